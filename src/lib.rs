@@ -1,0 +1,3 @@
+//! Proves GPU kernels free of data races and barrier divergence.
+
+mod source;
