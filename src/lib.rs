@@ -1,3 +1,10 @@
 //! Proves GPU kernels free of data races and barrier divergence.
 
+mod finding;
+mod front;
+mod ir;
+mod limits;
+mod prove;
+mod settings;
 mod source;
+mod transform;

@@ -1,0 +1,70 @@
+//! What the analysis concludes about a kernel, before it is put in any report's format.
+
+use std::time::Duration;
+
+use crate::source::Span;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) enum Verdict {
+    Verified,
+    Unknown,
+    Defect,
+    Rejected,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) enum Kind {
+    Race,
+    BarrierDivergence,
+    Assertion,
+    InvalidAccess,
+    NeedsPrecondition,
+    Unsupported,
+    Timeout,
+    Input,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Finding {
+    pub kind: Kind,
+    /// The interpreter replayed a witness, and the fault happened.
+    pub confirmed: bool,
+    /// One line.
+    pub message: String,
+    /// Where the fault is: one place, or the two of a pair.
+    pub labels: Vec<(Span, String)>,
+    /// Places that explain it, such as barriers and calls.
+    pub context: Vec<(Span, String)>,
+    /// The witness, a fact to a line.
+    pub notes: Vec<String>,
+    /// One line on what to do.
+    pub help: Option<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Outcome {
+    pub findings: Vec<Finding>,
+    pub assumptions: Vec<String>,
+    pub notes: Vec<String>,
+    pub stats: Stats,
+}
+
+/// For `--stats`.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Stats {
+    pub stages: Vec<(&'static str, Duration)>,
+    /// How many pairs of accesses each rung decided, and other counts.
+    pub counts: Vec<(&'static str, u64)>,
+}
+
+impl Outcome {
+    /// Only a kernel with no finding at all is verified.
+    pub fn verdict(&self) -> Verdict {
+        let of = |finding: &Finding| match finding.kind {
+            Kind::Input => Verdict::Rejected,
+            _ if finding.confirmed => Verdict::Defect,
+            _ => Verdict::Unknown,
+        };
+        self.findings.iter().map(of).max().unwrap_or(Verdict::Verified)
+    }
+}

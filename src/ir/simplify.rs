@@ -1,0 +1,233 @@
+//! Rewrites that a [`Pool`] applies as it builds a term. Trusted: each keeps the term's value.
+
+use dashu_int::IBig;
+use dashu_int::ops::BitTest;
+use smallvec::SmallVec;
+
+use super::{Op, Pool, Sort, Term, eval};
+
+/// How many stores a select looks past.
+const STORE_SEARCH: usize = 300;
+
+impl Pool {
+    /// A simpler term with the same value, if a rule applies.
+    pub(super) fn simplify(&mut self, op: Op, sort: Sort, operands: &[Term]) -> Option<Term> {
+        if operands.is_empty() || matches!(op, Op::Apply(_) | Op::Store) {
+            return None;
+        }
+        if let Some(value) = self.fold(op, sort, operands) {
+            return Some(self.constant(sort, value));
+        }
+        match (op, operands) {
+            (Op::Forall | Op::Other, &[.., body]) => self.value(body).is_some().then_some(body),
+            (Op::Ite, &[condition, then, otherwise]) => self.simplify_ite(condition, then, otherwise),
+            (Op::Select, &[map, index]) => self.simplify_select(map, index),
+            (_, &[a]) => self.lift_flags(op, sort, operands).or_else(|| self.simplify_unary(op, sort, a)),
+            (_, &[a, b]) => self.lift_flags(op, sort, operands).or_else(|| self.simplify_binary(op, sort, a, b)),
+            _ => None,
+        }
+    }
+
+    fn fold(&self, op: Op, sort: Sort, operands: &[Term]) -> Option<IBig> {
+        let values: Option<SmallVec<[_; 3]>> = operands.iter().map(|&t| Some((self.value(t)?, self.sort(t)))).collect();
+        eval::apply(op, sort, &values?)
+    }
+
+    /// The parts of `if c then K1 else K2`, which is how C keeps a truth value in an integer.
+    fn flag(&self, term: Term) -> Option<(Term, [Term; 2])> {
+        match (self.op(term), self.operands(term)) {
+            (Op::Ite, &[c, a, b]) if self.value(a).is_some() && self.value(b).is_some() => Some((c, [a, b])),
+            _ => None,
+        }
+    }
+
+    /// An operation on flags and constants that has only two outcomes is a flag again.
+    fn lift_flags(&mut self, op: Op, sort: Sort, operands: &[Term]) -> Option<Term> {
+        if operands.iter().any(|&t| self.flag(t).is_none() && self.value(t).is_none()) {
+            return None;
+        }
+        let flags: SmallVec<[_; 2]> = operands.iter().map(|&t| self.flag(t)).collect();
+        let mut outcomes: SmallVec<[IBig; 4]> = SmallVec::new();
+        for row in 0..4 {
+            let pick = |(at, &t): (usize, &Term)| flags[at].map_or(t, |(_, values)| values[row >> at & 1]);
+            let chosen: SmallVec<[Term; 2]> = operands.iter().enumerate().map(pick).collect();
+            outcomes.push(self.fold(op, sort, &chosen)?);
+        }
+        let second = outcomes.iter().find(|&v| *v != outcomes[0]).unwrap_or(&outcomes[0]);
+        if outcomes.iter().any(|v| v != second && *v != outcomes[0]) {
+            return None;
+        }
+        let yes = self.bool(true);
+        let condition = |at: usize| flags.get(at).copied().flatten().map_or(yes, |(c, _)| c);
+        let rows: SmallVec<[Term; 4]> = outcomes.iter().map(|v| self.bool(*v == outcomes[0])).collect();
+        let (when, unless) = (self.ite(condition(1), rows[0], rows[2]), self.ite(condition(1), rows[1], rows[3]));
+        let is_first = self.ite(condition(0), when, unless);
+        let (first, second) = (self.constant(sort, outcomes[0].clone()), self.constant(sort, second.clone()));
+        Some(self.ite(is_first, first, second))
+    }
+
+    fn simplify_ite(&mut self, condition: Term, then: Term, otherwise: Term) -> Option<Term> {
+        if then == otherwise || self.is(condition, 1) {
+            return Some(then);
+        }
+        if self.is(condition, 0) {
+            return Some(otherwise);
+        }
+        if let Some([positive]) = self.parts(condition, Op::Not) {
+            return Some(self.ite(positive, otherwise, then));
+        }
+        if self.sort(then) != Sort::Bool || (self.value(then).is_none() && self.value(otherwise).is_none()) {
+            return None;
+        }
+        let negated = self.not(condition);
+        Some(match (self.value(then).map(IBig::is_one), self.is(otherwise, 1)) {
+            (Some(true), _) => self.or(condition, otherwise),
+            (Some(false), _) => self.and(negated, otherwise),
+            (None, true) => self.or(negated, then),
+            (None, false) => self.and(condition, then),
+        })
+    }
+
+    /// The operands of a term, if it has this operation.
+    pub fn parts<const N: usize>(&self, term: Term, op: Op) -> Option<[Term; N]> {
+        if self.op(term) == op { self.operands(term).try_into().ok() } else { None }
+    }
+
+    /// A term as `base + constant`.
+    pub fn split_constant(&self, term: Term) -> (Option<Term>, IBig) {
+        match (self.value(term), self.parts(term, Op::Add)) {
+            (Some(value), _) => (None, value.clone()),
+            (None, Some([base, amount])) if let Some(amount) = self.value(amount) => (Some(base), amount.clone()),
+            _ => (Some(term), IBig::ZERO),
+        }
+    }
+
+    /// Whether two terms are equal, if they differ at most by a constant.
+    fn same(&self, a: Term, b: Term) -> Option<bool> {
+        let (a, b) = (self.split_constant(a), self.split_constant(b));
+        (a.0 == b.0).then(|| a.1 == b.1)
+    }
+
+    fn simplify_select(&mut self, map: Term, index: Term) -> Option<Term> {
+        let mut rest = map;
+        for _ in 0..STORE_SEARCH {
+            let Some([older, at, value]) = self.parts(rest, Op::Store) else { break };
+            match self.same(at, index) {
+                Some(true) => return Some(value),
+                Some(false) => rest = older,
+                None => break,
+            }
+        }
+        (rest != map).then(|| self.binary(Op::Select, rest, index))
+    }
+
+    fn simplify_unary(&mut self, op: Op, sort: Sort, a: Term) -> Option<Term> {
+        let inner = self.operands(a).first().copied();
+        match (op, self.op(a)) {
+            (Op::Not, Op::Not) => inner,
+            (Op::Extract(_) | Op::ZeroExtend | Op::SignExtend, _) if sort == self.sort(a) => Some(a),
+            (Op::Extract(low), _) => self.simplify_extract(a, low, sort.width()),
+            (Op::ZeroExtend | Op::SignExtend, Op::ZeroExtend) => Some(self.make(Op::ZeroExtend, sort, &[inner?])),
+            (Op::SignExtend | Op::ToSignedInt, Op::SignExtend) => Some(self.make(op, sort, &[inner?])),
+            (Op::ToInt | Op::ToSignedInt, Op::ZeroExtend) => Some(self.as_int(inner?, false)),
+            (Op::FromInt, Op::ToInt) => Some(self.resize(inner?, sort.width(), false)),
+            (Op::FromInt, Op::ToSignedInt) => Some(self.resize(inner?, sort.width(), true)),
+            (Op::Exact, Op::ToSignedInt) if self.sort(inner?) == sort => inner,
+            _ => None,
+        }
+    }
+
+    fn simplify_extract(&mut self, a: Term, low: u32, width: u32) -> Option<Term> {
+        let width_of = |pool: &Pool, term: Term| pool.sort(term).width();
+        Some(match (self.op(a), self.operands(a)) {
+            (Op::Extract(below), &[whole]) => self.extract(whole, low + below, width),
+            (Op::Concat, &[_, part]) | (Op::ZeroExtend | Op::SignExtend, &[part])
+                if low + width <= width_of(self, part) =>
+            {
+                self.extract(part, low, width)
+            }
+            (Op::Concat, &[high, part]) if low >= width_of(self, part) => {
+                self.extract(high, low - width_of(self, part), width)
+            }
+            (op @ (Op::ZeroExtend | Op::SignExtend), &[part]) if low == 0 => self.make(op, Sort::Bv(width), &[part]),
+            (Op::Ite, &[condition, then, otherwise]) if [then, otherwise].iter().any(|&t| self.op(t) == Op::Concat) => {
+                let (then, otherwise) = (self.extract(then, low, width), self.extract(otherwise, low, width));
+                self.ite(condition, then, otherwise)
+            }
+            _ => return None,
+        })
+    }
+
+    fn simplify_binary(&mut self, op: Op, sort: Sort, a: Term, b: Term) -> Option<Term> {
+        use Op::*;
+        let commutes = matches!(op, And | Or | Eq | Add | Mul | BitAnd | BitOr | BitXor);
+        if commutes && (self.value(a).is_some(), a) > (self.value(b).is_some(), b) {
+            return Some(self.binary(op, b, a));
+        }
+        let opposite = self.parts(a, Not) == Some([b]) || self.parts(b, Not) == Some([a]);
+        match op {
+            And | Or if opposite => Some(self.bool(op == Or)),
+            And | Or | BitAnd | BitOr if a == b => Some(a),
+            Less | SignedLess | Sub | BitXor if a == b => Some(self.constant(sort, 0)),
+            Eq if let Some(same) = self.same(a, b) => Some(self.bool(same)),
+            Concat => self.simplify_concat(sort, a, b),
+            _ if self.value(b).is_some() => self.simplify_by_constant(op, sort, a, b),
+            // Constants move outwards, where they meet.
+            Add | Sub => {
+                let ((Some(x), p), (Some(y), q)) = (self.split_constant(a), self.split_constant(b)) else {
+                    return self.simplify_from_constant(a, b);
+                };
+                if (x, y) == (a, b) {
+                    return None;
+                }
+                let variable = self.binary(op, x, y);
+                Some(self.offset(variable, if op == Add { p + q } else { p - q }))
+            }
+            _ => None,
+        }
+    }
+
+    /// `K1 - (K2 - x)`, as in a flag that flips.
+    fn simplify_from_constant(&mut self, constant: Term, b: Term) -> Option<Term> {
+        let [inner, x] = self.parts(b, Op::Sub)?;
+        let amount = self.value(constant)? - self.value(inner)?;
+        Some(self.offset(x, amount))
+    }
+
+    fn simplify_concat(&mut self, sort: Sort, high: Term, low: Term) -> Option<Term> {
+        if self.is(high, 0) {
+            return Some(self.make(Op::ZeroExtend, sort, &[low]));
+        }
+        let (Op::Extract(from), Op::Extract(below)) = (self.op(high), self.op(low)) else { return None };
+        let adjacent = self.operands(high) == self.operands(low) && from == below + self.sort(low).width();
+        adjacent.then(|| self.extract(self.operands(low)[0], below, sort.width()))
+    }
+
+    fn simplify_by_constant(&mut self, op: Op, sort: Sort, a: Term, b: Term) -> Option<Term> {
+        use Op::*;
+        let k = self.value(b)?.clone();
+        let ones = sort.width() > 0 && (&k + IBig::ONE).bit_len() > sort.width() as usize;
+        match op {
+            Or | Add | Sub | Shl | Shr | SignedShr | BitOr | BitXor if k.is_zero() => Some(a),
+            And | Mul | BitAnd if k.is_zero() => Some(b),
+            And | Mul | Div if k.is_one() => Some(a),
+            Or => Some(b),
+            BitAnd if ones => Some(a),
+            Eq if self.sort(a) == Sort::Bool => Some(if k.is_one() { a } else { self.not(a) }),
+            Eq if let Some([narrow]) = self.parts(a, ZeroExtend) => {
+                let fits = k.bit_len() <= self.sort(narrow).width() as usize;
+                let k = self.constant(self.sort(narrow), k);
+                Some(if fits { self.eq(narrow, k) } else { self.bool(false) })
+            }
+            Less if k.is_zero() && self.sort(a) != Sort::Int => Some(self.bool(false)),
+            Sub => Some(self.offset(a, -k)),
+            Add | Mul | BitXor | BitAnd | BitOr => {
+                let [x, inner] = self.parts(a, op)?;
+                let merged = self.fold(op, sort, &[inner, b])?;
+                let merged = self.constant(sort, merged);
+                Some(self.binary(op, x, merged))
+            }
+            _ => None,
+        }
+    }
+}

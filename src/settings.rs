@@ -1,0 +1,63 @@
+//! What the user asked for, after the command line, the header and the configuration have been merged.
+
+use std::path::PathBuf;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Settings {
+    pub checks: Checks,
+    pub input: Input,
+}
+
+/// What to prove of a kernel.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Checks {
+    pub allow_benign: bool,
+    pub only_intra_group: bool,
+    pub only_divergence: bool,
+    /// The lanes of a warp of this width run in lock step.
+    pub warp_sync: Option<u32>,
+    pub array_bounds: bool,
+    pub allow_early_exit: bool,
+    pub strict: bool,
+    /// Z3 repeats every proof that was made without it.
+    pub cross_check: bool,
+    /// A folder for the queries, as SMT-LIB.
+    pub dump_smt: Option<PathBuf>,
+}
+
+/// How to read a file.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Input {
+    pub kernel: Option<String>,
+    pub only_requires: bool,
+    pub boogie_files: Vec<PathBuf>,
+    pub launch: Launch,
+    /// For each named kernel, the bits of its scalar arguments. `None` leaves one free.
+    pub kernel_args: Vec<(String, Vec<Option<u128>>)>,
+    /// Further preconditions, in the file's language.
+    pub requires: Vec<String>,
+    /// `NAME` or `NAME=VALUE`.
+    pub defines: Vec<String>,
+    pub include_dirs: Vec<PathBuf>,
+    /// Included before the file.
+    pub preludes: Vec<PathBuf>,
+    /// Default 64.
+    pub pointer_bits: Option<u32>,
+    pub wrapv: bool,
+    pub clang: Option<PathBuf>,
+    /// As `CL1.2` or `c++17`.
+    pub cl_std: Option<String>,
+    pub cuda_std: Option<String>,
+    /// As `sm_80`.
+    pub arch: Option<String>,
+    pub sub_group_size: Option<u32>,
+}
+
+/// The sizes that the user gave: one to three dimensions each, x first, with `None` for `*`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Launch {
+    pub local_size: Option<Vec<Option<u64>>>,
+    pub num_groups: Option<Vec<Option<u64>>>,
+    pub global_size: Option<Vec<Option<u64>>>,
+    pub global_offset: Option<Vec<u64>>,
+}

@@ -1,0 +1,4 @@
+//! Passes over the IR that the prover and the printers share.
+
+pub(crate) mod bounds;
+pub(crate) mod intervals;
