@@ -6,5 +6,6 @@ mod ir;
 mod limits;
 mod prove;
 mod settings;
+mod smt;
 mod source;
 mod transform;

@@ -46,3 +46,8 @@ pub(crate) struct Proof {
     pub notes: Vec<String>,
     pub stats: Stats,
 }
+
+pub(crate) fn prove(kernel: &crate::ir::Kernel, _: &crate::settings::Checks, _: &crate::limits::Deadline) -> Proof {
+    let suspect = Suspect { fault: Fault::Irreducible(kernel.entry), scenarios: Vec::new(), gave_up: None };
+    Proof { suspects: vec![suspect], ..Proof::default() }
+}
