@@ -7,5 +7,6 @@ mod limits;
 mod prove;
 mod settings;
 mod smt;
+mod boogie_ast;
 mod source;
 mod transform;
