@@ -10,3 +10,4 @@ mod smt;
 mod boogie_ast;
 mod source;
 mod transform;
+mod witness;
