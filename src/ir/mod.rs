@@ -38,6 +38,7 @@ pub(crate) struct Kernel {
     /// No block jumps to it.
     pub entry: BlockId,
     pub threads: Threads,
+    pub launch: LaunchOrigin,
     /// Axioms, the launch and `requires` clauses. They hold on entry, for every thread, and mention no variable.
     pub preconditions: Vec<Precondition>,
     /// What a proof takes on trust, in the user's words.
@@ -52,6 +53,18 @@ pub(crate) enum Language {
     Boogie,
     Cuda,
     OpenCl,
+}
+
+/// Where the preconditions on the launch come from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum LaunchOrigin {
+    /// The user's options, or a Boogie program. Only here is every fault the kernel's own.
+    #[default]
+    User,
+    /// The launches in the host code.
+    Host,
+    /// Any launch that the kernel's attributes and the hardware allow.
+    Hardware,
 }
 
 /// Who runs the kernel. Each id and size is a [`Function`] with no parameters.
