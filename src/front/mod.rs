@@ -1,6 +1,7 @@
 //! Front ends. Each checks that a file is well-formed, and turns its kernels into IR.
 
 pub(crate) mod clang;
+mod llvm;
 
 use crate::ir::Kernel;
 use crate::source::{Diagnostic, Span};

@@ -1,0 +1,344 @@
+//! Parses a function's parameters and instructions.
+
+use super::cursor::attachment;
+use super::operand::Parser;
+use super::{
+    Atomicity, BinaryOp, Block, Body, Call, CastOp, Cursor, Instruction, Label, Module, NodeId, Operand, Operation,
+    Order, Parameter, Predicate, Type, Value,
+};
+use crate::ir::{Id, Table};
+
+pub(super) fn parse<'t>(module: &Module<'t>, header: &'t str, text: &'t str) -> Option<Body<'t>> {
+    let mut parser = Parser::new(module, &header[header.find('@')?..]);
+    parser.cursor.name('@')?;
+    parser.cursor.expect('(')?;
+    let parameters: Vec<Parameter> = parser.list(')', Parser::parameter)?.into_iter().flatten().collect();
+    let lines = statements(text);
+    let mut blocks: Table<Label, Block> = Table::default();
+    if lines.first().is_none_or(|first| first.starts_with(' ')) {
+        blocks.push(Block::default());
+    }
+    let mut current = (blocks.len() == 1).then(|| Label::new(0));
+    for line in lines.iter().filter(|line| !line.starts_with(' ')) {
+        let name = Cursor::new(line).label()?;
+        parser.labels.insert(name, blocks.push(Block { name, instructions: Vec::new() }));
+    }
+    for line in lines {
+        if line.starts_with(' ') {
+            parser.instruction(line, &mut blocks[current?].instructions);
+        } else {
+            current = Some(Label::new(current.map_or(0, |label| label.index() + 1)));
+        }
+    }
+    Some(Body { parameters, registers: parser.registers, blocks })
+}
+
+/// The text of each label and instruction. A `switch` or an `invoke` takes several lines.
+fn statements(text: &str) -> Vec<&str> {
+    let (mut found, mut start, mut at) = (Vec::new(), 0, 0);
+    for line in text.split_inclusive('\n') {
+        let continues = line.starts_with("  ]") || (line.starts_with("   ") && !line.starts_with("    #"));
+        if !continues {
+            found.push(&text[start..at]);
+            start = at;
+        }
+        at += line.len();
+    }
+    found.push(&text[start..]);
+    found.retain(|line| !matches!(line.trim_ascii_start().bytes().next(), None | Some(b';')));
+    found
+}
+
+fn binary_op(word: &str) -> Option<BinaryOp> {
+    use BinaryOp::*;
+    const NAMES: [(&str, BinaryOp); 18] = [
+        ("add", Add),
+        ("sub", Sub),
+        ("mul", Mul),
+        ("udiv", UDiv),
+        ("sdiv", SDiv),
+        ("urem", URem),
+        ("srem", SRem),
+        ("shl", Shl),
+        ("lshr", LShr),
+        ("ashr", AShr),
+        ("and", And),
+        ("or", Or),
+        ("xor", Xor),
+        ("fadd", FAdd),
+        ("fsub", FSub),
+        ("fmul", FMul),
+        ("fdiv", FDiv),
+        ("frem", FRem),
+    ];
+    NAMES.iter().find(|entry| entry.0 == word).map(|entry| entry.1)
+}
+
+fn cast_op(word: &str) -> Option<CastOp> {
+    Some(match word {
+        "trunc" | "zext" | "sext" => CastOp::Integer { signed: word == "sext" },
+        "fptrunc" | "fpext" => CastOp::Float,
+        "fptoui" | "fptosi" => CastOp::FloatToInt { signed: word == "fptosi" },
+        "uitofp" | "sitofp" => CastOp::IntToFloat { signed: word == "sitofp" },
+        "ptrtoint" | "ptrtoaddr" => CastOp::PointerToInt,
+        "inttoptr" => CastOp::IntToPointer,
+        "bitcast" | "addrspacecast" => CastOp::Bits,
+        _ => return None,
+    })
+}
+
+fn predicate(word: &str, float: bool) -> Option<Predicate> {
+    let (prefix, relation) = match word {
+        "eq" | "ne" => ("u", word),
+        "ord" | "true" => (if word == "ord" { "o" } else { "u" }, "any"),
+        "uno" | "false" => (if word == "uno" { "u" } else { "o" }, "none"),
+        _ => word.split_at_checked(1)?,
+    };
+    let (less, equal, greater) = match relation {
+        "eq" => (false, true, false),
+        "ne" => (true, false, true),
+        "lt" => (true, false, false),
+        "le" => (true, true, false),
+        "gt" => (false, false, true),
+        "ge" => (false, true, true),
+        "any" => (true, true, true),
+        "none" => (false, false, false),
+        _ => return None,
+    };
+    let order = match prefix {
+        "o" | "u" if float => Order::Float { true_if_unordered: prefix == "u" },
+        "u" => Order::Unsigned,
+        "s" => Order::Signed,
+        _ => return None,
+    };
+    Some(Predicate { order, less, equal, greater })
+}
+
+impl<'t> Parser<'_, 't> {
+    /// The inner `None` is `...`.
+    fn parameter(&mut self) -> Option<Option<Parameter>> {
+        if self.cursor.keyword("...") {
+            return Some(None);
+        }
+        let (ty, passing) = (self.ty()?, self.passing()?);
+        let name = self.cursor.name('%')?;
+        Some(Some(Parameter { register: self.register(name), ty, passing }))
+    }
+
+    fn instruction(&mut self, line: &'t str, into: &mut Vec<Instruction<'t>>) {
+        self.cursor = Cursor::new(line);
+        if let Some(record) = self.cursor.name('#') {
+            into.extend((record == "dbg_declare").then(|| self.declare_record()).flatten());
+            return;
+        }
+        let result = self.cursor.name('%').map(|name| self.register(name));
+        self.cursor.eat('=');
+        let opcode = self.cursor.word().unwrap_or("");
+        let operation = self.operation(opcode).unwrap_or(Operation::Unknown(line.trim_ascii()));
+        let location = attachment(line, "dbg");
+        into.push(Instruction { result, operation, location });
+        if opcode == "invoke" {
+            self.cursor = Cursor::new(line.rsplit_once(" to label").map_or("", |halves| halves.1));
+            let operation = self.bare_label().map_or(Operation::Unknown(line.trim_ascii()), Operation::Jump);
+            into.push(Instruction { result: None, operation, location });
+        }
+    }
+
+    /// `(address, variable, expression, location)`.
+    fn declare_record(&mut self) -> Option<Instruction<'t>> {
+        self.cursor.expect('(')?;
+        let address = self.operand()?;
+        let mut node = || self.cursor.expect(',').and_then(|()| self.value(&Type::Void));
+        let (Value::Node(variable), _, Value::Node(location)) = (node()?, node()?, node()?) else { return None };
+        Some(Instruction {
+            result: None,
+            operation: Operation::Declare { address, variable },
+            location: Some(location),
+        })
+    }
+
+    fn bare_label(&mut self) -> Option<Label> {
+        let name = self.cursor.name('%')?;
+        // An entry block with no name has a number, which only a phi can mention.
+        self.labels.get(name).copied().or_else(|| name.parse::<u32>().ok().map(|_| Label::new(0)))
+    }
+
+    fn label(&mut self) -> Option<Label> {
+        self.cursor.eat(',');
+        self.cursor.keyword("label").then(|| self.bare_label())?
+    }
+
+    /// The operands of a constant expression are in brackets, and each has a type.
+    pub fn constant_expression(&mut self, opcode: &str) -> Option<Operation<'t>> {
+        let mut last_flag = "";
+        while let Some(flag) = self.cursor.word() {
+            last_flag = flag;
+            if flag == "inrange" {
+                self.cursor.group()?;
+            }
+        }
+        self.cursor.expect('(')?;
+        let operation = if let Some(op) = binary_op(opcode) {
+            Operation::Binary { op, no_signed_wrap: false, left: self.operand()?, right: self.next_operand()? }
+        } else if opcode == "icmp" {
+            let predicate = predicate(last_flag, false)?;
+            Operation::Compare { predicate, left: self.operand()?, right: self.next_operand()? }
+        } else {
+            self.operation(opcode)?
+        };
+        self.cursor.expect(')').map(|()| operation)
+    }
+
+    fn operation(&mut self, opcode: &str) -> Option<Operation<'t>> {
+        Some(match opcode {
+            "load" => {
+                let (atomic, ty) = (self.flags("atomic"), self.ty()?);
+                Operation::Load { ty, pointer: self.next_operand()?, atomic: atomic.then(|| self.atomicity()) }
+            }
+            "store" => {
+                let (atomic, value) = (self.flags("atomic"), self.operand()?);
+                Operation::Store { value, pointer: self.next_operand()?, atomic: atomic.then(|| self.atomicity()) }
+            }
+            "alloca" => Operation::Alloca { ty: self.ty()?, count: self.next_operand() },
+            "getelementptr" => self.address()?,
+            "call" | "invoke" | "tail" | "musttail" | "notail" => self.call()?,
+            "br" if let Some(target) = self.label() => Operation::Jump(target),
+            "br" => Operation::Branch { condition: self.operand()?, then: self.label()?, otherwise: self.label()? },
+            "switch" => self.switch()?,
+            "ret" if self.cursor.keyword("void") && !self.cursor.at('(') => Operation::Return(None),
+            "ret" => Operation::Return(Some(self.operand()?)),
+            "unreachable" => Operation::Unreachable,
+            "fence" => Operation::Fence,
+            "icmp" | "fcmp" => {
+                let predicate =
+                    std::iter::from_fn(|| self.cursor.word()).find_map(|w| predicate(w, opcode == "fcmp"))?;
+                let (left, right) = self.pair()?;
+                Operation::Compare { predicate, left, right }
+            }
+            "phi" => self.phi()?,
+            "atomicrmw" => {
+                self.cursor.keyword("volatile");
+                let (op, pointer, value) = (self.cursor.word()?, self.operand()?, self.next_operand()?);
+                Operation::Modify { op, pointer, value, atomic: self.atomicity() }
+            }
+            "cmpxchg" => {
+                let (weak, pointer) = (self.flags("weak"), self.operand()?);
+                let (expected, new) = (self.next_operand()?, self.next_operand()?);
+                Operation::CompareExchange { pointer, expected, new, weak, atomic: self.atomicity() }
+            }
+            _ if let Some(op) = binary_op(opcode) => {
+                let (no_signed_wrap, (left, right)) = (self.flags("nsw"), self.pair()?);
+                Operation::Binary { op, no_signed_wrap, left, right }
+            }
+            _ => {
+                self.flags("");
+                let first = self.operand()?;
+                self.operation_on(opcode, first)?
+            }
+        })
+    }
+
+    /// The operations that start with one operand.
+    fn operation_on(&mut self, opcode: &str, first: Operand<'t>) -> Option<Operation<'t>> {
+        Some(match opcode {
+            "fneg" => Operation::Negate(first),
+            "freeze" => Operation::Cast { op: CastOp::Bits, to: first.ty.clone(), value: first },
+            "select" => {
+                Operation::Select { condition: first, then: self.next_operand()?, otherwise: self.next_operand()? }
+            }
+            "extractvalue" => Operation::ExtractValue { aggregate: first, path: self.path() },
+            "insertvalue" => {
+                Operation::InsertValue { aggregate: first, element: self.next_operand()?, path: self.path() }
+            }
+            "extractelement" => Operation::ExtractElement { vector: first, index: self.next_operand()? },
+            "insertelement" => {
+                Operation::InsertElement { vector: first, element: self.next_operand()?, index: self.next_operand()? }
+            }
+            "shufflevector" => Operation::Shuffle { left: first, right: self.next_operand()?, mask: self.mask()? },
+            _ => {
+                let op = cast_op(opcode)?;
+                self.cursor.keyword("to").then_some(())?;
+                Operation::Cast { op, value: first, to: self.ty()? }
+            }
+        })
+    }
+
+    /// Two values of one type.
+    fn pair(&mut self) -> Option<(Operand<'t>, Operand<'t>)> {
+        let left = self.operand()?;
+        self.cursor.expect(',')?;
+        let right = self.value_of(left.ty.clone())?;
+        Some((left, right))
+    }
+
+    fn path(&mut self) -> Vec<u64> {
+        std::iter::from_fn(|| self.cursor.expect(',').and_then(|()| self.cursor.number())).collect()
+    }
+
+    fn mask(&mut self) -> Option<Vec<Option<u32>>> {
+        let Operand { ty: Type::Vector(lanes, _), value } = self.next_operand()? else { return None };
+        Some(match value {
+            Value::Aggregate(lanes) => lanes.iter().map(|lane| lane.integer()?.try_into().ok()).collect(),
+            other => vec![(other == Value::Zero).then_some(0); lanes as usize],
+        })
+    }
+
+    fn address(&mut self) -> Option<Operation<'t>> {
+        self.flags("");
+        let (element, base, mut indices) = (self.ty()?, self.next_operand()?, Vec::new());
+        while self.cursor.eat(',') && !self.cursor.at('!') {
+            self.cursor.keyword("inrange");
+            indices.push(self.operand()?);
+        }
+        Some(Operation::Address { element, base, indices })
+    }
+
+    fn phi(&mut self) -> Option<Operation<'t>> {
+        self.flags("");
+        let (ty, mut incoming) = (self.ty()?, Vec::new());
+        while self.cursor.eat('[') {
+            let value = self.value_of(ty.clone())?;
+            self.cursor.expect(',')?;
+            incoming.push((self.bare_label()?, value));
+            self.cursor.expect(']')?;
+            self.cursor.eat(',');
+        }
+        Some(Operation::Phi(incoming))
+    }
+
+    fn switch(&mut self) -> Option<Operation<'t>> {
+        let (value, default, mut cases) = (self.operand()?, self.label()?, Vec::new());
+        self.cursor.expect('[')?;
+        while !self.cursor.eat(']') {
+            cases.push((self.operand()?.integer()?, self.label()?));
+        }
+        Some(Operation::Switch { value, default, cases })
+    }
+
+    fn atomicity(&mut self) -> Atomicity<'t> {
+        let scope = self.cursor.keyword("syncscope").then(|| self.cursor.group()).flatten();
+        let orders = [self.cursor.word(), self.cursor.word()];
+        let has = |order| orders.iter().flatten().any(|word| [order, "acq_rel", "seq_cst"].contains(word));
+        Atomicity { scope: scope.unwrap_or("").trim_matches('"'), acquires: has("acquire"), releases: has("release") }
+    }
+
+    fn call(&mut self) -> Option<Operation<'t>> {
+        self.flags("");
+        let result = self.ty()?;
+        let callee = self.value(&Type::Void)?;
+        self.cursor.expect('(')?;
+        let arguments = self.list(')', |parser| {
+            let wrapped = parser.cursor.keyword("metadata");
+            let ty = if wrapped && parser.cursor.at('!') { Type::Void } else { parser.ty()? };
+            let passing = parser.passing()?;
+            Some((parser.value_of(ty)?, passing))
+        })?;
+        let (arguments, passing): (Vec<_>, _) = arguments.into_iter().unzip();
+        if callee == Value::Global("llvm.dbg.declare")
+            && let [address, Operand { value: Value::Node(NodeId(variable)), .. }, ..] = &arguments[..]
+        {
+            return Some(Operation::Declare { address: address.clone(), variable: NodeId(*variable) });
+        }
+        Some(Operation::Call(Call { result, callee, arguments, passing }))
+    }
+}
