@@ -2,15 +2,32 @@
 //!
 //! Nothing here knows of kernels. Type parameters, code expressions, orders and Civl are refused by name.
 
+mod builder;
+mod check;
 mod checked;
+mod lexer;
+mod limits;
+mod operators;
+mod printer;
+mod syntax_error;
+#[cfg(test)]
+mod tests;
 mod tree;
 mod types;
 
+lalrpop_util::lalrpop_mod!(grammar, "/boogie.rs");
+
+pub(crate) use check::check;
 pub(crate) use checked::Checked;
+pub(crate) use printer::print;
 pub(crate) use tree::*;
 pub(crate) use types::{Type, TypeId};
 
-use crate::source::{Diagnostic, FileId};
+use builder::Builder;
+use lexer::Tokens;
+use limits::Limit;
+
+use crate::source::{Diagnostic, FileId, Span};
 
 /// Whether `modifies` clauses bind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,18 +46,18 @@ pub(crate) fn parse(file: FileId, text: &str) -> Result<Program, Vec<Diagnostic>
 }
 
 /// Adds one more file's declarations to a program. After an error the program must not be checked.
-pub(crate) fn parse_into(_program: &mut Program, _file: FileId, _text: &str) -> Result<(), Vec<Diagnostic>> {
-    Err(vec![Diagnostic::new("Boogie cannot be parsed yet")])
+pub(crate) fn parse_into(program: &mut Program, file: FileId, text: &str) -> Result<(), Vec<Diagnostic>> {
+    Limit::FileSize.check(text.len()).map_err(|limit| vec![limit.passed_at(Span { file, start: 0, end: 0 })])?;
+    let mut builder = Builder::new(program, file, text);
+    let outcome = grammar::FileParser::new().parse(&mut builder, Tokens::new(file, text));
+    builder.finish(outcome.err())
 }
 
-/// Resolves names and checks types. All errors are returned, in source order.
-pub(crate) fn check(_program: &Program, _mode: Mode) -> Result<Checked, Vec<Diagnostic>> {
-    Err(vec![Diagnostic::new("Boogie cannot be checked yet")])
-}
-
-/// The program as text that parses to the same tree.
-pub(crate) fn print(_program: &Program) -> String {
-    String::new()
+/// Puts errors in source order, and drops repeats.
+fn sorted(mut errors: Vec<Diagnostic>) -> Vec<Diagnostic> {
+    errors.sort_by_key(|error| error.labels.first().map(|(span, _)| *span));
+    errors.dedup();
+    errors
 }
 
 /// Runs one level of a recursion whose depth the input decides.

@@ -130,6 +130,8 @@ pub(crate) enum TypeExprKind {
     Named(Name, Vec<TypeExprId>),
     /// `[indices]element`
     Map(Vec<TypeExprId>, TypeExprId),
+    /// Not written: that of the value which an [`ExprKind::Let`] gives the variable.
+    Inferred,
 }
 
 #[derive(Debug)]
@@ -146,14 +148,16 @@ pub(crate) struct Variable {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum VarKind {
-    Constant { unique: bool },
+    Constant {
+        unique: bool,
+    },
     Global,
     /// An input of a procedure, an implementation or a function.
     Parameter,
     /// An output of one.
     Result,
     Local,
-    /// Bound by a quantifier or a lambda.
+    /// Bound by a quantifier, a lambda or a `var` expression.
     Bound,
 }
 
@@ -236,11 +240,21 @@ pub(crate) enum StmtKind {
     /// Each is an [`ExprKind::Var`].
     Havoc(Vec<ExprId>),
     /// A parallel assignment. A target is an [`ExprKind::Var`] under any number of [`ExprKind::Select`]s.
-    Assign { targets: Vec<ExprId>, values: Vec<ExprId> },
+    Assign {
+        targets: Vec<ExprId>,
+        values: Vec<ExprId>,
+    },
     Call(Call),
     /// `if .. else if .. else ..`: the first arm whose guard holds runs. There is at least one arm.
-    If { arms: Vec<Arm>, otherwise: Option<Block> },
-    While { guard: Guard, invariants: Vec<Clause>, body: Block },
+    If {
+        arms: Vec<Arm>,
+        otherwise: Option<Block>,
+    },
+    While {
+        guard: Guard,
+        invariants: Vec<Clause>,
+        body: Block,
+    },
     /// Leaves the innermost loop, or the enclosing `if` or `while` that comes straight after the label.
     Break(Option<Name>),
     /// The labels may be anywhere in the implementation, inside other blocks too.
@@ -285,7 +299,10 @@ pub(crate) enum ExprKind {
     /// A decimal such as `1.5e-3`, as written.
     Real(Symbol),
     /// The value is as written, and may not fit the width: it is then taken modulo 2^width.
-    BitVector { value: UBig, width: u32 },
+    BitVector {
+        value: UBig,
+        width: u32,
+    },
     Var(Symbol),
     Apply(Name, Vec<ExprId>),
     Old(ExprId),
@@ -296,12 +313,22 @@ pub(crate) enum ExprKind {
     /// `map[indices := value]`
     Store(ExprId, Vec<ExprId>, ExprId),
     /// `operand[high:low]`: bits `low` up to, and not including, `high`.
-    Extract { operand: ExprId, high: u32, low: u32 },
+    Extract {
+        operand: ExprId,
+        high: u32,
+        low: u32,
+    },
     /// `if condition then a else b`
     If(ExprId, ExprId, ExprId),
     /// `operand : type`, which changes no value.
     Coerce(ExprId, TypeExprId),
     Binder(Box<Binder>),
+    /// `(var variables := values; body)`
+    Let {
+        variables: Vec<VarId>,
+        values: Vec<ExprId>,
+        body: ExprId,
+    },
 }
 
 #[derive(Debug)]
@@ -318,6 +345,16 @@ pub(crate) enum BinderKind {
     Forall,
     Exists,
     Lambda,
+}
+
+impl BinderKind {
+    pub fn text(self) -> &'static str {
+        match self {
+            BinderKind::Forall => "forall",
+            BinderKind::Exists => "exists",
+            BinderKind::Lambda => "lambda",
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,0 +1,148 @@
+//! Precedence: folds the flat chain of operands and operators that the grammar reads into a tree.
+
+use super::builder::Builder;
+use super::tree::{BinaryOp, ExprId, ExprKind, UnaryOp};
+
+/// From the loosest to the tightest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Precedence {
+    Conditional,
+    Iff,
+    Implies,
+    Logical,
+    Relation,
+    Concat,
+    Sum,
+    Product,
+    Power,
+    Prefix,
+    Coercion,
+    Term,
+}
+
+/// How `a op b op c` is read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Grouping {
+    Left,
+    Right,
+    Refused,
+}
+
+impl BinaryOp {
+    pub(super) fn precedence(self) -> Precedence {
+        use BinaryOp::*;
+        match self {
+            Iff => Precedence::Iff,
+            Implies | Explies => Precedence::Implies,
+            And | Or => Precedence::Logical,
+            Eq | Ne | Lt | Le | Gt | Ge => Precedence::Relation,
+            Concat => Precedence::Concat,
+            Add | Sub => Precedence::Sum,
+            Mul | Div | Mod | RealDiv => Precedence::Product,
+            Pow => Precedence::Power,
+        }
+    }
+
+    /// How this operator groups with a later one.
+    pub(super) fn grouping(self, next: BinaryOp) -> Grouping {
+        match self.precedence() {
+            level if level > next.precedence() => Grouping::Left,
+            level if level < next.precedence() => Grouping::Right,
+            Precedence::Relation => Grouping::Refused,
+            Precedence::Implies | Precedence::Logical if self != next => Grouping::Refused,
+            _ if matches!(self, BinaryOp::Implies | BinaryOp::Pow) => Grouping::Right,
+            _ => Grouping::Left,
+        }
+    }
+
+    pub fn text(self) -> &'static str {
+        use BinaryOp::*;
+        match self {
+            Iff => "<==>",
+            Implies => "==>",
+            Explies => "<==",
+            And => "&&",
+            Or => "||",
+            Eq => "==",
+            Ne => "!=",
+            Lt => "<",
+            Le => "<=",
+            Gt => ">",
+            Ge => ">=",
+            Concat => "++",
+            Add => "+",
+            Sub => "-",
+            Mul => "*",
+            Div => "div",
+            Mod => "mod",
+            RealDiv => "/",
+            Pow => "**",
+        }
+    }
+}
+
+/// An operation that lacks only its last operand.
+enum Pending {
+    Prefix(UnaryOp),
+    Infix(ExprId, BinaryOp),
+    /// The `else` branch reaches as far right as it can.
+    Conditional(ExprId, ExprId),
+}
+
+/// Pending operations, outermost first, each with the offset at which it starts.
+#[derive(Default)]
+pub(crate) struct Chain(Vec<(u32, Pending)>);
+
+impl Chain {
+    pub(super) fn prefix(mut self, start: u32, op: UnaryOp) -> Chain {
+        self.0.push((start, Pending::Prefix(op)));
+        self
+    }
+
+    pub(super) fn conditional(mut self, start: u32, condition: ExprId, then: ExprId) -> Chain {
+        self.0.push((start, Pending::Conditional(condition, then)));
+        self
+    }
+
+    /// Adds an operand and the operator after it, each between its offsets.
+    pub(super) fn infix(
+        mut self,
+        builder: &mut Builder,
+        (mut start, mut left, end): (u32, ExprId, u32),
+        (op_start, op, op_end): (u32, BinaryOp, u32),
+    ) -> Chain {
+        while let Some((outer_start, pending)) = self.0.last() {
+            match *pending {
+                Pending::Prefix(_) => {}
+                Pending::Conditional(..) => break,
+                Pending::Infix(_, earlier) => match earlier.grouping(op) {
+                    Grouping::Left => {}
+                    Grouping::Right => break,
+                    Grouping::Refused => {
+                        let message = format!("`{}` cannot follow `{}` without parentheses", op.text(), earlier.text());
+                        builder.error(op_start, op_end, message);
+                    }
+                },
+            }
+            start = *outer_start;
+            left = builder.expr(start, pending.complete(left), end);
+            self.0.pop();
+        }
+        self.0.push((start, Pending::Infix(left, op)));
+        self
+    }
+
+    pub(super) fn finish(self, builder: &mut Builder, last: ExprId, end: u32) -> ExprId {
+        self.0.iter().rfold(last, |last, (start, pending)| builder.expr(*start, pending.complete(last), end))
+    }
+}
+
+impl Pending {
+    fn complete(&self, last: ExprId) -> ExprKind {
+        match *self {
+            Pending::Prefix(op) => ExprKind::Unary(op, last),
+            Pending::Infix(left, op) => ExprKind::Binary(op, left, last),
+            Pending::Conditional(condition, then) => ExprKind::If(condition, then, last),
+        }
+    }
+}
