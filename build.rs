@@ -1,10 +1,82 @@
+//! Generates the Boogie parser, and finds a Z3 that is recent enough.
+
+use std::env::consts::{ARCH, DLL_EXTENSION};
+use std::path::{Path, PathBuf};
+use std::{env, fs, process};
+
+/// The oldest Z3 whose interface the `z3` crate matches.
+const OLDEST_Z3: [u32; 3] = [4, 13, 3];
+
 fn main() {
     lalrpop::Configuration::new()
         .set_in_dir("grammar")
         .emit_rerun_directives(true)
         .process()
         .expect("the grammar is valid");
-    let lib = format!("{}/.local/share/racefree/z3/lib", std::env::var("HOME").unwrap());
-    println!("cargo:rustc-link-search=native={lib}");
-    println!("cargo:rustc-link-arg=-Wl,-rpath,{lib}");
+    link_z3();
+}
+
+fn link_z3() {
+    let name = format!("libz3.{DLL_EXTENSION}");
+    let mut refused = String::new();
+    for folder in z3_folders() {
+        let library = folder.join(&name);
+        match z3_version(&library) {
+            Ok(version) if version >= OLDEST_Z3 => return link(&folder, &name),
+            Ok(version) => refused += &format!("\n  {} is Z3 {}", library.display(), dotted(version)),
+            Err(error) if library.exists() => refused += &format!("\n  {}: {error}", library.display()),
+            Err(_) => {}
+        }
+    }
+    eprintln!(
+        "racefree needs Z3 {} or later, and found none.{refused}\n\
+         Run `scripts/setup` from racefree's source to install one for this user, or `brew install z3`,\n\
+         or set RACEFREE_Z3_DIR to the folder that holds {name}.",
+        dotted(OLDEST_Z3)
+    );
+    process::exit(1);
+}
+
+/// Where to look, best first.
+fn z3_folders() -> Vec<PathBuf> {
+    let variable = |name: &str| {
+        println!("cargo:rerun-if-env-changed={name}");
+        env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+    };
+    if let Some(chosen) = variable("RACEFREE_Z3_DIR") {
+        return vec![chosen];
+    }
+    let own = variable("HOME").map(|home| home.join(".local/share/racefree/z3/lib"));
+    let prefixes = ["CONDA_PREFIX", "HOMEBREW_PREFIX"].into_iter().filter_map(variable).map(|path| path.join("lib"));
+    let multiarch = format!("/usr/lib/{ARCH}-linux-gnu");
+    let system = ["/opt/homebrew/lib", "/usr/local/lib", &multiarch, "/usr/lib64", "/usr/lib"].map(PathBuf::from);
+    own.into_iter().chain(prefixes).chain(system).collect()
+}
+
+/// Asks the library itself, since the headers or the program beside it may belong to another.
+fn z3_version(library: &Path) -> Result<[u32; 3], libloading::Error> {
+    type GetVersion = unsafe extern "C" fn(&mut u32, &mut u32, &mut u32, &mut u32);
+    let [mut major, mut minor, mut patch, mut revision] = [0; 4];
+    // SAFETY: this is the signature of `Z3_get_version` in every release of Z3.
+    unsafe {
+        let library = libloading::Library::new(library)?;
+        library.get::<GetVersion>(b"Z3_get_version")?(&mut major, &mut minor, &mut patch, &mut revision);
+    }
+    Ok([major, minor, patch])
+}
+
+/// `z3-sys` asks the linker for `-lz3`, and may name the system's folder. Cargo searches its own folders before any
+/// other, so a link placed there decides which library is meant.
+fn link(folder: &Path, name: &str) {
+    let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR")).join("z3");
+    let _ = fs::remove_dir_all(&out);
+    fs::create_dir_all(&out).expect("OUT_DIR is writable");
+    std::os::unix::fs::symlink(folder.join(name), out.join(name)).expect("OUT_DIR is writable");
+    println!("cargo:rerun-if-changed={}", folder.join(name).display());
+    println!("cargo:rustc-link-search=native={}", out.display());
+    println!("cargo:rustc-link-arg=-Wl,-rpath,{}", folder.display());
+}
+
+fn dotted(version: [u32; 3]) -> String {
+    version.map(|part| part.to_string()).join(".")
 }

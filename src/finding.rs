@@ -2,25 +2,44 @@
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use crate::source::Span;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(crate) enum Verdict {
+/// The answer for one kernel. Later ones are worse.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
+    /// Proved free of faults, under the assumptions listed.
     Verified,
+    /// Neither proved nor refuted. The findings say why.
     Unknown,
+    /// A fault was replayed in the interpreter.
     Defect,
+    /// The input is not a valid kernel.
     Rejected,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(crate) enum Kind {
+/// What a finding is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Kind {
+    /// Two threads access one location in no fixed order, and one of them writes.
     Race,
+    /// Two threads of a group arrive at different barriers.
     BarrierDivergence,
+    /// An assertion, invariant or contract fails.
     Assertion,
+    /// An access or a call goes through a null or invalid pointer.
     InvalidAccess,
+    /// A fault that a condition on the launch or the arguments removes.
     NeedsPrecondition,
+    /// A construct that is not modelled.
     Unsupported,
+    /// The time limit passed.
     Timeout,
+    /// An error in the input.
     Input,
 }
 

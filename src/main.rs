@@ -1,1 +1,5 @@
-fn main() {}
+//! The `racefree` program.
+
+fn main() -> std::process::ExitCode {
+    racefree::cli::main()
+}

@@ -1,0 +1,140 @@
+//! The command line's grammar.
+
+use std::ffi::OsString;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum};
+
+use crate::options::Options;
+use crate::report::Format;
+
+const EXIT_STATUS: &str = "\
+Exit status:
+  0  everything is verified, valid or as expected
+  1  a defect, a rejected input or an unmet expectation
+  2  wrong usage, or a broken environment
+  3  no defect, but some kernel is unknown";
+
+/// Proves GPU kernels free of data races and barrier divergence, or shows two threads that go wrong
+#[derive(Debug, Parser)]
+#[command(name = "racefree", after_help = EXIT_STATUS, args_override_self = true, arg_required_else_help = true)]
+#[command(override_usage = "racefree [verify] [OPTIONS] <PATH>...\n       racefree <COMMAND> ...")]
+pub(super) struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    /// Print the versions of racefree and Z3
+    #[arg(short = 'V', long)]
+    pub version: bool,
+}
+
+#[derive(Debug, Subcommand)]
+pub(super) enum Command {
+    /// Verify every kernel in the files and folders (the default)
+    #[command(after_help = EXIT_STATUS)]
+    Verify(Box<Verify>),
+    /// Check syntax, types and well-formedness, with no solver
+    Check(Box<Check>),
+    /// Print a kernel as a program that runs from barrier to barrier
+    Transform(Box<Transform>),
+    /// Hold each file to the expectation in its header
+    Test(Box<Verify>),
+}
+
+/// Where options come from.
+#[derive(Debug, Args)]
+pub(super) struct Setup {
+    /// The clang to run for CUDA and OpenCL
+    #[arg(long, value_name = "PROGRAM")]
+    pub clang: Option<PathBuf>,
+    /// When to use colour
+    #[arg(long, alias = "colour", value_name = "WHEN", default_value = "auto")]
+    pub color: ColorChoice,
+    /// Neither read nor write cached results
+    #[arg(long)]
+    pub no_cache: bool,
+    #[command(flatten)]
+    pub options: Options,
+}
+
+/// Which files to look at, and how to report on them.
+#[derive(Debug, Args)]
+pub(super) struct Batch {
+    /// Kernel files (.cu, .cl, .bpl, .gbpl), or folders to search for them
+    #[arg(required = true, value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// The form of the report
+    #[arg(long, value_enum, default_value_t)]
+    pub format: Format,
+    /// How many threads to use [default: all cores]
+    #[arg(short, long, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
+    #[command(flatten)]
+    pub setup: Setup,
+}
+
+#[derive(Debug, Args)]
+pub(super) struct Verify {
+    #[command(flatten)]
+    pub batch: Batch,
+    /// Report the time of each stage, and how each proof was made
+    #[arg(long, help_heading = "Inspection")]
+    pub stats: bool,
+    /// Save the solver's queries in this folder, as SMT-LIB
+    #[arg(long, value_name = "DIR", help_heading = "Inspection")]
+    pub dump_smt: Option<PathBuf>,
+    /// Have Z3 repeat every proof that was made without it
+    #[arg(long, help_heading = "Inspection")]
+    pub cross_check: bool,
+}
+
+#[derive(Debug, Args)]
+pub(super) struct Check {
+    /// Check only that the files are valid Boogie, and not the rules for kernels
+    #[arg(long)]
+    pub boogie_only: bool,
+    #[command(flatten)]
+    pub batch: Batch,
+}
+
+#[derive(Debug, Args)]
+pub(super) struct Transform {
+    /// A kernel file
+    pub file: PathBuf,
+    /// How far to take the program
+    #[arg(long, value_enum, default_value_t)]
+    pub stage: Stage,
+    /// What to print
+    #[arg(long, value_enum, default_value_t)]
+    pub format: Notation,
+    #[command(flatten)]
+    pub setup: Setup,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub(super) enum Stage {
+    /// As it was read
+    Parsed,
+    /// Split at its barriers, with its accesses logged
+    #[default]
+    Intervals,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub(super) enum Notation {
+    /// A Boogie program
+    #[default]
+    Boogie,
+    /// The graph of barriers, for Graphviz
+    Dot,
+}
+
+/// Inserts `verify` where no command is named.
+pub(super) fn with_default_command(mut words: Vec<OsString>) -> Vec<OsString> {
+    let is_command =
+        |word: &str| Command::has_subcommand(word) || matches!(word, "help" | "-h" | "--help" | "-V" | "--version");
+    if words.get(1).is_some_and(|word| !word.to_str().is_some_and(is_command)) {
+        words.insert(1, "verify".into());
+    }
+    words
+}

@@ -1,0 +1,77 @@
+//! Turns the paths on the command line into a list of files, each once, in a fixed order.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use ignore::WalkBuilder;
+
+use crate::driver::load::language;
+use crate::report::Message;
+
+pub(super) struct Found {
+    pub path: PathBuf,
+    /// It was on the command line itself, and not only under a folder there.
+    pub named: bool,
+    /// Why it cannot be looked at.
+    pub error: Option<Message>,
+}
+
+pub(super) fn discover(paths: &[PathBuf]) -> Vec<Found> {
+    let identity = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let mut found = Vec::new();
+    for path in paths {
+        if path.is_dir() {
+            found.append(&mut search(path));
+        } else {
+            found.push(Found { path: path.clone(), named: true, error: None });
+        }
+    }
+    if found.len() > 1 {
+        let named: HashSet<_> = found.iter().filter(|file| file.named).map(|file| identity(&file.path)).collect();
+        let mut seen = HashSet::new();
+        found.retain_mut(|file| {
+            let identity = identity(&file.path);
+            file.named = named.contains(&identity);
+            seen.insert(identity)
+        });
+    }
+    found
+}
+
+fn search(folder: &Path) -> Vec<Found> {
+    // Outside a repository, the `.gitignore` files above the folder belong to something else.
+    let in_repository = folder.canonicalize().is_ok_and(|path| path.ancestors().any(|up| up.join(".git").exists()));
+    let mut walk = WalkBuilder::new(folder);
+    walk.standard_filters(false).git_ignore(true).git_exclude(true).parents(in_repository).require_git(in_repository);
+    walk.follow_links(true).sort_by_file_name(Ord::cmp).filter_entry(|entry| entry.file_name() != ".git");
+    let mut found = Vec::new();
+    for entry in walk.build() {
+        let (path, error) = match entry {
+            Ok(entry) if entry.file_type().is_some_and(|kind| kind.is_file()) && language(entry.path()).is_some() => {
+                (entry.into_path(), None)
+            }
+            Ok(_) => continue,
+            Err(error) => match (unreadable(&error), error.io_error()) {
+                (Some(path), Some(cause)) if language(path).is_some() || path.is_dir() => {
+                    (path.to_owned(), Some(Message::new(format!("cannot read {}: {}", path.display(), cause.kind()))))
+                }
+                _ => continue,
+            },
+        };
+        found.push(Found { path: path.strip_prefix(".").unwrap_or(&path).to_owned(), named: false, error });
+    }
+    if found.is_empty() {
+        let error = Message::new(format!("there are no .cu, .cl, .bpl or .gbpl files under {}", folder.display()));
+        found.push(Found { path: folder.to_owned(), named: true, error: Some(error) });
+    }
+    found
+}
+
+/// The path that an error is about. A cycle of links has none, and loses no file.
+fn unreadable(error: &ignore::Error) -> Option<&Path> {
+    match error {
+        ignore::Error::WithPath { path, .. } => Some(path),
+        ignore::Error::WithDepth { err, .. } => unreadable(err),
+        _ => None,
+    }
+}

@@ -1,0 +1,91 @@
+//! The `racefree` program.
+
+mod args;
+mod batch;
+mod discover;
+mod terminal;
+mod transform;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::{ColorChoice, Parser};
+
+use crate::driver::{Driver, Goal};
+use crate::report::{Message, Status};
+use args::{Cli, Command, Setup, Verify};
+use terminal::Terminal;
+
+/// What a shell reports for a program that SIGPIPE ended.
+const CLOSED_PIPE: u8 = 141;
+
+/// Why a command could not go on.
+enum Stop {
+    Usage(Message),
+    Output(io::Error),
+}
+
+impl From<io::Error> for Stop {
+    fn from(error: io::Error) -> Stop {
+        Stop::Output(error)
+    }
+}
+
+impl From<Message> for Stop {
+    fn from(message: Message) -> Stop {
+        Stop::Usage(message)
+    }
+}
+
+/// Runs the command that the process's arguments name.
+pub fn main() -> ExitCode {
+    let cli = Cli::parse_from(args::with_default_command(std::env::args_os().collect()));
+    let error = match run(cli) {
+        Ok(Status::Success) => return ExitCode::SUCCESS,
+        Ok(Status::Failed) => return ExitCode::from(1),
+        Ok(Status::Broken) => return ExitCode::from(2),
+        Ok(Status::Undecided) => return ExitCode::from(3),
+        Err(Stop::Output(error)) if error.kind() == io::ErrorKind::BrokenPipe => return ExitCode::from(CLOSED_PIPE),
+        Err(Stop::Output(error)) => Message::new(format!("cannot write the output: {error}")),
+        Err(Stop::Usage(message)) => message,
+    };
+    Terminal::new(ColorChoice::Auto).error(&error);
+    ExitCode::from(2)
+}
+
+fn run(cli: Cli) -> Result<Status, Stop> {
+    match cli.command.filter(|_| !cli.version) {
+        None => print(&format!("racefree {} ({})\n", env!("CARGO_PKG_VERSION"), crate::smt::version())),
+        Some(Command::Verify(args)) => verify(&args, Goal::Verify),
+        Some(Command::Test(args)) => verify(&args, Goal::Test),
+        Some(Command::Check(args)) => {
+            batch::run(&args.batch, driver(&args.batch.setup, Goal::Check { boogie_only: args.boogie_only })?)
+        }
+        Some(Command::Transform(args)) => transform::run(&args),
+    }
+}
+
+fn print(text: &str) -> Result<Status, Stop> {
+    io::stdout().write_all(text.as_bytes())?;
+    io::stdout().flush()?;
+    Ok(Status::Success)
+}
+
+fn workers(jobs: Option<usize>) -> Result<rayon::ThreadPool, Message> {
+    crate::driver::workers(jobs).map_err(|error| Message::new(format!("cannot start the worker threads: {error}")))
+}
+
+fn driver(setup: &Setup, goal: Goal) -> Result<Driver, Message> {
+    setup.options.settings().map_err(Message::new)?;
+    Ok(Driver { goal, options: setup.options.clone(), clang: setup.clang.clone(), ..Driver::default() })
+}
+
+fn verify(args: &Verify, goal: Goal) -> Result<Status, Stop> {
+    let mut driver = driver(&args.batch.setup, goal)?;
+    if let Some(folder) = &args.dump_smt {
+        let failed = |error| Message::new(format!("cannot create {}: {error}", folder.display()));
+        std::fs::create_dir_all(folder).map_err(failed)?;
+    }
+    (driver.dump_smt, driver.cross_check, driver.stats) = (args.dump_smt.clone(), args.cross_check, args.stats);
+    batch::run(&args.batch, driver)
+}

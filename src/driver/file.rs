@@ -1,0 +1,252 @@
+//! The work on one file: settle its options, run its front end, and put its kernels' results together.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Instant;
+
+use super::kernel::{Context, Task, Work, finding, guarded, internal_error};
+use super::{Driver, Goal, Source, expect, load};
+use crate::finding::Kind;
+use crate::front::{self, Failure, Lowered};
+use crate::ir::Language;
+use crate::limits::Deadline;
+use crate::options::plan::{Plan, Variant, template_name};
+use crate::options::{Options, header};
+use crate::report::{Entry, FileReport, Message};
+use crate::settings::Input;
+use crate::source::{Diagnostic, FileId, SourceMap};
+
+/// A file that has been read, and its options.
+pub(crate) struct Opened {
+    pub language: Language,
+    /// Holds only the file itself.
+    pub sources: SourceMap,
+    pub file: FileId,
+    /// An error if the file or its header is unusable.
+    pub plan: Result<Plan, Diagnostic>,
+}
+
+pub(super) enum Start {
+    Done(FileReport),
+    /// There is at least one task.
+    Pending(Box<Pending>, Vec<Task>),
+}
+
+/// A file whose kernels are being checked.
+pub(super) struct Pending {
+    opened: Opened,
+    name: String,
+    named: bool,
+    ill_formed: bool,
+    /// One for each run of a front end.
+    contexts: Vec<Arc<Context>>,
+}
+
+pub(crate) fn open(source: &Source, command_line: &Options) -> Result<Opened, Message> {
+    let name = source.path.display();
+    let bytes = match &source.text {
+        Some(text) => Cow::from(text.as_bytes()),
+        None => load::read(&source.path).map_err(|error| Message::new(format!("cannot read {name}: {error}")))?.into(),
+    };
+    let unknown = || Message::new(format!("{name} is not a kernel file: those end in .cu, .cl, .bpl or .gbpl"));
+    let language = load::language(&source.path).ok_or_else(unknown)?;
+    let refusal = load::refusal(&bytes);
+    let mut sources = SourceMap::default();
+    let file = sources.add(&source.path, if refusal.is_some() { &[] } else { &bytes });
+    let plan = match refusal {
+        Some(reason) => Err(Diagnostic::new(reason)),
+        None => header::options(file, &sources).map(|mut top| {
+            top.overlay(command_line);
+            Plan { sections: source.sections.clone(), top }
+        }),
+    };
+    Ok(Opened { language, sources, file, plan })
+}
+
+/// Runs the front end for a language.
+pub(crate) fn lower(
+    language: Language,
+    file: FileId,
+    sources: &mut SourceMap,
+    input: &Input,
+    deadline: &Deadline,
+) -> Result<Vec<Lowered>, Failure> {
+    match language {
+        Language::Boogie => front::boogie::lower(file, sources, input, deadline),
+        Language::Cuda | Language::OpenCl => front::clang::lower(file, sources, input, deadline),
+    }
+}
+
+impl Driver {
+    pub(super) fn start(&self, source: &Source, cancelled: &Arc<AtomicBool>) -> Start {
+        let name = source.path.display().to_string();
+        let opened = match open(source, &self.options) {
+            Ok(opened) => opened,
+            Err(error) => return Start::Done(FileReport::broken(name, error)),
+        };
+        let mut file = Pending { opened, name, named: source.named, ill_formed: false, contexts: Vec::new() };
+        match self.tasks(&mut file, cancelled) {
+            Err(error) => Start::Done(FileReport::broken(file.name, error)),
+            Ok(tasks) if tasks.is_empty() => Start::Done(self.finish(&file, Vec::new())),
+            Ok(tasks) => Start::Pending(Box::new(file), tasks),
+        }
+    }
+
+    pub(super) fn finish(&self, file: &Pending, entries: Vec<Entry>) -> FileReport {
+        let report = FileReport { file: file.name.clone(), entries, ill_formed: file.ill_formed, ..Default::default() };
+        self.present(&file.opened, report)
+    }
+
+    /// Adapts a file's results to what this run asked for.
+    fn present(&self, opened: &Opened, mut report: FileReport) -> FileReport {
+        if !self.stats {
+            report.entries.iter_mut().for_each(|entry| entry.stats = None);
+        }
+        if self.goal == Goal::Test && !report.entries.is_empty() {
+            expect::hold_to_header(&mut report, opened.file, &opened.sources);
+        }
+        report
+    }
+
+    /// Runs the front end for each variant of the file, and again for each kernel that has options of its own.
+    fn tasks(&self, file: &mut Pending, cancelled: &Arc<AtomicBool>) -> Result<Vec<Task>, Message> {
+        let plan = file.opened.plan.clone().unwrap_or_default();
+        let mut tasks = Vec::new();
+        for base in plan.file_variants() {
+            let mut redone: Vec<(String, Variant)> = Vec::new();
+            for task in self.read_kernels(file, &base.name, &plan.in_force(&base), cancelled)? {
+                let name = task.work.name().map(str::to_owned);
+                let variants = name.as_ref().map(|name| plan.kernel_variants(&base, name));
+                let Some((name, variants)) = name.zip(variants).filter(|(_, variants)| *variants != [base.clone()])
+                else {
+                    tasks.push(task);
+                    continue;
+                };
+                // One run gives every instance of a template.
+                for variant in variants {
+                    let run = (template_name(&name).to_owned(), variant);
+                    if redone.contains(&run) {
+                        continue;
+                    }
+                    let options = Options { kernel: Some(run.0.clone()), ..plan.in_force(&run.1) };
+                    let wanted = |name: &str| {
+                        template_name(name) == run.0 && plan.kernel_variants(&base, name).contains(&run.1)
+                    };
+                    let mut again = self.read_kernels(file, &run.1.name, &options, cancelled)?;
+                    again.retain(|task| task.work.name().is_none_or(wanted));
+                    if again.is_empty() {
+                        let reason = format!("with its own settings, the file has no kernel `{name}`");
+                        again.push(Task { work: rejection(vec![Diagnostic::new(reason)]), context: task.context.clone() });
+                    }
+                    tasks.append(&mut again);
+                    redone.push(run);
+                }
+            }
+        }
+        if let Goal::Check { .. } = self.goal {
+            tasks.retain(|task| matches!(task.work, Work::Settled { .. }));
+        }
+        Ok(tasks)
+    }
+
+    fn read_kernels(
+        &self,
+        file: &mut Pending,
+        variant: &Option<String>,
+        options: &Options,
+        cancelled: &Arc<AtomicBool>,
+    ) -> Result<Vec<Task>, Message> {
+        let start = Instant::now();
+        let original = file.opened.sources.file(file.opened.file);
+        let mut sources = SourceMap::default();
+        let id = sources.add(&original.path, original.text.as_bytes());
+        let invalid = |reason| Diagnostic {
+            labels: header::options_line(id, &sources).map(|span| (span, String::new())).into_iter().collect(),
+            ..Diagnostic::new(format!("invalid launch: {reason}"))
+        };
+        let usable = file.opened.plan.as_ref().map_err(Clone::clone);
+        let settings = usable.and_then(|_| self.settings(options).map_err(invalid));
+        let deadline = Deadline::new(options.time_limit(), cancelled.clone());
+        let language = file.opened.language;
+        let lowered = guarded(|| match (&settings, self.goal) {
+            (Err(error), _) => Err(Failure::Rejected(vec![error.clone()])),
+            (Ok(settings), Goal::Check { boogie_only }) if language == Language::Boogie => {
+                front::boogie::check(id, &mut sources, &settings.input, boogie_only).map(|_| Vec::new())
+            }
+            (Ok(settings), _) => match lower(language, id, &mut sources, &settings.input, &deadline) {
+                Ok(kernels) if kernels.is_empty() => Err(Failure::NoKernel),
+                other => other,
+            },
+        });
+        let works = match lowered {
+            Ok(Ok(kernels)) => kernels.into_iter().filter_map(|kernel| self.work(kernel)).collect(),
+            Ok(Err(failure)) => Vec::from_iter(file.failed(failure, options)?),
+            Err(cause) => vec![Work::file(vec![internal_error(&cause)])],
+        };
+        let context = Arc::new(Context {
+            file: file.name.clone(),
+            variant: variant.clone(),
+            sources,
+            checks: settings.map(|settings| settings.checks).unwrap_or_default(),
+            notes: options.ignored.notes.clone(),
+            time_limit: options.time_limit(),
+            front_time: start.elapsed() / works.len().max(1) as u32,
+        });
+        file.contexts.push(context.clone());
+        Ok(works.into_iter().map(|work| Task { work, context: context.clone() }).collect())
+    }
+
+    fn work(&self, kernel: Lowered) -> Option<Work> {
+        Some(match kernel {
+            Lowered::Ready(kernel) => Work::Prove(kernel),
+            Lowered::Unsupported { .. } if matches!(self.goal, Goal::Check { .. }) => return None,
+            Lowered::Unsupported { name, span, reason } => {
+                let findings = vec![finding(Kind::Unsupported, Diagnostic::at(span, reason))];
+                Work::Settled { name: Some(name), span: Some(span), findings }
+            }
+            Lowered::Rejected { name, errors } => {
+                Work::Settled { name: Some(name), span: None, findings: input_errors(errors) }
+            }
+        })
+    }
+}
+
+impl Pending {
+    /// The entry for a file that gave no kernels, or none if it is to be skipped.
+    fn failed(&mut self, failure: Failure, options: &Options) -> Result<Option<Work>, Message> {
+        Ok(Some(match failure {
+            Failure::Environment(reason) => return Err(Message::new(reason)),
+            Failure::Rejected(errors) => rejection(errors),
+            Failure::IllFormed(errors) => {
+                self.ill_formed = true;
+                rejection(errors)
+            }
+            Failure::NoKernel => {
+                let may_lack_one = self.opened.language != Language::Boogie || options.kernel.is_some();
+                if may_lack_one && !self.named {
+                    return Ok(None);
+                }
+                let named = options.kernel.as_ref().map(|name| format!(" named `{name}`")).unwrap_or_default();
+                rejection(vec![Diagnostic::new(format!("the file has no kernel{named}"))])
+            }
+            Failure::TimedOut => {
+                let seconds = options.time_limit().as_secs_f64();
+                let reason = Diagnostic::new(format!("the time limit of {seconds} s passed while the file was read"));
+                Work::file(vec![finding(Kind::Timeout, reason.help("raise it with --timeout"))])
+            }
+        }))
+    }
+}
+
+fn rejection(errors: Vec<Diagnostic>) -> Work {
+    Work::file(input_errors(errors))
+}
+
+/// Never empty, since an entry with no findings is verified.
+fn input_errors(mut errors: Vec<Diagnostic>) -> Vec<crate::finding::Finding> {
+    if errors.is_empty() {
+        errors.push(Diagnostic::new("the input is not valid"));
+    }
+    errors.into_iter().map(|error| finding(Kind::Input, error)).collect()
+}

@@ -1,0 +1,85 @@
+//! Takes files through the whole pipeline: from text to kernels, and from kernels to reports.
+
+pub(crate) mod expect;
+mod file;
+mod kernel;
+pub(crate) mod load;
+mod schedule;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
+
+use crate::options::Options;
+use crate::options::plan::Section;
+use crate::report::FileReport;
+use crate::settings::Settings;
+use file::Start;
+pub(crate) use file::{Opened, lower, open};
+pub(crate) use kernel::guarded;
+
+/// Reserved address space; only what deep inputs touch becomes memory.
+const STACK_BYTES: usize = 256 << 20;
+
+/// One file to check.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Source {
+    pub path: PathBuf,
+    /// Stands in for what is on disk.
+    pub text: Option<String>,
+    /// The user named it, and so expects it to hold a kernel.
+    pub named: bool,
+    /// The configuration that applies to it.
+    pub sections: Vec<Section>,
+}
+
+/// What to do with each file.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Goal {
+    #[default]
+    Verify,
+    /// Verify, and compare with the header's expectation.
+    Test,
+    /// Stop before the solver. A valid file has no entries.
+    Check { boogie_only: bool },
+}
+
+/// What holds for a whole run. Unlike [`Options`], only the command line can set it.
+#[derive(Debug, Default)]
+pub(crate) struct Driver {
+    pub goal: Goal,
+    /// The top layer of options.
+    pub options: Options,
+    pub clang: Option<PathBuf>,
+    pub dump_smt: Option<PathBuf>,
+    pub cross_check: bool,
+    pub stats: bool,
+}
+
+/// The threads on which a driver works. By default there is one for each core.
+pub(crate) fn workers(jobs: Option<usize>) -> Result<ThreadPool, ThreadPoolBuildError> {
+    ThreadPoolBuilder::new().num_threads(jobs.unwrap_or(0)).stack_size(STACK_BYTES).build()
+}
+
+impl Driver {
+    /// Checks one file. Once `cancelled` is set it returns soon, and reports what was left as timed out.
+    pub fn analyse(&self, workers: &ThreadPool, source: &Source, cancelled: &Arc<AtomicBool>) -> FileReport {
+        workers.install(|| match self.start(source, cancelled) {
+            Start::Done(report) => report,
+            Start::Pending(file, tasks) => {
+                let entries = tasks.into_iter().map(|task| task.run(cancelled)).collect();
+                self.finish(&file, entries)
+            }
+        })
+    }
+
+    pub fn settings(&self, options: &Options) -> Result<Settings, String> {
+        let mut settings = options.settings()?;
+        settings.input.clang = self.clang.clone();
+        settings.checks.dump_smt = self.dump_smt.clone();
+        settings.checks.cross_check = self.cross_check;
+        Ok(settings)
+    }
+}

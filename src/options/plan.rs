@@ -1,0 +1,92 @@
+//! Stacks the layers of options that apply to one file.
+
+use super::Options;
+
+/// Options that apply to some kernels, or to all, with the forms in which to check them.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Section {
+    /// Kernel names, in which `*` stands for any text. With none, the section is about whole files.
+    pub kernels: Vec<String>,
+    pub options: Options,
+    pub variants: Vec<Variant>,
+}
+
+/// One form in which a file or a kernel is checked.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Variant {
+    pub name: Option<String>,
+    pub options: Options,
+}
+
+/// Everything that sets options for one file.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Plan {
+    /// From the compilation database and the configuration; later ones win.
+    pub sections: Vec<Section>,
+    /// The header under the command line. It wins over every section.
+    pub top: Options,
+}
+
+impl Plan {
+    /// The forms of the whole file, before the top layer.
+    pub fn file_variants(&self) -> Vec<Variant> {
+        expand(&Variant::default(), self.sections.iter().filter(|section| section.kernels.is_empty()))
+    }
+
+    /// The forms of one kernel within a form of its file, before the top layer.
+    pub fn kernel_variants(&self, file: &Variant, kernel: &str) -> Vec<Variant> {
+        let names = |pattern: &String| matches(pattern, kernel) || matches(pattern, template_name(kernel));
+        expand(file, self.sections.iter().filter(|section| section.kernels.iter().any(names)))
+    }
+
+    pub fn in_force(&self, variant: &Variant) -> Options {
+        let mut options = variant.options.clone();
+        options.overlay(&self.top);
+        options
+    }
+}
+
+/// A kernel's name without its template arguments.
+pub(crate) fn template_name(kernel: &str) -> &str {
+    kernel.split('<').next().unwrap_or(kernel)
+}
+
+/// Applies the sections in order. The last one that has variants supplies them, and they win.
+fn expand<'a>(base: &Variant, sections: impl Iterator<Item = &'a Section>) -> Vec<Variant> {
+    let mut common = base.clone();
+    let mut variants: &[Variant] = &[];
+    for section in sections {
+        common.options.overlay(&section.options);
+        if !section.variants.is_empty() {
+            variants = &section.variants;
+        }
+    }
+    if variants.is_empty() {
+        return vec![common];
+    }
+    let apply = |variant: &Variant| {
+        let mut options = common.options.clone();
+        options.overlay(&variant.options);
+        let names: Vec<&str> = [&common.name, &variant.name].into_iter().flatten().map(String::as_str).collect();
+        Variant { name: Some(names.join(", ")), options }
+    };
+    variants.iter().map(apply).collect()
+}
+
+fn matches(pattern: &str, name: &str) -> bool {
+    let Some((first, rest)) = pattern.split_once('*') else { return pattern == name };
+    let (middle, last) = rest.rsplit_once('*').unwrap_or(("", rest));
+    let inner = name.strip_prefix(first).and_then(|name| name.strip_suffix(last));
+    inner.and_then(|inner| middle.split('*').try_fold(inner, |rest, part| Some(rest.split_once(part)?.1))).is_some()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::matches;
+
+    #[test]
+    fn a_star_stands_for_any_text() {
+        assert!(matches("scan", "scan") && matches("*", "") && matches("s*_*2", "scan_up2"));
+        assert!(!matches("scan", "scan2") && !matches("ab*ba", "aba") && !matches("*x*", "scan"));
+    }
+}

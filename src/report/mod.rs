@@ -1,0 +1,127 @@
+//! Results as the user sees them, with positions resolved, and the formats in which they are written.
+
+mod human;
+mod json;
+mod kinds;
+mod model;
+mod short;
+
+use std::fmt;
+use std::io;
+
+use codespan_reporting::term::termcolor::WriteColor;
+
+use crate::finding::Verdict;
+pub(crate) use human::write_message;
+pub use model::{Entry, Finding, Location};
+pub(crate) use model::{Excuse, FileReport, Message, Stats, TestResult};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum Format {
+    /// Findings shown in their source
+    #[default]
+    Human,
+    /// One line for each finding
+    Short,
+    /// One JSON document
+    Json,
+}
+
+/// Writes a report file by file, so that a long run shows its results as it goes and does not keep them.
+pub(crate) trait Writer {
+    fn start(&mut self, _out: &mut dyn WriteColor) -> io::Result<()> {
+        Ok(())
+    }
+
+    fn file(&mut self, out: &mut dyn WriteColor, report: &FileReport) -> io::Result<()>;
+
+    fn finish(&mut self, out: &mut dyn WriteColor, summary: &Summary) -> io::Result<()>;
+}
+
+impl Format {
+    pub fn writer(self) -> Box<dyn Writer> {
+        match self {
+            Format::Human => Box::new(human::Human),
+            Format::Short => Box::new(short::Short),
+            Format::Json => Box::new(json::Json::default()),
+        }
+    }
+}
+
+/// What a run has to say to a script. Later ones win.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Status {
+    #[default]
+    Success,
+    Undecided,
+    Failed,
+    Broken,
+}
+
+/// The totals of a run.
+#[derive(Debug, Default)]
+pub(crate) struct Summary {
+    pub status: Status,
+    pub files: usize,
+    pub cached: usize,
+    /// Kernels, indexed by verdict.
+    verdicts: [usize; 4],
+    allowed: usize,
+    known: usize,
+    tests: usize,
+    unmet: usize,
+    pub seconds: f64,
+}
+
+impl Summary {
+    pub fn add(&mut self, report: &FileReport) {
+        self.status = self.status.max(report.status());
+        self.files += usize::from(!report.entries.is_empty());
+        self.cached += usize::from(report.cached && !report.entries.is_empty());
+        self.tests += usize::from(report.test.is_some());
+        self.unmet += usize::from(report.unmet().is_some());
+        for entry in &report.entries {
+            self.verdicts[entry.verdict as usize] += 1;
+            for finding in &entry.findings {
+                self.allowed += usize::from(matches!(finding.excuse, Some(Excuse::Allowed(_))));
+                self.known += usize::from(finding.excuse == Some(Excuse::Baseline));
+            }
+        }
+    }
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        if self.tests > 0 {
+            let met = self.tests - self.unmet;
+            write!(f, "{}: {met} as expected, {} not", count(self.tests, "file"), self.unmet)?;
+        } else {
+            write!(f, "{} in {}", count(self.verdicts.iter().sum(), "kernel"), count(self.files, "file"))?;
+            let verdicts = [Verdict::Verified, Verdict::Defect, Verdict::Unknown, Verdict::Rejected];
+            for (index, verdict) in verdicts.into_iter().filter(|&v| self.verdicts[v as usize] > 0).enumerate() {
+                let separator = if index == 0 { ":" } else { "," };
+                let word = if verdict == Verdict::Defect { "with defects" } else { verdict.name() };
+                write!(f, "{separator} {} {word}", self.verdicts[verdict as usize])?;
+            }
+        }
+        for (number, what) in [(self.allowed, "allowed"), (self.known, "in the baseline")] {
+            if number > 0 {
+                write!(f, "; {} {what}", count(number, "finding"))?;
+            }
+        }
+        match self.cached {
+            0 => write!(f, " ({:.2} s)", self.seconds),
+            cached => write!(f, " ({:.2} s, {} cached)", self.seconds, count(cached, "file")),
+        }
+    }
+}
+
+/// As in "1 file" and "2 files".
+pub(crate) fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// Replaces, one for one, the characters that would steer a terminal or break a line.
+fn printable(text: &str) -> String {
+    text.chars().map(|c| if c.is_control() && c != '\t' { char::REPLACEMENT_CHARACTER } else { c }).collect()
+}

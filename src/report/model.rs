@@ -1,0 +1,240 @@
+//! A file's results, complete without its source: they can be cached, compared and written in any format.
+
+use serde::{Deserialize, Serialize};
+
+use super::Status;
+use crate::finding::{self, Kind, Outcome, Verdict};
+use crate::source::{Diagnostic, SourceMap, Span};
+
+/// Longer lines are not quoted.
+const MAX_QUOTED_BYTES: usize = 400;
+
+/// Everything that there is to say about one input.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct FileReport {
+    pub file: String,
+    /// Empty if the file was skipped, or could not be looked at.
+    pub entries: Vec<Entry>,
+    /// Its errors are breaches of the kernel dialect's rules.
+    pub ill_formed: bool,
+    /// Remarks that do not fail the run.
+    pub warnings: Vec<Message>,
+    /// What is wrong with the machine or the configuration.
+    pub error: Option<Message>,
+    pub test: Option<TestResult>,
+    pub cached: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum TestResult {
+    Met,
+    Unmet(Message),
+}
+
+/// The result for one kernel, or for a file that gave none.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Entry {
+    /// The file's path, as it was given.
+    pub file: String,
+    /// The kernel's name.
+    pub kernel: Option<String>,
+    /// The answer.
+    pub verdict: Verdict,
+    /// Why the kernel is not verified.
+    pub findings: Vec<Finding>,
+    /// What a proof takes on trust.
+    pub assumptions: Vec<String>,
+    pub(crate) variant: Option<String>,
+    /// Where the kernel is declared.
+    pub(crate) location: Option<Location>,
+    pub(crate) notes: Vec<String>,
+    pub(crate) seconds: f64,
+    pub(crate) stats: Option<Stats>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Stats {
+    pub seconds: Vec<(String, f64)>,
+    pub counts: Vec<(String, u64)>,
+}
+
+/// One reason why a kernel is not verified.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Finding {
+    /// What it is about.
+    pub kind: Kind,
+    /// A witness was replayed, and the fault happened.
+    pub confirmed: bool,
+    /// One line of description.
+    pub message: String,
+    /// Where it is: one place, or the two of a pair.
+    pub spans: Vec<Location>,
+    /// Places that explain it.
+    pub(crate) context: Vec<Location>,
+    pub(crate) notes: Vec<String>,
+    pub(crate) help: Option<String>,
+    pub(crate) fix: Option<Fix>,
+    pub(crate) excuse: Option<Excuse>,
+}
+
+/// An edit that removes a finding.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Fix {
+    pub message: String,
+    /// What to replace. An empty range inserts.
+    pub range: Location,
+    pub text: String,
+}
+
+/// Why a finding does not fail the run.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Excuse {
+    /// By a comment, for this reason.
+    Allowed(String),
+    Baseline,
+    /// By the file's test header.
+    Expected,
+}
+
+/// A range of source text. Lines and columns count characters from 1.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Location {
+    /// The path of its file.
+    pub file: String,
+    /// The line on which it starts.
+    pub line: u32,
+    /// The column at which it starts.
+    pub column: u32,
+    /// What happens here.
+    pub label: String,
+    pub(crate) end_line: u32,
+    /// The column after its last character.
+    pub(crate) end_column: u32,
+    /// The text of its first line, and of the one after that.
+    pub(crate) quoted: [Option<String>; 2],
+}
+
+/// A remark that belongs to no kernel.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Message {
+    pub text: String,
+    pub location: Option<Box<Location>>,
+    pub help: Option<String>,
+}
+
+impl FileReport {
+    pub fn broken(file: String, error: Message) -> FileReport {
+        FileReport { file, error: Some(error), ..FileReport::default() }
+    }
+
+    pub fn unmet(&self) -> Option<&Message> {
+        match &self.test {
+            Some(TestResult::Unmet(message)) => Some(message),
+            _ => None,
+        }
+    }
+
+    pub fn status(&self) -> Status {
+        match &self.test {
+            _ if self.error.is_some() => Status::Broken,
+            Some(TestResult::Met) => Status::Success,
+            Some(TestResult::Unmet(_)) => Status::Failed,
+            None => self.entries.iter().map(Entry::status).max().unwrap_or_default(),
+        }
+    }
+}
+
+impl Entry {
+    pub(crate) fn new(file: &str, kernel: Option<String>, outcome: Outcome, sources: &SourceMap) -> Entry {
+        Entry {
+            file: file.to_owned(),
+            kernel,
+            verdict: outcome.verdict(),
+            findings: outcome.findings.into_iter().map(|finding| Finding::new(finding, sources)).collect(),
+            assumptions: outcome.assumptions,
+            variant: None,
+            location: None,
+            notes: outcome.notes,
+            seconds: 0.0,
+            stats: Some(Stats {
+                seconds: outcome.stats.stages.iter().map(|&(name, time)| (name.into(), time.as_secs_f64())).collect(),
+                counts: outcome.stats.counts.iter().map(|&(name, count)| (name.into(), count)).collect(),
+            }),
+        }
+    }
+
+    /// The kernel's name with its variant's.
+    pub(crate) fn title(&self) -> Option<String> {
+        match (&self.kernel, &self.variant) {
+            (Some(kernel), Some(variant)) => Some(format!("{kernel} [{variant}]")),
+            (None, Some(variant)) => Some(format!("[{variant}]")),
+            (kernel, None) => kernel.clone(),
+        }
+    }
+
+    /// The findings that nothing excuses.
+    pub(crate) fn open_findings(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| finding.excuse.is_none())
+    }
+
+    pub(crate) fn status(&self) -> Status {
+        let of = |finding: &Finding| if finding.is_error() { Status::Failed } else { Status::Undecided };
+        self.open_findings().map(of).max().unwrap_or_default()
+    }
+}
+
+impl Finding {
+    fn new(finding: finding::Finding, sources: &SourceMap) -> Finding {
+        let resolve = |labels: Vec<(Span, String)>| {
+            labels.into_iter().map(|(span, label)| Location::new(span, label, sources)).collect()
+        };
+        Finding {
+            kind: finding.kind,
+            confirmed: finding.confirmed,
+            message: finding.message,
+            spans: resolve(finding.labels),
+            context: resolve(finding.context),
+            notes: finding.notes,
+            help: finding.help,
+            fix: None,
+            excuse: None,
+        }
+    }
+
+    /// Whether it is certain, where a warning is not.
+    pub(crate) fn is_error(&self) -> bool {
+        self.confirmed || self.kind == Kind::Input
+    }
+
+    pub(crate) fn severity(&self) -> &'static str {
+        if self.is_error() { "error" } else { "warning" }
+    }
+}
+
+impl Location {
+    pub(crate) fn new(span: Span, label: String, sources: &SourceMap) -> Location {
+        let file = sources.file(span.file);
+        let (line, column) = file.line_column(span.start);
+        let (end_line, end_column) = file.line_column(span.end.max(span.start));
+        let quote = |line| file.line(line).map(|(_, text)| text).filter(|text| text.len() <= MAX_QUOTED_BYTES);
+        let quoted = [line, line + 1].map(|line| quote(line).map(str::to_owned));
+        Location { file: file.path.display().to_string(), line, column, label, end_line, end_column, quoted }
+    }
+
+    /// As `file:line:column`.
+    pub(crate) fn position(&self) -> String {
+        format!("{}:{}:{}", self.file, self.line, self.column)
+    }
+}
+
+impl Message {
+    pub fn new(text: impl Into<String>) -> Message {
+        Message { text: text.into(), location: None, help: None }
+    }
+
+    pub fn resolve(diagnostic: Diagnostic, sources: &SourceMap) -> Message {
+        let first = diagnostic.labels.into_iter().next();
+        let location = first.map(|(span, label)| Box::new(Location::new(span, label, sources)));
+        Message { text: diagnostic.message, location, help: diagnostic.help }
+    }
+}

@@ -1,0 +1,50 @@
+//! One line for each finding, as compilers write them: `file:line:column: severity[kind]: message`.
+
+use std::io;
+
+use codespan_reporting::term::termcolor::WriteColor;
+
+use super::human::{describe_stats, format_errors};
+use super::{Entry, FileReport, Finding, Location, Summary, Writer, printable};
+use crate::finding::Verdict;
+
+pub(super) struct Short;
+
+impl Writer for Short {
+    fn file(&mut self, out: &mut dyn WriteColor, report: &FileReport) -> io::Result<()> {
+        let mut lines = Vec::new();
+        for entry in &report.entries {
+            lines.extend(entry.open_findings().map(|finding| describe(entry, finding)));
+            if report.ill_formed && entry.verdict == Verdict::Rejected && entry.open_findings().next().is_some() {
+                lines.push(format_errors(entry));
+            }
+            let at = position(&entry.file, entry.location.as_ref());
+            lines.extend(entry.stats.iter().map(|stats| format!("{at}: note: {}", describe_stats(stats))));
+        }
+        let warnings = report.warnings.iter().map(|warning| ("warning[comment]", warning));
+        for (tag, message) in warnings.chain(report.unmet().map(|unmet| ("error[expectation]", unmet))) {
+            lines.push(format!("{}: {tag}: {}", position(&report.file, message.location.as_deref()), message.text));
+        }
+        lines.iter().try_for_each(|line| writeln!(out, "{}", printable(&line.replace('\n', " "))))
+    }
+
+    fn finish(&mut self, out: &mut dyn WriteColor, summary: &Summary) -> io::Result<()> {
+        if summary.files > 0 { writeln!(out, "{summary}") } else { Ok(()) }
+    }
+}
+
+fn position(file: &str, location: Option<&Location>) -> String {
+    location.map_or_else(|| format!("{file}:1:1"), Location::position)
+}
+
+fn describe(entry: &Entry, finding: &Finding) -> String {
+    let at = position(&entry.file, finding.spans.first().or(entry.location.as_ref()));
+    let mut line = format!("{at}: {}[{}]: {}", finding.severity(), finding.kind, finding.message);
+    let kernel = entry.title().map(|title| format!("in {title}"));
+    let others = finding.spans.iter().skip(1).map(|other| format!("see {}", other.position()));
+    let remarks: Vec<_> = kernel.into_iter().chain(others).collect();
+    if !remarks.is_empty() {
+        line += &format!(" ({})", remarks.join("; "));
+    }
+    line
+}
