@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
+use super::Stop;
 use super::args::{Notation, Stage, Transform};
 use super::terminal::Terminal;
-use super::Stop;
 use crate::driver::{self, Driver, Goal, Opened, Source};
 use crate::front::{Failure, Lowered};
 use crate::ir::{Kernel, Language};

@@ -130,14 +130,16 @@ impl Driver {
                         continue;
                     }
                     let options = Options { kernel: Some(run.0.clone()), ..plan.in_force(&run.1) };
-                    let wanted = |name: &str| {
-                        template_name(name) == run.0 && plan.kernel_variants(&base, name).contains(&run.1)
-                    };
+                    let wanted =
+                        |name: &str| template_name(name) == run.0 && plan.kernel_variants(&base, name).contains(&run.1);
                     let mut again = self.read_kernels(file, &run.1.name, &options, cancelled)?;
                     again.retain(|task| task.work.name().is_none_or(wanted));
                     if again.is_empty() {
                         let reason = format!("with its own settings, the file has no kernel `{name}`");
-                        again.push(Task { work: rejection(vec![Diagnostic::new(reason)]), context: task.context.clone() });
+                        again.push(Task {
+                            work: rejection(vec![Diagnostic::new(reason)]),
+                            context: task.context.clone(),
+                        });
                     }
                     tasks.append(&mut again);
                     redone.push(run);

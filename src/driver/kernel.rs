@@ -22,7 +22,11 @@ pub(super) struct Task {
 pub(super) enum Work {
     Prove(Box<Kernel>),
     /// The front end had the last word.
-    Settled { name: Option<String>, span: Option<Span>, findings: Vec<Finding> },
+    Settled {
+        name: Option<String>,
+        span: Option<Span>,
+        findings: Vec<Finding>,
+    },
 }
 
 /// What the kernels from one run of a front end share.

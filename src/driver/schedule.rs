@@ -72,7 +72,8 @@ impl Driver {
         cancelled: &Arc<AtomicBool>,
     ) -> Option<(usize, FileReport)> {
         let name = source.path.display().to_string();
-        let start = guarded(|| self.start(source, cancelled)).unwrap_or_else(|cause| Start::Done(crashed(&name, &cause)));
+        let start =
+            guarded(|| self.start(source, cancelled)).unwrap_or_else(|cause| Start::Done(crashed(&name, &cause)));
         let mut state = queue.state.lock().expect(UNPOISONED);
         state.starting -= 1;
         queue.changed.notify_all();

@@ -1,5 +1,6 @@
 //! Front ends. Each checks that a file is well-formed, and turns its kernels into IR.
 
+pub(crate) mod boogie;
 pub(crate) mod clang;
 mod llvm;
 

@@ -88,7 +88,8 @@ impl Args for Ignored {
 
 impl FromArgMatches for Ignored {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
-        let given = DIFFERENCES.iter().filter(|(name, ..)| matches.value_source(name) == Some(ValueSource::CommandLine));
+        let given =
+            DIFFERENCES.iter().filter(|(name, ..)| matches.value_source(name) == Some(ValueSource::CommandLine));
         Ok(Ignored { notes: given.map(|(name, _, instead)| format!("--{name} has no effect: {instead}")).collect() })
     }
 

@@ -84,9 +84,10 @@ pub(super) fn describe_stats(stats: &Stats) -> String {
 /// The lines under a finding's source: its witness, and what to do.
 pub(super) fn explanation(finding: &Finding) -> Vec<String> {
     let help = finding.help.iter().map(|help| format!("help: {help}"));
-    let fix = finding.fix.iter().map(|fix| {
-        format!("help: {}\nat {}: `{}`", fix.message, fix.range.position(), fix.text.trim())
-    });
+    let fix = finding
+        .fix
+        .iter()
+        .map(|fix| format!("help: {}\nat {}: `{}`", fix.message, fix.range.position(), fix.text.trim()));
     finding.notes.iter().cloned().chain(help).chain(fix).collect()
 }
 
