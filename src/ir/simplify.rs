@@ -146,6 +146,7 @@ impl Pool {
             {
                 self.extract(part, low, width)
             }
+            (Op::ZeroExtend, &[part]) if low >= width_of(self, part) => self.constant(Sort::Bv(width), 0),
             (Op::Concat, &[high, part]) if low >= width_of(self, part) => {
                 self.extract(high, low - width_of(self, part), width)
             }

@@ -1,0 +1,206 @@
+//! Bugle's calls that stand for memory operations: atomics, and copies by a whole group.
+
+use super::builder::{Lower, Lowering, unsupported};
+use super::expressions::{Reading, place};
+use super::{builtins, syntax};
+use crate::boogie_ast::{AttributeArgument, Call, ExprId};
+use crate::ir::{Action, FloatOp, GroupCopy, Op, Place, Role, Scope, Sort, Term, Update};
+use crate::source::Span;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Operation {
+    /// `old op operand`, whose low bits depend only on the low bits of both.
+    Combine(Op),
+    /// OpenCL's `atomic_inc` and `atomic_dec`.
+    Step(i8),
+    Exchange,
+    CompareExchange,
+    /// With the order to use.
+    Min(Op),
+    Max(Op),
+    /// CUDA's `atomicInc` and `atomicDec`, which wrap at their operand.
+    BoundedIncrement,
+    BoundedDecrement,
+    FloatAdd,
+}
+
+impl Operation {
+    /// From a name such as `__atomicAdd_unsigned_int` or `__bugle_atomic_inc_local_uint`.
+    fn named(function: &str) -> Option<Operation> {
+        let rest = function.strip_prefix("__bugle_atomic_").or_else(|| function.strip_prefix("__atomic"))?;
+        let (name, ty) = rest.split_once('_')?;
+        let has = |words: &[&str]| ty.split('_').any(|word| words.contains(&word));
+        let order = if has(&["unsigned", "uint", "ulong"]) { Op::Less } else { Op::SignedLess };
+        Some(match name {
+            "Exch" | "xchg" => Operation::Exchange,
+            "Add" | "add" if has(&["float", "double"]) => Operation::FloatAdd,
+            _ if has(&["float", "double"]) => return None,
+            "Add" | "add" => Operation::Combine(Op::Add),
+            "Sub" | "sub" => Operation::Combine(Op::Sub),
+            "And" | "and" => Operation::Combine(Op::BitAnd),
+            "Or" | "or" => Operation::Combine(Op::BitOr),
+            "Xor" | "xor" => Operation::Combine(Op::BitXor),
+            "inc" => Operation::Step(1),
+            "dec" => Operation::Step(-1),
+            "Inc" => Operation::BoundedIncrement,
+            "Dec" => Operation::BoundedDecrement,
+            "CAS" | "cmpxchg" => Operation::CompareExchange,
+            "Min" | "min" => Operation::Min(order),
+            "Max" | "max" => Operation::Max(order),
+            _ => return None,
+        })
+    }
+}
+
+impl Lowering<'_, '_> {
+    /// `call {:atomic} old, $$a := _ATOMIC_OP32($$a, index)`
+    pub fn atomic(&mut self, span: Span, call: &Call) -> Lower<()> {
+        let (&[result, written], &[array, index]) = (&call.targets[..], &call.arguments[..]) else {
+            return unsupported(
+                span,
+                "an atomic call must take an array and an index, and return a value and the array",
+            );
+        };
+        let place = self.element(array, index)?;
+        let sort = self.row_sort(place.object, 1);
+        let result_sort = self.sort(self.unit.checked.expr_type(result), span)?;
+        if self.unit.as_variable(written) != self.unit.as_variable(array) || result_sort != sort {
+            return unsupported(span, "an atomic call must return an element of its array, and the array");
+        }
+        let mut operands = Vec::new();
+        for name in ["arg1", "arg2"] {
+            if let Some(AttributeArgument::Expr(operand)) = syntax::argument(self.program, &call.attributes, name) {
+                operands.push(self.evaluate(operand, Reading::Access)?);
+            }
+        }
+        let target = self.temporary(sort);
+        let old = self.kernel.read(target);
+        let number = |name| syntax::number::<usize>(self.program, &call.attributes, name).unwrap_or(1);
+        let (part, parts) = (number("part"), number("parts"));
+        let operation = syntax::text(self.program, &call.attributes, "atomic_function").and_then(Operation::named);
+        let update = match operation {
+            Some(operation) if parts == 1 => self.whole_update(operation, old, &operands),
+            Some(operation) => self.partial_update(operation, old, &operands, part),
+            None => None,
+        };
+        let update = update.unwrap_or_else(|| Update::Set(self.arbitrary(span, sort, true)));
+        self.check_writable(span, place.object);
+        self.emit(span, Action::Atomic { target, place, update, scope: Scope::Grid });
+        self.write(span, &[result], &[old])
+    }
+
+    fn whole_update(&mut self, operation: Operation, old: Term, operands: &[Term]) -> Option<Update> {
+        let terms = &mut self.kernel.terms;
+        let sort = terms.sort(old);
+        if operands.iter().any(|&operand| terms.sort(operand) != sort) {
+            return None;
+        }
+        Some(Update::Set(match (operation, operands) {
+            (Operation::Step(amount), []) => return Some(Update::Add(terms.constant(sort, amount))),
+            (Operation::Combine(Op::Add), &[x]) => return Some(Update::Add(x)),
+            (Operation::Combine(Op::Sub), &[x]) => return Some(Update::Add(builtins::negate(terms, x))),
+            (Operation::Combine(op), &[x]) => terms.binary(op, old, x),
+            (Operation::Exchange, &[x]) => x,
+            (Operation::CompareExchange, &[expected, new]) => {
+                let matches = terms.eq(old, expected);
+                terms.ite(matches, new, old)
+            }
+            (Operation::Min(order) | Operation::Max(order), &[x]) => {
+                let below = terms.binary(order, old, x);
+                if operation == Operation::Min(order) { terms.ite(below, old, x) } else { terms.ite(below, x, old) }
+            }
+            (Operation::BoundedIncrement, &[bound]) => {
+                let (below, next, zero) = (terms.less(old, bound), terms.offset(old, 1), terms.constant(sort, 0));
+                terms.ite(below, next, zero)
+            }
+            (Operation::BoundedDecrement, &[bound]) => {
+                // Zero wraps to the largest value, which is not below any bound.
+                let previous = terms.offset(old, -1);
+                let below = terms.less(previous, bound);
+                terms.ite(below, previous, bound)
+            }
+            (Operation::FloatAdd, &[x]) if matches!(sort, Sort::Bv(32 | 64)) => {
+                let add = self.new_function("atomic float add", &[old, x], sort, Role::Float(FloatOp::Add));
+                self.kernel.apply(add, &[old, x])
+            }
+            _ => return None,
+        }))
+    }
+
+    /// One part, counted from 1, of an operation that is wider than the array's elements. Its new value is known
+    /// only if the higher parts have no say in it.
+    fn partial_update(&mut self, operation: Operation, old: Term, operands: &[Term], part: usize) -> Option<Update> {
+        if part == 1 {
+            self.atomic_parts.clear();
+        }
+        self.atomic_parts.push(old);
+        let terms = &mut self.kernel.terms;
+        let low_bits = self.atomic_parts.iter().copied().reduce(|low, high| terms.binary(Op::Concat, high, low))?;
+        let (width, part_width) = (terms.sort(low_bits).width(), terms.sort(old).width());
+        if self.atomic_parts.len() != part || operands.iter().any(|&operand| terms.sort(operand).width() < width) {
+            return None;
+        }
+        let operands: Vec<Term> = operands.iter().map(|&operand| terms.extract(operand, 0, width)).collect();
+        let new = match (operation, &operands[..]) {
+            (Operation::Step(amount), []) => terms.offset(low_bits, amount),
+            (Operation::Combine(op), &[x]) => terms.binary(op, low_bits, x),
+            (Operation::Exchange, &[x]) => x,
+            _ => return None,
+        };
+        Some(Update::Set(terms.extract(new, width - part_width, part_width)))
+    }
+
+    /// `call handle, $$to := _ASYNC_WORK_GROUP_COPY_32(to_offset, $$from, from_offset, count, event)`
+    pub fn group_copy(&mut self, span: Span, call: &Call) -> Lower<()> {
+        let (&[result, to], &[to_offset, from, from_offset, count, event]) = (&call.targets[..], &call.arguments[..])
+        else {
+            return unsupported(span, "a group's copy must have five arguments and two results");
+        };
+        let (to, from) = (self.element(to, to_offset)?, self.element(from, from_offset)?);
+        let (count, event) = (self.evaluate(count, Reading::Access)?, self.evaluate(event, Reading::Access)?);
+        let handle_sort = self.sort(self.unit.checked.expr_type(result), span)?;
+        let (terms, objects) = (&mut self.kernel.terms, &self.kernel.objects);
+        if objects[to.object].sort != objects[from.object].sort
+            || terms.sort(count) != terms.sort(to.index[0])
+            || terms.sort(event) != handle_sort
+            || handle_sort.width() == 0
+        {
+            return unsupported(span, "the types of this copy's arguments do not agree");
+        }
+        let step = terms.constant(terms.sort(count), 1);
+        let handle = self.temporary(handle_sort);
+        self.check_writable(span, to.object);
+        let copy = GroupCopy { to, from, count, to_step: step, from_step: step, event, handle };
+        self.emit(span, Action::Copy(Box::new(copy)));
+        let handle = self.kernel.read(handle);
+        self.write(span, &[result], &[handle])
+    }
+
+    pub fn wait(&mut self, span: Span, call: &Call) -> Lower<()> {
+        match self.evaluate_all(&call.arguments, Reading::Access)?[..] {
+            [event] if self.kernel.terms.sort(event).width() > 0 && call.targets.is_empty() => {
+                self.emit(span, Action::Wait { event });
+                Ok(())
+            }
+            _ => unsupported(span, "a wait for copies must take one event, and return nothing"),
+        }
+    }
+
+    /// An element of a flat array of bit-vectors.
+    fn element(&mut self, array: ExprId, index: ExprId) -> Lower<Place> {
+        let index = self.evaluate(index, Reading::Access)?;
+        let index_sort = self.kernel.terms.sort(index);
+        match self.memory_path(array)? {
+            Some((object, path))
+                if let Sort::Map(map) = self.kernel.objects[object].sort
+                    && path.is_empty()
+                    && map.index() == index_sort
+                    && index_sort.width() > 0
+                    && map.element().width() > 0 =>
+            {
+                Ok(place(object, &[index]))
+            }
+            _ => unsupported(self.program[array].span, "this must be a flat array of bit-vectors that fits the index"),
+        }
+    }
+}

@@ -1,0 +1,241 @@
+//! The state of one kernel's lowering, and the steps that add variables, statements and blocks to it.
+
+use std::sync::Arc;
+
+use indexmap::IndexSet;
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+
+use super::control::Frame;
+use super::locations::{Frames, Locations};
+use super::symbols::Symbols;
+use super::syntax::{self, Unit};
+use crate::boogie_ast::{self as ast, Attribute, Program};
+use crate::ir::{
+    Action, Block, BlockId, Call, Exit, Function, FunctionId, Kernel, ObjectId, Op, Role, Sort, Statement, Term, VarId,
+    Variable,
+};
+use crate::limits::{Deadline, MAX_STATEMENTS, TimedOut};
+use crate::settings::Input;
+use crate::source::Span;
+
+/// The most terms and variables that expanding functions and inlining procedures may make.
+const MAX_TERMS: usize = 4_000_000;
+
+/// Why something could not be lowered.
+#[derive(Debug)]
+pub(super) enum Stop {
+    /// It is not modelled. The statement that holds it becomes [`Action::Unsupported`].
+    Unsupported(Span, String),
+    /// The kernel as a whole is past the limit that this names.
+    TooLarge(&'static str),
+    TimedOut,
+}
+
+pub(super) type Lower<T> = Result<T, Stop>;
+
+pub(super) fn unsupported<T>(span: Span, message: impl Into<String>) -> Lower<T> {
+    Err(Stop::Unsupported(span, message.into()))
+}
+
+/// Something to tell the user, provided that the kernel can get to the block in which it came up.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Remark {
+    Assumption(String),
+    Note(String),
+}
+
+pub(super) struct Lowering<'a, 's> {
+    pub unit: &'a Unit,
+    pub program: &'a Program,
+    pub input: &'a Input,
+    pub locations: &'a mut Locations<'s>,
+    deadline: &'a Deadline,
+    pub kernel: Kernel,
+    pub symbols: Symbols,
+    /// The procedure being lowered.
+    pub frame: Frame<'a>,
+    /// It and those that it is being inlined into.
+    pub active: IndexSet<ast::ProcedureId>,
+    pub callers: Option<Arc<Call>>,
+    /// Where the latest marker put us in the CUDA or OpenCL source.
+    pub location: Option<Frames>,
+    /// The block that statements are added to.
+    pub block: BlockId,
+    /// Each block that has been the current one, in the order of the text.
+    pub entered: Vec<BlockId>,
+    pub remarks: Vec<(BlockId, Remark)>,
+    /// The ghost loads since the last statement that could change their values.
+    pub ghost_loads: FxHashMap<(ObjectId, SmallVec<[Term; 1]>), Term>,
+    /// The variables whose latest assignment depends on the other thread.
+    from_other: FxHashSet<VarId>,
+    /// The old values of the lower parts of the atomic operation being lowered.
+    pub atomic_parts: Vec<Term>,
+    pub barriers: usize,
+    statements: usize,
+    steps: usize,
+}
+
+impl<'a, 's> Lowering<'a, 's> {
+    /// `kernel` has only its entry block.
+    pub fn new(
+        unit: &'a Unit,
+        input: &'a Input,
+        locations: &'a mut Locations<'s>,
+        deadline: &'a Deadline,
+        kernel: Kernel,
+    ) -> Self {
+        Lowering {
+            unit,
+            program: &unit.program,
+            input,
+            locations,
+            deadline,
+            symbols: Symbols::new(&unit.program),
+            frame: Frame::new(kernel.entry, 0),
+            active: IndexSet::new(),
+            callers: None,
+            location: None,
+            block: kernel.entry,
+            entered: vec![kernel.entry],
+            remarks: Vec::new(),
+            ghost_loads: FxHashMap::default(),
+            from_other: FxHashSet::default(),
+            atomic_parts: Vec::new(),
+            barriers: 0,
+            statements: 0,
+            steps: 0,
+            kernel,
+        }
+    }
+
+    /// Counts a small piece of work against the limits.
+    pub fn step(&mut self) -> Lower<()> {
+        self.steps += 1;
+        if self.kernel.terms.len() + self.kernel.variables.len() > MAX_TERMS {
+            return Err(Stop::TooLarge("four million terms"));
+        }
+        if self.steps.is_multiple_of(4096) { self.deadline.check().map_err(|TimedOut| Stop::TimedOut) } else { Ok(()) }
+    }
+
+    pub fn count_statement(&mut self) -> Lower<()> {
+        self.statements += 1;
+        if self.statements > MAX_STATEMENTS { Err(Stop::TooLarge("a million statements")) } else { self.step() }
+    }
+
+    /// Turns something that is not modelled into a statement that says so, and carries on.
+    pub fn recover<T>(&mut self, result: Lower<T>) -> Lower<Option<T>> {
+        match result {
+            Ok(value) => Ok(Some(value)),
+            Err(Stop::Unsupported(span, message)) => {
+                self.emit(span, Action::Unsupported { message });
+                Ok(None)
+            }
+            Err(stop) => Err(stop),
+        }
+    }
+
+    pub fn new_block(&mut self, span: Span) -> BlockId {
+        let span = self.source_span(span);
+        self.kernel.blocks.push(Block { label: None, statements: Vec::new(), exit: Exit::Block, span })
+    }
+
+    pub fn enter(&mut self, block: BlockId) {
+        self.block = block;
+        self.entered.push(block);
+        self.ghost_loads.clear();
+    }
+
+    /// Ends the current block. The caller enters another.
+    pub fn finish(&mut self, span: Span, exit: Exit) {
+        let span = self.source_span(span);
+        let block = &mut self.kernel.blocks[self.block];
+        (block.exit, block.span) = (exit, span);
+    }
+
+    /// Ends the current block with a jump to `next`, and enters that.
+    pub fn continue_in(&mut self, span: Span, next: BlockId) {
+        self.finish(span, Exit::Jump(next));
+        self.enter(next);
+    }
+
+    /// Goes on in a new block, and returns the old one, which can be added to later.
+    pub fn split(&mut self, span: Span) -> BlockId {
+        let (old, new) = (self.block, self.new_block(span));
+        self.continue_in(span, new);
+        old
+    }
+
+    pub fn emit(&mut self, span: Span, action: Action) {
+        if !matches!(action, Action::Load { ghost: true, .. }) {
+            self.ghost_loads.clear();
+        }
+        self.emit_in(self.block, span, action);
+    }
+
+    pub fn emit_in(&mut self, block: BlockId, span: Span, action: Action) {
+        if let (true, Some(target)) = (self.unit.has_other, action.target()) {
+            if self.depends_on_other(&action.operands()) {
+                self.from_other.insert(target);
+            } else {
+                self.from_other.remove(&target);
+            }
+        }
+        let statement = Statement { action, span: self.source_span(span), callers: self.source_callers() };
+        self.kernel.blocks[block].statements.push(statement);
+    }
+
+    pub fn depends_on_other(&self, terms: &[Term]) -> bool {
+        let is_other = |op| op == Op::Other || matches!(op, Op::Var(id) if self.from_other.contains(&id));
+        self.unit.has_other && terms.iter().any(|&term| self.kernel.terms.mentions(term, is_other))
+    }
+
+    /// Moves to the place that a `{:sourceloc_num}` names, if there is one.
+    pub fn locate(&mut self, attributes: &[Attribute]) {
+        if let Some(number) = syntax::number(self.program, attributes, "sourceloc_num") {
+            self.location = self.locations.frames(number);
+        }
+    }
+
+    /// The span to show for this one of the Boogie text.
+    pub fn source_span(&self, span: Span) -> Span {
+        self.location.as_ref().map_or(span, |frames| frames[0])
+    }
+
+    /// The calls that the compiler inlined, and then those that we did.
+    pub fn source_callers(&self) -> Option<Arc<Call>> {
+        let frames = self.location.iter().flat_map(|frames| frames[1..].iter().rev());
+        frames.fold(self.callers.clone(), |callers, &span| Some(Arc::new(Call { span, callers })))
+    }
+
+    pub fn remark(&mut self, remark: Remark) {
+        self.remarks.push((self.block, remark));
+    }
+
+    /// Lists a piece of the user's text as taken on trust.
+    pub fn trust(&mut self, what: &str, span: Span) {
+        let quotation = self.locations.quote(self.source_span(span));
+        self.remark(Remark::Assumption(format!("{what} {quotation} holds")));
+    }
+
+    pub fn temporary(&mut self, sort: Sort) -> VarId {
+        self.kernel.variables.push(Variable { name: None, sort })
+    }
+
+    /// A value that each thread chooses anew each time it gets here.
+    pub fn arbitrary(&mut self, span: Span, sort: Sort, guess: bool) -> Term {
+        let target = self.temporary(sort);
+        self.emit(span, Action::Havoc { target, guess });
+        self.kernel.read(target)
+    }
+
+    pub fn new_function(&mut self, name: &str, arguments: &[Term], result: Sort, role: Role) -> FunctionId {
+        let parameters = arguments.iter().map(|&argument| self.kernel.terms.sort(argument)).collect();
+        self.kernel.functions.push(Function { name: name.to_owned(), parameters, result, role })
+    }
+}
+
+/// Runs one level of a recursion whose depth the input decides.
+pub(super) fn with_stack<T>(level: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(256 << 10, 4 << 20, level)
+}

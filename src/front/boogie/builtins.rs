@@ -1,0 +1,202 @@
+//! Functions with a meaning of their own: SMT-LIB's operations, and the names that Bugle gives to float work.
+
+use crate::ir::{FloatOp, Op, Pool, Role, Sort, Term};
+
+/// The widest bit-vector that a built-in may make.
+const MAX_WIDTH: u32 = 1 << 16;
+
+pub(super) fn negate(terms: &mut Pool, term: Term) -> Term {
+    let zero = terms.constant(terms.sort(term), 0);
+    terms.binary(Op::Sub, zero, term)
+}
+
+fn complement(terms: &mut Pool, term: Term) -> Term {
+    let ones = terms.constant(terms.sort(term), -1);
+    terms.binary(Op::BitXor, term, ones)
+}
+
+/// The operation that a `{:bvbuiltin}` or `{:builtin}` names, as `bvadd`, `zero_extend 8` or `(_ extract 7 0)`.
+/// `None` if we do not know it, or it cannot take these operands.
+pub(super) fn apply(terms: &mut Pool, builtin: &str, operands: &[Term]) -> Option<Term> {
+    let mut words = builtin.split([' ', '(', ')']).filter(|word| !word.is_empty() && *word != "_");
+    let name = words.next()?;
+    let numbers: Vec<u32> = words.map(|word| word.parse().ok().filter(|&n| n <= MAX_WIDTH)).collect::<Option<_>>()?;
+    let (&first, rest) = operands.split_first()?;
+    let sort = terms.sort(first);
+    match (name, rest) {
+        (_, []) => unary(terms, name, &numbers, first),
+        _ if !numbers.is_empty() => None,
+        ("ite", &[a, b]) => (sort == Sort::Bool && terms.sort(a) == terms.sort(b)).then(|| terms.ite(first, a, b)),
+        ("concat", &[low]) => {
+            (sort.width() > 0 && terms.sort(low).width() > 0).then(|| terms.binary(Op::Concat, first, low))
+        }
+        _ if rest.iter().any(|&operand| terms.sort(operand) != sort) => None,
+        (_, &[second]) => binary(terms, name, first, second),
+        ("bvadd" | "bvmul" | "bvand" | "bvor" | "bvxor" | "+" | "*" | "and" | "or", _) => {
+            rest.iter().try_fold(first, |so_far, &next| binary(terms, name, so_far, next))
+        }
+        _ => None,
+    }
+}
+
+fn unary(terms: &mut Pool, name: &str, numbers: &[u32], a: Term) -> Option<Term> {
+    Some(match (name, numbers, terms.sort(a)) {
+        ("not", [], Sort::Bool) => terms.not(a),
+        ("-", [], Sort::Int) | ("bvneg", [], Sort::Bv(_)) => negate(terms, a),
+        ("abs", [], Sort::Int) => negated_if_negative(terms, a, a),
+        ("int2bv" | "int_to_bv", &[width], Sort::Int) if width > 0 => terms.make(Op::FromInt, Sort::Bv(width), &[a]),
+        ("bv2int" | "bv2nat" | "ubv_to_int", [], Sort::Bv(_)) => terms.as_int(a, false),
+        ("sbv_to_int", [], Sort::Bv(_)) => terms.as_int(a, true),
+        ("bvnot", [], Sort::Bv(_)) => complement(terms, a),
+        ("zero_extend", &[more], Sort::Bv(width)) => terms.resize(a, width + more, false),
+        ("sign_extend", &[more], Sort::Bv(width)) => terms.resize(a, width + more, true),
+        ("extract", &[high, low], Sort::Bv(width)) if low <= high && high < width => {
+            terms.extract(a, low, high - low + 1)
+        }
+        ("rotate_right", &[amount], Sort::Bv(width)) => rotate_right(terms, a, amount % width),
+        ("rotate_left", &[amount], Sort::Bv(width)) => rotate_right(terms, a, (width - amount % width) % width),
+        _ => return None,
+    })
+}
+
+fn rotate_right(terms: &mut Pool, a: Term, amount: u32) -> Term {
+    if amount == 0 {
+        return a;
+    }
+    let (high, low) = (terms.extract(a, 0, amount), terms.extract(a, amount, terms.sort(a).width() - amount));
+    terms.binary(Op::Concat, high, low)
+}
+
+fn negated_if_negative(terms: &mut Pool, value: Term, sign: Term) -> Term {
+    let zero = terms.int(0);
+    let (negative, negated) = (terms.less(sign, zero), negate(terms, value));
+    terms.ite(negative, negated, value)
+}
+
+/// Both operands have one sort.
+fn binary(terms: &mut Pool, name: &str, a: Term, b: Term) -> Option<Term> {
+    let sort = terms.sort(a);
+    if let Some(op) = plain_operation(name, sort) {
+        return Some(terms.binary(op, a, b));
+    }
+    Some(match (name, sort) {
+        (">", Sort::Int) | ("bvugt", Sort::Bv(_)) => terms.less(b, a),
+        ("<=", Sort::Int) | ("bvule", Sort::Bv(_)) => terms.at_most(Op::Less, a, b),
+        (">=", Sort::Int) | ("bvuge", Sort::Bv(_)) => terms.at_most(Op::Less, b, a),
+        ("bvsgt", Sort::Bv(_)) => terms.binary(Op::SignedLess, b, a),
+        ("bvsle", Sort::Bv(_)) => terms.at_most(Op::SignedLess, a, b),
+        ("bvsge", Sort::Bv(_)) => terms.at_most(Op::SignedLess, b, a),
+        ("=>", Sort::Bool) => terms.implies(a, b),
+        ("xor", Sort::Bool) | ("distinct", _) => {
+            let equal = terms.eq(a, b);
+            terms.not(equal)
+        }
+        // Z3's remainder takes the sign of the divisor.
+        ("rem", Sort::Int) => {
+            let modulus = terms.binary(Op::Rem, a, b);
+            negated_if_negative(terms, modulus, b)
+        }
+        ("bvnand", Sort::Bv(_)) => complemented(terms, Op::BitAnd, a, b),
+        ("bvnor", Sort::Bv(_)) => complemented(terms, Op::BitOr, a, b),
+        ("bvxnor", Sort::Bv(_)) => complemented(terms, Op::BitXor, a, b),
+        ("bvcomp", Sort::Bv(_)) => {
+            let (equal, one, zero) = (terms.eq(a, b), terms.constant(Sort::Bv(1), 1), terms.constant(Sort::Bv(1), 0));
+            terms.ite(equal, one, zero)
+        }
+        ("bvsmod", Sort::Bv(_)) => signed_modulus(terms, a, b),
+        _ => return None,
+    })
+}
+
+fn plain_operation(name: &str, sort: Sort) -> Option<Op> {
+    Some(match (name, sort) {
+        ("=", _) => Op::Eq,
+        ("and", Sort::Bool) => Op::And,
+        ("or", Sort::Bool) => Op::Or,
+        ("+", Sort::Int) | ("bvadd", Sort::Bv(_)) => Op::Add,
+        ("-", Sort::Int) | ("bvsub", Sort::Bv(_)) => Op::Sub,
+        ("*", Sort::Int) | ("bvmul", Sort::Bv(_)) => Op::Mul,
+        ("div", Sort::Int) | ("bvudiv", Sort::Bv(_)) => Op::Div,
+        ("mod", Sort::Int) | ("bvurem", Sort::Bv(_)) => Op::Rem,
+        ("<", Sort::Int) | ("bvult", Sort::Bv(_)) => Op::Less,
+        ("bvslt", Sort::Bv(_)) => Op::SignedLess,
+        ("bvsdiv", Sort::Bv(_)) => Op::SignedDiv,
+        ("bvsrem", Sort::Bv(_)) => Op::SignedRem,
+        ("bvshl", Sort::Bv(_)) => Op::Shl,
+        ("bvlshr", Sort::Bv(_)) => Op::Shr,
+        ("bvashr", Sort::Bv(_)) => Op::SignedShr,
+        ("bvand", Sort::Bv(_)) => Op::BitAnd,
+        ("bvor", Sort::Bv(_)) => Op::BitOr,
+        ("bvxor", Sort::Bv(_)) => Op::BitXor,
+        _ => return None,
+    })
+}
+
+fn complemented(terms: &mut Pool, op: Op, a: Term, b: Term) -> Term {
+    let plain = terms.binary(op, a, b);
+    complement(terms, plain)
+}
+
+/// The remainder with the sign of the divisor.
+fn signed_modulus(terms: &mut Pool, a: Term, b: Term) -> Term {
+    let (zero, remainder) = (terms.constant(terms.sort(a), 0), terms.binary(Op::SignedRem, a, b));
+    let [a_negative, b_negative] = [a, b].map(|term| terms.binary(Op::SignedLess, term, zero));
+    let (exact, same_sign) = (terms.eq(remainder, zero), terms.eq(a_negative, b_negative));
+    let (keep, moved) = (terms.or(exact, same_sign), terms.binary(Op::Add, remainder, b));
+    terms.ite(keep, remainder, moved)
+}
+
+/// The number of zero bits above a bit-vector's highest one. For zero it is `if_zero`.
+pub(super) fn leading_zeros(terms: &mut Pool, value: Term, if_zero: Term) -> Term {
+    let sort = terms.sort(value);
+    let mut count = if_zero;
+    for bit in 0..sort.width() {
+        let (power, zeros) = (crate::ir::eval::pow2(bit), sort.width() - 1 - bit);
+        let (power, zeros) = (terms.constant(sort, power), terms.constant(sort, zeros));
+        let below = terms.less(value, power);
+        count = terms.ite(below, count, zeros);
+    }
+    count
+}
+
+/// What a function with no body means in Bugle's output.
+pub(super) fn bugle_role(terms: &Pool, name: &str, operands: &[Term], result: Sort) -> Role {
+    let stem: String = name.chars().filter(|c| !c.is_ascii_digit()).collect();
+    let operands: Vec<Sort> = operands.iter().map(|&operand| terms.sort(operand)).collect();
+    if let Some(op) = float_operation(&stem, &operands, result) {
+        return Role::Float(op);
+    }
+    let is_maths = stem.len() > 2 && stem.len() < name.len() && stem.starts_with('F') && stem == stem.to_uppercase();
+    let is_cast = stem.contains("_TO_") || stem.starts_with("PTR_") || stem.starts_with("FUNCPTR_");
+    if is_maths || is_cast || name.starts_with("__bugle_") { Role::Inexact } else { Role::Input { signed: true } }
+}
+
+fn float_operation(stem: &str, operands: &[Sort], result: Sort) -> Option<FloatOp> {
+    let float = |sort| matches!(sort, Sort::Bv(32 | 64));
+    let integer = |sort| matches!(sort, Sort::Bv(1..=64));
+    let (&first, rest) = operands.split_first()?;
+    let unary = rest.is_empty() && float(first);
+    let binary = rest == [first] && float(first);
+    let (op, fits) = match stem {
+        "FADD" => (FloatOp::Add, binary && result == first),
+        "FSUB" => (FloatOp::Sub, binary && result == first),
+        "FMUL" => (FloatOp::Mul, binary && result == first),
+        "FDIV" => (FloatOp::Div, binary && result == first),
+        "FMIN" => (FloatOp::Min, binary && result == first),
+        "FMAX" => (FloatOp::Max, binary && result == first),
+        "FSQRT" => (FloatOp::Sqrt, unary && result == first),
+        "FABS" => (FloatOp::Abs, unary && result == first),
+        "FFLOOR" => (FloatOp::Floor, unary && result == first),
+        "FCEIL" => (FloatOp::Ceil, unary && result == first),
+        "FLT" => (FloatOp::Less, binary && result == Sort::Bool),
+        "FEQ" => (FloatOp::Equal, binary && result == Sort::Bool),
+        "FUNO" => (FloatOp::Unordered, binary && result == Sort::Bool),
+        "FP_CONV" => (FloatOp::Resize, unary && float(result)),
+        "FP_TO_SI" => (FloatOp::ToSigned, unary && integer(result)),
+        "FP_TO_UI" => (FloatOp::ToUnsigned, unary && integer(result)),
+        "SI_TO_FP" => (FloatOp::FromSigned, rest.is_empty() && integer(first) && float(result)),
+        "UI_TO_FP" => (FloatOp::FromUnsigned, rest.is_empty() && integer(first) && float(result)),
+        _ => return None,
+    };
+    fits.then_some(op)
+}

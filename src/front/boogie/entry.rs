@@ -1,0 +1,298 @@
+//! A kernel from the outside: its threads, its arguments, and what holds when it starts.
+
+use indexmap::IndexMap;
+
+use super::builder::{Lower, Lowering, Remark, Stop};
+use super::control::Frame;
+use super::expressions::Reading;
+use super::locations::Locations;
+use super::symbols::Binding;
+use super::syntax::{self, LAUNCH, Unit};
+use super::{Dialect, selection, tidy};
+use crate::boogie_ast::{self as ast, ExprId, ProcedureId, TypeId, VarKind};
+use crate::front::Lowered;
+use crate::ir::{
+    Block, Exit, FunctionId, Grid, Id, Kernel, Language, LaunchOrigin, Op, Precondition, Role, Sort, Table, Term,
+    Threads,
+};
+use crate::limits::{Deadline, TimedOut};
+use crate::settings::{Input, Launch};
+use crate::source::{Diagnostic, Span};
+
+/// Up to this many `unique` constants of one type are said to differ pair by pair.
+const MAX_PAIRWISE: usize = 64;
+
+pub(super) fn lower(
+    unit: &Unit,
+    id: ProcedureId,
+    input: &Input,
+    locations: &mut Locations,
+    deadline: &Deadline,
+) -> Result<Lowered, TimedOut> {
+    let (name, span) = (syntax::procedure_name(&unit.program, unit.dialect, id).to_owned(), unit.program[id].name.span);
+    let fixed = match fixed_arguments(unit, id, input) {
+        Ok(fixed) => fixed,
+        Err(error) => return Ok(Lowered::Rejected { name, errors: vec![error] }),
+    };
+    let mut lowering = Lowering::new(unit, input, locations, deadline, empty_kernel(unit, name.clone(), span));
+    match lowering.kernel_procedure(id, &fixed) {
+        Ok(()) => Ok(Lowered::Ready(Box::new(tidy::finish(lowering.kernel, lowering.remarks)))),
+        Err(Stop::Unsupported(span, reason)) => Ok(Lowered::Unsupported { name, span, reason }),
+        Err(Stop::TooLarge(limit)) => {
+            Ok(Lowered::Unsupported { name, span, reason: format!("after inlining, the kernel has over {limit}") })
+        }
+        Err(Stop::TimedOut) => Err(TimedOut),
+    }
+}
+
+/// A kernel whose `threads` are yet to be declared.
+fn empty_kernel(unit: &Unit, name: String, span: Span) -> Kernel {
+    let language = match unit.dialect {
+        Dialect::Kernel => Language::Boogie,
+        Dialect::Bugle if syntax::constants_marked(&unit.program, "sub_group_size").next().is_some() => Language::Cuda,
+        Dialect::Bugle => Language::OpenCl,
+    };
+    let mut blocks = Table::default();
+    let entry = blocks.push(Block { label: None, statements: Vec::new(), exit: Exit::Return, span });
+    let (terms, functions, variables, objects, preconditions, assumptions, notes) = Default::default();
+    let threads = Threads::Set { id: FunctionId::new(0) };
+    Kernel {
+        name,
+        span,
+        language,
+        terms,
+        functions,
+        variables,
+        objects,
+        blocks,
+        entry,
+        threads,
+        launch: LaunchOrigin::User,
+        preconditions,
+        assumptions,
+        notes,
+    }
+}
+
+/// The parameters that `--kernel-args` fixes, and their bits.
+fn fixed_arguments(unit: &Unit, id: ProcedureId, input: &Input) -> Result<Vec<(ast::VarId, u128)>, Diagnostic> {
+    let procedure = &unit.program[id];
+    let given = input.kernel_args.iter().rfind(|(name, _)| selection::is_named(&unit.program, unit.dialect, id, name));
+    let Some((_, values)) = given else { return Ok(Vec::new()) };
+    let is_scalar = |&parameter: &ast::VarId| {
+        unit.dialect == Dialect::Bugle && !["ptr", "functionPtr"].iter().any(|ty| unit.declared_as(parameter, ty))
+    };
+    let scalars: Vec<ast::VarId> = procedure.parameters.iter().copied().filter(is_scalar).collect();
+    if values.len() > scalars.len() {
+        let message = format!("--kernel-args gives {} values for {} scalar arguments", values.len(), scalars.len());
+        return Err(Diagnostic::at(procedure.span, message));
+    }
+    let fixed = scalars.into_iter().zip(values).filter_map(|(parameter, &bits)| Some((parameter, bits?)));
+    let check_fit = |(parameter, bits): (ast::VarId, u128)| {
+        let width = match unit.checked.types[unit.checked.var_type(parameter)] {
+            ast::Type::Bool => 1,
+            ast::Type::BitVector(width) => width,
+            ast::Type::Int => u128::BITS,
+            _ => 0,
+        };
+        if width == 0 || u128::BITS - bits.leading_zeros() > width {
+            let message = format!("the value {bits:#x} of --kernel-args does not fit this argument");
+            return Err(Diagnostic::at(unit.program[parameter].span, message));
+        }
+        Ok((parameter, bits))
+    };
+    fixed.map(check_fit).collect()
+}
+
+impl Lowering<'_, '_> {
+    fn kernel_procedure(&mut self, id: ProcedureId, fixed: &[(ast::VarId, u128)]) -> Lower<()> {
+        let procedure = &self.program[id];
+        let Some(implementation) = self.implementation(id)? else { unreachable!("a well-formed kernel has a body") };
+        let arguments = match self.unit.dialect {
+            Dialect::Kernel => vec![self.thread_set(procedure.parameters[0])?],
+            Dialect::Bugle => {
+                self.thread_grid()?;
+                procedure.parameters.iter().map(|&parameter| self.input_value(parameter)).collect::<Lower<_>>()?
+            }
+        };
+        self.active.insert(id);
+        self.axioms()?;
+        self.unique_constants()?;
+        self.bind_signature(id, Some(implementation), &arguments)?;
+        self.fix_arguments(fixed)?;
+        self.kernel_requires(id, &arguments)?;
+        self.frame = Frame::new(self.split(implementation.span), 0);
+        self.inline(id, implementation, true)?;
+        self.disclose_distinct_arguments();
+        if self.unit.dialect == Dialect::Bugle && self.input.launch != Launch::default() {
+            self.kernel.notes.push("the launch options have no effect: this file's axioms give its launch".into());
+        }
+        Ok(())
+    }
+
+    /// Declares the threads of the kernel dialect, and returns the id.
+    fn thread_set(&mut self, parameter: ast::VarId) -> Lower<Term> {
+        let sort = self.variable_sort(parameter)?;
+        let id = self.new_function(self.unit.name(parameter), &[], sort, Role::Launch);
+        self.kernel.threads = Threads::Set { id };
+        Ok(self.kernel.apply(id, &[]))
+    }
+
+    /// Declares all twelve ids and sizes, whether or not the file does.
+    fn thread_grid(&mut self) -> Lower<()> {
+        let program = self.program;
+        let mut sort = Sort::Bv(32);
+        for size in syntax::constants_marked(program, "group_size_x") {
+            sort = self.variable_sort(size)?;
+        }
+        let mut declare = |name: &str| {
+            let function = self.new_function(name, &[], sort, Role::Launch);
+            let value = Binding::Value(self.kernel.apply(function, &[]));
+            if let Some(constant) = syntax::constants_marked(program, name).next() {
+                self.symbols.bind(constant, Some(value));
+            }
+            function
+        };
+        let [local_id, group_id, group_size, num_groups] = LAUNCH.map(|names| names.map(&mut declare));
+        self.kernel.threads = Threads::Grid(Grid { local_id, group_id, group_size, num_groups });
+        Ok(())
+    }
+
+    /// A condition on the kernel's start. `None` if it always holds, or is not modelled and has been reported.
+    fn initially(&mut self, condition: ExprId) -> Lower<Option<Term>> {
+        let condition = self.evaluate(condition, Reading::Initial);
+        Ok(self.recover(condition)?.filter(|&condition| !self.kernel.terms.is(condition, 1)))
+    }
+
+    fn require(&mut self, condition: Term, span: Option<Span>) {
+        let conjuncts = self.kernel.terms.conjuncts(condition);
+        self.kernel.preconditions.extend(conjuncts.into_iter().map(|condition| Precondition { condition, span }));
+    }
+
+    fn axioms(&mut self) -> Lower<()> {
+        for axiom in &self.program.axioms {
+            let first_function = self.kernel.functions.len();
+            if self.skips(axiom.span, &axiom.attributes, axiom.condition, true) {
+                continue;
+            }
+            let Some(condition) = self.initially(axiom.condition)? else { continue };
+            if self.unit.dialect == Dialect::Bugle {
+                if self.define_constant(axiom.condition, condition, first_function) {
+                    continue;
+                }
+                let functions = &self.kernel.functions;
+                let is_users = |op| matches!(op, Op::Apply(id) if functions[id].role != Role::Launch);
+                if axiom.span.file != self.unit.file || self.kernel.terms.mentions(condition, is_users) {
+                    self.trust("the axiom", self.program[axiom.condition].span);
+                }
+            }
+            self.require(condition, Some(axiom.span));
+        }
+        Ok(())
+    }
+
+    /// Replaces a constant by its value, if this axiom is its first mention and says only what it equals. This is
+    /// how Bugle numbers arrays and functions.
+    fn define_constant(&mut self, axiom: ExprId, condition: Term, first_function: usize) -> bool {
+        let terms = &self.kernel.terms;
+        let Some([name, value]) = terms.parts(condition, Op::Eq) else { return false };
+        let is_new = matches!(terms.op(name), Op::Apply(id) if id.index() >= first_function);
+        let mut constant = None;
+        syntax::any_subexpression(self.program, axiom, |expr| {
+            let is_name = |&id: &ast::VarId| matches!(self.symbols.bound(id), Some(Binding::Value(t)) if t == name);
+            constant = self.unit.as_variable(expr).filter(is_name);
+            constant.is_some()
+        });
+        let Some(constant) = constant.filter(|_| is_new && terms.value(value).is_some()) else { return false };
+        self.symbols.bind(constant, Some(Binding::Value(value)));
+        self.symbols.expansions.clear();
+        true
+    }
+
+    fn unique_constants(&mut self) -> Lower<()> {
+        let mut by_type: IndexMap<TypeId, Vec<(Term, Span)>> = IndexMap::new();
+        for constant in syntax::top_level_variables(self.program) {
+            if self.program[constant].kind == (VarKind::Constant { unique: true })
+                && let Binding::Value(value) = self.binding(constant)?
+            {
+                let ty = self.unit.checked.var_type(constant);
+                by_type.entry(ty).or_default().push((value, self.program[constant].span));
+            }
+        }
+        for constants in by_type.into_values() {
+            let rank = (constants.len() > MAX_PAIRWISE)
+                .then(|| self.new_function("unique", &[constants[0].0], Sort::Int, Role::Input { signed: true }));
+            for (index, &(value, span)) in constants.iter().enumerate() {
+                let differs = if let Some(rank) = rank {
+                    let (rank, index) = (self.kernel.apply(rank, &[value]), self.kernel.terms.int(index));
+                    self.kernel.terms.eq(rank, index)
+                } else {
+                    let terms = &mut self.kernel.terms;
+                    let equal: Vec<Term> =
+                        constants[..index].iter().map(|&(other, _)| terms.eq(value, other)).collect();
+                    let differing: Vec<Term> = equal.into_iter().map(|equal| terms.not(equal)).collect();
+                    terms.all(differing)
+                };
+                self.require(differs, Some(span));
+            }
+        }
+        Ok(())
+    }
+
+    fn fix_arguments(&mut self, fixed: &[(ast::VarId, u128)]) -> Lower<()> {
+        for &(parameter, bits) in fixed {
+            let Binding::Value(argument) = self.binding(parameter)? else { continue };
+            let value = self.kernel.terms.constant(self.kernel.terms.sort(argument), bits);
+            let condition = self.kernel.terms.eq(argument, value);
+            self.require(condition, None);
+            let name = self.unit.name(parameter).trim_start_matches('$');
+            self.remark(Remark::Assumption(format!("`{name}` is {bits:#x}, as --kernel-args says")));
+        }
+        Ok(())
+    }
+
+    fn kernel_requires(&mut self, id: ProcedureId, arguments: &[Term]) -> Lower<()> {
+        let (unit, program) = (self.unit, self.program);
+        for variable in syntax::top_level_variables(program).chain(program[id].parameters.iter().copied()) {
+            if let Some(expr) = program[variable].where_clause
+                && let Some(condition) = self.initially(expr)?
+            {
+                self.require(condition, Some(program[expr].span));
+                self.trust("the `where` clause", program[expr].span);
+            }
+        }
+        for clause in &program[id].requires {
+            self.location = None;
+            self.locate(&clause.attributes);
+            if !self.is_procedure_wide(clause)
+                && !self.skips(clause.span, &clause.attributes, clause.condition, true)
+                && let Some(condition) = self.initially(clause.condition)?
+            {
+                self.require(condition, Some(self.source_span(clause.span)));
+                // Bugle's own clauses, which give initial values, have no place in the source.
+                if clause.free || unit.bugle_marked(&clause.attributes, "sourceloc_num") {
+                    self.trust("the precondition", clause.span);
+                }
+            }
+        }
+        self.location = None;
+        for (&carrier, text) in unit.extra_requires.get(&id).into_iter().flatten().zip(&self.input.requires) {
+            self.bind_signature(carrier, None, &arguments.repeat(2))?;
+            let expr = program[carrier].requires[0].condition;
+            if let Some(condition) = self.initially(expr)? {
+                self.require(condition, Some(program[expr].span));
+                self.remark(Remark::Assumption(format!("the precondition `{text}` (--requires) holds")));
+            }
+        }
+        Ok(())
+    }
+
+    /// Bugle gives each pointer argument an array of its own.
+    fn disclose_distinct_arguments(&mut self) {
+        let names = self.symbols.arguments.iter().map(|&object| format!("`{}`", self.kernel.objects[object].name));
+        let names: Vec<String> = names.collect();
+        if names.len() > 1 {
+            self.kernel.assumptions.push(format!("the pointer arguments {} do not overlap", names.join(", ")));
+        }
+    }
+}

@@ -1,0 +1,375 @@
+//! Expressions become terms. Each mention of memory becomes a load in the current block.
+
+use smallvec::SmallVec;
+
+use super::builder::{Lower, Lowering, Remark, unsupported, with_stack};
+use super::symbols::Binding;
+use super::{Dialect, builtins, syntax};
+use crate::boogie_ast::{self as ast, BinaryOp, Binder, BinderKind, ExprId, ExprKind, Name, TypeId, UnaryOp};
+use crate::ir::{Action, Id, ObjectId, Op, Place, Role, Sort, Term};
+use crate::source::Span;
+
+/// What a mention of memory means.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Reading {
+    /// In a statement it is an access.
+    Access,
+    /// In a specification it is the present value, and no access.
+    Ghost,
+    /// In an axiom or a kernel's precondition it is the value at the start.
+    Initial,
+}
+
+/// What is around an expression.
+#[derive(Clone, Copy)]
+struct Context {
+    reading: Reading,
+    old: bool,
+    quantified: bool,
+    other: bool,
+}
+
+impl From<Reading> for Context {
+    fn from(reading: Reading) -> Context {
+        Context { reading, old: false, quantified: false, other: false }
+    }
+}
+
+impl Lowering<'_, '_> {
+    pub fn evaluate(&mut self, expr: ExprId, reading: Reading) -> Lower<Term> {
+        self.term(expr, reading.into())
+    }
+
+    pub fn evaluate_all(&mut self, exprs: &[ExprId], reading: Reading) -> Lower<Vec<Term>> {
+        self.terms(exprs, reading.into())
+    }
+
+    fn terms(&mut self, exprs: &[ExprId], context: Context) -> Lower<Vec<Term>> {
+        exprs.iter().map(|&expr| self.term(expr, context)).collect()
+    }
+
+    fn term(&mut self, expr: ExprId, context: Context) -> Lower<Term> {
+        self.step()?;
+        with_stack(|| self.term_here(expr, context))
+    }
+
+    fn term_here(&mut self, expr: ExprId, context: Context) -> Lower<Term> {
+        let program = self.program;
+        let span = program[expr].span;
+        let sort = self.sort(self.unit.checked.expr_type(expr), span)?;
+        if let Some((object, indices)) = self.memory_path(expr)? {
+            let index = self.terms(&indices, context)?;
+            return Ok(self.load(object, &index, span, context));
+        }
+        Ok(match &program[expr].kind {
+            ExprKind::Bool(value) => self.kernel.terms.bool(*value),
+            ExprKind::Int(value) | ExprKind::BitVector { value, .. } => self.kernel.terms.constant(sort, value.clone()),
+            ExprKind::Real(digits) => self.inexact(&program[*digits], &[], sort),
+            ExprKind::Var(_) => self.variable(self.unit.checked.var(expr), span, context)?,
+            ExprKind::Apply(name, arguments) => self.application(*name, arguments, sort, context)?,
+            ExprKind::Old(operand) => self.term(*operand, Context { old: true, ..context })?,
+            ExprKind::Coerce(operand, _) => self.term(*operand, context)?,
+            ExprKind::Unary(op, operand) => {
+                let operand = self.term(*operand, context)?;
+                self.unary(*op, operand, sort)
+            }
+            ExprKind::Binary(op, left, right) => {
+                let (left, right) = (self.term(*left, context)?, self.term(*right, context)?);
+                self.binary(*op, left, right, sort)
+            }
+            ExprKind::Select(map, indices) => {
+                let (map, index) = (self.term(*map, context)?, self.terms(indices, context)?);
+                match self.kernel.terms.sort(map) {
+                    Sort::Map(_) => self.kernel.terms.select(map, &index),
+                    _ => self.inexact("select", &[&[map], &index[..]].concat(), sort),
+                }
+            }
+            ExprKind::Store(map, indices, value) => {
+                let (map, index) = (self.term(*map, context)?, self.terms(indices, context)?);
+                let value = self.term(*value, context)?;
+                self.updated(map, &index, value)
+            }
+            ExprKind::Extract { operand, high, low } => {
+                let operand = self.term(*operand, context)?;
+                self.kernel.terms.extract(operand, *low, high - low)
+            }
+            ExprKind::If(condition, then, otherwise) => {
+                let parts = self.terms(&[*condition, *then, *otherwise], context)?;
+                self.kernel.terms.ite(parts[0], parts[1], parts[2])
+            }
+            ExprKind::Let { variables, values, body } => {
+                let values = self.terms(values, context)?;
+                self.with_values(variables, &values, *body, context)?
+            }
+            ExprKind::Binder(binder) => self.binder(binder, sort, span, context)?,
+        })
+    }
+
+    /// A map after storing into it.
+    pub fn updated(&mut self, map: Term, index: &[Term], value: Term) -> Term {
+        match self.kernel.terms.sort(map) {
+            Sort::Map(_) => self.kernel.terms.store(map, index, value),
+            opaque => self.inexact("store", &[&[map], index, &[value]].concat(), opaque),
+        }
+    }
+
+    /// The object and the indices, outermost first, if an expression names memory.
+    pub fn memory_path(&mut self, mut expr: ExprId) -> Lower<Option<(ObjectId, SmallVec<[ExprId; 3]>)>> {
+        let mut path = SmallVec::new();
+        while let ExprKind::Select(map, indices) = &self.program[expr].kind {
+            path.insert_from_slice(0, indices);
+            expr = *map;
+        }
+        let variable = self.unit.as_variable(expr).filter(|&variable| self.unit.variable_hint(variable).is_none());
+        Ok(match variable {
+            Some(variable) if self.is_enabled_flag(variable) => None,
+            Some(variable) if let Binding::Object(object) = self.binding(variable)? => Some((object, path)),
+            _ => None,
+        })
+    }
+
+    fn is_enabled_flag(&self, variable: ast::VarId) -> bool {
+        let attributes = &self.program[variable].attributes;
+        ["__enabled", "__dominator_enabled"].iter().any(|name| self.unit.bugle_marked(attributes, name))
+            && self.unit.checked.var_type(variable) == TypeId::BOOL
+    }
+
+    fn variable(&mut self, variable: ast::VarId, span: Span, context: Context) -> Lower<Term> {
+        let at_start = context.reading == Reading::Initial;
+        if self.is_enabled_flag(variable) {
+            // This thread is here. The other one is known to be so only at the start.
+            let unknown = context.other && !at_start;
+            return Ok(if unknown { self.arbitrary(span, Sort::Bool, true) } else { self.kernel.terms.bool(true) });
+        }
+        if self.unit.variable_hint(variable).is_some() {
+            return unsupported(span, format!("`{}` has a meaning only in GPUVerify", self.unit.name(variable)));
+        }
+        Ok(match self.binding(variable)? {
+            Binding::Value(value) => value,
+            Binding::Variable(_) | Binding::Pointer { .. } if at_start => {
+                return unsupported(span, "a condition on the kernel's start mentions a result");
+            }
+            Binding::Variable(id) => self.kernel.read(id),
+            Binding::Pointer { base, offset } => {
+                let (base, offset) = (self.kernel.read(base), self.kernel.read(offset));
+                self.kernel.terms.binary(Op::Concat, base, offset)
+            }
+            Binding::Object(object) => self.load(object, &[], span, context),
+        })
+    }
+
+    /// Reads the smallest row whose index can be evaluated where the load goes, and selects the rest from that.
+    fn load(&mut self, object: ObjectId, index: &[Term], span: Span, context: Context) -> Term {
+        if context.reading == Reading::Initial {
+            let contents = self.kernel.terms.make(Op::Initial(object), self.kernel.objects[object].sort, &[]);
+            return self.kernel.terms.select(contents, index);
+        }
+        let is_bound = |op| matches!(op, Op::Apply(id) if self.kernel.functions[id].role == Role::Bound);
+        let mut known = if context.quantified { self.prefix_without(index, is_bound) } else { index };
+        let ghost = context.reading == Reading::Ghost || self.depends_on_other(index);
+        let row = if context.old && !self.symbols.locals.contains(&object) {
+            if !ghost {
+                self.load_row(object, known, span, false);
+            }
+            known =
+                self.prefix_without(known, |op| matches!(op, Op::Var(id) if id.index() >= self.frame.first_variable));
+            let target = self.temporary(self.row_sort(object, known.len()));
+            self.emit_in(self.frame.prologue, span, Action::Load { target, place: place(object, known), ghost: true });
+            self.kernel.read(target)
+        } else {
+            self.load_row(object, known, span, ghost)
+        };
+        self.kernel.terms.select(row, &index[known.len()..])
+    }
+
+    fn prefix_without<'t>(&self, index: &'t [Term], test: impl Fn(Op) -> bool) -> &'t [Term] {
+        &index[..index.iter().take_while(|&&term| !self.kernel.terms.mentions(term, &test)).count()]
+    }
+
+    fn load_row(&mut self, object: ObjectId, index: &[Term], span: Span, ghost: bool) -> Term {
+        let key = (object, SmallVec::from_slice(index));
+        if ghost && let Some(&known) = self.ghost_loads.get(&key) {
+            return known;
+        }
+        let target = self.temporary(self.row_sort(object, index.len()));
+        self.emit(span, Action::Load { target, place: place(object, index), ghost });
+        let value = self.kernel.read(target);
+        if ghost {
+            self.ghost_loads.insert(key, value);
+        }
+        value
+    }
+
+    /// The sort of what is left of an object after this many indices.
+    pub fn row_sort(&self, object: ObjectId, depth: usize) -> Sort {
+        let element = |sort, _| if let Sort::Map(map) = sort { map.element() } else { sort };
+        (0..depth).fold(self.kernel.objects[object].sort, element)
+    }
+
+    fn unary(&mut self, op: UnaryOp, operand: Term, sort: Sort) -> Term {
+        let terms = &mut self.kernel.terms;
+        match op {
+            UnaryOp::Not => terms.not(operand),
+            UnaryOp::Negate if sort == Sort::Int => builtins::negate(terms, operand),
+            _ => self.inexact(&format!("real {op:?}"), &[operand], sort),
+        }
+    }
+
+    fn binary(&mut self, op: BinaryOp, left: Term, right: Term, sort: Sort) -> Term {
+        let terms = &mut self.kernel.terms;
+        let on_integers = terms.sort(left) == Sort::Int;
+        match op {
+            BinaryOp::Iff | BinaryOp::Eq => terms.eq(left, right),
+            BinaryOp::Ne => {
+                let equal = terms.eq(left, right);
+                terms.not(equal)
+            }
+            BinaryOp::Implies => terms.implies(left, right),
+            BinaryOp::Explies => terms.implies(right, left),
+            BinaryOp::And => terms.and(left, right),
+            BinaryOp::Or => terms.or(left, right),
+            BinaryOp::Concat => terms.binary(Op::Concat, left, right),
+            BinaryOp::Lt if on_integers => terms.less(left, right),
+            BinaryOp::Gt if on_integers => terms.less(right, left),
+            BinaryOp::Le if on_integers => terms.at_most(Op::Less, left, right),
+            BinaryOp::Ge if on_integers => terms.at_most(Op::Less, right, left),
+            BinaryOp::Add if on_integers => terms.binary(Op::Add, left, right),
+            BinaryOp::Sub if on_integers => terms.binary(Op::Sub, left, right),
+            BinaryOp::Mul if on_integers => terms.binary(Op::Mul, left, right),
+            BinaryOp::Div if on_integers => terms.binary(Op::Div, left, right),
+            BinaryOp::Mod if on_integers => terms.binary(Op::Rem, left, right),
+            _ => self.inexact(&format!("real {op:?}"), &[left, right], sort),
+        }
+    }
+
+    fn application(&mut self, name: Name, arguments: &[ExprId], sort: Sort, context: Context) -> Lower<Term> {
+        let (unit, program) = (self.unit, self.program);
+        if unit.is_other(name.symbol) {
+            return match self.terms(arguments, Context { other: true, ..context })?[..] {
+                [operand] if self.kernel.terms.sort(operand) == sort => {
+                    Ok(self.kernel.terms.make(Op::Other, sort, &[operand]))
+                }
+                _ => unsupported(name.span, "an `__other_` function must return the type of its one argument"),
+            };
+        }
+        let (id, arguments) = (unit.checked.function(name.symbol), self.terms(arguments, context)?);
+        let attributes = &program[id].attributes;
+        if let Some(builtin) = ["bvbuiltin", "builtin"].iter().find_map(|key| syntax::text(program, attributes, key)) {
+            let exact = builtins::apply(&mut self.kernel.terms, builtin, &arguments);
+            let exact = exact.filter(|&term| self.kernel.terms.sort(term) == sort);
+            return Ok(exact.unwrap_or_else(|| {
+                self.remark(Remark::Note(format!("the built-in `{builtin}` is treated as an unknown function")));
+                self.inexact(builtin, &arguments, sort)
+            }));
+        }
+        if let Some((parameters, body)) = unit.definition(id) {
+            return self.expand(id, parameters, body, arguments, sort);
+        }
+        let known = self.symbols.functions.get(&id).copied();
+        let function = known.unwrap_or_else(|| {
+            let name = &program[name.symbol];
+            let role = match unit.dialect {
+                Dialect::Kernel => Role::Input { signed: false },
+                Dialect::Bugle => builtins::bugle_role(&self.kernel.terms, name, &arguments, sort),
+            };
+            self.new_function(name, &arguments, sort, role)
+        });
+        self.symbols.functions.insert(id, function);
+        Ok(self.kernel.apply(function, &arguments))
+    }
+
+    /// A function's body for these arguments. A call of the function inside it is inexact.
+    fn expand(
+        &mut self,
+        id: ast::FunctionId,
+        parameters: &[ast::VarId],
+        body: ExprId,
+        arguments: Vec<Term>,
+        sort: Sort,
+    ) -> Lower<Term> {
+        let key = (id, arguments);
+        if let Some(&known) = self.symbols.expansions.get(&key) {
+            return Ok(known);
+        }
+        if !self.symbols.expanding.insert(id) {
+            let name = &self.program[self.program[id].name.symbol];
+            self.remark(Remark::Note(format!("the recursive function `{name}` is expanded only once")));
+            return Ok(self.inexact(name, &key.1, sort));
+        }
+        let value = self.with_values(parameters, &key.1, body, Reading::Initial.into());
+        self.symbols.expanding.remove(&id);
+        let value = value?;
+        self.symbols.expansions.insert(key, value);
+        Ok(value)
+    }
+
+    fn with_values(&mut self, names: &[ast::VarId], values: &[Term], body: ExprId, context: Context) -> Lower<Term> {
+        let bind = |(&name, &value): (&ast::VarId, &Term)| self.symbols.bind(name, Some(Binding::Value(value)));
+        let outer: Vec<Option<Binding>> = names.iter().zip(values).map(bind).collect();
+        let result = self.term(body, context);
+        for (&name, binding) in names.iter().zip(outer) {
+            self.symbols.bind(name, binding);
+        }
+        result
+    }
+
+    fn binder(&mut self, binder: &Binder, sort: Sort, span: Span, context: Context) -> Lower<Term> {
+        let first_function = self.kernel.functions.len();
+        let mut bound = Vec::new();
+        for &variable in &binder.variables {
+            let sort = self.variable_sort(variable)?;
+            let function = self.new_function(self.unit.name(variable), &[], sort, Role::Bound);
+            bound.push(self.kernel.apply(function, &[]));
+        }
+        let body = self.with_values(&binder.variables, &bound, binder.body, Context { quantified: true, ..context })?;
+        match binder.kind {
+            BinderKind::Forall => Ok(self.for_all(&bound, body)),
+            BinderKind::Exists => {
+                let fails = self.kernel.terms.not(body);
+                let always_fails = self.for_all(&bound, fails);
+                Ok(self.kernel.terms.not(always_fails))
+            }
+            BinderKind::Lambda => self.lambda(body, first_function, sort, span),
+        }
+    }
+
+    /// Each conjunct is quantified over just the variables that it mentions.
+    fn for_all(&mut self, bound: &[Term], body: Term) -> Term {
+        let terms = &mut self.kernel.terms;
+        let mut parts = terms.conjuncts(body);
+        for part in &mut parts {
+            let mentioned = |&variable: &Term| terms.mentions(*part, |op| op == terms.op(variable));
+            let operands: Vec<Term> = bound.iter().copied().filter(mentioned).chain([*part]).collect();
+            if operands.len() > 1 {
+                *part = terms.make(Op::Forall, Sort::Bool, &operands);
+            }
+        }
+        terms.all(parts)
+    }
+
+    /// A map that depends, in an unknown way, on all that is free in the body. The functions that are bound in
+    /// the body are numbered from `first_function`.
+    fn lambda(&mut self, body: Term, first_function: usize, sort: Sort, span: Span) -> Lower<Term> {
+        let (terms, functions) = (&self.kernel.terms, &self.kernel.functions);
+        if terms.mentions(body, |op| op == Op::Other) {
+            return unsupported(span, "a lambda that mentions the other thread is not modelled");
+        }
+        let mut free = Vec::new();
+        terms.walk([body], |term| {
+            let varies = match terms.op(term) {
+                Op::Apply(id) if functions[id].role == Role::Bound => id.index() < first_function,
+                Op::Apply(id) => functions[id].role == Role::Launch,
+                op => matches!(op, Op::Var(_) | Op::Initial(_)),
+            };
+            free.extend(varies.then_some(term));
+            true
+        });
+        let function = self.new_function("lambda", &free, sort, Role::Inexact);
+        Ok(self.kernel.apply(function, &free))
+    }
+}
+
+/// A cell or a row of an object.
+pub(super) fn place(object: ObjectId, index: &[Term]) -> Place {
+    Place { object, index: SmallVec::from_slice(index), size: 1 }
+}

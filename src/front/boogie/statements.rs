@@ -1,0 +1,135 @@
+//! Assignments and `havoc`.
+
+use super::Dialect;
+use super::builder::{Lower, Lowering, unsupported};
+use super::expressions::{Reading, place};
+use super::symbols::Binding;
+use crate::boogie_ast::{ExprId, ExprKind};
+use crate::ir::{Action, Check, ObjectId, Op, Place, Sort, Space, Term, VarId};
+use crate::source::Span;
+
+impl Lowering<'_, '_> {
+    pub fn assignment(&mut self, span: Span, targets: &[ExprId], values: &[ExprId]) -> Lower<()> {
+        if let (&[target], &[value]) = (targets, values)
+            && let Some(variable) = self.unit.as_variable(target)
+            && let Some((object, indices)) = self.memory_path(value)?
+        {
+            match self.binding(variable)? {
+                Binding::Variable(target) => {
+                    let index = self.evaluate_all(&indices, Reading::Access)?;
+                    let ghost = self.depends_on_other(&index);
+                    self.emit(self.program[value].span, Action::Load { target, place: place(object, &index), ghost });
+                    return Ok(());
+                }
+                Binding::Object(copy) if self.unit.dialect == Dialect::Bugle && self.is_shared_array(copy) => {
+                    return unsupported(span, "a snapshot of a whole array is not modelled");
+                }
+                _ => {}
+            }
+        }
+        let values = self.evaluate_all(values, Reading::Access)?;
+        self.write(span, targets, &values)
+    }
+
+    fn is_shared_array(&self, object: ObjectId) -> bool {
+        let object = &self.kernel.objects[object];
+        object.space != Space::Private && matches!(object.sort, Sort::Map(_))
+    }
+
+    /// Assigns to all the targets at once.
+    pub fn write(&mut self, span: Span, targets: &[ExprId], values: &[Term]) -> Lower<()> {
+        let (mut stores, mut assignments) = (Vec::new(), Vec::new());
+        for (&target, &value) in targets.iter().zip(values) {
+            match self.memory_path(target)? {
+                Some((object, indices)) => {
+                    let index = self.evaluate_all(&indices, Reading::Access)?;
+                    stores.push((self.program[target].span, place(object, &index), value));
+                }
+                None => self.add_assignment(target, value, &mut assignments)?,
+            }
+        }
+        for (span, place, value) in stores {
+            self.store(span, place, value);
+        }
+        self.assign_together(span, assignments);
+        Ok(())
+    }
+
+    fn add_assignment(&mut self, mut target: ExprId, mut value: Term, list: &mut Vec<(VarId, Term)>) -> Lower<()> {
+        while let ExprKind::Select(map, indices) = &self.program[target].kind {
+            let (old, index) = (self.evaluate(*map, Reading::Access)?, self.evaluate_all(indices, Reading::Access)?);
+            (target, value) = (*map, self.updated(old, &index, value));
+        }
+        match self.symbols.bound(self.unit.checked.var(target)) {
+            Some(Binding::Variable(variable)) => list.push((variable, value)),
+            Some(Binding::Pointer { base, offset }) => {
+                let [base_bits, offset_bits] = [base, offset].map(|part| self.kernel.variables[part].sort.width());
+                list.push((offset, self.kernel.terms.extract(value, 0, offset_bits)));
+                list.push((base, self.kernel.terms.extract(value, offset_bits, base_bits)));
+            }
+            _ => return unsupported(self.program[target].span, "an assignment to this is not modelled"),
+        }
+        Ok(())
+    }
+
+    /// A value that mentions an earlier target is kept in a temporary first.
+    fn assign_together(&mut self, span: Span, mut assignments: Vec<(VarId, Term)>) {
+        if assignments.len() > 1 {
+            let mut earlier = rustc_hash::FxHashSet::default();
+            for (target, value) in &mut assignments {
+                if self.kernel.terms.mentions(*value, |op| matches!(op, Op::Var(id) if earlier.contains(&id))) {
+                    let kept = self.temporary(self.kernel.terms.sort(*value));
+                    self.emit(span, Action::Assign { target: kept, value: *value });
+                    *value = self.kernel.read(kept);
+                }
+                earlier.insert(*target);
+            }
+        }
+        for (target, value) in assignments {
+            self.emit(span, Action::Assign { target, value });
+        }
+    }
+
+    fn store(&mut self, span: Span, place: Place, value: Term) {
+        if self.check_writable(span, place.object) {
+            self.emit(span, Action::Store { place, value });
+        }
+    }
+
+    /// Whether an object may be written. If not, a thread that gets here fails.
+    pub fn check_writable(&mut self, span: Span, object: ObjectId) -> bool {
+        let read_only = self.symbols.read_only.contains(&object);
+        if read_only {
+            let message = format!("write to the constant array `{}`", self.kernel.objects[object].name);
+            let condition = self.kernel.terms.bool(false);
+            self.emit(span, Action::Assert { condition, check: Check::InvalidAccess, message });
+        }
+        !read_only
+    }
+
+    pub fn havoc(&mut self, span: Span, targets: &[ExprId]) -> Lower<()> {
+        for &target in targets {
+            match self.binding(self.unit.checked.var(target))? {
+                Binding::Object(object) if self.kernel.objects[object].space != Space::Private => {
+                    let value = self.arbitrary(span, self.kernel.objects[object].sort, false);
+                    self.store(self.program[target].span, place(object, &[]), value);
+                }
+                binding => self.forget(span, binding, false),
+            }
+        }
+        targets.iter().try_for_each(|&target| self.assume_where(self.unit.checked.var(target)))
+    }
+
+    /// Gives private storage arbitrary contents.
+    pub fn forget(&mut self, span: Span, binding: Binding, guess: bool) {
+        match binding {
+            Binding::Variable(target) => self.emit(span, Action::Havoc { target, guess }),
+            Binding::Pointer { base, offset } => {
+                self.emit(span, Action::Havoc { target: base, guess });
+                self.emit(span, Action::Havoc { target: offset, guess });
+            }
+            Binding::Object(object) => self.emit(span, Action::Clobber { object }),
+            Binding::Value(_) => {}
+        }
+    }
+}
