@@ -19,6 +19,7 @@ lalrpop_util::lalrpop_mod!(grammar, "/boogie.rs");
 
 pub(crate) use check::check;
 pub(crate) use checked::Checked;
+pub(crate) use lexer::is_plain_name;
 pub(crate) use printer::print;
 pub(crate) use tree::*;
 pub(crate) use types::{Type, TypeId};

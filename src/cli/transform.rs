@@ -7,7 +7,7 @@ use super::args::{Notation, Stage, Transform};
 use super::terminal::Terminal;
 use crate::driver::{self, Driver, Goal, Opened, Source};
 use crate::front::{Failure, Lowered};
-use crate::ir::{Kernel, Language};
+use crate::ir::Language;
 use crate::limits::Deadline;
 use crate::report::{Format, Message, Status};
 use crate::{boogie_ast, transform};
@@ -72,10 +72,9 @@ fn print(args: &Transform, driver: &Driver, mut opened: Opened) -> Result<String
             }
         }
     }
-    render(&kernels, args.format).map_err(|reason| stop(reason, Status::Undecided))
-}
-
-fn render(kernels: &[Kernel], notation: Notation) -> Result<String, String> {
-    let _ = (kernels, notation, transform::bounds::assert_bounds);
-    Err("the printers are not connected yet".into())
+    let printed = match args.format {
+        Notation::Boogie => transform::print::boogie(&kernels, &opened.sources),
+        Notation::Dot => transform::print::dot(&kernels, &opened.sources),
+    };
+    printed.map_err(|too_long| stop(too_long.to_string(), Status::Undecided))
 }

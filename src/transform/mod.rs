@@ -2,3 +2,4 @@
 
 pub(crate) mod bounds;
 pub(crate) mod intervals;
+pub(crate) mod print;
