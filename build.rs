@@ -1,8 +1,9 @@
-//! Generates the Boogie parser, and finds a Z3 that is recent enough.
+//! Generates the Boogie parser, finds a Z3 that is recent enough, and hashes the source.
 
 use std::env::consts::{ARCH, DLL_EXTENSION};
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
-use std::{env, fs, process};
+use std::{env, fs, io, process};
 
 /// The oldest Z3 whose interface the `z3` crate matches.
 const OLDEST_Z3: [u32; 3] = [4, 13, 3];
@@ -14,6 +15,28 @@ fn main() {
         .process()
         .expect("the grammar is valid");
     link_z3();
+    let mut hasher = DefaultHasher::new();
+    for part in ["src", "grammar", "include", "Cargo.toml", "Cargo.lock"]
+        .map(Path::new)
+        .into_iter()
+        .filter(|part| part.exists())
+    {
+        println!("cargo:rerun-if-changed={}", part.display());
+        hash_tree(part, &mut hasher).expect("the source is readable");
+    }
+    println!("cargo:rustc-env=RACEFREE_SOURCE_HASH={:016x}", hasher.finish());
+}
+
+/// Cached results belong to one state of the source, which a version number does not identify.
+fn hash_tree(path: &Path, hasher: &mut DefaultHasher) -> io::Result<()> {
+    if path.is_file() {
+        (path, fs::read(path)?).hash(hasher);
+    } else if path.is_dir() {
+        let mut children = fs::read_dir(path)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+        children.sort();
+        children.iter().try_for_each(|child| hash_tree(child, hasher))?;
+    }
+    Ok(())
 }
 
 fn link_z3() {

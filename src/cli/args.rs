@@ -4,8 +4,12 @@ use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum};
+use clap_complete::Shell;
 
+use super::discover::Shard;
+use crate::finding::Kind;
 use crate::options::Options;
 use crate::report::Format;
 
@@ -39,11 +43,28 @@ pub(super) enum Command {
     Transform(Box<Transform>),
     /// Hold each file to the expectation in its header
     Test(Box<Verify>),
+    /// Print the settings in force for a file
+    Settings(Box<Settings>),
+    /// Explain a kind of finding, or list the kinds
+    Explain {
+        #[arg(value_parser = PossibleValuesParser::new(Kind::ALL.map(Kind::name)).try_map(|name| name.parse::<Kind>()))]
+        kind: Option<Kind>,
+    },
+    /// Print a completion script for a shell
+    Completions { shell: Shell },
+    /// Print the manual page
+    Man,
 }
 
 /// Where options come from.
 #[derive(Debug, Args)]
 pub(super) struct Setup {
+    /// Use this configuration, and look for no racefree.toml
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// Take macros and include folders from the compile_commands.json in this folder
+    #[arg(short = 'p', long = "compile-commands", value_name = "DIR")]
+    pub build: Option<PathBuf>,
     /// The clang to run for CUDA and OpenCL
     #[arg(long, value_name = "PROGRAM")]
     pub clang: Option<PathBuf>,
@@ -69,6 +90,9 @@ pub(super) struct Batch {
     /// How many threads to use [default: all cores]
     #[arg(short, long, value_name = "N")]
     pub jobs: Option<NonZeroUsize>,
+    /// Take only the Kth of N stable parts of the files, from 1
+    #[arg(long, value_name = "K/N")]
+    pub shard: Option<Shard>,
     #[command(flatten)]
     pub setup: Setup,
 }
@@ -77,6 +101,12 @@ pub(super) struct Batch {
 pub(super) struct Verify {
     #[command(flatten)]
     pub batch: Batch,
+    /// Fail only on findings that are not in this file
+    #[arg(long, value_name = "FILE", help_heading = "Baseline")]
+    pub baseline: Option<PathBuf>,
+    /// Accept every finding of this run, and write them to this file
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["baseline", "shard"], help_heading = "Baseline")]
+    pub write_baseline: Option<PathBuf>,
     /// Report the time of each stage, and how each proof was made
     #[arg(long, help_heading = "Inspection")]
     pub stats: bool,
@@ -95,6 +125,14 @@ pub(super) struct Check {
     pub boogie_only: bool,
     #[command(flatten)]
     pub batch: Batch,
+}
+
+#[derive(Debug, Args)]
+pub(super) struct Settings {
+    /// A kernel file
+    pub file: PathBuf,
+    #[command(flatten)]
+    pub setup: Setup,
 }
 
 #[derive(Debug, Args)]

@@ -1,69 +1,101 @@
 //! `verify`, `test` and `check`: run the driver over many files, and report on them in order.
 
 use std::collections::BTreeMap;
-use std::sync::mpsc::RecvTimeoutError;
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use super::Stop;
 use super::args::Batch;
-use super::discover::discover;
+use super::discover::{Found, discover};
 use super::terminal::Terminal;
-use crate::driver::{Driver, Goal, Source};
+use crate::driver::{Baseline, Driver, Goal, Source};
 use crate::report::{FileReport, Format, Message, Status, Summary, count};
 
 /// A run shows its progress once it has taken this long.
 const LONG_RUN: Duration = Duration::from_millis(700);
 const TICK: Duration = Duration::from_millis(100);
 
-pub(super) fn run(args: &Batch, driver: Driver) -> Result<Status, Stop> {
+/// Reports that arrive in any order, and leave in the order of their files.
+struct Results {
+    ready: BTreeMap<usize, FileReport>,
+    coming: Receiver<(usize, FileReport)>,
+    total: usize,
+    start: Instant,
+}
+
+/// With `record`, every finding goes into that baseline.
+pub(super) fn run(args: &Batch, driver: Driver, mut record: Option<Baseline>) -> Result<Status, Stop> {
     let start = Instant::now();
-    let mut terminal = Terminal::new(args.setup.color);
-    let mut ready = BTreeMap::new();
-    let mut sources = Vec::new();
-    for (index, found) in discover(&args.paths).into_iter().enumerate() {
-        match found.error {
-            Some(error) => drop(ready.insert(index, FileReport::broken(found.path.display().to_string(), error))),
-            None => sources.push((index, Source { path: found.path, named: found.named, ..Source::default() })),
+    let checking = matches!(driver.goal, Goal::Check { .. });
+    let (mut ready, mut sources) = (BTreeMap::new(), Vec::new());
+    for (index, input) in inputs(args)?.into_iter().enumerate() {
+        match input {
+            Ok(source) => sources.push((index, source)),
+            Err(report) => drop(ready.insert(index, *report)),
         }
     }
-    let (total, checking) = (ready.len() + sources.len(), matches!(driver.goal, Goal::Check { .. }));
+    let total = ready.len() + sources.len();
     let workers = super::workers(args.jobs.map(usize::from))?;
-    let reports = driver.spawn(&workers, sources);
+    let mut results = Results { ready, coming: driver.spawn(&workers, sources), total, start };
 
+    let mut terminal = Terminal::new(args.setup.color);
     let (mut writer, mut summary, mut errors) = (args.format.writer(), Summary::default(), Vec::new());
     terminal.print(|out| writer.start(out))?;
     for index in 0..total {
-        let report = loop {
-            if let Some(report) = ready.remove(&index) {
-                break report;
-            }
-            match reports.recv_timeout(TICK) {
-                Ok((index, report)) => drop(ready.insert(index, report)),
-                Err(RecvTimeoutError::Timeout) => {}
-                Err(RecvTimeoutError::Disconnected) => return Err(Message::new("the workers stopped early").into()),
-            }
-            if start.elapsed() > LONG_RUN {
-                terminal.progress(index + ready.len(), total, start.elapsed());
-            }
-        };
+        let mut report = results.wait_for(index, &mut terminal)?;
         if let Some(error) = report.error.as_ref().filter(|&error| !errors.contains(error)) {
             terminal.error(error);
             errors.push(error.clone());
+        }
+        if let Some(baseline) = &mut record {
+            baseline.add(&mut report);
         }
         summary.add(&report);
         terminal.print(|out| writer.file(out, &report))?;
     }
     terminal.end_progress();
     summary.seconds = start.elapsed().as_secs_f64();
-    if checking && matches!(args.format, Format::Human | Format::Short) {
-        if errors.is_empty() || summary.files > 0 {
-            terminal.print(|out| writeln!(out, "{} checked, {} with errors", count(total, "file"), summary.files))?;
-        }
-    } else {
+    if !checking || !matches!(args.format, Format::Human | Format::Short) {
         terminal.print(|out| writer.finish(out, &summary))?;
+    } else if errors.is_empty() {
+        terminal.print(|out| writeln!(out, "{} checked, {} with errors", count(total, "file"), summary.files))?;
     }
-    if !checking && summary.files == 0 && errors.is_empty() {
-        return Err(Message::new("none of the files holds a kernel to check").into());
+    let found_nothing = if checking { total == 0 } else { summary.files == 0 };
+    if found_nothing && errors.is_empty() && args.shard.is_none() {
+        return Err(Message::new("no kernel to check: every file is excluded, or holds none").into());
     }
-    Ok(summary.status)
+    match record {
+        Some(_) if !errors.is_empty() => Err(Message::new("the run was incomplete, so no baseline was written").into()),
+        Some(baseline) => Ok(baseline.write().map(|()| summary.status)?),
+        None => Ok(summary.status),
+    }
+}
+
+/// The files of this run, each with its configuration or with the reason why it cannot be checked.
+fn inputs(args: &Batch) -> Result<Vec<Result<Source, Box<FileReport>>>, Message> {
+    let mut project = super::project(&args.setup)?;
+    let mine = discover(&args.paths).into_iter().filter(|file| args.shard.is_none_or(|shard| shard.holds(&file.path)));
+    let configure = |Found { path, named, error }| {
+        let source = project.source(&path, named).transpose()?.and_then(|source| error.map_or(Ok(source), Err));
+        Some(source.map_err(|error| Box::new(FileReport::broken(path.display().to_string(), error))))
+    };
+    Ok(mine.filter_map(configure).collect())
+}
+
+impl Results {
+    fn wait_for(&mut self, index: usize, terminal: &mut Terminal) -> Result<FileReport, Message> {
+        loop {
+            if let Some(report) = self.ready.remove(&index) {
+                return Ok(report);
+            }
+            match self.coming.recv_timeout(TICK) {
+                Ok((index, report)) => drop(self.ready.insert(index, report)),
+                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Disconnected) => return Err(Message::new("the workers stopped early")),
+            }
+            if self.start.elapsed() > LONG_RUN {
+                terminal.progress(index + self.ready.len(), self.total, self.start.elapsed());
+            }
+        }
+    }
 }

@@ -2,10 +2,11 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::str::FromStr;
 
 use ignore::WalkBuilder;
 
-use crate::driver::load::language;
+use crate::driver::load::{language, relative_to};
 use crate::report::Message;
 
 pub(super) struct Found {
@@ -14,6 +15,33 @@ pub(super) struct Found {
     pub named: bool,
     /// Why it cannot be looked at.
     pub error: Option<Message>,
+}
+
+/// One of several parts of a set of files. A file's part depends on its path alone, not on the other files.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Shard {
+    index: u64,
+    count: u64,
+}
+
+impl FromStr for Shard {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Shard, Self::Err> {
+        match text.split_once('/').map(|(part, count)| (part.parse::<u64>(), count.parse())) {
+            Some((Ok(part), Ok(count))) if (1..=count).contains(&part) => Ok(Shard { index: part - 1, count }),
+            _ => Err("expected K/N, with K from 1 to N"),
+        }
+    }
+}
+
+impl Shard {
+    pub fn holds(self, file: &Path) -> bool {
+        let name = relative_to(&std::env::current_dir().unwrap_or_default(), file);
+        let hash = blake3::hash(name.as_bytes());
+        let number = hash.as_bytes()[..8].iter().fold(0, |number, &byte| number << 8 | u64::from(byte));
+        number % self.count == self.index
+    }
 }
 
 pub(super) fn discover(paths: &[PathBuf]) -> Vec<Found> {

@@ -3,6 +3,7 @@
 mod args;
 mod batch;
 mod discover;
+mod info;
 mod terminal;
 mod transform;
 
@@ -11,7 +12,7 @@ use std::process::ExitCode;
 
 use clap::{ColorChoice, Parser};
 
-use crate::driver::{Driver, Goal};
+use crate::driver::{Baseline, Cache, Driver, Goal, Project};
 use crate::report::{Message, Status};
 use args::{Cli, Command, Setup, Verify};
 use terminal::Terminal;
@@ -55,11 +56,15 @@ pub fn main() -> ExitCode {
 
 fn run(cli: Cli) -> Result<Status, Stop> {
     match cli.command.filter(|_| !cli.version) {
-        None => print(&format!("racefree {} ({})\n", env!("CARGO_PKG_VERSION"), crate::smt::version())),
+        None => info::version(),
+        Some(Command::Settings(args)) => info::settings(&args),
+        Some(Command::Explain { kind }) => info::explain(kind),
+        Some(Command::Completions { shell }) => info::completions(shell),
+        Some(Command::Man) => info::man(),
         Some(Command::Verify(args)) => verify(&args, Goal::Verify),
         Some(Command::Test(args)) => verify(&args, Goal::Test),
         Some(Command::Check(args)) => {
-            batch::run(&args.batch, driver(&args.batch.setup, Goal::Check { boogie_only: args.boogie_only })?)
+            batch::run(&args.batch, driver(&args.batch.setup, Goal::Check { boogie_only: args.boogie_only })?, None)
         }
         Some(Command::Transform(args)) => transform::run(&args),
     }
@@ -75,6 +80,10 @@ fn workers(jobs: Option<usize>) -> Result<rayon::ThreadPool, Message> {
     crate::driver::workers(jobs).map_err(|error| Message::new(format!("cannot start the worker threads: {error}")))
 }
 
+fn project(setup: &Setup) -> Result<Project, Message> {
+    Project::new(setup.config.as_deref(), setup.build.as_deref())
+}
+
 fn driver(setup: &Setup, goal: Goal) -> Result<Driver, Message> {
     setup.options.settings().map_err(Message::new)?;
     Ok(Driver { goal, options: setup.options.clone(), clang: setup.clang.clone(), ..Driver::default() })
@@ -87,5 +96,10 @@ fn verify(args: &Verify, goal: Goal) -> Result<Status, Stop> {
         std::fs::create_dir_all(folder).map_err(failed)?;
     }
     (driver.dump_smt, driver.cross_check, driver.stats) = (args.dump_smt.clone(), args.cross_check, args.stats);
-    batch::run(&args.batch, driver)
+    let inspecting = args.dump_smt.is_some() || args.cross_check || args.stats;
+    if !args.batch.setup.no_cache && !inspecting {
+        driver.cache = Cache::new();
+    }
+    driver.baseline = args.baseline.as_deref().map(Baseline::read).transpose()?;
+    batch::run(&args.batch, driver, args.write_baseline.as_deref().map(Baseline::empty))
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Stop;
 use super::args::{Notation, Stage, Transform};
 use super::terminal::Terminal;
-use crate::driver::{self, Driver, Goal, Opened, Source};
+use crate::driver::{self, Driver, Goal, Opened};
 use crate::front::{Failure, Lowered};
 use crate::ir::Language;
 use crate::limits::Deadline;
@@ -13,7 +13,7 @@ use crate::report::{Format, Message, Status};
 use crate::{boogie_ast, transform};
 
 pub(super) fn run(args: &Transform) -> Result<Status, Stop> {
-    let source = Source { path: args.file.clone(), named: true, ..Source::default() };
+    let source = super::project(&args.setup)?.source(&args.file, true)?.unwrap_or_default();
     let driver = super::driver(&args.setup, Goal::Verify)?;
     let opened = driver::open(&source, &driver.options)?;
     if args.stage == Stage::Parsed && (opened.language != Language::Boogie || args.format == Notation::Dot) {

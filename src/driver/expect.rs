@@ -11,7 +11,9 @@ pub(super) fn hold_to_header(report: &mut FileReport, file: FileId, sources: &So
     let worst = report.entries.iter().map(|entry| entry.verdict).max().unwrap_or(Verdict::Verified);
     let mut findings = report.entries.iter().flat_map(|entry| &entry.findings);
     let (met, wanted) = match expectation {
-        Expectation::Pass => (worst == Verdict::Verified, "every kernel to be verified".to_owned()),
+        Expectation::Pass => {
+            (findings.all(|finding| finding.excuse.is_some()), "every kernel to be verified".to_owned())
+        }
         Expectation::Finding(kind) => (
             findings.any(|finding| finding.kind == kind && (finding.confirmed || !kind.is_fault())),
             format!("a {}finding of kind `{kind}`", if kind.is_fault() { "confirmed " } else { "" }),

@@ -2,11 +2,12 @@
 
 use std::borrow::Cow;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
+use super::cache::Slot;
 use super::kernel::{Context, Task, Work, finding, guarded, internal_error};
-use super::{Driver, Goal, Source, expect, load};
+use super::{Driver, Goal, Source, allow, expect, load};
 use crate::finding::Kind;
 use crate::front::{self, Failure, Lowered};
 use crate::ir::Language;
@@ -39,6 +40,7 @@ pub(super) struct Pending {
     name: String,
     named: bool,
     ill_formed: bool,
+    slot: Option<Slot>,
     /// One for each run of a front end.
     contexts: Vec<Arc<Context>>,
 }
@@ -85,23 +87,49 @@ impl Driver {
             Ok(opened) => opened,
             Err(error) => return Start::Done(FileReport::broken(name, error)),
         };
-        let mut file = Pending { opened, name, named: source.named, ill_formed: false, contexts: Vec::new() };
+        let slot = self.cache.as_ref().map(|cache| cache.slot(&opened, source.named, &self.clang));
+        if let Some(report) = slot.as_ref().and_then(Slot::read) {
+            return Start::Done(self.present(&opened, FileReport { cached: true, ..report }));
+        }
+        let mut file = Pending { opened, name, slot, named: source.named, ill_formed: false, contexts: Vec::new() };
         match self.tasks(&mut file, cancelled) {
             Err(error) => Start::Done(FileReport::broken(file.name, error)),
-            Ok(tasks) if tasks.is_empty() => Start::Done(self.finish(&file, Vec::new())),
+            Ok(tasks) if tasks.is_empty() => Start::Done(self.finish(&file, Vec::new(), cancelled)),
             Ok(tasks) => Start::Pending(Box::new(file), tasks),
         }
     }
 
-    pub(super) fn finish(&self, file: &Pending, entries: Vec<Entry>) -> FileReport {
-        let report = FileReport { file: file.name.clone(), entries, ill_formed: file.ill_formed, ..Default::default() };
+    pub(super) fn finish(&self, file: &Pending, entries: Vec<Entry>, cancelled: &AtomicBool) -> FileReport {
+        let mut report =
+            FileReport { file: file.name.clone(), entries, ill_formed: file.ill_formed, ..Default::default() };
+        let used = allow::apply(&mut report, file.contexts.iter().flat_map(|context| context.sources.files()));
+        if self.saw_everything(file, &report) {
+            report.warnings = allow::unused(file.opened.file, &file.opened.sources, &used);
+        }
+        if let Some(slot) = file.slot.as_ref().filter(|_| !cancelled.load(Ordering::Relaxed)) {
+            let runs: Vec<_> = file.contexts.iter().map(|run| (&run.sources, &run.settings.input)).collect();
+            slot.write(&report, &runs);
+        }
         self.present(&file.opened, report)
+    }
+
+    /// Whether every finding that the file could have has been looked for.
+    fn saw_everything(&self, file: &Pending, report: &FileReport) -> bool {
+        let whole = |plan: &Plan| plan.top.kernel.is_none() && plan.top.kernel_args.is_empty();
+        let mut findings = report.entries.iter().flat_map(|entry| &entry.findings);
+        !matches!(self.goal, Goal::Check { .. })
+            && !report.entries.is_empty()
+            && file.opened.plan.as_ref().is_ok_and(whole)
+            && !findings.any(|finding| matches!(finding.kind, Kind::Input | Kind::Timeout))
     }
 
     /// Adapts a file's results to what this run asked for.
     fn present(&self, opened: &Opened, mut report: FileReport) -> FileReport {
         if !self.stats {
             report.entries.iter_mut().for_each(|entry| entry.stats = None);
+        }
+        if let Some(baseline) = &self.baseline {
+            baseline.excuse(&mut report);
         }
         if self.goal == Goal::Test && !report.entries.is_empty() {
             expect::hold_to_header(&mut report, opened.file, &opened.sources);
@@ -190,7 +218,7 @@ impl Driver {
             file: file.name.clone(),
             variant: variant.clone(),
             sources,
-            checks: settings.map(|settings| settings.checks).unwrap_or_default(),
+            settings: settings.unwrap_or_default(),
             notes: options.ignored.notes.clone(),
             time_limit: options.time_limit(),
             front_time: start.elapsed() / works.len().max(1) as u32,

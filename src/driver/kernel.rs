@@ -9,7 +9,7 @@ use crate::finding::{Finding, Kind, Outcome};
 use crate::ir::Kernel;
 use crate::limits::Deadline;
 use crate::report::{Entry, Location};
-use crate::settings::Checks;
+use crate::settings::Settings;
 use crate::source::{Diagnostic, SourceMap, Span};
 use crate::{prove, transform, witness};
 
@@ -34,7 +34,7 @@ pub(super) struct Context {
     pub file: String,
     pub variant: Option<String>,
     pub sources: SourceMap,
-    pub checks: Checks,
+    pub settings: Settings,
     pub notes: Vec<String>,
     pub time_limit: Duration,
     /// Each kernel's share of the front end's time, which counts against its limit.
@@ -79,13 +79,13 @@ impl Task {
 }
 
 fn decide(mut kernel: Box<Kernel>, context: &Context, deadline: &Deadline) -> Outcome {
-    if context.checks.array_bounds {
+    if context.settings.checks.array_bounds {
         transform::bounds::assert_bounds(&mut kernel);
     }
     let start = Instant::now();
-    let proof = prove::prove(&kernel, &context.checks, deadline);
+    let proof = prove::prove(&kernel, &context.settings.checks, deadline);
     let proving = start.elapsed();
-    let mut outcome = witness::judge(&kernel, &context.checks, proof, &context.sources, deadline);
+    let mut outcome = witness::judge(&kernel, &context.settings.checks, proof, &context.sources, deadline);
     outcome.stats.stages.extend([("proof in all", proving), ("witnesses in all", start.elapsed() - proving)]);
     outcome
 }

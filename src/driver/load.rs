@@ -1,8 +1,9 @@
-//! Reads input files, and tells their language.
+//! Files on disk: their languages, their paths, and reading and writing them.
 
-use std::fs::File;
-use std::io::{self, Read};
-use std::path::Path;
+use std::fs::{File, Permissions};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Component, Path, PathBuf};
 
 use crate::ir::Language;
 
@@ -36,4 +37,27 @@ pub(super) fn refusal(bytes: &[u8]) -> Option<String> {
         [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] => Some("the file's encoding is UTF-16; save it as UTF-8".into()),
         _ => None,
     }
+}
+
+/// The canonical path of the folder that holds a file, which need not exist.
+pub(crate) fn folder_of(file: &Path) -> PathBuf {
+    let folder = file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    folder.canonicalize().unwrap_or_else(|_| folder.to_owned())
+}
+
+/// The way from a canonical folder to a file, the same wherever the two are checked out.
+pub(crate) fn relative_to(folder: &Path, file: &Path) -> String {
+    let file = folder_of(file).join(file.file_name().unwrap_or_default());
+    let shared = folder.components().zip(file.components()).take_while(|(a, b)| a == b).count();
+    let up = folder.components().skip(shared).map(|_| Component::ParentDir);
+    up.chain(file.components().skip(shared)).collect::<PathBuf>().display().to_string()
+}
+
+/// Replaces a file in one step, so that no reader sees half of it.
+pub(super) fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let folder = folder_of(path);
+    let mut file = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
+    file.write_all(bytes)?;
+    file.persist(path)?;
+    Ok(())
 }

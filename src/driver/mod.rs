@@ -1,9 +1,13 @@
 //! Takes files through the whole pipeline: from text to kernels, and from kernels to reports.
 
-pub(crate) mod expect;
+mod allow;
+mod baseline;
+mod cache;
+mod expect;
 mod file;
 mod kernel;
 pub(crate) mod load;
+mod project;
 mod schedule;
 
 use std::path::PathBuf;
@@ -16,9 +20,12 @@ use crate::options::Options;
 use crate::options::plan::Section;
 use crate::report::FileReport;
 use crate::settings::Settings;
+pub(crate) use baseline::Baseline;
+pub(crate) use cache::Cache;
 use file::Start;
 pub(crate) use file::{Opened, lower, open};
 pub(crate) use kernel::guarded;
+pub(crate) use project::Project;
 
 /// Reserved address space; only what deep inputs touch becomes memory.
 const STACK_BYTES: usize = 256 << 20;
@@ -56,6 +63,8 @@ pub(crate) struct Driver {
     pub dump_smt: Option<PathBuf>,
     pub cross_check: bool,
     pub stats: bool,
+    pub cache: Option<Cache>,
+    pub baseline: Option<Baseline>,
 }
 
 /// The threads on which a driver works. By default there is one for each core.
@@ -70,7 +79,7 @@ impl Driver {
             Start::Done(report) => report,
             Start::Pending(file, tasks) => {
                 let entries = tasks.into_iter().map(|task| task.run(cancelled)).collect();
-                self.finish(&file, entries)
+                self.finish(&file, entries, cancelled)
             }
         })
     }

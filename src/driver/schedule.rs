@@ -98,7 +98,8 @@ impl Driver {
         let mut entries = progress.entries.lock().expect(UNPOISONED);
         entries[slot] = Some(entry);
         let complete = entries.iter().all(Option::is_some);
-        complete.then(|| (progress.index, self.finish(&progress.file, entries.drain(..).flatten().collect())))
+        complete
+            .then(|| (progress.index, self.finish(&progress.file, entries.drain(..).flatten().collect(), cancelled)))
     }
 }
 

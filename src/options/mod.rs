@@ -1,5 +1,7 @@
 //! The options that can change a verdict, as the command line, a file's header and `racefree.toml` all spell them.
 
+pub(crate) mod compile_db;
+pub(crate) mod config;
 mod gpuverify;
 pub(crate) mod header;
 pub(crate) mod plan;

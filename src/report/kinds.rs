@@ -1,4 +1,4 @@
-//! The stable names of verdicts and of kinds of finding.
+//! The stable names of verdicts and of kinds of finding, and what each kind means.
 
 use std::fmt;
 use std::str::FromStr;
@@ -38,6 +38,33 @@ impl Kind {
             Kind::Unsupported => "unsupported",
             Kind::Timeout => "timeout",
             Kind::Input => "input",
+        }
+    }
+
+    pub(crate) fn title(self) -> &'static str {
+        match self {
+            Kind::Race => "Data race",
+            Kind::BarrierDivergence => "Barrier divergence",
+            Kind::Assertion => "Failing assertion, invariant or contract",
+            Kind::InvalidAccess => "Access through a null or invalid pointer",
+            Kind::NeedsPrecondition => "Fault that a precondition removes",
+            Kind::Unsupported => "Construct that is not modelled",
+            Kind::Timeout => "Time limit passed",
+            Kind::Input => "Invalid input",
+        }
+    }
+
+    /// A lesson with an example, in Markdown.
+    pub(crate) fn explanation(self) -> &'static str {
+        match self {
+            Kind::Race => include_str!("explain/race.md"),
+            Kind::BarrierDivergence => include_str!("explain/barrier-divergence.md"),
+            Kind::Assertion => include_str!("explain/assertion.md"),
+            Kind::InvalidAccess => include_str!("explain/invalid-access.md"),
+            Kind::NeedsPrecondition => include_str!("explain/needs-precondition.md"),
+            Kind::Unsupported => include_str!("explain/unsupported.md"),
+            Kind::Timeout => include_str!("explain/timeout.md"),
+            Kind::Input => include_str!("explain/input.md"),
         }
     }
 

@@ -1,9 +1,12 @@
 //! Results as the user sees them, with positions resolved, and the formats in which they are written.
 
+mod github;
 mod human;
 mod json;
+mod junit;
 mod kinds;
 mod model;
+mod sarif;
 mod short;
 
 use std::fmt;
@@ -25,6 +28,12 @@ pub(crate) enum Format {
     Short,
     /// One JSON document
     Json,
+    /// SARIF 2.1.0, for code scanning
+    Sarif,
+    /// JUnit XML, for test dashboards
+    Junit,
+    /// Annotations for GitHub Actions
+    Github,
 }
 
 /// Writes a report file by file, so that a long run shows its results as it goes and does not keep them.
@@ -44,6 +53,9 @@ impl Format {
             Format::Human => Box::new(human::Human),
             Format::Short => Box::new(short::Short),
             Format::Json => Box::new(json::Json::default()),
+            Format::Sarif => Box::new(sarif::Sarif::default()),
+            Format::Junit => Box::new(junit::Junit),
+            Format::Github => Box::new(github::Github),
         }
     }
 }

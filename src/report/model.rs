@@ -206,6 +206,20 @@ impl Finding {
         self.confirmed || self.kind == Kind::Input
     }
 
+    /// The text of its lines, which identifies it when they move or are indented anew.
+    pub(crate) fn code(&self) -> Vec<String> {
+        let squeeze =
+            |at: &Location| at.quoted[0].iter().flat_map(|line| line.split_whitespace()).collect::<Vec<_>>().join(" ");
+        let mut lines: Vec<String> = self.spans.iter().map(squeeze).collect();
+        lines.sort();
+        lines
+    }
+
+    /// The message, then the witness and the advice, a line each.
+    pub(super) fn in_full(&self) -> String {
+        [vec![self.message.clone()], super::human::explanation(self)].concat().join("\n")
+    }
+
     pub(crate) fn severity(&self) -> &'static str {
         if self.is_error() { "error" } else { "warning" }
     }

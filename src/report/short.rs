@@ -21,7 +21,7 @@ impl Writer for Short {
             let at = position(&entry.file, entry.location.as_ref());
             lines.extend(entry.stats.iter().map(|stats| format!("{at}: note: {}", describe_stats(stats))));
         }
-        let warnings = report.warnings.iter().map(|warning| ("warning[comment]", warning));
+        let warnings = report.warnings.iter().map(|warning| ("warning[unused-allow]", warning));
         for (tag, message) in warnings.chain(report.unmet().map(|unmet| ("error[expectation]", unmet))) {
             lines.push(format!("{}: {tag}: {}", position(&report.file, message.location.as_deref()), message.text));
         }
@@ -37,7 +37,7 @@ fn position(file: &str, location: Option<&Location>) -> String {
     location.map_or_else(|| format!("{file}:1:1"), Location::position)
 }
 
-fn describe(entry: &Entry, finding: &Finding) -> String {
+pub(super) fn describe(entry: &Entry, finding: &Finding) -> String {
     let at = position(&entry.file, finding.spans.first().or(entry.location.as_ref()));
     let mut line = format!("{at}: {}[{}]: {}", finding.severity(), finding.kind, finding.message);
     let kernel = entry.title().map(|title| format!("in {title}"));

@@ -1,0 +1,142 @@
+//! SARIF 2.1.0, for code scanning services and editors.
+
+use std::collections::HashMap;
+use std::io;
+
+use codespan_reporting::term::termcolor::WriteColor;
+use serde_json::{Value, json};
+
+use super::{Entry, Excuse, FileReport, Finding, Location, Message, Status, Summary, Writer};
+use crate::finding::Kind;
+
+const SCHEMA: &str = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
+
+/// The rules that are about a file, where a [`Kind`] is about a kernel.
+const UNUSED_ALLOW: (&str, &str) = ("unused-allow", "An allow comment accepts no finding");
+const EXPECTATION: (&str, &str) = ("expectation", "A file does not meet the expectation in its header");
+
+#[derive(Default)]
+pub(super) struct Sarif {
+    results: usize,
+    notifications: Vec<Value>,
+}
+
+impl Writer for Sarif {
+    fn start(&mut self, out: &mut dyn WriteColor) -> io::Result<()> {
+        let kinds = Kind::ALL.map(|kind| {
+            json!({
+                "id": kind.name(),
+                "shortDescription": text(kind.title()),
+                "help": {"text": escaped(kind.explanation()), "markdown": escaped(kind.explanation())},
+            })
+        });
+        let others = [UNUSED_ALLOW, EXPECTATION].map(|(id, title)| json!({"id": id, "shortDescription": text(title)}));
+        let rules = [&kinds[..], &others].concat();
+        let tool = json!({"driver": {"name": "racefree", "version": env!("CARGO_PKG_VERSION"), "rules": rules}});
+        write!(out, r#"{{"$schema":"{SCHEMA}","version":"2.1.0","runs":[{{"tool":{tool},"#)?;
+        write!(out, r#""columnKind":"unicodeCodePoints","results":["#)
+    }
+
+    fn file(&mut self, out: &mut dyn WriteColor, report: &FileReport) -> io::Result<()> {
+        let mut seen = HashMap::new();
+        let findings = report.entries.iter().flat_map(|entry| entry.findings.iter().map(move |found| (entry, found)));
+        let findings = findings.map(|(entry, finding)| result(entry, finding, &mut seen));
+        let warnings = report.warnings.iter().map(|message| remark(UNUSED_ALLOW.0, "warning", &report.file, message));
+        let unmet = report.unmet().map(|message| remark(EXPECTATION.0, "error", &report.file, message));
+        for result in findings.chain(warnings).chain(unmet) {
+            write!(out, "{}\n{result}", if self.results == 0 { "" } else { "," })?;
+            self.results += 1;
+        }
+        self.notifications.extend(report.error.iter().map(|error| {
+            let at = place(&report.file, error.location.as_deref());
+            json!({"level": "error", "message": text(&error.text), "locations": [at]})
+        }));
+        Ok(())
+    }
+
+    fn finish(&mut self, out: &mut dyn WriteColor, summary: &Summary) -> io::Result<()> {
+        let invocation = json!({
+            "executionSuccessful": summary.status != Status::Broken,
+            "toolExecutionNotifications": self.notifications,
+        });
+        writeln!(out, "\n],\"invocations\":[{invocation}]}}]}}")
+    }
+}
+
+/// `seen` counts the file's findings that look alike, to tell their fingerprints apart.
+fn result(entry: &Entry, finding: &Finding, seen: &mut HashMap<String, u32>) -> Value {
+    let identity = json!([entry.file, entry.title(), finding.kind.name(), finding.code()]).to_string();
+    let hash = blake3::hash(identity.as_bytes()).to_hex();
+    let occurrence = seen.entry(identity).and_modify(|count| *count += 1).or_insert(1);
+    let mut first = place(&entry.file, finding.spans.first().or(entry.location.as_ref()));
+    if let Some(name) = entry.title() {
+        first["logicalLocations"] = json!([{"name": name, "kind": "function"}]);
+    }
+    let related = finding.spans.iter().skip(1).chain(&finding.context).zip(1..).map(|(location, id)| {
+        let mut related = place(&entry.file, Some(location));
+        related["id"] = json!(id);
+        related
+    });
+    let mut result = json!({
+        "ruleId": finding.kind.name(),
+        "level": finding.severity(),
+        "message": text(&finding.in_full()),
+        "locations": [first],
+        "relatedLocations": Vec::from_iter(related),
+        "partialFingerprints": {"racefree/v1": format!("{}:{occurrence}", &hash[..32])},
+        "properties": {"confirmed": finding.confirmed},
+    });
+    if let Some(fix) = &finding.fix {
+        let replacement = json!({"deletedRegion": region(&fix.range), "insertedContent": {"text": fix.text}});
+        let change = json!({"artifactLocation": {"uri": uri(&fix.range.file)}, "replacements": [replacement]});
+        result["fixes"] = json!([{"description": text(&fix.message), "artifactChanges": [change]}]);
+    }
+    if let Some(excuse) = &finding.excuse {
+        let (kind, reason) = match excuse {
+            Excuse::Allowed(reason) => ("inSource", reason.as_str()),
+            Excuse::Expected => ("inSource", "the header expects it"),
+            Excuse::Baseline => ("external", "it is in the baseline"),
+        };
+        result["suppressions"] = json!([{"kind": kind, "justification": reason}]);
+    }
+    result
+}
+
+fn remark(rule: &str, level: &str, file: &str, message: &Message) -> Value {
+    let at = place(file, message.location.as_deref());
+    json!({"ruleId": rule, "level": level, "message": text(&message.text), "locations": [at]})
+}
+
+fn place(file: &str, location: Option<&Location>) -> Value {
+    let (file, region) = location.map_or((file, json!({"startLine": 1})), |at| (&at.file, region(at)));
+    let mut place = json!({"physicalLocation": {"artifactLocation": {"uri": uri(file)}, "region": region}});
+    if let Some(at) = location.filter(|at| !at.label.is_empty()) {
+        place["message"] = text(&at.label);
+    }
+    place
+}
+
+fn region(at: &Location) -> Value {
+    json!({"startLine": at.line, "startColumn": at.column, "endLine": at.end_line, "endColumn": at.end_column})
+}
+
+fn text(text: &str) -> Value {
+    json!({"text": escaped(text)})
+}
+
+/// Single braces mark placeholders.
+fn escaped(text: &str) -> String {
+    text.replace('{', "{{").replace('}', "}}")
+}
+
+fn uri(path: &str) -> String {
+    let mut uri = String::from(if path.starts_with('/') { "file://" } else { "" });
+    for byte in path.trim_start_matches("./").bytes() {
+        if byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte) {
+            uri.push(byte.into());
+        } else {
+            uri += &format!("%{byte:02X}");
+        }
+    }
+    uri
+}
