@@ -20,6 +20,7 @@ pub mod cli;
 mod driver;
 mod finding;
 mod front;
+mod interp;
 mod ir;
 mod limits;
 mod options;

@@ -1,0 +1,74 @@
+//! Changes a trial until it may satisfy the preconditions. A heuristic: the interpreter checks the result.
+
+use dashu_int::IBig;
+use fastrand::Rng;
+use rustc_hash::FxHashSet;
+
+use crate::interp::{Breach, Key, Program, Source, Trial};
+use crate::ir::{Threads, eval};
+
+/// Whether a search may choose this input.
+pub(super) fn is_free(program: &Program, trial: &Trial, key: &Key) -> bool {
+    !(trial.from_model && program.is_quantified(key.source))
+}
+
+/// Changes one input of each breach. A `plain` change gives the input, one not yet listed if there is any, the
+/// value that it is compared with. Whether anything changed.
+pub(super) fn mend(program: &Program, trial: &mut Trial, breaches: &[Breach], plain: bool, rng: &mut Rng) -> bool {
+    let mut changed = FxHashSet::default();
+    for breach in breaches {
+        let mut inputs: Vec<&(Key, IBig)> =
+            breach.inputs.iter().filter(|(key, _)| is_free(program, trial, key)).collect();
+        if inputs.iter().any(|(key, _)| changed.contains(key) && key.at.is_empty())
+            && inputs.iter().all(|(key, _)| key.at.is_empty())
+        {
+            continue;
+        }
+        inputs.retain(|(key, _)| !changed.contains(key));
+        if plain {
+            inputs.sort_by_key(|(key, _)| !trial.values.contains_key(key));
+        } else {
+            rng.shuffle(&mut inputs);
+        }
+        let Some((key, old)) = inputs.last() else { continue };
+        let hints: Vec<&IBig> = breach.hints.iter().filter(|&hint| hint != old).collect();
+        let new = match (hints.first(), rng.choice(&hints), rng.u8(..8)) {
+            (Some(&hint), ..) if plain => hint.clone(),
+            (_, Some(&hint), 0..2) => hint.clone(),
+            (_, Some(&hint), 2..4) => hint + if rng.bool() { 1 } else { -1 },
+            (_, Some(&hint), 4) => hint * rng.u8(2..5),
+            (.., 5) => eval::pow2(rng.u32(..11)),
+            _ => old + rng.u8(1..4),
+        };
+        trial.values.insert(key.clone(), in_range(program, key, new));
+        changed.insert(key.clone());
+    }
+    fit_actors(program, trial);
+    !changed.is_empty()
+}
+
+fn in_range(program: &Program, key: &Key, value: IBig) -> IBig {
+    match key.source {
+        Source::Function(function) => eval::wrap(value, program.kernel.functions[function].result),
+        _ => value,
+    }
+}
+
+/// Lists every size of a grid: a missing one just holds the actors. Then brings the actors inside the sizes.
+pub(super) fn fit_actors(program: &Program, trial: &mut Trial) {
+    let Threads::Grid(grid) = &program.kernel.threads else { return };
+    for axis in 0..6 {
+        let function = if axis < 3 { grid.group_size[axis] } else { grid.num_groups[axis - 3] };
+        let mut ids: Vec<&mut IBig> = trial
+            .actors
+            .iter_mut()
+            .map(|a| if axis < 3 { &mut a.local[axis] } else { &mut a.group[axis - 3] })
+            .collect();
+        let needed = ids.iter().map(|id| &**id + 1).max().unwrap_or(IBig::ONE);
+        let size = trial.values.entry(Key::constant(function)).or_insert(needed);
+        if *size < IBig::ONE {
+            *size = IBig::ONE;
+        }
+        ids.iter_mut().for_each(|id| **id = (&**id % &*size + &*size) % &*size);
+    }
+}
