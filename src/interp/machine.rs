@@ -310,7 +310,7 @@ impl<'a> Machine<'a> {
     pub fn frame(&self, id: ThreadId) -> Frame {
         let actors = &self.eval.trial.actors;
         let [size, count] = self.launch.unwrap_or([[1; 3]; 2]);
-        let low_bits = |number: IBig| u64::try_from(number & u64::MAX).unwrap_or(0);
+        let low_bits = |number: IBig| number & u64::MAX;
         let group_number = low_bits(linear(&id.group, count));
         let per_group = size.into_iter().fold(1, u64::wrapping_mul);
         Frame {
