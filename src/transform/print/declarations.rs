@@ -28,6 +28,18 @@ impl Declarations {
 }
 
 impl Printer<'_> {
+    /// Declares the user's memory and variables, before a made-up name can take one of theirs.
+    pub(super) fn declare_named(&mut self) {
+        for object in self.kernel.objects.ids() {
+            self.object_name(object);
+        }
+        for variable in self.kernel.variables.ids() {
+            if self.kernel.variables[variable].name.is_some() {
+                self.variable_name(variable);
+            }
+        }
+    }
+
     /// Whether a function with no parameters differs from thread to thread.
     pub(super) fn is_thread_id(&self, function: FunctionId) -> bool {
         match &self.kernel.threads {

@@ -47,6 +47,7 @@ impl Printer<'_> {
     /// The kernel's declarations and procedures. `prefix` starts the names of its intervals.
     pub(super) fn kernel(mut self, graph: &BarrierGraph, prefix: &str) -> Result<String, TooLong> {
         let name = self.prelude.names.fresh(&self.kernel.name);
+        self.declare_named();
         let mut parts = Parts {
             graph,
             code: FxHashMap::default(),

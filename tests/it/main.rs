@@ -1,0 +1,3 @@
+//! Tests that run the command line. They share one binary, since linking is slow.
+
+mod transform;
