@@ -1,6 +1,6 @@
 //! Functions with a meaning of their own: SMT-LIB's operations, and the names that Bugle gives to float work.
 
-use crate::ir::{FloatOp, Op, Pool, Role, Sort, Term};
+use crate::ir::{FloatOp, Op, Pool, Role, Sort, Term, eval};
 
 /// The widest bit-vector that a built-in may make.
 const MAX_WIDTH: u32 = 1 << 16;
@@ -151,7 +151,7 @@ pub(super) fn leading_zeros(terms: &mut Pool, value: Term, if_zero: Term) -> Ter
     let sort = terms.sort(value);
     let mut count = if_zero;
     for bit in 0..sort.width() {
-        let (power, zeros) = (crate::ir::eval::pow2(bit), sort.width() - 1 - bit);
+        let (power, zeros) = (eval::pow2(bit), sort.width() - 1 - bit);
         let (power, zeros) = (terms.constant(sort, power), terms.constant(sort, zeros));
         let below = terms.less(value, power);
         count = terms.ite(below, count, zeros);

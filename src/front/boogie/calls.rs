@@ -2,15 +2,13 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
-
 use super::builder::{Lower, Lowering, unsupported};
 use super::control::Frame;
 use super::expressions::Reading;
 use super::symbols::Binding;
-use super::{Dialect, builtins, syntax};
+use super::{Dialect, builtins, syntax, tidy};
 use crate::boogie_ast::{self as ast, Clause, Implementation, ProcedureId};
-use crate::ir::{Action, Barrier, BlockId, Call, Op, Scope, Sort, Term};
+use crate::ir::{Action, Barrier, BlockId, Call, Exit, Scope, Sort, Term};
 use crate::source::Span;
 
 /// The longest chain of calls that is inlined.
@@ -98,22 +96,10 @@ impl<'a> Lowering<'a, '_> {
                 self.unknown_code(span, id, &results)?;
             }
             self.callers = inside;
-            let what = format!("the postcondition of `{}`", self.procedure_name(id));
+            let what = format!("`{}`'s postcondition", self.procedure_name(id));
             procedure.ensures.iter().try_for_each(|clause| self.rely_on(clause, &what))?;
         }
-        Ok(results.into_iter().map(|result| self.result_value(result)).collect())
-    }
-
-    fn result_value(&mut self, result: Binding) -> Term {
-        match result {
-            Binding::Value(value) => value,
-            Binding::Variable(variable) => self.kernel.read(variable),
-            Binding::Pointer { base, offset } => {
-                let (base, offset) = (self.kernel.read(base), self.kernel.read(offset));
-                self.kernel.terms.binary(Op::Concat, base, offset)
-            }
-            Binding::Object(_) => unreachable!("only a local is kept in an object"),
-        }
+        Ok(results.into_iter().map(|result| self.value_of(result, span)).collect())
     }
 
     pub fn implementation(&self, id: ProcedureId) -> Lower<Option<&'a Implementation>> {
@@ -194,7 +180,7 @@ impl<'a> Lowering<'a, '_> {
             }
         }
         if is_kernel {
-            self.finish(closing_brace, crate::ir::Exit::Return);
+            self.finish(closing_brace, Exit::Return);
         }
         Ok(())
     }
@@ -206,7 +192,7 @@ impl<'a> Lowering<'a, '_> {
         if clauses.is_empty() || self.input.only_requires {
             return Ok(());
         }
-        let headers: FxHashSet<BlockId> = super::tidy::cycle_heads(&self.kernel, start);
+        let headers = tidy::cycle_heads(&self.kernel, start);
         for header in std::mem::take(&mut self.frame.entrances).into_iter().filter(|block| headers.contains(block)) {
             let rest = std::mem::take(&mut self.kernel.blocks[header].statements);
             self.enter(header);

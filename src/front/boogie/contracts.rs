@@ -2,7 +2,7 @@
 
 use super::builder::{Lower, Lowering, Remark};
 use super::expressions::Reading;
-use super::syntax::Hint;
+use super::syntax::{self, Hint};
 use crate::boogie_ast::{self as ast, Attribute, Clause, ExprId, ExprKind};
 use crate::ir::{Action, Check};
 use crate::source::Span;
@@ -26,7 +26,7 @@ impl Lowering<'_, '_> {
     }
 
     pub fn assumption(&mut self, span: Span, attributes: &[Attribute], condition: ExprId) -> Lower<()> {
-        let is_partition = super::syntax::marked(self.program, attributes, "partition");
+        let is_partition = syntax::marked(self.program, attributes, "partition");
         // A statement with no place of its own is quoted from the Boogie text, not from the latest place.
         let outer = self.location.take();
         self.locate(attributes);

@@ -4,8 +4,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::builder::{Lower, Lowering, Stop, with_stack};
 use super::expressions::Reading;
-use super::{Dialect, choice, syntax};
-use crate::boogie_ast::{self as ast, Arm, Clause, ExprId, Guard, Name, Stmt, StmtKind, Symbol};
+use super::{choice, syntax};
+use crate::boogie_ast::{self as ast, Arm, Clause, Guard, Name, Stmt, StmtKind, Symbol};
 use crate::ir::{Action, BlockId, Exit, Sort, Term};
 use crate::source::Span;
 
@@ -27,7 +27,7 @@ pub(super) struct Frame<'a> {
 #[derive(Clone, Copy)]
 struct Label<'a> {
     block: BlockId,
-    /// The `assume` straight after the label, and the block that follows that.
+    /// The `assume` with which its code starts, and the block that follows that.
     guard: Option<(&'a Stmt, BlockId)>,
 }
 
@@ -51,7 +51,8 @@ impl<'a> Lowering<'a, '_> {
             let StmtKind::Label(name) = statement.kind else { return };
             let block = self.new_block(statement.span);
             self.kernel.blocks[block].label = Some(self.program[name.symbol].to_owned());
-            let guard = rest.first().filter(|next| matches!(next.kind, StmtKind::Assume(..)));
+            let first = rest.iter().find(|next| !syntax::is_marker(self.program, next));
+            let guard = first.filter(|first| matches!(first.kind, StmtKind::Assume(..)));
             let guard = guard.map(|assume| (assume, self.new_block(assume.span)));
             self.frame.entrances.extend(guard.map(|(_, after)| after).into_iter().chain([block]));
             self.frame.labels.insert(name.symbol, Label { block, guard });
@@ -63,19 +64,21 @@ impl<'a> Lowering<'a, '_> {
     }
 
     fn statements(&mut self, block: &'a ast::Block) -> Lower<()> {
-        let mut labels = Vec::new();
+        let (mut labels, mut guard) = (Vec::new(), None);
         for statement in &block.statements {
             if let StmtKind::Label(name) = statement.kind {
-                self.continue_in(statement.span, self.frame.labels[&name.symbol].block);
-                self.location = None;
+                let label = self.frame.labels[&name.symbol];
+                self.continue_in(statement.span, label.block);
+                (self.location, guard) = (None, label.guard);
                 labels.push(name.symbol);
                 continue;
             }
-            self.count_statement()?;
-            let after_guard = labels.last().and_then(|label| self.frame.labels[label].guard);
+            if !syntax::is_marker(self.program, statement) {
+                self.count_statement()?;
+            }
             let result = with_stack(|| self.statement(statement, std::mem::take(&mut labels)));
             self.recover(result)?;
-            if let Some((_, after)) = after_guard {
+            if let Some((_, after)) = guard.filter(|&(assume, _)| std::ptr::eq(assume, statement)) {
                 self.continue_in(statement.span, after);
             }
         }
@@ -265,14 +268,10 @@ impl<'a> Lowering<'a, '_> {
     /// The condition of an `assume`, evaluated here, if a branch can rest on it.
     fn branch_condition(&mut self, assume: &Stmt) -> Lower<Option<Term>> {
         let StmtKind::Assume(attributes, expr) = &assume.kind else { return Ok(None) };
-        if self.unit.dialect == Dialect::Bugle && self.unit.hint(attributes, *expr).is_some() {
+        if self.unit.hint(attributes, *expr).is_some() {
             return Ok(None);
         }
-        self.evaluate_if_modelled(*expr)
-    }
-
-    fn evaluate_if_modelled(&mut self, expr: ExprId) -> Lower<Option<Term>> {
-        match self.evaluate(expr, Reading::Ghost) {
+        match self.evaluate(*expr, Reading::Ghost) {
             Err(Stop::Unsupported(..)) => Ok(None),
             result => result.map(Some),
         }

@@ -142,20 +142,35 @@ impl Lowering<'_, '_> {
             return Ok(if unknown { self.arbitrary(span, Sort::Bool, true) } else { self.kernel.terms.bool(true) });
         }
         if self.unit.variable_hint(variable).is_some() {
-            return unsupported(span, format!("`{}` has a meaning only in GPUVerify", self.unit.name(variable)));
+            if at_start {
+                return unsupported(span, format!("`{}` has a meaning only in GPUVerify", self.unit.name(variable)));
+            }
+            let sort = self.variable_sort(variable)?;
+            return Ok(self.arbitrary(span, sort, true));
         }
         Ok(match self.binding(variable)? {
-            Binding::Value(value) => value,
             Binding::Variable(_) | Binding::Pointer { .. } if at_start => {
                 return unsupported(span, "a condition on the kernel's start mentions a result");
             }
+            binding => self.read(binding, span, context),
+        })
+    }
+
+    /// The present value of private storage.
+    pub fn value_of(&mut self, binding: Binding, span: Span) -> Term {
+        self.read(binding, span, Reading::Access.into())
+    }
+
+    fn read(&mut self, binding: Binding, span: Span, context: Context) -> Term {
+        match binding {
+            Binding::Value(value) => value,
             Binding::Variable(id) => self.kernel.read(id),
             Binding::Pointer { base, offset } => {
                 let (base, offset) = (self.kernel.read(base), self.kernel.read(offset));
                 self.kernel.terms.binary(Op::Concat, base, offset)
             }
             Binding::Object(object) => self.load(object, &[], span, context),
-        })
+        }
     }
 
     /// Reads the smallest row whose index can be evaluated where the load goes, and selects the rest from that.

@@ -14,6 +14,8 @@ mod selection;
 mod statements;
 mod symbols;
 mod syntax;
+#[cfg(test)]
+mod tests;
 mod tidy;
 mod wellformed;
 

@@ -1,5 +1,7 @@
 //! Assignments and `havoc`.
 
+use rustc_hash::FxHashSet;
+
 use super::Dialect;
 use super::builder::{Lower, Lowering, unsupported};
 use super::expressions::{Reading, place};
@@ -75,7 +77,7 @@ impl Lowering<'_, '_> {
     /// A value that mentions an earlier target is kept in a temporary first.
     fn assign_together(&mut self, span: Span, mut assignments: Vec<(VarId, Term)>) {
         if assignments.len() > 1 {
-            let mut earlier = rustc_hash::FxHashSet::default();
+            let mut earlier = FxHashSet::default();
             for (target, value) in &mut assignments {
                 if self.kernel.terms.mentions(*value, |op| matches!(op, Op::Var(id) if earlier.contains(&id))) {
                     let kept = self.temporary(self.kernel.terms.sort(*value));

@@ -6,8 +6,8 @@ use smallvec::{SmallVec, smallvec};
 
 use super::Dialect;
 use crate::boogie_ast::{
-    Attribute, AttributeArgument, AxiomId, BinaryOp, BinderKind, Block, Checked, ExprId, ExprKind, FunctionId, Guard,
-    ProcedureId, Program, Stmt, StmtKind, Symbol, TypeExprKind, VarId, VarKind,
+    Attribute, AttributeArgument, AxiomId, BinaryOp, BinderKind, Block, Checked, Decl, ExprId, ExprKind, FunctionId,
+    Guard, ProcedureId, Program, Stmt, StmtKind, Symbol, TypeExprKind, VarId, VarKind,
 };
 use crate::source::FileId;
 
@@ -190,7 +190,7 @@ pub(super) fn constants_marked<'a>(program: &'a Program, name: &'a str) -> impl 
 /// The constants and the globals.
 pub(super) fn top_level_variables(program: &Program) -> impl Iterator<Item = VarId> {
     program.decls.iter().filter_map(|decl| match decl {
-        crate::boogie_ast::Decl::Variable(id) => Some(*id),
+        Decl::Variable(id) => Some(*id),
         _ => None,
     })
 }
@@ -245,6 +245,11 @@ pub(super) fn visit_statements<'a>(block: &'a Block, visit: &mut impl FnMut(&'a 
             _ => {}
         }
     }
+}
+
+/// Whether a statement is `assert true`, which Bugle uses to carry a source position.
+pub(super) fn is_marker(program: &Program, statement: &Stmt) -> bool {
+    matches!(statement.kind, StmtKind::Assert(_, condition) if matches!(program[condition].kind, ExprKind::Bool(true)))
 }
 
 /// The expressions of a statement itself, without those of the statements inside it.

@@ -1,7 +1,7 @@
 //! The last step of lowering: drops the blocks that cannot be reached, and joins those that run in a line.
 
 use indexmap::IndexSet;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::builder::Remark;
 use crate::ir::{Block, BlockId, Exit, Id, Kernel, Table};
@@ -34,7 +34,7 @@ fn count_entries(kernel: &Kernel) -> Table<BlockId, u32> {
 
 /// Moves the reachable blocks to a new table, the entry first. Each takes in the blocks that only it jumps to.
 fn join_lines(kernel: &mut Kernel, entries: &Table<BlockId, u32>) -> Table<BlockId, Block> {
-    let mut heads = IndexSet::<BlockId, rustc_hash::FxBuildHasher>::from_iter([kernel.entry]);
+    let mut heads = IndexSet::<BlockId, FxBuildHasher>::from_iter([kernel.entry]);
     let mut joined = Table::default();
     while let Some(&head) = heads.get_index(joined.len()) {
         let (mut statements, mut last) = (std::mem::take(&mut kernel.blocks[head].statements), head);
