@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::builder::{Lower, Lowering, unsupported};
+use super::builder::{Lower, Lowering, Remark, unsupported};
 use super::control::Frame;
 use super::expressions::Reading;
 use super::symbols::Binding;
@@ -90,6 +90,9 @@ impl<'a> Lowering<'a, '_> {
             (self.callers, self.location) = at_call;
             if let Some(scope) = barrier {
                 self.barrier(span, call, scope, arguments);
+                if !self.unit.checked.implementations(id).is_empty() {
+                    self.remark(Remark::Note("the barrier procedure's body is ignored: it is only a barrier".into()));
+                }
             } else if let Some(count) = self.leading_zeros(span, id, arguments) {
                 return Ok(vec![count]);
             } else {
