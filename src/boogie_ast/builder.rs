@@ -40,6 +40,13 @@ pub(crate) struct Contract {
     pub ensures: Vec<Clause>,
 }
 
+/// What stands between a quantifier's `::` and its body.
+#[derive(Default)]
+pub(crate) struct Hints {
+    pub attributes: Vec<Attribute>,
+    pub triggers: Vec<Vec<ExprId>>,
+}
+
 pub(super) type Locals = Vec<VarId>;
 
 pub(crate) struct Builder<'text, 'program> {
@@ -317,7 +324,7 @@ impl Builder<'_, '_> {
         &mut self,
         kind: BinderKind,
         groups: Vec<Group>,
-        (attributes, triggers): (Vec<Attribute>, Vec<Vec<ExprId>>),
+        Hints { attributes, triggers }: Hints,
         body: ExprId,
     ) -> ExprKind {
         self.refuse_where(&groups, "a bound variable");

@@ -251,7 +251,8 @@ fn synonyms_may_not_be_cyclic_or_explode() {
 
 #[test]
 fn each_limit_admits_its_value_and_no_more() {
-    let cases: [(fn(usize) -> String, usize, &str); 6] = [
+    type Text = fn(usize) -> String;
+    let cases: [(Text, usize, &str); 6] = [
         (|n| format!("axiom {}true{};", "(".repeat(n), ")".repeat(n)), 2_000, "limit of 2,000"),
         (|n| format!("procedure p() {{{}{}", "if (*) {".repeat(n - 1), "}".repeat(n)), 256, "limit of 256"),
         (|n| format!("axiom true{};", " && true".repeat(n)), 100_000, "limit of 100,000"),
