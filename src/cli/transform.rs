@@ -56,10 +56,8 @@ fn print(args: &Transform, driver: &Driver, mut opened: Opened) -> Result<String
     let lowered = lowered.map_err(|failure| match failure {
         Failure::Environment(reason) => stop(reason, Status::Broken),
         Failure::TimedOut => stop("the time limit passed while the file was read".into(), Status::Undecided),
-        Failure::NoKernel => stop(format!("{} has no such kernel", args.file.display()), Status::Failed),
-        Failure::Rejected(errors) if settings.input.kernel.is_some() && errors.len() == 1 => {
-            Unprinted::Stopped(Message::resolve(errors[0].clone(), &opened.sources), Status::Failed)
-        }
+        Failure::NoKernel => stop(format!("{} has no kernel to print", args.file.display()), Status::Failed),
+        Failure::NoSuchKernel(error) => Unprinted::Stopped(Message::resolve(error, &opened.sources), Status::Failed),
         Failure::Rejected(_) | Failure::IllFormed(_) => Unprinted::Invalid,
     })?;
     let mut kernels = Vec::new();
@@ -71,6 +69,9 @@ fn print(args: &Transform, driver: &Driver, mut opened: Opened) -> Result<String
                 return Err(stop(format!("cannot transform `{name}`: {reason}"), Status::Undecided));
             }
         }
+    }
+    if settings.checks.array_bounds {
+        kernels.iter_mut().for_each(transform::bounds::assert_bounds);
     }
     let printed = match args.format {
         Notation::Boogie => transform::print::boogie(&kernels, &opened.sources),

@@ -142,11 +142,11 @@ impl Driver {
         let plan = file.opened.plan.clone().unwrap_or_default();
         let mut tasks = Vec::new();
         for base in plan.file_variants() {
-            let mut redone: Vec<(String, Variant)> = Vec::new();
+            let mut runs: Vec<(String, Variant)> = Vec::new();
             for task in self.read_kernels(file, &base.name, &plan.in_force(&base), cancelled)? {
                 let name = task.work.name().map(str::to_owned);
                 let variants = name.as_ref().map(|name| plan.kernel_variants(&base, name));
-                let Some((name, variants)) = name.zip(variants).filter(|(_, variants)| *variants != [base.clone()])
+                let Some((name, variants)) = name.zip(variants).filter(|(_, own)| own != std::slice::from_ref(&base))
                 else {
                     tasks.push(task);
                     continue;
@@ -154,28 +154,40 @@ impl Driver {
                 // One run gives every instance of a template.
                 for variant in variants {
                     let run = (template_name(&name).to_owned(), variant);
-                    if redone.contains(&run) {
-                        continue;
+                    if !runs.contains(&run) {
+                        tasks.extend(self.read_again(file, &plan, &base, &run, cancelled)?);
+                        runs.push(run);
                     }
-                    let options = Options { kernel: Some(run.0.clone()), ..plan.in_force(&run.1) };
-                    let wanted =
-                        |name: &str| template_name(name) == run.0 && plan.kernel_variants(&base, name).contains(&run.1);
-                    let mut again = self.read_kernels(file, &run.1.name, &options, cancelled)?;
-                    again.retain(|task| task.work.name().is_none_or(wanted));
-                    if again.is_empty() {
-                        let reason = format!("with its own settings, the file has no kernel `{name}`");
-                        again.push(Task {
-                            work: rejection(vec![Diagnostic::new(reason)]),
-                            context: task.context.clone(),
-                        });
-                    }
-                    tasks.append(&mut again);
-                    redone.push(run);
                 }
             }
         }
         if let Goal::Check { .. } = self.goal {
             tasks.retain(|task| matches!(task.work, Work::Settled { .. }));
+        }
+        Ok(tasks)
+    }
+
+    /// The kernels of one name that have this variant. If its options make them vanish, that is an error.
+    fn read_again(
+        &self,
+        file: &mut Pending,
+        plan: &Plan,
+        base: &Variant,
+        (kernel, variant): &(String, Variant),
+        cancelled: &Arc<AtomicBool>,
+    ) -> Result<Vec<Task>, Message> {
+        let options = Options { kernel: Some(kernel.clone()), ..plan.in_force(variant) };
+        let mut tasks = self.read_kernels(file, &variant.name, &options, cancelled)?;
+        let wanted = |name: &str| template_name(name) == kernel && plan.kernel_variants(base, name).contains(variant);
+        tasks.retain(|task| task.work.name().is_none_or(wanted));
+        if let Some(context) = file.contexts.last().filter(|_| tasks.is_empty()) {
+            let reason = Diagnostic::new(format!("with its own settings, the file has no kernel `{kernel}`"));
+            tasks.push(Task { work: rejection(vec![reason]), context: context.clone() });
+        }
+        for task in &mut tasks {
+            if let Work::Settled { name, .. } = &mut task.work {
+                name.get_or_insert_with(|| kernel.clone());
+            }
         }
         Ok(tasks)
     }
@@ -252,6 +264,8 @@ impl Pending {
                 self.ill_formed = true;
                 rejection(errors)
             }
+            Failure::NoSuchKernel(_) if !self.named && options.kernel.is_some() => return Ok(None),
+            Failure::NoSuchKernel(error) => rejection(vec![error]),
             Failure::NoKernel => {
                 let may_lack_one = self.opened.language != Language::Boogie || options.kernel.is_some();
                 if may_lack_one && !self.named {

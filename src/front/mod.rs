@@ -25,6 +25,8 @@ pub(crate) enum Failure {
     IllFormed(Vec<Diagnostic>),
     /// It is valid, but holds no kernel.
     NoKernel,
+    /// It has kernels, and the options select none of them.
+    NoSuchKernel(Diagnostic),
     /// The machine lacks something, such as clang.
     Environment(String),
     TimedOut,

@@ -137,3 +137,54 @@ pub(crate) fn count(number: usize, noun: &str) -> String {
 fn printable(text: &str) -> String {
     text.chars().map(|c| if c.is_control() && c != '\t' { char::REPLACEMENT_CHARACTER } else { c }).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use codespan_reporting::term::termcolor::NoColor;
+
+    use super::*;
+    use crate::finding::{self, Kind, Outcome};
+    use crate::source::{SourceMap, Span};
+
+    fn written_with_a_fix(format: Format) -> String {
+        let mut sources = SourceMap::default();
+        let file = sources.add("k.cu", b"a[i] = 1;\n\nx = a[j];\n");
+        let labels = [(0, 4), (15, 19)].map(|(start, end)| (Span { file, start, end }, "here".to_owned())).to_vec();
+        let (context, notes, help) = Default::default();
+        let race = finding::Finding {
+            kind: Kind::Race,
+            confirmed: true,
+            message: "on {a}".into(),
+            labels,
+            context,
+            notes,
+            help,
+        };
+        let mut entry = Entry::new("k.cu", None, Outcome { findings: vec![race], ..Outcome::default() }, &sources);
+        let range = Location::new(Span { file, start: 11, end: 11 }, String::new(), &sources);
+        entry.findings[0].fix = Some(model::Fix { message: "add a barrier".into(), range, text: "sync();\n".into() });
+        let (mut out, mut writer) = (NoColor::new(Vec::new()), format.writer());
+        writer.start(&mut out).unwrap();
+        writer.file(&mut out, &FileReport { entries: vec![entry], ..FileReport::default() }).unwrap();
+        writer.finish(&mut out, &Summary::default()).unwrap();
+        String::from_utf8(out.into_inner()).unwrap()
+    }
+
+    #[test]
+    fn a_fix_is_help_in_the_terminal() {
+        let text = written_with_a_fix(Format::Human);
+        for part in ["1 │ a[i] = 1;", "3 │ x = a[j];", "help: add a barrier", "at k.cu:3:1: `sync();`"] {
+            assert!(text.contains(part), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_fix_is_a_replacement_in_sarif() {
+        let log: serde_json::Value = serde_json::from_str(&written_with_a_fix(Format::Sarif)).unwrap();
+        let result = &log["runs"][0]["results"][0];
+        let replacement = &result["fixes"][0]["artifactChanges"][0]["replacements"][0];
+        assert_eq!(replacement["insertedContent"]["text"], "sync();\n");
+        assert_eq!(replacement["deletedRegion"]["startLine"], 3);
+        assert!(result["message"]["text"].as_str().unwrap().starts_with("on {{a}}"));
+    }
+}

@@ -1,3 +1,9 @@
 //! Tests that run the command line. They share one binary, since linking is slow.
 
+mod cache;
+mod command_line;
+mod configuration;
+mod reports;
+mod suite;
+mod support;
 mod transform;

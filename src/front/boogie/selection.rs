@@ -33,7 +33,7 @@ pub(super) fn nothing_selected(program: &Program, dialect: Dialect, input: &Inpu
     let wanted = input.kernel.iter().chain(input.kernel_args.iter().map(|(name, _)| name));
     let wanted: Vec<String> = wanted.map(|name| format!("`{name}`")).collect();
     let error = Diagnostic::new(format!("the options ask for kernel {}, and select none here", wanted.join(" and ")));
-    Failure::Rejected(vec![error.help(format!("the file's kernels are: {}", present.join(", ")))])
+    Failure::NoSuchKernel(error.help(format!("the file's kernels are: {}", present.join(", "))))
 }
 
 /// Declares each `--requires` condition, for each kernel, as the contract of a new procedure with the kernel's
