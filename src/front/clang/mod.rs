@@ -1,24 +1,102 @@
 //! The front end for CUDA and OpenCL C: runs clang, and lowers the LLVM IR that it prints.
+//!
+//! [`compile`] runs clang on the file after a [`prelude`], and has [`repair`] cut out what clang refuses. [`kernels`]
+//! has each kernel lowered, and constrains its [`launch`] by the user's options or by what [`host`] code does.
 
+mod command;
+mod compile;
+mod condition;
+mod edits;
+mod files;
+mod host;
+mod includer;
+mod kernels;
+mod launch;
+mod lower;
+mod messages;
+mod names;
+mod outline;
+mod prelude;
 mod program;
+mod repair;
+mod tokens;
 
+use crate::front::llvm::Module;
 use crate::front::{Failure, Lowered};
+use crate::ir::Language;
 use crate::limits::Deadline;
 use crate::settings::Input;
-use crate::source::{FileId, SourceMap};
+use crate::source::{FileId, SourceMap, Span};
+use command::Side;
+use compile::Unit;
+use host::Launches;
+use kernels::{Host, Locator, Reader};
 
 pub(crate) use program::identity;
 
-/// The kernels of a file: OpenCL C if its name ends in `.cl`, and otherwise CUDA.
+/// The share of the time that is left which host code may take.
+const HOST_SHARE: f64 = 0.6;
+
+/// The kernels of a file: OpenCL C if its name ends in `.cl`, and otherwise CUDA. A `.cuh` is compiled through a
+/// file nearby that includes it, if there is one.
 ///
 /// The text in `sources` is compiled, whatever is on the disk. Every file that it includes, other than the system's
 /// headers, is added to `sources`. Those files, `input` and [`identity`] decide the result.
 pub(crate) fn lower(
-    _file: FileId,
-    _sources: &mut SourceMap,
+    file: FileId,
+    sources: &mut SourceMap,
     input: &Input,
-    _deadline: &Deadline,
+    deadline: &Deadline,
 ) -> Result<Vec<Lowered>, Failure> {
-    program::find(input)?;
-    Err(Failure::Environment("this build cannot read CUDA or OpenCL C".into()))
+    let has_extension = |wanted| sources.file(file).path.extension().is_some_and(|it| it.eq_ignore_ascii_case(wanted));
+    let language = if has_extension("cl") { Language::OpenCl } else { Language::Cuda };
+    let includer = has_extension("cuh").then(|| includer::find(file, sources, input)).flatten();
+    let is_wanted = |name: &str, span: Span| {
+        let has_arguments = input.kernel_args.iter().any(|(wanted, _)| names::matches(wanted, name));
+        input.kernel.as_ref().is_none_or(|wanted| names::matches(wanted, name))
+            && (input.kernel_args.is_empty() || has_arguments)
+            && (includer.is_none() || span.file == file)
+    };
+
+    let mut unit = Unit::new(language, includer.unwrap_or(file), sources, input)?;
+    let device_text = unit.compile(Side::Device, deadline)?;
+    let device = Module::read(&device_text);
+    let entries = lower::kernels(&device);
+    let host_text =
+        if !entries.is_empty() && reads_host(&unit) { unit.compile_host(&deadline.share(HOST_SHARE)) } else { None };
+    let host = host_text.as_ref().map(|(text, repairs)| (Module::read(text), repairs));
+    let host = host.as_ref().and_then(|(module, repairs)| {
+        let launches = Launches::read(module, repairs, &deadline.share(HOST_SHARE))?;
+        Some(Host { launches, locator: Locator::new(&unit, module) })
+    });
+    let reader = Reader { device: Locator::new(&unit, &device), host, deadline };
+
+    let (mut results, mut with_code) = (Vec::new(), Vec::new());
+    for entry in &entries {
+        let name = names::demangle(entry.function.name);
+        let span = reader.device.definition(entry.function, &name);
+        with_code.push(span);
+        if is_wanted(&name, span) {
+            results.extend(reader.read(entry, &name, span)?.into_iter().map(|result| (span, result)));
+        }
+    }
+    for (name, span, errors) in unit.repairs.lost_kernels.iter().filter(|lost| is_wanted(&lost.0, lost.1)) {
+        results.push((*span, kernels::refused(&unit, name.clone(), errors.clone())));
+    }
+    for (name, span) in kernels::without_code(&unit, &with_code).into_iter().filter(|it| is_wanted(&it.0, it.1)) {
+        results.push((span, kernels::uninstantiated(&unit, name, span)));
+    }
+    if results.is_empty() {
+        // Code that is too broken to show its kernels is not a file without any.
+        let is_broken = entries.is_empty() && !unit.first_errors.is_empty() && unit.missing_headers.is_empty();
+        return Err(if is_broken { unit.rejection() } else { Failure::NoKernel });
+    }
+    results.sort_by_key(|(span, _)| *span);
+    Ok(results.into_iter().map(|(_, result)| result).collect())
+}
+
+fn reads_host(unit: &Unit) -> bool {
+    let launches =
+        ["<<<", "cudaLaunchKernel", "cudaLaunchCooperativeKernel"].iter().any(|word| unit.needs.mentions(word));
+    unit.language == Language::Cuda && launches && !launch::is_given(&unit.input.launch)
 }

@@ -1,9 +1,15 @@
-//! Finds the clang program.
+//! Finds the clang program, and runs it.
 
+use std::fs::File;
 use std::ops::RangeInclusive;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus, Stdio};
+use std::time::Duration;
+
+use wait_timeout::ChildExt;
 
 use crate::front::Failure;
+use crate::limits::Deadline;
 use crate::settings::Input;
 
 /// The major versions whose output we read.
@@ -20,10 +26,9 @@ pub(super) fn find(input: &Input) -> Result<PathBuf, Failure> {
             .map_err(|_| Failure::Environment(format!("cannot run clang as `{}`: {advice}", named.display())));
     }
     let numbered = std::iter::once(PREFERRED).chain(VERSIONS.rev()).map(|version| format!("clang-{version}"));
-    numbered
-        .chain(["clang".to_owned()])
-        .find_map(|name| which::which(name).ok())
-        .ok_or_else(|| Failure::Environment(format!("CUDA and OpenCL C need clang, which is not on the path: {advice}")))
+    numbered.chain(["clang".to_owned()]).find_map(|name| which::which(name).ok()).ok_or_else(|| {
+        Failure::Environment(format!("CUDA and OpenCL C need clang, which is not on the path: {advice}"))
+    })
 }
 
 /// Changes whenever clang does: its real path, size and date, which cost no process. Empty if there is no clang.
@@ -34,4 +39,25 @@ pub(crate) fn identity(input: &Input) -> String {
         Some(format!("{} {} {:?}", path.display(), metadata.len(), metadata.modified().ok()?))
     };
     describe().unwrap_or_default()
+}
+
+/// How long a run goes between looks at whether its result is still wanted.
+const PATIENCE: Duration = Duration::from_millis(50);
+
+/// Runs clang to its end or to the deadline, and returns what it said.
+pub(super) fn run(command: &mut Command, folder: &Path, deadline: &Deadline) -> Result<(ExitStatus, String), Failure> {
+    let program = Path::new(command.get_program()).display().to_string();
+    let broken = |error| Failure::Environment(format!("cannot run {program}: {error}"));
+    let log = folder.join("messages");
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(File::create(&log).map_err(broken)?);
+    let mut child = command.spawn().map_err(broken)?;
+    loop {
+        if let Some(status) = child.wait_timeout(deadline.remaining().min(PATIENCE)).map_err(broken)? {
+            return Ok((status, String::from_utf8_lossy(&std::fs::read(log).map_err(broken)?).into_owned()));
+        }
+        if deadline.check().is_err() {
+            child.kill().and_then(|()| child.wait()).map_err(broken)?;
+            return Err(Failure::TimedOut);
+        }
+    }
 }

@@ -144,6 +144,12 @@ impl<'t> Module<'t> {
         before.split(' ').any(|word| word == "alias").then(|| Cursor::new(target).label())?
     }
 
+    /// The functions and variables that the program's variables are initialised with.
+    pub fn mentioned_by_globals(&self) -> impl Iterator<Item = &'t str> {
+        let is_data = |name: &str| !name.starts_with("llvm.") && self.aliasee(name).is_none();
+        self.globals.iter().filter(move |(name, _)| is_data(name)).flat_map(|(_, text)| mentions(text))
+    }
+
     pub fn global(&self, name: &str) -> Option<Global<'t>> {
         let mut parser = operand::Parser::new(self, self.globals.get(name)?);
         let (mut address_space, mut external, mut set_outside) = (0, false, false);
@@ -164,7 +170,17 @@ impl<'t> Module<'t> {
     }
 }
 
-impl Function<'_> {
+/// The name after each `@`.
+fn mentions(text: &str) -> impl Iterator<Item = &str> {
+    text.match_indices('@').filter_map(|(at, _)| Cursor::new(&text[at..]).name('@'))
+}
+
+impl<'t> Function<'t> {
+    /// The functions and variables that its body names.
+    pub fn mentions(&self) -> impl Iterator<Item = &'t str> + use<'t> {
+        mentions(self.text.unwrap_or(""))
+    }
+
     pub fn is_defined(&self) -> bool {
         self.text.is_some()
     }

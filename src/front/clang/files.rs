@@ -1,0 +1,153 @@
+//! The user's files of one translation unit, by the paths that clang knows them by.
+
+use std::path::{Path, PathBuf};
+
+use indexmap::{IndexMap, IndexSet};
+use rustc_hash::FxHashMap;
+
+use super::tokens::{Kind, tokens};
+use crate::source::{FileId, SourceMap, Span};
+
+/// Larger headers are left to clang alone.
+const MAX_HEADER_BYTES: u64 = 64 << 20;
+
+pub(super) struct Files<'a> {
+    pub sources: &'a mut SourceMap,
+    /// The absolute path of each file, the main one first.
+    paths: IndexMap<FileId, PathBuf>,
+    by_path: FxHashMap<PathBuf, FileId>,
+    /// The files before this one were handed to us, so the disk may hold another text.
+    first_read: FileId,
+    /// Every name in an `#include`, and those of them that none of the user's folders holds.
+    pub included: IndexSet<String>,
+    pub not_local: IndexSet<String>,
+}
+
+pub(super) fn absolute(path: &Path) -> PathBuf {
+    std::path::absolute(path).unwrap_or_else(|_| path.to_owned())
+}
+
+/// The name in an `#include`, and whether it is in quotes.
+pub(super) fn included_name(operand: &str) -> Option<(&str, bool)> {
+    let quoted = operand.strip_prefix('"').and_then(|rest| rest.split_once('"')).map(|(name, _)| (name, true));
+    quoted.or_else(|| Some((operand.strip_prefix('<')?.split_once('>')?.0, false)))
+}
+
+fn includes(text: &str) -> Vec<(String, bool)> {
+    let directives = tokens(text).filter_map(|token| token.directive());
+    let names = directives.filter(|(name, _)| *name == "include").filter_map(|(_, operand)| included_name(operand));
+    names.map(|(name, quoted)| (name.to_owned(), quoted)).collect()
+}
+
+impl<'a> Files<'a> {
+    /// Reads all that `main` and the `forced` includes may include, whatever conditions they stand under.
+    /// A header that is `replaced` is not looked for in the `folders`.
+    pub fn scan(
+        sources: &'a mut SourceMap,
+        main: FileId,
+        forced: &[PathBuf],
+        folders: &[PathBuf],
+        replaced: &dyn Fn(&str) -> bool,
+    ) -> Self {
+        let real = absolute(&sources.file(main).path);
+        // Clang gets the main file through an overlay, so it can have a name that is safe to read back in messages.
+        let name = real.file_name().unwrap_or_default().to_string_lossy();
+        let path = real.with_file_name(name.replace(|c: char| c.is_control() || "\\\":".contains(c), "_"));
+        let mut files = Files {
+            first_read: FileId(sources.files().len() as u32),
+            sources,
+            by_path: [(path.clone(), main), (real.canonicalize().unwrap_or(real), main)].into_iter().collect(),
+            paths: [(main, path)].into(),
+            included: IndexSet::new(),
+            not_local: IndexSet::new(),
+        };
+        for path in forced {
+            files.read(path);
+        }
+        let mut next = 0;
+        while let Some((&file, path)) = files.paths.get_index(next) {
+            let own_folder = path.parent().map(Path::to_owned);
+            for (name, quoted) in includes(files.text(file)) {
+                let mut search =
+                    own_folder.iter().filter(|_| quoted).chain(folders.iter().filter(|_| !replaced(&name)));
+                if !search.any(|folder| files.read(&folder.join(&name)).is_some()) {
+                    files.not_local.insert(name.clone());
+                }
+                files.included.insert(name);
+            }
+            next += 1;
+        }
+        files
+    }
+
+    pub fn main(&self) -> FileId {
+        *self.paths.keys().next().expect("the main file is always there")
+    }
+
+    pub fn ids(&self) -> impl Iterator<Item = FileId> + use<> {
+        self.paths.keys().copied().collect::<Vec<_>>().into_iter()
+    }
+
+    pub fn path(&self, file: FileId) -> &Path {
+        &self.paths[&file]
+    }
+
+    pub fn text(&self, file: FileId) -> &str {
+        &self.sources.file(file).text
+    }
+
+    /// Whether clang would read other bytes from the disk than we hold.
+    pub fn may_differ_from_disk(&self, file: FileId) -> bool {
+        let on_disk = || self.path(file).metadata().map(|metadata| metadata.len()).ok();
+        file < self.first_read || on_disk() != Some(self.text(file).len() as u64)
+    }
+
+    /// The file at a path that clang printed, if it is one of the user's.
+    pub fn find(&self, path: &Path) -> Option<FileId> {
+        self.by_path.get(path).or_else(|| self.by_path.get(&path.canonicalize().ok()?)).copied()
+    }
+
+    /// Adds a file, unless it is known.
+    pub fn read(&mut self, path: &Path) -> Option<FileId> {
+        if let Some(&file) = self.by_path.get(path) {
+            return Some(file);
+        }
+        let real = path.canonicalize().ok()?;
+        let file = match self.by_path.get(&real) {
+            Some(&file) => file,
+            None => self.given(&real).or_else(|| self.load(&real))?,
+        };
+        self.paths.entry(file).or_insert_with(|| absolute(path));
+        self.by_path.extend([(real, file), (path.to_owned(), file)]);
+        Some(file)
+    }
+
+    fn given(&self, real: &Path) -> Option<FileId> {
+        let is_it = |&file: &FileId| self.sources.file(file).path.canonicalize().is_ok_and(|path| path == real);
+        (0..self.first_read.0).map(FileId).find(is_it)
+    }
+
+    /// Reports name a header relative to the current folder if they name the main file so.
+    fn load(&mut self, real: &Path) -> Option<FileId> {
+        real.metadata().ok().filter(|metadata| metadata.is_file() && metadata.len() <= MAX_HEADER_BYTES)?;
+        let bytes = std::fs::read(real).ok()?;
+        let base = std::env::current_dir().ok().filter(|_| self.sources.file(self.main()).path.is_relative());
+        let shown = base.and_then(|base| real.strip_prefix(base).ok()).unwrap_or(real);
+        Some(self.sources.add(shown, &bytes))
+    }
+
+    /// The token at a byte offset.
+    pub fn span_at(&self, file: FileId, offset: usize) -> Span {
+        let text = self.text(file);
+        let start = text.floor_char_boundary(offset);
+        let token = tokens(&text[start..]).next().filter(|token| token.start == 0);
+        let length = token.map_or(0, |token| if token.kind == Kind::Directive { 1 } else { token.text.len() });
+        Span { file, start: start as u32, end: (start + length) as u32 }
+    }
+
+    /// `file:line`, for a message.
+    pub fn place(&self, span: Span) -> String {
+        let file = self.sources.file(span.file);
+        format!("{}:{}", file.path.display(), file.line_column(span.start).0)
+    }
+}

@@ -1,0 +1,105 @@
+//! Lowers a kernel from LLVM's IR to ours.
+
+use crate::front::llvm::{Function, Location, Module, NodeId};
+use crate::ir::{FunctionId, Kernel, Language};
+use crate::limits::Deadline;
+use crate::settings::Input;
+use crate::source::Span;
+
+/// A kernel that a module defines.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Entry<'m, 't> {
+    pub function: &'m Function<'t>,
+    /// From `reqd_work_group_size`.
+    pub required_size: Option<[u64; 3]>,
+    /// From `__launch_bounds__`.
+    pub max_threads: Option<u64>,
+}
+
+pub(super) struct Request<'a> {
+    /// As the user knows the kernel.
+    pub name: String,
+    pub span: Span,
+    pub language: Language,
+    /// Gives `wrapv`, the warp's width, and OpenCL's global offset and rank. The sizes are the caller's to constrain.
+    pub input: &'a Input,
+    /// Pairs of pointer parameters, by position, that get the same address.
+    pub same_buffer: &'a [(usize, usize)],
+    /// `None` for a position in a prelude or a system header, which reports pass over.
+    pub locate: &'a dyn Fn(&Location) -> Option<Span>,
+    pub deadline: &'a Deadline,
+}
+
+/// A kernel whose launch is not yet constrained.
+#[derive(Debug)]
+pub(super) struct Device {
+    pub kernel: Kernel,
+    /// One for each parameter.
+    pub arguments: Vec<Argument>,
+    pub reads: IdsRead,
+}
+
+/// The dimensions in which the kernel reads each id.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct IdsRead {
+    pub local: [bool; 3],
+    pub group: [bool; 3],
+}
+
+/// Each constant is a bit-vector with the user's name for it, such as `n` or `size.x`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Argument {
+    Scalar(FunctionId),
+    Pointer,
+    /// The scalars of a structure or a vector, each with its offset in bytes.
+    Aggregate(Vec<(u64, FunctionId)>),
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub(super) enum Error {
+    /// The reason, for a verdict of `unknown`.
+    Unsupported(String),
+    TimedOut,
+}
+
+/// The kernels of a module, in the order of its text.
+pub(super) fn kernels<'m, 't>(module: &'m Module<'t>) -> Vec<Entry<'m, 't>> {
+    let annotations = annotations(module);
+    let describe = |function: &'m Function<'t>| {
+        let annotation = |key| annotations.iter().find(|a| (a.0, a.1) == (function.name, key)).map(|a| a.2);
+        let marked = function.has_keyword("spir_kernel") || function.has_keyword("ptx_kernel");
+        let bound = || module.attribute(function, "nvvm.maxntid")?.parse().ok();
+        (marked || annotation("kernel").is_some()).then(|| Entry {
+            function,
+            required_size: function.attachment("reqd_work_group_size").and_then(|id| three_numbers(module, id)),
+            max_threads: annotation("maxntidx").or_else(bound),
+        })
+    };
+    module.functions.iter().filter(|function| function.is_defined()).filter_map(describe).collect()
+}
+
+fn typed_number(item: &str) -> Option<u64> {
+    item.rsplit(' ').next()?.parse().ok()
+}
+
+fn three_numbers(module: &Module, id: NodeId) -> Option<[u64; 3]> {
+    module.node(id)?.items().filter_map(typed_number).collect::<Vec<_>>().try_into().ok()
+}
+
+/// The function, the key and the value of each of `nvvm.annotations`.
+fn annotations<'t>(module: &Module<'t>) -> Vec<(&'t str, &'t str, u64)> {
+    let mut found = Vec::new();
+    for node in module.named_node("nvvm.annotations").into_iter().flat_map(|list| module.elements(list)) {
+        let mut items = node.items();
+        let Some((_, name)) = items.next().and_then(|first| first.rsplit_once('@')) else { continue };
+        while let (Some(key), Some(value)) = (items.next(), items.next()) {
+            let key = key.trim_matches(['!', '"']);
+            found.extend(typed_number(value).map(|value| (name.trim_matches('"'), key, value)));
+        }
+    }
+    found
+}
+
+pub(super) fn lower<'t>(_module: &Module<'t>, _kernel: &Function<'t>, _request: &Request) -> Result<Device, Error> {
+    Err(Error::Unsupported("this build cannot lower LLVM IR".into()))
+}

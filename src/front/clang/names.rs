@@ -1,0 +1,24 @@
+//! Functions' names as their authors wrote them.
+
+use cpp_demangle::{DemangleOptions, Symbol};
+
+/// With its namespaces and template arguments, but no parameters.
+pub(super) fn demangle(name: &str) -> String {
+    let options = DemangleOptions::new().no_params().no_return_type();
+    let demangled = || Symbol::new(name).ok()?.demangle_with_options(&options).ok();
+    let plain = name.starts_with("_Z").then(demangled).flatten().unwrap_or_else(|| name.to_owned());
+    plain.replace("(anonymous namespace)::", "")
+}
+
+fn without_arguments(name: &str) -> &str {
+    name.split('<').next().unwrap_or(name)
+}
+
+pub(super) fn unqualified(name: &str) -> &str {
+    without_arguments(name).rsplit("::").next().unwrap_or(name)
+}
+
+/// Whether the user means this kernel, with or without its namespaces and template arguments.
+pub(super) fn matches(wanted: &str, name: &str) -> bool {
+    [name, without_arguments(name), unqualified(name)].contains(&wanted)
+}

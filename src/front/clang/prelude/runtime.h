@@ -1,0 +1,184 @@
+// The runtime's host interface: enough for host code to compile, so that its launches can be read.
+
+//@
+// With these guards, a toolkit's other headers leave out what is declared here.
+#define __CUDA_RUNTIME_H__
+#define __CUDA_RUNTIME_API_H__
+#define __DRIVER_TYPES_H__
+#define __VECTOR_TYPES_H__
+#define __HOST_DEFINES_H__
+#define CUDARTAPI
+#define CUDART_CB
+enum cudaError {
+  cudaSuccess, cudaErrorInvalidValue, cudaErrorMemoryAllocation, cudaErrorInitializationError,
+  cudaErrorInvalidConfiguration = 9, cudaErrorInsufficientDriver = 35, cudaErrorInvalidDeviceFunction = 98,
+  cudaErrorNoDevice = 100, cudaErrorInvalidDevice, cudaErrorNotReady = 600, cudaErrorPeerAccessAlreadyEnabled = 704,
+  cudaErrorAssert = 710, cudaErrorLaunchFailure = 719, cudaErrorNotSupported = 801, cudaErrorUnknown = 999,
+};
+typedef cudaError cudaError_t;
+typedef struct CUstream_st *cudaStream_t;
+typedef struct CUevent_st *cudaEvent_t;
+typedef struct CUgraph_st *cudaGraph_t;
+typedef struct CUgraphExec_st *cudaGraphExec_t;
+typedef struct cudaArray *cudaArray_t;
+#define cudaStreamPerThread ((cudaStream_t)2)
+#define cudaStreamLegacy ((cudaStream_t)1)
+struct cudaExtent { size_t width, height, depth; };
+struct cudaPos { size_t x, y, z; };
+struct cudaPitchedPtr { void *ptr; size_t pitch, xsize, ysize; };
+__RF_HD cudaExtent make_cudaExtent(size_t w, size_t h, size_t d) { return {w, h, d}; }
+__RF_HD cudaPos make_cudaPos(size_t x, size_t y, size_t z) { return {x, y, z}; }
+__RF_HD cudaPitchedPtr make_cudaPitchedPtr(void *p, size_t n, size_t x, size_t y) { return {p, n, x, y}; }
+
+//@ <<<
+// Clang turns a launch into calls of these. The reader of host code knows `__racefree_launch`.
+extern "C" void __racefree_launch(const void *, const dim3 *, const dim3 *, void **);
+#ifdef __CUDA_ARCH__
+#define __RF_LAUNCH extern "C" __RF_HD
+__RF_LAUNCH unsigned __cudaPushCallConfiguration(dim3, dim3, size_t = 0, void * = 0) { return 0; }
+__RF_LAUNCH cudaError_t cudaLaunchKernel(const void *, dim3, dim3, void **, size_t = 0, cudaStream_t = 0) {
+  __racefree_unsupported("a launch from the device");
+  return cudaSuccess;
+}
+#else
+#define __RF_LAUNCH extern "C" __RF_HD __attribute__((used))
+dim3 __racefree_sizes[2];
+__RF_LAUNCH unsigned __cudaPushCallConfiguration(dim3 g, dim3 b, size_t = 0, void * = 0) {
+  __racefree_sizes[0] = g;
+  __racefree_sizes[1] = b;
+  return 0;
+}
+__RF_LAUNCH unsigned __cudaPopCallConfiguration(dim3 *g, dim3 *b, size_t *, void *) {
+  *g = __racefree_sizes[0];
+  *b = __racefree_sizes[1];
+  return 0;
+}
+__RF_LAUNCH cudaError_t cudaLaunchKernel(const void *k, dim3 g, dim3 b, void **a, size_t = 0, cudaStream_t = 0) {
+  __racefree_launch(k, &g, &b, a);
+  return __racefree_guess<cudaError_t>();
+}
+#endif
+template <class K> cudaError_t cudaLaunchKernel(K *k, dim3 g, dim3 b, void **a, size_t = 0, cudaStream_t = 0) {
+  return cudaLaunchKernel((const void *)k, g, b, a);
+}
+template <class K> cudaError_t cudaLaunchCooperativeKernel(K *k, dim3 g, dim3 b, void **a, size_t = 0, cudaStream_t = 0) {
+  return cudaLaunchKernel((const void *)k, g, b, a);
+}
+
+//@
+enum cudaMemcpyKind {
+  cudaMemcpyHostToHost, cudaMemcpyHostToDevice, cudaMemcpyDeviceToHost, cudaMemcpyDeviceToDevice, cudaMemcpyDefault,
+};
+enum cudaFuncAttribute {
+  cudaFuncAttributeMaxDynamicSharedMemorySize = 8, cudaFuncAttributePreferredSharedMemoryCarveout,
+};
+enum cudaFuncCache {
+  cudaFuncCachePreferNone, cudaFuncCachePreferShared, cudaFuncCachePreferL1, cudaFuncCachePreferEqual,
+};
+enum cudaLimit {
+  cudaLimitStackSize, cudaLimitPrintfFifoSize, cudaLimitMallocHeapSize,
+};
+enum cudaComputeMode {
+  cudaComputeModeDefault, cudaComputeModeExclusive, cudaComputeModeProhibited, cudaComputeModeExclusiveProcess,
+};
+enum cudaStreamCaptureMode {
+  cudaStreamCaptureModeGlobal, cudaStreamCaptureModeThreadLocal, cudaStreamCaptureModeRelaxed,
+};
+enum cudaChannelFormatKind {
+  cudaChannelFormatKindSigned, cudaChannelFormatKindUnsigned, cudaChannelFormatKindFloat, cudaChannelFormatKindNone,
+};
+enum cudaResourceType {
+  cudaResourceTypeArray, cudaResourceTypeMipmappedArray, cudaResourceTypeLinear, cudaResourceTypePitch2D,
+};
+enum cudaDeviceAttr {
+  cudaDevAttrMaxThreadsPerBlock = 1, cudaDevAttrMaxBlockDimX, cudaDevAttrMaxBlockDimY, cudaDevAttrMaxBlockDimZ,
+  cudaDevAttrMaxGridDimX, cudaDevAttrMaxGridDimY, cudaDevAttrMaxGridDimZ, cudaDevAttrMaxSharedMemoryPerBlock,
+  cudaDevAttrTotalConstantMemory, cudaDevAttrWarpSize, cudaDevAttrMaxPitch, cudaDevAttrMaxRegistersPerBlock,
+  cudaDevAttrClockRate, cudaDevAttrTextureAlignment, cudaDevAttrGpuOverlap, cudaDevAttrMultiProcessorCount,
+  cudaDevAttrComputeMode = 20, cudaDevAttrIntegrated = 18, cudaDevAttrMemoryClockRate = 36,
+  cudaDevAttrGlobalMemoryBusWidth, cudaDevAttrL2CacheSize, cudaDevAttrMaxThreadsPerMultiProcessor,
+  cudaDevAttrComputeCapabilityMajor = 75, cudaDevAttrComputeCapabilityMinor,
+  cudaDevAttrMaxSharedMemoryPerMultiprocessor = 81, cudaDevAttrCooperativeLaunch = 95,
+  cudaDevAttrMaxSharedMemoryPerBlockOptin = 97,
+};
+enum __rf_flags {
+  cudaStreamDefault = 0, cudaStreamNonBlocking, cudaEventDefault = 0, cudaEventBlockingSync, cudaEventDisableTiming,
+  cudaHostAllocDefault = 0, cudaHostAllocPortable, cudaHostAllocMapped, cudaHostAllocWriteCombined = 4,
+  cudaHostRegisterDefault = 0, cudaHostRegisterPortable, cudaHostRegisterMapped, cudaMemAttachGlobal = 1,
+  cudaMemAttachHost, cudaMemAttachSingle = 4, cudaDeviceScheduleAuto = 0, cudaDeviceScheduleSpin,
+  cudaDeviceScheduleYield, cudaDeviceScheduleBlockingSync = 4, cudaDeviceMapHost = 8, cudaCpuDeviceId = -1,
+  cudaSharedmemCarveoutDefault = -1, cudaSharedmemCarveoutMaxL1, cudaSharedmemCarveoutMaxShared = 100,
+};
+struct cudaDeviceProp {
+  char name[256];
+  size_t totalGlobalMem, totalConstMem, sharedMemPerBlock, sharedMemPerBlockOptin, sharedMemPerMultiprocessor, memPitch,
+      textureAlignment;
+  int major, minor, warpSize, maxThreadsPerBlock, maxThreadsDim[3], maxGridSize[3], multiProcessorCount,
+      maxThreadsPerMultiProcessor, maxBlocksPerMultiProcessor, regsPerBlock, regsPerMultiprocessor, clockRate,
+      memoryClockRate, memoryBusWidth, l2CacheSize, persistingL2CacheMaxSize, computeMode, integrated, deviceOverlap,
+      asyncEngineCount, canMapHostMemory, concurrentKernels, concurrentManagedAccess, managedMemory, unifiedAddressing,
+      cooperativeLaunch, kernelExecTimeoutEnabled, ECCEnabled, pciBusID, pciDeviceID, pciDomainID, tccDriver;
+};
+struct cudaFuncAttributes {
+  size_t sharedSizeBytes, constSizeBytes, localSizeBytes;
+  int maxThreadsPerBlock, numRegs, ptxVersion, binaryVersion, maxDynamicSharedSizeBytes;
+};
+struct cudaChannelFormatDesc { int x, y, z, w; cudaChannelFormatKind f; };
+template <class T = void, class... A> cudaChannelFormatDesc cudaCreateChannelDesc(A...) {
+  return __racefree_guess<cudaChannelFormatDesc>();
+}
+struct cudaResourceDesc {
+  cudaResourceType resType;
+  union {
+    struct { cudaArray_t array; } array;
+    struct { void *devPtr; cudaChannelFormatDesc desc; size_t sizeInBytes; } linear;
+    struct { void *devPtr; cudaChannelFormatDesc desc; size_t width, height, pitchInBytes; } pitch2D;
+  } res;
+};
+struct cudaTextureDesc {
+  cudaTextureAddressMode addressMode[3];
+  cudaTextureFilterMode filterMode;
+  cudaTextureReadMode readMode;
+  int sRGB, normalizedCoords;
+  float borderColor[4];
+};
+extern "C" __host__ __device__ const char *cudaGetErrorString(cudaError_t);
+extern "C" __host__ __device__ const char *cudaGetErrorName(cudaError_t);
+
+// A call may write through the pointers that it is given, keeps none of them, and launches nothing.
+extern "C" cudaError_t __racefree_runtime(int, ...);
+template <class T> T *__rf_given(T *p) { return p; }
+template <class T> typename __rf_if<!__is_pointer(T) && !__is_array(T), int>::type __rf_given(const T &) { return 0; }
+#define __RF_CALL(name) template <class... A> cudaError_t name(A... a) { return __racefree_runtime(0, __rf_given(a)...); }
+#define __RF_SYMBOL_CALL(name) \
+  template <class... A> cudaError_t name(A &&...a) { return __racefree_runtime(0, __rf_given(a)..., &a...); }
+__RF_CALL(cudaMalloc) __RF_CALL(cudaMallocHost) __RF_CALL(cudaMallocManaged) __RF_CALL(cudaMallocPitch)
+__RF_CALL(cudaMallocAsync) __RF_CALL(cudaMallocArray) __RF_CALL(cudaMalloc3D) __RF_CALL(cudaMalloc3DArray)
+__RF_CALL(cudaFree) __RF_CALL(cudaFreeHost) __RF_CALL(cudaFreeAsync) __RF_CALL(cudaFreeArray) __RF_CALL(cudaHostAlloc)
+__RF_CALL(cudaHostRegister) __RF_CALL(cudaHostUnregister) __RF_CALL(cudaHostGetDevicePointer) __RF_CALL(cudaMemcpy)
+__RF_CALL(cudaMemcpyAsync) __RF_CALL(cudaMemcpy2D) __RF_CALL(cudaMemcpy2DAsync) __RF_CALL(cudaMemcpy2DToArray)
+__RF_CALL(cudaMemcpy3D) __RF_CALL(cudaMemcpyPeer) __RF_CALL(cudaMemcpyPeerAsync) __RF_CALL(cudaMemcpyToArray)
+__RF_CALL(cudaMemset) __RF_CALL(cudaMemsetAsync) __RF_CALL(cudaMemset2D) __RF_CALL(cudaMemGetInfo)
+__RF_CALL(cudaMemPrefetchAsync) __RF_CALL(cudaMemAdvise) __RF_CALL(cudaGetDevice) __RF_CALL(cudaSetDevice)
+__RF_CALL(cudaGetDeviceCount) __RF_CALL(cudaGetDeviceProperties) __RF_CALL(cudaSetDeviceFlags)
+__RF_CALL(cudaDeviceGetAttribute) __RF_CALL(cudaDeviceSynchronize) __RF_CALL(cudaDeviceReset)
+__RF_CALL(cudaThreadSynchronize) __RF_CALL(cudaThreadExit) __RF_CALL(cudaDeviceSetLimit) __RF_CALL(cudaDeviceGetLimit)
+__RF_CALL(cudaDeviceSetCacheConfig) __RF_CALL(cudaDeviceSetSharedMemConfig) __RF_CALL(cudaDeviceCanAccessPeer)
+__RF_CALL(cudaDeviceEnablePeerAccess) __RF_CALL(cudaDeviceDisablePeerAccess)
+__RF_CALL(cudaDeviceGetStreamPriorityRange) __RF_CALL(cudaDriverGetVersion) __RF_CALL(cudaRuntimeGetVersion)
+__RF_CALL(cudaGetLastError) __RF_CALL(cudaPeekAtLastError) __RF_CALL(cudaProfilerStart) __RF_CALL(cudaProfilerStop)
+__RF_CALL(cudaStreamCreate) __RF_CALL(cudaStreamCreateWithFlags) __RF_CALL(cudaStreamCreateWithPriority)
+__RF_CALL(cudaStreamDestroy) __RF_CALL(cudaStreamSynchronize) __RF_CALL(cudaStreamWaitEvent)
+__RF_CALL(cudaStreamQuery) __RF_CALL(cudaStreamBeginCapture) __RF_CALL(cudaStreamEndCapture)
+__RF_CALL(cudaStreamAttachMemAsync) __RF_CALL(cudaEventCreate) __RF_CALL(cudaEventCreateWithFlags)
+__RF_CALL(cudaEventRecord) __RF_CALL(cudaEventSynchronize) __RF_CALL(cudaEventQuery) __RF_CALL(cudaEventElapsedTime)
+__RF_CALL(cudaEventDestroy) __RF_CALL(cudaGraphCreate) __RF_CALL(cudaGraphInstantiate) __RF_CALL(cudaGraphLaunch)
+__RF_CALL(cudaGraphDestroy) __RF_CALL(cudaGraphExecDestroy) __RF_CALL(cudaFuncSetAttribute)
+__RF_CALL(cudaFuncSetCacheConfig) __RF_CALL(cudaFuncGetAttributes)
+__RF_CALL(cudaOccupancyMaxActiveBlocksPerMultiprocessor) __RF_CALL(cudaOccupancyMaxPotentialBlockSize)
+__RF_CALL(cudaCreateTextureObject) __RF_CALL(cudaDestroyTextureObject) __RF_CALL(cudaCreateSurfaceObject)
+__RF_CALL(cudaDestroySurfaceObject)
+__RF_SYMBOL_CALL(cudaMemcpyToSymbol) __RF_SYMBOL_CALL(cudaMemcpyToSymbolAsync) __RF_SYMBOL_CALL(cudaMemcpyFromSymbol)
+__RF_SYMBOL_CALL(cudaMemcpyFromSymbolAsync) __RF_SYMBOL_CALL(cudaGetSymbolAddress) __RF_SYMBOL_CALL(cudaBindTexture)
+__RF_SYMBOL_CALL(cudaBindTexture2D) __RF_SYMBOL_CALL(cudaBindTextureToArray) __RF_SYMBOL_CALL(cudaUnbindTexture)
+__RF_SYMBOL_CALL(cudaBindSurfaceToArray)
