@@ -1,0 +1,22 @@
+//pass
+// Every iteration ends at the barrier, so the threads share their counter.
+
+procedure {:barrier} BARRIER();
+type {:thread_id} ThreadId = int;
+const N: int;
+var A: [int]int;
+
+procedure {:kernel} conditional_barrier_in_loop(tid: ThreadId)
+  requires 0 <= tid && tid < N;
+  modifies A;
+{
+  var i: int;
+  i := 0;
+  while (i < 4) {
+    A[tid + i] := i;
+    if (i >= 0) {
+      call {:barrier_id 1} BARRIER();
+    }
+    i := i + 1;
+  }
+}

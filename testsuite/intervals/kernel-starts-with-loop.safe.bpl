@@ -1,0 +1,21 @@
+//pass
+// The first block heads a loop, and each iteration ends at a barrier.
+
+procedure {:barrier} BARRIER();
+type {:thread_id} ThreadId = int;
+const N: int;
+var A: [int]int;
+
+procedure {:kernel} kernel_starts_with_loop(tid: ThreadId)
+  requires 0 <= tid && tid < N;
+  modifies A;
+{
+  var i: int where i == 0;
+head:
+  A[tid + i] := i;
+  call {:barrier_id 1} BARRIER();
+  i := i + 1;
+  if (i < 2) {
+    goto head;
+  }
+}

@@ -1,0 +1,22 @@
+//pass
+// A second barrier parts the reads of one iteration from the writes of the next.
+
+procedure {:barrier} BARRIER();
+type {:thread_id} ThreadId = int;
+const N: int;
+var A: [int]int;
+
+procedure {:kernel} tail_meets_head(tid: ThreadId)
+  requires 0 <= tid && tid < N;
+  modifies A;
+{
+  var i, x: int;
+  i := 0;
+  while (i < 4) {
+    A[tid] := i;
+    call {:barrier_id 1} BARRIER();
+    x := A[tid + 1];
+    call {:barrier_id 2} BARRIER();
+    i := i + 1;
+  }
+}

@@ -1,0 +1,17 @@
+//pass
+// Each thread assigns its own row.
+
+procedure {:barrier} BARRIER();
+type {:thread_id} ThreadId = int;
+const N: int;
+var A: [int]int;
+var Grid: [int][int]int;
+
+procedure {:kernel} whole_row(tid: ThreadId)
+  requires 0 <= tid && tid < N;
+  modifies A, Grid;
+{
+  var row: [int]int;
+  Grid[tid] := row;
+  A[tid] := Grid[tid][7];
+}

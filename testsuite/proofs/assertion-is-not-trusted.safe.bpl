@@ -1,0 +1,12 @@
+//pass
+// The assertion follows from the precondition.
+
+procedure {:barrier} BARRIER();
+type {:thread_id} ThreadId = int;
+const N: int;
+
+procedure {:kernel} assertion_is_not_trusted(tid: ThreadId)
+  requires 0 <= tid && tid < N;
+{
+  assert tid >= 0;
+}

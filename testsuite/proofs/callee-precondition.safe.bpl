@@ -1,0 +1,21 @@
+//pass
+// The argument is positive.
+
+procedure {:barrier} BARRIER();
+type {:thread_id} ThreadId = int;
+const N: int;
+var A: [int]int;
+
+procedure mark(slot: int)
+  requires slot > 0;
+  modifies A;
+{
+  A[slot] := 1;
+}
+
+procedure {:kernel} callee_precondition(tid: ThreadId)
+  requires 0 <= tid && tid < N;
+  modifies A;
+{
+  call mark(tid + 1);
+}

@@ -1,0 +1,19 @@
+//pass
+// The offset is loaded once, so it is the same in all iterations.
+
+procedure {:barrier} BARRIER();
+type {:thread_id} ThreadId = int;
+const N: int;
+var A, B: [int]int;
+
+procedure {:kernel} load_across_iterations(tid: ThreadId)
+  requires 0 <= tid && tid < N;
+  modifies A, B;
+{
+  var i: int;
+  i := 0;
+  while (i < 2) {
+    A[tid + B[0]] := i;
+    i := i + 1;
+  }
+}

@@ -1,0 +1,16 @@
+//pass
+// The thread reads back its own id.
+
+procedure {:barrier} BARRIER();
+type {:thread_id} ThreadId = int;
+const N: int;
+var A, B: [int]int;
+
+procedure {:kernel} load_after_own_write(tid: ThreadId)
+  requires 0 <= tid && tid < N;
+  modifies A, B;
+{
+  B[tid] := 0;
+  B[tid] := tid;
+  A[B[tid]] := tid;
+}

@@ -1,0 +1,16 @@
+//pass
+// An axiom says that the function is injective.
+
+procedure {:barrier} BARRIER();
+type {:thread_id} ThreadId = int;
+const N: int;
+var A: [int]int;
+function place(int): int;
+axiom (forall x, y: int :: place(x) == place(y) ==> x == y);
+
+procedure {:kernel} uninterpreted_function(tid: ThreadId)
+  requires 0 <= tid && tid < N;
+  modifies A;
+{
+  A[place(tid)] := tid;
+}

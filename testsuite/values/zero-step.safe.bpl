@@ -1,0 +1,23 @@
+//pass
+// The step is positive, so the threads stay apart.
+
+procedure {:barrier} BARRIER();
+type {:thread_id} ThreadId = int;
+const N: int;
+var A: [int]int;
+const STEP: int;
+axiom STEP > 0;
+
+procedure {:kernel} zero_step(tid: ThreadId)
+  requires 0 <= tid && tid < N;
+  modifies A;
+{
+  var i, slot: int;
+  i, slot := 0, 0;
+  while (i < N) {
+    if (i == tid) {
+      A[slot] := tid;
+    }
+    i, slot := i + 1, slot + STEP;
+  }
+}
