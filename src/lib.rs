@@ -18,6 +18,7 @@ mod boogie_ast;
 #[doc(hidden)]
 pub mod cli;
 mod driver;
+mod arith;
 mod finding;
 mod front;
 mod interp;

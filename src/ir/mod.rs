@@ -7,6 +7,7 @@
 
 pub(crate) mod cfg;
 pub(crate) mod eval;
+pub(crate) mod query;
 pub(crate) mod scenario;
 mod simplify;
 mod table;

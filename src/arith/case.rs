@@ -1,0 +1,243 @@
+//! One case of a search: its facts, simplified with each other's help. Trusted: it only draws consequences.
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::algebra::{Algebra, Atom, AtomId, Formula, FormulaId, Poly, Terms};
+use super::interval::{Interval, leftovers};
+
+const MAX_ROUNDS: usize = 8;
+
+/// The facts contradict each other.
+pub(super) struct Contradiction;
+
+/// What the context does not hold: every fact but the bounds of variables. None is a conjunction.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Case {
+    pub facts: Vec<FormulaId>,
+    /// The context has learnt something since the facts were last simplified.
+    stale: bool,
+}
+
+impl Case {
+    /// Adds a fact, and tells the context.
+    pub fn assume(&mut self, algebra: &mut Algebra, fact: FormulaId) -> Result<(), Contradiction> {
+        match algebra.formula(fact).clone() {
+            Formula::All(parts) => return parts.into_iter().try_for_each(|part| self.assume(algebra, part)),
+            Formula::Any(parts) if parts.is_empty() => return Err(Contradiction),
+            Formula::Within(terms, range) => {
+                self.learn(algebra, &terms, range)?;
+                if let [(atom, _)] = terms[..]
+                    && algebra.is_variable(atom)
+                {
+                    return Ok(());
+                }
+            }
+            Formula::Differs(terms, value) => {
+                let reach = algebra.range(&Poly::of(&terms));
+                if !reach.contains(value) {
+                    return Ok(());
+                }
+                if value == reach.low || value == reach.high {
+                    let side = if value == reach.low { Interval::from(value + 1) } else { Interval::up_to(value - 1) };
+                    let bound = algebra.literal(&Poly::of(&terms), side);
+                    return self.assume(algebra, bound);
+                }
+            }
+            Formula::Any(_) => {}
+        }
+        let negation = algebra.not(fact);
+        algebra.context.truths.insert(negation, false);
+        match algebra.context.truths.insert(fact, true) {
+            Some(false) => return Err(Contradiction),
+            Some(true) => {}
+            None => self.stale = true,
+        }
+        if !self.facts.contains(&fact) {
+            self.facts.push(fact);
+        }
+        Ok(())
+    }
+
+    /// Records a sum's range, and what that leaves for each of its atoms.
+    fn learn(&mut self, algebra: &mut Algebra, terms: &Terms, range: Interval) -> Result<(), Contradiction> {
+        let mut range = range;
+        if terms.len() > 1 {
+            let known = algebra.context.sums.entry(terms.clone()).or_insert(Interval::ALL);
+            *known = known.meet(range);
+            range = *known;
+        }
+        let parts: SmallVec<[Interval; 6]> = terms.iter().map(|&(atom, a)| algebra.atom_range(atom).scale(a)).collect();
+        if range.is_empty() {
+            return Err(Contradiction);
+        }
+        for (&(atom, a), left) in terms.iter().zip(leftovers(range, &parts)) {
+            let old = algebra.atom_range(atom);
+            let new = old.meet(left.unscale(a));
+            if new.is_empty() {
+                return Err(Contradiction);
+            }
+            if new != old {
+                algebra.context.bounds.insert(atom, new);
+                algebra.context.ranges.insert(atom, new);
+                // Bounds can creep for ever, so only a large step is worth another round.
+                self.stale |= terms.len() == 1 || new.width() <= old.width() / 2;
+                if new.width() == 0 && terms.len() > 1 && !algebra.is_variable(atom) {
+                    let fixed = algebra.literal(&Poly::atom(atom), new);
+                    self.assume(algebra, fixed)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Simplifies every fact until nothing much changes.
+    pub fn settle(&mut self, algebra: &mut Algebra, work: &mut i64) -> Result<(), Contradiction> {
+        for _ in 0..MAX_ROUNDS {
+            self.solve_equalities(algebra);
+            if !std::mem::take(&mut self.stale) {
+                break;
+            }
+            algebra.context.ranges.clear();
+            let mut rebuild = Rebuild { atoms: algebra.context.solved.iter().cloned().collect(), ..Rebuild::default() };
+            for fact in std::mem::take(&mut self.facts) {
+                let fact = rebuild.fact(algebra, fact);
+                self.assume(algebra, fact)?;
+            }
+            *work -= (rebuild.atoms.len() + rebuild.formulas.len() + self.facts.len()) as i64;
+        }
+        Ok(())
+    }
+
+    /// Replaces `x` by `y + c`, which lets applications to equal arguments become one atom.
+    fn solve_equalities(&mut self, algebra: &mut Algebra) {
+        let mut touched: Vec<AtomId> = algebra.context.solved.iter().map(|solved| solved.0).collect();
+        let mut bounds = Vec::new();
+        for &fact in &self.facts {
+            let Formula::Within(terms, range) = algebra.formula(fact) else { continue };
+            let (&[(y, 1), (x, -1)], Some(difference)) = (&terms[..], range.as_point()) else { continue };
+            if [x, y].iter().all(|atom| algebra.is_variable(*atom) && !touched.contains(atom)) {
+                touched.extend([x, y]);
+                let range = algebra.atom_range(x).shift(difference);
+                bounds.push(algebra.intern_formula(Formula::Within(Poly::atom(y).terms, range)));
+                algebra.context.solved.push((x, Poly { constant: -difference, ..Poly::atom(y) }));
+                self.stale = true;
+            }
+        }
+        self.facts.splice(0..0, bounds);
+    }
+}
+
+/// Builds formulas again under the present context.
+#[derive(Default)]
+struct Rebuild {
+    atoms: FxHashMap<AtomId, Poly>,
+    formulas: FxHashMap<FormulaId, FormulaId>,
+}
+
+impl Rebuild {
+    /// A fact, which must not be simplified away by the knowledge that came from it.
+    fn fact(&mut self, algebra: &mut Algebra, fact: FormulaId) -> FormulaId {
+        match algebra.formula(fact).clone() {
+            Formula::Within(terms, range) => {
+                let poly = match terms[..] {
+                    [(atom, _)] if !algebra.is_variable(atom) => self.parts_of(algebra, atom),
+                    _ => self.poly(algebra, &Poly::of(&terms)),
+                };
+                algebra.literal(&poly, range)
+            }
+            Formula::Differs(terms, value) => {
+                let poly = self.poly(algebra, &Poly::of(&terms));
+                let equal = algebra.literal(&poly, Interval::point(value));
+                algebra.not(equal)
+            }
+            _ => self.operands_of(algebra, fact),
+        }
+    }
+
+    fn formula(&mut self, algebra: &mut Algebra, id: FormulaId) -> FormulaId {
+        if let Some(&known) = self.formulas.get(&id) {
+            return known;
+        }
+        let mut result = algebra.recall(id);
+        if result == id {
+            result = stacker::maybe_grow(1 << 16, 1 << 22, || self.operands_of(algebra, id));
+            result = algebra.recall(result);
+        }
+        self.formulas.insert(id, result);
+        result
+    }
+
+    fn operands_of(&mut self, algebra: &mut Algebra, id: FormulaId) -> FormulaId {
+        match algebra.formula(id).clone() {
+            Formula::Within(terms, range) => {
+                let poly = self.poly(algebra, &Poly::of(&terms));
+                algebra.within(&poly, range)
+            }
+            Formula::Differs(terms, value) => {
+                let poly = self.poly(algebra, &Poly::of(&terms));
+                let equal = algebra.within(&poly, Interval::point(value));
+                algebra.not(equal)
+            }
+            Formula::All(parts) | Formula::Any(parts) => {
+                let parts: Vec<_> = parts.into_iter().map(|part| self.formula(algebra, part)).collect();
+                algebra.join(matches!(algebra.formula(id), Formula::All(_)), parts)
+            }
+        }
+    }
+
+    fn poly(&mut self, algebra: &mut Algebra, poly: &Poly) -> Poly {
+        poly.terms.iter().fold(Poly::constant(poly.constant), |sum, &(atom, coefficient)| {
+            let value = self.atom(algebra, atom);
+            algebra.add_scaled(sum, coefficient, &value)
+        })
+    }
+
+    fn atom(&mut self, algebra: &mut Algebra, id: AtomId) -> Poly {
+        if let Some(known) = self.atoms.get(&id).cloned() {
+            // A variable may have been replaced by one that was itself replaced, or fixed, later.
+            let replaced = algebra.is_variable(id) && known != Poly::atom(id);
+            return if replaced { self.poly(algebra, &known) } else { known };
+        }
+        let fixed = algebra.context.bounds.get(&id).and_then(|range| range.as_point()).map(Poly::constant);
+        let result = fixed.unwrap_or_else(|| stacker::maybe_grow(1 << 16, 1 << 22, || self.parts_of(algebra, id)));
+        self.atoms.insert(id, result.clone());
+        result
+    }
+
+    fn parts_of(&mut self, algebra: &mut Algebra, id: AtomId) -> Poly {
+        if algebra.is_variable(id) {
+            return Poly::atom(id);
+        }
+        match algebra.atom(id).clone() {
+            Atom::Apply(symbol, arguments) => {
+                let arguments = arguments.iter().map(|argument| self.poly(algebra, argument)).collect();
+                algebra.intern(Atom::Apply(symbol, arguments))
+            }
+            Atom::Product(factors) => factors.into_iter().fold(Poly::constant(1), |product, factor| {
+                let factor = self.atom(algebra, factor);
+                algebra.mul(&product, &factor)
+            }),
+            Atom::Div(a, b) | Atom::Mod(a, b) => {
+                let (a, b) = (self.poly(algebra, &a), self.poly(algebra, &b));
+                algebra.divide(&a, &b, matches!(algebra.atom(id), Atom::Div(..)))
+            }
+            Atom::Ite(condition, a, b) => {
+                let condition = self.formula(algebra, condition);
+                if let Some(holds) = algebra.as_truth(condition) {
+                    return self.poly(algebra, if holds { &a } else { &b });
+                }
+                let (a, b) = (self.poly(algebra, &a), self.poly(algebra, &b));
+                algebra.ite(condition, &a, &b)
+            }
+            Atom::BitAnd(a, b) => {
+                let (a, b) = (self.poly(algebra, &a), self.poly(algebra, &b));
+                algebra.bit_and(&a, &b)
+            }
+            Atom::Pow2(exponent) => {
+                let exponent = self.poly(algebra, &exponent);
+                algebra.pow2(&exponent)
+            }
+        }
+    }
+}

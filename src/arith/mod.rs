@@ -1,0 +1,165 @@
+//! A decision procedure for the arithmetic of array indices, which spares most queries a call to Z3.
+//!
+//! A query becomes polynomial constraints over the integers ([`lower`]). They are simplified with each other's
+//! bounds ([`case`]), and their linear part ([`relax`]) goes to the Omega test ([`omega`]). If that finds a
+//! solution which the real constraints reject ([`trial`]), the case is split on the cause ([`split`]).
+
+mod algebra;
+mod case;
+mod interval;
+mod lower;
+mod omega;
+mod raise;
+mod relax;
+mod rewrite;
+mod split;
+#[cfg(test)]
+mod tests;
+mod trial;
+
+use algebra::{Algebra, AtomId, FormulaId, Poly};
+use case::{Case, Contradiction};
+use lower::Lowering;
+use raise::Raised;
+use relax::Relaxation;
+use split::{Split, Splitter};
+use trial::Trial;
+
+use crate::ir::query::{Answer, Query};
+
+/// How many times in a row a value is guessed.
+const MAX_GUESSES: u32 = 4;
+/// The most work that one linear system may take.
+const LINEAR_WORK: i64 = 20_000;
+
+/// A solver for the cases that are too hard here.
+pub(crate) type Oracle<'a> = &'a mut dyn FnMut(&Query) -> Answer;
+
+/// Decides a query within an amount of work, of which a unit takes about half a microsecond.
+pub(crate) fn solve(query: &Query, work: i64, oracle: Option<Oracle>) -> Answer {
+    let mut search = Search { algebra: Algebra::default(), work, oracle };
+    let mut lowering = Lowering::new(query);
+    let answer = match read(query, &mut lowering, &mut search.algebra) {
+        Ok(case) => search.examine(case, 0),
+        Err(Contradiction) => Answer::Unsat,
+    };
+    match answer {
+        _ if search.algebra.overflowed.get() => Answer::Unknown,
+        Answer::Sat(model) if lowering.approximate && !query.satisfied_by(&model) => Answer::Unknown,
+        answer => answer,
+    }
+}
+
+/// Small facts are read first: they are mostly bounds, which rule out wrap-around in the rest.
+fn read(query: &Query, lowering: &mut Lowering, algebra: &mut Algebra) -> Result<Case, Contradiction> {
+    let terms = &query.terms;
+    let leaf = |&term: &crate::ir::Term| terms.operands(term).is_empty();
+    let small = |&fact: &crate::ir::Term| {
+        let comparison = terms.parts(fact, crate::ir::Op::Not).map_or(fact, |[inner]| inner);
+        terms.operands(comparison).iter().all(leaf)
+    };
+    let (first, rest): (Vec<_>, Vec<_>) = query.facts.iter().copied().partition(small);
+    let mut case = Case::default();
+    for fact in first.into_iter().chain(rest) {
+        let fact = lowering.formula(algebra, fact);
+        case.assume(algebra, fact)?;
+    }
+    Ok(case)
+}
+
+struct Search<'a> {
+    algebra: Algebra,
+    work: i64,
+    oracle: Option<Oracle<'a>>,
+}
+
+impl Search<'_> {
+    fn examine(&mut self, mut case: Case, guesses: u32) -> Answer {
+        self.work -= 20;
+        if self.work < 0 || self.algebra.overflowed.get() {
+            return Answer::Unknown;
+        }
+        if case.settle(&mut self.algebra, &mut self.work).is_err() {
+            return Answer::Unsat;
+        }
+        let relaxation = Relaxation::new(&mut self.algebra, &case);
+        let mut allowed = LINEAR_WORK;
+        let solved = relaxation.solve(&mut self.algebra, &mut allowed);
+        self.work -= LINEAR_WORK - allowed;
+        let chosen = match solved {
+            Ok(Some(chosen)) => chosen,
+            Ok(None) => return Answer::Unsat,
+            Err(omega::GaveUp) => return self.consult(&case),
+        };
+        let mut trial = Trial::new(&mut self.algebra, chosen);
+        let mut splitter = Splitter { algebra: &mut self.algebra, relaxation: &relaxation, trial: &mut trial };
+        let failures = splitter.failures(&case);
+        if failures.is_empty() {
+            return Answer::Sat(trial.into_model(&mut self.algebra));
+        }
+        match splitter.choose(&failures) {
+            Some(Split::On(conditions)) => self.branch(case, &conditions, guesses),
+            Some(Split::Guess(conditions)) if self.oracle.is_none() && guesses < MAX_GUESSES => {
+                self.branch(case, &conditions, guesses + 1)
+            }
+            Some(Split::Congruence(a, b)) => {
+                let law = self.congruence(a, b);
+                match case.assume(&mut self.algebra, law) {
+                    _ if self.algebra.as_truth(law) == Some(true) => self.consult(&case),
+                    Ok(()) => stacker::maybe_grow(1 << 16, 1 << 22, || self.examine(case, guesses)),
+                    Err(Contradiction) => Answer::Unsat,
+                }
+            }
+            _ => self.consult(&case),
+        }
+    }
+
+    /// That two applications of one function are equal, or differ in an argument.
+    fn congruence(&mut self, a: AtomId, b: AtomId) -> FormulaId {
+        let algebra = &mut self.algebra;
+        let (first, second) = (algebra.atom(a).clone(), algebra.atom(b).clone());
+        let mut parts = Vec::new();
+        for (x, y) in first.operands().into_iter().zip(second.operands()) {
+            let equal = algebra.equal(x, y);
+            parts.push(algebra.not(equal));
+        }
+        parts.push(algebra.equal(&Poly::atom(a), &Poly::atom(b)));
+        algebra.join(false, parts)
+    }
+
+    /// Examines the case under each condition in turn, and at last under none of them.
+    fn branch(&mut self, mut rest: Case, conditions: &[FormulaId], guesses: u32) -> Answer {
+        stacker::maybe_grow(1 << 16, 1 << 22, || {
+            for &condition in conditions {
+                let (saved, mut case) = (self.algebra.context.clone(), rest.clone());
+                if case.assume(&mut self.algebra, condition).is_ok() {
+                    match self.examine(case, guesses) {
+                        Answer::Unsat => {}
+                        answer => return answer,
+                    }
+                }
+                self.algebra.context = saved;
+                let negation = self.algebra.not(condition);
+                if rest.assume(&mut self.algebra, negation).is_err() {
+                    return Answer::Unsat;
+                }
+            }
+            self.examine(rest, guesses)
+        })
+    }
+
+    fn consult(&mut self, case: &Case) -> Answer {
+        let Some(oracle) = &mut self.oracle else { return Answer::Unknown };
+        let raised = Raised::new(&mut self.algebra, case);
+        self.work -= LINEAR_WORK;
+        match oracle(&raised.query) {
+            Answer::Sat(model) => {
+                let chosen = raised.choices(&self.algebra, model);
+                let mut trial = Trial::new(&mut self.algebra, chosen);
+                let real = case.facts.iter().all(|&fact| trial.holds(&mut self.algebra, fact) == Some(true));
+                if real { Answer::Sat(trial.into_model(&mut self.algebra)) } else { Answer::Unknown }
+            }
+            answer => answer,
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! The linear part of a case: each atom is a column, tied to its operands by whatever linear laws it obeys.
+//! Trusted: every row is a consequence of the case.
+
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use super::algebra::{Algebra, Atom, AtomId, Formula, Poly};
+use super::case::Case;
+use super::interval::Interval;
+use super::omega::{GaveUp, Row, System};
+
+#[derive(Default)]
+pub(super) struct Relaxation {
+    columns: IndexSet<AtomId, FxBuildHasher>,
+    pub rows: Vec<(Poly, Interval)>,
+}
+
+impl Relaxation {
+    pub fn new(algebra: &mut Algebra, case: &Case) -> Relaxation {
+        let mut relaxation = Relaxation::default();
+        for &fact in &case.facts {
+            if let Formula::Within(terms, range) = algebra.formula(fact) {
+                relaxation.add(Poly::of(terms), *range);
+            }
+        }
+        let mut done = 0;
+        while let Some(&atom) = relaxation.columns.get_index(done) {
+            relaxation.define(algebra, atom);
+            done += 1;
+        }
+        relaxation.multiply(algebra);
+        relaxation
+    }
+
+    fn add(&mut self, poly: Poly, range: Interval) {
+        self.columns.extend(poly.terms.iter().map(|term| term.0));
+        self.rows.push((poly, range));
+    }
+
+    fn define(&mut self, algebra: &mut Algebra, atom: AtomId) {
+        let this = Poly::atom(atom);
+        match algebra.atom(atom).clone() {
+            Atom::Product(factors) => self.columns.extend(factors),
+            Atom::Div(a, b) | Atom::Mod(a, b) if algebra.range(&b).low > 0 => {
+                let quotient = algebra.intern(Atom::Div(a.clone(), b.clone()));
+                let whole = algebra.mul(&quotient, &b);
+                let left = algebra.sub(&a, &whole);
+                if quotient != this {
+                    self.add(algebra.sub(&left, &this), Interval::point(0));
+                } else if let Some(divisor) = b.as_constant() {
+                    self.add(left, Interval::new(0, divisor - 1));
+                } else {
+                    self.add(algebra.sub(&left, &b), Interval::up_to(-1));
+                    self.add(left, Interval::from(0));
+                }
+            }
+            Atom::BitAnd(a, b) => {
+                let [p, q] = [&a, &b].map(|operand| algebra.range(operand));
+                if p.low >= 0 && q.low >= 0 {
+                    self.add(algebra.sub(&a, &this), Interval::from(0));
+                    self.add(algebra.sub(&b, &this), Interval::from(0));
+                    let ones = (2 << p.high.max(q.high).max(1).ilog2()) - 1;
+                    self.add(algebra.sub(&algebra.add_scaled(a, 1, &b), &this), Interval::up_to(ones));
+                }
+            }
+            Atom::Pow2(exponent) => self.add(algebra.sub(&this, &exponent), Interval::from(1)),
+            _ => {}
+        }
+    }
+
+    /// The atoms that are a factor of some product.
+    pub fn factors(&self, algebra: &Algebra) -> IndexSet<AtomId, FxBuildHasher> {
+        let products = self.columns.iter().filter(|&&atom| matches!(algebra.atom(atom), Atom::Product(_)));
+        products.flat_map(|&atom| algebra.factors(atom)).collect()
+    }
+
+    /// Multiplies rows and bounds by the bounds of a factor, where that needs no new column. This is what shows that
+    /// `y * w + x` differs for different `y` when `0 <= x < w`.
+    fn multiply(&mut self, algebra: &mut Algebra) {
+        let factors = self.factors(algebra);
+        if factors.is_empty() {
+            return;
+        }
+        let mut known = self.rows.clone();
+        known.extend(self.columns.iter().map(|&atom| (Poly::atom(atom), algebra.atom_range(atom))));
+        for factor in factors {
+            let cofactor = |&atom: &AtomId| algebra.factor_out(&Poly::atom(atom), factor).0.terms.first().map(|t| t.0);
+            let cofactors: Vec<AtomId> = self.columns.iter().filter_map(cofactor).collect();
+            let (bounds, factor) = (algebra.atom_range(factor), Poly::atom(factor));
+            for (poly, range) in known.iter().filter(|(poly, _)| poly.terms.iter().all(|t| cofactors.contains(&t.0))) {
+                if let Some(value) = range.as_point() {
+                    let product = algebra.mul(&factor, &algebra.shift(poly.clone(), -value));
+                    self.add(product, Interval::point(0));
+                    continue;
+                }
+                for slack in slacks(algebra, poly, *range) {
+                    for other in slacks(algebra, &factor, bounds) {
+                        let product = algebra.mul(&slack, &other);
+                        self.add(product, Interval::from(0));
+                    }
+                }
+            }
+        }
+    }
+
+    /// A value for each column, or `None` if there can be none.
+    pub fn solve(&self, algebra: &mut Algebra, work: &mut i64) -> Result<Option<FxHashMap<AtomId, i128>>, GaveUp> {
+        let row = |(poly, range): &(Poly, Interval)| {
+            let column = |atom| self.columns.get_index_of(atom).expect("a row's atoms are columns") as u32;
+            let mut row = Row { sum: poly.terms.iter().map(|(atom, a)| (column(atom), *a)).collect(), range: *range };
+            row.sum.sort_unstable();
+            row.range = range.shift(-poly.constant);
+            row
+        };
+        let bounds = self.columns.iter().map(|&atom| algebra.atom_range(atom)).collect();
+        let solution = System { bounds, rows: self.rows.iter().map(row).collect() }.solve(work)?;
+        Ok(solution.map(|values| self.columns.iter().copied().zip(values).collect()))
+    }
+}
+
+/// The distances from a polynomial to the ends of its range, which are not negative. Far ends, which a type
+/// gives rather than the kernel, only make the numbers large.
+fn slacks(algebra: &Algebra, poly: &Poly, range: Interval) -> Vec<Poly> {
+    let near = |end: i128| end.abs() < 1 << 30;
+    let above = near(range.low).then(|| algebra.shift(poly.clone(), -range.low));
+    let below = near(range.high).then(|| algebra.shift(algebra.scale(poly, -1), range.high));
+    above.into_iter().chain(below).collect()
+}

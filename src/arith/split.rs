@@ -1,0 +1,124 @@
+//! Chooses how to split a case whose trial solution failed. Any choice is sound, since the search itself adds
+//! the case in which none of the alternatives holds.
+
+use super::algebra::{Algebra, Atom, AtomId, Formula, FormulaId, Poly};
+use super::case::Case;
+use super::interval::Interval;
+use super::relax::Relaxation;
+use super::rewrite::MAX_EXPONENT;
+use super::trial::Trial;
+
+/// A range that is worth trying value by value.
+const FEW_VALUES: i128 = 16;
+
+pub(super) enum Split {
+    /// Try each of these conditions, and then the case in which none holds.
+    On(Vec<FormulaId>),
+    /// The same, but it is only a guess at a solution: it does little for a proof.
+    Guess(Vec<FormulaId>),
+    /// Two applications of one function, which are equal unless their arguments differ.
+    Congruence(AtomId, AtomId),
+}
+
+pub(super) struct Splitter<'a> {
+    pub algebra: &'a mut Algebra,
+    pub relaxation: &'a Relaxation,
+    pub trial: &'a mut Trial,
+}
+
+impl Splitter<'_> {
+    /// The facts that the trial does not satisfy.
+    pub fn failures(&mut self, case: &Case) -> Vec<FormulaId> {
+        case.facts.iter().copied().filter(|&fact| self.trial.holds(self.algebra, fact) != Some(true)).collect()
+    }
+
+    pub fn choose(&mut self, failures: &[FormulaId]) -> Option<Split> {
+        let mut misfits = Vec::new();
+        for &fact in failures {
+            match self.algebra.formula(fact).clone() {
+                Formula::Any(parts) => return Some(Split::On(parts)),
+                Formula::Differs(terms, value) => {
+                    let above = self.algebra.literal(&Poly::of(&terms), Interval::from(value + 1));
+                    let below = self.algebra.literal(&Poly::of(&terms), Interval::up_to(value - 1));
+                    return Some(Split::On(vec![below, above]));
+                }
+                _ => {}
+            }
+            let mut atoms = self.algebra.atoms_below(&[], &[fact], false);
+            atoms.retain(|&atom| self.trial.chosen.get(&atom).copied() != self.trial.atom(self.algebra, atom));
+            if let Some(split) = atoms.iter().find_map(|&atom| self.explain(atom)) {
+                return Some(split);
+            }
+            misfits.extend(atoms);
+        }
+        self.by_factor().or_else(|| self.by_value(&misfits))
+    }
+
+    /// A split that does away with an atom whose chosen value is not its real one.
+    fn explain(&mut self, atom: AtomId) -> Option<Split> {
+        match self.algebra.atom(atom).clone() {
+            Atom::Ite(condition, ..) => Some(Split::On(vec![condition])),
+            Atom::Apply(symbol, arguments) => {
+                let key = (symbol, self.trial.arguments(self.algebra, &arguments)?);
+                let first = self.trial.table.get(&key)?.0;
+                (first != atom && self.trial.chosen.contains_key(&atom)).then_some(Split::Congruence(first, atom))
+            }
+            Atom::Pow2(exponent) => {
+                let range = self.algebra.range(&exponent);
+                (range.high <= MAX_EXPONENT).then(|| Split::On(self.each_value(&exponent, range.meet(Interval::from(0)))))
+            }
+            Atom::Div(_, divisor) | Atom::Mod(_, divisor) => {
+                let range = self.algebra.range(&divisor);
+                let signs = [Interval::from(1), Interval::up_to(-1)];
+                (range.contains(0) && range.width() > 0)
+                    .then(|| Split::On(signs.map(|sign| self.algebra.literal(&divisor, sign)).into()))
+            }
+            _ => None,
+        }
+    }
+
+    fn each_value(&mut self, poly: &Poly, range: Interval) -> Vec<FormulaId> {
+        (range.low..=range.high).map(|value| self.algebra.literal(poly, Interval::point(value))).collect()
+    }
+
+    /// Where a row has `w * q` and the sign of `q` is open, fixes it, so that the relaxation can bound the product.
+    fn by_factor(&mut self) -> Option<Split> {
+        let factors = self.relaxation.factors(self.algebra);
+        let mut best: Option<(usize, Poly)> = None;
+        for (poly, _) in self.relaxation.rows.iter().filter(|(_, range)| range.width() == 0) {
+            for &factor in &factors {
+                let quotient = self.algebra.factor_out(poly, factor).0;
+                let range = self.algebra.range(&quotient);
+                let size = quotient.terms.len();
+                if size > 1 && range.contains(0) && range.width() > 0 && best.as_ref().is_none_or(|b| b.0 < size) {
+                    best = Some((size, quotient));
+                }
+            }
+        }
+        let open = |algebra: &mut Algebra, f: &AtomId| algebra.atom_range(*f).low < 0 && algebra.atom_range(*f).high > 0;
+        let poly = best.map(|b| b.1).or_else(|| factors.into_iter().find(|f| open(self.algebra, f)).map(Poly::atom))?;
+        Some(Split::On([Interval::from(1), Interval::point(0)].map(|sign| self.algebra.literal(&poly, sign)).into()))
+    }
+
+    /// Fixes an operand of something that is not linear.
+    fn by_value(&mut self, misfits: &[AtomId]) -> Option<Split> {
+        let mut operands: Vec<Poly> = Vec::new();
+        for &atom in misfits {
+            match self.algebra.atom(atom) {
+                Atom::Product(factors) => operands.extend(factors.iter().map(|&factor| Poly::atom(factor))),
+                Atom::Div(_, b) | Atom::Mod(_, b) | Atom::Pow2(b) => operands.push(b.clone()),
+                Atom::BitAnd(a, b) => operands.extend([a.clone(), b.clone()]),
+                _ => {}
+            }
+        }
+        let atoms = operands.iter().flat_map(|poly| &poly.terms).map(|term| term.0);
+        let ranges: Vec<(Interval, AtomId)> = atoms.map(|atom| (self.algebra.atom_range(atom), atom)).collect();
+        let (range, atom) = ranges.into_iter().filter(|r| r.0.width() > 0).min_by_key(|r| r.0.width())?;
+        let poly = Poly::atom(atom);
+        if range.width() < FEW_VALUES {
+            return Some(Split::On(self.each_value(&poly, range)));
+        }
+        let value = self.trial.chosen.get(&atom).copied().unwrap_or(range.smallest());
+        Some(Split::Guess([Interval::point(value), Interval::from(value)].map(|r| self.algebra.literal(&poly, r)).into()))
+    }
+}
