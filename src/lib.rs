@@ -30,6 +30,7 @@ mod report;
 mod settings;
 mod smt;
 mod source;
+mod summary;
 mod transform;
 mod witness;
 

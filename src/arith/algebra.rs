@@ -264,7 +264,9 @@ impl Algebra {
             Atom::Div(a, b) => match (self.range(&a), self.range(&b)) {
                 (a, b) if b.low > 0 => a.floor_div(b.low).hull(match b.has_high() {
                     true => a.floor_div(b.high),
-                    false => Interval::point(if a.low < 0 { -1 } else { 0 }).hull(Interval::point(a.high.signum().min(0))),
+                    false => {
+                        Interval::point(if a.low < 0 { -1 } else { 0 }).hull(Interval::point(a.high.signum().min(0)))
+                    }
                 }),
                 _ => Interval::ALL,
             },
@@ -332,18 +334,22 @@ impl Algebra {
             return known;
         }
         let negation = match self.formula(id).clone() {
-            Formula::Within(terms, range) if range.width() == 0 => self.intern_formula(Formula::Differs(terms, range.low)),
+            Formula::Within(terms, range) if range.width() == 0 => {
+                self.intern_formula(Formula::Differs(terms, range.low))
+            }
             Formula::Within(terms, range) => {
                 let below = range.has_low().then(|| Interval::up_to(range.low - 1));
                 let above = range.has_high().then(|| Interval::from(range.high + 1));
                 let sides = below.into_iter().chain(above);
-                let sides: Vec<_> = sides.map(|side| self.intern_formula(Formula::Within(terms.clone(), side))).collect();
+                let sides: Vec<_> =
+                    sides.map(|side| self.intern_formula(Formula::Within(terms.clone(), side))).collect();
                 self.join(false, sides)
             }
             Formula::Differs(terms, value) => self.intern_formula(Formula::Within(terms, Interval::point(value))),
             Formula::All(parts) | Formula::Any(parts) => {
                 let all = matches!(self.formula(id), Formula::Any(_));
-                let parts: Vec<_> = stacker::maybe_grow(1 << 16, 1 << 22, || parts.iter().map(|&p| self.not(p)).collect());
+                let parts: Vec<_> =
+                    stacker::maybe_grow(1 << 16, 1 << 22, || parts.iter().map(|&p| self.not(p)).collect());
                 self.join(all, parts)
             }
         };

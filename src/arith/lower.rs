@@ -125,25 +125,26 @@ impl<'a> Lowering<'a> {
         if let Some(known) = self.values.get(&(term, view)) {
             return known.clone();
         }
-        let value = stacker::maybe_grow(1 << 16, 1 << 22, || match (self.terms.op(term), self.terms.operands(term), view) {
-            _ if self.terms.sort(term) == Sort::Bool => {
-                let condition = self.formula(algebra, term);
-                algebra.ite(condition, &Poly::constant(1), &Poly::constant(0))
-            }
-            (Op::Ite, &[condition, a, b], _) => {
-                let condition = self.formula(algebra, condition);
-                let [a, b] = [a, b].map(|t| self.value(algebra, t, view));
-                algebra.ite(condition, &a, &b)
-            }
-            (Op::Exact, &[exact], View::Signed) => self.value(algebra, exact, View::Congruent),
-            (_, _, View::Congruent) => self.congruent(algebra, term).unwrap_or_else(|| self.symbol(algebra, term)),
-            _ => {
-                let bias = if view == View::Signed { 1 << (width - 1) } else { 0 };
-                let value = self.value(algebra, term, View::Congruent);
-                let wrapped = algebra.mod_constant(&algebra.shift(value, bias), 1 << width);
-                algebra.shift(wrapped, -bias)
-            }
-        });
+        let value =
+            stacker::maybe_grow(1 << 16, 1 << 22, || match (self.terms.op(term), self.terms.operands(term), view) {
+                _ if self.terms.sort(term) == Sort::Bool => {
+                    let condition = self.formula(algebra, term);
+                    algebra.ite(condition, &Poly::constant(1), &Poly::constant(0))
+                }
+                (Op::Ite, &[condition, a, b], _) => {
+                    let condition = self.formula(algebra, condition);
+                    let [a, b] = [a, b].map(|t| self.value(algebra, t, view));
+                    algebra.ite(condition, &a, &b)
+                }
+                (Op::Exact, &[exact], View::Signed) => self.value(algebra, exact, View::Congruent),
+                (_, _, View::Congruent) => self.congruent(algebra, term).unwrap_or_else(|| self.symbol(algebra, term)),
+                _ => {
+                    let bias = if view == View::Signed { 1 << (width - 1) } else { 0 };
+                    let value = self.value(algebra, term, View::Congruent);
+                    let wrapped = algebra.mod_constant(&algebra.shift(value, bias), 1 << width);
+                    algebra.shift(wrapped, -bias)
+                }
+            });
         self.values.insert((term, view), value.clone());
         value
     }
@@ -162,7 +163,9 @@ impl<'a> Lowering<'a> {
         let views = match op {
             Op::Add | Op::Sub | Op::Mul | Op::FromInt | Op::Exact | Op::Pow2 | Op::Extract(_) => [Congruent; 2],
             Op::BitAnd | Op::BitOr | Op::BitXor if self.terms.value(operands[1]).is_some() => [Congruent; 2],
-            Op::BitAnd | Op::BitOr | Op::BitXor | Op::Div | Op::Rem | Op::Shr | Op::ZeroExtend | Op::ToInt => [Unsigned; 2],
+            Op::BitAnd | Op::BitOr | Op::BitXor | Op::Div | Op::Rem | Op::Shr | Op::ZeroExtend | Op::ToInt => {
+                [Unsigned; 2]
+            }
             Op::SignedDiv | Op::SignedRem | Op::SignExtend | Op::ToSignedInt => [Signed; 2],
             Op::Shl | Op::Concat => [Congruent, Unsigned],
             Op::SignedShr => [Signed, Unsigned],

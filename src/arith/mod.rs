@@ -26,6 +26,7 @@ use split::{Split, Splitter};
 use trial::Trial;
 
 use crate::ir::query::{Answer, Query};
+use crate::limits::Deadline;
 
 /// How many times in a row a value is guessed.
 const MAX_GUESSES: u32 = 4;
@@ -36,8 +37,8 @@ const LINEAR_WORK: i64 = 20_000;
 pub(crate) type Oracle<'a> = &'a mut dyn FnMut(&Query) -> Answer;
 
 /// Decides a query within an amount of work, of which a unit takes about half a microsecond.
-pub(crate) fn solve(query: &Query, work: i64, oracle: Option<Oracle>) -> Answer {
-    let mut search = Search { algebra: Algebra::default(), work, oracle };
+pub(crate) fn solve(query: &Query, work: i64, oracle: Option<Oracle>, deadline: &Deadline) -> Answer {
+    let mut search = Search { algebra: Algebra::default(), work, oracle, deadline };
     let mut lowering = Lowering::new(query);
     let answer = match read(query, &mut lowering, &mut search.algebra) {
         Ok(case) => search.examine(case, 0),
@@ -67,16 +68,17 @@ fn read(query: &Query, lowering: &mut Lowering, algebra: &mut Algebra) -> Result
     Ok(case)
 }
 
-struct Search<'a> {
+struct Search<'a, 'b> {
     algebra: Algebra,
     work: i64,
     oracle: Option<Oracle<'a>>,
+    deadline: &'b Deadline,
 }
 
-impl Search<'_> {
+impl Search<'_, '_> {
     fn examine(&mut self, mut case: Case, guesses: u32) -> Answer {
         self.work -= 20;
-        if self.work < 0 || self.algebra.overflowed.get() {
+        if self.work < 0 || self.algebra.overflowed.get() || self.deadline.check().is_err() {
             return Answer::Unknown;
         }
         if case.settle(&mut self.algebra, &mut self.work).is_err() {

@@ -151,7 +151,8 @@ impl System {
             }
         }
         let used = (0..).zip(uses).filter(|(_, [lower, upper])| lower.1 + upper.1 > 0);
-        let cost = |[lower, upper]: [(i128, i128); 2]| (lower.1.min(upper.1).max(1), lower.0 * upper.0 - lower.0 - upper.0);
+        let cost =
+            |[lower, upper]: [(i128, i128); 2]| (lower.1.min(upper.1).max(1), lower.0 * upper.0 - lower.0 - upper.0);
         used.min_by_key(|&(_, sides)| cost(sides)).map_or(0, |(column, _)| column)
     }
 

@@ -46,7 +46,8 @@ impl Raised {
     pub fn choices(&self, algebra: &Algebra, model: Model) -> FxHashMap<AtomId, i128> {
         let mut evaluator = crate::ir::query::Evaluator::new(&self.query.terms, model);
         let applications = self.atoms.iter().filter(|(atom, _)| matches!(algebra.atom(**atom), Atom::Apply(..)));
-        let value = |(&atom, &term)| Some((atom, i128::try_from(eval::signed(&evaluator.value(term)?, self.sort)).ok()?));
+        let value =
+            |(&atom, &term)| Some((atom, i128::try_from(eval::signed(&evaluator.value(term)?, self.sort)).ok()?));
         applications.filter_map(value).collect()
     }
 
@@ -60,7 +61,10 @@ impl Raised {
         if range.width() == 0 {
             return terms.eq(term, low);
         }
-        let sides = [range.has_low().then(|| terms.at_most(less, low, term)), range.has_high().then(|| terms.at_most(less, term, high))];
+        let sides = [
+            range.has_low().then(|| terms.at_most(less, low, term)),
+            range.has_high().then(|| terms.at_most(less, term, high)),
+        ];
         terms.all(sides.into_iter().flatten())
     }
 
@@ -90,7 +94,11 @@ impl Raised {
             }
             formula @ (Formula::All(parts) | Formula::Any(parts)) => {
                 let parts: Vec<Term> = parts.iter().map(|&part| self.formula(algebra, part)).collect();
-                if matches!(formula, Formula::All(_)) { self.query.terms.all(parts) } else { self.query.terms.any(parts) }
+                if matches!(formula, Formula::All(_)) {
+                    self.query.terms.all(parts)
+                } else {
+                    self.query.terms.any(parts)
+                }
             }
         });
         self.formulas.insert(id, term);
@@ -99,7 +107,11 @@ impl Raised {
 
     fn atom(&mut self, algebra: &Algebra, id: AtomId) -> Term {
         let operands: Vec<Term> = algebra.atom(id).operands().into_iter().map(|poly| self.poly(poly)).collect();
-        let condition = if let Atom::Ite(condition, ..) = algebra.atom(id) { Some(self.formula(algebra, *condition)) } else { None };
+        let condition = if let Atom::Ite(condition, ..) = algebra.atom(id) {
+            Some(self.formula(algebra, *condition))
+        } else {
+            None
+        };
         let (sort, terms) = (self.sort, &mut self.query.terms);
         match (algebra.atom(id), condition) {
             (_, Some(condition)) => terms.ite(condition, operands[0], operands[1]),
@@ -110,9 +122,9 @@ impl Raised {
                 });
                 terms.make(Op::Apply(FunctionId::new(1 + number)), sort, &operands)
             }
-            (Atom::Product(factors), _) => {
-                factors[1..].iter().fold(self.atoms[&factors[0]], |product, f| terms.binary(Op::Mul, product, self.atoms[f]))
-            }
+            (Atom::Product(factors), _) => factors[1..]
+                .iter()
+                .fold(self.atoms[&factors[0]], |product, f| terms.binary(Op::Mul, product, self.atoms[f])),
             (Atom::Div(..), _) => euclidean(terms, operands[0], operands[1]).0,
             (Atom::Mod(..), _) => euclidean(terms, operands[0], operands[1]).1,
             (Atom::BitAnd(..), _) if sort == Sort::Int => terms.make(Op::Apply(FunctionId::new(0)), sort, &operands),
@@ -120,7 +132,8 @@ impl Raised {
             _ if sort == Sort::Int => terms.make(Op::Pow2, sort, &operands),
             _ => {
                 let [zero, one] = [0, 1].map(|value| terms.constant(sort, value));
-                let (negative, power) = (terms.binary(Op::SignedLess, operands[0], zero), terms.binary(Op::Shl, one, operands[0]));
+                let (negative, power) =
+                    (terms.binary(Op::SignedLess, operands[0], zero), terms.binary(Op::Shl, one, operands[0]));
                 terms.ite(negative, one, power)
             }
         }
@@ -157,14 +170,19 @@ fn sufficient_sort(algebra: &mut Algebra, atoms: &[AtomId], facts: &[FormulaId])
     while let Some(id) = formulas.pop() {
         let (terms, ends) = match algebra.formula(id).clone() {
             _ if !seen.insert(id) => continue,
-            Formula::Within(terms, range) => (terms, [range.has_low().then_some(range.low), range.has_high().then_some(range.high)]),
+            Formula::Within(terms, range) => {
+                (terms, [range.has_low().then_some(range.low), range.has_high().then_some(range.high)])
+            }
             Formula::Differs(terms, value) => (terms, [Some(value), None]),
             Formula::All(parts) | Formula::Any(parts) => {
                 formulas.extend(parts);
                 continue;
             }
         };
-        all = ends.into_iter().flatten().fold(all.hull(algebra.range(&Poly::of(&terms))), |all, end| all.hull(Interval::point(end)));
+        all = ends
+            .into_iter()
+            .flatten()
+            .fold(all.hull(algebra.range(&Poly::of(&terms))), |all, end| all.hull(Interval::point(end)));
     }
     let width = all.high.max(-all.low).max(1).ilog2() + 2;
     if width <= MAX_WIDTH { Sort::Bv(width) } else { Sort::Int }

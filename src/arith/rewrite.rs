@@ -59,13 +59,21 @@ impl Algebra {
                     None => None,
                 }
             }
-            Atom::Div(a, b) => {
-                let divisor = b.as_constant().filter(|&d| d > 0)?;
+            Atom::Div(a, b) if let Some(divisor @ 1..) = b.as_constant() => {
                 Some(self.literal(&a, range.scale(divisor).plus(Interval::new(0, divisor - 1))))
             }
+            Atom::Div(a, b) if range.width() > 0 && self.range(&b).low > 0 => {
+                let above = range.has_low().then(|| (self.add_scaled(a.clone(), -range.low, &b), Interval::from(0)));
+                let below = range.has_high().then(|| (self.add_scaled(a, -range.high - 1, &b), Interval::up_to(-1)));
+                let sides: Vec<_> =
+                    above.into_iter().chain(below).map(|(poly, side)| self.literal(&poly, side)).collect();
+                Some(self.join(true, sides))
+            }
             Atom::Pow2(exponent) if range.low < 1 << MAX_EXPONENT => {
-                let low = if range.low > 1 { Interval::from((range.low - 1).ilog2() as i128 + 1) } else { Interval::ALL };
-                let high = if range.has_high() { Interval::up_to(range.high.max(1).ilog2().into()) } else { Interval::ALL };
+                let low =
+                    if range.low > 1 { Interval::from((range.low - 1).ilog2() as i128 + 1) } else { Interval::ALL };
+                let high =
+                    if range.has_high() { Interval::up_to(range.high.max(1).ilog2().into()) } else { Interval::ALL };
                 Some(self.literal(&exponent, low.meet(high)))
             }
             Atom::Ite(condition, a, b) => {
@@ -147,7 +155,8 @@ impl Algebra {
 
     /// A congruent polynomial with small coefficients, and without the remainders that the modulus makes needless.
     pub fn reduce(&mut self, a: &Poly, modulus: i128, unwrap: bool) -> Poly {
-        let small = |c: i128| if c.abs() <= modulus / 2 { c } else { (c + modulus / 2).rem_euclid(modulus) - modulus / 2 };
+        let small =
+            |c: i128| if c.abs() <= modulus / 2 { c } else { (c + modulus / 2).rem_euclid(modulus) - modulus / 2 };
         let mut sum = Poly::constant(small(a.constant));
         for &(atom, coefficient) in &a.terms {
             let needless = |inner: i128| inner > 0 && inner % (modulus / gcd(coefficient, modulus)) == 0;

@@ -64,8 +64,9 @@ impl Splitter<'_> {
                 (first != atom && self.trial.chosen.contains_key(&atom)).then_some(Split::Congruence(first, atom))
             }
             Atom::Pow2(exponent) => {
-                let range = self.algebra.range(&exponent);
-                (range.high <= MAX_EXPONENT).then(|| Split::On(self.each_value(&exponent, range.meet(Interval::from(0)))))
+                let largest = self.algebra.atom_range(atom).high.max(1).ilog2().into();
+                let range = self.algebra.range(&exponent).meet(Interval::new(0, largest));
+                (range.high <= MAX_EXPONENT).then(|| Split::On(self.each_value(&exponent, range)))
             }
             Atom::Div(_, divisor) | Atom::Mod(_, divisor) => {
                 let range = self.algebra.range(&divisor);
@@ -95,7 +96,8 @@ impl Splitter<'_> {
                 }
             }
         }
-        let open = |algebra: &mut Algebra, f: &AtomId| algebra.atom_range(*f).low < 0 && algebra.atom_range(*f).high > 0;
+        let open =
+            |algebra: &mut Algebra, f: &AtomId| algebra.atom_range(*f).low < 0 && algebra.atom_range(*f).high > 0;
         let poly = best.map(|b| b.1).or_else(|| factors.into_iter().find(|f| open(self.algebra, f)).map(Poly::atom))?;
         Some(Split::On([Interval::from(1), Interval::point(0)].map(|sign| self.algebra.literal(&poly, sign)).into()))
     }
@@ -119,6 +121,8 @@ impl Splitter<'_> {
             return Some(Split::On(self.each_value(&poly, range)));
         }
         let value = self.trial.chosen.get(&atom).copied().unwrap_or(range.smallest());
-        Some(Split::Guess([Interval::point(value), Interval::from(value)].map(|r| self.algebra.literal(&poly, r)).into()))
+        Some(Split::Guess(
+            [Interval::point(value), Interval::from(value)].map(|r| self.algebra.literal(&poly, r)).into(),
+        ))
     }
 }

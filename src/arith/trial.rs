@@ -24,7 +24,8 @@ impl Trial {
         let mut constrained: Vec<AtomId> = chosen.keys().copied().collect();
         constrained.retain(|&atom| matches!(algebra.atom(atom), Atom::Apply(..)));
         constrained.sort_unstable();
-        let mut trial = Trial { chosen, table: IndexMap::default(), atoms: FxHashMap::default(), formulas: FxHashMap::default() };
+        let mut trial =
+            Trial { chosen, table: IndexMap::default(), atoms: FxHashMap::default(), formulas: FxHashMap::default() };
         for atom in constrained {
             trial.atom(algebra, atom);
         }
@@ -93,7 +94,8 @@ impl Trial {
     /// The values of the query's functions, those that the context fixed or replaced included.
     pub fn into_model(mut self, algebra: &mut Algebra) -> Model {
         let context = &algebra.context;
-        let mut variables: Vec<AtomId> = context.bounds.keys().chain(context.solved.iter().map(|s| &s.0)).copied().collect();
+        let mut variables: Vec<AtomId> =
+            context.bounds.keys().chain(context.solved.iter().map(|s| &s.0)).copied().collect();
         variables.retain(|&atom| algebra.is_variable(atom));
         variables.sort_unstable();
         for atom in variables {

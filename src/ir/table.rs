@@ -46,6 +46,15 @@ impl<I: Id, T> Table<I, T> {
         self.0.len()
     }
 
+    pub fn truncate(&mut self, len: usize) {
+        self.0.truncate(len);
+    }
+
+    /// The items from this position on.
+    pub fn tail_mut(&mut self, start: usize) -> &mut [T] {
+        &mut self.0[start..]
+    }
+
     pub fn ids(&self) -> impl DoubleEndedIterator<Item = I> + use<I, T> {
         (0..self.0.len()).map(I::new)
     }

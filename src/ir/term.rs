@@ -341,14 +341,31 @@ impl Pool {
         found
     }
 
+    pub fn contains(&self, term: Term, part: Term) -> bool {
+        let mut found = false;
+        self.walk([term], |t| {
+            found |= t == part;
+            !found && t > part
+        });
+        found
+    }
+
     /// Replaces the keys of `replacements` at once. The map also serves as the memo, so it grows.
     pub fn substitute(&mut self, term: Term, replacements: &mut FxHashMap<Term, Term>) -> Term {
+        self.substitute_from(Term::new(0), term, replacements)
+    }
+
+    /// The same, but quicker, when no key is older than `oldest`.
+    pub fn substitute_from(&mut self, oldest: Term, term: Term, replacements: &mut FxHashMap<Term, Term>) -> Term {
+        if term < oldest {
+            return term;
+        }
         if let Some(&done) = replacements.get(&term) {
             return done;
         }
         let old: SmallVec<[Term; 3]> = SmallVec::from_slice(self.operands(term));
         let new: SmallVec<[Term; 3]> = stacker::maybe_grow(1 << 16, 1 << 22, || {
-            old.iter().map(|&operand| self.substitute(operand, replacements)).collect()
+            old.iter().map(|&operand| self.substitute_from(oldest, operand, replacements)).collect()
         });
         let result = if new == old { term } else { self.make(self.op(term), self.sort(term), &new) };
         replacements.insert(term, result);

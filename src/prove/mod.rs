@@ -1,8 +1,30 @@
 //! Proves what it can of a kernel, and says what is left.
 
+mod builder;
+mod goal;
+mod guesses;
+mod houdini;
+mod hull;
+mod ladder;
+mod races;
+mod round;
+mod scenarios;
+mod subject;
+mod tickets;
+
+use std::time::Instant;
+
+use indexmap::IndexMap;
+use ladder::{Effort, Ladder};
+use round::Round;
+
 use crate::finding::Stats;
+use crate::ir::cfg::Cfg;
 use crate::ir::scenario::Scenario;
-use crate::ir::{BlockId, Mode, Point};
+use crate::ir::{BlockId, Kernel, Mode, Point};
+use crate::limits::{Deadline, TimedOut};
+use crate::settings::Checks;
+use crate::summary::{Strategy, Unroll, summarise};
 
 /// A fault that was not ruled out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -47,7 +69,160 @@ pub(crate) struct Proof {
     pub stats: Stats,
 }
 
-pub(crate) fn prove(kernel: &crate::ir::Kernel, _: &crate::settings::Checks, _: &crate::limits::Deadline) -> Proof {
-    let suspect = Suspect { fault: Fault::Irreducible(kernel.entry), scenarios: Vec::new(), gave_up: None };
-    Proof { suspects: vec![suspect], ..Proof::default() }
+/// The share of the time limit that the proof leaves for replaying witnesses.
+const REPLAY_SHARE: f64 = 0.15;
+
+pub(crate) fn prove(kernel: &Kernel, checks: &Checks, deadline: &Deadline) -> Proof {
+    let cfg = match Cfg::new(kernel) {
+        Ok(cfg) => cfg,
+        Err(block) => {
+            let suspect = Suspect { fault: Fault::Irreducible(block), scenarios: Vec::new(), gave_up: None };
+            return Proof { suspects: vec![suspect], ..Proof::default() };
+        }
+    };
+    let deadline = deadline.share(1.0 - REPLAY_SHARE);
+    let ladder = Ladder::new(checks, &deadline);
+    let mut prover =
+        Prover { kernel, cfg: &cfg, checks, ladder: &ladder, proof: Proof::default(), clock: Instant::now() };
+    prover.proof.incomplete = prover.run().is_err();
+    prover.proof.stats.counts = ladder.counts();
+    prover.proof
+}
+
+struct Prover<'a> {
+    kernel: &'a Kernel,
+    cfg: &'a Cfg,
+    checks: &'a Checks,
+    ladder: &'a Ladder<'a>,
+    proof: Proof,
+    clock: Instant,
+}
+
+impl<'a> Prover<'a> {
+    /// Charges the time since the last call to a stage.
+    fn spent(&mut self, stage: &'static str) {
+        let elapsed = std::mem::replace(&mut self.clock, Instant::now()).elapsed();
+        match self.proof.stats.stages.iter_mut().find(|entry| entry.0 == stage) {
+            Some(entry) => entry.1 += elapsed,
+            None => self.proof.stats.stages.push((stage, elapsed)),
+        }
+    }
+
+    fn start(&mut self, strategy: Strategy) -> Result<Round<'a>, TimedOut> {
+        let summary = summarise(self.kernel, self.cfg, self.checks, strategy, self.ladder.deadline)?;
+        self.spent("summarise");
+        Ok(Round::new(self.kernel, self.cfg, self.checks, self.ladder, summary))
+    }
+
+    /// Closes what it can without Z3.
+    fn sweep(&mut self, round: &mut Round, wanted: &(dyn Fn(&Fault) -> bool + Sync)) -> Result<(), TimedOut> {
+        let listed = round.list(wanted);
+        self.spent("first pass");
+        if !round.open.is_empty() {
+            round.strengthen();
+            self.spent("invariants");
+            round.close(Effort::Quick);
+            self.spent("second pass");
+        }
+        listed
+    }
+
+    fn run(&mut self) -> Result<(), TimedOut> {
+        let mut strategy = Strategy { unroll: Unroll::Irregular, trust_ghosts: true };
+        let mut round = self.start(strategy)?;
+        match round.has_threads() {
+            Some(true) => {}
+            Some(false) => {
+                self.proof.vacuous = true;
+                return Ok(());
+            }
+            None => self
+                .proof
+                .assumptions
+                .push("the axioms and preconditions are consistent (the solver could not tell)".into()),
+        }
+        if round.summary.skipped_assertion {
+            self.proof.notes.push("an assertion about the other thread of a pair was skipped".into());
+        }
+        let mut listed = self.sweep(&mut round, &|_| true);
+        if round.doubts_ghosts() {
+            round.close(Effort::Normal);
+        }
+        if round.doubts_ghosts() {
+            strategy.trust_ghosts = false;
+            round = self.start(strategy)?;
+            listed = self.sweep(&mut round, &|_| true);
+        }
+        // Each summary covers every execution, so a fault that either rules out is ruled out.
+        let mut rounds = vec![round];
+        if listed.is_ok() && !rounds[0].open.is_empty() && rounds[0].summary.can_unroll_more {
+            let mut unrolled = self.start(Strategy { unroll: Unroll::Constant, ..strategy })?;
+            if self.sweep(&mut unrolled, &|fault| rounds[0].open.contains_key(fault)).is_ok()
+                && !unrolled.doubts_ghosts()
+            {
+                rounds.push(unrolled);
+            }
+        }
+        for effort in [Effort::Normal, Effort::Full] {
+            for at in 0..rounds.len() {
+                keep_common(&mut rounds);
+                rounds[at].close(effort);
+            }
+        }
+        keep_common(&mut rounds);
+        self.spent("hard queries");
+        self.suspect(&rounds, strategy);
+        listed
+    }
+
+    /// Lists the open faults, one for each pair of places in the source, with scenarios.
+    fn suspect(&mut self, rounds: &[Round], strategy: Strategy) {
+        let mut faults: Vec<Fault> = rounds[0].open.keys().copied().collect();
+        faults.sort_unstable();
+        let mut by_place: IndexMap<_, Vec<Fault>> = IndexMap::new();
+        for fault in faults {
+            let span = |point| self.kernel.statement(point).span;
+            let place = match fault {
+                Fault::Race([a, b]) => (0, Some([span(a.0).min(span(b.0)), span(a.0).max(span(b.0))])),
+                Fault::Divergence(point) => (1, Some([span(point); 2])),
+                Fault::Reaches(point) => (2, Some([span(point); 2])),
+                Fault::Irreducible(_) => (3, None),
+            };
+            by_place.entry(place).or_default().push(fault);
+        }
+        let solvable = |fault: &Fault| rounds.iter().any(|round| round.open[fault].solvable);
+        let chosen: Vec<Fault> =
+            by_place.values().map(|faults| faults.iter().copied().find(solvable).unwrap_or(faults[0])).collect();
+        if chosen.is_empty() {
+            return;
+        }
+        let mut scenarios = vec![Vec::new(); chosen.len()];
+        let mut gather =
+            |round: &Round| scenarios.iter_mut().zip(round.scenarios(&chosen)).for_each(|(all, more)| all.extend(more));
+        rounds.iter().rev().for_each(&mut gather);
+        // Where a loop left some variable unknown, a few iterations run exactly say more.
+        if rounds[0].summary.cycles.len() > 0
+            && let Ok(mut bounded) = self.start(Strategy { unroll: Unroll::UpTo(3), ..strategy })
+        {
+            drop(bounded.list(&|fault| chosen.contains(fault)));
+            gather(&bounded);
+        }
+        let late = self.ladder.deadline.check().is_err();
+        for (fault, scenarios) in chosen.into_iter().zip(scenarios) {
+            let gave_up = (!solvable(&fault)).then_some(if late { GaveUp::TimeLimit } else { GaveUp::SolverLimit });
+            self.proof.suspects.push(Suspect { fault, scenarios, gave_up });
+        }
+        self.spent("scenarios");
+    }
+}
+
+/// Keeps only the faults that are open in every round.
+fn keep_common(rounds: &mut [Round]) {
+    let open: rustc_hash::FxHashSet<Fault> = rounds[0]
+        .open
+        .keys()
+        .filter(|fault| rounds.iter().all(|round| round.open.contains_key(*fault)))
+        .copied()
+        .collect();
+    rounds.iter_mut().for_each(|round| round.open.retain(|fault, _| open.contains(fault)));
 }

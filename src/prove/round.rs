@@ -1,0 +1,229 @@
+//! One attempt at a proof, on one summary: lists the goals, and closes as many as it can.
+
+use indexmap::IndexMap;
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+
+use super::builder::{Builder, Relation};
+use super::goal::{Goal, Parting, may_be_benign};
+use super::hull::{Sweep, Templates};
+use super::ladder::{Count, Effort, Ladder};
+use super::races::Lister;
+use super::subject::{Geometry, Subject};
+use super::{Fault, houdini, scenarios, tickets};
+use crate::ir::cfg::Cfg;
+use crate::ir::query::Answer;
+use crate::ir::scenario::Scenario;
+use crate::ir::{FunctionId, Kernel, Point, Scope};
+use crate::limits::TimedOut;
+use crate::settings::Checks;
+use crate::summary::{CycleId, Known, Level, Manner, Site, Summary};
+
+/// The goals of one fault that have not been closed.
+#[derive(Debug, Default)]
+pub(super) struct Open {
+    goals: Vec<Goal>,
+    /// The first of them has a solution.
+    pub solvable: bool,
+}
+
+pub(super) struct Round<'a> {
+    kernel: &'a Kernel,
+    cfg: &'a Cfg,
+    checks: &'a Checks,
+    ladder: &'a Ladder<'a>,
+    pub summary: Summary,
+    geometry: Geometry,
+    invariants: rustc_hash::FxHashMap<CycleId, Vec<Known>>,
+    counters: FxHashSet<crate::ir::ObjectId>,
+    pub open: IndexMap<Fault, Open>,
+}
+
+impl<'a> Round<'a> {
+    pub fn new(
+        kernel: &'a Kernel,
+        cfg: &'a Cfg,
+        checks: &'a Checks,
+        ladder: &'a Ladder<'a>,
+        mut summary: Summary,
+    ) -> Self {
+        let geometry = Geometry::new(kernel, &mut summary);
+        let (invariants, counters, open) = Default::default();
+        Round { kernel, cfg, checks, ladder, summary, geometry, invariants, counters, open }
+    }
+
+    fn subject(&self) -> Subject<'_> {
+        let subject = Subject::new(self.kernel, self.cfg, self.checks, &self.summary, &self.geometry);
+        Subject { invariants: self.invariants.clone(), counters: self.counters.clone(), ..subject }
+    }
+
+    /// Whether any thread satisfies the preconditions, if that can be told.
+    pub fn has_threads(&self) -> Option<bool> {
+        let subject = self.subject();
+        let query = Builder::new(&subject, Relation::Alone, true).finish().query;
+        match self.ladder.decide(&query, Effort::Normal) {
+            Answer::Unsat => Some(false),
+            Answer::Sat(_) => Some(true),
+            Answer::Unknown => None,
+        }
+    }
+
+    /// Lists the goals of the wanted faults, and keeps those that a quick look does not close.
+    pub fn list(&mut self, wanted: &(dyn Fn(&Fault) -> bool + Sync)) -> Result<(), TimedOut> {
+        let (of_warps, mut goals): (Vec<Goal>, Vec<Goal>) = self.divergence_goals().into_iter().partition(|goal| {
+            matches!(goal, Goal::Divergence { barrier, .. } if self.summary.barriers[*barrier].scope < Scope::Group)
+        });
+        let unreliable = self.unreliable_barriers(of_warps);
+        let (kernel, cfg, checks) = (self.kernel, self.cfg, self.checks);
+        let contests = Lister { kernel, cfg, checks, summary: &mut self.summary, unreliable: &unreliable }
+            .contests(&self.geometry);
+        let mut templates = Templates::default();
+        let classes: Vec<_> = contests.iter().map(|contest| templates.classes(&mut self.summary, contest)).collect();
+        goals.extend((0..self.summary.hazards.len()).map(Goal::Hazard).chain(self.uneven_copies()));
+
+        let (subject, ladder) = (self.subject(), self.ladder);
+        let rows: Vec<_> = contests
+            .iter()
+            .zip(&classes)
+            .flat_map(|(c, classes)| (0..classes.len()).map(move |at| (c, &classes[at..])))
+            .collect();
+        let stays_open = |goal: &Goal| {
+            (wanted(&goal.fault(subject.summary)) || goal.is_ghostly(subject.summary))
+                && !matches!(attempt(&subject, ladder, goal, Effort::Quick), Answer::Unsat)
+        };
+        let races = rows.par_iter().flat_map_iter(|&(contest, classes)| {
+            let (sweep, mut goals) =
+                (Sweep { subject: &subject, ladder, contest, holes: &templates.holes }, Vec::new());
+            classes.iter().for_each(|other| sweep.pairs(classes[0].run(), other.run(), &mut goals));
+            goals
+        });
+        let open: Vec<Goal> = goals.into_par_iter().chain(races).filter(stays_open).collect();
+        for goal in open {
+            self.open.entry(goal.fault(&self.summary)).or_default().goals.push(goal);
+        }
+        // Past the deadline the sweep stops listing pairs.
+        self.ladder.deadline.check()
+    }
+
+    fn is_uniform(&self, site: &Site, level: Level) -> bool {
+        let conditions = self.summary.nest(site).into_iter().map(|cycle| self.summary.cycles[cycle].continues);
+        conditions.chain([site.guard]).all(|condition| self.summary.level(condition) <= level)
+    }
+
+    fn divergence_goals(&self) -> Vec<Goal> {
+        let (barriers, mut goals) = (&self.summary.barriers, Vec::new());
+        for (barrier, arrival) in barriers.iter().enumerate() {
+            let across = arrival.scope == Scope::Grid && !self.checks.only_intra_group;
+            let relations = [(Relation::SameGroup, Level::Group), (Relation::OtherGroups, Level::Launch)];
+            let depth = self.summary.nest(&arrival.site).len();
+            let partings = (0..=depth).map(Parting::Skips).chain((0..depth).map(Parting::Leaves));
+            let insteads: Vec<Option<usize>> = match self.checks.allow_early_exit && arrival.scope == Scope::Group {
+                true => (0..barriers.len()).filter(|&other| barriers[other].scope >= Scope::Group).map(Some).collect(),
+                false => vec![None],
+            };
+            for &(relation, _) in
+                relations[..1 + usize::from(across)].iter().filter(|r| !self.is_uniform(&arrival.site, r.1))
+            {
+                for parting in partings.clone() {
+                    goals.extend(insteads.iter().map(|&instead| Goal::Divergence {
+                        barrier,
+                        parting,
+                        relation,
+                        instead,
+                    }));
+                }
+            }
+        }
+        goals
+    }
+
+    fn unreliable_barriers(&self, goals: Vec<Goal>) -> FxHashSet<Point> {
+        if goals.is_empty() {
+            return FxHashSet::default();
+        }
+        let subject = self.subject();
+        let failed = goals
+            .par_iter()
+            .filter(|goal| !matches!(attempt(&subject, self.ladder, goal, Effort::Normal), Answer::Unsat));
+        failed
+            .filter_map(
+                |goal| if let Fault::Divergence(point) = goal.fault(&self.summary) { Some(point) } else { None },
+            )
+            .collect()
+    }
+
+    fn uneven_copies(&self) -> impl Iterator<Item = Goal> {
+        let copies = self
+            .summary
+            .accesses
+            .iter()
+            .enumerate()
+            .filter(|(_, a)| a.manner == Manner::Copy && !self.checks.only_divergence);
+        let uneven = copies.filter(|(_, access)| {
+            let mut terms = access.footprint.index.iter().chain([&access.footprint.extent]);
+            !self.is_uniform(&access.site, Level::Group) || terms.any(|&term| self.summary.level(term) > Level::Group)
+        });
+        uneven.map(|(access, _)| Goal::UnevenCopy(access))
+    }
+
+    /// Looks for the loop invariants and the counters of tickets that the open goals may need.
+    pub fn strengthen(&mut self) {
+        let subject = self.subject();
+        let samples: Vec<&Goal> = self.open.values().flat_map(|open| open.goals.iter().take(4)).collect();
+        let symbols =
+            |goal: &&Goal| houdini::symbols(&goal.pose(&subject, false, false).built.names).collect::<Vec<_>>();
+        let wanted: FxHashSet<FunctionId> = samples.par_iter().take(200).flat_map_iter(symbols).collect();
+        let candidates = houdini::candidates(&mut self.summary, wanted);
+        let mut subject = self.subject();
+        houdini::infer(&mut subject, self.ladder, candidates);
+        let counters = tickets::find_counters(&subject, self.ladder);
+        (self.invariants, self.counters) = (subject.invariants, counters);
+    }
+
+    /// Works through each fault's goals, up to the first that stays open.
+    pub fn close(&mut self, effort: Effort) {
+        let mut open = std::mem::take(&mut self.open);
+        let subject = self.subject();
+        let mut faults: Vec<&mut Open> = open.values_mut().filter(|open| !open.solvable).collect();
+        faults.par_iter_mut().for_each(|open| {
+            let answers = open.goals.iter().map(|goal| attempt(&subject, self.ladder, goal, effort));
+            let first = answers.enumerate().find(|(_, answer)| !matches!(answer, Answer::Unsat));
+            open.solvable = matches!(first, Some((_, Answer::Sat(_))));
+            open.goals.drain(..first.map_or(open.goals.len(), |(at, _)| at));
+        });
+        open.retain(|_, open| !open.goals.is_empty());
+        self.open = open;
+    }
+
+    /// Whether a specification's load may see another thread's write.
+    pub fn doubts_ghosts(&self) -> bool {
+        self.open.values().flat_map(|open| &open.goals).any(|goal| goal.is_ghostly(&self.summary))
+    }
+
+    /// For each of these faults, scenarios from the first few of its goals that have any.
+    pub fn scenarios(&self, faults: &[Fault]) -> Vec<Vec<Scenario>> {
+        let subject = self.subject();
+        let of = |fault: &Fault| {
+            let goals = self.open.get(fault).into_iter().flat_map(|open| &open.goals).take(6);
+            goals.filter_map(|goal| scenarios::find(&subject, self.ladder, goal)).take(2).collect()
+        };
+        faults.par_iter().map(of).collect()
+    }
+}
+
+/// The values of a pair of accesses are looked at only if the pair cannot be kept apart.
+fn attempt(subject: &Subject, ladder: &Ladder, goal: &Goal, effort: Effort) -> Answer {
+    if ladder.deadline.check().is_err() {
+        return Answer::Unknown;
+    }
+    let (mut answer, mut by_z3) = ladder.climb(&goal.pose(subject, false, false).built.query, effort);
+    if let Goal::Race { members, .. } = goal {
+        if !matches!(answer, Answer::Unsat) && may_be_benign(subject, members) {
+            (answer, by_z3) = ladder.climb(&goal.pose(subject, true, false).built.query, effort);
+        }
+        if matches!(answer, Answer::Unsat) {
+            ladder.count(if by_z3 { Count::PairsByZ3 } else { Count::PairsByArithmetic }, 1);
+        }
+    }
+    answer
+}

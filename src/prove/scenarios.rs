@@ -1,0 +1,160 @@
+//! Turns a goal that has a solution into a small scenario for the interpreter. Nothing here is trusted.
+
+use dashu_int::IBig;
+
+use super::builder::{Name, Relation};
+use super::goal::{Goal, Posed};
+use super::ladder::{Effort, Ladder, without_overflow};
+use super::subject::Subject;
+use crate::ir::query::{Answer, Evaluator, Model, Query};
+use crate::ir::scenario::{Actor, Scenario, Unknown};
+use crate::ir::{FunctionId, Id, Op, Role, Sort, Term, Threads, eval};
+use crate::summary::{Level, Origin};
+
+/// The bounds that are tried on each number in turn.
+const SIZES: [u32; 6] = [1, 4, 16, 256, 4096, 1 << 20];
+/// How many numbers are made small, one after another.
+const MAX_SHRUNK: usize = 24;
+
+pub(super) fn find(subject: &Subject, ladder: &Ladder, goal: &Goal) -> Option<Scenario> {
+    let posed = goal.pose(subject, true, true);
+    let candidates = [without_overflow(&posed.built.query), posed.built.query.clone()];
+    let (query, model, effort) = candidates.into_iter().find_map(|query| {
+        [Effort::Quick, Effort::Normal]
+            .into_iter()
+            .find_map(|effort| match ladder.decide(&query, effort) {
+                Answer::Sat(model) => Some(Some((model, effort))),
+                Answer::Unsat => Some(None),
+                Answer::Unknown => None,
+            })?
+            .map(|(model, effort)| (query, model, effort))
+    })?;
+    let model = shrink(subject, ladder, &posed, query, model, effort);
+    Some(describe(subject, &posed, model))
+}
+
+/// Counters first, then sizes, arguments and ids: each keeps the smallest bound that still allows a solution.
+fn shrink(
+    subject: &Subject,
+    ladder: &Ladder,
+    posed: &Posed,
+    mut query: Query,
+    mut model: Model,
+    effort: Effort,
+) -> Model {
+    let mut numbers: Vec<(u8, Term)> = Vec::new();
+    for term in (0..posed.built.query.terms.len()).map(Term::new) {
+        let (Op::Apply(function), Sort::Int | Sort::Bv(9..)) = (query.terms.op(term), query.terms.sort(term)) else {
+            continue;
+        };
+        let Name::Symbol(symbol, _) = posed.built.names[function.index()] else {
+            numbers.push((0, term));
+            continue;
+        };
+        let rank = match subject.summary.symbols[symbol] {
+            s if matches!(s.origin, Origin::Counter(_) | Origin::Exit(_)) => 0,
+            s if s.origin != Origin::Given => 3,
+            _ if !matches!(subject.kernel.functions[symbol].role, Role::Launch | Role::Input { .. }) => continue,
+            s => 1 + u8::from(s.level != Level::Launch),
+        };
+        numbers.push((rank, term));
+    }
+    numbers.sort_unstable();
+    let mut patience = if effort == Effort::Quick { 60 } else { 12 };
+    for (_, term) in numbers.into_iter().take(MAX_SHRUNK) {
+        for size in SIZES {
+            let terms = &mut query.terms;
+            let value = terms.as_int(term, true);
+            let [low, high] = [if size == 1 { 0 } else { -i64::from(size) }, size.into()].map(|end| terms.int(end));
+            let bounds = [terms.at_most(Op::Less, low, value), terms.at_most(Op::Less, value, high)];
+            let mut evaluator = Evaluator::new(&query.terms, model.clone());
+            let holds = bounds.iter().all(|&bound| evaluator.holds(bound) == Some(true));
+            query.facts.extend(bounds);
+            if holds {
+                break;
+            }
+            patience -= 1;
+            if patience >= 0
+                && let Answer::Sat(smaller) = ladder.decide(&query, effort)
+            {
+                model = smaller;
+                break;
+            }
+            query.facts.truncate(query.facts.len() - bounds.len());
+        }
+    }
+    model
+}
+
+fn describe(subject: &Subject, posed: &Posed, model: Model) -> Scenario {
+    let (summary, query) = (subject.summary, &posed.built.query);
+    let mut evaluator = Evaluator::new(&query.terms, model);
+    query.facts.iter().for_each(|&fact| drop(evaluator.value(fact)));
+    let mut actors = vec![Actor::default(); posed.iterations.len()];
+    for (actor, iterations) in actors.iter_mut().zip(&posed.iterations) {
+        actor.iterations = iterations.iter().map(|&term| evaluator.value(term).unwrap_or_default()).collect();
+    }
+    let mut scenario = Scenario { actors, ..Scenario::default() };
+    for ((function, arguments), value) in evaluator.model.0 {
+        let Name::Symbol(symbol, thread) = posed.built.names[function.index()] else { continue };
+        let shared = posed.relation == Relation::Alone
+            || (summary.symbols[symbol].level == Level::Group && posed.relation == Relation::SameGroup);
+        for actor in (0..scenario.actors.len()).filter(|&actor| actor == thread || shared) {
+            record(subject, &mut scenario, actor, symbol, arguments.clone(), value.clone());
+        }
+    }
+    for (&term, &value) in &summary.fixed {
+        let (whole, index) =
+            summary.terms.parts(term, Op::Select).map_or((term, None), |[map, at]| (map, summary.terms.value(at)));
+        if let (Some(symbol), Some(value)) = (summary.function_of(whole), summary.terms.value(value)) {
+            record(
+                subject,
+                &mut scenario,
+                0,
+                symbol,
+                index.into_iter().cloned().collect(),
+                eval::wrap(value.clone(), summary.terms.sort(term)),
+            );
+        }
+    }
+    scenario
+}
+
+fn record(
+    subject: &Subject,
+    scenario: &mut Scenario,
+    actor: usize,
+    symbol: FunctionId,
+    mut arguments: Vec<IBig>,
+    value: IBig,
+) {
+    let (local, group) = match &subject.kernel.threads {
+        Threads::Set { id } => (std::slice::from_ref(id), &[][..]),
+        Threads::Grid(grid) => (&grid.local_id[..], &grid.group_id[..]),
+    };
+    let symbols = &subject.summary.symbols;
+    let unknown = match symbols[symbol].origin {
+        _ if let Some(at) = local.iter().position(|&id| id == symbol) => {
+            return scenario.actors[actor].local[at] = value;
+        }
+        _ if let Some(at) = group.iter().position(|&id| id == symbol) => {
+            return scenario.actors[actor].group[at] = value;
+        }
+        Origin::Given => Unknown::Function(symbol),
+        Origin::Initial(object) => {
+            Unknown::Initial { object, actor: Some(actor).filter(|_| symbols[symbol].level != Level::Launch) }
+        }
+        Origin::Unassigned(variable) => Unknown::Unassigned { actor, variable },
+        origin @ (Origin::Choice(_) | Origin::Returned(_)) => {
+            let point = match origin {
+                Origin::Returned(access) => subject.summary.accesses[access].point,
+                Origin::Choice(point) => point,
+                _ => return,
+            };
+            let cell = arguments.split_off(subject.cfg.nest(point.block).len().min(arguments.len()));
+            Unknown::Choice { actor, point, iterations: std::mem::replace(&mut arguments, cell) }
+        }
+        _ => return,
+    };
+    scenario.values.insert((unknown, arguments), value);
+}

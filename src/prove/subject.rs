@@ -1,0 +1,100 @@
+//! A summary, with everything that its queries need worked out once.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::ir::cfg::Cfg;
+use crate::ir::{FunctionId, Kernel, ObjectId, Op, Sort, Table, Term, Threads};
+use crate::settings::Checks;
+use crate::summary::{Claim, CycleId, FactId, Known, Summary};
+
+/// The terms for a thread's place in the launch, in the summary's pool.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Geometry {
+    pub local_ids: Vec<Term>,
+    pub group_ids: Vec<Term>,
+    /// Those of a group, then the numbers of groups.
+    pub sizes: Vec<Term>,
+    /// The thread's number in its group, as an integer.
+    pub rank: Option<Term>,
+}
+
+impl Geometry {
+    pub fn new(kernel: &Kernel, summary: &mut Summary) -> Geometry {
+        let mut terms = |functions: &[FunctionId]| -> Vec<Term> {
+            functions.iter().map(|&function| summary.constant(function, kernel.functions[function].result)).collect()
+        };
+        let (local_ids, group_ids, sizes) = match &kernel.threads {
+            Threads::Set { id } => (terms(&[*id]), Vec::new(), Vec::new()),
+            Threads::Grid(grid) => {
+                (terms(&grid.local_id), terms(&grid.group_id), terms(&[grid.group_size, grid.num_groups].concat()))
+            }
+        };
+        let terms = &mut summary.terms;
+        let numeric = matches!(terms.sort(local_ids[0]), Sort::Int | Sort::Bv(_));
+        let rank = numeric.then(|| {
+            let outermost = terms.as_int(local_ids[local_ids.len() - 1], false);
+            (0..local_ids.len() - 1).rev().fold(outermost, |outer, at| {
+                let [id, size] = [local_ids[at], sizes[at]].map(|term| terms.as_int(term, false));
+                let rows = terms.binary(Op::Mul, outer, size);
+                terms.binary(Op::Add, rows, id)
+            })
+        });
+        Geometry { local_ids, group_ids, sizes, rank }
+    }
+}
+
+pub(super) struct Subject<'a> {
+    pub kernel: &'a Kernel,
+    pub cfg: &'a Cfg,
+    pub checks: &'a Checks,
+    pub summary: &'a Summary,
+    pub geometry: &'a Geometry,
+    /// For each precondition and each fact, the symbols that make it relevant. With none it always is.
+    pub precondition_symbols: Vec<Vec<FunctionId>>,
+    pub fact_symbols: Table<FactId, Vec<FunctionId>>,
+    /// What is taken to hold at the head of each loop, beyond what the summary knows.
+    pub invariants: FxHashMap<CycleId, Vec<Known>>,
+    /// The objects whose atomics hand out distinct tickets.
+    pub counters: FxHashSet<ObjectId>,
+}
+
+impl<'a> Subject<'a> {
+    pub fn new(
+        kernel: &'a Kernel,
+        cfg: &'a Cfg,
+        checks: &'a Checks,
+        summary: &'a Summary,
+        geometry: &'a Geometry,
+    ) -> Self {
+        let fact_symbols = summary.facts.map(|fact| match (fact.subject, &fact.claim) {
+            (Some(subject), _) => vec![subject],
+            (None, Claim::Holds(claim)) if summary.terms.value(*claim).is_none() => symbols_in(summary, *claim),
+            (None, _) => symbols_in(summary, fact.guard),
+        });
+        let precondition_symbols = summary.preconditions.iter().map(|&term| symbols_in(summary, term)).collect();
+        let (invariants, counters) = Default::default();
+        Subject { kernel, cfg, checks, summary, geometry, precondition_symbols, fact_symbols, invariants, counters }
+    }
+
+    /// Whether a term does anything with a map but select from it.
+    pub fn uses_whole_maps(&self, term: Term) -> bool {
+        let (terms, mut found) = (&self.summary.terms, false);
+        terms.walk([term], |part| {
+            let takes_map = terms.operands(part).iter().any(|&operand| matches!(terms.sort(operand), Sort::Map(_)));
+            found |= terms.op(part) == Op::Other || (takes_map && terms.op(part) != Op::Select);
+            !found
+        });
+        found
+    }
+}
+
+pub(super) fn symbols_in(summary: &Summary, term: Term) -> Vec<FunctionId> {
+    let mut symbols = Vec::new();
+    summary.terms.walk([term], |part| {
+        symbols.extend(summary.function_of(part));
+        true
+    });
+    symbols.sort_unstable();
+    symbols.dedup();
+    symbols
+}

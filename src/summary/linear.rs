@@ -1,0 +1,81 @@
+//! Terms as linear combinations.
+
+use std::collections::BTreeMap;
+
+use dashu_int::IBig;
+
+use crate::ir::{Op, Pool, Sort, Term, eval};
+
+/// How many subterms are taken apart. The rest stay whole.
+const MAX_STEPS: usize = 400;
+
+/// A sum that equals a term: exactly for an integer, and in the low bits for a bit-vector.
+/// Its leaves may be of any numeric sort, and stand for their unsigned values.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Linear {
+    pub leaves: BTreeMap<Term, IBig>,
+    pub constant: IBig,
+}
+
+impl Linear {
+    pub fn of(terms: &Pool, term: Term) -> Linear {
+        let (sort, mut sum) = (terms.sort(term), Linear::default());
+        // Parents have larger handles than their operands, so each subterm is met once, with its whole coefficient.
+        let mut pending = BTreeMap::from([(term, IBig::ONE)]);
+        let mut steps = 0;
+        while let Some((term, factor)) = pending.pop_last() {
+            let factor = eval::signed(&eval::wrap(factor, sort), sort);
+            let mut add = |term: Term, factor: IBig| *pending.entry(term).or_default() += factor;
+            let keeps_low_bits =
+                |from: Term| sort != Sort::Int && !(1..sort.width()).contains(&terms.sort(from).width());
+            steps += 1;
+            match (terms.op(term), terms.operands(term)) {
+                _ if factor.is_zero() => {}
+                _ if let Some(value) = terms.value(term) => sum.constant += factor * value,
+                _ if steps > MAX_STEPS => drop(sum.leaves.insert(term, factor)),
+                (op @ (Op::Add | Op::Sub), &[a, b]) => {
+                    add(b, if op == Op::Add { factor.clone() } else { -&factor });
+                    add(a, factor);
+                }
+                (Op::Mul, &[a, b]) if let Some(value) = terms.value(b) => add(a, factor * value),
+                (Op::Shl, &[a, b]) if let Some(Ok(amount @ ..64)) = terms.value(b).map(u32::try_from) => {
+                    add(a, factor * eval::pow2(amount));
+                }
+                (Op::ToSignedInt, &[a]) if sort == Sort::Int && terms.op(a) == Op::Exact => {
+                    add(terms.operands(a)[0], factor)
+                }
+                (
+                    Op::Extract(0)
+                    | Op::ZeroExtend
+                    | Op::SignExtend
+                    | Op::ToInt
+                    | Op::ToSignedInt
+                    | Op::FromInt
+                    | Op::Exact,
+                    &[a],
+                ) if keeps_low_bits(a) => add(a, factor),
+                _ => drop(sum.leaves.insert(term, factor)),
+            }
+        }
+        sum.constant = eval::signed(&eval::wrap(sum.constant, sort), sort);
+        sum
+    }
+
+    pub fn build(&self, terms: &mut Pool, sort: Sort) -> Term {
+        let start = terms.constant(sort, self.constant.clone());
+        self.leaves.iter().fold(start, |sum, (&leaf, factor)| {
+            let (leaf, factor) = (convert(terms, leaf, sort), terms.constant(sort, factor.clone()));
+            let product = terms.binary(Op::Mul, leaf, factor);
+            terms.binary(Op::Add, sum, product)
+        })
+    }
+}
+
+/// A number's unsigned value, in another sort.
+pub(crate) fn convert(terms: &mut Pool, term: Term, sort: Sort) -> Term {
+    match (terms.sort(term), sort) {
+        (_, Sort::Int) => terms.as_int(term, false),
+        (Sort::Int, _) => terms.make(Op::FromInt, sort, &[term]),
+        _ => terms.resize(term, sort.width(), false),
+    }
+}
