@@ -29,7 +29,7 @@
 #define __ensures(...) (__racefree_ensures_begin(), __racefree_ensures((__VA_ARGS__)))
 #define __function_wide_invariant(...) (__racefree_wide_begin(), __racefree_wide_invariant((__VA_ARGS__)))
 #define __global_requires __requires
-#define __RF_HINT(...) ((void)sizeof((__VA_ARGS__)), __racefree_skipped())
+#define __RF_HINT(...) ((void)sizeof(((void)(__VA_ARGS__), 0)), __racefree_skipped())
 #endif
 #define __global_invariant __invariant
 #define __global_ensures __ensures
@@ -86,7 +86,7 @@ __RACEFREE_API void *__racefree_result_pointer(void);
 #define __same_group \
   ((bool)(__uniform_int(__RF_GROUP_ID(0)) & __uniform_int(__RF_GROUP_ID(1)) & __uniform_int(__RF_GROUP_ID(2))))
 
-#define __RF_LOG(p) ((void)sizeof(p), __racefree_log())
+#define __RF_LOG(p) ((void)sizeof(((void)(p), 0)), __racefree_log())
 #define __read(p) (__RF_LOG(p) != 0)
 #define __write(p) (__RF_LOG(p) != 0)
 #define __no_read(p) (!__read(p))

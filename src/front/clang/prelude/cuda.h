@@ -1,6 +1,8 @@
 // The CUDA language: qualifiers, ids, synchronisation, atomics and vector types.
 
 //@ always
+// Only a system header may overload <cmath> for the device.
+#pragma clang system_header
 #define __CUDACC__ 1
 #define __CUDACC_VER_MAJOR__ 12
 #define __CUDACC_VER_MINOR__ 4

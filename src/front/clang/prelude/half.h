@@ -15,7 +15,7 @@
     __RF_HD constexpr H(H##_raw r) : __x(r.x) {} \
     template <class T, class = typename __rf_if<__is_arithmetic(T)>::type> \
     __RF_HD H(T v) : __x(__racefree_inexact_to##H(v)) {} \
-    template <class T, class = typename T::__narrow> __RF_HD explicit H(T v) : H((float)v) {} \
+    template <class T, typename T::__narrow * = nullptr> __RF_HD explicit H(T v) : H((float)v) {} \
     __RF_HD void operator=(H##_raw r) volatile { __x = r.x; } \
     __RF_HD operator H##_raw() const volatile { return {__x}; } \
     __RF_HD operator float() const volatile { return __racefree_inexact_from##H(__x); } \
@@ -38,7 +38,7 @@ typedef __half2 half2, __nv_half2, nv_half2;
 typedef __nv_bfloat16 nv_bfloat16;
 typedef __nv_bfloat162 nv_bfloat162;
 
-#define __RF_ONE template <class H, class = typename H::__narrow> __RF_HD
+#define __RF_ONE template <class H, typename H::__narrow * = nullptr> __RF_HD
 #define __RF_TWO template <class P, class H = typename P::__paired, class = void> __RF_HD
 #define __RF_HALF_OPERATOR(op, assign, one, two) \
   __RF_ONE H operator op(H a, H b) { return (float)a op (float)b; } \
