@@ -1,5 +1,6 @@
 //! Tests that run the command line. They share one binary, since linking is slow.
 
+mod bugle;
 mod cache;
 mod command_line;
 mod configuration;

@@ -175,7 +175,13 @@ impl Lowering<'_, '_> {
             if self.skips(axiom.span, &axiom.attributes, axiom.condition, true) {
                 continue;
             }
-            let Some(condition) = self.initially(axiom.condition)? else { continue };
+            let Some(condition) = self.initially(axiom.condition)? else {
+                // An axiom that defines a function is trivial once the function is expanded, but is still trusted.
+                if self.unit.dialect == Dialect::Bugle && self.unit.defining_axiom(axiom.condition).is_some() {
+                    self.trust("the axiom", self.program[axiom.condition].span);
+                }
+                continue;
+            };
             if self.unit.dialect == Dialect::Bugle {
                 if self.define_constant(axiom.condition, condition, first_function) {
                     continue;

@@ -10,6 +10,7 @@ mod control;
 mod entry;
 mod expressions;
 mod locations;
+mod promote;
 mod selection;
 mod statements;
 mod symbols;

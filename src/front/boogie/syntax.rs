@@ -68,7 +68,8 @@ impl Unit {
         unit
     }
 
-    fn defining_axiom(&self, condition: ExprId) -> Option<(FunctionId, (Vec<VarId>, ExprId))> {
+    /// The function that an axiom `forall x :: f(x) == body` defines, with its parameters and body.
+    pub fn defining_axiom(&self, condition: ExprId) -> Option<(FunctionId, (Vec<VarId>, ExprId))> {
         let ExprKind::Binder(binder) = &self.program[condition].kind else { return None };
         let ExprKind::Binary(BinaryOp::Eq | BinaryOp::Iff, left, body) = self.program[binder.body].kind else {
             return None;

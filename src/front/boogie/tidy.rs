@@ -4,6 +4,7 @@ use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::builder::Remark;
+use super::promote::promote;
 use crate::ir::{Block, BlockId, Exit, Id, Kernel, Table};
 
 pub(super) fn finish(mut kernel: Kernel, remarks: Vec<(BlockId, Remark)>) -> Kernel {
@@ -17,6 +18,7 @@ pub(super) fn finish(mut kernel: Kernel, remarks: Vec<(BlockId, Remark)>) -> Ker
     }
     kernel.blocks = join_lines(&mut kernel, &entries);
     kernel.entry = BlockId::new(0);
+    promote(&mut kernel);
     kernel
 }
 

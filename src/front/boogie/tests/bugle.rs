@@ -55,6 +55,13 @@ fn arrays_have_their_source_shape() {
 }
 
 #[test]
+fn a_private_array_with_only_fixed_indices_becomes_variables() {
+    let body = "$$s[0bv32] := lx; $$t[0bv32] := lx; v0 := $$s[1bv32]; v1 := $$t[lx];";
+    let expected = ["s[0] := local_id_x", "store t 0 local_id_x", "_ := s[1]", "load t local_id_x"];
+    assert_eq!(listing(&kernel("var $$s, $$t: [bv32]bv32;", body)), expected);
+}
+
+#[test]
 fn hints_are_skipped_and_loads_for_the_other_thread_are_no_accesses() {
     let declarations = "function __other_bv32(bv32): bv32; var {:race_checking} {:global} _READ: bool;
                         const {:existential true} _c0: bool;";
