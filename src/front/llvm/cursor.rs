@@ -36,7 +36,8 @@ impl<'t> Cursor<'t> {
     }
 
     pub fn expect(&mut self, punctuation: char) -> Option<()> {
-        self.at(punctuation).then(|| drop(self.take(punctuation.len_utf8())))
+        self.rest = self.rest.strip_prefix(punctuation)?.trim_ascii_start();
+        Some(())
     }
 
     /// A keyword or a number.

@@ -1,10 +1,41 @@
 //! Lowers a kernel from LLVM's IR to ours.
+//!
+//! The lowering is a partial evaluator. It walks each function in reverse postorder, inlines every call, and keeps
+//! what each stack slot holds as terms, so constants fold and most pointers resolve to one object. A variable is made
+//! only where paths meet or a value comes from memory. The walk is optimistic: it takes each slot to be promotable
+//! and each value to be the same on every turn of a loop until it sees otherwise. What it learns goes into
+//! [`facts::Facts`], and it starts again. Only a walk that learns nothing is kept.
 
-use crate::front::llvm::{Function, Location, Module, NodeId};
+mod access;
+mod arithmetic;
+mod atomics;
+mod builtins;
+mod cells;
+mod clauses;
+mod emit;
+mod facts;
+mod flow;
+mod function;
+mod integers;
+mod launch;
+mod maths;
+mod nvvm;
+mod objects;
+mod opencl;
+mod outline;
+mod pointers;
+mod ptx;
+mod source_types;
+mod strides;
+mod tidy;
+mod value;
+
+use crate::front::llvm::{Function, Location, Module, NodeId, base_name};
 use crate::ir::{FunctionId, Kernel, Language};
 use crate::limits::Deadline;
 use crate::settings::Input;
 use crate::source::Span;
+use emit::{Lowering, Stop};
 
 /// A kernel that a module defines.
 #[derive(Clone, Copy, Debug)]
@@ -100,6 +131,23 @@ fn annotations<'t>(module: &Module<'t>) -> Vec<(&'t str, &'t str, u64)> {
     found
 }
 
-pub(super) fn lower<'t>(_module: &Module<'t>, _kernel: &Function<'t>, _request: &Request) -> Result<Device, Error> {
-    Err(Error::Unsupported("this build cannot lower LLVM IR".into()))
+pub(super) fn lower<'t>(module: &Module<'t>, kernel: &Function<'t>, request: &Request) -> Result<Device, Error> {
+    let is_axiom = |function: &&Function| base_name(function.name).0.starts_with("__racefree_axiom");
+    let axioms: Vec<&Function> = module.functions.iter().filter(is_axiom).collect();
+    let mut facts = facts::Facts::default();
+    loop {
+        let mut lowering = Lowering::new(module, request, facts);
+        let arguments = lowering.run(kernel, &axioms).map_err(|stop| match stop {
+            Stop::Unsupported(what) => Error::Unsupported(emit::cannot_model(&what)),
+            Stop::GiveUp(reason) => Error::Unsupported(reason),
+            Stop::TimedOut => Error::TimedOut,
+        })?;
+        if !std::mem::take(&mut lowering.facts.changed) {
+            let reads = lowering.reads;
+            let mut kernel = lowering.finish();
+            tidy::tidy(&mut kernel);
+            return Ok(Device { kernel, arguments, reads });
+        }
+        facts = lowering.facts;
+    }
 }

@@ -1,0 +1,261 @@
+//! The start of a kernel: its arguments, and the ids and sizes of its launch.
+
+use super::Argument;
+use super::emit::{Lowering, Step};
+use super::facts::{MemoryId, Origin};
+use super::outline::Outline;
+use super::value::{Scalar, Value, bytes_of, leaves, of_pointer};
+use crate::front::llvm::{Function, Label, NodeId, Operation, Parameter, Passing, Type};
+use crate::ir::{Exit, Id, Op, Precondition, Sort, Term};
+
+const DEFAULT_WARP: u32 = 32;
+
+/// Something that has a value in each of three dimensions.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Extent {
+    LocalId,
+    GroupId,
+    GroupSize,
+    NumGroups,
+    GlobalId,
+    GlobalSize,
+    GlobalOffset,
+}
+
+impl<'m, 't> Lowering<'m, 't> {
+    /// Walks the whole kernel once.
+    pub fn run(&mut self, kernel: &'m Function<'t>, axioms: &[&'m Function<'t>]) -> Step<Vec<Argument>> {
+        let outline = self.outline(kernel)?;
+        let variables = self.parameter_variables(&outline);
+        for (position, parameter) in outline.body.parameters.iter().enumerate() {
+            let name = outline.body.registers[parameter.register];
+            self.describe_buffers(position, parameter, name, variables[position])?;
+        }
+        for &(a, b) in self.request.same_buffer {
+            if let [Some(a), Some(b)] = [a, b].map(|position| self.facts.find(Origin::Argument(position, 0))) {
+                self.facts.unite(a, b, false);
+            }
+        }
+        let (mut values, mut arguments) = (Vec::new(), Vec::new());
+        for (position, parameter) in outline.body.parameters.iter().enumerate() {
+            let name = outline.body.registers[parameter.register];
+            let (value, argument) = self.argument(position, parameter, name, variables[position])?;
+            values.push(value);
+            arguments.push(argument);
+        }
+        for axiom in axioms {
+            self.path.ghost = true;
+            if let [holds] = &self.inline(axiom, Vec::new())?[..] {
+                let holds = self.bits(holds, Sort::Bool);
+                self.trust("each `__axiom` is true");
+                self.require(holds);
+            }
+            self.path.ghost = false;
+        }
+        self.inline(kernel, values)?;
+        self.end_path(Exit::Return);
+        self.list_buffer_assumptions();
+        Ok(arguments)
+    }
+
+    /// The variable of each parameter in the debug information.
+    fn parameter_variables(&self, outline: &Outline) -> Vec<Option<NodeId>> {
+        let mut found = vec![None; outline.body.parameters.len()];
+        for instruction in &outline.body.blocks[Label::new(0)].instructions {
+            if let Operation::Declare { variable, .. } = instruction.operation
+                && let Some(number) = self.module.node(variable).and_then(|node| node.number("arg"))
+                && let Some(entry) = found.get_mut((number as usize).wrapping_sub(1))
+            {
+                entry.get_or_insert(variable);
+            }
+        }
+        found
+    }
+
+    /// The user's name for a scalar of a parameter, and whether it is signed.
+    fn describe_part(&self, fallback: &str, variable: Option<NodeId>, offset: u64, ty: &Type) -> (String, bool) {
+        let name = self.variable_name(variable).unwrap_or_else(|| fallback.to_owned());
+        match self.source_type(variable).map(|whole| whole.part(offset, bytes_of(ty).into())) {
+            Some(part) if offset == 0 || !part.path.is_empty() => (name + &part.path, part.ty.is_signed()),
+            _ if offset == 0 => (name, false),
+            _ => (format!("{name}+{offset}"), false),
+        }
+    }
+
+    /// Makes a memory for each pointer in a parameter.
+    fn describe_buffers(
+        &mut self,
+        position: usize,
+        parameter: &Parameter,
+        name: &str,
+        variable: Option<NodeId>,
+    ) -> Step<()> {
+        for (offset, ty) in leaves(passed_type(parameter))? {
+            let (&Type::Pointer { address_space, .. }, origin) = (ty, Origin::Argument(position, offset)) else {
+                continue;
+            };
+            if self.facts.find(origin).is_some() {
+                continue;
+            }
+            let element = self.source_type(variable).and_then(|whole| whole.part(offset, ty.size()).ty.base());
+            let (name, span) =
+                (self.describe_part(name, variable, offset, ty).0, variable.and_then(|v| self.locate(v).0));
+            let (space, id) = (self.space(address_space), self.facts.memory(origin));
+            let memory = &mut self.facts.memories[id];
+            (memory.name, memory.span, (memory.space, memory.read_only)) = (name, span, space);
+            memory.layout = element.map(|element| element.layout(true)).unwrap_or_default();
+        }
+        Ok(())
+    }
+
+    fn argument(
+        &mut self,
+        position: usize,
+        parameter: &Parameter,
+        name: &str,
+        variable: Option<NodeId>,
+    ) -> Step<(Value, Argument)> {
+        let (ty, mut value, mut scalars) = (passed_type(parameter), Value::new(), Vec::new());
+        for (offset, leaf) in leaves(ty)? {
+            if let Some(buffer) = self.facts.find(Origin::Argument(position, offset)) {
+                value.push(Scalar::Pointer(self.buffer(buffer)));
+                continue;
+            }
+            let (name, signed) = self.describe_part(name, variable, offset, leaf);
+            let (function, term) = self.input(name, Sort::Bv(leaf.bits()), signed);
+            value.push(Scalar::Bits(term));
+            scalars.push((offset, function));
+        }
+        let argument = match scalars[..] {
+            _ if ty.is_pointer() => Argument::Pointer,
+            [(_, only)] if ty.bits() > 0 => Argument::Scalar(only),
+            _ => Argument::Aggregate(scalars),
+        };
+        if parameter.passing != Passing::Direct {
+            let host = self.facts.context(None, (Label::new(0), 0), "");
+            let original = self.allocate(host, parameter.register, ty.size());
+            self.store(&original, ty, &value)?;
+            value = of_pointer(original);
+        }
+        Ok((value, argument))
+    }
+
+    fn list_buffer_assumptions(&mut self) {
+        let is_argument = |id: &MemoryId| matches!(self.facts.memories[*id].origin, Origin::Argument(..));
+        let used: Vec<MemoryId> = self.objects.iter().copied().filter(is_argument).collect();
+        if used.len() > 1 {
+            self.trust("distinct pointer arguments do not overlap");
+        }
+        if used.iter().any(|&id| !self.facts.memories[id].nullable) {
+            self.trust("pointer arguments that the kernel does not test are not null");
+        }
+        if !used.is_empty() {
+            self.trust("the buffers of pointer arguments are large enough");
+        }
+    }
+
+    /// An id or a size in a dimension below 3, in the launch's own sort.
+    pub fn extent(&mut self, extent: Extent, dimension: usize) -> Term {
+        let functions = match extent {
+            Extent::LocalId => {
+                self.reads.local[dimension] = true;
+                self.grid.local_id
+            }
+            Extent::GroupId => {
+                self.reads.group[dimension] = true;
+                self.grid.group_id
+            }
+            Extent::GroupSize => self.grid.group_size,
+            Extent::NumGroups => self.grid.num_groups,
+            Extent::GlobalOffset => {
+                let offsets = self.request.input.launch.global_offset.as_deref().unwrap_or_default();
+                return self.terms.constant(self.id_sort(), offsets.get(dimension).copied().unwrap_or(0));
+            }
+            Extent::GlobalSize => return self.times_group_size(Extent::NumGroups, dimension),
+            Extent::GlobalId => {
+                let first = self.times_group_size(Extent::GroupId, dimension);
+                let rest = [Extent::LocalId, Extent::GlobalOffset].map(|extent| self.extent(extent, dimension));
+                return rest.into_iter().fold(first, |sum, term| self.terms.binary(Op::Add, sum, term));
+            }
+        };
+        self.terms.make(Op::Apply(functions[dimension]), self.id_sort(), &[])
+    }
+
+    fn times_group_size(&mut self, extent: Extent, dimension: usize) -> Term {
+        let (groups, size) = (self.extent(extent, dimension), self.extent(Extent::GroupSize, dimension));
+        self.terms.binary(Op::Mul, groups, size)
+    }
+
+    pub fn id_sort(&self) -> Sort {
+        self.functions[self.grid.local_id[0]].result
+    }
+
+    /// An id or a size in any dimension. Past the third, a size is 1 and anything else is 0.
+    pub fn extent_at(&mut self, extent: Extent, dimension: Term) -> Term {
+        let is_size = matches!(extent, Extent::GroupSize | Extent::NumGroups | Extent::GlobalSize);
+        let mut value = self.terms.constant(self.id_sort(), u8::from(is_size));
+        for candidate in (0..3).rev() {
+            let is_it = self.equals(dimension, candidate);
+            if !self.terms.is(is_it, 0) {
+                let then = self.extent(extent, candidate);
+                value = self.terms.ite(is_it, then, value);
+            }
+        }
+        value
+    }
+
+    /// `x + X * (y + Y * z)` for some ids and their sizes. It counts as reading the ids in x alone.
+    pub fn flatten(&mut self, id: Extent, size: Extent) -> Term {
+        let own = |this: &mut Self, dimension| {
+            let (value, offset) = (this.extent(id, dimension), this.extent(Extent::GlobalOffset, dimension));
+            if id == Extent::GlobalId { this.terms.binary(Op::Sub, value, offset) } else { value }
+        };
+        let x = own(self, 0);
+        let reads = self.reads;
+        let ids = [x, own(self, 1)];
+        let flat = ids.into_iter().enumerate().rfold(own(self, 2), |above, (dimension, id)| {
+            let size = self.extent(size, dimension);
+            let rows = self.terms.binary(Op::Mul, size, above);
+            self.terms.binary(Op::Add, id, rows)
+        });
+        self.reads = reads;
+        flat
+    }
+
+    pub fn threads_in_group(&mut self) -> Term {
+        let [x, y, z] = [0, 1, 2].map(|dimension| self.extent(Extent::GroupSize, dimension));
+        let plane = self.terms.binary(Op::Mul, x, y);
+        self.terms.binary(Op::Mul, plane, z)
+    }
+
+    pub fn warp_width(&self) -> u32 {
+        self.request.input.sub_group_size.unwrap_or(DEFAULT_WARP).max(1)
+    }
+
+    /// The thread's lane if `op` is [`Op::Rem`], and its warp if that is [`Op::Div`].
+    pub fn in_warps(&mut self, op: Op) -> Term {
+        let flat = self.flatten(Extent::LocalId, Extent::GroupSize);
+        let width = self.like(flat, self.warp_width());
+        self.terms.binary(op, flat, width)
+    }
+
+    /// OpenCL's `get_work_dim()`.
+    pub fn rank(&mut self) -> Term {
+        let launch = &self.request.input.launch;
+        if let Some(sizes) = launch.num_groups.as_ref().or(launch.global_size.as_ref()) {
+            return self.terms.constant(Sort::Bv(32), sizes.len());
+        }
+        let rank = self.named_input("get_work_dim()", Sort::Bv(32), false);
+        let (less_one, three) = (self.terms.offset(rank, -1), self.like(rank, 3));
+        self.preconditions.push(Precondition { condition: self.terms.less(less_one, three), span: None });
+        rank
+    }
+}
+
+/// The type of what a parameter hands over.
+fn passed_type(parameter: &Parameter) -> &Type {
+    match &parameter.passing {
+        Passing::Direct => &parameter.ty,
+        Passing::Copy(ty) | Passing::Result(ty) => ty,
+    }
+}

@@ -1,0 +1,199 @@
+//! Where memory comes from (globals, the host's buffers, slots), and how it is described to the prover and the user.
+
+use std::rc::Rc;
+
+use super::cells::{Cell, Cells, Range};
+use super::emit::{Lowering, Step, Stop, unsupported};
+use super::facts::{MemoryId, Origin};
+use super::function::readable;
+use super::source_types::SourceType;
+use super::strides::strides;
+use super::value::{Pointer, Scalar, Target, bytes_of, leaves};
+use crate::front::llvm::{Global, NodeId, Value};
+use crate::ir::{Id, Language, Layout, Object, ObjectId, Op, Precondition, Sort, Space, Table, Term};
+
+/// How many pointers in a row, each read through the one before, get buffers of their own.
+const MAX_POINTEE_DEPTH: usize = 3;
+
+impl<'m, 't> Lowering<'m, 't> {
+    pub fn source_type(&self, variable: Option<NodeId>) -> Option<SourceType<'m, 't>> {
+        SourceType::of_variable(self.module, self.module.node(variable?)?)
+    }
+
+    pub fn variable_name(&self, variable: Option<NodeId>) -> Option<String> {
+        self.module.node(variable?)?.string("name")
+    }
+
+    /// The user's name for a part of a slot, such as `i` or `position.x`.
+    pub fn slot_name(&self, memory: MemoryId, range: Range) -> Option<String> {
+        let variable = self.facts.memories[memory].variable;
+        Some(self.variable_name(variable)? + &self.source_type(variable)?.part(range.start, range.size().into()).path)
+    }
+
+    pub fn memory_name(&self, memory: MemoryId) -> String {
+        let memory = &self.facts.memories[memory];
+        let own = || (!memory.name.is_empty()).then(|| memory.name.clone());
+        own().or_else(|| self.variable_name(memory.variable)).unwrap_or_else(|| "temporary".into())
+    }
+
+    /// Where the memory of an address space lives, and whether it is constant.
+    pub fn space(&self, address_space: u32) -> (Space, bool) {
+        let constant = if self.request.language == Language::OpenCl { 2 } else { 4 };
+        (if address_space == 3 { Space::Shared } else { Space::Global }, address_space == constant)
+    }
+
+    /// The address of a function or a variable.
+    pub fn global(&mut self, name: &'m str) -> Step<Pointer> {
+        let name = self.module.aliasee(name).unwrap_or(name);
+        let memory = if self.module.function(name).is_some() {
+            self.facts.memory(Origin::Function(name))
+        } else if let Some(known) = self.facts.find(Origin::Global(name)) {
+            known
+        } else if let Some(global) = self.module.global(name) {
+            self.add_global(name, global)
+        } else {
+            return unsupported(format!("the variable `{}`", readable(name)));
+        };
+        Ok(self.pointer_to(Target::Memory(memory)))
+    }
+
+    fn add_global(&mut self, name: &'m str, global: Global<'t>) -> MemoryId {
+        let (space, in_constant_space) = self.space(global.address_space);
+        let dynamic = space == Space::Shared && global.initializer.is_none();
+        if dynamic && let Some(known) = self.facts.find(Origin::DynamicShared) {
+            return known;
+        }
+        let id = self.facts.memory(if dynamic { Origin::DynamicShared } else { Origin::Global(name) });
+        let (ty, span) = (self.source_type(global.variable), global.variable.and_then(|node| self.locate(node).0));
+        let fixed = space == Space::Global && (global.constant || ty.is_some_and(|ty| ty.is_constant()));
+        let shown = self
+            .variable_name(global.variable)
+            .unwrap_or_else(|| readable(name).rsplit([':', '.']).next().unwrap_or(name).to_owned());
+        let memory = &mut self.facts.memories[id];
+        (memory.name, memory.span, memory.space) = (shown, span, space);
+        memory.read_only = fixed || in_constant_space;
+        memory.length = Some(global.ty.size()).filter(|&size| size > 0 && !dynamic);
+        memory.layout = ty.map(|ty| ty.layout(false)).unwrap_or_else(|| {
+            let element = global.ty.element(0).map_or(&global.ty, |element| element.1);
+            Layout { unit_bits: 8, element_bits: (8 * element.size()).try_into().unwrap_or(0), ..Layout::default() }
+        });
+        memory.table = global.initializer.filter(|found| fixed && found.value != Value::Undefined).map(Rc::new);
+        id
+    }
+
+    /// The contents of a constant. One that is too large has no cells.
+    pub fn table(&mut self, memory: MemoryId) -> Step<Cells> {
+        if let Some(cells) = self.tables.get(&memory) {
+            return Ok(cells.clone());
+        }
+        let mut cells = Vec::new();
+        if let Some(initializer) = self.facts.memories[memory].table.clone()
+            && let Ok(parts) = leaves(&initializer.ty)
+        {
+            // The cells serve on every path, so they can have no variable. What is undefined is left out.
+            let live = std::mem::replace(&mut self.path.live, false);
+            let value = self.operand(&initializer);
+            self.path.live = live;
+            let value = value
+                .or_else(|stop| if let Stop::Unsupported(_) = stop { Ok(Default::default()) } else { Err(stop) })?;
+            let defined =
+                |scalar: &Scalar| !matches!(scalar, &Scalar::Bits(t) if matches!(self.terms.op(t), Op::Var(_)));
+            let known = parts.iter().zip(value).filter(|(_, scalar)| defined(scalar));
+            cells.extend(known.map(|(&(at, ty), value)| Cell { range: Range::new(at, bytes_of(ty)), value }));
+        }
+        Ok(self.tables.entry(memory).or_insert(Rc::new(cells)).clone())
+    }
+
+    /// The pointer that the host supplies for one of its buffers.
+    pub fn buffer(&mut self, id: MemoryId) -> Pointer {
+        let (mut root, mut offset) = (id, self.terms.int(0));
+        while let Some(alias) = self.facts.memories[root].alias {
+            if alias.shifted {
+                let (part, whole) = (&self.facts.memories[root], &self.facts.memories[alias.of]);
+                let (name, element) = (format!("{} - {}", part.name, whole.name), part.layout.element_bits / 8);
+                let distance = self.named_input(&name, Sort::Bv(self.module.pointer_bits(0)), true);
+                let so_far = Pointer { offset, ..self.pointer_to(Target::Null) };
+                offset = self.index(&so_far, distance, element.max(1).into()).offset;
+            }
+            root = alias.of;
+        }
+        let pointer = Pointer { offset, ..self.pointer_to(Target::Memory(root)) };
+        if !self.facts.memories[id].nullable && !self.facts.memories[root].nullable {
+            return pointer;
+        }
+        let is_null = self.named_input(&format!("{} == NULL", self.facts.memories[id].name), Sort::Bool, false);
+        let null = Scalar::Pointer(self.pointer_to(Target::Null));
+        let either = self.choose(is_null, &null, &Scalar::Pointer(pointer));
+        self.as_pointer(&either)
+    }
+
+    pub fn named_input(&mut self, name: &str, sort: Sort, signed: bool) -> Term {
+        self.apply(name, crate::ir::Role::Input { signed }, &[], sort)
+    }
+
+    /// The pointer that the host left at an offset of some memory, where `bits` were loaded.
+    pub fn pointee(&mut self, holder: MemoryId, offset: Term, bits: Term) -> Pointer {
+        let holders = |&memory: &MemoryId| match self.facts.memories[memory].origin {
+            Origin::Pointee(holder, _) => Some(holder),
+            _ => None,
+        };
+        let depth = std::iter::successors(Some(holder), holders).count();
+        if self.known(offset).is_none() || depth > MAX_POINTEE_DEPTH {
+            self.facts.learn(holder, |memory| &mut memory.indexed_for_pointers);
+        }
+        let (from, name) = (&self.facts.memories[holder], self.memory_name(holder));
+        if matches!(from.origin, Origin::Pointee(_, None)) {
+            return self.absolute(Target::Memory(holder), bits);
+        }
+        let at = self.known(offset).filter(|_| !from.indexed_for_pointers);
+        let (span, id) = (from.span, self.facts.memory(Origin::Pointee(holder, at)));
+        let memory = &mut self.facts.memories[id];
+        (memory.span, memory.space) = (span, Space::Global);
+        memory.name = at.map_or(format!("*{name}[...]"), |at| format!("*({name} + {at} bytes)"));
+        if at.is_some() {
+            self.trust(&format!("each pointer that is read from `{name}` is valid, and has a buffer of its own"));
+            return self.buffer(id);
+        }
+        self.trust(&format!("the pointers that are read from `{name}` are valid, and overlap nothing but each other"));
+        self.absolute(Target::Memory(id), bits)
+    }
+
+    pub fn describe_objects(&mut self) -> Table<ObjectId, Object> {
+        let strides = strides(&self.terms, &self.blocks);
+        let memories: Vec<MemoryId> = self.objects.iter().copied().collect();
+        let describe = |(position, id): (usize, MemoryId)| {
+            let object = ObjectId::new(position);
+            let stride = strides.get(&object).copied().unwrap_or(1);
+            let sort = Sort::map(Sort::Int, Sort::Bv(8 * stride)).expect("one index is not too deep");
+            self.give_contents(id, object, sort, stride);
+            let variable = self.facts.memories[id].variable;
+            let declared = variable.and_then(|node| self.locate(node).0);
+            let memory = &self.facts.memories[id];
+            Object {
+                name: self.memory_name(id),
+                span: memory.span.or(declared),
+                space: memory.space,
+                sort,
+                stride,
+                length: memory.length.map(Into::into),
+                layout: self.source_type(variable).map_or_else(|| memory.layout.clone(), |ty| ty.layout(false)),
+            }
+        };
+        memories.into_iter().enumerate().map(describe).collect()
+    }
+
+    /// States the contents of a table that is loaded from.
+    fn give_contents(&mut self, memory: MemoryId, object: ObjectId, sort: Sort, stride: u32) {
+        let Some(cells) = self.consulted.get(&memory).cloned() else { return };
+        let initial = self.terms.make(Op::Initial(object), sort, &[]);
+        for start in (0..self.facts.memories[memory].length.unwrap_or(0)).step_by(stride as usize) {
+            if let Some(Scalar::Bits(value)) = self.read_cells(&cells, Range::new(start, stride))
+                && self.terms.value(value).is_some()
+            {
+                let index = self.terms.int(start);
+                let cell = self.terms.select(initial, &[index]);
+                self.preconditions.push(Precondition { condition: self.terms.eq(cell, value), span: None });
+            }
+        }
+    }
+}
