@@ -1,5 +1,5 @@
 //! The `racefree` program.
 
-fn main() -> std::process::ExitCode {
+fn main() {
     racefree::cli::main()
 }

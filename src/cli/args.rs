@@ -23,6 +23,7 @@ Exit status:
 /// Proves GPU kernels free of data races and barrier divergence, or shows two threads that go wrong
 #[derive(Debug, Parser)]
 #[command(name = "racefree", after_help = EXIT_STATUS, args_override_self = true, arg_required_else_help = true)]
+#[command(subcommand_help_heading = "Commands (`racefree help verify` lists the options)")]
 #[command(override_usage = "racefree [verify] [OPTIONS] <PATH>...\n       racefree <COMMAND> ...")]
 pub(super) struct Cli {
     #[command(subcommand)]
@@ -33,6 +34,7 @@ pub(super) struct Cli {
 }
 
 #[derive(Debug, Subcommand)]
+#[command(defer = true)]
 pub(super) enum Command {
     /// Verify every kernel in the files and folders (the default)
     #[command(after_help = EXIT_STATUS)]
@@ -56,7 +58,7 @@ pub(super) enum Command {
     Man,
 }
 
-/// Where options come from.
+// Where options come from. A doc comment here would become the description of each command.
 #[derive(Debug, Args)]
 pub(super) struct Setup {
     /// Use this configuration, and look for no racefree.toml
@@ -78,7 +80,7 @@ pub(super) struct Setup {
     pub options: Options,
 }
 
-/// Which files to look at, and how to report on them.
+// Which files to look at, and how to report on them.
 #[derive(Debug, Args)]
 pub(super) struct Batch {
     /// Kernel files (.cu, .cl, .bpl, .gbpl), or folders to search for them

@@ -36,7 +36,7 @@ pub(super) fn run(args: &Batch, driver: Driver, mut record: Option<Baseline>) ->
     }
     let total = ready.len() + sources.len();
     let workers = super::workers(args.jobs.map(usize::from))?;
-    let mut results = Results { ready, coming: driver.spawn(&workers, sources), total, start };
+    let mut results = Results { ready, coming: driver.spawn(workers, sources), total, start };
 
     let mut terminal = Terminal::new(args.setup.color);
     let (mut writer, mut summary, mut errors) = (args.format.writer(), Summary::default(), Vec::new());

@@ -74,19 +74,19 @@ fn search(folder: &Path) -> Vec<Found> {
     walk.follow_links(true).sort_by_file_name(Ord::cmp).filter_entry(|entry| entry.file_name() != ".git");
     let mut found = Vec::new();
     for entry in walk.build() {
-        let (path, error) = match entry {
-            Ok(entry) if entry.file_type().is_some_and(|kind| kind.is_file()) && language(entry.path()).is_some() => {
-                (entry.into_path(), None)
-            }
+        let (path, cause) = match &entry {
+            Ok(entry) if entry.file_type().is_some_and(|kind| kind.is_file()) => (entry.path(), None),
             Ok(_) => continue,
-            Err(error) => match (unreadable(&error), error.io_error()) {
-                (Some(path), Some(cause)) if language(path).is_some() || path.is_dir() => {
-                    (path.to_owned(), Some(Message::new(format!("cannot read {}: {}", path.display(), cause.kind()))))
-                }
-                _ => continue,
+            Err(error) => match unreadable(error).zip(error.io_error()) {
+                Some((path, cause)) => (path, Some(cause)),
+                None => continue,
             },
         };
-        found.push(Found { path: path.strip_prefix(".").unwrap_or(&path).to_owned(), named: false, error });
+        if language(path).is_some() || (cause.is_some() && path.is_dir()) {
+            let path = path.strip_prefix(".").ok().filter(|rest| rest.file_name().is_some()).unwrap_or(path);
+            let error = cause.map(|cause| Message::new(format!("cannot read {}: {}", path.display(), cause.kind())));
+            found.push(Found { path: path.to_owned(), named: false, error });
+        }
     }
     if found.is_empty() {
         let error = Message::new(format!("there are no .cu, .cl, .bpl or .gbpl files under {}", folder.display()));

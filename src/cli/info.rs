@@ -32,7 +32,8 @@ pub(super) fn completions(shell: Shell) -> Result<Status, Stop> {
 /// One page, with the commands and the options of `verify`.
 pub(super) fn man() -> Result<Status, Stop> {
     let whole = clap_mangen::Man::new(Cli::command()).source(concat!("racefree ", env!("CARGO_PKG_VERSION")));
-    let verify = Cli::command().find_subcommand("verify").cloned().expect("verify is a command");
+    let mut verify = Cli::command().find_subcommand("verify").cloned().expect("verify is a command");
+    verify.build();
     let verify = clap_mangen::Man::new(verify.name("racefree"));
     let mut page = Vec::new();
     whole.render_title(&mut page)?;

@@ -8,7 +8,6 @@ mod terminal;
 mod transform;
 
 use std::io::{self, Write};
-use std::process::ExitCode;
 
 use clap::{ColorChoice, Parser};
 
@@ -18,7 +17,7 @@ use args::{Cli, Command, Setup, Verify};
 use terminal::Terminal;
 
 /// What a shell reports for a program that SIGPIPE ended.
-const CLOSED_PIPE: u8 = 141;
+const CLOSED_PIPE: i32 = 141;
 
 /// Why a command could not go on.
 enum Stop {
@@ -38,20 +37,25 @@ impl From<Message> for Stop {
     }
 }
 
-/// Runs the command that the process's arguments name.
-pub fn main() -> ExitCode {
+/// Runs the command that the process's arguments name, and ends the process.
+pub fn main() -> ! {
     let cli = Cli::parse_from(args::with_default_command(std::env::args_os().collect()));
-    let error = match run(cli) {
-        Ok(Status::Success) => return ExitCode::SUCCESS,
-        Ok(Status::Failed) => return ExitCode::from(1),
-        Ok(Status::Broken) => return ExitCode::from(2),
-        Ok(Status::Undecided) => return ExitCode::from(3),
-        Err(Stop::Output(error)) if error.kind() == io::ErrorKind::BrokenPipe => return ExitCode::from(CLOSED_PIPE),
-        Err(Stop::Output(error)) => Message::new(format!("cannot write the output: {error}")),
-        Err(Stop::Usage(message)) => message,
+    let failed = |message: Message| {
+        Terminal::new(ColorChoice::Auto).error(&message);
+        2
     };
-    Terminal::new(ColorChoice::Auto).error(&error);
-    ExitCode::from(2)
+    let code = match run(cli).and_then(|status| Ok(io::stdout().flush().map(|()| status)?)) {
+        Ok(Status::Success) => 0,
+        Ok(Status::Failed) => 1,
+        Ok(Status::Broken) => 2,
+        Ok(Status::Undecided) => 3,
+        Err(Stop::Output(error)) if error.kind() == io::ErrorKind::BrokenPipe => CLOSED_PIPE,
+        Err(Stop::Output(error)) => failed(Message::new(format!("cannot write the output: {error}"))),
+        Err(Stop::Usage(message)) => failed(message),
+    };
+    // A normal exit would run Z3's static destructors while workers may still be inside it.
+    // SAFETY: `_exit` has no preconditions, and the output has been flushed.
+    unsafe { libc::_exit(code) }
 }
 
 fn run(cli: Cli) -> Result<Status, Stop> {
@@ -72,12 +76,13 @@ fn run(cli: Cli) -> Result<Status, Stop> {
 
 fn print(text: &str) -> Result<Status, Stop> {
     io::stdout().write_all(text.as_bytes())?;
-    io::stdout().flush()?;
     Ok(Status::Success)
 }
 
-fn workers(jobs: Option<usize>) -> Result<rayon::ThreadPool, Message> {
-    crate::driver::workers(jobs).map_err(|error| Message::new(format!("cannot start the worker threads: {error}")))
+/// The threads last as long as the process, which saves taking their solvers apart.
+fn workers(jobs: Option<usize>) -> Result<&'static rayon::ThreadPool, Message> {
+    let workers = crate::driver::workers(jobs).map(|workers| &*Box::leak(Box::new(workers)));
+    workers.map_err(|error| Message::new(format!("cannot start the worker threads: {error}")))
 }
 
 fn project(setup: &Setup) -> Result<Project, Message> {

@@ -29,7 +29,7 @@ pub(super) fn run(args: &Transform) -> Result<Status, Stop> {
         }
         Err(Unprinted::Invalid) => {
             let checker = Driver { goal: Goal::Check { boogie_only: args.stage == Stage::Parsed }, ..driver };
-            let report = checker.analyse(&workers, &source, &Arc::default());
+            let report = checker.analyse(workers, &source, &Arc::default());
             Terminal::new(args.setup.color).eprint(|out| Format::Human.writer().file(out, &report));
             Ok(Status::Failed)
         }

@@ -17,9 +17,8 @@ use values::{KernelArgs, Offsets, Sizes};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 
-/// One layer of options. These are data: none of them runs a program or writes a file.
+// One layer of options. These are data: none of them runs a program or writes a file.
 #[derive(Args, Clone, Debug, Default, PartialEq)]
-#[command(about = None, long_about = None)]
 pub(crate) struct Options {
     /// Time limit for each kernel [default: 30]
     #[arg(long, value_name = "SECONDS", value_parser = values::seconds, help_heading = "Checks")]

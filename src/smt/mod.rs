@@ -33,6 +33,8 @@ pub(crate) fn solve(query: &Query, effort: u32, time: Duration) -> Answer {
         return Answer::Unknown;
     }
     let mut params = Params::new();
+    // Otherwise Z3 catches Ctrl-C, and gives up one query where the user meant the whole run.
+    params.set_bool("ctrl_c", false);
     params.set_u32("rlimit", effort);
     params.set_u32("timeout", u32::try_from(time.as_millis()).unwrap_or(u32::MAX - 1).max(1));
     let only_bits = (0..query.terms.len()).map(Term::new).all(|term| {

@@ -1,8 +1,10 @@
 //! Commands, exit statuses, headers and the search for files.
 
+use std::io::{Read, Write};
 use std::os::unix::fs::symlink;
-use std::os::unix::process::ExitStatusExt;
-use std::process::{Command, Stdio};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::Stdio;
+use std::time::Duration;
 
 use racefree::{Kind, Verdict, Verifier};
 
@@ -165,7 +167,7 @@ fn a_closed_pipe_ends_the_run_quietly() {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
         // Another test's child may hold the reading end for a moment, between its fork and its exec.
-        while std::io::Write::write(&mut &writer, b".").is_ok() {
+        while (&writer).write(b".").is_ok() {
             std::thread::yield_now();
         }
         let run = Run::of(tree.command(words).stdout(writer));
@@ -174,12 +176,24 @@ fn a_closed_pipe_ends_the_run_quietly() {
 }
 
 #[test]
-fn a_signal_ends_the_run_at_once() {
-    let tree = Tree::new(&[("a.bpl", &safe()), ("b.bpl", &hard())]);
-    let mut child = tree.command(&["-j1", "."]).stdout(Stdio::piped()).spawn().unwrap();
-    std::io::Read::read_exact(child.stdout.as_mut().unwrap(), &mut [0]).unwrap();
-    assert!(Command::new("sh").arg("-c").arg(format!("kill -TERM {}", child.id())).status().unwrap().success());
-    assert_eq!(child.wait().unwrap().signal(), Some(15));
+fn one_ctrl_c_ends_the_whole_run() {
+    let tree = Tree::new(&[("a.bpl", &safe())]);
+    (0..100).for_each(|index| tree.write(&format!("b{index}.bpl"), hard()));
+    let mut command = tree.command(&["-j2", "--timeout=2", "."]);
+    // SAFETY: `signal` may be called between fork and exec. It undoes an inherited SIG_IGN.
+    unsafe {
+        command.pre_exec(|| {
+            libc::signal(libc::SIGINT, libc::SIG_DFL);
+            Ok(())
+        });
+    }
+    let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
+    child.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+    // Let the workers get inside the solver, which has a handler of its own.
+    std::thread::sleep(Duration::from_millis(300));
+    // SAFETY: the child has not been waited for, so the id is still its own.
+    unsafe { libc::kill(child.id() as i32, libc::SIGINT) };
+    assert_eq!(child.wait_with_output().unwrap().status.signal(), Some(libc::SIGINT));
 }
 
 #[test]
