@@ -133,3 +133,11 @@ fn an_endless_empty_loop_is_printed() {
     assert_eq!(interval_names(&program), ["Barrier_0_to_next_barriers"]);
     assert!(procedure(&program, "Barrier_0_to_next_barriers").contains("again:\n  goto again;"), "{program}");
 }
+
+#[test]
+fn cuda_keeps_its_names_and_lines() {
+    let program = transform(&sample("tiles.cu"), &[]);
+    let (first, second) = (procedure(&program, "Barrier_0_to_1"), procedure(&program, "Barrier_1_to_2"));
+    assert!(first.lines().any(|line| line.contains("LOG_WRITE(tile_base") && line.ends_with("// line 9")), "{first}");
+    assert!(second.contains("WARP_BARRIER();") && second.contains("{:atomic} LOG_WRITE(count_base"), "{second}");
+}
