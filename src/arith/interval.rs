@@ -113,7 +113,7 @@ impl Interval {
     pub fn unscale(self, factor: i128) -> Interval {
         match factor {
             1 => self,
-            ..0 => self.scale(-1).unscale(-factor),
+            _ if factor < 0 => self.scale(-1).unscale(-factor),
             _ => self.map(|low| -(-low).div_euclid(factor), |high| high.div_euclid(factor)),
         }
     }

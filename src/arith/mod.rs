@@ -19,6 +19,7 @@ mod trial;
 
 use algebra::{Algebra, AtomId, FormulaId, Poly};
 use case::{Case, Contradiction};
+use interval::Interval;
 use lower::Lowering;
 use raise::Raised;
 use relax::Relaxation;
@@ -105,10 +106,11 @@ impl Search<'_, '_> {
                 self.branch(case, &conditions, guesses + 1)
             }
             Some(Split::Congruence(a, b)) => {
-                let law = self.congruence(a, b);
+                let ways = self.congruence(a, b);
+                let law = self.algebra.join(false, ways.clone());
                 match case.assume(&mut self.algebra, law) {
                     _ if self.algebra.as_truth(law) == Some(true) => self.consult(&case),
-                    Ok(()) => stacker::maybe_grow(1 << 16, 1 << 22, || self.examine(case, guesses)),
+                    Ok(()) => self.branch(case, &ways, guesses),
                     Err(Contradiction) => Answer::Unsat,
                 }
             }
@@ -116,17 +118,16 @@ impl Search<'_, '_> {
         }
     }
 
-    /// That two applications of one function are equal, or differ in an argument.
-    fn congruence(&mut self, a: AtomId, b: AtomId) -> FormulaId {
+    /// Two applications of one function are equal, or differ in an argument.
+    fn congruence(&mut self, a: AtomId, b: AtomId) -> Vec<FormulaId> {
         let algebra = &mut self.algebra;
         let (first, second) = (algebra.atom(a).clone(), algebra.atom(b).clone());
-        let mut parts = Vec::new();
+        let mut ways = vec![algebra.equal(&Poly::atom(a), &Poly::atom(b))];
         for (x, y) in first.operands().into_iter().zip(second.operands()) {
-            let equal = algebra.equal(x, y);
-            parts.push(algebra.not(equal));
+            let difference = algebra.sub(x, y);
+            ways.extend([Interval::from(1), Interval::up_to(-1)].map(|side| algebra.within(&difference, side)));
         }
-        parts.push(algebra.equal(&Poly::atom(a), &Poly::atom(b)));
-        algebra.join(false, parts)
+        ways
     }
 
     /// Examines the case under each condition in turn, and at last under none of them.

@@ -32,6 +32,8 @@ struct Mark {
 struct Iteration {
     cycle: CycleId,
     variables: Vec<Carried>,
+    /// It gets no closed form: the barriers that open an interval are read from its recurrence.
+    phase: Option<Carried>,
     /// The ways out, each with its condition given the head.
     exits: Vec<(Term, Edge)>,
 }
@@ -214,7 +216,7 @@ impl Executor<'_> {
             latch = self.site(&again);
             self.summary.cycles[cycle].continues =
                 self.paths.relative(&mut self.summary.terms, before.path, again.path);
-            variables.iter_mut().zip(slots).for_each(|(variable, slot)| variable.next = self.read(&again, slot));
+            variables.iter_mut().zip(&slots).for_each(|(variable, &slot)| variable.next = self.read(&again, slot));
         }
         self.summary.cycles[cycle].latch = latch;
         let mut targets: IndexMap<BlockId, Vec<State>> = IndexMap::new();
@@ -226,7 +228,8 @@ impl Executor<'_> {
         }
         self.iterations.pop();
         self.cycle = entry.cycle;
-        Ok(Iteration { cycle, variables, exits })
+        let phase = slots.binary_search(&Slot::Phase).ok().map(|at| variables.remove(at));
+        Ok(Iteration { cycle, variables, phase, exits })
     }
 
     /// Puts the closed forms in place, and goes on from the iteration in which the loop is left.
@@ -237,12 +240,13 @@ impl Executor<'_> {
         closure: super::closed::Closure,
         before: &State,
     ) -> Vec<Edge> {
-        let Iteration { cycle, mut exits, .. } = iteration;
+        let Iteration { cycle, mut exits, phase, .. } = iteration;
         let counter = self.summary.cycles[cycle].counter;
         let mut forms = closure.forms;
+        self.summary.cycles[cycle].carried = closure.open.into_iter().chain(phase).collect();
         self.rewrite(mark, counter, &mut forms);
         let own = &mut self.summary.cycles[cycle];
-        (own.carried, own.progressions) = (closure.open, closure.progressions);
+        own.progressions = closure.progressions;
         own.known = closure.known.into_iter().map(|condition| Known { condition, subject: None }).collect();
         self.describe_head(cycle);
 
