@@ -2,6 +2,7 @@
 
 mod bugle;
 mod cache;
+mod clang;
 mod command_line;
 mod configuration;
 mod reports;

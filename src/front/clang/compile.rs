@@ -31,7 +31,6 @@ pub(super) struct Unit<'a> {
     clang: PathBuf,
     scratch: Scratch,
     extent: Extent,
-    has_stand_ins: bool,
     pub repairs: Repairs,
     pub missing_headers: IndexSet<String>,
     /// Each `__global__` that survives preprocessing.
@@ -42,6 +41,19 @@ pub(super) struct Unit<'a> {
 
 fn no_scratch(error: std::io::Error) -> Failure {
     Failure::Environment(format!("cannot use the folder for temporary files: {error}"))
+}
+
+/// Clang stops at the first missing header, so all that may be missing get a stand-in at once.
+fn write_headers(language: Language, files: &Files, scratch: &Scratch) -> std::io::Result<()> {
+    let tested: Vec<&str> = files.ids().flat_map(|file| tested_headers(files.text(file))).collect();
+    for name in &files.included {
+        if prelude::replaces(language, name) {
+            scratch.replace_header(name)?;
+        } else if language == Language::Cuda && files.not_local.contains(name) && !tested.contains(&name.as_str()) {
+            scratch.stand_in_for(name)?;
+        }
+    }
+    Ok(())
 }
 
 impl<'a> Unit<'a> {
@@ -56,9 +68,7 @@ impl<'a> Unit<'a> {
         let files = Files::scan(sources, main, &input.preludes, &folders, &|name| prelude::replaces(language, name));
         let needs = Needs::new(language, &files, input);
         let scratch = Scratch::new().map_err(no_scratch)?;
-        for header in files.included.iter().filter(|name| prelude::replaces(language, name)) {
-            scratch.replace_header(header).map_err(no_scratch)?;
-        }
+        write_headers(language, &files, &scratch).map_err(no_scratch)?;
         Ok(Unit {
             repairs: Repairs::new(language, &files),
             extent: needs.first_extent(),
@@ -68,7 +78,6 @@ impl<'a> Unit<'a> {
             needs,
             clang,
             scratch,
-            has_stand_ins: false,
             missing_headers: IndexSet::new(),
             kernel_marks: Vec::new(),
             first_errors: Vec::new(),
@@ -90,7 +99,7 @@ impl<'a> Unit<'a> {
             if messages.errors.iter().all(|error| error.position.is_none()) {
                 return Err(self.failure_without_place(&messages, status.code() == Some(1)));
             }
-            if !self.work_round(&messages)? {
+            if !self.work_round(&messages) {
                 break;
             }
         }
@@ -148,28 +157,18 @@ impl<'a> Unit<'a> {
     }
 
     /// Changes something that may get rid of the errors. False if there is nothing left to change.
-    fn work_round(&mut self, messages: &Messages) -> Result<bool, Failure> {
-        let missing: Vec<&str> = messages.errors.iter().filter_map(Error::missing_header).collect();
-        if self.language == Language::Cuda && !missing.is_empty() && !self.has_stand_ins {
-            // Clang stops at the first missing header, so all that may be missing get a stand-in at once.
-            let tested = self.files.ids().flat_map(|file| tested_headers(self.files.text(file))).collect::<Vec<_>>();
-            for name in self.files.not_local.iter().filter(|name| !tested.contains(&name.as_str())) {
-                self.scratch.stand_in_for(name).map_err(no_scratch)?;
-            }
-            self.has_stand_ins = true;
-            return Ok(true);
-        }
+    fn work_round(&mut self, messages: &Messages) -> bool {
         if std::mem::replace(&mut self.extent, Extent::Full) == Extent::Needed {
-            return Ok(true);
+            return true;
         }
         if self.language == Language::Cuda {
-            self.missing_headers.extend(missing.into_iter().map(str::to_owned));
+            self.missing_headers.extend(messages.errors.iter().filter_map(Error::missing_header).map(str::to_owned));
         }
         let errors: Vec<Diagnostic> = messages.errors.iter().map(|error| self.diagnostic(error)).collect();
         if self.first_errors.is_empty() {
             self.first_errors.clone_from(&errors);
         }
-        Ok(self.repairs.cut(&self.files, &errors))
+        self.repairs.cut(&self.files, &errors)
     }
 
     fn span(&self, position: Position) -> Option<Span> {

@@ -10,7 +10,7 @@ use super::host::{Launch, Launches};
 use super::lower::{self, Device, Entry, Request};
 use super::outline::Outline;
 use super::repair::GAP;
-use super::{launch, names};
+use super::{launch, names, thread_copies};
 use crate::front::llvm::{Function, Location, Module, NodeId, Operation, base_name};
 use crate::front::{Failure, Lowered};
 use crate::ir::{Kernel, LaunchOrigin};
@@ -155,6 +155,7 @@ impl<'t> Reader<'_, 't> {
                 Request { name: name.to_owned(), span, language, input, same_buffer, locate: &locate, deadline };
             results.push(match lower::lower(module, entry.function, &request) {
                 Ok(mut device) => {
+                    thread_copies::settle(&mut device.kernel);
                     self.constrain_launch(&mut device, entry, launches, complete || !same_buffer.is_empty());
                     self.disclose(&mut device.kernel, &reached);
                     self.constrain_arguments(device)

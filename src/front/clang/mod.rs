@@ -19,6 +19,7 @@ mod outline;
 mod prelude;
 mod program;
 mod repair;
+mod thread_copies;
 mod tokens;
 
 use crate::front::llvm::Module;

@@ -230,6 +230,40 @@ __RF_D void memcpy_async(const G &g, T *to, const T *from, size_t bytes, barrier
   if (g.__scope != __RACEFREE_GROUP) __racefree_unsupported("an asynchronous copy by a group that is no block");
   __racefree_group_copy(to, from, sizeof(T), (bytes + sizeof(T) - 1) / sizeof(T), b.__event());
 }
+template <class... A> __RF_D void memcpy_async(void *, const void *, A &&...) {
+  __racefree_unsupported("an asynchronous copy by one thread through a cuda::barrier or a cuda::pipeline");
+}
+
+template <thread_scope, unsigned char> struct pipeline_shared_state { unsigned long long __state; };
+enum class pipeline_role { producer, consumer };
+template <thread_scope> struct pipeline {
+  __RF_D void producer_acquire() {}
+  __RF_D void producer_commit() {}
+  __RF_D void consumer_wait() {}
+  __RF_D void consumer_release() {}
+  __RF_D bool quit() { return __racefree_guess<bool>(); }
+};
+template <class... A> __RF_D pipeline<sizeof...(A) ? thread_scope_block : thread_scope_thread> make_pipeline(const A &...) {
+  __racefree_unsupported("a cuda::pipeline");
+  return {};
+}
+template <class G, class T, thread_scope Scope> __RF_D void memcpy_async(const G &, T *, const T *, size_t, pipeline<Scope> &) {
+  __racefree_unsupported("a cuda::pipeline");
+}
+template <unsigned char, class P> __RF_D void pipeline_consumer_wait_prior(P &) {}
+}
+
+//@ <cuda_pipeline.h> <cuda_pipeline_primitives.h>
+// A thread's own asynchronous copy is a plain one, provided that the thread waits for it before any barrier.
+// `thread_copies.rs` checks that, and removes these marks.
+__RF_D void __pipeline_memcpy_async(void *to, const void *from, size_t bytes, size_t zeros = 0) {
+  __racefree_unsupported("a thread's asynchronous copy that is still running at a barrier");
+  if (zeros < bytes) __builtin_memcpy(to, from, bytes - zeros);
+  if (zeros) __builtin_memset((char *)to + bytes - zeros, 0, zeros);
+}
+__RF_D void __pipeline_commit() { __racefree_unsupported("the commit of a thread's asynchronous copies"); }
+__RF_D void __pipeline_wait_prior(size_t pending) {
+  if (pending == 0) __racefree_unsupported("the wait for a thread's asynchronous copies");
 }
 
 //@ <cuda/std/cstdint> <cuda/std/cstddef> <cuda/std/type_traits> <cuda/std/limits> <cuda/std/utility>

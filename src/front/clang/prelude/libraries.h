@@ -32,7 +32,7 @@ __RF_DRAW(double, curand_normal_double) __RF_DRAW(float, curand_log_normal) __RF
 __RF_DRAW(float4, curand_log_normal4) __RF_DRAW(double, curand_log_normal_double)
 __RF_DRAW(double2, curand_log_normal2_double)
 
-//@ <cuComplex.h> <cublas_v2.h> <cublas.h> <cufft.h>
+//@ <cuComplex.h> <cufft.h> <cublas_v2.h> <cublas.h>
 #define CU_COMPLEX_H_
 #define __RF_COMPLEX(C, V, T, f) \
   typedef V C; \
@@ -47,13 +47,17 @@ __RF_DRAW(double2, curand_log_normal2_double)
   __RF_HD C cuCdiv##f(C, C) { return __racefree_guess<C>(); } \
   __RF_HD T cuCabs##f(C) { return __racefree_guess<T>(); }
 __RF_COMPLEX(cuFloatComplex, float2, float, f) __RF_COMPLEX(cuDoubleComplex, double2, double, )
-typedef cuFloatComplex cuComplex, cufftComplex;
-typedef cuDoubleComplex cufftDoubleComplex;
-typedef float cufftReal;
-typedef double cufftDoubleReal;
+typedef cuFloatComplex cuComplex;
 __RF_HD cuComplex make_cuComplex(float x, float y) { return {x, y}; }
 __RF_HD cuDoubleComplex cuComplexFloatToDouble(cuComplex a) { return {a.x, a.y}; }
 __RF_HD cuComplex cuComplexDoubleToFloat(cuDoubleComplex a) { return {(float)a.x, (float)a.y}; }
+
+//@ <cufft.h>
+typedef cuComplex cufftComplex;
+typedef cuDoubleComplex cufftDoubleComplex;
+typedef float cufftReal;
+typedef double cufftDoubleReal;
+typedef int cufftHandle;
 
 //@ <mma.h>
 // Which lane moves which element is unspecified: any may read each, and an unknown one writes it.

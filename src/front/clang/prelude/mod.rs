@@ -30,6 +30,7 @@ static CUDA: LazyLock<Library> = LazyLock::new(|| {
         include_str!("math.h"),
         include_str!("texture.h"),
         include_str!("runtime.h"),
+        include_str!("host_libraries.h"),
         include_str!("half.h"),
         include_str!("libraries.h"),
         include_str!("groups.h"),
@@ -44,9 +45,6 @@ const ALWAYS_DECLARED: &str = "cuda.h cuda_runtime.h cuda_runtime_api.h cuda_pro
     texture_fetch_functions.h surface_types.h surface_functions.h channel_descriptor.h sm_20_atomic_functions.h \
     sm_20_intrinsics.h sm_30_intrinsics.h sm_32_intrinsics.h sm_35_intrinsics.h sm_60_atomic_functions.h \
     sm_61_intrinsics.h curand_kernel.h curand_mtgp32_kernel.h racefree.h";
-
-/// The headers that a section stands for only in part, so that a toolkit's own is still worth reading.
-const PARTLY_DECLARED: &[&str] = &["cublas.h", "cublas_v2.h", "cublasLt.h", "cufft.h"];
 
 /// What nvcc includes unasked.
 const IMPLICIT_HEADERS: &[&str] = &["assert.h", "limits.h", "stdlib.h", "string.h", "stdio.h", "time.h", "math.h"];
@@ -230,7 +228,7 @@ pub(super) fn replaces(language: Language, header: &str) -> bool {
         return header == "racefree.h";
     }
     let has_section = || CUDA.sections.iter().any(|section| section.headers().any(|name| name == header));
-    ALWAYS_DECLARED.split(' ').any(|name| name == header) || (has_section() && !PARTLY_DECLARED.contains(&header))
+    ALWAYS_DECLARED.split(' ').any(|name| name == header) || has_section()
 }
 
 #[cfg(test)]

@@ -1,0 +1,68 @@
+// The commonest names of the libraries that host code calls. Each name that is missing costs a repair.
+
+//@ <cublas_v2.h> <cublas.h> <cublasLt.h> <library_types.h>
+#define __LIBRARY_TYPES_H__
+typedef enum {
+  CUDA_R_32F, CUDA_R_64F, CUDA_R_16F, CUDA_R_8I, CUDA_C_32F, CUDA_C_64F, CUDA_C_16F, CUDA_R_8U = 8, CUDA_R_32I = 10,
+  CUDA_R_16BF = 14, CUDA_R_8F_E4M3 = 28, CUDA_R_8F_E5M2,
+} cudaDataType, cudaDataType_t;
+
+//@ <cublas_v2.h> <cublas.h> <cublasLt.h>
+#define CUBLAS_API_H_
+typedef struct cublasContext *cublasHandle_t;
+typedef struct cublasLtContext *cublasLtHandle_t;
+typedef struct __rf_matmul *cublasLtMatmulDesc_t, *cublasLtMatrixLayout_t, *cublasLtMatmulPreference_t;
+typedef struct { unsigned long long data[8]; } cublasLtMatmulAlgo_t;
+typedef struct { cublasLtMatmulAlgo_t algo; size_t workspaceSize; } cublasLtMatmulHeuristicResult_t;
+typedef enum {
+  CUBLAS_STATUS_SUCCESS, CUBLAS_STATUS_NOT_INITIALIZED, CUBLAS_STATUS_ALLOC_FAILED = 3,
+  CUBLAS_STATUS_INVALID_VALUE = 7, CUBLAS_STATUS_ARCH_MISMATCH, CUBLAS_STATUS_MAPPING_ERROR = 11,
+  CUBLAS_STATUS_EXECUTION_FAILED = 13, CUBLAS_STATUS_INTERNAL_ERROR, CUBLAS_STATUS_NOT_SUPPORTED,
+  CUBLAS_STATUS_LICENSE_ERROR,
+} cublasStatus_t;
+typedef enum {
+  CUBLAS_OP_N, CUBLAS_OP_T, CUBLAS_OP_C,
+} cublasOperation_t;
+typedef enum {
+  CUBLAS_POINTER_MODE_HOST, CUBLAS_POINTER_MODE_DEVICE,
+} cublasPointerMode_t;
+typedef enum {
+  CUBLAS_DEFAULT_MATH, CUBLAS_TENSOR_OP_MATH, CUBLAS_PEDANTIC_MATH, CUBLAS_TF32_TENSOR_OP_MATH,
+} cublasMath_t;
+typedef enum {
+  CUBLAS_GEMM_DEFAULT = -1, CUBLAS_GEMM_DEFAULT_TENSOR_OP = 99,
+} cublasGemmAlgo_t;
+typedef enum {
+  CUBLAS_COMPUTE_16F = 64, CUBLAS_COMPUTE_32F = 68, CUBLAS_COMPUTE_64F = 70, CUBLAS_COMPUTE_32I = 72,
+  CUBLAS_COMPUTE_32F_FAST_16F = 74, CUBLAS_COMPUTE_32F_FAST_16BF, CUBLAS_COMPUTE_32F_FAST_TF32,
+} cublasComputeType_t;
+typedef enum {
+  CUBLASLT_EPILOGUE_DEFAULT = 1, CUBLASLT_EPILOGUE_RELU, CUBLASLT_EPILOGUE_BIAS = 4, CUBLASLT_EPILOGUE_RELU_BIAS = 6,
+  CUBLASLT_EPILOGUE_GELU = 32, CUBLASLT_EPILOGUE_GELU_BIAS = 36, CUBLASLT_EPILOGUE_GELU_AUX = 160,
+  CUBLASLT_EPILOGUE_GELU_AUX_BIAS = 164, CUBLASLT_EPILOGUE_DGELU = 192, CUBLASLT_EPILOGUE_BGRADA = 256,
+  CUBLASLT_EPILOGUE_BGRADB = 512,
+} cublasLtEpilogue_t;
+typedef enum {
+  CUBLASLT_MATMUL_DESC_SCALE_TYPE, CUBLASLT_MATMUL_DESC_TRANSA, CUBLASLT_MATMUL_DESC_TRANSB,
+  CUBLASLT_MATMUL_DESC_EPILOGUE, CUBLASLT_MATMUL_DESC_BIAS_POINTER, CUBLASLT_MATMUL_DESC_BIAS_DATA_TYPE,
+  CUBLASLT_MATMUL_DESC_EPILOGUE_AUX_POINTER, CUBLASLT_MATMUL_DESC_EPILOGUE_AUX_LD,
+  CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT,
+  CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET,
+} __rf_matmul_attribute;
+#define __RF_BLAS(name) \
+  template <class... A> cublasStatus_t cublas##name(A... a) { return (cublasStatus_t)__racefree_runtime(0, __rf_given(a)...); }
+#define __RF_TYPED_BLAS(name) __RF_BLAS(S##name) __RF_BLAS(D##name) __RF_BLAS(C##name) __RF_BLAS(Z##name) __RF_BLAS(H##name)
+__RF_BLAS(Create) __RF_BLAS(Destroy) __RF_BLAS(SetStream) __RF_BLAS(SetMathMode) __RF_BLAS(SetPointerMode)
+__RF_BLAS(SetVector) __RF_BLAS(GetVector) __RF_BLAS(SetMatrix) __RF_BLAS(GetMatrix) __RF_BLAS(GemmEx)
+__RF_BLAS(GemmBatchedEx) __RF_BLAS(GemmStridedBatchedEx) __RF_BLAS(LtCreate) __RF_BLAS(LtDestroy) __RF_BLAS(LtMatmul)
+__RF_BLAS(LtMatmulAlgoGetHeuristic) __RF_BLAS(LtMatmulDescCreate) __RF_BLAS(LtMatmulDescDestroy)
+__RF_BLAS(LtMatmulDescSetAttribute) __RF_BLAS(LtMatrixLayoutCreate) __RF_BLAS(LtMatrixLayoutDestroy)
+__RF_BLAS(LtMatrixLayoutSetAttribute) __RF_BLAS(LtMatmulPreferenceCreate) __RF_BLAS(LtMatmulPreferenceDestroy)
+__RF_BLAS(LtMatmulPreferenceSetAttribute) __RF_TYPED_BLAS(gemm) __RF_TYPED_BLAS(gemmBatched)
+__RF_TYPED_BLAS(gemmStridedBatched) __RF_TYPED_BLAS(gemv) __RF_TYPED_BLAS(geam) __RF_TYPED_BLAS(axpy)
+__RF_TYPED_BLAS(scal) __RF_TYPED_BLAS(dot) __RF_TYPED_BLAS(copy) __RF_TYPED_BLAS(nrm2)
+
+//@ <nvToolsExt.h> <nvToolsExtCudaRt.h> <nvtx3/nvToolsExt.h> <nvtx3/nvToolsExtCudaRt.h>
+__RF_CALL(nvtxRangePush) __RF_CALL(nvtxRangePushA) __RF_CALL(nvtxRangePop) __RF_CALL(nvtxRangeStartA)
+__RF_CALL(nvtxRangeEnd) __RF_CALL(nvtxMark) __RF_CALL(nvtxMarkA) __RF_CALL(nvtxNameCudaStreamA)
+__RF_CALL(nvtxNameCudaEventA)

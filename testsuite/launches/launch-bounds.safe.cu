@@ -1,0 +1,4 @@
+//pass
+
+// With no launch in sight, the kernel's attributes bound it.
+__global__ void __launch_bounds__(64) wrap(int *a) { a[threadIdx.x % 64] = threadIdx.x; }
