@@ -255,7 +255,9 @@ impl<'a> Lowering<'a, '_> {
                 self.emit(span, Action::Clobber { object });
             }
         }
-        results.iter().for_each(|&result| self.forget(span, result, true));
+        // Bugle's random numbers really may be anything. Other results have a value that we do not know.
+        let guess = !(unit.dialect == Dialect::Bugle && self.procedure_name(id).contains("__bugle_random_"));
+        results.iter().for_each(|&result| self.forget(span, result, guess));
         modified.iter().chain(&procedure.results).try_for_each(|&variable| self.assume_where(variable))
     }
 }

@@ -9,7 +9,7 @@ use super::locations::Locations;
 use super::symbols::Binding;
 use super::syntax::{self, LAUNCH, Unit};
 use super::{Dialect, selection, tidy};
-use crate::boogie_ast::{self as ast, ExprId, ProcedureId, TypeId, VarKind};
+use crate::boogie_ast::{self as ast, Clause, ExprId, ProcedureId, TypeId, VarKind};
 use crate::front::Lowered;
 use crate::ir::{
     Block, Exit, FunctionId, Grid, Id, Kernel, Language, LaunchOrigin, Op, Precondition, Role, Sort, Table, Term,
@@ -183,7 +183,9 @@ impl Lowering<'_, '_> {
                 continue;
             };
             if self.unit.dialect == Dialect::Bugle {
-                if self.define_constant(axiom.condition, condition, first_function) {
+                if self.define_constant(axiom.condition, condition, first_function)
+                    || self.skips_round_trip(axiom.span, condition)
+                {
                     continue;
                 }
                 let functions = &self.kernel.functions;
@@ -267,21 +269,7 @@ impl Lowering<'_, '_> {
                 self.trust("the `where` clause", program[expr].span);
             }
         }
-        for clause in &program[id].requires {
-            self.location = None;
-            self.locate(&clause.attributes);
-            if !self.is_procedure_wide(clause)
-                && !self.skips(clause.span, &clause.attributes, clause.condition, true)
-                && let Some(condition) = self.initially(clause.condition)?
-            {
-                self.require(condition, Some(self.source_span(clause.span)));
-                // Bugle's own clauses, which give initial values, have no place in the source.
-                if clause.free || unit.bugle_marked(&clause.attributes, "sourceloc_num") {
-                    self.trust("the precondition", clause.span);
-                }
-            }
-        }
-        self.location = None;
+        self.requires_clauses(&program[id].requires)?;
         for (&carrier, text) in unit.extra_requires.get(&id).into_iter().flatten().zip(&self.input.requires) {
             self.bind_signature(carrier, None, &arguments.repeat(2))?;
             let expr = program[carrier].requires[0].condition;
@@ -291,6 +279,40 @@ impl Lowering<'_, '_> {
             }
         }
         Ok(())
+    }
+
+    fn requires_clauses(&mut self, clauses: &[Clause]) -> Lower<()> {
+        // Bugle's own clauses, which give initial values, have no place in the source.
+        let is_located = |clause: &&Clause| self.unit.bugle_marked(&clause.attributes, "sourceloc_num");
+        let (located, unlocated): (Vec<&Clause>, Vec<&Clause>) = clauses.iter().partition(is_located);
+        let mut written = Vec::new();
+        for clause in located {
+            self.locate(&clause.attributes);
+            if let Some(condition) = self.precondition(clause)? {
+                self.require(condition, Some(self.source_span(clause.span)));
+                self.trust("the precondition", clause.span);
+                written.push(condition);
+            }
+            self.location = None;
+        }
+        for clause in unlocated {
+            if let Some(condition) = self.precondition(clause)?
+                && !self.skips_default_pointer(clause, condition, &written)
+            {
+                self.require(condition, Some(clause.span));
+                if clause.free {
+                    self.trust("the precondition", clause.span);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn precondition(&mut self, clause: &Clause) -> Lower<Option<Term>> {
+        if self.is_procedure_wide(clause) || self.skips(clause.span, &clause.attributes, clause.condition, true) {
+            return Ok(None);
+        }
+        self.initially(clause.condition)
     }
 
     /// Bugle gives each pointer argument an array of its own.

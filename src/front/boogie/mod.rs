@@ -1,5 +1,6 @@
 //! The front end for both kernel dialects of Boogie: well-formedness, and lowering to the IR.
 
+mod artefacts;
 mod atomics;
 mod builder;
 mod builtins;

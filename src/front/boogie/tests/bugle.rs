@@ -62,6 +62,25 @@ fn a_private_array_with_only_fixed_indices_becomes_variables() {
 }
 
 #[test]
+fn a_round_trip_through_a_narrow_function_pointer_is_not_assumed() {
+    let declarations = "function PTR_TO_FUNCPTR(bv32): bv3; function FUNCPTR_TO_PTR(bv3): bv32;
+        axiom (forall x: bv3 :: PTR_TO_FUNCPTR(FUNCPTR_TO_PTR(x)) == x);
+        axiom (forall y: bv32 :: FUNCPTR_TO_PTR(PTR_TO_FUNCPTR(y)) == y);";
+    let kernel = kernel(declarations, "");
+    assert_eq!(preconditions(&kernel), ["Forall(x, Eq(x, PTR_TO_FUNCPTR(FUNCPTR_TO_PTR(x))))"]);
+    assert_eq!((kernel.assumptions.len(), kernel.notes.len()), (1, 1));
+}
+
+#[test]
+fn the_users_precondition_on_a_pointer_replaces_bugles_default() {
+    let declaration = "function {:inline true} MKPTR(base: bv2, offset: bv32): bv32 { base ++ offset[30:0] }";
+    let clauses = "$m: bv8) requires $n == MKPTR(1bv2, 0bv32); requires {:sourceloc_num 0} $n == MKPTR(0bv2, 4bv32);";
+    let kernel = ready(kernels(&program(declaration, "").replace("$m: bv8)", clauses), &Input::default()));
+    assert_eq!(preconditions(&kernel), ["Eq(n, 4)"]);
+    assert_eq!(kernel.notes.len(), 1);
+}
+
+#[test]
 fn hints_are_skipped_and_loads_for_the_other_thread_are_no_accesses() {
     let declarations = "function __other_bv32(bv32): bv32; var {:race_checking} {:global} _READ: bool;
                         const {:existential true} _c0: bool;";
