@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use ignore::WalkBuilder;
 
-use crate::driver::load::{language, relative_to};
+use crate::driver::load::{is_header, language, relative_to};
 use crate::report::Message;
 
 pub(super) struct Found {
@@ -82,7 +82,7 @@ fn search(folder: &Path) -> Vec<Found> {
                 None => continue,
             },
         };
-        if language(path).is_some() || (cause.is_some() && path.is_dir()) {
+        if (language(path).is_some() && !is_header(path)) || (cause.is_some() && path.is_dir()) {
             let path = path.strip_prefix(".").ok().filter(|rest| rest.file_name().is_some()).unwrap_or(path);
             let error = cause.map(|cause| Message::new(format!("cannot read {}: {}", path.display(), cause.kind())));
             found.push(Found { path: path.to_owned(), named: false, error });

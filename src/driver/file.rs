@@ -87,7 +87,9 @@ impl Driver {
             Ok(opened) => opened,
             Err(error) => return Start::Done(FileReport::broken(name, error)),
         };
-        let slot = self.cache.as_ref().map(|cache| cache.slot(&opened, source.named, &self.clang));
+        // Which file includes a header can change with any file near it.
+        let cache = self.cache.as_ref().filter(|_| !load::is_header(&source.path));
+        let slot = cache.map(|cache| cache.slot(&opened, source.named, &self.clang));
         if let Some(report) = slot.as_ref().and_then(Slot::read) {
             return Start::Done(self.present(&opened, FileReport { cached: true, ..report }));
         }

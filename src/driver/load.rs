@@ -13,10 +13,15 @@ const MAX_FILE_BYTES: usize = 64 << 20;
 pub(crate) fn language(path: &Path) -> Option<Language> {
     match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
         "bpl" | "gbpl" => Some(Language::Boogie),
-        "cu" => Some(Language::Cuda),
+        "cu" | "cuh" => Some(Language::Cuda),
         "cl" => Some(Language::OpenCl),
         _ => None,
     }
+}
+
+/// A CUDA header is checked only when it is named, through a file nearby that includes it.
+pub(crate) fn is_header(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("cuh"))
 }
 
 /// Reads a file, but no further than the first byte past the limit.

@@ -75,6 +75,14 @@ fn a_source_file_with_no_kernel_is_skipped_unless_named() {
 }
 
 #[test]
+fn a_header_is_checked_only_when_named() {
+    let header = "__global__ void k(int *a) { a[threadIdx.x] = VALUE; }";
+    let tree = Tree::new(&[("k.cuh", header), ("main.cu", "#define VALUE 1\n#include \"k.cuh\"\n")]);
+    assert_eq!(tree.verdicts("--blockDim=8 --gridDim=1 ."), ["main.cu verified"]);
+    assert_eq!(tree.verdicts("--blockDim=8 --gridDim=1 k.cuh"), ["k.cuh verified"]);
+}
+
+#[test]
 fn unreadable_text_is_rejected_by_its_cause() {
     let tree = Tree::new(&[]);
     tree.write("wide.bpl", b"\xFF\xFEv\0a\0r\0");
