@@ -3,6 +3,7 @@
 //! A bit-vector is a polynomial that is congruent to it. Wrap-around is spelled out, as a remainder, only where
 //! its signed or unsigned value is needed and the ranges do not rule it out.
 
+use dashu_int::IBig;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::algebra::{Algebra, Atom, FormulaId, Name, Poly, Symbol};
@@ -73,6 +74,15 @@ impl<'a> Lowering<'a> {
                 let not_b = algebra.not(b);
                 choose(algebra, a, b, not_b)
             }
+            (Op::Eq, &[a, zero])
+                if self.terms.is(zero, 0)
+                    && let Some(x) = self.lowest_bit_cleared(a) =>
+            {
+                let (width, x) = (self.terms.sort(x).width(), self.value(algebra, x, View::Unsigned));
+                let powers = (0..width).map(|exponent| 1 << exponent).chain([0]);
+                let cases: Vec<FormulaId> = powers.map(|value| algebra.within(&x, Interval::point(value))).collect();
+                algebra.join(false, cases)
+            }
             (Op::Eq, &[a, b]) => {
                 let [x, y] = [a, b].map(|t| self.value(algebra, t, View::Congruent));
                 let mut difference = algebra.sub(&x, &y);
@@ -91,6 +101,14 @@ impl<'a> Lowering<'a> {
                 algebra.within(&value, Interval::from(1))
             }
         }
+    }
+
+    /// `x`, if the term is `x & (x - 1)`, which is zero just when `x` is zero or a power of two.
+    fn lowest_bit_cleared(&self, term: Term) -> Option<Term> {
+        let [a, b] = self.terms.parts(term, Op::BitAnd).filter(|_| !self.too_wide(term))?;
+        let [(x, p), (y, q)] = [a, b].map(|operand| self.terms.split_constant(operand));
+        let one_less = |p: &IBig, q: &IBig| x == y && eval::wrap(p - q, self.terms.sort(term)).is_one();
+        if one_less(&p, &q) { Some(a) } else { one_less(&q, &p).then_some(b) }
     }
 
     fn too_wide(&self, term: Term) -> bool {

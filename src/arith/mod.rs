@@ -32,7 +32,10 @@ use crate::limits::Deadline;
 /// How many times in a row a value is guessed.
 const MAX_GUESSES: u32 = 4;
 /// The most work that one linear system may take.
-const LINEAR_WORK: i64 = 20_000;
+const LINEAR_WORK: i64 = 6_000;
+
+/// What a call to the oracle counts as.
+const ORACLE_WORK: i64 = 20_000;
 
 /// A solver for the cases that are too hard here.
 pub(crate) type Oracle<'a> = &'a mut dyn FnMut(&Query) -> Answer;
@@ -92,7 +95,12 @@ impl Search<'_, '_> {
         let chosen = match solved {
             Ok(Some(chosen)) => chosen,
             Ok(None) => return Answer::Unsat,
-            Err(omega::GaveUp) => return self.consult(&case),
+            Err(omega::GaveUp) => {
+                return match split::blind(&mut self.algebra, &case) {
+                    Some(conditions) => self.branch(case, &conditions, guesses),
+                    None => self.consult(&case),
+                };
+            }
         };
         let mut trial = Trial::new(&mut self.algebra, chosen);
         let mut splitter = Splitter { algebra: &mut self.algebra, relaxation: &relaxation, trial: &mut trial };
@@ -100,7 +108,7 @@ impl Search<'_, '_> {
         if failures.is_empty() {
             return Answer::Sat(trial.into_model(&mut self.algebra));
         }
-        match splitter.choose(&failures) {
+        match splitter.choose(&case, &failures) {
             Some(Split::On(conditions)) => self.branch(case, &conditions, guesses),
             Some(Split::Guess(conditions)) if self.oracle.is_none() && guesses < MAX_GUESSES => {
                 self.branch(case, &conditions, guesses + 1)
@@ -154,7 +162,7 @@ impl Search<'_, '_> {
     fn consult(&mut self, case: &Case) -> Answer {
         let Some(oracle) = &mut self.oracle else { return Answer::Unknown };
         let raised = Raised::new(&mut self.algebra, case);
-        self.work -= LINEAR_WORK;
+        self.work -= ORACLE_WORK;
         match oracle(&raised.query) {
             Answer::Sat(model) => {
                 let chosen = raised.choices(&self.algebra, model);

@@ -234,11 +234,10 @@ impl Algebra {
                 return self.mask(x, mask);
             }
         }
+        if self.possible_bits(a) & self.possible_bits(b) == 0 {
+            return Poly::default();
+        }
         for (x, y) in [(a, b), (b, a)] {
-            let zeros = gcd(x.content(), x.constant).trailing_zeros();
-            if self.range(y).within(Interval::new(0, (1 << zeros) - 1)) {
-                return Poly::default();
-            }
             if let ([(power, 1)], -1) = (&y.terms[..], y.constant)
                 && matches!(self.atom(*power), Atom::Pow2(_))
             {
@@ -248,17 +247,30 @@ impl Algebra {
         self.intern(Atom::BitAnd(a.min(b).clone(), a.max(b).clone()))
     }
 
+    /// The bits that may be set in a value.
+    fn possible_bits(&mut self, x: &Poly) -> i128 {
+        let up_to = |range: Interval| {
+            if range.low < 0 || !range.has_high() { -1 } else { (2 << range.high.max(1).ilog2()) - 1 }
+        };
+        let whole = up_to(self.range(x)) & (-1 << gcd(x.content(), x.constant).trailing_zeros());
+        // Terms with no bit in common add up without a carry.
+        let fields = x.terms.iter().try_fold(x.constant, |bits, &(atom, coefficient)| {
+            let field = up_to(self.atom_range(atom).scale(coefficient)) & (-1 << coefficient.trailing_zeros());
+            (bits & field == 0).then_some(bits | field)
+        });
+        whole & fields.unwrap_or(-1)
+    }
+
     /// A sum with one term for each run of ones.
     fn mask(&mut self, x: &Poly, mut mask: i128) -> Poly {
-        if mask < 0 {
-            let cleared = self.mask(x, !mask);
-            return self.sub(x, &cleared);
-        }
         let mut sum = Poly::default();
         while mask != 0 {
             let low = mask.trailing_zeros();
-            let length = (mask >> low).trailing_ones();
             let shifted = self.div_constant(x, 1 << low);
+            if mask >> low == -1 {
+                return self.add_scaled(sum, 1 << low, &shifted);
+            }
+            let length = (mask >> low).trailing_ones();
             let field = self.mod_constant(&shifted, 1 << length);
             sum = self.add_scaled(sum, 1 << low, &field);
             mask &= -1 << (low + length);

@@ -26,13 +26,49 @@ pub(super) struct Splitter<'a> {
     pub trial: &'a mut Trial,
 }
 
+/// A fact that lists the few values of something on which these atoms depend.
+fn enumeration(algebra: &Algebra, case: &Case, atoms: &[AtomId]) -> Option<Split> {
+    let below = algebra.atoms_below(atoms, &[], true);
+    let fixes = |part: &FormulaId| match algebra.formula(*part) {
+        Formula::Within(terms, range) => range.width() == 0 && terms.iter().all(|term| below.contains(&term.0)),
+        _ => false,
+    };
+    let settles = |part: &FormulaId| {
+        fixes(part) || matches!(algebra.formula(*part), Formula::All(parts) if parts.iter().any(fixes))
+    };
+    case.facts.iter().find_map(|&fact| match algebra.formula(fact) {
+        Formula::Any(parts) if parts.iter().all(settles) => Some(Split::On(parts.clone())),
+        _ => None,
+    })
+}
+
+/// A split that makes the linear system easier, for when that could not be solved: on whether something wraps
+/// around, or else on a condition.
+pub(super) fn blind(algebra: &mut Algebra, case: &Case) -> Option<Vec<FormulaId>> {
+    let atoms = algebra.atoms_below(&[], &case.facts, true);
+    atoms.into_iter().find_map(|atom| match algebra.atom(atom).clone() {
+        Atom::Mod(a, b) => {
+            let modulus = b.as_constant().filter(|&modulus| modulus >= 1 << 24)?;
+            let periods =
+                Some(algebra.range(&a).floor_div(modulus)).filter(|periods| (1..4).contains(&periods.width()))?;
+            Some(
+                (periods.low..periods.high)
+                    .map(|p| algebra.literal(&a, Interval::up_to((p + 1) * modulus - 1)))
+                    .collect(),
+            )
+        }
+        Atom::Ite(condition, ..) => Some(vec![condition]),
+        _ => None,
+    })
+}
+
 impl Splitter<'_> {
     /// The facts that the trial does not satisfy.
     pub fn failures(&mut self, case: &Case) -> Vec<FormulaId> {
         case.facts.iter().copied().filter(|&fact| self.trial.holds(self.algebra, fact) != Some(true)).collect()
     }
 
-    pub fn choose(&mut self, failures: &[FormulaId]) -> Option<Split> {
+    pub fn choose(&mut self, case: &Case, failures: &[FormulaId]) -> Option<Split> {
         let mut misfits = Vec::new();
         for &fact in failures {
             match self.algebra.formula(fact).clone() {
@@ -51,7 +87,7 @@ impl Splitter<'_> {
             }
             misfits.extend(atoms);
         }
-        self.by_factor().or_else(|| self.by_value(&misfits))
+        enumeration(self.algebra, case, &misfits).or_else(|| self.by_factor()).or_else(|| self.by_value(&misfits))
     }
 
     /// A split that does away with an atom whose chosen value is not its real one.

@@ -3,17 +3,23 @@
 //! Each thread gets its own copy of every symbol on which the two may differ. Maps are resolved on the way, and of
 //! the facts that hold for a thread only those are added that share a symbol with the query.
 
+use dashu_int::IBig;
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::subject::Subject;
+use super::sharing::{self, Reading};
+use super::subject::{Run, Subject};
 use crate::ir::query::Query;
 use crate::ir::{FunctionId, Id, Op, Pool, Sort, Term};
-use crate::summary::{Claim, CycleId, FactId, Level, Origin, Site, fits};
+use crate::summary::{Claim, CycleId, FactId, Handover, Level, Origin, Site, fits};
 
 /// Past this many terms, a query treats further reads of memory as unknown.
 const MAX_TERMS: usize = 20_000;
+/// How many of a query's cells are traced to their writers.
+const MAX_READINGS: usize = 8;
+/// The longest table that is spelled out.
+const MAX_RUNS: usize = 32;
 
 /// The threads that a query is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -75,6 +81,7 @@ pub(super) struct Builder<'a> {
     queued: FxHashSet<(Frame, FactId)>,
     /// The results of atomics that the query mentions: the access, its thread's frame there, and the term.
     pub returned: Vec<(usize, Frame, Term)>,
+    readings: Vec<Reading>,
 }
 
 impl<'a> Builder<'a> {
@@ -93,6 +100,7 @@ impl<'a> Builder<'a> {
             cycles: Vec::new(),
             queued: FxHashSet::default(),
             returned: Vec::new(),
+            readings: Vec::new(),
         };
         let threads = if relation == Relation::Alone { &THREADS[..1] } else { &THREADS };
         for index in 0..subject.summary.preconditions.len() {
@@ -145,6 +153,14 @@ impl<'a> Builder<'a> {
 
     pub fn thread(&self, frame: Frame) -> usize {
         self.frames[frame.0].0
+    }
+
+    /// Some thread of the same group as the frame's, in the same iterations, with these ids.
+    pub fn neighbour(&mut self, frame: Frame, iterations: &[Term], ids: impl Iterator<Item = (Term, Term)>) -> Frame {
+        let thread = self.thread(frame) % 2 + 2 * self.frames.len();
+        let bare = Frame(self.frames.insert_full((thread, Vec::new())).0);
+        let there = self.at(bare, iterations, frame, iterations);
+        self.bind(there, ids)
     }
 
     pub fn fresh(&mut self, sort: Sort) -> Term {
@@ -202,7 +218,7 @@ impl<'a> Builder<'a> {
     }
 
     /// A scalar, or the cell of a map at these indices, which are terms of the query.
-    fn element(&mut self, frame: Frame, term: Term, index: SmallVec<[Term; 2]>) -> Term {
+    pub fn element(&mut self, frame: Frame, term: Term, index: SmallVec<[Term; 2]>) -> Term {
         let source = &self.subject.summary.terms;
         if let Some(value) = source.value(term) {
             return self.terms.constant(source.sort(term), value.clone());
@@ -236,7 +252,7 @@ impl<'a> Builder<'a> {
                 self.choose(frame, condition, (then, index), (otherwise, index))
             }
             (Op::Other, &[inner]) if self.relation != Relation::Alone => {
-                self.element(THREADS[1 - self.frames[frame.0].0], inner, index.into())
+                self.element(THREADS[1 - self.thread(frame) % 2], inner, index.into())
             }
             (Op::Other, _) => self.fresh(sort),
             // Whole maps are not compared or passed on. Under a quantifier, an unknown constant would say too much.
@@ -262,32 +278,77 @@ impl<'a> Builder<'a> {
 
     fn application(&mut self, frame: Frame, term: Term, function: FunctionId, index: &[Term]) -> Term {
         let summary = self.subject.summary;
+        if let Some(&value) = summary.fixed.get(&term) {
+            return self.term(frame, value);
+        }
         let (symbol, (thread, bindings)) = (summary.symbols[function], &self.frames[frame.0]);
         self.mentioned.insert(function);
         if let Some(binding) = bindings.iter().find(|binding| binding.0 == term) {
             return binding.1;
         }
-        let shared = match symbol.level {
-            _ if matches!(symbol.origin, Origin::Counter(_)) => false,
-            Level::Launch => true,
-            Level::Group => self.relation != Relation::OtherGroups,
-            Level::Thread => false,
-        };
         let thread = *thread;
-        let (number, _) = self.names.insert_full(Name::Symbol(function, if shared { 0 } else { thread }));
+        let owner = match symbol.level {
+            _ if matches!(symbol.origin, Origin::Counter(_)) => thread,
+            Level::Group if self.relation == Relation::OtherGroups => thread % 2,
+            Level::Launch | Level::Group => 0,
+            Level::Thread => thread,
+        };
+        let (number, _) = self.names.insert_full(Name::Symbol(function, owner));
         let mut arguments: SmallVec<[Term; 3]> =
             summary.terms.operands(term).iter().map(|&t| self.term(frame, t)).collect();
         arguments.extend_from_slice(index);
         let result =
             self.terms.make(Op::Apply(FunctionId::new(number)), summary.terms.sort(term).flatten().1, &arguments);
-        if let Origin::Returned(access) = symbol.origin
-            && !self.returned.iter().any(|known| known.2 == result)
-        {
-            let there =
-                self.bind(THREADS[thread], summary.accesses[access].site.iterations.iter().copied().zip(arguments));
-            self.returned.push((access, there, result));
+        match symbol.origin {
+            Origin::Returned(access) if thread < 2 && !self.returned.iter().any(|known| known.2 == result) => {
+                let iterations = summary.accesses[access].site.iterations.iter().copied();
+                let there = self.bind(THREADS[thread], iterations.zip(arguments));
+                self.returned.push((access, there, result));
+            }
+            Origin::Handed(object, barrier) if self.subject.follows_values && thread < 2 => {
+                let arrival = &summary.barriers[barrier];
+                let frame = self.bind(THREADS[thread], arrival.site.iterations.iter().copied().zip(arguments));
+                let handover =
+                    arrival.views.iter().find(|view| view.0 == object).map(|view| Handover { barrier, before: view.1 });
+                self.readings.extend(handover.map(|handover| Reading {
+                    handover,
+                    frame,
+                    index: index.into(),
+                    value: result,
+                }));
+            }
+            Origin::Initial(_) if let (Some(table), &[at]) = (self.subject.tables.get(&function), index) => {
+                return self.look_up(table, at, result);
+            }
+            _ => {}
         }
         result
+    }
+
+    /// A cell of an object whose first contents the preconditions spell out. Of a long table only the range is kept.
+    fn look_up(&mut self, runs: &[Run], at: Term, unknown: Term) -> Term {
+        let terms = &mut self.terms;
+        let (index_sort, sort) = (terms.sort(at), terms.sort(unknown));
+        let between = |terms: &mut Pool, term: Term, sort: Sort, low: &IBig, high: &IBig| {
+            let [low, high] = [low, high].map(|end| terms.constant(sort, end.clone()));
+            let sides = [terms.at_most(Op::Less, low, term), terms.at_most(Op::Less, term, high)];
+            terms.all(sides)
+        };
+        if runs.len() <= MAX_RUNS || terms.value(at).is_some() {
+            return runs.iter().rev().fold(unknown, |rest, run| {
+                let (inside, value) =
+                    (between(terms, at, index_sort, &run.first, &run.last), terms.constant(sort, run.value.clone()));
+                terms.ite(inside, value, rest)
+            });
+        }
+        let values = || runs.iter().map(|run| &run.value);
+        if let (Some(low), Some(high), true) = (values().min(), values().max(), runs.iter().all(|run| run.follows_on)) {
+            let inside = between(terms, at, index_sort, &runs[0].first, &runs[runs.len() - 1].last);
+            let bounded = between(terms, unknown, sort, low, high);
+            let law = terms.implies(inside, bounded);
+            self.assert(law);
+        }
+        unknown
     }
 
     fn is_relevant(&self, source: Source) -> bool {
@@ -338,14 +399,19 @@ impl<'a> Builder<'a> {
                 &[&subject.geometry.local_ids[..], &subject.geometry.group_ids, &subject.geometry.sizes].concat(),
             );
         }
+        let mut explained = 0;
         loop {
             let (relevant, rest): (Vec<Pending>, _) =
                 std::mem::take(&mut self.pending).into_iter().partition(|p| self.is_relevant(p.source));
             self.pending = rest;
-            if relevant.is_empty() {
+            if !relevant.is_empty() {
+                relevant.into_iter().for_each(|pending| self.add(pending));
+            } else if let Some(reading) = self.readings.get(explained).filter(|_| explained < MAX_READINGS).cloned() {
+                sharing::explain(&mut self, &reading);
+                explained += 1;
+            } else {
                 break;
             }
-            relevant.into_iter().for_each(|pending| self.add(pending));
         }
         super::tickets::assume_distinct(&mut self);
         Built {

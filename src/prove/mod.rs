@@ -9,6 +9,7 @@ mod ladder;
 mod races;
 mod round;
 mod scenarios;
+mod sharing;
 mod subject;
 mod tickets;
 
@@ -201,10 +202,13 @@ impl<'a> Prover<'a> {
             |round: &Round| scenarios.iter_mut().zip(round.scenarios(&chosen)).for_each(|(all, more)| all.extend(more));
         rounds.iter().rev().for_each(&mut gather);
         // Where a loop left some variable unknown, a few iterations run exactly say more.
-        if rounds[0].summary.cycles.len() > 0
+        let vague = chosen.iter().zip(rounds[0].is_vague(&chosen)).filter(|(fault, vague)| *vague || !solvable(fault));
+        let vague: Vec<Fault> = vague.map(|(&fault, _)| fault).collect();
+        if !vague.is_empty()
+            && rounds[0].summary.cycles.len() > 0
             && let Ok(mut bounded) = self.start(Strategy { unroll: Unroll::UpTo(3), ..strategy })
         {
-            drop(bounded.list(&|fault| chosen.contains(fault)));
+            drop(bounded.list(&|fault| vague.contains(fault)));
             gather(&bounded);
         }
         let late = self.ladder.deadline.check().is_err();

@@ -17,7 +17,7 @@ use crate::ir::scenario::Scenario;
 use crate::ir::{FunctionId, Kernel, Point, Scope};
 use crate::limits::TimedOut;
 use crate::settings::Checks;
-use crate::summary::{CycleId, Known, Level, Manner, Site, Summary};
+use crate::summary::{CycleId, Known, Level, Manner, Origin, Site, Summary};
 
 /// The goals of one fault that have not been closed.
 #[derive(Debug, Default)]
@@ -36,6 +36,7 @@ pub(super) struct Round<'a> {
     geometry: Geometry,
     invariants: rustc_hash::FxHashMap<CycleId, Vec<Known>>,
     counters: FxHashSet<crate::ir::ObjectId>,
+    follows_values: bool,
     pub open: IndexMap<Fault, Open>,
 }
 
@@ -48,13 +49,18 @@ impl<'a> Round<'a> {
         mut summary: Summary,
     ) -> Self {
         let geometry = Geometry::new(kernel, &mut summary);
-        let (invariants, counters, open) = Default::default();
-        Round { kernel, cfg, checks, ladder, summary, geometry, invariants, counters, open }
+        let (invariants, counters, follows_values, open) = Default::default();
+        Round { kernel, cfg, checks, ladder, summary, geometry, invariants, counters, follows_values, open }
     }
 
     fn subject(&self) -> Subject<'_> {
         let subject = Subject::new(self.kernel, self.cfg, self.checks, &self.summary, &self.geometry);
-        Subject { invariants: self.invariants.clone(), counters: self.counters.clone(), ..subject }
+        Subject {
+            invariants: self.invariants.clone(),
+            counters: self.counters.clone(),
+            follows_values: self.follows_values,
+            ..subject
+        }
     }
 
     /// Whether any thread satisfies the preconditions, if that can be told.
@@ -168,6 +174,7 @@ impl<'a> Round<'a> {
 
     /// Looks for the loop invariants and the counters of tickets that the open goals may need.
     pub fn strengthen(&mut self) {
+        self.follows_values = true;
         let subject = self.subject();
         let samples: Vec<&Goal> = self.open.values().flat_map(|open| open.goals.iter().take(4)).collect();
         let symbols =
@@ -198,6 +205,18 @@ impl<'a> Round<'a> {
     /// Whether a specification's load may see another thread's write.
     pub fn doubts_ghosts(&self) -> bool {
         self.open.values().flat_map(|open| &open.goals).any(|goal| goal.is_ghostly(&self.summary))
+    }
+
+    /// Whether a fault's query has values that the summary knows little of, so that its solutions may be far off.
+    pub fn is_vague(&self, faults: &[Fault]) -> Vec<bool> {
+        let subject = self.subject();
+        let unknown = |symbol| {
+            matches!(self.summary.symbols[symbol].origin, Origin::Carried(_) | Origin::Exit(_) | Origin::Handed(..))
+        };
+        let vague = |fault: &Fault| {
+            houdini::symbols(&self.open[fault].goals[0].pose(&subject, true, false).built.names).any(unknown)
+        };
+        faults.iter().map(vague).collect()
     }
 
     /// For each of these faults, scenarios from the first few of its goals that have any.

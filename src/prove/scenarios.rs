@@ -96,7 +96,7 @@ fn describe(subject: &Subject, posed: &Posed, model: Model) -> Scenario {
     }
     let mut scenario = Scenario { actors, ..Scenario::default() };
     for ((function, arguments), value) in evaluator.model.0 {
-        let Name::Symbol(symbol, thread) = posed.built.names[function.index()] else { continue };
+        let Name::Symbol(symbol, thread @ ..2) = posed.built.names[function.index()] else { continue };
         let shared = posed.relation == Relation::Alone
             || (summary.symbols[symbol].level == Level::Group && posed.relation == Relation::SameGroup);
         for actor in (0..scenario.actors.len()).filter(|&actor| actor == thread || shared) {

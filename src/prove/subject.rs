@@ -1,11 +1,12 @@
 //! A summary, with everything that its queries need worked out once.
 
+use dashu_int::IBig;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ir::cfg::Cfg;
 use crate::ir::{FunctionId, Kernel, ObjectId, Op, Sort, Table, Term, Threads};
 use crate::settings::Checks;
-use crate::summary::{Claim, CycleId, FactId, Known, Summary};
+use crate::summary::{Claim, CycleId, FactId, Known, Origin, Summary};
 
 /// The terms for a thread's place in the launch, in the summary's pool.
 #[derive(Clone, Debug, Default)]
@@ -56,6 +57,46 @@ pub(super) struct Subject<'a> {
     pub invariants: FxHashMap<CycleId, Vec<Known>>,
     /// The objects whose atomics hand out distinct tickets.
     pub counters: FxHashSet<ObjectId>,
+    /// Whether queries trace what is read after a barrier to the thread that wrote it.
+    pub follows_values: bool,
+    /// The first contents that the preconditions give, by the object's symbol.
+    pub tables: FxHashMap<FunctionId, Vec<Run>>,
+}
+
+/// Neighbouring cells with one value.
+pub(super) struct Run {
+    pub first: IBig,
+    pub last: IBig,
+    pub value: IBig,
+    /// No cell lies between it and the run before.
+    pub follows_on: bool,
+}
+
+fn tables(kernel: &Kernel, summary: &Summary) -> FxHashMap<FunctionId, Vec<Run>> {
+    let terms = &summary.terms;
+    let cell = |(&cell, &value): (&Term, &Term)| {
+        let [map, at] = terms.parts(cell, Op::Select)?;
+        let Origin::Initial(object) = summary.origin(map)? else { return None };
+        let numeric = [at, value].iter().all(|&term| matches!(terms.sort(term), Sort::Int | Sort::Bv(_)));
+        numeric.then_some((
+            summary.function_of(map)?,
+            terms.value(at)?,
+            terms.value(value)?,
+            kernel.objects[object].stride,
+        ))
+    };
+    let mut cells: Vec<_> = summary.fixed.iter().filter_map(cell).collect();
+    cells.sort_unstable();
+    let mut tables: FxHashMap<FunctionId, Vec<Run>> = FxHashMap::default();
+    for (function, at, value, stride) in cells {
+        let runs = tables.entry(function).or_default();
+        let follows_on = runs.last().is_none_or(|run| &run.last + stride == *at);
+        match runs.last_mut() {
+            Some(run) if follows_on && run.value == *value => run.last = at.clone(),
+            _ => runs.push(Run { first: at.clone(), last: at.clone(), value: value.clone(), follows_on }),
+        }
+    }
+    tables
 }
 
 impl<'a> Subject<'a> {
@@ -72,8 +113,21 @@ impl<'a> Subject<'a> {
             (None, _) => symbols_in(summary, fact.guard),
         });
         let precondition_symbols = summary.preconditions.iter().map(|&term| symbols_in(summary, term)).collect();
-        let (invariants, counters) = Default::default();
-        Subject { kernel, cfg, checks, summary, geometry, precondition_symbols, fact_symbols, invariants, counters }
+        let (invariants, counters, follows_values) = Default::default();
+        let tables = tables(kernel, summary);
+        Subject {
+            kernel,
+            cfg,
+            checks,
+            summary,
+            geometry,
+            precondition_symbols,
+            fact_symbols,
+            invariants,
+            counters,
+            follows_values,
+            tables,
+        }
     }
 
     /// Whether a term does anything with a map but select from it.

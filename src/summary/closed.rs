@@ -24,12 +24,15 @@ pub(super) struct Closure {
 struct Closer<'a> {
     terms: &'a mut Pool,
     counter: Term,
+    /// The loop's condition compares signed numbers.
+    signed: bool,
     closure: Closure,
 }
 
 /// Everything that changes in the loop mentions its counter, and is newer than it.
-pub(super) fn close(terms: &mut Pool, counter: Term, variables: Vec<Carried>) -> Closure {
-    let mut closer = Closer { terms, counter, closure: Closure::default() };
+pub(super) fn close(terms: &mut Pool, counter: Term, continues: Term, variables: Vec<Carried>) -> Closure {
+    let signed = terms.mentions(continues, |op| op == Op::SignedLess);
+    let mut closer = Closer { terms, counter, signed, closure: Closure::default() };
     let mut open = variables.clone();
     let mut regular = Vec::new();
     for _ in 0..16 {
@@ -97,6 +100,8 @@ impl Closer<'_> {
                 self.after_steps(first, step)
             });
             self.closure.progressions.push(Progression { width, unwrapped });
+            // Either would do. This is the one that is likely to be proved not to wrap.
+            return Some(convert(self.terms, unwrapped[usize::from(self.signed)], sort));
         }
         Some(self.after_steps(first, step))
     }

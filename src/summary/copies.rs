@@ -2,7 +2,7 @@
 //! any access that it makes before it has waited is checked against that record.
 
 use super::execute::{Executor, Slot, State};
-use super::{Footprint, HazardKind, Level, Manner};
+use super::{Footprint, HazardKind, Manner};
 use crate::ir::{Action, GroupCopy, Mode, ObjectId, Op, Point, Sort, Term};
 
 /// The parts of a record: whether it is pending, its event, and the start and extent of its source and its target.
@@ -43,7 +43,7 @@ impl<'a> Executor<'a> {
             record.extend([(part, footprint.index[0]), (part + 1, footprint.extent)]);
             self.record(point, state, (place.object, mode, Manner::Copy), footprint, None);
         }
-        self.forget(state, copy.to.object, Level::Thread);
+        self.forget(state, copy.to.object);
         let given = self.evaluate(state, copy.event);
         let number = self.exposure.copies.iter().position(|&other| other == point).map_or(0, |at| at + 1);
         let terms = &mut self.summary.terms;

@@ -16,6 +16,8 @@ pub(super) struct Exposure {
     pub written: FxHashSet<ObjectId>,
     /// Those that a store replaces whole, which may leave no trace in a thread's view.
     replaced: FxHashSet<ObjectId>,
+    /// Those that atomics or copies write.
+    unusual: FxHashSet<ObjectId>,
     /// The loads whose object is also written in one of their intervals.
     contested: FxHashSet<Point>,
     /// Lanes of a warp can be ordered within an interval.
@@ -29,6 +31,9 @@ impl Exposure {
         let mut has_ghosts = false;
         for (point, statement) in kernel.blocks.ids().flat_map(|block| kernel.statements(block)) {
             exposure.written.extend(writes(&statement.action));
+            if !matches!(statement.action, Action::Store { .. }) {
+                exposure.unusual.extend(writes(&statement.action));
+            }
             match &statement.action {
                 Action::Barrier(barrier) if barrier.scope < Scope::Group => exposure.warps_order = true,
                 Action::Store { place, .. } if place.index.is_empty() => drop(exposure.replaced.insert(place.object)),
@@ -83,7 +88,7 @@ impl Executor<'_> {
                 self.atomic(point, state, *target, place, update, *scope)
             }
             Action::Clobber { object } => {
-                self.forget(state, *object, Level::Thread);
+                self.forget(state, *object);
                 let everything = Footprint { index: SmallVec::new(), extent: self.summary.terms.int(1) };
                 self.record(point, state, (*object, Mode::Write, Manner::Plain), everything, None);
             }
@@ -113,8 +118,8 @@ impl Executor<'_> {
         state.slots.insert(Slot::Variable(target), value);
     }
 
-    pub(super) fn forget(&mut self, state: &mut State, object: ObjectId, level: Level) {
-        let contents = self.fresh(Origin::Other, level, self.kernel.objects[object].sort);
+    pub(super) fn forget(&mut self, state: &mut State, object: ObjectId) {
+        let contents = self.fresh(Origin::Other, Level::Thread, self.kernel.objects[object].sort);
         state.slots.insert(Slot::Memory(object), contents);
     }
 
@@ -246,7 +251,14 @@ impl Executor<'_> {
         });
         let site = self.site(state);
         let phase = self.fresh(Origin::Passed(Some(self.summary.barriers.len())), Level::Launch, Sort::Int);
-        self.summary.barriers.push(Arrival { point, site, scope: barrier.scope, orders_shared, orders_global });
+        self.summary.barriers.push(Arrival {
+            point,
+            site,
+            scope: barrier.scope,
+            orders_shared,
+            orders_global,
+            views: Vec::new(),
+        });
         state.slots.insert(Slot::Phase, phase);
         if let Some((target, _)) = barrier.count {
             self.havoc(
@@ -259,9 +271,28 @@ impl Executor<'_> {
         for (id, object) in self.kernel.objects.iter() {
             let ordered = if object.space == Space::Shared { orders_shared } else { orders_global };
             if ordered && self.may_change(state, id, barrier.scope) {
-                self.forget(state, id, Level::Group);
+                self.hand_over(state, id);
             }
         }
+    }
+
+    fn hand_over(&mut self, state: &mut State, id: ObjectId) {
+        let (object, barrier, checks) = (&self.kernel.objects[id], self.summary.barriers.len() - 1, self.checks);
+        let unchecked = checks.only_divergence
+            || checks.allow_early_exit
+            || (checks.only_intra_group && object.space == Space::Global);
+        let mut origin = Origin::Other;
+        if !unchecked
+            && !self.exposure.warps_order
+            && !self.exposure.unusual.contains(&id)
+            && !self.exposure.replaced.contains(&id)
+        {
+            let before = self.read(state, Slot::Memory(id));
+            self.summary.barriers[barrier].views.push((id, before));
+            origin = Origin::Handed(id, barrier);
+        }
+        let contents = self.fresh(origin, Level::Group, object.sort);
+        state.slots.insert(Slot::Memory(id), contents);
     }
 
     /// Whether a barrier can show a thread something new in an object: some path has written it since the group
@@ -273,8 +304,9 @@ impl Executor<'_> {
         }
         let memory = self.read(state, Slot::Memory(object));
         let symbol = self.summary.function_of(memory).map(|function| self.summary.symbols[function]);
-        let agreed =
-            symbol.is_some_and(|s| matches!(s.origin, Origin::Initial(_) | Origin::Other) && s.level <= Level::Group);
+        let agreed = symbol.is_some_and(|s| {
+            matches!(s.origin, Origin::Initial(_) | Origin::Handed(..) | Origin::Other) && s.level <= Level::Group
+        });
         !agreed || scope == Scope::Grid || self.checks.allow_early_exit || self.exposure.replaced.contains(&object)
     }
 }

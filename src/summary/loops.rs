@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 
-use super::closed::close;
+use super::closed::{Closure, close};
 use super::effects::writes;
 use super::execute::{Edge, Executor, Slot, State};
 use super::{Carried, Claim, Cycle, CycleId, FactId, Known, Level, Origin, Site, Unroll, copies};
@@ -15,6 +15,7 @@ use crate::limits::TimedOut;
 const MAX_TRIPS: u32 = 64;
 /// Nothing is unrolled that would take the statements run past this.
 const MAX_STEPS: u32 = 60_000;
+const MAX_STEPS_FOR_WITNESS: u32 = 3_000;
 
 /// How long the summary's lists were at some moment.
 #[derive(Clone, Copy)]
@@ -43,9 +44,9 @@ impl Executor<'_> {
     pub(super) fn run_loop(&mut self, id: LoopId, state: State) -> Result<Vec<Edge>, TimedOut> {
         let (mark, steps) = (self.mark(), self.steps);
         let iteration = self.run_iteration(id, &state)?;
-        let counter = self.summary.cycles[iteration.cycle].counter;
-        let closure = close(&mut self.summary.terms, counter, iteration.variables.clone());
-        let affordable = |trips: &u32| self.steps.saturating_add(trips.saturating_mul(self.steps - steps)) <= MAX_STEPS;
+        let closure = self.close(&iteration);
+        let limit = if let Unroll::UpTo(_) = self.strategy.unroll { MAX_STEPS_FOR_WITNESS } else { MAX_STEPS };
+        let affordable = |trips: &u32| self.steps.saturating_add(trips.saturating_mul(self.steps - steps)) <= limit;
         let affordable = (1..=MAX_TRIPS).take_while(affordable).last().unwrap_or(0);
         let terms = &self.summary.terms;
         let numeric = |v: &Carried| terms.value(v.first).is_some() && !terms.mentions(v.next, |op| op == Op::Select);
@@ -66,9 +67,13 @@ impl Executor<'_> {
         }
         self.undo(mark);
         let iteration = self.run_iteration(id, &state)?;
-        let counter = self.summary.cycles[iteration.cycle].counter;
-        let closure = close(&mut self.summary.terms, counter, iteration.variables.clone());
+        let closure = self.close(&iteration);
         Ok(self.leave(mark, iteration, closure, &state))
+    }
+
+    fn close(&mut self, iteration: &Iteration) -> Closure {
+        let cycle = &self.summary.cycles[iteration.cycle];
+        close(&mut self.summary.terms, cycle.counter, cycle.continues, iteration.variables.clone())
     }
 
     fn mark(&self) -> Mark {
@@ -233,13 +238,7 @@ impl Executor<'_> {
     }
 
     /// Puts the closed forms in place, and goes on from the iteration in which the loop is left.
-    fn leave(
-        &mut self,
-        mark: Mark,
-        iteration: Iteration,
-        closure: super::closed::Closure,
-        before: &State,
-    ) -> Vec<Edge> {
+    fn leave(&mut self, mark: Mark, iteration: Iteration, closure: Closure, before: &State) -> Vec<Edge> {
         let Iteration { cycle, mut exits, phase, .. } = iteration;
         let counter = self.summary.cycles[cycle].counter;
         let mut forms = closure.forms;
@@ -285,7 +284,9 @@ impl Executor<'_> {
             all.extend(site(&mut access.site).into_iter().chain(&mut access.footprint.index).chain(&mut access.value));
             all.push(&mut access.footprint.extent);
         }
-        all.extend(summary.barriers[mark.barriers..].iter_mut().flat_map(|barrier| site(&mut barrier.site)));
+        for barrier in &mut summary.barriers[mark.barriers..] {
+            all.extend(site(&mut barrier.site).into_iter().chain(barrier.views.iter_mut().map(|view| &mut view.1)));
+        }
         for hazard in &mut summary.hazards[mark.hazards..] {
             all.extend(site(&mut hazard.site).into_iter().chain([&mut hazard.condition]));
         }

@@ -77,7 +77,9 @@ pub(crate) enum Origin {
     Exit(CycleId),
     /// A phase: the thread last passed this entry of [`Summary::barriers`], or none since it started.
     Passed(Option<usize>),
-    /// Memory after a barrier, and other values of which nothing is known.
+    /// An object after a barrier at which each cell that a thread has written keeps that thread's value.
+    Handed(ObjectId, usize),
+    /// Anything else of which nothing is known.
     Other,
 }
 
@@ -190,6 +192,15 @@ pub(crate) struct Arrival {
     /// Whether every thread in its scope takes part, and it certainly orders that space.
     pub orders_shared: bool,
     pub orders_global: bool,
+    /// The thread's view, just before, of each object that is [`Origin::Handed`] over here.
+    pub views: Vec<(ObjectId, Term)>,
+}
+
+/// What a thread sees of an object just before a barrier.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Handover {
+    pub barrier: usize,
+    pub before: Term,
 }
 
 /// Something that goes wrong in one thread, if it gets to the site and the condition holds.

@@ -13,7 +13,7 @@ impl Executor<'_> {
             kernel.preconditions.iter().map(|clause| self.evaluate(state, clause.condition)).collect();
         self.require(state, given);
         let Threads::Grid(grid) = &kernel.threads else { return };
-        let mut bounds = Vec::new();
+        let mut bounds = std::mem::take(&mut self.summary.preconditions);
         for (&id, &size) in grid.local_id.iter().zip(&grid.group_size).chain(grid.group_id.iter().zip(&grid.num_groups))
         {
             let [id, size] = [id, size].map(|f| self.summary.constant(f, kernel.functions[f].result));
@@ -54,7 +54,8 @@ impl Executor<'_> {
             }
         }
         if self.summary.fixed.len() > before {
-            state.terms_mut().for_each(|term| *term = self.summary.terms.substitute(*term, &mut replacements));
+            let stale = state.terms_mut().chain(&mut self.summary.preconditions);
+            stale.for_each(|term| *term = self.summary.terms.substitute(*term, &mut replacements));
         }
         self.summary.preconditions.extend(conditions);
     }
