@@ -1,0 +1,10 @@
+//pass
+//--blockDim=64 --gridDim=1
+
+// A barrier in a function is another barrier at each call.
+__device__ void meet() { __syncthreads(); }
+
+__global__ void two_calls() {
+  if (blockIdx.x < 32) meet();
+  else meet();
+}

@@ -1,0 +1,9 @@
+//pass
+//--blockDim=64 --gridDim=1
+
+// The result of `__syncthreads_or` is the same in the whole block.
+__global__ void vote(const int *in) {
+  bool mine = in[threadIdx.x] > 0;
+  bool anyone = __syncthreads_or(mine);
+  if (anyone) __syncthreads();
+}

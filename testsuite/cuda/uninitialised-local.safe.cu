@@ -1,0 +1,11 @@
+//pass
+//--blockDim=64 --gridDim=1
+
+// A variable that a loop declares starts afresh on each turn.
+__global__ void stale(int *out) {
+  int index = threadIdx.x;
+  for (int turn = 0; turn < 2; turn++) {
+    if (turn == 0) index = threadIdx.x;
+    if (turn == 1) out[index] = threadIdx.x;
+  }
+}

@@ -1,0 +1,5 @@
+//pass
+//--blockDim=64 --gridDim=1
+
+// Unsigned arithmetic wraps.
+__global__ void spread(char *out) { out[threadIdx.x << 26] = threadIdx.x; }

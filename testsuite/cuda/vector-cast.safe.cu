@@ -1,0 +1,8 @@
+//pass
+//--blockDim=64 --gridDim=1
+
+// A `float4` covers four floats.
+__global__ void wide(float *out, const float4 *in) {
+  ((float4 *)out)[threadIdx.x] = in[threadIdx.x];
+  out[4 * threadIdx.x + 3] += 1.0f;
+}
