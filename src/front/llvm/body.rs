@@ -21,7 +21,7 @@ pub(super) fn parse<'t>(module: &Module<'t>, header: &'t str, text: &'t str) -> 
     let mut current = (blocks.len() == 1).then(|| Label::new(0));
     for line in lines.iter().filter(|line| !line.starts_with(' ')) {
         let name = Cursor::new(line).label()?;
-        parser.labels.insert(name, blocks.push(Block { name, instructions: Vec::new() }));
+        parser.labels.insert(name, blocks.push(Block::default()));
     }
     for line in lines {
         if line.starts_with(' ') {

@@ -34,7 +34,6 @@ pub(crate) enum Passing {
 
 #[derive(Debug, Default)]
 pub(crate) struct Block<'t> {
-    pub name: &'t str,
     /// The last is a terminator, unless the text is malformed.
     pub instructions: Vec<Instruction<'t>>,
 }

@@ -136,6 +136,11 @@ impl<'m> Lowering<'m, '_> {
     /// Loads scalars that lie one after another from `offset` on, in one access.
     fn load_run(&mut self, memory: MemoryId, offset: Term, run: &[(u64, &Type)]) -> Step<Value> {
         let size = run.iter().map(|part| bytes_of(part.1)).sum();
+        if matches!(run, [(_, Type::Pointer { .. })])
+            && let Some(pointer) = self.choose_pointer(memory, offset, size)
+        {
+            return Ok(Value::from_iter([pointer]));
+        }
         let (slot, table) = (self.promoted(memory, offset, size), self.facts.memories[memory].table.is_some());
         let in_table = self.fixed_range(memory, offset, size).filter(|_| table);
         let whole = slot.or(in_table).is_none().then(|| self.load_bits(memory, offset, size));
@@ -154,7 +159,24 @@ impl<'m> Lowering<'m, '_> {
         Ok(value)
     }
 
-    pub fn load_bits(&mut self, memory: MemoryId, offset: Term, size: u32) -> Term {
+    /// Reads a small promoted array of pointers at an index that varies, so that each keeps its one target.
+    fn choose_pointer(&mut self, memory: MemoryId, offset: Term, size: u32) -> Option<Scalar> {
+        let cells = self.slot(memory);
+        let varies = self.terms.value(offset).is_none() && !self.outlives_postcondition(memory);
+        let all_pointers =
+            cells.iter().all(|cell| matches!(cell.value, Scalar::Pointer(_)) && cell.range.size() == size);
+        (varies && all_pointers && self.facts.is_promoted(memory) && (1..=SMALL_TABLE).contains(&cells.len()))
+            .then_some(())?;
+        // Nothing uses this load, but its bounds can be checked.
+        self.load_bits(memory, offset, size);
+        let outside = Scalar::Pointer(self.pointer_to(Target::Invalid));
+        Some(cells.iter().rfold(outside, |rest, cell| {
+            let is_it = self.equals(offset, cell.range.start);
+            self.choose(is_it, &cell.value, &rest)
+        }))
+    }
+
+    fn load_bits(&mut self, memory: MemoryId, offset: Term, size: u32) -> Term {
         let (place, (target, term)) = (self.place(memory, offset, size), self.variable(None, Sort::Bv(8 * size)));
         self.defer_load(term, &place);
         self.emit(Action::Load { target, place, ghost: self.path.ghost });
@@ -170,8 +192,8 @@ impl<'m> Lowering<'m, '_> {
         {
             return Ok(Some(value));
         }
-        let name = self.facts.memories[memory].name.clone();
-        let mut value = Scalar::Bits(self.inexact(&name, &[offset], Sort::Bv(8 * size)));
+        let Origin::Global(name) = self.facts.memories[memory].origin else { return Err(malformed()) };
+        let mut value = Scalar::Bits(self.inexact(name, &[offset], Sort::Bv(8 * size)));
         if ty.is_pointer() {
             value = Scalar::Pointer(self.pointer_to(Target::Invalid));
         } else if cells.len() > SMALL_TABLE {
@@ -289,7 +311,9 @@ impl<'m> Lowering<'m, '_> {
                 let holder = &this.facts.memories[source];
                 let from_host = (holder.space == Space::Global && holder.table.is_none()).then_some(Target::Unknown);
                 this.facts.learn_held(memory, holder.holds.iter().copied().chain(from_host).collect::<Vec<_>>());
-                this.facts.memories[source].read_for_pointers |= this.facts.memories[memory].read_for_pointers;
+                if this.facts.memories[memory].read_for_pointers {
+                    this.facts.learn(source, |memory| &mut memory.read_for_pointers);
+                }
                 this.write(memory, to.offset, Range::new(0, size), &cells)
             })
         })

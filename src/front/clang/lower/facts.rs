@@ -54,6 +54,8 @@ pub(super) struct Memory<'m> {
     /// A buffer whose pointer the kernel tests for null.
     pub nullable: bool,
     pub alias: Option<Alias>,
+    /// The functions and variables that the kernel compares a buffer's pointer with.
+    pub candidates: BTreeSet<MemoryId>,
     /// The targets of the pointers that the kernel stores in it.
     pub holds: BTreeSet<Target>,
     /// A pointer has been loaded from it, so `holds` has been relied on.
@@ -115,6 +117,7 @@ impl<'m> Facts<'m> {
                 demoted: false,
                 nullable: false,
                 alias: None,
+                candidates: BTreeSet::new(),
                 holds: BTreeSet::new(),
                 read_for_pointers: false,
                 indexed_for_pointers: false,

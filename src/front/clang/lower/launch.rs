@@ -6,7 +6,7 @@ use super::facts::{MemoryId, Origin};
 use super::outline::Outline;
 use super::value::{Scalar, Value, bytes_of, leaves, of_pointer};
 use crate::front::llvm::{Function, Label, NodeId, Operation, Parameter, Passing, Type};
-use crate::ir::{Exit, Id, Op, Precondition, Sort, Term};
+use crate::ir::{Exit, Id, Op, Precondition, Sort, Space, Term};
 
 const DEFAULT_WARP: u32 = 32;
 
@@ -151,6 +151,25 @@ impl<'m, 't> Lowering<'m, 't> {
         }
         if !used.is_empty() {
             self.trust("the buffers of pointer arguments are large enough");
+        }
+        for id in self.objects.clone() {
+            let memory = &self.facts.memories[id];
+            let assumption = match memory.origin {
+                Origin::Global(_) if !used.is_empty() && memory.space == Space::Global && memory.table.is_none() => {
+                    format!("no pointer argument points into `{}`", memory.name)
+                }
+                Origin::Pointee(holder, Some(_)) => {
+                    format!("each pointer in `{}` is valid, and has a buffer of its own", self.memory_name(holder))
+                }
+                Origin::Pointee(holder, None) => {
+                    format!(
+                        "the pointers in `{}` are valid, and overlap nothing but each other",
+                        self.memory_name(holder)
+                    )
+                }
+                _ => continue,
+            };
+            self.trust(&assumption);
         }
     }
 

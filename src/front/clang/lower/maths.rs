@@ -41,6 +41,7 @@ impl Lowering<'_, '_> {
         let exact = EXACT.iter().find(|entry| is_in(entry.0, approximate.unwrap_or(name))).map(|entry| entry.1);
         let value = match (name, exact) {
             _ if is_in(STORES_FLOATS, name) || is_in(STORES_INTEGERS, name) => self.with_stores(name, call)?,
+            _ if call.has_pointers() || *call.result == Type::Void => return Ok(None),
             _ if is_in(GEOMETRIC, name) => self.pure(name, call)?,
             (_, Some(op)) if approximate.is_none() => self.lanewise(call, |this, lane| {
                 let arity = if matches!(op, FloatOp::Min | FloatOp::Max) { 2 } else { 1 };

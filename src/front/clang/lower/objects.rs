@@ -32,6 +32,9 @@ impl<'m, 't> Lowering<'m, 't> {
 
     pub fn memory_name(&self, memory: MemoryId) -> String {
         let memory = &self.facts.memories[memory];
+        if let Origin::Function(name) = memory.origin {
+            return readable(name);
+        }
         let own = || (!memory.name.is_empty()).then(|| memory.name.clone());
         own().or_else(|| self.variable_name(memory.variable)).unwrap_or_else(|| "temporary".into())
     }
@@ -117,14 +120,18 @@ impl<'m, 't> Lowering<'m, 't> {
             }
             root = alias.of;
         }
-        let pointer = Pointer { offset, ..self.pointer_to(Target::Memory(root)) };
-        if !self.facts.memories[id].nullable && !self.facts.memories[root].nullable {
-            return pointer;
+        let mut pointer = Scalar::Pointer(Pointer { offset, ..self.pointer_to(Target::Memory(root)) });
+        let [own, whole] = [id, root].map(|memory| &self.facts.memories[memory]);
+        let named =
+            own.candidates.union(&whole.candidates).map(|&other| (Target::Memory(other), self.memory_name(other)));
+        let others: Vec<_> =
+            named.chain((own.nullable || whole.nullable).then(|| (Target::Null, "NULL".into()))).collect();
+        for (target, name) in others {
+            let is_it = self.named_input(&format!("{} == {name}", self.facts.memories[id].name), Sort::Bool, false);
+            let then = Scalar::Pointer(self.pointer_to(target));
+            pointer = self.choose(is_it, &then, &pointer);
         }
-        let is_null = self.named_input(&format!("{} == NULL", self.facts.memories[id].name), Sort::Bool, false);
-        let null = Scalar::Pointer(self.pointer_to(Target::Null));
-        let either = self.choose(is_null, &null, &Scalar::Pointer(pointer));
-        self.as_pointer(&either)
+        self.as_pointer(&pointer)
     }
 
     pub fn named_input(&mut self, name: &str, sort: Sort, signed: bool) -> Term {
@@ -150,12 +157,7 @@ impl<'m, 't> Lowering<'m, 't> {
         let memory = &mut self.facts.memories[id];
         (memory.span, memory.space) = (span, Space::Global);
         memory.name = at.map_or(format!("*{name}[...]"), |at| format!("*({name} + {at} bytes)"));
-        if at.is_some() {
-            self.trust(&format!("each pointer that is read from `{name}` is valid, and has a buffer of its own"));
-            return self.buffer(id);
-        }
-        self.trust(&format!("the pointers that are read from `{name}` are valid, and overlap nothing but each other"));
-        self.absolute(Target::Memory(id), bits)
+        if at.is_some() { self.buffer(id) } else { self.absolute(Target::Memory(id), bits) }
     }
 
     pub fn describe_objects(&mut self) -> Table<ObjectId, Object> {

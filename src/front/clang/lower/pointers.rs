@@ -199,10 +199,18 @@ impl<'m> Lowering<'m, '_> {
         if other.targets[..] == [Target::Null] && !pointer.targets.contains(&Target::Null) {
             own.iter().for_each(|&memory| self.facts.learn(memory, |memory| &mut memory.nullable));
         }
-        if let (&[a], &[b]) = (&own[..], &others[..])
-            && self.facts.memories[a].space == self.facts.memories[b].space
-        {
-            self.facts.unite(a, b, true);
+        for &buffer in &own {
+            for named in other.memories() {
+                if matches!(self.facts.memories[named].origin, Origin::Function(_) | Origin::Global(_)) {
+                    self.facts.changed |= self.facts.memories[buffer].candidates.insert(named);
+                }
+            }
+            // A pointer that is one of several buffers is only being asked which.
+            for &second in others.iter().filter(|second| !own.contains(second) && !others.contains(&buffer)) {
+                if self.facts.memories[buffer].space == self.facts.memories[second].space {
+                    self.facts.unite(buffer, second, true);
+                }
+            }
         }
     }
 
@@ -214,6 +222,8 @@ impl<'m> Lowering<'m, '_> {
                 let term = self.bits(scalar, Sort::Bv(width));
                 if self.provenance.contains_key(&term) {
                     self.facts.learn_held(memory, [Target::Unknown]);
+                } else if let Some((source, _)) = self.source_of(term) {
+                    self.facts.learn_held(memory, self.facts.memories[source].holds.clone());
                 }
                 return Ok(term);
             }
@@ -242,7 +252,7 @@ impl<'m> Lowering<'m, '_> {
     /// The pointer that some bits stand for, which were loaded from this offset of some memory.
     fn unpack(&mut self, bits: Term, memory: MemoryId, offset: Term) -> Pointer {
         let width = self.terms.sort(bits).width();
-        self.facts.memories[memory].read_for_pointers = true;
+        self.facts.learn(memory, |memory| &mut memory.read_for_pointers);
         let holder = &self.facts.memories[memory];
         let (held, fresh) = (holder.holds.clone(), self.known(offset).is_some_and(|at| holder.fresh.contains(&at)));
         if held.contains(&Target::Unknown) || width < 32 {

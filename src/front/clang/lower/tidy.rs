@@ -120,7 +120,7 @@ fn absorb(kernel: &mut Kernel, block: BlockId, entries: &mut Table<BlockId, u32>
         if entries[next] != 1 || !kernel.blocks[next].statements.is_empty() || ![then, otherwise].contains(&other) {
             continue;
         }
-        // `onward` is reached only if both branches lead to it. An `Ite` evaluates the second only after the first.
+        // `onward` is reached only if both branches lead to it.
         let (onward, second) = if then == other { (otherwise, kernel.terms.not(second)) } else { (then, second) };
         let first = if taken { condition } else { kernel.terms.not(condition) };
         let condition = kernel.terms.and(first, second);
