@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 use crate::ir::{Action, Kernel, Point};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Mark {
+pub(super) enum Mark {
     Start,
     Commit,
     Wait,
@@ -20,6 +20,12 @@ const MARKS: [(&str, Mark); 3] = [
     ("the commit of a thread's asynchronous copies", Mark::Commit),
     ("the wait for a thread's asynchronous copies", Mark::Wait),
 ];
+
+impl Mark {
+    pub fn action(self) -> Action {
+        Action::Unsupported { message: format!("racefree cannot model {}", MARKS[self as usize].0) }
+    }
+}
 
 fn mark(action: &Action) -> Option<Mark> {
     let Action::Unsupported { message } = action else { return None };

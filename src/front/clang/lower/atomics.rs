@@ -4,7 +4,7 @@ use super::emit::{Lowering, Step, malformed, unsupported};
 use super::integers::Integer;
 use super::value::{Pointer, Scalar, Target, Value, bytes_of, of_term, sort_of};
 use crate::front::llvm::{Atomicity, Operation, Type};
-use crate::ir::{Action, Barrier, FloatOp, GroupCopy, Op, Scope, Sort, Term, Update};
+use crate::ir::{Action, Barrier, FloatOp, GroupCopy, Op, Scope, Sort, Space, Term, Update};
 
 /// What an atomic does to its cell.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -253,8 +253,7 @@ impl<'m> Lowering<'m, '_> {
         }
         self.each_memory(ends[1], false, |this, source| {
             this.each_memory(ends[0], true, |this, destination| {
-                if [source, destination].iter().any(|&end| this.facts.memories[end].space == crate::ir::Space::Private)
-                {
+                if [source, destination].iter().any(|&end| this.facts.memories[end].space == Space::Private) {
                     return unsupported("an asynchronous copy of private memory");
                 }
                 this.facts.learn_held(destination, [Target::Unknown]);

@@ -6,7 +6,7 @@ use super::emit::{Lowering, Step, malformed, unsupported};
 use super::function::readable;
 use super::integers::Integer;
 use super::launch::Extent;
-use super::value::{Pointer, Scalar, Value, count_leaves, leaves, of_pointer, of_term, sort_of};
+use super::value::{Pointer, Scalar, Target, Value, count_leaves, leaves, of_pointer, of_term, sort_of};
 use crate::front::llvm::{Call, Function, Passing, Type, base_name};
 use crate::ir::{Action, Check, Exit, Language, Op, Role, Scope, Sort, Term};
 
@@ -262,7 +262,7 @@ impl<'m, 't> Lowering<'m, 't> {
             _ if name.starts_with("clobber") => {
                 let pointer = self.pointer_at(call, call.arguments.len().saturating_sub(1))?;
                 self.each_memory(&pointer, true, |this, memory| {
-                    this.facts.learn_held(memory, [super::value::Target::Unknown]);
+                    this.facts.learn_held(memory, [Target::Unknown]);
                     if this.facts.is_promoted(memory) {
                         this.facts.learn(memory, |memory| &mut memory.demoted);
                     }

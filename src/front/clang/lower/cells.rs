@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::emit::Lowering;
 use super::facts::MemoryId;
 use super::value::{Scalar, Target};
-use crate::ir::{Op, Sort, Term};
+use crate::ir::{Action, Op, Sort, Term};
 
 /// Some bytes of a slot. Larger ranges sort first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -115,7 +115,7 @@ impl Lowering<'_, '_> {
             return Scalar::Pointer(self.pointer_to(Target::Invalid));
         }
         let (target, term) = self.variable(self.slot_name(memory, range), Sort::Bv(8 * range.size()));
-        self.emit(crate::ir::Action::Havoc { target, guess: false });
+        self.emit(Action::Havoc { target, guess: false });
         self.write_slot(memory, range, Scalar::Bits(term));
         Scalar::Bits(term)
     }

@@ -10,7 +10,7 @@ use super::source_types::SourceType;
 use super::strides::strides;
 use super::value::{Pointer, Scalar, Target, bytes_of, leaves};
 use crate::front::llvm::{Global, NodeId, Value};
-use crate::ir::{Id, Language, Layout, Object, ObjectId, Op, Precondition, Sort, Space, Table, Term};
+use crate::ir::{Id, Language, Layout, Object, ObjectId, Op, Precondition, Role, Sort, Space, Table, Term};
 
 /// How many pointers in a row, each read through the one before, get buffers of their own.
 const MAX_POINTEE_DEPTH: usize = 3;
@@ -135,7 +135,7 @@ impl<'m, 't> Lowering<'m, 't> {
     }
 
     pub fn named_input(&mut self, name: &str, sort: Sort, signed: bool) -> Term {
-        self.apply(name, crate::ir::Role::Input { signed }, &[], sort)
+        self.apply(name, Role::Input { signed }, &[], sort)
     }
 
     /// The pointer that the host left at an offset of some memory, where `bits` were loaded.

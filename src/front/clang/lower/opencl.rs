@@ -9,7 +9,7 @@ use super::integers::Integer;
 use super::launch::Extent;
 use super::value::{Pointer, Scalar, Target, Value, count_leaves, of_pointer, of_term, sort_of};
 use crate::front::llvm::{CastOp, Order, Predicate, Type};
-use crate::ir::{Action, FloatOp, Layout, Op, Scope, Sort, Space, Term};
+use crate::ir::{Action, FloatOp, Layout, Op, Role, Scope, Sort, Space, Term};
 
 const EXTENTS: [(&str, Extent); 8] = [
     ("get_local_id", Extent::LocalId),
@@ -342,6 +342,9 @@ impl Lowering<'_, '_> {
 
     fn image(&mut self, call: &Invocation) -> Step<Value> {
         let image = self.pointer_at(call, 0)?;
+        if is_in("get_image_width get_image_height get_image_depth", call.name) {
+            return Ok(of_term(self.apply(call.name, Role::Input { signed: false }, &[image.selector], Sort::Bv(31))));
+        }
         let writable = !call.mangling.contains("_ro");
         if call.name.starts_with("get_") || !writable {
             // Nothing changes it, so this is a function of which image it is, the sampler and the coordinates.

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::front::llvm::{Body, Instruction, Label, Operand, Operation, Register, Type, base_name};
+use crate::front::llvm::{Body, Instruction, Label, Operand, Operation, Register, Type, Value, base_name};
 use crate::ir::cfg::Dominators;
 use crate::ir::{Id, Table};
 
@@ -133,7 +133,7 @@ fn updates_in_place(load: &Instruction, change: &Instruction, store: &Instructio
     };
     let one_location = load.location.is_some() && load.location == store.location && load.location == change.location;
     let merges = !matches!(&change.operation, Operation::Shuffle { right, .. }
-        if right.value == crate::front::llvm::Value::Undefined);
+        if right.value == Value::Undefined);
     from == to && *ty == value.ty && value.register() == change.result && one_location && merges
 }
 

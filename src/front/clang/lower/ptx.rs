@@ -5,7 +5,8 @@ use std::sync::Arc;
 use super::atomics::{Atomic, Change};
 use super::builtins::{Invocation, is_in};
 use super::emit::{Lowering, Step, Stop, malformed, unsupported};
-use super::value::{Pointer, Scalar, Value, leaves, of_term};
+use super::value::{Pointer, Scalar, Value, leaves, of_pointer, of_term};
+use crate::front::clang::thread_copies::Mark;
 use crate::front::llvm::{Type, unescape};
 use crate::ir::{Action, Exit, Op, Scope, Sort, Term};
 
@@ -125,7 +126,7 @@ impl Lowering<'_, '_> {
         let is_address = matches!(&input[..], [Scalar::Pointer(_)])
             || matches!(&input[..], [Scalar::Bits(term)] if self.provenance.contains_key(term));
         if is_address {
-            return self.single_pointer(input).ok().map(super::value::of_pointer);
+            return self.single_pointer(input).ok().map(of_pointer);
         }
         (statements.len() == 1 && first.words[0] == "mov").then(|| input.clone())
     }
@@ -159,6 +160,19 @@ impl Lowering<'_, '_> {
             }
             (["bar" | "barrier", ..], [id]) if statement.has("sync") && id.parse::<u8>().is_ok() => {
                 self.full_barrier(Scope::Group, None)
+            }
+            (["cp", "async", "ca" | "cg", ..], [to, from, sizes @ ..]) if !statement.has("L2::cache_hint") => {
+                self.thread_copy([to, from], sizes, operands)?
+            }
+            (["cp", "async", "commit_group"], []) => self.emit(Mark::Commit.action()),
+            (["cp", "async", "wait_all"], []) => {
+                [Mark::Commit, Mark::Wait].iter().for_each(|mark| self.emit(mark.action()))
+            }
+            (["cp", "async", "wait_group"], [pending]) => {
+                let pending = self.ptx_term(pending, operands, &Type::Int(32))?;
+                if self.terms.is(pending, 0) {
+                    self.emit(Mark::Wait.action());
+                }
             }
             (["membar" | "fence", ..], _) => self.emit(Action::Fence),
             (["trap" | "brkpt"], _) => return Ok(self.abort("the kernel traps")),
@@ -211,6 +225,20 @@ impl Lowering<'_, '_> {
             Scalar::Bits(self.fit(term, Sort::Bv(register.bits()), signed))
         };
         Ok(value.iter().zip(&registers).map(widen).collect())
+    }
+
+    /// `cp.async`. A second size says how many bytes are read; the rest are set to zero.
+    fn thread_copy(&mut self, ends: [&str; 2], sizes: &[&str], operands: &Operands) -> Step<()> {
+        let (to, from) = (self.ptx_address(ends[0], operands)?, self.ptx_address(ends[1], operands)?);
+        let (&[size] | &[size, _]) = sizes else { return Err(malformed()) };
+        let mut bytes =
+            |operand: &str| self.ptx_term(operand, operands, &Type::Int(32)).map(|term| self.terms.as_int(term, false));
+        let (size, read) = (bytes(size)?, bytes(sizes[sizes.len() - 1])?);
+        self.emit(Mark::Start.action());
+        self.copy(&to, &from, read)?;
+        let (rest, zeros) = (self.advance(&to, read), self.terms.binary(Op::Sub, size, read));
+        let zero = self.terms.constant(Sort::Bv(8), 0);
+        self.fill(&rest, zero, zeros)
     }
 
     /// Eight lanes for each matrix give the address of a row of 16 bytes, which the warp shares out.
