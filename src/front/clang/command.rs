@@ -15,7 +15,7 @@ use crate::settings::Input;
 /// No pass runs, since even the mildest can delete or invent an access.
 const COMMON: &str = "-S -emit-llvm -O0 -Xclang -disable-O0-optnone -Xclang -disable-llvm-passes \
     -fno-discard-value-names -fbracket-depth=2000 -fintegrated-cc1 -fdebug-compilation-dir=/ \
-    -Wno-everything -W#pragma-messages -ferror-limit=1000 -fno-spell-checking -fno-crash-diagnostics \
+    -Wno-everything -Wsystem-headers -W#pragma-messages -ferror-limit=1000 -fno-spell-checking -fno-crash-diagnostics \
     -fno-caret-diagnostics -fno-color-diagnostics -fno-diagnostics-show-option -fno-diagnostics-fixit-info \
     -Xclang -fno-diagnostics-use-presumed-location";
 

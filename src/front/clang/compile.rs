@@ -115,6 +115,10 @@ impl<'a> Unit<'a> {
         Some((text.ok()?, repairs))
     }
 
+    pub fn may_hold_kernels(&self) -> bool {
+        self.language == Language::OpenCl || (self.needs.mentions("__global__") && self.missing_headers.is_empty())
+    }
+
     pub fn rejection(&self) -> Failure {
         Failure::Rejected(self.first_errors.iter().take(MAX_ERRORS).cloned().collect())
     }

@@ -1,7 +1,7 @@
 //! Turns a C expression over a kernel's arguments and launch sizes, as `--requires` takes it, into a term.
 
 use super::tokens::{Kind, Token, tokens};
-use crate::ir::{Kernel, Op, Role, Sort, Term, Threads};
+use crate::ir::{FunctionId, Kernel, Op, Role, Sort, Term, Threads};
 
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Error {
@@ -38,12 +38,13 @@ struct Parser<'a> {
     tokens: Vec<Token<'a>>,
     next: usize,
     kernel: &'a mut Kernel,
+    floats: &'a [FunctionId],
     long_bits: u32,
 }
 
-/// Arithmetic wraps, and `long_bits` is the width of `size_t`.
-pub(super) fn parse(text: &str, kernel: &mut Kernel, long_bits: u32) -> Result<Term, Error> {
-    let mut parser = Parser { text, tokens: tokens(text).collect(), next: 0, kernel, long_bits };
+/// Arithmetic wraps, the arguments among `floats` are refused, and `long_bits` is the width of `size_t`.
+pub(super) fn parse(text: &str, kernel: &mut Kernel, floats: &[FunctionId], long_bits: u32) -> Result<Term, Error> {
+    let mut parser = Parser { text, tokens: tokens(text).collect(), next: 0, kernel, floats, long_bits };
     if parser.tokens.len() > MAX_TOKENS {
         return Err(Error::Malformed(format!("it has more than {MAX_TOKENS} tokens")));
     }
@@ -238,6 +239,9 @@ impl<'a> Parser<'a> {
         while self.eat(".") {
             name = format!("{name}.{}", self.peek());
             self.next += 1;
+        }
+        if self.floats.iter().any(|&function| self.kernel.functions[function].name == name) {
+            return Err(Error::Malformed(format!("`{name}` is no integer")));
         }
         self.name(&name).ok_or(Error::UnknownName(name))
     }

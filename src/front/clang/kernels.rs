@@ -11,7 +11,7 @@ use super::lower::{self, Device, Entry, Request};
 use super::outline::Outline;
 use super::repair::GAP;
 use super::{launch, names, thread_copies};
-use crate::front::llvm::{Function, Location, Module, NodeId, Operation, base_name};
+use crate::front::llvm::{Function, Location, Module, NodeId, Operation, Type, base_name};
 use crate::front::{Failure, Lowered};
 use crate::ir::{Kernel, LaunchOrigin};
 use crate::limits::Deadline;
@@ -158,7 +158,7 @@ impl<'t> Reader<'_, 't> {
                     thread_copies::settle(&mut device.kernel);
                     self.constrain_launch(&mut device, entry, launches, complete || !same_buffer.is_empty());
                     self.disclose(&mut device.kernel, &reached);
-                    self.constrain_arguments(device)
+                    self.constrain_arguments(device, entry)
                 }
                 Err(lower::Error::Unsupported(reason)) => Lowered::Unsupported { name: request.name, span, reason },
                 Err(lower::Error::TimedOut) => return Err(Failure::TimedOut),
@@ -207,13 +207,16 @@ impl<'t> Reader<'_, 't> {
         launch::require_one_of(&mut device.kernel, cases);
     }
 
-    fn constrain_arguments(&self, mut device: Device) -> Lowered {
+    fn constrain_arguments(&self, mut device: Device, entry: &Entry<'_, 't>) -> Lowered {
+        let parameters = self.device.module.body(entry.function).into_iter().flat_map(|body| &body.parameters);
+        let floats = parameters.zip(&device.arguments).filter(|(it, _)| matches!(it.ty.lane(), Type::Float(_)));
+        let floats: Vec<_> = floats.flat_map(|(_, argument)| argument.scalars()).map(|scalar| scalar.1).collect();
         let input = self.device.unit.input;
         let (name, span) = (device.kernel.name.clone(), device.kernel.span);
         let mut fixed = input.kernel_args.iter().filter(|(wanted, _)| names::matches(wanted, &name));
         let bits = input.pointer_bits.unwrap_or(64);
         let outcome = fixed.try_for_each(|(_, values)| launch::fix_arguments(&mut device, values)).and_then(|()| {
-            input.requires.iter().try_for_each(|text| launch::require_text(&mut device.kernel, text, bits))
+            input.requires.iter().try_for_each(|text| launch::require_text(&mut device.kernel, text, &floats, bits))
         });
         match outcome {
             Ok(()) => Lowered::Ready(Box::new(device.kernel)),

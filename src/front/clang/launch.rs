@@ -2,7 +2,7 @@
 
 use super::condition;
 use super::lower::{Argument, Device, Entry};
-use crate::ir::{Grid, Kernel, Language, Op, Precondition, Sort, Term, Threads};
+use crate::ir::{FunctionId, Grid, Kernel, Language, Op, Precondition, Sort, Term, Threads};
 use crate::settings::Launch;
 
 const MAX_GROUP_THREADS: u64 = 1024;
@@ -228,8 +228,13 @@ pub(super) fn fix_arguments(device: &mut Device, values: &[Option<u128>]) -> Res
 }
 
 /// `--requires`. One that names something that this kernel lacks is meant for another.
-pub(super) fn require_text(kernel: &mut Kernel, text: &str, pointer_bits: u32) -> Result<(), String> {
-    match condition::parse(text, kernel, pointer_bits) {
+pub(super) fn require_text(
+    kernel: &mut Kernel,
+    text: &str,
+    floats: &[FunctionId],
+    pointer_bits: u32,
+) -> Result<(), String> {
+    match condition::parse(text, kernel, floats, pointer_bits) {
         Ok(term) => {
             require(kernel, vec![term]);
             kernel.assumptions.push(format!("`{text}` holds"));
@@ -244,7 +249,7 @@ pub(super) fn require_text(kernel: &mut Kernel, text: &str, pointer_bits: u32) -
 
 impl Argument {
     /// Its constants, each with its offset in bytes.
-    pub(super) fn scalars(&self) -> Vec<(u64, crate::ir::FunctionId)> {
+    pub(super) fn scalars(&self) -> Vec<(u64, FunctionId)> {
         match self {
             Argument::Scalar(function) => vec![(0, *function)],
             Argument::Pointer => Vec::new(),

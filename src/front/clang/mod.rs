@@ -89,7 +89,7 @@ pub(crate) fn lower(
     }
     if results.is_empty() {
         // Code that is too broken to show its kernels is not a file without any.
-        let is_broken = entries.is_empty() && !unit.first_errors.is_empty() && unit.missing_headers.is_empty();
+        let is_broken = entries.is_empty() && !unit.first_errors.is_empty() && unit.may_hold_kernels();
         return Err(if is_broken { unit.rejection() } else { Failure::NoKernel });
     }
     results.sort_by_key(|(span, _)| *span);

@@ -2,12 +2,15 @@
 
 use cpp_demangle::{DemangleOptions, Symbol};
 
+/// What the demangler adds, as in `k<(unsigned int)32>`.
+const NOISE: [&str; 4] = ["(anonymous namespace)::", "(unsigned int)", "(unsigned long)", "(long)"];
+
 /// With its namespaces and template arguments, but no parameters.
 pub(super) fn demangle(name: &str) -> String {
     let options = DemangleOptions::new().no_params().no_return_type();
     let demangled = || Symbol::new(name).ok()?.demangle_with_options(&options).ok();
     let plain = name.starts_with("_Z").then(demangled).flatten().unwrap_or_else(|| name.to_owned());
-    plain.replace("(anonymous namespace)::", "")
+    NOISE.iter().fold(plain, |name, noise| name.replace(noise, ""))
 }
 
 fn without_arguments(name: &str) -> &str {

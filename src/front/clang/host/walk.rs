@@ -231,7 +231,9 @@ impl<'m, 't> Walk<'m, 't> {
             if self.built_in(frame, state, name, &arguments) {
                 return Some(Some(self.unknown(&call.result)));
             }
-            if let Some(body) = self.body_to_follow(name).filter(|body| body.parameters.len() == arguments.len()) {
+            if let Some(body) =
+                self.body_to_follow(name, &arguments).filter(|body| body.parameters.len() == arguments.len())
+            {
                 let next = self.frames.len() + 1;
                 let id = *self.frames.entry((frame.id, label, index)).or_insert(next);
                 self.copy_arguments(state, id, body, &mut arguments);
@@ -249,7 +251,7 @@ impl<'m, 't> Walk<'m, 't> {
         Some(Some(self.unknown(&call.result)))
     }
 
-    fn body_to_follow(&self, name: &'t str) -> Option<&'m Body<'t>> {
+    fn body_to_follow(&self, name: &'t str, arguments: &[Value]) -> Option<&'m Body<'t>> {
         let is_running = self.stack.iter().any(|running| running.0 == name);
         if is_running || self.stack.len() > MAX_DEPTH || self.steps > MAX_STEPS {
             return None;
@@ -257,8 +259,9 @@ impl<'m, 't> Walk<'m, 't> {
         let body = self.program.walkable(self.module.function(name)?)?;
         let length = || body.blocks.iter().map(|(_, block)| block.instructions.len()).sum::<usize>();
         let depth = || self.stack.iter().rev().take_while(|running| !self.program.launches(running.0)).count();
-        (self.program.launches(name) || (depth() < MAX_HELPER_DEPTH && length() <= MAX_HELPER_INSTRUCTIONS))
-            .then_some(body)
+        let is_launcher = |value: &Value| matches!(value, Value::Function(given) if self.program.launches(given));
+        let may_launch = self.program.launches(name) || arguments.iter().any(is_launcher);
+        (may_launch || (depth() < MAX_HELPER_DEPTH && length() <= MAX_HELPER_INSTRUCTIONS)).then_some(body)
     }
 
     fn copy_arguments(&mut self, state: &mut State<'t>, id: FrameId, body: &Body<'t>, arguments: &mut [Value<'t>]) {

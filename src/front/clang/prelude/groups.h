@@ -29,7 +29,8 @@ struct thread_group {
     if (__scope == __RACEFREE_GROUP) __syncthreads();
     else if (__scope == __RACEFREE_GRID) __racefree_barrier(__RACEFREE_GRID, true, true);
     else if (__scope > 32) __racefree_unsupported("the synchronisation of a group whose members are not known");
-    else __racefree_warp_barrier(0xffffffffu >> (32 - __scope) << (__rank_in_block() % 32 / __scope * __scope));
+#define __RF_TILE(n) else if (__scope == n) __racefree_barrier(n, true, true);
+    __RF_TILE(32) __RF_TILE(16) __RF_TILE(8) __RF_TILE(4) __RF_TILE(2)
   }
 };
 
@@ -94,7 +95,7 @@ template <unsigned Size, class Parent> __RF_D thread_block_tile<Size, Parent> ti
   return {(unsigned)p.thread_rank() / Size, ((unsigned)p.size() + Size - 1) / Size};
 }
 __RF_D thread_group tiled_partition(const thread_group &p, unsigned n) {
-  return {p.__scope > 32 || n - 1 > 31 ? 0x100 : (int)n};
+  return {p.__scope > 32 || n - 1 > 31 || (n & (n - 1)) ? 0x100 : (int)n};
 }
 __RF_D thread_block_tile<1> this_thread() { return {thread_group::__rank_in_block(), thread_group::__block_size()}; }
 

@@ -9,6 +9,7 @@ typedef enum {
 
 //@ <cublas_v2.h> <cublas.h> <cublasLt.h>
 #define CUBLAS_API_H_
+typedef cudaDataType cublasDataType_t;
 typedef struct cublasContext *cublasHandle_t;
 typedef struct cublasLtContext *cublasLtHandle_t;
 typedef struct __rf_matmul *cublasLtMatmulDesc_t, *cublasLtMatrixLayout_t, *cublasLtMatmulPreference_t;
