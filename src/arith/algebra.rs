@@ -290,7 +290,7 @@ impl Algebra {
     }
 
     /// A polynomial's range where a condition holds, which matters for `min` and `max`.
-    fn range_if(&mut self, poly: &Poly, condition: FormulaId) -> Interval {
+    pub fn range_if(&mut self, poly: &Poly, condition: FormulaId) -> Interval {
         let range = self.range(poly);
         let (own, factor) = poly.primitive();
         match self.formula(condition) {

@@ -59,6 +59,14 @@ impl Case {
         Ok(())
     }
 
+    /// Adds the condition of a split. It goes to the front, as it bears on what has just failed.
+    pub fn suppose(&mut self, algebra: &mut Algebra, condition: FormulaId) -> Result<(), Contradiction> {
+        let before = self.facts.len();
+        self.assume(algebra, condition)?;
+        self.facts.rotate_left(before);
+        Ok(())
+    }
+
     /// Records a sum's range, and what that leaves for each of its atoms.
     fn learn(&mut self, algebra: &mut Algebra, terms: &Terms, range: Interval) -> Result<(), Contradiction> {
         let mut range = range;

@@ -27,6 +27,7 @@ use split::{Split, Splitter};
 use trial::Trial;
 
 use crate::ir::query::{Answer, Query};
+use crate::ir::{Id, Op, Term};
 use crate::limits::Deadline;
 
 /// How many times in a row a value is guessed.
@@ -55,17 +56,27 @@ pub(crate) fn solve(query: &Query, work: i64, oracle: Option<Oracle>, deadline: 
     }
 }
 
-/// Small facts are read first: they are mostly bounds, which rule out wrap-around in the rest.
+/// Small facts are read first: they are mostly bounds, which rule out wrap-around in the rest. The others follow by
+/// how large a term they share with the first two, since the search splits on them in this order.
 fn read(query: &Query, lowering: &mut Lowering, algebra: &mut Algebra) -> Result<Case, Contradiction> {
     let terms = &query.terms;
-    let leaf = |&term: &crate::ir::Term| terms.operands(term).is_empty();
-    let small = |&fact: &crate::ir::Term| {
-        let comparison = terms.parts(fact, crate::ir::Op::Not).map_or(fact, |[inner]| inner);
-        terms.operands(comparison).iter().all(leaf)
-    };
-    let (first, rest): (Vec<_>, Vec<_>) = query.facts.iter().copied().partition(small);
+    let mut central = vec![false; terms.len()];
+    terms.walk(query.facts.iter().copied().take(2), |term| !std::mem::replace(&mut central[term.index()], true));
+    // For each term: its depth, and that of its deepest part that is central.
+    let mut depths: Vec<(u32, u32)> = Vec::with_capacity(terms.len());
+    for (at, central) in central.into_iter().enumerate() {
+        let below = terms.operands(Term::new(at)).iter().map(|operand| depths[operand.index()]);
+        let (depth, shared) = below.fold((0, 0), |(a, b), (depth, shared)| (a.max(depth + 1), b.max(shared)));
+        depths.push((depth, if central { depth } else { shared }));
+    }
+    let mut order: Vec<(usize, Term)> = query.facts.iter().copied().enumerate().collect();
+    order.sort_by_key(|&(at, fact)| {
+        let comparison = terms.parts(fact, Op::Not).map_or(fact, |[inner]| inner);
+        let small = depths[comparison.index()].0 <= 1;
+        (!small, at.min(2), std::cmp::Reverse(if small { 0 } else { depths[fact.index()].1 }))
+    });
     let mut case = Case::default();
-    for fact in first.into_iter().chain(rest) {
+    for (_, fact) in order {
         let fact = lowering.formula(algebra, fact);
         case.assume(algebra, fact)?;
     }
@@ -143,7 +154,7 @@ impl Search<'_, '_> {
         stacker::maybe_grow(1 << 16, 1 << 22, || {
             for &condition in conditions {
                 let (saved, mut case) = (self.algebra.context.clone(), rest.clone());
-                if case.assume(&mut self.algebra, condition).is_ok() {
+                if case.suppose(&mut self.algebra, condition).is_ok() {
                     match self.examine(case, guesses) {
                         Answer::Unsat => {}
                         answer => return answer,
@@ -151,7 +162,7 @@ impl Search<'_, '_> {
                 }
                 self.algebra.context = saved;
                 let negation = self.algebra.not(condition);
-                if rest.assume(&mut self.algebra, negation).is_err() {
+                if rest.suppose(&mut self.algebra, negation).is_err() {
                     return Answer::Unsat;
                 }
             }

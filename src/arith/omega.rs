@@ -28,6 +28,15 @@ pub(super) struct GaveUp;
 type Solved = Result<Option<Vec<i128>>, GaveUp>;
 
 const MAX_ROWS: usize = 400;
+const MAX_CARRIES: i128 = 3;
+
+/// The part of an equality that a modulus leaves over. It is the row's constant plus `carry * modulus`.
+struct Digit {
+    row: usize,
+    low: Sum,
+    modulus: i128,
+    carries: Interval,
+}
 
 fn product(a: i128, b: i128) -> Result<i128, GaveUp> {
     a.checked_mul(b).filter(|value| value.unsigned_abs() < LIMIT as u128 / 4).ok_or(GaveUp)
@@ -71,6 +80,7 @@ impl System {
             return Ok(Some(self.bounds.iter().map(|range| range.smallest()).collect()));
         }
         stacker::maybe_grow(1 << 16, 1 << 22, || match self.pick_equality() {
+            Some(_) if let Some(digit) = self.find_digit() => self.peel(digit, work),
             Some((row, column)) => self.substitute(row, column, work),
             None => self.eliminate(work),
         })
@@ -109,6 +119,44 @@ impl System {
             row.sum.iter().map(move |&(c, a)| ((a.abs(), -self.bounds[c as usize].width()), (at, c)))
         });
         choices.min().map(|(_, choice)| choice)
+    }
+
+    /// The mixed-radix test: an equality, and a modulus by which its remainder has the fewest possible values.
+    fn find_digit(&self) -> Option<Digit> {
+        let mut best: Option<Digit> = None;
+        for (at, row) in self.rows.iter().enumerate().filter(|(_, row)| row.range.width() == 0 && row.sum.len() > 2) {
+            let mut moduli: SmallVec<[i128; 8]> = row.sum.iter().map(|term| term.1.abs()).filter(|&a| a > 1).collect();
+            moduli.sort_unstable();
+            moduli.dedup();
+            for modulus in moduli {
+                let small = |a: i128| {
+                    if 2 * a.abs() <= modulus { a } else { (a + modulus / 2).rem_euclid(modulus) - modulus / 2 }
+                };
+                let low: Sum =
+                    row.sum.iter().map(|&(column, a)| (column, small(a))).filter(|term| term.1 != 0).collect();
+                let reach =
+                    low.iter().fold(Interval::point(0), |sum, &(c, a)| sum.plus(self.bounds[c as usize].scale(a)));
+                let carries = reach.shift(-row.range.low).unscale(modulus);
+                if carries.width() < best.as_ref().map_or(MAX_CARRIES, |digit| digit.carries.width()) {
+                    best = Some(Digit { row: at, low, modulus, carries });
+                }
+            }
+        }
+        best
+    }
+
+    /// Replaces the equality by one for its low digit and one for the rest, for each carry in turn.
+    fn peel(self, Digit { row, low, modulus, carries }: Digit, work: &mut i64) -> Solved {
+        let (high, total) = (combine(1, &self.rows[row].sum, -1, &low)?, self.rows[row].range.low);
+        for carry in carries.low..=carries.high {
+            let (mut system, moved) = (self.clone(), product(carry, modulus)?);
+            system.rows[row] = Row { sum: high.clone(), range: Interval::point(-moved) };
+            system.rows.push(Row { sum: low.clone(), range: Interval::point(total + moved) });
+            if let Some(values) = system.solve(work)? {
+                return Ok(Some(values));
+            }
+        }
+        Ok(None)
     }
 
     /// Moves a column's bounds into the rows.

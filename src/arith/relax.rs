@@ -63,6 +63,17 @@ impl Relaxation {
                     self.add(algebra.sub(&algebra.add_scaled(a, 1, &b), &this), Interval::up_to(ones));
                 }
             }
+            // A maximum is at least each of its operands, and so on.
+            Atom::Ite(condition, a, b) => {
+                let otherwise = algebra.not(condition);
+                for (taken, other, when) in [(&a, &b, condition), (&b, &a, otherwise)] {
+                    let gap = algebra.sub(taken, other);
+                    let (plain, range) = (algebra.range(&gap), algebra.range_if(&gap, when));
+                    if range != plain && !other.terms.is_empty() {
+                        self.add(algebra.sub(&this, other), range.hull(Interval::point(0)));
+                    }
+                }
+            }
             Atom::Pow2(exponent) => self.add(algebra.sub(&this, &exponent), Interval::from(1)),
             _ => {}
         }

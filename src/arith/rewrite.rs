@@ -13,7 +13,10 @@ impl Algebra {
         if reach.within(range) {
             return self.truth(true);
         }
-        let literal = self.literal(poly, range);
+        // An end that cannot be passed is left open, so that the negation is a literal too.
+        let low = if range.low <= reach.low && range.width() > 0 { Interval::ALL.low } else { range.low };
+        let high = if range.high >= reach.high && range.width() > 0 { Interval::ALL.high } else { range.high };
+        let literal = self.literal(poly, Interval { low, high });
         self.recall(literal)
     }
 
@@ -60,7 +63,9 @@ impl Algebra {
                 }
             }
             Atom::Div(a, b) if let Some(divisor @ 1..) = b.as_constant() => {
-                Some(self.literal(&a, range.scale(divisor).plus(Interval::new(0, divisor - 1))))
+                let low = if range.has_low() { self.fused(range.low, divisor, 0) } else { range.low };
+                let high = if range.has_high() { self.fused(range.high, divisor, divisor - 1) } else { range.high };
+                Some(self.literal(&a, Interval { low, high }))
             }
             Atom::Div(a, b) if range.width() > 0 && self.range(&b).low > 0 => {
                 let above = range.has_low().then(|| (self.add_scaled(a.clone(), -range.low, &b), Interval::from(0)));

@@ -82,6 +82,7 @@ pub(super) struct Builder<'a> {
     /// The results of atomics that the query mentions: the access, its thread's frame there, and the term.
     pub returned: Vec<(usize, Frame, Term)>,
     readings: Vec<Reading>,
+    tracing: bool,
 }
 
 impl<'a> Builder<'a> {
@@ -101,6 +102,7 @@ impl<'a> Builder<'a> {
             queued: FxHashSet::default(),
             returned: Vec::new(),
             readings: Vec::new(),
+            tracing: false,
         };
         let threads = if relation == Relation::Alone { &THREADS[..1] } else { &THREADS };
         for index in 0..subject.summary.preconditions.len() {
@@ -196,7 +198,7 @@ impl<'a> Builder<'a> {
     /// A term that the thread certainly computes, so that its signed arithmetic did not overflow. The prover needs
     /// that only where such a result is then taken as unsigned.
     pub fn evaluated(&mut self, frame: Frame, term: Term) -> Term {
-        let term = self.term(frame, term);
+        let term = self.past(frame, term);
         let mut exact = Vec::new();
         self.terms.walk([term], |part| {
             let strict = !matches!(self.terms.op(part), Op::Ite | Op::And | Op::Or | Op::Apply(_) | Op::Forall);
@@ -210,6 +212,15 @@ impl<'a> Builder<'a> {
             let in_range = fits(&mut self.terms, value, width, true);
             self.assert(in_range);
         }
+        term
+    }
+
+    /// A term that speaks only of barriers which the thread has passed. Only for those does "no fault so far" say
+    /// what memory held.
+    pub fn past(&mut self, frame: Frame, term: Term) -> Term {
+        self.tracing = self.subject.follows_values;
+        let term = self.term(frame, term);
+        self.tracing = false;
         term
     }
 
@@ -305,7 +316,7 @@ impl<'a> Builder<'a> {
                 let there = self.bind(THREADS[thread], iterations.zip(arguments));
                 self.returned.push((access, there, result));
             }
-            Origin::Handed(object, barrier) if self.subject.follows_values && thread < 2 => {
+            Origin::Handed(object, barrier) if self.tracing && thread < 2 => {
                 let arrival = &summary.barriers[barrier];
                 let frame = self.bind(THREADS[thread], arrival.site.iterations.iter().copied().zip(arguments));
                 let handover =
@@ -407,7 +418,9 @@ impl<'a> Builder<'a> {
             if !relevant.is_empty() {
                 relevant.into_iter().for_each(|pending| self.add(pending));
             } else if let Some(reading) = self.readings.get(explained).filter(|_| explained < MAX_READINGS).cloned() {
+                self.tracing = true;
                 sharing::explain(&mut self, &reading);
+                self.tracing = false;
                 explained += 1;
             } else {
                 break;

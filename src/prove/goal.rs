@@ -161,7 +161,7 @@ fn race(builder: &mut Builder, members: &[Member; 2], warps: Option<&Warps>, val
     }
     if values && may_be_benign(subject, members) {
         let [x, y] =
-            [0, 1].map(|side| builder.term(frames[side], accesses[side].value.expect("a benign access has a value")));
+            [0, 1].map(|side| builder.past(frames[side], accesses[side].value.expect("a benign access has a value")));
         let equal: Vec<Term> =
             a.index.iter().zip(&b.index).chain([(&x, &y)]).map(|(&p, &q)| builder.terms.eq(p, q)).collect();
         let benign = builder.terms.all(equal);

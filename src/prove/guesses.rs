@@ -8,10 +8,26 @@ use crate::ir::{FunctionId, Op, Pool, Sort, Term};
 use crate::summary::linear::Linear;
 use crate::summary::{Carried, Cycle, CycleId, HazardKind, Summary, fits};
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Guesses {
+    NoWrapping,
+    Everything,
+}
+
 /// Conditions over a loop's counter and variables, each with the variable that it is about.
-pub(super) fn guess(summary: &mut Summary, id: CycleId) -> IndexSet<(Term, Option<FunctionId>)> {
+pub(super) fn guess(summary: &mut Summary, id: CycleId, which: Guesses) -> IndexSet<(Term, Option<FunctionId>)> {
     let cycle = summary.cycles[id].clone();
     let mut guesses = IndexSet::new();
+    for progression in &cycle.progressions {
+        let [unsigned, signed] = progression.unwrapped;
+        guesses.extend(
+            [(unsigned, false), (signed, true)]
+                .map(|(value, signed)| (fits(&mut summary.terms, value, progression.width, signed), None)),
+        );
+    }
+    if which == Guesses::NoWrapping {
+        return guesses;
+    }
     // The user's own invariants are assertions that nothing in the loop guards.
     for hazard in &summary.hazards {
         if hazard.site.cycle == Some(id)
@@ -23,13 +39,6 @@ pub(super) fn guess(summary: &mut Summary, id: CycleId) -> IndexSet<(Term, Optio
         }
     }
     let terms = &mut summary.terms;
-    for progression in &cycle.progressions {
-        let [unsigned, signed] = progression.unwrapped;
-        guesses.extend(
-            [(unsigned, false), (signed, true)]
-                .map(|(value, signed)| (fits(terms, value, progression.width, signed), None)),
-        );
-    }
     guesses.extend(from_condition(terms, &cycle).into_iter().map(|guess| (guess, None)));
     for variable in &cycle.carried {
         let Op::Apply(function) = terms.op(variable.value) else { continue };

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::builder::{Builder, Name, Relation, THREADS};
-use super::guesses::guess;
+use super::guesses::{Guesses, guess};
 use super::ladder::{Count, Effort, Ladder};
 use super::subject::{Subject, symbols_in};
 use crate::ir::query::Answer;
@@ -21,7 +21,7 @@ pub(super) struct Candidate {
 }
 
 /// Guesses about these symbols, and about whatever their loops depend on.
-pub(super) fn candidates(summary: &mut Summary, mut wanted: FxHashSet<FunctionId>) -> Vec<Candidate> {
+pub(super) fn candidates(summary: &mut Summary, mut wanted: FxHashSet<FunctionId>, which: Guesses) -> Vec<Candidate> {
     let mut pending: Vec<FunctionId> = wanted.iter().copied().collect();
     let mut cycles = std::collections::BTreeSet::new();
     while let Some(function) = pending.pop() {
@@ -38,7 +38,7 @@ pub(super) fn candidates(summary: &mut Summary, mut wanted: FxHashSet<FunctionId
     }
     let mut candidates = Vec::new();
     for id in cycles {
-        let guesses = guess(summary, id);
+        let guesses = guess(summary, id, which);
         let (cycle, terms) = (&summary.cycles[id], &mut summary.terms);
         let [zero, next] = [terms.int(0), terms.offset(cycle.counter, 1)];
         let mut first: FxHashMap<Term, Term> =
@@ -56,12 +56,14 @@ pub(super) fn candidates(summary: &mut Summary, mut wanted: FxHashSet<FunctionId
     candidates
 }
 
-/// Leaves the proved invariants in the subject. A guess that is not decided in time is dropped.
+/// Adds the proved invariants to the subject's. A guess that is not decided in time is dropped.
 pub(super) fn infer(subject: &mut Subject, ladder: &Ladder, mut candidates: Vec<Candidate>) {
+    let proved = subject.invariants.clone();
+    candidates.retain(|c| proved.get(&c.cycle).is_none_or(|known| !known.contains(&c.known)));
     // For each candidate that was proved: the loops whose invariants the proof may have used.
     let mut proofs: Vec<Option<Vec<CycleId>>> = vec![None; candidates.len()];
     loop {
-        subject.invariants.clear();
+        subject.invariants.clone_from(&proved);
         candidates.iter().for_each(|c| subject.invariants.entry(c.cycle).or_default().push(c.known));
         let subject = &*subject;
         let unproved = proofs.par_iter_mut().zip(&candidates).filter(|(proof, _)| proof.is_none());

@@ -35,10 +35,10 @@ pub(super) struct Templates {
 impl Templates {
     pub fn classes(&mut self, summary: &mut Summary, contest: &Contest) -> Vec<Class> {
         let mut classes: IndexMap<_, Vec<_>, FxBuildHasher> = IndexMap::default();
+        // Whether two members conflict must depend on their classes alone.
+        let has_copies = contest.members.iter().any(|m| summary.accesses[m.access].manner == Manner::Copy);
         for member in &contest.members {
             let access = &summary.accesses[member.access];
-            // Whether two members conflict must depend on their classes alone.
-            let has_copies = contest.members.iter().any(|m| summary.accesses[m.access].manner == Manner::Copy);
             let kind = (access.mode, access.manner, access.site.cycle, has_copies.then_some(member.access));
             let (mut template, mut coefficients) = (access.footprint.clone(), Vec::new());
             if let Some(last) = template.index.last_mut().filter(|_| contest.members.len() > 2) {

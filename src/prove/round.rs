@@ -6,9 +6,10 @@ use rustc_hash::FxHashSet;
 
 use super::builder::{Builder, Relation};
 use super::goal::{Goal, Parting, may_be_benign};
+use super::guesses::Guesses;
 use super::hull::{Sweep, Templates};
 use super::ladder::{Count, Effort, Ladder};
-use super::races::Lister;
+use super::races::{Contest, Lister};
 use super::subject::{Geometry, Subject};
 use super::{Fault, houdini, scenarios, tickets};
 use crate::ir::cfg::Cfg;
@@ -86,6 +87,7 @@ impl<'a> Round<'a> {
         let mut templates = Templates::default();
         let classes: Vec<_> = contests.iter().map(|contest| templates.classes(&mut self.summary, contest)).collect();
         goals.extend((0..self.summary.hazards.len()).map(Goal::Hazard).chain(self.uneven_copies()));
+        self.bound_counters(&contests);
 
         let (subject, ladder) = (self.subject(), self.ladder);
         let rows: Vec<_> = contests
@@ -109,6 +111,25 @@ impl<'a> Round<'a> {
         }
         // Past the deadline the sweep stops listing pairs.
         self.ladder.deadline.check()
+    }
+
+    /// Proves that the loop counters in indices do not wrap around. It is cheap, and every query gains by it.
+    fn bound_counters(&mut self, contests: &[Contest]) {
+        let (summary, mut wanted) = (&self.summary, FxHashSet::default());
+        let indices = contests
+            .iter()
+            .flat_map(|contest| &contest.members)
+            .flat_map(|m| &summary.accesses[m.access].footprint.index);
+        summary.terms.walk(indices.copied(), |term| {
+            wanted.extend(summary.function_of(term));
+            true
+        });
+        let candidates = houdini::candidates(&mut self.summary, wanted, Guesses::NoWrapping);
+        if !candidates.is_empty() {
+            let mut subject = self.subject();
+            houdini::infer(&mut subject, self.ladder, candidates);
+            self.invariants = subject.invariants;
+        }
     }
 
     fn is_uniform(&self, site: &Site, level: Level) -> bool {
@@ -180,7 +201,7 @@ impl<'a> Round<'a> {
         let symbols =
             |goal: &&Goal| houdini::symbols(&goal.pose(&subject, false, false).built.names).collect::<Vec<_>>();
         let wanted: FxHashSet<FunctionId> = samples.par_iter().take(200).flat_map_iter(symbols).collect();
-        let candidates = houdini::candidates(&mut self.summary, wanted);
+        let candidates = houdini::candidates(&mut self.summary, wanted, Guesses::Everything);
         let mut subject = self.subject();
         houdini::infer(&mut subject, self.ladder, candidates);
         let counters = tickets::find_counters(&subject, self.ladder);

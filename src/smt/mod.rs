@@ -11,6 +11,9 @@ use z3::{Params, SatResult, Tactic};
 use crate::ir::query::{Answer, Evaluator, Model, Query};
 use crate::ir::{Id, Op, Sort, Term};
 
+/// Z3 gives up when all of its contexts together hold more than this.
+const MAX_MEGABYTES: u32 = 700;
+
 /// The version of the Z3 library in use.
 pub(crate) fn version() -> String {
     z3::full_version().to_string()
@@ -36,6 +39,7 @@ pub(crate) fn solve(query: &Query, effort: u32, time: Duration) -> Answer {
     // Otherwise Z3 catches Ctrl-C, and gives up one query where the user meant the whole run.
     params.set_bool("ctrl_c", false);
     params.set_u32("rlimit", effort);
+    params.set_u32("max_memory", MAX_MEGABYTES);
     params.set_u32("timeout", u32::try_from(time.as_millis()).unwrap_or(u32::MAX - 1).max(1));
     let only_bits = (0..query.terms.len()).map(Term::new).all(|term| {
         let (terms, op) = (&query.terms, query.terms.op(term));
