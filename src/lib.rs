@@ -27,6 +27,8 @@ mod limits;
 mod options;
 mod prove;
 mod report;
+#[cfg(test)]
+mod selftest;
 mod settings;
 mod smt;
 mod source;

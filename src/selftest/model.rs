@@ -1,0 +1,187 @@
+//! A small kernel, in a form that can be run, edited, and printed in any language.
+
+use std::ops::RangeInclusive;
+
+/// The first few variables are general. The others count the loops, by depth.
+pub(super) const GENERAL: usize = 3;
+pub(super) const MAX_DEPTH: usize = 3;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Model {
+    pub dialect: Dialect,
+    /// The width of every number, which wraps. `None` is unbounded.
+    pub bits: Option<u32>,
+    pub sizes: RangeInclusive<i128>,
+    pub groups: RangeInclusive<i128>,
+    /// Each scalar input lies between 0 and its limit.
+    pub limits: [i128; 2],
+    pub option: Option<Leniency>,
+    pub body: Vec<Statement>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Dialect {
+    Structured,
+    Goto,
+    Bugle,
+    OpenCl,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Leniency {
+    Benign,
+    IntraGroup,
+    EarlyExit,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Array {
+    Global,
+    /// One for each group.
+    Local,
+    /// Global, and seldom written.
+    Table,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Cell(pub Array, pub Expr);
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Statement {
+    Assign(usize, Expr),
+    /// Gives a variable 0 or 1, separately in each thread.
+    Choose(usize),
+    /// With no variable, the value is not used. `parity` keeps only its lowest bit.
+    Load {
+        into: Option<usize>,
+        cell: Cell,
+        parity: bool,
+    },
+    Store(Cell, Expr),
+    AtomicAdd {
+        into: Option<usize>,
+        cell: Cell,
+        amount: Expr,
+    },
+    /// `orders` local and global memory. It may be `called` through a procedure.
+    Barrier {
+        orders: [bool; 2],
+        called: bool,
+    },
+    Assert(Expr),
+    Assume(Expr),
+    If(Expr, Vec<Statement>, Vec<Statement>),
+    Loop {
+        counter: usize,
+        first: Expr,
+        condition: Expr,
+        next: Expr,
+        body: Vec<Statement>,
+    },
+    /// Jumps if the condition holds, after a last store. No barrier can sit on the way out of a loop, where
+    /// languages differ on whether the loop encloses it.
+    Leave {
+        condition: Expr,
+        store: Option<(Cell, Expr)>,
+        to: Target,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Target {
+    Break,
+    Continue,
+    /// Past the outermost loop.
+    Out,
+    Return,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Expr {
+    Number(i128),
+    Thread,
+    Group,
+    Size,
+    Groups,
+    Input(usize),
+    Variable(usize),
+    Binary(Operator, Box<[Expr; 2]>),
+    Select(Box<[Expr; 3]>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Operator {
+    Add,
+    Sub,
+    Mul,
+    Div,
+    Mod,
+    Shl,
+    Shr,
+    Xor,
+    Mask,
+    Less,
+    AtMost,
+    SignedLess,
+    Equal,
+    Differ,
+    And,
+    Or,
+}
+
+impl Model {
+    pub fn has_groups(&self) -> bool {
+        matches!(self.dialect, Dialect::Bugle | Dialect::OpenCl)
+    }
+}
+
+impl Operator {
+    pub fn of(self, left: impl Into<Expr>, right: impl Into<Expr>) -> Expr {
+        Expr::Binary(self, Box::new([left.into(), right.into()]))
+    }
+}
+
+impl From<i128> for Expr {
+    fn from(number: i128) -> Expr {
+        Expr::Number(number)
+    }
+}
+
+impl Expr {
+    pub fn is_condition(&self) -> bool {
+        use Operator::*;
+        matches!(self, Expr::Binary(Less | AtMost | SignedLess | Equal | Differ | And | Or, _))
+    }
+
+    pub fn parts(&mut self) -> &mut [Expr] {
+        match self {
+            Expr::Binary(_, parts) => &mut parts[..],
+            Expr::Select(parts) => &mut parts[..],
+            _ => &mut [],
+        }
+    }
+}
+
+impl Statement {
+    pub fn expressions(&mut self) -> Vec<&mut Expr> {
+        match self {
+            Statement::Choose(_) | Statement::Barrier { .. } => Vec::new(),
+            Statement::Assign(_, only) | Statement::Assert(only) | Statement::Assume(only) => vec![only],
+            Statement::If(only, ..) | Statement::Load { cell: Cell(_, only), .. } => vec![only],
+            Statement::Leave { condition, store: None, .. } => vec![condition],
+            Statement::Leave { condition, store: Some((cell, value)), .. } => vec![condition, &mut cell.1, value],
+            Statement::Store(cell, value) | Statement::AtomicAdd { cell, amount: value, .. } => {
+                vec![&mut cell.1, value]
+            }
+            Statement::Loop { first, condition, next, .. } => vec![first, condition, next],
+        }
+    }
+
+    pub fn blocks(&mut self) -> Vec<&mut Vec<Statement>> {
+        match self {
+            Statement::If(_, then, otherwise) => vec![then, otherwise],
+            Statement::Loop { body, .. } => vec![body],
+            _ => Vec::new(),
+        }
+    }
+}

@@ -1,0 +1,332 @@
+//! A model as source text.
+
+use std::ops::RangeInclusive;
+
+use super::flat::{Step, flatten};
+use super::model::{Array, Cell, Dialect, Expr, GENERAL, Leniency, MAX_DEPTH, Model, Operator, Statement, Target};
+
+const BUILTINS: [&str; 9] = ["add", "sub", "mul", "udiv", "urem", "shl", "lshr", "xor", "and"];
+const COMPARISONS: [&str; 3] = ["ult", "ule", "slt"];
+/// The number of elements of each array in OpenCL C.
+pub(super) const LENGTH: usize = 1024;
+
+struct Printer<'a> {
+    model: &'a Model,
+    text: String,
+    indent: usize,
+    /// Numbers barriers and labels.
+    count: usize,
+    /// The numbers of the loops that are open.
+    loops: Vec<usize>,
+}
+
+pub(super) fn extension(model: &Model) -> &'static str {
+    match model.dialect {
+        Dialect::Structured | Dialect::Goto => "bpl",
+        Dialect::Bugle => "gbpl",
+        Dialect::OpenCl => "cl",
+    }
+}
+
+/// `expectation` is the first line of the header.
+pub(super) fn print(model: &Model, expectation: &str) -> String {
+    let mut printer = Printer { model, text: String::new(), indent: 0, count: 1, loops: Vec::new() };
+    printer.line(format!("//{expectation}"));
+    printer.line(format!("//{}", options(model).join(" ")));
+    match model.dialect {
+        Dialect::Structured | Dialect::Goto => printer.kernel_dialect(),
+        Dialect::Bugle => printer.bugle(),
+        Dialect::OpenCl => printer.opencl(),
+    }
+    printer.text
+}
+
+fn options(model: &Model) -> Vec<String> {
+    let mut options = Vec::from_iter(model.option.map(|option| match option {
+        Leniency::Benign => "--allow-benign".to_owned(),
+        Leniency::IntraGroup => "--only-intra-group".to_owned(),
+        Leniency::EarlyExit => "--allow-early-exit".to_owned(),
+    }));
+    if model.dialect == Dialect::OpenCl {
+        let size = |range: &RangeInclusive<i128>| {
+            if range.start() == range.end() { range.end().to_string() } else { "*".into() }
+        };
+        options
+            .extend([format!("--local_size={}", size(&model.sizes)), format!("--num_groups={}", size(&model.groups))]);
+    }
+    options
+}
+
+fn variable(number: usize) -> &'static str {
+    ["x", "y", "z", "i", "j", "k"][number]
+}
+
+fn within(what: Expr, range: &RangeInclusive<i128>) -> Expr {
+    if range.start() == range.end() {
+        return Operator::Equal.of(what, *range.end());
+    }
+    Operator::And.of(Operator::AtMost.of(*range.start(), what.clone()), Operator::AtMost.of(what, *range.end()))
+}
+
+impl Printer<'_> {
+    fn line(&mut self, text: impl AsRef<str>) {
+        self.text += &format!("{}{}\n", "  ".repeat(self.indent), text.as_ref());
+    }
+
+    fn fresh(&mut self) -> usize {
+        self.count += 1;
+        self.count
+    }
+
+    fn is_c(&self) -> bool {
+        self.model.dialect == Dialect::OpenCl
+    }
+
+    fn sort(&self) -> String {
+        self.model.bits.map_or("int".into(), |bits| format!("bv{bits}"))
+    }
+
+    /// The bounds of the launch and the inputs.
+    fn bounds(&self) -> Vec<String> {
+        let model = self.model;
+        let mut bounds = vec![within(Expr::Size, &model.sizes)];
+        bounds.extend(model.has_groups().then(|| within(Expr::Groups, &model.groups)));
+        bounds.extend([0, 1].map(|which| within(Expr::Input(which), &(0..=model.limits[which]))));
+        bounds.iter().map(|bound| self.expression(bound)).collect()
+    }
+
+    fn builtins(&mut self) {
+        let sort = self.sort();
+        let results =
+            BUILTINS.map(|name| (name, sort.as_str())).into_iter().chain(COMPARISONS.map(|name| (name, "bool")));
+        for (name, result) in results.filter(|_| self.model.bits.is_some()) {
+            self.text +=
+                &format!("function {{:bvbuiltin \"bv{name}\"}} {}({sort}, {sort}): {result};\n", name.to_uppercase());
+        }
+    }
+
+    fn kernel_dialect(&mut self) {
+        let sort = self.sort();
+        self.line(format!("procedure {{:barrier}} BARRIER();\ntype {{:thread_id}} Id = {sort};"));
+        self.builtins();
+        self.line(format!("const N, p, q: {sort};\nvar A, S, T: [{sort}]{sort};"));
+        self.bounds().iter().for_each(|bound| self.line(format!("axiom {bound};")));
+        self.line("procedure sync() { call {:barrier_id 1} BARRIER(); }\nprocedure {:kernel} kernel(t: Id)");
+        let member =
+            Operator::And.of(Operator::AtMost.of(0, Expr::Thread), Operator::Less.of(Expr::Thread, Expr::Size));
+        self.line(format!("  requires {};\n  modifies A, S, T;", self.expression(&member)));
+        self.boogie_body();
+    }
+
+    fn bugle(&mut self) {
+        self.line("type _SIZE_T_TYPE = bv32;");
+        self.line("procedure _ATOMIC_OP32(x: [bv32]bv32, y: bv32) returns (z: bv32, A: [bv32]bv32);");
+        self.line("procedure {:barrier} barrier(local: bv1, global: bv1);");
+        self.builtins();
+        for (name, space) in [("A", "global"), ("S", "group_shared"), ("T", "global")] {
+            self.line(format!("var {{:{space}}} $${name}: [bv32]bv32;"));
+        }
+        self.line("const {:local_id_x} t: bv32;\nconst {:group_id_x} g: bv32;");
+        self.line("const {:group_size_x} N: bv32;\nconst {:num_groups_x} G: bv32;");
+        for size in ["group_size_y", "group_size_z", "num_groups_y", "num_groups_z"] {
+            self.line(format!("const {{:{size}}} {size}: bv32; axiom {size} == 1bv32;"));
+        }
+        let bounds = self.bounds();
+        bounds[..2].iter().for_each(|bound| self.line(format!("axiom {bound};")));
+        self.line("procedure sync(local: bv1, global: bv1) { call barrier(local, global); }");
+        self.line("procedure {:kernel} kernel(p: bv32, q: bv32)");
+        bounds[2..].iter().for_each(|bound| self.line(format!("  requires {bound};")));
+        self.boogie_body();
+    }
+
+    fn boogie_body(&mut self) {
+        self.line("{");
+        self.indent = 1;
+        self.line(format!("var x, y, z, i, j, k, unused: {};", self.sort()));
+        let zeros: Vec<String> = (0..GENERAL + MAX_DEPTH).map(|at| self.assignment(at, &0.into())).collect();
+        self.line(zeros.join(" "));
+        match self.model.dialect {
+            Dialect::Structured => self.block(&self.model.body),
+            _ => flatten(&self.model.body).into_iter().flatten().for_each(|step| self.step(&step)),
+        }
+        self.indent = 0;
+        self.line("}");
+    }
+
+    fn opencl(&mut self) {
+        self.line("#define t ((uint)get_local_id(0))\n#define g ((uint)get_group_id(0))");
+        self.line("#define N get_local_size(0)\n#define G get_num_groups(0)");
+        self.line("void sync(cl_mem_fence_flags flags) { barrier(flags); }");
+        self.line("kernel void random(global uint *A, global uint *T, uint p, uint q) {");
+        self.indent = 1;
+        self.line(format!("local uint S[{LENGTH}];"));
+        // The sizes are bounded before they are narrowed.
+        self.bounds().iter().for_each(|bound| self.line(format!("__requires({});", bound.replace("(uint)", ""))));
+        self.line("uint x = 0, y = 0, z = 0, i = 0, j = 0, k = 0, unused;");
+        self.block(&self.model.body);
+        self.indent = 0;
+        self.line("}");
+    }
+
+    fn step(&mut self, step: &Step) {
+        match step {
+            Step::Do(statement) => self.statement(statement),
+            Step::Unless(condition, label) => {
+                let (condition, n) = (self.expression(condition), self.fresh());
+                let assume = if self.model.dialect == Dialect::Bugle { "assume {:partition}" } else { "assume" };
+                self.line(format!("goto yes{n}, no{n};\nno{n}: {assume} !{condition}; goto at{label};"));
+                self.text += &format!("yes{n}: {assume} {condition};\n");
+            }
+            Step::Jump(label) => self.line(format!("goto at{label};")),
+            Step::Label(label) => self.text += &format!("at{label}:\n"),
+            Step::Return => self.line("return;"),
+            Step::Enter(_) | Step::Repeat(_) | Step::Depth(_) => {}
+        }
+    }
+
+    fn block(&mut self, statements: &[Statement]) {
+        statements.iter().for_each(|statement| self.statement(statement));
+    }
+
+    fn nested(&mut self, opening: String, statements: &[Statement]) {
+        self.line(opening + " {");
+        self.indent += 1;
+        self.block(statements);
+        self.indent -= 1;
+    }
+
+    fn becomes(&self) -> &'static str {
+        if self.is_c() { "=" } else { ":=" }
+    }
+
+    fn assignment(&self, to: usize, value: &Expr) -> String {
+        format!("{} {} {};", variable(to), self.becomes(), self.expression(value))
+    }
+
+    fn array(&self, array: Array) -> String {
+        let prefix = if self.model.dialect == Dialect::Bugle { "$$" } else { "" };
+        format!("{prefix}{}", ["A", "S", "T"][array as usize])
+    }
+
+    fn cell(&self, Cell(array, index): &Cell) -> String {
+        format!("{}[{}]", self.array(*array), self.expression(index))
+    }
+
+    fn statement(&mut self, statement: &Statement) {
+        let (becomes, name) = (self.becomes(), |into: &Option<usize>| into.map_or("unused", variable));
+        let text = match statement {
+            Statement::Assign(to, value) => self.assignment(*to, value),
+            Statement::Choose(to) => {
+                format!("havoc {}; assume {};", variable(*to), self.expression(&within(Expr::Variable(*to), &(0..=1))))
+            }
+            Statement::Load { into, cell, parity } => {
+                let low_bit =
+                    into.filter(|_| *parity).map(|to| self.assignment(to, &Operator::Mod.of(Expr::Variable(to), 2)));
+                format!("{} {becomes} {}; {}", name(into), self.cell(cell), low_bit.unwrap_or_default())
+                    .trim_end()
+                    .into()
+            }
+            Statement::Store(cell, value) => format!("{} {becomes} {};", self.cell(cell), self.expression(value)),
+            Statement::AtomicAdd { into, cell, amount } => self.atomic(name(into), cell, amount),
+            Statement::Barrier { orders, called } => self.barrier(*orders, *called),
+            Statement::Assert(condition) => format!("assert {};", self.expression(condition)),
+            Statement::Assume(condition) => format!("assume {};", self.expression(condition)),
+            Statement::If(condition, then, otherwise) => {
+                self.nested(format!("if {}", self.expression(condition)), then);
+                if !otherwise.is_empty() {
+                    self.nested("} else".into(), otherwise);
+                }
+                "}".into()
+            }
+            Statement::Loop { counter, first, condition, next, body } => {
+                let number = self.fresh();
+                self.line(self.assignment(*counter, first));
+                self.loops.push(number);
+                self.nested(format!("while {}", self.expression(condition)), body);
+                self.loops.pop();
+                self.line(format!("  next{number}: {}", self.assignment(*counter, next)));
+                format!("}} done{number}:{}", if self.is_c() { ";" } else { "" })
+            }
+            Statement::Leave { condition, store, to } => {
+                let store = Vec::from_iter(store.clone().map(|(cell, value)| Statement::Store(cell, value)));
+                self.nested(format!("if {}", self.expression(condition)), &store);
+                match (to, self.loops.first(), self.loops.last()) {
+                    (Target::Continue, _, Some(inner)) => self.line(format!("  goto next{inner};")),
+                    (Target::Out, Some(outer), _) => self.line(format!("  goto done{outer};")),
+                    (Target::Break, ..) => self.line("  break;"),
+                    _ => self.line("  return;"),
+                }
+                "}".into()
+            }
+        };
+        self.line(text);
+    }
+
+    fn atomic(&self, into: &str, cell: &Cell, amount: &Expr) -> String {
+        let (amount, array, index) = (self.expression(amount), self.array(cell.0), self.expression(&cell.1));
+        if self.is_c() {
+            return format!("{into} = atomic_add(&{array}[{index}], {amount});");
+        }
+        let attributes =
+            format!("{{:atomic_function \"__atomicAdd_unsigned_int\"}} {{:arg1 {amount}}} {{:parts 1}} {{:part 1}}");
+        format!("call {{:atomic}} {attributes} {into}, {array} := _ATOMIC_OP32({array}, {index});")
+    }
+
+    fn barrier(&mut self, orders: [bool; 2], called: bool) -> String {
+        let callee = if called { "sync" } else { "barrier" };
+        match self.model.dialect {
+            Dialect::Bugle => format!("call {callee}({}bv1, {}bv1);", u8::from(orders[0]), u8::from(orders[1])),
+            Dialect::OpenCl => {
+                let flags = ["CLK_LOCAL_MEM_FENCE", "CLK_GLOBAL_MEM_FENCE"].into_iter().zip(orders);
+                format!(
+                    "{callee}({});",
+                    flags.filter_map(|(flag, on)| on.then_some(flag)).collect::<Vec<_>>().join(" | ")
+                )
+            }
+            _ if called => "call sync();".into(),
+            _ => format!("call {{:barrier_id {}}} BARRIER();", self.fresh()),
+        }
+    }
+
+    /// A condition comes in brackets.
+    fn expression(&self, expression: &Expr) -> String {
+        let narrow = if self.is_c() { "(uint)" } else { "" };
+        match (expression, self.model.bits) {
+            (Expr::Group, _) if !self.model.has_groups() => self.expression(&0.into()),
+            (Expr::Number(number), None) => number.to_string(),
+            (Expr::Number(number), Some(bits)) => {
+                format!("{}{}", number.rem_euclid(1 << bits), if self.is_c() { "u".into() } else { self.sort() })
+            }
+            (Expr::Thread, _) => "t".into(),
+            (Expr::Group, _) => "g".into(),
+            (Expr::Size, _) => format!("{narrow}N"),
+            (Expr::Groups, _) => format!("{narrow}G"),
+            (Expr::Input(which), _) => ["p", "q"][*which].into(),
+            (Expr::Variable(number), _) => variable(*number).into(),
+            (Expr::Select(parts), _) => match parts.each_ref().map(|part| self.expression(part)) {
+                [condition, a, b] if self.is_c() => format!("({condition} ? {a} : {b})"),
+                [condition, a, b] => format!("(if {condition} then {a} else {b})"),
+            },
+            (Expr::Binary(operator, parts), _) => {
+                self.binary(*operator, parts.each_ref().map(|part| self.expression(part)))
+            }
+        }
+    }
+
+    fn binary(&self, operator: Operator, [a, b]: [String; 2]) -> String {
+        let symbols = ["+", "-", "*", "/", "%", "<<", ">>", "^", "&", "<", "<=", "<", "==", "!=", "&&", "||"];
+        let function = BUILTINS.iter().chain(&COMPARISONS).nth(operator as usize).map(|name| name.to_uppercase());
+        match (operator, function) {
+            (Operator::SignedLess, _) if self.is_c() => format!("((int){a} < (int){b})"),
+            (Operator::Less | Operator::AtMost | Operator::SignedLess, Some(function))
+                if self.model.bits.is_some() && !self.is_c() =>
+            {
+                format!("({function}({a}, {b}))")
+            }
+            (_, Some(function)) if self.model.bits.is_some() && !self.is_c() => format!("{function}({a}, {b})"),
+            (Operator::Div, _) if !self.is_c() => format!("({a} div {b})"),
+            (Operator::Mod, _) if !self.is_c() => format!("({a} mod {b})"),
+            _ => format!("({a} {} {b})", symbols[operator as usize]),
+        }
+    }
+}
