@@ -294,7 +294,7 @@ pub(crate) enum Action {
         precondition: bool,
     },
     /// Must hold, and is never assumed afterwards. One in a loop's header block is that loop's invariant.
-    /// One whose value depends on [`Op::Other`] is skipped.
+    /// One whose value depends on [`Op::Other`] is skipped. The message says what goes wrong if it is false.
     Assert {
         condition: Term,
         check: Check,

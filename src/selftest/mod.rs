@@ -12,6 +12,7 @@ mod oclgrind;
 mod oracle;
 mod print;
 mod random;
+mod replays;
 
 use std::str::FromStr;
 use std::time::Duration;

@@ -142,7 +142,7 @@ impl<'a> Lowering<'a, '_> {
 
     fn check_requires(&mut self, span: Span, call: &ast::Call, id: ProcedureId, has_body: bool) -> Lower<()> {
         let procedure = &self.program[id];
-        let what = format!("precondition of `{}`", self.procedure_name(id));
+        let what = format!("the precondition of `{}` fails", self.procedure_name(id));
         if call.free && !procedure.requires.is_empty() {
             self.trust(&format!("each {what} at"), span);
         }
@@ -179,7 +179,7 @@ impl<'a> Lowering<'a, '_> {
         // Every proof comes before a `free` clause can help it.
         for free in [false, true] {
             for clause in ensures.iter().filter(|clause| clause.free == free) {
-                self.establish(clause, format!("postcondition of `{}`", self.procedure_name(id)))?;
+                self.establish(clause, format!("the postcondition of `{}` fails", self.procedure_name(id)))?;
             }
         }
         if is_kernel {

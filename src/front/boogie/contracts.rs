@@ -16,11 +16,11 @@ impl Lowering<'_, '_> {
         let (check, message) = if self.unit.bugle_marked(attributes, "bad_pointer_access") {
             (Check::InvalidAccess, "access or call through a null or invalid pointer")
         } else if !self.unit.bugle_marked(attributes, "originated_from_invariant") {
-            (Check::Assertion, "assertion")
+            (Check::Assertion, "the assertion fails")
         } else if self.input.only_requires {
             return Ok(());
         } else {
-            (Check::Assertion, "loop invariant")
+            (Check::Assertion, "the loop invariant fails")
         };
         self.prove(span, attributes, condition, check, message.to_owned())
     }

@@ -182,7 +182,7 @@ impl<'a> Lowering<'a, '_> {
         let header = self.block;
         self.frame.entrances.push(header);
         for invariant in invariants.iter().filter(|_| !self.input.only_requires) {
-            self.establish(invariant, "loop invariant".into())?;
+            self.establish(invariant, "the loop invariant fails".into())?;
         }
         let (span, condition) = self.guard(guard)?;
         let then = self.new_block(span);
