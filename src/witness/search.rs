@@ -34,6 +34,8 @@ pub(super) struct Lead<'a> {
     pub obstacles: IndexSet<Obstacle>,
     /// Each scenario, and what its run read.
     bases: Vec<(Trial, Vec<(Key, IBig)>)>,
+    /// The most that one of those runs took.
+    steps: u64,
 }
 
 struct Witness {
@@ -92,7 +94,7 @@ impl<'a> Search<'a> {
     /// Runs a suspect's scenarios as they are.
     pub fn replay<'s>(&mut self, suspect: &'s Suspect) -> Lead<'s> {
         let topic = Topic::of_fault(suspect.fault, self.program.kernel, self.sources);
-        let mut lead = Lead { suspect, topic, obstacles: IndexSet::new(), bases: Vec::new() };
+        let mut lead = Lead { suspect, topic, obstacles: IndexSet::new(), bases: Vec::new(), steps: 0 };
         for scenario in &suspect.scenarios {
             if self.is_satisfied(&lead) || !self.is_worth_running(suspect.fault) {
                 break;
@@ -106,6 +108,7 @@ impl<'a> Search<'a> {
             self.limit = self.spent + REPLAY_STEPS.min(ALL_REPLAY_STEPS.saturating_sub(self.spent)).max(LEAST_STEPS);
             let run = self.attempt(&mut trial, topic, REPLAY_STEPS);
             lead.obstacles.extend(run.obstacles);
+            lead.steps = lead.steps.max(run.steps);
             lead.bases.push((trial, run.inputs));
         }
         lead
@@ -134,7 +137,9 @@ impl<'a> Search<'a> {
                 Some((base, _)) => vary::small_launch(self.program, base, &mut self.rng),
                 None => vary::small_launch(self.program, &Trial::default(), &mut self.rng),
             };
-            let run = self.attempt(&mut trial, lead.topic, PURSUIT_STEPS / 4);
+            // Most trials are cut short, so that a few with large inputs cannot use up the budget.
+            let steps = if round % 16 == 15 { PURSUIT_STEPS / 4 } else { LEAST_STEPS + 2 * lead.steps };
+            let run = self.attempt(&mut trial, lead.topic, steps.min(PURSUIT_STEPS / 4));
             lead.obstacles.extend(run.obstacles.into_iter().filter(Obstacle::is_about_a_pair));
         }
         self.pursuit_left = self.pursuit_left.saturating_sub(self.spent - start);
