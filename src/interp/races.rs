@@ -34,6 +34,8 @@ struct Record {
     time: u64,
     /// What was read or written, if that is known.
     value: Option<IBig>,
+    /// It is a copy's write, and changes the cell. A later read may still come before it.
+    changes: bool,
     iterations: Iterations,
     after: Option<Point>,
     inputs: u64,
@@ -87,6 +89,10 @@ impl Machine<'_> {
             return;
         }
         self.now += 1;
+        let changes = access.transfer.is_some() && access.mode == Mode::Write && {
+            let before = self.eval.read(&self.memory[&instance], object.sort, index);
+            before.real().zip(value.real()).is_some_and(|(before, after)| before != after)
+        };
         let this = &self.threads[thread];
         let is_cell = index.len() == object.sort.flatten().0.len();
         let new = Record {
@@ -95,6 +101,7 @@ impl Machine<'_> {
             access,
             time: self.now,
             value: value.real().filter(|_| is_cell).cloned(),
+            changes,
             iterations: this.iterations.clone(),
             after: this.after,
             inputs: this.control | address.marks.inputs,
@@ -217,7 +224,8 @@ impl Machine<'_> {
             self.obstacles.insert(Obstacle::Chain([old.point, new.point]));
             return;
         }
-        let equal = old.value.as_ref().zip(new.value.as_ref()).map(|(a, b)| a == b);
+        let overtakes = old.changes && new.access.mode == Mode::Read;
+        let equal = old.value.as_ref().zip(new.value.as_ref()).map(|(a, b)| a == b && !overtakes);
         if equal != Some(true) {
             self.racy.insert((address.instance, index.clone()));
         }

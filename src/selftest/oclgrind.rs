@@ -2,13 +2,11 @@
 
 use std::process::Command;
 
-use rayon::prelude::*;
-
 use super::generate::generate;
 use super::model::{Dialect, Model};
 use super::oracle::{self, Launch, Truth};
 use super::print::{LENGTH, print};
-use super::random::{Grade, conclude, examine, save, seeds, verifier};
+use super::random::{Grade, conclude, examine, for_seeds, save, verifier};
 
 /// Whether Oclgrind reports a race or a divergence in one launch, on memory that holds zeros.
 fn flags(model: &Model, Launch { size, groups, inputs: [p, q] }: Launch) -> bool {
@@ -42,7 +40,7 @@ fn what_oclgrind_flags_is_never_verified() {
         }
         (grade, flagged)
     };
-    let (grades, flagged): (Vec<Grade>, Vec<bool>) = seeds(12).into_par_iter().map(judge).unzip();
+    let (grades, flagged): (Vec<Grade>, Vec<bool>) = for_seeds(12, judge).into_iter().unzip();
     eprintln!("Oclgrind flagged {}", flagged.iter().filter(|&&flagged| flagged).count());
     conclude(&grades);
     assert!(flagged.contains(&true), "Oclgrind flagged nothing, so it may not have run");

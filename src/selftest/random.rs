@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-
-use rayon::prelude::*;
+use std::sync::Mutex;
 
 use super::generate::generate;
 use super::model::{Dialect, Model};
@@ -66,13 +65,27 @@ pub(super) fn save(name: &str, model: &Model) -> PathBuf {
     path
 }
 
-pub(super) fn seeds(default_count: u64) -> std::ops::Range<u64> {
+fn seeds(default_count: u64) -> std::ops::Range<u64> {
     let first = setting("SEED", 0);
     first..first + setting("COUNT", default_count)
 }
 
+/// Works on plain threads: a pool's would start more kernels while it waits for the verifier's.
+pub(super) fn for_seeds<T: Send>(default_count: u64, work: impl Fn(u64) -> T + Sync) -> Vec<T> {
+    let seeds = Mutex::new(seeds(default_count));
+    let next = || seeds.lock().unwrap().next();
+    std::thread::scope(|scope| {
+        let start = |_| scope.spawn(|| std::iter::from_fn(next).map(&work).collect::<Vec<T>>());
+        let threads: Vec<_> = (0..rayon::current_num_threads()).map(start).collect();
+        threads.into_iter().flat_map(|thread| thread.join().unwrap()).collect()
+    })
+}
+
 /// Grades a kernel. A wrong one is shrunk and saved, and so is an undecided one if the user asked for that.
 pub(super) fn examine(verifier: &Verifier, seed: u64, model: Model, truth: Truth) -> Grade {
+    if setting("SAVE_ALL", false) {
+        save(&format!("All-{seed}"), &model);
+    }
     let found = grade(&verify(verifier, &model), truth);
     if found >= if setting("UNKNOWN", false) { Grade::UnjudgedDefect } else { Grade::WrongVerified } {
         let same = |model: &Model| match oracle::decide(model) {
@@ -101,7 +114,7 @@ fn verdicts_agree_with_the_oracle() {
         let (model, truth) = generate(seed, &BOOGIE);
         examine(&verifier, seed, model, truth)
     };
-    assert!(conclude(&seeds(200).into_par_iter().map(examine).collect::<Vec<_>>()) >= 0.9);
+    assert!(conclude(&for_seeds(200, examine)) >= 0.9);
 }
 
 #[test]

@@ -32,7 +32,7 @@ pub(super) fn incomplete(kernel: &Kernel) -> Finding {
 
 pub(super) fn describe(words: &Words, lead: &Lead) -> Finding {
     let kernel = words.kernel();
-    let unproved = format!("if it cannot happen, state the reason as {} or a loop invariant", words.precondition());
+    let unproved = format!("if it cannot happen, say why in a loop invariant, or with {}", words.precondition());
     let mut finding = finding(lead.topic.kind, "", Vec::new(), unproved);
     let mut point_out = |point: Point, what: &str, label: &str| {
         finding.labels.push((kernel.statement(point).span, label.to_owned()));
