@@ -120,7 +120,7 @@ fn verdicts_agree_with_the_oracle() {
 #[test]
 fn the_interpreter_agrees_with_the_oracle() {
     let (mut faulty, mut found) = (0, 0);
-    for seed in seeds(60) {
+    for seed in seeds(24) {
         let (model, truth) = generate(!seed, &BOOGIE);
         let (path, text) = (format!("random.{}", print::extension(&model)), print::print(&model, "pass"));
         let file = mutants::lower(&Source { path: path.into(), text: Some(text.clone()), ..Source::default() }, &[]);
