@@ -242,6 +242,23 @@ impl Algebra {
         range.shift(poly.constant)
     }
 
+    /// A slower and better range, which cancels the polynomial's widest term against each known sum that has it.
+    pub fn range_by_sums(&mut self, poly: &Poly) -> Interval {
+        let mut range = self.range(poly);
+        let widest = poly.terms.iter().max_by_key(|&&(atom, a)| self.atom_range(atom).scale(a).width());
+        let Some(&(atom, own)) = widest.filter(|_| poly.terms.iter().all(|term| term.1.abs() < 1 << 48)) else {
+            return range;
+        };
+        let sums = self.context.sums.iter().filter(|(terms, _)| terms.iter().all(|term| term.1.abs() < 1 << 48));
+        let sums =
+            sums.filter_map(|(terms, &known)| Some((Poly::of(terms), terms.iter().find(|t| t.0 == atom)?.1, known)));
+        for (sum, theirs, known) in sums.collect::<Vec<_>>() {
+            let rest = self.add_scaled(self.scale(&Poly::of(&poly.terms), theirs), -own, &sum);
+            range = narrow(range, self.range(&rest).plus(known.scale(own)).unscale(theirs).shift(poly.constant));
+        }
+        range
+    }
+
     /// Never empty.
     pub fn atom_range(&mut self, id: AtomId) -> Interval {
         if let Some(&range) = self.context.ranges.get(&id) {

@@ -6,6 +6,9 @@ use super::interval::{Interval, gcd};
 /// Powers of two up to this exponent are written as numbers.
 pub(super) const MAX_EXPONENT: i128 = 100;
 
+/// A modulus this large comes from a type's width, and not from the kernel's own arithmetic.
+pub(super) const WRAPPING: i128 = 1 << 22;
+
 impl Algebra {
     /// The formula `poly in range`, decided if the context decides it.
     pub fn within(&mut self, poly: &Poly, range: Interval) -> FormulaId {
@@ -100,6 +103,7 @@ impl Algebra {
             None if a != b => {}
             _ => return a.clone(),
         }
+        let (a, b) = (&self.given(a, condition, true), &self.given(b, condition, false));
         let terms = a.terms.iter().filter(|term| b.terms.contains(term)).copied().collect();
         let mut common = Poly { terms, constant: 0 };
         let (mut a, mut b) = (self.sub(a, &common), self.sub(b, &common));
@@ -109,6 +113,14 @@ impl Algebra {
         }
         let choice = self.intern(Atom::Ite(condition, a, b));
         self.add_scaled(common, factor, &choice)
+    }
+
+    /// A polynomial where a condition has this value.
+    fn given(&self, poly: &Poly, condition: FormulaId, holds: bool) -> Poly {
+        poly.terms.iter().fold(Poly::constant(poly.constant), |sum, &(atom, coefficient)| match self.atom(atom) {
+            Atom::Ite(own, a, b) if *own == condition => self.add_scaled(sum, coefficient, if holds { a } else { b }),
+            _ => self.add_scaled(sum, coefficient, &Poly::atom(atom)),
+        })
     }
 
     /// `q` and `r` such that the polynomial is `divisor * q + r`, where `r` keeps the terms that `divisor` does not divide.
@@ -121,7 +133,9 @@ impl Algebra {
 
     /// The quotient, if the polynomial's range fixes it.
     fn period(&mut self, a: &Poly, divisor: i128) -> Option<i128> {
-        self.range(a).floor_div(divisor).as_point()
+        let quotients = self.range(a).floor_div(divisor);
+        let may_be_wrap = quotients.width() > 0 && divisor >= WRAPPING && a.terms.len() > 1;
+        if may_be_wrap { self.range_by_sums(a).floor_div(divisor) } else { quotients }.as_point()
     }
 
     /// `a` as `factor * high + low` with `0 <= low < factor`, for some proper factor of the divisor.

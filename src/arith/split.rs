@@ -5,7 +5,7 @@ use super::algebra::{Algebra, Atom, AtomId, Formula, FormulaId, Poly};
 use super::case::Case;
 use super::interval::Interval;
 use super::relax::Relaxation;
-use super::rewrite::MAX_EXPONENT;
+use super::rewrite::{MAX_EXPONENT, WRAPPING};
 use super::trial::Trial;
 
 /// A range that is worth trying value by value.
@@ -48,7 +48,7 @@ pub(super) fn blind(algebra: &mut Algebra, case: &Case) -> Option<Vec<FormulaId>
     let atoms = algebra.atoms_below(&[], &case.facts, true);
     atoms.into_iter().find_map(|atom| match algebra.atom(atom).clone() {
         Atom::Mod(a, b) => {
-            let modulus = b.as_constant().filter(|&modulus| modulus >= 1 << 24)?;
+            let modulus = b.as_constant().filter(|&modulus| modulus >= WRAPPING)?;
             let periods =
                 Some(algebra.range(&a).floor_div(modulus)).filter(|periods| (1..4).contains(&periods.width()))?;
             Some(

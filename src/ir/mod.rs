@@ -18,7 +18,7 @@ use smallvec::SmallVec;
 
 use crate::source::Span;
 pub(crate) use table::{Id, Table, define_id};
-pub(crate) use term::{MapSort, Op, Pool, Sort, Term};
+pub(crate) use term::{Op, Pool, Sort, Term};
 
 define_id!(BlockId, "block");
 define_id!(VarId, "var");
