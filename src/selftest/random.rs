@@ -34,7 +34,10 @@ pub(super) fn verifier() -> Verifier {
 }
 
 pub(super) fn verify(verifier: &Verifier, model: &Model) -> Entry {
-    verifier.verify(format!("random.{}", print::extension(model)), &print::print(model, "pass")).unwrap().remove(0)
+    let (folder, text) = (tempfile::tempdir().unwrap(), print::print(model, "pass"));
+    let path = folder.path().join(format!("random.{}", print::extension(model)));
+    std::fs::write(&path, &text).unwrap();
+    verifier.verify(path, &text).unwrap().remove(0)
 }
 
 pub(super) fn grade(entry: &Entry, truth: Truth) -> Grade {
