@@ -17,6 +17,7 @@ mod api;
 mod boogie_ast;
 #[doc(hidden)]
 pub mod cli;
+mod conditions;
 mod driver;
 mod arith;
 mod finding;

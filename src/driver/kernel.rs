@@ -11,7 +11,7 @@ use crate::limits::Deadline;
 use crate::report::{Entry, Location};
 use crate::settings::Settings;
 use crate::source::{Diagnostic, SourceMap, Span};
-use crate::{prove, transform, witness};
+use crate::{conditions, prove, transform, witness};
 
 /// What is left to do for one entry of a report.
 pub(super) struct Task {
@@ -83,10 +83,13 @@ fn decide(mut kernel: Box<Kernel>, context: &Context, deadline: &Deadline) -> Ou
         transform::bounds::assert_bounds(&mut kernel);
     }
     let start = Instant::now();
-    let proof = prove::prove(&kernel, &context.settings.checks, deadline);
+    let sooner = conditions::proof_deadline(&kernel, deadline);
+    let proof = prove::prove(&kernel, &context.settings.checks, &sooner);
     let proving = start.elapsed();
-    let mut outcome = witness::judge(&kernel, &context.settings.checks, proof, &context.sources, deadline);
+    let suspects: Vec<_> = proof.suspects.iter().map(|suspect| suspect.fault).collect();
+    let mut outcome = witness::judge(&kernel, &context.settings.checks, proof, &context.sources, &sooner);
     outcome.stats.stages.extend([("proof in all", proving), ("witnesses in all", start.elapsed() - proving)]);
+    conditions::infer(&kernel, &suspects, &mut outcome, &context.settings, &context.sources, deadline);
     outcome
 }
 

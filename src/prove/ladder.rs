@@ -61,6 +61,12 @@ impl<'a> Ladder<'a> {
         COUNT_NAMES.into_iter().zip(self.counts.iter().map(|count| count.load(Ordering::Relaxed))).take(shown).collect()
     }
 
+    /// The work so far, in units of about one quick query.
+    pub fn work(&self) -> u64 {
+        let count = |what: Count| self.counts[what as usize].load(Ordering::Relaxed);
+        count(Count::Queries) + 100 * count(Count::Z3Calls)
+    }
+
     pub fn decide(&self, query: &Query, effort: Effort) -> Answer {
         self.climb(query, effort).0
     }

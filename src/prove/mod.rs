@@ -6,7 +6,9 @@ mod guesses;
 mod houdini;
 mod hull;
 mod ladder;
+mod probe;
 mod races;
+mod reach;
 mod round;
 mod scenarios;
 mod sharing;
@@ -17,6 +19,8 @@ use std::time::Instant;
 
 use indexmap::IndexMap;
 use ladder::{Effort, Ladder};
+pub(crate) use probe::{Probed, probe};
+pub(crate) use reach::{Question, Reach, Situation};
 use round::Round;
 
 use crate::finding::Stats;

@@ -240,6 +240,12 @@ impl<'a> Round<'a> {
         faults.iter().map(vague).collect()
     }
 
+    /// A scenario for some fault that is known to have a solution.
+    pub fn any_scenario(&self) -> Option<Scenario> {
+        let (subject, solved) = (self.subject(), self.open.values().filter(|open| open.solvable));
+        solved.take(2).find_map(|open| scenarios::find_any(&subject, self.ladder, &open.goals[0]))
+    }
+
     /// For each of these faults, scenarios from the first few of its goals that have any.
     pub fn scenarios(&self, faults: &[Fault]) -> Vec<Vec<Scenario>> {
         let subject = self.subject();

@@ -18,8 +18,20 @@ const MAX_SHRUNK: usize = 24;
 
 pub(super) fn find(subject: &Subject, ladder: &Ladder, goal: &Goal) -> Option<Scenario> {
     let posed = goal.pose(subject, true, true);
+    let (query, model, effort) = solve(ladder, &posed)?;
+    let model = shrink(subject, ladder, &posed, query, model, effort);
+    Some(describe(subject, &posed, model))
+}
+
+/// The first that the solver gives, however large its numbers.
+pub(super) fn find_any(subject: &Subject, ladder: &Ladder, goal: &Goal) -> Option<Scenario> {
+    let posed = goal.pose(subject, true, true);
+    solve(ladder, &posed).map(|(_, model, _)| describe(subject, &posed, model))
+}
+
+fn solve(ladder: &Ladder, posed: &Posed) -> Option<(Query, Model, Effort)> {
     let candidates = [without_overflow(&posed.built.query), posed.built.query.clone()];
-    let (query, model, effort) = candidates.into_iter().find_map(|query| {
+    candidates.into_iter().find_map(|query| {
         [Effort::Quick, Effort::Normal]
             .into_iter()
             .find_map(|effort| match ladder.decide(&query, effort) {
@@ -28,9 +40,7 @@ pub(super) fn find(subject: &Subject, ladder: &Ladder, goal: &Goal) -> Option<Sc
                 Answer::Unknown => None,
             })?
             .map(|(model, effort)| (query, model, effort))
-    })?;
-    let model = shrink(subject, ladder, &posed, query, model, effort);
-    Some(describe(subject, &posed, model))
+    })
 }
 
 /// Counters first, then sizes, arguments and ids: each keeps the smallest bound that still allows a solution.

@@ -4,6 +4,7 @@ mod bugle;
 mod cache;
 mod clang;
 mod command_line;
+mod conditions;
 mod configuration;
 mod reports;
 mod suite;

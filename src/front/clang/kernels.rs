@@ -10,7 +10,7 @@ use super::host::{Launch, Launches};
 use super::lower::{self, Device, Entry, Request};
 use super::outline::Outline;
 use super::repair::GAP;
-use super::{launch, names, thread_copies};
+use super::{asserts, launch, names, thread_copies};
 use crate::front::llvm::{Function, Location, Module, NodeId, Operation, Type, base_name};
 use crate::front::{Failure, Lowered};
 use crate::ir::{Kernel, LaunchOrigin};
@@ -204,6 +204,11 @@ impl<'t> Reader<'_, 't> {
             (false, true) => LaunchOrigin::Host,
             (false, false) => LaunchOrigin::Hardware,
         };
+        if device.kernel.launch == LaunchOrigin::Hardware {
+            let places = listed(asserts::assume(&mut device.kernel).into_iter().map(|span| unit.files.place(span)));
+            let assumption = format!("the launch and the arguments meet the assertions at {places}");
+            device.kernel.assumptions.extend((!places.is_empty()).then_some(assumption));
+        }
         launch::require_one_of(&mut device.kernel, cases);
     }
 

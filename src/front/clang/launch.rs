@@ -122,6 +122,8 @@ impl<'a> Sizes<'a> {
         let has_room = self.kernel.terms.value(known).is_some_and(|known| *known < THREAD_LIMIT.into());
         if has_room && !open.is_empty() {
             open.iter().for_each(|&size| self.at_most(&[size], THREAD_LIMIT - 1));
+            // It follows from the next, but says at once that no global id wraps around.
+            (0..3).for_each(|axis| self.at_most(&[self.group_size[axis], self.num_groups[axis]], THREAD_LIMIT - 1));
             self.at_most(&all, THREAD_LIMIT - 1);
         }
         has_room && !open.is_empty()

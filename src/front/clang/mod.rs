@@ -3,6 +3,7 @@
 //! [`compile`] runs clang on the file after a [`prelude`], and has [`repair`] cut out what clang refuses. [`kernels`]
 //! has each kernel lowered, and constrains its [`launch`] by the user's options or by what [`host`] code does.
 
+mod asserts;
 mod command;
 mod compile;
 mod condition;
@@ -24,7 +25,7 @@ mod tokens;
 
 use crate::front::llvm::Module;
 use crate::front::{Failure, Lowered};
-use crate::ir::Language;
+use crate::ir::{Kernel, Language, Term};
 use crate::limits::Deadline;
 use crate::settings::Input;
 use crate::source::{FileId, SourceMap, Span};
@@ -94,6 +95,11 @@ pub(crate) fn lower(
     }
     results.sort_by_key(|(span, _)| *span);
     Ok(results.into_iter().map(|(_, result)| result).collect())
+}
+
+/// What `--requires` would make of a text, whose arguments must be integers.
+pub(crate) fn parse_condition(text: &str, kernel: &mut Kernel, input: &Input) -> Option<Term> {
+    condition::parse(text, kernel, &[], input.pointer_bits.unwrap_or(64)).ok()
 }
 
 fn reads_host(unit: &Unit) -> bool {

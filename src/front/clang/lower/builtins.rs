@@ -357,7 +357,7 @@ impl<'m, 't> Lowering<'m, 't> {
         Ok(Some(match name {
             "memcpy" | "memmove" | "memset" => self.bulk(name, call)?,
             "printf" | "vprintf" => self.guess(call)?,
-            "__assertfail" | "__assert_fail" => self.abort("the assertion fails"),
+            "__assertfail" | "__assert_fail" => self.abort(super::ASSERTION_FAILS),
             "__nvvm_reflect" => self.guess(call)?,
             _ if name != call.name && !call.has_pointers() => self.pure(name, call)?,
             _ => return Ok(None),

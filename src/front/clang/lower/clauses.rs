@@ -91,7 +91,7 @@ impl<'m> Lowering<'m, '_> {
                 self.trust("each `__assume` is true");
                 self.emit(Action::Assume { condition, precondition: false });
             }
-            "assert" => self.assert(condition, Check::Assertion, "the assertion fails"),
+            "assert" => self.assert(condition, Check::Assertion, super::ASSERTION_FAILS),
             "ensures" => {
                 let site = self.site();
                 self.frame.postconditions.push(Postcondition { condition, site, clause });

@@ -37,6 +37,9 @@ use crate::settings::Input;
 use crate::source::Span;
 use emit::{Lowering, Stop};
 
+/// The message of an `assert` or an `__assert`.
+pub(super) const ASSERTION_FAILS: &str = "the assertion fails";
+
 /// A kernel that a module defines.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Entry<'m, 't> {

@@ -1,0 +1,153 @@
+//! Guesses at simple conditions, written as the user would give them to `--requires`.
+
+use super::mentions::Mentions;
+use crate::ir::{FunctionId, Grid, Kernel, Language, Role};
+use crate::summary::Summary;
+
+const MAX_ARGUMENTS: usize = 7;
+const MAX_NUMBERS: usize = 6;
+/// A size that is a multiple of more than this only squeezes the other dimensions.
+const MAX_GRANULE: u64 = 32;
+/// Upper bounds that keep a sum, a multiple and a product from wrapping around.
+const BOUNDS: [u32; 3] = [1 << 30, 1 << 24, 1 << 15];
+
+/// The less it costs, the likelier a host is to meet it, and the sooner it is tried.
+#[derive(Clone, Debug)]
+pub(super) struct Guess {
+    pub text: String,
+    pub cost: u32,
+    /// It only keeps an argument in the range where arithmetic is plain, so it is tried even with no witness.
+    pub tames: bool,
+}
+
+struct Argument<'a> {
+    name: &'a str,
+    /// It is an `int` or narrower, and so would be converted if compared with an unsigned size.
+    is_int: bool,
+}
+
+#[derive(Default)]
+struct Guesses(Vec<Guess>);
+
+pub(super) fn guess(mentions: &Mentions, kernel: &Kernel, grid: &Grid, summary: &Summary) -> Vec<Guess> {
+    let (mut guesses, mut arguments) = (Guesses::default(), Vec::new());
+    for function in mentions.symbols.iter().map(|&id| &kernel.functions[id]) {
+        if let (Role::Input { signed }, width @ 8..) = (function.role, function.result.width()) {
+            arguments.push(Argument { name: &function.name, is_int: signed && width <= 32 });
+        }
+    }
+    arguments.truncate(MAX_ARGUMENTS);
+    let numbers: Vec<u64> = mentions.numbers.iter().copied().take(MAX_NUMBERS).collect();
+    let is_open = |id: FunctionId| !summary.fixed.keys().any(|&term| summary.function_of(term) == Some(id));
+    let mentioned = |ids: [FunctionId; 2]| ids.iter().any(|id| mentions.symbols.contains(id));
+    // A dimension may be collapsed only if an address ignores it. Otherwise that would hide a missing barrier.
+    let ignored = |id: FunctionId| mentions.addresses.iter().any(|address| !address.contains(&id));
+    let mut used_sizes = Vec::new();
+    for axis in 0..3 {
+        let [size, count, total] = size_names(kernel.language, axis);
+        let (local, group) = (grid.local_id[axis], grid.group_id[axis]);
+        let (size_is_open, count_is_open) = (is_open(grid.group_size[axis]), is_open(grid.num_groups[axis]));
+        for (name, id, open) in [(&size, local, size_is_open), (&count, group, count_is_open)] {
+            if open && ignored(id) {
+                guesses.add(10 + u32::from(axis == 0), format!("{name} == 1"));
+            }
+        }
+        if size_is_open && mentioned([local, grid.group_size[axis]]) {
+            guesses.about_group_size(&size, &numbers, &arguments);
+            used_sizes.iter().for_each(|other| guesses.add(18, format!("{other} == {size}")));
+            used_sizes.push(size);
+        }
+        if count_is_open && mentioned([group, grid.num_groups[axis]]) {
+            guesses.about_grid(&count, &total, &numbers, &arguments);
+        }
+    }
+    arguments.iter().for_each(|argument| guesses.about_argument(argument, &numbers, &arguments));
+    guesses.0
+}
+
+/// A group's size, the number of groups, and their product.
+fn size_names(language: Language, axis: usize) -> [String; 3] {
+    let field = ["x", "y", "z"][axis];
+    match language {
+        Language::Cuda => {
+            [format!("blockDim.{field}"), format!("gridDim.{field}"), format!("gridDim.{field} * blockDim.{field}")]
+        }
+        _ => ["get_local_size", "get_num_groups", "get_global_size"].map(|name| format!("{name}({axis})")),
+    }
+}
+
+impl Argument<'_> {
+    /// A size in a type that keeps this argument's sign.
+    fn beside(&self, size: &str) -> String {
+        match self.is_int {
+            true if size.contains(' ') => format!("(int)({size})"),
+            true => format!("(int){size}"),
+            false => size.to_owned(),
+        }
+    }
+}
+
+impl Guesses {
+    fn add(&mut self, cost: u32, text: String) {
+        self.0.push(Guess { text, cost, tames: false });
+    }
+
+    fn about_group_size(&mut self, size: &str, numbers: &[u64], arguments: &[Argument]) {
+        self.add(16, format!("__is_pow2({size})"));
+        for number in numbers {
+            if *number <= MAX_GRANULE {
+                self.add(16, format!("{size} % {number} == 0"));
+            }
+            self.add(15, format!("{size} <= {number}"));
+            self.add(21, format!("{size} >= {number}"));
+            self.add(22, format!("{size} == {number}"));
+        }
+        for argument in arguments {
+            let (name, cast) = (argument.name, argument.beside(size));
+            self.add(13, format!("{cast} <= {name}"));
+            self.add(14, format!("{name} % {cast} == 0"));
+            self.add(19, format!("{name} <= {cast}"));
+            self.add(25, format!("{size} == {name}"));
+        }
+    }
+
+    fn about_grid(&mut self, count: &str, total: &str, numbers: &[u64], arguments: &[Argument]) {
+        for argument in arguments {
+            self.add(17, format!("{} <= {}", argument.beside(total), argument.name));
+            self.add(18, format!("{} <= {}", argument.beside(count), argument.name));
+            self.add(7, format!("(long){count} * {} <= {}", argument.name, i32::MAX));
+        }
+        for number in numbers {
+            self.add(26, format!("{total} <= {number}"));
+            self.add(27, format!("{count} <= {number}"));
+        }
+        BOUNDS[1..].iter().zip(24..).for_each(|(bound, cost)| self.add(cost, format!("{count} <= {bound}")));
+    }
+
+    fn about_argument(&mut self, argument: &Argument, numbers: &[u64], arguments: &[Argument]) {
+        let name = argument.name;
+        if argument.is_int {
+            self.add(3, format!("{name} >= 0"));
+        }
+        self.0.push(Guess { text: format!("{name} >= 1"), cost: 4, tames: true });
+        for (bound, cost) in BOUNDS.into_iter().zip([6, 9, 12]) {
+            self.0.push(Guess { text: format!("{name} <= {bound}"), cost, tames: bound == BOUNDS[2] });
+        }
+        self.add(23, format!("__is_pow2({name})"));
+        for number in numbers {
+            self.add(14, format!("{name} % {number} == 0"));
+            self.add(20, format!("{name} >= {number}"));
+            self.add(25, format!("{name} <= {number}"));
+        }
+        for other in arguments.iter().map(|other| other.name).filter(|&other| other != name) {
+            self.add(13, format!("{name} <= {other}"));
+            self.add(24, format!("{name} % {other} == 0"));
+            if name < other {
+                self.add(8, format!("(long){name} * {other} <= {}", i32::MAX));
+            }
+            for factor in numbers.iter().filter(|&&factor| factor <= 4) {
+                self.add(24, format!("{factor} * (long){name} <= {other}"));
+            }
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! Finds the cheapest few candidates that between them rule out every witness.
+
+/// The most candidates in a cover, and the most partial covers that are looked at.
+const MAX_SIZE: usize = 5;
+const MAX_STEPS: u32 = 50_000;
+
+#[derive(Clone, Copy)]
+pub(super) struct Choice {
+    pub id: usize,
+    pub cost: u32,
+    /// A bit for each witness that it rules out.
+    pub excludes: u128,
+}
+
+struct Cover<'a> {
+    choices: &'a [Choice],
+    allowed: &'a dyn Fn(&[usize]) -> bool,
+    /// The witnesses, those that the fewest choices rule out first.
+    order: Vec<u32>,
+    best: Option<Vec<usize>>,
+    bound: u32,
+    steps: u32,
+}
+
+/// The ids of choices that cost less than `bound` together. They must be sorted by cost. No set that `allowed` refuses
+/// is extended.
+pub(super) fn cheapest(
+    choices: &[Choice],
+    witnesses: u32,
+    bound: u32,
+    allowed: &dyn Fn(&[usize]) -> bool,
+) -> Option<Vec<usize>> {
+    let mut order: Vec<u32> = (0..witnesses).collect();
+    order.sort_by_cached_key(|&witness| choices.iter().filter(|choice| choice.excludes >> witness & 1 == 1).count());
+    let mut cover = Cover { choices, allowed, order, best: None, bound, steps: 0 };
+    // Short covers come first, so that they are found before the steps run out.
+    (0..=MAX_SIZE).for_each(|size| cover.extend(&mut Vec::new(), 0, 0, size));
+    cover.best
+}
+
+impl Cover<'_> {
+    fn extend(&mut self, chosen: &mut Vec<usize>, cost: u32, excluded: u128, size: usize) {
+        self.steps += 1;
+        let next = self.order.iter().copied().find(|&witness| excluded >> witness & 1 == 0);
+        if (next.is_some() && (chosen.len() == size || self.steps > MAX_STEPS)) || !(self.allowed)(chosen) {
+            return;
+        }
+        let Some(witness) = next else {
+            (self.best, self.bound) = (Some(chosen.clone()), cost);
+            return;
+        };
+        for choice in self.choices.iter().filter(|choice| choice.excludes >> witness & 1 == 1) {
+            if cost + choice.cost >= self.bound {
+                break;
+            }
+            chosen.push(choice.id);
+            self.extend(chosen, cost + choice.cost, excluded | choice.excludes, size);
+            chosen.pop();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_cheapest_allowed_cover_wins() {
+        let table = [(2, 0b001), (2, 0b010), (3, 0b110), (9, 0b111)];
+        let choices: Vec<Choice> =
+            table.into_iter().enumerate().map(|(id, (cost, excludes))| Choice { id, cost, excludes }).collect();
+        assert_eq!(cheapest(&choices, 3, 100, &|_| true), Some(vec![0, 2]));
+        assert_eq!(cheapest(&choices, 3, 100, &|ids| !ids.contains(&2)), Some(vec![3]));
+        assert_eq!(cheapest(&choices, 3, 5, &|_| true), None);
+        assert_eq!(cheapest(&choices, 4, 100, &|_| true), None);
+    }
+}

@@ -1,0 +1,143 @@
+//! Preconditions that are inferred where the user gave no launch.
+
+use serde_json::Value;
+
+use crate::support::{Tree, text};
+
+const ROWS: &str = "__global__ void rows(int *a, int n) { a[blockIdx.x * n + threadIdx.x] = threadIdx.x; }\n";
+
+/// The result for a file's only kernel.
+fn check(file: &str, source: &str, options: &str) -> Value {
+    Tree::new(&[(file, source)]).kernels(&format!("{file} --timeout 300 {options}")).remove(0)
+}
+
+fn kinds(kernel: &Value) -> Vec<&str> {
+    kernel["findings"].as_array().unwrap().iter().map(|finding| text(&finding["kind"])).collect()
+}
+
+fn condition(finding: &Value) -> &str {
+    let (_, rest) = text(&finding["message"]).split_once("cannot happen if `").unwrap_or_else(|| panic!("{finding}"));
+    rest.trim_end_matches('`')
+}
+
+/// The condition that cures every finding, after checking that it can be pasted.
+fn cure(file: &str, source: &str) -> String {
+    let kernel = check(file, source, "");
+    assert!(kinds(&kernel).iter().all(|&kind| kind == "needs-precondition"), "{kernel}");
+    assert_eq!((text(&kernel["verdict"]), &kernel["findings"][0]["confirmed"]), ("unknown", &false.into()));
+    let condition = condition(&kernel["findings"][0]);
+    assert_eq!(check(file, source, &format!("--requires '{condition}'"))["verdict"], "verified", "{condition}");
+    condition.to_owned()
+}
+
+#[track_caller]
+fn assert_defect(source: &str) {
+    let kernel = check("k.cu", source, "");
+    assert!(kernel["verdict"] == "defect" && !kinds(&kernel).contains(&"needs-precondition"), "{kernel}");
+}
+
+#[test]
+fn a_stride_must_cover_its_row() {
+    let source = "__global__ void k(int *a, int width, int stride) {
+        if ((int)threadIdx.x < width) a[(long)blockIdx.x * stride + threadIdx.x] = threadIdx.x;
+    }";
+    let found = cure("k.cu", source);
+    assert!(found.ends_with(" <= stride") && !found.contains("&&"), "{found}");
+}
+
+#[test]
+fn an_early_return_needs_whole_blocks() {
+    let source = "__global__ void k(int *a, int n) {
+        int i = blockIdx.x * blockDim.x + threadIdx.x;
+        if (i >= n) return;
+        __syncthreads();
+        a[i] = 1;
+    }
+    void host(int *a, int n) { k<<<(n + 127) / 128, 128>>>(a, n); }";
+    assert_eq!(cure("k.cu", source), "n % 128 == 0");
+}
+
+#[test]
+fn a_dimension_that_an_address_ignores_must_be_flat() {
+    let source = "kernel void k(global int *a, local int *row) {
+        row[get_local_id(0)] = get_local_id(1);
+    }";
+    assert_eq!(cure("k.cl", source), "get_local_size(1) == 1");
+}
+
+#[test]
+fn a_tile_bounds_the_block() {
+    let source = "__global__ void k() {
+        __shared__ int tile[16][16];
+        tile[threadIdx.y][threadIdx.x] = threadIdx.x;
+    }";
+    assert_eq!(cure("k.cu", source), "blockDim.x <= 16");
+}
+
+#[test]
+fn the_advice_can_be_pasted_into_the_configuration() {
+    let tree = Tree::new(&[("k.cu", ROWS)]);
+    let run = tree.run("k.cu --timeout 300");
+    run.expect(3, &["needs-precondition", "launch: blockDim", "kernel = \"rows\""]);
+    let line = run.out.split('`').find(|part| part.starts_with("requires = ")).unwrap();
+    tree.write("racefree.toml", format!("[[override]]\nkernel = \"rows\"\n{line}\n"));
+    assert_eq!(tree.verdicts("k.cu --timeout 300"), ["k.cu verified"]);
+}
+
+#[test]
+fn it_is_a_defect_if_the_user_is_strict_or_gave_the_launch() {
+    let strict = check("k.cu", ROWS, "--strict");
+    assert_eq!((text(&strict["verdict"]), kinds(&strict)), ("defect", vec!["race"]));
+    assert!(condition(&strict["findings"][0]).contains("<= n"));
+    assert_eq!(check("k.cu", ROWS, "--blockDim=64 --gridDim=2")["verdict"], "defect");
+}
+
+#[test]
+fn removing_the_parallelism_is_no_cure() {
+    // One warp.
+    assert_defect("__global__ void k() { __shared__ int s[32]; s[threadIdx.x % 32] = threadIdx.x; }");
+    // One block, or one that has any work.
+    assert_defect(
+        "__global__ void k(int *a, int n) {
+            int i = blockIdx.x * blockDim.x + threadIdx.x;
+            if (i < n) a[threadIdx.x] = i;
+        }",
+    );
+    // One turn.
+    assert_defect(
+        "__global__ void k(int *a, int n) {
+            __shared__ int s[1024];
+            for (int i = 0; i < n; i += 64) {
+                s[threadIdx.x] = i;
+                __syncthreads();
+                a[threadIdx.x] += s[0];
+            }
+        }",
+    );
+}
+
+#[test]
+fn a_launch_that_the_host_makes_is_never_ruled_out() {
+    assert_defect(&format!("{ROWS}void host(int *a) {{ rows<<<4, 64>>>(a, 64); rows<<<4, 128>>>(a, 64); }}"));
+}
+
+#[test]
+fn a_real_race_does_not_hide_a_cure() {
+    let source = "__global__ void k(int *a, int *count, int n) {
+        *count = threadIdx.x;
+        a[blockIdx.x * n + threadIdx.x] = threadIdx.x;
+    }";
+    let kernel = check("k.cu", source, "");
+    assert_eq!((text(&kernel["verdict"]), kinds(&kernel)), ("defect", vec!["race", "needs-precondition"]));
+}
+
+#[test]
+fn an_assertion_on_the_arguments_is_assumed_unless_a_launch_is_known() {
+    let kernel =
+        |test: &str| format!("__global__ void k(int *a, int n) {{ assert({test}); a[threadIdx.x % n] = 1; }}\n");
+    let source = kernel("n > 0 && blockDim.x <= n");
+    let alone = check("k.cu", &source, "");
+    assert!(alone["verdict"] == "verified" && alone["assumptions"].to_string().contains("k.cu:1"), "{alone}");
+    assert_defect(&format!("{source}void host(int *a) {{ k<<<1, 64>>>(a, 32); }}"));
+    assert_ne!(check("k.cu", &kernel("n > 1024 && threadIdx.x < 100"), "")["verdict"], "verified");
+}
