@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::ir::Point;
 use crate::source::Span;
 
 /// The answer for one kernel. Later ones are worse.
@@ -58,6 +59,34 @@ pub(crate) struct Finding {
     pub notes: Vec<String>,
     /// One line on what to do.
     pub help: Option<String>,
+    /// For a race that a barrier might end.
+    pub conflict: Option<Conflict>,
+    pub fix: Option<Fix>,
+}
+
+/// Two accesses by threads of one group, with no barrier between them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Conflict {
+    pub accesses: [Point; 2],
+    /// The threads may be in different iterations of a loop.
+    pub across_iterations: bool,
+}
+
+/// An edit that has been proved to remove a finding.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Fix {
+    pub message: String,
+    /// What the text replaces.
+    pub span: Span,
+    pub text: String,
+}
+
+impl Finding {
+    /// One with no witness.
+    pub fn new(kind: Kind, message: String, labels: Vec<(Span, String)>, help: Option<String>) -> Finding {
+        let (context, notes) = (Vec::new(), Vec::new());
+        Finding { kind, confirmed: false, message, labels, context, notes, help, conflict: None, fix: None }
+    }
 }
 
 #[derive(Clone, Debug, Default)]

@@ -45,6 +45,8 @@ pub(super) enum Command {
     Transform(Box<Transform>),
     /// Hold each file to the expectation in its header
     Test(Box<Verify>),
+    /// Serve an editor, on standard input and output
+    Lsp(Box<Lsp>),
     /// Print the settings in force for a file
     Settings(Box<Settings>),
     /// Explain a kind of finding, or list the kinds
@@ -127,6 +129,21 @@ pub(super) struct Check {
     pub boogie_only: bool,
     #[command(flatten)]
     pub batch: Batch,
+}
+
+#[derive(Debug, Args)]
+pub(super) struct Lsp {
+    /// Show only findings that are not in this file
+    #[arg(long, value_name = "FILE")]
+    pub baseline: Option<PathBuf>,
+    /// How many threads to use [default: all cores]
+    #[arg(short, long, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
+    /// Some clients name the transport. There is no other
+    #[arg(long = "stdio", hide = true)]
+    _stdio: bool,
+    #[command(flatten)]
+    pub setup: Setup,
 }
 
 #[derive(Debug, Args)]

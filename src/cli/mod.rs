@@ -12,8 +12,9 @@ use std::io::{self, Write};
 use clap::{ColorChoice, Parser};
 
 use crate::driver::{Baseline, Cache, Driver, Goal, Project};
+use crate::lsp::{self, Ending};
 use crate::report::{Message, Status};
-use args::{Cli, Command, Setup, Verify};
+use args::{Cli, Command, Lsp, Setup, Verify};
 use terminal::Terminal;
 
 /// What a shell reports for a program that SIGPIPE ended.
@@ -71,6 +72,7 @@ fn run(cli: Cli) -> Result<Status, Stop> {
             batch::run(&args.batch, driver(&args.batch.setup, Goal::Check { boogie_only: args.boogie_only })?, None)
         }
         Some(Command::Transform(args)) => transform::run(&args),
+        Some(Command::Lsp(args)) => serve(&args),
     }
 }
 
@@ -107,4 +109,15 @@ fn verify(args: &Verify, goal: Goal) -> Result<Status, Stop> {
     }
     driver.baseline = args.baseline.as_deref().map(Baseline::read).transpose()?;
     batch::run(&args.batch, driver, args.write_baseline.as_deref().map(Baseline::empty))
+}
+
+fn serve(args: &Lsp) -> Result<Status, Stop> {
+    let mut driver = driver(&args.setup, Goal::Verify)?;
+    driver.baseline = args.baseline.as_deref().map(Baseline::read).transpose()?;
+    let (config, build) = (args.setup.config.clone(), args.setup.build.clone());
+    match lsp::serve(lsp::Setup { driver, jobs: args.jobs.map(usize::from), config, build }) {
+        Ok(Ending::AfterShutdown) => Ok(Status::Success),
+        Ok(Ending::Abrupt) => Ok(Status::Failed),
+        Err(error) => Err(Message::new(format!("the language server stopped: {error}")).into()),
+    }
 }

@@ -68,15 +68,9 @@ pub(crate) fn infer(
 }
 
 fn cut_short(kernel: &Kernel) -> Finding {
-    Finding {
-        kind: Kind::Timeout,
-        confirmed: false,
-        message: "time ran out in the search for a precondition that removes the faults".to_owned(),
-        labels: vec![(kernel.span, "in this kernel".to_owned())],
-        context: Vec::new(),
-        notes: Vec::new(),
-        help: Some("raise `--timeout`, or give the launch".to_owned()),
-    }
+    let message = "time ran out in the search for a precondition that removes the faults".to_owned();
+    let labels = vec![(kernel.span, "in this kernel".to_owned())];
+    Finding::new(Kind::Timeout, message, labels, Some("raise `--timeout`, or give the launch".to_owned()))
 }
 
 fn reword(finding: &mut Finding, condition: &str, kernel: &Kernel, strict: bool) {
@@ -88,6 +82,6 @@ fn reword(finding: &mut Finding, condition: &str, kernel: &Kernel, strict: bool)
          racefree.toml, under `[[override]]` with `kernel = \"{name}\"`"
     ));
     if !(strict && finding.confirmed) {
-        (finding.kind, finding.confirmed) = (Kind::NeedsPrecondition, false);
+        (finding.kind, finding.confirmed, finding.conflict) = (Kind::NeedsPrecondition, false, None);
     }
 }

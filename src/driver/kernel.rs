@@ -90,6 +90,11 @@ fn decide(mut kernel: Box<Kernel>, context: &Context, deadline: &Deadline) -> Ou
     let mut outcome = witness::judge(&kernel, &context.settings.checks, proof, &context.sources, &sooner);
     outcome.stats.stages.extend([("proof in all", proving), ("witnesses in all", start.elapsed() - proving)]);
     conditions::infer(&kernel, &suspects, &mut outcome, &context.settings, &context.sources, deadline);
+    if outcome.findings.iter().any(|finding| finding.conflict.is_some()) {
+        let start = Instant::now();
+        super::fixes::attach(&mut outcome.findings, &kernel, &suspects, context, deadline);
+        outcome.stats.stages.push(("fixes", start.elapsed()));
+    }
     outcome
 }
 
@@ -104,7 +109,7 @@ pub(crate) fn guarded<T>(work: impl FnOnce() -> T) -> Result<T, String> {
 /// A finding with no witness.
 pub(super) fn finding(kind: Kind, diagnostic: Diagnostic) -> Finding {
     let Diagnostic { message, labels, help } = diagnostic;
-    Finding { kind, confirmed: false, message, labels, context: Vec::new(), notes: Vec::new(), help }
+    Finding::new(kind, message, labels, help)
 }
 
 pub(super) fn internal_error(cause: &str) -> Finding {

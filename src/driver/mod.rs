@@ -5,6 +5,7 @@ mod baseline;
 mod cache;
 mod expect;
 mod file;
+mod fixes;
 mod kernel;
 pub(crate) mod load;
 mod project;

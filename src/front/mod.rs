@@ -17,6 +17,14 @@ pub(crate) enum Lowered {
     Rejected { name: String, errors: Vec<Diagnostic> },
 }
 
+/// A statement of the source that stands directly between braces, so that another can go beside it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Enclosing {
+    pub bytes: std::ops::Range<usize>,
+    /// Those braces are the body of a loop.
+    pub in_loop: bool,
+}
+
 /// Why a whole file gave no kernels.
 #[derive(Debug)]
 pub(crate) enum Failure {

@@ -18,6 +18,7 @@ use crate::finding::Verdict;
 pub(crate) use human::write_message;
 pub use model::{Entry, Finding, Location};
 pub(crate) use model::{Excuse, FileReport, Message, Stats, TestResult};
+pub(crate) use sarif::uri;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub(crate) enum Format {
@@ -150,16 +151,8 @@ mod tests {
         let mut sources = SourceMap::default();
         let file = sources.add("k.cu", b"a[i] = 1;\n\nx = a[j];\n");
         let labels = [(0, 4), (15, 19)].map(|(start, end)| (Span { file, start, end }, "here".to_owned())).to_vec();
-        let (context, notes, help) = Default::default();
-        let race = finding::Finding {
-            kind: Kind::Race,
-            confirmed: true,
-            message: "on {a}".into(),
-            labels,
-            context,
-            notes,
-            help,
-        };
+        let race =
+            finding::Finding { confirmed: true, ..finding::Finding::new(Kind::Race, "on {a}".into(), labels, None) };
         let mut entry = Entry::new("k.cu", None, Outcome { findings: vec![race], ..Outcome::default() }, &sources);
         let range = Location::new(Span { file, start: 11, end: 11 }, String::new(), &sources);
         entry.findings[0].fix = Some(model::Fix { message: "add a barrier".into(), range, text: "sync();\n".into() });

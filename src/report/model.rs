@@ -196,7 +196,11 @@ impl Finding {
             context: resolve(finding.context),
             notes: finding.notes,
             help: finding.help,
-            fix: None,
+            fix: finding.fix.map(|finding::Fix { message, span, text }| Fix {
+                message,
+                range: Location::new(span, String::new(), sources),
+                text,
+            }),
             excuse: None,
         }
     }

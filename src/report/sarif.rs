@@ -129,7 +129,8 @@ fn escaped(text: &str) -> String {
     text.replace('{', "{{").replace('}', "}}")
 }
 
-fn uri(path: &str) -> String {
+/// A `file:` URI for an absolute path, and a relative reference for any other.
+pub(crate) fn uri(path: &str) -> String {
     let mut uri = String::from(if path.starts_with('/') { "file://" } else { "" });
     for byte in path.trim_start_matches("./").bytes() {
         if byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte) {

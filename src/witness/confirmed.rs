@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 
 use super::topic::{Topic, span};
 use super::words::{Words, race_name};
-use crate::finding::{Finding, Kind};
+use crate::finding::{Conflict, Finding, Kind};
 use crate::interp::{Collision, Event, Observed, Site, Visit};
 use crate::ir::{Action, Kernel, Language, Mode, Point, Scope, Space};
 use crate::source::Span;
@@ -35,6 +35,8 @@ pub(super) fn describe(words: &Words, event: &Event) -> Finding {
         context: Vec::new(),
         notes: facts(words, &event, &names),
         help: None,
+        conflict: None,
+        fix: None,
     };
     match &event.what {
         Observed::Race(collision) => race(words, &event.visits, collision, &names, &mut finding),
@@ -86,6 +88,11 @@ fn race(words: &Words, visits: &[Visit], collision: &Collision, names: &[String]
     let (atomics, copies) = (count(|a| matches!(a, Action::Atomic { .. })), count(|a| matches!(a, Action::Copy(_))));
     let (group, apart) = (words.group(), visits[0].thread.group != visits[1].thread.group);
     let weak = if apart { None } else { surrounding_barriers(words, visits, finding) };
+    let across_iterations = visits[0].iterations.iter().zip(&visits[1].iterations).any(|(one, other)| one != other);
+    let at_once = visits[0].site == visits[1].site && !across_iterations;
+    if !apart && weak.is_none() && !at_once {
+        finding.conflict = points[..].try_into().ok().map(|accesses| Conflict { accesses, across_iterations });
+    }
     finding.help = Some(if atomics == 2 {
         "give both atomics a scope that holds both threads".to_owned()
     } else if apart {

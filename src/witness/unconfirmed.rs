@@ -3,7 +3,7 @@
 use super::search::Lead;
 use super::topic::span;
 use super::words::{Words, race_name};
-use crate::finding::{Finding, Kind};
+use crate::finding::{Conflict, Finding, Kind};
 use crate::interp::{Doubt, Obstacle};
 use crate::ir::{Action, Kernel, Mode, Point};
 use crate::prove::{Fault, GaveUp};
@@ -12,8 +12,7 @@ use crate::source::Span;
 const MORE_TIME: &str = "raise `--timeout`, or fix the launch sizes and the arguments";
 
 fn finding(kind: Kind, message: impl Into<String>, labels: Vec<(Span, String)>, help: impl Into<String>) -> Finding {
-    let (message, help) = (message.into(), Some(help.into()));
-    Finding { kind, confirmed: false, message, labels, context: Vec::new(), notes: Vec::new(), help }
+    Finding::new(kind, message.into(), labels, Some(help.into()))
 }
 
 pub(super) fn vacuous(kernel: &Kernel) -> Finding {
@@ -99,6 +98,9 @@ fn explain(words: &Words, lead: &Lead, finding: &mut Finding) {
         .find_map(|o| if let &Obstacle::Doubt(site, doubt) = o { Some((site, doubt)) } else { None });
     let (reason, help): (String, Option<&str>) =
         if points.iter().any(|&point| matches!(kernel.statement(point).action, Action::Clobber { .. })) {
+            // No replay can ever confirm this race, but a barrier may well end it.
+            finding.conflict =
+                points[..].try_into().ok().map(|accesses| Conflict { accesses, across_iterations: false });
             ("it rests on a guess at what unknown code touches".into(), Some("give the code that is called a body"))
         } else if lead.suspect.gave_up == Some(GaveUp::TimeLimit) || has(Obstacle::TimeLimit) {
             finding.kind = Kind::Timeout;

@@ -6,6 +6,8 @@ mod clang;
 mod command_line;
 mod conditions;
 mod configuration;
+mod editor;
+mod fixes;
 mod reports;
 mod suite;
 mod support;

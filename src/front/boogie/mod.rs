@@ -11,6 +11,7 @@ mod control;
 mod entry;
 mod expressions;
 mod locations;
+mod outline;
 mod promote;
 mod selection;
 mod statements;
@@ -28,6 +29,8 @@ use crate::boogie_ast::{self, Mode, ProcedureId, Program};
 use crate::limits::{Deadline, TimedOut};
 use crate::settings::Input;
 use crate::source::{Diagnostic, FileId, SourceMap};
+
+pub(crate) use outline::Outline;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Dialect {

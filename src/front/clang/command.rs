@@ -129,7 +129,13 @@ impl Scratch {
         input.preludes.iter().for_each(|header| option("-include", absolute(header)));
         option("-o", self.path("output"));
         command.args(["-Xclang", "-header-include-file", "-Xclang"]).arg(self.path("headers"));
-        command.arg(&*main.to_string_lossy());
+        // Clang looks for its input on the disk before it reads the overlay, but not for a file to include.
+        let main = main.to_string_lossy();
+        if Path::new(&*main).exists() {
+            command.arg(&*main);
+        } else {
+            command.args(["-include", &main, "/dev/null"]);
+        }
         command
     }
 }

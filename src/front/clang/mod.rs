@@ -20,6 +20,7 @@ mod outline;
 mod prelude;
 mod program;
 mod repair;
+mod statements;
 mod thread_copies;
 mod tokens;
 
@@ -35,6 +36,7 @@ use host::Launches;
 use kernels::{Host, Locator, Reader};
 
 pub(crate) use program::identity;
+pub(crate) use statements::Statements;
 
 /// The share of the time that is left which host code may take.
 const HOST_SHARE: f64 = 0.6;

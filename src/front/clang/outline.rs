@@ -285,14 +285,14 @@ impl<'a> Outline<'a> {
         None
     }
 
-    fn after_label(&self, start: usize, end: usize) -> Option<usize> {
+    pub fn after_label(&self, start: usize, end: usize) -> Option<usize> {
         let colon = |at: &usize| self.text(*at) == ":" && self.text(at + 1) != ":" && self.text(at - 1) != ":";
         let last = if self.text(start) == "case" { end } else { end.min(start + 2) };
         (start + 1..last).find(colon).map(|at| at + 1)
     }
 
     /// A statement ends at its semicolon or, if a macro supplies that, before the next keyword that starts one.
-    fn after_statement(&self, start: usize, end: usize) -> usize {
+    pub fn after_statement(&self, start: usize, end: usize) -> usize {
         let mut at = start;
         while at < end && self.text(at) != ";" {
             at = self.after(at);

@@ -1,0 +1,108 @@
+//! The statements of C and C++ that hold a position. Like the outline, it is a guess that clang judges later.
+
+use super::outline::Outline;
+use crate::front::Enclosing;
+
+pub(crate) struct Statements<'a>(Outline<'a>);
+
+impl<'a> Statements<'a> {
+    pub fn new(text: &'a str) -> Self {
+        Statements(Outline::new(text))
+    }
+
+    /// Outermost first. The body of an `if` or a loop counts only if it has braces.
+    pub fn around(&self, offset: usize) -> Vec<Enclosing> {
+        let (outline, mut found) = (&self.0, Vec::new());
+        let Some(target) = outline.token_at(offset) else { return found };
+        let mut block = outline.declaration_at(target).and_then(|function| function.body).map(|brace| (brace, false));
+        while let Some((brace, in_loop)) = block {
+            let Some((start, end)) = self.statement_at(brace, target) else { break };
+            found.push(Enclosing { bytes: outline.bytes(&(start..end)), in_loop });
+            block = self.block_at(start, target);
+        }
+        found
+    }
+
+    /// The first token of the block's statement that holds a token, and the one after its last.
+    fn statement_at(&self, brace: usize, target: usize) -> Option<(usize, usize)> {
+        let (mut start, limit) = (brace + 1, self.0.after(brace) - 1);
+        while start <= target && target < limit {
+            let end = self.0.after_label(start, limit).unwrap_or_else(|| self.after_whole_statement(start, limit));
+            if target < end {
+                return Some((start, end));
+            }
+            start = end.max(start + 1);
+        }
+        None
+    }
+
+    /// The brace of the statement's block that holds a token, and whether a loop of that statement repeats it.
+    fn block_at(&self, start: usize, target: usize) -> Option<(usize, bool)> {
+        let (mut at, mut in_loop) = (start, false);
+        while self.0.after(at) <= target {
+            in_loop |= matches!(self.0.text(at), "for" | "while" | "do");
+            at = self.0.after(at);
+        }
+        (self.0.text(at) == "{").then_some((at, in_loop))
+    }
+
+    /// Passes a statement with all its arms and bodies.
+    fn after_whole_statement(&self, mut at: usize, limit: usize) -> usize {
+        let outline = &self.0;
+        let mut unfinished = Vec::new();
+        'bodies: while at < limit {
+            let first = outline.text(at);
+            if matches!(first, "if" | "for" | "while" | "switch" | "do") {
+                unfinished.push(first);
+                let condition = at + 1 + usize::from(outline.text(at + 1) == "constexpr");
+                at = if first == "do" { at + 1 } else { outline.after(condition) };
+                continue;
+            }
+            at = if first == "{" { outline.after(at) } else { outline.after_statement(at, limit) };
+            while let Some(keyword) = unfinished.pop() {
+                if keyword == "do" {
+                    at = outline.after_statement(at, limit);
+                } else if keyword == "if" && outline.text(at) == "else" {
+                    at += 1;
+                    continue 'bodies;
+                }
+            }
+            break;
+        }
+        at.min(limit)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each statement round `HERE`, marked with a star if it stands in a loop's body.
+    fn around(body: &str) -> Vec<String> {
+        let text = format!("namespace n {{ void f() {{ a; {body} z; }} }}");
+        let found = Statements::new(&text).around(text.find("HERE").unwrap());
+        found.into_iter().map(|it| format!("{}{}", if it.in_loop { "*" } else { "" }, &text[it.bytes])).collect()
+    }
+
+    #[test]
+    fn a_body_without_braces_belongs_to_its_statement() {
+        for whole in ["if (a) if (b) c; else HERE; else d;", "for (;;) do HERE; while (a);", "while (HERE) { a; }"] {
+            assert_eq!(around(whole), [whole]);
+        }
+    }
+
+    #[test]
+    fn blocks_know_whether_they_repeat() {
+        assert_eq!(around("if (a) for (;;) { b; HERE; }")[1..], ["*HERE;"]);
+        assert_eq!(around("switch (a) { case 1: HERE; }")[1..], ["HERE;"]);
+    }
+
+    #[test]
+    fn unfinished_text_is_no_trouble() {
+        let text = "void f() { l: do if (a) { for (;;) b[1]; } else { c; } while (d); }";
+        for end in 0..text.len() {
+            let statements = Statements::new(&text[..end]);
+            assert!((0..end).flat_map(|at| statements.around(at)).all(|it| it.bytes.end <= end));
+        }
+    }
+}
