@@ -27,6 +27,19 @@ impl Case {
             Formula::Any(parts) if parts.is_empty() => return Err(Contradiction),
             Formula::Within(terms, range) => {
                 self.learn(algebra, &terms, range)?;
+                // Two inequalities may have closed in on an equality.
+                if let Some(&known) =
+                    algebra.context.sums.get(&terms).filter(|known| known.width() == 0 && **known != range)
+                {
+                    let (equality, other) =
+                        (algebra.intern_formula(Formula::Within(terms.clone(), known)), &mut self.facts);
+                    let halves =
+                        |fact: &FormulaId| matches!(algebra.formula(*fact), Formula::Within(own, _) if *own == terms);
+                    let at = other.iter().position(halves).unwrap_or(other.len());
+                    other.retain(|fact| !halves(fact));
+                    other.insert(at, equality);
+                    return self.assume(algebra, equality);
+                }
                 if let [(atom, _)] = terms[..]
                     && algebra.is_variable(atom)
                 {
@@ -85,6 +98,7 @@ impl Case {
             if new.is_empty() {
                 return Err(Contradiction);
             }
+            self.bound_factors(algebra, atom, new)?;
             if new != old {
                 algebra.context.bounds.insert(atom, new);
                 algebra.context.ranges.insert(atom, new);
@@ -94,6 +108,17 @@ impl Case {
                     let fixed = algebra.literal(&Poly::atom(atom), new);
                     self.assume(algebra, fixed)?;
                 }
+            }
+        }
+        Ok(())
+    }
+
+    /// No factor of a product of positive numbers is larger than the product.
+    fn bound_factors(&mut self, algebra: &mut Algebra, atom: AtomId, range: Interval) -> Result<(), Contradiction> {
+        let factors = algebra.factors(atom);
+        if factors.len() > 1 && range.has_high() && factors.iter().all(|&factor| algebra.atom_range(factor).low > 0) {
+            for factor in factors {
+                self.learn(algebra, &Poly::atom(factor).terms, Interval::up_to(range.high))?;
             }
         }
         Ok(())

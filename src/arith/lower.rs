@@ -6,7 +6,7 @@
 use dashu_int::IBig;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::algebra::{Algebra, Atom, FormulaId, Name, Poly, Symbol};
+use super::algebra::{Algebra, Atom, AtomId, Formula, FormulaId, Name, Poly, Symbol};
 use super::interval::Interval;
 use crate::ir::query::Query;
 use crate::ir::{FunctionId, Op, Pool, Sort, Term, eval};
@@ -25,6 +25,8 @@ pub(super) struct Lowering<'a> {
     unsigned: FxHashSet<FunctionId>,
     values: FxHashMap<(Term, View), Poly>,
     formulas: FxHashMap<Term, FormulaId>,
+    /// Products of two variables that a fact equates with something linear, which then replaces them.
+    names: Vec<([AtomId; 2], Poly)>,
     /// Some term was replaced by an unknown, so a solution may be none of the query's.
     pub approximate: bool,
 }
@@ -42,7 +44,14 @@ impl<'a> Lowering<'a> {
             }
             true
         });
-        Lowering { terms, unsigned, values: FxHashMap::default(), formulas: FxHashMap::default(), approximate: false }
+        Lowering {
+            terms,
+            unsigned,
+            values: FxHashMap::default(),
+            formulas: FxHashMap::default(),
+            names: Vec::new(),
+            approximate: false,
+        }
     }
 
     pub fn formula(&mut self, algebra: &mut Algebra, term: Term) -> FormulaId {
@@ -52,6 +61,46 @@ impl<'a> Lowering<'a> {
         let formula = stacker::maybe_grow(1 << 16, 1 << 22, || self.new_formula(algebra, term));
         self.formulas.insert(term, formula);
         formula
+    }
+
+    /// Reads the facts of the form `name = x * y + ...` on integers. From then on that product is written in terms
+    /// of the name, everywhere but in these facts themselves.
+    pub fn find_names(&mut self, algebra: &mut Algebra, facts: &[Term]) {
+        let (terms, mut names) = (self.terms, Vec::new());
+        let is_name = |&term: &Term| {
+            matches!(terms.op(term), Op::Apply(_)) && terms.operands(term).is_empty() && terms.sort(term) == Sort::Int
+        };
+        for &fact in
+            facts.iter().filter(|&&fact| terms.parts::<2>(fact, Op::Eq).is_some_and(|sides| sides.iter().any(is_name)))
+        {
+            let formula = self.formula(algebra, fact);
+            let Formula::Within(sum, range) = algebra.formula(formula) else { continue };
+            let (products, rest): (Vec<_>, Vec<_>) = sum.iter().copied().partition(|term| !algebra.is_variable(term.0));
+            if let ([(product, sign @ (1 | -1))], Some(total)) = (&products[..], range.as_point())
+                && let [x, y] = algebra.factors(*product)[..]
+                && x != y
+                && algebra.is_variable(x)
+                && algebra.is_variable(y)
+            {
+                names.push(([x, y], algebra.scale(&Poly { terms: rest.into(), constant: -total }, -sign)));
+            }
+        }
+        if !names.is_empty() {
+            self.values.clear();
+        }
+        self.names = names;
+    }
+
+    fn rename(&self, algebra: &mut Algebra, poly: Poly) -> Poly {
+        self.names.iter().fold(poly, |poly, ([x, y], value)| {
+            let (with_x, rest) = algebra.factor_out(&poly, *x);
+            let (with_both, only_x) = algebra.factor_out(&with_x, *y);
+            if with_both == Poly::default() {
+                return poly;
+            }
+            let (renamed, kept) = (algebra.mul(&with_both, value), algebra.mul(&only_x, &Poly::atom(*x)));
+            algebra.add_scaled(algebra.add_scaled(rest, 1, &renamed), 1, &kept)
+        })
     }
 
     fn new_formula(&mut self, algebra: &mut Algebra, term: Term) -> FormulaId {
@@ -194,7 +243,10 @@ impl<'a> Lowering<'a> {
         let value = match op {
             Op::Add => algebra.add_scaled(a, 1, &b),
             Op::Sub => algebra.sub(&a, &b),
-            Op::Mul => algebra.mul(&a, &b),
+            Op::Mul => {
+                let product = algebra.mul(&a, &b);
+                self.rename(algebra, product)
+            }
             Op::Pow2 => algebra.pow2(&a),
             Op::Extract(low) => algebra.div_constant(&a, 1 << low),
             Op::Concat => algebra.add_scaled(b, 1 << self.terms.sort(operands[1]).width(), &a),

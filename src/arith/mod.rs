@@ -43,15 +43,13 @@ pub(crate) type Oracle<'a> = &'a mut dyn FnMut(&Query) -> Answer;
 
 /// Decides a query within an amount of work, of which a unit takes about half a microsecond.
 pub(crate) fn solve(query: &Query, work: i64, oracle: Option<Oracle>, deadline: &Deadline) -> Answer {
-    let mut search = Search { algebra: Algebra::default(), work, oracle, deadline };
-    let mut lowering = Lowering::new(query);
-    let answer = match read(query, &mut lowering, &mut search.algebra) {
-        Ok(case) => search.examine(case, 0),
-        Err(Contradiction) => Answer::Unsat,
-    };
-    match answer {
-        _ if search.algebra.overflowed.get() => Answer::Unknown,
-        Answer::Sat(model) if lowering.approximate && !query.satisfied_by(&model) => Answer::Unknown,
+    Search { algebra: Algebra::default(), work, oracle, deadline }.run(query, None)
+}
+
+/// Looks only for a solution in which every factor is within `width` of its smallest value. Never `Unsat`.
+pub(crate) fn probe(query: &Query, width: u32, work: i64, deadline: &Deadline) -> Answer {
+    match (Search { algebra: Algebra::default(), work, oracle: None, deadline }).run(query, Some(width)) {
+        Answer::Unsat => Answer::Unknown,
         answer => answer,
     }
 }
@@ -76,6 +74,7 @@ fn read(query: &Query, lowering: &mut Lowering, algebra: &mut Algebra) -> Result
         (!small, at.min(2), std::cmp::Reverse(if small { 0 } else { depths[fact.index()].1 }))
     });
     let mut case = Case::default();
+    lowering.find_names(algebra, &query.facts);
     for (_, fact) in order {
         let fact = lowering.formula(algebra, fact);
         case.assume(algebra, fact)?;
@@ -91,6 +90,28 @@ struct Search<'a, 'b> {
 }
 
 impl Search<'_, '_> {
+    fn run(mut self, query: &Query, window: Option<u32>) -> Answer {
+        let mut lowering = Lowering::new(query);
+        let case = read(query, &mut lowering, &mut self.algebra).and_then(|case| self.narrow(case, window));
+        let answer = case.map_or(Answer::Unsat, |case| self.examine(case, 0));
+        match answer {
+            _ if self.algebra.overflowed.get() => Answer::Unknown,
+            Answer::Sat(model) if lowering.approximate && !query.satisfied_by(&model) => Answer::Unknown,
+            answer => answer,
+        }
+    }
+
+    fn narrow(&mut self, mut case: Case, window: Option<u32>) -> Result<Case, Contradiction> {
+        let Some(width) = window else { return Ok(case) };
+        case.settle(&mut self.algebra, &mut self.work)?;
+        let windows = split::windows(&mut self.algebra, &case, width.into());
+        if windows.is_empty() {
+            return Err(Contradiction);
+        }
+        windows.into_iter().try_for_each(|window| case.assume(&mut self.algebra, window))?;
+        Ok(case)
+    }
+
     fn examine(&mut self, mut case: Case, guesses: u32) -> Answer {
         self.work -= 20;
         if self.work < 0 || self.algebra.overflowed.get() || self.deadline.check().is_err() {

@@ -62,6 +62,27 @@ pub(super) fn blind(algebra: &mut Algebra, case: &Case) -> Option<Vec<FormulaId>
     })
 }
 
+/// Conditions that keep what is multiplied or divided by to its smallest values, and so make a case nearly linear.
+pub(super) fn windows(algebra: &mut Algebra, case: &Case, width: i128) -> Vec<FormulaId> {
+    let mut inner = Vec::new();
+    for atom in algebra.atoms_below(&[], &case.facts, true) {
+        match algebra.atom(atom) {
+            Atom::Product(factors) => inner.extend(factors),
+            Atom::Div(_, b) | Atom::Mod(_, b) | Atom::BitAnd(_, b) | Atom::Pow2(b) => {
+                inner.extend(b.terms.iter().map(|t| t.0))
+            }
+            _ => {}
+        }
+    }
+    let mut symbols = algebra.atoms_below(&inner, &[], true);
+    symbols.retain(|&atom| matches!(algebra.atom(atom), Atom::Apply(..)));
+    let window = |atom| {
+        let start = algebra.atom_range(atom).smallest();
+        algebra.literal(&Poly::atom(atom), Interval::new(start - if start < 0 { width } else { 0 }, start + width))
+    };
+    symbols.into_iter().map(window).collect()
+}
+
 impl Splitter<'_> {
     /// The facts that the trial does not satisfy.
     pub fn failures(&mut self, case: &Case) -> Vec<FormulaId> {
@@ -87,7 +108,10 @@ impl Splitter<'_> {
             }
             misfits.extend(atoms);
         }
-        enumeration(self.algebra, case, &misfits).or_else(|| self.by_factor()).or_else(|| self.by_value(&misfits))
+        enumeration(self.algebra, case, &misfits)
+            .or_else(|| self.by_factor())
+            .or_else(|| self.by_order(&misfits))
+            .or_else(|| self.by_value(&misfits))
     }
 
     /// A split that does away with an atom whose chosen value is not its real one.
@@ -135,7 +159,42 @@ impl Splitter<'_> {
         let open =
             |algebra: &mut Algebra, f: &AtomId| algebra.atom_range(*f).low < 0 && algebra.atom_range(*f).high > 0;
         let poly = best.map(|b| b.1).or_else(|| factors.into_iter().find(|f| open(self.algebra, f)).map(Poly::atom))?;
-        Some(Split::On([Interval::from(1), Interval::point(0)].map(|sign| self.algebra.literal(&poly, sign)).into()))
+        Some(self.by_sign(&poly))
+    }
+
+    /// Where the trial has `w * a` and `w * b` in another order than `a` and `b`, fixes the order of those.
+    fn by_order(&mut self, misfits: &[AtomId]) -> Option<Split> {
+        let mut products: Vec<AtomId> = self.trial.chosen.keys().copied().collect();
+        products.retain(|&atom| matches!(self.algebra.atom(atom), Atom::Product(_)));
+        products.sort_unstable_by_key(|atom| (!misfits.contains(atom), *atom));
+        for (at, &first) in products.iter().enumerate() {
+            for factor in self.algebra.factors(first) {
+                for &second in &products[at + 1..] {
+                    let both = self.algebra.sub(&Poly::atom(first), &Poly::atom(second));
+                    let (gap, rest) = self.algebra.factor_out(&both, factor);
+                    let chosen = &self.trial.chosen;
+                    let value = |poly: &Poly| {
+                        poly.terms.iter().try_fold(0, |sum, (atom, a)| Some(sum + chosen.get(atom)?.checked_mul(*a)?))
+                    };
+                    let (Some(gap_value), Some(product), Some(&scale)) =
+                        (value(&gap), value(&both), chosen.get(&factor))
+                    else {
+                        continue;
+                    };
+                    let consistent = product.signum() == gap_value.signum() * scale.signum()
+                        && (product == 0 || product.abs() >= scale.abs());
+                    let range = self.algebra.range(&gap);
+                    if rest.terms.is_empty() && !consistent && range.contains(0) && range.width() > 0 {
+                        return Some(self.by_sign(&gap));
+                    }
+                }
+            }
+        }
+        None
+    }
+
+    fn by_sign(&mut self, poly: &Poly) -> Split {
+        Split::On([Interval::from(1), Interval::point(0)].map(|sign| self.algebra.literal(poly, sign)).into())
     }
 
     /// Fixes an operand of something that is not linear.

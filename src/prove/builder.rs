@@ -153,6 +153,11 @@ impl<'a> Builder<'a> {
         self.bind(frame, bindings)
     }
 
+    /// Whether this is a symbol of the summary, and the query has it so far.
+    pub fn mentions(&self, term: Term) -> bool {
+        self.subject.summary.function_of(term).is_some_and(|function| self.mentioned.contains(&function))
+    }
+
     pub fn thread(&self, frame: Frame) -> usize {
         self.frames[frame.0].0
     }
@@ -404,6 +409,11 @@ impl<'a> Builder<'a> {
     }
 
     pub fn finish(mut self) -> Built {
+        if let Some(distinct) = super::launch::name_global_ids(&mut self) {
+            // It takes the place of the first fact, which says the same of the ids and now goes last.
+            let (at, _) = self.facts.insert_full(distinct);
+            self.facts.swap_indices(0, at);
+        }
         if self.complete {
             let subject = self.subject;
             self.agree(

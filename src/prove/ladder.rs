@@ -79,7 +79,7 @@ impl<'a> Ladder<'a> {
         self.count(Count::Queries, 1);
         let (work, rlimit) = match effort {
             Effort::Quick => (15_000, 0),
-            Effort::Normal => (400_000, 1_000_000),
+            Effort::Normal => (200_000, 1_000_000),
             Effort::Full => (4_000_000, 20_000_000),
         };
         let mut asked_z3 = false;
@@ -89,7 +89,10 @@ impl<'a> Ladder<'a> {
             smt::solve(query, rlimit, self.deadline.remaining())
         };
         let mut answer = Answer::Unknown;
-        if effort < Effort::Full {
+        if effort == Effort::Normal {
+            answer = self.probe(query);
+        }
+        if effort < Effort::Full && matches!(answer, Answer::Unknown) {
             answer = arith::solve(query, work, None, self.deadline);
         }
         if effort > Effort::Quick && matches!(answer, Answer::Unknown) {
@@ -103,6 +106,12 @@ impl<'a> Ladder<'a> {
         }
         self.save(query, &answer);
         (answer, asked_z3)
+    }
+
+    /// Looks for a small solution of a query that is not linear.
+    pub fn probe(&self, query: &Query) -> Answer {
+        let mut answers = [2, 8, 64].into_iter().map(|width| arith::probe(query, width, 15_000, self.deadline));
+        answers.find(|answer| matches!(answer, Answer::Sat(_))).unwrap_or(Answer::Unknown)
     }
 
     /// Has Z3 decide the query as it stands, with none of our arithmetic. A contradiction is our bug.

@@ -7,6 +7,7 @@ mod houdini;
 mod hull;
 mod ladder;
 mod probe;
+mod launch;
 mod races;
 mod reach;
 mod round;

@@ -15,43 +15,35 @@ use crate::summary::{Level, Origin};
 const SIZES: [u32; 6] = [1, 4, 16, 256, 4096, 1 << 20];
 /// How many numbers are made small, one after another.
 const MAX_SHRUNK: usize = 24;
+/// How many queries that may take. One that is too hard counts as many.
+const PATIENCE: i32 = 40;
 
 pub(super) fn find(subject: &Subject, ladder: &Ladder, goal: &Goal) -> Option<Scenario> {
     let posed = goal.pose(subject, true, true);
-    let (query, model, effort) = solve(ladder, &posed)?;
-    let model = shrink(subject, ladder, &posed, query, model, effort);
+    let (query, model) = solve(ladder, &posed)?;
+    let model = shrink(subject, ladder, &posed, query, model);
     Some(describe(subject, &posed, model))
 }
 
 /// The first that the solver gives, however large its numbers.
 pub(super) fn find_any(subject: &Subject, ladder: &Ladder, goal: &Goal) -> Option<Scenario> {
     let posed = goal.pose(subject, true, true);
-    solve(ladder, &posed).map(|(_, model, _)| describe(subject, &posed, model))
+    solve(ladder, &posed).map(|(_, model)| describe(subject, &posed, model))
 }
 
-fn solve(ladder: &Ladder, posed: &Posed) -> Option<(Query, Model, Effort)> {
+fn solve(ladder: &Ladder, posed: &Posed) -> Option<(Query, Model)> {
     let candidates = [without_overflow(&posed.built.query), posed.built.query.clone()];
     candidates.into_iter().find_map(|query| {
-        [Effort::Quick, Effort::Normal]
-            .into_iter()
-            .find_map(|effort| match ladder.decide(&query, effort) {
-                Answer::Sat(model) => Some(Some((model, effort))),
-                Answer::Unsat => Some(None),
-                Answer::Unknown => None,
-            })?
-            .map(|(model, effort)| (query, model, effort))
+        let mut answers = [Effort::Quick, Effort::Normal].into_iter().map(|effort| ladder.decide(&query, effort));
+        match answers.find(|answer| !matches!(answer, Answer::Unknown))? {
+            Answer::Sat(model) => Some((query, model)),
+            _ => None,
+        }
     })
 }
 
 /// Counters first, then sizes, arguments and ids: each keeps the smallest bound that still allows a solution.
-fn shrink(
-    subject: &Subject,
-    ladder: &Ladder,
-    posed: &Posed,
-    mut query: Query,
-    mut model: Model,
-    effort: Effort,
-) -> Model {
+fn shrink(subject: &Subject, ladder: &Ladder, posed: &Posed, mut query: Query, mut model: Model) -> Model {
     let mut numbers: Vec<(u8, Term)> = Vec::new();
     for term in (0..posed.built.query.terms.len()).map(Term::new) {
         let (Op::Apply(function), Sort::Int | Sort::Bv(9..)) = (query.terms.op(term), query.terms.sort(term)) else {
@@ -70,7 +62,7 @@ fn shrink(
         numbers.push((rank, term));
     }
     numbers.sort_unstable();
-    let mut patience = if effort == Effort::Quick { 60 } else { 12 };
+    let mut patience = PATIENCE;
     for (_, term) in numbers.into_iter().take(MAX_SHRUNK) {
         for size in SIZES {
             let terms = &mut query.terms;
@@ -83,12 +75,13 @@ fn shrink(
             if holds {
                 break;
             }
-            patience -= 1;
-            if patience >= 0
-                && let Answer::Sat(smaller) = ladder.decide(&query, effort)
-            {
-                model = smaller;
-                break;
+            match (patience > 0).then(|| ladder.decide(&query, Effort::Quick)) {
+                Some(Answer::Sat(smaller)) => {
+                    (model, patience) = (smaller, patience - 1);
+                    break;
+                }
+                Some(Answer::Unknown) => patience -= PATIENCE / 4,
+                _ => patience -= 1,
             }
             query.facts.truncate(query.facts.len() - bounds.len());
         }

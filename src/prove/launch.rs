@@ -1,0 +1,55 @@
+//! Names for `group id * group size + local id` and for `group size * number of groups`, where sizes are open.
+//!
+//! With these defined, the arithmetic can treat a global id as one number, where it would otherwise have to reason
+//! about products in every index. Trusted: each fact follows from the definitions, since an id is below its size.
+
+use super::builder::{Builder, Relation, THREADS};
+use crate::ir::{Op, Sort, Term};
+
+/// Returns that two distinct threads differ in some global id, if any was named.
+pub(super) fn name_global_ids(builder: &mut Builder) -> Option<Term> {
+    let geometry = builder.subject.geometry;
+    let threads = if builder.relation == Relation::Alone { &THREADS[..1] } else { &THREADS };
+    let (mut same, mut unnamed) = (Vec::new(), Vec::new());
+    for (at, (&local, &group)) in geometry.local_ids.iter().zip(&geometry.group_ids).enumerate() {
+        let (size, count) = (geometry.sizes[at], geometry.sizes[at + 3]);
+        if !builder.mentions(size) || !(builder.mentions(group) || builder.mentions(count)) {
+            unnamed.extend([local, group]);
+            continue;
+        }
+        let number = |builder: &mut Builder, frame, term| {
+            let term = builder.term(frame, term);
+            builder.terms.as_int(term, false)
+        };
+        let [size, count] = [size, count].map(|term| number(builder, THREADS[0], term));
+        let all = builder.terms.binary(Op::Mul, size, count);
+        let all = define(builder, all);
+        let (mut ids, mut start) = (Vec::new(), None);
+        for &frame in threads {
+            let [local, group] = [local, group].map(|term| number(builder, frame, term));
+            let product = builder.terms.binary(Op::Mul, group, size);
+            let id = builder.terms.binary(Op::Add, start.unwrap_or(product), local);
+            let id = if start.is_some() { id } else { define(builder, id) };
+            let terms = &mut builder.terms;
+            if builder.relation == Relation::SameGroup {
+                start = Some(terms.binary(Op::Sub, id, local));
+            }
+            let bounds = [terms.at_most(Op::Less, local, id), terms.less(id, all)];
+            bounds.into_iter().for_each(|bound| builder.assert(bound));
+            ids.push(id);
+        }
+        same.extend(ids.get(1).map(|&second| builder.terms.eq(ids[0], second)));
+    }
+    (!same.is_empty()).then(|| {
+        same.push(builder.agree(&unnamed));
+        let same = builder.terms.all(same);
+        builder.terms.not(same)
+    })
+}
+
+fn define(builder: &mut Builder, value: Term) -> Term {
+    let name = builder.fresh(Sort::Int);
+    let definition = builder.terms.eq(name, value);
+    builder.assert(definition);
+    name
+}
