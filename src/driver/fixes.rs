@@ -28,7 +28,7 @@ const MAX_TRIALS: usize = 6;
 const MAX_WORK: usize = 6_000;
 
 /// The share of the kernel's remaining time that the trials may take.
-const TIME_SHARE: f64 = 0.25;
+const TIME_SHARE: f64 = 0.1;
 
 /// A fault by its kind and its lines in the original text, which is how findings are told apart.
 type Topic = (Discriminant<Fault>, [(FileId, u32); 2]);
@@ -131,7 +131,7 @@ impl Trials<'_> {
 
     /// Every fault that is not ruled out, or `None` if they could not all be listed.
     fn faults(&self, kernel: &Kernel, checks: &Checks) -> Option<Vec<Fault>> {
-        let proof = prove::prove(kernel, checks, &self.deadline);
+        let proof = prove::glance(kernel, checks, &self.deadline);
         (!proof.incomplete && !proof.vacuous).then(|| proof.suspects.iter().map(|suspect| suspect.fault).collect())
     }
 }

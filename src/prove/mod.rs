@@ -78,7 +78,23 @@ pub(crate) struct Proof {
 /// The share of the time limit that the proof leaves for replaying witnesses.
 const REPLAY_SHARE: f64 = 0.15;
 
+/// How much a proof is worth.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Aim {
+    Verdict,
+    Glance,
+}
+
 pub(crate) fn prove(kernel: &Kernel, checks: &Checks, deadline: &Deadline) -> Proof {
+    prove_for(Aim::Verdict, kernel, checks, deadline)
+}
+
+/// As sound as [`prove`], but it leaves the hardest queries open, and its suspects have no scenarios.
+pub(crate) fn glance(kernel: &Kernel, checks: &Checks, deadline: &Deadline) -> Proof {
+    prove_for(Aim::Glance, kernel, checks, deadline)
+}
+
+fn prove_for(aim: Aim, kernel: &Kernel, checks: &Checks, deadline: &Deadline) -> Proof {
     let cfg = match Cfg::new(kernel) {
         Ok(cfg) => cfg,
         Err(block) => {
@@ -90,7 +106,7 @@ pub(crate) fn prove(kernel: &Kernel, checks: &Checks, deadline: &Deadline) -> Pr
     let ladder = Ladder::new(checks, &deadline);
     let mut prover =
         Prover { kernel, cfg: &cfg, checks, ladder: &ladder, proof: Proof::default(), clock: Instant::now() };
-    prover.proof.incomplete = prover.run().is_err();
+    prover.proof.incomplete = prover.run(aim).is_err();
     prover.proof.stats.counts = ladder.counts();
     prover.proof
 }
@@ -133,7 +149,7 @@ impl<'a> Prover<'a> {
         listed
     }
 
-    fn run(&mut self) -> Result<(), TimedOut> {
+    fn run(&mut self, aim: Aim) -> Result<(), TimedOut> {
         let mut strategy = Strategy { unroll: Unroll::Irregular, trust_ghosts: true };
         let mut round = self.start(strategy)?;
         match round.has_threads() {
@@ -169,7 +185,7 @@ impl<'a> Prover<'a> {
                 rounds.push(unrolled);
             }
         }
-        for effort in [Effort::Normal, Effort::Full] {
+        for effort in [Effort::Normal].into_iter().chain((aim == Aim::Verdict).then_some(Effort::Full)) {
             for at in 0..rounds.len() {
                 keep_common(&mut rounds);
                 rounds[at].close(effort);
@@ -177,7 +193,13 @@ impl<'a> Prover<'a> {
         }
         keep_common(&mut rounds);
         self.spent("hard queries");
-        self.suspect(&rounds, strategy);
+        match aim {
+            Aim::Verdict => self.suspect(&rounds, strategy),
+            Aim::Glance => {
+                let bare = |&fault| Suspect { fault, scenarios: Vec::new(), gave_up: None };
+                self.proof.suspects = rounds[0].open.keys().map(bare).collect();
+            }
+        }
         listed
     }
 

@@ -84,7 +84,7 @@ fn a_race_links_its_accesses_in_utf16_and_has_a_quick_fix() {
 #[test]
 fn cuda_is_checked_on_open_and_save_with_the_projects_settings() {
     let tree = Tree::new(&[("racefree.toml", "define = [\"STEP=1\"]\n")]);
-    let (mut client, file) = (start(&tree, &["--blockDim=64", "--gridDim=1"]), uri(&tree, "k.cu"));
+    let (mut client, file) = (start(&tree, &["--blockDim=64", "--gridDim=1", "--timeout=1000"]), uri(&tree, "k.cu"));
     client.open(&file, CUDA);
     assert_eq!(codes(&client.published()), ["race"]);
     assert_eq!(actions(&mut client, &file, 1)[0]["title"], "Add `__syncthreads();` at line 3");

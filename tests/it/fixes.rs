@@ -11,7 +11,7 @@ const LAUNCH: &str = "//--blockDim=64 --gridDim=1\n";
 /// The source with the fix of each finding that has one, applied alone.
 fn patched(name: &str, source: &str) -> Vec<String> {
     let tree = Tree::new(&[(name, source)]);
-    let kernels = tree.kernels(name);
+    let kernels = tree.kernels(&format!("--timeout=1000 {name}"));
     assert_eq!(fs::read_to_string(tree.path(name)).unwrap(), source);
     let findings: Vec<_> = kernels.iter().flat_map(|kernel| kernel["findings"].as_array().unwrap()).collect();
     assert!(findings.iter().any(|finding| finding["kind"] == "race"), "{name}: {findings:?}");
