@@ -4,6 +4,7 @@
 //! has each kernel lowered, and constrains its [`launch`] by the user's options or by what [`host`] code does.
 
 mod asserts;
+mod axioms;
 mod command;
 mod compile;
 mod condition;
@@ -96,7 +97,9 @@ pub(crate) fn lower(
         return Err(if is_broken { unit.rejection() } else { Failure::NoKernel });
     }
     results.sort_by_key(|(span, _)| *span);
-    Ok(results.into_iter().map(|(_, result)| result).collect())
+    let mut results: Vec<Lowered> = results.into_iter().map(|(_, result)| result).collect();
+    axioms::add(&mut results, unit.files.sources, input, deadline)?;
+    Ok(results)
 }
 
 /// What `--requires` would make of a text, whose arguments must be integers.
