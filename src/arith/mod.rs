@@ -128,7 +128,7 @@ impl Search<'_, '_> {
             Ok(Some(chosen)) => chosen,
             Ok(None) => return Answer::Unsat,
             Err(omega::GaveUp) => {
-                return match split::blind(&mut self.algebra, &case) {
+                return match split::blind(&mut self.algebra, &case, &relaxation) {
                     Some(conditions) => self.branch(case, &conditions, guesses),
                     None => self.consult(&case),
                 };

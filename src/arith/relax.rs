@@ -93,11 +93,11 @@ impl Relaxation {
             return;
         }
         let mut known = self.rows.clone();
-        known.extend(self.columns.iter().map(|&atom| (Poly::atom(atom), algebra.atom_range(atom))));
+        known.extend(self.columns.iter().map(|&atom| (Poly::atom(atom), sign(algebra.atom_range(atom)))));
         for factor in factors {
             let cofactor = |&atom: &AtomId| algebra.factor_out(&Poly::atom(atom), factor).0.terms.first().map(|t| t.0);
             let cofactors: Vec<AtomId> = self.columns.iter().filter_map(cofactor).collect();
-            let (bounds, factor) = (algebra.atom_range(factor), Poly::atom(factor));
+            let (bounds, factor) = (sign(algebra.atom_range(factor)), Poly::atom(factor));
             for (poly, range) in known.iter().filter(|(poly, _)| poly.terms.iter().all(|t| cofactors.contains(&t.0))) {
                 if let Some(value) = range.as_point() {
                     let product = algebra.mul(&factor, &algebra.shift(poly.clone(), -value));
@@ -126,6 +126,16 @@ impl Relaxation {
         let bounds = self.columns.iter().map(|&atom| algebra.atom_range(atom)).collect();
         let solution = System { bounds, rows: self.rows.iter().map(row).collect() }.solve(work)?;
         Ok(solution.map(|values| self.columns.iter().copied().zip(values).collect()))
+    }
+}
+
+/// The end of a range that is nearer to zero, if that tells the sign. The other end seldom helps a proof.
+fn sign(range: Interval) -> Interval {
+    match range {
+        _ if range.width() == 0 => range,
+        _ if range.low >= 0 => Interval::from(range.low),
+        _ if range.high <= 0 => Interval::up_to(range.high),
+        _ => Interval::ALL,
     }
 }
 

@@ -43,10 +43,10 @@ fn enumeration(algebra: &Algebra, case: &Case, atoms: &[AtomId]) -> Option<Split
 }
 
 /// A split that makes the linear system easier, for when that could not be solved: on whether something wraps
-/// around, or else on a condition.
-pub(super) fn blind(algebra: &mut Algebra, case: &Case) -> Option<Vec<FormulaId>> {
+/// around, on a condition, on the sign of a factor, or else on a disjunction.
+pub(super) fn blind(algebra: &mut Algebra, case: &Case, relaxation: &Relaxation) -> Option<Vec<FormulaId>> {
     let atoms = algebra.atoms_below(&[], &case.facts, true);
-    atoms.into_iter().find_map(|atom| match algebra.atom(atom).clone() {
+    let by_atom = atoms.into_iter().find_map(|atom| match algebra.atom(atom).clone() {
         Atom::Mod(a, b) => {
             let modulus = b.as_constant().filter(|&modulus| modulus >= WRAPPING)?;
             let periods =
@@ -59,6 +59,11 @@ pub(super) fn blind(algebra: &mut Algebra, case: &Case) -> Option<Vec<FormulaId>
         }
         Atom::Ite(condition, ..) => Some(vec![condition]),
         _ => None,
+    });
+    by_atom.or_else(|| by_factor(algebra, relaxation)).or_else(|| {
+        case.facts
+            .iter()
+            .find_map(|&fact| if let Formula::Any(parts) = algebra.formula(fact) { Some(parts.clone()) } else { None })
     })
 }
 
@@ -81,6 +86,29 @@ pub(super) fn windows(algebra: &mut Algebra, case: &Case, width: i128) -> Vec<Fo
         algebra.literal(&Poly::atom(atom), Interval::new(start - if start < 0 { width } else { 0 }, start + width))
     };
     symbols.into_iter().map(window).collect()
+}
+
+/// Where a row has `w * q` and the sign of `q` is open, fixes it, so that the relaxation can bound the product.
+fn by_factor(algebra: &mut Algebra, relaxation: &Relaxation) -> Option<Vec<FormulaId>> {
+    let factors = relaxation.factors(algebra);
+    let mut best: Option<(usize, Poly)> = None;
+    for (poly, _) in relaxation.rows.iter().filter(|(_, range)| range.width() == 0) {
+        for &factor in &factors {
+            let quotient = algebra.factor_out(poly, factor).0;
+            let range = algebra.range(&quotient);
+            let size = quotient.terms.len();
+            if size > 1 && range.contains(0) && range.width() > 0 && best.as_ref().is_none_or(|b| b.0 < size) {
+                best = Some((size, quotient));
+            }
+        }
+    }
+    let open = |algebra: &mut Algebra, f: &AtomId| algebra.atom_range(*f).low < 0 && algebra.atom_range(*f).high > 0;
+    let poly = best.map(|b| b.1).or_else(|| factors.into_iter().find(|f| open(algebra, f)).map(Poly::atom))?;
+    Some(signs(algebra, &poly))
+}
+
+fn signs(algebra: &mut Algebra, poly: &Poly) -> Vec<FormulaId> {
+    [Interval::from(1), Interval::point(0)].map(|sign| algebra.literal(poly, sign)).into()
 }
 
 impl Splitter<'_> {
@@ -109,7 +137,7 @@ impl Splitter<'_> {
             misfits.extend(atoms);
         }
         enumeration(self.algebra, case, &misfits)
-            .or_else(|| self.by_factor())
+            .or_else(|| by_factor(self.algebra, self.relaxation).map(Split::On))
             .or_else(|| self.by_order(&misfits))
             .or_else(|| self.by_value(&misfits))
     }
@@ -142,26 +170,6 @@ impl Splitter<'_> {
         (range.low..=range.high).map(|value| self.algebra.literal(poly, Interval::point(value))).collect()
     }
 
-    /// Where a row has `w * q` and the sign of `q` is open, fixes it, so that the relaxation can bound the product.
-    fn by_factor(&mut self) -> Option<Split> {
-        let factors = self.relaxation.factors(self.algebra);
-        let mut best: Option<(usize, Poly)> = None;
-        for (poly, _) in self.relaxation.rows.iter().filter(|(_, range)| range.width() == 0) {
-            for &factor in &factors {
-                let quotient = self.algebra.factor_out(poly, factor).0;
-                let range = self.algebra.range(&quotient);
-                let size = quotient.terms.len();
-                if size > 1 && range.contains(0) && range.width() > 0 && best.as_ref().is_none_or(|b| b.0 < size) {
-                    best = Some((size, quotient));
-                }
-            }
-        }
-        let open =
-            |algebra: &mut Algebra, f: &AtomId| algebra.atom_range(*f).low < 0 && algebra.atom_range(*f).high > 0;
-        let poly = best.map(|b| b.1).or_else(|| factors.into_iter().find(|f| open(self.algebra, f)).map(Poly::atom))?;
-        Some(self.by_sign(&poly))
-    }
-
     /// Where the trial has `w * a` and `w * b` in another order than `a` and `b`, fixes the order of those.
     fn by_order(&mut self, misfits: &[AtomId]) -> Option<Split> {
         let mut products: Vec<AtomId> = self.trial.chosen.keys().copied().collect();
@@ -185,16 +193,12 @@ impl Splitter<'_> {
                         && (product == 0 || product.abs() >= scale.abs());
                     let range = self.algebra.range(&gap);
                     if rest.terms.is_empty() && !consistent && range.contains(0) && range.width() > 0 {
-                        return Some(self.by_sign(&gap));
+                        return Some(Split::On(signs(self.algebra, &gap)));
                     }
                 }
             }
         }
         None
-    }
-
-    fn by_sign(&mut self, poly: &Poly) -> Split {
-        Split::On([Interval::from(1), Interval::point(0)].map(|sign| self.algebra.literal(poly, sign)).into())
     }
 
     /// Fixes an operand of something that is not linear.

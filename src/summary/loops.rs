@@ -314,6 +314,16 @@ impl Executor<'_> {
         let went_on = terms.all(went_on);
         let general = [terms.at_most(Op::Less, zero, counter), terms.implies(later, went_on)];
         cycle.known.extend(general.map(|condition| Known { condition, subject: None }));
+        // The iteration before also left the loops inside it.
+        let facts = &self.summary.facts;
+        let inside = std::iter::successors(cycle.latch.facts, |&fact| facts[fact].previous);
+        for fact in inside.take_while(|&fact| Some(fact) != cycle.entry.facts).map(|fact| &facts[fact]) {
+            if let (Claim::Holds(leaves), Some(_)) = (&fact.claim, fact.subject) {
+                let left = terms.implies(fact.guard, *leaves);
+                let left = terms.substitute_from(counter, left, &mut at_before);
+                cycle.known.push(Known { condition: terms.implies(later, left), subject: fact.subject });
+            }
+        }
         for variable in &cycle.carried {
             if let (Op::Apply(function), false) =
                 (terms.op(variable.value), matches!(terms.sort(variable.value), Sort::Map(_)))
