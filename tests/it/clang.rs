@@ -146,6 +146,23 @@ fn a_grid_is_computed_from_the_arguments() {
 }
 
 #[test]
+fn an_assertion_on_the_launch_is_assumed_only_where_no_launch_is_known() {
+    let source = "__global__ void k(int *a) { a[threadIdx.x % 32] = threadIdx.x; assert(blockDim.x == 32); }";
+    assert_eq!(verdicts(source, ""), ["k verified"]);
+    assert_eq!(verdicts(source, "--blockDim=16 --gridDim=1"), ["k defect"]);
+    assert_ne!(verdicts("__global__ void k() { assert(threadIdx.x < 32); }", ""), ["k verified"]);
+}
+
+#[test]
+fn a_launcher_is_followed_through_a_function_pointer() {
+    assert!(rows_is_verified(
+        "void run(int n) { rows<<<2, 64>>>(0, n); }
+         template <class F, class... A> void timed(F f, A &&...a) { for (int i = 0; i < 9; i++) f(a...); }
+         int main() { timed(run, 64); }"
+    ));
+}
+
+#[test]
 fn the_whole_prelude_compiles_beside_the_standard_library() {
     let headers =
         "cmath algorithm cuda_fp8.h cublas_v2.h mma.h cuda/atomic cuda_pipeline.h cooperative_groups.h nvToolsExt.h";

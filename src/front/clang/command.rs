@@ -120,7 +120,9 @@ impl Scratch {
             command.arg(format!("-cl-std={}", input.cl_std.as_deref().unwrap_or("CL1.2")));
         }
         command.args(input.wrapv.then_some("-fwrapv"));
-        let mut option = |name: &str, path: PathBuf| drop(command.arg(name).arg(path));
+        let mut option = |name: &str, path: PathBuf| {
+            command.arg(name).arg(path);
+        };
         option("-ivfsoverlay", self.path("overlay"));
         option("-I", self.path("first"));
         input.include_dirs.iter().for_each(|folder| option("-I", absolute(folder)));

@@ -8,9 +8,9 @@ use super::command::{Scratch, Side};
 use super::files::{Files, absolute, included_name};
 use super::messages::{self, Error, Messages, Position};
 use super::prelude::{self, Extent, Needs};
-use super::program;
 use super::repair::Repairs;
 use super::tokens::tokens;
+use super::{launch, program};
 use crate::front::Failure;
 use crate::ir::Language;
 use crate::limits::Deadline;
@@ -113,6 +113,13 @@ impl<'a> Unit<'a> {
         let repairs = std::mem::replace(&mut self.repairs, device.0);
         (self.missing_headers, self.kernel_marks) = (device.1, device.2);
         Some((text.ok()?, repairs))
+    }
+
+    pub fn has_launches_to_read(&self) -> bool {
+        let launches = ["<<<", "cudaLaunchKernel", "cudaLaunchCooperativeKernel"];
+        self.language == Language::Cuda
+            && launches.iter().any(|word| self.needs.mentions(word))
+            && !launch::is_given(&self.input.launch)
     }
 
     pub fn may_hold_kernels(&self) -> bool {

@@ -185,7 +185,7 @@ impl<'t> Reader<'_, 't> {
 
     fn constrain_launch(&self, device: &mut Device, entry: &Entry, launches: &[Launch], complete: bool) {
         let (unit, given) = (self.device.unit, &self.device.unit.input.launch);
-        let mut cases: Vec<_> = launches.iter().map(|launch| launch.conditions(device, entry)).collect();
+        let mut cases: Vec<_> = launches.iter().flat_map(|launch| launch.cases(device, entry)).collect();
         cases.retain(|case| !case.iter().any(|&condition| device.kernel.terms.is(condition, 0)));
         let is_known = complete && !cases.is_empty();
         if let Some(host) = self.host.as_ref().filter(|_| is_known) {
@@ -210,6 +210,9 @@ impl<'t> Reader<'_, 't> {
             device.kernel.assumptions.extend((!places.is_empty()).then_some(assumption));
         }
         launch::require_one_of(&mut device.kernel, cases);
+        if self.host.is_none() && unit.has_launches_to_read() {
+            device.kernel.notes.push("the host code could not be read, so its launches were not used".to_owned());
+        }
     }
 
     fn constrain_arguments(&self, mut device: Device, entry: &Entry<'_, 't>) -> Lowered {

@@ -67,8 +67,11 @@ pub(crate) fn lower(
     let device_text = unit.compile(Side::Device, deadline)?;
     let device = Module::read(&device_text);
     let entries = lower::kernels(&device);
-    let host_text =
-        if !entries.is_empty() && reads_host(&unit) { unit.compile_host(&deadline.share(HOST_SHARE)) } else { None };
+    let host_text = if !entries.is_empty() && unit.has_launches_to_read() {
+        unit.compile_host(&deadline.share(HOST_SHARE))
+    } else {
+        None
+    };
     let host = host_text.as_ref().map(|(text, repairs)| (Module::read(text), repairs));
     let host = host.as_ref().and_then(|(module, repairs)| {
         let launches = Launches::read(module, repairs, &deadline.share(HOST_SHARE))?;
@@ -105,10 +108,4 @@ pub(crate) fn lower(
 /// What `--requires` would make of a text, whose arguments must be integers.
 pub(crate) fn parse_condition(text: &str, kernel: &mut Kernel, input: &Input) -> Option<Term> {
     condition::parse(text, kernel, &[], input.pointer_bits.unwrap_or(64)).ok()
-}
-
-fn reads_host(unit: &Unit) -> bool {
-    let launches =
-        ["<<<", "cudaLaunchKernel", "cudaLaunchCooperativeKernel"].iter().any(|word| unit.needs.mentions(word));
-    unit.language == Language::Cuda && launches && !launch::is_given(&unit.input.launch)
 }

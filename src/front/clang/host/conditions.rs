@@ -6,11 +6,33 @@ use super::Launch;
 use super::memory::Value;
 use crate::front::clang::launch::Sizes;
 use crate::front::clang::lower::{Device, Entry};
-use crate::front::llvm::{Body, Location};
+use crate::front::llvm::{Body, Location, Passing};
 use crate::ir::{Function, Kernel, Op, Pool, Role, Sort, Term};
 
 /// A larger term would cost the prover more than it tells it, and is left out.
 const MAX_TERM: usize = 150;
+
+const MAX_CASES: usize = 32;
+
+/// An unknown and the constants that it may equal, if that is all that a condition says.
+fn few_values(pool: &Pool, condition: Term) -> Option<(Term, Vec<Term>)> {
+    let (mut unknowns, mut values, mut is_plain) = (FxHashSet::default(), Vec::new(), true);
+    pool.walk([condition], |part| {
+        match (pool.op(part), pool.operands(part)) {
+            (Op::Or, _) => return true,
+            (Op::Eq, &[a, b]) if pool.value(a).is_some() != pool.value(b).is_some() => {
+                let (unknown, value) = if pool.value(b).is_some() { (a, b) } else { (b, a) };
+                is_plain &= matches!(pool.op(unknown), Op::Apply(_));
+                unknowns.insert(unknown);
+                values.push(value);
+            }
+            _ => is_plain = false,
+        }
+        false
+    });
+    let unknown = unknowns.iter().next().filter(|_| is_plain && unknowns.len() == 1)?;
+    Some((*unknown, values))
+}
 
 /// The unknowns of a term, unless it is too large.
 fn symbols(pool: &Pool, term: Term) -> Option<Vec<Term>> {
@@ -34,7 +56,7 @@ impl Launch<'_, '_> {
         let is_null = |value: &Value| matches!(*value, Value::Bits(term) if self.world.pool.value(term).is_some());
         let address = |position: usize| {
             let parameter = kernel.parameters.get(position)?;
-            let is_pointer = parameter.ty.is_pointer() && parameter.passing == crate::front::llvm::Passing::Direct;
+            let is_pointer = parameter.ty.is_pointer() && parameter.passing == Passing::Direct;
             let (_, value) = self.site.arguments[position].get(&0)?;
             (is_pointer && !is_null(value) && !matches!(value, Value::Address(_, None))).then_some(value)
         };
@@ -45,28 +67,50 @@ impl Launch<'_, '_> {
         (0..self.site.arguments.len()).filter_map(first_like).collect()
     }
 
-    /// What holds of the kernel when it is launched here. Host variables that matter become its constants.
-    pub fn conditions(&self, device: &mut Device, entry: &Entry) -> Vec<Term> {
-        let mut pairs = self.pairs(device);
-        pairs.retain(|&(_, host)| symbols(&self.world.pool, host).is_some());
+    /// What holds of the kernel when it is launched here, in one case or another. Host variables that matter become
+    /// its constants, unless they take only a few values: then each value makes a case, in which much is constant.
+    pub fn cases(&self, device: &mut Device, entry: &Entry) -> Vec<Vec<Term>> {
+        let (pool, mut pairs) = (&self.world.pool, self.pairs(device));
+        pairs.retain(|&(_, host)| symbols(pool, host).is_some());
+        let relevant: FxHashSet<Term> = pairs.iter().flat_map(|pair| symbols(pool, pair.1)).flatten().collect();
+        let bears = |guard: &Term| symbols(pool, *guard).is_some_and(|all| all.iter().all(|it| relevant.contains(it)));
+        let guards: Vec<Term> = self.site.path.iter().flat_map(|&guard| pool.conjuncts(guard)).filter(bears).collect();
+        let mut cases = vec![FxHashMap::default()];
+        for (symbol, values) in guards.iter().filter_map(|&guard| few_values(pool, guard)) {
+            if cases.len() * values.len() <= MAX_CASES && !cases[0].contains_key(&symbol) {
+                let values: Vec<Term> = values
+                    .iter()
+                    .map(|&value| self.copy(&mut device.kernel, value, &mut FxHashMap::default()))
+                    .collect();
+                let with = |case: &FxHashMap<_, _>, value| case.clone().into_iter().chain([(symbol, value)]).collect();
+                cases = cases.iter().flat_map(|case| values.iter().map(|&value| with(case, value))).collect();
+            }
+        }
+        cases.into_iter().map(|fixed| self.conditions(device, entry, &pairs, &guards, fixed)).collect()
+    }
+
+    fn conditions(
+        &self,
+        device: &mut Device,
+        entry: &Entry,
+        pairs: &[(Term, Term)],
+        guards: &[Term],
+        mut copies: FxHashMap<Term, Term>,
+    ) -> Vec<Term> {
         let (kernel, pool) = (&mut device.kernel, &self.world.pool);
         // An unknown that is passed as it is needs no name of its own.
-        let mut copies: FxHashMap<Term, Term> = FxHashMap::default();
         for &(own, host) in pairs.iter().filter(|pair| matches!(pool.op(pair.1), Op::Apply(_))) {
             if kernel.terms.sort(own) == pool.sort(host) {
                 copies.entry(host).or_insert(own);
             }
         }
-        let relevant: FxHashSet<Term> = pairs.iter().flat_map(|pair| symbols(pool, pair.1)).flatten().collect();
         let mut conditions = Vec::new();
-        for (own, host) in pairs {
+        for &(own, host) in pairs {
             let value = self.copy(kernel, host, &mut copies);
             let value = kernel.terms.resize(value, kernel.terms.sort(own).width(), false);
             conditions.push((own, value));
         }
-        let guards = self.site.path.iter().flat_map(|&guard| pool.conjuncts(guard));
-        let bears = |guard: &Term| symbols(pool, *guard).is_some_and(|all| all.iter().all(|it| relevant.contains(it)));
-        let guards: Vec<Term> = guards.filter(bears).map(|guard| self.copy(kernel, guard, &mut copies)).collect();
+        let guards: Vec<Term> = guards.iter().map(|&guard| self.copy(kernel, guard, &mut copies)).collect();
         let mut sizes = Sizes::new(kernel);
         conditions.into_iter().for_each(|(own, value)| sizes.equate(own, value));
         sizes.limit_groups(entry);

@@ -150,7 +150,8 @@ impl<'m, 't> Walk<'m, 't> {
                 None
             }
             Operation::Modify { pointer, value, .. } | Operation::CompareExchange { pointer, new: value, .. } => {
-                [pointer, value].into_iter().for_each(|operand| drop(self.term(frame, state, operand)));
+                self.term(frame, state, pointer);
+                self.term(frame, state, value);
                 self.world.forget_exposed(state);
                 None
             }
