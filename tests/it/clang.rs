@@ -163,6 +163,12 @@ fn a_launcher_is_followed_through_a_function_pointer() {
 }
 
 #[test]
+fn a_launch_is_found_after_many_loops() {
+    let loops = "for (int i = 0; i < 9; i++) sum += i;".repeat(40);
+    assert!(rows_is_verified(&format!("int main() {{ int sum = 0; {loops} rows<<<2, 64>>>(0, 64); }}")));
+}
+
+#[test]
 fn the_whole_prelude_compiles_beside_the_standard_library() {
     let headers =
         "cmath algorithm cuda_fp8.h cublas_v2.h mma.h cuda/atomic cuda_pipeline.h cooperative_groups.h nvToolsExt.h";

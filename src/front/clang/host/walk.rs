@@ -18,7 +18,7 @@ use crate::ir::{Id, Sort, Table, Term};
 /// Past this many instructions in one walk, no more calls are followed.
 const MAX_STEPS: usize = 400_000;
 const MAX_DEPTH: usize = 24;
-const MAX_WALKS: usize = 12;
+const MAX_WALKS: usize = 24;
 
 /// A function that launches nothing is followed only if it is this short, and this near to one that does.
 const MAX_HELPER_INSTRUCTIONS: usize = 200;
@@ -93,6 +93,7 @@ impl<'m, 't> Walk<'m, 't> {
             frame.values[parameter.register] = Some(value);
         }
         let order = order(body)?;
+        self.expect_changes(id, body);
         let mut arrivals: Table<Label, Arrivals> = body.blocks.map(|_| Vec::new());
         let mut entered: Table<Label, Option<State>> = body.blocks.map(|_| None);
         let mut returns = Vec::new();
@@ -119,6 +120,20 @@ impl<'m, 't> Walk<'m, 't> {
         })?;
         state.memory.retain(|object, _| !matches!(object, Object::Local(owner, _) if *owner == id));
         Some((state, result))
+    }
+
+    /// Takes a loop to change what it visibly stores to. Each loop would otherwise hide the rest for one walk.
+    fn expect_changes(&mut self, id: FrameId, body: &Body<'t>) {
+        for (latch, block) in body.blocks.iter() {
+            for header in block.successors().into_iter().filter(|&target| target <= latch) {
+                let blocks = (header.index()..=latch.index()).map(|index| &body.blocks[Label::new(index)]);
+                for instruction in blocks.flat_map(|block| &block.instructions) {
+                    if let Operation::Store { pointer, .. } = &instruction.operation {
+                        self.varying.extend(pointer.register().map(|slot| (id, header, Object::Local(id, slot))));
+                    }
+                }
+            }
+        }
     }
 
     fn enter(&mut self, frame: &mut Frame<'m, 't>, label: Label, mut arrivals: Arrivals<'t>) -> Option<State<'t>> {
