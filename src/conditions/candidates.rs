@@ -8,8 +8,8 @@ const MAX_ARGUMENTS: usize = 7;
 const MAX_NUMBERS: usize = 6;
 /// A size that is a multiple of more than this only squeezes the other dimensions.
 const MAX_GRANULE: u64 = 32;
-/// Upper bounds that keep a sum, a multiple and a product from wrapping around.
-const BOUNDS: [u32; 3] = [1 << 30, 1 << 24, 1 << 15];
+/// Upper bounds that keep a sum from wrapping around, an operand of `mul24` in range, and a product from wrapping.
+const BOUNDS: [u32; 3] = [1 << 30, (1 << 23) - 1, 1 << 15];
 
 /// The less it costs, the likelier a host is to meet it, and the sooner it is tried.
 #[derive(Clone, Debug)]
