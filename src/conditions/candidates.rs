@@ -18,6 +18,8 @@ pub(super) struct Guess {
     pub cost: u32,
     /// It only keeps an argument in the range where arithmetic is plain, so it is tried even with no witness.
     pub tames: bool,
+    /// The texts of guesses that it implies, the weakest first.
+    pub weaker: Vec<String>,
 }
 
 struct Argument<'a> {
@@ -89,7 +91,15 @@ impl Argument<'_> {
 
 impl Guesses {
     fn add(&mut self, cost: u32, text: String) {
-        self.0.push(Guess { text, cost, tames: false });
+        self.0.push(Guess { text, cost, tames: false, weaker: Vec::new() });
+    }
+
+    /// Each guess implies those before it, and the last one tames.
+    fn add_taming(&mut self, chain: Vec<(u32, String)>) {
+        for (at, (cost, text)) in chain.iter().cloned().enumerate() {
+            let weaker = chain[..at].iter().map(|(_, text)| text.clone()).collect();
+            self.0.push(Guess { text, cost, tames: at + 1 == chain.len(), weaker });
+        }
     }
 
     fn about_group_size(&mut self, size: &str, numbers: &[u64], arguments: &[Argument]) {
@@ -126,13 +136,9 @@ impl Guesses {
 
     fn about_argument(&mut self, argument: &Argument, numbers: &[u64], arguments: &[Argument]) {
         let name = argument.name;
-        if argument.is_int {
-            self.add(3, format!("{name} >= 0"));
-        }
-        self.0.push(Guess { text: format!("{name} >= 1"), cost: 4, tames: true });
-        for (bound, cost) in BOUNDS.into_iter().zip([6, 9, 12]) {
-            self.0.push(Guess { text: format!("{name} <= {bound}"), cost, tames: bound == BOUNDS[2] });
-        }
+        let signs = [(3, format!("{name} >= 0")), (4, format!("{name} >= 1"))];
+        self.add_taming(signs.into_iter().skip(usize::from(!argument.is_int)).collect());
+        self.add_taming([6, 9, 12].into_iter().zip(BOUNDS.map(|bound| format!("{name} <= {bound}"))).collect());
         self.add(23, format!("__is_pow2({name})"));
         for number in numbers {
             self.add(14, format!("{name} % {number} == 0"));

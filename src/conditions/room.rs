@@ -1,12 +1,14 @@
 //! What a cure must leave possible. A condition that removes a race by removing the parallelism is none.
 //!
 //! With two warps and two groups at once, each loop must still turn twice, and two warps and two groups must still
-//! get to the statements at fault. Each launch of the host must remain too. Only what was possible before is asked.
+//! get to the statements at fault. A statement that only handles an edge case may instead be left to no thread at all.
+//! Each launch of the host must remain too. Only what was possible before is asked.
 
 use super::target::Target;
-use crate::ir::{Grid, Kernel, LaunchOrigin, Op, Pool, Term};
+use crate::ir::{Grid, Kernel, LaunchOrigin, Mode, Op, Pool, Term};
 use crate::limits::Deadline;
 use crate::prove::{Question, Reach, Situation};
+use crate::summary::Site;
 
 const WARP: u32 = 32;
 /// Unrolling and inlining make copies of a loop. Past this many, the rest are taken to be like the first.
@@ -28,12 +30,23 @@ enum Before {
     Impossible,
 }
 
+/// What is asked for one statement at fault.
+struct Protection {
+    /// It is not switched off by an argument.
+    selected: Demand,
+    reached: Demand,
+    if_reached: [Demand; 2],
+    /// The same for the kernel's last write elsewhere, if it has one.
+    otherwise: Option<[Demand; 2]>,
+}
+
 pub(super) struct Room<'a> {
     reach: &'a Reach<'a>,
     deadline: &'a Deadline,
     /// Ever narrower launches, down to any.
     widths: Vec<Vec<Term>>,
     demands: Vec<Demand>,
+    protections: Vec<Protection>,
 }
 
 impl<'a> Room<'a> {
@@ -48,41 +61,42 @@ impl<'a> Room<'a> {
         };
         let (warps, groups) = (at_least(grid.group_size, 2 * WARP), at_least(grid.num_groups, 2));
         let widths = vec![vec![warps, groups], vec![warps], vec![groups], Vec::new()];
-        let mut room = Room { reach, deadline, widths, demands: Vec::new() };
-        room.demand(Situation::Starts);
-        for launch in host_launches(kernel).into_iter().take(MAX_LAUNCHES) {
-            let question = reach.question(Situation::Starts);
-            room.demands.push(Demand { question, settings: vec![vec![launch]], before: None });
-        }
-        reach.summary.cycles.ids().take(MAX_LOOPS).for_each(|cycle| room.demand(Situation::TurnsTwice(cycle)));
+        let mut room = Room { reach, deadline, widths, demands: Vec::new(), protections: Vec::new() };
+        let launches = host_launches(kernel).into_iter().take(MAX_LAUNCHES);
+        let launches = launches.map(|launch| Demand { settings: vec![vec![launch]], ..room.demand(Situation::Starts) });
+        let loops = reach.summary.cycles.ids().take(MAX_LOOPS).map(|cycle| room.demand(Situation::TurnsTwice(cycle)));
+        room.demands = [room.demand(Situation::Starts)].into_iter().chain(launches).chain(loops).collect();
         room
     }
 
-    fn demand(&mut self, situation: Situation) {
-        self.demands.push(Demand {
-            question: self.reach.question(situation),
-            settings: self.widths.clone(),
-            before: None,
-        });
+    fn demand(&self, situation: Situation) -> Demand {
+        Demand { question: self.reach.question(situation), settings: self.widths.clone(), before: None }
+    }
+
+    fn in_parallel(&self, site: &Site) -> [Demand; 2] {
+        [Situation::ReachedByWarps(site, WARP), Situation::ReachedByGroups(site)].map(|it| self.demand(it))
     }
 
     /// Adds the demands of a fault. Returns a mark for [`Room::release`].
     pub fn protect(&mut self, target: &Target) -> usize {
-        let (mark, summary) = (self.demands.len(), &self.reach.summary);
+        let (mark, summary) = (self.protections.len(), &self.reach.summary);
         for point in target.points() {
             let accesses = summary.accesses.iter().map(|access| (access.point, &access.site));
             let mut sites = accesses.chain(summary.barriers.iter().map(|barrier| (barrier.point, &barrier.site)));
-            if let Some((_, site)) = sites.find(|(at, _)| *at == point) {
-                self.demand(Situation::Reached(site));
-                self.demand(Situation::ReachedByWarps(site, WARP));
-                self.demand(Situation::ReachedByGroups(site));
-            }
+            let Some((_, site)) = sites.find(|(at, _)| *at == point) else { continue };
+            let elsewhere = summary.accesses.iter().rfind(|it| it.mode == Mode::Write && it.site.guard != site.guard);
+            self.protections.push(Protection {
+                selected: self.demand(Situation::Selected(site)),
+                reached: self.demand(Situation::Reached(site)),
+                if_reached: self.in_parallel(site),
+                otherwise: elsewhere.map(|write| self.in_parallel(&write.site)),
+            });
         }
         mark
     }
 
     pub fn release(&mut self, mark: usize) {
-        self.demands.truncate(mark);
+        self.protections.truncate(mark);
     }
 
     /// Whether any launch with two warps and two groups is left. It is much quicker than [`Room::is_left_by`].
@@ -91,7 +105,15 @@ impl<'a> Room<'a> {
     }
 
     pub fn is_left_by(&mut self, terms: &Pool, conditions: &[Term], work: &mut u64) -> bool {
-        self.demands.iter_mut().all(|demand| demand.is_met(terms, conditions, self.deadline, work))
+        let mut is_met = |demand: &mut Demand| demand.is_met(terms, conditions, self.deadline, work);
+        self.demands.iter_mut().all(&mut is_met)
+            && self.protections.iter_mut().all(|it| match is_met(&mut it.reached) {
+                true => it.if_reached.iter_mut().all(&mut is_met),
+                false => {
+                    is_met(&mut it.selected)
+                        && it.otherwise.as_mut().is_some_and(|both| both.iter_mut().all(&mut is_met))
+                }
+            })
     }
 }
 

@@ -186,20 +186,23 @@ impl<'a> Search<'a> {
         while self.has_budget(hunt) && undecided < PATIENCE + 1 {
             match self.attempt(hunt, &set)? {
                 Probed::Absent => return Ok(Some(set)),
-                Probed::Possible(_) => (undecided, sure) = (0, set.len()),
+                Probed::Possible { vague: true, .. } if !self.is_tame(hunt, &set) && self.tame(hunt, &mut set) => {
+                    continue;
+                }
+                Probed::Possible { .. } => (undecided, sure) = (0, set.len()),
                 Probed::Undecided if undecided == 0 && self.tame(hunt, &mut set) => {
                     undecided = 1;
                     continue;
                 }
-                Probed::Undecided if hunt.witnesses == 0 => break,
                 Probed::Undecided => {
                     undecided += 1;
                     passed_over.extend(set.drain(sure..).next());
                 }
             }
-            let newest = hunt.witnesses - 1;
+            let Some(newest) = hunt.witnesses.checked_sub(1) else { break };
             let useful = hunt.choices.iter().filter(|choice| choice.excludes >> newest & 1 == 1);
-            let useful: Set = useful.map(|choice| choice.id).filter(|id| !passed_over.contains(id)).collect();
+            let useful: Set =
+                useful.map(|choice| choice.id).filter(|id| !passed_over.contains(id) && !set.contains(id)).collect();
             let mut larger = useful.into_iter().map(|id| [&set[..], &[id]].concat());
             let Some(next) = larger.find(|next| self.has_budget(hunt) && self.has_wide_launch(hunt, next)) else {
                 break;
@@ -209,13 +212,20 @@ impl<'a> Search<'a> {
         Ok(None)
     }
 
-    /// With no witness to go by, keeps the arguments positive and small. Returns whether that adds anything.
+    /// Whether a set has the taming candidates, but for those that leave no launch.
+    fn is_tame(&self, hunt: &Hunt, set: &[usize]) -> bool {
+        let mut taming = hunt.choices.iter().map(|choice| choice.id).filter(|&id| self.candidates[id].tames);
+        taming.all(|id| set.contains(&id) || self.chosen.contains(&id) || hunt.is_cramped(&[set, &[id]].concat()))
+    }
+
+    /// With no witness to trust, keeps the arguments positive and small. Returns whether that adds anything.
     fn tame(&mut self, hunt: &mut Hunt, set: &mut Set) -> bool {
         let (ids, before): (Set, usize) = (hunt.choices.iter().map(|choice| choice.id).collect(), set.len());
         for id in ids {
-            if self.candidates[id].tames && !set.contains(&id) {
+            if self.candidates[id].tames && !set.contains(&id) && !self.chosen.contains(&id) {
                 set.push(id);
                 if !self.has_wide_launch(hunt, set) {
+                    hunt.cramped.push(set.clone());
                     set.pop();
                 }
             }
@@ -223,18 +233,36 @@ impl<'a> Search<'a> {
         set.len() > before
     }
 
-    /// Drops the conjuncts that are not needed, the dearest first.
+    /// Drops the conjuncts that are not needed, the dearest first, and weakens the rest.
     fn shrink(&mut self, hunt: &mut Hunt, mut set: Set) -> Result<Set, TimedOut> {
         set.sort_by_key(|&id| std::cmp::Reverse(self.candidates[id].cost));
+        // Most of the taming is needless, as a rule.
+        let plain: Set = set.iter().copied().filter(|&id| !self.candidates[id].tames).collect();
+        if self.suffices(hunt, &plain)? {
+            set = plain;
+        }
         for id in set.clone() {
-            let rest = without(&set, id);
-            let may_do =
-                hunt.witnesses < u128::BITS && hunt.excludes_all(&rest) && !hunt.tried.contains(&sorted(&rest));
-            if may_do && matches!(self.attempt(hunt, &rest)?, Probed::Absent) {
-                set = rest;
+            if self.suffices(hunt, &without(&set, id))? {
+                set = without(&set, id);
+            }
+        }
+        for at in 0..set.len() {
+            for text in self.candidates[set[at]].weaker.clone() {
+                let mut weaker = set.clone();
+                weaker[at] = self.candidates.values().position(|guess| guess.text == text).unwrap_or(set[at]);
+                if self.suffices(hunt, &weaker)? {
+                    set = weaker;
+                    break;
+                }
             }
         }
         Ok(set)
+    }
+
+    /// Whether a new set is proved to remove the fault.
+    fn suffices(&mut self, hunt: &mut Hunt, set: &[usize]) -> Result<bool, TimedOut> {
+        let may = hunt.witnesses < u128::BITS && hunt.excludes_all(set) && !hunt.tried.contains(&sorted(set));
+        Ok(may && matches!(self.attempt(hunt, set)?, Probed::Absent))
     }
 
     /// Looks a little further, for a cheaper cure.
@@ -278,7 +306,10 @@ impl<'a> Search<'a> {
         hunt.tried.insert(sorted(set));
         let conditions = self.terms(&[&self.chosen, set].concat());
         let probed = self.probe(std::slice::from_ref(hunt.target), &conditions)?;
-        if let Probed::Possible(scenario) = &probed {
+        // A vague witness may vanish under bounds that it meets, since those give the loops invariants.
+        if let Probed::Possible { scenario, vague } = &probed
+            && (!vague || self.is_tame(hunt, set))
+        {
             let (terms, values) = (&self.kernel.terms, constants(scenario));
             let mut evaluator = Evaluator::new(terms, values.clone());
             let is_free = |op| matches!(op, Op::Apply(function) if !values.0.contains_key(&(function, Vec::new())));

@@ -13,8 +13,11 @@ use crate::summary::{Strategy, Unroll};
 pub(crate) enum Probed {
     /// Proved, as [`super::prove`] would, though perhaps only because no thread meets the preconditions.
     Absent,
-    /// One of the faults may happen like this.
-    Possible(Scenario),
+    /// One of the faults may happen like this. If it is `vague`, a loop invariant may be all that is missing.
+    Possible {
+        scenario: Scenario,
+        vague: bool,
+    },
     Undecided,
 }
 
@@ -50,7 +53,9 @@ impl Prover<'_> {
             round.close(Effort::Normal);
         }
         let otherwise = if round.open.is_empty() { Probed::Absent } else { Probed::Undecided };
-        Ok(round.any_scenario().map_or(otherwise, Probed::Possible))
+        Ok(round
+            .any_scenario()
+            .map_or(otherwise, |scenario| Probed::Possible { scenario, vague: round.may_lack_invariant() }))
     }
 }
 

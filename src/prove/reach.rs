@@ -18,6 +18,8 @@ use crate::summary::{CycleId, Level, Site, Strategy, Summary, Unroll, summarise}
 pub(crate) enum Situation<'a> {
     Starts,
     Reached(&'a Site),
+    /// Of the branches that lead to it, those are taken on which the whole launch agrees.
+    Selected(&'a Site),
     /// By lanes of two warps of this width, in one group.
     ReachedByWarps(&'a Site, u32),
     ReachedByGroups(&'a Site),
@@ -70,6 +72,11 @@ impl<'a> Reach<'a> {
         match situation {
             Situation::Starts => {}
             Situation::Reached(site) => builder.reach(THREADS[0], site),
+            Situation::Selected(site) => {
+                let branches = self.summary.terms.conjuncts(site.guard).into_iter();
+                let uniform = branches.filter(|&branch| self.summary.level(branch) == Level::Launch);
+                uniform.for_each(|branch| builder.take(THREADS[0], branch));
+            }
             Situation::ReachedByWarps(site, _) | Situation::ReachedByGroups(site) => {
                 THREADS.into_iter().for_each(|thread| builder.reach(thread, site));
             }

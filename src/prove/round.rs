@@ -240,6 +240,12 @@ impl<'a> Round<'a> {
         faults.iter().map(vague).collect()
     }
 
+    /// Whether every fault that has a solution rests on what is known of some loop.
+    pub fn may_lack_invariant(&self) -> bool {
+        let (subject, mut solved) = (self.subject(), self.open.values().filter(|open| open.solvable));
+        solved.all(|open| !open.goals[0].pose(&subject, false, false).built.cycles.is_empty())
+    }
+
     /// A scenario for some fault that is known to have a solution.
     pub fn any_scenario(&self) -> Option<Scenario> {
         let (subject, solved) = (self.subject(), self.open.values().filter(|open| open.solvable));

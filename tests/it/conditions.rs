@@ -117,6 +117,23 @@ fn removing_the_parallelism_is_no_cure() {
 }
 
 #[test]
+fn an_edge_case_may_be_ruled_out_but_a_mode_may_not() {
+    let kernel =
+        |test| format!("__global__ void k(int *a, int n) {{ if ({test}) *a = threadIdx.x; else a[threadIdx.x] = 1; }}");
+    assert_eq!(cure("k.cu", &kernel("(int)threadIdx.x >= n")), "(int)blockDim.x <= n");
+    assert_defect(&kernel("n == 0"));
+}
+
+#[test]
+fn a_counter_that_may_wrap_gets_a_loose_bound() {
+    let source = "__global__ void k(int *a, int n) {
+        for (int i = threadIdx.x; i < n; i += blockDim.x) a[i] = i;
+    }
+    void host(int *a, int n) { k<<<1, 96>>>(a, n); }";
+    assert_eq!(cure("k.cu", source), "n <= 1073741824");
+}
+
+#[test]
 fn a_launch_that_the_host_makes_is_never_ruled_out() {
     assert_defect(&format!("{ROWS}void host(int *a) {{ rows<<<4, 64>>>(a, 64); rows<<<4, 128>>>(a, 64); }}"));
 }
