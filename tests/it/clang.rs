@@ -189,7 +189,7 @@ fn the_shipped_header_erases_annotations_for_other_compilers() {
           for (int i = 0; __invariant(i >= 0), i < n; i++) a[get_global_id(0)] = i;
         }";
     let tree = Tree::new(&[("k.cl", source)]);
-    assert_eq!(summary(&tree.kernels("k.cl")), ["k verified"]);
+    assert_eq!(summary(&tree.kernels("k.cl --local_size=8 --num_groups=2")), ["k verified"]);
     let clang = (14..=22)
         .map(|version| format!("clang-{version}"))
         .chain(["clang".into()])

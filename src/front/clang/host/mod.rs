@@ -8,6 +8,8 @@ mod evaluate;
 mod memory;
 mod walk;
 
+use std::cell::RefCell;
+
 use indexmap::IndexSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -57,6 +59,7 @@ struct Program<'m, 't> {
     deadline: &'m Deadline,
     /// The functions that may lead to a launch.
     launchers: FxHashSet<&'t str>,
+    walkable: RefCell<FxHashMap<&'t str, bool>>,
 }
 
 /// The kernel that a host function is the stub of.
@@ -80,6 +83,10 @@ impl<'m, 't> Program<'m, 't> {
     /// A function's body, unless control can go where its blocks do not show: into a handler, or in lost code.
     fn walkable(&self, function: &'m Function<'t>) -> Option<&'m Body<'t>> {
         let body = self.module.body(function)?;
+        self.walkable.borrow_mut().entry(function.name).or_insert_with(|| self.shows_its_flow(body)).then_some(body)
+    }
+
+    fn shows_its_flow(&self, body: &Body) -> bool {
         let mut instructions = body.blocks.iter().flat_map(|(_, block)| &block.instructions);
         let hides_flow = instructions.any(|instruction| match &instruction.operation {
             Operation::Call(call) => match call.callee.global() {
@@ -89,7 +96,7 @@ impl<'m, 't> Program<'m, 't> {
             Operation::Unknown(text) => text.starts_with("indirectbr") || text.starts_with("callbr"),
             _ => false,
         });
-        (!hides_flow && walk::order(body).is_some()).then_some(body)
+        !hides_flow && walk::order(body).is_some()
     }
 
     /// The functions that code which we cannot see may call.
@@ -121,7 +128,7 @@ impl<'t> Launches<'t> {
         while let Some(name) = pending.pop() {
             pending.extend(callers.get(name).into_iter().flatten().filter(|&&caller| launchers.insert(caller)));
         }
-        let program = Program { module, repairs, deadline, launchers };
+        let program = Program { module, repairs, deadline, launchers, walkable: RefCell::default() };
         let (mut launches, mut roots, mut next) = (Launches::default(), program.roots(&callers), 0);
         while let Some(&name) = roots.get_index(next) {
             next += 1;
