@@ -47,7 +47,8 @@ const ALWAYS_DECLARED: &str = "cuda.h cuda_runtime.h cuda_runtime_api.h cuda_pro
     sm_61_intrinsics.h curand_kernel.h curand_mtgp32_kernel.h racefree.h";
 
 /// What nvcc includes unasked.
-const IMPLICIT_HEADERS: &[&str] = &["assert.h", "limits.h", "stdlib.h", "string.h", "stdio.h", "time.h", "math.h"];
+const IMPLICIT_HEADERS: &[&str] =
+    &["assert.h", "limits.h", "stdint.h", "stdlib.h", "string.h", "stdio.h", "time.h", "math.h"];
 
 /// Words that are too common to say that a file needs a section.
 const COMMON_WORDS: &str = "auto block bool break case char class const constexpr decltype default define device \
