@@ -14,12 +14,12 @@
 #![warn(missing_docs)]
 
 mod api;
+mod arith;
 mod boogie_ast;
 #[doc(hidden)]
 pub mod cli;
 mod conditions;
 mod driver;
-mod arith;
 mod finding;
 mod fix;
 mod front;

@@ -76,7 +76,8 @@ impl Case {
     pub fn suppose(&mut self, algebra: &mut Algebra, condition: FormulaId) -> Result<(), Contradiction> {
         let before = self.facts.len();
         self.assume(algebra, condition)?;
-        self.facts.rotate_left(before);
+        let kept = before.min(self.facts.len());
+        self.facts.rotate_left(kept);
         Ok(())
     }
 

@@ -168,8 +168,9 @@ impl<'a> Search<'a> {
     /// The cheapest untried set under `bound` that rules out every witness and leaves room.
     fn seed(&mut self, hunt: &mut Hunt, bound: u32) -> Option<Set> {
         while self.has_budget(hunt) {
-            let allowed =
-                |set: &[usize]| !hunt.is_cramped(set) && !(hunt.excludes_all(set) && hunt.tried.contains(&sorted(set)));
+            let allowed = |set: &[usize]| {
+                !(hunt.is_cramped(set) || (hunt.excludes_all(set) && hunt.tried.contains(&sorted(set))))
+            };
             let set = cover::cheapest(&hunt.choices, hunt.witnesses, bound, &allowed)?;
             self.work += 10;
             if set.is_empty() || self.leaves_room(hunt, &set) {

@@ -6,7 +6,7 @@ use crate::finding::{Kind, Verdict};
 use crate::report::{Excuse, FileReport, Message};
 use crate::source::{Diagnostic, FileId, SourceFile, SourceMap, Span};
 
-const MARKER: &str = "racefree:";
+pub(super) const MARKER: &str = "racefree:";
 
 struct Comment<'a> {
     /// Where the marker starts in its line.

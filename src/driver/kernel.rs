@@ -84,7 +84,9 @@ fn decide(mut kernel: Box<Kernel>, context: &Context, deadline: &Deadline) -> Ou
     }
     let start = Instant::now();
     let sooner = conditions::proof_deadline(&kernel, deadline);
-    let proof = prove::prove(&kernel, &context.settings.checks, &sooner);
+    let mut checks = context.settings.checks.clone();
+    checks.past_races |= context.sources.files().iter().any(|file| file.text.contains(super::allow::MARKER));
+    let proof = prove::prove(&kernel, &checks, &sooner);
     let proving = start.elapsed();
     let suspects: Vec<_> = proof.suspects.iter().map(|suspect| suspect.fault).collect();
     let mut outcome = witness::judge(&kernel, &context.settings.checks, proof, &context.sources, &sooner);

@@ -90,6 +90,7 @@ impl Driver {
         settings.input.clang = self.clang.clone();
         settings.checks.dump_smt = self.dump_smt.clone();
         settings.checks.cross_check = self.cross_check;
+        settings.checks.past_races = self.baseline.is_some();
         Ok(settings)
     }
 }

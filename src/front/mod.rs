@@ -12,9 +12,16 @@ use crate::source::{Diagnostic, Span};
 pub(crate) enum Lowered {
     Ready(Box<Kernel>),
     /// It has no IR, and is `unknown`: too large, a template that nothing instantiates, or the like.
-    Unsupported { name: String, span: Span, reason: String },
+    Unsupported {
+        name: String,
+        span: Span,
+        reason: String,
+    },
     /// It has errors that the file's other kernels do not share.
-    Rejected { name: String, errors: Vec<Diagnostic> },
+    Rejected {
+        name: String,
+        errors: Vec<Diagnostic>,
+    },
 }
 
 /// A statement of the source that stands directly between braces, so that another can go beside it.

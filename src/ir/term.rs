@@ -350,6 +350,22 @@ impl Pool {
         found
     }
 
+    /// The subterms that contain `part`.
+    pub fn parts_above(&self, term: Term, part: Term) -> FxHashSet<Term> {
+        let (mut all, mut above) = (Vec::new(), FxHashSet::from_iter([part]));
+        self.walk([term], |t| {
+            all.push(t);
+            t > part
+        });
+        all.sort_unstable();
+        for t in all {
+            if self.operands(t).iter().any(|operand| above.contains(operand)) {
+                above.insert(t);
+            }
+        }
+        above
+    }
+
     /// Replaces the keys of `replacements` at once. The map also serves as the memo, so it grows.
     pub fn substitute(&mut self, term: Term, replacements: &mut FxHashMap<Term, Term>) -> Term {
         self.substitute_from(Term::new(0), term, replacements)

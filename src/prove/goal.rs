@@ -6,8 +6,8 @@ use smallvec::SmallVec;
 
 use super::Fault;
 use super::builder::{Builder, Built, Frame, Relation, THREADS};
-use super::races::Warps;
 use super::subject::Subject;
+use super::warps::Warps;
 use crate::ir::{Op, Term};
 use crate::summary::openers::{Opener, Source};
 use crate::summary::{Footprint, HazardKind, Manner, Site, Summary};

@@ -15,6 +15,7 @@ mod scenarios;
 mod sharing;
 mod subject;
 mod tickets;
+mod warps;
 
 use std::time::Instant;
 
@@ -27,7 +28,7 @@ use round::Round;
 use crate::finding::Stats;
 use crate::ir::cfg::Cfg;
 use crate::ir::scenario::Scenario;
-use crate::ir::{BlockId, Kernel, Mode, Point};
+use crate::ir::{BlockId, Kernel, Mode, ObjectId, Point};
 use crate::limits::{Deadline, TimedOut};
 use crate::settings::Checks;
 use crate::summary::{Strategy, Unroll, summarise};
@@ -106,7 +107,7 @@ fn prove_for(aim: Aim, kernel: &Kernel, checks: &Checks, deadline: &Deadline) ->
     let ladder = Ladder::new(checks, &deadline);
     let mut prover =
         Prover { kernel, cfg: &cfg, checks, ladder: &ladder, proof: Proof::default(), clock: Instant::now() };
-    prover.proof.incomplete = prover.run(aim).is_err();
+    prover.proof.incomplete = prover.run(aim, &[]).is_err();
     prover.proof.stats.counts = ladder.counts();
     prover.proof
 }
@@ -149,8 +150,9 @@ impl<'a> Prover<'a> {
         listed
     }
 
-    fn run(&mut self, aim: Aim) -> Result<(), TimedOut> {
-        let mut strategy = Strategy { unroll: Unroll::Irregular, trust_ghosts: true };
+    /// `racy` lists the objects whose races have been found, if the search goes on past them.
+    fn run(&mut self, aim: Aim, racy: &[ObjectId]) -> Result<(), TimedOut> {
+        let mut strategy = Strategy { unroll: Unroll::Irregular, trust_ghosts: true, racy };
         let mut round = self.start(strategy)?;
         match round.has_threads() {
             Some(true) => {}
@@ -193,6 +195,12 @@ impl<'a> Prover<'a> {
         }
         keep_common(&mut rounds);
         self.spent("hard queries");
+        let mut found = rounds[0].racy_objects();
+        found.retain(|object| !racy.contains(object));
+        if self.checks.past_races && listed.is_ok() && !found.is_empty() {
+            (self.proof.assumptions, self.proof.notes) = Default::default();
+            return self.run(aim, &[racy, &found].concat());
+        }
         match aim {
             Aim::Verdict => self.suspect(&rounds, strategy),
             Aim::Glance => {
@@ -235,7 +243,7 @@ impl<'a> Prover<'a> {
             && rounds[0].summary.cycles.len() > 0
             && let Ok(mut bounded) = self.start(Strategy { unroll: Unroll::UpTo(3), ..strategy })
         {
-            drop(bounded.list(&|fault| vague.contains(fault)));
+            bounded.list(&|fault| vague.contains(fault)).ok();
             gather(&bounded);
         }
         let late = self.ladder.deadline.check().is_err();

@@ -41,7 +41,7 @@ pub(crate) fn probe(
 
 impl Prover<'_> {
     fn probe(&mut self, wanted: Wanted) -> Result<Probed, TimedOut> {
-        let strategy = Strategy { unroll: Unroll::Irregular, trust_ghosts: false };
+        let strategy = Strategy { unroll: Unroll::Irregular, trust_ghosts: false, racy: &[] };
         let mut round = self.start(strategy)?;
         self.sweep(&mut round, wanted)?;
         if !round.open.is_empty() && round.summary.can_unroll_more && !has_exact_solution(&round) {

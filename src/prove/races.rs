@@ -6,11 +6,13 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::builder::{Builder, Frame, Relation};
-use super::goal::{Member, same_warp};
+use super::builder::Relation;
+use super::goal::Member;
 use super::subject::Geometry;
+use super::warps::{LockStep, Warps};
 use crate::ir::cfg::Cfg;
-use crate::ir::{BlockId, Kernel, Mode, ObjectId, Point, Scope, Space, Term};
+use crate::ir::{Kernel, Mode, ObjectId, Point, Scope, Space, Term};
+use crate::limits::{Deadline, TimedOut};
 use crate::settings::Checks;
 use crate::summary::openers::{Opener, Openers, Source};
 use crate::summary::{Access, Arrival, Manner, Summary};
@@ -24,31 +26,23 @@ pub(super) struct Contest {
     pub warps: Option<Arc<Warps>>,
 }
 
-/// How the lanes of one warp are ordered inside an interval.
-#[derive(Debug)]
-pub(super) struct Warps {
-    /// The width of a warp in lock step, and the blocks that can follow each block within an iteration.
-    lock_step: Option<(u32, FxHashMap<BlockId, FxHashSet<BlockId>>)>,
-    /// For each width of warp barrier, and each access, the barriers at least that wide that may precede it.
-    barriers: Vec<(u32, Vec<Vec<Opener>>)>,
-    /// For each block, the loops around it.
-    nests: FxHashMap<BlockId, Vec<crate::ir::cfg::LoopId>>,
-}
+type Members = BTreeMap<(Source, ObjectId), Vec<Member>>;
 
 pub(super) struct Lister<'a> {
     pub kernel: &'a Kernel,
     pub cfg: &'a Cfg,
     pub checks: &'a Checks,
     pub summary: &'a mut Summary,
+    pub deadline: &'a Deadline,
     /// The warp barriers at which the lanes are not known to meet. They order nothing.
     pub unreliable: &'a FxHashSet<Point>,
 }
 
 impl Lister<'_> {
-    pub fn contests(&mut self, geometry: &Geometry) -> Vec<Contest> {
+    pub fn contests(&mut self, geometry: &Geometry) -> Result<Vec<Contest>, TimedOut> {
         let mut contests = Vec::new();
         if self.checks.only_divergence {
-            return contests;
+            return Ok(contests);
         }
         let several = |ids: &[Term]| ids.iter().any(|&id| self.summary.terms.value(id).is_none());
         let (threads, groups) =
@@ -62,15 +56,15 @@ impl Lister<'_> {
             if possible && self.summary.accesses.iter().any(|access| self.kernel.objects[access.object].space == space)
             {
                 let scope = if relation == Relation::SameGroup { Scope::Group } else { Scope::Grid };
-                let warps = (relation == Relation::SameGroup).then(|| self.warps(space)).flatten().map(Arc::new);
-                contests.extend(self.split(space, scope).into_values().map(|members| Contest {
+                let warps = if relation == Relation::SameGroup { self.warps(space)?.map(Arc::new) } else { None };
+                contests.extend(self.split(space, scope)?.into_values().map(|members| Contest {
                     relation,
                     members,
                     warps: warps.clone(),
                 }));
             }
         }
-        contests
+        Ok(contests)
     }
 
     /// The barriers that order this space for at least this scope, in each of their executions.
@@ -88,18 +82,18 @@ impl Lister<'_> {
     }
 
     /// Takes each interval's log, and finds every execution of its barrier that can open it.
-    fn split(&mut self, space: Space, scope: Scope) -> BTreeMap<(Source, ObjectId), Vec<Member>> {
+    fn split(&mut self, space: Space, scope: Scope) -> Result<Members, TimedOut> {
         let (points, mut openers) = self.cuts(space, scope);
-        let mut executions: FxHashMap<Point, Vec<(usize, Rc<[Opener]>)>> = FxHashMap::default();
+        let mut executions: FxHashMap<Point, Vec<_>> = FxHashMap::default();
         for index in 0..self.summary.accesses.len() {
-            let Access { point, object, ref site, .. } = self.summary.accesses[index];
+            let Access { point, object, .. } = self.summary.accesses[index];
             if self.kernel.objects[object].space == space {
-                let phase = site.phase;
-                executions.entry(point).or_default().push((index, openers.of(self.summary, phase)));
+                executions.entry(point).or_default().push((index, self.openers(&mut openers, index)?));
             }
         }
-        let mut contests: BTreeMap<(Source, ObjectId), Vec<Member>> = BTreeMap::new();
+        let mut contests = Members::new();
         for interval in intervals(self.kernel, |point, _| points.contains(&point)) {
+            self.deadline.check()?;
             let opens = |opener: &&Opener| match opener.source {
                 Source::Barrier(barrier) => interval.from == Cut::Barrier(self.summary.barriers[barrier].point),
                 _ => interval.from == Cut::Start,
@@ -114,10 +108,10 @@ impl Lister<'_> {
         }
         contests
             .retain(|_, members| members.iter().any(|member| self.summary.accesses[member.access].mode == Mode::Write));
-        contests
+        Ok(contests)
     }
 
-    fn warps(&mut self, space: Space) -> Option<Warps> {
+    fn warps(&mut self, space: Space) -> Result<Option<Warps>, TimedOut> {
         let widths = self
             .summary
             .barriers
@@ -125,45 +119,23 @@ impl Lister<'_> {
             .filter_map(|b| if let Scope::Warp(width) = b.scope { Some(width) } else { None });
         let widths: std::collections::BTreeSet<u32> = widths.collect();
         if widths.is_empty() && self.checks.warp_sync.is_none() {
-            return None;
+            return Ok(None);
         }
-        let phases: Vec<Term> = self.summary.accesses.iter().map(|access| access.site.phase).collect();
         let mut barriers = Vec::new();
         for width in widths {
             let mut openers = self.cuts(space, Scope::Warp(width)).1;
-            barriers.push((width, phases.iter().map(|&phase| openers.of(self.summary, phase).to_vec()).collect()));
+            let before =
+                (0..self.summary.accesses.len()).map(|access| Ok(self.openers(&mut openers, access)?.to_vec()));
+            barriers.push((width, before.collect::<Result<_, _>>()?));
         }
-        let blocks: FxHashSet<BlockId> = self.summary.accesses.iter().map(|access| access.point.block).collect();
-        let lock_step = self
-            .checks
-            .warp_sync
-            .map(|width| (width, blocks.iter().map(|&block| (block, self.followers(block))).collect()));
-        Some(Warps { lock_step, barriers, nests: blocks.iter().map(|&block| (block, self.cfg.nest(block))).collect() })
+        let lock_step = self.checks.warp_sync.map(|width| LockStep::new(self.kernel, self.cfg, width));
+        Ok(Some(Warps { lock_step, barriers }))
     }
 
-    /// The blocks that a thread can go on to without starting another iteration of a loop around both.
-    fn followers(&self, start: BlockId) -> FxHashSet<BlockId> {
-        let (mut found, mut pending) = (FxHashSet::default(), vec![start]);
-        while let Some(block) = pending.pop() {
-            if !found.insert(block) {
-                continue;
-            }
-            for next in self.kernel.blocks[block].exit.successors() {
-                match self.cfg.headed_by(next).filter(|&inner| self.cfg.contains(inner, block)) {
-                    Some(inner) => {
-                        let targets =
-                            self.cfg.loops[inner].blocks.iter().flat_map(|&b| self.kernel.blocks[b].exit.successors());
-                        let leaves = |&target: &BlockId| {
-                            !self.cfg.contains(inner, target)
-                                && !self.cfg.headed_by(target).is_some_and(|l| self.cfg.contains(l, block))
-                        };
-                        pending.extend(targets.filter(leaves));
-                    }
-                    None => pending.push(next),
-                }
-            }
-        }
-        found
+    fn openers(&mut self, openers: &mut Openers, access: usize) -> Result<Rc<[Opener]>, TimedOut> {
+        self.deadline.check()?;
+        let phase = self.summary.accesses[access].site.phase;
+        Ok(openers.of(self.summary, phase))
     }
 }
 
@@ -176,47 +148,6 @@ pub(super) fn conflict(a: &Access, b: &Access, relation: Relation) -> bool {
         let after = later.site.order >= copy.site.order && copy.site.cycle.is_none() && later.manner != Manner::Ghost;
         copy.manner == Manner::Copy && (after || later.manner == Manner::Copy) && relation == Relation::SameGroup
     };
-    a.mode.max(b.mode) == Mode::Write && !(atomic(a) && atomic(b)) && !tracked(a, b) && !tracked(b, a)
-}
-
-impl Warps {
-    /// If the threads are lanes of one warp, nothing orders the accesses all the same.
-    pub fn assume_unordered(&self, builder: &mut Builder, accesses: [usize; 2], frames: [Frame; 2]) {
-        let equal = |builder: &mut Builder, a: &[Term], b: &[Term]| {
-            let pairs: Vec<_> =
-                a.iter().zip(b).map(|(&a, &b)| (builder.term(frames[0], a), builder.term(frames[1], b))).collect();
-            let parts: Vec<Term> = pairs.into_iter().map(|(a, b)| builder.terms.eq(a, b)).collect();
-            builder.terms.all(parts)
-        };
-        let [a, b] = accesses.map(|access| &builder.subject.summary.accesses[access]);
-        let mut conditions = Vec::new();
-        if let Some((width, followers)) =
-            self.lock_step.as_ref().filter(|_| a.manner != Manner::Copy && b.manner != Manner::Copy)
-        {
-            let (p, q) = (a.point.block, b.point.block);
-            let together = a.point == b.point || !(followers[&p].contains(&q) || followers[&q].contains(&p));
-            let common = self.nests[&p].iter().zip(&self.nests[&q]).take_while(|(x, y)| x == y).count();
-            let same_turn = equal(builder, &a.site.iterations[..common], &b.site.iterations[..common]);
-            conditions.push((*width, if together { same_turn } else { builder.terms.bool(false) }));
-        }
-        for (width, openers) in &self.barriers {
-            let mut ways = Vec::new();
-            for x in &openers[accesses[0]] {
-                for y in openers[accesses[1]].iter().filter(|y| y.source == x.source) {
-                    let parts = [
-                        builder.term(frames[0], x.condition),
-                        builder.term(frames[1], y.condition),
-                        equal(builder, &x.iterations, &y.iterations),
-                    ];
-                    ways.push(builder.terms.all(parts));
-                }
-            }
-            conditions.push((*width, builder.terms.any(ways)));
-        }
-        for (width, unordered) in conditions {
-            let lanes = same_warp(builder, width);
-            let fact = builder.terms.implies(lanes, unordered);
-            builder.assert(fact);
-        }
-    }
+    let harmless = (atomic(a) && atomic(b)) || tracked(a, b) || tracked(b, a);
+    a.mode.max(b.mode) == Mode::Write && !harmless
 }

@@ -48,7 +48,7 @@ pub(crate) struct Question {
 
 impl<'a> Reach<'a> {
     pub fn new(kernel: &'a Kernel, cfg: &'a Cfg, checks: &'a Checks, deadline: &Deadline) -> Result<Self, TimedOut> {
-        let strategy = Strategy { unroll: Unroll::Irregular, trust_ghosts: false };
+        let strategy = Strategy { unroll: Unroll::Irregular, trust_ghosts: false, racy: &[] };
         let mut summary = summarise(kernel, cfg, checks, strategy, deadline)?;
         let geometry = Geometry::new(kernel, &mut summary);
         let mut constants = Vec::new();

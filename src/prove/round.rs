@@ -15,10 +15,12 @@ use super::{Fault, houdini, scenarios, tickets};
 use crate::ir::cfg::Cfg;
 use crate::ir::query::Answer;
 use crate::ir::scenario::Scenario;
-use crate::ir::{FunctionId, Kernel, Point, Scope};
+use crate::ir::{FunctionId, Kernel, ObjectId, Point, Scope};
 use crate::limits::TimedOut;
 use crate::settings::Checks;
 use crate::summary::{CycleId, Known, Level, Manner, Origin, Site, Summary};
+
+const MAX_GOALS: usize = 500_000;
 
 /// The goals of one fault that have not been closed.
 #[derive(Debug, Default)]
@@ -36,7 +38,7 @@ pub(super) struct Round<'a> {
     pub summary: Summary,
     geometry: Geometry,
     invariants: rustc_hash::FxHashMap<CycleId, Vec<Known>>,
-    counters: FxHashSet<crate::ir::ObjectId>,
+    counters: FxHashSet<ObjectId>,
     follows_values: bool,
     pub open: IndexMap<Fault, Open>,
 }
@@ -77,13 +79,20 @@ impl<'a> Round<'a> {
 
     /// Lists the goals of the wanted faults, and keeps those that a quick look does not close.
     pub fn list(&mut self, wanted: &(dyn Fn(&Fault) -> bool + Sync)) -> Result<(), TimedOut> {
-        let (of_warps, mut goals): (Vec<Goal>, Vec<Goal>) = self.divergence_goals().into_iter().partition(|goal| {
+        let (of_warps, mut goals): (Vec<Goal>, Vec<Goal>) = self.divergence_goals()?.into_iter().partition(|goal| {
             matches!(goal, Goal::Divergence { barrier, .. } if self.summary.barriers[*barrier].scope < Scope::Group)
         });
         let unreliable = self.unreliable_barriers(of_warps);
         let (kernel, cfg, checks) = (self.kernel, self.cfg, self.checks);
-        let contests = Lister { kernel, cfg, checks, summary: &mut self.summary, unreliable: &unreliable }
-            .contests(&self.geometry);
+        let contests = Lister {
+            kernel,
+            cfg,
+            checks,
+            summary: &mut self.summary,
+            deadline: self.ladder.deadline,
+            unreliable: &unreliable,
+        }
+        .contests(&self.geometry)?;
         let mut templates = Templates::default();
         let classes: Vec<_> = contests.iter().map(|contest| templates.classes(&mut self.summary, contest)).collect();
         goals.extend((0..self.summary.hazards.len()).map(Goal::Hazard).chain(self.uneven_copies()));
@@ -137,9 +146,13 @@ impl<'a> Round<'a> {
         conditions.chain([site.guard]).all(|condition| self.summary.level(condition) <= level)
     }
 
-    fn divergence_goals(&self) -> Vec<Goal> {
+    fn divergence_goals(&self) -> Result<Vec<Goal>, TimedOut> {
         let (barriers, mut goals) = (&self.summary.barriers, Vec::new());
         for (barrier, arrival) in barriers.iter().enumerate() {
+            // There is no time for more than this, and they would fill the memory first.
+            if goals.len() > MAX_GOALS {
+                return Err(TimedOut);
+            }
             let across = arrival.scope == Scope::Grid && !self.checks.only_intra_group;
             let relations = [(Relation::SameGroup, Level::Group), (Relation::OtherGroups, Level::Launch)];
             let depth = self.summary.nest(&arrival.site).len();
@@ -161,7 +174,7 @@ impl<'a> Round<'a> {
                 }
             }
         }
-        goals
+        Ok(goals)
     }
 
     fn unreliable_barriers(&self, goals: Vec<Goal>) -> FxHashSet<Point> {
@@ -221,6 +234,16 @@ impl<'a> Round<'a> {
         });
         open.retain(|_, open| !open.goals.is_empty());
         self.open = open;
+    }
+
+    /// The objects on which some race is open, sorted.
+    pub fn racy_objects(&self) -> Vec<ObjectId> {
+        let points = self
+            .open
+            .keys()
+            .filter_map(|fault| if let Fault::Race([(point, _), _]) = fault { Some(*point) } else { None });
+        let objects = points.flat_map(|point| self.kernel.statement(point).action.accesses()).map(|access| access.0);
+        objects.collect::<std::collections::BTreeSet<_>>().into_iter().collect()
     }
 
     /// Whether a specification's load may see another thread's write.

@@ -35,10 +35,10 @@ pub(super) fn find_counters(subject: &Subject, ladder: &Ladder) -> FxHashSet<Obj
             let outside = write.site.order < first.site.order || last.site.order < write.site.order;
             outside && outermost(write).is_none_or(|cycle| additions.iter().all(|a| outermost(a) != Some(cycle)))
         };
-        let races_checked = !checks.only_divergence && !(checks.only_intra_group && space == Space::Global);
+        let unchecked = checks.only_divergence || (checks.only_intra_group && space == Space::Global);
         let alike = |a: &&Access| a.manner >= Manner::Atomic(scope) && a.footprint.extent == first.footprint.extent;
         others.iter().all(apart)
-            && (others.is_empty() || (races_checked && checks.warp_sync.is_none()))
+            && (others.is_empty() || !(unchecked || checks.warp_sync.is_some() || checks.past_races))
             && additions.iter().all(alike)
             && cannot_wrap(subject, ladder, &additions, space)
     });

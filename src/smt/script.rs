@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
 use dashu_int::IBig;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ir::query::Query;
 use crate::ir::{Id, Op, Pool, Sort, Term, eval};
@@ -22,7 +22,11 @@ pub(super) fn script(query: &Query) -> String {
         }
         all.insert(term)
     });
-    let mut writer = Writer { terms, open: bound.clone(), text: String::from("(set-logic ALL)\n") };
+    let mut writer = Writer {
+        terms,
+        free: bound.iter().map(|&variable| (variable, BTreeSet::from([variable]))).collect(),
+        text: String::from("(set-logic ALL)\n"),
+    };
     writer.declare(&all, &bound);
     for &term in &all {
         writer.define(term);
@@ -36,8 +40,8 @@ pub(super) fn script(query: &Query) -> String {
 
 struct Writer<'a> {
     terms: &'a Pool,
-    /// Bound variables, and the terms that mention one or a quantifier. They are written where they are used.
-    open: FxHashSet<Term>,
+    /// For each term that has a bound variable outside its quantifier, those variables. It is named by a `let` there.
+    free: FxHashMap<Term, BTreeSet<Term>>,
     text: String,
 }
 
@@ -89,10 +93,16 @@ impl Writer<'_> {
 
     fn define(&mut self, term: Term) {
         let terms = self.terms;
-        if terms.operands(term).iter().any(|operand| self.open.contains(operand)) {
-            self.open.insert(term);
+        let operands = terms.operands(term);
+        let mut free: BTreeSet<Term> =
+            operands.iter().filter_map(|operand| self.free.get(operand)).flatten().copied().collect();
+        if let (Op::Forall, [variables @ .., _]) = (terms.op(term), operands) {
+            free.retain(|variable| !variables.contains(variable));
         }
-        if self.open.contains(&term) || terms.value(term).is_some() {
+        if !free.is_empty() {
+            self.free.insert(term, free);
+        }
+        if self.free.contains_key(&term) || terms.value(term).is_some() {
             return;
         }
         let (name, sort, body) = (format!("t{}", term.index()), sort_name(terms.sort(term)), self.expression(term));
@@ -108,9 +118,19 @@ impl Writer<'_> {
             (Some(value), Sort::Bv(width)) => format!("(_ bv{value} {width})"),
             (Some(value), Sort::Opaque(number)) => format!("(value{number} {})", integer(value)),
             (Some(value), _) => integer(value),
-            _ if self.open.contains(&term) => stacker::maybe_grow(1 << 16, 1 << 22, || self.expression(term)),
             _ => format!("t{}", term.index()),
         }
+    }
+
+    /// The start of a `let` for each part of a quantifier's body that depends on a bound variable.
+    fn lets(&self, body: Term) -> Vec<String> {
+        let (terms, mut parts) = (self.terms, BTreeSet::new());
+        terms.walk([body], |part| {
+            let is_open = self.free.contains_key(&part) && !terms.operands(part).is_empty();
+            is_open && parts.insert(part) && terms.op(part) != Op::Forall
+        });
+        let bind = |part: Term| format!("(let ((t{} {})) ", part.index(), self.expression(part));
+        stacker::maybe_grow(1 << 16, 1 << 22, || parts.into_iter().map(bind).collect())
     }
 
     fn expression(&self, term: Term) -> String {
@@ -125,7 +145,13 @@ impl Writer<'_> {
                 let (body, names) = texts.split_last().expect("a quantifier has a body");
                 let variables =
                     names.iter().zip(operands).map(|(name, &t)| format!("({name} {})", sort_name(terms.sort(t))));
-                return format!("(forall ({}) {body})", variables.collect::<String>());
+                let lets = self.lets(operands[names.len()]);
+                return format!(
+                    "(forall ({}) {}{body}{})",
+                    variables.collect::<String>(),
+                    lets.concat(),
+                    ")".repeat(lets.len())
+                );
             }
             Op::ToSignedInt => {
                 let negative = format!("(bvslt {} (_ bv0 {from}))", texts[0]);

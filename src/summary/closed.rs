@@ -8,6 +8,11 @@ use super::linear::{Linear, convert};
 use super::{Carried, Progression, fits};
 use crate::ir::{Op, Pool, Sort, Term, eval};
 
+/// How long a chain of variables that depend on each other is followed.
+const MAX_ROUNDS: usize = 16;
+/// A loop that changes more variables gets no closed forms: the search is quadratic in their number.
+pub(super) const MAX_VARIABLES: usize = 600;
+
 #[derive(Default)]
 pub(super) struct Closure {
     /// From each variable that has a closed form to that form.
@@ -29,13 +34,16 @@ struct Closer<'a> {
     closure: Closure,
 }
 
-/// Everything that changes in the loop mentions its counter, and is newer than it.
+/// Everything that changes in the loop mentions its counter, and is newer than it. The variables are in the order
+/// in which their terms were made.
 pub(super) fn close(terms: &mut Pool, counter: Term, continues: Term, variables: Vec<Carried>) -> Closure {
     let signed = terms.mentions(continues, |op| op == Op::SignedLess);
     let mut closer = Closer { terms, counter, signed, closure: Closure::default() };
+    assert!(variables.is_sorted_by_key(|variable| variable.value));
     let mut open = variables.clone();
     let mut regular = Vec::new();
-    for _ in 0..16 {
+    let rounds = if variables.len() > MAX_VARIABLES { 0 } else { MAX_ROUNDS };
+    for _ in 0..rounds {
         let before = closer.closure.forms.len();
         for variable in open.clone() {
             let linear = closer.linear(variable).inspect(|_| regular.push(variable.value));
@@ -69,7 +77,13 @@ impl Closer<'_> {
 
     fn after_steps(&mut self, first: Term, step: Term) -> Term {
         let count = convert(self.terms, self.counter, self.terms.sort(step));
-        let distance = self.terms.binary(Op::Mul, count, step);
+        let mut distance = self.terms.binary(Op::Mul, count, step);
+        // Unless the loop turns the step is not computed, and nothing says that it does not overflow.
+        if self.terms.mentions(step, |op| op == Op::Exact) {
+            let (zero, none) = (self.terms.int(0), self.terms.constant(self.terms.sort(step), 0));
+            let later = self.terms.less(zero, self.counter);
+            distance = self.terms.ite(later, distance, none);
+        }
         self.terms.binary(Op::Add, first, distance)
     }
 
@@ -178,7 +192,7 @@ impl Closer<'_> {
         let oldest = open.iter().map(|variable| variable.value).min()?;
         let mut recursive = false;
         self.terms.walk([next], |term| {
-            recursive = recursive || open.iter().any(|variable| variable.value == term);
+            recursive = recursive || open.binary_search_by_key(&term, |variable| variable.value).is_ok();
             !recursive && term > oldest
         });
         if recursive {
@@ -196,12 +210,14 @@ impl Closer<'_> {
         let mut needed = vec![next];
         let mut group: Vec<Carried> = Vec::new();
         while let Some(term) = needed.pop() {
-            for variable in open.iter().filter(|variable| self.terms.contains(term, variable.value)) {
-                if !group.iter().any(|member| member.value == variable.value) {
-                    group.push(*variable);
+            self.terms.walk([term], |part| {
+                let variable = open.binary_search_by_key(&part, |variable| variable.value).ok().map(|at| open[at]);
+                if let Some(variable) = variable.filter(|_| !group.iter().any(|member| member.value == part)) {
+                    group.push(variable);
                     needed.push(variable.next);
                 }
-            }
+                part > self.counter && group.len() <= 4
+            });
             if group.len() > 4 {
                 return None;
             }

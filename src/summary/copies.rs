@@ -3,7 +3,7 @@
 
 use super::execute::{Executor, Slot, State};
 use super::{Footprint, HazardKind, Manner};
-use crate::ir::{Action, GroupCopy, Mode, ObjectId, Op, Point, Sort, Term};
+use crate::ir::{Action, GroupCopy, Mode, ObjectId, Op, Point, Sort, Space, Term};
 
 /// The parts of a record: whether it is pending, its event, and the start and extent of its source and its target.
 pub(super) const PARTS: u8 = 6;
@@ -40,6 +40,12 @@ impl<'a> Executor<'a> {
             let steps = terms.offset(count, -1);
             let last = terms.binary(Op::Mul, steps, step);
             footprint.extent = terms.offset(last, place.size);
+            if mode == Mode::Write && !self.checks.only_divergence {
+                let [one, size] = [1, place.size].map(|value| terms.int(value));
+                let piles_up = [terms.less(one, count), terms.less(step, size)];
+                let piles_up = terms.all(piles_up);
+                self.hazard(state, piles_up, HazardKind::Copy([(point, Mode::Write); 2]));
+            }
             record.extend([(part, footprint.index[0]), (part + 1, footprint.extent)]);
             self.record(point, state, (place.object, mode, Manner::Copy), footprint, None);
         }
@@ -53,6 +59,19 @@ impl<'a> Executor<'a> {
         record.extend([(PENDING, terms.bool(true)), (EVENT, event)]);
         state.slots.extend(record.into_iter().map(|(part, term)| (Slot::Copy(point, part), term)));
         state.slots.insert(Slot::Variable(copy.handle), event);
+    }
+
+    /// Other groups cannot see this thread's record, so no copy that they could meet may outlast a grid barrier.
+    pub(super) fn meet_grid(&mut self, state: &State) {
+        for point in self.exposure.copies.clone() {
+            let copy = self.copy_at(point);
+            let is_open =
+                |object| self.kernel.objects[object].space == Space::Global && self.exposure.written.contains(&object);
+            if !self.checks.only_divergence && (is_open(copy.from.object) || is_open(copy.to.object)) {
+                let pending = self.read(state, Slot::Copy(point, PENDING));
+                self.hazard(state, pending, HazardKind::Copy([(point, Mode::Write); 2]));
+            }
+        }
     }
 
     pub(super) fn wait(&mut self, state: &mut State, event: Term) {

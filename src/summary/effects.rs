@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::execute::{Executor, Slot, State};
-use super::{Access, Arrival, Claim, Footprint, Hazard, HazardKind, Level, Manner, Origin};
+use super::{Access, Arrival, Claim, Footprint, Hazard, HazardKind, Level, Manner, Origin, Strategy};
 use crate::ir::{Action, Barrier, Kernel, Mode, ObjectId, Op, Place, Point, Scope, Sort, Space, Term, Update, VarId};
 use crate::settings::Checks;
 use crate::transform::intervals::intervals;
@@ -26,9 +26,9 @@ pub(super) struct Exposure {
 }
 
 impl Exposure {
-    pub fn new(kernel: &Kernel, checks: &Checks) -> Exposure {
+    pub fn new(kernel: &Kernel, checks: &Checks, strategy: Strategy) -> Exposure {
         let mut exposure = Exposure { warps_order: checks.warp_sync.is_some(), ..Exposure::default() };
-        let mut has_ghosts = false;
+        let mut untrusted = !strategy.racy.is_empty();
         for (point, statement) in kernel.blocks.ids().flat_map(|block| kernel.statements(block)) {
             exposure.written.extend(writes(&statement.action));
             if !matches!(statement.action, Action::Store { .. }) {
@@ -38,11 +38,11 @@ impl Exposure {
                 Action::Barrier(barrier) if barrier.scope < Scope::Group => exposure.warps_order = true,
                 Action::Store { place, .. } if place.index.is_empty() => drop(exposure.replaced.insert(place.object)),
                 Action::Copy(_) => exposure.copies.push(point),
-                Action::Load { ghost: true, .. } => has_ghosts = true,
+                Action::Load { ghost: true, .. } => untrusted = true,
                 _ => {}
             }
         }
-        if has_ghosts || exposure.warps_order || checks.only_divergence || checks.only_intra_group {
+        if untrusted || exposure.warps_order || checks.only_divergence || checks.only_intra_group {
             [Space::Shared, Space::Global].into_iter().for_each(|space| exposure.find_contested(kernel, space));
         }
         exposure
@@ -188,7 +188,8 @@ impl Executor<'_> {
     /// Whether a load may see another thread's write from the same interval with no fault reported.
     fn is_exposed(&self, point: Point, object: ObjectId, ghost: bool) -> bool {
         let (exposure, checks, space) = (&self.exposure, self.checks, self.kernel.objects[object].space);
-        let untrusted = checks.only_divergence || (ghost && !self.strategy.trust_ghosts);
+        let untrusted =
+            checks.only_divergence || self.strategy.racy.contains(&object) || (ghost && !self.strategy.trust_ghosts);
         let by_other_groups = space == Space::Global && (untrusted || checks.only_intra_group);
         let by_copies = untrusted && space != Space::Private && !exposure.copies.is_empty();
         ((by_other_groups || by_copies) && exposure.written.contains(&object))
@@ -241,6 +242,9 @@ impl Executor<'_> {
     }
 
     fn barrier(&mut self, point: Point, state: &mut State, barrier: &Barrier) {
+        if barrier.scope == Scope::Grid {
+            self.meet_grid(state);
+        }
         let mask = barrier.mask.map(|mask| self.evaluate(state, mask));
         let lanes = if let Scope::Warp(width) = barrier.scope { width } else { 0 };
         let all = crate::ir::eval::pow2(lanes) - 1;
@@ -280,6 +284,7 @@ impl Executor<'_> {
         let (object, barrier, checks) = (&self.kernel.objects[id], self.summary.barriers.len() - 1, self.checks);
         let unchecked = checks.only_divergence
             || checks.allow_early_exit
+            || self.strategy.racy.contains(&id)
             || (checks.only_intra_group && object.space == Space::Global);
         let mut origin = Origin::Other;
         if !unchecked

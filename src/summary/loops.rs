@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 
-use super::closed::{Closure, close};
+use super::closed::{Closure, MAX_VARIABLES, close};
 use super::effects::writes;
 use super::execute::{Edge, Executor, Slot, State};
 use super::{Carried, Claim, Cycle, CycleId, FactId, Known, Level, Origin, Site, Unroll, copies};
@@ -135,7 +135,7 @@ impl Executor<'_> {
         let (Cycle { counter, continues, .. }, terms) =
             (&self.summary.cycles[iteration.cycle], &mut self.summary.terms);
         let mut control: Vec<Carried> = Vec::new();
-        let mut needed = vec![*continues];
+        let mut needed = vec![*continues; usize::from(iteration.variables.len() <= MAX_VARIABLES)];
         while let Some(term) = needed.pop() {
             for variable in iteration.variables.iter().filter(|variable| terms.value(variable.first).is_some()) {
                 if !control.iter().any(|known| known.value == variable.value) && terms.contains(term, variable.value) {
@@ -339,12 +339,13 @@ impl Executor<'_> {
     /// the values in it alone, and so the same for any two threads that agree on those.
     fn exit_iteration(&mut self, id: CycleId) -> Term {
         let (Cycle { counter, continues, .. }, terms) = (&self.summary.cycles[id], &self.summary.terms);
-        let (mut inputs, mut pure) = (Vec::new(), true);
+        let (mut inputs, mut pure, varying) = (Vec::new(), true, terms.parts_above(*continues, *counter));
         terms.walk([*continues], |term| {
-            let varies = terms.contains(term, *counter);
+            let varies = varying.contains(&term);
             let special =
                 terms.op(term) == Op::Other || self.summary.origin(term).is_some_and(|origin| origin != Origin::Given);
-            pure &= !(varies && special && term != *counter) && !matches!(terms.sort(term), Sort::Map(_));
+            let unknown = (varies && special && term != *counter) || matches!(terms.sort(term), Sort::Map(_));
+            pure &= !unknown;
             if !varies && terms.value(term).is_none() {
                 inputs.push(term);
             }

@@ -38,10 +38,12 @@ pub(crate) enum Unroll {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Strategy {
+pub(crate) struct Strategy<'a> {
     pub unroll: Unroll,
     /// Take it that no other thread writes what a specification reads. The prover must then show it.
     pub trust_ghosts: bool,
+    /// Objects that are known to have races, so that a load may see any thread's write.
+    pub racy: &'a [ObjectId],
 }
 
 /// Among which threads a value is the same, given the same loop counters.

@@ -128,3 +128,15 @@ fn an_unusable_baseline_is_an_error() {
     assert_eq!(fs::read_to_string(tree.path("cut.json")).unwrap(), "{");
     assert_eq!(text(&tree.kernels("k.bpl")[0]["verdict"]), "defect");
 }
+
+#[test]
+fn an_allowed_race_hides_no_other() {
+    let text = "procedure {:barrier} BARRIER(); type {:thread_id} Id = int; var A, B: [int]int;
+        procedure {:kernel} k(tid: Id) requires 0 <= tid && tid < 4; modifies A, B; { var x: int;
+          A[0] := tid; // racefree: allow(race) any winner will do
+          x := A[0]; // racefree: allow(race) any winner will do
+          B[x] := tid;
+        }";
+    let run = Tree::new(&[("k.bpl", text)]).run("--format short k.bpl");
+    run.expect(3, &["k.bpl:5:", "race on `B`"]);
+}

@@ -1,0 +1,7 @@
+//xfail:race
+//--blockDim=32 --gridDim=2
+// Both atomics must have a scope that holds both threads.
+__global__ void k(int *g) {
+  if (blockIdx.x == 0) atomicAdd(g, 1);
+  else atomicAdd_block(g, 1);
+}

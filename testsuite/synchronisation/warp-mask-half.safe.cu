@@ -1,0 +1,9 @@
+//pass
+//--blockDim=32 --gridDim=1
+// A warp barrier orders only the lanes in its mask.
+__global__ void k(int *g) {
+  __shared__ int s[32];
+  s[threadIdx.x] = threadIdx.x;
+  __syncwarp(0xffffffff);
+  g[threadIdx.x] = s[threadIdx.x ^ 16];
+}

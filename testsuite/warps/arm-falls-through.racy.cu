@@ -1,0 +1,12 @@
+//xfail:race
+//--blockDim=32 --gridDim=1 --warp-sync=32
+// Lanes that take different cases are not in step before the end of the switch.
+__global__ void k(int *g) {
+  int x = 0;
+  switch (threadIdx.x) {
+    case 0: g[0] = 1;
+    case 1: x = g[0]; break;
+    default: break;
+  }
+  g[2 + threadIdx.x] = x;
+}
