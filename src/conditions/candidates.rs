@@ -10,6 +10,8 @@ const MAX_NUMBERS: usize = 6;
 const MAX_GRANULE: u64 = 32;
 /// Upper bounds that keep a sum from wrapping around, an operand of `mul24` in range, and a product from wrapping.
 const BOUNDS: [u32; 3] = [1 << 30, (1 << 23) - 1, 1 << 15];
+/// Bounds on the threads in a dimension, for an index that is a small multiple of the global id.
+const THREAD_BOUNDS: [u32; 2] = [1 << 28, 1 << 24];
 
 /// The less it costs, the likelier a host is to meet it, and the sooner it is tried.
 #[derive(Clone, Debug)]
@@ -131,6 +133,7 @@ impl Guesses {
             self.add(26, format!("{total} <= {number}"));
             self.add(27, format!("{count} <= {number}"));
         }
+        THREAD_BOUNDS.iter().zip([10, 12]).for_each(|(bound, cost)| self.add(cost, format!("{total} <= {bound}")));
         BOUNDS[1..].iter().zip(24..).for_each(|(bound, cost)| self.add(cost, format!("{count} <= {bound}")));
     }
 

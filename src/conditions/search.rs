@@ -25,6 +25,8 @@ use crate::source::SourceMap;
 /// The work for a whole kernel, and for one finding.
 const MAX_WORK: u64 = 12_000;
 const MAX_WORK_FOR_ONE: u64 = 4_000;
+/// The work on a cheaper cure, once there is one.
+const MAX_WORK_TO_IMPROVE: u64 = 400;
 /// What a probe costs beyond its queries.
 const PROBE_WORK: u64 = 30;
 /// How often a search starts afresh: to find a cure, and to find a cheaper one.
@@ -268,6 +270,7 @@ impl<'a> Search<'a> {
 
     /// Looks a little further, for a cheaper cure.
     fn improve(&mut self, hunt: &mut Hunt, found: Set) -> Set {
+        hunt.limit = hunt.limit.min(self.work + MAX_WORK_TO_IMPROVE);
         let cost = found.iter().map(|&id| self.candidates[id].cost).sum();
         for _ in (0..MAX_IMPROVEMENTS).filter(|_| !found.is_empty()) {
             let Some(seed) = self.seed(hunt, cost) else { break };
