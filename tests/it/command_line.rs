@@ -220,5 +220,11 @@ fn the_library_verifies_text() {
     assert_eq!(verifier.verify("no/such/k.bpl", &safe()).unwrap()[0].verdict, Verdict::Verified);
     let finding = &verifier.verify("k.bpl", &racy()).unwrap()[0].findings[0];
     assert_eq!((finding.kind, finding.confirmed, finding.spans.len()), (Kind::Race, true, 2));
+    for (path, text) in [
+        ("no/such/k.cl", "kernel void k(global int *a) { a[get_global_id(0)] = 1; }"),
+        ("absent.cu", "__global__ void k(int *a) { a[0] = 1; }\nvoid run(int *a) { k<<<1, 1>>>(a); }"),
+    ] {
+        assert_eq!(verifier.verify(path, text).unwrap()[0].verdict, Verdict::Verified, "{path}");
+    }
     assert!(verifier.verify("k.txt", "").is_err() && Verifier::new(&["--frob"]).is_err());
 }

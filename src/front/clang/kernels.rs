@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::compile::Unit;
 use super::host::{Launch, Launches};
-use super::lower::{self, Device, Entry, Request};
+use super::lower::{self, Device, Entry, Request, SameBuffer};
 use super::outline::Outline;
 use super::repair::GAP;
 use super::{asserts, launch, names, thread_copies};
@@ -139,7 +139,7 @@ impl<'t> Reader<'_, 't> {
         }
         let (launches, complete) =
             self.host.as_ref().map(|host| host.launches.of(entry.function.name)).unwrap_or_default();
-        let mut groups: IndexMap<Vec<(usize, usize)>, Vec<Launch>> = IndexMap::new();
+        let mut groups: IndexMap<Vec<SameBuffer>, Vec<Launch>> = IndexMap::new();
         for launch in launches {
             let same_buffer = module.body(entry.function).map(|body| launch.same_buffer(body));
             groups.entry(same_buffer.unwrap_or_default()).or_default().push(launch);

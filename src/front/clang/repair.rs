@@ -217,6 +217,10 @@ impl Repairs {
         let call = format!("{GAP}({})", self.gaps.len());
         let replacement = match &cut {
             Cut::Body => format!("{{{call};}}"),
+            // Later uses of a lost variable must fail too, not find an outer one of its name.
+            Cut::Statement if let Some(name) = declared_variable(files.sources.text(span)) => {
+                format!("{call};typedef void {name};")
+            }
             Cut::Statement => format!("{call};"),
             Cut::Condition => call,
             Cut::LoopHead => format!("while({call})"),
@@ -231,6 +235,15 @@ impl Repairs {
             Cut::Type | Cut::HostDeclaration => {}
         }
     }
+}
+
+/// The variable of a statement such as `const int n = ...;`.
+fn declared_variable(statement: &str) -> Option<&str> {
+    let (head, _) = statement.split_once('=')?;
+    let is_plain = head.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c.is_whitespace());
+    let words: Vec<&str> = head.split_whitespace().collect();
+    let [first, .., name] = words[..] else { return None };
+    (is_plain && !matches!(first, "return" | "else" | "do" | "throw" | "using" | "namespace")).then_some(name)
 }
 
 /// The cuts that keep the rest of a host function, and so the launches and the instantiations in it.

@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Launch;
 use super::memory::Value;
 use crate::front::clang::launch::Sizes;
-use crate::front::clang::lower::{Device, Entry};
+use crate::front::clang::lower::{Device, Entry, SameBuffer};
 use crate::front::llvm::{Body, Location, Passing};
 use crate::ir::{Function, Kernel, Op, Pool, Role, Sort, Term};
 
@@ -45,24 +45,45 @@ fn symbols(pool: &Pool, term: Term) -> Option<Vec<Term>> {
     (size <= MAX_TERM).then_some(found)
 }
 
+/// An address as a base and a constant number of bytes.
+fn split_address<'t>(pool: &Pool, address: &Value<'t>) -> (Value<'t>, i64) {
+    match *address {
+        Value::Address(object, Some(offset)) => (Value::Address(object, Some(0)), offset.cast_signed()),
+        Value::Bits(mut base) => {
+            let (mut offset, unused) = (0_u64, 64_u32.saturating_sub(pool.sort(base).width()).min(63));
+            while let Some([rest, step]) = pool.parts(base, Op::Add)
+                && let Some(step) = pool.value(step).and_then(|step| u64::try_from(step).ok())
+            {
+                (base, offset) = (rest, offset.wrapping_add(step));
+            }
+            (Value::Bits(base), (offset << unused).cast_signed() >> unused)
+        }
+        _ => (address.clone(), 0),
+    }
+}
+
 impl Launch<'_, '_> {
     /// The calls that lead to it, innermost first.
     pub fn calls(&self) -> &[Location] {
         &self.site.calls
     }
 
-    /// The pairs of a kernel's pointer parameters that get one address.
-    pub fn same_buffer(&self, kernel: &Body) -> Vec<(usize, usize)> {
+    /// The pairs of a kernel's pointer parameters whose addresses are a constant apart.
+    pub fn same_buffer(&self, kernel: &Body) -> Vec<SameBuffer> {
         let is_null = |value: &Value| matches!(*value, Value::Bits(term) if self.world.pool.value(term).is_some());
         let address = |position: usize| {
             let parameter = kernel.parameters.get(position)?;
             let is_pointer = parameter.ty.is_pointer() && parameter.passing == Passing::Direct;
             let (_, value) = self.site.arguments[position].get(&0)?;
-            (is_pointer && !is_null(value) && !matches!(value, Value::Address(_, None))).then_some(value)
+            (is_pointer && !is_null(value) && !matches!(value, Value::Address(_, None)))
+                .then(|| split_address(&self.world.pool, value))
         };
         let first_like = |later: usize| {
-            let value = address(later)?;
-            Some(((0..later).find(|&earlier| address(earlier) == Some(value))?, later))
+            let (buffer, offset) = address(later)?;
+            (0..later).find_map(|earlier| {
+                let (_, start) = address(earlier).filter(|other| other.0 == buffer)?;
+                Some(SameBuffer { earlier, later, distance: offset.wrapping_sub(start) })
+            })
         };
         (0..self.site.arguments.len()).filter_map(first_like).collect()
     }

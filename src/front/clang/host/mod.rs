@@ -15,7 +15,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::names;
 use super::repair::{GAP, Repairs};
-use crate::front::llvm::{Body, Function, Location, Module, Operation};
+use crate::front::llvm::{Body, Function, Label, Location, Module, Operation};
 use crate::ir::Term;
 use crate::limits::Deadline;
 use memory::{Cells, World};
@@ -86,7 +86,7 @@ impl<'m, 't> Program<'m, 't> {
         self.walkable.borrow_mut().entry(function.name).or_insert_with(|| self.shows_its_flow(body)).then_some(body)
     }
 
-    fn shows_its_flow(&self, body: &Body) -> bool {
+    fn shows_its_flow(&self, body: &Body<'t>) -> bool {
         let mut instructions = body.blocks.iter().flat_map(|(_, block)| &block.instructions);
         let hides_flow = instructions.any(|instruction| match &instruction.operation {
             Operation::Call(call) => match call.callee.global() {
@@ -96,7 +96,17 @@ impl<'m, 't> Program<'m, 't> {
             Operation::Unknown(text) => text.starts_with("indirectbr") || text.starts_with("callbr"),
             _ => false,
         });
-        !hides_flow && walk::order(body).is_some()
+        !hides_flow && walk::order(body).is_some_and(|reached| !self.launches_elsewhere(body, &reached))
+    }
+
+    /// Whether a block other than these may launch, as a destructor does that runs when an exception passes.
+    fn launches_elsewhere(&self, body: &Body<'t>, reached: &[Label]) -> bool {
+        let reached: FxHashSet<Label> = reached.iter().copied().collect();
+        let others = body.blocks.iter().filter(|(label, _)| !reached.contains(label));
+        others.flat_map(|(_, block)| &block.instructions).any(|instruction| {
+            let Operation::Call(call) = &instruction.operation else { return false };
+            call.callee.global().is_some_and(|name| self.launches(self.module.aliasee(name).unwrap_or(name)))
+        })
     }
 
     /// The functions that code which we cannot see may call.

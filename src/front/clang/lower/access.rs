@@ -254,6 +254,10 @@ impl<'m> Lowering<'m, '_> {
         }
         let mut packed = Vec::new();
         for cell in cells {
+            if matches!(cell.value, Scalar::Bits(_)) {
+                let offset = self.terms.offset(base, cell.range.start);
+                self.overwrite(memory, offset, cell.range.size());
+            }
             packed.push(Cell {
                 range: cell.range,
                 value: Scalar::Bits(self.pack(&cell.value, 8 * cell.range.size(), memory)?),

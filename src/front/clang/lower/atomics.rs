@@ -90,6 +90,9 @@ impl<'m> Lowering<'m, '_> {
             if atomic.ty.is_pointer() || this.provenance.contains_key(&atomic.operand) {
                 this.facts.learn_held(memory, [Target::Unknown]);
             }
+            if atomic.change != Change::Load {
+                this.overwrite(memory, pointer.offset, size);
+            }
             let (place, (target, old)) = (this.place(memory, pointer.offset, size), this.variable(None, sort));
             let update = match (atomic.change, atomic.ty) {
                 (Change::Load, _) => Update::Keep,

@@ -3,12 +3,13 @@
 
 use super::atomics::{Atomic, Change};
 use super::emit::{Lowering, Step, malformed, unsupported};
+use super::facts::Memory;
 use super::function::readable;
 use super::integers::Integer;
 use super::launch::Extent;
 use super::value::{Pointer, Scalar, Target, Value, count_leaves, leaves, of_pointer, of_term, sort_of};
 use crate::front::llvm::{Call, Function, Passing, Type, base_name};
-use crate::ir::{Action, Check, Exit, Language, Op, Role, Scope, Sort, Term};
+use crate::ir::{Action, Check, Exit, Language, Op, Role, Scope, Sort, Space, Term};
 
 /// The operations of `__racefree_atomic`, by number.
 const CHANGES: [Change; 15] = [
@@ -77,10 +78,9 @@ pub(super) fn is_in(words: &str, word: &str) -> bool {
 
 /// Whether an intrinsic only tells the optimiser or the debugger something.
 pub(super) fn is_inert(name: &str) -> bool {
-    const PREFIXES: [&str; 9] = [
+    const PREFIXES: [&str; 8] = [
         "dbg.",
         "lifetime.",
-        "assume",
         "experimental.noalias",
         "donothing",
         "prefetch",
@@ -306,6 +306,15 @@ impl<'m, 't> Lowering<'m, 't> {
         }
         match root {
             "memcpy" | "memmove" | "memset" => self.bulk(root, call).map(Some),
+            "assume" => {
+                let condition = self.term_at(call, 0)?;
+                let condition = self.truth(condition);
+                if !self.terms.is(condition, 1) {
+                    self.trust("each `__builtin_assume` is true");
+                    self.emit(Action::Assume { condition, precondition: false });
+                }
+                Ok(Some(Value::new()))
+            }
             "trap" | "debugtrap" | "ubsantrap" => Ok(Some(self.abort("the kernel traps"))),
             "expect" | "launder" | "strip" | "ptr" | "annotation" => Ok(call.arguments.first().cloned()),
             "is" if name.starts_with("is.constant") => Ok(Some(of_term(self.terms.bool(false)))),
@@ -341,6 +350,31 @@ impl<'m, 't> Lowering<'m, 't> {
         Ok(of_pointer(to))
     }
 
+    /// `printf`, which reads an unknown number of bytes of each string. `vprintf` gets its arguments in a slot.
+    fn print(&mut self, call: &Invocation) -> Step<Value> {
+        let is_string = |rest: &str| rest.trim_start_matches(|c: char| !c.is_ascii_alphabetic()).starts_with('s');
+        if self.string_at(call, 0).is_some_and(|format| !format.split('%').skip(1).any(is_string)) {
+            return self.guess(call);
+        }
+        let mut arguments: Vec<Scalar> = call.arguments.iter().flatten().cloned().collect();
+        if let Some(list) = self.pointer_at(call, 1).ok().and_then(|list| list.memory()) {
+            arguments.extend(self.slot(list).iter().map(|cell| cell.value.clone()));
+        }
+        for argument in arguments {
+            let Scalar::Pointer(text) = argument else { continue };
+            let may_change = |memory: &Memory| memory.space != Space::Private && !memory.read_only;
+            if text.memories().any(|memory| may_change(&self.facts.memories[memory])) {
+                let length = self.havoc(Sort::Bv(32), true);
+                let length = self.terms.as_int(length, false);
+                self.count_up(length, |this, index| {
+                    let byte = this.advance(&text, index);
+                    this.load(&byte, &Type::Int(8)).map(drop)
+                })?;
+            }
+        }
+        self.guess(call)
+    }
+
     /// The C library, and CUDA's device library.
     fn c_library(&mut self, call: &Invocation) -> Step<Option<Value>> {
         let name = call.name.strip_prefix("__nv_").unwrap_or(call.name);
@@ -356,7 +390,7 @@ impl<'m, 't> Lowering<'m, 't> {
         }
         Ok(Some(match name {
             "memcpy" | "memmove" | "memset" => self.bulk(name, call)?,
-            "printf" | "vprintf" => self.guess(call)?,
+            "printf" | "vprintf" => self.print(call)?,
             "__assertfail" | "__assert_fail" => self.abort(super::ASSERTION_FAILS),
             "__nvvm_reflect" => self.guess(call)?,
             _ if name != call.name && !call.has_pointers() => self.pure(name, call)?,

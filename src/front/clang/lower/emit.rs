@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::cells::Cells;
 use super::clauses::Clause;
@@ -85,6 +85,8 @@ pub(super) struct Lowering<'m, 't> {
     pub forks: FxHashMap<BlockId, BlockId>,
     /// The pointer that an integer was made from.
     pub provenance: FxHashMap<Term, Pointer>,
+    /// The differences of addresses in two memories. Adding one to a pointer may lead into another memory.
+    pub distances: FxHashSet<Term>,
     /// The memory that a variable was loaded from, and the offset.
     pub loaded_from: FxHashMap<Term, (MemoryId, Term)>,
     /// The constant that stands for each memory's address.
@@ -126,6 +128,7 @@ impl<'m, 't> Lowering<'m, 't> {
             statements: 0,
             forks: FxHashMap::default(),
             provenance: FxHashMap::default(),
+            distances: FxHashSet::default(),
             loaded_from: FxHashMap::default(),
             bases: FxHashMap::default(),
             tables: FxHashMap::default(),

@@ -58,6 +58,10 @@ pub(super) struct Memory<'m> {
     pub candidates: BTreeSet<MemoryId>,
     /// The targets of the pointers that the kernel stores in it.
     pub holds: BTreeSet<Target>,
+    /// The kernel may store a null pointer in it.
+    pub holds_null: bool,
+    /// The bytes at constant offsets where the kernel stores something that is no pointer.
+    pub overwritten: BTreeSet<Range>,
     /// A pointer has been loaded from it, so `holds` has been relied on.
     pub read_for_pointers: bool,
     /// A pointer is loaded from it at an offset that is no constant.
@@ -70,8 +74,8 @@ pub(super) struct Memory<'m> {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Alias {
     pub of: MemoryId,
-    /// It starts at any element of the other, not only the first.
-    pub shifted: bool,
+    /// How many bytes into the other it starts. `None` if at any element.
+    pub start: Option<i64>,
 }
 
 /// How a value that changes in a loop is kept in variables.
@@ -119,6 +123,8 @@ impl<'m> Facts<'m> {
                 alias: None,
                 candidates: BTreeSet::new(),
                 holds: BTreeSet::new(),
+                holds_null: false,
+                overwritten: BTreeSet::new(),
                 read_for_pointers: false,
                 indexed_for_pointers: false,
                 fresh: BTreeSet::new(),
@@ -148,13 +154,18 @@ impl<'m> Facts<'m> {
         }
     }
 
-    /// Makes two buffers one.
-    pub fn unite(&mut self, a: MemoryId, b: MemoryId, shifted: bool) {
+    pub fn learn_overwritten(&mut self, memory: MemoryId, range: Range) {
+        let memory = &mut self.memories[memory];
+        self.changed |= memory.overwritten.insert(range) && memory.read_for_pointers;
+    }
+
+    /// Makes two buffers one. `start` is that of the later in the earlier.
+    pub fn unite(&mut self, a: MemoryId, b: MemoryId, start: Option<i64>) {
         let root = |start| std::iter::successors(Some(start), |&m| Some(self.memories[m].alias?.of)).last();
         if let (Some(a), Some(b)) = (root(a), root(b))
             && a != b
         {
-            self.memories[a.max(b)].alias = Some(Alias { of: a.min(b), shifted });
+            self.memories[a.max(b)].alias = Some(Alias { of: a.min(b), start });
             self.changed = true;
         }
     }

@@ -1,10 +1,10 @@
 //! The start of a kernel: its arguments, and the ids and sizes of its launch.
 
-use super::Argument;
 use super::emit::{Lowering, Step};
 use super::facts::{MemoryId, Origin};
 use super::outline::Outline;
 use super::value::{Scalar, Value, bytes_of, leaves, of_pointer};
+use super::{Argument, SameBuffer};
 use crate::front::llvm::{Function, Label, NodeId, Operation, Parameter, Passing, Type};
 use crate::ir::{Exit, Id, Op, Precondition, Sort, Space, Term};
 
@@ -31,9 +31,10 @@ impl<'m, 't> Lowering<'m, 't> {
             let name = outline.body.registers[parameter.register];
             self.describe_buffers(position, parameter, name, variables[position])?;
         }
-        for &(a, b) in self.request.same_buffer {
-            if let [Some(a), Some(b)] = [a, b].map(|position| self.facts.find(Origin::Argument(position, 0))) {
-                self.facts.unite(a, b, false);
+        for &SameBuffer { earlier, later, distance } in self.request.same_buffer {
+            if let [Some(a), Some(b)] = [earlier, later].map(|position| self.facts.find(Origin::Argument(position, 0)))
+            {
+                self.facts.unite(a, b, Some(distance));
             }
         }
         let (mut values, mut arguments) = (Vec::new(), Vec::new());

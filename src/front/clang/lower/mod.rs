@@ -50,6 +50,15 @@ pub(super) struct Entry<'m, 't> {
     pub max_threads: Option<u64>,
 }
 
+/// Two pointer parameters, by position, that point into one buffer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct SameBuffer {
+    pub earlier: usize,
+    pub later: usize,
+    /// How many bytes the later is past the earlier.
+    pub distance: i64,
+}
+
 pub(super) struct Request<'a> {
     /// As the user knows the kernel.
     pub name: String,
@@ -57,8 +66,7 @@ pub(super) struct Request<'a> {
     pub language: Language,
     /// Gives `wrapv`, the warp's width, and OpenCL's global offset and rank. The sizes are the caller's to constrain.
     pub input: &'a Input,
-    /// Pairs of pointer parameters, by position, that get the same address.
-    pub same_buffer: &'a [(usize, usize)],
+    pub same_buffer: &'a [SameBuffer],
     /// `None` for a position in a prelude or a system header, which reports pass over.
     pub locate: &'a dyn Fn(&Location) -> Option<Span>,
     pub deadline: &'a Deadline,

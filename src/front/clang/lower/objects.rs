@@ -6,6 +6,7 @@ use super::cells::{Cell, Cells, Range};
 use super::emit::{Lowering, Step, Stop, unsupported};
 use super::facts::{MemoryId, Origin};
 use super::function::readable;
+use super::pointers::tag_bits;
 use super::source_types::SourceType;
 use super::strides::strides;
 use super::value::{Pointer, Scalar, Target, bytes_of, leaves};
@@ -111,7 +112,9 @@ impl<'m, 't> Lowering<'m, 't> {
     pub fn buffer(&mut self, id: MemoryId) -> Pointer {
         let (mut root, mut offset) = (id, self.terms.int(0));
         while let Some(alias) = self.facts.memories[root].alias {
-            if alias.shifted {
+            if let Some(start) = alias.start {
+                offset = self.terms.offset(offset, start);
+            } else {
                 let (part, whole) = (&self.facts.memories[root], &self.facts.memories[alias.of]);
                 let (name, element) = (format!("{} - {}", part.name, whole.name), part.layout.element_bits / 8);
                 let distance = self.named_input(&name, Sort::Bv(self.module.pointer_bits(0)), true);
@@ -168,6 +171,7 @@ impl<'m, 't> Lowering<'m, 't> {
             let stride = strides.get(&object).copied().unwrap_or(1);
             let sort = Sort::map(Sort::Int, Sort::Bv(8 * stride)).expect("one index is not too deep");
             self.give_contents(id, object, sort, stride);
+            self.untag_host_pointers(id, object, sort, stride);
             let variable = self.facts.memories[id].variable;
             let declared = variable.and_then(|node| self.locate(node).0);
             let memory = &self.facts.memories[id];
@@ -182,6 +186,28 @@ impl<'m, 't> Lowering<'m, 't> {
             }
         };
         memories.into_iter().enumerate().map(describe).collect()
+    }
+
+    /// States that the pointers which the host left in an object do not look like those that the kernel stores.
+    fn untag_host_pointers(&mut self, holder: MemoryId, object: ObjectId, sort: Sort, stride: u32) {
+        let memory = &self.facts.memories[holder];
+        if memory.holds.is_empty() || memory.space != Space::Global {
+            return;
+        }
+        let places = self.facts.memories.iter().filter_map(|(_, memory)| match memory.origin {
+            Origin::Pointee(own, at) if own == holder => at,
+            _ => None,
+        });
+        let width = self.module.pointer_bits(0);
+        let tag = u64::from((width - tag_bits(width)) / 8)..u64::from(width / 8);
+        for byte in places.flat_map(|at| tag.clone().map(move |byte| at.saturating_add(byte))).collect::<Vec<_>>() {
+            let within = byte % u64::from(stride);
+            let (initial, index) = (self.terms.make(Op::Initial(object), sort, &[]), self.terms.int(byte - within));
+            let cell = self.terms.select(initial, &[index]);
+            let bits = self.terms.extract(cell, 8 * within as u32, 8);
+            let condition = self.equals(bits, 0);
+            self.preconditions.push(Precondition { condition, span: None });
+        }
     }
 
     /// States the contents of a table that is loaded from.

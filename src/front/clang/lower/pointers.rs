@@ -2,6 +2,7 @@
 //!
 //! As an integer a pointer is an unknown base plus its offset. In memory it is a tag for its target above its offset.
 
+use super::cells::Range;
 use super::emit::{Lowering, Step, malformed, unsupported};
 use super::facts::{MemoryId, Origin};
 use super::value::{Pointer, SELECTOR, Scalar, Target, sort_of};
@@ -9,7 +10,7 @@ use crate::front::llvm::{Operand, Order, Predicate, Type};
 use crate::ir::{Op, Precondition, Sort, Space, Term};
 
 /// How many of a stored pointer's bits are its tag.
-fn tag_bits(width: u32) -> u32 {
+pub(super) fn tag_bits(width: u32) -> u32 {
     if width >= 64 { 16 } else { 6 }
 }
 
@@ -148,6 +149,12 @@ impl<'m> Lowering<'m, '_> {
                 let distance = self.terms.binary(Op::Sub, p.offset, q.offset);
                 return Some(self.terms.make(Op::FromInt, sort, &[distance]));
             }
+            (Op::Sub, Some(_), Some(_)) => {
+                let distance = self.terms.binary(op, a, b);
+                self.distances.insert(distance);
+                return Some(distance);
+            }
+            _ if self.distances.contains(&a) || self.distances.contains(&b) => return None,
             (Op::Add | Op::Sub, Some(pointer), None) => (pointer, self.terms.as_int(b, true)),
             (Op::Add, None, Some(pointer)) => (pointer, self.terms.as_int(a, true)),
             (Op::BitAnd, Some(pointer), None) => {
@@ -208,7 +215,7 @@ impl<'m> Lowering<'m, '_> {
             // A pointer that is one of several buffers is only being asked which.
             for &second in others.iter().filter(|second| !own.contains(second) && !others.contains(&buffer)) {
                 if self.facts.memories[buffer].space == self.facts.memories[second].space {
-                    self.facts.unite(buffer, second, true);
+                    self.facts.unite(buffer, second, None);
                 }
             }
         }
@@ -216,6 +223,9 @@ impl<'m> Lowering<'m, '_> {
 
     /// The bits that stand for a scalar in some memory.
     pub fn pack(&mut self, scalar: &Scalar, width: u32, memory: MemoryId) -> Step<Term> {
+        if matches!(scalar, Scalar::Pointer(pointer) if pointer.targets.contains(&Target::Null)) {
+            self.facts.learn(memory, |memory| &mut memory.holds_null);
+        }
         let pointer = match scalar {
             Scalar::Pointer(pointer) if pointer.targets[..] != [Target::Null] => pointer,
             _ => {
@@ -224,6 +234,8 @@ impl<'m> Lowering<'m, '_> {
                     self.facts.learn_held(memory, [Target::Unknown]);
                 } else if let Some((source, _)) = self.source_of(term) {
                     self.facts.learn_held(memory, self.facts.memories[source].holds.clone());
+                } else if self.may_be_address(term) {
+                    self.facts.learn_held(memory, [Target::Unknown]);
                 }
                 return Ok(term);
             }
@@ -249,23 +261,53 @@ impl<'m> Lowering<'m, '_> {
         Ok(self.terms.binary(Op::Concat, tag, offset))
     }
 
+    /// Whether an integer may have been made from a pointer in a way that was not followed.
+    fn may_be_address(&self, term: Term) -> bool {
+        !self.bases.is_empty()
+            && self.terms.sort(term).width() == self.module.pointer_bits(0)
+            && self.terms.value(term).is_none()
+    }
+
+    /// Notes a store of something that is no pointer, where the host may have left one.
+    pub fn overwrite(&mut self, memory: MemoryId, offset: Term, size: u32) {
+        if let Some(start) = self.known(offset).filter(|&start| start.checked_add(size.into()).is_some())
+            && self.facts.memories[memory].space == Space::Global
+        {
+            self.facts.learn_overwritten(memory, Range::new(start, size));
+        }
+    }
+
+    /// The host's pointer at an offset of some memory, or the null pointer that the kernel may have put in its place.
+    fn pointee_or_null(&mut self, memory: MemoryId, offset: Term, bits: Term) -> Scalar {
+        let pointee = Scalar::Pointer(self.pointee(memory, offset, bits));
+        if !self.facts.memories[memory].holds_null {
+            return pointee;
+        }
+        // A witness may choose zeros for the host's pointer too, which is taken to be valid.
+        let (is_zero, is_stored) = (self.equals(bits, 0), self.havoc(Sort::Bool, true));
+        let (is_null, null) = (self.terms.and(is_zero, is_stored), Scalar::Pointer(self.pointer_to(Target::Null)));
+        self.choose(is_null, &null, &pointee)
+    }
+
     /// The pointer that some bits stand for, which were loaded from this offset of some memory.
     fn unpack(&mut self, bits: Term, memory: MemoryId, offset: Term) -> Pointer {
         let width = self.terms.sort(bits).width();
         self.facts.learn(memory, |memory| &mut memory.read_for_pointers);
         let holder = &self.facts.memories[memory];
         let (held, fresh) = (holder.holds.clone(), self.known(offset).is_some_and(|at| holder.fresh.contains(&at)));
-        if held.contains(&Target::Unknown) || width < 32 {
+        let covers = |at: u64, range: &Range| at < range.end() && range.start < at.saturating_add((width / 8).into());
+        let overwritten = self.known(offset).is_some_and(|at| holder.overwritten.iter().any(|range| covers(at, range)));
+        if held.contains(&Target::Unknown) || overwritten || width < 32 {
             return self.absolute(Target::Unknown, bits);
         }
         let tag = self.terms.extract(bits, width - tag_bits(width), tag_bits(width));
         let low = self.terms.extract(bits, 0, width - tag_bits(width));
         let low = self.terms.as_int(low, true);
         // Whatever else is there is null or was never set, unless the host put it there.
-        let mut pointer = Scalar::Pointer(match holder.space == Space::Global || fresh {
-            true => self.pointee(memory, offset, bits),
-            false => Pointer { offset: low, ..self.pointer_to(Target::Null) },
-        });
+        let mut pointer = match holder.space == Space::Global || fresh {
+            true => self.pointee_or_null(memory, offset, bits),
+            false => Scalar::Pointer(Pointer { offset: low, ..self.pointer_to(Target::Null) }),
+        };
         for target in held {
             let is_it = self.equals(tag, self.facts.tags.get_index_of(&target).map_or(0, |at| at + 1));
             let then = Scalar::Pointer(Pointer { offset: low, ..self.pointer_to(target) });

@@ -60,6 +60,19 @@ impl<'a> Statement<'a> {
     }
 }
 
+/// The words of the `.reg` declarations in some code.
+fn declared_registers(code: &str) -> Vec<&str> {
+    let declarations = code.split(';').filter_map(|statement| Some(statement.split_once(".reg")?.1));
+    declarations.flat_map(|names| names.split([',', ' ', '\t'])).collect()
+}
+
+/// Whether an operand may have another value in each thread, whatever the inputs: a special register, a variable, or
+/// a register that other code has set.
+fn comes_from_outside(operand: &str, declared: &[&str]) -> bool {
+    let name = operand.trim_start_matches(['-', '!', '$']);
+    name.contains('%') || !(name.starts_with(|c: char| c.is_ascii_digit()) || declared.contains(&name))
+}
+
 /// The operands `$0`, `$1` and so on: the outputs, then the call's arguments.
 struct Operands<'a> {
     call: &'a Invocation<'a>,
@@ -94,8 +107,8 @@ impl Lowering<'_, '_> {
             return Ok(value);
         }
         if statements.iter().all(|found| is_in(PURE, found.words[0]) || is_in(IMPURE, found.words[0])) {
-            // A special register, or the name of a variable, may have another value in each thread.
-            let named = |operand: &&str| operand.contains('%');
+            let declared = declared_registers(&code);
+            let named = |operand: &&str| comes_from_outside(operand, &declared);
             let own = |found: &Statement| {
                 is_in(PURE, found.words[0]) && !found.predicated && !found.operands.iter().any(named)
             };

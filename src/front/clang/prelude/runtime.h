@@ -42,8 +42,12 @@ __RF_LAUNCH cudaError_t cudaLaunchKernel(const void *, dim3, dim3, void **, size
 }
 #else
 #define __RF_LAUNCH extern "C" __RF_HD __attribute__((used))
-dim3 __racefree_sizes[2];
+// The sizes form a stack, since a launch's arguments may make launches of their own. Below the top two it is unknown.
+dim3 __racefree_sizes[2], __racefree_outer_sizes[2];
+extern "C" cudaError_t __racefree_runtime(int, ...);
 __RF_LAUNCH unsigned __cudaPushCallConfiguration(dim3 g, dim3 b, size_t = 0, void * = 0) {
+  __racefree_outer_sizes[0] = __racefree_sizes[0];
+  __racefree_outer_sizes[1] = __racefree_sizes[1];
   __racefree_sizes[0] = g;
   __racefree_sizes[1] = b;
   return 0;
@@ -51,6 +55,9 @@ __RF_LAUNCH unsigned __cudaPushCallConfiguration(dim3 g, dim3 b, size_t = 0, voi
 __RF_LAUNCH unsigned __cudaPopCallConfiguration(dim3 *g, dim3 *b, size_t *, void *) {
   *g = __racefree_sizes[0];
   *b = __racefree_sizes[1];
+  __racefree_sizes[0] = __racefree_outer_sizes[0];
+  __racefree_sizes[1] = __racefree_outer_sizes[1];
+  __racefree_runtime(0, __racefree_outer_sizes);
   return 0;
 }
 __RF_LAUNCH cudaError_t cudaLaunchKernel(const void *k, dim3 g, dim3 b, void **a, size_t = 0, cudaStream_t = 0) {

@@ -1,0 +1,6 @@
+//pass
+
+// Two parameters may overlap if a launch passes two places in one buffer.
+__global__ void copy(int *out, const int *in) { out[threadIdx.x] = in[threadIdx.x]; }
+
+void run(int *a) { copy<<<1, 64>>>(a + 64, a); }

@@ -1,0 +1,17 @@
+//pass
+
+// A destructor also runs when an exception passes.
+__global__ void finish(int *a) { a[0] = threadIdx.x; }
+
+struct Guard {
+  int *a, threads;
+  ~Guard() { finish<<<1, threads>>>(a); }
+};
+
+void may_throw() noexcept;
+
+void run(int *a) {
+  Guard guard{a, 64};
+  may_throw();
+  guard.threads = 1;
+}
