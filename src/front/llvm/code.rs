@@ -1,7 +1,7 @@
 //! Function bodies: blocks, instructions and operands.
 
 use super::{NodeId, Type};
-use crate::ir::{Table, define_id};
+use crate::ir::{Op, Table, define_id};
 
 define_id!(Register, "register");
 define_id!(Label, "label");
@@ -223,6 +223,28 @@ pub(crate) enum BinaryOp {
     FMul,
     FDiv,
     FRem,
+}
+
+impl BinaryOp {
+    /// Our operation on bit-vectors, unless it is one on floats.
+    pub fn on_integers(self) -> Option<Op> {
+        Some(match self {
+            BinaryOp::Add => Op::Add,
+            BinaryOp::Sub => Op::Sub,
+            BinaryOp::Mul => Op::Mul,
+            BinaryOp::UDiv => Op::Div,
+            BinaryOp::SDiv => Op::SignedDiv,
+            BinaryOp::URem => Op::Rem,
+            BinaryOp::SRem => Op::SignedRem,
+            BinaryOp::Shl => Op::Shl,
+            BinaryOp::LShr => Op::Shr,
+            BinaryOp::AShr => Op::SignedShr,
+            BinaryOp::And => Op::BitAnd,
+            BinaryOp::Or => Op::BitOr,
+            BinaryOp::Xor => Op::BitXor,
+            BinaryOp::FAdd | BinaryOp::FSub | BinaryOp::FMul | BinaryOp::FDiv | BinaryOp::FRem => return None,
+        })
+    }
 }
 
 /// The outcomes for which a comparison is true.

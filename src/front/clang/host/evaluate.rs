@@ -236,20 +236,7 @@ impl<'m, 't> Walk<'m, 't> {
                 return Some(pool.not(same));
             }
             _ if is_boolean => return None,
-            BinaryOp::Add => Op::Add,
-            BinaryOp::Sub => Op::Sub,
-            BinaryOp::Mul => Op::Mul,
-            BinaryOp::UDiv => Op::Div,
-            BinaryOp::SDiv => Op::SignedDiv,
-            BinaryOp::URem => Op::Rem,
-            BinaryOp::SRem => Op::SignedRem,
-            BinaryOp::Shl => Op::Shl,
-            BinaryOp::LShr => Op::Shr,
-            BinaryOp::AShr => Op::SignedShr,
-            BinaryOp::And => Op::BitAnd,
-            BinaryOp::Or => Op::BitOr,
-            BinaryOp::Xor => Op::BitXor,
-            _ => return None,
+            _ => op.on_integers()?,
         };
         if matches!(op, Op::Div | Op::SignedDiv | Op::Rem | Op::SignedRem) && pool.value(b).is_none() {
             let zero = pool.constant(pool.sort(b), 0);

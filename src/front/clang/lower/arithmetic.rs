@@ -169,19 +169,7 @@ impl<'m> Lowering<'m, '_> {
                 let bit = self.binary(op, false, ty, a, b);
                 return self.truth(bit);
             }
-            BinaryOp::Add => Op::Add,
-            BinaryOp::Sub => Op::Sub,
-            BinaryOp::Mul => Op::Mul,
-            BinaryOp::UDiv => Op::Div,
-            BinaryOp::SDiv => Op::SignedDiv,
-            BinaryOp::URem => Op::Rem,
-            BinaryOp::SRem => Op::SignedRem,
-            BinaryOp::Shl => Op::Shl,
-            BinaryOp::LShr => Op::Shr,
-            BinaryOp::AShr => Op::SignedShr,
-            BinaryOp::And => Op::BitAnd,
-            BinaryOp::Or => Op::BitOr,
-            BinaryOp::Xor => Op::BitXor,
+            _ => op.on_integers().expect("operations on floats are handled above"),
         };
         if let Some(result) = self.address_arithmetic(op, a, b) {
             return result;
