@@ -21,6 +21,9 @@ use crate::transform;
 /// The file that was asked for comes first in its sources. Headers are not patched: other files rely on them.
 const MAIN_FILE: FileId = FileId(0);
 
+/// With more open faults than this, each trial would take about as long as the proof did.
+const MAX_FAULTS: usize = 24;
+
 /// The most barriers that are tried in one kernel.
 const MAX_TRIALS: usize = 6;
 
@@ -51,7 +54,7 @@ pub(super) fn attach(
         findings.iter_mut().filter_map(|finding| Some((finding.conflict?, finding))).unzip();
     let size: usize = kernel.blocks.iter().map(|(_, block)| block.statements.len() + 1).sum();
     let allowed = MAX_TRIALS.min(MAX_WORK / size);
-    if allowed == 0 {
+    if allowed == 0 || unproved.len() > MAX_FAULTS {
         return;
     }
     let trials = Trials { kernel, context, deadline: deadline.share(TIME_SHARE) };

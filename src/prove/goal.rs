@@ -141,7 +141,8 @@ pub(super) fn opened_by(builder: &mut Builder, frame: Frame, opener: &Opener) {
     if let Source::Barrier(barrier) = opener.source {
         let site = &builder.subject.summary.barriers[barrier].site;
         let there = builder.at(frame, &site.iterations, frame, &opener.iterations);
-        builder.reach(there, site);
+        builder.take(there, site.guard);
+        builder.recall(there, site.facts.filter(|_| !builder.subject.summary.is_deep()));
     }
 }
 

@@ -68,7 +68,9 @@ fn from_condition(terms: &mut Pool, cycle: &Cycle) -> Vec<Term> {
                     guesses.extend([terms.at_most(less, a, b), terms.at_most(less, b, a)]);
                 }
             }
-            (_, less @ (Op::Less | Op::SignedLess), &[a, b]) if !cycle.carried.is_empty() => {
+            (_, less @ (Op::Less | Op::SignedLess), &[a, b])
+                if cycle.carried.iter().any(|variable| terms.contains(condition, variable.value)) =>
+            {
                 guesses.push(terms.at_most(less, a, b))
             }
             _ => {}

@@ -237,10 +237,14 @@ impl<'a> Prover<'a> {
             |round: &Round| scenarios.iter_mut().zip(round.scenarios(&chosen)).for_each(|(all, more)| all.extend(more));
         rounds.iter().rev().for_each(&mut gather);
         // Where a loop left some variable unknown, a few iterations run exactly say more.
-        let vague = chosen.iter().zip(rounds[0].is_vague(&chosen)).filter(|(fault, vague)| *vague || !solvable(fault));
+        let vague = chosen
+            .iter()
+            .zip(rounds[0].is_vague(&chosen[..chosen.len().min(round::FEW_FAULTS)]))
+            .filter(|(fault, vague)| *vague || !solvable(fault));
         let vague: Vec<Fault> = vague.map(|(&fault, _)| fault).collect();
         if !vague.is_empty()
             && rounds[0].summary.cycles.len() > 0
+            && !rounds[0].summary.is_deep()
             && let Ok(mut bounded) = self.start(Strategy { unroll: Unroll::UpTo(3), ..strategy })
         {
             bounded.list(&|fault| vague.contains(fault)).ok();

@@ -20,6 +20,8 @@ use crate::limits::TimedOut;
 use crate::settings::Checks;
 use crate::summary::{CycleId, Known, Level, Manner, Origin, Site, Summary};
 
+/// So many faults get the smallest scenarios. The others get the first that is found, which is mostly small too.
+pub(super) const FEW_FAULTS: usize = 8;
 const MAX_GOALS: usize = 500_000;
 
 /// The goals of one fault that have not been closed.
@@ -104,9 +106,12 @@ impl<'a> Round<'a> {
             .zip(&classes)
             .flat_map(|(c, classes)| (0..classes.len()).map(move |at| (c, &classes[at..])))
             .collect();
-        let stays_open = |goal: &Goal| {
-            (wanted(&goal.fault(subject.summary)) || goal.is_ghostly(subject.summary))
-                && !matches!(attempt(&subject, ladder, goal, Effort::Quick), Answer::Unsat)
+        let try_quickly = |goal: Goal| {
+            let is_wanted = wanted(&goal.fault(subject.summary)) || goal.is_ghostly(subject.summary);
+            match is_wanted.then(|| attempt(&subject, ladder, &goal, Effort::Quick))? {
+                Answer::Unsat => None,
+                answer => Some((goal, matches!(answer, Answer::Sat(_)))),
+            }
         };
         let races = rows.par_iter().flat_map_iter(|&(contest, classes)| {
             let (sweep, mut goals) =
@@ -114,9 +119,9 @@ impl<'a> Round<'a> {
             classes.iter().for_each(|other| sweep.pairs(classes[0].run(), other.run(), &mut goals));
             goals
         });
-        let open: Vec<Goal> = goals.into_par_iter().chain(races).filter(stays_open).collect();
-        for goal in open {
-            self.open.entry(goal.fault(&self.summary)).or_default().goals.push(goal);
+        let open: Vec<(Goal, bool)> = goals.into_par_iter().chain(races).filter_map(try_quickly).collect();
+        for (goal, solvable) in open {
+            self.open.entry(goal.fault(&self.summary)).or_insert(Open { goals: Vec::new(), solvable }).goals.push(goal);
         }
         // Past the deadline the sweep stops listing pairs.
         self.ladder.deadline.check()
@@ -213,12 +218,17 @@ impl<'a> Round<'a> {
         let samples: Vec<&Goal> = self.open.values().flat_map(|open| open.goals.iter().take(4)).collect();
         let symbols =
             |goal: &&Goal| houdini::symbols(&goal.pose(&subject, false, false).built.names).collect::<Vec<_>>();
-        let wanted: FxHashSet<FunctionId> = samples.par_iter().take(200).flat_map_iter(symbols).collect();
+        let in_time = samples.par_iter().take(200).filter(|_| self.ladder.deadline.check().is_ok());
+        let wanted: FxHashSet<FunctionId> = in_time.flat_map_iter(symbols).collect();
+        let is_handed = |&symbol: &FunctionId| matches!(self.summary.symbols[symbol].origin, Origin::Handed(..));
+        let has_values = self.checks.allow_benign || samples.len() > 200 || wanted.iter().any(is_handed);
         let candidates = houdini::candidates(&mut self.summary, wanted, Guesses::Everything);
         let mut subject = self.subject();
         houdini::infer(&mut subject, self.ladder, candidates);
         let counters = tickets::find_counters(&subject, self.ladder);
+        let learnt = subject.invariants != self.invariants || !counters.is_empty() || has_values;
         (self.invariants, self.counters) = (subject.invariants, counters);
+        self.open.values_mut().for_each(|open| open.solvable &= !learnt);
     }
 
     /// Works through each fault's goals, up to the first that stays open.
@@ -258,7 +268,8 @@ impl<'a> Round<'a> {
             matches!(self.summary.symbols[symbol].origin, Origin::Carried(_) | Origin::Exit(_) | Origin::Handed(..))
         };
         let vague = |fault: &Fault| {
-            houdini::symbols(&self.open[fault].goals[0].pose(&subject, true, false).built.names).any(unknown)
+            self.ladder.deadline.check().is_ok()
+                && houdini::symbols(&self.open[fault].goals[0].pose(&subject, true, false).built.names).any(unknown)
         };
         faults.iter().map(vague).collect()
     }
@@ -278,11 +289,14 @@ impl<'a> Round<'a> {
     /// For each of these faults, scenarios from the first few of its goals that have any.
     pub fn scenarios(&self, faults: &[Fault]) -> Vec<Vec<Scenario>> {
         let subject = self.subject();
-        let of = |fault: &Fault| {
-            let goals = self.open.get(fault).into_iter().flat_map(|open| &open.goals).take(6);
-            goals.filter_map(|goal| scenarios::find(&subject, self.ladder, goal)).take(2).collect()
+        let of = |(rank, fault): (usize, &Fault)| {
+            let (find, count): (fn(_, _, _) -> _, _) =
+                if rank < FEW_FAULTS { (scenarios::find, 2) } else { (scenarios::find_any, 1) };
+            let goals = self.open.get(fault).into_iter().flat_map(|open| &open.goals).take(3 * count);
+            let in_time = goals.take_while(|_| self.ladder.deadline.check().is_ok());
+            in_time.filter_map(|goal| find(&subject, self.ladder, goal)).take(count).collect()
         };
-        faults.par_iter().map(of).collect()
+        faults.par_iter().enumerate().map(of).collect()
     }
 }
 

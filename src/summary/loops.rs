@@ -206,6 +206,7 @@ impl Executor<'_> {
             known,
         });
         self.iterations.push(counter);
+        self.summary.depth = self.summary.depth.max(self.iterations.len());
         self.cycle = Some(cycle);
         self.learn(entry.guard, Claim::AtHead(cycle, self.iterations.clone()), self.summary.function_of(counter));
 
@@ -303,6 +304,7 @@ impl Executor<'_> {
     /// In a later iteration, the loop went on in the first one and in the one before. In the first, the variables
     /// have their first values.
     fn describe_head(&mut self, id: CycleId) {
+        let is_deep = self.summary.is_deep();
         let (cycle, terms) = (&mut self.summary.cycles[id], &mut self.summary.terms);
         let (counter, zero) = (cycle.counter, terms.int(0));
         let (later, before) = (terms.less(zero, counter), terms.offset(counter, -1));
@@ -317,7 +319,7 @@ impl Executor<'_> {
         // The iteration before also left the loops inside it.
         let facts = &self.summary.facts;
         let inside = std::iter::successors(cycle.latch.facts, |&fact| facts[fact].previous);
-        for fact in inside.take_while(|&fact| Some(fact) != cycle.entry.facts).map(|fact| &facts[fact]) {
+        for fact in inside.take_while(|&fact| Some(fact) != cycle.entry.facts && !is_deep).map(|fact| &facts[fact]) {
             if let (Claim::Holds(leaves), Some(_)) = (&fact.claim, fact.subject) {
                 let left = terms.implies(fact.guard, *leaves);
                 let left = terms.substitute_from(counter, left, &mut at_before);

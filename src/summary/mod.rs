@@ -26,6 +26,9 @@ pub(crate) use execute::summarise;
 define_id!(CycleId, "cycle");
 define_id!(FactId, "fact");
 
+/// A depth of loops that real kernels stay within.
+const SHALLOW: usize = 8;
+
 /// Which loops are run iteration by iteration, where their variables are plain constants.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Unroll {
@@ -240,6 +243,8 @@ pub(crate) struct Summary {
     pub skipped_assertion: bool,
     /// [`Unroll::Constant`] would unroll a loop that this summary keeps.
     pub can_unroll_more: bool,
+    /// The most loops around any place.
+    depth: usize,
     levels: Vec<Level>,
 }
 
@@ -262,6 +267,11 @@ impl Summary {
         let mut nest: Vec<CycleId> = std::iter::successors(site.cycle, |&c| self.cycles[c].entry.cycle).collect();
         nest.reverse();
         nest
+    }
+
+    /// Whether loops nest so deeply that what is known of their earlier iterations would swamp every query.
+    pub fn is_deep(&self) -> bool {
+        self.depth > SHALLOW
     }
 
     /// A constant of the kernel, or its value if the preconditions fix that.

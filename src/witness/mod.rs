@@ -57,7 +57,7 @@ fn merged(first: &[String], second: Vec<String>) -> Vec<String> {
 /// One for each topic: the confirmed ones first, and otherwise in the order of the source.
 fn findings(search: &mut Search, words: &Words, suspects: &[Suspect]) -> Vec<Finding> {
     // Every suspect gets its replay before any is searched for at length.
-    let mut leads: Vec<_> = suspects.iter().map(|suspect| search.replay(suspect)).collect();
+    let mut leads = search.replay(suspects);
     leads.iter_mut().for_each(|lead| search.pursue(lead));
     search.shrink();
     let mut findings: IndexMap<Topic, Finding> =

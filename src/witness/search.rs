@@ -23,6 +23,10 @@ const ALL_PURSUIT_STEPS: u64 = 8_000_000;
 const SHRINKING_STEPS: u64 = 1_000_000;
 /// What any run may take, even when its budget is nearly spent.
 const LEAST_STEPS: u64 = 20_000;
+/// Every scenario is first replayed for this long, so that a long one does not hold up the short ones.
+const BRIEF_STEPS: u64 = 50_000;
+/// Once one fault is confirmed the verdict is settled, and the other suspects get this much less.
+const THRIFT: u64 = 8;
 const RANDOM_TRIALS: usize = 200;
 const MENDING_ROUNDS: usize = 40;
 
@@ -92,7 +96,22 @@ impl<'a> Search<'a> {
     }
 
     /// Runs a suspect's scenarios as they are.
-    pub fn replay<'s>(&mut self, suspect: &'s Suspect) -> Lead<'s> {
+    pub fn replay<'s>(&mut self, suspects: &'s [Suspect]) -> Vec<Lead<'s>> {
+        let mut leads: Vec<_> = suspects.iter().map(|suspect| self.replay_one(suspect, BRIEF_STEPS)).collect();
+        for (lead, suspect) in leads.iter_mut().zip(suspects) {
+            let all = ALL_REPLAY_STEPS / if self.found.is_empty() { 1 } else { THRIFT };
+            let steps = REPLAY_STEPS.min(all.saturating_sub(self.spent));
+            if steps > BRIEF_STEPS && lead.steps >= BRIEF_STEPS / 2 && !self.is_settled(lead) {
+                *lead = self.replay_one(suspect, steps);
+            }
+        }
+        if !self.found.is_empty() {
+            self.pursuit_left /= THRIFT / 2;
+        }
+        leads
+    }
+
+    fn replay_one<'s>(&mut self, suspect: &'s Suspect, steps: u64) -> Lead<'s> {
         let topic = Topic::of_fault(suspect.fault, self.program.kernel, self.sources);
         let mut lead = Lead { suspect, topic, obstacles: IndexSet::new(), bases: Vec::new(), steps: 0 };
         for scenario in &suspect.scenarios {
@@ -105,8 +124,8 @@ impl<'a> Search<'a> {
                 trial.order = Order::Swapped;
             }
             mend::fit_actors(self.program, &mut trial);
-            self.limit = self.spent + REPLAY_STEPS.min(ALL_REPLAY_STEPS.saturating_sub(self.spent)).max(LEAST_STEPS);
-            let run = self.attempt(&mut trial, topic, REPLAY_STEPS);
+            self.limit = self.spent + steps;
+            let run = self.attempt(&mut trial, topic, steps);
             lead.obstacles.extend(run.obstacles);
             lead.steps = lead.steps.max(run.steps);
             lead.bases.push((trial, run.inputs));
