@@ -54,7 +54,9 @@ pub(super) fn attach(
         findings.iter_mut().filter_map(|finding| Some((finding.conflict?, finding))).unzip();
     let size: usize = kernel.blocks.iter().map(|(_, block)| block.statements.len() + 1).sum();
     let allowed = MAX_TRIALS.min(MAX_WORK / size);
-    if allowed == 0 || unproved.len() > MAX_FAULTS {
+    // A `.gbpl` file speaks of CUDA or OpenCL, but is neither, and is not what the user edits.
+    let is_source = super::load::language(&context.sources.file(MAIN_FILE).path) == Some(kernel.language);
+    if !is_source || allowed == 0 || unproved.len() > MAX_FAULTS {
         return;
     }
     let trials = Trials { kernel, context, deadline: deadline.share(TIME_SHARE) };

@@ -39,7 +39,7 @@ impl Templates {
         let has_copies = contest.members.iter().any(|m| summary.accesses[m.access].manner == Manner::Copy);
         for member in &contest.members {
             let access = &summary.accesses[member.access];
-            let kind = (access.mode, access.manner, access.site.cycle, has_copies.then_some(member.access));
+            let kind = (access.mode, access.manner, has_copies.then_some(member.access));
             let (mut template, mut coefficients) = (access.footprint.clone(), Vec::new());
             if let Some(last) = template.index.last_mut().filter(|_| contest.members.len() > 2) {
                 if !self.memo.contains_key(last) {

@@ -14,6 +14,8 @@ use crate::ir::{Id, Op, Sort, Term};
 /// Z3 gives up when all of its contexts together hold more than this.
 const MAX_MEGABYTES: u32 = 700;
 
+const MAX_QUANTIFIER_SIZE: u64 = 20_000;
+
 /// The version of the Z3 library in use.
 pub(crate) fn version() -> String {
     z3::full_version().to_string()
@@ -32,7 +34,7 @@ pub(crate) fn dump(query: &Query, answer: &Answer) -> String {
 /// `effort` is Z3's `rlimit`, which unlike the clock gives the same answer on every run. A million is roughly a
 /// third of a second. The calling thread's context is made on its first query.
 pub(crate) fn solve(query: &Query, effort: u32, time: Duration) -> Answer {
-    if time.is_zero() {
+    if time.is_zero() || has_huge_quantifier(query) {
         return Answer::Unknown;
     }
     let mut params = Params::new();
@@ -57,6 +59,17 @@ pub(crate) fn solve(query: &Query, effort: u32, time: Duration) -> Answer {
         SatResult::Unknown => Answer::Unknown,
         SatResult::Sat => solver.get_model().map_or(Answer::Unknown, |model| Answer::Sat(read_model(query, &model))),
     }
+}
+
+/// Z3 looks for a quantifier's patterns in its body as a tree, and heeds no limit while it does.
+fn has_huge_quantifier(query: &Query) -> bool {
+    let mut sizes: Vec<u64> = Vec::new();
+    (0..query.terms.len()).map(Term::new).any(|term| {
+        let size =
+            query.terms.operands(term).iter().fold(1_u64, |size, operand| size.saturating_add(sizes[operand.index()]));
+        sizes.push(size);
+        query.terms.op(term) == Op::Forall && size > MAX_QUANTIFIER_SIZE
+    })
 }
 
 fn read_model(query: &Query, found: &z3::Model) -> Model {

@@ -147,7 +147,7 @@ fn a_grid_is_computed_from_the_arguments() {
 
 #[test]
 fn an_assertion_on_the_launch_is_assumed_only_where_no_launch_is_known() {
-    let source = "__global__ void k(int *a) { a[threadIdx.x % 32] = threadIdx.x; assert(blockDim.x == 32); }";
+    let source = "__global__ void k(int *a) { assert(blockDim.x == 32); a[threadIdx.x % 32] = threadIdx.x; }";
     assert_eq!(verdicts(source, ""), ["k verified"]);
     assert_eq!(verdicts(source, "--blockDim=16 --gridDim=1"), ["k defect"]);
     assert_ne!(verdicts("__global__ void k() { assert(threadIdx.x < 32); }", ""), ["k verified"]);

@@ -11,7 +11,7 @@ fn kernel(declarations: &str, body: &str) -> String {
 }
 
 #[test]
-fn a_shared_term_under_a_quantifier_is_written_once() {
+fn a_quantifier_that_is_huge_as_a_tree_ends_at_the_time_limit() {
     let nested = (0..40).fold("x".to_owned(), |inner, _| format!("twice({inner})"));
     let declarations = format!(
         "function g(int, int): int; function f(int): int; function {{:inline}} twice(x: int): int {{ g(x, x) }}

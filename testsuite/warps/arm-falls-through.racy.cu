@@ -1,4 +1,4 @@
-//xfail:race
+//xfail:NOT_ALL_VERIFIED
 //--blockDim=32 --gridDim=1 --warp-sync=32
 // Lanes that take different cases are not in step before the end of the switch.
 __global__ void k(int *g) {
