@@ -81,6 +81,13 @@ impl Case {
         Ok(())
     }
 
+    /// Simplifies with a consequence of the facts, without making it one.
+    pub fn note(&mut self, algebra: &mut Algebra, poly: &Poly, range: Interval) -> Result<(), Contradiction> {
+        let (terms, factor) = poly.primitive();
+        self.stale = true;
+        self.learn(algebra, &terms, range.shift(-poly.constant).unscale(factor))
+    }
+
     /// Records a sum's range, and what that leaves for each of its atoms.
     fn learn(&mut self, algebra: &mut Algebra, terms: &Terms, range: Interval) -> Result<(), Contradiction> {
         let mut range = range;
@@ -114,12 +121,14 @@ impl Case {
         Ok(())
     }
 
-    /// No factor of a product of positive numbers is larger than the product.
+    /// A factor of a product of positive numbers is at most what the least values of the others leave.
     fn bound_factors(&mut self, algebra: &mut Algebra, atom: AtomId, range: Interval) -> Result<(), Contradiction> {
         let factors = algebra.factors(atom);
         if factors.len() > 1 && range.has_high() && factors.iter().all(|&factor| algebra.atom_range(factor).low > 0) {
-            for factor in factors {
-                self.learn(algebra, &Poly::atom(factor).terms, Interval::up_to(range.high))?;
+            for at in 0..factors.len() {
+                let others = factors.iter().enumerate().filter(|other| other.0 != at);
+                let most = others.fold(range.high, |most, (_, &other)| most / algebra.atom_range(other).low);
+                self.learn(algebra, &Poly::atom(factors[at]).terms, Interval::up_to(most))?;
             }
         }
         Ok(())

@@ -132,6 +132,12 @@ impl<'a> Lowering<'a> {
                 let cases: Vec<FormulaId> = powers.map(|value| algebra.within(&x, Interval::point(value))).collect();
                 algebra.join(false, cases)
             }
+            (Op::Eq, &[a, b])
+                if self.terms.op(a) == Op::Exact && self.terms.value(b).is_some() && !self.too_wide(a) =>
+            {
+                let [a, b] = [a, b].map(|t| self.value(algebra, t, View::Signed));
+                algebra.equal(&a, &b)
+            }
             (Op::Eq, &[a, b]) => {
                 let [x, y] = [a, b].map(|t| self.value(algebra, t, View::Congruent));
                 let mut difference = algebra.sub(&x, &y);

@@ -1,17 +1,19 @@
 //! A decision procedure for the arithmetic of array indices, which spares most queries a call to Z3.
 //!
 //! A query becomes polynomial constraints over the integers ([`lower`]). They are simplified with each other's
-//! bounds ([`case`]), and their linear part ([`relax`]) goes to the Omega test ([`omega`]). If that finds a
+//! bounds ([`case`]), products are taken apart ([`digits`]), and the linear part ([`relax`]) goes to the Omega test ([`omega`]). If that finds a
 //! solution which the real constraints reject ([`trial`]), the case is split on the cause ([`split`]).
 
 mod algebra;
 mod case;
+mod digits;
 mod interval;
 mod lower;
 mod omega;
 mod raise;
 mod relax;
 mod rewrite;
+mod signs;
 mod split;
 #[cfg(test)]
 mod tests;
@@ -35,6 +37,10 @@ const MAX_GUESSES: u32 = 4;
 /// The most work that one linear system may take.
 const LINEAR_WORK: i64 = 6_000;
 
+/// The most work that one step on digits may take, and the most steps in a row.
+const DIGITS_WORK: i64 = 30_000;
+const MAX_SIMPLIFICATIONS: usize = 16;
+
 /// What a call to the oracle counts as.
 const ORACLE_WORK: i64 = 20_000;
 
@@ -43,12 +49,12 @@ pub(crate) type Oracle<'a> = &'a mut dyn FnMut(&Query) -> Answer;
 
 /// Decides a query within an amount of work, of which a unit takes about half a microsecond.
 pub(crate) fn solve(query: &Query, work: i64, oracle: Option<Oracle>, deadline: &Deadline) -> Answer {
-    Search { algebra: Algebra::default(), work, oracle, deadline }.run(query, None)
+    Search::new(work, oracle, deadline).run(query, None)
 }
 
 /// Looks only for a solution in which every factor is within `width` of its smallest value. Never `Unsat`.
 pub(crate) fn probe(query: &Query, width: u32, work: i64, deadline: &Deadline) -> Answer {
-    match (Search { algebra: Algebra::default(), work, oracle: None, deadline }).run(query, Some(width)) {
+    match (Search { work_on_digits: 0, ..Search::new(work, None, deadline) }).run(query, Some(width)) {
         Answer::Unsat => Answer::Unknown,
         answer => answer,
     }
@@ -85,18 +91,28 @@ fn read(query: &Query, lowering: &mut Lowering, algebra: &mut Algebra) -> Result
 struct Search<'a, 'b> {
     algebra: Algebra,
     work: i64,
+    /// A budget of its own, which is spent only where it achieves nothing.
+    work_on_digits: i64,
+    /// A fact was rewritten with a consequence that was not kept, so a solution may be none of the query's.
+    weakened: bool,
     oracle: Option<Oracle<'a>>,
     deadline: &'b Deadline,
 }
 
-impl Search<'_, '_> {
+impl<'a, 'b> Search<'a, 'b> {
+    fn new(work: i64, oracle: Option<Oracle<'a>>, deadline: &'b Deadline) -> Self {
+        Search { algebra: Algebra::default(), work, work_on_digits: work, weakened: false, oracle, deadline }
+    }
+
     fn run(mut self, query: &Query, window: Option<u32>) -> Answer {
         let mut lowering = Lowering::new(query);
         let case = read(query, &mut lowering, &mut self.algebra).and_then(|case| self.narrow(case, window));
         let answer = case.map_or(Answer::Unsat, |case| self.examine(case, 0));
         match answer {
             _ if self.algebra.overflowed.get() => Answer::Unknown,
-            Answer::Sat(model) if lowering.approximate && !query.satisfied_by(&model) => Answer::Unknown,
+            Answer::Sat(model) if (lowering.approximate || self.weakened) && !query.satisfied_by(&model) => {
+                Answer::Unknown
+            }
             answer => answer,
         }
     }
@@ -112,6 +128,20 @@ impl Search<'_, '_> {
         Ok(case)
     }
 
+    fn simplify(&mut self, case: &mut Case) -> Result<(), Contradiction> {
+        for _ in 0..MAX_SIMPLIFICATIONS {
+            let mut left = self.work_on_digits.min(DIGITS_WORK);
+            let allowed = left;
+            if allowed <= 0 || !digits::simplify(&mut self.algebra, case, &mut left)? {
+                self.work_on_digits -= allowed - left;
+                return Ok(());
+            }
+            (self.work, self.weakened) = (self.work - (allowed - left) / 4, true);
+            case.settle(&mut self.algebra, &mut self.work)?;
+        }
+        Ok(())
+    }
+
     fn examine(&mut self, mut case: Case, guesses: u32) -> Answer {
         self.work -= 20;
         if self.work < 0 || self.algebra.overflowed.get() || self.deadline.check().is_err() {
@@ -119,6 +149,15 @@ impl Search<'_, '_> {
         }
         if case.settle(&mut self.algebra, &mut self.work).is_err() {
             return Answer::Unsat;
+        }
+        if let Some(cases) = split::by_listed_factor(&self.algebra, &case) {
+            return self.branch(case, &cases, guesses);
+        }
+        if self.simplify(&mut case).is_err() {
+            return Answer::Unsat;
+        }
+        if let Some(condition) = split::by_divisor(&self.algebra, &case) {
+            return self.branch(case, &[condition], guesses);
         }
         let relaxation = Relaxation::new(&mut self.algebra, &case);
         let mut allowed = LINEAR_WORK;

@@ -7,17 +7,30 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::algebra::{Algebra, Atom, AtomId, Formula, Poly};
 use super::case::Case;
 use super::interval::Interval;
-use super::omega::{GaveUp, Row, System};
+use super::omega::{self, GaveUp, System};
+
+/// Further bounds come from a type rather than from the kernel, and in a product only make the numbers large.
+const NEAR: i128 = 1 << 30;
+
+/// A polynomial and its range.
+pub(super) type Row = (Poly, Interval);
 
 #[derive(Default)]
 pub(super) struct Relaxation {
     columns: IndexSet<AtomId, FxBuildHasher>,
-    pub rows: Vec<(Poly, Interval)>,
+    pub rows: Vec<Row>,
 }
 
 impl Relaxation {
     pub fn new(algebra: &mut Algebra, case: &Case) -> Relaxation {
-        let mut relaxation = Relaxation::default();
+        let mut relaxation = Relaxation::plain(algebra, case, &[]);
+        relaxation.multiply(algebra);
+        relaxation
+    }
+
+    /// The facts, and the laws of their atoms and of these others.
+    pub fn plain(algebra: &mut Algebra, case: &Case, others: &[AtomId]) -> Relaxation {
+        let mut relaxation = Relaxation { columns: others.iter().copied().collect(), rows: Vec::new() };
         for &fact in &case.facts {
             if let Formula::Within(terms, range) = algebra.formula(fact) {
                 relaxation.add(Poly::of(terms), *range);
@@ -28,11 +41,14 @@ impl Relaxation {
             relaxation.define(algebra, atom);
             done += 1;
         }
-        relaxation.multiply(algebra);
         relaxation
     }
 
-    fn add(&mut self, poly: Poly, range: Interval) {
+    pub fn has(&self, atom: AtomId) -> bool {
+        self.columns.contains(&atom)
+    }
+
+    pub fn add(&mut self, poly: Poly, range: Interval) {
         self.columns.extend(poly.terms.iter().map(|term| term.0));
         self.rows.push((poly, range));
     }
@@ -47,6 +63,9 @@ impl Relaxation {
                 let left = algebra.sub(&a, &whole);
                 if quotient != this {
                     self.add(algebra.sub(&left, &this), Interval::point(0));
+                    if b.as_constant().is_none() {
+                        self.add(algebra.sub(&b, &this), Interval::from(1));
+                    }
                 } else if let Some(divisor) = b.as_constant() {
                     self.add(left, Interval::new(0, divisor - 1));
                 } else {
@@ -104,8 +123,8 @@ impl Relaxation {
                     self.add(product, Interval::point(0));
                     continue;
                 }
-                for slack in slacks(algebra, poly, *range) {
-                    for other in slacks(algebra, &factor, bounds) {
+                for slack in slacks(algebra, poly, *range, NEAR) {
+                    for other in slacks(algebra, &factor, bounds, NEAR) {
                         let product = algebra.mul(&slack, &other);
                         self.add(product, Interval::from(0));
                     }
@@ -116,9 +135,10 @@ impl Relaxation {
 
     /// A value for each column, or `None` if there can be none.
     pub fn solve(&self, algebra: &mut Algebra, work: &mut i64) -> Result<Option<FxHashMap<AtomId, i128>>, GaveUp> {
-        let row = |(poly, range): &(Poly, Interval)| {
+        let row = |(poly, range): &Row| {
             let column = |atom| self.columns.get_index_of(atom).expect("a row's atoms are columns") as u32;
-            let mut row = Row { sum: poly.terms.iter().map(|(atom, a)| (column(atom), *a)).collect(), range: *range };
+            let mut row =
+                omega::Row { sum: poly.terms.iter().map(|(atom, a)| (column(atom), *a)).collect(), range: *range };
             row.sum.sort_unstable();
             row.range = range.shift(-poly.constant);
             row
@@ -139,10 +159,9 @@ fn sign(range: Interval) -> Interval {
     }
 }
 
-/// The distances from a polynomial to the ends of its range, which are not negative. Far ends, which a type
-/// gives rather than the kernel, only make the numbers large.
-fn slacks(algebra: &Algebra, poly: &Poly, range: Interval) -> Vec<Poly> {
-    let near = |end: i128| end.abs() < 1 << 30;
+/// The distances from a polynomial to the ends of its range, which are not negative. Ends past `far` are left out.
+pub(super) fn slacks(algebra: &Algebra, poly: &Poly, range: Interval, far: i128) -> Vec<Poly> {
+    let near = |end: i128| end.abs() < far;
     let above = near(range.low).then(|| algebra.shift(poly.clone(), -range.low));
     let below = near(range.high).then(|| algebra.shift(algebra.scale(poly, -1), range.high));
     above.into_iter().chain(below).collect()

@@ -10,6 +10,8 @@ use super::trial::Trial;
 
 /// A range that is worth trying value by value.
 const FEW_VALUES: i128 = 16;
+/// A disjunction that is worth splitting before anything else is tried.
+const FEW_CASES: usize = 12;
 
 pub(super) enum Split {
     /// Try each of these conditions, and then the case in which none holds.
@@ -38,6 +40,40 @@ fn enumeration(algebra: &Algebra, case: &Case, atoms: &[AtomId]) -> Option<Split
     };
     case.facts.iter().find_map(|&fact| match algebra.formula(fact) {
         Formula::Any(parts) if parts.iter().all(settles) => Some(Split::On(parts.clone())),
+        _ => None,
+    })
+}
+
+/// The few values that a factor may have, as where the host launches blocks of several sizes.
+pub(super) fn by_listed_factor(algebra: &Algebra, case: &Case) -> Option<Vec<FormulaId>> {
+    let is_short = |&fact: &FormulaId| matches!(algebra.formula(fact), Formula::Any(parts) if parts.len() <= FEW_CASES);
+    let lists: Vec<FormulaId> = case.facts.iter().copied().filter(is_short).collect();
+    let mut products = if lists.is_empty() { Vec::new() } else { algebra.atoms_below(&[], &case.facts, true) };
+    products.retain(|&atom| matches!(algebra.atom(atom), Atom::Product(_)));
+    let below = algebra.atoms_below(&products, &[], false);
+    let fixed = |part: &FormulaId| match algebra.formula(*part) {
+        Formula::Within(terms, range) if terms.len() == 1 && range.width() == 0 => Some(terms[0].0),
+        _ => None,
+    };
+    let fixes_factor = |part: &FormulaId| {
+        let conjuncts = if let Formula::All(parts) = algebra.formula(*part) { &parts[..] } else { &[*part] };
+        conjuncts.iter().filter_map(fixed).any(|atom| below.contains(&atom))
+    };
+    lists.into_iter().find_map(|fact| match algebra.formula(fact) {
+        Formula::Any(parts) if parts.iter().all(fixes_factor) => Some(parts.clone()),
+        _ => None,
+    })
+}
+
+/// A condition on the sign of a divisor. Little can be said of a division until that is settled.
+pub(super) fn by_divisor(algebra: &Algebra, case: &Case) -> Option<FormulaId> {
+    let atoms = algebra.atoms_below(&[], &case.facts, true);
+    let divisors = atoms.iter().filter_map(|&atom| match algebra.atom(atom) {
+        Atom::Div(_, divisor) | Atom::Mod(_, divisor) => Some(divisor),
+        _ => None,
+    });
+    divisors.flat_map(|divisor| &divisor.terms).find_map(|&(atom, _)| match algebra.atom(atom) {
+        Atom::Ite(condition, ..) => Some(*condition),
         _ => None,
     })
 }

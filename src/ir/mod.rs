@@ -66,6 +66,8 @@ pub(crate) enum LaunchOrigin {
     Host,
     /// Any launch that the kernel's attributes and the hardware allow.
     Hardware,
+    /// The same, but only because time ran out while the host code was read.
+    Unread,
 }
 
 /// Who runs the kernel. Each id and size is a [`Function`] with no parameters.

@@ -9,6 +9,7 @@ use dashu_int::ops::Gcd;
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
+use super::Fault;
 use super::builder::{Builder, Frame, Relation, THREADS};
 use super::goal::{Goal, Member, footprint, opened_by, share_interval};
 use super::ladder::{Count, Effort, Ladder};
@@ -18,6 +19,9 @@ use crate::ir::query::Answer;
 use crate::ir::{Op, Sort, Term};
 use crate::summary::linear::Linear;
 use crate::summary::{Footprint, Level, Manner, Origin, Summary};
+
+/// The most pairs of a fault that is open already, that are listed with no query on their hull.
+const MAX_WAITING: usize = 256;
 
 /// Members whose last index is the template, once its holes are filled with their coefficients.
 pub(super) struct Class {
@@ -117,6 +121,13 @@ impl Class {
 }
 
 impl Run<'_> {
+    /// One member for each statement that it has.
+    fn samples(&self, summary: &Summary) -> Vec<&Member> {
+        let point = |member: &&Member| summary.accesses[member.access].point;
+        let mut seen = FxHashSet::default();
+        self.members.iter().map(|member| &member.0).filter(|member| seen.insert(point(member))).collect()
+    }
+
     fn halves(self) -> [Self; 2] {
         let (low, high) = self.members.split_at(self.members.len() / 2);
         [low, high].map(|members| Run { members, ..self })
@@ -128,26 +139,41 @@ pub(super) struct Sweep<'a> {
     pub ladder: &'a Ladder<'a>,
     pub contest: &'a Contest,
     pub holes: &'a [Term],
+    pub wanted: &'a dyn Fn(&Goal) -> bool,
+    /// Says whether a goal has a solution, or `None` if it is closed.
+    pub attempt: &'a dyn Fn(&Goal) -> Option<bool>,
+    pub open: Vec<(Goal, bool)>,
+    /// One open goal keeps a fault open, so its other goals can wait.
+    pub open_faults: FxHashSet<Fault>,
 }
 
 impl Sweep<'_> {
-    /// Adds a goal for each pair, one from each run, that no hull clears.
-    pub fn pairs(&self, a: Run, b: Run, goals: &mut Vec<Goal>) {
-        let (accesses, relation) = (&self.subject.summary.accesses, self.contest.relation);
+    /// Lists each wanted pair, one from each run, that neither a hull nor a quick look clears.
+    pub fn pairs(&mut self, a: Run, b: Run) {
+        let (summary, relation) = (self.subject.summary, self.contest.relation);
         let (first, second, same) = (&a.members[0].0, &b.members[0].0, std::ptr::eq(a.members, b.members));
-        if !conflict(&accesses[first.access], &accesses[second.access], relation) {
+        let conflicts = conflict(&summary.accesses[first.access], &summary.accesses[second.access], relation);
+        if !conflicts || self.ladder.deadline.check().is_err() {
             return;
         }
+        let (ours, theirs) = (a.samples(summary), b.samples(summary));
+        let goals = || ours.iter().flat_map(|x| theirs.iter().map(|y| self.goal(x, y))).filter(self.wanted);
+        if goals().next().is_none() {
+            return;
+        }
+        let is_news = goals().any(|goal| !self.open_faults.contains(&goal.fault(summary)));
         let count = if same { a.members.len() * (a.members.len() + 1) / 2 } else { a.members.len() * b.members.len() };
         if count == 1 {
-            let mut members = [first.clone(), second.clone()];
-            members.sort_by_key(|member| (accesses[member.access].point, accesses[member.access].mode));
-            return goals.push(Goal::Race { members, relation, warps: self.contest.warps.clone() });
-        }
-        if self.ladder.deadline.check().is_err() {
+            let goal = self.goal(first, second);
+            if let Some(solvable) = if is_news { (self.attempt)(&goal) } else { Some(false) } {
+                self.open_faults.insert(goal.fault(summary));
+                self.open.push((goal, solvable));
+            }
             return;
         }
-        if matches!(self.ladder.decide(&self.query(relation, [a, b]), Effort::Quick), Answer::Unsat) {
+        let is_worth_a_query = is_news || count > MAX_WAITING;
+        if is_worth_a_query && matches!(self.ladder.decide(&self.query(relation, [a, b]), Effort::Quick), Answer::Unsat)
+        {
             return self.ladder.count(Count::PairsInHulls, count);
         }
         let ([a0, a1], [b0, b1]) = (a.halves(), b.halves());
@@ -156,7 +182,13 @@ impl Sweep<'_> {
             _ if a.members.len() >= b.members.len() => vec![(a0, b), (a1, b)],
             _ => vec![(a, b0), (a, b1)],
         };
-        parts.into_iter().for_each(|(a, b)| self.pairs(a, b, goals));
+        parts.into_iter().for_each(|(a, b)| self.pairs(a, b));
+    }
+
+    fn goal(&self, first: &Member, second: &Member) -> Goal {
+        let (accesses, mut members) = (&self.subject.summary.accesses, [first.clone(), second.clone()]);
+        members.sort_by_key(|member| (accesses[member.access].point, accesses[member.access].mode));
+        Goal::Race { members, relation: self.contest.relation, warps: self.contest.warps.clone() }
     }
 
     fn query(&self, relation: Relation, runs: [Run; 2]) -> crate::ir::query::Query {

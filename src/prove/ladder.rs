@@ -12,6 +12,10 @@ use crate::{arith, smt};
 pub(super) enum Effort {
     /// A few milliseconds, and no Z3.
     Quick,
+    /// Some tens of milliseconds, and no Z3.
+    Arithmetic,
+    /// A glance by Z3, for callers that ask about many variants of a kernel.
+    Brief,
     /// A fraction of a second of Z3 for each hard case.
     Normal,
     Full,
@@ -64,7 +68,11 @@ impl<'a> Ladder<'a> {
     /// The work so far, in units of about one quick query.
     pub fn work(&self) -> u64 {
         let count = |what: Count| self.counts[what as usize].load(Ordering::Relaxed);
-        count(Count::Queries) + 100 * count(Count::Z3Calls)
+        count(Count::Queries) + 50 * count(Count::Z3Calls)
+    }
+
+    pub fn has_asked_z3(&self) -> bool {
+        self.counts[Count::Z3Calls as usize].load(Ordering::Relaxed) > 0
     }
 
     pub fn decide(&self, query: &Query, effort: Effort) -> Answer {
@@ -79,6 +87,8 @@ impl<'a> Ladder<'a> {
         self.count(Count::Queries, 1);
         let (work, rlimit) = match effort {
             Effort::Quick => (15_000, 0),
+            Effort::Arithmetic => (50_000, 0),
+            Effort::Brief => (50_000, 200_000),
             Effort::Normal => (200_000, 1_000_000),
             Effort::Full => (4_000_000, 20_000_000),
         };
@@ -89,16 +99,16 @@ impl<'a> Ladder<'a> {
             smt::solve(query, rlimit, self.deadline.remaining())
         };
         let mut answer = Answer::Unknown;
-        if effort == Effort::Normal {
+        if Effort::Quick < effort && effort < Effort::Full {
             answer = self.probe(query);
         }
         if effort < Effort::Full && matches!(answer, Answer::Unknown) {
             answer = arith::solve(query, work, None, self.deadline);
         }
-        if effort > Effort::Quick && matches!(answer, Answer::Unknown) {
+        if rlimit > 0 && matches!(answer, Answer::Unknown) {
             answer = arith::solve(query, work, Some(&mut z3), self.deadline);
         }
-        if effort > Effort::Quick && matches!(answer, Answer::Unknown) {
+        if rlimit > 0 && matches!(answer, Answer::Unknown) {
             answer = z3(query);
         }
         if self.checks.cross_check && matches!(answer, Answer::Unsat) {

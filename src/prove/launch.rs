@@ -34,7 +34,8 @@ pub(super) fn name_global_ids(builder: &mut Builder) -> Option<Term> {
             if builder.relation == Relation::SameGroup {
                 start = Some(terms.binary(Op::Sub, id, local));
             }
-            let bounds = [terms.at_most(Op::Less, local, id), terms.less(id, all)];
+            let zero = terms.int(0);
+            let bounds = [terms.at_most(Op::Less, zero, id), terms.at_most(Op::Less, local, id), terms.less(id, all)];
             bounds.into_iter().for_each(|bound| builder.assert(bound));
             ids.push(id);
         }

@@ -28,7 +28,7 @@ use round::Round;
 use crate::finding::Stats;
 use crate::ir::cfg::Cfg;
 use crate::ir::scenario::Scenario;
-use crate::ir::{BlockId, Kernel, Mode, ObjectId, Point};
+use crate::ir::{BlockId, Kernel, LaunchOrigin, Mode, ObjectId, Point};
 use crate::limits::{Deadline, TimedOut};
 use crate::settings::Checks;
 use crate::summary::{Strategy, Unroll, summarise};
@@ -79,20 +79,30 @@ pub(crate) struct Proof {
 /// The share of the time limit that the proof leaves for replaying witnesses.
 const REPLAY_SHARE: f64 = 0.15;
 
-/// How much a proof is worth.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Aim {
-    Verdict,
-    Glance,
+/// Which faults to look for.
+pub(crate) type Wanted<'a> = &'a (dyn Fn(&Fault) -> bool + Sync);
+
+/// How much a proof is worth. With less effort it is as sound, but leaves more open.
+#[derive(Clone, Copy)]
+struct Aim<'a> {
+    wanted: Wanted<'a>,
+    efforts: &'a [Effort],
+    scenarios: bool,
 }
 
 pub(crate) fn prove(kernel: &Kernel, checks: &Checks, deadline: &Deadline) -> Proof {
-    prove_for(Aim::Verdict, kernel, checks, deadline)
+    let aim = Aim { wanted: &|_| true, efforts: &[Effort::Normal, Effort::Full], scenarios: true };
+    prove_for(aim, kernel, checks, deadline)
 }
 
-/// As sound as [`prove`], but it leaves the hardest queries open, and its suspects have no scenarios.
+/// It leaves the hardest queries open, and its suspects have no scenarios.
 pub(crate) fn glance(kernel: &Kernel, checks: &Checks, deadline: &Deadline) -> Proof {
-    prove_for(Aim::Glance, kernel, checks, deadline)
+    prove_for(Aim { wanted: &|_| true, efforts: &[Effort::Normal], scenarios: false }, kernel, checks, deadline)
+}
+
+/// A short proof of some faults alone.
+pub(crate) fn survey(kernel: &Kernel, checks: &Checks, wanted: Wanted, scenarios: bool, deadline: &Deadline) -> Proof {
+    prove_for(Aim { wanted, efforts: &[Effort::Brief], scenarios }, kernel, checks, deadline)
 }
 
 fn prove_for(aim: Aim, kernel: &Kernel, checks: &Checks, deadline: &Deadline) -> Proof {
@@ -138,13 +148,13 @@ impl<'a> Prover<'a> {
     }
 
     /// Closes what it can without Z3.
-    fn sweep(&mut self, round: &mut Round, wanted: &(dyn Fn(&Fault) -> bool + Sync)) -> Result<(), TimedOut> {
+    fn sweep(&mut self, round: &mut Round, wanted: Wanted) -> Result<(), TimedOut> {
         let listed = round.list(wanted);
         self.spent("first pass");
         if !round.open.is_empty() {
             round.strengthen();
             self.spent("invariants");
-            round.close(Effort::Quick);
+            round.close(Effort::Quick, &|_| true);
             self.spent("second pass");
         }
         listed
@@ -168,18 +178,23 @@ impl<'a> Prover<'a> {
         if round.summary.skipped_assertion {
             self.proof.notes.push("an assertion about the other thread of a pair was skipped".into());
         }
-        let mut listed = self.sweep(&mut round, &|_| true);
+        let mut listed = self.sweep(&mut round, aim.wanted);
         if round.doubts_ghosts() {
-            round.close(Effort::Normal);
+            round.close(Effort::Normal, &|_| true);
         }
         if round.doubts_ghosts() {
             strategy.trust_ghosts = false;
             round = self.start(strategy)?;
-            listed = self.sweep(&mut round, &|_| true);
+            listed = self.sweep(&mut round, aim.wanted);
         }
         // Each summary covers every execution, so a fault that either rules out is ruled out.
+        let is_open_launch = self.kernel.launch != LaunchOrigin::User;
+        if is_open_launch {
+            round.close(Effort::Arithmetic, &|_| true);
+        }
+        let is_settled = is_open_launch && round.open.values().any(|open| open.solvable) && round.is_exact();
         let mut rounds = vec![round];
-        if listed.is_ok() && !rounds[0].open.is_empty() && rounds[0].summary.can_unroll_more {
+        if listed.is_ok() && !rounds[0].open.is_empty() && rounds[0].summary.can_unroll_more && !is_settled {
             let mut unrolled = self.start(Strategy { unroll: Unroll::Constant, ..strategy })?;
             if self.sweep(&mut unrolled, &|fault| rounds[0].open.contains_key(fault)).is_ok()
                 && !unrolled.doubts_ghosts()
@@ -187,13 +202,11 @@ impl<'a> Prover<'a> {
                 rounds.push(unrolled);
             }
         }
-        for effort in [Effort::Normal].into_iter().chain((aim == Aim::Verdict).then_some(Effort::Full)) {
-            for at in 0..rounds.len() {
-                keep_common(&mut rounds);
-                rounds[at].close(effort);
-            }
+        if is_open_launch {
+            close_while_hopeful(&mut rounds, aim.efforts);
+        } else {
+            aim.efforts.iter().for_each(|&effort| close_all(&mut rounds, effort, &|_| true));
         }
-        keep_common(&mut rounds);
         self.spent("hard queries");
         let mut found = rounds[0].racy_objects();
         found.retain(|object| !racy.contains(object));
@@ -201,12 +214,11 @@ impl<'a> Prover<'a> {
             (self.proof.assumptions, self.proof.notes) = Default::default();
             return self.run(aim, &[racy, &found].concat());
         }
-        match aim {
-            Aim::Verdict => self.suspect(&rounds, strategy),
-            Aim::Glance => {
-                let bare = |&fault| Suspect { fault, scenarios: Vec::new(), gave_up: None };
-                self.proof.suspects = rounds[0].open.keys().map(bare).collect();
-            }
+        if aim.scenarios {
+            self.suspect(&rounds, strategy);
+        } else {
+            let bare = |&fault| Suspect { fault, scenarios: Vec::new(), gave_up: None };
+            self.proof.suspects = rounds[0].open.keys().map(bare).collect();
         }
         listed
     }
@@ -256,6 +268,31 @@ impl<'a> Prover<'a> {
             self.proof.suspects.push(Suspect { fault, scenarios, gave_up });
         }
         self.spent("scenarios");
+    }
+}
+
+fn close_all(rounds: &mut [Round], effort: Effort, wanted: Wanted) {
+    for at in 0..rounds.len() {
+        keep_common(rounds);
+        rounds[at].close(effort, wanted);
+    }
+    keep_common(rounds);
+}
+
+/// With no launch from the user, a hard query mostly lacks a precondition. So the long efforts go to one fault at a
+/// time, and only while the kernel may still be verified.
+fn close_while_hopeful(rounds: &mut [Round], efforts: &[Effort]) {
+    close_all(rounds, Effort::Brief, &|_| true);
+    while let Some(&first) = rounds[0].open.keys().next() {
+        for &effort in efforts.iter().filter(|&&effort| effort > Effort::Brief) {
+            if rounds[0].open.keys().any(|fault| rounds.iter().all(|round| round.open[fault].solvable)) {
+                return;
+            }
+            close_all(rounds, effort, &|fault| *fault == first);
+        }
+        if rounds[0].open.contains_key(&first) {
+            return;
+        }
     }
 }
 

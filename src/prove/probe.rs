@@ -1,8 +1,7 @@
 //! A short proof of some faults alone, for callers that try many variants of one kernel.
 
 use super::ladder::{Effort, Ladder};
-use super::round::Round;
-use super::{Fault, Proof, Prover};
+use super::{Proof, Prover, Wanted};
 use crate::ir::Kernel;
 use crate::ir::cfg::Cfg;
 use crate::ir::scenario::Scenario;
@@ -12,7 +11,9 @@ use crate::summary::{Strategy, Unroll};
 
 pub(crate) enum Probed {
     /// Proved, as [`super::prove`] would, though perhaps only because no thread meets the preconditions.
-    Absent,
+    Absent {
+        by_z3: bool,
+    },
     /// One of the faults may happen like this. If it is `vague`, a loop invariant may be all that is missing.
     Possible {
         scenario: Scenario,
@@ -21,45 +22,46 @@ pub(crate) enum Probed {
     Undecided,
 }
 
-type Wanted<'a> = &'a (dyn Fn(&Fault) -> bool + Sync);
-
 /// Adds the work that it does, which does not depend on the machine, to `work`.
 pub(crate) fn probe(
     kernel: &Kernel,
     cfg: &Cfg,
     checks: &Checks,
     wanted: Wanted,
+    use_z3: bool,
     deadline: &Deadline,
     work: &mut u64,
 ) -> Result<Probed, TimedOut> {
     let ladder = Ladder::new(checks, deadline);
     let clock = std::time::Instant::now();
-    let probed = Prover { kernel, cfg, checks, ladder: &ladder, proof: Proof::default(), clock }.probe(wanted);
+    let probed = Prover { kernel, cfg, checks, ladder: &ladder, proof: Proof::default(), clock }.probe(wanted, use_z3);
     *work += ladder.work();
     deadline.check().and(probed)
 }
 
 impl Prover<'_> {
-    fn probe(&mut self, wanted: Wanted) -> Result<Probed, TimedOut> {
+    fn probe(&mut self, wanted: Wanted, use_z3: bool) -> Result<Probed, TimedOut> {
         let strategy = Strategy { unroll: Unroll::Irregular, trust_ghosts: false, racy: &[] };
         let mut round = self.start(strategy)?;
         self.sweep(&mut round, wanted)?;
-        if !round.open.is_empty() && round.summary.can_unroll_more && !has_exact_solution(&round) {
+        if round.summary.can_unroll_more && !round.is_exact() {
             let mut unrolled = self.start(Strategy { unroll: Unroll::Constant, ..strategy })?;
             self.sweep(&mut unrolled, &|fault| round.open.contains_key(fault))?;
             round = unrolled;
         }
-        if !round.open.values().any(|open| open.solvable) {
-            round.close(Effort::Normal);
+        for effort in [Effort::Arithmetic].into_iter().chain(use_z3.then_some(Effort::Brief)) {
+            // One fault that stays open settles the matter.
+            while let Some(&first) = round.open.keys().next().filter(|_| !round.open.values().any(|it| it.solvable)) {
+                round.close(effort, &|fault| *fault == first);
+                if round.open.contains_key(&first) {
+                    break;
+                }
+            }
         }
-        let otherwise = if round.open.is_empty() { Probed::Absent } else { Probed::Undecided };
+        let by_z3 = self.ladder.has_asked_z3();
+        let otherwise = if round.open.is_empty() { Probed::Absent { by_z3 } } else { Probed::Undecided };
         Ok(round
             .any_scenario()
             .map_or(otherwise, |scenario| Probed::Possible { scenario, vague: round.may_lack_invariant() }))
     }
-}
-
-fn has_exact_solution(round: &Round) -> bool {
-    let solved = round.open.iter().filter(|(_, open)| open.solvable).map(|(&fault, _)| fault);
-    round.is_vague(&solved.collect::<Vec<_>>()).contains(&false)
 }

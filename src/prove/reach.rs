@@ -108,7 +108,7 @@ impl Question {
         }
         let checks = Checks::default();
         let ladder = Ladder::new(&checks, deadline);
-        let mut answers = [Effort::Quick, Effort::Normal].into_iter().map(|effort| ladder.decide(&query, effort));
+        let mut answers = [Effort::Quick, Effort::Brief].into_iter().map(|effort| ladder.decide(&query, effort));
         let answer = answers.find(|answer| !matches!(answer, Answer::Unknown));
         *work += ladder.work();
         let Answer::Sat(model) = answer? else { return Some(false) };

@@ -11,7 +11,7 @@ use super::hull::{Sweep, Templates};
 use super::ladder::{Count, Effort, Ladder};
 use super::races::{Contest, Lister};
 use super::subject::{Geometry, Subject};
-use super::{Fault, houdini, scenarios, tickets};
+use super::{Fault, Wanted, houdini, scenarios, tickets};
 use crate::ir::cfg::Cfg;
 use crate::ir::query::Answer;
 use crate::ir::scenario::Scenario;
@@ -80,7 +80,7 @@ impl<'a> Round<'a> {
     }
 
     /// Lists the goals of the wanted faults, and keeps those that a quick look does not close.
-    pub fn list(&mut self, wanted: &(dyn Fn(&Fault) -> bool + Sync)) -> Result<(), TimedOut> {
+    pub fn list(&mut self, wanted: Wanted) -> Result<(), TimedOut> {
         let (of_warps, mut goals): (Vec<Goal>, Vec<Goal>) = self.divergence_goals()?.into_iter().partition(|goal| {
             matches!(goal, Goal::Divergence { barrier, .. } if self.summary.barriers[*barrier].scope < Scope::Group)
         });
@@ -106,20 +106,20 @@ impl<'a> Round<'a> {
             .zip(&classes)
             .flat_map(|(c, classes)| (0..classes.len()).map(move |at| (c, &classes[at..])))
             .collect();
-        let try_quickly = |goal: Goal| {
-            let is_wanted = wanted(&goal.fault(subject.summary)) || goal.is_ghostly(subject.summary);
-            match is_wanted.then(|| attempt(&subject, ladder, &goal, Effort::Quick))? {
-                Answer::Unsat => None,
-                answer => Some((goal, matches!(answer, Answer::Sat(_)))),
-            }
+        let wanted = |goal: &Goal| wanted(&goal.fault(subject.summary)) || goal.is_ghostly(subject.summary);
+        let attempt = |goal: &Goal| match attempt(&subject, ladder, goal, Effort::Quick) {
+            Answer::Unsat => None,
+            answer => Some(matches!(answer, Answer::Sat(_))),
         };
         let races = rows.par_iter().flat_map_iter(|&(contest, classes)| {
-            let (sweep, mut goals) =
-                (Sweep { subject: &subject, ladder, contest, holes: &templates.holes }, Vec::new());
-            classes.iter().for_each(|other| sweep.pairs(classes[0].run(), other.run(), &mut goals));
-            goals
+            let (subject, holes, (open, open_faults)) = (&subject, &templates.holes, Default::default());
+            let mut sweep =
+                Sweep { subject, ladder, contest, holes, wanted: &wanted, attempt: &attempt, open, open_faults };
+            classes.iter().for_each(|other| sweep.pairs(classes[0].run(), other.run()));
+            sweep.open
         });
-        let open: Vec<(Goal, bool)> = goals.into_par_iter().chain(races).filter_map(try_quickly).collect();
+        let others = goals.into_par_iter().filter(wanted).filter_map(|goal| attempt(&goal).map(|it| (goal, it)));
+        let open: Vec<(Goal, bool)> = others.chain(races).collect();
         for (goal, solvable) in open {
             self.open.entry(goal.fault(&self.summary)).or_insert(Open { goals: Vec::new(), solvable }).goals.push(goal);
         }
@@ -231,11 +231,12 @@ impl<'a> Round<'a> {
         self.open.values_mut().for_each(|open| open.solvable &= !learnt);
     }
 
-    /// Works through each fault's goals, up to the first that stays open.
-    pub fn close(&mut self, effort: Effort) {
+    /// Works through each wanted fault's goals, up to the first that stays open.
+    pub fn close(&mut self, effort: Effort, wanted: Wanted) {
         let mut open = std::mem::take(&mut self.open);
         let subject = self.subject();
-        let mut faults: Vec<&mut Open> = open.values_mut().filter(|open| !open.solvable).collect();
+        let undecided = open.iter_mut().filter(|(fault, open)| !open.solvable && wanted(fault));
+        let mut faults: Vec<&mut Open> = undecided.map(|(_, open)| open).collect();
         faults.par_iter_mut().for_each(|open| {
             let answers = open.goals.iter().map(|goal| attempt(&subject, self.ladder, goal, effort));
             let first = answers.enumerate().find(|(_, answer)| !matches!(answer, Answer::Unsat));
@@ -263,15 +264,23 @@ impl<'a> Round<'a> {
 
     /// Whether a fault's query has values that the summary knows little of, so that its solutions may be far off.
     pub fn is_vague(&self, faults: &[Fault]) -> Vec<bool> {
+        self.mention(faults, |origin| matches!(origin, Origin::Carried(_) | Origin::Exit(_) | Origin::Handed(..)))
+    }
+
+    /// Whether each loop variable in the open faults has a closed form, so that unrolling would tell nothing new.
+    pub fn is_exact(&self) -> bool {
+        let faults: Vec<Fault> = self.open.keys().copied().collect();
+        !self.mention(&faults, |origin| matches!(origin, Origin::Carried(_) | Origin::Handed(..))).contains(&true)
+    }
+
+    fn mention(&self, faults: &[Fault], test: fn(Origin) -> bool) -> Vec<bool> {
         let subject = self.subject();
-        let unknown = |symbol| {
-            matches!(self.summary.symbols[symbol].origin, Origin::Carried(_) | Origin::Exit(_) | Origin::Handed(..))
-        };
-        let vague = |fault: &Fault| {
+        let mentions = |fault: &Fault| {
             self.ladder.deadline.check().is_ok()
-                && houdini::symbols(&self.open[fault].goals[0].pose(&subject, true, false).built.names).any(unknown)
+                && houdini::symbols(&self.open[fault].goals[0].pose(&subject, true, false).built.names)
+                    .any(|symbol| test(self.summary.symbols[symbol].origin))
         };
-        faults.iter().map(vague).collect()
+        faults.iter().map(mentions).collect()
     }
 
     /// Whether every fault that has a solution rests on what is known of some loop.

@@ -8,7 +8,7 @@ use super::ladder::{Effort, Ladder, without_overflow};
 use super::subject::Subject;
 use crate::ir::query::{Answer, Evaluator, Model, Query};
 use crate::ir::scenario::{Actor, Scenario, Unknown};
-use crate::ir::{FunctionId, Id, Op, Role, Sort, Term, Threads, eval};
+use crate::ir::{FunctionId, Id, LaunchOrigin, Op, Role, Sort, Term, Threads, eval};
 use crate::summary::{Level, Origin};
 
 /// The bounds that are tried on each number in turn.
@@ -20,7 +20,7 @@ const PATIENCE: i32 = 40;
 
 pub(super) fn find(subject: &Subject, ladder: &Ladder, goal: &Goal) -> Option<Scenario> {
     let posed = goal.pose(subject, true, true);
-    let (query, model) = solve(ladder, &posed)?;
+    let (query, model) = solve(subject, ladder, &posed)?;
     let model = shrink(subject, ladder, &posed, query, model);
     Some(describe(subject, &posed, model))
 }
@@ -28,13 +28,14 @@ pub(super) fn find(subject: &Subject, ladder: &Ladder, goal: &Goal) -> Option<Sc
 /// The first that the solver gives, however large its numbers.
 pub(super) fn find_any(subject: &Subject, ladder: &Ladder, goal: &Goal) -> Option<Scenario> {
     let posed = goal.pose(subject, true, true);
-    solve(ladder, &posed).map(|(_, model)| describe(subject, &posed, model))
+    solve(subject, ladder, &posed).map(|(_, model)| describe(subject, &posed, model))
 }
 
-fn solve(ladder: &Ladder, posed: &Posed) -> Option<(Query, Model)> {
+fn solve(subject: &Subject, ladder: &Ladder, posed: &Posed) -> Option<(Query, Model)> {
+    let most = if subject.kernel.launch == LaunchOrigin::User { Effort::Normal } else { Effort::Brief };
     let candidates = [without_overflow(&posed.built.query), posed.built.query.clone()];
     candidates.into_iter().find_map(|query| {
-        let mut answers = [Effort::Quick, Effort::Normal].into_iter().map(|effort| ladder.decide(&query, effort));
+        let mut answers = [Effort::Quick, most].into_iter().map(|effort| ladder.decide(&query, effort));
         match answers.find(|answer| !matches!(answer, Answer::Unknown))? {
             Answer::Sat(model) => Some((query, model)),
             _ => None,

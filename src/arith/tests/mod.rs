@@ -1,5 +1,7 @@
 //! Holds the simplifier and the solver to plain evaluation, on random terms over small bit-vectors.
 
+mod indices;
+
 use dashu_int::IBig;
 
 use crate::ir::query::{Answer, Evaluator, Model, Query};
