@@ -3,8 +3,8 @@
 use indexmap::IndexSet;
 
 use super::target::Target;
-use crate::ir::{FunctionId, Kernel, Op, Role, Scope, Sort, Term};
-use crate::summary::{HazardKind, Site, Summary};
+use crate::ir::{Action, FunctionId, Kernel, Op, Role, Scope, Sort, Space, Term, Threads};
+use crate::summary::{Access, HazardKind, Level, Manner, Origin, Site, Summary};
 
 /// Larger numbers are limits or masks, not sizes.
 const MAX_NUMBER: u64 = 1 << 16;
@@ -17,6 +17,8 @@ pub(super) struct Mentions {
     /// For each access of a race, those in its address.
     pub addresses: Vec<IndexSet<FunctionId>>,
     pub numbers: IndexSet<u64>,
+    /// The sizes that follow from the arguments. The host's other variables have a space in their names.
+    pub computed: Vec<FunctionId>,
 }
 
 impl Mentions {
@@ -44,6 +46,20 @@ impl Mentions {
             }
         }
         found.scan(paths, 1, kernel, summary);
+        // The host may compute a size from arguments that the kernel itself never looks at.
+        let terms = &summary.terms;
+        let mut mentioned = found.symbols.clone();
+        if let Threads::Grid(grid) = &kernel.threads {
+            let counts = grid.group_id.iter().zip(grid.num_groups).filter(|(id, _)| found.symbols.contains(*id));
+            mentioned.extend(counts.map(|(_, count)| count));
+        }
+        let is_mentioned = |side: &Term| summary.function_of(*side).is_some_and(|id| mentioned.contains(&id));
+        let equations = summary.preconditions.iter().filter_map(|&condition| terms.parts::<2>(condition, Op::Eq));
+        let sides: Vec<Term> = equations.filter(|sides| sides.iter().any(is_mentioned)).flatten().collect();
+        let is_hidden = |op| matches!(op, Op::Apply(id) if kernel.functions.ids().any(|own| own == id && kernel.functions[id].name.contains(' ')));
+        let plain = sides.chunks(2).filter(|sides| sides.iter().all(|&side| !terms.mentions(side, is_hidden)));
+        found.computed = plain.flatten().filter_map(|&side| summary.function_of(side)).collect();
+        found.scan(sides, 1, kernel, summary);
         found
     }
 
@@ -77,6 +93,39 @@ impl Mentions {
         self.symbols.extend(&symbols);
         symbols
     }
+}
+
+/// Whether an address of the fault is scaled by a number that every thread reads from one cell, such as
+/// `image->width`. That is an argument in all but name, though no condition can speak of it.
+pub(super) fn has_stride_in_memory(target: &Target, summary: &Summary) -> bool {
+    let (terms, points, mut found) = (&summary.terms, target.points(), false);
+    let is_fixed_cell = |mut term: Term| {
+        while let (Op::ToInt | Op::ToSignedInt | Op::ZeroExtend | Op::SignExtend, &[inner]) =
+            (terms.op(term), terms.operands(term))
+        {
+            term = inner;
+        }
+        terms.op(term) == Op::Select && summary.level(term) == Level::Launch
+    };
+    let accesses = summary.accesses.iter().filter(|access| points.contains(&access.point));
+    terms.walk(accesses.flat_map(|access| access.footprint.index.iter().copied()), |term| {
+        let factors = terms.parts::<2>(term, Op::Mul).filter(|both| both.iter().all(|&it| terms.value(it).is_none()));
+        found |= factors.is_some_and(|both| both.into_iter().any(is_fixed_cell));
+        !found
+    });
+    found
+}
+
+/// Whether the fault is a race that a flag from an atomic may order, as when the last group to finish sums the rest.
+/// That rests on the counter's first value, which the host sets.
+pub(super) fn may_be_ordered_by_a_counter(target: &Target, kernel: &Kernel, summary: &Summary) -> bool {
+    let is_global = |access: &&Access| kernel.objects[access.object].space == Space::Global;
+    let accesses = || summary.accesses.iter().filter(is_global);
+    let is_learnt = |op| matches!(op, Op::Apply(id) if matches!(summary.symbols[id].origin, Origin::Returned(_) | Origin::Handed(..) | Origin::Choice(_)));
+    let mut statements = kernel.blocks.iter().flat_map(|(_, block)| &block.statements);
+    statements.any(|statement| matches!(statement.action, Action::Fence))
+        && accesses().any(|access| matches!(access.manner, Manner::Atomic(_)))
+        && accesses().any(|it| target.points().contains(&it.point) && summary.terms.mentions(it.site.guard, is_learnt))
 }
 
 /// The terms that decide whether and how often a thread gets to a site.

@@ -16,22 +16,24 @@ use std::time::Instant;
 use crate::finding::{Finding, Kind, Outcome};
 use crate::ir::cfg::Cfg;
 use crate::ir::{Kernel, LaunchOrigin};
-use crate::limits::{Deadline, TimedOut};
+use crate::limits::Deadline;
 use crate::prove::{Fault, Reach};
 use crate::settings::Settings;
 use crate::source::SourceMap;
-use search::Search;
+use search::{Retest, Search};
 use target::Target;
 
 /// The share of a kernel's time that its own proof and witnesses may take, if a search may follow.
-const PROOF_SHARE: f64 = 0.6;
+const PROOF_SHARE: f64 = 0.5;
+/// The share of the rest that the search may take, before what it leaves is looked at again.
+const SEARCH_SHARE: f64 = 0.7;
 
 /// When the proof of a kernel and the replay of its witnesses must end.
 pub(crate) fn proof_deadline(kernel: &Kernel, deadline: &Deadline) -> Deadline {
     if kernel.launch == LaunchOrigin::User { deadline.clone() } else { deadline.share(PROOF_SHARE) }
 }
 
-/// Rewords the findings that one condition cures. `suspects` are the faults from which they came.
+/// Rewords the findings that one condition cures, and those that one may cure. `suspects` are the faults from which they came.
 pub(crate) fn infer(
     kernel: &Kernel,
     suspects: &[Fault],
@@ -40,37 +42,110 @@ pub(crate) fn infer(
     sources: &SourceMap,
     deadline: &Deadline,
 ) {
-    if kernel.launch == LaunchOrigin::User {
-        return;
+    match kernel.launch {
+        LaunchOrigin::User => return,
+        LaunchOrigin::Unread => {
+            outcome.findings.iter_mut().for_each(|finding| doubt(finding, Doubt::Unread, settings.checks.strict))
+        }
+        _ => search(kernel, suspects, outcome, settings, sources, deadline),
     }
+    outcome.findings.sort_by_key(|finding| !finding.confirmed);
+}
+
+fn search(
+    kernel: &Kernel,
+    suspects: &[Fault],
+    outcome: &mut Outcome,
+    settings: &Settings,
+    sources: &SourceMap,
+    deadline: &Deadline,
+) {
     let target = |(index, finding)| Target::new(index, finding, suspects, kernel, sources);
     let targets: Vec<Target> = outcome.findings.iter().enumerate().filter_map(target).collect();
     if targets.is_empty() {
         return;
     }
     let Ok(cfg) = Cfg::new(kernel) else { return };
-    let start = Instant::now();
-    let searched = Reach::new(kernel, &cfg, &settings.checks, deadline).and_then(|reach| {
-        let mut search = Search::new(kernel, &cfg, &reach, settings, sources, deadline);
-        let finished = search.run(&targets);
-        let condition = search.condition();
-        for target in &search.cured {
-            reword(&mut outcome.findings[target.finding], &condition, kernel, settings.checks.strict);
-        }
-        outcome.stats.counts.extend([("conditions tried", search.probes), ("work on conditions", search.work)]);
-        finished
-    });
-    outcome.stats.stages.push(("conditions", start.elapsed()));
-    if searched == Err(TimedOut) && outcome.findings.iter().all(|finding| finding.kind != Kind::Timeout) {
-        outcome.findings.push(cut_short(kernel));
+    let (start, sooner, strict) = (Instant::now(), deadline.share(SEARCH_SHARE), settings.checks.strict);
+    let Ok(reach) = Reach::new(kernel, &cfg, &settings.checks, &sooner) else {
+        return targets.iter().for_each(|it| doubt(&mut outcome.findings[it.finding], Doubt::Late, strict));
+    };
+    let (ordered, targets): (Vec<Target>, _) =
+        targets.into_iter().partition(|target| mentions::may_be_ordered_by_a_counter(target, kernel, &reach.summary));
+    ordered.iter().for_each(|target| doubt(&mut outcome.findings[target.finding], Doubt::Counter, strict));
+    let mut search = Search::new(kernel, &cfg, &reach, settings, sources, &sooner);
+    let mut uncured = search.run(&targets);
+    let is_late = sooner.check().is_err();
+    let retest = search.retest(&uncured, deadline);
+    let condition = search.condition();
+    for target in &search.cured {
+        reword(&mut outcome.findings[target.finding], &condition, kernel, strict);
     }
-    outcome.findings.sort_by_key(|finding| !finding.confirmed);
+    uncured.retain(|target| search.cured.iter().all(|cured| cured.finding != target.finding));
+    for target in uncured {
+        let finding = &mut outcome.findings[target.finding];
+        match retest.as_ref().map(|retest| (retest, retest.witness(&target, kernel, sources))) {
+            _ if mentions::has_stride_in_memory(&target, &reach.summary) => {
+                doubt(finding, Doubt::StrideInMemory, strict)
+            }
+            Some((_, Some(again))) => *finding = again.clone(),
+            Some((retest, None)) if deadline.check().is_ok() => doubt(finding, Doubt::Under(&retest.condition), strict),
+            Some(_) => doubt(finding, Doubt::Late, strict),
+            None if is_late => doubt(finding, Doubt::Late, strict),
+            None => {}
+        }
+    }
+    outcome.stats.counts.extend([("conditions tried", search.probes), ("work on conditions", search.work)]);
+    outcome.stats.stages.push(("conditions", start.elapsed()));
 }
 
-fn cut_short(kernel: &Kernel) -> Finding {
-    let message = "time ran out in the search for a precondition that removes the faults".to_owned();
-    let labels = vec![(kernel.span, "in this kernel".to_owned())];
-    Finding::new(Kind::Timeout, message, labels, Some("raise `--timeout`, or give the launch".to_owned()))
+impl Retest {
+    /// The target's finding, if it was confirmed again.
+    fn witness(&self, target: &Target, kernel: &Kernel, sources: &SourceMap) -> Option<&Finding> {
+        self.findings.iter().filter(|finding| finding.confirmed).find(|finding| {
+            let own = Target::new(0, finding, &self.faults, kernel, sources);
+            own.is_some_and(|own| target.covers(&own.fault, kernel, sources))
+        })
+    }
+}
+
+/// Why a fault that was replayed may yet be one that the host rules out.
+#[derive(Clone, Copy)]
+enum Doubt<'a> {
+    Unread,
+    Late,
+    Under(&'a str),
+    StrideInMemory,
+    Counter,
+}
+
+fn doubt(finding: &mut Finding, doubt: Doubt, strict: bool) {
+    if !finding.confirmed || strict {
+        return;
+    }
+    let (why, help) = match doubt {
+        Doubt::Unread => ("time ran out before the host code was read".to_owned(), "raise `--timeout`"),
+        Doubt::Late => ("time ran out in the search for a precondition".to_owned(), "raise `--timeout`"),
+        Doubt::StrideInMemory => {
+            ("it depends on a stride that is read from memory".to_owned(), "state it with `__requires`")
+        }
+        Doubt::Counter => (
+            "a fence and an atomic counter may order it".to_owned(),
+            "state the counter's first value with `__requires`",
+        ),
+        Doubt::Under(condition) => (
+            format!("it was neither replayed nor ruled out where `{condition}`"),
+            "give the arguments with `--requires`",
+        ),
+    };
+    finding
+        .notes
+        .push(format!("not confirmed: this happens in some launches, which the host may never make, and {why}"));
+    finding.help = Some(format!("give the launch, or {help}; `--strict` reports it as a defect"));
+    (finding.confirmed, finding.conflict) = (false, None);
+    if matches!(doubt, Doubt::Unread | Doubt::Late) {
+        finding.kind = Kind::Timeout;
+    }
 }
 
 fn reword(finding: &mut Finding, condition: &str, kernel: &Kernel, strict: bool) {

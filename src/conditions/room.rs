@@ -32,6 +32,8 @@ enum Before {
 
 /// What is asked for one statement at fault.
 struct Protection {
+    /// Statements under the same branches are asked about once.
+    guard: Term,
     /// It is not switched off by an argument.
     selected: Demand,
     reached: Demand,
@@ -42,7 +44,7 @@ struct Protection {
 
 pub(super) struct Room<'a> {
     reach: &'a Reach<'a>,
-    deadline: &'a Deadline,
+    pub deadline: &'a Deadline,
     /// Ever narrower launches, down to any.
     widths: Vec<Vec<Term>>,
     demands: Vec<Demand>,
@@ -84,8 +86,12 @@ impl<'a> Room<'a> {
             let accesses = summary.accesses.iter().map(|access| (access.point, &access.site));
             let mut sites = accesses.chain(summary.barriers.iter().map(|barrier| (barrier.point, &barrier.site)));
             let Some((_, site)) = sites.find(|(at, _)| *at == point) else { continue };
+            if self.protections.iter().any(|known| known.guard == site.guard) {
+                continue;
+            }
             let elsewhere = summary.accesses.iter().rfind(|it| it.mode == Mode::Write && it.site.guard != site.guard);
             self.protections.push(Protection {
+                guard: site.guard,
                 selected: self.demand(Situation::Selected(site)),
                 reached: self.demand(Situation::Reached(site)),
                 if_reached: self.in_parallel(site),

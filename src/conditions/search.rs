@@ -4,7 +4,7 @@
 //! new witness until the proof goes through. The budgets count queries, so that results repeat.
 
 use dashu_int::IBig;
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxHashSet;
 
 use super::candidates::{self, Guess};
@@ -12,19 +12,23 @@ use super::cover::{self, Choice};
 use super::mentions::Mentions;
 use super::room::Room;
 use super::target::Target;
+use crate::finding::Finding;
 use crate::front::clang::parse_condition;
 use crate::ir::cfg::Cfg;
 use crate::ir::query::{Evaluator, Model};
 use crate::ir::scenario::{Scenario, Unknown};
 use crate::ir::{Grid, Kernel, Op, Precondition, Term, Threads};
 use crate::limits::{Deadline, TimedOut};
-use crate::prove::{Fault, Probed, Reach, probe};
+use crate::prove::{Fault, Probed, Proof, Reach, probe, survey};
 use crate::settings::Settings;
 use crate::source::SourceMap;
+use crate::witness;
 
 /// The work for a whole kernel, and for one finding.
-const MAX_WORK: u64 = 12_000;
-const MAX_WORK_FOR_ONE: u64 = 4_000;
+const MAX_WORK: u64 = 8_000;
+const MAX_WORK_FOR_ONE: u64 = 3_000;
+/// The work on the others, once every witness of one finding has come back.
+const MAX_WORK_AFTER_A_DEFECT: u64 = 1_500;
 /// The work on a cheaper cure, once there is one.
 const MAX_WORK_TO_IMPROVE: u64 = 400;
 /// What a probe costs beyond its queries.
@@ -33,9 +37,21 @@ const PROBE_WORK: u64 = 30;
 const MAX_STARTS: usize = 4;
 const MAX_IMPROVEMENTS: usize = 6;
 /// How many probes in a row may end undecided.
-const PATIENCE: usize = 2;
+const PATIENCE: usize = 3;
 /// The most conjuncts that one finding may add.
 const MAX_CONJUNCTS: usize = 6;
+
+/// The dearest candidate that nearly every host meets.
+const PLAIN_COST: u32 = 14;
+/// The most uncured findings whose room a second look keeps.
+const MAX_PROTECTED: usize = 8;
+
+/// What is left of some faults under a condition.
+pub(super) struct Retest {
+    pub condition: String,
+    pub faults: Vec<Fault>,
+    pub findings: Vec<Finding>,
+}
 
 /// Candidates, by their indices.
 type Set = Vec<usize>;
@@ -54,8 +70,14 @@ pub(super) struct Search<'a> {
     /// Proved to cure each target in `cured`.
     chosen: Set,
     pub cured: Vec<Target>,
+    /// What came nearest to curing the others.
+    likely: IndexSet<usize>,
+    /// Not for trimming a cure that was proved without it.
+    use_z3: bool,
     pub probes: u64,
     pub work: u64,
+    /// The value of `work` at which to give up.
+    limit: u64,
 }
 
 /// What has been learnt about one target. Every set here is in addition to those already chosen.
@@ -67,6 +89,9 @@ struct Hunt<'t> {
     /// These, and all that contain them, leave no room.
     cramped: Vec<Set>,
     tried: FxHashSet<Set>,
+    /// The largest set that had no exact witness, and the most plain conjuncts that one witness met.
+    undecided: Set,
+    refuted: Set,
     /// The value of `work` at which to give up.
     limit: u64,
 }
@@ -83,37 +108,133 @@ impl<'a> Search<'a> {
         let mut kernel = kernel.clone();
         let Threads::Grid(grid) = kernel.threads.clone() else { unreachable!("only a grid has an open launch") };
         let room = Room::new(&mut kernel, &grid, reach, deadline);
-        let (candidates, chosen, cured, probes, work) = Default::default();
-        Search { kernel, grid, cfg, reach, settings, sources, deadline, room, candidates, chosen, cured, probes, work }
+        let (candidates, chosen, cured, likely, use_z3, probes, work) = Default::default();
+        Search {
+            kernel,
+            grid,
+            cfg,
+            reach,
+            settings,
+            sources,
+            deadline,
+            room,
+            candidates,
+            chosen,
+            cured,
+            likely,
+            use_z3,
+            probes,
+            work,
+            limit: MAX_WORK,
+        }
     }
 
-    /// What it has found so far stands even if time runs out.
-    pub fn run(&mut self, targets: &[Target]) -> Result<(), TimedOut> {
-        let mut additions = 0;
-        for target in targets {
-            if self.work >= MAX_WORK {
-                break;
-            }
-            let mark = self.room.protect(target);
-            match self.cure(target)? {
-                Some(more) => {
-                    additions += usize::from(!more.is_empty());
-                    self.chosen.extend(more);
-                    self.cured.push(target.clone());
-                }
-                None => self.room.release(mark),
+    /// Returns the targets that it has not cured. What it has found stands even if time runs out.
+    pub fn run(&mut self, targets: &[Target]) -> Vec<Target> {
+        let (mut pending, mut uncured, mut additions) = (targets.to_vec(), Vec::new(), 0);
+        while !pending.is_empty() && self.work < self.limit && self.deadline.check().is_ok() {
+            let target = pending.remove(0);
+            let mark = self.room.protect(&target);
+            let Ok(Some(more)) = self.cure(&target) else {
+                self.room.release(mark);
+                uncured.push(target);
+                continue;
+            };
+            self.cured.push(target);
+            if !more.is_empty() {
+                additions += 1;
+                self.chosen.extend(more);
+                pending = self.sift(pending);
             }
         }
         if additions > 1 {
-            self.prune()?;
+            self.prune().ok();
         }
-        if self.cured.len() < targets.len() { self.deadline.check() } else { Ok(()) }
+        [uncured, pending].concat()
+    }
+
+    /// Cures all that the chosen conjuncts remove, in one proof, and returns the rest.
+    fn sift(&mut self, mut targets: Vec<Target>) -> Vec<Target> {
+        if targets.len() > 1 {
+            let proof = self.with(&self.chosen.clone(), |search| search.survey(&targets, false, search.deadline));
+            targets.retain(|target| !(self.is_absent(target, &proof) && self.accept(target)));
+        }
+        targets
+    }
+
+    fn is_absent(&self, target: &Target, proof: &Proof) -> bool {
+        !proof.incomplete && !proof.suspects.iter().any(|it| target.covers(&it.fault, &self.kernel, self.sources))
+    }
+
+    /// Counts a target that the chosen conjuncts remove as cured, if they leave it room.
+    fn accept(&mut self, target: &Target) -> bool {
+        let mark = self.room.protect(target);
+        let is_cure = self.is_roomy(&[]);
+        match is_cure {
+            true => self.cured.push(target.clone()),
+            false => self.room.release(mark),
+        }
+        is_cure
+    }
+
+    /// Looks at the uncured targets again, under the likeliest conjuncts that were tried in vain. A witness that
+    /// needs `n == 0` or a launch of billions says little, and one that meets all of these says much.
+    pub fn retest(&mut self, uncured: &[Target], deadline: &'a Deadline) -> Option<Retest> {
+        (self.deadline, self.room.deadline) = (deadline, deadline);
+        let mark = self.room.protect(uncured.first()?);
+        uncured.iter().filter(|it| it.confirmed).take(MAX_PROTECTED).for_each(|it| _ = self.room.protect(it));
+        let mut set = Set::new();
+        for id in std::mem::take(&mut self.likely) {
+            set.extend((!self.chosen.contains(&id) && self.is_roomy(&[&set[..], &[id]].concat())).then_some(id));
+        }
+        let is_roomy = self.is_roomy(&set);
+        self.room.release(mark);
+        let all = [&self.chosen[..], &set].concat();
+        if all.is_empty() || !is_roomy {
+            return None;
+        }
+        let (proof, findings) = self.with(&all, |search| {
+            let proof = search.survey(uncured, true, deadline);
+            let outcome =
+                witness::judge(&search.kernel, &search.settings.checks, proof.clone(), search.sources, deadline);
+            (proof, outcome.findings)
+        });
+        let (condition, cures) = (self.text(&all), self.cured.len());
+        let absent: Vec<&Target> = uncured.iter().filter(|target| self.is_absent(target, &proof)).collect();
+        if !absent.is_empty() && set.len() <= MAX_CONJUNCTS {
+            let before = std::mem::replace(&mut self.chosen, all);
+            absent.into_iter().for_each(|target| _ = self.accept(target));
+            match self.cured.len() > cures {
+                true => _ = self.prune(),
+                false => self.chosen = before,
+            }
+        }
+        Some(Retest { condition, faults: proof.suspects.iter().map(|it| it.fault).collect(), findings })
+    }
+
+    fn survey(&mut self, targets: &[Target], scenarios: bool, deadline: &Deadline) -> Proof {
+        let (kernel, sources) = (&self.kernel, self.sources);
+        let wanted = |fault: &Fault| targets.iter().any(|target| target.covers(fault, kernel, sources));
+        let proof = survey(kernel, &self.settings.checks, &wanted, scenarios, deadline);
+        Proof { incomplete: proof.incomplete || proof.vacuous, ..proof }
+    }
+
+    /// Does something while these candidates are preconditions of the kernel.
+    fn with<T>(&mut self, set: &[usize], work: impl FnOnce(&mut Self) -> T) -> T {
+        let given = self.kernel.preconditions.len();
+        let added = self.terms(set).into_iter().map(|condition| Precondition { condition, span: None });
+        self.kernel.preconditions.extend(added);
+        let result = work(self);
+        self.kernel.preconditions.truncate(given);
+        result
     }
 
     pub fn condition(&self) -> String {
-        let mut chosen = self.chosen.clone();
-        chosen.sort_unstable();
-        chosen.iter().map(|&id| self.candidates[id].text.as_str()).collect::<Vec<_>>().join(" && ")
+        self.text(&self.chosen)
+    }
+
+    fn text(&self, set: &[usize]) -> String {
+        sorted(set).iter().map(|&id| self.candidates[id].text.as_str()).collect::<Vec<_>>().join(" && ")
     }
 
     /// Drops what the cure of a later finding has made needless.
@@ -121,7 +242,7 @@ impl<'a> Search<'a> {
         let cured = self.cured.clone();
         for id in self.chosen.clone() {
             let rest = without(&self.chosen, id);
-            if !rest.is_empty() && matches!(self.probe(&cured, &self.terms(&rest))?, Probed::Absent) {
+            if !rest.is_empty() && matches!(self.probe(&cured, &rest)?, Probed::Absent { .. }) {
                 self.chosen = rest;
             }
         }
@@ -130,18 +251,33 @@ impl<'a> Search<'a> {
 
     /// The conjuncts to add, which are none if those already chosen suffice.
     fn cure(&mut self, target: &Target) -> Result<Option<Set>, TimedOut> {
-        let (choices, limit) = (self.choices(target), self.work + MAX_WORK_FOR_ONE);
-        let mut hunt = Hunt { target, choices, witnesses: 0, cramped: Vec::new(), tried: FxHashSet::default(), limit };
+        let (choices, limit) = (self.choices(target), self.limit.min(self.work + MAX_WORK_FOR_ONE));
+        let (witnesses, cramped, tried, undecided, refuted) = Default::default();
+        let mut hunt = Hunt { target, choices, witnesses, cramped, tried, undecided, refuted, limit };
+        let found = self.hunt(&mut hunt);
+        if !matches!(found, Ok(Some(_))) {
+            if hunt.undecided.is_empty() {
+                self.limit = self.limit.min(self.work + MAX_WORK_AFTER_A_DEFECT);
+                self.likely.extend(hunt.refuted);
+            } else {
+                let customary = hunt.choices.iter().map(|choice| choice.id).filter(|&id| self.candidates[id].customary);
+                self.likely.extend(hunt.undecided.iter().copied().chain(customary));
+            }
+        }
+        found
+    }
+
+    fn hunt(&mut self, hunt: &mut Hunt) -> Result<Option<Set>, TimedOut> {
         if hunt.choices.is_empty() && self.chosen.is_empty() {
             return Ok(None);
         }
         for _ in 0..MAX_STARTS {
-            let Some(seed) = self.seed(&mut hunt, u32::MAX) else { break };
-            let Some(found) = self.grow(&mut hunt, seed)? else { continue };
-            let found = self.shrink(&mut hunt, found)?;
+            let Some(seed) = self.seed(hunt, u32::MAX) else { break };
+            let Some(found) = self.grow(hunt, seed)? else { continue };
+            let found = self.shrink(hunt, found)?;
             let is_empty = found.is_empty() && self.chosen.is_empty();
-            if !is_empty && found.len() <= MAX_CONJUNCTS && self.leaves_room(&mut hunt, &found) {
-                return Ok(Some(self.improve(&mut hunt, found)));
+            if !is_empty && found.len() <= MAX_CONJUNCTS && self.leaves_room(hunt, &found) {
+                return Ok(Some(self.improve(hunt, found)));
             }
         }
         Ok(None)
@@ -182,21 +318,19 @@ impl<'a> Search<'a> {
         None
     }
 
-    /// Adds a candidate against each new witness, until the fault is gone or none is left.
+    /// Adds a candidate against each new witness, until the fault is gone or none is left. It starts with the
+    /// numbers positive and small, where nothing wraps around and queries are easy.
     fn grow(&mut self, hunt: &mut Hunt, mut set: Set) -> Result<Option<Set>, TimedOut> {
-        let (mut passed_over, mut undecided) = (Set::new(), 0);
-        let mut sure = 0;
-        while self.has_budget(hunt) && undecided < PATIENCE + 1 {
+        self.tame(hunt, &mut set);
+        let (mut passed_over, mut undecided, mut sure) = (Set::new(), 0, set.len());
+        while self.has_budget(hunt) && undecided < PATIENCE {
+            self.use_z3 = true;
             match self.attempt(hunt, &set)? {
-                Probed::Absent => return Ok(Some(set)),
-                Probed::Possible { vague: true, .. } if !self.is_tame(hunt, &set) && self.tame(hunt, &mut set) => {
-                    continue;
+                Probed::Absent { by_z3 } => {
+                    self.use_z3 = by_z3;
+                    return Ok(Some(set));
                 }
                 Probed::Possible { .. } => (undecided, sure) = (0, set.len()),
-                Probed::Undecided if undecided == 0 && self.tame(hunt, &mut set) => {
-                    undecided = 1;
-                    continue;
-                }
                 Probed::Undecided => {
                     undecided += 1;
                     passed_over.extend(set.drain(sure..).next());
@@ -221,9 +355,8 @@ impl<'a> Search<'a> {
         taming.all(|id| set.contains(&id) || self.chosen.contains(&id) || hunt.is_cramped(&[set, &[id]].concat()))
     }
 
-    /// With no witness to trust, keeps the arguments positive and small. Returns whether that adds anything.
-    fn tame(&mut self, hunt: &mut Hunt, set: &mut Set) -> bool {
-        let (ids, before): (Set, usize) = (hunt.choices.iter().map(|choice| choice.id).collect(), set.len());
+    fn tame(&mut self, hunt: &mut Hunt, set: &mut Set) {
+        let ids: Set = hunt.choices.iter().map(|choice| choice.id).collect();
         for id in ids {
             if self.candidates[id].tames && !set.contains(&id) && !self.chosen.contains(&id) {
                 set.push(id);
@@ -233,7 +366,6 @@ impl<'a> Search<'a> {
                 }
             }
         }
-        set.len() > before
     }
 
     /// Drops the conjuncts that are not needed, the dearest first, and weakens the rest.
@@ -249,14 +381,14 @@ impl<'a> Search<'a> {
                 set = without(&set, id);
             }
         }
-        for at in 0..set.len() {
-            for text in self.candidates[set[at]].weaker.clone() {
-                let mut weaker = set.clone();
-                weaker[at] = self.candidates.values().position(|guess| guess.text == text).unwrap_or(set[at]);
-                if self.suffices(hunt, &weaker)? {
-                    set = weaker;
-                    break;
-                }
+        let replacements =
+            hunt.choices.iter().map(|choice| choice.id).filter(|&id| !self.candidates[id].weakens.is_empty());
+        for id in replacements.collect::<Set>() {
+            let (replaced, kept): (Set, Set) =
+                set.iter().partition(|&&own| self.candidates[id].weakens.contains(&self.candidates[own].text));
+            let weaker = [&kept[..], &[id]].concat();
+            if replaced.len() == self.candidates[id].weakens.len() && self.suffices(hunt, &weaker)? {
+                set = weaker;
             }
         }
         Ok(set)
@@ -265,7 +397,7 @@ impl<'a> Search<'a> {
     /// Whether a new set is proved to remove the fault.
     fn suffices(&mut self, hunt: &mut Hunt, set: &[usize]) -> Result<bool, TimedOut> {
         let may = hunt.witnesses < u128::BITS && hunt.excludes_all(set) && !hunt.tried.contains(&sorted(set));
-        Ok(may && matches!(self.attempt(hunt, set)?, Probed::Absent))
+        Ok(may && matches!(self.attempt(hunt, set)?, Probed::Absent { .. }))
     }
 
     /// Looks a little further, for a cheaper cure.
@@ -274,7 +406,7 @@ impl<'a> Search<'a> {
         let cost = found.iter().map(|&id| self.candidates[id].cost).sum();
         for _ in (0..MAX_IMPROVEMENTS).filter(|_| !found.is_empty()) {
             let Some(seed) = self.seed(hunt, cost) else { break };
-            if matches!(self.attempt(hunt, &seed), Ok(Probed::Absent)) {
+            if matches!(self.attempt(hunt, &seed), Ok(Probed::Absent { .. })) {
                 return seed;
             }
         }
@@ -286,18 +418,19 @@ impl<'a> Search<'a> {
         !hunt.is_cramped(set) && self.room.has_wide_launch(&self.kernel.terms, &conditions, &mut self.work)
     }
 
+    fn is_roomy(&mut self, set: &[usize]) -> bool {
+        let conditions = self.terms(&[&self.chosen, set].concat());
+        self.room.is_left_by(&self.kernel.terms, &conditions, &mut self.work)
+    }
+
     /// If it leaves none, notes the least part of the set that is to blame.
     fn leaves_room(&mut self, hunt: &mut Hunt, set: &[usize]) -> bool {
-        let mut is_roomy = |set: &[usize]| {
-            let conditions = self.terms(&[&self.chosen, set].concat());
-            self.room.is_left_by(&self.kernel.terms, &conditions, &mut self.work)
-        };
-        if is_roomy(set) {
+        if self.is_roomy(set) {
             return true;
         }
         let mut blamed = set.to_vec();
         for &id in set {
-            if blamed.len() > 1 && !is_roomy(&without(&blamed, id)) {
+            if blamed.len() > 1 && !self.is_roomy(&without(&blamed, id)) {
                 blamed.retain(|&other| other != id);
             }
         }
@@ -308,8 +441,19 @@ impl<'a> Search<'a> {
     /// Probes the target under a set, and notes which candidates would rule out the witness that comes back.
     fn attempt(&mut self, hunt: &mut Hunt, set: &[usize]) -> Result<Probed, TimedOut> {
         hunt.tried.insert(sorted(set));
-        let conditions = self.terms(&[&self.chosen, set].concat());
-        let probed = self.probe(std::slice::from_ref(hunt.target), &conditions)?;
+        let probed = self.probe(std::slice::from_ref(hunt.target), &[&self.chosen, set].concat());
+        match probed {
+            Ok(Probed::Absent { .. }) => {}
+            Ok(Probed::Possible { vague: false, .. }) => {
+                let plain =
+                    set.iter().filter(|&&id| self.candidates[id].cost <= PLAIN_COST || self.candidates[id].tames);
+                hunt.refuted =
+                    std::cmp::max_by_key(std::mem::take(&mut hunt.refuted), plain.copied().collect(), Set::len);
+            }
+            _ if set.len() >= hunt.undecided.len() => hunt.undecided = set.to_vec(),
+            _ => {}
+        }
+        let probed = probed?;
         // A vague witness may vanish under bounds that it meets, since those give the loops invariants.
         if let Probed::Possible { scenario, vague } = &probed
             && (!vague || self.is_tame(hunt, set))
@@ -328,16 +472,13 @@ impl<'a> Search<'a> {
         Ok(probed)
     }
 
-    fn probe(&mut self, targets: &[Target], conditions: &[Term]) -> Result<Probed, TimedOut> {
-        let given = self.kernel.preconditions.len();
-        self.kernel.preconditions.extend(conditions.iter().map(|&condition| Precondition { condition, span: None }));
-        let (kernel, sources) = (&self.kernel, self.sources);
-        let wanted = |fault: &Fault| targets.iter().any(|target| target.covers(fault, kernel, sources));
-        let probed = probe(kernel, self.cfg, &self.settings.checks, &wanted, self.deadline, &mut self.work);
-        self.kernel.preconditions.truncate(given);
+    fn probe(&mut self, targets: &[Target], set: &[usize]) -> Result<Probed, TimedOut> {
         self.probes += 1;
         self.work += PROBE_WORK;
-        probed
+        self.with(set, |Search { kernel, cfg, settings, sources, deadline, work, use_z3, .. }| {
+            let wanted = |fault: &Fault| targets.iter().any(|target| target.covers(fault, kernel, sources));
+            probe(kernel, cfg, &settings.checks, &wanted, *use_z3, deadline, work)
+        })
     }
 
     fn terms(&self, set: &[usize]) -> Vec<Term> {

@@ -11,6 +11,7 @@ type Line = (FileId, u32);
 pub(super) struct Target {
     /// Its index among the kernel's findings.
     pub finding: usize,
+    pub confirmed: bool,
     /// One of its faults.
     pub fault: Fault,
     /// Those of its labels, in order.
@@ -41,8 +42,12 @@ impl Target {
             }
             _ => false,
         };
-        let mut targets =
-            suspects.iter().copied().filter(fits).map(|fault| Target { finding: index, fault, lines: lines.clone() });
+        let mut targets = suspects.iter().copied().filter(fits).map(|fault| Target {
+            finding: index,
+            confirmed: finding.confirmed,
+            fault,
+            lines: lines.clone(),
+        });
         targets.find(|target| target.covers(&target.fault, kernel, sources))
     }
 

@@ -158,3 +158,41 @@ fn an_assertion_on_the_arguments_is_assumed_unless_a_launch_is_known() {
     assert_defect(&format!("{source}void host(int *a) {{ k<<<1, 64>>>(a, 32); }}"));
     assert_ne!(check("k.cu", &kernel("n > 1024 && threadIdx.x < 100"), "")["verdict"], "verified");
 }
+
+#[test]
+fn a_tile_needs_whole_columns_and_an_index_that_fits() {
+    let source = "__global__ void k(float *c, int m, int n) {
+        c += blockIdx.y * 32 * n + blockIdx.x * 32;
+        c[threadIdx.x / 32 * n + threadIdx.x % 32] = threadIdx.x;
+    }
+    void host(float *c, int m, int n) { k<<<dim3((n + 31) / 32, (m + 31) / 32), 1024>>>(c, m, n); }";
+    assert!(cure("k.cu", source).starts_with("n % 32 == 0"));
+}
+
+#[test]
+fn a_witness_meets_the_usual_conditions_if_any_does() {
+    let source = "__global__ void k(int *a, int n) {
+        int *row = a + blockIdx.x * n;
+        if ((int)threadIdx.x < n) row[threadIdx.x] = row[0] + 1;
+    }";
+    let kernel = check("k.cu", source, "");
+    assert_eq!(kernel["verdict"], "defect");
+    assert!(!kernel["findings"][0]["notes"].to_string().contains("n = -"), "{kernel}");
+}
+
+#[test]
+fn what_the_host_may_arrange_in_memory_is_no_defect_unless_the_user_is_strict() {
+    let stride = "__global__ void k(int *a, const int *pitch) { a[blockIdx.x * *pitch + threadIdx.x] = threadIdx.x; }";
+    let counter = "__device__ unsigned done;
+        __global__ void k(int *sums) {
+            if (threadIdx.x > 0) return;
+            sums[blockIdx.x] = 1;
+            __threadfence();
+            if (atomicAdd(&done, 1) == gridDim.x - 1) sums[0] += sums[1];
+        }";
+    for source in [stride, counter] {
+        assert_eq!(check("k.cu", source, "")["verdict"], "unknown", "{source}");
+    }
+    assert_eq!(check("k.cu", stride, "--strict")["verdict"], "defect");
+    assert_defect("__global__ void k(int *bins, const int *data) { bins[data[threadIdx.x]]++; }");
+}
