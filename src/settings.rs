@@ -63,3 +63,9 @@ pub(crate) struct Launch {
     pub global_size: Option<Vec<Option<u64>>>,
     pub global_offset: Option<Vec<u64>>,
 }
+
+impl Launch {
+    pub fn is_given(&self) -> bool {
+        self.local_size.is_some() || self.num_groups.is_some() || self.global_size.is_some()
+    }
+}

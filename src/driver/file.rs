@@ -136,6 +136,7 @@ impl Driver {
         if self.goal == Goal::Test && !report.entries.is_empty() {
             expect::hold_to_header(&mut report, opened.file, &opened.sources);
         }
+        report.fold_instances();
         report
     }
 

@@ -47,7 +47,7 @@ impl Results {
         let mut converter = Converter { name: path.display().to_string(), uri, lines: &lines, others: HashMap::new() };
         let (mut problems, mut kernels) = (Vec::new(), Vec::new());
         for entry in &report.entries {
-            problems.extend(entry.open_findings().map(|finding| converter.finding(entry, finding)));
+            problems.extend(entry.shown_findings().map(|finding| converter.finding(entry, finding)));
             kernels.extend(entry.location.as_ref().and_then(|at| converter.own(at)).map(|at| (at, summary(entry))));
         }
         problems.extend(report.error.iter().map(|error| converter.message(error, DiagnosticSeverity::ERROR)));

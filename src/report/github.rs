@@ -16,7 +16,7 @@ impl Writer for Github {
             writeln!(out, "::{level} file={file},{}title={title}::{}", at.map(range).unwrap_or_default(), data(text))
         };
         for entry in &report.entries {
-            for finding in entry.open_findings() {
+            for finding in entry.shown_findings() {
                 let kernel = entry.title().map(|kernel| format!(" in {kernel}")).unwrap_or_default();
                 let title = format!("racefree: {}{kernel}", finding.kind);
                 let others = finding.spans.iter().skip(1).map(|at| format!("\n{}: {}", at.position(), at.label));

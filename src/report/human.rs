@@ -21,7 +21,7 @@ impl Writer for Human {
             return write_line(out, "ok", Color::Green, &report.file);
         }
         for entry in &report.entries {
-            for finding in entry.open_findings() {
+            for finding in entry.shown_findings() {
                 write_finding(out, entry, finding)?;
             }
             if report.ill_formed && entry.verdict == Verdict::Rejected {

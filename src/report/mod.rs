@@ -1,5 +1,6 @@
 //! Results as the user sees them, with positions resolved, and the formats in which they are written.
 
+mod fold;
 mod github;
 mod human;
 mod json;

@@ -75,6 +75,9 @@ pub struct Finding {
     pub(crate) help: Option<String>,
     pub(crate) fix: Option<Fix>,
     pub(crate) excuse: Option<Excuse>,
+    /// Another instance of the kernel's template shows it.
+    #[serde(skip)]
+    pub(crate) folded: bool,
 }
 
 /// An edit that removes a finding.
@@ -177,6 +180,11 @@ impl Entry {
         self.findings.iter().filter(|finding| finding.excuse.is_none())
     }
 
+    /// Those open findings that a reader has not seen already.
+    pub(crate) fn shown_findings(&self) -> impl Iterator<Item = &Finding> {
+        self.open_findings().filter(|finding| !finding.folded)
+    }
+
     pub(crate) fn status(&self) -> Status {
         let of = |finding: &Finding| if finding.is_error() { Status::Failed } else { Status::Undecided };
         self.open_findings().map(of).max().unwrap_or_default()
@@ -202,6 +210,7 @@ impl Finding {
                 text,
             }),
             excuse: None,
+            folded: false,
         }
     }
 

@@ -40,6 +40,7 @@ impl Writer for Sarif {
     fn file(&mut self, out: &mut dyn WriteColor, report: &FileReport) -> io::Result<()> {
         let mut seen = HashMap::new();
         let findings = report.entries.iter().flat_map(|entry| entry.findings.iter().map(move |found| (entry, found)));
+        let findings = findings.filter(|(_, finding)| !finding.folded);
         let findings = findings.map(|(entry, finding)| result(entry, finding, &mut seen));
         let warnings = report.warnings.iter().map(|message| remark(UNUSED_ALLOW.0, "warning", &report.file, message));
         let unmet = report.unmet().map(|message| remark(EXPECTATION.0, "error", &report.file, message));

@@ -14,7 +14,7 @@ impl Writer for Short {
     fn file(&mut self, out: &mut dyn WriteColor, report: &FileReport) -> io::Result<()> {
         let mut lines = Vec::new();
         for entry in &report.entries {
-            lines.extend(entry.open_findings().map(|finding| describe(entry, finding)));
+            lines.extend(entry.shown_findings().map(|finding| describe(entry, finding)));
             if report.ill_formed && entry.verdict == Verdict::Rejected && entry.open_findings().next().is_some() {
                 lines.push(format_errors(entry));
             }

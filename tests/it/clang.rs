@@ -147,7 +147,7 @@ fn a_grid_is_computed_from_the_arguments() {
 
 #[test]
 fn an_assertion_on_the_launch_is_assumed_only_where_no_launch_is_known() {
-    let source = "__global__ void k(int *a) { assert(blockDim.x == 32); a[threadIdx.x % 32] = threadIdx.x; }";
+    let source = "__global__ void k(int *a) { a[threadIdx.x % 32] = threadIdx.x; assert(blockDim.x == 32); }";
     assert_eq!(verdicts(source, ""), ["k verified"]);
     assert_eq!(verdicts(source, "--blockDim=16 --gridDim=1"), ["k defect"]);
     assert_ne!(verdicts("__global__ void k() { assert(threadIdx.x < 32); }", ""), ["k verified"]);
@@ -178,6 +178,32 @@ fn the_whole_prelude_compiles_beside_the_standard_library() {
     let kernels = Tree::new(&[("k.cu", &source)]).kernels("k.cu");
     assert_eq!(summary(&kernels), ["k verified"]);
     assert!(!kernels[0]["assumptions"].to_string().contains("compile"), "{kernels:?}");
+}
+
+#[test]
+fn a_library_header_comes_from_a_wheel_and_its_kernels_are_left_out() {
+    let wheel = "env/lib/python3.12/site-packages/nvidia/tool/include";
+    let source = "#include <tool.h>\n__global__ void k(int *a) { a[threadIdx.x * TOOL_STEP] = 1; }";
+    let header = "#include \"vector_types.h\"\n#define TOOL_STEP 2\n__global__ void its_own(int *a) { *a = 1; }";
+    let (own, core) = (format!("{wheel}/tool.h"), format!("{wheel}/vector_types.h"));
+    let tree = Tree::new(&[("k.cu", source), (&own, header), (&core, "struct dim3 {};")]);
+    let run =
+        |variable, folder: &str| Run::of(tree.command(&["k.cu"]).env("CUDA_HOME", "").env(variable, tree.path(folder)));
+    run("VIRTUAL_ENV", "nowhere").expect(3, &["tool.h"]);
+    run("CUDA_HOME", wheel.trim_end_matches("/include")).expect(0, &["1 kernel in"]);
+    if !std::path::Path::new("/usr/local/cuda/include").exists() {
+        run("VIRTUAL_ENV", "env").expect(0, &["1 kernel in"]);
+    }
+}
+
+#[test]
+fn instances_with_one_finding_show_it_once_and_keep_their_verdicts() {
+    let source = "template <int N> __global__ void k(int *a) { a[threadIdx.x / N] = threadIdx.x; }
+        void run(int *a) { k<1><<<1, 64>>>(a); k<2><<<1, 64>>>(a); k<4><<<1, 64>>>(a); }";
+    assert_eq!(verdicts(source, ""), ["k<1> verified", "k<2> defect", "k<4> defect"]);
+    let run = Tree::new(&[("k.cu", source)]).run("k.cu");
+    run.expect(1, &["also in k<4>", "2 with defects"]);
+    assert_eq!(run.out.matches("error[race]").count(), 1, "{}", run.out);
 }
 
 #[test]

@@ -31,7 +31,7 @@ pub(super) fn assume(kernel: &mut Kernel) -> Vec<Span> {
     });
     for &(point, _, condition) in &assertions {
         let statement = &mut kernel.blocks[point.block].statements[point.index as usize];
-        statement.action = Action::Assume { condition, precondition: false };
+        statement.action = Action::Assume { condition, precondition: true };
     }
     assertions.into_iter().map(|(_, span, _)| span).collect()
 }

@@ -9,6 +9,7 @@ use tempfile::TempDir;
 
 use super::files::absolute;
 use super::messages::MISSING_MARK;
+use super::toolkit;
 use crate::ir::Language;
 use crate::settings::Input;
 
@@ -34,12 +35,6 @@ pub(super) enum Side {
 /// Holds the prelude, the texts that differ from the disk, stand-ins for headers, and clang's output.
 pub(super) struct Scratch {
     folder: TempDir,
-}
-
-/// The headers of a CUDA toolkit, for the libraries that the prelude lacks.
-pub(super) fn toolkit() -> Option<PathBuf> {
-    let named = ["CUDA_HOME", "CUDA_PATH"].into_iter().filter_map(std::env::var_os).map(PathBuf::from);
-    named.chain(["/usr/local/cuda".into()]).map(|root| root.join("include")).find(|folder| folder.is_dir())
 }
 
 impl Scratch {
@@ -112,8 +107,8 @@ impl Scratch {
             command.arg(if side == Side::Host { "--cuda-host-only" } else { "--cuda-device-only" });
             command.arg(format!("-std={}", input.cuda_std.as_deref().unwrap_or("c++17")));
             command.arg(format!("--cuda-path={}", self.folder().display()));
-            if let Some(toolkit) = toolkit() {
-                command.arg("-idirafter").arg(toolkit);
+            for folder in toolkit::folders() {
+                command.arg("-idirafter").arg(folder);
             }
         } else {
             command.args(OPENCL.split(' ')).arg(if narrow { "--target=spir" } else { "--target=spir64" });

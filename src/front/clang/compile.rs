@@ -8,9 +8,10 @@ use super::command::{Scratch, Side};
 use super::files::{Files, absolute, included_name};
 use super::messages::{self, Error, Messages, Position};
 use super::prelude::{self, Extent, Needs};
+use super::program;
 use super::repair::Repairs;
 use super::tokens::tokens;
-use super::{launch, program};
+use super::toolkit;
 use crate::front::Failure;
 use crate::ir::Language;
 use crate::limits::Deadline;
@@ -66,7 +67,10 @@ impl<'a> Unit<'a> {
         let clang = program::find(input)?;
         let folders: Vec<PathBuf> = input.include_dirs.iter().map(|folder| absolute(folder)).collect();
         let files = Files::scan(sources, main, &input.preludes, &folders, &|name| prelude::replaces(language, name));
-        let needs = Needs::new(language, &files, input);
+        let mut needs = Needs::new(language, &files, input);
+        if !toolkit::folders().is_empty() {
+            needs.expect_libraries();
+        }
         let scratch = Scratch::new().map_err(no_scratch)?;
         write_headers(language, &files, &scratch).map_err(no_scratch)?;
         Ok(Unit {
@@ -119,7 +123,7 @@ impl<'a> Unit<'a> {
         let launches = ["<<<", "cudaLaunchKernel", "cudaLaunchCooperativeKernel"];
         self.language == Language::Cuda
             && launches.iter().any(|word| self.needs.mentions(word))
-            && !launch::is_given(&self.input.launch)
+            && !self.input.launch.is_given()
     }
 
     pub fn may_hold_kernels(&self) -> bool {
@@ -132,14 +136,19 @@ impl<'a> Unit<'a> {
 
     fn write_inputs(&self) -> std::io::Result<()> {
         self.scratch.write_prelude(&self.needs.prelude(self.extent, self.input))?;
-        self.scratch.write_overlay(self.files.ids().filter_map(|file| {
+        // A library's header may include the toolkit's own, which would declare the prelude's names again.
+        let folders = toolkit::folders().iter().filter(|_| self.language == Language::Cuda);
+        let core = folders.flat_map(|folder| self.needs.replaced().map(|name| folder.join(name)));
+        let core: Vec<PathBuf> = core.filter(|path| path.is_file()).collect();
+        let blanks = core.iter().map(|path| (path.as_path(), String::new()));
+        self.scratch.write_overlay(blanks.chain(self.files.ids().filter_map(|file| {
             let text = self.files.text(file);
             let edited = self.repairs.edits.get(&file).map(|edits| edits.apply(text));
             Some((
                 self.files.path(file),
                 edited.or_else(|| self.files.may_differ_from_disk(file).then(|| text.into()))?,
             ))
-        }))
+        })))
     }
 
     fn note(&mut self, messages: &Messages) {

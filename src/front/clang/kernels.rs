@@ -44,6 +44,8 @@ pub(super) struct Host<'a, 't> {
 pub(super) struct Reader<'a, 't> {
     pub device: Locator<'a, 't>,
     pub host: Option<Host<'a, 't>>,
+    /// There would be a host, had there been more time.
+    pub host_is_late: bool,
     pub deadline: &'a Deadline,
 }
 
@@ -85,14 +87,14 @@ pub(super) fn refused(unit: &Unit, name: String, mut errors: Vec<Diagnostic>) ->
             .iter()
             .any(|phrase| error.message.contains(phrase))
     };
+    let lack = match [&unit.missing_headers, &unit.repairs.lost_headers].map(|all| listed(all.iter().cloned())) {
+        [missing, _] if !missing.is_empty() => Some(format!("was not found ({missing}); give its folder with -I")),
+        [_, lost] => (!lost.is_empty()).then(|| format!("racefree cannot compile ({lost})")),
+    };
     if let Some(error) = errors.iter().find(|error| is_unknown_name(error))
-        && let Some(&(span, _)) = error.labels.first().filter(|_| !unit.missing_headers.is_empty())
+        && let Some((&(span, _), lack)) = error.labels.first().zip(lack)
     {
-        let headers = listed(unit.missing_headers.iter().cloned());
-        let reason = format!(
-            "{}: the kernel may need a header that was not found ({headers}); give its folder with -I",
-            error.message
-        );
+        let reason = format!("{}: the kernel may need a header that {lack}", error.message);
         return Lowered::Unsupported { name, span, reason };
     }
     errors.truncate(MAX_ERRORS);
@@ -199,15 +201,19 @@ impl<'t> Reader<'_, 't> {
         } else {
             cases.push(launch::from_options(device, entry, given));
         }
-        device.kernel.launch = match (launch::is_given(given), is_known) {
+        device.kernel.launch = match (given.is_given(), is_known) {
             (true, _) => LaunchOrigin::User,
             (false, true) => LaunchOrigin::Host,
+            (false, false) if self.host_is_late => LaunchOrigin::Unread,
             (false, false) => LaunchOrigin::Hardware,
         };
-        if device.kernel.launch == LaunchOrigin::Hardware {
+        if matches!(device.kernel.launch, LaunchOrigin::Hardware | LaunchOrigin::Unread) {
             let places = listed(asserts::assume(&mut device.kernel).into_iter().map(|span| unit.files.place(span)));
             let assumption = format!("the launch and the arguments meet the assertions at {places}");
             device.kernel.assumptions.extend((!places.is_empty()).then_some(assumption));
+        }
+        if is_known && cases.len() > 1 {
+            launch::require_hardware_limits(device, entry);
         }
         launch::require_one_of(&mut device.kernel, cases);
         if self.host.is_none() && unit.has_launches_to_read() {

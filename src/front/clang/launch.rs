@@ -141,10 +141,6 @@ impl<'a> Sizes<'a> {
     }
 }
 
-pub(super) fn is_given(launch: &Launch) -> bool {
-    launch.local_size.is_some() || launch.num_groups.is_some() || launch.global_size.is_some()
-}
-
 /// The conditions for the sizes that the user gave, with the rest as the attributes and the hardware allow.
 pub(super) fn from_options(device: &mut Device, entry: &Entry, launch: &Launch) -> Vec<Term> {
     // A dimension that a list leaves out is 1, and a `*` is open.
@@ -181,6 +177,15 @@ pub(super) fn from_options(device: &mut Device, entry: &Entry, launch: &Launch) 
     let conditions = sizes.conditions;
     device.kernel.assumptions.extend(assumptions);
     conditions
+}
+
+/// Every launch of the host keeps to these. Stated apart, they can be used without going through the launches.
+pub(super) fn require_hardware_limits(device: &mut Device, entry: &Entry) {
+    let mut sizes = Sizes::new(&mut device.kernel);
+    sizes.limit_groups(entry);
+    sizes.limit_grid();
+    let conditions = sizes.conditions;
+    require(&mut device.kernel, conditions);
 }
 
 /// Requires all that one of the cases says. What they share is stated apart, where it is easier to use.

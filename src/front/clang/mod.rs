@@ -24,6 +24,7 @@ mod repair;
 mod statements;
 mod thread_copies;
 mod tokens;
+mod toolkit;
 
 use crate::front::llvm::Module;
 use crate::front::{Failure, Lowered};
@@ -40,7 +41,7 @@ pub(crate) use program::identity;
 pub(crate) use statements::Statements;
 
 /// The share of the time that is left which host code may take.
-const HOST_SHARE: f64 = 0.6;
+const HOST_SHARE: f64 = 0.8;
 
 /// The kernels of a file: OpenCL C if its name ends in `.cl`, and otherwise CUDA. A `.cuh` is compiled through a
 /// file nearby that includes it, if there is one.
@@ -66,18 +67,17 @@ pub(crate) fn lower(
     let mut unit = Unit::new(language, includer.unwrap_or(file), sources, input)?;
     let device_text = unit.compile(Side::Device, deadline)?;
     let device = Module::read(&device_text);
-    let entries = lower::kernels(&device);
-    let host_text = if !entries.is_empty() && unit.has_launches_to_read() {
-        unit.compile_host(&deadline.share(HOST_SHARE))
-    } else {
-        None
-    };
+    let mut entries = lower::kernels(&device);
+    entries.retain(|entry| !toolkit::defines(&device, entry.function));
+    let (has_host, host_deadline) = (!entries.is_empty() && unit.has_launches_to_read(), deadline.share(HOST_SHARE));
+    let host_text = has_host.then(|| unit.compile_host(&host_deadline)).flatten();
     let host = host_text.as_ref().map(|(text, repairs)| (Module::read(text), repairs));
     let host = host.as_ref().and_then(|(module, repairs)| {
-        let launches = Launches::read(module, repairs, &deadline.share(HOST_SHARE))?;
+        let launches = Launches::read(module, repairs, &host_deadline)?;
         Some(Host { launches, locator: Locator::new(&unit, module) })
     });
-    let reader = Reader { device: Locator::new(&unit, &device), host, deadline };
+    let host_is_late = has_host && host.is_none() && host_deadline.check().is_err();
+    let reader = Reader { device: Locator::new(&unit, &device), host, host_is_late, deadline };
 
     let (mut results, mut with_code) = (Vec::new(), Vec::new());
     for entry in &entries {

@@ -36,7 +36,7 @@ pub(crate) fn identity(input: &Input) -> String {
     let describe = || {
         let path = find(input).ok()?.canonicalize().ok()?;
         let metadata = path.metadata().ok()?;
-        let toolkit = super::command::toolkit().and_then(|folder| folder.canonicalize().ok());
+        let toolkit = Vec::from_iter(super::toolkit::folders().iter().filter_map(|folder| folder.canonicalize().ok()));
         Some(format!("{} {} {:?} {toolkit:?}", path.display(), metadata.len(), metadata.modified().ok()?))
     };
     describe().unwrap_or_default()

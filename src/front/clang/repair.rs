@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::edits::Edits;
@@ -57,6 +57,8 @@ pub(super) struct Repairs {
     pub lost_kernels: Vec<(String, Span, Vec<Diagnostic>)>,
     /// Blanked declarations that device code might have preferred to one that is left, such as an overload.
     pub lost_declarations: Vec<Span>,
+    /// The headers whose `#include` was blanked.
+    pub lost_headers: IndexSet<String>,
     /// Every word of all that was cut.
     pub lost_words: FxHashSet<String>,
 }
@@ -114,6 +116,7 @@ impl Repairs {
             gaps: Vec::new(),
             lost_kernels: Vec::new(),
             lost_declarations: Vec::new(),
+            lost_headers: IndexSet::new(),
             lost_words: FxHashSet::default(),
         }
     }
@@ -141,25 +144,48 @@ impl Repairs {
 
     /// Cuts out the code at the first label of each error. False if nothing more can be cut.
     pub fn cut(&mut self, files: &Files, errors: &[Diagnostic]) -> bool {
-        let mut outlines = FxHashMap::default();
+        let (mut outlines, mut mended) = (FxHashMap::default(), false);
         let mut cuts: IndexMap<(FileId, Range<usize>, Cut), Vec<Diagnostic>> = IndexMap::new();
         for error in errors {
             let Some(&(span, _)) = error.labels.first() else { continue };
             let text = files.text(span.file);
             let outline = outlines.entry(span.file).or_insert_with(|| Outline::new(text));
+            if error.message.starts_with("invalid % escape") && self.escape_register(text, span) {
+                mended = true;
+                continue;
+            }
             let is_new = |range: &Range<usize>| !self.edits.get(&span.file).is_some_and(|edits| edits.covers(range));
             let choices = self.choices(text, outline, span.start as usize, &error.message);
             if let Some((range, cut)) = choices.into_iter().find(|(range, _)| is_new(range)) {
                 cuts.entry((span.file, range, cut)).or_default().push(error.clone());
             }
         }
-        let progress = !cuts.is_empty();
+        let progress = mended || !cuts.is_empty();
         // A cut overrides those that it holds.
         cuts.sort_by_key(|(_, range, _), _| range.len());
         for ((file, range, cut), errors) in cuts {
             self.apply(files, Span { file, start: range.start as u32, end: range.end as u32 }, cut, errors);
         }
         progress
+    }
+
+    /// nvcc takes `%laneid` in inline assembly where clang wants `%%laneid`. Doubles each such sign on the line.
+    fn escape_register(&mut self, text: &str, error: Span) -> bool {
+        let start = text[..error.start as usize].rfind('\n').map_or(0, |end| end + 1);
+        let (line, edits) = (text[start..].lines().next().unwrap_or(""), self.edits.entry(error.file).or_default());
+        let mut found = false;
+        for string in tokens(line).filter(|token| token.text.starts_with('"')) {
+            for (at, _) in string.text.match_indices('%') {
+                let is_register =
+                    string.text.as_bytes()[at + 1..].iter().take_while(|b| b.is_ascii_alphabetic()).count() > 1;
+                let sign = start + string.start + at..start + string.start + at + 1;
+                if is_register && !string.text[..at].ends_with('%') && !edits.covers(&sign) {
+                    edits.replace(sign, "%%".to_owned());
+                    found = true;
+                }
+            }
+        }
+        found
     }
 
     /// The cuts that would remove an error, smallest first, as ranges of bytes.
@@ -228,6 +254,9 @@ impl Repairs {
             Cut::HostDeclaration | Cut::Declaration | Cut::Kernel(_) | Cut::Directive => String::new(),
         };
         self.edits.entry(span.file).or_default().replace(span.start as usize..span.end as usize, replacement);
+        if cut == Cut::Directive {
+            self.lost_headers.extend(files.sources.text(span).split(['<', '>', '"']).nth(1).map(str::to_owned));
+        }
         match cut {
             Cut::Body | Cut::Statement | Cut::Condition | Cut::LoopHead => self.gaps.push(Gap { errors, words }),
             Cut::Kernel(name) => self.lost_kernels.push((name, span, errors)),

@@ -56,6 +56,10 @@ pub(crate) struct Global<'t> {
     pub address_space: u32,
     /// It is `constant`, and nothing outside the module sets it.
     pub constant: bool,
+    /// The host may give it other first contents.
+    pub set_outside: bool,
+    /// In bytes.
+    pub alignment: u64,
     /// `None` if it is external.
     pub initializer: Option<Operand<'t>>,
     /// Its `DIGlobalVariable`.
@@ -166,7 +170,10 @@ impl<'t> Module<'t> {
         let ty = parser.ty()?;
         let initializer = if external { None } else { Some(parser.value_of(ty.clone())?) };
         let variable = cursor::attachment(parser.cursor.rest(), "dbg").and_then(|id| self.node(id)?.reference("var"));
-        Some(Global { ty, address_space, constant: constant && !set_outside, initializer, variable })
+        let alignment =
+            parser.cursor.rest().split(", ").find_map(|item| item.strip_prefix("align ")?.trim().parse().ok());
+        let (constant, alignment) = (constant && !set_outside, alignment.unwrap_or(1));
+        Some(Global { ty, address_space, constant, set_outside, alignment, initializer, variable })
     }
 }
 

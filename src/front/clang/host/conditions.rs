@@ -4,10 +4,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Launch;
 use super::memory::Value;
+use super::plain::Case;
 use crate::front::clang::launch::Sizes;
-use crate::front::clang::lower::{Device, Entry, SameBuffer};
-use crate::front::llvm::{Body, Location, Passing};
-use crate::ir::{Function, Kernel, Op, Pool, Role, Sort, Term};
+use crate::front::clang::lower::{Device, Distance, Entry};
+use crate::front::llvm::Location;
+use crate::ir::{Op, Pool, Sort, Term};
 
 /// A larger term would cost the prover more than it tells it, and is left out.
 const MAX_TERM: usize = 150;
@@ -45,47 +46,10 @@ fn symbols(pool: &Pool, term: Term) -> Option<Vec<Term>> {
     (size <= MAX_TERM).then_some(found)
 }
 
-/// An address as a base and a constant number of bytes.
-fn split_address<'t>(pool: &Pool, address: &Value<'t>) -> (Value<'t>, i64) {
-    match *address {
-        Value::Address(object, Some(offset)) => (Value::Address(object, Some(0)), offset.cast_signed()),
-        Value::Bits(mut base) => {
-            let (mut offset, unused) = (0_u64, 64_u32.saturating_sub(pool.sort(base).width()).min(63));
-            while let Some([rest, step]) = pool.parts(base, Op::Add)
-                && let Some(step) = pool.value(step).and_then(|step| u64::try_from(step).ok())
-            {
-                (base, offset) = (rest, offset.wrapping_add(step));
-            }
-            (Value::Bits(base), (offset << unused).cast_signed() >> unused)
-        }
-        _ => (address.clone(), 0),
-    }
-}
-
 impl Launch<'_, '_> {
     /// The calls that lead to it, innermost first.
     pub fn calls(&self) -> &[Location] {
         &self.site.calls
-    }
-
-    /// The pairs of a kernel's pointer parameters whose addresses are a constant apart.
-    pub fn same_buffer(&self, kernel: &Body) -> Vec<SameBuffer> {
-        let is_null = |value: &Value| matches!(*value, Value::Bits(term) if self.world.pool.value(term).is_some());
-        let address = |position: usize| {
-            let parameter = kernel.parameters.get(position)?;
-            let is_pointer = parameter.ty.is_pointer() && parameter.passing == Passing::Direct;
-            let (_, value) = self.site.arguments[position].get(&0)?;
-            (is_pointer && !is_null(value) && !matches!(value, Value::Address(_, None)))
-                .then(|| split_address(&self.world.pool, value))
-        };
-        let first_like = |later: usize| {
-            let (buffer, offset) = address(later)?;
-            (0..later).find_map(|earlier| {
-                let (_, start) = address(earlier).filter(|other| other.0 == buffer)?;
-                Some(SameBuffer { earlier, later, distance: offset.wrapping_sub(start) })
-            })
-        };
-        (0..self.site.arguments.len()).filter_map(first_like).collect()
     }
 
     /// What holds of the kernel when it is launched here, in one case or another. Host variables that matter become
@@ -101,7 +65,7 @@ impl Launch<'_, '_> {
             if cases.len() * values.len() <= MAX_CASES && !cases[0].contains_key(&symbol) {
                 let values: Vec<Term> = values
                     .iter()
-                    .map(|&value| self.copy(&mut device.kernel, value, &mut FxHashMap::default()))
+                    .map(|&value| self.copy(&mut Case::new(&mut device.kernel), value, &mut FxHashMap::default()))
                     .collect();
                 let with = |case: &FxHashMap<_, _>, value| case.clone().into_iter().chain([(symbol, value)]).collect();
                 cases = cases.iter().flat_map(|case| values.iter().map(|&value| with(case, value))).collect();
@@ -118,29 +82,30 @@ impl Launch<'_, '_> {
         guards: &[Term],
         mut copies: FxHashMap<Term, Term>,
     ) -> Vec<Term> {
-        let (kernel, pool) = (&mut device.kernel, &self.world.pool);
+        let (mut case, pool) = (Case::new(&mut device.kernel), &self.world.pool);
         // An unknown that is passed as it is needs no name of its own.
-        for &(own, host) in pairs.iter().filter(|pair| matches!(pool.op(pair.1), Op::Apply(_))) {
-            if kernel.terms.sort(own) == pool.sort(host) {
+        for &(own, host) in pairs.iter().rev().filter(|pair| matches!(pool.op(pair.1), Op::Apply(_))) {
+            if case.kernel.terms.sort(own) == pool.sort(host) {
                 copies.entry(host).or_insert(own);
             }
         }
-        let mut conditions = Vec::new();
         for &(own, host) in pairs {
-            let value = self.copy(kernel, host, &mut copies);
-            let value = kernel.terms.resize(value, kernel.terms.sort(own).width(), false);
-            conditions.push((own, value));
+            let (value, width) = (self.copy(&mut case, host, &mut copies), case.kernel.terms.sort(own).width());
+            let value = if width > 0 { case.kernel.terms.resize(value, width, false) } else { value };
+            case.values.push((own, value));
         }
-        let guards: Vec<Term> = guards.iter().map(|&guard| self.copy(kernel, guard, &mut copies)).collect();
+        case.guards = guards.iter().map(|&guard| self.copy(&mut case, guard, &mut copies)).collect();
+        case.simplify();
+        let Case { kernel, values, guards, .. } = case;
         let mut sizes = Sizes::new(kernel);
-        conditions.into_iter().for_each(|(own, value)| sizes.equate(own, value));
+        values.into_iter().for_each(|(own, value)| sizes.equate(own, value));
         sizes.limit_groups(entry);
         sizes.limit_grid();
         sizes.limit_threads();
         [sizes.conditions, guards].concat()
     }
 
-    /// Each size and scalar argument of the kernel, with the host's term for it if there is one.
+    /// Each size, scalar argument and distance between pointers of the kernel, with the host's term for it if there is one.
     fn pairs(&self, device: &mut Device) -> Vec<(Term, Term)> {
         let sizes = Sizes::new(&mut device.kernel);
         let own = [sizes.group_size, sizes.num_groups].concat();
@@ -156,29 +121,32 @@ impl Launch<'_, '_> {
                 }
             }
         }
+        for &(pair, steps) in &device.distances {
+            if let (Distance::MultipleOf(unit), Some(host)) = (pair.distance, self.distance(&pair)) {
+                let (steps, pool) = (device.kernel.apply(steps, &[]), &mut device.kernel.terms);
+                let (steps, unit) = (pool.as_int(steps, true), pool.int(unit));
+                pairs.push((pool.binary(Op::Mul, steps, unit), host));
+            }
+        }
         pairs
     }
 
     /// A host term in the kernel's pool.
-    fn copy(&self, kernel: &mut Kernel, term: Term, copies: &mut FxHashMap<Term, Term>) -> Term {
+    fn copy(&self, case: &mut Case, term: Term, copies: &mut FxHashMap<Term, Term>) -> Term {
         if let Some(&copy) = copies.get(&term) {
             return copy;
         }
         let (pool, sort) = (&self.world.pool, self.world.pool.sort(term));
         let copy = match (pool.value(term), pool.op(term)) {
-            (Some(value), _) => kernel.terms.constant(sort, value.clone()),
+            (Some(value), _) => case.kernel.terms.constant(sort, value.clone()),
             (_, Op::Apply(symbol)) => {
                 let variable = self.world.symbols[symbol].trim_end_matches(".addr");
                 let is_named = variable.starts_with(|c: char| !c.is_ascii_digit());
-                let name = format!("the host's {}", if is_named { variable } else { "value" });
-                let function =
-                    Function { name, parameters: Vec::new(), result: sort, role: Role::Input { signed: true } };
-                let function = kernel.functions.push(function);
-                kernel.apply(function, &[])
+                case.variable(if is_named { variable } else { "value" }, sort)
             }
             (_, op) => {
-                let operands: Vec<Term> = pool.operands(term).iter().map(|&it| self.copy(kernel, it, copies)).collect();
-                kernel.terms.make(op, sort, &operands)
+                let operands: Vec<Term> = pool.operands(term).iter().map(|&it| self.copy(case, it, copies)).collect();
+                case.kernel.terms.make(op, sort, &operands)
             }
         };
         copies.insert(term, copy);

@@ -164,7 +164,7 @@ impl<'m, 't> Walk<'m, 't> {
         }
     }
 
-    /// In bytes, as 64 bits.
+    /// In bytes, as an integer.
     fn offset(
         &mut self,
         frame: &Frame<'m, 't>,
@@ -172,17 +172,20 @@ impl<'m, 't> Walk<'m, 't> {
         element: &Type,
         indices: &[Operand<'t>],
     ) -> Term {
-        let (mut offset, mut ty) = (self.world.pool.constant(Sort::Bv(64), 0), element);
+        let (mut offset, mut ty) = (self.world.pool.int(0), element);
         for (position, index) in indices.iter().enumerate() {
             let number = if matches!(ty, Type::Struct(_)) { index.integer().unwrap_or(0) as u64 } else { 0 };
             let inner = if position == 0 { Some((0, ty)) } else { ty.element(number) };
-            let Some((start, inner)) = inner else { return self.world.unknown(Sort::Bv(64), "") };
+            let Some((start, inner)) = inner else {
+                let unknown = self.world.unknown(Sort::Bv(64), "");
+                return self.world.pool.as_int(unknown, true);
+            };
             offset = self.world.pool.offset(offset, start);
             if position == 0 || !matches!(ty, Type::Struct(_)) {
                 let index = self.term(frame, state, index);
                 let index = self.resize(index, Sort::Bv(64), true);
                 let pool = &mut self.world.pool;
-                let step = pool.constant(Sort::Bv(64), inner.size());
+                let (index, step) = (pool.as_int(index, true), pool.int(inner.size()));
                 let distance = pool.binary(Op::Mul, index, step);
                 offset = pool.binary(Op::Add, offset, distance);
             }
@@ -194,13 +197,10 @@ impl<'m, 't> Walk<'m, 't> {
     fn advance(&mut self, base: &Value<'t>, offset: Term) -> Value<'t> {
         match *base {
             Value::Address(object, start) => {
-                let constant = self.world.pool.value(offset).and_then(|offset| u64::try_from(offset).ok());
-                Value::Address(object, start.zip(constant).map(|(start, offset)| start.wrapping_add(offset)))
+                let constant = self.world.pool.value(offset).and_then(|offset| i64::try_from(offset).ok());
+                Value::Address(object, start.zip(constant).map(|(start, offset)| start.wrapping_add_signed(offset)))
             }
-            Value::Bits(term) => {
-                let offset = self.resize(offset, self.world.pool.sort(term), true);
-                Value::Bits(self.world.pool.binary(Op::Add, term, offset))
-            }
+            Value::Bits(term) => Value::Bits(self.world.advance(term, offset)),
             Value::Either(ref choice) => {
                 let (then, otherwise) = (self.advance(&choice.1, offset), self.advance(&choice.2, offset));
                 self.world.choose(choice.0, &then, &otherwise)

@@ -47,6 +47,8 @@ pub(super) struct World<'t> {
     pub escaped_functions: FxHashSet<&'t str>,
     /// In bytes, where it is known.
     pub sizes: FxHashMap<Object<'t>, u64>,
+    /// For a pointer that was made from another: that one, and the bytes between them as an integer.
+    pub derived: FxHashMap<Term, (Term, Term)>,
 }
 
 /// Wider values are not tracked.
@@ -88,7 +90,7 @@ impl<'t> World<'t> {
             _ if then == otherwise || self.pool.is(condition, 1) => then.clone(),
             _ if self.pool.is(condition, 0) => otherwise.clone(),
             (&Value::Bits(a), &Value::Bits(b)) if self.pool.sort(a) == self.pool.sort(b) => {
-                Value::Bits(self.pool.ite(condition, a, b))
+                Value::Bits(self.choose_bits(condition, a, b))
             }
             _ if is_leaf(then) && is_leaf(otherwise) => {
                 Value::Either(Rc::new((condition, then.clone(), otherwise.clone())))

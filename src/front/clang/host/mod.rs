@@ -3,9 +3,11 @@
 //! The result covers every launch that the translation unit can make: a value that is not followed is unknown, and a
 //! function whose callers are not all followed is read once more with unknown arguments.
 
+mod buffers;
 mod conditions;
 mod evaluate;
 mod memory;
+mod plain;
 mod walk;
 
 use std::cell::RefCell;
@@ -38,6 +40,7 @@ struct Site<'t> {
     group_size: [Term; 3],
     num_groups: [Term; 3],
     arguments: Vec<Cells<'t>>,
+    sharing: Vec<buffers::Sharing>,
 }
 
 #[derive(Debug, Default)]

@@ -4,6 +4,8 @@
 //! at the loop's head. Which those are, and what escapes, is learnt on the way, so the walk is repeated until it
 //! learns nothing.
 
+use std::rc::Rc;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
@@ -38,8 +40,8 @@ pub(super) struct Walk<'m, 't> {
     pub world: World<'t>,
     pub sites: Vec<Site<'t>>,
     frames: FxHashMap<(FrameId, Label, usize), FrameId>,
-    /// The objects that each loop changes.
-    varying: FxHashSet<(FrameId, Label, Object<'t>)>,
+    /// The cells that each loop changes, by object and offset.
+    varying: FxHashSet<(FrameId, Label, Object<'t>, u64)>,
     /// The functions that are running, each with the position of its call.
     stack: Vec<(&'t str, Option<NodeId>)>,
     steps: usize,
@@ -129,7 +131,7 @@ impl<'m, 't> Walk<'m, 't> {
                 let blocks = (header.index()..=latch.index()).map(|index| &body.blocks[Label::new(index)]);
                 for instruction in blocks.flat_map(|block| &block.instructions) {
                     if let Operation::Store { pointer, .. } = &instruction.operation {
-                        self.varying.extend(pointer.register().map(|slot| (id, header, Object::Local(id, slot))));
+                        self.varying.extend(pointer.register().map(|slot| (id, header, Object::Local(id, slot), 0)));
                     }
                 }
             }
@@ -159,9 +161,11 @@ impl<'m, 't> Walk<'m, 't> {
             value.iter().filter(|_| comes_round).for_each(|value| self.world.escape(value));
             frame.values[register] = value.filter(|_| !comes_round);
         }
-        let varies = |object: &Object<'t>| self.varying.contains(&(frame.id, label, *object));
-        for object in state.memory.keys().copied().filter(varies).collect::<Vec<_>>() {
-            self.world.forget(&mut state, object);
+        for (&object, cells) in &mut state.memory {
+            let varies = |offset: &u64| self.varying.contains(&(frame.id, label, object, *offset));
+            for offset in cells.keys().copied().filter(varies).collect::<Vec<_>>() {
+                Rc::make_mut(cells).remove(&offset).iter().for_each(|(_, value)| self.world.escape(value));
+            }
         }
         Some(state)
     }
@@ -172,9 +176,8 @@ impl<'m, 't> Walk<'m, 't> {
             state.memory.get(object).and_then(|cells| cells.get(offset)) != Some(cell)
         };
         for (object, cells) in &head.memory {
-            if cells.iter().any(|(offset, cell)| differs(end, object, offset, cell)) {
-                self.varying.insert((frame, header, *object));
-            }
+            let changed = cells.iter().filter(|(offset, cell)| differs(end, object, offset, cell));
+            self.varying.extend(changed.map(|(&offset, _)| (frame, header, *object, offset)));
         }
         for (object, cells) in &end.memory {
             let new = cells.iter().filter(|(offset, cell)| differs(head, object, offset, cell));
@@ -341,14 +344,18 @@ impl<'m, 't> Walk<'m, 't> {
         let before_stub = self.stack.iter().position(|call| stub_kernel(call.0).is_some()).unwrap_or(usize::MAX - 1);
         let calls = self.stack.iter().take(before_stub + 1).rev().filter_map(|call| self.module.location(call.1?));
         let [group_size, num_groups] = sizes;
-        self.sites.push(Site {
-            kernel,
-            calls: calls.collect(),
-            path: state.path.clone(),
-            group_size,
-            num_groups,
-            arguments,
-        });
+        let calls: Vec<_> = calls.collect();
+        for (conditions, sharing) in self.world.sharing(&arguments, self.module.pointer_bits(0)) {
+            self.sites.push(Site {
+                kernel: kernel.clone(),
+                calls: calls.clone(),
+                path: [&state.path[..], &conditions].concat(),
+                group_size,
+                num_groups,
+                arguments: arguments.clone(),
+                sharing,
+            });
+        }
     }
 }
 

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 
+use super::Distance;
 use super::cells::Range;
 use super::outline::Outline;
 use super::value::{Target, Targets};
@@ -47,6 +48,8 @@ pub(super) struct Memory<'m> {
     pub length: Option<u64>,
     pub layout: Layout,
     pub read_only: bool,
+    /// What its address is known to be a multiple of.
+    pub alignment: u64,
     /// The contents of a constant.
     pub table: Option<Rc<Operand<'m>>>,
     /// A slot that has to be an object, since it is accessed at an offset that is no constant.
@@ -74,8 +77,7 @@ pub(super) struct Memory<'m> {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Alias {
     pub of: MemoryId,
-    /// How many bytes into the other it starts. `None` if at any element.
-    pub start: Option<i64>,
+    pub start: Distance,
 }
 
 /// How a value that changes in a loop is kept in variables.
@@ -117,6 +119,7 @@ impl<'m> Facts<'m> {
                 length: None,
                 layout: Layout::default(),
                 read_only: false,
+                alignment: 1,
                 table: None,
                 demoted: false,
                 nullable: false,
@@ -160,7 +163,7 @@ impl<'m> Facts<'m> {
     }
 
     /// Makes two buffers one. `start` is that of the later in the earlier.
-    pub fn unite(&mut self, a: MemoryId, b: MemoryId, start: Option<i64>) {
+    pub fn unite(&mut self, a: MemoryId, b: MemoryId, start: Distance) {
         let root = |start| std::iter::successors(Some(start), |&m| Some(self.memories[m].alias?.of)).last();
         if let (Some(a), Some(b)) = (root(a), root(b))
             && a != b

@@ -1,6 +1,7 @@
 //! The integer functions of OpenCL, LLVM and CUDA's device library, computed exactly.
 
 use super::emit::{Lowering, Step, malformed};
+use crate::front::llvm::{BinaryOp, Type};
 use crate::ir::{Op, Sort, Term, eval};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -121,6 +122,11 @@ impl Lowering<'_, '_> {
                 let zero = self.like(a, 0);
                 self.distance(signed, a, zero)
             }
+            (Integer::Mul24 { truncates: false }, &[a, b, ref addend @ ..]) if self.trusts_range(signed, [a, b]) => {
+                self.trust("the operands of `mul24` and `mad24` fit in 24 bits");
+                let product = self.binary(BinaryOp::Mul, signed, &Type::Int(width), a, b);
+                addend.iter().fold(product, |sum, &c| self.binary(BinaryOp::Add, signed, &Type::Int(width), sum, c))
+            }
             (Integer::Distance | Integer::MulHigh | Integer::Mul24 { .. }, &[a, b, ref addend @ ..]) => {
                 let value = match function {
                     Integer::Mul24 { truncates } => self.mul24(signed, truncates, a, b),
@@ -171,14 +177,22 @@ impl Lowering<'_, '_> {
         self.terms.extract(value, shift, width)
     }
 
+    fn fits_24_bits(&mut self, signed: bool, term: Term) -> Term {
+        let (value, half) = (self.terms.as_int(term, signed), if signed { 1 << 23 } else { 0 });
+        let (low, high) = (self.terms.int(-half), self.terms.int((1 << 24) - half));
+        let (above, below) = (self.terms.at_most(Op::Less, low, value), self.terms.less(value, high));
+        if signed { self.terms.and(above, below) } else { below }
+    }
+
+    /// OpenCL forbids `mul24` on wider operands. Among all launches some would have them, which says nothing of the
+    /// kernel, so the rule is taken on trust there.
+    fn trusts_range(&mut self, signed: bool, operands: [Term; 2]) -> bool {
+        let fits = operands.map(|term| self.fits_24_bits(signed, term));
+        !self.request.input.launch.is_given() && !fits.iter().any(|&fits| self.terms.is(fits, 0))
+    }
+
     fn mul24(&mut self, signed: bool, truncates: bool, a: Term, b: Term) -> Term {
-        let sort = self.terms.sort(a);
-        let fits = [a, b].map(|term| {
-            let (value, half) = (self.terms.as_int(term, signed), if signed { 1 << 23 } else { 0 });
-            let (low, high) = (self.terms.int(-half), self.terms.int((1 << 24) - half));
-            let (above, below) = (self.terms.at_most(Op::Less, low, value), self.terms.less(value, high));
-            if signed { self.terms.and(above, below) } else { below }
-        });
+        let (sort, fits) = (self.terms.sort(a), [a, b].map(|term| self.fits_24_bits(signed, term)));
         let otherwise = if truncates {
             let [a, b] = [a, b].map(|term| {
                 let low = self.terms.resize(term, 24, signed);

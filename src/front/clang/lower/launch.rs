@@ -4,9 +4,9 @@ use super::emit::{Lowering, Step};
 use super::facts::{MemoryId, Origin};
 use super::outline::Outline;
 use super::value::{Scalar, Value, bytes_of, leaves, of_pointer};
-use super::{Argument, SameBuffer};
-use crate::front::llvm::{Function, Label, NodeId, Operation, Parameter, Passing, Type};
-use crate::ir::{Exit, Id, Op, Precondition, Sort, Space, Term};
+use super::{Argument, Distance, PointerArgument, SameBuffer};
+use crate::front::llvm::{Body, Function, Label, NodeId, Operation, Parameter, Passing, Type};
+use crate::ir::{Exit, FunctionId, Id, Op, Precondition, Sort, Space, Term};
 
 const DEFAULT_WARP: u32 = 32;
 
@@ -32,9 +32,8 @@ impl<'m, 't> Lowering<'m, 't> {
             self.describe_buffers(position, parameter, name, variables[position])?;
         }
         for &SameBuffer { earlier, later, distance } in self.request.same_buffer {
-            if let [Some(a), Some(b)] = [earlier, later].map(|position| self.facts.find(Origin::Argument(position, 0)))
-            {
-                self.facts.unite(a, b, Some(distance));
+            if let [Some(a), Some(b)] = [earlier, later].map(|argument| self.buffer_of(argument)) {
+                self.facts.unite(a, b, distance);
             }
         }
         let (mut values, mut arguments) = (Vec::new(), Vec::new());
@@ -57,6 +56,22 @@ impl<'m, 't> Lowering<'m, 't> {
         self.end_path(Exit::Return);
         self.list_buffer_assumptions();
         Ok(arguments)
+    }
+
+    fn buffer_of(&self, (position, offset): PointerArgument) -> Option<MemoryId> {
+        self.facts.find(Origin::Argument(position, offset))
+    }
+
+    pub fn argument_distances(&mut self) -> Vec<(SameBuffer, FunctionId)> {
+        let request = self.request;
+        let distance = |pair: &SameBuffer| {
+            let buffer = self.buffer_of(pair.later)?;
+            let alias = self.facts.memories[buffer].alias.filter(|it| Some(it.of) == self.buffer_of(pair.earlier))?;
+            let Distance::MultipleOf(unit) = alias.start else { return None };
+            let steps = self.steps(buffer, alias.of, unit);
+            if let Op::Apply(function) = self.terms.op(steps) { Some((*pair, function)) } else { None }
+        };
+        request.same_buffer.iter().filter_map(distance).collect()
     }
 
     /// The variable of each parameter in the debug information.
@@ -270,6 +285,15 @@ impl<'m, 't> Lowering<'m, 't> {
         self.preconditions.push(Precondition { condition: self.terms.less(less_one, three), span: None });
         rank
     }
+}
+
+pub(crate) fn pointer_arguments(kernel: &Body) -> Vec<PointerArgument> {
+    let mut found = Vec::new();
+    for (position, parameter) in kernel.parameters.iter().enumerate() {
+        let pointers = leaves(passed_type(parameter)).into_iter().flatten().filter(|(_, ty)| ty.is_pointer());
+        found.extend(pointers.map(|(offset, _)| (position, offset)));
+    }
+    found
 }
 
 /// The type of what a parameter hands over.

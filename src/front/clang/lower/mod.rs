@@ -36,6 +36,8 @@ use crate::limits::Deadline;
 use crate::settings::Input;
 use crate::source::Span;
 use emit::{Lowering, Stop};
+pub(super) use launch::pointer_arguments;
+pub(super) use strides::divisor;
 
 /// The message of an `assert` or an `__assert`.
 pub(super) const ASSERTION_FAILS: &str = "the assertion fails";
@@ -50,13 +52,22 @@ pub(super) struct Entry<'m, 't> {
     pub max_threads: Option<u64>,
 }
 
-/// Two pointer parameters, by position, that point into one buffer.
+/// A pointer among a kernel's arguments: the position of its parameter, and its offset in that.
+pub(super) type PointerArgument = (usize, u64);
+
+/// Two arguments that point into one buffer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct SameBuffer {
-    pub earlier: usize,
-    pub later: usize,
-    /// How many bytes the later is past the earlier.
-    pub distance: i64,
+    pub earlier: PointerArgument,
+    pub later: PointerArgument,
+    pub distance: Distance,
+}
+
+/// How far one pointer is past another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Distance {
+    Bytes(i64),
+    MultipleOf(u64),
 }
 
 pub(super) struct Request<'a> {
@@ -79,6 +90,8 @@ pub(super) struct Device {
     /// One for each parameter.
     pub arguments: Vec<Argument>,
     pub reads: IdsRead,
+    /// Each pair of [`Request::same_buffer`] whose distance is a multiple, with the constant that says which.
+    pub distances: Vec<(SameBuffer, FunctionId)>,
 }
 
 /// The dimensions in which the kernel reads each id.
@@ -154,10 +167,10 @@ pub(super) fn lower<'t>(module: &Module<'t>, kernel: &Function<'t>, request: &Re
             Stop::TimedOut => Error::TimedOut,
         })?;
         if !std::mem::take(&mut lowering.facts.changed) {
-            let reads = lowering.reads;
+            let (reads, distances) = (lowering.reads, lowering.argument_distances());
             let mut kernel = lowering.finish();
             tidy::tidy(&mut kernel);
-            return Ok(Device { kernel, arguments, reads });
+            return Ok(Device { kernel, arguments, reads, distances });
         }
         facts = lowering.facts;
     }

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::Distance;
 use super::cells::{Cell, Cells, Range};
 use super::emit::{Lowering, Step, Stop, unsupported};
 use super::facts::{MemoryId, Origin};
@@ -69,13 +70,17 @@ impl<'m, 't> Lowering<'m, 't> {
         }
         let id = self.facts.memory(if dynamic { Origin::DynamicShared } else { Origin::Global(name) });
         let (ty, span) = (self.source_type(global.variable), global.variable.and_then(|node| self.locate(node).0));
-        let fixed = space == Space::Global && (global.constant || ty.is_some_and(|ty| ty.is_constant()));
+        let is_const = ty.is_some_and(|ty| ty.is_constant());
+        // Clang leaves out `constant` if a member is `mutable`.
+        let has_mutable = is_const && !global.constant && !global.set_outside;
+        let fixed = space == Space::Global && (global.constant || is_const) && !has_mutable;
         let shown = self
             .variable_name(global.variable)
             .unwrap_or_else(|| readable(name).rsplit([':', '.']).next().unwrap_or(name).to_owned());
         let memory = &mut self.facts.memories[id];
         (memory.name, memory.span, memory.space) = (shown, span, space);
-        memory.read_only = fixed || in_constant_space;
+        memory.read_only = fixed || (in_constant_space && !has_mutable);
+        memory.alignment = global.alignment;
         memory.length = Some(global.ty.size()).filter(|&size| size > 0 && !dynamic);
         memory.layout = ty.map(|ty| ty.layout(false)).unwrap_or_else(|| {
             let element = global.ty.element(0).map_or(&global.ty, |element| element.1);
@@ -108,19 +113,27 @@ impl<'m, 't> Lowering<'m, 't> {
         Ok(self.tables.entry(memory).or_insert(Rc::new(cells)).clone())
     }
 
+    /// The constant that says how many steps of `unit` bytes into the whole a part starts.
+    pub fn steps(&mut self, part: MemoryId, whole: MemoryId, unit: u64) -> Term {
+        let (part, whole) = (&self.facts.memories[part], &self.facts.memories[whole]);
+        let name = match unit * 8 == u64::from(part.layout.element_bits) {
+            true => format!("{} - {}", part.name, whole.name),
+            false => format!("({} - {} in bytes) / {unit}", part.name, whole.name),
+        };
+        self.named_input(&name, Sort::Bv(self.module.pointer_bits(0)), true)
+    }
+
     /// The pointer that the host supplies for one of its buffers.
     pub fn buffer(&mut self, id: MemoryId) -> Pointer {
         let (mut root, mut offset) = (id, self.terms.int(0));
         while let Some(alias) = self.facts.memories[root].alias {
-            if let Some(start) = alias.start {
-                offset = self.terms.offset(offset, start);
-            } else {
-                let (part, whole) = (&self.facts.memories[root], &self.facts.memories[alias.of]);
-                let (name, element) = (format!("{} - {}", part.name, whole.name), part.layout.element_bits / 8);
-                let distance = self.named_input(&name, Sort::Bv(self.module.pointer_bits(0)), true);
-                let so_far = Pointer { offset, ..self.pointer_to(Target::Null) };
-                offset = self.index(&so_far, distance, element.max(1).into()).offset;
-            }
+            offset = match alias.start {
+                Distance::Bytes(bytes) => self.terms.offset(offset, bytes),
+                Distance::MultipleOf(unit) => {
+                    let (steps, so_far) = (self.steps(root, alias.of, unit), self.pointer_to(Target::Null));
+                    self.index(&Pointer { offset, ..so_far }, steps, unit).offset
+                }
+            };
             root = alias.of;
         }
         let mut pointer = Scalar::Pointer(Pointer { offset, ..self.pointer_to(Target::Memory(root)) });

@@ -2,6 +2,7 @@
 //!
 //! As an integer a pointer is an unknown base plus its offset. In memory it is a tag for its target above its offset.
 
+use super::Distance;
 use super::cells::Range;
 use super::emit::{Lowering, Step, malformed, unsupported};
 use super::facts::{MemoryId, Origin};
@@ -40,6 +41,9 @@ impl<'m> Lowering<'m, '_> {
         let (mut pointer, mut ty) = (self.pointer(base)?, element);
         for (position, operand) in indices.iter().enumerate() {
             let index = self.term(operand)?;
+            if self.rests_on_distance(index) {
+                return unsupported("a pointer that is moved by the distance between two buffers");
+            }
             if position > 0 && matches!(ty, Type::Struct(_)) {
                 let (offset, field) = self.known(index).and_then(|index| ty.element(index)).ok_or_else(malformed)?;
                 (pointer.offset, ty) = (self.terms.offset(pointer.offset, offset), field);
@@ -51,6 +55,10 @@ impl<'m> Lowering<'m, '_> {
             pointer = self.index(&pointer, index, ty.size());
         }
         Ok(pointer)
+    }
+
+    fn rests_on_distance(&self, term: Term) -> bool {
+        self.distances.iter().any(|&distance| self.terms.contains(term, distance))
     }
 
     pub fn as_type(&mut self, scalar: Scalar, ty: &Type) -> Scalar {
@@ -85,8 +93,10 @@ impl<'m> Lowering<'m, '_> {
             let (name, sort) =
                 (format!("address of {}", self.memory_name(memory)), Sort::Bv(self.module.pointer_bits(0)));
             let (_, base) = self.input(name, sort, false);
-            let condition = self.truth(base);
-            self.preconditions.push(Precondition { condition, span: None });
+            let low_bits = self.like(base, self.facts.memories[memory].alignment.max(1) - 1);
+            let excess = self.terms.binary(Op::BitAnd, base, low_bits);
+            let conditions = [self.truth(base), self.equals(excess, 0)];
+            self.preconditions.push(Precondition { condition: self.terms.all(conditions), span: None });
             self.bases.insert(memory, base);
         }
         self.terms.resize(self.bases[&memory], width, false)
@@ -215,7 +225,8 @@ impl<'m> Lowering<'m, '_> {
             // A pointer that is one of several buffers is only being asked which.
             for &second in others.iter().filter(|second| !own.contains(second) && !others.contains(&buffer)) {
                 if self.facts.memories[buffer].space == self.facts.memories[second].space {
-                    self.facts.unite(buffer, second, None);
+                    let element = self.facts.memories[buffer.max(second)].layout.element_bits / 8;
+                    self.facts.unite(buffer, second, Distance::MultipleOf(element.max(1).into()));
                 }
             }
         }

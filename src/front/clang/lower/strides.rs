@@ -10,7 +10,7 @@ pub(super) fn gcd(a: u64, b: u64) -> u64 {
 }
 
 /// A number that divides every value of a term. It is 0 only if the term is.
-pub(super) fn divisor(terms: &Pool, term: Term) -> u64 {
+pub(crate) fn divisor(terms: &Pool, term: Term) -> u64 {
     Divisors { terms, variables: &FxHashMap::default(), memo: FxHashMap::default() }.of(term)
 }
 

@@ -23,8 +23,7 @@
 #endif
 #define __align__(n) __attribute__((aligned(n)))
 #define __builtin_align__(n) __attribute__((aligned(n)))
-#define __launch_bounds__(...) __RF_BOUNDS(__VA_ARGS__, )
-#define __RF_BOUNDS(threads, ...) __attribute__((launch_bounds(threads)))
+#define __launch_bounds__(...) __attribute__((launch_bounds(__VA_ARGS__)))
 #define __maxnreg__(n)
 #define __cluster_dims__(...)
 #define NULL __null

@@ -6,6 +6,7 @@ typedef enum {
   CUDA_R_32F, CUDA_R_64F, CUDA_R_16F, CUDA_R_8I, CUDA_C_32F, CUDA_C_64F, CUDA_C_16F, CUDA_R_8U = 8, CUDA_R_32I = 10,
   CUDA_R_16BF = 14, CUDA_R_8F_E4M3 = 28, CUDA_R_8F_E5M2,
 } cudaDataType, cudaDataType_t;
+typedef enum libraryPropertyType_t { MAJOR_VERSION, MINOR_VERSION, PATCH_LEVEL } libraryPropertyType;
 
 //@ <cublas_v2.h> <cublas.h> <cublasLt.h>
 #define CUBLAS_API_H_
@@ -67,3 +68,33 @@ __RF_TYPED_BLAS(scal) __RF_TYPED_BLAS(dot) __RF_TYPED_BLAS(copy) __RF_TYPED_BLAS
 __RF_CALL(nvtxRangePush) __RF_CALL(nvtxRangePushA) __RF_CALL(nvtxRangePop) __RF_CALL(nvtxRangeStartA)
 __RF_CALL(nvtxRangeEnd) __RF_CALL(nvtxMark) __RF_CALL(nvtxMarkA) __RF_CALL(nvtxNameCudaStreamA)
 __RF_CALL(nvtxNameCudaEventA)
+
+//@ <cccl>
+// What CUB and Thrust need to compile, where a toolkit has them.
+constexpr cudaError
+  cudaErrorCudartUnloading = cudaError(4), cudaErrorProfilerDisabled = cudaError(5),
+  cudaErrorInvalidPitchValue = cudaError(12), cudaErrorInvalidSymbol = cudaError(13),
+  cudaErrorInvalidTexture = cudaError(18), cudaErrorInvalidTextureBinding = cudaError(19),
+  cudaErrorInvalidChannelDescriptor = cudaError(20), cudaErrorInvalidMemcpyDirection = cudaError(21),
+  cudaErrorInvalidFilterSetting = cudaError(26), cudaErrorInvalidNormSetting = cudaError(27),
+  cudaErrorDuplicateVariableName = cudaError(43), cudaErrorDuplicateTextureName = cudaError(44),
+  cudaErrorDuplicateSurfaceName = cudaError(45), cudaErrorDevicesUnavailable = cudaError(46),
+  cudaErrorIncompatibleDriverContext = cudaError(49), cudaErrorMissingConfiguration = cudaError(52),
+  cudaErrorLaunchMaxDepthExceeded = cudaError(65), cudaErrorLaunchFileScopedTex = cudaError(66),
+  cudaErrorLaunchFileScopedSurf = cudaError(67), cudaErrorSyncDepthExceeded = cudaError(68),
+  cudaErrorStartupFailure = cudaError(127), cudaErrorInvalidKernelImage = cudaError(200),
+  cudaErrorMapBufferObjectFailed = cudaError(205), cudaErrorUnmapBufferObjectFailed = cudaError(206),
+  cudaErrorAlreadyMapped = cudaError(208), cudaErrorNoKernelImageForDevice = cudaError(209),
+  cudaErrorECCUncorrectable = cudaError(214), cudaErrorUnsupportedLimit = cudaError(215),
+  cudaErrorDeviceAlreadyInUse = cudaError(216), cudaErrorPeerAccessUnsupported = cudaError(217),
+  cudaErrorSharedObjectSymbolNotFound = cudaError(302), cudaErrorSharedObjectInitFailed = cudaError(303),
+  cudaErrorOperatingSystem = cudaError(304), cudaErrorInvalidResourceHandle = cudaError(400),
+  cudaErrorIllegalAddress = cudaError(700), cudaErrorLaunchOutOfResources = cudaError(701),
+  cudaErrorLaunchTimeout = cudaError(702), cudaErrorPeerAccessNotEnabled = cudaError(705),
+  cudaErrorSetOnActiveProcess = cudaError(708), cudaErrorTooManyPeers = cudaError(711),
+  cudaErrorHostMemoryAlreadyRegistered = cudaError(712), cudaErrorHostMemoryNotRegistered = cudaError(713),
+  cudaErrorNotPermitted = cudaError(800);
+constexpr cudaDeviceAttr cudaDevAttrUnifiedAddressing = cudaDeviceAttr(41);
+enum cudaSharedMemConfig { cudaSharedMemBankSizeDefault, cudaSharedMemBankSizeFourByte, cudaSharedMemBankSizeEightByte };
+__device__ void *__cvta_shared_to_generic(size_t), *__cvta_global_to_generic(size_t);
+__device__ unsigned __isLocal(const void *);

@@ -46,6 +46,11 @@ const ALWAYS_DECLARED: &str = "cuda.h cuda_runtime.h cuda_runtime_api.h cuda_pro
     sm_20_intrinsics.h sm_30_intrinsics.h sm_32_intrinsics.h sm_35_intrinsics.h sm_60_atomic_functions.h \
     sm_61_intrinsics.h curand_kernel.h curand_mtgp32_kernel.h racefree.h";
 
+/// How the names of some libraries' headers start, and the sections that those need.
+const LIBRARY_NEEDS: [(&str, &str); 3] =
+    [("cu", "library_types.h"), ("cub/", TEMPLATE_LIBRARY_NEEDS), ("thrust/", TEMPLATE_LIBRARY_NEEDS)];
+const TEMPLATE_LIBRARY_NEEDS: &str = "cccl cuda_fp16.h cuda_bf16.h cuda_fp8.h cooperative_groups.h";
+
 /// What nvcc includes unasked.
 const IMPLICIT_HEADERS: &[&str] =
     &["assert.h", "limits.h", "stdint.h", "stdlib.h", "string.h", "stdio.h", "time.h", "math.h"];
@@ -176,6 +181,21 @@ impl Needs {
             headers: files.included.iter().cloned().collect(),
             uses_system_headers: files.not_local.iter().any(|name| !replaces(language, name)),
         }
+    }
+
+    /// Adds what the toolkit's libraries include of the headers that the prelude replaces.
+    pub fn expect_libraries(&mut self) {
+        for (start, needed) in LIBRARY_NEEDS {
+            if self.headers.iter().any(|header| header.starts_with(start) && !replaces(Language::Cuda, header)) {
+                self.headers.extend(needed.split(' ').map(str::to_owned));
+            }
+        }
+    }
+
+    /// The toolkit's headers whose names the prelude declares.
+    pub fn replaced(&self) -> impl Iterator<Item = &str> {
+        let included = self.headers.iter().map(String::as_str).filter(|name| replaces(Language::Cuda, name));
+        ALWAYS_DECLARED.split(' ').chain(included).chain(["cooperative_groups/memcpy_async.h"])
     }
 
     pub fn mentions(&self, word: &str) -> bool {

@@ -1,0 +1,8 @@
+//pass
+//--blockDim=64 --gridDim=1
+
+// The difference of pointers into two buffers leads from one into the other.
+__global__ void rebase(int *a, int *b) {
+  (a + (a + 4 - a))[threadIdx.x] = 1;
+  b[threadIdx.x + 1] = 2;
+}
