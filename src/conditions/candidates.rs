@@ -56,8 +56,11 @@ pub(super) fn guess(mentions: &Mentions, kernel: &Kernel, grid: &Grid, summary: 
     numbers.sort_unstable_by(|a, b| b.cmp(a));
     let is_open = |id: FunctionId| !summary.fixed.keys().any(|&term| summary.function_of(term) == Some(id));
     let mentioned = |ids: [FunctionId; 2]| ids.iter().any(|id| mentions.symbols.contains(id));
-    // A dimension may be collapsed only if an address ignores it. Otherwise that would hide a missing barrier.
-    let ignored = |id: FunctionId| mentions.addresses.iter().any(|address| !address.contains(&id));
+    // To collapse any other dimension would hide a missing barrier or a missing atomic.
+    let ignored = |id: FunctionId| {
+        !mentions.addresses.is_empty()
+            && mentions.addresses.iter().chain([&mentions.summed]).all(|it| !it.contains(&id))
+    };
     let mut used_sizes = Vec::new();
     for axis in 0..3 {
         let [size, count, total] = size_names(kernel.language, axis);
@@ -75,7 +78,7 @@ pub(super) fn guess(mentions: &Mentions, kernel: &Kernel, grid: &Grid, summary: 
         }
         if count_is_open && mentioned([group, grid.num_groups[axis]]) {
             let start = guesses.0.len();
-            guesses.about_grid(&count, &total, &numbers, &arguments);
+            guesses.about_grid(&count, &total, &numbers, if mentions.sums_into_bins { &[] } else { &arguments });
             // If the host computes it from the arguments, a condition on those says more.
             if mentions.computed.contains(&grid.num_groups[axis]) {
                 guesses.0[start..].iter_mut().for_each(|guess| (guess.cost, guess.tames) = (guess.cost + 10, false));

@@ -3,8 +3,8 @@
 use indexmap::IndexSet;
 
 use super::target::Target;
-use crate::ir::{Action, FunctionId, Kernel, Op, Role, Scope, Sort, Space, Term, Threads};
-use crate::summary::{Access, HazardKind, Level, Manner, Origin, Site, Summary};
+use crate::ir::{FunctionId, Kernel, Mode, Op, Role, Scope, Sort, Term, Threads};
+use crate::summary::{Access, HazardKind, Site, Summary};
 
 /// Larger numbers are limits or masks, not sizes.
 const MAX_NUMBER: u64 = 1 << 16;
@@ -16,6 +16,10 @@ pub(super) struct Mentions {
     pub symbols: IndexSet<FunctionId>,
     /// For each access of a race, those in its address.
     pub addresses: Vec<IndexSet<FunctionId>>,
+    /// Those in what an access adds to its cell. Threads that differ in these are meant to contribute.
+    pub summed: IndexSet<FunctionId>,
+    /// Such a sum goes to a cell that a division by an argument picks, so many threads are meant to share it.
+    pub sums_into_bins: bool,
     pub numbers: IndexSet<u64>,
     /// The sizes that follow from the arguments. The host's other variables have a space in their names.
     pub computed: Vec<FunctionId>,
@@ -28,6 +32,7 @@ impl Mentions {
             let object = &kernel.objects[access.object];
             let address = found.scan(access.footprint.index.to_vec(), object.stride.into(), kernel, summary);
             found.addresses.push(address);
+            found.note_sum(access, summary);
             paths.extend(path(&access.site, summary));
             let length = object.length.as_ref().and_then(|length| u64::try_from(length / object.stride).ok());
             object.layout.inner_dimensions.iter().copied().chain(length).for_each(|number| found.note(number));
@@ -63,6 +68,28 @@ impl Mentions {
         found
     }
 
+    fn note_sum(&mut self, write: &Access, summary: &Summary) {
+        let (terms, Some(value), Mode::Write) = (&summary.terms, write.value, write.mode) else { return };
+        let is_before =
+            |it: &&Access| it.mode == Mode::Read && (it.object, &it.footprint) == (write.object, &write.footprint);
+        if summary
+            .accesses
+            .iter()
+            .filter(is_before)
+            .any(|read| read.value.is_some_and(|old| terms.contains(value, old)))
+        {
+            terms.walk([value], |term| {
+                self.summed.extend(summary.function_of(term));
+                true
+            });
+            terms.walk(write.footprint.index.iter().copied(), |term| {
+                let divides = matches!(terms.op(term), Op::Div | Op::SignedDiv | Op::Rem | Op::SignedRem);
+                self.sums_into_bins |= divides && terms.value(terms.operands(term)[1]).is_none();
+                true
+            });
+        }
+    }
+
     fn note(&mut self, number: u64) {
         if (2..=MAX_NUMBER).contains(&number) {
             self.numbers.insert(number);
@@ -93,39 +120,6 @@ impl Mentions {
         self.symbols.extend(&symbols);
         symbols
     }
-}
-
-/// Whether an address of the fault is scaled by a number that every thread reads from one cell, such as
-/// `image->width`. That is an argument in all but name, though no condition can speak of it.
-pub(super) fn has_stride_in_memory(target: &Target, summary: &Summary) -> bool {
-    let (terms, points, mut found) = (&summary.terms, target.points(), false);
-    let is_fixed_cell = |mut term: Term| {
-        while let (Op::ToInt | Op::ToSignedInt | Op::ZeroExtend | Op::SignExtend, &[inner]) =
-            (terms.op(term), terms.operands(term))
-        {
-            term = inner;
-        }
-        terms.op(term) == Op::Select && summary.level(term) == Level::Launch
-    };
-    let accesses = summary.accesses.iter().filter(|access| points.contains(&access.point));
-    terms.walk(accesses.flat_map(|access| access.footprint.index.iter().copied()), |term| {
-        let factors = terms.parts::<2>(term, Op::Mul).filter(|both| both.iter().all(|&it| terms.value(it).is_none()));
-        found |= factors.is_some_and(|both| both.into_iter().any(is_fixed_cell));
-        !found
-    });
-    found
-}
-
-/// Whether the fault is a race that a flag from an atomic may order, as when the last group to finish sums the rest.
-/// That rests on the counter's first value, which the host sets.
-pub(super) fn may_be_ordered_by_a_counter(target: &Target, kernel: &Kernel, summary: &Summary) -> bool {
-    let is_global = |access: &&Access| kernel.objects[access.object].space == Space::Global;
-    let accesses = || summary.accesses.iter().filter(is_global);
-    let is_learnt = |op| matches!(op, Op::Apply(id) if matches!(summary.symbols[id].origin, Origin::Returned(_) | Origin::Handed(..) | Origin::Choice(_)));
-    let mut statements = kernel.blocks.iter().flat_map(|(_, block)| &block.statements);
-    statements.any(|statement| matches!(statement.action, Action::Fence))
-        && accesses().any(|access| matches!(access.manner, Manner::Atomic(_)))
-        && accesses().any(|it| target.points().contains(&it.point) && summary.terms.mentions(it.site.guard, is_learnt))
 }
 
 /// The terms that decide whether and how often a thread gets to a site.

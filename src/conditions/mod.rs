@@ -6,6 +6,7 @@
 
 mod candidates;
 mod cover;
+mod doubt;
 mod mentions;
 mod room;
 mod search;
@@ -20,7 +21,8 @@ use crate::limits::Deadline;
 use crate::prove::{Fault, Reach};
 use crate::settings::Settings;
 use crate::source::SourceMap;
-use search::{Retest, Search};
+use doubt::{Doubt, doubt};
+use search::Search;
 use target::Target;
 
 /// The share of a kernel's time that its own proof and witnesses may take, if a search may follow.
@@ -33,7 +35,8 @@ pub(crate) fn proof_deadline(kernel: &Kernel, deadline: &Deadline) -> Deadline {
     if kernel.launch == LaunchOrigin::User { deadline.clone() } else { deadline.share(PROOF_SHARE) }
 }
 
-/// Rewords the findings that one condition cures, and those that one may cure. `suspects` are the faults from which they came.
+/// Rewords the findings that one condition cures, and those that are in doubt. `suspects` are the faults from which
+/// they came.
 pub(crate) fn infer(
     kernel: &Kernel,
     suspects: &[Fault],
@@ -71,23 +74,24 @@ fn search(
         return targets.iter().for_each(|it| doubt(&mut outcome.findings[it.finding], Doubt::Late, strict));
     };
     let (ordered, targets): (Vec<Target>, _) =
-        targets.into_iter().partition(|target| mentions::may_be_ordered_by_a_counter(target, kernel, &reach.summary));
+        targets.into_iter().partition(|target| doubt::may_be_ordered_by_a_counter(target, kernel, &reach.summary));
     ordered.iter().for_each(|target| doubt(&mut outcome.findings[target.finding], Doubt::Counter, strict));
     let mut search = Search::new(kernel, &cfg, &reach, settings, sources, &sooner);
     let mut uncured = search.run(&targets);
     let is_late = sooner.check().is_err();
     let retest = search.retest(&uncured, deadline);
     let condition = search.condition();
-    for target in &search.cured {
-        reword(&mut outcome.findings[target.finding], &condition, kernel, strict);
-    }
     uncured.retain(|target| search.cured.iter().all(|cured| cured.finding != target.finding));
+    let races_remain = uncured.iter().chain(&ordered).any(|target| matches!(target.fault, Fault::Race(_)));
+    for target in &search.cured {
+        let finding = &mut outcome.findings[target.finding];
+        reword(finding, &condition, kernel, strict);
+        finding.notes.extend(races_remain.then(|| "that holds once the kernel's other races are fixed".to_owned()));
+    }
     for target in uncured {
         let finding = &mut outcome.findings[target.finding];
         match retest.as_ref().map(|retest| (retest, retest.witness(&target, kernel, sources))) {
-            _ if mentions::has_stride_in_memory(&target, &reach.summary) => {
-                doubt(finding, Doubt::StrideInMemory, strict)
-            }
+            _ if doubt::has_stride_in_memory(&target, &reach.summary) => doubt(finding, Doubt::StrideInMemory, strict),
             Some((_, Some(again))) => *finding = again.clone(),
             Some((retest, None)) if deadline.check().is_ok() => doubt(finding, Doubt::Under(&retest.condition), strict),
             Some(_) => doubt(finding, Doubt::Late, strict),
@@ -97,55 +101,6 @@ fn search(
     }
     outcome.stats.counts.extend([("conditions tried", search.probes), ("work on conditions", search.work)]);
     outcome.stats.stages.push(("conditions", start.elapsed()));
-}
-
-impl Retest {
-    /// The target's finding, if it was confirmed again.
-    fn witness(&self, target: &Target, kernel: &Kernel, sources: &SourceMap) -> Option<&Finding> {
-        self.findings.iter().filter(|finding| finding.confirmed).find(|finding| {
-            let own = Target::new(0, finding, &self.faults, kernel, sources);
-            own.is_some_and(|own| target.covers(&own.fault, kernel, sources))
-        })
-    }
-}
-
-/// Why a fault that was replayed may yet be one that the host rules out.
-#[derive(Clone, Copy)]
-enum Doubt<'a> {
-    Unread,
-    Late,
-    Under(&'a str),
-    StrideInMemory,
-    Counter,
-}
-
-fn doubt(finding: &mut Finding, doubt: Doubt, strict: bool) {
-    if !finding.confirmed || strict {
-        return;
-    }
-    let (why, help) = match doubt {
-        Doubt::Unread => ("time ran out before the host code was read".to_owned(), "raise `--timeout`"),
-        Doubt::Late => ("time ran out in the search for a precondition".to_owned(), "raise `--timeout`"),
-        Doubt::StrideInMemory => {
-            ("it depends on a stride that is read from memory".to_owned(), "state it with `__requires`")
-        }
-        Doubt::Counter => (
-            "a fence and an atomic counter may order it".to_owned(),
-            "state the counter's first value with `__requires`",
-        ),
-        Doubt::Under(condition) => (
-            format!("it was neither replayed nor ruled out where `{condition}`"),
-            "give the arguments with `--requires`",
-        ),
-    };
-    finding
-        .notes
-        .push(format!("not confirmed: this happens in some launches, which the host may never make, and {why}"));
-    finding.help = Some(format!("give the launch, or {help}; `--strict` reports it as a defect"));
-    (finding.confirmed, finding.conflict) = (false, None);
-    if matches!(doubt, Doubt::Unread | Doubt::Late) {
-        finding.kind = Kind::Timeout;
-    }
 }
 
 fn reword(finding: &mut Finding, condition: &str, kernel: &Kernel, strict: bool) {

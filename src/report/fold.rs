@@ -1,6 +1,6 @@
 //! Shows a finding once where several instances of a template have it.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use super::{FileReport, count};
 
@@ -29,8 +29,11 @@ impl FileReport {
         }
         for mut repeats in alike.into_values() {
             let (first, index) = repeats[0];
-            repeats.retain(|&(at, _)| self.entries[at].kernel != self.entries[first].kernel);
-            let names: Vec<String> = repeats.iter().filter_map(|&(at, _)| self.entries[at].kernel.clone()).collect();
+            repeats.retain(|&(at, _)| at != first);
+            let names = repeats.iter().map(|&(at, _)| &self.entries[at].kernel);
+            let names: IndexSet<&String> =
+                names.filter(|&name| *name != self.entries[first].kernel).flatten().collect();
+            let names: Vec<String> = names.into_iter().cloned().collect();
             if !names.is_empty() {
                 let rest = names.len().checked_sub(MAX_NAMED).filter(|&rest| rest > 0);
                 let rest = rest.map(|rest| format!(" and {}", count(rest, "other"))).unwrap_or_default();

@@ -196,3 +196,19 @@ fn what_the_host_may_arrange_in_memory_is_no_defect_unless_the_user_is_strict() 
     assert_eq!(check("k.cu", stride, "--strict")["verdict"], "defect");
     assert_defect("__global__ void k(int *bins, const int *data) { bins[data[threadIdx.x]]++; }");
 }
+
+#[test]
+fn a_sum_with_no_atomic_is_not_cured_by_one_summand() {
+    assert_defect(
+        "__global__ void k(const float *a, float *sums, int rows, int columns) {
+            int c = blockIdx.x * blockDim.x + threadIdx.x, r = blockIdx.y * blockDim.y + threadIdx.y;
+            if (r < rows && c < columns) sums[r] += a[r * columns + c];
+        }",
+    );
+    assert_defect(
+        "__global__ void k(float *sums, const float *a, int n, int columns) {
+            int i = blockIdx.x * blockDim.x + threadIdx.x;
+            if (i < n) sums[i % columns] += a[i];
+        }",
+    );
+}

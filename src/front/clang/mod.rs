@@ -8,6 +8,7 @@ mod axioms;
 mod command;
 mod compile;
 mod condition;
+mod dialect;
 mod edits;
 mod files;
 mod host;
@@ -68,7 +69,9 @@ pub(crate) fn lower(
     let device_text = unit.compile(Side::Device, deadline)?;
     let device = Module::read(&device_text);
     let mut entries = lower::kernels(&device);
-    entries.retain(|entry| !toolkit::defines(&device, entry.function));
+    if !toolkit::holds(unit.files.path(unit.files.main())) {
+        entries.retain(|entry| !toolkit::defines(&device, entry.function));
+    }
     let (has_host, host_deadline) = (!entries.is_empty() && unit.has_launches_to_read(), deadline.share(HOST_SHARE));
     let host_text = has_host.then(|| unit.compile_host(&host_deadline)).flatten();
     let host = host_text.as_ref().map(|(text, repairs)| (Module::read(text), repairs));

@@ -9,6 +9,7 @@ use std::ops::Range;
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::dialect;
 use super::edits::Edits;
 use super::files::Files;
 use super::outline::{Declaration, Outline, Piece};
@@ -150,7 +151,7 @@ impl Repairs {
             let Some(&(span, _)) = error.labels.first() else { continue };
             let text = files.text(span.file);
             let outline = outlines.entry(span.file).or_insert_with(|| Outline::new(text));
-            if error.message.starts_with("invalid % escape") && self.escape_register(text, span) {
+            if dialect::translate(&error.message, text, span.start as usize, self.edits.entry(span.file).or_default()) {
                 mended = true;
                 continue;
             }
@@ -167,25 +168,6 @@ impl Repairs {
             self.apply(files, Span { file, start: range.start as u32, end: range.end as u32 }, cut, errors);
         }
         progress
-    }
-
-    /// nvcc takes `%laneid` in inline assembly where clang wants `%%laneid`. Doubles each such sign on the line.
-    fn escape_register(&mut self, text: &str, error: Span) -> bool {
-        let start = text[..error.start as usize].rfind('\n').map_or(0, |end| end + 1);
-        let (line, edits) = (text[start..].lines().next().unwrap_or(""), self.edits.entry(error.file).or_default());
-        let mut found = false;
-        for string in tokens(line).filter(|token| token.text.starts_with('"')) {
-            for (at, _) in string.text.match_indices('%') {
-                let is_register =
-                    string.text.as_bytes()[at + 1..].iter().take_while(|b| b.is_ascii_alphabetic()).count() > 1;
-                let sign = start + string.start + at..start + string.start + at + 1;
-                if is_register && !string.text[..at].ends_with('%') && !edits.covers(&sign) {
-                    edits.replace(sign, "%%".to_owned());
-                    found = true;
-                }
-            }
-        }
-        found
     }
 
     /// The cuts that would remove an error, smallest first, as ranges of bytes.

@@ -24,8 +24,11 @@ pub(super) fn folders() -> &'static [PathBuf] {
 /// Whether a function is one of its libraries', as the kernels behind `thrust::sort` are.
 pub(super) fn defines(module: &Module, function: &Function) -> bool {
     let file = || module.file(module.location(function.attachment("dbg")?)?.file);
-    !folders().is_empty()
-        && file().is_some_and(|(name, folder)| folders().iter().any(|own| folder.join(&name).starts_with(own)))
+    !folders().is_empty() && file().is_some_and(|(name, folder)| holds(&folder.join(name)))
+}
+
+pub(super) fn holds(file: &Path) -> bool {
+    folders().iter().any(|folder| file.starts_with(folder))
 }
 
 fn named(variables: [&str; 2]) -> impl Iterator<Item = PathBuf> {

@@ -53,6 +53,49 @@ impl<'t> World<'t> {
         moved
     }
 
+    pub fn base(&mut self, pointer: Term) -> Term {
+        self.origin(pointer).0
+    }
+
+    /// An unknown that, if the value is a pointer, lies in its buffer.
+    pub fn anywhere_in_buffer(&mut self, value: Term) -> Term {
+        let (base, moved) = (self.base(value), self.unknown(self.pool.sort(value), ""));
+        let distance = self.unknown(self.pool.sort(value), "distance");
+        let distance = self.pool.as_int(distance, true);
+        self.derived.insert(moved, (base, distance));
+        moved
+    }
+
+    /// Notes that a pointer has been cast to an integer.
+    pub fn expose(&mut self, pointer: Term) {
+        let origin = self.origin(pointer);
+        self.derived.insert(pointer, origin);
+    }
+
+    /// The result of arithmetic on one such integer stays in its buffer.
+    pub fn follow(&mut self, operands: [Term; 2], result: Term) {
+        let pointers: Vec<Term> = operands.into_iter().filter(|it| self.derived.contains_key(it)).collect();
+        if let [pointer] = pointers[..]
+            && self.pool.value(result).is_none()
+        {
+            let (base, offset) = self.origin(pointer);
+            let other = self.pool.parts::<2>(result, Op::Add).filter(|sides| sides.contains(&pointer));
+            let moved = match other {
+                Some([a, b]) => {
+                    if a == pointer {
+                        b
+                    } else {
+                        a
+                    }
+                }
+                None => self.pool.binary(Op::Sub, result, pointer),
+            };
+            let moved = self.pool.as_int(moved, true);
+            let offset = self.pool.binary(Op::Add, offset, moved);
+            self.derived.entry(result).or_insert((base, offset));
+        }
+    }
+
     pub fn choose_bits(&mut self, condition: Term, then: Term, otherwise: Term) -> Term {
         let (chosen, [a, b]) = (self.pool.ite(condition, then, otherwise), [then, otherwise].map(|it| self.origin(it)));
         if a.0 == b.0 && chosen != a.0 {
@@ -136,22 +179,17 @@ impl<'t> World<'t> {
 }
 
 impl Launch<'_, '_> {
-    /// Each of a kernel's pointers that shares its buffer with an earlier one, and the first of those.
+    /// The pairs of a kernel's pointers that share a buffer.
     pub fn same_buffer(&self, kernel: &Body) -> Vec<SameBuffer> {
         let (pointers, pool) = (pointer_arguments(kernel), &self.world.pool);
-        let mut found: Vec<SameBuffer> = Vec::new();
-        for &Sharing { earlier, later, distance } in &self.site.sharing {
-            if pointers.contains(&earlier) && pointers.contains(&later) && found.iter().all(|it| it.later != later) {
-                let bytes = distance.and_then(|it| i64::try_from(pool.value(it)?).ok());
-                let unit = distance.map_or(1, |it| divisor(pool, it).max(1));
-                found.push(SameBuffer {
-                    earlier,
-                    later,
-                    distance: bytes.map_or(Distance::MultipleOf(unit), Distance::Bytes),
-                });
-            }
-        }
-        found
+        let pairs =
+            self.site.sharing.iter().filter(|it| pointers.contains(&it.earlier) && pointers.contains(&it.later));
+        let describe = |&Sharing { earlier, later, distance }| {
+            let bytes = distance.and_then(|it| i64::try_from(pool.value(it)?).ok());
+            let unit = distance.map_or(1, |it| divisor(pool, it).max(1));
+            SameBuffer { earlier, later, distance: bytes.map_or(Distance::MultipleOf(unit), Distance::Bytes) }
+        };
+        pairs.map(describe).collect()
     }
 
     /// The host's term for the distance of a pair.

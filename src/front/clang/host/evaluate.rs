@@ -119,14 +119,26 @@ impl<'m, 't> Walk<'m, 't> {
             }
             Operation::Binary { op, no_signed_wrap, left, right } => {
                 let (a, b) = (self.term(frame, state, left), self.term(frame, state, right));
-                matches!(left.ty, Type::Int(_))
-                    .then(|| self.binary(state, *op, *no_signed_wrap, a, b))?
-                    .map(Value::Bits)
+                let result =
+                    matches!(left.ty, Type::Int(_)).then(|| self.binary(state, *op, *no_signed_wrap, a, b))??;
+                if matches!(op, BinaryOp::Add | BinaryOp::Sub | BinaryOp::And | BinaryOp::Or) {
+                    self.world.follow([a, b], result);
+                }
+                Some(Value::Bits(result))
             }
             Operation::Compare { predicate, left, right } => {
                 let operands = (self.operand(frame, state, left), self.operand(frame, state, right));
                 let (Value::Bits(a), Value::Bits(b)) = operands else { return None };
                 matches!(left.ty, Type::Int(2..) | Type::Pointer { .. }).then(|| self.compare(*predicate, a, b))?
+            }
+            Operation::Cast { value, to, .. }
+                if value.ty.is_pointer() != to.is_pointer() && sort_of(&value.ty) == sort_of(to) =>
+            {
+                let term = self.term(frame, state, value);
+                if self.world.pool.value(term).is_none() {
+                    self.world.expose(term);
+                }
+                Some(Value::Bits(term))
             }
             Operation::Cast { op: CastOp::Bits, value, .. } => Some(self.operand(frame, state, value)),
             Operation::Cast { op, value, to } => {

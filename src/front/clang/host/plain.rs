@@ -11,7 +11,7 @@ use crate::ir::{Function, Kernel, Op, Pool, Role, Sort, Term, eval};
 /// One launch, in the kernel's pool.
 pub(super) struct Case<'a> {
     pub kernel: &'a mut Kernel,
-    /// Each size, then each argument and distance, with its value.
+    /// The three sizes of a group, the three counts of groups, then each argument and distance, with its value.
     pub values: Vec<(Term, Term)>,
     pub guards: Vec<Term>,
     /// The constants that stand for the host's variables.
@@ -39,16 +39,6 @@ impl<'a> Case<'a> {
 
     pub fn simplify(&mut self) {
         self.name_arguments();
-        // How many groups fill the device, say, hardly ever matters to a kernel.
-        let is_size = |kernel: &Kernel, own| matches!(kernel.terms.op(own), Op::Apply(id) if kernel.functions[id].role == Role::Launch);
-        let sizes = self.values.iter().take_while(|value| is_size(self.kernel, value.0)).count();
-        for at in 0..sizes {
-            while let Some(&product) = self.products([self.values[at].1]).first() {
-                let mut forms = FxHashMap::from_iter([(product, self.any_multiple(product))]);
-                let terms = self.values[..sizes].iter_mut().map(|value| &mut value.1).chain(&mut self.guards);
-                terms.for_each(|term| *term = self.kernel.terms.substitute(*term, &mut forms));
-            }
-        }
         while let Some(product) = self.private_product() {
             let unknown = self.any_multiple(product);
             self.replace(product, unknown, None);
@@ -88,29 +78,34 @@ impl<'a> Case<'a> {
         found
     }
 
-    /// The products and quotients that rest on the host's variables, innermost first.
-    fn products(&self, roots: impl IntoIterator<Item = Term>) -> Vec<Term> {
+    /// An innermost product or quotient of the host's variables that may as well be unknown.
+    fn private_product(&self) -> Option<Term> {
         let (pool, mut products) = (&self.kernel.terms, Vec::new());
-        pool.walk(roots, |term| {
-            products.extend((is_product(pool, term) && !self.hidden_in([term], None).is_empty()).then_some(term));
+        pool.walk(self.values.iter().map(|value| value.1), |term| {
+            products.extend(is_product(pool, term).then_some(term));
             true
         });
         products.sort_unstable();
-        products
+        products.into_iter().find(|&product| self.is_private(product))
     }
 
-    /// One whose variables no value has another use for. A product with an argument stays, as a multiple of that.
-    fn private_product(&self) -> Option<Term> {
-        let (pool, roots) = (&self.kernel.terms, || self.values.iter().map(|value| value.1));
-        self.products(roots()).into_iter().find(|&product| {
-            let mut has_argument = false;
-            pool.walk([product], |term| {
-                has_argument |= matches!(pool.op(term), Op::Apply(_)) && !self.hidden.contains(&term);
-                true
-            });
-            (!has_argument || matches!(pool.op(product), Op::Div | Op::SignedDiv))
-                && self.hidden_in([product], None).is_disjoint(&self.hidden_in(roots(), Some(product)))
-        })
+    /// Whether nothing else bounds its variables or depends on them. Less is asked of one that only counts groups,
+    /// as for filling the device, since that hardly ever matters to a kernel.
+    fn is_private(&self, product: Term) -> bool {
+        let (pool, own) = (&self.kernel.terms, self.hidden_in([product], None));
+        let values = |part: std::ops::Range<usize>| self.values[part].iter().map(|value| value.1);
+        let (sizes, arguments) = (values(0..3), values(6..self.values.len()));
+        let only_counts = !sizes.chain(arguments.clone()).any(|value| pool.contains(value, product));
+        let users = if only_counts { arguments } else { values(0..self.values.len()) };
+        let is_bound = |guard: &Term| pool.mentions(*guard, |op| matches!(op, Op::Less | Op::SignedLess));
+        let others = self.hidden_in(users.chain(self.guards.iter().copied().filter(is_bound)), Some(product));
+        let mut has_argument = false;
+        pool.walk([product], |term| {
+            has_argument |= matches!(pool.op(term), Op::Apply(_)) && !own.contains(&term);
+            true
+        });
+        let stays_a_multiple = has_argument && !only_counts && !matches!(pool.op(product), Op::Div | Op::SignedDiv);
+        !own.is_empty() && own.is_disjoint(&others) && !stays_a_multiple
     }
 
     /// An unknown that keeps what is known to divide a term.
@@ -127,10 +122,11 @@ impl<'a> Case<'a> {
         let (pool, mut results) = (&mut self.kernel.terms, Vec::new());
         results.extend(self.values.iter().map(|value| value.1));
         pool.walk(results.clone(), |term| {
-            if !matches!(pool.op(term), Op::Ite | Op::ToSignedInt) {
+            let is_strict = !matches!(pool.op(term), Op::Ite | Op::And | Op::Or);
+            if is_strict && pool.op(term) != Op::ToSignedInt {
                 results.extend(pool.operands(term));
             }
-            pool.op(term) != Op::Ite
+            is_strict
         });
         for result in results {
             if let Some([value]) = pool.parts(result, Op::Exact) {

@@ -42,6 +42,8 @@ pub(super) struct Walk<'m, 't> {
     frames: FxHashMap<(FrameId, Label, usize), FrameId>,
     /// The cells that each loop changes, by object and offset.
     varying: FxHashSet<(FrameId, Label, Object<'t>, u64)>,
+    /// Those of them that a loop does not merely move within one buffer.
+    rebased: FxHashSet<(FrameId, Label, Object<'t>, u64)>,
     /// The functions that are running, each with the position of its call.
     stack: Vec<(&'t str, Option<NodeId>)>,
     steps: usize,
@@ -60,12 +62,13 @@ impl<'m, 't> Walk<'m, 't> {
             sites: Vec::new(),
             frames: FxHashMap::default(),
             varying: FxHashSet::default(),
+            rebased: FxHashSet::default(),
             stack: vec![(root.name, None)],
             steps: 0,
         };
         let body = program.walkable(root)?;
         for _ in 0..MAX_WALKS {
-            let known = walk.world.escaped.len() + walk.varying.len();
+            let known = walk.world.escaped.len() + walk.varying.len() + walk.rebased.len();
             (walk.sites, walk.steps) = (Vec::new(), 0);
             let name = |parameter: &llvm::Parameter| body.registers[parameter.register];
             let unknown =
@@ -74,7 +77,7 @@ impl<'m, 't> Walk<'m, 't> {
             if let Some((_, Some(result))) = walk.function(0, body, arguments, State::default()) {
                 walk.world.escape(&result);
             }
-            if walk.world.escaped.len() + walk.varying.len() == known {
+            if walk.world.escaped.len() + walk.varying.len() + walk.rebased.len() == known {
                 return Some(walk);
             }
             program.deadline.check().ok()?;
@@ -164,7 +167,16 @@ impl<'m, 't> Walk<'m, 't> {
         for (&object, cells) in &mut state.memory {
             let varies = |offset: &u64| self.varying.contains(&(frame.id, label, object, *offset));
             for offset in cells.keys().copied().filter(varies).collect::<Vec<_>>() {
-                Rc::make_mut(cells).remove(&offset).iter().for_each(|(_, value)| self.world.escape(value));
+                let (cells, may_stay) =
+                    (Rc::make_mut(cells), !self.rebased.contains(&(frame.id, label, object, offset)));
+                match cells.remove(&offset) {
+                    Some((size, Value::Bits(term)))
+                        if may_stay && size * 8 == u64::from(self.module.pointer_bits(0)) =>
+                    {
+                        cells.insert(offset, (size, Value::Bits(self.world.anywhere_in_buffer(term))));
+                    }
+                    cell => cell.iter().for_each(|(_, value)| self.world.escape(value)),
+                }
             }
         }
         Some(state)
@@ -177,7 +189,12 @@ impl<'m, 't> Walk<'m, 't> {
         };
         for (object, cells) in &head.memory {
             let changed = cells.iter().filter(|(offset, cell)| differs(end, object, offset, cell));
-            self.varying.extend(changed.map(|(&offset, _)| (frame, header, *object, offset)));
+            for (&offset, before) in changed {
+                let after = end.memory.get(object).and_then(|cells| cells.get(&offset));
+                let stays = matches!((before, after), (&(_, Value::Bits(a)), Some(&(_, Value::Bits(b)))) if self.world.base(a) == self.world.base(b));
+                self.varying.insert((frame, header, *object, offset));
+                self.rebased.extend((!stays).then_some((frame, header, *object, offset)));
+            }
         }
         for (object, cells) in &end.memory {
             let new = cells.iter().filter(|(offset, cell)| differs(head, object, offset, cell));

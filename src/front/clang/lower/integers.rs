@@ -123,7 +123,7 @@ impl Lowering<'_, '_> {
                 self.distance(signed, a, zero)
             }
             (Integer::Mul24 { truncates: false }, &[a, b, ref addend @ ..]) if self.trusts_range(signed, [a, b]) => {
-                self.trust("the operands of `mul24` and `mad24` fit in 24 bits");
+                self.trust("the operands of `mul24` and `mad24` fit in 24 bits, and a signed result in 32");
                 let product = self.binary(BinaryOp::Mul, signed, &Type::Int(width), a, b);
                 addend.iter().fold(product, |sum, &c| self.binary(BinaryOp::Add, signed, &Type::Int(width), sum, c))
             }

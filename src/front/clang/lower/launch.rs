@@ -33,7 +33,9 @@ impl<'m, 't> Lowering<'m, 't> {
         }
         for &SameBuffer { earlier, later, distance } in self.request.same_buffer {
             if let [Some(a), Some(b)] = [earlier, later].map(|argument| self.buffer_of(argument)) {
-                self.facts.unite(a, b, distance);
+                // A distance between parts says nothing of one between the wholes that are then united.
+                let are_whole = [a, b].iter().all(|&buffer| self.facts.memories[buffer].alias.is_none());
+                self.facts.unite(a, b, if are_whole { distance } else { Distance::MultipleOf(1) });
             }
         }
         let (mut values, mut arguments) = (Vec::new(), Vec::new());
@@ -68,6 +70,7 @@ impl<'m, 't> Lowering<'m, 't> {
             let buffer = self.buffer_of(pair.later)?;
             let alias = self.facts.memories[buffer].alias.filter(|it| Some(it.of) == self.buffer_of(pair.earlier))?;
             let Distance::MultipleOf(unit) = alias.start else { return None };
+            (alias.start == pair.distance).then_some(())?;
             let steps = self.steps(buffer, alias.of, unit);
             if let Op::Apply(function) = self.terms.op(steps) { Some((*pair, function)) } else { None }
         };

@@ -1,0 +1,9 @@
+//pass
+//--strict
+
+// The bounds on the factors of a size bound the size.
+__global__ void fill(int *a) { a[blockIdx.x * 32 + threadIdx.x] = threadIdx.x; }
+
+void run(int *a, int rows, int columns) {
+  if (rows > 0 && columns > 0 && rows <= 4 && columns <= 8) fill<<<4, rows * columns>>>(a);
+}
