@@ -208,7 +208,7 @@ fn a_sum_with_no_atomic_is_not_cured_by_one_summand() {
     assert_defect(
         "__global__ void k(float *sums, const float *a, int n, int columns) {
             int i = blockIdx.x * blockDim.x + threadIdx.x;
-            if (i < n) sums[i % columns] += a[i];
+            if (i < n * columns) sums[i % columns] += a[i];
         }",
     );
 }
