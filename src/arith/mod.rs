@@ -93,15 +93,13 @@ struct Search<'a, 'b> {
     work: i64,
     /// A budget of its own, which is spent only where it achieves nothing.
     work_on_digits: i64,
-    /// A fact was rewritten with a consequence that was not kept, so a solution may be none of the query's.
-    weakened: bool,
     oracle: Option<Oracle<'a>>,
     deadline: &'b Deadline,
 }
 
 impl<'a, 'b> Search<'a, 'b> {
     fn new(work: i64, oracle: Option<Oracle<'a>>, deadline: &'b Deadline) -> Self {
-        Search { algebra: Algebra::default(), work, work_on_digits: work, weakened: false, oracle, deadline }
+        Search { algebra: Algebra::default(), work, work_on_digits: work, oracle, deadline }
     }
 
     fn run(mut self, query: &Query, window: Option<u32>) -> Answer {
@@ -110,9 +108,9 @@ impl<'a, 'b> Search<'a, 'b> {
         let answer = case.map_or(Answer::Unsat, |case| self.examine(case, 0));
         match answer {
             _ if self.algebra.overflowed.get() => Answer::Unknown,
-            Answer::Sat(model) if (lowering.approximate || self.weakened) && !query.satisfied_by(&model) => {
-                Answer::Unknown
-            }
+            Answer::Sat(model) if lowering.approximate && !query.satisfied_by(&model) => Answer::Unknown,
+            // A fact may have been simplified with its own consequences, which weakens the case.
+            Answer::Sat(model) if query.refutes(&model) => Answer::Unknown,
             answer => answer,
         }
     }
@@ -136,7 +134,7 @@ impl<'a, 'b> Search<'a, 'b> {
                 self.work_on_digits -= allowed - left;
                 return Ok(());
             }
-            (self.work, self.weakened) = (self.work - (allowed - left) / 4, true);
+            self.work -= (allowed - left) / 4;
             case.settle(&mut self.algebra, &mut self.work)?;
         }
         Ok(())

@@ -90,4 +90,10 @@ impl Query {
         let mut evaluator = Evaluator::new(&self.terms, model.clone());
         self.facts.iter().all(|&fact| evaluator.holds(fact) == Some(true))
     }
+
+    /// Whether the model certainly breaks some fact.
+    pub fn refutes(&self, model: &Model) -> bool {
+        let mut evaluator = Evaluator::new(&self.terms, model.clone());
+        self.facts.iter().any(|&fact| evaluator.holds(fact) == Some(false))
+    }
 }

@@ -141,7 +141,8 @@ fn simplified_terms_keep_their_values() {
 #[test]
 fn answers_agree_with_enumeration() {
     let (mut undecided, deadline) = (0, crate::limits::Deadline::new(std::time::Duration::MAX, Default::default()));
-    for seed in seeds(300) {
+    // In the last, a fact is simplified away by what follows from it.
+    for seed in seeds(300).chain([1541]) {
         let (query, facts) = random_query(seed);
         let possible = assignments().any(|at| facts.iter().all(|(_, values)| values[at].is_one()));
         match super::solve(&query, 200_000, None, &deadline) {
