@@ -72,7 +72,7 @@ pub(super) fn guess(mentions: &Mentions, kernel: &Kernel, grid: &Grid, summary: 
             }
         }
         if size_is_open && mentioned([local, grid.group_size[axis]]) {
-            guesses.about_group_size(&size, &numbers, &arguments);
+            guesses.about_group_size(&size, axis == 0 && kernel.language == Language::Cuda, &numbers, &arguments);
             used_sizes.iter().for_each(|other| guesses.add(18, format!("{other} == {size}")));
             used_sizes.push(size);
         }
@@ -131,7 +131,7 @@ impl Guesses {
         self.0.push(Guess { text, cost: 5, tames: false, customary: false, weakens: weakens.into() });
     }
 
-    fn about_group_size(&mut self, size: &str, numbers: &[u64], arguments: &[Argument]) {
+    fn about_group_size(&mut self, size: &str, has_warps: bool, numbers: &[u64], arguments: &[Argument]) {
         self.add(16, format!("__is_pow2({size})"));
         for number in numbers {
             self.add(15, format!("{size} <= {number}"));
@@ -139,7 +139,9 @@ impl Guesses {
         }
         for number in numbers.iter().rev() {
             if *number <= MAX_GRANULE {
-                self.add(16, format!("{size} % {number} == 0"));
+                // Code that divides by the width of a warp is written for whole warps.
+                let (text, tames) = (format!("{size} % {number} == 0"), has_warps && *number == MAX_GRANULE);
+                self.0.push(Guess { text, cost: 16, tames, customary: false, weakens: Vec::new() });
             }
             self.add(21, format!("{size} >= {number}"));
         }

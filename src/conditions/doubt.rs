@@ -2,7 +2,8 @@
 
 use super::target::Target;
 use crate::finding::{Finding, Kind};
-use crate::ir::{Action, Kernel, Op, Space, Term};
+use crate::ir::{Action, Kernel, Mode, Op, Space, Term};
+use crate::prove::Fault;
 use crate::summary::{Access, Level, Manner, Origin, Summary};
 
 /// Why a fault that was replayed may yet be one that the host rules out.
@@ -12,6 +13,7 @@ pub(super) enum Doubt<'a> {
     Late,
     Under(&'a str),
     StrideInMemory,
+    Scatter,
     Counter,
 }
 
@@ -20,24 +22,32 @@ pub(super) fn doubt(finding: &mut Finding, doubt: Doubt, strict: bool) {
         return;
     }
     let (why, help) = match doubt {
-        Doubt::Unread => ("time ran out before the host code was read".to_owned(), "raise `--timeout`"),
-        Doubt::Late => ("time ran out in the search for a precondition".to_owned(), "raise `--timeout`"),
-        Doubt::StrideInMemory => {
-            ("it depends on a stride that is read from memory".to_owned(), "state it with `__requires`")
+        Doubt::Unread => {
+            ("time ran out before the host code was read".to_owned(), "raise `--timeout`, or give the launch")
         }
+        Doubt::Late => {
+            ("time ran out in the search for a precondition".to_owned(), "raise `--timeout`, or give the launch")
+        }
+        Doubt::StrideInMemory => {
+            ("it depends on a stride that is read from memory".to_owned(), "state its least value with `__requires`")
+        }
+        Doubt::Scatter => (
+            "it needs two entries of a table to lead to one place".to_owned(),
+            "if the host rules that out, accept it with `// racefree: allow(race) REASON`",
+        ),
         Doubt::Counter => (
             "a fence and an atomic counter may order it".to_owned(),
             "state the counter's first value with `__requires`",
         ),
         Doubt::Under(condition) => (
             format!("it was neither replayed nor ruled out where `{condition}`"),
-            "give the arguments with `--requires`",
+            "give the launch, and the arguments with `--requires`",
         ),
     };
     finding
         .notes
-        .push(format!("not confirmed: this happens in some launches, which the host may never make, and {why}"));
-    finding.help = Some(format!("give the launch, or {help}; `--strict` reports it as a defect"));
+        .push(format!("not confirmed: this happens for some launches and inputs, which the host may rule out; {why}"));
+    finding.help = Some(format!("{help}; `--strict` reports it as a defect"));
     (finding.confirmed, finding.conflict) = (false, None);
     if matches!(doubt, Doubt::Unread | Doubt::Late) {
         finding.kind = Kind::Timeout;
@@ -75,4 +85,23 @@ pub(super) fn may_be_ordered_by_a_counter(target: &Target, kernel: &Kernel, summ
     statements.any(|statement| matches!(statement.action, Action::Fence))
         && accesses().any(|access| matches!(access.manner, Manner::Atomic(_)))
         && accesses().any(|it| target.points().contains(&it.point) && summary.terms.mentions(it.site.guard, is_learnt))
+}
+
+/// Whether both accesses overwrite a place that each thread looks up, as in `out[order[i]] = in[i]`. That is only
+/// ever meant for a table with no duplicates, where `bins[data[i]] += 1` is meant for any.
+pub(super) fn is_scatter(target: &Target, kernel: &Kernel, summary: &Summary) -> bool {
+    let (terms, points) = (&summary.terms, target.points());
+    let scatters = |write: &Access| {
+        let mut is_looked_up = false;
+        terms.walk(write.footprint.index.iter().copied(), |term| {
+            is_looked_up |= terms.op(term) == Op::Select && summary.level(term) > Level::Launch;
+            true
+        });
+        is_looked_up
+            && kernel.objects[write.object].space == Space::Global
+            && write.footprint.index.iter().any(|&index| summary.level(index) == Level::Thread)
+            && !summary.accesses.iter().any(|read| read.mode == Mode::Read && read.object == write.object)
+    };
+    matches!(target.fault, Fault::Race([(_, Mode::Write), (_, Mode::Write)]))
+        && summary.accesses.iter().filter(|access| points.contains(&access.point)).all(scatters)
 }

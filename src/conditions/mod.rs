@@ -92,6 +92,7 @@ fn search(
         let finding = &mut outcome.findings[target.finding];
         match retest.as_ref().map(|retest| (retest, retest.witness(&target, kernel, sources))) {
             _ if doubt::has_stride_in_memory(&target, &reach.summary) => doubt(finding, Doubt::StrideInMemory, strict),
+            _ if doubt::is_scatter(&target, kernel, &reach.summary) => doubt(finding, Doubt::Scatter, strict),
             Some((_, Some(again))) => *finding = again.clone(),
             Some((retest, None)) if deadline.check().is_ok() => doubt(finding, Doubt::Under(&retest.condition), strict),
             Some(_) => doubt(finding, Doubt::Late, strict),

@@ -190,11 +190,13 @@ fn what_the_host_may_arrange_in_memory_is_no_defect_unless_the_user_is_strict() 
             __threadfence();
             if (atomicAdd(&done, 1) == gridDim.x - 1) sums[0] += sums[1];
         }";
-    for source in [stride, counter] {
+    let scatter = "__global__ void k(int *out, const int *order) { out[order[threadIdx.x]] = threadIdx.x; }";
+    for source in [stride, counter, scatter] {
         assert_eq!(check("k.cu", source, "")["verdict"], "unknown", "{source}");
     }
     assert_eq!(check("k.cu", stride, "--strict")["verdict"], "defect");
     assert_defect("__global__ void k(int *bins, const int *data) { bins[data[threadIdx.x]]++; }");
+    assert_defect("__global__ void k(int *out, const int *order) { out[order[blockIdx.x]] = threadIdx.x; }");
 }
 
 #[test]

@@ -38,6 +38,7 @@ impl<'a> Case<'a> {
     }
 
     pub fn simplify(&mut self) {
+        self.fix_sizes();
         self.name_arguments();
         while let Some(product) = self.private_product() {
             let unknown = self.any_multiple(product);
@@ -49,6 +50,19 @@ impl<'a> Case<'a> {
         guards.retain(|&guard| self.hidden_in([guard], None).is_subset(&used));
         self.guards = guards;
         self.rule_out_overflow();
+    }
+
+    /// A `switch` on the size of a group says what it is, and how that was computed no longer matters.
+    fn fix_sizes(&mut self) {
+        for at in 0..3 {
+            let (pool, size) = (&self.kernel.terms, self.values[at].1);
+            let mut tests = self.guards.iter().filter_map(|&guard| pool.parts::<2>(guard, Op::Eq));
+            if let Some([_, constant]) = tests.find(|&[term, other]| term == size && pool.value(other).is_some())
+                && !matches!(pool.op(size), Op::Apply(_))
+            {
+                self.replace(size, constant, None);
+            }
+        }
     }
 
     /// What an argument has been given goes by that argument's name elsewhere.
