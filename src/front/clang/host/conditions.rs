@@ -94,6 +94,13 @@ impl Launch<'_, '_> {
             let value = if width > 0 { case.kernel.terms.resize(value, width, false) } else { value };
             case.values.push((own, value));
         }
+        // The six sizes are found by their place, so one whose term was left out stands for itself.
+        let sizes = Sizes::new(case.kernel);
+        for (at, own) in [sizes.group_size, sizes.num_groups].concat().into_iter().enumerate() {
+            if case.values.get(at).is_none_or(|value| value.0 != own) {
+                case.values.insert(at, (own, own));
+            }
+        }
         case.guards = guards.iter().map(|&guard| self.copy(&mut case, guard, &mut copies)).collect();
         case.simplify();
         let Case { kernel, values, guards, .. } = case;
