@@ -32,7 +32,8 @@ fn hash_tree(path: &Path, hasher: &mut DefaultHasher) -> io::Result<()> {
     if path.is_file() {
         (path, fs::read(path)?).hash(hasher);
     } else if path.is_dir() {
-        let mut children = fs::read_dir(path)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+        let mut children =
+            fs::read_dir(path)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
         children.sort();
         children.iter().try_for_each(|child| hash_tree(child, hasher))?;
     }
@@ -46,8 +47,12 @@ fn link_z3() {
         let library = folder.join(&name);
         match z3_version(&library) {
             Ok(version) if version >= OLDEST_Z3 => return link(&folder, &name),
-            Ok(version) => refused += &format!("\n  {} is Z3 {}", library.display(), dotted(version)),
-            Err(error) if library.exists() => refused += &format!("\n  {}: {error}", library.display()),
+            Ok(version) => {
+                refused += &format!("\n  {} is Z3 {}", library.display(), dotted(version))
+            }
+            Err(error) if library.exists() => {
+                refused += &format!("\n  {}: {error}", library.display())
+            }
             Err(_) => {}
         }
     }
@@ -70,9 +75,13 @@ fn z3_folders() -> Vec<PathBuf> {
         return vec![chosen];
     }
     let own = variable("HOME").map(|home| home.join(".local/share/racefree/z3/lib"));
-    let prefixes = ["CONDA_PREFIX", "HOMEBREW_PREFIX"].into_iter().filter_map(variable).map(|path| path.join("lib"));
+    let prefixes = ["CONDA_PREFIX", "HOMEBREW_PREFIX"]
+        .into_iter()
+        .filter_map(variable)
+        .map(|path| path.join("lib"));
     let multiarch = format!("/usr/lib/{ARCH}-linux-gnu");
-    let system = ["/opt/homebrew/lib", "/usr/local/lib", &multiarch, "/usr/lib64", "/usr/lib"].map(PathBuf::from);
+    let system = ["/opt/homebrew/lib", "/usr/local/lib", &multiarch, "/usr/lib64", "/usr/lib"]
+        .map(PathBuf::from);
     own.into_iter().chain(prefixes).chain(system).collect()
 }
 
@@ -83,13 +92,18 @@ fn z3_version(library: &Path) -> Result<[u32; 3], libloading::Error> {
     // SAFETY: this is the signature of `Z3_get_version` in every release of Z3.
     unsafe {
         let library = libloading::Library::new(library)?;
-        library.get::<GetVersion>(b"Z3_get_version")?(&mut major, &mut minor, &mut patch, &mut revision);
+        library.get::<GetVersion>(b"Z3_get_version")?(
+            &mut major,
+            &mut minor,
+            &mut patch,
+            &mut revision,
+        );
     }
     Ok([major, minor, patch])
 }
 
-/// `z3-sys` asks the linker for `-lz3`, and may name the system's folder. Cargo searches its own folders before any
-/// other, so a link placed there decides which library is meant.
+/// `z3-sys` asks the linker for `-lz3`, and may name the system's folder. Cargo searches its own
+/// folders before any other, so a link placed there decides which library is meant.
 fn link(folder: &Path, name: &str) {
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR")).join("z3");
     let _ = fs::remove_dir_all(&out);

@@ -15,8 +15,12 @@ struct Run {
 fn measure(path: PathBuf, options: &[String]) -> Run {
     let mut command = Command::new(env!("CARGO_BIN_EXE_racefree"));
     command.args(["verify", "--no-cache", "-j1"]).args(options).arg("--").arg(&path);
-    let id =
-        command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().map(|child| child.id()).expect("racefree starts");
+    let id = command
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()
+        .map(|child| child.id())
+        .expect("racefree starts");
     let mut status = 0;
     // SAFETY: `rusage` is plain numbers, and both pointers outlive the call.
     let usage = unsafe {
@@ -24,7 +28,8 @@ fn measure(path: PathBuf, options: &[String]) -> Run {
         assert!(libc::wait4(id as libc::pid_t, &mut status, 0, &mut usage) > 0, "racefree ends");
         usage
     };
-    let time = [usage.ru_utime, usage.ru_stime].map(|time| time.tv_sec as f64 * 1e3 + time.tv_usec as f64 / 1e3);
+    let time = [usage.ru_utime, usage.ru_stime]
+        .map(|time| time.tv_sec as f64 * 1e3 + time.tv_usec as f64 / 1e3);
     let unit = if cfg!(target_os = "macos") { 1 << 20 } else { 1 << 10 };
     Run {
         path,
@@ -51,13 +56,17 @@ fn report(kind: &str, mut runs: Vec<Run>) {
 }
 
 fn main() {
-    let arguments: Vec<String> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
+    let arguments: Vec<String> =
+        std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
     let own = Path::new(env!("CARGO_MANIFEST_DIR")).join("testsuite");
-    let (folder, options) = arguments.split_first().map_or((own, &[][..]), |(folder, rest)| (folder.into(), rest));
-    let files: Vec<PathBuf> =
-        ignore::Walk::new(folder).map(|entry| entry.expect("the folder is readable").into_path()).collect();
+    let (folder, options) =
+        arguments.split_first().map_or((own, &[][..]), |(folder, rest)| (folder.into(), rest));
+    let files: Vec<PathBuf> = ignore::Walk::new(folder)
+        .map(|entry| entry.expect("the folder is readable").into_path())
+        .collect();
     for kind in ["bpl", "gbpl", "cl", "cu"] {
-        let of_kind = files.iter().filter(|path| path.extension().is_some_and(|extension| extension == kind));
+        let of_kind =
+            files.iter().filter(|path| path.extension().is_some_and(|extension| extension == kind));
         report(kind, of_kind.map(|path| measure(path.clone(), options)).collect());
     }
 }

@@ -83,9 +83,24 @@ pub(crate) struct Fix {
 
 impl Finding {
     /// One with no witness.
-    pub fn new(kind: Kind, message: String, labels: Vec<(Span, String)>, help: Option<String>) -> Finding {
+    pub fn new(
+        kind: Kind,
+        message: String,
+        labels: Vec<(Span, String)>,
+        help: Option<String>,
+    ) -> Finding {
         let (context, notes) = (Vec::new(), Vec::new());
-        Finding { kind, confirmed: false, message, labels, context, notes, help, conflict: None, fix: None }
+        Finding {
+            kind,
+            confirmed: false,
+            message,
+            labels,
+            context,
+            notes,
+            help,
+            conflict: None,
+            fix: None,
+        }
     }
 }
 

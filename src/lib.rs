@@ -1,4 +1,5 @@
-//! Proves GPU kernels free of data races and barrier divergence, or shows two threads that go wrong.
+//! Proves GPU kernels free of data races and barrier divergence, or shows two threads that go
+//! wrong.
 //!
 //! ```no_run
 //! use racefree::{Verdict, Verifier};

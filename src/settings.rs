@@ -1,4 +1,5 @@
-//! What the user asked for, after the command line, the header and the configuration have been merged.
+//! What the user asked for, after the command line, the header and the configuration have been
+//! merged.
 
 use std::path::PathBuf;
 

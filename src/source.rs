@@ -70,7 +70,8 @@ impl SourceFile {
     pub fn line_column(&self, offset: u32) -> (u32, u32) {
         let line = self.line_starts().partition_point(|&start| start <= offset);
         let start = self.line_starts()[line - 1] as usize;
-        let before = self.text[start..].char_indices().take_while(|&(at, _)| start + at < offset as usize);
+        let before =
+            self.text[start..].char_indices().take_while(|&(at, _)| start + at < offset as usize);
         (line as u32, before.count() as u32 + 1)
     }
 
@@ -90,7 +91,8 @@ pub(crate) struct SourceMap {
 impl SourceMap {
     /// Adds a file. Bytes that are not UTF-8 become U+FFFD, and a byte-order mark is dropped.
     pub fn add(&mut self, path: impl Into<PathBuf>, bytes: &[u8]) -> FileId {
-        let text = String::from_utf8_lossy(bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes)).into_owned();
+        let text = String::from_utf8_lossy(bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes))
+            .into_owned();
         self.files.push(SourceFile { path: path.into(), text, line_starts: OnceLock::new() });
         FileId(self.files.len() as u32 - 1)
     }

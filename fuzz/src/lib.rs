@@ -1,4 +1,5 @@
-//! What the fuzzers ask of the parsers. These are private to racefree, so their sources are included here.
+//! What the fuzzers ask of the parsers. These are private to racefree, so their sources are
+//! included here.
 
 #[path = "../../src/boogie_ast/mod.rs"]
 mod boogie_ast;
@@ -11,7 +12,8 @@ mod source;
 
 use source::{Diagnostic, FileId};
 
-/// No panic; every error points into the text; and what is printed parses, and prints the same again.
+/// No panic; every error points into the text; and what is printed parses, and prints the same
+/// again.
 pub fn boogie(bytes: &[u8]) {
     let text = String::from_utf8_lossy(bytes);
     let inside = |errors: Vec<Diagnostic>| {

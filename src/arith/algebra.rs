@@ -53,7 +53,8 @@ pub(super) enum Atom {
     Pow2(Poly),
 }
 
-/// In negation normal form. The terms of a literal have no common factor, and the first is positive.
+/// In negation normal form. The terms of a literal have no common factor, and the first is
+/// positive.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Formula {
     Within(Terms, Interval),
@@ -62,7 +63,8 @@ pub(super) enum Formula {
     Any(Vec<FormulaId>),
 }
 
-/// What holds in the case that is being examined. Everything that is built meanwhile is simplified with it.
+/// What holds in the case that is being examined. Everything that is built meanwhile is simplified
+/// with it.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Context {
     pub bounds: FxHashMap<AtomId, Interval>,
@@ -113,7 +115,13 @@ impl Poly {
     /// The terms divided by their signed common factor, and that factor.
     pub fn primitive(&self) -> (Terms, i128) {
         let factor = self.content() * self.terms.first().map_or(1, |term| term.1.signum());
-        (self.terms.iter().map(|&(atom, a)| (atom, if factor == 1 { a } else { a / factor })).collect(), factor)
+        (
+            self.terms
+                .iter()
+                .map(|&(atom, a)| (atom, if factor == 1 { a } else { a / factor }))
+                .collect(),
+            factor,
+        )
     }
 }
 
@@ -122,7 +130,9 @@ impl Atom {
         match self {
             Atom::Apply(_, arguments) => arguments.iter().collect(),
             Atom::Product(_) => SmallVec::new(),
-            Atom::Div(a, b) | Atom::Mod(a, b) | Atom::Ite(_, a, b) | Atom::BitAnd(a, b) => smallvec::smallvec![a, b],
+            Atom::Div(a, b) | Atom::Mod(a, b) | Atom::Ite(_, a, b) | Atom::BitAnd(a, b) => {
+                smallvec::smallvec![a, b]
+            }
             Atom::Pow2(a) => smallvec::smallvec![a],
         }
     }
@@ -185,7 +195,11 @@ impl Algebra {
     }
 
     pub fn factors(&self, id: AtomId) -> SmallVec<[AtomId; 3]> {
-        if let Atom::Product(factors) = self.atom(id) { factors.clone() } else { smallvec::smallvec![id] }
+        if let Atom::Product(factors) = self.atom(id) {
+            factors.clone()
+        } else {
+            smallvec::smallvec![id]
+        }
     }
 
     pub fn product(&mut self, mut factors: SmallVec<[AtomId; 3]>) -> Poly {
@@ -201,7 +215,8 @@ impl Algebra {
         let mut sum = self.add_scaled(self.scale(b, a.constant), b.constant, &Poly::of(&a.terms));
         for &(x, p) in &a.terms {
             for &(y, q) in &b.terms {
-                let factors: SmallVec<_> = self.factors(x).into_iter().chain(self.factors(y)).collect();
+                let factors: SmallVec<_> =
+                    self.factors(x).into_iter().chain(self.factors(y)).collect();
                 if factors.len() > MAX_DEGREE || a.terms.len() * b.terms.len() > MAX_PRODUCT_TERMS {
                     self.overflowed.set(true);
                     return Poly::default();
@@ -213,7 +228,8 @@ impl Algebra {
         sum
     }
 
-    /// `q` and `r` such that the polynomial is `factor * q + r`, and no term of `r` has that factor.
+    /// `q` and `r` such that the polynomial is `factor * q + r`, and no term of `r` has that
+    /// factor.
     pub fn factor_out(&mut self, poly: &Poly, factor: AtomId) -> (Poly, Poly) {
         let (mut quotient, mut rest) = (Poly::default(), Poly::constant(poly.constant));
         for &(atom, coefficient) in &poly.terms {
@@ -237,24 +253,40 @@ impl Algebra {
         }
         if poly.terms.len() > 1 && !self.context.sums.is_empty() {
             let (terms, factor) = poly.primitive();
-            range = self.context.sums.get(&terms).map_or(range, |known| narrow(range, known.scale(factor)));
+            range = self
+                .context
+                .sums
+                .get(&terms)
+                .map_or(range, |known| narrow(range, known.scale(factor)));
         }
         range.shift(poly.constant)
     }
 
-    /// A slower and better range, which cancels the polynomial's widest term against each known sum that has it.
+    /// A slower and better range, which cancels the polynomial's widest term against each known sum
+    /// that has it.
     pub fn range_by_sums(&mut self, poly: &Poly) -> Interval {
         let mut range = self.range(poly);
-        let widest = poly.terms.iter().max_by_key(|&&(atom, a)| self.atom_range(atom).scale(a).width());
-        let Some(&(atom, own)) = widest.filter(|_| poly.terms.iter().all(|term| term.1.abs() < 1 << 48)) else {
+        let widest =
+            poly.terms.iter().max_by_key(|&&(atom, a)| self.atom_range(atom).scale(a).width());
+        let Some(&(atom, own)) =
+            widest.filter(|_| poly.terms.iter().all(|term| term.1.abs() < 1 << 48))
+        else {
             return range;
         };
-        let sums = self.context.sums.iter().filter(|(terms, _)| terms.iter().all(|term| term.1.abs() < 1 << 48));
-        let sums =
-            sums.filter_map(|(terms, &known)| Some((Poly::of(terms), terms.iter().find(|t| t.0 == atom)?.1, known)));
+        let sums = self
+            .context
+            .sums
+            .iter()
+            .filter(|(terms, _)| terms.iter().all(|term| term.1.abs() < 1 << 48));
+        let sums = sums.filter_map(|(terms, &known)| {
+            Some((Poly::of(terms), terms.iter().find(|t| t.0 == atom)?.1, known))
+        });
         for (sum, theirs, known) in sums.collect::<Vec<_>>() {
             let rest = self.add_scaled(self.scale(&Poly::of(&poly.terms), theirs), -own, &sum);
-            range = narrow(range, self.range(&rest).plus(known.scale(own)).unscale(theirs).shift(poly.constant));
+            range = narrow(
+                range,
+                self.range(&rest).plus(known.scale(own)).unscale(theirs).shift(poly.constant),
+            );
         }
         range
     }
@@ -277,18 +309,21 @@ impl Algebra {
         }
         match self.atom(id).clone() {
             Atom::Apply(symbol, _) => symbol.range,
-            Atom::Product(factors) => factors.iter().fold(Interval::point(1), |p, &f| p.times(self.atom_range(f))),
+            Atom::Product(factors) => {
+                factors.iter().fold(Interval::point(1), |p, &f| p.times(self.atom_range(f)))
+            }
             Atom::Div(a, b) => match (self.range(&a), self.range(&b)) {
                 (a, b) if b.low > 0 => a.floor_div(b.low).hull(match b.has_high() {
                     true => a.floor_div(b.high),
-                    false => {
-                        Interval::point(if a.low < 0 { -1 } else { 0 }).hull(Interval::point(a.high.signum().min(0)))
-                    }
+                    false => Interval::point(if a.low < 0 { -1 } else { 0 })
+                        .hull(Interval::point(a.high.signum().min(0))),
                 }),
                 _ => Interval::ALL,
             },
             Atom::Mod(a, b) => match (self.range(&a), self.range(&b)) {
-                (a, b) if b.low > 0 => Interval::new(0, if a.low >= 0 { a.high.min(b.high - 1) } else { b.high - 1 }),
+                (a, b) if b.low > 0 => {
+                    Interval::new(0, if a.low >= 0 { a.high.min(b.high - 1) } else { b.high - 1 })
+                }
                 _ => Interval::ALL,
             },
             Atom::Ite(condition, a, b) => {
@@ -296,12 +331,18 @@ impl Algebra {
                 self.range_if(&a, condition).hull(self.range_if(&b, otherwise))
             }
             Atom::BitAnd(a, b) => {
-                let positive = [self.range(&a), self.range(&b)].into_iter().filter(|range| range.low >= 0);
-                positive.fold(Interval::ALL, |range, operand| range.meet(Interval::new(0, operand.high)))
+                let positive =
+                    [self.range(&a), self.range(&b)].into_iter().filter(|range| range.low >= 0);
+                positive.fold(Interval::ALL, |range, operand| {
+                    range.meet(Interval::new(0, operand.high))
+                })
             }
             Atom::Pow2(exponent) => {
                 let Interval { low, high } = self.range(&exponent);
-                Interval::new(1 << low.clamp(0, 100), if high > 100 { INFINITY } else { 1 << high.max(0) })
+                Interval::new(
+                    1 << low.clamp(0, 100),
+                    if high > 100 { INFINITY } else { 1 << high.max(0) },
+                )
             }
         }
     }
@@ -311,7 +352,9 @@ impl Algebra {
         let range = self.range(poly);
         let (own, factor) = poly.primitive();
         match self.formula(condition) {
-            Formula::Within(terms, known) if *terms == own => narrow(range, known.scale(factor).shift(poly.constant)),
+            Formula::Within(terms, known) if *terms == own => {
+                narrow(range, known.scale(factor).shift(poly.constant))
+            }
             _ => range,
         }
     }
@@ -358,15 +401,19 @@ impl Algebra {
                 let below = range.has_low().then(|| Interval::up_to(range.low - 1));
                 let above = range.has_high().then(|| Interval::from(range.high + 1));
                 let sides = below.into_iter().chain(above);
-                let sides: Vec<_> =
-                    sides.map(|side| self.intern_formula(Formula::Within(terms.clone(), side))).collect();
+                let sides: Vec<_> = sides
+                    .map(|side| self.intern_formula(Formula::Within(terms.clone(), side)))
+                    .collect();
                 self.join(false, sides)
             }
-            Formula::Differs(terms, value) => self.intern_formula(Formula::Within(terms, Interval::point(value))),
+            Formula::Differs(terms, value) => {
+                self.intern_formula(Formula::Within(terms, Interval::point(value)))
+            }
             Formula::All(parts) | Formula::Any(parts) => {
                 let all = matches!(self.formula(id), Formula::Any(_));
-                let parts: Vec<_> =
-                    stacker::maybe_grow(1 << 16, 1 << 22, || parts.iter().map(|&p| self.not(p)).collect());
+                let parts: Vec<_> = stacker::maybe_grow(1 << 16, 1 << 22, || {
+                    parts.iter().map(|&p| self.not(p)).collect()
+                });
                 self.join(all, parts)
             }
         };
@@ -374,15 +421,24 @@ impl Algebra {
         negation
     }
 
-    /// Every atom below these, each once, operands first. `conditions` says whether to look into those of `Ite`s.
-    pub fn atoms_below(&self, atoms: &[AtomId], formulas: &[FormulaId], conditions: bool) -> Vec<AtomId> {
+    /// Every atom below these, each once, operands first. `conditions` says whether to look into
+    /// those of `Ite`s.
+    pub fn atoms_below(
+        &self,
+        atoms: &[AtomId],
+        formulas: &[FormulaId],
+        conditions: bool,
+    ) -> Vec<AtomId> {
         let (mut atoms, mut formulas) = (atoms.to_vec(), formulas.to_vec());
-        let (mut seen, mut opened) = (vec![false; self.atoms.len()], vec![false; self.formulas.len()]);
+        let (mut seen, mut opened) =
+            (vec![false; self.atoms.len()], vec![false; self.formulas.len()]);
         while !atoms.is_empty() || !formulas.is_empty() {
             while let Some(id) = formulas.pop() {
                 match self.formula(id) {
                     _ if std::mem::replace(&mut opened[id.index()], true) => {}
-                    Formula::Within(terms, _) | Formula::Differs(terms, _) => atoms.extend(terms.iter().map(|t| t.0)),
+                    Formula::Within(terms, _) | Formula::Differs(terms, _) => {
+                        atoms.extend(terms.iter().map(|t| t.0))
+                    }
                     Formula::All(parts) | Formula::Any(parts) => formulas.extend(parts),
                 }
             }
@@ -392,7 +448,9 @@ impl Algebra {
                     Atom::Product(factors) => atoms.extend(factors),
                     Atom::Ite(..) if !conditions => {}
                     atom => {
-                        atoms.extend(atom.operands().iter().flat_map(|poly| &poly.terms).map(|term| term.0));
+                        atoms.extend(
+                            atom.operands().iter().flat_map(|poly| &poly.terms).map(|term| term.0),
+                        );
                         if let Atom::Ite(condition, ..) = atom {
                             formulas.push(*condition);
                         }

@@ -1,4 +1,5 @@
-//! One case of a search: its facts, simplified with each other's help. Trusted: it only draws consequences.
+//! One case of a search: its facts, simplified with each other's help. Trusted: it only draws
+//! consequences.
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -23,18 +24,24 @@ impl Case {
     /// Adds a fact, and tells the context.
     pub fn assume(&mut self, algebra: &mut Algebra, fact: FormulaId) -> Result<(), Contradiction> {
         match algebra.formula(fact).clone() {
-            Formula::All(parts) => return parts.into_iter().try_for_each(|part| self.assume(algebra, part)),
+            Formula::All(parts) => {
+                return parts.into_iter().try_for_each(|part| self.assume(algebra, part));
+            }
             Formula::Any(parts) if parts.is_empty() => return Err(Contradiction),
             Formula::Within(terms, range) => {
                 self.learn(algebra, &terms, range)?;
                 // Two inequalities may have closed in on an equality.
-                if let Some(&known) =
-                    algebra.context.sums.get(&terms).filter(|known| known.width() == 0 && **known != range)
+                if let Some(&known) = algebra
+                    .context
+                    .sums
+                    .get(&terms)
+                    .filter(|known| known.width() == 0 && **known != range)
                 {
-                    let (equality, other) =
-                        (algebra.intern_formula(Formula::Within(terms.clone(), known)), &mut self.facts);
-                    let halves =
-                        |fact: &FormulaId| matches!(algebra.formula(*fact), Formula::Within(own, _) if *own == terms);
+                    let (equality, other) = (
+                        algebra.intern_formula(Formula::Within(terms.clone(), known)),
+                        &mut self.facts,
+                    );
+                    let halves = |fact: &FormulaId| matches!(algebra.formula(*fact), Formula::Within(own, _) if *own == terms);
                     let at = other.iter().position(halves).unwrap_or(other.len());
                     other.retain(|fact| !halves(fact));
                     other.insert(at, equality);
@@ -52,7 +59,11 @@ impl Case {
                     return Ok(());
                 }
                 if value == reach.low || value == reach.high {
-                    let side = if value == reach.low { Interval::from(value + 1) } else { Interval::up_to(value - 1) };
+                    let side = if value == reach.low {
+                        Interval::from(value + 1)
+                    } else {
+                        Interval::up_to(value - 1)
+                    };
                     let bound = algebra.literal(&Poly::of(&terms), side);
                     return self.assume(algebra, bound);
                 }
@@ -73,7 +84,11 @@ impl Case {
     }
 
     /// Adds the condition of a split. It goes to the front, as it bears on what has just failed.
-    pub fn suppose(&mut self, algebra: &mut Algebra, condition: FormulaId) -> Result<(), Contradiction> {
+    pub fn suppose(
+        &mut self,
+        algebra: &mut Algebra,
+        condition: FormulaId,
+    ) -> Result<(), Contradiction> {
         let before = self.facts.len();
         self.assume(algebra, condition)?;
         let kept = before.min(self.facts.len());
@@ -82,21 +97,32 @@ impl Case {
     }
 
     /// Simplifies with a consequence of the facts, without making it one.
-    pub fn note(&mut self, algebra: &mut Algebra, poly: &Poly, range: Interval) -> Result<(), Contradiction> {
+    pub fn note(
+        &mut self,
+        algebra: &mut Algebra,
+        poly: &Poly,
+        range: Interval,
+    ) -> Result<(), Contradiction> {
         let (terms, factor) = poly.primitive();
         self.stale = true;
         self.learn(algebra, &terms, range.shift(-poly.constant).unscale(factor))
     }
 
     /// Records a sum's range, and what that leaves for each of its atoms.
-    fn learn(&mut self, algebra: &mut Algebra, terms: &Terms, range: Interval) -> Result<(), Contradiction> {
+    fn learn(
+        &mut self,
+        algebra: &mut Algebra,
+        terms: &Terms,
+        range: Interval,
+    ) -> Result<(), Contradiction> {
         let mut range = range;
         if terms.len() > 1 {
             let known = algebra.context.sums.entry(terms.clone()).or_insert(Interval::ALL);
             *known = known.meet(range);
             range = *known;
         }
-        let parts: SmallVec<[Interval; 6]> = terms.iter().map(|&(atom, a)| algebra.atom_range(atom).scale(a)).collect();
+        let parts: SmallVec<[Interval; 6]> =
+            terms.iter().map(|&(atom, a)| algebra.atom_range(atom).scale(a)).collect();
         if range.is_empty() {
             return Err(Contradiction);
         }
@@ -121,13 +147,23 @@ impl Case {
         Ok(())
     }
 
-    /// A factor of a product of positive numbers is at most what the least values of the others leave.
-    fn bound_factors(&mut self, algebra: &mut Algebra, atom: AtomId, range: Interval) -> Result<(), Contradiction> {
+    /// A factor of a product of positive numbers is at most what the least values of the others
+    /// leave.
+    fn bound_factors(
+        &mut self,
+        algebra: &mut Algebra,
+        atom: AtomId,
+        range: Interval,
+    ) -> Result<(), Contradiction> {
         let factors = algebra.factors(atom);
-        if factors.len() > 1 && range.has_high() && factors.iter().all(|&factor| algebra.atom_range(factor).low > 0) {
+        if factors.len() > 1
+            && range.has_high()
+            && factors.iter().all(|&factor| algebra.atom_range(factor).low > 0)
+        {
             for at in 0..factors.len() {
                 let others = factors.iter().enumerate().filter(|other| other.0 != at);
-                let most = others.fold(range.high, |most, (_, &other)| most / algebra.atom_range(other).low);
+                let most = others
+                    .fold(range.high, |most, (_, &other)| most / algebra.atom_range(other).low);
                 self.learn(algebra, &Poly::atom(factors[at]).terms, Interval::up_to(most))?;
             }
         }
@@ -142,7 +178,10 @@ impl Case {
                 break;
             }
             algebra.context.ranges.clear();
-            let mut rebuild = Rebuild { atoms: algebra.context.solved.iter().cloned().collect(), ..Rebuild::default() };
+            let mut rebuild = Rebuild {
+                atoms: algebra.context.solved.iter().cloned().collect(),
+                ..Rebuild::default()
+            };
             for fact in std::mem::take(&mut self.facts) {
                 let fact = rebuild.fact(algebra, fact);
                 self.assume(algebra, fact)?;
@@ -154,11 +193,14 @@ impl Case {
 
     /// Replaces `x` by `y + c`, which lets applications to equal arguments become one atom.
     fn solve_equalities(&mut self, algebra: &mut Algebra) {
-        let mut touched: Vec<AtomId> = algebra.context.solved.iter().map(|solved| solved.0).collect();
+        let mut touched: Vec<AtomId> =
+            algebra.context.solved.iter().map(|solved| solved.0).collect();
         let mut bounds = Vec::new();
         for &fact in &self.facts {
             let Formula::Within(terms, range) = algebra.formula(fact) else { continue };
-            let (&[(y, 1), (x, -1)], Some(difference)) = (&terms[..], range.as_point()) else { continue };
+            let (&[(y, 1), (x, -1)], Some(difference)) = (&terms[..], range.as_point()) else {
+                continue;
+            };
             if [x, y].iter().all(|atom| algebra.is_variable(*atom) && !touched.contains(atom)) {
                 touched.extend([x, y]);
                 let range = algebra.atom_range(x).shift(difference);
@@ -223,7 +265,8 @@ impl Rebuild {
                 algebra.not(equal)
             }
             Formula::All(parts) | Formula::Any(parts) => {
-                let parts: Vec<_> = parts.into_iter().map(|part| self.formula(algebra, part)).collect();
+                let parts: Vec<_> =
+                    parts.into_iter().map(|part| self.formula(algebra, part)).collect();
                 algebra.join(matches!(algebra.formula(id), Formula::All(_)), parts)
             }
         }
@@ -242,8 +285,11 @@ impl Rebuild {
             let replaced = algebra.is_variable(id) && known != Poly::atom(id);
             return if replaced { self.poly(algebra, &known) } else { known };
         }
-        let fixed = algebra.context.bounds.get(&id).and_then(|range| range.as_point()).map(Poly::constant);
-        let result = fixed.unwrap_or_else(|| stacker::maybe_grow(1 << 16, 1 << 22, || self.parts_of(algebra, id)));
+        let fixed =
+            algebra.context.bounds.get(&id).and_then(|range| range.as_point()).map(Poly::constant);
+        let result = fixed.unwrap_or_else(|| {
+            stacker::maybe_grow(1 << 16, 1 << 22, || self.parts_of(algebra, id))
+        });
         self.atoms.insert(id, result.clone());
         result
     }
@@ -254,13 +300,16 @@ impl Rebuild {
         }
         match algebra.atom(id).clone() {
             Atom::Apply(symbol, arguments) => {
-                let arguments = arguments.iter().map(|argument| self.poly(algebra, argument)).collect();
+                let arguments =
+                    arguments.iter().map(|argument| self.poly(algebra, argument)).collect();
                 algebra.intern(Atom::Apply(symbol, arguments))
             }
-            Atom::Product(factors) => factors.into_iter().fold(Poly::constant(1), |product, factor| {
-                let factor = self.atom(algebra, factor);
-                algebra.mul(&product, &factor)
-            }),
+            Atom::Product(factors) => {
+                factors.into_iter().fold(Poly::constant(1), |product, factor| {
+                    let factor = self.atom(algebra, factor);
+                    algebra.mul(&product, &factor)
+                })
+            }
             Atom::Div(a, b) | Atom::Mod(a, b) => {
                 let (a, b) = (self.poly(algebra, &a), self.poly(algebra, &b));
                 algebra.divide(&a, &b, matches!(algebra.atom(id), Atom::Div(..)))

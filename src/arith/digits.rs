@@ -1,7 +1,9 @@
-//! Takes apart the indices of arrays whose sizes are symbols. Trusted: it only draws consequences of a case.
+//! Takes apart the indices of arrays whose sizes are symbols. Trusted: it only draws consequences
+//! of a case.
 //!
-//! `y * w + x` is a number with the digits `y` and `x` if `0 <= x < w`, and two such numbers are equal only if
-//! their digits are. Each rule replaces a fact about products by simpler ones, until the case is linear.
+//! `y * w + x` is a number with the digits `y` and `x` if `0 <= x < w`, and two such numbers are
+//! equal only if their digits are. Each rule replaces a fact about products by simpler ones, until
+//! the case is linear.
 
 use super::algebra::{Algebra, Atom, AtomId, Formula, Poly};
 use super::case::{Case, Contradiction};
@@ -15,17 +17,28 @@ const MAX_OBSTACLES: usize = 12;
 const MAX_DIVISIONS: usize = 32;
 
 /// Applies the first rule that fits, and says whether one did.
-pub(super) fn simplify(algebra: &mut Algebra, case: &mut Case, work: &mut i64) -> Result<bool, Contradiction> {
+pub(super) fn simplify(
+    algebra: &mut Algebra,
+    case: &mut Case,
+    work: &mut i64,
+) -> Result<bool, Contradiction> {
     let atoms = algebra.atoms_below(&[], &case.facts, true);
-    let is_symbolic_division =
-        |&atom: &AtomId| matches!(algebra.atom(atom), Atom::Div(_, b) | Atom::Mod(_, b) if b.as_constant().is_none());
-    let divisions: Vec<AtomId> = atoms.iter().copied().filter(is_symbolic_division).take(MAX_DIVISIONS).collect();
-    if divisions.is_empty() && !atoms.iter().any(|&atom| matches!(algebra.atom(atom), Atom::Product(_))) {
+    let is_symbolic_division = |&atom: &AtomId| matches!(algebra.atom(atom), Atom::Div(_, b) | Atom::Mod(_, b) if b.as_constant().is_none());
+    let divisions: Vec<AtomId> =
+        atoms.iter().copied().filter(is_symbolic_division).take(MAX_DIVISIONS).collect();
+    if divisions.is_empty()
+        && !atoms.iter().any(|&atom| matches!(algebra.atom(atom), Atom::Product(_)))
+    {
         return Ok(false);
     }
-    let is_obstacle = |&atom: &AtomId| wrap(algebra, atom).is_some() || sign_test(algebra, atom).is_some();
-    let obstacles: Vec<AtomId> = atoms.into_iter().filter(is_obstacle).take(MAX_OBSTACLES).collect();
-    let tested = obstacles.iter().filter_map(|&atom| sign_test(algebra, atom)).flat_map(|(sum, _)| sum.terms);
+    let is_obstacle =
+        |&atom: &AtomId| wrap(algebra, atom).is_some() || sign_test(algebra, atom).is_some();
+    let obstacles: Vec<AtomId> =
+        atoms.into_iter().filter(is_obstacle).take(MAX_OBSTACLES).collect();
+    let tested = obstacles
+        .iter()
+        .filter_map(|&atom| sign_test(algebra, atom))
+        .flat_map(|(sum, _)| sum.terms);
     let others: Vec<AtomId> = tested.map(|term| term.0).chain(obstacles.iter().copied()).collect();
     let rows = Relaxation::plain(algebra, case, &others).rows;
     let mut signs = Signs { algebra, rows, work: *work };
@@ -88,7 +101,8 @@ fn decide(signs: &mut Signs, case: &mut Case, atom: AtomId) -> Result<bool, Cont
     Ok(false)
 }
 
-/// Shows that an operation does not wrap around. A signed one may be a period down, and a difference on either side.
+/// Shows that an operation does not wrap around. A signed one may be a period down, and a
+/// difference on either side.
 fn unwrap(signs: &mut Signs, case: &mut Case, atom: AtomId) -> Result<bool, Contradiction> {
     let Some((value, modulus)) = wrap(signs.algebra, atom) else { return Ok(false) };
     let is_difference = signs.algebra.atom_range(atom) == Interval::point(0);
@@ -104,23 +118,28 @@ fn unwrap(signs: &mut Signs, case: &mut Case, atom: AtomId) -> Result<bool, Cont
     Ok(true)
 }
 
-/// `a / b < k` if `a < k * b`. The candidates for `k * b` are the products that some row has beside all of `a`.
+/// `a / b < k` if `a < k * b`. The candidates for `k * b` are the products that some row has beside
+/// all of `a`.
 fn bound_quotient(signs: &mut Signs, atom: AtomId) {
     let Some((a, b)) = quotient_parts(signs.algebra, atom) else { return };
-    let has_dividend = |row: &Poly| a.terms.iter().all(|term| row.terms.iter().any(|other| other.0 == term.0));
+    let has_dividend =
+        |row: &Poly| a.terms.iter().all(|term| row.terms.iter().any(|other| other.0 == term.0));
     let rows = signs.rows.iter().filter(|row| has_dividend(&row.0));
     let products: indexmap::IndexSet<_> =
         rows.flat_map(|row| signs.products(&row.0)).map(|(it, c)| (it, c.abs())).collect();
     for product in products {
         let algebra = &mut *signs.algebra;
-        let Some(count) = exact_quotient(algebra, product, &b).filter(|_| !algebra.factors(product.0).contains(&atom))
+        let Some(count) = exact_quotient(algebra, product, &b)
+            .filter(|_| !algebra.factors(product.0).contains(&atom))
         else {
             continue;
         };
         let limit = algebra.mul(&count, &b);
         let room = algebra.shift(algebra.sub(&limit, &a), -1);
         if signs.is_natural(&room) {
-            return signs.rows.push((signs.algebra.sub(&count, &Poly::atom(atom)), Interval::from(1)));
+            return signs
+                .rows
+                .push((signs.algebra.sub(&count, &Poly::atom(atom)), Interval::from(1)));
         }
     }
 }
@@ -132,16 +151,24 @@ fn split_digits(signs: &mut Signs, case: &mut Case) -> Result<bool, Contradictio
         _ => None,
     });
     for sum in sums.collect::<indexmap::IndexSet<_>>() {
-        let Some(&range) = signs.algebra.context.sums.get(&sum.terms).filter(|range| range.width() < WRAPPING) else {
+        let Some(&range) =
+            signs.algebra.context.sums.get(&sum.terms).filter(|range| range.width() < WRAPPING)
+        else {
             continue;
         };
-        let mut ways: Vec<_> =
-            signs.factors(&sum).into_iter().map(|w| (w, signs.algebra.factor_out(&sum, w))).collect();
-        ways.retain(|(_, (quotient, _))| quotient.terms.len() + usize::from(quotient.constant != 0) > 1);
+        let mut ways: Vec<_> = signs
+            .factors(&sum)
+            .into_iter()
+            .map(|w| (w, signs.algebra.factor_out(&sum, w)))
+            .collect();
+        ways.retain(|(_, (quotient, _))| {
+            quotient.terms.len() + usize::from(quotient.constant != 0) > 1
+        });
         ways.sort_by_key(|(_, (_, rest))| signs.products(rest).len());
         for (factor, (quotient, rest)) in ways.into_iter().take(3) {
             let mut exceeds = |sign: i128| {
-                let [quotient, rest] = [&quotient, &rest].map(|poly| signs.algebra.scale(poly, sign));
+                let [quotient, rest] =
+                    [&quotient, &rest].map(|poly| signs.algebra.scale(poly, sign));
                 overshoots(signs, factor, &quotient, &rest, range.scale(sign).high)
             };
             if exceeds(1) && exceeds(-1) {
@@ -165,8 +192,10 @@ fn overshoots(signs: &mut Signs, factor: AtomId, quotient: &Poly, rest: &Poly, h
     if algebra.range(quotient).high < step {
         return true;
     }
-    let (surplus, smallest) = (algebra.shift(quotient.clone(), -step), algebra.atom_range(factor).low);
-    let mut least = algebra.shift(algebra.add_scaled(rest.clone(), step, &Poly::atom(factor)), -high - 1);
+    let (surplus, smallest) =
+        (algebra.shift(quotient.clone(), -step), algebra.atom_range(factor).low);
+    let mut least =
+        algebra.shift(algebra.add_scaled(rest.clone(), step, &Poly::atom(factor)), -high - 1);
     // It matters where the stride is `w - 2`, which puts a part of `q` into `r`.
     if quotient.terms.iter().any(|term| rest.terms.iter().any(|other| other.0 == term.0)) {
         least = algebra.add_scaled(least, smallest, &surplus);
@@ -187,12 +216,20 @@ fn quotient_parts(algebra: &mut Algebra, atom: AtomId) -> Option<(Poly, Poly)> {
 fn exact_quotient(algebra: &mut Algebra, a: (AtomId, i128), b: &Poly) -> Option<Poly> {
     let (&[(unit, scale)], 0) = (&b.terms[..], b.constant) else { return None };
     let whole = Poly::of(&[(a.0, a.1 / scale)]);
-    let rest = algebra.factors(unit).into_iter().fold(whole, |rest, factor| algebra.factor_out(&rest, factor).0);
+    let rest = algebra
+        .factors(unit)
+        .into_iter()
+        .fold(whole, |rest, factor| algebra.factor_out(&rest, factor).0);
     (a.1 % scale == 0 && rest != Poly::default()).then_some(rest)
 }
 
 /// Adds that two polynomials are equal, and says whether that is news.
-fn equate(algebra: &mut Algebra, case: &mut Case, a: &Poly, b: &Poly) -> Result<bool, Contradiction> {
+fn equate(
+    algebra: &mut Algebra,
+    case: &mut Case,
+    a: &Poly,
+    b: &Poly,
+) -> Result<bool, Contradiction> {
     let same = algebra.equal(a, b);
     case.assume(algebra, same)?;
     Ok(algebra.as_truth(same) != Some(true))
@@ -201,7 +238,8 @@ fn equate(algebra: &mut Algebra, case: &mut Case, a: &Poly, b: &Poly) -> Result<
 /// A remainder is its dividend if that is below the divisor.
 fn drop_remainder(signs: &mut Signs, case: &mut Case, atom: AtomId) -> Result<bool, Contradiction> {
     let Atom::Mod(a, b) = signs.algebra.atom(atom).clone() else { return Ok(false) };
-    let is_quotient = matches!(a.terms[..], [(inner, 1)] if matches!(signs.algebra.atom(inner), Atom::Div(..)));
+    let is_quotient =
+        matches!(a.terms[..], [(inner, 1)] if matches!(signs.algebra.atom(inner), Atom::Div(..)));
     let room = signs.algebra.shift(signs.algebra.sub(&b, &a), -1);
     Ok(is_quotient
         && signs.is_natural(&a)
@@ -210,13 +248,20 @@ fn drop_remainder(signs: &mut Signs, case: &mut Case, atom: AtomId) -> Result<bo
 }
 
 /// `a / (b * c)` is `(a / b) / c`, and numbers with one quotient differ as their remainders do.
-fn relate(signs: &mut Signs, case: &mut Case, [first, second]: [AtomId; 2]) -> Result<bool, Contradiction> {
+fn relate(
+    signs: &mut Signs,
+    case: &mut Case,
+    [first, second]: [AtomId; 2],
+) -> Result<bool, Contradiction> {
     let algebra = &mut *signs.algebra;
-    let Some(((a, divisor), (b, other))) = quotient_parts(algebra, first).zip(quotient_parts(algebra, second)) else {
+    let Some(((a, divisor), (b, other))) =
+        quotient_parts(algebra, first).zip(quotient_parts(algebra, second))
+    else {
         return Ok(false);
     };
     if let (true, &[term], 0) = (a == b, &divisor.terms[..], divisor.constant)
-        && let Some(rest) = exact_quotient(algebra, term, &other).filter(|rest| rest.terms.len() == 1)
+        && let Some(rest) =
+            exact_quotient(algebra, term, &other).filter(|rest| rest.terms.len() == 1)
         && algebra.is_variable(rest.terms[0].0)
         && algebra.range(&rest).low > 0
     {
@@ -232,5 +277,7 @@ fn relate(signs: &mut Signs, case: &mut Case, [first, second]: [AtomId; 2]) -> R
         algebra.sub(&dividend, &remainder)
     });
     let is_known = algebra.range(&algebra.sub(&a, &b)) == Interval::point(0);
-    Ok(!is_known && signs.is_within(&gap, Interval::point(0)) && equate(signs.algebra, case, &a, &b)?)
+    Ok(!is_known
+        && signs.is_within(&gap, Interval::point(0))
+        && equate(signs.algebra, case, &a, &b)?)
 }

@@ -1,4 +1,5 @@
-//! Intervals of integers. A bound too large to hold is weakened, so every result contains the true one.
+//! Intervals of integers. A bound too large to hold is weakened, so every result contains the true
+//! one.
 
 /// Finite bounds and coefficients stay within this, so that adding two never overflows.
 pub(super) const LIMIT: i128 = 1 << 120;
@@ -105,7 +106,10 @@ impl Interval {
 
     pub fn times(self, other: Interval) -> Interval {
         let ends = [self.low, self.high].map(|a| [times(a, other.low), times(a, other.high)]);
-        let (low, high) = ends.as_flattened().iter().fold((INFINITY, -INFINITY), |(l, h), &v| (l.min(v), h.max(v)));
+        let (low, high) = ends
+            .as_flattened()
+            .iter()
+            .fold((INFINITY, -INFINITY), |(l, h), &v| (l.min(v), h.max(v)));
         Interval::new(low, high)
     }
 
@@ -131,7 +135,8 @@ impl Interval {
     }
 }
 
-/// For `sum of parts` in `total`: what that leaves for each part, given the range of all the others.
+/// For `sum of parts` in `total`: what that leaves for each part, given the range of all the
+/// others.
 pub(super) fn leftovers(total: Interval, parts: &[Interval]) -> smallvec::SmallVec<[Interval; 6]> {
     let mut left: smallvec::SmallVec<[Interval; 6]> = smallvec::smallvec![total; parts.len()];
     let (mut before, mut after) = (Interval::point(0), Interval::point(0));

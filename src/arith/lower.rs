@@ -1,7 +1,7 @@
 //! Reads a query's terms as integer arithmetic. Trusted.
 //!
-//! A bit-vector is a polynomial that is congruent to it. Wrap-around is spelled out, as a remainder, only where
-//! its signed or unsigned value is needed and the ranges do not rule it out.
+//! A bit-vector is a polynomial that is congruent to it. Wrap-around is spelled out, as a
+//! remainder, only where its signed or unsigned value is needed and the ranges do not rule it out.
 
 use dashu_int::IBig;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -25,7 +25,8 @@ pub(super) struct Lowering<'a> {
     unsigned: FxHashSet<FunctionId>,
     values: FxHashMap<(Term, View), Poly>,
     formulas: FxHashMap<Term, FormulaId>,
-    /// Products of two variables that a fact equates with something linear, which then replaces them.
+    /// Products of two variables that a fact equates with something linear, which then replaces
+    /// them.
     names: Vec<([AtomId; 2], Poly)>,
     /// Some term was replaced by an unknown, so a solution may be none of the query's.
     pub approximate: bool,
@@ -35,7 +36,10 @@ impl<'a> Lowering<'a> {
     pub fn new(query: &'a Query) -> Self {
         let (terms, mut unsigned) = (&query.terms, FxHashSet::default());
         terms.walk(query.facts.iter().copied(), |term| {
-            if matches!(terms.op(term), Op::Less | Op::ToInt | Op::ZeroExtend | Op::Div | Op::Rem | Op::Shr) {
+            if matches!(
+                terms.op(term),
+                Op::Less | Op::ToInt | Op::ZeroExtend | Op::Div | Op::Rem | Op::Shr
+            ) {
                 for &operand in terms.operands(term) {
                     if let Op::Apply(function) = terms.op(operand) {
                         unsigned.insert(function);
@@ -63,26 +67,32 @@ impl<'a> Lowering<'a> {
         formula
     }
 
-    /// Reads the facts of the form `name = x * y + ...` on integers. From then on that product is written in terms
-    /// of the name, everywhere but in these facts themselves.
+    /// Reads the facts of the form `name = x * y + ...` on integers. From then on that product is
+    /// written in terms of the name, everywhere but in these facts themselves.
     pub fn find_names(&mut self, algebra: &mut Algebra, facts: &[Term]) {
         let (terms, mut names) = (self.terms, Vec::new());
         let is_name = |&term: &Term| {
-            matches!(terms.op(term), Op::Apply(_)) && terms.operands(term).is_empty() && terms.sort(term) == Sort::Int
+            matches!(terms.op(term), Op::Apply(_))
+                && terms.operands(term).is_empty()
+                && terms.sort(term) == Sort::Int
         };
-        for &fact in
-            facts.iter().filter(|&&fact| terms.parts::<2>(fact, Op::Eq).is_some_and(|sides| sides.iter().any(is_name)))
-        {
+        for &fact in facts.iter().filter(|&&fact| {
+            terms.parts::<2>(fact, Op::Eq).is_some_and(|sides| sides.iter().any(is_name))
+        }) {
             let formula = self.formula(algebra, fact);
             let Formula::Within(sum, range) = algebra.formula(formula) else { continue };
-            let (products, rest): (Vec<_>, Vec<_>) = sum.iter().copied().partition(|term| !algebra.is_variable(term.0));
+            let (products, rest): (Vec<_>, Vec<_>) =
+                sum.iter().copied().partition(|term| !algebra.is_variable(term.0));
             if let ([(product, sign @ (1 | -1))], Some(total)) = (&products[..], range.as_point())
                 && let [x, y] = algebra.factors(*product)[..]
                 && x != y
                 && algebra.is_variable(x)
                 && algebra.is_variable(y)
             {
-                names.push(([x, y], algebra.scale(&Poly { terms: rest.into(), constant: -total }, -sign)));
+                names.push((
+                    [x, y],
+                    algebra.scale(&Poly { terms: rest.into(), constant: -total }, -sign),
+                ));
             }
         }
         if !names.is_empty() {
@@ -98,7 +108,8 @@ impl<'a> Lowering<'a> {
             if with_both == Poly::default() {
                 return poly;
             }
-            let (renamed, kept) = (algebra.mul(&with_both, value), algebra.mul(&only_x, &Poly::atom(*x)));
+            let (renamed, kept) =
+                (algebra.mul(&with_both, value), algebra.mul(&only_x, &Poly::atom(*x)));
             algebra.add_scaled(algebra.add_scaled(rest, 1, &renamed), 1, &kept)
         })
     }
@@ -127,13 +138,17 @@ impl<'a> Lowering<'a> {
                 if self.terms.is(zero, 0)
                     && let Some(x) = self.lowest_bit_cleared(a) =>
             {
-                let (width, x) = (self.terms.sort(x).width(), self.value(algebra, x, View::Unsigned));
+                let (width, x) =
+                    (self.terms.sort(x).width(), self.value(algebra, x, View::Unsigned));
                 let powers = (0..width).map(|exponent| 1 << exponent).chain([0]);
-                let cases: Vec<FormulaId> = powers.map(|value| algebra.within(&x, Interval::point(value))).collect();
+                let cases: Vec<FormulaId> =
+                    powers.map(|value| algebra.within(&x, Interval::point(value))).collect();
                 algebra.join(false, cases)
             }
             (Op::Eq, &[a, b])
-                if self.terms.op(a) == Op::Exact && self.terms.value(b).is_some() && !self.too_wide(a) =>
+                if self.terms.op(a) == Op::Exact
+                    && self.terms.value(b).is_some()
+                    && !self.too_wide(a) =>
             {
                 let [a, b] = [a, b].map(|t| self.value(algebra, t, View::Signed));
                 algebra.equal(&a, &b)
@@ -162,7 +177,8 @@ impl<'a> Lowering<'a> {
     fn lowest_bit_cleared(&self, term: Term) -> Option<Term> {
         let [a, b] = self.terms.parts(term, Op::BitAnd).filter(|_| !self.too_wide(term))?;
         let [(x, p), (y, q)] = [a, b].map(|operand| self.terms.split_constant(operand));
-        let one_less = |p: &IBig, q: &IBig| x == y && eval::wrap(p - q, self.terms.sort(term)).is_one();
+        let one_less =
+            |p: &IBig, q: &IBig| x == y && eval::wrap(p - q, self.terms.sort(term)).is_one();
         if one_less(&p, &q) { Some(a) } else { one_less(&q, &p).then_some(b) }
     }
 
@@ -170,11 +186,14 @@ impl<'a> Lowering<'a> {
         self.terms.sort(term).width() > MAX_WIDTH
     }
 
-    /// An application, or an unknown in place of any other term. One that is too wide stands for its unsigned value.
+    /// An application, or an unknown in place of any other term. One that is too wide stands for
+    /// its unsigned value.
     fn symbol(&mut self, algebra: &mut Algebra, term: Term) -> Poly {
         let (sort, mut arguments) = (self.terms.sort(term), Vec::new());
         let name = if let Op::Apply(function) = self.terms.op(term) {
-            arguments.extend(self.terms.operands(term).iter().map(|&t| self.value(algebra, t, View::Unsigned)));
+            arguments.extend(
+                self.terms.operands(term).iter().map(|&t| self.value(algebra, t, View::Unsigned)),
+            );
             Name::Function(function)
         } else {
             self.approximate = true;
@@ -198,8 +217,8 @@ impl<'a> Lowering<'a> {
         if let Some(known) = self.values.get(&(term, view)) {
             return known.clone();
         }
-        let value =
-            stacker::maybe_grow(1 << 16, 1 << 22, || match (self.terms.op(term), self.terms.operands(term), view) {
+        let value = stacker::maybe_grow(1 << 16, 1 << 22, || {
+            match (self.terms.op(term), self.terms.operands(term), view) {
                 _ if self.terms.sort(term) == Sort::Bool => {
                     let condition = self.formula(algebra, term);
                     algebra.ite(condition, &Poly::constant(1), &Poly::constant(0))
@@ -210,14 +229,17 @@ impl<'a> Lowering<'a> {
                     algebra.ite(condition, &a, &b)
                 }
                 (Op::Exact, &[exact], View::Signed) => self.value(algebra, exact, View::Congruent),
-                (_, _, View::Congruent) => self.congruent(algebra, term).unwrap_or_else(|| self.symbol(algebra, term)),
+                (_, _, View::Congruent) => {
+                    self.congruent(algebra, term).unwrap_or_else(|| self.symbol(algebra, term))
+                }
                 _ => {
                     let bias = if view == View::Signed { 1 << (width - 1) } else { 0 };
                     let value = self.value(algebra, term, View::Congruent);
                     let wrapped = algebra.mod_constant(&algebra.shift(value, bias), 1 << width);
                     algebra.shift(wrapped, -bias)
                 }
-            });
+            }
+        });
         self.values.insert((term, view), value.clone());
         value
     }
@@ -225,7 +247,8 @@ impl<'a> Lowering<'a> {
     /// An integer's value, or something congruent to a bit-vector's.
     fn congruent(&mut self, algebra: &mut Algebra, term: Term) -> Option<Poly> {
         use View::*;
-        let (op, sort, operands) = (self.terms.op(term), self.terms.sort(term), self.terms.operands(term));
+        let (op, sort, operands) =
+            (self.terms.op(term), self.terms.sort(term), self.terms.operands(term));
         if self.too_wide(term) || operands.iter().any(|&t| self.too_wide(t)) {
             return None;
         }
@@ -234,11 +257,20 @@ impl<'a> Lowering<'a> {
             return value.filter(|v| v.unsigned_abs() < 1 << MAX_WIDTH).map(Poly::constant);
         }
         let views = match op {
-            Op::Add | Op::Sub | Op::Mul | Op::FromInt | Op::Exact | Op::Pow2 | Op::Extract(_) => [Congruent; 2],
-            Op::BitAnd | Op::BitOr | Op::BitXor if self.terms.value(operands[1]).is_some() => [Congruent; 2],
-            Op::BitAnd | Op::BitOr | Op::BitXor | Op::Div | Op::Rem | Op::Shr | Op::ZeroExtend | Op::ToInt => {
-                [Unsigned; 2]
+            Op::Add | Op::Sub | Op::Mul | Op::FromInt | Op::Exact | Op::Pow2 | Op::Extract(_) => {
+                [Congruent; 2]
             }
+            Op::BitAnd | Op::BitOr | Op::BitXor if self.terms.value(operands[1]).is_some() => {
+                [Congruent; 2]
+            }
+            Op::BitAnd
+            | Op::BitOr
+            | Op::BitXor
+            | Op::Div
+            | Op::Rem
+            | Op::Shr
+            | Op::ZeroExtend
+            | Op::ToInt => [Unsigned; 2],
             Op::SignedDiv | Op::SignedRem | Op::SignExtend | Op::ToSignedInt => [Signed; 2],
             Op::Shl | Op::Concat => [Congruent, Unsigned],
             Op::SignedShr => [Signed, Unsigned],
@@ -259,14 +291,22 @@ impl<'a> Lowering<'a> {
             Op::BitAnd => algebra.bit_and(&a, &b),
             Op::BitOr | Op::BitXor => {
                 let both = algebra.bit_and(&a, &b);
-                algebra.add_scaled(algebra.add_scaled(a, 1, &b), if op == Op::BitOr { -1 } else { -2 }, &both)
+                algebra.add_scaled(
+                    algebra.add_scaled(a, 1, &b),
+                    if op == Op::BitOr { -1 } else { -2 },
+                    &both,
+                )
             }
             Op::Shl | Op::Shr | Op::SignedShr => {
                 let width = Poly::constant(sort.width().into());
                 let fits = algebra.at_most(&b, &width);
                 let amount = algebra.ite(fits, &b, &width);
                 let power = algebra.pow2(&amount);
-                if op == Op::Shl { algebra.mul(&a, &power) } else { algebra.divide(&a, &power, true) }
+                if op == Op::Shl {
+                    algebra.mul(&a, &power)
+                } else {
+                    algebra.divide(&a, &power, true)
+                }
             }
             Op::Div | Op::Rem if sort == Sort::Int => algebra.divide(&a, &b, op == Op::Div),
             Op::Div | Op::Rem => unsigned_division(algebra, &a, &b, op == Op::Div),
@@ -293,7 +333,9 @@ fn unsigned_division(algebra: &mut Algebra, a: &Poly, b: &Poly, quotient: bool) 
 
 /// SMT-LIB defines it by the unsigned division of the magnitudes.
 fn signed_division(algebra: &mut Algebra, a: &Poly, b: &Poly, quotient: bool) -> Poly {
-    let negate_if = |algebra: &mut Algebra, condition, x: &Poly| algebra.ite(condition, &algebra.scale(x, -1), x);
+    let negate_if = |algebra: &mut Algebra, condition, x: &Poly| {
+        algebra.ite(condition, &algebra.scale(x, -1), x)
+    };
     let [a_negative, b_negative] = [a, b].map(|x| algebra.within(x, Interval::up_to(-1)));
     let divisor = negate_if(algebra, b_negative, b);
     let above = unsigned_division(algebra, a, &divisor, quotient);

@@ -1,8 +1,10 @@
-//! A decision procedure for the arithmetic of array indices, which spares most queries a call to Z3.
+//! A decision procedure for the arithmetic of array indices, which spares most queries a call to
+//! Z3.
 //!
-//! A query becomes polynomial constraints over the integers ([`lower`]). They are simplified with each other's
-//! bounds ([`case`]), products are taken apart ([`digits`]), and the linear part ([`relax`]) goes to the Omega test ([`omega`]). If that finds a
-//! solution which the real constraints reject ([`trial`]), the case is split on the cause ([`split`]).
+//! A query becomes polynomial constraints over the integers ([`lower`]). They are simplified with
+//! each other's bounds ([`case`]), products are taken apart ([`digits`]), and the linear part
+//! ([`relax`]) goes to the Omega test ([`omega`]). If that finds a solution which the real
+//! constraints reject ([`trial`]), the case is split on the cause ([`split`]).
 
 mod algebra;
 mod case;
@@ -48,29 +50,45 @@ const ORACLE_WORK: i64 = 20_000;
 pub(crate) type Oracle<'a> = &'a mut dyn FnMut(&Query) -> Answer;
 
 /// Decides a query within an amount of work, of which a unit takes about half a microsecond.
-pub(crate) fn solve(query: &Query, work: i64, oracle: Option<Oracle>, deadline: &Deadline) -> Answer {
+pub(crate) fn solve(
+    query: &Query,
+    work: i64,
+    oracle: Option<Oracle>,
+    deadline: &Deadline,
+) -> Answer {
     Search::new(work, oracle, deadline).run(query, None)
 }
 
-/// Looks only for a solution in which every factor is within `width` of its smallest value. Never `Unsat`.
+/// Looks only for a solution in which every factor is within `width` of its smallest value. Never
+/// `Unsat`.
 pub(crate) fn probe(query: &Query, width: u32, work: i64, deadline: &Deadline) -> Answer {
-    match (Search { work_on_digits: 0, ..Search::new(work, None, deadline) }).run(query, Some(width)) {
+    match (Search { work_on_digits: 0, ..Search::new(work, None, deadline) })
+        .run(query, Some(width))
+    {
         Answer::Unsat => Answer::Unknown,
         answer => answer,
     }
 }
 
-/// Small facts are read first: they are mostly bounds, which rule out wrap-around in the rest. The others follow by
-/// how large a term they share with the first two, since the search splits on them in this order.
-fn read(query: &Query, lowering: &mut Lowering, algebra: &mut Algebra) -> Result<Case, Contradiction> {
+/// Small facts are read first: they are mostly bounds, which rule out wrap-around in the rest. The
+/// others follow by how large a term they share with the first two, since the search splits on them
+/// in this order.
+fn read(
+    query: &Query,
+    lowering: &mut Lowering,
+    algebra: &mut Algebra,
+) -> Result<Case, Contradiction> {
     let terms = &query.terms;
     let mut central = vec![false; terms.len()];
-    terms.walk(query.facts.iter().copied().take(2), |term| !std::mem::replace(&mut central[term.index()], true));
+    terms.walk(query.facts.iter().copied().take(2), |term| {
+        !std::mem::replace(&mut central[term.index()], true)
+    });
     // For each term: its depth, and that of its deepest part that is central.
     let mut depths: Vec<(u32, u32)> = Vec::with_capacity(terms.len());
     for (at, central) in central.into_iter().enumerate() {
         let below = terms.operands(Term::new(at)).iter().map(|operand| depths[operand.index()]);
-        let (depth, shared) = below.fold((0, 0), |(a, b), (depth, shared)| (a.max(depth + 1), b.max(shared)));
+        let (depth, shared) =
+            below.fold((0, 0), |(a, b), (depth, shared)| (a.max(depth + 1), b.max(shared)));
         depths.push((depth, if central { depth } else { shared }));
     }
     let mut order: Vec<(usize, Term)> = query.facts.iter().copied().enumerate().collect();
@@ -104,11 +122,14 @@ impl<'a, 'b> Search<'a, 'b> {
 
     fn run(mut self, query: &Query, window: Option<u32>) -> Answer {
         let mut lowering = Lowering::new(query);
-        let case = read(query, &mut lowering, &mut self.algebra).and_then(|case| self.narrow(case, window));
+        let case = read(query, &mut lowering, &mut self.algebra)
+            .and_then(|case| self.narrow(case, window));
         let answer = case.map_or(Answer::Unsat, |case| self.examine(case, 0));
         match answer {
             _ if self.algebra.overflowed.get() => Answer::Unknown,
-            Answer::Sat(model) if lowering.approximate && !query.satisfied_by(&model) => Answer::Unknown,
+            Answer::Sat(model) if lowering.approximate && !query.satisfied_by(&model) => {
+                Answer::Unknown
+            }
             // A fact may have been simplified with its own consequences, which weakens the case.
             Answer::Sat(model) if query.refutes(&model) => Answer::Unknown,
             answer => answer,
@@ -172,7 +193,8 @@ impl<'a, 'b> Search<'a, 'b> {
             }
         };
         let mut trial = Trial::new(&mut self.algebra, chosen);
-        let mut splitter = Splitter { algebra: &mut self.algebra, relaxation: &relaxation, trial: &mut trial };
+        let mut splitter =
+            Splitter { algebra: &mut self.algebra, relaxation: &relaxation, trial: &mut trial };
         let failures = splitter.failures(&case);
         if failures.is_empty() {
             return Answer::Sat(trial.into_model(&mut self.algebra));
@@ -202,7 +224,10 @@ impl<'a, 'b> Search<'a, 'b> {
         let mut ways = vec![algebra.equal(&Poly::atom(a), &Poly::atom(b))];
         for (x, y) in first.operands().into_iter().zip(second.operands()) {
             let difference = algebra.sub(x, y);
-            ways.extend([Interval::from(1), Interval::up_to(-1)].map(|side| algebra.within(&difference, side)));
+            ways.extend(
+                [Interval::from(1), Interval::up_to(-1)]
+                    .map(|side| algebra.within(&difference, side)),
+            );
         }
         ways
     }
@@ -236,8 +261,15 @@ impl<'a, 'b> Search<'a, 'b> {
             Answer::Sat(model) => {
                 let chosen = raised.choices(&self.algebra, model);
                 let mut trial = Trial::new(&mut self.algebra, chosen);
-                let real = case.facts.iter().all(|&fact| trial.holds(&mut self.algebra, fact) == Some(true));
-                if real { Answer::Sat(trial.into_model(&mut self.algebra)) } else { Answer::Unknown }
+                let real = case
+                    .facts
+                    .iter()
+                    .all(|&fact| trial.holds(&mut self.algebra, fact) == Some(true));
+                if real {
+                    Answer::Sat(trial.into_model(&mut self.algebra))
+                } else {
+                    Answer::Unknown
+                }
             }
             answer => answer,
         }

@@ -1,7 +1,9 @@
-//! Linear constraints over the integers, decided by Pugh's Omega test. Trusted when it finds no solution.
+//! Linear constraints over the integers, decided by Pugh's Omega test. Trusted when it finds no
+//! solution.
 //!
-//! Equalities go by substitution, and inequalities by Fourier-Motzkin elimination with rounding. Where a
-//! solution of the projection leaves no integer for the eliminated column, the search splits a column's range.
+//! Equalities go by substitution, and inequalities by Fourier-Motzkin elimination with rounding.
+//! Where a solution of the projection leaves no integer for the eliminated column, the search
+//! splits a column's range.
 
 use smallvec::SmallVec;
 
@@ -30,7 +32,8 @@ type Solved = Result<Option<Vec<i128>>, GaveUp>;
 const MAX_ROWS: usize = 400;
 const MAX_CARRIES: i128 = 3;
 
-/// The part of an equality that a modulus leaves over. It is the row's constant plus `carry * modulus`.
+/// The part of an equality that a modulus leaves over. It is the row's constant plus
+/// `carry * modulus`.
 struct Digit {
     row: usize,
     low: Sum,
@@ -63,11 +66,13 @@ fn coefficient(sum: &Sum, column: u32) -> i128 {
 }
 
 fn value(sum: &Sum, values: &[i128]) -> Result<i128, GaveUp> {
-    sum.iter().try_fold(0, |total, &(column, a)| product(1, total + product(a, values[column as usize])?))
+    sum.iter()
+        .try_fold(0, |total, &(column, a)| product(1, total + product(a, values[column as usize])?))
 }
 
 impl System {
-    /// A solution with small values, or `None` if there is none. Each row that is handled costs one unit of `work`.
+    /// A solution with small values, or `None` if there is none. Each row that is handled costs one
+    /// unit of `work`.
     pub fn solve(mut self, work: &mut i64) -> Solved {
         *work -= 1 + self.rows.len() as i64;
         if *work < 0 || self.rows.len() > MAX_ROWS {
@@ -109,35 +114,57 @@ impl System {
             }
             parallel
         });
-        self.rows.iter().all(|row| !row.range.is_empty()) && self.bounds.iter().all(|range| !range.is_empty())
+        self.rows.iter().all(|row| !row.range.is_empty())
+            && self.bounds.iter().all(|range| !range.is_empty())
     }
 
     /// The smallest coefficient of any equality, preferring a column whose bounds say little.
     fn pick_equality(&self) -> Option<(usize, u32)> {
-        let equalities = self.rows.iter().enumerate().filter(|(_, row)| row.range.as_point().is_some());
+        let equalities =
+            self.rows.iter().enumerate().filter(|(_, row)| row.range.as_point().is_some());
         let choices = equalities.flat_map(|(at, row)| {
-            row.sum.iter().map(move |&(c, a)| ((a.abs(), -self.bounds[c as usize].width()), (at, c)))
+            row.sum
+                .iter()
+                .map(move |&(c, a)| ((a.abs(), -self.bounds[c as usize].width()), (at, c)))
         });
         choices.min().map(|(_, choice)| choice)
     }
 
-    /// The mixed-radix test: an equality, and a modulus by which its remainder has the fewest possible values.
+    /// The mixed-radix test: an equality, and a modulus by which its remainder has the fewest
+    /// possible values.
     fn find_digit(&self) -> Option<Digit> {
         let mut best: Option<Digit> = None;
-        for (at, row) in self.rows.iter().enumerate().filter(|(_, row)| row.range.width() == 0 && row.sum.len() > 2) {
-            let mut moduli: SmallVec<[i128; 8]> = row.sum.iter().map(|term| term.1.abs()).filter(|&a| a > 1).collect();
+        for (at, row) in self
+            .rows
+            .iter()
+            .enumerate()
+            .filter(|(_, row)| row.range.width() == 0 && row.sum.len() > 2)
+        {
+            let mut moduli: SmallVec<[i128; 8]> =
+                row.sum.iter().map(|term| term.1.abs()).filter(|&a| a > 1).collect();
             moduli.sort_unstable();
             moduli.dedup();
             for modulus in moduli {
                 let small = |a: i128| {
-                    if 2 * a.abs() <= modulus { a } else { (a + modulus / 2).rem_euclid(modulus) - modulus / 2 }
+                    if 2 * a.abs() <= modulus {
+                        a
+                    } else {
+                        (a + modulus / 2).rem_euclid(modulus) - modulus / 2
+                    }
                 };
-                let low: Sum =
-                    row.sum.iter().map(|&(column, a)| (column, small(a))).filter(|term| term.1 != 0).collect();
-                let reach =
-                    low.iter().fold(Interval::point(0), |sum, &(c, a)| sum.plus(self.bounds[c as usize].scale(a)));
+                let low: Sum = row
+                    .sum
+                    .iter()
+                    .map(|&(column, a)| (column, small(a)))
+                    .filter(|term| term.1 != 0)
+                    .collect();
+                let reach = low.iter().fold(Interval::point(0), |sum, &(c, a)| {
+                    sum.plus(self.bounds[c as usize].scale(a))
+                });
                 let carries = reach.shift(-row.range.low).unscale(modulus);
-                if carries.width() < best.as_ref().map_or(MAX_CARRIES, |digit| digit.carries.width()) {
+                if carries.width()
+                    < best.as_ref().map_or(MAX_CARRIES, |digit| digit.carries.width())
+                {
                     best = Some(Digit { row: at, low, modulus, carries });
                 }
             }
@@ -165,13 +192,15 @@ impl System {
         self.rows.push(Row { sum: smallvec::smallvec![(column, 1)], range });
     }
 
-    /// Changes variable from `x` to `x - change`, which shrinks the equality's other coefficients as in Euclid's
-    /// algorithm. With a coefficient of 1 they vanish, and the new `x` is a constant.
+    /// Changes variable from `x` to `x - change`, which shrinks the equality's other coefficients
+    /// as in Euclid's algorithm. With a coefficient of 1 they vanish, and the new `x` is a
+    /// constant.
     fn substitute(mut self, row: usize, column: u32, work: &mut i64) -> Solved {
         let pivot = coefficient(&self.rows[row].sum, column);
         let nearest = |a: i128| (2 * a * pivot.signum() + pivot.abs()).div_euclid(2 * pivot.abs());
         let others = self.rows[row].sum.iter().filter(|term| term.0 != column);
-        let change: Sum = others.map(|&(c, a)| (c, -nearest(a))).filter(|term| term.1 != 0).collect();
+        let change: Sum =
+            others.map(|&(c, a)| (c, -nearest(a))).filter(|term| term.1 != 0).collect();
         self.unbind(column);
         for row in &mut self.rows {
             let factor = coefficient(&row.sum, column);
@@ -187,8 +216,11 @@ impl System {
     /// The column whose elimination is exact, if there is one, and makes the fewest rows.
     fn pick_column(&self) -> u32 {
         // For each column: its lower and upper bounds, and the largest coefficient among each.
-        let mut uses: Vec<[(i128, i128); 2]> =
-            self.bounds.iter().map(|range| [(range.has_low().into(), 0), (range.has_high().into(), 0)]).collect();
+        let mut uses: Vec<[(i128, i128); 2]> = self
+            .bounds
+            .iter()
+            .map(|range| [(range.has_low().into(), 0), (range.has_high().into(), 0)])
+            .collect();
         for row in &self.rows {
             for &(column, a) in &row.sum {
                 let sides = [(row.range.has_low(), a < 0), (row.range.has_high(), a > 0)];
@@ -199,8 +231,9 @@ impl System {
             }
         }
         let used = (0..).zip(uses).filter(|(_, [lower, upper])| lower.1 + upper.1 > 0);
-        let cost =
-            |[lower, upper]: [(i128, i128); 2]| (lower.1.min(upper.1).max(1), lower.0 * upper.0 - lower.0 - upper.0);
+        let cost = |[lower, upper]: [(i128, i128); 2]| {
+            (lower.1.min(upper.1).max(1), lower.0 * upper.0 - lower.0 - upper.0)
+        };
         used.min_by_key(|&(_, sides)| cost(sides)).map_or(0, |(column, _)| column)
     }
 
@@ -208,7 +241,8 @@ impl System {
         let column = self.pick_column();
         let mut rest = self.clone();
         rest.unbind(column);
-        let limits: Vec<Row> = rest.rows.extract_if(.., |row| coefficient(&row.sum, column) != 0).collect();
+        let limits: Vec<Row> =
+            rest.rows.extract_if(.., |row| coefficient(&row.sum, column) != 0).collect();
         let mut suggestion = Vec::new();
         for dark in [false, true] {
             match rest.shadow(&limits, column, dark)?.solve(work)? {
@@ -232,8 +266,8 @@ impl System {
         self.split(&limits, &suggestion, work)
     }
 
-    /// These rows, and what `limits` imply without the column. Over a solution of the `dark` shadow there is
-    /// certainly room for an integer.
+    /// These rows, and what `limits` imply without the column. Over a solution of the `dark` shadow
+    /// there is certainly room for an integer.
     fn shadow(&self, limits: &[Row], column: u32, dark: bool) -> Result<System, GaveUp> {
         let mut shadow = self.clone();
         for (i, lower) in limits.iter().enumerate() {
@@ -243,7 +277,12 @@ impl System {
                 let b = coefficient(&upper.sum, column);
                 let high = upper.range.scale(-b.signum());
                 if low.has_low() && high.has_low() && i != j {
-                    let sum = combine(b.abs() * a.signum(), &lower.sum, -a.abs() * b.signum(), &upper.sum)?;
+                    let sum = combine(
+                        b.abs() * a.signum(),
+                        &lower.sum,
+                        -a.abs() * b.signum(),
+                        &upper.sum,
+                    )?;
                     let slack = if dark { product(a.abs() - 1, b.abs() - 1)? } else { 0 };
                     let least = product(b.abs(), low.low)? + product(a.abs(), high.low)? + slack;
                     shadow.rows.push(Row { sum, range: Interval::from(least) });
@@ -259,7 +298,10 @@ impl System {
     /// Tries both halves of the narrowest range among these rows and their columns.
     fn split(self, limits: &[Row], suggestion: &[i128], work: &mut i64) -> Solved {
         let columns = limits.iter().flat_map(|row| &row.sum);
-        let columns = columns.map(|&(c, _)| Row { sum: smallvec::smallvec![(c, 1)], range: self.bounds[c as usize] });
+        let columns = columns.map(|&(c, _)| Row {
+            sum: smallvec::smallvec![(c, 1)],
+            range: self.bounds[c as usize],
+        });
         let open = columns.chain(limits.iter().cloned()).filter(|row| row.range.width() > 0);
         let Row { sum, range } = open.min_by_key(|row| row.range.width()).ok_or(GaveUp)?;
         let middle = if range.has_low() && range.has_high() {
@@ -290,12 +332,14 @@ impl Row {
             !fixed
         });
         let Some(&(_, first)) = self.sum.first() else { return self.range.contains(0) };
-        let factor = first.signum() * self.sum.iter().fold(0, |g, term| if g == 1 { 1 } else { gcd(term.1, g) });
+        let factor = first.signum()
+            * self.sum.iter().fold(0, |g, term| if g == 1 { 1 } else { gcd(term.1, g) });
         if factor != 1 {
             self.sum.iter_mut().for_each(|term| term.1 /= factor);
             self.range = self.range.unscale(factor);
         }
-        let parts: SmallVec<[Interval; 6]> = self.sum.iter().map(|&(c, a)| bounds[c as usize].scale(a)).collect();
+        let parts: SmallVec<[Interval; 6]> =
+            self.sum.iter().map(|&(c, a)| bounds[c as usize].scale(a)).collect();
         let reach = parts.iter().fold(Interval::point(0), |sum, &part| sum.plus(part));
         if self.range.meet(reach).is_empty() {
             return false;

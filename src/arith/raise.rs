@@ -1,7 +1,9 @@
-//! Writes a simplified case as a query again, for a stronger solver. Trusted: the query follows from the case.
+//! Writes a simplified case as a query again, for a stronger solver. Trusted: the query follows
+//! from the case.
 //!
-//! Z3 is far better at integers than at wide multipliers, and the other way round for bit operations. So a case
-//! with a `BitAnd` is written in bit-vectors just wide enough that nothing wraps, and any other in integers.
+//! Z3 is far better at integers than at wide multipliers, and the other way round for bit
+//! operations. So a case with a `BitAnd` is written in bit-vectors just wide enough that nothing
+//! wraps, and any other in integers.
 
 use rustc_hash::FxHashMap;
 
@@ -28,7 +30,13 @@ impl Raised {
         let bitwise = atoms.iter().any(|&atom| matches!(algebra.atom(atom), Atom::BitAnd(..)));
         let sort = if bitwise { sufficient_sort(algebra, &atoms, &case.facts) } else { Sort::Int };
         let (query, names) = (Query::default(), Vec::new());
-        let mut raised = Raised { query, sort, names, atoms: FxHashMap::default(), formulas: FxHashMap::default() };
+        let mut raised = Raised {
+            query,
+            sort,
+            names,
+            atoms: FxHashMap::default(),
+            formulas: FxHashMap::default(),
+        };
         for atom in atoms {
             let term = raised.atom(algebra, atom);
             raised.atoms.insert(atom, term);
@@ -45,9 +53,11 @@ impl Raised {
     /// The value of each application under a model of the query.
     pub fn choices(&self, algebra: &Algebra, model: Model) -> FxHashMap<AtomId, i128> {
         let mut evaluator = crate::ir::query::Evaluator::new(&self.query.terms, model);
-        let applications = self.atoms.iter().filter(|(atom, _)| matches!(algebra.atom(**atom), Atom::Apply(..)));
-        let value =
-            |(&atom, &term)| Some((atom, i128::try_from(eval::signed(&evaluator.value(term)?, self.sort)).ok()?));
+        let applications =
+            self.atoms.iter().filter(|(atom, _)| matches!(algebra.atom(**atom), Atom::Apply(..)));
+        let value = |(&atom, &term)| {
+            Some((atom, i128::try_from(eval::signed(&evaluator.value(term)?, self.sort)).ok()?))
+        };
         applications.filter_map(value).collect()
     }
 
@@ -93,7 +103,8 @@ impl Raised {
                 self.query.terms.not(equal)
             }
             formula @ (Formula::All(parts) | Formula::Any(parts)) => {
-                let parts: Vec<Term> = parts.iter().map(|&part| self.formula(algebra, part)).collect();
+                let parts: Vec<Term> =
+                    parts.iter().map(|&part| self.formula(algebra, part)).collect();
                 if matches!(formula, Formula::All(_)) {
                     self.query.terms.all(parts)
                 } else {
@@ -106,7 +117,8 @@ impl Raised {
     }
 
     fn atom(&mut self, algebra: &Algebra, id: AtomId) -> Term {
-        let operands: Vec<Term> = algebra.atom(id).operands().into_iter().map(|poly| self.poly(poly)).collect();
+        let operands: Vec<Term> =
+            algebra.atom(id).operands().into_iter().map(|poly| self.poly(poly)).collect();
         let condition = if let Atom::Ite(condition, ..) = algebra.atom(id) {
             Some(self.formula(algebra, *condition))
         } else {
@@ -116,24 +128,31 @@ impl Raised {
         match (algebra.atom(id), condition) {
             (_, Some(condition)) => terms.ite(condition, operands[0], operands[1]),
             (Atom::Apply(symbol, _), _) => {
-                let number = self.names.iter().position(|&name| name == symbol.name).unwrap_or_else(|| {
-                    self.names.push(symbol.name);
-                    self.names.len() - 1
-                });
+                let number =
+                    self.names.iter().position(|&name| name == symbol.name).unwrap_or_else(|| {
+                        self.names.push(symbol.name);
+                        self.names.len() - 1
+                    });
                 terms.make(Op::Apply(FunctionId::new(1 + number)), sort, &operands)
             }
-            (Atom::Product(factors), _) => factors[1..]
-                .iter()
-                .fold(self.atoms[&factors[0]], |product, f| terms.binary(Op::Mul, product, self.atoms[f])),
+            (Atom::Product(factors), _) => {
+                factors[1..].iter().fold(self.atoms[&factors[0]], |product, f| {
+                    terms.binary(Op::Mul, product, self.atoms[f])
+                })
+            }
             (Atom::Div(..), _) => euclidean(terms, operands[0], operands[1]).0,
             (Atom::Mod(..), _) => euclidean(terms, operands[0], operands[1]).1,
-            (Atom::BitAnd(..), _) if sort == Sort::Int => terms.make(Op::Apply(FunctionId::new(0)), sort, &operands),
+            (Atom::BitAnd(..), _) if sort == Sort::Int => {
+                terms.make(Op::Apply(FunctionId::new(0)), sort, &operands)
+            }
             (Atom::BitAnd(..), _) => terms.binary(Op::BitAnd, operands[0], operands[1]),
             _ if sort == Sort::Int => terms.make(Op::Pow2, sort, &operands),
             _ => {
                 let [zero, one] = [0, 1].map(|value| terms.constant(sort, value));
-                let (negative, power) =
-                    (terms.binary(Op::SignedLess, operands[0], zero), terms.binary(Op::Shl, one, operands[0]));
+                let (negative, power) = (
+                    terms.binary(Op::SignedLess, operands[0], zero),
+                    terms.binary(Op::Shl, one, operands[0]),
+                );
                 terms.ite(negative, one, power)
             }
         }
@@ -146,7 +165,8 @@ fn euclidean(terms: &mut Pool, a: Term, b: Term) -> (Term, Term) {
     if sort == Sort::Int {
         return (terms.binary(Op::Div, a, b), terms.binary(Op::Rem, a, b));
     }
-    let (quotient, remainder) = (terms.binary(Op::SignedDiv, a, b), terms.binary(Op::SignedRem, a, b));
+    let (quotient, remainder) =
+        (terms.binary(Op::SignedDiv, a, b), terms.binary(Op::SignedRem, a, b));
     let zero = terms.constant(sort, 0);
     let negative = terms.binary(Op::SignedLess, remainder, zero);
     let (lower, larger) = (terms.offset(quotient, -1), terms.binary(Op::Add, remainder, b));
@@ -160,19 +180,23 @@ fn sufficient_sort(algebra: &mut Algebra, atoms: &[AtomId], facts: &[FormulaId])
         all = all.hull(algebra.atom_range(id));
         let atom = algebra.atom(id).clone();
         match &atom {
-            Atom::Div(_, divisor) | Atom::Mod(_, divisor) if algebra.range(divisor).low <= 0 => return Sort::Int,
+            Atom::Div(_, divisor) | Atom::Mod(_, divisor) if algebra.range(divisor).low <= 0 => {
+                return Sort::Int;
+            }
             Atom::Ite(condition, ..) => formulas.push(*condition),
             _ => {}
         }
-        all = atom.operands().into_iter().fold(all, |all, operand| all.hull(algebra.range(operand)));
+        all =
+            atom.operands().into_iter().fold(all, |all, operand| all.hull(algebra.range(operand)));
     }
     let mut seen = rustc_hash::FxHashSet::default();
     while let Some(id) = formulas.pop() {
         let (terms, ends) = match algebra.formula(id).clone() {
             _ if !seen.insert(id) => continue,
-            Formula::Within(terms, range) => {
-                (terms, [range.has_low().then_some(range.low), range.has_high().then_some(range.high)])
-            }
+            Formula::Within(terms, range) => (
+                terms,
+                [range.has_low().then_some(range.low), range.has_high().then_some(range.high)],
+            ),
             Formula::Differs(terms, value) => (terms, [Some(value), None]),
             Formula::All(parts) | Formula::Any(parts) => {
                 formulas.extend(parts);
@@ -182,7 +206,9 @@ fn sufficient_sort(algebra: &mut Algebra, atoms: &[AtomId], facts: &[FormulaId])
         all = ends
             .into_iter()
             .flatten()
-            .fold(all.hull(algebra.range(&Poly::of(&terms))), |all, end| all.hull(Interval::point(end)));
+            .fold(all.hull(algebra.range(&Poly::of(&terms))), |all, end| {
+                all.hull(Interval::point(end))
+            });
     }
     let width = all.high.max(-all.low).max(1).ilog2() + 2;
     if width <= MAX_WIDTH { Sort::Bv(width) } else { Sort::Int }

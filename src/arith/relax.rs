@@ -1,5 +1,5 @@
-//! The linear part of a case: each atom is a column, tied to its operands by whatever linear laws it obeys.
-//! Trusted: every row is a consequence of the case.
+//! The linear part of a case: each atom is a column, tied to its operands by whatever linear laws
+//! it obeys. Trusted: every row is a consequence of the case.
 
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -9,7 +9,8 @@ use super::case::Case;
 use super::interval::Interval;
 use super::omega::{self, GaveUp, System};
 
-/// Further bounds come from a type rather than from the kernel, and in a product only make the numbers large.
+/// Further bounds come from a type rather than from the kernel, and in a product only make the
+/// numbers large.
 const NEAR: i128 = 1 << 30;
 
 /// A polynomial and its range.
@@ -30,7 +31,8 @@ impl Relaxation {
 
     /// The facts, and the laws of their atoms and of these others.
     pub fn plain(algebra: &mut Algebra, case: &Case, others: &[AtomId]) -> Relaxation {
-        let mut relaxation = Relaxation { columns: others.iter().copied().collect(), rows: Vec::new() };
+        let mut relaxation =
+            Relaxation { columns: others.iter().copied().collect(), rows: Vec::new() };
         for &fact in &case.facts {
             if let Formula::Within(terms, range) = algebra.formula(fact) {
                 relaxation.add(Poly::of(terms), *range);
@@ -79,7 +81,10 @@ impl Relaxation {
                     self.add(algebra.sub(&a, &this), Interval::from(0));
                     self.add(algebra.sub(&b, &this), Interval::from(0));
                     let ones = (2 << p.high.max(q.high).max(1).ilog2()) - 1;
-                    self.add(algebra.sub(&algebra.add_scaled(a, 1, &b), &this), Interval::up_to(ones));
+                    self.add(
+                        algebra.sub(&algebra.add_scaled(a, 1, &b), &this),
+                        Interval::up_to(ones),
+                    );
                 }
             }
             // A maximum is at least each of its operands, and so on.
@@ -100,24 +105,31 @@ impl Relaxation {
 
     /// The atoms that are a factor of some product.
     pub fn factors(&self, algebra: &Algebra) -> IndexSet<AtomId, FxBuildHasher> {
-        let products = self.columns.iter().filter(|&&atom| matches!(algebra.atom(atom), Atom::Product(_)));
+        let products =
+            self.columns.iter().filter(|&&atom| matches!(algebra.atom(atom), Atom::Product(_)));
         products.flat_map(|&atom| algebra.factors(atom)).collect()
     }
 
-    /// Multiplies rows and bounds by the bounds of a factor, where that needs no new column. This is what shows that
-    /// `y * w + x` differs for different `y` when `0 <= x < w`.
+    /// Multiplies rows and bounds by the bounds of a factor, where that needs no new column. This
+    /// is what shows that `y * w + x` differs for different `y` when `0 <= x < w`.
     fn multiply(&mut self, algebra: &mut Algebra) {
         let factors = self.factors(algebra);
         if factors.is_empty() {
             return;
         }
         let mut known = self.rows.clone();
-        known.extend(self.columns.iter().map(|&atom| (Poly::atom(atom), sign(algebra.atom_range(atom)))));
+        known.extend(
+            self.columns.iter().map(|&atom| (Poly::atom(atom), sign(algebra.atom_range(atom)))),
+        );
         for factor in factors {
-            let cofactor = |&atom: &AtomId| algebra.factor_out(&Poly::atom(atom), factor).0.terms.first().map(|t| t.0);
+            let cofactor = |&atom: &AtomId| {
+                algebra.factor_out(&Poly::atom(atom), factor).0.terms.first().map(|t| t.0)
+            };
             let cofactors: Vec<AtomId> = self.columns.iter().filter_map(cofactor).collect();
             let (bounds, factor) = (sign(algebra.atom_range(factor)), Poly::atom(factor));
-            for (poly, range) in known.iter().filter(|(poly, _)| poly.terms.iter().all(|t| cofactors.contains(&t.0))) {
+            for (poly, range) in
+                known.iter().filter(|(poly, _)| poly.terms.iter().all(|t| cofactors.contains(&t.0)))
+            {
                 if let Some(value) = range.as_point() {
                     let product = algebra.mul(&factor, &algebra.shift(poly.clone(), -value));
                     self.add(product, Interval::point(0));
@@ -134,11 +146,18 @@ impl Relaxation {
     }
 
     /// A value for each column, or `None` if there can be none.
-    pub fn solve(&self, algebra: &mut Algebra, work: &mut i64) -> Result<Option<FxHashMap<AtomId, i128>>, GaveUp> {
+    pub fn solve(
+        &self,
+        algebra: &mut Algebra,
+        work: &mut i64,
+    ) -> Result<Option<FxHashMap<AtomId, i128>>, GaveUp> {
         let row = |(poly, range): &Row| {
-            let column = |atom| self.columns.get_index_of(atom).expect("a row's atoms are columns") as u32;
-            let mut row =
-                omega::Row { sum: poly.terms.iter().map(|(atom, a)| (column(atom), *a)).collect(), range: *range };
+            let column =
+                |atom| self.columns.get_index_of(atom).expect("a row's atoms are columns") as u32;
+            let mut row = omega::Row {
+                sum: poly.terms.iter().map(|(atom, a)| (column(atom), *a)).collect(),
+                range: *range,
+            };
             row.sum.sort_unstable();
             row.range = range.shift(-poly.constant);
             row
@@ -149,7 +168,8 @@ impl Relaxation {
     }
 }
 
-/// The end of a range that is nearer to zero, if that tells the sign. The other end seldom helps a proof.
+/// The end of a range that is nearer to zero, if that tells the sign. The other end seldom helps a
+/// proof.
 fn sign(range: Interval) -> Interval {
     match range {
         _ if range.width() == 0 => range,
@@ -159,7 +179,8 @@ fn sign(range: Interval) -> Interval {
     }
 }
 
-/// The distances from a polynomial to the ends of its range, which are not negative. Ends past `far` are left out.
+/// The distances from a polynomial to the ends of its range, which are not negative. Ends past
+/// `far` are left out.
 pub(super) fn slacks(algebra: &Algebra, poly: &Poly, range: Interval, far: i128) -> Vec<Poly> {
     let near = |end: i128| end.abs() < far;
     let above = near(range.low).then(|| algebra.shift(poly.clone(), -range.low));

@@ -1,4 +1,5 @@
-//! Builds atoms and literals in their simplest form. Trusted: each rule keeps the value wherever the context holds.
+//! Builds atoms and literals in their simplest form. Trusted: each rule keeps the value wherever
+//! the context holds.
 
 use super::algebra::{Algebra, Atom, Formula, FormulaId, Poly, Terms};
 use super::interval::{Interval, gcd};
@@ -17,8 +18,13 @@ impl Algebra {
             return self.truth(true);
         }
         // An end that cannot be passed is left open, so that the negation is a literal too.
-        let low = if range.low <= reach.low && range.width() > 0 { Interval::ALL.low } else { range.low };
-        let high = if range.high >= reach.high && range.width() > 0 { Interval::ALL.high } else { range.high };
+        let low =
+            if range.low <= reach.low && range.width() > 0 { Interval::ALL.low } else { range.low };
+        let high = if range.high >= reach.high && range.width() > 0 {
+            Interval::ALL.high
+        } else {
+            range.high
+        };
         let literal = self.literal(poly, Interval { low, high });
         self.recall(literal)
     }
@@ -46,7 +52,8 @@ impl Algebra {
         if self.range(&Poly::of(&terms)).meet(range).is_empty() {
             return self.truth(false);
         }
-        self.unwrap_literal(&terms, range).unwrap_or_else(|| self.intern_formula(Formula::Within(terms, range)))
+        self.unwrap_literal(&terms, range)
+            .unwrap_or_else(|| self.intern_formula(Formula::Within(terms, range)))
     }
 
     /// A bound on one atom, as a simpler statement about its operands.
@@ -61,27 +68,47 @@ impl Algebra {
                 let periods = reach.plus(wanted.scale(-1)).unscale(modulus);
                 match periods.as_point() {
                     _ if periods.is_empty() => Some(self.truth(false)),
-                    Some(period) => Some(self.literal(&a, wanted.shift(self.fused(period, modulus, 0)))),
+                    Some(period) => {
+                        Some(self.literal(&a, wanted.shift(self.fused(period, modulus, 0))))
+                    }
                     None => None,
                 }
             }
             Atom::Div(a, b) if let Some(divisor @ 1..) = b.as_constant() => {
-                let low = if range.has_low() { self.fused(range.low, divisor, 0) } else { range.low };
-                let high = if range.has_high() { self.fused(range.high, divisor, divisor - 1) } else { range.high };
+                let low =
+                    if range.has_low() { self.fused(range.low, divisor, 0) } else { range.low };
+                let high = if range.has_high() {
+                    self.fused(range.high, divisor, divisor - 1)
+                } else {
+                    range.high
+                };
                 Some(self.literal(&a, Interval { low, high }))
             }
             Atom::Div(a, b) if range.width() > 0 && self.range(&b).low > 0 => {
-                let above = range.has_low().then(|| (self.add_scaled(a.clone(), -range.low, &b), Interval::from(0)));
-                let below = range.has_high().then(|| (self.add_scaled(a, -range.high - 1, &b), Interval::up_to(-1)));
-                let sides: Vec<_> =
-                    above.into_iter().chain(below).map(|(poly, side)| self.literal(&poly, side)).collect();
+                let above = range
+                    .has_low()
+                    .then(|| (self.add_scaled(a.clone(), -range.low, &b), Interval::from(0)));
+                let below = range
+                    .has_high()
+                    .then(|| (self.add_scaled(a, -range.high - 1, &b), Interval::up_to(-1)));
+                let sides: Vec<_> = above
+                    .into_iter()
+                    .chain(below)
+                    .map(|(poly, side)| self.literal(&poly, side))
+                    .collect();
                 Some(self.join(true, sides))
             }
             Atom::Pow2(exponent) if range.low < 1 << MAX_EXPONENT => {
-                let low =
-                    if range.low > 1 { Interval::from((range.low - 1).ilog2() as i128 + 1) } else { Interval::ALL };
-                let high =
-                    if range.has_high() { Interval::up_to(range.high.max(1).ilog2().into()) } else { Interval::ALL };
+                let low = if range.low > 1 {
+                    Interval::from((range.low - 1).ilog2() as i128 + 1)
+                } else {
+                    Interval::ALL
+                };
+                let high = if range.has_high() {
+                    Interval::up_to(range.high.max(1).ilog2().into())
+                } else {
+                    Interval::ALL
+                };
                 Some(self.literal(&exponent, low.meet(high)))
             }
             Atom::Ite(condition, a, b) => {
@@ -117,16 +144,24 @@ impl Algebra {
 
     /// A polynomial where a condition has this value.
     fn given(&self, poly: &Poly, condition: FormulaId, holds: bool) -> Poly {
-        poly.terms.iter().fold(Poly::constant(poly.constant), |sum, &(atom, coefficient)| match self.atom(atom) {
-            Atom::Ite(own, a, b) if *own == condition => self.add_scaled(sum, coefficient, if holds { a } else { b }),
-            _ => self.add_scaled(sum, coefficient, &Poly::atom(atom)),
-        })
+        poly.terms.iter().fold(
+            Poly::constant(poly.constant),
+            |sum, &(atom, coefficient)| match self.atom(atom) {
+                Atom::Ite(own, a, b) if *own == condition => {
+                    self.add_scaled(sum, coefficient, if holds { a } else { b })
+                }
+                _ => self.add_scaled(sum, coefficient, &Poly::atom(atom)),
+            },
+        )
     }
 
-    /// `q` and `r` such that the polynomial is `divisor * q + r`, where `r` keeps the terms that `divisor` does not divide.
+    /// `q` and `r` such that the polynomial is `divisor * q + r`, where `r` keeps the terms that
+    /// `divisor` does not divide.
     fn divide_terms(&self, a: &Poly, divisor: i128) -> (Poly, Poly) {
-        let (whole, terms): (Vec<_>, Vec<_>) = a.terms.iter().copied().partition(|term| term.1 % divisor == 0);
-        let whole = whole.into_iter().map(|(atom, coefficient)| (atom, coefficient / divisor)).collect();
+        let (whole, terms): (Vec<_>, Vec<_>) =
+            a.terms.iter().copied().partition(|term| term.1 % divisor == 0);
+        let whole =
+            whole.into_iter().map(|(atom, coefficient)| (atom, coefficient / divisor)).collect();
         let quotient = Poly { terms: whole, constant: a.constant.div_euclid(divisor) };
         (quotient, Poly { terms: terms.into(), constant: a.constant.rem_euclid(divisor) })
     }
@@ -138,7 +173,8 @@ impl Algebra {
         if may_be_wrap { self.range_by_sums(a).floor_div(divisor) } else { quotients }.as_point()
     }
 
-    /// `a` as `factor * high + low` with `0 <= low < factor`, for some proper factor of the divisor.
+    /// `a` as `factor * high + low` with `0 <= low < factor`, for some proper factor of the
+    /// divisor.
     fn split_digits(&mut self, a: &Poly, divisor: i128) -> Option<(i128, Poly, Poly)> {
         let mut factors: Vec<i128> = a.terms.iter().map(|term| gcd(term.1, divisor)).collect();
         factors.push(gcd(a.content(), divisor));
@@ -172,13 +208,20 @@ impl Algebra {
         self.add_scaled(whole, 1, &part)
     }
 
-    /// A congruent polynomial with small coefficients, and without the remainders that the modulus makes needless.
+    /// A congruent polynomial with small coefficients, and without the remainders that the modulus
+    /// makes needless.
     pub fn reduce(&mut self, a: &Poly, modulus: i128, unwrap: bool) -> Poly {
-        let small =
-            |c: i128| if c.abs() <= modulus / 2 { c } else { (c + modulus / 2).rem_euclid(modulus) - modulus / 2 };
+        let small = |c: i128| {
+            if c.abs() <= modulus / 2 {
+                c
+            } else {
+                (c + modulus / 2).rem_euclid(modulus) - modulus / 2
+            }
+        };
         let mut sum = Poly::constant(small(a.constant));
         for &(atom, coefficient) in &a.terms {
-            let needless = |inner: i128| inner > 0 && inner % (modulus / gcd(coefficient, modulus)) == 0;
+            let needless =
+                |inner: i128| inner > 0 && inner % (modulus / gcd(coefficient, modulus)) == 0;
             sum = match self.atom(atom) {
                 Atom::Mod(x, inner) if unwrap && inner.as_constant().is_some_and(needless) => {
                     self.add_scaled(sum, small(coefficient), x)
@@ -215,7 +258,11 @@ impl Algebra {
             return self.scale(&result, if quotient { -1 } else { 1 });
         }
         if let Some(divisor @ 1..) = b.as_constant() {
-            return if quotient { self.div_constant(a, divisor) } else { self.mod_constant(a, divisor) };
+            return if quotient {
+                self.div_constant(a, divisor)
+            } else {
+                self.mod_constant(a, divisor)
+            };
         }
         let (mut whole, mut a) = (Poly::default(), a.clone());
         if let ([(factor, 1)], 0, 1..) = (&b.terms[..], b.constant, divisors.low) {
@@ -238,7 +285,8 @@ impl Algebra {
         if range.high <= 0 || range.as_point().is_some_and(|e| e <= MAX_EXPONENT) {
             return Poly::constant(1 << range.high.max(0));
         }
-        // Taking out the least power relates the powers of `k` and `k + 1`, and shows what divides them.
+        // Taking out the least power relates the powers of `k` and `k + 1`, and shows what divides
+        // them.
         let least = range.low.clamp(0, 64);
         let power = self.intern(Atom::Pow2(self.shift(exponent.clone(), -least)));
         self.scale(&power, 1 << least)
@@ -269,12 +317,17 @@ impl Algebra {
     /// The bits that may be set in a value.
     fn possible_bits(&mut self, x: &Poly) -> i128 {
         let up_to = |range: Interval| {
-            if range.low < 0 || !range.has_high() { -1 } else { (2 << range.high.max(1).ilog2()) - 1 }
+            if range.low < 0 || !range.has_high() {
+                -1
+            } else {
+                (2 << range.high.max(1).ilog2()) - 1
+            }
         };
         let whole = up_to(self.range(x)) & (-1 << gcd(x.content(), x.constant).trailing_zeros());
         // Terms with no bit in common add up without a carry.
         let fields = x.terms.iter().try_fold(x.constant, |bits, &(atom, coefficient)| {
-            let field = up_to(self.atom_range(atom).scale(coefficient)) & (-1 << coefficient.trailing_zeros());
+            let field = up_to(self.atom_range(atom).scale(coefficient))
+                & (-1 << coefficient.trailing_zeros());
             (bits & field == 0).then_some(bits | field)
         });
         whole & fields.unwrap_or(-1)

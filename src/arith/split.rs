@@ -1,5 +1,5 @@
-//! Chooses how to split a case whose trial solution failed. Any choice is sound, since the search itself adds
-//! the case in which none of the alternatives holds.
+//! Chooses how to split a case whose trial solution failed. Any choice is sound, since the search
+//! itself adds the case in which none of the alternatives holds.
 
 use super::algebra::{Algebra, Atom, AtomId, Formula, FormulaId, Poly};
 use super::case::Case;
@@ -32,11 +32,14 @@ pub(super) struct Splitter<'a> {
 fn enumeration(algebra: &Algebra, case: &Case, atoms: &[AtomId]) -> Option<Split> {
     let below = algebra.atoms_below(atoms, &[], true);
     let fixes = |part: &FormulaId| match algebra.formula(*part) {
-        Formula::Within(terms, range) => range.width() == 0 && terms.iter().all(|term| below.contains(&term.0)),
+        Formula::Within(terms, range) => {
+            range.width() == 0 && terms.iter().all(|term| below.contains(&term.0))
+        }
         _ => false,
     };
     let settles = |part: &FormulaId| {
-        fixes(part) || matches!(algebra.formula(*part), Formula::All(parts) if parts.iter().any(fixes))
+        fixes(part)
+            || matches!(algebra.formula(*part), Formula::All(parts) if parts.iter().any(fixes))
     };
     case.facts.iter().find_map(|&fact| match algebra.formula(fact) {
         Formula::Any(parts) if parts.iter().all(settles) => Some(Split::On(parts.clone())),
@@ -48,7 +51,8 @@ fn enumeration(algebra: &Algebra, case: &Case, atoms: &[AtomId]) -> Option<Split
 pub(super) fn by_listed_factor(algebra: &Algebra, case: &Case) -> Option<Vec<FormulaId>> {
     let is_short = |&fact: &FormulaId| matches!(algebra.formula(fact), Formula::Any(parts) if parts.len() <= FEW_CASES);
     let lists: Vec<FormulaId> = case.facts.iter().copied().filter(is_short).collect();
-    let mut products = if lists.is_empty() { Vec::new() } else { algebra.atoms_below(&[], &case.facts, true) };
+    let mut products =
+        if lists.is_empty() { Vec::new() } else { algebra.atoms_below(&[], &case.facts, true) };
     products.retain(|&atom| matches!(algebra.atom(atom), Atom::Product(_)));
     let below = algebra.atoms_below(&products, &[], false);
     let fixed = |part: &FormulaId| match algebra.formula(*part) {
@@ -56,7 +60,8 @@ pub(super) fn by_listed_factor(algebra: &Algebra, case: &Case) -> Option<Vec<For
         _ => None,
     };
     let fixes_factor = |part: &FormulaId| {
-        let conjuncts = if let Formula::All(parts) = algebra.formula(*part) { &parts[..] } else { &[*part] };
+        let conjuncts =
+            if let Formula::All(parts) = algebra.formula(*part) { &parts[..] } else { &[*part] };
         conjuncts.iter().filter_map(fixed).any(|atom| below.contains(&atom))
     };
     lists.into_iter().find_map(|fact| match algebra.formula(fact) {
@@ -78,15 +83,19 @@ pub(super) fn by_divisor(algebra: &Algebra, case: &Case) -> Option<FormulaId> {
     })
 }
 
-/// A split that makes the linear system easier, for when that could not be solved: on whether something wraps
-/// around, on a condition, on the sign of a factor, or else on a disjunction.
-pub(super) fn blind(algebra: &mut Algebra, case: &Case, relaxation: &Relaxation) -> Option<Vec<FormulaId>> {
+/// A split that makes the linear system easier, for when that could not be solved: on whether
+/// something wraps around, on a condition, on the sign of a factor, or else on a disjunction.
+pub(super) fn blind(
+    algebra: &mut Algebra,
+    case: &Case,
+    relaxation: &Relaxation,
+) -> Option<Vec<FormulaId>> {
     let atoms = algebra.atoms_below(&[], &case.facts, true);
     let by_atom = atoms.into_iter().find_map(|atom| match algebra.atom(atom).clone() {
         Atom::Mod(a, b) => {
             let modulus = b.as_constant().filter(|&modulus| modulus >= WRAPPING)?;
-            let periods =
-                Some(algebra.range(&a).floor_div(modulus)).filter(|periods| (1..4).contains(&periods.width()))?;
+            let periods = Some(algebra.range(&a).floor_div(modulus))
+                .filter(|periods| (1..4).contains(&periods.width()))?;
             Some(
                 (periods.low..periods.high)
                     .map(|p| algebra.literal(&a, Interval::up_to((p + 1) * modulus - 1)))
@@ -97,13 +106,14 @@ pub(super) fn blind(algebra: &mut Algebra, case: &Case, relaxation: &Relaxation)
         _ => None,
     });
     by_atom.or_else(|| by_factor(algebra, relaxation)).or_else(|| {
-        case.facts
-            .iter()
-            .find_map(|&fact| if let Formula::Any(parts) = algebra.formula(fact) { Some(parts.clone()) } else { None })
+        case.facts.iter().find_map(|&fact| {
+            if let Formula::Any(parts) = algebra.formula(fact) { Some(parts.clone()) } else { None }
+        })
     })
 }
 
-/// Conditions that keep what is multiplied or divided by to its smallest values, and so make a case nearly linear.
+/// Conditions that keep what is multiplied or divided by to its smallest values, and so make a case
+/// nearly linear.
 pub(super) fn windows(algebra: &mut Algebra, case: &Case, width: i128) -> Vec<FormulaId> {
     let mut inner = Vec::new();
     for atom in algebra.atoms_below(&[], &case.facts, true) {
@@ -119,12 +129,16 @@ pub(super) fn windows(algebra: &mut Algebra, case: &Case, width: i128) -> Vec<Fo
     symbols.retain(|&atom| matches!(algebra.atom(atom), Atom::Apply(..)));
     let window = |atom| {
         let start = algebra.atom_range(atom).smallest();
-        algebra.literal(&Poly::atom(atom), Interval::new(start - if start < 0 { width } else { 0 }, start + width))
+        algebra.literal(
+            &Poly::atom(atom),
+            Interval::new(start - if start < 0 { width } else { 0 }, start + width),
+        )
     };
     symbols.into_iter().map(window).collect()
 }
 
-/// Where a row has `w * q` and the sign of `q` is open, fixes it, so that the relaxation can bound the product.
+/// Where a row has `w * q` and the sign of `q` is open, fixes it, so that the relaxation can bound
+/// the product.
 fn by_factor(algebra: &mut Algebra, relaxation: &Relaxation) -> Option<Vec<FormulaId>> {
     let factors = relaxation.factors(algebra);
     let mut best: Option<(usize, Poly)> = None;
@@ -133,13 +147,21 @@ fn by_factor(algebra: &mut Algebra, relaxation: &Relaxation) -> Option<Vec<Formu
             let quotient = algebra.factor_out(poly, factor).0;
             let range = algebra.range(&quotient);
             let size = quotient.terms.len();
-            if size > 1 && range.contains(0) && range.width() > 0 && best.as_ref().is_none_or(|b| b.0 < size) {
+            if size > 1
+                && range.contains(0)
+                && range.width() > 0
+                && best.as_ref().is_none_or(|b| b.0 < size)
+            {
                 best = Some((size, quotient));
             }
         }
     }
-    let open = |algebra: &mut Algebra, f: &AtomId| algebra.atom_range(*f).low < 0 && algebra.atom_range(*f).high > 0;
-    let poly = best.map(|b| b.1).or_else(|| factors.into_iter().find(|f| open(algebra, f)).map(Poly::atom))?;
+    let open = |algebra: &mut Algebra, f: &AtomId| {
+        algebra.atom_range(*f).low < 0 && algebra.atom_range(*f).high > 0
+    };
+    let poly = best
+        .map(|b| b.1)
+        .or_else(|| factors.into_iter().find(|f| open(algebra, f)).map(Poly::atom))?;
     Some(signs(algebra, &poly))
 }
 
@@ -150,7 +172,11 @@ fn signs(algebra: &mut Algebra, poly: &Poly) -> Vec<FormulaId> {
 impl Splitter<'_> {
     /// The facts that the trial does not satisfy.
     pub fn failures(&mut self, case: &Case) -> Vec<FormulaId> {
-        case.facts.iter().copied().filter(|&fact| self.trial.holds(self.algebra, fact) != Some(true)).collect()
+        case.facts
+            .iter()
+            .copied()
+            .filter(|&fact| self.trial.holds(self.algebra, fact) != Some(true))
+            .collect()
     }
 
     pub fn choose(&mut self, case: &Case, failures: &[FormulaId]) -> Option<Split> {
@@ -166,7 +192,9 @@ impl Splitter<'_> {
                 _ => {}
             }
             let mut atoms = self.algebra.atoms_below(&[], &[fact], false);
-            atoms.retain(|&atom| self.trial.chosen.get(&atom).copied() != self.trial.atom(self.algebra, atom));
+            atoms.retain(|&atom| {
+                self.trial.chosen.get(&atom).copied() != self.trial.atom(self.algebra, atom)
+            });
             if let Some(split) = atoms.iter().find_map(|&atom| self.explain(atom)) {
                 return Some(split);
             }
@@ -185,7 +213,8 @@ impl Splitter<'_> {
             Atom::Apply(symbol, arguments) => {
                 let key = (symbol, self.trial.arguments(self.algebra, &arguments)?);
                 let first = self.trial.table.get(&key)?.0;
-                (first != atom && self.trial.chosen.contains_key(&atom)).then_some(Split::Congruence(first, atom))
+                (first != atom && self.trial.chosen.contains_key(&atom))
+                    .then_some(Split::Congruence(first, atom))
             }
             Atom::Pow2(exponent) => {
                 let largest = self.algebra.atom_range(atom).high.max(1).ilog2().into();
@@ -195,18 +224,22 @@ impl Splitter<'_> {
             Atom::Div(_, divisor) | Atom::Mod(_, divisor) => {
                 let range = self.algebra.range(&divisor);
                 let signs = [Interval::from(1), Interval::up_to(-1)];
-                (range.contains(0) && range.width() > 0)
-                    .then(|| Split::On(signs.map(|sign| self.algebra.literal(&divisor, sign)).into()))
+                (range.contains(0) && range.width() > 0).then(|| {
+                    Split::On(signs.map(|sign| self.algebra.literal(&divisor, sign)).into())
+                })
             }
             _ => None,
         }
     }
 
     fn each_value(&mut self, poly: &Poly, range: Interval) -> Vec<FormulaId> {
-        (range.low..=range.high).map(|value| self.algebra.literal(poly, Interval::point(value))).collect()
+        (range.low..=range.high)
+            .map(|value| self.algebra.literal(poly, Interval::point(value)))
+            .collect()
     }
 
-    /// Where the trial has `w * a` and `w * b` in another order than `a` and `b`, fixes the order of those.
+    /// Where the trial has `w * a` and `w * b` in another order than `a` and `b`, fixes the order
+    /// of those.
     fn by_order(&mut self, misfits: &[AtomId]) -> Option<Split> {
         let mut products: Vec<AtomId> = self.trial.chosen.keys().copied().collect();
         products.retain(|&atom| matches!(self.algebra.atom(atom), Atom::Product(_)));
@@ -218,7 +251,9 @@ impl Splitter<'_> {
                     let (gap, rest) = self.algebra.factor_out(&both, factor);
                     let chosen = &self.trial.chosen;
                     let value = |poly: &Poly| {
-                        poly.terms.iter().try_fold(0, |sum, (atom, a)| Some(sum + chosen.get(atom)?.checked_mul(*a)?))
+                        poly.terms.iter().try_fold(0, |sum, (atom, a)| {
+                            Some(sum + chosen.get(atom)?.checked_mul(*a)?)
+                        })
                     };
                     let (Some(gap_value), Some(product), Some(&scale)) =
                         (value(&gap), value(&both), chosen.get(&factor))
@@ -228,7 +263,11 @@ impl Splitter<'_> {
                     let consistent = product.signum() == gap_value.signum() * scale.signum()
                         && (product == 0 || product.abs() >= scale.abs());
                     let range = self.algebra.range(&gap);
-                    if rest.terms.is_empty() && !consistent && range.contains(0) && range.width() > 0 {
+                    if rest.terms.is_empty()
+                        && !consistent
+                        && range.contains(0)
+                        && range.width() > 0
+                    {
                         return Some(Split::On(signs(self.algebra, &gap)));
                     }
                 }
@@ -242,22 +281,28 @@ impl Splitter<'_> {
         let mut operands: Vec<Poly> = Vec::new();
         for &atom in misfits {
             match self.algebra.atom(atom) {
-                Atom::Product(factors) => operands.extend(factors.iter().map(|&factor| Poly::atom(factor))),
+                Atom::Product(factors) => {
+                    operands.extend(factors.iter().map(|&factor| Poly::atom(factor)))
+                }
                 Atom::Div(_, b) | Atom::Mod(_, b) | Atom::Pow2(b) => operands.push(b.clone()),
                 Atom::BitAnd(a, b) => operands.extend([a.clone(), b.clone()]),
                 _ => {}
             }
         }
         let atoms = operands.iter().flat_map(|poly| &poly.terms).map(|term| term.0);
-        let ranges: Vec<(Interval, AtomId)> = atoms.map(|atom| (self.algebra.atom_range(atom), atom)).collect();
-        let (range, atom) = ranges.into_iter().filter(|r| r.0.width() > 0).min_by_key(|r| r.0.width())?;
+        let ranges: Vec<(Interval, AtomId)> =
+            atoms.map(|atom| (self.algebra.atom_range(atom), atom)).collect();
+        let (range, atom) =
+            ranges.into_iter().filter(|r| r.0.width() > 0).min_by_key(|r| r.0.width())?;
         let poly = Poly::atom(atom);
         if range.width() < FEW_VALUES {
             return Some(Split::On(self.each_value(&poly, range)));
         }
         let value = self.trial.chosen.get(&atom).copied().unwrap_or(range.smallest());
         Some(Split::Guess(
-            [Interval::point(value), Interval::from(value)].map(|r| self.algebra.literal(&poly, r)).into(),
+            [Interval::point(value), Interval::from(value)]
+                .map(|r| self.algebra.literal(&poly, r))
+                .into(),
         ))
     }
 }

@@ -11,7 +11,8 @@ use crate::ir::eval;
 use crate::ir::query::Model;
 
 pub(super) struct Trial {
-    /// What the relaxation chose. Only the choices for applications are kept to; the rest is computed.
+    /// What the relaxation chose. Only the choices for applications are kept to; the rest is
+    /// computed.
     pub chosen: FxHashMap<AtomId, i128>,
     /// For each function and arguments, the first application that has them, and its value.
     pub table: IndexMap<(Symbol, Vec<i128>), (AtomId, i128), FxBuildHasher>,
@@ -24,8 +25,12 @@ impl Trial {
         let mut constrained: Vec<AtomId> = chosen.keys().copied().collect();
         constrained.retain(|&atom| matches!(algebra.atom(atom), Atom::Apply(..)));
         constrained.sort_unstable();
-        let mut trial =
-            Trial { chosen, table: IndexMap::default(), atoms: FxHashMap::default(), formulas: FxHashMap::default() };
+        let mut trial = Trial {
+            chosen,
+            table: IndexMap::default(),
+            atoms: FxHashMap::default(),
+            formulas: FxHashMap::default(),
+        };
         for atom in constrained {
             trial.atom(algebra, atom);
         }
@@ -34,8 +39,13 @@ impl Trial {
 
     /// `None` if it divides by zero or grows too large.
     pub fn poly(&mut self, algebra: &mut Algebra, poly: &Poly) -> Option<i128> {
-        let add = |sum: i128, &(atom, a): &(AtomId, i128)| sum.checked_add(self.atom(algebra, atom)?.checked_mul(a)?);
-        poly.terms.iter().try_fold(poly.constant, add).filter(|value| value.unsigned_abs() < LIMIT as u128 / 4)
+        let add = |sum: i128, &(atom, a): &(AtomId, i128)| {
+            sum.checked_add(self.atom(algebra, atom)?.checked_mul(a)?)
+        };
+        poly.terms
+            .iter()
+            .try_fold(poly.constant, add)
+            .filter(|value| value.unsigned_abs() < LIMIT as u128 / 4)
     }
 
     pub fn atom(&mut self, algebra: &mut Algebra, id: AtomId) -> Option<i128> {
@@ -55,14 +65,21 @@ impl Trial {
         match algebra.atom(id).clone() {
             Atom::Apply(symbol, arguments) => {
                 let key = (symbol, self.arguments(algebra, &arguments)?);
-                let replacement = algebra.context.solved.iter().find(|solved| solved.0 == id).cloned();
+                let replacement =
+                    algebra.context.solved.iter().find(|solved| solved.0 == id).cloned();
                 let value = match replacement {
                     Some((_, poly)) => self.poly(algebra, &poly)?,
-                    None => self.chosen.get(&id).copied().unwrap_or_else(|| algebra.atom_range(id).smallest()),
+                    None => self
+                        .chosen
+                        .get(&id)
+                        .copied()
+                        .unwrap_or_else(|| algebra.atom_range(id).smallest()),
                 };
                 Some(self.table.entry(key).or_insert((id, value)).1)
             }
-            Atom::Product(factors) => factors.iter().try_fold(1, |p: i128, &f| p.checked_mul(self.atom(algebra, f)?)),
+            Atom::Product(factors) => {
+                factors.iter().try_fold(1, |p: i128, &f| p.checked_mul(self.atom(algebra, f)?))
+            }
             Atom::Div(a, b) => self.poly(algebra, &a)?.checked_div_euclid(self.poly(algebra, &b)?),
             Atom::Mod(a, b) => self.poly(algebra, &a)?.checked_rem_euclid(self.poly(algebra, &b)?),
             Atom::Ite(condition, a, b) => {
@@ -70,7 +87,9 @@ impl Trial {
                 self.poly(algebra, &side)
             }
             Atom::BitAnd(a, b) => Some(self.poly(algebra, &a)? & self.poly(algebra, &b)?),
-            Atom::Pow2(exponent) => self.poly(algebra, &exponent).filter(|&e| e <= MAX_EXPONENT).map(|e| 1 << e.max(0)),
+            Atom::Pow2(exponent) => {
+                self.poly(algebra, &exponent).filter(|&e| e <= MAX_EXPONENT).map(|e| 1 << e.max(0))
+            }
         }
     }
 
@@ -79,12 +98,19 @@ impl Trial {
             return known;
         }
         let value = stacker::maybe_grow(1 << 16, 1 << 22, || match algebra.formula(id).clone() {
-            Formula::Within(terms, range) => Some(range.contains(self.poly(algebra, &Poly::of(&terms))?)),
+            Formula::Within(terms, range) => {
+                Some(range.contains(self.poly(algebra, &Poly::of(&terms))?))
+            }
             Formula::Differs(terms, value) => Some(self.poly(algebra, &Poly::of(&terms))? != value),
             Formula::All(parts) | Formula::Any(parts) => {
                 let all = matches!(algebra.formula(id), Formula::All(_));
-                let values: Vec<Option<bool>> = parts.iter().map(|&part| self.holds(algebra, part)).collect();
-                if values.contains(&Some(!all)) { Some(!all) } else { (!values.contains(&None)).then_some(all) }
+                let values: Vec<Option<bool>> =
+                    parts.iter().map(|&part| self.holds(algebra, part)).collect();
+                if values.contains(&Some(!all)) {
+                    Some(!all)
+                } else {
+                    (!values.contains(&None)).then_some(all)
+                }
             }
         });
         self.formulas.insert(id, value);
@@ -103,7 +129,10 @@ impl Trial {
         }
         let entries = self.table.into_iter().filter_map(|((symbol, arguments), (_, value))| {
             let Name::Function(function) = symbol.name else { return None };
-            Some(((function, arguments.into_iter().map(IBig::from).collect()), eval::wrap(value.into(), symbol.sort)))
+            Some((
+                (function, arguments.into_iter().map(IBig::from).collect()),
+                eval::wrap(value.into(), symbol.sort),
+            ))
         });
         Model(entries.collect())
     }

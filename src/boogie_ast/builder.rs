@@ -1,4 +1,5 @@
-//! The grammar's actions: they add nodes to the program, and refuse what only looks well-formed to the grammar.
+//! The grammar's actions: they add nodes to the program, and refuse what only looks well-formed to
+//! the grammar.
 
 use dashu_int::UBig;
 
@@ -82,7 +83,8 @@ impl<'text, 'program> Builder<'text, 'program> {
         self.errors.push(Diagnostic::at(span, message));
     }
 
-    /// Records a syntax error, or hands it back to end the parse. A second one on a line mostly follows from the first.
+    /// Records a syntax error, or hands it back to end the parse. A second one on a line mostly
+    /// follows from the first.
     pub fn recover(&mut self, error: SyntaxError) -> Result<(), Diagnostic> {
         let start = match error {
             SyntaxError::UnrecognizedToken { token: (start, ..), .. } => start,
@@ -96,7 +98,9 @@ impl<'text, 'program> Builder<'text, 'program> {
         self.quiet_until = start + rest.find('\n').unwrap_or(rest.len()) as u32 + 1;
         let error = syntax_error::describe(error, self.file, self.text);
         if self.errors.len() + 1 >= MAX_SYNTAX_ERRORS {
-            return Err(error.help("there are so many errors that the rest of the file was not read"));
+            return Err(
+                error.help("there are so many errors that the rest of the file was not read")
+            );
         }
         self.errors.push(error);
         Ok(())
@@ -112,7 +116,9 @@ impl<'text, 'program> Builder<'text, 'program> {
 
     pub fn symbol(&mut self, start: u32, end: u32) -> Symbol {
         let text = self.slice(start, end);
-        self.program.symbol(text).unwrap_or_else(|| Symbol(self.program.symbols.insert_full(text.into()).0 as u32))
+        self.program
+            .symbol(text)
+            .unwrap_or_else(|| Symbol(self.program.symbols.insert_full(text.into()).0 as u32))
     }
 
     pub fn name(&mut self, start: u32, end: u32) -> Name {
@@ -120,7 +126,12 @@ impl<'text, 'program> Builder<'text, 'program> {
         Name { symbol: self.symbol(start + backslash, end), span: self.span(start, end) }
     }
 
-    pub fn attribute(&mut self, name: Name, arguments: Vec<AttributeArgument>, span: Span) -> Attribute {
+    pub fn attribute(
+        &mut self,
+        name: Name,
+        arguments: Vec<AttributeArgument>,
+        span: Span,
+    ) -> Attribute {
         if &self.program[name.symbol] == "datatype" {
             self.refuse(span, "datatypes are not supported");
         }
@@ -132,7 +143,10 @@ impl<'text, 'program> Builder<'text, 'program> {
 impl Builder<'_, '_> {
     pub fn type_decls(&mut self, attributes: &[Attribute], decls: Vec<TypeDecl>) {
         for decl in decls {
-            let id = add(&mut self.program.type_decls, TypeDecl { attributes: attributes.to_vec(), ..decl });
+            let id = add(
+                &mut self.program.type_decls,
+                TypeDecl { attributes: attributes.to_vec(), ..decl },
+            );
             self.program.decls.push(Decl::Type(TypeDeclId(id)));
         }
     }
@@ -146,7 +160,13 @@ impl Builder<'_, '_> {
         self.program.decls.extend(declared.into_iter().map(Decl::Variable));
     }
 
-    pub fn variables(&mut self, kind: VarKind, attributes: &[Attribute], groups: Vec<Group>, out: &mut Vec<VarId>) {
+    pub fn variables(
+        &mut self,
+        kind: VarKind,
+        attributes: &[Attribute],
+        groups: Vec<Group>,
+        out: &mut Vec<VarId>,
+    ) {
         for group in groups {
             for name in group.names {
                 let attributes = [attributes, &group.attributes].concat();
@@ -164,7 +184,10 @@ impl Builder<'_, '_> {
         where_clause: Option<ExprId>,
     ) -> VarId {
         let span = name.span.to(self.program[ty].span);
-        VarId(add(&mut self.program.vars, Variable { kind, attributes, name, ty, where_clause, span }))
+        VarId(add(
+            &mut self.program.vars,
+            Variable { kind, attributes, name, ty, where_clause, span },
+        ))
     }
 
     fn group_variables(&mut self, kind: VarKind, groups: Vec<Group>) -> Vec<VarId> {
@@ -196,9 +219,13 @@ impl Builder<'_, '_> {
         if parameters.iter().any(|formal| formal.name.is_some()) {
             self.share_types(&mut parameters);
         }
-        let parameters = parameters.into_iter().map(|formal| self.formal(VarKind::Parameter, formal)).collect();
+        let parameters =
+            parameters.into_iter().map(|formal| self.formal(VarKind::Parameter, formal)).collect();
         let result = self.formal(VarKind::Result, result);
-        let id = add(&mut self.program.functions, Function { attributes, name, parameters, result, body, span });
+        let id = add(
+            &mut self.program.functions,
+            Function { attributes, name, parameters, result, body, span },
+        );
         self.program.decls.push(Decl::Function(FunctionId(id)));
     }
 
@@ -212,41 +239,70 @@ impl Builder<'_, '_> {
                 (TypeExprKind::Named(name, arguments), Some(ty)) if arguments.is_empty() => {
                     (formal.name, formal.ty) = (Some(*name), ty);
                 }
-                _ => self.refuse(written.span, "expected `name: type`, since other parameters have names"),
+                _ => self.refuse(
+                    written.span,
+                    "expected `name: type`, since other parameters have names",
+                ),
             }
         }
     }
 
     fn formal(&mut self, kind: VarKind, formal: Formal) -> VarId {
         let at = self.program[formal.ty].span;
-        let name = formal.name.unwrap_or_else(|| Name { symbol: self.symbol(at.start, at.start), span: at });
+        let name = formal
+            .name
+            .unwrap_or_else(|| Name { symbol: self.symbol(at.start, at.start), span: at });
         self.variable(kind, formal.attributes, name, formal.ty, None)
     }
 
-    pub fn procedure(&mut self, start: u32, heading: Heading, contract: Contract, body: Option<(Locals, Block)>) {
+    pub fn procedure(
+        &mut self,
+        start: u32,
+        heading: Heading,
+        contract: Contract,
+        body: Option<(Locals, Block)>,
+    ) {
         let Heading { attributes, name, parameters, results, end } = heading;
         let span = self.span(start, end);
         let parameters = self.group_variables(VarKind::Parameter, parameters);
         let results = self.group_variables(VarKind::Result, results);
         let body = body.map(|(locals, body)| {
-            let (attributes, parameters, results) = (Vec::new(), parameters.clone(), results.clone());
-            let implementation = Implementation { attributes, name, parameters, results, locals, body, span };
+            let (attributes, parameters, results) =
+                (Vec::new(), parameters.clone(), results.clone());
+            let implementation =
+                Implementation { attributes, name, parameters, results, locals, body, span };
             ImplementationId(add(&mut self.program.implementations, implementation))
         });
         let Contract { requires, modifies, ensures } = contract;
-        let procedure = Procedure { attributes, name, parameters, results, requires, modifies, ensures, body, span };
+        let procedure = Procedure {
+            attributes,
+            name,
+            parameters,
+            results,
+            requires,
+            modifies,
+            ensures,
+            body,
+            span,
+        };
         let id = ProcedureId(add(&mut self.program.procedures, procedure));
         self.program.decls.push(Decl::Procedure(id));
     }
 
-    pub fn implementation(&mut self, start: u32, heading: Heading, (locals, body): (Locals, Block)) {
+    pub fn implementation(
+        &mut self,
+        start: u32,
+        heading: Heading,
+        (locals, body): (Locals, Block),
+    ) {
         let Heading { attributes, name, parameters, results, end } = heading;
         self.refuse_where(&parameters, "an implementation's parameter");
         self.refuse_where(&results, "an implementation's result");
         let parameters = self.group_variables(VarKind::Parameter, parameters);
         let results = self.group_variables(VarKind::Result, results);
         let span = self.span(start, end);
-        let implementation = Implementation { attributes, name, parameters, results, locals, body, span };
+        let implementation =
+            Implementation { attributes, name, parameters, results, locals, body, span };
         let id = ImplementationId(add(&mut self.program.implementations, implementation));
         self.program.decls.push(Decl::Implementation(id));
     }
@@ -264,12 +320,18 @@ impl Builder<'_, '_> {
         self.type_expr(name.span.start, TypeExprKind::Named(name, arguments), end)
     }
 
-    pub fn map_type(&mut self, dimensions: Vec<(u32, Vec<TypeExprId>)>, element: TypeExprId) -> TypeExprId {
+    pub fn map_type(
+        &mut self,
+        dimensions: Vec<(u32, Vec<TypeExprId>)>,
+        element: TypeExprId,
+    ) -> TypeExprId {
         let end = self.program[element].span.end;
         if let Some(&(start, _)) = dimensions.get(Limit::TypeSize.most()) {
             self.errors.push(Limit::TypeSize.passed_at(self.span(start, start + 1)));
         }
-        let wrap = |element, (start, indices)| self.type_expr(start, TypeExprKind::Map(indices, element), end);
+        let wrap = |element, (start, indices)| {
+            self.type_expr(start, TypeExprKind::Map(indices, element), end)
+        };
         dimensions.into_iter().rfold(element, wrap)
     }
 
@@ -302,12 +364,20 @@ impl Builder<'_, '_> {
 
     pub fn bit_vector(&mut self, start: u32, end: u32) -> ExprKind {
         let digits = self.slice(start, end).bytes().take_while(u8::is_ascii_digit).count() as u32;
-        let width = self.bounded(self.slice(start + digits + 2, end), Limit::Bits, self.span(start, end));
+        let width =
+            self.bounded(self.slice(start + digits + 2, end), Limit::Bits, self.span(start, end));
         ExprKind::BitVector { value: self.integer(start, start + digits), width }
     }
 
-    /// The grammar can tell `x[7:0]` from `x[e : T]` only after the colon, so `high` comes as the newest expression.
-    pub fn extract(&mut self, operand: ExprId, high: ExprId, low_start: u32, low_end: u32) -> ExprKind {
+    /// The grammar can tell `x[7:0]` from `x[e : T]` only after the colon, so `high` comes as the
+    /// newest expression.
+    pub fn extract(
+        &mut self,
+        operand: ExprId,
+        high: ExprId,
+        low_start: u32,
+        low_end: u32,
+    ) -> ExprKind {
         let span = self.program[high].span;
         let high = if matches!(self.program[high].kind, ExprKind::Int(_)) {
             self.program.exprs.pop();
@@ -316,7 +386,11 @@ impl Builder<'_, '_> {
             self.refuse(span, "the bounds of a bit range must be integer literals");
             0
         };
-        let low = self.bounded(self.slice(low_start, low_end), Limit::Bits, self.span(low_start, low_end));
+        let low = self.bounded(
+            self.slice(low_start, low_end),
+            Limit::Bits,
+            self.span(low_start, low_end),
+        );
         ExprKind::Extract { operand, high, low }
     }
 

@@ -20,8 +20,8 @@ pub(crate) struct Checked {
 }
 
 impl Checked {
-    /// The type of any expression, the arguments of attributes included. Only those of a `requires` or `ensures` may
-    /// have none: as in Boogie, they need make no sense.
+    /// The type of any expression, the arguments of attributes included. Only those of a `requires`
+    /// or `ensures` may have none: as in Boogie, they need make no sense.
     pub fn expr_type(&self, expr: ExprId) -> TypeId {
         self.expr_types[expr.0 as usize].expect("a checked expression has a type")
     }

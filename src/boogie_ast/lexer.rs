@@ -178,7 +178,8 @@ pub(crate) enum Refusal {
 
 impl Refusal {
     pub fn message(self, text: &str) -> String {
-        let unsupported = |what| format!("`{text}` belongs to Boogie's {what}, which are not supported");
+        let unsupported =
+            |what| format!("`{text}` belongs to Boogie's {what}, which are not supported");
         match self {
             Refusal::Civl => unsupported("Civl extensions"),
             Refusal::Orders => unsupported("orders"),
@@ -186,8 +187,12 @@ impl Refusal {
             Refusal::Floats => unsupported("floating-point types"),
             Refusal::Directive => "directives other than `#line N` are not supported".into(),
             Refusal::OpenString => "this string does not end on its line".into(),
-            Refusal::Character if text.starts_with(char::REPLACEMENT_CHARACTER) => "these bytes are not UTF-8".into(),
-            Refusal::Character => format!("unexpected character {:?}", text.chars().next().unwrap_or_default()),
+            Refusal::Character if text.starts_with(char::REPLACEMENT_CHARACTER) => {
+                "these bytes are not UTF-8".into()
+            }
+            Refusal::Character => {
+                format!("unexpected character {:?}", text.chars().next().unwrap_or_default())
+            }
         }
     }
 }
@@ -213,7 +218,15 @@ pub(super) struct Tokens<'text> {
 impl<'text> Tokens<'text> {
     pub fn new(file: FileId, text: &'text str) -> Self {
         let lexer = Token::lexer(text);
-        Tokens { lexer, file, previous: Token::Semicolon, brackets: 0, braces: 0, open_ifs: 0, operations: 0 }
+        Tokens {
+            lexer,
+            file,
+            previous: Token::Semicolon,
+            brackets: 0,
+            braces: 0,
+            open_ifs: 0,
+            operations: 0,
+        }
     }
 
     fn span(&self) -> Span {
@@ -252,16 +265,20 @@ impl<'text> Tokens<'text> {
     fn take_directive(&mut self) -> bool {
         self.take_line();
         let mut words = self.lexer.slice().split_whitespace();
-        words.next() == Some("#line") && words.next().is_some_and(|line| line.parse::<u32>().is_ok())
+        words.next() == Some("#line")
+            && words.next().is_some_and(|line| line.parse::<u32>().is_ok())
     }
 
     fn check_limits(&mut self, token: Token) -> Result<(), Limit> {
         match token {
             Token::OpenParen | Token::OpenBracket => {
                 self.brackets += 1;
-                self.operations += usize::from(token == Token::OpenBracket || self.previous == Token::Name);
+                self.operations +=
+                    usize::from(token == Token::OpenBracket || self.previous == Token::Name);
             }
-            Token::CloseParen | Token::CloseBracket => self.brackets = self.brackets.saturating_sub(1),
+            Token::CloseParen | Token::CloseBracket => {
+                self.brackets = self.brackets.saturating_sub(1)
+            }
             Token::OpenBrace | Token::CloseBrace | Token::Semicolon => {
                 self.braces += usize::from(token == Token::OpenBrace);
                 self.braces = self.braces.saturating_sub(usize::from(token == Token::CloseBrace));
@@ -270,15 +287,20 @@ impl<'text> Tokens<'text> {
                 }
                 if token == Token::OpenBrace {
                     // An attribute's braces make no block.
-                    Limit::Blocks.check(self.braces - usize::from(self.lexer.remainder().starts_with(':')))?;
+                    Limit::Blocks.check(
+                        self.braces - usize::from(self.lexer.remainder().starts_with(':')),
+                    )?;
                 }
             }
             Token::If => self.open_ifs += 1,
             Token::Else => self.open_ifs = self.open_ifs.saturating_sub(1),
-            Token::Operator(_) | Token::Less | Token::Greater | Token::Minus | Token::Star => self.operations += 1,
+            Token::Operator(_) | Token::Less | Token::Greater | Token::Minus | Token::Star => {
+                self.operations += 1
+            }
             Token::Bang | Token::Then => self.operations += 1,
             Token::Integer | Token::Decimal | Token::BitVector => {
-                let number = self.lexer.slice().bytes().take_while(|&byte| byte != b'b' && byte != b'e');
+                let number =
+                    self.lexer.slice().bytes().take_while(|&byte| byte != b'b' && byte != b'e');
                 return Limit::Digits.check(number.filter(u8::is_ascii_digit).count());
             }
             _ => return Ok(()),
@@ -302,7 +324,9 @@ impl<'text> Tokens<'text> {
                     self.previous = token;
                     return Ok(Some(token));
                 }
-                Err(()) if self.lexer.slice().starts_with('"') => return Ok(Some(Token::Refused(Refusal::OpenString))),
+                Err(()) if self.lexer.slice().starts_with('"') => {
+                    return Ok(Some(Token::Refused(Refusal::OpenString)));
+                }
                 Err(()) => return Ok(Some(Token::Refused(Refusal::Character))),
             }
         }

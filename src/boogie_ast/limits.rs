@@ -39,7 +39,9 @@ impl Limit {
             Limit::Operations => "this statement is longer than the limit of 100,000 operations",
             Limit::Bits => "this bit-vector is wider than the limit of 65,536 bits",
             Limit::Digits => "this literal is longer than the limit of 20,000 digits",
-            Limit::TypeSize => "written out in full, this type is larger than the limit of 2,000 parts",
+            Limit::TypeSize => {
+                "written out in full, this type is larger than the limit of 2,000 parts"
+            }
             Limit::Expansions => "type synonyms expand more often than the limit of 100,000 times",
         };
         Diagnostic::at(span, message)

@@ -1,6 +1,7 @@
 //! The Boogie 2 language: syntax tree, parser, name resolution, type checking and printer.
 //!
-//! Nothing here knows of kernels. Type parameters, code expressions, orders and Civl are refused by name.
+//! Nothing here knows of kernels. Type parameters, code expressions, orders and Civl are refused by
+//! name.
 
 mod builder;
 mod check;
@@ -47,8 +48,14 @@ pub(crate) fn parse(file: FileId, text: &str) -> Result<Program, Vec<Diagnostic>
 }
 
 /// Adds one more file's declarations to a program. After an error the program must not be checked.
-pub(crate) fn parse_into(program: &mut Program, file: FileId, text: &str) -> Result<(), Vec<Diagnostic>> {
-    Limit::FileSize.check(text.len()).map_err(|limit| vec![limit.passed_at(Span { file, start: 0, end: 0 })])?;
+pub(crate) fn parse_into(
+    program: &mut Program,
+    file: FileId,
+    text: &str,
+) -> Result<(), Vec<Diagnostic>> {
+    Limit::FileSize
+        .check(text.len())
+        .map_err(|limit| vec![limit.passed_at(Span { file, start: 0, end: 0 })])?;
     let mut builder = Builder::new(program, file, text);
     let outcome = grammar::FileParser::new().parse(&mut builder, Tokens::new(file, text));
     builder.finish(outcome.err())

@@ -119,7 +119,11 @@ impl Chain {
                     Grouping::Left => {}
                     Grouping::Right => break,
                     Grouping::Refused => {
-                        let message = format!("`{}` cannot follow `{}` without parentheses", op.text(), earlier.text());
+                        let message = format!(
+                            "`{}` cannot follow `{}` without parentheses",
+                            op.text(),
+                            earlier.text()
+                        );
                         builder.error(op_start, op_end, message);
                     }
                 },
@@ -133,7 +137,9 @@ impl Chain {
     }
 
     pub(super) fn finish(self, builder: &mut Builder, last: ExprId, end: u32) -> ExprId {
-        self.0.iter().rfold(last, |last, (start, pending)| builder.expr(*start, pending.complete(last), end))
+        self.0
+            .iter()
+            .rfold(last, |last, (start, pending)| builder.expr(*start, pending.complete(last), end))
     }
 }
 

@@ -1,4 +1,5 @@
-//! Prints a program as text that parses to the same tree, with only the parentheses that this needs.
+//! Prints a program as text that parses to the same tree, with only the parentheses that this
+//! needs.
 
 use super::lexer::is_plain_name;
 use super::operators::{Grouping, Precedence};
@@ -19,7 +20,8 @@ pub(crate) fn print(program: &Program) -> String {
     printer.out
 }
 
-/// Each method prints one thing and returns the printer, so that a line of code reads like the line that it prints.
+/// Each method prints one thing and returns the printer, so that a line of code reads like the line
+/// that it prints.
 struct Printer<'a> {
     program: &'a Program,
     out: String,
@@ -48,7 +50,11 @@ impl Printer<'_> {
         self.put_if(like_directive || !is_plain_name(text), "\\").put(text)
     }
 
-    fn list<T: Copy>(&mut self, items: &[T], each: impl Fn(&mut Self, T) -> &mut Self) -> &mut Self {
+    fn list<T: Copy>(
+        &mut self,
+        items: &[T],
+        each: impl Fn(&mut Self, T) -> &mut Self,
+    ) -> &mut Self {
         for (index, &item) in items.iter().enumerate() {
             each(self.put_if(index > 0, ", "), item);
         }
@@ -80,11 +86,16 @@ impl Printer<'_> {
             Decl::Type(id) => self.type_decl(&program[id]),
             Decl::Variable(id) => self.variable_decl(id),
             Decl::Function(id) => self.function(&program[id]),
-            Decl::Axiom(id) => self.predicate("axiom ", &program[id].attributes, program[id].condition),
+            Decl::Axiom(id) => {
+                self.predicate("axiom ", &program[id].attributes, program[id].condition)
+            }
             Decl::Procedure(id) => self.procedure(&program[id]),
             Decl::Implementation(id) => {
                 let Implementation { attributes, name, parameters, results, .. } = &program[id];
-                self.put("implementation ").attributes(attributes).heading(*name, parameters, results).body(id)
+                self.put("implementation ")
+                    .attributes(attributes)
+                    .heading(*name, parameters, results)
+                    .body(id)
             }
         }
     }
@@ -107,7 +118,8 @@ impl Printer<'_> {
 
     fn variable(&mut self, var: VarId) -> &mut Self {
         let variable = &self.program[var];
-        self.attributes(&variable.attributes).put_if(variable.kind == VarKind::Constant { unique: true }, "unique ");
+        self.attributes(&variable.attributes)
+            .put_if(variable.kind == VarKind::Constant { unique: true }, "unique ");
         if !self.program[variable.name.symbol].is_empty() {
             self.name(variable.name.symbol).put(": ");
         }
@@ -120,7 +132,11 @@ impl Printer<'_> {
 
     fn heading(&mut self, name: Name, parameters: &[VarId], results: &[VarId]) -> &mut Self {
         self.name(name.symbol).put("(").list(parameters, Self::variable).put(")");
-        if results.is_empty() { self } else { self.put(" returns (").list(results, Self::variable).put(")") }
+        if results.is_empty() {
+            self
+        } else {
+            self.put(" returns (").list(results, Self::variable).put(")")
+        }
     }
 
     fn function(&mut self, function: &Function) -> &mut Self {
@@ -139,7 +155,8 @@ impl Printer<'_> {
 
     fn procedure(&mut self, procedure: &Procedure) -> &mut Self {
         self.put("procedure ").attributes(&procedure.attributes);
-        self.heading(procedure.name, &procedure.parameters, &procedure.results).put_if(procedure.body.is_none(), ";");
+        self.heading(procedure.name, &procedure.parameters, &procedure.results)
+            .put_if(procedure.body.is_none(), ";");
         self.clauses("requires ", &procedure.requires);
         if !procedure.modifies.is_empty() {
             self.line(1).put("modifies ").exprs(&procedure.modifies).put(";");
@@ -159,7 +176,12 @@ impl Printer<'_> {
         self
     }
 
-    fn predicate(&mut self, keyword: &str, attributes: &[Attribute], condition: ExprId) -> &mut Self {
+    fn predicate(
+        &mut self,
+        keyword: &str,
+        attributes: &[Attribute],
+        condition: ExprId,
+    ) -> &mut Self {
         self.put(keyword).attributes(attributes).expr(condition).put(";")
     }
 
@@ -170,7 +192,9 @@ impl Printer<'_> {
             TypeExprKind::Int => self.put("int"),
             TypeExprKind::Real => self.put("real"),
             TypeExprKind::Inferred => self,
-            TypeExprKind::Map(indices, element) => self.put("[").list(indices, Self::ty).put("]").ty(*element),
+            TypeExprKind::Map(indices, element) => {
+                self.put("[").list(indices, Self::ty).put("]").ty(*element)
+            }
             TypeExprKind::Named(name, arguments) => {
                 arguments.iter().fold(self.name(name.symbol), |printer, &argument| {
                     let compound = match &program[argument].kind {
@@ -199,7 +223,9 @@ impl Printer<'_> {
         self.depth += 1;
         for statement in &block.statements {
             let is_label = matches!(statement.kind, StmtKind::Label(_));
-            with_stack(|| _ = self.line(self.depth - usize::from(is_label)).statement(&statement.kind));
+            with_stack(|| {
+                _ = self.line(self.depth - usize::from(is_label)).statement(&statement.kind)
+            });
         }
         self.depth -= 1;
         self.line(self.depth).put("}")
@@ -208,10 +234,16 @@ impl Printer<'_> {
     fn statement(&mut self, statement: &StmtKind) -> &mut Self {
         match statement {
             StmtKind::Label(name) => self.name(name.symbol).put(":"),
-            StmtKind::Assert(attributes, condition) => self.predicate("assert ", attributes, *condition),
-            StmtKind::Assume(attributes, condition) => self.predicate("assume ", attributes, *condition),
+            StmtKind::Assert(attributes, condition) => {
+                self.predicate("assert ", attributes, *condition)
+            }
+            StmtKind::Assume(attributes, condition) => {
+                self.predicate("assume ", attributes, *condition)
+            }
             StmtKind::Havoc(targets) => self.put("havoc ").exprs(targets).put(";"),
-            StmtKind::Assign { targets, values } => self.exprs(targets).put(" := ").exprs(values).put(";"),
+            StmtKind::Assign { targets, values } => {
+                self.exprs(targets).put(" := ").exprs(values).put(";")
+            }
             StmtKind::Call(call) => {
                 self.put_if(call.free, "free ").put("call ").attributes(&call.attributes);
                 self.exprs(&call.targets).put_if(!call.targets.is_empty(), " := ");
@@ -219,7 +251,11 @@ impl Printer<'_> {
             }
             StmtKind::If { arms, otherwise } => {
                 for (index, arm) in arms.iter().enumerate() {
-                    self.put_if(index > 0, " else ").put("if ").guard(arm.guard).put(" {").rest_of_block(&arm.body);
+                    self.put_if(index > 0, " else ")
+                        .put("if ")
+                        .guard(arm.guard)
+                        .put(" {")
+                        .rest_of_block(&arm.body);
                 }
                 match otherwise {
                     Some(block) => self.put(" else {").rest_of_block(block),
@@ -228,12 +264,15 @@ impl Printer<'_> {
             }
             StmtKind::While { guard, invariants, body } => {
                 self.put("while ").guard(*guard).clauses("invariant ", invariants);
-                let printer = if invariants.is_empty() { self.put(" ") } else { self.line(self.depth) };
+                let printer =
+                    if invariants.is_empty() { self.put(" ") } else { self.line(self.depth) };
                 printer.put("{").rest_of_block(body)
             }
             StmtKind::Break(None) => self.put("break;"),
             StmtKind::Break(Some(label)) => self.put("break ").name(label.symbol).put(";"),
-            StmtKind::Goto(labels) => self.put("goto ").list(labels, |to, label| to.name(label.symbol)).put(";"),
+            StmtKind::Goto(labels) => {
+                self.put("goto ").list(labels, |to, label| to.name(label.symbol)).put(";")
+            }
             StmtKind::Return => self.put("return;"),
         }
     }
@@ -260,27 +299,48 @@ impl Printer<'_> {
             ExprKind::Real(text) => self.put(&program[*text]),
             ExprKind::BitVector { value, width } => self.put(&format!("{value}bv{width}")),
             ExprKind::Var(name) => self.name(*name),
-            ExprKind::Apply(name, arguments) => self.name(name.symbol).put("(").exprs(arguments).put(")"),
+            ExprKind::Apply(name, arguments) => {
+                self.name(name.symbol).put("(").exprs(arguments).put(")")
+            }
             ExprKind::Old(operand) => self.put("old(").expr(*operand).put(")"),
-            ExprKind::Unary(UnaryOp::Not, operand) => self.put("!").operand(*operand, Precedence::Prefix),
-            ExprKind::Unary(UnaryOp::Negate, operand) => self.put("-").operand(*operand, Precedence::Prefix),
+            ExprKind::Unary(UnaryOp::Not, operand) => {
+                self.put("!").operand(*operand, Precedence::Prefix)
+            }
+            ExprKind::Unary(UnaryOp::Negate, operand) => {
+                self.put("-").operand(*operand, Precedence::Prefix)
+            }
             ExprKind::Unary(UnaryOp::ToInt, operand) => self.put("int(").expr(*operand).put(")"),
             ExprKind::Unary(UnaryOp::ToReal, operand) => self.put("real(").expr(*operand).put(")"),
             ExprKind::Binary(op, left, right) => {
-                self.side(*left, |inner| inner.grouping(*op) == Grouping::Left).put(" ").put(op.text()).put(" ");
+                self.side(*left, |inner| inner.grouping(*op) == Grouping::Left)
+                    .put(" ")
+                    .put(op.text())
+                    .put(" ");
                 self.side(*right, |inner| op.grouping(inner) == Grouping::Right)
             }
-            ExprKind::Select(map, indices) => self.operand(*map, Precedence::Term).put("[").exprs(indices).put("]"),
-            ExprKind::Store(map, indices, value) => {
-                self.operand(*map, Precedence::Term).put("[").exprs(indices).put(" := ").expr(*value).put("]")
+            ExprKind::Select(map, indices) => {
+                self.operand(*map, Precedence::Term).put("[").exprs(indices).put("]")
             }
+            ExprKind::Store(map, indices, value) => self
+                .operand(*map, Precedence::Term)
+                .put("[")
+                .exprs(indices)
+                .put(" := ")
+                .expr(*value)
+                .put("]"),
             ExprKind::Extract { operand, high, low } => {
                 self.operand(*operand, Precedence::Term).put(&format!("[{high}:{low}]"))
             }
-            ExprKind::If(condition, then, otherwise) => {
-                self.put("if ").expr(*condition).put(" then ").expr(*then).put(" else ").expr(*otherwise)
+            ExprKind::If(condition, then, otherwise) => self
+                .put("if ")
+                .expr(*condition)
+                .put(" then ")
+                .expr(*then)
+                .put(" else ")
+                .expr(*otherwise),
+            ExprKind::Coerce(operand, ty) => {
+                self.operand(*operand, Precedence::Coercion).put(": ").ty(*ty)
             }
-            ExprKind::Coerce(operand, ty) => self.operand(*operand, Precedence::Coercion).put(": ").ty(*ty),
             ExprKind::Binder(binder) => self.binder(binder),
             ExprKind::Let { variables, values, body } => {
                 self.put("(var ").list(variables, |to, var| to.name(program[var].name.symbol));
@@ -290,7 +350,11 @@ impl Printer<'_> {
     }
 
     fn binder(&mut self, binder: &Binder) -> &mut Self {
-        self.put("(").put(binder.kind.text()).put(" ").list(&binder.variables, Self::variable).put(" :: ");
+        self.put("(")
+            .put(binder.kind.text())
+            .put(" ")
+            .list(&binder.variables, Self::variable)
+            .put(" :: ");
         self.attributes(&binder.attributes);
         for trigger in &binder.triggers {
             self.put("{ ").exprs(trigger).put(" } ");
@@ -314,7 +378,8 @@ impl Printer<'_> {
         self.bracketed(id, precedence < least)
     }
 
-    /// Prints one side of a binary operation. `holds_together` tells which operations there may stand bare.
+    /// Prints one side of a binary operation. `holds_together` tells which operations there may
+    /// stand bare.
     fn side(&mut self, id: ExprId, holds_together: impl Fn(BinaryOp) -> bool) -> &mut Self {
         match self.program[id].kind {
             ExprKind::Binary(op, ..) => self.bracketed(id, !holds_together(op)),

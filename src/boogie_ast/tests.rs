@@ -4,7 +4,8 @@ const FILE: FileId = FileId(0);
 
 /// Each error as `marked text: message`.
 fn errors(text: &str, mode: Mode) -> Vec<String> {
-    let found = parse(FILE, text).and_then(|program| check(&program, mode)).err().unwrap_or_default();
+    let found =
+        parse(FILE, text).and_then(|program| check(&program, mode)).err().unwrap_or_default();
     let show = |error: &Diagnostic| {
         let span = error.labels[0].0;
         format!("{}: {}", &text[span.start as usize..span.end as usize], error.message)
@@ -20,7 +21,10 @@ fn accepts(text: &str) {
 #[track_caller]
 fn refuses(text: &str, words: &str) {
     let found = errors(text, Mode::Boogie);
-    assert!(found.len() == 1 && found[0].contains(words), "{found:?} should be one error with {words:?}");
+    assert!(
+        found.len() == 1 && found[0].contains(words),
+        "{found:?} should be one error with {words:?}"
+    );
 }
 
 fn in_body(statements: &str) -> String {
@@ -36,8 +40,12 @@ fn shape(expression: &str) -> String {
         match program[id].kind {
             ExprKind::Var(name) => program[name].to_owned(),
             ExprKind::Unary(op, a) => format!("({op:?} {})", walk(program, a)),
-            ExprKind::Binary(op, a, b) => format!("({} {} {})", walk(program, a), op.text(), walk(program, b)),
-            ExprKind::If(a, b, c) => format!("({} ? {} : {})", walk(program, a), walk(program, b), walk(program, c)),
+            ExprKind::Binary(op, a, b) => {
+                format!("({} {} {})", walk(program, a), op.text(), walk(program, b))
+            }
+            ExprKind::If(a, b, c) => {
+                format!("({} ? {} : {})", walk(program, a), walk(program, b), walk(program, c))
+            }
             ref other => panic!("{other:?}"),
         }
     }
@@ -93,7 +101,10 @@ fn every_construct_checks_and_prints_as_written() {
 
 #[test]
 fn untidy_text_gives_the_same_tree() {
-    let untidy = TOUR.replace('\n', " // é\r\n").replace("  ", "\t/* a /* nested */ comment */").replace("==>", "⇒");
+    let untidy = TOUR
+        .replace('\n', " // é\r\n")
+        .replace("  ", "\t/* a /* nested */ comment */")
+        .replace("==>", "⇒");
     assert_eq!(print(&parse(FILE, &format!("#line 7 other.bpl\n{untidy}")).unwrap()), TOUR);
 }
 
@@ -113,8 +124,10 @@ fn operators_group_as_in_boogie() {
 #[test]
 fn random_expressions_survive_printing() {
     fn random(rng: &mut fastrand::Rng, depth: u32) -> String {
-        const OPS: [&str; 13] = ["<==>", "==>", "<==", "&&", "||", "==", "<", "++", "+", "-", "*", "div", "**"];
-        let (choice, op) = (if depth == 0 { 0 } else { rng.u32(0..9) }, OPS[rng.usize(..OPS.len())]);
+        const OPS: [&str; 13] =
+            ["<==>", "==>", "<==", "&&", "||", "==", "<", "++", "+", "-", "*", "div", "**"];
+        let (choice, op) =
+            (if depth == 0 { 0 } else { rng.u32(0..9) }, OPS[rng.usize(..OPS.len())]);
         let mut part = || random(rng, depth - 1);
         match choice {
             0 => "a".into(),
@@ -127,7 +140,11 @@ fn random_expressions_survive_printing() {
     for _ in 0..500 {
         let expression = random(&mut rng, 4);
         let printed = print(&parse(FILE, &format!("axiom {expression};")).unwrap());
-        assert_eq!(shape(&printed["axiom ".len()..printed.len() - 2]), shape(&expression), "{printed}");
+        assert_eq!(
+            shape(&printed["axiom ".len()..printed.len() - 2]),
+            shape(&expression),
+            "{printed}"
+        );
     }
 }
 
@@ -138,7 +155,8 @@ fn spans_cover_parenthesised_operands() {
 
 #[test]
 fn parsing_goes_on_after_an_error() {
-    let text = "var x int;\nprocedure p() {\n  x := ;\n  x := 1\n  assert true;\n}\naxiom @;\nconst";
+    let text =
+        "var x int;\nprocedure p() {\n  x := ;\n  x := 1\n  assert true;\n}\naxiom @;\nconst";
     let expected = [
         "int: expected `,` or `:`, found `int`",
         ";: expected `{` or an expression, found `;`",
@@ -153,7 +171,11 @@ fn parsing_goes_on_after_an_error() {
 fn broken_text_never_panics() {
     for end in 0..TOUR.len() {
         let complete = errors(&TOUR[..end], Mode::Boogie).is_empty();
-        assert!(!complete || end == 0 || TOUR[..end].trim_end().ends_with([';', '}']), "{}", &TOUR[..end]);
+        assert!(
+            !complete || end == 0 || TOUR[..end].trim_end().ends_with([';', '}']),
+            "{}",
+            &TOUR[..end]
+        );
         errors(&format!("{}{}", &TOUR[..end], &TOUR[end + 1..]), Mode::Boogie);
     }
     let junk: Vec<u8> = (0..=255).cycle().take(1 << 14).collect();
@@ -175,7 +197,9 @@ fn what_kernels_have_no_use_for_is_refused_by_name() {
 
 #[test]
 fn names_follow_boogies_scopes() {
-    accepts("axiom f(x) > 0; function f(x: int): int { x } const x: int; type x; procedure x(x: x);");
+    accepts(
+        "axiom f(x) > 0; function f(x: int): int { x } const x: int; type x; procedure x(x: x);",
+    );
     accepts("const {:extern} a: int; const a: bool; axiom a;");
     refuses("const a: int; var a: int;", "variable `a` is declared twice");
     refuses("function f(): int; procedure f();", "declared twice");
@@ -195,7 +219,10 @@ fn names_follow_boogies_scopes() {
 #[test]
 fn a_misspelt_name_gets_a_suggestion() {
     let program = parse(FILE, "const length: int; axiom lenght > 0;").unwrap();
-    assert_eq!(check(&program, Mode::Boogie).unwrap_err()[0].help.as_deref(), Some("did you mean `length`?"));
+    assert_eq!(
+        check(&program, Mode::Boogie).unwrap_err()[0].help.as_deref(),
+        Some("did you mean `length`?")
+    );
 }
 
 #[test]
@@ -254,10 +281,18 @@ fn each_limit_admits_its_value_and_no_more() {
     type Text = fn(usize) -> String;
     let cases: [(Text, usize, &str); 6] = [
         (|n| format!("axiom {}true{};", "(".repeat(n), ")".repeat(n)), 2_000, "limit of 2,000"),
-        (|n| format!("procedure p() {{{}{}", "if (*) {".repeat(n - 1), "}".repeat(n)), 256, "limit of 256"),
+        (
+            |n| format!("procedure p() {{{}{}", "if (*) {".repeat(n - 1), "}".repeat(n)),
+            256,
+            "limit of 256",
+        ),
         (|n| format!("axiom true{};", " && true".repeat(n)), 100_000, "limit of 100,000"),
         (|n| format!("const w: bv{n};"), 65_536, "limit of 65,536"),
-        (|n| format!("const w: bv65535; function f(): bv65536 {{ w ++ 0bv{} }}", n - 65_535), 65_536, "65,536"),
+        (
+            |n| format!("const w: bv65535; function f(): bv65536 {{ w ++ 0bv{} }}", n - 65_535),
+            65_536,
+            "65,536",
+        ),
         (|n| format!("axiom {} > 0;", "9".repeat(n)), 20_000, "limit of 20,000"),
     ];
     for (text, most, words) in cases {

@@ -1,8 +1,8 @@
 //! The syntax tree. It holds no semantic facts: those are in [`Checked`](super::Checked).
 //!
-//! Expressions, types and variables live in arenas of the [`Program`] and are read by indexing it, as in
-//! `program[expr_id]`. An expression may be 100,000 operations deep, so whoever walks one recursively must grow the
-//! stack. Statements nest at most 256 deep. Parentheses leave no node.
+//! Expressions, types and variables live in arenas of the [`Program`] and are read by indexing it,
+//! as in `program[expr_id]`. An expression may be 100,000 operations deep, so whoever walks one
+//! recursively must grow the stack. Statements nest at most 256 deep. Parentheses leave no node.
 
 use std::ops::Index;
 
@@ -80,12 +80,14 @@ pub(crate) struct Name {
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Decl {
     Type(TypeDeclId),
-    /// A constant or a global. `var a, b: int;` is two of these, each with a copy of the attributes.
+    /// A constant or a global. `var a, b: int;` is two of these, each with a copy of the
+    /// attributes.
     Variable(VarId),
     Function(FunctionId),
     Axiom(AxiomId),
     Procedure(ProcedureId),
-    /// A separate `implementation`. The body of a `procedure` is reached through [`Procedure::body`].
+    /// A separate `implementation`. The body of a `procedure` is reached through
+    /// [`Procedure::body`].
     Implementation(ImplementationId),
 }
 
@@ -204,7 +206,8 @@ pub(crate) struct Clause {
     pub span: Span,
 }
 
-/// A body. A separate `implementation` has variables of its own, matching the procedure's by position.
+/// A body. A separate `implementation` has variables of its own, matching the procedure's by
+/// position.
 #[derive(Debug)]
 pub(crate) struct Implementation {
     /// Empty for the body of a `procedure`.
@@ -239,7 +242,8 @@ pub(crate) enum StmtKind {
     Assume(Vec<Attribute>, ExprId),
     /// Each is an [`ExprKind::Var`].
     Havoc(Vec<ExprId>),
-    /// A parallel assignment. A target is an [`ExprKind::Var`] under any number of [`ExprKind::Select`]s.
+    /// A parallel assignment. A target is an [`ExprKind::Var`] under any number of
+    /// [`ExprKind::Select`]s.
     Assign {
         targets: Vec<ExprId>,
         values: Vec<ExprId>,
@@ -255,7 +259,8 @@ pub(crate) enum StmtKind {
         invariants: Vec<Clause>,
         body: Block,
     },
-    /// Leaves the innermost loop, or the enclosing `if` or `while` that comes straight after the label.
+    /// Leaves the innermost loop, or the enclosing `if` or `while` that comes straight after the
+    /// label.
     Break(Option<Name>),
     /// The labels may be anywhere in the implementation, inside other blocks too.
     Goto(Vec<Name>),

@@ -39,7 +39,10 @@ pub(crate) struct Types {
 
 impl Default for Types {
     fn default() -> Self {
-        Types { types: [Type::Bool, Type::Int, Type::Real].into_iter().collect(), sizes: vec![1; 3] }
+        Types {
+            types: [Type::Bool, Type::Int, Type::Real].into_iter().collect(),
+            sizes: vec![1; 3],
+        }
     }
 }
 
@@ -79,11 +82,16 @@ impl Types {
             Type::Real => "real".into(),
             Type::BitVector(width) => format!("bv{width}"),
             Type::Declared(decl, arguments) => {
-                let arguments: String = arguments.iter().map(|argument| format!(" ({})", part(argument))).collect();
+                let arguments: String =
+                    arguments.iter().map(|argument| format!(" ({})", part(argument))).collect();
                 format!("{}{arguments}", &program[program[*decl].name.symbol])
             }
             Type::Map(indices, element) => {
-                format!("[{}]{}", indices.iter().map(part).collect::<Vec<_>>().join(", "), part(element))
+                format!(
+                    "[{}]{}",
+                    indices.iter().map(part).collect::<Vec<_>>().join(", "),
+                    part(element)
+                )
             }
         }
     }

@@ -188,8 +188,10 @@ pub(super) enum Notation {
 
 /// Inserts `verify` where no command is named.
 pub(super) fn with_default_command(mut words: Vec<OsString>) -> Vec<OsString> {
-    let is_command =
-        |word: &str| Command::has_subcommand(word) || matches!(word, "help" | "-h" | "--help" | "-V" | "--version");
+    let is_command = |word: &str| {
+        Command::has_subcommand(word)
+            || matches!(word, "help" | "-h" | "--help" | "-V" | "--version")
+    };
     if words.get(1).is_some_and(|word| !word.to_str().is_some_and(is_command)) {
         words.insert(1, "verify".into());
     }

@@ -24,7 +24,11 @@ struct Results {
 }
 
 /// With `record`, every finding goes into that baseline.
-pub(super) fn run(args: &Batch, driver: Driver, mut record: Option<Baseline>) -> Result<Status, Stop> {
+pub(super) fn run(
+    args: &Batch,
+    driver: Driver,
+    mut record: Option<Baseline>,
+) -> Result<Status, Stop> {
     let start = Instant::now();
     let checking = matches!(driver.goal, Goal::Check { .. });
     let (mut ready, mut sources) = (BTreeMap::new(), Vec::new());
@@ -39,7 +43,8 @@ pub(super) fn run(args: &Batch, driver: Driver, mut record: Option<Baseline>) ->
     let mut results = Results { ready, coming: driver.spawn(workers, sources), total, start };
 
     let mut terminal = Terminal::new(args.setup.color);
-    let (mut writer, mut summary, mut errors) = (args.format.writer(), Summary::default(), Vec::new());
+    let (mut writer, mut summary, mut errors) =
+        (args.format.writer(), Summary::default(), Vec::new());
     terminal.print(|out| writer.start(out))?;
     for index in 0..total {
         let mut report = results.wait_for(index, &mut terminal)?;
@@ -58,14 +63,20 @@ pub(super) fn run(args: &Batch, driver: Driver, mut record: Option<Baseline>) ->
     if !checking || !matches!(args.format, Format::Human | Format::Short) {
         terminal.print(|out| writer.finish(out, &summary))?;
     } else if errors.is_empty() {
-        terminal.print(|out| writeln!(out, "{} checked, {} with errors", count(total, "file"), summary.files))?;
+        terminal.print(|out| {
+            writeln!(out, "{} checked, {} with errors", count(total, "file"), summary.files)
+        })?;
     }
     let found_nothing = if checking { total == 0 } else { summary.files == 0 };
     if found_nothing && errors.is_empty() && args.shard.is_none() {
-        return Err(Message::new("no kernel to check: every file is excluded, or holds none").into());
+        return Err(
+            Message::new("no kernel to check: every file is excluded, or holds none").into()
+        );
     }
     match record {
-        Some(_) if !errors.is_empty() => Err(Message::new("the run was incomplete, so no baseline was written").into()),
+        Some(_) if !errors.is_empty() => {
+            Err(Message::new("the run was incomplete, so no baseline was written").into())
+        }
         Some(baseline) => Ok(baseline.write().map(|()| summary.status)?),
         None => Ok(summary.status),
     }
@@ -74,10 +85,17 @@ pub(super) fn run(args: &Batch, driver: Driver, mut record: Option<Baseline>) ->
 /// The files of this run, each with its configuration or with the reason why it cannot be checked.
 fn inputs(args: &Batch) -> Result<Vec<Result<Source, Box<FileReport>>>, Message> {
     let mut project = super::project(&args.setup)?;
-    let mine = discover(&args.paths).into_iter().filter(|file| args.shard.is_none_or(|shard| shard.holds(&file.path)));
+    let mine = discover(&args.paths)
+        .into_iter()
+        .filter(|file| args.shard.is_none_or(|shard| shard.holds(&file.path)));
     let configure = |Found { path, named, error }| {
-        let source = project.source(&path, named).transpose()?.and_then(|source| error.map_or(Ok(source), Err));
-        Some(source.map_err(|error| Box::new(FileReport::broken(path.display().to_string(), error))))
+        let source = project
+            .source(&path, named)
+            .transpose()?
+            .and_then(|source| error.map_or(Ok(source), Err));
+        Some(
+            source.map_err(|error| Box::new(FileReport::broken(path.display().to_string(), error))),
+        )
     };
     Ok(mine.filter_map(configure).collect())
 }
@@ -91,7 +109,9 @@ impl Results {
             match self.coming.recv_timeout(TICK) {
                 Ok((index, report)) => drop(self.ready.insert(index, report)),
                 Err(RecvTimeoutError::Timeout) => {}
-                Err(RecvTimeoutError::Disconnected) => return Err(Message::new("the workers stopped early")),
+                Err(RecvTimeoutError::Disconnected) => {
+                    return Err(Message::new("the workers stopped early"));
+                }
             }
             if self.start.elapsed() > LONG_RUN {
                 terminal.progress(index + self.ready.len(), self.total, self.start.elapsed());

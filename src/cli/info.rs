@@ -31,8 +31,10 @@ pub(super) fn completions(shell: Shell) -> Result<Status, Stop> {
 
 /// One page, with the commands and the options of `verify`.
 pub(super) fn man() -> Result<Status, Stop> {
-    let whole = clap_mangen::Man::new(Cli::command()).source(concat!("racefree ", env!("CARGO_PKG_VERSION")));
-    let mut verify = Cli::command().find_subcommand("verify").cloned().expect("verify is a command");
+    let whole = clap_mangen::Man::new(Cli::command())
+        .source(concat!("racefree ", env!("CARGO_PKG_VERSION")));
+    let mut verify =
+        Cli::command().find_subcommand("verify").cloned().expect("verify is a command");
     verify.build();
     let verify = clap_mangen::Man::new(verify.name("racefree"));
     let mut page = Vec::new();
@@ -56,7 +58,10 @@ pub(super) fn settings(args: &Settings) -> Result<Status, Stop> {
     let opened = driver::open(&source, &args.setup.options)?;
     let plan = opened.plan.map_err(|error| Message::resolve(error, &opened.sources))?;
     let config = project.config(&load::folder_of(&args.file))?;
-    let mut text = format!("# configuration: {}\n", config.map_or("none".into(), |it| it.path.display().to_string()));
+    let mut text = format!(
+        "# configuration: {}\n",
+        config.map_or("none".into(), |it| it.path.display().to_string())
+    );
     let mut variants = plan.file_variants();
     if let Some(kernel) = &plan.top.kernel {
         variants = variants.iter().flat_map(|file| plan.kernel_variants(file, kernel)).collect();

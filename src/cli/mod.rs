@@ -51,7 +51,9 @@ pub fn main() -> ! {
         Ok(Status::Broken) => 2,
         Ok(Status::Undecided) => 3,
         Err(Stop::Output(error)) if error.kind() == io::ErrorKind::BrokenPipe => CLOSED_PIPE,
-        Err(Stop::Output(error)) => failed(Message::new(format!("cannot write the output: {error}"))),
+        Err(Stop::Output(error)) => {
+            failed(Message::new(format!("cannot write the output: {error}")))
+        }
         Err(Stop::Usage(message)) => failed(message),
     };
     // A normal exit would run Z3's static destructors while workers may still be inside it.
@@ -68,9 +70,11 @@ fn run(cli: Cli) -> Result<Status, Stop> {
         Some(Command::Man) => info::man(),
         Some(Command::Verify(args)) => verify(&args, Goal::Verify),
         Some(Command::Test(args)) => verify(&args, Goal::Test),
-        Some(Command::Check(args)) => {
-            batch::run(&args.batch, driver(&args.batch.setup, Goal::Check { boogie_only: args.boogie_only })?, None)
-        }
+        Some(Command::Check(args)) => batch::run(
+            &args.batch,
+            driver(&args.batch.setup, Goal::Check { boogie_only: args.boogie_only })?,
+            None,
+        ),
         Some(Command::Transform(args)) => transform::run(&args),
         Some(Command::Lsp(args)) => serve(&args),
     }
@@ -93,7 +97,12 @@ fn project(setup: &Setup) -> Result<Project, Message> {
 
 fn driver(setup: &Setup, goal: Goal) -> Result<Driver, Message> {
     setup.options.settings().map_err(Message::new)?;
-    Ok(Driver { goal, options: setup.options.clone(), clang: setup.clang.clone(), ..Driver::default() })
+    Ok(Driver {
+        goal,
+        options: setup.options.clone(),
+        clang: setup.clang.clone(),
+        ..Driver::default()
+    })
 }
 
 fn verify(args: &Verify, goal: Goal) -> Result<Status, Stop> {
@@ -102,7 +111,8 @@ fn verify(args: &Verify, goal: Goal) -> Result<Status, Stop> {
         let failed = |error| Message::new(format!("cannot create {}: {error}", folder.display()));
         std::fs::create_dir_all(folder).map_err(failed)?;
     }
-    (driver.dump_smt, driver.cross_check, driver.stats) = (args.dump_smt.clone(), args.cross_check, args.stats);
+    (driver.dump_smt, driver.cross_check, driver.stats) =
+        (args.dump_smt.clone(), args.cross_check, args.stats);
     let inspecting = args.dump_smt.is_some() || args.cross_check || args.stats;
     if !args.batch.setup.no_cache && !inspecting {
         driver.cache = Cache::new();

@@ -31,7 +31,10 @@ impl Terminal {
     }
 
     /// Writes one piece to standard output.
-    pub fn print(&self, write: impl FnOnce(&mut dyn WriteColor) -> io::Result<()>) -> io::Result<()> {
+    pub fn print(
+        &self,
+        write: impl FnOnce(&mut dyn WriteColor) -> io::Result<()>,
+    ) -> io::Result<()> {
         self.write(&self.out, write)
     }
 
@@ -44,7 +47,11 @@ impl Terminal {
         self.eprint(|out| report::write_message(out, Severity::Error, message));
     }
 
-    fn write(&self, to: &BufferWriter, write: impl FnOnce(&mut dyn WriteColor) -> io::Result<()>) -> io::Result<()> {
+    fn write(
+        &self,
+        to: &BufferWriter,
+        write: impl FnOnce(&mut dyn WriteColor) -> io::Result<()>,
+    ) -> io::Result<()> {
         let mut buffer = to.buffer();
         write(&mut buffer)?;
         match &self.bar {
@@ -56,7 +63,8 @@ impl Terminal {
     /// Shows the bar, if standard error is a terminal.
     pub fn progress(&mut self, done: usize, total: usize, elapsed: Duration) {
         let bar = self.bar.get_or_insert_with(|| {
-            let style = ProgressStyle::with_template("{spinner} [{bar:30}] {pos}/{len} files, {elapsed}");
+            let style =
+                ProgressStyle::with_template("{spinner} [{bar:30}] {pos}/{len} files, {elapsed}");
             let style = style.expect("the template is valid").progress_chars("=> ");
             ProgressBar::new(total as u64).with_style(style).with_elapsed(elapsed)
         });

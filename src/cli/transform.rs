@@ -16,19 +16,26 @@ pub(super) fn run(args: &Transform) -> Result<Status, Stop> {
     let source = super::project(&args.setup)?.source(&args.file, true)?.unwrap_or_default();
     let driver = super::driver(&args.setup, Goal::Verify)?;
     let opened = driver::open(&source, &driver.options)?;
-    if args.stage == Stage::Parsed && (opened.language != Language::Boogie || args.format == Notation::Dot) {
-        return Err(Message::new("--stage parsed prints only Boogie files, and only as Boogie").into());
+    if args.stage == Stage::Parsed
+        && (opened.language != Language::Boogie || args.format == Notation::Dot)
+    {
+        return Err(
+            Message::new("--stage parsed prints only Boogie files, and only as Boogie").into()
+        );
     }
     let workers = super::workers(Some(1))?;
     let printed = workers.install(|| driver::guarded(|| print(args, &driver, opened)));
-    match printed.map_err(|cause| Message::new(format!("internal error, please report it: {cause}")))? {
+    match printed
+        .map_err(|cause| Message::new(format!("internal error, please report it: {cause}")))?
+    {
         Ok(text) => super::print(&text),
         Err(Unprinted::Stopped(message, status)) => {
             Terminal::new(args.setup.color).error(&message);
             Ok(status)
         }
         Err(Unprinted::Invalid) => {
-            let checker = Driver { goal: Goal::Check { boogie_only: args.stage == Stage::Parsed }, ..driver };
+            let checker =
+                Driver { goal: Goal::Check { boogie_only: args.stage == Stage::Parsed }, ..driver };
             let report = checker.analyse(workers, &source, &Arc::default());
             Terminal::new(args.setup.color).eprint(|out| Format::Human.writer().file(out, &report));
             Ok(Status::Failed)
@@ -52,12 +59,24 @@ fn print(args: &Transform, driver: &Driver, mut opened: Opened) -> Result<String
     let settings = driver.settings(&options).map_err(|_| Unprinted::Invalid)?;
     let deadline = Deadline::new(options.time_limit(), Arc::default());
     let stop = |text: String, status| Unprinted::Stopped(Message::new(text), status);
-    let lowered = driver::lower(opened.language, opened.file, &mut opened.sources, &settings.input, &deadline);
+    let lowered = driver::lower(
+        opened.language,
+        opened.file,
+        &mut opened.sources,
+        &settings.input,
+        &deadline,
+    );
     let lowered = lowered.map_err(|failure| match failure {
         Failure::Environment(reason) => stop(reason, Status::Broken),
-        Failure::TimedOut => stop("the time limit passed while the file was read".into(), Status::Undecided),
-        Failure::NoKernel => stop(format!("{} has no kernel to print", args.file.display()), Status::Failed),
-        Failure::NoSuchKernel(error) => Unprinted::Stopped(Message::resolve(error, &opened.sources), Status::Failed),
+        Failure::TimedOut => {
+            stop("the time limit passed while the file was read".into(), Status::Undecided)
+        }
+        Failure::NoKernel => {
+            stop(format!("{} has no kernel to print", args.file.display()), Status::Failed)
+        }
+        Failure::NoSuchKernel(error) => {
+            Unprinted::Stopped(Message::resolve(error, &opened.sources), Status::Failed)
+        }
         Failure::Rejected(_) | Failure::IllFormed(_) => Unprinted::Invalid,
     })?;
     let mut kernels = Vec::new();
@@ -66,7 +85,10 @@ fn print(args: &Transform, driver: &Driver, mut opened: Opened) -> Result<String
             Lowered::Ready(kernel) => kernels.push(*kernel),
             Lowered::Rejected { .. } => return Err(Unprinted::Invalid),
             Lowered::Unsupported { name, reason, .. } => {
-                return Err(stop(format!("cannot transform `{name}`: {reason}"), Status::Undecided));
+                return Err(stop(
+                    format!("cannot transform `{name}`: {reason}"),
+                    Status::Undecided,
+                ));
             }
         }
     }

@@ -24,7 +24,8 @@ const THREAD_BOUNDS: [u32; 2] = [1 << 28, 1 << 26];
 pub(super) struct Guess {
     pub text: String,
     pub cost: u32,
-    /// It only keeps a number in the range where arithmetic is plain, so it is tried with no witness.
+    /// It only keeps a number in the range where arithmetic is plain, so it is tried with no
+    /// witness.
     pub tames: bool,
     /// Hosts meet it so often that a witness must, if nothing could be decided.
     pub customary: bool,
@@ -41,7 +42,12 @@ struct Argument<'a> {
 #[derive(Default)]
 struct Guesses(Vec<Guess>);
 
-pub(super) fn guess(mentions: &Mentions, kernel: &Kernel, grid: &Grid, summary: &Summary) -> Vec<Guess> {
+pub(super) fn guess(
+    mentions: &Mentions,
+    kernel: &Kernel,
+    grid: &Grid,
+    summary: &Summary,
+) -> Vec<Guess> {
     let (mut guesses, mut arguments) = (Guesses::default(), Vec::new());
     for function in mentions.symbols.iter().map(|&id| &kernel.functions[id]) {
         if let (Role::Input { signed }, width @ 8..) = (function.role, function.result.width())
@@ -54,7 +60,8 @@ pub(super) fn guess(mentions: &Mentions, kernel: &Kernel, grid: &Grid, summary: 
     // Of two upper bounds that cost the same, the weaker is then tried first.
     let mut numbers: Vec<u64> = mentions.numbers.iter().copied().take(MAX_NUMBERS).collect();
     numbers.sort_unstable_by(|a, b| b.cmp(a));
-    let is_open = |id: FunctionId| !summary.fixed.keys().any(|&term| summary.function_of(term) == Some(id));
+    let is_open =
+        |id: FunctionId| !summary.fixed.keys().any(|&term| summary.function_of(term) == Some(id));
     let mentioned = |ids: [FunctionId; 2]| ids.iter().any(|id| mentions.symbols.contains(id));
     // To collapse any other dimension would hide a missing barrier or a missing atomic.
     let ignored = |id: FunctionId| {
@@ -65,23 +72,36 @@ pub(super) fn guess(mentions: &Mentions, kernel: &Kernel, grid: &Grid, summary: 
     for axis in 0..3 {
         let [size, count, total] = size_names(kernel.language, axis);
         let (local, group) = (grid.local_id[axis], grid.group_id[axis]);
-        let (size_is_open, count_is_open) = (is_open(grid.group_size[axis]), is_open(grid.num_groups[axis]));
+        let (size_is_open, count_is_open) =
+            (is_open(grid.group_size[axis]), is_open(grid.num_groups[axis]));
         for (name, id, open) in [(&size, local, size_is_open), (&count, group, count_is_open)] {
             if open && ignored(id) {
                 guesses.add(10 + u32::from(axis == 0), format!("{name} == 1"));
             }
         }
         if size_is_open && mentioned([local, grid.group_size[axis]]) {
-            guesses.about_group_size(&size, axis == 0 && kernel.language == Language::Cuda, &numbers, &arguments);
+            guesses.about_group_size(
+                &size,
+                axis == 0 && kernel.language == Language::Cuda,
+                &numbers,
+                &arguments,
+            );
             used_sizes.iter().for_each(|other| guesses.add(18, format!("{other} == {size}")));
             used_sizes.push(size);
         }
         if count_is_open && mentioned([group, grid.num_groups[axis]]) {
             let start = guesses.0.len();
-            guesses.about_grid(&count, &total, &numbers, if mentions.sums_into_bins { &[] } else { &arguments });
+            guesses.about_grid(
+                &count,
+                &total,
+                &numbers,
+                if mentions.sums_into_bins { &[] } else { &arguments },
+            );
             // If the host computes it from the arguments, a condition on those says more.
             if mentions.computed.contains(&grid.num_groups[axis]) {
-                guesses.0[start..].iter_mut().for_each(|guess| (guess.cost, guess.tames) = (guess.cost + 10, false));
+                guesses.0[start..]
+                    .iter_mut()
+                    .for_each(|guess| (guess.cost, guess.tames) = (guess.cost + 10, false));
             }
         }
     }
@@ -93,10 +113,13 @@ pub(super) fn guess(mentions: &Mentions, kernel: &Kernel, grid: &Grid, summary: 
 fn size_names(language: Language, axis: usize) -> [String; 3] {
     let field = ["x", "y", "z"][axis];
     match language {
-        Language::Cuda => {
-            [format!("blockDim.{field}"), format!("gridDim.{field}"), format!("gridDim.{field} * blockDim.{field}")]
-        }
-        _ => ["get_local_size", "get_num_groups", "get_global_size"].map(|name| format!("{name}({axis})")),
+        Language::Cuda => [
+            format!("blockDim.{field}"),
+            format!("gridDim.{field}"),
+            format!("gridDim.{field} * blockDim.{field}"),
+        ],
+        _ => ["get_local_size", "get_num_groups", "get_global_size"]
+            .map(|name| format!("{name}({axis})")),
     }
 }
 
@@ -119,19 +142,45 @@ impl Guesses {
     /// Each guess implies those before it, and the last one tames.
     fn add_taming(&mut self, mut chain: Vec<(u32, String)>) {
         let Some((cost, strongest)) = chain.pop() else { return };
-        let weaker =
-            |(cost, text)| Guess { text, cost, tames: false, customary: false, weakens: vec![strongest.clone()] };
+        let weaker = |(cost, text)| Guess {
+            text,
+            cost,
+            tames: false,
+            customary: false,
+            weakens: vec![strongest.clone()],
+        };
         self.0.extend(chain.into_iter().map(weaker));
-        self.0.push(Guess { text: strongest, cost, tames: true, customary: false, weakens: Vec::new() });
+        self.0.push(Guess {
+            text: strongest,
+            cost,
+            tames: true,
+            customary: false,
+            weakens: Vec::new(),
+        });
     }
 
     /// That a product fits in an `int`.
     fn add_product(&mut self, a: &str, b: &str) {
-        let (text, weakens) = (format!("(long){a} * {b} <= {}", i32::MAX), [a, b].map(|it| format!("{it} <= {SMALL}")));
-        self.0.push(Guess { text, cost: 5, tames: false, customary: false, weakens: weakens.into() });
+        let (text, weakens) = (
+            format!("(long){a} * {b} <= {}", i32::MAX),
+            [a, b].map(|it| format!("{it} <= {SMALL}")),
+        );
+        self.0.push(Guess {
+            text,
+            cost: 5,
+            tames: false,
+            customary: false,
+            weakens: weakens.into(),
+        });
     }
 
-    fn about_group_size(&mut self, size: &str, has_warps: bool, numbers: &[u64], arguments: &[Argument]) {
+    fn about_group_size(
+        &mut self,
+        size: &str,
+        has_warps: bool,
+        numbers: &[u64],
+        arguments: &[Argument],
+    ) {
         self.add(16, format!("__is_pow2({size})"));
         for number in numbers {
             self.add(15, format!("{size} <= {number}"));
@@ -140,7 +189,8 @@ impl Guesses {
         for number in numbers.iter().rev() {
             if *number <= MAX_GRANULE {
                 // Code that divides by the width of a warp is written for whole warps.
-                let (text, tames) = (format!("{size} % {number} == 0"), has_warps && *number == MAX_GRANULE);
+                let (text, tames) =
+                    (format!("{size} % {number} == 0"), has_warps && *number == MAX_GRANULE);
                 self.0.push(Guess { text, cost: 16, tames, customary: false, weakens: Vec::new() });
             }
             self.add(21, format!("{size} >= {number}"));
@@ -167,9 +217,12 @@ impl Guesses {
             self.add(26, format!("{total} <= {number}"));
             self.add(27, format!("{count} <= {number}"));
         }
-        let totals = [6, 9].into_iter().zip(THREAD_BOUNDS.map(|bound| format!("{total} <= {bound}")));
+        let totals =
+            [6, 9].into_iter().zip(THREAD_BOUNDS.map(|bound| format!("{total} <= {bound}")));
         self.add_taming(
-            totals.chain([(12, format!("{count} <= {SMALL}")), (16, format!("{count} <= {TINY}"))]).collect(),
+            totals
+                .chain([(12, format!("{count} <= {SMALL}")), (16, format!("{count} <= {TINY}"))])
+                .collect(),
         );
     }
 
@@ -187,7 +240,8 @@ impl Guesses {
         self.add(23, format!("__is_pow2({name})"));
         numbers.iter().for_each(|number| self.add(25, format!("{name} <= {number}")));
         for number in numbers.iter().rev() {
-            let customary = Some(number) == numbers.iter().filter(|it| it.is_power_of_two() && **it <= MAX_TILE).max();
+            let customary = Some(number)
+                == numbers.iter().filter(|it| it.is_power_of_two() && **it <= MAX_TILE).max();
             self.0.push(Guess {
                 text: format!("{name} % {number} == 0"),
                 cost: 14,
@@ -203,7 +257,10 @@ impl Guesses {
             self.add(24, format!("{name} % {other} == 0"));
             if name < other {
                 self.add_product(name, other);
-                for stride in arguments.iter().map(|third| third.name).filter(|&third| third != name && third != other)
+                for stride in arguments
+                    .iter()
+                    .map(|third| third.name)
+                    .filter(|&third| third != name && third != other)
                 {
                     self.add(22, format!("(long){name} * {other} <= {stride}"));
                 }

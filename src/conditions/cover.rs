@@ -22,8 +22,8 @@ struct Cover<'a> {
     steps: u32,
 }
 
-/// The ids of choices that cost less than `bound` together. They must be sorted by cost. No set that `allowed` refuses
-/// is extended.
+/// The ids of choices that cost less than `bound` together. They must be sorted by cost. No set
+/// that `allowed` refuses is extended.
 pub(super) fn cheapest(
     choices: &[Choice],
     witnesses: u32,
@@ -31,7 +31,9 @@ pub(super) fn cheapest(
     allowed: &dyn Fn(&[usize]) -> bool,
 ) -> Option<Vec<usize>> {
     let mut order: Vec<u32> = (0..witnesses).collect();
-    order.sort_by_cached_key(|&witness| choices.iter().filter(|choice| choice.excludes >> witness & 1 == 1).count());
+    order.sort_by_cached_key(|&witness| {
+        choices.iter().filter(|choice| choice.excludes >> witness & 1 == 1).count()
+    });
     let mut cover = Cover { choices, allowed, order, best: None, bound, steps: 0 };
     // Short covers come first, so that they are found before the steps run out.
     (0..=MAX_SIZE).for_each(|size| cover.extend(&mut Vec::new(), 0, 0, size));
@@ -42,7 +44,9 @@ impl Cover<'_> {
     fn extend(&mut self, chosen: &mut Vec<usize>, cost: u32, excluded: u128, size: usize) {
         self.steps += 1;
         let next = self.order.iter().copied().find(|&witness| excluded >> witness & 1 == 0);
-        if (next.is_some() && (chosen.len() == size || self.steps > MAX_STEPS)) || !(self.allowed)(chosen) {
+        if (next.is_some() && (chosen.len() == size || self.steps > MAX_STEPS))
+            || !(self.allowed)(chosen)
+        {
             return;
         }
         let Some(witness) = next else {
@@ -67,8 +71,11 @@ mod tests {
     #[test]
     fn the_cheapest_allowed_cover_wins() {
         let table = [(2, 0b001), (2, 0b010), (3, 0b110), (9, 0b111)];
-        let choices: Vec<Choice> =
-            table.into_iter().enumerate().map(|(id, (cost, excludes))| Choice { id, cost, excludes }).collect();
+        let choices: Vec<Choice> = table
+            .into_iter()
+            .enumerate()
+            .map(|(id, (cost, excludes))| Choice { id, cost, excludes })
+            .collect();
         assert_eq!(cheapest(&choices, 3, 100, &|_| true), Some(vec![0, 2]));
         assert_eq!(cheapest(&choices, 3, 100, &|ids| !ids.contains(&2)), Some(vec![3]));
         assert_eq!(cheapest(&choices, 3, 5, &|_| true), None);

@@ -16,26 +16,42 @@ pub(super) struct Mentions {
     pub symbols: IndexSet<FunctionId>,
     /// For each access of a race, those in its address.
     pub addresses: Vec<IndexSet<FunctionId>>,
-    /// Those in what an access adds to its cell. Threads that differ in these are meant to contribute.
+    /// Those in what an access adds to its cell. Threads that differ in these are meant to
+    /// contribute.
     pub summed: IndexSet<FunctionId>,
-    /// Such a sum goes to a cell that a division by an argument picks, so many threads are meant to share it.
+    /// Such a sum goes to a cell that a division by an argument picks, so many threads are meant to
+    /// share it.
     pub sums_into_bins: bool,
     pub numbers: IndexSet<u64>,
-    /// The sizes that follow from the arguments. The host's other variables have a space in their names.
+    /// The sizes that follow from the arguments. The host's other variables have a space in their
+    /// names.
     pub computed: Vec<FunctionId>,
 }
 
 impl Mentions {
     pub fn new(target: &Target, kernel: &Kernel, summary: &Summary) -> Mentions {
         let (mut found, mut paths, points) = (Mentions::default(), Vec::new(), target.points());
-        for access in points.iter().filter_map(|&point| summary.accesses.iter().find(|access| access.point == point)) {
+        for access in points
+            .iter()
+            .filter_map(|&point| summary.accesses.iter().find(|access| access.point == point))
+        {
             let object = &kernel.objects[access.object];
-            let address = found.scan(access.footprint.index.to_vec(), object.stride.into(), kernel, summary);
+            let address =
+                found.scan(access.footprint.index.to_vec(), object.stride.into(), kernel, summary);
             found.addresses.push(address);
             found.note_sum(access, summary);
             paths.extend(path(&access.site, summary));
-            let length = object.length.as_ref().and_then(|length| u64::try_from(length / object.stride).ok());
-            object.layout.inner_dimensions.iter().copied().chain(length).for_each(|number| found.note(number));
+            let length = object
+                .length
+                .as_ref()
+                .and_then(|length| u64::try_from(length / object.stride).ok());
+            object
+                .layout
+                .inner_dimensions
+                .iter()
+                .copied()
+                .chain(length)
+                .for_each(|number| found.note(number));
         }
         for barrier in &summary.barriers {
             if points.contains(&barrier.point) {
@@ -55,23 +71,37 @@ impl Mentions {
         let terms = &summary.terms;
         let mut mentioned = found.symbols.clone();
         if let Threads::Grid(grid) = &kernel.threads {
-            let counts = grid.group_id.iter().zip(grid.num_groups).filter(|(id, _)| found.symbols.contains(*id));
+            let counts = grid
+                .group_id
+                .iter()
+                .zip(grid.num_groups)
+                .filter(|(id, _)| found.symbols.contains(*id));
             mentioned.extend(counts.map(|(_, count)| count));
         }
-        let is_mentioned = |side: &Term| summary.function_of(*side).is_some_and(|id| mentioned.contains(&id));
-        let equations = summary.preconditions.iter().filter_map(|&condition| terms.parts::<2>(condition, Op::Eq));
-        let sides: Vec<Term> = equations.filter(|sides| sides.iter().any(is_mentioned)).flatten().collect();
+        let is_mentioned =
+            |side: &Term| summary.function_of(*side).is_some_and(|id| mentioned.contains(&id));
+        let equations = summary
+            .preconditions
+            .iter()
+            .filter_map(|&condition| terms.parts::<2>(condition, Op::Eq));
+        let sides: Vec<Term> =
+            equations.filter(|sides| sides.iter().any(is_mentioned)).flatten().collect();
         let is_hidden = |op| matches!(op, Op::Apply(id) if kernel.functions.ids().any(|own| own == id && kernel.functions[id].name.contains(' ')));
-        let plain = sides.chunks(2).filter(|sides| sides.iter().all(|&side| !terms.mentions(side, is_hidden)));
+        let plain = sides
+            .chunks(2)
+            .filter(|sides| sides.iter().all(|&side| !terms.mentions(side, is_hidden)));
         found.computed = plain.flatten().filter_map(|&side| summary.function_of(side)).collect();
         found.scan(sides, 1, kernel, summary);
         found
     }
 
     fn note_sum(&mut self, write: &Access, summary: &Summary) {
-        let (terms, Some(value), Mode::Write) = (&summary.terms, write.value, write.mode) else { return };
-        let is_before =
-            |it: &&Access| it.mode == Mode::Read && (it.object, &it.footprint) == (write.object, &write.footprint);
+        let (terms, Some(value), Mode::Write) = (&summary.terms, write.value, write.mode) else {
+            return;
+        };
+        let is_before = |it: &&Access| {
+            it.mode == Mode::Read && (it.object, &it.footprint) == (write.object, &write.footprint)
+        };
         if summary
             .accesses
             .iter()
@@ -83,7 +113,8 @@ impl Mentions {
                 true
             });
             terms.walk(write.footprint.index.iter().copied(), |term| {
-                let divides = matches!(terms.op(term), Op::Div | Op::SignedDiv | Op::Rem | Op::SignedRem);
+                let divides =
+                    matches!(terms.op(term), Op::Div | Op::SignedDiv | Op::Rem | Op::SignedRem);
                 self.sums_into_bins |= divides && terms.value(terms.operands(term)[1]).is_none();
                 true
             });
@@ -96,23 +127,40 @@ impl Mentions {
         }
     }
 
-    /// Returns the symbols of these terms, in which integers may count bytes, `stride` to an element.
-    fn scan(&mut self, roots: Vec<Term>, stride: u64, kernel: &Kernel, summary: &Summary) -> IndexSet<FunctionId> {
+    /// Returns the symbols of these terms, in which integers may count bytes, `stride` to an
+    /// element.
+    fn scan(
+        &mut self,
+        roots: Vec<Term>,
+        stride: u64,
+        kernel: &Kernel,
+        summary: &Summary,
+    ) -> IndexSet<FunctionId> {
         let (terms, mut symbols) = (&summary.terms, IndexSet::new());
         terms.walk(roots, |term| {
             let (op, operands) = (terms.op(term), terms.operands(term));
             for &operand in operands {
-                let Some(number) = terms.value(operand).and_then(|value| u64::try_from(value).ok()) else { continue };
+                let Some(number) = terms.value(operand).and_then(|value| u64::try_from(value).ok())
+                else {
+                    continue;
+                };
                 self.note(match op {
                     Op::Shl | Op::Shr | Op::SignedShr => 1 << number.min(32),
                     Op::BitAnd => number.saturating_add(1),
-                    Op::Mul | Op::Add if terms.sort(operand) == Sort::Int && number % stride == 0 => number / stride,
+                    Op::Mul | Op::Add
+                        if terms.sort(operand) == Sort::Int && number % stride == 0 =>
+                    {
+                        number / stride
+                    }
                     _ => number,
                 });
             }
-            let given = summary.function_of(term).filter(|&id| kernel.functions.ids().any(|own| own == id));
+            let given =
+                summary.function_of(term).filter(|&id| kernel.functions.ids().any(|own| own == id));
             match given.map(|id| (id, kernel.functions[id].role)) {
-                Some((id, Role::Launch | Role::Input { .. })) if operands.is_empty() => symbols.insert(id),
+                Some((id, Role::Launch | Role::Input { .. })) if operands.is_empty() => {
+                    symbols.insert(id)
+                }
                 Some(_) => false,
                 None => op != Op::Select,
             }
@@ -126,8 +174,13 @@ impl Mentions {
 fn path(site: &Site, summary: &Summary) -> Vec<Term> {
     let mut terms = vec![site.guard];
     for cycle in summary.nest(site).into_iter().map(|cycle| &summary.cycles[cycle]) {
-        let numbers = cycle.carried.iter().filter(|variable| summary.terms.sort(variable.value).width() > 0);
-        terms.extend([cycle.continues].into_iter().chain(numbers.flat_map(|variable| [variable.first, variable.next])));
+        let numbers =
+            cycle.carried.iter().filter(|variable| summary.terms.sort(variable.value).width() > 0);
+        terms.extend(
+            [cycle.continues]
+                .into_iter()
+                .chain(numbers.flat_map(|variable| [variable.first, variable.next])),
+        );
     }
     terms
 }

@@ -31,7 +31,8 @@ impl Target {
         kernel: &Kernel,
         sources: &SourceMap,
     ) -> Option<Target> {
-        let mut lines: Vec<Line> = finding.labels.iter().map(|label| line(label.0, sources)).collect();
+        let mut lines: Vec<Line> =
+            finding.labels.iter().map(|label| line(label.0, sources)).collect();
         lines.sort();
         let fits = |fault: &Fault| match (*fault, finding.kind) {
             (Fault::Race(_), Kind::Race | Kind::Timeout) => true,
@@ -54,10 +55,11 @@ impl Target {
     pub fn covers(&self, fault: &Fault, kernel: &Kernel, sources: &SourceMap) -> bool {
         let at = |point| line(kernel.statement(point).span, sources);
         match (self.fault, *fault) {
-            (Fault::Race(_), Fault::Race([(a, _), (b, _)])) => self.lines == [at(a).min(at(b)), at(a).max(at(b))],
-            (Fault::Divergence(_), Fault::Divergence(point)) | (Fault::Reaches(_), Fault::Reaches(point)) => {
-                self.lines.contains(&at(point))
+            (Fault::Race(_), Fault::Race([(a, _), (b, _)])) => {
+                self.lines == [at(a).min(at(b)), at(a).max(at(b))]
             }
+            (Fault::Divergence(_), Fault::Divergence(point))
+            | (Fault::Reaches(_), Fault::Reaches(point)) => self.lines.contains(&at(point)),
             _ => false,
         }
     }
@@ -66,7 +68,9 @@ impl Target {
     pub fn points(&self) -> Vec<Point> {
         match self.fault {
             Fault::Race([(a, _), (b, _)]) if a != b => vec![a, b],
-            Fault::Race([(point, _), _]) | Fault::Divergence(point) | Fault::Reaches(point) => vec![point],
+            Fault::Race([(point, _), _]) | Fault::Divergence(point) | Fault::Reaches(point) => {
+                vec![point]
+            }
             Fault::Irreducible(_) => Vec::new(),
         }
     }

@@ -1,8 +1,9 @@
 //! Results kept between runs, in the user's cache folder.
 //!
-//! There is one slot for each path and set of options. It is used only if the text, the tools and every file that
-//! was or could have been included are as they were. A slot starts with the hash of its contents and is replaced in
-//! one step, so a damaged one is only a miss. A cache that cannot be written is no error.
+//! There is one slot for each path and set of options. It is used only if the text, the tools and
+//! every file that was or could have been included are as they were. A slot starts with the hash of
+//! its contents and is replaced in one step, so a damaged one is only a miss. A cache that cannot
+//! be written is no error.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -20,7 +21,8 @@ use crate::settings::Input;
 use crate::source::{SourceFile, SourceMap};
 
 /// Variables through which clang finds headers.
-const CLANG_VARIABLES: [&str; 5] = ["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "CUDA_HOME", "CUDA_PATH"];
+const CLANG_VARIABLES: [&str; 5] =
+    ["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "CUDA_HOME", "CUDA_PATH"];
 
 #[derive(Debug)]
 pub(crate) struct Cache {
@@ -49,7 +51,9 @@ struct Contents<Report> {
 impl Cache {
     /// `None` if the user has no cache folder.
     pub fn new() -> Option<Cache> {
-        let chosen = std::env::var_os("RACEFREE_CACHE_DIR").filter(|path| !path.is_empty()).map(PathBuf::from);
+        let chosen = std::env::var_os("RACEFREE_CACHE_DIR")
+            .filter(|path| !path.is_empty())
+            .map(PathBuf::from);
         let folder = chosen.or_else(|| Some(dirs::cache_dir()?.join("racefree")))?;
         let versions = format!("{} {}", env!("RACEFREE_SOURCE_HASH"), crate::smt::version());
         Some(Cache { folder, versions, clang: OnceLock::new() })
@@ -60,7 +64,8 @@ impl Cache {
         let name = format!("{:?}", (std::env::current_dir().ok(), &file.path, named, &opened.plan));
         let clang = (opened.language != Language::Boogie).then(|| {
             self.clang.get_or_init(|| {
-                let identity = front::clang::identity(&Input { clang: clang.clone(), ..Input::default() });
+                let identity =
+                    front::clang::identity(&Input { clang: clang.clone(), ..Input::default() });
                 format!("{identity} {:?}", CLANG_VARIABLES.map(std::env::var_os))
             })
         });
@@ -75,17 +80,24 @@ impl Slot {
         let (_, json) = text.split_once('\n').filter(|(checksum, json)| *checksum == hash(json))?;
         let contents: Contents<FileReport> = serde_json::from_str(json).ok()?;
         let unchanged = |(path, then): &(PathBuf, Option<String>)| bytes(path).map(hash) == *then;
-        (contents.stamp == self.stamp && contents.dependencies.iter().all(unchanged)).then_some(contents.report)
+        (contents.stamp == self.stamp && contents.dependencies.iter().all(unchanged))
+            .then_some(contents.report)
     }
 
-    /// Keeps a report, given each run of the front end. It is dropped if a file changed while the work went on.
+    /// Keeps a report, given each run of the front end. It is dropped if a file changed while the
+    /// work went on.
     pub fn write(&self, report: &FileReport, runs: &[(&SourceMap, &Input)]) -> Option<()> {
         let mut dependencies = Vec::new();
-        for path in runs.iter().flat_map(|(sources, input)| possible_inputs(sources, input)).collect::<BTreeSet<_>>() {
+        for path in runs
+            .iter()
+            .flat_map(|(sources, input)| possible_inputs(sources, input))
+            .collect::<BTreeSet<_>>()
+        {
             let now = bytes(&path);
             if let Some(now) = &now {
                 let text = String::from_utf8_lossy(now);
-                let mut read = runs.iter().filter_map(|(sources, _)| Some(sources.file(sources.find(&path)?)));
+                let mut read =
+                    runs.iter().filter_map(|(sources, _)| Some(sources.file(sources.find(&path)?)));
                 let modified = fs::metadata(&path).ok()?.modified().ok()?;
                 let touched = (self.opened_at..=SystemTime::now()).contains(&modified);
                 if touched || read.any(|file| file.text != text.trim_start_matches('\u{feff}')) {
@@ -94,13 +106,16 @@ impl Slot {
             }
             dependencies.push((path, now.map(hash)));
         }
-        let json = serde_json::to_string(&Contents { stamp: self.stamp.clone(), dependencies, report }).ok()?;
+        let json =
+            serde_json::to_string(&Contents { stamp: self.stamp.clone(), dependencies, report })
+                .ok()?;
         fs::create_dir_all(self.path.parent()?).ok()?;
         load::write_atomically(&self.path, format!("{}\n{json}", hash(&json)).as_bytes()).ok()
     }
 }
 
-/// The files that a front end read besides the first, and those whose appearance would change what it reads.
+/// The files that a front end read besides the first, and those whose appearance would change what
+/// it reads.
 fn possible_inputs(sources: &SourceMap, input: &Input) -> Vec<PathBuf> {
     let files = sources.files();
     let mut paths: Vec<PathBuf> = files[1..].iter().map(|file| file.path.clone()).collect();
@@ -110,7 +125,8 @@ fn possible_inputs(sources: &SourceMap, input: &Input) -> Vec<PathBuf> {
         return paths;
     }
     for file in files {
-        let folders = file.path.parent().into_iter().chain(input.include_dirs.iter().map(PathBuf::as_path));
+        let folders =
+            file.path.parent().into_iter().chain(input.include_dirs.iter().map(PathBuf::as_path));
         let names: Vec<&str> = included_names(file).collect();
         paths.extend(folders.flat_map(|folder| names.iter().map(|name| folder.join(name))));
     }
@@ -120,7 +136,9 @@ fn possible_inputs(sources: &SourceMap, input: &Input) -> Vec<PathBuf> {
 /// The names after `#include` and `__has_include`, whether or not the preprocessor reached them.
 fn included_names(file: &SourceFile) -> impl Iterator<Item = &str> {
     file.text.match_indices("include").filter_map(|(at, word)| {
-        let rest = file.text[at + word.len()..].trim_start_matches("_next").trim_start_matches([' ', '\t', '(']);
+        let rest = file.text[at + word.len()..]
+            .trim_start_matches("_next")
+            .trim_start_matches([' ', '\t', '(']);
         let name = rest.strip_prefix(['"', '<'])?.split(['"', '>', '\n']).next()?;
         (!name.is_empty()).then_some(name)
     })

@@ -1,4 +1,5 @@
-//! The work on one file: settle its options, run its front end, and put its kernels' results together.
+//! The work on one file: settle its options, run its front end, and put its kernels' results
+//! together.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -49,9 +50,13 @@ pub(crate) fn open(source: &Source, command_line: &Options) -> Result<Opened, Me
     let name = source.path.display();
     let bytes = match &source.text {
         Some(text) => Cow::from(text.as_bytes()),
-        None => load::read(&source.path).map_err(|error| Message::new(format!("cannot read {name}: {error}")))?.into(),
+        None => load::read(&source.path)
+            .map_err(|error| Message::new(format!("cannot read {name}: {error}")))?
+            .into(),
     };
-    let unknown = || Message::new(format!("{name} is not a kernel file: those end in .cu, .cl, .bpl or .gbpl"));
+    let unknown = || {
+        Message::new(format!("{name} is not a kernel file: those end in .cu, .cl, .bpl or .gbpl"))
+    };
     let language = load::language(&source.path).ok_or_else(unknown)?;
     let refusal = load::refusal(&bytes);
     let mut sources = SourceMap::default();
@@ -93,7 +98,14 @@ impl Driver {
         if let Some(report) = slot.as_ref().and_then(Slot::read) {
             return Start::Done(self.present(&opened, FileReport { cached: true, ..report }));
         }
-        let mut file = Pending { opened, name, slot, named: source.named, ill_formed: false, contexts: Vec::new() };
+        let mut file = Pending {
+            opened,
+            name,
+            slot,
+            named: source.named,
+            ill_formed: false,
+            contexts: Vec::new(),
+        };
         match self.tasks(&mut file, cancelled) {
             Err(error) => Start::Done(FileReport::broken(file.name, error)),
             Ok(tasks) if tasks.is_empty() => Start::Done(self.finish(&file, Vec::new(), cancelled)),
@@ -101,15 +113,28 @@ impl Driver {
         }
     }
 
-    pub(super) fn finish(&self, file: &Pending, entries: Vec<Entry>, cancelled: &AtomicBool) -> FileReport {
-        let mut report =
-            FileReport { file: file.name.clone(), entries, ill_formed: file.ill_formed, ..Default::default() };
-        let used = allow::apply(&mut report, file.contexts.iter().flat_map(|context| context.sources.files()));
+    pub(super) fn finish(
+        &self,
+        file: &Pending,
+        entries: Vec<Entry>,
+        cancelled: &AtomicBool,
+    ) -> FileReport {
+        let mut report = FileReport {
+            file: file.name.clone(),
+            entries,
+            ill_formed: file.ill_formed,
+            ..Default::default()
+        };
+        let used = allow::apply(
+            &mut report,
+            file.contexts.iter().flat_map(|context| context.sources.files()),
+        );
         if self.saw_everything(file, &report) {
             report.warnings = allow::unused(file.opened.file, &file.opened.sources, &used);
         }
         if let Some(slot) = file.slot.as_ref().filter(|_| !cancelled.load(Ordering::Relaxed)) {
-            let runs: Vec<_> = file.contexts.iter().map(|run| (&run.sources, &run.settings.input)).collect();
+            let runs: Vec<_> =
+                file.contexts.iter().map(|run| (&run.sources, &run.settings.input)).collect();
             slot.write(&report, &runs);
         }
         self.present(&file.opened, report)
@@ -140,7 +165,8 @@ impl Driver {
         report
     }
 
-    /// Runs the front end for each variant of the file, and again for each kernel that has options of its own.
+    /// Runs the front end for each variant of the file, and again for each kernel that has options
+    /// of its own.
     fn tasks(&self, file: &mut Pending, cancelled: &Arc<AtomicBool>) -> Result<Vec<Task>, Message> {
         let plan = file.opened.plan.clone().unwrap_or_default();
         let mut tasks = Vec::new();
@@ -149,7 +175,8 @@ impl Driver {
             for task in self.read_kernels(file, &base.name, &plan.in_force(&base), cancelled)? {
                 let name = task.work.name().map(str::to_owned);
                 let variants = name.as_ref().map(|name| plan.kernel_variants(&base, name));
-                let Some((name, variants)) = name.zip(variants).filter(|(_, own)| own != std::slice::from_ref(&base))
+                let Some((name, variants)) =
+                    name.zip(variants).filter(|(_, own)| own != std::slice::from_ref(&base))
                 else {
                     tasks.push(task);
                     continue;
@@ -170,7 +197,8 @@ impl Driver {
         Ok(tasks)
     }
 
-    /// The kernels of one name that have this variant. If its options make them vanish, that is an error.
+    /// The kernels of one name that have this variant. If its options make them vanish, that is an
+    /// error.
     fn read_again(
         &self,
         file: &mut Pending,
@@ -181,10 +209,14 @@ impl Driver {
     ) -> Result<Vec<Task>, Message> {
         let options = Options { kernel: Some(kernel.clone()), ..plan.in_force(variant) };
         let mut tasks = self.read_kernels(file, &variant.name, &options, cancelled)?;
-        let wanted = |name: &str| template_name(name) == kernel && plan.kernel_variants(base, name).contains(variant);
+        let wanted = |name: &str| {
+            template_name(name) == kernel && plan.kernel_variants(base, name).contains(variant)
+        };
         tasks.retain(|task| task.work.name().is_none_or(wanted));
         if let Some(context) = file.contexts.last().filter(|_| tasks.is_empty()) {
-            let reason = Diagnostic::new(format!("with its own settings, the file has no kernel `{kernel}`"));
+            let reason = Diagnostic::new(format!(
+                "with its own settings, the file has no kernel `{kernel}`"
+            ));
             tasks.push(Task { work: rejection(vec![reason]), context: context.clone() });
         }
         for task in &mut tasks {
@@ -207,7 +239,10 @@ impl Driver {
         let mut sources = SourceMap::default();
         let id = sources.add(&original.path, original.text.as_bytes());
         let invalid = |reason| Diagnostic {
-            labels: header::options_line(id, &sources).map(|span| (span, String::new())).into_iter().collect(),
+            labels: header::options_line(id, &sources)
+                .map(|span| (span, String::new()))
+                .into_iter()
+                .collect(),
             ..Diagnostic::new(format!("invalid launch: {reason}"))
         };
         let usable = file.opened.plan.as_ref().map_err(Clone::clone);
@@ -217,12 +252,15 @@ impl Driver {
         let lowered = guarded(|| match (&settings, self.goal) {
             (Err(error), _) => Err(Failure::Rejected(vec![error.clone()])),
             (Ok(settings), Goal::Check { boogie_only }) if language == Language::Boogie => {
-                front::boogie::check(id, &mut sources, &settings.input, boogie_only).map(|_| Vec::new())
+                front::boogie::check(id, &mut sources, &settings.input, boogie_only)
+                    .map(|_| Vec::new())
             }
-            (Ok(settings), _) => match lower(language, id, &mut sources, &settings.input, &deadline) {
-                Ok(kernels) if kernels.is_empty() => Err(Failure::NoKernel),
-                other => other,
-            },
+            (Ok(settings), _) => {
+                match lower(language, id, &mut sources, &settings.input, &deadline) {
+                    Ok(kernels) if kernels.is_empty() => Err(Failure::NoKernel),
+                    other => other,
+                }
+            }
         });
         let works = match lowered {
             Ok(Ok(kernels)) => kernels.into_iter().filter_map(|kernel| self.work(kernel)).collect(),
@@ -270,16 +308,23 @@ impl Pending {
             Failure::NoSuchKernel(_) if !self.named && options.kernel.is_some() => return Ok(None),
             Failure::NoSuchKernel(error) => rejection(vec![error]),
             Failure::NoKernel => {
-                let may_lack_one = self.opened.language != Language::Boogie || options.kernel.is_some();
+                let may_lack_one =
+                    self.opened.language != Language::Boogie || options.kernel.is_some();
                 if may_lack_one && !self.named {
                     return Ok(None);
                 }
-                let named = options.kernel.as_ref().map(|name| format!(" named `{name}`")).unwrap_or_default();
+                let named = options
+                    .kernel
+                    .as_ref()
+                    .map(|name| format!(" named `{name}`"))
+                    .unwrap_or_default();
                 rejection(vec![Diagnostic::new(format!("the file has no kernel{named}"))])
             }
             Failure::TimedOut => {
                 let seconds = options.time_limit().as_secs_f64();
-                let reason = Diagnostic::new(format!("the time limit of {seconds} s passed while the file was read"));
+                let reason = Diagnostic::new(format!(
+                    "the time limit of {seconds} s passed while the file was read"
+                ));
                 Work::file(vec![finding(Kind::Timeout, reason.help("raise it with --timeout"))])
             }
         }))

@@ -1,7 +1,7 @@
 //! Checked fixes: tries barriers in a copy of the text, and keeps those that the prover accepts.
 //!
-//! A barrier is a fix for a race if, with it, that race is proved absent and so is every fault that was proved
-//! absent before. The file's other kernels that reach it must be proved not to diverge.
+//! A barrier is a fix for a race if, with it, that race is proved absent and so is every fault that
+//! was proved absent before. The file's other kernels that reach it must be proved not to diverge.
 
 use std::collections::HashSet;
 use std::mem::{Discriminant, discriminant};
@@ -18,7 +18,8 @@ use crate::settings::{Checks, Input};
 use crate::source::{FileId, SourceMap, Span};
 use crate::transform;
 
-/// The file that was asked for comes first in its sources. Headers are not patched: other files rely on them.
+/// The file that was asked for comes first in its sources. Headers are not patched: other files
+/// rely on them.
 const MAIN_FILE: FileId = FileId(0);
 
 /// With more open faults than this, each trial would take about as long as the proof did.
@@ -27,7 +28,8 @@ const MAX_FAULTS: usize = 24;
 /// The most barriers that are tried in one kernel.
 const MAX_TRIALS: usize = 6;
 
-/// The most statements in all the trials of one kernel, so that a large kernel gets few trials, or none.
+/// The most statements in all the trials of one kernel, so that a large kernel gets few trials, or
+/// none.
 const MAX_WORK: usize = 6_000;
 
 /// The share of the kernel's remaining time that the trials may take.
@@ -42,7 +44,8 @@ struct Trials<'a> {
     deadline: Deadline,
 }
 
-/// Gives a fix to each race for which one is found. `unproved` is all that the prover left of this kernel.
+/// Gives a fix to each race for which one is found. `unproved` is all that the prover left of this
+/// kernel.
 pub(super) fn attach(
     findings: &mut [Finding],
     kernel: &Kernel,
@@ -55,7 +58,8 @@ pub(super) fn attach(
     let size: usize = kernel.blocks.iter().map(|(_, block)| block.statements.len() + 1).sum();
     let allowed = MAX_TRIALS.min(MAX_WORK / size);
     // A `.gbpl` file speaks of CUDA or OpenCL, but is neither, and is not what the user edits.
-    let is_source = super::load::language(&context.sources.file(MAIN_FILE).path) == Some(kernel.language);
+    let is_source =
+        super::load::language(&context.sources.file(MAIN_FILE).path) == Some(kernel.language);
     if !is_source || allowed == 0 || unproved.len() > MAX_FAULTS {
         return;
     }
@@ -65,10 +69,12 @@ pub(super) fn attach(
     let as_fault = |conflict: &Conflict| Fault::Race(conflict.accesses.map(|at| (at, Mode::Write)));
     let wanted: Vec<Option<Topic>> = conflicts.iter().map(as_fault).map(topic).collect();
     // A failure here must not cost the verdict.
-    let proposals = guarded(|| fix::propose(kernel, &conflicts, MAIN_FILE, &context.sources)).unwrap_or_default();
+    let proposals = guarded(|| fix::propose(kernel, &conflicts, MAIN_FILE, &context.sources))
+        .unwrap_or_default();
     let mut proposals = proposals.into_iter();
     for _ in 0..allowed {
-        let useful = proposals.find(|proposal| proposal.conflicts.iter().any(|&index| races[index].fix.is_none()));
+        let useful = proposals
+            .find(|proposal| proposal.conflicts.iter().any(|&index| races[index].fix.is_none()));
         let Some(proposal) = useful.filter(|_| trials.deadline.check().is_ok()) else { return };
         let after = guarded(|| trials.unproved_with(&proposal.insertion)).unwrap_or_default();
         let Some(after) = after.filter(|after| after.is_subset(&before)) else { continue };
@@ -82,7 +88,11 @@ pub(super) fn attach(
 }
 
 fn describe(insertion: &Insertion, verified: bool) -> Fix {
-    let effect = if verified { "the kernel is verified" } else { "this race is gone, and no finding is added" };
+    let effect = if verified {
+        "the kernel is verified"
+    } else {
+        "this race is gone, and no finding is added"
+    };
     let offset = insertion.offset as u32;
     Fix {
         message: format!("add a barrier: with it, {effect}"),
@@ -92,14 +102,16 @@ fn describe(insertion: &Insertion, verified: bool) -> Fix {
 }
 
 impl Trials<'_> {
-    /// What cannot be proved of the patched kernel. `None` if the patch is of no use, whatever it cures.
+    /// What cannot be proved of the patched kernel. `None` if the patch is of no use, whatever it
+    /// cures.
     fn unproved_with(&self, insertion: &Insertion) -> Option<HashSet<Topic>> {
         let (original, settings) = (&self.context.sources, &self.context.settings);
         let main = original.file(MAIN_FILE);
         let mut sources = SourceMap::default();
         sources.add(&main.path, insertion.apply(&main.text).as_bytes());
         let input = Input { kernel: None, ..settings.input.clone() };
-        let kernels = lower(self.kernel.language, MAIN_FILE, &mut sources, &input, &self.deadline).ok()?;
+        let kernels =
+            lower(self.kernel.language, MAIN_FILE, &mut sources, &input, &self.deadline).ok()?;
         let original_line = |span: Span| match span.file {
             MAIN_FILE => {
                 let start = insertion.original_offset(span.start as usize)? as u32;
@@ -125,7 +137,8 @@ impl Trials<'_> {
                     unproved.insert(topic(fault, &kernel, original_line)?);
                 }
             } else {
-                let faults = self.faults(&kernel, &Checks { only_divergence: true, ..checks.clone() })?;
+                let faults =
+                    self.faults(&kernel, &Checks { only_divergence: true, ..checks.clone() })?;
                 if !faults.into_iter().all(|fault| is_assertion(fault, &kernel)) {
                     return None;
                 }
@@ -137,15 +150,19 @@ impl Trials<'_> {
     /// Every fault that is not ruled out, or `None` if they could not all be listed.
     fn faults(&self, kernel: &Kernel, checks: &Checks) -> Option<Vec<Fault>> {
         let proof = prove::glance(kernel, checks, &self.deadline);
-        (!proof.incomplete && !proof.vacuous).then(|| proof.suspects.iter().map(|suspect| suspect.fault).collect())
+        (!proof.incomplete && !proof.vacuous)
+            .then(|| proof.suspects.iter().map(|suspect| suspect.fault).collect())
     }
 }
 
 /// It has not if the place is one that a macro or a `return` cuts off.
 fn has_new_barrier(kernel: &Kernel, insertion: &Insertion) -> bool {
-    let is_new = |span: Span| span.file == MAIN_FILE && insertion.original_offset(span.start as usize).is_none();
+    let is_new = |span: Span| {
+        span.file == MAIN_FILE && insertion.original_offset(span.start as usize).is_none()
+    };
     let mut statements = kernel.blocks.iter().flat_map(|(_, block)| &block.statements);
-    statements.any(|statement| matches!(statement.action, Action::Barrier(_)) && is_new(statement.span))
+    statements
+        .any(|statement| matches!(statement.action, Action::Barrier(_)) && is_new(statement.span))
 }
 
 fn is_assertion(fault: Fault, kernel: &Kernel) -> bool {
@@ -157,7 +174,11 @@ fn line(sources: &SourceMap, span: Span) -> (FileId, u32) {
 }
 
 /// `None` if the fault is in text that has no line.
-fn topic(fault: Fault, kernel: &Kernel, line: impl Fn(Span) -> Option<(FileId, u32)>) -> Option<Topic> {
+fn topic(
+    fault: Fault,
+    kernel: &Kernel,
+    line: impl Fn(Span) -> Option<(FileId, u32)>,
+) -> Option<Topic> {
     let [first, second] = match fault {
         Fault::Race(accesses) => accesses.map(|(point, _)| kernel.statement(point).span),
         Fault::Divergence(point) | Fault::Reaches(point) => [kernel.statement(point).span; 2],

@@ -59,13 +59,22 @@ impl Task {
     pub fn run(self, cancelled: &Arc<AtomicBool>) -> Entry {
         let (context, start) = (&*self.context, Instant::now());
         let (name, span, mut outcome) = match self.work {
-            Work::Settled { name, span, findings } => (name, span, Outcome { findings, ..Outcome::default() }),
+            Work::Settled { name, span, findings } => {
+                (name, span, Outcome { findings, ..Outcome::default() })
+            }
             Work::Prove(kernel) => {
                 let (name, span) = (kernel.name.clone(), kernel.span);
-                let deadline = Deadline::new(context.time_limit.saturating_sub(context.front_time), cancelled.clone());
+                let deadline = Deadline::new(
+                    context.time_limit.saturating_sub(context.front_time),
+                    cancelled.clone(),
+                );
                 let outcome = guarded(|| decide(kernel, context, &deadline));
                 let crashed = |finding| Outcome { findings: vec![finding], ..Outcome::default() };
-                (Some(name), Some(span), outcome.unwrap_or_else(|cause| crashed(internal_error(&cause))))
+                (
+                    Some(name),
+                    Some(span),
+                    outcome.unwrap_or_else(|cause| crashed(internal_error(&cause))),
+                )
             }
         };
         outcome.stats.stages.insert(0, ("front end", context.front_time));
@@ -85,13 +94,25 @@ fn decide(mut kernel: Box<Kernel>, context: &Context, deadline: &Deadline) -> Ou
     let start = Instant::now();
     let sooner = conditions::proof_deadline(&kernel, deadline);
     let mut checks = context.settings.checks.clone();
-    checks.past_races |= context.sources.files().iter().any(|file| file.text.contains(super::allow::MARKER));
+    checks.past_races |=
+        context.sources.files().iter().any(|file| file.text.contains(super::allow::MARKER));
     let proof = prove::prove(&kernel, &checks, &sooner);
     let proving = start.elapsed();
     let suspects: Vec<_> = proof.suspects.iter().map(|suspect| suspect.fault).collect();
-    let mut outcome = witness::judge(&kernel, &context.settings.checks, proof, &context.sources, &sooner);
-    outcome.stats.stages.extend([("proof in all", proving), ("witnesses in all", start.elapsed() - proving)]);
-    conditions::infer(&kernel, &suspects, &mut outcome, &context.settings, &context.sources, deadline);
+    let mut outcome =
+        witness::judge(&kernel, &context.settings.checks, proof, &context.sources, &sooner);
+    outcome
+        .stats
+        .stages
+        .extend([("proof in all", proving), ("witnesses in all", start.elapsed() - proving)]);
+    conditions::infer(
+        &kernel,
+        &suspects,
+        &mut outcome,
+        &context.settings,
+        &context.sources,
+        deadline,
+    );
     if outcome.findings.iter().any(|finding| finding.conflict.is_some()) {
         let start = Instant::now();
         super::fixes::attach(&mut outcome.findings, &kernel, &suspects, context, deadline);
@@ -115,8 +136,12 @@ pub(super) fn finding(kind: Kind, diagnostic: Diagnostic) -> Finding {
 }
 
 pub(super) fn internal_error(cause: &str) -> Finding {
-    let diagnostic = Diagnostic::new(format!("internal error: {}", cause.lines().next().unwrap_or_default()));
-    finding(Kind::Unsupported, diagnostic.help("this is a bug in racefree; please report it, with this file"))
+    let diagnostic =
+        Diagnostic::new(format!("internal error: {}", cause.lines().next().unwrap_or_default()));
+    finding(
+        Kind::Unsupported,
+        diagnostic.help("this is a bug in racefree; please report it, with this file"),
+    )
 }
 
 #[cfg(test)]

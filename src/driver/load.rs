@@ -39,14 +39,17 @@ pub(super) fn refusal(bytes: &[u8]) -> Option<String> {
         _ if bytes.len() > MAX_FILE_BYTES => {
             Some(format!("the file is larger than the limit of {} MB", MAX_FILE_BYTES >> 20))
         }
-        [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] => Some("the file's encoding is UTF-16; save it as UTF-8".into()),
+        [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] => {
+            Some("the file's encoding is UTF-16; save it as UTF-8".into())
+        }
         _ => None,
     }
 }
 
 /// The canonical path of the folder that holds a file, which need not exist.
 pub(crate) fn folder_of(file: &Path) -> PathBuf {
-    let folder = file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let folder =
+        file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     folder.canonicalize().unwrap_or_else(|_| folder.to_owned())
 }
 
@@ -61,7 +64,8 @@ pub(crate) fn relative_to(folder: &Path, file: &Path) -> String {
 /// Replaces a file in one step, so that no reader sees half of it.
 pub(super) fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let folder = folder_of(path);
-    let mut file = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
+    let mut file =
+        tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
     file.write_all(bytes)?;
     file.persist(path)?;
     Ok(())

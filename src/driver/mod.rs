@@ -74,8 +74,14 @@ pub(crate) fn workers(jobs: Option<usize>) -> Result<ThreadPool, ThreadPoolBuild
 }
 
 impl Driver {
-    /// Checks one file. Once `cancelled` is set it returns soon, and reports what was left as timed out.
-    pub fn analyse(&self, workers: &ThreadPool, source: &Source, cancelled: &Arc<AtomicBool>) -> FileReport {
+    /// Checks one file. Once `cancelled` is set it returns soon, and reports what was left as timed
+    /// out.
+    pub fn analyse(
+        &self,
+        workers: &ThreadPool,
+        source: &Source,
+        cancelled: &Arc<AtomicBool>,
+    ) -> FileReport {
         workers.install(|| match self.start(source, cancelled) {
             Start::Done(report) => report,
             Start::Pending(file, tasks) => {

@@ -37,9 +37,15 @@ impl Project {
 
     /// The file with its options, or `None` if it was not named and the configuration excludes it.
     pub fn source(&mut self, path: &Path, named: bool) -> Result<Option<Source>, Message> {
-        let compiled =
-            self.database.as_ref().map(|database| database.options(path)).transpose().map_err(Message::new)?;
-        let mut sections = Vec::from_iter(compiled.flatten().map(|options| Section { options, ..Section::default() }));
+        let compiled = self
+            .database
+            .as_ref()
+            .map(|database| database.options(path))
+            .transpose()
+            .map_err(Message::new)?;
+        let mut sections = Vec::from_iter(
+            compiled.flatten().map(|options| Section { options, ..Section::default() }),
+        );
         let folder = load::folder_of(path);
         if let Some(config) = self.config(&folder)? {
             let file = folder.join(path.file_name().unwrap_or_default());

@@ -1,8 +1,8 @@
 //! Spreads files and their kernels over the workers.
 //!
-//! Each worker takes whole tasks from one queue, and only when that is spent does it help with the queries of
-//! other kernels. Were tasks rayon jobs, a worker that waits inside one kernel could start another, and spend the
-//! first one's time limit on it.
+//! Each worker takes whole tasks from one queue, and only when that is spent does it help with the
+//! queries of other kernels. Were tasks rayon jobs, a worker that waits inside one kernel could
+//! start another, and spend the first one's time limit on it.
 
 use std::collections::VecDeque;
 use std::sync::atomic::AtomicBool;
@@ -43,7 +43,11 @@ const UNPOISONED: &str = "nothing panics while it holds the lock";
 
 impl Driver {
     /// Starts on the files, and sends each one's report with its index when it is ready.
-    pub fn spawn(self, workers: &ThreadPool, sources: Vec<(usize, Source)>) -> Receiver<(usize, FileReport)> {
+    pub fn spawn(
+        self,
+        workers: &ThreadPool,
+        sources: Vec<(usize, Source)>,
+    ) -> Receiver<(usize, FileReport)> {
         let state = State { files: sources.into(), kernels: VecDeque::new(), starting: 0 };
         let queue = Queue { state: Mutex::new(state), changed: Condvar::new() };
         let (sender, receiver) = channel();
@@ -56,7 +60,9 @@ impl Driver {
         while let Some(job) = queue.next() {
             let done = match job {
                 Job::File(index, source) => self.start_file(queue, index, &source, &cancelled),
-                Job::Kernel(progress, slot, task) => self.run_kernel(&progress, slot, task, &cancelled),
+                Job::Kernel(progress, slot, task) => {
+                    self.run_kernel(&progress, slot, task, &cancelled)
+                }
             };
             if done.is_some_and(|report| reports.send(report).is_err()) {
                 return;
@@ -72,16 +78,25 @@ impl Driver {
         cancelled: &Arc<AtomicBool>,
     ) -> Option<(usize, FileReport)> {
         let name = source.path.display().to_string();
-        let start =
-            guarded(|| self.start(source, cancelled)).unwrap_or_else(|cause| Start::Done(crashed(&name, &cause)));
+        let start = guarded(|| self.start(source, cancelled))
+            .unwrap_or_else(|cause| Start::Done(crashed(&name, &cause)));
         let mut state = queue.state.lock().expect(UNPOISONED);
         state.starting -= 1;
         queue.changed.notify_all();
         match start {
             Start::Done(report) => Some((index, report)),
             Start::Pending(file, tasks) => {
-                let progress = Arc::new(Progress { index, file, entries: Mutex::new(vec![None; tasks.len()]) });
-                state.kernels.extend(tasks.into_iter().enumerate().map(|(slot, task)| (progress.clone(), slot, task)));
+                let progress = Arc::new(Progress {
+                    index,
+                    file,
+                    entries: Mutex::new(vec![None; tasks.len()]),
+                });
+                state.kernels.extend(
+                    tasks
+                        .into_iter()
+                        .enumerate()
+                        .map(|(slot, task)| (progress.clone(), slot, task)),
+                );
                 None
             }
         }
@@ -98,20 +113,30 @@ impl Driver {
         let mut entries = progress.entries.lock().expect(UNPOISONED);
         entries[slot] = Some(entry);
         let complete = entries.iter().all(Option::is_some);
-        complete
-            .then(|| (progress.index, self.finish(&progress.file, entries.drain(..).flatten().collect(), cancelled)))
+        complete.then(|| {
+            (
+                progress.index,
+                self.finish(&progress.file, entries.drain(..).flatten().collect(), cancelled),
+            )
+        })
     }
 }
 
 fn crashed(name: &str, cause: &str) -> FileReport {
-    FileReport::broken(name.to_owned(), Message::new(format!("internal error on {name}, please report it: {cause}")))
+    FileReport::broken(
+        name.to_owned(),
+        Message::new(format!("internal error on {name}, please report it: {cause}")),
+    )
 }
 
 impl Queue {
     /// Kernels come before new files, so that few files are in memory at once.
     fn next(&self) -> Option<Job> {
-        let idle = |state: &mut State| state.kernels.is_empty() && state.files.is_empty() && state.starting > 0;
-        let mut state = self.changed.wait_while(self.state.lock().expect(UNPOISONED), idle).expect(UNPOISONED);
+        let idle = |state: &mut State| {
+            state.kernels.is_empty() && state.files.is_empty() && state.starting > 0
+        };
+        let mut state =
+            self.changed.wait_while(self.state.lock().expect(UNPOISONED), idle).expect(UNPOISONED);
         if let Some((progress, slot, task)) = state.kernels.pop_front() {
             return Some(Job::Kernel(progress, slot, task));
         }

@@ -64,8 +64,14 @@ fn line_start(text: &str, offset: usize) -> usize {
 
 /// Goes up from the start of a line, past the lines that introduce it.
 fn above_remarks(text: &str, line: usize) -> usize {
-    let introduces = |line: &&str| ["//", "#pragma"].iter().any(|opener| line.trim_start().starts_with(opener));
-    line - text[..line].split_inclusive('\n').rev().take_while(introduces).map(str::len).sum::<usize>()
+    let introduces =
+        |line: &&str| ["//", "#pragma"].iter().any(|opener| line.trim_start().starts_with(opener));
+    line - text[..line]
+        .split_inclusive('\n')
+        .rev()
+        .take_while(introduces)
+        .map(str::len)
+        .sum::<usize>()
 }
 
 #[cfg(test)]
@@ -75,7 +81,8 @@ mod tests {
     /// The text with `B;` before `x;`, and with it after.
     fn both(text: &str) -> [String; 2] {
         let start = text.find("x;").unwrap();
-        [Place::Before, Place::After].map(|place| gap(text, &place(start..start + 2)).fill("B;").apply(text))
+        [Place::Before, Place::After]
+            .map(|place| gap(text, &place(start..start + 2)).fill("B;").apply(text))
     }
 
     #[test]
@@ -85,7 +92,8 @@ mod tests {
 
     #[test]
     fn remarks_stay_with_their_statement() {
-        let expected = ["{\n B;\n // a\n#pragma b\n x; // c\n}", "{\n // a\n#pragma b\n x; // c\n B;\n}"];
+        let expected =
+            ["{\n B;\n // a\n#pragma b\n x; // c\n}", "{\n // a\n#pragma b\n x; // c\n B;\n}"];
         assert_eq!(both("{\n // a\n#pragma b\n x; // c\n}"), expected);
     }
 
@@ -97,6 +105,9 @@ mod tests {
     #[test]
     fn offsets_map_back() {
         let insertion = Insertion { offset: 1, text: "ab".into() };
-        assert_eq!([0, 1, 2, 3].map(|at| insertion.original_offset(at)), [Some(0), None, None, Some(1)]);
+        assert_eq!(
+            [0, 1, 2, 3].map(|at| insertion.original_offset(at)),
+            [Some(0), None, None, Some(1)]
+        );
     }
 }

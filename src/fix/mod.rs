@@ -1,4 +1,5 @@
-//! Guesses where a barrier would end a race. Nothing here is trusted: the driver proves each guess before it is shown.
+//! Guesses where a barrier would end a race. Nothing here is trusted: the driver proves each guess
+//! before it is shown.
 
 mod insert;
 mod places;
@@ -19,14 +20,24 @@ pub(crate) struct Proposal {
 }
 
 /// Barriers for `file`. Each conflict's likeliest comes before any conflict's second likeliest.
-pub(crate) fn propose(kernel: &Kernel, conflicts: &[Conflict], file: FileId, sources: &SourceMap) -> Vec<Proposal> {
+pub(crate) fn propose(
+    kernel: &Kernel,
+    conflicts: &[Conflict],
+    file: FileId,
+    sources: &SourceMap,
+) -> Vec<Proposal> {
     let text = &sources.file(file).text;
     let Some(syntax) = Syntax::read(kernel, file, text) else { return Vec::new() };
     let mut ranked = Vec::new();
     for (index, conflict) in conflicts.iter().enumerate() {
         let nests = conflict.accesses.map(|access| syntax.nest(kernel, access, file));
         let places = places::likely(&nests, conflict.across_iterations);
-        ranked.extend(places.into_iter().enumerate().map(|(rank, place)| (rank, index, insert::gap(text, &place))));
+        ranked.extend(
+            places
+                .into_iter()
+                .enumerate()
+                .map(|(rank, place)| (rank, index, insert::gap(text, &place))),
+        );
     }
     ranked.sort_by_key(|&(rank, index, _)| (rank, index));
     let mut gaps: IndexMap<usize, (insert::Gap, Vec<usize>)> = IndexMap::new();
@@ -62,12 +73,15 @@ impl<'a> Syntax<'a> {
         }
     }
 
-    /// The statements of `file` that lead to an access, from the kernel's body inwards and through each call.
+    /// The statements of `file` that lead to an access, from the kernel's body inwards and through
+    /// each call.
     fn nest(&self, kernel: &Kernel, access: Point, file: FileId) -> Vec<Enclosing> {
         let statement = kernel.statement(access);
         let calls = std::iter::successors(statement.callers.as_ref(), |call| call.callers.as_ref());
-        let spans: Vec<_> = std::iter::once(statement.span).chain(calls.map(|call| call.span)).collect();
-        let offsets = spans.iter().rev().filter(|span| span.file == file).map(|span| span.start as usize);
+        let spans: Vec<_> =
+            std::iter::once(statement.span).chain(calls.map(|call| call.span)).collect();
+        let offsets =
+            spans.iter().rev().filter(|span| span.file == file).map(|span| span.start as usize);
         let around = |offset| match self {
             Syntax::Boogie { outline, .. } => outline.around(offset),
             Syntax::Cuda(statements) | Syntax::OpenCl(statements) => statements.around(offset),
@@ -81,8 +95,12 @@ impl<'a> Syntax<'a> {
             Syntax::Boogie { barrier, .. } => barrier.clone(),
             Syntax::Cuda(_) => "__syncthreads();".to_owned(),
             Syntax::OpenCl(_) => {
-                let fences = [(Space::Shared, "CLK_LOCAL_MEM_FENCE"), (Space::Global, "CLK_GLOBAL_MEM_FENCE")];
-                let flags: Vec<_> = fences.iter().filter(|it| spaces.contains(&it.0)).map(|it| it.1).collect();
+                let fences = [
+                    (Space::Shared, "CLK_LOCAL_MEM_FENCE"),
+                    (Space::Global, "CLK_GLOBAL_MEM_FENCE"),
+                ];
+                let flags: Vec<_> =
+                    fences.iter().filter(|it| spaces.contains(&it.0)).map(|it| it.1).collect();
                 format!("barrier({});", flags.join(" | "))
             }
         }

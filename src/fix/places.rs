@@ -18,19 +18,25 @@ pub(super) enum Place {
 ///
 /// Places are as far out as they can be, where threads are least likely to have parted ways.
 pub(super) fn likely(nests: &[Vec<Enclosing>; 2], across_iterations: bool) -> Vec<Place> {
-    let shared = nests[0].iter().zip(&nests[1]).take_while(|(first, second)| first == second).count();
+    let shared =
+        nests[0].iter().zip(&nests[1]).take_while(|(first, second)| first == second).count();
     let start = |nest: &[Enclosing]| nest.get(shared).map(|statement| statement.bytes.start);
-    let [earlier, later] = if start(&nests[0]) <= start(&nests[1]) { [0, 1] } else { [1, 0] }.map(|at| &nests[at]);
-    let before = |nest: &[Enclosing], depth: usize| nest.get(depth).map(|it| Place::Before(it.bytes.clone()));
-    let after = |nest: &[Enclosing], depth: usize| nest.get(depth).map(|it| Place::After(it.bytes.clone()));
+    let [earlier, later] =
+        if start(&nests[0]) <= start(&nests[1]) { [0, 1] } else { [1, 0] }.map(|at| &nests[at]);
+    let before = |nest: &[Enclosing], depth: usize| {
+        nest.get(depth).map(|it| Place::Before(it.bytes.clone()))
+    };
+    let after =
+        |nest: &[Enclosing], depth: usize| nest.get(depth).map(|it| Place::After(it.bytes.clone()));
 
     let between = [before(later, shared), after(earlier, shared)];
     let mut places = Vec::new();
     if across_iterations {
         let round_the_loop = |depth: usize| [after(later, depth), before(earlier, depth)];
-        // A loop of `goto`s, or one without braces round a call, has no body of its own in the nest.
-        let (loops, others): (Vec<_>, Vec<_>) =
-            (0..=shared).partition(|&depth| later.get(depth).is_some_and(|statement| statement.in_loop));
+        // A loop of `goto`s, or one without braces round a call, has no body of its own in the
+        // nest.
+        let (loops, others): (Vec<_>, Vec<_>) = (0..=shared)
+            .partition(|&depth| later.get(depth).is_some_and(|statement| statement.in_loop));
         places.extend(loops.into_iter().rev().flat_map(round_the_loop).take(MAX_PLACES - 1));
         places.extend(between);
         places.extend(others.into_iter().flat_map(round_the_loop));

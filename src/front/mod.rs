@@ -7,11 +7,13 @@ mod llvm;
 use crate::ir::Kernel;
 use crate::source::{Diagnostic, Span};
 
-/// One kernel of a file. Its spans refer to the [`crate::source::SourceMap`] that the front end was given.
+/// One kernel of a file. Its spans refer to the [`crate::source::SourceMap`] that the front end was
+/// given.
 #[derive(Debug)]
 pub(crate) enum Lowered {
     Ready(Box<Kernel>),
-    /// It has no IR, and is `unknown`: too large, a template that nothing instantiates, or the like.
+    /// It has no IR, and is `unknown`: too large, a template that nothing instantiates, or the
+    /// like.
     Unsupported {
         name: String,
         span: Span,

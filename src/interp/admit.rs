@@ -33,9 +33,16 @@ impl Evaluator<'_> {
     pub fn hints(&mut self, condition: Term, pair: Pair) -> Vec<IBig> {
         let terms = &self.program.kernel.terms;
         let (mut hints, mut pending, mut next) = (Vec::new(), vec![condition], 0);
-        while let Some(&term) = pending.get(next).filter(|_| hints.len() < MAX_HINTS && next < 10 * MAX_HINTS) {
+        while let Some(&term) =
+            pending.get(next).filter(|_| hints.len() < MAX_HINTS && next < 10 * MAX_HINTS)
+        {
             if matches!(terms.sort(term), Sort::Int | Sort::Bv(_) | Sort::Opaque(_)) {
-                hints.extend(self.value_in(term, pair).real().filter(|&value| !hints.contains(value)).cloned());
+                hints.extend(
+                    self.value_in(term, pair)
+                        .real()
+                        .filter(|&value| !hints.contains(value))
+                        .cloned(),
+                );
             }
             pending.extend(terms.operands(term));
             next += 1;
@@ -60,9 +67,11 @@ impl Machine<'_> {
     /// `None` if some precondition could not be decided.
     fn check(&mut self, whom: Whom) -> Option<()> {
         let (trial, program) = (self.eval.trial, self.program);
-        // A model speaks for its actors, which is enough where the preconditions only say who the threads are.
-        let vouched =
-            |clause: &Clause| clause.quantified && trial.from_model && !(clause.varies && whom == Whom::Everyone);
+        // A model speaks for its actors, which is enough where the preconditions only say who the
+        // threads are.
+        let vouched = |clause: &Clause| {
+            clause.quantified && trial.from_model && !(clause.varies && whom == Whom::Everyone)
+        };
         let clauses = || program.clauses.iter().filter(|clause| !vouched(clause));
         let anyone = self.frame(trial.actors.first().cloned().unwrap_or_default());
         for clause in clauses().filter(|clause| !clause.varies) {
@@ -73,10 +82,13 @@ impl Machine<'_> {
         }
         let ids: Box<dyn Iterator<Item = ThreadId>> = match whom {
             Whom::Actors if trial.actors.is_empty() => Box::new(self.everyone()?.take(1)),
-            Whom::Actors => Box::new(indexmap::IndexSet::<ThreadId>::from_iter(trial.actors.clone()).into_iter()),
+            Whom::Actors => Box::new(
+                indexmap::IndexSet::<ThreadId>::from_iter(trial.actors.clone()).into_iter(),
+            ),
             Whom::Everyone => self.everyone()?,
         };
-        let pairs: Vec<Term> = clauses().filter(|c| c.varies && c.paired).map(|clause| clause.condition).collect();
+        let pairs: Vec<Term> =
+            clauses().filter(|c| c.varies && c.paired).map(|clause| clause.condition).collect();
         let mut earlier: Vec<Frame> = Vec::new();
         for id in ids {
             let frame = self.frame(id.clone());
@@ -84,7 +96,9 @@ impl Machine<'_> {
             for clause in clauses().filter(|clause| clause.varies && !clause.paired) {
                 self.require(clause.condition, Pair(&frame, None))?;
             }
-            for (&condition, other) in pairs.iter().flat_map(|pair| earlier.iter().map(move |other| (pair, other))) {
+            for (&condition, other) in
+                pairs.iter().flat_map(|pair| earlier.iter().map(move |other| (pair, other)))
+            {
                 self.require(condition, Pair(&frame, Some(other)))?;
                 self.require(condition, Pair(other, Some(&frame)))?;
             }
@@ -102,11 +116,15 @@ impl Machine<'_> {
         match (&self.kernel.threads, self.launch) {
             (Threads::Set { id }, _) => actors.iter().all(|actor| {
                 let sort = self.kernel.functions[*id].result;
-                let local = [super::trial::fit(actor.local[0].clone(), sort), IBig::ZERO, IBig::ZERO];
+                let local =
+                    [super::trial::fit(actor.local[0].clone(), sort), IBig::ZERO, IBig::ZERO];
                 *actor == ThreadId { local, ..ThreadId::default() }
             }),
             (_, Some([size, count])) => {
-                !actors.is_empty() && actors.iter().all(|actor| below(&actor.local, size) && below(&actor.group, count))
+                !actors.is_empty()
+                    && actors
+                        .iter()
+                        .all(|actor| below(&actor.local, size) && below(&actor.group, count))
             }
             (_, None) => false,
         }
@@ -114,7 +132,10 @@ impl Machine<'_> {
 
     fn everyone(&mut self) -> Option<Box<dyn Iterator<Item = ThreadId>>> {
         let members = self.members(1 << 16)?;
-        let groups = ids_below(self.launch.map_or([1; 3], |[_, count]| count), MAX_CHECKED / members.len().max(1))?;
+        let groups = ids_below(
+            self.launch.map_or([1; 3], |[_, count]| count),
+            MAX_CHECKED / members.len().max(1),
+        )?;
         let threads_of = move |group: [IBig; 3]| {
             members.clone().into_iter().map(move |local| ThreadId { group: group.clone(), local })
         };
@@ -131,7 +152,13 @@ impl Machine<'_> {
         (!self.exhausted() && self.breaches.len() < MAX_BREACHES).then_some(())
     }
 
-    fn note_breach(&mut self, condition: Term, pair: Pair, marks: Marks, mut inputs: Vec<(Key, IBig)>) {
+    fn note_breach(
+        &mut self,
+        condition: Term,
+        pair: Pair,
+        marks: Marks,
+        mut inputs: Vec<(Key, IBig)>,
+    ) {
         inputs.retain(|(key, _)| self.program.bit(key.source) & marks.inputs != 0);
         inputs.splice(0..0, self.eval.constants_in(marks.inputs));
         self.eval.steps += self.kernel.functions.len() as u64 / 4;
@@ -141,7 +168,8 @@ impl Machine<'_> {
 
     pub fn note_breach_in_body(&mut self, thread: usize, condition: Term, marks: Marks) {
         self.keep_trace(thread);
-        let (frame, cells) = (self.threads[thread].frame.clone(), self.threads[thread].trace.clone());
+        let (frame, cells) =
+            (self.threads[thread].frame.clone(), self.threads[thread].trace.clone());
         self.note_breach(condition, Pair(&frame, None), marks, cells);
     }
 
@@ -155,7 +183,10 @@ impl Machine<'_> {
         self.memory.retain(|&(object, _), _| self.kernel.objects[object].space == Space::Global);
         let thread = self.spawn(id);
         while self.program.in_prologue(self.threads[thread].at) {
-            if self.threads[thread].state != State::Running || self.exhausted() || self.breaches.len() > MAX_BREACHES {
+            if self.threads[thread].state != State::Running
+                || self.exhausted()
+                || self.breaches.len() > MAX_BREACHES
+            {
                 return None;
             }
             self.step(thread);

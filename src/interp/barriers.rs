@@ -33,7 +33,8 @@ impl Thread {
     }
 
     fn is_named_by(&self, mask: Option<&IBig>, width: u32) -> bool {
-        let lane = usize::try_from((&self.linear).rem_euclid(IBig::from(width.max(1)))).unwrap_or(0);
+        let lane =
+            usize::try_from((&self.linear).rem_euclid(IBig::from(width.max(1)))).unwrap_or(0);
         mask.is_none_or(|mask| mask.bit(lane))
     }
 }
@@ -51,18 +52,24 @@ impl Machine<'_> {
         if let Scope::Warp(width) = barrier.scope
             && !self.threads[thread].is_named_by(mask.as_ref(), width)
         {
-            barrier.count.and_then(|(target, _)| self.assign(thread, target, Value::doubtful(super::Doubt::Guess)));
+            barrier.count.and_then(|(target, _)| {
+                self.assign(thread, target, Value::doubtful(super::Doubt::Guess))
+            });
             return Some(());
         }
-        let (orders, vote) = ([shared.is_one(), global.is_one()], (vote.number().is_one(), vote.marks));
-        self.threads[thread].state = State::Waiting(Arrival { scope: barrier.scope, orders, mask, vote });
+        let (orders, vote) =
+            ([shared.is_one(), global.is_one()], (vote.number().is_one(), vote.marks));
+        self.threads[thread].state =
+            State::Waiting(Arrival { scope: barrier.scope, orders, mask, vote });
         self.note_arrival(thread, barrier.scope);
         Some(())
     }
 
-    /// Compares a thread that has arrived, at a barrier or at the end, with those that came before it.
+    /// Compares a thread that has arrived, at a barrier or at the end, with those that came before
+    /// it.
     pub fn note_arrival(&mut self, thread: usize, scope: Scope) {
-        let excused = self.threads[thread].state == State::Returned && self.program.checks.allow_early_exit;
+        let excused =
+            self.threads[thread].state == State::Returned && self.program.checks.allow_early_exit;
         if matches!(scope, Scope::Warp(_)) || excused || self.rehearsal {
             return;
         }
@@ -82,19 +89,26 @@ impl Machine<'_> {
             let thread = &self.threads[index];
             thread.arrival().map(|_| (thread.at, &thread.iterations))
         };
-        if arrivals.len() == MAX_ARRIVALS || arrivals.iter().any(|&other| place(other) == place(thread)) {
+        if arrivals.len() == MAX_ARRIVALS
+            || arrivals.iter().any(|&other| place(other) == place(thread))
+        {
             return;
         }
         for &other in arrivals.iter().filter(|_| report) {
             let visits = vec![self.visit(other), self.visit(thread)];
             if self.is_new([visits[0].site, visits[1].site], false) {
-                self.record(Observed::Divergence, visits, self.threads[other].control | self.threads[thread].control);
+                self.record(
+                    Observed::Divergence,
+                    visits,
+                    self.threads[other].control | self.threads[thread].control,
+                );
             }
         }
         arrivals.push(thread);
     }
 
-    /// Opens each barrier that has all its threads, and starts the threads that one lacks. Whether any can move now.
+    /// Opens each barrier that has all its threads, and starts the threads that one lacks. Whether
+    /// any can move now.
     pub fn open_barriers(&mut self) -> bool {
         let (threads, mut opened) = (self.threads.len(), false);
         for group in 0..self.groups.len() {
@@ -105,7 +119,9 @@ impl Machine<'_> {
             });
             if let Some(width) = warp {
                 if self.complete(group) {
-                    self.warps(group, width).iter().for_each(|lanes| opened |= self.open_in_warp(lanes, width));
+                    self.warps(group, width)
+                        .iter()
+                        .for_each(|lanes| opened |= self.open_in_warp(lanes, width));
                 }
             } else if self.is_gathered(group, Scope::Group)
                 && self.complete(group)
@@ -124,23 +140,28 @@ impl Machine<'_> {
     }
 
     fn counts_as_arrived(&self, thread: &Thread, scope: Scope) -> bool {
-        thread.waits_for(scope) || (thread.state == State::Returned && self.program.checks.allow_early_exit)
+        thread.waits_for(scope)
+            || (thread.state == State::Returned && self.program.checks.allow_early_exit)
     }
 
     /// Whether all the group's threads that have started are at one barrier.
     fn is_gathered(&self, group: usize, scope: Scope) -> bool {
         let group = &self.groups[group];
-        group.arrivals.len() == 1 && group.threads.iter().all(|&t| self.counts_as_arrived(&self.threads[t], scope))
+        group.arrivals.len() == 1
+            && group.threads.iter().all(|&t| self.counts_as_arrived(&self.threads[t], scope))
     }
 
     fn is_grid_gathered(&self) -> bool {
-        self.grid_arrivals.len() == 1 && self.threads.iter().all(|thread| self.counts_as_arrived(thread, Scope::Grid))
+        self.grid_arrivals.len() == 1
+            && self.threads.iter().all(|thread| self.counts_as_arrived(thread, Scope::Grid))
     }
 
     fn complete_grid(&mut self) -> bool {
         let [size, count] = self.launch.unwrap_or([[1; 3]; 2]);
         let size = size.into_iter().fold(1, u64::saturating_mul).max(1);
-        let Some(ids) = ids_below(count, ((self.room() + self.threads.len()) as u64 / size) as usize) else {
+        let Some(ids) =
+            ids_below(count, ((self.room() + self.threads.len()) as u64 / size) as usize)
+        else {
             self.obstacles.insert(Obstacle::TooManyThreads);
             return false;
         };
@@ -151,7 +172,8 @@ impl Machine<'_> {
     }
 
     fn open(&mut self, groups: &[usize], scope: Scope) {
-        let threads: Vec<usize> = groups.iter().flat_map(|&group| self.groups[group].threads.clone()).collect();
+        let threads: Vec<usize> =
+            groups.iter().flat_map(|&group| self.groups[group].threads.clone()).collect();
         self.now += 1;
         let now = self.now;
         for space in 0..2 {
@@ -178,11 +200,18 @@ impl Machine<'_> {
         for &lane in lanes {
             let mask_of = |lane: usize| {
                 let thread = &self.threads[lane];
-                thread.arrival().filter(|_| thread.waits_for(Scope::Warp(width))).map(|arrival| arrival.mask.as_ref())
+                thread
+                    .arrival()
+                    .filter(|_| thread.waits_for(Scope::Warp(width)))
+                    .map(|arrival| arrival.mask.as_ref())
             };
             let Some(mask) = mask_of(lane) else { continue };
-            let named = || lanes.iter().copied().filter(|&other| self.threads[other].is_named_by(mask, width));
-            if named().all(|other| mask_of(other) == Some(mask) || self.threads[other].state == State::Returned) {
+            let named = || {
+                lanes.iter().copied().filter(|&other| self.threads[other].is_named_by(mask, width))
+            };
+            if named().all(|other| {
+                mask_of(other) == Some(mask) || self.threads[other].state == State::Returned
+            }) {
                 let named: Vec<usize> = named().collect();
                 (0..2).for_each(|space| self.meet(&self.covered(&named, space), space));
                 self.release(&named);
@@ -194,7 +223,11 @@ impl Machine<'_> {
 
     /// Those whose fence flags cover a space. One that has returned covers both.
     fn covered(&self, threads: &[usize], space: usize) -> Vec<usize> {
-        threads.iter().copied().filter(|&t| self.threads[t].arrival().is_none_or(|a| a.orders[space])).collect()
+        threads
+            .iter()
+            .copied()
+            .filter(|&t| self.threads[t].arrival().is_none_or(|a| a.orders[space]))
+            .collect()
     }
 
     /// Orders all that these threads have done, or know of, before all that they will do.
@@ -205,8 +238,13 @@ impl Machine<'_> {
         self.now += 1;
         let (mut clock, mut merged) = (FxHashMap::default(), FxHashSet::default());
         for known in threads.iter().map(|&thread| &self.threads[thread].clocks[space]) {
-            for (&other, &time) in merged.insert(Rc::as_ptr(known)).then(|| known.iter()).into_iter().flatten() {
-                clock.entry(other).and_modify(|latest: &mut u64| *latest = time.max(*latest)).or_insert(time);
+            for (&other, &time) in
+                merged.insert(Rc::as_ptr(known)).then(|| known.iter()).into_iter().flatten()
+            {
+                clock
+                    .entry(other)
+                    .and_modify(|latest: &mut u64| *latest = time.max(*latest))
+                    .or_insert(time);
             }
         }
         clock.extend(threads.iter().map(|&thread| (thread, self.now)));
@@ -219,9 +257,13 @@ impl Machine<'_> {
     }
 
     fn release(&mut self, threads: &[usize]) {
-        let votes = threads.iter().filter_map(|&thread| self.threads[thread].arrival()).map(|arrival| arrival.vote);
-        let (count, marks) =
-            votes.fold((0, Marks::default()), |(n, all), (yes, marks)| (n + u64::from(yes), all | marks));
+        let votes = threads
+            .iter()
+            .filter_map(|&thread| self.threads[thread].arrival())
+            .map(|arrival| arrival.vote);
+        let (count, marks) = votes.fold((0, Marks::default()), |(n, all), (yes, marks)| {
+            (n + u64::from(yes), all | marks)
+        });
         for &index in threads {
             let thread = &mut self.threads[index];
             let (Some(arrival), at) = (thread.arrival(), thread.at) else { continue };

@@ -52,14 +52,24 @@ impl<'a> Evaluator<'a> {
         let constants = program.kernel.functions.map(|_| None);
         let steps = 50 + (program.memo_size + constants.len()) as u64 / 8;
         let memo = vec![None; program.memo_size];
-        Evaluator { program, trial, steps, step_limit, constants, trace: Vec::new(), memo, stamp: 0 }
+        Evaluator {
+            program,
+            trial,
+            steps,
+            step_limit,
+            constants,
+            trace: Vec::new(),
+            memo,
+            stamp: 0,
+        }
     }
 
     pub fn value(&mut self, term: Term, frame: &Frame) -> Value {
         self.value_in(term, Pair(frame, None))
     }
 
-    /// Starts afresh, so that it may be called with other threads or bindings in the middle of a term.
+    /// Starts afresh, so that it may be called with other threads or bindings in the middle of a
+    /// term.
     pub fn value_in(&mut self, term: Term, pair: Pair) -> Value {
         self.stamp += 1;
         let value = self.visit(term, pair);
@@ -74,14 +84,21 @@ impl<'a> Evaluator<'a> {
             Op::Constant(_) => Value::exact(terms.value(term).cloned().unwrap_or_default()),
             Op::Var(variable) => match pair.0.variables.get(variable.index()) {
                 Some(Some(value)) => value.clone(),
-                _ => self.own_input(Source::Unassigned(variable), Vec::new(), terms.sort(term), pair.0),
+                _ => self.own_input(
+                    Source::Unassigned(variable),
+                    Vec::new(),
+                    terms.sort(term),
+                    pair.0,
+                ),
             },
             Op::Initial(object) => self.initial(object, pair.0),
-            Op::Apply(function) if terms.operands(term).is_empty() => match self.program.ids[function] {
-                Some(IdPart::Local(axis)) => Value::exact(pair.0.id.local[axis].clone()),
-                Some(IdPart::Group(axis)) => Value::exact(pair.0.id.group[axis].clone()),
-                None => self.constant(function),
-            },
+            Op::Apply(function) if terms.operands(term).is_empty() => {
+                match self.program.ids[function] {
+                    Some(IdPart::Local(axis)) => Value::exact(pair.0.id.local[axis].clone()),
+                    Some(IdPart::Group(axis)) => Value::exact(pair.0.id.group[axis].clone()),
+                    None => self.constant(function),
+                }
+            }
             op => {
                 let slot = self.program.memo_slots[term.index()].map(|slot| slot as usize);
                 if let Some(Some((stamp, value))) = slot.map(|slot| &self.memo[slot])
@@ -112,7 +129,8 @@ impl<'a> Evaluator<'a> {
             (Op::And | Op::Or, &[left, right]) => self.connective(op == Op::Or, left, right, pair),
             (Op::Ite, &[condition, then, otherwise]) => {
                 let condition = self.visit(condition, pair);
-                self.visit(if condition.number().is_zero() { otherwise } else { then }, pair).marked(condition.marks)
+                self.visit(if condition.number().is_zero() { otherwise } else { then }, pair)
+                    .marked(condition.marks)
             }
             (Op::Select, &[map, index]) => {
                 let (map, index) = (self.visit(map, pair), self.visit(index, pair));
@@ -136,7 +154,11 @@ impl<'a> Evaluator<'a> {
                 if wraps(op, sort, a.number(), b.number()) {
                     marks.inputs |= Marks::WRAPPED;
                 }
-                let number = eval::apply(op, sort, &[(a.number(), terms.sort(left)), (b.number(), terms.sort(right))]);
+                let number = eval::apply(
+                    op,
+                    sort,
+                    &[(a.number(), terms.sort(left)), (b.number(), terms.sort(right))],
+                );
                 self.steps += number.as_ref().map_or(0, |number| number.bit_len() as u64 / 256);
                 result(op, number, marks)
             }
@@ -163,7 +185,9 @@ impl<'a> Evaluator<'a> {
     /// True only if all the instances that might be false were tried.
     fn forall(&mut self, variables: &[Term], body: Term, pair: Pair) -> Value {
         let terms = &self.program.kernel.terms;
-        let Some((&variable, inner)) = variables.split_first() else { return self.value_in(body, pair) };
+        let Some((&variable, inner)) = variables.split_first() else {
+            return self.value_in(body, pair);
+        };
         let (Op::Apply(function), sort) = (terms.op(variable), terms.sort(variable)) else {
             return Value::doubtful(Doubt::Quantifier);
         };
@@ -171,12 +195,20 @@ impl<'a> Evaluator<'a> {
             return Value::doubtful(Doubt::Quantifier);
         }
         let mut marks = Marks::default();
-        let free: Vec<FunctionId> =
-            inner.iter().filter_map(|&t| if let Op::Apply(f) = terms.op(t) { Some(f) } else { None }).collect();
-        let instances = self.candidates(function, &free, &[(body, false)], MAX_INSTANCES, pair).unwrap_or_else(|| {
-            marks = Doubt::Quantifier.into();
-            (-1..8).map(IBig::from).chain([pair.0.id.local[0].clone()]).map(|value| fit(value, sort)).collect()
-        });
+        let free: Vec<FunctionId> = inner
+            .iter()
+            .filter_map(|&t| if let Op::Apply(f) = terms.op(t) { Some(f) } else { None })
+            .collect();
+        let instances = self
+            .candidates(function, &free, &[(body, false)], MAX_INSTANCES, pair)
+            .unwrap_or_else(|| {
+                marks = Doubt::Quantifier.into();
+                (-1..8)
+                    .map(IBig::from)
+                    .chain([pair.0.id.local[0].clone()])
+                    .map(|value| fit(value, sort))
+                    .collect()
+            });
         let outer = self.constants[function].take();
         let mut verdict = Value::scalar(IBig::ONE, marks);
         for instance in instances {
@@ -201,20 +233,30 @@ impl<'a> Evaluator<'a> {
 
     fn call(&mut self, id: FunctionId, operands: &[Term], pair: Pair) -> Value {
         let function = &self.program.kernel.functions[id];
-        let arguments: SmallVec<[Value; 3]> = operands.iter().map(|&term| self.visit(term, pair)).collect();
-        let marks = arguments.iter().fold(Marks::default(), |marks, argument| marks | argument.marks);
+        let arguments: SmallVec<[Value; 3]> =
+            operands.iter().map(|&term| self.visit(term, pair)).collect();
+        let marks =
+            arguments.iter().fold(Marks::default(), |marks, argument| marks | argument.marks);
         let value = match function.role {
             _ if function.parameters.iter().any(|sort| matches!(sort, Sort::Map(_))) => {
                 Value::doubtful(Doubt::Undefined)
             }
             Role::Input { .. } | Role::Launch => {
                 let at = arguments.iter().map(|argument| argument.number().clone()).collect();
-                self.input(Key { source: Source::Function(id), actor: None, at }, 0, function.result)
+                self.input(
+                    Key { source: Source::Function(id), actor: None, at },
+                    0,
+                    function.result,
+                )
             }
             Role::Float(op) => {
-                let typed: SmallVec<[_; 3]> =
-                    arguments.iter().map(Value::number).zip(function.parameters.iter().copied()).collect();
-                float::apply(op, function.result, &typed).map_or(Value::doubtful(Doubt::Inexact(id)), Value::exact)
+                let typed: SmallVec<[_; 3]> = arguments
+                    .iter()
+                    .map(Value::number)
+                    .zip(function.parameters.iter().copied())
+                    .collect();
+                float::apply(op, function.result, &typed)
+                    .map_or(Value::doubtful(Doubt::Inexact(id)), Value::exact)
             }
             Role::Inexact => Value::doubtful(Doubt::Inexact(id)),
             Role::Bound => Value::doubtful(Doubt::Quantifier),
@@ -240,7 +282,10 @@ impl<'a> Evaluator<'a> {
                 && self.program.bit(Source::Function(function)) & bits != 0
         };
         let read = self.constants.iter().filter(|&(function, _)| chosen(function));
-        read.filter_map(|(function, value)| Some((Key::constant(function), value.as_ref()?.real()?.clone()))).collect()
+        read.filter_map(|(function, value)| {
+            Some((Key::constant(function), value.as_ref()?.real()?.clone()))
+        })
+        .collect()
     }
 
     /// An object's first contents, as one thread sees it.
@@ -251,7 +296,11 @@ impl<'a> Evaluator<'a> {
             Space::Shared => (frame.group_actor, frame.group_number),
             Space::Global => (None, 0),
         };
-        self.input(Key { source: Source::Initial(object), actor, at: Vec::new() }, owner, declared.sort)
+        self.input(
+            Key { source: Source::Initial(object), actor, at: Vec::new() },
+            owner,
+            declared.sort,
+        )
     }
 
     pub fn own_input(&mut self, source: Source, at: Vec<IBig>, sort: Sort, frame: &Frame) -> Value {
@@ -267,7 +316,9 @@ impl<'a> Evaluator<'a> {
         let (program, trial) = (self.program, self.trial);
         let number = match (trial.listed(&mut key), key.source) {
             (Some(listed), _) => fit(listed.clone(), sort),
-            _ if trial.from_model && (program.is_quantified(key.source) || program.is_limited(sort)) => {
+            _ if trial.from_model
+                && (program.is_quantified(key.source) || program.is_limited(sort)) =>
+            {
                 return Value::doubtful(Doubt::Quantifier);
             }
             (None, Source::Initial(object)) => {
@@ -298,16 +349,23 @@ impl<'a> Evaluator<'a> {
 
     /// A cell or a row of a value of this sort.
     pub fn read(&mut self, whole: &Value, sort: Sort, index: &[IBig]) -> Value {
-        let (Some((first, rest)), Sort::Map(map)) = (index.split_first(), sort) else { return whole.clone() };
+        let (Some((first, rest)), Sort::Map(map)) = (index.split_first(), sort) else {
+            return whole.clone();
+        };
         let element = self.select(whole, first, map.element());
         if rest.is_empty() { element } else { self.read(&element, map.element(), rest) }
     }
 
     pub fn write(&mut self, whole: &mut Value, sort: Sort, index: &[IBig], value: Value) {
-        let (Some((first, rest)), Sort::Map(map)) = (index.split_first(), sort) else { return *whole = value };
+        let (Some((first, rest)), Sort::Map(map)) = (index.split_first(), sort) else {
+            return *whole = value;
+        };
         let mut element = match rest {
             [] => Value::exact(0),
-            _ => whole.entries_mut().remove(first).unwrap_or_else(|| self.select(whole, first, map.element())),
+            _ => whole
+                .entries_mut()
+                .remove(first)
+                .unwrap_or_else(|| self.select(whole, first, map.element())),
         };
         self.write(&mut element, map.element(), rest, value);
         whole.entries_mut().insert(first.clone(), element);
@@ -319,7 +377,8 @@ fn result(op: Op, number: Option<IBig>, marks: Marks) -> Value {
         Some(number) => Value::scalar(number, marks),
         // A doubtful operand is the better explanation.
         None if marks.doubt.is_some() => Value::doubtful(marks),
-        None => Value::doubtful(if op == Op::Exact { Doubt::Overflow } else { Doubt::Undefined }).marked(marks),
+        None => Value::doubtful(if op == Op::Exact { Doubt::Overflow } else { Doubt::Undefined })
+            .marked(marks),
     }
 }
 
@@ -328,13 +387,15 @@ fn wraps(op: Op, sort: Sort, a: &IBig, b: &IBig) -> bool {
     let width = sort.width() as usize;
     let lost = |true_result: &dyn Fn(&IBig, &IBig) -> IBig| {
         let signed = true_result(&eval::signed(a, sort), &eval::signed(b, sort));
-        true_result(a, b).bit_len() > width && eval::signed(&eval::wrap(signed.clone(), sort), sort) != signed
+        true_result(a, b).bit_len() > width
+            && eval::signed(&eval::wrap(signed.clone(), sort), sort) != signed
     };
     match op {
         _ if width < 8 => false,
         Op::Add => a.bit_len().min(b.bit_len()) == width && lost(&|a, b| a + b),
         Op::Mul => a.bit_len() + b.bit_len() > width && lost(&|a, b| a * b),
-        Op::Shl => usize::try_from(b).is_ok_and(|by| by < width && a.bit_len() + by > width && lost(&|a, _| a << by)),
+        Op::Shl => usize::try_from(b)
+            .is_ok_and(|by| by < width && a.bit_len() + by > width && lost(&|a, _| a << by)),
         _ => false,
     }
 }

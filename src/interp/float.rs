@@ -10,9 +10,13 @@ use crate::ir::{FloatOp, Sort, eval};
 pub(super) fn apply(op: FloatOp, result: Sort, operands: &[(&IBig, Sort)]) -> Option<IBig> {
     let &(first, sort) = operands.first()?;
     if matches!(op, FloatOp::FromSigned | FloatOp::FromUnsigned) {
-        let number = if op == FloatOp::FromSigned { eval::signed(first, sort) } else { first.clone() };
+        let number =
+            if op == FloatOp::FromSigned { eval::signed(first, sort) } else { first.clone() };
         let number = i128::try_from(number).ok()?;
-        return encode(if result == Sort::Bv(32) { f64::from(number as f32) } else { number as f64 }, result);
+        return encode(
+            if result == Sort::Bv(32) { f64::from(number as f32) } else { number as f64 },
+            result,
+        );
     }
     let a = decode(first, sort)?;
     let b = operands.get(1).map_or(Some(a), |&(bits, sort)| decode(bits, sort))?;
@@ -20,7 +24,9 @@ pub(super) fn apply(op: FloatOp, result: Sort, operands: &[(&IBig, Sort)]) -> Op
         FloatOp::Less => return Some((a < b).into()),
         FloatOp::Equal => return Some((a == b).into()),
         FloatOp::Unordered => return Some((a.is_nan() || b.is_nan()).into()),
-        FloatOp::ToSigned | FloatOp::ToUnsigned => return truncate(a, result, op == FloatOp::ToSigned),
+        FloatOp::ToSigned | FloatOp::ToUnsigned => {
+            return truncate(a, result, op == FloatOp::ToSigned);
+        }
         FloatOp::Min | FloatOp::Max if a == b && a.to_bits() != b.to_bits() => return None,
         FloatOp::Add => a + b,
         FloatOp::Sub => a - b,
@@ -72,7 +78,10 @@ mod tests {
 
     #[test]
     fn floats_are_not_reals() {
-        assert_eq!(single(FloatOp::Add, Sort::Bv(32), &[16_777_216.0, 1.0]), Some(16_777_216f32.to_bits().into()));
+        assert_eq!(
+            single(FloatOp::Add, Sort::Bv(32), &[16_777_216.0, 1.0]),
+            Some(16_777_216f32.to_bits().into())
+        );
         assert_eq!(single(FloatOp::Equal, Sort::Bool, &[f32::NAN, f32::NAN]), Some(IBig::ZERO));
         assert_eq!(single(FloatOp::Equal, Sort::Bool, &[0.0, -0.0]), Some(IBig::ONE));
     }

@@ -13,7 +13,10 @@ use super::copies::Transfer;
 use super::evaluate::{Evaluator, Frame, Pair, TRACE_LENGTH};
 use super::races::{Handoff, Log};
 use super::value::{Marks, Value};
-use super::{Breach, Event, Iterations, Key, Observed, Obstacle, Order, Program, Run, Site, ThreadId, Trial, Visit};
+use super::{
+    Breach, Event, Iterations, Key, Observed, Obstacle, Order, Program, Run, Site, ThreadId, Trial,
+    Visit,
+};
 use crate::ir::{Exit, FunctionId, Kernel, ObjectId, Point, Space, Term, Threads};
 use crate::limits::Deadline;
 
@@ -99,7 +102,8 @@ pub(super) struct Machine<'a> {
     pub passed: FxHashMap<(Point, Iterations), Vec<Frame>>,
     /// Whether each `assume` met so far is about a pair.
     pub paired: FxHashMap<Term, bool>,
-    /// Threads run alone, only to check the preconditions in the body, and leave no trace in shared memory.
+    /// Threads run alone, only to check the preconditions in the body, and leave no trace in shared
+    /// memory.
     pub rehearsal: bool,
     /// The cells and rows on which this run saw a race, and those that it was told of.
     pub racy: FxHashSet<(Instance, Index)>,
@@ -116,14 +120,21 @@ pub(super) struct Machine<'a> {
 }
 
 impl<'a> Machine<'a> {
-    pub fn new(program: &'a Program<'a>, trial: &'a Trial, steps: u64, deadline: &'a Deadline) -> Machine<'a> {
+    pub fn new(
+        program: &'a Program<'a>,
+        trial: &'a Trial,
+        steps: u64,
+        deadline: &'a Deadline,
+    ) -> Machine<'a> {
         let mut eval = Evaluator::new(program, trial, steps);
         let mut size = |function: FunctionId| {
             eval.constant(function).real().and_then(|size| u64::try_from(size).ok()).unwrap_or(0)
         };
         let launch = match &program.kernel.threads {
             Threads::Set { .. } => None,
-            Threads::Grid(grid) => Some([grid.group_size.map(&mut size), grid.num_groups.map(&mut size)]),
+            Threads::Grid(grid) => {
+                Some([grid.group_size.map(&mut size), grid.num_groups.map(&mut size)])
+            }
         };
         Machine {
             kernel: program.kernel,
@@ -157,9 +168,20 @@ impl<'a> Machine<'a> {
 
     pub fn finish(self) -> Run {
         let actors = self.threads.into_iter().filter(|thread| thread.frame.actor.is_some());
-        let inputs = self.eval.constants_in(u64::MAX).into_iter().chain(actors.flat_map(|actor| actor.trace)).collect();
+        let inputs = self
+            .eval
+            .constants_in(u64::MAX)
+            .into_iter()
+            .chain(actors.flat_map(|actor| actor.trace))
+            .collect();
         let obstacles = self.obstacles.into_iter().collect();
-        Run { events: self.events, obstacles, breaches: self.breaches, inputs, steps: self.eval.steps }
+        Run {
+            events: self.events,
+            obstacles,
+            breaches: self.breaches,
+            inputs,
+            steps: self.eval.steps,
+        }
     }
 
     pub fn events_before_racy_values(&self) -> usize {
@@ -187,7 +209,9 @@ impl<'a> Machine<'a> {
     pub fn execute(&mut self, enough: &dyn Fn(&Event) -> bool) {
         let (trial, lock_step) = (self.eval.trial, self.program.checks.warp_sync);
         self.start_actors();
-        if (trial.whole_groups || lock_step.is_some()) && !(0..self.groups.len()).all(|group| self.complete(group)) {
+        if (trial.whole_groups || lock_step.is_some())
+            && !(0..self.groups.len()).all(|group| self.complete(group))
+        {
             self.stopped |= lock_step.is_some();
         }
         // Lock step follows the loops, so it needs them.
@@ -195,7 +219,9 @@ impl<'a> Machine<'a> {
         let mut judged = 0;
         while !self.exhausted() {
             let mut units: Vec<SmallVec<[usize; 1]>> = match lock_step {
-                Some(width) => (0..self.groups.len()).flat_map(|group| self.warps(group, width)).collect(),
+                Some(width) => {
+                    (0..self.groups.len()).flat_map(|group| self.warps(group, width)).collect()
+                }
                 None => (0..self.threads.len()).map(|thread| smallvec::smallvec![thread]).collect(),
             };
             self.eval.steps += self.threads.len() as u64 / 2;
@@ -204,7 +230,11 @@ impl<'a> Machine<'a> {
             }
             let mut moved = false;
             for unit in units {
-                moved |= if lock_step.is_some() { self.run_warp(&unit) } else { self.run_thread(unit[0]) };
+                moved |= if lock_step.is_some() {
+                    self.run_warp(&unit)
+                } else {
+                    self.run_thread(unit[0])
+                };
                 if self.events[judged..].iter().any(enough) || self.stopped {
                     return;
                 }
@@ -218,14 +248,17 @@ impl<'a> Machine<'a> {
 
     fn start_actors(&mut self) {
         let trial = self.eval.trial;
-        let mut actors: Vec<&ThreadId> = trial.actors.iter().collect::<IndexSet<_>>().into_iter().collect();
+        let mut actors: Vec<&ThreadId> =
+            trial.actors.iter().collect::<IndexSet<_>>().into_iter().collect();
         if trial.order == Order::Swapped {
             actors.reverse();
         }
         if self.launch.is_none() {
             self.group(&Default::default());
             let frame = self.frame(trial.actors.first().cloned().unwrap_or_default());
-            for clause in self.program.clauses.iter().filter(|clause| clause.varies && !clause.quantified) {
+            for clause in
+                self.program.clauses.iter().filter(|clause| clause.varies && !clause.quantified)
+            {
                 self.membership |= self.eval.value(clause.condition, &frame).marks.inputs;
             }
         }
@@ -254,24 +287,33 @@ impl<'a> Machine<'a> {
         running
     }
 
-    /// The lanes that are furthest behind move together, so those that part meet again where their paths join.
+    /// The lanes that are furthest behind move together, so those that part meet again where their
+    /// paths join.
     fn run_warp(&mut self, lanes: &[usize]) -> bool {
         let mut moved = false;
         for _ in 0..self.turn(lanes[0]).div_ceil(16) {
-            let running = || lanes.iter().copied().filter(|&lane| self.threads[lane].state == State::Running);
+            let running =
+                || lanes.iter().copied().filter(|&lane| self.threads[lane].state == State::Running);
             let Some(last) = running().map(|lane| self.progress(lane)).min() else { break };
-            let active: Vec<usize> = running().filter(|&lane| self.progress(lane) == last).collect();
+            let active: Vec<usize> =
+                running().filter(|&lane| self.progress(lane) == last).collect();
             let at = self.threads[active[0]].at;
             let block = &self.kernel.blocks[at.block];
             for index in at.index as usize..=block.statements.len() {
-                if lanes.iter().any(|&lane| self.threads[lane].state == State::Halted) || self.exhausted() {
+                if lanes.iter().any(|&lane| self.threads[lane].state == State::Halted)
+                    || self.exhausted()
+                {
                     return moved;
                 }
                 if active.iter().any(|&lane| self.threads[lane].state != State::Running) {
                     break;
                 }
                 let parts = matches!(block.exit, Exit::Branch { .. });
-                if block.statements.get(index).map_or(parts, |statement| !statement.action.accesses().is_empty()) {
+                if block
+                    .statements
+                    .get(index)
+                    .map_or(parts, |statement| !statement.action.accesses().is_empty())
+                {
                     (0..2).for_each(|space| self.meet(&active, space));
                 }
                 active.iter().for_each(|&lane| self.step(lane));
@@ -285,7 +327,13 @@ impl<'a> Machine<'a> {
     fn progress(&self, thread: usize) -> SmallVec<[(u32, u32); 5]> {
         let Thread { at, iterations, .. } = &self.threads[thread];
         let shape = &self.program.shapes[at.block];
-        shape.headers.iter().copied().zip(iterations.iter().copied()).chain([(shape.rank, at.index)]).collect()
+        shape
+            .headers
+            .iter()
+            .copied()
+            .zip(iterations.iter().copied())
+            .chain([(shape.rank, at.index)])
+            .collect()
     }
 
     pub fn warp_of(&self, thread: usize, width: u32) -> IBig {
@@ -316,7 +364,8 @@ impl<'a> Machine<'a> {
         Frame {
             actor: actors.iter().position(|actor| *actor == id),
             group_actor: actors.iter().position(|actor| actor.group == id.group),
-            number: low_bits(linear(&id.local, size)).wrapping_add(group_number.wrapping_mul(per_group)),
+            number: low_bits(linear(&id.local, size))
+                .wrapping_add(group_number.wrapping_mul(per_group)),
             group_number,
             id,
             variables: Vec::new(),
@@ -327,7 +376,11 @@ impl<'a> Machine<'a> {
         let (index, group) = (self.threads.len(), self.group(&id.group));
         self.eval.steps += 20 + self.kernel.variables.len() as u64 / 8;
         self.groups[group].threads.push(index);
-        let clock = self.threads.first().filter(|first| first.met == 0).map(|first| first.clocks[0].clone());
+        let clock = self
+            .threads
+            .first()
+            .filter(|first| first.met == 0)
+            .map(|first| first.clocks[0].clone());
         let clock = clock.unwrap_or_default();
         self.threads.push(Thread {
             linear: linear(&id.local, self.launch.map_or([1; 3], |[size, _]| size)),
@@ -349,7 +402,9 @@ impl<'a> Machine<'a> {
 
     /// How many more threads may start.
     pub fn room(&self) -> usize {
-        MAX_THREADS.min(MAX_VARIABLES / self.kernel.variables.len().max(1)).saturating_sub(self.threads.len())
+        MAX_THREADS
+            .min(MAX_VARIABLES / self.kernel.variables.len().max(1))
+            .saturating_sub(self.threads.len())
     }
 
     /// Starts the rest of a group, if that can be done.
@@ -383,8 +438,12 @@ impl<'a> Machine<'a> {
         let mut members = Vec::new();
         let anyone = self.frame(ThreadId { local: Default::default(), group: Default::default() });
         for candidate in self.eval.candidates(id, &[], &wanted, limit, Pair(&anyone, None))? {
-            let frame = self.frame(ThreadId { local: [candidate, IBig::ZERO, IBig::ZERO], ..ThreadId::default() });
-            let truths: Vec<_> = wanted.iter().map(|&(term, _)| self.eval.value(term, &frame).truth()).collect();
+            let frame = self.frame(ThreadId {
+                local: [candidate, IBig::ZERO, IBig::ZERO],
+                ..ThreadId::default()
+            });
+            let truths: Vec<_> =
+                wanted.iter().map(|&(term, _)| self.eval.value(term, &frame).truth()).collect();
             if !truths.contains(&Ok(false)) {
                 members.push(truths.iter().all(Result::is_ok).then_some(frame.id.local)?);
             }
@@ -414,7 +473,8 @@ impl<'a> Machine<'a> {
     /// Where a thread is now.
     pub fn visit(&self, index: usize) -> Visit {
         let thread = &self.threads[index];
-        let in_block = (thread.at.index as usize) < self.kernel.blocks[thread.at.block].statements.len();
+        let in_block =
+            (thread.at.index as usize) < self.kernel.blocks[thread.at.block].statements.len();
         Visit {
             thread: thread.frame.id.clone(),
             site: if in_block { Site::Statement(thread.at) } else { Site::Exit(thread.at.block) },
@@ -427,7 +487,9 @@ impl<'a> Machine<'a> {
     /// Whether no such event has been recorded. From now on one has.
     pub fn is_new(&mut self, mut sites: [Site; 2], benign: bool) -> bool {
         sites.sort();
-        self.events.len() < MAX_EVENTS && !self.seen.contains(&(sites, false)) && self.seen.insert((sites, benign))
+        self.events.len() < MAX_EVENTS
+            && !self.seen.contains(&(sites, false))
+            && self.seen.insert((sites, benign))
     }
 
     /// `inputs` has the bits of those that mattered.
@@ -445,7 +507,10 @@ fn linear([x, y, z]: &[IBig; 3], size: [u64; 3]) -> IBig {
 }
 
 /// Every id below a size, x fastest, unless there are more than `limit`.
-pub(super) fn ids_below([x, y, z]: [u64; 3], limit: usize) -> Option<impl Iterator<Item = [IBig; 3]>> {
+pub(super) fn ids_below(
+    [x, y, z]: [u64; 3],
+    limit: usize,
+) -> Option<impl Iterator<Item = [IBig; 3]>> {
     let count = x.checked_mul(y)?.checked_mul(z).filter(|&count| count <= limit as u64)?;
     Some((0..count).map(move |at| [at % x, at / x % y, at / x / y].map(IBig::from)))
 }

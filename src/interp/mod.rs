@@ -1,8 +1,10 @@
-//! Runs a kernel's threads on concrete inputs, and watches for faults. Trusted: `defect` means that it saw one.
+//! Runs a kernel's threads on concrete inputs, and watches for faults. Trusted: `defect` means that
+//! it saw one.
 //!
-//! A run is the start of one real execution. Threads that it leaves out, or stops, are merely slow: no barrier
-//! opens without them. A value that it cannot vouch for carries a [`Doubt`]. Such a value may be computed with and
-//! stored, but it never chooses a path, an address that is watched, or the fate of an assertion.
+//! A run is the start of one real execution. Threads that it leaves out, or stops, are merely slow:
+//! no barrier opens without them. A value that it cannot vouch for carries a [`Doubt`]. Such a
+//! value may be computed with and stored, but it never chooses a path, an address that is watched,
+//! or the fate of an assertion.
 
 mod admit;
 mod barriers;
@@ -111,7 +113,8 @@ pub(crate) struct Run {
     pub steps: u64,
 }
 
-/// Runs a trial until `enough` accepts an event, no thread can move, or about `steps` steps are spent.
+/// Runs a trial until `enough` accepts an event, no thread can move, or about `steps` steps are
+/// spent.
 pub(crate) fn run(
     program: &Program,
     trial: &Trial,
@@ -129,7 +132,8 @@ pub(crate) fn run(
     let (racy, early) = (std::mem::take(&mut first.racy), first.events_before_racy_values());
     run.absorb(first.finish());
     if run.events.len() > early {
-        // Later events may rest on a value that was read in a race. Only those count that happen without one.
+        // Later events may rest on a value that was read in a race. Only those count that happen
+        // without one.
         run.events.truncate(early);
         let mut second = start();
         second.distrusted = racy;
@@ -147,15 +151,27 @@ pub(crate) fn run(
 }
 
 /// Checks a trial's preconditions and runs nothing: for the actors alone, or for the whole launch.
-pub(crate) fn admit(program: &Program, trial: &Trial, everyone: bool, steps: u64, deadline: &Deadline) -> Run {
-    let whom = if everyone && program.preconditions_vary { admit::Whom::Everyone } else { admit::Whom::Actors };
+pub(crate) fn admit(
+    program: &Program,
+    trial: &Trial,
+    everyone: bool,
+    steps: u64,
+    deadline: &Deadline,
+) -> Run {
+    let whom = if everyone && program.preconditions_vary {
+        admit::Whom::Everyone
+    } else {
+        admit::Whom::Actors
+    };
     Machine::new(program, trial, steps, deadline).admit(whom)
 }
 
 impl Run {
     fn absorb(&mut self, later: Run) {
         for event in later.events {
-            self.events.retain(|known| !(known.has_sites_of(&event) && known.is_benign() && !event.is_benign()));
+            self.events.retain(|known| {
+                !(known.has_sites_of(&event) && known.is_benign() && !event.is_benign())
+            });
             if !self.events.iter().any(|known| known.has_sites_of(&event)) {
                 self.events.push(event);
             }
@@ -174,7 +190,9 @@ impl Event {
     }
 
     fn has_sites_of(&self, other: &Event) -> bool {
-        let sites = |event: &Event| event.visits.iter().map(|visit| visit.site).collect::<SmallVec<[Site; 2]>>();
+        let sites = |event: &Event| {
+            event.visits.iter().map(|visit| visit.site).collect::<SmallVec<[Site; 2]>>()
+        };
         sites(self) == sites(other)
     }
 }

@@ -7,12 +7,16 @@ use smallvec::SmallVec;
 
 use super::Source;
 use crate::ir::cfg::Cfg;
-use crate::ir::{Action, BlockId, Exit, FunctionId, Id, Kernel, Op, Point, Role, Sort, Space, Table, Term, Threads};
+use crate::ir::{
+    Action, BlockId, Exit, FunctionId, Id, Kernel, Op, Point, Role, Sort, Space, Table, Term,
+    Threads,
+};
 use crate::settings::Checks;
 
 /// The most blocks that a thread skips when it cannot tell which way a branch goes.
 const MAX_DETOUR: usize = 200;
-/// In the prologue, the index for a block that leads on to another precondition: past all its statements.
+/// In the prologue, the index for a block that leads on to another precondition: past all its
+/// statements.
 const LEADS_ON: u32 = u32::MAX - 1;
 
 pub(crate) struct Program<'a> {
@@ -26,7 +30,8 @@ pub(crate) struct Program<'a> {
     pub(super) memo_size: usize,
     pub(super) ids: Table<FunctionId, Option<IdPart>>,
     pub(super) clauses: Vec<Clause>,
-    /// The blocks from which a precondition in the body can be reached, with the index of their last one.
+    /// The blocks from which a precondition in the body can be reached, with the index of their
+    /// last one.
     pub(super) prologue: Table<BlockId, Option<u32>>,
     /// Whether the actors can satisfy the preconditions while other threads do not.
     pub(super) preconditions_vary: bool,
@@ -78,11 +83,16 @@ impl<'a> Program<'a> {
             quantified_sorts: FxHashSet::default(),
         };
         for precondition in &kernel.preconditions {
-            kernel.terms.conjuncts(precondition.condition).into_iter().for_each(|term| program.add_clause(term));
+            kernel
+                .terms
+                .conjuncts(precondition.condition)
+                .into_iter()
+                .for_each(|term| program.add_clause(term));
         }
         let grid = matches!(kernel.threads, Threads::Grid(_));
         program.preconditions_vary =
-            program.clauses.iter().any(|clause| clause.varies && (grid || clause.paired)) || program.prologue_varies();
+            program.clauses.iter().any(|clause| clause.varies && (grid || clause.paired))
+                || program.prologue_varies();
         program
     }
 
@@ -116,20 +126,28 @@ impl<'a> Program<'a> {
     /// Whether threads may disagree on a precondition in the body, or on the way to one.
     fn prologue_varies(&self) -> bool {
         let kernel = self.kernel;
-        let blocks = || self.prologue.iter().filter_map(|(block, last)| Some((&kernel.blocks[block], (*last)?)));
-        let actions = || blocks().flat_map(|(b, last)| b.statements.iter().take(last as usize + 1)).map(|s| &s.action);
+        let blocks = || {
+            self.prologue.iter().filter_map(|(block, last)| Some((&kernel.blocks[block], (*last)?)))
+        };
+        let actions = || {
+            blocks()
+                .flat_map(|(b, last)| b.statements.iter().take(last as usize + 1))
+                .map(|s| &s.action)
+        };
         let (mut variables, mut objects) = (FxHashSet::default(), FxHashSet::default());
         loop {
             let before = variables.len() + objects.len();
             for action in actions() {
-                let varies = |op| self.varies(op) || matches!(op, Op::Var(v) if variables.contains(&v));
-                let fed = action.operands().into_iter().any(|term| kernel.terms.mentions(term, varies));
+                let varies =
+                    |op| self.varies(op) || matches!(op, Op::Var(v) if variables.contains(&v));
+                let fed =
+                    action.operands().into_iter().any(|term| kernel.terms.mentions(term, varies));
                 match action {
                     Action::Assume { precondition: true, .. } if fed => return true,
                     Action::Store { place, .. } if fed => objects.extend([place.object]),
                     Action::Load { target, place, .. } => {
-                        let own =
-                            objects.contains(&place.object) || kernel.objects[place.object].space == Space::Shared;
+                        let own = objects.contains(&place.object)
+                            || kernel.objects[place.object].space == Space::Shared;
                         variables.extend((fed || own).then_some(*target));
                     }
                     _ => variables.extend(action.target().filter(|_| fed)),
@@ -141,7 +159,9 @@ impl<'a> Program<'a> {
         }
         let varies = |op| self.varies(op) || matches!(op, Op::Var(v) if variables.contains(&v));
         blocks().any(|(block, last)| match block.exit {
-            Exit::Branch { condition, .. } => last == LEADS_ON && kernel.terms.mentions(condition, varies),
+            Exit::Branch { condition, .. } => {
+                last == LEADS_ON && kernel.terms.mentions(condition, varies)
+            }
             _ => false,
         })
     }
@@ -171,14 +191,15 @@ impl<'a> Program<'a> {
         self.prologue[at.block].is_some_and(|last| at.index <= last)
     }
 
-    /// The blocks between a branch and the block at which its arms meet, and that block, if every thread surely
-    /// gets there and nothing on the way synchronises.
+    /// The blocks between a branch and the block at which its arms meet, and that block, if every
+    /// thread surely gets there and nothing on the way synchronises.
     pub(super) fn detour(&self, from: BlockId) -> Option<(Vec<BlockId>, BlockId)> {
         self.cfg.as_ref()?;
         let (mut between, mut frontier, mut block) = (Vec::new(), BTreeSet::new(), from);
         while between.len() < MAX_DETOUR {
             let successors = self.kernel.blocks[block].exit.successors();
-            if successors.is_empty() || successors.iter().any(|&next| self.shapes[next].rank <= self.shapes[block].rank)
+            if successors.is_empty()
+                || successors.iter().any(|&next| self.shapes[next].rank <= self.shapes[block].rank)
             {
                 return None;
             }
@@ -187,7 +208,11 @@ impl<'a> Program<'a> {
             if frontier.is_empty() {
                 return Some((between, block));
             }
-            if !self.kernel.blocks[block].statements.iter().all(|statement| self.can_skip(&statement.action)) {
+            if !self.kernel.blocks[block]
+                .statements
+                .iter()
+                .all(|statement| self.can_skip(&statement.action))
+            {
                 return None;
             }
             between.push(block);
@@ -197,7 +222,10 @@ impl<'a> Program<'a> {
 
     fn can_skip(&self, action: &Action) -> bool {
         match action {
-            Action::Assign { .. } | Action::Havoc { .. } | Action::Load { .. } | Action::Assert { .. } => true,
+            Action::Assign { .. }
+            | Action::Havoc { .. }
+            | Action::Load { .. }
+            | Action::Assert { .. } => true,
             Action::Store { .. } => self.checks.warp_sync.is_none(),
             _ => false,
         }
@@ -209,7 +237,8 @@ fn shapes(kernel: &Kernel, cfg: Option<&Cfg>) -> Table<BlockId, Shape> {
     let Some(cfg) = cfg else { return shapes };
     for (rank, &block) in (0..).zip(&cfg.order) {
         shapes[block].rank = rank;
-        shapes[block].headers = cfg.nest(block).into_iter().map(|l| shapes[cfg.loops[l].header].rank).collect();
+        shapes[block].headers =
+            cfg.nest(block).into_iter().map(|l| shapes[cfg.loops[l].header].rank).collect();
     }
     shapes
 }
@@ -247,14 +276,18 @@ fn input_bits(kernel: &Kernel) -> Table<FunctionId, u8> {
 
 fn prologue(kernel: &Kernel) -> Table<BlockId, Option<u32>> {
     let binds = |action: &Action| matches!(action, Action::Assume { precondition: true, .. });
-    let mut last = kernel.blocks.map(|b| b.statements.iter().rposition(|s| binds(&s.action)).map(|at| at as u32));
+    let mut last = kernel
+        .blocks
+        .map(|b| b.statements.iter().rposition(|s| binds(&s.action)).map(|at| at as u32));
     let mut predecessors = kernel.blocks.map(|_| Vec::new());
     for (id, block) in kernel.blocks.iter() {
         block.exit.successors().into_iter().for_each(|next| predecessors[next].push(id));
     }
     let mut pending: Vec<BlockId> = last.ids().filter(|&block| last[block].is_some()).collect();
     while let Some(block) = pending.pop() {
-        pending.extend(predecessors[block].iter().filter(|&&before| last[before].replace(LEADS_ON).is_none()));
+        pending.extend(
+            predecessors[block].iter().filter(|&&before| last[before].replace(LEADS_ON).is_none()),
+        );
     }
     last
 }

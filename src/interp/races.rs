@@ -10,10 +10,11 @@ use super::value::Value;
 use super::{Collision, Iterations, Observed, Obstacle, Site, Visit};
 use crate::ir::{Mode, ObjectId, Point, Scope, Space};
 
-/// Past this many cells, only the actors' accesses to new ones are remembered. Past twice as many, nobody's.
+/// Past this many cells, only the actors' accesses to new ones are remembered. Past twice as many,
+/// nobody's.
 const MAX_LOGGED: usize = 1 << 18;
-/// How many of one statement's accesses to one cell are remembered: for each group, and in all. Forgetting an
-/// access can hide a race, but never invents one.
+/// How many of one statement's accesses to one cell are remembered: for each group, and in all.
+/// Forgetting an access can hide a race, but never invents one.
 const PER_GROUP: usize = 3;
 const PER_STATEMENT: usize = 8;
 
@@ -83,7 +84,14 @@ impl Machine<'_> {
     }
 
     /// Compares an access to one cell or row with the earlier ones, and remembers it.
-    pub fn watch(&mut self, thread: usize, address: &Address, index: &Index, value: &Value, access: Access) {
+    pub fn watch(
+        &mut self,
+        thread: usize,
+        address: &Address,
+        index: &Index,
+        value: &Value,
+        access: Access,
+    ) {
         let (instance, object) = (address.instance, &self.kernel.objects[address.instance.0]);
         if object.space == Space::Private || self.rehearsal {
             return;
@@ -111,9 +119,14 @@ impl Machine<'_> {
         log.has_rows |= !is_cell;
         let overlapping: smallvec::SmallVec<[(&Index, &Vec<Record>); 1]> = if !is_cell {
             self.eval.steps += log.records.len() as u64;
-            log.records.iter().filter(|(other, _)| other.iter().zip(index).all(|(a, b)| a == b)).collect()
+            log.records
+                .iter()
+                .filter(|(other, _)| other.iter().zip(index).all(|(a, b)| a == b))
+                .collect()
         } else if log.has_rows {
-            (0..=index.len()).filter_map(|length| log.records.get_key_value(&index[..length])).collect()
+            (0..=index.len())
+                .filter_map(|length| log.records.get_key_value(&index[..length]))
+                .collect()
         } else {
             log.records.get_key_value(index).into_iter().collect()
         };
@@ -121,11 +134,17 @@ impl Machine<'_> {
             self.eval.steps += records.len() as u64 / 2;
             for old in records {
                 if self.conflict(old, &new) && !self.is_ordered(old, &new, space) {
-                    self.collide(old, &new, address, if other.len() > index.len() { other } else { index });
+                    self.collide(
+                        old,
+                        &new,
+                        address,
+                        if other.len() > index.len() { other } else { index },
+                    );
                 }
             }
         }
-        let limit = if self.threads[thread].frame.actor.is_some() { 2 * MAX_LOGGED } else { MAX_LOGGED };
+        let limit =
+            if self.threads[thread].frame.actor.is_some() { 2 * MAX_LOGGED } else { MAX_LOGGED };
         if let Some(records) = log.records.get_mut(index) {
             self.remember(records, new, space);
         } else if self.logged < limit {
@@ -157,8 +176,11 @@ impl Machine<'_> {
         }
         let has_room = in_group < PER_GROUP && in_all < PER_STATEMENT;
         match own {
-            // The first of a thread's equal accesses makes the smaller witness, until it has met other threads.
-            Some((at, true)) if new.access.transfer.is_none() && self.threads[new.thread].met < records[at].time => {}
+            // The first of a thread's equal accesses makes the smaller witness, until it has met
+            // other threads.
+            Some((at, true))
+                if new.access.transfer.is_none()
+                    && self.threads[new.thread].met < records[at].time => {}
             Some((at, same)) if same || !has_room => records[at] = new,
             _ if has_room || self.threads[new.thread].frame.actor.is_some() => records.push(new),
             _ => {}
@@ -192,13 +214,18 @@ impl Machine<'_> {
         let (group, same_group) = (&self.groups[first.group], first.group == second.group);
         let Some(transfer) = old.access.transfer else {
             let met = second.clocks[space].get(&old.thread).is_some_and(|&time| old.time < time);
-            // Any thread may move a copy's elements, so it gains nothing from whom the one that started it has met.
+            // Any thread may move a copy's elements, so it gains nothing from whom the one that
+            // started it has met.
             let met = met && (new.access.transfer.is_none() || !self.spans_warps());
-            return met || old.time < self.grid_ordered[space] || (same_group && old.time < group.ordered[space]);
+            return met
+                || old.time < self.grid_ordered[space]
+                || (same_group && old.time < group.ordered[space]);
         };
         let done = group.transfers[transfer].waited;
-        let barrier = if same_group { group.opened.max(second.met) } else { self.grid_ordered[space] };
-        (same_group && second.transfers.get(transfer) == Some(&true)) || done.is_some_and(|time| time < barrier)
+        let barrier =
+            if same_group { group.opened.max(second.met) } else { self.grid_ordered[space] };
+        (same_group && second.transfers.get(transfer) == Some(&true))
+            || done.is_some_and(|time| time < barrier)
     }
 
     /// Whether a group is known to hold threads that lock step does not keep together.
@@ -207,15 +234,16 @@ impl Machine<'_> {
         self.program.checks.warp_sync.is_some_and(|width| size > u64::from(width))
     }
 
-    /// Whether a fence and an atomic write came after the first access, and an atomic before the second: in the
-    /// threads themselves, or in others of their groups that they have met since.
+    /// Whether a fence and an atomic write came after the first access, and an atomic before the
+    /// second: in the threads themselves, or in others of their groups that they have met since.
     fn may_be_chained(&self, old: &Record, new: &Record) -> bool {
         let side = |thread: usize| {
             let (thread, group) = (&self.threads[thread], &self.groups[self.threads[thread].group]);
             if thread.met.max(group.opened) > old.time { group.handoff } else { thread.handoff }
         };
         let (first, second) = (side(old.thread), side(new.thread));
-        let released = first.released > old.time || (old.access.scope.is_some() && first.released > 0);
+        let released =
+            first.released > old.time || (old.access.scope.is_some() && first.released > 0);
         released && second.atomic > old.time
     }
 
@@ -238,7 +266,9 @@ impl Machine<'_> {
             self.obstacles.insert(Obstacle::UnknownValues([old.point, new.point]));
         }
         let equal = equal.unwrap_or(checks.allow_benign);
-        if !(equal && checks.allow_benign) && self.is_new([old.point, new.point].map(Site::Statement), equal) {
+        if !(equal && checks.allow_benign)
+            && self.is_new([old.point, new.point].map(Site::Statement), equal)
+        {
             self.record_race(address.instance.0, index, [old, new], equal);
         }
     }
@@ -250,7 +280,12 @@ impl Machine<'_> {
             after: record.after,
             ..self.visit(record.thread)
         };
-        let collision = Collision { object, index: index.to_vec(), modes: records.map(|r| r.access.mode), equal };
+        let collision = Collision {
+            object,
+            index: index.to_vec(),
+            modes: records.map(|r| r.access.mode),
+            equal,
+        };
         let visits = records.map(visit).into();
         self.record(Observed::Race(collision), visits, records[0].inputs | records[1].inputs);
     }

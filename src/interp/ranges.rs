@@ -1,6 +1,7 @@
 //! Narrows "every value of a sort" down to a list, by interval arithmetic and bisection.
 //!
-//! This finds the members of a group that only its preconditions describe, and the instances of a quantifier.
+//! This finds the members of a group that only its preconditions describe, and the instances of a
+//! quantifier.
 
 use dashu_int::IBig;
 use dashu_int::ops::DivEuclid;
@@ -57,7 +58,11 @@ impl Range {
     }
 
     fn single(&self) -> Option<&IBig> {
-        if let Range(End::At(low), End::At(high)) = self { (low == high).then_some(low) } else { None }
+        if let Range(End::At(low), End::At(high)) = self {
+            (low == high).then_some(low)
+        } else {
+            None
+        }
     }
 
     /// `f` must not decrease.
@@ -74,7 +79,11 @@ impl Range {
     }
 
     fn times(&self, factor: &IBig) -> Range {
-        if *factor < IBig::ZERO { self.negated().map(|n| n * -factor) } else { self.map(|n| n * factor) }
+        if *factor < IBig::ZERO {
+            self.negated().map(|n| n * -factor)
+        } else {
+            self.map(|n| n * factor)
+        }
     }
 
     fn less(&self, other: &Range) -> Range {
@@ -86,7 +95,9 @@ impl Range {
         let Sort::Bv(width) = sort else { return self.clone() };
         let turn = |end: &End| end.map(|number| (number - lowest) >> width as usize);
         match turn(&self.0) {
-            End::At(turns) if turn(&self.1) == End::At(turns.clone()) => self.map(|n| n - (&turns << width as usize)),
+            End::At(turns) if turn(&self.1) == End::At(turns.clone()) => {
+                self.map(|n| n - (&turns << width as usize))
+            }
             _ => Range::all(sort).map(|number| number + lowest),
         }
     }
@@ -96,7 +107,8 @@ impl Range {
     }
 }
 
-/// A range that holds the operation's result whenever the operands are in theirs. `from` is the first one's sort.
+/// A range that holds the operation's result whenever the operands are in theirs. `from` is the
+/// first one's sort.
 fn transfer(op: Op, sort: Sort, from: Sort, operands: &[&Range]) -> Range {
     let positive = |range: &Range| range.single().filter(|&number| *number > IBig::ZERO).cloned();
     let range = match (op, operands) {
@@ -114,7 +126,9 @@ fn transfer(op: Op, sort: Sort, from: Sort, operands: &[&Range]) -> Range {
         (Op::Sub, [a, b]) => a.plus(&b.negated()),
         (Op::Mul, [a, b]) if let Some(factor) = b.single() => a.times(factor),
         (Op::Mul, [a, b]) if let Some(factor) = a.single() => b.times(factor),
-        (Op::Div, [a, b]) if let Some(divisor) = positive(b) => a.map(|number| number.div_euclid(&divisor)),
+        (Op::Div, [a, b]) if let Some(divisor) = positive(b) => {
+            a.map(|number| number.div_euclid(&divisor))
+        }
         (Op::Rem, [_, b]) if let Some(divisor) = positive(b) => Range::new(0, divisor - 1),
         (Op::ToInt | Op::ZeroExtend | Op::FromInt | Op::Extract(0), [a]) => (*a).clone(),
         (Op::ToSignedInt | Op::SignExtend, [a]) => a.signed(from),
@@ -137,10 +151,13 @@ impl Sieve<'_> {
     fn may_hold(&mut self, range: &Range) -> bool {
         let terms = self.terms;
         for &term in &self.dependent {
-            let operands: Option<Vec<&Range>> = terms.operands(term).iter().map(|t| self.ranges.get(t)).collect();
+            let operands: Option<Vec<&Range>> =
+                terms.operands(term).iter().map(|t| self.ranges.get(t)).collect();
             let found = match (terms.op(term), terms.operands(term).first(), operands) {
                 (Op::Apply(function), ..) if function == self.variable => range.clone(),
-                (op, Some(&first), Some(operands)) => transfer(op, terms.sort(term), terms.sort(first), &operands),
+                (op, Some(&first), Some(operands)) => {
+                    transfer(op, terms.sort(term), terms.sort(first), &operands)
+                }
                 _ => Range::all(terms.sort(term)),
             };
             self.ranges.insert(term, found);
@@ -150,8 +167,8 @@ impl Sieve<'_> {
 }
 
 impl Evaluator<'_> {
-    /// In order, a list that holds each value of `variable` for which some values of `free` give every condition
-    /// its wanted truth. `None` if it would be longer than `limit`.
+    /// In order, a list that holds each value of `variable` for which some values of `free` give
+    /// every condition its wanted truth. `None` if it would be longer than `limit`.
     pub fn candidates(
         &mut self,
         variable: FunctionId,
@@ -184,7 +201,11 @@ impl Evaluator<'_> {
                 continue;
             }
             let middle: IBig = (&low + &high) >> 1;
-            if low == high { found.push(low) } else { pending.extend([(&middle + 1, high), (low, middle)]) }
+            if low == high {
+                found.push(low)
+            } else {
+                pending.extend([(&middle + 1, high), (low, middle)])
+            }
         }
         Some(found)
     }
@@ -217,13 +238,18 @@ impl Evaluator<'_> {
                 dependent.push(term);
             }
         }
-        let open = dependent.iter().filter(|&&term| !matches!(terms.op(term), Op::Forall | Op::Other));
-        let used = open.flat_map(|&term| terms.operands(term)).chain(wanted.iter().map(|(term, _)| term));
+        let open =
+            dependent.iter().filter(|&&term| !matches!(terms.op(term), Op::Forall | Op::Other));
+        let used =
+            open.flat_map(|&term| terms.operands(term)).chain(wanted.iter().map(|(term, _)| term));
         let mut ranges = FxHashMap::default();
         for &term in used.filter(|term| !moving.contains(term)) {
             let value = self.value_in(term, pair);
             let known = value.real().filter(|_| value.marks.doubt.is_none());
-            ranges.insert(term, known.map_or(Range::all(terms.sort(term)), |n| Range::new(n.clone(), n.clone())));
+            ranges.insert(
+                term,
+                known.map_or(Range::all(terms.sort(term)), |n| Range::new(n.clone(), n.clone())),
+            );
         }
         Sieve { terms, variable, dependent, ranges, wanted }
     }
@@ -238,17 +264,27 @@ mod tests {
         let mut rng = fastrand::Rng::with_seed(1);
         for _ in 0..5000 {
             let (from, values) = if rng.bool() { (Sort::Bv(4), 0..16) } else { (Sort::Int, -8..8) };
-            let ops = [Op::Eq, Op::Less, Op::SignedLess, Op::Add, Op::Sub, Op::Mul, Op::Div, Op::Rem];
+            let ops =
+                [Op::Eq, Op::Less, Op::SignedLess, Op::Add, Op::Sub, Op::Mul, Op::Div, Op::Rem];
             let op = ops[rng.usize(..ops.len())];
-            let sort = if matches!(op, Op::Eq | Op::Less | Op::SignedLess) { Sort::Bool } else { from };
+            let sort =
+                if matches!(op, Op::Eq | Op::Less | Op::SignedLess) { Sort::Bool } else { from };
             let [(a, around_a), (b, around_b)] = [(); 2].map(|()| {
                 let value = rng.i32(values.clone());
                 let (low, high) = (rng.i32(values.start..=value), rng.i32(value..values.end));
-                (IBig::from(value), if rng.bool() { Range::new(value, value) } else { Range::new(low, high) })
+                (
+                    IBig::from(value),
+                    if rng.bool() { Range::new(value, value) } else { Range::new(low, high) },
+                )
             });
-            let Some(result) = eval::apply(op, sort, &[(&a, from), (&b, from)]).map(End::At) else { continue };
+            let Some(result) = eval::apply(op, sort, &[(&a, from), (&b, from)]).map(End::At) else {
+                continue;
+            };
             let range = transfer(op, sort, from, &[&around_a, &around_b]);
-            assert!(range.0 <= result && result <= range.1, "{op:?} {around_a:?} {around_b:?} gave {range:?}");
+            assert!(
+                range.0 <= result && result <= range.1,
+                "{op:?} {around_a:?} {around_b:?} gave {range:?}"
+            );
         }
     }
 }

@@ -9,7 +9,8 @@ use super::trial::fit;
 use super::value::{Data, Marks, Value};
 use super::{Doubt, Observed, Obstacle, Site, Source};
 use crate::ir::{
-    Action, BlockId, Exit, Id, Mode, ObjectId, Op, Place, Point, Scope, Sort, Space, Term, Update, VarId, eval,
+    Action, BlockId, Exit, Id, Mode, ObjectId, Op, Place, Point, Scope, Sort, Space, Term, Update,
+    VarId, eval,
 };
 
 /// How many statements past a `Havoc` are searched for an `Assume` that its value must satisfy.
@@ -69,8 +70,10 @@ impl Machine<'_> {
     pub fn note_doubt(&mut self, thread: usize, doubt: Doubt) {
         let at = self.threads[thread].at;
         let in_block = (at.index as usize) < self.kernel.blocks[at.block].statements.len();
-        self.obstacles
-            .insert(Obstacle::Doubt(if in_block { Site::Statement(at) } else { Site::Exit(at.block) }, doubt));
+        self.obstacles.insert(Obstacle::Doubt(
+            if in_block { Site::Statement(at) } else { Site::Exit(at.block) },
+            doubt,
+        ));
     }
 
     pub fn assign(&mut self, thread: usize, variable: VarId, value: Value) -> Option<Value> {
@@ -87,27 +90,36 @@ impl Machine<'_> {
                 let value = self.value(thread, *value);
                 self.assign(thread, *target, value);
             }
-            Action::Havoc { target, guess: true } => drop(self.assign(thread, *target, Value::doubtful(Doubt::Guess))),
+            Action::Havoc { target, guess: true } => {
+                drop(self.assign(thread, *target, Value::doubtful(Doubt::Guess)))
+            }
             Action::Havoc { target, guess: false } => self.choose(thread, at, *target),
             Action::Load { target, place, ghost } => {
                 let address = self.address(thread, place);
-                let value = self.load(thread, &address, (!ghost).then_some(Access::plain(Mode::Read)));
+                let value =
+                    self.load(thread, &address, (!ghost).then_some(Access::plain(Mode::Read)));
                 self.assign(thread, *target, value);
             }
             Action::Store { place, value } => {
                 let (address, value) = (self.address(thread, place), self.value(thread, *value));
                 self.store(thread, &address, value, Access::plain(Mode::Write));
             }
-            Action::Atomic { target, place, update, scope } => self.atomic(thread, *target, place, update, *scope),
+            Action::Atomic { target, place, update, scope } => {
+                self.atomic(thread, *target, place, update, *scope)
+            }
             Action::Clobber { object } => self.clobber(thread, *object, Doubt::Clobber.into()),
             Action::Copy(copy) => self.start_copy(thread, copy),
             Action::Wait { event } => self.wait(thread, *event),
             Action::Barrier(barrier) if self.rehearsal => {
-                barrier.count.and_then(|(target, _)| self.assign(thread, target, Value::doubtful(Doubt::Guess)));
+                barrier.count.and_then(|(target, _)| {
+                    self.assign(thread, target, Value::doubtful(Doubt::Guess))
+                });
             }
             Action::Barrier(barrier) => drop(self.arrive(thread, barrier)),
             Action::Fence => self.note_fence(thread),
-            Action::Assume { condition, precondition } => self.assume(thread, *condition, *precondition),
+            Action::Assume { condition, precondition } => {
+                self.assume(thread, *condition, *precondition)
+            }
             Action::Assert { condition, .. } => self.assert(thread, at, *condition),
             Action::Unsupported { .. } => self.threads[thread].state = State::Halted,
         }
@@ -149,36 +161,52 @@ impl Machine<'_> {
 
     /// Goes on where the arms of a branch meet, doubting all that either could change.
     fn skip_branch(&mut self, thread: usize, block: BlockId, doubt: Doubt) {
-        let Some((between, join)) = self.program.detour(block) else { return self.halt(thread, doubt) };
+        let Some((between, join)) = self.program.detour(block) else {
+            return self.halt(thread, doubt);
+        };
         self.note_doubt(thread, doubt);
-        for statement in between.into_iter().flat_map(|block| &self.kernel.blocks[block].statements) {
+        for statement in between.into_iter().flat_map(|block| &self.kernel.blocks[block].statements)
+        {
             self.eval.steps += 2;
             if let Action::Store { place, .. } = &statement.action {
                 self.clobber(thread, place.object, doubt.into());
             }
-            statement.action.target().and_then(|target| self.assign(thread, target, Value::doubtful(doubt)));
+            statement
+                .action
+                .target()
+                .and_then(|target| self.assign(thread, target, Value::doubtful(doubt)));
         }
         self.jump(thread, join);
     }
 
     fn assume(&mut self, thread: usize, condition: Term, precondition: bool) {
         let terms = &self.kernel.terms;
-        let paired = *self.paired.entry(condition).or_insert_with(|| terms.mentions(condition, |op| op == Op::Other));
+        let paired = *self
+            .paired
+            .entry(condition)
+            .or_insert_with(|| terms.mentions(condition, |op| op == Op::Other));
         if precondition && paired && !self.rehearsal {
             // The rehearsal has checked it.
             return;
         }
-        let value = if paired { self.holds_with_others(thread, condition) } else { self.value(thread, condition) };
+        let value = if paired {
+            self.holds_with_others(thread, condition)
+        } else {
+            self.value(thread, condition)
+        };
         self.threads[thread].control |= value.marks.inputs;
         match value.truth() {
             Ok(true) => {}
-            Ok(false) if precondition && self.rehearsal => self.note_breach_in_body(thread, condition, value.marks),
+            Ok(false) if precondition && self.rehearsal => {
+                self.note_breach_in_body(thread, condition, value.marks)
+            }
             Ok(false) => self.threads[thread].state = State::Halted,
             Err(doubt) => self.halt(thread, doubt),
         }
     }
 
-    /// A condition on a pair must hold, both ways, with each thread that has been here in the same iterations.
+    /// A condition on a pair must hold, both ways, with each thread that has been here in the same
+    /// iterations.
     fn holds_with_others(&mut self, thread: usize, condition: Term) -> Value {
         let this = &self.threads[thread];
         let others = self.passed.entry((this.at, this.iterations.clone())).or_default();
@@ -209,19 +237,24 @@ impl Machine<'_> {
         }
     }
 
-    /// Any value is a possible one, so where the trial's would soon block the thread, others are tried.
+    /// Any value is a possible one, so where the trial's would soon block the thread, others are
+    /// tried.
     fn choose(&mut self, thread: usize, at: Point, target: VarId) {
         let (this, sort) = (&self.threads[thread], self.kernel.variables[target].sort);
         let iterations = this.iterations.iter().map(|&count| count.into()).collect();
         let value = self.eval.own_input(Source::Choice(at), iterations, sort, &this.frame);
         let (mut traced, marks) = (self.eval.trace.pop(), value.marks);
         self.assign(thread, target, value.clone());
-        if let (Sort::Bool | Sort::Int | Sort::Bv(_), Some(hints)) = (sort, self.blocks_soon(thread, at)) {
+        if let (Sort::Bool | Sort::Int | Sort::Bv(_), Some(hints)) =
+            (sort, self.blocks_soon(thread, at))
+        {
             let near = hints.iter().flat_map(|hint| [hint.clone(), hint + 1, hint - 1]);
-            let found = [IBig::ZERO, IBig::ONE].into_iter().chain(near).map(|n| fit(n, sort)).find(|number| {
-                self.assign(thread, target, Value::scalar(number.clone(), marks));
-                self.blocks_soon(thread, at).is_none()
-            });
+            let found = [IBig::ZERO, IBig::ONE].into_iter().chain(near).map(|n| fit(n, sort)).find(
+                |number| {
+                    self.assign(thread, target, Value::scalar(number.clone(), marks));
+                    self.blocks_soon(thread, at).is_none()
+                },
+            );
             match (found, &mut traced) {
                 (None, _) => drop(self.assign(thread, target, value)),
                 (Some(number), Some((_, chosen))) => *chosen = number,
@@ -232,7 +265,8 @@ impl Machine<'_> {
         self.keep_trace(thread);
     }
 
-    /// If the next few statements are pure and block the thread, some numbers from the condition that does it.
+    /// If the next few statements are pure and block the thread, some numbers from the condition
+    /// that does it.
     fn blocks_soon(&mut self, thread: usize, mut at: Point) -> Option<Vec<IBig>> {
         let (mut undo, mut hints) = (Vec::new(), None);
         at.index += 1;
@@ -274,16 +308,29 @@ impl Machine<'_> {
         hints
     }
 
-    fn atomic(&mut self, thread: usize, target: VarId, place: &Place, update: &Update, scope: Scope) {
+    fn atomic(
+        &mut self,
+        thread: usize,
+        target: VarId,
+        place: &Place,
+        update: &Update,
+        scope: Scope,
+    ) {
         let address = self.address(thread, place);
         let access = |mode| Access { scope: Some(scope), ..Access::plain(mode) };
-        let amount = if let Update::Add(amount) = update { Some(self.value(thread, *amount)) } else { None };
-        let old = self.load(thread, &address, matches!(update, Update::Keep).then_some(access(Mode::Read)));
+        let amount =
+            if let Update::Add(amount) = update { Some(self.value(thread, *amount)) } else { None };
+        let old = self.load(
+            thread,
+            &address,
+            matches!(update, Update::Keep).then_some(access(Mode::Read)),
+        );
         self.assign(thread, target, old.clone());
         let new = match (update, amount) {
             (Update::Set(value), _) => Some(self.value(thread, *value)),
             (_, amount) => amount.map(|amount| {
-                let sum = eval::wrap(old.number() + amount.number(), self.kernel.variables[target].sort);
+                let sum =
+                    eval::wrap(old.number() + amount.number(), self.kernel.variables[target].sort);
                 Value::scalar(sum, old.marks | amount.marks)
             }),
         };
@@ -309,11 +356,16 @@ impl Machine<'_> {
 
     /// The index of each cell at an address, lowest first.
     fn cells(&self, address: &Address) -> impl Iterator<Item = Index> + use<> {
-        let (stride, first) = (self.kernel.objects[address.instance.0].stride.max(1), address.index.clone());
+        let (stride, first) =
+            (self.kernel.objects[address.instance.0].stride.max(1), address.index.clone());
         let count = if first.is_empty() { 1 } else { (address.size / stride).max(1) };
         (0..count).map(move |cell| {
             let mut index = first.clone();
-            index.last_mut().into_iter().filter(|_| cell > 0).for_each(|last| *last += cell * stride);
+            index
+                .last_mut()
+                .into_iter()
+                .filter(|_| cell > 0)
+                .for_each(|last| *last += cell * stride);
             index
         })
     }
@@ -337,7 +389,9 @@ impl Machine<'_> {
             if self.is_distrusted(instance, &index) {
                 cell.marks |= Doubt::Race.into();
             }
-            access.into_iter().for_each(|access| self.watch(thread, address, &index, &cell, access));
+            access
+                .into_iter()
+                .for_each(|access| self.watch(thread, address, &index, &cell, access));
             whole = Some(match whole {
                 None => cell,
                 Some(low) => {
@@ -363,7 +417,10 @@ impl Machine<'_> {
             let cell = match &value.data {
                 Data::Scalar(bits) if address.size > object.stride => {
                     let sort = object.sort.flatten().1;
-                    Value::scalar(eval::wrap(bits >> (number * sort.width() as usize), sort), value.marks)
+                    Value::scalar(
+                        eval::wrap(bits >> (number * sort.width() as usize), sort),
+                        value.marks,
+                    )
                 }
                 _ => value.clone(),
             };

@@ -29,8 +29,8 @@ pub(crate) enum Source {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Key {
     pub source: Source,
-    /// The actor whose value it is. For shared memory, the first actor of the group. With `None` it serves
-    /// everyone who has no value of their own.
+    /// The actor whose value it is. For shared memory, the first actor of the group. With `None` it
+    /// serves everyone who has no value of their own.
     pub actor: Option<usize>,
     /// A function's arguments or a choice's iterations, then the indices of a cell.
     pub at: Vec<IBig>,
@@ -72,8 +72,8 @@ pub(crate) struct Trial {
     pub order: Order,
     pub values: IndexMap<Key, IBig, FxBuildHasher>,
     pub fill: Fill,
-    /// What quantified preconditions mention is listed as in a model of them, so they need no check. Values that
-    /// they constrain and that are not listed are then doubtful.
+    /// What quantified preconditions mention is listed as in a model of them, so they need no
+    /// check. Values that they constrain and that are not listed are then doubtful.
     pub from_model: bool,
 }
 
@@ -85,11 +85,14 @@ impl Key {
 
 impl Trial {
     pub fn replaying(kernel: &Kernel, scenario: &Scenario) -> Trial {
-        let id =
-            |actor: &crate::ir::scenario::Actor| ThreadId { group: actor.group.clone(), local: actor.local.clone() };
+        let id = |actor: &crate::ir::scenario::Actor| ThreadId {
+            group: actor.group.clone(),
+            local: actor.local.clone(),
+        };
         let actors: Vec<ThreadId> = scenario.actors.iter().map(id).collect();
-        let first_of_group =
-            |actor: usize| actors.iter().position(|a| Some(&a.group) == actors.get(actor).map(|b| &b.group));
+        let first_of_group = |actor: usize| {
+            actors.iter().position(|a| Some(&a.group) == actors.get(actor).map(|b| &b.group))
+        };
         let key = |unknown: &Unknown, at: &[IBig]| {
             let (source, actor, before) = match *unknown {
                 Unknown::Function(function) => (Source::Function(function), None, &[][..]),
@@ -104,15 +107,22 @@ impl Trial {
                 Unknown::Choice { actor, point, ref iterations } => {
                     (Source::Choice(point), Some(actor), &iterations[..])
                 }
-                Unknown::Unassigned { actor, variable } => (Source::Unassigned(variable), Some(actor), &[][..]),
+                Unknown::Unassigned { actor, variable } => {
+                    (Source::Unassigned(variable), Some(actor), &[][..])
+                }
             };
             Key { source, actor, at: [before, at].concat() }
         };
-        let values = scenario.values.iter().map(|((unknown, at), value)| (key(unknown, at), value.clone())).collect();
+        let values = scenario
+            .values
+            .iter()
+            .map(|((unknown, at), value)| (key(unknown, at), value.clone()))
+            .collect();
         Trial { actors, values, from_model: true, ..Trial::default() }
     }
 
-    /// The listed value. Threads that are no actors do as the first actor does, which tends to keep them together.
+    /// The listed value. Threads that are no actors do as the first actor does, which tends to keep
+    /// them together.
     pub(super) fn listed(&self, key: &mut Key) -> Option<&IBig> {
         let own = key.actor;
         let found = self.values.get(key).or_else(|| {
@@ -127,11 +137,15 @@ impl Trial {
 impl Fill {
     /// `owner` numbers the thread or group, and `stride` is the distance between two cells.
     pub(super) fn value(self, key: &Key, owner: u64, stride: u32, sort: Sort) -> IBig {
-        let random = |seed: u64| fastrand::Rng::with_seed(FxBuildHasher.hash_one((seed, key.source, &key.at, owner)));
+        let random = |seed: u64| {
+            fastrand::Rng::with_seed(FxBuildHasher.hash_one((seed, key.source, &key.at, owner)))
+        };
         let value = match (self, key.source, key.at.last()) {
             (Fill::Zero, ..) => IBig::ZERO,
             (Fill::One, ..) => IBig::ONE,
-            (Fill::Index, Source::Function(_) | Source::Initial(_), Some(index)) => index / stride.max(1),
+            (Fill::Index, Source::Function(_) | Source::Initial(_), Some(index)) => {
+                index / stride.max(1)
+            }
             (Fill::Index, ..) => owner.into(),
             (Fill::Below(bound, seed), ..) => random(seed).u64(..bound.max(1)).into(),
             (Fill::Floats(seed), ..) => match (sort, random(seed).u8(1..64)) {

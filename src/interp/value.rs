@@ -31,7 +31,8 @@ pub(crate) enum Doubt {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Marks {
     pub doubt: Option<Doubt>,
-    /// A bit for each input, which several may share, and [`Marks::WRAPPED`]. It only shapes the report.
+    /// A bit for each input, which several may share, and [`Marks::WRAPPED`]. It only shapes the
+    /// report.
     pub inputs: u64,
 }
 
@@ -104,7 +105,10 @@ impl Value {
     }
 
     pub fn map(rest: Rest) -> Value {
-        Value { data: Data::Map(Rc::new(Map { entries: FxHashMap::default(), rest })), marks: Marks::default() }
+        Value {
+            data: Data::Map(Rc::new(Map { entries: FxHashMap::default(), rest })),
+            marks: Marks::default(),
+        }
     }
 
     pub fn marked(mut self, marks: Marks) -> Value {

@@ -28,18 +28,31 @@ pub(crate) struct Loop {
 impl Cfg {
     /// The error is a block at which a cycle is entered other than through its header.
     pub fn new(kernel: &Kernel) -> Result<Cfg, BlockId> {
-        let successors: Vec<SmallVec<[usize; 2]>> =
-            kernel.blocks.iter().map(|(_, b)| b.exit.successors().iter().map(|s| s.index()).collect()).collect();
+        let successors: Vec<SmallVec<[usize; 2]>> = kernel
+            .blocks
+            .iter()
+            .map(|(_, b)| b.exit.successors().iter().map(|s| s.index()).collect())
+            .collect();
         let tree = Dominators::new(&successors, kernel.entry.index());
         let order: Vec<BlockId> = tree.order.iter().map(|&node| BlockId::new(node)).collect();
         let mut predecessors = kernel.blocks.map(|_| SmallVec::new());
         for &block in &order {
-            kernel.blocks[block].exit.successors().into_iter().for_each(|next| predecessors[next].push(block));
+            kernel.blocks[block]
+                .exit
+                .successors()
+                .into_iter()
+                .for_each(|next| predecessors[next].push(block));
         }
-        let mut cfg = Cfg { order, predecessors, loops: Table::default(), innermost: kernel.blocks.map(|_| None) };
+        let mut cfg = Cfg {
+            order,
+            predecessors,
+            loops: Table::default(),
+            innermost: kernel.blocks.map(|_| None),
+        };
         for header in cfg.order.clone() {
             let retreats = |from: &BlockId| tree.rank[from.index()] >= tree.rank[header.index()];
-            let latches: Vec<BlockId> = cfg.predecessors[header].iter().copied().filter(retreats).collect();
+            let latches: Vec<BlockId> =
+                cfg.predecessors[header].iter().copied().filter(retreats).collect();
             if latches.iter().any(|latch| !tree.dominates(header.index(), latch.index())) {
                 return Err(header);
             }
@@ -51,7 +64,8 @@ impl Cfg {
     }
 
     fn add_loop(&mut self, header: BlockId, mut pending: Vec<BlockId>) {
-        let id = self.loops.push(Loop { header, parent: self.innermost[header], blocks: vec![header] });
+        let id =
+            self.loops.push(Loop { header, parent: self.innermost[header], blocks: vec![header] });
         self.innermost[header] = Some(id);
         while let Some(block) = pending.pop() {
             if self.innermost[block].replace(id) != Some(id) {
@@ -61,10 +75,11 @@ impl Cfg {
         }
     }
 
-    /// The loops around a block, outermost first. Their iteration numbers, which count from 0 at each entry,
-    /// tell one execution of a statement from another.
+    /// The loops around a block, outermost first. Their iteration numbers, which count from 0 at
+    /// each entry, tell one execution of a statement from another.
     pub fn nest(&self, block: BlockId) -> Vec<LoopId> {
-        let mut nest: Vec<LoopId> = std::iter::successors(self.innermost[block], |&l| self.loops[l].parent).collect();
+        let mut nest: Vec<LoopId> =
+            std::iter::successors(self.innermost[block], |&l| self.loops[l].parent).collect();
         nest.reverse();
         nest
     }
@@ -79,13 +94,15 @@ impl Cfg {
     }
 }
 
-/// The dominator tree of any graph whose nodes are numbered from 0, after Cooper, Harvey and Kennedy.
+/// The dominator tree of any graph whose nodes are numbered from 0, after Cooper, Harvey and
+/// Kennedy.
 pub(crate) struct Dominators {
     /// The reachable nodes in reverse postorder.
     pub order: Vec<usize>,
     /// Each node's position in `order`, or `usize::MAX`.
     pub rank: Vec<usize>,
-    /// Each node's immediate dominator. The root has itself, and an unreachable node has `usize::MAX`.
+    /// Each node's immediate dominator. The root has itself, and an unreachable node has
+    /// `usize::MAX`.
     pub parent: Vec<usize>,
 }
 

@@ -1,4 +1,5 @@
-//! The meaning of each scalar operation. Trusted: constant folding and the interpreter both rest on it.
+//! The meaning of each scalar operation. Trusted: constant folding and the interpreter both rest on
+//! it.
 //!
 //! A boolean is 0 or 1, and a bit-vector is its unsigned value.
 
@@ -17,7 +18,9 @@ pub(crate) fn pow2(exponent: u32) -> IBig {
 /// Reduces a bit-vector's value to its range. Other sorts are left alone.
 pub(crate) fn wrap(value: IBig, sort: Sort) -> IBig {
     match sort {
-        Sort::Bv(width) if value < IBig::ZERO || value.bit_len() > width as usize => value & (pow2(width) - 1),
+        Sort::Bv(width) if value < IBig::ZERO || value.bit_len() > width as usize => {
+            value & (pow2(width) - 1)
+        }
         _ => value,
     }
 }
@@ -32,14 +35,18 @@ pub(crate) fn signed(value: &IBig, sort: Sort) -> IBig {
 
 /// The result of an operation of sort `sort` on operands with their sorts.
 ///
-/// `None` if the operands do not decide it: an integer divided by zero, an [`Op::Exact`] that does not fit,
-/// an integer too large to hold, or an operation on anything but scalars.
+/// `None` if the operands do not decide it: an integer divided by zero, an [`Op::Exact`] that does
+/// not fit, an integer too large to hold, or an operation on anything but scalars.
 pub(crate) fn apply(op: Op, sort: Sort, operands: &[(&IBig, Sort)]) -> Option<IBig> {
     let value = match *operands {
         [(a, from)] => unary(op, sort, a, from)?,
-        [(a, from), (b, second)] if op == Op::Concat => (wrap(a.clone(), from) << second.width() as usize) | b,
+        [(a, from), (b, second)] if op == Op::Concat => {
+            (wrap(a.clone(), from) << second.width() as usize) | b
+        }
         [(a, from), (b, _)] => binary(op, from, a, b)?,
-        [(condition, _), (a, _), (b, _)] if op == Op::Ite => if condition.is_zero() { b } else { a }.clone(),
+        [(condition, _), (a, _), (b, _)] if op == Op::Ite => {
+            if condition.is_zero() { b } else { a }.clone()
+        }
         _ => return None,
     };
     (value.bit_len() <= MAX_BITS).then(|| wrap(value, sort))
@@ -59,7 +66,8 @@ fn unary(op: Op, sort: Sort, a: &IBig, from: Sort) -> Option<IBig> {
 }
 
 fn binary(op: Op, sort: Sort, a: &IBig, b: &IBig) -> Option<IBig> {
-    let shift = || u32::try_from(b).map_or(sort.width(), |amount| amount.min(sort.width())) as usize;
+    let shift =
+        || u32::try_from(b).map_or(sort.width(), |amount| amount.min(sort.width())) as usize;
     Some(match op {
         Op::Eq => (a == b).into(),
         Op::Less => (a < b).into(),
@@ -69,7 +77,9 @@ fn binary(op: Op, sort: Sort, a: &IBig, b: &IBig) -> Option<IBig> {
         Op::Mul => a * b,
         Op::Div | Op::Rem if b.is_zero() && sort == Sort::Int => return None,
         Op::Div if b.is_zero() => IBig::NEG_ONE,
-        Op::SignedDiv if b.is_zero() => IBig::from(if signed(a, sort) < IBig::ZERO { 1 } else { -1 }),
+        Op::SignedDiv if b.is_zero() => {
+            IBig::from(if signed(a, sort) < IBig::ZERO { 1 } else { -1 })
+        }
         Op::Rem | Op::SignedRem if b.is_zero() => a.clone(),
         Op::Div => a.div_euclid(b),
         Op::Rem => a.rem_euclid(b).into(),

@@ -1,9 +1,9 @@
 //! The one intermediate representation, and its meaning.
 //!
-//! A [`Kernel`] is the code of one thread: a control-flow graph with every call inlined. Terms are pure and
-//! total; effects live in [`Statement`]s, which run in order. Variables are private to the thread, may be
-//! assigned many times, and hold an arbitrary value until the first assignment. All memory is reached through
-//! explicit statements on an [`Object`].
+//! A [`Kernel`] is the code of one thread: a control-flow graph with every call inlined. Terms are
+//! pure and total; effects live in [`Statement`]s, which run in order. Variables are private to the
+//! thread, may be assigned many times, and hold an arbitrary value until the first assignment. All
+//! memory is reached through explicit statements on an [`Object`].
 
 pub(crate) mod cfg;
 pub(crate) mod eval;
@@ -40,7 +40,8 @@ pub(crate) struct Kernel {
     pub entry: BlockId,
     pub threads: Threads,
     pub launch: LaunchOrigin,
-    /// Axioms, the launch and `requires` clauses. They hold on entry, for every thread, and mention no variable.
+    /// Axioms, the launch and `requires` clauses. They hold on entry, for every thread, and mention
+    /// no variable.
     pub preconditions: Vec<Precondition>,
     /// What a proof takes on trust, in the user's words.
     pub assumptions: Vec<String>,
@@ -75,8 +76,8 @@ pub(crate) enum LaunchOrigin {
 pub(crate) enum Threads {
     /// One group: every value of `id` that satisfies the preconditions.
     Set { id: FunctionId },
-    /// Every id below its size, in three dimensions. All twelve have one bit-vector sort, and are unsigned.
-    /// Sizes are at least 1. The preconditions say the rest, and hold for every thread.
+    /// Every id below its size, in three dimensions. All twelve have one bit-vector sort, and are
+    /// unsigned. Sizes are at least 1. The preconditions say the rest, and hold for every thread.
     Grid(Grid),
 }
 
@@ -95,7 +96,8 @@ pub(crate) struct Precondition {
     pub span: Option<Span>,
 }
 
-/// A pure function, the same for all threads unless it is a thread's id. With no parameters it is a constant.
+/// A pure function, the same for all threads unless it is a thread's id. With no parameters it is a
+/// constant.
 #[derive(Clone, Debug)]
 pub(crate) struct Function {
     pub name: String,
@@ -104,23 +106,27 @@ pub(crate) struct Function {
     pub role: Role,
 }
 
-/// The prover knows nothing of any function but what the preconditions say. The role tells the interpreter more.
+/// The prover knows nothing of any function but what the preconditions say. The role tells the
+/// interpreter more.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Role {
     /// An id or a size named in [`Threads`].
     Launch,
-    /// A kernel argument, constant or uninterpreted function: a witness may choose its values. `signed` says how
-    /// to print them.
+    /// A kernel argument, constant or uninterpreted function: a witness may choose its values.
+    /// `signed` says how to print them.
     Input { signed: bool },
-    /// An IEEE 754 operation on bit patterns. The widths are those of the parameters and the result.
+    /// An IEEE 754 operation on bit patterns. The widths are those of the parameters and the
+    /// result.
     Float(FloatOp),
-    /// It has a real value that we cannot compute (`sin`, division by zero in C): no witness may rest on it.
+    /// It has a real value that we cannot compute (`sin`, division by zero in C): no witness may
+    /// rest on it.
     Inexact,
     /// The variable of a quantifier.
     Bound,
 }
 
-/// Rounds to nearest; conversions to integers truncate. Comparisons give `Bool`, and are false on NaN.
+/// Rounds to nearest; conversions to integers truncate. Comparisons give `Bool`, and are false on
+/// NaN.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum FloatOp {
     Add,
@@ -158,9 +164,9 @@ pub(crate) struct Object {
     pub space: Space,
     /// A scalar, or a map from up to three indices to a cell.
     pub sort: Sort,
-    /// How far apart two neighbouring cells are in the last index. In Boogie it is 1. In C the one index is an
-    /// `Int` that counts bytes, a cell is a bit-vector of this many bytes, and the offset and the size of every
-    /// access are multiples of it.
+    /// How far apart two neighbouring cells are in the last index. In Boogie it is 1. In C the one
+    /// index is an `Int` that counts bytes, a cell is a bit-vector of this many bytes, and the
+    /// offset and the size of every access are multiples of it.
     pub stride: u32,
     /// For a one-dimensional object of known size, the first index past its end.
     pub length: Option<IBig>,
@@ -170,7 +176,8 @@ pub(crate) struct Object {
 /// How the source sees a flat object, so that a report can say `tile[3][0]`.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Layout {
-    /// The bits that one step of the index covers, and the bits of one source element. Zero: print the index.
+    /// The bits that one step of the index covers, and the bits of one source element. Zero: print
+    /// the index.
     pub unit_bits: u32,
     pub element_bits: u32,
     /// The extent of each dimension but the outermost.
@@ -193,7 +200,8 @@ pub(crate) enum Space {
 #[derive(Clone, Debug)]
 pub(crate) struct Place {
     pub object: ObjectId,
-    /// With fewer indices than the object has, it is every cell of that row, and the value is a map.
+    /// With fewer indices than the object has, it is every cell of that row, and the value is a
+    /// map.
     pub index: SmallVec<[Term; 1]>,
     /// The extent in the last index: a multiple of the stride. It exceeds 1 only on an `Int` index.
     /// The value of several cells is their concatenation, lowest address in the lowest bits.
@@ -209,7 +217,8 @@ pub(crate) struct Block {
     pub span: Span,
 }
 
-/// Loops are the natural loops of the graph, counting an edge even if its condition is constantly false.
+/// Loops are the natural loops of the graph, counting an edge even if its condition is constantly
+/// false.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Exit {
     Jump(BlockId),
@@ -251,8 +260,8 @@ pub(crate) enum Action {
         target: VarId,
         value: Term,
     },
-    /// A fresh value for each thread and each execution. A `guess` stands for a real value that we do not
-    /// model, such as a shuffle's: no witness may rest on it.
+    /// A fresh value for each thread and each execution. A `guess` stands for a real value that we
+    /// do not model, such as a shuffle's: no witness may rest on it.
     Havoc {
         target: VarId,
         guess: bool,
@@ -274,8 +283,8 @@ pub(crate) enum Action {
         update: Update,
         scope: Scope,
     },
-    /// Unknown code may read and write any cell. A race that rests on it is never confirmed. On a private object
-    /// it only makes the contents arbitrary.
+    /// Unknown code may read and write any cell. A race that rests on it is never confirmed. On a
+    /// private object it only makes the contents arbitrary.
     Clobber {
         object: ObjectId,
     },
@@ -286,17 +295,18 @@ pub(crate) enum Action {
         event: Term,
     },
     Barrier(Box<Barrier>),
-    /// No barrier. With atomics it may form a release and acquire chain, so a race after one is not confirmed
-    /// lightly. An atomic with release or acquire order has one beside it.
+    /// No barrier. With atomics it may form a release and acquire chain, so a race after one is not
+    /// confirmed lightly. An atomic with release or acquire order has one beside it.
     Fence,
-    /// The thread blocks unless the condition holds. A `precondition` was written in the body, as in C, but
-    /// binds every thread from the start. The condition may mention [`Op::Other`].
+    /// The thread blocks unless the condition holds. A `precondition` was written in the body, as
+    /// in C, but binds every thread from the start. The condition may mention [`Op::Other`].
     Assume {
         condition: Term,
         precondition: bool,
     },
-    /// Must hold, and is never assumed afterwards. One in a loop's header block is that loop's invariant.
-    /// One whose value depends on [`Op::Other`] is skipped. The message says what goes wrong if it is false.
+    /// Must hold, and is never assumed afterwards. One in a loop's header block is that loop's
+    /// invariant. One whose value depends on [`Op::Other`] is skipped. The message says what goes
+    /// wrong if it is false.
     Assert {
         condition: Term,
         check: Check,
@@ -338,7 +348,8 @@ pub(crate) enum Scope {
 pub(crate) struct Barrier {
     /// The `{:barrier_id}`. Further copies of an inlined barrier repeat it.
     pub id: Option<u64>,
-    /// Who must arrive. Only `Group` and `Grid` barriers can diverge; a `Warp` one orders the lanes that meet at it.
+    /// Who must arrive. Only `Group` and `Grid` barriers can diverge; a `Warp` one orders the lanes
+    /// that meet at it.
     pub scope: Scope,
     /// For a `Warp` barrier, a bit for each lane that takes part. `None` is all of them.
     pub mask: Option<Term>,
@@ -354,7 +365,8 @@ pub(crate) struct GroupCopy {
     /// Each is the first element; its `size` is that of one element.
     pub to: Place,
     pub from: Place,
-    /// The number of elements, and the distance from each to the next. All have the sort of the indices.
+    /// The number of elements, and the distance from each to the next. All have the sort of the
+    /// indices.
     pub count: Term,
     pub to_step: Term,
     pub from_step: Term,
@@ -415,29 +427,44 @@ impl Action {
             | Action::Wait { event: term }
             | Action::Assume { condition: term, .. }
             | Action::Assert { condition: term, .. } => smallvec::smallvec![*term],
-            Action::Load { place, .. } | Action::Atomic { place, update: Update::Keep, .. } => with(place, &[]),
+            Action::Load { place, .. } | Action::Atomic { place, update: Update::Keep, .. } => {
+                with(place, &[])
+            }
             Action::Store { place, value }
-            | Action::Atomic { place, update: Update::Add(value) | Update::Set(value), .. } => with(place, &[*value]),
-            Action::Copy(c) => with(&c.to, &[c.from.index[0], c.count, c.to_step, c.from_step, c.event]),
-            Action::Barrier(b) => {
-                [b.orders_shared, b.orders_global].into_iter().chain(b.mask).chain(b.count.map(|c| c.1)).collect()
+            | Action::Atomic { place, update: Update::Add(value) | Update::Set(value), .. } => {
+                with(place, &[*value])
             }
-            Action::Havoc { .. } | Action::Clobber { .. } | Action::Fence | Action::Unsupported { .. } => {
-                SmallVec::new()
+            Action::Copy(c) => {
+                with(&c.to, &[c.from.index[0], c.count, c.to_step, c.from_step, c.event])
             }
+            Action::Barrier(b) => [b.orders_shared, b.orders_global]
+                .into_iter()
+                .chain(b.mask)
+                .chain(b.count.map(|c| c.1))
+                .collect(),
+            Action::Havoc { .. }
+            | Action::Clobber { .. }
+            | Action::Fence
+            | Action::Unsupported { .. } => SmallVec::new(),
         }
     }
 
     /// The objects that it accesses, and how. A ghost load is no access.
     pub fn accesses(&self) -> SmallVec<[(ObjectId, Mode); 2]> {
         match self {
-            Action::Load { place, ghost: false, .. } => smallvec::smallvec![(place.object, Mode::Read)],
+            Action::Load { place, ghost: false, .. } => {
+                smallvec::smallvec![(place.object, Mode::Read)]
+            }
             Action::Store { place: Place { object, .. }, .. } | Action::Clobber { object } => {
                 smallvec::smallvec![(*object, Mode::Write)]
             }
-            Action::Atomic { place, update: Update::Keep, .. } => smallvec::smallvec![(place.object, Mode::Read)],
+            Action::Atomic { place, update: Update::Keep, .. } => {
+                smallvec::smallvec![(place.object, Mode::Read)]
+            }
             Action::Atomic { place, .. } => smallvec::smallvec![(place.object, Mode::Write)],
-            Action::Copy(copy) => smallvec::smallvec![(copy.from.object, Mode::Read), (copy.to.object, Mode::Write)],
+            Action::Copy(copy) => {
+                smallvec::smallvec![(copy.from.object, Mode::Read), (copy.to.object, Mode::Write)]
+            }
             _ => SmallVec::new(),
         }
     }

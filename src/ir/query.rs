@@ -9,8 +9,8 @@ use super::{FunctionId, Op, Pool, Term, eval};
 
 /// Can all these facts hold at once?
 ///
-/// The only symbols are applications of functions, and no term is a map. An [`Op::Exact`] that does not fit
-/// stands for a value that no execution uses, so a solver may give it any meaning.
+/// The only symbols are applications of functions, and no term is a map. An [`Op::Exact`] that does
+/// not fit stands for a value that no execution uses, so a solver may give it any meaning.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Query {
     pub terms: Pool,
@@ -41,7 +41,8 @@ impl<'a> Evaluator<'a> {
         Evaluator { terms, model, memo: FxHashMap::default() }
     }
 
-    /// `None` if the model does not decide it: it is quantified, overflows, or divides an integer by zero.
+    /// `None` if the model does not decide it: it is quantified, overflows, or divides an integer
+    /// by zero.
     pub fn value(&mut self, term: Term) -> Option<IBig> {
         if let Some(known) = self.memo.get(&term) {
             return known.clone();
@@ -72,12 +73,15 @@ impl<'a> Evaluator<'a> {
                 let chosen = if self.holds(operands[0])? { 1 } else { 2 };
                 self.value(operands[chosen])
             }
-            op @ (Op::And | Op::Or) if operands.iter().any(|&t| self.holds(t) == Some(op == Op::Or)) => {
+            op @ (Op::And | Op::Or)
+                if operands.iter().any(|&t| self.holds(t) == Some(op == Op::Or)) =>
+            {
                 Some((op == Op::Or).into())
             }
             op => {
                 let values = self.arguments(term)?;
-                let sorted: SmallVec<[_; 3]> = values.iter().zip(operands).map(|(v, &t)| (v, terms.sort(t))).collect();
+                let sorted: SmallVec<[_; 3]> =
+                    values.iter().zip(operands).map(|(v, &t)| (v, terms.sort(t))).collect();
                 eval::apply(op, terms.sort(term), &sorted)
             }
         }

@@ -1,4 +1,5 @@
-//! One choice of everything that a kernel leaves open: what the prover suggests and the interpreter replays.
+//! One choice of everything that a kernel leaves open: what the prover suggests and the interpreter
+//! replays.
 
 use dashu_int::IBig;
 use indexmap::IndexMap;
@@ -10,10 +11,11 @@ use super::{FunctionId, ObjectId, Point, VarId};
 pub(crate) enum Unknown {
     /// A constant, a launch size, or a function at some arguments.
     Function(FunctionId),
-    /// An object's first contents. For shared and private memory, in the group or the thread of this actor.
+    /// An object's first contents. For shared and private memory, in the group or the thread of
+    /// this actor.
     Initial { object: ObjectId, actor: Option<usize> },
-    /// The value that an actor gets from a `Havoc`, a `Clobber` or an `Atomic`, in these iterations of the loops
-    /// around it. For an `Atomic` it is only a hint: some schedule has to produce it.
+    /// The value that an actor gets from a `Havoc`, a `Clobber` or an `Atomic`, in these iterations
+    /// of the loops around it. For an `Atomic` it is only a hint: some schedule has to produce it.
     Choice { actor: usize, point: Point, iterations: Vec<IBig> },
     /// An actor's variable before its first assignment.
     Unassigned { actor: usize, variable: VarId },
@@ -33,7 +35,8 @@ pub(crate) struct Actor {
 pub(crate) struct Scenario {
     /// One for an assertion, two for a race or a divergence.
     pub actors: Vec<Actor>,
-    /// Keyed by the unknown, and by its arguments followed by the indices of a cell if it is a map. Whatever is
-    /// missing did not matter to the prover. The values satisfy the preconditions, for the actors.
+    /// Keyed by the unknown, and by its arguments followed by the indices of a cell if it is a map.
+    /// Whatever is missing did not matter to the prover. The values satisfy the preconditions, for
+    /// the actors.
     pub values: IndexMap<(Unknown, Vec<IBig>), IBig>,
 }

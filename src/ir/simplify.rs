@@ -20,23 +20,32 @@ impl Pool {
         }
         match (op, operands) {
             (Op::Forall | Op::Other, &[.., body]) => self.value(body).is_some().then_some(body),
-            (Op::Ite, &[condition, then, otherwise]) => self.simplify_ite(condition, then, otherwise),
+            (Op::Ite, &[condition, then, otherwise]) => {
+                self.simplify_ite(condition, then, otherwise)
+            }
             (Op::Select, &[map, index]) => self.simplify_select(map, index),
-            (_, &[a]) => self.lift_flags(op, sort, operands).or_else(|| self.simplify_unary(op, sort, a)),
-            (_, &[a, b]) => self.lift_flags(op, sort, operands).or_else(|| self.simplify_binary(op, sort, a, b)),
+            (_, &[a]) => {
+                self.lift_flags(op, sort, operands).or_else(|| self.simplify_unary(op, sort, a))
+            }
+            (_, &[a, b]) => {
+                self.lift_flags(op, sort, operands).or_else(|| self.simplify_binary(op, sort, a, b))
+            }
             _ => None,
         }
     }
 
     fn fold(&self, op: Op, sort: Sort, operands: &[Term]) -> Option<IBig> {
-        let values: Option<SmallVec<[_; 3]>> = operands.iter().map(|&t| Some((self.value(t)?, self.sort(t)))).collect();
+        let values: Option<SmallVec<[_; 3]>> =
+            operands.iter().map(|&t| Some((self.value(t)?, self.sort(t)))).collect();
         eval::apply(op, sort, &values?)
     }
 
     /// The parts of `if c then K1 else K2`, which is how C keeps a truth value in an integer.
     fn flag(&self, term: Term) -> Option<(Term, [Term; 2])> {
         match (self.op(term), self.operands(term)) {
-            (Op::Ite, &[c, a, b]) if self.value(a).is_some() && self.value(b).is_some() => Some((c, [a, b])),
+            (Op::Ite, &[c, a, b]) if self.value(a).is_some() && self.value(b).is_some() => {
+                Some((c, [a, b]))
+            }
             _ => None,
         }
     }
@@ -49,7 +58,8 @@ impl Pool {
         let flags: SmallVec<[_; 2]> = operands.iter().map(|&t| self.flag(t)).collect();
         let mut outcomes: SmallVec<[IBig; 4]> = SmallVec::new();
         for row in 0..4 {
-            let pick = |(at, &t): (usize, &Term)| flags[at].map_or(t, |(_, values)| values[row >> at & 1]);
+            let pick =
+                |(at, &t): (usize, &Term)| flags[at].map_or(t, |(_, values)| values[row >> at & 1]);
             let chosen: SmallVec<[Term; 2]> = operands.iter().enumerate().map(pick).collect();
             outcomes.push(self.fold(op, sort, &chosen)?);
         }
@@ -59,10 +69,13 @@ impl Pool {
         }
         let yes = self.bool(true);
         let condition = |at: usize| flags.get(at).copied().flatten().map_or(yes, |(c, _)| c);
-        let rows: SmallVec<[Term; 4]> = outcomes.iter().map(|v| self.bool(*v == outcomes[0])).collect();
-        let (when, unless) = (self.ite(condition(1), rows[0], rows[2]), self.ite(condition(1), rows[1], rows[3]));
+        let rows: SmallVec<[Term; 4]> =
+            outcomes.iter().map(|v| self.bool(*v == outcomes[0])).collect();
+        let (when, unless) =
+            (self.ite(condition(1), rows[0], rows[2]), self.ite(condition(1), rows[1], rows[3]));
         let is_first = self.ite(condition(0), when, unless);
-        let (first, second) = (self.constant(sort, outcomes[0].clone()), self.constant(sort, second.clone()));
+        let (first, second) =
+            (self.constant(sort, outcomes[0].clone()), self.constant(sort, second.clone()));
         Some(self.ite(is_first, first, second))
     }
 
@@ -76,7 +89,9 @@ impl Pool {
         if let Some([positive]) = self.parts(condition, Op::Not) {
             return Some(self.ite(positive, otherwise, then));
         }
-        if self.sort(then) != Sort::Bool || (self.value(then).is_none() && self.value(otherwise).is_none()) {
+        if self.sort(then) != Sort::Bool
+            || (self.value(then).is_none() && self.value(otherwise).is_none())
+        {
             return None;
         }
         let negated = self.not(condition);
@@ -97,7 +112,9 @@ impl Pool {
     pub fn split_constant(&self, term: Term) -> (Option<Term>, IBig) {
         match (self.value(term), self.parts(term, Op::Add)) {
             (Some(value), _) => (None, value.clone()),
-            (None, Some([base, amount])) if let Some(amount) = self.value(amount) => (Some(base), amount.clone()),
+            (None, Some([base, amount])) if let Some(amount) = self.value(amount) => {
+                (Some(base), amount.clone())
+            }
             _ => (Some(term), IBig::ZERO),
         }
     }
@@ -125,10 +142,16 @@ impl Pool {
         let inner = self.operands(a).first().copied();
         match (op, self.op(a)) {
             (Op::Not, Op::Not) => inner,
-            (Op::Extract(_) | Op::ZeroExtend | Op::SignExtend, _) if sort == self.sort(a) => Some(a),
+            (Op::Extract(_) | Op::ZeroExtend | Op::SignExtend, _) if sort == self.sort(a) => {
+                Some(a)
+            }
             (Op::Extract(low), _) => self.simplify_extract(a, low, sort.width()),
-            (Op::ZeroExtend | Op::SignExtend, Op::ZeroExtend) => Some(self.make(Op::ZeroExtend, sort, &[inner?])),
-            (Op::SignExtend | Op::ToSignedInt, Op::SignExtend) => Some(self.make(op, sort, &[inner?])),
+            (Op::ZeroExtend | Op::SignExtend, Op::ZeroExtend) => {
+                Some(self.make(Op::ZeroExtend, sort, &[inner?]))
+            }
+            (Op::SignExtend | Op::ToSignedInt, Op::SignExtend) => {
+                Some(self.make(op, sort, &[inner?]))
+            }
             (Op::ToInt | Op::ToSignedInt, Op::ZeroExtend) => Some(self.as_int(inner?, false)),
             (Op::FromInt, Op::ToInt) => Some(self.resize(inner?, sort.width(), false)),
             (Op::FromInt, Op::ToSignedInt) => Some(self.resize(inner?, sort.width(), true)),
@@ -146,13 +169,20 @@ impl Pool {
             {
                 self.extract(part, low, width)
             }
-            (Op::ZeroExtend, &[part]) if low >= width_of(self, part) => self.constant(Sort::Bv(width), 0),
+            (Op::ZeroExtend, &[part]) if low >= width_of(self, part) => {
+                self.constant(Sort::Bv(width), 0)
+            }
             (Op::Concat, &[high, part]) if low >= width_of(self, part) => {
                 self.extract(high, low - width_of(self, part), width)
             }
-            (op @ (Op::ZeroExtend | Op::SignExtend), &[part]) if low == 0 => self.make(op, Sort::Bv(width), &[part]),
-            (Op::Ite, &[condition, then, otherwise]) if [then, otherwise].iter().any(|&t| self.op(t) == Op::Concat) => {
-                let (then, otherwise) = (self.extract(then, low, width), self.extract(otherwise, low, width));
+            (op @ (Op::ZeroExtend | Op::SignExtend), &[part]) if low == 0 => {
+                self.make(op, Sort::Bv(width), &[part])
+            }
+            (Op::Ite, &[condition, then, otherwise])
+                if [then, otherwise].iter().any(|&t| self.op(t) == Op::Concat) =>
+            {
+                let (then, otherwise) =
+                    (self.extract(then, low, width), self.extract(otherwise, low, width));
                 self.ite(condition, then, otherwise)
             }
             _ => return None,
@@ -175,7 +205,8 @@ impl Pool {
             _ if self.value(b).is_some() => self.simplify_by_constant(op, sort, a, b),
             // Constants move outwards, where they meet.
             Add | Sub => {
-                let ((Some(x), p), (Some(y), q)) = (self.split_constant(a), self.split_constant(b)) else {
+                let ((Some(x), p), (Some(y), q)) = (self.split_constant(a), self.split_constant(b))
+                else {
                     return self.simplify_from_constant(a, b);
                 };
                 if (x, y) == (a, b) {
@@ -199,8 +230,11 @@ impl Pool {
         if self.is(high, 0) {
             return Some(self.make(Op::ZeroExtend, sort, &[low]));
         }
-        let (Op::Extract(from), Op::Extract(below)) = (self.op(high), self.op(low)) else { return None };
-        let adjacent = self.operands(high) == self.operands(low) && from == below + self.sort(low).width();
+        let (Op::Extract(from), Op::Extract(below)) = (self.op(high), self.op(low)) else {
+            return None;
+        };
+        let adjacent =
+            self.operands(high) == self.operands(low) && from == below + self.sort(low).width();
         adjacent.then(|| self.extract(self.operands(low)[0], below, sort.width()))
     }
 

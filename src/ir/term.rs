@@ -15,7 +15,8 @@ pub(crate) enum Sort {
     Int,
     /// At least one bit wide.
     Bv(u32),
-    /// An uninterpreted type, by number. Its constants are written as integers, but have no arithmetic.
+    /// An uninterpreted type, by number. Its constants are written as integers, but have no
+    /// arithmetic.
     Opaque(u32),
     Map(MapSort),
 }
@@ -100,7 +101,8 @@ pub(crate) enum Op {
     Or,
     Ite,
     Eq,
-    /// On integers, or on bit-vectors as unsigned. So are `Div` and `Rem`, which are Euclidean on integers.
+    /// On integers, or on bit-vectors as unsigned. So are `Div` and `Rem`, which are Euclidean on
+    /// integers.
     Less,
     SignedLess,
     Add,
@@ -127,8 +129,8 @@ pub(crate) enum Op {
     ToSignedInt,
     /// An integer's low bits.
     FromInt,
-    /// The bit-vector whose signed value is this integer. That it fits is assumed wherever it is really
-    /// evaluated: this is C's signed arithmetic.
+    /// The bit-vector whose signed value is this integer. That it fits is assumed wherever it is
+    /// really evaluated: this is C's signed arithmetic.
     Exact,
     /// 2 to the power of an integer, or 1 if that is negative.
     Pow2,
@@ -171,7 +173,11 @@ impl Pool {
 
     /// A constant's value: 0 or 1 for a boolean, and unsigned for a bit-vector.
     pub fn value(&self, term: Term) -> Option<&IBig> {
-        if let Op::Constant(number) = self.op(term) { Some(&self.numbers[number as usize]) } else { None }
+        if let Op::Constant(number) = self.op(term) {
+            Some(&self.numbers[number as usize])
+        } else {
+            None
+        }
     }
 
     /// Whether a term is the constant with this value.
@@ -194,7 +200,9 @@ impl Pool {
     }
 
     pub(super) fn intern(&mut self, op: Op, sort: Sort, operands: &[Term]) -> Term {
-        Term::new(self.nodes.insert_full(Node { op, sort, operands: SmallVec::from_slice(operands) }).0)
+        Term::new(
+            self.nodes.insert_full(Node { op, sort, operands: SmallVec::from_slice(operands) }).0,
+        )
     }
 
     /// A term, simplified. Not for constants.
@@ -211,7 +219,10 @@ impl Pool {
             (Op::Select, Sort::Map(map)) => map.element(),
             (_, sort) => sort,
         };
-        debug_assert!(matches!(op, Op::Concat | Op::Select) || self.sort(left) == self.sort(right), "{op:?}");
+        debug_assert!(
+            matches!(op, Op::Concat | Op::Select) || self.sort(left) == self.sort(right),
+            "{op:?}"
+        );
         self.make(op, sort, &[left, right])
     }
 
@@ -319,7 +330,8 @@ impl Pool {
         found
     }
 
-    /// Visits each subterm once, parents first and left to right. `visit` says whether to go below a term.
+    /// Visits each subterm once, parents first and left to right. `visit` says whether to go below
+    /// a term.
     pub fn walk(&self, roots: impl IntoIterator<Item = Term>, mut visit: impl FnMut(Term) -> bool) {
         let mut pending: Vec<Term> = roots.into_iter().collect();
         pending.reverse();
@@ -372,7 +384,12 @@ impl Pool {
     }
 
     /// The same, but quicker, when no key is older than `oldest`.
-    pub fn substitute_from(&mut self, oldest: Term, term: Term, replacements: &mut FxHashMap<Term, Term>) -> Term {
+    pub fn substitute_from(
+        &mut self,
+        oldest: Term,
+        term: Term,
+        replacements: &mut FxHashMap<Term, Term>,
+    ) -> Term {
         if term < oldest {
             return term;
         }
@@ -383,7 +400,8 @@ impl Pool {
         let new: SmallVec<[Term; 3]> = stacker::maybe_grow(1 << 16, 1 << 22, || {
             old.iter().map(|&operand| self.substitute_from(oldest, operand, replacements)).collect()
         });
-        let result = if new == old { term } else { self.make(self.op(term), self.sort(term), &new) };
+        let result =
+            if new == old { term } else { self.make(self.op(term), self.sort(term), &new) };
         replacements.insert(term, result);
         result
     }

@@ -12,7 +12,8 @@ use crate::driver::{self, Driver, Project, Source, guarded, load};
 use crate::ir::Language;
 use crate::report::{FileReport, Message};
 
-/// How long cancelled work is waited for. It stops at once, unless it is in the middle of a query to the solver.
+/// How long cancelled work is waited for. It stops at once, unless it is in the middle of a query
+/// to the solver.
 const GRACE: Duration = Duration::from_millis(250);
 
 /// What the command line said.
@@ -55,10 +56,18 @@ impl Checker {
     pub fn new(setup: Setup) -> Result<Checker, ThreadPoolBuildError> {
         let (sender, finished) = crossbeam_channel::unbounded();
         let workers = Arc::new(driver::workers(setup.jobs)?);
-        Ok(Checker { setup: Arc::new(setup), workers, waiting: Vec::new(), running: None, sender, finished })
+        Ok(Checker {
+            setup: Arc::new(setup),
+            workers,
+            waiting: Vec::new(),
+            running: None,
+            sender,
+            finished,
+        })
     }
 
-    /// Asks for a check, ahead of all others. Work on another document gives way, and starts again later.
+    /// Asks for a check, ahead of all others. Work on another document gives way, and starts again
+    /// later.
     pub fn request(&mut self, path: &Path) {
         self.forget(path);
         if let Some(other) = self.running.as_mut().filter(|running| running.given_up_at.is_none()) {
@@ -82,20 +91,26 @@ impl Checker {
     }
 
     pub fn start(&mut self, path: PathBuf, version: i32, text: String) {
-        let (setup, sender, cancelled) = (self.setup.clone(), self.sender.clone(), Arc::new(AtomicBool::new(false)));
-        self.running = Some(Running { path: path.clone(), cancelled: cancelled.clone(), given_up_at: None });
+        let (setup, sender, cancelled) =
+            (self.setup.clone(), self.sender.clone(), Arc::new(AtomicBool::new(false)));
+        self.running =
+            Some(Running { path: path.clone(), cancelled: cancelled.clone(), given_up_at: None });
         let workers = self.workers.clone();
         self.workers.spawn(move || {
-            let crashed = |cause| Err(Message::new(format!("internal error, please report it: {cause}")));
-            let report = guarded(|| setup.check(&workers, &path, &text, &cancelled)).unwrap_or_else(crashed);
-            let report = report.unwrap_or_else(|error| FileReport::broken(path.display().to_string(), error));
+            let crashed =
+                |cause| Err(Message::new(format!("internal error, please report it: {cause}")));
+            let report =
+                guarded(|| setup.check(&workers, &path, &text, &cancelled)).unwrap_or_else(crashed);
+            let report = report
+                .unwrap_or_else(|error| FileReport::broken(path.display().to_string(), error));
             let _ = sender.send(Checked { path, version, text, report, cancelled });
         });
     }
 
     /// Gives the results back, unless they are of cancelled work.
     pub fn finish(&mut self, checked: Checked) -> Option<Checked> {
-        let running = self.running.take_if(|running| Arc::ptr_eq(&running.cancelled, &checked.cancelled))?;
+        let running =
+            self.running.take_if(|running| Arc::ptr_eq(&running.cancelled, &checked.cancelled))?;
         running.given_up_at.is_none().then_some(checked)
     }
 
@@ -130,7 +145,8 @@ impl Running {
 }
 
 impl Setup {
-    /// Reads the settings anew, and treats the file as one found in a folder: it may be excluded, or hold no kernel.
+    /// Reads the settings anew, and treats the file as one found in a folder: it may be excluded,
+    /// or hold no kernel.
     fn check(
         &self,
         workers: &ThreadPool,
@@ -138,9 +154,12 @@ impl Setup {
         text: &str,
         cancelled: &Arc<AtomicBool>,
     ) -> Result<FileReport, Message> {
-        let build = self.build.as_deref().filter(|_| load::language(path) != Some(Language::Boogie));
+        let build =
+            self.build.as_deref().filter(|_| load::language(path) != Some(Language::Boogie));
         let source = Project::new(self.config.as_deref(), build)?.source(path, false)?;
         let source = source.map(|source| Source { text: Some(text.to_owned()), ..source });
-        Ok(source.map(|source| self.driver.analyse(workers, &source, cancelled)).unwrap_or_default())
+        Ok(source
+            .map(|source| self.driver.analyse(workers, &source, cancelled))
+            .unwrap_or_default())
     }
 }

@@ -1,6 +1,7 @@
 //! The language server: diagnostics, hovers and quick fixes, over standard input and output.
 //!
-//! One thread owns the documents and answers at once from their last results, while the [`checker`] works.
+//! One thread owns the documents and answers at once from their last results, while the [`checker`]
+//! works.
 
 mod checker;
 mod position;
@@ -11,14 +12,16 @@ use std::path::{Path, PathBuf};
 
 use lsp_server::{Connection, ErrorCode, Message, Notification, Request, Response};
 use lsp_types::notification::{
-    DidChangeTextDocument, DidChangeWatchedFiles, DidCloseTextDocument, DidOpenTextDocument, DidSaveTextDocument, Exit,
-    Notification as _, PublishDiagnostics,
+    DidChangeTextDocument, DidChangeWatchedFiles, DidCloseTextDocument, DidOpenTextDocument,
+    DidSaveTextDocument, Exit, Notification as _, PublishDiagnostics,
 };
-use lsp_types::request::{CodeActionRequest, HoverRequest, RegisterCapability, Request as _, Shutdown};
+use lsp_types::request::{
+    CodeActionRequest, HoverRequest, RegisterCapability, Request as _, Shutdown,
+};
 use lsp_types::{
     CodeActionKind, CodeActionParams, CodeActionResponse, Diagnostic, DidChangeTextDocumentParams,
-    DidCloseTextDocumentParams, DidOpenTextDocumentParams, DidSaveTextDocumentParams, Hover, HoverParams,
-    PublishDiagnosticsParams, TextDocumentSyncKind, Uri,
+    DidCloseTextDocumentParams, DidOpenTextDocumentParams, DidSaveTextDocumentParams, Hover,
+    HoverParams, PublishDiagnosticsParams, TextDocumentSyncKind, Uri,
 };
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -115,7 +118,11 @@ impl Server {
     fn watch_settings(&self) {
         let options = json!({"watchers": [{"globPattern": WATCHED}]});
         let watch = json!({"id": "settings", "method": DidChangeWatchedFiles::METHOD, "registerOptions": options});
-        self.send(Request::new(0.into(), RegisterCapability::METHOD.into(), json!({"registrations": [watch]})));
+        self.send(Request::new(
+            0.into(),
+            RegisterCapability::METHOD.into(),
+            json!({"registrations": [watch]}),
+        ));
     }
 
     fn answer(&mut self, request: Request) {
@@ -131,7 +138,11 @@ impl Server {
             }
             HoverRequest::METHOD => respond(request, |params| self.hover(params)),
             CodeActionRequest::METHOD => respond(request, |params| self.quick_fixes(params)),
-            other => refuse(request.id, ErrorCode::MethodNotFound, format!("racefree has no method `{other}`")),
+            other => refuse(
+                request.id,
+                ErrorCode::MethodNotFound,
+                format!("racefree has no method `{other}`"),
+            ),
         };
         self.send(response);
     }
@@ -153,15 +164,27 @@ impl Server {
         }
     }
 
-    fn open(&mut self, DidOpenTextDocumentParams { text_document: item }: DidOpenTextDocumentParams) {
-        let Some(path) = path_of(&item.uri).filter(|path| load::language(path).is_some()) else { return };
+    fn open(
+        &mut self,
+        DidOpenTextDocumentParams { text_document: item }: DidOpenTextDocumentParams,
+    ) {
+        let Some(path) = path_of(&item.uri).filter(|path| load::language(path).is_some()) else {
+            return;
+        };
         self.checker.request(&path);
-        self.documents.insert(path, Document { uri: item.uri, version: item.version, text: item.text, results: None });
+        self.documents.insert(
+            path,
+            Document { uri: item.uri, version: item.version, text: item.text, results: None },
+        );
     }
 
     fn change(&mut self, mut params: DidChangeTextDocumentParams) {
         let Some(path) = path_of(&params.text_document.uri) else { return };
-        let Some((document, change)) = self.documents.get_mut(&path).zip(params.content_changes.pop()) else { return };
+        let Some((document, change)) =
+            self.documents.get_mut(&path).zip(params.content_changes.pop())
+        else {
+            return;
+        };
         (document.version, document.text) = (params.text_document.version, change.text);
         if load::language(&path) == Some(Language::Boogie) {
             self.checker.request(&path);
@@ -180,7 +203,8 @@ impl Server {
     }
 
     fn close(&mut self, params: DidCloseTextDocumentParams) {
-        let Some((path, _)) = path_of(&params.text_document.uri).and_then(|path| self.documents.remove_entry(&path))
+        let Some((path, _)) =
+            path_of(&params.text_document.uri).and_then(|path| self.documents.remove_entry(&path))
         else {
             return;
         };
@@ -193,10 +217,13 @@ impl Server {
     }
 
     fn accept(&mut self, checked: Checked) {
-        let Some(Checked { path, version, text, report, .. }) = self.checker.finish(checked) else { return };
+        let Some(Checked { path, version, text, report, .. }) = self.checker.finish(checked) else {
+            return;
+        };
         let Some(document) = self.documents.get_mut(&path) else { return };
         let results = document.results.insert(Results::new(&path, &document.uri, text, &report));
-        // Editors drop diagnostics of an old version, but those of the last save are better than none.
+        // Editors drop diagnostics of an old version, but those of the last save are better than
+        // none.
         let version = Some(version).filter(|&version| version == document.version);
         let (uri, diagnostics) = (document.uri.clone(), results.diagnostics());
         self.publish(uri, diagnostics, version);
@@ -213,21 +240,30 @@ impl Server {
         Some((&document.text, document.results.as_ref()?))
     }
 
-    fn hover(&self, HoverParams { text_document_position_params: at, .. }: HoverParams) -> Option<Hover> {
+    fn hover(
+        &self,
+        HoverParams { text_document_position_params: at, .. }: HoverParams,
+    ) -> Option<Hover> {
         let (text, results) = self.results(&at.text_document.uri)?;
         results.hover(at.position, text)
     }
 
     fn quick_fixes(&self, params: CodeActionParams) -> CodeActionResponse {
-        let wanted = params.context.only.is_none_or(|kinds| kinds.contains(&CodeActionKind::QUICKFIX));
+        let wanted =
+            params.context.only.is_none_or(|kinds| kinds.contains(&CodeActionKind::QUICKFIX));
         let results = self.results(&params.text_document.uri).filter(|_| wanted);
         results.map_or_else(Vec::new, |(text, results)| results.quick_fixes(params.range, text))
     }
 }
 
-fn respond<P: DeserializeOwned, R: Serialize>(request: Request, handle: impl FnOnce(P) -> R) -> Response {
+fn respond<P: DeserializeOwned, R: Serialize>(
+    request: Request,
+    handle: impl FnOnce(P) -> R,
+) -> Response {
     match from_value(request.params) {
         Ok(params) => Response::new_ok(request.id, handle(params)),
-        Err(error) => Response::new_err(request.id, ErrorCode::InvalidParams as i32, error.to_string()),
+        Err(error) => {
+            Response::new_err(request.id, ErrorCode::InvalidParams as i32, error.to_string())
+        }
     }
 }

@@ -30,8 +30,10 @@ pub(super) struct Lines {
 impl Lines {
     pub fn new(text: String) -> Lines {
         let mark = text.len() - text.strip_prefix('\u{feff}').unwrap_or(&text).len();
-        let reported = std::iter::once(mark).chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
-        let ends = text.match_indices(['\n', '\r']).filter(|&(at, _)| !text[at..].starts_with("\r\n"));
+        let reported =
+            std::iter::once(mark).chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
+        let ends =
+            text.match_indices(['\n', '\r']).filter(|&(at, _)| !text[at..].starts_with("\r\n"));
         let protocol = std::iter::once(0).chain(ends.map(|(at, _)| at + 1)).collect();
         Lines { text, reported, protocol }
     }
@@ -46,11 +48,18 @@ impl Lines {
     }
 
     fn position(&self, line: u32, column: u32) -> Position {
-        let start = self.reported.get(line.saturating_sub(1) as usize).copied().unwrap_or(self.text.len());
-        let before = self.text[start..].chars().take(column.saturating_sub(1) as usize).take_while(|&c| c != '\n');
+        let start =
+            self.reported.get(line.saturating_sub(1) as usize).copied().unwrap_or(self.text.len());
+        let before = self.text[start..]
+            .chars()
+            .take(column.saturating_sub(1) as usize)
+            .take_while(|&c| c != '\n');
         let offset = start + before.map(char::len_utf8).sum::<usize>();
         let line = self.protocol.partition_point(|&start| start <= offset) - 1;
-        Position::new(line as u32, self.text[self.protocol[line]..offset].encode_utf16().count() as u32)
+        Position::new(
+            line as u32,
+            self.text[self.protocol[line]..offset].encode_utf16().count() as u32,
+        )
     }
 }
 
@@ -61,7 +70,8 @@ mod tests {
     #[test]
     fn columns_count_utf16_units() {
         let lines = Lines::new("\u{feff}ab\r\né🧵x\ry\n".into());
-        let found = [(1, 2), (2, 3), (2, 5), (9, 9)].map(|(line, column)| lines.position(line, column));
+        let found =
+            [(1, 2), (2, 3), (2, 5), (9, 9)].map(|(line, column)| lines.position(line, column));
         assert_eq!(found.map(|at| (at.line, at.character)), [(0, 2), (1, 3), (2, 0), (3, 0)]);
     }
 

@@ -4,8 +4,9 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use lsp_types::{
-    CodeAction, CodeActionKind, CodeActionOrCommand, Diagnostic, DiagnosticRelatedInformation, DiagnosticSeverity,
-    Hover, HoverContents, MarkupContent, MarkupKind, NumberOrString, Position, Range, TextEdit, Uri, WorkspaceEdit,
+    CodeAction, CodeActionKind, CodeActionOrCommand, Diagnostic, DiagnosticRelatedInformation,
+    DiagnosticSeverity, Hover, HoverContents, MarkupContent, MarkupKind, NumberOrString, Position,
+    Range, TextEdit, Uri, WorkspaceEdit,
 };
 
 use super::position::{Lines, uri_of};
@@ -44,14 +45,33 @@ struct Converter<'a> {
 impl Results {
     pub fn new(path: &Path, uri: &Uri, text: String, report: &FileReport) -> Results {
         let lines = Lines::new(text);
-        let mut converter = Converter { name: path.display().to_string(), uri, lines: &lines, others: HashMap::new() };
+        let mut converter = Converter {
+            name: path.display().to_string(),
+            uri,
+            lines: &lines,
+            others: HashMap::new(),
+        };
         let (mut problems, mut kernels) = (Vec::new(), Vec::new());
         for entry in &report.entries {
-            problems.extend(entry.shown_findings().map(|finding| converter.finding(entry, finding)));
-            kernels.extend(entry.location.as_ref().and_then(|at| converter.own(at)).map(|at| (at, summary(entry))));
+            problems
+                .extend(entry.shown_findings().map(|finding| converter.finding(entry, finding)));
+            kernels.extend(
+                entry
+                    .location
+                    .as_ref()
+                    .and_then(|at| converter.own(at))
+                    .map(|at| (at, summary(entry))),
+            );
         }
-        problems.extend(report.error.iter().map(|error| converter.message(error, DiagnosticSeverity::ERROR)));
-        problems.extend(report.warnings.iter().map(|warning| converter.message(warning, DiagnosticSeverity::WARNING)));
+        problems.extend(
+            report.error.iter().map(|error| converter.message(error, DiagnosticSeverity::ERROR)),
+        );
+        problems.extend(
+            report
+                .warnings
+                .iter()
+                .map(|warning| converter.message(warning, DiagnosticSeverity::WARNING)),
+        );
         Results { uri: uri.clone(), lines, problems, kernels }
     }
 
@@ -59,9 +79,11 @@ impl Results {
         self.problems.iter().map(|problem| problem.diagnostic.clone()).collect()
     }
 
-    /// Tells of every instance and variant of the kernel whose name is here, unless its line has changed.
+    /// Tells of every instance and variant of the kernel whose name is here, unless its line has
+    /// changed.
     pub fn hover(&self, at: Position, text_now: &str) -> Option<Hover> {
-        let here: Vec<_> = self.kernels.iter().filter(|(name, _)| (name.start..=name.end).contains(&at)).collect();
+        let here: Vec<_> =
+            self.kernels.iter().filter(|(name, _)| (name.start..=name.end).contains(&at)).collect();
         let range = Some(here.first()?.0);
         let mut paragraphs: Vec<&str> = here.iter().map(|(_, summary)| summary.as_str()).collect();
         if text_now != self.lines.text {
@@ -70,16 +92,19 @@ impl Results {
             }
             paragraphs.insert(0, "The file has changed since this check.");
         }
-        let contents = MarkupContent { kind: MarkupKind::PlainText, value: paragraphs.join("\n\n") };
+        let contents =
+            MarkupContent { kind: MarkupKind::PlainText, value: paragraphs.join("\n\n") };
         Some(Hover { contents: HoverContents::Markup(contents), range })
     }
 
-    /// A fix holds only for the very text that was checked. One that ends several races is offered once.
+    /// A fix holds only for the very text that was checked. One that ends several races is offered
+    /// once.
     pub fn quick_fixes(&self, range: Range, text_now: &str) -> Vec<CodeActionOrCommand> {
         let mut offered: Vec<&QuickFix> = Vec::new();
         let fixes = self.problems.iter().filter_map(|problem| problem.fix.as_ref());
         for fix in fixes.filter(|_| text_now == self.lines.text) {
-            let is_here = fix.lines.iter().any(|line| (range.start.line..=range.end.line).contains(line));
+            let is_here =
+                fix.lines.iter().any(|line| (range.start.line..=range.end.line).contains(line));
             if is_here && offered.iter().all(|other| other.edit != fix.edit) {
                 offered.push(fix);
             }
@@ -88,7 +113,10 @@ impl Results {
     }
 
     fn action(&self, fix: &QuickFix) -> CodeAction {
-        let cured = self.problems.iter().filter(|problem| problem.fix.as_ref().is_some_and(|it| it.edit == fix.edit));
+        let cured = self
+            .problems
+            .iter()
+            .filter(|problem| problem.fix.as_ref().is_some_and(|it| it.edit == fix.edit));
         CodeAction {
             title: fix.title.clone(),
             kind: Some(CodeActionKind::QUICKFIX),
@@ -124,7 +152,9 @@ impl Converter<'_> {
                 let path = Path::new(&at.file);
                 let read = || {
                     let bytes = load::read(path).ok()?;
-                    Some(Lines::new(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned()))
+                    Some(Lines::new(
+                        String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned(),
+                    ))
                 };
                 let lines = self.others.entry(at.file.clone()).or_insert_with(read).as_ref()?;
                 lsp_types::Location::new(uri_of(path)?, lines.range(at))
@@ -135,7 +165,12 @@ impl Converter<'_> {
     }
 
     /// A diagnostic at the first of the places that is in the document, which links the others.
-    fn diagnostic(&mut self, places: &[&Location], fallback: Option<&Location>, message: String) -> Diagnostic {
+    fn diagnostic(
+        &mut self,
+        places: &[&Location],
+        fallback: Option<&Location>,
+        message: String,
+    ) -> Diagnostic {
         let shown = places.iter().position(|at| at.file == self.name);
         let range = shown.map(|index| places[index]).or(fallback).and_then(|at| self.own(at));
         let others = places.iter().enumerate().filter(|&(index, _)| Some(index) != shown);
@@ -150,14 +185,19 @@ impl Converter<'_> {
 
     fn finding(&mut self, entry: &Entry, finding: &Finding) -> Problem {
         let places: Vec<_> = finding.spans.iter().chain(&finding.context).collect();
-        let severity = if finding.is_error() { DiagnosticSeverity::ERROR } else { DiagnosticSeverity::WARNING };
+        let severity = if finding.is_error() {
+            DiagnosticSeverity::ERROR
+        } else {
+            DiagnosticSeverity::WARNING
+        };
         let diagnostic = Diagnostic {
             severity: Some(severity),
             code: Some(NumberOrString::String(finding.kind.name().to_owned())),
             ..self.diagnostic(&places, entry.location.as_ref(), self.explain(entry, finding))
         };
         let fix = finding.fix.as_ref().and_then(|fix| {
-            let accesses = finding.spans.iter().filter_map(|at| self.own(at)).chain([diagnostic.range]);
+            let accesses =
+                finding.spans.iter().filter_map(|at| self.own(at)).chain([diagnostic.range]);
             Some(QuickFix {
                 title: format!("Add `{}` at line {}", fix.text.trim(), fix.range.line),
                 edit: TextEdit::new(self.own(&fix.range)?, fix.text.clone()),
@@ -171,7 +211,8 @@ impl Converter<'_> {
     fn explain(&self, entry: &Entry, finding: &Finding) -> String {
         let mut lines = vec![finding.message.clone()];
         for at in finding.spans.iter().filter(|at| !at.label.is_empty()) {
-            let place = if at.file == self.name { format!("line {}", at.line) } else { at.position() };
+            let place =
+                if at.file == self.name { format!("line {}", at.line) } else { at.position() };
             lines.push(format!("{place}: {}", at.label));
         }
         lines.extend(entry.title().map(|title| format!("in {title}")));

@@ -1,4 +1,5 @@
-//! `compile_commands.json`: the flags of nvcc and clang that change what a file means. No command is ever run.
+//! `compile_commands.json`: the flags of nvcc and clang that change what a file means. No command
+//! is ever run.
 
 use std::collections::HashMap;
 use std::fs;
@@ -51,14 +52,18 @@ const FLAGS: &[(Flag, &[&str])] = &[
 impl Database {
     /// Reads the database in a folder, or the one that `path` itself names.
     pub fn load(path: &Path) -> Result<Database, String> {
-        let path = if path.is_file() { path.to_owned() } else { path.join("compile_commands.json") };
-        let failed = |error: &dyn std::fmt::Display| format!("cannot read {}: {error}", path.display());
+        let path =
+            if path.is_file() { path.to_owned() } else { path.join("compile_commands.json") };
+        let failed =
+            |error: &dyn std::fmt::Display| format!("cannot read {}: {error}", path.display());
         let text = fs::read_to_string(&path).map_err(|error| failed(&error))?;
         let compilations: Vec<Compilation> =
-            serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|error| failed(&error))?;
+            serde_json::from_str(text.trim_start_matches('\u{feff}'))
+                .map_err(|error| failed(&error))?;
         let mut files = HashMap::new();
         for mut compilation in compilations {
-            compilation.directory = path.parent().unwrap_or(Path::new("")).join(&compilation.directory);
+            compilation.directory =
+                path.parent().unwrap_or(Path::new("")).join(&compilation.directory);
             if let Ok(file) = compilation.directory.join(&compilation.file).canonicalize() {
                 files.entry(file).or_insert(compilation);
             }
@@ -67,16 +72,25 @@ impl Database {
     }
 
     pub fn options(&self, file: &Path) -> Result<Option<Options>, String> {
-        let Some(compilation) = file.canonicalize().ok().and_then(|file| self.0.get(&file)) else { return Ok(None) };
-        let words = compilation.arguments.clone().or_else(|| shlex::split(compilation.command.as_deref()?));
-        let options =
-            words.ok_or("it is not a command line".into()).and_then(|words| read(words, &compilation.directory));
-        options.map(Some).map_err(|reason| format!("cannot use the compile command for {}: {reason}", file.display()))
+        let Some(compilation) = file.canonicalize().ok().and_then(|file| self.0.get(&file)) else {
+            return Ok(None);
+        };
+        let words =
+            compilation.arguments.clone().or_else(|| shlex::split(compilation.command.as_deref()?));
+        let options = words
+            .ok_or("it is not a command line".into())
+            .and_then(|words| read(words, &compilation.directory));
+        options.map(Some).map_err(|reason| {
+            format!("cannot use the compile command for {}: {reason}", file.display())
+        })
     }
 }
 
 fn read(mut words: Vec<String>, directory: &Path) -> Result<Options, String> {
-    let is_nvcc = words.iter().take(2).any(|word| Path::new(word).file_stem().is_some_and(|name| name == "nvcc"));
+    let is_nvcc = words
+        .iter()
+        .take(2)
+        .any(|word| Path::new(word).file_stem().is_some_and(|name| name == "nvcc"));
     let (mut options, mut responses) = (Options::default(), 0);
     words.reverse();
     while let Some(word) = words.pop() {
@@ -88,8 +102,12 @@ fn read(mut words: Vec<String>, directory: &Path) -> Result<Options, String> {
         for value in if is_list { nvcc_list(&value) } else { vec![value] } {
             match flag {
                 Flag::Define | Flag::Undefine => {
-                    options.define.retain(|old| values::macro_name(old) != values::macro_name(&value));
-                    options.define.extend(values::define(&value).ok().filter(|_| matches!(flag, Flag::Define)));
+                    options
+                        .define
+                        .retain(|old| values::macro_name(old) != values::macro_name(&value));
+                    options.define.extend(
+                        values::define(&value).ok().filter(|_| matches!(flag, Flag::Define)),
+                    );
                 }
                 Flag::Include => options.include.push(value.into()),
                 Flag::Prelude => options.prelude.push(value.into()),
@@ -99,11 +117,18 @@ fn read(mut words: Vec<String>, directory: &Path) -> Result<Options, String> {
                 Flag::Responses => {
                     responses += 1;
                     if responses > MAX_RESPONSE_FILES {
-                        return Err(format!("it has more than {MAX_RESPONSE_FILES} response files"));
+                        return Err(format!(
+                            "it has more than {MAX_RESPONSE_FILES} response files"
+                        ));
                     }
-                    let text =
-                        fs::read_to_string(directory.join(&value)).map_err(|error| format!("{value}: {error}"))?;
-                    words.extend(shlex::split(&text).ok_or(format!("{value} has an open quote"))?.into_iter().rev());
+                    let text = fs::read_to_string(directory.join(&value))
+                        .map_err(|error| format!("{value}: {error}"))?;
+                    words.extend(
+                        shlex::split(&text)
+                            .ok_or(format!("{value} has an open quote"))?
+                            .into_iter()
+                            .rev(),
+                    );
                 }
             }
         }
@@ -115,14 +140,18 @@ fn flag(word: &str, next: impl FnOnce() -> Option<String>) -> Option<(Flag, Stri
     if let Some(file) = word.strip_prefix('@') {
         return Some((Flag::Responses, file.to_owned()));
     }
-    let mut spellings = FLAGS.iter().flat_map(|&(flag, names)| names.iter().map(move |name| (flag, *name)));
+    let mut spellings =
+        FLAGS.iter().flat_map(|&(flag, names)| names.iter().map(move |name| (flag, *name)));
     let (flag, rest) = spellings.find_map(|(flag, name)| {
         let joins = name.len() == 2 || matches!(name, "-isystem" | "-iquote");
         word.strip_prefix(name)
             .filter(|rest| joins || rest.is_empty() || rest.starts_with('='))
             .map(|rest| (flag, rest))
     })?;
-    Some((flag, if rest.is_empty() { next()? } else { rest.strip_prefix('=').unwrap_or(rest).to_owned() }))
+    Some((
+        flag,
+        if rest.is_empty() { next()? } else { rest.strip_prefix('=').unwrap_or(rest).to_owned() },
+    ))
 }
 
 /// nvcc splits values at commas, except after a backslash or inside double quotes.
@@ -163,14 +192,20 @@ mod tests {
         let options = options(command, build.path()).unwrap();
         assert_eq!(options.define, ["A=1", "B", "C=f(1,2)"]);
         assert_eq!(options.include, [build.path().join("my dir"), "/sys".into()]);
-        assert_eq!((options.arch.unwrap(), options.cuda_std.unwrap()), ("sm_80".into(), "c++17".into()));
+        assert_eq!(
+            (options.arch.unwrap(), options.cuda_std.unwrap()),
+            ("sm_80".into(), "c++17".into())
+        );
     }
 
     #[test]
     fn clang_keeps_its_commas() {
         let command = "clang++ -DP=1,2 -include p.h -stdlib=libc++ --cuda-gpu-arch=sm_90a -fwrapv -include-pch x";
         let options = options(command, Path::new("/b")).unwrap();
-        assert_eq!((options.define, options.prelude), (vec!["P=1,2".to_owned()], vec![PathBuf::from("/b/p.h")]));
+        assert_eq!(
+            (options.define, options.prelude),
+            (vec!["P=1,2".to_owned()], vec![PathBuf::from("/b/p.h")])
+        );
         assert_eq!((options.arch.unwrap(), options.wrapv), ("sm_90a".into(), Some(true)));
     }
 

@@ -1,7 +1,7 @@
 //! `racefree.toml`: options by path and by kernel.
 //!
-//! A key is the long name of an option, and its value goes through that option's parser, so the file and the
-//! command line cannot drift apart.
+//! A key is the long name of an option, and its value goes through that option's parser, so the
+//! file and the command line cannot drift apart.
 
 use std::ops::Range;
 use std::path::{Component, Path, PathBuf};
@@ -30,15 +30,20 @@ pub(crate) struct Config {
 impl Config {
     pub fn parse(file: FileId, sources: &SourceMap, root: PathBuf) -> Result<Config, Diagnostic> {
         let source = sources.file(file);
-        let mut reader =
-            Reader { file, folder: source.path.parent().unwrap_or(Path::new("")), options: Options::command() };
+        let mut reader = Reader {
+            file,
+            folder: source.path.parent().unwrap_or(Path::new("")),
+            options: Options::command(),
+        };
         let table = DeTable::parse(&source.text)
             .map_err(|error| reader.error(error.span().unwrap_or_default(), error.message()))?
             .into_inner();
-        let mut sections = vec![(None, reader.section(&table, &["exclude", "override", "variant"])?)];
+        let mut sections =
+            vec![(None, reader.section(&table, &["exclude", "override", "variant"])?)];
         for table in reader.tables(table.get("override"))? {
             let mut section = reader.section(table.get_ref(), &["path", "kernel", "variant"])?;
-            let paths = table.get_ref().get("path").map(|paths| reader.patterns(paths)).transpose()?;
+            let paths =
+                table.get_ref().get("path").map(|paths| reader.patterns(paths)).transpose()?;
             if let Some(kernels) = table.get_ref().get("kernel") {
                 section.kernels = reader.strings(kernels)?;
                 if section.kernels.is_empty() {
@@ -57,13 +62,16 @@ impl Config {
 
     /// The sections for a file, given by its canonical path.
     pub fn sections(&self, file: &Path) -> impl Iterator<Item = &Section> {
-        let applies = move |paths: &Option<Gitignore>| paths.as_ref().is_none_or(|paths| self.matches(paths, file));
+        let applies = move |paths: &Option<Gitignore>| {
+            paths.as_ref().is_none_or(|paths| self.matches(paths, file))
+        };
         self.sections.iter().filter(move |(paths, _)| applies(paths)).map(|(_, section)| section)
     }
 
     fn matches(&self, patterns: &Gitignore, file: &Path) -> bool {
         let inside = file.strip_prefix(&self.root).unwrap_or(file);
-        let relative: PathBuf = inside.components().filter(|part| matches!(part, Component::Normal(_))).collect();
+        let relative: PathBuf =
+            inside.components().filter(|part| matches!(part, Component::Normal(_))).collect();
         patterns.matched_path_or_any_parents(relative, false).is_ignore()
     }
 }
@@ -76,16 +84,25 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn error(&self, at: Range<usize>, message: impl Into<String>) -> Diagnostic {
-        Diagnostic::at(Span { file: self.file, start: at.start as u32, end: at.end as u32 }, message)
+        Diagnostic::at(
+            Span { file: self.file, start: at.start as u32, end: at.end as u32 },
+            message,
+        )
     }
 
     fn section(&mut self, table: &DeTable, own_keys: &[&str]) -> Result<Section, Diagnostic> {
         let mut section = Section { options: self.options(table, own_keys)?, ..Section::default() };
         for table in self.tables(table.get("variant"))? {
             let options = self.options(table.get_ref(), &["name"])?;
-            let name = table.get_ref().get("name").and_then(|name| name.get_ref().as_str()).map(str::to_owned);
+            let name = table
+                .get_ref()
+                .get("name")
+                .and_then(|name| name.get_ref().as_str())
+                .map(str::to_owned);
             if name.is_none() || section.variants.iter().any(|other| other.name == name) {
-                return Err(self.error(table.span(), "each variant needs a `name` of its own, as a string"));
+                return Err(
+                    self.error(table.span(), "each variant needs a `name` of its own, as a string")
+                );
             }
             section.variants.push(Variant { name, options });
         }
@@ -94,33 +111,43 @@ impl Reader<'_> {
 
     /// Reads every key but the table's own as an option.
     fn options(&mut self, table: &DeTable, own_keys: &[&str]) -> Result<Options, Diagnostic> {
-        let mut entries: Vec<_> = table.iter().filter(|(key, _)| !own_keys.contains(&&**key.get_ref())).collect();
+        let mut entries: Vec<_> =
+            table.iter().filter(|(key, _)| !own_keys.contains(&&**key.get_ref())).collect();
         entries.sort_by_key(|(key, _)| key.span().start);
         let (mut words, mut options) = (Vec::new(), Options::default());
         for (key, value) in entries {
             let name: &str = key.get_ref();
-            let Some(option) = self.keys().find(|option| spellings(option).any(|spelling| spelling == name)) else {
+            let Some(option) =
+                self.keys().find(|option| spellings(option).any(|spelling| spelling == name))
+            else {
                 return Err(self.unknown_key(name, key.span(), own_keys));
             };
             let (texts, switch) = (self.strings(value)?, is_switch(option));
             match option.get_action() {
-                ArgAction::Append => words.extend(texts.iter().map(|text| format!("--{name}={text}"))),
+                ArgAction::Append => {
+                    words.extend(texts.iter().map(|text| format!("--{name}={text}")))
+                }
                 _ => words.push(format!("--{name}={}", texts.join(","))),
             }
             let parsed = Options::parse(&mut self.options, &words).map_err(|error| {
                 let cause = std::error::Error::source(&error).map(ToString::to_string);
-                cause.unwrap_or_else(|| if switch { "expected true or false" } else { "it is empty" }.into())
+                cause.unwrap_or_else(|| {
+                    if switch { "expected true or false" } else { "it is empty" }.into()
+                })
             });
-            options = parsed
-                .and_then(|options| options.settings().map(|_| options))
-                .map_err(|reason| self.error(value.span(), format!("invalid `{name}`: {reason}")))?;
+            options = parsed.and_then(|options| options.settings().map(|_| options)).map_err(
+                |reason| self.error(value.span(), format!("invalid `{name}`: {reason}")),
+            )?;
         }
         Ok(options.anchored_at(self.folder))
     }
 
-    /// Here `kernel` picks the kernels that an override is for, so it is not the option of that name.
+    /// Here `kernel` picks the kernels that an override is for, so it is not the option of that
+    /// name.
     fn keys(&self) -> impl Iterator<Item = &clap::Arg> {
-        self.options.get_arguments().filter(|option| !option.is_hide_set() && option.get_id() != "kernel")
+        self.options
+            .get_arguments()
+            .filter(|option| !option.is_hide_set() && option.get_id() != "kernel")
     }
 
     fn unknown_key(&self, key: &str, at: Range<usize>, own_keys: &[&str]) -> Diagnostic {
@@ -151,7 +178,8 @@ impl Reader<'_> {
     }
 
     fn patterns(&self, value: &Value) -> Result<Gitignore, Diagnostic> {
-        let invalid = |error: ignore::Error| self.error(value.span(), format!("invalid pattern: {error}"));
+        let invalid =
+            |error: ignore::Error| self.error(value.span(), format!("invalid pattern: {error}"));
         let mut builder = GitignoreBuilder::new(".");
         for pattern in self.strings(value)? {
             let anchored = pattern.strip_prefix("./").map(|rest| format!("/{rest}"));
@@ -160,7 +188,10 @@ impl Reader<'_> {
         builder.build().map_err(invalid)
     }
 
-    fn tables<'v, 't>(&self, value: Option<&'v Value<'t>>) -> Result<Vec<Spanned<&'v DeTable<'t>>>, Diagnostic> {
+    fn tables<'v, 't>(
+        &self,
+        value: Option<&'v Value<'t>>,
+    ) -> Result<Vec<Spanned<&'v DeTable<'t>>>, Diagnostic> {
         let table = |item: &'v Value<'t>| match item.get_ref() {
             DeValue::Table(table) => Ok(Spanned::new(item.span(), table)),
             _ => Err(self.error(item.span(), "expected a table")),
@@ -190,9 +221,12 @@ pub(crate) fn to_toml(options: &Options) -> String {
     let sizes = |sizes: &super::Sizes| -> Vec<toml::Value> {
         sizes.0.iter().map(|size| size.map_or("*".into(), number)).collect()
     };
-    let paths = |paths: &[PathBuf]| -> Vec<String> { paths.iter().map(|path| path.display().to_string()).collect() };
+    let paths = |paths: &[PathBuf]| -> Vec<String> {
+        paths.iter().map(|path| path.display().to_string()).collect()
+    };
     let kernel_args = options.kernel_args.iter().map(|args| {
-        let values = args.values.iter().map(|value| value.map_or(",*".into(), |bits| format!(",{bits:#x}")));
+        let values =
+            args.values.iter().map(|value| value.map_or(",*".into(), |bits| format!(",{bits:#x}")));
         args.kernel.clone() + &values.collect::<String>()
     });
     let list = |items: Vec<String>| (!items.is_empty()).then(|| items.into());
@@ -203,7 +237,10 @@ pub(crate) fn to_toml(options: &Options) -> String {
         ("global-size".into(), options.global_size.as_ref().map(|value| sizes(value).into())),
         (
             "global-offset".into(),
-            options.global_offset.as_ref().map(|at| Vec::from_iter(at.0.iter().copied().map(number)).into()),
+            options
+                .global_offset
+                .as_ref()
+                .map(|at| Vec::from_iter(at.0.iter().copied().map(number)).into()),
         ),
         ("kernel-args".into(), list(kernel_args.collect())),
         ("requires".into(), list(options.requires.clone())),
@@ -233,7 +270,8 @@ mod tests {
     fn parse(text: &str) -> Result<Config, (String, Diagnostic)> {
         let mut sources = SourceMap::default();
         let file = sources.add("racefree.toml", text.as_bytes());
-        Config::parse(file, &sources, "/tree".into()).map_err(|error| (sources.text(error.labels[0].0).into(), error))
+        Config::parse(file, &sources, "/tree".into())
+            .map_err(|error| (sources.text(error.labels[0].0).into(), error))
     }
 
     #[test]
@@ -253,14 +291,19 @@ mod tests {
         ] {
             let (at, error) = parse(text).unwrap_err();
             assert!(at.starts_with(culprit), "{text}: at {at}");
-            assert!(format!("{} {:?}", error.message, error.help).contains(said), "{text}: {error:?}");
+            assert!(
+                format!("{} {:?}", error.message, error.help).contains(said),
+                "{text}: {error:?}"
+            );
         }
     }
 
     #[test]
     fn patterns_work_as_in_gitignore() {
         let config = parse("exclude = ['vendor', './gen/*.cu', '*.gbpl', '!keep.gbpl']").unwrap();
-        for file in ["/tree/a/vendor/b/k.cu", "/tree/gen/k.cu", "/tree/a/k.gbpl", "/elsewhere/k.gbpl"] {
+        for file in
+            ["/tree/a/vendor/b/k.cu", "/tree/gen/k.cu", "/tree/a/k.gbpl", "/elsewhere/k.gbpl"]
+        {
             assert!(config.excludes(Path::new(file)), "{file}");
         }
         for file in ["/tree/a/gen/k.cu", "/tree/vendors/k.cu", "/tree/keep.gbpl"] {
@@ -284,7 +327,9 @@ mod tests {
         };
         let reader = Reader { file: FileId(0), folder: Path::new(""), options: Options::command() };
         let keys = reader.keys().filter(|option| option.get_id() != "global_size");
-        let text: String = keys.map(|option| format!("{} = {}\n", option.get_long().unwrap(), value(option))).collect();
+        let text: String = keys
+            .map(|option| format!("{} = {}\n", option.get_long().unwrap(), value(option)))
+            .collect();
         let options = |text: &str| parse(text).unwrap().sections.remove(0).1.options;
         assert_eq!(options(&to_toml(&options(&text))), options(&text));
         assert_eq!(to_toml(&options(&text)).lines().count(), text.lines().count());

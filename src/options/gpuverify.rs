@@ -46,7 +46,8 @@ const TUNING_VALUES: &[&str] = &[
     "time-as-csv",
 ];
 
-/// Options under which GPUVerify checks something else: the name, whether it takes a value, and what we do.
+/// Options under which GPUVerify checks something else: the name, whether it takes a value, and
+/// what we do.
 const DIFFERENCES: &[(&str, bool, &str)] = &[
     ("atomic", true, "atomics conflict with every plain access"),
     ("clang-opt", true, "nothing is passed on to clang"),
@@ -88,9 +89,14 @@ impl Args for Ignored {
 
 impl FromArgMatches for Ignored {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
-        let given =
-            DIFFERENCES.iter().filter(|(name, ..)| matches.value_source(name) == Some(ValueSource::CommandLine));
-        Ok(Ignored { notes: given.map(|(name, _, instead)| format!("--{name} has no effect: {instead}")).collect() })
+        let given = DIFFERENCES
+            .iter()
+            .filter(|(name, ..)| matches.value_source(name) == Some(ValueSource::CommandLine));
+        Ok(Ignored {
+            notes: given
+                .map(|(name, _, instead)| format!("--{name} has no effect: {instead}"))
+                .collect(),
+        })
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {

@@ -33,14 +33,17 @@ pub(crate) fn expectation(line: &str) -> Option<Expectation> {
         "clang_error" | "command_line_error" => Expectation::Rejected,
         "timeout" => Expectation::Finding(Kind::Timeout),
         _ if name.ends_with("_error") => Expectation::AnyFailure,
-        _ => name.parse().map_or_else(|_| Expectation::Unrecognised(name.to_owned()), Expectation::Finding),
+        _ => name
+            .parse()
+            .map_or_else(|_| Expectation::Unrecognised(name.to_owned()), Expectation::Finding),
     })
 }
 
 /// The line of options: the second after an expectation, and otherwise the first.
 pub(crate) fn options_line(file: FileId, sources: &SourceMap) -> Option<Span> {
     let source = sources.file(file);
-    let (start, line) = source.line(if expectation(source.line(1)?.1).is_some() { 2 } else { 1 })?;
+    let (start, line) =
+        source.line(if expectation(source.line(1)?.1).is_some() { 2 } else { 1 })?;
     let text = line.strip_prefix("//")?.trim_start();
     let is_option = match text.as_bytes() {
         [b'-', b'-', letter, ..] => letter.is_ascii_alphabetic(),
@@ -61,15 +64,22 @@ pub(crate) fn options(file: FileId, sources: &SourceMap) -> Result<Options, Diag
         let error = match Options::parse(&mut command, &words) {
             Ok(mut options) => {
                 options.ignored.notes.append(&mut notes);
-                return Ok(options.anchored_at(sources.file(file).path.parent().unwrap_or(Path::new(""))));
+                return Ok(
+                    options.anchored_at(sources.file(file).path.parent().unwrap_or(Path::new("")))
+                );
             }
             Err(error) => error,
         };
         match unknown_word(&error, &words) {
             Some(index) if notes.len() < MAX_UNKNOWN => {
-                notes.push(format!("`{}` is not an option of a header, and was ignored", words.remove(index)));
+                notes.push(format!(
+                    "`{}` is not an option of a header, and was ignored",
+                    words.remove(index)
+                ));
             }
-            _ => return Err(Diagnostic::at(span, format!("invalid header: {}", complaint(&error)))),
+            _ => {
+                return Err(Diagnostic::at(span, format!("invalid header: {}", complaint(&error))));
+            }
         }
     }
 }
@@ -108,7 +118,9 @@ mod tests {
 
     #[test]
     fn paths_start_at_the_file() {
-        let options = read("\u{feff}//pass\r\n//--boogie-file=${KERNEL_DIR}/a.bpl -I inc --local=4\r\n").unwrap();
+        let options =
+            read("\u{feff}//pass\r\n//--boogie-file=${KERNEL_DIR}/a.bpl -I inc --local=4\r\n")
+                .unwrap();
         assert_eq!(options.boogie_file, [Path::new("dir/a.bpl")]);
         assert_eq!(options.include, [Path::new("dir/inc")]);
         assert!(options.local_size.is_some());
@@ -116,14 +128,17 @@ mod tests {
 
     #[test]
     fn a_header_cannot_name_a_program_or_an_output() {
-        let options = read("//pass\n//--dump-smt=out --clang=cc --frob -O3 stray --no-inline --strict").unwrap();
+        let options =
+            read("//pass\n//--dump-smt=out --clang=cc --frob -O3 stray --no-inline --strict")
+                .unwrap();
         assert_eq!(options.strict, Some(true));
         assert_eq!(options.ignored.notes.len(), 5, "{:?}", options.ignored.notes);
     }
 
     #[test]
     fn ordinary_comments_are_no_header() {
-        for text in ["//pass\n//------", "// A kernel.\n//--local_size=0", "//pass\n// -- note", ""] {
+        for text in ["//pass\n//------", "// A kernel.\n//--local_size=0", "//pass\n// -- note", ""]
+        {
             assert_eq!(read(text).unwrap(), Options::default());
         }
     }

@@ -1,4 +1,5 @@
-//! The options that can change a verdict, as the command line, a file's header and `racefree.toml` all spell them.
+//! The options that can change a verdict, as the command line, a file's header and `racefree.toml`
+//! all spell them.
 
 pub(crate) mod compile_db;
 pub(crate) mod config;
@@ -128,7 +129,9 @@ impl Options {
     }
 
     pub fn parse(command: &mut Command, words: &[impl AsRef<str>]) -> Result<Options, clap::Error> {
-        Options::from_arg_matches(&command.try_get_matches_from_mut(words.iter().map(AsRef::as_ref))?)
+        Options::from_arg_matches(
+            &command.try_get_matches_from_mut(words.iter().map(AsRef::as_ref))?,
+        )
     }
 
     /// Makes relative paths start at `folder`, for which `${KERNEL_DIR}` may also stand.
@@ -145,7 +148,8 @@ impl Options {
     /// Lays `upper` over these options: its values replace ours, and its lists add to ours.
     pub fn overlay(&mut self, upper: &Options) {
         if upper.num_groups.is_some() || upper.global_size.is_some() {
-            (self.num_groups, self.global_size) = (upper.num_groups.clone(), upper.global_size.clone());
+            (self.num_groups, self.global_size) =
+                (upper.num_groups.clone(), upper.global_size.clone());
         }
         macro_rules! replace {
             ($($field:ident)*) => { $(if upper.$field.is_some() { self.$field = upper.$field.clone() })* };
@@ -193,7 +197,11 @@ impl Options {
             only_requires: on(self.only_requires),
             boogie_files: self.boogie_file.clone(),
             launch,
-            kernel_args: self.kernel_args.iter().map(|args| (args.kernel.clone(), args.values.clone())).collect(),
+            kernel_args: self
+                .kernel_args
+                .iter()
+                .map(|args| (args.kernel.clone(), args.values.clone()))
+                .collect(),
             requires: self.requires.clone(),
             defines: self.define.clone(),
             include_dirs: self.include.clone(),
@@ -231,7 +239,10 @@ mod tests {
         let mut all = Options::default();
         for layer in layers {
             let words: Vec<_> = layer.split_whitespace().collect();
-            all.overlay(&Options::parse(&mut Options::command(), &words).map_err(|error| complaint(&error))?);
+            all.overlay(
+                &Options::parse(&mut Options::command(), &words)
+                    .map_err(|error| complaint(&error))?,
+            );
         }
         all.settings()
     }
@@ -239,9 +250,13 @@ mod tests {
     #[test]
     fn the_upper_layer_wins() {
         let lower = "--blockDim=[4,*] --gridDim=2 --strict -DN=1 -DM -Ia";
-        let Settings { checks, input } = layered(&[lower, "--global_size=8,8 --strict=false -D N=2 -Ib"]).unwrap();
+        let Settings { checks, input } =
+            layered(&[lower, "--global_size=8,8 --strict=false -D N=2 -Ib"]).unwrap();
         assert_eq!(input.launch.local_size, Some(vec![Some(4), None]));
-        assert_eq!((input.launch.num_groups, input.launch.global_size), (None, Some(vec![Some(8); 2])));
+        assert_eq!(
+            (input.launch.num_groups, input.launch.global_size),
+            (None, Some(vec![Some(8); 2]))
+        );
         assert_eq!(input.defines, ["M", "N=2"]);
         assert_eq!(input.include_dirs, [Path::new("b"), Path::new("a")]);
         assert!(!checks.strict);

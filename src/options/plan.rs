@@ -30,12 +30,16 @@ pub(crate) struct Plan {
 impl Plan {
     /// The forms of the whole file, before the top layer.
     pub fn file_variants(&self) -> Vec<Variant> {
-        expand(&Variant::default(), self.sections.iter().filter(|section| section.kernels.is_empty()))
+        expand(
+            &Variant::default(),
+            self.sections.iter().filter(|section| section.kernels.is_empty()),
+        )
     }
 
     /// The forms of one kernel within a form of its file, before the top layer.
     pub fn kernel_variants(&self, file: &Variant, kernel: &str) -> Vec<Variant> {
-        let names = |pattern: &String| matches(pattern, kernel) || matches(pattern, template_name(kernel));
+        let names =
+            |pattern: &String| matches(pattern, kernel) || matches(pattern, template_name(kernel));
         expand(file, self.sections.iter().filter(|section| section.kernels.iter().any(names)))
     }
 
@@ -67,7 +71,8 @@ fn expand<'a>(base: &Variant, sections: impl Iterator<Item = &'a Section>) -> Ve
     let apply = |variant: &Variant| {
         let mut options = common.options.clone();
         options.overlay(&variant.options);
-        let names: Vec<&str> = [&common.name, &variant.name].into_iter().flatten().map(String::as_str).collect();
+        let names: Vec<&str> =
+            [&common.name, &variant.name].into_iter().flatten().map(String::as_str).collect();
         Variant { name: Some(names.join(", ")), options }
     };
     variants.iter().map(apply).collect()
@@ -77,7 +82,11 @@ fn matches(pattern: &str, name: &str) -> bool {
     let Some((first, rest)) = pattern.split_once('*') else { return pattern == name };
     let (middle, last) = rest.rsplit_once('*').unwrap_or(("", rest));
     let inner = name.strip_prefix(first).and_then(|name| name.strip_suffix(last));
-    inner.and_then(|inner| middle.split('*').try_fold(inner, |rest, part| Some(rest.split_once(part)?.1))).is_some()
+    inner
+        .and_then(|inner| {
+            middle.split('*').try_fold(inner, |rest, part| Some(rest.split_once(part)?.1))
+        })
+        .is_some()
 }
 
 #[cfg(test)]

@@ -23,7 +23,10 @@ fn items(text: &str) -> impl Iterator<Item = &str> {
     inner.split(',').map(str::trim)
 }
 
-fn dimensions<T>(text: &str, item: impl Fn(&str) -> Result<T, &'static str>) -> Result<Vec<T>, &'static str> {
+fn dimensions<T>(
+    text: &str,
+    item: impl Fn(&str) -> Result<T, &'static str>,
+) -> Result<Vec<T>, &'static str> {
     let values = items(text).map(item).collect::<Result<Vec<_>, _>>()?;
     if values.len() > 3 { Err("a launch has at most three dimensions") } else { Ok(values) }
 }
@@ -54,13 +57,20 @@ impl FromStr for KernelArgs {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let mut items = items(text);
-        let kernel = items.next().filter(|name| !name.is_empty()).ok_or("the kernel's name comes first")?;
-        let value = |item: &str| match item.strip_prefix("0x").map(|digits| u128::from_str_radix(digits, 16)) {
+        let kernel =
+            items.next().filter(|name| !name.is_empty()).ok_or("the kernel's name comes first")?;
+        let value = |item: &str| match item
+            .strip_prefix("0x")
+            .map(|digits| u128::from_str_radix(digits, 16))
+        {
             Some(Ok(bits)) => Ok(Some(bits)),
             _ if item == "*" => Ok(None),
             _ => Err("each argument is hexadecimal, as 0x1f, or `*`"),
         };
-        Ok(KernelArgs { kernel: kernel.to_owned(), values: items.map(value).collect::<Result<_, _>>()? })
+        Ok(KernelArgs {
+            kernel: kernel.to_owned(),
+            values: items.map(value).collect::<Result<_, _>>()?,
+        })
     }
 }
 
@@ -70,11 +80,15 @@ pub(super) fn check_launch(launch: &Launch) -> Result<(), String> {
     }
     if let (Some(local), Some(global)) = (&launch.local_size, &launch.global_size) {
         if local.len() != global.len() {
-            return Err("--local-size and --global-size have different numbers of dimensions".into());
+            return Err(
+                "--local-size and --global-size have different numbers of dimensions".into()
+            );
         }
         let mut known = local.iter().zip(global).filter_map(|(local, global)| local.zip(*global));
         if let Some((local, global)) = known.find(|(local, global)| global % local != 0) {
-            return Err(format!("the global size {global} is not a multiple of the local size {local}"));
+            return Err(format!(
+                "the global size {global} is not a multiple of the local size {local}"
+            ));
         }
     }
     match (&launch.global_offset, launch.num_groups.as_ref().or(launch.global_size.as_ref())) {
@@ -104,8 +118,13 @@ pub(super) fn macro_name(define: &str) -> &str {
 
 pub(super) fn define(text: &str) -> Result<String, &'static str> {
     let name = macro_name(text);
-    let is_name = name.starts_with(|c: char| !c.is_numeric()) && name.chars().all(|c| c.is_alphanumeric() || c == '_');
-    if is_name && !text.contains(['\n', '\0']) { Ok(text.to_owned()) } else { Err("expected NAME or NAME=VALUE") }
+    let is_name = name.starts_with(|c: char| !c.is_numeric())
+        && name.chars().all(|c| c.is_alphanumeric() || c == '_');
+    if is_name && !text.contains(['\n', '\0']) {
+        Ok(text.to_owned())
+    } else {
+        Err("expected NAME or NAME=VALUE")
+    }
 }
 
 pub(super) fn cl_std(text: &str) -> Result<String, &'static str> {
@@ -123,7 +142,8 @@ pub(super) fn cuda_std(text: &str) -> Result<String, &'static str> {
 }
 
 pub(super) fn arch(text: &str) -> Result<String, &'static str> {
-    match text.strip_prefix("sm_").map(|number| number.trim_end_matches(['a', 'f']).parse::<u16>()) {
+    match text.strip_prefix("sm_").map(|number| number.trim_end_matches(['a', 'f']).parse::<u16>())
+    {
         Some(Ok(_)) => Ok(text.to_owned()),
         _ => Err("expected an architecture, such as sm_80"),
     }

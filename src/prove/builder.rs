@@ -1,7 +1,8 @@
 //! Turns terms of the summary, for one thread or for two, into a query. Trusted.
 //!
-//! Each thread gets its own copy of every symbol on which the two may differ. Maps are resolved on the way, and of
-//! the facts that hold for a thread only those are added that share a symbol with the query.
+//! Each thread gets its own copy of every symbol on which the two may differ. Maps are resolved on
+//! the way, and of the facts that hold for a thread only those are added that share a symbol with
+//! the query.
 
 use dashu_int::IBig;
 use indexmap::IndexSet;
@@ -79,7 +80,8 @@ pub(super) struct Builder<'a> {
     pending: Vec<Pending>,
     cycles: Vec<CycleId>,
     queued: FxHashSet<(Frame, FactId)>,
-    /// The results of atomics that the query mentions: the access, its thread's frame there, and the term.
+    /// The results of atomics that the query mentions: the access, its thread's frame there, and
+    /// the term.
     pub returned: Vec<(usize, Frame, Term)>,
     readings: Vec<Reading>,
     tracing: bool,
@@ -106,7 +108,9 @@ impl<'a> Builder<'a> {
         };
         let threads = if relation == Relation::Alone { &THREADS[..1] } else { &THREADS };
         for index in 0..subject.summary.preconditions.len() {
-            builder.pending.extend(threads.iter().map(|&frame| Pending { frame, source: Source::Precondition(index) }));
+            builder.pending.extend(
+                threads.iter().map(|&frame| Pending { frame, source: Source::Precondition(index) }),
+            );
         }
         let ids = match relation {
             Relation::Alone => return builder,
@@ -120,7 +124,8 @@ impl<'a> Builder<'a> {
 
     /// That the two threads agree on these terms.
     pub fn agree(&mut self, terms: &[Term]) -> Term {
-        let pairs: Vec<[Term; 2]> = terms.iter().map(|&term| THREADS.map(|frame| self.term(frame, term))).collect();
+        let pairs: Vec<[Term; 2]> =
+            terms.iter().map(|&term| THREADS.map(|frame| self.term(frame, term))).collect();
         let equal: Vec<Term> = pairs.into_iter().map(|[a, b]| self.terms.eq(a, b)).collect();
         self.terms.all(equal)
     }
@@ -134,11 +139,18 @@ impl<'a> Builder<'a> {
         self.assert(negation);
     }
 
-    /// A frame like this one, in which these symbols of the summary stand for these terms of the query.
-    pub fn bind(&mut self, frame: Frame, bindings: impl IntoIterator<Item = (Term, Term)>) -> Frame {
+    /// A frame like this one, in which these symbols of the summary stand for these terms of the
+    /// query.
+    pub fn bind(
+        &mut self,
+        frame: Frame,
+        bindings: impl IntoIterator<Item = (Term, Term)>,
+    ) -> Frame {
         let (thread, mut all) = self.frames[frame.0].clone();
         for (symbol, value) in bindings {
-            if self.subject.summary.terms.value(symbol).is_none() && self.term(frame, symbol) != value {
+            if self.subject.summary.terms.value(symbol).is_none()
+                && self.term(frame, symbol) != value
+            {
                 all.retain(|binding| binding.0 != symbol);
                 all.push((symbol, value));
             }
@@ -146,7 +158,8 @@ impl<'a> Builder<'a> {
         Frame(self.frames.insert_full((thread, all)).0)
     }
 
-    /// A frame like this one, in which the counters in `counters` have the values of `values` in `source`.
+    /// A frame like this one, in which the counters in `counters` have the values of `values` in
+    /// `source`.
     pub fn at(&mut self, frame: Frame, counters: &[Term], source: Frame, values: &[Term]) -> Frame {
         let bindings: Vec<(Term, Term)> =
             counters.iter().zip(values).map(|(&c, &v)| (c, self.term(source, v))).collect();
@@ -155,7 +168,10 @@ impl<'a> Builder<'a> {
 
     /// Whether this is a symbol of the summary, and the query has it so far.
     pub fn mentions(&self, term: Term) -> bool {
-        self.subject.summary.function_of(term).is_some_and(|function| self.mentioned.contains(&function))
+        self.subject
+            .summary
+            .function_of(term)
+            .is_some_and(|function| self.mentioned.contains(&function))
     }
 
     pub fn thread(&self, frame: Frame) -> usize {
@@ -163,7 +179,12 @@ impl<'a> Builder<'a> {
     }
 
     /// Some thread of the same group as the frame's, in the same iterations, with these ids.
-    pub fn neighbour(&mut self, frame: Frame, iterations: &[Term], ids: impl Iterator<Item = (Term, Term)>) -> Frame {
+    pub fn neighbour(
+        &mut self,
+        frame: Frame,
+        iterations: &[Term],
+        ids: impl Iterator<Item = (Term, Term)>,
+    ) -> Frame {
         let thread = self.thread(frame) % 2 + 2 * self.frames.len();
         let bare = Frame(self.frames.insert_full((thread, Vec::new())).0);
         let there = self.at(bare, iterations, frame, iterations);
@@ -200,15 +221,24 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// A term that the thread certainly computes, so that its signed arithmetic did not overflow. The prover needs
-    /// that only where such a result is then taken as unsigned.
+    /// A term that the thread certainly computes, so that its signed arithmetic did not overflow.
+    /// The prover needs that only where such a result is then taken as unsigned.
     pub fn evaluated(&mut self, frame: Frame, term: Term) -> Term {
         let term = self.past(frame, term);
         let mut exact = Vec::new();
         self.terms.walk([term], |part| {
-            let strict = !matches!(self.terms.op(part), Op::Ite | Op::And | Op::Or | Op::Apply(_) | Op::Forall);
+            let strict = !matches!(
+                self.terms.op(part),
+                Op::Ite | Op::And | Op::Or | Op::Apply(_) | Op::Forall
+            );
             if strict && (self.terms.op(part) != Op::ToSignedInt || self.complete) {
-                exact.extend(self.terms.operands(part).iter().copied().filter(|&t| self.terms.op(t) == Op::Exact));
+                exact.extend(
+                    self.terms
+                        .operands(part)
+                        .iter()
+                        .copied()
+                        .filter(|&t| self.terms.op(t) == Op::Exact),
+                );
             }
             strict
         });
@@ -220,8 +250,8 @@ impl<'a> Builder<'a> {
         term
     }
 
-    /// A term that speaks only of barriers which the thread has passed. Only for those does "no fault so far" say
-    /// what memory held.
+    /// A term that speaks only of barriers which the thread has passed. Only for those does "no
+    /// fault so far" say what memory held.
     pub fn past(&mut self, frame: Frame, term: Term) -> Term {
         self.tracing = self.subject.follows_values;
         let term = self.term(frame, term);
@@ -250,14 +280,17 @@ impl<'a> Builder<'a> {
 
     fn copy(&mut self, frame: Frame, term: Term, index: &[Term]) -> Term {
         let source = &self.subject.summary.terms;
-        let (op, operands, sort) = (source.op(term), source.operands(term), source.sort(term).flatten().1);
+        let (op, operands, sort) =
+            (source.op(term), source.operands(term), source.sort(term).flatten().1);
         let is_map = |&operand: &Term| matches!(source.sort(operand), Sort::Map(_));
         match (op, operands) {
             (Op::Select, &[map, at]) => {
                 let at = self.term(frame, at);
                 self.element(frame, map, std::iter::once(at).chain(index.iter().copied()).collect())
             }
-            (Op::Store | Op::Ite, _) if !index.is_empty() && self.terms.len() > MAX_TERMS => self.fresh(sort),
+            (Op::Store | Op::Ite, _) if !index.is_empty() && self.terms.len() > MAX_TERMS => {
+                self.fresh(sort)
+            }
             (Op::Store, &[map, at, value]) => {
                 let at = self.term(frame, at);
                 let hit = self.terms.eq(at, index[0]);
@@ -271,20 +304,29 @@ impl<'a> Builder<'a> {
                 self.element(THREADS[1 - self.thread(frame) % 2], inner, index.into())
             }
             (Op::Other, _) => self.fresh(sort),
-            // Whole maps are not compared or passed on. Under a quantifier, an unknown constant would say too much.
+            // Whole maps are not compared or passed on. Under a quantifier, an unknown constant
+            // would say too much.
             _ if operands.iter().any(is_map) => self.fresh(sort),
             (Op::Forall, _) if self.subject.uses_whole_maps(term) => self.fresh(sort),
             (Op::Apply(function), _) => self.application(frame, term, function, index),
             _ => {
-                let operands: SmallVec<[Term; 3]> = operands.iter().map(|&operand| self.term(frame, operand)).collect();
+                let operands: SmallVec<[Term; 3]> =
+                    operands.iter().map(|&operand| self.term(frame, operand)).collect();
                 self.terms.make(op, sort, &operands)
             }
         }
     }
 
-    fn choose(&mut self, frame: Frame, condition: Term, then: (Term, &[Term]), otherwise: (Term, &[Term])) -> Term {
+    fn choose(
+        &mut self,
+        frame: Frame,
+        condition: Term,
+        then: (Term, &[Term]),
+        otherwise: (Term, &[Term]),
+    ) -> Term {
         let sides = [(then, 0), (otherwise, 1)].map(|((term, index), excluded_by)| {
-            (!self.terms.is(condition, excluded_by)).then(|| self.element(frame, term, index.into()))
+            (!self.terms.is(condition, excluded_by))
+                .then(|| self.element(frame, term, index.into()))
         });
         let possible = sides.into_iter().flatten();
         possible
@@ -292,7 +334,13 @@ impl<'a> Builder<'a> {
             .expect("a condition is not both true and false")
     }
 
-    fn application(&mut self, frame: Frame, term: Term, function: FunctionId, index: &[Term]) -> Term {
+    fn application(
+        &mut self,
+        frame: Frame,
+        term: Term,
+        function: FunctionId,
+        index: &[Term],
+    ) -> Term {
         let summary = self.subject.summary;
         if let Some(&value) = summary.fixed.get(&term) {
             return self.term(frame, value);
@@ -313,19 +361,28 @@ impl<'a> Builder<'a> {
         let mut arguments: SmallVec<[Term; 3]> =
             summary.terms.operands(term).iter().map(|&t| self.term(frame, t)).collect();
         arguments.extend_from_slice(index);
-        let result =
-            self.terms.make(Op::Apply(FunctionId::new(number)), summary.terms.sort(term).flatten().1, &arguments);
+        let result = self.terms.make(
+            Op::Apply(FunctionId::new(number)),
+            summary.terms.sort(term).flatten().1,
+            &arguments,
+        );
         match symbol.origin {
-            Origin::Returned(access) if thread < 2 && !self.returned.iter().any(|known| known.2 == result) => {
+            Origin::Returned(access)
+                if thread < 2 && !self.returned.iter().any(|known| known.2 == result) =>
+            {
                 let iterations = summary.accesses[access].site.iterations.iter().copied();
                 let there = self.bind(THREADS[thread], iterations.zip(arguments));
                 self.returned.push((access, there, result));
             }
             Origin::Handed(object, barrier) if self.tracing && thread < 2 => {
                 let arrival = &summary.barriers[barrier];
-                let frame = self.bind(THREADS[thread], arrival.site.iterations.iter().copied().zip(arguments));
-                let handover =
-                    arrival.views.iter().find(|view| view.0 == object).map(|view| Handover { barrier, before: view.1 });
+                let frame = self
+                    .bind(THREADS[thread], arrival.site.iterations.iter().copied().zip(arguments));
+                let handover = arrival
+                    .views
+                    .iter()
+                    .find(|view| view.0 == object)
+                    .map(|view| Handover { barrier, before: view.1 });
                 self.readings.extend(handover.map(|handover| Reading {
                     handover,
                     frame,
@@ -333,7 +390,9 @@ impl<'a> Builder<'a> {
                     value: result,
                 }));
             }
-            Origin::Initial(_) if let (Some(table), &[at]) = (self.subject.tables.get(&function), index) => {
+            Origin::Initial(_)
+                if let (Some(table), &[at]) = (self.subject.tables.get(&function), index) =>
+            {
                 return self.look_up(table, at, result);
             }
             _ => {}
@@ -341,7 +400,8 @@ impl<'a> Builder<'a> {
         result
     }
 
-    /// A cell of an object whose first contents the preconditions spell out. Of a long table only the range is kept.
+    /// A cell of an object whose first contents the preconditions spell out. Of a long table only
+    /// the range is kept.
     fn look_up(&mut self, runs: &[Run], at: Term, unknown: Term) -> Term {
         let terms = &mut self.terms;
         let (index_sort, sort) = (terms.sort(at), terms.sort(unknown));
@@ -352,13 +412,17 @@ impl<'a> Builder<'a> {
         };
         if runs.len() <= MAX_RUNS || terms.value(at).is_some() {
             return runs.iter().rev().fold(unknown, |rest, run| {
-                let (inside, value) =
-                    (between(terms, at, index_sort, &run.first, &run.last), terms.constant(sort, run.value.clone()));
+                let (inside, value) = (
+                    between(terms, at, index_sort, &run.first, &run.last),
+                    terms.constant(sort, run.value.clone()),
+                );
                 terms.ite(inside, value, rest)
             });
         }
         let values = || runs.iter().map(|run| &run.value);
-        if let (Some(low), Some(high), true) = (values().min(), values().max(), runs.iter().all(|run| run.follows_on)) {
+        if let (Some(low), Some(high), true) =
+            (values().min(), values().max(), runs.iter().all(|run| run.follows_on))
+        {
             let inside = between(terms, at, index_sort, &runs[0].first, &runs[runs.len() - 1].last);
             let bounded = between(terms, unknown, sort, low, high);
             let law = terms.implies(inside, bounded);
@@ -368,9 +432,13 @@ impl<'a> Builder<'a> {
     }
 
     fn is_relevant(&self, source: Source) -> bool {
-        let meets = |symbols: &[FunctionId]| symbols.is_empty() || symbols.iter().any(|f| self.mentioned.contains(f));
+        let meets = |symbols: &[FunctionId]| {
+            symbols.is_empty() || symbols.iter().any(|f| self.mentioned.contains(f))
+        };
         match source {
-            Source::Precondition(index) => self.complete || meets(&self.subject.precondition_symbols[index]),
+            Source::Precondition(index) => {
+                self.complete || meets(&self.subject.precondition_symbols[index])
+            }
             Source::Fact(fact) => self.complete || meets(&self.subject.fact_symbols[fact]),
             Source::Known(known, _) => meets(known.subject.as_slice()),
         }
@@ -392,10 +460,16 @@ impl<'a> Builder<'a> {
                         let cycle = &summary.cycles[*id];
                         self.cycles.push(*id);
                         let frame = self.at(frame, &cycle.latch.iterations, frame, iterations);
-                        let known = cycle.known.iter().chain(self.subject.invariants.get(id).into_iter().flatten());
-                        return self
-                            .pending
-                            .extend(known.map(|&known| Pending { frame, source: Source::Known(known, guard) }));
+                        let known = cycle
+                            .known
+                            .iter()
+                            .chain(self.subject.invariants.get(id).into_iter().flatten());
+                        return self.pending.extend(
+                            known.map(|&known| Pending {
+                                frame,
+                                source: Source::Known(known, guard),
+                            }),
+                        );
                     }
                 }
             }
@@ -410,24 +484,33 @@ impl<'a> Builder<'a> {
 
     pub fn finish(mut self) -> Built {
         if let Some(distinct) = super::launch::name_global_ids(&mut self) {
-            // It takes the place of the first fact, which says the same of the ids and now goes last.
+            // It takes the place of the first fact, which says the same of the ids and now goes
+            // last.
             let (at, _) = self.facts.insert_full(distinct);
             self.facts.swap_indices(0, at);
         }
         if self.complete {
             let subject = self.subject;
             self.agree(
-                &[&subject.geometry.local_ids[..], &subject.geometry.group_ids, &subject.geometry.sizes].concat(),
+                &[
+                    &subject.geometry.local_ids[..],
+                    &subject.geometry.group_ids,
+                    &subject.geometry.sizes,
+                ]
+                .concat(),
             );
         }
         let mut explained = 0;
         loop {
-            let (relevant, rest): (Vec<Pending>, _) =
-                std::mem::take(&mut self.pending).into_iter().partition(|p| self.is_relevant(p.source));
+            let (relevant, rest): (Vec<Pending>, _) = std::mem::take(&mut self.pending)
+                .into_iter()
+                .partition(|p| self.is_relevant(p.source));
             self.pending = rest;
             if !relevant.is_empty() {
                 relevant.into_iter().for_each(|pending| self.add(pending));
-            } else if let Some(reading) = self.readings.get(explained).filter(|_| explained < MAX_READINGS).cloned() {
+            } else if let Some(reading) =
+                self.readings.get(explained).filter(|_| explained < MAX_READINGS).cloned()
+            {
                 self.tracing = true;
                 sharing::explain(&mut self, &reading);
                 self.tracing = false;

@@ -26,8 +26,8 @@ pub(super) enum Goal {
         relation: Relation,
         warps: Option<Arc<Warps>>,
     },
-    /// One thread gets to a barrier, and another has gone past it. `instead` is a barrier at which that one
-    /// arrives, where it matters that it did not just end.
+    /// One thread gets to a barrier, and another has gone past it. `instead` is a barrier at which
+    /// that one arrives, where it matters that it did not just end.
     Divergence {
         barrier: usize,
         parting: Parting,
@@ -35,7 +35,8 @@ pub(super) enum Goal {
         instead: Option<usize>,
     },
     Hazard(usize),
-    /// A group copy whose arguments differ between threads, which the model of copies does not cover.
+    /// A group copy whose arguments differ between threads, which the model of copies does not
+    /// cover.
     UnevenCopy(usize),
 }
 
@@ -59,7 +60,9 @@ impl Goal {
     pub fn fault(&self, summary: &Summary) -> Fault {
         let side = |access: usize| (summary.accesses[access].point, summary.accesses[access].mode);
         match self {
-            Goal::Race { members, .. } => Fault::Race([side(members[0].access), side(members[1].access)]),
+            Goal::Race { members, .. } => {
+                Fault::Race([side(members[0].access), side(members[1].access)])
+            }
             Goal::UnevenCopy(access) => Fault::Race([side(*access); 2]),
             Goal::Divergence { barrier, .. } => Fault::Divergence(summary.barriers[*barrier].point),
             Goal::Hazard(hazard) => match summary.hazards[*hazard].kind {
@@ -74,7 +77,8 @@ impl Goal {
         matches!(self, Goal::Race { members, .. } if members.iter().any(|m| summary.accesses[m.access].manner == Manner::Ghost))
     }
 
-    /// `values` also asks, under `--allow-benign`, that the two values differ. `complete` keeps every fact.
+    /// `values` also asks, under `--allow-benign`, that the two values differ. `complete` keeps
+    /// every fact.
     pub fn pose(&self, subject: &Subject, values: bool, complete: bool) -> Posed {
         let summary = subject.summary;
         let relation = match self {
@@ -86,11 +90,18 @@ impl Goal {
         let places: SmallVec<[(Frame, &Site); 2]> = match self {
             Goal::Race { members, warps, .. } => {
                 let frames = race(&mut builder, members, warps.as_deref(), values);
-                frames.into_iter().zip(members).map(|(frame, m)| (frame, &summary.accesses[m.access].site)).collect()
+                frames
+                    .into_iter()
+                    .zip(members)
+                    .map(|(frame, m)| (frame, &summary.accesses[m.access].site))
+                    .collect()
             }
             Goal::Divergence { barrier, parting, instead, .. } => {
                 let other = divergence(&mut builder, *barrier, *parting, *instead);
-                [THREADS[0], other].into_iter().map(|frame| (frame, &summary.barriers[*barrier].site)).collect()
+                [THREADS[0], other]
+                    .into_iter()
+                    .map(|frame| (frame, &summary.barriers[*barrier].site))
+                    .collect()
             }
             Goal::Hazard(hazard) => {
                 let hazard = &summary.hazards[*hazard];
@@ -105,14 +116,19 @@ impl Goal {
         };
         let mut iterations = SmallVec::new();
         for (frame, site) in places.into_iter().filter(|_| complete) {
-            iterations.push(site.iterations.iter().map(|&term| builder.term(frame, term)).collect());
+            iterations
+                .push(site.iterations.iter().map(|&term| builder.term(frame, term)).collect());
         }
         Posed { built: builder.finish(), relation, iterations }
     }
 }
 
 /// Puts both threads in the same execution of an interval, and returns their frames.
-pub(super) fn share_interval(builder: &mut Builder, openers: [&Opener; 2], frames: [Frame; 2]) -> [Frame; 2] {
+pub(super) fn share_interval(
+    builder: &mut Builder,
+    openers: [&Opener; 2],
+    frames: [Frame; 2],
+) -> [Frame; 2] {
     let summary = builder.subject.summary;
     let Source::Barrier(barrier) = openers[0].source else { return frames };
     let (site, [first, mut second]) = (&summary.barriers[barrier].site, frames);
@@ -146,7 +162,12 @@ pub(super) fn opened_by(builder: &mut Builder, frame: Frame, opener: &Opener) {
     }
 }
 
-fn race(builder: &mut Builder, members: &[Member; 2], warps: Option<&Warps>, values: bool) -> [Frame; 2] {
+fn race(
+    builder: &mut Builder,
+    members: &[Member; 2],
+    warps: Option<&Warps>,
+    values: bool,
+) -> [Frame; 2] {
     let subject = builder.subject;
     let accesses = members.each_ref().map(|member| &subject.summary.accesses[member.access]);
     let frames = share_interval(builder, [&members[0].opener, &members[1].opener], THREADS);
@@ -161,10 +182,16 @@ fn race(builder: &mut Builder, members: &[Member; 2], warps: Option<&Warps>, val
         warps.assume_unordered(builder, members.each_ref().map(|member| member.access), frames);
     }
     if values && may_be_benign(subject, members) {
-        let [x, y] =
-            [0, 1].map(|side| builder.past(frames[side], accesses[side].value.expect("a benign access has a value")));
-        let equal: Vec<Term> =
-            a.index.iter().zip(&b.index).chain([(&x, &y)]).map(|(&p, &q)| builder.terms.eq(p, q)).collect();
+        let [x, y] = [0, 1].map(|side| {
+            builder.past(frames[side], accesses[side].value.expect("a benign access has a value"))
+        });
+        let equal: Vec<Term> = a
+            .index
+            .iter()
+            .zip(&b.index)
+            .chain([(&x, &y)])
+            .map(|(&p, &q)| builder.terms.eq(p, q))
+            .collect();
         let benign = builder.terms.all(equal);
         builder.refute(benign);
     }
@@ -173,12 +200,18 @@ fn race(builder: &mut Builder, members: &[Member; 2], warps: Option<&Warps>, val
 
 /// Whether the pair is no fault when both have the same place and the same value.
 pub(super) fn may_be_benign(subject: &Subject, members: &[Member; 2]) -> bool {
-    let (terms, [a, b]) =
-        (&subject.summary.terms, members.each_ref().map(|member| &subject.summary.accesses[member.access]));
-    let tolerated = subject.checks.allow_benign || a.manner == Manner::Ghost || b.manner == Manner::Ghost;
+    let (terms, [a, b]) = (
+        &subject.summary.terms,
+        members.each_ref().map(|member| &subject.summary.accesses[member.access]),
+    );
+    let tolerated =
+        subject.checks.allow_benign || a.manner == Manner::Ghost || b.manner == Manner::Ghost;
     let plain = |manner| matches!(manner, Manner::Plain | Manner::Ghost);
     let scalars = a.value.zip(b.value).map(|(x, y)| (terms.sort(x), terms.sort(y)));
-    tolerated && plain(a.manner) && plain(b.manner) && scalars.is_some_and(|(x, y)| x == y && x.flatten().0.is_empty())
+    tolerated
+        && plain(a.manner)
+        && plain(b.manner)
+        && scalars.is_some_and(|(x, y)| x == y && x.flatten().0.is_empty())
 }
 
 /// That the two threads are lanes of one warp, given that they are in one group.
@@ -193,10 +226,16 @@ pub(super) fn same_warp(builder: &mut Builder, width: u32) -> Term {
 }
 
 /// Returns the frame of the thread that misses the barrier.
-fn divergence(builder: &mut Builder, barrier: usize, parting: Parting, instead: Option<usize>) -> Frame {
+fn divergence(
+    builder: &mut Builder,
+    barrier: usize,
+    parting: Parting,
+    instead: Option<usize>,
+) -> Frame {
     let summary = builder.subject.summary;
     let (arrival, [first, second]) = (&summary.barriers[barrier], THREADS);
-    let cycles: Vec<_> = summary.nest(&arrival.site).into_iter().map(|cycle| &summary.cycles[cycle]).collect();
+    let cycles: Vec<_> =
+        summary.nest(&arrival.site).into_iter().map(|cycle| &summary.cycles[cycle]).collect();
     let (Parting::Skips(depth) | Parting::Leaves(depth)) = parting;
     let together: Vec<Term> = cycles[..depth].iter().map(|cycle| cycle.counter).collect();
     let mut other = builder.at(second, &together, first, &together);
@@ -206,13 +245,17 @@ fn divergence(builder: &mut Builder, barrier: usize, parting: Parting, instead: 
     }
     // The site that only the first thread gets to, and the one that both do.
     let (missed, met) = match parting {
-        Parting::Skips(_) => (cycles.get(depth).map_or(&arrival.site, |cycle| &cycle.entry), cycles[..depth].last()),
+        Parting::Skips(_) => {
+            (cycles.get(depth).map_or(&arrival.site, |cycle| &cycle.entry), cycles[..depth].last())
+        }
         Parting::Leaves(_) => {
             let cycle = cycles[depth];
-            let (left, needed) = (builder.fresh(crate::ir::Sort::Int), builder.term(first, cycle.counter));
+            let (left, needed) =
+                (builder.fresh(crate::ir::Sort::Int), builder.term(first, cycle.counter));
             let sooner = builder.terms.less(left, needed);
             builder.assert(sooner);
-            let [then, leaving] = [first, other].map(|frame| builder.bind(frame, [(cycle.counter, left)]));
+            let [then, leaving] =
+                [first, other].map(|frame| builder.bind(frame, [(cycle.counter, left)]));
             builder.reach(then, &cycle.latch);
             other = leaving;
             (&cycle.latch, cycles.get(depth))
@@ -235,8 +278,10 @@ fn divergence(builder: &mut Builder, barrier: usize, parting: Parting, instead: 
 fn arrives_later(builder: &mut Builder, other: Frame, missed: &Site, site: &Site) {
     let summary = builder.subject.summary;
     let (nest, around) = (summary.nest(site), summary.nest(missed));
-    let counters: Vec<(Term, Term)> =
-        nest.iter().map(|&c| (summary.cycles[c].counter, builder.fresh(crate::ir::Sort::Int))).collect();
+    let counters: Vec<(Term, Term)> = nest
+        .iter()
+        .map(|&c| (summary.cycles[c].counter, builder.fresh(crate::ir::Sort::Int)))
+        .collect();
     let common = nest.iter().zip(&around).take_while(|(a, b)| a == b).count();
     let mut later = builder.terms.bool(site.order > missed.order);
     for &(counter, then) in counters[..common].iter().rev() {

@@ -1,4 +1,5 @@
-//! Guesses loop invariants. Nothing here is trusted: [`super::houdini`] keeps only what it can prove.
+//! Guesses loop invariants. Nothing here is trusted: [`super::houdini`] keeps only what it can
+//! prove.
 
 use dashu_int::IBig;
 use dashu_int::ops::Gcd;
@@ -15,15 +16,18 @@ pub(super) enum Guesses {
 }
 
 /// Conditions over a loop's counter and variables, each with the variable that it is about.
-pub(super) fn guess(summary: &mut Summary, id: CycleId, which: Guesses) -> IndexSet<(Term, Option<FunctionId>)> {
+pub(super) fn guess(
+    summary: &mut Summary,
+    id: CycleId,
+    which: Guesses,
+) -> IndexSet<(Term, Option<FunctionId>)> {
     let cycle = summary.cycles[id].clone();
     let mut guesses = IndexSet::new();
     for progression in &cycle.progressions {
         let [unsigned, signed] = progression.unwrapped;
-        guesses.extend(
-            [(unsigned, false), (signed, true)]
-                .map(|(value, signed)| (fits(&mut summary.terms, value, progression.width, signed), None)),
-        );
+        guesses.extend([(unsigned, false), (signed, true)].map(|(value, signed)| {
+            (fits(&mut summary.terms, value, progression.width, signed), None)
+        }));
     }
     if which == Guesses::NoWrapping {
         return guesses;
@@ -42,8 +46,11 @@ pub(super) fn guess(summary: &mut Summary, id: CycleId, which: Guesses) -> Index
     guesses.extend(from_condition(terms, &cycle).into_iter().map(|guess| (guess, None)));
     for variable in &cycle.carried {
         let Op::Apply(function) = terms.op(variable.value) else { continue };
-        guesses
-            .extend(about_variable(terms, cycle.counter, *variable).into_iter().map(|guess| (guess, Some(function))));
+        guesses.extend(
+            about_variable(terms, cycle.counter, *variable)
+                .into_iter()
+                .map(|guess| (guess, Some(function))),
+        );
     }
     guesses.retain(|&(guess, _)| terms.value(guess).is_none());
     guesses
@@ -61,7 +68,8 @@ fn orders(sort: Sort) -> &'static [Op] {
 fn from_condition(terms: &mut Pool, cycle: &Cycle) -> Vec<Term> {
     let mut guesses = Vec::new();
     for condition in terms.conjuncts(cycle.continues) {
-        let unequal = terms.parts(condition, Op::Not).and_then(|[inner]| terms.parts(inner, Op::Eq));
+        let unequal =
+            terms.parts(condition, Op::Not).and_then(|[inner]| terms.parts(inner, Op::Eq));
         match (unequal, terms.op(condition), terms.operands(condition)) {
             (Some([a, b]), ..) => {
                 for &less in orders(terms.sort(a)) {
@@ -69,7 +77,10 @@ fn from_condition(terms: &mut Pool, cycle: &Cycle) -> Vec<Term> {
                 }
             }
             (_, less @ (Op::Less | Op::SignedLess), &[a, b])
-                if cycle.carried.iter().any(|variable| terms.contains(condition, variable.value)) =>
+                if cycle
+                    .carried
+                    .iter()
+                    .any(|variable| terms.contains(condition, variable.value)) =>
             {
                 guesses.push(terms.at_most(less, a, b))
             }
@@ -79,7 +90,11 @@ fn from_condition(terms: &mut Pool, cycle: &Cycle) -> Vec<Term> {
     guesses
 }
 
-fn about_variable(terms: &mut Pool, counter: Term, Carried { value, first, next }: Carried) -> Vec<Term> {
+fn about_variable(
+    terms: &mut Pool,
+    counter: Term,
+    Carried { value, first, next }: Carried,
+) -> Vec<Term> {
     let (sort, mut guesses) = (terms.sort(value), Vec::new());
     if sort == Sort::Bool {
         return vec![value, terms.not(value)];
@@ -94,22 +109,31 @@ fn about_variable(terms: &mut Pool, counter: Term, Carried { value, first, next 
     });
     let zero = terms.constant(sort, 0);
     for &less in orders(sort) {
-        guesses.extend([(first, value), (value, first), (zero, value)].map(|(a, b)| terms.at_most(less, a, b)));
+        guesses.extend(
+            [(first, value), (value, first), (zero, value)].map(|(a, b)| terms.at_most(less, a, b)),
+        );
     }
     // What the variable is compared with, reduced by, or reset to, may bound it.
-    let mut limits: IndexSet<Term> = outcomes.iter().copied().filter(|&t| !terms.contains(t, counter)).collect();
+    let mut limits: IndexSet<Term> =
+        outcomes.iter().copied().filter(|&t| !terms.contains(t, counter)).collect();
     terms.walk([next], |term| {
-        if let (Op::Less | Op::SignedLess | Op::Eq | Op::Rem | Op::SignedRem | Op::BitAnd, &[a, b]) =
-            (terms.op(term), terms.operands(term))
+        if let (
+            Op::Less | Op::SignedLess | Op::Eq | Op::Rem | Op::SignedRem | Op::BitAnd,
+            &[a, b],
+        ) = (terms.op(term), terms.operands(term))
         {
             let steady = |&(this, other): &(Term, Term)| {
-                terms.sort(this) == sort && terms.contains(other, value) && !terms.contains(this, counter)
+                terms.sort(this) == sort
+                    && terms.contains(other, value)
+                    && !terms.contains(this, counter)
             };
             limits.extend([(a, b), (b, a)].into_iter().filter(steady).map(|pair| pair.0));
         }
         term > counter && limits.len() < 4
     });
-    for (limit, &less) in limits.into_iter().flat_map(|limit| orders(sort).iter().map(move |less| (limit, less))) {
+    for (limit, &less) in
+        limits.into_iter().flat_map(|limit| orders(sort).iter().map(move |less| (limit, less)))
+    {
         guesses.extend([
             terms.at_most(less, value, limit),
             terms.binary(less, value, limit),
@@ -120,18 +144,37 @@ fn about_variable(terms: &mut Pool, counter: Term, Carried { value, first, next 
     guesses
 }
 
-/// If every path adds a multiple of something, the distance from the start is one too, and grows at a bounded rate.
-fn from_steps(terms: &mut Pool, counter: Term, Carried { value, first, .. }: Carried, outcomes: &[Term]) -> Vec<Term> {
+/// If every path adds a multiple of something, the distance from the start is one too, and grows at
+/// a bounded rate.
+fn from_steps(
+    terms: &mut Pool,
+    counter: Term,
+    Carried { value, first, .. }: Carried,
+    outcomes: &[Term],
+) -> Vec<Term> {
     let sort = terms.sort(value);
-    let mut steps: Vec<Linear> = outcomes.iter().map(|&outcome| Linear::of(terms, outcome)).collect();
-    if !steps.iter_mut().all(|step| step.leaves.remove(&value).is_some_and(|factor| factor.is_one())) {
+    let mut steps: Vec<Linear> =
+        outcomes.iter().map(|&outcome| Linear::of(terms, outcome)).collect();
+    if !steps
+        .iter_mut()
+        .all(|step| step.leaves.remove(&value).is_some_and(|factor| factor.is_one()))
+    {
         return Vec::new();
     }
-    let numbers = steps.iter().flat_map(|step| step.leaves.values().chain([&step.constant])).filter(|n| !n.is_zero());
-    let mut units: IndexSet<Term> =
-        steps.iter().filter(|step| !step.leaves.is_empty()).map(|step| step.build(terms, sort)).collect();
+    let numbers = steps
+        .iter()
+        .flat_map(|step| step.leaves.values().chain([&step.constant]))
+        .filter(|n| !n.is_zero());
+    let mut units: IndexSet<Term> = steps
+        .iter()
+        .filter(|step| !step.leaves.is_empty())
+        .map(|step| step.build(terms, sort))
+        .collect();
     units.retain(|&unit| !terms.contains(unit, counter));
-    let common = numbers.cloned().reduce(|a, b| a.gcd(b).into()).map(|n: IBig| if n < IBig::ZERO { -n } else { n });
+    let common = numbers
+        .cloned()
+        .reduce(|a, b| a.gcd(b).into())
+        .map(|n: IBig| if n < IBig::ZERO { -n } else { n });
     units.extend(common.filter(|n| *n > IBig::ONE).map(|n| terms.constant(sort, n)));
     let (distance, zero) = (terms.binary(Op::Sub, value, first), terms.constant(sort, 0));
     let mut guesses = Vec::new();
@@ -146,7 +189,10 @@ fn from_steps(terms: &mut Pool, counter: Term, Carried { value, first, .. }: Car
             terms.binary(Op::Mul, counter, rate)
         });
         let distance = terms.as_int(distance, true);
-        guesses.extend([terms.at_most(Op::Less, slowest, distance), terms.at_most(Op::Less, distance, fastest)]);
+        guesses.extend([
+            terms.at_most(Op::Less, slowest, distance),
+            terms.at_most(Op::Less, distance, fastest),
+        ]);
     }
     guesses
 }

@@ -1,4 +1,5 @@
-//! Finds the largest set of guessed loop invariants that prove each other (Flanagan and Leino's Houdini). Trusted.
+//! Finds the largest set of guessed loop invariants that prove each other (Flanagan and Leino's
+//! Houdini). Trusted.
 
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -21,19 +22,32 @@ pub(super) struct Candidate {
 }
 
 /// Guesses about these symbols, and about whatever their loops depend on.
-pub(super) fn candidates(summary: &mut Summary, mut wanted: FxHashSet<FunctionId>, which: Guesses) -> Vec<Candidate> {
+pub(super) fn candidates(
+    summary: &mut Summary,
+    mut wanted: FxHashSet<FunctionId>,
+    which: Guesses,
+) -> Vec<Candidate> {
     let mut pending: Vec<FunctionId> = wanted.iter().copied().collect();
     let mut cycles = std::collections::BTreeSet::new();
     while let Some(function) = pending.pop() {
-        let (Origin::Counter(id) | Origin::Carried(id) | Origin::Exit(id)) = summary.symbols[function].origin else {
+        let (Origin::Counter(id) | Origin::Carried(id) | Origin::Exit(id)) =
+            summary.symbols[function].origin
+        else {
             continue;
         };
         let cycle = &summary.cycles[id];
-        let mut needs = if cycles.insert(id) { vec![cycle.continues, cycle.entry.guard] } else { Vec::new() };
-        let own = cycle.carried.iter().filter(|variable| summary.function_of(variable.value) == Some(function));
+        let mut needs =
+            if cycles.insert(id) { vec![cycle.continues, cycle.entry.guard] } else { Vec::new() };
+        let own = cycle
+            .carried
+            .iter()
+            .filter(|variable| summary.function_of(variable.value) == Some(function));
         needs.extend(own.flat_map(|variable| [variable.first, variable.next]));
         pending.extend(
-            needs.into_iter().flat_map(|term| symbols_in(summary, term)).filter(|&symbol| wanted.insert(symbol)),
+            needs
+                .into_iter()
+                .flat_map(|term| symbols_in(summary, term))
+                .filter(|&symbol| wanted.insert(symbol)),
         );
     }
     let mut candidates = Vec::new();
@@ -41,16 +55,30 @@ pub(super) fn candidates(summary: &mut Summary, mut wanted: FxHashSet<FunctionId
         let guesses = guess(summary, id, which);
         let (cycle, terms) = (&summary.cycles[id], &mut summary.terms);
         let [zero, next] = [terms.int(0), terms.offset(cycle.counter, 1)];
-        let mut first: FxHashMap<Term, Term> =
-            cycle.carried.iter().map(|v| (v.value, v.first)).chain([(cycle.counter, zero)]).collect();
-        let mut next: FxHashMap<Term, Term> =
-            cycle.carried.iter().map(|v| (v.value, v.next)).chain([(cycle.counter, next)]).collect();
-        for (condition, subject) in
-            guesses.into_iter().filter(|guess| guess.1.is_none_or(|symbol| wanted.contains(&symbol)))
+        let mut first: FxHashMap<Term, Term> = cycle
+            .carried
+            .iter()
+            .map(|v| (v.value, v.first))
+            .chain([(cycle.counter, zero)])
+            .collect();
+        let mut next: FxHashMap<Term, Term> = cycle
+            .carried
+            .iter()
+            .map(|v| (v.value, v.next))
+            .chain([(cycle.counter, next)])
+            .collect();
+        for (condition, subject) in guesses
+            .into_iter()
+            .filter(|guess| guess.1.is_none_or(|symbol| wanted.contains(&symbol)))
         {
-            let [initially, afterwards] =
-                [&mut first, &mut next].map(|values| terms.substitute_from(cycle.counter, condition, values));
-            candidates.push(Candidate { cycle: id, known: Known { condition, subject }, initially, afterwards });
+            let [initially, afterwards] = [&mut first, &mut next]
+                .map(|values| terms.substitute_from(cycle.counter, condition, values));
+            candidates.push(Candidate {
+                cycle: id,
+                known: Known { condition, subject },
+                initially,
+                afterwards,
+            });
         }
     }
     candidates
@@ -64,7 +92,9 @@ pub(super) fn infer(subject: &mut Subject, ladder: &Ladder, mut candidates: Vec<
     let mut proofs: Vec<Option<Vec<CycleId>>> = vec![None; candidates.len()];
     loop {
         subject.invariants.clone_from(&proved);
-        candidates.iter().for_each(|c| subject.invariants.entry(c.cycle).or_default().push(c.known));
+        candidates
+            .iter()
+            .for_each(|c| subject.invariants.entry(c.cycle).or_default().push(c.known));
         let subject = &*subject;
         let unproved = proofs.par_iter_mut().zip(&candidates).filter(|(proof, _)| proof.is_none());
         unproved.for_each(|(proof, candidate)| *proof = check(subject, ladder, candidate));
@@ -73,15 +103,23 @@ pub(super) fn infer(subject: &mut Subject, ladder: &Ladder, mut candidates: Vec<
         if weakened.is_empty() {
             return ladder.count(Count::Invariants, candidates.len());
         }
-        let kept = proofs.into_iter().zip(candidates).filter_map(|(proof, candidate)| Some((proof?, candidate)));
-        (proofs, candidates) =
-            kept.map(|(used, c)| (Some(used).filter(|used| !used.iter().any(|id| weakened.contains(id))), c)).unzip();
+        let kept = proofs
+            .into_iter()
+            .zip(candidates)
+            .filter_map(|(proof, candidate)| Some((proof?, candidate)));
+        (proofs, candidates) = kept
+            .map(|(used, c)| {
+                (Some(used).filter(|used| !used.iter().any(|id| weakened.contains(id))), c)
+            })
+            .unzip();
     }
 }
 
 fn check(subject: &Subject, ladder: &Ladder, candidate: &Candidate) -> Option<Vec<CycleId>> {
     let (cycle, mut used) = (&subject.summary.cycles[candidate.cycle], Vec::new());
-    for (site, condition) in [(&cycle.entry, candidate.initially), (&cycle.latch, candidate.afterwards)] {
+    for (site, condition) in
+        [(&cycle.entry, candidate.initially), (&cycle.latch, candidate.afterwards)]
+    {
         if subject.summary.terms.is(condition, 1) {
             continue;
         }
@@ -99,6 +137,10 @@ fn check(subject: &Subject, ladder: &Ladder, candidate: &Candidate) -> Option<Ve
 }
 
 /// The symbols of the summary that a query mentions.
-pub(super) fn symbols(names: &indexmap::IndexSet<Name, rustc_hash::FxBuildHasher>) -> impl Iterator<Item = FunctionId> {
-    names.iter().filter_map(|name| if let Name::Symbol(function, _) = name { Some(*function) } else { None })
+pub(super) fn symbols(
+    names: &indexmap::IndexSet<Name, rustc_hash::FxBuildHasher>,
+) -> impl Iterator<Item = FunctionId> {
+    names.iter().filter_map(|name| {
+        if let Name::Symbol(function, _) = name { Some(*function) } else { None }
+    })
 }

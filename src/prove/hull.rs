@@ -1,8 +1,9 @@
 //! Proves many pairs of accesses apart at once, so that the cost is not quadratic in their number.
 //!
-//! Accesses whose indices differ only in some coefficients, as in an unrolled loop, form a class. A run of them is
-//! covered by one access in which those coefficients range over an interval, under the conditions that all share.
-//! If two such hulls cannot meet, nor can their members. Otherwise the larger is halved.
+//! Accesses whose indices differ only in some coefficients, as in an unrolled loop, form a class. A
+//! run of them is covered by one access in which those coefficients range over an interval, under
+//! the conditions that all share. If two such hulls cannot meet, nor can their members. Otherwise
+//! the larger is halved.
 
 use dashu_int::IBig;
 use dashu_int::ops::Gcd;
@@ -40,7 +41,8 @@ impl Templates {
     pub fn classes(&mut self, summary: &mut Summary, contest: &Contest) -> Vec<Class> {
         let mut classes: IndexMap<_, Vec<_>, FxBuildHasher> = IndexMap::default();
         // Whether two members conflict must depend on their classes alone.
-        let has_copies = contest.members.iter().any(|m| summary.accesses[m.access].manner == Manner::Copy);
+        let has_copies =
+            contest.members.iter().any(|m| summary.accesses[m.access].manner == Manner::Copy);
         for member in &contest.members {
             let access = &summary.accesses[member.access];
             let kind = (access.mode, access.manner, has_copies.then_some(member.access));
@@ -57,15 +59,21 @@ impl Templates {
                 .or_default()
                 .push((member.clone(), coefficients));
         }
-        let class = |((template, ..), mut members): ((Footprint, _, _), Vec<(Member, Vec<IBig>)>)| {
-            members.sort_by(|a, b| a.1.cmp(&b.1));
-            Class { template, members }
-        };
+        let class =
+            |((template, ..), mut members): ((Footprint, _, _), Vec<(Member, Vec<IBig>)>)| {
+                members.sort_by(|a, b| a.1.cmp(&b.1));
+                Class { template, members }
+            };
         classes.into_iter().map(class).collect()
     }
 
     /// The term with a hole for its constant and for the coefficient of each launch-wide constant.
-    fn template(&mut self, summary: &mut Summary, term: Term, coefficients: &mut Vec<IBig>) -> Term {
+    fn template(
+        &mut self,
+        summary: &mut Summary,
+        term: Term,
+        coefficients: &mut Vec<IBig>,
+    ) -> Term {
         let sort = summary.terms.sort(term);
         if !matches!(sort, Sort::Int | Sort::Bv(_)) {
             return term;
@@ -73,14 +81,20 @@ impl Templates {
         let sum = Linear::of(&summary.terms, term);
         let mut total = self.hole(summary, sum.constant, sort, coefficients);
         for (mut leaf, factor) in sum.leaves {
-            let core = summary.terms.operands(leaf).first().copied().filter(|_| is_conversion(summary, leaf));
-            let given =
-                summary.origin(core.unwrap_or(leaf)) == Some(Origin::Given) && summary.level(leaf) == Level::Launch;
-            if let Some(core) =
-                core.filter(|&core| coefficients.len() < 4 && matches!(summary.terms.op(core), Op::Add | Op::Sub))
-            {
+            let core = summary
+                .terms
+                .operands(leaf)
+                .first()
+                .copied()
+                .filter(|_| is_conversion(summary, leaf));
+            let given = summary.origin(core.unwrap_or(leaf)) == Some(Origin::Given)
+                && summary.level(leaf) == Level::Launch;
+            if let Some(core) = core.filter(|&core| {
+                coefficients.len() < 4 && matches!(summary.terms.op(core), Op::Add | Op::Sub)
+            }) {
                 let core = self.template(summary, core, coefficients);
-                leaf = summary.terms.make(summary.terms.op(leaf), summary.terms.sort(leaf), &[core]);
+                leaf =
+                    summary.terms.make(summary.terms.op(leaf), summary.terms.sort(leaf), &[core]);
             }
             let factor = if given {
                 self.hole(summary, factor, sort, coefficients)
@@ -94,12 +108,22 @@ impl Templates {
         total
     }
 
-    fn hole(&mut self, summary: &mut Summary, value: IBig, sort: Sort, coefficients: &mut Vec<IBig>) -> Term {
+    fn hole(
+        &mut self,
+        summary: &mut Summary,
+        value: IBig,
+        sort: Sort,
+        coefficients: &mut Vec<IBig>,
+    ) -> Term {
         if self.holes.len() == coefficients.len() {
             self.holes.push(summary.symbol(Origin::Other, Level::Thread, Sort::Int, &[]));
         }
         coefficients.push(value);
-        crate::summary::linear::convert(&mut summary.terms, self.holes[coefficients.len() - 1], sort)
+        crate::summary::linear::convert(
+            &mut summary.terms,
+            self.holes[coefficients.len() - 1],
+            sort,
+        )
     }
 }
 
@@ -125,7 +149,11 @@ impl Run<'_> {
     fn samples(&self, summary: &Summary) -> Vec<&Member> {
         let point = |member: &&Member| summary.accesses[member.access].point;
         let mut seen = FxHashSet::default();
-        self.members.iter().map(|member| &member.0).filter(|member| seen.insert(point(member))).collect()
+        self.members
+            .iter()
+            .map(|member| &member.0)
+            .filter(|member| seen.insert(point(member)))
+            .collect()
     }
 
     fn halves(self) -> [Self; 2] {
@@ -151,18 +179,25 @@ impl Sweep<'_> {
     /// Lists each wanted pair, one from each run, that neither a hull nor a quick look clears.
     pub fn pairs(&mut self, a: Run, b: Run) {
         let (summary, relation) = (self.subject.summary, self.contest.relation);
-        let (first, second, same) = (&a.members[0].0, &b.members[0].0, std::ptr::eq(a.members, b.members));
-        let conflicts = conflict(&summary.accesses[first.access], &summary.accesses[second.access], relation);
+        let (first, second, same) =
+            (&a.members[0].0, &b.members[0].0, std::ptr::eq(a.members, b.members));
+        let conflicts =
+            conflict(&summary.accesses[first.access], &summary.accesses[second.access], relation);
         if !conflicts || self.ladder.deadline.check().is_err() {
             return;
         }
         let (ours, theirs) = (a.samples(summary), b.samples(summary));
-        let goals = || ours.iter().flat_map(|x| theirs.iter().map(|y| self.goal(x, y))).filter(self.wanted);
+        let goals =
+            || ours.iter().flat_map(|x| theirs.iter().map(|y| self.goal(x, y))).filter(self.wanted);
         if goals().next().is_none() {
             return;
         }
         let is_news = goals().any(|goal| !self.open_faults.contains(&goal.fault(summary)));
-        let count = if same { a.members.len() * (a.members.len() + 1) / 2 } else { a.members.len() * b.members.len() };
+        let count = if same {
+            a.members.len() * (a.members.len() + 1) / 2
+        } else {
+            a.members.len() * b.members.len()
+        };
         if count == 1 {
             let goal = self.goal(first, second);
             if let Some(solvable) = if is_news { (self.attempt)(&goal) } else { Some(false) } {
@@ -172,7 +207,11 @@ impl Sweep<'_> {
             return;
         }
         let is_worth_a_query = is_news || count > MAX_WAITING;
-        if is_worth_a_query && matches!(self.ladder.decide(&self.query(relation, [a, b]), Effort::Quick), Answer::Unsat)
+        if is_worth_a_query
+            && matches!(
+                self.ladder.decide(&self.query(relation, [a, b]), Effort::Quick),
+                Answer::Unsat
+            )
         {
             return self.ladder.count(Count::PairsInHulls, count);
         }
@@ -186,14 +225,16 @@ impl Sweep<'_> {
     }
 
     fn goal(&self, first: &Member, second: &Member) -> Goal {
-        let (accesses, mut members) = (&self.subject.summary.accesses, [first.clone(), second.clone()]);
+        let (accesses, mut members) =
+            (&self.subject.summary.accesses, [first.clone(), second.clone()]);
         members.sort_by_key(|member| (accesses[member.access].point, accesses[member.access].mode));
         Goal::Race { members, relation: self.contest.relation, warps: self.contest.warps.clone() }
     }
 
     fn query(&self, relation: Relation, runs: [Run; 2]) -> crate::ir::query::Query {
         let mut builder = Builder::new(self.subject, relation, false);
-        let frames = share_interval(&mut builder, runs.map(|run| &run.members[0].0.opener), THREADS);
+        let frames =
+            share_interval(&mut builder, runs.map(|run| &run.members[0].0.opener), THREADS);
         let [a, b] = [0, 1].map(|side| self.cover(&mut builder, frames[side], runs[side]));
         let overlap = a.overlaps(&b, &mut builder.terms);
         builder.assert(overlap);
@@ -205,15 +246,19 @@ impl Sweep<'_> {
         let mut bindings = Vec::new();
         for (at, &hole) in self.holes[..run.members[0].1.len()].iter().enumerate() {
             let values = || run.members.iter().map(|member| &member.1[at]);
-            let (low, high) =
-                (values().min().cloned().unwrap_or_default(), values().max().cloned().unwrap_or_default());
+            let (low, high) = (
+                values().min().cloned().unwrap_or_default(),
+                values().max().cloned().unwrap_or_default(),
+            );
             let gaps = values().map(|value| value - &low).filter(|gap| !gap.is_zero());
             let mut value = builder.terms.int(low.clone());
             if let Some(step) = gaps.reduce(|a, b| a.gcd(b).into()) {
                 let turn = builder.fresh(Sort::Int);
                 let terms = &mut builder.terms;
-                let [zero, last, step] = [IBig::ZERO, (high - &low) / &step, step].map(|value| terms.int(value));
-                let bounds = [terms.at_most(Op::Less, zero, turn), terms.at_most(Op::Less, turn, last)];
+                let [zero, last, step] =
+                    [IBig::ZERO, (high - &low) / &step, step].map(|value| terms.int(value));
+                let bounds =
+                    [terms.at_most(Op::Less, zero, turn), terms.at_most(Op::Less, turn, last)];
                 let distance = terms.binary(Op::Mul, turn, step);
                 value = terms.binary(Op::Add, value, distance);
                 bounds.into_iter().for_each(|bound| builder.assert(bound));

@@ -61,8 +61,13 @@ impl<'a> Ladder<'a> {
     }
 
     pub fn counts(&self) -> Vec<(&'static str, u64)> {
-        let shown = if self.checks.cross_check { COUNT_NAMES.len() } else { Count::Repeated as usize };
-        COUNT_NAMES.into_iter().zip(self.counts.iter().map(|count| count.load(Ordering::Relaxed))).take(shown).collect()
+        let shown =
+            if self.checks.cross_check { COUNT_NAMES.len() } else { Count::Repeated as usize };
+        COUNT_NAMES
+            .into_iter()
+            .zip(self.counts.iter().map(|count| count.load(Ordering::Relaxed)))
+            .take(shown)
+            .collect()
     }
 
     /// The work so far, in units of about one quick query.
@@ -120,11 +125,13 @@ impl<'a> Ladder<'a> {
 
     /// Looks for a small solution of a query that is not linear.
     pub fn probe(&self, query: &Query) -> Answer {
-        let mut answers = [2, 8, 64].into_iter().map(|width| arith::probe(query, width, 15_000, self.deadline));
+        let mut answers =
+            [2, 8, 64].into_iter().map(|width| arith::probe(query, width, 15_000, self.deadline));
         answers.find(|answer| matches!(answer, Answer::Sat(_))).unwrap_or(Answer::Unknown)
     }
 
-    /// Has Z3 decide the query as it stands, with none of our arithmetic. A contradiction is our bug.
+    /// Has Z3 decide the query as it stands, with none of our arithmetic. A contradiction is our
+    /// bug.
     fn repeat(&self, query: &Query) {
         self.count(Count::Repeated, 1);
         let query = without_overflow(query);
@@ -139,8 +146,10 @@ impl<'a> Ladder<'a> {
     fn save(&self, query: &Query, answer: &Answer) {
         if let Some(folder) = &self.checks.dump_smt {
             let text = smt::dump(&without_overflow(query), answer);
-            let path = folder.join(format!("{}.smt2", &blake3::hash(text.as_bytes()).to_hex()[..16]));
-            std::fs::write(&path, text).unwrap_or_else(|error| panic!("cannot write {}: {error}", path.display()));
+            let path =
+                folder.join(format!("{}.smt2", &blake3::hash(text.as_bytes()).to_hex()[..16]));
+            std::fs::write(&path, text)
+                .unwrap_or_else(|error| panic!("cannot write {}: {error}", path.display()));
         }
     }
 }

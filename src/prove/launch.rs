@@ -1,7 +1,9 @@
-//! Names for `group id * group size + local id` and for `group size * number of groups`, where sizes are open.
+//! Names for `group id * group size + local id` and for `group size * number of groups`, where
+//! sizes are open.
 //!
-//! With these defined, the arithmetic can treat a global id as one number, where it would otherwise have to reason
-//! about products in every index. Trusted: each fact follows from the definitions, since an id is below its size.
+//! With these defined, the arithmetic can treat a global id as one number, where it would otherwise
+//! have to reason about products in every index. Trusted: each fact follows from the definitions,
+//! since an id is below its size.
 
 use super::builder::{Builder, Relation, THREADS};
 use crate::ir::{Op, Sort, Term};
@@ -35,7 +37,11 @@ pub(super) fn name_global_ids(builder: &mut Builder) -> Option<Term> {
                 start = Some(terms.binary(Op::Sub, id, local));
             }
             let zero = terms.int(0);
-            let bounds = [terms.at_most(Op::Less, zero, id), terms.at_most(Op::Less, local, id), terms.less(id, all)];
+            let bounds = [
+                terms.at_most(Op::Less, zero, id),
+                terms.at_most(Op::Less, local, id),
+                terms.less(id, all),
+            ];
             bounds.into_iter().for_each(|bound| builder.assert(bound));
             ids.push(id);
         }

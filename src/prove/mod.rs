@@ -36,8 +36,8 @@ use crate::summary::{Strategy, Unroll, summarise};
 /// A fault that was not ruled out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) enum Fault {
-    /// The first actor makes the first access, and the second actor the second. Against a group copy the two
-    /// may be one thread.
+    /// The first actor makes the first access, and the second actor the second. Against a group
+    /// copy the two may be one thread.
     Race([(Point, Mode); 2]),
     /// The first actor arrives at this barrier, and the second arrives elsewhere.
     Divergence(Point),
@@ -50,7 +50,8 @@ pub(crate) enum Fault {
 #[derive(Clone, Debug)]
 pub(crate) struct Suspect {
     pub fault: Fault,
-    /// Guesses at a witness, the smallest first. The summary over-approximates, so they may be spurious.
+    /// Guesses at a witness, the smallest first. The summary over-approximates, so they may be
+    /// spurious.
     pub scenarios: Vec<Scenario>,
     /// Why there is no scenario, or no better one.
     pub gave_up: Option<GaveUp>,
@@ -97,11 +98,22 @@ pub(crate) fn prove(kernel: &Kernel, checks: &Checks, deadline: &Deadline) -> Pr
 
 /// It leaves the hardest queries open, and its suspects have no scenarios.
 pub(crate) fn glance(kernel: &Kernel, checks: &Checks, deadline: &Deadline) -> Proof {
-    prove_for(Aim { wanted: &|_| true, efforts: &[Effort::Normal], scenarios: false }, kernel, checks, deadline)
+    prove_for(
+        Aim { wanted: &|_| true, efforts: &[Effort::Normal], scenarios: false },
+        kernel,
+        checks,
+        deadline,
+    )
 }
 
 /// A short proof of some faults alone.
-pub(crate) fn survey(kernel: &Kernel, checks: &Checks, wanted: Wanted, scenarios: bool, deadline: &Deadline) -> Proof {
+pub(crate) fn survey(
+    kernel: &Kernel,
+    checks: &Checks,
+    wanted: Wanted,
+    scenarios: bool,
+    deadline: &Deadline,
+) -> Proof {
     prove_for(Aim { wanted, efforts: &[Effort::Brief], scenarios }, kernel, checks, deadline)
 }
 
@@ -109,14 +121,21 @@ fn prove_for(aim: Aim, kernel: &Kernel, checks: &Checks, deadline: &Deadline) ->
     let cfg = match Cfg::new(kernel) {
         Ok(cfg) => cfg,
         Err(block) => {
-            let suspect = Suspect { fault: Fault::Irreducible(block), scenarios: Vec::new(), gave_up: None };
+            let suspect =
+                Suspect { fault: Fault::Irreducible(block), scenarios: Vec::new(), gave_up: None };
             return Proof { suspects: vec![suspect], ..Proof::default() };
         }
     };
     let deadline = deadline.share(1.0 - REPLAY_SHARE);
     let ladder = Ladder::new(checks, &deadline);
-    let mut prover =
-        Prover { kernel, cfg: &cfg, checks, ladder: &ladder, proof: Proof::default(), clock: Instant::now() };
+    let mut prover = Prover {
+        kernel,
+        cfg: &cfg,
+        checks,
+        ladder: &ladder,
+        proof: Proof::default(),
+        clock: Instant::now(),
+    };
     prover.proof.incomplete = prover.run(aim, &[]).is_err();
     prover.proof.stats.counts = ladder.counts();
     prover.proof
@@ -142,7 +161,8 @@ impl<'a> Prover<'a> {
     }
 
     fn start(&mut self, strategy: Strategy) -> Result<Round<'a>, TimedOut> {
-        let summary = summarise(self.kernel, self.cfg, self.checks, strategy, self.ladder.deadline)?;
+        let summary =
+            summarise(self.kernel, self.cfg, self.checks, strategy, self.ladder.deadline)?;
         self.spent("summarise");
         Ok(Round::new(self.kernel, self.cfg, self.checks, self.ladder, summary))
     }
@@ -170,13 +190,14 @@ impl<'a> Prover<'a> {
                 self.proof.vacuous = true;
                 return Ok(());
             }
-            None => self
-                .proof
-                .assumptions
-                .push("the axioms and preconditions are consistent (the solver could not tell)".into()),
+            None => self.proof.assumptions.push(
+                "the axioms and preconditions are consistent (the solver could not tell)".into(),
+            ),
         }
         if round.summary.skipped_assertion {
-            self.proof.notes.push("an assertion about the other thread of a pair was skipped".into());
+            self.proof
+                .notes
+                .push("an assertion about the other thread of a pair was skipped".into());
         }
         let mut listed = self.sweep(&mut round, aim.wanted);
         if round.doubts_ghosts() {
@@ -192,9 +213,14 @@ impl<'a> Prover<'a> {
         if is_open_launch {
             round.close(Effort::Arithmetic, &|_| true);
         }
-        let is_settled = is_open_launch && round.open.values().any(|open| open.solvable) && round.is_exact();
+        let is_settled =
+            is_open_launch && round.open.values().any(|open| open.solvable) && round.is_exact();
         let mut rounds = vec![round];
-        if listed.is_ok() && !rounds[0].open.is_empty() && rounds[0].summary.can_unroll_more && !is_settled {
+        if listed.is_ok()
+            && !rounds[0].open.is_empty()
+            && rounds[0].summary.can_unroll_more
+            && !is_settled
+        {
             let mut unrolled = self.start(Strategy { unroll: Unroll::Constant, ..strategy })?;
             if self.sweep(&mut unrolled, &|fault| rounds[0].open.contains_key(fault)).is_ok()
                 && !unrolled.doubts_ghosts()
@@ -231,7 +257,9 @@ impl<'a> Prover<'a> {
         for fault in faults {
             let span = |point| self.kernel.statement(point).span;
             let place = match fault {
-                Fault::Race([a, b]) => (0, Some([span(a.0).min(span(b.0)), span(a.0).max(span(b.0))])),
+                Fault::Race([a, b]) => {
+                    (0, Some([span(a.0).min(span(b.0)), span(a.0).max(span(b.0))]))
+                }
                 Fault::Divergence(point) => (1, Some([span(point); 2])),
                 Fault::Reaches(point) => (2, Some([span(point); 2])),
                 Fault::Irreducible(_) => (3, None),
@@ -239,14 +267,20 @@ impl<'a> Prover<'a> {
             by_place.entry(place).or_default().push(fault);
         }
         let solvable = |fault: &Fault| rounds.iter().any(|round| round.open[fault].solvable);
-        let chosen: Vec<Fault> =
-            by_place.values().map(|faults| faults.iter().copied().find(solvable).unwrap_or(faults[0])).collect();
+        let chosen: Vec<Fault> = by_place
+            .values()
+            .map(|faults| faults.iter().copied().find(solvable).unwrap_or(faults[0]))
+            .collect();
         if chosen.is_empty() {
             return;
         }
         let mut scenarios = vec![Vec::new(); chosen.len()];
-        let mut gather =
-            |round: &Round| scenarios.iter_mut().zip(round.scenarios(&chosen)).for_each(|(all, more)| all.extend(more));
+        let mut gather = |round: &Round| {
+            scenarios
+                .iter_mut()
+                .zip(round.scenarios(&chosen))
+                .for_each(|(all, more)| all.extend(more))
+        };
         rounds.iter().rev().for_each(&mut gather);
         // Where a loop left some variable unknown, a few iterations run exactly say more.
         let vague = chosen
@@ -264,7 +298,11 @@ impl<'a> Prover<'a> {
         }
         let late = self.ladder.deadline.check().is_err();
         for (fault, scenarios) in chosen.into_iter().zip(scenarios) {
-            let gave_up = (!solvable(&fault)).then_some(if late { GaveUp::TimeLimit } else { GaveUp::SolverLimit });
+            let gave_up = (!solvable(&fault)).then_some(if late {
+                GaveUp::TimeLimit
+            } else {
+                GaveUp::SolverLimit
+            });
             self.proof.suspects.push(Suspect { fault, scenarios, gave_up });
         }
         self.spent("scenarios");
@@ -279,13 +317,17 @@ fn close_all(rounds: &mut [Round], effort: Effort, wanted: Wanted) {
     keep_common(rounds);
 }
 
-/// With no launch from the user, a hard query mostly lacks a precondition. So the long efforts go to one fault at a
-/// time, and only while the kernel may still be verified.
+/// With no launch from the user, a hard query mostly lacks a precondition. So the long efforts go
+/// to one fault at a time, and only while the kernel may still be verified.
 fn close_while_hopeful(rounds: &mut [Round], efforts: &[Effort]) {
     close_all(rounds, Effort::Brief, &|_| true);
     while let Some(&first) = rounds[0].open.keys().next() {
         for &effort in efforts.iter().filter(|&&effort| effort > Effort::Brief) {
-            if rounds[0].open.keys().any(|fault| rounds.iter().all(|round| round.open[fault].solvable)) {
+            if rounds[0]
+                .open
+                .keys()
+                .any(|fault| rounds.iter().all(|round| round.open[fault].solvable))
+            {
                 return;
             }
             close_all(rounds, effort, &|fault| *fault == first);

@@ -10,11 +10,13 @@ use crate::settings::Checks;
 use crate::summary::{Strategy, Unroll};
 
 pub(crate) enum Probed {
-    /// Proved, as [`super::prove`] would, though perhaps only because no thread meets the preconditions.
+    /// Proved, as [`super::prove`] would, though perhaps only because no thread meets the
+    /// preconditions.
     Absent {
         by_z3: bool,
     },
-    /// One of the faults may happen like this. If it is `vague`, a loop invariant may be all that is missing.
+    /// One of the faults may happen like this. If it is `vague`, a loop invariant may be all that
+    /// is missing.
     Possible {
         scenario: Scenario,
         vague: bool,
@@ -34,7 +36,8 @@ pub(crate) fn probe(
 ) -> Result<Probed, TimedOut> {
     let ladder = Ladder::new(checks, deadline);
     let clock = std::time::Instant::now();
-    let probed = Prover { kernel, cfg, checks, ladder: &ladder, proof: Proof::default(), clock }.probe(wanted, use_z3);
+    let probed = Prover { kernel, cfg, checks, ladder: &ladder, proof: Proof::default(), clock }
+        .probe(wanted, use_z3);
     *work += ladder.work();
     deadline.check().and(probed)
 }
@@ -51,7 +54,9 @@ impl Prover<'_> {
         }
         for effort in [Effort::Arithmetic].into_iter().chain(use_z3.then_some(Effort::Brief)) {
             // One fault that stays open settles the matter.
-            while let Some(&first) = round.open.keys().next().filter(|_| !round.open.values().any(|it| it.solvable)) {
+            while let Some(&first) =
+                round.open.keys().next().filter(|_| !round.open.values().any(|it| it.solvable))
+            {
                 round.close(effort, &|fault| *fault == first);
                 if round.open.contains_key(&first) {
                     break;
@@ -59,9 +64,11 @@ impl Prover<'_> {
             }
         }
         let by_z3 = self.ladder.has_asked_z3();
-        let otherwise = if round.open.is_empty() { Probed::Absent { by_z3 } } else { Probed::Undecided };
-        Ok(round
-            .any_scenario()
-            .map_or(otherwise, |scenario| Probed::Possible { scenario, vague: round.may_lack_invariant() }))
+        let otherwise =
+            if round.open.is_empty() { Probed::Absent { by_z3 } } else { Probed::Undecided };
+        Ok(round.any_scenario().map_or(otherwise, |scenario| Probed::Possible {
+            scenario,
+            vague: round.may_lack_invariant(),
+        }))
     }
 }

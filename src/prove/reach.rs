@@ -1,4 +1,5 @@
-//! Asks whether threads can get to a place, under further conditions on the kernel's constants. No proof rests on it.
+//! Asks whether threads can get to a place, under further conditions on the kernel's constants. No
+//! proof rests on it.
 
 use rustc_hash::FxHashMap;
 
@@ -47,13 +48,19 @@ pub(crate) struct Question {
 }
 
 impl<'a> Reach<'a> {
-    pub fn new(kernel: &'a Kernel, cfg: &'a Cfg, checks: &'a Checks, deadline: &Deadline) -> Result<Self, TimedOut> {
+    pub fn new(
+        kernel: &'a Kernel,
+        cfg: &'a Cfg,
+        checks: &'a Checks,
+        deadline: &Deadline,
+    ) -> Result<Self, TimedOut> {
         let strategy = Strategy { unroll: Unroll::Irregular, trust_ghosts: false, racy: &[] };
         let mut summary = summarise(kernel, cfg, checks, strategy, deadline)?;
         let geometry = Geometry::new(kernel, &mut summary);
         let mut constants = Vec::new();
         for (id, function) in kernel.functions.iter() {
-            let is_scalar = function.parameters.is_empty() && matches!(function.result, Sort::Bool | Sort::Bv(_));
+            let is_scalar = function.parameters.is_empty()
+                && matches!(function.result, Sort::Bool | Sort::Bv(_));
             if is_scalar && summary.symbols[id].level == Level::Launch {
                 constants.push((id, summary.constant(id, function.result)));
             }
@@ -62,7 +69,8 @@ impl<'a> Reach<'a> {
     }
 
     pub fn question(&self, situation: Situation) -> Question {
-        let subject = Subject::new(self.kernel, self.cfg, self.checks, &self.summary, &self.geometry);
+        let subject =
+            Subject::new(self.kernel, self.cfg, self.checks, &self.summary, &self.geometry);
         let relation = match situation {
             Situation::ReachedByWarps(..) => Relation::SameGroup,
             Situation::ReachedByGroups(_) => Relation::OtherGroups,
@@ -74,7 +82,8 @@ impl<'a> Reach<'a> {
             Situation::Reached(site) => builder.reach(THREADS[0], site),
             Situation::Selected(site) => {
                 let branches = self.summary.terms.conjuncts(site.guard).into_iter();
-                let uniform = branches.filter(|&branch| self.summary.level(branch) == Level::Launch);
+                let uniform =
+                    branches.filter(|&branch| self.summary.level(branch) == Level::Launch);
                 uniform.for_each(|branch| builder.take(THREADS[0], branch));
             }
             Situation::ReachedByWarps(site, _) | Situation::ReachedByGroups(site) => {
@@ -90,14 +99,22 @@ impl<'a> Reach<'a> {
             let together = same_warp(&mut builder, width);
             builder.refute(together);
         }
-        let constants = self.constants.iter().map(|&(id, term)| (id, builder.term(THREADS[0], term))).collect();
+        let constants =
+            self.constants.iter().map(|&(id, term)| (id, builder.term(THREADS[0], term))).collect();
         Question { query: without_overflow(&builder.finish().query), constants, models: Vec::new() }
     }
 }
 
 impl Question {
-    /// Whether it can arise while these terms of `source`, over the kernel's constants, hold. `None`: cannot tell.
-    pub fn ask(&mut self, source: &Pool, conditions: &[Term], deadline: &Deadline, work: &mut u64) -> Option<bool> {
+    /// Whether it can arise while these terms of `source`, over the kernel's constants, hold.
+    /// `None`: cannot tell.
+    pub fn ask(
+        &mut self,
+        source: &Pool,
+        conditions: &[Term],
+        deadline: &Deadline,
+        work: &mut u64,
+    ) -> Option<bool> {
         let (mut query, mut copies) = (self.query.clone(), FxHashMap::default());
         for &condition in conditions {
             let fact = self.copy(source, condition, &mut query.terms, &mut copies)?;
@@ -108,7 +125,8 @@ impl Question {
         }
         let checks = Checks::default();
         let ladder = Ladder::new(&checks, deadline);
-        let mut answers = [Effort::Quick, Effort::Brief].into_iter().map(|effort| ladder.decide(&query, effort));
+        let mut answers =
+            [Effort::Quick, Effort::Brief].into_iter().map(|effort| ladder.decide(&query, effort));
         let answer = answers.find(|answer| !matches!(answer, Answer::Unknown));
         *work += ladder.work();
         let Answer::Sat(model) = answer? else { return Some(false) };
@@ -116,7 +134,13 @@ impl Question {
         Some(true)
     }
 
-    fn copy(&self, source: &Pool, term: Term, to: &mut Pool, copies: &mut FxHashMap<Term, Term>) -> Option<Term> {
+    fn copy(
+        &self,
+        source: &Pool,
+        term: Term,
+        to: &mut Pool,
+        copies: &mut FxHashMap<Term, Term>,
+    ) -> Option<Term> {
         if let Some(&copy) = copies.get(&term) {
             return Some(copy);
         }
@@ -124,8 +148,12 @@ impl Question {
             (Some(value), _) => to.constant(source.sort(term), value.clone()),
             (_, Op::Apply(function)) => *self.constants.get(&function)?,
             (_, op) => {
-                let operands = source.operands(term).iter().map(|&operand| self.copy(source, operand, to, copies));
-                let operands: Vec<Term> = stacker::maybe_grow(1 << 16, 1 << 22, || operands.collect::<Option<_>>())?;
+                let operands = source
+                    .operands(term)
+                    .iter()
+                    .map(|&operand| self.copy(source, operand, to, copies));
+                let operands: Vec<Term> =
+                    stacker::maybe_grow(1 << 16, 1 << 22, || operands.collect::<Option<_>>())?;
                 to.make(op, source.sort(term), &operands)
             }
         };

@@ -20,7 +20,8 @@ use crate::limits::TimedOut;
 use crate::settings::Checks;
 use crate::summary::{CycleId, Known, Level, Manner, Origin, Site, Summary};
 
-/// So many faults get the smallest scenarios. The others get the first that is found, which is mostly small too.
+/// So many faults get the smallest scenarios. The others get the first that is found, which is
+/// mostly small too.
 pub(super) const FEW_FAULTS: usize = 8;
 const MAX_GOALS: usize = 500_000;
 
@@ -55,11 +56,23 @@ impl<'a> Round<'a> {
     ) -> Self {
         let geometry = Geometry::new(kernel, &mut summary);
         let (invariants, counters, follows_values, open) = Default::default();
-        Round { kernel, cfg, checks, ladder, summary, geometry, invariants, counters, follows_values, open }
+        Round {
+            kernel,
+            cfg,
+            checks,
+            ladder,
+            summary,
+            geometry,
+            invariants,
+            counters,
+            follows_values,
+            open,
+        }
     }
 
     fn subject(&self) -> Subject<'_> {
-        let subject = Subject::new(self.kernel, self.cfg, self.checks, &self.summary, &self.geometry);
+        let subject =
+            Subject::new(self.kernel, self.cfg, self.checks, &self.summary, &self.geometry);
         Subject {
             invariants: self.invariants.clone(),
             counters: self.counters.clone(),
@@ -96,7 +109,8 @@ impl<'a> Round<'a> {
         }
         .contests(&self.geometry)?;
         let mut templates = Templates::default();
-        let classes: Vec<_> = contests.iter().map(|contest| templates.classes(&mut self.summary, contest)).collect();
+        let classes: Vec<_> =
+            contests.iter().map(|contest| templates.classes(&mut self.summary, contest)).collect();
         goals.extend((0..self.summary.hazards.len()).map(Goal::Hazard).chain(self.uneven_copies()));
         self.bound_counters(&contests);
 
@@ -106,28 +120,46 @@ impl<'a> Round<'a> {
             .zip(&classes)
             .flat_map(|(c, classes)| (0..classes.len()).map(move |at| (c, &classes[at..])))
             .collect();
-        let wanted = |goal: &Goal| wanted(&goal.fault(subject.summary)) || goal.is_ghostly(subject.summary);
+        let wanted =
+            |goal: &Goal| wanted(&goal.fault(subject.summary)) || goal.is_ghostly(subject.summary);
         let attempt = |goal: &Goal| match attempt(&subject, ladder, goal, Effort::Quick) {
             Answer::Unsat => None,
             answer => Some(matches!(answer, Answer::Sat(_))),
         };
         let races = rows.par_iter().flat_map_iter(|&(contest, classes)| {
-            let (subject, holes, (open, open_faults)) = (&subject, &templates.holes, Default::default());
-            let mut sweep =
-                Sweep { subject, ladder, contest, holes, wanted: &wanted, attempt: &attempt, open, open_faults };
+            let (subject, holes, (open, open_faults)) =
+                (&subject, &templates.holes, Default::default());
+            let mut sweep = Sweep {
+                subject,
+                ladder,
+                contest,
+                holes,
+                wanted: &wanted,
+                attempt: &attempt,
+                open,
+                open_faults,
+            };
             classes.iter().for_each(|other| sweep.pairs(classes[0].run(), other.run()));
             sweep.open
         });
-        let others = goals.into_par_iter().filter(wanted).filter_map(|goal| attempt(&goal).map(|it| (goal, it)));
+        let others = goals
+            .into_par_iter()
+            .filter(wanted)
+            .filter_map(|goal| attempt(&goal).map(|it| (goal, it)));
         let open: Vec<(Goal, bool)> = others.chain(races).collect();
         for (goal, solvable) in open {
-            self.open.entry(goal.fault(&self.summary)).or_insert(Open { goals: Vec::new(), solvable }).goals.push(goal);
+            self.open
+                .entry(goal.fault(&self.summary))
+                .or_insert(Open { goals: Vec::new(), solvable })
+                .goals
+                .push(goal);
         }
         // Past the deadline the sweep stops listing pairs.
         self.ladder.deadline.check()
     }
 
-    /// Proves that the loop counters in indices do not wrap around. It is cheap, and every query gains by it.
+    /// Proves that the loop counters in indices do not wrap around. It is cheap, and every query
+    /// gains by it.
     fn bound_counters(&mut self, contests: &[Contest]) {
         let (summary, mut wanted) = (&self.summary, FxHashSet::default());
         let indices = contests
@@ -147,7 +179,8 @@ impl<'a> Round<'a> {
     }
 
     fn is_uniform(&self, site: &Site, level: Level) -> bool {
-        let conditions = self.summary.nest(site).into_iter().map(|cycle| self.summary.cycles[cycle].continues);
+        let conditions =
+            self.summary.nest(site).into_iter().map(|cycle| self.summary.cycles[cycle].continues);
         conditions.chain([site.guard]).all(|condition| self.summary.level(condition) <= level)
     }
 
@@ -159,15 +192,21 @@ impl<'a> Round<'a> {
                 return Err(TimedOut);
             }
             let across = arrival.scope == Scope::Grid && !self.checks.only_intra_group;
-            let relations = [(Relation::SameGroup, Level::Group), (Relation::OtherGroups, Level::Launch)];
+            let relations =
+                [(Relation::SameGroup, Level::Group), (Relation::OtherGroups, Level::Launch)];
             let depth = self.summary.nest(&arrival.site).len();
             let partings = (0..=depth).map(Parting::Skips).chain((0..depth).map(Parting::Leaves));
-            let insteads: Vec<Option<usize>> = match self.checks.allow_early_exit && arrival.scope == Scope::Group {
-                true => (0..barriers.len()).filter(|&other| barriers[other].scope >= Scope::Group).map(Some).collect(),
-                false => vec![None],
-            };
-            for &(relation, _) in
-                relations[..1 + usize::from(across)].iter().filter(|r| !self.is_uniform(&arrival.site, r.1))
+            let insteads: Vec<Option<usize>> =
+                match self.checks.allow_early_exit && arrival.scope == Scope::Group {
+                    true => (0..barriers.len())
+                        .filter(|&other| barriers[other].scope >= Scope::Group)
+                        .map(Some)
+                        .collect(),
+                    false => vec![None],
+                };
+            for &(relation, _) in relations[..1 + usize::from(across)]
+                .iter()
+                .filter(|r| !self.is_uniform(&arrival.site, r.1))
             {
                 for parting in partings.clone() {
                     goals.extend(insteads.iter().map(|&instead| Goal::Divergence {
@@ -187,13 +226,17 @@ impl<'a> Round<'a> {
             return FxHashSet::default();
         }
         let subject = self.subject();
-        let failed = goals
-            .par_iter()
-            .filter(|goal| !matches!(attempt(&subject, self.ladder, goal, Effort::Normal), Answer::Unsat));
+        let failed = goals.par_iter().filter(|goal| {
+            !matches!(attempt(&subject, self.ladder, goal, Effort::Normal), Answer::Unsat)
+        });
         failed
-            .filter_map(
-                |goal| if let Fault::Divergence(point) = goal.fault(&self.summary) { Some(point) } else { None },
-            )
+            .filter_map(|goal| {
+                if let Fault::Divergence(point) = goal.fault(&self.summary) {
+                    Some(point)
+                } else {
+                    None
+                }
+            })
             .collect()
     }
 
@@ -206,7 +249,8 @@ impl<'a> Round<'a> {
             .filter(|(_, a)| a.manner == Manner::Copy && !self.checks.only_divergence);
         let uneven = copies.filter(|(_, access)| {
             let mut terms = access.footprint.index.iter().chain([&access.footprint.extent]);
-            !self.is_uniform(&access.site, Level::Group) || terms.any(|&term| self.summary.level(term) > Level::Group)
+            !self.is_uniform(&access.site, Level::Group)
+                || terms.any(|&term| self.summary.level(term) > Level::Group)
         });
         uneven.map(|(access, _)| Goal::UnevenCopy(access))
     }
@@ -215,13 +259,18 @@ impl<'a> Round<'a> {
     pub fn strengthen(&mut self) {
         self.follows_values = true;
         let subject = self.subject();
-        let samples: Vec<&Goal> = self.open.values().flat_map(|open| open.goals.iter().take(4)).collect();
-        let symbols =
-            |goal: &&Goal| houdini::symbols(&goal.pose(&subject, false, false).built.names).collect::<Vec<_>>();
+        let samples: Vec<&Goal> =
+            self.open.values().flat_map(|open| open.goals.iter().take(4)).collect();
+        let symbols = |goal: &&Goal| {
+            houdini::symbols(&goal.pose(&subject, false, false).built.names).collect::<Vec<_>>()
+        };
         let in_time = samples.par_iter().take(200).filter(|_| self.ladder.deadline.check().is_ok());
         let wanted: FxHashSet<FunctionId> = in_time.flat_map_iter(symbols).collect();
-        let is_handed = |&symbol: &FunctionId| matches!(self.summary.symbols[symbol].origin, Origin::Handed(..));
-        let has_values = self.checks.allow_benign || samples.len() > 200 || wanted.iter().any(is_handed);
+        let is_handed = |&symbol: &FunctionId| {
+            matches!(self.summary.symbols[symbol].origin, Origin::Handed(..))
+        };
+        let has_values =
+            self.checks.allow_benign || samples.len() > 200 || wanted.iter().any(is_handed);
         let candidates = houdini::candidates(&mut self.summary, wanted, Guesses::Everything);
         let mut subject = self.subject();
         houdini::infer(&mut subject, self.ladder, candidates);
@@ -238,7 +287,8 @@ impl<'a> Round<'a> {
         let undecided = open.iter_mut().filter(|(fault, open)| !open.solvable && wanted(fault));
         let mut faults: Vec<&mut Open> = undecided.map(|(_, open)| open).collect();
         faults.par_iter_mut().for_each(|open| {
-            let answers = open.goals.iter().map(|goal| attempt(&subject, self.ladder, goal, effort));
+            let answers =
+                open.goals.iter().map(|goal| attempt(&subject, self.ladder, goal, effort));
             let first = answers.enumerate().find(|(_, answer)| !matches!(answer, Answer::Unsat));
             open.solvable = matches!(first, Some((_, Answer::Sat(_))));
             open.goals.drain(..first.map_or(open.goals.len(), |(at, _)| at));
@@ -249,11 +299,12 @@ impl<'a> Round<'a> {
 
     /// The objects on which some race is open, sorted.
     pub fn racy_objects(&self) -> Vec<ObjectId> {
-        let points = self
-            .open
-            .keys()
-            .filter_map(|fault| if let Fault::Race([(point, _), _]) = fault { Some(*point) } else { None });
-        let objects = points.flat_map(|point| self.kernel.statement(point).action.accesses()).map(|access| access.0);
+        let points = self.open.keys().filter_map(|fault| {
+            if let Fault::Race([(point, _), _]) = fault { Some(*point) } else { None }
+        });
+        let objects = points
+            .flat_map(|point| self.kernel.statement(point).action.accesses())
+            .map(|access| access.0);
         objects.collect::<std::collections::BTreeSet<_>>().into_iter().collect()
     }
 
@@ -262,30 +313,39 @@ impl<'a> Round<'a> {
         self.open.values().flat_map(|open| &open.goals).any(|goal| goal.is_ghostly(&self.summary))
     }
 
-    /// Whether a fault's query has values that the summary knows little of, so that its solutions may be far off.
+    /// Whether a fault's query has values that the summary knows little of, so that its solutions
+    /// may be far off.
     pub fn is_vague(&self, faults: &[Fault]) -> Vec<bool> {
-        self.mention(faults, |origin| matches!(origin, Origin::Carried(_) | Origin::Exit(_) | Origin::Handed(..)))
+        self.mention(faults, |origin| {
+            matches!(origin, Origin::Carried(_) | Origin::Exit(_) | Origin::Handed(..))
+        })
     }
 
-    /// Whether each loop variable in the open faults has a closed form, so that unrolling would tell nothing new.
+    /// Whether each loop variable in the open faults has a closed form, so that unrolling would
+    /// tell nothing new.
     pub fn is_exact(&self) -> bool {
         let faults: Vec<Fault> = self.open.keys().copied().collect();
-        !self.mention(&faults, |origin| matches!(origin, Origin::Carried(_) | Origin::Handed(..))).contains(&true)
+        !self
+            .mention(&faults, |origin| matches!(origin, Origin::Carried(_) | Origin::Handed(..)))
+            .contains(&true)
     }
 
     fn mention(&self, faults: &[Fault], test: fn(Origin) -> bool) -> Vec<bool> {
         let subject = self.subject();
         let mentions = |fault: &Fault| {
             self.ladder.deadline.check().is_ok()
-                && houdini::symbols(&self.open[fault].goals[0].pose(&subject, true, false).built.names)
-                    .any(|symbol| test(self.summary.symbols[symbol].origin))
+                && houdini::symbols(
+                    &self.open[fault].goals[0].pose(&subject, true, false).built.names,
+                )
+                .any(|symbol| test(self.summary.symbols[symbol].origin))
         };
         faults.iter().map(mentions).collect()
     }
 
     /// Whether every fault that has a solution rests on what is known of some loop.
     pub fn may_lack_invariant(&self) -> bool {
-        let (subject, mut solved) = (self.subject(), self.open.values().filter(|open| open.solvable));
+        let (subject, mut solved) =
+            (self.subject(), self.open.values().filter(|open| open.solvable));
         solved.all(|open| !open.goals[0].pose(&subject, false, false).built.cycles.is_empty())
     }
 
@@ -301,7 +361,8 @@ impl<'a> Round<'a> {
         let of = |(rank, fault): (usize, &Fault)| {
             let (find, count): (fn(_, _, _) -> _, _) =
                 if rank < FEW_FAULTS { (scenarios::find, 2) } else { (scenarios::find_any, 1) };
-            let goals = self.open.get(fault).into_iter().flat_map(|open| &open.goals).take(3 * count);
+            let goals =
+                self.open.get(fault).into_iter().flat_map(|open| &open.goals).take(3 * count);
             let in_time = goals.take_while(|_| self.ladder.deadline.check().is_ok());
             in_time.filter_map(|goal| find(&subject, self.ladder, goal)).take(count).collect()
         };
@@ -314,7 +375,8 @@ fn attempt(subject: &Subject, ladder: &Ladder, goal: &Goal, effort: Effort) -> A
     if ladder.deadline.check().is_err() {
         return Answer::Unknown;
     }
-    let (mut answer, mut by_z3) = ladder.climb(&goal.pose(subject, false, false).built.query, effort);
+    let (mut answer, mut by_z3) =
+        ladder.climb(&goal.pose(subject, false, false).built.query, effort);
     if let Goal::Race { members, .. } = goal {
         if !matches!(answer, Answer::Unsat) && may_be_benign(subject, members) {
             (answer, by_z3) = ladder.climb(&goal.pose(subject, true, false).built.query, effort);

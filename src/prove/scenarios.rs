@@ -1,4 +1,5 @@
-//! Turns a goal that has a solution into a small scenario for the interpreter. Nothing here is trusted.
+//! Turns a goal that has a solution into a small scenario for the interpreter. Nothing here is
+//! trusted.
 
 use dashu_int::IBig;
 
@@ -32,10 +33,12 @@ pub(super) fn find_any(subject: &Subject, ladder: &Ladder, goal: &Goal) -> Optio
 }
 
 fn solve(subject: &Subject, ladder: &Ladder, posed: &Posed) -> Option<(Query, Model)> {
-    let most = if subject.kernel.launch == LaunchOrigin::User { Effort::Normal } else { Effort::Brief };
+    let most =
+        if subject.kernel.launch == LaunchOrigin::User { Effort::Normal } else { Effort::Brief };
     let candidates = [without_overflow(&posed.built.query), posed.built.query.clone()];
     candidates.into_iter().find_map(|query| {
-        let mut answers = [Effort::Quick, most].into_iter().map(|effort| ladder.decide(&query, effort));
+        let mut answers =
+            [Effort::Quick, most].into_iter().map(|effort| ladder.decide(&query, effort));
         match answers.find(|answer| !matches!(answer, Answer::Unknown))? {
             Answer::Sat(model) => Some((query, model)),
             _ => None,
@@ -43,11 +46,20 @@ fn solve(subject: &Subject, ladder: &Ladder, posed: &Posed) -> Option<(Query, Mo
     })
 }
 
-/// Counters first, then sizes, arguments and ids: each keeps the smallest bound that still allows a solution.
-fn shrink(subject: &Subject, ladder: &Ladder, posed: &Posed, mut query: Query, mut model: Model) -> Model {
+/// Counters first, then sizes, arguments and ids: each keeps the smallest bound that still allows a
+/// solution.
+fn shrink(
+    subject: &Subject,
+    ladder: &Ladder,
+    posed: &Posed,
+    mut query: Query,
+    mut model: Model,
+) -> Model {
     let mut numbers: Vec<(u8, Term)> = Vec::new();
     for term in (0..posed.built.query.terms.len()).map(Term::new) {
-        let (Op::Apply(function), Sort::Int | Sort::Bv(9..)) = (query.terms.op(term), query.terms.sort(term)) else {
+        let (Op::Apply(function), Sort::Int | Sort::Bv(9..)) =
+            (query.terms.op(term), query.terms.sort(term))
+        else {
             continue;
         };
         let Name::Symbol(symbol, _) = posed.built.names[function.index()] else {
@@ -57,7 +69,13 @@ fn shrink(subject: &Subject, ladder: &Ladder, posed: &Posed, mut query: Query, m
         let rank = match subject.summary.symbols[symbol] {
             s if matches!(s.origin, Origin::Counter(_) | Origin::Exit(_)) => 0,
             s if s.origin != Origin::Given => 3,
-            _ if !matches!(subject.kernel.functions[symbol].role, Role::Launch | Role::Input { .. }) => continue,
+            _ if !matches!(
+                subject.kernel.functions[symbol].role,
+                Role::Launch | Role::Input { .. }
+            ) =>
+            {
+                continue;
+            }
             s => 1 + u8::from(s.level != Level::Launch),
         };
         numbers.push((rank, term));
@@ -68,8 +86,10 @@ fn shrink(subject: &Subject, ladder: &Ladder, posed: &Posed, mut query: Query, m
         for size in SIZES {
             let terms = &mut query.terms;
             let value = terms.as_int(term, true);
-            let [low, high] = [if size == 1 { 0 } else { -i64::from(size) }, size.into()].map(|end| terms.int(end));
-            let bounds = [terms.at_most(Op::Less, low, value), terms.at_most(Op::Less, value, high)];
+            let [low, high] = [if size == 1 { 0 } else { -i64::from(size) }, size.into()]
+                .map(|end| terms.int(end));
+            let bounds =
+                [terms.at_most(Op::Less, low, value), terms.at_most(Op::Less, value, high)];
             let mut evaluator = Evaluator::new(&query.terms, model.clone());
             let holds = bounds.iter().all(|&bound| evaluator.holds(bound) == Some(true));
             query.facts.extend(bounds);
@@ -96,21 +116,29 @@ fn describe(subject: &Subject, posed: &Posed, model: Model) -> Scenario {
     query.facts.iter().for_each(|&fact| drop(evaluator.value(fact)));
     let mut actors = vec![Actor::default(); posed.iterations.len()];
     for (actor, iterations) in actors.iter_mut().zip(&posed.iterations) {
-        actor.iterations = iterations.iter().map(|&term| evaluator.value(term).unwrap_or_default()).collect();
+        actor.iterations =
+            iterations.iter().map(|&term| evaluator.value(term).unwrap_or_default()).collect();
     }
     let mut scenario = Scenario { actors, ..Scenario::default() };
     for ((function, arguments), value) in evaluator.model.0 {
-        let Name::Symbol(symbol, thread @ ..2) = posed.built.names[function.index()] else { continue };
+        let Name::Symbol(symbol, thread @ ..2) = posed.built.names[function.index()] else {
+            continue;
+        };
         let shared = posed.relation == Relation::Alone
-            || (summary.symbols[symbol].level == Level::Group && posed.relation == Relation::SameGroup);
+            || (summary.symbols[symbol].level == Level::Group
+                && posed.relation == Relation::SameGroup);
         for actor in (0..scenario.actors.len()).filter(|&actor| actor == thread || shared) {
             record(subject, &mut scenario, actor, symbol, arguments.clone(), value.clone());
         }
     }
     for (&term, &value) in &summary.fixed {
-        let (whole, index) =
-            summary.terms.parts(term, Op::Select).map_or((term, None), |[map, at]| (map, summary.terms.value(at)));
-        if let (Some(symbol), Some(value)) = (summary.function_of(whole), summary.terms.value(value)) {
+        let (whole, index) = summary
+            .terms
+            .parts(term, Op::Select)
+            .map_or((term, None), |[map, at]| (map, summary.terms.value(at)));
+        if let (Some(symbol), Some(value)) =
+            (summary.function_of(whole), summary.terms.value(value))
+        {
             record(
                 subject,
                 &mut scenario,
@@ -145,9 +173,10 @@ fn record(
             return scenario.actors[actor].group[at] = value;
         }
         Origin::Given => Unknown::Function(symbol),
-        Origin::Initial(object) => {
-            Unknown::Initial { object, actor: Some(actor).filter(|_| symbols[symbol].level != Level::Launch) }
-        }
+        Origin::Initial(object) => Unknown::Initial {
+            object,
+            actor: Some(actor).filter(|_| symbols[symbol].level != Level::Launch),
+        },
         Origin::Unassigned(variable) => Unknown::Unassigned { actor, variable },
         origin @ (Origin::Choice(_) | Origin::Returned(_)) => {
             let point = match origin {
@@ -155,7 +184,8 @@ fn record(
                 Origin::Choice(point) => point,
                 _ => return,
             };
-            let cell = arguments.split_off(subject.cfg.nest(point.block).len().min(arguments.len()));
+            let cell =
+                arguments.split_off(subject.cfg.nest(point.block).len().min(arguments.len()));
             Unknown::Choice { actor, point, iterations: std::mem::replace(&mut arguments, cell) }
         }
         _ => return,

@@ -1,8 +1,8 @@
 //! Values that one thread leaves in memory for others, across a barrier. Trusted.
 //!
-//! If a thread of the group wrote a cell before the barrier, then with no race the cell holds what that thread last
-//! put there. That is so for every thread, so any guess at the writer is sound: the reader itself, thread 0, and the
-//! thread whose index would hit the cell.
+//! If a thread of the group wrote a cell before the barrier, then with no race the cell holds what
+//! that thread last put there. That is so for every thread, so any guess at the writer is sound:
+//! the reader itself, thread 0, and the thread whose index would hit the cell.
 
 use smallvec::SmallVec;
 
@@ -29,48 +29,78 @@ pub(super) fn explain(builder: &mut Builder, reading: &Reading) {
     let site = &summary.barriers[reading.handover.barrier].site;
     let mut writers = vec![reading.frame];
     for guess in guess_writers(builder, reading) {
-        writers.push(builder.neighbour(reading.frame, &site.iterations, ids.iter().copied().zip(guess)));
+        writers.push(builder.neighbour(
+            reading.frame,
+            &site.iterations,
+            ids.iter().copied().zip(guess),
+        ));
     }
     for writer in writers {
-        let own = summary.preconditions.iter().filter(|&&term| summary.level(term) == Level::Thread);
-        let own = own.filter(|&&term| writer != reading.frame && !summary.terms.mentions(term, |op| op == Op::Other));
-        let mut premises: Vec<Term> = own.chain([&site.guard]).map(|&term| builder.term(writer, term)).collect();
+        let own =
+            summary.preconditions.iter().filter(|&&term| summary.level(term) == Level::Thread);
+        let own = own.filter(|&&term| {
+            writer != reading.frame && !summary.terms.mentions(term, |op| op == Op::Other)
+        });
+        let mut premises: Vec<Term> =
+            own.chain([&site.guard]).map(|&term| builder.term(writer, term)).collect();
         for &iteration in &site.iterations {
             let (zero, iteration) = (builder.terms.int(0), builder.term(writer, iteration));
             premises.push(builder.terms.at_most(Op::Less, zero, iteration));
         }
-        premises.push(wrote(builder, writer, reading.handover.before, &reading.index, &mut MAX_STORES.clone()));
-        let (premise, value) =
-            (builder.terms.all(premises), builder.element(writer, reading.handover.before, reading.index.clone()));
+        premises.push(wrote(
+            builder,
+            writer,
+            reading.handover.before,
+            &reading.index,
+            &mut MAX_STORES.clone(),
+        ));
+        let (premise, value) = (
+            builder.terms.all(premises),
+            builder.element(writer, reading.handover.before, reading.index.clone()),
+        );
         let same = builder.terms.eq(reading.value, value);
         let law = builder.terms.implies(premise, same);
         builder.assert(law);
     }
 }
 
-/// A sufficient condition for the thread to have stored to the cell since its group last agreed on the memory.
-fn wrote(builder: &mut Builder, frame: Frame, memory: Term, index: &[Term], budget: &mut usize) -> Term {
+/// A sufficient condition for the thread to have stored to the cell since its group last agreed on
+/// the memory.
+fn wrote(
+    builder: &mut Builder,
+    frame: Frame,
+    memory: Term,
+    index: &[Term],
+    budget: &mut usize,
+) -> Term {
     let source = &builder.subject.summary.terms;
     match (source.op(memory), source.operands(memory), index) {
         (Op::Store, &[older, at, row], [first, rest @ ..]) if *budget > 0 => {
             *budget -= 1;
             let at = builder.term(frame, at);
             let hit = builder.terms.eq(at, *first);
-            let inside = if rest.is_empty() { builder.terms.bool(true) } else { wrote_row(builder, frame, row, rest) };
-            let (now, before) = (builder.terms.and(hit, inside), wrote(builder, frame, older, index, budget));
+            let inside = if rest.is_empty() {
+                builder.terms.bool(true)
+            } else {
+                wrote_row(builder, frame, row, rest)
+            };
+            let (now, before) =
+                (builder.terms.and(hit, inside), wrote(builder, frame, older, index, budget));
             builder.terms.or(now, before)
         }
         (Op::Ite, &[condition, then, otherwise], [_, ..]) if *budget > 0 => {
             *budget -= 1;
             let condition = builder.term(frame, condition);
-            let [then, otherwise] = [then, otherwise].map(|side| wrote(builder, frame, side, index, budget));
+            let [then, otherwise] =
+                [then, otherwise].map(|side| wrote(builder, frame, side, index, budget));
             builder.terms.ite(condition, then, otherwise)
         }
         _ => builder.terms.bool(false),
     }
 }
 
-/// Only a row's outermost store is certainly the thread's own: the rest may have been copied from elsewhere.
+/// Only a row's outermost store is certainly the thread's own: the rest may have been copied from
+/// elsewhere.
 fn wrote_row(builder: &mut Builder, frame: Frame, row: Term, index: &[Term]) -> Term {
     wrote(builder, frame, row, index, &mut 1)
 }
@@ -89,16 +119,20 @@ fn guess_writers(builder: &mut Builder, reading: &Reading) -> Vec<Vec<Term>> {
         places.extend(source.parts(term, Op::Store).map(|[_, at, _]| at));
         places.len() < 3 && matches!(source.sort(term), Sort::Map(_))
     });
-    let (&[wanted], true) =
-        (&reading.index[..], reading.index.iter().all(|&t| matches!(builder.terms.sort(t), Sort::Int | Sort::Bv(_))))
-    else {
+    let (&[wanted], true) = (
+        &reading.index[..],
+        reading.index.iter().all(|&t| matches!(builder.terms.sort(t), Sort::Int | Sort::Bv(_))),
+    ) else {
         return guesses;
     };
     for at in places {
         // An index that grows with the id, as `4 * id + c` does, is solved for it.
         let sum = Linear::of(source, at);
-        let slope =
-            sum.leaves.iter().find(|(leaf, _)| source.contains(**leaf, ids[0])).map(|(_, factor)| factor.clone());
+        let slope = sum
+            .leaves
+            .iter()
+            .find(|(leaf, _)| source.contains(**leaf, ids[0]))
+            .map(|(_, factor)| factor.clone());
         let (Some(slope), here) = (slope, builder.term(reading.frame, at)) else { continue };
         let terms = &mut builder.terms;
         let distance = terms.binary(Op::Sub, wanted, here);

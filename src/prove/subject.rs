@@ -22,13 +22,18 @@ pub(super) struct Geometry {
 impl Geometry {
     pub fn new(kernel: &Kernel, summary: &mut Summary) -> Geometry {
         let mut terms = |functions: &[FunctionId]| -> Vec<Term> {
-            functions.iter().map(|&function| summary.constant(function, kernel.functions[function].result)).collect()
+            functions
+                .iter()
+                .map(|&function| summary.constant(function, kernel.functions[function].result))
+                .collect()
         };
         let (local_ids, group_ids, sizes) = match &kernel.threads {
             Threads::Set { id } => (terms(&[*id]), Vec::new(), Vec::new()),
-            Threads::Grid(grid) => {
-                (terms(&grid.local_id), terms(&grid.group_id), terms(&[grid.group_size, grid.num_groups].concat()))
-            }
+            Threads::Grid(grid) => (
+                terms(&grid.local_id),
+                terms(&grid.group_id),
+                terms(&[grid.group_size, grid.num_groups].concat()),
+            ),
         };
         let terms = &mut summary.terms;
         let numeric = matches!(terms.sort(local_ids[0]), Sort::Int | Sort::Bv(_));
@@ -50,7 +55,8 @@ pub(super) struct Subject<'a> {
     pub checks: &'a Checks,
     pub summary: &'a Summary,
     pub geometry: &'a Geometry,
-    /// For each precondition and each fact, the symbols that make it relevant. With none it always is.
+    /// For each precondition and each fact, the symbols that make it relevant. With none it always
+    /// is.
     pub precondition_symbols: Vec<Vec<FunctionId>>,
     pub fact_symbols: Table<FactId, Vec<FunctionId>>,
     /// What is taken to hold at the head of each loop, beyond what the summary knows.
@@ -77,7 +83,8 @@ fn tables(kernel: &Kernel, summary: &Summary) -> FxHashMap<FunctionId, Vec<Run>>
     let cell = |(&cell, &value): (&Term, &Term)| {
         let [map, at] = terms.parts(cell, Op::Select)?;
         let Origin::Initial(object) = summary.origin(map)? else { return None };
-        let numeric = [at, value].iter().all(|&term| matches!(terms.sort(term), Sort::Int | Sort::Bv(_)));
+        let numeric =
+            [at, value].iter().all(|&term| matches!(terms.sort(term), Sort::Int | Sort::Bv(_)));
         numeric.then_some((
             summary.function_of(map)?,
             terms.value(at)?,
@@ -93,7 +100,12 @@ fn tables(kernel: &Kernel, summary: &Summary) -> FxHashMap<FunctionId, Vec<Run>>
         let follows_on = runs.last().is_none_or(|run| &run.last + stride == *at);
         match runs.last_mut() {
             Some(run) if follows_on && run.value == *value => run.last = at.clone(),
-            _ => runs.push(Run { first: at.clone(), last: at.clone(), value: value.clone(), follows_on }),
+            _ => runs.push(Run {
+                first: at.clone(),
+                last: at.clone(),
+                value: value.clone(),
+                follows_on,
+            }),
         }
     }
     tables
@@ -109,10 +121,13 @@ impl<'a> Subject<'a> {
     ) -> Self {
         let fact_symbols = summary.facts.map(|fact| match (fact.subject, &fact.claim) {
             (Some(subject), _) => vec![subject],
-            (None, Claim::Holds(claim)) if summary.terms.value(*claim).is_none() => symbols_in(summary, *claim),
+            (None, Claim::Holds(claim)) if summary.terms.value(*claim).is_none() => {
+                symbols_in(summary, *claim)
+            }
             (None, _) => symbols_in(summary, fact.guard),
         });
-        let precondition_symbols = summary.preconditions.iter().map(|&term| symbols_in(summary, term)).collect();
+        let precondition_symbols =
+            summary.preconditions.iter().map(|&term| symbols_in(summary, term)).collect();
         let (invariants, counters, follows_values) = Default::default();
         let tables = tables(kernel, summary);
         Subject {
@@ -134,7 +149,10 @@ impl<'a> Subject<'a> {
     pub fn uses_whole_maps(&self, term: Term) -> bool {
         let (terms, mut found) = (&self.summary.terms, false);
         terms.walk([term], |part| {
-            let takes_map = terms.operands(part).iter().any(|&operand| matches!(terms.sort(operand), Sort::Map(_)));
+            let takes_map = terms
+                .operands(part)
+                .iter()
+                .any(|&operand| matches!(terms.sort(operand), Sort::Map(_)));
             found |= terms.op(part) == Op::Other || (takes_map && terms.op(part) != Op::Select);
             !found
         });

@@ -1,4 +1,5 @@
-//! How the lanes of one warp are ordered inside an interval: by lock step, or by warp barriers. Trusted.
+//! How the lanes of one warp are ordered inside an interval: by lock step, or by warp barriers.
+//! Trusted.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
@@ -13,7 +14,8 @@ use crate::summary::openers::Opener;
 #[derive(Debug)]
 pub(super) struct Warps {
     pub lock_step: Option<LockStep>,
-    /// For each width of warp barrier, and each access, the barriers at least that wide that may precede it.
+    /// For each width of warp barrier, and each access, the barriers at least that wide that may
+    /// precede it.
     pub barriers: Vec<(u32, Vec<Vec<Opener>>)>,
 }
 
@@ -26,11 +28,17 @@ pub(super) struct LockStep {
 }
 
 impl LockStep {
-    /// An arm is what one side reaches, within an iteration, before the block that all ways on must pass.
+    /// An arm is what one side reaches, within an iteration, before the block that all ways on must
+    /// pass.
     pub fn new(kernel: &Kernel, cfg: &Cfg, width: u32) -> LockStep {
-        let before = cfg.predecessors.iter().map(|(_, blocks)| blocks.iter().map(|block| block.index()).collect());
-        let ends = cfg.order.iter().filter(|&&block| matches!(kernel.blocks[block].exit, Exit::Return));
-        let reversed: Vec<SmallVec<[usize; 2]>> = before.chain([ends.map(|block| block.index()).collect()]).collect();
+        let before = cfg
+            .predecessors
+            .iter()
+            .map(|(_, blocks)| blocks.iter().map(|block| block.index()).collect());
+        let ends =
+            cfg.order.iter().filter(|&&block| matches!(kernel.blocks[block].exit, Exit::Return));
+        let reversed: Vec<SmallVec<[usize; 2]>> =
+            before.chain([ends.map(|block| block.index()).collect()]).collect();
         let meetings = Dominators::new(&reversed, kernel.blocks.len()).parent;
         let mut arms: FxHashMap<BlockId, FxHashSet<(BlockId, bool)>> = FxHashMap::default();
         for &branch in &cfg.order {
@@ -38,7 +46,8 @@ impl LockStep {
             for (side, start) in [(true, then), (false, otherwise)] {
                 let mut pending = vec![start];
                 while let Some(block) = pending.pop() {
-                    let next_turn = cfg.headed_by(block).is_some_and(|around| cfg.contains(around, branch));
+                    let next_turn =
+                        cfg.headed_by(block).is_some_and(|around| cfg.contains(around, branch));
                     let inside = !next_turn && block.index() != meetings[branch.index()];
                     if inside && arms.entry(block).or_default().insert((branch, side)) {
                         pending.extend(kernel.blocks[block].exit.successors());
@@ -57,10 +66,18 @@ impl LockStep {
 
 impl Warps {
     /// If the threads are lanes of one warp, nothing orders the accesses all the same.
-    pub fn assume_unordered(&self, builder: &mut Builder, accesses: [usize; 2], frames: [Frame; 2]) {
+    pub fn assume_unordered(
+        &self,
+        builder: &mut Builder,
+        accesses: [usize; 2],
+        frames: [Frame; 2],
+    ) {
         let equal = |builder: &mut Builder, a: &[Term], b: &[Term]| {
-            let pairs: Vec<_> =
-                a.iter().zip(b).map(|(&a, &b)| (builder.term(frames[0], a), builder.term(frames[1], b))).collect();
+            let pairs: Vec<_> = a
+                .iter()
+                .zip(b)
+                .map(|(&a, &b)| (builder.term(frames[0], a), builder.term(frames[1], b)))
+                .collect();
             let parts: Vec<Term> = pairs.into_iter().map(|(a, b)| builder.terms.eq(a, b)).collect();
             builder.terms.all(parts)
         };
@@ -69,11 +86,16 @@ impl Warps {
         if let Some(lock_step) =
             self.lock_step.as_ref().filter(|_| a.manner != Manner::Copy && b.manner != Manner::Copy)
         {
-            let together = a.point == b.point || lock_step.in_opposite_arms(a.point.block, b.point.block);
+            let together =
+                a.point == b.point || lock_step.in_opposite_arms(a.point.block, b.point.block);
             let [p, q] = [a, b].map(|access| builder.subject.cfg.nest(access.point.block));
             let common = p.iter().zip(&q).take_while(|(x, y)| x == y).count();
-            let same_turn = equal(builder, &a.site.iterations[..common], &b.site.iterations[..common]);
-            conditions.push((lock_step.width, if together { same_turn } else { builder.terms.bool(false) }));
+            let same_turn =
+                equal(builder, &a.site.iterations[..common], &b.site.iterations[..common]);
+            conditions.push((
+                lock_step.width,
+                if together { same_turn } else { builder.terms.bool(false) },
+            ));
         }
         for (width, openers) in &self.barriers {
             let mut ways = Vec::new();

@@ -8,13 +8,17 @@ use super::{FileReport, count};
 const MAX_NAMED: usize = 3;
 
 impl FileReport {
-    /// Marks the repeats, and names their kernels in a note on the first. Verdicts stay as they are.
+    /// Marks the repeats, and names their kernels in a note on the first. Verdicts stay as they
+    /// are.
     pub fn fold_instances(&mut self) {
         let mut alike: IndexMap<_, Vec<(usize, usize)>> = IndexMap::new();
         for (at, entry) in self.entries.iter().enumerate() {
             let Some(declared) = &entry.location else { continue };
-            for (index, finding) in entry.findings.iter().enumerate().filter(|(_, finding)| finding.excuse.is_none()) {
-                let mut places: Vec<String> = finding.spans.iter().map(|span| span.position()).collect();
+            for (index, finding) in
+                entry.findings.iter().enumerate().filter(|(_, finding)| finding.excuse.is_none())
+            {
+                let mut places: Vec<String> =
+                    finding.spans.iter().map(|span| span.position()).collect();
                 places.sort();
                 let key = (
                     declared.position(),
@@ -36,11 +40,15 @@ impl FileReport {
             let names: Vec<String> = names.into_iter().cloned().collect();
             if !names.is_empty() {
                 let rest = names.len().checked_sub(MAX_NAMED).filter(|&rest| rest > 0);
-                let rest = rest.map(|rest| format!(" and {}", count(rest, "other"))).unwrap_or_default();
-                let note = format!("also in {}{rest}", names[..names.len().min(MAX_NAMED)].join(", "));
+                let rest =
+                    rest.map(|rest| format!(" and {}", count(rest, "other"))).unwrap_or_default();
+                let note =
+                    format!("also in {}{rest}", names[..names.len().min(MAX_NAMED)].join(", "));
                 self.entries[first].findings[index].notes.push(note);
             }
-            repeats.into_iter().for_each(|(at, index)| self.entries[at].findings[index].folded = true);
+            repeats
+                .into_iter()
+                .for_each(|(at, index)| self.entries[at].findings[index].folded = true);
         }
     }
 }

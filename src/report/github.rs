@@ -13,15 +13,30 @@ impl Writer for Github {
         let mut annotate = |level: &str, title: &str, at: Option<&Location>, text: &str| {
             let file = at.map_or(&report.file, |at| &at.file).trim_start_matches("./");
             let (file, title) = (property(file), property(title));
-            writeln!(out, "::{level} file={file},{}title={title}::{}", at.map(range).unwrap_or_default(), data(text))
+            writeln!(
+                out,
+                "::{level} file={file},{}title={title}::{}",
+                at.map(range).unwrap_or_default(),
+                data(text)
+            )
         };
         for entry in &report.entries {
             for finding in entry.shown_findings() {
-                let kernel = entry.title().map(|kernel| format!(" in {kernel}")).unwrap_or_default();
+                let kernel =
+                    entry.title().map(|kernel| format!(" in {kernel}")).unwrap_or_default();
                 let title = format!("racefree: {}{kernel}", finding.kind);
-                let others = finding.spans.iter().skip(1).map(|at| format!("\n{}: {}", at.position(), at.label));
+                let others = finding
+                    .spans
+                    .iter()
+                    .skip(1)
+                    .map(|at| format!("\n{}: {}", at.position(), at.label));
                 let text = finding.in_full() + &others.collect::<String>();
-                annotate(finding.severity(), &title, finding.spans.first().or(entry.location.as_ref()), &text)?;
+                annotate(
+                    finding.severity(),
+                    &title,
+                    finding.spans.first().or(entry.location.as_ref()),
+                    &text,
+                )?;
             }
         }
         let warnings = report.warnings.iter().map(|warning| ("warning", warning));

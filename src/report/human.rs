@@ -10,7 +10,10 @@ use codespan_reporting::term::termcolor::{Color, ColorSpec, WriteColor};
 use codespan_reporting::term::{self, Styles, StylesWriter};
 use indexmap::IndexMap;
 
-use super::{Entry, FileReport, Finding, Location, Message, Stats, Summary, TestResult, Writer, count, printable};
+use super::{
+    Entry, FileReport, Finding, Location, Message, Stats, Summary, TestResult, Writer, count,
+    printable,
+};
 use crate::finding::Verdict;
 
 pub(super) struct Human;
@@ -33,7 +36,9 @@ impl Writer for Human {
             write_message(out, Severity::Warning, warning)?;
         }
         match report.unmet() {
-            Some(unmet) => write_line(out, "FAILED", Color::Red, &format!("{}: {}", report.file, unmet.text)),
+            Some(unmet) => {
+                write_line(out, "FAILED", Color::Red, &format!("{}: {}", report.file, unmet.text))
+            }
             None => Ok(()),
         }
     }
@@ -60,7 +65,8 @@ fn write_verdict(out: &mut dyn WriteColor, entry: &Entry) -> io::Result<()> {
         Verdict::Unknown => Color::Yellow,
         Verdict::Defect | Verdict::Rejected => Color::Red,
     };
-    let mut text = entry.title().map_or(entry.file.clone(), |title| format!("{title} in {}", entry.file));
+    let mut text =
+        entry.title().map_or(entry.file.clone(), |title| format!("{title} in {}", entry.file));
     let excused = entry.findings.len() - entry.open_findings().count();
     if excused > 0 {
         text += &format!(" ({} accepted)", count(excused, "finding"));
@@ -76,7 +82,8 @@ fn write_verdict(out: &mut dyn WriteColor, entry: &Entry) -> io::Result<()> {
 }
 
 pub(super) fn describe_stats(stats: &Stats) -> String {
-    let times = stats.seconds.iter().map(|(stage, seconds)| format!("{stage} {:.1} ms", seconds * 1e3));
+    let times =
+        stats.seconds.iter().map(|(stage, seconds)| format!("{stage} {:.1} ms", seconds * 1e3));
     let counts = stats.counts.iter().map(|(name, count)| format!("{name} {count}"));
     format!("stats: {}", times.chain(counts).collect::<Vec<_>>().join(", "))
 }
@@ -84,10 +91,9 @@ pub(super) fn describe_stats(stats: &Stats) -> String {
 /// The lines under a finding's source: its witness, and what to do.
 pub(super) fn explanation(finding: &Finding) -> Vec<String> {
     let help = finding.help.iter().map(|help| format!("help: {help}"));
-    let fix = finding
-        .fix
-        .iter()
-        .map(|fix| format!("help: {}\nat {}: `{}`", fix.message, fix.range.position(), fix.text.trim()));
+    let fix = finding.fix.iter().map(|fix| {
+        format!("help: {}\nat {}: `{}`", fix.message, fix.range.position(), fix.text.trim())
+    });
     finding.notes.iter().cloned().chain(help).chain(fix).collect()
 }
 
@@ -95,15 +101,21 @@ fn write_finding(out: &mut dyn WriteColor, entry: &Entry, finding: &Finding) -> 
     let severity = if finding.is_error() { Severity::Error } else { Severity::Warning };
     let head = Diagnostic::new(severity).with_code(finding.kind.name());
     let primary = finding.spans.iter().map(|location| (LabelStyle::Primary, location));
-    let mut labels: Vec<_> = primary.chain(finding.context.iter().map(|at| (LabelStyle::Secondary, at))).collect();
+    let mut labels: Vec<_> =
+        primary.chain(finding.context.iter().map(|at| (LabelStyle::Secondary, at))).collect();
     if labels.is_empty() {
         labels.extend(entry.location.iter().map(|at| (LabelStyle::Primary, at)));
     }
     emit(out, head, &finding.message, &labels, explanation(finding))
 }
 
-pub(crate) fn write_message(out: &mut dyn WriteColor, severity: Severity, message: &Message) -> io::Result<()> {
-    let labels: Vec<_> = message.location.iter().map(|location| (LabelStyle::Primary, &**location)).collect();
+pub(crate) fn write_message(
+    out: &mut dyn WriteColor,
+    severity: Severity,
+    message: &Message,
+) -> io::Result<()> {
+    let labels: Vec<_> =
+        message.location.iter().map(|location| (LabelStyle::Primary, &**location)).collect();
     let notes = message.help.iter().map(|help| format!("help: {help}")).collect();
     emit(out, Diagnostic::new(severity), &message.text, &labels, notes)
 }
@@ -121,14 +133,23 @@ fn emit(
     for &(style, location) in labels {
         match excerpts.range(location) {
             Some((file, range)) => {
-                diagnostic.labels.push(Label::new(style, file, range).with_message(printable(&location.label)));
+                diagnostic
+                    .labels
+                    .push(Label::new(style, file, range).with_message(printable(&location.label)));
             }
-            None => diagnostic.notes.push(printable(format!("at {} {}", location.position(), location.label).trim())),
+            None => diagnostic
+                .notes
+                .push(printable(format!("at {} {}", location.position(), location.label).trim())),
         }
     }
     diagnostic.notes.extend(notes.iter().map(|note| lines(note)));
     let styles = Styles::default();
-    match term::emit_to_write_style(&mut StylesWriter::new(out, &styles), &Default::default(), &excerpts, &diagnostic) {
+    match term::emit_to_write_style(
+        &mut StylesWriter::new(out, &styles),
+        &Default::default(),
+        &excerpts,
+        &diagnostic,
+    ) {
         Err(Error::Io(error)) => Err(error),
         other => other.map_err(io::Error::other),
     }
@@ -161,8 +182,14 @@ impl<'a> Excerpts<'a> {
         let (file, _, excerpt) = self.0.get_full(location.file.as_str())?;
         let (_, line) = excerpt.lines.iter().find(|(number, _)| *number == location.line)?;
         let text = &excerpt.text[line.start..line.end - 1];
-        let offset = |column: u32| text.char_indices().nth(column as usize - 1).map_or(text.len(), |(at, _)| at);
-        let end = if location.end_line == location.line { offset(location.end_column) } else { text.len() };
+        let offset = |column: u32| {
+            text.char_indices().nth(column as usize - 1).map_or(text.len(), |(at, _)| at)
+        };
+        let end = if location.end_line == location.line {
+            offset(location.end_column)
+        } else {
+            text.len()
+        };
         Some((file, line.start + offset(location.column)..line.start + end))
     }
 }

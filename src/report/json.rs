@@ -101,7 +101,9 @@ impl Writer for Json {
 
     fn finish(&mut self, out: &mut dyn WriteColor, _: &Summary) -> io::Result<()> {
         write!(out, "\n]")?;
-        for (name, remarks) in [("errors", &self.errors), ("warnings", &self.warnings), ("unmet", &self.unmet)] {
+        for (name, remarks) in
+            [("errors", &self.errors), ("warnings", &self.warnings), ("unmet", &self.unmet)]
+        {
             write!(out, r#","{name}":{}"#, serde_json::to_string(remarks)?)?;
         }
         writeln!(out, "}}")
@@ -135,7 +137,11 @@ fn item(finding: &Finding) -> Item<'_> {
         context: finding.context.iter().map(span).collect(),
         notes: &finding.notes,
         help: finding.help.as_deref(),
-        fix: finding.fix.as_ref().map(|fix| Fix { message: &fix.message, span: span(&fix.range), text: &fix.text }),
+        fix: finding.fix.as_ref().map(|fix| Fix {
+            message: &fix.message,
+            span: span(&fix.range),
+            text: &fix.text,
+        }),
         accepted: finding.excuse.as_ref().map(|excuse| match excuse {
             Excuse::Allowed(_) => "comment",
             Excuse::Baseline => "baseline",

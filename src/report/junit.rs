@@ -34,19 +34,33 @@ impl Writer for Junit {
         }
         let file = attribute(&report.file);
         write!(out, r#"  <testsuite name="{file}" tests="{}""#, cases.len())?;
-        for (name, element) in [("failures", "failure"), ("errors", "error"), ("skipped", "skipped")] {
+        for (name, element) in
+            [("failures", "failure"), ("errors", "error"), ("skipped", "skipped")]
+        {
             let problems = cases.iter().flat_map(|case| &case.problem);
-            write!(out, r#" {name}="{}""#, problems.filter(|problem| problem.element == element).count())?;
+            write!(
+                out,
+                r#" {name}="{}""#,
+                problems.filter(|problem| problem.element == element).count()
+            )?;
         }
         writeln!(out, r#" time="{:.3}">"#, cases.iter().map(|case| case.seconds).sum::<f64>())?;
         for Case { name, seconds, problem } in cases {
             let name = attribute(&name);
-            write!(out, r#"    <testcase name="{name}" classname="{file}" file="{file}" time="{seconds:.3}""#)?;
+            write!(
+                out,
+                r#"    <testcase name="{name}" classname="{file}" file="{file}" time="{seconds:.3}""#
+            )?;
             let Some(Problem { element, message, details }) = problem else {
                 writeln!(out, "/>")?;
                 continue;
             };
-            writeln!(out, ">\n      <{element} message=\"{}\">{}</{element}>", attribute(&message), text(&details))?;
+            writeln!(
+                out,
+                ">\n      <{element} message=\"{}\">{}</{element}>",
+                attribute(&message),
+                text(&details)
+            )?;
             writeln!(out, "    </testcase>")?;
         }
         let warnings: Vec<_> = report.warnings.iter().map(|warning| text(&warning.text)).collect();
@@ -64,7 +78,8 @@ impl Writer for Junit {
 fn cases(report: &FileReport) -> Vec<Case> {
     let whole = |element, message: Option<&super::Message>| {
         let details = report.entries.iter().map(details).collect();
-        let problem = message.map(|message| Problem { element, message: message.text.clone(), details });
+        let problem =
+            message.map(|message| Problem { element, message: message.text.clone(), details });
         let seconds = report.entries.iter().fold(0.0, |sum, entry| sum + entry.seconds);
         vec![Case { name: report.file.clone(), seconds, problem }]
     };
@@ -75,7 +90,8 @@ fn cases(report: &FileReport) -> Vec<Case> {
     }
 }
 
-/// What fails the run fails its case. An `unknown` is an error, since the check did not come to an end.
+/// What fails the run fails its case. An `unknown` is an error, since the check did not come to an
+/// end.
 fn kernel(entry: &Entry) -> Case {
     let element = match entry.status() {
         Status::Success => "skipped",
@@ -89,14 +105,21 @@ fn kernel(entry: &Entry) -> Case {
 }
 
 fn details(entry: &Entry) -> String {
-    let lines = entry.open_findings().flat_map(|found| [vec![describe(entry, found)], human::explanation(found)]);
+    let lines = entry
+        .open_findings()
+        .flat_map(|found| [vec![describe(entry, found)], human::explanation(found)]);
     lines.flatten().map(|line| line + "\n").collect()
 }
 
 /// XML has no way at all to write most control characters.
 fn text(text: &str) -> String {
-    let forbidden = |c: char| (c.is_control() && !matches!(c, '\n' | '\t')) || matches!(c, '\u{fffe}' | '\u{ffff}');
-    text.replace(forbidden, "\u{fffd}").replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+    let forbidden = |c: char| {
+        (c.is_control() && !matches!(c, '\n' | '\t')) || matches!(c, '\u{fffe}' | '\u{ffff}')
+    };
+    text.replace(forbidden, "\u{fffd}")
+        .replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
 }
 
 fn attribute(value: &str) -> String {

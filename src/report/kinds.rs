@@ -79,7 +79,9 @@ impl FromStr for Kind {
 
     fn from_str(name: &str) -> Result<Kind, String> {
         let known = Kind::ALL.into_iter().find(|kind| kind.name() == name);
-        known.ok_or_else(|| format!("the kinds of finding are {}", Kind::ALL.map(Kind::name).join(", ")))
+        known.ok_or_else(|| {
+            format!("the kinds of finding are {}", Kind::ALL.map(Kind::name).join(", "))
+        })
     }
 }
 

@@ -1,4 +1,5 @@
-//! Results as the user sees them, with positions resolved, and the formats in which they are written.
+//! Results as the user sees them, with positions resolved, and the formats in which they are
+//! written.
 
 mod fold;
 mod github;
@@ -38,7 +39,8 @@ pub(crate) enum Format {
     Github,
 }
 
-/// Writes a report file by file, so that a long run shows its results as it goes and does not keep them.
+/// Writes a report file by file, so that a long run shows its results as it goes and does not keep
+/// them.
 pub(crate) trait Writer {
     fn start(&mut self, _out: &mut dyn WriteColor) -> io::Result<()> {
         Ok(())
@@ -110,9 +112,17 @@ impl fmt::Display for Summary {
             let met = self.tests - self.unmet;
             write!(f, "{}: {met} as expected, {} not", count(self.tests, "file"), self.unmet)?;
         } else {
-            write!(f, "{} in {}", count(self.verdicts.iter().sum(), "kernel"), count(self.files, "file"))?;
-            let verdicts = [Verdict::Verified, Verdict::Defect, Verdict::Unknown, Verdict::Rejected];
-            for (index, verdict) in verdicts.into_iter().filter(|&v| self.verdicts[v as usize] > 0).enumerate() {
+            write!(
+                f,
+                "{} in {}",
+                count(self.verdicts.iter().sum(), "kernel"),
+                count(self.files, "file")
+            )?;
+            let verdicts =
+                [Verdict::Verified, Verdict::Defect, Verdict::Unknown, Verdict::Rejected];
+            for (index, verdict) in
+                verdicts.into_iter().filter(|&v| self.verdicts[v as usize] > 0).enumerate()
+            {
                 let separator = if index == 0 { ":" } else { "," };
                 let word = if verdict == Verdict::Defect { "with defects" } else { verdict.name() };
                 write!(f, "{separator} {} {word}", self.verdicts[verdict as usize])?;
@@ -137,7 +147,9 @@ pub(crate) fn count(number: usize, noun: &str) -> String {
 
 /// Replaces, one for one, the characters that would steer a terminal or break a line.
 fn printable(text: &str) -> String {
-    text.chars().map(|c| if c.is_control() && c != '\t' { char::REPLACEMENT_CHARACTER } else { c }).collect()
+    text.chars()
+        .map(|c| if c.is_control() && c != '\t' { char::REPLACEMENT_CHARACTER } else { c })
+        .collect()
 }
 
 #[cfg(test)]
@@ -151,15 +163,27 @@ mod tests {
     fn written_with_a_fix(format: Format) -> String {
         let mut sources = SourceMap::default();
         let file = sources.add("k.cu", b"a[i] = 1;\n\nx = a[j];\n");
-        let labels = [(0, 4), (15, 19)].map(|(start, end)| (Span { file, start, end }, "here".to_owned())).to_vec();
-        let race =
-            finding::Finding { confirmed: true, ..finding::Finding::new(Kind::Race, "on {a}".into(), labels, None) };
-        let mut entry = Entry::new("k.cu", None, Outcome { findings: vec![race], ..Outcome::default() }, &sources);
+        let labels = [(0, 4), (15, 19)]
+            .map(|(start, end)| (Span { file, start, end }, "here".to_owned()))
+            .to_vec();
+        let race = finding::Finding {
+            confirmed: true,
+            ..finding::Finding::new(Kind::Race, "on {a}".into(), labels, None)
+        };
+        let mut entry = Entry::new(
+            "k.cu",
+            None,
+            Outcome { findings: vec![race], ..Outcome::default() },
+            &sources,
+        );
         let range = Location::new(Span { file, start: 11, end: 11 }, String::new(), &sources);
-        entry.findings[0].fix = Some(model::Fix { message: "add a barrier".into(), range, text: "sync();\n".into() });
+        entry.findings[0].fix =
+            Some(model::Fix { message: "add a barrier".into(), range, text: "sync();\n".into() });
         let (mut out, mut writer) = (NoColor::new(Vec::new()), format.writer());
         writer.start(&mut out).unwrap();
-        writer.file(&mut out, &FileReport { entries: vec![entry], ..FileReport::default() }).unwrap();
+        writer
+            .file(&mut out, &FileReport { entries: vec![entry], ..FileReport::default() })
+            .unwrap();
         writer.finish(&mut out, &Summary::default()).unwrap();
         String::from_utf8(out.into_inner()).unwrap()
     }
@@ -167,14 +191,17 @@ mod tests {
     #[test]
     fn a_fix_is_help_in_the_terminal() {
         let text = written_with_a_fix(Format::Human);
-        for part in ["1 │ a[i] = 1;", "3 │ x = a[j];", "help: add a barrier", "at k.cu:3:1: `sync();`"] {
+        for part in
+            ["1 │ a[i] = 1;", "3 │ x = a[j];", "help: add a barrier", "at k.cu:3:1: `sync();`"]
+        {
             assert!(text.contains(part), "{text}");
         }
     }
 
     #[test]
     fn a_fix_is_a_replacement_in_sarif() {
-        let log: serde_json::Value = serde_json::from_str(&written_with_a_fix(Format::Sarif)).unwrap();
+        let log: serde_json::Value =
+            serde_json::from_str(&written_with_a_fix(Format::Sarif)).unwrap();
         let result = &log["runs"][0]["results"][0];
         let replacement = &result["fixes"][0]["artifactChanges"][0]["replacements"][0];
         assert_eq!(replacement["insertedContent"]["text"], "sync();\n");

@@ -1,4 +1,5 @@
-//! A file's results, complete without its source: they can be cached, compared and written in any format.
+//! A file's results, complete without its source: they can be cached, compared and written in any
+//! format.
 
 use serde::{Deserialize, Serialize};
 
@@ -148,20 +149,39 @@ impl FileReport {
 }
 
 impl Entry {
-    pub(crate) fn new(file: &str, kernel: Option<String>, outcome: Outcome, sources: &SourceMap) -> Entry {
+    pub(crate) fn new(
+        file: &str,
+        kernel: Option<String>,
+        outcome: Outcome,
+        sources: &SourceMap,
+    ) -> Entry {
         Entry {
             file: file.to_owned(),
             kernel,
             verdict: outcome.verdict(),
-            findings: outcome.findings.into_iter().map(|finding| Finding::new(finding, sources)).collect(),
+            findings: outcome
+                .findings
+                .into_iter()
+                .map(|finding| Finding::new(finding, sources))
+                .collect(),
             assumptions: outcome.assumptions,
             variant: None,
             location: None,
             notes: outcome.notes,
             seconds: 0.0,
             stats: Some(Stats {
-                seconds: outcome.stats.stages.iter().map(|&(name, time)| (name.into(), time.as_secs_f64())).collect(),
-                counts: outcome.stats.counts.iter().map(|&(name, count)| (name.into(), count)).collect(),
+                seconds: outcome
+                    .stats
+                    .stages
+                    .iter()
+                    .map(|&(name, time)| (name.into(), time.as_secs_f64()))
+                    .collect(),
+                counts: outcome
+                    .stats
+                    .counts
+                    .iter()
+                    .map(|&(name, count)| (name.into(), count))
+                    .collect(),
             }),
         }
     }
@@ -186,7 +206,8 @@ impl Entry {
     }
 
     pub(crate) fn status(&self) -> Status {
-        let of = |finding: &Finding| if finding.is_error() { Status::Failed } else { Status::Undecided };
+        let of =
+            |finding: &Finding| if finding.is_error() { Status::Failed } else { Status::Undecided };
         self.open_findings().map(of).max().unwrap_or_default()
     }
 }
@@ -221,8 +242,13 @@ impl Finding {
 
     /// The text of its lines, which identifies it when they move or are indented anew.
     pub(crate) fn code(&self) -> Vec<String> {
-        let squeeze =
-            |at: &Location| at.quoted[0].iter().flat_map(|line| line.split_whitespace()).collect::<Vec<_>>().join(" ");
+        let squeeze = |at: &Location| {
+            at.quoted[0]
+                .iter()
+                .flat_map(|line| line.split_whitespace())
+                .collect::<Vec<_>>()
+                .join(" ")
+        };
         let mut lines: Vec<String> = self.spans.iter().map(squeeze).collect();
         lines.sort();
         lines
@@ -243,9 +269,19 @@ impl Location {
         let file = sources.file(span.file);
         let (line, column) = file.line_column(span.start);
         let (end_line, end_column) = file.line_column(span.end.max(span.start));
-        let quote = |line| file.line(line).map(|(_, text)| text).filter(|text| text.len() <= MAX_QUOTED_BYTES);
+        let quote = |line| {
+            file.line(line).map(|(_, text)| text).filter(|text| text.len() <= MAX_QUOTED_BYTES)
+        };
         let quoted = [line, line + 1].map(|line| quote(line).map(str::to_owned));
-        Location { file: file.path.display().to_string(), line, column, label, end_line, end_column, quoted }
+        Location {
+            file: file.path.display().to_string(),
+            line,
+            column,
+            label,
+            end_line,
+            end_column,
+            quoted,
+        }
     }
 
     /// As `file:line:column`.

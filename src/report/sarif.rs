@@ -9,11 +9,13 @@ use serde_json::{Value, json};
 use super::{Entry, Excuse, FileReport, Finding, Location, Message, Status, Summary, Writer};
 use crate::finding::Kind;
 
-const SCHEMA: &str = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
+const SCHEMA: &str =
+    "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
 
 /// The rules that are about a file, where a [`Kind`] is about a kernel.
 const UNUSED_ALLOW: (&str, &str) = ("unused-allow", "An allow comment accepts no finding");
-const EXPECTATION: (&str, &str) = ("expectation", "A file does not meet the expectation in its header");
+const EXPECTATION: (&str, &str) =
+    ("expectation", "A file does not meet the expectation in its header");
 
 #[derive(Default)]
 pub(super) struct Sarif {
@@ -30,7 +32,8 @@ impl Writer for Sarif {
                 "help": {"text": escaped(kind.explanation()), "markdown": escaped(kind.explanation())},
             })
         });
-        let others = [UNUSED_ALLOW, EXPECTATION].map(|(id, title)| json!({"id": id, "shortDescription": text(title)}));
+        let others = [UNUSED_ALLOW, EXPECTATION]
+            .map(|(id, title)| json!({"id": id, "shortDescription": text(title)}));
         let rules = [&kinds[..], &others].concat();
         let tool = json!({"driver": {"name": "racefree", "version": env!("CARGO_PKG_VERSION"), "rules": rules}});
         write!(out, r#"{{"$schema":"{SCHEMA}","version":"2.1.0","runs":[{{"tool":{tool},"#)?;
@@ -39,11 +42,18 @@ impl Writer for Sarif {
 
     fn file(&mut self, out: &mut dyn WriteColor, report: &FileReport) -> io::Result<()> {
         let mut seen = HashMap::new();
-        let findings = report.entries.iter().flat_map(|entry| entry.findings.iter().map(move |found| (entry, found)));
+        let findings = report
+            .entries
+            .iter()
+            .flat_map(|entry| entry.findings.iter().map(move |found| (entry, found)));
         let findings = findings.filter(|(_, finding)| !finding.folded);
         let findings = findings.map(|(entry, finding)| result(entry, finding, &mut seen));
-        let warnings = report.warnings.iter().map(|message| remark(UNUSED_ALLOW.0, "warning", &report.file, message));
-        let unmet = report.unmet().map(|message| remark(EXPECTATION.0, "error", &report.file, message));
+        let warnings = report
+            .warnings
+            .iter()
+            .map(|message| remark(UNUSED_ALLOW.0, "warning", &report.file, message));
+        let unmet =
+            report.unmet().map(|message| remark(EXPECTATION.0, "error", &report.file, message));
         for result in findings.chain(warnings).chain(unmet) {
             write!(out, "{}\n{result}", if self.results == 0 { "" } else { "," })?;
             self.results += 1;
@@ -66,18 +76,20 @@ impl Writer for Sarif {
 
 /// `seen` counts the file's findings that look alike, to tell their fingerprints apart.
 fn result(entry: &Entry, finding: &Finding, seen: &mut HashMap<String, u32>) -> Value {
-    let identity = json!([entry.file, entry.title(), finding.kind.name(), finding.code()]).to_string();
+    let identity =
+        json!([entry.file, entry.title(), finding.kind.name(), finding.code()]).to_string();
     let hash = blake3::hash(identity.as_bytes()).to_hex();
     let occurrence = seen.entry(identity).and_modify(|count| *count += 1).or_insert(1);
     let mut first = place(&entry.file, finding.spans.first().or(entry.location.as_ref()));
     if let Some(name) = entry.title() {
         first["logicalLocations"] = json!([{"name": name, "kind": "function"}]);
     }
-    let related = finding.spans.iter().skip(1).chain(&finding.context).zip(1..).map(|(location, id)| {
-        let mut related = place(&entry.file, Some(location));
-        related["id"] = json!(id);
-        related
-    });
+    let related =
+        finding.spans.iter().skip(1).chain(&finding.context).zip(1..).map(|(location, id)| {
+            let mut related = place(&entry.file, Some(location));
+            related["id"] = json!(id);
+            related
+        });
     let mut result = json!({
         "ruleId": finding.kind.name(),
         "level": finding.severity(),
@@ -88,7 +100,8 @@ fn result(entry: &Entry, finding: &Finding, seen: &mut HashMap<String, u32>) -> 
         "properties": {"confirmed": finding.confirmed},
     });
     if let Some(fix) = &finding.fix {
-        let replacement = json!({"deletedRegion": region(&fix.range), "insertedContent": {"text": fix.text}});
+        let replacement =
+            json!({"deletedRegion": region(&fix.range), "insertedContent": {"text": fix.text}});
         let change = json!({"artifactLocation": {"uri": uri(&fix.range.file)}, "replacements": [replacement]});
         result["fixes"] = json!([{"description": text(&fix.message), "artifactChanges": [change]}]);
     }
@@ -109,8 +122,10 @@ fn remark(rule: &str, level: &str, file: &str, message: &Message) -> Value {
 }
 
 fn place(file: &str, location: Option<&Location>) -> Value {
-    let (file, region) = location.map_or((file, json!({"startLine": 1})), |at| (&at.file, region(at)));
-    let mut place = json!({"physicalLocation": {"artifactLocation": {"uri": uri(file)}, "region": region}});
+    let (file, region) =
+        location.map_or((file, json!({"startLine": 1})), |at| (&at.file, region(at)));
+    let mut place =
+        json!({"physicalLocation": {"artifactLocation": {"uri": uri(file)}, "region": region}});
     if let Some(at) = location.filter(|at| !at.label.is_empty()) {
         place["message"] = text(&at.label);
     }

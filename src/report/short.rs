@@ -15,15 +15,26 @@ impl Writer for Short {
         let mut lines = Vec::new();
         for entry in &report.entries {
             lines.extend(entry.shown_findings().map(|finding| describe(entry, finding)));
-            if report.ill_formed && entry.verdict == Verdict::Rejected && entry.open_findings().next().is_some() {
+            if report.ill_formed
+                && entry.verdict == Verdict::Rejected
+                && entry.open_findings().next().is_some()
+            {
                 lines.push(format_errors(entry));
             }
             let at = position(&entry.file, entry.location.as_ref());
-            lines.extend(entry.stats.iter().map(|stats| format!("{at}: note: {}", describe_stats(stats))));
+            lines.extend(
+                entry.stats.iter().map(|stats| format!("{at}: note: {}", describe_stats(stats))),
+            );
         }
         let warnings = report.warnings.iter().map(|warning| ("warning[unused-allow]", warning));
-        for (tag, message) in warnings.chain(report.unmet().map(|unmet| ("error[expectation]", unmet))) {
-            lines.push(format!("{}: {tag}: {}", position(&report.file, message.location.as_deref()), message.text));
+        for (tag, message) in
+            warnings.chain(report.unmet().map(|unmet| ("error[expectation]", unmet)))
+        {
+            lines.push(format!(
+                "{}: {tag}: {}",
+                position(&report.file, message.location.as_deref()),
+                message.text
+            ));
         }
         lines.iter().try_for_each(|line| writeln!(out, "{}", printable(&line.replace('\n', " "))))
     }

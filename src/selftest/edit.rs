@@ -1,4 +1,5 @@
-//! Small changes to a model: the slips that a programmer makes, and the cuts that shrink a failing kernel.
+//! Small changes to a model: the slips that a programmer makes, and the cuts that shrink a failing
+//! kernel.
 
 use fastrand::Rng;
 
@@ -38,15 +39,26 @@ fn each_part(expression: &mut Expr, visit: &mut dyn FnMut(&mut Expr)) {
 
 fn each_expression(model: &mut Model, visit: &mut dyn FnMut(&mut Expr)) {
     each_block(&mut model.body, 0, &mut |block, _| {
-        block.iter_mut().flat_map(Statement::expressions).for_each(|expression| each_part(expression, visit));
+        block
+            .iter_mut()
+            .flat_map(Statement::expressions)
+            .for_each(|expression| each_part(expression, visit));
     });
 }
 
 /// The models in which one expression is replaced by one of its alternatives.
-fn rewrite_expressions(model: &Model, alternatives: fn(Expr) -> Vec<Expr>) -> impl Iterator<Item = Model> {
+fn rewrite_expressions(
+    model: &Model,
+    alternatives: fn(Expr) -> Vec<Expr>,
+) -> impl Iterator<Item = Model> {
     let mut all = Vec::new();
-    each_expression(&mut model.clone(), &mut |expression| all.push(alternatives(expression.clone())));
-    let replacements = all.into_iter().enumerate().flat_map(|(at, list)| list.into_iter().map(move |new| (at, new)));
+    each_expression(&mut model.clone(), &mut |expression| {
+        all.push(alternatives(expression.clone()))
+    });
+    let replacements = all
+        .into_iter()
+        .enumerate()
+        .flat_map(|(at, list)| list.into_iter().map(move |new| (at, new)));
     replacements.map(|(at, new)| {
         let (mut changed, mut numbers) = (model.clone(), 0..);
         each_expression(&mut changed, &mut |old| {
@@ -90,12 +102,18 @@ pub(super) fn slip(model: &Model, rng: &mut Rng) -> Model {
 fn statement_slips(statement: Statement) -> Vec<Vec<Statement>> {
     match statement {
         Statement::Barrier { .. } => {
-            let guarded = Statement::If(Less.of(Expr::Thread, Add.of(Expr::Input(0), 1)), vec![statement], Vec::new());
+            let guarded = Statement::If(
+                Less.of(Expr::Thread, Add.of(Expr::Input(0), 1)),
+                vec![statement],
+                Vec::new(),
+            );
             vec![Vec::new(), Vec::new(), vec![guarded]]
         }
         Statement::Leave { .. } | Statement::Assign(..) | Statement::Assume(_) => vec![Vec::new()],
         Statement::If(_, then, _) => vec![then],
-        Statement::Load { cell, into: None, .. } => vec![vec![Statement::Store(cell, Expr::Thread)]],
+        Statement::Load { cell, into: None, .. } => {
+            vec![vec![Statement::Store(cell, Expr::Thread)]]
+        }
         Statement::AtomicAdd { cell, amount, .. } => vec![vec![Statement::Store(cell, amount)]],
         _ => Vec::new(),
     }
@@ -104,7 +122,9 @@ fn statement_slips(statement: Statement) -> Vec<Vec<Statement>> {
 fn expression_slips(expression: Expr) -> Vec<Expr> {
     match expression {
         Expr::Number(number) => vec![(number + 1).into(), (number - 1).into()],
-        Expr::Thread | Expr::Size | Expr::Variable(_) => vec![Add.of(expression.clone(), 1), Sub.of(expression, 1)],
+        Expr::Thread | Expr::Size | Expr::Variable(_) => {
+            vec![Add.of(expression.clone(), 1), Sub.of(expression, 1)]
+        }
         Expr::Input(_) => vec![Expr::Thread],
         Expr::Group | Expr::Groups => vec![1.into()],
         Expr::Binary(Less | Equal, parts) => vec![Expr::Binary(AtMost, parts)],
@@ -118,7 +138,8 @@ fn expression_slips(expression: Expr) -> Vec<Expr> {
 /// A smallest model for which `fails` still holds.
 pub(super) fn shrink(mut model: Model, fails: impl Fn(&Model) -> bool) -> Model {
     loop {
-        let cuts = rewrite_statements(&model, statement_cuts).chain(rewrite_expressions(&model, expression_cuts));
+        let cuts = rewrite_statements(&model, statement_cuts)
+            .chain(rewrite_expressions(&model, expression_cuts));
         let smaller = cuts.chain(launch_cuts(&model)).find(|cut| *cut != model && fails(cut));
         match smaller {
             Some(smaller) => model = smaller,
@@ -128,15 +149,20 @@ pub(super) fn shrink(mut model: Model, fails: impl Fn(&Model) -> bool) -> Model 
 }
 
 fn statement_cuts(mut statement: Statement) -> Vec<Vec<Statement>> {
-    let mut cuts: Vec<Vec<Statement>> = statement.blocks().into_iter().map(|block| block.clone()).collect();
+    let mut cuts: Vec<Vec<Statement>> =
+        statement.blocks().into_iter().map(|block| block.clone()).collect();
     cuts.push(Vec::new());
     cuts
 }
 
 fn expression_cuts(mut expression: Expr) -> Vec<Expr> {
     let is_condition = expression.is_condition();
-    let mut cuts: Vec<Expr> =
-        expression.parts().iter().filter(|part| part.is_condition() == is_condition).cloned().collect();
+    let mut cuts: Vec<Expr> = expression
+        .parts()
+        .iter()
+        .filter(|part| part.is_condition() == is_condition)
+        .cloned()
+        .collect();
     if !is_condition && !matches!(expression, Expr::Number(_)) {
         cuts.extend([0.into(), 1.into()]);
     }

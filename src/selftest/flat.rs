@@ -57,7 +57,12 @@ impl Flattener {
             Statement::Loop { counter, first, condition, next, body } => {
                 let ([head, latch, end], depth) = (self.labels(), self.loops.len());
                 let assign = |value| Step::Do(Statement::Assign(counter, value));
-                self.steps.extend([assign(first), Step::Enter(depth), Step::Label(head), Step::Unless(condition, end)]);
+                self.steps.extend([
+                    assign(first),
+                    Step::Enter(depth),
+                    Step::Label(head),
+                    Step::Unless(condition, end),
+                ]);
                 self.loops.push([latch, end]);
                 self.block(&body)?;
                 self.loops.pop();
@@ -78,7 +83,8 @@ impl Flattener {
                     Target::Return => Step::Return,
                 };
                 self.steps.push(Step::Unless(condition, stay));
-                self.steps.extend(store.map(|(cell, value)| Step::Do(Statement::Store(cell, value))));
+                self.steps
+                    .extend(store.map(|(cell, value)| Step::Do(Statement::Store(cell, value))));
                 self.steps.extend([jump, Step::Label(stay)]);
             }
             barrier @ Statement::Barrier { .. } => {

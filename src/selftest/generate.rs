@@ -4,7 +4,9 @@ use fastrand::Rng;
 
 use super::edit;
 use super::model::Operator::*;
-use super::model::{Array, Cell, Dialect, Expr, GENERAL, Leniency, MAX_DEPTH, Model, Statement, Target};
+use super::model::{
+    Array, Cell, Dialect, Expr, GENERAL, Leniency, MAX_DEPTH, Model, Statement, Target,
+};
 use super::oracle::{self, Truth};
 
 pub(super) fn generate(seed: u64, dialects: &[Dialect]) -> (Model, Truth) {
@@ -52,8 +54,10 @@ fn empty(dialect: Dialect, rng: &mut Rng) -> Model {
         body: Vec::new(),
     };
     if rng.u8(..5) == 0 {
-        model.option =
-            Some(pick(rng, &[Leniency::Benign, Leniency::Benign, Leniency::IntraGroup, Leniency::EarlyExit]));
+        model.option = Some(pick(
+            rng,
+            &[Leniency::Benign, Leniency::Benign, Leniency::IntraGroup, Leniency::EarlyExit],
+        ));
     }
     if model.has_groups() {
         (model.bits, model.groups) = (Some(32), pick(rng, &[1..=1, 2..=2, 2..=2, 1..=2, 3..=3]));
@@ -100,16 +104,25 @@ impl Maker<'_> {
             15..17 => self.barrier(),
             17..21 => return vec![self.assignment(variable), self.access_at(variable)],
             21..24 => {
-                let load = Statement::Load { into: Some(variable), cell: self.cell(), parity: self.rng.u8(..3) > 0 };
+                let load = Statement::Load {
+                    into: Some(variable),
+                    cell: self.cell(),
+                    parity: self.rng.u8(..3) > 0,
+                };
                 return vec![load, self.access_at(variable)];
             }
             24..32 => self.compound(Vec::new()),
             32..35 => self.leave(),
             35 | 36 if self.model.has_groups() => {
-                let (cell, amount) = (self.cell(), self.pick(&[1.into(), 1.into(), 2.into(), Expr::Thread]));
+                let (cell, amount) =
+                    (self.cell(), self.pick(&[1.into(), 1.into(), 2.into(), Expr::Thread]));
                 let into = self.rng.bool().then_some(variable);
-                let ticket = Statement::Store(Cell(self.array(), Expr::Variable(variable)), Expr::Thread);
-                return [Statement::AtomicAdd { into, cell, amount }].into_iter().chain(into.map(|_| ticket)).collect();
+                let ticket =
+                    Statement::Store(Cell(self.array(), Expr::Variable(variable)), Expr::Thread);
+                return [Statement::AtomicAdd { into, cell, amount }]
+                    .into_iter()
+                    .chain(into.map(|_| ticket))
+                    .collect();
             }
             37 if self.model.dialect != Dialect::OpenCl => {
                 return vec![Statement::Choose(variable), self.access_at(variable)];
@@ -145,7 +158,10 @@ impl Maker<'_> {
 
     fn cell(&mut self) -> Cell {
         match self.rng.u8(..6) {
-            0 => Cell(Array::Table, self.pick(&[0.into(), Mod.of(Expr::Thread, 2), Expr::Input(1), Expr::Group])),
+            0 => Cell(
+                Array::Table,
+                self.pick(&[0.into(), Mod.of(Expr::Thread, 2), Expr::Input(1), Expr::Group]),
+            ),
             1 => Cell(self.array(), self.uniform()),
             _ => {
                 let array = self.array();
@@ -183,20 +199,29 @@ impl Maker<'_> {
     fn leave(&mut self) -> Statement {
         let targets = [Target::Return, Target::Break, Target::Break, Target::Continue, Target::Out];
         let to = self.pick(&targets[..if self.depth == 0 { 1 } else { targets.len() }]);
-        let store = (self.rng.u8(..3) == 0).then(|| (Cell(Array::Local, self.index(false)), Expr::Thread));
+        let store =
+            (self.rng.u8(..3) == 0).then(|| (Cell(Array::Local, self.index(false)), Expr::Thread));
         Statement::Leave { condition: self.condition(), store, to }
     }
 
     fn compound(&mut self, mut inside: Vec<Statement>) -> Statement {
         let has_loop = inside.iter_mut().any(|statement| !statement.blocks().is_empty());
         if self.rng.bool() || self.depth >= MAX_DEPTH || has_loop {
-            let (condition, otherwise) =
-                (self.condition(), if self.rng.u8(..3) == 0 { vec![self.access()] } else { Vec::new() });
-            return Statement::If(condition, if inside.is_empty() { self.statements() } else { inside }, otherwise);
+            let (condition, otherwise) = (
+                self.condition(),
+                if self.rng.u8(..3) == 0 { vec![self.access()] } else { Vec::new() },
+            );
+            return Statement::If(
+                condition,
+                if inside.is_empty() { self.statements() } else { inside },
+                otherwise,
+            );
         }
         let counter = GENERAL + self.depth;
-        let (i, bound) =
-            (|| Expr::Variable(counter), self.pick(&[2.into(), 3.into(), Expr::Size, Expr::Input(0), Expr::Input(0)]));
+        let (i, bound) = (
+            || Expr::Variable(counter),
+            self.pick(&[2.into(), 3.into(), Expr::Size, Expr::Input(0), Expr::Input(0)]),
+        );
         let (first, condition, next) = match self.rng.u8(..10) {
             0..3 => (0.into(), Less.of(i(), bound), Add.of(i(), 1)),
             3 => (Expr::Thread, Less.of(i(), Mul.of(bound, 3)), Add.of(i(), Expr::Size)),
@@ -205,7 +230,11 @@ impl Maker<'_> {
             6 => (bound, Differ.of(i(), 0), Sub.of(i(), 1)),
             7 => (0.into(), AtMost.of(i(), Mod.of(Expr::Thread, 3)), Add.of(i(), 1)),
             8 => (bound, SignedLess.of(-1, i()), Sub.of(i(), 2)),
-            _ => (self.uniform(), Less.of(i(), Add.of(self.uniform(), 2)), Add.of(i(), self.pick(&[1, 2]))),
+            _ => (
+                self.uniform(),
+                Less.of(i(), Add.of(self.uniform(), 2)),
+                Add.of(i(), self.pick(&[1, 2])),
+            ),
         };
         self.depth += 1;
         let body = if inside.is_empty() { self.statements() } else { inside };
@@ -260,7 +289,9 @@ impl Maker<'_> {
             (2, _) => Sub.of(id, self.uniform()),
             (3 | 4, _) => Add.of(Mul.of(id, self.pick(&[2, 3, 4])), self.uniform()),
             (5 | 6, _) => Add.of(Mul.of(self.uniform(), self.total()), id),
-            (7, _) => Mod.of(Add.of(id, self.uniform()), if global { self.total() } else { Expr::Size }),
+            (7, _) => {
+                Mod.of(Add.of(id, self.uniform()), if global { self.total() } else { Expr::Size })
+            }
             (8, _) => Sub.of(Sub.of(Expr::Size, 1), id),
             (9, _) => Div.of(id, 2),
             (10, _) => Mul.of(id, self.uniform()),
@@ -268,7 +299,9 @@ impl Maker<'_> {
             (12, Some(_)) => Xor.of(id, self.uniform()),
             (13, Some(bits)) => Shl.of(id, i128::from(bits - self.rng.u32(1..5))),
             (14, Some(_)) => self.pick(&[Shl, Shr, Mask]).of(id, self.uniform()),
-            (15, Some(bits)) => Add.of(Mul.of(id, (1 << (bits - 2)) + self.rng.i128(0..2)), self.uniform()),
+            (15, Some(bits)) => {
+                Add.of(Mul.of(id, (1 << (bits - 2)) + self.rng.i128(0..2)), self.uniform())
+            }
             _ => id,
         }
     }

@@ -1,7 +1,8 @@
-//! Checks that would catch a wrong verdict. A few of each run with the tests; `scripts/selftest` runs any number.
+//! Checks that would catch a wrong verdict. A few of each run with the tests; `scripts/selftest`
+//! runs any number.
 //!
-//! Random kernels are held to an oracle that shares no code with the product, and to Oclgrind. Mutants of verified
-//! kernels are held to the interpreter.
+//! Random kernels are held to an oracle that shares no code with the product, and to Oclgrind.
+//! Mutants of verified kernels are held to the interpreter.
 
 mod edit;
 mod flat;
@@ -37,6 +38,13 @@ fn deadline() -> Deadline {
 
 /// Looks for any fault by running the kernel, with no help from the prover.
 fn search_blindly(kernel: &Kernel, checks: &Checks, sources: &SourceMap) -> Outcome {
-    let nothing_proved = Suspect { fault: Fault::Irreducible(kernel.entry), scenarios: Vec::new(), gave_up: None };
-    witness::judge(kernel, checks, Proof { suspects: vec![nothing_proved], ..Proof::default() }, sources, &deadline())
+    let nothing_proved =
+        Suspect { fault: Fault::Irreducible(kernel.entry), scenarios: Vec::new(), gave_up: None };
+    witness::judge(
+        kernel,
+        checks,
+        Proof { suspects: vec![nothing_proved], ..Proof::default() },
+        sources,
+        &deadline(),
+    )
 }

@@ -78,8 +78,8 @@ pub(super) enum Statement {
         next: Expr,
         body: Vec<Statement>,
     },
-    /// Jumps if the condition holds, after a last store. No barrier can sit on the way out of a loop, where
-    /// languages differ on whether the loop encloses it.
+    /// Jumps if the condition holds, after a last store. No barrier can sit on the way out of a
+    /// loop, where languages differ on whether the loop encloses it.
     Leave {
         condition: Expr,
         store: Option<(Cell, Expr)>,
@@ -166,10 +166,14 @@ impl Statement {
     pub fn expressions(&mut self) -> Vec<&mut Expr> {
         match self {
             Statement::Choose(_) | Statement::Barrier { .. } => Vec::new(),
-            Statement::Assign(_, only) | Statement::Assert(only) | Statement::Assume(only) => vec![only],
+            Statement::Assign(_, only) | Statement::Assert(only) | Statement::Assume(only) => {
+                vec![only]
+            }
             Statement::If(only, ..) | Statement::Load { cell: Cell(_, only), .. } => vec![only],
             Statement::Leave { condition, store: None, .. } => vec![condition],
-            Statement::Leave { condition, store: Some((cell, value)), .. } => vec![condition, &mut cell.1, value],
+            Statement::Leave { condition, store: Some((cell, value)), .. } => {
+                vec![condition, &mut cell.1, value]
+            }
             Statement::Store(cell, value) | Statement::AtomicAdd { cell, amount: value, .. } => {
                 vec![&mut cell.1, value]
             }

@@ -45,22 +45,38 @@ enum Fate {
 
 /// A file's kernels, under its header and these options.
 pub(super) fn lower(source: &Source, options: &[String]) -> Option<File> {
-    let mut opened = driver::open(source, &Options::parse(&mut Options::command(), options).ok()?).ok()?;
+    let mut opened =
+        driver::open(source, &Options::parse(&mut Options::command(), options).ok()?).ok()?;
     let settings = opened.plan.ok()?.top.settings().ok()?;
-    let lowered =
-        driver::lower(opened.language, opened.file, &mut opened.sources, &settings.input, &deadline()).ok()?;
+    let lowered = driver::lower(
+        opened.language,
+        opened.file,
+        &mut opened.sources,
+        &settings.input,
+        &deadline(),
+    )
+    .ok()?;
     let ready = |lowered| if let Lowered::Ready(kernel) = lowered { Some(*kernel) } else { None };
     let mut kernels: Vec<Kernel> = lowered.into_iter().filter_map(ready).collect();
-    kernels.iter_mut().filter(|_| settings.checks.array_bounds).for_each(transform::bounds::assert_bounds);
+    kernels
+        .iter_mut()
+        .filter(|_| settings.checks.array_bounds)
+        .for_each(transform::bounds::assert_bounds);
     Some(File { kernels, checks: settings.checks, sources: opened.sources })
 }
 
-/// The kernel files under a folder, or the rows of a manifest that has the columns `path`, `expect` and `options`.
+/// The kernel files under a folder, or the rows of a manifest that has the columns `path`, `expect`
+/// and `options`.
 fn inputs(path: &Path) -> Vec<(PathBuf, Vec<String>)> {
     if path.extension().is_none_or(|extension| extension != "tsv") {
-        let files =
-            ignore::WalkBuilder::new(path).sort_by_file_path(Path::cmp).build().map(|entry| entry.unwrap().into_path());
-        return files.filter(|file| load::language(file).is_some()).map(|file| (file, Vec::new())).collect();
+        let files = ignore::WalkBuilder::new(path)
+            .sort_by_file_path(Path::cmp)
+            .build()
+            .map(|entry| entry.unwrap().into_path());
+        return files
+            .filter(|file| load::language(file).is_some())
+            .map(|file| (file, Vec::new()))
+            .collect();
     }
     let row = |line: &str| {
         let columns: Vec<&str> = line.split('\t').collect();
@@ -73,9 +89,9 @@ fn inputs(path: &Path) -> Vec<(PathBuf, Vec<String>)> {
 
 fn place(statement: &mut Statement) -> Option<&mut Place> {
     match &mut statement.action {
-        Action::Load { place, ghost: false, .. } | Action::Store { place, .. } | Action::Atomic { place, .. } => {
-            Some(place)
-        }
+        Action::Load { place, ghost: false, .. }
+        | Action::Store { place, .. }
+        | Action::Atomic { place, .. } => Some(place),
         _ => None,
     }
 }
@@ -86,22 +102,29 @@ fn choose(kernel: &Kernel, rng: &mut Rng) -> Option<Mutation> {
     for (id, block) in kernel.blocks.iter() {
         for (point, statement) in kernel.statements(id) {
             let numeric = |place: &Place| {
-                place.index.last().is_some_and(|&at| matches!(kernel.terms.sort(at), Sort::Int | Sort::Bv(_)))
+                place
+                    .index
+                    .last()
+                    .is_some_and(|&at| matches!(kernel.terms.sort(at), Sort::Int | Sort::Bv(_)))
             };
             if matches!(&statement.action, Action::Barrier(barrier) if barrier.count.is_none()) {
                 barriers.push(Mutation::DeleteBarrier(point));
-            } else if place(&mut statement.clone()).is_some_and(|p| numeric(p) && is_written(kernel, p)) {
+            } else if place(&mut statement.clone())
+                .is_some_and(|p| numeric(p) && is_written(kernel, p))
+            {
                 indices.extend([Mutation::ShiftIndex(point), Mutation::HalveIndex(point)]);
             }
         }
         if let Exit::Branch { condition, .. } = block.exit {
             guards.push(Mutation::DropGuard(id, rng.bool()));
             guards.extend(
-                matches!(kernel.terms.op(condition), Op::Less | Op::SignedLess).then_some(Mutation::LoosenGuard(id)),
+                matches!(kernel.terms.op(condition), Op::Less | Op::SignedLess)
+                    .then_some(Mutation::LoosenGuard(id)),
             );
         }
     }
-    let sorts: Vec<Vec<Mutation>> = [barriers, indices, guards].into_iter().filter(|sort| !sort.is_empty()).collect();
+    let sorts: Vec<Vec<Mutation>> =
+        [barriers, indices, guards].into_iter().filter(|sort| !sort.is_empty()).collect();
     let sort = rng.choice(sorts)?;
     rng.choice(sort)
 }
@@ -109,14 +132,18 @@ fn choose(kernel: &Kernel, rng: &mut Rng) -> Option<Mutation> {
 fn is_written(kernel: &Kernel, place: &Place) -> bool {
     let mut statements = kernel.blocks.iter().flat_map(|(_, block)| &block.statements);
     kernel.objects[place.object].space != Space::Private
-        && statements.any(|statement| statement.action.accesses().contains(&(place.object, crate::ir::Mode::Write)))
+        && statements.any(|statement| {
+            statement.action.accesses().contains(&(place.object, crate::ir::Mode::Write))
+        })
 }
 
 /// Returns where the change is.
 fn mutate(kernel: &mut Kernel, mutation: Mutation) -> Option<Span> {
     let terms = &mut kernel.terms;
     match mutation {
-        Mutation::DeleteBarrier(at) => Some(kernel.blocks[at.block].statements.remove(at.index as usize).span),
+        Mutation::DeleteBarrier(at) => {
+            Some(kernel.blocks[at.block].statements.remove(at.index as usize).span)
+        }
         Mutation::ShiftIndex(at) | Mutation::HalveIndex(at) => {
             let statement = &mut kernel.blocks[at.block].statements[at.index as usize];
             let Place { index, size, .. } = place(statement)?;
@@ -131,7 +158,9 @@ fn mutate(kernel: &mut Kernel, mutation: Mutation) -> Option<Span> {
             Some(statement.span)
         }
         Mutation::DropGuard(block, _) | Mutation::LoosenGuard(block) => {
-            let Exit::Branch { condition, .. } = &mut kernel.blocks[block].exit else { return None };
+            let Exit::Branch { condition, .. } = &mut kernel.blocks[block].exit else {
+                return None;
+            };
             *condition = match (mutation, terms.op(*condition), terms.operands(*condition)) {
                 (Mutation::DropGuard(_, taken), ..) => terms.bool(taken),
                 (_, less, &[left, right]) => terms.at_most(less, left, right),
@@ -156,7 +185,9 @@ fn try_mutant(kernel: &Kernel, file: &File, rng: &mut Rng) -> Option<Fate> {
         Verdict::Unknown | Verdict::Rejected => return Some(Fate::Unknown),
     }
     let findings = search_blindly(&mutant, &file.checks, &file.sources).findings;
-    let Some(fault) = findings.iter().find(|finding| finding.confirmed) else { return Some(Fate::StillVerified) };
+    let Some(fault) = findings.iter().find(|finding| finding.confirmed) else {
+        return Some(Fate::StillVerified);
+    };
     let (path, source) = (file.sources.files()[0].path.display(), file.sources.file(span.file));
     let line = source.line_column(span.start).0;
     eprintln!(
@@ -169,13 +200,19 @@ fn try_mutant(kernel: &Kernel, file: &File, rng: &mut Rng) -> Option<Fate> {
 
 #[test]
 fn no_faulty_mutant_is_verified() {
-    let mut inputs = inputs(&setting("KERNELS", PathBuf::from(concat!(env!("CARGO_MANIFEST_DIR"), "/examples"))));
+    let mut inputs = inputs(&setting(
+        "KERNELS",
+        PathBuf::from(concat!(env!("CARGO_MANIFEST_DIR"), "/examples")),
+    ));
     let (seed, count) = (setting("SEED", 0), setting("COUNT", 24_usize));
     let (each, mut rng) = ((2 * count).div_ceil(inputs.len()), Rng::with_seed(seed));
     rng.shuffle(&mut inputs);
     let mutants_of = |(path, options): &(PathBuf, Vec<String>), mut rng: Rng| {
-        let Some(file) = lower(&Source { path: path.clone(), ..Source::default() }, options) else { return Vec::new() };
-        let verified = file.kernels.iter().filter(|kernel| verdict(kernel, &file) == Verdict::Verified);
+        let Some(file) = lower(&Source { path: path.clone(), ..Source::default() }, options) else {
+            return Vec::new();
+        };
+        let verified =
+            file.kernels.iter().filter(|kernel| verdict(kernel, &file) == Verdict::Verified);
         verified
             .flat_map(|kernel| std::iter::repeat_n(kernel, each))
             .filter_map(|k| try_mutant(k, &file, &mut rng))

@@ -15,10 +15,24 @@ fn flags(model: &Model, Launch { size, groups, inputs: [p, q] }: Launch) -> bool
     let arguments = format!("{buffer}\n{buffer}\n<size=4 uint> {p}\n<size=4 uint> {q}");
     let simulation = format!("random.cl\nrandom\n{} 1 1\n{size} 1 1\n{arguments}\n", size * groups);
     std::fs::write(folder.path().join("random.sim"), simulation).unwrap();
-    std::fs::write(folder.path().join("random.cl"), format!("#define __requires(e)\n{}", print(model, "pass")))
-        .unwrap();
-    let options = ["--data-races", "--uniform-writes", "--num-threads", "1", "--build-options", "-cl-opt-disable"];
-    let output = Command::new("oclgrind-kernel").args(options).arg("random.sim").current_dir(&folder).output();
+    std::fs::write(
+        folder.path().join("random.cl"),
+        format!("#define __requires(e)\n{}", print(model, "pass")),
+    )
+    .unwrap();
+    let options = [
+        "--data-races",
+        "--uniform-writes",
+        "--num-threads",
+        "1",
+        "--build-options",
+        "-cl-opt-disable",
+    ];
+    let output = Command::new("oclgrind-kernel")
+        .args(options)
+        .arg("random.sim")
+        .current_dir(&folder)
+        .output();
     let output = output.expect("Oclgrind is missing; scripts/setup --tests installs it");
     let log = String::from_utf8_lossy(&output.stderr);
     assert!(!log.contains("error:") && !log.contains("Build failure"), "{log}");
@@ -30,7 +44,8 @@ fn what_oclgrind_flags_is_never_verified() {
     let verifier = verifier();
     let judge = |seed| {
         let (model, truth) = generate(seed, &[Dialect::OpenCl]);
-        let launch = if let Truth::Faulty(_, launch) = truth { launch } else { oracle::launches(&model)[0] };
+        let launch =
+            if let Truth::Faulty(_, launch) = truth { launch } else { oracle::launches(&model)[0] };
         // Oclgrind has none of the options that accept a fault.
         let flagged = model.option.is_none() && flags(&model, launch);
         let grade = examine(&verifier, seed, model.clone(), truth);

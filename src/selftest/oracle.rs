@@ -1,7 +1,8 @@
 //! Decides a model by running every thread for every launch, input and choice.
 //!
-//! Until the first race an execution does not depend on the schedule, so one schedule finds it. Where that fails
-//! (tickets, tolerated races, a value of any size from memory), a fault is still real, but finding none proves nothing.
+//! Until the first race an execution does not depend on the schedule, so one schedule finds it.
+//! Where that fails (tickets, tolerated races, a value of any size from memory), a fault is still
+//! real, but finding none proves nothing.
 
 use rustc_hash::FxHashMap;
 
@@ -112,7 +113,9 @@ struct Execution<'a> {
 
 pub(super) fn decide(model: &Model) -> Truth {
     let Some(steps) = flatten(&model.body) else { return Truth::Unusable };
-    let label = |(at, step): (usize, &Step)| if let Step::Label(label) = step { Some((*label, at)) } else { None };
+    let label = |(at, step): (usize, &Step)| {
+        if let Step::Label(label) = step { Some((*label, at)) } else { None }
+    };
     let labels = steps.iter().enumerate().filter_map(label).collect();
     let mut exact = true;
     for launch in launches(model) {
@@ -150,7 +153,9 @@ pub(super) fn decide(model: &Model) -> Truth {
 /// The largest first, since it is the likeliest to go wrong.
 pub(super) fn launches(model: &Model) -> Vec<Launch> {
     let mut all = Vec::new();
-    for (size, groups) in model.sizes.clone().flat_map(|size| model.groups.clone().map(move |groups| (size, groups))) {
+    for (size, groups) in
+        model.sizes.clone().flat_map(|size| model.groups.clone().map(move |groups| (size, groups)))
+    {
         let inputs = (0..=model.limits[0]).flat_map(|p| (0..=model.limits[1]).map(move |q| [p, q]));
         all.extend(inputs.map(|inputs| Launch { size, groups, inputs }));
     }
@@ -160,10 +165,13 @@ pub(super) fn launches(model: &Model) -> Vec<Launch> {
 
 impl Execution<'_> {
     fn run(&mut self, backwards: bool) -> Result<(), Truth> {
-        let ordered = |count: i128| (0..count).map(move |at| if backwards { count - 1 - at } else { at });
+        let ordered =
+            |count: i128| (0..count).map(move |at| if backwards { count - 1 - at } else { at });
         for group in ordered(self.launch.groups) {
             self.group = group;
-            self.run_group(ordered(self.launch.size).map(|id| Thread { id, ..Thread::default() }).collect())?;
+            self.run_group(
+                ordered(self.launch.size).map(|id| Thread { id, ..Thread::default() }).collect(),
+            )?;
         }
         Ok(())
     }
@@ -174,14 +182,21 @@ impl Execution<'_> {
 
     fn run_group(&mut self, mut threads: Vec<Thread>) -> Result<(), Truth> {
         loop {
-            let mut arrivals = threads.iter_mut().map(|thread| self.advance(thread)).collect::<Result<Vec<_>, _>>()?;
+            let mut arrivals = threads
+                .iter_mut()
+                .map(|thread| self.advance(thread))
+                .collect::<Result<Vec<_>, _>>()?;
             let blocked = arrivals.contains(&Arrival::Blocked);
             let excused = self.model.option == Some(Leniency::EarlyExit);
-            arrivals.retain(|arrival| *arrival != Arrival::Blocked && !(excused && *arrival == Arrival::End));
+            arrivals.retain(|arrival| {
+                *arrival != Arrival::Blocked && !(excused && *arrival == Arrival::End)
+            });
             if arrivals.iter().any(|arrival| *arrival != arrivals[0]) {
                 return Err(self.fault(Kind::BarrierDivergence));
             }
-            let (Some(Arrival::Barrier { orders, .. }), false) = (arrivals.first(), blocked) else { return Ok(()) };
+            let (Some(Arrival::Barrier { orders, .. }), false) = (arrivals.first(), blocked) else {
+                return Ok(());
+            };
             (0..2).for_each(|space| self.phases[space] += u32::from(orders[space]));
         }
     }
@@ -218,7 +233,9 @@ impl Execution<'_> {
 
     fn act(&mut self, statement: &Statement, thread: &mut Thread) -> Result<(), Truth> {
         match statement {
-            Statement::Assign(variable, value) => thread.variables[*variable] = self.value(value, thread)?,
+            Statement::Assign(variable, value) => {
+                thread.variables[*variable] = self.value(value, thread)?
+            }
             Statement::Choose(variable) => thread.variables[*variable] = self.decisions.take(2),
             Statement::Assert(condition) if self.value(condition, thread)? == 0 => {
                 return Err(self.fault(Kind::Assertion));
@@ -233,9 +250,11 @@ impl Execution<'_> {
                 self.access(cell, thread, Contents::Known(self.value(value, thread)?), true, false)?
             }
             Statement::AtomicAdd { into, cell, amount } => {
-                let (mut contents, amount) = (self.contents(cell, thread)?, self.value(amount, thread)?);
+                let (mut contents, amount) =
+                    (self.contents(cell, thread)?, self.value(amount, thread)?);
                 let old = into.map(|variable| (variable, self.reveal(&mut contents, false)));
-                let (Contents::Known(number) | Contents::Arbitrary { added: number, .. }) = &mut contents;
+                let (Contents::Known(number) | Contents::Arbitrary { added: number, .. }) =
+                    &mut contents;
                 *number = self.wrap(*number + amount);
                 self.access(cell, thread, contents, true, true)?;
                 if let Some((variable, old)) = old {
@@ -266,8 +285,16 @@ impl Execution<'_> {
         if only_parity { number.rem_euclid(2) } else { number }
     }
 
-    fn key(&self, Cell(array, index): &Cell, thread: &Thread) -> Result<(Array, i128, i128), Truth> {
-        Ok((*array, if *array == Array::Local { self.group } else { 0 }, self.value(index, thread)?))
+    fn key(
+        &self,
+        Cell(array, index): &Cell,
+        thread: &Thread,
+    ) -> Result<(Array, i128, i128), Truth> {
+        Ok((
+            *array,
+            if *array == Array::Local { self.group } else { 0 },
+            self.value(index, thread)?,
+        ))
     }
 
     fn contents(&self, cell: &Cell, thread: &Thread) -> Result<Contents, Truth> {
@@ -294,9 +321,12 @@ impl Execution<'_> {
         *held = contents;
         for old in log.iter().filter(|old| (old.writes || writes) && !(old.atomic && atomic)) {
             match self.model.option {
-                _ if old.group == new.group && (old.thread == new.thread || old.phase != phase) => {}
+                _ if old.group == new.group && (old.thread == new.thread || old.phase != phase) => {
+                }
                 Some(Leniency::IntraGroup) if old.group != new.group => self.exact = false,
-                Some(Leniency::Benign) if old.atomic || atomic || old.value == value => self.exact = false,
+                Some(Leniency::Benign) if old.atomic || atomic || old.value == value => {
+                    self.exact = false
+                }
                 _ => return Err(race),
             }
         }

@@ -3,7 +3,9 @@
 use std::ops::RangeInclusive;
 
 use super::flat::{Step, flatten};
-use super::model::{Array, Cell, Dialect, Expr, GENERAL, Leniency, MAX_DEPTH, Model, Operator, Statement, Target};
+use super::model::{
+    Array, Cell, Dialect, Expr, GENERAL, Leniency, MAX_DEPTH, Model, Operator, Statement, Target,
+};
 
 const BUILTINS: [&str; 9] = ["add", "sub", "mul", "udiv", "urem", "shl", "lshr", "xor", "and"];
 const COMPARISONS: [&str; 3] = ["ult", "ule", "slt"];
@@ -30,7 +32,8 @@ pub(super) fn extension(model: &Model) -> &'static str {
 
 /// `expectation` is the first line of the header.
 pub(super) fn print(model: &Model, expectation: &str) -> String {
-    let mut printer = Printer { model, text: String::new(), indent: 0, count: 1, loops: Vec::new() };
+    let mut printer =
+        Printer { model, text: String::new(), indent: 0, count: 1, loops: Vec::new() };
     printer.line(format!("//{expectation}"));
     printer.line(format!("//{}", options(model).join(" ")));
     match model.dialect {
@@ -51,8 +54,10 @@ fn options(model: &Model) -> Vec<String> {
         let size = |range: &RangeInclusive<i128>| {
             if range.start() == range.end() { range.end().to_string() } else { "*".into() }
         };
-        options
-            .extend([format!("--local_size={}", size(&model.sizes)), format!("--num_groups={}", size(&model.groups))]);
+        options.extend([
+            format!("--local_size={}", size(&model.sizes)),
+            format!("--num_groups={}", size(&model.groups)),
+        ]);
     }
     options
 }
@@ -65,7 +70,10 @@ fn within(what: Expr, range: &RangeInclusive<i128>) -> Expr {
     if range.start() == range.end() {
         return Operator::Equal.of(what, *range.end());
     }
-    Operator::And.of(Operator::AtMost.of(*range.start(), what.clone()), Operator::AtMost.of(what, *range.end()))
+    Operator::And.of(
+        Operator::AtMost.of(*range.start(), what.clone()),
+        Operator::AtMost.of(what, *range.end()),
+    )
 }
 
 impl Printer<'_> {
@@ -97,11 +105,15 @@ impl Printer<'_> {
 
     fn builtins(&mut self) {
         let sort = self.sort();
-        let results =
-            BUILTINS.map(|name| (name, sort.as_str())).into_iter().chain(COMPARISONS.map(|name| (name, "bool")));
+        let results = BUILTINS
+            .map(|name| (name, sort.as_str()))
+            .into_iter()
+            .chain(COMPARISONS.map(|name| (name, "bool")));
         for (name, result) in results.filter(|_| self.model.bits.is_some()) {
-            self.text +=
-                &format!("function {{:bvbuiltin \"bv{name}\"}} {}({sort}, {sort}): {result};\n", name.to_uppercase());
+            self.text += &format!(
+                "function {{:bvbuiltin \"bv{name}\"}} {}({sort}, {sort}): {result};\n",
+                name.to_uppercase()
+            );
         }
     }
 
@@ -112,15 +124,17 @@ impl Printer<'_> {
         self.line(format!("const N, p, q: {sort};\nvar A, S, T: [{sort}]{sort};"));
         self.bounds().iter().for_each(|bound| self.line(format!("axiom {bound};")));
         self.line("procedure sync() { call {:barrier_id 1} BARRIER(); }\nprocedure {:kernel} kernel(t: Id)");
-        let member =
-            Operator::And.of(Operator::AtMost.of(0, Expr::Thread), Operator::Less.of(Expr::Thread, Expr::Size));
+        let member = Operator::And
+            .of(Operator::AtMost.of(0, Expr::Thread), Operator::Less.of(Expr::Thread, Expr::Size));
         self.line(format!("  requires {};\n  modifies A, S, T;", self.expression(&member)));
         self.boogie_body();
     }
 
     fn bugle(&mut self) {
         self.line("type _SIZE_T_TYPE = bv32;");
-        self.line("procedure _ATOMIC_OP32(x: [bv32]bv32, y: bv32) returns (z: bv32, A: [bv32]bv32);");
+        self.line(
+            "procedure _ATOMIC_OP32(x: [bv32]bv32, y: bv32) returns (z: bv32, A: [bv32]bv32);",
+        );
         self.line("procedure {:barrier} barrier(local: bv1, global: bv1);");
         self.builtins();
         for (name, space) in [("A", "global"), ("S", "group_shared"), ("T", "global")] {
@@ -143,7 +157,8 @@ impl Printer<'_> {
         self.line("{");
         self.indent = 1;
         self.line(format!("var x, y, z, i, j, k, unused: {};", self.sort()));
-        let zeros: Vec<String> = (0..GENERAL + MAX_DEPTH).map(|at| self.assignment(at, &0.into())).collect();
+        let zeros: Vec<String> =
+            (0..GENERAL + MAX_DEPTH).map(|at| self.assignment(at, &0.into())).collect();
         self.line(zeros.join(" "));
         match self.model.dialect {
             Dialect::Structured => self.block(&self.model.body),
@@ -161,7 +176,9 @@ impl Printer<'_> {
         self.indent = 1;
         self.line(format!("local uint S[{LENGTH}];"));
         // The sizes are bounded before they are narrowed.
-        self.bounds().iter().for_each(|bound| self.line(format!("__requires({});", bound.replace("(uint)", ""))));
+        self.bounds()
+            .iter()
+            .for_each(|bound| self.line(format!("__requires({});", bound.replace("(uint)", ""))));
         self.line("uint x = 0, y = 0, z = 0, i = 0, j = 0, k = 0, unused;");
         self.block(&self.model.body);
         self.indent = 0;
@@ -173,8 +190,14 @@ impl Printer<'_> {
             Step::Do(statement) => self.statement(statement),
             Step::Unless(condition, label) => {
                 let (condition, n) = (self.expression(condition), self.fresh());
-                let assume = if self.model.dialect == Dialect::Bugle { "assume {:partition}" } else { "assume" };
-                self.line(format!("goto yes{n}, no{n};\nno{n}: {assume} !{condition}; goto at{label};"));
+                let assume = if self.model.dialect == Dialect::Bugle {
+                    "assume {:partition}"
+                } else {
+                    "assume"
+                };
+                self.line(format!(
+                    "goto yes{n}, no{n};\nno{n}: {assume} !{condition}; goto at{label};"
+                ));
                 self.text += &format!("yes{n}: {assume} {condition};\n");
             }
             Step::Jump(label) => self.line(format!("goto at{label};")),
@@ -213,20 +236,33 @@ impl Printer<'_> {
     }
 
     fn statement(&mut self, statement: &Statement) {
-        let (becomes, name) = (self.becomes(), |into: &Option<usize>| into.map_or("unused", variable));
+        let (becomes, name) =
+            (self.becomes(), |into: &Option<usize>| into.map_or("unused", variable));
         let text = match statement {
             Statement::Assign(to, value) => self.assignment(*to, value),
             Statement::Choose(to) => {
-                format!("havoc {}; assume {};", variable(*to), self.expression(&within(Expr::Variable(*to), &(0..=1))))
+                format!(
+                    "havoc {}; assume {};",
+                    variable(*to),
+                    self.expression(&within(Expr::Variable(*to), &(0..=1)))
+                )
             }
             Statement::Load { into, cell, parity } => {
-                let low_bit =
-                    into.filter(|_| *parity).map(|to| self.assignment(to, &Operator::Mod.of(Expr::Variable(to), 2)));
-                format!("{} {becomes} {}; {}", name(into), self.cell(cell), low_bit.unwrap_or_default())
-                    .trim_end()
-                    .into()
+                let low_bit = into
+                    .filter(|_| *parity)
+                    .map(|to| self.assignment(to, &Operator::Mod.of(Expr::Variable(to), 2)));
+                format!(
+                    "{} {becomes} {}; {}",
+                    name(into),
+                    self.cell(cell),
+                    low_bit.unwrap_or_default()
+                )
+                .trim_end()
+                .into()
             }
-            Statement::Store(cell, value) => format!("{} {becomes} {};", self.cell(cell), self.expression(value)),
+            Statement::Store(cell, value) => {
+                format!("{} {becomes} {};", self.cell(cell), self.expression(value))
+            }
             Statement::AtomicAdd { into, cell, amount } => self.atomic(name(into), cell, amount),
             Statement::Barrier { orders, called } => self.barrier(*orders, *called),
             Statement::Assert(condition) => format!("assert {};", self.expression(condition)),
@@ -248,7 +284,9 @@ impl Printer<'_> {
                 format!("}} done{number}:{}", if self.is_c() { ";" } else { "" })
             }
             Statement::Leave { condition, store, to } => {
-                let store = Vec::from_iter(store.clone().map(|(cell, value)| Statement::Store(cell, value)));
+                let store = Vec::from_iter(
+                    store.clone().map(|(cell, value)| Statement::Store(cell, value)),
+                );
                 self.nested(format!("if {}", self.expression(condition)), &store);
                 match (to, self.loops.first(), self.loops.last()) {
                     (Target::Continue, _, Some(inner)) => self.line(format!("  goto next{inner};")),
@@ -263,24 +301,31 @@ impl Printer<'_> {
     }
 
     fn atomic(&self, into: &str, cell: &Cell, amount: &Expr) -> String {
-        let (amount, array, index) = (self.expression(amount), self.array(cell.0), self.expression(&cell.1));
+        let (amount, array, index) =
+            (self.expression(amount), self.array(cell.0), self.expression(&cell.1));
         if self.is_c() {
             return format!("{into} = atomic_add(&{array}[{index}], {amount});");
         }
-        let attributes =
-            format!("{{:atomic_function \"__atomicAdd_unsigned_int\"}} {{:arg1 {amount}}} {{:parts 1}} {{:part 1}}");
+        let attributes = format!(
+            "{{:atomic_function \"__atomicAdd_unsigned_int\"}} {{:arg1 {amount}}} {{:parts 1}} {{:part 1}}"
+        );
         format!("call {{:atomic}} {attributes} {into}, {array} := _ATOMIC_OP32({array}, {index});")
     }
 
     fn barrier(&mut self, orders: [bool; 2], called: bool) -> String {
         let callee = if called { "sync" } else { "barrier" };
         match self.model.dialect {
-            Dialect::Bugle => format!("call {callee}({}bv1, {}bv1);", u8::from(orders[0]), u8::from(orders[1])),
+            Dialect::Bugle => {
+                format!("call {callee}({}bv1, {}bv1);", u8::from(orders[0]), u8::from(orders[1]))
+            }
             Dialect::OpenCl => {
                 let flags = ["CLK_LOCAL_MEM_FENCE", "CLK_GLOBAL_MEM_FENCE"].into_iter().zip(orders);
                 format!(
                     "{callee}({});",
-                    flags.filter_map(|(flag, on)| on.then_some(flag)).collect::<Vec<_>>().join(" | ")
+                    flags
+                        .filter_map(|(flag, on)| on.then_some(flag))
+                        .collect::<Vec<_>>()
+                        .join(" | ")
                 )
             }
             _ if called => "call sync();".into(),
@@ -295,7 +340,11 @@ impl Printer<'_> {
             (Expr::Group, _) if !self.model.has_groups() => self.expression(&0.into()),
             (Expr::Number(number), None) => number.to_string(),
             (Expr::Number(number), Some(bits)) => {
-                format!("{}{}", number.rem_euclid(1 << bits), if self.is_c() { "u".into() } else { self.sort() })
+                format!(
+                    "{}{}",
+                    number.rem_euclid(1 << bits),
+                    if self.is_c() { "u".into() } else { self.sort() }
+                )
             }
             (Expr::Thread, _) => "t".into(),
             (Expr::Group, _) => "g".into(),
@@ -314,8 +363,13 @@ impl Printer<'_> {
     }
 
     fn binary(&self, operator: Operator, [a, b]: [String; 2]) -> String {
-        let symbols = ["+", "-", "*", "/", "%", "<<", ">>", "^", "&", "<", "<=", "<", "==", "!=", "&&", "||"];
-        let function = BUILTINS.iter().chain(&COMPARISONS).nth(operator as usize).map(|name| name.to_uppercase());
+        let symbols =
+            ["+", "-", "*", "/", "%", "<<", ">>", "^", "&", "<", "<=", "<", "==", "!=", "&&", "||"];
+        let function = BUILTINS
+            .iter()
+            .chain(&COMPARISONS)
+            .nth(operator as usize)
+            .map(|name| name.to_uppercase());
         match (operator, function) {
             (Operator::SignedLess, _) if self.is_c() => format!("((int){a} < (int){b})"),
             (Operator::Less | Operator::AtMost | Operator::SignedLess, Some(function))
@@ -323,7 +377,9 @@ impl Printer<'_> {
             {
                 format!("({function}({a}, {b}))")
             }
-            (_, Some(function)) if self.model.bits.is_some() && !self.is_c() => format!("{function}({a}, {b})"),
+            (_, Some(function)) if self.model.bits.is_some() && !self.is_c() => {
+                format!("{function}({a}, {b})")
+            }
             (Operator::Div, _) if !self.is_c() => format!("({a} div {b})"),
             (Operator::Mod, _) if !self.is_c() => format!("({a} mod {b})"),
             _ => format!("({a} {} {b})", symbols[operator as usize]),

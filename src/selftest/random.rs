@@ -11,7 +11,8 @@ use super::{edit, mutants, print, search_blindly, setting};
 use crate::driver::Source;
 use crate::{Entry, Verdict, Verifier};
 
-const BOOGIE: [Dialect; 5] = [Dialect::Structured, Dialect::Structured, Dialect::Goto, Dialect::Bugle, Dialect::Bugle];
+const BOOGIE: [Dialect; 5] =
+    [Dialect::Structured, Dialect::Structured, Dialect::Goto, Dialect::Bugle, Dialect::Bugle];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Grade {
@@ -57,7 +58,8 @@ pub(super) fn grade(entry: &Entry, truth: Truth) -> Grade {
 
 /// Writes a kernel as a file for the test suite.
 pub(super) fn save(name: &str, model: &Model) -> PathBuf {
-    let folder = setting("OUT", PathBuf::from(concat!(env!("CARGO_MANIFEST_DIR"), "/target/selftest")));
+    let folder =
+        setting("OUT", PathBuf::from(concat!(env!("CARGO_MANIFEST_DIR"), "/target/selftest")));
     let (twin, expectation) = match oracle::decide(model) {
         Truth::Faulty(kind, _) => ("racy", format!("xfail:{}", kind.name())),
         _ => ("safe", "pass".to_owned()),
@@ -84,13 +86,15 @@ pub(super) fn for_seeds<T: Send>(default_count: u64, work: impl Fn(u64) -> T + S
     })
 }
 
-/// Grades a kernel. A wrong one is shrunk and saved, and so is an undecided one if the user asked for that.
+/// Grades a kernel. A wrong one is shrunk and saved, and so is an undecided one if the user asked
+/// for that.
 pub(super) fn examine(verifier: &Verifier, seed: u64, model: Model, truth: Truth) -> Grade {
     if setting("SAVE_ALL", false) {
         save(&format!("All-{seed}"), &model);
     }
     let found = grade(&verify(verifier, &model), truth);
-    if found >= if setting("UNKNOWN", false) { Grade::UnjudgedDefect } else { Grade::WrongVerified } {
+    if found >= if setting("UNKNOWN", false) { Grade::UnjudgedDefect } else { Grade::WrongVerified }
+    {
         let same = |model: &Model| match oracle::decide(model) {
             Truth::Unusable => false,
             truth => grade(&verify(verifier, model), truth) == found,
@@ -104,9 +108,13 @@ pub(super) fn examine(verifier: &Verifier, seed: u64, model: Model, truth: Truth
 pub(super) fn conclude(grades: &[Grade]) -> f64 {
     let mut counts = BTreeMap::new();
     grades.iter().for_each(|&grade| *counts.entry(grade).or_insert(0) += 1);
-    let decided = grades.iter().filter(|&&grade| grade <= Grade::UnjudgedDefect).count() as f64 / grades.len() as f64;
+    let decided = grades.iter().filter(|&&grade| grade <= Grade::UnjudgedDefect).count() as f64
+        / grades.len() as f64;
     eprintln!("{} kernels, {:.1}% decided: {counts:?}", grades.len(), 100.0 * decided);
-    assert!(grades.iter().all(|&grade| grade < Grade::WrongVerified), "wrong verdicts; see the saved kernels");
+    assert!(
+        grades.iter().all(|&grade| grade < Grade::WrongVerified),
+        "wrong verdicts; see the saved kernels"
+    );
     decided
 }
 
@@ -125,8 +133,12 @@ fn the_interpreter_agrees_with_the_oracle() {
     let (mut faulty, mut found) = (0, 0);
     for seed in seeds(24) {
         let (model, truth) = generate(!seed, &BOOGIE);
-        let (path, text) = (format!("random.{}", print::extension(&model)), print::print(&model, "pass"));
-        let file = mutants::lower(&Source { path: path.into(), text: Some(text.clone()), ..Source::default() }, &[]);
+        let (path, text) =
+            (format!("random.{}", print::extension(&model)), print::print(&model, "pass"));
+        let file = mutants::lower(
+            &Source { path: path.into(), text: Some(text.clone()), ..Source::default() },
+            &[],
+        );
         let file = file.unwrap_or_else(|| panic!("refused:\n{text}"));
         let outcome = search_blindly(&file.kernels[0], &file.checks, &file.sources);
         let defect = outcome.verdict() == Verdict::Defect;

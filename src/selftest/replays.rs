@@ -26,7 +26,8 @@ const TWO: &str = "0 <= t && t < 2";
 
 #[test]
 fn a_witness_names_the_threads_the_element_and_the_inputs() {
-    let found = boogie("0 <= t && t < N", "x := 0; while (x < 2) {\nA[t + x] := t; x := x + 1; }", "");
+    let found =
+        boogie("0 <= t && t < N", "x := 0; while (x < 2) {\nA[t + x] := t; x := x + 1; }", "");
     assert_eq!(found[0].message, "write-write race on `A[1]`");
     let labels: Vec<&str> = found[0].labels.iter().map(|(_, label)| label.as_str()).collect();
     assert_eq!(labels, ["write by thread 0", "write by thread 1"]);
@@ -47,8 +48,15 @@ fn a_barrier_opens_only_for_its_whole_group() {
 fn threads_and_inputs_satisfy_the_preconditions() {
     assert_eq!(boogie("0 <= t && t < 8 && t mod 2 == 0", "A[t div 2] := t;", ""), []);
     let indirect = "M[0][A[t]] := t;";
-    assert_eq!(boogie(&format!("{TWO} && (forall i: int :: 0 <= i && i < 2 ==> A[i] == i)"), indirect, ""), []);
-    assert_eq!(boogie(&format!("{TWO} && (forall i: int :: 0 <= i && i < 2 ==> A[i] == 1)"), indirect, "").len(), 1);
+    assert_eq!(
+        boogie(&format!("{TWO} && (forall i: int :: 0 <= i && i < 2 ==> A[i] == i)"), indirect, ""),
+        []
+    );
+    assert_eq!(
+        boogie(&format!("{TWO} && (forall i: int :: 0 <= i && i < 2 ==> A[i] == 1)"), indirect, "")
+            .len(),
+        1
+    );
 }
 
 #[test]

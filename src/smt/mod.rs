@@ -1,4 +1,5 @@
-//! The only module that names Z3. A query goes to it as SMT-LIB text, so a saved query is the very one that was asked.
+//! The only module that names Z3. A query goes to it as SMT-LIB text, so a saved query is the very
+//! one that was asked.
 
 mod script;
 
@@ -31,8 +32,8 @@ pub(crate) fn dump(query: &Query, answer: &Answer) -> String {
     format!("; racefree: {status}\n{}(check-sat)\n", script::script(query))
 }
 
-/// `effort` is Z3's `rlimit`, which unlike the clock gives the same answer on every run. A million is roughly a
-/// third of a second. The calling thread's context is made on its first query.
+/// `effort` is Z3's `rlimit`, which unlike the clock gives the same answer on every run. A million
+/// is roughly a third of a second. The calling thread's context is made on its first query.
 pub(crate) fn solve(query: &Query, effort: u32, time: Duration) -> Answer {
     if time.is_zero() || has_huge_quantifier(query) {
         return Answer::Unknown;
@@ -49,15 +50,21 @@ pub(crate) fn solve(query: &Query, effort: u32, time: Duration) -> Answer {
             && op != Op::Forall
             && (terms.operands(term).is_empty() || !matches!(op, Op::Apply(_)))
     });
-    let solver =
-        if only_bits { Tactic::new("qfbv") } else { Tactic::new("simplify").and_then(&Tactic::new("smt")) }.solver();
+    let solver = if only_bits {
+        Tactic::new("qfbv")
+    } else {
+        Tactic::new("simplify").and_then(&Tactic::new("smt"))
+    }
+    .solver();
     solver.set_params(&params);
     // If Z3 refused the text, it would be left with fewer assertions: never `unsat` by mistake.
     solver.from_string(script::script(query));
     match solver.check() {
         SatResult::Unsat => Answer::Unsat,
         SatResult::Unknown => Answer::Unknown,
-        SatResult::Sat => solver.get_model().map_or(Answer::Unknown, |model| Answer::Sat(read_model(query, &model))),
+        SatResult::Sat => solver
+            .get_model()
+            .map_or(Answer::Unknown, |model| Answer::Sat(read_model(query, &model))),
     }
 }
 
@@ -65,8 +72,11 @@ pub(crate) fn solve(query: &Query, effort: u32, time: Duration) -> Answer {
 fn has_huge_quantifier(query: &Query) -> bool {
     let mut sizes: Vec<u64> = Vec::new();
     (0..query.terms.len()).map(Term::new).any(|term| {
-        let size =
-            query.terms.operands(term).iter().fold(1_u64, |size, operand| size.saturating_add(sizes[operand.index()]));
+        let size = query
+            .terms
+            .operands(term)
+            .iter()
+            .fold(1_u64, |size, operand| size.saturating_add(sizes[operand.index()]));
         sizes.push(size);
         query.terms.op(term) == Op::Forall && size > MAX_QUANTIFIER_SIZE
     })
@@ -95,7 +105,9 @@ fn parse_value(text: &str) -> Option<IBig> {
         "true" | "false" => Some((text == "true").into()),
         _ if let Some(digits) = text.strip_prefix("#x") => IBig::from_str_radix(digits, 16).ok(),
         _ if let Some(digits) = text.strip_prefix("#b") => IBig::from_str_radix(digits, 2).ok(),
-        _ if let Some(digits) = text.strip_prefix("(- ") => digits.trim_end_matches(')').parse().ok().map(|v: IBig| -v),
+        _ if let Some(digits) = text.strip_prefix("(- ") => {
+            digits.trim_end_matches(')').parse().ok().map(|v: IBig| -v)
+        }
         _ => text.rsplit('!').next()?.parse().ok(),
     }
 }

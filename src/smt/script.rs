@@ -9,10 +9,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::ir::query::Query;
 use crate::ir::{Id, Op, Pool, Sort, Term, eval};
 
-/// Powers of two are spelled out up to this exponent. Of larger ones it is only said that they are larger.
+/// Powers of two are spelled out up to this exponent. Of larger ones it is only said that they are
+/// larger.
 const EXACT_POWERS: u32 = 64;
 
-/// The declarations and assertions. Each application outside a quantifier is named by a constant, `t` and its number.
+/// The declarations and assertions. Each application outside a quantifier is named by a constant,
+/// `t` and its number.
 pub(super) fn script(query: &Query) -> String {
     let terms = &query.terms;
     let (mut all, mut bound) = (BTreeSet::new(), FxHashSet::default());
@@ -40,7 +42,8 @@ pub(super) fn script(query: &Query) -> String {
 
 struct Writer<'a> {
     terms: &'a Pool,
-    /// For each term that has a bound variable outside its quantifier, those variables. It is named by a `let` there.
+    /// For each term that has a bound variable outside its quantifier, those variables. It is named
+    /// by a `let` there.
     free: FxHashMap<Term, BTreeSet<Term>>,
     text: String,
 }
@@ -51,7 +54,9 @@ fn sort_name(sort: Sort) -> String {
         Sort::Int => "Int".into(),
         Sort::Bv(width) => format!("(_ BitVec {width})"),
         Sort::Opaque(number) => format!("S{number}"),
-        Sort::Map(map) => format!("(Array {} {})", sort_name(map.index()), sort_name(map.element())),
+        Sort::Map(map) => {
+            format!("(Array {} {})", sort_name(map.index()), sort_name(map.element()))
+        }
     }
 }
 
@@ -66,16 +71,21 @@ impl Writer<'_> {
 
     fn declare(&mut self, all: &BTreeSet<Term>, bound: &FxHashSet<Term>) {
         let terms = self.terms;
-        let opaque =
-            all.iter().filter_map(|&t| if let Sort::Opaque(number) = terms.sort(t) { Some(number) } else { None });
+        let opaque = all.iter().filter_map(|&t| {
+            if let Sort::Opaque(number) = terms.sort(t) { Some(number) } else { None }
+        });
         for number in opaque.collect::<BTreeSet<u32>>() {
-            self.line(format_args!("(declare-sort S{number} 0)\n(declare-fun value{number} (Int) S{number})"));
+            self.line(format_args!(
+                "(declare-sort S{number} 0)\n(declare-fun value{number} (Int) S{number})"
+            ));
         }
         let applications = all.iter().filter(|term| !bound.contains(term));
-        let functions = applications
-            .filter_map(|&t| if let Op::Apply(function) = terms.op(t) { Some((function, t)) } else { None });
+        let functions = applications.filter_map(|&t| {
+            if let Op::Apply(function) = terms.op(t) { Some((function, t)) } else { None }
+        });
         for (function, term) in functions.collect::<BTreeMap<_, _>>() {
-            let parameters: Vec<String> = terms.operands(term).iter().map(|&t| sort_name(terms.sort(t))).collect();
+            let parameters: Vec<String> =
+                terms.operands(term).iter().map(|&t| sort_name(terms.sort(t))).collect();
             self.line(format_args!(
                 "(declare-fun f{} ({}) {})",
                 function.index(),
@@ -85,17 +95,24 @@ impl Writer<'_> {
         }
         if all.iter().any(|&term| terms.op(term) == Op::Pow2) {
             let beyond = format!("(+ {} (abs (beyond e)))", eval::pow2(EXACT_POWERS));
-            let table =
-                (0..EXACT_POWERS).rev().fold(beyond, |rest, e| format!("(ite (<= e {e}) {} {rest})", eval::pow2(e)));
-            self.line(format_args!("(declare-fun beyond (Int) Int)\n(define-fun power-of-two ((e Int)) Int {table})"));
+            let table = (0..EXACT_POWERS)
+                .rev()
+                .fold(beyond, |rest, e| format!("(ite (<= e {e}) {} {rest})", eval::pow2(e)));
+            self.line(format_args!(
+                "(declare-fun beyond (Int) Int)\n(define-fun power-of-two ((e Int)) Int {table})"
+            ));
         }
     }
 
     fn define(&mut self, term: Term) {
         let terms = self.terms;
         let operands = terms.operands(term);
-        let mut free: BTreeSet<Term> =
-            operands.iter().filter_map(|operand| self.free.get(operand)).flatten().copied().collect();
+        let mut free: BTreeSet<Term> = operands
+            .iter()
+            .filter_map(|operand| self.free.get(operand))
+            .flatten()
+            .copied()
+            .collect();
         if let (Op::Forall, [variables @ .., _]) = (terms.op(term), operands) {
             free.retain(|variable| !variables.contains(variable));
         }
@@ -105,9 +122,12 @@ impl Writer<'_> {
         if self.free.contains_key(&term) || terms.value(term).is_some() {
             return;
         }
-        let (name, sort, body) = (format!("t{}", term.index()), sort_name(terms.sort(term)), self.expression(term));
+        let (name, sort, body) =
+            (format!("t{}", term.index()), sort_name(terms.sort(term)), self.expression(term));
         match terms.op(term) {
-            Op::Apply(_) => self.line(format_args!("(declare-const {name} {sort})\n(assert (= {name} {body}))")),
+            Op::Apply(_) => {
+                self.line(format_args!("(declare-const {name} {sort})\n(assert (= {name} {body}))"))
+            }
             _ => self.line(format_args!("(define-fun {name} () {sort} {body})")),
         }
     }
@@ -136,15 +156,19 @@ impl Writer<'_> {
     fn expression(&self, term: Term) -> String {
         let (terms, operands) = (self.terms, self.terms.operands(term));
         let texts: Vec<String> = operands.iter().map(|&operand| self.reference(operand)).collect();
-        let (width, from) = (terms.sort(term).width(), operands.first().map_or(0, |&t| terms.sort(t).width()));
-        let either = |integers: &str, bits: &str| if from == 0 { integers } else { bits }.to_string();
+        let (width, from) =
+            (terms.sort(term).width(), operands.first().map_or(0, |&t| terms.sort(t).width()));
+        let either =
+            |integers: &str, bits: &str| if from == 0 { integers } else { bits }.to_string();
         let head = match terms.op(term) {
             Op::Apply(function) if operands.is_empty() => return format!("f{}", function.index()),
             Op::Apply(function) => format!("f{}", function.index()),
             Op::Forall => {
                 let (body, names) = texts.split_last().expect("a quantifier has a body");
-                let variables =
-                    names.iter().zip(operands).map(|(name, &t)| format!("({name} {})", sort_name(terms.sort(t))));
+                let variables = names
+                    .iter()
+                    .zip(operands)
+                    .map(|(name, &t)| format!("({name} {})", sort_name(terms.sort(t))));
                 let lets = self.lets(operands[names.len()]);
                 return format!(
                     "(forall ({}) {}{body}{})",
@@ -155,7 +179,11 @@ impl Writer<'_> {
             }
             Op::ToSignedInt => {
                 let negative = format!("(bvslt {} (_ bv0 {from}))", texts[0]);
-                return format!("(- (bv2nat {}) (ite {negative} {} 0))", texts[0], eval::pow2(from));
+                return format!(
+                    "(- (bv2nat {}) (ite {negative} {} 0))",
+                    texts[0],
+                    eval::pow2(from)
+                );
             }
             Op::Not => "not".into(),
             Op::And => "and".into(),
@@ -184,7 +212,12 @@ impl Writer<'_> {
             Op::ToInt => "bv2nat".into(),
             Op::FromInt | Op::Exact => format!("(_ int2bv {width})"),
             Op::Pow2 => "power-of-two".into(),
-            op @ (Op::Constant(_) | Op::Var(_) | Op::Initial(_) | Op::Other | Op::Select | Op::Store) => {
+            op @ (Op::Constant(_)
+            | Op::Var(_)
+            | Op::Initial(_)
+            | Op::Other
+            | Op::Select
+            | Op::Store) => {
                 unreachable!("a query has no {op:?} to write")
             }
         };

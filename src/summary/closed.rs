@@ -10,7 +10,8 @@ use crate::ir::{Op, Pool, Sort, Term, eval};
 
 /// How long a chain of variables that depend on each other is followed.
 const MAX_ROUNDS: usize = 16;
-/// A loop that changes more variables gets no closed forms: the search is quadratic in their number.
+/// A loop that changes more variables gets no closed forms: the search is quadratic in their
+/// number.
 pub(super) const MAX_VARIABLES: usize = 600;
 
 #[derive(Default)]
@@ -34,9 +35,14 @@ struct Closer<'a> {
     closure: Closure,
 }
 
-/// Everything that changes in the loop mentions its counter, and is newer than it. The variables are in the order
-/// in which their terms were made.
-pub(super) fn close(terms: &mut Pool, counter: Term, continues: Term, variables: Vec<Carried>) -> Closure {
+/// Everything that changes in the loop mentions its counter, and is newer than it. The variables
+/// are in the order in which their terms were made.
+pub(super) fn close(
+    terms: &mut Pool,
+    counter: Term,
+    continues: Term,
+    variables: Vec<Carried>,
+) -> Closure {
     let signed = terms.mentions(continues, |op| op == Op::SignedLess);
     let mut closer = Closer { terms, counter, signed, closure: Closure::default() };
     assert!(variables.is_sorted_by_key(|variable| variable.value));
@@ -47,7 +53,9 @@ pub(super) fn close(terms: &mut Pool, counter: Term, continues: Term, variables:
         let before = closer.closure.forms.len();
         for variable in open.clone() {
             let linear = closer.linear(variable).inspect(|_| regular.push(variable.value));
-            let form = linear.or_else(|| closer.geometric(variable)).or_else(|| closer.lagging(variable, &open));
+            let form = linear
+                .or_else(|| closer.geometric(variable))
+                .or_else(|| closer.lagging(variable, &open));
             if let Some(form) = form.or_else(|| closer.alternating(variable, &open)) {
                 closer.closure.forms.insert(variable.value, form);
             }
@@ -57,9 +65,11 @@ pub(super) fn close(terms: &mut Pool, counter: Term, continues: Term, variables:
             break;
         }
         let mut forms = closer.closure.forms.clone();
-        open.iter_mut().for_each(|v| v.next = closer.terms.substitute_from(counter, v.next, &mut forms));
+        open.iter_mut()
+            .for_each(|v| v.next = closer.terms.substitute_from(counter, v.next, &mut forms));
     }
-    let irregular = variables.into_iter().filter(|variable| !regular.contains(&variable.value)).collect();
+    let irregular =
+        variables.into_iter().filter(|variable| !regular.contains(&variable.value)).collect();
     Closure { open, irregular, ..closer.closure }
 }
 
@@ -71,14 +81,16 @@ impl Closer<'_> {
     /// What is added to `value` to give `next`, if that is the same in every iteration.
     fn step(&mut self, value: Term, next: Term) -> Option<Term> {
         let mut sum = Linear::of(self.terms, next);
-        let steady = sum.leaves.remove(&value)?.is_one() && !sum.leaves.keys().any(|&leaf| self.varies(leaf));
+        let steady = sum.leaves.remove(&value)?.is_one()
+            && !sum.leaves.keys().any(|&leaf| self.varies(leaf));
         steady.then(|| sum.build(self.terms, self.terms.sort(next)))
     }
 
     fn after_steps(&mut self, first: Term, step: Term) -> Term {
         let count = convert(self.terms, self.counter, self.terms.sort(step));
         let mut distance = self.terms.binary(Op::Mul, count, step);
-        // Unless the loop turns the step is not computed, and nothing says that it does not overflow.
+        // Unless the loop turns the step is not computed, and nothing says that it does not
+        // overflow.
         if self.terms.mentions(step, |op| op == Op::Exact) {
             let (zero, none) = (self.terms.int(0), self.terms.constant(self.terms.sort(step), 0));
             let later = self.terms.less(zero, self.counter);
@@ -110,7 +122,8 @@ impl Closer<'_> {
         let step = self.step(value, next)?;
         if let Sort::Bv(width) = sort {
             let unwrapped = [false, true].map(|signed| {
-                let (first, step) = (self.terms.as_int(first, signed), self.terms.as_int(step, true));
+                let (first, step) =
+                    (self.terms.as_int(first, signed), self.terms.as_int(step, true));
                 self.after_steps(first, step)
             });
             self.closure.progressions.push(Progression { width, unwrapped });
@@ -170,17 +183,23 @@ impl Closer<'_> {
             return Some(self.shifted(Op::Shl, first, bits));
         }
         let &[operand, by] = self.terms.operands(next) else { return None };
-        let by = self.terms.value(by).filter(|_| operand == value).map(|by| eval::signed(by, sort))?;
+        let by =
+            self.terms.value(by).filter(|_| operand == value).map(|by| eval::signed(by, sort))?;
         match self.terms.op(next) {
-            op @ (Op::Shr | Op::SignedShr) => Some(self.shifted(op, first, u32::try_from(by).ok()?)),
+            op @ (Op::Shr | Op::SignedShr) => {
+                Some(self.shifted(op, first, u32::try_from(by).ok()?))
+            }
             Op::Div if sort == Sort::Int => Some(self.scaled(Op::Div, first, log2(&by)?)),
             Op::Div => Some(self.shifted(Op::Shr, first, log2(&by)?)),
             Op::SignedDiv => {
                 let (bits, zero) = (log2(&by)?, self.terms.constant(sort, 0));
                 let negated = self.terms.binary(Op::Sub, zero, first);
-                let [above, below] = [first, negated].map(|magnitude| self.shifted(Op::Shr, magnitude, bits));
-                let (negative, below) =
-                    (self.terms.binary(Op::SignedLess, first, zero), self.terms.binary(Op::Sub, zero, below));
+                let [above, below] =
+                    [first, negated].map(|magnitude| self.shifted(Op::Shr, magnitude, bits));
+                let (negative, below) = (
+                    self.terms.binary(Op::SignedLess, first, zero),
+                    self.terms.binary(Op::Sub, zero, below),
+                );
                 Some(self.terms.ite(negative, below, above))
             }
             _ => None,
@@ -192,27 +211,42 @@ impl Closer<'_> {
         let oldest = open.iter().map(|variable| variable.value).min()?;
         let mut recursive = false;
         self.terms.walk([next], |term| {
-            recursive = recursive || open.binary_search_by_key(&term, |variable| variable.value).is_ok();
+            recursive =
+                recursive || open.binary_search_by_key(&term, |variable| variable.value).is_ok();
             !recursive && term > oldest
         });
         if recursive {
             return None;
         }
         let (zero, before) = (self.terms.int(0), self.terms.offset(self.counter, -1));
-        let kept = self.terms.substitute_from(self.counter, next, &mut FxHashMap::from_iter([(self.counter, before)]));
+        let kept = self.terms.substitute_from(
+            self.counter,
+            next,
+            &mut FxHashMap::from_iter([(self.counter, before)]),
+        );
         let later = self.terms.less(zero, self.counter);
         Some(self.terms.ite(later, kept, first))
     }
 
     /// A variable that has its first value again after two iterations, as when buffers are swapped.
-    fn alternating(&mut self, Carried { first, next, .. }: Carried, open: &[Carried]) -> Option<Term> {
-        // It and the variables that it depends on must all come back, and depend on nothing else that varies.
+    fn alternating(
+        &mut self,
+        Carried { first, next, .. }: Carried,
+        open: &[Carried],
+    ) -> Option<Term> {
+        // It and the variables that it depends on must all come back, and depend on nothing else
+        // that varies.
         let mut needed = vec![next];
         let mut group: Vec<Carried> = Vec::new();
         while let Some(term) = needed.pop() {
             self.terms.walk([term], |part| {
-                let variable = open.binary_search_by_key(&part, |variable| variable.value).ok().map(|at| open[at]);
-                if let Some(variable) = variable.filter(|_| !group.iter().any(|member| member.value == part)) {
+                let variable = open
+                    .binary_search_by_key(&part, |variable| variable.value)
+                    .ok()
+                    .map(|at| open[at]);
+                if let Some(variable) =
+                    variable.filter(|_| !group.iter().any(|member| member.value == part))
+                {
                     group.push(variable);
                     needed.push(variable.next);
                 }
@@ -222,14 +256,17 @@ impl Closer<'_> {
                 return None;
             }
         }
-        let mut starts: FxHashMap<Term, Term> = group.iter().map(|variable| (variable.value, variable.first)).collect();
-        let mut advance =
-            |term: Term, values: &mut FxHashMap<Term, Term>| self.terms.substitute_from(self.counter, term, values);
+        let mut starts: FxHashMap<Term, Term> =
+            group.iter().map(|variable| (variable.value, variable.first)).collect();
+        let mut advance = |term: Term, values: &mut FxHashMap<Term, Term>| {
+            self.terms.substitute_from(self.counter, term, values)
+        };
         let second = advance(next, &mut starts);
-        let seconds: Vec<(Term, Term)> = group.iter().map(|v| (v.value, advance(v.next, &mut starts))).collect();
+        let seconds: Vec<(Term, Term)> =
+            group.iter().map(|v| (v.value, advance(v.next, &mut starts))).collect();
         let mut values = seconds.iter().copied().collect();
-        let returns =
-            group.iter().all(|v| advance(v.next, &mut values) == v.first) && advance(next, &mut values) == first;
+        let returns = group.iter().all(|v| advance(v.next, &mut values) == v.first)
+            && advance(next, &mut values) == first;
         if !returns || self.varies(second) || seconds.iter().any(|&(_, term)| self.varies(term)) {
             return None;
         }
@@ -241,6 +278,7 @@ impl Closer<'_> {
 }
 
 fn log2(value: &IBig) -> Option<u32> {
-    let zeros = value.trailing_zeros().filter(|&zeros| *value > IBig::ONE && zeros + 1 == value.bit_len());
+    let zeros =
+        value.trailing_zeros().filter(|&zeros| *value > IBig::ONE && zeros + 1 == value.bit_len());
     zeros.map(|zeros| zeros as u32)
 }

@@ -1,11 +1,12 @@
-//! Group copies. The whole group starts one with the same arguments, so each thread tracks it in its own state, and
-//! any access that it makes before it has waited is checked against that record.
+//! Group copies. The whole group starts one with the same arguments, so each thread tracks it in
+//! its own state, and any access that it makes before it has waited is checked against that record.
 
 use super::execute::{Executor, Slot, State};
 use super::{Footprint, HazardKind, Manner};
 use crate::ir::{Action, GroupCopy, Mode, ObjectId, Op, Point, Sort, Space, Term};
 
-/// The parts of a record: whether it is pending, its event, and the start and extent of its source and its target.
+/// The parts of a record: whether it is pending, its event, and the start and extent of its source
+/// and its target.
 pub(super) const PARTS: u8 = 6;
 const PENDING: u8 = 0;
 const EVENT: u8 = 1;
@@ -22,7 +23,8 @@ impl<'a> Executor<'a> {
     /// A part of the record of a copy that has not started.
     pub(super) fn idle_copy(&mut self, point: Point, part: u8) -> Term {
         let (copy, terms) = (self.copy_at(point), &mut self.summary.terms);
-        let [event, from, to] = [copy.event, copy.from.index[0], copy.to.index[0]].map(|term| terms.sort(term));
+        let [event, from, to] =
+            [copy.event, copy.from.index[0], copy.to.index[0]].map(|term| terms.sort(term));
         terms.constant([Sort::Bool, event, from, Sort::Int, to, Sort::Int][part as usize], 0)
     }
 
@@ -51,7 +53,8 @@ impl<'a> Executor<'a> {
         }
         self.forget(state, copy.to.object);
         let given = self.evaluate(state, copy.event);
-        let number = self.exposure.copies.iter().position(|&other| other == point).map_or(0, |at| at + 1);
+        let number =
+            self.exposure.copies.iter().position(|&other| other == point).map_or(0, |at| at + 1);
         let terms = &mut self.summary.terms;
         let [none, own] = [0, number].map(|value| terms.constant(terms.sort(given), value));
         let is_new = terms.eq(given, none);
@@ -61,13 +64,18 @@ impl<'a> Executor<'a> {
         state.slots.insert(Slot::Variable(copy.handle), event);
     }
 
-    /// Other groups cannot see this thread's record, so no copy that they could meet may outlast a grid barrier.
+    /// Other groups cannot see this thread's record, so no copy that they could meet may outlast a
+    /// grid barrier.
     pub(super) fn meet_grid(&mut self, state: &State) {
         for point in self.exposure.copies.clone() {
             let copy = self.copy_at(point);
-            let is_open =
-                |object| self.kernel.objects[object].space == Space::Global && self.exposure.written.contains(&object);
-            if !self.checks.only_divergence && (is_open(copy.from.object) || is_open(copy.to.object)) {
+            let is_open = |object| {
+                self.kernel.objects[object].space == Space::Global
+                    && self.exposure.written.contains(&object)
+            };
+            if !self.checks.only_divergence
+                && (is_open(copy.from.object) || is_open(copy.to.object))
+            {
                 let pending = self.read(state, Slot::Copy(point, PENDING));
                 self.hazard(state, pending, HazardKind::Copy([(point, Mode::Write); 2]));
             }
@@ -77,9 +85,14 @@ impl<'a> Executor<'a> {
     pub(super) fn wait(&mut self, state: &mut State, event: Term) {
         let event = self.evaluate(state, event);
         for point in self.exposure.copies.clone() {
-            let [pending, own] = [PENDING, EVENT].map(|part| self.read(state, Slot::Copy(point, part)));
+            let [pending, own] =
+                [PENDING, EVENT].map(|part| self.read(state, Slot::Copy(point, part)));
             let terms = &mut self.summary.terms;
-            let ends = if terms.sort(own) == terms.sort(event) { terms.eq(own, event) } else { terms.bool(false) };
+            let ends = if terms.sort(own) == terms.sort(event) {
+                terms.eq(own, event)
+            } else {
+                terms.bool(false)
+            };
             let goes_on = terms.not(ends);
             state.slots.insert(Slot::Copy(point, PENDING), terms.and(pending, goes_on));
         }
@@ -95,9 +108,12 @@ impl<'a> Executor<'a> {
         for point in self.exposure.copies.clone() {
             let copy = self.copy_at(point);
             for ((part, mode), place) in SIDES.into_iter().zip([&copy.from, &copy.to]) {
-                if place.object == object && mode.max(access.1) == Mode::Write && !self.checks.only_divergence {
-                    let [pending, start, extent] =
-                        [PENDING, part, part + 1].map(|part| self.read(state, Slot::Copy(point, part)));
+                if place.object == object
+                    && mode.max(access.1) == Mode::Write
+                    && !self.checks.only_divergence
+                {
+                    let [pending, start, extent] = [PENDING, part, part + 1]
+                        .map(|part| self.read(state, Slot::Copy(point, part)));
                     let moving = Footprint { index: smallvec::smallvec![start], extent };
                     let overlaps = moving.overlaps(footprint, &mut self.summary.terms);
                     let condition = self.summary.terms.and(pending, overlaps);

@@ -4,8 +4,13 @@ use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::execute::{Executor, Slot, State};
-use super::{Access, Arrival, Claim, Footprint, Hazard, HazardKind, Level, Manner, Origin, Strategy};
-use crate::ir::{Action, Barrier, Kernel, Mode, ObjectId, Op, Place, Point, Scope, Sort, Space, Term, Update, VarId};
+use super::{
+    Access, Arrival, Claim, Footprint, Hazard, HazardKind, Level, Manner, Origin, Strategy,
+};
+use crate::ir::{
+    Action, Barrier, Kernel, Mode, ObjectId, Op, Place, Point, Scope, Sort, Space, Term, Update,
+    VarId,
+};
 use crate::settings::Checks;
 use crate::transform::intervals::intervals;
 
@@ -27,7 +32,8 @@ pub(super) struct Exposure {
 
 impl Exposure {
     pub fn new(kernel: &Kernel, checks: &Checks, strategy: Strategy) -> Exposure {
-        let mut exposure = Exposure { warps_order: checks.warp_sync.is_some(), ..Exposure::default() };
+        let mut exposure =
+            Exposure { warps_order: checks.warp_sync.is_some(), ..Exposure::default() };
         let mut untrusted = !strategy.racy.is_empty();
         for (point, statement) in kernel.blocks.ids().flat_map(|block| kernel.statements(block)) {
             exposure.written.extend(writes(&statement.action));
@@ -35,27 +41,35 @@ impl Exposure {
                 exposure.unusual.extend(writes(&statement.action));
             }
             match &statement.action {
-                Action::Barrier(barrier) if barrier.scope < Scope::Group => exposure.warps_order = true,
-                Action::Store { place, .. } if place.index.is_empty() => drop(exposure.replaced.insert(place.object)),
+                Action::Barrier(barrier) if barrier.scope < Scope::Group => {
+                    exposure.warps_order = true
+                }
+                Action::Store { place, .. } if place.index.is_empty() => {
+                    drop(exposure.replaced.insert(place.object))
+                }
                 Action::Copy(_) => exposure.copies.push(point),
                 Action::Load { ghost: true, .. } => untrusted = true,
                 _ => {}
             }
         }
         if untrusted || exposure.warps_order || checks.only_divergence || checks.only_intra_group {
-            [Space::Shared, Space::Global].into_iter().for_each(|space| exposure.find_contested(kernel, space));
+            [Space::Shared, Space::Global]
+                .into_iter()
+                .for_each(|space| exposure.find_contested(kernel, space));
         }
         exposure
     }
 
     fn find_contested(&mut self, kernel: &Kernel, space: Space) {
-        let flag =
-            |barrier: &Barrier| if space == Space::Shared { barrier.orders_shared } else { barrier.orders_global };
-        for interval in
-            intervals(kernel, |_, barrier| barrier.scope >= Scope::Group && kernel.terms.is(flag(barrier), 1))
-        {
+        let flag = |barrier: &Barrier| {
+            if space == Space::Shared { barrier.orders_shared } else { barrier.orders_global }
+        };
+        for interval in intervals(kernel, |_, barrier| {
+            barrier.scope >= Scope::Group && kernel.terms.is(flag(barrier), 1)
+        }) {
             let action = |&point: &Point| &kernel.statement(point).action;
-            let written: FxHashSet<ObjectId> = interval.accesses.iter().map(action).flat_map(writes).collect();
+            let written: FxHashSet<ObjectId> =
+                interval.accesses.iter().map(action).flat_map(writes).collect();
             self.contested.extend(interval.accesses.iter().filter(|point| match action(point) {
                 Action::Load { place, .. } => {
                     kernel.objects[place.object].space == space && written.contains(&place.object)
@@ -77,26 +91,40 @@ impl Executor<'_> {
                 let value = self.evaluate(state, *value);
                 state.slots.insert(Slot::Variable(*target), value);
             }
-            Action::Havoc { target, .. } => self.havoc(state, *target, Origin::Choice(point), Level::Thread),
-            Action::Load { target, place, ghost } => self.load(point, state, *target, place, *ghost),
+            Action::Havoc { target, .. } => {
+                self.havoc(state, *target, Origin::Choice(point), Level::Thread)
+            }
+            Action::Load { target, place, ghost } => {
+                self.load(point, state, *target, place, *ghost)
+            }
             Action::Store { place, value } => {
-                let (footprint, value) = (self.footprint(state, place), self.evaluate(state, *value));
+                let (footprint, value) =
+                    (self.footprint(state, place), self.evaluate(state, *value));
                 self.write(state, place, &footprint, value);
-                self.record(point, state, (place.object, Mode::Write, Manner::Plain), footprint, Some(value));
+                self.record(
+                    point,
+                    state,
+                    (place.object, Mode::Write, Manner::Plain),
+                    footprint,
+                    Some(value),
+                );
             }
             Action::Atomic { target, place, update, scope } => {
                 self.atomic(point, state, *target, place, update, *scope)
             }
             Action::Clobber { object } => {
                 self.forget(state, *object);
-                let everything = Footprint { index: SmallVec::new(), extent: self.summary.terms.int(1) };
+                let everything =
+                    Footprint { index: SmallVec::new(), extent: self.summary.terms.int(1) };
                 self.record(point, state, (*object, Mode::Write, Manner::Plain), everything, None);
             }
             Action::Copy(copy) => self.start_copy(point, state, copy),
             Action::Wait { event } => self.wait(state, *event),
             Action::Barrier(barrier) => self.barrier(point, state, barrier),
             Action::Fence => {}
-            Action::Assume { condition, precondition } => self.assume(state, *condition, *precondition),
+            Action::Assume { condition, precondition } => {
+                self.assume(state, *condition, *precondition)
+            }
             Action::Assert { condition, .. } => {
                 let condition = self.evaluate(state, *condition);
                 if self.summary.terms.mentions(condition, |op| op == Op::Other) {
@@ -131,7 +159,8 @@ impl Executor<'_> {
     }
 
     fn assume(&mut self, state: &mut State, condition: Term, precondition: bool) {
-        let (condition, mut guard) = (self.evaluate(state, condition), self.paths.guard(state.path));
+        let (condition, mut guard) =
+            (self.evaluate(state, condition), self.paths.guard(state.path));
         let terms = &mut self.summary.terms;
         if terms.mentions(condition, |op| op == Op::Other) {
             // It binds a pair of threads that are both here, which has no clear meaning in a loop.
@@ -163,12 +192,22 @@ impl Executor<'_> {
         footprint: Footprint,
         value: Option<Term>,
     ) {
-        if self.kernel.objects[object].space != Space::Private && self.exposure.written.contains(&object) {
+        if self.kernel.objects[object].space != Space::Private
+            && self.exposure.written.contains(&object)
+        {
             if manner != Manner::Ghost {
                 self.meet_copies(state, (point, mode), object, &footprint);
             }
             let site = self.site(state);
-            self.summary.accesses.push(Access { point, site, object, mode, manner, footprint, value });
+            self.summary.accesses.push(Access {
+                point,
+                site,
+                object,
+                mode,
+                manner,
+                footprint,
+                value,
+            });
         }
     }
 
@@ -187,9 +226,11 @@ impl Executor<'_> {
 
     /// Whether a load may see another thread's write from the same interval with no fault reported.
     fn is_exposed(&self, point: Point, object: ObjectId, ghost: bool) -> bool {
-        let (exposure, checks, space) = (&self.exposure, self.checks, self.kernel.objects[object].space);
-        let untrusted =
-            checks.only_divergence || self.strategy.racy.contains(&object) || (ghost && !self.strategy.trust_ghosts);
+        let (exposure, checks, space) =
+            (&self.exposure, self.checks, self.kernel.objects[object].space);
+        let untrusted = checks.only_divergence
+            || self.strategy.racy.contains(&object)
+            || (ghost && !self.strategy.trust_ghosts);
         let by_other_groups = space == Space::Global && (untrusted || checks.only_intra_group);
         let by_copies = untrusted && space != Space::Private && !exposure.copies.is_empty();
         ((by_other_groups || by_copies) && exposure.written.contains(&object))
@@ -202,7 +243,8 @@ impl Executor<'_> {
         if exposed {
             self.havoc(state, target, Origin::Choice(point), Level::Thread);
         } else {
-            let (memory, cells) = (self.read(state, Slot::Memory(place.object)), self.cells(place, &footprint));
+            let (memory, cells) =
+                (self.read(state, Slot::Memory(place.object)), self.cells(place, &footprint));
             let (terms, fixed) = (&mut self.summary.terms, &self.summary.fixed);
             let cells: Vec<Term> = cells.iter().map(|index| terms.select(memory, index)).collect();
             let cells = cells.into_iter().map(|cell| fixed.get(&cell).copied().unwrap_or(cell));
@@ -210,33 +252,60 @@ impl Executor<'_> {
             state.slots.insert(Slot::Variable(target), value.expect("a place has a cell"));
         }
         if !ghost || (self.strategy.trust_ghosts && !exposed) {
-            let (manner, value) =
-                (if ghost { Manner::Ghost } else { Manner::Plain }, state.slots[&Slot::Variable(target)]);
+            let (manner, value) = (
+                if ghost { Manner::Ghost } else { Manner::Plain },
+                state.slots[&Slot::Variable(target)],
+            );
             self.record(point, state, (place.object, Mode::Read, manner), footprint, Some(value));
         }
     }
 
     fn write(&mut self, state: &mut State, place: &Place, footprint: &Footprint, value: Term) {
-        let (mut memory, cells) = (self.read(state, Slot::Memory(place.object)), self.cells(place, footprint));
+        let (mut memory, cells) =
+            (self.read(state, Slot::Memory(place.object)), self.cells(place, footprint));
         let terms = &mut self.summary.terms;
         let width = terms.sort(value).width() / cells.len() as u32;
         for (at, index) in (0..).zip(&cells) {
-            let part = if cells.len() == 1 { value } else { terms.extract(value, at * width, width) };
+            let part =
+                if cells.len() == 1 { value } else { terms.extract(value, at * width, width) };
             memory = terms.store(memory, index, part);
         }
         state.slots.insert(Slot::Memory(place.object), memory);
     }
 
-    fn atomic(&mut self, point: Point, state: &mut State, target: VarId, place: &Place, update: &Update, scope: Scope) {
+    fn atomic(
+        &mut self,
+        point: Point,
+        state: &mut State,
+        target: VarId,
+        place: &Place,
+        update: &Update,
+        scope: Scope,
+    ) {
         let footprint = self.footprint(state, place);
-        let amount = if let Update::Add(amount) = update { Some(self.evaluate(state, *amount)) } else { None };
+        let amount = if let Update::Add(amount) = update {
+            Some(self.evaluate(state, *amount))
+        } else {
+            None
+        };
         let mode = if matches!(update, Update::Keep) { Mode::Read } else { Mode::Write };
         let index = self.summary.accesses.len();
-        self.record(point, state, (place.object, mode, Manner::Atomic(scope)), footprint.clone(), amount);
-        let origin = if self.summary.accesses.len() > index { Origin::Returned(index) } else { Origin::Choice(point) };
+        self.record(
+            point,
+            state,
+            (place.object, mode, Manner::Atomic(scope)),
+            footprint.clone(),
+            amount,
+        );
+        let origin = if self.summary.accesses.len() > index {
+            Origin::Returned(index)
+        } else {
+            Origin::Choice(point)
+        };
         self.havoc(state, target, origin, Level::Thread);
         if mode == Mode::Write {
-            let value = self.fresh(Origin::Other, Level::Thread, self.kernel.variables[target].sort);
+            let value =
+                self.fresh(Origin::Other, Level::Thread, self.kernel.variables[target].sort);
             self.write(state, place, &footprint, value);
         }
     }
@@ -248,13 +317,17 @@ impl Executor<'_> {
         let mask = barrier.mask.map(|mask| self.evaluate(state, mask));
         let lanes = if let Scope::Warp(width) = barrier.scope { width } else { 0 };
         let all = crate::ir::eval::pow2(lanes) - 1;
-        let full = mask.is_none_or(|mask| self.summary.terms.value(mask).is_some_and(|bits| bits & &all == all));
-        let [orders_shared, orders_global] = [barrier.orders_shared, barrier.orders_global].map(|flag| {
-            let flag = self.evaluate(state, flag);
-            full && self.summary.terms.is(flag, 1)
+        let full = mask.is_none_or(|mask| {
+            self.summary.terms.value(mask).is_some_and(|bits| bits & &all == all)
         });
+        let [orders_shared, orders_global] =
+            [barrier.orders_shared, barrier.orders_global].map(|flag| {
+                let flag = self.evaluate(state, flag);
+                full && self.summary.terms.is(flag, 1)
+            });
         let site = self.site(state);
-        let phase = self.fresh(Origin::Passed(Some(self.summary.barriers.len())), Level::Launch, Sort::Int);
+        let phase =
+            self.fresh(Origin::Passed(Some(self.summary.barriers.len())), Level::Launch, Sort::Int);
         self.summary.barriers.push(Arrival {
             point,
             site,
@@ -281,7 +354,8 @@ impl Executor<'_> {
     }
 
     fn hand_over(&mut self, state: &mut State, id: ObjectId) {
-        let (object, barrier, checks) = (&self.kernel.objects[id], self.summary.barriers.len() - 1, self.checks);
+        let (object, barrier, checks) =
+            (&self.kernel.objects[id], self.summary.barriers.len() - 1, self.checks);
         let unchecked = checks.only_divergence
             || checks.allow_early_exit
             || self.strategy.racy.contains(&id)
@@ -300,18 +374,24 @@ impl Executor<'_> {
         state.slots.insert(Slot::Memory(id), contents);
     }
 
-    /// Whether a barrier can show a thread something new in an object: some path has written it since the group
-    /// last agreed on it. Writes by other groups, and by threads that have ended, lie on no path to here.
+    /// Whether a barrier can show a thread something new in an object: some path has written it
+    /// since the group last agreed on it. Writes by other groups, and by threads that have ended,
+    /// lie on no path to here.
     pub(super) fn may_change(&mut self, state: &State, object: ObjectId, scope: Scope) -> bool {
         let is_private = self.kernel.objects[object].space == Space::Private;
         if scope < Scope::Group || is_private || !self.exposure.written.contains(&object) {
             return false;
         }
         let memory = self.read(state, Slot::Memory(object));
-        let symbol = self.summary.function_of(memory).map(|function| self.summary.symbols[function]);
+        let symbol =
+            self.summary.function_of(memory).map(|function| self.summary.symbols[function]);
         let agreed = symbol.is_some_and(|s| {
-            matches!(s.origin, Origin::Initial(_) | Origin::Handed(..) | Origin::Other) && s.level <= Level::Group
+            matches!(s.origin, Origin::Initial(_) | Origin::Handed(..) | Origin::Other)
+                && s.level <= Level::Group
         });
-        !agreed || scope == Scope::Grid || self.checks.allow_early_exit || self.exposure.replaced.contains(&object)
+        !agreed
+            || scope == Scope::Grid
+            || self.checks.allow_early_exit
+            || self.exposure.replaced.contains(&object)
     }
 }

@@ -8,7 +8,10 @@ use super::liveness::live_variables;
 use super::paths::{PathId, Paths};
 use super::{Claim, CycleId, Fact, FactId, Level, Origin, Site, Strategy, Summary, Symbol};
 use crate::ir::cfg::{Cfg, LoopId};
-use crate::ir::{BlockId, Exit, FunctionId, Kernel, ObjectId, Op, Point, Sort, Space, Table, Term, Threads, VarId};
+use crate::ir::{
+    BlockId, Exit, FunctionId, Kernel, ObjectId, Op, Point, Sort, Space, Table, Term, Threads,
+    VarId,
+};
 use crate::limits::{Deadline, TimedOut};
 use crate::settings::Checks;
 
@@ -49,7 +52,8 @@ pub(super) struct Executor<'a> {
     pub paths: Paths,
     pub live: Table<BlockId, Vec<VarId>>,
     pub exposure: Exposure,
-    /// For the kernel and for each loop: its own blocks, and the headers of the loops directly inside it.
+    /// For the kernel and for each loop: its own blocks, and the headers of the loops directly
+    /// inside it.
     regions: FxHashMap<Option<LoopId>, Vec<BlockId>>,
     first_values: FxHashMap<Slot, Term>,
     /// The loop exits that are functions of their arguments alone.
@@ -69,7 +73,11 @@ pub(crate) fn summarise(
     strategy: Strategy,
     deadline: &Deadline,
 ) -> Result<Summary, TimedOut> {
-    let mut summary = Summary { terms: kernel.terms.clone(), symbols: given_symbols(kernel), ..Summary::default() };
+    let mut summary = Summary {
+        terms: kernel.terms.clone(),
+        symbols: given_symbols(kernel),
+        ..Summary::default()
+    };
     let (paths, root) = Paths::new(&mut summary.terms);
     let mut regions: FxHashMap<Option<LoopId>, Vec<BlockId>> = FxHashMap::default();
     for &block in &cfg.order {
@@ -114,17 +122,29 @@ fn given_symbols(kernel: &Kernel) -> Table<FunctionId, Symbol> {
         Threads::Grid(grid) if grid.group_id.contains(&function) => Level::Group,
         _ => Level::Launch,
     };
-    kernel.functions.ids().map(|function| Symbol { origin: Origin::Given, level: level(function) }).collect()
+    kernel
+        .functions
+        .ids()
+        .map(|function| Symbol { origin: Origin::Given, level: level(function) })
+        .collect()
 }
 
 impl Executor<'_> {
-    /// Runs the kernel, or one iteration of a loop. Returns the jumps that leave it or go back to its header.
-    pub(super) fn run_region(&mut self, region: Option<LoopId>, state: State) -> Result<Vec<Edge>, TimedOut> {
+    /// Runs the kernel, or one iteration of a loop. Returns the jumps that leave it or go back to
+    /// its header.
+    pub(super) fn run_region(
+        &mut self,
+        region: Option<LoopId>,
+        state: State,
+    ) -> Result<Vec<Edge>, TimedOut> {
         let blocks = self.regions[&region].clone();
-        let mut waiting: FxHashMap<BlockId, Vec<State>> = FxHashMap::from_iter([(blocks[0], vec![state])]);
+        let mut waiting: FxHashMap<BlockId, Vec<State>> =
+            FxHashMap::from_iter([(blocks[0], vec![state])]);
         let mut leaving = Vec::new();
         for &block in &blocks {
-            let Some(state) = waiting.remove(&block).and_then(|states| self.merge(states)) else { continue };
+            let Some(state) = waiting.remove(&block).and_then(|states| self.merge(states)) else {
+                continue;
+            };
             let edges = match self.cfg.headed_by(block) {
                 Some(inner) if Some(inner) != region => {
                     stacker::maybe_grow(1 << 17, 1 << 22, || self.run_loop(inner, state))?
@@ -132,7 +152,9 @@ impl Executor<'_> {
                 _ => self.run_block(block, state)?,
             };
             for (target, state) in edges {
-                if target == blocks[0] || region.is_some_and(|region| !self.cfg.contains(region, target)) {
+                if target == blocks[0]
+                    || region.is_some_and(|region| !self.cfg.contains(region, target))
+                {
                     leaving.push((target, state));
                 } else {
                     waiting.entry(target).or_default().push(state);
@@ -155,7 +177,8 @@ impl Executor<'_> {
                 if let Some(value) = self.summary.terms.value(condition) {
                     vec![(if value.is_one() { then } else { otherwise }, state)]
                 } else {
-                    let [yes, no] = self.paths.branch(&mut self.summary.terms, state.path, condition);
+                    let [yes, no] =
+                        self.paths.branch(&mut self.summary.terms, state.path, condition);
                     vec![
                         (then, State { path: yes, slots: state.slots.clone() }),
                         (otherwise, State { path: no, ..state }),
@@ -170,7 +193,9 @@ impl Executor<'_> {
         };
         for (target, state) in &mut edges {
             let live = &self.live[*target];
-            state.slots.retain(|slot, _| !matches!(slot, Slot::Variable(v) if live.binary_search(v).is_err()));
+            state.slots.retain(
+                |slot, _| !matches!(slot, Slot::Variable(v) if live.binary_search(v).is_err()),
+            );
         }
         Ok(edges)
     }
@@ -184,8 +209,10 @@ impl Executor<'_> {
     pub(super) fn merge(&mut self, states: Vec<State>) -> Option<State> {
         states.into_iter().rev().reduce(|mut merged, other| {
             let is_other;
-            (merged.path, is_other) = self.paths.join(&mut self.summary.terms, other.path, merged.path);
-            let mut slots: Vec<Slot> = merged.slots.keys().chain(other.slots.keys()).copied().collect();
+            (merged.path, is_other) =
+                self.paths.join(&mut self.summary.terms, other.path, merged.path);
+            let mut slots: Vec<Slot> =
+                merged.slots.keys().chain(other.slots.keys()).copied().collect();
             slots.retain(|slot| merged.slots.get(slot) != other.slots.get(slot));
             slots.sort_unstable();
             slots.dedup();
@@ -240,7 +267,11 @@ impl Executor<'_> {
             _ if let Some(&known) = self.memo.get(&term) => return known,
             op => {
                 let operands: SmallVec<[Term; 3]> = stacker::maybe_grow(1 << 16, 1 << 22, || {
-                    terms.operands(term).iter().map(|&operand| self.evaluate_part(state, operand)).collect()
+                    terms
+                        .operands(term)
+                        .iter()
+                        .map(|&operand| self.evaluate_part(state, operand))
+                        .collect()
                 });
                 self.summary.terms.make(op, terms.sort(term), &operands)
             }
@@ -268,7 +299,8 @@ impl Executor<'_> {
     }
 
     pub(super) fn learn(&mut self, guard: Term, claim: Claim, subject: Option<FunctionId>) {
-        self.facts = Some(self.summary.facts.push(Fact { guard, claim, subject, previous: self.facts }));
+        self.facts =
+            Some(self.summary.facts.push(Fact { guard, claim, subject, previous: self.facts }));
     }
 
     /// A thread on this path gets no further.

@@ -20,14 +20,16 @@ pub(crate) struct Linear {
 impl Linear {
     pub fn of(terms: &Pool, term: Term) -> Linear {
         let (sort, mut sum) = (terms.sort(term), Linear::default());
-        // Parents have larger handles than their operands, so each subterm is met once, with its whole coefficient.
+        // Parents have larger handles than their operands, so each subterm is met once, with its
+        // whole coefficient.
         let mut pending = BTreeMap::from([(term, IBig::ONE)]);
         let mut steps = 0;
         while let Some((term, factor)) = pending.pop_last() {
             let factor = eval::signed(&eval::wrap(factor, sort), sort);
             let mut add = |term: Term, factor: IBig| *pending.entry(term).or_default() += factor;
-            let keeps_low_bits =
-                |from: Term| sort != Sort::Int && !(1..sort.width()).contains(&terms.sort(from).width());
+            let keeps_low_bits = |from: Term| {
+                sort != Sort::Int && !(1..sort.width()).contains(&terms.sort(from).width())
+            };
             steps += 1;
             match (terms.op(term), terms.operands(term)) {
                 _ if factor.is_zero() => {}
@@ -38,7 +40,9 @@ impl Linear {
                     add(a, factor);
                 }
                 (Op::Mul, &[a, b]) if let Some(value) = terms.value(b) => add(a, factor * value),
-                (Op::Shl, &[a, b]) if let Some(Ok(amount @ ..64)) = terms.value(b).map(u32::try_from) => {
+                (Op::Shl, &[a, b])
+                    if let Some(Ok(amount @ ..64)) = terms.value(b).map(u32::try_from) =>
+                {
                     add(a, factor * eval::pow2(amount));
                 }
                 (Op::ToSignedInt, &[a]) if sort == Sort::Int && terms.op(a) == Op::Exact => {

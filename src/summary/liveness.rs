@@ -22,7 +22,9 @@ pub(super) fn live_variables(kernel: &Kernel, cfg: &Cfg) -> Table<BlockId, Vec<V
         for statement in &kernel.blocks[block].statements {
             match &statement.action {
                 // The summary does not compute what an atomic stores.
-                Action::Atomic { place, update: Update::Set(_), .. } => read(&writers, &place.index),
+                Action::Atomic { place, update: Update::Set(_), .. } => {
+                    read(&writers, &place.index)
+                }
                 action => read(&writers, &action.operands()),
             }
             if let Some(target) = statement.action.target() {
@@ -41,7 +43,11 @@ pub(super) fn live_variables(kernel: &Kernel, cfg: &Cfg) -> Table<BlockId, Vec<V
         while let Some(block) = pending.pop() {
             if live[block].last() != Some(&variable) {
                 live[block].push(variable);
-                pending.extend(cfg.predecessors[block].iter().filter(|&&before| assigns[before] != Some(variable)));
+                pending.extend(
+                    cfg.predecessors[block]
+                        .iter()
+                        .filter(|&&before| assigns[before] != Some(variable)),
+                );
             }
         }
     }

@@ -45,11 +45,19 @@ impl Executor<'_> {
         let (mark, steps) = (self.mark(), self.steps);
         let iteration = self.run_iteration(id, &state)?;
         let closure = self.close(&iteration);
-        let limit = if let Unroll::UpTo(_) = self.strategy.unroll { MAX_STEPS_FOR_WITNESS } else { MAX_STEPS };
-        let affordable = |trips: &u32| self.steps.saturating_add(trips.saturating_mul(self.steps - steps)) <= limit;
+        let limit = if let Unroll::UpTo(_) = self.strategy.unroll {
+            MAX_STEPS_FOR_WITNESS
+        } else {
+            MAX_STEPS
+        };
+        let affordable = |trips: &u32| {
+            self.steps.saturating_add(trips.saturating_mul(self.steps - steps)) <= limit
+        };
         let affordable = (1..=MAX_TRIPS).take_while(affordable).last().unwrap_or(0);
         let terms = &self.summary.terms;
-        let numeric = |v: &Carried| terms.value(v.first).is_some() && !terms.mentions(v.next, |op| op == Op::Select);
+        let numeric = |v: &Carried| {
+            terms.value(v.first).is_some() && !terms.mentions(v.next, |op| op == Op::Select)
+        };
         let irregular = closure.irregular.iter().any(numeric);
         let trips = self.trip_count(&iteration, affordable);
         let trips = match self.strategy.unroll {
@@ -97,14 +105,22 @@ impl Executor<'_> {
         summary.cycles.truncate(mark.cycles);
         summary.facts.truncate(mark.all_facts);
         self.facts = mark.facts;
-        for symbol in summary.symbols.tail_mut(mark.symbols).iter_mut().filter(|s| matches!(s.origin, Origin::Exit(_)))
+        for symbol in summary
+            .symbols
+            .tail_mut(mark.symbols)
+            .iter_mut()
+            .filter(|s| matches!(s.origin, Origin::Exit(_)))
         {
             symbol.origin = Origin::Other;
         }
     }
 
     /// Runs the body, and separates the state that goes round again from the jumps that leave.
-    fn run_body(&mut self, id: LoopId, state: State) -> Result<(Option<State>, Vec<Edge>), TimedOut> {
+    fn run_body(
+        &mut self,
+        id: LoopId,
+        state: State,
+    ) -> Result<(Option<State>, Vec<Edge>), TimedOut> {
         let header = self.cfg.loops[id].header;
         let (again, exits): (Vec<Edge>, Vec<Edge>) =
             self.run_region(Some(id), state)?.into_iter().partition(|e| e.0 == header);
@@ -112,7 +128,12 @@ impl Executor<'_> {
     }
 
     /// `None` if the loop may go on past that many visits to its head.
-    fn unroll(&mut self, id: LoopId, state: State, trips: u32) -> Result<Option<Vec<Edge>>, TimedOut> {
+    fn unroll(
+        &mut self,
+        id: LoopId,
+        state: State,
+        trips: u32,
+    ) -> Result<Option<Vec<Edge>>, TimedOut> {
         let (mut again, mut exits) = (Some(state), Vec::new());
         for trip in 0..trips {
             let Some(state) = again.take() else { break };
@@ -130,28 +151,36 @@ impl Executor<'_> {
         Ok(Some(exits))
     }
 
-    /// How often the head is visited at most, if the loop's constants show that it is no more than `limit`.
+    /// How often the head is visited at most, if the loop's constants show that it is no more than
+    /// `limit`.
     fn trip_count(&mut self, iteration: &Iteration, limit: u32) -> Option<u32> {
         let (Cycle { counter, continues, .. }, terms) =
             (&self.summary.cycles[iteration.cycle], &mut self.summary.terms);
         let mut control: Vec<Carried> = Vec::new();
         let mut needed = vec![*continues; usize::from(iteration.variables.len() <= MAX_VARIABLES)];
         while let Some(term) = needed.pop() {
-            for variable in iteration.variables.iter().filter(|variable| terms.value(variable.first).is_some()) {
-                if !control.iter().any(|known| known.value == variable.value) && terms.contains(term, variable.value) {
+            for variable in
+                iteration.variables.iter().filter(|variable| terms.value(variable.first).is_some())
+            {
+                if !control.iter().any(|known| known.value == variable.value)
+                    && terms.contains(term, variable.value)
+                {
                     control.push(*variable);
                     needed.push(variable.next);
                 }
             }
         }
         for trips in 1..=limit {
-            let mut values = control.iter().map(|variable| (variable.value, variable.first)).collect();
+            let mut values =
+                control.iter().map(|variable| (variable.value, variable.first)).collect();
             let goes_on = terms.substitute_from(*counter, *continues, &mut values);
             if terms.is(goes_on, 0) {
                 return Some(trips);
             }
             let undecided = terms.conjuncts(goes_on).len() >= terms.conjuncts(*continues).len();
-            control.iter_mut().for_each(|v| v.first = terms.substitute_from(*counter, v.next, &mut values));
+            control
+                .iter_mut()
+                .for_each(|v| v.first = terms.substitute_from(*counter, v.next, &mut values));
             control.retain(|variable| terms.value(variable.first).is_some());
             if undecided {
                 break;
@@ -165,9 +194,16 @@ impl Executor<'_> {
         let (kernel, body) = (self.kernel, &self.cfg.loops[id]);
         let (mut slots, mut widest, mut has_copy) = (Vec::new(), None, false);
         for statement in body.blocks.iter().flat_map(|&block| &kernel.blocks[block].statements) {
-            let target =
-                statement.action.target().filter(|target| self.live[body.header].binary_search(target).is_ok());
-            slots.extend(target.map(Slot::Variable).into_iter().chain(writes(&statement.action).map(Slot::Memory)));
+            let target = statement
+                .action
+                .target()
+                .filter(|target| self.live[body.header].binary_search(target).is_ok());
+            slots.extend(
+                target
+                    .map(Slot::Variable)
+                    .into_iter()
+                    .chain(writes(&statement.action).map(Slot::Memory)),
+            );
             if let Action::Barrier(barrier) = &statement.action {
                 widest = widest.max(Some(barrier.scope));
             }
@@ -176,12 +212,19 @@ impl Executor<'_> {
         if let Some(scope) = widest {
             slots.push(Slot::Phase);
             slots.extend(
-                kernel.objects.ids().filter(|&object| self.may_change(before, object, scope)).map(Slot::Memory),
+                kernel
+                    .objects
+                    .ids()
+                    .filter(|&object| self.may_change(before, object, scope))
+                    .map(Slot::Memory),
             );
         }
         if has_copy {
             slots.extend(
-                self.exposure.copies.iter().flat_map(|&at| (0..copies::PARTS).map(move |part| Slot::Copy(at, part))),
+                self.exposure
+                    .copies
+                    .iter()
+                    .flat_map(|&at| (0..copies::PARTS).map(move |part| Slot::Copy(at, part))),
             );
         }
         slots.sort_unstable();
@@ -208,11 +251,16 @@ impl Executor<'_> {
         self.iterations.push(counter);
         self.summary.depth = self.summary.depth.max(self.iterations.len());
         self.cycle = Some(cycle);
-        self.learn(entry.guard, Claim::AtHead(cycle, self.iterations.clone()), self.summary.function_of(counter));
+        self.learn(
+            entry.guard,
+            Claim::AtHead(cycle, self.iterations.clone()),
+            self.summary.function_of(counter),
+        );
 
         let (mut head, mut variables) = (before.clone(), Vec::new());
         for (&slot, first) in slots.iter().zip(firsts) {
-            let value = self.fresh(Origin::Carried(cycle), Level::Launch, self.summary.terms.sort(first));
+            let value =
+                self.fresh(Origin::Carried(cycle), Level::Launch, self.summary.terms.sort(first));
             head.slots.insert(slot, value);
             variables.push(Carried { value, first, next: value });
         }
@@ -222,15 +270,23 @@ impl Executor<'_> {
             latch = self.site(&again);
             self.summary.cycles[cycle].continues =
                 self.paths.relative(&mut self.summary.terms, before.path, again.path);
-            variables.iter_mut().zip(&slots).for_each(|(variable, &slot)| variable.next = self.read(&again, slot));
+            variables
+                .iter_mut()
+                .zip(&slots)
+                .for_each(|(variable, &slot)| variable.next = self.read(&again, slot));
         }
         self.summary.cycles[cycle].latch = latch;
         let mut targets: IndexMap<BlockId, Vec<State>> = IndexMap::new();
-        leaving.into_iter().for_each(|(target, state)| targets.entry(target).or_default().push(state));
+        leaving
+            .into_iter()
+            .for_each(|(target, state)| targets.entry(target).or_default().push(state));
         let mut exits = Vec::new();
         for (target, states) in targets {
             let state = self.merge(states).expect("a target has a jump");
-            exits.push((self.paths.relative(&mut self.summary.terms, before.path, state.path), (target, state)));
+            exits.push((
+                self.paths.relative(&mut self.summary.terms, before.path, state.path),
+                (target, state),
+            ));
         }
         self.iterations.pop();
         self.cycle = entry.cycle;
@@ -239,7 +295,13 @@ impl Executor<'_> {
     }
 
     /// Puts the closed forms in place, and goes on from the iteration in which the loop is left.
-    fn leave(&mut self, mark: Mark, iteration: Iteration, closure: Closure, before: &State) -> Vec<Edge> {
+    fn leave(
+        &mut self,
+        mark: Mark,
+        iteration: Iteration,
+        closure: Closure,
+        before: &State,
+    ) -> Vec<Edge> {
         let Iteration { cycle, mut exits, phase, .. } = iteration;
         let counter = self.summary.cycles[cycle].counter;
         let mut forms = closure.forms;
@@ -247,13 +309,17 @@ impl Executor<'_> {
         self.rewrite(mark, counter, &mut forms);
         let own = &mut self.summary.cycles[cycle];
         own.progressions = closure.progressions;
-        own.known = closure.known.into_iter().map(|condition| Known { condition, subject: None }).collect();
+        own.known =
+            closure.known.into_iter().map(|condition| Known { condition, subject: None }).collect();
         self.describe_head(cycle);
 
         let last = self.exit_iteration(cycle);
         let mut at_exit = FxHashMap::from_iter([(counter, last)]);
         let terms = &mut self.summary.terms;
-        for term in exits.iter_mut().flat_map(|(condition, (_, state))| state.terms_mut().chain([condition])) {
+        for term in exits
+            .iter_mut()
+            .flat_map(|(condition, (_, state))| state.terms_mut().chain([condition]))
+        {
             let closed = terms.substitute_from(counter, *term, &mut forms);
             *term = terms.substitute_from(counter, closed, &mut at_exit);
         }
@@ -282,48 +348,83 @@ impl Executor<'_> {
         let summary = &mut self.summary;
         let mut all: Vec<&mut Term> = Vec::new();
         for access in &mut summary.accesses[mark.accesses..] {
-            all.extend(site(&mut access.site).into_iter().chain(&mut access.footprint.index).chain(&mut access.value));
+            all.extend(
+                site(&mut access.site)
+                    .into_iter()
+                    .chain(&mut access.footprint.index)
+                    .chain(&mut access.value),
+            );
             all.push(&mut access.footprint.extent);
         }
         for barrier in &mut summary.barriers[mark.barriers..] {
-            all.extend(site(&mut barrier.site).into_iter().chain(barrier.views.iter_mut().map(|view| &mut view.1)));
+            all.extend(
+                site(&mut barrier.site)
+                    .into_iter()
+                    .chain(barrier.views.iter_mut().map(|view| &mut view.1)),
+            );
         }
         for hazard in &mut summary.hazards[mark.hazards..] {
             all.extend(site(&mut hazard.site).into_iter().chain([&mut hazard.condition]));
         }
-        summary.facts.tail_mut(mark.all_facts).iter_mut().for_each(|fact| all.extend(fact.terms_mut()));
+        summary
+            .facts
+            .tail_mut(mark.all_facts)
+            .iter_mut()
+            .for_each(|fact| all.extend(fact.terms_mut()));
         for cycle in summary.cycles.tail_mut(mark.cycles) {
-            all.extend(site(&mut cycle.entry).into_iter().chain(site(&mut cycle.latch)).chain([&mut cycle.continues]));
-            all.extend(cycle.carried.iter_mut().flat_map(|variable| [&mut variable.first, &mut variable.next]));
-            all.extend(cycle.progressions.iter_mut().flat_map(|progression| &mut progression.unwrapped));
+            all.extend(
+                site(&mut cycle.entry)
+                    .into_iter()
+                    .chain(site(&mut cycle.latch))
+                    .chain([&mut cycle.continues]),
+            );
+            all.extend(
+                cycle
+                    .carried
+                    .iter_mut()
+                    .flat_map(|variable| [&mut variable.first, &mut variable.next]),
+            );
+            all.extend(
+                cycle.progressions.iter_mut().flat_map(|progression| &mut progression.unwrapped),
+            );
             all.extend(cycle.known.iter_mut().map(|known| &mut known.condition));
         }
-        all.into_iter().for_each(|term| *term = summary.terms.substitute_from(oldest, *term, forms));
+        all.into_iter()
+            .for_each(|term| *term = summary.terms.substitute_from(oldest, *term, forms));
     }
 
-    /// In a later iteration, the loop went on in the first one and in the one before. In the first, the variables
-    /// have their first values.
+    /// In a later iteration, the loop went on in the first one and in the one before. In the first,
+    /// the variables have their first values.
     fn describe_head(&mut self, id: CycleId) {
         let is_deep = self.summary.is_deep();
         let (cycle, terms) = (&mut self.summary.cycles[id], &mut self.summary.terms);
         let (counter, zero) = (cycle.counter, terms.int(0));
         let (later, before) = (terms.less(zero, counter), terms.offset(counter, -1));
-        let mut at_first =
-            cycle.carried.iter().map(|variable| (variable.value, variable.first)).chain([(counter, zero)]).collect();
+        let mut at_first = cycle
+            .carried
+            .iter()
+            .map(|variable| (variable.value, variable.first))
+            .chain([(counter, zero)])
+            .collect();
         let mut at_before = FxHashMap::from_iter([(counter, before)]);
-        let went_on =
-            [&mut at_before, &mut at_first].map(|values| terms.substitute_from(counter, cycle.continues, values));
+        let went_on = [&mut at_before, &mut at_first]
+            .map(|values| terms.substitute_from(counter, cycle.continues, values));
         let went_on = terms.all(went_on);
         let general = [terms.at_most(Op::Less, zero, counter), terms.implies(later, went_on)];
         cycle.known.extend(general.map(|condition| Known { condition, subject: None }));
         // The iteration before also left the loops inside it.
         let facts = &self.summary.facts;
         let inside = std::iter::successors(cycle.latch.facts, |&fact| facts[fact].previous);
-        for fact in inside.take_while(|&fact| Some(fact) != cycle.entry.facts && !is_deep).map(|fact| &facts[fact]) {
+        for fact in inside
+            .take_while(|&fact| Some(fact) != cycle.entry.facts && !is_deep)
+            .map(|fact| &facts[fact])
+        {
             if let (Claim::Holds(leaves), Some(_)) = (&fact.claim, fact.subject) {
                 let left = terms.implies(fact.guard, *leaves);
                 let left = terms.substitute_from(counter, left, &mut at_before);
-                cycle.known.push(Known { condition: terms.implies(later, left), subject: fact.subject });
+                cycle
+                    .known
+                    .push(Known { condition: terms.implies(later, left), subject: fact.subject });
             }
         }
         for variable in &cycle.carried {
@@ -332,21 +433,28 @@ impl Executor<'_> {
             {
                 let stepped = terms.substitute_from(counter, variable.next, &mut at_before);
                 let value = terms.ite(later, stepped, variable.first);
-                cycle.known.push(Known { condition: terms.eq(variable.value, value), subject: Some(function) });
+                cycle.known.push(Known {
+                    condition: terms.eq(variable.value, value),
+                    subject: Some(function),
+                });
             }
         }
     }
 
-    /// The first iteration that does not go round again. If the condition has a closed form, that is a function of
-    /// the values in it alone, and so the same for any two threads that agree on those.
+    /// The first iteration that does not go round again. If the condition has a closed form, that
+    /// is a function of the values in it alone, and so the same for any two threads that agree on
+    /// those.
     fn exit_iteration(&mut self, id: CycleId) -> Term {
-        let (Cycle { counter, continues, .. }, terms) = (&self.summary.cycles[id], &self.summary.terms);
-        let (mut inputs, mut pure, varying) = (Vec::new(), true, terms.parts_above(*continues, *counter));
+        let (Cycle { counter, continues, .. }, terms) =
+            (&self.summary.cycles[id], &self.summary.terms);
+        let (mut inputs, mut pure, varying) =
+            (Vec::new(), true, terms.parts_above(*continues, *counter));
         terms.walk([*continues], |term| {
             let varies = varying.contains(&term);
-            let special =
-                terms.op(term) == Op::Other || self.summary.origin(term).is_some_and(|origin| origin != Origin::Given);
-            let unknown = (varies && special && term != *counter) || matches!(terms.sort(term), Sort::Map(_));
+            let special = terms.op(term) == Op::Other
+                || self.summary.origin(term).is_some_and(|origin| origin != Origin::Given);
+            let unknown =
+                (varies && special && term != *counter) || matches!(terms.sort(term), Sort::Map(_));
             pure &= !unknown;
             if !varies && terms.value(term).is_none() {
                 inputs.push(term);
@@ -362,13 +470,21 @@ impl Executor<'_> {
     }
 
     /// Of the facts from inside the loop, those of its last iteration still hold.
-    fn keep_facts(&mut self, mark: Mark, counter: Term, last: Term, at_exit: &mut FxHashMap<Term, Term>) {
+    fn keep_facts(
+        &mut self,
+        mark: Mark,
+        counter: Term,
+        last: Term,
+        at_exit: &mut FxHashMap<Term, Term>,
+    ) {
         let inside = std::iter::successors(self.facts, |&fact| self.summary.facts[fact].previous);
         let inside: Vec<FactId> = inside.take_while(|&fact| Some(fact) != mark.facts).collect();
         self.facts = mark.facts;
         for id in inside.into_iter().rev() {
             let mut fact = self.summary.facts[id].clone();
-            fact.terms_mut().for_each(|term| *term = self.summary.terms.substitute_from(counter, *term, at_exit));
+            fact.terms_mut().for_each(|term| {
+                *term = self.summary.terms.substitute_from(counter, *term, at_exit)
+            });
             let about_counter = fact.subject == self.summary.function_of(counter);
             self.learn(
                 fact.guard,

@@ -1,9 +1,9 @@
 //! What one generic thread does, as terms over its ids and its loop counters. Trusted.
 //!
-//! The kernel is run symbolically, once. A loop gets a counter, and each variable that it changes gets a closed
-//! form or else becomes an unknown function of the counter. Memory is modelled as the thread sees it *up to the
-//! first fault*: until then no other thread touches a cell that this one reads between two barriers. That is
-//! enough, since a proof only has to rule out a first fault.
+//! The kernel is run symbolically, once. A loop gets a counter, and each variable that it changes
+//! gets a closed form or else becomes an unknown function of the counter. Memory is modelled as the
+//! thread sees it *up to the first fault*: until then no other thread touches a cell that this one
+//! reads between two barriers. That is enough, since a proof only has to rule out a first fault.
 
 mod closed;
 mod copies;
@@ -20,7 +20,9 @@ mod premises;
 use dashu_int::IBig;
 use smallvec::SmallVec;
 
-use crate::ir::{FunctionId, Mode, ObjectId, Op, Point, Pool, Scope, Sort, Table, Term, VarId, define_id};
+use crate::ir::{
+    FunctionId, Mode, ObjectId, Op, Point, Pool, Scope, Sort, Table, Term, VarId, define_id,
+};
 pub(crate) use execute::summarise;
 
 define_id!(CycleId, "cycle");
@@ -32,18 +34,21 @@ const SHALLOW: usize = 8;
 /// Which loops are run iteration by iteration, where their variables are plain constants.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Unroll {
-    /// Those with a small constant trip count and a counter that is not linear, as in a tree reduction.
+    /// Those with a small constant trip count and a counter that is not linear, as in a tree
+    /// reduction.
     Irregular,
     /// All with a small constant trip count.
     Constant,
-    /// All, dropping the executions that need more iterations than this. Good for witnesses, never for proofs.
+    /// All, dropping the executions that need more iterations than this. Good for witnesses, never
+    /// for proofs.
     UpTo(u32),
 }
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Strategy<'a> {
     pub unroll: Unroll,
-    /// Take it that no other thread writes what a specification reads. The prover must then show it.
+    /// Take it that no other thread writes what a specification reads. The prover must then show
+    /// it.
     pub trust_ghosts: bool,
     /// Objects that are known to have races, so that a load may see any thread's write.
     pub racy: &'a [ObjectId],
@@ -80,9 +85,11 @@ pub(crate) enum Origin {
     Carried(CycleId),
     /// The iteration in which a loop is left. Its arguments are whatever that depends on.
     Exit(CycleId),
-    /// A phase: the thread last passed this entry of [`Summary::barriers`], or none since it started.
+    /// A phase: the thread last passed this entry of [`Summary::barriers`], or none since it
+    /// started.
     Passed(Option<usize>),
-    /// An object after a barrier at which each cell that a thread has written keeps that thread's value.
+    /// An object after a barrier at which each cell that a thread has written keeps that thread's
+    /// value.
     Handed(ObjectId, usize),
     /// Anything else of which nothing is known.
     Other,
@@ -264,12 +271,14 @@ impl Summary {
 
     /// The loops around a site that were not unrolled, outermost first.
     pub fn nest(&self, site: &Site) -> Vec<CycleId> {
-        let mut nest: Vec<CycleId> = std::iter::successors(site.cycle, |&c| self.cycles[c].entry.cycle).collect();
+        let mut nest: Vec<CycleId> =
+            std::iter::successors(site.cycle, |&c| self.cycles[c].entry.cycle).collect();
         nest.reverse();
         nest
     }
 
-    /// Whether loops nest so deeply that what is known of their earlier iterations would swamp every query.
+    /// Whether loops nest so deeply that what is known of their earlier iterations would swamp
+    /// every query.
     pub fn is_deep(&self) -> bool {
         self.depth > SHALLOW
     }
@@ -291,14 +300,20 @@ impl Footprint {
                 conditions.push(terms.eq(a, b));
                 continue;
             }
-            let [behind, ahead] = [(a, b, self.extent), (b, a, other.extent)].map(|(start, cell, extent)| {
-                let distance = terms.binary(Op::Sub, cell, start);
-                let distance = terms.as_int(distance, false);
-                terms.less(distance, extent)
-            });
-            // Bit-vector indices lie on a circle, where either range may hold the start of the other.
+            let [behind, ahead] =
+                [(a, b, self.extent), (b, a, other.extent)].map(|(start, cell, extent)| {
+                    let distance = terms.binary(Op::Sub, cell, start);
+                    let distance = terms.as_int(distance, false);
+                    terms.less(distance, extent)
+                });
+            // Bit-vector indices lie on a circle, where either range may hold the start of the
+            // other.
             let on_a_line = terms.sort(a) == Sort::Int;
-            conditions.push(if on_a_line { terms.and(behind, ahead) } else { terms.or(behind, ahead) });
+            conditions.push(if on_a_line {
+                terms.and(behind, ahead)
+            } else {
+                terms.or(behind, ahead)
+            });
         }
         terms.all(conditions)
     }

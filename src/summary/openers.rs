@@ -1,7 +1,7 @@
 //! Finds, for a site, the barriers that can have opened the interval in which a thread gets there.
 //!
-//! A site's phase is a term that names the barrier passed last, with the iterations in which it was passed. Two
-//! threads that have not diverged are in one interval exactly when those agree.
+//! A site's phase is a term that names the barrier passed last, with the iterations in which it was
+//! passed. Two threads that have not diverged are in one interval exactly when those agree.
 
 use std::rc::Rc;
 
@@ -39,7 +39,12 @@ pub(crate) struct Openers {
 
 impl Openers {
     pub fn new(cuts: Vec<bool>) -> Openers {
-        Openers { cuts, memo: FxHashMap::default(), heads: FxHashMap::default(), turns: FxHashMap::default() }
+        Openers {
+            cuts,
+            memo: FxHashMap::default(),
+            heads: FxHashMap::default(),
+            turns: FxHashMap::default(),
+        }
     }
 
     pub fn of(&mut self, summary: &mut Summary, phase: Term) -> Rc<[Opener]> {
@@ -63,7 +68,9 @@ impl Openers {
         let only = |source| vec![Opener { source, iterations: arguments.clone(), condition }];
         match summary.origin(phase) {
             Some(Origin::Passed(None)) => only(Source::Start),
-            Some(Origin::Passed(Some(barrier))) if self.cuts[barrier] => only(Source::Barrier(barrier)),
+            Some(Origin::Passed(Some(barrier))) if self.cuts[barrier] => {
+                only(Source::Barrier(barrier))
+            }
             Some(Origin::Passed(Some(barrier))) => {
                 let site = summary.barriers[barrier].site.clone();
                 let before = self.find(summary, site.phase, stop);
@@ -72,12 +79,18 @@ impl Openers {
             Some(Origin::Carried(cycle)) if Some(cycle) == stop => only(Source::Head(cycle)),
             Some(Origin::Carried(cycle)) => {
                 let at_head = self.at_head(summary, cycle, phase, stop);
-                instantiate(summary, &at_head, &summary.cycles[cycle].latch.iterations.clone(), &arguments)
+                instantiate(
+                    summary,
+                    &at_head,
+                    &summary.cycles[cycle].latch.iterations.clone(),
+                    &arguments,
+                )
             }
             _ => {
                 let [condition, then, otherwise] =
                     summary.terms.parts(phase, Op::Ite).expect("phases only meet in branches");
-                let (then, otherwise) = (self.find(summary, then, stop), self.find(summary, otherwise, stop));
+                let (then, otherwise) =
+                    (self.find(summary, then, stop), self.find(summary, otherwise, stop));
                 let negation = summary.terms.not(condition);
                 [given(summary, &then, condition), given(summary, &otherwise, negation)].concat()
             }
@@ -85,13 +98,21 @@ impl Openers {
     }
 
     /// At the head of a loop, in the iteration that its counter names.
-    fn at_head(&mut self, summary: &mut Summary, id: CycleId, phase: Term, stop: Option<CycleId>) -> Rc<[Opener]> {
+    fn at_head(
+        &mut self,
+        summary: &mut Summary,
+        id: CycleId,
+        phase: Term,
+        stop: Option<CycleId>,
+    ) -> Rc<[Opener]> {
         if let Some(known) = self.heads.get(&(id, stop)) {
             return known.clone();
         }
         let cycle = summary.cycles[id].clone();
-        let recurrence =
-            cycle.carried.iter().find(|variable| summary.terms.op(variable.value) == summary.terms.op(phase));
+        let recurrence = cycle
+            .carried
+            .iter()
+            .find(|variable| summary.terms.op(variable.value) == summary.terms.op(phase));
         let recurrence = *recurrence.expect("a carried symbol has a recurrence");
         if !self.turns.contains_key(&id) {
             let turn = self.find(summary, recurrence.next, Some(id));
@@ -101,16 +122,19 @@ impl Openers {
             self.turns[&id].iter().cloned().partition(|o| o.source == Source::Head(id));
         let is_clear = summary.terms.any(clear.iter().map(|opener| opener.condition));
         let (counter, before) = (cycle.counter, summary.terms.offset(cycle.counter, -1));
-        // That no barrier is passed from the head of iteration `first` to here. Only its two ends are spelled out.
+        // That no barrier is passed from the head of iteration `first` to here. Only its two ends
+        // are spelled out.
         let clear_from = |summary: &mut Summary, first: Term| {
             let terms = &mut summary.terms;
-            let ends = [first, before]
-                .map(|at| terms.substitute_from(counter, is_clear, &mut FxHashMap::from_iter([(counter, at)])));
+            let ends = [first, before].map(|at| {
+                terms.substitute_from(counter, is_clear, &mut FxHashMap::from_iter([(counter, at)]))
+            });
             let (none, ends) = (terms.eq(first, counter), terms.all(ends));
             terms.or(none, ends)
         };
         let zero = summary.terms.int(0);
-        let (entering, untouched) = (self.find(summary, recurrence.first, stop), clear_from(summary, zero));
+        let (entering, untouched) =
+            (self.find(summary, recurrence.first, stop), clear_from(summary, zero));
         let mut found = given(summary, &entering, untouched);
         let last = match clear[..] {
             [] => before,
@@ -122,7 +146,8 @@ impl Openers {
             summary.terms.less(last, counter),
             clear_from(summary, after),
         ];
-        let (earlier, condition) = (instantiate(summary, &cut, &[counter], &[last]), summary.terms.all(conditions));
+        let (earlier, condition) =
+            (instantiate(summary, &cut, &[counter], &[last]), summary.terms.all(conditions));
         found.extend(given(summary, &earlier, condition));
         let found: Rc<[Opener]> = found.into();
         self.heads.insert((id, stop), found.clone());
@@ -131,15 +156,26 @@ impl Openers {
 }
 
 fn given(summary: &mut Summary, openers: &[Opener], condition: Term) -> Vec<Opener> {
-    openers.iter().map(|o| Opener { condition: summary.terms.and(o.condition, condition), ..o.clone() }).collect()
+    openers
+        .iter()
+        .map(|o| Opener { condition: summary.terms.and(o.condition, condition), ..o.clone() })
+        .collect()
 }
 
-fn instantiate(summary: &mut Summary, openers: &[Opener], counters: &[Term], values: &[Term]) -> Vec<Opener> {
+fn instantiate(
+    summary: &mut Summary,
+    openers: &[Opener],
+    counters: &[Term],
+    values: &[Term],
+) -> Vec<Opener> {
     let mut replacements: FxHashMap<Term, Term> =
         counters.iter().copied().zip(values.iter().copied()).filter(|(a, b)| a != b).collect();
     let mut openers = openers.to_vec();
     if let Some(&oldest) = replacements.keys().min() {
-        for term in openers.iter_mut().flat_map(|opener| opener.iterations.iter_mut().chain([&mut opener.condition])) {
+        for term in openers
+            .iter_mut()
+            .flat_map(|opener| opener.iterations.iter_mut().chain([&mut opener.condition]))
+        {
             *term = summary.terms.substitute_from(oldest, *term, &mut replacements);
         }
     }
@@ -147,12 +183,19 @@ fn instantiate(summary: &mut Summary, openers: &[Opener], counters: &[Term], val
 }
 
 fn merge(summary: &mut Summary, openers: Vec<Opener>) -> Rc<[Opener]> {
-    let mut merged: indexmap::IndexMap<(Source, SmallVec<[Term; 2]>), Term> = indexmap::IndexMap::new();
+    let mut merged: indexmap::IndexMap<(Source, SmallVec<[Term; 2]>), Term> =
+        indexmap::IndexMap::new();
     for Opener { source, iterations, condition } in openers {
         let terms = &mut summary.terms;
         if !terms.is(condition, 0) {
-            merged.entry((source, iterations)).and_modify(|old| *old = terms.or(*old, condition)).or_insert(condition);
+            merged
+                .entry((source, iterations))
+                .and_modify(|old| *old = terms.or(*old, condition))
+                .or_insert(condition);
         }
     }
-    merged.into_iter().map(|((source, iterations), condition)| Opener { source, iterations, condition }).collect()
+    merged
+        .into_iter()
+        .map(|((source, iterations), condition)| Opener { source, iterations, condition })
+        .collect()
 }

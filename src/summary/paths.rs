@@ -6,8 +6,8 @@ use crate::ir::{Pool, Table, Term, define_id};
 
 define_id!(PathId, "path");
 
-/// A part of all executions, as `numerator / 2^halvings`. A branch gives half of its share to each side, so paths
-/// whose shares add up to an ancestor's are all the ways on from there.
+/// A part of all executions, as `numerator / 2^halvings`. A branch gives half of its share to each
+/// side, so paths whose shares add up to an ancestor's are all the ways on from there.
 #[derive(Clone, Debug)]
 struct Share {
     numerator: IBig,
@@ -38,8 +38,13 @@ impl Paths {
     pub fn new(terms: &mut Pool) -> (Paths, PathId) {
         let (always, mut paths) = (terms.bool(true), Table::default());
         let share = Share { numerator: IBig::ONE, halvings: 0 };
-        let root =
-            paths.push(Path { parent: crate::ir::Id::new(0), depth: 0, condition: always, guard: always, share });
+        let root = paths.push(Path {
+            parent: crate::ir::Id::new(0),
+            depth: 0,
+            condition: always,
+            guard: always,
+            share,
+        });
         (Paths(paths), root)
     }
 
@@ -54,7 +59,8 @@ impl Paths {
 
     /// The paths on which the condition holds, and on which it fails.
     pub fn branch(&mut self, terms: &mut Pool, path: PathId, condition: Term) -> [PathId; 2] {
-        let half = Share { halvings: self.0[path].share.halvings + 1, ..self.0[path].share.clone() };
+        let half =
+            Share { halvings: self.0[path].share.halvings + 1, ..self.0[path].share.clone() };
         [condition, terms.not(condition)].map(|side| self.child(terms, path, side, half.clone()))
     }
 
@@ -72,10 +78,15 @@ impl Paths {
     pub fn join(&mut self, terms: &mut Pool, first: PathId, second: PathId) -> (PathId, Term) {
         let (mut ancestor, mut other) = (first, second);
         while ancestor != other {
-            let deeper = if self.0[ancestor].depth > self.0[other].depth { &mut ancestor } else { &mut other };
+            let deeper = if self.0[ancestor].depth > self.0[other].depth {
+                &mut ancestor
+            } else {
+                &mut other
+            };
             *deeper = self.0[*deeper].parent;
         }
-        let (a, b) = (self.relative(terms, ancestor, first), self.relative(terms, ancestor, second));
+        let (a, b) =
+            (self.relative(terms, ancestor, first), self.relative(terms, ancestor, second));
         let is_first = if self.0[first].depth <= self.0[second].depth { a } else { terms.not(b) };
         let [p, q, whole] = [first, second, ancestor].map(|path| &self.0[path].share);
         let halvings = p.halvings.max(q.halvings).max(whole.halvings);

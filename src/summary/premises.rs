@@ -9,14 +9,22 @@ use crate::ir::{Op, Sort, Term, Threads};
 impl Executor<'_> {
     pub(super) fn assume_launch(&mut self, state: &mut State) {
         let kernel = self.kernel;
-        let given: Vec<Term> =
-            kernel.preconditions.iter().map(|clause| self.evaluate(state, clause.condition)).collect();
+        let given: Vec<Term> = kernel
+            .preconditions
+            .iter()
+            .map(|clause| self.evaluate(state, clause.condition))
+            .collect();
         self.require(state, given);
         let Threads::Grid(grid) = &kernel.threads else { return };
         let mut bounds = std::mem::take(&mut self.summary.preconditions);
-        for (&id, &size) in grid.local_id.iter().zip(&grid.group_size).chain(grid.group_id.iter().zip(&grid.num_groups))
+        for (&id, &size) in grid
+            .local_id
+            .iter()
+            .zip(&grid.group_size)
+            .chain(grid.group_id.iter().zip(&grid.num_groups))
         {
-            let [id, size] = [id, size].map(|f| self.summary.constant(f, kernel.functions[f].result));
+            let [id, size] =
+                [id, size].map(|f| self.summary.constant(f, kernel.functions[f].result));
             let terms = &mut self.summary.terms;
             if terms.is(size, 1) {
                 self.summary.fixed.insert(id, terms.constant(terms.sort(id), 0));
@@ -29,7 +37,9 @@ impl Executor<'_> {
     /// Whether a term depends on nothing but the state in which the kernel starts.
     pub(super) fn is_initial(&self, term: Term) -> bool {
         !self.summary.terms.mentions(term, |op| match op {
-            Op::Apply(function) => !matches!(self.summary.symbols[function].origin, Origin::Given | Origin::Initial(_)),
+            Op::Apply(function) => {
+                !matches!(self.summary.symbols[function].origin, Origin::Given | Origin::Initial(_))
+            }
             _ => false,
         })
     }
@@ -42,8 +52,11 @@ impl Executor<'_> {
             let known = self.summary.fixed.len();
             replacements = self.summary.fixed.iter().map(|(&term, &value)| (term, value)).collect();
             let terms = &mut self.summary.terms;
-            conditions.iter_mut().for_each(|condition| *condition = terms.substitute(*condition, &mut replacements));
-            conditions = conditions.iter().flat_map(|&condition| terms.conjuncts(condition)).collect();
+            conditions
+                .iter_mut()
+                .for_each(|condition| *condition = terms.substitute(*condition, &mut replacements));
+            conditions =
+                conditions.iter().flat_map(|&condition| terms.conjuncts(condition)).collect();
             for &condition in conditions.iter().filter(|_| round < 7) {
                 if let Some((term, value)) = self.fixes(condition) {
                     self.summary.fixed.entry(term).or_insert(value);
@@ -68,9 +81,12 @@ impl Executor<'_> {
             (Op::Not, &[term]) => (term, terms.bool(false)),
             _ => (condition, terms.bool(true)),
         };
-        let whole =
-            terms.parts(term, Op::Select).filter(|[_, at]| terms.value(*at).is_some()).map_or(term, |[map, _]| map);
-        let simple = terms.operands(whole).is_empty() && !matches!(terms.sort(term), Sort::Opaque(_));
+        let whole = terms
+            .parts(term, Op::Select)
+            .filter(|[_, at]| terms.value(*at).is_some())
+            .map_or(term, |[map, _]| map);
+        let simple =
+            terms.operands(whole).is_empty() && !matches!(terms.sort(term), Sort::Opaque(_));
         let symbol = self.summary.symbols[self.summary.function_of(whole)?];
         (simple && symbol.level == Level::Launch).then_some((term, value))
     }

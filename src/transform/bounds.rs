@@ -15,9 +15,9 @@ pub(crate) fn assert_bounds(kernel: &mut Kernel) {
 
 fn checks(kernel: &mut Kernel, action: &Action) -> Vec<Action> {
     match action {
-        Action::Load { place, ghost: false, .. } | Action::Store { place, .. } | Action::Atomic { place, .. } => {
-            check(kernel, place, None).into_iter().collect()
-        }
+        Action::Load { place, ghost: false, .. }
+        | Action::Store { place, .. }
+        | Action::Atomic { place, .. } => check(kernel, place, None).into_iter().collect(),
         Action::Copy(copy) => [(&copy.from, copy.from_step), (&copy.to, copy.to_step)]
             .into_iter()
             .filter_map(|(place, step)| check(kernel, place, Some((copy.count, step))))
@@ -39,8 +39,13 @@ fn check(kernel: &mut Kernel, place: &Place, repeat: Option<(Term, Term)>) -> Op
         let distance = terms.binary(Op::Mul, steps, step);
         (last, empty) = (terms.binary(Op::Add, first, distance), terms.eq(count, zero));
     }
-    let (above, below) = (terms.at_most(Op::Less, zero, first), terms.at_most(Op::Less, last, highest));
+    let (above, below) =
+        (terms.at_most(Op::Less, zero, first), terms.at_most(Op::Less, last, highest));
     let inside = terms.and(above, below);
     let message = format!("access outside the bounds of `{}`", object.name);
-    Some(Action::Assert { condition: terms.or(empty, inside), check: Check::InvalidAccess, message })
+    Some(Action::Assert {
+        condition: terms.or(empty, inside),
+        check: Check::InvalidAccess,
+        message,
+    })
 }

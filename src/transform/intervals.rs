@@ -1,7 +1,8 @@
 //! Cuts a kernel at its barriers.
 //!
-//! The kernel's start and its end count as barriers of their own, outside every loop. An [`Interval`] is the
-//! code from one barrier to the next ones, and is the unit of proof within a group.
+//! The kernel's start and its end count as barriers of their own, outside every loop. An
+//! [`Interval`] is the code from one barrier to the next ones, and is the unit of proof within a
+//! group.
 
 use rustc_hash::FxHashSet;
 
@@ -33,7 +34,8 @@ pub(crate) struct Interval {
     pub next: Vec<Cut>,
 }
 
-/// An interval for the start, and one for each reachable barrier that `cuts` accepts. Other barriers are passed over.
+/// An interval for the start, and one for each reachable barrier that `cuts` accepts. Other
+/// barriers are passed over.
 pub(crate) fn intervals(kernel: &Kernel, cuts: impl Fn(Point, &Barrier) -> bool) -> Vec<Interval> {
     let mut found = vec![explore(kernel, Cut::Start, start_of(kernel.entry), &cuts)];
     let mut seen = FxHashSet::default();
@@ -55,8 +57,14 @@ fn start_of(block: BlockId) -> Point {
     Point { block, index: 0 }
 }
 
-fn explore(kernel: &Kernel, from: Cut, start: Point, cuts: &impl Fn(Point, &Barrier) -> bool) -> Interval {
-    let mut interval = Interval { from, pieces: Vec::new(), accesses: Vec::new(), next: Vec::new() };
+fn explore(
+    kernel: &Kernel,
+    from: Cut,
+    start: Point,
+    cuts: &impl Fn(Point, &Barrier) -> bool,
+) -> Interval {
+    let mut interval =
+        Interval { from, pieces: Vec::new(), accesses: Vec::new(), next: Vec::new() };
     let (mut pending, mut seen) = (vec![start], FxHashSet::default());
     while let Some(first) = pending.pop() {
         if !seen.insert(first) {

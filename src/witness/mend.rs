@@ -1,4 +1,5 @@
-//! Changes a trial until it may satisfy the preconditions. A heuristic: the interpreter checks the result.
+//! Changes a trial until it may satisfy the preconditions. A heuristic: the interpreter checks the
+//! result.
 
 use dashu_int::IBig;
 use fastrand::Rng;
@@ -12,9 +13,15 @@ pub(super) fn is_free(program: &Program, trial: &Trial, key: &Key) -> bool {
     !(trial.from_model && program.is_quantified(key.source))
 }
 
-/// Changes one input of each breach. A `plain` change gives the input, one not yet listed if there is any, the
-/// value that it is compared with. Whether anything changed.
-pub(super) fn mend(program: &Program, trial: &mut Trial, breaches: &[Breach], plain: bool, rng: &mut Rng) -> bool {
+/// Changes one input of each breach. A `plain` change gives the input, one not yet listed if there
+/// is any, the value that it is compared with. Whether anything changed.
+pub(super) fn mend(
+    program: &Program,
+    trial: &mut Trial,
+    breaches: &[Breach],
+    plain: bool,
+    rng: &mut Rng,
+) -> bool {
     let mut changed = FxHashSet::default();
     for breach in breaches {
         let mut inputs: Vec<&(Key, IBig)> =
@@ -54,7 +61,8 @@ fn in_range(program: &Program, key: &Key, value: IBig) -> IBig {
     }
 }
 
-/// Lists every size of a grid: a missing one just holds the actors. Then brings the actors inside the sizes.
+/// Lists every size of a grid: a missing one just holds the actors. Then brings the actors inside
+/// the sizes.
 pub(super) fn fit_actors(program: &Program, trial: &mut Trial) {
     let Threads::Grid(grid) = &program.kernel.threads else { return };
     for axis in 0..6 {

@@ -1,4 +1,5 @@
-//! Turns what the prover could not rule out into findings: confirmed by a replay, or with the reason why not.
+//! Turns what the prover could not rule out into findings: confirmed by a replay, or with the
+//! reason why not.
 
 mod confirmed;
 mod mend;
@@ -41,7 +42,8 @@ pub(crate) fn judge(
     if !proof.suspects.is_empty() {
         let program = Program::new(kernel, checks);
         let mut search = Search::new(&program, sources, deadline);
-        outcome.findings = findings(&mut search, &Words { program: &program, sources }, &proof.suspects);
+        outcome.findings =
+            findings(&mut search, &Words { program: &program, sources }, &proof.suspects);
         outcome.stats.counts.extend([("replays", search.runs), ("replay steps", search.spent)]);
     }
     if proof.incomplete {
@@ -60,8 +62,10 @@ fn findings(search: &mut Search, words: &Words, suspects: &[Suspect]) -> Vec<Fin
     let mut leads = search.replay(suspects);
     leads.iter_mut().for_each(|lead| search.pursue(lead));
     search.shrink();
-    let mut findings: IndexMap<Topic, Finding> =
-        search.witnesses().map(|(topic, event)| (topic, confirmed::describe(words, event))).collect();
+    let mut findings: IndexMap<Topic, Finding> = search
+        .witnesses()
+        .map(|(topic, event)| (topic, confirmed::describe(words, event)))
+        .collect();
     for lead in leads.iter().filter(|lead| !search.is_settled(lead)) {
         findings.entry(lead.topic).or_insert_with(|| unconfirmed::describe(words, lead));
     }

@@ -31,14 +31,17 @@ fn kind_at(kernel: &Kernel, point: Point) -> Kind {
 impl Topic {
     fn new(kind: Kind, sites: [Site; 2], kernel: &Kernel, sources: &SourceMap) -> Topic {
         let spans = sites.map(|site| span(kernel, site));
-        let mut lines = spans.map(|span| (span.file, sources.file(span.file).line_column(span.start).0));
+        let mut lines =
+            spans.map(|span| (span.file, sources.file(span.file).line_column(span.start).0));
         lines.sort();
         Topic { lines, kind }
     }
 
     pub fn of_fault(fault: Fault, kernel: &Kernel, sources: &SourceMap) -> Topic {
         let (kind, sites) = match fault {
-            Fault::Race(accesses) => (Kind::Race, accesses.map(|(point, _)| Site::Statement(point))),
+            Fault::Race(accesses) => {
+                (Kind::Race, accesses.map(|(point, _)| Site::Statement(point)))
+            }
             Fault::Divergence(point) => (Kind::BarrierDivergence, [Site::Statement(point); 2]),
             Fault::Reaches(point) => (kind_at(kernel, point), [Site::Statement(point); 2]),
             Fault::Irreducible(block) => (Kind::Unsupported, [Site::Exit(block); 2]),
@@ -56,9 +59,11 @@ impl Topic {
         Topic::new(kind, sites, kernel, sources)
     }
 
-    /// Whether a fault that was seen is the suspected one. A suspected divergence names only one of its places.
+    /// Whether a fault that was seen is the suspected one. A suspected divergence names only one of
+    /// its places.
     pub fn settles(self, suspected: Topic) -> bool {
-        let diverges = self.kind == Kind::BarrierDivergence && self.lines.contains(&suspected.lines[0]);
+        let diverges =
+            self.kind == Kind::BarrierDivergence && self.lines.contains(&suspected.lines[0]);
         self.kind == suspected.kind && (self.lines == suspected.lines || diverges)
     }
 }

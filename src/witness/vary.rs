@@ -31,14 +31,21 @@ pub(super) fn usual(program: &Program, trial: &Trial) -> Vec<Trial> {
 }
 
 fn without_cells(program: &Program, mut trial: Trial) -> Trial {
-    let kept = |key: &Key| !matches!(key.source, Source::Initial(_)) || !is_free(program, &trial, key);
-    trial.values = trial.values.iter().filter(|(key, _)| kept(key)).map(|(k, v)| (k.clone(), v.clone())).collect();
+    let kept =
+        |key: &Key| !matches!(key.source, Source::Initial(_)) || !is_free(program, &trial, key);
+    trial.values = trial
+        .values
+        .iter()
+        .filter(|(key, _)| kept(key))
+        .map(|(k, v)| (k.clone(), v.clone()))
+        .collect();
     trial
 }
 
 fn arguments<'a>(program: &Program<'a>) -> impl Iterator<Item = (FunctionId, Sort)> + use<'a> {
     let functions = program.kernel.functions.iter();
-    let scalars = functions.filter(|(_, f)| f.parameters.is_empty() && !matches!(f.result, Sort::Map(_)));
+    let scalars =
+        functions.filter(|(_, f)| f.parameters.is_empty() && !matches!(f.result, Sort::Map(_)));
     scalars.filter(|(_, f)| matches!(f.role, Role::Input { .. })).map(|(id, f)| (id, f.result))
 }
 
@@ -56,7 +63,9 @@ fn shuffle_schedule(trial: &mut Trial, rng: &mut Rng) {
     let fills = [Fill::Zero, Fill::One, Fill::Index, Fill::Floats(seed)];
     let seeded = [2, 4, 8, 1 << 10].map(|bound| Fill::Below(bound, seed));
     trial.fill = if rng.bool() { fills[rng.usize(..4)] } else { seeded[rng.usize(..4)] };
-    trial.order = [Order::Forward, Order::Forward, Order::Swapped, Order::Backward, Order::Interleaved][rng.usize(..5)];
+    trial.order =
+        [Order::Forward, Order::Forward, Order::Swapped, Order::Backward, Order::Interleaved]
+            [rng.usize(..5)];
 }
 
 /// Only a model can vouch for threads that a quantified precondition speaks of.
@@ -70,11 +79,15 @@ fn move_actors(program: &Program, trial: &mut Trial, actors: Vec<ThreadId>) {
 
 /// A trial with a few things changed. `read` are the inputs that its run read.
 pub(super) fn near(program: &Program, base: &Trial, read: &[(Key, IBig)], rng: &mut Rng) -> Trial {
-    let mut trial = if rng.u8(..4) == 0 { without_cells(program, base.clone()) } else { base.clone() };
+    let mut trial =
+        if rng.u8(..4) == 0 { without_cells(program, base.clone()) } else { base.clone() };
     shuffle_schedule(&mut trial, rng);
     trial.whole_groups = rng.u8(..3) == 0;
     for _ in 0..rng.u8(..4) {
-        let Some((key, old)) = rng.choice(read).filter(|(key, _)| is_free(program, base, key)) else { continue };
+        let Some((key, old)) = rng.choice(read).filter(|(key, _)| is_free(program, base, key))
+        else {
+            continue;
+        };
         let new = match rng.u8(..4) {
             0 => old + rng.i8(-2..3),
             1 => old * 2,
@@ -84,7 +97,8 @@ pub(super) fn near(program: &Program, base: &Trial, read: &[(Key, IBig)], rng: &
     }
     let mut actors = trial.actors.clone();
     for actor in actors.iter_mut().filter(|_| rng.u8(..3) == 0).collect::<Vec<_>>() {
-        actor.local[0] = if rng.bool() { &actor.local[0] + rng.i8(-2..3) } else { rng.u8(..4).into() };
+        actor.local[0] =
+            if rng.bool() { &actor.local[0] + rng.i8(-2..3) } else { rng.u8(..4).into() };
     }
     if actors != trial.actors {
         move_actors(program, &mut trial, actors);
@@ -93,14 +107,18 @@ pub(super) fn near(program: &Program, base: &Trial, read: &[(Key, IBig)], rng: &
     trial
 }
 
-/// Small arguments and a small launch, of which whole groups run. `base` holds what the preconditions fix.
+/// Small arguments and a small launch, of which whole groups run. `base` holds what the
+/// preconditions fix.
 pub(super) fn small_launch(program: &Program, base: &Trial, rng: &mut Rng) -> Trial {
     let mut trial = without_cells(program, base.clone());
     shuffle_schedule(&mut trial, rng);
     trial.whole_groups = true;
-    let mut choices: Vec<(FunctionId, IBig)> = arguments(program).map(|(f, sort)| (f, any_value(sort, rng))).collect();
-    let thread =
-        |local: u8, group: [u8; 3]| ThreadId { group: group.map(IBig::from), local: [local, 0, 0].map(IBig::from) };
+    let mut choices: Vec<(FunctionId, IBig)> =
+        arguments(program).map(|(f, sort)| (f, any_value(sort, rng))).collect();
+    let thread = |local: u8, group: [u8; 3]| ThreadId {
+        group: group.map(IBig::from),
+        local: [local, 0, 0].map(IBig::from),
+    };
     let actors = match &program.kernel.threads {
         Threads::Set { .. } if rng.u8(..4) > 0 => Vec::new(),
         Threads::Set { .. } => (0..rng.u8(2..6)).map(|id| thread(id, [0; 3])).collect(),
@@ -108,7 +126,10 @@ pub(super) fn small_launch(program: &Program, base: &Trial, rng: &mut Rng) -> Tr
             choices.push((grid.group_size[0], [2, 3, 4, 4, 8, 8, 32, 64][rng.usize(..8)].into()));
             let others = grid.group_size[1..].iter().chain(&grid.num_groups);
             choices.extend(others.map(|&size| (size, rng.u8(1..3).into())));
-            vec![thread(0, [0; 3]), thread(0, [[1, 0, 0], [1, 0, 0], [0, 1, 0], [2, 0, 1]][rng.usize(..4)])]
+            vec![
+                thread(0, [0; 3]),
+                thread(0, [[1, 0, 0], [1, 0, 0], [0, 1, 0], [2, 0, 1]][rng.usize(..4)]),
+            ]
         }
     };
     for (function, value) in choices {
@@ -124,9 +145,13 @@ pub(super) fn small_launch(program: &Program, base: &Trial, rng: &mut Rng) -> Tr
 pub(super) fn smaller(program: &Program, trial: &Trial, event: &Event) -> Vec<Trial> {
     let mut found = Vec::new();
     let threads = || event.visits.iter().map(|visit| visit.thread.clone());
-    if threads().any(|thread| thread.local.iter().chain(&thread.group).any(|id| *id > IBig::from(8))) {
+    if threads()
+        .any(|thread| thread.local.iter().chain(&thread.group).any(|id| *id > IBig::from(8)))
+    {
         let (first, last) = (&event.visits[0].thread, &event.visits[event.visits.len() - 1].thread);
-        let lower = |own: &[IBig; 3], a: &[IBig; 3], b: &[IBig; 3]| [0, 1, 2].map(|i| &own[i] - (&a[i]).min(&b[i]));
+        let lower = |own: &[IBig; 3], a: &[IBig; 3], b: &[IBig; 3]| {
+            [0, 1, 2].map(|i| &own[i] - (&a[i]).min(&b[i]))
+        };
         let shifted = threads().map(|thread| ThreadId {
             group: lower(&thread.group, &first.group, &last.group),
             local: lower(&thread.local, &first.local, &last.local),
@@ -136,14 +161,18 @@ pub(super) fn smaller(program: &Program, trial: &Trial, event: &Event) -> Vec<Tr
         found.push(moved);
     }
     let sizes = match &program.kernel.threads {
-        Threads::Grid(grid) => grid.group_size.iter().chain(&grid.num_groups).map(|&f| Key::constant(f)).collect(),
+        Threads::Grid(grid) => {
+            grid.group_size.iter().chain(&grid.num_groups).map(|&f| Key::constant(f)).collect()
+        }
         Threads::Set { .. } => Vec::new(),
     };
     let sizes = sizes.iter().filter_map(|key| trial.values.get_key_value(key));
     let inputs = event.constants.iter().chain(event.visits.iter().flat_map(|visit| &visit.inputs));
     for (key, value) in inputs.map(|(key, value)| (key, value)).chain(sizes) {
         let large = |new: &u16| *value > IBig::from(new * 2) && *value > IBig::from(4);
-        for new in [1, 2, 4, 8, 32, 256].into_iter().filter(large).filter(|_| is_free(program, trial, key)) {
+        for new in
+            [1, 2, 4, 8, 32, 256].into_iter().filter(large).filter(|_| is_free(program, trial, key))
+        {
             let mut changed = trial.clone();
             changed.values.insert(key.clone(), new.into());
             fit_actors(program, &mut changed);

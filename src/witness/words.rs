@@ -55,7 +55,9 @@ impl Words<'_> {
         let (size, count) = (triple(&size), triple(&count));
         match self.kernel().language {
             Language::Cuda => format!("launch: blockDim {size}, gridDim {count}"),
-            Language::OpenCl | Language::Boogie => format!("launch: local size {size}, groups {count}"),
+            Language::OpenCl | Language::Boogie => {
+                format!("launch: local size {size}, groups {count}")
+            }
         }
     }
 
@@ -75,12 +77,17 @@ impl Words<'_> {
     pub fn element(&self, object: ObjectId, index: &[IBig]) -> String {
         let object = &self.kernel().objects[object];
         let layout = &object.layout;
-        let mut index: Vec<IBig> =
-            index.iter().zip(object.sort.flatten().0).map(|(at, sort)| eval::signed(at, sort)).collect();
+        let mut index: Vec<IBig> = index
+            .iter()
+            .zip(object.sort.flatten().0)
+            .map(|(at, sort)| eval::signed(at, sort))
+            .collect();
         if let ([flat], true) = (&index[..], layout.unit_bits > 0 && layout.element_bits > 0) {
             let mut rest = (flat * layout.unit_bits).div_euclid(IBig::from(layout.element_bits));
             index.clear();
-            for extent in layout.inner_dimensions.iter().rev().map(|&extent| IBig::from(extent.max(1))) {
+            for extent in
+                layout.inner_dimensions.iter().rev().map(|&extent| IBig::from(extent.max(1)))
+            {
                 index.insert(0, (&rest).rem_euclid(&extent).into());
                 rest = rest.div_euclid(extent);
             }
@@ -99,13 +106,22 @@ impl Words<'_> {
             Source::Function(function) => {
                 let function = &kernel.functions[function];
                 let Role::Input { signed } = function.role else { return None };
-                let (arguments, indices) = key.at.split_at(function.parameters.len().min(key.at.len()));
+                let (arguments, indices) =
+                    key.at.split_at(function.parameters.len().min(key.at.len()));
                 let call = if arguments.is_empty() { String::new() } else { triple(arguments) };
                 let indices: String = indices.iter().map(|at| format!("[{at}]")).collect();
-                format!("{}{call}{indices} = {}", function.name, number(value, function.result, signed))
+                format!(
+                    "{}{call}{indices} = {}",
+                    function.name,
+                    number(value, function.result, signed)
+                )
             }
             Source::Initial(object) => {
-                format!("{} = {}", self.element(object, &key.at), number(value, kernel.objects[object].sort, true))
+                format!(
+                    "{} = {}",
+                    self.element(object, &key.at),
+                    number(value, kernel.objects[object].sort, true)
+                )
             }
             Source::Choice(point) => {
                 let statement = kernel.statement(point);
@@ -118,7 +134,11 @@ impl Words<'_> {
             }
             Source::Unassigned(variable) => {
                 let variable = &kernel.variables[variable];
-                format!("uninitialised {} = {} in {who}", variable.name.as_ref()?, number(value, variable.sort, true))
+                format!(
+                    "uninitialised {} = {} in {who}",
+                    variable.name.as_ref()?,
+                    number(value, variable.sort, true)
+                )
             }
         })
     }
@@ -137,7 +157,9 @@ impl Words<'_> {
     /// The calls through which a statement was reached.
     pub fn callers(&self, point: Point, what: &str) -> Vec<(Span, String)> {
         let calls =
-            std::iter::successors(self.kernel().statement(point).callers.as_ref(), |call| call.callers.as_ref());
+            std::iter::successors(self.kernel().statement(point).callers.as_ref(), |call| {
+                call.callers.as_ref()
+            });
         calls.map(|call| (call.span, format!("the {what} is reached through this call"))).collect()
     }
 }

@@ -1,4 +1,5 @@
-//! `.gbpl` files with the files that go with them: the source, the `.loc` table and `--boogie-file`.
+//! `.gbpl` files with the files that go with them: the source, the `.loc` table and
+//! `--boogie-file`.
 
 use serde_json::Value;
 
@@ -44,9 +45,13 @@ fn location_table() -> String {
 
 /// The places of the two accesses of a kernel's only finding, in order.
 fn accesses(kernel: &Value) -> Vec<String> {
-    let [finding] = &kernel["findings"].as_array().unwrap()[..] else { panic!("not one finding: {kernel}") };
-    let place = |span: &Value| format!("{}:{}:{}", text(&span["file"]), span["line"], span["column"]);
-    let mut places: Vec<String> = finding["spans"].as_array().unwrap()[..2].iter().map(place).collect();
+    let [finding] = &kernel["findings"].as_array().unwrap()[..] else {
+        panic!("not one finding: {kernel}")
+    };
+    let place =
+        |span: &Value| format!("{}:{}:{}", text(&span["file"]), span["line"], span["column"]);
+    let mut places: Vec<String> =
+        finding["spans"].as_array().unwrap()[..2].iter().map(place).collect();
     places.sort();
     places
 }
@@ -54,7 +59,8 @@ fn accesses(kernel: &Value) -> Vec<String> {
 #[test]
 fn a_race_is_shown_in_the_source_in_its_words() {
     let gbpl = format!("{DECLARATIONS}{SHIFT}");
-    let tree = Tree::new(&[("sub/k.gbpl", &gbpl), ("sub/k.loc", &location_table()), ("sub/k.cu", SOURCE)]);
+    let tree =
+        Tree::new(&[("sub/k.gbpl", &gbpl), ("sub/k.loc", &location_table()), ("sub/k.cu", SOURCE)]);
     let kernel = &tree.kernels("sub/k.gbpl")[0];
     assert_eq!([text(&kernel["kernel"]), text(&kernel["verdict"])], ["shift", "defect"]);
     assert_eq!(accesses(kernel), ["sub/k.cu:2:10", "sub/k.cu:7:24"]);
@@ -65,7 +71,11 @@ fn a_race_is_shown_in_the_source_in_its_words() {
 #[test]
 fn without_the_source_or_a_usable_table_the_boogie_is_shown() {
     let gbpl = format!("{DECLARATIONS}{SHIFT}");
-    for others in [&[][..], &[("k.loc", &*location_table())], &[("k.loc", "\x1f\x1dx\x1e\x1d"), ("k.cu", SOURCE)]] {
+    for others in [
+        &[][..],
+        &[("k.loc", &*location_table())],
+        &[("k.loc", "\x1f\x1dx\x1e\x1d"), ("k.cu", SOURCE)],
+    ] {
         let tree = Tree::new(&[&[("k.gbpl", &*gbpl)], others].concat());
         assert_eq!(accesses(&tree.kernels("k.gbpl")[0]), ["k.gbpl:13:3", "k.gbpl:15:9"]);
     }
@@ -73,7 +83,8 @@ fn without_the_source_or_a_usable_table_the_boogie_is_shown() {
 
 #[test]
 fn a_boogie_file_adds_axioms_which_are_listed() {
-    let kernel = "function f(bv32): bv32; procedure {:kernel} $k() { $$0[f(local_id_x)] := local_id_x; }";
+    let kernel =
+        "function f(bv32): bv32; procedure {:kernel} $k() { $$0[f(local_id_x)] := local_id_x; }";
     let axiom = "axiom (forall x: bv32 :: f(x) == ADD(x, 1bv32));";
     let tree = Tree::new(&[("k.gbpl", &format!("{DECLARATIONS}{kernel}")), ("f.bpl", axiom)]);
     assert_eq!(tree.verdicts("k.gbpl"), ["k.gbpl defect"]);

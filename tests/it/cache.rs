@@ -8,7 +8,10 @@ use crate::support::{Tree, racy, safe, text};
 /// Each entry as `verdict`, or as `verdict cached`.
 fn run(tree: &Tree, words: &str) -> Vec<String> {
     let cached = |entry: &serde_json::Value| if entry["cached"] == true { " cached" } else { "" };
-    tree.kernels(words).iter().map(|entry| format!("{}{}", text(&entry["verdict"]), cached(entry))).collect()
+    tree.kernels(words)
+        .iter()
+        .map(|entry| format!("{}{}", text(&entry["verdict"]), cached(entry)))
+        .collect()
 }
 
 #[test]
@@ -33,14 +36,19 @@ fn the_text_and_the_options_are_in_the_key() {
 fn a_header_concerns_only_the_files_that_include_it() {
     let source = "//--blockDim=32 --gridDim=1\n__global__ void k(int *a) { a[threadIdx.x * STEP] = threadIdx.x; }";
     let with = |line: &str| source.replacen('\n', &format!("\n{line}\n"), 1);
-    let tree = Tree::new(&[("a.cu", &with("#include \"step.h\"")), ("b.cu", &with("#define STEP 1"))]);
+    let tree =
+        Tree::new(&[("a.cu", &with("#include \"step.h\"")), ("b.cu", &with("#define STEP 1"))]);
     tree.write("inc/step.h", "#define STEP 1");
     assert_eq!(run(&tree, "-I inc ."), ["verified", "verified"]);
     assert_eq!(run(&tree, "-I inc ."), ["verified cached", "verified cached"]);
     tree.write("inc/step.h", "#define STEP 0");
     assert_eq!(run(&tree, "-I inc ."), ["defect", "verified cached"]);
     tree.write("step.h", "#define STEP 2");
-    assert_eq!(run(&tree, "-I inc ."), ["verified", "verified cached"], "a nearer header hides the first");
+    assert_eq!(
+        run(&tree, "-I inc ."),
+        ["verified", "verified cached"],
+        "a nearer header hides the first"
+    );
 }
 
 #[test]
@@ -56,11 +64,14 @@ fn added_declarations_are_followed() {
 #[test]
 fn damage_and_concurrent_runs_change_no_verdict() {
     let tree = Tree::new(&[("k.bpl", &racy())]);
-    let children = [(); 4].map(|()| tree.command(&["k.bpl"]).stdout(Stdio::null()).spawn().unwrap());
+    let children =
+        [(); 4].map(|()| tree.command(&["k.bpl"]).stdout(Stdio::null()).spawn().unwrap());
     assert_eq!(children.map(|mut child| child.wait().unwrap().code()), [Some(1); 4]);
     let slot = fs::read_dir(tree.cache()).unwrap().next().unwrap().unwrap().path();
     let good = fs::read_to_string(&slot).unwrap();
-    for damaged in [good.replace("defect", "verified"), good[..good.len() / 2].to_owned(), String::new()] {
+    for damaged in
+        [good.replace("defect", "verified"), good[..good.len() / 2].to_owned(), String::new()]
+    {
         fs::write(&slot, damaged).unwrap();
         assert_eq!(run(&tree, "k.bpl"), ["defect"]);
     }

@@ -7,7 +7,8 @@ use crate::support::{Run, Tree, repository, text};
 const OWN_CELL: &str = "__global__ void own(int *a) { a[threadIdx.x] = 1; }\n";
 
 /// Safe unless `n` is below the size of a block.
-const ROWS: &str = "__global__ void rows(int *a, int n) { a[blockIdx.x * n + threadIdx.x] = threadIdx.x; }\n";
+const ROWS: &str =
+    "__global__ void rows(int *a, int n) { a[blockIdx.x * n + threadIdx.x] = threadIdx.x; }\n";
 
 /// Each kernel of `k.cu` as `name verdict`.
 fn verdicts(source: &str, options: &str) -> Vec<String> {
@@ -15,7 +16,10 @@ fn verdicts(source: &str, options: &str) -> Vec<String> {
 }
 
 fn summary(kernels: &[Value]) -> Vec<String> {
-    kernels.iter().map(|it| format!("{} {}", it["kernel"].as_str().unwrap_or("file"), text(&it["verdict"]))).collect()
+    kernels
+        .iter()
+        .map(|it| format!("{} {}", it["kernel"].as_str().unwrap_or("file"), text(&it["verdict"])))
+        .collect()
 }
 
 fn rows_is_verified(host: &str) -> bool {
@@ -28,7 +32,10 @@ fn an_error_has_its_place_in_characters() {
     let kernels = Tree::new(&[("-a \"b\": c.cu", source)]).kernels("-- '-a \"b\": c.cu'");
     let span = &kernels[0]["findings"][0]["spans"][0];
     assert_eq!(summary(&kernels), ["k rejected"]);
-    assert_eq!((text(&span["file"]), &span["line"], &span["column"]), ("-a \"b\": c.cu", &2.into(), &17.into()));
+    assert_eq!(
+        (text(&span["file"]), &span["line"], &span["column"]),
+        ("-a \"b\": c.cu", &2.into(), &17.into())
+    );
 }
 
 #[test]
@@ -47,9 +54,11 @@ fn an_error_rejects_only_the_kernels_that_depend_on_it() {
          int host() {{ return 1 + ; }}"
     );
     assert_eq!(verdicts(&source, ""), ["caller rejected", "signature rejected", "own verified"]);
-    let opencl =
-        "kernel void bad(global int *a) { a[0] = b; }\nkernel void good(global int *a) { a[get_global_id(0)] = 1; }";
-    assert_eq!(summary(&Tree::new(&[("k.cl", opencl)]).kernels("k.cl")), ["bad rejected", "good verified"]);
+    let opencl = "kernel void bad(global int *a) { a[0] = b; }\nkernel void good(global int *a) { a[get_global_id(0)] = 1; }";
+    assert_eq!(
+        summary(&Tree::new(&[("k.cl", opencl)]).kernels("k.cl")),
+        ["bad rejected", "good verified"]
+    );
 }
 
 #[test]
@@ -85,9 +94,11 @@ fn a_template_without_instances_is_unknown_unless_it_is_compiled_out() {
 
 #[test]
 fn a_header_is_checked_through_a_file_that_includes_it() {
-    let header = "template <int N> __global__ void k(Cell *a) { a[threadIdx.x % N] = threadIdx.x; }";
-    let main =
-        format!("typedef int Cell;\n#include \"lib/k.cuh\"\n{OWN_CELL}void run(int *a) {{ k<8><<<1, 8>>>(a); }}");
+    let header =
+        "template <int N> __global__ void k(Cell *a) { a[threadIdx.x % N] = threadIdx.x; }";
+    let main = format!(
+        "typedef int Cell;\n#include \"lib/k.cuh\"\n{OWN_CELL}void run(int *a) {{ k<8><<<1, 8>>>(a); }}"
+    );
     let tree = Tree::new(&[("lib/k.cuh", header), ("main.cu", &main), (".git/HEAD", "")]);
     assert_eq!(summary(&tree.kernels("lib/k.cuh")), ["k<8> verified"]);
 }
@@ -100,7 +111,9 @@ fn defines_with_short_names_leave_the_prelude_alone() {
 
 #[test]
 fn requires_is_a_c_expression() {
-    let with = |condition: &str| verdicts(ROWS, &format!("--blockDim=64 --gridDim=2 --requires '{condition}'"));
+    let with = |condition: &str| {
+        verdicts(ROWS, &format!("--blockDim=64 --gridDim=2 --requires '{condition}'"))
+    };
     assert_eq!(with("n > 0 && (unsigned)n >= blockDim.x && n <= 1 << 10"), ["rows verified"]);
     assert_eq!(with("n == 0x3f"), ["rows defect"]);
     assert_eq!(with("n >"), ["rows rejected"]);
@@ -109,7 +122,10 @@ fn requires_is_a_c_expression() {
 #[test]
 fn kernel_arguments_are_fixed_in_order() {
     let with = |values: &str| {
-        verdicts(&format!("{OWN_CELL}{ROWS}"), &format!("--blockDim=64 --gridDim=2 --kernel-args={values}"))
+        verdicts(
+            &format!("{OWN_CELL}{ROWS}"),
+            &format!("--blockDim=64 --gridDim=2 --kernel-args={values}"),
+        )
     };
     assert_eq!(with("rows,0x40"), ["rows verified"]);
     assert_eq!(with("rows,0x3f"), ["rows defect"]);
@@ -165,13 +181,14 @@ fn a_launcher_is_followed_through_a_function_pointer() {
 #[test]
 fn a_launch_is_found_after_many_loops() {
     let loops = "for (int i = 0; i < 9; i++) sum += i;".repeat(40);
-    assert!(rows_is_verified(&format!("int main() {{ int sum = 0; {loops} rows<<<2, 64>>>(0, 64); }}")));
+    assert!(rows_is_verified(&format!(
+        "int main() {{ int sum = 0; {loops} rows<<<2, 64>>>(0, 64); }}"
+    )));
 }
 
 #[test]
 fn the_whole_prelude_compiles_beside_the_standard_library() {
-    let headers =
-        "cmath algorithm cuda_fp8.h cublas_v2.h mma.h cuda/atomic cuda_pipeline.h cooperative_groups.h nvToolsExt.h";
+    let headers = "cmath algorithm cuda_fp8.h cublas_v2.h mma.h cuda/atomic cuda_pipeline.h cooperative_groups.h nvToolsExt.h";
     let includes: String = headers.split(' ').map(|name| format!("#include <{name}>\n")).collect();
     let source = includes
         + "__global__ void k(half *a, float x) { a[threadIdx.x] = std::sqrt(x) + std::max(pow(x, 2), 1.0f) + isnan(x); }";
@@ -187,8 +204,9 @@ fn a_library_header_comes_from_a_wheel_and_its_kernels_are_left_out() {
     let header = "#include \"vector_types.h\"\n#define TOOL_STEP 2\n__global__ void its_own(int *a) { *a = 1; }";
     let (own, core) = (format!("{wheel}/tool.h"), format!("{wheel}/vector_types.h"));
     let tree = Tree::new(&[("k.cu", source), (&own, header), (&core, "struct dim3 {};")]);
-    let run =
-        |variable, folder: &str| Run::of(tree.command(&["k.cu"]).env("CUDA_HOME", "").env(variable, tree.path(folder)));
+    let run = |variable, folder: &str| {
+        Run::of(tree.command(&["k.cu"]).env("CUDA_HOME", "").env(variable, tree.path(folder)))
+    };
     run("VIRTUAL_ENV", "nowhere").expect(3, &["tool.h"]);
     run("CUDA_HOME", wheel.trim_end_matches("/include")).expect(0, &["1 kernel in"]);
     if !std::path::Path::new("/usr/local/cuda/include").exists() {
@@ -221,6 +239,11 @@ fn the_shipped_header_erases_annotations_for_other_compilers() {
         .chain(["clang".into()])
         .find_map(|it| which::which(it).ok());
     let mut command = std::process::Command::new(clang.unwrap());
-    Run::of(command.args(["-fsyntax-only", "-Werror", "-I"]).arg(repository("include")).arg(tree.path("k.cl")))
-        .expect(0, &[]);
+    Run::of(
+        command
+            .args(["-fsyntax-only", "-Werror", "-I"])
+            .arg(repository("include"))
+            .arg(tree.path("k.cl")),
+    )
+    .expect(0, &[]);
 }

@@ -18,7 +18,12 @@ fn hard() -> String {
 
 #[test]
 fn the_worst_status_wins() {
-    let tree = Tree::new(&[("safe.bpl", &safe()), ("racy.bpl", &racy()), ("hard.bpl", &hard()), ("bad.bpl", "}")]);
+    let tree = Tree::new(&[
+        ("safe.bpl", &safe()),
+        ("racy.bpl", &racy()),
+        ("hard.bpl", &hard()),
+        ("bad.bpl", "}"),
+    ]);
     tree.run("safe.bpl").expect(0, &["verified k in safe.bpl", "1 kernel in 1 file: 1 verified"]);
     tree.run("--timeout 0.3 safe.bpl hard.bpl").expect(3, &["1 verified, 1 unknown"]);
     tree.run("--timeout 0.3 hard.bpl bad.bpl").expect(1, &["rejected bad.bpl"]);
@@ -48,7 +53,14 @@ fn wrong_usage_is_named() {
 #[test]
 fn the_linked_z3_is_recent() {
     let run = Tree::new(&[]).run("--version");
-    let version = run.out.split("(Z3 ").nth(1).unwrap().split('.').take(3).map(|part| part.parse::<u32>().unwrap());
+    let version = run
+        .out
+        .split("(Z3 ")
+        .nth(1)
+        .unwrap()
+        .split('.')
+        .take(3)
+        .map(|part| part.parse::<u32>().unwrap());
     assert!(Vec::from_iter(version) >= vec![4, 13, 3], "{}", run.out);
 }
 
@@ -61,7 +73,10 @@ fn folders_give_each_file_once_in_order() {
     symlink(".", tree.path("loop")).unwrap();
     symlink("z.bpl", tree.path("zz.bpl")).unwrap();
     symlink("nowhere", tree.path("dangling.txt")).unwrap();
-    assert_eq!(tree.verdicts(". z.bpl"), ["-a b.bpl verified", "sub/A.BPL verified", "z.bpl verified"]);
+    assert_eq!(
+        tree.verdicts(". z.bpl"),
+        ["-a b.bpl verified", "sub/A.BPL verified", "z.bpl verified"]
+    );
     assert_eq!(tree.verdicts("sub build/k.bpl"), ["sub/A.BPL verified", "build/k.bpl verified"]);
     symlink("nowhere", tree.path("gone.bpl")).unwrap();
     tree.run(".").expect(2, &["cannot read gone.bpl", "3 verified"]);
@@ -77,7 +92,8 @@ fn a_source_file_with_no_kernel_is_skipped_unless_named() {
 #[test]
 fn a_header_is_checked_only_when_named() {
     let header = "__global__ void k(int *a) { a[threadIdx.x] = VALUE; }";
-    let tree = Tree::new(&[("k.cuh", header), ("main.cu", "#define VALUE 1\n#include \"k.cuh\"\n")]);
+    let tree =
+        Tree::new(&[("k.cuh", header), ("main.cu", "#define VALUE 1\n#include \"k.cuh\"\n")]);
     assert_eq!(tree.verdicts("--blockDim=8 --gridDim=1 ."), ["main.cu verified"]);
     assert_eq!(tree.verdicts("--blockDim=8 --gridDim=1 k.cuh"), ["k.cuh verified"]);
 }
@@ -98,7 +114,9 @@ fn results_do_not_depend_on_jobs_or_shards() {
     }
     let report = |words: &str| {
         let entries = tree.kernels(&format!("--no-cache {words} ."));
-        Vec::from_iter(entries.iter().map(|entry| format!("{} {}", entry["file"], entry["findings"])))
+        Vec::from_iter(
+            entries.iter().map(|entry| format!("{} {}", entry["file"], entry["findings"])),
+        )
     };
     let whole = report("-j 1");
     assert_eq!(whole.len(), 12);
@@ -113,7 +131,10 @@ fn results_do_not_depend_on_jobs_or_shards() {
 
 #[test]
 fn the_command_line_wins_over_the_header() {
-    let tree = Tree::new(&[("k.bpl", &format!("//pass\n//--only-divergence --frob --loop-unwind=2\n{}", racy()))]);
+    let tree = Tree::new(&[(
+        "k.bpl",
+        &format!("//pass\n//--only-divergence --frob --loop-unwind=2\n{}", racy()),
+    )]);
     tree.run("k.bpl").expect(0, &["`--frob` is not an option", "--loop-unwind has no effect"]);
     tree.run("--only-divergence=false --no-inline k.bpl").expect(1, &["error[race]"]);
     tree.write("k.bpl", format!("//pass\n//--local_size=0\n{}", safe()));
@@ -164,17 +185,26 @@ fn transform_prints_each_stage() {
 fn colour_and_statistics_come_only_when_asked_for() {
     let tree = Tree::new(&[("k.bpl", &racy())]);
     let plain = tree.run("k.bpl");
-    assert!(!plain.out.contains('\x1b') && !plain.out.contains("stats:") && plain.err.is_empty(), "{plain:?}");
+    assert!(
+        !plain.out.contains('\x1b') && !plain.out.contains("stats:") && plain.err.is_empty(),
+        "{plain:?}"
+    );
     tree.run("--color always --stats k.bpl").expect(1, &["\x1b[", "stats: front end"]);
 }
 
 #[test]
 fn a_closed_pipe_ends_the_run_quietly() {
     let tree = Tree::new(&[("k.bpl", &safe())]);
-    for words in [&["k.bpl"][..], &["--format=sarif", "k.bpl"], &["transform", "k.bpl"], &["completions", "bash"]] {
+    for words in [
+        &["k.bpl"][..],
+        &["--format=sarif", "k.bpl"],
+        &["transform", "k.bpl"],
+        &["completions", "bash"],
+    ] {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
-        // Another test's child may hold the reading end for a moment, between its fork and its exec.
+        // Another test's child may hold the reading end for a moment, between its fork and its
+        // exec.
         while (&writer).write(b".").is_ok() {
             std::thread::yield_now();
         }
@@ -222,7 +252,10 @@ fn the_library_verifies_text() {
     assert_eq!((finding.kind, finding.confirmed, finding.spans.len()), (Kind::Race, true, 2));
     for (path, text) in [
         ("no/such/k.cl", "kernel void k(global int *a) { a[get_global_id(0)] = 1; }"),
-        ("absent.cu", "__global__ void k(int *a) { a[0] = 1; }\nvoid run(int *a) { k<<<1, 1>>>(a); }"),
+        (
+            "absent.cu",
+            "__global__ void k(int *a) { a[0] = 1; }\nvoid run(int *a) { k<<<1, 1>>>(a); }",
+        ),
     ] {
         assert_eq!(verifier.verify(path, text).unwrap()[0].verdict, Verdict::Verified, "{path}");
     }

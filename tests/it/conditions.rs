@@ -4,7 +4,8 @@ use serde_json::Value;
 
 use crate::support::{Tree, text};
 
-const ROWS: &str = "__global__ void rows(int *a, int n) { a[blockIdx.x * n + threadIdx.x] = threadIdx.x; }\n";
+const ROWS: &str =
+    "__global__ void rows(int *a, int n) { a[blockIdx.x * n + threadIdx.x] = threadIdx.x; }\n";
 
 /// The result for a file's only kernel.
 fn check(file: &str, source: &str, options: &str) -> Value {
@@ -16,7 +17,9 @@ fn kinds(kernel: &Value) -> Vec<&str> {
 }
 
 fn condition(finding: &Value) -> &str {
-    let (_, rest) = text(&finding["message"]).split_once("cannot happen if `").unwrap_or_else(|| panic!("{finding}"));
+    let (_, rest) = text(&finding["message"])
+        .split_once("cannot happen if `")
+        .unwrap_or_else(|| panic!("{finding}"));
     rest.trim_end_matches('`')
 }
 
@@ -24,16 +27,26 @@ fn condition(finding: &Value) -> &str {
 fn cure(file: &str, source: &str) -> String {
     let kernel = check(file, source, "");
     assert!(kinds(&kernel).iter().all(|&kind| kind == "needs-precondition"), "{kernel}");
-    assert_eq!((text(&kernel["verdict"]), &kernel["findings"][0]["confirmed"]), ("unknown", &false.into()));
+    assert_eq!(
+        (text(&kernel["verdict"]), &kernel["findings"][0]["confirmed"]),
+        ("unknown", &false.into())
+    );
     let condition = condition(&kernel["findings"][0]);
-    assert_eq!(check(file, source, &format!("--requires '{condition}'"))["verdict"], "verified", "{condition}");
+    assert_eq!(
+        check(file, source, &format!("--requires '{condition}'"))["verdict"],
+        "verified",
+        "{condition}"
+    );
     condition.to_owned()
 }
 
 #[track_caller]
 fn assert_defect(source: &str) {
     let kernel = check("k.cu", source, "");
-    assert!(kernel["verdict"] == "defect" && !kinds(&kernel).contains(&"needs-precondition"), "{kernel}");
+    assert!(
+        kernel["verdict"] == "defect" && !kinds(&kernel).contains(&"needs-precondition"),
+        "{kernel}"
+    );
 }
 
 #[test]
@@ -95,7 +108,9 @@ fn it_is_a_defect_if_the_user_is_strict_or_gave_the_launch() {
 #[test]
 fn removing_the_parallelism_is_no_cure() {
     // One warp.
-    assert_defect("__global__ void k() { __shared__ int s[32]; s[threadIdx.x % 32] = threadIdx.x; }");
+    assert_defect(
+        "__global__ void k() { __shared__ int s[32]; s[threadIdx.x % 32] = threadIdx.x; }",
+    );
     // One block, or one that has any work.
     assert_defect(
         "__global__ void k(int *a, int n) {
@@ -118,8 +133,11 @@ fn removing_the_parallelism_is_no_cure() {
 
 #[test]
 fn an_edge_case_may_be_ruled_out_but_a_mode_may_not() {
-    let kernel =
-        |test| format!("__global__ void k(int *a, int n) {{ if ({test}) *a = threadIdx.x; else a[threadIdx.x] = 1; }}");
+    let kernel = |test| {
+        format!(
+            "__global__ void k(int *a, int n) {{ if ({test}) *a = threadIdx.x; else a[threadIdx.x] = 1; }}"
+        )
+    };
     assert_eq!(cure("k.cu", &kernel("(int)threadIdx.x >= n")), "(int)blockDim.x <= n");
     assert_defect(&kernel("n == 0"));
 }
@@ -135,7 +153,9 @@ fn a_counter_that_may_wrap_gets_a_loose_bound() {
 
 #[test]
 fn a_launch_that_the_host_makes_is_never_ruled_out() {
-    assert_defect(&format!("{ROWS}void host(int *a) {{ rows<<<4, 64>>>(a, 64); rows<<<4, 128>>>(a, 64); }}"));
+    assert_defect(&format!(
+        "{ROWS}void host(int *a) {{ rows<<<4, 64>>>(a, 64); rows<<<4, 128>>>(a, 64); }}"
+    ));
 }
 
 #[test]
@@ -145,16 +165,23 @@ fn a_real_race_does_not_hide_a_cure() {
         a[blockIdx.x * n + threadIdx.x] = threadIdx.x;
     }";
     let kernel = check("k.cu", source, "");
-    assert_eq!((text(&kernel["verdict"]), kinds(&kernel)), ("defect", vec!["race", "needs-precondition"]));
+    assert_eq!(
+        (text(&kernel["verdict"]), kinds(&kernel)),
+        ("defect", vec!["race", "needs-precondition"])
+    );
 }
 
 #[test]
 fn an_assertion_on_the_arguments_is_assumed_unless_a_launch_is_known() {
-    let kernel =
-        |test: &str| format!("__global__ void k(int *a, int n) {{ assert({test}); a[threadIdx.x % n] = 1; }}\n");
+    let kernel = |test: &str| {
+        format!("__global__ void k(int *a, int n) {{ assert({test}); a[threadIdx.x % n] = 1; }}\n")
+    };
     let source = kernel("n > 0 && blockDim.x <= n");
     let alone = check("k.cu", &source, "");
-    assert!(alone["verdict"] == "verified" && alone["assumptions"].to_string().contains("k.cu:1"), "{alone}");
+    assert!(
+        alone["verdict"] == "verified" && alone["assumptions"].to_string().contains("k.cu:1"),
+        "{alone}"
+    );
     assert_defect(&format!("{source}void host(int *a) {{ k<<<1, 64>>>(a, 32); }}"));
     assert_ne!(check("k.cu", &kernel("n > 1024 && threadIdx.x < 100"), "")["verdict"], "verified");
 }
@@ -190,13 +217,16 @@ fn what_the_host_may_arrange_in_memory_is_no_defect_unless_the_user_is_strict() 
             __threadfence();
             if (atomicAdd(&done, 1) == gridDim.x - 1) sums[0] += sums[1];
         }";
-    let scatter = "__global__ void k(int *out, const int *order) { out[order[threadIdx.x]] = threadIdx.x; }";
+    let scatter =
+        "__global__ void k(int *out, const int *order) { out[order[threadIdx.x]] = threadIdx.x; }";
     for source in [stride, counter, scatter] {
         assert_eq!(check("k.cu", source, "")["verdict"], "unknown", "{source}");
     }
     assert_eq!(check("k.cu", stride, "--strict")["verdict"], "defect");
     assert_defect("__global__ void k(int *bins, const int *data) { bins[data[threadIdx.x]]++; }");
-    assert_defect("__global__ void k(int *out, const int *order) { out[order[blockIdx.x]] = threadIdx.x; }");
+    assert_defect(
+        "__global__ void k(int *out, const int *order) { out[order[blockIdx.x]] = threadIdx.x; }",
+    );
 }
 
 #[test]

@@ -14,14 +14,19 @@ fn offset() -> String {
 #[test]
 fn the_nearest_configuration_applies_by_path() {
     let racy = racy();
-    let tree = Tree::new(&["a.bpl", "old/a.bpl", "own/a.bpl", "vendor/a.bpl"].map(|name| (name, racy.as_str())));
+    let tree = Tree::new(
+        &["a.bpl", "old/a.bpl", "own/a.bpl", "vendor/a.bpl"].map(|name| (name, racy.as_str())),
+    );
     tree.write(
         "racefree.toml",
         "\u{feff}exclude = ['vendor']\r\n[[override]]\r\npath = 'o*'\r\nonly-divergence = true",
     );
     tree.write("own/racefree.toml", "");
     assert_eq!(tree.verdicts("."), ["a.bpl defect", "old/a.bpl verified", "own/a.bpl defect"]);
-    assert_eq!(tree.verdicts("vendor/a.bpl own/../old/a.bpl"), ["vendor/a.bpl defect", "own/../old/a.bpl verified"]);
+    assert_eq!(
+        tree.verdicts("vendor/a.bpl own/../old/a.bpl"),
+        ["vendor/a.bpl defect", "own/../old/a.bpl verified"]
+    );
     assert_eq!(tree.verdicts("--config racefree.toml own"), ["own/a.bpl verified"]);
 }
 
@@ -36,8 +41,10 @@ fn a_kernel_is_checked_in_each_variant() {
         requires = ['N >= 0']
         variant = [{ name = 'far', requires = 'N >= 64' }, { name = 'near', requires = ['N < 64'] }]";
     let tree = Tree::new(&[("k.bpl", &offset()), ("racefree.toml", config)]);
-    tree.run("k.bpl").expect(1, &["verified k [far] in k.bpl", "defect k [near] in k.bpl", "2 kernels"]);
-    tree.run("settings --kernel k k.bpl").expect(0, &["name = \"far\"", r#"requires = ["N >= 0", "N >= 64"]"#]);
+    tree.run("k.bpl")
+        .expect(1, &["verified k [far] in k.bpl", "defect k [near] in k.bpl", "2 kernels"]);
+    tree.run("settings --kernel k k.bpl")
+        .expect(0, &["name = \"far\"", r#"requires = ["N >= 0", "N >= 64"]"#]);
 }
 
 #[test]
@@ -54,8 +61,12 @@ fn options_for_one_kernel_leave_the_others_alone() {
 
 #[test]
 fn layers_stack_in_order() {
-    let config = "timeout = 1\nwarp-sync = 1\nsub-group-size = 1\ninclude = ['inc']\ndefine = ['B=config']";
-    let tree = Tree::new(&[("src/k.cu", "//pass\n//--warp-sync=2 --sub-group-size=2"), ("racefree.toml", config)]);
+    let config =
+        "timeout = 1\nwarp-sync = 1\nsub-group-size = 1\ninclude = ['inc']\ndefine = ['B=config']";
+    let tree = Tree::new(&[
+        ("src/k.cu", "//pass\n//--warp-sync=2 --sub-group-size=2"),
+        ("racefree.toml", config),
+    ]);
     let database = json!([{"directory": tree.path("src"), "file": "k.cu", "command": "nvcc -DA=db -DB=db -c k.cu"}]);
     tree.write("build/compile_commands.json", database.to_string());
     let wanted = [
@@ -75,13 +86,17 @@ fn a_broken_configuration_stops_only_its_files() {
     let tree = Tree::new(&[("a/1.bpl", &safe()), ("a/2.bpl", &safe()), ("b/k.bpl", &safe())]);
     tree.write("a/racefree.toml", "\nalow-benign = true");
     let run = tree.run(".");
-    run.expect(2, &["a/racefree.toml:2:1", "did you mean `allow-benign`?", "verified k in b/k.bpl"]);
+    run.expect(
+        2,
+        &["a/racefree.toml:2:1", "did you mean `allow-benign`?", "verified k in b/k.bpl"],
+    );
     assert_eq!(run.err.matches("unknown key").count(), 1);
 }
 
 #[test]
 fn a_comment_allows_one_kind_on_one_line() {
-    let tree = Tree::new(&[("k.bpl", &kernel("x := A[tid + 1]; // racefree: allow(race) stale is fine"))]);
+    let tree =
+        Tree::new(&[("k.bpl", &kernel("x := A[tid + 1]; // racefree: allow(race) stale is fine"))]);
     tree.run("k.bpl").expect(0, &["unknown k", "1 finding allowed"]);
     assert_eq!(tree.kernels("k.bpl")[0]["findings"][0]["accepted"], "comment");
     tree.write("k.bpl", kernel("x := A[tid + 1]; // racefree: allow(race) fine\nx := A[tid + 2];"));
@@ -115,13 +130,17 @@ fn a_baseline_passes_only_what_it_holds() {
 fn a_possible_fault_in_the_baseline_does_not_excuse_a_confirmed_one() {
     let tree = Tree::new(&[("k.bpl", &racy())]);
     tree.run("--write-baseline known.json k.bpl");
-    tree.write("known.json", fs::read_to_string(tree.path("known.json")).unwrap().replace("true", "false"));
+    tree.write(
+        "known.json",
+        fs::read_to_string(tree.path("known.json")).unwrap().replace("true", "false"),
+    );
     tree.run("--baseline known.json k.bpl").expect(1, &["error[race]"]);
 }
 
 #[test]
 fn an_unusable_baseline_is_an_error() {
-    let tree = Tree::new(&[("k.bpl", &racy()), ("new.json", r#"{"version": 2}"#), ("cut.json", "{")]);
+    let tree =
+        Tree::new(&[("k.bpl", &racy()), ("new.json", r#"{"version": 2}"#), ("cut.json", "{")]);
     tree.run("--baseline new.json k.bpl").expect(2, &["version 2"]);
     tree.run("--baseline cut.json k.bpl").expect(2, &["cut.json"]);
     tree.run("--write-baseline cut.json k.bpl gone.bpl").expect(2, &["no baseline was written"]);

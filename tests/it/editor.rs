@@ -25,7 +25,12 @@ fn uri(tree: &Tree, escaped_name: &str) -> String {
 }
 
 fn codes(published: &Value) -> Vec<&str> {
-    published["diagnostics"].as_array().unwrap().iter().map(|diagnostic| text(&diagnostic["code"])).collect()
+    published["diagnostics"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|diagnostic| text(&diagnostic["code"]))
+        .collect()
 }
 
 fn save(client: &mut Client, uri: &str) {
@@ -33,14 +38,14 @@ fn save(client: &mut Client, uri: &str) {
 }
 
 fn hover(client: &mut Client, uri: &str, line: u32, character: u32) -> Value {
-    let params = json!({"textDocument": {"uri": uri}, "position": {"line": line, "character": character}});
+    let params =
+        json!({"textDocument": {"uri": uri}, "position": {"line": line, "character": character}});
     client.request("textDocument/hover", params).unwrap()["contents"]["value"].take()
 }
 
 fn actions(client: &mut Client, uri: &str, line: u32) -> Value {
     let at = json!({"line": line, "character": 0});
-    let params =
-        json!({"textDocument": {"uri": uri}, "range": {"start": at, "end": at}, "context": {"diagnostics": []}});
+    let params = json!({"textDocument": {"uri": uri}, "range": {"start": at, "end": at}, "context": {"diagnostics": []}});
     client.request("textDocument/codeAction", params).unwrap()
 }
 
@@ -66,11 +71,18 @@ fn boogie_is_checked_as_you_type() {
 fn a_race_links_its_accesses_in_utf16_and_has_a_quick_fix() {
     let tree = Tree::new(&[]);
     let (mut client, uri) = (start(&tree, &[]), uri(&tree, "k.bpl"));
-    client.open(&uri, &racy().replace("  A[tid] :=", "  /* é🧵 */ A[tid] :=").replace('\n', "\r\n"));
+    client
+        .open(&uri, &racy().replace("  A[tid] :=", "  /* é🧵 */ A[tid] :=").replace('\n', "\r\n"));
     let race = client.published()["diagnostics"][0].take();
-    assert_eq!((&race["range"]["start"], &race["severity"]), (&json!({"line": 5, "character": 12}), &json!(1)));
+    assert_eq!(
+        (&race["range"]["start"], &race["severity"]),
+        (&json!({"line": 5, "character": 12}), &json!(1))
+    );
     let other = &race["relatedInformation"][0]["location"];
-    assert_eq!((text(&other["uri"]), &other["range"]["start"]), (&*uri, &json!({"line": 6, "character": 7})));
+    assert_eq!(
+        (text(&other["uri"]), &other["range"]["start"]),
+        (&*uri, &json!({"line": 6, "character": 7}))
+    );
 
     assert_eq!(actions(&mut client, &uri, 0), json!([]));
     let at = json!({"line": 6, "character": 0});
@@ -84,7 +96,8 @@ fn a_race_links_its_accesses_in_utf16_and_has_a_quick_fix() {
 #[test]
 fn cuda_is_checked_on_open_and_save_with_the_projects_settings() {
     let tree = Tree::new(&[("racefree.toml", "define = [\"STEP=1\"]\n")]);
-    let (mut client, file) = (start(&tree, &["--blockDim=64", "--gridDim=1", "--timeout=1000"]), uri(&tree, "k.cu"));
+    let (mut client, file) =
+        (start(&tree, &["--blockDim=64", "--gridDim=1", "--timeout=1000"]), uri(&tree, "k.cu"));
     client.open(&file, CUDA);
     assert_eq!(codes(&client.published()), ["race"]);
     assert_eq!(actions(&mut client, &file, 1)[0]["title"], "Add `__syncthreads();` at line 3");
@@ -115,7 +128,10 @@ fn a_race_in_a_header_is_shown_at_its_call() {
     client.open(&file, "#include \"a b.h\"\n__global__ void k(int *a) {\n  put(a);\n}\n");
     let race = client.published()["diagnostics"][0].take();
     assert_eq!(race["range"]["start"]["line"], 2);
-    assert!(text(&race["relatedInformation"][0]["location"]["uri"]).ends_with("/a%20b.h"), "{race}");
+    assert!(
+        text(&race["relatedInformation"][0]["location"]["uri"]).ends_with("/a%20b.h"),
+        "{race}"
+    );
     client.stop();
 }
 
@@ -124,8 +140,11 @@ fn a_race_in_a_header_is_shown_at_its_call() {
 fn stale_work_is_cancelled_and_never_shown() {
     let tree = Tree::new(&[]);
     let (mut client, uri) = (start(&tree, &["--timeout=100000"]), uri(&tree, "k.bpl"));
-    let cubes =
-        |k| format!("havoc x; assume x > 0 && N > 0; assert x * x * x + N * N * N != (tid + N + x - {k}) * N * x * x;");
+    let cubes = |k| {
+        format!(
+            "havoc x; assume x > 0 && N > 0; assert x * x * x + N * N * N != (tid + N + x - {k}) * N * x * x;"
+        )
+    };
     client.open(&uri, &kernel(&(0..2000).map(cubes).collect::<Vec<_>>().join("\n")));
     assert_eq!(hover(&mut client, &uri, 3, 20), Value::Null);
     client.change(&uri, 1, &safe());
@@ -162,9 +181,14 @@ fn mistakes_of_the_client_are_survived() {
 fn neovim_shows_a_race_and_applies_its_fix() {
     let manual = fs::read_to_string(repository("docs/editors.md")).unwrap();
     let setup = manual.split("```lua\n").nth(1).unwrap().split("```").next().unwrap();
-    let setup = setup.replace("{ 'racefree',", &format!("{{ [[{}]],", env!("CARGO_BIN_EXE_racefree")));
+    let setup =
+        setup.replace("{ 'racefree',", &format!("{{ [[{}]],", env!("CARGO_BIN_EXE_racefree")));
     let racy = racy().replace("  A[tid] :=", "  /* é🧵 */ A[tid] :=");
-    let tree = Tree::new(&[("init.lua", &setup), ("steps.lua", include_str!("editor/neovim.lua")), ("k.bpl", &racy)]);
+    let tree = Tree::new(&[
+        ("init.lua", &setup),
+        ("steps.lua", include_str!("editor/neovim.lua")),
+        ("k.bpl", &racy),
+    ]);
     let mut neovim = Command::new("nvim");
     neovim.args([
         "--headless",
@@ -182,6 +206,7 @@ fn neovim_shows_a_race_and_applies_its_fix() {
     for folder in ["XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"] {
         neovim.env(folder, tree.cache());
     }
-    Run::of(neovim.current_dir(tree.path("")).stdin(Stdio::null())).expect(0, &["race at A[tid] := tid;"]);
+    Run::of(neovim.current_dir(tree.path("")).stdin(Stdio::null()))
+        .expect(0, &["race at A[tid] := tid;"]);
     assert_eq!(tree.verdicts("k.bpl"), ["k.bpl verified"]);
 }

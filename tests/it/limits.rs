@@ -2,7 +2,8 @@
 
 use crate::support::Tree;
 
-const DIALECT: &str = "procedure {:barrier} BARRIER(); type {:thread_id} Id = int; const N: int; var A: [int]int;";
+const DIALECT: &str =
+    "procedure {:barrier} BARRIER(); type {:thread_id} Id = int; const N: int; var A: [int]int;";
 
 fn kernel(declarations: &str, body: &str) -> String {
     format!(
@@ -24,7 +25,8 @@ fn a_quantifier_that_is_huge_as_a_tree_ends_at_the_time_limit() {
 
 #[test]
 fn thousands_of_barriers_that_may_be_missed_end_at_the_time_limit() {
-    let steps = (1..3000).map(|n| format!("if (A[t] == {n}) {{ return; }} call {{:barrier_id {n}}} BARRIER();\n"));
+    let steps = (1..3000)
+        .map(|n| format!("if (A[t] == {n}) {{ return; }} call {{:barrier_id {n}}} BARRIER();\n"));
     let tree = Tree::new(&[("k.bpl", &kernel("", &steps.collect::<String>()))]);
     assert_eq!(tree.verdicts("--timeout 2 --allow-early-exit k.bpl"), ["k.bpl unknown"]);
 }

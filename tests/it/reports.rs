@@ -12,11 +12,20 @@ fn tree() -> Tree {
 
 #[test]
 fn json_counts_characters() {
-    let tree = Tree::new(&[("k.bpl", &format!("\u{feff}{}", kernel("/* é中 */\tx := y;").replace('\n', "\r\n")))]);
+    let tree = Tree::new(&[(
+        "k.bpl",
+        &format!("\u{feff}{}", kernel("/* é中 */\tx := y;").replace('\n', "\r\n")),
+    )]);
     let report = tree.run("--format json k.bpl gone.bpl").json();
     let (entry, span) = (&report["kernels"][0], &report["kernels"][0]["findings"][0]["spans"][0]);
-    assert_eq!(json!([report["version"], entry["kernel"], entry["verdict"]]), json!([1, null, "rejected"]));
-    assert_eq!(json!([span["file"], span["line"], span["column"], span["end_column"]]), json!(["k.bpl", 7, 17, 18]));
+    assert_eq!(
+        json!([report["version"], entry["kernel"], entry["verdict"]]),
+        json!([1, null, "rejected"])
+    );
+    assert_eq!(
+        json!([span["file"], span["line"], span["column"], span["end_column"]]),
+        json!(["k.bpl", 7, 17, 18])
+    );
     assert_eq!(report["errors"][0]["file"], "gone.bpl");
 }
 
@@ -26,7 +35,11 @@ fn the_terminal_gets_no_control_characters_and_no_endless_lines() {
     tree.write("long.bpl", kernel(&format!("x := {}y;", "1 + ".repeat(500))));
     let run = tree.run(".");
     run.expect(1, &["at long.bpl:7:2008", "bad.bpl:1:5"]);
-    assert!(!run.out.contains('\u{1b}') && run.out.lines().all(|line| line.len() < 300), "{}", run.out);
+    assert!(
+        !run.out.contains('\u{1b}') && run.out.lines().all(|line| line.len() < 300),
+        "{}",
+        run.out
+    );
 }
 
 #[test]
@@ -34,11 +47,19 @@ fn short_gives_a_line_to_a_finding() {
     let out = tree().run("--format short .").out;
     let lines: Vec<_> = out.lines().collect();
     assert!(
-        lines[0].starts_with(ODD) && lines[0].contains(": error[race]: ") && lines[0].contains("(in k; see "),
+        lines[0].starts_with(ODD)
+            && lines[0].contains(": error[race]: ")
+            && lines[0].contains("(in k; see "),
         "{out}"
     );
     assert!(lines[1].starts_with("bad.bpl:1:5: error[input]: "), "{out}");
-    assert!(lines.last().unwrap().starts_with("3 kernels in 3 files: 1 verified, 1 with defects, 1 rejected"), "{out}");
+    assert!(
+        lines
+            .last()
+            .unwrap()
+            .starts_with("3 kernels in 3 files: 1 verified, 1 with defects, 1 rejected"),
+        "{out}"
+    );
 }
 
 #[test]
@@ -70,9 +91,17 @@ fn junit_is_well_formed() {
         let xml = tree.run(words).out;
         let document = roxmltree::Document::parse(&xml).unwrap();
         let cases = document.descendants().filter(|node| node.has_tag_name("testcase"));
-        let problem = |case: roxmltree::Node| case.first_element_child().map(|it| it.tag_name().name().to_owned());
+        let problem = |case: roxmltree::Node| {
+            case.first_element_child().map(|it| it.tag_name().name().to_owned())
+        };
         cases
-            .map(|case| format!("{} {}", case.attribute("file").unwrap(), problem(case).unwrap_or("ok".into())))
+            .map(|case| {
+                format!(
+                    "{} {}",
+                    case.attribute("file").unwrap(),
+                    problem(case).unwrap_or("ok".into())
+                )
+            })
             .collect()
     };
     let wanted = [&format!("{ODD} failure"), "bad.bpl failure", "safe.bpl ok", "gone.bpl error"];

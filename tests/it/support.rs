@@ -76,7 +76,10 @@ impl Tree {
 
     /// Verifies, and gives the report's entries.
     pub fn kernels(&self, words: &str) -> Vec<Value> {
-        self.run(&format!("verify --format json {words}")).json()["kernels"].as_array().unwrap().clone()
+        self.run(&format!("verify --format json {words}")).json()["kernels"]
+            .as_array()
+            .unwrap()
+            .clone()
     }
 
     /// Verifies, and gives each entry as `file verdict`.
@@ -91,7 +94,8 @@ impl Tree {
 impl Run {
     pub fn of(command: &mut Command) -> Run {
         let output = command.output().unwrap();
-        let (out, err) = (String::from_utf8(output.stdout).unwrap(), String::from_utf8(output.stderr).unwrap());
+        let (out, err) =
+            (String::from_utf8(output.stdout).unwrap(), String::from_utf8(output.stderr).unwrap());
         assert!(!err.contains("panicked at"), "{err}");
         Run { status: output.status.code().unwrap(), out, err }
     }
@@ -103,7 +107,8 @@ impl Run {
     /// Requires this exit status, and these texts on either stream.
     #[track_caller]
     pub fn expect(&self, status: i32, texts: &[&str]) -> &Run {
-        let missing = texts.iter().find(|text| !self.out.contains(*text) && !self.err.contains(*text));
+        let missing =
+            texts.iter().find(|text| !self.out.contains(*text) && !self.err.contains(*text));
         assert_eq!((self.status, missing), (status, None), "\n{}{}", self.out, self.err);
         self
     }

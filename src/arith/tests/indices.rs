@@ -1,4 +1,5 @@
-//! Holds the solver to enumeration on the questions that flat arrays ask: products, quotients and wrap-around.
+//! Holds the solver to enumeration on the questions that flat arrays ask: products, quotients and
+//! wrap-around.
 
 use super::seeds;
 use crate::ir::query::{Answer, Query};
@@ -62,7 +63,8 @@ fn access(mut random: fastrand::Rng, first: usize) -> (Expr, Vec<Expr>) {
         _ => exact,
     };
     let ([w, h], [x, y]) = ([0, 1].map(Unknown), [first, first + 1].map(Unknown));
-    let (area, row) = (apply(Op::Mul, w.clone(), h.clone()), apply(Op::Mul, y.clone(), nearly(w.clone())));
+    let (area, row) =
+        (apply(Op::Mul, w.clone(), h.clone()), apply(Op::Mul, y.clone(), nearly(w.clone())));
     let flat = apply(Op::Add, row, x.clone());
     let rows = apply(Op::Div, flat.clone(), w.clone());
     let digits = [
@@ -74,8 +76,11 @@ fn access(mut random: fastrand::Rng, first: usize) -> (Expr, Vec<Expr>) {
         (y.clone(), h.clone()),
     ];
     let digits = digits.map(|(digit, base)| (digit, nearly(base)));
-    let mut guards =
-        vec![apply(Op::Less, x, nearly(w)), apply(Op::Less, y, nearly(h)), apply(Op::Less, flat, nearly(area))];
+    let mut guards = vec![
+        apply(Op::Less, x, nearly(w)),
+        apply(Op::Less, y, nearly(h)),
+        apply(Op::Less, flat, nearly(area)),
+    ];
     guards.retain(|_| random.u8(..3) > 0);
     let mut index = Number(0);
     for _ in 0..random.u8(2..4) {
@@ -84,33 +89,51 @@ fn access(mut random: fastrand::Rng, first: usize) -> (Expr, Vec<Expr>) {
     }
     // A multiple wraps around as a 32-bit index does.
     if random.u8(..3) == 0 {
-        index = apply(Op::Rem, apply(Op::Mul, index, Number((1 << random.u8(26..30)) + 1)), Number(1 << 32));
+        index = apply(
+            Op::Rem,
+            apply(Op::Mul, index, Number((1 << random.u8(26..30)) + 1)),
+            Number(1 << 32),
+        );
     }
     (index, guards)
 }
 
 #[test]
 fn answers_agree_with_enumeration() {
-    let (mut proofs, deadline) = (0, crate::limits::Deadline::new(std::time::Duration::MAX, Default::default()));
+    let (mut proofs, deadline) =
+        (0, crate::limits::Deadline::new(std::time::Duration::MAX, Default::default()));
     for seed in seeds(60) {
-        let [(a, first), (b, second)] = [2, 4].map(|first| access(fastrand::Rng::with_seed(seed), first));
+        let [(a, first), (b, second)] =
+            [2, 4].map(|first| access(fastrand::Rng::with_seed(seed), first));
         let differ = |p, q| apply(Op::Less, Expr::Unknown(p), Expr::Unknown(q));
-        let distinct =
-            [differ(4, 2), differ(3, 5), differ(5, 3)].into_iter().fold(differ(2, 4), |a, b| apply(Op::Or, a, b));
-        let least = |which: usize| i64::from(which < 2) - i64::from(which == 2 + seed as usize % 12);
+        let distinct = [differ(4, 2), differ(3, 5), differ(5, 3)]
+            .into_iter()
+            .fold(differ(2, 4), |a, b| apply(Op::Or, a, b));
+        let least =
+            |which: usize| i64::from(which < 2) - i64::from(which == 2 + seed as usize % 12);
         let mut facts = [vec![distinct, apply(Op::Eq, a, b)], first, second].concat();
-        facts.extend((0..UNKNOWNS).map(|it| apply(Op::Less, Expr::Number(least(it) - 1), Expr::Unknown(it))));
+        facts.extend(
+            (0..UNKNOWNS).map(|it| apply(Op::Less, Expr::Number(least(it) - 1), Expr::Unknown(it))),
+        );
         let mut query = Query::default();
         query.facts = facts.iter().map(|fact| fact.term(&mut query.terms)).collect();
-        let point =
-            |number: i64| std::array::from_fn::<_, UNKNOWNS, _>(|it| least(it) + number / RANGE.pow(it as u32) % RANGE);
+        let point = |number: i64| {
+            std::array::from_fn::<_, UNKNOWNS, _>(|it| {
+                least(it) + number / RANGE.pow(it as u32) % RANGE
+            })
+        };
         let mut points = (0..RANGE.pow(UNKNOWNS as u32)).map(point);
         match crate::arith::solve(&query, 15_000, None, &deadline) {
             Answer::Unsat => {
-                assert!(!points.any(|at| facts.iter().all(|fact| fact.value(&at) == Some(1))), "seed {seed}");
+                assert!(
+                    !points.any(|at| facts.iter().all(|fact| fact.value(&at) == Some(1))),
+                    "seed {seed}"
+                );
                 proofs += 1;
             }
-            Answer::Sat(model) => assert!(query.satisfied_by(&model), "seed {seed} has a false model"),
+            Answer::Sat(model) => {
+                assert!(query.satisfied_by(&model), "seed {seed} has a false model")
+            }
             Answer::Unknown => {}
         }
     }

@@ -14,7 +14,8 @@ const ARITHMETIC: [Op; 13] = {
     [Add, Sub, Mul, Div, Rem, SignedDiv, SignedRem, Shl, Shr, SignedShr, BitAnd, BitOr, BitXor]
 };
 
-/// Builds each term in a pool, and computes its value at every assignment with no simplification at all.
+/// Builds each term in a pool, and computes its value at every assignment with no simplification at
+/// all.
 struct Generator {
     random: fastrand::Rng,
     terms: Pool,
@@ -33,15 +34,24 @@ fn digit(assignment: usize, variable: usize) -> IBig {
 impl Generator {
     fn apply(&mut self, op: Op, sort: Sort, operands: &[&Known]) -> Known {
         let value = |at: usize| {
-            let values: Vec<_> = operands.iter().map(|(term, values)| (&values[at], self.terms.sort(*term))).collect();
+            let values: Vec<_> = operands
+                .iter()
+                .map(|(term, values)| (&values[at], self.terms.sort(*term)))
+                .collect();
             eval::apply(op, sort, &values).expect("the operation is total")
         };
         let values = assignments().map(value).collect();
-        (self.terms.make(op, sort, &operands.iter().map(|known| known.0).collect::<Vec<_>>()), values)
+        (
+            self.terms.make(op, sort, &operands.iter().map(|known| known.0).collect::<Vec<_>>()),
+            values,
+        )
     }
 
     fn constant(&mut self, sort: Sort, value: i32) -> Known {
-        (self.terms.constant(sort, value), assignments().map(|_| eval::wrap(value.into(), sort)).collect())
+        (
+            self.terms.constant(sort, value),
+            assignments().map(|_| eval::wrap(value.into(), sort)).collect(),
+        )
     }
 
     fn bits(&mut self, width: u32, depth: u32) -> Known {
@@ -54,12 +64,14 @@ impl Generator {
             1..=3 => {
                 let at = self.random.usize(..VARIABLES);
                 let term = self.terms.make(Op::Apply(FunctionId::new(at)), Sort::Bv(WIDTH), &[]);
-                let variable = (term, assignments().map(|assignment| digit(assignment, at)).collect());
+                let variable =
+                    (term, assignments().map(|assignment| digit(assignment, at)).collect());
                 let extend = if self.random.bool() { Op::ZeroExtend } else { Op::SignExtend };
                 self.apply(if width > WIDTH { extend } else { Op::Extract(0) }, sort, &[&variable])
             }
             4 => {
-                let (condition, a, b) = (self.condition(below), self.bits(width, below), self.bits(width, below));
+                let (condition, a, b) =
+                    (self.condition(below), self.bits(width, below), self.bits(width, below));
                 self.apply(Op::Ite, sort, &[&condition, &a, &b])
             }
             5 => {
@@ -76,15 +88,19 @@ impl Generator {
                 self.apply(Op::FromInt, sort, &[&integer])
             }
             _ => {
-                let (op, a, b) =
-                    (ARITHMETIC[self.random.usize(..13)], self.bits(width, below), self.bits(width, below));
+                let (op, a, b) = (
+                    ARITHMETIC[self.random.usize(..13)],
+                    self.bits(width, below),
+                    self.bits(width, below),
+                );
                 self.apply(op, sort, &[&a, &b])
             }
         }
     }
 
     fn integer(&mut self, depth: u32) -> Known {
-        let (choice, below) = (self.random.usize(if depth == 0 { 0..2 } else { 0..8 }), depth.saturating_sub(1));
+        let (choice, below) =
+            (self.random.usize(if depth == 0 { 0..2 } else { 0..8 }), depth.saturating_sub(1));
         if choice < 2 {
             let bits = self.bits(WIDTH, below);
             return self.apply([Op::ToInt, Op::ToSignedInt][choice], Sort::Int, &[&bits]);
@@ -96,17 +112,24 @@ impl Generator {
             _ => self.integer(below),
         };
         let b = if choice == 7 { self.apply(Op::Pow2, Sort::Int, &[&b]) } else { b };
-        self.apply([Op::Add, Op::Sub, Op::Mul, Op::Div, Op::Rem, Op::Div][choice - 2], Sort::Int, &[&a, &b])
+        self.apply(
+            [Op::Add, Op::Sub, Op::Mul, Op::Div, Op::Rem, Op::Div][choice - 2],
+            Sort::Int,
+            &[&a, &b],
+        )
     }
 
     fn condition(&mut self, depth: u32) -> Known {
-        let (choice, width) = (self.random.usize(if depth == 0 { 0..5 } else { 0..9 }), self.random.u32(2..7));
+        let (choice, width) =
+            (self.random.usize(if depth == 0 { 0..5 } else { 0..9 }), self.random.u32(2..7));
         let (a, b) = match choice {
             0..3 => (self.bits(width, depth), self.bits(width, depth)),
             3..5 => (self.integer(depth), self.integer(depth)),
             _ => (self.condition(depth - 1), self.condition(depth - 1)),
         };
-        match [Op::Eq, Op::Less, Op::SignedLess, Op::Eq, Op::Less, Op::And, Op::Or, Op::Eq].get(choice) {
+        match [Op::Eq, Op::Less, Op::SignedLess, Op::Eq, Op::Less, Op::And, Op::Or, Op::Eq]
+            .get(choice)
+        {
             Some(&op) => self.apply(op, Sort::Bool, &[&a, &b]),
             None => self.apply(Op::Not, Sort::Bool, &[&a]),
         }
@@ -114,8 +137,10 @@ impl Generator {
 }
 
 fn random_query(seed: u64) -> (Query, Vec<Known>) {
-    let mut generator = Generator { random: fastrand::Rng::with_seed(seed), terms: Pool::default() };
-    let facts: Vec<Known> = (0..1 + seed % 4).map(|_| generator.condition(1 + (seed % 3) as u32)).collect();
+    let mut generator =
+        Generator { random: fastrand::Rng::with_seed(seed), terms: Pool::default() };
+    let facts: Vec<Known> =
+        (0..1 + seed % 4).map(|_| generator.condition(1 + (seed % 3) as u32)).collect();
     (Query { facts: facts.iter().map(|fact| fact.0).collect(), terms: generator.terms }, facts)
 }
 
@@ -129,7 +154,8 @@ fn simplified_terms_keep_their_values() {
     for seed in seeds(150) {
         let (query, facts) = random_query(seed);
         for at in assignments().step_by(7) {
-            let model = (0..VARIABLES).map(|v| ((FunctionId::new(v), Vec::new()), digit(at, v))).collect();
+            let model =
+                (0..VARIABLES).map(|v| ((FunctionId::new(v), Vec::new()), digit(at, v))).collect();
             let mut evaluator = Evaluator::new(&query.terms, Model(model));
             for (term, values) in &facts {
                 assert_eq!(evaluator.value(*term).as_ref(), Some(&values[at]), "seed {seed}");
@@ -140,14 +166,17 @@ fn simplified_terms_keep_their_values() {
 
 #[test]
 fn answers_agree_with_enumeration() {
-    let (mut undecided, deadline) = (0, crate::limits::Deadline::new(std::time::Duration::MAX, Default::default()));
+    let (mut undecided, deadline) =
+        (0, crate::limits::Deadline::new(std::time::Duration::MAX, Default::default()));
     // In the last, a fact is simplified away by what follows from it.
     for seed in seeds(300).chain([1541]) {
         let (query, facts) = random_query(seed);
         let possible = assignments().any(|at| facts.iter().all(|(_, values)| values[at].is_one()));
         match super::solve(&query, 200_000, None, &deadline) {
             Answer::Unsat => assert!(!possible, "seed {seed} has a solution"),
-            Answer::Sat(model) => assert!(query.satisfied_by(&model), "seed {seed} has a false model"),
+            Answer::Sat(model) => {
+                assert!(query.satisfied_by(&model), "seed {seed} has a false model")
+            }
             Answer::Unknown => undecided += 1,
         }
     }

@@ -29,7 +29,9 @@ impl<'a> Checker<'a> {
     pub(super) fn register_declarations(&mut self) {
         let mut holders: FxHashMap<(Namespace, Symbol), Holder> = FxHashMap::default();
         for &decl in &self.program.decls {
-            let Some((namespace, what, name, attributes)) = self.declared_name(decl) else { continue };
+            let Some((namespace, what, name, attributes)) = self.declared_name(decl) else {
+                continue;
+            };
             if namespace == Namespace::Types && bit_vector_width(self.text(name.symbol)).is_some() {
                 self.report(name.span, format!("`{}` is a built-in type", self.text(name.symbol)));
             }
@@ -37,7 +39,12 @@ impl<'a> Checker<'a> {
             match holders.get(&(namespace, name.symbol)) {
                 Some(_) if is_extern => {}
                 Some(first) if !first.is_extern => self.duplicate(what, name, first.span),
-                _ => _ = holders.insert((namespace, name.symbol), Holder { decl, span: name.span, is_extern }),
+                _ => {
+                    _ = holders.insert(
+                        (namespace, name.symbol),
+                        Holder { decl, span: name.span, is_extern },
+                    )
+                }
             }
         }
         for ((_, name), holder) in holders {
@@ -51,13 +58,22 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn declared_name(&self, decl: Decl) -> Option<(Namespace, &'static str, Name, &'a [Attribute])> {
+    fn declared_name(
+        &self,
+        decl: Decl,
+    ) -> Option<(Namespace, &'static str, Name, &'a [Attribute])> {
         let program = self.program;
         Some(match decl {
             Decl::Type(id) => (Namespace::Types, "type", program[id].name, &program[id].attributes),
-            Decl::Variable(id) => (Namespace::Variables, "variable", program[id].name, &program[id].attributes),
-            Decl::Function(id) => (Namespace::Routines, "function", program[id].name, &program[id].attributes),
-            Decl::Procedure(id) => (Namespace::Routines, "procedure", program[id].name, &program[id].attributes),
+            Decl::Variable(id) => {
+                (Namespace::Variables, "variable", program[id].name, &program[id].attributes)
+            }
+            Decl::Function(id) => {
+                (Namespace::Routines, "function", program[id].name, &program[id].attributes)
+            }
+            Decl::Procedure(id) => {
+                (Namespace::Routines, "procedure", program[id].name, &program[id].attributes)
+            }
             Decl::Axiom(id) => {
                 let attributes = &program[id].attributes;
                 (Namespace::Axioms, "axiom", self.string_attribute(attributes, "name")?, attributes)
@@ -102,16 +118,22 @@ impl<'a> Checker<'a> {
                 self.expect(clause, Some(TypeId::BOOL), "a `where` clause");
             }
             if self.is_set(&variable.attributes, "assumption")
-                && (variable.where_clause.is_some() || self.type_of(var).is_some_and(|ty| ty != TypeId::BOOL))
+                && (variable.where_clause.is_some()
+                    || self.type_of(var).is_some_and(|ty| ty != TypeId::BOOL))
             {
-                self.report(variable.span, "an `{:assumption}` variable must be a `bool` with no `where` clause");
+                self.report(
+                    variable.span,
+                    "an `{:assumption}` variable must be a `bool` with no `where` clause",
+                );
             }
         }
     }
 
     fn axiom(&mut self, axiom: &Axiom) {
         self.attributes(&axiom.attributes);
-        self.with_states(States::None, |checker| checker.expect(axiom.condition, Some(TypeId::BOOL), "an axiom"));
+        self.with_states(States::None, |checker| {
+            checker.expect(axiom.condition, Some(TypeId::BOOL), "an axiom")
+        });
     }
 
     fn function(&mut self, function: &Function) {
@@ -124,14 +146,18 @@ impl<'a> Checker<'a> {
         });
         if let Some(body) = function.body {
             let result = self.type_of(function.result);
-            self.with_states(States::None, |checker| checker.expect(body, result, "the function's body"));
+            self.with_states(States::None, |checker| {
+                checker.expect(body, result, "the function's body")
+            });
         }
     }
 
     fn procedure(&mut self, procedure: &Procedure) {
         for &name in &procedure.modifies {
             self.infer(name);
-            if self.out.expr_vars[name.0 as usize].is_some_and(|var| self.program[var].kind != VarKind::Global) {
+            if self.out.expr_vars[name.0 as usize]
+                .is_some_and(|var| self.program[var].kind != VarKind::Global)
+            {
                 self.report(self.program[name].span, "a constant cannot be in a `modifies` clause");
             }
         }
@@ -140,7 +166,9 @@ impl<'a> Checker<'a> {
         self.contract(&procedure.requires, "a precondition");
         self.bind(&procedure.results);
         self.variable_clauses(&procedure.results);
-        self.with_states(States::CurrentAndOld, |checker| checker.contract(&procedure.ensures, "a postcondition"));
+        self.with_states(States::CurrentAndOld, |checker| {
+            checker.contract(&procedure.ensures, "a postcondition")
+        });
         self.attributes(&procedure.attributes);
     }
 
@@ -157,10 +185,13 @@ impl<'a> Checker<'a> {
     pub(super) fn find_procedure(&mut self, name: Name) -> Option<ProcedureId> {
         match self.out.procedures.get(&name.symbol) {
             Some(&id) => Some(id),
-            None if self.out.functions.contains_key(&name.symbol) => {
-                self.fail(name.span, format!("`{}` is a function, not a procedure", self.text(name.symbol)))
-            }
-            None => self.undeclared("procedure", name, |checker, other| checker.out.procedures.contains_key(&other)),
+            None if self.out.functions.contains_key(&name.symbol) => self.fail(
+                name.span,
+                format!("`{}` is a function, not a procedure", self.text(name.symbol)),
+            ),
+            None => self.undeclared("procedure", name, |checker, other| {
+                checker.out.procedures.contains_key(&other)
+            }),
         }
     }
 
@@ -174,7 +205,12 @@ impl<'a> Checker<'a> {
         self.bind(&implementation.results);
         if let Some(procedure) = procedure.filter(|procedure| procedure.body != Some(id)) {
             let headings = (implementation.span, procedure.span);
-            self.match_formals("parameter", &implementation.parameters, &procedure.parameters, headings);
+            self.match_formals(
+                "parameter",
+                &implementation.parameters,
+                &procedure.parameters,
+                headings,
+            );
             self.match_formals("result", &implementation.results, &procedure.results, headings);
             self.variable_clauses(&implementation.parameters);
             self.variable_clauses(&implementation.results);
@@ -182,20 +218,34 @@ impl<'a> Checker<'a> {
         self.bind(&implementation.locals);
         self.variable_clauses(&implementation.locals);
         self.attributes(&implementation.attributes);
-        self.with_states(States::CurrentAndOld, |checker| checker.body(&implementation.body, procedure));
+        self.with_states(States::CurrentAndOld, |checker| {
+            checker.body(&implementation.body, procedure)
+        });
     }
 
-    fn match_formals(&mut self, what: &str, own: &[VarId], declared: &[VarId], headings: (Span, Span)) {
+    fn match_formals(
+        &mut self,
+        what: &str,
+        own: &[VarId],
+        declared: &[VarId],
+        headings: (Span, Span),
+    ) {
         if own.len() != declared.len() {
-            let message = format!("the procedure has {}, not {}", count(declared.len(), what), own.len());
-            return self.errors.push(Diagnostic::at(headings.0, message).label(headings.1, "declared here"));
+            let message =
+                format!("the procedure has {}, not {}", count(declared.len(), what), own.len());
+            return self
+                .errors
+                .push(Diagnostic::at(headings.0, message).label(headings.1, "declared here"));
         }
         for (&own, &declared) in own.iter().zip(declared) {
             if let (Some(found), Some(wanted)) = (self.type_of(own), self.type_of(declared))
                 && found != wanted
             {
-                let message =
-                    format!("this {what} must be `{}`, not `{}`", self.describe(wanted), self.describe(found));
+                let message = format!(
+                    "this {what} must be `{}`, not `{}`",
+                    self.describe(wanted),
+                    self.describe(found)
+                );
                 let error = Diagnostic::at(self.program[own].span, message);
                 self.errors.push(error.label(self.program[declared].span, "declared here"));
             }

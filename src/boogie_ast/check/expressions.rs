@@ -30,11 +30,21 @@ impl Checker<'_> {
         self.compare(expr, found, wanted, what);
     }
 
-    pub(super) fn compare(&mut self, expr: ExprId, found: Option<TypeId>, wanted: Option<TypeId>, what: &str) {
+    pub(super) fn compare(
+        &mut self,
+        expr: ExprId,
+        found: Option<TypeId>,
+        wanted: Option<TypeId>,
+        what: &str,
+    ) {
         if let (Some(found), Some(wanted)) = (found, wanted)
             && found != wanted
         {
-            let message = format!("{what} must be `{}`, not `{}`", self.describe(wanted), self.describe(found));
+            let message = format!(
+                "{what} must be `{}`, not `{}`",
+                self.describe(wanted),
+                self.describe(found)
+            );
             self.report(self.program[expr].span, message);
         }
     }
@@ -76,17 +86,23 @@ impl Checker<'_> {
                 ty
             }
             ExprKind::Binder(binder) => self.scoped(|checker| checker.binder(binder, span)),
-            ExprKind::Let { variables, values, body } => self.let_in(variables, values, *body, span),
+            ExprKind::Let { variables, values, body } => {
+                self.let_in(variables, values, *body, span)
+            }
         }
     }
 
     fn variable(&mut self, id: ExprId, name: Name) -> Option<TypeId> {
         let Some(var) = self.lookup(name.symbol) else {
-            return self.undeclared("variable", name, |checker, other| checker.lookup(other).is_some());
+            return self
+                .undeclared("variable", name, |checker, other| checker.lookup(other).is_some());
         };
         if self.states == States::None && self.program[var].kind == VarKind::Global {
             let text = self.text(name.symbol);
-            self.report(name.span, format!("an axiom or a function cannot use the mutable global `{text}`"));
+            self.report(
+                name.span,
+                format!("an axiom or a function cannot use the mutable global `{text}`"),
+            );
         }
         if let Some(mentioned) = &mut self.trigger {
             mentioned.insert(var);
@@ -99,16 +115,27 @@ impl Checker<'_> {
         let Some(&function) = self.out.functions.get(&name.symbol) else {
             self.infer_all(arguments);
             if self.out.procedures.contains_key(&name.symbol) {
-                return self.fail(name.span, format!("`{}` is a procedure, and needs `call`", self.text(name.symbol)));
+                return self.fail(
+                    name.span,
+                    format!("`{}` is a procedure, and needs `call`", self.text(name.symbol)),
+                );
             }
-            return self.undeclared("function", name, |checker, other| checker.out.functions.contains_key(&other));
+            return self.undeclared("function", name, |checker, other| {
+                checker.out.functions.contains_key(&other)
+            });
         };
         let function = &self.program[function];
         self.arguments(name, arguments, &function.parameters, function.span);
         self.type_of(function.result)
     }
 
-    pub(super) fn arguments(&mut self, callee: Name, arguments: &[ExprId], parameters: &[VarId], declared: Span) {
+    pub(super) fn arguments(
+        &mut self,
+        callee: Name,
+        arguments: &[ExprId],
+        parameters: &[VarId],
+        declared: Span,
+    ) {
         if arguments.len() != parameters.len() {
             let (name, wanted) = (self.text(callee.symbol), count(parameters.len(), "argument"));
             let message = format!("`{name}` takes {wanted}, not {}", arguments.len());
@@ -160,12 +187,19 @@ impl Checker<'_> {
             (Add | Sub | Mul, ..) if same && is_number(left) => Some(left),
             (Div | Mod, Type::Int, Type::Int) | (Pow, Type::Real, Type::Real) => Some(left),
             (RealDiv, ..) if is_number(left) && is_number(right) => Some(TypeId::REAL),
-            (Concat, Type::BitVector(high), Type::BitVector(low)) => self.bit_vector((high + low) as usize, span),
+            (Concat, Type::BitVector(high), Type::BitVector(low)) => {
+                self.bit_vector((high + low) as usize, span)
+            }
             (_, operand, _) => {
                 let (op, left, right) = (op.text(), self.describe(left), self.describe(right));
-                let mut error = Diagnostic::at(span, format!("`{op}` does not apply to `{left}` and `{right}`"));
+                let mut error = Diagnostic::at(
+                    span,
+                    format!("`{op}` does not apply to `{left}` and `{right}`"),
+                );
                 if same && matches!(operand, Type::BitVector(_)) {
-                    error = error.help("bit-vector operations are functions marked like `{:bvbuiltin \"bvadd\"}`");
+                    error = error.help(
+                        "bit-vector operations are functions marked like `{:bvbuiltin \"bvadd\"}`",
+                    );
                 }
                 self.errors.push(error);
                 None
@@ -179,7 +213,8 @@ impl Checker<'_> {
         self.infer_all(indices);
         let ty = ty?;
         let Type::Map(wanted, element) = self.out.types[ty].clone() else {
-            return self.fail(self.program[map].span, format!("`{}` is not a map", self.describe(ty)));
+            return self
+                .fail(self.program[map].span, format!("`{}` is not a map", self.describe(ty)));
         };
         if wanted.len() != indices.len() {
             let (ty, wanted) = (self.describe(ty), count(wanted.len(), "subscript"));
@@ -206,7 +241,9 @@ impl Checker<'_> {
         self.variable_clauses(&binder.variables);
         for attribute in &binder.attributes {
             match (self.text(attribute.name.symbol), &attribute.arguments[..]) {
-                ("nopats", &[AttributeArgument::Expr(term)]) if binder.kind != BinderKind::Lambda => {
+                ("nopats", &[AttributeArgument::Expr(term)])
+                    if binder.kind != BinderKind::Lambda =>
+                {
                     self.trigger_terms(&[term], &[]);
                 }
                 _ => self.attribute(attribute),
@@ -220,7 +257,8 @@ impl Checker<'_> {
             return Some(TypeId::BOOL);
         }
         let element = self.infer(binder.body)?;
-        let indices = binder.variables.iter().map(|&var| self.type_of(var)).collect::<Option<_>>()?;
+        let indices =
+            binder.variables.iter().map(|&var| self.type_of(var)).collect::<Option<_>>()?;
         self.make_type(Type::Map(indices, element), span)
     }
 
@@ -239,14 +277,24 @@ impl Checker<'_> {
             && self.errors.len() == reported
         {
             let name = self.text(self.program[missing].name.symbol);
-            self.report(self.program[terms[0]].span, format!("this trigger does not mention `{name}`"));
+            self.report(
+                self.program[terms[0]].span,
+                format!("this trigger does not mention `{name}`"),
+            );
         }
     }
 
-    fn let_in(&mut self, variables: &[VarId], values: &[ExprId], body: ExprId, span: Span) -> Option<TypeId> {
+    fn let_in(
+        &mut self,
+        variables: &[VarId],
+        values: &[ExprId],
+        body: ExprId,
+        span: Span,
+    ) -> Option<TypeId> {
         self.infer_all(values);
         if variables.len() != values.len() {
-            let (variables, values) = (count(variables.len(), "variable"), count(values.len(), "value"));
+            let (variables, values) =
+                (count(variables.len(), "variable"), count(values.len(), "value"));
             self.report(span, format!("this `var` has {variables} and {values}"));
         }
         for (var, value) in variables.iter().zip(values) {
@@ -266,7 +314,8 @@ impl Checker<'_> {
         let reported = self.errors.len();
         let mut last = None;
         for &argument in &attribute.arguments {
-            last = if let AttributeArgument::Expr(expr) = argument { self.infer(expr) } else { None };
+            last =
+                if let AttributeArgument::Expr(expr) = argument { self.infer(expr) } else { None };
         }
         let only = last.filter(|_| attribute.arguments.len() == 1).map(|ty| &self.out.types[ty]);
         let name = self.text(attribute.name.symbol);

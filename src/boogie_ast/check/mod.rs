@@ -106,20 +106,31 @@ impl<'a> Checker<'a> {
     }
 
     fn duplicate(&mut self, what: &str, name: Name, first: Span) {
-        let error = Diagnostic::new(format!("{what} `{}` is declared twice", self.text(name.symbol)));
-        self.errors.push(error.label(name.span, "declared again here").label(first, "first declared here"));
+        let error =
+            Diagnostic::new(format!("{what} `{}` is declared twice", self.text(name.symbol)));
+        self.errors.push(
+            error.label(name.span, "declared again here").label(first, "first declared here"),
+        );
     }
 
     /// Reports an unknown name, with the nearest of the names that `known` accepts.
-    fn undeclared<T>(&mut self, what: &str, name: Name, known: impl Fn(&Self, Symbol) -> bool) -> Option<T> {
+    fn undeclared<T>(
+        &mut self,
+        what: &str,
+        name: Name,
+        known: impl Fn(&Self, Symbol) -> bool,
+    ) -> Option<T> {
         let text = self.text(name.symbol);
         let mut error = Diagnostic::at(name.span, format!("undeclared {what} `{text}`"));
         if self.suggestions_left > 0 && (2..100).contains(&text.len()) {
             self.suggestions_left -= 1;
             let symbols = (0..self.program.symbols.len() as u32).map(Symbol);
-            let candidates = symbols.filter(|&symbol| known(self, symbol)).map(|symbol| self.text(symbol));
+            let candidates =
+                symbols.filter(|&symbol| known(self, symbol)).map(|symbol| self.text(symbol));
             let distances = candidates.map(|other| (strsim::osa_distance(text, other), other));
-            if let Some((_, nearest)) = distances.filter(|&(distance, _)| distance <= text.len() / 3).min() {
+            if let Some((_, nearest)) =
+                distances.filter(|&(distance, _)| distance <= text.len() / 3).min()
+            {
                 error = error.help(format!("did you mean `{nearest}`?"));
             }
         }
@@ -163,10 +174,14 @@ impl<'a> Checker<'a> {
 
     /// Whether there is a `{:name}` or a `{:name true}`.
     fn is_set(&self, attributes: &[Attribute], name: &str) -> bool {
-        self.program.attribute(attributes, name).is_some_and(|attribute| match attribute.arguments[..] {
-            [] => true,
-            [AttributeArgument::Expr(value)] => matches!(self.program[value].kind, ExprKind::Bool(true)),
-            _ => false,
+        self.program.attribute(attributes, name).is_some_and(|attribute| {
+            match attribute.arguments[..] {
+                [] => true,
+                [AttributeArgument::Expr(value)] => {
+                    matches!(self.program[value].kind, ExprKind::Bool(true))
+                }
+                _ => false,
+            }
         })
     }
 

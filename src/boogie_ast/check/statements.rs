@@ -37,7 +37,8 @@ impl Checker<'_> {
     }
 
     fn modified(&self, procedure: &Procedure) -> Vec<VarId> {
-        let variables = procedure.modifies.iter().filter_map(|name| self.out.expr_vars[name.0 as usize]);
+        let variables =
+            procedure.modifies.iter().filter_map(|name| self.out.expr_vars[name.0 as usize]);
         variables.filter(|&var| self.program[var].kind == VarKind::Global).collect()
     }
 
@@ -45,7 +46,8 @@ impl Checker<'_> {
         let mut label = None;
         for statement in &block.statements {
             crate::boogie_ast::with_stack(|| self.statement(statement, label, body));
-            label = if let StmtKind::Label(name) = statement.kind { Some(name.symbol) } else { None };
+            label =
+                if let StmtKind::Label(name) = statement.kind { Some(name.symbol) } else { None };
         }
     }
 
@@ -56,10 +58,18 @@ impl Checker<'_> {
                     self.duplicate("label", *name, first);
                 }
             }
-            StmtKind::Assert(attributes, condition) => self.predicate(attributes, *condition, "an assertion"),
-            StmtKind::Assume(attributes, condition) => self.predicate(attributes, *condition, "an assumption"),
-            StmtKind::Havoc(targets) => targets.iter().for_each(|&target| _ = self.target(target, body)),
-            StmtKind::Assign { targets, values } => self.assignment(targets, values, statement.span, body),
+            StmtKind::Assert(attributes, condition) => {
+                self.predicate(attributes, *condition, "an assertion")
+            }
+            StmtKind::Assume(attributes, condition) => {
+                self.predicate(attributes, *condition, "an assumption")
+            }
+            StmtKind::Havoc(targets) => {
+                targets.iter().for_each(|&target| _ = self.target(target, body))
+            }
+            StmtKind::Assign { targets, values } => {
+                self.assignment(targets, values, statement.span, body)
+            }
             StmtKind::Call(call) => self.call(call, body),
             StmtKind::If { arms, otherwise } => {
                 body.enclosing.push(Enclosing { label, is_loop: false });
@@ -82,9 +92,14 @@ impl Checker<'_> {
             StmtKind::Break(None) if !body.enclosing.iter().any(|outer| outer.is_loop) => {
                 self.report(statement.span, "this `break` is not inside a loop");
             }
-            StmtKind::Break(Some(name)) if !body.enclosing.iter().any(|outer| outer.label == Some(name.symbol)) => {
+            StmtKind::Break(Some(name))
+                if !body.enclosing.iter().any(|outer| outer.label == Some(name.symbol)) =>
+            {
                 let text = self.text(name.symbol);
-                self.report(name.span, format!("`{text}` is not the label of an enclosing `if` or `while`"));
+                self.report(
+                    name.span,
+                    format!("`{text}` is not the label of an enclosing `if` or `while`"),
+                );
             }
             StmtKind::Goto(labels) => body.jumps.extend(labels),
             StmtKind::Break(_) | StmtKind::Return => {}
@@ -121,8 +136,12 @@ impl Checker<'_> {
         let var = self.out.expr_vars[root.0 as usize]?;
         let (span, name) = (self.program[root].span, self.text(self.program[var].name.symbol));
         match self.program[var].kind {
-            VarKind::Constant { .. } => self.report(span, format!("constant `{name}` cannot be changed")),
-            VarKind::Parameter => self.report(span, format!("parameter `{name}` cannot be changed")),
+            VarKind::Constant { .. } => {
+                self.report(span, format!("constant `{name}` cannot be changed"))
+            }
+            VarKind::Parameter => {
+                self.report(span, format!("parameter `{name}` cannot be changed"))
+            }
             VarKind::Global => self.require_in_frame(var, span, "this", body),
             VarKind::Result | VarKind::Local | VarKind::Bound => {}
         }
@@ -137,7 +156,10 @@ impl Checker<'_> {
             if let Some(var) = self.target(target, body).filter(|_| targets.len() > 1)
                 && let Some(first) = seen.insert(var, span)
             {
-                let message = format!("one statement assigns `{}` twice", self.text(self.program[var].name.symbol));
+                let message = format!(
+                    "one statement assigns `{}` twice",
+                    self.text(self.program[var].name.symbol)
+                );
                 self.errors.push(Diagnostic::at(span, message).label(first, "first assigned here"));
             }
         }
@@ -146,8 +168,13 @@ impl Checker<'_> {
     fn require_in_frame(&mut self, global: VarId, span: Span, subject: &str, body: &Body) {
         if body.frame.as_ref().is_some_and(|frame| !frame.contains(&global)) {
             let name = self.text(self.program[global].name.symbol);
-            let message = format!("{subject} changes `{name}`, which is not in the procedure's `modifies` clause");
-            self.errors.push(Diagnostic::at(span, message).help(format!("add `modifies {name};` to the procedure")));
+            let message = format!(
+                "{subject} changes `{name}`, which is not in the procedure's `modifies` clause"
+            );
+            self.errors.push(
+                Diagnostic::at(span, message)
+                    .help(format!("add `modifies {name};` to the procedure")),
+            );
         }
     }
 
@@ -173,25 +200,40 @@ impl Checker<'_> {
             ExprKind::Binary(BinaryOp::And, left, _) if self.out.expr_vars[left.0 as usize] == Some(var));
         if !strengthens || !body.assigned_assumptions.insert(var) {
             let name = self.text(self.program[var].name.symbol);
-            self.report(span, format!("`{{:assumption}}` variable `{name}` may be assigned once, as `{name} && ...`"));
+            self.report(
+                span,
+                format!(
+                    "`{{:assumption}}` variable `{name}` may be assigned once, as `{name} && ...`"
+                ),
+            );
         }
     }
 
     fn call(&mut self, call: &Call, body: &Body) {
         self.statement_attributes(&call.attributes);
         self.targets(&call.targets, body);
-        let Some(callee) = self.find_procedure(call.procedure) else { return self.infer_all(&call.arguments) };
+        let Some(callee) = self.find_procedure(call.procedure) else {
+            return self.infer_all(&call.arguments);
+        };
         let callee = &self.program[callee];
         self.arguments(call.procedure, &call.arguments, &callee.parameters, callee.span);
         if call.targets.len() == callee.results.len() {
             for (&target, &result) in call.targets.iter().zip(&callee.results) {
                 let found = self.out.expr_types[target.0 as usize];
-                self.compare(target, found, self.type_of(result), "the variable that takes this result");
+                self.compare(
+                    target,
+                    found,
+                    self.type_of(result),
+                    "the variable that takes this result",
+                );
             }
         } else {
-            let (name, results) = (self.text(call.procedure.symbol), count(callee.results.len(), "result"));
+            let (name, results) =
+                (self.text(call.procedure.symbol), count(callee.results.len(), "result"));
             let message = format!("`{name}` has {results}, not {}", call.targets.len());
-            self.errors.push(Diagnostic::at(call.procedure.span, message).label(callee.span, "declared here"));
+            self.errors.push(
+                Diagnostic::at(call.procedure.span, message).label(callee.span, "declared here"),
+            );
         }
         for global in self.modified(callee) {
             self.require_in_frame(global, call.procedure.span, "this call", body);

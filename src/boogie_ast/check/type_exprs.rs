@@ -18,12 +18,16 @@ fn is_number(text: &str) -> bool {
 
 /// The width in a name such as `bv32`.
 pub(super) fn bit_vector_width(name: &str) -> Option<usize> {
-    name.strip_prefix("bv").filter(|digits| is_number(digits)).map(|digits| digits.parse().unwrap_or(usize::MAX))
+    name.strip_prefix("bv")
+        .filter(|digits| is_number(digits))
+        .map(|digits| digits.parse().unwrap_or(usize::MAX))
 }
 
 fn is_float_type(name: &str) -> bool {
     let sizes = name.strip_prefix("float").and_then(|sizes| sizes.split_once('e'));
-    name == "rmode" || sizes.is_some_and(|(significand, exponent)| is_number(significand) && is_number(exponent))
+    name == "rmode"
+        || sizes
+            .is_some_and(|(significand, exponent)| is_number(significand) && is_number(exponent))
 }
 
 impl Checker<'_> {
@@ -36,7 +40,10 @@ impl Checker<'_> {
         if decl.definition.is_some() {
             let mut seen = FxHashMap::default();
             for &parameter in &decl.parameters {
-                let taken = self.type_names.get(&parameter.symbol).map(|&other| self.program[other].name.span);
+                let taken = self
+                    .type_names
+                    .get(&parameter.symbol)
+                    .map(|&other| self.program[other].name.span);
                 if let Some(first) = seen.insert(parameter.symbol, parameter.span).or(taken) {
                     self.duplicate("type", parameter, first);
                 }
@@ -71,18 +78,25 @@ impl Checker<'_> {
             TypeExprKind::Inferred => None,
             TypeExprKind::Named(name, arguments) => self.named_type(*name, arguments, bindings),
             TypeExprKind::Map(indices, element) => {
-                let (indices, element) = (self.types_under(indices, bindings), self.type_under(*element, bindings));
+                let (indices, element) =
+                    (self.types_under(indices, bindings), self.type_under(*element, bindings));
                 self.make_type(Type::Map(indices?, element?), written.span)
             }
         })
     }
 
     fn types_under(&mut self, written: &[TypeExprId], bindings: &Bindings) -> Option<Vec<TypeId>> {
-        let types: Vec<TypeId> = written.iter().filter_map(|&ty| self.type_under(ty, bindings)).collect();
+        let types: Vec<TypeId> =
+            written.iter().filter_map(|&ty| self.type_under(ty, bindings)).collect();
         (types.len() == written.len()).then_some(types)
     }
 
-    fn named_type(&mut self, name: Name, arguments: &[TypeExprId], bindings: &Bindings) -> Option<TypeId> {
+    fn named_type(
+        &mut self,
+        name: Name,
+        arguments: &[TypeExprId],
+        bindings: &Bindings,
+    ) -> Option<TypeId> {
         let text = self.text(name.symbol);
         if let Some(width) = bit_vector_width(text) {
             self.takes(name, 0, arguments)?;
@@ -108,9 +122,16 @@ impl Checker<'_> {
         self.fail(name.span, format!("type `{text}` takes {wanted}, not {}", given.len()))
     }
 
-    fn instantiate(&mut self, id: TypeDeclId, arguments: Vec<TypeId>, span: Span) -> Option<TypeId> {
+    fn instantiate(
+        &mut self,
+        id: TypeDeclId,
+        arguments: Vec<TypeId>,
+        span: Span,
+    ) -> Option<TypeId> {
         let decl = &self.program[id];
-        let Some(definition) = decl.definition else { return self.make_type(Type::Declared(id, arguments), span) };
+        let Some(definition) = decl.definition else {
+            return self.make_type(Type::Declared(id, arguments), span);
+        };
         let key = (id, arguments);
         if let Some(&known) = self.expansions.get(&key) {
             return known;
@@ -119,9 +140,13 @@ impl Checker<'_> {
             self.within(Limit::Expansions, self.expansions.len(), span)?;
         }
         if !self.expanding.insert(id) {
-            return self.fail(span, format!("type `{}` is defined in terms of itself", self.text(decl.name.symbol)));
+            return self.fail(
+                span,
+                format!("type `{}` is defined in terms of itself", self.text(decl.name.symbol)),
+            );
         }
-        let bindings = decl.parameters.iter().map(|name| name.symbol).zip(key.1.iter().copied()).collect();
+        let bindings =
+            decl.parameters.iter().map(|name| name.symbol).zip(key.1.iter().copied()).collect();
         let expansion = self.type_under(definition, &bindings);
         self.expanding.remove(&id);
         self.expansions.insert(key, expansion);

@@ -1,7 +1,7 @@
 //! The search for the conjuncts that cure one finding, guided by counterexamples.
 //!
-//! It starts from the cheapest candidates that rule out every witness so far, and adds one for each new witness until
-//! the proof goes through.
+//! It starts from the cheapest candidates that rule out every witness so far, and adds one for each
+//! new witness until the proof goes through.
 
 use dashu_int::IBig;
 use rustc_hash::FxHashSet;
@@ -41,7 +41,8 @@ struct Hunt<'t> {
     /// These, and all that contain them, leave no room.
     cramped: Vec<Set>,
     tried: FxHashSet<Set>,
-    /// The largest set that had no exact witness, and the most plain conjuncts that one witness met.
+    /// The largest set that had no exact witness, and the most plain conjuncts that one witness
+    /// met.
     undecided: Set,
     refuted: Set,
     /// The value of `work` at which to give up.
@@ -53,14 +54,19 @@ impl Search<'_> {
     pub(super) fn cure(&mut self, target: &Target) -> Result<Option<Set>, TimedOut> {
         let (choices, limit) = (self.choices(target), self.limit.min(self.work + MAX_WORK_FOR_ONE));
         let (witnesses, cramped, tried, undecided, refuted) = Default::default();
-        let mut hunt = Hunt { target, choices, witnesses, cramped, tried, undecided, refuted, limit };
+        let mut hunt =
+            Hunt { target, choices, witnesses, cramped, tried, undecided, refuted, limit };
         let found = self.hunt(&mut hunt);
         if !matches!(found, Ok(Some(_))) {
             if hunt.undecided.is_empty() {
                 self.limit = self.limit.min(self.work + MAX_WORK_AFTER_A_DEFECT);
                 self.likely.extend(hunt.refuted);
             } else {
-                let customary = hunt.choices.iter().map(|choice| choice.id).filter(|&id| self.candidates[id].customary);
+                let customary = hunt
+                    .choices
+                    .iter()
+                    .map(|choice| choice.id)
+                    .filter(|&id| self.candidates[id].customary);
                 self.likely.extend(hunt.undecided.iter().copied().chain(customary));
             }
         }
@@ -88,7 +94,8 @@ impl Search<'_> {
         let mut choices = Vec::new();
         for guess in candidates::guess(&mentions, &self.kernel, &self.grid, &self.reach.summary) {
             // What is proved is the very text that is printed.
-            if let Some(term) = parse_condition(&guess.text, &mut self.kernel, &self.settings.input) {
+            if let Some(term) = parse_condition(&guess.text, &mut self.kernel, &self.settings.input)
+            {
                 let entry = self.candidates.entry(term);
                 let id = entry.index();
                 choices.push(Choice { id, cost: entry.or_insert(guess).cost, excludes: 0 });
@@ -107,7 +114,8 @@ impl Search<'_> {
     fn seed(&mut self, hunt: &mut Hunt, bound: u32) -> Option<Set> {
         while self.has_budget(hunt) {
             let allowed = |set: &[usize]| {
-                !(hunt.is_cramped(set) || (hunt.excludes_all(set) && hunt.tried.contains(&sorted(set))))
+                !(hunt.is_cramped(set)
+                    || (hunt.excludes_all(set) && hunt.tried.contains(&sorted(set))))
             };
             let set = cover::cheapest(&hunt.choices, hunt.witnesses, bound, &allowed)?;
             self.work += 10;
@@ -118,8 +126,8 @@ impl Search<'_> {
         None
     }
 
-    /// Adds a candidate against each new witness, until the fault is gone or none is left. It starts with the
-    /// numbers positive and small, where nothing wraps around and queries are easy.
+    /// Adds a candidate against each new witness, until the fault is gone or none is left. It
+    /// starts with the numbers positive and small, where nothing wraps around and queries are easy.
     fn grow(&mut self, hunt: &mut Hunt, mut set: Set) -> Result<Option<Set>, TimedOut> {
         self.tame(hunt, &mut set);
         let (mut passed_over, mut undecided, mut sure) = (Set::new(), 0, set.len());
@@ -138,10 +146,14 @@ impl Search<'_> {
             }
             let Some(newest) = hunt.witnesses.checked_sub(1) else { break };
             let useful = hunt.choices.iter().filter(|choice| choice.excludes >> newest & 1 == 1);
-            let useful: Set =
-                useful.map(|choice| choice.id).filter(|id| !passed_over.contains(id) && !set.contains(id)).collect();
+            let useful: Set = useful
+                .map(|choice| choice.id)
+                .filter(|id| !passed_over.contains(id) && !set.contains(id))
+                .collect();
             let mut larger = useful.into_iter().map(|id| [&set[..], &[id]].concat());
-            let Some(next) = larger.find(|next| self.has_budget(hunt) && self.has_wide_launch(hunt, next)) else {
+            let Some(next) =
+                larger.find(|next| self.has_budget(hunt) && self.has_wide_launch(hunt, next))
+            else {
                 break;
             };
             set = next;
@@ -151,8 +163,13 @@ impl Search<'_> {
 
     /// Whether a set has the taming candidates, but for those that leave no launch.
     fn is_tame(&self, hunt: &Hunt, set: &[usize]) -> bool {
-        let mut taming = hunt.choices.iter().map(|choice| choice.id).filter(|&id| self.candidates[id].tames);
-        taming.all(|id| set.contains(&id) || self.chosen.contains(&id) || hunt.is_cramped(&[set, &[id]].concat()))
+        let mut taming =
+            hunt.choices.iter().map(|choice| choice.id).filter(|&id| self.candidates[id].tames);
+        taming.all(|id| {
+            set.contains(&id)
+                || self.chosen.contains(&id)
+                || hunt.is_cramped(&[set, &[id]].concat())
+        })
     }
 
     fn tame(&mut self, hunt: &mut Hunt, set: &mut Set) {
@@ -181,13 +198,19 @@ impl Search<'_> {
                 set = without(&set, id);
             }
         }
-        let replacements =
-            hunt.choices.iter().map(|choice| choice.id).filter(|&id| !self.candidates[id].weakens.is_empty());
+        let replacements = hunt
+            .choices
+            .iter()
+            .map(|choice| choice.id)
+            .filter(|&id| !self.candidates[id].weakens.is_empty());
         for id in replacements.collect::<Set>() {
-            let (replaced, kept): (Set, Set) =
-                set.iter().partition(|&&own| self.candidates[id].weakens.contains(&self.candidates[own].text));
+            let (replaced, kept): (Set, Set) = set.iter().partition(|&&own| {
+                self.candidates[id].weakens.contains(&self.candidates[own].text)
+            });
             let weaker = [&kept[..], &[id]].concat();
-            if replaced.len() == self.candidates[id].weakens.len() && self.suffices(hunt, &weaker)? {
+            if replaced.len() == self.candidates[id].weakens.len()
+                && self.suffices(hunt, &weaker)?
+            {
                 set = weaker;
             }
         }
@@ -196,7 +219,9 @@ impl Search<'_> {
 
     /// Whether a new set is proved to remove the fault.
     fn suffices(&mut self, hunt: &mut Hunt, set: &[usize]) -> Result<bool, TimedOut> {
-        let may = hunt.witnesses < u128::BITS && hunt.excludes_all(set) && !hunt.tried.contains(&sorted(set));
+        let may = hunt.witnesses < u128::BITS
+            && hunt.excludes_all(set)
+            && !hunt.tried.contains(&sorted(set));
         Ok(may && matches!(self.attempt(hunt, set)?, Probed::Absent { .. }))
     }
 
@@ -215,7 +240,8 @@ impl Search<'_> {
 
     fn has_wide_launch(&mut self, hunt: &mut Hunt, set: &[usize]) -> bool {
         let conditions = self.terms(&[&self.chosen, set].concat());
-        !hunt.is_cramped(set) && self.room.has_wide_launch(&self.kernel.terms, &conditions, &mut self.work)
+        !hunt.is_cramped(set)
+            && self.room.has_wide_launch(&self.kernel.terms, &conditions, &mut self.work)
     }
 
     /// If it leaves none, notes the least part of the set that is to blame.
@@ -233,23 +259,29 @@ impl Search<'_> {
         false
     }
 
-    /// Probes the target under a set, and notes which candidates would rule out the witness that comes back.
+    /// Probes the target under a set, and notes which candidates would rule out the witness that
+    /// comes back.
     fn attempt(&mut self, hunt: &mut Hunt, set: &[usize]) -> Result<Probed, TimedOut> {
         hunt.tried.insert(sorted(set));
         let probed = self.probe(std::slice::from_ref(hunt.target), &[&self.chosen, set].concat());
         match probed {
             Ok(Probed::Absent { .. }) => {}
             Ok(Probed::Possible { vague, .. }) if !vague || self.is_tame(hunt, set) => {
-                let plain =
-                    set.iter().filter(|&&id| self.candidates[id].cost <= PLAIN_COST || self.candidates[id].tames);
-                hunt.refuted =
-                    std::cmp::max_by_key(std::mem::take(&mut hunt.refuted), plain.copied().collect(), Set::len);
+                let plain = set.iter().filter(|&&id| {
+                    self.candidates[id].cost <= PLAIN_COST || self.candidates[id].tames
+                });
+                hunt.refuted = std::cmp::max_by_key(
+                    std::mem::take(&mut hunt.refuted),
+                    plain.copied().collect(),
+                    Set::len,
+                );
             }
             _ if set.len() >= hunt.undecided.len() => hunt.undecided = set.to_vec(),
             _ => {}
         }
         let probed = probed?;
-        // A vague witness may vanish under bounds that it meets, since those give the loops invariants.
+        // A vague witness may vanish under bounds that it meets, since those give the loops
+        // invariants.
         if let Probed::Possible { scenario, vague } = &probed
             && (!vague || self.is_tame(hunt, set))
         {
@@ -282,7 +314,9 @@ impl Hunt<'_> {
 /// The sizes and the arguments that matter to a scenario.
 fn constants(scenario: &Scenario) -> Model {
     let constant = |((unknown, at), value): (&(Unknown, Vec<IBig>), &IBig)| match unknown {
-        Unknown::Function(function) if at.is_empty() => Some(((*function, Vec::new()), value.clone())),
+        Unknown::Function(function) if at.is_empty() => {
+            Some(((*function, Vec::new()), value.clone()))
+        }
         _ => None,
     };
     Model(scenario.values.iter().filter_map(constant).collect())

@@ -1,5 +1,5 @@
-//! The search for one conjunction that cures as many of a kernel's findings as it can. Its budgets count queries, so
-//! that results repeat.
+//! The search for one conjunction that cures as many of a kernel's findings as it can. Its budgets
+//! count queries, so that results repeat.
 
 mod hunt;
 mod retest;
@@ -60,7 +60,9 @@ impl<'a> Search<'a> {
         deadline: &'a Deadline,
     ) -> Self {
         let mut kernel = kernel.clone();
-        let Threads::Grid(grid) = kernel.threads.clone() else { unreachable!("only a grid has an open launch") };
+        let Threads::Grid(grid) = kernel.threads.clone() else {
+            unreachable!("only a grid has an open launch")
+        };
         let room = Room::new(&mut kernel, &grid, reach, deadline);
         let (candidates, chosen, cured, likely, use_z3, probes, work) = Default::default();
         Search {
@@ -110,14 +112,17 @@ impl<'a> Search<'a> {
     /// Cures all that the chosen conjuncts remove, in one proof, and returns the rest.
     fn sift(&mut self, mut targets: Vec<Target>) -> Vec<Target> {
         if targets.len() > 1 {
-            let proof = self.with(&self.chosen.clone(), |search| search.survey(&targets, false, search.deadline));
+            let proof = self.with(&self.chosen.clone(), |search| {
+                search.survey(&targets, false, search.deadline)
+            });
             targets.retain(|target| !(self.is_absent(target, &proof) && self.accept(target)));
         }
         targets
     }
 
     fn is_absent(&self, target: &Target, proof: &Proof) -> bool {
-        !proof.incomplete && !proof.suspects.iter().any(|it| target.covers(&it.fault, &self.kernel, self.sources))
+        !proof.incomplete
+            && !proof.suspects.iter().any(|it| target.covers(&it.fault, &self.kernel, self.sources))
     }
 
     /// Counts a target that the chosen conjuncts remove as cured, if they leave it room.
@@ -133,7 +138,8 @@ impl<'a> Search<'a> {
 
     fn survey(&mut self, targets: &[Target], scenarios: bool, deadline: &Deadline) -> Proof {
         let (kernel, sources) = (&self.kernel, self.sources);
-        let wanted = |fault: &Fault| targets.iter().any(|target| target.covers(fault, kernel, sources));
+        let wanted =
+            |fault: &Fault| targets.iter().any(|target| target.covers(fault, kernel, sources));
         let proof = survey(kernel, &self.settings.checks, &wanted, scenarios, deadline);
         Proof { incomplete: proof.incomplete || proof.vacuous, ..proof }
     }
@@ -141,7 +147,8 @@ impl<'a> Search<'a> {
     /// Does something while these candidates are preconditions of the kernel.
     fn with<T>(&mut self, set: &[usize], work: impl FnOnce(&mut Self) -> T) -> T {
         let given = self.kernel.preconditions.len();
-        let added = self.terms(set).into_iter().map(|condition| Precondition { condition, span: None });
+        let added =
+            self.terms(set).into_iter().map(|condition| Precondition { condition, span: None });
         self.kernel.preconditions.extend(added);
         let result = work(self);
         self.kernel.preconditions.truncate(given);
@@ -153,7 +160,11 @@ impl<'a> Search<'a> {
     }
 
     fn text(&self, set: &[usize]) -> String {
-        sorted(set).iter().map(|&id| self.candidates[id].text.as_str()).collect::<Vec<_>>().join(" && ")
+        sorted(set)
+            .iter()
+            .map(|&id| self.candidates[id].text.as_str())
+            .collect::<Vec<_>>()
+            .join(" && ")
     }
 
     /// Drops what the cure of a later finding has made needless.
@@ -176,10 +187,15 @@ impl<'a> Search<'a> {
     fn probe(&mut self, targets: &[Target], set: &[usize]) -> Result<Probed, TimedOut> {
         self.probes += 1;
         self.work += PROBE_WORK;
-        self.with(set, |Search { kernel, cfg, settings, sources, deadline, work, use_z3, .. }| {
-            let wanted = |fault: &Fault| targets.iter().any(|target| target.covers(fault, kernel, sources));
-            probe(kernel, cfg, &settings.checks, &wanted, *use_z3, deadline, work)
-        })
+        self.with(
+            set,
+            |Search { kernel, cfg, settings, sources, deadline, work, use_z3, .. }| {
+                let wanted = |fault: &Fault| {
+                    targets.iter().any(|target| target.covers(fault, kernel, sources))
+                };
+                probe(kernel, cfg, &settings.checks, &wanted, *use_z3, deadline, work)
+            },
+        )
     }
 
     fn terms(&self, set: &[usize]) -> Vec<Term> {

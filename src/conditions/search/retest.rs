@@ -20,15 +20,23 @@ pub(crate) struct Retest {
 }
 
 impl<'a> Search<'a> {
-    /// Looks at the uncured targets again, under the likeliest conjuncts that were tried in vain. A witness that
-    /// needs `n == 0` or a launch of billions says little, and one that meets all of these says much.
+    /// Looks at the uncured targets again, under the likeliest conjuncts that were tried in vain. A
+    /// witness that needs `n == 0` or a launch of billions says little, and one that meets all of
+    /// these says much.
     pub fn retest(&mut self, uncured: &[Target], deadline: &'a Deadline) -> Option<Retest> {
         (self.deadline, self.room.deadline) = (deadline, deadline);
         let mark = self.room.protect(uncured.first()?);
-        uncured.iter().filter(|it| it.confirmed).take(MAX_PROTECTED).for_each(|it| _ = self.room.protect(it));
+        uncured
+            .iter()
+            .filter(|it| it.confirmed)
+            .take(MAX_PROTECTED)
+            .for_each(|it| _ = self.room.protect(it));
         let mut set = Set::new();
         for id in std::mem::take(&mut self.likely) {
-            set.extend((!self.chosen.contains(&id) && self.is_roomy(&[&set[..], &[id]].concat())).then_some(id));
+            set.extend(
+                (!self.chosen.contains(&id) && self.is_roomy(&[&set[..], &[id]].concat()))
+                    .then_some(id),
+            );
         }
         let is_roomy = self.is_roomy(&set);
         self.room.release(mark);
@@ -38,12 +46,18 @@ impl<'a> Search<'a> {
         }
         let (proof, findings) = self.with(&all, |search| {
             let proof = search.survey(uncured, true, deadline);
-            let outcome =
-                witness::judge(&search.kernel, &search.settings.checks, proof.clone(), search.sources, deadline);
+            let outcome = witness::judge(
+                &search.kernel,
+                &search.settings.checks,
+                proof.clone(),
+                search.sources,
+                deadline,
+            );
             (proof, outcome.findings)
         });
         let (condition, cures) = (self.text(&all), self.cured.len());
-        let absent: Vec<&Target> = uncured.iter().filter(|target| self.is_absent(target, &proof)).collect();
+        let absent: Vec<&Target> =
+            uncured.iter().filter(|target| self.is_absent(target, &proof)).collect();
         if !absent.is_empty() && set.len() <= MAX_CONJUNCTS {
             let before = std::mem::replace(&mut self.chosen, all);
             absent.into_iter().for_each(|target| _ = self.accept(target));
@@ -52,13 +66,22 @@ impl<'a> Search<'a> {
                 false => self.chosen = before,
             }
         }
-        Some(Retest { condition, faults: proof.suspects.iter().map(|it| it.fault).collect(), findings })
+        Some(Retest {
+            condition,
+            faults: proof.suspects.iter().map(|it| it.fault).collect(),
+            findings,
+        })
     }
 }
 
 impl Retest {
     /// The target's finding, if it was confirmed again.
-    pub fn witness(&self, target: &Target, kernel: &Kernel, sources: &SourceMap) -> Option<&Finding> {
+    pub fn witness(
+        &self,
+        target: &Target,
+        kernel: &Kernel,
+        sources: &SourceMap,
+    ) -> Option<&Finding> {
         self.findings.iter().filter(|finding| finding.confirmed).find(|finding| {
             let own = Target::new(0, finding, &self.faults, kernel, sources);
             own.is_some_and(|own| target.covers(&own.fault, kernel, sources))

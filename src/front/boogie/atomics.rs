@@ -27,7 +27,9 @@ enum Operation {
 impl Operation {
     /// From a name such as `__atomicAdd_unsigned_int` or `__bugle_atomic_inc_local_uint`.
     fn named(function: &str) -> Option<Operation> {
-        let rest = function.strip_prefix("__bugle_atomic_").or_else(|| function.strip_prefix("__atomic"))?;
+        let rest = function
+            .strip_prefix("__bugle_atomic_")
+            .or_else(|| function.strip_prefix("__atomic"))?;
         let (name, ty) = rest.split_once('_')?;
         let has = |words: &[&str]| ty.split('_').any(|word| words.contains(&word));
         let order = if has(&["unsigned", "uint", "ulong"]) { Op::Less } else { Op::SignedLess };
@@ -65,19 +67,26 @@ impl Lowering<'_, '_> {
         let sort = self.row_sort(place.object, 1);
         let result_sort = self.sort(self.unit.checked.expr_type(result), span)?;
         if self.unit.as_variable(written) != self.unit.as_variable(array) || result_sort != sort {
-            return unsupported(span, "an atomic call must return an element of its array, and the array");
+            return unsupported(
+                span,
+                "an atomic call must return an element of its array, and the array",
+            );
         }
         let mut operands = Vec::new();
         for name in ["arg1", "arg2"] {
-            if let Some(AttributeArgument::Expr(operand)) = syntax::argument(self.program, &call.attributes, name) {
+            if let Some(AttributeArgument::Expr(operand)) =
+                syntax::argument(self.program, &call.attributes, name)
+            {
                 operands.push(self.evaluate(operand, Reading::Access)?);
             }
         }
         let target = self.temporary(sort);
         let old = self.kernel.read(target);
-        let number = |name| syntax::number::<usize>(self.program, &call.attributes, name).unwrap_or(1);
+        let number =
+            |name| syntax::number::<usize>(self.program, &call.attributes, name).unwrap_or(1);
         let (part, parts) = (number("part"), number("parts"));
-        let operation = syntax::text(self.program, &call.attributes, "atomic_function").and_then(Operation::named);
+        let operation = syntax::text(self.program, &call.attributes, "atomic_function")
+            .and_then(Operation::named);
         let update = match operation {
             Some(operation) if parts == 1 => self.whole_update(operation, old, &operands),
             Some(operation) => self.partial_update(operation, old, &operands, part),
@@ -89,16 +98,25 @@ impl Lowering<'_, '_> {
         self.write(span, &[result], &[old])
     }
 
-    fn whole_update(&mut self, operation: Operation, old: Term, operands: &[Term]) -> Option<Update> {
+    fn whole_update(
+        &mut self,
+        operation: Operation,
+        old: Term,
+        operands: &[Term],
+    ) -> Option<Update> {
         let terms = &mut self.kernel.terms;
         let sort = terms.sort(old);
         if operands.iter().any(|&operand| terms.sort(operand) != sort) {
             return None;
         }
         Some(Update::Set(match (operation, operands) {
-            (Operation::Step(amount), []) => return Some(Update::Add(terms.constant(sort, amount))),
+            (Operation::Step(amount), []) => {
+                return Some(Update::Add(terms.constant(sort, amount)));
+            }
             (Operation::Combine(Op::Add), &[x]) => return Some(Update::Add(x)),
-            (Operation::Combine(Op::Sub), &[x]) => return Some(Update::Add(builtins::negate(terms, x))),
+            (Operation::Combine(Op::Sub), &[x]) => {
+                return Some(Update::Add(builtins::negate(terms, x)));
+            }
             (Operation::Combine(op), &[x]) => terms.binary(op, old, x),
             (Operation::Exchange, &[x]) => x,
             (Operation::CompareExchange, &[expected, new]) => {
@@ -107,10 +125,15 @@ impl Lowering<'_, '_> {
             }
             (Operation::Min(order) | Operation::Max(order), &[x]) => {
                 let below = terms.binary(order, old, x);
-                if operation == Operation::Min(order) { terms.ite(below, old, x) } else { terms.ite(below, x, old) }
+                if operation == Operation::Min(order) {
+                    terms.ite(below, old, x)
+                } else {
+                    terms.ite(below, x, old)
+                }
             }
             (Operation::BoundedIncrement, &[bound]) => {
-                let (below, next, zero) = (terms.less(old, bound), terms.offset(old, 1), terms.constant(sort, 0));
+                let (below, next, zero) =
+                    (terms.less(old, bound), terms.offset(old, 1), terms.constant(sort, 0));
                 terms.ite(below, next, zero)
             }
             (Operation::BoundedDecrement, &[bound]) => {
@@ -120,27 +143,45 @@ impl Lowering<'_, '_> {
                 terms.ite(below, previous, bound)
             }
             (Operation::FloatAdd, &[x]) if matches!(sort, Sort::Bv(32 | 64)) => {
-                let add = self.new_function("atomic float add", &[old, x], sort, Role::Float(FloatOp::Add));
+                let add = self.new_function(
+                    "atomic float add",
+                    &[old, x],
+                    sort,
+                    Role::Float(FloatOp::Add),
+                );
                 self.kernel.apply(add, &[old, x])
             }
             _ => return None,
         }))
     }
 
-    /// One part, counted from 1, of an operation that is wider than the array's elements. Its new value is known
-    /// only if the higher parts have no say in it.
-    fn partial_update(&mut self, operation: Operation, old: Term, operands: &[Term], part: usize) -> Option<Update> {
+    /// One part, counted from 1, of an operation that is wider than the array's elements. Its new
+    /// value is known only if the higher parts have no say in it.
+    fn partial_update(
+        &mut self,
+        operation: Operation,
+        old: Term,
+        operands: &[Term],
+        part: usize,
+    ) -> Option<Update> {
         if part == 1 {
             self.atomic_parts.clear();
         }
         self.atomic_parts.push(old);
         let terms = &mut self.kernel.terms;
-        let low_bits = self.atomic_parts.iter().copied().reduce(|low, high| terms.binary(Op::Concat, high, low))?;
+        let low_bits = self
+            .atomic_parts
+            .iter()
+            .copied()
+            .reduce(|low, high| terms.binary(Op::Concat, high, low))?;
         let (width, part_width) = (terms.sort(low_bits).width(), terms.sort(old).width());
-        if self.atomic_parts.len() != part || operands.iter().any(|&operand| terms.sort(operand).width() < width) {
+        if self.atomic_parts.len() != part
+            || operands.iter().any(|&operand| terms.sort(operand).width() < width)
+        {
             return None;
         }
-        let operands: Vec<Term> = operands.iter().map(|&operand| terms.extract(operand, 0, width)).collect();
+        let operands: Vec<Term> =
+            operands.iter().map(|&operand| terms.extract(operand, 0, width)).collect();
         let new = match (operation, &operands[..]) {
             (Operation::Step(amount), []) => terms.offset(low_bits, amount),
             (Operation::Combine(op), &[x]) => terms.binary(op, low_bits, x),
@@ -150,14 +191,17 @@ impl Lowering<'_, '_> {
         Some(Update::Set(terms.extract(new, width - part_width, part_width)))
     }
 
-    /// `call handle, $$to := _ASYNC_WORK_GROUP_COPY_32(to_offset, $$from, from_offset, count, event)`
+    /// `call handle, $$to := _ASYNC_WORK_GROUP_COPY_32(to_offset, $$from, from_offset, count,
+    /// event)`
     pub fn group_copy(&mut self, span: Span, call: &Call) -> Lower<()> {
-        let (&[result, to], &[to_offset, from, from_offset, count, event]) = (&call.targets[..], &call.arguments[..])
+        let (&[result, to], &[to_offset, from, from_offset, count, event]) =
+            (&call.targets[..], &call.arguments[..])
         else {
             return unsupported(span, "a group's copy must have five arguments and two results");
         };
         let (to, from) = (self.element(to, to_offset)?, self.element(from, from_offset)?);
-        let (count, event) = (self.evaluate(count, Reading::Access)?, self.evaluate(event, Reading::Access)?);
+        let (count, event) =
+            (self.evaluate(count, Reading::Access)?, self.evaluate(event, Reading::Access)?);
         let handle_sort = self.sort(self.unit.checked.expr_type(result), span)?;
         let (terms, objects) = (&mut self.kernel.terms, &self.kernel.objects);
         if objects[to.object].sort != objects[from.object].sort
@@ -200,7 +244,10 @@ impl Lowering<'_, '_> {
             {
                 Ok(place(object, &[index]))
             }
-            _ => unsupported(self.program[array].span, "this must be a flat array of bit-vectors that fits the index"),
+            _ => unsupported(
+                self.program[array].span,
+                "this must be a flat array of bit-vectors that fits the index",
+            ),
         }
     }
 }

@@ -1,4 +1,5 @@
-//! The state of one kernel's lowering, and the steps that add variables, statements and blocks to it.
+//! The state of one kernel's lowering, and the steps that add variables, statements and blocks to
+//! it.
 
 use std::sync::Arc;
 
@@ -12,8 +13,8 @@ use super::symbols::Symbols;
 use super::syntax::{self, Unit};
 use crate::boogie_ast::{self as ast, Attribute, Program};
 use crate::ir::{
-    Action, Block, BlockId, Call, Exit, Function, FunctionId, Kernel, ObjectId, Op, Role, Sort, Statement, Term, VarId,
-    Variable,
+    Action, Block, BlockId, Call, Exit, Function, FunctionId, Kernel, ObjectId, Op, Role, Sort,
+    Statement, Term, VarId, Variable,
 };
 use crate::limits::{Deadline, MAX_STATEMENTS, TimedOut};
 use crate::settings::Input;
@@ -115,12 +116,20 @@ impl<'a, 's> Lowering<'a, 's> {
         if self.kernel.terms.len() + self.kernel.variables.len() > MAX_TERMS {
             return Err(Stop::TooLarge("four million terms"));
         }
-        if self.steps.is_multiple_of(4096) { self.deadline.check().map_err(|TimedOut| Stop::TimedOut) } else { Ok(()) }
+        if self.steps.is_multiple_of(4096) {
+            self.deadline.check().map_err(|TimedOut| Stop::TimedOut)
+        } else {
+            Ok(())
+        }
     }
 
     pub fn count_statement(&mut self) -> Lower<()> {
         self.statements += 1;
-        if self.statements > MAX_STATEMENTS { Err(Stop::TooLarge("a million statements")) } else { self.step() }
+        if self.statements > MAX_STATEMENTS {
+            Err(Stop::TooLarge("a million statements"))
+        } else {
+            self.step()
+        }
     }
 
     /// Turns something that is not modelled into a statement that says so, and carries on.
@@ -137,7 +146,12 @@ impl<'a, 's> Lowering<'a, 's> {
 
     pub fn new_block(&mut self, span: Span) -> BlockId {
         let span = self.source_span(span);
-        self.kernel.blocks.push(Block { label: None, statements: Vec::new(), exit: Exit::Block, span })
+        self.kernel.blocks.push(Block {
+            label: None,
+            statements: Vec::new(),
+            exit: Exit::Block,
+            span,
+        })
     }
 
     pub fn enter(&mut self, block: BlockId) {
@@ -181,12 +195,14 @@ impl<'a, 's> Lowering<'a, 's> {
                 self.from_other.remove(&target);
             }
         }
-        let statement = Statement { action, span: self.source_span(span), callers: self.source_callers() };
+        let statement =
+            Statement { action, span: self.source_span(span), callers: self.source_callers() };
         self.kernel.blocks[block].statements.push(statement);
     }
 
     pub fn depends_on_other(&self, terms: &[Term]) -> bool {
-        let is_other = |op| op == Op::Other || matches!(op, Op::Var(id) if self.from_other.contains(&id));
+        let is_other =
+            |op| op == Op::Other || matches!(op, Op::Var(id) if self.from_other.contains(&id));
         self.unit.has_other && terms.iter().any(|&term| self.kernel.terms.mentions(term, is_other))
     }
 
@@ -229,8 +245,15 @@ impl<'a, 's> Lowering<'a, 's> {
         self.kernel.read(target)
     }
 
-    pub fn new_function(&mut self, name: &str, arguments: &[Term], result: Sort, role: Role) -> FunctionId {
-        let parameters = arguments.iter().map(|&argument| self.kernel.terms.sort(argument)).collect();
+    pub fn new_function(
+        &mut self,
+        name: &str,
+        arguments: &[Term],
+        result: Sort,
+        role: Role,
+    ) -> FunctionId {
+        let parameters =
+            arguments.iter().map(|&argument| self.kernel.terms.sort(argument)).collect();
         self.kernel.functions.push(Function { name: name.to_owned(), parameters, result, role })
     }
 }

@@ -1,4 +1,5 @@
-//! Functions with a meaning of their own: SMT-LIB's operations, and the names that Bugle gives to float work.
+//! Functions with a meaning of their own: SMT-LIB's operations, and the names that Bugle gives to
+//! float work.
 
 use crate::ir::{FloatOp, Op, Pool, Role, Sort, Term, eval};
 
@@ -15,21 +16,23 @@ fn complement(terms: &mut Pool, term: Term) -> Term {
     terms.binary(Op::BitXor, term, ones)
 }
 
-/// The operation that a `{:bvbuiltin}` or `{:builtin}` names, as `bvadd`, `zero_extend 8` or `(_ extract 7 0)`.
-/// `None` if we do not know it, or it cannot take these operands.
+/// The operation that a `{:bvbuiltin}` or `{:builtin}` names, as `bvadd`, `zero_extend 8` or
+/// `(_ extract 7 0)`. `None` if we do not know it, or it cannot take these operands.
 pub(super) fn apply(terms: &mut Pool, builtin: &str, operands: &[Term]) -> Option<Term> {
     let mut words = builtin.split([' ', '(', ')']).filter(|word| !word.is_empty() && *word != "_");
     let name = words.next()?;
-    let numbers: Vec<u32> = words.map(|word| word.parse().ok().filter(|&n| n <= MAX_WIDTH)).collect::<Option<_>>()?;
+    let numbers: Vec<u32> =
+        words.map(|word| word.parse().ok().filter(|&n| n <= MAX_WIDTH)).collect::<Option<_>>()?;
     let (&first, rest) = operands.split_first()?;
     let sort = terms.sort(first);
     match (name, rest) {
         (_, []) => unary(terms, name, &numbers, first),
         _ if !numbers.is_empty() => None,
-        ("ite", &[a, b]) => (sort == Sort::Bool && terms.sort(a) == terms.sort(b)).then(|| terms.ite(first, a, b)),
-        ("concat", &[low]) => {
-            (sort.width() > 0 && terms.sort(low).width() > 0).then(|| terms.binary(Op::Concat, first, low))
+        ("ite", &[a, b]) => {
+            (sort == Sort::Bool && terms.sort(a) == terms.sort(b)).then(|| terms.ite(first, a, b))
         }
+        ("concat", &[low]) => (sort.width() > 0 && terms.sort(low).width() > 0)
+            .then(|| terms.binary(Op::Concat, first, low)),
         _ if rest.iter().any(|&operand| terms.sort(operand) != sort) => None,
         (_, &[second]) => binary(terms, name, first, second),
         ("bvadd" | "bvmul" | "bvand" | "bvor" | "bvxor" | "+" | "*" | "and" | "or", _) => {
@@ -44,7 +47,9 @@ fn unary(terms: &mut Pool, name: &str, numbers: &[u32], a: Term) -> Option<Term>
         ("not", [], Sort::Bool) => terms.not(a),
         ("-", [], Sort::Int) | ("bvneg", [], Sort::Bv(_)) => negate(terms, a),
         ("abs", [], Sort::Int) => negated_if_negative(terms, a, a),
-        ("int2bv" | "int_to_bv", &[width], Sort::Int) if width > 0 => terms.make(Op::FromInt, Sort::Bv(width), &[a]),
+        ("int2bv" | "int_to_bv", &[width], Sort::Int) if width > 0 => {
+            terms.make(Op::FromInt, Sort::Bv(width), &[a])
+        }
         ("bv2int" | "bv2nat" | "ubv_to_int", [], Sort::Bv(_)) => terms.as_int(a, false),
         ("sbv_to_int", [], Sort::Bv(_)) => terms.as_int(a, true),
         ("bvnot", [], Sort::Bv(_)) => complement(terms, a),
@@ -54,7 +59,9 @@ fn unary(terms: &mut Pool, name: &str, numbers: &[u32], a: Term) -> Option<Term>
             terms.extract(a, low, high - low + 1)
         }
         ("rotate_right", &[amount], Sort::Bv(width)) => rotate_right(terms, a, amount % width),
-        ("rotate_left", &[amount], Sort::Bv(width)) => rotate_right(terms, a, (width - amount % width) % width),
+        ("rotate_left", &[amount], Sort::Bv(width)) => {
+            rotate_right(terms, a, (width - amount % width) % width)
+        }
         _ => return None,
     })
 }
@@ -63,7 +70,8 @@ fn rotate_right(terms: &mut Pool, a: Term, amount: u32) -> Term {
     if amount == 0 {
         return a;
     }
-    let (high, low) = (terms.extract(a, 0, amount), terms.extract(a, amount, terms.sort(a).width() - amount));
+    let (high, low) =
+        (terms.extract(a, 0, amount), terms.extract(a, amount, terms.sort(a).width() - amount));
     terms.binary(Op::Concat, high, low)
 }
 
@@ -100,7 +108,8 @@ fn binary(terms: &mut Pool, name: &str, a: Term, b: Term) -> Option<Term> {
         ("bvnor", Sort::Bv(_)) => complemented(terms, Op::BitOr, a, b),
         ("bvxnor", Sort::Bv(_)) => complemented(terms, Op::BitXor, a, b),
         ("bvcomp", Sort::Bv(_)) => {
-            let (equal, one, zero) = (terms.eq(a, b), terms.constant(Sort::Bv(1), 1), terms.constant(Sort::Bv(1), 0));
+            let (equal, one, zero) =
+                (terms.eq(a, b), terms.constant(Sort::Bv(1), 1), terms.constant(Sort::Bv(1), 0));
             terms.ite(equal, one, zero)
         }
         ("bvsmod", Sort::Bv(_)) => signed_modulus(terms, a, b),
@@ -166,9 +175,16 @@ pub(super) fn bugle_role(terms: &Pool, name: &str, operands: &[Term], result: So
     if let Some(op) = float_operation(&stem, &operands, result) {
         return Role::Float(op);
     }
-    let is_maths = stem.len() > 2 && stem.len() < name.len() && stem.starts_with('F') && stem == stem.to_uppercase();
+    let is_maths = stem.len() > 2
+        && stem.len() < name.len()
+        && stem.starts_with('F')
+        && stem == stem.to_uppercase();
     let is_cast = stem.contains("_TO_") || stem.starts_with("PTR_") || stem.starts_with("FUNCPTR_");
-    if is_maths || is_cast || name.starts_with("__bugle_") { Role::Inexact } else { Role::Input { signed: true } }
+    if is_maths || is_cast || name.starts_with("__bugle_") {
+        Role::Inexact
+    } else {
+        Role::Input { signed: true }
+    }
 }
 
 fn float_operation(stem: &str, operands: &[Sort], result: Sort) -> Option<FloatOp> {

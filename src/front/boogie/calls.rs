@@ -55,26 +55,46 @@ impl<'a> Lowering<'a, '_> {
     }
 
     /// Runs a procedure in a frame of its own, and returns its results.
-    fn invoke(&mut self, span: Span, call: &ast::Call, id: ProcedureId, arguments: &[Term]) -> Lower<Vec<Term>> {
+    fn invoke(
+        &mut self,
+        span: Span,
+        call: &ast::Call,
+        id: ProcedureId,
+        arguments: &[Term],
+    ) -> Lower<Vec<Term>> {
         let name = self.procedure_name(id);
         if self.active.len() > MAX_CALL_DEPTH {
             return unsupported(span, format!("calls are nested more than {MAX_CALL_DEPTH} deep"));
         }
         if !self.active.insert(id) {
-            return unsupported(span, format!("`{name}` is recursive, and recursion is not supported"));
+            return unsupported(
+                span,
+                format!("`{name}` is recursive, and recursion is not supported"),
+            );
         }
         let frame = Frame::new(self.split(span), self.kernel.variables.len());
-        let outer = (std::mem::replace(&mut self.frame, frame), self.callers.clone(), self.location.clone());
+        let outer = (
+            std::mem::replace(&mut self.frame, frame),
+            self.callers.clone(),
+            self.location.clone(),
+        );
         let results = self.run(span, call, id, arguments);
         (self.frame, self.callers, self.location) = outer;
         self.active.pop();
         results
     }
 
-    fn run(&mut self, span: Span, call: &ast::Call, id: ProcedureId, arguments: &[Term]) -> Lower<Vec<Term>> {
+    fn run(
+        &mut self,
+        span: Span,
+        call: &ast::Call,
+        id: ProcedureId,
+        arguments: &[Term],
+    ) -> Lower<Vec<Term>> {
         let procedure = &self.program[id];
         let at_call = (self.callers.clone(), self.location.clone());
-        let inside = Some(Arc::new(Call { span: self.source_span(span), callers: self.source_callers() }));
+        let inside =
+            Some(Arc::new(Call { span: self.source_span(span), callers: self.source_callers() }));
         let (barrier, implementation) = match self.barrier_scope(id) {
             Some(scope) => (Some(scope), None),
             None => (None, self.implementation(id)?),
@@ -91,7 +111,9 @@ impl<'a> Lowering<'a, '_> {
             if let Some(scope) = barrier {
                 self.barrier(span, call, scope, arguments);
                 if !self.unit.checked.implementations(id).is_empty() {
-                    self.remark(Remark::Note("the barrier procedure's body is ignored: it is only a barrier".into()));
+                    self.remark(Remark::Note(
+                        "the barrier procedure's body is ignored: it is only a barrier".into(),
+                    ));
                 }
             } else if let Some(count) = self.leading_zeros(span, id, arguments) {
                 return Ok(vec![count]);
@@ -111,7 +133,10 @@ impl<'a> Lowering<'a, '_> {
             [only] => Ok(Some(&self.program[only])),
             [_, second, ..] => {
                 let name = self.procedure_name(id);
-                unsupported(self.program[second].span, format!("`{name}` has more than one implementation"))
+                unsupported(
+                    self.program[second].span,
+                    format!("`{name}` has more than one implementation"),
+                )
             }
         }
     }
@@ -124,11 +149,17 @@ impl<'a> Lowering<'a, '_> {
         arguments: &[Term],
     ) -> Lower<Vec<Binding>> {
         let procedure = &self.program[id];
-        let results = implementation.map_or(&procedure.results, |implementation| &implementation.results);
-        let results: Vec<Binding> = results.iter().map(|&result| self.private(result)).collect::<Lower<_>>()?;
-        let own = implementation.map(|implementation| (&implementation.parameters, &implementation.results));
-        for (parameters, outputs) in own.into_iter().chain([(&procedure.parameters, &procedure.results)]) {
-            let bindings = arguments.iter().copied().map(Binding::Value).chain(results.iter().copied());
+        let results =
+            implementation.map_or(&procedure.results, |implementation| &implementation.results);
+        let results: Vec<Binding> =
+            results.iter().map(|&result| self.private(result)).collect::<Lower<_>>()?;
+        let own = implementation
+            .map(|implementation| (&implementation.parameters, &implementation.results));
+        for (parameters, outputs) in
+            own.into_iter().chain([(&procedure.parameters, &procedure.results)])
+        {
+            let bindings =
+                arguments.iter().copied().map(Binding::Value).chain(results.iter().copied());
             for (&variable, binding) in parameters.iter().chain(outputs).zip(bindings) {
                 self.symbols.bind(variable, Some(binding));
             }
@@ -140,7 +171,13 @@ impl<'a> Lowering<'a, '_> {
         self.unit.bugle_marked(&clause.attributes, "procedure_wide_invariant")
     }
 
-    fn check_requires(&mut self, span: Span, call: &ast::Call, id: ProcedureId, has_body: bool) -> Lower<()> {
+    fn check_requires(
+        &mut self,
+        span: Span,
+        call: &ast::Call,
+        id: ProcedureId,
+        has_body: bool,
+    ) -> Lower<()> {
         let procedure = &self.program[id];
         let what = format!("the precondition of `{}` fails", self.procedure_name(id));
         if call.free && !procedure.requires.is_empty() {
@@ -151,26 +188,46 @@ impl<'a> Lowering<'a, '_> {
                 self.establish(clause, what.clone())?;
             }
         }
-        procedure.parameters.iter().filter(|_| has_body).try_for_each(|&parameter| self.assume_where(parameter))
+        procedure
+            .parameters
+            .iter()
+            .filter(|_| has_body)
+            .try_for_each(|&parameter| self.assume_where(parameter))
     }
 
-    /// Lowers a body whose signature is bound, and proves its postconditions. Unless it is the kernel's, lowering
-    /// goes on after them.
-    pub fn inline(&mut self, id: ProcedureId, implementation: &'a Implementation, is_kernel: bool) -> Lower<()> {
+    /// Lowers a body whose signature is bound, and proves its postconditions. Unless it is the
+    /// kernel's, lowering goes on after them.
+    pub fn inline(
+        &mut self,
+        id: ProcedureId,
+        implementation: &'a Implementation,
+        is_kernel: bool,
+    ) -> Lower<()> {
         let (procedure, span) = (&self.program[id], implementation.span);
         for &local in &implementation.locals {
-            // A shared local is one variable for all calls. One of a type that is not modelled fails at its use.
+            // A shared local is one variable for all calls. One of a type that is not modelled
+            // fails at its use.
             if !self.is_tile_static(local) {
                 let binding = self.private(local).ok();
                 self.symbols.bind(local, binding);
-                binding.filter(|_| !is_kernel).into_iter().for_each(|binding| self.forget(span, binding, false));
+                binding
+                    .filter(|_| !is_kernel)
+                    .into_iter()
+                    .for_each(|binding| self.forget(span, binding, false));
             }
         }
-        procedure.results.iter().chain(&implementation.locals).try_for_each(|&variable| self.assume_where(variable))?;
+        procedure
+            .results
+            .iter()
+            .chain(&implementation.locals)
+            .try_for_each(|&variable| self.assume_where(variable))?;
         let ensures = if self.input.only_requires { &[] } else { &procedure.ensures[..] };
-        let ensures: Vec<&Clause> = ensures.iter().filter(|clause| !(is_kernel && clause.free)).collect();
-        let closing_brace = Span { start: implementation.body.span.end - 1, ..implementation.body.span };
-        self.frame.exit = (!is_kernel || !ensures.is_empty()).then(|| self.new_block(closing_brace));
+        let ensures: Vec<&Clause> =
+            ensures.iter().filter(|clause| !(is_kernel && clause.free)).collect();
+        let closing_brace =
+            Span { start: implementation.body.span.end - 1, ..implementation.body.span };
+        self.frame.exit =
+            (!is_kernel || !ensures.is_empty()).then(|| self.new_block(closing_brace));
         let start = self.block;
         self.body(&implementation.body)?;
         self.procedure_wide_invariants(id, start)?;
@@ -179,7 +236,10 @@ impl<'a> Lowering<'a, '_> {
         // Every proof comes before a `free` clause can help it.
         for free in [false, true] {
             for clause in ensures.iter().filter(|clause| clause.free == free) {
-                self.establish(clause, format!("the postcondition of `{}` fails", self.procedure_name(id)))?;
+                self.establish(
+                    clause,
+                    format!("the postcondition of `{}` fails", self.procedure_name(id)),
+                )?;
             }
         }
         if is_kernel {
@@ -190,16 +250,22 @@ impl<'a> Lowering<'a, '_> {
 
     /// Proves a procedure's `{:procedure_wide_invariant}` clauses at the head of each of its loops.
     fn procedure_wide_invariants(&mut self, id: ProcedureId, start: BlockId) -> Lower<()> {
-        let clauses = self.program[id].requires.iter().filter(|clause| self.is_procedure_wide(clause));
+        let clauses =
+            self.program[id].requires.iter().filter(|clause| self.is_procedure_wide(clause));
         let clauses: Vec<&Clause> = clauses.collect();
         if clauses.is_empty() || self.input.only_requires {
             return Ok(());
         }
         let headers = tidy::cycle_heads(&self.kernel, start);
-        for header in std::mem::take(&mut self.frame.entrances).into_iter().filter(|block| headers.contains(block)) {
+        for header in std::mem::take(&mut self.frame.entrances)
+            .into_iter()
+            .filter(|block| headers.contains(block))
+        {
             let rest = std::mem::take(&mut self.kernel.blocks[header].statements);
             self.enter(header);
-            clauses.iter().try_for_each(|clause| self.establish(clause, "function-wide invariant".into()))?;
+            clauses
+                .iter()
+                .try_for_each(|clause| self.establish(clause, "function-wide invariant".into()))?;
             self.kernel.blocks[header].statements.extend(rest);
         }
         Ok(())
@@ -217,20 +283,25 @@ impl<'a> Lowering<'a, '_> {
     fn barrier(&mut self, span: Span, call: &ast::Call, scope: Scope, arguments: &[Term]) {
         let terms = &mut self.kernel.terms;
         let set = terms.constant(Sort::Bv(1), 1);
-        let [orders_shared, orders_global] = [0, 1].map(|at| terms.eq(arguments.get(at).copied().unwrap_or(set), set));
+        let [orders_shared, orders_global] =
+            [0, 1].map(|at| terms.eq(arguments.get(at).copied().unwrap_or(set), set));
         let id = syntax::number(self.program, &call.attributes, "barrier_id");
         let barrier = Barrier { id, scope, mask: None, orders_shared, orders_global, count: None };
         self.emit(span, Action::Barrier(Box::new(barrier)));
         self.barriers += 1;
     }
 
-    /// The result of Bugle's `BV32_CTLZ(value, undefined_at_zero)`, which its postconditions spell out.
+    /// The result of Bugle's `BV32_CTLZ(value, undefined_at_zero)`, which its postconditions spell
+    /// out.
     fn leading_zeros(&mut self, span: Span, id: ProcedureId, arguments: &[Term]) -> Option<Term> {
-        let (&[value, undefined], &[result]) = (arguments, &self.program[id].results[..]) else { return None };
+        let (&[value, undefined], &[result]) = (arguments, &self.program[id].results[..]) else {
+            return None;
+        };
         let sort = self.kernel.terms.sort(value);
-        let fits = self.kernel.terms.sort(undefined) == Sort::Bool && self.variable_sort(result).ok()? == sort;
-        let is_named =
-            (1..=128).contains(&sort.width()) && self.procedure_name(id) == format!("BV{}_CTLZ", sort.width());
+        let fits = self.kernel.terms.sort(undefined) == Sort::Bool
+            && self.variable_sort(result).ok()? == sort;
+        let is_named = (1..=128).contains(&sort.width())
+            && self.procedure_name(id) == format!("BV{}_CTLZ", sort.width());
         if self.unit.dialect != Dialect::Bugle || !fits || !is_named {
             return None;
         }
@@ -249,15 +320,21 @@ impl<'a> Lowering<'a, '_> {
             self.emit(span, Action::Fence);
         }
         let modified = procedure.modifies.iter().map(|&name| unit.checked.var(name));
-        let modified: Vec<ast::VarId> = modified.filter(|&global| unit.variable_hint(global).is_none()).collect();
+        let modified: Vec<ast::VarId> =
+            modified.filter(|&global| unit.variable_hint(global).is_none()).collect();
         for &global in &modified {
             if let Binding::Object(object) = self.binding(global)? {
                 self.emit(span, Action::Clobber { object });
             }
         }
-        // Bugle's random numbers really may be anything. Other results have a value that we do not know.
-        let guess = !(unit.dialect == Dialect::Bugle && self.procedure_name(id).contains("__bugle_random_"));
+        // Bugle's random numbers really may be anything. Other results have a value that we do not
+        // know.
+        let guess = !(unit.dialect == Dialect::Bugle
+            && self.procedure_name(id).contains("__bugle_random_"));
         results.iter().for_each(|&result| self.forget(span, result, guess));
-        modified.iter().chain(&procedure.results).try_for_each(|&variable| self.assume_where(variable))
+        modified
+            .iter()
+            .chain(&procedure.results)
+            .try_for_each(|&variable| self.assume_where(variable))
     }
 }

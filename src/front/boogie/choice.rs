@@ -10,7 +10,8 @@ const MAX_COMPARED: usize = 1024;
 const MAX_DEPTH: u32 = 6;
 
 pub(super) struct Plan {
-    /// For each target but the last: given its own condition, whether a later target is possible too.
+    /// For each target but the last: given its own condition, whether a later target is possible
+    /// too.
     pub rivals: Vec<Term>,
     /// Whether the last condition is known to hold if no earlier target is taken.
     pub exhaustive: bool,
@@ -18,22 +19,27 @@ pub(super) struct Plan {
 
 /// `conditions` has one for each target, and is not empty.
 pub(super) fn plan(terms: &mut Pool, conditions: &[Term]) -> Plan {
-    let conjuncts: Vec<Vec<Term>> = conditions.iter().map(|&condition| terms.conjuncts(condition)).collect();
+    let conjuncts: Vec<Vec<Term>> =
+        conditions.iter().map(|&condition| terms.conjuncts(condition)).collect();
     let last = conditions.len() - 1;
     let mut rivals = vec![terms.bool(false); last];
     let mut any_later = conditions[last];
     for index in (0..last).rev() {
         let excludes = |later: usize| {
             opposite(terms, conditions[index], conditions[later], MAX_DEPTH)
-                || conjuncts[index].iter().any(|&a| conjuncts[later].iter().any(|&b| contradict(terms, a, b)))
+                || conjuncts[index]
+                    .iter()
+                    .any(|&a| conjuncts[later].iter().any(|&b| contradict(terms, a, b)))
         };
         if last > MAX_COMPARED || !(index + 1..=last).all(excludes) {
             rivals[index] = any_later;
         }
         any_later = terms.or(conditions[index], any_later);
     }
-    let refused: Vec<Term> = (0..last).filter(|&index| terms.is(rivals[index], 0)).map(|i| conditions[i]).collect();
-    let negations: FxHashSet<Term> = refused.iter().map(|&condition| terms.not(condition)).collect();
+    let refused: Vec<Term> =
+        (0..last).filter(|&index| terms.is(rivals[index], 0)).map(|i| conditions[i]).collect();
+    let negations: FxHashSet<Term> =
+        refused.iter().map(|&condition| terms.not(condition)).collect();
     let exhaustive = conjuncts[last].iter().all(|conjunct| negations.contains(conjunct))
         || refused.iter().any(|&condition| opposite(terms, condition, conditions[last], MAX_DEPTH));
     Plan { rivals, exhaustive }
@@ -42,7 +48,9 @@ pub(super) fn plan(terms: &mut Pool, conditions: &[Term]) -> Plan {
 /// Whether two conditions are seen never to hold together.
 fn contradict(terms: &Pool, a: Term, b: Term) -> bool {
     let distinct_cases = match (terms.parts(a, Op::Eq), terms.parts(b, Op::Eq)) {
-        (Some([x, j]), Some([y, k])) => x == y && j != k && terms.value(j).is_some() && terms.value(k).is_some(),
+        (Some([x, j]), Some([y, k])) => {
+            x == y && j != k && terms.value(j).is_some() && terms.value(k).is_some()
+        }
         _ => false,
     };
     distinct_cases || terms.is(a, 0) || terms.is(b, 0) || opposite(terms, a, b, MAX_DEPTH)

@@ -1,4 +1,5 @@
-//! Specifications: which are proved, which are assumed and listed, and which are skipped with a note.
+//! Specifications: which are proved, which are assumed and listed, and which are skipped with a
+//! note.
 
 use super::builder::{Lower, Lowering, Remark};
 use super::expressions::Reading;
@@ -8,7 +9,12 @@ use crate::ir::{Action, Check};
 use crate::source::Span;
 
 impl Lowering<'_, '_> {
-    pub fn assertion(&mut self, span: Span, attributes: &[Attribute], condition: ExprId) -> Lower<()> {
+    pub fn assertion(
+        &mut self,
+        span: Span,
+        attributes: &[Attribute],
+        condition: ExprId,
+    ) -> Lower<()> {
         self.locate(attributes);
         if matches!(self.program[condition].kind, ExprKind::Bool(true)) {
             return Ok(());
@@ -25,12 +31,19 @@ impl Lowering<'_, '_> {
         self.prove(span, attributes, condition, check, message.to_owned())
     }
 
-    pub fn assumption(&mut self, span: Span, attributes: &[Attribute], condition: ExprId) -> Lower<()> {
+    pub fn assumption(
+        &mut self,
+        span: Span,
+        attributes: &[Attribute],
+        condition: ExprId,
+    ) -> Lower<()> {
         let is_partition = syntax::marked(self.program, attributes, "partition");
-        // A statement with no place of its own is quoted from the Boogie text, not from the latest place.
+        // A statement with no place of its own is quoted from the Boogie text, not from the latest
+        // place.
         let outer = self.location.take();
         self.locate(attributes);
-        let result = self.assume(span, attributes, condition, (!is_partition).then_some("the assumption"));
+        let result =
+            self.assume(span, attributes, condition, (!is_partition).then_some("the assumption"));
         self.location = outer;
         result
     }
@@ -63,7 +76,13 @@ impl Lowering<'_, '_> {
     }
 
     /// Whether a clause is left out. One that is to be assumed may mention the other thread.
-    pub fn skips(&mut self, span: Span, attributes: &[Attribute], condition: ExprId, assumed: bool) -> bool {
+    pub fn skips(
+        &mut self,
+        span: Span,
+        attributes: &[Attribute],
+        condition: ExprId,
+        assumed: bool,
+    ) -> bool {
         let reason = match self.unit.hint(attributes, condition) {
             None => return false,
             Some(Hint::OtherThread) if assumed => return false,
@@ -92,19 +111,29 @@ impl Lowering<'_, '_> {
             return Ok(());
         }
         let condition = self.evaluate(expr, Reading::Ghost);
-        if let Some(condition) = self.recover(condition)?.filter(|&term| !self.kernel.terms.is(term, 1)) {
+        if let Some(condition) =
+            self.recover(condition)?.filter(|&term| !self.kernel.terms.is(term, 1))
+        {
             self.emit(span, Action::Assert { condition, check, message });
         }
         Ok(())
     }
 
     /// It is listed as `what`, unless that is `None`.
-    fn assume(&mut self, span: Span, attributes: &[Attribute], expr: ExprId, what: Option<&str>) -> Lower<()> {
+    fn assume(
+        &mut self,
+        span: Span,
+        attributes: &[Attribute],
+        expr: ExprId,
+        what: Option<&str>,
+    ) -> Lower<()> {
         if self.skips(span, attributes, expr, true) {
             return Ok(());
         }
         let condition = self.evaluate(expr, Reading::Ghost);
-        if let Some(condition) = self.recover(condition)?.filter(|&term| !self.kernel.terms.is(term, 1)) {
+        if let Some(condition) =
+            self.recover(condition)?.filter(|&term| !self.kernel.terms.is(term, 1))
+        {
             self.emit(span, Action::Assume { condition, precondition: false });
             if let Some(what) = what {
                 self.trust(what, span);

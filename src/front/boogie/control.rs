@@ -13,7 +13,8 @@ use crate::source::Span;
 pub(super) struct Frame<'a> {
     /// A block that runs as the procedure starts. The loads for `old` are added to it.
     pub prologue: BlockId,
-    /// Variables numbered below this one are the callers', and keep their values while the procedure runs.
+    /// Variables numbered below this one are the callers', and keep their values while the
+    /// procedure runs.
     pub first_variable: usize,
     /// Where `return` goes. `None` ends the kernel.
     pub exit: Option<BlockId>,
@@ -89,22 +90,34 @@ impl<'a> Lowering<'a, '_> {
         let span = statement.span;
         match &statement.kind {
             StmtKind::Label(_) => {}
-            StmtKind::Assert(attributes, condition) => self.assertion(span, attributes, *condition)?,
-            StmtKind::Assume(attributes, condition) => self.assumption(span, attributes, *condition)?,
+            StmtKind::Assert(attributes, condition) => {
+                self.assertion(span, attributes, *condition)?
+            }
+            StmtKind::Assume(attributes, condition) => {
+                self.assumption(span, attributes, *condition)?
+            }
             StmtKind::Havoc(targets) => self.havoc(span, targets)?,
             StmtKind::Assign { targets, values } => self.assignment(span, targets, values)?,
             StmtKind::Call(call) => self.call(span, call)?,
             StmtKind::If { arms, otherwise } => {
-                self.breakable(span, labels, false, |this, after| this.conditional(arms, otherwise.as_ref(), after))?
+                self.breakable(span, labels, false, |this, after| {
+                    this.conditional(arms, otherwise.as_ref(), after)
+                })?
             }
             StmtKind::While { guard, invariants, body } => {
-                self.breakable(span, labels, true, |this, after| this.repeat(*guard, invariants, body, after))?
+                self.breakable(span, labels, true, |this, after| {
+                    this.repeat(*guard, invariants, body, after)
+                })?
             }
             StmtKind::Break(label) => {
-                let is_left =
-                    |outer: &&Breakable| label.map_or(outer.is_loop, |name| outer.labels.contains(&name.symbol));
+                let is_left = |outer: &&Breakable| {
+                    label.map_or(outer.is_loop, |name| outer.labels.contains(&name.symbol))
+                };
                 let Some(left) = self.frame.breakable.iter().rfind(is_left) else {
-                    return Err(Stop::Unsupported(span, "this `break` leaves no statement that we know of".into()));
+                    return Err(Stop::Unsupported(
+                        span,
+                        "this `break` leaves no statement that we know of".into(),
+                    ));
                 };
                 self.leave(span, Exit::Jump(left.after));
             }
@@ -140,14 +153,25 @@ impl<'a> Lowering<'a, '_> {
         Ok(match guard {
             Guard::Any(span) => (span, self.arbitrary(span, Sort::Bool, false)),
             Guard::Expr(expr) => {
-                let (span, condition) = (self.program[expr].span, self.evaluate(expr, Reading::Access));
-                (span, self.recover(condition)?.unwrap_or_else(|| self.arbitrary(span, Sort::Bool, true)))
+                let (span, condition) =
+                    (self.program[expr].span, self.evaluate(expr, Reading::Access));
+                (
+                    span,
+                    self.recover(condition)?
+                        .unwrap_or_else(|| self.arbitrary(span, Sort::Bool, true)),
+                )
             }
         })
     }
 
-    /// Arms that a constant guard rules out are dropped, unless a `goto` or a label in one may shape a loop.
-    fn conditional(&mut self, arms: &'a [Arm], otherwise: Option<&'a ast::Block>, after: BlockId) -> Lower<()> {
+    /// Arms that a constant guard rules out are dropped, unless a `goto` or a label in one may
+    /// shape a loop.
+    fn conditional(
+        &mut self,
+        arms: &'a [Arm],
+        otherwise: Option<&'a ast::Block>,
+        after: BlockId,
+    ) -> Lower<()> {
         for (index, arm) in arms.iter().enumerate() {
             let (span, condition) = self.guard(arm.guard)?;
             if self.kernel.terms.is(condition, 0) && !has_jumps(&arm.body) {
@@ -176,7 +200,13 @@ impl<'a> Lowering<'a, '_> {
         Ok(())
     }
 
-    fn repeat(&mut self, guard: Guard, invariants: &[Clause], body: &'a ast::Block, after: BlockId) -> Lower<()> {
+    fn repeat(
+        &mut self,
+        guard: Guard,
+        invariants: &[Clause],
+        body: &'a ast::Block,
+        after: BlockId,
+    ) -> Lower<()> {
         let (first, barriers) = (self.entered.len(), self.barriers);
         self.split(body.span);
         let header = self.block;
@@ -187,7 +217,14 @@ impl<'a> Lowering<'a, '_> {
         let (span, condition) = self.guard(guard)?;
         let then = self.new_block(span);
         let forever = self.kernel.terms.is(condition, 1);
-        self.finish(span, if forever { Exit::Jump(then) } else { Exit::Branch { condition, then, otherwise: after } });
+        self.finish(
+            span,
+            if forever {
+                Exit::Jump(then)
+            } else {
+                Exit::Branch { condition, then, otherwise: after }
+            },
+        );
         self.enter(then);
         self.arm(body, header)?;
         if self.barriers > barriers {
@@ -196,8 +233,8 @@ impl<'a> Lowering<'a, '_> {
         Ok(())
     }
 
-    /// A structured loop encloses what its text encloses. So each barrier among the blocks entered since `first`
-    /// that cannot get back to the header gets an edge to it that is never taken.
+    /// A structured loop encloses what its text encloses. So each barrier among the blocks entered
+    /// since `first` that cannot get back to the header gets an edge to it that is never taken.
     fn enclose_barriers(&mut self, header: BlockId, first: usize) {
         let text = self.entered[first..].to_vec();
         let mut predecessors: FxHashMap<BlockId, Vec<BlockId>> = FxHashMap::default();
@@ -219,20 +256,28 @@ impl<'a> Lowering<'a, '_> {
         enclose(header);
         for &id in text.iter().rev() {
             let block = &self.kernel.blocks[id];
-            if block.statements.iter().any(|statement| matches!(statement.action, Action::Barrier(_))) && enclose(id) {
+            if block
+                .statements
+                .iter()
+                .any(|statement| matches!(statement.action, Action::Barrier(_)))
+                && enclose(id)
+            {
                 let (exit, span) = (block.exit, block.span);
                 let rest = self.new_block(span);
                 (self.kernel.blocks[rest].exit, self.kernel.blocks[rest].span) = (exit, span);
                 self.entered.push(rest);
                 let condition = self.kernel.terms.bool(false);
-                self.kernel.blocks[id].exit = Exit::Branch { condition, then: header, otherwise: rest };
+                self.kernel.blocks[id].exit =
+                    Exit::Branch { condition, then: header, otherwise: rest };
             }
         }
     }
 
-    /// A `goto` with several targets becomes a chain of branches on the conditions that the targets assume.
+    /// A `goto` with several targets becomes a chain of branches on the conditions that the targets
+    /// assume.
     fn goto(&mut self, span: Span, targets: &[Name]) -> Lower<()> {
-        let labels: Vec<Label> = targets.iter().map(|name| self.frame.labels[&name.symbol]).collect();
+        let labels: Vec<Label> =
+            targets.iter().map(|name| self.frame.labels[&name.symbol]).collect();
         if let [only] = labels[..] {
             self.leave(span, Exit::Jump(only.block));
             return Ok(());
@@ -241,7 +286,9 @@ impl<'a> Lowering<'a, '_> {
         let (mut conditions, mut bodies) = (Vec::new(), Vec::new());
         for label in &labels {
             let guard = match label.guard {
-                Some((assume, after)) => self.branch_condition(assume)?.map(|condition| (condition, after)),
+                Some((assume, after)) => {
+                    self.branch_condition(assume)?.map(|condition| (condition, after))
+                }
                 None => None,
             };
             let (condition, body) = guard.unwrap_or((self.kernel.terms.bool(true), label.block));
@@ -261,7 +308,10 @@ impl<'a> Lowering<'a, '_> {
             self.enter(otherwise);
         }
         let last = labels.len() - 1;
-        self.leave(span, Exit::Jump(if plan.exhaustive { bodies[last] } else { labels[last].block }));
+        self.leave(
+            span,
+            Exit::Jump(if plan.exhaustive { bodies[last] } else { labels[last].block }),
+        );
         Ok(())
     }
 

@@ -12,8 +12,8 @@ use super::{Dialect, selection, tidy};
 use crate::boogie_ast::{self as ast, Clause, ExprId, ProcedureId, TypeId, VarKind};
 use crate::front::Lowered;
 use crate::ir::{
-    Block, Exit, FunctionId, Grid, Id, Kernel, Language, LaunchOrigin, Op, Precondition, Role, Sort, Table, Term,
-    Threads,
+    Block, Exit, FunctionId, Grid, Id, Kernel, Language, LaunchOrigin, Op, Precondition, Role,
+    Sort, Table, Term, Threads,
 };
 use crate::limits::{Deadline, TimedOut};
 use crate::settings::{Input, Launch};
@@ -29,18 +29,24 @@ pub(super) fn lower(
     locations: &mut Locations,
     deadline: &Deadline,
 ) -> Result<Lowered, TimedOut> {
-    let (name, span) = (syntax::procedure_name(&unit.program, unit.dialect, id).to_owned(), unit.program[id].name.span);
+    let (name, span) = (
+        syntax::procedure_name(&unit.program, unit.dialect, id).to_owned(),
+        unit.program[id].name.span,
+    );
     let fixed = match fixed_arguments(unit, id, input) {
         Ok(fixed) => fixed,
         Err(error) => return Ok(Lowered::Rejected { name, errors: vec![error] }),
     };
-    let mut lowering = Lowering::new(unit, input, locations, deadline, empty_kernel(unit, name.clone(), span));
+    let mut lowering =
+        Lowering::new(unit, input, locations, deadline, empty_kernel(unit, name.clone(), span));
     match lowering.kernel_procedure(id, &fixed) {
         Ok(()) => Ok(Lowered::Ready(Box::new(tidy::finish(lowering.kernel, lowering.remarks)))),
         Err(Stop::Unsupported(span, reason)) => Ok(Lowered::Unsupported { name, span, reason }),
-        Err(Stop::TooLarge(limit)) => {
-            Ok(Lowered::Unsupported { name, span, reason: format!("after inlining, the kernel has over {limit}") })
-        }
+        Err(Stop::TooLarge(limit)) => Ok(Lowered::Unsupported {
+            name,
+            span,
+            reason: format!("after inlining, the kernel has over {limit}"),
+        }),
         Err(Stop::TimedOut) => Err(TimedOut),
     }
 }
@@ -49,12 +55,18 @@ pub(super) fn lower(
 fn empty_kernel(unit: &Unit, name: String, span: Span) -> Kernel {
     let language = match unit.dialect {
         Dialect::Kernel => Language::Boogie,
-        Dialect::Bugle if syntax::constants_marked(&unit.program, "sub_group_size").next().is_some() => Language::Cuda,
+        Dialect::Bugle
+            if syntax::constants_marked(&unit.program, "sub_group_size").next().is_some() =>
+        {
+            Language::Cuda
+        }
         Dialect::Bugle => Language::OpenCl,
     };
     let mut blocks = Table::default();
-    let entry = blocks.push(Block { label: None, statements: Vec::new(), exit: Exit::Return, span });
-    let (terms, functions, variables, objects, preconditions, assumptions, notes) = Default::default();
+    let entry =
+        blocks.push(Block { label: None, statements: Vec::new(), exit: Exit::Return, span });
+    let (terms, functions, variables, objects, preconditions, assumptions, notes) =
+        Default::default();
     let threads = Threads::Set { id: FunctionId::new(0) };
     Kernel {
         name,
@@ -75,19 +87,32 @@ fn empty_kernel(unit: &Unit, name: String, span: Span) -> Kernel {
 }
 
 /// The parameters that `--kernel-args` fixes, and their bits.
-fn fixed_arguments(unit: &Unit, id: ProcedureId, input: &Input) -> Result<Vec<(ast::VarId, u128)>, Diagnostic> {
+fn fixed_arguments(
+    unit: &Unit,
+    id: ProcedureId,
+    input: &Input,
+) -> Result<Vec<(ast::VarId, u128)>, Diagnostic> {
     let procedure = &unit.program[id];
-    let given = input.kernel_args.iter().rfind(|(name, _)| selection::is_named(&unit.program, unit.dialect, id, name));
+    let given = input
+        .kernel_args
+        .iter()
+        .rfind(|(name, _)| selection::is_named(&unit.program, unit.dialect, id, name));
     let Some((_, values)) = given else { return Ok(Vec::new()) };
     let is_scalar = |&parameter: &ast::VarId| {
-        unit.dialect == Dialect::Bugle && !["ptr", "functionPtr"].iter().any(|ty| unit.declared_as(parameter, ty))
+        unit.dialect == Dialect::Bugle
+            && !["ptr", "functionPtr"].iter().any(|ty| unit.declared_as(parameter, ty))
     };
     let scalars: Vec<ast::VarId> = procedure.parameters.iter().copied().filter(is_scalar).collect();
     if values.len() > scalars.len() {
-        let message = format!("--kernel-args gives {} values for {} scalar arguments", values.len(), scalars.len());
+        let message = format!(
+            "--kernel-args gives {} values for {} scalar arguments",
+            values.len(),
+            scalars.len()
+        );
         return Err(Diagnostic::at(procedure.span, message));
     }
-    let fixed = scalars.into_iter().zip(values).filter_map(|(parameter, &bits)| Some((parameter, bits?)));
+    let fixed =
+        scalars.into_iter().zip(values).filter_map(|(parameter, &bits)| Some((parameter, bits?)));
     let check_fit = |(parameter, bits): (ast::VarId, u128)| {
         let width = match unit.checked.types[unit.checked.var_type(parameter)] {
             ast::Type::Bool => 1,
@@ -96,7 +121,8 @@ fn fixed_arguments(unit: &Unit, id: ProcedureId, input: &Input) -> Result<Vec<(a
             _ => 0,
         };
         if width == 0 || u128::BITS - bits.leading_zeros() > width {
-            let message = format!("the value {bits:#x} of --kernel-args does not fit this argument");
+            let message =
+                format!("the value {bits:#x} of --kernel-args does not fit this argument");
             return Err(Diagnostic::at(unit.program[parameter].span, message));
         }
         Ok((parameter, bits))
@@ -107,12 +133,18 @@ fn fixed_arguments(unit: &Unit, id: ProcedureId, input: &Input) -> Result<Vec<(a
 impl Lowering<'_, '_> {
     fn kernel_procedure(&mut self, id: ProcedureId, fixed: &[(ast::VarId, u128)]) -> Lower<()> {
         let procedure = &self.program[id];
-        let Some(implementation) = self.implementation(id)? else { unreachable!("a well-formed kernel has a body") };
+        let Some(implementation) = self.implementation(id)? else {
+            unreachable!("a well-formed kernel has a body")
+        };
         let arguments = match self.unit.dialect {
             Dialect::Kernel => vec![self.thread_set(procedure.parameters[0])?],
             Dialect::Bugle => {
                 self.thread_grid()?;
-                procedure.parameters.iter().map(|&parameter| self.input_value(parameter)).collect::<Lower<_>>()?
+                procedure
+                    .parameters
+                    .iter()
+                    .map(|&parameter| self.input_value(parameter))
+                    .collect::<Lower<_>>()?
             }
         };
         self.active.insert(id);
@@ -125,7 +157,9 @@ impl Lowering<'_, '_> {
         self.inline(id, implementation, true)?;
         self.disclose_distinct_arguments();
         if self.unit.dialect == Dialect::Bugle && self.input.launch != Launch::default() {
-            self.kernel.notes.push("the launch options have no effect: this file's axioms give its launch".into());
+            self.kernel.notes.push(
+                "the launch options have no effect: this file's axioms give its launch".into(),
+            );
         }
         Ok(())
     }
@@ -153,12 +187,14 @@ impl Lowering<'_, '_> {
             }
             function
         };
-        let [local_id, group_id, group_size, num_groups] = LAUNCH.map(|names| names.map(&mut declare));
+        let [local_id, group_id, group_size, num_groups] =
+            LAUNCH.map(|names| names.map(&mut declare));
         self.kernel.threads = Threads::Grid(Grid { local_id, group_id, group_size, num_groups });
         Ok(())
     }
 
-    /// A condition on the kernel's start. `None` if it always holds, or is not modelled and has been reported.
+    /// A condition on the kernel's start. `None` if it always holds, or is not modelled and has
+    /// been reported.
     fn initially(&mut self, condition: ExprId) -> Lower<Option<Term>> {
         let condition = self.evaluate(condition, Reading::Initial);
         Ok(self.recover(condition)?.filter(|&condition| !self.kernel.terms.is(condition, 1)))
@@ -166,7 +202,9 @@ impl Lowering<'_, '_> {
 
     fn require(&mut self, condition: Term, span: Option<Span>) {
         let conjuncts = self.kernel.terms.conjuncts(condition);
-        self.kernel.preconditions.extend(conjuncts.into_iter().map(|condition| Precondition { condition, span }));
+        self.kernel
+            .preconditions
+            .extend(conjuncts.into_iter().map(|condition| Precondition { condition, span }));
     }
 
     fn axioms(&mut self) -> Lower<()> {
@@ -176,8 +214,11 @@ impl Lowering<'_, '_> {
                 continue;
             }
             let Some(condition) = self.initially(axiom.condition)? else {
-                // An axiom that defines a function is trivial once the function is expanded, but is still trusted.
-                if self.unit.dialect == Dialect::Bugle && self.unit.defining_axiom(axiom.condition).is_some() {
+                // An axiom that defines a function is trivial once the function is expanded, but is
+                // still trusted.
+                if self.unit.dialect == Dialect::Bugle
+                    && self.unit.defining_axiom(axiom.condition).is_some()
+                {
                     self.trust("the axiom", self.program[axiom.condition].span);
                 }
                 continue;
@@ -189,8 +230,11 @@ impl Lowering<'_, '_> {
                     continue;
                 }
                 let functions = &self.kernel.functions;
-                let is_users = |op| matches!(op, Op::Apply(id) if functions[id].role != Role::Launch);
-                if axiom.span.file != self.unit.file || self.kernel.terms.mentions(condition, is_users) {
+                let is_users =
+                    |op| matches!(op, Op::Apply(id) if functions[id].role != Role::Launch);
+                if axiom.span.file != self.unit.file
+                    || self.kernel.terms.mentions(condition, is_users)
+                {
                     self.trust("the axiom", self.program[axiom.condition].span);
                 }
             }
@@ -199,8 +243,8 @@ impl Lowering<'_, '_> {
         Ok(())
     }
 
-    /// Replaces a constant by its value, if this axiom is its first mention and says only what it equals. This is
-    /// how Bugle numbers arrays and functions.
+    /// Replaces a constant by its value, if this axiom is its first mention and says only what it
+    /// equals. This is how Bugle numbers arrays and functions.
     fn define_constant(&mut self, axiom: ExprId, condition: Term, first_function: usize) -> bool {
         let terms = &self.kernel.terms;
         let Some([name, value]) = terms.parts(condition, Op::Eq) else { return false };
@@ -211,7 +255,9 @@ impl Lowering<'_, '_> {
             constant = self.unit.as_variable(expr).filter(is_name);
             constant.is_some()
         });
-        let Some(constant) = constant.filter(|_| is_new && terms.value(value).is_some()) else { return false };
+        let Some(constant) = constant.filter(|_| is_new && terms.value(value).is_some()) else {
+            return false;
+        };
         self.symbols.bind(constant, Some(Binding::Value(value)));
         self.symbols.expansions.clear();
         true
@@ -228,17 +274,27 @@ impl Lowering<'_, '_> {
             }
         }
         for constants in by_type.into_values() {
-            let rank = (constants.len() > MAX_PAIRWISE)
-                .then(|| self.new_function("unique", &[constants[0].0], Sort::Int, Role::Input { signed: true }));
+            let rank = (constants.len() > MAX_PAIRWISE).then(|| {
+                self.new_function(
+                    "unique",
+                    &[constants[0].0],
+                    Sort::Int,
+                    Role::Input { signed: true },
+                )
+            });
             for (index, &(value, span)) in constants.iter().enumerate() {
                 let differs = if let Some(rank) = rank {
-                    let (rank, index) = (self.kernel.apply(rank, &[value]), self.kernel.terms.int(index));
+                    let (rank, index) =
+                        (self.kernel.apply(rank, &[value]), self.kernel.terms.int(index));
                     self.kernel.terms.eq(rank, index)
                 } else {
                     let terms = &mut self.kernel.terms;
-                    let equal: Vec<Term> =
-                        constants[..index].iter().map(|&(other, _)| terms.eq(value, other)).collect();
-                    let differing: Vec<Term> = equal.into_iter().map(|equal| terms.not(equal)).collect();
+                    let equal: Vec<Term> = constants[..index]
+                        .iter()
+                        .map(|&(other, _)| terms.eq(value, other))
+                        .collect();
+                    let differing: Vec<Term> =
+                        equal.into_iter().map(|equal| terms.not(equal)).collect();
                     terms.all(differing)
                 };
                 self.require(differs, Some(span));
@@ -254,14 +310,18 @@ impl Lowering<'_, '_> {
             let condition = self.kernel.terms.eq(argument, value);
             self.require(condition, None);
             let name = self.unit.name(parameter).trim_start_matches('$');
-            self.remark(Remark::Assumption(format!("`{name}` is {bits:#x}, as --kernel-args says")));
+            self.remark(Remark::Assumption(format!(
+                "`{name}` is {bits:#x}, as --kernel-args says"
+            )));
         }
         Ok(())
     }
 
     fn kernel_requires(&mut self, id: ProcedureId, arguments: &[Term]) -> Lower<()> {
         let (unit, program) = (self.unit, self.program);
-        for variable in syntax::top_level_variables(program).chain(program[id].parameters.iter().copied()) {
+        for variable in
+            syntax::top_level_variables(program).chain(program[id].parameters.iter().copied())
+        {
             if let Some(expr) = program[variable].where_clause
                 && let Some(condition) = self.initially(expr)?
             {
@@ -270,12 +330,16 @@ impl Lowering<'_, '_> {
             }
         }
         self.requires_clauses(&program[id].requires)?;
-        for (&carrier, text) in unit.extra_requires.get(&id).into_iter().flatten().zip(&self.input.requires) {
+        for (&carrier, text) in
+            unit.extra_requires.get(&id).into_iter().flatten().zip(&self.input.requires)
+        {
             self.bind_signature(carrier, None, &arguments.repeat(2))?;
             let expr = program[carrier].requires[0].condition;
             if let Some(condition) = self.initially(expr)? {
                 self.require(condition, Some(program[expr].span));
-                self.remark(Remark::Assumption(format!("the precondition `{text}` (--requires) holds")));
+                self.remark(Remark::Assumption(format!(
+                    "the precondition `{text}` (--requires) holds"
+                )));
             }
         }
         Ok(())
@@ -283,8 +347,10 @@ impl Lowering<'_, '_> {
 
     fn requires_clauses(&mut self, clauses: &[Clause]) -> Lower<()> {
         // Bugle's own clauses, which give initial values, have no place in the source.
-        let is_located = |clause: &&Clause| self.unit.bugle_marked(&clause.attributes, "sourceloc_num");
-        let (located, unlocated): (Vec<&Clause>, Vec<&Clause>) = clauses.iter().partition(is_located);
+        let is_located =
+            |clause: &&Clause| self.unit.bugle_marked(&clause.attributes, "sourceloc_num");
+        let (located, unlocated): (Vec<&Clause>, Vec<&Clause>) =
+            clauses.iter().partition(is_located);
         let mut written = Vec::new();
         for clause in located {
             self.locate(&clause.attributes);
@@ -309,7 +375,9 @@ impl Lowering<'_, '_> {
     }
 
     fn precondition(&mut self, clause: &Clause) -> Lower<Option<Term>> {
-        if self.is_procedure_wide(clause) || self.skips(clause.span, &clause.attributes, clause.condition, true) {
+        if self.is_procedure_wide(clause)
+            || self.skips(clause.span, &clause.attributes, clause.condition, true)
+        {
             return Ok(None);
         }
         self.initially(clause.condition)
@@ -317,10 +385,16 @@ impl Lowering<'_, '_> {
 
     /// Bugle gives each pointer argument an array of its own.
     fn disclose_distinct_arguments(&mut self) {
-        let names = self.symbols.arguments.iter().map(|&object| format!("`{}`", self.kernel.objects[object].name));
+        let names = self
+            .symbols
+            .arguments
+            .iter()
+            .map(|&object| format!("`{}`", self.kernel.objects[object].name));
         let names: Vec<String> = names.collect();
         if names.len() > 1 {
-            self.kernel.assumptions.push(format!("the pointer arguments {} do not overlap", names.join(", ")));
+            self.kernel
+                .assumptions
+                .push(format!("the pointer arguments {} do not overlap", names.join(", ")));
         }
     }
 }

@@ -5,7 +5,9 @@ use smallvec::SmallVec;
 use super::builder::{Lower, Lowering, Remark, unsupported, with_stack};
 use super::symbols::Binding;
 use super::{Dialect, builtins, syntax};
-use crate::boogie_ast::{self as ast, BinaryOp, Binder, BinderKind, ExprId, ExprKind, Name, TypeId, UnaryOp};
+use crate::boogie_ast::{
+    self as ast, BinaryOp, Binder, BinderKind, ExprId, ExprKind, Name, TypeId, UnaryOp,
+};
 use crate::ir::{Action, Id, ObjectId, Op, Place, Role, Sort, Term};
 use crate::source::Span;
 
@@ -63,10 +65,14 @@ impl Lowering<'_, '_> {
         }
         Ok(match &program[expr].kind {
             ExprKind::Bool(value) => self.kernel.terms.bool(*value),
-            ExprKind::Int(value) | ExprKind::BitVector { value, .. } => self.kernel.terms.constant(sort, value.clone()),
+            ExprKind::Int(value) | ExprKind::BitVector { value, .. } => {
+                self.kernel.terms.constant(sort, value.clone())
+            }
             ExprKind::Real(digits) => self.inexact(&program[*digits], &[], sort),
             ExprKind::Var(_) => self.variable(self.unit.checked.var(expr), span, context)?,
-            ExprKind::Apply(name, arguments) => self.application(*name, arguments, sort, context)?,
+            ExprKind::Apply(name, arguments) => {
+                self.application(*name, arguments, sort, context)?
+            }
             ExprKind::Old(operand) => self.term(*operand, Context { old: true, ..context })?,
             ExprKind::Coerce(operand, _) => self.term(*operand, context)?,
             ExprKind::Unary(op, operand) => {
@@ -114,23 +120,33 @@ impl Lowering<'_, '_> {
     }
 
     /// The object and the indices, outermost first, if an expression names memory.
-    pub fn memory_path(&mut self, mut expr: ExprId) -> Lower<Option<(ObjectId, SmallVec<[ExprId; 3]>)>> {
+    pub fn memory_path(
+        &mut self,
+        mut expr: ExprId,
+    ) -> Lower<Option<(ObjectId, SmallVec<[ExprId; 3]>)>> {
         let mut path = SmallVec::new();
         while let ExprKind::Select(map, indices) = &self.program[expr].kind {
             path.insert_from_slice(0, indices);
             expr = *map;
         }
-        let variable = self.unit.as_variable(expr).filter(|&variable| self.unit.variable_hint(variable).is_none());
+        let variable = self
+            .unit
+            .as_variable(expr)
+            .filter(|&variable| self.unit.variable_hint(variable).is_none());
         Ok(match variable {
             Some(variable) if self.is_enabled_flag(variable) => None,
-            Some(variable) if let Binding::Object(object) = self.binding(variable)? => Some((object, path)),
+            Some(variable) if let Binding::Object(object) = self.binding(variable)? => {
+                Some((object, path))
+            }
             _ => None,
         })
     }
 
     fn is_enabled_flag(&self, variable: ast::VarId) -> bool {
         let attributes = &self.program[variable].attributes;
-        ["__enabled", "__dominator_enabled"].iter().any(|name| self.unit.bugle_marked(attributes, name))
+        ["__enabled", "__dominator_enabled"]
+            .iter()
+            .any(|name| self.unit.bugle_marked(attributes, name))
             && self.unit.checked.var_type(variable) == TypeId::BOOL
     }
 
@@ -139,11 +155,18 @@ impl Lowering<'_, '_> {
         if self.is_enabled_flag(variable) {
             // This thread is here. The other one is known to be so only at the start.
             let unknown = context.other && !at_start;
-            return Ok(if unknown { self.arbitrary(span, Sort::Bool, true) } else { self.kernel.terms.bool(true) });
+            return Ok(if unknown {
+                self.arbitrary(span, Sort::Bool, true)
+            } else {
+                self.kernel.terms.bool(true)
+            });
         }
         if self.unit.variable_hint(variable).is_some() {
             if at_start {
-                return unsupported(span, format!("`{}` has a meaning only in GPUVerify", self.unit.name(variable)));
+                return unsupported(
+                    span,
+                    format!("`{}` has a meaning only in GPUVerify", self.unit.name(variable)),
+                );
             }
             let sort = self.variable_sort(variable)?;
             return Ok(self.arbitrary(span, sort, true));
@@ -173,23 +196,33 @@ impl Lowering<'_, '_> {
         }
     }
 
-    /// Reads the smallest row whose index can be evaluated where the load goes, and selects the rest from that.
+    /// Reads the smallest row whose index can be evaluated where the load goes, and selects the
+    /// rest from that.
     fn load(&mut self, object: ObjectId, index: &[Term], span: Span, context: Context) -> Term {
         if context.reading == Reading::Initial {
-            let contents = self.kernel.terms.make(Op::Initial(object), self.kernel.objects[object].sort, &[]);
+            let contents =
+                self.kernel.terms.make(Op::Initial(object), self.kernel.objects[object].sort, &[]);
             return self.kernel.terms.select(contents, index);
         }
-        let is_bound = |op| matches!(op, Op::Apply(id) if self.kernel.functions[id].role == Role::Bound);
-        let mut known = if context.quantified { self.prefix_without(index, is_bound) } else { index };
+        let is_bound =
+            |op| matches!(op, Op::Apply(id) if self.kernel.functions[id].role == Role::Bound);
+        let mut known =
+            if context.quantified { self.prefix_without(index, is_bound) } else { index };
         let ghost = context.reading == Reading::Ghost || self.depends_on_other(index);
         let row = if context.old && !self.symbols.locals.contains(&object) {
             if !ghost {
                 self.load_row(object, known, span, false);
             }
-            known =
-                self.prefix_without(known, |op| matches!(op, Op::Var(id) if id.index() >= self.frame.first_variable));
+            known = self.prefix_without(
+                known,
+                |op| matches!(op, Op::Var(id) if id.index() >= self.frame.first_variable),
+            );
             let target = self.temporary(self.row_sort(object, known.len()));
-            self.emit_in(self.frame.prologue, span, Action::Load { target, place: place(object, known), ghost: true });
+            self.emit_in(
+                self.frame.prologue,
+                span,
+                Action::Load { target, place: place(object, known), ghost: true },
+            );
             self.kernel.read(target)
         } else {
             self.load_row(object, known, span, ghost)
@@ -257,23 +290,36 @@ impl Lowering<'_, '_> {
         }
     }
 
-    fn application(&mut self, name: Name, arguments: &[ExprId], sort: Sort, context: Context) -> Lower<Term> {
+    fn application(
+        &mut self,
+        name: Name,
+        arguments: &[ExprId],
+        sort: Sort,
+        context: Context,
+    ) -> Lower<Term> {
         let (unit, program) = (self.unit, self.program);
         if unit.is_other(name.symbol) {
             return match self.terms(arguments, Context { other: true, ..context })?[..] {
                 [operand] if self.kernel.terms.sort(operand) == sort => {
                     Ok(self.kernel.terms.make(Op::Other, sort, &[operand]))
                 }
-                _ => unsupported(name.span, "an `__other_` function must return the type of its one argument"),
+                _ => unsupported(
+                    name.span,
+                    "an `__other_` function must return the type of its one argument",
+                ),
             };
         }
         let (id, arguments) = (unit.checked.function(name.symbol), self.terms(arguments, context)?);
         let attributes = &program[id].attributes;
-        if let Some(builtin) = ["bvbuiltin", "builtin"].iter().find_map(|key| syntax::text(program, attributes, key)) {
+        if let Some(builtin) =
+            ["bvbuiltin", "builtin"].iter().find_map(|key| syntax::text(program, attributes, key))
+        {
             let exact = builtins::apply(&mut self.kernel.terms, builtin, &arguments);
             let exact = exact.filter(|&term| self.kernel.terms.sort(term) == sort);
             return Ok(exact.unwrap_or_else(|| {
-                self.remark(Remark::Note(format!("the built-in `{builtin}` is treated as an unknown function")));
+                self.remark(Remark::Note(format!(
+                    "the built-in `{builtin}` is treated as an unknown function"
+                )));
                 self.inexact(builtin, &arguments, sort)
             }));
         }
@@ -308,7 +354,9 @@ impl Lowering<'_, '_> {
         }
         if !self.symbols.expanding.insert(id) {
             let name = &self.program[self.program[id].name.symbol];
-            self.remark(Remark::Note(format!("the recursive function `{name}` is expanded only once")));
+            self.remark(Remark::Note(format!(
+                "the recursive function `{name}` is expanded only once"
+            )));
             return Ok(self.inexact(name, &key.1, sort));
         }
         let value = self.with_values(parameters, &key.1, body, Reading::Initial.into());
@@ -318,8 +366,16 @@ impl Lowering<'_, '_> {
         Ok(value)
     }
 
-    fn with_values(&mut self, names: &[ast::VarId], values: &[Term], body: ExprId, context: Context) -> Lower<Term> {
-        let bind = |(&name, &value): (&ast::VarId, &Term)| self.symbols.bind(name, Some(Binding::Value(value)));
+    fn with_values(
+        &mut self,
+        names: &[ast::VarId],
+        values: &[Term],
+        body: ExprId,
+        context: Context,
+    ) -> Lower<Term> {
+        let bind = |(&name, &value): (&ast::VarId, &Term)| {
+            self.symbols.bind(name, Some(Binding::Value(value)))
+        };
         let outer: Vec<Option<Binding>> = names.iter().zip(values).map(bind).collect();
         let result = self.term(body, context);
         for (&name, binding) in names.iter().zip(outer) {
@@ -336,7 +392,12 @@ impl Lowering<'_, '_> {
             let function = self.new_function(self.unit.name(variable), &[], sort, Role::Bound);
             bound.push(self.kernel.apply(function, &[]));
         }
-        let body = self.with_values(&binder.variables, &bound, binder.body, Context { quantified: true, ..context })?;
+        let body = self.with_values(
+            &binder.variables,
+            &bound,
+            binder.body,
+            Context { quantified: true, ..context },
+        )?;
         match binder.kind {
             BinderKind::Forall => Ok(self.for_all(&bound, body)),
             BinderKind::Exists => {
@@ -354,7 +415,8 @@ impl Lowering<'_, '_> {
         let mut parts = terms.conjuncts(body);
         for part in &mut parts {
             let mentioned = |&variable: &Term| terms.mentions(*part, |op| op == terms.op(variable));
-            let operands: Vec<Term> = bound.iter().copied().filter(mentioned).chain([*part]).collect();
+            let operands: Vec<Term> =
+                bound.iter().copied().filter(mentioned).chain([*part]).collect();
             if operands.len() > 1 {
                 *part = terms.make(Op::Forall, Sort::Bool, &operands);
             }
@@ -362,8 +424,8 @@ impl Lowering<'_, '_> {
         terms.all(parts)
     }
 
-    /// A map that depends, in an unknown way, on all that is free in the body. The functions that are bound in
-    /// the body are numbered from `first_function`.
+    /// A map that depends, in an unknown way, on all that is free in the body. The functions that
+    /// are bound in the body are numbered from `first_function`.
     fn lambda(&mut self, body: Term, first_function: usize, sort: Sort, span: Span) -> Lower<Term> {
         let (terms, functions) = (&self.kernel.terms, &self.kernel.functions);
         if terms.mentions(body, |op| op == Op::Other) {

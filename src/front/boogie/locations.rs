@@ -44,11 +44,20 @@ pub(super) fn load(sources: &mut SourceMap, path: &Path) -> io::Result<FileId> {
 impl<'a> Locations<'a> {
     pub fn beside(file: FileId, sources: &'a mut SourceMap, dialect: Dialect) -> Locations<'a> {
         let path = sources.file(file).path.clone();
-        let table = (dialect == Dialect::Bugle).then(|| load(sources, &path.with_extension("loc")).ok()).flatten();
-        let records = table.iter().flat_map(|&id| sources.file(id).text.split_terminator(RECORD_END));
+        let table = (dialect == Dialect::Bugle)
+            .then(|| load(sources, &path.with_extension("loc")).ok())
+            .flatten();
+        let records =
+            table.iter().flat_map(|&id| sources.file(id).text.split_terminator(RECORD_END));
         let records = records.map(str::to_owned).collect();
         let folder = path.parent().map(Path::to_owned).unwrap_or_default();
-        Locations { sources, folder, records, resolved: FxHashMap::default(), files: FxHashMap::default() }
+        Locations {
+            sources,
+            folder,
+            records,
+            resolved: FxHashMap::default(),
+            files: FxHashMap::default(),
+        }
     }
 
     /// `None` if there is no such record, or none of its files exists.
@@ -57,7 +66,11 @@ impl<'a> Locations<'a> {
             return known.clone();
         }
         let record = std::mem::take(self.records.get_mut(number)?);
-        let frames: Frames = record.split_terminator(FRAME_END).take(64).filter_map(|text| self.frame(text)).collect();
+        let frames: Frames = record
+            .split_terminator(FRAME_END)
+            .take(64)
+            .filter_map(|text| self.frame(text))
+            .collect();
         self.resolved.entry(number).or_insert((!frames.is_empty()).then_some(frames)).clone()
     }
 
@@ -84,7 +97,8 @@ impl<'a> Locations<'a> {
         let mut parts = fields.split(FIELD_END);
         let (name, directory) = (parts.next()?, parts.next().unwrap_or(""));
         let relative = Path::new(directory).join(name);
-        let relative: PathBuf = relative.components().filter(|part| *part != Component::CurDir).collect();
+        let relative: PathBuf =
+            relative.components().filter(|part| *part != Component::CurDir).collect();
         let candidates = [self.folder.join(relative), self.folder.join(name)];
         let file = candidates.iter().find_map(|path| load(self.sources, path).ok());
         self.files.insert(fields.to_owned(), file);
@@ -95,7 +109,10 @@ impl<'a> Locations<'a> {
     pub fn quote(&self, span: Span) -> String {
         let file = self.sources.file(span.file);
         let text = self.sources.text(span).trim_end_matches(';');
-        let mut characters = text.split_whitespace().flat_map(|word| std::iter::once(' ').chain(word.chars())).skip(1);
+        let mut characters = text
+            .split_whitespace()
+            .flat_map(|word| std::iter::once(' ').chain(word.chars()))
+            .skip(1);
         let words: String = characters.by_ref().take(MAX_EXTENT).collect();
         let more = if characters.next().is_some() { "..." } else { "" };
         let name = file.path.file_name().unwrap_or_default().display();
@@ -103,8 +120,8 @@ impl<'a> Locations<'a> {
     }
 }
 
-/// The length of the piece of C that a text starts with: a name with its subscripts and arguments, or else all up
-/// to the end of the enclosing expression or of the line.
+/// The length of the piece of C that a text starts with: a name with its subscripts and arguments,
+/// or else all up to the end of the enclosing expression or of the line.
 fn extent(text: &str) -> usize {
     let in_name = |c: char| c.is_alphanumeric() || c == '_';
     let (named, mut depth) = (text.starts_with(in_name), 0);

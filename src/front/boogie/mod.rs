@@ -66,13 +66,19 @@ pub(crate) fn lower(
     let (unit, kernels) = read_kernels(file, sources, input)?;
     let mut locations = Locations::beside(file, sources, unit.dialect);
     let lower_one = |&kernel: &ProcedureId| {
-        entry::lower(&unit, kernel, input, &mut locations, deadline).map_err(|TimedOut| Failure::TimedOut)
+        entry::lower(&unit, kernel, input, &mut locations, deadline)
+            .map_err(|TimedOut| Failure::TimedOut)
     };
     kernels.iter().map(lower_one).collect()
 }
 
 /// Checks a file's syntax, names and types and, unless `boogie_only`, the rules for kernels.
-pub(crate) fn check(file: FileId, sources: &mut SourceMap, input: &Input, boogie_only: bool) -> Result<(), Failure> {
+pub(crate) fn check(
+    file: FileId,
+    sources: &mut SourceMap,
+    input: &Input,
+    boogie_only: bool,
+) -> Result<(), Failure> {
     if !boogie_only {
         return read_kernels(file, sources, input).map(drop);
     }
@@ -82,22 +88,32 @@ pub(crate) fn check(file: FileId, sources: &mut SourceMap, input: &Input, boogie
 
 /// Parses a file together with those of `--boogie-file`.
 fn parse(file: FileId, sources: &mut SourceMap, input: &Input) -> Result<Program, Failure> {
-    let mut program = boogie_ast::parse(file, &sources.file(file).text).map_err(Failure::Rejected)?;
+    let mut program =
+        boogie_ast::parse(file, &sources.file(file).text).map_err(Failure::Rejected)?;
     for path in &input.boogie_files {
         let extra = locations::load(sources, path).map_err(|error| {
-            Failure::Rejected(vec![Diagnostic::new(format!("cannot read --boogie-file {}: {error}", path.display()))])
+            Failure::Rejected(vec![Diagnostic::new(format!(
+                "cannot read --boogie-file {}: {error}",
+                path.display()
+            ))])
         })?;
-        boogie_ast::parse_into(&mut program, extra, &sources.file(extra).text).map_err(Failure::Rejected)?;
+        boogie_ast::parse_into(&mut program, extra, &sources.file(extra).text)
+            .map_err(Failure::Rejected)?;
     }
     Ok(program)
 }
 
 /// A well-formed program, and the kernels of it that were asked for.
-fn read_kernels(file: FileId, sources: &mut SourceMap, input: &Input) -> Result<(Unit, Vec<ProcedureId>), Failure> {
+fn read_kernels(
+    file: FileId,
+    sources: &mut SourceMap,
+    input: &Input,
+) -> Result<(Unit, Vec<ProcedureId>), Failure> {
     let mut program = parse(file, sources, input)?;
     let dialect = Dialect::of(&program);
     let kernels = selection::select(&program, dialect, input);
-    let extra_requires = selection::add_requires(&mut program, sources, &kernels, input).map_err(Failure::Rejected)?;
+    let extra_requires = selection::add_requires(&mut program, sources, &kernels, input)
+        .map_err(Failure::Rejected)?;
     let checked = match boogie_ast::check(&program, dialect.mode()) {
         Ok(checked) => checked,
         Err(mut errors) => {

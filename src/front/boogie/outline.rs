@@ -20,7 +20,9 @@ impl Outline {
         for implementation in &program.implementations {
             syntax::visit_statements(&implementation.body, &mut |statement, _| {
                 if let StmtKind::Call(call) = &statement.kind {
-                    last = syntax::number::<u64>(program, &call.attributes, "barrier_id").unwrap_or(0).max(last);
+                    last = syntax::number::<u64>(program, &call.attributes, "barrier_id")
+                        .unwrap_or(0)
+                        .max(last);
                 }
             });
         }
@@ -32,11 +34,12 @@ impl Outline {
     pub fn around(&self, offset: usize) -> Vec<Enclosing> {
         let bytes = |span: Span| span.start as usize..span.end as usize;
         let holds = |block: &&Block| bytes(block.span).contains(&offset);
-        let mut block = self.0.implementations.iter().map(|implementation| &implementation.body).find(holds);
+        let mut block =
+            self.0.implementations.iter().map(|implementation| &implementation.body).find(holds);
         let (mut found, mut in_loop) = (Vec::new(), false);
-        while let Some(statement) =
-            block.and_then(|block| block.statements.iter().find(|statement| bytes(statement.span).contains(&offset)))
-        {
+        while let Some(statement) = block.and_then(|block| {
+            block.statements.iter().find(|statement| bytes(statement.span).contains(&offset))
+        }) {
             found.push(Enclosing { bytes: bytes(statement.span), in_loop });
             (block, in_loop) = match &statement.kind {
                 StmtKind::While { body, .. } => (Some(body), true),

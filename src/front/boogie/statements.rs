@@ -20,10 +20,15 @@ impl Lowering<'_, '_> {
                 Binding::Variable(target) => {
                     let index = self.evaluate_all(&indices, Reading::Access)?;
                     let ghost = self.depends_on_other(&index);
-                    self.emit(self.program[value].span, Action::Load { target, place: place(object, &index), ghost });
+                    self.emit(
+                        self.program[value].span,
+                        Action::Load { target, place: place(object, &index), ghost },
+                    );
                     return Ok(());
                 }
-                Binding::Object(copy) if self.unit.dialect == Dialect::Bugle && self.is_shared_array(copy) => {
+                Binding::Object(copy)
+                    if self.unit.dialect == Dialect::Bugle && self.is_shared_array(copy) =>
+                {
                     return unsupported(span, "a snapshot of a whole array is not modelled");
                 }
                 _ => {}
@@ -57,19 +62,33 @@ impl Lowering<'_, '_> {
         Ok(())
     }
 
-    fn add_assignment(&mut self, mut target: ExprId, mut value: Term, list: &mut Vec<(VarId, Term)>) -> Lower<()> {
+    fn add_assignment(
+        &mut self,
+        mut target: ExprId,
+        mut value: Term,
+        list: &mut Vec<(VarId, Term)>,
+    ) -> Lower<()> {
         while let ExprKind::Select(map, indices) = &self.program[target].kind {
-            let (old, index) = (self.evaluate(*map, Reading::Access)?, self.evaluate_all(indices, Reading::Access)?);
+            let (old, index) = (
+                self.evaluate(*map, Reading::Access)?,
+                self.evaluate_all(indices, Reading::Access)?,
+            );
             (target, value) = (*map, self.updated(old, &index, value));
         }
         match self.symbols.bound(self.unit.checked.var(target)) {
             Some(Binding::Variable(variable)) => list.push((variable, value)),
             Some(Binding::Pointer { base, offset }) => {
-                let [base_bits, offset_bits] = [base, offset].map(|part| self.kernel.variables[part].sort.width());
+                let [base_bits, offset_bits] =
+                    [base, offset].map(|part| self.kernel.variables[part].sort.width());
                 list.push((offset, self.kernel.terms.extract(value, 0, offset_bits)));
                 list.push((base, self.kernel.terms.extract(value, offset_bits, base_bits)));
             }
-            _ => return unsupported(self.program[target].span, "an assignment to this is not modelled"),
+            _ => {
+                return unsupported(
+                    self.program[target].span,
+                    "an assignment to this is not modelled",
+                );
+            }
         }
         Ok(())
     }
@@ -79,7 +98,11 @@ impl Lowering<'_, '_> {
         if assignments.len() > 1 {
             let mut earlier = FxHashSet::default();
             for (target, value) in &mut assignments {
-                if self.kernel.terms.mentions(*value, |op| matches!(op, Op::Var(id) if earlier.contains(&id))) {
+                if self
+                    .kernel
+                    .terms
+                    .mentions(*value, |op| matches!(op, Op::Var(id) if earlier.contains(&id)))
+                {
                     let kept = self.temporary(self.kernel.terms.sort(*value));
                     self.emit(span, Action::Assign { target: kept, value: *value });
                     *value = self.kernel.read(kept);
@@ -102,7 +125,8 @@ impl Lowering<'_, '_> {
     pub fn check_writable(&mut self, span: Span, object: ObjectId) -> bool {
         let read_only = self.symbols.read_only.contains(&object);
         if read_only {
-            let message = format!("write to the constant array `{}`", self.kernel.objects[object].name);
+            let message =
+                format!("write to the constant array `{}`", self.kernel.objects[object].name);
             let condition = self.kernel.terms.bool(false);
             self.emit(span, Action::Assert { condition, check: Check::InvalidAccess, message });
         }

@@ -11,10 +11,12 @@ use crate::source::Span;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Binding {
-    /// A constant, a parameter or a bound variable. Nothing in the term changes while it is in scope.
+    /// A constant, a parameter or a bound variable. Nothing in the term changes while it is in
+    /// scope.
     Value(Term),
     Variable(VarId),
-    /// One of Bugle's pointers. It is split so that the array is seen to stay while the offset moves.
+    /// One of Bugle's pointers. It is split so that the array is seen to stay while the offset
+    /// moves.
     Pointer {
         base: VarId,
         offset: VarId,
@@ -24,7 +26,8 @@ pub(super) enum Binding {
 
 #[derive(Default)]
 pub(super) struct Symbols {
-    /// By the syntax tree's variable. No procedure is inlined into itself, so one slot for each is enough.
+    /// By the syntax tree's variable. No procedure is inlined into itself, so one slot for each is
+    /// enough.
     bindings: Vec<Option<Binding>>,
     sorts: FxHashMap<TypeId, Sort>,
     pub functions: FxHashMap<ast::FunctionId, FunctionId>,
@@ -64,7 +67,9 @@ impl Lowering<'_, '_> {
         let map = match &unit.checked.types[ty] {
             Type::Bool => return Ok(Sort::Bool),
             Type::Int => return Ok(Sort::Int),
-            Type::BitVector(0) => return unsupported(span, "bit-vectors of no bits are not modelled"),
+            Type::BitVector(0) => {
+                return unsupported(span, "bit-vectors of no bits are not modelled");
+            }
             Type::BitVector(width) => return Ok(Sort::Bv(*width)),
             _ if let Some(&known) = self.symbols.sorts.get(&ty) => return Ok(known),
             Type::Map(indices, element) => with_stack(|| self.map_sort(indices, *element, span))?,
@@ -86,18 +91,25 @@ impl Lowering<'_, '_> {
 
     /// The type's sort must have been asked for.
     fn is_opaque_map(&self, ty: TypeId) -> bool {
-        matches!(self.unit.checked.types[ty], Type::Map(..)) && matches!(self.symbols.sorts[&ty], Sort::Opaque(_))
+        matches!(self.unit.checked.types[ty], Type::Map(..))
+            && matches!(self.symbols.sorts[&ty], Sort::Opaque(_))
     }
 
     pub fn variable_sort(&mut self, variable: ast::VarId) -> Lower<Sort> {
         self.sort(self.unit.checked.var_type(variable), self.program[variable].span)
     }
 
-    /// An operation that has a real value, of which we know only that it depends on nothing but its operands.
+    /// An operation that has a real value, of which we know only that it depends on nothing but its
+    /// operands.
     pub fn inexact(&mut self, name: &str, operands: &[Term], result: Sort) -> Term {
-        let key = (name.to_owned(), operands.iter().map(|&term| self.kernel.terms.sort(term)).collect(), result);
+        let key = (
+            name.to_owned(),
+            operands.iter().map(|&term| self.kernel.terms.sort(term)).collect(),
+            result,
+        );
         let known = self.symbols.inexact.get(&key).copied();
-        let function = known.unwrap_or_else(|| self.new_function(name, operands, result, Role::Inexact));
+        let function =
+            known.unwrap_or_else(|| self.new_function(name, operands, result, Role::Inexact));
         self.symbols.inexact.insert(key, function);
         self.kernel.apply(function, operands)
     }
@@ -109,12 +121,19 @@ impl Lowering<'_, '_> {
         }
         let binding = match self.program[variable].kind {
             VarKind::Constant { .. } => Binding::Value(self.input_value(variable)?),
-            VarKind::Global if self.unit.dialect == Dialect::Bugle => Binding::Object(self.bugle_array(variable)?),
+            VarKind::Global if self.unit.dialect == Dialect::Bugle => {
+                Binding::Object(self.bugle_array(variable)?)
+            }
             VarKind::Global if wellformed::is_reserved(self.unit.name(variable)) => {
-                return unsupported(self.program[variable].span, "this global is reserved for the instrumentation");
+                return unsupported(
+                    self.program[variable].span,
+                    "this global is reserved for the instrumentation",
+                );
             }
             VarKind::Global => Binding::Object(self.object(variable, Space::Global)?),
-            _ if self.is_tile_static(variable) => Binding::Object(self.object(variable, Space::Shared)?),
+            _ if self.is_tile_static(variable) => {
+                Binding::Object(self.object(variable, Space::Shared)?)
+            }
             _ => self.private(variable)?,
         };
         self.symbols.bind(variable, Some(binding));
@@ -123,18 +142,26 @@ impl Lowering<'_, '_> {
 
     pub fn is_tile_static(&self, variable: ast::VarId) -> bool {
         let variable = &self.program[variable];
-        variable.kind == VarKind::Local && syntax::marked(self.program, &variable.attributes, "tile_static")
+        variable.kind == VarKind::Local
+            && syntax::marked(self.program, &variable.attributes, "tile_static")
     }
 
     /// A constant or a kernel argument: one unknown value for all threads.
     pub fn input_value(&mut self, variable: ast::VarId) -> Lower<Term> {
         let sort = self.variable_sort(variable)?;
-        let name = self.source_name(variable).unwrap_or_else(|| self.unit.name(variable).to_owned());
-        let function = self.new_function(&name, &[], sort, Role::Input { signed: self.unit.dialect == Dialect::Bugle });
+        let name =
+            self.source_name(variable).unwrap_or_else(|| self.unit.name(variable).to_owned());
+        let function = self.new_function(
+            &name,
+            &[],
+            sort,
+            Role::Input { signed: self.unit.dialect == Dialect::Bugle },
+        );
         Ok(self.kernel.apply(function, &[]))
     }
 
-    /// `None` for a temporary of Bugle's, which calls the versions of a variable `i` `$i`, `$i.0` and so on.
+    /// `None` for a temporary of Bugle's, which calls the versions of a variable `i` `$i`, `$i.0`
+    /// and so on.
     fn source_name(&self, variable: ast::VarId) -> Option<String> {
         let name = self.unit.name(variable);
         if self.unit.dialect == Dialect::Kernel {
@@ -142,7 +169,9 @@ impl Lowering<'_, '_> {
         }
         let plain = match name.strip_prefix('$') {
             Some(rest) => rest.split('.').next()?,
-            None if name.strip_prefix('v').is_some_and(|number| number.parse::<u32>().is_ok()) => return None,
+            None if name.strip_prefix('v').is_some_and(|number| number.parse::<u32>().is_ok()) => {
+                return None;
+            }
             None => name,
         };
         plain.starts_with(|c: char| c.is_alphabetic() || c == '_').then(|| plain.to_owned())
@@ -155,11 +184,15 @@ impl Lowering<'_, '_> {
             return Ok(Binding::Object(self.object(variable, Space::Private)?));
         }
         let name = self.source_name(variable);
-        let base_bits = if self.unit.declared_as(variable, "ptr") { self.array_id_bits() } else { None };
+        let base_bits =
+            if self.unit.declared_as(variable, "ptr") { self.array_id_bits() } else { None };
         Ok(match base_bits.filter(|bits| (1..sort.width()).contains(bits)) {
             Some(bits) => Binding::Pointer {
                 base: self.temporary(Sort::Bv(bits)),
-                offset: self.kernel.variables.push(Variable { name, sort: Sort::Bv(sort.width() - bits) }),
+                offset: self
+                    .kernel
+                    .variables
+                    .push(Variable { name, sort: Sort::Bv(sort.width() - bits) }),
             },
             None => Binding::Variable(self.kernel.variables.push(Variable { name, sort })),
         })
@@ -167,7 +200,8 @@ impl Lowering<'_, '_> {
 
     fn array_id_bits(&self) -> Option<u32> {
         let (program, checked) = (self.program, &self.unit.checked);
-        let position = program.type_decls.iter().position(|ty| &program[ty.name.symbol] == "arrayId")?;
+        let position =
+            program.type_decls.iter().position(|ty| &program[ty.name.symbol] == "arrayId")?;
         match checked.types[checked.declared_type(TypeDeclId(position as u32))?] {
             Type::BitVector(width) => Some(width),
             _ => None,
@@ -178,11 +212,21 @@ impl Lowering<'_, '_> {
         let (sort, span) = (self.variable_sort(variable)?, self.program[variable].span);
         let name = self.unit.name(variable).to_owned();
         if self.is_opaque_map(self.unit.checked.var_type(variable)) {
-            return unsupported(span, format!("`{name}` is not a scalar or a map with one to three scalar indices"));
+            return unsupported(
+                span,
+                format!("`{name}` is not a scalar or a map with one to three scalar indices"),
+            );
         }
         let layout = Layout::default();
-        let id =
-            self.kernel.objects.push(Object { name, span: Some(span), space, sort, stride: 1, length: None, layout });
+        let id = self.kernel.objects.push(Object {
+            name,
+            span: Some(span),
+            space,
+            sort,
+            stride: 1,
+            length: None,
+            layout,
+        });
         if self.program[variable].kind == VarKind::Local {
             self.symbols.locals.insert(id);
         }
@@ -193,7 +237,9 @@ impl Lowering<'_, '_> {
         let (program, declaration) = (self.program, &self.program[variable]);
         let info = self.unit.array_info.get(&declaration.name.symbol);
         let info = info.map_or(&declaration.attributes, |&axiom| &program[axiom].attributes);
-        let has = |name| [&declaration.attributes, info].iter().any(|list| syntax::marked(program, list, name));
+        let has = |name| {
+            [&declaration.attributes, info].iter().any(|list| syntax::marked(program, list, name))
+        };
         let space = match () {
             _ if has("group_shared") => Space::Shared,
             _ if has("global") || has("constant") => Space::Global,
@@ -205,17 +251,22 @@ impl Lowering<'_, '_> {
             if self.variable_sort(variable)? == self.kernel.objects[object].sort {
                 return Ok(object);
             }
-            return unsupported(declaration.span, "`extern __shared__` arrays of different element sizes overlap");
+            return unsupported(
+                declaration.span,
+                "`extern __shared__` arrays of different element sizes overlap",
+            );
         }
         let id = self.object(variable, space)?;
         let object = &mut self.kernel.objects[id];
-        let name =
-            [info, &declaration.attributes].into_iter().find_map(|list| syntax::text(program, list, "source_name"));
+        let name = [info, &declaration.attributes]
+            .into_iter()
+            .find_map(|list| syntax::text(program, list, "source_name"));
         object.name = name.unwrap_or(object.name.trim_start_matches('$')).to_owned();
         object.span = None;
         if object.sort.flatten().0.len() == 1 {
             let bits = |name| syntax::number(program, info, name).unwrap_or(0);
-            (object.layout, object.length) = shape(dimensions, bits("elem_width"), bits("source_elem_width"));
+            (object.layout, object.length) =
+                shape(dimensions, bits("elem_width"), bits("source_elem_width"));
         }
         if is_dynamic {
             self.symbols.dynamic_shared = Some(id);
@@ -230,15 +281,19 @@ impl Lowering<'_, '_> {
     }
 }
 
-/// The layout and the length that `{:source_dimensions "4,8"}` describes. `*` and 0 stand for an unknown extent.
+/// The layout and the length that `{:source_dimensions "4,8"}` describes. `*` and 0 stand for an
+/// unknown extent.
 fn shape(dimensions: &str, unit_bits: u32, element_bits: u32) -> (Layout, Option<IBig>) {
-    let extents: Vec<Option<u64>> =
-        dimensions.split(',').map(|extent| extent.trim().parse().ok().filter(|&extent| extent > 0)).collect();
+    let extents: Vec<Option<u64>> = dimensions
+        .split(',')
+        .map(|extent| extent.trim().parse().ok().filter(|&extent| extent > 0))
+        .collect();
     let inner_dimensions: Option<Vec<u64>> = extents[1..].iter().copied().collect();
     let (Some(inner_dimensions), 1.., 1..) = (inner_dimensions, unit_bits, element_bits) else {
         return (Layout::default(), None);
     };
-    let bits = extents.iter().try_fold(IBig::from(element_bits), |bits, &extent| Some(bits * extent?));
+    let bits =
+        extents.iter().try_fold(IBig::from(element_bits), |bits, &extent| Some(bits * extent?));
     let layout = Layout { unit_bits, element_bits, inner_dimensions, scalar: extents == [Some(1)] };
     (layout, bits.map(|bits| (bits + (unit_bits - 1)) / unit_bits))
 }

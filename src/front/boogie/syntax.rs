@@ -1,4 +1,5 @@
-//! Questions about the syntax tree: attributes, walks, and the facts that all of a file's kernels share.
+//! Questions about the syntax tree: attributes, walks, and the facts that all of a file's kernels
+//! share.
 
 use dashu_int::UBig;
 use rustc_hash::FxHashMap;
@@ -6,12 +7,14 @@ use smallvec::{SmallVec, smallvec};
 
 use super::Dialect;
 use crate::boogie_ast::{
-    Attribute, AttributeArgument, AxiomId, BinaryOp, BinderKind, Block, Checked, Decl, ExprId, ExprKind, FunctionId,
-    Guard, ProcedureId, Program, Stmt, StmtKind, Symbol, TypeExprKind, VarId, VarKind,
+    Attribute, AttributeArgument, AxiomId, BinaryOp, BinderKind, Block, Checked, Decl, ExprId,
+    ExprKind, FunctionId, Guard, ProcedureId, Program, Stmt, StmtKind, Symbol, TypeExprKind, VarId,
+    VarKind,
 };
 use crate::source::FileId;
 
-/// The attributes of Bugle's launch constants: local ids, group ids, group sizes and numbers of groups.
+/// The attributes of Bugle's launch constants: local ids, group ids, group sizes and numbers of
+/// groups.
 pub(super) const LAUNCH: [[&str; 3]; 4] = [
     ["local_id_x", "local_id_y", "local_id_z"],
     ["group_id_x", "group_id_y", "group_id_z"],
@@ -55,11 +58,22 @@ impl Unit {
         extra_requires: FxHashMap<ProcedureId, Vec<ProcedureId>>,
     ) -> Unit {
         let (array_info, definitions) = Default::default();
-        let mut unit =
-            Unit { file, program, checked, dialect, extra_requires, array_info, definitions, has_other: false };
-        unit.has_other = unit.program.functions.iter().any(|function| unit.is_other(function.name.symbol));
+        let mut unit = Unit {
+            file,
+            program,
+            checked,
+            dialect,
+            extra_requires,
+            array_info,
+            definitions,
+            has_other: false,
+        };
+        unit.has_other =
+            unit.program.functions.iter().any(|function| unit.is_other(function.name.symbol));
         for (id, axiom) in (0..).map(AxiomId).zip(&unit.program.axioms) {
-            if let Some(AttributeArgument::String(name)) = argument(&unit.program, &axiom.attributes, "array_info") {
+            if let Some(AttributeArgument::String(name)) =
+                argument(&unit.program, &axiom.attributes, "array_info")
+            {
                 unit.array_info.insert(name, id);
             } else if let Some((function, definition)) = unit.defining_axiom(axiom.condition) {
                 unit.definitions.entry(function).or_insert(definition);
@@ -71,7 +85,9 @@ impl Unit {
     /// The function that an axiom `forall x :: f(x) == body` defines, with its parameters and body.
     pub fn defining_axiom(&self, condition: ExprId) -> Option<(FunctionId, (Vec<VarId>, ExprId))> {
         let ExprKind::Binder(binder) = &self.program[condition].kind else { return None };
-        let ExprKind::Binary(BinaryOp::Eq | BinaryOp::Iff, left, body) = self.program[binder.body].kind else {
+        let ExprKind::Binary(BinaryOp::Eq | BinaryOp::Iff, left, body) =
+            self.program[binder.body].kind
+        else {
             return None;
         };
         let ExprKind::Apply(name, arguments) = &self.program[left].kind else { return None };
@@ -92,7 +108,9 @@ impl Unit {
     pub fn definition(&self, id: FunctionId) -> Option<(&[VarId], ExprId)> {
         let function = &self.program[id];
         let declared = function.body.map(|body| (&function.parameters[..], body));
-        declared.or_else(|| self.definitions.get(&id).map(|(parameters, body)| (&parameters[..], *body)))
+        declared.or_else(|| {
+            self.definitions.get(&id).map(|(parameters, body)| (&parameters[..], *body))
+        })
     }
 
     pub fn as_variable(&self, expr: ExprId) -> Option<VarId> {
@@ -126,7 +144,9 @@ impl Unit {
         match variable.kind {
             VarKind::Global if has("race_checking") || has("atomic_usedmap") => Some(Hint::Log),
             VarKind::Constant { .. } if has("existential") => Some(Hint::Candidate),
-            VarKind::Constant { .. } if self.dialect == Dialect::Bugle && self.name(id) == "_WATCHED_OFFSET" => {
+            VarKind::Constant { .. }
+                if self.dialect == Dialect::Bugle && self.name(id) == "_WATCHED_OFFSET" =>
+            {
                 Some(Hint::Log)
             }
             _ => None,
@@ -159,14 +179,22 @@ pub(super) fn marked(program: &Program, attributes: &[Attribute], name: &str) ->
 }
 
 /// An attribute's only argument.
-pub(super) fn argument(program: &Program, attributes: &[Attribute], name: &str) -> Option<AttributeArgument> {
+pub(super) fn argument(
+    program: &Program,
+    attributes: &[Attribute],
+    name: &str,
+) -> Option<AttributeArgument> {
     match program.attribute(attributes, name)?.arguments[..] {
         [only] => Some(only),
         _ => None,
     }
 }
 
-pub(super) fn text<'a>(program: &'a Program, attributes: &[Attribute], name: &str) -> Option<&'a str> {
+pub(super) fn text<'a>(
+    program: &'a Program,
+    attributes: &[Attribute],
+    name: &str,
+) -> Option<&'a str> {
     match argument(program, attributes, name)? {
         AttributeArgument::String(symbol) => Some(&program[symbol]),
         AttributeArgument::Expr(_) => None,
@@ -182,9 +210,13 @@ where
     T::try_from(value).ok()
 }
 
-pub(super) fn constants_marked<'a>(program: &'a Program, name: &'a str) -> impl Iterator<Item = VarId> + 'a {
+pub(super) fn constants_marked<'a>(
+    program: &'a Program,
+    name: &'a str,
+) -> impl Iterator<Item = VarId> + 'a {
     top_level_variables(program).filter(move |&id| {
-        matches!(program[id].kind, VarKind::Constant { .. }) && marked(program, &program[id].attributes, name)
+        matches!(program[id].kind, VarKind::Constant { .. })
+            && marked(program, &program[id].attributes, name)
     })
 }
 
@@ -196,7 +228,10 @@ pub(super) fn top_level_variables(program: &Program) -> impl Iterator<Item = Var
     })
 }
 
-pub(super) fn procedures_marked<'a>(program: &'a Program, name: &'a str) -> impl Iterator<Item = ProcedureId> + 'a {
+pub(super) fn procedures_marked<'a>(
+    program: &'a Program,
+    name: &'a str,
+) -> impl Iterator<Item = ProcedureId> + 'a {
     let ids = (0..program.procedures.len() as u32).map(ProcedureId);
     ids.filter(move |&id| marked(program, &program[id].attributes, name))
 }
@@ -206,12 +241,17 @@ pub(super) fn procedure_name(program: &Program, dialect: Dialect, id: ProcedureI
     let name = &program[program[id].name.symbol];
     match dialect {
         Dialect::Kernel => name,
-        Dialect::Bugle => text(program, &program[id].attributes, "source_name").unwrap_or(name.trim_start_matches('$')),
+        Dialect::Bugle => text(program, &program[id].attributes, "source_name")
+            .unwrap_or(name.trim_start_matches('$')),
     }
 }
 
 /// Whether the test holds of an expression or of any part of it.
-pub(super) fn any_subexpression(program: &Program, root: ExprId, mut test: impl FnMut(ExprId) -> bool) -> bool {
+pub(super) fn any_subexpression(
+    program: &Program,
+    root: ExprId,
+    mut test: impl FnMut(ExprId) -> bool,
+) -> bool {
     let mut pending: SmallVec<[ExprId; 16]> = smallvec![root];
     while let Some(expr) = pending.pop() {
         if test(expr) {
@@ -225,22 +265,30 @@ pub(super) fn any_subexpression(program: &Program, root: ExprId, mut test: impl 
             ExprKind::Extract { operand, .. } => pending.push(*operand),
             ExprKind::Binary(_, a, b) => pending.extend([*a, *b]),
             ExprKind::Select(map, indices) => pending.extend(indices.iter().copied().chain([*map])),
-            ExprKind::Store(map, indices, value) => pending.extend(indices.iter().copied().chain([*map, *value])),
+            ExprKind::Store(map, indices, value) => {
+                pending.extend(indices.iter().copied().chain([*map, *value]))
+            }
             ExprKind::If(a, b, c) => pending.extend([*a, *b, *c]),
-            ExprKind::Let { values, body, .. } => pending.extend(values.iter().copied().chain([*body])),
+            ExprKind::Let { values, body, .. } => {
+                pending.extend(values.iter().copied().chain([*body]))
+            }
             ExprKind::Binder(binder) => pending.push(binder.body),
         }
     }
     false
 }
 
-/// Visits every statement of a block in text order, nested ones too, each with those that follow it in its block.
+/// Visits every statement of a block in text order, nested ones too, each with those that follow it
+/// in its block.
 pub(super) fn visit_statements<'a>(block: &'a Block, visit: &mut impl FnMut(&'a Stmt, &'a [Stmt])) {
     for (index, statement) in block.statements.iter().enumerate() {
         visit(statement, &block.statements[index + 1..]);
         match &statement.kind {
             StmtKind::If { arms, otherwise } => {
-                arms.iter().map(|arm| &arm.body).chain(otherwise).for_each(|inner| visit_statements(inner, visit));
+                arms.iter()
+                    .map(|arm| &arm.body)
+                    .chain(otherwise)
+                    .for_each(|inner| visit_statements(inner, visit));
             }
             StmtKind::While { body, .. } => visit_statements(body, visit),
             _ => {}
@@ -265,6 +313,8 @@ pub(super) fn expressions_of(statement: &Stmt) -> Vec<ExprId> {
         StmtKind::While { guard, invariants, .. } => {
             invariants.iter().map(|clause| clause.condition).chain(of_guard(*guard)).collect()
         }
-        StmtKind::Label(_) | StmtKind::Break(_) | StmtKind::Goto(_) | StmtKind::Return => Vec::new(),
+        StmtKind::Label(_) | StmtKind::Break(_) | StmtKind::Goto(_) | StmtKind::Return => {
+            Vec::new()
+        }
     }
 }

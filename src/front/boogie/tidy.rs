@@ -1,4 +1,5 @@
-//! The last step of lowering: drops the blocks that cannot be reached, and joins those that run in a line.
+//! The last step of lowering: drops the blocks that cannot be reached, and joins those that run in
+//! a line.
 
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashSet};
@@ -9,7 +10,8 @@ use crate::ir::{Block, BlockId, Exit, Id, Kernel, Table};
 
 pub(super) fn finish(mut kernel: Kernel, remarks: Vec<(BlockId, Remark)>) -> Kernel {
     let entries = count_entries(&kernel);
-    let reached = remarks.into_iter().filter(|&(block, _)| entries[block] > 0).map(|(_, remark)| remark);
+    let reached =
+        remarks.into_iter().filter(|&(block, _)| entries[block] > 0).map(|(_, remark)| remark);
     for remark in reached.collect::<IndexSet<Remark>>() {
         match remark {
             Remark::Assumption(text) => kernel.assumptions.push(text),
@@ -22,7 +24,8 @@ pub(super) fn finish(mut kernel: Kernel, remarks: Vec<(BlockId, Remark)>) -> Ker
     kernel
 }
 
-/// For each block, the number of edges to it from reachable blocks. The kernel's start counts as one.
+/// For each block, the number of edges to it from reachable blocks. The kernel's start counts as
+/// one.
 fn count_entries(kernel: &Kernel) -> Table<BlockId, u32> {
     let (mut entries, mut pending) = (kernel.blocks.map(|_| 0), vec![kernel.entry]);
     while let Some(block) = pending.pop() {
@@ -34,12 +37,14 @@ fn count_entries(kernel: &Kernel) -> Table<BlockId, u32> {
     entries
 }
 
-/// Moves the reachable blocks to a new table, the entry first. Each takes in the blocks that only it jumps to.
+/// Moves the reachable blocks to a new table, the entry first. Each takes in the blocks that only
+/// it jumps to.
 fn join_lines(kernel: &mut Kernel, entries: &Table<BlockId, u32>) -> Table<BlockId, Block> {
     let mut heads = IndexSet::<BlockId, FxBuildHasher>::from_iter([kernel.entry]);
     let mut joined = Table::default();
     while let Some(&head) = heads.get_index(joined.len()) {
-        let (mut statements, mut last) = (std::mem::take(&mut kernel.blocks[head].statements), head);
+        let (mut statements, mut last) =
+            (std::mem::take(&mut kernel.blocks[head].statements), head);
         while let Exit::Jump(next) = kernel.blocks[last].exit
             && entries[next] == 1
         {
@@ -64,9 +69,11 @@ fn join_lines(kernel: &mut Kernel, entries: &Table<BlockId, u32>) -> Table<Block
     joined
 }
 
-/// The blocks at which a depth-first search from `start` closes a cycle: the loop headers, if flow is reducible.
+/// The blocks at which a depth-first search from `start` closes a cycle: the loop headers, if flow
+/// is reducible.
 pub(super) fn cycle_heads(kernel: &Kernel, start: BlockId) -> FxHashSet<BlockId> {
-    let (mut heads, mut seen, mut open) = (FxHashSet::default(), FxHashSet::default(), FxHashSet::default());
+    let (mut heads, mut seen, mut open) =
+        (FxHashSet::default(), FxHashSet::default(), FxHashSet::default());
     let mut pending = vec![(start, false)];
     while let Some((block, done)) = pending.pop() {
         if done {
@@ -74,7 +81,9 @@ pub(super) fn cycle_heads(kernel: &Kernel, start: BlockId) -> FxHashSet<BlockId>
         } else if seen.insert(block) {
             open.insert(block);
             pending.push((block, true));
-            pending.extend(kernel.blocks[block].exit.successors().into_iter().map(|next| (next, false)));
+            pending.extend(
+                kernel.blocks[block].exit.successors().into_iter().map(|next| (next, false)),
+            );
         } else if open.contains(&block) {
             heads.insert(block);
         }

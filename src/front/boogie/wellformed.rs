@@ -5,7 +5,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Dialect;
 use super::syntax::{self, LAUNCH};
 use crate::boogie_ast::{
-    Attribute, Checked, ExprKind, Name, Procedure, ProcedureId, Program, StmtKind, Type, TypeDeclId, VarKind,
+    Attribute, Checked, ExprKind, Name, Procedure, ProcedureId, Program, StmtKind, Type,
+    TypeDeclId, VarKind,
 };
 use crate::source::{Diagnostic, Span};
 
@@ -13,7 +14,11 @@ use crate::source::{Diagnostic, Span};
 const RESERVED: [&str; 5] = ["base", "offset_x", "offset_y", "offset_z", "AT_BARRIER"];
 
 /// Without `checked`, the rules that need names or types are left out.
-pub(super) fn errors(program: &Program, checked: Option<&Checked>, dialect: Dialect) -> Vec<Diagnostic> {
+pub(super) fn errors(
+    program: &Program,
+    checked: Option<&Checked>,
+    dialect: Dialect,
+) -> Vec<Diagnostic> {
     let mut rules = Rules { program, checked, errors: Vec::new() };
     match dialect {
         Dialect::Kernel => rules.kernel_dialect(),
@@ -54,11 +59,20 @@ struct Rules<'a> {
 impl<'a> Rules<'a> {
     fn kernel_dialect(&mut self) {
         let program = self.program;
-        self.exactly_one("kernel", Declaration::Procedure, "procedure {:kernel} name(tid: ThreadId) { ... }");
+        self.exactly_one(
+            "kernel",
+            Declaration::Procedure,
+            "procedure {:kernel} name(tid: ThreadId) { ... }",
+        );
         self.exactly_one("barrier", Declaration::Procedure, "procedure {:barrier} BARRIER();");
-        self.exactly_one("thread_id", Declaration::TypeSynonym, "type {:thread_id} ThreadId = int;");
+        self.exactly_one(
+            "thread_id",
+            Declaration::TypeSynonym,
+            "type {:thread_id} ThreadId = int;",
+        );
         let is_thread_id = |&id: &TypeDeclId| {
-            program[id].definition.is_some() && syntax::marked(program, &program[id].attributes, "thread_id")
+            program[id].definition.is_some()
+                && syntax::marked(program, &program[id].attributes, "thread_id")
         };
         let thread_ids: Vec<TypeDeclId> =
             (0..program.type_decls.len() as u32).map(TypeDeclId).filter(is_thread_id).collect();
@@ -85,11 +99,16 @@ impl<'a> Rules<'a> {
         for kernel in syntax::procedures_marked(program, "kernel") {
             self.has_implementation(&program[kernel]);
         }
-        let barriers = ["barrier", "grid_barrier"].map(|name| syntax::procedures_marked(program, name));
+        let barriers =
+            ["barrier", "grid_barrier"].map(|name| syntax::procedures_marked(program, name));
         for barrier in barriers.into_iter().flatten().map(|id| &program[id]) {
-            let is_flag = |&id| self.checked.is_none_or(|c| c.types[c.var_type(id)] == Type::BitVector(1));
+            let is_flag =
+                |&id| self.checked.is_none_or(|c| c.types[c.var_type(id)] == Type::BitVector(1));
             if barrier.parameters.len() != 2 || !barrier.parameters.iter().all(is_flag) {
-                self.error(barrier.span, "a barrier must take two `bv1` flags: a local fence and a global fence");
+                self.error(
+                    barrier.span,
+                    "a barrier must take two `bv1` flags: a local fence and a global fence",
+                );
             }
             self.returns_nothing(barrier, "a barrier");
         }
@@ -100,14 +119,22 @@ impl<'a> Rules<'a> {
     }
 
     fn repeated(&mut self, message: String, first: Span, again: Span) {
-        self.errors.push(Diagnostic::new(message).label(again, "again here").label(first, "first here"));
+        self.errors
+            .push(Diagnostic::new(message).label(again, "again here").label(first, "first here"));
     }
 
     fn declarations(&self) -> impl Iterator<Item = (Declaration, &'a [Attribute])> + use<'a> {
         use Declaration::{Other, TypeSynonym};
         let program = self.program;
         let types = program.type_decls.iter().map(|ty| {
-            (if ty.definition.is_some() { TypeSynonym } else { Other("a type that is no synonym") }, &ty.attributes[..])
+            (
+                if ty.definition.is_some() {
+                    TypeSynonym
+                } else {
+                    Other("a type that is no synonym")
+                },
+                &ty.attributes[..],
+            )
         });
         let variables = program.vars.iter().map(|variable| match variable.kind {
             VarKind::Constant { .. } => (Other("a constant"), &variable.attributes[..]),
@@ -115,13 +142,29 @@ impl<'a> Rules<'a> {
         });
         types
             .chain(variables)
-            .chain(program.procedures.iter().map(|procedure| (Declaration::Procedure, &procedure.attributes[..])))
-            .chain(program.functions.iter().map(|function| (Other("a function"), &function.attributes[..])))
+            .chain(
+                program
+                    .procedures
+                    .iter()
+                    .map(|procedure| (Declaration::Procedure, &procedure.attributes[..])),
+            )
+            .chain(
+                program
+                    .functions
+                    .iter()
+                    .map(|function| (Other("a function"), &function.attributes[..])),
+            )
             .chain(program.axioms.iter().map(|axiom| (Other("an axiom"), &axiom.attributes[..])))
-            .chain(program.implementations.iter().map(|body| (Other("an implementation"), &body.attributes[..])))
+            .chain(
+                program
+                    .implementations
+                    .iter()
+                    .map(|body| (Other("an implementation"), &body.attributes[..])),
+            )
     }
 
-    /// Reports an attribute on the wrong kind of declaration, and returns where it is on the right kind.
+    /// Reports an attribute on the wrong kind of declaration, and returns where it is on the right
+    /// kind.
     fn placed(&mut self, name: &str, wanted: Declaration) -> Vec<Span> {
         let mut spans = Vec::new();
         for (kind, attributes) in self.declarations() {
@@ -169,7 +212,9 @@ impl<'a> Rules<'a> {
 
     fn has_implementation(&mut self, kernel: &Procedure) {
         let implements = |name: Name| name.symbol == kernel.name.symbol;
-        if kernel.body.is_none() && !self.program.implementations.iter().any(|body| implements(body.name)) {
+        if kernel.body.is_none()
+            && !self.program.implementations.iter().any(|body| implements(body.name))
+        {
             self.error(
                 kernel.span,
                 format!("the kernel `{}` has no implementation", &self.program[kernel.name.symbol]),
@@ -180,13 +225,22 @@ impl<'a> Rules<'a> {
     fn kernel_parameter(&mut self, kernel: &Procedure, thread_ids: &[TypeDeclId]) {
         let [parameter] = kernel.parameters[..] else {
             let count = kernel.parameters.len();
-            return self.error(kernel.span, format!("the kernel must take one argument, its thread id, not {count}"));
+            return self.error(
+                kernel.span,
+                format!("the kernel must take one argument, its thread id, not {count}"),
+            );
         };
-        let (Some(checked), Some(&declaration)) = (self.checked, thread_ids.first()) else { return };
+        let (Some(checked), Some(&declaration)) = (self.checked, thread_ids.first()) else {
+            return;
+        };
         let ty = checked.var_type(parameter);
-        if thread_ids.iter().all(|&id| checked.declared_type(id).is_some_and(|wanted| wanted != ty)) {
+        if thread_ids.iter().all(|&id| checked.declared_type(id).is_some_and(|wanted| wanted != ty))
+        {
             let error = Diagnostic::new("the kernel's argument must have the thread-id type")
-                .label(self.program[parameter].span, format!("this is `{}`", checked.types.describe(self.program, ty)))
+                .label(
+                    self.program[parameter].span,
+                    format!("this is `{}`", checked.types.describe(self.program, ty)),
+                )
                 .label(self.program[declaration].span, "the thread-id type");
             self.errors.push(error);
         }
@@ -194,8 +248,9 @@ impl<'a> Rules<'a> {
 
     fn barrier_ids(&mut self) {
         let program = self.program;
-        let barriers: Vec<_> =
-            syntax::procedures_marked(program, "barrier").map(|id| program[id].name.symbol).collect();
+        let barriers: Vec<_> = syntax::procedures_marked(program, "barrier")
+            .map(|id| program[id].name.symbol)
+            .collect();
         let mut seen: FxHashMap<u64, Span> = FxHashMap::default();
         for implementation in &program.implementations {
             syntax::visit_statements(&implementation.body, &mut |statement, _| {
@@ -204,44 +259,70 @@ impl<'a> Rules<'a> {
                     return;
                 }
                 let Some(attribute) = program.attribute(&call.attributes, "barrier_id") else {
-                    let error = Diagnostic::at(statement.span, "this barrier call has no `{:barrier_id N}`");
-                    return self
-                        .errors
-                        .push(error.help("write `call {:barrier_id 1} ...`, with a new number each time"));
+                    let error = Diagnostic::at(
+                        statement.span,
+                        "this barrier call has no `{:barrier_id N}`",
+                    );
+                    return self.errors.push(
+                        error.help("write `call {:barrier_id 1} ...`, with a new number each time"),
+                    );
                 };
                 let Some(id @ 1..=0x7fff_ffff_ffff_ffff) =
                     syntax::number::<u64>(program, &call.attributes, "barrier_id")
                 else {
-                    return self.error(attribute.span, "a barrier id must be a positive integer literal below 2^63");
+                    return self.error(
+                        attribute.span,
+                        "a barrier id must be a positive integer literal below 2^63",
+                    );
                 };
                 let first = *seen.entry(id).or_insert(attribute.span);
                 if first != attribute.span {
-                    self.repeated(format!("two barrier calls share the id {id}"), first, attribute.span);
+                    self.repeated(
+                        format!("two barrier calls share the id {id}"),
+                        first,
+                        attribute.span,
+                    );
                 }
             });
         }
     }
 
-    /// Reports the first use of each reserved global in the kernel and the procedures that it calls.
+    /// Reports the first use of each reserved global in the kernel and the procedures that it
+    /// calls.
     fn reserved_globals(&mut self, kernel: ProcedureId) {
         let (program, Some(checked)) = (self.program, self.checked) else { return };
         let mut unused: Vec<_> = syntax::top_level_variables(program)
-            .filter(|&id| program[id].kind == VarKind::Global && is_reserved(&program[program[id].name.symbol]))
+            .filter(|&id| {
+                program[id].kind == VarKind::Global
+                    && is_reserved(&program[program[id].name.symbol])
+            })
             .collect();
         if unused.is_empty() {
             return;
         }
-        let (mut pending, mut seen, mut roots) = (vec![kernel], FxHashSet::from_iter([kernel]), Vec::new());
+        let (mut pending, mut seen, mut roots) =
+            (vec![kernel], FxHashSet::from_iter([kernel]), Vec::new());
         while let Some(id) = pending.pop() {
-            roots.extend(program[id].requires.iter().chain(&program[id].ensures).map(|clause| clause.condition));
-            if checked.implementations(id).is_empty() && !syntax::marked(program, &program[id].attributes, "barrier") {
+            roots.extend(
+                program[id]
+                    .requires
+                    .iter()
+                    .chain(&program[id].ensures)
+                    .map(|clause| clause.condition),
+            );
+            if checked.implementations(id).is_empty()
+                && !syntax::marked(program, &program[id].attributes, "barrier")
+            {
                 roots.extend(&program[id].modifies);
             }
             for &implementation in checked.implementations(id) {
                 syntax::visit_statements(&program[implementation].body, &mut |statement, _| {
                     roots.extend(syntax::expressions_of(statement));
                     if let StmtKind::Call(call) = &statement.kind {
-                        pending.extend(Some(checked.procedure(call.procedure.symbol)).filter(|&id| seen.insert(id)));
+                        pending.extend(
+                            Some(checked.procedure(call.procedure.symbol))
+                                .filter(|&id| seen.insert(id)),
+                        );
                     }
                 });
             }
@@ -251,9 +332,12 @@ impl<'a> Rules<'a> {
                 if let ExprKind::Var(name) = program[expr].kind
                     && let Some(position) = unused.iter().position(|&id| id == checked.var(expr))
                 {
-                    let error = Diagnostic::new(format!("`{}` is reserved for the instrumentation", &program[name]))
-                        .label(program[expr].span, "used here")
-                        .label(program[unused.swap_remove(position)].span, "declared here");
+                    let error = Diagnostic::new(format!(
+                        "`{}` is reserved for the instrumentation",
+                        &program[name]
+                    ))
+                    .label(program[expr].span, "used here")
+                    .label(program[unused.swap_remove(position)].span, "declared here");
                     self.errors.push(error.help("rename the variable"));
                 }
                 false
@@ -270,7 +354,12 @@ impl<'a> Rules<'a> {
             let Some(first) = constants.next() else {
                 if index >= 6 {
                     let error = Diagnostic::new(format!("no constant is marked `{{:{name}}}`"));
-                    self.errors.push(error.label(program[model].span, "with this, all six sizes must be declared"));
+                    self.errors.push(
+                        error.label(
+                            program[model].span,
+                            "with this, all six sizes must be declared",
+                        ),
+                    );
                 }
                 continue;
             };

@@ -1,4 +1,5 @@
-//! Where no launch is known, an `assert` on the sizes and the arguments alone says how the kernel is meant to be called.
+//! Where no launch is known, an `assert` on the sizes and the arguments alone says how the kernel
+//! is meant to be called.
 
 use rustc_hash::FxHashSet;
 
@@ -26,7 +27,10 @@ pub(super) fn assume(kernel: &mut Kernel) -> Vec<Span> {
             Exit::Branch { condition, .. } if block.span == span => Some(condition),
             _ => None,
         });
-        let tests: Vec<Term> = branches.chain([condition]).filter(|&test| kernel.terms.value(test).is_none()).collect();
+        let tests: Vec<Term> = branches
+            .chain([condition])
+            .filter(|&test| kernel.terms.value(test).is_none())
+            .collect();
         !tests.is_empty() && tests.iter().all(|&test| is_settled(kernel, test, &settled))
     });
     for &(point, _, condition) in &assertions {
@@ -38,7 +42,13 @@ pub(super) fn assume(kernel: &mut Kernel) -> Vec<Span> {
 
 /// The variables whose one assignment depends on the sizes and the arguments alone.
 fn settled_variables(kernel: &Kernel) -> FxHashSet<VarId> {
-    let actions = || kernel.blocks.iter().flat_map(|(_, block)| &block.statements).map(|statement| &statement.action);
+    let actions = || {
+        kernel
+            .blocks
+            .iter()
+            .flat_map(|(_, block)| &block.statements)
+            .map(|statement| &statement.action)
+    };
     let mut assignments = kernel.variables.map(|_| 0_u32);
     actions().filter_map(Action::target).for_each(|target| assignments[target] += 1);
     let mut settled = FxHashSet::default();
@@ -58,7 +68,9 @@ fn is_settled(kernel: &Kernel, term: Term, variables: &FxHashSet<VarId>) -> bool
     !kernel.terms.mentions(term, |op| match op {
         Op::Var(variable) => !variables.contains(&variable),
         Op::Apply(id) => {
-            grid.local_id.contains(&id) || grid.group_id.contains(&id) || kernel.functions[id].role == Role::Inexact
+            grid.local_id.contains(&id)
+                || grid.group_id.contains(&id)
+                || kernel.functions[id].role == Role::Inexact
         }
         _ => op == Op::Other,
     })

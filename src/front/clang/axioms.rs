@@ -1,7 +1,8 @@
-//! `--boogie-file`: gives kernels the axioms of a Boogie file, which may mention their uninterpreted functions.
+//! `--boogie-file`: gives kernels the axioms of a Boogie file, which may mention their
+//! uninterpreted functions.
 //!
-//! The Boogie front end reads the file beside an empty kernel that declares those functions. That kernel's
-//! preconditions are the axioms.
+//! The Boogie front end reads the file beside an empty kernel that declares those functions. That
+//! kernel's preconditions are the axioms.
 
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
@@ -16,8 +17,8 @@ const KERNEL_HEAD: &str = "procedure {:barrier} racefree$barrier();
 type {:thread_id} racefree$Id = int;
 procedure {:kernel} racefree$kernel(id: racefree$Id)";
 
-/// The front end expands a function that an axiom defines. So each has a twin with this prefix, which the kernel
-/// requires to be equal to it, and both stand for ours.
+/// The front end expands a function that an axiom defines. So each has a twin with this prefix,
+/// which the kernel requires to be equal to it, and both stand for ours.
 const TWIN: &str = "twin$";
 
 pub(super) fn add(
@@ -35,7 +36,8 @@ pub(super) fn add(
         Ok(Some(Lowered::Ready(holder))) => Ok(holder),
         Ok(Some(Lowered::Unsupported { reason, .. })) => Err(reason),
         // The file may well be valid for GPUVerify, which declares more than we do.
-        Ok(Some(Lowered::Rejected { errors, .. })) | Err(Failure::Rejected(errors) | Failure::IllFormed(errors)) => {
+        Ok(Some(Lowered::Rejected { errors, .. }))
+        | Err(Failure::Rejected(errors) | Failure::IllFormed(errors)) => {
             Err(errors.into_iter().next().map(|error| error.message).unwrap_or_default())
         }
         Ok(None) => return Err(Failure::NoKernel),
@@ -44,12 +46,16 @@ pub(super) fn add(
     for lowered in kernels {
         let Lowered::Ready(kernel) = lowered else { continue };
         match &holder {
-            Ok(holder) => {
-                Import { from: holder, functions: FxHashMap::default(), terms: FxHashMap::default() }.run(kernel)
+            Ok(holder) => Import {
+                from: holder,
+                functions: FxHashMap::default(),
+                terms: FxHashMap::default(),
             }
+            .run(kernel),
             Err(reason) => {
                 let reason = format!("racefree cannot use --boogie-file: {reason}");
-                *lowered = Lowered::Unsupported { name: kernel.name.clone(), span: kernel.span, reason };
+                *lowered =
+                    Lowered::Unsupported { name: kernel.name.clone(), span: kernel.span, reason };
             }
         }
     }
@@ -62,20 +68,30 @@ fn is_uninterpreted(function: &Function) -> bool {
 }
 
 fn declarations(kernels: &[Lowered]) -> String {
-    let ready =
-        kernels.iter().filter_map(|lowered| if let Lowered::Ready(kernel) = lowered { Some(kernel) } else { None });
-    let functions = ready.flat_map(|kernel| kernel.functions.iter()).filter(|(_, function)| is_uninterpreted(function));
+    let ready = kernels.iter().filter_map(|lowered| {
+        if let Lowered::Ready(kernel) = lowered { Some(kernel) } else { None }
+    });
+    let functions = ready
+        .flat_map(|kernel| kernel.functions.iter())
+        .filter(|(_, function)| is_uninterpreted(function));
     let by_name: IndexMap<&str, &Function> =
         functions.map(|(_, function)| (function.name.as_str(), function)).collect();
-    let type_name = |&sort: &Sort| if sort == Sort::Bool { "bool".into() } else { format!("bv{}", sort.width()) };
+    let type_name = |&sort: &Sort| {
+        if sort == Sort::Bool { "bool".into() } else { format!("bv{}", sort.width()) }
+    };
     let (mut head, mut functions) = (KERNEL_HEAD.to_owned(), String::new());
     for (name, function) in by_name {
         let parameters = function.parameters.iter().enumerate();
-        let (names, typed): (Vec<_>, Vec<_>) =
-            parameters.map(|(at, sort)| (format!("x${at}"), format!("x${at}: {}", type_name(sort)))).unzip();
-        let (names, typed, result) = (names.join(", "), typed.join(", "), type_name(&function.result));
-        functions += &format!("function {name}({typed}): {result};\nfunction {TWIN}{name}({typed}): {result};\n");
-        head += &format!("\n  requires (forall {typed} :: {TWIN}{name}({names}) == {name}({names}));");
+        let (names, typed): (Vec<_>, Vec<_>) = parameters
+            .map(|(at, sort)| (format!("x${at}"), format!("x${at}: {}", type_name(sort))))
+            .unzip();
+        let (names, typed, result) =
+            (names.join(", "), typed.join(", "), type_name(&function.result));
+        functions += &format!(
+            "function {name}({typed}): {result};\nfunction {TWIN}{name}({typed}): {result};\n"
+        );
+        head +=
+            &format!("\n  requires (forall {typed} :: {TWIN}{name}({names}) == {name}({names}));");
     }
     format!("{head}\n{{}}\n{functions}")
 }
@@ -102,12 +118,15 @@ impl Import<'_> {
         let function = &self.from.functions[id];
         let name = function.name.strip_prefix(TWIN).unwrap_or(&function.name);
         let is_it = |own: &Function| {
-            (own.name.as_str(), &own.parameters, own.result) == (name, &function.parameters, function.result)
+            (own.name.as_str(), &own.parameters, own.result)
+                == (name, &function.parameters, function.result)
                 && is_uninterpreted(own)
         };
         *self.functions.entry(id).or_insert_with(|| {
             let own = to.functions.iter().find(|(_, own)| is_it(own)).map(|(own, _)| own);
-            own.unwrap_or_else(|| to.functions.push(Function { name: name.to_owned(), ..function.clone() }))
+            own.unwrap_or_else(|| {
+                to.functions.push(Function { name: name.to_owned(), ..function.clone() })
+            })
         })
     }
 
@@ -121,7 +140,11 @@ impl Import<'_> {
         }
         let copy = || pool.operands(term).iter().map(|&operand| self.term(operand, to)).collect();
         let operands: Vec<Term> = stacker::maybe_grow(1 << 16, 1 << 20, copy);
-        let op = if let Op::Apply(id) = pool.op(term) { Op::Apply(self.function(id, to)) } else { pool.op(term) };
+        let op = if let Op::Apply(id) = pool.op(term) {
+            Op::Apply(self.function(id, to))
+        } else {
+            pool.op(term)
+        };
         *self.terms.entry(term).or_insert(to.terms.make(op, sort, &operands))
     }
 }

@@ -32,7 +32,8 @@ pub(super) enum Side {
     Host,
 }
 
-/// Holds the prelude, the texts that differ from the disk, stand-ins for headers, and clang's output.
+/// Holds the prelude, the texts that differ from the disk, stand-ins for headers, and clang's
+/// output.
 pub(super) struct Scratch {
     folder: TempDir,
 }
@@ -55,7 +56,10 @@ impl Scratch {
     }
 
     /// Has clang read these texts at these paths.
-    pub fn write_overlay<'a>(&self, texts: impl Iterator<Item = (&'a Path, String)>) -> io::Result<()> {
+    pub fn write_overlay<'a>(
+        &self,
+        texts: impl Iterator<Item = (&'a Path, String)>,
+    ) -> io::Result<()> {
         let mut roots = Vec::new();
         for (path, text) in texts {
             let copy = self.path(&format!("text{}", roots.len()));
@@ -79,11 +83,14 @@ impl Scratch {
 
     /// Passes over a name that would lead out of the folder.
     fn write_header(&self, folder: &str, name: &str, text: &str) -> io::Result<()> {
-        let descends = Path::new(name).components().all(|part| matches!(part, Component::Normal(_)));
+        let descends =
+            Path::new(name).components().all(|part| matches!(part, Component::Normal(_)));
         let plain = name.chars().all(|c| c.is_ascii_alphanumeric() || "_-+./".contains(c));
         let path = self.path(folder).join(name);
         match path.parent().filter(|_| descends && plain && !name.is_empty()) {
-            Some(parent) => std::fs::create_dir_all(parent).and_then(|()| std::fs::write(&path, text)),
+            Some(parent) => {
+                std::fs::create_dir_all(parent).and_then(|()| std::fs::write(&path, text))
+            }
             None => Ok(()),
         }
     }
@@ -98,10 +105,21 @@ impl Scratch {
         listed.lines().map(PathBuf::from).filter(|path| !path.starts_with(self.path(""))).collect()
     }
 
-    pub fn command(&self, clang: &Path, language: Language, side: Side, input: &Input, main: &Path) -> Command {
+    pub fn command(
+        &self,
+        clang: &Path,
+        language: Language,
+        side: Side,
+        input: &Input,
+        main: &Path,
+    ) -> Command {
         let mut command = Command::new(clang);
         let narrow = input.pointer_bits == Some(32);
-        command.args(COMMON.split(' ')).arg(if side == Side::Host { "-gline-tables-only" } else { "-g" });
+        command.args(COMMON.split(' ')).arg(if side == Side::Host {
+            "-gline-tables-only"
+        } else {
+            "-g"
+        });
         if language == Language::Cuda {
             command.args(CUDA.split(' ')).args(narrow.then_some("-m32"));
             command.arg(if side == Side::Host { "--cuda-host-only" } else { "--cuda-device-only" });
@@ -111,7 +129,11 @@ impl Scratch {
                 command.arg("-idirafter").arg(folder);
             }
         } else {
-            command.args(OPENCL.split(' ')).arg(if narrow { "--target=spir" } else { "--target=spir64" });
+            command.args(OPENCL.split(' ')).arg(if narrow {
+                "--target=spir"
+            } else {
+                "--target=spir64"
+            });
             command.arg(format!("-cl-std={}", input.cl_std.as_deref().unwrap_or("CL1.2")));
         }
         command.args(input.wrapv.then_some("-fwrapv"));
@@ -126,7 +148,8 @@ impl Scratch {
         input.preludes.iter().for_each(|header| option("-include", absolute(header)));
         option("-o", self.path("output"));
         command.args(["-Xclang", "-header-include-file", "-Xclang"]).arg(self.path("headers"));
-        // Clang looks for its input on the disk before it reads the overlay, but not for a file to include.
+        // Clang looks for its input on the disk before it reads the overlay, but not for a file to
+        // include.
         let main = main.to_string_lossy();
         if Path::new(&*main).exists() {
             command.arg(&*main);

@@ -50,7 +50,10 @@ fn write_headers(language: Language, files: &Files, scratch: &Scratch) -> std::i
     for name in &files.included {
         if prelude::replaces(language, name) {
             scratch.replace_header(name)?;
-        } else if language == Language::Cuda && files.not_local.contains(name) && !tested.contains(&name.as_str()) {
+        } else if language == Language::Cuda
+            && files.not_local.contains(name)
+            && !tested.contains(&name.as_str())
+        {
             scratch.stand_in_for(name)?;
         }
     }
@@ -65,8 +68,11 @@ impl<'a> Unit<'a> {
         input: &'a Input,
     ) -> Result<Self, Failure> {
         let clang = program::find(input)?;
-        let folders: Vec<PathBuf> = input.include_dirs.iter().map(|folder| absolute(folder)).collect();
-        let files = Files::scan(sources, main, &input.preludes, &folders, &|name| prelude::replaces(language, name));
+        let folders: Vec<PathBuf> =
+            input.include_dirs.iter().map(|folder| absolute(folder)).collect();
+        let files = Files::scan(sources, main, &input.preludes, &folders, &|name| {
+            prelude::replaces(language, name)
+        });
         let mut needs = Needs::new(language, &files, input);
         if !toolkit::folders().is_empty() {
             needs.expect_libraries();
@@ -93,7 +99,8 @@ impl<'a> Unit<'a> {
         for _ in 0..MAX_ROUNDS {
             self.write_inputs().map_err(no_scratch)?;
             let main = self.files.path(self.files.main());
-            let mut command = self.scratch.command(&self.clang, self.language, side, self.input, main);
+            let mut command =
+                self.scratch.command(&self.clang, self.language, side, self.input, main);
             let (status, said) = program::run(&mut command, self.scratch.folder(), deadline)?;
             let messages = messages::read(&said);
             self.note(&messages);
@@ -110,9 +117,11 @@ impl<'a> Unit<'a> {
         Err(self.rejection())
     }
 
-    /// The LLVM IR of the host's side, and the repairs that it took. Nothing here bears on the device's side.
+    /// The LLVM IR of the host's side, and the repairs that it took. Nothing here bears on the
+    /// device's side.
     pub fn compile_host(&mut self, deadline: &Deadline) -> Option<(String, Repairs)> {
-        let device = (self.repairs.clone(), self.missing_headers.clone(), self.kernel_marks.clone());
+        let device =
+            (self.repairs.clone(), self.missing_headers.clone(), self.kernel_marks.clone());
         let text = self.compile(Side::Host, deadline);
         let repairs = std::mem::replace(&mut self.repairs, device.0);
         (self.missing_headers, self.kernel_marks) = (device.1, device.2);
@@ -127,7 +136,8 @@ impl<'a> Unit<'a> {
     }
 
     pub fn may_hold_kernels(&self) -> bool {
-        self.language == Language::OpenCl || (self.needs.mentions("__global__") && self.missing_headers.is_empty())
+        self.language == Language::OpenCl
+            || (self.needs.mentions("__global__") && self.missing_headers.is_empty())
     }
 
     pub fn rejection(&self) -> Failure {
@@ -136,7 +146,8 @@ impl<'a> Unit<'a> {
 
     fn write_inputs(&self) -> std::io::Result<()> {
         self.scratch.write_prelude(&self.needs.prelude(self.extent, self.input))?;
-        // A library's header may include the toolkit's own, which would declare the prelude's names again.
+        // A library's header may include the toolkit's own, which would declare the prelude's names
+        // again.
         let folders = toolkit::folders().iter().filter(|_| self.language == Language::Cuda);
         let core = folders.flat_map(|folder| self.needs.replaced().map(|name| folder.join(name)));
         let core: Vec<PathBuf> = core.filter(|path| path.is_file()).collect();
@@ -156,20 +167,28 @@ impl<'a> Unit<'a> {
             self.files.read(&header);
         }
         self.missing_headers.extend(messages.missing_headers.iter().map(|&name| name.to_owned()));
-        self.kernel_marks = messages.kernels.iter().filter_map(|&position| self.span(position)).collect();
+        self.kernel_marks =
+            messages.kernels.iter().filter_map(|&position| self.span(position)).collect();
     }
 
     fn unusable(&self, why: &str) -> Failure {
-        Failure::Environment(format!("{} cannot be used: {why}; racefree needs clang 14 to 22", self.clang.display()))
+        Failure::Environment(format!(
+            "{} cannot be used: {why}; racefree needs clang 14 to 22",
+            self.clang.display()
+        ))
     }
 
     /// Clang either refused its options, or crashed on the file.
     fn failure_without_place(&self, messages: &Messages, exited: bool) -> Failure {
-        let crashed = messages.errors.iter().any(|error| error.text.contains("frontend command failed"));
+        let crashed =
+            messages.errors.iter().any(|error| error.text.contains("frontend command failed"));
         match messages.errors.first() {
             _ if crashed || !exited => {
                 let start = self.files.span_at(self.files.main(), 0);
-                Failure::Rejected(vec![Diagnostic::at(start, "clang crashed on this file, which may be past a limit")])
+                Failure::Rejected(vec![Diagnostic::at(
+                    start,
+                    "clang crashed on this file, which may be past a limit",
+                )])
             }
             Some(error) => self.unusable(error.text),
             None => self.unusable("it failed, and gave no reason"),
@@ -182,9 +201,12 @@ impl<'a> Unit<'a> {
             return true;
         }
         if self.language == Language::Cuda {
-            self.missing_headers.extend(messages.errors.iter().filter_map(Error::missing_header).map(str::to_owned));
+            self.missing_headers.extend(
+                messages.errors.iter().filter_map(Error::missing_header).map(str::to_owned),
+            );
         }
-        let errors: Vec<Diagnostic> = messages.errors.iter().map(|error| self.diagnostic(error)).collect();
+        let errors: Vec<Diagnostic> =
+            messages.errors.iter().map(|error| self.diagnostic(error)).collect();
         if self.first_errors.is_empty() {
             self.first_errors.clone_from(&errors);
         }
@@ -201,18 +223,25 @@ impl<'a> Unit<'a> {
         let (start, line) = source.line(line)?;
         let (start, column) = (start as usize, column.saturating_sub(1) as usize);
         let edits = self.repairs.edits.get(&file);
-        let offset = edits.map_or(start + column, |edits| edits.original_offset(&source.text, start, column));
+        let offset = edits
+            .map_or(start + column, |edits| edits.original_offset(&source.text, start, column));
         Some(self.files.span_at(file, offset.min(start + line.len())))
     }
 
     /// An error outside the user's files is blamed on the code that instantiated or included it.
     fn diagnostic(&self, error: &Error) -> Diagnostic {
         let own = error.position.and_then(|position| self.span(position));
-        let notes = error.notes.iter().filter_map(|&(position, text)| Some((self.span(position)?, text.to_owned())));
-        let mut labels: Vec<_> = own.map(|span| (span, String::new())).into_iter().chain(notes).take(4).collect();
+        let notes = error
+            .notes
+            .iter()
+            .filter_map(|&(position, text)| Some((self.span(position)?, text.to_owned())));
+        let mut labels: Vec<_> =
+            own.map(|span| (span, String::new())).into_iter().chain(notes).take(4).collect();
         if labels.is_empty() {
             let includer = error.includers.iter().rev().find_map(|&position| self.span(position));
-            labels.extend(includer.map(|span| (span, "in a header that is included here".to_owned())));
+            labels.extend(
+                includer.map(|span| (span, "in a header that is included here".to_owned())),
+            );
         }
         let help = error.missing_header().map(|_| "name the header's folder with -I".to_owned());
         Diagnostic { message: error.text.to_owned(), labels, help }
@@ -221,7 +250,8 @@ impl<'a> Unit<'a> {
 
 /// The headers whose absence a text asks about.
 fn tested_headers(text: &str) -> impl Iterator<Item = &str> {
-    let conditions =
-        tokens(text).filter_map(|token| token.directive()).flat_map(|(_, rest)| rest.split("__has_include").skip(1));
+    let conditions = tokens(text)
+        .filter_map(|token| token.directive())
+        .flat_map(|(_, rest)| rest.split("__has_include").skip(1));
     conditions.filter_map(|operand| Some(included_name(operand.trim_start_matches([' ', '(']))?.0))
 }

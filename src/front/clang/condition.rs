@@ -1,4 +1,5 @@
-//! Turns a C expression over a kernel's arguments and launch sizes, as `--requires` takes it, into a term.
+//! Turns a C expression over a kernel's arguments and launch sizes, as `--requires` takes it, into
+//! a term.
 
 use super::tokens::{Kind, Token, tokens};
 use crate::ir::{FunctionId, Kernel, Op, Role, Sort, Term, Threads};
@@ -42,9 +43,16 @@ struct Parser<'a> {
     long_bits: u32,
 }
 
-/// Arithmetic wraps, the arguments among `floats` are refused, and `long_bits` is the width of `size_t`.
-pub(super) fn parse(text: &str, kernel: &mut Kernel, floats: &[FunctionId], long_bits: u32) -> Result<Term, Error> {
-    let mut parser = Parser { text, tokens: tokens(text).collect(), next: 0, kernel, floats, long_bits };
+/// Arithmetic wraps, the arguments among `floats` are refused, and `long_bits` is the width of
+/// `size_t`.
+pub(super) fn parse(
+    text: &str,
+    kernel: &mut Kernel,
+    floats: &[FunctionId],
+    long_bits: u32,
+) -> Result<Term, Error> {
+    let mut parser =
+        Parser { text, tokens: tokens(text).collect(), next: 0, kernel, floats, long_bits };
     if parser.tokens.len() > MAX_TOKENS {
         return Err(Error::Malformed(format!("it has more than {MAX_TOKENS} tokens")));
     }
@@ -92,7 +100,8 @@ impl<'a> Parser<'a> {
 
     fn truth(&mut self, value: Value) -> Term {
         let pool = &mut self.kernel.terms;
-        if let (Op::Ite, &[condition, then, otherwise]) = (pool.op(value.term), pool.operands(value.term))
+        if let (Op::Ite, &[condition, then, otherwise]) =
+            (pool.op(value.term), pool.operands(value.term))
             && pool.is(then, 1)
             && pool.is(otherwise, 0)
         {
@@ -132,7 +141,8 @@ impl<'a> Parser<'a> {
         let then = self.conditional()?;
         self.expect(":")?;
         let otherwise = self.conditional()?;
-        let (condition, (then, otherwise, signed)) = (self.truth(condition), self.balance(then, otherwise));
+        let (condition, (then, otherwise, signed)) =
+            (self.truth(condition), self.balance(then, otherwise));
         Ok(Value { term: self.kernel.terms.ite(condition, then, otherwise), signed })
     }
 
@@ -151,7 +161,11 @@ impl<'a> Parser<'a> {
     fn binary(&mut self, operator: &str, left: Value, mut right: Value) -> Value {
         if matches!(operator, "&&" | "||") {
             let (left, right) = (self.truth(left), self.truth(right));
-            let both = self.kernel.terms.binary(if operator == "&&" { Op::And } else { Op::Or }, left, right);
+            let both = self.kernel.terms.binary(
+                if operator == "&&" { Op::And } else { Op::Or },
+                left,
+                right,
+            );
             return self.boolean(both);
         }
         if matches!(operator, "<<" | ">>") {
@@ -180,11 +194,16 @@ impl<'a> Parser<'a> {
         if matches!(operator, "!=" | ">=" | "<=") {
             term = self.kernel.terms.not(term);
         }
-        if self.kernel.terms.sort(term) == Sort::Bool { self.boolean(term) } else { Value { term, signed } }
+        if self.kernel.terms.sort(term) == Sort::Bool {
+            self.boolean(term)
+        } else {
+            Value { term, signed }
+        }
     }
 
     fn unary(&mut self) -> Result<Value, Error> {
-        let Some(operator) = ["!", "-", "+", "~"].into_iter().find(|operator| self.eat(operator)) else {
+        let Some(operator) = ["!", "-", "+", "~"].into_iter().find(|operator| self.eat(operator))
+        else {
             return self.primary();
         };
         let (operand, zero) = (self.level(LEVELS.len())?, self.int(0));
@@ -226,11 +245,16 @@ impl<'a> Parser<'a> {
             let value = self.conditional()?;
             return self.expect(")").map(|()| value);
         }
-        let token = self.tokens.get(self.next).filter(|token| matches!(token.kind, Kind::Word | Kind::Number));
+        let token = self
+            .tokens
+            .get(self.next)
+            .filter(|token| matches!(token.kind, Kind::Word | Kind::Number));
         let token = *token.ok_or_else(|| self.expected("a name or a number"))?;
         self.next += 1;
         if token.kind == Kind::Number {
-            return self.number(token.text).ok_or_else(|| Error::Malformed(format!("`{}` is no integer", token.text)));
+            return self
+                .number(token.text)
+                .ok_or_else(|| Error::Malformed(format!("`{}` is no integer", token.text)));
         }
         if self.eat("(") {
             return self.call(token.text);
@@ -249,7 +273,8 @@ impl<'a> Parser<'a> {
     fn number(&mut self, text: &str) -> Option<Value> {
         let text = text.to_ascii_lowercase().replace('\'', "");
         let digits = text.trim_end_matches(['u', 'l']);
-        let (unsigned, long) = (text[digits.len()..].contains('u'), text[digits.len()..].contains('l'));
+        let (unsigned, long) =
+            (text[digits.len()..].contains('u'), text[digits.len()..].contains('l'));
         let (digits, radix) = match digits.as_bytes() {
             [b'0', b'x', ..] => (&digits[2..], 16),
             [b'0', b'b', ..] => (&digits[2..], 2),
@@ -259,9 +284,12 @@ impl<'a> Parser<'a> {
         let value = u64::from_str_radix(digits, radix).ok()?;
         let fits = |&(width, signed): &(u32, bool)| {
             let allowed = if signed { !unsigned } else { unsigned || radix != 10 || width == 64 };
-            allowed && (width == 64 || !long) && u128::from(value) >> (width - u32::from(signed)) == 0
+            allowed
+                && (width == 64 || !long)
+                && u128::from(value) >> (width - u32::from(signed)) == 0
         };
-        let (width, signed) = [(32, true), (32, false), (64, true), (64, false)].into_iter().find(fits)?;
+        let (width, signed) =
+            [(32, true), (32, false), (64, true), (64, false)].into_iter().find(fits)?;
         Some(Value { term: self.kernel.terms.constant(Sort::Bv(width), value), signed })
     }
 
@@ -282,15 +310,20 @@ impl<'a> Parser<'a> {
                     let holds = self.kernel.terms.implies(premise, conclusion);
                     self.boolean(holds)
                 } else {
-                    let takes_first = self.binary(if name == "min" { "<" } else { ">" }, first, second);
-                    let (takes_first, (a, b, signed)) = (self.truth(takes_first), self.balance(first, second));
+                    let takes_first =
+                        self.binary(if name == "min" { "<" } else { ">" }, first, second);
+                    let (takes_first, (a, b, signed)) =
+                        (self.truth(takes_first), self.balance(first, second));
                     Value { term: self.kernel.terms.ite(takes_first, a, b), signed }
                 }
             }
             "get_local_size" | "get_num_groups" | "get_global_size" => {
                 let axis = (0..3).find(|&axis| self.kernel.terms.is(first.term, axis));
-                let axis = axis.ok_or_else(|| Error::Malformed(format!("`{name}` takes 0, 1 or 2")))?.into();
-                let (size, count) = self.sizes(axis, self.long_bits).ok_or(Error::UnknownName(name.into()))?;
+                let axis = axis
+                    .ok_or_else(|| Error::Malformed(format!("`{name}` takes 0, 1 or 2")))?
+                    .into();
+                let (size, count) =
+                    self.sizes(axis, self.long_bits).ok_or(Error::UnknownName(name.into()))?;
                 match name {
                     "get_local_size" => size,
                     "get_num_groups" => count,
@@ -313,11 +346,13 @@ impl<'a> Parser<'a> {
     }
 
     fn name(&mut self, name: &str) -> Option<Value> {
-        let argument = self.kernel.functions.iter().find_map(|(id, function)| match (function.role, function.result) {
-            (Role::Input { signed }, Sort::Bv(_) | Sort::Bool) if function.name == name => {
-                function.parameters.is_empty().then_some((id, signed))
+        let argument = self.kernel.functions.iter().find_map(|(id, function)| {
+            match (function.role, function.result) {
+                (Role::Input { signed }, Sort::Bv(_) | Sort::Bool) if function.name == name => {
+                    function.parameters.is_empty().then_some((id, signed))
+                }
+                _ => None,
             }
-            _ => None,
         });
         if let Some((function, signed)) = argument {
             let term = self.kernel.apply(function, &[]);
@@ -328,7 +363,11 @@ impl<'a> Parser<'a> {
             return Some(self.int(value as u32));
         }
         let (variable, field) = name.split_once('.')?;
-        let (size, count) = self.sizes(["x", "y", "z"].iter().position(|&axis| axis == field)?, 32)?;
-        [("blockDim", size), ("gridDim", count)].into_iter().find(|entry| entry.0 == variable).map(|entry| entry.1)
+        let (size, count) =
+            self.sizes(["x", "y", "z"].iter().position(|&axis| axis == field)?, 32)?;
+        [("blockDim", size), ("gridDim", count)]
+            .into_iter()
+            .find(|entry| entry.0 == variable)
+            .map(|entry| entry.1)
     }
 }

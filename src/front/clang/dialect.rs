@@ -11,7 +11,9 @@ pub(super) fn translate(error: &str, text: &str, offset: usize, edits: &mut Edit
     let line = text[start..].lines().next().unwrap_or("");
     let (ranges, replacement) = match error {
         _ if error.starts_with("invalid % escape") => (register_signs(line), "%%"),
-        _ if error.contains("not allowed on non-static local variables") => (needless_qualifier(line), ""),
+        _ if error.contains("not allowed on non-static local variables") => {
+            (needless_qualifier(line), "")
+        }
         _ => return false,
     };
     let ranges = ranges.into_iter().map(|range| start + range.start..start + range.end);
@@ -25,7 +27,8 @@ fn register_signs(line: &str) -> Vec<Range<usize>> {
     let mut signs = Vec::new();
     for string in tokens(line).filter(|token| token.text.starts_with('"')) {
         for (at, _) in string.text.match_indices('%') {
-            let letters = string.text.bytes().skip(at + 1).take_while(u8::is_ascii_alphabetic).count();
+            let letters =
+                string.text.bytes().skip(at + 1).take_while(u8::is_ascii_alphabetic).count();
             if letters > 1 && !string.text[..at].ends_with('%') {
                 signs.push(string.start + at..string.start + at + 1);
             }
@@ -37,5 +40,8 @@ fn register_signs(line: &str) -> Vec<Range<usize>> {
 /// The first word of `__device__ __shared__`.
 fn needless_qualifier(line: &str) -> Vec<Range<usize>> {
     let pairs = tokens(line).zip(tokens(line).skip(1));
-    pairs.filter(|(a, b)| (a.text, b.text) == ("__device__", "__shared__")).map(|(a, _)| a.range()).collect()
+    pairs
+        .filter(|(a, b)| (a.text, b.text) == ("__device__", "__shared__"))
+        .map(|(a, _)| a.range())
+        .collect()
 }

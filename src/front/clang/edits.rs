@@ -17,7 +17,9 @@ fn overflow(old: &str, replacement: &str) -> usize {
 
 /// Spaces, but for line endings and the directives that shape the rest of the file.
 fn blank(old: &str) -> String {
-    let spaces = |part: &str| part.bytes().map(|b| if matches!(b, b'\r' | b'\n') { b as char } else { ' ' }).collect();
+    let spaces = |part: &str| {
+        part.bytes().map(|b| if matches!(b, b'\r' | b'\n') { b as char } else { ' ' }).collect()
+    };
     let mut blanked: String = spaces(old);
     for token in tokens(old).filter(|token| token.start > 0) {
         if token.directive().is_some_and(|(name, _)| !matches!(name, "include" | "pragma")) {
@@ -54,7 +56,8 @@ impl Edits {
     /// The offset in `text` of a column (from 0) of the edited line that starts at `line_start`.
     pub fn original_offset(&self, text: &str, line_start: usize, column: usize) -> usize {
         let mut offset = line_start + column;
-        for (range, replacement) in self.edits.iter().filter(|(range, _)| range.start >= line_start) {
+        for (range, replacement) in self.edits.iter().filter(|(range, _)| range.start >= line_start)
+        {
             if offset < range.start + replacement.len() {
                 return offset.min(range.start);
             }

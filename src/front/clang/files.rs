@@ -29,19 +29,24 @@ pub(super) fn absolute(path: &Path) -> PathBuf {
 
 /// The name in an `#include`, and whether it is in quotes.
 pub(super) fn included_name(operand: &str) -> Option<(&str, bool)> {
-    let quoted = operand.strip_prefix('"').and_then(|rest| rest.split_once('"')).map(|(name, _)| (name, true));
+    let quoted = operand
+        .strip_prefix('"')
+        .and_then(|rest| rest.split_once('"'))
+        .map(|(name, _)| (name, true));
     quoted.or_else(|| Some((operand.strip_prefix('<')?.split_once('>')?.0, false)))
 }
 
 fn includes(text: &str) -> Vec<(String, bool)> {
     let directives = tokens(text).filter_map(|token| token.directive());
-    let names = directives.filter(|(name, _)| *name == "include").filter_map(|(_, operand)| included_name(operand));
+    let names = directives
+        .filter(|(name, _)| *name == "include")
+        .filter_map(|(_, operand)| included_name(operand));
     names.map(|(name, quoted)| (name.to_owned(), quoted)).collect()
 }
 
 impl<'a> Files<'a> {
-    /// Reads all that `main` and the `forced` includes may include, whatever conditions they stand under.
-    /// A header that is `replaced` is not looked for in the `folders`.
+    /// Reads all that `main` and the `forced` includes may include, whatever conditions they stand
+    /// under. A header that is `replaced` is not looked for in the `folders`.
     pub fn scan(
         sources: &'a mut SourceMap,
         main: FileId,
@@ -50,13 +55,17 @@ impl<'a> Files<'a> {
         replaced: &dyn Fn(&str) -> bool,
     ) -> Self {
         let real = absolute(&sources.file(main).path);
-        // Clang gets the main file through an overlay, so it can have a name that is safe to read back in messages.
+        // Clang gets the main file through an overlay, so it can have a name that is safe to read
+        // back in messages.
         let name = real.file_name().unwrap_or_default().to_string_lossy();
-        let path = real.with_file_name(name.replace(|c: char| c.is_control() || "\\\":".contains(c), "_"));
+        let path =
+            real.with_file_name(name.replace(|c: char| c.is_control() || "\\\":".contains(c), "_"));
         let mut files = Files {
             first_read: FileId(sources.files().len() as u32),
             sources,
-            by_path: [(path.clone(), main), (real.canonicalize().unwrap_or(real), main)].into_iter().collect(),
+            by_path: [(path.clone(), main), (real.canonicalize().unwrap_or(real), main)]
+                .into_iter()
+                .collect(),
             paths: [(main, path)].into(),
             included: IndexSet::new(),
             not_local: IndexSet::new(),
@@ -68,8 +77,10 @@ impl<'a> Files<'a> {
         while let Some((&file, path)) = files.paths.get_index(next) {
             let own_folder = path.parent().map(Path::to_owned);
             for (name, quoted) in includes(files.text(file)) {
-                let mut search =
-                    own_folder.iter().filter(|_| quoted).chain(folders.iter().filter(|_| !replaced(&name)));
+                let mut search = own_folder
+                    .iter()
+                    .filter(|_| quoted)
+                    .chain(folders.iter().filter(|_| !replaced(&name)));
                 if !search.any(|folder| files.read(&folder.join(&name)).is_some()) {
                     files.not_local.insert(name.clone());
                 }
@@ -123,15 +134,21 @@ impl<'a> Files<'a> {
     }
 
     fn given(&self, real: &Path) -> Option<FileId> {
-        let is_it = |&file: &FileId| self.sources.file(file).path.canonicalize().is_ok_and(|path| path == real);
+        let is_it = |&file: &FileId| {
+            self.sources.file(file).path.canonicalize().is_ok_and(|path| path == real)
+        };
         (0..self.first_read.0).map(FileId).find(is_it)
     }
 
     /// Reports name a header relative to the current folder if they name the main file so.
     fn load(&mut self, real: &Path) -> Option<FileId> {
-        real.metadata().ok().filter(|metadata| metadata.is_file() && metadata.len() <= MAX_HEADER_BYTES)?;
+        real.metadata()
+            .ok()
+            .filter(|metadata| metadata.is_file() && metadata.len() <= MAX_HEADER_BYTES)?;
         let bytes = std::fs::read(real).ok()?;
-        let base = std::env::current_dir().ok().filter(|_| self.sources.file(self.main()).path.is_relative());
+        let base = std::env::current_dir()
+            .ok()
+            .filter(|_| self.sources.file(self.main()).path.is_relative());
         let shown = base.and_then(|base| real.strip_prefix(base).ok()).unwrap_or(real);
         Some(self.sources.add(shown, &bytes))
     }
@@ -141,7 +158,8 @@ impl<'a> Files<'a> {
         let text = self.text(file);
         let start = text.floor_char_boundary(offset);
         let token = tokens(&text[start..]).next().filter(|token| token.start == 0);
-        let length = token.map_or(0, |token| if token.kind == Kind::Directive { 1 } else { token.text.len() });
+        let length = token
+            .map_or(0, |token| if token.kind == Kind::Directive { 1 } else { token.text.len() });
         Span { file, start: start as u32, end: (start + length) as u32 }
     }
 

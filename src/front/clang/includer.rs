@@ -14,11 +14,20 @@ const MAX_CANDIDATES: usize = 200;
 /// The `.cu` files near a header, the nearest first. The search stays inside a repository.
 fn candidates(header: &Path) -> indexmap::IndexSet<PathBuf> {
     let mut found = indexmap::IndexSet::new();
-    for folder in header.ancestors().skip(1).take(MAX_LEVELS).filter(|folder| folder.parent().is_some()) {
+    for folder in
+        header.ancestors().skip(1).take(MAX_LEVELS).filter(|folder| folder.parent().is_some())
+    {
         for depth in 1..=MAX_DEPTH {
-            let walk = ignore::WalkBuilder::new(folder).max_depth(Some(depth)).sort_by_file_name(Ord::cmp).build();
+            let walk = ignore::WalkBuilder::new(folder)
+                .max_depth(Some(depth))
+                .sort_by_file_name(Ord::cmp)
+                .build();
             let paths = walk.flatten().map(ignore::DirEntry::into_path);
-            found.extend(paths.filter(|path| path.extension().is_some_and(|it| it.eq_ignore_ascii_case("cu"))));
+            found.extend(
+                paths.filter(|path| {
+                    path.extension().is_some_and(|it| it.eq_ignore_ascii_case("cu"))
+                }),
+            );
         }
         if found.len() >= MAX_CANDIDATES || folder.join(".git").exists() {
             break;
@@ -38,6 +47,9 @@ pub(super) fn find(header: FileId, sources: &mut SourceMap, input: &Input) -> Op
         let (bytes, mut scratch) = (std::fs::read(&path).ok()?, SourceMap::default());
         let main = scratch.add(&path, &bytes);
         Files::scan(&mut scratch, main, &[], &folders, &|_| false).find(&real)?;
-        Some(sources.add(base.as_ref().and_then(|base| path.strip_prefix(base).ok()).unwrap_or(&path), &bytes))
+        Some(sources.add(
+            base.as_ref().and_then(|base| path.strip_prefix(base).ok()).unwrap_or(&path),
+            &bytes,
+        ))
     })
 }

@@ -27,7 +27,9 @@ enum Size {
 }
 
 fn grid(kernel: &Kernel) -> Grid {
-    let Threads::Grid(grid) = &kernel.threads else { unreachable!("clang's kernels run on a grid") };
+    let Threads::Grid(grid) = &kernel.threads else {
+        unreachable!("clang's kernels run on a grid")
+    };
     grid.clone()
 }
 
@@ -119,18 +121,25 @@ impl<'a> Sizes<'a> {
         let (fixed, open): (Vec<Term>, Vec<Term>) =
             all.iter().partition(|&&size| self.kernel.terms.value(size).is_some());
         let known = self.product(&fixed);
-        let has_room = self.kernel.terms.value(known).is_some_and(|known| *known < THREAD_LIMIT.into());
+        let has_room =
+            self.kernel.terms.value(known).is_some_and(|known| *known < THREAD_LIMIT.into());
         if has_room && !open.is_empty() {
             open.iter().for_each(|&size| self.at_most(&[size], THREAD_LIMIT - 1));
             // It follows from the next, but says at once that no global id wraps around.
-            (0..3).for_each(|axis| self.at_most(&[self.group_size[axis], self.num_groups[axis]], THREAD_LIMIT - 1));
+            (0..3).for_each(|axis| {
+                self.at_most(&[self.group_size[axis], self.num_groups[axis]], THREAD_LIMIT - 1)
+            });
             self.at_most(&all, THREAD_LIMIT - 1);
         }
         has_room && !open.is_empty()
     }
 
     fn fix_total(&mut self, axis: usize, total: u64) {
-        let size = self.kernel.terms.value(self.group_size[axis]).and_then(|size| u64::try_from(size).ok());
+        let size = self
+            .kernel
+            .terms
+            .value(self.group_size[axis])
+            .and_then(|size| u64::try_from(size).ok());
         if let Some(size) = size.filter(|&size| size > 0 && total.is_multiple_of(size)) {
             return self.fix(Size::Count(axis), total / size);
         }
@@ -141,10 +150,13 @@ impl<'a> Sizes<'a> {
     }
 }
 
-/// The conditions for the sizes that the user gave, with the rest as the attributes and the hardware allow.
+/// The conditions for the sizes that the user gave, with the rest as the attributes and the
+/// hardware allow.
 pub(super) fn from_options(device: &mut Device, entry: &Entry, launch: &Launch) -> Vec<Term> {
     // A dimension that a list leaves out is 1, and a `*` is open.
-    let given = |list: &Option<Vec<Option<u64>>>, axis: usize| list.as_ref()?.get(axis).copied().unwrap_or(Some(1));
+    let given = |list: &Option<Vec<Option<u64>>>, axis: usize| {
+        list.as_ref()?.get(axis).copied().unwrap_or(Some(1))
+    };
     let has_count = launch.num_groups.is_some() || launch.global_size.is_some();
     let mut sizes = Sizes::new(&mut device.kernel);
     for axis in 0..3 {
@@ -165,11 +177,14 @@ pub(super) fn from_options(device: &mut Device, entry: &Entry, launch: &Launch) 
     if launch.local_size.is_none() && entry.required_size.is_none() {
         sizes.limit_groups(entry);
         let limit = entry.max_threads.unwrap_or(MAX_GROUP_THREADS).min(MAX_GROUP_THREADS);
-        assumptions.push(format!("a group has at most {limit} threads, and one in y or z if that id is never read"));
+        assumptions.push(format!(
+            "a group has at most {limit} threads, and one in y or z if that id is never read"
+        ));
     }
     if !has_count {
         sizes.limit_grid();
-        assumptions.push("there is one group in each dimension whose group id is never read".to_owned());
+        assumptions
+            .push("there is one group in each dimension whose group id is never read".to_owned());
     }
     if sizes.limit_threads() {
         assumptions.push("the launch has fewer than 2^31 threads".to_owned());
@@ -179,7 +194,8 @@ pub(super) fn from_options(device: &mut Device, entry: &Entry, launch: &Launch) 
     conditions
 }
 
-/// Every launch of the host keeps to these. Stated apart, they can be used without going through the launches.
+/// Every launch of the host keeps to these. Stated apart, they can be used without going through
+/// the launches.
 pub(super) fn require_hardware_limits(device: &mut Device, entry: &Entry) {
     let mut sizes = Sizes::new(&mut device.kernel);
     sizes.limit_groups(entry);
@@ -188,7 +204,8 @@ pub(super) fn require_hardware_limits(device: &mut Device, entry: &Entry) {
     require(&mut device.kernel, conditions);
 }
 
-/// Requires all that one of the cases says. What they share is stated apart, where it is easier to use.
+/// Requires all that one of the cases says. What they share is stated apart, where it is easier to
+/// use.
 pub(super) fn require_one_of(kernel: &mut Kernel, mut cases: Vec<Vec<Term>>) {
     cases.sort_by_key(Vec::len);
     let mut weakest: Vec<Vec<Term>> = Vec::new();
@@ -199,7 +216,9 @@ pub(super) fn require_one_of(kernel: &mut Kernel, mut cases: Vec<Vec<Term>>) {
     }
     let mut shared = weakest.first().cloned().unwrap_or_default();
     shared.retain(|condition| weakest.iter().all(|case| case.contains(condition)));
-    let own = |case: Vec<Term>| kernel.terms.all(case.into_iter().filter(|condition| !shared.contains(condition)));
+    let own = |case: Vec<Term>| {
+        kernel.terms.all(case.into_iter().filter(|condition| !shared.contains(condition)))
+    };
     let rests: Vec<Term> = weakest.into_iter().map(own).collect();
     shared.push(kernel.terms.any(rests));
     require(kernel, shared);
@@ -208,7 +227,9 @@ pub(super) fn require_one_of(kernel: &mut Kernel, mut cases: Vec<Vec<Term>>) {
 fn require(kernel: &mut Kernel, conditions: Vec<Term>) {
     let conditions = conditions.into_iter().filter(|&condition| !kernel.terms.is(condition, 1));
     let conditions: indexmap::IndexSet<Term> = conditions.collect();
-    kernel.preconditions.extend(conditions.into_iter().map(|condition| Precondition { condition, span: None }));
+    kernel
+        .preconditions
+        .extend(conditions.into_iter().map(|condition| Precondition { condition, span: None }));
 }
 
 /// `--kernel-args`: the bits of each argument that is no pointer.
@@ -222,7 +243,9 @@ pub(super) fn fix_arguments(device: &mut Device, values: &[Option<u128>]) -> Res
         ));
     }
     let (kernel, mut conditions) = (&mut device.kernel, Vec::new());
-    for (argument, bits) in arguments.zip(values).filter_map(|(argument, bits)| Some((argument, (*bits)?))) {
+    for (argument, bits) in
+        arguments.zip(values).filter_map(|(argument, bits)| Some((argument, (*bits)?)))
+    {
         for (offset, function) in argument.scalars() {
             let term = kernel.apply(function, &[]);
             let sort: Sort = kernel.terms.sort(term);
@@ -247,9 +270,13 @@ pub(super) fn require_text(
             kernel.assumptions.push(format!("`{text}` holds"));
         }
         Err(condition::Error::UnknownName(name)) => {
-            kernel.notes.push(format!("`{text}` is not assumed, since the kernel has no scalar argument `{name}`"));
+            kernel.notes.push(format!(
+                "`{text}` is not assumed, since the kernel has no scalar argument `{name}`"
+            ));
         }
-        Err(condition::Error::Malformed(why)) => return Err(format!("cannot read the precondition `{text}`: {why}")),
+        Err(condition::Error::Malformed(why)) => {
+            return Err(format!("cannot read the precondition `{text}`: {why}"));
+        }
     }
     Ok(())
 }

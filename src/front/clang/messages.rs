@@ -21,7 +21,8 @@ pub(super) struct Error<'a> {
     pub text: &'a str,
     pub position: Option<Position<'a>>,
     pub notes: Vec<(Position<'a>, &'a str)>,
-    /// The `#include` lines that lead to it, outermost first. Clang leaves them out if the last message had them.
+    /// The `#include` lines that lead to it, outermost first. Clang leaves them out if the last
+    /// message had them.
     pub includers: Vec<Position<'a>>,
 }
 
@@ -46,14 +47,16 @@ fn position(text: &str) -> Option<Position<'_>> {
 }
 
 fn includer(line: &str) -> Option<Position<'_>> {
-    let (path, line) = line.strip_prefix("In file included from ")?.strip_suffix(':')?.rsplit_once(':')?;
+    let (path, line) =
+        line.strip_prefix("In file included from ")?.strip_suffix(':')?.rsplit_once(':')?;
     Some(Position { path: Path::new(path), line: line.parse().ok()?, column: 1 })
 }
 
 /// A line's position, level and text.
 fn split(line: &str) -> Option<(Option<Position<'_>>, &str, &str)> {
     let levels = ["fatal error: ", "error: ", "warning: ", "note: "];
-    let at_level = |at: usize| levels.iter().find_map(|level| Some((*level, line[at..].strip_prefix(level)?)));
+    let at_level =
+        |at: usize| levels.iter().find_map(|level| Some((*level, line[at..].strip_prefix(level)?)));
     let starts = std::iter::once(0).chain(line.match_indices(": ").map(|(at, _)| at + 2));
     starts.into_iter().find_map(|at| {
         let (level, text) = at_level(at)?;
@@ -104,7 +107,10 @@ mod tests {
         let messages = read(output);
         let at = |path, line, column| Position { path: Path::new(path), line, column };
         let [first, second] = &messages.errors[..] else { panic!("{messages:?}") };
-        assert_eq!((first.position, first.missing_header()), (Some(at("/x: y/h.h", 4, 5)), Some("q.h")));
+        assert_eq!(
+            (first.position, first.missing_header()),
+            (Some(at("/x: y/h.h", 4, 5)), Some("q.h"))
+        );
         assert_eq!(first.notes, [(at("/a b/k.cu", 9, 1), "error: here")]);
         assert_eq!(first.includers, [at("/a b/k.cu", 3, 1)]);
         assert_eq!((second.position, second.text), (None, "unknown argument"));

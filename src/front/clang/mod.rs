@@ -1,7 +1,8 @@
 //! The front end for CUDA and OpenCL C: runs clang, and lowers the LLVM IR that it prints.
 //!
-//! [`compile`] runs clang on the file after a [`prelude`], and has [`repair`] cut out what clang refuses. [`kernels`]
-//! has each kernel lowered, and constrains its [`launch`] by the user's options or by what [`host`] code does.
+//! [`compile`] runs clang on the file after a [`prelude`], and has [`repair`] cut out what clang
+//! refuses. [`kernels`] has each kernel lowered, and constrains its [`launch`] by the user's
+//! options or by what [`host`] code does.
 
 mod asserts;
 mod axioms;
@@ -44,22 +45,26 @@ pub(crate) use statements::Statements;
 /// The share of the time that is left which host code may take.
 const HOST_SHARE: f64 = 0.8;
 
-/// The kernels of a file: OpenCL C if its name ends in `.cl`, and otherwise CUDA. A `.cuh` is compiled through a
-/// file nearby that includes it, if there is one.
+/// The kernels of a file: OpenCL C if its name ends in `.cl`, and otherwise CUDA. A `.cuh` is
+/// compiled through a file nearby that includes it, if there is one.
 ///
-/// The text in `sources` is compiled, whatever is on the disk. Every file that it includes, other than the system's
-/// headers, is added to `sources`. Those files, `input` and [`identity`] decide the result.
+/// The text in `sources` is compiled, whatever is on the disk. Every file that it includes, other
+/// than the system's headers, is added to `sources`. Those files, `input` and [`identity`] decide
+/// the result.
 pub(crate) fn lower(
     file: FileId,
     sources: &mut SourceMap,
     input: &Input,
     deadline: &Deadline,
 ) -> Result<Vec<Lowered>, Failure> {
-    let has_extension = |wanted| sources.file(file).path.extension().is_some_and(|it| it.eq_ignore_ascii_case(wanted));
+    let has_extension = |wanted| {
+        sources.file(file).path.extension().is_some_and(|it| it.eq_ignore_ascii_case(wanted))
+    };
     let language = if has_extension("cl") { Language::OpenCl } else { Language::Cuda };
     let includer = has_extension("cuh").then(|| includer::find(file, sources, input)).flatten();
     let is_wanted = |name: &str, span: Span| {
-        let has_arguments = input.kernel_args.iter().any(|(wanted, _)| names::matches(wanted, name));
+        let has_arguments =
+            input.kernel_args.iter().any(|(wanted, _)| names::matches(wanted, name));
         input.kernel.as_ref().is_none_or(|wanted| names::matches(wanted, name))
             && (input.kernel_args.is_empty() || has_arguments)
             && (includer.is_none() || span.file == file)
@@ -72,7 +77,8 @@ pub(crate) fn lower(
     if !toolkit::holds(unit.files.path(unit.files.main())) {
         entries.retain(|entry| !toolkit::defines(&device, entry.function));
     }
-    let (has_host, host_deadline) = (!entries.is_empty() && unit.has_launches_to_read(), deadline.share(HOST_SHARE));
+    let (has_host, host_deadline) =
+        (!entries.is_empty() && unit.has_launches_to_read(), deadline.share(HOST_SHARE));
     let host_text = has_host.then(|| unit.compile_host(&host_deadline)).flatten();
     let host = host_text.as_ref().map(|(text, repairs)| (Module::read(text), repairs));
     let host = host.as_ref().and_then(|(module, repairs)| {
@@ -88,18 +94,24 @@ pub(crate) fn lower(
         let span = reader.device.definition(entry.function, &name);
         with_code.push(span);
         if is_wanted(&name, span) {
-            results.extend(reader.read(entry, &name, span)?.into_iter().map(|result| (span, result)));
+            results
+                .extend(reader.read(entry, &name, span)?.into_iter().map(|result| (span, result)));
         }
     }
-    for (name, span, errors) in unit.repairs.lost_kernels.iter().filter(|lost| is_wanted(&lost.0, lost.1)) {
+    for (name, span, errors) in
+        unit.repairs.lost_kernels.iter().filter(|lost| is_wanted(&lost.0, lost.1))
+    {
         results.push((*span, kernels::refused(&unit, name.clone(), errors.clone())));
     }
-    for (name, span) in kernels::without_code(&unit, &with_code).into_iter().filter(|it| is_wanted(&it.0, it.1)) {
+    for (name, span) in
+        kernels::without_code(&unit, &with_code).into_iter().filter(|it| is_wanted(&it.0, it.1))
+    {
         results.push((span, kernels::uninstantiated(&unit, name, span)));
     }
     if results.is_empty() {
         // Code that is too broken to show its kernels is not a file without any.
-        let is_broken = entries.is_empty() && !unit.first_errors.is_empty() && unit.may_hold_kernels();
+        let is_broken =
+            entries.is_empty() && !unit.first_errors.is_empty() && unit.may_hold_kernels();
         return Err(if is_broken { unit.rejection() } else { Failure::NoKernel });
     }
     results.sort_by_key(|(span, _)| *span);

@@ -1,5 +1,5 @@
-//! Finds the declarations and statements of C and C++ by their brackets alone, so that it works on code that does
-//! not compile. It only guides repairs, whose result clang judges.
+//! Finds the declarations and statements of C and C++ by their brackets alone, so that it works on
+//! code that does not compile. It only guides repairs, whose result clang judges.
 
 use std::ops::Range;
 
@@ -8,7 +8,8 @@ use super::tokens::{Kind, Token, tokens};
 /// A file's tokens, without directives. Ranges are of token indices.
 pub(super) struct Outline<'a> {
     pub tokens: Vec<Token<'a>>,
-    /// For an opening bracket, the index of its partner or else of the last token. For any other token, its own.
+    /// For an opening bracket, the index of its partner or else of the last token. For any other
+    /// token, its own.
     partner: Vec<usize>,
 }
 
@@ -48,7 +49,8 @@ const SPECIFIERS: &[&str] = &[
     "throw",
 ];
 
-/// The tokens outside `#if 0`, and outside the later arms of a conditional whose first arm leaves a bracket open.
+/// The tokens outside `#if 0`, and outside the later arms of a conditional whose first arm leaves a
+/// bracket open.
 fn balanced_tokens(text: &str) -> Vec<Token<'_>> {
     struct Conditional {
         depth_before: isize,
@@ -63,7 +65,8 @@ fn balanced_tokens(text: &str) -> Vec<Token<'_>> {
                 open.push(Conditional { depth_before: depth, dead: dead || never });
             }
             (_, Some(("else" | "elif", _))) => {
-                let outer_dead = open.iter().rev().nth(1).is_some_and(|conditional| conditional.dead);
+                let outer_dead =
+                    open.iter().rev().nth(1).is_some_and(|conditional| conditional.dead);
                 if let Some(conditional) = open.last_mut() {
                     conditional.dead = outer_dead || conditional.depth_before != depth;
                 }
@@ -99,7 +102,9 @@ impl<'a> Outline<'a> {
                 _ => continue,
             };
             // A brace also ends the parentheses that were left open inside it.
-            while let Some(inner) = open.pop_if(|&mut last| opener == "{" && tokens[last].text != "{") {
+            while let Some(inner) =
+                open.pop_if(|&mut last| opener == "{" && tokens[last].text != "{")
+            {
                 partner[inner] = index - 1;
             }
             if let Some(start) = open.pop_if(|&mut last| tokens[last].text == opener) {
@@ -160,7 +165,8 @@ impl<'a> Outline<'a> {
         linkage || self.words(head).any(|word| word == "namespace")
     }
 
-    /// The declaration that starts a scope, and the brace before its members if it is a namespace or a class.
+    /// The declaration that starts a scope, and the brace before its members if it is a namespace
+    /// or a class.
     fn declaration(&self, scope: Range<usize>) -> (Declaration, Option<usize>) {
         let start = scope.start;
         let (mut parameters, mut members, mut body) = (None, None, None);
@@ -173,18 +179,24 @@ impl<'a> Outline<'a> {
                 ";" | "}" => break,
                 "<" if before == "template" => at = self.after_angles(here, scope.end),
                 "operator" if self.text(at) == "(" => at = self.after(at),
-                "operator" => at = (at..scope.end).find(|&index| self.text(index) == "(").unwrap_or(at),
+                "operator" => {
+                    at = (at..scope.end).find(|&index| self.text(index) == "(").unwrap_or(at)
+                }
                 "struct" | "class" | "union" | "enum" => is_class = true,
                 "=" if parameters.is_none() && !self.in_angles(start..here) => has_value = true,
                 ":" if before == ")" => has_initialisers = true,
                 "(" if here == start + 1 && self.is_whole_macro(start, at) => break,
-                "(" if !has_value && !has_initialisers && !SPECIFIERS.contains(&before) => parameters = Some(here),
+                "(" if !has_value && !has_initialisers && !SPECIFIERS.contains(&before) => {
+                    parameters = Some(here)
+                }
                 "{" if self.opens_namespace(start..here) => {
                     members = Some(here);
                     break;
                 }
                 "{" if has_initialisers && !matches!(before, ")" | "}") => {}
-                "{" if parameters.is_some() && !(is_class && before != ")" && self.text(at) == ";") => {
+                "{" if parameters.is_some()
+                    && !(is_class && before != ")" && self.text(at) == ";") =>
+                {
                     body = Some(here);
                     break;
                 }
@@ -195,10 +207,14 @@ impl<'a> Outline<'a> {
         (Declaration { range: start..at.min(scope.end), parameters, body, class: None }, members)
     }
 
-    /// Whether `NAME(...)` is a macro that makes whole declarations, as it is before another macro or `template`.
+    /// Whether `NAME(...)` is a macro that makes whole declarations, as it is before another macro
+    /// or `template`.
     fn is_whole_macro(&self, name: usize, next: usize) -> bool {
-        let capitals = |word: &str| word.len() > 1 && !word.contains(|c: char| !c.is_ascii_uppercase() && c != '_');
-        let starts_another = matches!(self.text(next), "template" | "namespace" | "struct" | "class" | "typedef");
+        let capitals = |word: &str| {
+            word.len() > 1 && !word.contains(|c: char| !c.is_ascii_uppercase() && c != '_')
+        };
+        let starts_another =
+            matches!(self.text(next), "template" | "namespace" | "struct" | "class" | "typedef");
         capitals(self.text(name)) && (starts_another || self.text(next) == self.text(name))
     }
 
@@ -215,7 +231,8 @@ impl<'a> Outline<'a> {
     }
 
     fn in_angles(&self, range: Range<usize>) -> bool {
-        let count = |symbol| self.tokens[range.clone()].iter().filter(|token| token.text == symbol).count();
+        let count =
+            |symbol| self.tokens[range.clone()].iter().filter(|token| token.text == symbol).count();
         count("<") > count(">")
     }
 
@@ -261,13 +278,19 @@ impl<'a> Outline<'a> {
                 }
                 "{" => self.after(start),
                 "else" | "do" | "try" => start + 1,
-                keyword @ ("if" | "while" | "switch" | "for" | "catch") if self.text(opener) == "(" => {
+                keyword @ ("if" | "while" | "switch" | "for" | "catch")
+                    if self.text(opener) == "(" =>
+                {
                     let head = start..self.after(opener);
                     match keyword {
                         _ if !head.contains(&target) => head.end,
                         "for" => return Some(Piece::LoopHead(head)),
                         "catch" => return None,
-                        _ => return Some(self.inside(opener)).filter(|inner| !inner.is_empty()).map(Piece::Condition),
+                        _ => {
+                            return Some(self.inside(opener))
+                                .filter(|inner| !inner.is_empty())
+                                .map(Piece::Condition);
+                        }
                     }
                 }
                 _ => match self.after_label(start, rest.end) {
@@ -286,17 +309,23 @@ impl<'a> Outline<'a> {
     }
 
     pub fn after_label(&self, start: usize, end: usize) -> Option<usize> {
-        let colon = |at: &usize| self.text(*at) == ":" && self.text(at + 1) != ":" && self.text(at - 1) != ":";
+        let colon = |at: &usize| {
+            self.text(*at) == ":" && self.text(at + 1) != ":" && self.text(at - 1) != ":"
+        };
         let last = if self.text(start) == "case" { end } else { end.min(start + 2) };
         (start + 1..last).find(colon).map(|at| at + 1)
     }
 
-    /// A statement ends at its semicolon or, if a macro supplies that, before the next keyword that starts one.
+    /// A statement ends at its semicolon or, if a macro supplies that, before the next keyword that
+    /// starts one.
     pub fn after_statement(&self, start: usize, end: usize) -> usize {
         let mut at = start;
         while at < end && self.text(at) != ";" {
             at = self.after(at);
-            if matches!(self.text(at), "if" | "else" | "for" | "while" | "do" | "switch" | "case" | "return") {
+            if matches!(
+                self.text(at),
+                "if" | "else" | "for" | "while" | "do" | "switch" | "case" | "return"
+            ) {
                 return at.min(end);
             }
         }
@@ -313,18 +342,29 @@ mod tests {
         let outline = Outline::new(text);
         let target = outline.token_at(text.find("HERE").unwrap()).unwrap();
         let declaration = outline.declaration_at(target).unwrap();
-        let piece = declaration.body.and_then(|body| outline.piece_at(body, target)).map(|piece| match piece {
-            Piece::Statement(range) | Piece::Condition(range) | Piece::LoopHead(range) => &text[outline.bytes(&range)],
-        });
+        let piece =
+            declaration.body.and_then(|body| outline.piece_at(body, target)).map(
+                |piece| match piece {
+                    Piece::Statement(range) | Piece::Condition(range) | Piece::LoopHead(range) => {
+                        &text[outline.bytes(&range)]
+                    }
+                },
+            );
         (&text[outline.bytes(&declaration.range)], piece)
     }
 
     #[test]
     fn declarations_are_found_inside_namespaces_and_classes() {
         assert_eq!(around("namespace n { extern \"C\" { int a[] = {1}; HERE b; } }").0, "HERE b;");
-        assert_eq!(around("struct S { S() : a{1}, b(2) { HERE; } int a; };").0, "S() : a{1}, b(2) { HERE; }");
+        assert_eq!(
+            around("struct S { S() : a{1}, b(2) { HERE; } int a; };").0,
+            "S() : a{1}, b(2) { HERE; }"
+        );
         let template = "template <class T = int> bool operator==(T a, T b) { return HERE; }";
-        assert_eq!(around(&format!("int f() {{}} {template} int g;")), (template, Some("return HERE;")));
+        assert_eq!(
+            around(&format!("int f() {{}} {template} int g;")),
+            (template, Some("return HERE;"))
+        );
     }
 
     #[test]
@@ -337,13 +377,15 @@ mod tests {
 
     #[test]
     fn arms_that_open_the_same_bracket_count_once() {
-        let text = "#if A\nvoid f(int) {\n#else\nvoid f() {\n#endif\n}\n#if 0\n{\n#endif\nint HERE;";
+        let text =
+            "#if A\nvoid f(int) {\n#else\nvoid f() {\n#endif\n}\n#if 0\n{\n#endif\nint HERE;";
         assert_eq!(around(text).0, "int HERE;");
     }
 
     #[test]
     fn broken_brackets_never_panic() {
-        let text = "template <class T> void f(a, (b) { if (x { ] ) } } struct { operator ; case ( }";
+        let text =
+            "template <class T> void f(a, (b) { if (x { ] ) } } struct { operator ; case ( }";
         for end in 0..text.len() {
             let outline = Outline::new(&text[..end]);
             for target in 0..outline.tokens.len() {

@@ -20,24 +20,37 @@ const PREFERRED: u32 = 19;
 
 /// The clang that the user named, or else the first on the path.
 pub(super) fn find(input: &Input) -> Result<PathBuf, Failure> {
-    let advice = "install clang 14 to 22 (on Debian: `apt-get install clang-19`), or name it with --clang";
+    let advice =
+        "install clang 14 to 22 (on Debian: `apt-get install clang-19`), or name it with --clang";
     if let Some(named) = &input.clang {
-        return which::which(named)
-            .map_err(|_| Failure::Environment(format!("cannot run clang as `{}`: {advice}", named.display())));
+        return which::which(named).map_err(|_| {
+            Failure::Environment(format!("cannot run clang as `{}`: {advice}", named.display()))
+        });
     }
-    let numbered = std::iter::once(PREFERRED).chain(VERSIONS.rev()).map(|version| format!("clang-{version}"));
+    let numbered =
+        std::iter::once(PREFERRED).chain(VERSIONS.rev()).map(|version| format!("clang-{version}"));
     numbered.chain(["clang".to_owned()]).find_map(|name| which::which(name).ok()).ok_or_else(|| {
-        Failure::Environment(format!("CUDA and OpenCL C need clang, which is not on the path: {advice}"))
+        Failure::Environment(format!(
+            "CUDA and OpenCL C need clang, which is not on the path: {advice}"
+        ))
     })
 }
 
-/// Changes whenever clang does: its real path, size and date, which cost no process. Empty if there is no clang.
+/// Changes whenever clang does: its real path, size and date, which cost no process. Empty if there
+/// is no clang.
 pub(crate) fn identity(input: &Input) -> String {
     let describe = || {
         let path = find(input).ok()?.canonicalize().ok()?;
         let metadata = path.metadata().ok()?;
-        let toolkit = Vec::from_iter(super::toolkit::folders().iter().filter_map(|folder| folder.canonicalize().ok()));
-        Some(format!("{} {} {:?} {toolkit:?}", path.display(), metadata.len(), metadata.modified().ok()?))
+        let toolkit = Vec::from_iter(
+            super::toolkit::folders().iter().filter_map(|folder| folder.canonicalize().ok()),
+        );
+        Some(format!(
+            "{} {} {:?} {toolkit:?}",
+            path.display(),
+            metadata.len(),
+            metadata.modified().ok()?
+        ))
     };
     describe().unwrap_or_default()
 }
@@ -46,15 +59,24 @@ pub(crate) fn identity(input: &Input) -> String {
 const PATIENCE: Duration = Duration::from_millis(50);
 
 /// Runs clang to its end or to the deadline, and returns what it said.
-pub(super) fn run(command: &mut Command, folder: &Path, deadline: &Deadline) -> Result<(ExitStatus, String), Failure> {
+pub(super) fn run(
+    command: &mut Command,
+    folder: &Path,
+    deadline: &Deadline,
+) -> Result<(ExitStatus, String), Failure> {
     let program = Path::new(command.get_program()).display().to_string();
     let broken = |error| Failure::Environment(format!("cannot run {program}: {error}"));
     let log = folder.join("messages");
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(File::create(&log).map_err(broken)?);
     let mut child = command.spawn().map_err(broken)?;
     loop {
-        if let Some(status) = child.wait_timeout(deadline.remaining().min(PATIENCE)).map_err(broken)? {
-            return Ok((status, String::from_utf8_lossy(&std::fs::read(log).map_err(broken)?).into_owned()));
+        if let Some(status) =
+            child.wait_timeout(deadline.remaining().min(PATIENCE)).map_err(broken)?
+        {
+            return Ok((
+                status,
+                String::from_utf8_lossy(&std::fs::read(log).map_err(broken)?).into_owned(),
+            ));
         }
         if deadline.check().is_err() {
             child.kill().and_then(|()| child.wait()).map_err(broken)?;

@@ -1,8 +1,9 @@
-//! Takes out the code that clang refuses, so that the kernels that do not depend on it can still be checked.
+//! Takes out the code that clang refuses, so that the kernels that do not depend on it can still be
+//! checked.
 //!
-//! Executable code gives way to a call of [`GAP`]. A kernel that can reach such a call is rejected, and the reader
-//! of host code takes it to change whatever the lost text named. A declaration is blanked, which makes errors of
-//! its uses in turn.
+//! Executable code gives way to a call of [`GAP`]. A kernel that can reach such a call is rejected,
+//! and the reader of host code takes it to change whatever the lost text named. A declaration is
+//! blanked, which makes errors of its uses in turn.
 
 use std::ops::Range;
 
@@ -41,7 +42,9 @@ impl Gap {
     pub fn may_name(&self, slot: &str) -> bool {
         let name = slot.split('.').next().unwrap_or(slot);
         let shortest = name.trim_end_matches(|c: char| c.is_ascii_digit()).len();
-        shortest == 0 || name == "this" || (shortest..=name.len()).any(|end| self.words.contains(&name[..end]))
+        shortest == 0
+            || name == "this"
+            || (shortest..=name.len()).any(|end| self.words.contains(&name[..end]))
     }
 }
 
@@ -56,7 +59,8 @@ pub(super) struct Repairs {
     pub gaps: Vec<Gap>,
     /// Kernels that were blanked whole.
     pub lost_kernels: Vec<(String, Span, Vec<Diagnostic>)>,
-    /// Blanked declarations that device code might have preferred to one that is left, such as an overload.
+    /// Blanked declarations that device code might have preferred to one that is left, such as an
+    /// overload.
     pub lost_declarations: Vec<Span>,
     /// The headers whose `#include` was blanked.
     pub lost_headers: IndexSet<String>,
@@ -81,7 +85,9 @@ enum Cut {
 fn macros(files: &Files) -> Vec<(String, Vec<String>)> {
     let mut found = Vec::new();
     for file in files.ids() {
-        for (_, definition) in tokens(files.text(file)).filter_map(|t| t.directive()).filter(|d| d.0 == "define") {
+        for (_, definition) in
+            tokens(files.text(file)).filter_map(|t| t.directive()).filter(|d| d.0 == "define")
+        {
             let mut words = words(definition).map(str::to_owned);
             found.extend(words.next().map(|name| (name, words.collect())));
         }
@@ -107,7 +113,8 @@ fn with_macros(keywords: &[&str], macros: &[(String, Vec<String>)]) -> FxHashSet
 impl Repairs {
     pub fn new(language: Language, files: &Files) -> Self {
         let macros = macros(files);
-        let kernel: &[&str] = if language == Language::Cuda { &["__global__"] } else { &["__kernel", "kernel"] };
+        let kernel: &[&str] =
+            if language == Language::Cuda { &["__global__"] } else { &["__kernel", "kernel"] };
         Repairs {
             language,
             kernel_words: with_macros(kernel, &macros),
@@ -124,12 +131,15 @@ impl Repairs {
 
     /// The gap that a call stands for, if it stands for one.
     pub fn gap(&self, call: &Call) -> Option<&Gap> {
-        let number = call.arguments.first().filter(|_| call.callee.global() == Some(GAP))?.integer()?;
+        let number =
+            call.arguments.first().filter(|_| call.callee.global() == Some(GAP))?.integer()?;
         self.gaps.get(usize::try_from(number).ok()?)
     }
 
     pub fn defines_template(&self, name: &str) -> bool {
-        self.macros.iter().any(|(own, words)| own == name && words.iter().any(|word| word == "template"))
+        self.macros
+            .iter()
+            .any(|(own, words)| own == name && words.iter().any(|word| word == "template"))
     }
 
     fn expanded_words(&self, text: &str) -> FxHashSet<String> {
@@ -151,11 +161,18 @@ impl Repairs {
             let Some(&(span, _)) = error.labels.first() else { continue };
             let text = files.text(span.file);
             let outline = outlines.entry(span.file).or_insert_with(|| Outline::new(text));
-            if dialect::translate(&error.message, text, span.start as usize, self.edits.entry(span.file).or_default()) {
+            if dialect::translate(
+                &error.message,
+                text,
+                span.start as usize,
+                self.edits.entry(span.file).or_default(),
+            ) {
                 mended = true;
                 continue;
             }
-            let is_new = |range: &Range<usize>| !self.edits.get(&span.file).is_some_and(|edits| edits.covers(range));
+            let is_new = |range: &Range<usize>| {
+                !self.edits.get(&span.file).is_some_and(|edits| edits.covers(range))
+            };
             let choices = self.choices(text, outline, span.start as usize, &error.message);
             if let Some((range, cut)) = choices.into_iter().find(|(range, _)| is_new(range)) {
                 cuts.entry((span.file, range, cut)).or_default().push(error.clone());
@@ -165,18 +182,37 @@ impl Repairs {
         // A cut overrides those that it holds.
         cuts.sort_by_key(|(_, range, _), _| range.len());
         for ((file, range, cut), errors) in cuts {
-            self.apply(files, Span { file, start: range.start as u32, end: range.end as u32 }, cut, errors);
+            self.apply(
+                files,
+                Span { file, start: range.start as u32, end: range.end as u32 },
+                cut,
+                errors,
+            );
         }
         progress
     }
 
     /// The cuts that would remove an error, smallest first, as ranges of bytes.
-    fn choices(&self, text: &str, outline: &Outline, offset: usize, message: &str) -> Vec<(Range<usize>, Cut)> {
+    fn choices(
+        &self,
+        text: &str,
+        outline: &Outline,
+        offset: usize,
+        message: &str,
+    ) -> Vec<(Range<usize>, Cut)> {
         let cuda = self.language == Language::Cuda;
-        let between_tokens = outline.token_at(offset).is_none_or(|token| outline.tokens[token].end() < offset);
-        let holder = between_tokens.then(|| tokens(text).find(|token| offset <= token.end())).flatten();
-        if let Some((directive, (name, _))) = holder.and_then(|token| Some((token, token.directive()?))) {
-            return if cuda && name == "include" { vec![(directive.range(), Cut::Directive)] } else { Vec::new() };
+        let between_tokens =
+            outline.token_at(offset).is_none_or(|token| outline.tokens[token].end() < offset);
+        let holder =
+            between_tokens.then(|| tokens(text).find(|token| offset <= token.end())).flatten();
+        if let Some((directive, (name, _))) =
+            holder.and_then(|token| Some((token, token.directive()?)))
+        {
+            return if cuda && name == "include" {
+                vec![(directive.range(), Cut::Directive)]
+            } else {
+                Vec::new()
+            };
         }
         let Some(target) = outline.token_at(offset) else { return Vec::new() };
         let Some(declaration) = outline.declaration_at(target) else { return Vec::new() };
@@ -188,27 +224,42 @@ impl Repairs {
             choices.extend(host_choices(outline, &declaration, target, message));
         }
         choices.extend(body.map(|brace| (brace..declaration.range.end, Cut::Body)));
-        if cuda || (declaration.body.is_some() && self.holds_kernel(outline, declaration.range.clone())) {
+        if cuda
+            || (declaration.body.is_some() && self.holds_kernel(outline, declaration.range.clone()))
+        {
             choices.push(self.whole(outline, &declaration, on_device));
         }
-        // A kernel is never lost in silence, as it would be inside a function that lacks its closing brace.
+        // A kernel is never lost in silence, as it would be inside a function that lacks its
+        // closing brace.
         let keeps_kernels = |(range, cut): &(Range<usize>, Cut)| {
-            matches!(cut, Cut::Kernel(_) | Cut::HostDeclaration) || !self.holds_kernel(outline, range.clone())
+            matches!(cut, Cut::Kernel(_) | Cut::HostDeclaration)
+                || !self.holds_kernel(outline, range.clone())
         };
-        choices.into_iter().filter(keeps_kernels).map(|(range, cut)| (outline.bytes(&range), cut)).collect()
+        choices
+            .into_iter()
+            .filter(keeps_kernels)
+            .map(|(range, cut)| (outline.bytes(&range), cut))
+            .collect()
     }
 
     fn holds_kernel(&self, outline: &Outline, range: Range<usize>) -> bool {
         outline.words(range).any(|word| self.kernel_words.contains(word))
     }
 
-    /// Blanks a declaration, or its class if that would otherwise change its layout or its special members.
-    fn whole(&self, outline: &Outline, declaration: &Declaration, on_device: bool) -> (Range<usize>, Cut) {
+    /// Blanks a declaration, or its class if that would otherwise change its layout or its special
+    /// members.
+    fn whole(
+        &self,
+        outline: &Outline,
+        declaration: &Declaration,
+        on_device: bool,
+    ) -> (Range<usize>, Cut) {
         let is_function = declaration.parameters.is_some();
         let class = declaration.class.clone().filter(|_| on_device || !is_function);
         let range = class.unwrap_or(declaration.range.clone());
         let name = outline.text(outline.name(declaration).unwrap_or(range.start));
-        let is_prototype = is_function && !outline.tokens[range.clone()].iter().any(|token| token.text == "{");
+        let is_prototype =
+            is_function && !outline.tokens[range.clone()].iter().any(|token| token.text == "{");
         let cut = match self.holds_kernel(outline, range.clone()) {
             true if is_prototype && !self.kernel_words.contains(name) => Cut::HostDeclaration,
             true => Cut::Kernel(name.to_owned()),
@@ -233,14 +284,22 @@ impl Repairs {
             Cut::Condition => call,
             Cut::LoopHead => format!("while({call})"),
             Cut::Type => ANY_TYPE.to_owned(),
-            Cut::HostDeclaration | Cut::Declaration | Cut::Kernel(_) | Cut::Directive => String::new(),
+            Cut::HostDeclaration | Cut::Declaration | Cut::Kernel(_) | Cut::Directive => {
+                String::new()
+            }
         };
-        self.edits.entry(span.file).or_default().replace(span.start as usize..span.end as usize, replacement);
+        self.edits
+            .entry(span.file)
+            .or_default()
+            .replace(span.start as usize..span.end as usize, replacement);
         if cut == Cut::Directive {
-            self.lost_headers.extend(files.sources.text(span).split(['<', '>', '"']).nth(1).map(str::to_owned));
+            self.lost_headers
+                .extend(files.sources.text(span).split(['<', '>', '"']).nth(1).map(str::to_owned));
         }
         match cut {
-            Cut::Body | Cut::Statement | Cut::Condition | Cut::LoopHead => self.gaps.push(Gap { errors, words }),
+            Cut::Body | Cut::Statement | Cut::Condition | Cut::LoopHead => {
+                self.gaps.push(Gap { errors, words })
+            }
             Cut::Kernel(name) => self.lost_kernels.push((name, span, errors)),
             Cut::Declaration | Cut::Directive => self.lost_declarations.push(span),
             Cut::Type | Cut::HostDeclaration => {}
@@ -254,10 +313,12 @@ fn declared_variable(statement: &str) -> Option<&str> {
     let is_plain = head.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c.is_whitespace());
     let words: Vec<&str> = head.split_whitespace().collect();
     let [first, .., name] = words[..] else { return None };
-    (is_plain && !matches!(first, "return" | "else" | "do" | "throw" | "using" | "namespace")).then_some(name)
+    (is_plain && !matches!(first, "return" | "else" | "do" | "throw" | "using" | "namespace"))
+        .then_some(name)
 }
 
-/// The cuts that keep the rest of a host function, and so the launches and the instantiations in it.
+/// The cuts that keep the rest of a host function, and so the launches and the instantiations in
+/// it.
 fn host_choices(
     outline: &Outline,
     declaration: &Declaration,
@@ -265,17 +326,22 @@ fn host_choices(
     message: &str,
 ) -> Vec<(Range<usize>, Cut)> {
     let mut choices = Vec::new();
-    let names_type = |word| matches!(word, "typedef" | "using" | "struct" | "class" | "union" | "enum" | "constexpr");
+    let names_type = |word| {
+        matches!(word, "typedef" | "using" | "struct" | "class" | "union" | "enum" | "constexpr")
+    };
     let head = declaration.range.start..declaration.body.unwrap_or(declaration.range.end);
     let shapes_types = declaration.class.is_some() || outline.words(head).any(names_type);
     if message == format!("unknown type name '{}'", outline.text(target)) && !shapes_types {
         choices.push((target..target + 1, Cut::Type));
     }
-    choices.extend(outline.parameter_at(declaration, target).map(|parameter| (parameter, Cut::Type)));
-    choices.extend(declaration.body.and_then(|brace| outline.piece_at(brace, target)).map(|piece| match piece {
-        Piece::Statement(range) => (range, Cut::Statement),
-        Piece::Condition(range) => (range, Cut::Condition),
-        Piece::LoopHead(range) => (range, Cut::LoopHead),
-    }));
+    choices
+        .extend(outline.parameter_at(declaration, target).map(|parameter| (parameter, Cut::Type)));
+    choices.extend(declaration.body.and_then(|brace| outline.piece_at(brace, target)).map(
+        |piece| match piece {
+            Piece::Statement(range) => (range, Cut::Statement),
+            Piece::Condition(range) => (range, Cut::Condition),
+            Piece::LoopHead(range) => (range, Cut::LoopHead),
+        },
+    ));
     choices
 }

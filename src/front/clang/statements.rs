@@ -1,4 +1,5 @@
-//! The statements of C and C++ that hold a position. Like the outline, it is a guess that clang judges later.
+//! The statements of C and C++ that hold a position. Like the outline, it is a guess that clang
+//! judges later.
 
 use super::outline::Outline;
 use crate::front::Enclosing;
@@ -14,7 +15,10 @@ impl<'a> Statements<'a> {
     pub fn around(&self, offset: usize) -> Vec<Enclosing> {
         let (outline, mut found) = (&self.0, Vec::new());
         let Some(target) = outline.token_at(offset) else { return found };
-        let mut block = outline.declaration_at(target).and_then(|function| function.body).map(|brace| (brace, false));
+        let mut block = outline
+            .declaration_at(target)
+            .and_then(|function| function.body)
+            .map(|brace| (brace, false));
         while let Some((brace, in_loop)) = block {
             let Some((start, end)) = self.statement_at(brace, target) else { break };
             found.push(Enclosing { bytes: outline.bytes(&(start..end)), in_loop });
@@ -27,7 +31,10 @@ impl<'a> Statements<'a> {
     fn statement_at(&self, brace: usize, target: usize) -> Option<(usize, usize)> {
         let (mut start, limit) = (brace + 1, self.0.after(brace) - 1);
         while start <= target && target < limit {
-            let end = self.0.after_label(start, limit).unwrap_or_else(|| self.after_whole_statement(start, limit));
+            let end = self
+                .0
+                .after_label(start, limit)
+                .unwrap_or_else(|| self.after_whole_statement(start, limit));
             if target < end {
                 return Some((start, end));
             }
@@ -36,7 +43,8 @@ impl<'a> Statements<'a> {
         None
     }
 
-    /// The brace of the statement's block that holds a token, and whether a loop of that statement repeats it.
+    /// The brace of the statement's block that holds a token, and whether a loop of that statement
+    /// repeats it.
     fn block_at(&self, start: usize, target: usize) -> Option<(usize, bool)> {
         let (mut at, mut in_loop) = (start, false);
         while self.0.after(at) <= target {
@@ -81,12 +89,19 @@ mod tests {
     fn around(body: &str) -> Vec<String> {
         let text = format!("namespace n {{ void f() {{ a; {body} z; }} }}");
         let found = Statements::new(&text).around(text.find("HERE").unwrap());
-        found.into_iter().map(|it| format!("{}{}", if it.in_loop { "*" } else { "" }, &text[it.bytes])).collect()
+        found
+            .into_iter()
+            .map(|it| format!("{}{}", if it.in_loop { "*" } else { "" }, &text[it.bytes]))
+            .collect()
     }
 
     #[test]
     fn a_body_without_braces_belongs_to_its_statement() {
-        for whole in ["if (a) if (b) c; else HERE; else d;", "for (;;) do HERE; while (a);", "while (HERE) { a; }"] {
+        for whole in [
+            "if (a) if (b) c; else HERE; else d;",
+            "for (;;) do HERE; while (a);",
+            "while (HERE) { a; }",
+        ] {
             assert_eq!(around(whole), [whole]);
         }
     }

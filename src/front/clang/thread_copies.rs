@@ -1,7 +1,8 @@
 //! Decides whether a thread's own asynchronous copies may be taken for plain ones.
 //!
-//! The prelude makes each a plain copy, and marks its start, commits and waits as unsupported. If every path from a
-//! copy meets a commit and then a wait before any barrier or fence, other threads cannot tell when it ran.
+//! The prelude makes each a plain copy, and marks its start, commits and waits as unsupported. If
+//! every path from a copy meets a commit and then a wait before any barrier or fence, other threads
+//! cannot tell when it ran.
 
 use rustc_hash::FxHashSet;
 
@@ -56,8 +57,9 @@ fn outlives_interval(kernel: &Kernel, start: Point) -> bool {
 pub(super) fn settle(kernel: &mut Kernel) {
     let statements = kernel.blocks.ids().flat_map(|block| kernel.statements(block));
     let marks = statements.filter_map(|(point, statement)| Some((point, mark(&statement.action)?)));
-    let done: Vec<_> =
-        marks.filter(|&(point, mark)| mark != Mark::Start || !outlives_interval(kernel, point)).collect();
+    let done: Vec<_> = marks
+        .filter(|&(point, mark)| mark != Mark::Start || !outlives_interval(kernel, point))
+        .collect();
     for (point, _) in done.into_iter().rev() {
         kernel.blocks[point.block].statements.remove(point.index as usize);
     }

@@ -83,7 +83,9 @@ impl<'a> Tokens<'a> {
     }
 
     fn skip_past(&mut self, closer: &str) {
-        self.at = self.text[self.at..].find(closer).map_or(self.text.len(), |found| self.at + found + closer.len());
+        self.at = self.text[self.at..]
+            .find(closer)
+            .map_or(self.text.len(), |found| self.at + found + closer.len());
     }
 
     fn skip_comment(&mut self) -> bool {
@@ -165,7 +167,9 @@ impl<'a> Tokens<'a> {
             }
             _ if in_word(first) => {
                 self.skip_while(in_word);
-                if self.rest().starts_with(b"\"") && matches!(&self.text[start..self.at], "R" | "LR" | "uR" | "u8R") {
+                if self.rest().starts_with(b"\"")
+                    && matches!(&self.text[start..self.at], "R" | "LR" | "uR" | "u8R")
+                {
                     self.skip_raw_string();
                     return Kind::Quoted;
                 }

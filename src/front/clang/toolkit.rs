@@ -6,7 +6,8 @@ use std::sync::LazyLock;
 use super::files::absolute;
 use crate::front::llvm::{Function, Module};
 
-/// The include folders of a CUDA toolkit, or else those of NVIDIA's wheels in the active Python environment.
+/// The include folders of a CUDA toolkit, or else those of NVIDIA's wheels in the active Python
+/// environment.
 pub(super) fn folders() -> &'static [PathBuf] {
     static FOLDERS: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
         let mut toolkits = named(["CUDA_HOME", "CUDA_PATH"]).chain(["/usr/local/cuda".into()]);
@@ -15,7 +16,9 @@ pub(super) fn folders() -> &'static [PathBuf] {
             None => wheels(),
         };
         // CUDA 13 keeps Thrust, CUB and libcu++ in a folder of their own.
-        let folders = roots.iter().flat_map(|root| ["include", "include/cccl"].map(|name| absolute(&root.join(name))));
+        let folders = roots
+            .iter()
+            .flat_map(|root| ["include", "include/cccl"].map(|name| absolute(&root.join(name))));
         folders.filter(|folder| folder.is_dir()).collect()
     });
     &FOLDERS
@@ -43,7 +46,8 @@ fn wheels() -> Vec<PathBuf> {
 }
 
 fn entries(folder: &Path) -> Vec<PathBuf> {
-    let mut paths: Vec<PathBuf> = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    let mut paths: Vec<PathBuf> =
+        folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
     paths.sort();
     paths
 }

@@ -3,8 +3,8 @@
 use super::cursor::attachment;
 use super::operand::Parser;
 use super::{
-    Atomicity, BinaryOp, Block, Body, Call, CastOp, Cursor, Instruction, Label, Module, NodeId, Operand, Operation,
-    Order, Parameter, Predicate, Type, Value,
+    Atomicity, BinaryOp, Block, Body, Call, CastOp, Cursor, Instruction, Label, Module, NodeId,
+    Operand, Operation, Order, Parameter, Predicate, Type, Value,
 };
 use crate::ir::{Id, Table};
 
@@ -12,7 +12,8 @@ pub(super) fn parse<'t>(module: &Module<'t>, header: &'t str, text: &'t str) -> 
     let mut parser = Parser::new(module, &header[header.find('@')?..]);
     parser.cursor.name('@')?;
     parser.cursor.expect('(')?;
-    let parameters: Vec<Parameter> = parser.list(')', Parser::parameter)?.into_iter().flatten().collect();
+    let parameters: Vec<Parameter> =
+        parser.list(')', Parser::parameter)?.into_iter().flatten().collect();
     let lines = statements(text);
     let mut blocks: Table<Label, Block> = Table::default();
     if lines.first().is_none_or(|first| first.starts_with(' ')) {
@@ -37,7 +38,8 @@ pub(super) fn parse<'t>(module: &Module<'t>, header: &'t str, text: &'t str) -> 
 fn statements(text: &str) -> Vec<&str> {
     let (mut found, mut start, mut at) = (Vec::new(), 0, 0);
     for line in text.split_inclusive('\n') {
-        let continues = line.starts_with("  ]") || (line.starts_with("   ") && !line.starts_with("    #"));
+        let continues =
+            line.starts_with("  ]") || (line.starts_with("   ") && !line.starts_with("    #"));
         if !continues {
             found.push(&text[start..at]);
             start = at;
@@ -139,7 +141,8 @@ impl<'t> Parser<'_, 't> {
         into.push(Instruction { result, operation, location });
         if opcode == "invoke" {
             self.cursor = Cursor::new(line.rsplit_once(" to label").map_or("", |halves| halves.1));
-            let operation = self.bare_label().map_or(Operation::Unknown(line.trim_ascii()), Operation::Jump);
+            let operation =
+                self.bare_label().map_or(Operation::Unknown(line.trim_ascii()), Operation::Jump);
             into.push(Instruction { result: None, operation, location });
         }
     }
@@ -149,7 +152,9 @@ impl<'t> Parser<'_, 't> {
         self.cursor.expect('(')?;
         let address = self.operand()?;
         let mut node = || self.cursor.expect(',').and_then(|()| self.value(&Type::Void));
-        let (Value::Node(variable), _, Value::Node(location)) = (node()?, node()?, node()?) else { return None };
+        let (Value::Node(variable), _, Value::Node(location)) = (node()?, node()?, node()?) else {
+            return None;
+        };
         Some(Instruction {
             result: None,
             operation: Operation::Declare { address, variable },
@@ -179,7 +184,12 @@ impl<'t> Parser<'_, 't> {
         }
         self.cursor.expect('(')?;
         let operation = if let Some(op) = binary_op(opcode) {
-            Operation::Binary { op, no_signed_wrap: false, left: self.operand()?, right: self.next_operand()? }
+            Operation::Binary {
+                op,
+                no_signed_wrap: false,
+                left: self.operand()?,
+                right: self.next_operand()?,
+            }
         } else if opcode == "icmp" {
             let predicate = predicate(last_flag, false)?;
             Operation::Compare { predicate, left: self.operand()?, right: self.next_operand()? }
@@ -193,38 +203,57 @@ impl<'t> Parser<'_, 't> {
         Some(match opcode {
             "load" => {
                 let (atomic, ty) = (self.flags("atomic"), self.ty()?);
-                Operation::Load { ty, pointer: self.next_operand()?, atomic: atomic.then(|| self.atomicity()) }
+                Operation::Load {
+                    ty,
+                    pointer: self.next_operand()?,
+                    atomic: atomic.then(|| self.atomicity()),
+                }
             }
             "store" => {
                 let (atomic, value) = (self.flags("atomic"), self.operand()?);
-                Operation::Store { value, pointer: self.next_operand()?, atomic: atomic.then(|| self.atomicity()) }
+                Operation::Store {
+                    value,
+                    pointer: self.next_operand()?,
+                    atomic: atomic.then(|| self.atomicity()),
+                }
             }
             "alloca" => Operation::Alloca { ty: self.ty()?, count: self.next_operand() },
             "getelementptr" => self.address()?,
             "call" | "invoke" | "tail" | "musttail" | "notail" => self.call()?,
             "br" if let Some(target) = self.label() => Operation::Jump(target),
-            "br" => Operation::Branch { condition: self.operand()?, then: self.label()?, otherwise: self.label()? },
+            "br" => Operation::Branch {
+                condition: self.operand()?,
+                then: self.label()?,
+                otherwise: self.label()?,
+            },
             "switch" => self.switch()?,
             "ret" if self.cursor.keyword("void") && !self.cursor.at('(') => Operation::Return(None),
             "ret" => Operation::Return(Some(self.operand()?)),
             "unreachable" => Operation::Unreachable,
             "fence" => Operation::Fence,
             "icmp" | "fcmp" => {
-                let predicate =
-                    std::iter::from_fn(|| self.cursor.word()).find_map(|w| predicate(w, opcode == "fcmp"))?;
+                let predicate = std::iter::from_fn(|| self.cursor.word())
+                    .find_map(|w| predicate(w, opcode == "fcmp"))?;
                 let (left, right) = self.pair()?;
                 Operation::Compare { predicate, left, right }
             }
             "phi" => self.phi()?,
             "atomicrmw" => {
                 self.cursor.keyword("volatile");
-                let (op, pointer, value) = (self.cursor.word()?, self.operand()?, self.next_operand()?);
+                let (op, pointer, value) =
+                    (self.cursor.word()?, self.operand()?, self.next_operand()?);
                 Operation::Modify { op, pointer, value, atomic: self.atomicity() }
             }
             "cmpxchg" => {
                 let (weak, pointer) = (self.flags("weak"), self.operand()?);
                 let (expected, new) = (self.next_operand()?, self.next_operand()?);
-                Operation::CompareExchange { pointer, expected, new, weak, atomic: self.atomicity() }
+                Operation::CompareExchange {
+                    pointer,
+                    expected,
+                    new,
+                    weak,
+                    atomic: self.atomicity(),
+                }
             }
             _ if let Some(op) = binary_op(opcode) => {
                 let (no_signed_wrap, (left, right)) = (self.flags("nsw"), self.pair()?);
@@ -243,18 +272,28 @@ impl<'t> Parser<'_, 't> {
         Some(match opcode {
             "fneg" => Operation::Negate(first),
             "freeze" => Operation::Cast { op: CastOp::Bits, to: first.ty.clone(), value: first },
-            "select" => {
-                Operation::Select { condition: first, then: self.next_operand()?, otherwise: self.next_operand()? }
-            }
+            "select" => Operation::Select {
+                condition: first,
+                then: self.next_operand()?,
+                otherwise: self.next_operand()?,
+            },
             "extractvalue" => Operation::ExtractValue { aggregate: first, path: self.path() },
-            "insertvalue" => {
-                Operation::InsertValue { aggregate: first, element: self.next_operand()?, path: self.path() }
+            "insertvalue" => Operation::InsertValue {
+                aggregate: first,
+                element: self.next_operand()?,
+                path: self.path(),
+            },
+            "extractelement" => {
+                Operation::ExtractElement { vector: first, index: self.next_operand()? }
             }
-            "extractelement" => Operation::ExtractElement { vector: first, index: self.next_operand()? },
-            "insertelement" => {
-                Operation::InsertElement { vector: first, element: self.next_operand()?, index: self.next_operand()? }
+            "insertelement" => Operation::InsertElement {
+                vector: first,
+                element: self.next_operand()?,
+                index: self.next_operand()?,
+            },
+            "shufflevector" => {
+                Operation::Shuffle { left: first, right: self.next_operand()?, mask: self.mask()? }
             }
-            "shufflevector" => Operation::Shuffle { left: first, right: self.next_operand()?, mask: self.mask()? },
             _ => {
                 let op = cast_op(opcode)?;
                 self.cursor.keyword("to").then_some(())?;
@@ -276,9 +315,13 @@ impl<'t> Parser<'_, 't> {
     }
 
     fn mask(&mut self) -> Option<Vec<Option<u32>>> {
-        let Operand { ty: Type::Vector(lanes, _), value } = self.next_operand()? else { return None };
+        let Operand { ty: Type::Vector(lanes, _), value } = self.next_operand()? else {
+            return None;
+        };
         Some(match value {
-            Value::Aggregate(lanes) => lanes.iter().map(|lane| lane.integer()?.try_into().ok()).collect(),
+            Value::Aggregate(lanes) => {
+                lanes.iter().map(|lane| lane.integer()?.try_into().ok()).collect()
+            }
             other => vec![(other == Value::Zero).then_some(0); lanes as usize],
         })
     }
@@ -318,8 +361,14 @@ impl<'t> Parser<'_, 't> {
     fn atomicity(&mut self) -> Atomicity<'t> {
         let scope = self.cursor.keyword("syncscope").then(|| self.cursor.group()).flatten();
         let orders = [self.cursor.word(), self.cursor.word()];
-        let has = |order| orders.iter().flatten().any(|word| [order, "acq_rel", "seq_cst"].contains(word));
-        Atomicity { scope: scope.unwrap_or("").trim_matches('"'), acquires: has("acquire"), releases: has("release") }
+        let has = |order| {
+            orders.iter().flatten().any(|word| [order, "acq_rel", "seq_cst"].contains(word))
+        };
+        Atomicity {
+            scope: scope.unwrap_or("").trim_matches('"'),
+            acquires: has("acquire"),
+            releases: has("release"),
+        }
     }
 
     fn call(&mut self) -> Option<Operation<'t>> {
@@ -335,9 +384,13 @@ impl<'t> Parser<'_, 't> {
         })?;
         let (arguments, passing): (Vec<_>, _) = arguments.into_iter().unzip();
         if callee == Value::Global("llvm.dbg.declare")
-            && let [address, Operand { value: Value::Node(NodeId(variable)), .. }, ..] = &arguments[..]
+            && let [address, Operand { value: Value::Node(NodeId(variable)), .. }, ..] =
+                &arguments[..]
         {
-            return Some(Operation::Declare { address: address.clone(), variable: NodeId(*variable) });
+            return Some(Operation::Declare {
+                address: address.clone(),
+                variable: NodeId(*variable),
+            });
         }
         Some(Operation::Call(Call { result, callee, arguments, passing }))
     }

@@ -242,7 +242,9 @@ impl BinaryOp {
             BinaryOp::And => Op::BitAnd,
             BinaryOp::Or => Op::BitOr,
             BinaryOp::Xor => Op::BitXor,
-            BinaryOp::FAdd | BinaryOp::FSub | BinaryOp::FMul | BinaryOp::FDiv | BinaryOp::FRem => return None,
+            BinaryOp::FAdd | BinaryOp::FSub | BinaryOp::FMul | BinaryOp::FDiv | BinaryOp::FRem => {
+                return None;
+            }
         })
     }
 }
@@ -302,7 +304,9 @@ impl<'t> Value<'t> {
     pub fn global(&self) -> Option<&'t str> {
         match self {
             Value::Global(name) => Some(name),
-            Value::Expression(inner) if let Operation::Cast { op: CastOp::Bits, value, .. } = &**inner => {
+            Value::Expression(inner)
+                if let Operation::Cast { op: CastOp::Bits, value, .. } = &**inner =>
+            {
                 value.value.global()
             }
             _ => None,

@@ -68,7 +68,10 @@ impl<'t> Node<'t> {
     }
 
     pub fn string(&self, name: &str) -> Option<String> {
-        Some(String::from_utf8_lossy(&unescape(Cursor::new(self.field(name)?).string()?)).into_owned())
+        Some(
+            String::from_utf8_lossy(&unescape(Cursor::new(self.field(name)?).string()?))
+                .into_owned(),
+        )
     }
 }
 
@@ -95,9 +98,15 @@ impl<'t> Module<'t> {
     /// Where a `DILocation` is, or where a function or a variable is declared.
     pub fn location(&self, id: NodeId) -> Option<Location> {
         let node = self.node(id)?;
-        let file = node.reference("file").or_else(|| self.child(node, "scope")?.reference("file"))?;
+        let file =
+            node.reference("file").or_else(|| self.child(node, "scope")?.reference("file"))?;
         let number = |name| node.number(name).and_then(|value| value.try_into().ok()).unwrap_or(0);
-        Some(Location { file, line: number("line"), column: number("column"), inlined_at: node.reference("inlinedAt") })
+        Some(Location {
+            file,
+            line: number("line"),
+            column: number("column"),
+            inlined_at: node.reference("inlinedAt"),
+        })
     }
 
     /// A `DIFile`'s name as clang was given it, and the directory that it is relative to.

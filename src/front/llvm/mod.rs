@@ -1,8 +1,9 @@
 //! A reader of the textual LLVM IR that clang 14 to 22 print without optimisation.
 //!
-//! [`Module::read`] only finds where each definition is. Types, globals, bodies and metadata are parsed when they are
-//! asked for, so a large module costs little. The reader never panics: what it does not understand becomes
-//! [`Operation::Unknown`], or `None`. Typed pointers are read as opaque ones.
+//! [`Module::read`] only finds where each definition is. Types, globals, bodies and metadata are
+//! parsed when they are asked for, so a large module costs little. The reader never panics: what it
+//! does not understand becomes [`Operation::Unknown`], or `None`. Typed pointers are read as opaque
+//! ones.
 
 mod body;
 mod code;
@@ -74,7 +75,8 @@ impl<'t> Module<'t> {
             let (line, after) = rest.split_once('\n').unwrap_or((rest, ""));
             rest = after;
             if line.starts_with("define ") {
-                let end = if rest.starts_with('}') { 0 } else { rest.find("\n}").unwrap_or(rest.len()) };
+                let end =
+                    if rest.starts_with('}') { 0 } else { rest.find("\n}").unwrap_or(rest.len()) };
                 module.add_function(line, Some(&rest[..end]));
                 rest = &rest[end..];
             } else if line.starts_with("declare ") {
@@ -87,7 +89,10 @@ impl<'t> Module<'t> {
     }
 
     fn add_function(&mut self, header: &'t str, text: Option<&'t str>) {
-        let Some(name) = header.find('@').and_then(|at| Cursor::new(&header[at..]).name('@')) else { return };
+        let Some(name) = header.find('@').and_then(|at| Cursor::new(&header[at..]).name('@'))
+        else {
+            return;
+        };
         self.function_index.insert(name, self.functions.len());
         self.functions.push(Function { name, header, text, body: OnceLock::new() });
     }
@@ -105,11 +110,14 @@ impl<'t> Module<'t> {
         match (sigil, name) {
             (Some('@'), _) => self.globals.insert(name, cursor.rest()),
             (Some('%'), _) => self.type_texts.insert(name, cursor.rest().strip_prefix("type")?),
-            (Some(_), _) if let Ok(number) = name.parse() => self.nodes.insert(number, cursor.rest()),
+            (Some(_), _) if let Ok(number) = name.parse() => {
+                self.nodes.insert(number, cursor.rest())
+            }
             (Some(_), _) => self.named_nodes.insert(name, cursor.rest()),
             (None, "triple") => Some(std::mem::replace(&mut self.triple, cursor.string()?)),
             (None, "datalayout") => {
-                self.pointer_bits = cursor.string()?.split('-').filter_map(pointer_layout).collect();
+                self.pointer_bits =
+                    cursor.string()?.split('-').filter_map(pointer_layout).collect();
                 None
             }
             (None, _) => self.attribute_groups.insert(name, cursor.rest()),
@@ -133,7 +141,10 @@ impl<'t> Module<'t> {
 
     /// The text of a function's attribute group, such as `{ nounwind memory(none) "key"="value" }`.
     pub fn attributes(&self, function: &Function<'t>) -> &'t str {
-        let group = function.header.rsplit(' ').find_map(|word| self.attribute_groups.get(word.strip_prefix('#')?));
+        let group = function
+            .header
+            .rsplit(' ')
+            .find_map(|word| self.attribute_groups.get(word.strip_prefix('#')?));
         group.copied().unwrap_or("")
     }
 
@@ -151,7 +162,10 @@ impl<'t> Module<'t> {
     /// The functions and variables that the program's variables are initialised with.
     pub fn mentioned_by_globals(&self) -> impl Iterator<Item = &'t str> {
         let is_data = |name: &str| !name.starts_with("llvm.") && self.aliasee(name).is_none();
-        self.globals.iter().filter(move |(name, _)| is_data(name)).flat_map(|(_, text)| mentions(text))
+        self.globals
+            .iter()
+            .filter(move |(name, _)| is_data(name))
+            .flat_map(|(_, text)| mentions(text))
     }
 
     pub fn global(&self, name: &str) -> Option<Global<'t>> {
@@ -169,9 +183,13 @@ impl<'t> Module<'t> {
         };
         let ty = parser.ty()?;
         let initializer = if external { None } else { Some(parser.value_of(ty.clone())?) };
-        let variable = cursor::attachment(parser.cursor.rest(), "dbg").and_then(|id| self.node(id)?.reference("var"));
-        let alignment =
-            parser.cursor.rest().split(", ").find_map(|item| item.strip_prefix("align ")?.trim().parse().ok());
+        let variable = cursor::attachment(parser.cursor.rest(), "dbg")
+            .and_then(|id| self.node(id)?.reference("var"));
+        let alignment = parser
+            .cursor
+            .rest()
+            .split(", ")
+            .find_map(|item| item.strip_prefix("align ")?.trim().parse().ok());
         let (constant, alignment) = (constant && !set_outside, alignment.unwrap_or(1));
         Some(Global { ty, address_space, constant, set_outside, alignment, initializer, variable })
     }
@@ -210,7 +228,8 @@ fn pointer_layout(part: &str) -> Option<(u32, u32)> {
     Some((space, fields.next()?.parse().ok().filter(|bits| [16, 32, 64].contains(bits))?))
 }
 
-/// The unqualified name in a mangled function name and the text after it, or the name itself if it is not mangled.
+/// The unqualified name in a mangled function name and the text after it, or the name itself if it
+/// is not mangled.
 pub(crate) fn base_name(name: &str) -> (&str, &str) {
     let name = name.strip_prefix("\\01").unwrap_or(name);
     let split = || {

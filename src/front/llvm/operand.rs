@@ -2,7 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Cursor, Label, Module, NodeId, Operand, Passing, Register, Type, Value, types, unescape};
+use super::{
+    Cursor, Label, Module, NodeId, Operand, Passing, Register, Type, Value, types, unescape,
+};
 use crate::ir::Table;
 
 /// How deeply types and constants may nest.
@@ -67,7 +69,11 @@ impl<'m, 't> Parser<'m, 't> {
     }
 
     /// Items between commas, up to and including a closing bracket.
-    pub fn list<T>(&mut self, close: char, mut item: impl FnMut(&mut Self) -> Option<T>) -> Option<Vec<T>> {
+    pub fn list<T>(
+        &mut self,
+        close: char,
+        mut item: impl FnMut(&mut Self) -> Option<T>,
+    ) -> Option<Vec<T>> {
         let mut items = Vec::new();
         while !self.cursor.eat(close) {
             if !items.is_empty() {
@@ -101,7 +107,9 @@ impl<'m, 't> Parser<'m, 't> {
                 self.cursor.eat('=');
                 continue;
             }
-            let Some(word) = self.cursor.peek_word().filter(|word| !starts_value(word)) else { return Some(passing) };
+            let Some(word) = self.cursor.peek_word().filter(|word| !starts_value(word)) else {
+                return Some(passing);
+            };
             self.cursor.word();
             match word {
                 "byval" | "byref" | "sret" => {
@@ -148,8 +156,9 @@ impl<'m, 't> Parser<'m, 't> {
 
     fn aggregate(&mut self) -> Option<Value<'t>> {
         let angled = self.cursor.eat('<');
-        let close =
-            [('{', '}'), ('[', ']')].into_iter().find(|pair| !(angled && pair.0 == '[') && self.cursor.eat(pair.0));
+        let close = [('{', '}'), ('[', ']')]
+            .into_iter()
+            .find(|pair| !(angled && pair.0 == '[') && self.cursor.eat(pair.0));
         let elements = self.list(close.map_or('>', |pair| pair.1), Self::operand)?;
         (!angled || close.is_none() || self.cursor.eat('>')).then_some(Value::Aggregate(elements))
     }
@@ -181,7 +190,8 @@ impl<'m, 't> Parser<'m, 't> {
     }
 }
 
-/// A `float` is printed as the `double` of the same value, and other types as their own bits after a letter.
+/// A `float` is printed as the `double` of the same value, and other types as their own bits after
+/// a letter.
 fn float_bits(word: &str, ty: &Type) -> Option<i128> {
     let double = match word.strip_prefix("0x") {
         Some(tagged) if tagged.starts_with(['H', 'R', 'K', 'L', 'M']) => {

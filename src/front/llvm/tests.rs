@@ -50,7 +50,11 @@ const NEW: &str = r#"define void @f(ptr noalias sret({ i32, i8 }) align 4 %out, 
 
 fn operations<'m, 't>(module: &'m Module<'t>, name: &str) -> Vec<&'m Operation<'t>> {
     let body = module.body(module.function(name).unwrap()).unwrap();
-    body.blocks.iter().flat_map(|(_, block)| &block.instructions).map(|found| &found.operation).collect()
+    body.blocks
+        .iter()
+        .flat_map(|(_, block)| &block.instructions)
+        .map(|found| &found.operation)
+        .collect()
 }
 
 #[test]
@@ -59,14 +63,24 @@ fn reads_typed_pointers() {
     let kernel = module.function("k").unwrap();
     assert!(kernel.has_keyword("spir_kernel"));
     assert_eq!(module.attribute(kernel, "key"), Some("a,b"));
-    let Passing::Copy(pair) = &module.body(kernel).unwrap().parameters[0].passing else { panic!("not byval") };
+    let Passing::Copy(pair) = &module.body(kernel).unwrap().parameters[0].passing else {
+        panic!("not byval")
+    };
     assert_eq!((pair.size(), pair.element(1).unwrap().0), (48, 32));
     let found = operations(&module, "k");
     assert!(matches!(found[1], Operation::Declare { variable: NodeId(5), .. }));
-    assert!(matches!(found[2], Operation::Load { pointer: Operand { value: Value::Expression(_), .. }, .. }));
-    assert!(matches!(found[3], Operation::Compare { predicate: Predicate { less: true, equal: false, .. }, .. }));
+    assert!(matches!(
+        found[2],
+        Operation::Load { pointer: Operand { value: Value::Expression(_), .. }, .. }
+    ));
+    assert!(matches!(
+        found[3],
+        Operation::Compare { predicate: Predicate { less: true, equal: false, .. }, .. }
+    ));
     assert!(matches!(found[4], Operation::Call(call) if call.arguments[1].integer() == Some(-1)));
-    assert!(matches!(found[5], Operation::Switch { cases, .. } if cases[..] == [(-3, Label::new(1))]));
+    assert!(
+        matches!(found[5], Operation::Switch { cases, .. } if cases[..] == [(-3, Label::new(1))])
+    );
     assert!(matches!(found[6], Operation::Unknown(_)));
 }
 
@@ -74,7 +88,9 @@ fn reads_typed_pointers() {
 fn reads_globals_and_locations() {
     let module = Module::read(OLD);
     let table = module.global("table").unwrap();
-    let Some(Operand { value: Value::Aggregate(elements), .. }) = &table.initializer else { panic!("no elements") };
+    let Some(Operand { value: Value::Aggregate(elements), .. }) = &table.initializer else {
+        panic!("no elements")
+    };
     assert_eq!(elements[1].integer(), Some(0.1f32.to_bits().into()));
     assert_eq!((table.constant, table.address_space, table.variable), (true, 2, Some(NodeId(5))));
     assert!(module.global("odd name").unwrap().initializer.is_none());
@@ -90,7 +106,9 @@ fn reads_opaque_pointers() {
     assert!(!found.iter().any(|operation| matches!(operation, Operation::Unknown(_))), "{found:?}");
     assert!(matches!(found[2], Operation::Shuffle { mask, .. } if mask[..] == [Some(3), None]));
     let block = Atomicity { scope: "block", acquires: false, releases: true };
-    assert!(matches!(found[3], Operation::CompareExchange { weak: true, atomic, .. } if *atomic == block));
+    assert!(
+        matches!(found[3], Operation::CompareExchange { weak: true, atomic, .. } if *atomic == block)
+    );
     assert_eq!(*found[6], Operation::Jump(Label::new(1)));
 }
 
@@ -109,7 +127,10 @@ fn damaged_text_never_panics() {
         for _ in 0..random.usize(1..6) {
             let (at, from) = (random.usize(..text.len()), random.usize(..text.len()));
             match random.u8(..3) {
-                0 => text[at] = random.choice("é\"(){}[]<>%@!*,\n 9".chars().collect::<Vec<_>>()).unwrap(),
+                0 => {
+                    text[at] =
+                        random.choice("é\"(){}[]<>%@!*,\n 9".chars().collect::<Vec<_>>()).unwrap()
+                }
                 1 => drop(text.remove(at)),
                 _ => drop(text.splice(at..at, text[from..text.len().min(from + 30)].to_vec())),
             }
@@ -124,7 +145,10 @@ fn damaged_text_never_panics() {
 
 #[test]
 fn refuses_endless_types() {
-    let text = format!("%a = type {{ %a }}\n@x = external global %a\n@y = external global {}", "[1 x ".repeat(100_000));
+    let text = format!(
+        "%a = type {{ %a }}\n@x = external global %a\n@y = external global {}",
+        "[1 x ".repeat(100_000)
+    );
     let module = Module::read(&text);
     assert!(module.global("x").is_none() && module.global("y").is_none());
 }

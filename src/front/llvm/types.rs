@@ -1,4 +1,5 @@
-//! Types and their layout in memory. Scalars and vectors have their natural alignment, as on every GPU target.
+//! Types and their layout in memory. Scalars and vectors have their natural alignment, as on every
+//! GPU target.
 
 use std::sync::Arc;
 
@@ -58,7 +59,9 @@ impl Type {
     pub fn size(&self) -> u64 {
         match self {
             Type::Void => 0,
-            Type::Vector(lanes, lane) => (lanes * u64::from(lane.bits())).div_ceil(8).next_power_of_two(),
+            Type::Vector(lanes, lane) => {
+                (lanes * u64::from(lane.bits())).div_ceil(8).next_power_of_two()
+            }
             Type::Array(length, element) => length * element.size(),
             Type::Struct(inner) => inner.size,
             scalar => u64::from(scalar.bits().div_ceil(8)).next_power_of_two(),
@@ -76,8 +79,12 @@ impl Type {
     /// The offset and the type of an aggregate's element.
     pub fn element(&self, index: u64) -> Option<(u64, &Type)> {
         match self {
-            Type::Vector(_, element) | Type::Array(_, element) => Some((index.checked_mul(element.size())?, element)),
-            Type::Struct(inner) => inner.fields.get(usize::try_from(index).ok()?).map(|(offset, ty)| (*offset, ty)),
+            Type::Vector(_, element) | Type::Array(_, element) => {
+                Some((index.checked_mul(element.size())?, element))
+            }
+            Type::Struct(inner) => {
+                inner.fields.get(usize::try_from(index).ok()?).map(|(offset, ty)| (*offset, ty))
+            }
             _ => None,
         }
     }
@@ -114,14 +121,20 @@ pub(super) fn scalar(word: &str) -> Option<Type> {
         "float" => Type::Float(32),
         "double" => Type::Float(64),
         "x86_fp80" | "fp128" | "ppc_fp128" => Type::Float(128),
-        _ => Type::Int(word.strip_prefix('i')?.parse().ok().filter(|bits| (1..=MAX_INTEGER_BITS).contains(bits))?),
+        _ => Type::Int(
+            word.strip_prefix('i')?
+                .parse()
+                .ok()
+                .filter(|bits| (1..=MAX_INTEGER_BITS).contains(bits))?,
+        ),
     })
 }
 
 impl<'t> Parser<'_, 't> {
     /// A type. A function type is read as its result.
     pub fn ty(&mut self) -> Option<Type> {
-        // A typed pointer may point to the structure that holds it, so look for a `*` before following any name.
+        // A typed pointer may point to the structure that holds it, so look for a `*` before
+        // following any name.
         let start = self.cursor;
         let outline = self.type_with_suffixes(false)?;
         if outline.bits() > 0 || start.peek_word().is_some() {
@@ -146,7 +159,8 @@ impl<'t> Parser<'_, 't> {
     }
 
     fn pointer(&mut self) -> Option<Type> {
-        let address_space = if self.cursor.keyword("addrspace") { self.cursor.group()?.parse().ok()? } else { 0 };
+        let address_space =
+            if self.cursor.keyword("addrspace") { self.cursor.group()?.parse().ok()? } else { 0 };
         Some(Type::Pointer { address_space, bits: self.module.pointer_bits(address_space) })
     }
 
@@ -172,7 +186,8 @@ impl<'t> Parser<'_, 't> {
                 return ((1..=MAX_LANES).contains(&length) && element.bits() > 0)
                     .then_some(Type::Vector(length, element));
             }
-            return (length.checked_mul(element.size().max(1))? <= MAX_SIZE).then_some(Type::Array(length, element));
+            return (length.checked_mul(element.size().max(1))? <= MAX_SIZE)
+                .then_some(Type::Array(length, element));
         }
         match self.cursor.word()? {
             "ptr" => self.pointer(),

@@ -19,8 +19,9 @@ pub(super) struct Declarations {
 
 impl Declarations {
     pub fn text(&self) -> String {
-        let section =
-            |title: &str, text: &str| if text.is_empty() { String::new() } else { format!("\n{title}{text}") };
+        let section = |title: &str, text: &str| {
+            if text.is_empty() { String::new() } else { format!("\n{title}{text}") }
+        };
         section("", &self.inputs)
             + &section("// Shared memory.\n", &self.shared)
             + &section("// Private variables: a value for each thread.\n", &self.private)
@@ -44,7 +45,9 @@ impl Printer<'_> {
     pub(super) fn is_thread_id(&self, function: FunctionId) -> bool {
         match &self.kernel.threads {
             Threads::Set { id } => function == *id,
-            Threads::Grid(grid) => grid.local_id.contains(&function) || grid.group_id.contains(&function),
+            Threads::Grid(grid) => {
+                grid.local_id.contains(&function) || grid.group_id.contains(&function)
+            }
         }
     }
 
@@ -54,7 +57,8 @@ impl Printer<'_> {
         }
         let function = &self.kernel.functions[id];
         let name = self.prelude.names.fresh(&function.name);
-        let parameters: Vec<String> = function.parameters.iter().map(|&sort| self.prelude.sort(sort)).collect();
+        let parameters: Vec<String> =
+            function.parameters.iter().map(|&sort| self.prelude.sort(sort)).collect();
         let result = self.prelude.sort(function.result);
         self.declarations.inputs += &if self.is_thread_id(id) {
             format!("function {name}(ThreadId): {result};\n")
@@ -74,7 +78,8 @@ impl Printer<'_> {
         let variable = &self.kernel.variables[id];
         let name = self.prelude.names.fresh(variable.name.as_deref().unwrap_or("temp"));
         if !self.is_scratch(id) {
-            self.declarations.private += &format!("var {name}: [ThreadId]{};\n", self.prelude.sort(variable.sort));
+            self.declarations.private +=
+                &format!("var {name}: [ThreadId]{};\n", self.prelude.sort(variable.sort));
         }
         self.declarations.variables.insert(id, name.clone());
         name
@@ -87,7 +92,9 @@ impl Printer<'_> {
         let object = &self.kernel.objects[id];
         let (name, sort) = (self.prelude.names.fresh(&object.name), self.prelude.sort(object.sort));
         match (object.space, &self.kernel.threads) {
-            (Space::Private, _) => self.declarations.private += &format!("var {name}: [ThreadId]{sort};\n"),
+            (Space::Private, _) => {
+                self.declarations.private += &format!("var {name}: [ThreadId]{sort};\n")
+            }
             (Space::Shared, Threads::Grid(_)) => {
                 self.declarations.shared += &format!("var {{:group_shared}} {name}: {sort};\n");
             }
@@ -100,7 +107,11 @@ impl Printer<'_> {
     /// An object's contents, as the thread `tid` sees them.
     pub(super) fn contents(&mut self, id: ObjectId, tid: &str) -> String {
         let name = self.object_name(id);
-        if self.kernel.objects[id].space == Space::Private { format!("{name}[{tid}]") } else { name }
+        if self.kernel.objects[id].space == Space::Private {
+            format!("{name}[{tid}]")
+        } else {
+            name
+        }
     }
 
     /// The constant that stands for a shared object in the logs.

@@ -24,7 +24,11 @@ pub(super) enum Target {
 }
 
 pub(super) fn barrier_at(kernel: &Kernel, point: Point) -> Option<&Barrier> {
-    if let Action::Barrier(barrier) = &kernel.statement(point).action { Some(barrier) } else { None }
+    if let Action::Barrier(barrier) = &kernel.statement(point).action {
+        Some(barrier)
+    } else {
+        None
+    }
 }
 
 /// For a branch, `then` comes first.
@@ -32,33 +36,50 @@ pub(super) fn successors(kernel: &Kernel, piece: Piece) -> SmallVec<[Target; 2]>
     match (piece.barrier, kernel.blocks[piece.first.block].exit) {
         (Some(point), _) => smallvec::smallvec![Target::Cut(Cut::Barrier(point))],
         (None, Exit::Return) => smallvec::smallvec![Target::Cut(Cut::End)],
-        (None, exit) => exit.successors().into_iter().map(|block| Target::Piece(landing(kernel, block))).collect(),
+        (None, exit) => exit
+            .successors()
+            .into_iter()
+            .map(|block| Target::Piece(landing(kernel, block)))
+            .collect(),
     }
 }
 
-/// Where a jump to a block leads, past a few that have no label and do nothing. They may form a cycle.
+/// Where a jump to a block leads, past a few that have no label and do nothing. They may form a
+/// cycle.
 fn landing(kernel: &Kernel, first: BlockId) -> Point {
     let onward = |&id: &BlockId| match &kernel.blocks[id] {
-        Block { label: None, statements, exit: Exit::Jump(next), .. } if statements.is_empty() => Some(*next),
+        Block { label: None, statements, exit: Exit::Jump(next), .. } if statements.is_empty() => {
+            Some(*next)
+        }
         _ => None,
     };
-    Point { block: std::iter::successors(Some(first), onward).take(16).last().unwrap_or(first), index: 0 }
+    Point {
+        block: std::iter::successors(Some(first), onward).take(16).last().unwrap_or(first),
+        index: 0,
+    }
 }
 
 /// The pieces that the first one reaches, each before its successors except along a back edge.
 fn reading_order(pieces: &[Piece], next: impl Fn(Piece) -> SmallVec<[Target; 2]>) -> Vec<Piece> {
-    let nodes: FxHashMap<Target, usize> = pieces.iter().map(|piece| Target::Piece(piece.first)).zip(0..).collect();
-    let edges = |&piece: &Piece| next(piece).iter().filter_map(|target| nodes.get(target).copied()).collect();
+    let nodes: FxHashMap<Target, usize> =
+        pieces.iter().map(|piece| Target::Piece(piece.first)).zip(0..).collect();
+    let edges = |&piece: &Piece| {
+        next(piece).iter().filter_map(|target| nodes.get(target).copied()).collect()
+    };
     let order = Dominators::new(&pieces.iter().map(edges).collect::<Vec<_>>(), 0).order;
     order.into_iter().map(|node| pieces[node]).collect()
 }
 
 impl BarrierGraph {
     pub fn new(kernel: &Kernel) -> BarrierGraph {
-        let mut intervals = intervals(kernel, |_, barrier| !matches!(barrier.scope, Scope::Warp(_)));
-        let all: IndexSet<Piece> = intervals.iter().flat_map(|interval| interval.pieces.iter().copied()).collect();
+        let mut intervals =
+            intervals(kernel, |_, barrier| !matches!(barrier.scope, Scope::Warp(_)));
+        let all: IndexSet<Piece> =
+            intervals.iter().flat_map(|interval| interval.pieces.iter().copied()).collect();
         let pieces = reading_order(&Vec::from_iter(all), |piece| match piece.barrier {
-            Some(point) => smallvec::smallvec![Target::Piece(Point { index: point.index + 1, ..point })],
+            Some(point) => {
+                smallvec::smallvec![Target::Piece(Point { index: point.index + 1, ..point })]
+            }
             None => successors(kernel, piece),
         });
         let numbers = number_barriers(kernel, &pieces);
@@ -75,11 +96,13 @@ impl BarrierGraph {
     }
 }
 
-/// The first barrier with a `{:barrier_id}` keeps it. The others, and then the end, count on from the largest.
+/// The first barrier with a `{:barrier_id}` keeps it. The others, and then the end, count on from
+/// the largest.
 fn number_barriers(kernel: &Kernel, pieces: &[Piece]) -> FxHashMap<Cut, u128> {
     let points = pieces.iter().filter_map(|piece| piece.barrier);
-    let ids: IndexMap<Point, Option<u64>> =
-        points.map(|point| (point, barrier_at(kernel, point).and_then(|barrier| barrier.id))).collect();
+    let ids: IndexMap<Point, Option<u64>> = points
+        .map(|point| (point, barrier_at(kernel, point).and_then(|barrier| barrier.id)))
+        .collect();
     let mut largest = u128::from(ids.values().flatten().copied().max().unwrap_or(0));
     let mut taken = FxHashSet::from_iter([0]);
     let mut numbers = FxHashMap::from_iter([(Cut::Start, 0)]);

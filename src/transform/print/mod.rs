@@ -1,6 +1,8 @@
-//! What `racefree transform` prints: a kernel's barrier intervals, as a Boogie program or as a graph.
+//! What `racefree transform` prints: a kernel's barrier intervals, as a Boogie program or as a
+//! graph.
 //!
-//! Nothing here is trusted. The prover reads the same IR and the same intervals, but never this text.
+//! Nothing here is trusted. The prover reads the same IR and the same intervals, but never this
+//! text.
 
 mod declarations;
 mod dot;
@@ -44,7 +46,8 @@ pub(crate) fn boogie(kernels: &[Kernel], sources: &SourceMap) -> Result<String, 
     let mut text = String::new();
     for kernel in kernels {
         let prefix = if kernels.len() > 1 { format!("{}.", kernel.name) } else { String::new() };
-        text += &Printer::new(kernel, sources, &mut prelude).kernel(&BarrierGraph::new(kernel), &prefix)?;
+        text += &Printer::new(kernel, sources, &mut prelude)
+            .kernel(&BarrierGraph::new(kernel), &prefix)?;
         check_length(&text)?;
     }
     Ok(prelude.text() + &text)
@@ -87,7 +90,9 @@ fn position(span: Span, kernel: &Kernel, sources: &SourceMap) -> String {
     let file = sources.file(span.file);
     let (line, _) = file.line_column(span.start);
     match file.path.file_name() {
-        Some(name) if span.file != kernel.span.file => one_line(&format!("{}:{line}", name.display())),
+        Some(name) if span.file != kernel.span.file => {
+            one_line(&format!("{}:{line}", name.display()))
+        }
         _ => format!("line {line}"),
     }
 }

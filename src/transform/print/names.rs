@@ -37,7 +37,8 @@ mod tests {
     #[test]
     fn names_are_legal_and_distinct() {
         let mut names = Names::default();
-        let found = ["x", "x_2", "x", "x", "if", "2nd", "scan<int, 4>", "größe", ""].map(|wish| names.fresh(wish));
+        let found = ["x", "x_2", "x", "x", "if", "2nd", "scan<int, 4>", "größe", ""]
+            .map(|wish| names.fresh(wish));
         assert_eq!(found, ["x", "x_2", "x_3", "x_4", "if_", "_2nd", "scan_int__4_", "gr__e", "_"]);
     }
 }

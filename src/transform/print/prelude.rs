@@ -1,4 +1,5 @@
-//! The declarations that a file's kernels share: types, the barrier, the logs and built-in operations.
+//! The declarations that a file's kernels share: types, the barrier, the logs and built-in
+//! operations.
 
 use rustc_hash::FxHashMap;
 
@@ -54,12 +55,15 @@ impl Prelude {
     /// Declares `ThreadId`, and returns the name of the parameter that has that type.
     pub fn declare_threads(&mut self, kernel: &Kernel) -> String {
         let (wish, definition) = match kernel.threads {
-            Threads::Set { id } => {
-                (&*kernel.functions[id].name, format!(" = {}", self.sort(kernel.functions[id].result)))
-            }
+            Threads::Set { id } => (
+                &*kernel.functions[id].name,
+                format!(" = {}", self.sort(kernel.functions[id].result)),
+            ),
             Threads::Grid(_) => ("tid", String::new()),
         };
-        self.once(wish, |prelude, _| prelude.types += &format!("type {{:thread_id}} ThreadId{definition};\n"))
+        self.once(wish, |prelude, _| {
+            prelude.types += &format!("type {{:thread_id}} ThreadId{definition};\n")
+        })
     }
 
     pub fn sort(&mut self, sort: Sort) -> String {
@@ -67,16 +71,18 @@ impl Prelude {
             Sort::Bool => "bool".into(),
             Sort::Int => "int".into(),
             Sort::Bv(width) => format!("bv{width}"),
-            Sort::Opaque(number) => {
-                self.once(&format!("Type{number}"), |prelude, name| prelude.types += &format!("type {name};\n"))
-            }
+            Sort::Opaque(number) => self.once(&format!("Type{number}"), |prelude, name| {
+                prelude.types += &format!("type {name};\n")
+            }),
             Sort::Map(map) => format!("[{}]{}", self.sort(map.index()), self.sort(map.element())),
         }
     }
 
     /// A procedure with no body, which only marks an event.
     pub fn marker(&mut self, wish: &str, parameters: &str) -> String {
-        self.once(wish, |prelude, name| prelude.procedures += &format!("procedure {name}({parameters});\n"))
+        self.once(wish, |prelude, name| {
+            prelude.procedures += &format!("procedure {name}({parameters});\n")
+        })
     }
 
     /// The log for indices of these sorts, `z` first.
@@ -94,7 +100,9 @@ impl Prelude {
 
     /// `rest` follows the function's name in its declaration.
     fn function(&mut self, wish: &str, attribute: &str, rest: &str) -> String {
-        self.once(wish, |prelude, name| prelude.functions += &format!("function {attribute}{name}{rest}\n"))
+        self.once(wish, |prelude, name| {
+            prelude.functions += &format!("function {attribute}{name}{rest}\n")
+        })
     }
 
     fn builtin(&mut self, wish: &str, operation: &str, rest: &str) -> String {
@@ -104,7 +112,11 @@ impl Prelude {
     /// An SMT-LIB operation on two bit-vectors, named with no `bv`.
     pub fn bit_vector(&mut self, operation: &str, width: u32, result: Sort) -> String {
         let rest = format!("(bv{width}, bv{width}): {};", self.sort(result));
-        self.builtin(&format!("BV{width}_{}", operation.to_uppercase()), &format!("bv{operation}"), &rest)
+        self.builtin(
+            &format!("BV{width}_{}", operation.to_uppercase()),
+            &format!("bv{operation}"),
+            &rest,
+        )
     }
 
     /// The function for an operation on one operand that Boogie has no operator for.
@@ -112,15 +124,23 @@ impl Prelude {
         let (n, m) = (from.width(), to.width());
         let rest = format!("({}): {};", self.sort(from), self.sort(to));
         match op {
-            Op::ZeroExtend => self.builtin(&format!("BV{n}_ZEXT{m}"), &format!("zero_extend {}", m - n), &rest),
-            Op::SignExtend => self.builtin(&format!("BV{n}_SEXT{m}"), &format!("sign_extend {}", m - n), &rest),
+            Op::ZeroExtend => {
+                self.builtin(&format!("BV{n}_ZEXT{m}"), &format!("zero_extend {}", m - n), &rest)
+            }
+            Op::SignExtend => {
+                self.builtin(&format!("BV{n}_SEXT{m}"), &format!("sign_extend {}", m - n), &rest)
+            }
             Op::ToInt => self.builtin(&format!("UNSIGNED{n}"), "bv2int", &rest),
             Op::FromInt => self.builtin(&format!("WRAP{m}"), &format!("(_ int2bv {m})"), &rest),
             Op::Exact => self.builtin(&format!("EXACT{m}"), &format!("(_ int2bv {m})"), &rest),
             Op::ToSignedInt => {
                 let (unsigned, top) = (self.unary(Op::ToInt, from, to), n - 1);
                 let wrap = format!("if x[{n}:{top}] == 1bv1 then {} else 0", eval::pow2(n));
-                self.function(&format!("SIGNED{n}"), "", &format!("(x: bv{n}): int {{ {unsigned}(x) - ({wrap}) }}"))
+                self.function(
+                    &format!("SIGNED{n}"),
+                    "",
+                    &format!("(x: bv{n}): int {{ {unsigned}(x) - ({wrap}) }}"),
+                )
             }
             Op::Pow2 => self.once("POW2", |prelude, name| {
                 let body = format!("if n <= 0 then 1 else 2 * {name}(n - 1)");

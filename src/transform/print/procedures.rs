@@ -40,7 +40,11 @@ impl Section {
 
 /// The sections of a procedure that runs through some pieces to one of some barriers.
 fn paths(pieces: &[Piece], ends: &[Cut]) -> Vec<Section> {
-    pieces.iter().map(|&piece| Section::Piece(piece)).chain(ends.iter().map(|&end| Section::Arrive(end))).collect()
+    pieces
+        .iter()
+        .map(|&piece| Section::Piece(piece))
+        .chain(ends.iter().map(|&end| Section::Arrive(end)))
+        .collect()
 }
 
 impl Printer<'_> {
@@ -69,7 +73,12 @@ impl Printer<'_> {
         for interval in &graph.intervals {
             let stem = format!("{prefix}Barrier_{}_to", graph.number(interval.from));
             let name = self.prelude.names.fresh(&format!("{stem}_next_barriers"));
-            text += &self.procedure(&name, interval.from, &paths(&interval.pieces, &interval.next), &parts);
+            text += &self.procedure(
+                &name,
+                interval.from,
+                &paths(&interval.pieces, &interval.next),
+                &parts,
+            );
             for &end in &interval.next {
                 let name = self.prelude.names.fresh(&format!("{stem}_{}", graph.number(end)));
                 let pieces = leading_to(&self.kernel, interval, end);
@@ -84,22 +93,33 @@ impl Printer<'_> {
     fn labels(&self, graph: &BarrierGraph) -> FxHashMap<Target, String> {
         let (mut names, mut labels) = (Names::default(), FxHashMap::default());
         for cut in graph.intervals.iter().map(|interval| interval.from).chain([Cut::End]) {
-            labels.insert(Target::Cut(cut), names.fresh(&format!("barrier_label_{}", graph.number(cut))));
+            labels.insert(
+                Target::Cut(cut),
+                names.fresh(&format!("barrier_label_{}", graph.number(cut))),
+            );
         }
-        for (number, piece) in graph.pieces.iter().filter(|piece| piece.first.index == 0).enumerate() {
-            let wish = self.kernel.blocks[piece.first.block].label.clone().unwrap_or_else(|| format!("block_{number}"));
+        for (number, piece) in
+            graph.pieces.iter().filter(|piece| piece.first.index == 0).enumerate()
+        {
+            let wish = self.kernel.blocks[piece.first.block]
+                .label
+                .clone()
+                .unwrap_or_else(|| format!("block_{number}"));
             labels.insert(Target::Piece(piece.first), names.fresh(&wish));
         }
         labels
     }
 
-    /// Returns the axioms and the function that tells which threads there are, and fills in the `requires` clauses.
+    /// Returns the axioms and the function that tells which threads there are, and fills in the
+    /// `requires` clauses.
     fn preconditions(&mut self, prefix: &str, parts: &mut Parts) -> String {
         let (mut text, mut on_thread) = (String::new(), Vec::new());
-        let stated = self.kernel.preconditions.iter().map(|precondition| precondition.condition).collect();
+        let stated =
+            self.kernel.preconditions.iter().map(|precondition| precondition.condition).collect();
         for condition in [self.grid_bounds(), stated].concat() {
             let terms = &self.kernel.terms;
-            let is_thread = |op| op == Op::Other || matches!(op, Op::Apply(id) if self.is_thread_id(id));
+            let is_thread =
+                |op| op == Op::Other || matches!(op, Op::Apply(id) if self.is_thread_id(id));
             if terms.mentions(condition, |op| matches!(op, Op::Initial(_))) {
                 parts.at_start += &format!("  requires {};\n", self.term(condition));
             } else if terms.mentions(condition, is_thread) {
@@ -110,7 +130,10 @@ impl Printer<'_> {
         }
         if !on_thread.is_empty() {
             let (name, tid) = (self.prelude.names.fresh(&format!("{prefix}is_thread")), &self.tid);
-            text += &format!("function {name}({tid}: ThreadId): bool {{\n  {}\n}}\n", on_thread.join(" &&\n  "));
+            text += &format!(
+                "function {name}({tid}: ThreadId): bool {{\n  {}\n}}\n",
+                on_thread.join(" &&\n  ")
+            );
             parts.always = format!("  requires {name}({tid});\n");
         }
         if text.is_empty() { text } else { format!("\n{text}") }
@@ -118,8 +141,11 @@ impl Printer<'_> {
 
     fn grid_bounds(&mut self) -> Vec<Term> {
         let Threads::Grid(grid) = self.kernel.threads.clone() else { return Vec::new() };
-        let pairs =
-            grid.local_id.into_iter().zip(grid.group_size).chain(grid.group_id.into_iter().zip(grid.num_groups));
+        let pairs = grid
+            .local_id
+            .into_iter()
+            .zip(grid.group_size)
+            .chain(grid.group_id.into_iter().zip(grid.num_groups));
         let below = |(id, size)| {
             let (id, size) = (self.kernel.apply(id, &[]), self.kernel.apply(size, &[]));
             self.kernel.terms.less(id, size)
@@ -127,7 +153,13 @@ impl Printer<'_> {
         pairs.map(below).collect()
     }
 
-    fn procedure(&mut self, heading: &str, from: Cut, sections: &[Section], parts: &Parts) -> String {
+    fn procedure(
+        &mut self,
+        heading: &str,
+        from: Cut,
+        sections: &[Section],
+        parts: &Parts,
+    ) -> String {
         let body = self.body(sections, parts);
         let mut text = format!("\nprocedure {heading}({}: ThreadId)\n{}", self.tid, parts.always);
         if from == Cut::Start {
@@ -140,10 +172,12 @@ impl Printer<'_> {
         format!("{text}{{\n{locals}{}}}\n", body.text)
     }
 
-    /// Control falls from one section into the next where it can. A made-up label that nothing jumps to is left out.
+    /// Control falls from one section into the next where it can. A made-up label that nothing
+    /// jumps to is left out.
     fn body(&mut self, sections: &[Section], parts: &Parts) -> Code {
         let present: FxHashSet<Target> = sections.iter().map(|section| section.target()).collect();
-        let mut jumps = Jumps { labels: &parts.labels, present, used: FxHashSet::default(), next: None };
+        let mut jumps =
+            Jumps { labels: &parts.labels, present, used: FxHashSet::default(), next: None };
         let mut endings = Vec::new();
         for (index, &section) in sections.iter().enumerate() {
             jumps.next = sections.get(index + 1).map(|next| next.target());
@@ -177,12 +211,18 @@ impl Printer<'_> {
                     Cut::Start => (String::new(), "the start".into()),
                     Cut::End => (String::new(), "the end".into()),
                     Cut::Barrier(point) => {
-                        let barrier = barrier_at(&self.kernel, point).cloned().expect("a cut is at a barrier");
-                        let at = position(self.kernel.statement(point).span, &self.kernel, self.sources);
+                        let barrier = barrier_at(&self.kernel, point)
+                            .cloned()
+                            .expect("a cut is at a barrier");
+                        let at =
+                            position(self.kernel.statement(point).span, &self.kernel, self.sources);
                         (self.barrier_attributes(&barrier), at)
                     }
                 };
-                code.line(&format!("call {{:barrier_id {}}} {attributes}BARRIER();  // {remark}", graph.number(cut)));
+                code.line(&format!(
+                    "call {{:barrier_id {}}} {attributes}BARRIER();  // {remark}",
+                    graph.number(cut)
+                ));
             }
             Section::Arrive(cut) => {
                 code.line(&format!("AT_BARRIER[{}] := {};", self.tid, graph.number(cut)));

@@ -6,8 +6,8 @@ use smallvec::SmallVec;
 use super::graph::barrier_at;
 use super::{Printer, TooLong, check_length, one_line, position};
 use crate::ir::{
-    Action, Barrier, GroupCopy, Kernel, Mode, ObjectId, Op, Place, Point, Scope, Sort, Space, Statement, Term, Update,
-    VarId, Variable,
+    Action, Barrier, GroupCopy, Kernel, Mode, ObjectId, Op, Place, Point, Scope, Sort, Space,
+    Statement, Term, Update, VarId, Variable,
 };
 use crate::source::Span;
 use crate::transform::intervals::Piece;
@@ -52,7 +52,10 @@ impl Printer<'_> {
         let statements = &self.kernel.blocks[piece.first.block].statements;
         let end = piece.barrier.map_or(statements.len() as u32, |barrier| barrier.index);
         for index in piece.first.index..end {
-            self.statement(&self.kernel.statement(Point { index, ..piece.first }).clone(), &mut code);
+            self.statement(
+                &self.kernel.statement(Point { index, ..piece.first }).clone(),
+                &mut code,
+            );
             check_length(&code.text)?;
         }
         Ok(code)
@@ -88,11 +91,17 @@ impl Printer<'_> {
             Action::Copy(copy) => self.copy(copy, access(Mode::Read, "{:group_copy} "), code),
             Action::Wait { event } => {
                 let event = self.term(*event);
-                code.line(&format!("call {{:event {event}}} {}();", self.prelude.marker("WAIT_FOR_COPIES", "")));
+                code.line(&format!(
+                    "call {{:event {event}}} {}();",
+                    self.prelude.marker("WAIT_FOR_COPIES", "")
+                ));
             }
             Action::Barrier(barrier) => {
                 let attributes = self.barrier_attributes(barrier);
-                code.line(&format!("call {attributes}{}();", self.prelude.marker("WARP_BARRIER", "")));
+                code.line(&format!(
+                    "call {attributes}{}();",
+                    self.prelude.marker("WARP_BARRIER", "")
+                ));
                 barrier.count.iter().for_each(|&(count, _)| self.havoc(count, code));
             }
             Action::Fence => code.line(&format!("call {}();", self.prelude.marker("FENCE", ""))),
@@ -100,7 +109,9 @@ impl Printer<'_> {
                 let mark = if *precondition { "{:precondition} " } else { "" };
                 code.line(&format!("assume {mark}{};", self.term(*condition)));
             }
-            Action::Assert { condition, .. } => code.line(&format!("assert {};", self.term(*condition))),
+            Action::Assert { condition, .. } => {
+                code.line(&format!("assert {};", self.term(*condition)))
+            }
             Action::Unsupported { message } => {
                 code.line(&format!("assert {{:unsupported}} false;  // {}", one_line(message)));
             }
@@ -110,10 +121,14 @@ impl Printer<'_> {
     /// Says how a barrier differs from one for the whole group and all memory.
     pub(super) fn barrier_attributes(&mut self, barrier: &Barrier) -> String {
         let mut text = String::from(if barrier.scope == Scope::Grid { "{:grid} " } else { "" });
-        let flags = [("orders_shared", barrier.orders_shared), ("orders_global", barrier.orders_global)];
-        let flags: Vec<_> = flags.into_iter().filter(|&(_, flag)| !self.kernel.terms.is(flag, 1)).collect();
+        let flags =
+            [("orders_shared", barrier.orders_shared), ("orders_global", barrier.orders_global)];
+        let flags: Vec<_> =
+            flags.into_iter().filter(|&(_, flag)| !self.kernel.terms.is(flag, 1)).collect();
         let votes = barrier.count.map(|(_, vote)| ("counts", vote));
-        for (name, value) in flags.into_iter().chain(barrier.mask.map(|mask| ("mask", mask))).chain(votes) {
+        for (name, value) in
+            flags.into_iter().chain(barrier.mask.map(|mask| ("mask", mask))).chain(votes)
+        {
             text += &format!("{{:{name} {}}} ", self.term(value));
         }
         text
@@ -133,7 +148,11 @@ impl Printer<'_> {
         let variables = &mut self.kernel.variables;
         let add = || variables.push(Variable { name: Some(wish.into()), sort });
         let variable = *self.scratch.entry((wish, sort)).or_insert_with(add);
-        code.locals.insert(format!("{}: {}", self.variable_name(variable), self.prelude.sort(sort)));
+        code.locals.insert(format!(
+            "{}: {}",
+            self.variable_name(variable),
+            self.prelude.sort(sort)
+        ));
         variable
     }
 
@@ -164,7 +183,8 @@ impl Printer<'_> {
         let stride = self.kernel.objects[place.object].stride;
         let Some((&last, outer)) = place.index.split_last() else { return vec![Vec::new()] };
         let offsets = (stride..place.size).step_by(stride as usize);
-        let further = offsets.map(|offset| [outer, &[self.kernel.terms.offset(last, offset)]].concat());
+        let further =
+            offsets.map(|offset| [outer, &[self.kernel.terms.offset(last, offset)]].concat());
         std::iter::once(place.index.to_vec()).chain(further).collect()
     }
 
@@ -175,8 +195,11 @@ impl Printer<'_> {
 
     fn load(&mut self, target: VarId, place: &Place, code: &mut Code) {
         let Kernel { variables, objects, .. } = &mut self.kernel;
-        variables[target].name.get_or_insert_with(|| format!("{}_value", objects[place.object].name));
-        let cells: Vec<String> = self.cells(place).iter().rev().map(|cell| self.cell(place.object, cell)).collect();
+        variables[target]
+            .name
+            .get_or_insert_with(|| format!("{}_value", objects[place.object].name));
+        let cells: Vec<String> =
+            self.cells(place).iter().rev().map(|cell| self.cell(place.object, cell)).collect();
         self.assign(target, &cells.join(" ++ "), code);
     }
 
@@ -184,7 +207,11 @@ impl Printer<'_> {
         let cells = self.cells(place);
         let width = self.kernel.terms.sort(value).width() / cells.len() as u32;
         for (number, cell) in (0..).zip(&cells) {
-            let part = if cells.len() == 1 { value } else { self.kernel.terms.extract(value, number * width, width) };
+            let part = if cells.len() == 1 {
+                value
+            } else {
+                self.kernel.terms.extract(value, number * width, width)
+            };
             code.line(&format!("{} := {};", self.cell(place.object, cell), self.term(part)));
         }
         code.modifies.insert(self.object_name(place.object));
@@ -198,9 +225,11 @@ impl Printer<'_> {
         let new = match *update {
             Update::Keep => None,
             Update::Add(amount) => Some(self.kernel.terms.binary(Op::Add, found, amount)),
-            Update::Set(value) => {
-                Some(self.kernel.terms.substitute(value, &mut [(as_target, found)].into_iter().collect()))
-            }
+            Update::Set(value) => Some(
+                self.kernel
+                    .terms
+                    .substitute(value, &mut [(as_target, found)].into_iter().collect()),
+            ),
         };
         new.into_iter().for_each(|value| self.store(place, value, code));
         let found = self.term(found);
@@ -213,12 +242,16 @@ impl Printer<'_> {
         let element = self.choose("element", sort, code);
         let terms = &mut self.kernel.terms;
         let zero = terms.constant(sort, 0);
-        let (above, below) = (terms.at_most(Op::Less, zero, element), terms.less(element, copy.count));
+        let (above, below) =
+            (terms.at_most(Op::Less, zero, element), terms.less(element, copy.count));
         let inside = terms.and(above, below);
         code.line(&format!("if ({}) {{", self.term(inside)));
-        for (first, step, mode) in [(&copy.from, copy.from_step, Mode::Read), (&copy.to, copy.to_step, Mode::Write)] {
+        for (first, step, mode) in
+            [(&copy.from, copy.from_step, Mode::Read), (&copy.to, copy.to_step, Mode::Write)]
+        {
             let distance = self.kernel.terms.binary(Op::Mul, element, step);
-            let index = smallvec::smallvec![self.kernel.terms.binary(Op::Add, first.index[0], distance)];
+            let index =
+                smallvec::smallvec![self.kernel.terms.binary(Op::Add, first.index[0], distance)];
             let mut inner = Code::default();
             self.log(&Place { index, ..first.clone() }, Access { mode, ..access }, &mut inner);
             inner.text.lines().for_each(|line| code.line(line));
@@ -234,24 +267,34 @@ impl Printer<'_> {
         self.assign(copy.handle, &handle, code);
     }
 
-    /// Logs each cell of a place. An index that the place leaves open is arbitrary, and one that the object lacks is 0.
+    /// Logs each cell of a place. An index that the place leaves open is arbitrary, and one that
+    /// the object lacks is 0.
     fn log(&mut self, place: &Place, access: Access, code: &mut Code) {
         let object = &self.kernel.objects[place.object];
         if object.space == Space::Private {
             return;
         }
         let (sorts, _) = object.sort.flatten();
-        let open = sorts.iter().zip(&["any_z", "any_y", "any_x"][3 - sorts.len()..]).skip(place.index.len());
+        let open = sorts
+            .iter()
+            .zip(&["any_z", "any_y", "any_x"][3 - sorts.len()..])
+            .skip(place.index.len());
         let open: Vec<Term> = open.map(|(&sort, wish)| self.choose(wish, sort, code)).collect();
-        let unused = sorts.last().copied().filter(|sort| matches!(sort, Sort::Bv(_))).unwrap_or(Sort::Int);
+        let unused =
+            sorts.last().copied().filter(|sort| matches!(sort, Sort::Bv(_))).unwrap_or(Sort::Int);
         let padding = vec![self.kernel.terms.constant(unused, 0); 3 - sorts.len()];
-        let (base, at) = (self.base_name(place.object), position(access.span, &self.kernel, self.sources));
+        let (base, at) =
+            (self.base_name(place.object), position(access.span, &self.kernel, self.sources));
         for cell in self.cells(place) {
             let indices = [&padding[..], &cell, &open].concat();
             let indices = [indices[0], indices[1], indices[2]];
-            let log = self.prelude.log(access.mode, indices.map(|index| self.kernel.terms.sort(index)));
+            let log =
+                self.prelude.log(access.mode, indices.map(|index| self.kernel.terms.sort(index)));
             let [z, y, x] = indices.map(|index| self.term(index));
-            code.line(&format!("call {}{log}({base}, {z}, {y}, {x}, {});  // {at}", access.mark, self.tid));
+            code.line(&format!(
+                "call {}{log}({base}, {z}, {y}, {x}, {});  // {at}",
+                access.mark, self.tid
+            ));
         }
     }
 }

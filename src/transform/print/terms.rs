@@ -8,7 +8,8 @@ use rustc_hash::FxHashMap;
 use super::{Printer, check_length};
 use crate::ir::{FunctionId, Op, Pool, Sort, Term, Threads, eval};
 
-/// A part that is larger than this, and occurs twice, gets a name. Else the text could grow exponentially.
+/// A part that is larger than this, and occurs twice, gets a name. Else the text could grow
+/// exponentially.
 const LARGEST_REPEAT: usize = 24;
 
 /// How tightly the text must hold together where it stands.
@@ -40,19 +41,30 @@ impl Printer<'_> {
 
     /// A boolean term, fit to stand beside `&&`.
     pub(super) fn conjunct(&mut self, term: Term) -> String {
-        self.term_at(term, if self.kernel.terms.op(term) == Op::And { Level::Logical } else { Level::Relation })
+        self.term_at(
+            term,
+            if self.kernel.terms.op(term) == Op::And { Level::Logical } else { Level::Relation },
+        )
     }
 
     fn term_at(&mut self, term: Term, least: Level) -> String {
-        let mut writer = Writer { tid: self.tid.clone(), printer: self, out: String::new(), named: Default::default() };
+        let mut writer = Writer {
+            tid: self.tid.clone(),
+            printer: self,
+            out: String::new(),
+            named: Default::default(),
+        };
         writer.root(term, least);
         writer.out
     }
 }
 
-/// The large parts that a term holds twice, innermost first. What is under a quantifier or [`Op::Other`] is left out.
+/// The large parts that a term holds twice, innermost first. What is under a quantifier or
+/// [`Op::Other`] is left out.
 fn repeated_parts(terms: &Pool, root: Term) -> Vec<Term> {
-    let operands = |term| if matches!(terms.op(term), Op::Forall | Op::Other) { &[] } else { terms.operands(term) };
+    let operands = |term| {
+        if matches!(terms.op(term), Op::Forall | Op::Other) { &[] } else { terms.operands(term) }
+    };
     let mut uses: BTreeMap<Term, usize> = BTreeMap::from([(root, 1)]);
     terms.walk([root], |term| {
         operands(term).iter().for_each(|&operand| *uses.entry(operand).or_default() += 1);
@@ -139,13 +151,20 @@ impl Writer<'_, '_> {
             (Op::Constant(_), _) => return self.constant(term),
             (Op::Not, &[operand]) => return self.negation(operand),
             (Op::Ite, &[condition, then, otherwise]) => {
-                self.put("if ").term(condition, Level::Logical).put(" then ").term(then, Level::Logical);
+                self.put("if ")
+                    .term(condition, Level::Logical)
+                    .put(" then ")
+                    .term(then, Level::Logical);
                 self.put(" else ").term(otherwise, Level::Any);
                 return Level::Any;
             }
             (Op::Var(variable), _) => {
                 let name = self.printer.variable_name(variable);
-                self.out += &if self.printer.is_scratch(variable) { name } else { format!("{name}[{}]", self.tid) };
+                self.out += &if self.printer.is_scratch(variable) {
+                    name
+                } else {
+                    format!("{name}[{}]", self.tid)
+                };
             }
             (Op::Initial(object), _) => self.out += &self.printer.contents(object, &self.tid),
             (Op::Apply(function), _) => self.application(function, &operands),
@@ -154,7 +173,9 @@ impl Writer<'_, '_> {
             (Op::Extract(low), &[whole]) => {
                 self.term(whole, Level::Atom).put(&format!("[{}:{low}]", low + sort.width()));
             }
-            (Op::Select, &[map, index]) => _ = self.term(map, Level::Atom).put("[").term(index, Level::Any).put("]"),
+            (Op::Select, &[map, index]) => {
+                _ = self.term(map, Level::Atom).put("[").term(index, Level::Any).put("]")
+            }
             (Op::Store, &[map, index, value]) => {
                 self.term(map, Level::Atom).put("[").term(index, Level::Any).put(" := ");
                 self.term(value, Level::Any).put("]");
@@ -201,7 +222,8 @@ impl Writer<'_, '_> {
         }
     }
 
-    /// Writes `term` knowing only the names of quantified variables: a repeated part may mean something else there.
+    /// Writes `term` knowing only the names of quantified variables: a repeated part may mean
+    /// something else there.
     fn afresh(&mut self, term: Term, least: Level) {
         let terms = &self.printer.kernel.terms;
         let variables = self.named.iter().filter(|(named, _)| terms.operands(**named).is_empty());
@@ -222,9 +244,19 @@ impl Writer<'_, '_> {
         self.put("(forall ");
         for (index, &variable) in variables.iter().enumerate() {
             let Printer { kernel, prelude, .. } = &mut *self.printer;
-            let wish = if let Op::Apply(id) = kernel.terms.op(variable) { &kernel.functions[id].name } else { "bound" };
-            let (name, sort) = (prelude.names.fresh(wish), prelude.sort(kernel.terms.sort(variable)));
-            self.put(if index > 0 { ", " } else { "" }).put(&name).put(": ").put(&sort).named.insert(variable, name);
+            let wish = if let Op::Apply(id) = kernel.terms.op(variable) {
+                &kernel.functions[id].name
+            } else {
+                "bound"
+            };
+            let (name, sort) =
+                (prelude.names.fresh(wish), prelude.sort(kernel.terms.sort(variable)));
+            self.put(if index > 0 { ", " } else { "" })
+                .put(&name)
+                .put(": ")
+                .put(&sort)
+                .named
+                .insert(variable, name);
         }
         self.put(" :: ").afresh(body, Level::Any);
         self.put(")").named = outer;
@@ -247,20 +279,28 @@ impl Writer<'_, '_> {
     }
 
     fn binary(&mut self, op: Op, sort: Sort, left: Term, right: Term) -> Level {
-        let signed = self.terms().value(right).map(|value| eval::signed(value, self.terms().sort(right)));
+        let signed =
+            self.terms().value(right).map(|value| eval::signed(value, self.terms().sort(right)));
         let (op, right) = match signed {
             Some(value) if op == Op::Add && value < IBig::ZERO => {
                 (Op::Sub, self.printer.kernel.terms.constant(sort, -value))
             }
             _ => (op, right),
         };
-        if let (Sort::Bv(_), Some(operation)) = (self.terms().sort(left), bit_vector_operation(op)) {
+        if let (Sort::Bv(_), Some(operation)) = (self.terms().sort(left), bit_vector_operation(op))
+        {
             return self.bit_vector(operation, sort, left, right);
         }
         match op {
             Op::And | Op::Or => {
-                for (operand, after) in [(left, if op == Op::And { " && " } else { " || " }), (right, "")] {
-                    let least = if self.terms().op(operand) == op { Level::Logical } else { Level::Relation };
+                for (operand, after) in
+                    [(left, if op == Op::And { " && " } else { " || " }), (right, "")]
+                {
+                    let least = if self.terms().op(operand) == op {
+                        Level::Logical
+                    } else {
+                        Level::Relation
+                    };
                     self.term(operand, least).put(after);
                 }
                 Level::Logical

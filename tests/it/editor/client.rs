@@ -15,8 +15,13 @@ pub struct Client {
 impl Client {
     /// Starts a server, and greets it.
     pub fn start(command: &mut Command) -> Client {
-        let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().expect("the server starts");
-        let mut client = Client { output: BufReader::new(server.stdout.take().unwrap()), server, requests: 0 };
+        let mut server = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .expect("the server starts");
+        let mut client =
+            Client { output: BufReader::new(server.stdout.take().unwrap()), server, requests: 0 };
         let greeting = client.request("initialize", json!({"capabilities": {}})).unwrap();
         assert_eq!(greeting["serverInfo"]["name"], "racefree");
         client.notify("initialized", json!({}));
@@ -32,7 +37,9 @@ impl Client {
         self.requests += 1;
         self.send(Request::new(self.requests.into(), method.into(), params).into());
         match self.receive() {
-            Message::Response(response) if response.id == self.requests.into() => response.response_result,
+            Message::Response(response) if response.id == self.requests.into() => {
+                response.response_result
+            }
             other => panic!("expected the answer to {method}, but got {other:?}"),
         }
     }
@@ -50,7 +57,11 @@ impl Client {
     /// The next message, which must publish diagnostics.
     pub fn published(&mut self) -> Value {
         match self.receive() {
-            Message::Notification(message) if message.method == "textDocument/publishDiagnostics" => message.params,
+            Message::Notification(message)
+                if message.method == "textDocument/publishDiagnostics" =>
+            {
+                message.params
+            }
             other => panic!("expected diagnostics, but got {other:?}"),
         }
     }

@@ -11,7 +11,10 @@ fn kernel(declarations: &str, contract_and_body: &str) -> Kernel {
 #[test]
 fn every_mention_in_a_statement_is_an_access_and_none_in_a_specification() {
     let kernel = kernel("", "{ assert A[0] > 0; if (false && B[1] > 0) { } A[B[tid]] := 1; }");
-    assert_eq!(listing(&kernel), ["ghost A 0", "assert Less(0, _)", "load B 1", "load B tid", "store A _ 1"]);
+    assert_eq!(
+        listing(&kernel),
+        ["ghost A 0", "assert Less(0, _)", "load B 1", "load B tid", "store A _ 1"]
+    );
 }
 
 #[test]
@@ -22,7 +25,10 @@ fn a_parallel_assignment_reads_before_it_writes() {
 
 #[test]
 fn opposite_assumptions_become_a_branch() {
-    let kernel = kernel("", "{ goto a, b; a: assume tid < N && N > 2; return; b: assume N <= 2 || tid >= N; }");
+    let kernel = kernel(
+        "",
+        "{ goto a, b; a: assume tid < N && N > 2; return; b: assume N <= 2 || tid >= N; }",
+    );
     assert_eq!(listing(&kernel), ["branch And(Less(tid, N), Less(2, N))"]);
     assert!(kernel.assumptions.is_empty());
 }
@@ -30,7 +36,8 @@ fn opposite_assumptions_become_a_branch() {
 #[test]
 fn overlapping_assumptions_leave_a_choice() {
     let kernel = kernel("", "{ goto a, b; a: assume N <= 0; return; b: assume N >= 0; }");
-    let expected = ["havoc _", "branch And(Not(Less(0, N)), Or(Less(N, 0), _))", "assume Not(Less(N, 0))"];
+    let expected =
+        ["havoc _", "branch And(Not(Less(0, N)), Or(Less(N, 0), _))", "assume Not(Less(N, 0))"];
     assert_eq!(listing(&kernel), expected);
 }
 
@@ -42,9 +49,13 @@ fn a_loop_holds_the_barriers_on_its_ways_out() {
            } while (*) { call {:barrier_id 2} BARRIER(); break; } }",
     );
     let cfg = Cfg::new(&kernel).unwrap();
-    let barrier_id = |statement: &Statement| if let Action::Barrier(b) = &statement.action { b.id } else { None };
+    let barrier_id = |statement: &Statement| {
+        if let Action::Barrier(b) = &statement.action { b.id } else { None }
+    };
     let mut depths: Vec<(u64, usize)> = (kernel.blocks.iter())
-        .filter_map(|(id, block)| Some((block.statements.iter().find_map(barrier_id)?, cfg.nest(id).len())))
+        .filter_map(|(id, block)| {
+            Some((block.statements.iter().find_map(barrier_id)?, cfg.nest(id).len()))
+        })
         .collect();
     depths.sort();
     assert_eq!(depths, [(1, 2), (2, 1)]);
@@ -66,15 +77,27 @@ fn an_inlined_call_starts_afresh_and_proves_its_contract() {
         "x := r",
     ];
     assert_eq!(listing(&kernel), expected);
-    let space = |name| kernel.objects.iter().find(|(_, object)| object.name == name).map(|(_, object)| object.space);
-    assert_eq!([space("m"), space("t"), space("B")], [Some(Space::Private), Some(Space::Shared), None]);
+    let space = |name| {
+        kernel
+            .objects
+            .iter()
+            .find(|(_, object)| object.name == name)
+            .map(|(_, object)| object.space)
+    };
+    assert_eq!(
+        [space("m"), space("t"), space("B")],
+        [Some(Space::Private), Some(Space::Shared), None]
+    );
 }
 
 #[test]
 fn what_is_trusted_is_listed_in_the_users_words() {
     let callee = "procedure p() returns (r: int); modifies B; ensures r > 0;";
     let kernel = kernel(callee, "free requires N > 4; { var x: int where x < 9; call x := p(); }");
-    assert_eq!(listing(&kernel), ["assume Less(x, 9)", "clobber B", "guess r", "assume Less(0, r)", "x := r"]);
+    assert_eq!(
+        listing(&kernel),
+        ["assume Less(x, 9)", "clobber B", "guess r", "assume Less(0, r)", "x := r"]
+    );
     let expected = [
         "the precondition `free requires N > 4` (test.bpl:3) holds",
         "the `where` clause `x < 9` (test.bpl:3) holds",
@@ -95,19 +118,26 @@ fn only_requires_keeps_the_postconditions_of_procedures_with_no_body() {
 fn definitions_are_expanded_and_leave_no_quantifier() {
     let functions = "function twice(x: int): int { 2 * x } function next(int): int;
                      axiom (forall x: int :: next(x) == twice(x) + 1); const unique P, Q: int;";
-    let kernel = kernel(functions, "requires (forall i: int :: N > 0 && A[i] > 0); { A[next(tid)] := 0; }");
+    let kernel =
+        kernel(functions, "requires (forall i: int :: N > 0 && A[i] > 0); { A[next(tid)] := 0; }");
     assert_eq!(listing(&kernel), ["store A Add(Mul(tid, 2), 1) 0"]);
-    assert_eq!(preconditions(&kernel), ["Not(Eq(P, Q))", "Less(0, N)", "Forall(i, Less(0, Select(initial A, i)))"]);
+    assert_eq!(
+        preconditions(&kernel),
+        ["Not(Eq(P, Q))", "Less(0, N)", "Forall(i, Less(0, Select(initial A, i)))"]
+    );
 }
 
 #[test]
 fn what_is_not_modelled_is_inexact_or_reported() {
     let declarations = "var D: [int, int, int, int]int; procedure again() { call again(); }
                         function f(n: int): int { if n > 0 then f(n - 1) else 0 }";
-    let body = "{ var m: [int]int; A[int(real(tid) * 0.5)] := f(N); m := (lambda i: int :: i + tid);
+    let body =
+        "{ var m: [int]int; A[int(real(tid) * 0.5)] := f(N); m := (lambda i: int :: i + tid);
                   A[0] := D[0, 0, 0, 0]; call again(); }";
     let kernel = kernel(declarations, body);
-    assert!(kernel.functions.iter().all(|(_, f)| f.parameters.is_empty() || f.role == Role::Inexact));
+    assert!(
+        kernel.functions.iter().all(|(_, f)| f.parameters.is_empty() || f.role == Role::Inexact)
+    );
     let expected = [
         "store m lambda(tid)",
         "unsupported: `D` is not a scalar or a map with one to three scalar indices",
@@ -131,10 +161,12 @@ fn builtins_compute_as_in_smt_lib() {
         ("(_ int2bv 4)", "-1", "15bv4"),
         ("rem", "7, -3", "-1"),
     ];
-    let type_of = |literal: &str| literal.find("bv").map_or("int".to_owned(), |at| literal[at..].to_owned());
+    let type_of =
+        |literal: &str| literal.find("bv").map_or("int".to_owned(), |at| literal[at..].to_owned());
     for (name, arguments, result) in cases {
         let parameters = arguments.split(", ").map(type_of).collect::<Vec<_>>().join(", ");
-        let function = format!("function {{:bvbuiltin \"{name}\"}} f({parameters}): {};", type_of(result));
+        let function =
+            format!("function {{:bvbuiltin \"{name}\"}} f({parameters}): {};", type_of(result));
         let kernel = kernel(&function, &format!("{{ assume f({arguments}) != {result}; }}"));
         assert_eq!(listing(&kernel), ["assume false"], "{name}({arguments})");
     }
@@ -142,25 +174,37 @@ fn builtins_compute_as_in_smt_lib() {
 
 #[test]
 fn runaway_inlining_is_unknown() {
-    let level = |n: u32| format!("procedure p{n}() {{ {} }}\n", format!("call p{}(); ", n + 1).repeat(10));
+    let level =
+        |n: u32| format!("procedure p{n}() {{ {} }}\n", format!("call p{}(); ", n + 1).repeat(10));
     let leaf = format!("procedure p9() {{ {} }}", "return; ".repeat(50));
     let text = program(&((0..9).map(level).collect::<String>() + &leaf), "{ call p0(); }");
     let lowered = kernels(&text, &Input::default());
-    assert!(matches!(&lowered[..], [Lowered::Unsupported { reason, .. }] if reason.contains("a million statements")));
+    assert!(
+        matches!(&lowered[..], [Lowered::Unsupported { reason, .. }] if reason.contains("a million statements"))
+    );
 }
 
 #[test]
 fn deep_expressions_and_calls_fit_the_stack() {
-    let chain: String = (0..5000).map(|n| format!("procedure p{n}() {{ call p{}(); }}\n", n + 1)).collect();
-    let kernel =
-        kernel(&(chain + "procedure p5000();"), &format!("{{ A[tid{}] := 0; call p0(); }}", " + 1".repeat(50_000)));
-    assert_eq!(listing(&kernel), ["store A Add(tid, 50000) 0", "unsupported: calls are nested more than 4096 deep"]);
+    let chain: String =
+        (0..5000).map(|n| format!("procedure p{n}() {{ call p{}(); }}\n", n + 1)).collect();
+    let kernel = kernel(
+        &(chain + "procedure p5000();"),
+        &format!("{{ A[tid{}] := 0; call p0(); }}", " + 1".repeat(50_000)),
+    );
+    assert_eq!(
+        listing(&kernel),
+        ["store A Add(tid, 50000) 0", "unsupported: calls are nested more than 4096 deep"]
+    );
 }
 
 #[test]
 fn requires_from_the_command_line_is_one_expression() {
     let with = |condition: &str| Input { requires: vec![condition.into()], ..Input::default() };
-    assert_eq!(preconditions(&ready(kernels(&program("", "{}"), &with("tid < N")))), ["Less(tid, N)"]);
+    assert_eq!(
+        preconditions(&ready(kernels(&program("", "{}"), &with("tid < N")))),
+        ["Less(tid, N)"]
+    );
     for bad in ["true; axiom false", "true; requires false", "missing > 0", "1 +"] {
         let (result, _) = lower(Path::new("absent/test.bpl"), &program("", "{}"), &with(bad));
         assert!(matches!(result, Err(Failure::Rejected(_))), "{bad}");

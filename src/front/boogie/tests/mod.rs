@@ -54,7 +54,8 @@ fn show(kernel: &Kernel, term: Term) -> String {
         Op::Initial(id) => format!("initial {}", kernel.objects[id].name),
         op => format!("{op:?}"),
     };
-    let operands: Vec<String> = terms.operands(term).iter().map(|&operand| show(kernel, operand)).collect();
+    let operands: Vec<String> =
+        terms.operands(term).iter().map(|&operand| show(kernel, operand)).collect();
     if operands.is_empty() { head } else { format!("{head}({})", operands.join(", ")) }
 }
 
@@ -75,14 +76,18 @@ fn describe(kernel: &Kernel, action: &Action) -> String {
     let object = |&id| &kernel.objects[id].name;
     let head = match action {
         Action::Assign { target, .. } => format!("{} :=", variable(target)),
-        Action::Havoc { target, guess } => format!("{} {}", if *guess { "guess" } else { "havoc" }, variable(target)),
+        Action::Havoc { target, guess } => {
+            format!("{} {}", if *guess { "guess" } else { "havoc" }, variable(target))
+        }
         Action::Load { place, ghost, .. } => {
             format!("{} {}", if *ghost { "ghost" } else { "load" }, object(&place.object))
         }
         Action::Store { place, .. } => format!("store {}", object(&place.object)),
         Action::Atomic { place, .. } => format!("atomic {}", object(&place.object)),
         Action::Clobber { object: id } => format!("clobber {}", object(id)),
-        Action::Copy(copy) => format!("copy {} to {}", object(&copy.from.object), object(&copy.to.object)),
+        Action::Copy(copy) => {
+            format!("copy {} to {}", object(&copy.from.object), object(&copy.to.object))
+        }
         Action::Wait { .. } => "wait".into(),
         Action::Barrier(_) => "barrier".into(),
         Action::Fence => "fence".into(),
@@ -90,7 +95,10 @@ fn describe(kernel: &Kernel, action: &Action) -> String {
         Action::Assert { .. } => "assert".into(),
         Action::Unsupported { message } => format!("unsupported: {message}"),
     };
-    action.operands().iter().fold(head, |line, &operand| format!("{line} {}", show(kernel, operand)))
+    action
+        .operands()
+        .iter()
+        .fold(head, |line, &operand| format!("{line} {}", show(kernel, operand)))
 }
 
 fn preconditions(kernel: &Kernel) -> Vec<String> {

@@ -2,15 +2,19 @@
 
 use super::Launch;
 use super::memory::{Cells, Object, Value, World};
-use crate::front::clang::lower::{Distance, PointerArgument, SameBuffer, divisor, pointer_arguments};
+use crate::front::clang::lower::{
+    Distance, PointerArgument, SameBuffer, divisor, pointer_arguments,
+};
 use crate::front::llvm::Body;
 use crate::ir::{Op, Term};
 
-/// The most buffers that a pointer is followed to, and the most conditions on which a launch is split.
+/// The most buffers that a pointer is followed to, and the most conditions on which a launch is
+/// split.
 const MAX_BUFFERS: usize = 8;
 const MAX_CONDITIONS: usize = 4;
 
-/// Two cells of a launch's arguments that are made from one value. Only the kernel knows if they are pointers.
+/// Two cells of a launch's arguments that are made from one value. Only the kernel knows if they
+/// are pointers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Sharing {
     earlier: PointerArgument,
@@ -46,7 +50,8 @@ impl<'t> World<'t> {
     pub fn advance(&mut self, pointer: Term, bytes: Term) -> Term {
         let (base, offset) = self.origin(pointer);
         let step = self.pool.make(Op::FromInt, self.pool.sort(pointer), &[bytes]);
-        let (moved, offset) = (self.pool.binary(Op::Add, pointer, step), self.pool.binary(Op::Add, offset, bytes));
+        let (moved, offset) =
+            (self.pool.binary(Op::Add, pointer, step), self.pool.binary(Op::Add, offset, bytes));
         if moved != base {
             self.derived.insert(moved, (base, offset));
         }
@@ -74,12 +79,14 @@ impl<'t> World<'t> {
 
     /// The result of arithmetic on one such integer stays in its buffer.
     pub fn follow(&mut self, operands: [Term; 2], result: Term) {
-        let pointers: Vec<Term> = operands.into_iter().filter(|it| self.derived.contains_key(it)).collect();
+        let pointers: Vec<Term> =
+            operands.into_iter().filter(|it| self.derived.contains_key(it)).collect();
         if let [pointer] = pointers[..]
             && self.pool.value(result).is_none()
         {
             let (base, offset) = self.origin(pointer);
-            let other = self.pool.parts::<2>(result, Op::Add).filter(|sides| sides.contains(&pointer));
+            let other =
+                self.pool.parts::<2>(result, Op::Add).filter(|sides| sides.contains(&pointer));
             let moved = match other {
                 Some([a, b]) => {
                     if a == pointer {
@@ -97,7 +104,10 @@ impl<'t> World<'t> {
     }
 
     pub fn choose_bits(&mut self, condition: Term, then: Term, otherwise: Term) -> Term {
-        let (chosen, [a, b]) = (self.pool.ite(condition, then, otherwise), [then, otherwise].map(|it| self.origin(it)));
+        let (chosen, [a, b]) = (
+            self.pool.ite(condition, then, otherwise),
+            [then, otherwise].map(|it| self.origin(it)),
+        );
         if a.0 == b.0 && chosen != a.0 {
             let offset = self.pool.ite(condition, a.1, b.1);
             self.derived.insert(chosen, (a.0, offset));
@@ -106,7 +116,8 @@ impl<'t> World<'t> {
     }
 
     fn targets(&mut self, value: &Value<'t>) -> Vec<Target<'t>> {
-        let (mut found, mut pending) = (Vec::new(), vec![(Vec::new(), value.clone(), self.pool.int(0))]);
+        let (mut found, mut pending) =
+            (Vec::new(), vec![(Vec::new(), value.clone(), self.pool.int(0))]);
         let mut choices = 1;
         while let Some((outcomes, value, offset)) = pending.pop() {
             let (condition, sides, offset) = match value {
@@ -120,10 +131,15 @@ impl<'t> World<'t> {
                 Value::Bits(term) => {
                     let (base, own) = self.origin(term);
                     let offset = self.pool.binary(Op::Add, offset, own);
-                    let Some([condition, a, b]) = self.pool.parts(base, Op::Ite).filter(|_| choices < MAX_BUFFERS)
+                    let Some([condition, a, b]) =
+                        self.pool.parts(base, Op::Ite).filter(|_| choices < MAX_BUFFERS)
                     else {
                         if self.pool.value(base).is_none() {
-                            found.push(Target { outcomes, buffer: Buffer::Unknown(base), offset: Some(offset) });
+                            found.push(Target {
+                                outcomes,
+                                buffer: Buffer::Unknown(base),
+                                offset: Some(offset),
+                            });
                         }
                         continue;
                     };
@@ -140,13 +156,20 @@ impl<'t> World<'t> {
         found
     }
 
-    /// Splits a launch into cases, each with its conditions, in which it is plain which cells share a buffer.
-    pub(super) fn sharing(&mut self, arguments: &[Cells<'t>], pointer_bits: u32) -> Vec<(Vec<Term>, Vec<Sharing>)> {
+    /// Splits a launch into cases, each with its conditions, in which it is plain which cells share
+    /// a buffer.
+    pub(super) fn sharing(
+        &mut self,
+        arguments: &[Cells<'t>],
+        pointer_bits: u32,
+    ) -> Vec<(Vec<Term>, Vec<Sharing>)> {
         let mut targets = Vec::new();
         for (position, cells) in arguments.iter().enumerate() {
             for (&offset, (size, value)) in cells {
                 if *size * 8 == u64::from(pointer_bits) {
-                    targets.extend(self.targets(value).into_iter().map(|target| ((position, offset), target)));
+                    targets.extend(
+                        self.targets(value).into_iter().map(|target| ((position, offset), target)),
+                    );
                 }
             }
         }
@@ -154,7 +177,10 @@ impl<'t> World<'t> {
         for (at, (later, b)) in targets.iter().enumerate() {
             for (earlier, a) in &targets[..at] {
                 if earlier != later && a.buffer == b.buffer && agree(&a.outcomes, &b.outcomes) {
-                    let distance = b.offset.zip(a.offset).map(|(to, from)| self.pool.binary(Op::Sub, to, from));
+                    let distance = b
+                        .offset
+                        .zip(a.offset)
+                        .map(|(to, from)| self.pool.binary(Op::Sub, to, from));
                     let sharing = Sharing { earlier: *earlier, later: *later, distance };
                     pairs.push(([&a.outcomes[..], &b.outcomes].concat(), sharing));
                 }
@@ -164,15 +190,25 @@ impl<'t> World<'t> {
         let conditions: indexmap::IndexSet<Term> = conditions.collect();
         let count = conditions.len().min(MAX_CONDITIONS);
         let case = |number: usize| {
-            let outcomes: Vec<(Term, bool)> = (0..count).map(|at| (conditions[at], number >> at & 1 == 1)).collect();
-            // A pair that rests on a further condition may share its buffer, and so is any distance apart.
-            let possible = pairs.iter().filter(|pair| agree(&pair.0, &outcomes)).map(|(needs, sharing)| Sharing {
-                distance: sharing.distance.filter(|_| needs.iter().all(|need| outcomes.contains(need))),
-                ..*sharing
-            });
+            let outcomes: Vec<(Term, bool)> =
+                (0..count).map(|at| (conditions[at], number >> at & 1 == 1)).collect();
+            // A pair that rests on a further condition may share its buffer, and so is any distance
+            // apart.
+            let possible =
+                pairs.iter().filter(|pair| agree(&pair.0, &outcomes)).map(|(needs, sharing)| {
+                    Sharing {
+                        distance: sharing
+                            .distance
+                            .filter(|_| needs.iter().all(|need| outcomes.contains(need))),
+                        ..*sharing
+                    }
+                });
             let sharing = possible.collect();
             let pool = &mut self.pool;
-            (outcomes.iter().map(|&(it, holds)| if holds { it } else { pool.not(it) }).collect(), sharing)
+            (
+                outcomes.iter().map(|&(it, holds)| if holds { it } else { pool.not(it) }).collect(),
+                sharing,
+            )
         };
         (0..1 << count).map(case).collect()
     }
@@ -182,18 +218,29 @@ impl Launch<'_, '_> {
     /// The pairs of a kernel's pointers that share a buffer.
     pub fn same_buffer(&self, kernel: &Body) -> Vec<SameBuffer> {
         let (pointers, pool) = (pointer_arguments(kernel), &self.world.pool);
-        let pairs =
-            self.site.sharing.iter().filter(|it| pointers.contains(&it.earlier) && pointers.contains(&it.later));
+        let pairs = self
+            .site
+            .sharing
+            .iter()
+            .filter(|it| pointers.contains(&it.earlier) && pointers.contains(&it.later));
         let describe = |&Sharing { earlier, later, distance }| {
             let bytes = distance.and_then(|it| i64::try_from(pool.value(it)?).ok());
             let unit = distance.map_or(1, |it| divisor(pool, it).max(1));
-            SameBuffer { earlier, later, distance: bytes.map_or(Distance::MultipleOf(unit), Distance::Bytes) }
+            SameBuffer {
+                earlier,
+                later,
+                distance: bytes.map_or(Distance::MultipleOf(unit), Distance::Bytes),
+            }
         };
         pairs.map(describe).collect()
     }
 
     /// The host's term for the distance of a pair.
     pub(super) fn distance(&self, pair: &SameBuffer) -> Option<Term> {
-        self.site.sharing.iter().find(|it| (it.earlier, it.later) == (pair.earlier, pair.later))?.distance
+        self.site
+            .sharing
+            .iter()
+            .find(|it| (it.earlier, it.later) == (pair.earlier, pair.later))?
+            .distance
     }
 }

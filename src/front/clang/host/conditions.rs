@@ -52,26 +52,45 @@ impl Launch<'_, '_> {
         &self.site.calls
     }
 
-    /// What holds of the kernel when it is launched here, in one case or another. Host variables that matter become
-    /// its constants, unless they take only a few values: then each value makes a case, in which much is constant.
+    /// What holds of the kernel when it is launched here, in one case or another. Host variables
+    /// that matter become its constants, unless they take only a few values: then each value makes
+    /// a case, in which much is constant.
     pub fn cases(&self, device: &mut Device, entry: &Entry) -> Vec<Vec<Term>> {
         let (pool, mut pairs) = (&self.world.pool, self.pairs(device));
         pairs.retain(|&(_, host)| symbols(pool, host).is_some());
-        let relevant: FxHashSet<Term> = pairs.iter().flat_map(|pair| symbols(pool, pair.1)).flatten().collect();
-        let bears = |guard: &Term| symbols(pool, *guard).is_some_and(|all| all.iter().all(|it| relevant.contains(it)));
-        let guards: Vec<Term> = self.site.path.iter().flat_map(|&guard| pool.conjuncts(guard)).filter(bears).collect();
+        let relevant: FxHashSet<Term> =
+            pairs.iter().flat_map(|pair| symbols(pool, pair.1)).flatten().collect();
+        let bears = |guard: &Term| {
+            symbols(pool, *guard).is_some_and(|all| all.iter().all(|it| relevant.contains(it)))
+        };
+        let guards: Vec<Term> =
+            self.site.path.iter().flat_map(|&guard| pool.conjuncts(guard)).filter(bears).collect();
         let mut cases = vec![FxHashMap::default()];
         for (symbol, values) in guards.iter().filter_map(|&guard| few_values(pool, guard)) {
             if cases.len() * values.len() <= MAX_CASES && !cases[0].contains_key(&symbol) {
                 let values: Vec<Term> = values
                     .iter()
-                    .map(|&value| self.copy(&mut Case::new(&mut device.kernel), value, &mut FxHashMap::default()))
+                    .map(|&value| {
+                        self.copy(
+                            &mut Case::new(&mut device.kernel),
+                            value,
+                            &mut FxHashMap::default(),
+                        )
+                    })
                     .collect();
-                let with = |case: &FxHashMap<_, _>, value| case.clone().into_iter().chain([(symbol, value)]).collect();
-                cases = cases.iter().flat_map(|case| values.iter().map(|&value| with(case, value))).collect();
+                let with = |case: &FxHashMap<_, _>, value| {
+                    case.clone().into_iter().chain([(symbol, value)]).collect()
+                };
+                cases = cases
+                    .iter()
+                    .flat_map(|case| values.iter().map(|&value| with(case, value)))
+                    .collect();
             }
         }
-        cases.into_iter().map(|fixed| self.conditions(device, entry, &pairs, &guards, fixed)).collect()
+        cases
+            .into_iter()
+            .map(|fixed| self.conditions(device, entry, &pairs, &guards, fixed))
+            .collect()
     }
 
     fn conditions(
@@ -84,14 +103,18 @@ impl Launch<'_, '_> {
     ) -> Vec<Term> {
         let (mut case, pool) = (Case::new(&mut device.kernel), &self.world.pool);
         // An unknown that is passed as it is needs no name of its own.
-        for &(own, host) in pairs.iter().rev().filter(|pair| matches!(pool.op(pair.1), Op::Apply(_))) {
+        for &(own, host) in
+            pairs.iter().rev().filter(|pair| matches!(pool.op(pair.1), Op::Apply(_)))
+        {
             if case.kernel.terms.sort(own) == pool.sort(host) {
                 copies.entry(host).or_insert(own);
             }
         }
         for &(own, host) in pairs {
-            let (value, width) = (self.copy(&mut case, host, &mut copies), case.kernel.terms.sort(own).width());
-            let value = if width > 0 { case.kernel.terms.resize(value, width, false) } else { value };
+            let (value, width) =
+                (self.copy(&mut case, host, &mut copies), case.kernel.terms.sort(own).width());
+            let value =
+                if width > 0 { case.kernel.terms.resize(value, width, false) } else { value };
             case.values.push((own, value));
         }
         // The six sizes are found by their place, so one whose term was left out stands for itself.
@@ -101,7 +124,8 @@ impl Launch<'_, '_> {
                 case.values.insert(at, (own, own));
             }
         }
-        case.guards = guards.iter().map(|&guard| self.copy(&mut case, guard, &mut copies)).collect();
+        case.guards =
+            guards.iter().map(|&guard| self.copy(&mut case, guard, &mut copies)).collect();
         case.simplify();
         let Case { kernel, values, guards, .. } = case;
         let mut sizes = Sizes::new(kernel);
@@ -112,11 +136,13 @@ impl Launch<'_, '_> {
         [sizes.conditions, guards].concat()
     }
 
-    /// Each size, scalar argument and distance between pointers of the kernel, with the host's term for it if there is one.
+    /// Each size, scalar argument and distance between pointers of the kernel, with the host's term
+    /// for it if there is one.
     fn pairs(&self, device: &mut Device) -> Vec<(Term, Term)> {
         let sizes = Sizes::new(&mut device.kernel);
         let own = [sizes.group_size, sizes.num_groups].concat();
-        let mut pairs: Vec<_> = own.into_iter().zip([self.site.group_size, self.site.num_groups].concat()).collect();
+        let mut pairs: Vec<_> =
+            own.into_iter().zip([self.site.group_size, self.site.num_groups].concat()).collect();
         for (argument, cells) in device.arguments.iter().zip(&self.site.arguments) {
             for (offset, function) in argument.scalars() {
                 let own = device.kernel.apply(function, &[]);
@@ -129,7 +155,8 @@ impl Launch<'_, '_> {
             }
         }
         for &(pair, steps) in &device.distances {
-            if let (Distance::MultipleOf(unit), Some(host)) = (pair.distance, self.distance(&pair)) {
+            if let (Distance::MultipleOf(unit), Some(host)) = (pair.distance, self.distance(&pair))
+            {
                 let (steps, pool) = (device.kernel.apply(steps, &[]), &mut device.kernel.terms);
                 let (steps, unit) = (pool.as_int(steps, true), pool.int(unit));
                 pairs.push((pool.binary(Op::Mul, steps, unit), host));
@@ -152,7 +179,8 @@ impl Launch<'_, '_> {
                 case.variable(if is_named { variable } else { "value" }, sort)
             }
             (_, op) => {
-                let operands: Vec<Term> = pool.operands(term).iter().map(|&it| self.copy(case, it, copies)).collect();
+                let operands: Vec<Term> =
+                    pool.operands(term).iter().map(|&it| self.copy(case, it, copies)).collect();
                 case.kernel.terms.make(op, sort, &operands)
             }
         };

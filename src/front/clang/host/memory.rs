@@ -19,7 +19,8 @@ pub(super) enum Object<'t> {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Value<'t> {
-    /// A boolean or a bit-vector. As a pointer, it leads to nothing that we track, or to something that has escaped.
+    /// A boolean or a bit-vector. As a pointer, it leads to nothing that we track, or to something
+    /// that has escaped.
     Bits(Term),
     /// The offset is `None` if it is not a constant.
     Address(Object<'t>, Option<u64>),
@@ -47,7 +48,8 @@ pub(super) struct World<'t> {
     pub escaped_functions: FxHashSet<&'t str>,
     /// In bytes, where it is known.
     pub sizes: FxHashMap<Object<'t>, u64>,
-    /// For a pointer that was made from another: that one, and the bytes between them as an integer.
+    /// For a pointer that was made from another: that one, and the bytes between them as an
+    /// integer.
     pub derived: FxHashMap<Term, (Term, Term)>,
 }
 
@@ -64,13 +66,16 @@ impl<'t> World<'t> {
             Value::Bits(_) => {}
             Value::Address(object, _) => drop(self.escaped.insert(*object)),
             Value::Function(name) => drop(self.escaped_functions.insert(name)),
-            Value::Either(choice) => [&choice.1, &choice.2].into_iter().for_each(|side| self.escape(side)),
+            Value::Either(choice) => {
+                [&choice.1, &choice.2].into_iter().for_each(|side| self.escape(side))
+            }
         }
     }
 
     /// Unknown code can reach every global but the prelude's own.
     fn is_exposed(&self, object: Object<'t>) -> bool {
-        self.escaped.contains(&object) || matches!(object, Object::Global(name) if !name.starts_with("__racefree"))
+        self.escaped.contains(&object)
+            || matches!(object, Object::Global(name) if !name.starts_with("__racefree"))
     }
 
     /// A value as a term. An address that becomes a number escapes.
@@ -84,7 +89,12 @@ impl<'t> World<'t> {
         }
     }
 
-    pub fn choose(&mut self, condition: Term, then: &Value<'t>, otherwise: &Value<'t>) -> Value<'t> {
+    pub fn choose(
+        &mut self,
+        condition: Term,
+        then: &Value<'t>,
+        otherwise: &Value<'t>,
+    ) -> Value<'t> {
         let is_leaf = |value: &Value| !matches!(value, Value::Either(_));
         match (then, otherwise) {
             _ if then == otherwise || self.pool.is(condition, 1) => then.clone(),
@@ -102,7 +112,8 @@ impl<'t> World<'t> {
         }
     }
 
-    /// Joins two states that exclude each other, and returns the condition under which the first is the one.
+    /// Joins two states that exclude each other, and returns the condition under which the first is
+    /// the one.
     pub fn merge(&mut self, first: &mut State<'t>, mut second: State<'t>) -> Term {
         let common = first.path.iter().zip(&second.path).take_while(|(a, b)| a == b).count();
         let condition = self.pool.all(first.path.drain(common..));
@@ -113,18 +124,39 @@ impl<'t> World<'t> {
         }
         for (object, mine) in std::mem::take(&mut first.memory) {
             let theirs = second.memory.remove(&object).unwrap_or_default();
-            let merged = if Rc::ptr_eq(&mine, &theirs) { mine } else { self.merge_cells(condition, &mine, &theirs) };
+            let merged = if Rc::ptr_eq(&mine, &theirs) {
+                mine
+            } else {
+                self.merge_cells(condition, &mine, &theirs)
+            };
             first.memory.insert(object, merged);
         }
-        second.memory.values().flat_map(|cells| cells.values()).for_each(|(_, value)| self.escape(value));
+        second
+            .memory
+            .values()
+            .flat_map(|cells| cells.values())
+            .for_each(|(_, value)| self.escape(value));
         condition
     }
 
-    fn merge_cells(&mut self, condition: Term, first: &Cells<'t>, second: &Cells<'t>) -> Rc<Cells<'t>> {
+    fn merge_cells(
+        &mut self,
+        condition: Term,
+        first: &Cells<'t>,
+        second: &Cells<'t>,
+    ) -> Rc<Cells<'t>> {
         let (mut merged, mut rest) = (Cells::new(), second.clone());
         for (&offset, (size, value)) in first {
-            match rest.get(&offset).filter(|other| other.0 == *size).is_some().then(|| rest.remove(&offset)).flatten() {
-                Some((_, other)) => drop(merged.insert(offset, (*size, self.choose(condition, value, &other)))),
+            match rest
+                .get(&offset)
+                .filter(|other| other.0 == *size)
+                .is_some()
+                .then(|| rest.remove(&offset))
+                .flatten()
+            {
+                Some((_, other)) => {
+                    drop(merged.insert(offset, (*size, self.choose(condition, value, &other))))
+                }
                 None => self.escape(value),
             }
         }
@@ -141,7 +173,8 @@ impl<'t> World<'t> {
 
     /// The effect of unknown code.
     pub fn forget_exposed(&mut self, state: &mut State<'t>) {
-        let exposed: Vec<Object> = state.memory.keys().copied().filter(|&object| self.is_exposed(object)).collect();
+        let exposed: Vec<Object> =
+            state.memory.keys().copied().filter(|&object| self.is_exposed(object)).collect();
         exposed.into_iter().for_each(|object| self.forget(state, object));
     }
 
@@ -165,13 +198,18 @@ impl<'t> World<'t> {
             return found;
         };
         let end = start.saturating_add(size);
-        for (&offset, (length, value)) in state.memory.get(&object).into_iter().flat_map(|cells| cells.range(..end)) {
+        for (&offset, (length, value)) in
+            state.memory.get(&object).into_iter().flat_map(|cells| cells.range(..end))
+        {
             let (from, to) = (offset.max(start), (offset + length).min(end));
             match *value {
                 _ if from >= to => {}
-                _ if to - from == *length => drop(found.insert(from - start, (*length, value.clone()))),
+                _ if to - from == *length => {
+                    drop(found.insert(from - start, (*length, value.clone())))
+                }
                 Value::Bits(term) => {
-                    let part = self.pool.extract(term, (from - offset) as u32 * 8, (to - from) as u32 * 8);
+                    let part =
+                        self.pool.extract(term, (from - offset) as u32 * 8, (to - from) as u32 * 8);
                     found.insert(from - start, (to - from, Value::Bits(part)));
                 }
                 _ => self.escape(value),
@@ -184,18 +222,31 @@ impl<'t> World<'t> {
     fn expose_contents(&mut self, state: &State<'t>, pointer: &Value<'t>) {
         match pointer {
             Value::Address(object, _) => {
-                state.memory.get(object).iter().flat_map(|cells| cells.values()).for_each(|cell| self.escape(&cell.1));
+                state
+                    .memory
+                    .get(object)
+                    .iter()
+                    .flat_map(|cells| cells.values())
+                    .for_each(|cell| self.escape(&cell.1));
             }
-            Value::Either(choice) => {
-                [&choice.1, &choice.2].into_iter().for_each(|side| self.expose_contents(state, side))
-            }
+            Value::Either(choice) => [&choice.1, &choice.2]
+                .into_iter()
+                .for_each(|side| self.expose_contents(state, side)),
             Value::Bits(_) | Value::Function(_) => {}
         }
     }
 
-    pub fn write_cells(&mut self, state: &mut State<'t>, pointer: &Value<'t>, size: u64, new: Cells<'t>) {
+    pub fn write_cells(
+        &mut self,
+        state: &mut State<'t>,
+        pointer: &Value<'t>,
+        size: u64,
+        new: Cells<'t>,
+    ) {
         let exact = match *pointer {
-            Value::Address(object, Some(start)) => start.checked_add(size).map(|end| (object, start, end)),
+            Value::Address(object, Some(start)) => {
+                start.checked_add(size).map(|end| (object, start, end))
+            }
             _ => None,
         };
         if exact.is_none_or(|(object, ..)| self.is_exposed(object)) {
@@ -210,17 +261,28 @@ impl<'t> World<'t> {
     }
 
     /// Reads 1 to [`MAX_BYTES`] bytes. What was unknown gets a name, so that the next read agrees.
-    pub fn load(&mut self, state: &mut State<'t>, pointer: &Value<'t>, size: u64, name: &'t str) -> Value<'t> {
+    pub fn load(
+        &mut self,
+        state: &mut State<'t>,
+        pointer: &Value<'t>,
+        size: u64,
+        name: &'t str,
+    ) -> Value<'t> {
         let sort = |bytes: u64| Sort::Bv(bytes as u32 * 8);
         match pointer {
             Value::Either(choice) => {
-                let (then, otherwise) =
-                    (self.load(state, &choice.1, size, name), self.load(state, &choice.2, size, name));
+                let (then, otherwise) = (
+                    self.load(state, &choice.1, size, name),
+                    self.load(state, &choice.2, size, name),
+                );
                 return self.choose(choice.0, &then, &otherwise);
             }
-            &Value::Address(object, None) if let Some(entries) = self.table(state, object, size) => {
+            &Value::Address(object, None)
+                if let Some(entries) = self.table(state, object, size) =>
+            {
                 let value = self.unknown(sort(size), name);
-                let cases: Vec<Term> = entries.into_iter().map(|entry| self.pool.eq(value, entry)).collect();
+                let cases: Vec<Term> =
+                    entries.into_iter().map(|entry| self.pool.eq(value, entry)).collect();
                 state.path.push(self.pool.any(cases));
                 return Value::Bits(value);
             }
@@ -231,7 +293,9 @@ impl<'t> World<'t> {
             return value.clone();
         }
         let (mut parts, mut filled) = (Vec::new(), 0);
-        for (offset, cell) in cells.iter().map(|(&offset, cell)| (offset, Some(cell))).chain([(size, None)]) {
+        for (offset, cell) in
+            cells.iter().map(|(&offset, cell)| (offset, Some(cell))).chain([(size, None)])
+        {
             if filled < offset {
                 parts.push(self.unknown(sort(offset - filled), name));
             }
@@ -252,7 +316,9 @@ impl<'t> World<'t> {
     fn table(&self, state: &State<'t>, object: Object<'t>, size: u64) -> Option<Vec<Term>> {
         let cells = state.memory.get(&object)?;
         let constant = |cell: &(u64, Value)| match *cell {
-            (length, Value::Bits(term)) if length == size && self.pool.value(term).is_some() => Some(term),
+            (length, Value::Bits(term)) if length == size && self.pool.value(term).is_some() => {
+                Some(term)
+            }
             _ => None,
         };
         let is_full = self.sizes.get(&object) == Some(&(cells.len() as u64 * size));

@@ -1,7 +1,8 @@
 //! Reads the launches in the LLVM IR of host code.
 //!
-//! The result covers every launch that the translation unit can make: a value that is not followed is unknown, and a
-//! function whose callers are not all followed is read once more with unknown arguments.
+//! The result covers every launch that the translation unit can make: a value that is not followed
+//! is unknown, and a function whose callers are not all followed is read once more with unknown
+//! arguments.
 
 mod buffers;
 mod conditions;
@@ -71,9 +72,14 @@ fn stub_kernel(stub: &str) -> Option<String> {
     let prefix = before.trim_end_matches(|c: char| c.is_ascii_digit());
     // The length of the name follows whatever digits end the name of its namespace.
     let renamed = (prefix.len()..before.len()).rev().find_map(|start| {
-        let length = before[start..].parse::<usize>().ok()?.checked_sub(STUB.len()).filter(|&length| length > 0)?;
+        let length = before[start..]
+            .parse::<usize>()
+            .ok()?
+            .checked_sub(STUB.len())
+            .filter(|&length| length > 0)?;
         let renamed = format!("{}{length}{after}", &before[..start]);
-        (names::demangle(&renamed) == names::demangle(stub).replacen(STUB, "", 1)).then_some(renamed)
+        (names::demangle(&renamed) == names::demangle(stub).replacen(STUB, "", 1))
+            .then_some(renamed)
     });
     if before.is_empty() { Some(after.to_owned()) } else { renamed }
 }
@@ -83,10 +89,15 @@ impl<'m, 't> Program<'m, 't> {
         self.launchers.contains(name)
     }
 
-    /// A function's body, unless control can go where its blocks do not show: into a handler, or in lost code.
+    /// A function's body, unless control can go where its blocks do not show: into a handler, or in
+    /// lost code.
     fn walkable(&self, function: &'m Function<'t>) -> Option<&'m Body<'t>> {
         let body = self.module.body(function)?;
-        self.walkable.borrow_mut().entry(function.name).or_insert_with(|| self.shows_its_flow(body)).then_some(body)
+        self.walkable
+            .borrow_mut()
+            .entry(function.name)
+            .or_insert_with(|| self.shows_its_flow(body))
+            .then_some(body)
     }
 
     fn shows_its_flow(&self, body: &Body<'t>) -> bool {
@@ -94,21 +105,29 @@ impl<'m, 't> Program<'m, 't> {
         let hides_flow = instructions.any(|instruction| match &instruction.operation {
             Operation::Call(call) => match call.callee.global() {
                 Some(GAP) => self.repairs.gap(call).is_none_or(|gap| gap.may_jump()),
-                name => name.is_some_and(|name| name == "__cxa_begin_catch" || name.contains("setjmp")),
+                name => {
+                    name.is_some_and(|name| name == "__cxa_begin_catch" || name.contains("setjmp"))
+                }
             },
-            Operation::Unknown(text) => text.starts_with("indirectbr") || text.starts_with("callbr"),
+            Operation::Unknown(text) => {
+                text.starts_with("indirectbr") || text.starts_with("callbr")
+            }
             _ => false,
         });
-        !hides_flow && walk::order(body).is_some_and(|reached| !self.launches_elsewhere(body, &reached))
+        !hides_flow
+            && walk::order(body).is_some_and(|reached| !self.launches_elsewhere(body, &reached))
     }
 
-    /// Whether a block other than these may launch, as a destructor does that runs when an exception passes.
+    /// Whether a block other than these may launch, as a destructor does that runs when an
+    /// exception passes.
     fn launches_elsewhere(&self, body: &Body<'t>, reached: &[Label]) -> bool {
         let reached: FxHashSet<Label> = reached.iter().copied().collect();
         let others = body.blocks.iter().filter(|(label, _)| !reached.contains(label));
         others.flat_map(|(_, block)| &block.instructions).any(|instruction| {
             let Operation::Call(call) = &instruction.operation else { return false };
-            call.callee.global().is_some_and(|name| self.launches(self.module.aliasee(name).unwrap_or(name)))
+            call.callee
+                .global()
+                .is_some_and(|name| self.launches(self.module.aliasee(name).unwrap_or(name)))
         })
     }
 
@@ -117,36 +136,55 @@ impl<'m, 't> Program<'m, 't> {
         let is_whole_program = self.module.function("main").is_some_and(Function::is_defined);
         let in_data: FxHashSet<&str> = self.module.mentioned_by_globals().collect();
         let is_root = |function: &&Function| {
-            let is_local = ["internal", "linkonce_odr"].iter().any(|linkage| function.has_keyword(linkage));
-            let is_uncalled = callers.get(function.name).is_none_or(|all| all.iter().all(|&it| it == function.name));
-            let is_entry = stub_kernel(function.name).is_none() && (is_uncalled || !(is_whole_program || is_local));
+            let is_local =
+                ["internal", "linkonce_odr"].iter().any(|linkage| function.has_keyword(linkage));
+            let is_uncalled = callers
+                .get(function.name)
+                .is_none_or(|all| all.iter().all(|&it| it == function.name));
+            let is_entry = stub_kernel(function.name).is_none()
+                && (is_uncalled || !(is_whole_program || is_local));
             let name = names::demangle(function.name).replacen(STUB, "", 1);
-            is_entry || in_data.contains(function.name) || self.repairs.lost_words.contains(names::unqualified(&name))
+            is_entry
+                || in_data.contains(function.name)
+                || self.repairs.lost_words.contains(names::unqualified(&name))
         };
-        let launchers = self.module.functions.iter().filter(|function| self.launches(function.name));
+        let launchers =
+            self.module.functions.iter().filter(|function| self.launches(function.name));
         launchers.filter(is_root).map(|function| function.name).collect()
     }
 }
 
 impl<'t> Launches<'t> {
     /// `None` if the deadline passes.
-    pub fn read(module: &Module<'t>, repairs: &Repairs, deadline: &Deadline) -> Option<Launches<'t>> {
+    pub fn read(
+        module: &Module<'t>,
+        repairs: &Repairs,
+        deadline: &Deadline,
+    ) -> Option<Launches<'t>> {
         let mut callers: FxHashMap<&str, Vec<&str>> = FxHashMap::default();
         for function in &module.functions {
             for name in function.mentions() {
-                callers.entry(module.aliasee(name).unwrap_or(name)).or_default().push(function.name);
+                callers
+                    .entry(module.aliasee(name).unwrap_or(name))
+                    .or_default()
+                    .push(function.name);
             }
         }
         let (mut launchers, mut pending) = (FxHashSet::default(), vec![LAUNCH]);
         while let Some(name) = pending.pop() {
-            pending.extend(callers.get(name).into_iter().flatten().filter(|&&caller| launchers.insert(caller)));
+            pending.extend(
+                callers.get(name).into_iter().flatten().filter(|&&caller| launchers.insert(caller)),
+            );
         }
-        let program = Program { module, repairs, deadline, launchers, walkable: RefCell::default() };
+        let program =
+            Program { module, repairs, deadline, launchers, walkable: RefCell::default() };
         let (mut launches, mut roots, mut next) = (Launches::default(), program.roots(&callers), 0);
         while let Some(&name) = roots.get_index(next) {
             next += 1;
             deadline.check().ok()?;
-            let Some(root) = module.function(name).filter(|_| program.launches(name)) else { continue };
+            let Some(root) = module.function(name).filter(|_| program.launches(name)) else {
+                continue;
+            };
             if let Some(kernel) = stub_kernel(name) {
                 launches.unfollowed.insert(kernel);
             } else if let Some(walk) = Walk::from(&program, root) {
@@ -163,8 +201,14 @@ impl<'t> Launches<'t> {
 
     /// The launches of a kernel that were followed, and whether they are all that it has.
     pub fn of(&self, kernel: &str) -> (Vec<Launch<'_, 't>>, bool) {
-        let all = self.walks.iter().flat_map(|(world, sites)| sites.iter().map(move |site| Launch { world, site }));
-        (all.filter(|launch| launch.site.kernel == kernel).collect(), !self.unfollowed.contains(kernel))
+        let all = self
+            .walks
+            .iter()
+            .flat_map(|(world, sites)| sites.iter().map(move |site| Launch { world, site }));
+        (
+            all.filter(|launch| launch.site.kernel == kernel).collect(),
+            !self.unfollowed.contains(kernel),
+        )
     }
 }
 

@@ -1,7 +1,7 @@
 //! Restates a launch in the kernel's own terms, and drops what would only burden the prover.
 //!
-//! Hosts compute their sizes through long chains, such as `rows = batch * steps`, of which the kernel sees the ends.
-//! Each step here keeps every launch that the host can make.
+//! Hosts compute their sizes through long chains, such as `rows = batch * steps`, of which the
+//! kernel sees the ends. Each step here keeps every launch that the host can make.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -11,7 +11,8 @@ use crate::ir::{Function, Kernel, Op, Pool, Role, Sort, Term, eval};
 /// One launch, in the kernel's pool.
 pub(super) struct Case<'a> {
     pub kernel: &'a mut Kernel,
-    /// The three sizes of a group, the three counts of groups, then each argument and distance, with its value.
+    /// The three sizes of a group, the three counts of groups, then each argument and distance,
+    /// with its value.
     pub values: Vec<(Term, Term)>,
     pub guards: Vec<Term>,
     /// The constants that stand for the host's variables.
@@ -23,14 +24,24 @@ impl<'a> Case<'a> {
         Case { kernel, values: Vec::new(), guards: Vec::new(), hidden: FxHashSet::default() }
     }
 
-    /// A constant that this case has not used. Only one case holds at a time, so cases share them, and alike ones merge.
+    /// A constant that this case has not used. Only one case holds at a time, so cases share them,
+    /// and alike ones merge.
     pub fn variable(&mut self, name: &str, sort: Sort) -> Term {
         let (kernel, name) = (&mut *self.kernel, format!("the host's {name}"));
-        let known = kernel.functions.iter().filter(|(_, it)| it.name == name && it.result == sort).map(|(id, _)| id);
+        let known = kernel
+            .functions
+            .iter()
+            .filter(|(_, it)| it.name == name && it.result == sort)
+            .map(|(id, _)| id);
         let mut known = known.collect::<Vec<_>>().into_iter().map(|id| kernel.apply(id, &[]));
         let term = known.find(|term| !self.hidden.contains(term)).unwrap_or_else(|| {
             let role = Role::Input { signed: true };
-            let function = kernel.functions.push(Function { name, parameters: Vec::new(), result: sort, role });
+            let function = kernel.functions.push(Function {
+                name,
+                parameters: Vec::new(),
+                result: sort,
+                role,
+            });
             kernel.apply(function, &[])
         });
         self.hidden.insert(term);
@@ -52,12 +63,14 @@ impl<'a> Case<'a> {
         self.rule_out_overflow();
     }
 
-    /// A `switch` on the size of a group says what it is, and how that was computed no longer matters.
+    /// A `switch` on the size of a group says what it is, and how that was computed no longer
+    /// matters.
     fn fix_sizes(&mut self) {
         for at in 0..3 {
             let (pool, size) = (&self.kernel.terms, self.values[at].1);
             let mut tests = self.guards.iter().filter_map(|&guard| pool.parts::<2>(guard, Op::Eq));
-            if let Some([_, constant]) = tests.find(|&[term, other]| term == size && pool.value(other).is_some())
+            if let Some([_, constant]) =
+                tests.find(|&[term, other]| term == size && pool.value(other).is_some())
                 && !matches!(pool.op(size), Op::Apply(_))
             {
                 self.replace(size, constant, None);
@@ -79,11 +92,22 @@ impl<'a> Case<'a> {
 
     fn replace(&mut self, old: Term, new: Term, except: Option<usize>) {
         let mut forms = FxHashMap::from_iter([(old, new)]);
-        let values = self.values.iter_mut().enumerate().filter(|(at, _)| Some(*at) != except).map(|(_, it)| &mut it.1);
-        values.chain(&mut self.guards).for_each(|term| *term = self.kernel.terms.substitute(*term, &mut forms));
+        let values = self
+            .values
+            .iter_mut()
+            .enumerate()
+            .filter(|(at, _)| Some(*at) != except)
+            .map(|(_, it)| &mut it.1);
+        values
+            .chain(&mut self.guards)
+            .for_each(|term| *term = self.kernel.terms.substitute(*term, &mut forms));
     }
 
-    fn hidden_in(&self, roots: impl IntoIterator<Item = Term>, outside: Option<Term>) -> FxHashSet<Term> {
+    fn hidden_in(
+        &self,
+        roots: impl IntoIterator<Item = Term>,
+        outside: Option<Term>,
+    ) -> FxHashSet<Term> {
         let mut found = FxHashSet::default();
         self.kernel.terms.walk(roots, |term| {
             found.extend(self.hidden.get(&term));
@@ -103,22 +127,26 @@ impl<'a> Case<'a> {
         products.into_iter().find(|&product| self.is_private(product))
     }
 
-    /// Whether nothing else bounds its variables or depends on them. Less is asked of one that only counts groups,
-    /// as for filling the device, since that hardly ever matters to a kernel.
+    /// Whether nothing else bounds its variables or depends on them. Less is asked of one that only
+    /// counts groups, as for filling the device, since that hardly ever matters to a kernel.
     fn is_private(&self, product: Term) -> bool {
         let (pool, own) = (&self.kernel.terms, self.hidden_in([product], None));
         let values = |part: std::ops::Range<usize>| self.values[part].iter().map(|value| value.1);
         let (sizes, arguments) = (values(0..3), values(6..self.values.len()));
-        let only_counts = !sizes.chain(arguments.clone()).any(|value| pool.contains(value, product));
+        let only_counts =
+            !sizes.chain(arguments.clone()).any(|value| pool.contains(value, product));
         let users = if only_counts { arguments } else { values(0..self.values.len()) };
-        let is_bound = |guard: &Term| pool.mentions(*guard, |op| matches!(op, Op::Less | Op::SignedLess));
-        let others = self.hidden_in(users.chain(self.guards.iter().copied().filter(is_bound)), Some(product));
+        let is_bound =
+            |guard: &Term| pool.mentions(*guard, |op| matches!(op, Op::Less | Op::SignedLess));
+        let others = self
+            .hidden_in(users.chain(self.guards.iter().copied().filter(is_bound)), Some(product));
         let mut has_argument = false;
         pool.walk([product], |term| {
             has_argument |= matches!(pool.op(term), Op::Apply(_)) && !own.contains(&term);
             true
         });
-        let stays_a_multiple = has_argument && !only_counts && !matches!(pool.op(product), Op::Div | Op::SignedDiv);
+        let stays_a_multiple =
+            has_argument && !only_counts && !matches!(pool.op(product), Op::Div | Op::SignedDiv);
         !own.is_empty() && own.is_disjoint(&others) && !stays_a_multiple
     }
 
@@ -128,7 +156,11 @@ impl<'a> Case<'a> {
         let (unknown, pool) = (self.variable("size", sort), &mut self.kernel.terms);
         let exact = pool.parts(term, Op::Exact).map(|[value]| value);
         let factor = pool.constant(sort, divisor(pool, exact.unwrap_or(term)));
-        if exact.is_some() { pool.exact(Op::Mul, unknown, factor) } else { pool.binary(Op::Mul, unknown, factor) }
+        if exact.is_some() {
+            pool.exact(Op::Mul, unknown, factor)
+        } else {
+            pool.binary(Op::Mul, unknown, factor)
+        }
     }
 
     /// The host has computed each value, so the signed arithmetic on the way to it was in range.

@@ -1,8 +1,8 @@
 //! Runs host code symbolically from one function, and records the launches that it meets.
 //!
-//! Blocks are visited once each, in reverse postorder, and paths are merged. A variable that a loop changes is unknown
-//! at the loop's head. Which those are, and what escapes, is learnt on the way, so the walk is repeated until it
-//! learns nothing.
+//! Blocks are visited once each, in reverse postorder, and paths are merged. A variable that a loop
+//! changes is unknown at the loop's head. Which those are, and what escapes, is learnt on the way,
+//! so the walk is repeated until it learns nothing.
 
 use std::rc::Rc;
 
@@ -13,7 +13,9 @@ use super::evaluate::sort_of;
 use super::memory::{Cells, FrameId, Object, State, Value, World};
 use super::{LAUNCH, Program, Site, stub_kernel};
 use crate::front::clang::repair::GAP;
-use crate::front::llvm::{self, Body, Call, Function, Label, Module, NodeId, Operation, Passing, Register};
+use crate::front::llvm::{
+    self, Body, Call, Function, Label, Module, NodeId, Operation, Passing, Register,
+};
 use crate::ir::cfg::Dominators;
 use crate::ir::{Id, Sort, Table, Term};
 
@@ -22,7 +24,8 @@ const MAX_STEPS: usize = 400_000;
 const MAX_DEPTH: usize = 24;
 const MAX_WALKS: usize = 24;
 
-/// A function that launches nothing is followed only if it is this short, and this near to one that does.
+/// A function that launches nothing is followed only if it is this short, and this near to one that
+/// does.
 const MAX_HELPER_INSTRUCTIONS: usize = 200;
 const MAX_HELPER_DEPTH: usize = 4;
 
@@ -71,8 +74,9 @@ impl<'m, 't> Walk<'m, 't> {
             let known = walk.world.escaped.len() + walk.varying.len() + walk.rebased.len();
             (walk.sites, walk.steps) = (Vec::new(), 0);
             let name = |parameter: &llvm::Parameter| body.registers[parameter.register];
-            let unknown =
-                |parameter: &llvm::Parameter| Value::Bits(walk.world.unknown(sort_of(&parameter.ty), name(parameter)));
+            let unknown = |parameter: &llvm::Parameter| {
+                Value::Bits(walk.world.unknown(sort_of(&parameter.ty), name(parameter)))
+            };
             let arguments = body.parameters.iter().map(unknown).collect();
             if let Some((_, Some(result))) = walk.function(0, body, arguments, State::default()) {
                 walk.world.escape(&result);
@@ -104,7 +108,11 @@ impl<'m, 't> Walk<'m, 't> {
         let mut returns = Vec::new();
         arrivals[Label::new(0)].push((Label::new(0), state));
         for label in order {
-            let Some(mut state) = self.enter(&mut frame, label, std::mem::take(&mut arrivals[label])) else { continue };
+            let Some(mut state) =
+                self.enter(&mut frame, label, std::mem::take(&mut arrivals[label]))
+            else {
+                continue;
+            };
             entered[label] = Some(state.clone());
             let Some(last) = self.block(&mut frame, label, &mut state) else { continue };
             if let Operation::Return(result) = last {
@@ -119,42 +127,66 @@ impl<'m, 't> Walk<'m, 't> {
                 }
             }
         }
-        let (mut state, result) = returns.into_iter().reduce(|(mut state, first), (other, second)| {
-            let condition = self.world.merge(&mut state, other);
-            (state, first.zip(second).map(|(first, second)| self.world.choose(condition, &first, &second)))
-        })?;
+        let (mut state, result) =
+            returns.into_iter().reduce(|(mut state, first), (other, second)| {
+                let condition = self.world.merge(&mut state, other);
+                (
+                    state,
+                    first
+                        .zip(second)
+                        .map(|(first, second)| self.world.choose(condition, &first, &second)),
+                )
+            })?;
         state.memory.retain(|object, _| !matches!(object, Object::Local(owner, _) if *owner == id));
         Some((state, result))
     }
 
-    /// Takes a loop to change what it visibly stores to. Each loop would otherwise hide the rest for one walk.
+    /// Takes a loop to change what it visibly stores to. Each loop would otherwise hide the rest
+    /// for one walk.
     fn expect_changes(&mut self, id: FrameId, body: &Body<'t>) {
         for (latch, block) in body.blocks.iter() {
             for header in block.successors().into_iter().filter(|&target| target <= latch) {
-                let blocks = (header.index()..=latch.index()).map(|index| &body.blocks[Label::new(index)]);
+                let blocks =
+                    (header.index()..=latch.index()).map(|index| &body.blocks[Label::new(index)]);
                 for instruction in blocks.flat_map(|block| &block.instructions) {
                     if let Operation::Store { pointer, .. } = &instruction.operation {
-                        self.varying.extend(pointer.register().map(|slot| (id, header, Object::Local(id, slot), 0)));
+                        self.varying.extend(
+                            pointer.register().map(|slot| (id, header, Object::Local(id, slot), 0)),
+                        );
                     }
                 }
             }
         }
     }
 
-    fn enter(&mut self, frame: &mut Frame<'m, 't>, label: Label, mut arrivals: Arrivals<'t>) -> Option<State<'t>> {
+    fn enter(
+        &mut self,
+        frame: &mut Frame<'m, 't>,
+        label: Label,
+        mut arrivals: Arrivals<'t>,
+    ) -> Option<State<'t>> {
         let instructions = &frame.body.blocks[label].instructions;
         let phis: Vec<_> = (instructions.iter())
-            .filter_map(|it| if let Operation::Phi(inputs) = &it.operation { Some((it.result?, inputs)) } else { None })
+            .filter_map(|it| {
+                if let Operation::Phi(inputs) = &it.operation {
+                    Some((it.result?, inputs))
+                } else {
+                    None
+                }
+            })
             .collect();
         // Neighbours in the order share most of their path.
         let mut joined: Option<(State, Vec<Option<Value>>)> = None;
         while let Some((from, mut state)) = arrivals.pop() {
             let inputs = phis.iter().map(|(_, inputs)| inputs.iter().find(|input| input.0 == from));
-            let mut values: Vec<_> = inputs.map(|input| Some(self.operand(frame, &mut state, &input?.1))).collect();
+            let mut values: Vec<_> =
+                inputs.map(|input| Some(self.operand(frame, &mut state, &input?.1))).collect();
             if let Some((other, others)) = joined {
                 let condition = self.world.merge(&mut state, other);
                 let both = values.into_iter().zip(others);
-                values = both.map(|(mine, other)| Some(self.world.choose(condition, &mine?, &other?))).collect();
+                values = both
+                    .map(|(mine, other)| Some(self.world.choose(condition, &mine?, &other?)))
+                    .collect();
             }
             joined = Some((state, values));
         }
@@ -167,13 +199,18 @@ impl<'m, 't> Walk<'m, 't> {
         for (&object, cells) in &mut state.memory {
             let varies = |offset: &u64| self.varying.contains(&(frame.id, label, object, *offset));
             for offset in cells.keys().copied().filter(varies).collect::<Vec<_>>() {
-                let (cells, may_stay) =
-                    (Rc::make_mut(cells), !self.rebased.contains(&(frame.id, label, object, offset)));
+                let (cells, may_stay) = (
+                    Rc::make_mut(cells),
+                    !self.rebased.contains(&(frame.id, label, object, offset)),
+                );
                 match cells.remove(&offset) {
                     Some((size, Value::Bits(term)))
                         if may_stay && size * 8 == u64::from(self.module.pointer_bits(0)) =>
                     {
-                        cells.insert(offset, (size, Value::Bits(self.world.anywhere_in_buffer(term))));
+                        cells.insert(
+                            offset,
+                            (size, Value::Bits(self.world.anywhere_in_buffer(term))),
+                        );
                     }
                     cell => cell.iter().for_each(|(_, value)| self.world.escape(value)),
                 }
@@ -182,7 +219,8 @@ impl<'m, 't> Walk<'m, 't> {
         Some(state)
     }
 
-    /// What a turn of a loop changed was not constant at its head, and is not known in the next turn.
+    /// What a turn of a loop changed was not constant at its head, and is not known in the next
+    /// turn.
     fn close_loop(&mut self, (frame, header): (FrameId, Label), head: &State<'t>, end: &State<'t>) {
         let differs = |state: &State<'t>, object, offset, cell| {
             state.memory.get(object).and_then(|cells| cells.get(offset)) != Some(cell)
@@ -203,13 +241,20 @@ impl<'m, 't> Walk<'m, 't> {
     }
 
     /// Runs a block, and returns its terminator if that is reached.
-    fn block(&mut self, frame: &mut Frame<'m, 't>, label: Label, state: &mut State<'t>) -> Option<&'m Operation<'t>> {
+    fn block(
+        &mut self,
+        frame: &mut Frame<'m, 't>,
+        label: Label,
+        state: &mut State<'t>,
+    ) -> Option<&'m Operation<'t>> {
         let (last, instructions) = frame.body.blocks[label].instructions.split_last()?;
         self.steps += instructions.len();
         for (index, instruction) in instructions.iter().enumerate() {
             let value = match &instruction.operation {
                 Operation::Phi(_) => continue,
-                Operation::Call(call) => self.call(frame, state, call, (label, index), instruction.location)?,
+                Operation::Call(call) => {
+                    self.call(frame, state, call, (label, index), instruction.location)?
+                }
                 operation => self.evaluate(frame, state, operation, instruction.result),
             };
             if let Some(register) = instruction.result {
@@ -219,7 +264,12 @@ impl<'m, 't> Walk<'m, 't> {
         Some(&last.operation)
     }
 
-    fn leave(&mut self, frame: &Frame<'m, 't>, mut state: State<'t>, last: &Operation<'t>) -> Arrivals<'t> {
+    fn leave(
+        &mut self,
+        frame: &Frame<'m, 't>,
+        mut state: State<'t>,
+        last: &Operation<'t>,
+    ) -> Arrivals<'t> {
         let mut edges: Vec<(Label, Term)> = Vec::new();
         match last {
             Operation::Jump(target) => return vec![(*target, state)],
@@ -242,7 +292,8 @@ impl<'m, 't> Walk<'m, 't> {
         edges.retain(|edge| !self.world.pool.is(edge.1, 0));
         let take = |(target, condition): (Label, Term)| {
             let mut next = state.clone();
-            next.path.extend(Some(condition).filter(|&condition| !self.world.pool.is(condition, 1)));
+            next.path
+                .extend(Some(condition).filter(|&condition| !self.world.pool.is(condition, 1)));
             (target, next)
         };
         edges.into_iter().map(take).collect()
@@ -261,20 +312,23 @@ impl<'m, 't> Walk<'m, 't> {
             llvm::Value::Register(register) => frame.values[register].clone(),
             ref constant => constant.global().map(|name| self.global(state, name)),
         };
-        let mut arguments: Vec<Value> = call.arguments.iter().map(|it| self.operand(frame, state, it)).collect();
+        let mut arguments: Vec<Value> =
+            call.arguments.iter().map(|it| self.operand(frame, state, it)).collect();
         if let Some(Value::Function(name)) = callee {
             if self.built_in(frame, state, name, &arguments) {
                 return Some(Some(self.unknown(&call.result)));
             }
-            if let Some(body) =
-                self.body_to_follow(name, &arguments).filter(|body| body.parameters.len() == arguments.len())
+            if let Some(body) = self
+                .body_to_follow(name, &arguments)
+                .filter(|body| body.parameters.len() == arguments.len())
             {
                 let next = self.frames.len() + 1;
                 let id = *self.frames.entry((frame.id, label, index)).or_insert(next);
                 self.copy_arguments(state, id, body, &mut arguments);
                 self.stack.push((name, location));
-                let returned =
-                    stacker::maybe_grow(1 << 17, 1 << 22, || self.function(id, body, arguments, std::mem::take(state)));
+                let returned = stacker::maybe_grow(1 << 17, 1 << 22, || {
+                    self.function(id, body, arguments, std::mem::take(state))
+                });
                 self.stack.pop();
                 let (after, result) = returned?;
                 *state = after;
@@ -292,14 +346,25 @@ impl<'m, 't> Walk<'m, 't> {
             return None;
         }
         let body = self.program.walkable(self.module.function(name)?)?;
-        let length = || body.blocks.iter().map(|(_, block)| block.instructions.len()).sum::<usize>();
-        let depth = || self.stack.iter().rev().take_while(|running| !self.program.launches(running.0)).count();
-        let is_launcher = |value: &Value| matches!(value, Value::Function(given) if self.program.launches(given));
+        let length =
+            || body.blocks.iter().map(|(_, block)| block.instructions.len()).sum::<usize>();
+        let depth = || {
+            self.stack.iter().rev().take_while(|running| !self.program.launches(running.0)).count()
+        };
+        let is_launcher =
+            |value: &Value| matches!(value, Value::Function(given) if self.program.launches(given));
         let may_launch = self.program.launches(name) || arguments.iter().any(is_launcher);
-        (may_launch || (depth() < MAX_HELPER_DEPTH && length() <= MAX_HELPER_INSTRUCTIONS)).then_some(body)
+        (may_launch || (depth() < MAX_HELPER_DEPTH && length() <= MAX_HELPER_INSTRUCTIONS))
+            .then_some(body)
     }
 
-    fn copy_arguments(&mut self, state: &mut State<'t>, id: FrameId, body: &Body<'t>, arguments: &mut [Value<'t>]) {
+    fn copy_arguments(
+        &mut self,
+        state: &mut State<'t>,
+        id: FrameId,
+        body: &Body<'t>,
+        arguments: &mut [Value<'t>],
+    ) {
         for (parameter, argument) in body.parameters.iter().zip(arguments) {
             if let Passing::Copy(ty) = &parameter.passing {
                 let cells = self.world.read_cells(state, argument, ty.size());
@@ -315,34 +380,59 @@ impl<'m, 't> Walk<'m, 't> {
     }
 
     /// Runs a function that has a meaning of its own. False if this is none.
-    fn built_in(&mut self, frame: &Frame<'m, 't>, state: &mut State<'t>, name: &str, arguments: &[Value<'t>]) -> bool {
+    fn built_in(
+        &mut self,
+        frame: &Frame<'m, 't>,
+        state: &mut State<'t>,
+        name: &str,
+        arguments: &[Value<'t>],
+    ) -> bool {
         let copies = name.starts_with("llvm.memcpy") || name.starts_with("llvm.memmove");
         match (name, arguments) {
-            (LAUNCH, [kernel, grid, block, list]) => self.launch(state, kernel, [block, grid], list),
+            (LAUNCH, [kernel, grid, block, list]) => {
+                self.launch(state, kernel, [block, grid], list)
+            }
             (GAP, [number]) => {
-                let gap = self.constant(number).and_then(|number| self.program.repairs.gaps.get(number as usize));
+                let gap = self
+                    .constant(number)
+                    .and_then(|number| self.program.repairs.gaps.get(number as usize));
                 for (register, value) in frame.values.iter() {
-                    let is_variable =
-                        matches!(value, Some(Value::Address(Object::Local(_, own), _)) if *own == register);
-                    if is_variable && gap.is_none_or(|gap| gap.may_name(frame.body.registers[register])) {
+                    let is_variable = matches!(value, Some(Value::Address(Object::Local(_, own), _)) if *own == register);
+                    if is_variable
+                        && gap.is_none_or(|gap| gap.may_name(frame.body.registers[register]))
+                    {
                         self.world.forget(state, Object::Local(frame.id, register));
                     }
                 }
                 self.world.forget_exposed(state);
             }
-            ("__racefree_runtime", _) => arguments.iter().for_each(|pointer| self.world.forget_target(state, pointer)),
+            ("__racefree_runtime", _) => {
+                arguments.iter().for_each(|pointer| self.world.forget_target(state, pointer))
+            }
             (_, [to, from, size, _]) if copies && let Some(size) = self.constant(size) => {
                 let cells = self.world.read_cells(state, from, size);
                 self.world.write_cells(state, to, size, cells);
             }
             (_, [to, ..]) if name.starts_with("llvm.memset") => self.world.forget_target(state, to),
-            _ => return ["llvm.lifetime", "llvm.dbg", "llvm.stack"].iter().any(|prefix| name.starts_with(prefix)),
+            _ => {
+                return ["llvm.lifetime", "llvm.dbg", "llvm.stack"]
+                    .iter()
+                    .any(|prefix| name.starts_with(prefix));
+            }
         }
         true
     }
 
-    fn launch(&mut self, state: &mut State<'t>, kernel: &Value<'t>, sizes: [&Value<'t>; 2], list: &Value<'t>) {
-        let Some(kernel) = (if let Value::Function(stub) = kernel { stub_kernel(stub) } else { None }) else {
+    fn launch(
+        &mut self,
+        state: &mut State<'t>,
+        kernel: &Value<'t>,
+        sizes: [&Value<'t>; 2],
+        list: &Value<'t>,
+    ) {
+        let Some(kernel) =
+            (if let Value::Function(stub) = kernel { stub_kernel(stub) } else { None })
+        else {
             return self.world.escape(kernel);
         };
         let sizes = sizes.map(|pointer| {
@@ -358,8 +448,17 @@ impl<'m, 't> Walk<'m, 't> {
         // The kernel may write to whatever it is given.
         arguments.iter().flat_map(Cells::values).for_each(|(_, value)| self.world.escape(value));
         self.world.forget_exposed(state);
-        let before_stub = self.stack.iter().position(|call| stub_kernel(call.0).is_some()).unwrap_or(usize::MAX - 1);
-        let calls = self.stack.iter().take(before_stub + 1).rev().filter_map(|call| self.module.location(call.1?));
+        let before_stub = self
+            .stack
+            .iter()
+            .position(|call| stub_kernel(call.0).is_some())
+            .unwrap_or(usize::MAX - 1);
+        let calls = self
+            .stack
+            .iter()
+            .take(before_stub + 1)
+            .rev()
+            .filter_map(|call| self.module.location(call.1?));
         let [group_size, num_groups] = sizes;
         let calls: Vec<_> = calls.collect();
         for (conditions, sharing) in self.world.sharing(&arguments, self.module.pointer_bits(0)) {
@@ -378,10 +477,15 @@ impl<'m, 't> Walk<'m, 't> {
 
 /// The reachable blocks in reverse postorder, or `None` if a cycle has two entries.
 pub(super) fn order(body: &Body) -> Option<Vec<Label>> {
-    let successors: Vec<SmallVec<[usize; 2]>> =
-        body.blocks.iter().map(|(_, block)| block.successors().iter().map(|label| label.index()).collect()).collect();
+    let successors: Vec<SmallVec<[usize; 2]>> = body
+        .blocks
+        .iter()
+        .map(|(_, block)| block.successors().iter().map(|label| label.index()).collect())
+        .collect();
     let tree = (!successors.is_empty()).then(|| Dominators::new(&successors, 0))?;
-    let is_natural = |from: usize, to: usize| tree.rank[from] < tree.rank[to] || tree.dominates(to, from);
-    let reducible = tree.order.iter().all(|&from| successors[from].iter().all(|&to| is_natural(from, to)));
+    let is_natural =
+        |from: usize, to: usize| tree.rank[from] < tree.rank[to] || tree.dominates(to, from);
+    let reducible =
+        tree.order.iter().all(|&from| successors[from].iter().all(|&to| is_natural(from, to)));
     reducible.then(|| tree.order.iter().map(|&node| Label::new(node)).collect())
 }

@@ -17,7 +17,8 @@ const MAX_SLOT: u32 = 1 << 16;
 
 /// A table with up to this many cells is read by a conditional term.
 const SMALL_TABLE: usize = 16;
-/// A table of integers with up to this many bytes has its contents in preconditions. Others are inexact functions.
+/// A table of integers with up to this many bytes has its contents in preconditions. Others are
+/// inexact functions.
 const LARGE_TABLE: u64 = 4096;
 
 /// Scalars that are accessed together, each with its offset from the pointer, in order.
@@ -33,12 +34,18 @@ impl<'m> Lowering<'m, '_> {
     pub fn accessed(&mut self, target: Target, writes: bool) -> Step<Option<MemoryId>> {
         let verb = if writes { "write" } else { "read" };
         let fault = match target {
-            Target::Unknown => return unsupported(format!("a {verb} through a pointer whose origin it has lost")),
+            Target::Unknown => {
+                return unsupported(format!("a {verb} through a pointer whose origin it has lost"));
+            }
             Target::Null => format!("{verb} through a null or invalid pointer"),
             Target::Invalid => format!("{verb} through an uninitialised pointer"),
             Target::Memory(id) => match &self.facts.memories[id] {
-                memory if matches!(memory.origin, Origin::Function(_)) => format!("{verb} of a function's code"),
-                memory if writes && memory.read_only => format!("write to `{}`, which is constant", memory.name),
+                memory if matches!(memory.origin, Origin::Function(_)) => {
+                    format!("{verb} of a function's code")
+                }
+                memory if writes && memory.read_only => {
+                    format!("write to `{}`, which is constant", memory.name)
+                }
                 _ => return Ok(Some(id)),
             },
         };
@@ -51,15 +58,18 @@ impl<'m> Lowering<'m, '_> {
     /// The bytes at an offset, if it is a constant and they are inside the memory.
     fn fixed_range(&self, memory: MemoryId, offset: Term, size: u32) -> Option<Range> {
         let start = self.known(offset)?;
-        (start.checked_add(size.into())? <= self.facts.memories[memory].length?).then(|| Range::new(start, size))
+        (start.checked_add(size.into())? <= self.facts.memories[memory].length?)
+            .then(|| Range::new(start, size))
     }
 
-    /// Where an access falls in a promoted slot. If that cannot be said, the slot is promoted no longer.
+    /// Where an access falls in a promoted slot. If that cannot be said, the slot is promoted no
+    /// longer.
     pub fn promoted(&mut self, memory: MemoryId, offset: Term, size: u32) -> Option<Range> {
         if !self.facts.is_promoted(memory) {
             return None;
         }
-        let range = self.fixed_range(memory, offset, size).filter(|_| !self.outlives_postcondition(memory));
+        let range =
+            self.fixed_range(memory, offset, size).filter(|_| !self.outlives_postcondition(memory));
         if range.is_none() {
             self.facts.learn(memory, |memory| &mut memory.demoted);
         }
@@ -79,10 +89,17 @@ impl<'m> Lowering<'m, '_> {
     }
 
     /// Loads some lanes of a vector, or all of a value. The other lanes are guesses.
-    pub fn load_lanes(&mut self, pointer: &Pointer, ty: &Type, lanes: Option<Lanes<'m>>) -> Step<Value> {
+    pub fn load_lanes(
+        &mut self,
+        pointer: &Pointer,
+        ty: &Type,
+        lanes: Option<Lanes<'m>>,
+    ) -> Step<Value> {
         let all = leaves(ty)?;
         match lanes {
-            _ if ty.lane().bits() == 1 && ty.length() > 0 => unsupported("a vector of bits in memory"),
+            _ if ty.lane().bits() == 1 && ty.length() > 0 => {
+                unsupported("a vector of bits in memory")
+            }
             None => self.load_parts(pointer, &all),
             Some(Lanes::At(index)) => {
                 let index = self.term(index)?;
@@ -90,26 +107,40 @@ impl<'m> Lowering<'m, '_> {
                 Ok(self.load(&pointer, ty.lane())?.into_iter().cycle().take(all.len()).collect())
             }
             Some(Lanes::Fixed(lanes)) => {
-                let parts: Parts = lanes.iter().filter_map(|&lane| all.get(lane as usize).copied()).collect();
-                let (mut value, loaded) = (self.arbitrary(ty, true)?, self.load_parts(pointer, &parts)?);
+                let parts: Parts =
+                    lanes.iter().filter_map(|&lane| all.get(lane as usize).copied()).collect();
+                let (mut value, loaded) =
+                    (self.arbitrary(ty, true)?, self.load_parts(pointer, &parts)?);
                 lanes.iter().zip(loaded).for_each(|(&lane, scalar)| value[lane as usize] = scalar);
                 Ok(value)
             }
         }
     }
 
-    pub fn store_lanes(&mut self, pointer: &Pointer, ty: &Type, value: Value, lanes: Option<Lanes<'m>>) -> Step<()> {
+    pub fn store_lanes(
+        &mut self,
+        pointer: &Pointer,
+        ty: &Type,
+        value: Value,
+        lanes: Option<Lanes<'m>>,
+    ) -> Step<()> {
         match lanes {
-            _ if ty.lane().bits() == 1 && ty.length() > 0 => unsupported("a vector of bits in memory"),
+            _ if ty.lane().bits() == 1 && ty.length() > 0 => {
+                unsupported("a vector of bits in memory")
+            }
             None => self.store(pointer, ty, &value),
             Some(Lanes::At(index)) => {
                 let (index, first) = (self.term(index)?, value.first().ok_or_else(malformed)?);
-                let (pointer, lane) =
-                    (self.index(pointer, index, ty.lane().size()), self.pick(&value, index, first.clone()));
+                let (pointer, lane) = (
+                    self.index(pointer, index, ty.lane().size()),
+                    self.pick(&value, index, first.clone()),
+                );
                 self.store(&pointer, ty.lane(), &[lane])
             }
             Some(Lanes::Fixed(lanes)) => {
-                let written = (0..).zip(leaves(ty)?.into_iter().zip(value)).filter(|(lane, _)| lanes.contains(lane));
+                let written = (0..)
+                    .zip(leaves(ty)?.into_iter().zip(value))
+                    .filter(|(lane, _)| lanes.contains(lane));
                 let (parts, value): (Parts, Value) = written.map(|(_, pair)| pair).unzip();
                 self.store_parts(pointer, &parts, &value)
             }
@@ -126,7 +157,9 @@ impl<'m> Lowering<'m, '_> {
                 let offset = this.terms.offset(pointer.offset, run[0].0);
                 match memory {
                     Some(memory) => value.extend(this.load_run(memory, offset, run)?),
-                    None => run.iter().try_for_each(|part| this.arbitrary(part.1, true).map(|v| value.extend(v)))?,
+                    None => run.iter().try_for_each(|part| {
+                        this.arbitrary(part.1, true).map(|v| value.extend(v))
+                    })?,
                 }
             }
             Ok(value)
@@ -141,14 +174,17 @@ impl<'m> Lowering<'m, '_> {
         {
             return Ok(Value::from_iter([pointer]));
         }
-        let (slot, table) = (self.promoted(memory, offset, size), self.facts.memories[memory].table.is_some());
+        let (slot, table) =
+            (self.promoted(memory, offset, size), self.facts.memories[memory].table.is_some());
         let in_table = self.fixed_range(memory, offset, size).filter(|_| table);
         let whole = slot.or(in_table).is_none().then(|| self.load_bits(memory, offset, size));
         let mut value = Value::new();
         for &(at, ty) in run {
             let (at, size) = (at - run[0].0, bytes_of(ty));
             let scalar = match (slot, table.then(|| self.terms.offset(offset, at))) {
-                (Some(slot), _) => Some(self.read_slot(memory, Range::new(slot.start + at, size), ty.is_pointer())),
+                (Some(slot), _) => {
+                    Some(self.read_slot(memory, Range::new(slot.start + at, size), ty.is_pointer()))
+                }
                 (None, Some(offset)) => self.read_table(memory, offset, ty)?,
                 (None, None) => None,
             };
@@ -159,14 +195,19 @@ impl<'m> Lowering<'m, '_> {
         Ok(value)
     }
 
-    /// Reads a small promoted array of pointers at an index that varies, so that each keeps its one target.
+    /// Reads a small promoted array of pointers at an index that varies, so that each keeps its one
+    /// target.
     fn choose_pointer(&mut self, memory: MemoryId, offset: Term, size: u32) -> Option<Scalar> {
         let cells = self.slot(memory);
         let varies = self.terms.value(offset).is_none() && !self.outlives_postcondition(memory);
-        let all_pointers =
-            cells.iter().all(|cell| matches!(cell.value, Scalar::Pointer(_)) && cell.range.size() == size);
-        (varies && all_pointers && self.facts.is_promoted(memory) && (1..=SMALL_TABLE).contains(&cells.len()))
-            .then_some(())?;
+        let all_pointers = cells
+            .iter()
+            .all(|cell| matches!(cell.value, Scalar::Pointer(_)) && cell.range.size() == size);
+        (varies
+            && all_pointers
+            && self.facts.is_promoted(memory)
+            && (1..=SMALL_TABLE).contains(&cells.len()))
+        .then_some(())?;
         // Nothing uses this load, but its bounds can be checked.
         self.load_bits(memory, offset, size);
         let outside = Scalar::Pointer(self.pointer_to(Target::Invalid));
@@ -177,14 +218,16 @@ impl<'m> Lowering<'m, '_> {
     }
 
     fn load_bits(&mut self, memory: MemoryId, offset: Term, size: u32) -> Term {
-        let (place, (target, term)) = (self.place(memory, offset, size), self.variable(None, Sort::Bv(8 * size)));
+        let (place, (target, term)) =
+            (self.place(memory, offset, size), self.variable(None, Sort::Bv(8 * size)));
         self.defer_load(term, &place);
         self.emit(Action::Load { target, place, ghost: self.path.ghost });
         self.loaded_from.insert(term, (memory, offset));
         term
     }
 
-    /// What a constant holds at an offset. `None` says to load it from the object, which is given the contents.
+    /// What a constant holds at an offset. `None` says to load it from the object, which is given
+    /// the contents.
     fn read_table(&mut self, memory: MemoryId, offset: Term, ty: &Type) -> Step<Option<Scalar>> {
         let (size, cells) = (bytes_of(ty), self.table(memory)?);
         if let Some(range) = self.fixed_range(memory, offset, size)
@@ -192,12 +235,15 @@ impl<'m> Lowering<'m, '_> {
         {
             return Ok(Some(value));
         }
-        let Origin::Global(name) = self.facts.memories[memory].origin else { return Err(malformed()) };
+        let Origin::Global(name) = self.facts.memories[memory].origin else {
+            return Err(malformed());
+        };
         let mut value = Scalar::Bits(self.inexact(name, &[offset], Sort::Bv(8 * size)));
         if ty.is_pointer() {
             value = Scalar::Pointer(self.pointer_to(Target::Invalid));
         } else if cells.len() > SMALL_TABLE {
-            let small = self.facts.memories[memory].length.is_some_and(|length| length <= LARGE_TABLE);
+            let small =
+                self.facts.memories[memory].length.is_some_and(|length| length <= LARGE_TABLE);
             if small && matches!(ty, Type::Int(_)) {
                 self.consulted.insert(memory, cells);
                 return Ok(None);
@@ -249,7 +295,11 @@ impl<'m> Lowering<'m, '_> {
     fn write(&mut self, memory: MemoryId, base: Term, span: Range, cells: &[Cell]) -> Step<()> {
         let offset = self.terms.offset(base, span.start);
         if let Some(range) = self.promoted(memory, offset, span.size()) {
-            self.replace_cells(memory, range, cells.iter().map(|cell| moved(cell, span.start, range.start)).collect());
+            self.replace_cells(
+                memory,
+                range,
+                cells.iter().map(|cell| moved(cell, span.start, range.start)).collect(),
+            );
             return Ok(());
         }
         let mut packed = Vec::new();
@@ -263,9 +313,11 @@ impl<'m> Lowering<'m, '_> {
                 value: Scalar::Bits(self.pack(&cell.value, 8 * cell.range.size(), memory)?),
             });
         }
-        // One access is less to prove of shared memory. In private memory it is the values that matter.
+        // One access is less to prove of shared memory. In private memory it is the values that
+        // matter.
         let private = self.facts.memories[memory].space == Space::Private;
-        let ranges: Vec<Range> = if private { cells.iter().map(|cell| cell.range).collect() } else { vec![span] };
+        let ranges: Vec<Range> =
+            if private { cells.iter().map(|cell| cell.range).collect() } else { vec![span] };
         for range in ranges {
             let value = match self.read_cells(&packed, range) {
                 Some(Scalar::Bits(value)) => value,
@@ -280,16 +332,20 @@ impl<'m> Lowering<'m, '_> {
 
     /// The size of a copy or a fill, if it is done in one step.
     fn in_one_step(&self, size: Term, pointers: &[&Pointer]) -> Option<u32> {
-        let has_cells = |memory| self.facts.is_promoted(memory) || self.facts.memories[memory].table.is_some();
+        let has_cells =
+            |memory| self.facts.is_promoted(memory) || self.facts.memories[memory].table.is_some();
         let private = |memory| self.facts.memories[memory].space == Space::Private;
-        let cell_by_cell =
-            matches!(pointers, [to, from] if to.memory().is_some_and(private) && from.memory().is_some_and(has_cells));
+        let cell_by_cell = matches!(pointers, [to, from] if to.memory().is_some_and(private) && from.memory().is_some_and(has_cells));
         let limit = if cell_by_cell { MAX_SLOT } else { MAX_ACCESS };
         self.known(size).and_then(|size| u32::try_from(size).ok()).filter(|&size| size <= limit)
     }
 
     /// Runs `act` on the pieces of `size` bytes, giving it the offset and the size of each.
-    fn in_pieces(&mut self, size: Term, act: impl FnOnce(&mut Self, Term, Term) -> Step<()>) -> Step<()> {
+    fn in_pieces(
+        &mut self,
+        size: Term,
+        act: impl FnOnce(&mut Self, Term, Term) -> Step<()>,
+    ) -> Step<()> {
         let piece = self.terms.int(gcd(divisor(&self.terms, size), 4));
         let count = self.terms.binary(Op::Div, size, piece);
         self.count_up(count, |this, index| {
@@ -313,8 +369,12 @@ impl<'m> Lowering<'m, '_> {
             let cells = this.read_bytes(source, from.offset, size)?;
             this.each_memory(to, true, |this, memory| {
                 let holder = &this.facts.memories[source];
-                let from_host = (holder.space == Space::Global && holder.table.is_none()).then_some(Target::Unknown);
-                this.facts.learn_held(memory, holder.holds.iter().copied().chain(from_host).collect::<Vec<_>>());
+                let from_host = (holder.space == Space::Global && holder.table.is_none())
+                    .then_some(Target::Unknown);
+                this.facts.learn_held(
+                    memory,
+                    holder.holds.iter().copied().chain(from_host).collect::<Vec<_>>(),
+                );
                 if this.facts.memories[memory].read_for_pointers {
                     this.facts.learn(source, |memory| &mut memory.read_for_pointers);
                 }
@@ -336,15 +396,25 @@ impl<'m> Lowering<'m, '_> {
     /// The contents of some bytes, counting from the first.
     fn read_bytes(&mut self, memory: MemoryId, offset: Term, size: u32) -> Step<Vec<Cell>> {
         let is_table = self.facts.memories[memory].table.is_some();
-        let known = match (self.promoted(memory, offset, size), self.fixed_range(memory, offset, size)) {
-            (Some(range), _) => Some((self.slot(memory), range)),
-            (None, Some(range)) if is_table => Some((self.table(memory)?, range)).filter(|found| !found.0.is_empty()),
-            _ => None,
-        };
+        let known =
+            match (self.promoted(memory, offset, size), self.fixed_range(memory, offset, size)) {
+                (Some(range), _) => Some((self.slot(memory), range)),
+                (None, Some(range)) if is_table => {
+                    Some((self.table(memory)?, range)).filter(|found| !found.0.is_empty())
+                }
+                _ => None,
+            };
         if let Some((cells, range)) = known {
-            return Ok(self.pieces(&cells, range).iter().map(|cell| moved(cell, range.start, 0)).collect());
+            return Ok(self
+                .pieces(&cells, range)
+                .iter()
+                .map(|cell| moved(cell, range.start, 0))
+                .collect());
         }
-        let value = self.load_run(memory, offset, &[(0, &Type::Int(8 * size))])?.pop().ok_or_else(malformed)?;
+        let value = self
+            .load_run(memory, offset, &[(0, &Type::Int(8 * size))])?
+            .pop()
+            .ok_or_else(malformed)?;
         Ok(vec![Cell { range: Range::new(0, size), value }])
     }
 
@@ -357,12 +427,17 @@ impl<'m> Lowering<'m, '_> {
             });
         };
         let byte = self.fit(byte, Sort::Bv(8), false);
-        let Some(value) = self.concatenate(std::iter::repeat_n(byte, size as usize)) else { return Ok(()) };
+        let Some(value) = self.concatenate(std::iter::repeat_n(byte, size as usize)) else {
+            return Ok(());
+        };
         self.store(to, &Type::Int(8 * size), &[Scalar::Bits(value)])
     }
 }
 
 /// A cell whose range counted from `from`, counting from `to`.
 fn moved(cell: &Cell, from: u64, to: u64) -> Cell {
-    Cell { range: Range::new(cell.range.start - from + to, cell.range.size()), value: cell.value.clone() }
+    Cell {
+        range: Range::new(cell.range.start - from + to, cell.range.size()),
+        value: cell.value.clone(),
+    }
 }

@@ -1,4 +1,5 @@
-//! The instructions that only compute: arithmetic, comparisons, casts, and the parts of vectors and aggregates.
+//! The instructions that only compute: arithmetic, comparisons, casts, and the parts of vectors and
+//! aggregates.
 
 use super::emit::{Lowering, Step, malformed, unsupported};
 use super::value::{Scalar, Value, count_leaves, leaves, of_pointer, sort_of};
@@ -21,7 +22,10 @@ fn leaf_range(mut ty: &Type, path: &[u64]) -> Option<std::ops::Range<usize>> {
     let mut start = 0;
     for &index in path {
         (index < ty.length()).then_some(())?;
-        start += (0..index).filter_map(|before| ty.element(before)).map(|(_, ty)| count_leaves(ty)).sum::<u64>();
+        start += (0..index)
+            .filter_map(|before| ty.element(before))
+            .map(|(_, ty)| count_leaves(ty))
+            .sum::<u64>();
         ty = ty.element(index)?.1;
     }
     Some(start as usize..(start + count_leaves(ty)) as usize)
@@ -34,28 +38,35 @@ impl<'m> Lowering<'m, '_> {
             Operation::Address { element, base, indices } => {
                 self.element_address(element, base, indices).map(of_pointer)
             }
-            Operation::Binary { op, no_signed_wrap, left, right } => self.zip(left, right, |this, a, b| {
-                let (ty, sort) = (left.ty.lane(), sort_of(left.ty.lane()));
-                let (a, b) = (this.bits(a, sort), this.bits(b, sort));
-                this.binary(*op, *no_signed_wrap, ty, a, b)
-            }),
+            Operation::Binary { op, no_signed_wrap, left, right } => {
+                self.zip(left, right, |this, a, b| {
+                    let (ty, sort) = (left.ty.lane(), sort_of(left.ty.lane()));
+                    let (a, b) = (this.bits(a, sort), this.bits(b, sort));
+                    this.binary(*op, *no_signed_wrap, ty, a, b)
+                })
+            }
             Operation::Negate(value) => self.zip(value, value, |this, a, _| {
                 let ty = value.ty.lane();
                 let a = this.bits(a, sort_of(ty));
                 let negative_zero = this.like(a, eval::pow2(ty.bits().max(1) - 1));
                 this.float(FloatOp::Sub, ty, &[negative_zero, a], sort_of(ty))
             }),
-            Operation::Compare { predicate, left, right } => self.zip(left, right, |this, a, b| match (a, b) {
-                (Scalar::Pointer(a), Scalar::Pointer(b)) => this.compare_pointers(*predicate, a, b),
-                _ => {
-                    let sort = Sort::Bv(left.ty.lane().bits().max(1));
-                    let (a, b) = (this.bits(a, sort), this.bits(b, sort));
-                    this.compare(*predicate, left.ty.lane(), a, b)
-                }
-            }),
+            Operation::Compare { predicate, left, right } => {
+                self.zip(left, right, |this, a, b| match (a, b) {
+                    (Scalar::Pointer(a), Scalar::Pointer(b)) => {
+                        this.compare_pointers(*predicate, a, b)
+                    }
+                    _ => {
+                        let sort = Sort::Bv(left.ty.lane().bits().max(1));
+                        let (a, b) = (this.bits(a, sort), this.bits(b, sort));
+                        this.compare(*predicate, left.ty.lane(), a, b)
+                    }
+                })
+            }
             Operation::Cast { op, value, to } => self.cast(*op, value, to),
             Operation::Select { condition, then, otherwise } => {
-                let (conditions, a, b) = (self.operand(condition)?, self.operand(then)?, self.operand(otherwise)?);
+                let (conditions, a, b) =
+                    (self.operand(condition)?, self.operand(then)?, self.operand(otherwise)?);
                 let lanes = conditions.iter().cycle().zip(a.iter().zip(&b));
                 let choose = |(condition, (a, b))| {
                     let condition = self.bits(condition, Sort::Bool);
@@ -92,17 +103,25 @@ impl<'m> Lowering<'m, '_> {
         match operation {
             Operation::ExtractValue { aggregate, path } => {
                 let whole = self.operand(aggregate)?;
-                Ok(leaf_range(&aggregate.ty, path).and_then(|part| whole.get(part)).ok_or_else(malformed)?.into())
+                Ok(leaf_range(&aggregate.ty, path)
+                    .and_then(|part| whole.get(part))
+                    .ok_or_else(malformed)?
+                    .into())
             }
             Operation::InsertValue { aggregate, element, path } => {
                 let (mut whole, part) = (self.operand(aggregate)?, self.operand(element)?);
-                let range = leaf_range(&aggregate.ty, path).filter(|range| range.len() == part.len());
-                range.and_then(|range| whole.get_mut(range)).ok_or_else(malformed)?.clone_from_slice(&part);
+                let range =
+                    leaf_range(&aggregate.ty, path).filter(|range| range.len() == part.len());
+                range
+                    .and_then(|range| whole.get_mut(range))
+                    .ok_or_else(malformed)?
+                    .clone_from_slice(&part);
                 Ok(whole)
             }
             Operation::ExtractElement { vector, index } => {
                 let (lanes, index) = (self.operand(vector)?, self.term(index)?);
-                let outside = self.arbitrary(vector.ty.lane(), false)?.pop().ok_or_else(malformed)?;
+                let outside =
+                    self.arbitrary(vector.ty.lane(), false)?.pop().ok_or_else(malformed)?;
                 Ok(Value::from_iter([self.pick(&lanes, index, outside)]))
             }
             Operation::InsertElement { vector, element, index } => {
@@ -146,10 +165,22 @@ impl<'m> Lowering<'m, '_> {
     /// An IEEE 754 operation on a float type. On the narrow formats it is inexact.
     pub fn float(&mut self, op: FloatOp, ty: &Type, arguments: &[Term], result: Sort) -> Term {
         let name = format!("{}.{}", format_name(ty), format!("{op:?}").to_lowercase());
-        self.apply(&name, if is_computable(ty) { Role::Float(op) } else { Role::Inexact }, arguments, result)
+        self.apply(
+            &name,
+            if is_computable(ty) { Role::Float(op) } else { Role::Inexact },
+            arguments,
+            result,
+        )
     }
 
-    pub fn binary(&mut self, op: BinaryOp, no_signed_wrap: bool, ty: &Type, a: Term, b: Term) -> Term {
+    pub fn binary(
+        &mut self,
+        op: BinaryOp,
+        no_signed_wrap: bool,
+        ty: &Type,
+        a: Term,
+        b: Term,
+    ) -> Term {
         let sort = self.terms.sort(a);
         let float = |this: &mut Self, op| this.float(op, ty, &[a, b], sort);
         let op = match op {
@@ -157,7 +188,9 @@ impl<'m> Lowering<'m, '_> {
             BinaryOp::FSub => return float(self, FloatOp::Sub),
             BinaryOp::FMul => return float(self, FloatOp::Mul),
             BinaryOp::FDiv => return float(self, FloatOp::Div),
-            BinaryOp::FRem => return self.inexact(&format!("{}.rem", format_name(ty)), &[a, b], sort),
+            BinaryOp::FRem => {
+                return self.inexact(&format!("{}.rem", format_name(ty)), &[a, b], sort);
+            }
             BinaryOp::And if sort == Sort::Bool => return self.terms.and(a, b),
             BinaryOp::Or if sort == Sort::Bool => return self.terms.or(a, b),
             BinaryOp::Xor if sort == Sort::Bool => {
@@ -174,7 +207,8 @@ impl<'m> Lowering<'m, '_> {
         if let Some(result) = self.address_arithmetic(op, a, b) {
             return result;
         }
-        if no_signed_wrap && matches!(op, Op::Add | Op::Sub | Op::Mul) && !self.request.input.wrapv {
+        if no_signed_wrap && matches!(op, Op::Add | Op::Sub | Op::Mul) && !self.request.input.wrapv
+        {
             let exact = self.terms.exact(op, a, b);
             if self.terms.op(exact) == Op::Exact {
                 self.trust(NO_OVERFLOW);
@@ -198,7 +232,8 @@ impl<'m> Lowering<'m, '_> {
         let width = self.like(amount, self.terms.sort(amount).width());
         // OpenCL masks the amount.
         let mask = self.terms.parts(amount, Op::BitAnd).map(|[_, mask]| mask);
-        let bound = mask.filter(|&mask| self.known(mask).is_some() && self.known(mask) < self.known(width));
+        let bound =
+            mask.filter(|&mask| self.known(mask).is_some() && self.known(mask) < self.known(width));
         self.terms.less(bound.unwrap_or(amount), width)
     }
 
@@ -215,10 +250,14 @@ impl<'m> Lowering<'m, '_> {
             };
             return if negated { self.terms.not(test) } else { test };
         };
-        let outcomes =
-            [(less, FloatOp::Less, [a, b]), (equal, FloatOp::Equal, [a, b]), (greater, FloatOp::Less, [b, a])];
+        let outcomes = [
+            (less, FloatOp::Less, [a, b]),
+            (equal, FloatOp::Equal, [a, b]),
+            (greater, FloatOp::Less, [b, a]),
+        ];
         let wanted = outcomes.iter().filter(|outcome| outcome.0 != true_if_unordered);
-        let tests: Vec<Term> = wanted.map(|(_, op, operands)| self.float(*op, ty, operands, Sort::Bool)).collect();
+        let tests: Vec<Term> =
+            wanted.map(|(_, op, operands)| self.float(*op, ty, operands, Sort::Bool)).collect();
         let any = self.terms.any(tests);
         if true_if_unordered { self.terms.not(any) } else { any }
     }
@@ -248,7 +287,12 @@ impl<'m> Lowering<'m, '_> {
         match op {
             CastOp::IntToFloat { signed } => {
                 let term = self.fit(term, wide(sort_of(from)), signed);
-                self.float(if signed { FloatOp::FromSigned } else { FloatOp::FromUnsigned }, to, &[term], sort)
+                self.float(
+                    if signed { FloatOp::FromSigned } else { FloatOp::FromUnsigned },
+                    to,
+                    &[term],
+                    sort,
+                )
             }
             CastOp::FloatToInt { signed } => {
                 let op = if signed { FloatOp::ToSigned } else { FloatOp::ToUnsigned };
@@ -256,7 +300,12 @@ impl<'m> Lowering<'m, '_> {
                 self.fit(whole, sort, signed)
             }
             CastOp::Float if from == to => term,
-            CastOp::Float => self.float(FloatOp::Resize, if is_computable(from) { to } else { from }, &[term], sort),
+            CastOp::Float => self.float(
+                FloatOp::Resize,
+                if is_computable(from) { to } else { from },
+                &[term],
+                sort,
+            ),
             _ => {
                 let result = self.fit(term, sort, op == CastOp::Integer { signed: true });
                 if let Some(pointer) = self.provenance.get(&term).filter(|_| sort.width() >= 32) {
@@ -276,6 +325,8 @@ impl<'m> Lowering<'m, '_> {
         if width == 0 || self.terms.sort(whole).width() != count * width {
             return Err(malformed());
         }
-        Ok((0..count).map(|lane| Scalar::Bits(self.terms.extract(whole, lane * width, width))).collect())
+        Ok((0..count)
+            .map(|lane| Scalar::Bits(self.terms.extract(whole, lane * width, width)))
+            .collect())
     }
 }

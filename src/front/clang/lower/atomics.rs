@@ -93,7 +93,8 @@ impl<'m> Lowering<'m, '_> {
             if atomic.change != Change::Load {
                 this.overwrite(memory, pointer.offset, size);
             }
-            let (place, (target, old)) = (this.place(memory, pointer.offset, size), this.variable(None, sort));
+            let (place, (target, old)) =
+                (this.place(memory, pointer.offset, size), this.variable(None, sort));
             let update = match (atomic.change, atomic.ty) {
                 (Change::Load, _) => Update::Keep,
                 (Change::Combine(op @ (Op::Add | Op::Sub)), Type::Int(_)) => {
@@ -138,7 +139,8 @@ impl<'m> Lowering<'m, '_> {
             Change::Min { signed } => self.extreme(Integer::Min, signed, old, operand),
             Change::Max { signed } => self.extreme(Integer::Max, signed, old, operand),
             Change::Increment => {
-                let (below, next, zero) = (self.terms.less(old, operand), self.terms.offset(old, 1), self.like(old, 0));
+                let (below, next, zero) =
+                    (self.terms.less(old, operand), self.terms.offset(old, 1), self.like(old, 0));
                 self.terms.ite(below, next, zero)
             }
             Change::Decrement => {
@@ -152,12 +154,16 @@ impl<'m> Lowering<'m, '_> {
 
     pub fn atomic_instruction(&mut self, operation: &Operation<'m>) -> Step<Value> {
         let (change, pointer, ty, operands, order) = match operation {
-            Operation::Load { ty, pointer, atomic: Some(order) } => (Change::Load, pointer, ty, [None, None], order),
+            Operation::Load { ty, pointer, atomic: Some(order) } => {
+                (Change::Load, pointer, ty, [None, None], order)
+            }
             Operation::Store { value, pointer, atomic: Some(order) } => {
                 (Change::Exchange, pointer, &value.ty, [Some(value), None], order)
             }
             Operation::Modify { op, pointer, value, atomic } => {
-                let Some(change) = Change::named(op, true) else { return unsupported(format!("the atomic `{op}`")) };
+                let Some(change) = Change::named(op, true) else {
+                    return unsupported(format!("the atomic `{op}`"));
+                };
                 (change, pointer, &value.ty, [Some(value), None], atomic)
             }
             Operation::CompareExchange { pointer, expected, new, atomic, .. } => {
@@ -167,7 +173,8 @@ impl<'m> Lowering<'m, '_> {
         };
         let mut terms = [self.terms.constant(sort_of(ty), 0); 2];
         for (term, operand) in terms.iter_mut().zip(operands) {
-            let value = operand.map(|operand| self.operand(operand)).transpose()?.unwrap_or_default();
+            let value =
+                operand.map(|operand| self.operand(operand)).transpose()?.unwrap_or_default();
             *term = value.first().map_or(*term, |scalar| self.bits(scalar, sort_of(ty)));
         }
         let Atomicity { scope, acquires, releases } = *order;
@@ -178,7 +185,8 @@ impl<'m> Lowering<'m, '_> {
             other => return unsupported(format!("the scope `{other}`")),
         };
         let pointer = self.pointer(pointer)?;
-        let atomic = Atomic { change, ty, operand: terms[0], expected: terms[1], scope, acquires, releases };
+        let atomic =
+            Atomic { change, ty, operand: terms[0], expected: terms[1], scope, acquires, releases };
         if let Operation::CompareExchange { weak, .. } = operation {
             let (old, done) = self.compare_exchange(&pointer, atomic, *weak)?;
             return Ok([old, done].into_iter().map(Scalar::Bits).collect());
@@ -187,10 +195,16 @@ impl<'m> Lowering<'m, '_> {
     }
 
     /// Gives the old value, and whether the new one was stored. A weak one may fail for no reason.
-    pub fn compare_exchange(&mut self, pointer: &Pointer, atomic: Atomic, weak: bool) -> Step<(Term, Term)> {
+    pub fn compare_exchange(
+        &mut self,
+        pointer: &Pointer,
+        atomic: Atomic,
+        weak: bool,
+    ) -> Step<(Term, Term)> {
         let tries = if weak { self.havoc(Sort::Bool, false) } else { self.terms.bool(true) };
         let sort = sort_of(atomic.ty);
-        let (new, expected) = (self.fit(atomic.operand, sort, false), self.fit(atomic.expected, sort, false));
+        let (new, expected) =
+            (self.fit(atomic.operand, sort, false), self.fit(atomic.expected, sort, false));
         let operand = self.terms.ite(tries, new, expected);
         let old = self.atomic(pointer, Atomic { operand, ..atomic })?;
         let matches = self.terms.eq(old, expected);
@@ -198,7 +212,12 @@ impl<'m> Lowering<'m, '_> {
     }
 
     /// A barrier that orders group-shared memory, global memory, both or neither.
-    pub fn barrier(&mut self, scope: Scope, [orders_shared, orders_global]: [Term; 2], mask: Option<Term>) {
+    pub fn barrier(
+        &mut self,
+        scope: Scope,
+        [orders_shared, orders_global]: [Term; 2],
+        mask: Option<Term>,
+    ) {
         self.emit(Action::Barrier(Box::new(Barrier {
             id: None,
             scope,
@@ -239,7 +258,8 @@ impl<'m> Lowering<'m, '_> {
         if all { self.terms.not(some) } else { some }
     }
 
-    /// One copy by the whole group, which gives its event. `steps` count elements, in the destination and the source.
+    /// One copy by the whole group, which gives its event. `steps` count elements, in the
+    /// destination and the source.
     pub fn group_copy(
         &mut self,
         ends: [&Pointer; 2],
@@ -256,13 +276,26 @@ impl<'m> Lowering<'m, '_> {
         }
         self.each_memory(ends[1], false, |this, source| {
             this.each_memory(ends[0], true, |this, destination| {
-                if [source, destination].iter().any(|&end| this.facts.memories[end].space == Space::Private) {
+                if [source, destination]
+                    .iter()
+                    .any(|&end| this.facts.memories[end].space == Space::Private)
+                {
                     return unsupported("an asynchronous copy of private memory");
                 }
                 this.facts.learn_held(destination, [Target::Unknown]);
-                let (to, from) =
-                    (this.place(destination, ends[0].offset, size), this.place(source, ends[1].offset, size));
-                this.emit(Action::Copy(Box::new(GroupCopy { to, from, count, to_step, from_step, event, handle })));
+                let (to, from) = (
+                    this.place(destination, ends[0].offset, size),
+                    this.place(source, ends[1].offset, size),
+                );
+                this.emit(Action::Copy(Box::new(GroupCopy {
+                    to,
+                    from,
+                    count,
+                    to_step,
+                    from_step,
+                    event,
+                    handle,
+                })));
                 Ok(())
             })
         })?;

@@ -1,5 +1,5 @@
-//! Calls of functions that have no body: our own intrinsics, LLVM's, and the C library. OpenCL's and NVIDIA's are
-//! handed on.
+//! Calls of functions that have no body: our own intrinsics, LLVM's, and the C library. OpenCL's
+//! and NVIDIA's are handed on.
 
 use super::atomics::{Atomic, Change};
 use super::emit::{Lowering, Step, malformed, unsupported};
@@ -7,7 +7,9 @@ use super::facts::Memory;
 use super::function::readable;
 use super::integers::Integer;
 use super::launch::Extent;
-use super::value::{Pointer, Scalar, Target, Value, count_leaves, leaves, of_pointer, of_term, sort_of};
+use super::value::{
+    Pointer, Scalar, Target, Value, count_leaves, leaves, of_pointer, of_term, sort_of,
+};
 use crate::front::llvm::{Call, Function, Passing, Type, base_name};
 use crate::ir::{Action, Check, Exit, Language, Op, Role, Scope, Sort, Space, Term};
 
@@ -53,7 +55,11 @@ impl<'a> Invocation<'a> {
             arguments,
             types: call.arguments.iter().map(|argument| &argument.ty).collect(),
             result: &call.result,
-            stored_result: if let Some(Passing::Result(ty)) = call.passing.first() { Some(ty) } else { None },
+            stored_result: if let Some(Passing::Result(ty)) = call.passing.first() {
+                Some(ty)
+            } else {
+                None
+            },
             copies_memory: call.passing.iter().any(|passing| matches!(passing, Passing::Copy(_))),
         }
     }
@@ -88,7 +94,8 @@ pub(super) fn is_inert(name: &str) -> bool {
         "invariant.",
         "sideeffect",
     ];
-    name.strip_prefix("llvm.").is_some_and(|name| PREFIXES.iter().any(|prefix| name.starts_with(prefix)))
+    name.strip_prefix("llvm.")
+        .is_some_and(|name| PREFIXES.iter().any(|prefix| name.starts_with(prefix)))
 }
 
 impl<'m, 't> Lowering<'m, 't> {
@@ -112,10 +119,14 @@ impl<'m, 't> Lowering<'m, 't> {
 
     pub fn constant_at(&mut self, call: &Invocation, position: usize) -> Step<u64> {
         let term = self.term_at(call, position)?;
-        self.known(term).map_or_else(|| unsupported(format!("`{}` with a kind or a scope that varies", call.name)), Ok)
+        self.known(term).map_or_else(
+            || unsupported(format!("`{}` with a kind or a scope that varies", call.name)),
+            Ok,
+        )
     }
 
-    /// Computes each lane of a call's result from that lane of each argument. A scalar serves for all lanes.
+    /// Computes each lane of a call's result from that lane of each argument. A scalar serves for
+    /// all lanes.
     pub fn lanewise(
         &mut self,
         call: &Invocation,
@@ -123,17 +134,27 @@ impl<'m, 't> Lowering<'m, 't> {
     ) -> Step<Value> {
         let mut value = Value::new();
         for at in 0..count_leaves(call.result) as usize {
-            let pick = |argument: &Value| match argument.get(if argument.len() == 1 { 0 } else { at }) {
-                Some(Scalar::Bits(term)) => Ok(*term),
-                _ => Err(malformed()),
-            };
-            value.push(Scalar::Bits(lane(self, &call.arguments.iter().map(pick).collect::<Step<Vec<_>>>()?)?));
+            let pick =
+                |argument: &Value| match argument.get(if argument.len() == 1 { 0 } else { at }) {
+                    Some(Scalar::Bits(term)) => Ok(*term),
+                    _ => Err(malformed()),
+                };
+            value.push(Scalar::Bits(lane(
+                self,
+                &call.arguments.iter().map(pick).collect::<Step<Vec<_>>>()?,
+            )?));
         }
         Ok(value)
     }
 
     /// A value of any type whose scalars are functions of some terms.
-    fn function_value(&mut self, name: &str, role: Role, inputs: &[Term], ty: &Type) -> Step<Value> {
+    fn function_value(
+        &mut self,
+        name: &str,
+        role: Role,
+        inputs: &[Term],
+        ty: &Type,
+    ) -> Step<Value> {
         let parts = leaves(ty)?;
         let scalar = |(at, (_, leaf)): (usize, &(u64, &Type))| {
             let name = if parts.len() == 1 { name.to_owned() } else { format!("{name}.{at}") };
@@ -152,7 +173,11 @@ impl<'m, 't> Lowering<'m, 't> {
     }
 
     /// Makes a call's result, and delivers it directly or through memory.
-    fn deliver(&mut self, call: &Invocation, make: impl FnOnce(&mut Self, &Type) -> Step<Value>) -> Step<Value> {
+    fn deliver(
+        &mut self,
+        call: &Invocation,
+        make: impl FnOnce(&mut Self, &Type) -> Step<Value>,
+    ) -> Step<Value> {
         let value = make(self, call.stored_result.unwrap_or(call.result))?;
         let Some(ty) = call.stored_result else { return Ok(value) };
         let destination = self.pointer_at(call, 0)?;
@@ -166,10 +191,14 @@ impl<'m, 't> Lowering<'m, 't> {
     /// A function of all the arguments. One that may also depend on memory is a guess.
     fn function_of_arguments(&mut self, name: &str, role: Role, call: &Invocation) -> Step<Value> {
         let arguments = call.arguments.iter().skip(call.stored_result.iter().len()).flatten();
-        if call.copies_memory || arguments.clone().any(|scalar| matches!(scalar, Scalar::Pointer(_))) {
+        if call.copies_memory
+            || arguments.clone().any(|scalar| matches!(scalar, Scalar::Pointer(_)))
+        {
             return self.guess(call);
         }
-        self.deliver(call, |this, ty| this.function_value(name, role, &call.terms().collect::<Vec<_>>(), ty))
+        self.deliver(call, |this, ty| {
+            this.function_value(name, role, &call.terms().collect::<Vec<_>>(), ty)
+        })
     }
 
     pub fn builtin(&mut self, function: &'m Function<'t>, call: &Invocation) -> Step<Value> {
@@ -191,10 +220,16 @@ impl<'m, 't> Lowering<'m, 't> {
         }
         let attributes = self.module.attributes(function);
         if !is_in(attributes, "readnone") && !is_in(attributes, "memory(none)") {
-            return unsupported(format!("a call of `{}`, which has no body here", readable(function.name)));
+            return unsupported(format!(
+                "a call of `{}`, which has no body here",
+                readable(function.name)
+            ));
         }
         // Code that touches no memory may still ask which thread it is in, or talk to others.
-        if call.name.starts_with("llvm.") && !call.arguments.is_empty() && !is_in(attributes, "convergent") {
+        if call.name.starts_with("llvm.")
+            && !call.arguments.is_empty()
+            && !is_in(attributes, "convergent")
+        {
             return self.function_of_arguments(call.name, Role::Inexact, call);
         }
         self.guess(call)
@@ -209,7 +244,9 @@ impl<'m, 't> Lowering<'m, 't> {
     }
 
     fn own_intrinsic(&mut self, name: &str, call: &Invocation) -> Step<Option<Value>> {
-        let extent = |this: &mut Self, extent| this.term_at(call, 0).map(|at| of_term(this.extent_at(extent, at)));
+        let extent = |this: &mut Self, extent| {
+            this.term_at(call, 0).map(|at| of_term(this.extent_at(extent, at)))
+        };
         Ok(Some(match name {
             "local_id" => extent(self, Extent::LocalId)?,
             "group_id" => extent(self, Extent::GroupId)?,
@@ -217,25 +254,37 @@ impl<'m, 't> Lowering<'m, 't> {
             "num_groups" => extent(self, Extent::NumGroups)?,
             "flat_local_id" => of_term(self.flatten(Extent::LocalId, Extent::GroupSize)),
             "warp_size" => of_term(self.terms.constant(Sort::Bv(32), self.warp_width())),
-            "barrier_count" => self.term_at(call, 0).map(|vote| of_term(self.count_votes(vote, true)))?,
+            "barrier_count" => {
+                self.term_at(call, 0).map(|vote| of_term(self.count_votes(vote, true)))?
+            }
             "pointer_offset" => {
                 let pointer = self.pointer_at(call, call.arguments.len().saturating_sub(1))?;
-                of_term(self.terms.make(Op::FromInt, Sort::Bv(call.result.bits().max(1)), &[pointer.offset]))
+                of_term(self.terms.make(
+                    Op::FromInt,
+                    Sort::Bv(call.result.bits().max(1)),
+                    &[pointer.offset],
+                ))
             }
             "atomic" => {
-                let change = *CHANGES.get(self.constant_at(call, 0)? as usize).ok_or_else(malformed)?;
+                let change =
+                    *CHANGES.get(self.constant_at(call, 0)? as usize).ok_or_else(malformed)?;
                 let (scope, pointer) = (self.scope_at(call, 1)?, self.pointer_at(call, 2)?);
                 let (operand, expected) = (self.term_at(call, 3)?, self.term_at(call, 4)?);
-                of_term(
-                    self.atomic(&pointer, Atomic { expected, ..Atomic::relaxed(change, call.result, operand, scope) })?,
-                )
+                of_term(self.atomic(
+                    &pointer,
+                    Atomic { expected, ..Atomic::relaxed(change, call.result, operand, scope) },
+                )?)
             }
-            "unsupported" => return unsupported(self.string_at(call, 0).unwrap_or_else(|| "this call".into())),
+            "unsupported" => {
+                return unsupported(self.string_at(call, 0).unwrap_or_else(|| "this call".into()));
+            }
             _ if let Some(rest) = name.strip_prefix("inexact") => {
                 self.function_of_arguments(rest.trim_start_matches('_'), Role::Inexact, call)?
             }
             _ if name.starts_with("guess") => self.guess(call)?,
-            _ if name.starts_with("any") => self.deliver(call, |this, ty| this.arbitrary(ty, false))?,
+            _ if name.starts_with("any") => {
+                self.deliver(call, |this, ty| this.arbitrary(ty, false))?
+            }
             _ if self.own_effect(name, call)? => Value::new(),
             _ => return self.annotation(name, call),
         }))
@@ -245,7 +294,8 @@ impl<'m, 't> Lowering<'m, 't> {
     fn own_effect(&mut self, name: &str, call: &Invocation) -> Step<bool> {
         match name {
             "barrier" => {
-                let (scope, flags) = (self.scope_at(call, 0)?, [self.term_at(call, 1)?, self.term_at(call, 2)?]);
+                let (scope, flags) =
+                    (self.scope_at(call, 0)?, [self.term_at(call, 1)?, self.term_at(call, 2)?]);
                 let flags = flags.map(|flag| self.truth(flag));
                 self.barrier(scope, flags, None);
             }
@@ -256,7 +306,13 @@ impl<'m, 't> Lowering<'m, 't> {
                 let (size, count, event) =
                     (self.constant_at(call, 2)?, self.count_at(call, 3)?, self.term_at(call, 4)?);
                 let one = self.terms.int(1);
-                self.group_copy(ends, u16::try_from(size).map_err(|_| malformed())?.into(), count, [one, one], event)?;
+                self.group_copy(
+                    ends,
+                    u16::try_from(size).map_err(|_| malformed())?.into(),
+                    count,
+                    [one, one],
+                    event,
+                )?;
             }
             "wait" => self.term_at(call, 0).map(|event| self.wait(&Scalar::Bits(event)))?,
             _ if name.starts_with("clobber") => {
@@ -285,7 +341,9 @@ impl<'m, 't> Lowering<'m, 't> {
     /// The string literal that an argument points to.
     fn string_at(&mut self, call: &Invocation, position: usize) -> Option<String> {
         let memory = self.pointer_at(call, position).ok()?.memory()?;
-        let crate::front::llvm::Value::Bytes(bytes) = &self.facts.memories[memory].table.as_ref()?.value else {
+        let crate::front::llvm::Value::Bytes(bytes) =
+            &self.facts.memories[memory].table.as_ref()?.value
+        else {
             return None;
         };
         Some(String::from_utf8_lossy(bytes.split(|&byte| byte == 0).next()?).into_owned())
@@ -302,7 +360,9 @@ impl<'m, 't> Lowering<'m, 't> {
         let root = name.split('.').next().unwrap_or(name);
         let saturating = name.find(".sat").map(|at| &name[..at + 4]);
         if let Some((function, signed)) = Integer::with_sign(saturating.unwrap_or(root)) {
-            return self.lanewise(call, |this, lane| this.integer(function, signed, lane)).map(Some);
+            return self
+                .lanewise(call, |this, lane| this.integer(function, signed, lane))
+                .map(Some);
         }
         match root {
             "memcpy" | "memmove" | "memset" => self.bulk(root, call).map(Some),
@@ -316,9 +376,13 @@ impl<'m, 't> Lowering<'m, 't> {
                 Ok(Some(Value::new()))
             }
             "trap" | "debugtrap" | "ubsantrap" => Ok(Some(self.abort("the kernel traps"))),
-            "expect" | "launder" | "strip" | "ptr" | "annotation" => Ok(call.arguments.first().cloned()),
+            "expect" | "launder" | "strip" | "ptr" | "annotation" => {
+                Ok(call.arguments.first().cloned())
+            }
             "is" if name.starts_with("is.constant") => Ok(Some(of_term(self.terms.bool(false)))),
-            "sadd" | "uadd" | "ssub" | "usub" | "smul" | "umul" if name.contains(".with.overflow") => {
+            "sadd" | "uadd" | "ssub" | "usub" | "smul" | "umul"
+                if name.contains(".with.overflow") =>
+            {
                 self.with_overflow(root, call).map(Some)
             }
             _ => self.mathematics(root, call),
@@ -326,9 +390,12 @@ impl<'m, 't> Lowering<'m, 't> {
     }
 
     fn with_overflow(&mut self, name: &str, call: &Invocation) -> Step<Value> {
-        let op =
-            [("add", Op::Add), ("sub", Op::Sub)].iter().find(|entry| name.ends_with(entry.0)).map_or(Op::Mul, |e| e.1);
-        let (a, b, signed) = (self.term_at(call, 0)?, self.term_at(call, 1)?, name.starts_with('s'));
+        let op = [("add", Op::Add), ("sub", Op::Sub)]
+            .iter()
+            .find(|entry| name.ends_with(entry.0))
+            .map_or(Op::Mul, |e| e.1);
+        let (a, b, signed) =
+            (self.term_at(call, 0)?, self.term_at(call, 1)?, name.starts_with('s'));
         if self.terms.sort(a) != self.terms.sort(b) || self.terms.sort(a) == Sort::Bool {
             return Err(malformed());
         }
@@ -345,14 +412,19 @@ impl<'m, 't> Lowering<'m, 't> {
         match name {
             "memset" => self.term_at(call, 1).and_then(|byte| self.fill(&to, byte, size))?,
             "memcpy" => self.pointer_at(call, 1).and_then(|from| self.copy(&to, &from, size))?,
-            _ => self.pointer_at(call, 1).and_then(|from| self.copy_overlapping(&to, &from, size))?,
+            _ => {
+                self.pointer_at(call, 1).and_then(|from| self.copy_overlapping(&to, &from, size))?
+            }
         }
         Ok(of_pointer(to))
     }
 
-    /// `printf`, which reads an unknown number of bytes of each string. `vprintf` gets its arguments in a slot.
+    /// `printf`, which reads an unknown number of bytes of each string. `vprintf` gets its
+    /// arguments in a slot.
     fn print(&mut self, call: &Invocation) -> Step<Value> {
-        let is_string = |rest: &str| rest.trim_start_matches(|c: char| !c.is_ascii_alphabetic()).starts_with('s');
+        let is_string = |rest: &str| {
+            rest.trim_start_matches(|c: char| !c.is_ascii_alphabetic()).starts_with('s')
+        };
         if self.string_at(call, 0).is_some_and(|format| !format.split('%').skip(1).any(is_string)) {
             return self.guess(call);
         }
@@ -379,11 +451,18 @@ impl<'m, 't> Lowering<'m, 't> {
     fn c_library(&mut self, call: &Invocation) -> Step<Option<Value>> {
         let name = call.name.strip_prefix("__nv_").unwrap_or(call.name);
         let on_integers = matches!(call.types.first(), Some(Type::Int(_)));
-        if let Some((function, signed)) = Integer::with_sign(name).filter(|_| on_integers && call.mangling.is_empty()) {
-            return self.lanewise(call, |this, lane| this.integer(function, signed, lane)).map(Some);
+        if let Some((function, signed)) =
+            Integer::with_sign(name).filter(|_| on_integers && call.mangling.is_empty())
+        {
+            return self
+                .lanewise(call, |this, lane| this.integer(function, signed, lane))
+                .map(Some);
         }
-        let plain = name.strip_prefix("fast_").filter(|rest| rest.starts_with("sincos")).unwrap_or(name);
-        for name in [Some(plain), plain.strip_suffix('f')].into_iter().flatten().filter(|_| !on_integers) {
+        let plain =
+            name.strip_prefix("fast_").filter(|rest| rest.starts_with("sincos")).unwrap_or(name);
+        for name in
+            [Some(plain), plain.strip_suffix('f')].into_iter().flatten().filter(|_| !on_integers)
+        {
             if let Some(value) = self.mathematics(name, call)? {
                 return Ok(Some(value));
             }

@@ -54,19 +54,29 @@ pub(super) fn partition(versions: &[&[Cell]]) -> Vec<Range> {
     let mut edges: Vec<u64> = all.flat_map(|cell| [cell.range.start, cell.range.end()]).collect();
     edges.sort_unstable();
     edges.dedup();
-    let initialised = |start| versions.iter().any(|cells| !overlapping(cells, Range::new(start, 1)).is_empty());
-    edges.windows(2).filter(|pair| initialised(pair[0])).map(|pair| Range::between(pair[0], pair[1])).collect()
+    let initialised =
+        |start| versions.iter().any(|cells| !overlapping(cells, Range::new(start, 1)).is_empty());
+    edges
+        .windows(2)
+        .filter(|pair| initialised(pair[0]))
+        .map(|pair| Range::between(pair[0], pair[1]))
+        .collect()
 }
 
 impl Lowering<'_, '_> {
     /// The part of a cell in a range that overlaps it.
     fn clip(&mut self, cell: &Cell, range: Range) -> Cell {
-        let range = Range::between(cell.range.start.max(range.start), cell.range.end().min(range.end()));
+        let range =
+            Range::between(cell.range.start.max(range.start), cell.range.end().min(range.end()));
         if range == cell.range {
             return cell.clone();
         }
         let whole = self.bits(&cell.value, Sort::Bv(8 * cell.range.size()));
-        let part = self.terms.extract(whole, 8 * (range.start - cell.range.start) as u32, 8 * range.size());
+        let part = self.terms.extract(
+            whole,
+            8 * (range.start - cell.range.start) as u32,
+            8 * range.size(),
+        );
         Cell { range, value: Scalar::Bits(part) }
     }
 
@@ -75,7 +85,8 @@ impl Lowering<'_, '_> {
         cells[overlapping(cells, range)].iter().map(|cell| self.clip(cell, range)).collect()
     }
 
-    /// The value of a range, or `None` if none of it is initialised. Other bytes that are not are arbitrary.
+    /// The value of a range, or `None` if none of it is initialised. Other bytes that are not are
+    /// arbitrary.
     pub fn read_cells(&mut self, cells: &[Cell], range: Range) -> Option<Scalar> {
         match &cells[overlapping(cells, range)] {
             [] => return None,
@@ -114,7 +125,8 @@ impl Lowering<'_, '_> {
         if as_pointer {
             return Scalar::Pointer(self.pointer_to(Target::Invalid));
         }
-        let (target, term) = self.variable(self.slot_name(memory, range), Sort::Bv(8 * range.size()));
+        let (target, term) =
+            self.variable(self.slot_name(memory, range), Sort::Bv(8 * range.size()));
         self.emit(Action::Havoc { target, guess: false });
         self.write_slot(memory, range, Scalar::Bits(term));
         Scalar::Bits(term)
@@ -128,10 +140,13 @@ impl Lowering<'_, '_> {
     pub fn replace_cells(&mut self, memory: MemoryId, range: Range, mut new: Vec<Cell>) {
         let mut cells = self.path.slots.remove(&memory).unwrap_or_default();
         let old = overlapping(&cells, range);
-        if let Some(first) = cells[old.clone()].first().filter(|first| first.range.start < range.start) {
+        if let Some(first) =
+            cells[old.clone()].first().filter(|first| first.range.start < range.start)
+        {
             new.insert(0, self.clip(first, Range::between(first.range.start, range.start)));
         }
-        if let Some(last) = cells[old.clone()].last().filter(|last| last.range.end() > range.end()) {
+        if let Some(last) = cells[old.clone()].last().filter(|last| last.range.end() > range.end())
+        {
             new.push(self.clip(last, Range::between(range.end(), last.range.end())));
         }
         Rc::make_mut(&mut cells).splice(old, new);

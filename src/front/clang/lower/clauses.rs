@@ -36,14 +36,19 @@ impl<'m> Lowering<'m, '_> {
         match name {
             "spec_begin" => self.path.ghost = true,
             "spec_end" => (self.path.ghost, self.clause) = (false, Clause::default()),
-            "ensures_begin" => (self.path.ghost, self.clause.ensures) = (true, Some(self.frame.context)),
+            "ensures_begin" => {
+                (self.path.ghost, self.clause.ensures) = (true, Some(self.frame.context))
+            }
             "wide_begin" => self.path.ghost = self.clause.at_loop,
             "requires" | "assume" | "assert" | "invariant" | "ensures" | "wide_invariant" => {
                 let condition = self.term_at(call, 0)?;
                 let (condition, clause) = (self.truth(condition), std::mem::take(&mut self.clause));
                 self.path.ghost = false;
                 if clause.skipped {
-                    self.notes.insert("a clause about GPUVerify's access logs is not needed, and was skipped".into());
+                    self.notes.insert(
+                        "a clause about GPUVerify's access logs is not needed, and was skipped"
+                            .into(),
+                    );
                 } else {
                     self.state(name, condition, clause)?;
                 }
@@ -52,15 +57,22 @@ impl<'m> Lowering<'m, '_> {
                 self.clause.skipped = true;
                 return self.arbitrary(call.result, true).map(Some);
             }
-            "skipped" => drop(self.notes.insert("a hint for GPUVerify's search is not needed, and was skipped".into())),
+            "skipped" => drop(
+                self.notes
+                    .insert("a hint for GPUVerify's search is not needed, and was skipped".into()),
+            ),
             "fresh_array" => self.fresh_array(call)?,
             _ if name.starts_with("other") => {
-                return self.map_terms(call, |this, term| this.terms.make(Op::Other, this.terms.sort(term), &[term]));
+                return self.map_terms(call, |this, term| {
+                    this.terms.make(Op::Other, this.terms.sort(term), &[term])
+                });
             }
             _ if name.starts_with("old") => return self.map_terms(call, Self::snapshot),
             _ if name.starts_with("result") => {
-                let terms: Vec<Term> =
-                    leaves(call.result)?.iter().map(|leaf| self.havoc(sort_of(leaf.1), true)).collect();
+                let terms: Vec<Term> = leaves(call.result)?
+                    .iter()
+                    .map(|leaf| self.havoc(sort_of(leaf.1), true))
+                    .collect();
                 self.clause.results.push(terms.clone());
                 return Ok(Some(terms.into_iter().map(Scalar::Bits).collect()));
             }
@@ -70,13 +82,18 @@ impl<'m> Lowering<'m, '_> {
     }
 
     /// Applies something to each term of a call's only argument.
-    fn map_terms(&mut self, call: &Invocation, mut map: impl FnMut(&mut Self, Term) -> Term) -> Step<Option<Value>> {
+    fn map_terms(
+        &mut self,
+        call: &Invocation,
+        mut map: impl FnMut(&mut Self, Term) -> Term,
+    ) -> Step<Option<Value>> {
         let mut value = call.arguments.first().ok_or_else(malformed)?.clone();
         for scalar in &mut value {
             match scalar {
                 Scalar::Bits(term) => *term = map(self, *term),
                 Scalar::Pointer(pointer) => {
-                    (pointer.selector, pointer.offset) = (map(self, pointer.selector), map(self, pointer.offset))
+                    (pointer.selector, pointer.offset) =
+                        (map(self, pointer.selector), map(self, pointer.offset))
                 }
             }
         }
@@ -86,7 +103,9 @@ impl<'m> Lowering<'m, '_> {
     fn state(&mut self, kind: &str, condition: Term, clause: Clause) -> Step<()> {
         match kind {
             "requires" if self.frame.outermost => self.require(condition),
-            "requires" => self.assert(condition, Check::Assertion, "the precondition of a function fails"),
+            "requires" => {
+                self.assert(condition, Check::Assertion, "the precondition of a function fails")
+            }
             "assume" => {
                 self.trust("each `__assume` is true");
                 self.emit(Action::Assume { condition, precondition: false });
@@ -98,9 +117,13 @@ impl<'m> Lowering<'m, '_> {
             }
             "wide_invariant" if !clause.at_loop => {
                 let outline = self.frame.outline.as_ref().ok_or_else(malformed)?;
-                let is_this = |code: &&[Instruction]| code.last().is_some_and(|last| last.location == self.location);
+                let is_this = |code: &&[Instruction]| {
+                    code.last().is_some_and(|last| last.location == self.location)
+                };
                 if !outline.wide_invariants.iter().any(is_this) {
-                    return unsupported("a `__function_wide_invariant` with `&&`, `||` or `?:` in it");
+                    return unsupported(
+                        "a `__function_wide_invariant` with `&&`, `||` or `?:` in it",
+                    );
                 }
             }
             _ => self.assert(condition, Check::Assertion, "the loop invariant fails"),
@@ -110,7 +133,9 @@ impl<'m> Lowering<'m, '_> {
 
     /// Adds a precondition of the kernel.
     pub fn require(&mut self, condition: Term) {
-        if self.path.block == BlockId::new(0) && !self.terms.mentions(condition, |op| matches!(op, Op::Var(_))) {
+        if self.path.block == BlockId::new(0)
+            && !self.terms.mentions(condition, |op| matches!(op, Op::Var(_)))
+        {
             let span = Some(self.site().span);
             self.preconditions.push(Precondition { condition, span });
         } else {
@@ -141,8 +166,8 @@ impl<'m> Lowering<'m, '_> {
         }
     }
 
-    /// Checks the postconditions as a function returns, and gives its result. A `__spec_` function is only a
-    /// contract: its result is unknown, and its postconditions are assumed.
+    /// Checks the postconditions as a function returns, and gives its result. A `__spec_` function
+    /// is only a contract: its result is unknown, and its postconditions are assumed.
     pub fn settle_postconditions(&mut self, mut result: Value) -> Step<Value> {
         let only_contract = base_name(self.frame.name).0.starts_with("__spec_");
         for scalar in result.iter_mut().filter(|_| only_contract) {
@@ -162,7 +187,11 @@ impl<'m> Lowering<'m, '_> {
                 self.trust("each `__spec_` function keeps its contract");
                 Action::Assume { condition, precondition: false }
             } else {
-                Action::Assert { condition, check: Check::Assertion, message: "the postcondition fails".into() }
+                Action::Assert {
+                    condition,
+                    check: Check::Assertion,
+                    message: "the postcondition fails".into(),
+                }
             };
             self.emit_at(postcondition.site.clone(), action);
         }
@@ -174,7 +203,8 @@ impl<'m> Lowering<'m, '_> {
     fn on_return(&mut self, postcondition: &Postcondition, result: &[Scalar]) -> Step<Term> {
         let mut replacements = FxHashMap::default();
         for placeholders in &postcondition.clause.results {
-            let mismatch = || unsupported("a postcondition that takes the result to have another type");
+            let mismatch =
+                || unsupported("a postcondition that takes the result to have another type");
             if placeholders.len() != result.len() {
                 return mismatch();
             }
@@ -187,9 +217,14 @@ impl<'m> Lowering<'m, '_> {
             }
         }
         for (old, place) in &postcondition.clause.loads {
-            let index = place.index.iter().map(|&index| self.terms.substitute(index, &mut replacements)).collect();
+            let index = place
+                .index
+                .iter()
+                .map(|&index| self.terms.substitute(index, &mut replacements))
+                .collect();
             let (target, new) = self.variable(None, self.terms.sort(*old));
-            let load = Action::Load { target, place: Place { index, ..place.clone() }, ghost: true };
+            let load =
+                Action::Load { target, place: Place { index, ..place.clone() }, ghost: true };
             self.emit_at(postcondition.site.clone(), load);
             replacements.insert(*old, new);
         }

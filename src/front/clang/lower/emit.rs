@@ -14,8 +14,8 @@ use super::value::{Pointer, Scalar};
 use super::{IdsRead, Request};
 use crate::front::llvm::{Module, NodeId};
 use crate::ir::{
-    Action, Block, BlockId, Call, Check, Exit, Function, FunctionId, Grid, Id, Kernel, Language, ObjectId, Op, Pool,
-    Precondition, Role, Sort, Statement, Table, Term, Threads, VarId, Variable,
+    Action, Block, BlockId, Call, Check, Exit, Function, FunctionId, Grid, Id, Kernel, Language,
+    ObjectId, Op, Pool, Precondition, Role, Sort, Statement, Table, Term, Threads, VarId, Variable,
 };
 use crate::source::Span;
 
@@ -85,7 +85,8 @@ pub(super) struct Lowering<'m, 't> {
     pub forks: FxHashMap<BlockId, BlockId>,
     /// The pointer that an integer was made from.
     pub provenance: FxHashMap<Term, Pointer>,
-    /// The differences of addresses in two memories. Adding one to a pointer may lead into another memory.
+    /// The differences of addresses in two memories. Adding one to a pointer may lead into another
+    /// memory.
     pub distances: FxHashSet<Term>,
     /// The memory that a variable was loaded from, and the offset.
     pub loaded_from: FxHashMap<Term, (MemoryId, Term)>,
@@ -104,7 +105,12 @@ impl<'m, 't> Lowering<'m, 't> {
         let mut functions = Table::default();
         let grid = grid(&mut functions, request.language, module.pointer_bits(0));
         let mut blocks = Table::default();
-        let entry = blocks.push(Block { label: None, statements: Vec::new(), exit: Exit::Block, span: request.span });
+        let entry = blocks.push(Block {
+            label: None,
+            statements: Vec::new(),
+            exit: Exit::Block,
+            span: request.span,
+        });
         Lowering {
             module,
             request,
@@ -159,10 +165,13 @@ impl<'m, 't> Lowering<'m, 't> {
         }
     }
 
-    /// The span of a location or a declaration if it is in the user's source, and the call that clang inlined it at.
+    /// The span of a location or a declaration if it is in the user's source, and the call that
+    /// clang inlined it at.
     pub fn locate(&mut self, node: NodeId) -> (Option<Span>, Option<NodeId>) {
         *self.spans.entry(node).or_insert_with(|| match self.module.location(node) {
-            Some(location) if location.line > 0 => ((self.request.locate)(&location), location.inlined_at),
+            Some(location) if location.line > 0 => {
+                ((self.request.locate)(&location), location.inlined_at)
+            }
             other => (None, other.and_then(|location| location.inlined_at)),
         })
     }
@@ -246,17 +255,30 @@ impl<'m, 't> Lowering<'m, 't> {
 
     /// A new constant, which is like no other.
     pub fn input(&mut self, name: String, sort: Sort, signed: bool) -> (FunctionId, Term) {
-        let function =
-            self.functions.push(Function { name, parameters: Vec::new(), result: sort, role: Role::Input { signed } });
+        let function = self.functions.push(Function {
+            name,
+            parameters: Vec::new(),
+            result: sort,
+            role: Role::Input { signed },
+        });
         (function, self.terms.make(Op::Apply(function), sort, &[]))
     }
 
     /// Applies the one function with this name and these sorts.
     pub fn apply(&mut self, name: &str, role: Role, arguments: &[Term], result: Sort) -> Term {
-        let parameters: Vec<Sort> = arguments.iter().map(|&argument| self.terms.sort(argument)).collect();
-        let function = *self.named_functions.entry((name.to_owned(), parameters, result)).or_insert_with_key(|key| {
-            self.functions.push(Function { name: key.0.clone(), parameters: key.1.clone(), result, role })
-        });
+        let parameters: Vec<Sort> =
+            arguments.iter().map(|&argument| self.terms.sort(argument)).collect();
+        let function = *self
+            .named_functions
+            .entry((name.to_owned(), parameters, result))
+            .or_insert_with_key(|key| {
+                self.functions.push(Function {
+                    name: key.0.clone(),
+                    parameters: key.1.clone(),
+                    result,
+                    role,
+                })
+            });
         self.terms.make(Op::Apply(function), result, arguments)
     }
 
@@ -286,8 +308,10 @@ impl<'m, 't> Lowering<'m, 't> {
         match (self.terms.sort(term), sort) {
             (from, to) if from == to => term,
             (Sort::Bool, _) => {
-                let (one, zero) =
-                    (self.terms.constant(sort, if signed { -1 } else { 1 }), self.terms.constant(sort, 0));
+                let (one, zero) = (
+                    self.terms.constant(sort, if signed { -1 } else { 1 }),
+                    self.terms.constant(sort, 0),
+                );
                 self.terms.ite(term, one, zero)
             }
             (_, Sort::Bool) => {
@@ -305,7 +329,8 @@ impl<'m, 't> Lowering<'m, 't> {
         let mut size: u32 = 1;
         for at in 0..self.terms.operands(term).len() {
             let operand = self.terms.operands(term)[at];
-            size = size.saturating_add(stacker::maybe_grow(1 << 16, 1 << 20, || self.tree_size(operand)));
+            size = size
+                .saturating_add(stacker::maybe_grow(1 << 16, 1 << 20, || self.tree_size(operand)));
         }
         self.tree_sizes.insert(term, size);
         size
@@ -314,20 +339,32 @@ impl<'m, 't> Lowering<'m, 't> {
     /// Keeps terms small. A specification stays whole, so that it can be moved.
     pub fn shorten(&mut self, scalar: &mut Scalar) {
         let (Scalar::Bits(term) | Scalar::Pointer(Pointer { offset: term, .. })) = scalar;
-        if !self.path.ghost && self.tree_size(*term) > MAX_TREE && !self.provenance.contains_key(term) {
+        if !self.path.ghost
+            && self.tree_size(*term) > MAX_TREE
+            && !self.provenance.contains_key(term)
+        {
             *term = self.snapshot(*term);
         }
     }
 }
 
-fn grid(functions: &mut Table<FunctionId, Function>, language: Language, pointer_bits: u32) -> Grid {
+fn grid(
+    functions: &mut Table<FunctionId, Function>,
+    language: Language,
+    pointer_bits: u32,
+) -> Grid {
     let mut three = |cuda: &str, opencl: &str| {
         [0, 1, 2].map(|dimension| {
             let (name, bits) = match language {
                 Language::OpenCl => (format!("{opencl}({dimension})"), pointer_bits),
                 _ => (format!("{cuda}.{}", ["x", "y", "z"][dimension]), 32),
             };
-            functions.push(Function { name, parameters: Vec::new(), result: Sort::Bv(bits), role: Role::Launch })
+            functions.push(Function {
+                name,
+                parameters: Vec::new(),
+                result: Sort::Bv(bits),
+                role: Role::Launch,
+            })
         })
     };
     Grid {

@@ -29,7 +29,8 @@ pub(super) enum Origin<'m> {
     Result,
     /// The buffer of a kernel's parameter, or of the pointer at an offset in it.
     Argument(usize, u64),
-    /// The buffer of a pointer that the host left at an offset in some memory, or of all those in it.
+    /// The buffer of a pointer that the host left at an offset in some memory, or of all those in
+    /// it.
     Pointee(MemoryId, Option<u64>),
     Global(&'m str),
     /// Every `extern __shared__` array.
@@ -42,7 +43,8 @@ pub(super) struct Memory<'m> {
     pub origin: Origin<'m>,
     pub name: String,
     pub span: Option<Span>,
-    /// A slot's variable in the debug information, which gives its name, span and layout when they are wanted.
+    /// A slot's variable in the debug information, which gives its name, span and layout when they
+    /// are wanted.
     pub variable: Option<NodeId>,
     pub space: Space,
     pub length: Option<u64>,
@@ -135,25 +137,36 @@ impl<'m> Facts<'m> {
         })
     }
 
-    pub fn context(&mut self, caller: Option<Context>, call: (Label, usize), callee: &'m str) -> Context {
+    pub fn context(
+        &mut self,
+        caller: Option<Context>,
+        call: (Label, usize),
+        callee: &'m str,
+    ) -> Context {
         Context::new(self.contexts.insert_full((caller, call, callee)).0)
     }
 
     /// Whether its contents are kept as terms.
     pub fn is_promoted(&self, memory: MemoryId) -> bool {
         let memory = &self.memories[memory];
-        matches!(memory.origin, Origin::Slot(..) | Origin::Phi(..) | Origin::Result) && !memory.demoted
+        matches!(memory.origin, Origin::Slot(..) | Origin::Phi(..) | Origin::Result)
+            && !memory.demoted
     }
 
     /// Sets one of a memory's flags.
-    pub fn learn(&mut self, memory: MemoryId, flag: impl for<'a> FnOnce(&'a mut Memory<'m>) -> &'a mut bool) {
+    pub fn learn(
+        &mut self,
+        memory: MemoryId,
+        flag: impl for<'a> FnOnce(&'a mut Memory<'m>) -> &'a mut bool,
+    ) {
         self.changed |= !std::mem::replace(flag(&mut self.memories[memory]), true);
     }
 
     pub fn learn_held(&mut self, memory: MemoryId, targets: impl IntoIterator<Item = Target>) {
         for target in targets {
             self.tags.insert(target);
-            self.changed |= self.memories[memory].holds.insert(target) && self.memories[memory].read_for_pointers;
+            self.changed |= self.memories[memory].holds.insert(target)
+                && self.memories[memory].read_for_pointers;
         }
     }
 
@@ -164,7 +177,9 @@ impl<'m> Facts<'m> {
 
     /// Makes two buffers one. `start` is that of the later in the earlier.
     pub fn unite(&mut self, a: MemoryId, b: MemoryId, start: Distance) {
-        let root = |start| std::iter::successors(Some(start), |&m| Some(self.memories[m].alias?.of)).last();
+        let root = |start| {
+            std::iter::successors(Some(start), |&m| Some(self.memories[m].alias?.of)).last()
+        };
         if let (Some(a), Some(b)) = (root(a), root(b))
             && a != b
         {

@@ -1,4 +1,5 @@
-//! Control flow: paths that fork, meet and loop, and the variables that take the slots' values across.
+//! Control flow: paths that fork, meet and loop, and the variables that take the slots' values
+//! across.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
@@ -70,7 +71,8 @@ impl Lowering<'_, '_> {
         }
     }
 
-    /// Splits off the path on which a condition holds. The current path becomes the one on which it does not.
+    /// Splits off the path on which a condition holds. The current path becomes the one on which it
+    /// does not.
     pub fn fork(&mut self, condition: Term) -> Option<Path> {
         if !self.path.live || self.terms.is(condition, 0) {
             return None;
@@ -89,7 +91,9 @@ impl Lowering<'_, '_> {
     pub fn join(&mut self, paths: Vec<Path>) {
         let mut distinct: Vec<Path> = Vec::new();
         for mut path in paths.into_iter().filter(|path| path.live) {
-            while let Some(at) = distinct.iter().rposition(|other| self.are_idle_arms(other.block, path.block)) {
+            while let Some(at) =
+                distinct.iter().rposition(|other| self.are_idle_arms(other.block, path.block))
+            {
                 path = self.undo_fork(distinct.remove(at), path);
             }
             distinct.push(path);
@@ -109,13 +113,18 @@ impl Lowering<'_, '_> {
             _ => false,
         };
         self.forks.get(&a).is_some_and(|parent| self.forks.get(&b) == Some(parent))
-            && [a, b].iter().flat_map(|&arm| &self.blocks[arm].statements).all(|statement| idle(&statement.action))
+            && [a, b]
+                .iter()
+                .flat_map(|&arm| &self.blocks[arm].statements)
+                .all(|statement| idle(&statement.action))
     }
 
     /// Replaces a branch with conditional terms.
     fn undo_fork(&mut self, a: Path, b: Path) -> Path {
         let parent = self.forks[&a.block];
-        let Exit::Branch { condition, then, .. } = self.blocks[parent].exit else { unreachable!("a fork branches") };
+        let Exit::Branch { condition, then, .. } = self.blocks[parent].exit else {
+            unreachable!("a fork branches")
+        };
         self.blocks[parent].exit = Exit::Block;
         let arms = if a.block == then { [a, b] } else { [b, a] };
         for (arm, taken) in arms.iter().zip([condition, self.terms.not(condition)]) {
@@ -134,7 +143,8 @@ impl Lowering<'_, '_> {
         self.path = Path { block: parent, ..first };
         for (memory, range, values) in differences {
             let Some(model) = values.iter().flatten().next().cloned() else { continue };
-            let [then, otherwise] = [0, 1].map(|at| values[at].clone().unwrap_or_else(|| self.unset(&model)));
+            let [then, otherwise] =
+                [0, 1].map(|at| values[at].clone().unwrap_or_else(|| self.unset(&model)));
             let mut value = self.choose(condition, &then, &otherwise);
             self.shorten(&mut value);
             self.write_slot(memory, range, value);
@@ -165,21 +175,31 @@ impl Lowering<'_, '_> {
             _ => self.terms.ite(condition, a.offset, b.offset),
         };
         let selector = self.terms.ite(condition, a.selector, b.selector);
-        Scalar::Pointer(Pointer { targets: union(a.targets.into_iter().chain(b.targets)), selector, offset })
+        Scalar::Pointer(Pointer {
+            targets: union(a.targets.into_iter().chain(b.targets)),
+            selector,
+            offset,
+        })
     }
 
     fn differences(&mut self, paths: &[&Path]) -> Differences {
         let differs = |memory, cells: &Cells| {
-            paths.iter().any(|path| path.slots.get(memory).is_none_or(|other| !Rc::ptr_eq(cells, other)))
+            paths
+                .iter()
+                .any(|path| path.slots.get(memory).is_none_or(|other| !Rc::ptr_eq(cells, other)))
         };
         let all = paths.iter().flat_map(|path| &path.slots);
-        let changed: BTreeSet<MemoryId> = all.filter(|entry| differs(entry.0, entry.1)).map(|entry| *entry.0).collect();
+        let changed: BTreeSet<MemoryId> =
+            all.filter(|entry| differs(entry.0, entry.1)).map(|entry| *entry.0).collect();
         let mut found = Vec::new();
         for memory in changed {
-            let versions: Vec<&[Cell]> =
-                paths.iter().map(|path| path.slots.get(&memory).map_or(&[][..], |cells| cells)).collect();
+            let versions: Vec<&[Cell]> = paths
+                .iter()
+                .map(|path| path.slots.get(&memory).map_or(&[][..], |cells| cells))
+                .collect();
             for range in partition(&versions) {
-                let values: Vec<Option<Scalar>> = versions.iter().map(|cells| self.read_cells(cells, range)).collect();
+                let values: Vec<Option<Scalar>> =
+                    versions.iter().map(|cells| self.read_cells(cells, range)).collect();
                 if values.iter().any(|value| *value != values[0]) {
                     found.push((memory, range, values));
                 }
@@ -194,24 +214,40 @@ impl Lowering<'_, '_> {
             let Scalar::Bits(first) = values.iter().flatten().next()? else { return None };
             return Some(Form::Bits(self.terms.sort(*first)));
         }
-        let pointers: Vec<Pointer> = values.iter().flatten().map(|value| self.as_pointer(value)).collect();
+        let pointers: Vec<Pointer> =
+            values.iter().flatten().map(|value| self.as_pointer(value)).collect();
         let unset = values.contains(&None).then_some(Target::Invalid);
-        let targets = union(pointers.iter().flat_map(|pointer| pointer.targets.clone()).chain(unset));
-        Some(Form::Pointer { targets, moves: pointers.iter().any(|pointer| pointer.offset != pointers[0].offset) })
+        let targets =
+            union(pointers.iter().flat_map(|pointer| pointer.targets.clone()).chain(unset));
+        Some(Form::Pointer {
+            targets,
+            moves: pointers.iter().any(|pointer| pointer.offset != pointers[0].offset),
+        })
     }
 
     /// `sample` gives the offset of a pointer that does not move.
-    fn carrier(&mut self, memory: MemoryId, range: Range, form: Form, sample: Option<&Scalar>) -> Carrier {
+    fn carrier(
+        &mut self,
+        memory: MemoryId,
+        range: Range,
+        form: Form,
+        sample: Option<&Scalar>,
+    ) -> Carrier {
         let name = self.slot_name(memory, range);
         let (value, offset_varies) = match form {
             Form::Bits(sort) => (Scalar::Bits(self.variable(name, sort).1), false),
             Form::Pointer { targets, moves } => {
                 let selector = match targets[..] {
                     [only] => self.selector(only),
-                    _ => self.variable(name.as_ref().map(|name| format!("{name}.object")), SELECTOR).1,
+                    _ => {
+                        self.variable(name.as_ref().map(|name| format!("{name}.object")), SELECTOR)
+                            .1
+                    }
                 };
                 let offset = match sample {
-                    _ if moves => self.variable(name.map(|name| format!("{name}.offset")), Sort::Int).1,
+                    _ if moves => {
+                        self.variable(name.map(|name| format!("{name}.offset")), Sort::Int).1
+                    }
                     Some(sample) => self.as_pointer(sample).offset,
                     None => self.terms.int(0),
                 };
@@ -228,7 +264,9 @@ impl Lowering<'_, '_> {
             let cells = self.slot(carrier.memory);
             let value = self.read_cells(&cells, carrier.range);
             match &carrier.value {
-                &Scalar::Bits(to) => moves.push((to, value.map(|value| self.bits(&value, self.terms.sort(to))))),
+                &Scalar::Bits(to) => {
+                    moves.push((to, value.map(|value| self.bits(&value, self.terms.sort(to)))))
+                }
                 Scalar::Pointer(to) => {
                     let from = value.unwrap_or_else(|| self.unset(&carrier.value));
                     let from = self.as_pointer(&from);
@@ -257,18 +295,21 @@ impl Lowering<'_, '_> {
             pending.push((target, value, reads));
         }
         while !pending.is_empty() {
-            let needed: FxHashSet<VarId> = pending.iter().flat_map(|entry| &entry.2).copied().collect();
-            let ready: Vec<_> = pending.extract_if(.., |entry| !needed.contains(&entry.0)).collect();
+            let needed: FxHashSet<VarId> =
+                pending.iter().flat_map(|entry| &entry.2).copied().collect();
+            let ready: Vec<_> =
+                pending.extract_if(.., |entry| !needed.contains(&entry.0)).collect();
             if ready.is_empty()
-                && let Some((_, value, reads)) = pending.iter_mut().find(|entry| !entry.2.is_empty())
+                && let Some((_, value, reads)) =
+                    pending.iter_mut().find(|entry| !entry.2.is_empty())
             {
                 *value = value.map(|value| self.snapshot(value));
                 reads.clear();
             }
             for (target, value, _) in ready {
-                self.emit(
-                    value.map_or(Action::Havoc { target, guess: false }, |value| Action::Assign { target, value }),
-                );
+                self.emit(value.map_or(Action::Havoc { target, guess: false }, |value| {
+                    Action::Assign { target, value }
+                }));
             }
         }
     }
@@ -296,23 +337,39 @@ impl Lowering<'_, '_> {
     }
 
     /// Records that a part of a slot takes these values in a loop, and says whether that is news.
-    fn learn_carried(&mut self, key: (Context, Label), part: (MemoryId, Range), values: &[Option<Scalar>]) -> bool {
+    fn learn_carried(
+        &mut self,
+        key: (Context, Label),
+        part: (MemoryId, Range),
+        values: &[Option<Scalar>],
+    ) -> bool {
         let Some(form) = self.form(values) else { return false };
         let known = self.facts.carried.entry(key).or_default();
         let wider = match (known.get(&part), form) {
-            (Some(Form::Pointer { targets: old, moves: moved }), Form::Pointer { targets, moves }) => {
-                Form::Pointer { targets: union(targets.into_iter().chain(old.clone())), moves: moves || *moved }
-            }
+            (
+                Some(Form::Pointer { targets: old, moves: moved }),
+                Form::Pointer { targets, moves },
+            ) => Form::Pointer {
+                targets: union(targets.into_iter().chain(old.clone())),
+                moves: moves || *moved,
+            },
             (Some(old), Form::Bits(_)) => old.clone(),
             (_, form) => form,
         };
         known.insert(part, wider.clone()) != Some(wider)
     }
 
-    /// Starts a loop on the current path. `assigned` are slots that it is likely to change, which saves a walk.
-    pub fn enter_loop(&mut self, key: (Context, Label), assigned: impl Iterator<Item = MemoryId>) -> Header {
+    /// Starts a loop on the current path. `assigned` are slots that it is likely to change, which
+    /// saves a walk.
+    pub fn enter_loop(
+        &mut self,
+        key: (Context, Label),
+        assigned: impl Iterator<Item = MemoryId>,
+    ) -> Header {
         for memory in assigned {
-            for cell in self.slot(memory).iter().filter(|cell| matches!(cell.value, Scalar::Bits(_))) {
+            for cell in
+                self.slot(memory).iter().filter(|cell| matches!(cell.value, Scalar::Bits(_)))
+            {
                 self.learn_carried(key, (memory, cell.range), &[Some(cell.value.clone())]);
             }
         }
@@ -340,15 +397,22 @@ impl Lowering<'_, '_> {
         Form::Pointer { targets: union(targets), moves }
     }
 
-    /// Takes the current path back to the head of a loop. Whatever has changed must have had a carrier that holds it.
+    /// Takes the current path back to the head of a loop. Whatever has changed must have had a
+    /// carrier that holds it.
     pub fn repeat(&mut self, header: &Header) {
         let path = self.path.clone();
         for (memory, range, mut values) in self.differences(&[&header.path, &path]) {
-            let carrier = header.carriers.iter().find(|carrier| (carrier.memory, carrier.range) == (memory, range));
+            let carrier = header
+                .carriers
+                .iter()
+                .find(|carrier| (carrier.memory, carrier.range) == (memory, range));
             if let Some(Carrier { value: Scalar::Pointer(_), .. }) = carrier {
                 values[1] = values[1].take().map(|value| Scalar::Pointer(self.as_pointer(&value)));
             }
-            let fits = match (carrier.map(|carrier| (&carrier.value, carrier.offset_varies)), self.form(&values)) {
+            let fits = match (
+                carrier.map(|carrier| (&carrier.value, carrier.offset_varies)),
+                self.form(&values),
+            ) {
                 (Some((Scalar::Bits(_), _)), Some(Form::Bits(_))) => true,
                 (Some((Scalar::Pointer(held), varies)), Some(Form::Pointer { targets, moves })) => {
                     held.targets == targets && (varies || !moves)
@@ -356,7 +420,8 @@ impl Lowering<'_, '_> {
                 _ => false,
             };
             if !fits {
-                self.facts.changed |= self.learn_carried(header.key, (memory, range), &values) || carrier.is_none();
+                self.facts.changed |=
+                    self.learn_carried(header.key, (memory, range), &values) || carrier.is_none();
             }
         }
         self.jump(header.path.block, &header.carriers);
@@ -364,7 +429,10 @@ impl Lowering<'_, '_> {
 
     /// Puts a value where it will be merged like a slot's contents.
     pub fn send(&mut self, origin: Origin<'static>, value: Value) {
-        let cells = (0..).zip(value).map(|(at, value)| Cell { range: Range::new(8 * at, 8), value }).collect();
+        let cells = (0..)
+            .zip(value)
+            .map(|(at, value)| Cell { range: Range::new(8 * at, 8), value })
+            .collect();
         self.path.slots.insert(self.facts.memory(origin), Rc::new(cells));
     }
 
@@ -373,7 +441,8 @@ impl Lowering<'_, '_> {
         cells.iter().map(|cell| cell.value.clone()).collect()
     }
 
-    /// Does something for each target of a pointer, on the path on which it is the one, and merges the results.
+    /// Does something for each target of a pointer, on the path on which it is the one, and merges
+    /// the results.
     pub fn for_each_target(
         &mut self,
         pointer: &Pointer,
@@ -385,7 +454,11 @@ impl Lowering<'_, '_> {
         let mut ends = Vec::new();
         for (position, &target) in pointer.targets.iter().enumerate().rev() {
             let number = self.selector(target);
-            let is_it = if position == 0 { self.terms.bool(true) } else { self.terms.eq(pointer.selector, number) };
+            let is_it = if position == 0 {
+                self.terms.bool(true)
+            } else {
+                self.terms.eq(pointer.selector, number)
+            };
             let Some(arm) = self.fork(is_it) else { continue };
             let rest = std::mem::replace(&mut self.path, arm);
             let result = act(self, target);
@@ -398,8 +471,13 @@ impl Lowering<'_, '_> {
         Ok(self.receive(Origin::Result))
     }
 
-    /// Runs `turn` with each integer from 0 up to, but not including, `count`. It must leave the slots alone.
-    pub fn count_up(&mut self, count: Term, turn: impl FnOnce(&mut Self, Term) -> Step<()>) -> Step<()> {
+    /// Runs `turn` with each integer from 0 up to, but not including, `count`. It must leave the
+    /// slots alone.
+    pub fn count_up(
+        &mut self,
+        count: Term,
+        turn: impl FnOnce(&mut Self, Term) -> Step<()>,
+    ) -> Step<()> {
         let (counter, index) = self.variable(None, Sort::Int);
         let (zero, before) = (self.terms.int(0), self.path.clone());
         self.emit(Action::Assign { target: counter, value: zero });

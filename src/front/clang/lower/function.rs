@@ -13,7 +13,9 @@ use super::facts::{Context, MemoryId, Origin};
 use super::flow::{Header, Path};
 use super::outline::Outline;
 use super::value::{Pointer, Scalar, Target, Value, count_leaves, leaves, of_pointer, sort_of};
-use crate::front::llvm::{self, Function, Instruction, Label, NodeId, Operand, Operation, Passing, Register, Type};
+use crate::front::llvm::{
+    self, Function, Instruction, Label, NodeId, Operand, Operation, Passing, Register, Type,
+};
 use crate::ir::{Action, Call, Check, Exit, Id, Table, Term};
 use crate::limits::MAX_STATEMENTS;
 
@@ -71,7 +73,9 @@ impl<'m, 't> Lowering<'m, 't> {
             return Ok(known.clone());
         }
         let name = || readable(function.name);
-        let Some(body) = self.module.body(function) else { return unsupported(format!("the code of `{}`", name())) };
+        let Some(body) = self.module.body(function) else {
+            return unsupported(format!("the code of `{}`", name()));
+        };
         let Some(outline) = Outline::new(body).map(Rc::new) else {
             return unsupported(format!("the jump into the middle of a loop in `{}`", name()));
         };
@@ -86,12 +90,16 @@ impl<'m, 't> Lowering<'m, 't> {
         }
         let outline = self.outline(function)?;
         if arguments.len() != outline.body.parameters.len() {
-            return unsupported(format!("a call of `{}` with other arguments than it has", readable(function.name)));
+            return unsupported(format!(
+                "a call of `{}` with other arguments than it has",
+                readable(function.name)
+            ));
         }
         let caller = self.stack.last().map(|_| self.frame.context);
         // From clang 21 on, an OpenCL kernel only calls a function that holds its code.
         let outermost = caller.is_none()
-            || (self.frame.outermost && function.name.strip_prefix("__clang_ocl_kern_imp_") == Some(self.frame.name));
+            || (self.frame.outermost
+                && function.name.strip_prefix("__clang_ocl_kern_imp_") == Some(self.frame.name));
         let site = self.site();
         let call = Call { span: site.span, callers: site.callers.clone() };
         let mut frame = Frame {
@@ -140,9 +148,13 @@ impl<'m, 't> Lowering<'m, 't> {
             self.frame.in_loop = called_in_loop || outline.in_loop[label];
             if let Some(stored) = outline.loops.get(&label).filter(|_| self.path.live) {
                 let context = self.frame.context;
-                let assigned: Vec<_> =
-                    stored.iter().filter_map(|&r| self.facts.find(Origin::Slot(context, r))).collect();
-                edges.headers.insert(label, self.enter_loop((context, label), assigned.into_iter()));
+                let assigned: Vec<_> = stored
+                    .iter()
+                    .filter_map(|&r| self.facts.find(Origin::Slot(context, r)))
+                    .collect();
+                edges
+                    .headers
+                    .insert(label, self.enter_loop((context, label), assigned.into_iter()));
                 self.check_wide_invariants(&outline.wide_invariants)?;
             }
             for (index, instruction) in instructions.iter().enumerate() {
@@ -165,14 +177,21 @@ impl<'m, 't> Lowering<'m, 't> {
     }
 
     /// Runs a terminator.
-    fn leave(&mut self, operation: &Operation<'m>, outline: &Outline<'m>, edges: &mut Edges) -> Step<()> {
+    fn leave(
+        &mut self,
+        operation: &Operation<'m>,
+        outline: &Outline<'m>,
+        edges: &mut Edges,
+    ) -> Step<()> {
         let (conditions, last) = match operation {
             Operation::Jump(target) => (Vec::new(), *target),
             Operation::Branch { condition, then, otherwise } => {
                 let condition = self.term(condition)?;
                 (vec![(self.truth(condition), *then)], *otherwise)
             }
-            Operation::Switch { value, default, cases } => (self.switch_conditions(value, cases)?, *default),
+            Operation::Switch { value, default, cases } => {
+                (self.switch_conditions(value, cases)?, *default)
+            }
             Operation::Return(result) => {
                 let value = result.as_ref().map(|result| self.operand(result)).transpose()?;
                 let value = self.settle_postconditions(value.unwrap_or_default())?;
@@ -201,23 +220,35 @@ impl<'m, 't> Lowering<'m, 't> {
         Ok(())
     }
 
-    fn switch_conditions(&mut self, value: &Operand<'m>, cases: &[(i128, Label)]) -> Step<Vec<(Term, Label)>> {
+    fn switch_conditions(
+        &mut self,
+        value: &Operand<'m>,
+        cases: &[(i128, Label)],
+    ) -> Step<Vec<(Term, Label)>> {
         let value = self.term(value)?;
         let mut conditions: indexmap::IndexMap<Label, Term> = indexmap::IndexMap::new();
         for &(case, target) in cases {
             let case = self.like(value, case);
             let matches = self.terms.eq(value, case);
-            conditions.entry(target).and_modify(|others| *others = self.terms.or(*others, matches)).or_insert(matches);
+            conditions
+                .entry(target)
+                .and_modify(|others| *others = self.terms.or(*others, matches))
+                .or_insert(matches);
         }
         Ok(conditions.into_iter().map(|(target, condition)| (condition, target)).collect())
     }
 
     fn send_phis(&mut self, target: &[Instruction<'m>]) -> Step<()> {
         for instruction in target {
-            let (Some(register), Operation::Phi(incoming)) = (instruction.result, &instruction.operation) else {
+            let (Some(register), Operation::Phi(incoming)) =
+                (instruction.result, &instruction.operation)
+            else {
                 break;
             };
-            let (_, operand) = incoming.iter().find(|entry| entry.0 == self.frame.position.0).ok_or_else(malformed)?;
+            let (_, operand) = incoming
+                .iter()
+                .find(|entry| entry.0 == self.frame.position.0)
+                .ok_or_else(malformed)?;
             let value = self.operand(operand)?;
             self.send(Origin::Phi(self.frame.context, register), value);
         }
@@ -229,8 +260,11 @@ impl<'m, 't> Lowering<'m, 't> {
         self.instructions += 1;
         if self.instructions.is_multiple_of(1024) {
             self.request.deadline.check().map_err(|_| Stop::TimedOut)?;
-            if self.statements.max(self.instructions / INSTRUCTIONS_PER_STATEMENT) > MAX_STATEMENTS {
-                return Err(Stop::GiveUp(format!("it has more than {MAX_STATEMENTS} statements after inlining")));
+            if self.statements.max(self.instructions / INSTRUCTIONS_PER_STATEMENT) > MAX_STATEMENTS
+            {
+                return Err(Stop::GiveUp(format!(
+                    "it has more than {MAX_STATEMENTS} statements after inlining"
+                )));
             }
         }
         self.location = instruction.location.or(self.location);
@@ -247,7 +281,10 @@ impl<'m, 't> Lowering<'m, 't> {
         let (context, register) = (self.frame.context, instruction.result.ok_or_else(malformed));
         match &instruction.operation {
             Operation::Alloca { ty, count } => {
-                let count = count.as_ref().map_or(Some(1), Operand::integer).and_then(|n| u64::try_from(n).ok());
+                let count = count
+                    .as_ref()
+                    .map_or(Some(1), Operand::integer)
+                    .and_then(|n| u64::try_from(n).ok());
                 let Some(size) = count.and_then(|count| count.checked_mul(ty.size())) else {
                     return unsupported("a private array of variable length");
                 };
@@ -256,18 +293,24 @@ impl<'m, 't> Lowering<'m, 't> {
                 Ok(of_pointer(slot))
             }
             Operation::Phi(_) => Ok(self.receive(Origin::Phi(context, register?))),
-            Operation::Declare { address, variable } => self.declare(address, *variable).map(|()| Value::new()),
+            Operation::Declare { address, variable } => {
+                self.declare(address, *variable).map(|()| Value::new())
+            }
             Operation::Load { ty, pointer, atomic: None } => {
                 let outline = self.frame.outline.as_ref().ok_or_else(malformed)?;
-                let (lanes, pointer) = (outline.partial_loads.get(&register?).cloned(), self.pointer(pointer)?);
+                let (lanes, pointer) =
+                    (outline.partial_loads.get(&register?).cloned(), self.pointer(pointer)?);
                 self.load_lanes(&pointer, ty, lanes)
             }
             Operation::Store { value, pointer, atomic: None } => {
                 let outline = self.frame.outline.as_ref().ok_or_else(malformed)?;
                 let lanes = outline.lanes_written(instruction);
                 // A store's own location is its `=`, and that of the address is the array's name.
-                if let Some(Instruction { operation: Operation::Address { .. }, location: Some(location), .. }) =
-                    pointer.register().and_then(|address| outline.definitions[address])
+                if let Some(Instruction {
+                    operation: Operation::Address { .. },
+                    location: Some(location),
+                    ..
+                }) = pointer.register().and_then(|address| outline.definitions[address])
                 {
                     self.location = Some(*location);
                 }
@@ -282,7 +325,9 @@ impl<'m, 't> Lowering<'m, 't> {
     /// A local variable comes to life, with arbitrary contents.
     fn declare(&mut self, address: &Operand<'m>, variable: NodeId) -> Step<()> {
         let Some(register) = address.register() else { return Ok(()) };
-        let Some(memory) = self.facts.find(Origin::Slot(self.frame.context, register)) else { return Ok(()) };
+        let Some(memory) = self.facts.find(Origin::Slot(self.frame.context, register)) else {
+            return Ok(());
+        };
         self.facts.memories[memory].variable.get_or_insert(variable);
         if !self.frame.in_loop || !self.starts_afresh(variable) {
             return Ok(());
@@ -296,12 +341,15 @@ impl<'m, 't> Lowering<'m, 't> {
         Ok(())
     }
 
-    /// Whether a variable is declared before it is initialised. A parameter is not, nor is a structured binding.
+    /// Whether a variable is declared before it is initialised. A parameter is not, nor is a
+    /// structured binding.
     fn starts_afresh(&self, variable: NodeId) -> bool {
         let Some(outline) = &self.frame.outline else { return false };
         let (label, index) = self.frame.position;
         let instructions = &outline.body.blocks[label].instructions;
-        let Operation::Declare { address, .. } = &instructions[index].operation else { return false };
+        let Operation::Declare { address, .. } = &instructions[index].operation else {
+            return false;
+        };
         let uses = |instruction: &Instruction| match &instruction.operation {
             Operation::Store { pointer: used, .. }
             | Operation::Address { base: used, .. }
@@ -317,14 +365,20 @@ impl<'m, 't> Lowering<'m, 't> {
         if call.callee.global().is_some_and(super::builtins::is_inert) {
             return Ok(Value::new());
         }
-        let arguments = call.arguments.iter().map(|argument| self.operand(argument)).collect::<Step<Vec<_>>>()?;
+        let arguments = call
+            .arguments
+            .iter()
+            .map(|argument| self.operand(argument))
+            .collect::<Step<Vec<_>>>()?;
         if let llvm::Value::Assembly { text, constraints } = call.callee {
             return self.assembly(text, constraints, &Invocation::new("asm", call, arguments));
         }
         let callee = self.constant(&call.callee, &Type::Pointer { address_space: 0, bits: 64 })?;
         let callee = self.single_pointer(&callee)?;
         self.for_each_target(&callee, |this, target| match target {
-            Target::Memory(memory) if let Origin::Function(name) = this.facts.memories[memory].origin => {
+            Target::Memory(memory)
+                if let Origin::Function(name) = this.facts.memories[memory].origin =>
+            {
                 let function = this.module.function(name).ok_or_else(malformed)?;
                 if function.is_defined() {
                     this.inline(function, arguments.clone())
@@ -333,7 +387,8 @@ impl<'m, 't> Lowering<'m, 't> {
                 }
             }
             Target::Memory(memory)
-                if let Origin::Argument(..) | Origin::Pointee(..) = this.facts.memories[memory].origin =>
+                if let Origin::Argument(..) | Origin::Pointee(..) =
+                    this.facts.memories[memory].origin =>
             {
                 unsupported("a call through a pointer that the host supplies")
             }
@@ -359,12 +414,19 @@ impl<'m, 't> Lowering<'m, 't> {
 
     /// A value with as many scalars as the operand's type has, each of its type.
     pub fn operand(&mut self, operand: &Operand<'m>) -> Step<Value> {
-        let Some(register) = operand.register() else { return self.constant(&operand.value, &operand.ty) };
-        let held = (register.index() < self.frame.registers.len()).then(|| self.frame.registers[register].clone());
+        let Some(register) = operand.register() else {
+            return self.constant(&operand.value, &operand.ty);
+        };
+        let held = (register.index() < self.frame.registers.len())
+            .then(|| self.frame.registers[register].clone());
         match held.flatten() {
             Some(value) if value.len() as u64 == count_leaves(&operand.ty) => {
                 let leaves = leaves(&operand.ty)?;
-                Ok(value.into_iter().zip(leaves).map(|(scalar, (_, leaf))| self.as_type(scalar, leaf)).collect())
+                Ok(value
+                    .into_iter()
+                    .zip(leaves)
+                    .map(|(scalar, (_, leaf))| self.as_type(scalar, leaf))
+                    .collect())
             }
             // What should have defined it is unsupported.
             _ => self.arbitrary(&operand.ty, true),
@@ -373,16 +435,24 @@ impl<'m, 't> Lowering<'m, 't> {
 
     fn constant(&mut self, value: &llvm::Value<'m>, ty: &Type) -> Step<Value> {
         let of_bits = |this: &mut Self, leaf: &Type, bits: i128| {
-            let bits = Scalar::Bits(this.terms.constant(sort_of(leaf), if leaf.bits() == 1 { bits & 1 } else { bits }));
+            let bits = Scalar::Bits(
+                this.terms.constant(sort_of(leaf), if leaf.bits() == 1 { bits & 1 } else { bits }),
+            );
             this.as_type(bits, leaf)
         };
         let scalars: Value = match value {
-            llvm::Value::Register(_) => return self.operand(&Operand { ty: ty.clone(), value: value.clone() }),
+            llvm::Value::Register(_) => {
+                return self.operand(&Operand { ty: ty.clone(), value: value.clone() });
+            }
             llvm::Value::Global(name) => of_pointer(self.global(name)?),
             llvm::Value::Bits(bits) => smallvec![of_bits(self, ty, *bits)],
-            llvm::Value::Zero => leaves(ty)?.into_iter().map(|(_, leaf)| of_bits(self, leaf, 0)).collect(),
+            llvm::Value::Zero => {
+                leaves(ty)?.into_iter().map(|(_, leaf)| of_bits(self, leaf, 0)).collect()
+            }
             llvm::Value::Undefined => self.arbitrary(ty, false)?,
-            llvm::Value::Bytes(bytes) => bytes.iter().map(|&byte| of_bits(self, &Type::Int(8), byte.into())).collect(),
+            llvm::Value::Bytes(bytes) => {
+                bytes.iter().map(|&byte| of_bits(self, &Type::Int(8), byte.into())).collect()
+            }
             llvm::Value::Aggregate(elements) => elements
                 .iter()
                 .map(|element| self.operand(element))
@@ -397,7 +467,11 @@ impl<'m, 't> Lowering<'m, 't> {
         if scalars.len() != leaves.len() {
             return Err(malformed());
         }
-        Ok(scalars.into_iter().zip(leaves).map(|(scalar, (_, leaf))| self.as_type(scalar, leaf)).collect())
+        Ok(scalars
+            .into_iter()
+            .zip(leaves)
+            .map(|(scalar, (_, leaf))| self.as_type(scalar, leaf))
+            .collect())
     }
 
     /// An operand that is one integer or float.
@@ -422,5 +496,7 @@ impl<'m, 't> Lowering<'m, 't> {
 pub(super) fn readable(name: &str) -> String {
     let options = cpp_demangle::DemangleOptions::new().no_params().no_return_type();
     let demangled = cpp_demangle::Symbol::new(name).ok().filter(|_| name.starts_with("_Z"));
-    demangled.and_then(|symbol| symbol.demangle_with_options(&options).ok()).unwrap_or_else(|| name.to_owned())
+    demangled
+        .and_then(|symbol| symbol.demangle_with_options(&options).ok())
+        .unwrap_or_else(|| name.to_owned())
 }

@@ -59,7 +59,8 @@ const OPENCL: [(&str, Integer); 20] = [
     ("bitselect", Integer::BitSelect),
 ];
 
-/// The names of LLVM's intrinsics and of CUDA's device library, with no prefix: the signed ones, then the unsigned.
+/// The names of LLVM's intrinsics and of CUDA's device library, with no prefix: the signed ones,
+/// then the unsigned.
 const SIGN_IN_NAME: [(&str, &str, Integer); 17] = [
     ("smin min llmin", "umin ullmin", Integer::Min),
     ("smax max llmax", "umax ullmax", Integer::Max),
@@ -88,7 +89,10 @@ impl Integer {
     /// The function, and whether it is signed.
     pub fn with_sign(name: &str) -> Option<(Integer, bool)> {
         let has = |names: &str| names.split_ascii_whitespace().any(|known| known == name);
-        SIGN_IN_NAME.iter().find(|entry| has(entry.0) || has(entry.1)).map(|entry| (entry.2, has(entry.0)))
+        SIGN_IN_NAME
+            .iter()
+            .find(|entry| has(entry.0) || has(entry.1))
+            .map(|entry| (entry.2, has(entry.0)))
     }
 }
 
@@ -101,7 +105,8 @@ impl Lowering<'_, '_> {
     /// The bit-vector nearest to an integer.
     pub fn saturate(&mut self, value: Term, width: u32, signed: bool) -> Term {
         let lowest = if signed { -eval::pow2(width - 1) } else { 0.into() };
-        let (highest, lowest) = (self.terms.int(&lowest + eval::pow2(width) - 1), self.terms.int(lowest));
+        let (highest, lowest) =
+            (self.terms.int(&lowest + eval::pow2(width) - 1), self.terms.int(lowest));
         let value = self.extreme(Integer::Max, false, value, lowest);
         let value = self.extreme(Integer::Min, false, value, highest);
         self.terms.make(Op::FromInt, Sort::Bv(width), &[value])
@@ -111,7 +116,8 @@ impl Lowering<'_, '_> {
     pub fn integer(&mut self, function: Integer, signed: bool, arguments: &[Term]) -> Step<Term> {
         let &first = arguments.first().ok_or_else(malformed)?;
         let width = self.terms.sort(first).width().max(1);
-        let all: Vec<Term> = arguments.iter().map(|&term| self.fit(term, Sort::Bv(width), signed)).collect();
+        let all: Vec<Term> =
+            arguments.iter().map(|&term| self.fit(term, Sort::Bv(width), signed)).collect();
         Ok(match (function, &all[..]) {
             (Integer::Min | Integer::Max, &[a, b]) => self.extreme(function, signed, a, b),
             (Integer::Clamp, &[value, low, high]) => {
@@ -122,12 +128,21 @@ impl Lowering<'_, '_> {
                 let zero = self.like(a, 0);
                 self.distance(signed, a, zero)
             }
-            (Integer::Mul24 { truncates: false }, &[a, b, ref addend @ ..]) if self.trusts_range(signed, [a, b]) => {
-                self.trust("the operands of `mul24` and `mad24` fit in 24 bits, and a signed result in 32");
+            (Integer::Mul24 { truncates: false }, &[a, b, ref addend @ ..])
+                if self.trusts_range(signed, [a, b]) =>
+            {
+                self.trust(
+                    "the operands of `mul24` and `mad24` fit in 24 bits, and a signed result in 32",
+                );
                 let product = self.binary(BinaryOp::Mul, signed, &Type::Int(width), a, b);
-                addend.iter().fold(product, |sum, &c| self.binary(BinaryOp::Add, signed, &Type::Int(width), sum, c))
+                addend.iter().fold(product, |sum, &c| {
+                    self.binary(BinaryOp::Add, signed, &Type::Int(width), sum, c)
+                })
             }
-            (Integer::Distance | Integer::MulHigh | Integer::Mul24 { .. }, &[a, b, ref addend @ ..]) => {
+            (
+                Integer::Distance | Integer::MulHigh | Integer::Mul24 { .. },
+                &[a, b, ref addend @ ..],
+            ) => {
                 let value = match function {
                     Integer::Mul24 { truncates } => self.mul24(signed, truncates, a, b),
                     Integer::MulHigh => self.widened(Op::Mul, signed, [a, b], 0, width),
@@ -136,14 +151,21 @@ impl Lowering<'_, '_> {
                 addend.iter().fold(value, |sum, &addend| self.terms.binary(Op::Add, sum, addend))
             }
             (Integer::Saturate(op), &[_, _, ..]) => {
-                let values: Vec<Term> = all.iter().map(|&term| self.terms.as_int(term, signed)).collect();
+                let values: Vec<Term> =
+                    all.iter().map(|&term| self.terms.as_int(term, signed)).collect();
                 let value = self.terms.binary(op, values[0], values[1]);
-                let value = values[2..].iter().fold(value, |sum, &addend| self.terms.binary(Op::Add, sum, addend));
+                let value = values[2..]
+                    .iter()
+                    .fold(value, |sum, &addend| self.terms.binary(Op::Add, sum, addend));
                 self.saturate(value, width, signed)
             }
-            (Integer::Average { rounds_up }, &[a, b]) => self.widened(Op::Add, signed, [a, b], rounds_up.into(), 1),
+            (Integer::Average { rounds_up }, &[a, b]) => {
+                self.widened(Op::Add, signed, [a, b], rounds_up.into(), 1)
+            }
             (Integer::Rotate, &[a, amount]) => self.funnel(true, a, a, amount),
-            (Integer::Funnel { left }, &[high, low, amount]) => self.funnel(left, high, low, amount),
+            (Integer::Funnel { left }, &[high, low, amount]) => {
+                self.funnel(left, high, low, amount)
+            }
             (Integer::Upsample, &[high, low]) => self.terms.binary(Op::Concat, high, low),
             (Integer::BitSelect, &[a, b, mask]) => {
                 let differences = self.terms.binary(Op::BitXor, a, b);
@@ -154,8 +176,10 @@ impl Lowering<'_, '_> {
                 self.count_bits(function, a)
             }
             (Integer::Reverse(step), &[a]) if width.is_multiple_of(step) => {
-                let parts: Vec<Term> =
-                    (0..width / step).rev().map(|at| self.terms.extract(a, at * step, step)).collect();
+                let parts: Vec<Term> = (0..width / step)
+                    .rev()
+                    .map(|at| self.terms.extract(a, at * step, step))
+                    .collect();
                 self.concatenate(parts).ok_or_else(malformed)?
             }
             _ => return Err(malformed()),
@@ -169,7 +193,14 @@ impl Lowering<'_, '_> {
     }
 
     /// `(a op b + addend) >> shift`, with no overflow on the way.
-    fn widened(&mut self, op: Op, signed: bool, operands: [Term; 2], addend: u8, shift: u32) -> Term {
+    fn widened(
+        &mut self,
+        op: Op,
+        signed: bool,
+        operands: [Term; 2],
+        addend: u8,
+        shift: u32,
+    ) -> Term {
         let width = self.terms.sort(operands[0]).width();
         let [a, b] = operands.map(|term| self.terms.resize(term, 2 * width, signed));
         let value = self.terms.binary(op, a, b);
@@ -180,12 +211,13 @@ impl Lowering<'_, '_> {
     fn fits_24_bits(&mut self, signed: bool, term: Term) -> Term {
         let (value, half) = (self.terms.as_int(term, signed), if signed { 1 << 23 } else { 0 });
         let (low, high) = (self.terms.int(-half), self.terms.int((1 << 24) - half));
-        let (above, below) = (self.terms.at_most(Op::Less, low, value), self.terms.less(value, high));
+        let (above, below) =
+            (self.terms.at_most(Op::Less, low, value), self.terms.less(value, high));
         if signed { self.terms.and(above, below) } else { below }
     }
 
-    /// OpenCL forbids `mul24` on wider operands. Among all launches some would have them, which says nothing of the
-    /// kernel, so the rule is taken on trust there.
+    /// OpenCL forbids `mul24` on wider operands. Among all launches some would have them, which
+    /// says nothing of the kernel, so the rule is taken on trust there.
     fn trusts_range(&mut self, signed: bool, operands: [Term; 2]) -> bool {
         let fits = operands.map(|term| self.fits_24_bits(signed, term));
         !self.request.input.launch.is_given() && !fits.iter().any(|&fits| self.terms.is(fits, 0))

@@ -24,7 +24,11 @@ pub(super) enum Extent {
 
 impl<'m, 't> Lowering<'m, 't> {
     /// Walks the whole kernel once.
-    pub fn run(&mut self, kernel: &'m Function<'t>, axioms: &[&'m Function<'t>]) -> Step<Vec<Argument>> {
+    pub fn run(
+        &mut self,
+        kernel: &'m Function<'t>,
+        axioms: &[&'m Function<'t>],
+    ) -> Step<Vec<Argument>> {
         let outline = self.outline(kernel)?;
         let variables = self.parameter_variables(&outline);
         for (position, parameter) in outline.body.parameters.iter().enumerate() {
@@ -33,15 +37,18 @@ impl<'m, 't> Lowering<'m, 't> {
         }
         for &SameBuffer { earlier, later, distance } in self.request.same_buffer {
             if let [Some(a), Some(b)] = [earlier, later].map(|argument| self.buffer_of(argument)) {
-                // A distance between parts says nothing of one between the wholes that are then united.
-                let are_whole = [a, b].iter().all(|&buffer| self.facts.memories[buffer].alias.is_none());
+                // A distance between parts says nothing of one between the wholes that are then
+                // united.
+                let are_whole =
+                    [a, b].iter().all(|&buffer| self.facts.memories[buffer].alias.is_none());
                 self.facts.unite(a, b, if are_whole { distance } else { Distance::MultipleOf(1) });
             }
         }
         let (mut values, mut arguments) = (Vec::new(), Vec::new());
         for (position, parameter) in outline.body.parameters.iter().enumerate() {
             let name = outline.body.registers[parameter.register];
-            let (value, argument) = self.argument(position, parameter, name, variables[position])?;
+            let (value, argument) =
+                self.argument(position, parameter, name, variables[position])?;
             values.push(value);
             arguments.push(argument);
         }
@@ -68,11 +75,17 @@ impl<'m, 't> Lowering<'m, 't> {
         let request = self.request;
         let distance = |pair: &SameBuffer| {
             let buffer = self.buffer_of(pair.later)?;
-            let alias = self.facts.memories[buffer].alias.filter(|it| Some(it.of) == self.buffer_of(pair.earlier))?;
+            let alias = self.facts.memories[buffer]
+                .alias
+                .filter(|it| Some(it.of) == self.buffer_of(pair.earlier))?;
             let Distance::MultipleOf(unit) = alias.start else { return None };
             (alias.start == pair.distance).then_some(())?;
             let steps = self.steps(buffer, alias.of, unit);
-            if let Op::Apply(function) = self.terms.op(steps) { Some((*pair, function)) } else { None }
+            if let Op::Apply(function) = self.terms.op(steps) {
+                Some((*pair, function))
+            } else {
+                None
+            }
         };
         request.same_buffer.iter().filter_map(distance).collect()
     }
@@ -92,10 +105,18 @@ impl<'m, 't> Lowering<'m, 't> {
     }
 
     /// The user's name for a scalar of a parameter, and whether it is signed.
-    fn describe_part(&self, fallback: &str, variable: Option<NodeId>, offset: u64, ty: &Type) -> (String, bool) {
+    fn describe_part(
+        &self,
+        fallback: &str,
+        variable: Option<NodeId>,
+        offset: u64,
+        ty: &Type,
+    ) -> (String, bool) {
         let name = self.variable_name(variable).unwrap_or_else(|| fallback.to_owned());
         match self.source_type(variable).map(|whole| whole.part(offset, bytes_of(ty).into())) {
-            Some(part) if offset == 0 || !part.path.is_empty() => (name + &part.path, part.ty.is_signed()),
+            Some(part) if offset == 0 || !part.path.is_empty() => {
+                (name + &part.path, part.ty.is_signed())
+            }
             _ if offset == 0 => (name, false),
             _ => (format!("{name}+{offset}"), false),
         }
@@ -110,15 +131,21 @@ impl<'m, 't> Lowering<'m, 't> {
         variable: Option<NodeId>,
     ) -> Step<()> {
         for (offset, ty) in leaves(passed_type(parameter))? {
-            let (&Type::Pointer { address_space, .. }, origin) = (ty, Origin::Argument(position, offset)) else {
+            let (&Type::Pointer { address_space, .. }, origin) =
+                (ty, Origin::Argument(position, offset))
+            else {
                 continue;
             };
             if self.facts.find(origin).is_some() {
                 continue;
             }
-            let element = self.source_type(variable).and_then(|whole| whole.part(offset, ty.size()).ty.base());
-            let (name, span) =
-                (self.describe_part(name, variable, offset, ty).0, variable.and_then(|v| self.locate(v).0));
+            let element = self
+                .source_type(variable)
+                .and_then(|whole| whole.part(offset, ty.size()).ty.base());
+            let (name, span) = (
+                self.describe_part(name, variable, offset, ty).0,
+                variable.and_then(|v| self.locate(v).0),
+            );
             let (space, id) = (self.space(address_space), self.facts.memory(origin));
             let memory = &mut self.facts.memories[id];
             (memory.name, memory.span, (memory.space, memory.read_only)) = (name, span, space);
@@ -160,7 +187,8 @@ impl<'m, 't> Lowering<'m, 't> {
     }
 
     fn list_buffer_assumptions(&mut self) {
-        let is_argument = |id: &MemoryId| matches!(self.facts.memories[*id].origin, Origin::Argument(..));
+        let is_argument =
+            |id: &MemoryId| matches!(self.facts.memories[*id].origin, Origin::Argument(..));
         let used: Vec<MemoryId> = self.objects.iter().copied().filter(is_argument).collect();
         if used.len() > 1 {
             self.trust("distinct pointer arguments do not overlap");
@@ -174,11 +202,18 @@ impl<'m, 't> Lowering<'m, 't> {
         for id in self.objects.clone() {
             let memory = &self.facts.memories[id];
             let assumption = match memory.origin {
-                Origin::Global(_) if !used.is_empty() && memory.space == Space::Global && memory.table.is_none() => {
+                Origin::Global(_)
+                    if !used.is_empty()
+                        && memory.space == Space::Global
+                        && memory.table.is_none() =>
+                {
                     format!("no pointer argument points into `{}`", memory.name)
                 }
                 Origin::Pointee(holder, Some(_)) => {
-                    format!("each pointer in `{}` is valid, and has a buffer of its own", self.memory_name(holder))
+                    format!(
+                        "each pointer in `{}` is valid, and has a buffer of its own",
+                        self.memory_name(holder)
+                    )
                 }
                 Origin::Pointee(holder, None) => {
                     format!(
@@ -206,21 +241,28 @@ impl<'m, 't> Lowering<'m, 't> {
             Extent::GroupSize => self.grid.group_size,
             Extent::NumGroups => self.grid.num_groups,
             Extent::GlobalOffset => {
-                let offsets = self.request.input.launch.global_offset.as_deref().unwrap_or_default();
-                return self.terms.constant(self.id_sort(), offsets.get(dimension).copied().unwrap_or(0));
+                let offsets =
+                    self.request.input.launch.global_offset.as_deref().unwrap_or_default();
+                return self
+                    .terms
+                    .constant(self.id_sort(), offsets.get(dimension).copied().unwrap_or(0));
             }
             Extent::GlobalSize => return self.times_group_size(Extent::NumGroups, dimension),
             Extent::GlobalId => {
                 let first = self.times_group_size(Extent::GroupId, dimension);
-                let rest = [Extent::LocalId, Extent::GlobalOffset].map(|extent| self.extent(extent, dimension));
-                return rest.into_iter().fold(first, |sum, term| self.terms.binary(Op::Add, sum, term));
+                let rest = [Extent::LocalId, Extent::GlobalOffset]
+                    .map(|extent| self.extent(extent, dimension));
+                return rest
+                    .into_iter()
+                    .fold(first, |sum, term| self.terms.binary(Op::Add, sum, term));
             }
         };
         self.terms.make(Op::Apply(functions[dimension]), self.id_sort(), &[])
     }
 
     fn times_group_size(&mut self, extent: Extent, dimension: usize) -> Term {
-        let (groups, size) = (self.extent(extent, dimension), self.extent(Extent::GroupSize, dimension));
+        let (groups, size) =
+            (self.extent(extent, dimension), self.extent(Extent::GroupSize, dimension));
         self.terms.binary(Op::Mul, groups, size)
     }
 
@@ -245,7 +287,8 @@ impl<'m, 't> Lowering<'m, 't> {
     /// `x + X * (y + Y * z)` for some ids and their sizes. It counts as reading the ids in x alone.
     pub fn flatten(&mut self, id: Extent, size: Extent) -> Term {
         let own = |this: &mut Self, dimension| {
-            let (value, offset) = (this.extent(id, dimension), this.extent(Extent::GlobalOffset, dimension));
+            let (value, offset) =
+                (this.extent(id, dimension), this.extent(Extent::GlobalOffset, dimension));
             if id == Extent::GlobalId { this.terms.binary(Op::Sub, value, offset) } else { value }
         };
         let x = own(self, 0);
@@ -285,7 +328,8 @@ impl<'m, 't> Lowering<'m, 't> {
         }
         let rank = self.named_input("get_work_dim()", Sort::Bv(32), false);
         let (less_one, three) = (self.terms.offset(rank, -1), self.like(rank, 3));
-        self.preconditions.push(Precondition { condition: self.terms.less(less_one, three), span: None });
+        self.preconditions
+            .push(Precondition { condition: self.terms.less(less_one, three), span: None });
         rank
     }
 }
@@ -293,7 +337,8 @@ impl<'m, 't> Lowering<'m, 't> {
 pub(crate) fn pointer_arguments(kernel: &Body) -> Vec<PointerArgument> {
     let mut found = Vec::new();
     for (position, parameter) in kernel.parameters.iter().enumerate() {
-        let pointers = leaves(passed_type(parameter)).into_iter().flatten().filter(|(_, ty)| ty.is_pointer());
+        let pointers =
+            leaves(passed_type(parameter)).into_iter().flatten().filter(|(_, ty)| ty.is_pointer());
         found.extend(pointers.map(|(offset, _)| (position, offset)));
     }
     found

@@ -1,4 +1,5 @@
-//! The floating-point functions of C, OpenCL and LLVM. Most are inexact: pure, but with values that we do not compute.
+//! The floating-point functions of C, OpenCL and LLVM. Most are inexact: pure, but with values that
+//! we do not compute.
 
 use std::sync::Arc;
 
@@ -26,7 +27,8 @@ const LANE_BY_LANE: &str = "acos acosh acospi asin asinh asinpi atan atan2 atan2
     nextafter normcdf normcdfinv pow powi pown powr radians rcbrt recip remainder rhypot rint rootn round roundeven \
     rsqrt scalbln scalbn sign sin sinh sinpi smoothstep step tan tanh tanpi tgamma trunc y0 y1 yn";
 
-const GEOMETRIC: &str = "cross distance dot length normalize fast_distance fast_length fast_normalize";
+const GEOMETRIC: &str =
+    "cross distance dot length normalize fast_distance fast_length fast_normalize";
 
 /// These store further results through their pointers: floats, or else integers.
 const STORES_FLOATS: &str = "fract modf sincos sincospi";
@@ -38,14 +40,20 @@ impl Lowering<'_, '_> {
         let ty = call.result.lane();
         let sort = sort_of(ty);
         let approximate = ["native_", "half_"].iter().find_map(|prefix| name.strip_prefix(prefix));
-        let exact = EXACT.iter().find(|entry| is_in(entry.0, approximate.unwrap_or(name))).map(|entry| entry.1);
+        let exact = EXACT
+            .iter()
+            .find(|entry| is_in(entry.0, approximate.unwrap_or(name)))
+            .map(|entry| entry.1);
         let value = match (name, exact) {
-            _ if is_in(STORES_FLOATS, name) || is_in(STORES_INTEGERS, name) => self.with_stores(name, call)?,
+            _ if is_in(STORES_FLOATS, name) || is_in(STORES_INTEGERS, name) => {
+                self.with_stores(name, call)?
+            }
             _ if call.has_pointers() || *call.result == Type::Void => return Ok(None),
             _ if is_in(GEOMETRIC, name) => self.pure(name, call)?,
             (_, Some(op)) if approximate.is_none() => self.lanewise(call, |this, lane| {
                 let arity = if matches!(op, FloatOp::Min | FloatOp::Max) { 2 } else { 1 };
-                let well_formed = lane.len() == arity && lane.iter().all(|&term| this.terms.sort(term) == sort);
+                let well_formed =
+                    lane.len() == arity && lane.iter().all(|&term| this.terms.sort(term) == sort);
                 well_formed.then(|| this.float(op, ty, lane, sort)).ok_or_else(malformed)
             })?,
             ("fmuladd" | "mad", _) => self.in_two_steps(call, [FloatOp::Mul, FloatOp::Add])?,

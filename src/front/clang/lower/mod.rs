@@ -1,10 +1,11 @@
 //! Lowers a kernel from LLVM's IR to ours.
 //!
-//! The lowering is a partial evaluator. It walks each function in reverse postorder, inlines every call, and keeps
-//! what each stack slot holds as terms, so constants fold and most pointers resolve to one object. A variable is made
-//! only where paths meet or a value comes from memory. The walk is optimistic: it takes each slot to be promotable
-//! and each value to be the same on every turn of a loop until it sees otherwise. What it learns goes into
-//! [`facts::Facts`], and it starts again. Only a walk that learns nothing is kept.
+//! The lowering is a partial evaluator. It walks each function in reverse postorder, inlines every
+//! call, and keeps what each stack slot holds as terms, so constants fold and most pointers resolve
+//! to one object. A variable is made only where paths meet or a value comes from memory. The walk
+//! is optimistic: it takes each slot to be promotable and each value to be the same on every turn
+//! of a loop until it sees otherwise. What it learns goes into [`facts::Facts`], and it starts
+//! again. Only a walk that learns nothing is kept.
 
 mod access;
 mod arithmetic;
@@ -75,7 +76,8 @@ pub(super) struct Request<'a> {
     pub name: String,
     pub span: Span,
     pub language: Language,
-    /// Gives `wrapv`, the warp's width, and OpenCL's global offset and rank. The sizes are the caller's to constrain.
+    /// Gives `wrapv`, the warp's width, and OpenCL's global offset and rank. The sizes are the
+    /// caller's to constrain.
     pub input: &'a Input,
     pub same_buffer: &'a [SameBuffer],
     /// `None` for a position in a prelude or a system header, which reports pass over.
@@ -90,7 +92,8 @@ pub(super) struct Device {
     /// One for each parameter.
     pub arguments: Vec<Argument>,
     pub reads: IdsRead,
-    /// Each pair of [`Request::same_buffer`] whose distance is a multiple, with the constant that says which.
+    /// Each pair of [`Request::same_buffer`] whose distance is a multiple, with the constant that
+    /// says which.
     pub distances: Vec<(SameBuffer, FunctionId)>,
 }
 
@@ -121,12 +124,15 @@ pub(super) enum Error {
 pub(super) fn kernels<'m, 't>(module: &'m Module<'t>) -> Vec<Entry<'m, 't>> {
     let annotations = annotations(module);
     let describe = |function: &'m Function<'t>| {
-        let annotation = |key| annotations.iter().find(|a| (a.0, a.1) == (function.name, key)).map(|a| a.2);
+        let annotation =
+            |key| annotations.iter().find(|a| (a.0, a.1) == (function.name, key)).map(|a| a.2);
         let marked = function.has_keyword("spir_kernel") || function.has_keyword("ptx_kernel");
         let bound = || module.attribute(function, "nvvm.maxntid")?.parse().ok();
         (marked || annotation("kernel").is_some()).then(|| Entry {
             function,
-            required_size: function.attachment("reqd_work_group_size").and_then(|id| three_numbers(module, id)),
+            required_size: function
+                .attachment("reqd_work_group_size")
+                .and_then(|id| three_numbers(module, id)),
             max_threads: annotation("maxntidx").or_else(bound),
         })
     };
@@ -144,9 +150,13 @@ fn three_numbers(module: &Module, id: NodeId) -> Option<[u64; 3]> {
 /// The function, the key and the value of each of `nvvm.annotations`.
 fn annotations<'t>(module: &Module<'t>) -> Vec<(&'t str, &'t str, u64)> {
     let mut found = Vec::new();
-    for node in module.named_node("nvvm.annotations").into_iter().flat_map(|list| module.elements(list)) {
+    for node in
+        module.named_node("nvvm.annotations").into_iter().flat_map(|list| module.elements(list))
+    {
         let mut items = node.items();
-        let Some((_, name)) = items.next().and_then(|first| first.rsplit_once('@')) else { continue };
+        let Some((_, name)) = items.next().and_then(|first| first.rsplit_once('@')) else {
+            continue;
+        };
         while let (Some(key), Some(value)) = (items.next(), items.next()) {
             let key = key.trim_matches(['!', '"']);
             found.extend(typed_number(value).map(|value| (name.trim_matches('"'), key, value)));
@@ -155,8 +165,13 @@ fn annotations<'t>(module: &Module<'t>) -> Vec<(&'t str, &'t str, u64)> {
     found
 }
 
-pub(super) fn lower<'t>(module: &Module<'t>, kernel: &Function<'t>, request: &Request) -> Result<Device, Error> {
-    let is_axiom = |function: &&Function| base_name(function.name).0.starts_with("__racefree_axiom");
+pub(super) fn lower<'t>(
+    module: &Module<'t>,
+    kernel: &Function<'t>,
+    request: &Request,
+) -> Result<Device, Error> {
+    let is_axiom =
+        |function: &&Function| base_name(function.name).0.starts_with("__racefree_axiom");
     let axioms: Vec<&Function> = module.functions.iter().filter(is_axiom).collect();
     let mut facts = facts::Facts::default();
     loop {

@@ -1,4 +1,5 @@
-//! Where memory comes from (globals, the host's buffers, slots), and how it is described to the prover and the user.
+//! Where memory comes from (globals, the host's buffers, slots), and how it is described to the
+//! prover and the user.
 
 use std::rc::Rc;
 
@@ -12,7 +13,9 @@ use super::source_types::SourceType;
 use super::strides::strides;
 use super::value::{Pointer, Scalar, Target, bytes_of, leaves};
 use crate::front::llvm::{Global, NodeId, Value};
-use crate::ir::{Id, Language, Layout, Object, ObjectId, Op, Precondition, Role, Sort, Space, Table, Term};
+use crate::ir::{
+    Id, Language, Layout, Object, ObjectId, Op, Precondition, Role, Sort, Space, Table, Term,
+};
 
 /// How many pointers in a row, each read through the one before, get buffers of their own.
 const MAX_POINTEE_DEPTH: usize = 3;
@@ -29,7 +32,10 @@ impl<'m, 't> Lowering<'m, 't> {
     /// The user's name for a part of a slot, such as `i` or `position.x`.
     pub fn slot_name(&self, memory: MemoryId, range: Range) -> Option<String> {
         let variable = self.facts.memories[memory].variable;
-        Some(self.variable_name(variable)? + &self.source_type(variable)?.part(range.start, range.size().into()).path)
+        Some(
+            self.variable_name(variable)?
+                + &self.source_type(variable)?.part(range.start, range.size().into()).path,
+        )
     }
 
     pub fn memory_name(&self, memory: MemoryId) -> String {
@@ -68,8 +74,12 @@ impl<'m, 't> Lowering<'m, 't> {
         if dynamic && let Some(known) = self.facts.find(Origin::DynamicShared) {
             return known;
         }
-        let id = self.facts.memory(if dynamic { Origin::DynamicShared } else { Origin::Global(name) });
-        let (ty, span) = (self.source_type(global.variable), global.variable.and_then(|node| self.locate(node).0));
+        let id =
+            self.facts.memory(if dynamic { Origin::DynamicShared } else { Origin::Global(name) });
+        let (ty, span) = (
+            self.source_type(global.variable),
+            global.variable.and_then(|node| self.locate(node).0),
+        );
         let is_const = ty.is_some_and(|ty| ty.is_constant());
         // Clang leaves out `constant` if a member is `mutable`.
         let has_mutable = is_const && !global.constant && !global.set_outside;
@@ -84,9 +94,16 @@ impl<'m, 't> Lowering<'m, 't> {
         memory.length = Some(global.ty.size()).filter(|&size| size > 0 && !dynamic);
         memory.layout = ty.map(|ty| ty.layout(false)).unwrap_or_else(|| {
             let element = global.ty.element(0).map_or(&global.ty, |element| element.1);
-            Layout { unit_bits: 8, element_bits: (8 * element.size()).try_into().unwrap_or(0), ..Layout::default() }
+            Layout {
+                unit_bits: 8,
+                element_bits: (8 * element.size()).try_into().unwrap_or(0),
+                ..Layout::default()
+            }
         });
-        memory.table = global.initializer.filter(|found| fixed && found.value != Value::Undefined).map(Rc::new);
+        memory.table = global
+            .initializer
+            .filter(|found| fixed && found.value != Value::Undefined)
+            .map(Rc::new);
         id
     }
 
@@ -99,16 +116,19 @@ impl<'m, 't> Lowering<'m, 't> {
         if let Some(initializer) = self.facts.memories[memory].table.clone()
             && let Ok(parts) = leaves(&initializer.ty)
         {
-            // The cells serve on every path, so they can have no variable. What is undefined is left out.
+            // The cells serve on every path, so they can have no variable. What is undefined is
+            // left out.
             let live = std::mem::replace(&mut self.path.live, false);
             let value = self.operand(&initializer);
             self.path.live = live;
-            let value = value
-                .or_else(|stop| if let Stop::Unsupported(_) = stop { Ok(Default::default()) } else { Err(stop) })?;
-            let defined =
-                |scalar: &Scalar| !matches!(scalar, &Scalar::Bits(t) if matches!(self.terms.op(t), Op::Var(_)));
+            let value = value.or_else(|stop| {
+                if let Stop::Unsupported(_) = stop { Ok(Default::default()) } else { Err(stop) }
+            })?;
+            let defined = |scalar: &Scalar| !matches!(scalar, &Scalar::Bits(t) if matches!(self.terms.op(t), Op::Var(_)));
             let known = parts.iter().zip(value).filter(|(_, scalar)| defined(scalar));
-            cells.extend(known.map(|(&(at, ty), value)| Cell { range: Range::new(at, bytes_of(ty)), value }));
+            cells.extend(
+                known.map(|(&(at, ty), value)| Cell { range: Range::new(at, bytes_of(ty)), value }),
+            );
         }
         Ok(self.tables.entry(memory).or_insert(Rc::new(cells)).clone())
     }
@@ -130,20 +150,29 @@ impl<'m, 't> Lowering<'m, 't> {
             offset = match alias.start {
                 Distance::Bytes(bytes) => self.terms.offset(offset, bytes),
                 Distance::MultipleOf(unit) => {
-                    let (steps, so_far) = (self.steps(root, alias.of, unit), self.pointer_to(Target::Null));
+                    let (steps, so_far) =
+                        (self.steps(root, alias.of, unit), self.pointer_to(Target::Null));
                     self.index(&Pointer { offset, ..so_far }, steps, unit).offset
                 }
             };
             root = alias.of;
         }
-        let mut pointer = Scalar::Pointer(Pointer { offset, ..self.pointer_to(Target::Memory(root)) });
+        let mut pointer =
+            Scalar::Pointer(Pointer { offset, ..self.pointer_to(Target::Memory(root)) });
         let [own, whole] = [id, root].map(|memory| &self.facts.memories[memory]);
-        let named =
-            own.candidates.union(&whole.candidates).map(|&other| (Target::Memory(other), self.memory_name(other)));
-        let others: Vec<_> =
-            named.chain((own.nullable || whole.nullable).then(|| (Target::Null, "NULL".into()))).collect();
+        let named = own
+            .candidates
+            .union(&whole.candidates)
+            .map(|&other| (Target::Memory(other), self.memory_name(other)));
+        let others: Vec<_> = named
+            .chain((own.nullable || whole.nullable).then(|| (Target::Null, "NULL".into())))
+            .collect();
         for (target, name) in others {
-            let is_it = self.named_input(&format!("{} == {name}", self.facts.memories[id].name), Sort::Bool, false);
+            let is_it = self.named_input(
+                &format!("{} == {name}", self.facts.memories[id].name),
+                Sort::Bool,
+                false,
+            );
             let then = Scalar::Pointer(self.pointer_to(target));
             pointer = self.choose(is_it, &then, &pointer);
         }
@@ -182,7 +211,8 @@ impl<'m, 't> Lowering<'m, 't> {
         let describe = |(position, id): (usize, MemoryId)| {
             let object = ObjectId::new(position);
             let stride = strides.get(&object).copied().unwrap_or(1);
-            let sort = Sort::map(Sort::Int, Sort::Bv(8 * stride)).expect("one index is not too deep");
+            let sort =
+                Sort::map(Sort::Int, Sort::Bv(8 * stride)).expect("one index is not too deep");
             self.give_contents(id, object, sort, stride);
             self.untag_host_pointers(id, object, sort, stride);
             let variable = self.facts.memories[id].variable;
@@ -195,13 +225,16 @@ impl<'m, 't> Lowering<'m, 't> {
                 sort,
                 stride,
                 length: memory.length.map(Into::into),
-                layout: self.source_type(variable).map_or_else(|| memory.layout.clone(), |ty| ty.layout(false)),
+                layout: self
+                    .source_type(variable)
+                    .map_or_else(|| memory.layout.clone(), |ty| ty.layout(false)),
             }
         };
         memories.into_iter().enumerate().map(describe).collect()
     }
 
-    /// States that the pointers which the host left in an object do not look like those that the kernel stores.
+    /// States that the pointers which the host left in an object do not look like those that the
+    /// kernel stores.
     fn untag_host_pointers(&mut self, holder: MemoryId, object: ObjectId, sort: Sort, stride: u32) {
         let memory = &self.facts.memories[holder];
         if memory.holds.is_empty() || memory.space != Space::Global {
@@ -213,9 +246,13 @@ impl<'m, 't> Lowering<'m, 't> {
         });
         let width = self.module.pointer_bits(0);
         let tag = u64::from((width - tag_bits(width)) / 8)..u64::from(width / 8);
-        for byte in places.flat_map(|at| tag.clone().map(move |byte| at.saturating_add(byte))).collect::<Vec<_>>() {
+        for byte in places
+            .flat_map(|at| tag.clone().map(move |byte| at.saturating_add(byte)))
+            .collect::<Vec<_>>()
+        {
             let within = byte % u64::from(stride);
-            let (initial, index) = (self.terms.make(Op::Initial(object), sort, &[]), self.terms.int(byte - within));
+            let (initial, index) =
+                (self.terms.make(Op::Initial(object), sort, &[]), self.terms.int(byte - within));
             let cell = self.terms.select(initial, &[index]);
             let bits = self.terms.extract(cell, 8 * within as u32, 8);
             let condition = self.equals(bits, 0);
@@ -233,7 +270,8 @@ impl<'m, 't> Lowering<'m, 't> {
             {
                 let index = self.terms.int(start);
                 let cell = self.terms.select(initial, &[index]);
-                self.preconditions.push(Precondition { condition: self.terms.eq(cell, value), span: None });
+                self.preconditions
+                    .push(Precondition { condition: self.terms.eq(cell, value), span: None });
             }
         }
     }

@@ -66,7 +66,8 @@ fn first_parameter(mangling: &str) -> Option<(Type, bool)> {
         'd' => Type::Float(64),
         _ => code.starts_with("Dh").then_some(Type::Float(16))?,
     };
-    let lanes = vector.and_then(|(lanes, _)| lanes.parse().ok()).filter(|lanes| (2..=16).contains(lanes));
+    let lanes =
+        vector.and_then(|(lanes, _)| lanes.parse().ok()).filter(|lanes| (2..=16).contains(lanes));
     Some((vector_of(lanes.unwrap_or(1), lane), "casil".contains(letter)))
 }
 
@@ -83,7 +84,8 @@ impl Lowering<'_, '_> {
         }
         let (first, signed) = first_parameter(call.mangling).unwrap_or((Type::Void, false));
         let on_bits = matches!(first.lane(), Type::Int(_)) || name == "bitselect";
-        let starts = |prefixes: &[&str]| prefixes.iter().find_map(|prefix| name.strip_prefix(prefix));
+        let starts =
+            |prefixes: &[&str]| prefixes.iter().find_map(|prefix| name.strip_prefix(prefix));
         Ok(Some(match name {
             _ if let Some(&(_, extent)) = EXTENTS.iter().find(|entry| entry.0 == name) => {
                 self.term_at(call, 0).map(|dimension| of_term(self.extent_at(extent, dimension)))?
@@ -97,7 +99,9 @@ impl Lowering<'_, '_> {
                 Value::new()
             }
             "prefetch" => Value::new(),
-            "async_work_group_copy" | "async_work_group_strided_copy" => self.async_copy(call, &first)?,
+            "async_work_group_copy" | "async_work_group_strided_copy" => {
+                self.async_copy(call, &first)?
+            }
             "wait_group_events" => self.wait_for_list(call)?,
             _ if name.contains("sub_group") => return self.sub_group(call),
             _ if let Some(rest) = starts(&["work_group_"]).filter(|_| !call.has_pointers()) => {
@@ -107,8 +111,12 @@ impl Lowering<'_, '_> {
                 return self.opencl_atomic(rest, call, &first, signed);
             }
             _ if let Some(rest) = starts(&["vload", "vstore"]) => self.vector_access(rest, call)?,
-            _ if let Some(rest) = starts(&["convert_"]) => self.opencl_convert(rest, call, signed)?,
-            _ if starts(&["read_image", "write_image", "get_image_"]).is_some() => self.image(call)?,
+            _ if let Some(rest) = starts(&["convert_"]) => {
+                self.opencl_convert(rest, call, signed)?
+            }
+            _ if starts(&["read_image", "write_image", "get_image_"]).is_some() => {
+                self.image(call)?
+            }
             _ if let Some(function) = Integer::in_opencl(name).filter(|_| on_bits) => {
                 self.lanewise(call, |this, lane| this.integer(function, signed, lane))?
             }
@@ -120,16 +128,24 @@ impl Lowering<'_, '_> {
     fn unmangled(&mut self, call: &Invocation) -> Step<Option<Value>> {
         Ok(Some(match call.name {
             "printf" => self.guess(call)?,
-            "__translate_sampler_initializer" => call.arguments.first().ok_or_else(malformed)?.clone(),
+            "__translate_sampler_initializer" => {
+                call.arguments.first().ok_or_else(malformed)?.clone()
+            }
             "__to_global" | "__to_local" | "__to_private" => {
                 let spaces = [("__to_global", Space::Global), ("__to_local", Space::Shared)];
-                let wanted = spaces.iter().find(|entry| entry.0 == call.name).map_or(Space::Private, |entry| entry.1);
+                let wanted = spaces
+                    .iter()
+                    .find(|entry| entry.0 == call.name)
+                    .map_or(Space::Private, |entry| entry.1);
                 let pointer = self.pointer_at(call, 0)?;
                 self.for_each_target(&pointer, |this, target| match target {
                     Target::Memory(memory) if this.facts.memories[memory].space != wanted => {
                         Ok(of_pointer(this.pointer_to(Target::Null)))
                     }
-                    _ => Ok(of_pointer(Pointer { offset: pointer.offset, ..this.pointer_to(target) })),
+                    _ => Ok(of_pointer(Pointer {
+                        offset: pointer.offset,
+                        ..this.pointer_to(target)
+                    })),
                 })?
             }
             _ => return Ok(None),
@@ -153,7 +169,9 @@ impl Lowering<'_, '_> {
     /// A function that the whole group calls. It orders no memory.
     fn collective(&mut self, name: &str, call: &Invocation) -> Step<Value> {
         if is_in("all any", name) {
-            return self.term_at(call, 0).map(|vote| of_term(self.poll(vote, name == "all", false)));
+            return self
+                .term_at(call, 0)
+                .map(|vote| of_term(self.poll(vote, name == "all", false)));
         }
         let neither = self.terms.bool(false);
         self.barrier(Scope::Group, [neither, neither], None);
@@ -162,7 +180,9 @@ impl Lowering<'_, '_> {
 
     fn sub_group(&mut self, call: &Invocation) -> Step<Option<Value>> {
         let width = self.warp_width();
-        self.trust(&format!("a sub-group is {width} consecutive work-items (--sub-group-size sets that)"));
+        self.trust(&format!(
+            "a sub-group is {width} consecutive work-items (--sub-group-size sets that)"
+        ));
         let (threads, full) = (self.threads_in_group(), self.terms.constant(self.id_sort(), width));
         Ok(Some(of_term(match call.name {
             "sub_group_barrier" => return self.fenced_barrier(Scope::Warp(width), call).map(Some),
@@ -185,7 +205,8 @@ impl Lowering<'_, '_> {
     }
 
     fn async_copy(&mut self, call: &Invocation, element: &Type) -> Step<Value> {
-        let (to, from, count) = (self.pointer_at(call, 0)?, self.pointer_at(call, 1)?, self.count_at(call, 2)?);
+        let (to, from, count) =
+            (self.pointer_at(call, 0)?, self.pointer_at(call, 1)?, self.count_at(call, 2)?);
         let mut steps = [self.terms.int(1); 2];
         if call.arguments.len() == 5 {
             // The stride is that of the global end.
@@ -215,7 +236,13 @@ impl Lowering<'_, '_> {
     }
 
     /// `name` has no `atomic_` or `atom_`.
-    fn opencl_atomic(&mut self, name: &str, call: &Invocation, ty: &Type, signed: bool) -> Step<Option<Value>> {
+    fn opencl_atomic(
+        &mut self,
+        name: &str,
+        call: &Invocation,
+        ty: &Type,
+        signed: bool,
+    ) -> Step<Option<Value>> {
         let explicit = name.strip_suffix("_explicit");
         let name = explicit.unwrap_or(name);
         let fetch = name.strip_prefix("fetch_");
@@ -230,15 +257,22 @@ impl Lowering<'_, '_> {
             other if let Some(change) = Change::named(other, signed) => (change, 1),
             _ => return Ok(None),
         };
-        let (pointer, implied) =
-            (self.pointer_at(call, 0)?, self.terms.constant(sort_of(ty), u8::from(name != "flag_clear")));
+        let (pointer, implied) = (
+            self.pointer_at(call, 0)?,
+            self.terms.constant(sort_of(ty), u8::from(name != "flag_clear")),
+        );
         let operand = if operands == 0 { implied } else { self.term_at(call, operands)? };
         let mut atomic = Atomic::relaxed(change, ty, operand, Scope::Grid);
-        if fetch.is_some() || compares || is_in("load store exchange flag_test_and_set flag_clear", name) {
+        if fetch.is_some()
+            || compares
+            || is_in("load store exchange flag_test_and_set flag_clear", name)
+        {
             self.read_order(&mut atomic, call, operands + 1, 1 + usize::from(compares))?;
         }
         if compares {
-            return self.exchange_or_report(&pointer, atomic, call, name.ends_with("weak")).map(Some);
+            return self
+                .exchange_or_report(&pointer, atomic, call, name.ends_with("weak"))
+                .map(Some);
         }
         if change == Change::Compare {
             atomic.expected = self.term_at(call, 1)?;
@@ -249,11 +283,19 @@ impl Lowering<'_, '_> {
 
     fn store_argument(&mut self, call: &Invocation, ty: &Type) -> Step<Value> {
         let pointer = self.pointer_at(call, 0)?;
-        self.store(&pointer, ty, call.arguments.get(1).ok_or_else(malformed)?).map(|()| Value::new())
+        self.store(&pointer, ty, call.arguments.get(1).ok_or_else(malformed)?)
+            .map(|()| Value::new())
     }
 
-    /// Reads the optional `memory_order` arguments from `first` on, and the `memory_scope` after them.
-    fn read_order(&mut self, atomic: &mut Atomic, call: &Invocation, first: usize, orders: usize) -> Step<()> {
+    /// Reads the optional `memory_order` arguments from `first` on, and the `memory_scope` after
+    /// them.
+    fn read_order(
+        &mut self,
+        atomic: &mut Atomic,
+        call: &Invocation,
+        first: usize,
+        orders: usize,
+    ) -> Step<()> {
         const RELAXED: u64 = 0;
         const ACQUIRE: u64 = 2;
         const RELEASE: u64 = 3;
@@ -273,8 +315,15 @@ impl Lowering<'_, '_> {
         Ok(())
     }
 
-    /// `atomic_compare_exchange`, which on failure stores what it found in place of what was expected.
-    fn exchange_or_report(&mut self, cell: &Pointer, atomic: Atomic, call: &Invocation, weak: bool) -> Step<Value> {
+    /// `atomic_compare_exchange`, which on failure stores what it found in place of what was
+    /// expected.
+    fn exchange_or_report(
+        &mut self,
+        cell: &Pointer,
+        atomic: Atomic,
+        call: &Invocation,
+        weak: bool,
+    ) -> Step<Value> {
         let report = self.pointer_at(call, 1)?;
         let expected = self.load(&report, atomic.ty)?.pop().ok_or_else(malformed)?;
         let expected = self.bits(&expected, sort_of(atomic.ty));
@@ -294,12 +343,17 @@ impl Lowering<'_, '_> {
         let (lanes, half) = (count_leaves(ty), name.contains("half"));
         let stored = vector_of(lanes, if half { Type::Float(16) } else { ty.lane().clone() });
         let step = if name.starts_with('a') { stored.size() } else { lanes * stored.lane().size() };
-        let (index, base) = (self.term_at(call, stores.into())?, self.pointer_at(call, 1 + usize::from(stores))?);
+        let (index, base) =
+            (self.term_at(call, stores.into())?, self.pointer_at(call, 1 + usize::from(stores))?);
         let pointer = self.index(&base, index, step);
         let convert = |this: &mut Self, value: &[Scalar], from: &Type, to: &Type| -> Value {
             let lane = |scalar: &Scalar| {
                 let term = this.bits(scalar, sort_of(from));
-                Scalar::Bits(if half { this.inexact(call.name, &[term], sort_of(to)) } else { term })
+                Scalar::Bits(if half {
+                    this.inexact(call.name, &[term], sort_of(to))
+                } else {
+                    term
+                })
             };
             value.iter().map(lane).collect()
         };
@@ -325,16 +379,26 @@ impl Lowering<'_, '_> {
                     return Ok(this.saturate(value, width, signed));
                 }
                 (Type::Int(_), Type::Int(_), _) => (CastOp::Integer { signed: from_signed }, term),
-                (Type::Int(_), _, None | Some("rte")) => (CastOp::IntToFloat { signed: from_signed }, term),
+                (Type::Int(_), _, None | Some("rte")) => {
+                    (CastOp::IntToFloat { signed: from_signed }, term)
+                }
                 (Type::Float(_), Type::Float(_), None | Some("rte")) => (CastOp::Float, term),
-                (_, Type::Int(_), None | Some("rtz")) if !saturates => (CastOp::FloatToInt { signed }, term),
+                (_, Type::Int(_), None | Some("rtz")) if !saturates => {
+                    (CastOp::FloatToInt { signed }, term)
+                }
                 (_, Type::Int(_), Some("rtn")) if !saturates => {
                     (CastOp::FloatToInt { signed }, rounded(this, FloatOp::Floor))
                 }
                 (_, Type::Int(_), Some("rtp")) if !saturates => {
                     (CastOp::FloatToInt { signed }, rounded(this, FloatOp::Ceil))
                 }
-                _ => return Ok(this.inexact(&format!("{}.{}", call.name, call.mangling), lane, sort_of(to))),
+                _ => {
+                    return Ok(this.inexact(
+                        &format!("{}.{}", call.name, call.mangling),
+                        lane,
+                        sort_of(to),
+                    ));
+                }
             };
             Ok(this.convert(op, term, from, to))
         })
@@ -343,11 +407,17 @@ impl Lowering<'_, '_> {
     fn image(&mut self, call: &Invocation) -> Step<Value> {
         let image = self.pointer_at(call, 0)?;
         if is_in("get_image_width get_image_height get_image_depth", call.name) {
-            return Ok(of_term(self.apply(call.name, Role::Input { signed: false }, &[image.selector], Sort::Bv(31))));
+            return Ok(of_term(self.apply(
+                call.name,
+                Role::Input { signed: false },
+                &[image.selector],
+                Sort::Bv(31),
+            )));
         }
         let writable = !call.mangling.contains("_ro");
         if call.name.starts_with("get_") || !writable {
-            // Nothing changes it, so this is a function of which image it is, the sampler and the coordinates.
+            // Nothing changes it, so this is a function of which image it is, the sampler and the
+            // coordinates.
             let mut inputs = vec![image.selector];
             for scalar in call.arguments[1..].iter().flatten() {
                 match scalar {
@@ -365,21 +435,27 @@ impl Lowering<'_, '_> {
         let coordinates = &call.arguments[1][..call.arguments[1].len().min(3)];
         for (dimension, coordinate) in coordinates.iter().enumerate() {
             let coordinate = self.bits(coordinate, Sort::Bv(32));
-            let (index, row) = (self.terms.as_int(coordinate, false), self.terms.int(1u128 << (32 * dimension)));
+            let (index, row) =
+                (self.terms.as_int(coordinate, false), self.terms.int(1u128 << (32 * dimension)));
             let index = self.terms.binary(Op::Mul, index, row);
             pixel = self.index(&pixel, index, PIXEL.size());
         }
         for memory in image.memories() {
             let inner_dimensions = vec![1 << 32; coordinates.len().saturating_sub(1)];
-            self.facts.memories[memory].layout =
-                Layout { unit_bits: 8, element_bits: PIXEL.bits(), inner_dimensions, scalar: false };
+            self.facts.memories[memory].layout = Layout {
+                unit_bits: 8,
+                element_bits: PIXEL.bits(),
+                inner_dimensions,
+                scalar: false,
+            };
         }
         if !writes {
             self.load(&pixel, &PIXEL)?;
             return self.guess(call);
         }
         let lane = sort_of(call.types[2].lane());
-        let lanes: Vec<Term> = call.arguments[2].iter().map(|scalar| self.bits(scalar, lane)).collect();
+        let lanes: Vec<Term> =
+            call.arguments[2].iter().map(|scalar| self.bits(scalar, lane)).collect();
         let colour = self.concatenate(lanes).ok_or_else(malformed)?;
         self.store(&pixel, &PIXEL, &[Scalar::Bits(colour)]).map(|()| Value::new())
     }
@@ -390,7 +466,8 @@ impl Lowering<'_, '_> {
         self.terms.binary(Op::SignedLess, term, zero)
     }
 
-    /// Tests, selections and shuffles. In a vector, true is -1 and only the top bit of a condition counts.
+    /// Tests, selections and shuffles. In a vector, true is -1 and only the top bit of a condition
+    /// counts.
     fn relational(&mut self, call: &Invocation) -> Step<Option<Value>> {
         let (is_vector, sort) = (call.result.length() > 0, sort_of(call.result.lane()));
         let Some(ty) = call.types.first().map(|first| first.lane()) else { return Ok(None) };
@@ -404,18 +481,28 @@ impl Lowering<'_, '_> {
             name if let Some(&(_, [less, equal, greater, true_if_unordered])) =
                 COMPARISONS.iter().find(|e| e.0 == name) =>
             {
-                let predicate = Predicate { order: Order::Float { true_if_unordered }, less, equal, greater };
-                test(self, &|this, lane| this.compare(predicate, ty, lane[0], lane[lane.len() - 1]))?
+                let predicate =
+                    Predicate { order: Order::Float { true_if_unordered }, less, equal, greater };
+                test(self, &|this, lane| {
+                    this.compare(predicate, ty, lane[0], lane[lane.len() - 1])
+                })?
             }
-            "isfinite" | "isinf" | "isnormal" => test(self, &|this, lane| this.inexact(call.name, lane, Sort::Bool))?,
+            "isfinite" | "isinf" | "isnormal" => {
+                test(self, &|this, lane| this.inexact(call.name, lane, Sort::Bool))?
+            }
             "signbit" => test(self, &|this, lane| this.top_bit(lane[0]))?,
             "any" | "all" => {
                 let bits: Vec<Term> = call.terms().map(|term| self.top_bit(term)).collect();
-                of_term(if call.name == "any" { self.terms.any(bits) } else { self.terms.all(bits) })
+                of_term(if call.name == "any" {
+                    self.terms.any(bits)
+                } else {
+                    self.terms.all(bits)
+                })
             }
             "select" => self.lanewise(call, |this, lane| {
                 let &[otherwise, then, condition] = lane else { return Err(malformed()) };
-                let condition = if is_vector { this.top_bit(condition) } else { this.truth(condition) };
+                let condition =
+                    if is_vector { this.top_bit(condition) } else { this.truth(condition) };
                 let [then, otherwise] = [then, otherwise].map(|term| this.fit(term, sort, false));
                 Ok(this.terms.ite(condition, then, otherwise))
             })?,

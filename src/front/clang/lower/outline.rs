@@ -1,11 +1,14 @@
-//! What can be said of a function before it is walked: its loops, and which lanes its vector accesses really touch.
+//! What can be said of a function before it is walked: its loops, and which lanes its vector
+//! accesses really touch.
 
 use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::front::llvm::{Body, Instruction, Label, Operand, Operation, Register, Type, Value, base_name};
+use crate::front::llvm::{
+    Body, Instruction, Label, Operand, Operation, Register, Type, Value, base_name,
+};
 use crate::ir::cfg::Dominators;
 use crate::ir::{Id, Table};
 
@@ -34,8 +37,11 @@ pub(super) enum Lanes<'m> {
 impl<'m> Outline<'m> {
     /// `None` if the flow is irreducible.
     pub fn new(body: &'m Body<'m>) -> Option<Outline<'m>> {
-        let successors: Vec<SmallVec<[usize; 2]>> =
-            body.blocks.iter().map(|(_, block)| block.successors().iter().map(|s| s.index()).collect()).collect();
+        let successors: Vec<SmallVec<[usize; 2]>> = body
+            .blocks
+            .iter()
+            .map(|(_, block)| block.successors().iter().map(|s| s.index()).collect())
+            .collect();
         let tree = Dominators::new(&successors, 0);
         let mut outline = Outline {
             body,
@@ -47,10 +53,13 @@ impl<'m> Outline<'m> {
             wide_invariants: Vec::new(),
         };
         let mut predecessors = vec![Vec::new(); successors.len()];
-        let edges = || tree.order.iter().flat_map(|&from| successors[from].iter().map(move |&to| (from, to)));
+        let edges = || {
+            tree.order.iter().flat_map(|&from| successors[from].iter().map(move |&to| (from, to)))
+        };
         edges().for_each(|(from, to)| predecessors[to].push(from));
         for (latch, header) in edges().filter(|&(from, to)| tree.rank[from] >= tree.rank[to]) {
-            tree.dominates(header, latch).then(|| outline.add_loop(header, latch, &predecessors))?;
+            tree.dominates(header, latch)
+                .then(|| outline.add_loop(header, latch, &predecessors))?;
         }
         for (_, block) in body.blocks.iter() {
             outline.scan(&block.instructions);
@@ -68,9 +77,11 @@ impl<'m> Outline<'m> {
         let stored = self.loops.entry(Label::new(header)).or_default();
         for block in blocks.into_iter().map(Label::new) {
             self.in_loop[block] = true;
-            stored.extend(self.body.blocks[block].instructions.iter().filter_map(|found| match &found.operation {
-                Operation::Store { pointer, .. } => pointer.register(),
-                _ => None,
+            stored.extend(self.body.blocks[block].instructions.iter().filter_map(|found| {
+                match &found.operation {
+                    Operation::Store { pointer, .. } => pointer.register(),
+                    _ => None,
+                }
             }));
         }
     }
@@ -88,9 +99,9 @@ impl<'m> Outline<'m> {
                 }
                 Operation::Call(call) => match call.callee.global().map(|name| base_name(name).0) {
                     Some("__racefree_wide_begin") => wide_start = Some(at),
-                    Some("__racefree_wide_invariant") => {
-                        self.wide_invariants.extend(wide_start.take().map(|start| &instructions[start..=at]))
-                    }
+                    Some("__racefree_wide_invariant") => self
+                        .wide_invariants
+                        .extend(wide_start.take().map(|start| &instructions[start..=at])),
                     _ => {}
                 },
                 _ => {}
@@ -100,11 +111,14 @@ impl<'m> Outline<'m> {
 
     /// The lanes that a store of a vector writes, if the source writes only a part.
     pub fn lanes_written(&self, store: &Instruction) -> Option<Lanes<'m>> {
-        let Operation::Store { value: value @ Operand { ty: Type::Vector(..), .. }, .. } = &store.operation else {
+        let Operation::Store { value: value @ Operand { ty: Type::Vector(..), .. }, .. } =
+            &store.operation
+        else {
             return None;
         };
         let made = self.definitions[value.register()?]?;
-        let (Operation::InsertElement { vector: old, .. } | Operation::Shuffle { left: old, .. }) = &made.operation
+        let (Operation::InsertElement { vector: old, .. } | Operation::Shuffle { left: old, .. }) =
+            &made.operation
         else {
             return None;
         };
@@ -114,8 +128,9 @@ impl<'m> Outline<'m> {
             Operation::InsertElement { index, .. } => in_place.then_some(Lanes::At(index)),
             Operation::Shuffle { mask, .. } => {
                 // An undefined lane is the padding of a vector of three.
-                let changes =
-                    |&(lane, from): &(u64, &Option<u32>)| from.is_some_and(|from| !in_place || u64::from(from) != lane);
+                let changes = |&(lane, from): &(u64, &Option<u32>)| {
+                    from.is_some_and(|from| !in_place || u64::from(from) != lane)
+                };
                 Some(Lanes::Fixed((0..).zip(mask).filter(changes).map(|(lane, _)| lane).collect()))
             }
             _ => None,
@@ -123,26 +138,35 @@ impl<'m> Outline<'m> {
     }
 }
 
-/// Whether a load, a change to some lanes and a store are one assignment such as `v.x = 1`. Clang gives all three one
-/// location; in `v = v.yx` the load has its own.
+/// Whether a load, a change to some lanes and a store are one assignment such as `v.x = 1`. Clang
+/// gives all three one location; in `v = v.yx` the load has its own.
 fn updates_in_place(load: &Instruction, change: &Instruction, store: &Instruction) -> bool {
     let (Operation::Load { pointer: from, ty, .. }, Operation::Store { pointer: to, value, .. }) =
         (&load.operation, &store.operation)
     else {
         return false;
     };
-    let one_location = load.location.is_some() && load.location == store.location && load.location == change.location;
+    let one_location = load.location.is_some()
+        && load.location == store.location
+        && load.location == change.location;
     let merges = !matches!(&change.operation, Operation::Shuffle { right, .. }
         if right.value == Value::Undefined);
     from == to && *ty == value.ty && value.register() == change.result && one_location && merges
 }
 
-/// The lanes of a loaded vector that the source reads, if clang picks them out at once. It then has no other use for
-/// the vector.
-fn lanes_read<'m>(load: &Instruction, width: u64, after: &'m [Instruction<'m>]) -> Option<Lanes<'m>> {
-    let is_it = |operand: &Operand| operand.register().is_some() && operand.register() == load.result;
+/// The lanes of a loaded vector that the source reads, if clang picks them out at once. It then has
+/// no other use for the vector.
+fn lanes_read<'m>(
+    load: &Instruction,
+    width: u64,
+    after: &'m [Instruction<'m>],
+) -> Option<Lanes<'m>> {
+    let is_it =
+        |operand: &Operand| operand.register().is_some() && operand.register() == load.result;
     let (at, user) = after.iter().enumerate().take(8).find(|(_, next)| match &next.operation {
-        Operation::ExtractElement { vector, .. } | Operation::InsertElement { vector, .. } => is_it(vector),
+        Operation::ExtractElement { vector, .. } | Operation::InsertElement { vector, .. } => {
+            is_it(vector)
+        }
         Operation::Shuffle { left, .. } => is_it(left),
         _ => false,
     })?;
@@ -151,9 +175,9 @@ fn lanes_read<'m>(load: &Instruction, width: u64, after: &'m [Instruction<'m>]) 
     }
     match &user.operation {
         Operation::ExtractElement { index, .. } if at == 0 => Some(Lanes::At(index)),
-        Operation::Shuffle { right, mask, .. } if at == 0 && !is_it(right) => {
-            Some(Lanes::Fixed(mask.iter().flatten().map(|&lane| lane.into()).filter(|&lane| lane < width).collect()))
-        }
+        Operation::Shuffle { right, mask, .. } if at == 0 && !is_it(right) => Some(Lanes::Fixed(
+            mask.iter().flatten().map(|&lane| lane.into()).filter(|&lane| lane < width).collect(),
+        )),
         _ => None,
     }
 }

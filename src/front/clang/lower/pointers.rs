@@ -1,6 +1,7 @@
 //! Pointers: their arithmetic and order, and their forms as integers and in memory.
 //!
-//! As an integer a pointer is an unknown base plus its offset. In memory it is a tag for its target above its offset.
+//! As an integer a pointer is an unknown base plus its offset. In memory it is a tag for its target
+//! above its offset.
 
 use super::Distance;
 use super::cells::Range;
@@ -21,7 +22,11 @@ impl<'m> Lowering<'m, '_> {
     }
 
     pub fn pointer_to(&mut self, target: Target) -> Pointer {
-        Pointer { targets: smallvec::smallvec![target], selector: self.selector(target), offset: self.terms.int(0) }
+        Pointer {
+            targets: smallvec::smallvec![target],
+            selector: self.selector(target),
+            offset: self.terms.int(0),
+        }
     }
 
     /// `bytes` is an integer.
@@ -31,13 +36,22 @@ impl<'m> Lowering<'m, '_> {
 
     /// `index` is a signed bit-vector or an integer.
     pub fn index(&mut self, pointer: &Pointer, index: Term, stride: u64) -> Pointer {
-        let index = if self.terms.sort(index) == Sort::Bool { self.fit(index, SELECTOR, true) } else { index };
+        let index = if self.terms.sort(index) == Sort::Bool {
+            self.fit(index, SELECTOR, true)
+        } else {
+            index
+        };
         let (index, stride) = (self.terms.as_int(index, true), self.terms.int(stride));
         let bytes = self.terms.binary(Op::Mul, index, stride);
         self.advance(pointer, bytes)
     }
 
-    pub fn element_address(&mut self, element: &Type, base: &Operand<'m>, indices: &[Operand<'m>]) -> Step<Pointer> {
+    pub fn element_address(
+        &mut self,
+        element: &Type,
+        base: &Operand<'m>,
+        indices: &[Operand<'m>],
+    ) -> Step<Pointer> {
         let (mut pointer, mut ty) = (self.pointer(base)?, element);
         for (position, operand) in indices.iter().enumerate() {
             let index = self.term(operand)?;
@@ -45,7 +59,8 @@ impl<'m> Lowering<'m, '_> {
                 return unsupported("a pointer that is moved by the distance between two buffers");
             }
             if position > 0 && matches!(ty, Type::Struct(_)) {
-                let (offset, field) = self.known(index).and_then(|index| ty.element(index)).ok_or_else(malformed)?;
+                let (offset, field) =
+                    self.known(index).and_then(|index| ty.element(index)).ok_or_else(malformed)?;
                 (pointer.offset, ty) = (self.terms.offset(pointer.offset, offset), field);
                 continue;
             }
@@ -90,13 +105,16 @@ impl<'m> Lowering<'m, '_> {
             _ => return self.terms.constant(Sort::Bv(width), 0),
         };
         if !self.bases.contains_key(&memory) {
-            let (name, sort) =
-                (format!("address of {}", self.memory_name(memory)), Sort::Bv(self.module.pointer_bits(0)));
+            let (name, sort) = (
+                format!("address of {}", self.memory_name(memory)),
+                Sort::Bv(self.module.pointer_bits(0)),
+            );
             let (_, base) = self.input(name, sort, false);
             let low_bits = self.like(base, self.facts.memories[memory].alignment.max(1) - 1);
             let excess = self.terms.binary(Op::BitAnd, base, low_bits);
             let conditions = [self.truth(base), self.equals(excess, 0)];
-            self.preconditions.push(Precondition { condition: self.terms.all(conditions), span: None });
+            self.preconditions
+                .push(Precondition { condition: self.terms.all(conditions), span: None });
             self.bases.insert(memory, base);
         }
         self.terms.resize(self.bases[&memory], width, false)
@@ -113,10 +131,15 @@ impl<'m> Lowering<'m, '_> {
     }
 
     /// A term that depends on which target a pointer has.
-    fn by_target(&mut self, pointer: &Pointer, mut term: impl FnMut(&mut Self, Target) -> Term) -> Term {
+    fn by_target(
+        &mut self,
+        pointer: &Pointer,
+        mut term: impl FnMut(&mut Self, Target) -> Term,
+    ) -> Term {
         let first = term(self, pointer.targets[0]);
         pointer.targets[1..].iter().fold(first, |rest, &target| {
-            let (is_it, then) = (self.equals(pointer.selector, target.number()), term(self, target));
+            let (is_it, then) =
+                (self.equals(pointer.selector, target.number()), term(self, target));
             self.terms.ite(is_it, then, rest)
         })
     }
@@ -124,7 +147,9 @@ impl<'m> Lowering<'m, '_> {
     pub fn as_pointer(&mut self, scalar: &Scalar) -> Pointer {
         let term = match scalar {
             Scalar::Pointer(pointer) => return pointer.clone(),
-            Scalar::Bits(term) if self.terms.sort(*term) == Sort::Bool => self.fit(*term, SELECTOR, false),
+            Scalar::Bits(term) if self.terms.sort(*term) == Sort::Bool => {
+                self.fit(*term, SELECTOR, false)
+            }
             Scalar::Bits(term) => *term,
         };
         if let Some(pointer) = self.provenance.get(&term) {
@@ -133,7 +158,10 @@ impl<'m> Lowering<'m, '_> {
         if let Some((memory, offset)) = self.source_of(term) {
             return self.unpack(term, memory, offset);
         }
-        self.absolute(if self.terms.value(term).is_some() { Target::Null } else { Target::Unknown }, term)
+        self.absolute(
+            if self.terms.value(term).is_some() { Target::Null } else { Target::Unknown },
+            term,
+        )
     }
 
     pub fn absolute(&mut self, target: Target, address: Term) -> Pointer {
@@ -154,29 +182,31 @@ impl<'m> Lowering<'m, '_> {
     /// Sums, differences and roundings of integers that were pointers.
     pub fn address_arithmetic(&mut self, op: Op, a: Term, b: Term) -> Option<Term> {
         let sort = self.terms.sort(a);
-        let (pointer, moved) = match (op, self.provenance.get(&a).cloned(), self.provenance.get(&b).cloned()) {
-            (Op::Sub, Some(p), Some(q)) if p.selector == q.selector => {
-                let distance = self.terms.binary(Op::Sub, p.offset, q.offset);
-                return Some(self.terms.make(Op::FromInt, sort, &[distance]));
-            }
-            (Op::Sub, Some(_), Some(_)) => {
-                let distance = self.terms.binary(op, a, b);
-                self.distances.insert(distance);
-                return Some(distance);
-            }
-            _ if self.distances.contains(&a) || self.distances.contains(&b) => return None,
-            (Op::Add | Op::Sub, Some(pointer), None) => (pointer, self.terms.as_int(b, true)),
-            (Op::Add, None, Some(pointer)) => (pointer, self.terms.as_int(a, true)),
-            (Op::BitAnd, Some(pointer), None) => {
-                let ones = self.like(b, -1);
-                let cleared = self.terms.binary(Op::BitXor, b, ones);
-                self.known(cleared).filter(|&mask| mask < 1 << 16)?;
-                let excess = self.terms.binary(Op::BitAnd, a, cleared);
-                (pointer, self.terms.as_int(excess, false))
-            }
-            _ => return None,
-        };
-        let offset = self.terms.binary(if op == Op::Add { Op::Add } else { Op::Sub }, pointer.offset, moved);
+        let (pointer, moved) =
+            match (op, self.provenance.get(&a).cloned(), self.provenance.get(&b).cloned()) {
+                (Op::Sub, Some(p), Some(q)) if p.selector == q.selector => {
+                    let distance = self.terms.binary(Op::Sub, p.offset, q.offset);
+                    return Some(self.terms.make(Op::FromInt, sort, &[distance]));
+                }
+                (Op::Sub, Some(_), Some(_)) => {
+                    let distance = self.terms.binary(op, a, b);
+                    self.distances.insert(distance);
+                    return Some(distance);
+                }
+                _ if self.distances.contains(&a) || self.distances.contains(&b) => return None,
+                (Op::Add | Op::Sub, Some(pointer), None) => (pointer, self.terms.as_int(b, true)),
+                (Op::Add, None, Some(pointer)) => (pointer, self.terms.as_int(a, true)),
+                (Op::BitAnd, Some(pointer), None) => {
+                    let ones = self.like(b, -1);
+                    let cleared = self.terms.binary(Op::BitXor, b, ones);
+                    self.known(cleared).filter(|&mask| mask < 1 << 16)?;
+                    let excess = self.terms.binary(Op::BitAnd, a, cleared);
+                    (pointer, self.terms.as_int(excess, false))
+                }
+                _ => return None,
+            };
+        let offset =
+            self.terms.binary(if op == Op::Add { Op::Add } else { Op::Sub }, pointer.offset, moved);
         let result = self.terms.binary(op, a, b);
         self.provenance.insert(result, Pointer { offset, ..pointer });
         Some(result)
@@ -189,12 +219,20 @@ impl<'m> Lowering<'m, '_> {
             return self.havoc(Sort::Bool, false);
         }
         let same = self.terms.eq(a.selector, b.selector);
-        let offsets = self.compare(Predicate { order: Order::Unsigned, ..predicate }, &Type::Void, a.offset, b.offset);
+        let offsets = self.compare(
+            Predicate { order: Order::Unsigned, ..predicate },
+            &Type::Void,
+            a.offset,
+            b.offset,
+        );
         if self.terms.is(same, 1) {
             return offsets;
         }
-        let may_be_anything = |&t: &Target| self.is_absolute(t) && !matches!(t, Target::Null | Target::Invalid);
-        let apart = if predicate.less == predicate.greater && !a.targets.iter().chain(&b.targets).any(may_be_anything) {
+        let may_be_anything =
+            |&t: &Target| self.is_absolute(t) && !matches!(t, Target::Null | Target::Invalid);
+        let apart = if predicate.less == predicate.greater
+            && !a.targets.iter().chain(&b.targets).any(may_be_anything)
+        {
             self.terms.bool(predicate.less)
         } else {
             let width = self.module.pointer_bits(0);
@@ -208,7 +246,10 @@ impl<'m> Lowering<'m, '_> {
     fn learn_from_comparison(&mut self, pointer: &Pointer, other: &Pointer) {
         let buffers = |this: &Self, pointer: &Pointer| -> Vec<MemoryId> {
             let from_host = |&memory: &MemoryId| {
-                matches!(this.facts.memories[memory].origin, Origin::Argument(..) | Origin::Pointee(_, Some(_)))
+                matches!(
+                    this.facts.memories[memory].origin,
+                    Origin::Argument(..) | Origin::Pointee(_, Some(_))
+                )
             };
             pointer.memories().filter(from_host).collect()
         };
@@ -218,12 +259,17 @@ impl<'m> Lowering<'m, '_> {
         }
         for &buffer in &own {
             for named in other.memories() {
-                if matches!(self.facts.memories[named].origin, Origin::Function(_) | Origin::Global(_)) {
+                if matches!(
+                    self.facts.memories[named].origin,
+                    Origin::Function(_) | Origin::Global(_)
+                ) {
                     self.facts.changed |= self.facts.memories[buffer].candidates.insert(named);
                 }
             }
             // A pointer that is one of several buffers is only being asked which.
-            for &second in others.iter().filter(|second| !own.contains(second) && !others.contains(&buffer)) {
+            for &second in
+                others.iter().filter(|second| !own.contains(second) && !others.contains(&buffer))
+            {
                 if self.facts.memories[buffer].space == self.facts.memories[second].space {
                     let element = self.facts.memories[buffer.max(second)].layout.element_bits / 8;
                     self.facts.unite(buffer, second, Distance::MultipleOf(element.max(1).into()));
@@ -251,18 +297,26 @@ impl<'m> Lowering<'m, '_> {
                 return Ok(term);
             }
         };
-        if width < 32 || pointer.targets.iter().any(|&t| self.is_absolute(t) && t > Target::Invalid) {
+        if width < 32 || pointer.targets.iter().any(|&t| self.is_absolute(t) && t > Target::Invalid)
+        {
             self.facts.learn_held(memory, [Target::Unknown]);
             return Ok(self.address(pointer, width));
         }
-        self.facts.learn_held(memory, pointer.targets.iter().copied().filter(|&target| target != Target::Null));
+        self.facts.learn_held(
+            memory,
+            pointer.targets.iter().copied().filter(|&target| target != Target::Null),
+        );
         if self.facts.tags.len() >= 1 << tag_bits(width) {
             return unsupported("so many different pointers in memory");
         }
         let tag = self.by_target(pointer, |this, target| {
-            this.terms.constant(Sort::Bv(tag_bits(width)), this.facts.tags.get_index_of(&target).map_or(0, |at| at + 1))
+            this.terms.constant(
+                Sort::Bv(tag_bits(width)),
+                this.facts.tags.get_index_of(&target).map_or(0, |at| at + 1),
+            )
         });
-        let offset = self.terms.make(Op::Exact, Sort::Bv(width - tag_bits(width)), &[pointer.offset]);
+        let offset =
+            self.terms.make(Op::Exact, Sort::Bv(width - tag_bits(width)), &[pointer.offset]);
         if self.terms.value(offset).is_none() {
             let reach = width - tag_bits(width) - 1;
             self.trust(&format!(
@@ -281,14 +335,16 @@ impl<'m> Lowering<'m, '_> {
 
     /// Notes a store of something that is no pointer, where the host may have left one.
     pub fn overwrite(&mut self, memory: MemoryId, offset: Term, size: u32) {
-        if let Some(start) = self.known(offset).filter(|&start| start.checked_add(size.into()).is_some())
+        if let Some(start) =
+            self.known(offset).filter(|&start| start.checked_add(size.into()).is_some())
             && self.facts.memories[memory].space == Space::Global
         {
             self.facts.learn_overwritten(memory, Range::new(start, size));
         }
     }
 
-    /// The host's pointer at an offset of some memory, or the null pointer that the kernel may have put in its place.
+    /// The host's pointer at an offset of some memory, or the null pointer that the kernel may have
+    /// put in its place.
     fn pointee_or_null(&mut self, memory: MemoryId, offset: Term, bits: Term) -> Scalar {
         let pointee = Scalar::Pointer(self.pointee(memory, offset, bits));
         if !self.facts.memories[memory].holds_null {
@@ -296,7 +352,8 @@ impl<'m> Lowering<'m, '_> {
         }
         // A witness may choose zeros for the host's pointer too, which is taken to be valid.
         let (is_zero, is_stored) = (self.equals(bits, 0), self.havoc(Sort::Bool, true));
-        let (is_null, null) = (self.terms.and(is_zero, is_stored), Scalar::Pointer(self.pointer_to(Target::Null)));
+        let (is_null, null) =
+            (self.terms.and(is_zero, is_stored), Scalar::Pointer(self.pointer_to(Target::Null)));
         self.choose(is_null, &null, &pointee)
     }
 
@@ -305,9 +362,14 @@ impl<'m> Lowering<'m, '_> {
         let width = self.terms.sort(bits).width();
         self.facts.learn(memory, |memory| &mut memory.read_for_pointers);
         let holder = &self.facts.memories[memory];
-        let (held, fresh) = (holder.holds.clone(), self.known(offset).is_some_and(|at| holder.fresh.contains(&at)));
-        let covers = |at: u64, range: &Range| at < range.end() && range.start < at.saturating_add((width / 8).into());
-        let overwritten = self.known(offset).is_some_and(|at| holder.overwritten.iter().any(|range| covers(at, range)));
+        let (held, fresh) =
+            (holder.holds.clone(), self.known(offset).is_some_and(|at| holder.fresh.contains(&at)));
+        let covers = |at: u64, range: &Range| {
+            at < range.end() && range.start < at.saturating_add((width / 8).into())
+        };
+        let overwritten = self
+            .known(offset)
+            .is_some_and(|at| holder.overwritten.iter().any(|range| covers(at, range)));
         if held.contains(&Target::Unknown) || overwritten || width < 32 {
             return self.absolute(Target::Unknown, bits);
         }
@@ -320,7 +382,8 @@ impl<'m> Lowering<'m, '_> {
             false => Scalar::Pointer(Pointer { offset: low, ..self.pointer_to(Target::Null) }),
         };
         for target in held {
-            let is_it = self.equals(tag, self.facts.tags.get_index_of(&target).map_or(0, |at| at + 1));
+            let is_it =
+                self.equals(tag, self.facts.tags.get_index_of(&target).map_or(0, |at| at + 1));
             let then = Scalar::Pointer(Pointer { offset: low, ..self.pointer_to(target) });
             pointer = self.choose(is_it, &then, &pointer);
         }

@@ -1,4 +1,5 @@
-//! What the debug information says of a variable's type: its shape, its fields' names, and their signs.
+//! What the debug information says of a variable's type: its shape, its fields' names, and their
+//! signs.
 
 use crate::front::llvm::{Module, Node};
 use crate::ir::Layout;
@@ -31,7 +32,8 @@ impl<'m, 't> SourceType<'m, 't> {
         for _ in 0..MAX_DEPTH {
             match ty.tag() {
                 "const_type" => ty.constant = true,
-                "typedef" | "volatile_type" | "restrict_type" | "atomic_type" | "enumeration_type" => {}
+                "typedef" | "volatile_type" | "restrict_type" | "atomic_type"
+                | "enumeration_type" => {}
                 _ => return Some(ty),
             }
             ty.node = module.child(ty.node, "baseType")?;
@@ -65,7 +67,8 @@ impl<'m, 't> SourceType<'m, 't> {
         self.node.field("encoding").is_some_and(|encoding| encoding.starts_with("DW_ATE_signed"))
     }
 
-    /// The extents of an array, outermost first, and its elements' type. Anything else has no extents.
+    /// The extents of an array, outermost first, and its elements' type. Anything else has no
+    /// extents.
     fn dimensions(&self) -> (Vec<u64>, Self) {
         let (mut extents, mut element) = (Vec::new(), *self);
         for _ in 0..MAX_DEPTH {
@@ -88,7 +91,11 @@ impl<'m, 't> SourceType<'m, 't> {
             unit_bits: 8,
             element_bits: u32::try_from(8 * element.bytes()).unwrap_or(0),
             scalar: extents.is_empty() && !repeated,
-            inner_dimensions: extents.into_iter().skip(usize::from(!repeated)).map(|extent| extent.max(1)).collect(),
+            inner_dimensions: extents
+                .into_iter()
+                .skip(usize::from(!repeated))
+                .map(|extent| extent.max(1))
+                .collect(),
         }
     }
 
@@ -96,7 +103,9 @@ impl<'m, 't> SourceType<'m, 't> {
     pub fn part(&self, mut offset: u64, size: u64) -> Part<'m, 't> {
         let mut part = Part { path: String::new(), ty: *self };
         for _ in 0..MAX_DEPTH {
-            let Some((step, start, inner)) = part.ty.enter(offset).filter(|found| found.2.bytes() >= size) else {
+            let Some((step, start, inner)) =
+                part.ty.enter(offset).filter(|found| found.2.bytes() >= size)
+            else {
                 break;
             };
             part = Part { path: part.path + &step, ty: inner };
@@ -110,7 +119,9 @@ impl<'m, 't> SourceType<'m, 't> {
         if self.is_vector() {
             let lane = self.base()?;
             let index = offset.checked_div(lane.bytes())?;
-            let letter = ["x", "y", "z", "w"].get(index as usize).filter(|_| self.bytes() <= 4 * lane.bytes());
+            let letter = ["x", "y", "z", "w"]
+                .get(index as usize)
+                .filter(|_| self.bytes() <= 4 * lane.bytes());
             return Some((
                 letter.map_or(format!(".s{index:x}"), |letter| format!(".{letter}")),
                 index * lane.bytes(),
@@ -123,11 +134,19 @@ impl<'m, 't> SourceType<'m, 't> {
             let index = |(rest, text): (u64, String), extent: &u64| {
                 (rest / extent.max(&1), format!("[{}]{text}", rest % extent.max(&1)))
             };
-            return Some((extents.iter().rfold((flat, String::new()), index).1, flat * element.bytes(), element));
+            return Some((
+                extents.iter().rfold((flat, String::new()), index).1,
+                flat * element.bytes(),
+                element,
+            ));
         }
         self.members().filter(|member| member.kind == "DIDerivedType").find_map(|member| {
-            let is_static = member.field("flags").is_some_and(|flags| flags.contains("DIFlagStaticMember"));
-            let (start, ty) = (member.number("offset").unwrap_or(0) / 8, SourceType { node: member, ..*self }.base()?);
+            let is_static =
+                member.field("flags").is_some_and(|flags| flags.contains("DIFlagStaticMember"));
+            let (start, ty) = (
+                member.number("offset").unwrap_or(0) / 8,
+                SourceType { node: member, ..*self }.base()?,
+            );
             let name = member.string("name").map(|name| format!(".{name}")).unwrap_or_default();
             (!is_static && offset.checked_sub(start)? < ty.bytes()).then_some((name, start, ty))
         })

@@ -1,5 +1,5 @@
-//! Finds each object's stride: the greatest number that provably divides the offset and the size of all its accesses.
-//! It takes no alignment on trust.
+//! Finds each object's stride: the greatest number that provably divides the offset and the size of
+//! all its accesses. It takes no alignment on trust.
 
 use rustc_hash::FxHashMap;
 
@@ -39,7 +39,8 @@ impl Divisors<'_> {
     fn compute(&mut self, term: Term) -> u64 {
         let terms = self.terms;
         if let Some(value) = terms.value(term) {
-            return i64::try_from(value).map_or(1 << value.trailing_zeros().unwrap_or(0).min(32), i64::unsigned_abs);
+            return i64::try_from(value)
+                .map_or(1 << value.trailing_zeros().unwrap_or(0).min(32), i64::unsigned_abs);
         }
         let product = |a: u64, b: u64| a.checked_mul(b).unwrap_or(a.max(b));
         match (terms.op(term), terms.operands(term)) {
@@ -50,7 +51,9 @@ impl Divisors<'_> {
                 let shift = terms.value(b).and_then(|amount| u32::try_from(amount).ok());
                 product(self.of(a), 1 << shift.unwrap_or(0).min(32))
             }
-            (Op::ToSignedInt, &[a]) if let Some([exact]) = terms.parts(a, Op::Exact) => self.of(exact),
+            (Op::ToSignedInt, &[a]) if let Some([exact]) = terms.parts(a, Op::Exact) => {
+                self.of(exact)
+            }
             (Op::ToInt | Op::ToSignedInt | Op::FromInt | Op::Exact, &[a])
             | (Op::ZeroExtend | Op::SignExtend | Op::Extract(0), &[a]) => self.of(a),
             _ => 1,
@@ -59,15 +62,20 @@ impl Divisors<'_> {
 }
 
 pub(super) fn strides(terms: &Pool, blocks: &Table<BlockId, Block>) -> FxHashMap<ObjectId, u32> {
-    let actions = || blocks.iter().flat_map(|(_, block)| &block.statements).map(|statement| &statement.action);
+    let actions = || {
+        blocks.iter().flat_map(|(_, block)| &block.statements).map(|statement| &statement.action)
+    };
     // Variables that hold offsets are only ever assigned, and before they are read.
     let assignments: Vec<(VarId, Term)> = actions()
         .filter_map(|action| match *action {
-            Action::Assign { target, value } if terms.sort(value) == Sort::Int => Some((target, value)),
+            Action::Assign { target, value } if terms.sort(value) == Sort::Int => {
+                Some((target, value))
+            }
             _ => None,
         })
         .collect();
-    let mut variables: FxHashMap<VarId, u64> = assignments.iter().map(|&(target, _)| (target, 0)).collect();
+    let mut variables: FxHashMap<VarId, u64> =
+        assignments.iter().map(|&(target, _)| (target, 0)).collect();
     let mut changed = true;
     while std::mem::take(&mut changed) {
         for &(target, value) in &assignments {
@@ -87,9 +95,9 @@ pub(super) fn strides(terms: &Pool, blocks: &Table<BlockId, Block>) -> FxHashMap
     };
     for action in actions() {
         match action {
-            Action::Load { place, .. } | Action::Store { place, .. } | Action::Atomic { place, .. } => {
-                account(place, None)
-            }
+            Action::Load { place, .. }
+            | Action::Store { place, .. }
+            | Action::Atomic { place, .. } => account(place, None),
             Action::Copy(copy) => {
                 account(&copy.to, Some(copy.to_step));
                 account(&copy.from, Some(copy.from_step));

@@ -97,8 +97,12 @@ pub(super) fn bytes_of(scalar: &Type) -> u32 {
 pub(super) fn count_leaves(ty: &Type) -> u64 {
     match ty {
         Type::Void => 0,
-        Type::Vector(length, element) | Type::Array(length, element) => length.saturating_mul(count_leaves(element)),
-        Type::Struct(inner) => inner.fields.iter().fold(0, |sum, field| sum.saturating_add(count_leaves(&field.1))),
+        Type::Vector(length, element) | Type::Array(length, element) => {
+            length.saturating_mul(count_leaves(element))
+        }
+        Type::Struct(inner) => {
+            inner.fields.iter().fold(0, |sum, field| sum.saturating_add(count_leaves(&field.1)))
+        }
         _ => 1,
     }
 }

@@ -1,7 +1,8 @@
 //! The declarations that clang reads before the user's file.
 //!
-//! Parsing them all would take longer than the rest of a typical run, so the headers here are cut into sections, and
-//! a file gets those that it needs. A section starts at a line `//@`, which lines `//+` continue, with any of:
+//! Parsing them all would take longer than the rest of a typical run, so the headers here are cut
+//! into sections, and a file gets those that it needs. A section starts at a line `//@`, which
+//! lines `//+` continue, with any of:
 //!
 //! - `always`;
 //! - a name that the section pastes together, where `#` stands for any last character;
@@ -9,7 +10,8 @@
 //! - `only`: nothing but the names and headers on this line asks for it;
 //! - `by-name` and `kernels-only`: see [`Extent`].
 //!
-//! Any other word asks for the first section that holds it, and a section asks for the words that it holds.
+//! Any other word asks for the first section that holds it, and a section asks for the words that
+//! it holds.
 
 use std::fmt::Write;
 use std::sync::LazyLock;
@@ -38,7 +40,8 @@ static CUDA: LazyLock<Library> = LazyLock::new(|| {
 });
 static OPENCL: LazyLock<Library> = LazyLock::new(|| Library::new(&[include_str!("opencl.h")]));
 
-/// The toolkit's headers that have no section to themselves, since their names ask for what they declare.
+/// The toolkit's headers that have no section to themselves, since their names ask for what they
+/// declare.
 const ALWAYS_DECLARED: &str = "cuda.h cuda_runtime.h cuda_runtime_api.h cuda_profiler_api.h device_launch_parameters.h \
     device_functions.h device_types.h device_atomic_functions.h driver_types.h driver_functions.h builtin_types.h \
     host_defines.h vector_types.h vector_functions.h math_functions.h math_constants.h texture_types.h \
@@ -47,8 +50,11 @@ const ALWAYS_DECLARED: &str = "cuda.h cuda_runtime.h cuda_runtime_api.h cuda_pro
     sm_61_intrinsics.h curand_kernel.h curand_mtgp32_kernel.h racefree.h";
 
 /// How the names of some libraries' headers start, and the sections that those need.
-const LIBRARY_NEEDS: [(&str, &str); 3] =
-    [("cu", "library_types.h"), ("cub/", TEMPLATE_LIBRARY_NEEDS), ("thrust/", TEMPLATE_LIBRARY_NEEDS)];
+const LIBRARY_NEEDS: [(&str, &str); 3] = [
+    ("cu", "library_types.h"),
+    ("cub/", TEMPLATE_LIBRARY_NEEDS),
+    ("thrust/", TEMPLATE_LIBRARY_NEEDS),
+];
 const TEMPLATE_LIBRARY_NEEDS: &str = "cccl cuda_fp16.h cuda_bf16.h cuda_fp8.h cooperative_groups.h";
 
 /// What nvcc includes unasked.
@@ -79,7 +85,8 @@ struct Section {
 
 struct Library {
     sections: Vec<Section>,
-    /// The sections from this one on are the annotations, whose macros would upset the C library's headers.
+    /// The sections from this one on are the annotations, whose macros would upset the C library's
+    /// headers.
     first_annotation: usize,
     providers: FxHashMap<&'static str, usize>,
 }
@@ -101,9 +108,18 @@ impl Section {
 fn sections(header: &'static str) -> impl Iterator<Item = Section> {
     header.split("\n//@").skip(1).map(|section| {
         let marked = |line: &(usize, &str)| line.0 == 0 || line.1.starts_with("//+");
-        let length = section.split_inclusive('\n').enumerate().take_while(marked).map(|line| line.1.len()).sum();
+        let length = section
+            .split_inclusive('\n')
+            .enumerate()
+            .take_while(marked)
+            .map(|line| line.1.len())
+            .sum();
         let (marks, text) = section.split_at(length);
-        Section { marks: marks.split_whitespace().filter(|&mark| mark != "//+").collect(), text, needs: Vec::new() }
+        Section {
+            marks: marks.split_whitespace().filter(|&mark| mark != "//+").collect(),
+            text,
+            needs: Vec::new(),
+        }
     })
 }
 
@@ -112,7 +128,8 @@ impl Library {
         let mut all: Vec<Section> = headers.iter().flat_map(|header| sections(header)).collect();
         let first_annotation = all.len();
         all.extend(sections(ANNOTATIONS));
-        let mut library = Library { sections: Vec::new(), first_annotation, providers: FxHashMap::default() };
+        let mut library =
+            Library { sections: Vec::new(), first_annotation, providers: FxHashMap::default() };
         let mut seen: FxHashSet<&str> = COMMON_WORDS.split(' ').chain(words(INTRINSICS)).collect();
         for (index, mut section) in all.into_iter().enumerate() {
             let held: FxHashSet<&str> = words(section.text).filter(|word| word.len() > 2).collect();
@@ -123,8 +140,11 @@ impl Library {
                 let new = held.into_iter().filter(|word| seen.insert(word));
                 library.providers.extend(new.map(|word| (word, index)));
             }
-            let is_flag = |mark: &&&str| ["always", "only", "by-name", "kernels-only"].contains(mark);
-            library.providers.extend(section.marks.iter().filter(|mark| !is_flag(mark)).map(|&mark| (mark, index)));
+            let is_flag =
+                |mark: &&&str| ["always", "only", "by-name", "kernels-only"].contains(mark);
+            library.providers.extend(
+                section.marks.iter().filter(|mark| !is_flag(mark)).map(|&mark| (mark, index)),
+            );
             library.sections.push(section);
         }
         library
@@ -134,13 +154,16 @@ impl Library {
         let mut letters = word.chars();
         letters.next_back();
         let pattern = [letters.as_str(), "#"].concat();
-        [self.providers.get(word).copied(), self.providers.get(pattern.as_str()).copied()].into_iter().flatten()
+        [self.providers.get(word).copied(), self.providers.get(pattern.as_str()).copied()]
+            .into_iter()
+            .flatten()
     }
 
     fn choose(&self, needs: &Needs, extent: Extent) -> Vec<bool> {
         let mut chosen: Vec<bool> = (self.sections.iter())
             .map(|section| {
-                let optional = section.is_exclusive() || section.has("by-name") || section.has("kernels-only");
+                let optional =
+                    section.is_exclusive() || section.has("by-name") || section.has("kernels-only");
                 let included = section.headers().any(|header| needs.headers.contains(header));
                 section.has("always") || included || (extent == Extent::Full && !optional)
             })
@@ -150,8 +173,10 @@ impl Library {
         }
         for index in (0..chosen.len()).rev() {
             if chosen[index] {
-                let wanted =
-                    self.sections[index].needs.iter().filter(|&&need| !self.sections[need].has("kernels-only"));
+                let wanted = self.sections[index]
+                    .needs
+                    .iter()
+                    .filter(|&&need| !self.sections[need].has("kernels-only"));
                 wanted.for_each(|&need| chosen[need] = true);
             }
         }
@@ -171,7 +196,9 @@ pub(super) struct Needs {
 
 impl Needs {
     pub fn new(language: Language, files: &Files, input: &Input) -> Needs {
-        let texts = || files.ids().map(|file| files.text(file)).chain(input.defines.iter().map(String::as_str));
+        let texts = || {
+            files.ids().map(|file| files.text(file)).chain(input.defines.iter().map(String::as_str))
+        };
         let mut found: FxHashSet<&str> = texts().flat_map(words).collect();
         found.extend(texts().any(|text| text.contains("<<<")).then_some("<<<"));
         Needs {
@@ -186,7 +213,11 @@ impl Needs {
     /// Adds what the toolkit's libraries include of the headers that the prelude replaces.
     pub fn expect_libraries(&mut self) {
         for (start, needed) in LIBRARY_NEEDS {
-            if self.headers.iter().any(|header| header.starts_with(start) && !replaces(Language::Cuda, header)) {
+            if self
+                .headers
+                .iter()
+                .any(|header| header.starts_with(start) && !replaces(Language::Cuda, header))
+            {
                 self.headers.extend(needed.split(' ').map(str::to_owned));
             }
         }
@@ -194,7 +225,8 @@ impl Needs {
 
     /// The toolkit's headers whose names the prelude declares.
     pub fn replaced(&self) -> impl Iterator<Item = &str> {
-        let included = self.headers.iter().map(String::as_str).filter(|name| replaces(Language::Cuda, name));
+        let included =
+            self.headers.iter().map(String::as_str).filter(|name| replaces(Language::Cuda, name));
         ALWAYS_DECLARED.split(' ').chain(included).chain(["cooperative_groups/memcpy_async.h"])
     }
 
@@ -204,7 +236,11 @@ impl Needs {
 
     /// A header that we cannot see into may need anything.
     pub fn first_extent(&self) -> Extent {
-        if self.uses_system_headers || self.language == Language::OpenCl { Extent::Full } else { Extent::Needed }
+        if self.uses_system_headers || self.language == Language::OpenCl {
+            Extent::Full
+        } else {
+            Extent::Needed
+        }
     }
 
     pub fn prelude(&self, extent: Extent, input: &Input) -> String {
@@ -212,7 +248,10 @@ impl Needs {
         let library: &Library = if cuda { &CUDA } else { &OPENCL };
         let chosen = library.choose(self, extent);
         let text_of = |range: std::ops::Range<usize>| -> String {
-            range.filter(|&index| chosen[index]).flat_map(|index| [library.sections[index].text, "\n"]).collect()
+            range
+                .filter(|&index| chosen[index])
+                .flat_map(|index| [library.sections[index].text, "\n"])
+                .collect()
         };
         let mut text = settings(input) + INTRINSICS + &text_of(0..library.first_annotation);
         // The user's macros come late, so that one called `T` or `N` leaves our templates alone.
@@ -223,7 +262,8 @@ impl Needs {
         }
         if cuda && extent == Extent::Full && input.pointer_bits != Some(32) {
             for header in IMPLICIT_HEADERS {
-                let _ = writeln!(text, "#if __has_include(<{header}>)\n#include <{header}>\n#endif");
+                let _ =
+                    writeln!(text, "#if __has_include(<{header}>)\n#include <{header}>\n#endif");
             }
         }
         text + &text_of(library.first_annotation..chosen.len())
@@ -236,9 +276,13 @@ fn settings(input: &Input) -> String {
     if input.only_requires {
         text += "#define __RF_ONLY_REQUIRES\n";
     }
-    let digits: String = input.arch.iter().flat_map(|arch| arch.chars()).filter(char::is_ascii_digit).collect();
+    let digits: String =
+        input.arch.iter().flat_map(|arch| arch.chars()).filter(char::is_ascii_digit).collect();
     if !digits.is_empty() {
-        let _ = writeln!(text, "#ifdef __CUDA_ARCH__\n#undef __CUDA_ARCH__\n#define __CUDA_ARCH__ {digits}0\n#endif");
+        let _ = writeln!(
+            text,
+            "#ifdef __CUDA_ARCH__\n#undef __CUDA_ARCH__\n#define __CUDA_ARCH__ {digits}0\n#endif"
+        );
     }
     text
 }
@@ -248,7 +292,8 @@ pub(super) fn replaces(language: Language, header: &str) -> bool {
     if language != Language::Cuda {
         return header == "racefree.h";
     }
-    let has_section = || CUDA.sections.iter().any(|section| section.headers().any(|name| name == header));
+    let has_section =
+        || CUDA.sections.iter().any(|section| section.headers().any(|name| name == header));
     ALWAYS_DECLARED.split(' ').any(|name| name == header) || has_section()
 }
 
@@ -266,7 +311,9 @@ mod tests {
 
     #[test]
     fn a_plain_kernel_gets_a_short_prelude() {
-        let text = prelude("__global__ void k(const float *a, int size) { for (unsigned value = 0;;) return; }");
+        let text = prelude(
+            "__global__ void k(const float *a, int size) { for (unsigned value = 0;;) return; }",
+        );
         assert!(text.contains("threadIdx") && text.len() < INTRINSICS.len() + 4_000, "{text}");
     }
 
