@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use rayon::ThreadPool;
 
+use crate::driver::options::{Options, complaint};
 use crate::driver::{self, Driver, Source};
-use crate::options::{Options, complaint};
 use crate::report::Entry;
 
 /// Verifies kernels held in memory. It keeps its threads and solvers between calls, so reuse it.

@@ -15,31 +15,26 @@
 #![warn(missing_docs)]
 
 mod api;
-mod arith;
+mod base;
 mod boogie_ast;
 #[doc(hidden)]
 pub mod cli;
-mod conditions;
 mod driver;
-mod finding;
-mod fix;
 mod front;
 mod interp;
 mod ir;
-mod limits;
 mod lsp;
-mod options;
 mod prove;
 mod report;
 #[cfg(test)]
 mod selftest;
-mod settings;
-mod smt;
-mod source;
+mod solver;
+mod suggest;
 mod summary;
 mod transform;
+mod verdict;
 mod witness;
 
 pub use api::{Error, Verifier};
-pub use finding::{Kind, Verdict};
 pub use report::{Entry, Finding, Location};
+pub use verdict::{Kind, Verdict};

@@ -1,16 +1,16 @@
 //! What the fuzzers ask of the parsers. These are private to racefree, so their sources are
 //! included here.
 
+#[path = "../../src/base/mod.rs"]
+mod base;
 #[path = "../../src/boogie_ast/mod.rs"]
 mod boogie_ast;
 #[path = "../../src/ir/mod.rs"]
 mod ir;
-#[path = "../../src/front/llvm/mod.rs"]
+#[path = "../../src/front/llvm/parse/mod.rs"]
 mod llvm;
-#[path = "../../src/source.rs"]
-mod source;
 
-use source::{Diagnostic, FileId};
+use base::source::{Diagnostic, FileId};
 
 /// No panic; every error points into the text; and what is printed parses, and prints the same
 /// again.

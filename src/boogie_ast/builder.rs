@@ -6,7 +6,7 @@ use dashu_int::UBig;
 use super::limits::Limit;
 use super::syntax_error::{self, SyntaxError};
 use super::tree::*;
-use crate::source::{Diagnostic, FileId, Span};
+use crate::base::source::{Diagnostic, FileId, Span};
 
 /// After this many errors, the rest of a file is not worth reading.
 const MAX_SYNTAX_ERRORS: usize = 20;

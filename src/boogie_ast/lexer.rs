@@ -4,7 +4,7 @@ use logos::Logos;
 
 use super::limits::Limit;
 use super::tree::{BinaryOp, BinderKind};
-use crate::source::{Diagnostic, FileId, Span};
+use crate::base::source::{Diagnostic, FileId, Span};
 
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
 #[logos(skip r"[ \t\r\n]+")]

@@ -1,6 +1,6 @@
 //! The limits past which a Boogie file is rejected.
 
-use crate::source::{Diagnostic, Span};
+use crate::base::source::{Diagnostic, Span};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Limit {

@@ -29,7 +29,7 @@ use builder::Builder;
 use lexer::Tokens;
 use limits::Limit;
 
-use crate::source::{Diagnostic, FileId, Span};
+use crate::base::source::{Diagnostic, FileId, Span};
 
 /// Whether `modifies` clauses bind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

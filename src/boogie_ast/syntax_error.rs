@@ -3,7 +3,7 @@
 use lalrpop_util::ParseError;
 
 use super::lexer::Token;
-use crate::source::{Diagnostic, FileId, Span};
+use crate::base::source::{Diagnostic, FileId, Span};
 
 pub(super) type SyntaxError = ParseError<u32, Token, Diagnostic>;
 

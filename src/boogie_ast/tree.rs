@@ -10,7 +10,7 @@ use dashu_int::UBig;
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
-use crate::source::Span;
+use crate::base::source::Span;
 
 macro_rules! arena_ids {
     ($($(#[$doc:meta])* $id:ident => $field:ident: $node:ty;)*) => {$(

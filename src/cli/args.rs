@@ -9,9 +9,10 @@ use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum};
 use clap_complete::Shell;
 
 use super::discover::Shard;
-use crate::finding::Kind;
-use crate::options::Options;
+use crate::driver::options::Options;
+use crate::front::Rules;
 use crate::report::Format;
+use crate::verdict::Kind;
 
 const EXIT_STATUS: &str = "\
 Exit status:
@@ -129,6 +130,12 @@ pub(super) struct Check {
     pub boogie_only: bool,
     #[command(flatten)]
     pub batch: Batch,
+}
+
+impl Check {
+    pub fn rules(&self) -> Rules {
+        if self.boogie_only { Rules::Language } else { Rules::Kernel }
+    }
 }
 
 #[derive(Debug, Args)]

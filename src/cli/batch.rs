@@ -8,8 +8,8 @@ use super::Stop;
 use super::args::Batch;
 use super::discover::{Found, discover};
 use super::terminal::Terminal;
-use crate::driver::{Baseline, Driver, Goal, Source};
-use crate::report::{FileReport, Format, Message, Status, Summary, count};
+use crate::driver::{Driver, Goal, Source};
+use crate::report::{Baseline, FileReport, Format, Message, Status, Summary, count};
 
 /// A run shows its progress once it has taken this long.
 const LONG_RUN: Duration = Duration::from_millis(700);
@@ -30,7 +30,7 @@ pub(super) fn run(
     mut record: Option<Baseline>,
 ) -> Result<Status, Stop> {
     let start = Instant::now();
-    let checking = matches!(driver.goal, Goal::Check { .. });
+    let checking = matches!(driver.goal, Goal::Check(_));
     let (mut ready, mut sources) = (BTreeMap::new(), Vec::new());
     for (index, input) in inputs(args)?.into_iter().enumerate() {
         match input {

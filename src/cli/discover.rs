@@ -6,7 +6,8 @@ use std::str::FromStr;
 
 use ignore::WalkBuilder;
 
-use crate::driver::load::{is_header, language, relative_to};
+use crate::base::files::relative_to;
+use crate::front;
 use crate::report::Message;
 
 pub(super) struct Found {
@@ -96,7 +97,9 @@ fn search(folder: &Path) -> Vec<Found> {
                 None => continue,
             },
         };
-        if (language(path).is_some() && !is_header(path)) || (cause.is_some() && path.is_dir()) {
+        if (front::for_path(path).is_some() && !front::is_header(path))
+            || (cause.is_some() && path.is_dir())
+        {
             let path = path
                 .strip_prefix(".")
                 .ok()

@@ -7,13 +7,18 @@ use clap_complete::Shell;
 
 use super::args::{Cli, Settings};
 use super::{Stop, print};
-use crate::driver::{self, load};
-use crate::finding::Kind;
-use crate::options::config::to_toml;
+use crate::base::files;
+use crate::driver::options::config::to_toml;
+use crate::driver::{self};
 use crate::report::{Message, Status};
+use crate::verdict::Kind;
 
 pub(super) fn version() -> Result<Status, Stop> {
-    print(&format!("racefree {} (Z3 {})\n", env!("CARGO_PKG_VERSION"), crate::smt::version()))
+    print(&format!(
+        "racefree {} (Z3 {})\n",
+        env!("CARGO_PKG_VERSION"),
+        crate::solver::smt::version()
+    ))
 }
 
 pub(super) fn explain(kind: Option<Kind>) -> Result<Status, Stop> {
@@ -57,7 +62,7 @@ pub(super) fn settings(args: &Settings) -> Result<Status, Stop> {
     let source = project.source(&args.file, true)?.unwrap_or_default();
     let opened = driver::open(&source, &args.setup.options)?;
     let plan = opened.plan.map_err(|error| Message::resolve(error, &opened.sources))?;
-    let config = project.config(&load::folder_of(&args.file))?;
+    let config = project.config(&files::folder_of(&args.file))?;
     let mut text = format!(
         "# configuration: {}\n",
         config.map_or("none".into(), |it| it.path.display().to_string())

@@ -11,9 +11,9 @@ use std::io::{self, Write};
 
 use clap::{ColorChoice, Parser};
 
-use crate::driver::{Baseline, Cache, Driver, Goal, Project};
+use crate::driver::{Cache, Driver, Goal, Project};
 use crate::lsp::{self, Ending};
-use crate::report::{Message, Status};
+use crate::report::{Baseline, Message, Status};
 use args::{Cli, Command, Lsp, Setup, Verify};
 use terminal::Terminal;
 
@@ -70,11 +70,9 @@ fn run(cli: Cli) -> Result<Status, Stop> {
         Some(Command::Man) => info::man(),
         Some(Command::Verify(args)) => verify(&args, Goal::Verify),
         Some(Command::Test(args)) => verify(&args, Goal::Test),
-        Some(Command::Check(args)) => batch::run(
-            &args.batch,
-            driver(&args.batch.setup, Goal::Check { boogie_only: args.boogie_only })?,
-            None,
-        ),
+        Some(Command::Check(args)) => {
+            batch::run(&args.batch, driver(&args.batch.setup, Goal::Check(args.rules()))?, None)
+        }
         Some(Command::Transform(args)) => transform::run(&args),
         Some(Command::Lsp(args)) => serve(&args),
     }

@@ -5,24 +5,16 @@ use std::sync::Arc;
 use super::Stop;
 use super::args::{Notation, Stage, Transform};
 use super::terminal::Terminal;
+use crate::base::deadline::Deadline;
 use crate::driver::{self, Driver, Goal, Opened};
-use crate::front::{Failure, Lowered};
-use crate::ir::Language;
-use crate::limits::Deadline;
+use crate::front::{Failure, Lowered, Rules};
 use crate::report::{Format, Message, Status};
-use crate::{boogie_ast, transform};
+use crate::transform;
 
 pub(super) fn run(args: &Transform) -> Result<Status, Stop> {
     let source = super::project(&args.setup)?.source(&args.file, true)?.unwrap_or_default();
     let driver = super::driver(&args.setup, Goal::Verify)?;
     let opened = driver::open(&source, &driver.options)?;
-    if args.stage == Stage::Parsed
-        && (opened.language != Language::Boogie || args.format == Notation::Dot)
-    {
-        return Err(
-            Message::new("--stage parsed prints only Boogie files, and only as Boogie").into()
-        );
-    }
     let workers = super::workers(Some(1))?;
     let printed = workers.install(|| driver::guarded(|| print(args, &driver, opened)));
     match printed
@@ -34,8 +26,8 @@ pub(super) fn run(args: &Transform) -> Result<Status, Stop> {
             Ok(status)
         }
         Err(Unprinted::Invalid) => {
-            let checker =
-                Driver { goal: Goal::Check { boogie_only: args.stage == Stage::Parsed }, ..driver };
+            let rules = if args.stage == Stage::Parsed { Rules::Language } else { Rules::Kernel };
+            let checker = Driver { goal: Goal::Check(rules), ..driver };
             let report = checker.analyse(workers, &source, &Arc::default());
             Terminal::new(args.setup.color).eprint(|out| Format::Human.writer().file(out, &report));
             Ok(Status::Failed)
@@ -50,22 +42,22 @@ enum Unprinted {
 }
 
 fn print(args: &Transform, driver: &Driver, mut opened: Opened) -> Result<String, Unprinted> {
-    let plan = opened.plan.map_err(|_| Unprinted::Invalid)?;
     if args.stage == Stage::Parsed {
-        let program = boogie_ast::parse(opened.file, &opened.sources.file(opened.file).text);
-        return program.map(|program| boogie_ast::print(&program)).map_err(|_| Unprinted::Invalid);
+        let text = &opened.sources.file(opened.file).text;
+        let printed = opened.front_end.print_parsed(opened.file, text);
+        let Some(printed) = printed.filter(|_| args.format == Notation::Boogie) else {
+            let refusal = "--stage parsed prints only Boogie files, and only as Boogie";
+            return Err(Unprinted::Stopped(Message::new(refusal), Status::Broken));
+        };
+        return printed.ok().filter(|_| opened.plan.is_ok()).ok_or(Unprinted::Invalid);
     }
+    let plan = opened.plan.map_err(|_| Unprinted::Invalid)?;
     let options = plan.in_force(&plan.file_variants()[0]);
     let settings = driver.settings(&options).map_err(|_| Unprinted::Invalid)?;
     let deadline = Deadline::new(options.time_limit(), Arc::default());
     let stop = |text: String, status| Unprinted::Stopped(Message::new(text), status);
-    let lowered = driver::lower(
-        opened.language,
-        opened.file,
-        &mut opened.sources,
-        &settings.input,
-        &deadline,
-    );
+    let lowered =
+        opened.front_end.lower(opened.file, &mut opened.sources, &settings.input, &deadline);
     let lowered = lowered.map_err(|failure| match failure {
         Failure::Environment(reason) => stop(reason, Status::Broken),
         Failure::TimedOut => {
@@ -93,7 +85,7 @@ fn print(args: &Transform, driver: &Driver, mut opened: Opened) -> Result<String
         }
     }
     if settings.checks.array_bounds {
-        kernels.iter_mut().for_each(transform::bounds::assert_bounds);
+        kernels.iter_mut().for_each(crate::ir::passes::bounds::assert_bounds);
     }
     let printed = match args.format {
         Notation::Boogie => transform::print::boogie(&kernels, &opened.sources),

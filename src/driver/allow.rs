@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
-use crate::finding::{Kind, Verdict};
+use crate::base::source::{Diagnostic, FileId, SourceFile, SourceMap, Span};
 use crate::report::{Excuse, FileReport, Message};
-use crate::source::{Diagnostic, FileId, SourceFile, SourceMap, Span};
+use crate::verdict::{Kind, Verdict};
 
 pub(super) const MARKER: &str = "racefree:";
 

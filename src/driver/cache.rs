@@ -8,28 +8,23 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Opened, load};
+use super::Opened;
+use crate::base::files;
+use crate::base::settings::Input;
+use crate::base::source::SourceMap;
 use crate::front;
-use crate::ir::Language;
 use crate::report::FileReport;
-use crate::settings::Input;
-use crate::source::{SourceFile, SourceMap};
-
-/// Variables through which clang finds headers.
-const CLANG_VARIABLES: [&str; 5] =
-    ["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "CUDA_HOME", "CUDA_PATH"];
 
 #[derive(Debug)]
 pub(crate) struct Cache {
     folder: PathBuf,
     /// Of racefree's source and of Z3.
     versions: String,
-    clang: OnceLock<String>,
 }
 
 /// The place for one file's results.
@@ -55,21 +50,17 @@ impl Cache {
             .filter(|path| !path.is_empty())
             .map(PathBuf::from);
         let folder = chosen.or_else(|| Some(dirs::cache_dir()?.join("racefree")))?;
-        let versions = format!("{} {}", env!("RACEFREE_SOURCE_HASH"), crate::smt::version());
-        Some(Cache { folder, versions, clang: OnceLock::new() })
+        let versions =
+            format!("{} {}", env!("RACEFREE_SOURCE_HASH"), crate::solver::smt::version());
+        Some(Cache { folder, versions })
     }
 
     pub(super) fn slot(&self, opened: &Opened, named: bool, clang: &Option<PathBuf>) -> Slot {
         let file = opened.sources.file(opened.file);
         let name = format!("{:?}", (std::env::current_dir().ok(), &file.path, named, &opened.plan));
-        let clang = (opened.language != Language::Boogie).then(|| {
-            self.clang.get_or_init(|| {
-                let identity =
-                    front::clang::identity(&Input { clang: clang.clone(), ..Input::default() });
-                format!("{identity} {:?}", CLANG_VARIABLES.map(std::env::var_os))
-            })
-        });
-        let stamp = hash(format!("{:?}", (&name, &self.versions, clang, hash(&file.text))));
+        let tools =
+            opened.front_end.tool_identity(&Input { clang: clang.clone(), ..Input::default() });
+        let stamp = hash(format!("{:?}", (&name, &self.versions, tools, hash(&file.text))));
         Slot { path: self.folder.join(&hash(name)[..32]), stamp, opened_at: SystemTime::now() }
     }
 }
@@ -110,42 +101,24 @@ impl Slot {
             serde_json::to_string(&Contents { stamp: self.stamp.clone(), dependencies, report })
                 .ok()?;
         fs::create_dir_all(self.path.parent()?).ok()?;
-        load::write_atomically(&self.path, format!("{}\n{json}", hash(&json)).as_bytes()).ok()
+        files::write_atomically(&self.path, format!("{}\n{json}", hash(&json)).as_bytes()).ok()
     }
 }
 
 /// The files that a front end read besides the first, and those whose appearance would change what
 /// it reads.
 fn possible_inputs(sources: &SourceMap, input: &Input) -> Vec<PathBuf> {
-    let files = sources.files();
-    let mut paths: Vec<PathBuf> = files[1..].iter().map(|file| file.path.clone()).collect();
+    let read = sources.files();
+    let mut paths: Vec<PathBuf> = read[1..].iter().map(|file| file.path.clone()).collect();
     paths.extend(input.boogie_files.iter().chain(&input.preludes).cloned());
-    if load::language(&files[0].path) == Some(Language::Boogie) {
-        paths.push(files[0].path.with_extension("loc"));
-        return paths;
-    }
-    for file in files {
-        let folders =
-            file.path.parent().into_iter().chain(input.include_dirs.iter().map(PathBuf::as_path));
-        let names: Vec<&str> = included_names(file).collect();
-        paths.extend(folders.flat_map(|folder| names.iter().map(|name| folder.join(name))));
+    if let Some(front_end) = front::for_path(&read[0].path) {
+        paths.extend(front_end.possible_inputs(sources, input));
     }
     paths
 }
 
-/// The names after `#include` and `__has_include`, whether or not the preprocessor reached them.
-fn included_names(file: &SourceFile) -> impl Iterator<Item = &str> {
-    file.text.match_indices("include").filter_map(|(at, word)| {
-        let rest = file.text[at + word.len()..]
-            .trim_start_matches("_next")
-            .trim_start_matches([' ', '\t', '(']);
-        let name = rest.strip_prefix(['"', '<'])?.split(['"', '>', '\n']).next()?;
-        (!name.is_empty()).then_some(name)
-    })
-}
-
 fn bytes(path: &Path) -> Option<Vec<u8>> {
-    path.is_file().then(|| load::read(path).ok())?
+    path.is_file().then(|| files::read(path).ok())?
 }
 
 fn hash(bytes: impl AsRef<[u8]>) -> String {

@@ -1,9 +1,9 @@
 //! Regression mode: holds a file's results to the expectation in its header.
 
-use crate::finding::Verdict;
-use crate::options::header::{self, Expectation};
+use crate::base::source::{Diagnostic, FileId, SourceMap, Span};
+use crate::driver::options::header::{self, Expectation};
 use crate::report::{Excuse, FileReport, Message, TestResult};
-use crate::source::{Diagnostic, FileId, SourceMap, Span};
+use crate::verdict::Verdict;
 
 pub(super) fn hold_to_header(report: &mut FileReport, file: FileId, sources: &SourceMap) {
     let line = sources.file(file).line(1).map_or("", |(_, text)| text);

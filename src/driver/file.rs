@@ -8,20 +8,19 @@ use std::time::Instant;
 
 use super::cache::Slot;
 use super::kernel::{Context, Task, Work, finding, guarded, internal_error};
-use super::{Driver, Goal, Source, allow, expect, load};
-use crate::finding::Kind;
-use crate::front::{self, Failure, Lowered};
-use crate::ir::Language;
-use crate::limits::Deadline;
-use crate::options::plan::{Plan, Variant, template_name};
-use crate::options::{Options, header};
+use super::{Driver, Goal, Source, allow, expect};
+use crate::base::deadline::Deadline;
+use crate::base::files;
+use crate::base::source::{Diagnostic, FileId, SourceMap};
+use crate::driver::options::plan::{Plan, Variant, template_name};
+use crate::driver::options::{Options, header};
+use crate::front::{self, Failure, FrontEnd, Lowered};
 use crate::report::{Entry, FileReport, Message};
-use crate::settings::Input;
-use crate::source::{Diagnostic, FileId, SourceMap};
+use crate::verdict::Kind;
 
 /// A file that has been read, and its options.
 pub(crate) struct Opened {
-    pub language: Language,
+    pub front_end: &'static dyn FrontEnd,
     /// Holds only the file itself.
     pub sources: SourceMap,
     pub file: FileId,
@@ -50,15 +49,12 @@ pub(crate) fn open(source: &Source, command_line: &Options) -> Result<Opened, Me
     let name = source.path.display();
     let bytes = match &source.text {
         Some(text) => Cow::from(text.as_bytes()),
-        None => load::read(&source.path)
+        None => files::read(&source.path)
             .map_err(|error| Message::new(format!("cannot read {name}: {error}")))?
             .into(),
     };
-    let unknown = || {
-        Message::new(format!("{name} is not a kernel file: those end in .cu, .cl, .bpl or .gbpl"))
-    };
-    let language = load::language(&source.path).ok_or_else(unknown)?;
-    let refusal = load::refusal(&bytes);
+    let front_end = front::for_path(&source.path).ok_or_else(|| not_a_kernel_file(source))?;
+    let refusal = files::refusal(&bytes);
     let mut sources = SourceMap::default();
     let file = sources.add(&source.path, if refusal.is_some() { &[] } else { &bytes });
     let plan = match refusal {
@@ -68,21 +64,15 @@ pub(crate) fn open(source: &Source, command_line: &Options) -> Result<Opened, Me
             Plan { sections: source.sections.clone(), top }
         }),
     };
-    Ok(Opened { language, sources, file, plan })
+    Ok(Opened { front_end, sources, file, plan })
 }
 
-/// Runs the front end for a language.
-pub(crate) fn lower(
-    language: Language,
-    file: FileId,
-    sources: &mut SourceMap,
-    input: &Input,
-    deadline: &Deadline,
-) -> Result<Vec<Lowered>, Failure> {
-    match language {
-        Language::Boogie => front::boogie::lower(file, sources, input, deadline),
-        Language::Cuda | Language::OpenCl => front::clang::lower(file, sources, input, deadline),
-    }
+fn not_a_kernel_file(source: &Source) -> Message {
+    let extensions = front::FRONT_ENDS.iter().flat_map(|front_end| front_end.files().extensions);
+    let mut extensions: Vec<String> = extensions.map(|extension| format!(".{extension}")).collect();
+    let last = extensions.pop().unwrap_or_default();
+    let (name, others) = (source.path.display(), extensions.join(", "));
+    Message::new(format!("{name} is not a kernel file: those end in {others} or {last}"))
 }
 
 impl Driver {
@@ -93,7 +83,7 @@ impl Driver {
             Err(error) => return Start::Done(FileReport::broken(name, error)),
         };
         // Which file includes a header can change with any file near it.
-        let cache = self.cache.as_ref().filter(|_| !load::is_header(&source.path));
+        let cache = self.cache.as_ref().filter(|_| !front::is_header(&source.path));
         let slot = cache.map(|cache| cache.slot(&opened, source.named, &self.clang));
         if let Some(report) = slot.as_ref().and_then(Slot::read) {
             return Start::Done(self.present(&opened, FileReport { cached: true, ..report }));
@@ -144,7 +134,7 @@ impl Driver {
     fn saw_everything(&self, file: &Pending, report: &FileReport) -> bool {
         let whole = |plan: &Plan| plan.top.kernel.is_none() && plan.top.kernel_args.is_empty();
         let mut findings = report.entries.iter().flat_map(|entry| &entry.findings);
-        !matches!(self.goal, Goal::Check { .. })
+        !matches!(self.goal, Goal::Check(_))
             && !report.entries.is_empty()
             && file.opened.plan.as_ref().is_ok_and(whole)
             && !findings.any(|finding| matches!(finding.kind, Kind::Input | Kind::Timeout))
@@ -191,7 +181,7 @@ impl Driver {
                 }
             }
         }
-        if let Goal::Check { .. } = self.goal {
+        if let Goal::Check(_) = self.goal {
             tasks.retain(|task| matches!(task.work, Work::Settled { .. }));
         }
         Ok(tasks)
@@ -248,18 +238,13 @@ impl Driver {
         let usable = file.opened.plan.as_ref().map_err(Clone::clone);
         let settings = usable.and_then(|_| self.settings(options).map_err(invalid));
         let deadline = Deadline::new(options.time_limit(), cancelled.clone());
-        let language = file.opened.language;
-        let lowered = guarded(|| match (&settings, self.goal) {
-            (Err(error), _) => Err(Failure::Rejected(vec![error.clone()])),
-            (Ok(settings), Goal::Check { boogie_only }) if language == Language::Boogie => {
-                front::boogie::check(id, &mut sources, &settings.input, boogie_only)
-                    .map(|_| Vec::new())
-            }
-            (Ok(settings), _) => {
-                match lower(language, id, &mut sources, &settings.input, &deadline) {
-                    Ok(kernels) if kernels.is_empty() => Err(Failure::NoKernel),
-                    other => other,
-                }
+        let front_end = file.opened.front_end;
+        let lowered = guarded(|| {
+            let input =
+                &settings.as_ref().map_err(|error| Failure::Rejected(vec![error.clone()]))?.input;
+            match self.goal {
+                Goal::Check(rules) => front_end.check(id, &mut sources, input, rules, &deadline),
+                Goal::Verify | Goal::Test => front_end.lower(id, &mut sources, input, &deadline),
             }
         });
         let works = match lowered {
@@ -283,7 +268,7 @@ impl Driver {
     fn work(&self, kernel: Lowered) -> Option<Work> {
         Some(match kernel {
             Lowered::Ready(kernel) => Work::Prove(kernel),
-            Lowered::Unsupported { .. } if matches!(self.goal, Goal::Check { .. }) => return None,
+            Lowered::Unsupported { .. } if matches!(self.goal, Goal::Check(_)) => return None,
             Lowered::Unsupported { name, span, reason } => {
                 let findings = vec![finding(Kind::Unsupported, Diagnostic::at(span, reason))];
                 Work::Settled { name: Some(name), span: Some(span), findings }
@@ -309,7 +294,7 @@ impl Pending {
             Failure::NoSuchKernel(error) => rejection(vec![error]),
             Failure::NoKernel => {
                 let may_lack_one =
-                    self.opened.language != Language::Boogie || options.kernel.is_some();
+                    self.opened.front_end.files().is_compiled || options.kernel.is_some();
                 if may_lack_one && !self.named {
                     return Ok(None);
                 }
@@ -336,7 +321,7 @@ fn rejection(errors: Vec<Diagnostic>) -> Work {
 }
 
 /// Never empty, since an entry with no findings is verified.
-fn input_errors(mut errors: Vec<Diagnostic>) -> Vec<crate::finding::Finding> {
+fn input_errors(mut errors: Vec<Diagnostic>) -> Vec<crate::verdict::Finding> {
     if errors.is_empty() {
         errors.push(Diagnostic::new("the input is not valid"));
     }

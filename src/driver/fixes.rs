@@ -7,16 +7,15 @@ use std::collections::HashSet;
 use std::mem::{Discriminant, discriminant};
 
 use super::kernel::{Context, guarded};
-use super::lower;
-use crate::finding::{Conflict, Finding, Fix};
-use crate::fix::{self, Insertion};
+
+use crate::base::deadline::Deadline;
+use crate::base::settings::{Checks, Input};
+use crate::base::source::{FileId, SourceMap, Span};
 use crate::front::Lowered;
 use crate::ir::{Action, Kernel, Mode};
-use crate::limits::Deadline;
 use crate::prove::{self, Fault};
-use crate::settings::{Checks, Input};
-use crate::source::{FileId, SourceMap, Span};
-use crate::transform;
+use crate::suggest::barriers::{self as fix, Insertion};
+use crate::verdict::{Conflict, Finding, Fix};
 
 /// The file that was asked for comes first in its sources. Headers are not patched: other files
 /// rely on them.
@@ -39,6 +38,7 @@ const TIME_SHARE: f64 = 0.1;
 type Topic = (Discriminant<Fault>, [(FileId, u32); 2]);
 
 struct Trials<'a> {
+    front_end: &'a dyn crate::front::FrontEnd,
     kernel: &'a Kernel,
     context: &'a Context,
     deadline: Deadline,
@@ -57,20 +57,21 @@ pub(super) fn attach(
         findings.iter_mut().filter_map(|finding| Some((finding.conflict?, finding))).unzip();
     let size: usize = kernel.blocks.iter().map(|(_, block)| block.statements.len() + 1).sum();
     let allowed = MAX_TRIALS.min(MAX_WORK / size);
-    // A `.gbpl` file speaks of CUDA or OpenCL, but is neither, and is not what the user edits.
-    let is_source =
-        super::load::language(&context.sources.file(MAIN_FILE).path) == Some(kernel.language);
-    if !is_source || allowed == 0 || unproved.len() > MAX_FAULTS {
+    let Some(front_end) = crate::front::for_path(&context.sources.file(MAIN_FILE).path) else {
+        return;
+    };
+    if allowed == 0 || unproved.len() > MAX_FAULTS {
         return;
     }
-    let trials = Trials { kernel, context, deadline: deadline.share(TIME_SHARE) };
+    let trials = Trials { front_end, kernel, context, deadline: deadline.share(TIME_SHARE) };
     let topic = |fault| topic(fault, kernel, |span| Some(line(&context.sources, span)));
     let before: HashSet<Topic> = unproved.iter().copied().filter_map(topic).collect();
     let as_fault = |conflict: &Conflict| Fault::Race(conflict.accesses.map(|at| (at, Mode::Write)));
     let wanted: Vec<Option<Topic>> = conflicts.iter().map(as_fault).map(topic).collect();
     // A failure here must not cost the verdict.
-    let proposals = guarded(|| fix::propose(kernel, &conflicts, MAIN_FILE, &context.sources))
-        .unwrap_or_default();
+    let proposals =
+        guarded(|| fix::propose(front_end, kernel, &conflicts, MAIN_FILE, &context.sources))
+            .unwrap_or_default();
     let mut proposals = proposals.into_iter();
     for _ in 0..allowed {
         let useful = proposals
@@ -110,8 +111,7 @@ impl Trials<'_> {
         let mut sources = SourceMap::default();
         sources.add(&main.path, insertion.apply(&main.text).as_bytes());
         let input = Input { kernel: None, ..settings.input.clone() };
-        let kernels =
-            lower(self.kernel.language, MAIN_FILE, &mut sources, &input, &self.deadline).ok()?;
+        let kernels = self.front_end.lower(MAIN_FILE, &mut sources, &input, &self.deadline).ok()?;
         let original_line = |span: Span| match span.file {
             MAIN_FILE => {
                 let start = insertion.original_offset(span.start as usize)? as u32;
@@ -131,7 +131,7 @@ impl Trials<'_> {
             if is_ours {
                 found |= has_new_barrier(&kernel, insertion);
                 if checks.array_bounds {
-                    transform::bounds::assert_bounds(&mut kernel);
+                    crate::ir::passes::bounds::assert_bounds(&mut kernel);
                 }
                 for fault in self.faults(&kernel, &checks)? {
                     unproved.insert(topic(fault, &kernel, original_line)?);

@@ -5,13 +5,14 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
-use crate::finding::{Finding, Kind, Outcome};
+use crate::base::deadline::Deadline;
+use crate::base::settings::Settings;
+use crate::base::source::{Diagnostic, SourceMap, Span};
 use crate::ir::Kernel;
-use crate::limits::Deadline;
 use crate::report::{Entry, Location};
-use crate::settings::Settings;
-use crate::source::{Diagnostic, SourceMap, Span};
-use crate::{conditions, prove, transform, witness};
+use crate::suggest::preconditions as conditions;
+use crate::verdict::{Finding, Kind, Outcome};
+use crate::{prove, witness};
 
 /// What is left to do for one entry of a report.
 pub(super) struct Task {
@@ -89,7 +90,7 @@ impl Task {
 
 fn decide(mut kernel: Box<Kernel>, context: &Context, deadline: &Deadline) -> Outcome {
     if context.settings.checks.array_bounds {
-        transform::bounds::assert_bounds(&mut kernel);
+        crate::ir::passes::bounds::assert_bounds(&mut kernel);
     }
     let start = Instant::now();
     let sooner = conditions::proof_deadline(&kernel, deadline);
@@ -147,7 +148,7 @@ pub(super) fn internal_error(cause: &str) -> Finding {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::finding::Verdict;
+    use crate::verdict::Verdict;
 
     #[test]
     fn a_panic_is_an_unknown_that_asks_for_a_report() {

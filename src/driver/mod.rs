@@ -1,13 +1,13 @@
 //! Takes files through the whole pipeline: from text to kernels, and from kernels to reports.
 
 mod allow;
-mod baseline;
+
 mod cache;
 mod expect;
 mod file;
 mod fixes;
 mod kernel;
-pub(crate) mod load;
+pub(crate) mod options;
 mod project;
 mod schedule;
 
@@ -17,14 +17,15 @@ use std::sync::atomic::AtomicBool;
 
 use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
 
-use crate::options::Options;
-use crate::options::plan::Section;
+use crate::base::settings::Settings;
+use crate::driver::options::Options;
+use crate::driver::options::plan::Section;
+use crate::front::Rules;
+use crate::report::Baseline;
 use crate::report::FileReport;
-use crate::settings::Settings;
-pub(crate) use baseline::Baseline;
 pub(crate) use cache::Cache;
 use file::Start;
-pub(crate) use file::{Opened, lower, open};
+pub(crate) use file::{Opened, open};
 pub(crate) use kernel::guarded;
 pub(crate) use project::Project;
 
@@ -51,7 +52,7 @@ pub(crate) enum Goal {
     /// Verify, and compare with the header's expectation.
     Test,
     /// Stop before the solver. A valid file has no entries.
-    Check { boogie_only: bool },
+    Check(Rules),
 }
 
 /// What holds for a whole run. Unlike [`Options`], only the command line can set it.

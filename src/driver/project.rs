@@ -4,12 +4,13 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{Source, load};
-use crate::options::compile_db::Database;
-use crate::options::config::Config;
-use crate::options::plan::Section;
+use super::Source;
+use crate::base::files;
+use crate::base::source::SourceMap;
+use crate::driver::options::compile_db::Database;
+use crate::driver::options::config::Config;
+use crate::driver::options::plan::Section;
 use crate::report::Message;
-use crate::source::SourceMap;
 
 const CONFIG_NAME: &str = "racefree.toml";
 
@@ -46,7 +47,7 @@ impl Project {
         let mut sections = Vec::from_iter(
             compiled.flatten().map(|options| Section { options, ..Section::default() }),
         );
-        let folder = load::folder_of(path);
+        let folder = files::folder_of(path);
         if let Some(config) = self.config(&folder)? {
             let file = folder.join(path.file_name().unwrap_or_default());
             if !named && config.excludes(&file) {
@@ -79,13 +80,13 @@ impl Project {
 
 fn read(path: &Path) -> Result<Arc<Config>, Message> {
     let failed = |reason: String| Message::new(format!("cannot read {}: {reason}", path.display()));
-    let bytes = load::read(path).map_err(|error| failed(error.to_string()))?;
-    if let Some(reason) = load::refusal(&bytes) {
+    let bytes = files::read(path).map_err(|error| failed(error.to_string()))?;
+    if let Some(reason) = files::refusal(&bytes) {
         return Err(failed(reason));
     }
     let mut sources = SourceMap::default();
     let file = sources.add(path, &bytes);
-    Config::parse(file, &sources, load::folder_of(path))
+    Config::parse(file, &sources, files::folder_of(path))
         .map(Arc::new)
         .map_err(|error| Message::resolve(error, &sources))
 }

@@ -1,13 +1,118 @@
 //! Front ends. Each checks that a file is well-formed, and turns its kernels into IR.
+//!
+//! A language is a folder that implements [`FrontEnd`], and a line in [`FRONT_ENDS`].
 
-pub(crate) mod boogie;
-pub(crate) mod clang;
+mod boogie;
+mod clang;
+mod cuda;
 mod llvm;
+mod opencl;
+pub(crate) mod requires;
 
-use crate::ir::Kernel;
-use crate::source::{Diagnostic, Span};
+use std::path::{Path, PathBuf};
 
-/// One kernel of a file. Its spans refer to the [`crate::source::SourceMap`] that the front end was
+use crate::base::deadline::Deadline;
+use crate::base::settings::Input;
+use crate::base::source::{Diagnostic, FileId, SourceMap, Span};
+use crate::ir::{Kernel, Space};
+
+pub(crate) const FRONT_ENDS: &[&dyn FrontEnd] = &[&cuda::Cuda, &opencl::OpenCl, &boogie::Boogie];
+
+/// All that the rest of racefree knows of a source language.
+pub(crate) trait FrontEnd: Sync {
+    fn files(&self) -> FileKind;
+
+    /// The kernels of a file that `input` asks for, of which there is at least one. The text in
+    /// `sources` is read, whatever is on the disk, and every other file that is read is added there.
+    fn lower(
+        &self,
+        file: FileId,
+        sources: &mut SourceMap,
+        input: &Input,
+        deadline: &Deadline,
+    ) -> Result<Vec<Lowered>, Failure>;
+
+    /// For `racefree check`. It may leave out the kernels that have no errors.
+    fn check(
+        &self,
+        file: FileId,
+        sources: &mut SourceMap,
+        input: &Input,
+        _rules: Rules,
+        deadline: &Deadline,
+    ) -> Result<Vec<Lowered>, Failure> {
+        self.lower(file, sources, input, deadline)
+    }
+
+    /// For the cache: a text that changes whenever the programs that it runs do.
+    fn tool_identity(&self, _input: &Input) -> String {
+        String::new()
+    }
+
+    /// For the cache: the files whose appearance would change what it read into `sources`.
+    fn possible_inputs(&self, sources: &SourceMap, input: &Input) -> Vec<PathBuf>;
+
+    /// For checked fixes. `None` if this kernel's text is not one that people edit.
+    fn barrier_syntax<'a>(
+        &self,
+        kernel: &Kernel,
+        file: FileId,
+        text: &'a str,
+    ) -> Option<Box<dyn BarrierSyntax + 'a>>;
+
+    /// The program as it was parsed, or `None` if the language has no printer.
+    fn print_parsed(&self, _file: FileId, _text: &str) -> Option<Result<String, Vec<Diagnostic>>> {
+        None
+    }
+}
+
+/// The files of a language.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct FileKind {
+    /// Folders are searched for these, in any letter case.
+    pub extensions: &'static [&'static str],
+    /// A header is checked only when it is named, through a file nearby that includes it.
+    pub header_extensions: &'static [&'static str],
+    /// A compiler reads them. So they have compile commands, many hold no kernel, and they take too
+    /// long to check at each keystroke.
+    pub is_compiled: bool,
+}
+
+/// Which rules `racefree check` holds a file to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Rules {
+    /// Those of the language alone, as with `--boogie-only`.
+    Language,
+    /// Those that make a program a kernel too.
+    Kernel,
+}
+
+/// What it takes to add a barrier to a source text.
+pub(crate) trait BarrierSyntax {
+    /// The statements that hold a position, outermost first.
+    fn statements_around(&self, offset: usize) -> Vec<Enclosing>;
+
+    /// A statement that is a barrier for these kinds of memory.
+    fn barrier(&self, spaces: &[Space]) -> String;
+}
+
+/// The front end that a file's extension names.
+pub(crate) fn for_path(path: &Path) -> Option<&'static dyn FrontEnd> {
+    FRONT_ENDS.iter().copied().find(|front_end| {
+        let files = front_end.files();
+        has_extension(path, files.extensions) || has_extension(path, files.header_extensions)
+    })
+}
+
+pub(crate) fn is_header(path: &Path) -> bool {
+    FRONT_ENDS.iter().any(|front_end| has_extension(path, front_end.files().header_extensions))
+}
+
+fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension().is_some_and(|own| extensions.iter().any(|it| own.eq_ignore_ascii_case(it)))
+}
+
+/// One kernel of a file. Its spans refer to the [`crate::base::source::SourceMap`] that the front end was
 /// given.
 #[derive(Debug)]
 pub(crate) enum Lowered {

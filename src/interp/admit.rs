@@ -117,7 +117,7 @@ impl Machine<'_> {
             (Threads::Set { id }, _) => actors.iter().all(|actor| {
                 let sort = self.kernel.functions[*id].result;
                 let local =
-                    [super::trial::fit(actor.local[0].clone(), sort), IBig::ZERO, IBig::ZERO];
+                    [super::test_input::fit(actor.local[0].clone(), sort), IBig::ZERO, IBig::ZERO];
                 *actor == ThreadId { local, ..ThreadId::default() }
             }),
             (_, Some([size, count])) => {

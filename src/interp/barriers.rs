@@ -53,7 +53,7 @@ impl Machine<'_> {
             && !self.threads[thread].is_named_by(mask.as_ref(), width)
         {
             barrier.count.and_then(|(target, _)| {
-                self.assign(thread, target, Value::doubtful(super::Doubt::Guess))
+                self.assign(thread, target, Value::doubtful(super::Taint::Guess))
             });
             return Some(());
         }

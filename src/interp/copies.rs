@@ -2,7 +2,7 @@
 
 use dashu_int::IBig;
 
-use super::Doubt;
+use super::Taint;
 use super::machine::Machine;
 use super::races::Access;
 use super::step::Address;
@@ -21,7 +21,7 @@ pub(super) struct Transfer {
 impl Machine<'_> {
     pub fn start_copy(&mut self, thread: usize, copy: &GroupCopy) {
         if self.rehearsal {
-            self.assign(thread, copy.handle, Value::doubtful(Doubt::Guess));
+            self.assign(thread, copy.handle, Value::doubtful(Taint::Guess));
             return;
         }
         let terms = [copy.count, copy.from_step, copy.to_step, copy.event];
@@ -50,7 +50,7 @@ impl Machine<'_> {
         }
         let transfer = &self.groups[group].transfers[number];
         if transfer.point != point || transfer.arguments != arguments {
-            return self.halt(thread, Doubt::Undefined);
+            return self.halt(thread, Taint::Undefined);
         }
         self.assign(thread, copy.handle, Value::exact(transfer.handle.clone()));
         self.threads[thread].transfers.push(false);

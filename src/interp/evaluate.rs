@@ -5,9 +5,9 @@ use dashu_int::ops::BitTest;
 use smallvec::SmallVec;
 
 use super::program::IdPart;
-use super::trial::fit;
+use super::test_input::fit;
 use super::value::{Data, Marks, Rest, Value};
-use super::{Doubt, Key, Program, Source, ThreadId, Trial, float};
+use super::{Key, Program, Source, Taint, TestInput, ThreadId, float};
 use crate::ir::{FunctionId, Id, ObjectId, Op, Role, Sort, Space, Table, Term, eval};
 
 /// How many inputs are remembered for a thread.
@@ -35,7 +35,7 @@ pub(super) struct Pair<'f>(pub &'f Frame, pub Option<&'f Frame>);
 
 pub(super) struct Evaluator<'a> {
     pub program: &'a Program<'a>,
-    pub trial: &'a Trial,
+    pub trial: &'a TestInput,
     pub steps: u64,
     pub step_limit: u64,
     /// Those that were read, and the current values of bound variables.
@@ -48,7 +48,7 @@ pub(super) struct Evaluator<'a> {
 }
 
 impl<'a> Evaluator<'a> {
-    pub fn new(program: &'a Program<'a>, trial: &'a Trial, step_limit: u64) -> Evaluator<'a> {
+    pub fn new(program: &'a Program<'a>, trial: &'a TestInput, step_limit: u64) -> Evaluator<'a> {
         let constants = program.kernel.functions.map(|_| None);
         let steps = 50 + (program.memo_size + constants.len()) as u64 / 8;
         let memo = vec![None; program.memo_size];
@@ -124,7 +124,7 @@ impl<'a> Evaluator<'a> {
             (Op::Forall, [variables @ .., body]) => self.forall(variables, *body, pair),
             (Op::Other, &[term]) => match pair {
                 Pair(this, Some(other)) => self.value_in(term, Pair(other, Some(this))),
-                Pair(_, None) => Value::doubtful(Doubt::OtherThread),
+                Pair(_, None) => Value::doubtful(Taint::OtherThread),
             },
             (Op::And | Op::Or, &[left, right]) => self.connective(op == Op::Or, left, right, pair),
             (Op::Ite, &[condition, then, otherwise]) => {
@@ -162,7 +162,7 @@ impl<'a> Evaluator<'a> {
                 self.steps += number.as_ref().map_or(0, |number| number.bit_len() as u64 / 256);
                 result(op, number, marks)
             }
-            _ => Value::doubtful(Doubt::Undefined),
+            _ => Value::doubtful(Taint::Undefined),
         }
     }
 
@@ -189,10 +189,10 @@ impl<'a> Evaluator<'a> {
             return self.value_in(body, pair);
         };
         let (Op::Apply(function), sort) = (terms.op(variable), terms.sort(variable)) else {
-            return Value::doubtful(Doubt::Quantifier);
+            return Value::doubtful(Taint::Quantifier);
         };
         if matches!(sort, Sort::Map(_) | Sort::Opaque(_)) {
-            return Value::doubtful(Doubt::Quantifier);
+            return Value::doubtful(Taint::Quantifier);
         }
         let mut marks = Marks::default();
         let free: Vec<FunctionId> = inner
@@ -202,7 +202,7 @@ impl<'a> Evaluator<'a> {
         let instances = self
             .candidates(function, &free, &[(body, false)], MAX_INSTANCES, pair)
             .unwrap_or_else(|| {
-                marks = Doubt::Quantifier.into();
+                marks = Taint::Quantifier.into();
                 (-1..8)
                     .map(IBig::from)
                     .chain([pair.0.id.local[0].clone()])
@@ -213,7 +213,7 @@ impl<'a> Evaluator<'a> {
         let mut verdict = Value::scalar(IBig::ONE, marks);
         for instance in instances {
             if self.steps > self.step_limit {
-                verdict = Value::doubtful(Doubt::Quantifier);
+                verdict = Value::doubtful(Taint::Quantifier);
                 break;
             }
             self.constants[function] = Some(Value::exact(instance));
@@ -239,7 +239,7 @@ impl<'a> Evaluator<'a> {
             arguments.iter().fold(Marks::default(), |marks, argument| marks | argument.marks);
         let value = match function.role {
             _ if function.parameters.iter().any(|sort| matches!(sort, Sort::Map(_))) => {
-                Value::doubtful(Doubt::Undefined)
+                Value::doubtful(Taint::Undefined)
             }
             Role::Input { .. } | Role::Launch => {
                 let at = arguments.iter().map(|argument| argument.number().clone()).collect();
@@ -256,10 +256,10 @@ impl<'a> Evaluator<'a> {
                     .zip(function.parameters.iter().copied())
                     .collect();
                 float::apply(op, function.result, &typed)
-                    .map_or(Value::doubtful(Doubt::Inexact(id)), Value::exact)
+                    .map_or(Value::doubtful(Taint::Inexact(id)), Value::exact)
             }
-            Role::Inexact => Value::doubtful(Doubt::Inexact(id)),
-            Role::Bound => Value::doubtful(Doubt::Quantifier),
+            Role::Inexact => Value::doubtful(Taint::Inexact(id)),
+            Role::Bound => Value::doubtful(Taint::Quantifier),
         };
         value.marked(marks)
     }
@@ -319,7 +319,7 @@ impl<'a> Evaluator<'a> {
             _ if trial.from_model
                 && (program.is_quantified(key.source) || program.is_limited(sort)) =>
             {
-                return Value::doubtful(Doubt::Quantifier);
+                return Value::doubtful(Taint::Quantifier);
             }
             (None, Source::Initial(object)) => {
                 trial.fill.value(&key, owner, program.kernel.objects[object].stride, sort)
@@ -377,8 +377,10 @@ fn result(op: Op, number: Option<IBig>, marks: Marks) -> Value {
         Some(number) => Value::scalar(number, marks),
         // A doubtful operand is the better explanation.
         None if marks.doubt.is_some() => Value::doubtful(marks),
-        None => Value::doubtful(if op == Op::Exact { Doubt::Overflow } else { Doubt::Undefined })
-            .marked(marks),
+        None => {
+            Value::doubtful(if op == Op::NoSignedWrap { Taint::Overflow } else { Taint::Undefined })
+                .marked(marks)
+        }
     }
 }
 

@@ -14,11 +14,11 @@ use super::evaluate::{Evaluator, Frame, Pair, TRACE_LENGTH};
 use super::races::{Handoff, Log};
 use super::value::{Marks, Value};
 use super::{
-    Breach, Event, Iterations, Key, Observed, Obstacle, Order, Program, Run, Site, ThreadId, Trial,
-    Visit,
+    Breach, Event, Iterations, Key, Observed, Obstacle, Order, Program, Run, Site, TestInput,
+    ThreadId, Visit,
 };
+use crate::base::deadline::Deadline;
 use crate::ir::{Exit, FunctionId, Kernel, ObjectId, Point, Space, Term, Threads};
-use crate::limits::Deadline;
 
 /// Limits on a run's memory: its threads, and their variables taken together.
 const MAX_THREADS: usize = 1 << 14;
@@ -122,7 +122,7 @@ pub(super) struct Machine<'a> {
 impl<'a> Machine<'a> {
     pub fn new(
         program: &'a Program<'a>,
-        trial: &'a Trial,
+        trial: &'a TestInput,
         steps: u64,
         deadline: &'a Deadline,
     ) -> Machine<'a> {

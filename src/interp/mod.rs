@@ -2,7 +2,7 @@
 //! it saw one.
 //!
 //! A run is the start of one real execution. Threads that it leaves out, or stops, are merely slow:
-//! no barrier opens without them. A value that it cannot vouch for carries a [`Doubt`]. Such a
+//! no barrier opens without them. A value that it cannot vouch for carries a [`Taint`]. Such a
 //! value may be computed with and stored, but it never chooses a path, an address that is watched,
 //! or the fate of an assertion.
 
@@ -16,19 +16,19 @@ mod program;
 mod races;
 mod ranges;
 mod step;
-mod trial;
+mod test_input;
 mod value;
 
 use dashu_int::IBig;
 use smallvec::SmallVec;
 
+use crate::base::deadline::Deadline;
 use crate::ir::{BlockId, Mode, ObjectId, Point};
-use crate::limits::Deadline;
 pub(crate) use admit::Breach;
 use machine::Machine;
 pub(crate) use program::Program;
-pub(crate) use trial::{Fill, Key, Order, Source, ThreadId, Trial};
-pub(crate) use value::Doubt;
+pub(crate) use test_input::{Fill, Key, Order, Source, TestInput, ThreadId};
+pub(crate) use value::Taint;
 
 /// The iteration of each loop around a statement, outermost first.
 pub(crate) type Iterations = SmallVec<[u32; 4]>;
@@ -87,7 +87,7 @@ pub(crate) enum Site {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Obstacle {
     /// A path, an address or an assertion rested on a doubtful value here.
-    Doubt(Site, Doubt),
+    Taint(Site, Taint),
     /// These two accesses conflict, but fences and atomics might order them.
     Chain([Point; 2]),
     /// These two accesses conflict, but equal values are allowed, and theirs are not known.
@@ -117,7 +117,7 @@ pub(crate) struct Run {
 /// spent.
 pub(crate) fn run(
     program: &Program,
-    trial: &Trial,
+    trial: &TestInput,
     steps: u64,
     enough: &dyn Fn(&Event) -> bool,
     deadline: &Deadline,
@@ -153,7 +153,7 @@ pub(crate) fn run(
 /// Checks a trial's preconditions and runs nothing: for the actors alone, or for the whole launch.
 pub(crate) fn admit(
     program: &Program,
-    trial: &Trial,
+    trial: &TestInput,
     everyone: bool,
     steps: u64,
     deadline: &Deadline,

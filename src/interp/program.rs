@@ -6,12 +6,12 @@ use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::Source;
+use crate::base::settings::Checks;
 use crate::ir::cfg::Cfg;
 use crate::ir::{
     Action, BlockId, Exit, FunctionId, Id, Kernel, Op, Point, Role, Sort, Space, Table, Term,
     Threads,
 };
-use crate::settings::Checks;
 
 /// The most blocks that a thread skips when it cannot tell which way a branch goes.
 const MAX_DETOUR: usize = 200;

@@ -5,9 +5,9 @@ use dashu_int::IBig;
 use super::evaluate::Pair;
 use super::machine::{Index, Instance, Machine, State};
 use super::races::Access;
-use super::trial::fit;
+use super::test_input::fit;
 use super::value::{Data, Marks, Value};
-use super::{Doubt, Observed, Obstacle, Site, Source};
+use super::{Observed, Obstacle, Site, Source, Taint};
 use crate::ir::{
     Action, BlockId, Exit, Id, Mode, ObjectId, Op, Place, Point, Scope, Sort, Space, Term, Update,
     VarId, eval,
@@ -62,15 +62,15 @@ impl Machine<'_> {
         Some(value.number().clone())
     }
 
-    pub fn halt(&mut self, thread: usize, doubt: Doubt) {
+    pub fn halt(&mut self, thread: usize, doubt: Taint) {
         self.note_doubt(thread, doubt);
         self.threads[thread].state = State::Halted;
     }
 
-    pub fn note_doubt(&mut self, thread: usize, doubt: Doubt) {
+    pub fn note_doubt(&mut self, thread: usize, doubt: Taint) {
         let at = self.threads[thread].at;
         let in_block = (at.index as usize) < self.kernel.blocks[at.block].statements.len();
-        self.obstacles.insert(Obstacle::Doubt(
+        self.obstacles.insert(Obstacle::Taint(
             if in_block { Site::Statement(at) } else { Site::Exit(at.block) },
             doubt,
         ));
@@ -91,7 +91,7 @@ impl Machine<'_> {
                 self.assign(thread, *target, value);
             }
             Action::Havoc { target, guess: true } => {
-                drop(self.assign(thread, *target, Value::doubtful(Doubt::Guess)))
+                drop(self.assign(thread, *target, Value::doubtful(Taint::Guess)))
             }
             Action::Havoc { target, guess: false } => self.choose(thread, at, *target),
             Action::Load { target, place, ghost } => {
@@ -107,12 +107,12 @@ impl Machine<'_> {
             Action::Atomic { target, place, update, scope } => {
                 self.atomic(thread, *target, place, update, *scope)
             }
-            Action::Clobber { object } => self.clobber(thread, *object, Doubt::Clobber.into()),
+            Action::Clobber { object } => self.clobber(thread, *object, Taint::Clobber.into()),
             Action::Copy(copy) => self.start_copy(thread, copy),
             Action::Wait { event } => self.wait(thread, *event),
             Action::Barrier(barrier) if self.rehearsal => {
                 barrier.count.and_then(|(target, _)| {
-                    self.assign(thread, target, Value::doubtful(Doubt::Guess))
+                    self.assign(thread, target, Value::doubtful(Taint::Guess))
                 });
             }
             Action::Barrier(barrier) => drop(self.arrive(thread, barrier)),
@@ -121,7 +121,9 @@ impl Machine<'_> {
                 self.assume(thread, *condition, *precondition)
             }
             Action::Assert { condition, .. } => self.assert(thread, at, *condition),
-            Action::Unsupported { .. } => self.threads[thread].state = State::Halted,
+            Action::Unsupported { .. } | Action::ThreadCopy(_) => {
+                self.threads[thread].state = State::Halted
+            }
         }
     }
 
@@ -160,7 +162,7 @@ impl Machine<'_> {
     }
 
     /// Goes on where the arms of a branch meet, doubting all that either could change.
-    fn skip_branch(&mut self, thread: usize, block: BlockId, doubt: Doubt) {
+    fn skip_branch(&mut self, thread: usize, block: BlockId, doubt: Taint) {
         let Some((between, join)) = self.program.detour(block) else {
             return self.halt(thread, doubt);
         };
@@ -387,7 +389,7 @@ impl Machine<'_> {
             let mut cell = self.eval.read(&self.memory[&instance], sort, &index);
             self.keep_trace(thread);
             if self.is_distrusted(instance, &index) {
-                cell.marks |= Doubt::Race.into();
+                cell.marks |= Taint::Race.into();
             }
             access
                 .into_iter()
@@ -400,7 +402,7 @@ impl Machine<'_> {
                 }
             });
         }
-        whole.unwrap_or(Value::doubtful(Doubt::Undefined)).marked(address.marks)
+        whole.unwrap_or(Value::doubtful(Taint::Undefined)).marked(address.marks)
     }
 
     pub fn store(&mut self, thread: usize, address: &Address, value: Value, access: Access) {

@@ -11,7 +11,7 @@ use crate::ir::FunctionId;
 
 /// Why no witness may rest on a value. Of two doubts the later one in this list is kept.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(crate) enum Doubt {
+pub(crate) enum Taint {
     /// It was read in a race. Unlike the others, it is a value that some schedule really gives.
     Race,
     /// It was read or written at an address, or on a path, that a race decided.
@@ -30,7 +30,7 @@ pub(crate) enum Doubt {
 /// What a value depends on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Marks {
-    pub doubt: Option<Doubt>,
+    pub doubt: Option<Taint>,
     /// A bit for each input, which several may share, and [`Marks::WRAPPED`]. It only shapes the
     /// report.
     pub inputs: u64,
@@ -67,8 +67,8 @@ impl Marks {
     pub const WRAPPED: u64 = 1 << 63;
 }
 
-impl From<Doubt> for Marks {
-    fn from(doubt: Doubt) -> Marks {
+impl From<Taint> for Marks {
+    fn from(doubt: Taint) -> Marks {
         Marks { doubt: Some(doubt), inputs: 0 }
     }
 }
@@ -101,7 +101,7 @@ impl Value {
     pub fn doubtful(marks: impl Into<Marks>) -> Value {
         let marks = marks.into();
         // It is no longer a value that a schedule gives.
-        Value::scalar(IBig::ZERO, marks | Doubt::AfterRace.into())
+        Value::scalar(IBig::ZERO, marks | Taint::AfterRace.into())
     }
 
     pub fn map(rest: Rest) -> Value {
@@ -122,14 +122,14 @@ impl Value {
     }
 
     /// A boolean, or the reason not to believe it.
-    pub fn truth(&self) -> Result<bool, Doubt> {
+    pub fn truth(&self) -> Result<bool, Taint> {
         self.marks.doubt.map_or(Ok(!self.number().is_zero()), Err)
     }
 
     /// The number that this execution really has here, if it is a scalar and known.
     pub fn real(&self) -> Option<&IBig> {
         match (&self.data, self.marks.doubt) {
-            (Data::Scalar(number), None | Some(Doubt::Race)) => Some(number),
+            (Data::Scalar(number), None | Some(Taint::Race)) => Some(number),
             _ => None,
         }
     }

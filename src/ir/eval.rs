@@ -35,7 +35,7 @@ pub(crate) fn signed(value: &IBig, sort: Sort) -> IBig {
 
 /// The result of an operation of sort `sort` on operands with their sorts.
 ///
-/// `None` if the operands do not decide it: an integer divided by zero, an [`Op::Exact`] that does
+/// `None` if the operands do not decide it: an integer divided by zero, an [`Op::NoSignedWrap`] that does
 /// not fit, an integer too large to hold, or an operation on anything but scalars.
 pub(crate) fn apply(op: Op, sort: Sort, operands: &[(&IBig, Sort)]) -> Option<IBig> {
     let value = match *operands {
@@ -58,7 +58,7 @@ fn unary(op: Op, sort: Sort, a: &IBig, from: Sort) -> Option<IBig> {
         Op::Extract(low) => a >> low as usize,
         Op::ZeroExtend | Op::ToInt | Op::FromInt => a.clone(),
         Op::SignExtend | Op::ToSignedInt => signed(a, from),
-        Op::Exact if signed(&wrap(a.clone(), sort), sort) == *a => a.clone(),
+        Op::NoSignedWrap if signed(&wrap(a.clone(), sort), sort) == *a => a.clone(),
         Op::Pow2 if *a < IBig::ZERO => IBig::ONE,
         Op::Pow2 if *a < IBig::from(MAX_BITS) => pow2(u32::try_from(a).ok()?),
         _ => return None,

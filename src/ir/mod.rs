@@ -5,20 +5,24 @@
 //! thread, may be assigned many times, and hold an arbitrary value until the first assignment. All
 //! memory is reached through explicit statements on an [`Object`].
 
+mod assumption;
 pub(crate) mod cfg;
 pub(crate) mod eval;
-pub(crate) mod query;
+pub(crate) mod passes;
 pub(crate) mod scenario;
 mod simplify;
 mod table;
 mod term;
+mod vocabulary;
 
 use dashu_int::IBig;
 use smallvec::SmallVec;
 
-use crate::source::Span;
+use crate::base::source::Span;
+pub(crate) use assumption::{Assumption, Clause};
 pub(crate) use table::{Id, Table, define_id};
 pub(crate) use term::{Op, Pool, Sort, Term};
+pub(crate) use vocabulary::{SizeExpressions, Vocabulary};
 
 define_id!(BlockId, "block");
 define_id!(VarId, "var");
@@ -30,7 +34,7 @@ pub(crate) struct Kernel {
     /// As the user knows it: demangled, with no prefix.
     pub name: String,
     pub span: Span,
-    pub language: Language,
+    pub vocabulary: &'static Vocabulary,
     pub terms: Pool,
     pub functions: Table<FunctionId, Function>,
     pub variables: Table<VarId, Variable>,
@@ -43,18 +47,9 @@ pub(crate) struct Kernel {
     /// Axioms, the launch and `requires` clauses. They hold on entry, for every thread, and mention
     /// no variable.
     pub preconditions: Vec<Precondition>,
-    /// What a proof takes on trust, in the user's words.
-    pub assumptions: Vec<String>,
+    pub assumptions: Vec<Assumption>,
     /// Remarks for the report, such as a hint that was skipped.
     pub notes: Vec<String>,
-}
-
-/// Decides the words of a report, never a verdict.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Language {
-    Boogie,
-    Cuda,
-    OpenCl,
 }
 
 /// Where the preconditions on the launch come from.
@@ -93,7 +88,17 @@ pub(crate) struct Grid {
 pub(crate) struct Precondition {
     /// May be quantified. If it mentions [`Op::Other`], it holds for every two distinct threads.
     pub condition: Term,
-    pub span: Option<Span>,
+    pub origin: PreconditionOrigin,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum PreconditionOrigin {
+    /// The user wrote it here.
+    Source(Span),
+    /// It describes the launch. If it is a disjunction, each side is one of the host's launches.
+    Launch,
+    /// An option, an initialiser, or something that the language guarantees.
+    Other,
 }
 
 /// A pure function, the same for all threads unless it is a thread's id. With no parameters it is a
@@ -104,6 +109,8 @@ pub(crate) struct Function {
     pub parameters: Vec<Sort>,
     pub result: Sort,
     pub role: Role,
+    /// The name is our own description of it, such as "the host's n". No precondition can mention it.
+    pub is_internal: bool,
 }
 
 /// The prover knows nothing of any function but what the preconditions say. The role tells the
@@ -316,11 +323,27 @@ pub(crate) enum Action {
     Unsupported {
         message: String,
     },
+    /// A step of one thread's own asynchronous copies, which a pass removes or turns into
+    /// `Unsupported`. One that is left means the same as `Unsupported`.
+    #[allow(dead_code)]
+    ThreadCopy(CopyStep),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(dead_code)]
+pub(crate) enum CopyStep {
+    Start,
+    Commit,
+    Wait,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Check {
+    /// An `assert` of the user's.
     Assertion,
+    /// An invariant, a function's contract, or code that must not be reached.
+    #[allow(dead_code)]
+    Contract,
     InvalidAccess,
 }
 
@@ -395,6 +418,12 @@ impl Kernel {
     }
 }
 
+impl Precondition {
+    pub fn span(&self) -> Option<Span> {
+        if let PreconditionOrigin::Source(span) = self.origin { Some(span) } else { None }
+    }
+}
+
 impl Exit {
     pub fn successors(&self) -> SmallVec<[BlockId; 2]> {
         match *self {
@@ -445,6 +474,7 @@ impl Action {
             Action::Havoc { .. }
             | Action::Clobber { .. }
             | Action::Fence
+            | Action::ThreadCopy(_)
             | Action::Unsupported { .. } => SmallVec::new(),
         }
     }

@@ -152,10 +152,10 @@ impl Pool {
             (Op::SignExtend | Op::ToSignedInt, Op::SignExtend) => {
                 Some(self.make(op, sort, &[inner?]))
             }
-            (Op::ToInt | Op::ToSignedInt, Op::ZeroExtend) => Some(self.as_int(inner?, false)),
+            (Op::ToInt | Op::ToSignedInt, Op::ZeroExtend) => Some(self.as_unsigned(inner?)),
             (Op::FromInt, Op::ToInt) => Some(self.resize(inner?, sort.width(), false)),
             (Op::FromInt, Op::ToSignedInt) => Some(self.resize(inner?, sort.width(), true)),
-            (Op::Exact, Op::ToSignedInt) if self.sort(inner?) == sort => inner,
+            (Op::NoSignedWrap, Op::ToSignedInt) if self.sort(inner?) == sort => inner,
             _ => None,
         }
     }

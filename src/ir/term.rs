@@ -131,7 +131,7 @@ pub(crate) enum Op {
     FromInt,
     /// The bit-vector whose signed value is this integer. That it fits is assumed wherever it is
     /// really evaluated: this is C's signed arithmetic.
-    Exact,
+    NoSignedWrap,
     /// 2 to the power of an integer, or 1 if that is negative.
     Pow2,
     /// Map, index.
@@ -290,6 +290,22 @@ impl Pool {
         self.make(if signed { Op::SignExtend } else { Op::ZeroExtend }, Sort::Bv(width), &[term])
     }
 
+    pub fn resize_signed(&mut self, term: Term, width: u32) -> Term {
+        self.resize(term, width, true)
+    }
+
+    pub fn resize_unsigned(&mut self, term: Term, width: u32) -> Term {
+        self.resize(term, width, false)
+    }
+
+    pub fn as_signed(&mut self, term: Term) -> Term {
+        self.as_int(term, true)
+    }
+
+    pub fn as_unsigned(&mut self, term: Term) -> Term {
+        self.as_int(term, false)
+    }
+
     /// The value of a bit-vector. An integer stays as it is.
     pub fn as_int(&mut self, term: Term, signed: bool) -> Term {
         if self.sort(term) == Sort::Int {
@@ -299,10 +315,10 @@ impl Pool {
     }
 
     /// C's signed `Add`, `Sub` or `Mul` on bit-vectors, which is assumed not to overflow.
-    pub fn exact(&mut self, op: Op, left: Term, right: Term) -> Term {
-        let (a, b) = (self.as_int(left, true), self.as_int(right, true));
+    pub fn no_signed_wrap(&mut self, op: Op, left: Term, right: Term) -> Term {
+        let (a, b) = (self.as_signed(left), self.as_signed(right));
         let result = self.binary(op, a, b);
-        self.make(Op::Exact, self.sort(left), &[result])
+        self.make(Op::NoSignedWrap, self.sort(left), &[result])
     }
 
     /// A map after storing at an index of any depth.

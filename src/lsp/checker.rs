@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 use crossbeam_channel::{Receiver, Sender};
 use rayon::{ThreadPool, ThreadPoolBuildError};
 
-use crate::driver::{self, Driver, Project, Source, guarded, load};
-use crate::ir::Language;
+use crate::driver::{self, Driver, Project, Source, guarded};
+use crate::front;
 use crate::report::{FileReport, Message};
 
 /// How long cancelled work is waited for. It stops at once, unless it is in the middle of a query
@@ -154,8 +154,10 @@ impl Setup {
         text: &str,
         cancelled: &Arc<AtomicBool>,
     ) -> Result<FileReport, Message> {
-        let build =
-            self.build.as_deref().filter(|_| load::language(path) != Some(Language::Boogie));
+        let build = self
+            .build
+            .as_deref()
+            .filter(|_| front::for_path(path).is_some_and(|it| it.files().is_compiled));
         let source = Project::new(self.config.as_deref(), build)?.source(path, false)?;
         let source = source.map(|source| Source { text: Some(text.to_owned()), ..source });
         Ok(source

@@ -7,6 +7,7 @@ mod checker;
 mod position;
 mod results;
 
+use crate::front;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
@@ -27,8 +28,6 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, from_value, json};
 
-use crate::driver::load;
-use crate::ir::Language;
 pub(crate) use checker::Setup;
 use checker::{Checked, Checker};
 use position::path_of;
@@ -168,7 +167,7 @@ impl Server {
         &mut self,
         DidOpenTextDocumentParams { text_document: item }: DidOpenTextDocumentParams,
     ) {
-        let Some(path) = path_of(&item.uri).filter(|path| load::language(path).is_some()) else {
+        let Some(path) = path_of(&item.uri).filter(|path| front::for_path(path).is_some()) else {
             return;
         };
         self.checker.request(&path);
@@ -186,7 +185,7 @@ impl Server {
             return;
         };
         (document.version, document.text) = (params.text_document.version, change.text);
-        if load::language(&path) == Some(Language::Boogie) {
+        if front::for_path(&path).is_some_and(|it| !it.files().is_compiled) {
             self.checker.request(&path);
         }
     }
@@ -194,7 +193,7 @@ impl Server {
     /// A file that is no kernel file may be a header or a configuration of any that is.
     fn save(&mut self, params: DidSaveTextDocumentParams) {
         let Some(path) = path_of(&params.text_document.uri) else { return };
-        if load::language(&path).is_none() || load::is_header(&path) {
+        if front::for_path(&path).is_none() || front::is_header(&path) {
             self.check_all();
         }
         if self.documents.contains_key(&path) {

@@ -10,7 +10,7 @@ use lsp_types::{
 };
 
 use super::position::{Lines, uri_of};
-use crate::driver::load;
+use crate::base::files;
 use crate::report::{Entry, FileReport, Finding, Location, Message, count};
 
 pub(super) struct Results {
@@ -151,7 +151,7 @@ impl Converter<'_> {
             None => {
                 let path = Path::new(&at.file);
                 let read = || {
-                    let bytes = load::read(path).ok()?;
+                    let bytes = files::read(path).ok()?;
                     Some(Lines::new(
                         String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned(),
                     ))

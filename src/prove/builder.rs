@@ -11,9 +11,9 @@ use smallvec::SmallVec;
 
 use super::sharing::{self, Reading};
 use super::subject::{Run, Subject};
-use crate::ir::query::Query;
 use crate::ir::{FunctionId, Id, Op, Pool, Sort, Term};
-use crate::summary::{Claim, CycleId, FactId, Handover, Level, Origin, Site, fits};
+use crate::solver::query::Query;
+use crate::summary::{Claim, FactId, Handover, LoopSummaryId, Origin, Site, Uniformity, fits};
 
 /// Past this many terms, a query treats further reads of memory as unknown.
 const MAX_TERMS: usize = 20_000;
@@ -48,7 +48,7 @@ pub(super) struct Built {
     /// What each function of the query is.
     pub names: IndexSet<Name, FxBuildHasher>,
     /// The loops whose invariants it may rest on.
-    pub cycles: Vec<CycleId>,
+    pub loops: Vec<LoopSummaryId>,
 }
 
 /// A fact that has not been found relevant yet.
@@ -78,7 +78,7 @@ pub(super) struct Builder<'a> {
     memo: FxHashMap<(Frame, Term, SmallVec<[Term; 2]>), Term>,
     mentioned: FxHashSet<FunctionId>,
     pending: Vec<Pending>,
-    cycles: Vec<CycleId>,
+    loops: Vec<LoopSummaryId>,
     queued: FxHashSet<(Frame, FactId)>,
     /// The results of atomics that the query mentions: the access, its thread's frame there, and
     /// the term.
@@ -100,7 +100,7 @@ impl<'a> Builder<'a> {
             memo: FxHashMap::default(),
             mentioned: FxHashSet::default(),
             pending: Vec::new(),
-            cycles: Vec::new(),
+            loops: Vec::new(),
             queued: FxHashSet::default(),
             returned: Vec::new(),
             readings: Vec::new(),
@@ -237,7 +237,7 @@ impl<'a> Builder<'a> {
                         .operands(part)
                         .iter()
                         .copied()
-                        .filter(|&t| self.terms.op(t) == Op::Exact),
+                        .filter(|&t| self.terms.op(t) == Op::NoSignedWrap),
                 );
             }
             strict
@@ -351,11 +351,11 @@ impl<'a> Builder<'a> {
             return binding.1;
         }
         let thread = *thread;
-        let owner = match symbol.level {
+        let owner = match symbol.uniformity {
             _ if matches!(symbol.origin, Origin::Counter(_)) => thread,
-            Level::Group if self.relation == Relation::OtherGroups => thread % 2,
-            Level::Launch | Level::Group => 0,
-            Level::Thread => thread,
+            Uniformity::Group if self.relation == Relation::OtherGroups => thread % 2,
+            Uniformity::Launch | Uniformity::Group => 0,
+            Uniformity::Thread => thread,
         };
         let (number, _) = self.names.insert_full(Name::Symbol(function, owner));
         let mut arguments: SmallVec<[Term; 3]> =
@@ -457,8 +457,8 @@ impl<'a> Builder<'a> {
                 match &summary.facts[fact].claim {
                     Claim::Holds(claim) => (guard, *claim),
                     Claim::AtHead(id, iterations) => {
-                        let cycle = &summary.cycles[*id];
-                        self.cycles.push(*id);
+                        let cycle = &summary.loops[*id];
+                        self.loops.push(*id);
                         let frame = self.at(frame, &cycle.latch.iterations, frame, iterations);
                         let known = cycle
                             .known
@@ -523,7 +523,7 @@ impl<'a> Builder<'a> {
         Built {
             query: Query { terms: self.terms, facts: self.facts.into_iter().collect() },
             names: self.names,
-            cycles: self.cycles,
+            loops: self.loops,
         }
     }
 }

@@ -9,14 +9,14 @@ use super::builder::{Builder, Built, Frame, Relation, THREADS};
 use super::subject::Subject;
 use super::warps::Warps;
 use crate::ir::{Op, Term};
-use crate::summary::openers::{Opener, Source};
-use crate::summary::{Footprint, HazardKind, Manner, Site, Summary};
+use crate::summary::reaching::{ReachingBarrier, Source};
+use crate::summary::{Footprint, Manner, ObligationKind, Site, Summary};
 
 /// An access, in one of the intervals that it can be in.
 #[derive(Clone, Debug)]
 pub(super) struct Member {
     pub access: usize,
-    pub opener: Opener,
+    pub opener: ReachingBarrier,
 }
 
 #[derive(Clone, Debug)]
@@ -34,7 +34,7 @@ pub(super) enum Goal {
         relation: Relation,
         instead: Option<usize>,
     },
-    Hazard(usize),
+    Obligation(usize),
     /// A group copy whose arguments differ between threads, which the model of copies does not
     /// cover.
     UnevenCopy(usize),
@@ -65,9 +65,9 @@ impl Goal {
             }
             Goal::UnevenCopy(access) => Fault::Race([side(*access); 2]),
             Goal::Divergence { barrier, .. } => Fault::Divergence(summary.barriers[*barrier].point),
-            Goal::Hazard(hazard) => match summary.hazards[*hazard].kind {
-                HazardKind::Statement(point) => Fault::Reaches(point),
-                HazardKind::Copy(pair) => Fault::Race(pair),
+            Goal::Obligation(obligation) => match summary.obligations[*obligation].kind {
+                ObligationKind::Statement(point) => Fault::Reaches(point),
+                ObligationKind::Copy(pair) => Fault::Race(pair),
             },
         }
     }
@@ -83,7 +83,7 @@ impl Goal {
         let summary = subject.summary;
         let relation = match self {
             Goal::Race { relation, .. } | Goal::Divergence { relation, .. } => *relation,
-            Goal::Hazard(_) => Relation::Alone,
+            Goal::Obligation(_) => Relation::Alone,
             Goal::UnevenCopy(_) => Relation::SameGroup,
         };
         let mut builder = Builder::new(subject, relation, complete);
@@ -103,11 +103,11 @@ impl Goal {
                     .map(|frame| (frame, &summary.barriers[*barrier].site))
                     .collect()
             }
-            Goal::Hazard(hazard) => {
-                let hazard = &summary.hazards[*hazard];
-                builder.take(THREADS[0], hazard.condition);
-                builder.reach(THREADS[0], &hazard.site);
-                smallvec::smallvec![(THREADS[0], &hazard.site); if matches!(hazard.kind, HazardKind::Copy(_)) { 2 } else { 1 }]
+            Goal::Obligation(obligation) => {
+                let obligation = &summary.obligations[*obligation];
+                builder.take(THREADS[0], obligation.condition);
+                builder.reach(THREADS[0], &obligation.site);
+                smallvec::smallvec![(THREADS[0], &obligation.site); if matches!(obligation.kind, ObligationKind::Copy(_)) { 2 } else { 1 }]
             }
             Goal::UnevenCopy(access) => {
                 builder.reach(THREADS[0], &summary.accesses[*access].site);
@@ -126,7 +126,7 @@ impl Goal {
 /// Puts both threads in the same execution of an interval, and returns their frames.
 pub(super) fn share_interval(
     builder: &mut Builder,
-    openers: [&Opener; 2],
+    openers: [&ReachingBarrier; 2],
     frames: [Frame; 2],
 ) -> [Frame; 2] {
     let summary = builder.subject.summary;
@@ -151,7 +151,7 @@ pub(super) fn footprint(builder: &mut Builder, frame: Frame, footprint: &Footpri
 }
 
 /// The thread passed this barrier, and no other since.
-pub(super) fn opened_by(builder: &mut Builder, frame: Frame, opener: &Opener) {
+pub(super) fn opened_by(builder: &mut Builder, frame: Frame, opener: &ReachingBarrier) {
     let condition = builder.term(frame, opener.condition);
     builder.assert(condition);
     if let Source::Barrier(barrier) = opener.source {
@@ -234,10 +234,10 @@ fn divergence(
 ) -> Frame {
     let summary = builder.subject.summary;
     let (arrival, [first, second]) = (&summary.barriers[barrier], THREADS);
-    let cycles: Vec<_> =
-        summary.nest(&arrival.site).into_iter().map(|cycle| &summary.cycles[cycle]).collect();
+    let loops: Vec<_> =
+        summary.nest(&arrival.site).into_iter().map(|cycle| &summary.loops[cycle]).collect();
     let (Parting::Skips(depth) | Parting::Leaves(depth)) = parting;
-    let together: Vec<Term> = cycles[..depth].iter().map(|cycle| cycle.counter).collect();
+    let together: Vec<Term> = loops[..depth].iter().map(|cycle| cycle.counter).collect();
     let mut other = builder.at(second, &together, first, &together);
     if let crate::ir::Scope::Warp(width) = arrival.scope {
         let lanes = same_warp(builder, width);
@@ -246,10 +246,10 @@ fn divergence(
     // The site that only the first thread gets to, and the one that both do.
     let (missed, met) = match parting {
         Parting::Skips(_) => {
-            (cycles.get(depth).map_or(&arrival.site, |cycle| &cycle.entry), cycles[..depth].last())
+            (loops.get(depth).map_or(&arrival.site, |cycle| &cycle.entry), loops[..depth].last())
         }
         Parting::Leaves(_) => {
-            let cycle = cycles[depth];
+            let cycle = loops[depth];
             let (left, needed) =
                 (builder.fresh(crate::ir::Sort::Int), builder.term(first, cycle.counter));
             let sooner = builder.terms.less(left, needed);
@@ -258,7 +258,7 @@ fn divergence(
                 [first, other].map(|frame| builder.bind(frame, [(cycle.counter, left)]));
             builder.reach(then, &cycle.latch);
             other = leaving;
-            (&cycle.latch, cycles.get(depth))
+            (&cycle.latch, loops.get(depth))
         }
     };
     let goes_there = builder.term(other, missed.guard);
@@ -280,7 +280,7 @@ fn arrives_later(builder: &mut Builder, other: Frame, missed: &Site, site: &Site
     let (nest, around) = (summary.nest(site), summary.nest(missed));
     let counters: Vec<(Term, Term)> = nest
         .iter()
-        .map(|&c| (summary.cycles[c].counter, builder.fresh(crate::ir::Sort::Int)))
+        .map(|&c| (summary.loops[c].counter, builder.fresh(crate::ir::Sort::Int)))
         .collect();
     let common = nest.iter().zip(&around).take_while(|(a, b)| a == b).count();
     let mut later = builder.terms.bool(site.order > missed.order);

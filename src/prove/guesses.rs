@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 
 use crate::ir::{FunctionId, Op, Pool, Sort, Term};
 use crate::summary::linear::Linear;
-use crate::summary::{Carried, Cycle, CycleId, HazardKind, Summary, fits};
+use crate::summary::{Carried, LoopSummary, LoopSummaryId, ObligationKind, Summary, fits};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Guesses {
@@ -18,27 +18,27 @@ pub(super) enum Guesses {
 /// Conditions over a loop's counter and variables, each with the variable that it is about.
 pub(super) fn guess(
     summary: &mut Summary,
-    id: CycleId,
+    id: LoopSummaryId,
     which: Guesses,
 ) -> IndexSet<(Term, Option<FunctionId>)> {
-    let cycle = summary.cycles[id].clone();
+    let cycle = summary.loops[id].clone();
     let mut guesses = IndexSet::new();
-    for progression in &cycle.progressions {
-        let [unsigned, signed] = progression.unwrapped;
+    for induction_variable in &cycle.induction_variables {
+        let [unsigned, signed] = induction_variable.unwrapped;
         guesses.extend([(unsigned, false), (signed, true)].map(|(value, signed)| {
-            (fits(&mut summary.terms, value, progression.width, signed), None)
+            (fits(&mut summary.terms, value, induction_variable.width, signed), None)
         }));
     }
     if which == Guesses::NoWrapping {
         return guesses;
     }
     // The user's own invariants are assertions that nothing in the loop guards.
-    for hazard in &summary.hazards {
-        if hazard.site.cycle == Some(id)
-            && hazard.site.guard == cycle.entry.guard
-            && matches!(hazard.kind, HazardKind::Statement(_))
+    for obligation in &summary.obligations {
+        if obligation.site.innermost_loop == Some(id)
+            && obligation.site.guard == cycle.entry.guard
+            && matches!(obligation.kind, ObligationKind::Statement(_))
         {
-            let invariant = summary.terms.not(hazard.condition);
+            let invariant = summary.terms.not(obligation.condition);
             guesses.extend(summary.terms.conjuncts(invariant).into_iter().map(|part| (part, None)));
         }
     }
@@ -65,7 +65,7 @@ fn orders(sort: Sort) -> &'static [Op] {
 }
 
 /// A loop that runs while `a < b` or `a != b` often stops at `a == b`.
-fn from_condition(terms: &mut Pool, cycle: &Cycle) -> Vec<Term> {
+fn from_condition(terms: &mut Pool, cycle: &LoopSummary) -> Vec<Term> {
     let mut guesses = Vec::new();
     for condition in terms.conjuncts(cycle.continues) {
         let unequal =
@@ -188,7 +188,7 @@ fn from_steps(
             let rate = terms.int(rate.unwrap_or_default());
             terms.binary(Op::Mul, counter, rate)
         });
-        let distance = terms.as_int(distance, true);
+        let distance = terms.as_signed(distance);
         guesses.extend([
             terms.at_most(Op::Less, slowest, distance),
             terms.at_most(Op::Less, distance, fastest),

@@ -8,13 +8,13 @@ use super::builder::{Builder, Name, Relation, THREADS};
 use super::guesses::{Guesses, guess};
 use super::ladder::{Count, Effort, Ladder};
 use super::subject::{Subject, symbols_in};
-use crate::ir::query::Answer;
 use crate::ir::{FunctionId, Term};
-use crate::summary::{CycleId, Known, Origin, Summary};
+use crate::solver::query::Answer;
+use crate::summary::{Known, LoopSummaryId, Origin, Summary};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Candidate {
-    cycle: CycleId,
+    cycle: LoopSummaryId,
     known: Known,
     /// The condition on entry to the loop, and after one more iteration.
     initially: Term,
@@ -28,16 +28,16 @@ pub(super) fn candidates(
     which: Guesses,
 ) -> Vec<Candidate> {
     let mut pending: Vec<FunctionId> = wanted.iter().copied().collect();
-    let mut cycles = std::collections::BTreeSet::new();
+    let mut loops = std::collections::BTreeSet::new();
     while let Some(function) = pending.pop() {
         let (Origin::Counter(id) | Origin::Carried(id) | Origin::Exit(id)) =
             summary.symbols[function].origin
         else {
             continue;
         };
-        let cycle = &summary.cycles[id];
+        let cycle = &summary.loops[id];
         let mut needs =
-            if cycles.insert(id) { vec![cycle.continues, cycle.entry.guard] } else { Vec::new() };
+            if loops.insert(id) { vec![cycle.continues, cycle.entry.guard] } else { Vec::new() };
         let own = cycle
             .carried
             .iter()
@@ -51,9 +51,9 @@ pub(super) fn candidates(
         );
     }
     let mut candidates = Vec::new();
-    for id in cycles {
+    for id in loops {
         let guesses = guess(summary, id, which);
-        let (cycle, terms) = (&summary.cycles[id], &mut summary.terms);
+        let (cycle, terms) = (&summary.loops[id], &mut summary.terms);
         let [zero, next] = [terms.int(0), terms.offset(cycle.counter, 1)];
         let mut first: FxHashMap<Term, Term> = cycle
             .carried
@@ -89,7 +89,7 @@ pub(super) fn infer(subject: &mut Subject, ladder: &Ladder, mut candidates: Vec<
     let proved = subject.invariants.clone();
     candidates.retain(|c| proved.get(&c.cycle).is_none_or(|known| !known.contains(&c.known)));
     // For each candidate that was proved: the loops whose invariants the proof may have used.
-    let mut proofs: Vec<Option<Vec<CycleId>>> = vec![None; candidates.len()];
+    let mut proofs: Vec<Option<Vec<LoopSummaryId>>> = vec![None; candidates.len()];
     loop {
         subject.invariants.clone_from(&proved);
         candidates
@@ -98,7 +98,7 @@ pub(super) fn infer(subject: &mut Subject, ladder: &Ladder, mut candidates: Vec<
         let subject = &*subject;
         let unproved = proofs.par_iter_mut().zip(&candidates).filter(|(proof, _)| proof.is_none());
         unproved.for_each(|(proof, candidate)| *proof = check(subject, ladder, candidate));
-        let weakened: FxHashSet<CycleId> =
+        let weakened: FxHashSet<LoopSummaryId> =
             proofs.iter().zip(&candidates).filter(|p| p.0.is_none()).map(|p| p.1.cycle).collect();
         if weakened.is_empty() {
             return ladder.count(Count::Invariants, candidates.len());
@@ -115,8 +115,8 @@ pub(super) fn infer(subject: &mut Subject, ladder: &Ladder, mut candidates: Vec<
     }
 }
 
-fn check(subject: &Subject, ladder: &Ladder, candidate: &Candidate) -> Option<Vec<CycleId>> {
-    let (cycle, mut used) = (&subject.summary.cycles[candidate.cycle], Vec::new());
+fn check(subject: &Subject, ladder: &Ladder, candidate: &Candidate) -> Option<Vec<LoopSummaryId>> {
+    let (cycle, mut used) = (&subject.summary.loops[candidate.cycle], Vec::new());
     for (site, condition) in
         [(&cycle.entry, candidate.initially), (&cycle.latch, candidate.afterwards)]
     {
@@ -131,7 +131,7 @@ fn check(subject: &Subject, ladder: &Ladder, candidate: &Candidate) -> Option<Ve
         if !matches!(ladder.decide(&built.query, Effort::Quick), Answer::Unsat) {
             return None;
         }
-        used.extend(built.cycles);
+        used.extend(built.loops);
     }
     Some(used)
 }

@@ -16,10 +16,10 @@ use super::goal::{Goal, Member, footprint, opened_by, share_interval};
 use super::ladder::{Count, Effort, Ladder};
 use super::races::{Contest, conflict};
 use super::subject::Subject;
-use crate::ir::query::Answer;
 use crate::ir::{Op, Sort, Term};
+use crate::solver::query::Answer;
 use crate::summary::linear::Linear;
-use crate::summary::{Footprint, Level, Manner, Origin, Summary};
+use crate::summary::{Footprint, Manner, Origin, Summary, Uniformity};
 
 /// The most pairs of a fault that is open already, that are listed with no query on their hull.
 const MAX_WAITING: usize = 256;
@@ -88,7 +88,7 @@ impl Templates {
                 .copied()
                 .filter(|_| is_conversion(summary, leaf));
             let given = summary.origin(core.unwrap_or(leaf)) == Some(Origin::Given)
-                && summary.level(leaf) == Level::Launch;
+                && summary.uniformity(leaf) == Uniformity::Launch;
             if let Some(core) = core.filter(|&core| {
                 coefficients.len() < 4 && matches!(summary.terms.op(core), Op::Add | Op::Sub)
             }) {
@@ -116,7 +116,7 @@ impl Templates {
         coefficients: &mut Vec<IBig>,
     ) -> Term {
         if self.holes.len() == coefficients.len() {
-            self.holes.push(summary.symbol(Origin::Other, Level::Thread, Sort::Int, &[]));
+            self.holes.push(summary.symbol(Origin::Other, Uniformity::Thread, Sort::Int, &[]));
         }
         coefficients.push(value);
         crate::summary::linear::convert(
@@ -231,7 +231,7 @@ impl Sweep<'_> {
         Goal::Race { members, relation: self.contest.relation, warps: self.contest.warps.clone() }
     }
 
-    fn query(&self, relation: Relation, runs: [Run; 2]) -> crate::ir::query::Query {
+    fn query(&self, relation: Relation, runs: [Run; 2]) -> crate::solver::query::Query {
         let mut builder = Builder::new(self.subject, relation, false);
         let frames =
             share_interval(&mut builder, runs.map(|run| &run.members[0].0.opener), THREADS);

@@ -2,11 +2,11 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use crate::ir::query::{Answer, Query};
+use crate::base::deadline::Deadline;
+use crate::base::settings::Checks;
 use crate::ir::{Id, Op, Term};
-use crate::limits::Deadline;
-use crate::settings::Checks;
-use crate::{arith, smt};
+use crate::solver::query::{Answer, Query};
+use crate::solver::{arith, smt};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Effort {
@@ -158,7 +158,7 @@ impl<'a> Ladder<'a> {
 pub(super) fn without_overflow(query: &Query) -> Query {
     let Query { mut terms, mut facts } = query.clone();
     for term in (0..terms.len()).map(Term::new) {
-        if let Some([value]) = terms.parts(term, Op::Exact) {
+        if let Some([value]) = terms.parts(term, Op::NoSignedWrap) {
             let width = terms.sort(term).width();
             facts.push(crate::summary::fits(&mut terms, value, width, true));
         }

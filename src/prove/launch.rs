@@ -21,7 +21,7 @@ pub(super) fn name_global_ids(builder: &mut Builder) -> Option<Term> {
         }
         let number = |builder: &mut Builder, frame, term| {
             let term = builder.term(frame, term);
-            builder.terms.as_int(term, false)
+            builder.terms.as_unsigned(term)
         };
         let [size, count] = [size, count].map(|term| number(builder, THREADS[0], term));
         let all = builder.terms.binary(Op::Mul, size, count);

@@ -25,13 +25,13 @@ pub(crate) use probe::{Probed, probe};
 pub(crate) use reach::{Question, Reach, Situation};
 use round::Round;
 
-use crate::finding::Stats;
+use crate::base::deadline::{Deadline, TimedOut};
+use crate::base::settings::Checks;
+use crate::base::stats::Stats;
 use crate::ir::cfg::Cfg;
 use crate::ir::scenario::Scenario;
-use crate::ir::{BlockId, Kernel, LaunchOrigin, Mode, ObjectId, Point};
-use crate::limits::{Deadline, TimedOut};
-use crate::settings::Checks;
-use crate::summary::{Strategy, Unroll, summarise};
+use crate::ir::{Assumption, BlockId, Kernel, LaunchOrigin, Mode, ObjectId, Point};
+use crate::summary::{Precision, Unroll, summarise};
 
 /// A fault that was not ruled out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -72,7 +72,7 @@ pub(crate) struct Proof {
     pub vacuous: bool,
     /// Time ran out before every possible fault had been listed.
     pub incomplete: bool,
-    pub assumptions: Vec<String>,
+    pub assumptions: Vec<Assumption>,
     pub notes: Vec<String>,
     pub stats: Stats,
 }
@@ -160,9 +160,9 @@ impl<'a> Prover<'a> {
         }
     }
 
-    fn start(&mut self, strategy: Strategy) -> Result<Round<'a>, TimedOut> {
+    fn start(&mut self, precision: Precision) -> Result<Round<'a>, TimedOut> {
         let summary =
-            summarise(self.kernel, self.cfg, self.checks, strategy, self.ladder.deadline)?;
+            summarise(self.kernel, self.cfg, self.checks, precision, self.ladder.deadline)?;
         self.spent("summarise");
         Ok(Round::new(self.kernel, self.cfg, self.checks, self.ladder, summary))
     }
@@ -182,17 +182,15 @@ impl<'a> Prover<'a> {
 
     /// `racy` lists the objects whose races have been found, if the search goes on past them.
     fn run(&mut self, aim: Aim, racy: &[ObjectId]) -> Result<(), TimedOut> {
-        let mut strategy = Strategy { unroll: Unroll::Irregular, trust_ghosts: true, racy };
-        let mut round = self.start(strategy)?;
+        let mut precision = Precision { unroll: Unroll::Irregular, trust_ghosts: true, racy };
+        let mut round = self.start(precision)?;
         match round.has_threads() {
             Some(true) => {}
             Some(false) => {
                 self.proof.vacuous = true;
                 return Ok(());
             }
-            None => self.proof.assumptions.push(
-                "the axioms and preconditions are consistent (the solver could not tell)".into(),
-            ),
+            None => self.proof.assumptions.push(Assumption::Consistency),
         }
         if round.summary.skipped_assertion {
             self.proof
@@ -204,8 +202,8 @@ impl<'a> Prover<'a> {
             round.close(Effort::Normal, &|_| true);
         }
         if round.doubts_ghosts() {
-            strategy.trust_ghosts = false;
-            round = self.start(strategy)?;
+            precision.trust_ghosts = false;
+            round = self.start(precision)?;
             listed = self.sweep(&mut round, aim.wanted);
         }
         // Each summary covers every execution, so a fault that either rules out is ruled out.
@@ -221,7 +219,7 @@ impl<'a> Prover<'a> {
             && rounds[0].summary.can_unroll_more
             && !is_settled
         {
-            let mut unrolled = self.start(Strategy { unroll: Unroll::Constant, ..strategy })?;
+            let mut unrolled = self.start(Precision { unroll: Unroll::Constant, ..precision })?;
             if self.sweep(&mut unrolled, &|fault| rounds[0].open.contains_key(fault)).is_ok()
                 && !unrolled.doubts_ghosts()
             {
@@ -241,7 +239,7 @@ impl<'a> Prover<'a> {
             return self.run(aim, &[racy, &found].concat());
         }
         if aim.scenarios {
-            self.suspect(&rounds, strategy);
+            self.suspect(&rounds, precision);
         } else {
             let bare = |&fault| Suspect { fault, scenarios: Vec::new(), gave_up: None };
             self.proof.suspects = rounds[0].open.keys().map(bare).collect();
@@ -250,7 +248,7 @@ impl<'a> Prover<'a> {
     }
 
     /// Lists the open faults, one for each pair of places in the source, with scenarios.
-    fn suspect(&mut self, rounds: &[Round], strategy: Strategy) {
+    fn suspect(&mut self, rounds: &[Round], precision: Precision) {
         let mut faults: Vec<Fault> = rounds[0].open.keys().copied().collect();
         faults.sort_unstable();
         let mut by_place: IndexMap<_, Vec<Fault>> = IndexMap::new();
@@ -289,9 +287,9 @@ impl<'a> Prover<'a> {
             .filter(|(fault, vague)| *vague || !solvable(fault));
         let vague: Vec<Fault> = vague.map(|(&fault, _)| fault).collect();
         if !vague.is_empty()
-            && rounds[0].summary.cycles.len() > 0
+            && rounds[0].summary.loops.len() > 0
             && !rounds[0].summary.is_deep()
-            && let Ok(mut bounded) = self.start(Strategy { unroll: Unroll::UpTo(3), ..strategy })
+            && let Ok(mut bounded) = self.start(Precision { unroll: Unroll::UpTo(3), ..precision })
         {
             bounded.list(&|fault| vague.contains(fault)).ok();
             gather(&bounded);

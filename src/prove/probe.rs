@@ -2,12 +2,12 @@
 
 use super::ladder::{Effort, Ladder};
 use super::{Proof, Prover, Wanted};
+use crate::base::deadline::{Deadline, TimedOut};
+use crate::base::settings::Checks;
 use crate::ir::Kernel;
 use crate::ir::cfg::Cfg;
 use crate::ir::scenario::Scenario;
-use crate::limits::{Deadline, TimedOut};
-use crate::settings::Checks;
-use crate::summary::{Strategy, Unroll};
+use crate::summary::{Precision, Unroll};
 
 pub(crate) enum Probed {
     /// Proved, as [`super::prove`] would, though perhaps only because no thread meets the
@@ -44,11 +44,11 @@ pub(crate) fn probe(
 
 impl Prover<'_> {
     fn probe(&mut self, wanted: Wanted, use_z3: bool) -> Result<Probed, TimedOut> {
-        let strategy = Strategy { unroll: Unroll::Irregular, trust_ghosts: false, racy: &[] };
-        let mut round = self.start(strategy)?;
+        let precision = Precision { unroll: Unroll::Irregular, trust_ghosts: false, racy: &[] };
+        let mut round = self.start(precision)?;
         self.sweep(&mut round, wanted)?;
         if round.summary.can_unroll_more && !round.is_exact() {
-            let mut unrolled = self.start(Strategy { unroll: Unroll::Constant, ..strategy })?;
+            let mut unrolled = self.start(Precision { unroll: Unroll::Constant, ..precision })?;
             self.sweep(&mut unrolled, &|fault| round.open.contains_key(fault))?;
             round = unrolled;
         }

@@ -11,11 +11,11 @@ use super::builder::Relation;
 use super::goal::Member;
 use super::subject::Geometry;
 use super::warps::{LockStep, Warps};
+use crate::base::deadline::{Deadline, TimedOut};
+use crate::base::settings::Checks;
 use crate::ir::cfg::Cfg;
 use crate::ir::{Kernel, Mode, ObjectId, Point, Scope, Space, Term};
-use crate::limits::{Deadline, TimedOut};
-use crate::settings::Checks;
-use crate::summary::openers::{Opener, Openers, Source};
+use crate::summary::reaching::{ReachingBarrier, ReachingBarriers, Source};
 use crate::summary::{Access, Arrival, Manner, Summary};
 use crate::transform::intervals::{Cut, intervals};
 
@@ -82,7 +82,7 @@ impl Lister<'_> {
     }
 
     /// The barriers that order this space for at least this scope, in each of their executions.
-    fn cuts(&self, space: Space, scope: Scope) -> (FxHashSet<Point>, Openers) {
+    fn cuts(&self, space: Space, scope: Scope) -> (FxHashSet<Point>, ReachingBarriers) {
         let orders = |b: &&Arrival| {
             b.scope >= scope
                 && if space == Space::Shared { b.orders_shared } else { b.orders_global }
@@ -96,7 +96,7 @@ impl Lister<'_> {
             .collect();
         let points: FxHashSet<Point> =
             good.iter().map(|barrier| barrier.point).filter(|point| !bad.contains(point)).collect();
-        let openers = Openers::new(
+        let openers = ReachingBarriers::new(
             self.summary.barriers.iter().map(|barrier| points.contains(&barrier.point)).collect(),
         );
         (points, openers)
@@ -118,7 +118,7 @@ impl Lister<'_> {
         let mut contests = Members::new();
         for interval in intervals(self.kernel, |point, _| points.contains(&point)) {
             self.deadline.check()?;
-            let opens = |opener: &&Opener| match opener.source {
+            let opens = |opener: &&ReachingBarrier| match opener.source {
                 Source::Barrier(barrier) => {
                     interval.from == Cut::Barrier(self.summary.barriers[barrier].point)
                 }
@@ -165,7 +165,11 @@ impl Lister<'_> {
         Ok(Some(Warps { lock_step, barriers }))
     }
 
-    fn openers(&mut self, openers: &mut Openers, access: usize) -> Result<Rc<[Opener]>, TimedOut> {
+    fn openers(
+        &mut self,
+        openers: &mut ReachingBarriers,
+        access: usize,
+    ) -> Result<Rc<[ReachingBarrier]>, TimedOut> {
         self.deadline.check()?;
         let phase = self.summary.accesses[access].site.phase;
         Ok(openers.of(self.summary, phase))
@@ -180,7 +184,7 @@ pub(super) fn conflict(a: &Access, b: &Access, relation: Relation) -> bool {
     // after starting it.
     let tracked = |copy: &Access, later: &Access| {
         let after = later.site.order >= copy.site.order
-            && copy.site.cycle.is_none()
+            && copy.site.innermost_loop.is_none()
             && later.manner != Manner::Ghost;
         copy.manner == Manner::Copy
             && (after || later.manner == Manner::Copy)

@@ -7,12 +7,12 @@ use super::builder::{Builder, Relation, THREADS};
 use super::goal::same_warp;
 use super::ladder::{Effort, Ladder, without_overflow};
 use super::subject::{Geometry, Subject};
+use crate::base::deadline::{Deadline, TimedOut};
+use crate::base::settings::Checks;
 use crate::ir::cfg::Cfg;
-use crate::ir::query::{Answer, Model, Query};
 use crate::ir::{FunctionId, Kernel, Op, Pool, Sort, Term};
-use crate::limits::{Deadline, TimedOut};
-use crate::settings::Checks;
-use crate::summary::{CycleId, Level, Site, Strategy, Summary, Unroll, summarise};
+use crate::solver::query::{Answer, Model, Query};
+use crate::summary::{LoopSummaryId, Precision, Site, Summary, Uniformity, Unroll, summarise};
 
 /// Something that may happen in a launch.
 #[derive(Clone, Copy)]
@@ -25,7 +25,7 @@ pub(crate) enum Situation<'a> {
     ReachedByWarps(&'a Site, u32),
     ReachedByGroups(&'a Site),
     /// A thread completes two iterations.
-    TurnsTwice(CycleId),
+    TurnsTwice(LoopSummaryId),
 }
 
 /// A kernel's summary, ready for questions.
@@ -54,14 +54,14 @@ impl<'a> Reach<'a> {
         checks: &'a Checks,
         deadline: &Deadline,
     ) -> Result<Self, TimedOut> {
-        let strategy = Strategy { unroll: Unroll::Irregular, trust_ghosts: false, racy: &[] };
-        let mut summary = summarise(kernel, cfg, checks, strategy, deadline)?;
+        let precision = Precision { unroll: Unroll::Irregular, trust_ghosts: false, racy: &[] };
+        let mut summary = summarise(kernel, cfg, checks, precision, deadline)?;
         let geometry = Geometry::new(kernel, &mut summary);
         let mut constants = Vec::new();
         for (id, function) in kernel.functions.iter() {
             let is_scalar = function.parameters.is_empty()
                 && matches!(function.result, Sort::Bool | Sort::Bv(_));
-            if is_scalar && summary.symbols[id].level == Level::Launch {
+            if is_scalar && summary.symbols[id].uniformity == Uniformity::Launch {
                 constants.push((id, summary.constant(id, function.result)));
             }
         }
@@ -82,15 +82,15 @@ impl<'a> Reach<'a> {
             Situation::Reached(site) => builder.reach(THREADS[0], site),
             Situation::Selected(site) => {
                 let branches = self.summary.terms.conjuncts(site.guard).into_iter();
-                let uniform =
-                    branches.filter(|&branch| self.summary.level(branch) == Level::Launch);
+                let uniform = branches
+                    .filter(|&branch| self.summary.uniformity(branch) == Uniformity::Launch);
                 uniform.for_each(|branch| builder.take(THREADS[0], branch));
             }
             Situation::ReachedByWarps(site, _) | Situation::ReachedByGroups(site) => {
                 THREADS.into_iter().for_each(|thread| builder.reach(thread, site));
             }
             Situation::TurnsTwice(cycle) => {
-                let (cycle, second) = (&self.summary.cycles[cycle], builder.terms.int(1));
+                let (cycle, second) = (&self.summary.loops[cycle], builder.terms.int(1));
                 let frame = builder.bind(THREADS[0], [(cycle.counter, second)]);
                 builder.reach(frame, &cycle.latch);
             }

@@ -12,13 +12,13 @@ use super::ladder::{Count, Effort, Ladder};
 use super::races::{Contest, Lister};
 use super::subject::{Geometry, Subject};
 use super::{Fault, Wanted, houdini, scenarios, tickets};
+use crate::base::deadline::TimedOut;
+use crate::base::settings::Checks;
 use crate::ir::cfg::Cfg;
-use crate::ir::query::Answer;
 use crate::ir::scenario::Scenario;
 use crate::ir::{FunctionId, Kernel, ObjectId, Point, Scope};
-use crate::limits::TimedOut;
-use crate::settings::Checks;
-use crate::summary::{CycleId, Known, Level, Manner, Origin, Site, Summary};
+use crate::solver::query::Answer;
+use crate::summary::{Known, LoopSummaryId, Manner, Origin, Site, Summary, Uniformity};
 
 /// So many faults get the smallest scenarios. The others get the first that is found, which is
 /// mostly small too.
@@ -40,7 +40,7 @@ pub(super) struct Round<'a> {
     ladder: &'a Ladder<'a>,
     pub summary: Summary,
     geometry: Geometry,
-    invariants: rustc_hash::FxHashMap<CycleId, Vec<Known>>,
+    invariants: rustc_hash::FxHashMap<LoopSummaryId, Vec<Known>>,
     counters: FxHashSet<ObjectId>,
     follows_values: bool,
     pub open: IndexMap<Fault, Open>,
@@ -111,7 +111,9 @@ impl<'a> Round<'a> {
         let mut templates = Templates::default();
         let classes: Vec<_> =
             contests.iter().map(|contest| templates.classes(&mut self.summary, contest)).collect();
-        goals.extend((0..self.summary.hazards.len()).map(Goal::Hazard).chain(self.uneven_copies()));
+        goals.extend(
+            (0..self.summary.obligations.len()).map(Goal::Obligation).chain(self.uneven_copies()),
+        );
         self.bound_counters(&contests);
 
         let (subject, ladder) = (self.subject(), self.ladder);
@@ -178,10 +180,12 @@ impl<'a> Round<'a> {
         }
     }
 
-    fn is_uniform(&self, site: &Site, level: Level) -> bool {
+    fn is_uniform(&self, site: &Site, uniformity: Uniformity) -> bool {
         let conditions =
-            self.summary.nest(site).into_iter().map(|cycle| self.summary.cycles[cycle].continues);
-        conditions.chain([site.guard]).all(|condition| self.summary.level(condition) <= level)
+            self.summary.nest(site).into_iter().map(|cycle| self.summary.loops[cycle].continues);
+        conditions
+            .chain([site.guard])
+            .all(|condition| self.summary.uniformity(condition) <= uniformity)
     }
 
     fn divergence_goals(&self) -> Result<Vec<Goal>, TimedOut> {
@@ -192,8 +196,10 @@ impl<'a> Round<'a> {
                 return Err(TimedOut);
             }
             let across = arrival.scope == Scope::Grid && !self.checks.only_intra_group;
-            let relations =
-                [(Relation::SameGroup, Level::Group), (Relation::OtherGroups, Level::Launch)];
+            let relations = [
+                (Relation::SameGroup, Uniformity::Group),
+                (Relation::OtherGroups, Uniformity::Launch),
+            ];
             let depth = self.summary.nest(&arrival.site).len();
             let partings = (0..=depth).map(Parting::Skips).chain((0..depth).map(Parting::Leaves));
             let insteads: Vec<Option<usize>> =
@@ -249,8 +255,8 @@ impl<'a> Round<'a> {
             .filter(|(_, a)| a.manner == Manner::Copy && !self.checks.only_divergence);
         let uneven = copies.filter(|(_, access)| {
             let mut terms = access.footprint.index.iter().chain([&access.footprint.extent]);
-            !self.is_uniform(&access.site, Level::Group)
-                || terms.any(|&term| self.summary.level(term) > Level::Group)
+            !self.is_uniform(&access.site, Uniformity::Group)
+                || terms.any(|&term| self.summary.uniformity(term) > Uniformity::Group)
         });
         uneven.map(|(access, _)| Goal::UnevenCopy(access))
     }
@@ -346,7 +352,7 @@ impl<'a> Round<'a> {
     pub fn may_lack_invariant(&self) -> bool {
         let (subject, mut solved) =
             (self.subject(), self.open.values().filter(|open| open.solvable));
-        solved.all(|open| !open.goals[0].pose(&subject, false, false).built.cycles.is_empty())
+        solved.all(|open| !open.goals[0].pose(&subject, false, false).built.loops.is_empty())
     }
 
     /// A scenario for some fault that is known to have a solution.

@@ -7,10 +7,10 @@ use super::builder::{Name, Relation};
 use super::goal::{Goal, Posed};
 use super::ladder::{Effort, Ladder, without_overflow};
 use super::subject::Subject;
-use crate::ir::query::{Answer, Evaluator, Model, Query};
 use crate::ir::scenario::{Actor, Scenario, Unknown};
 use crate::ir::{FunctionId, Id, LaunchOrigin, Op, Role, Sort, Term, Threads, eval};
-use crate::summary::{Level, Origin};
+use crate::solver::query::{Answer, Evaluator, Model, Query};
+use crate::summary::{Origin, Uniformity};
 
 /// The bounds that are tried on each number in turn.
 const SIZES: [u32; 6] = [1, 4, 16, 256, 4096, 1 << 20];
@@ -76,7 +76,7 @@ fn shrink(
             {
                 continue;
             }
-            s => 1 + u8::from(s.level != Level::Launch),
+            s => 1 + u8::from(s.uniformity != Uniformity::Launch),
         };
         numbers.push((rank, term));
     }
@@ -85,7 +85,7 @@ fn shrink(
     for (_, term) in numbers.into_iter().take(MAX_SHRUNK) {
         for size in SIZES {
             let terms = &mut query.terms;
-            let value = terms.as_int(term, true);
+            let value = terms.as_signed(term);
             let [low, high] = [if size == 1 { 0 } else { -i64::from(size) }, size.into()]
                 .map(|end| terms.int(end));
             let bounds =
@@ -125,7 +125,7 @@ fn describe(subject: &Subject, posed: &Posed, model: Model) -> Scenario {
             continue;
         };
         let shared = posed.relation == Relation::Alone
-            || (summary.symbols[symbol].level == Level::Group
+            || (summary.symbols[symbol].uniformity == Uniformity::Group
                 && posed.relation == Relation::SameGroup);
         for actor in (0..scenario.actors.len()).filter(|&actor| actor == thread || shared) {
             record(subject, &mut scenario, actor, symbol, arguments.clone(), value.clone());
@@ -175,7 +175,7 @@ fn record(
         Origin::Given => Unknown::Function(symbol),
         Origin::Initial(object) => Unknown::Initial {
             object,
-            actor: Some(actor).filter(|_| symbols[symbol].level != Level::Launch),
+            actor: Some(actor).filter(|_| symbols[symbol].uniformity != Uniformity::Launch),
         },
         Origin::Unassigned(variable) => Unknown::Unassigned { actor, variable },
         origin @ (Origin::Choice(_) | Origin::Returned(_)) => {

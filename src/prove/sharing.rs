@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::builder::{Builder, Frame};
 use crate::ir::{Op, Sort, Term};
 use crate::summary::linear::{Linear, convert};
-use crate::summary::{Handover, Level};
+use crate::summary::{Handover, Uniformity};
 
 /// How many stores before a barrier are looked at.
 const MAX_STORES: usize = 12;
@@ -36,8 +36,10 @@ pub(super) fn explain(builder: &mut Builder, reading: &Reading) {
         ));
     }
     for writer in writers {
-        let own =
-            summary.preconditions.iter().filter(|&&term| summary.level(term) == Level::Thread);
+        let own = summary
+            .preconditions
+            .iter()
+            .filter(|&&term| summary.uniformity(term) == Uniformity::Thread);
         let own = own.filter(|&&term| {
             writer != reading.frame && !summary.terms.mentions(term, |op| op == Op::Other)
         });
@@ -136,7 +138,7 @@ fn guess_writers(builder: &mut Builder, reading: &Reading) -> Vec<Vec<Term>> {
         let (Some(slope), here) = (slope, builder.term(reading.frame, at)) else { continue };
         let terms = &mut builder.terms;
         let distance = terms.binary(Op::Sub, wanted, here);
-        let (distance, slope) = (terms.as_int(distance, true), terms.int(slope));
+        let (distance, slope) = (terms.as_signed(distance), terms.int(slope));
         let steps = terms.binary(Op::Div, distance, slope);
         let steps = convert(terms, steps, sort);
         let guess = [&[terms.binary(Op::Add, own[0], steps)], &own[1..]].concat();

@@ -3,10 +3,10 @@
 use dashu_int::IBig;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::base::settings::Checks;
 use crate::ir::cfg::Cfg;
 use crate::ir::{FunctionId, Kernel, ObjectId, Op, Sort, Table, Term, Threads};
-use crate::settings::Checks;
-use crate::summary::{Claim, CycleId, FactId, Known, Origin, Summary};
+use crate::summary::{Claim, FactId, Known, LoopSummaryId, Origin, Summary};
 
 /// The terms for a thread's place in the launch, in the summary's pool.
 #[derive(Clone, Debug, Default)]
@@ -38,9 +38,9 @@ impl Geometry {
         let terms = &mut summary.terms;
         let numeric = matches!(terms.sort(local_ids[0]), Sort::Int | Sort::Bv(_));
         let rank = numeric.then(|| {
-            let outermost = terms.as_int(local_ids[local_ids.len() - 1], false);
+            let outermost = terms.as_unsigned(local_ids[local_ids.len() - 1]);
             (0..local_ids.len() - 1).rev().fold(outermost, |outer, at| {
-                let [id, size] = [local_ids[at], sizes[at]].map(|term| terms.as_int(term, false));
+                let [id, size] = [local_ids[at], sizes[at]].map(|term| terms.as_unsigned(term));
                 let rows = terms.binary(Op::Mul, outer, size);
                 terms.binary(Op::Add, rows, id)
             })
@@ -60,7 +60,7 @@ pub(super) struct Subject<'a> {
     pub precondition_symbols: Vec<Vec<FunctionId>>,
     pub fact_symbols: Table<FactId, Vec<FunctionId>>,
     /// What is taken to hold at the head of each loop, beyond what the summary knows.
-    pub invariants: FxHashMap<CycleId, Vec<Known>>,
+    pub invariants: FxHashMap<LoopSummaryId, Vec<Known>>,
     /// The objects whose atomics hand out distinct tickets.
     pub counters: FxHashSet<ObjectId>,
     /// Whether queries trace what is read after a barrier to the thread that wrote it.

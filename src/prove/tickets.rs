@@ -10,8 +10,8 @@ use rustc_hash::FxHashSet;
 use super::builder::{Builder, Relation, THREADS};
 use super::ladder::{Effort, Ladder};
 use super::subject::Subject;
-use crate::ir::query::Answer;
 use crate::ir::{Mode, ObjectId, Op, Scope, Space, Term, eval};
+use crate::solver::query::Answer;
 use crate::summary::{Access, Manner, Summary};
 
 fn amount(summary: &Summary, access: &Access) -> Option<IBig> {
@@ -77,7 +77,7 @@ fn cannot_wrap(subject: &Subject, ladder: &Ladder, additions: &[&Access], space:
         let mut threads = builder.terms.int(amount * additions.len());
         for &size in &sizes[..if space == Space::Shared { 3 } else { 6 }] {
             let size = builder.term(THREADS[0], size);
-            let size = builder.terms.as_int(size, false);
+            let size = builder.terms.as_unsigned(size);
             threads = builder.terms.binary(Op::Mul, threads, size);
         }
         // If no counter of a nest of n loops reaches m, a thread runs it at most m^n times.
@@ -85,7 +85,7 @@ fn cannot_wrap(subject: &Subject, ladder: &Ladder, additions: &[&Access], space:
         let nest = summary.nest(&access.site);
         let counters: Vec<Term> = nest
             .iter()
-            .map(|&cycle| builder.term(THREADS[0], summary.cycles[cycle].counter))
+            .map(|&cycle| builder.term(THREADS[0], summary.loops[cycle].counter))
             .collect();
         let mut totals: Vec<Term> = Vec::new();
         for &counter in &counters {

@@ -9,14 +9,14 @@ use super::goal::same_warp;
 use crate::ir::cfg::{Cfg, Dominators};
 use crate::ir::{BlockId, Exit, Id, Kernel, Term};
 use crate::summary::Manner;
-use crate::summary::openers::Opener;
+use crate::summary::reaching::ReachingBarrier;
 
 #[derive(Debug)]
 pub(super) struct Warps {
     pub lock_step: Option<LockStep>,
     /// For each width of warp barrier, and each access, the barriers at least that wide that may
     /// precede it.
-    pub barriers: Vec<(u32, Vec<Vec<Opener>>)>,
+    pub barriers: Vec<(u32, Vec<Vec<ReachingBarrier>>)>,
 }
 
 /// Lanes in lock step can meet only in one statement, or in the two arms of a branch.

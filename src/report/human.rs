@@ -14,7 +14,7 @@ use super::{
     Entry, FileReport, Finding, Location, Message, Stats, Summary, TestResult, Writer, count,
     printable,
 };
-use crate::finding::Verdict;
+use crate::verdict::Verdict;
 
 pub(super) struct Human;
 

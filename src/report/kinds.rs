@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::finding::{Kind, Verdict};
+use crate::verdict::{Kind, Verdict};
 
 impl Verdict {
     pub(crate) fn name(self) -> &'static str {

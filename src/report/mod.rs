@@ -1,6 +1,7 @@
 //! Results as the user sees them, with positions resolved, and the formats in which they are
 //! written.
 
+mod baseline;
 mod fold;
 mod github;
 mod human;
@@ -10,13 +11,15 @@ mod kinds;
 mod model;
 mod sarif;
 mod short;
+mod wording;
 
 use std::fmt;
 use std::io;
 
 use codespan_reporting::term::termcolor::WriteColor;
 
-use crate::finding::Verdict;
+use crate::verdict::Verdict;
+pub(crate) use baseline::Baseline;
 pub(crate) use human::write_message;
 pub use model::{Entry, Finding, Location};
 pub(crate) use model::{Excuse, FileReport, Message, Stats, TestResult};
@@ -157,8 +160,8 @@ mod tests {
     use codespan_reporting::term::termcolor::NoColor;
 
     use super::*;
-    use crate::finding::{self, Kind, Outcome};
-    use crate::source::{SourceMap, Span};
+    use crate::base::source::{SourceMap, Span};
+    use crate::verdict::{self as finding, Kind, Outcome};
 
     fn written_with_a_fix(format: Format) -> String {
         let mut sources = SourceMap::default();

@@ -4,8 +4,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::Status;
-use crate::finding::{self, Kind, Outcome, Verdict};
-use crate::source::{Diagnostic, SourceMap, Span};
+use crate::base::source::{Diagnostic, SourceMap, Span};
+use crate::verdict::{self as finding, Kind, Outcome, Verdict};
 
 /// Longer lines are not quoted.
 const MAX_QUOTED_BYTES: usize = 400;
@@ -164,7 +164,13 @@ impl Entry {
                 .into_iter()
                 .map(|finding| Finding::new(finding, sources))
                 .collect(),
-            assumptions: outcome.assumptions,
+            assumptions: outcome
+                .assumptions
+                .iter()
+                .map(|it| super::wording::assumptions::describe(it, sources))
+                .collect::<indexmap::IndexSet<_>>()
+                .into_iter()
+                .collect(),
             variant: None,
             location: None,
             notes: outcome.notes,

@@ -7,7 +7,7 @@ use codespan_reporting::term::termcolor::WriteColor;
 use serde_json::{Value, json};
 
 use super::{Entry, Excuse, FileReport, Finding, Location, Message, Status, Summary, Writer};
-use crate::finding::Kind;
+use crate::verdict::Kind;
 
 const SCHEMA: &str =
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";

@@ -6,7 +6,7 @@ use codespan_reporting::term::termcolor::WriteColor;
 
 use super::human::{describe_stats, format_errors};
 use super::{Entry, FileReport, Finding, Location, Summary, Writer, printable};
-use crate::finding::Verdict;
+use crate::verdict::Verdict;
 
 pub(super) struct Short;
 

@@ -18,12 +18,12 @@ mod replays;
 use std::str::FromStr;
 use std::time::Duration;
 
-use crate::finding::Outcome;
+use crate::base::deadline::Deadline;
+use crate::base::settings::Checks;
+use crate::base::source::SourceMap;
 use crate::ir::Kernel;
-use crate::limits::Deadline;
 use crate::prove::{Fault, Proof, Suspect};
-use crate::settings::Checks;
-use crate::source::SourceMap;
+use crate::verdict::Outcome;
 use crate::witness;
 
 /// The value of `SELFTEST_<name>`, which `scripts/selftest` sets.

@@ -8,13 +8,14 @@ use rayon::prelude::*;
 
 use super::{deadline, search_blindly, setting};
 use crate::Verdict;
-use crate::driver::{self, Source, load};
+use crate::base::settings::Checks;
+use crate::base::source::{SourceMap, Span};
+use crate::driver::options::Options;
+use crate::driver::{self, Source};
+use crate::front;
 use crate::front::Lowered;
 use crate::ir::{Action, BlockId, Exit, Kernel, Op, Place, Point, Sort, Space, Statement};
-use crate::options::Options;
-use crate::settings::Checks;
-use crate::source::{SourceMap, Span};
-use crate::{prove, transform, witness};
+use crate::{prove, witness};
 
 pub(super) struct File {
     pub kernels: Vec<Kernel>,
@@ -48,20 +49,16 @@ pub(super) fn lower(source: &Source, options: &[String]) -> Option<File> {
     let mut opened =
         driver::open(source, &Options::parse(&mut Options::command(), options).ok()?).ok()?;
     let settings = opened.plan.ok()?.top.settings().ok()?;
-    let lowered = driver::lower(
-        opened.language,
-        opened.file,
-        &mut opened.sources,
-        &settings.input,
-        &deadline(),
-    )
-    .ok()?;
+    let lowered = opened
+        .front_end
+        .lower(opened.file, &mut opened.sources, &settings.input, &deadline())
+        .ok()?;
     let ready = |lowered| if let Lowered::Ready(kernel) = lowered { Some(*kernel) } else { None };
     let mut kernels: Vec<Kernel> = lowered.into_iter().filter_map(ready).collect();
     kernels
         .iter_mut()
         .filter(|_| settings.checks.array_bounds)
-        .for_each(transform::bounds::assert_bounds);
+        .for_each(crate::ir::passes::bounds::assert_bounds);
     Some(File { kernels, checks: settings.checks, sources: opened.sources })
 }
 
@@ -74,7 +71,7 @@ fn inputs(path: &Path) -> Vec<(PathBuf, Vec<String>)> {
             .build()
             .map(|entry| entry.unwrap().into_path());
         return files
-            .filter(|file| load::language(file).is_some())
+            .filter(|file| front::for_path(file).is_some())
             .map(|file| (file, Vec::new()))
             .collect();
     }

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::flat::{Step, flatten};
 use super::model::{Array, Cell, Expr, GENERAL, Leniency, MAX_DEPTH, Model, Operator, Statement};
-use crate::finding::Kind;
+use crate::verdict::Kind;
 
 const MAX_RUNS: usize = 400;
 /// How many runs each launch gets once the answer can no longer be `Safe`.

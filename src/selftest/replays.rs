@@ -2,7 +2,7 @@
 
 use super::{mutants, search_blindly};
 use crate::driver::Source;
-use crate::finding::Finding;
+use crate::verdict::Finding;
 
 fn confirmed(file: &str, text: String, options: &str) -> Vec<Finding> {
     let options: Vec<String> = options.split_whitespace().map(str::to_owned).collect();

@@ -5,7 +5,7 @@ use dashu_int::ops::BitTest;
 use rustc_hash::FxHashMap;
 
 use super::linear::{Linear, convert};
-use super::{Carried, Progression, fits};
+use super::{Carried, InductionVariable, fits};
 use crate::ir::{Op, Pool, Sort, Term, eval};
 
 /// How long a chain of variables that depend on each other is followed.
@@ -20,7 +20,7 @@ pub(super) struct Closure {
     pub forms: FxHashMap<Term, Term>,
     /// The other variables.
     pub open: Vec<Carried>,
-    pub progressions: Vec<Progression>,
+    pub induction_variables: Vec<InductionVariable>,
     /// What follows from signed arithmetic not overflowing.
     pub known: Vec<Term>,
     /// The variables that are neither constant nor linear in the counter.
@@ -91,7 +91,7 @@ impl Closer<'_> {
         let mut distance = self.terms.binary(Op::Mul, count, step);
         // Unless the loop turns the step is not computed, and nothing says that it does not
         // overflow.
-        if self.terms.mentions(step, |op| op == Op::Exact) {
+        if self.terms.mentions(step, |op| op == Op::NoSignedWrap) {
             let (zero, none) = (self.terms.int(0), self.terms.constant(self.terms.sort(step), 0));
             let later = self.terms.less(zero, self.counter);
             distance = self.terms.ite(later, distance, none);
@@ -101,7 +101,7 @@ impl Closer<'_> {
 
     fn exactly(&mut self, value: Term, sort: Sort) -> Term {
         self.closure.known.push(fits(self.terms, value, sort.width(), true));
-        self.terms.make(Op::Exact, sort, &[value])
+        self.terms.make(Op::NoSignedWrap, sort, &[value])
     }
 
     fn linear(&mut self, Carried { value, first, next }: Carried) -> Option<Term> {
@@ -112,8 +112,8 @@ impl Closer<'_> {
         if !matches!(sort, Sort::Int | Sort::Bv(_)) {
             return None;
         }
-        if let Some([exact]) = self.terms.parts(next, Op::Exact) {
-            let [value, first] = [value, first].map(|term| self.terms.as_int(term, true));
+        if let Some([exact]) = self.terms.parts(next, Op::NoSignedWrap) {
+            let [value, first] = [value, first].map(|term| self.terms.as_signed(term));
             if let Some(step) = self.step(value, exact) {
                 let reached = self.after_steps(first, step);
                 return Some(self.exactly(reached, sort));
@@ -122,11 +122,10 @@ impl Closer<'_> {
         let step = self.step(value, next)?;
         if let Sort::Bv(width) = sort {
             let unwrapped = [false, true].map(|signed| {
-                let (first, step) =
-                    (self.terms.as_int(first, signed), self.terms.as_int(step, true));
+                let (first, step) = (self.terms.as_int(first, signed), self.terms.as_signed(step));
                 self.after_steps(first, step)
             });
-            self.closure.progressions.push(Progression { width, unwrapped });
+            self.closure.induction_variables.push(InductionVariable { width, unwrapped });
             // Either would do. This is the one that is likely to be proved not to wrap.
             return Some(convert(self.terms, unwrapped[usize::from(self.signed)], sort));
         }
@@ -166,8 +165,8 @@ impl Closer<'_> {
         if !matches!(sort, Sort::Int | Sort::Bv(_)) {
             return None;
         }
-        if let Some([exact]) = self.terms.parts(next, Op::Exact) {
-            let [value, first] = [value, first].map(|term| self.terms.as_int(term, true));
+        if let Some([exact]) = self.terms.parts(next, Op::NoSignedWrap) {
+            let [value, first] = [value, first].map(|term| self.terms.as_signed(term));
             if let Some(bits) = self.doubling(value, exact) {
                 let reached = self.scaled(Op::Mul, first, bits);
                 return Some(self.exactly(reached, sort));
@@ -179,7 +178,9 @@ impl Closer<'_> {
             }
             let starts = [false, true].map(|signed| self.terms.as_int(first, signed));
             let unwrapped = starts.map(|start| self.scaled(Op::Mul, start, bits));
-            self.closure.progressions.push(Progression { width: sort.width(), unwrapped });
+            self.closure
+                .induction_variables
+                .push(InductionVariable { width: sort.width(), unwrapped });
             return Some(self.shifted(Op::Shl, first, bits));
         }
         let &[operand, by] = self.terms.operands(next) else { return None };

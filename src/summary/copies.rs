@@ -2,7 +2,7 @@
 //! its own state, and any access that it makes before it has waited is checked against that record.
 
 use super::execute::{Executor, Slot, State};
-use super::{Footprint, HazardKind, Manner};
+use super::{Footprint, Manner, ObligationKind};
 use crate::ir::{Action, GroupCopy, Mode, ObjectId, Op, Point, Sort, Space, Term};
 
 /// The parts of a record: whether it is pending, its event, and the start and extent of its source
@@ -30,7 +30,7 @@ impl<'a> Executor<'a> {
 
     pub(super) fn start_copy(&mut self, point: Point, state: &mut State, copy: &GroupCopy) {
         let pending = self.read(state, Slot::Copy(point, PENDING));
-        self.hazard(state, pending, HazardKind::Copy([(point, Mode::Write); 2]));
+        self.obligation(state, pending, ObligationKind::Copy([(point, Mode::Write); 2]));
         let mut record = Vec::new();
         for ((part, mode), (place, step)) in
             SIDES.into_iter().zip([(&copy.from, copy.from_step), (&copy.to, copy.to_step)])
@@ -38,7 +38,7 @@ impl<'a> Executor<'a> {
             let mut footprint = self.footprint(state, place);
             let [count, step] = [copy.count, step].map(|term| self.evaluate(state, term));
             let terms = &mut self.summary.terms;
-            let [count, step] = [count, step].map(|term| terms.as_int(term, false));
+            let [count, step] = [count, step].map(|term| terms.as_unsigned(term));
             let steps = terms.offset(count, -1);
             let last = terms.binary(Op::Mul, steps, step);
             footprint.extent = terms.offset(last, place.size);
@@ -46,15 +46,19 @@ impl<'a> Executor<'a> {
                 let [one, size] = [1, place.size].map(|value| terms.int(value));
                 let piles_up = [terms.less(one, count), terms.less(step, size)];
                 let piles_up = terms.all(piles_up);
-                self.hazard(state, piles_up, HazardKind::Copy([(point, Mode::Write); 2]));
+                self.obligation(state, piles_up, ObligationKind::Copy([(point, Mode::Write); 2]));
             }
             record.extend([(part, footprint.index[0]), (part + 1, footprint.extent)]);
             self.record(point, state, (place.object, mode, Manner::Copy), footprint, None);
         }
         self.forget(state, copy.to.object);
         let given = self.evaluate(state, copy.event);
-        let number =
-            self.exposure.copies.iter().position(|&other| other == point).map_or(0, |at| at + 1);
+        let number = self
+            .interference
+            .copies
+            .iter()
+            .position(|&other| other == point)
+            .map_or(0, |at| at + 1);
         let terms = &mut self.summary.terms;
         let [none, own] = [0, number].map(|value| terms.constant(terms.sort(given), value));
         let is_new = terms.eq(given, none);
@@ -67,24 +71,24 @@ impl<'a> Executor<'a> {
     /// Other groups cannot see this thread's record, so no copy that they could meet may outlast a
     /// grid barrier.
     pub(super) fn meet_grid(&mut self, state: &State) {
-        for point in self.exposure.copies.clone() {
+        for point in self.interference.copies.clone() {
             let copy = self.copy_at(point);
             let is_open = |object| {
                 self.kernel.objects[object].space == Space::Global
-                    && self.exposure.written.contains(&object)
+                    && self.interference.written.contains(&object)
             };
             if !self.checks.only_divergence
                 && (is_open(copy.from.object) || is_open(copy.to.object))
             {
                 let pending = self.read(state, Slot::Copy(point, PENDING));
-                self.hazard(state, pending, HazardKind::Copy([(point, Mode::Write); 2]));
+                self.obligation(state, pending, ObligationKind::Copy([(point, Mode::Write); 2]));
             }
         }
     }
 
     pub(super) fn wait(&mut self, state: &mut State, event: Term) {
         let event = self.evaluate(state, event);
-        for point in self.exposure.copies.clone() {
+        for point in self.interference.copies.clone() {
             let [pending, own] =
                 [PENDING, EVENT].map(|part| self.read(state, Slot::Copy(point, part)));
             let terms = &mut self.summary.terms;
@@ -105,7 +109,7 @@ impl<'a> Executor<'a> {
         object: ObjectId,
         footprint: &Footprint,
     ) {
-        for point in self.exposure.copies.clone() {
+        for point in self.interference.copies.clone() {
             let copy = self.copy_at(point);
             for ((part, mode), place) in SIDES.into_iter().zip([&copy.from, &copy.to]) {
                 if place.object == object
@@ -117,7 +121,11 @@ impl<'a> Executor<'a> {
                     let moving = Footprint { index: smallvec::smallvec![start], extent };
                     let overlaps = moving.overlaps(footprint, &mut self.summary.terms);
                     let condition = self.summary.terms.and(pending, overlaps);
-                    self.hazard(state, condition, HazardKind::Copy([(point, mode), access]));
+                    self.obligation(
+                        state,
+                        condition,
+                        ObligationKind::Copy([(point, mode), access]),
+                    );
                 }
             }
         }

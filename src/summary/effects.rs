@@ -5,18 +5,19 @@ use smallvec::SmallVec;
 
 use super::execute::{Executor, Slot, State};
 use super::{
-    Access, Arrival, Claim, Footprint, Hazard, HazardKind, Level, Manner, Origin, Strategy,
+    Access, Arrival, Claim, Footprint, Manner, Obligation, ObligationKind, Origin, Precision,
+    Uniformity,
 };
+use crate::base::settings::Checks;
 use crate::ir::{
     Action, Barrier, Kernel, Mode, ObjectId, Op, Place, Point, Scope, Sort, Space, Term, Update,
     VarId,
 };
-use crate::settings::Checks;
 use crate::transform::intervals::intervals;
 
 /// Where other threads' writes may show, although they are no fault.
 #[derive(Default)]
-pub(super) struct Exposure {
+pub(super) struct Interference {
     /// The objects that anything writes.
     pub written: FxHashSet<ObjectId>,
     /// Those that a store replaces whole, which may leave no trace in a thread's view.
@@ -30,34 +31,38 @@ pub(super) struct Exposure {
     pub copies: Vec<Point>,
 }
 
-impl Exposure {
-    pub fn new(kernel: &Kernel, checks: &Checks, strategy: Strategy) -> Exposure {
-        let mut exposure =
-            Exposure { warps_order: checks.warp_sync.is_some(), ..Exposure::default() };
-        let mut untrusted = !strategy.racy.is_empty();
+impl Interference {
+    pub fn new(kernel: &Kernel, checks: &Checks, precision: Precision) -> Interference {
+        let mut interference =
+            Interference { warps_order: checks.warp_sync.is_some(), ..Interference::default() };
+        let mut untrusted = !precision.racy.is_empty();
         for (point, statement) in kernel.blocks.ids().flat_map(|block| kernel.statements(block)) {
-            exposure.written.extend(writes(&statement.action));
+            interference.written.extend(writes(&statement.action));
             if !matches!(statement.action, Action::Store { .. }) {
-                exposure.unusual.extend(writes(&statement.action));
+                interference.unusual.extend(writes(&statement.action));
             }
             match &statement.action {
                 Action::Barrier(barrier) if barrier.scope < Scope::Group => {
-                    exposure.warps_order = true
+                    interference.warps_order = true
                 }
                 Action::Store { place, .. } if place.index.is_empty() => {
-                    drop(exposure.replaced.insert(place.object))
+                    interference.replaced.insert(place.object);
                 }
-                Action::Copy(_) => exposure.copies.push(point),
+                Action::Copy(_) => interference.copies.push(point),
                 Action::Load { ghost: true, .. } => untrusted = true,
                 _ => {}
             }
         }
-        if untrusted || exposure.warps_order || checks.only_divergence || checks.only_intra_group {
+        if untrusted
+            || interference.warps_order
+            || checks.only_divergence
+            || checks.only_intra_group
+        {
             [Space::Shared, Space::Global]
                 .into_iter()
-                .for_each(|space| exposure.find_contested(kernel, space));
+                .for_each(|space| interference.find_contested(kernel, space));
         }
-        exposure
+        interference
     }
 
     fn find_contested(&mut self, kernel: &Kernel, space: Space) {
@@ -92,7 +97,7 @@ impl Executor<'_> {
                 state.slots.insert(Slot::Variable(*target), value);
             }
             Action::Havoc { target, .. } => {
-                self.havoc(state, *target, Origin::Choice(point), Level::Thread)
+                self.havoc(state, *target, Origin::Choice(point), Uniformity::Thread)
             }
             Action::Load { target, place, ghost } => {
                 self.load(point, state, *target, place, *ghost)
@@ -131,30 +136,31 @@ impl Executor<'_> {
                     self.summary.skipped_assertion = true;
                 } else {
                     let fails = self.summary.terms.not(condition);
-                    self.hazard(state, fails, HazardKind::Statement(point));
+                    self.obligation(state, fails, ObligationKind::Statement(point));
                 }
             }
-            Action::Unsupported { .. } => {
+            Action::Unsupported { .. } | Action::ThreadCopy(_) => {
                 let always = self.summary.terms.bool(true);
-                self.hazard(state, always, HazardKind::Statement(point));
+                self.obligation(state, always, ObligationKind::Statement(point));
             }
         }
     }
 
-    fn havoc(&mut self, state: &mut State, target: VarId, origin: Origin, level: Level) {
-        let value = self.fresh(origin, level, self.kernel.variables[target].sort);
+    fn havoc(&mut self, state: &mut State, target: VarId, origin: Origin, uniformity: Uniformity) {
+        let value = self.fresh(origin, uniformity, self.kernel.variables[target].sort);
         state.slots.insert(Slot::Variable(target), value);
     }
 
     pub(super) fn forget(&mut self, state: &mut State, object: ObjectId) {
-        let contents = self.fresh(Origin::Other, Level::Thread, self.kernel.objects[object].sort);
+        let contents =
+            self.fresh(Origin::Other, Uniformity::Thread, self.kernel.objects[object].sort);
         state.slots.insert(Slot::Memory(object), contents);
     }
 
-    pub(super) fn hazard(&mut self, state: &State, condition: Term, kind: HazardKind) {
+    pub(super) fn obligation(&mut self, state: &State, condition: Term, kind: ObligationKind) {
         if !self.summary.terms.is(condition, 0) {
             let site = self.site(state);
-            self.summary.hazards.push(Hazard { site, condition, kind });
+            self.summary.obligations.push(Obligation { site, condition, kind });
         }
     }
 
@@ -193,7 +199,7 @@ impl Executor<'_> {
         value: Option<Term>,
     ) {
         if self.kernel.objects[object].space != Space::Private
-            && self.exposure.written.contains(&object)
+            && self.interference.written.contains(&object)
         {
             if manner != Manner::Ghost {
                 self.meet_copies(state, (point, mode), object, &footprint);
@@ -226,22 +232,22 @@ impl Executor<'_> {
 
     /// Whether a load may see another thread's write from the same interval with no fault reported.
     fn is_exposed(&self, point: Point, object: ObjectId, ghost: bool) -> bool {
-        let (exposure, checks, space) =
-            (&self.exposure, self.checks, self.kernel.objects[object].space);
+        let (interference, checks, space) =
+            (&self.interference, self.checks, self.kernel.objects[object].space);
         let untrusted = checks.only_divergence
-            || self.strategy.racy.contains(&object)
-            || (ghost && !self.strategy.trust_ghosts);
+            || self.precision.racy.contains(&object)
+            || (ghost && !self.precision.trust_ghosts);
         let by_other_groups = space == Space::Global && (untrusted || checks.only_intra_group);
-        let by_copies = untrusted && space != Space::Private && !exposure.copies.is_empty();
-        ((by_other_groups || by_copies) && exposure.written.contains(&object))
-            || ((untrusted || exposure.warps_order) && exposure.contested.contains(&point))
+        let by_copies = untrusted && space != Space::Private && !interference.copies.is_empty();
+        ((by_other_groups || by_copies) && interference.written.contains(&object))
+            || ((untrusted || interference.warps_order) && interference.contested.contains(&point))
     }
 
     fn load(&mut self, point: Point, state: &mut State, target: VarId, place: &Place, ghost: bool) {
         let footprint = self.footprint(state, place);
         let exposed = self.is_exposed(point, place.object, ghost);
         if exposed {
-            self.havoc(state, target, Origin::Choice(point), Level::Thread);
+            self.havoc(state, target, Origin::Choice(point), Uniformity::Thread);
         } else {
             let (memory, cells) =
                 (self.read(state, Slot::Memory(place.object)), self.cells(place, &footprint));
@@ -251,7 +257,7 @@ impl Executor<'_> {
             let value = cells.reduce(|low, high| terms.binary(Op::Concat, high, low));
             state.slots.insert(Slot::Variable(target), value.expect("a place has a cell"));
         }
-        if !ghost || (self.strategy.trust_ghosts && !exposed) {
+        if !ghost || (self.precision.trust_ghosts && !exposed) {
             let (manner, value) = (
                 if ghost { Manner::Ghost } else { Manner::Plain },
                 state.slots[&Slot::Variable(target)],
@@ -302,10 +308,10 @@ impl Executor<'_> {
         } else {
             Origin::Choice(point)
         };
-        self.havoc(state, target, origin, Level::Thread);
+        self.havoc(state, target, origin, Uniformity::Thread);
         if mode == Mode::Write {
             let value =
-                self.fresh(Origin::Other, Level::Thread, self.kernel.variables[target].sort);
+                self.fresh(Origin::Other, Uniformity::Thread, self.kernel.variables[target].sort);
             self.write(state, place, &footprint, value);
         }
     }
@@ -326,8 +332,11 @@ impl Executor<'_> {
                 full && self.summary.terms.is(flag, 1)
             });
         let site = self.site(state);
-        let phase =
-            self.fresh(Origin::Passed(Some(self.summary.barriers.len())), Level::Launch, Sort::Int);
+        let phase = self.fresh(
+            Origin::Passed(Some(self.summary.barriers.len())),
+            Uniformity::Launch,
+            Sort::Int,
+        );
         self.summary.barriers.push(Arrival {
             point,
             site,
@@ -342,7 +351,7 @@ impl Executor<'_> {
                 state,
                 target,
                 Origin::Other,
-                if barrier.scope < Scope::Group { Level::Thread } else { Level::Group },
+                if barrier.scope < Scope::Group { Uniformity::Thread } else { Uniformity::Group },
             );
         }
         for (id, object) in self.kernel.objects.iter() {
@@ -358,19 +367,19 @@ impl Executor<'_> {
             (&self.kernel.objects[id], self.summary.barriers.len() - 1, self.checks);
         let unchecked = checks.only_divergence
             || checks.allow_early_exit
-            || self.strategy.racy.contains(&id)
+            || self.precision.racy.contains(&id)
             || (checks.only_intra_group && object.space == Space::Global);
         let mut origin = Origin::Other;
         if !unchecked
-            && !self.exposure.warps_order
-            && !self.exposure.unusual.contains(&id)
-            && !self.exposure.replaced.contains(&id)
+            && !self.interference.warps_order
+            && !self.interference.unusual.contains(&id)
+            && !self.interference.replaced.contains(&id)
         {
             let before = self.read(state, Slot::Memory(id));
             self.summary.barriers[barrier].views.push((id, before));
             origin = Origin::Handed(id, barrier);
         }
-        let contents = self.fresh(origin, Level::Group, object.sort);
+        let contents = self.fresh(origin, Uniformity::Group, object.sort);
         state.slots.insert(Slot::Memory(id), contents);
     }
 
@@ -379,7 +388,7 @@ impl Executor<'_> {
     /// lie on no path to here.
     pub(super) fn may_change(&mut self, state: &State, object: ObjectId, scope: Scope) -> bool {
         let is_private = self.kernel.objects[object].space == Space::Private;
-        if scope < Scope::Group || is_private || !self.exposure.written.contains(&object) {
+        if scope < Scope::Group || is_private || !self.interference.written.contains(&object) {
             return false;
         }
         let memory = self.read(state, Slot::Memory(object));
@@ -387,11 +396,11 @@ impl Executor<'_> {
             self.summary.function_of(memory).map(|function| self.summary.symbols[function]);
         let agreed = symbol.is_some_and(|s| {
             matches!(s.origin, Origin::Initial(_) | Origin::Handed(..) | Origin::Other)
-                && s.level <= Level::Group
+                && s.uniformity <= Uniformity::Group
         });
         !agreed
             || scope == Scope::Grid
             || self.checks.allow_early_exit
-            || self.exposure.replaced.contains(&object)
+            || self.interference.replaced.contains(&object)
     }
 }

@@ -3,17 +3,19 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::effects::Exposure;
+use super::effects::Interference;
 use super::liveness::live_variables;
 use super::paths::{PathId, Paths};
-use super::{Claim, CycleId, Fact, FactId, Level, Origin, Site, Strategy, Summary, Symbol};
+use super::{
+    Claim, Fact, FactId, LoopSummaryId, Origin, Precision, Site, Summary, Symbol, Uniformity,
+};
+use crate::base::deadline::{Deadline, TimedOut};
+use crate::base::settings::Checks;
 use crate::ir::cfg::{Cfg, LoopId};
 use crate::ir::{
     BlockId, Exit, FunctionId, Kernel, ObjectId, Op, Point, Sort, Space, Table, Term, Threads,
     VarId,
 };
-use crate::limits::{Deadline, TimedOut};
-use crate::settings::Checks;
 
 /// Something that holds a term, and that branches and loops treat alike.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -46,12 +48,12 @@ pub(super) struct Executor<'a> {
     pub kernel: &'a Kernel,
     pub cfg: &'a Cfg,
     pub checks: &'a Checks,
-    pub strategy: Strategy<'a>,
+    pub precision: Precision<'a>,
     pub deadline: &'a Deadline,
     pub summary: Summary,
     pub paths: Paths,
     pub live: Table<BlockId, Vec<VarId>>,
-    pub exposure: Exposure,
+    pub interference: Interference,
     /// For the kernel and for each loop: its own blocks, and the headers of the loops directly
     /// inside it.
     regions: FxHashMap<Option<LoopId>, Vec<BlockId>>,
@@ -59,7 +61,7 @@ pub(super) struct Executor<'a> {
     /// The loop exits that are functions of their arguments alone.
     pub pure_exits: FxHashSet<FunctionId>,
     pub facts: Option<FactId>,
-    pub cycle: Option<CycleId>,
+    pub cycle: Option<LoopSummaryId>,
     pub iterations: SmallVec<[Term; 2]>,
     /// The statements run so far.
     pub steps: u32,
@@ -70,7 +72,7 @@ pub(crate) fn summarise(
     kernel: &Kernel,
     cfg: &Cfg,
     checks: &Checks,
-    strategy: Strategy,
+    precision: Precision,
     deadline: &Deadline,
 ) -> Result<Summary, TimedOut> {
     let mut summary = Summary {
@@ -90,12 +92,12 @@ pub(crate) fn summarise(
         kernel,
         cfg,
         checks,
-        strategy,
+        precision,
         deadline,
         summary,
         paths,
         live: live_variables(kernel, cfg),
-        exposure: Exposure::new(kernel, checks, strategy),
+        interference: Interference::new(kernel, checks, precision),
         regions,
         first_values: FxHashMap::default(),
         pure_exits: FxHashSet::default(),
@@ -111,21 +113,21 @@ pub(crate) fn summarise(
     }
     executor.assume_launch(&mut state);
     executor.run_region(None, state)?;
-    executor.summary.find_levels(&executor.pure_exits);
+    executor.summary.find_uniformities(&executor.pure_exits);
     Ok(executor.summary)
 }
 
 fn given_symbols(kernel: &Kernel) -> Table<FunctionId, Symbol> {
-    let level = |function| match &kernel.threads {
-        Threads::Set { id } if *id == function => Level::Thread,
-        Threads::Grid(grid) if grid.local_id.contains(&function) => Level::Thread,
-        Threads::Grid(grid) if grid.group_id.contains(&function) => Level::Group,
-        _ => Level::Launch,
+    let uniformity = |function| match &kernel.threads {
+        Threads::Set { id } if *id == function => Uniformity::Thread,
+        Threads::Grid(grid) if grid.local_id.contains(&function) => Uniformity::Thread,
+        Threads::Grid(grid) if grid.group_id.contains(&function) => Uniformity::Group,
+        _ => Uniformity::Launch,
     };
     kernel
         .functions
         .ids()
-        .map(|function| Symbol { origin: Origin::Given, level: level(function) })
+        .map(|function| Symbol { origin: Origin::Given, uniformity: uniformity(function) })
         .collect()
 }
 
@@ -228,23 +230,25 @@ impl Executor<'_> {
         if let Some(&term) = state.slots.get(&slot).or_else(|| self.first_values.get(&slot)) {
             return self.summary.fixed.get(&term).copied().unwrap_or(term);
         }
-        let (origin, level, sort) = match slot {
-            Slot::Variable(variable) => {
-                (Origin::Unassigned(variable), Level::Thread, self.kernel.variables[variable].sort)
-            }
+        let (origin, uniformity, sort) = match slot {
+            Slot::Variable(variable) => (
+                Origin::Unassigned(variable),
+                Uniformity::Thread,
+                self.kernel.variables[variable].sort,
+            ),
             Slot::Memory(id) => {
                 let object = &self.kernel.objects[id];
-                let level = match object.space {
-                    Space::Private => Level::Thread,
-                    Space::Shared => Level::Group,
-                    Space::Global => Level::Launch,
+                let uniformity = match object.space {
+                    Space::Private => Uniformity::Thread,
+                    Space::Shared => Uniformity::Group,
+                    Space::Global => Uniformity::Launch,
                 };
-                (Origin::Initial(id), level, object.sort)
+                (Origin::Initial(id), uniformity, object.sort)
             }
-            Slot::Phase => (Origin::Passed(None), Level::Launch, Sort::Int),
+            Slot::Phase => (Origin::Passed(None), Uniformity::Launch, Sort::Int),
             Slot::Copy(point, part) => return self.idle_copy(point, part),
         };
-        let term = self.summary.symbol(origin, level, sort, &[]);
+        let term = self.summary.symbol(origin, uniformity, sort, &[]);
         self.first_values.insert(slot, term);
         term
     }
@@ -286,7 +290,7 @@ impl Executor<'_> {
         Site {
             guard,
             facts: self.facts,
-            cycle: self.cycle,
+            innermost_loop: self.cycle,
             iterations: self.iterations.clone(),
             phase,
             order: self.steps,
@@ -294,8 +298,8 @@ impl Executor<'_> {
     }
 
     /// A new function of the present iterations.
-    pub(super) fn fresh(&mut self, origin: Origin, level: Level, sort: Sort) -> Term {
-        self.summary.symbol(origin, level, sort, &self.iterations)
+    pub(super) fn fresh(&mut self, origin: Origin, uniformity: Uniformity, sort: Sort) -> Term {
+        self.summary.symbol(origin, uniformity, sort, &self.iterations)
     }
 
     pub(super) fn learn(&mut self, guard: Term, claim: Claim, subject: Option<FunctionId>) {

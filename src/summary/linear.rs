@@ -45,7 +45,7 @@ impl Linear {
                 {
                     add(a, factor * eval::pow2(amount));
                 }
-                (Op::ToSignedInt, &[a]) if sort == Sort::Int && terms.op(a) == Op::Exact => {
+                (Op::ToSignedInt, &[a]) if sort == Sort::Int && terms.op(a) == Op::NoSignedWrap => {
                     add(terms.operands(a)[0], factor)
                 }
                 (
@@ -55,7 +55,7 @@ impl Linear {
                     | Op::ToInt
                     | Op::ToSignedInt
                     | Op::FromInt
-                    | Op::Exact,
+                    | Op::NoSignedWrap,
                     &[a],
                 ) if keeps_low_bits(a) => add(a, factor),
                 _ => drop(sum.leaves.insert(term, factor)),
@@ -78,8 +78,8 @@ impl Linear {
 /// A number's unsigned value, in another sort.
 pub(crate) fn convert(terms: &mut Pool, term: Term, sort: Sort) -> Term {
     match (terms.sort(term), sort) {
-        (_, Sort::Int) => terms.as_int(term, false),
+        (_, Sort::Int) => terms.as_unsigned(term),
         (Sort::Int, _) => terms.make(Op::FromInt, sort, &[term]),
-        _ => terms.resize(term, sort.width(), false),
+        _ => terms.resize_unsigned(term, sort.width()),
     }
 }

@@ -6,10 +6,13 @@ use rustc_hash::FxHashMap;
 use super::closed::{Closure, MAX_VARIABLES, close};
 use super::effects::writes;
 use super::execute::{Edge, Executor, Slot, State};
-use super::{Carried, Claim, Cycle, CycleId, FactId, Known, Level, Origin, Site, Unroll, copies};
+use super::{
+    Carried, Claim, FactId, Known, LoopSummary, LoopSummaryId, Origin, Site, Uniformity, Unroll,
+    copies,
+};
+use crate::base::deadline::TimedOut;
 use crate::ir::cfg::LoopId;
 use crate::ir::{Action, BlockId, Id, Op, Sort, Term};
-use crate::limits::TimedOut;
 
 /// The most iterations that are unrolled.
 const MAX_TRIPS: u32 = 64;
@@ -22,8 +25,8 @@ const MAX_STEPS_FOR_WITNESS: u32 = 3_000;
 struct Mark {
     accesses: usize,
     barriers: usize,
-    hazards: usize,
-    cycles: usize,
+    obligations: usize,
+    loops: usize,
     all_facts: usize,
     facts: Option<FactId>,
     symbols: usize,
@@ -31,7 +34,7 @@ struct Mark {
 
 /// One arbitrary iteration, run with every variable that it changes left open.
 struct Iteration {
-    cycle: CycleId,
+    cycle: LoopSummaryId,
     variables: Vec<Carried>,
     /// It gets no closed form: the barriers that open an interval are read from its recurrence.
     phase: Option<Carried>,
@@ -45,7 +48,7 @@ impl Executor<'_> {
         let (mark, steps) = (self.mark(), self.steps);
         let iteration = self.run_iteration(id, &state)?;
         let closure = self.close(&iteration);
-        let limit = if let Unroll::UpTo(_) = self.strategy.unroll {
+        let limit = if let Unroll::UpTo(_) = self.precision.unroll {
             MAX_STEPS_FOR_WITNESS
         } else {
             MAX_STEPS
@@ -60,7 +63,7 @@ impl Executor<'_> {
         };
         let irregular = closure.irregular.iter().any(numeric);
         let trips = self.trip_count(&iteration, affordable);
-        let trips = match self.strategy.unroll {
+        let trips = match self.precision.unroll {
             Unroll::Irregular => {
                 self.summary.can_unroll_more |= trips.is_some() && !irregular;
                 trips.filter(|&trips| irregular || trips <= 1)
@@ -80,7 +83,7 @@ impl Executor<'_> {
     }
 
     fn close(&mut self, iteration: &Iteration) -> Closure {
-        let cycle = &self.summary.cycles[iteration.cycle];
+        let cycle = &self.summary.loops[iteration.cycle];
         close(&mut self.summary.terms, cycle.counter, cycle.continues, iteration.variables.clone())
     }
 
@@ -89,8 +92,8 @@ impl Executor<'_> {
         Mark {
             accesses: summary.accesses.len(),
             barriers: summary.barriers.len(),
-            hazards: summary.hazards.len(),
-            cycles: summary.cycles.len(),
+            obligations: summary.obligations.len(),
+            loops: summary.loops.len(),
             all_facts: summary.facts.len(),
             facts: self.facts,
             symbols: summary.symbols.len(),
@@ -101,8 +104,8 @@ impl Executor<'_> {
         let summary = &mut self.summary;
         summary.accesses.truncate(mark.accesses);
         summary.barriers.truncate(mark.barriers);
-        summary.hazards.truncate(mark.hazards);
-        summary.cycles.truncate(mark.cycles);
+        summary.obligations.truncate(mark.obligations);
+        summary.loops.truncate(mark.loops);
         summary.facts.truncate(mark.all_facts);
         self.facts = mark.facts;
         for symbol in summary
@@ -143,7 +146,7 @@ impl Executor<'_> {
             self.iterations.pop();
             exits.extend(leaving);
         }
-        match (again, self.strategy.unroll) {
+        match (again, self.precision.unroll) {
             (Some(state), Unroll::UpTo(_)) => self.block(&state),
             (Some(_), _) => return Ok(None),
             (None, _) => {}
@@ -154,8 +157,8 @@ impl Executor<'_> {
     /// How often the head is visited at most, if the loop's constants show that it is no more than
     /// `limit`.
     fn trip_count(&mut self, iteration: &Iteration, limit: u32) -> Option<u32> {
-        let (Cycle { counter, continues, .. }, terms) =
-            (&self.summary.cycles[iteration.cycle], &mut self.summary.terms);
+        let (LoopSummary { counter, continues, .. }, terms) =
+            (&self.summary.loops[iteration.cycle], &mut self.summary.terms);
         let mut control: Vec<Carried> = Vec::new();
         let mut needed = vec![*continues; usize::from(iteration.variables.len() <= MAX_VARIABLES)];
         while let Some(term) = needed.pop() {
@@ -221,7 +224,7 @@ impl Executor<'_> {
         }
         if has_copy {
             slots.extend(
-                self.exposure
+                self.interference
                     .copies
                     .iter()
                     .flat_map(|&at| (0..copies::PARTS).map(move |part| Slot::Copy(at, part))),
@@ -235,17 +238,18 @@ impl Executor<'_> {
     fn run_iteration(&mut self, id: LoopId, before: &State) -> Result<Iteration, TimedOut> {
         let slots = self.changed_slots(id, before);
         let firsts: Vec<Term> = slots.iter().map(|&slot| self.read(before, slot)).collect();
-        let (entry, cycle) = (self.site(before), CycleId::new(self.summary.cycles.len()));
-        let counter = self.summary.symbol(Origin::Counter(cycle), Level::Launch, Sort::Int, &[]);
+        let (entry, cycle) = (self.site(before), LoopSummaryId::new(self.summary.loops.len()));
+        let counter =
+            self.summary.symbol(Origin::Counter(cycle), Uniformity::Launch, Sort::Int, &[]);
         let continues = self.summary.terms.bool(false);
-        let (carried, progressions, known) = (Vec::new(), Vec::new(), Vec::new());
-        self.summary.cycles.push(Cycle {
+        let (carried, induction_variables, known) = (Vec::new(), Vec::new(), Vec::new());
+        self.summary.loops.push(LoopSummary {
             counter,
             entry: entry.clone(),
             latch: entry.clone(),
             continues,
             carried,
-            progressions,
+            induction_variables,
             known,
         });
         self.iterations.push(counter);
@@ -259,8 +263,11 @@ impl Executor<'_> {
 
         let (mut head, mut variables) = (before.clone(), Vec::new());
         for (&slot, first) in slots.iter().zip(firsts) {
-            let value =
-                self.fresh(Origin::Carried(cycle), Level::Launch, self.summary.terms.sort(first));
+            let value = self.fresh(
+                Origin::Carried(cycle),
+                Uniformity::Launch,
+                self.summary.terms.sort(first),
+            );
             head.slots.insert(slot, value);
             variables.push(Carried { value, first, next: value });
         }
@@ -268,14 +275,14 @@ impl Executor<'_> {
         let mut latch = Site { guard: continues, ..self.site(before) };
         if let Some(again) = again {
             latch = self.site(&again);
-            self.summary.cycles[cycle].continues =
+            self.summary.loops[cycle].continues =
                 self.paths.relative(&mut self.summary.terms, before.path, again.path);
             variables
                 .iter_mut()
                 .zip(&slots)
                 .for_each(|(variable, &slot)| variable.next = self.read(&again, slot));
         }
-        self.summary.cycles[cycle].latch = latch;
+        self.summary.loops[cycle].latch = latch;
         let mut targets: IndexMap<BlockId, Vec<State>> = IndexMap::new();
         leaving
             .into_iter()
@@ -289,7 +296,7 @@ impl Executor<'_> {
             ));
         }
         self.iterations.pop();
-        self.cycle = entry.cycle;
+        self.cycle = entry.innermost_loop;
         let phase = slots.binary_search(&Slot::Phase).ok().map(|at| variables.remove(at));
         Ok(Iteration { cycle, variables, phase, exits })
     }
@@ -303,12 +310,12 @@ impl Executor<'_> {
         before: &State,
     ) -> Vec<Edge> {
         let Iteration { cycle, mut exits, phase, .. } = iteration;
-        let counter = self.summary.cycles[cycle].counter;
+        let counter = self.summary.loops[cycle].counter;
         let mut forms = closure.forms;
-        self.summary.cycles[cycle].carried = closure.open.into_iter().chain(phase).collect();
+        self.summary.loops[cycle].carried = closure.open.into_iter().chain(phase).collect();
         self.rewrite(mark, counter, &mut forms);
-        let own = &mut self.summary.cycles[cycle];
-        own.progressions = closure.progressions;
+        let own = &mut self.summary.loops[cycle];
+        own.induction_variables = closure.induction_variables;
         own.known =
             closure.known.into_iter().map(|condition| Known { condition, subject: None }).collect();
         self.describe_head(cycle);
@@ -363,15 +370,15 @@ impl Executor<'_> {
                     .chain(barrier.views.iter_mut().map(|view| &mut view.1)),
             );
         }
-        for hazard in &mut summary.hazards[mark.hazards..] {
-            all.extend(site(&mut hazard.site).into_iter().chain([&mut hazard.condition]));
+        for obligation in &mut summary.obligations[mark.obligations..] {
+            all.extend(site(&mut obligation.site).into_iter().chain([&mut obligation.condition]));
         }
         summary
             .facts
             .tail_mut(mark.all_facts)
             .iter_mut()
             .for_each(|fact| all.extend(fact.terms_mut()));
-        for cycle in summary.cycles.tail_mut(mark.cycles) {
+        for cycle in summary.loops.tail_mut(mark.loops) {
             all.extend(
                 site(&mut cycle.entry)
                     .into_iter()
@@ -385,7 +392,10 @@ impl Executor<'_> {
                     .flat_map(|variable| [&mut variable.first, &mut variable.next]),
             );
             all.extend(
-                cycle.progressions.iter_mut().flat_map(|progression| &mut progression.unwrapped),
+                cycle
+                    .induction_variables
+                    .iter_mut()
+                    .flat_map(|induction_variable| &mut induction_variable.unwrapped),
             );
             all.extend(cycle.known.iter_mut().map(|known| &mut known.condition));
         }
@@ -395,9 +405,9 @@ impl Executor<'_> {
 
     /// In a later iteration, the loop went on in the first one and in the one before. In the first,
     /// the variables have their first values.
-    fn describe_head(&mut self, id: CycleId) {
+    fn describe_head(&mut self, id: LoopSummaryId) {
         let is_deep = self.summary.is_deep();
-        let (cycle, terms) = (&mut self.summary.cycles[id], &mut self.summary.terms);
+        let (cycle, terms) = (&mut self.summary.loops[id], &mut self.summary.terms);
         let (counter, zero) = (cycle.counter, terms.int(0));
         let (later, before) = (terms.less(zero, counter), terms.offset(counter, -1));
         let mut at_first = cycle
@@ -444,9 +454,9 @@ impl Executor<'_> {
     /// The first iteration that does not go round again. If the condition has a closed form, that
     /// is a function of the values in it alone, and so the same for any two threads that agree on
     /// those.
-    fn exit_iteration(&mut self, id: CycleId) -> Term {
-        let (Cycle { counter, continues, .. }, terms) =
-            (&self.summary.cycles[id], &self.summary.terms);
+    fn exit_iteration(&mut self, id: LoopSummaryId) -> Term {
+        let (LoopSummary { counter, continues, .. }, terms) =
+            (&self.summary.loops[id], &self.summary.terms);
         let (mut inputs, mut pure, varying) =
             (Vec::new(), true, terms.parts_above(*continues, *counter));
         terms.walk([*continues], |term| {
@@ -462,9 +472,9 @@ impl Executor<'_> {
             varies && pure
         });
         if !pure {
-            return self.fresh(Origin::Exit(id), Level::Launch, Sort::Int);
+            return self.fresh(Origin::Exit(id), Uniformity::Launch, Sort::Int);
         }
-        let last = self.summary.symbol(Origin::Exit(id), Level::Launch, Sort::Int, &inputs);
+        let last = self.summary.symbol(Origin::Exit(id), Uniformity::Launch, Sort::Int, &inputs);
         self.pure_exits.extend(self.summary.function_of(last));
         last
     }

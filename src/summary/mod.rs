@@ -9,13 +9,13 @@ mod closed;
 mod copies;
 mod effects;
 mod execute;
-mod levels;
 pub(crate) mod linear;
 mod liveness;
 mod loops;
-pub(crate) mod openers;
 mod paths;
 mod premises;
+pub(crate) mod reaching;
+mod uniformity;
 
 use dashu_int::IBig;
 use smallvec::SmallVec;
@@ -25,7 +25,7 @@ use crate::ir::{
 };
 pub(crate) use execute::summarise;
 
-define_id!(CycleId, "cycle");
+define_id!(LoopSummaryId, "summary");
 define_id!(FactId, "fact");
 
 /// A depth of loops that real kernels stay within.
@@ -45,7 +45,7 @@ pub(crate) enum Unroll {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Strategy<'a> {
+pub(crate) struct Precision<'a> {
     pub unroll: Unroll,
     /// Take it that no other thread writes what a specification reads. The prover must then show
     /// it.
@@ -56,7 +56,7 @@ pub(crate) struct Strategy<'a> {
 
 /// Among which threads a value is the same, given the same loop counters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Level {
+pub(crate) enum Uniformity {
     Launch,
     Group,
     Thread,
@@ -65,7 +65,7 @@ pub(crate) enum Level {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Symbol {
     pub origin: Origin,
-    pub level: Level,
+    pub uniformity: Uniformity,
 }
 
 /// Unless it says otherwise, a symbol's arguments are the iterations of the loops around its place.
@@ -80,11 +80,11 @@ pub(crate) enum Origin {
     /// What the atomic with this index in [`Summary::accesses`] returns.
     Returned(usize),
     /// A loop's counter: an integer with no arguments. Each thread has its own.
-    Counter(CycleId),
+    Counter(LoopSummaryId),
     /// A loop's variable at the head of an iteration.
-    Carried(CycleId),
+    Carried(LoopSummaryId),
     /// The iteration in which a loop is left. Its arguments are whatever that depends on.
-    Exit(CycleId),
+    Exit(LoopSummaryId),
     /// A phase: the thread last passed this entry of [`Summary::barriers`], or none since it
     /// started.
     Passed(Option<usize>),
@@ -103,10 +103,10 @@ pub(crate) struct Site {
     /// The last of the facts that hold for a thread that has got this far.
     pub facts: Option<FactId>,
     /// The innermost loop around it that was not unrolled.
-    pub cycle: Option<CycleId>,
+    pub innermost_loop: Option<LoopSummaryId>,
     /// For each loop around it, outermost first, a counter or a constant.
     pub iterations: SmallVec<[Term; 2]>,
-    /// The barrier that the thread passed last: see [`openers`].
+    /// The barrier that the thread passed last: see [`reaching`].
     pub phase: Term,
     /// Within one iteration, a thread visits sites in rising order.
     pub order: u32,
@@ -124,13 +124,13 @@ pub(crate) struct Fact {
 #[derive(Clone, Debug)]
 pub(crate) enum Claim {
     Holds(Term),
-    /// The thread was at the head of this loop in these iterations, so [`Cycle::known`] held there.
-    AtHead(CycleId, SmallVec<[Term; 2]>),
+    /// The thread was at the head of this loop in these iterations, so [`LoopSummary::known`] held there.
+    AtHead(LoopSummaryId, SmallVec<[Term; 2]>),
 }
 
 /// A loop that was not unrolled.
 #[derive(Clone, Debug)]
-pub(crate) struct Cycle {
+pub(crate) struct LoopSummary {
     pub counter: Term,
     /// Just before the loop.
     pub entry: Site,
@@ -141,7 +141,7 @@ pub(crate) struct Cycle {
     /// The variables that have no closed form.
     pub carried: Vec<Carried>,
     /// The bit-vectors that have one, and may wrap around: each as an integer that does not.
-    pub progressions: Vec<Progression>,
+    pub induction_variables: Vec<InductionVariable>,
     /// What holds at its head in every iteration that is reached.
     pub known: Vec<Known>,
 }
@@ -154,7 +154,7 @@ pub(crate) struct Carried {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Progression {
+pub(crate) struct InductionVariable {
     pub width: u32,
     /// Starting from the first value taken as unsigned, and as signed.
     pub unwrapped: [Term; 2],
@@ -191,7 +191,7 @@ pub(crate) struct Access {
 pub(crate) enum Manner {
     Plain,
     Atomic(Scope),
-    /// A specification's load, under [`Strategy::trust_ghosts`].
+    /// A specification's load, under [`Precision::trust_ghosts`].
     Ghost,
     Copy,
 }
@@ -217,14 +217,14 @@ pub(crate) struct Handover {
 
 /// Something that goes wrong in one thread, if it gets to the site and the condition holds.
 #[derive(Clone, Debug)]
-pub(crate) struct Hazard {
+pub(crate) struct Obligation {
     pub site: Site,
     pub condition: Term,
-    pub kind: HazardKind,
+    pub kind: ObligationKind,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum HazardKind {
+pub(crate) enum ObligationKind {
     /// A failing assertion, or something unsupported.
     Statement(Point),
     /// The second access meets a copy, the first, that has not been waited for.
@@ -242,22 +242,28 @@ pub(crate) struct Summary {
     pub fixed: indexmap::IndexMap<Term, Term, rustc_hash::FxBuildHasher>,
     pub facts: Table<FactId, Fact>,
     /// An inner loop comes after the outer.
-    pub cycles: Table<CycleId, Cycle>,
+    pub loops: Table<LoopSummaryId, LoopSummary>,
     pub accesses: Vec<Access>,
     pub barriers: Vec<Arrival>,
-    pub hazards: Vec<Hazard>,
+    pub obligations: Vec<Obligation>,
     /// An assertion about the other thread of a pair was left out.
     pub skipped_assertion: bool,
     /// [`Unroll::Constant`] would unroll a loop that this summary keeps.
     pub can_unroll_more: bool,
     /// The most loops around any place.
     depth: usize,
-    levels: Vec<Level>,
+    uniformities: Vec<Uniformity>,
 }
 
 impl Summary {
-    pub fn symbol(&mut self, origin: Origin, level: Level, sort: Sort, arguments: &[Term]) -> Term {
-        let function = self.symbols.push(Symbol { origin, level });
+    pub fn symbol(
+        &mut self,
+        origin: Origin,
+        uniformity: Uniformity,
+        sort: Sort,
+        arguments: &[Term],
+    ) -> Term {
+        let function = self.symbols.push(Symbol { origin, uniformity });
         self.terms.make(Op::Apply(function), sort, arguments)
     }
 
@@ -270,9 +276,10 @@ impl Summary {
     }
 
     /// The loops around a site that were not unrolled, outermost first.
-    pub fn nest(&self, site: &Site) -> Vec<CycleId> {
-        let mut nest: Vec<CycleId> =
-            std::iter::successors(site.cycle, |&c| self.cycles[c].entry.cycle).collect();
+    pub fn nest(&self, site: &Site) -> Vec<LoopSummaryId> {
+        let mut nest: Vec<LoopSummaryId> =
+            std::iter::successors(site.innermost_loop, |&c| self.loops[c].entry.innermost_loop)
+                .collect();
         nest.reverse();
         nest
     }
@@ -303,7 +310,7 @@ impl Footprint {
             let [behind, ahead] =
                 [(a, b, self.extent), (b, a, other.extent)].map(|(start, cell, extent)| {
                     let distance = terms.binary(Op::Sub, cell, start);
-                    let distance = terms.as_int(distance, false);
+                    let distance = terms.as_unsigned(distance);
                     terms.less(distance, extent)
                 });
             // Bit-vector indices lie on a circle, where either range may hold the start of the

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::execute::{Executor, State};
-use super::{Level, Origin};
+use super::{Origin, Uniformity};
 use crate::ir::{Op, Sort, Term, Threads};
 
 impl Executor<'_> {
@@ -88,6 +88,6 @@ impl Executor<'_> {
         let simple =
             terms.operands(whole).is_empty() && !matches!(terms.sort(term), Sort::Opaque(_));
         let symbol = self.summary.symbols[self.summary.function_of(whole)?];
-        (simple && symbol.level == Level::Launch).then_some((term, value))
+        (simple && symbol.uniformity == Uniformity::Launch).then_some((term, value))
     }
 }

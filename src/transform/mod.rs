@@ -1,5 +1,4 @@
-//! Passes over the IR that the prover and the printers share.
+//! Barrier intervals, and their Boogie form.
 
-pub(crate) mod bounds;
 pub(crate) mod intervals;
 pub(crate) mod print;

@@ -7,10 +7,10 @@ use rustc_hash::FxHashSet;
 
 use super::topic::{Topic, span};
 use super::words::{Words, race_name};
-use crate::finding::{Conflict, Finding, Kind};
+use crate::base::source::Span;
 use crate::interp::{Collision, Event, Observed, Site, Visit};
-use crate::ir::{Action, Kernel, Language, Mode, Point, Scope, Space};
-use crate::source::Span;
+use crate::ir::{Action, Kernel, Mode, Point, Scope, Space};
+use crate::verdict::{Conflict, Finding, Kind};
 
 /// The most inputs that are listed.
 const MAX_INPUTS: usize = 12;
@@ -182,11 +182,10 @@ fn surrounding_barriers(words: &Words, visits: &[Visit], finding: &mut Finding) 
 }
 
 fn weak_barrier(kernel: &Kernel, space: Space, barrier: Span, finding: &mut Finding) -> String {
-    let (memory, flag) = match (space, kernel.language) {
-        (Space::Global, Language::OpenCl) => ("global", "`CLK_GLOBAL_MEM_FENCE`"),
-        (Space::Global, _) => ("global", "the global fence flag"),
-        (_, Language::OpenCl) => ("local", "`CLK_LOCAL_MEM_FENCE`"),
-        _ => ("shared", "the local fence flag"),
+    let words = kernel.vocabulary;
+    let (memory, flag) = match space {
+        Space::Global => ("global", words.global_fence),
+        _ => (words.shared_memory, words.shared_fence),
     };
     finding
         .context
@@ -250,7 +249,7 @@ fn divergence(words: &Words, visits: &[Visit], names: &[String], finding: &mut F
     finding
         .context
         .extend(together.map(|span| (span, "both threads left this barrier together".to_owned())));
-    let early = if ends && words.kernel().language == Language::Cuda {
+    let early = if ends && words.kernel().vocabulary.tolerates_early_exit {
         ", or pass `--allow-early-exit`"
     } else {
         ""

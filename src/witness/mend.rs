@@ -5,11 +5,11 @@ use dashu_int::IBig;
 use fastrand::Rng;
 use rustc_hash::FxHashSet;
 
-use crate::interp::{Breach, Key, Program, Source, Trial};
+use crate::interp::{Breach, Key, Program, Source, TestInput};
 use crate::ir::{Threads, eval};
 
 /// Whether a search may choose this input.
-pub(super) fn is_free(program: &Program, trial: &Trial, key: &Key) -> bool {
+pub(super) fn is_free(program: &Program, trial: &TestInput, key: &Key) -> bool {
     !(trial.from_model && program.is_quantified(key.source))
 }
 
@@ -17,7 +17,7 @@ pub(super) fn is_free(program: &Program, trial: &Trial, key: &Key) -> bool {
 /// is any, the value that it is compared with. Whether anything changed.
 pub(super) fn mend(
     program: &Program,
-    trial: &mut Trial,
+    trial: &mut TestInput,
     breaches: &[Breach],
     plain: bool,
     rng: &mut Rng,
@@ -63,7 +63,7 @@ fn in_range(program: &Program, key: &Key, value: IBig) -> IBig {
 
 /// Lists every size of a grid: a missing one just holds the actors. Then brings the actors inside
 /// the sizes.
-pub(super) fn fit_actors(program: &Program, trial: &mut Trial) {
+pub(super) fn fit_actors(program: &Program, trial: &mut TestInput) {
     let Threads::Grid(grid) = &program.kernel.threads else { return };
     for axis in 0..6 {
         let function = if axis < 3 { grid.group_size[axis] } else { grid.num_groups[axis - 3] };

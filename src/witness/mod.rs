@@ -11,13 +11,13 @@ mod words;
 
 use indexmap::IndexMap;
 
-use crate::finding::{Finding, Outcome};
+use crate::base::deadline::Deadline;
+use crate::base::settings::Checks;
+use crate::base::source::SourceMap;
 use crate::interp::Program;
 use crate::ir::Kernel;
-use crate::limits::Deadline;
 use crate::prove::{Proof, Suspect};
-use crate::settings::Checks;
-use crate::source::SourceMap;
+use crate::verdict::{Finding, Outcome};
 use search::Search;
 use topic::Topic;
 use words::Words;
@@ -52,7 +52,7 @@ pub(crate) fn judge(
     outcome
 }
 
-fn merged(first: &[String], second: Vec<String>) -> Vec<String> {
+fn merged<T: Clone + Eq + std::hash::Hash>(first: &[T], second: Vec<T>) -> Vec<T> {
     first.iter().cloned().chain(second).collect::<indexmap::IndexSet<_>>().into_iter().collect()
 }
 

@@ -8,12 +8,12 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::topic::Topic;
 use super::{mend, vary};
-use crate::finding::Kind;
-use crate::interp::{self, Event, Key, Obstacle, Order, Program, Run, Trial};
+use crate::base::deadline::Deadline;
+use crate::base::source::SourceMap;
+use crate::interp::{self, Event, Key, Obstacle, Order, Program, Run, TestInput};
 use crate::ir::{Action, Mode};
-use crate::limits::Deadline;
 use crate::prove::{Fault, Suspect};
-use crate::source::SourceMap;
+use crate::verdict::Kind;
 
 /// For replaying the prover's scenarios: one of them, and all of a kernel's.
 const REPLAY_STEPS: u64 = 25_000_000;
@@ -39,13 +39,13 @@ pub(super) struct Lead<'a> {
     /// What stood in the way of its own scenarios.
     pub obstacles: IndexSet<Obstacle>,
     /// Each scenario, and what its run read.
-    bases: Vec<(Trial, Vec<(Key, IBig)>)>,
+    bases: Vec<(TestInput, Vec<(Key, IBig)>)>,
     /// The most that one of those runs took.
     steps: u64,
 }
 
 struct Witness {
-    trial: Trial,
+    trial: TestInput,
     event: Event,
 }
 
@@ -138,7 +138,7 @@ impl<'a> Search<'a> {
             if self.is_satisfied(&lead) || !self.is_worth_running(suspect.fault) {
                 break;
             }
-            let mut trial = Trial::replaying(self.program.kernel, scenario);
+            let mut trial = TestInput::replaying(self.program.kernel, scenario);
             // A read that comes second sees the very value that was written.
             if let Fault::Race([(_, Mode::Write), (_, Mode::Read)]) = suspect.fault {
                 trial.order = Order::Swapped;
@@ -160,7 +160,7 @@ impl<'a> Search<'a> {
         }
         let start = self.spent;
         self.limit = start + PURSUIT_STEPS.min(self.pursuit_left);
-        let usual: Vec<Trial> =
+        let usual: Vec<TestInput> =
             lead.bases.iter().flat_map(|(base, _)| vary::usual(self.program, base)).collect();
         for mut trial in usual {
             if self.has_budget() && !self.is_satisfied(lead) {
@@ -180,7 +180,7 @@ impl<'a> Search<'a> {
                     vary::near(self.program, base, read, &mut self.rng)
                 }
                 Some((base, _)) => vary::small_launch(self.program, base, &mut self.rng),
-                None => vary::small_launch(self.program, &Trial::default(), &mut self.rng),
+                None => vary::small_launch(self.program, &TestInput::default(), &mut self.rng),
             };
             // Most trials are cut short, so that a few with large inputs cannot use up the budget.
             let steps =
@@ -210,7 +210,7 @@ impl<'a> Search<'a> {
     }
 
     /// Runs a trial, mending it for as long as it breaks a precondition.
-    fn attempt(&mut self, trial: &mut Trial, goal: Topic, steps: u64) -> Run {
+    fn attempt(&mut self, trial: &mut TestInput, goal: Topic, steps: u64) -> Run {
         let mut run = self.run(trial, goal, steps);
         // The first breaches are the actors'. Other threads' show only after a fault has been seen.
         for everyone in [false, true] {
@@ -226,7 +226,7 @@ impl<'a> Search<'a> {
 
     fn mend(
         &mut self,
-        trial: &mut Trial,
+        trial: &mut TestInput,
         mut breaches: Vec<interp::Breach>,
         everyone: bool,
     ) -> bool {
@@ -254,7 +254,7 @@ impl<'a> Search<'a> {
     }
 
     /// Keeps the best witness of every fault that the run shows, whatever its goal was.
-    fn run(&mut self, trial: &Trial, goal: Topic, steps: u64) -> Run {
+    fn run(&mut self, trial: &TestInput, goal: Topic, steps: u64) -> Run {
         let topic = |event: &Event| Topic::of_event(event, self.program.kernel, self.sources);
         // Nothing was proved of an irreducible kernel, so any fault in it is news.
         let enough = |event: &Event| {

@@ -1,10 +1,10 @@
 //! What makes two faults one finding: their kind, and their pair of source lines.
 
-use crate::finding::Kind;
+use crate::base::source::{FileId, SourceMap, Span};
 use crate::interp::{Event, Observed, Site};
 use crate::ir::{Action, Check, Kernel, Point};
 use crate::prove::Fault;
-use crate::source::{FileId, SourceMap, Span};
+use crate::verdict::Kind;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(super) struct Topic {
@@ -22,7 +22,7 @@ pub(super) fn span(kernel: &Kernel, site: Site) -> Span {
 
 fn kind_at(kernel: &Kernel, point: Point) -> Kind {
     match kernel.statement(point).action {
-        Action::Assert { check: Check::Assertion, .. } => Kind::Assertion,
+        Action::Assert { check: Check::Assertion | Check::Contract, .. } => Kind::Assertion,
         Action::Assert { check: Check::InvalidAccess, .. } => Kind::InvalidAccess,
         _ => Kind::Unsupported,
     }

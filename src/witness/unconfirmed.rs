@@ -3,11 +3,11 @@
 use super::search::Lead;
 use super::topic::span;
 use super::words::{Words, race_name};
-use crate::finding::{Conflict, Finding, Kind};
-use crate::interp::{Doubt, Obstacle};
+use crate::base::source::Span;
+use crate::interp::{Obstacle, Taint};
 use crate::ir::{Action, Kernel, Mode, Point};
 use crate::prove::{Fault, GaveUp};
-use crate::source::Span;
+use crate::verdict::{Conflict, Finding, Kind};
 
 const MORE_TIME: &str = "raise `--timeout`, or fix the launch sizes and the arguments";
 
@@ -26,7 +26,7 @@ pub(super) fn vacuous(kernel: &Kernel) -> Finding {
     let mut finding =
         finding(Kind::Input, message, labels, "correct or remove the one that is wrong");
     let spans: indexmap::IndexSet<Span> =
-        kernel.preconditions.iter().filter_map(|p| p.span).collect();
+        kernel.preconditions.iter().filter_map(|p| p.span()).collect();
     finding
         .context
         .extend(spans.into_iter().take(12).map(|span| (span, "assumed here".to_owned())));
@@ -125,7 +125,7 @@ fn explain(words: &Words, lead: &Lead, finding: &mut Finding) {
         _ => false,
     };
     let doubt = lead.obstacles.iter().find_map(|o| {
-        if let &Obstacle::Doubt(site, doubt) = o { Some((site, doubt)) } else { None }
+        if let &Obstacle::Taint(site, doubt) = o { Some((site, doubt)) } else { None }
     });
     let (reason, help): (String, Option<&str>) = if points
         .iter()
@@ -180,18 +180,18 @@ fn explain(words: &Words, lead: &Lead, finding: &mut Finding) {
     finding.help = help.map(str::to_owned).or(finding.help.take());
 }
 
-fn doubtful(kernel: &Kernel, doubt: Doubt) -> String {
+fn doubtful(kernel: &Kernel, doubt: Taint) -> String {
     match doubt {
-        Doubt::Inexact(function) => {
+        Taint::Inexact(function) => {
             return format!("the exact result of `{}`", kernel.functions[function].name);
         }
-        Doubt::Race | Doubt::AfterRace => "a value that was read in another race",
-        Doubt::Overflow => "signed overflow",
-        Doubt::Undefined => "a value that is not defined, such as that of a division by zero",
-        Doubt::Quantifier => "a quantifier",
-        Doubt::Guess => "a value that is not modelled",
-        Doubt::Clobber => "memory that unknown code may have written",
-        Doubt::OtherThread => "the other thread of a pair",
+        Taint::Race | Taint::AfterRace => "a value that was read in another race",
+        Taint::Overflow => "signed overflow",
+        Taint::Undefined => "a value that is not defined, such as that of a division by zero",
+        Taint::Quantifier => "a quantifier",
+        Taint::Guess => "a value that is not modelled",
+        Taint::Clobber => "memory that unknown code may have written",
+        Taint::OtherThread => "the other thread of a pair",
     }
     .to_owned()
 }

@@ -4,16 +4,16 @@ use dashu_int::IBig;
 use fastrand::Rng;
 
 use super::mend::{fit_actors, is_free};
-use crate::interp::{Event, Fill, Key, Order, Program, Source, ThreadId, Trial};
+use crate::interp::{Event, Fill, Key, Order, Program, Source, TestInput, ThreadId};
 use crate::ir::{FunctionId, Role, Sort, Threads, eval};
 
 const SMALL: [i32; 20] = [0, 1, 1, 2, 2, 2, 3, 3, 4, 4, 4, 5, 6, 7, 8, 8, 16, 32, 64, -1];
 const LARGE: [i32; 6] = [33, 100, 128, 256, 1024, 4096];
 
 /// Other values for what a trial leaves open, and other orders: the likeliest first.
-pub(super) fn usual(program: &Program, trial: &Trial) -> Vec<Trial> {
+pub(super) fn usual(program: &Program, trial: &TestInput) -> Vec<TestInput> {
     let other = if trial.order == Order::Forward { Order::Swapped } else { Order::Forward };
-    let with = |fill, order| Trial { fill, order, ..trial.clone() };
+    let with = |fill, order| TestInput { fill, order, ..trial.clone() };
     let fresh = |fill, order| without_cells(program, with(fill, order));
     vec![
         with(Fill::Index, trial.order),
@@ -25,12 +25,12 @@ pub(super) fn usual(program: &Program, trial: &Trial) -> Vec<Trial> {
         fresh(Fill::Below(1 << 10, 2), trial.order),
         fresh(Fill::Floats(1), other),
         with(Fill::Zero, Order::Interleaved),
-        Trial { whole_groups: true, ..with(Fill::Zero, trial.order) },
-        Trial { whole_groups: true, ..with(Fill::Index, Order::Backward) },
+        TestInput { whole_groups: true, ..with(Fill::Zero, trial.order) },
+        TestInput { whole_groups: true, ..with(Fill::Index, Order::Backward) },
     ]
 }
 
-fn without_cells(program: &Program, mut trial: Trial) -> Trial {
+fn without_cells(program: &Program, mut trial: TestInput) -> TestInput {
     let kept =
         |key: &Key| !matches!(key.source, Source::Initial(_)) || !is_free(program, &trial, key);
     trial.values = trial
@@ -58,7 +58,7 @@ fn any_value(sort: Sort, rng: &mut Rng) -> IBig {
     eval::wrap(value, sort)
 }
 
-fn shuffle_schedule(trial: &mut Trial, rng: &mut Rng) {
+fn shuffle_schedule(trial: &mut TestInput, rng: &mut Rng) {
     let seed = rng.u64(..);
     let fills = [Fill::Zero, Fill::One, Fill::Index, Fill::Floats(seed)];
     let seeded = [2, 4, 8, 1 << 10].map(|bound| Fill::Below(bound, seed));
@@ -69,7 +69,7 @@ fn shuffle_schedule(trial: &mut Trial, rng: &mut Rng) {
 }
 
 /// Only a model can vouch for threads that a quantified precondition speaks of.
-fn move_actors(program: &Program, trial: &mut Trial, actors: Vec<ThreadId>) {
+fn move_actors(program: &Program, trial: &mut TestInput, actors: Vec<ThreadId>) {
     if let Threads::Set { id } = program.kernel.threads {
         trial.from_model &= !program.is_quantified(Source::Function(id));
     }
@@ -78,7 +78,12 @@ fn move_actors(program: &Program, trial: &mut Trial, actors: Vec<ThreadId>) {
 }
 
 /// A trial with a few things changed. `read` are the inputs that its run read.
-pub(super) fn near(program: &Program, base: &Trial, read: &[(Key, IBig)], rng: &mut Rng) -> Trial {
+pub(super) fn near(
+    program: &Program,
+    base: &TestInput,
+    read: &[(Key, IBig)],
+    rng: &mut Rng,
+) -> TestInput {
     let mut trial =
         if rng.u8(..4) == 0 { without_cells(program, base.clone()) } else { base.clone() };
     shuffle_schedule(&mut trial, rng);
@@ -109,7 +114,7 @@ pub(super) fn near(program: &Program, base: &Trial, read: &[(Key, IBig)], rng: &
 
 /// Small arguments and a small launch, of which whole groups run. `base` holds what the
 /// preconditions fix.
-pub(super) fn small_launch(program: &Program, base: &Trial, rng: &mut Rng) -> Trial {
+pub(super) fn small_launch(program: &Program, base: &TestInput, rng: &mut Rng) -> TestInput {
     let mut trial = without_cells(program, base.clone());
     shuffle_schedule(&mut trial, rng);
     trial.whole_groups = true;
@@ -142,7 +147,7 @@ pub(super) fn small_launch(program: &Program, base: &Trial, rng: &mut Rng) -> Tr
 }
 
 /// Trials that may show an event with smaller numbers, each a single change, the boldest first.
-pub(super) fn smaller(program: &Program, trial: &Trial, event: &Event) -> Vec<Trial> {
+pub(super) fn smaller(program: &Program, trial: &TestInput, event: &Event) -> Vec<TestInput> {
     let mut found = Vec::new();
     let threads = || event.visits.iter().map(|visit| visit.thread.clone());
     if threads()

@@ -3,9 +3,9 @@
 use dashu_int::IBig;
 use dashu_int::ops::{DivEuclid, RemEuclid};
 
+use crate::base::source::{SourceMap, Span};
 use crate::interp::{Key, Program, Source, ThreadId, Visit};
-use crate::ir::{Action, Kernel, Language, Mode, ObjectId, Point, Role, Sort, Threads, eval};
-use crate::source::{SourceMap, Span};
+use crate::ir::{Action, Kernel, Mode, ObjectId, Point, Role, Sort, Threads, eval};
 
 pub(super) struct Words<'a> {
     pub program: &'a Program<'a>,
@@ -22,43 +22,30 @@ impl Words<'_> {
     }
 
     pub fn group(&self) -> &'static str {
-        if self.kernel().language == Language::Cuda { "block" } else { "group" }
+        self.kernel().vocabulary.group
     }
-
     pub fn barrier(&self) -> &'static str {
-        match self.kernel().language {
-            Language::Cuda => "`__syncthreads()`",
-            Language::Boogie | Language::OpenCl => "a barrier",
-        }
+        self.kernel().vocabulary.barrier
     }
-
-    /// How the user rules inputs out.
     pub fn precondition(&self) -> &'static str {
-        match self.kernel().language {
-            Language::Boogie => "a `requires` clause",
-            Language::Cuda | Language::OpenCl => "`__requires(...)` or `--requires`",
-        }
+        self.kernel().vocabulary.precondition
     }
-
     pub fn thread(&self, id: &ThreadId, with_group: bool) -> String {
-        let (thread, group) = match (&self.kernel().threads, self.kernel().language) {
-            (Threads::Set { .. }, _) => return format!("thread {}", id.local[0]),
-            (_, Language::Cuda) => ("threadIdx", "blockIdx"),
-            (_, Language::OpenCl) => ("local id", "group"),
-            (_, Language::Boogie) => ("thread", "group"),
-        };
-        let thread = format!("{thread} {}", triple(&id.local));
-        if with_group { format!("{thread} in {group} {}", triple(&id.group)) } else { thread }
+        if let Threads::Set { .. } = self.kernel().threads {
+            return format!("thread {}", id.local[0]);
+        }
+        let words = self.kernel().vocabulary;
+        let thread = format!("{} {}", words.local_id, triple(&id.local));
+        if with_group {
+            format!("{thread} in {} {}", words.group_id, triple(&id.group))
+        } else {
+            thread
+        }
     }
 
     pub fn launch(&self, [size, count]: [[u64; 3]; 2]) -> String {
-        let (size, count) = (triple(&size), triple(&count));
-        match self.kernel().language {
-            Language::Cuda => format!("launch: blockDim {size}, gridDim {count}"),
-            Language::OpenCl | Language::Boogie => {
-                format!("launch: local size {size}, groups {count}")
-            }
-        }
+        let (size, count, words) = (triple(&size), triple(&count), self.kernel().vocabulary);
+        format!("launch: {} {size}, {} {count}", words.group_size, words.num_groups)
     }
 
     pub fn access(&self, point: Point, mode: Mode) -> &'static str {

@@ -8,6 +8,7 @@ mod conditions;
 mod configuration;
 mod editor;
 mod fixes;
+mod layers;
 mod limits;
 mod reports;
 mod suite;

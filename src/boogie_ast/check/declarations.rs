@@ -4,9 +4,9 @@ use rustc_hash::FxHashMap;
 
 use super::type_exprs::bit_vector_width;
 use super::{Checker, States, count};
+use crate::base::source::{Diagnostic, Span};
 use crate::boogie_ast::tree::*;
 use crate::boogie_ast::types::TypeId;
-use crate::source::{Diagnostic, Span};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Namespace {

@@ -3,11 +3,11 @@
 use rustc_hash::FxHashSet;
 
 use super::{Checker, States, count};
+use crate::base::source::{Diagnostic, Span};
 use crate::boogie_ast::operators::Precedence;
 use crate::boogie_ast::tree::*;
 use crate::boogie_ast::types::{Type, TypeId};
 use crate::boogie_ast::with_stack;
-use crate::source::{Diagnostic, Span};
 
 fn is_number(ty: TypeId) -> bool {
     ty == TypeId::INT || ty == TypeId::REAL

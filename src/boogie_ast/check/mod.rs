@@ -12,7 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::tree::*;
 use super::types::TypeId;
 use super::{Checked, Mode};
-use crate::source::{Diagnostic, Span};
+use crate::base::source::{Diagnostic, Span};
 
 /// Resolves names and checks types. All errors are returned, in source order.
 pub(crate) fn check(program: &Program, mode: Mode) -> Result<Checked, Vec<Diagnostic>> {

@@ -3,10 +3,10 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Checker, count};
+use crate::base::source::{Diagnostic, Span};
 use crate::boogie_ast::Mode;
 use crate::boogie_ast::tree::*;
 use crate::boogie_ast::types::TypeId;
-use crate::source::{Diagnostic, Span};
 
 /// What is known about the implementation being checked.
 #[derive(Default)]

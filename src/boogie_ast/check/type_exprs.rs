@@ -3,11 +3,11 @@
 use rustc_hash::FxHashMap;
 
 use super::{Checker, count};
+use crate::base::source::Span;
 use crate::boogie_ast::limits::Limit;
 use crate::boogie_ast::tree::{Name, Symbol, TypeDeclId, TypeExprId, TypeExprKind};
 use crate::boogie_ast::types::{Type, TypeId};
 use crate::boogie_ast::with_stack;
-use crate::source::Span;
 
 /// What the parameters of the synonym being expanded stand for.
 type Bindings = FxHashMap<Symbol, TypeId>;

@@ -5,9 +5,9 @@
 
 use super::builder::{Lowering, Remark};
 use super::{Dialect, syntax};
+use crate::base::source::Span;
 use crate::boogie_ast::{Clause, ExprKind};
 use crate::ir::{Op, Role, Term};
-use crate::source::Span;
 
 impl Lowering<'_, '_> {
     /// Whether an axiom says that casting a pointer and casting it back loses nothing, where the

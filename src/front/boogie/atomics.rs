@@ -3,9 +3,9 @@
 use super::builder::{Lower, Lowering, unsupported};
 use super::expressions::{Reading, place};
 use super::{builtins, syntax};
+use crate::base::source::Span;
 use crate::boogie_ast::{AttributeArgument, Call, ExprId};
 use crate::ir::{Action, FloatOp, GroupCopy, Op, Place, Role, Scope, Sort, Term, Update};
-use crate::source::Span;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Operation {

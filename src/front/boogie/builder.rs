@@ -11,14 +11,15 @@ use super::control::Frame;
 use super::locations::{Frames, Locations};
 use super::symbols::Symbols;
 use super::syntax::{self, Unit};
+use crate::base::deadline::{Deadline, TimedOut};
+use crate::base::limits::MAX_STATEMENTS;
+use crate::base::settings::Input;
+use crate::base::source::Span;
 use crate::boogie_ast::{self as ast, Attribute, Program};
 use crate::ir::{
-    Action, Block, BlockId, Call, Exit, Function, FunctionId, Kernel, ObjectId, Op, Role, Sort,
-    Statement, Term, VarId, Variable,
+    Action, Assumption, Block, BlockId, Call, Clause, Exit, Function, FunctionId, Kernel, ObjectId,
+    Op, Role, Sort, Statement, Term, VarId, Variable,
 };
-use crate::limits::{Deadline, MAX_STATEMENTS, TimedOut};
-use crate::settings::Input;
-use crate::source::Span;
 
 /// The most terms and variables that expanding functions and inlining procedures may make.
 const MAX_TERMS: usize = 4_000_000;
@@ -42,7 +43,7 @@ pub(super) fn unsupported<T>(span: Span, message: impl Into<String>) -> Lower<T>
 /// Something to tell the user, provided that the kernel can get to the block in which it came up.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Remark {
-    Assumption(String),
+    Assumption(Assumption),
     Note(String),
 }
 
@@ -229,9 +230,11 @@ impl<'a, 's> Lowering<'a, 's> {
     }
 
     /// Lists a piece of the user's text as taken on trust.
-    pub fn trust(&mut self, what: &str, span: Span) {
-        let quotation = self.locations.quote(self.source_span(span));
-        self.remark(Remark::Assumption(format!("{what} {quotation} holds")));
+    pub fn trust(&mut self, clause: Clause, span: Span) {
+        self.remark(Remark::Assumption(Assumption::Stated {
+            clause,
+            span: self.source_span(span),
+        }));
     }
 
     pub fn temporary(&mut self, sort: Sort) -> VarId {
@@ -254,7 +257,13 @@ impl<'a, 's> Lowering<'a, 's> {
     ) -> FunctionId {
         let parameters =
             arguments.iter().map(|&argument| self.kernel.terms.sort(argument)).collect();
-        self.kernel.functions.push(Function { name: name.to_owned(), parameters, result, role })
+        self.kernel.functions.push(Function {
+            name: name.to_owned(),
+            parameters,
+            result,
+            role,
+            is_internal: false,
+        })
     }
 }
 

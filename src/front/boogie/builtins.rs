@@ -50,11 +50,11 @@ fn unary(terms: &mut Pool, name: &str, numbers: &[u32], a: Term) -> Option<Term>
         ("int2bv" | "int_to_bv", &[width], Sort::Int) if width > 0 => {
             terms.make(Op::FromInt, Sort::Bv(width), &[a])
         }
-        ("bv2int" | "bv2nat" | "ubv_to_int", [], Sort::Bv(_)) => terms.as_int(a, false),
-        ("sbv_to_int", [], Sort::Bv(_)) => terms.as_int(a, true),
+        ("bv2int" | "bv2nat" | "ubv_to_int", [], Sort::Bv(_)) => terms.as_unsigned(a),
+        ("sbv_to_int", [], Sort::Bv(_)) => terms.as_signed(a),
         ("bvnot", [], Sort::Bv(_)) => complement(terms, a),
-        ("zero_extend", &[more], Sort::Bv(width)) => terms.resize(a, width + more, false),
-        ("sign_extend", &[more], Sort::Bv(width)) => terms.resize(a, width + more, true),
+        ("zero_extend", &[more], Sort::Bv(width)) => terms.resize_unsigned(a, width + more),
+        ("sign_extend", &[more], Sort::Bv(width)) => terms.resize_signed(a, width + more),
         ("extract", &[high, low], Sort::Bv(width)) if low <= high && high < width => {
             terms.extract(a, low, high - low + 1)
         }

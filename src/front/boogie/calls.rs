@@ -7,9 +7,9 @@ use super::control::Frame;
 use super::expressions::Reading;
 use super::symbols::Binding;
 use super::{Dialect, builtins, syntax, tidy};
+use crate::base::source::Span;
 use crate::boogie_ast::{self as ast, Clause, Implementation, ProcedureId};
 use crate::ir::{Action, Barrier, BlockId, Call, Exit, Scope, Sort, Term};
-use crate::source::Span;
 
 /// The longest chain of calls that is inlined.
 const MAX_CALL_DEPTH: usize = 4096;
@@ -121,8 +121,9 @@ impl<'a> Lowering<'a, '_> {
                 self.unknown_code(span, id, &results)?;
             }
             self.callers = inside;
-            let what = format!("`{}`'s postcondition", self.procedure_name(id));
-            procedure.ensures.iter().try_for_each(|clause| self.rely_on(clause, &what))?;
+            let what =
+                crate::ir::Clause::Postcondition { procedure: self.procedure_name(id).to_string() };
+            procedure.ensures.iter().try_for_each(|clause| self.rely_on(clause, what.clone()))?;
         }
         Ok(results.into_iter().map(|result| self.value_of(result, span)).collect())
     }
@@ -181,7 +182,10 @@ impl<'a> Lowering<'a, '_> {
         let procedure = &self.program[id];
         let what = format!("the precondition of `{}` fails", self.procedure_name(id));
         if call.free && !procedure.requires.is_empty() {
-            self.trust(&format!("each {what} at"), span);
+            self.trust(
+                crate::ir::Clause::FreeCall { procedure: self.procedure_name(id).to_string() },
+                span,
+            );
         }
         for clause in &procedure.requires {
             if !self.is_procedure_wide(clause) && if clause.free { has_body } else { !call.free } {

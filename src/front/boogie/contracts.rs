@@ -4,9 +4,9 @@
 use super::builder::{Lower, Lowering, Remark};
 use super::expressions::Reading;
 use super::syntax::{self, Hint};
+use crate::base::source::Span;
 use crate::boogie_ast::{self as ast, Attribute, Clause, ExprId, ExprKind};
-use crate::ir::{Action, Check};
-use crate::source::Span;
+use crate::ir::{self, Action, Check};
 
 impl Lowering<'_, '_> {
     pub fn assertion(
@@ -43,7 +43,7 @@ impl Lowering<'_, '_> {
         let outer = self.location.take();
         self.locate(attributes);
         let result =
-            self.assume(span, attributes, condition, (!is_partition).then_some("the assumption"));
+            self.assume(span, attributes, condition, (!is_partition).then_some(ir::Clause::Assume));
         self.location = outer;
         result
     }
@@ -53,7 +53,7 @@ impl Lowering<'_, '_> {
         let outer = self.location.take();
         self.locate(&clause.attributes);
         let result = if clause.free {
-            self.assume(clause.span, &clause.attributes, clause.condition, Some("the clause"))
+            self.assume(clause.span, &clause.attributes, clause.condition, Some(ir::Clause::Free))
         } else {
             self.prove(clause.span, &clause.attributes, clause.condition, Check::Assertion, what)
         };
@@ -62,7 +62,7 @@ impl Lowering<'_, '_> {
     }
 
     /// Assumes and lists a clause.
-    pub fn rely_on(&mut self, clause: &Clause, what: &str) -> Lower<()> {
+    pub fn rely_on(&mut self, clause: &Clause, what: ir::Clause) -> Lower<()> {
         let outer = self.location.take();
         self.locate(&clause.attributes);
         let result = self.assume(clause.span, &clause.attributes, clause.condition, Some(what));
@@ -72,7 +72,7 @@ impl Lowering<'_, '_> {
 
     pub fn assume_where(&mut self, variable: ast::VarId) -> Lower<()> {
         let Some(condition) = self.program[variable].where_clause else { return Ok(()) };
-        self.assume(self.program[condition].span, &[], condition, Some("the `where` clause"))
+        self.assume(self.program[condition].span, &[], condition, Some(ir::Clause::Where))
     }
 
     /// Whether a clause is left out. One that is to be assumed may mention the other thread.
@@ -125,7 +125,7 @@ impl Lowering<'_, '_> {
         span: Span,
         attributes: &[Attribute],
         expr: ExprId,
-        what: Option<&str>,
+        what: Option<ir::Clause>,
     ) -> Lower<()> {
         if self.skips(span, attributes, expr, true) {
             return Ok(());

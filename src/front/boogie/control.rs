@@ -5,9 +5,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::builder::{Lower, Lowering, Stop, with_stack};
 use super::expressions::Reading;
 use super::{choice, syntax};
+use crate::base::source::Span;
 use crate::boogie_ast::{self as ast, Arm, Clause, Guard, Name, Stmt, StmtKind, Symbol};
 use crate::ir::{Action, BlockId, Exit, Sort, Term};
-use crate::source::Span;
 
 /// One inlined copy of a procedure.
 pub(super) struct Frame<'a> {

@@ -9,15 +9,15 @@ use super::locations::Locations;
 use super::symbols::Binding;
 use super::syntax::{self, LAUNCH, Unit};
 use super::{Dialect, selection, tidy};
+use crate::base::deadline::{Deadline, TimedOut};
+use crate::base::settings::{Input, Launch};
+use crate::base::source::{Diagnostic, Span};
 use crate::boogie_ast::{self as ast, Clause, ExprId, ProcedureId, TypeId, VarKind};
 use crate::front::Lowered;
 use crate::ir::{
-    Block, Exit, FunctionId, Grid, Id, Kernel, Language, LaunchOrigin, Op, Precondition, Role,
-    Sort, Table, Term, Threads,
+    self, Assumption, Block, Exit, FunctionId, Grid, Id, Kernel, LaunchOrigin, Op, Precondition,
+    PreconditionOrigin, Role, Sort, Table, Term, Threads,
 };
-use crate::limits::{Deadline, TimedOut};
-use crate::settings::{Input, Launch};
-use crate::source::{Diagnostic, Span};
 
 /// Up to this many `unique` constants of one type are said to differ pair by pair.
 const MAX_PAIRWISE: usize = 64;
@@ -53,14 +53,14 @@ pub(super) fn lower(
 
 /// A kernel whose `threads` are yet to be declared.
 fn empty_kernel(unit: &Unit, name: String, span: Span) -> Kernel {
-    let language = match unit.dialect {
-        Dialect::Kernel => Language::Boogie,
+    let vocabulary = match unit.dialect {
+        Dialect::Kernel => &super::VOCABULARY,
         Dialect::Bugle
             if syntax::constants_marked(&unit.program, "sub_group_size").next().is_some() =>
         {
-            Language::Cuda
+            &crate::front::cuda::VOCABULARY
         }
-        Dialect::Bugle => Language::OpenCl,
+        Dialect::Bugle => &crate::front::opencl::VOCABULARY,
     };
     let mut blocks = Table::default();
     let entry =
@@ -71,7 +71,7 @@ fn empty_kernel(unit: &Unit, name: String, span: Span) -> Kernel {
     Kernel {
         name,
         span,
-        language,
+        vocabulary,
         terms,
         functions,
         variables,
@@ -202,9 +202,10 @@ impl Lowering<'_, '_> {
 
     fn require(&mut self, condition: Term, span: Option<Span>) {
         let conjuncts = self.kernel.terms.conjuncts(condition);
-        self.kernel
-            .preconditions
-            .extend(conjuncts.into_iter().map(|condition| Precondition { condition, span }));
+        self.kernel.preconditions.extend(conjuncts.into_iter().map(|condition| Precondition {
+            condition,
+            origin: span.map_or(PreconditionOrigin::Other, PreconditionOrigin::Source),
+        }));
     }
 
     fn axioms(&mut self) -> Lower<()> {
@@ -219,7 +220,7 @@ impl Lowering<'_, '_> {
                 if self.unit.dialect == Dialect::Bugle
                     && self.unit.defining_axiom(axiom.condition).is_some()
                 {
-                    self.trust("the axiom", self.program[axiom.condition].span);
+                    self.trust(ir::Clause::Axiom, self.program[axiom.condition].span);
                 }
                 continue;
             };
@@ -235,7 +236,7 @@ impl Lowering<'_, '_> {
                 if axiom.span.file != self.unit.file
                     || self.kernel.terms.mentions(condition, is_users)
                 {
-                    self.trust("the axiom", self.program[axiom.condition].span);
+                    self.trust(ir::Clause::Axiom, self.program[axiom.condition].span);
                 }
             }
             self.require(condition, Some(axiom.span));
@@ -310,9 +311,10 @@ impl Lowering<'_, '_> {
             let condition = self.kernel.terms.eq(argument, value);
             self.require(condition, None);
             let name = self.unit.name(parameter).trim_start_matches('$');
-            self.remark(Remark::Assumption(format!(
-                "`{name}` is {bits:#x}, as --kernel-args says"
-            )));
+            self.remark(Remark::Assumption(Assumption::FixedArgument {
+                name: name.to_string(),
+                bits,
+            }));
         }
         Ok(())
     }
@@ -326,7 +328,7 @@ impl Lowering<'_, '_> {
                 && let Some(condition) = self.initially(expr)?
             {
                 self.require(condition, Some(program[expr].span));
-                self.trust("the `where` clause", program[expr].span);
+                self.trust(ir::Clause::Where, program[expr].span);
             }
         }
         self.requires_clauses(&program[id].requires)?;
@@ -337,9 +339,7 @@ impl Lowering<'_, '_> {
             let expr = program[carrier].requires[0].condition;
             if let Some(condition) = self.initially(expr)? {
                 self.require(condition, Some(program[expr].span));
-                self.remark(Remark::Assumption(format!(
-                    "the precondition `{text}` (--requires) holds"
-                )));
+                self.remark(Remark::Assumption(Assumption::BoogieRequires(text.to_string())));
             }
         }
         Ok(())
@@ -356,7 +356,7 @@ impl Lowering<'_, '_> {
             self.locate(&clause.attributes);
             if let Some(condition) = self.precondition(clause)? {
                 self.require(condition, Some(self.source_span(clause.span)));
-                self.trust("the precondition", clause.span);
+                self.trust(ir::Clause::Precondition, clause.span);
                 written.push(condition);
             }
             self.location = None;
@@ -367,7 +367,7 @@ impl Lowering<'_, '_> {
             {
                 self.require(condition, Some(clause.span));
                 if clause.free {
-                    self.trust("the precondition", clause.span);
+                    self.trust(ir::Clause::Precondition, clause.span);
                 }
             }
         }
@@ -392,9 +392,7 @@ impl Lowering<'_, '_> {
             .map(|&object| format!("`{}`", self.kernel.objects[object].name));
         let names: Vec<String> = names.collect();
         if names.len() > 1 {
-            self.kernel
-                .assumptions
-                .push(format!("the pointer arguments {} do not overlap", names.join(", ")));
+            self.kernel.assumptions.push(Assumption::DisjointArguments(names));
         }
     }
 }

@@ -5,11 +5,11 @@ use smallvec::SmallVec;
 use super::builder::{Lower, Lowering, Remark, unsupported, with_stack};
 use super::symbols::Binding;
 use super::{Dialect, builtins, syntax};
+use crate::base::source::Span;
 use crate::boogie_ast::{
     self as ast, BinaryOp, Binder, BinderKind, ExprId, ExprKind, Name, TypeId, UnaryOp,
 };
 use crate::ir::{Action, Id, ObjectId, Op, Place, Role, Sort, Term};
-use crate::source::Span;
 
 /// What a mention of memory means.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

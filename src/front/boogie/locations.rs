@@ -7,7 +7,7 @@ use std::{fs, io};
 use rustc_hash::FxHashMap;
 
 use super::Dialect;
-use crate::source::{FileId, SourceMap, Span};
+use crate::base::source::{FileId, SourceMap, Span};
 
 const RECORD_END: char = '\x1d';
 const FRAME_END: char = '\x1e';
@@ -107,16 +107,7 @@ impl<'a> Locations<'a> {
 
     /// A span's text on one line, and where it is: `` `n > 0` (kernel.cu:3) ``.
     pub fn quote(&self, span: Span) -> String {
-        let file = self.sources.file(span.file);
-        let text = self.sources.text(span).trim_end_matches(';');
-        let mut characters = text
-            .split_whitespace()
-            .flat_map(|word| std::iter::once(' ').chain(word.chars()))
-            .skip(1);
-        let words: String = characters.by_ref().take(MAX_EXTENT).collect();
-        let more = if characters.next().is_some() { "..." } else { "" };
-        let name = file.path.file_name().unwrap_or_default().display();
-        format!("`{words}{more}` ({name}:{})", file.line_column(span.start).0)
+        self.sources.quote(span)
     }
 }
 

@@ -22,15 +22,35 @@ mod tests;
 mod tidy;
 mod wellformed;
 
-use self::locations::Locations;
-use self::syntax::Unit;
-use super::{Failure, Lowered};
-use crate::boogie_ast::{self, Mode, ProcedureId, Program};
-use crate::limits::{Deadline, TimedOut};
-use crate::settings::Input;
-use crate::source::{Diagnostic, FileId, SourceMap};
+use std::path::PathBuf;
 
-pub(crate) use outline::Outline;
+use self::locations::Locations;
+use self::outline::Outline;
+use self::syntax::Unit;
+use super::{BarrierSyntax, Failure, FileKind, FrontEnd, Lowered, Rules};
+use crate::base::deadline::{Deadline, TimedOut};
+use crate::base::settings::Input;
+use crate::base::source::{Diagnostic, FileId, SourceMap};
+use crate::boogie_ast::{self, Mode, ProcedureId, Program};
+use crate::ir::{Kernel, Threads, Vocabulary};
+
+const VOCABULARY: Vocabulary = Vocabulary {
+    group: "group",
+    local_id: "thread",
+    group_id: "group",
+    group_size: "local size",
+    num_groups: "groups",
+    barrier: "a barrier",
+    precondition: "a `requires` clause",
+    shared_memory: "shared",
+    shared_fence: "the local fence flag",
+    global_fence: "the global fence flag",
+    sizes: None,
+    warp_width: None,
+    tolerates_early_exit: false,
+};
+
+pub(super) struct Boogie;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Dialect {
@@ -56,34 +76,64 @@ impl Dialect {
     }
 }
 
-/// Checks a file, and lowers the kernels in it that `input` asks for.
-pub(crate) fn lower(
-    file: FileId,
-    sources: &mut SourceMap,
-    input: &Input,
-    deadline: &Deadline,
-) -> Result<Vec<Lowered>, Failure> {
-    let (unit, kernels) = read_kernels(file, sources, input)?;
-    let mut locations = Locations::beside(file, sources, unit.dialect);
-    let lower_one = |&kernel: &ProcedureId| {
-        entry::lower(&unit, kernel, input, &mut locations, deadline)
-            .map_err(|TimedOut| Failure::TimedOut)
-    };
-    kernels.iter().map(lower_one).collect()
-}
-
-/// Checks a file's syntax, names and types and, unless `boogie_only`, the rules for kernels.
-pub(crate) fn check(
-    file: FileId,
-    sources: &mut SourceMap,
-    input: &Input,
-    boogie_only: bool,
-) -> Result<(), Failure> {
-    if !boogie_only {
-        return read_kernels(file, sources, input).map(drop);
+impl FrontEnd for Boogie {
+    fn files(&self) -> FileKind {
+        FileKind { extensions: &["bpl", "gbpl"], header_extensions: &[], is_compiled: false }
     }
-    let program = parse(file, sources, input)?;
-    boogie_ast::check(&program, Dialect::of(&program).mode()).map(drop).map_err(Failure::Rejected)
+
+    fn lower(
+        &self,
+        file: FileId,
+        sources: &mut SourceMap,
+        input: &Input,
+        deadline: &Deadline,
+    ) -> Result<Vec<Lowered>, Failure> {
+        let (unit, kernels) = read_kernels(file, sources, input)?;
+        let mut locations = Locations::beside(file, sources, unit.dialect);
+        let lower_one = |&kernel: &ProcedureId| {
+            entry::lower(&unit, kernel, input, &mut locations, deadline)
+                .map_err(|TimedOut| Failure::TimedOut)
+        };
+        kernels.iter().map(lower_one).collect()
+    }
+
+    fn check(
+        &self,
+        file: FileId,
+        sources: &mut SourceMap,
+        input: &Input,
+        rules: Rules,
+        _: &Deadline,
+    ) -> Result<Vec<Lowered>, Failure> {
+        if rules == Rules::Kernel {
+            read_kernels(file, sources, input)?;
+        } else {
+            let program = parse(file, sources, input)?;
+            boogie_ast::check(&program, Dialect::of(&program).mode()).map_err(Failure::Rejected)?;
+        }
+        Ok(Vec::new())
+    }
+
+    fn possible_inputs(&self, sources: &SourceMap, _: &Input) -> Vec<PathBuf> {
+        vec![sources.files()[0].path.with_extension("loc")]
+    }
+
+    fn barrier_syntax<'a>(
+        &self,
+        kernel: &Kernel,
+        file: FileId,
+        text: &'a str,
+    ) -> Option<Box<dyn BarrierSyntax + 'a>> {
+        match kernel.threads {
+            Threads::Set { .. } => Some(Box::new(Outline::read(file, text)?)),
+            // Bugle's output is not a text that anyone edits.
+            Threads::Grid(_) => None,
+        }
+    }
+
+    fn print_parsed(&self, file: FileId, text: &str) -> Option<Result<String, Vec<Diagnostic>>> {
+        Some(boogie_ast::parse(file, text).map(|program| boogie_ast::print(&program)))
+    }
 }
 
 /// Parses a file together with those of `--boogie-file`.

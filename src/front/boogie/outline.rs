@@ -1,20 +1,24 @@
 //! What it takes to add a barrier to the text of a program in the kernel dialect.
 
 use super::syntax;
+use crate::base::source::{FileId, Span};
 use crate::boogie_ast::{self, Block, Program, StmtKind};
-use crate::front::Enclosing;
-use crate::source::{FileId, Span};
+use crate::front::{BarrierSyntax, Enclosing};
+use crate::ir::Space;
 
-pub(crate) struct Outline(Program);
+pub(super) struct Outline {
+    program: Program,
+    /// A call of the barrier, with an id that no other has.
+    new_barrier: String,
+}
 
 impl Outline {
     pub fn read(file: FileId, text: &str) -> Option<Outline> {
-        boogie_ast::parse(file, text).ok().map(Outline)
+        let program = boogie_ast::parse(file, text).ok()?;
+        Some(Outline { new_barrier: Self::new_barrier(&program)?, program })
     }
 
-    /// A call of the barrier, with an id that no other has.
-    pub fn new_barrier(&self) -> Option<String> {
-        let program = &self.0;
+    fn new_barrier(program: &Program) -> Option<String> {
         let barrier = syntax::procedures_marked(program, "barrier").next()?;
         let mut last = 0;
         for implementation in &program.implementations {
@@ -29,13 +33,22 @@ impl Outline {
         let name = &program[program[barrier].name.symbol];
         Some(format!("call {{:barrier_id {}}} {name}();", last.checked_add(1)?))
     }
+}
 
-    /// The statements that hold a position, outermost first.
-    pub fn around(&self, offset: usize) -> Vec<Enclosing> {
+impl BarrierSyntax for Outline {
+    fn barrier(&self, _: &[Space]) -> String {
+        self.new_barrier.clone()
+    }
+
+    fn statements_around(&self, offset: usize) -> Vec<Enclosing> {
         let bytes = |span: Span| span.start as usize..span.end as usize;
         let holds = |block: &&Block| bytes(block.span).contains(&offset);
-        let mut block =
-            self.0.implementations.iter().map(|implementation| &implementation.body).find(holds);
+        let mut block = self
+            .program
+            .implementations
+            .iter()
+            .map(|implementation| &implementation.body)
+            .find(holds);
         let (mut found, mut in_loop) = (Vec::new(), false);
         while let Some(statement) = block.and_then(|block| {
             block.statements.iter().find(|statement| bytes(statement.span).contains(&offset))

@@ -4,10 +4,10 @@
 use rustc_hash::FxHashMap;
 
 use super::{Dialect, syntax};
+use crate::base::settings::Input;
+use crate::base::source::{Diagnostic, SourceMap};
 use crate::boogie_ast::{self, ProcedureId, Program};
 use crate::front::Failure;
-use crate::settings::Input;
-use crate::source::{Diagnostic, SourceMap};
 
 /// Whether the user means this procedure, by its name in the source or in Boogie.
 pub(super) fn is_named(program: &Program, dialect: Dialect, id: ProcedureId, wanted: &str) -> bool {

@@ -6,9 +6,9 @@ use super::Dialect;
 use super::builder::{Lower, Lowering, unsupported};
 use super::expressions::{Reading, place};
 use super::symbols::Binding;
+use crate::base::source::Span;
 use crate::boogie_ast::{ExprId, ExprKind};
 use crate::ir::{Action, Check, ObjectId, Op, Place, Sort, Space, Term, VarId};
-use crate::source::Span;
 
 impl Lowering<'_, '_> {
     pub fn assignment(&mut self, span: Span, targets: &[ExprId], values: &[ExprId]) -> Lower<()> {

@@ -5,9 +5,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::builder::{Lower, Lowering, unsupported, with_stack};
 use super::{Dialect, syntax, wellformed};
+use crate::base::source::Span;
 use crate::boogie_ast::{self as ast, Program, Type, TypeDeclId, TypeId, VarKind};
 use crate::ir::{FunctionId, Layout, Object, ObjectId, Role, Sort, Space, Term, VarId, Variable};
-use crate::source::Span;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Binding {

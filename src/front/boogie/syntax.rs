@@ -6,12 +6,12 @@ use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 use super::Dialect;
+use crate::base::source::FileId;
 use crate::boogie_ast::{
     Attribute, AttributeArgument, AxiomId, BinaryOp, BinderKind, Block, Checked, Decl, ExprId,
     ExprKind, FunctionId, Guard, ProcedureId, Program, Stmt, StmtKind, Symbol, TypeExprKind, VarId,
     VarKind,
 };
-use crate::source::FileId;
 
 /// The attributes of Bugle's launch constants: local ids, group ids, group sizes and numbers of
 /// groups.

@@ -4,11 +4,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Dialect;
 use super::syntax::{self, LAUNCH};
+use crate::base::source::{Diagnostic, Span};
 use crate::boogie_ast::{
     Attribute, Checked, ExprKind, Name, Procedure, ProcedureId, Program, StmtKind, Type,
     TypeDeclId, VarKind,
 };
-use crate::source::{Diagnostic, Span};
 
 /// The globals that belong to the instrumentation.
 const RESERVED: [&str; 5] = ["base", "offset_x", "offset_y", "offset_z", "AT_BARRIER"];

@@ -7,11 +7,11 @@
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 
-use crate::front::{Failure, Lowered, boogie};
-use crate::ir::{Function, FunctionId, Kernel, Op, Precondition, Role, Sort, Term};
-use crate::limits::Deadline;
-use crate::settings::Input;
-use crate::source::SourceMap;
+use crate::base::deadline::Deadline;
+use crate::base::settings::Input;
+use crate::base::source::SourceMap;
+use crate::front::{Failure, FrontEnd, Lowered, boogie};
+use crate::ir::{Assumption, Function, FunctionId, Kernel, Op, Precondition, Role, Sort, Term};
 
 const KERNEL_HEAD: &str = "procedure {:barrier} racefree$barrier();
 type {:thread_id} racefree$Id = int;
@@ -32,17 +32,18 @@ pub(super) fn add(
     }
     let file = sources.add("<uninterpreted functions>", declarations(kernels).as_bytes());
     let input = Input { boogie_files: input.boogie_files.clone(), ..Input::default() };
-    let holder = match boogie::lower(file, sources, &input, deadline).map(|mut all| all.pop()) {
-        Ok(Some(Lowered::Ready(holder))) => Ok(holder),
-        Ok(Some(Lowered::Unsupported { reason, .. })) => Err(reason),
-        // The file may well be valid for GPUVerify, which declares more than we do.
-        Ok(Some(Lowered::Rejected { errors, .. }))
-        | Err(Failure::Rejected(errors) | Failure::IllFormed(errors)) => {
-            Err(errors.into_iter().next().map(|error| error.message).unwrap_or_default())
-        }
-        Ok(None) => return Err(Failure::NoKernel),
-        Err(failure) => return Err(failure),
-    };
+    let holder =
+        match boogie::Boogie.lower(file, sources, &input, deadline).map(|mut all| all.pop()) {
+            Ok(Some(Lowered::Ready(holder))) => Ok(holder),
+            Ok(Some(Lowered::Unsupported { reason, .. })) => Err(reason),
+            // The file may well be valid for GPUVerify, which declares more than we do.
+            Ok(Some(Lowered::Rejected { errors, .. }))
+            | Err(Failure::Rejected(errors) | Failure::IllFormed(errors)) => {
+                Err(errors.into_iter().next().map(|error| error.message).unwrap_or_default())
+            }
+            Ok(None) => return Err(Failure::NoKernel),
+            Err(failure) => return Err(failure),
+        };
     for lowered in kernels {
         let Lowered::Ready(kernel) = lowered else { continue };
         match &holder {
@@ -108,10 +109,10 @@ impl Import<'_> {
         for precondition in &self.from.preconditions {
             let condition = self.term(precondition.condition, to);
             if !to.terms.is(condition, 1) {
-                to.preconditions.push(Precondition { condition, span: precondition.span });
+                to.preconditions.push(Precondition { condition, origin: precondition.origin });
             }
         }
-        to.assumptions.push("the axioms of --boogie-file are true".into());
+        to.assumptions.push(Assumption::BoogieFile);
     }
 
     fn function(&mut self, id: FunctionId, to: &mut Kernel) -> FunctionId {

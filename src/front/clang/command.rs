@@ -10,8 +10,8 @@ use tempfile::TempDir;
 use super::files::absolute;
 use super::messages::MISSING_MARK;
 use super::toolkit;
-use crate::ir::Language;
-use crate::settings::Input;
+use crate::base::settings::Input;
+use crate::front::llvm::Language;
 
 /// No pass runs, since even the mildest can delete or invent an access.
 const COMMON: &str = "-S -emit-llvm -O0 -Xclang -disable-O0-optnone -Xclang -disable-llvm-passes \

@@ -12,11 +12,11 @@ use super::program;
 use super::repair::Repairs;
 use super::tokens::tokens;
 use super::toolkit;
+use crate::base::deadline::Deadline;
+use crate::base::settings::Input;
+use crate::base::source::{Diagnostic, FileId, SourceMap, Span};
 use crate::front::Failure;
-use crate::ir::Language;
-use crate::limits::Deadline;
-use crate::settings::Input;
-use crate::source::{Diagnostic, FileId, SourceMap, Span};
+use crate::front::llvm::Language;
 
 /// The most runs of clang for one side of a file.
 const MAX_ROUNDS: usize = 16;

@@ -6,7 +6,7 @@ use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxHashMap;
 
 use super::tokens::{Kind, tokens};
-use crate::source::{FileId, SourceMap, Span};
+use crate::base::source::{FileId, SourceMap, Span};
 
 /// Larger headers are left to clang alone.
 const MAX_HEADER_BYTES: u64 = 64 << 20;
@@ -161,11 +161,5 @@ impl<'a> Files<'a> {
         let length = token
             .map_or(0, |token| if token.kind == Kind::Directive { 1 } else { token.text.len() });
         Span { file, start: start as u32, end: (start + length) as u32 }
-    }
-
-    /// `file:line`, for a message.
-    pub fn place(&self, span: Span) -> String {
-        let file = self.sources.file(span.file);
-        format!("{}:{}", file.path.display(), file.line_column(span.start).0)
     }
 }

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::files::{Files, absolute};
-use crate::settings::Input;
-use crate::source::{FileId, SourceMap};
+use crate::base::settings::Input;
+use crate::base::source::{FileId, SourceMap};
 
 /// How many folders up the search goes, how far down from each, and how many files it tries.
 const MAX_LEVELS: usize = 3;

@@ -7,28 +7,28 @@ use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxHashMap;
 
 use super::compile::Unit;
-use super::host::{Launch, Launches};
-use super::lower::{self, Device, Entry, Request, SameBuffer};
 use super::outline::Outline;
 use super::repair::GAP;
-use super::{asserts, launch, names, thread_copies};
-use crate::front::llvm::{Function, Location, Module, NodeId, Operation, Type, base_name};
+use crate::base::deadline::Deadline;
+use crate::base::source::{Diagnostic, FileId, Span};
+use crate::base::text::listed;
+use crate::front::llvm::host::{Launch, Launches};
+use crate::front::llvm::lower::{self, Device, Entry, Request, SameBuffer, thread_copies};
+use crate::front::llvm::parse::{Function, Location, Module, NodeId, Operation, Type, base_name};
+use crate::front::llvm::{launch, names};
 use crate::front::{Failure, Lowered};
-use crate::ir::{Kernel, LaunchOrigin};
-use crate::limits::Deadline;
-use crate::source::{Diagnostic, FileId, Span};
+use crate::ir::passes::launch_assertions;
+use crate::ir::{Assumption, Kernel, LaunchOrigin};
 
 /// What the prelude's model of a function takes on trust.
-const MODEL_ASSUMPTIONS: &[(&str, &str)] = &[
-    ("__mul24", "the operands of `__mul24` and `__umul24` fit in 24 bits"),
-    ("__umul24", "the operands of `__mul24` and `__umul24` fit in 24 bits"),
-    ("__rf_surface", "distinct surfaces do not overlap, and no access to one is clamped"),
+const MODEL_ASSUMPTIONS: &[(&str, Assumption)] = &[
+    ("__mul24", Assumption::CudaMul24Fits),
+    ("__umul24", Assumption::CudaMul24Fits),
+    ("__rf_surface", Assumption::SurfacesAreDisjoint),
 ];
 
-/// The most errors that a rejected kernel shows, and the most places or headers that an assumption
-/// names.
+/// The most errors that a rejected kernel shows.
 const MAX_ERRORS: usize = 20;
-const MAX_LISTED: usize = 4;
 
 /// Turns a module's positions into spans.
 pub(super) struct Locator<'a, 't> {
@@ -79,16 +79,6 @@ impl<'a, 't> Locator<'a, 't> {
         let token =
             super::tokens::tokens(text).find(|token| token.text == names::unqualified(name));
         files.span_at(line.file, line.start as usize + token.map_or(0, |token| token.start))
-    }
-}
-
-fn listed(items: impl IntoIterator<Item = String>) -> String {
-    let items: IndexSet<String> = items.into_iter().collect();
-    let shown = items.iter().take(MAX_LISTED).cloned().collect::<Vec<_>>().join(", ");
-    if items.len() > MAX_LISTED {
-        format!("{shown} and {} more", items.len() - MAX_LISTED)
-    } else {
-        shown
     }
 }
 
@@ -266,13 +256,11 @@ impl<'t> Reader<'_, 't> {
         if let Some(host) = self.host.as_ref().filter(|_| is_known) {
             let place =
                 |launch: &Launch| launch.calls().iter().find_map(|call| host.locator.span(call));
-            let places =
-                listed(launches.iter().filter_map(place).map(|span| unit.files.place(span)));
-            device.kernel.assumptions.push(format!("the kernel is launched only as at {places}"));
+            let places = launches.iter().filter_map(place).collect();
             device
                 .kernel
                 .assumptions
-                .push("a launch whose size is not constant has fewer than 2^31 threads".to_owned());
+                .extend([Assumption::OnlyLaunches(places), Assumption::HostLaunchIsBounded]);
         } else {
             cases.push(launch::from_options(device, entry, given));
         }
@@ -283,12 +271,10 @@ impl<'t> Reader<'_, 't> {
             (false, false) => LaunchOrigin::Hardware,
         };
         if matches!(device.kernel.launch, LaunchOrigin::Hardware | LaunchOrigin::Unread) {
-            let places = listed(
-                asserts::assume(&mut device.kernel).into_iter().map(|span| unit.files.place(span)),
-            );
-            let assumption =
-                format!("the launch and the arguments meet the assertions at {places}");
-            device.kernel.assumptions.extend((!places.is_empty()).then_some(assumption));
+            let places = launch_assertions::assume(&mut device.kernel);
+            if !places.is_empty() {
+                device.kernel.assumptions.push(Assumption::LaunchAssertions(places));
+            }
         }
         if is_known && cases.len() > 1 {
             launch::require_hardware_limits(device, entry);
@@ -332,21 +318,17 @@ impl<'t> Reader<'_, 't> {
     fn disclose(&self, kernel: &mut Kernel, reached: &IndexSet<&str>) {
         let unit = self.device.unit;
         let uses = |model: &str| reached.iter().any(|name| base_name(name).0 == model);
-        let models: IndexSet<&str> =
-            MODEL_ASSUMPTIONS.iter().filter(|model| uses(model.0)).map(|model| model.1).collect();
-        kernel.assumptions.extend(models.into_iter().map(str::to_owned));
+        let models = MODEL_ASSUMPTIONS.iter().filter(|(function, _)| uses(function));
+        kernel.assumptions.extend(models.map(|(_, assumption)| assumption.clone()));
         if !unit.missing_headers.is_empty() {
-            let headers = listed(unit.missing_headers.iter().cloned());
             kernel
                 .assumptions
-                .push(format!("headers that were not found do not change the kernel: {headers}"));
+                .push(Assumption::MissingHeaders(unit.missing_headers.iter().cloned().collect()));
         }
         if !unit.repairs.lost_declarations.is_empty() {
-            let places =
-                listed(unit.repairs.lost_declarations.iter().map(|&span| unit.files.place(span)));
-            kernel.assumptions.push(format!(
-                "declarations that do not compile do not change the kernel: {places}"
-            ));
+            kernel
+                .assumptions
+                .push(Assumption::LostDeclarations(unit.repairs.lost_declarations.to_vec()));
         }
     }
 }

@@ -4,64 +4,55 @@
 //! refuses. [`kernels`] has each kernel lowered, and constrains its [`launch`] by the user's
 //! options or by what [`host`] code does.
 
-mod asserts;
 mod axioms;
 mod command;
 mod compile;
-mod condition;
+mod dependencies;
 mod dialect;
 mod edits;
 mod files;
-mod host;
 mod includer;
 mod kernels;
-mod launch;
-mod lower;
 mod messages;
-mod names;
 mod outline;
 mod prelude;
 mod program;
-mod repair;
+pub(super) mod repair;
 mod statements;
-mod thread_copies;
-mod tokens;
+pub(super) mod tokens;
 mod toolkit;
 
-use crate::front::llvm::Module;
+use crate::base::budget;
+use crate::base::deadline::Deadline;
+use crate::base::settings::Input;
+use crate::base::source::{FileId, SourceMap, Span};
+use crate::front::llvm::Language;
+use crate::front::llvm::host::Launches;
+use crate::front::llvm::parse::Module;
+use crate::front::llvm::{lower, names};
 use crate::front::{Failure, Lowered};
-use crate::ir::{Kernel, Language, Term};
-use crate::limits::Deadline;
-use crate::settings::Input;
-use crate::source::{FileId, SourceMap, Span};
 use command::Side;
 use compile::Unit;
-use host::Launches;
 use kernels::{Host, Locator, Reader};
 
-pub(crate) use program::identity;
+pub(crate) use dependencies::{identity, possible_includes};
 pub(crate) use statements::Statements;
 
-/// The share of the time that is left which host code may take.
-const HOST_SHARE: f64 = 0.8;
-
-/// The kernels of a file: OpenCL C if its name ends in `.cl`, and otherwise CUDA. A `.cuh` is
-/// compiled through a file nearby that includes it, if there is one.
+/// The kernels of a file. A header is compiled through a file nearby that includes it, if there is
+/// one.
 ///
 /// The text in `sources` is compiled, whatever is on the disk. Every file that it includes, other
 /// than the system's headers, is added to `sources`. Those files, `input` and [`identity`] decide
 /// the result.
 pub(crate) fn lower(
+    language: Language,
     file: FileId,
     sources: &mut SourceMap,
     input: &Input,
     deadline: &Deadline,
 ) -> Result<Vec<Lowered>, Failure> {
-    let has_extension = |wanted| {
-        sources.file(file).path.extension().is_some_and(|it| it.eq_ignore_ascii_case(wanted))
-    };
-    let language = if has_extension("cl") { Language::OpenCl } else { Language::Cuda };
-    let includer = has_extension("cuh").then(|| includer::find(file, sources, input)).flatten();
+    let is_header = super::is_header(&sources.file(file).path);
+    let includer = is_header.then(|| includer::find(file, sources, input)).flatten();
     let is_wanted = |name: &str, span: Span| {
         let has_arguments =
             input.kernel_args.iter().any(|(wanted, _)| names::matches(wanted, name));
@@ -77,8 +68,10 @@ pub(crate) fn lower(
     if !toolkit::holds(unit.files.path(unit.files.main())) {
         entries.retain(|entry| !toolkit::defines(&device, entry.function));
     }
-    let (has_host, host_deadline) =
-        (!entries.is_empty() && unit.has_launches_to_read(), deadline.share(HOST_SHARE));
+    let (has_host, host_deadline) = (
+        !entries.is_empty() && unit.has_launches_to_read(),
+        deadline.share(budget::HOST_CODE_SHARE),
+    );
     let host_text = has_host.then(|| unit.compile_host(&host_deadline)).flatten();
     let host = host_text.as_ref().map(|(text, repairs)| (Module::read(text), repairs));
     let host = host.as_ref().and_then(|(module, repairs)| {
@@ -118,9 +111,4 @@ pub(crate) fn lower(
     let mut results: Vec<Lowered> = results.into_iter().map(|(_, result)| result).collect();
     axioms::add(&mut results, unit.files.sources, input, deadline)?;
     Ok(results)
-}
-
-/// What `--requires` would make of a text, whose arguments must be integers.
-pub(crate) fn parse_condition(text: &str, kernel: &mut Kernel, input: &Input) -> Option<Term> {
-    condition::parse(text, kernel, &[], input.pointer_bits.unwrap_or(64)).ok()
 }

@@ -8,9 +8,9 @@ use std::time::Duration;
 
 use wait_timeout::ChildExt;
 
+use crate::base::deadline::Deadline;
+use crate::base::settings::Input;
 use crate::front::Failure;
-use crate::limits::Deadline;
-use crate::settings::Input;
 
 /// The major versions whose output we read.
 const VERSIONS: RangeInclusive<u32> = 14..=22;

@@ -15,18 +15,18 @@ use super::edits::Edits;
 use super::files::Files;
 use super::outline::{Declaration, Outline, Piece};
 use super::tokens::{tokens, words};
-use crate::front::llvm::Call;
-use crate::ir::Language;
-use crate::source::{Diagnostic, FileId, Span};
+use crate::base::source::{Diagnostic, FileId, Span};
+use crate::front::llvm::Language;
+use crate::front::llvm::parse::Call;
 
 /// The function that stands for lost code. Its argument is an index into [`Repairs::gaps`].
-pub(super) const GAP: &str = "__racefree_gap";
+pub(crate) const GAP: &str = "__racefree_gap";
 
 /// The prelude's type for a host value whose own type is unknown.
 const ANY_TYPE: &str = "__racefree_any";
 
 #[derive(Clone, Debug)]
-pub(super) struct Gap {
+pub(crate) struct Gap {
     pub errors: Vec<Diagnostic>,
     /// Every word of the lost code, and of the macros that it used.
     pub words: FxHashSet<String>,
@@ -49,13 +49,13 @@ impl Gap {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Repairs {
+pub(crate) struct Repairs {
     language: Language,
     macros: Vec<(String, Vec<String>)>,
     /// The keywords that mark kernels and device code, and the macros that hold one.
     kernel_words: FxHashSet<String>,
     device_words: FxHashSet<String>,
-    pub edits: FxHashMap<FileId, Edits>,
+    pub(super) edits: FxHashMap<FileId, Edits>,
     pub gaps: Vec<Gap>,
     /// Kernels that were blanked whole.
     pub lost_kernels: Vec<(String, Span, Vec<Diagnostic>)>,
@@ -111,7 +111,7 @@ fn with_macros(keywords: &[&str], macros: &[(String, Vec<String>)]) -> FxHashSet
 }
 
 impl Repairs {
-    pub fn new(language: Language, files: &Files) -> Self {
+    pub(super) fn new(language: Language, files: &Files) -> Self {
         let macros = macros(files);
         let kernel: &[&str] =
             if language == Language::Cuda { &["__global__"] } else { &["__kernel", "kernel"] };
@@ -154,7 +154,7 @@ impl Repairs {
     }
 
     /// Cuts out the code at the first label of each error. False if nothing more can be cut.
-    pub fn cut(&mut self, files: &Files, errors: &[Diagnostic]) -> bool {
+    pub(super) fn cut(&mut self, files: &Files, errors: &[Diagnostic]) -> bool {
         let (mut outlines, mut mended) = (FxHashMap::default(), false);
         let mut cuts: IndexMap<(FileId, Range<usize>, Cut), Vec<Diagnostic>> = IndexMap::new();
         for error in errors {

@@ -2,18 +2,32 @@
 //! judges later.
 
 use super::outline::Outline;
-use crate::front::Enclosing;
+use crate::front::{BarrierSyntax, Enclosing};
+use crate::ir::Space;
 
-pub(crate) struct Statements<'a>(Outline<'a>);
+pub(crate) struct Statements<'a> {
+    outline: Outline<'a>,
+    barrier: fn(&[Space]) -> String,
+}
+
+impl BarrierSyntax for Statements<'_> {
+    fn statements_around(&self, offset: usize) -> Vec<Enclosing> {
+        self.around(offset)
+    }
+
+    fn barrier(&self, spaces: &[Space]) -> String {
+        (self.barrier)(spaces)
+    }
+}
 
 impl<'a> Statements<'a> {
-    pub fn new(text: &'a str) -> Self {
-        Statements(Outline::new(text))
+    pub fn new(text: &'a str, barrier: fn(&[Space]) -> String) -> Self {
+        Statements { outline: Outline::new(text), barrier }
     }
 
     /// Outermost first. The body of an `if` or a loop counts only if it has braces.
-    pub fn around(&self, offset: usize) -> Vec<Enclosing> {
-        let (outline, mut found) = (&self.0, Vec::new());
+    fn around(&self, offset: usize) -> Vec<Enclosing> {
+        let (outline, mut found) = (&self.outline, Vec::new());
         let Some(target) = outline.token_at(offset) else { return found };
         let mut block = outline
             .declaration_at(target)
@@ -29,10 +43,10 @@ impl<'a> Statements<'a> {
 
     /// The first token of the block's statement that holds a token, and the one after its last.
     fn statement_at(&self, brace: usize, target: usize) -> Option<(usize, usize)> {
-        let (mut start, limit) = (brace + 1, self.0.after(brace) - 1);
+        let (mut start, limit) = (brace + 1, self.outline.after(brace) - 1);
         while start <= target && target < limit {
             let end = self
-                .0
+                .outline
                 .after_label(start, limit)
                 .unwrap_or_else(|| self.after_whole_statement(start, limit));
             if target < end {
@@ -47,16 +61,16 @@ impl<'a> Statements<'a> {
     /// repeats it.
     fn block_at(&self, start: usize, target: usize) -> Option<(usize, bool)> {
         let (mut at, mut in_loop) = (start, false);
-        while self.0.after(at) <= target {
-            in_loop |= matches!(self.0.text(at), "for" | "while" | "do");
-            at = self.0.after(at);
+        while self.outline.after(at) <= target {
+            in_loop |= matches!(self.outline.text(at), "for" | "while" | "do");
+            at = self.outline.after(at);
         }
-        (self.0.text(at) == "{").then_some((at, in_loop))
+        (self.outline.text(at) == "{").then_some((at, in_loop))
     }
 
     /// Passes a statement with all its arms and bodies.
     fn after_whole_statement(&self, mut at: usize, limit: usize) -> usize {
-        let outline = &self.0;
+        let outline = &self.outline;
         let mut unfinished = Vec::new();
         'bodies: while at < limit {
             let first = outline.text(at);
@@ -88,7 +102,7 @@ mod tests {
     /// Each statement round `HERE`, marked with a star if it stands in a loop's body.
     fn around(body: &str) -> Vec<String> {
         let text = format!("namespace n {{ void f() {{ a; {body} z; }} }}");
-        let found = Statements::new(&text).around(text.find("HERE").unwrap());
+        let found = Statements::new(&text, |_| String::new()).around(text.find("HERE").unwrap());
         found
             .into_iter()
             .map(|it| format!("{}{}", if it.in_loop { "*" } else { "" }, &text[it.bytes]))
@@ -116,7 +130,7 @@ mod tests {
     fn unfinished_text_is_no_trouble() {
         let text = "void f() { l: do if (a) { for (;;) b[1]; } else { c; } while (d); }";
         for end in 0..text.len() {
-            let statements = Statements::new(&text[..end]);
+            let statements = Statements::new(&text[..end], |_| String::new());
             assert!((0..end).flat_map(|at| statements.around(at)).all(|it| it.bytes.end <= end));
         }
     }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(crate) enum Kind {
     Word,
     Number,
     /// A string or a character.
@@ -15,7 +15,7 @@ pub(super) enum Kind {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Token<'a> {
+pub(crate) struct Token<'a> {
     pub kind: Kind,
     pub text: &'a str,
     pub start: usize,
@@ -38,12 +38,12 @@ impl<'a> Token<'a> {
     }
 }
 
-pub(super) fn tokens(text: &str) -> Tokens<'_> {
+pub(crate) fn tokens(text: &str) -> Tokens<'_> {
     Tokens { text, at: 0, starts_line: true }
 }
 
 /// Every identifier and keyword, in directives too.
-pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
+pub(crate) fn words(text: &str) -> impl Iterator<Item = &str> {
     let inner = |token: Token<'_>| token.kind == Kind::Directive;
     tokens(text)
         .flat_map(move |token| {
@@ -54,7 +54,7 @@ pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
         .map(|token| token.text)
 }
 
-pub(super) struct Tokens<'a> {
+pub(crate) struct Tokens<'a> {
     text: &'a str,
     at: usize,
     starts_line: bool,

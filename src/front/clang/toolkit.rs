@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use super::files::absolute;
-use crate::front::llvm::{Function, Module};
+use crate::front::llvm::parse::{Function, Module};
 
 /// The include folders of a CUDA toolkit, or else those of NVIDIA's wheels in the active Python
 /// environment.

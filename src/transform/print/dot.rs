@@ -4,8 +4,8 @@ use indexmap::IndexSet;
 
 use super::graph::{BarrierGraph, barrier_at};
 use super::{TooLong, check_length, one_line, position};
+use crate::base::source::SourceMap;
 use crate::ir::{Action, Kernel, Mode, Scope, Space, Statement};
-use crate::source::SourceMap;
 use crate::transform::intervals::{Cut, Interval};
 
 const HEADER: &str = "\

@@ -17,8 +17,8 @@ use rustc_hash::FxHashMap;
 
 pub(crate) use dot::dot;
 
+use crate::base::source::{SourceMap, Span};
 use crate::ir::{Id, Kernel, Sort, VarId};
-use crate::source::{SourceMap, Span};
 use declarations::Declarations;
 use graph::BarrierGraph;
 use prelude::Prelude;

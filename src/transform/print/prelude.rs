@@ -132,7 +132,9 @@ impl Prelude {
             }
             Op::ToInt => self.builtin(&format!("UNSIGNED{n}"), "bv2int", &rest),
             Op::FromInt => self.builtin(&format!("WRAP{m}"), &format!("(_ int2bv {m})"), &rest),
-            Op::Exact => self.builtin(&format!("EXACT{m}"), &format!("(_ int2bv {m})"), &rest),
+            Op::NoSignedWrap => {
+                self.builtin(&format!("EXACT{m}"), &format!("(_ int2bv {m})"), &rest)
+            }
             Op::ToSignedInt => {
                 let (unsigned, top) = (self.unary(Op::ToInt, from, to), n - 1);
                 let wrap = format!("if x[{n}:{top}] == 1bv1 then {} else 0", eval::pow2(n));

@@ -5,11 +5,11 @@ use smallvec::SmallVec;
 
 use super::graph::barrier_at;
 use super::{Printer, TooLong, check_length, one_line, position};
+use crate::base::source::Span;
 use crate::ir::{
     Action, Barrier, GroupCopy, Kernel, Mode, ObjectId, Op, Place, Point, Scope, Sort, Space,
     Statement, Term, Update, VarId, Variable,
 };
-use crate::source::Span;
 use crate::transform::intervals::Piece;
 
 /// Lines of a procedure's body, and what the procedure must declare for them.
@@ -112,6 +112,7 @@ impl Printer<'_> {
             Action::Assert { condition, .. } => {
                 code.line(&format!("assert {};", self.term(*condition)))
             }
+            Action::ThreadCopy(_) => unreachable!("a pass has removed it"),
             Action::Unsupported { message } => {
                 code.line(&format!("assert {{:unsupported}} false;  // {}", one_line(message)));
             }

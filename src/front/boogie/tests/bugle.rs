@@ -3,8 +3,8 @@
 use std::fs;
 
 use super::*;
+use crate::base::source::Span;
 use crate::ir::{FloatOp, Role, Space, Update};
-use crate::source::Span;
 
 pub(super) fn program(declarations: &str, body: &str) -> String {
     let sizes = ["group_size", "num_groups"]

@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::ir::cfg::Cfg;
+use crate::ir::{Assumption, Clause};
 use crate::ir::{Role, Space};
 
 fn kernel(declarations: &str, contract_and_body: &str) -> Kernel {
@@ -91,19 +92,22 @@ fn an_inlined_call_starts_afresh_and_proves_its_contract() {
 }
 
 #[test]
-fn what_is_trusted_is_listed_in_the_users_words() {
+fn what_is_trusted_is_listed() {
     let callee = "procedure p() returns (r: int); modifies B; ensures r > 0;";
     let kernel = kernel(callee, "free requires N > 4; { var x: int where x < 9; call x := p(); }");
     assert_eq!(
         listing(&kernel),
         ["assume Less(x, 9)", "clobber B", "guess r", "assume Less(0, r)", "x := r"]
     );
-    let expected = [
-        "the precondition `free requires N > 4` (test.bpl:3) holds",
-        "the `where` clause `x < 9` (test.bpl:3) holds",
-        "`p`'s postcondition `ensures r > 0` (test.bpl:2) holds",
-    ];
-    assert_eq!(kernel.assumptions, expected);
+    let stated = |assumption: &Assumption| match assumption {
+        Assumption::Stated { clause, .. } => clause.clone(),
+        other => panic!("{other:?}"),
+    };
+    let postcondition = Clause::Postcondition { procedure: "p".into() };
+    assert_eq!(
+        Vec::from_iter(kernel.assumptions.iter().map(stated)),
+        [Clause::Precondition, Clause::Where, postcondition]
+    );
 }
 
 #[test]

@@ -7,17 +7,21 @@ mod rules;
 use std::path::Path;
 use std::time::Duration;
 
-use crate::front::{Failure, Lowered};
+use super::Boogie;
+use crate::base::deadline::Deadline;
+use crate::base::settings::Input;
+use crate::base::source::SourceMap;
+use crate::front::{Failure, FrontEnd, Lowered};
 use crate::ir::{Action, Exit, Kernel, Op, Sort, Statement, Term};
-use crate::limits::Deadline;
-use crate::settings::Input;
-use crate::source::SourceMap;
 
 fn lower(path: &Path, text: &str, input: &Input) -> (Result<Vec<Lowered>, Failure>, SourceMap) {
     let mut sources = SourceMap::default();
     let file = sources.add(path, text.as_bytes());
-    let deadline = Deadline::new(Duration::from_secs(600), Default::default());
-    (super::lower(file, &mut sources, input, &deadline), sources)
+    (Boogie.lower(file, &mut sources, input, &deadline()), sources)
+}
+
+fn deadline() -> Deadline {
+    Deadline::new(Duration::from_secs(600), Default::default())
 }
 
 fn kernels(text: &str, input: &Input) -> Vec<Lowered> {
@@ -89,6 +93,7 @@ fn describe(kernel: &Kernel, action: &Action) -> String {
             format!("copy {} to {}", object(&copy.from.object), object(&copy.to.object))
         }
         Action::Wait { .. } => "wait".into(),
+        Action::ThreadCopy(step) => format!("thread copy: {step:?}"),
         Action::Barrier(_) => "barrier".into(),
         Action::Fence => "fence".into(),
         Action::Assume { .. } => "assume".into(),

@@ -1,6 +1,7 @@
 //! Well-formedness.
 
 use super::*;
+use crate::front::Rules;
 
 fn format_errors(text: &str) -> Vec<(String, usize)> {
     match lower(Path::new("absent/test.bpl"), text, &Input::default()).0 {
@@ -97,8 +98,7 @@ fn bugles_launch_constants_must_be_complete_and_alike() {
 fn boogie_only_leaves_out_the_kernel_rules() {
     let mut sources = SourceMap::default();
     let file = sources.add("absent/plain.bpl", b"procedure p() {}");
-    let mut check =
-        |boogie_only| super::super::check(file, &mut sources, &Input::default(), boogie_only);
-    assert!(check(true).is_ok());
-    assert!(matches!(check(false), Err(Failure::IllFormed(_))));
+    let mut check = |rules| Boogie.check(file, &mut sources, &Input::default(), rules, &deadline());
+    assert!(check(Rules::Language).is_ok());
+    assert!(matches!(check(Rules::Kernel), Err(Failure::IllFormed(_))));
 }

@@ -20,8 +20,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::files::Files;
 use super::tokens::words;
-use crate::ir::Language;
-use crate::settings::Input;
+use crate::base::settings::Input;
+use crate::front::llvm::Language;
 
 const INTRINSICS: &str = include_str!("intrinsics.h");
 const ANNOTATIONS: &str = include_str!("annotations.h");
@@ -300,7 +300,7 @@ pub(super) fn replaces(language: Language, header: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::source::SourceMap;
+    use crate::base::source::SourceMap;
 
     fn prelude(text: &str) -> String {
         let (mut sources, input) = (SourceMap::default(), Input::default());

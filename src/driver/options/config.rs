@@ -1,0 +1,337 @@
+//! `racefree.toml`: options by path and by kernel.
+//!
+//! A key is the long name of an option, and its value goes through that option's parser, so the
+//! file and the command line cannot drift apart.
+
+use std::ops::Range;
+use std::path::{Component, Path, PathBuf};
+
+use clap::{ArgAction, Command};
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+
+use super::Options;
+use super::plan::{Section, Variant};
+use crate::base::source::{Diagnostic, FileId, SourceMap, Span};
+
+type Value<'a> = Spanned<DeValue<'a>>;
+
+#[derive(Debug)]
+pub(crate) struct Config {
+    pub path: PathBuf,
+    /// Where its patterns start, as a canonical path.
+    root: PathBuf,
+    exclude: Option<Gitignore>,
+    /// Each with the files that it is for, or `None` for all.
+    sections: Vec<(Option<Gitignore>, Section)>,
+}
+
+impl Config {
+    pub fn parse(file: FileId, sources: &SourceMap, root: PathBuf) -> Result<Config, Diagnostic> {
+        let source = sources.file(file);
+        let mut reader = Reader {
+            file,
+            folder: source.path.parent().unwrap_or(Path::new("")),
+            options: Options::command(),
+        };
+        let table = DeTable::parse(&source.text)
+            .map_err(|error| reader.error(error.span().unwrap_or_default(), error.message()))?
+            .into_inner();
+        let mut sections =
+            vec![(None, reader.section(&table, &["exclude", "override", "variant"])?)];
+        for table in reader.tables(table.get("override"))? {
+            let mut section = reader.section(table.get_ref(), &["path", "kernel", "variant"])?;
+            let paths =
+                table.get_ref().get("path").map(|paths| reader.patterns(paths)).transpose()?;
+            if let Some(kernels) = table.get_ref().get("kernel") {
+                section.kernels = reader.strings(kernels)?;
+                if section.kernels.is_empty() {
+                    return Err(reader.error(kernels.span(), "expected at least one kernel"));
+                }
+            }
+            sections.push((paths, section));
+        }
+        let exclude = table.get("exclude").map(|paths| reader.patterns(paths)).transpose()?;
+        Ok(Config { path: source.path.clone(), root, exclude, sections })
+    }
+
+    pub fn excludes(&self, file: &Path) -> bool {
+        self.exclude.as_ref().is_some_and(|patterns| self.matches(patterns, file))
+    }
+
+    /// The sections for a file, given by its canonical path.
+    pub fn sections(&self, file: &Path) -> impl Iterator<Item = &Section> {
+        let applies = move |paths: &Option<Gitignore>| {
+            paths.as_ref().is_none_or(|paths| self.matches(paths, file))
+        };
+        self.sections.iter().filter(move |(paths, _)| applies(paths)).map(|(_, section)| section)
+    }
+
+    fn matches(&self, patterns: &Gitignore, file: &Path) -> bool {
+        let inside = file.strip_prefix(&self.root).unwrap_or(file);
+        let relative: PathBuf =
+            inside.components().filter(|part| matches!(part, Component::Normal(_))).collect();
+        patterns.matched_path_or_any_parents(relative, false).is_ignore()
+    }
+}
+
+struct Reader<'a> {
+    file: FileId,
+    folder: &'a Path,
+    options: Command,
+}
+
+impl Reader<'_> {
+    fn error(&self, at: Range<usize>, message: impl Into<String>) -> Diagnostic {
+        Diagnostic::at(
+            Span { file: self.file, start: at.start as u32, end: at.end as u32 },
+            message,
+        )
+    }
+
+    fn section(&mut self, table: &DeTable, own_keys: &[&str]) -> Result<Section, Diagnostic> {
+        let mut section = Section { options: self.options(table, own_keys)?, ..Section::default() };
+        for table in self.tables(table.get("variant"))? {
+            let options = self.options(table.get_ref(), &["name"])?;
+            let name = table
+                .get_ref()
+                .get("name")
+                .and_then(|name| name.get_ref().as_str())
+                .map(str::to_owned);
+            if name.is_none() || section.variants.iter().any(|other| other.name == name) {
+                return Err(
+                    self.error(table.span(), "each variant needs a `name` of its own, as a string")
+                );
+            }
+            section.variants.push(Variant { name, options });
+        }
+        Ok(section)
+    }
+
+    /// Reads every key but the table's own as an option.
+    fn options(&mut self, table: &DeTable, own_keys: &[&str]) -> Result<Options, Diagnostic> {
+        let mut entries: Vec<_> =
+            table.iter().filter(|(key, _)| !own_keys.contains(&&**key.get_ref())).collect();
+        entries.sort_by_key(|(key, _)| key.span().start);
+        let (mut words, mut options) = (Vec::new(), Options::default());
+        for (key, value) in entries {
+            let name: &str = key.get_ref();
+            let Some(option) =
+                self.keys().find(|option| spellings(option).any(|spelling| spelling == name))
+            else {
+                return Err(self.unknown_key(name, key.span(), own_keys));
+            };
+            let (texts, switch) = (self.strings(value)?, is_switch(option));
+            match option.get_action() {
+                ArgAction::Append => {
+                    words.extend(texts.iter().map(|text| format!("--{name}={text}")))
+                }
+                _ => words.push(format!("--{name}={}", texts.join(","))),
+            }
+            let parsed = Options::parse(&mut self.options, &words).map_err(|error| {
+                let cause = std::error::Error::source(&error).map(ToString::to_string);
+                cause.unwrap_or_else(|| {
+                    if switch { "expected true or false" } else { "it is empty" }.into()
+                })
+            });
+            options = parsed.and_then(|options| options.settings().map(|_| options)).map_err(
+                |reason| self.error(value.span(), format!("invalid `{name}`: {reason}")),
+            )?;
+        }
+        Ok(options.anchored_at(self.folder))
+    }
+
+    /// Here `kernel` picks the kernels that an override is for, so it is not the option of that
+    /// name.
+    fn keys(&self) -> impl Iterator<Item = &clap::Arg> {
+        self.options
+            .get_arguments()
+            .filter(|option| !option.is_hide_set() && option.get_id() != "kernel")
+    }
+
+    fn unknown_key(&self, key: &str, at: Range<usize>, own_keys: &[&str]) -> Diagnostic {
+        let error = self.error(at, format!("unknown key `{key}`"));
+        if matches!(key, "path" | "kernel") {
+            return error.help("it belongs in an `[[override]]` table");
+        }
+        let known = self.keys().flat_map(spellings).chain(own_keys.iter().copied());
+        match known.map(|name| (strsim::jaro_winkler(key, name), name)).max_by(|a, b| a.0.total_cmp(&b.0)) {
+            Some((likeness, name)) if likeness > 0.75 => error.help(format!("did you mean `{name}`?")),
+            _ if key == "exclude" => error.help("it belongs at the top of the file, before any table"),
+            _ => error.help("keys are the long options under Checks, Launch and Source in `racefree verify --help`"),
+        }
+    }
+
+    /// A value, or each item of an array, as it would be typed on the command line.
+    fn strings(&self, value: &Value) -> Result<Vec<String>, Diagnostic> {
+        let text = |item: &Value| match item.get_ref() {
+            DeValue::String(text) => Ok(text.to_string()),
+            DeValue::Boolean(flag) => Ok(flag.to_string()),
+            DeValue::Float(number) => Ok(number.as_str().to_owned()),
+            DeValue::Integer(number) => i128::from_str_radix(number.as_str(), number.radix())
+                .map(|number| number.to_string())
+                .map_err(|_| self.error(item.span(), "this number is too large")),
+            _ => Err(self.error(item.span(), "expected a string, a number, true or false")),
+        };
+        items(value).iter().map(text).collect()
+    }
+
+    fn patterns(&self, value: &Value) -> Result<Gitignore, Diagnostic> {
+        let invalid =
+            |error: ignore::Error| self.error(value.span(), format!("invalid pattern: {error}"));
+        let mut builder = GitignoreBuilder::new(".");
+        for pattern in self.strings(value)? {
+            let anchored = pattern.strip_prefix("./").map(|rest| format!("/{rest}"));
+            builder.add_line(None, &anchored.unwrap_or(pattern)).map_err(invalid)?;
+        }
+        builder.build().map_err(invalid)
+    }
+
+    fn tables<'v, 't>(
+        &self,
+        value: Option<&'v Value<'t>>,
+    ) -> Result<Vec<Spanned<&'v DeTable<'t>>>, Diagnostic> {
+        let table = |item: &'v Value<'t>| match item.get_ref() {
+            DeValue::Table(table) => Ok(Spanned::new(item.span(), table)),
+            _ => Err(self.error(item.span(), "expected a table")),
+        };
+        value.into_iter().flat_map(items).map(table).collect()
+    }
+}
+
+/// An array's items. Any other value stands for an array of one.
+fn items<'v, 't>(value: &'v Value<'t>) -> &'v [Value<'t>] {
+    match value.get_ref() {
+        DeValue::Array(items) => items,
+        _ => std::slice::from_ref(value),
+    }
+}
+
+fn is_switch(option: &clap::Arg) -> bool {
+    option.is_require_equals_set()
+}
+
+fn spellings(option: &clap::Arg) -> impl Iterator<Item = &str> {
+    option.get_long().into_iter().chain(option.get_all_aliases().unwrap_or_default())
+}
+
+/// The options that are set, as lines of this file's syntax.
+pub(crate) fn to_toml(options: &Options) -> String {
+    let sizes = |sizes: &super::Sizes| -> Vec<toml::Value> {
+        sizes.0.iter().map(|size| size.map_or("*".into(), number)).collect()
+    };
+    let paths = |paths: &[PathBuf]| -> Vec<String> {
+        paths.iter().map(|path| path.display().to_string()).collect()
+    };
+    let kernel_args = options.kernel_args.iter().map(|args| {
+        let values =
+            args.values.iter().map(|value| value.map_or(",*".into(), |bits| format!(",{bits:#x}")));
+        args.kernel.clone() + &values.collect::<String>()
+    });
+    let list = |items: Vec<String>| (!items.is_empty()).then(|| items.into());
+    let mut values: Vec<(String, Option<toml::Value>)> = vec![
+        ("timeout".into(), Some(options.time_limit().as_secs_f64().into())),
+        ("local-size".into(), options.local_size.as_ref().map(|value| sizes(value).into())),
+        ("num-groups".into(), options.num_groups.as_ref().map(|value| sizes(value).into())),
+        ("global-size".into(), options.global_size.as_ref().map(|value| sizes(value).into())),
+        (
+            "global-offset".into(),
+            options
+                .global_offset
+                .as_ref()
+                .map(|at| Vec::from_iter(at.0.iter().copied().map(number)).into()),
+        ),
+        ("kernel-args".into(), list(kernel_args.collect())),
+        ("requires".into(), list(options.requires.clone())),
+        ("define".into(), list(options.define.clone())),
+        ("include".into(), list(paths(&options.include))),
+        ("prelude".into(), list(paths(&options.prelude))),
+        ("boogie-file".into(), list(paths(&options.boogie_file))),
+    ];
+    macro_rules! plain {
+        ($($field:ident)*) => {
+            $(values.push((stringify!($field).replace('_', "-"), options.$field.clone().map(Into::into)));)*
+        };
+    }
+    plain!(pointer_bitwidth wrapv cl_std cuda_std arch sub_group_size warp_sync allow_benign allow_early_exit);
+    plain!(only_intra_group only_divergence only_requires check_array_bounds strict);
+    values.into_iter().filter_map(|(key, value)| Some(format!("{key} = {}\n", value?))).collect()
+}
+
+fn number(number: u64) -> toml::Value {
+    i64::try_from(number).map_or_else(|_| number.to_string().into(), Into::into)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(text: &str) -> Result<Config, (String, Diagnostic)> {
+        let mut sources = SourceMap::default();
+        let file = sources.add("racefree.toml", text.as_bytes());
+        Config::parse(file, &sources, "/tree".into())
+            .map_err(|error| (sources.text(error.labels[0].0).into(), error))
+    }
+
+    #[test]
+    fn errors_point_at_their_cause() {
+        for (text, culprit, said) in [
+            ("local-sise = 4", "local-sise", "did you mean `local-size`?"),
+            ("[[overide]]\npath = 'a'", "overide", "did you mean `override`?"),
+            ("kernel = 'k'", "kernel", "[[override]]"),
+            ("clang = 'cc'", "clang", "unknown key"),
+            ("dump-smt = 'out'", "dump-smt", "unknown key"),
+            ("local-size = [4, 0]", "[4, 0]", "positive"),
+            ("strict = 1", "1", "true or false"),
+            ("num-groups = 1\nglobal-size = 64", "64", "both"),
+            ("define = [{ a = 1 }]", "{ a = 1 }", "expected a string"),
+            ("[[variant]]\nstrict = true", "[[variant]]", "name"),
+            ("exclude = 'a{'", "'a{'", "invalid pattern"),
+        ] {
+            let (at, error) = parse(text).unwrap_err();
+            assert!(at.starts_with(culprit), "{text}: at {at}");
+            assert!(
+                format!("{} {:?}", error.message, error.help).contains(said),
+                "{text}: {error:?}"
+            );
+        }
+    }
+
+    #[test]
+    fn patterns_work_as_in_gitignore() {
+        let config = parse("exclude = ['vendor', './gen/*.cu', '*.gbpl', '!keep.gbpl']").unwrap();
+        for file in
+            ["/tree/a/vendor/b/k.cu", "/tree/gen/k.cu", "/tree/a/k.gbpl", "/elsewhere/k.gbpl"]
+        {
+            assert!(config.excludes(Path::new(file)), "{file}");
+        }
+        for file in ["/tree/a/gen/k.cu", "/tree/vendors/k.cu", "/tree/keep.gbpl"] {
+            assert!(!config.excludes(Path::new(file)), "{file}");
+        }
+    }
+
+    #[test]
+    fn every_option_is_printed_as_it_is_read() {
+        let value = |option: &clap::Arg| match option.get_id().as_str() {
+            "local_size" | "num_groups" => "[4, '*']",
+            "global_offset" => "[0, 8]",
+            "kernel_args" => "'k,0x1f,*'",
+            "cl_std" => "'CL2.0'",
+            "cuda_std" => "'c++17'",
+            "arch" => "'sm_80'",
+            "requires" => r#"['n > "1"', '-n < 0']"#,
+            "define" => "['A', 'B=1']",
+            _ if is_switch(option) => "true",
+            _ => "32",
+        };
+        let reader = Reader { file: FileId(0), folder: Path::new(""), options: Options::command() };
+        let keys = reader.keys().filter(|option| option.get_id() != "global_size");
+        let text: String = keys
+            .map(|option| format!("{} = {}\n", option.get_long().unwrap(), value(option)))
+            .collect();
+        let options = |text: &str| parse(text).unwrap().sections.remove(0).1.options;
+        assert_eq!(options(&to_toml(&options(&text))), options(&text));
+        assert_eq!(to_toml(&options(&text)).lines().count(), text.lines().count());
+    }
+}

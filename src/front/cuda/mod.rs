@@ -1,0 +1,81 @@
+//! CUDA, which clang compiles.
+
+use std::path::PathBuf;
+
+use super::llvm::Language;
+use super::{BarrierSyntax, Failure, FileKind, FrontEnd, Lowered, clang};
+use crate::base::deadline::Deadline;
+use crate::base::settings::Input;
+use crate::base::source::{FileId, SourceMap};
+use crate::ir::{Kernel, SizeExpressions, Space, Vocabulary};
+
+pub(super) const VOCABULARY: Vocabulary = Vocabulary {
+    group: "block",
+    local_id: "threadIdx",
+    group_id: "blockIdx",
+    group_size: "blockDim",
+    num_groups: "gridDim",
+    barrier: "`__syncthreads()`",
+    precondition: "`__requires(...)` or `--requires`",
+    shared_memory: "shared",
+    shared_fence: "the local fence flag",
+    global_fence: "the global fence flag",
+    sizes: Some([
+        SizeExpressions {
+            group_size: "blockDim.x",
+            num_groups: "gridDim.x",
+            global_size: "gridDim.x * blockDim.x",
+        },
+        SizeExpressions {
+            group_size: "blockDim.y",
+            num_groups: "gridDim.y",
+            global_size: "gridDim.y * blockDim.y",
+        },
+        SizeExpressions {
+            group_size: "blockDim.z",
+            num_groups: "gridDim.z",
+            global_size: "gridDim.z * blockDim.z",
+        },
+    ]),
+    warp_width: Some(32),
+    tolerates_early_exit: true,
+};
+
+pub(super) struct Cuda;
+
+impl FrontEnd for Cuda {
+    fn files(&self) -> FileKind {
+        FileKind { extensions: &["cu"], header_extensions: &["cuh"], is_compiled: true }
+    }
+
+    fn lower(
+        &self,
+        file: FileId,
+        sources: &mut SourceMap,
+        input: &Input,
+        deadline: &Deadline,
+    ) -> Result<Vec<Lowered>, Failure> {
+        clang::lower(Language::Cuda, file, sources, input, deadline)
+    }
+
+    fn tool_identity(&self, input: &Input) -> String {
+        clang::identity(input)
+    }
+
+    fn possible_inputs(&self, sources: &SourceMap, input: &Input) -> Vec<PathBuf> {
+        clang::possible_includes(sources, input)
+    }
+
+    fn barrier_syntax<'a>(
+        &self,
+        _: &Kernel,
+        _: FileId,
+        text: &'a str,
+    ) -> Option<Box<dyn BarrierSyntax + 'a>> {
+        Some(Box::new(clang::Statements::new(text, barrier)))
+    }
+}
+
+fn barrier(_: &[Space]) -> String {
+    "__syncthreads();".to_owned()
+}

@@ -1,0 +1,294 @@
+//! Turns the launch, fixed arguments and `--requires` into preconditions.
+
+use super::lower::{Argument, Device, Entry};
+use crate::base::settings::Launch;
+use crate::front::llvm::Language;
+use crate::front::requires as condition;
+use crate::ir::{
+    Assumption, FunctionId, Grid, Kernel, Op, Precondition, PreconditionOrigin, Sort, Term, Threads,
+};
+
+const MAX_GROUP_THREADS: u64 = 1024;
+const MAX_CUDA_GROUP_SIZE: [u64; 3] = [1024, 1024, 64];
+const MAX_CUDA_GROUPS: [u64; 3] = [(1 << 31) - 1, 65535, 65535];
+
+/// A launch that leaves a size open has fewer threads than this.
+const THREAD_LIMIT: u64 = 1 << 31;
+
+/// Collects conditions on the sizes. A size that is fixed becomes a constant in later conditions.
+pub(crate) struct Sizes<'a> {
+    kernel: &'a mut Kernel,
+    language: Language,
+    pub group_size: [Term; 3],
+    pub num_groups: [Term; 3],
+    pub conditions: Vec<Term>,
+}
+
+#[derive(Clone, Copy)]
+enum Size {
+    Group(usize),
+    Count(usize),
+}
+
+fn grid(kernel: &Kernel) -> Grid {
+    let Threads::Grid(grid) = &kernel.threads else {
+        unreachable!("clang's kernels run on a grid")
+    };
+    grid.clone()
+}
+
+impl<'a> Sizes<'a> {
+    pub fn new(kernel: &'a mut Kernel, language: Language) -> Self {
+        let grid = grid(kernel);
+        let group_size = grid.group_size.map(|function| kernel.apply(function, &[]));
+        let num_groups = grid.num_groups.map(|function| kernel.apply(function, &[]));
+        Sizes { kernel, language, group_size, num_groups, conditions: Vec::new() }
+    }
+
+    fn slot(&mut self, size: Size) -> &mut Term {
+        match size {
+            Size::Group(axis) => &mut self.group_size[axis],
+            Size::Count(axis) => &mut self.num_groups[axis],
+        }
+    }
+
+    fn is_fixed(&mut self, size: Size) -> bool {
+        let term = *self.slot(size);
+        self.kernel.terms.value(term).is_some()
+    }
+
+    /// Leaves a size alone if it is fixed already. No launch has a size that its type cannot hold.
+    fn fix(&mut self, size: Size, value: u64) {
+        let term = *self.slot(size);
+        if !self.is_fixed(size) {
+            let pool = &mut self.kernel.terms;
+            let constant = pool.constant(pool.sort(term), value);
+            let fits = pool.bool(pool.value(constant) == Some(&value.into()));
+            self.conditions.extend([pool.eq(term, constant), fits]);
+            *self.slot(size) = constant;
+        }
+    }
+
+    /// Says that a size or an argument has a value.
+    pub fn equate(&mut self, own: Term, value: Term) {
+        self.conditions.push(self.kernel.terms.eq(own, value));
+        if self.kernel.terms.value(value).is_some() {
+            let mut sizes = self.group_size.iter_mut().chain(&mut self.num_groups);
+            if let Some(size) = sizes.find(|size| **size == own) {
+                *size = value;
+                self.conditions.push(self.kernel.terms.bool(!self.kernel.terms.is(value, 0)));
+            }
+        }
+    }
+
+    fn product(&mut self, factors: &[Term]) -> Term {
+        let pool = &mut self.kernel.terms;
+        let one = pool.int(1);
+        factors.iter().fold(one, |product, &factor| {
+            let factor = pool.as_unsigned(factor);
+            pool.binary(Op::Mul, product, factor)
+        })
+    }
+
+    fn at_most(&mut self, factors: &[Term], limit: u64) {
+        let (product, limit) = (self.product(factors), self.kernel.terms.int(limit));
+        self.conditions.push(self.kernel.terms.at_most(Op::Less, product, limit));
+    }
+
+    /// Bounds each open size too, which spares the prover a product.
+    fn limit_product(&mut self, factors: &[Term], limit: u64) {
+        for &factor in factors {
+            self.at_most(&[factor], limit);
+        }
+        self.at_most(factors, limit);
+    }
+
+    pub fn limit_groups(&mut self, entry: &Entry) {
+        let (sizes, limit) = (self.group_size, entry.max_threads.unwrap_or(MAX_GROUP_THREADS));
+        self.limit_product(&sizes, limit.min(MAX_GROUP_THREADS));
+        if self.language == Language::Cuda {
+            self.at_most(&[sizes[2]], MAX_CUDA_GROUP_SIZE[2]);
+        }
+    }
+
+    pub fn limit_grid(&mut self) {
+        if self.language == Language::Cuda {
+            for (count, limit) in self.num_groups.into_iter().zip(MAX_CUDA_GROUPS) {
+                self.at_most(&[count], limit);
+            }
+        }
+    }
+
+    /// Whether there was an open size to limit.
+    pub fn limit_threads(&mut self) -> bool {
+        let all = [self.group_size, self.num_groups].concat();
+        let (fixed, open): (Vec<Term>, Vec<Term>) =
+            all.iter().partition(|&&size| self.kernel.terms.value(size).is_some());
+        let known = self.product(&fixed);
+        let has_room =
+            self.kernel.terms.value(known).is_some_and(|known| *known < THREAD_LIMIT.into());
+        if has_room && !open.is_empty() {
+            open.iter().for_each(|&size| self.at_most(&[size], THREAD_LIMIT - 1));
+            // It follows from the next, but says at once that no global id wraps around.
+            (0..3).for_each(|axis| {
+                self.at_most(&[self.group_size[axis], self.num_groups[axis]], THREAD_LIMIT - 1)
+            });
+            self.at_most(&all, THREAD_LIMIT - 1);
+        }
+        has_room && !open.is_empty()
+    }
+
+    fn fix_total(&mut self, axis: usize, total: u64) {
+        let size = self
+            .kernel
+            .terms
+            .value(self.group_size[axis])
+            .and_then(|size| u64::try_from(size).ok());
+        if let Some(size) = size.filter(|&size| size > 0 && total.is_multiple_of(size)) {
+            return self.fix(Size::Count(axis), total / size);
+        }
+        let factors = [self.group_size[axis], self.num_groups[axis]];
+        factors.iter().for_each(|&factor| self.at_most(&[factor], total));
+        let (product, total) = (self.product(&factors), self.kernel.terms.int(total));
+        self.conditions.push(self.kernel.terms.eq(product, total));
+    }
+}
+
+/// The conditions for the sizes that the user gave, with the rest as the attributes and the
+/// hardware allow.
+pub(crate) fn from_options(device: &mut Device, entry: &Entry, launch: &Launch) -> Vec<Term> {
+    // A dimension that a list leaves out is 1, and a `*` is open.
+    let given = |list: &Option<Vec<Option<u64>>>, axis: usize| {
+        list.as_ref()?.get(axis).copied().unwrap_or(Some(1))
+    };
+    let has_count = launch.num_groups.is_some() || launch.global_size.is_some();
+    let mut sizes = Sizes::new(&mut device.kernel, device.language);
+    for axis in 0..3 {
+        let unread = launch.local_size.is_none() && axis > 0 && !device.reads.local[axis];
+        let required = entry.required_size.map(|required| required[axis]);
+        if let Some(size) = given(&launch.local_size, axis).or(required).or(unread.then_some(1)) {
+            sizes.fix(Size::Group(axis), size);
+        }
+        if let Some(total) = given(&launch.global_size, axis) {
+            sizes.fix_total(axis, total);
+        }
+        let unread = !has_count && !device.reads.group[axis];
+        if let Some(count) = given(&launch.num_groups, axis).or(unread.then_some(1)) {
+            sizes.fix(Size::Count(axis), count);
+        }
+    }
+    let mut assumptions = Vec::new();
+    if launch.local_size.is_none() && entry.required_size.is_none() {
+        sizes.limit_groups(entry);
+        let limit = entry.max_threads.unwrap_or(MAX_GROUP_THREADS).min(MAX_GROUP_THREADS);
+        assumptions.push(Assumption::GroupIsBounded { threads: limit });
+    }
+    if !has_count {
+        sizes.limit_grid();
+        assumptions.push(Assumption::GridIsFlat);
+    }
+    if sizes.limit_threads() {
+        assumptions.push(Assumption::LaunchIsBounded);
+    }
+    let conditions = sizes.conditions;
+    device.kernel.assumptions.extend(assumptions);
+    conditions
+}
+
+/// Every launch of the host keeps to these. Stated apart, they can be used without going through
+/// the launches.
+pub(crate) fn require_hardware_limits(device: &mut Device, entry: &Entry) {
+    let mut sizes = Sizes::new(&mut device.kernel, device.language);
+    sizes.limit_groups(entry);
+    sizes.limit_grid();
+    let conditions = sizes.conditions;
+    require(&mut device.kernel, conditions, PreconditionOrigin::Launch);
+}
+
+/// Requires all that one of the cases says. What they share is stated apart, where it is easier to
+/// use.
+pub(crate) fn require_one_of(kernel: &mut Kernel, mut cases: Vec<Vec<Term>>) {
+    cases.sort_by_key(Vec::len);
+    let mut weakest: Vec<Vec<Term>> = Vec::new();
+    for case in cases {
+        if !weakest.iter().any(|weaker| weaker.iter().all(|condition| case.contains(condition))) {
+            weakest.push(case);
+        }
+    }
+    let mut shared = weakest.first().cloned().unwrap_or_default();
+    shared.retain(|condition| weakest.iter().all(|case| case.contains(condition)));
+    let own = |case: Vec<Term>| {
+        kernel.terms.all(case.into_iter().filter(|condition| !shared.contains(condition)))
+    };
+    let rests: Vec<Term> = weakest.into_iter().map(own).collect();
+    shared.push(kernel.terms.any(rests));
+    require(kernel, shared, PreconditionOrigin::Launch);
+}
+
+fn require(kernel: &mut Kernel, conditions: Vec<Term>, origin: PreconditionOrigin) {
+    let conditions = conditions.into_iter().filter(|&condition| !kernel.terms.is(condition, 1));
+    let conditions: indexmap::IndexSet<Term> = conditions.collect();
+    kernel
+        .preconditions
+        .extend(conditions.into_iter().map(|condition| Precondition { condition, origin }));
+}
+
+/// `--kernel-args`: the bits of each argument that is no pointer.
+pub(crate) fn fix_arguments(device: &mut Device, values: &[Option<u128>]) -> Result<(), String> {
+    let arguments = device.arguments.iter().filter(|argument| **argument != Argument::Pointer);
+    let count = arguments.clone().count();
+    if values.len() > count {
+        return Err(format!(
+            "--kernel-args gives {} values, but the kernel has {count} scalar arguments",
+            values.len()
+        ));
+    }
+    let (kernel, mut conditions) = (&mut device.kernel, Vec::new());
+    for (argument, bits) in
+        arguments.zip(values).filter_map(|(argument, bits)| Some((argument, (*bits)?)))
+    {
+        for (offset, function) in argument.scalars() {
+            let term = kernel.apply(function, &[]);
+            let sort: Sort = kernel.terms.sort(term);
+            let value = kernel.terms.constant(sort, bits.unbounded_shr(offset.min(16) as u32 * 8));
+            conditions.push(kernel.terms.eq(term, value));
+        }
+    }
+    require(kernel, conditions, PreconditionOrigin::Other);
+    Ok(())
+}
+
+/// `--requires`. One that names something that this kernel lacks is meant for another.
+pub(crate) fn require_text(
+    kernel: &mut Kernel,
+    text: &str,
+    floats: &[FunctionId],
+    pointer_bits: u32,
+) -> Result<(), String> {
+    match condition::parse(text, kernel, floats, pointer_bits) {
+        Ok(term) => {
+            require(kernel, vec![term], PreconditionOrigin::Other);
+            kernel.assumptions.push(Assumption::Requires(text.to_owned()));
+        }
+        Err(condition::Error::UnknownName(name)) => {
+            kernel.notes.push(format!(
+                "`{text}` is not assumed, since the kernel has no scalar argument `{name}`"
+            ));
+        }
+        Err(condition::Error::Malformed(why)) => {
+            return Err(format!("cannot read the precondition `{text}`: {why}"));
+        }
+    }
+    Ok(())
+}
+
+impl Argument {
+    /// Its constants, each with its offset in bytes.
+    pub(crate) fn scalars(&self) -> Vec<(u64, FunctionId)> {
+        match self {
+            Argument::Scalar(function) => vec![(0, *function)],
+            Argument::Pointer => Vec::new(),
+            Argument::Aggregate(scalars) => scalars.clone(),
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! Finds each object's stride: the greatest number that provably divides the offset and the size of
+//! all its accesses. It takes no alignment on trust.
+
+use rustc_hash::FxHashMap;
+
+use crate::ir::{Action, Block, BlockId, ObjectId, Op, Place, Pool, Sort, Table, Term, VarId};
+
+pub(super) fn gcd(a: u64, b: u64) -> u64 {
+    if b == 0 { a } else { gcd(b, a % b) }
+}
+
+/// A number that divides every value of a term. It is 0 only if the term is.
+pub(crate) fn divisor(terms: &Pool, term: Term) -> u64 {
+    Divisors { terms, variables: &FxHashMap::default(), memo: FxHashMap::default() }.of(term)
+}
+
+struct Divisors<'a> {
+    terms: &'a Pool,
+    variables: &'a FxHashMap<VarId, u64>,
+    memo: FxHashMap<Term, u64>,
+}
+
+impl Divisors<'_> {
+    fn of(&mut self, term: Term) -> u64 {
+        if let Some(&known) = self.memo.get(&term) {
+            return known;
+        }
+        let mut found = stacker::maybe_grow(1 << 16, 1 << 20, || self.compute(term));
+        // Only the powers of two below its range survive a bit-vector's wrapping and signs.
+        if let Sort::Bv(width) = self.terms.sort(term)
+            && found != 0
+        {
+            found = 1 << found.trailing_zeros().min(width - 1);
+        }
+        self.memo.insert(term, found);
+        found
+    }
+
+    fn compute(&mut self, term: Term) -> u64 {
+        let terms = self.terms;
+        if let Some(value) = terms.value(term) {
+            return i64::try_from(value)
+                .map_or(1 << value.trailing_zeros().unwrap_or(0).min(32), i64::unsigned_abs);
+        }
+        let product = |a: u64, b: u64| a.checked_mul(b).unwrap_or(a.max(b));
+        match (terms.op(term), terms.operands(term)) {
+            (Op::Var(variable), _) => self.variables.get(&variable).copied().unwrap_or(1),
+            (Op::Add | Op::Sub, &[a, b]) | (Op::Ite, &[_, a, b]) => gcd(self.of(a), self.of(b)),
+            (Op::Mul, &[a, b]) => product(self.of(a), self.of(b)),
+            (Op::Shl, &[a, b]) => {
+                let shift = terms.value(b).and_then(|amount| u32::try_from(amount).ok());
+                product(self.of(a), 1 << shift.unwrap_or(0).min(32))
+            }
+            (Op::ToSignedInt, &[a]) if let Some([exact]) = terms.parts(a, Op::NoSignedWrap) => {
+                self.of(exact)
+            }
+            (Op::ToInt | Op::ToSignedInt | Op::FromInt | Op::NoSignedWrap, &[a])
+            | (Op::ZeroExtend | Op::SignExtend | Op::Extract(0), &[a]) => self.of(a),
+            _ => 1,
+        }
+    }
+}
+
+pub(super) fn strides(terms: &Pool, blocks: &Table<BlockId, Block>) -> FxHashMap<ObjectId, u32> {
+    let actions = || {
+        blocks.iter().flat_map(|(_, block)| &block.statements).map(|statement| &statement.action)
+    };
+    // Variables that hold offsets are only ever assigned, and before they are read.
+    let assignments: Vec<(VarId, Term)> = actions()
+        .filter_map(|action| match *action {
+            Action::Assign { target, value } if terms.sort(value) == Sort::Int => {
+                Some((target, value))
+            }
+            _ => None,
+        })
+        .collect();
+    let mut variables: FxHashMap<VarId, u64> =
+        assignments.iter().map(|&(target, _)| (target, 0)).collect();
+    let mut changed = true;
+    while std::mem::take(&mut changed) {
+        for &(target, value) in &assignments {
+            let new = gcd(
+                variables[&target],
+                Divisors { terms, variables: &variables, memo: FxHashMap::default() }.of(value),
+            );
+            changed |= variables.insert(target, new) != Some(new);
+        }
+    }
+    let mut divisors = Divisors { terms, variables: &variables, memo: FxHashMap::default() };
+    let mut strides = FxHashMap::default();
+    let mut account = |place: &Place, step: Option<Term>| {
+        let stride: &mut u32 = strides.entry(place.object).or_insert(place.size);
+        let offsets = place.index.iter().chain(&step).map(|&offset| divisors.of(offset));
+        *stride = offsets.fold(gcd((*stride).into(), place.size.into()), gcd) as u32;
+    };
+    for action in actions() {
+        match action {
+            Action::Load { place, .. }
+            | Action::Store { place, .. }
+            | Action::Atomic { place, .. } => account(place, None),
+            Action::Copy(copy) => {
+                account(&copy.to, Some(copy.to_step));
+                account(&copy.from, Some(copy.from_step));
+            }
+            _ => {}
+        }
+    }
+    strides
+}

@@ -1,0 +1,27 @@
+//! Functions' names as their authors wrote them.
+
+use cpp_demangle::{DemangleOptions, Symbol};
+
+/// What the demangler adds, as in `k<(unsigned int)32>`.
+const NOISE: [&str; 4] = ["(anonymous namespace)::", "(unsigned int)", "(unsigned long)", "(long)"];
+
+/// With its namespaces and template arguments, but no parameters.
+pub(crate) fn demangle(name: &str) -> String {
+    let options = DemangleOptions::new().no_params().no_return_type();
+    let demangled = || Symbol::new(name).ok()?.demangle_with_options(&options).ok();
+    let plain = name.starts_with("_Z").then(demangled).flatten().unwrap_or_else(|| name.to_owned());
+    NOISE.iter().fold(plain, |name, noise| name.replace(noise, ""))
+}
+
+fn without_arguments(name: &str) -> &str {
+    name.split('<').next().unwrap_or(name)
+}
+
+pub(crate) fn unqualified(name: &str) -> &str {
+    without_arguments(name).rsplit("::").next().unwrap_or(name)
+}
+
+/// Whether the user means this kernel, with or without its namespaces and template arguments.
+pub(crate) fn matches(wanted: &str, name: &str) -> bool {
+    [name, without_arguments(name), unqualified(name)].contains(&wanted)
+}

@@ -1,0 +1,96 @@
+//! What a proof takes on trust. A report lists each that its kernel rests on.
+
+use crate::base::source::Span;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Assumption {
+    /// A piece of the user's text is true.
+    Stated {
+        clause: Clause,
+        span: Span,
+    },
+    /// Every use of this annotation or built-in function, such as `__assume`, is true.
+    Annotation(&'static str),
+    SpecFunctionsKeepContracts,
+    /// The axioms of `--boogie-file`.
+    BoogieFile,
+    /// The text of a `--requires`, on a kernel in C.
+    Requires(String),
+    /// The same, on a kernel in Boogie.
+    BoogieRequires(String),
+    /// From `--kernel-args`.
+    FixedArgument {
+        name: String,
+        bits: u128,
+    },
+    /// The solver could not tell whether any thread meets the axioms and preconditions.
+    Consistency,
+
+    /// The host's launches at these places are the only ones.
+    OnlyLaunches(Vec<Span>),
+    /// Those of the host's launches whose sizes are not constant have fewer than 2^31 threads.
+    HostLaunchIsBounded,
+    /// A launch with an open size has fewer than 2^31 threads.
+    LaunchIsBounded,
+    /// A group has no more threads than this, and is flat where the kernel never reads its id.
+    GroupIsBounded {
+        threads: u64,
+    },
+    /// There is one group in each dimension whose group id is never read.
+    GridIsFlat,
+    /// The assertions at these places, which speak only of the launch and the arguments, hold.
+    LaunchAssertions(Vec<Span>),
+    SubGroupWidth(u32),
+
+    /// No two pointer arguments overlap.
+    ArgumentsAreDisjoint,
+    /// The pointer arguments with these names do not overlap.
+    DisjointArguments(Vec<String>),
+    ArgumentsAreNotNull,
+    BuffersAreLargeEnough,
+    NoArgumentPointsInto {
+        global: String,
+    },
+    /// Each pointer at a fixed place in this memory is valid, and has a buffer of its own.
+    StoredPointersAreDisjoint {
+        holder: String,
+    },
+    /// The pointers in this memory are valid, and overlap only each other.
+    StoredPointersAreValid {
+        holder: String,
+    },
+    /// A pointer that is stored in memory has an offset whose magnitude fits in this many bits.
+    StoredOffsetsFit {
+        bits: u32,
+    },
+    SurfacesAreDisjoint,
+
+    NoSignedOverflow,
+    /// The operands of CUDA's `__mul24` and `__umul24` fit in 24 bits.
+    CudaMul24Fits,
+    /// So do those of OpenCL's `mul24` and `mad24`, and a signed result fits in 32.
+    OpenClMul24Fits,
+
+    /// These headers were not found, and do not change the kernel.
+    MissingHeaders(Vec<String>),
+    /// The declarations at these places do not compile, and do not change the kernel.
+    LostDeclarations(Vec<Span>),
+}
+
+/// The kinds of text that a Boogie program assumes.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Clause {
+    Axiom,
+    Precondition,
+    Assume,
+    Where,
+    Free,
+    /// An `ensures` of a procedure with no body.
+    Postcondition {
+        procedure: String,
+    },
+    /// A `free call`, whose preconditions are not proved.
+    FreeCall {
+        procedure: String,
+    },
+}

@@ -1,0 +1,51 @@
+//! `--check-array-bounds`: asserts that each access to an object of known size stays inside it.
+
+use crate::ir::{Action, Check, Kernel, Op, Place, Statement, Term};
+
+pub(crate) fn assert_bounds(kernel: &mut Kernel) {
+    for block in kernel.blocks.ids() {
+        for statement in std::mem::take(&mut kernel.blocks[block].statements) {
+            for action in checks(kernel, &statement.action) {
+                kernel.blocks[block].statements.push(Statement { action, ..statement.clone() });
+            }
+            kernel.blocks[block].statements.push(statement);
+        }
+    }
+}
+
+fn checks(kernel: &mut Kernel, action: &Action) -> Vec<Action> {
+    match action {
+        Action::Load { place, ghost: false, .. }
+        | Action::Store { place, .. }
+        | Action::Atomic { place, .. } => check(kernel, place, None).into_iter().collect(),
+        Action::Copy(copy) => [(&copy.from, copy.from_step), (&copy.to, copy.to_step)]
+            .into_iter()
+            .filter_map(|(place, step)| check(kernel, place, Some((copy.count, step))))
+            .collect(),
+        _ => Vec::new(),
+    }
+}
+
+/// `repeat` is a copy's number of elements and the distance between them.
+fn check(kernel: &mut Kernel, place: &Place, repeat: Option<(Term, Term)>) -> Option<Action> {
+    let (object, terms) = (&kernel.objects[place.object], &mut kernel.terms);
+    let (&[index], Some(length)) = (&place.index[..], &object.length) else { return None };
+    let first = terms.as_signed(index);
+    let (zero, highest) = (terms.int(0), terms.int(length - place.size));
+    let (mut last, mut empty) = (first, terms.bool(false));
+    if let Some((count, step)) = repeat {
+        let (count, step) = (terms.as_unsigned(count), terms.as_unsigned(step));
+        let steps = terms.offset(count, -1);
+        let distance = terms.binary(Op::Mul, steps, step);
+        (last, empty) = (terms.binary(Op::Add, first, distance), terms.eq(count, zero));
+    }
+    let (above, below) =
+        (terms.at_most(Op::Less, zero, first), terms.at_most(Op::Less, last, highest));
+    let inside = terms.and(above, below);
+    let message = format!("access outside the bounds of `{}`", object.name);
+    Some(Action::Assert {
+        condition: terms.or(empty, inside),
+        check: Check::InvalidAccess,
+        message,
+    })
+}

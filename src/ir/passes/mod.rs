@@ -1,0 +1,4 @@
+//! Rewrites of a kernel that any front end may use.
+
+pub(crate) mod bounds;
+pub(crate) mod launch_assertions;

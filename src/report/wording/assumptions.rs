@@ -1,0 +1,104 @@
+//! Assumptions, as a report lists them.
+
+use crate::base::source::{SourceMap, Span};
+use crate::base::text::listed;
+use crate::ir::{Assumption, Clause};
+
+pub(crate) fn describe(assumption: &Assumption, sources: &SourceMap) -> String {
+    let places = |spans: &[Span]| listed(spans.iter().map(|&span| sources.place(span)));
+    match assumption {
+        Assumption::Stated { clause, span } => {
+            format!("{} {} holds", introduce(clause), sources.quote(*span))
+        }
+        Assumption::Annotation(name) => format!("each `{name}` is true"),
+        Assumption::SpecFunctionsKeepContracts => {
+            "each `__spec_` function keeps its contract".into()
+        }
+        Assumption::BoogieFile => "the axioms of --boogie-file are true".into(),
+        Assumption::Requires(text) => format!("`{text}` holds"),
+        Assumption::BoogieRequires(text) => format!("the precondition `{text}` (--requires) holds"),
+        Assumption::FixedArgument { name, bits } => {
+            format!("`{name}` is {bits:#x}, as --kernel-args says")
+        }
+        Assumption::Consistency => {
+            "the axioms and preconditions are consistent (the solver could not tell)".into()
+        }
+
+        Assumption::OnlyLaunches(spans) => {
+            format!("the kernel is launched only as at {}", places(spans))
+        }
+        Assumption::HostLaunchIsBounded => {
+            "a launch whose size is not constant has fewer than 2^31 threads".into()
+        }
+        Assumption::LaunchIsBounded => "the launch has fewer than 2^31 threads".into(),
+        Assumption::GroupIsBounded { threads } => format!(
+            "a group has at most {threads} threads, and one in y or z if that id is never read"
+        ),
+        Assumption::GridIsFlat => {
+            "there is one group in each dimension whose group id is never read".into()
+        }
+        Assumption::LaunchAssertions(spans) => {
+            format!("the launch and the arguments meet the assertions at {}", places(spans))
+        }
+        Assumption::SubGroupWidth(width) => {
+            format!("a sub-group is {width} consecutive work-items (--sub-group-size sets that)")
+        }
+
+        Assumption::ArgumentsAreDisjoint => "distinct pointer arguments do not overlap".into(),
+        Assumption::DisjointArguments(names) => {
+            format!("the pointer arguments {} do not overlap", names.join(", "))
+        }
+        Assumption::ArgumentsAreNotNull => {
+            "pointer arguments that the kernel does not test are not null".into()
+        }
+        Assumption::BuffersAreLargeEnough => {
+            "the buffers of pointer arguments are large enough".into()
+        }
+        Assumption::NoArgumentPointsInto { global } => {
+            format!("no pointer argument points into `{global}`")
+        }
+        Assumption::StoredPointersAreDisjoint { holder } => {
+            format!("each pointer in `{holder}` is valid, and has a buffer of its own")
+        }
+        Assumption::StoredPointersAreValid { holder } => {
+            format!("the pointers in `{holder}` are valid, and overlap nothing but each other")
+        }
+        Assumption::StoredOffsetsFit { bits } => format!(
+            "a pointer that is stored in memory lies within 2^{bits} bytes of its buffer's start"
+        ),
+        Assumption::SurfacesAreDisjoint => {
+            "distinct surfaces do not overlap, and no access to one is clamped".into()
+        }
+
+        Assumption::NoSignedOverflow => {
+            "signed arithmetic does not overflow (--wrapv makes it wrap)".into()
+        }
+        Assumption::CudaMul24Fits => {
+            "the operands of `__mul24` and `__umul24` fit in 24 bits".into()
+        }
+        Assumption::OpenClMul24Fits => {
+            "the operands of `mul24` and `mad24` fit in 24 bits, and a signed result in 32".into()
+        }
+
+        Assumption::MissingHeaders(names) => format!(
+            "headers that were not found do not change the kernel: {}",
+            listed(names.clone())
+        ),
+        Assumption::LostDeclarations(spans) => {
+            format!("declarations that do not compile do not change the kernel: {}", places(spans))
+        }
+    }
+}
+
+/// The words before a quotation.
+fn introduce(clause: &Clause) -> String {
+    match clause {
+        Clause::Axiom => "the axiom".into(),
+        Clause::Precondition => "the precondition".into(),
+        Clause::Assume => "the assumption".into(),
+        Clause::Where => "the `where` clause".into(),
+        Clause::Free => "the clause".into(),
+        Clause::Postcondition { procedure } => format!("`{procedure}`'s postcondition"),
+        Clause::FreeCall { procedure } => format!("each precondition of `{procedure}` at"),
+    }
+}

@@ -1,0 +1,3 @@
+//! Puts what the analysis found into words.
+
+pub(super) mod assumptions;

@@ -1,0 +1,103 @@
+//! A question for a solver, and its answer.
+
+use dashu_int::IBig;
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use smallvec::SmallVec;
+
+use crate::ir::{FunctionId, Op, Pool, Term, eval};
+
+/// Can all these facts hold at once?
+///
+/// The only symbols are applications of functions, and no term is a map. An [`Op::NoSignedWrap`] that does
+/// not fit stands for a value that no execution uses, so a solver may give it any meaning.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Query {
+    pub terms: Pool,
+    /// Those most likely to matter come first.
+    pub facts: Vec<Term>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Answer {
+    Unsat,
+    Sat(Model),
+    Unknown,
+}
+
+/// The values of functions at their arguments. Any other is zero.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Model(pub IndexMap<(FunctionId, Vec<IBig>), IBig, FxBuildHasher>);
+
+/// Evaluates the terms of one pool under a model.
+pub(crate) struct Evaluator<'a> {
+    terms: &'a Pool,
+    pub model: Model,
+    memo: FxHashMap<Term, Option<IBig>>,
+}
+
+impl<'a> Evaluator<'a> {
+    pub fn new(terms: &'a Pool, model: Model) -> Self {
+        Evaluator { terms, model, memo: FxHashMap::default() }
+    }
+
+    /// `None` if the model does not decide it: it is quantified, overflows, or divides an integer
+    /// by zero.
+    pub fn value(&mut self, term: Term) -> Option<IBig> {
+        if let Some(known) = self.memo.get(&term) {
+            return known.clone();
+        }
+        let value = stacker::maybe_grow(1 << 16, 1 << 22, || self.compute(term));
+        self.memo.insert(term, value.clone());
+        value
+    }
+
+    pub fn holds(&mut self, term: Term) -> Option<bool> {
+        self.value(term).map(|value| value.is_one())
+    }
+
+    pub fn arguments(&mut self, term: Term) -> Option<Vec<IBig>> {
+        self.terms.operands(term).iter().map(|&operand| self.value(operand)).collect()
+    }
+
+    fn compute(&mut self, term: Term) -> Option<IBig> {
+        let (terms, operands) = (self.terms, self.terms.operands(term));
+        match terms.op(term) {
+            Op::Constant(_) => terms.value(term).cloned(),
+            Op::Forall => None,
+            Op::Apply(function) => {
+                let key = (function, self.arguments(term)?);
+                Some(self.model.0.entry(key).or_default().clone())
+            }
+            Op::Ite => {
+                let chosen = if self.holds(operands[0])? { 1 } else { 2 };
+                self.value(operands[chosen])
+            }
+            op @ (Op::And | Op::Or)
+                if operands.iter().any(|&t| self.holds(t) == Some(op == Op::Or)) =>
+            {
+                Some((op == Op::Or).into())
+            }
+            op => {
+                let values = self.arguments(term)?;
+                let sorted: SmallVec<[_; 3]> =
+                    values.iter().zip(operands).map(|(v, &t)| (v, terms.sort(t))).collect();
+                eval::apply(op, terms.sort(term), &sorted)
+            }
+        }
+    }
+}
+
+impl Query {
+    /// Whether the model certainly satisfies every fact.
+    pub fn satisfied_by(&self, model: &Model) -> bool {
+        let mut evaluator = Evaluator::new(&self.terms, model.clone());
+        self.facts.iter().all(|&fact| evaluator.holds(fact) == Some(true))
+    }
+
+    /// Whether the model certainly breaks some fact.
+    pub fn refutes(&self, model: &Model) -> bool {
+        let mut evaluator = Evaluator::new(&self.terms, model.clone());
+        self.facts.iter().any(|&fact| evaluator.holds(fact) == Some(false))
+    }
+}

@@ -1,0 +1,4 @@
+//! Guesses what would remove a fault, and has each guess proved before it is shown.
+
+pub(crate) mod barriers;
+pub(crate) mod preconditions;
