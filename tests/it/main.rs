@@ -11,6 +11,7 @@ mod fixes;
 mod layers;
 mod limits;
 mod reports;
+mod snapshots;
 mod suite;
 mod support;
 mod transform;

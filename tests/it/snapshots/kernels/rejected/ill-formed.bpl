@@ -1,0 +1,1 @@
+var A: [int]int;

@@ -1,0 +1,2 @@
+const length: int;
+axiom lenght > 0;

@@ -1,0 +1,3 @@
+__global__ void rows(int *a, const int *pitch) {
+  a[blockIdx.x * *pitch + threadIdx.x] = threadIdx.x;
+}

@@ -1,0 +1,3 @@
+__global__ void clear(int *data, int width) {
+  data[(long)blockIdx.x * width + threadIdx.x] = 0;
+}
