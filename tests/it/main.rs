@@ -10,6 +10,7 @@ mod editor;
 mod fixes;
 mod layers;
 mod limits;
+mod markers;
 mod reports;
 mod snapshots;
 mod suite;
