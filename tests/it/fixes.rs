@@ -27,13 +27,17 @@ fn apply(fix: &Value, source: &str) -> String {
     [&source[..offset], text(&fix["text"]), &source[offset..]].concat()
 }
 
+fn without_marker(line: &str) -> &str {
+    line.split_once("//~").map_or(line, |(code, _)| code).trim()
+}
+
 /// Whether the second text is the first and one barrier, apart from comments and unused
 /// declarations.
 fn adds_one_barrier(racy: &str, safe: &str) -> bool {
     let is_code =
         |line: &&str| !line.is_empty() && !line.starts_with("//") && !line.starts_with("var base");
-    let [racy, mut safe] =
-        [racy, safe].map(|text| text.lines().map(str::trim).filter(is_code).collect::<Vec<_>>());
+    let [racy, mut safe] = [racy, safe]
+        .map(|text| text.lines().map(without_marker).filter(is_code).collect::<Vec<_>>());
     let at = racy.iter().zip(&safe).take_while(|(one, other)| one == other).count();
     let starts = ["call {:barrier_id", "barrier(", "__syncthreads(", "__syncwarp("];
     let added = (at < safe.len()).then(|| safe.remove(at));
@@ -97,9 +101,13 @@ fn no_barrier_is_offered_where_threads_would_diverge() {
 #[test]
 fn a_helper_is_not_patched_if_another_kernel_would_diverge() {
     let source = |test| {
-        let helper = "__device__ int swap(int *a, int step) {\n a[threadIdx.x] = 1;\n return a[threadIdx.x ^ step];\n}";
+        let helper = "__device__ int swap(int *a, int step) {
+            a[threadIdx.x] = 1;
+            return a[threadIdx.x ^ step];
+        }";
         let kernels = format!(
-            "__global__ void p(int *a) {{ swap(a, 1); }}\n__global__ void q(int *a) {{ if ({test}) swap(a, 0); }}"
+            "__global__ void p(int *a) {{ swap(a, 1); }}\n\
+             __global__ void q(int *a) {{ if ({test}) swap(a, 0); }}"
         );
         format!("{LAUNCH}{helper}\n{kernels}\n")
     };
@@ -112,7 +120,8 @@ fn a_body_without_braces_is_left_whole() {
     let head = format!(
         "{LAUNCH}__global__ void k(int *a, int n) {{\r\n\tif (n)\r\n\t\ta[threadIdx.x] = 1;\r\n"
     );
-    let tail = "\t#pragma unroll\r\n\tfor (int i = 0; i < 2; i++)\r\n\t\tn ^= a[threadIdx.x + i];\r\n}\r\n";
+    let tail = "\t#pragma unroll\r\n\tfor (int i = 0; i < 2; i++)\r\n\
+        \t\tn ^= a[threadIdx.x + i];\r\n}\r\n";
     assert_eq!(
         patched("k.cu", &format!("{head}{tail}")),
         [format!("{head}\t__syncthreads();\r\n{tail}")]
@@ -124,7 +133,8 @@ fn opencl_gets_the_fences_that_its_races_need() {
     let source = |read| {
         let body = format!("size_t t = get_local_id(0);\ng[t] = 1;\nl[t] = 2;\nint x = {read};");
         format!(
-            "//--local_size=64 --num_groups=1\nkernel void k(global int *g, local int *l) {{\n{body}\n}}\n"
+            "//--local_size=64 --num_groups=1\nkernel void k(global int *g, local int *l) {{\n\
+             {body}\n}}\n"
         )
     };
     assert!(
@@ -152,7 +162,8 @@ fn a_fix_may_leave_another_race() {
 
 #[test]
 fn nothing_is_tried_for_a_race_that_no_barrier_can_end() {
-    let groups = "//--blockDim=1 --gridDim=2\n__global__ void k(int *a) {\n a[blockIdx.x] = 1;\n int x = a[blockIdx.x ^ 1];\n}";
+    let groups = "//--blockDim=1 --gridDim=2\n\
+        __global__ void k(int *a) {\n a[blockIdx.x] = 1;\n int x = a[blockIdx.x ^ 1];\n}";
     let tree = Tree::new(&[
         ("itself.bpl", &kernel("A[1000] := tid;")),
         ("groups.cu", groups),

@@ -1,19 +1,37 @@
 //! Every kernel that the project ships does what its header says.
 
 use std::fs;
+use std::path::PathBuf;
 
-use crate::support::{Run, Tree, repository};
+use serde_json::{Value, json};
 
+use crate::support::{Run, Tree, repository, text};
+
+/// Runs `racefree test` with `--cross-check`. If Z3 contradicts a proof the program panics, which
+/// [`Run::of`] refuses whatever the header expects.
 fn hold_to_headers(folder: &str) {
-    let path = repository(folder);
-    let run = Run::of(&mut Tree::new(&[]).command(&[
-        "test",
-        "--no-cache",
-        "--format=short",
-        path.to_str().unwrap(),
-    ]));
-    run.expect(0, &["as expected, 0 not"]);
-    assert!(!run.out.contains("unused-allow"), "{}", run.out);
+    // With time to spare, the findings do not depend on the machine's speed.
+    let words = ["test", "--cross-check", "--stats", "--timeout=600", "--format=json"];
+    let run = Run::of(Tree::new(&[]).command(&words).arg(repository(folder)));
+    let report = run.json();
+    for remarks in ["errors", "unmet", "warnings"] {
+        assert!(report[remarks] == json!([]), "{remarks}: {:#}", report[remarks]);
+    }
+    assert_eq!(run.status, 0, "{}", run.err);
+    let kernels = report["kernels"].as_array().unwrap();
+    let repeated = |kernel: &Value| kernel["stats"]["counts"]["proofs that Z3 repeated"].as_u64();
+    assert!(kernels.iter().filter_map(repeated).sum::<u64>() > 0, "nothing was cross-checked");
+    for path in files(folder) {
+        let is_reported = |kernel: &Value| path.as_os_str() == text(&kernel["file"]);
+        let source = fs::read_to_string(&path).unwrap();
+        let is_test = source.starts_with("//pass") || source.starts_with("//xfail");
+        assert!(!is_test || kernels.iter().any(is_reported), "{} was skipped", path.display());
+    }
+}
+
+fn files(folder: &str) -> Vec<PathBuf> {
+    let paths = ignore::Walk::new(repository(folder)).map(|entry| entry.unwrap().into_path());
+    paths.filter(|path| path.is_file()).collect()
 }
 
 #[test]
@@ -28,10 +46,8 @@ fn examples() {
 
 #[test]
 fn safe_kernels_expect_a_proof_and_have_a_racy_twin() {
-    let files = ignore::Walk::new(repository("testsuite")).map(|entry| entry.unwrap().into_path());
-    let safe: Vec<_> = files
-        .filter(|path| path.file_name().unwrap().to_str().unwrap().contains(".safe."))
-        .collect();
+    let mut safe = files("testsuite");
+    safe.retain(|path| path.file_name().unwrap().to_str().unwrap().contains(".safe."));
     assert!(!safe.is_empty());
     for path in safe {
         let twin = path.with_file_name(
@@ -44,6 +60,25 @@ fn safe_kernels_expect_a_proof_and_have_a_racy_twin() {
             twin.display()
         );
     }
+}
+
+#[test]
+fn faulty_kernels_mark_the_lines_at_fault() {
+    // What is wrong with these is a declaration that they lack.
+    let on_no_line = ["ill-formed/no-barrier.bpl", "ill-formed/no-kernel.bpl"];
+    let mut faulty = 0;
+    for path in files("testsuite") {
+        let source = fs::read_to_string(&path).unwrap();
+        if source.starts_with("//xfail") && !on_no_line.iter().any(|name| path.ends_with(name)) {
+            assert!(
+                source.contains("//~ "),
+                "{} has no marker, such as `//~ race`",
+                path.display()
+            );
+            faulty += 1;
+        }
+    }
+    assert!(faulty > 0);
 }
 
 #[test]

@@ -10,5 +10,5 @@ procedure {:kernel} equal_values(tid: ThreadId)
   requires 0 <= tid && tid < N;
   modifies A;
 {
-  A[0] := N;
+  A[0] := N; //~ race
 }

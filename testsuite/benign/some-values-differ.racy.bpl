@@ -11,5 +11,5 @@ procedure {:kernel} some_values_differ(tid: ThreadId)
   requires 0 <= tid && tid < N;
   modifies A;
 {
-  A[0] := if tid == 5 then 1 else 0;
+  A[0] := if tid == 5 then 1 else 0; //~ race
 }

@@ -8,8 +8,8 @@ namespace cg = cooperative_groups;
 __global__ void k(int *g) {
   __shared__ int s[32];
   cg::thread_block b = cg::this_thread_block();
-  cg::memcpy_async(b, s, g + 32 * blockIdx.x, 32 * sizeof(int));
+  cg::memcpy_async(b, s, g + 32 * blockIdx.x, 32 * sizeof(int)); //~ race
   cg::this_grid().sync();
-  g[32 * (1 - blockIdx.x) + threadIdx.x] = 1;
+  g[32 * (1 - blockIdx.x) + threadIdx.x] = 1; //~ race
   cg::wait(b);
 }

@@ -6,5 +6,5 @@
 
 __global__ void count(int *counter) {
   cuda::atomic_ref<int, cuda::thread_scope_block> cell(*counter);
-  cell.fetch_add(blockIdx.x, cuda::memory_order_relaxed);
+  cell.fetch_add(blockIdx.x, cuda::memory_order_relaxed); //~ race
 }

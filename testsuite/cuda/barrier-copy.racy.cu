@@ -12,7 +12,7 @@ __global__ void stage(int *out, const int *in) {
   cg::thread_block block = cg::this_thread_block();
   if (block.thread_rank() == 0) init(&ready, block.size());
   block.sync();
-  cuda::memcpy_async(block, slots, in, sizeof slots, ready);
+  cuda::memcpy_async(block, slots, in, sizeof slots, ready); //~ race
   block.sync();
-  out[threadIdx.x] = slots[63 - threadIdx.x];
+  out[threadIdx.x] = slots[63 - threadIdx.x]; //~ race
 }

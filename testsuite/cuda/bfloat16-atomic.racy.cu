@@ -5,6 +5,6 @@
 #include <cuda_bf16.h>
 
 __global__ void total(__nv_bfloat16 *a, float *out) {
-  atomicAdd(&a[0], __float2bfloat16(0.5f));
-  out[threadIdx.x] = __bfloat162float(a[0]);
+  atomicAdd(&a[0], __float2bfloat16(0.5f)); //~ race
+  out[threadIdx.x] = __bfloat162float(a[0]); //~ race
 }

@@ -8,7 +8,7 @@ namespace cg = cooperative_groups;
 __global__ void reverse(int *out) {
   __shared__ int slots[64];
   cg::thread_block block = cg::this_thread_block();
-  slots[block.thread_rank()] = 1;
+  slots[block.thread_rank()] = 1; //~ race
   cg::sync(cg::tiled_partition<32>(block));
-  out[block.thread_rank()] = slots[block.size() - 1 - block.thread_rank()];
+  out[block.thread_rank()] = slots[block.size() - 1 - block.thread_rank()]; //~ race
 }

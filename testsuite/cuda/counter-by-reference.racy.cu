@@ -8,5 +8,5 @@ struct Cursor {
 };
 
 __global__ void walk(int *out, int n) {
-  for (Cursor c = {(int)threadIdx.x, 63}; c.at < n; c.advance()) out[c.at] = threadIdx.x;
+  for (Cursor c = {(int)threadIdx.x, 63}; c.at < n; c.advance()) out[c.at] = threadIdx.x; //~ race
 }

@@ -4,5 +4,5 @@
 // nvcc takes `__device__` before a local `__shared__`.
 __global__ void fill() {
   __device__ __shared__ int tile[64];
-  tile[threadIdx.x / 2] = threadIdx.x;
+  tile[threadIdx.x / 2] = threadIdx.x; //~ race
 }

@@ -6,6 +6,6 @@ extern __shared__ int first[];
 extern __shared__ float second[];
 
 __global__ void fill() {
-  first[threadIdx.x] = 1;
-  second[threadIdx.x + 1] = 2.0f;
+  first[threadIdx.x] = 1; //~ race
+  second[threadIdx.x + 1] = 2.0f; //~ race
 }

@@ -7,5 +7,5 @@ __device__ int other(int id) { return 0; }
 
 __global__ void dispatch(int *out, int (*place)(int)) {
   __requires(place == own || place == other);
-  out[place(threadIdx.x)] = threadIdx.x;
+  out[place(threadIdx.x)] = threadIdx.x; //~ race
 }

@@ -7,5 +7,5 @@ __device__ int mirrored(int id) { return id / 2; }
 
 __global__ void dispatch(int *out, bool flip) {
   int (*place)(int) = flip ? mirrored : own;
-  out[place(threadIdx.x)] = threadIdx.x;
+  out[place(threadIdx.x)] = threadIdx.x; //~ race
 }

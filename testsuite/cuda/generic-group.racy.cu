@@ -9,7 +9,7 @@ __device__ void meet(cg::thread_group group) { group.sync(); }
 
 __global__ void swap(int *out) {
   __shared__ int slots[64];
-  slots[threadIdx.x] = 1;
+  slots[threadIdx.x] = 1; //~ race
   meet(cg::tiled_partition(cg::this_thread_block(), 4));
-  out[threadIdx.x] = slots[threadIdx.x ^ 4];
+  out[threadIdx.x] = slots[threadIdx.x ^ 4]; //~ race
 }

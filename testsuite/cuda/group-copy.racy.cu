@@ -9,7 +9,7 @@ namespace cg = cooperative_groups;
 __global__ void stage(int *out, const int *in) {
   __shared__ int slots[64];
   cg::thread_block block = cg::this_thread_block();
-  cg::memcpy_async(block, slots, in, sizeof slots);
+  cg::memcpy_async(block, slots, in, sizeof slots); //~ race
   cg::sync(block);
-  out[threadIdx.x] = slots[63 - threadIdx.x];
+  out[threadIdx.x] = slots[63 - threadIdx.x]; //~ race
 }

@@ -5,5 +5,5 @@
 __global__ void by_lane(int *out) {
   unsigned index;
   asm("mov.u32 %0, %%laneid;" : "=r"(index));
-  asm volatile("st.global.cs.u32 [%0 + 4], %1;" ::"l"(out + index), "r"(threadIdx.x));
+  asm volatile("st.global.cs.u32 [%0 + 4], %1;" ::"l"(out + index), "r"(threadIdx.x)); //~ race
 }

@@ -38,6 +38,6 @@ __global__ void values(int n) {
   const Shape &shape = square;
   for (int turn = 0; turn < 2; turn++) {
     auto [first, second] = Pair{turn, shape.sides()};
-    __assert(first == turn && second == 0);
+    __assert(first == turn && second == 0); //~ assertion
   }
 }

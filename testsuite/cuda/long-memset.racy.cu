@@ -4,5 +4,5 @@
 // A `memset` of any length writes each of its bytes.
 __global__ void wipe(char *bytes, unsigned length) {
   __requires(length <= 9);
-  __builtin_memset(bytes + 8 * threadIdx.x, threadIdx.x, length);
+  __builtin_memset(bytes + 8 * threadIdx.x, threadIdx.x, length); //~ race
 }

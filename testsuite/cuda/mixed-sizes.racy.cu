@@ -3,6 +3,6 @@
 
 // Accesses of different sizes race if any byte is in both.
 __global__ void mixed(int *words) {
-  words[threadIdx.x] = 0;
-  ((char *)words)[4 * threadIdx.x + 4] = 1;
+  words[threadIdx.x] = 0; //~ race
+  ((char *)words)[4 * threadIdx.x + 4] = 1; //~ race
 }

@@ -5,4 +5,4 @@
 struct Table { mutable int hits[64]; int size; };
 __device__ const Table table = {{}, 64};
 
-__global__ void count() { table.hits[threadIdx.x / 2] = threadIdx.x; }
+__global__ void count() { table.hits[threadIdx.x / 2] = threadIdx.x; } //~ race

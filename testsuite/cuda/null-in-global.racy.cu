@@ -8,5 +8,5 @@ __global__ void clear(Holder *holder) {
   if (threadIdx.x != 0) return;
   holder->data = nullptr;
   int *data = holder->data;
-  *data = 1;
+  *data = 1; //~ invalid-access
 }

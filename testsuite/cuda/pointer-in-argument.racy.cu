@@ -10,5 +10,5 @@ struct Matrix {
 
 __global__ void clear(Matrix m) {
   __requires(m.width >= 7);
-  m.at(threadIdx.x / 8, threadIdx.x % 8) = threadIdx.x;
+  m.at(threadIdx.x / 8, threadIdx.x % 8) = threadIdx.x; //~ race
 }

@@ -5,6 +5,6 @@
 __global__ void publish(int *out) {
   __shared__ int *rows[64];
   rows[threadIdx.x] = out + threadIdx.x;
-  *rows[threadIdx.x] = 1;
-  out[threadIdx.x + 1] = 2;
+  *rows[threadIdx.x] = 1; //~ race
+  out[threadIdx.x + 1] = 2; //~ race
 }

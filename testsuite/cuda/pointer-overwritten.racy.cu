@@ -9,6 +9,6 @@ __global__ void bump(Holder *holder) {
   __syncthreads();
   if (threadIdx.x == 0) *(size_t *)&holder->data += 4;
   __syncthreads();
-  holder->data[threadIdx.x] = 1;
-  first[threadIdx.x] = 2;
+  holder->data[threadIdx.x] = 1; //~ unsupported
+  first[threadIdx.x] = 2; //~ unsupported
 }

@@ -3,7 +3,7 @@
 
 // A postcondition is written first, but sees the memory and the result on return.
 __device__ int bump(int *cell) {
-  __ensures(*cell == __old_int(*cell) + 2 && __return_val_int() == *cell);
+  __ensures(*cell == __old_int(*cell) + 2 && __return_val_int() == *cell); //~ assertion
   return ++*cell;
 }
 

@@ -4,6 +4,6 @@
 // printf reads the strings that it prints.
 __global__ void report() {
   __shared__ char text[8];
-  if (threadIdx.x == 0) text[0] = 0;
-  printf("%s\n", text);
+  if (threadIdx.x == 0) text[0] = 0; //~ race
+  printf("%s\n", text); //~ race
 }

@@ -7,7 +7,7 @@ __global__ void stage(int *out, const int *in) {
   unsigned address;
   asm("{ .reg .u64 wide; cvta.to.shared.u64 wide, %1; cvt.u32.u64 %0, wide; }"
       : "=r"(address) : "l"(&slots[threadIdx.x]));
-  asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(address), "l"(&in[threadIdx.x]));
+  asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(address), "l"(&in[threadIdx.x])); //~ race
   asm volatile("cp.async.wait_all;");
-  out[threadIdx.x] = slots[63 - threadIdx.x];
+  out[threadIdx.x] = slots[63 - threadIdx.x]; //~ race
 }

@@ -6,5 +6,5 @@ __global__ void branch() {
   int r;
   asm volatile(".reg .pred kept; setp.eq.u32 kept, %0, 0;" ::"r"(threadIdx.x));
   asm volatile("selp.u32 %0, %1, 0, kept;" : "=r"(r) : "r"(1));
-  if (r) __syncthreads();
+  if (r) __syncthreads(); //~ barrier-divergence
 }

@@ -5,5 +5,5 @@
 #include <curand_kernel.h>
 
 __global__ void draw(float *out, curandState *states) {
-  out[threadIdx.x] = curand_uniform(&states[threadIdx.x / 2]);
+  out[threadIdx.x] = curand_uniform(&states[threadIdx.x / 2]); //~ race
 }

@@ -5,5 +5,5 @@
 __global__ void lanes(int *a) {
   unsigned lane;
   asm("mov.u32 %0, %laneid;" : "=r"(lane));
-  a[lane] = threadIdx.x;
+  a[lane] = threadIdx.x; //~ race
 }

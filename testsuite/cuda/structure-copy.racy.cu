@@ -10,5 +10,5 @@ struct Particle {
 __device__ int height(Particle p) { return p.position[2]; }
 
 __global__ void weigh(Particle *all) {
-  all[threadIdx.x].mass = height(all[threadIdx.x + 1]);
+  all[threadIdx.x].mass = height(all[threadIdx.x + 1]); //~ race
 }

@@ -7,6 +7,6 @@ __global__ void cases(int *out) {
   case 0:
     out[0] = 1;
   case 5:
-    out[1] = threadIdx.x;
+    out[1] = threadIdx.x; //~ race
   }
 }

@@ -9,7 +9,7 @@ __global__ void swap(int *out) {
   __shared__ int slots[64];
   auto tile = cg::tiled_partition<16>(cg::this_thread_block());
   unsigned me = tile.meta_group_rank() * tile.size() + tile.thread_rank();
-  slots[me] = me;
+  slots[me] = me; //~ race
   tile.sync();
-  out[me] = slots[me ^ 16];
+  out[me] = slots[me ^ 16]; //~ race
 }

@@ -9,5 +9,5 @@ namespace cg = cooperative_groups;
 __global__ void sums(float *out, const float *in) {
   auto warp = cg::tiled_partition<32>(cg::this_thread_block());
   float sum = cg::reduce(warp, in[threadIdx.x], cg::plus<float>());
-  if (warp.thread_rank() < 2) out[warp.meta_group_rank()] = sum;
+  if (warp.thread_rank() < 2) out[warp.meta_group_rank()] = sum; //~ race
 }

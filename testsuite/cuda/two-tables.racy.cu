@@ -7,5 +7,5 @@ __device__ int up(unsigned at) { static const float table[] = {0, 1, REST}; retu
 __device__ int down(unsigned at) { static const float table[] = {1, 0, REST}; return table[at]; }
 
 __global__ void compare(int *out) {
-  if (up(threadIdx.x) != down(threadIdx.x)) out[0] = threadIdx.x;
+  if (up(threadIdx.x) != down(threadIdx.x)) out[0] = threadIdx.x; //~ race
 }

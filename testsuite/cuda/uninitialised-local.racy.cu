@@ -6,6 +6,6 @@ __global__ void stale(int *out) {
   for (int turn = 0; turn < 2; turn++) {
     int index;
     if (turn == 0) index = threadIdx.x;
-    if (turn == 1) out[index] = threadIdx.x;
+    if (turn == 1) out[index] = threadIdx.x; //~ race
   }
 }

@@ -4,4 +4,4 @@
 // A function with no body may do anything, unless it is `const`.
 __device__ int elsewhere(int);
 
-__global__ void call(int *out) { out[threadIdx.x] = elsewhere(1); }
+__global__ void call(int *out) { out[threadIdx.x] = elsewhere(1); } //~ unsupported

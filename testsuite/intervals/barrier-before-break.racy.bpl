@@ -12,7 +12,7 @@ procedure {:kernel} barrier_before_break(tid: ThreadId)
   i := 0;
   while (true) {
     if (i == tid) {
-      call {:barrier_id 1} BARRIER();
+      call {:barrier_id 1} BARRIER(); //~ barrier-divergence
       break;
     }
     i := i + 1;

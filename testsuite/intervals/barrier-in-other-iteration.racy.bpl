@@ -12,7 +12,7 @@ procedure {:kernel} barrier_in_other_iteration(tid: ThreadId)
   i := 0;
   while (i < 2) {
     if (i == tid mod 2) {
-      call {:barrier_id 1} BARRIER();
+      call {:barrier_id 1} BARRIER(); //~ barrier-divergence
     }
     i := i + 1;
   }

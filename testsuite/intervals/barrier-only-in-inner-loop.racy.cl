@@ -6,10 +6,10 @@ kernel void nest(global int *a, int n, int m) {
   __requires(m >= 0);
   int t = get_local_id(0);
   for (int i = 0; i < n; i++) {
-    int x = a[t + 1];
+    int x = a[t + 1]; //~ race
     for (int j = 0; j < m; j++)
       barrier(CLK_GLOBAL_MEM_FENCE);
-    a[t] = x + t;
+    a[t] = x + t; //~ race
     for (int j = 0; j < m; j++)
       barrier(CLK_GLOBAL_MEM_FENCE);
   }

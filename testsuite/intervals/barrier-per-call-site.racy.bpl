@@ -7,7 +7,7 @@ const N: int;
 
 procedure wait()
 {
-  call {:barrier_id 1} BARRIER();
+  call {:barrier_id 1} BARRIER(); //~ barrier-divergence
 }
 
 procedure {:kernel} barrier_per_call_site(tid: ThreadId)

@@ -11,7 +11,7 @@ procedure {:kernel} barrier_trip_count(tid: ThreadId)
   var i: int;
   i := 0;
   while (i < tid) {
-    call {:barrier_id 1} BARRIER();
+    call {:barrier_id 1} BARRIER(); //~ barrier-divergence
     i := i + 1;
   }
-}
+} //~ barrier-divergence

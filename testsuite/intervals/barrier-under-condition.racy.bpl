@@ -9,6 +9,6 @@ procedure {:kernel} barrier_under_condition(tid: ThreadId)
   requires 0 <= tid && tid < N;
 {
   if (tid == 0) {
-    call {:barrier_id 1} BARRIER();
+    call {:barrier_id 1} BARRIER(); //~ barrier-divergence
   }
-}
+} //~ barrier-divergence

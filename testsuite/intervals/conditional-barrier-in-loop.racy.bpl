@@ -13,7 +13,7 @@ procedure {:kernel} conditional_barrier_in_loop(tid: ThreadId)
   var i: int;
   i := 0;
   while (i < 4) {
-    A[tid + i] := i;
+    A[tid + i] := i; //~ race
     if (i mod 2 == 1) {
       call {:barrier_id 1} BARRIER();
     }

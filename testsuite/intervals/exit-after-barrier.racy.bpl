@@ -11,10 +11,10 @@ procedure {:kernel} exit_after_barrier(tid: ThreadId)
   var i: int;
   i := 0;
   while (true) {
-    call {:barrier_id 1} BARRIER();
+    call {:barrier_id 1} BARRIER(); //~ barrier-divergence
     if (i >= tid) {
       break;
     }
     i := i + 1;
   }
-}
+} //~ barrier-divergence

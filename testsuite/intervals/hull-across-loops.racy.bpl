@@ -17,7 +17,7 @@ procedure {:kernel} k(tid: ThreadId)
   }
   i := 0;
   while (i < 100) {
-    if (tid >= 4) { A[4 * tid + 2] := i; A[4 * tid + 6] := i; }
+    if (tid >= 4) { A[4 * tid + 2] := i; A[4 * tid + 6] := i; } //~ race
     i := i + 1;
   }
 }

@@ -12,7 +12,7 @@ procedure {:kernel} kernel_starts_with_loop(tid: ThreadId)
 {
   var i: int where i == 0;
 head:
-  A[tid + i] := i;
+  A[tid + i] := i; //~ race
   i := i + 1;
   if (i < 2) {
     goto head;

@@ -13,5 +13,5 @@ procedure {:kernel} local_survives_barrier(tid: ThreadId)
   var slot: int;
   slot := tid div 2;
   call {:barrier_id 1} BARRIER();
-  A[slot] := tid;
+  A[slot] := tid; //~ race
 }

@@ -13,7 +13,7 @@ procedure {:kernel} own_counter(tid: ThreadId)
   var i: int;
   i := 0;
   while (i < 4) {
-    A[tid + i] := i;
+    A[tid + i] := i; //~ race
     i := i + 1;
   }
 }

@@ -11,8 +11,8 @@ procedure {:kernel} return_before_barrier(tid: ThreadId)
   modifies A;
 {
   if (tid mod 2 == 1) {
-    return;
+    return; //~ barrier-divergence
   }
-  call {:barrier_id 1} BARRIER();
+  call {:barrier_id 1} BARRIER(); //~ barrier-divergence
   A[tid] := 0;
 }

@@ -14,8 +14,8 @@ procedure {:kernel} tail_meets_exit(tid: ThreadId)
   i := 0;
   while (i < 4) {
     call {:barrier_id 1} BARRIER();
-    A[tid] := i;
+    A[tid] := i; //~ race
     i := i + 1;
   }
-  B[tid] := A[tid + 1];
+  B[tid] := A[tid + 1]; //~ race
 }

@@ -13,9 +13,9 @@ procedure {:kernel} tail_meets_head(tid: ThreadId)
   var i, x: int;
   i := 0;
   while (i < 4) {
-    A[tid] := i;
+    A[tid] := i; //~ race
     call {:barrier_id 1} BARRIER();
-    x := A[tid + 1];
+    x := A[tid + 1]; //~ race
     i := i + 1;
   }
 }

@@ -13,11 +13,11 @@ procedure {:kernel} zero_trip_loop(tid: ThreadId)
   modifies A, B;
 {
   var i: int;
-  A[tid] := 1;
+  A[tid] := 1; //~ race
   i := 0;
   while (i < M) {
     call {:barrier_id 1} BARRIER();
     i := i + 1;
   }
-  B[tid] := A[tid + 1];
+  B[tid] := A[tid + 1]; //~ race
 }

@@ -3,7 +3,7 @@
 
 // Two places in one buffer are as far apart as the host computes.
 __global__ void copy(int *out, const int *in, int n) {
-  if (threadIdx.x < n) out[threadIdx.x] = in[threadIdx.x];
+  if (threadIdx.x < n) out[threadIdx.x] = in[threadIdx.x]; //~ race
 }
 
 void run(int *a, int n) {

@@ -2,7 +2,7 @@
 //--strict
 
 // A pointer that a loop moves stays in its buffer.
-__global__ void copy(int *out, const int *in) { out[threadIdx.x] = in[threadIdx.x]; }
+__global__ void copy(int *out, const int *in) { out[threadIdx.x] = in[threadIdx.x]; } //~ race
 
 void run(int *a, int *b, int n) {
   int *out = a + 32;

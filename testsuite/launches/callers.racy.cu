@@ -1,7 +1,7 @@
 //xfail:race
 
 // In a whole program, every call that leads to a launch counts.
-__global__ void fill(int *a, int n) { a[blockIdx.x * n + threadIdx.x] = threadIdx.x; }
+__global__ void fill(int *a, int n) { a[blockIdx.x * n + threadIdx.x] = threadIdx.x; } //~ race
 
 void run(int *a, int threads) { fill<<<dim3(4), dim3(threads)>>>(a, 128); }
 

@@ -1,7 +1,7 @@
 //xfail:NOT_ALL_VERIFIED
 
 // A variable that a loop changes does not keep its first value.
-__global__ void mark(int *a, int flag) { a[flag ? 0 : threadIdx.x] = threadIdx.x; }
+__global__ void mark(int *a, int flag) { a[flag ? 0 : threadIdx.x] = threadIdx.x; } //~ race
 
 void run(int *a) {
   int flag = 0;

@@ -2,7 +2,7 @@
 
 // A launch keeps its sizes while its arguments make another.
 __global__ void inner(int *a) { a[threadIdx.x] = 0; }
-__global__ void outer(int *a) { a[0] = threadIdx.x; }
+__global__ void outer(int *a) { a[0] = threadIdx.x; } //~ race
 
 static int *prepare(int *a) {
   inner<<<1, 1>>>(a);

@@ -2,7 +2,7 @@
 //--strict
 
 // A `switch` on a computed size fixes it.
-__global__ void fill(int *a) { a[blockIdx.x * 64 + threadIdx.x] = threadIdx.x; }
+__global__ void fill(int *a) { a[blockIdx.x * 64 + threadIdx.x] = threadIdx.x; } //~ race
 
 void run(int *a, int n, int most) {
   int threads = n < 2 * most ? (n + 1) / 2 : most;

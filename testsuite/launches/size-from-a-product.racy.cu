@@ -2,10 +2,10 @@
 //--strict
 
 // What divides the host's product is kept, though its factors are not.
-__global__ void pairs(int *a, int n) {
+__global__ void pairs(int *a, int n) { //~ barrier-divergence
   int i = blockIdx.x * 64 + threadIdx.x;
   if (i >= n) return;
-  __syncthreads();
+  __syncthreads(); //~ barrier-divergence
   a[i] = 1;
 }
 

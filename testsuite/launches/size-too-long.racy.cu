@@ -6,7 +6,7 @@
 #define EIGHT STEP STEP STEP STEP STEP STEP STEP STEP
 
 __global__ void mark(int *a) {
-  if (blockIdx.x < 2) a[threadIdx.x] = blockIdx.x;
+  if (blockIdx.x < 2) a[threadIdx.x] = blockIdx.x; //~ race
 }
 
 void run(int *a, unsigned n, unsigned m, int rows, int columns) {

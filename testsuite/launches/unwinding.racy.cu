@@ -1,7 +1,7 @@
 //xfail:NOT_ALL_VERIFIED
 
 // A destructor also runs when an exception passes.
-__global__ void finish(int *a) { a[0] = threadIdx.x; }
+__global__ void finish(int *a) { a[0] = threadIdx.x; } //~ race
 
 struct Guard {
   int *a, threads;

@@ -12,7 +12,7 @@ procedure {:kernel} havoc_shared(tid: ThreadId)
 {
   var x: int;
   if (tid == 0) {
-    havoc A;
+    havoc A; //~ race
   }
-  A[tid] := x;
+  A[tid] := x; //~ race
 }

@@ -14,6 +14,6 @@ procedure {:kernel} read_in_argument(tid: ThreadId)
   requires 0 <= tid && tid < N;
   modifies A;
 {
-  A[tid] := 1;
-  call ignore(A[tid + 1]);
+  A[tid] := 1; //~ race
+  call ignore(A[tid + 1]); //~ race
 }

@@ -10,8 +10,8 @@ procedure {:kernel} read_in_condition(tid: ThreadId)
   requires 0 <= tid && tid < N;
   modifies A;
 {
-  A[tid] := 1;
-  if (false && A[tid + 1] > 0) {
+  A[tid] := 1; //~ race
+  if (false && A[tid + 1] > 0) { //~ race
     return;
   }
 }

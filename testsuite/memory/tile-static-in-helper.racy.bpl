@@ -8,7 +8,7 @@ const N: int;
 procedure stash(id: int)
 {
   var {:tile_static} tile: [int]int;
-  tile[0] := id;
+  tile[0] := id; //~ race
 }
 
 procedure {:kernel} tile_static_in_helper(tid: ThreadId)

@@ -12,6 +12,6 @@ procedure {:kernel} whole_row(tid: ThreadId)
   modifies A, Grid;
 {
   var row: [int]int;
-  Grid[tid] := row;
-  A[tid] := Grid[tid + 1][7];
+  Grid[tid] := row; //~ race
+  A[tid] := Grid[tid + 1][7]; //~ race
 }

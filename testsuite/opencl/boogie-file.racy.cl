@@ -4,4 +4,4 @@
 // The axioms of a Boogie file constrain an uninterpreted function.
 DECLARE_UF_BINARY(combine, unsigned, unsigned, unsigned);
 
-__kernel void scatter(__global int *out) { out[combine(get_local_id(0), 1)] = get_local_id(0); }
+__kernel void scatter(__global int *out) { out[combine(get_local_id(0), 1)] = get_local_id(0); } //~ race

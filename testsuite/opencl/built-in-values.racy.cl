@@ -14,5 +14,5 @@ __kernel void values(void) {
   v.wx = v.yz;
   __assert(all(v == (int4)(3, 2, 3, 2)) && !any(v) && select(1, 2, 4) == 2);
   __assert(select(v, -v, (int4)(4, -1, 0, 0)).x == 3 && shuffle(v, (uint2)(5, 0)).x == 2);
-  __assert(as_uchar4(0x01020304).x == 1 && get_local_size(3) == 1 && get_global_id(7) == 0);
+  __assert(as_uchar4(0x01020304).x == 1 && get_local_size(3) == 1 && get_global_id(7) == 0); //~ assertion
 }

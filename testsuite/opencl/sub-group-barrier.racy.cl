@@ -5,7 +5,7 @@
 __kernel void exchange(__global int *out) {
   __local int values[64];
   uint id = get_local_id(0);
-  values[id] = id;
+  values[id] = id; //~ race
   sub_group_barrier(CLK_LOCAL_MEM_FENCE);
-  out[id] = values[id ^ 32];
+  out[id] = values[id ^ 32]; //~ race
 }

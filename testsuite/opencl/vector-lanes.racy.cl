@@ -3,6 +3,6 @@
 
 // A write to some lanes of a vector touches those lanes alone.
 __kernel void lanes(__global int4 *v) {
-  if (get_local_id(0) == 0) v[0].xy = (int2)(v[0].x + 1, 2);
-  else v[0].y = v[0].w + 3;
+  if (get_local_id(0) == 0) v[0].xy = (int2)(v[0].x + 1, 2); //~ race
+  else v[0].y = v[0].w + 3; //~ race
 }

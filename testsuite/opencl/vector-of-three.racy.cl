@@ -4,5 +4,5 @@
 // `vstore3` packs its vectors, and `vstore4` does not.
 __kernel void pack(__global int *out) {
   int id = get_local_id(0);
-  vstore4((int4)(id), 0, out + 3 * id);
+  vstore4((int4)(id), 0, out + 3 * id); //~ race
 }

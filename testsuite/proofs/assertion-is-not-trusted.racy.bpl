@@ -8,5 +8,5 @@ const N: int;
 procedure {:kernel} assertion_is_not_trusted(tid: ThreadId)
   requires 0 <= tid && tid < N;
 {
-  assert tid > 0;
+  assert tid > 0; //~ assertion
 }

@@ -10,6 +10,6 @@ procedure {:kernel} assume_after_access(tid: ThreadId)
   requires 0 <= tid && tid < N;
   modifies A;
 {
-  A[0] := tid;
+  A[0] := tid; //~ race
   assume tid == 0;
 }

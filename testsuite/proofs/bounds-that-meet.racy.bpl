@@ -30,7 +30,7 @@ procedure {:kernel} kernel(t: Id)
   i := 0bv8;
   while (ULT(0bv8, ADD(i, 2bv8))) {
     y := ADD(y, i);
-    S[ADD(t, y)] := 0bv8;
+    S[ADD(t, y)] := 0bv8; //~ race
     next2: i := ADD(i, 2bv8);
   } done2:
 }

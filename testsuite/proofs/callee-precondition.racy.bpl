@@ -7,7 +7,7 @@ const N: int;
 var A: [int]int;
 
 procedure mark(slot: int)
-  requires slot > 0;
+  requires slot > 0; //~ assertion
   modifies A;
 {
   A[slot] := 1;

@@ -10,7 +10,7 @@ procedure {:kernel} endless_loop_after_access(tid: ThreadId)
   requires 0 <= tid && tid < N;
   modifies A;
 {
-  A[0] := tid;
+  A[0] := tid; //~ race
   while (true) {
   }
 }

@@ -13,7 +13,7 @@ procedure {:kernel} facts_fall_one_by_one(tid: ThreadId)
   var i, x, y, z: int;
   i, x, y, z := 0, tid, tid, tid;
   while (i < 4) {
-    A[x] := tid;
+    A[x] := tid; //~ race
     x, y, z := y, z, 0;
     i := i + 1;
   }

@@ -19,5 +19,5 @@ procedure {:kernel} invariant_where_reached(tid: ThreadId)
       i := i + 1;
     }
   }
-  A[0] := tid;
+  A[0] := tid; //~ race
 }

@@ -7,5 +7,5 @@ __global__ void permute(float *out, int rows, int heads, int depth) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;
   if (i >= rows * heads * depth) return;
   int head = i / (rows * depth), row = i / depth % rows, d = i % depth;
-  out[(row * rows + head) * depth + d] = i;
+  out[(row * rows + head) * depth + d] = i; //~ race
 }

@@ -8,7 +8,7 @@ var A: [int]int;
 
 procedure {:kernel} postcondition(tid: ThreadId)
   requires 0 <= tid && tid < N;
-  ensures A[tid] == old(A[tid]) + 1;
+  ensures A[tid] == old(A[tid]) + 1; //~ assertion
   modifies A;
 {
   A[tid] := A[tid] + 2;

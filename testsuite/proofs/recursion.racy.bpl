@@ -11,7 +11,7 @@ procedure fill(slot: int, depth: int)
 {
   A[slot] := depth;
   if (depth > 0) {
-    call fill(slot + 1, depth - 1);
+    call fill(slot + 1, depth - 1); //~ unsupported
   }
 }
 

@@ -7,7 +7,7 @@ const N: int;
 var A: [int]int;
 axiom N == 0;
 
-procedure {:kernel} single_thread(tid: ThreadId)
+procedure {:kernel} single_thread(tid: ThreadId) //~ input
   requires 0 <= tid && tid < N;
   modifies A;
 {

@@ -4,7 +4,7 @@
 __global__ void k(int *g, int n) {
   for (int i = 0; i < n; i++) {
     if (i == threadIdx.x) break;
-    __syncthreads();
+    __syncthreads(); //~ barrier-divergence
   }
-  __syncthreads();
+  __syncthreads(); //~ barrier-divergence
 }

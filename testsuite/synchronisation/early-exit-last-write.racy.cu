@@ -10,5 +10,5 @@ __global__ void k(int *g) {
     return;
   }
   __syncthreads();
-  g[s[threadIdx.x]] = threadIdx.x;
+  g[s[threadIdx.x]] = threadIdx.x; //~ race
 }

@@ -3,8 +3,8 @@
 // A thread may end early, but may not wait at another barrier.
 __global__ void k(int *g) {
   if (threadIdx.x >= 16) {
-    __syncthreads();
+    __syncthreads(); //~ barrier-divergence
     return;
   }
-  __syncthreads();
+  __syncthreads(); //~ barrier-divergence
 }

@@ -6,9 +6,9 @@ namespace cg = cooperative_groups;
 __global__ void k(int *g, int *out, int n) {
   unsigned id = blockIdx.x * 32 + threadIdx.x;
   for (int i = 0; i < n; i++) {
-    g[id] = i;
+    g[id] = i; //~ race
     cg::this_grid().sync();
-    out[id] = g[id ^ 32];
+    out[id] = g[id ^ 32]; //~ race
     __syncthreads();
   }
 }

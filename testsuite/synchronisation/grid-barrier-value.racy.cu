@@ -9,5 +9,5 @@ __global__ void k(int *g, int *out) {
   cg::this_grid().sync();
   if (blockIdx.x == 1) g[threadIdx.x] = 0;
   cg::this_grid().sync();
-  out[g[id]] = id;
+  out[g[id]] = id; //~ race
 }

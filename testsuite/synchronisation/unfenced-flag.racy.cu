@@ -4,9 +4,9 @@
 __global__ void k(int *data, int *flag, int *out) {
   if (threadIdx.x != 0) return;
   if (blockIdx.x == 0) {
-    data[0] = 1;
+    data[0] = 1; //~ race
     atomicExch(flag, 1);
   } else if (atomicAdd(flag, 0) == 1) {
-    out[0] = data[0];
+    out[0] = data[0]; //~ race
   }
 }

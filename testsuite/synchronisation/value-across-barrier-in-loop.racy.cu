@@ -6,7 +6,7 @@ __global__ void k(int *g, int n) {
   for (int i = 0; i < n; i++) {
     s[threadIdx.x] = i < 2 ? threadIdx.x : threadIdx.x / 2;
     __syncthreads();
-    g[s[threadIdx.x ^ 1]] = threadIdx.x;
+    g[s[threadIdx.x ^ 1]] = threadIdx.x; //~ race
     __syncthreads();
   }
 }

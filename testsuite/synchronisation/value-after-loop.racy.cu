@@ -9,5 +9,5 @@ __global__ void k(int *g, int n) {
     s[threadIdx.x] = threadIdx.x;
     __syncthreads();
   }
-  g[s[threadIdx.x]] = threadIdx.x;
+  g[s[threadIdx.x]] = threadIdx.x; //~ race
 }

@@ -7,5 +7,5 @@ __global__ void k(int *g) {
   __syncwarp();
   s[threadIdx.x ^ 1] = 0;
   __syncwarp();
-  g[s[threadIdx.x]] = threadIdx.x;
+  g[s[threadIdx.x]] = threadIdx.x; //~ race
 }

@@ -13,7 +13,7 @@ procedure {:kernel} conditional_step(tid: ThreadId)
   var i, slot: int;
   i, slot := 0, tid;
   while (i < 4) {
-    A[slot] := tid;
+    A[slot] := tid; //~ race
     if (i == 0) {
       slot := slot + N;
     } else {

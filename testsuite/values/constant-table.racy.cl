@@ -5,5 +5,5 @@
 constant int order[4] = {2, 0, 3, 0};
 
 kernel void permute(global int *out) {
-  out[order[get_local_id(0)]] = get_local_id(0);
+  out[order[get_local_id(0)]] = get_local_id(0); //~ race
 }

@@ -16,7 +16,7 @@ procedure {:kernel} counter_wraps(tid: ThreadId)
   var i: bv8;
   i := tid;
   while (ULT(i, 255bv8)) {
-    A[i] := tid;
+    A[i] := tid; //~ race
     i := ADD(i, N);
   }
 }

@@ -16,5 +16,5 @@ procedure {:kernel} divergent_join(tid: ThreadId)
   } else {
     shift := 0;
   }
-  A[tid + shift] := tid;
+  A[tid + shift] := tid; //~ race
 }

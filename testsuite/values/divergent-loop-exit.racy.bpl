@@ -15,5 +15,5 @@ procedure {:kernel} divergent_loop_exit(tid: ThreadId)
   while (i < N - tid) {
     i := i + 1;
   }
-  A[tid + i] := tid;
+  A[tid + i] := tid; //~ race
 }

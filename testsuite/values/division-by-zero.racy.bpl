@@ -14,5 +14,5 @@ procedure {:kernel} division_by_zero(tid: ThreadId)
   requires ULT(tid, N);
   modifies A;
 {
-  A[UDIV(tid, M)] := tid;
+  A[UDIV(tid, M)] := tid; //~ race
 }

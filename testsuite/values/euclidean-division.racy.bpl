@@ -11,6 +11,6 @@ procedure {:kernel} euclidean_division(tid: ThreadId)
   modifies A;
 {
   if (tid == 0 || tid == 1) {
-    A[(tid - 2) div 2] := tid;
+    A[(tid - 2) div 2] := tid; //~ race
   }
 }

@@ -21,7 +21,7 @@ procedure {:kernel} fresh_local_per_call(tid: ThreadId)
   i := 0;
   while (i < 2) {
     call slot := pick(tid, i);
-    A[slot] := tid;
+    A[slot] := tid; //~ race
     i := i + 1;
   }
 }

@@ -14,5 +14,5 @@ procedure {:kernel} havoc_per_thread(tid: ThreadId)
   var shift: int;
   shift := M;
   havoc shift;
-  A[tid + shift] := tid;
+  A[tid + shift] := tid; //~ race
 }

@@ -7,5 +7,5 @@ kernel void scatter(global int *out) {
   unsigned t = get_local_id(0);
   slot[t] = get_global_id(0) / 2;
   barrier(CLK_LOCAL_MEM_FENCE);
-  out[slot[(t + 1) % 64]] = t;
+  out[slot[(t + 1) % 64]] = t; //~ race
 }

@@ -18,5 +18,5 @@ procedure {:kernel} load_across_barrier(tid: ThreadId)
   }
   call {:barrier_id 2} BARRIER();
   after := B[0];
-  A[tid * (1 + before - after)] := tid;
+  A[tid * (1 + before - after)] := tid; //~ race
 }

@@ -13,7 +13,7 @@ procedure {:kernel} load_across_iterations(tid: ThreadId)
   var i: int;
   i := 0;
   while (i < 2) {
-    A[tid + B[i]] := i;
+    A[tid + B[i]] := i; //~ race
     i := i + 1;
   }
 }

@@ -12,5 +12,5 @@ procedure {:kernel} load_after_own_write(tid: ThreadId)
 {
   B[tid] := tid;
   B[tid] := 0;
-  A[B[tid]] := tid;
+  A[B[tid]] := tid; //~ race
 }

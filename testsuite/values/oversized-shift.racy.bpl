@@ -13,5 +13,5 @@ procedure {:kernel} oversized_shift(tid: ThreadId)
   requires ULT(tid, N);
   modifies A;
 {
-  A[SHL(tid, 32bv32)] := tid;
+  A[SHL(tid, 32bv32)] := tid; //~ race
 }

@@ -6,6 +6,6 @@ kernel void segments(global int *a, unsigned size) {
   __requires(size != 0 & size <= 64);
   __requires((size & (size - 1)) == 0);
   unsigned t = get_local_id(0), at = 2 * t - (t & (size - 1));
-  a[at] = 0;
-  a[at + size - 1] = t + 1;
+  a[at] = 0; //~ race
+  a[at + size - 1] = t + 1; //~ race
 }

@@ -13,5 +13,5 @@ procedure {:kernel} private_array(tid: ThreadId)
   var mine: [int]int;
   mine[0] := tid;
   mine[1] := 0;
-  A[mine[1]] := tid;
+  A[mine[1]] := tid; //~ race
 }

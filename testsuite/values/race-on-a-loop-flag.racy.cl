@@ -7,7 +7,7 @@ kernel void settle(global int *a) {
   int t = get_local_id(0);
   for (int i = 0;; i++) {
     if (t >= 0)
-      flag = t + a[i];
+      flag = t + a[i]; //~ race
     barrier(CLK_LOCAL_MEM_FENCE);
     int stop = flag;
     barrier(CLK_LOCAL_MEM_FENCE);

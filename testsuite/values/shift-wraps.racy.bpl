@@ -13,5 +13,5 @@ procedure {:kernel} shift_wraps(tid: ThreadId)
   requires ULT(tid, N);
   modifies A;
 {
-  A[SHL(tid, 30bv32)] := tid;
+  A[SHL(tid, 30bv32)] := tid; //~ race
 }

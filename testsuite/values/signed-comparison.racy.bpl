@@ -15,6 +15,6 @@ procedure {:kernel} signed_comparison(tid: ThreadId)
   modifies A;
 {
   if (SLT(SUB(tid, 2bv32), 1bv32)) {
-    A[0bv32] := tid;
+    A[0bv32] := tid; //~ race
   }
 }

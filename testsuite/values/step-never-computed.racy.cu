@@ -4,5 +4,5 @@
 __global__ void k(int *g, int a, int n) {
   unsigned i = threadIdx.x;
   for (int t = 0; t < n; t++) i += (unsigned)(a * 65536) / 3;
-  if (a > 40000) g[i / 2] = threadIdx.x;
+  if (a > 40000) g[i / 2] = threadIdx.x; //~ race
 }

@@ -11,5 +11,5 @@ procedure {:kernel} uninitialised_local(tid: ThreadId)
   modifies A;
 {
   var shift: int;
-  A[tid + shift] := tid;
+  A[tid + shift] := tid; //~ race
 }

@@ -11,5 +11,5 @@ procedure {:kernel} uninterpreted_function(tid: ThreadId)
   requires 0 <= tid && tid < N;
   modifies A;
 {
-  A[place(tid)] := tid;
+  A[place(tid)] := tid; //~ race
 }

@@ -15,5 +15,5 @@ procedure {:kernel} unknown_result(tid: ThreadId)
 {
   var k: int;
   call k := choose();
-  A[2 * tid + k] := tid;
+  A[2 * tid + k] := tid; //~ race
 }

@@ -11,6 +11,6 @@ procedure {:kernel} write_with_itself(tid: ThreadId)
   modifies A;
 {
   if (tid >= 1) {
-    A[0] := tid;
+    A[0] := tid; //~ race
   }
 }

@@ -16,7 +16,7 @@ procedure {:kernel} zero_step(tid: ThreadId)
   i, slot := 0, 0;
   while (i < N) {
     if (i == tid) {
-      A[slot] := tid;
+      A[slot] := tid; //~ race
     }
     i, slot := i + 1, slot + STEP;
   }

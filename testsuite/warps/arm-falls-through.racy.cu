@@ -4,8 +4,8 @@
 __global__ void k(int *g) {
   int x = 0;
   switch (threadIdx.x) {
-    case 0: g[0] = 1;
-    case 1: x = g[0]; break;
+    case 0: g[0] = 1; //~ race
+    case 1: x = g[0]; break; //~ race
     default: break;
   }
   g[2 + threadIdx.x] = x;

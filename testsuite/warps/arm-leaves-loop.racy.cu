@@ -4,9 +4,9 @@
 __global__ void k(int *g, int n) {
   for (int i = 0; i < n; i++) {
     if (threadIdx.x == 0) {
-      g[0] = 1;
+      g[0] = 1; //~ race
     } else if (threadIdx.x == 1) {
-      g[0] = 2;
+      g[0] = 2; //~ race
       return;
     }
   }
