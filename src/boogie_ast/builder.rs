@@ -50,6 +50,18 @@ pub(crate) struct Hints {
 
 pub(super) type Locals = Vec<VarId>;
 
+/// What stands between the braces of a procedure or an implementation.
+pub(crate) struct Body {
+    pub locals: Locals,
+    pub block: Block,
+}
+
+/// One `[indices]` of a map type.
+pub(crate) struct Dimension {
+    pub start: u32,
+    pub indices: Vec<TypeExprId>,
+}
+
 pub(crate) struct Builder<'text, 'program> {
     program: &'program mut Program,
     file: FileId,
@@ -260,17 +272,22 @@ impl Builder<'_, '_> {
         start: u32,
         heading: Heading,
         contract: Contract,
-        body: Option<(Locals, Block)>,
+        body: Option<Body>,
     ) {
         let Heading { attributes, name, parameters, results, end } = heading;
         let span = self.span(start, end);
         let parameters = self.group_variables(VarKind::Parameter, parameters);
         let results = self.group_variables(VarKind::Result, results);
-        let body = body.map(|(locals, body)| {
-            let (attributes, parameters, results) =
-                (Vec::new(), parameters.clone(), results.clone());
-            let implementation =
-                Implementation { attributes, name, parameters, results, locals, body, span };
+        let body = body.map(|Body { locals, block }| {
+            let implementation = Implementation {
+                attributes: Vec::new(),
+                name,
+                parameters: parameters.clone(),
+                results: results.clone(),
+                locals,
+                body: block,
+                span,
+            };
             ImplementationId(add(&mut self.program.implementations, implementation))
         });
         let Contract { requires, modifies, ensures } = contract;
@@ -293,7 +310,7 @@ impl Builder<'_, '_> {
         &mut self,
         start: u32,
         heading: Heading,
-        (locals, body): (Locals, Block),
+        Body { locals, block: body }: Body,
     ) {
         let Heading { attributes, name, parameters, results, end } = heading;
         self.refuse_where(&parameters, "an implementation's parameter");
@@ -320,19 +337,16 @@ impl Builder<'_, '_> {
         self.type_expr(name.span.start, TypeExprKind::Named(name, arguments), end)
     }
 
-    pub fn map_type(
-        &mut self,
-        dimensions: Vec<(u32, Vec<TypeExprId>)>,
-        element: TypeExprId,
-    ) -> TypeExprId {
+    pub fn map_type(&mut self, dimensions: Vec<Dimension>, element: TypeExprId) -> TypeExprId {
         let end = self.program[element].span.end;
-        if let Some(&(start, _)) = dimensions.get(Limit::TypeSize.most()) {
+        if let Some(&Dimension { start, .. }) = dimensions.get(Limit::TypeSize.most()) {
             self.errors.push(Limit::TypeSize.passed_at(self.span(start, start + 1)));
         }
-        let wrap = |element, (start, indices)| {
-            self.type_expr(start, TypeExprKind::Map(indices, element), end)
-        };
-        dimensions.into_iter().rfold(element, wrap)
+        let mut ty = element;
+        for Dimension { start, indices } in dimensions.into_iter().rev() {
+            ty = self.type_expr(start, TypeExprKind::Map(indices, ty), end);
+        }
+        ty
     }
 
     pub fn expr(&mut self, start: u32, kind: ExprKind, end: u32) -> ExprId {

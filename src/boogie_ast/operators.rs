@@ -1,4 +1,15 @@
 //! Precedence: folds the flat chain of operands and operators that the grammar reads into a tree.
+//!
+//! The chain is a stack of operations that each lack their last operand. A new operator first
+//! completes those that bind tighter than it does, and the expression's end completes the rest.
+//!
+//! ```text
+//! read              stack, outermost first
+//! a +               a + _
+//! a + b *           a + _,  b * _
+//! a + b * c -       (a + (b * c)) - _
+//! a + b * c - d     empty; the result is (a + (b * c)) - d
+//! ```
 
 use super::builder::Builder;
 use super::tree::{BinaryOp, ExprId, ExprKind, UnaryOp};
@@ -81,6 +92,13 @@ impl BinaryOp {
     }
 }
 
+/// An operand or an operator, between the offsets at which it starts and ends.
+pub(super) struct Located<T> {
+    pub start: u32,
+    pub item: T,
+    pub end: u32,
+}
+
 /// An operation that lacks only its last operand.
 enum Pending {
     Prefix(UnaryOp),
@@ -89,29 +107,37 @@ enum Pending {
     Conditional(ExprId, ExprId),
 }
 
-/// Pending operations, outermost first, each with the offset at which it starts.
+struct Link {
+    start: u32,
+    pending: Pending,
+}
+
+/// Pending operations, outermost first.
 #[derive(Default)]
-pub(crate) struct Chain(Vec<(u32, Pending)>);
+pub(crate) struct Chain(Vec<Link>);
 
 impl Chain {
     pub(super) fn prefix(mut self, start: u32, op: UnaryOp) -> Chain {
-        self.0.push((start, Pending::Prefix(op)));
+        self.0.push(Link { start, pending: Pending::Prefix(op) });
         self
     }
 
     pub(super) fn conditional(mut self, start: u32, condition: ExprId, then: ExprId) -> Chain {
-        self.0.push((start, Pending::Conditional(condition, then)));
+        self.0.push(Link { start, pending: Pending::Conditional(condition, then) });
         self
     }
 
-    /// Adds an operand and the operator after it, each between its offsets.
+    /// Adds an operand and the operator after it. The pending operations that bind tighter than
+    /// that operator take the operand first.
     pub(super) fn infix(
         mut self,
         builder: &mut Builder,
-        (mut start, mut left, end): (u32, ExprId, u32),
-        (op_start, op, op_end): (u32, BinaryOp, u32),
+        operand: Located<ExprId>,
+        operator: Located<BinaryOp>,
     ) -> Chain {
-        while let Some((outer_start, pending)) = self.0.last() {
+        let Located { mut start, item: mut left, end } = operand;
+        let op = operator.item;
+        while let Some(Link { start: outer_start, pending }) = self.0.last() {
             match *pending {
                 Pending::Prefix(_) => {}
                 Pending::Conditional(..) => break,
@@ -124,7 +150,7 @@ impl Chain {
                             op.text(),
                             earlier.text()
                         );
-                        builder.error(op_start, op_end, message);
+                        builder.error(operator.start, operator.end, message);
                     }
                 },
             }
@@ -132,14 +158,16 @@ impl Chain {
             left = builder.expr(start, pending.complete(left), end);
             self.0.pop();
         }
-        self.0.push((start, Pending::Infix(left, op)));
+        self.0.push(Link { start, pending: Pending::Infix(left, op) });
         self
     }
 
     pub(super) fn finish(self, builder: &mut Builder, last: ExprId, end: u32) -> ExprId {
-        self.0
-            .iter()
-            .rfold(last, |last, (start, pending)| builder.expr(*start, pending.complete(last), end))
+        let mut whole = last;
+        for Link { start, pending } in self.0.iter().rev() {
+            whole = builder.expr(*start, pending.complete(whole), end);
+        }
+        whole
     }
 }
 

@@ -196,13 +196,15 @@ impl Printer<'_> {
                 self.put("[").list(indices, Self::ty).put("]").ty(*element)
             }
             TypeExprKind::Named(name, arguments) => {
-                arguments.iter().fold(self.name(name.symbol), |printer, &argument| {
+                self.name(name.symbol);
+                for &argument in arguments {
                     let compound = match &program[argument].kind {
                         TypeExprKind::Named(_, arguments) => !arguments.is_empty(),
                         kind => matches!(kind, TypeExprKind::Map(..)),
                     };
-                    printer.put(" ").put_if(compound, "(").ty(argument).put_if(compound, ")")
-                })
+                    self.put(" ").put_if(compound, "(").ty(argument).put_if(compound, ")");
+                }
+                self
             }
         })
     }
@@ -362,8 +364,8 @@ impl Printer<'_> {
         self.expr(binder.body).put(")")
     }
 
-    fn bracketed(&mut self, id: ExprId, needed: bool) -> &mut Self {
-        self.put_if(needed, "(").expr(id).put_if(needed, ")")
+    fn bracketed(&mut self, id: ExprId) -> &mut Self {
+        self.put("(").expr(id).put(")")
     }
 
     /// Prints an expression where nothing looser than `least` may stand bare.
@@ -375,16 +377,17 @@ impl Printer<'_> {
             ExprKind::Coerce(..) => Precedence::Coercion,
             _ => Precedence::Term,
         };
-        self.bracketed(id, precedence < least)
+        if precedence < least { self.bracketed(id) } else { self.expr(id) }
     }
 
     /// Prints one side of a binary operation. `holds_together` tells which operations there may
     /// stand bare.
     fn side(&mut self, id: ExprId, holds_together: impl Fn(BinaryOp) -> bool) -> &mut Self {
         match self.program[id].kind {
-            ExprKind::Binary(op, ..) => self.bracketed(id, !holds_together(op)),
+            ExprKind::Binary(op, ..) if holds_together(op) => self.expr(id),
+            ExprKind::Binary(..) => self.bracketed(id),
             // Boogie would take a `<` after a type's name for the start of type parameters.
-            ExprKind::Coerce(..) => self.bracketed(id, true),
+            ExprKind::Coerce(..) => self.bracketed(id),
             _ => self.operand(id, Precedence::Prefix),
         }
     }

@@ -7,23 +7,32 @@ use crate::base::source::{Diagnostic, FileId, Span};
 
 pub(super) type SyntaxError = ParseError<u32, Token, Diagnostic>;
 
-/// Terminals that go without saying where the first of the pair is expected, and the words that
-/// then stand for all.
-const CLASSES: [(&str, &str, &[&str]); 5] = [
-    (
-        "axiom",
-        "a declaration",
-        &["const", "function", "implementation", "procedure", "type", "var"],
-    ),
-    (
-        "havoc",
-        "a statement",
-        &["a name", "assert", "assume", "break", "call", "free", "goto", "if", "return", "while"],
-    ),
-    (
-        "old",
-        "an expression",
-        &[
+/// A set of the grammar's terminals that a message names as a whole.
+struct Class {
+    words: &'static str,
+    /// Where this terminal is expected, the whole class is.
+    mark: &'static str,
+    /// The terminals that then go without saying.
+    members: &'static [&'static str],
+}
+
+const CLASSES: [Class; 5] = [
+    Class {
+        words: "a declaration",
+        mark: "axiom",
+        members: &["const", "function", "implementation", "procedure", "type", "var"],
+    },
+    Class {
+        words: "a statement",
+        mark: "havoc",
+        members: &[
+            "a name", "assert", "assume", "break", "call", "free", "goto", "if", "return", "while",
+        ],
+    },
+    Class {
+        words: "an expression",
+        mark: "old",
+        members: &[
             "a name",
             "an integer",
             "a decimal",
@@ -37,43 +46,46 @@ const CLASSES: [(&str, &str, &[&str]); 5] = [
             "-",
             "!",
         ],
-    ),
-    ("bool", "a type", &["a name", "int", "real", "(", "[", "<"]),
-    ("an operator", "an operator", &["<", ">", "-", "*", ":", "[", "("]),
+    },
+    Class { words: "a type", mark: "bool", members: &["a name", "int", "real", "(", "[", "<"] },
+    Class {
+        words: "an operator",
+        mark: "an operator",
+        members: &["<", ">", "-", "*", ":", "[", "("],
+    },
 ];
 
 pub(super) fn describe(error: SyntaxError, file: FileId, text: &str) -> Diagnostic {
-    let (start, end, expected, found) = match error {
-        ParseError::User { error } => return error,
+    let unexpected = |start, end, expected: &[String], found: &str| {
+        let message = format!("expected {}, found {found}", alternatives(expected));
+        Diagnostic::at(Span { file, start, end }, message)
+    };
+    match error {
+        ParseError::User { error } => error,
         ParseError::UnrecognizedToken { token: (start, Token::Refused(refusal), end), .. } => {
-            return Diagnostic::at(
-                Span { file, start, end },
-                refusal.message(&text[start as usize..end as usize]),
-            );
+            let message = refusal.message(&text[start as usize..end as usize]);
+            Diagnostic::at(Span { file, start, end }, message)
         }
         ParseError::UnrecognizedToken { token: (start, _, end), expected } => {
             let shown: String = text[start as usize..end as usize].chars().take(40).collect();
-            (start, end, expected, format!("`{shown}`"))
+            unexpected(start, end, &expected, &format!("`{shown}`"))
         }
         ParseError::UnrecognizedEof { location, expected } => {
-            (location, location, expected, "the end of the file".into())
+            unexpected(location, location, &expected, "the end of the file")
         }
         ParseError::InvalidToken { location }
         | ParseError::ExtraToken { token: (location, ..) } => {
-            return Diagnostic::at(Span { file, start: location, end: location }, "syntax error");
+            Diagnostic::at(Span { file, start: location, end: location }, "syntax error")
         }
-    };
-    Diagnostic::at(
-        Span { file, start, end },
-        format!("expected {}, found {found}", alternatives(&expected)),
-    )
+    }
 }
 
+/// lalrpop tells which terminals it expected only by their names in the grammar.
 fn alternatives(expected: &[String]) -> String {
     let mut terminals: Vec<&str> =
         expected.iter().map(|terminal| terminal.trim_matches('"')).collect();
     let mut classes = Vec::new();
-    for (mark, words, members) in CLASSES {
+    for Class { words, mark, members } in CLASSES {
         if terminals.contains(&mark) {
             terminals.retain(|terminal| *terminal != mark && !members.contains(terminal));
             classes.push(words);

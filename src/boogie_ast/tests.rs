@@ -29,8 +29,11 @@ fn refuses(text: &str, words: &str) {
 
 fn in_body(statements: &str) -> String {
     format!(
-        "const c: int; var g, h: [int]int; function f(int): int; procedure q(n: int) returns (b: bool); modifies h;
-         procedure p(a: int) returns (r: int) modifies g; {{ var x: int; var w: bv8; {statements} }}"
+        "const c: int; var g, h: [int]int; function f(int): int;
+         procedure q(n: int) returns (b: bool); modifies h;
+         procedure p(a: int) returns (r: int) modifies g; {{
+           var x: int; var w: bv8; {statements}
+         }}"
     )
 }
 
@@ -60,8 +63,9 @@ type Set a = [a]bool;
 const unique nil: List (Set int);
 var {:shared} heap: [Ref, bv8][]real where true;
 
-function {:inline} \old(x: int, y: int) returns (z: int) { if x < y then -x else (x - y) * (x - (y - 1)) }
+function {:inline} \old(x: int, y: int) returns (z: int) { if x < y then -x else x * (x - (y - 1)) }
 function size(List (Set int)): int;
+function square(x: int): int { (x - 1) * (x - 1) }
 
 axiom (forall s: Set int, i: int :: {:weight 2} { s[i] } s[i] ==> s[i := false] != s);
 

@@ -17,6 +17,21 @@ enum Namespace {
     Axioms,
 }
 
+/// The name that a declaration introduces.
+struct Declared<'a> {
+    namespace: Namespace,
+    /// What a message calls it.
+    what: &'static str,
+    name: Name,
+    attributes: &'a [Attribute],
+}
+
+/// The parameters or the results in one heading.
+struct Formals<'a> {
+    variables: &'a [VarId],
+    heading: Span,
+}
+
 /// The declaration that a name refers to.
 struct Holder {
     decl: Decl,
@@ -29,7 +44,8 @@ impl<'a> Checker<'a> {
     pub(super) fn register_declarations(&mut self) {
         let mut holders: FxHashMap<(Namespace, Symbol), Holder> = FxHashMap::default();
         for &decl in &self.program.decls {
-            let Some((namespace, what, name, attributes)) = self.declared_name(decl) else {
+            let Some(Declared { namespace, what, name, attributes }) = self.declared_name(decl)
+            else {
                 continue;
             };
             if namespace == Namespace::Types && bit_vector_width(self.text(name.symbol)).is_some() {
@@ -40,10 +56,8 @@ impl<'a> Checker<'a> {
                 Some(_) if is_extern => {}
                 Some(first) if !first.is_extern => self.duplicate(what, name, first.span),
                 _ => {
-                    _ = holders.insert(
-                        (namespace, name.symbol),
-                        Holder { decl, span: name.span, is_extern },
-                    )
+                    let holder = Holder { decl, span: name.span, is_extern };
+                    holders.insert((namespace, name.symbol), holder);
                 }
             }
         }
@@ -58,28 +72,36 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn declared_name(
-        &self,
-        decl: Decl,
-    ) -> Option<(Namespace, &'static str, Name, &'a [Attribute])> {
+    fn declared_name(&self, decl: Decl) -> Option<Declared<'a>> {
         let program = self.program;
-        Some(match decl {
-            Decl::Type(id) => (Namespace::Types, "type", program[id].name, &program[id].attributes),
-            Decl::Variable(id) => {
-                (Namespace::Variables, "variable", program[id].name, &program[id].attributes)
+        let declared = |namespace, what, name, attributes: &'a [Attribute]| {
+            Some(Declared { namespace, what, name, attributes })
+        };
+        match decl {
+            Decl::Type(id) => {
+                declared(Namespace::Types, "type", program[id].name, &program[id].attributes)
             }
+            Decl::Variable(id) => declared(
+                Namespace::Variables,
+                "variable",
+                program[id].name,
+                &program[id].attributes,
+            ),
             Decl::Function(id) => {
-                (Namespace::Routines, "function", program[id].name, &program[id].attributes)
+                declared(Namespace::Routines, "function", program[id].name, &program[id].attributes)
             }
-            Decl::Procedure(id) => {
-                (Namespace::Routines, "procedure", program[id].name, &program[id].attributes)
-            }
+            Decl::Procedure(id) => declared(
+                Namespace::Routines,
+                "procedure",
+                program[id].name,
+                &program[id].attributes,
+            ),
             Decl::Axiom(id) => {
-                let attributes = &program[id].attributes;
-                (Namespace::Axioms, "axiom", self.string_attribute(attributes, "name")?, attributes)
+                let name = self.string_attribute(&program[id].attributes, "name")?;
+                declared(Namespace::Axioms, "axiom", name, &program[id].attributes)
             }
-            Decl::Implementation(_) => return None,
-        })
+            Decl::Implementation(_) => None,
+        }
     }
 
     /// Finds the type of every variable that is declared with one.
@@ -204,14 +226,18 @@ impl<'a> Checker<'a> {
         self.bind(&implementation.parameters);
         self.bind(&implementation.results);
         if let Some(procedure) = procedure.filter(|procedure| procedure.body != Some(id)) {
-            let headings = (implementation.span, procedure.span);
+            let own = |variables| Formals { variables, heading: implementation.span };
+            let declared = |variables| Formals { variables, heading: procedure.span };
             self.match_formals(
                 "parameter",
-                &implementation.parameters,
-                &procedure.parameters,
-                headings,
+                own(&implementation.parameters),
+                declared(&procedure.parameters),
             );
-            self.match_formals("result", &implementation.results, &procedure.results, headings);
+            self.match_formals(
+                "result",
+                own(&implementation.results),
+                declared(&procedure.results),
+            );
             self.variable_clauses(&implementation.parameters);
             self.variable_clauses(&implementation.results);
         }
@@ -223,21 +249,14 @@ impl<'a> Checker<'a> {
         });
     }
 
-    fn match_formals(
-        &mut self,
-        what: &str,
-        own: &[VarId],
-        declared: &[VarId],
-        headings: (Span, Span),
-    ) {
-        if own.len() != declared.len() {
-            let message =
-                format!("the procedure has {}, not {}", count(declared.len(), what), own.len());
-            return self
-                .errors
-                .push(Diagnostic::at(headings.0, message).label(headings.1, "declared here"));
+    fn match_formals(&mut self, what: &str, own: Formals, declared: Formals) {
+        if own.variables.len() != declared.variables.len() {
+            let wanted = count(declared.variables.len(), what);
+            let message = format!("the procedure has {wanted}, not {}", own.variables.len());
+            let error = Diagnostic::at(own.heading, message);
+            return self.errors.push(error.label(declared.heading, "declared here"));
         }
-        for (&own, &declared) in own.iter().zip(declared) {
+        for (&own, &declared) in own.variables.iter().zip(declared.variables) {
             if let (Some(found), Some(wanted)) = (self.type_of(own), self.type_of(declared))
                 && found != wanted
             {

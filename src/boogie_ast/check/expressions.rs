@@ -22,7 +22,9 @@ impl Checker<'_> {
     }
 
     pub(super) fn infer_all(&mut self, exprs: &[ExprId]) {
-        exprs.iter().for_each(|&expr| _ = self.infer(expr));
+        for &expr in exprs {
+            self.infer(expr);
+        }
     }
 
     pub(super) fn expect(&mut self, expr: ExprId, wanted: Option<TypeId>, what: &str) {

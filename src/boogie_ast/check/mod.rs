@@ -33,6 +33,13 @@ enum States {
     CurrentAndOld,
 }
 
+/// A type synonym with its arguments.
+#[derive(PartialEq, Eq, Hash)]
+struct Instance {
+    synonym: TypeDeclId,
+    arguments: Vec<TypeId>,
+}
+
 struct Checker<'a> {
     program: &'a Program,
     mode: Mode,
@@ -40,7 +47,7 @@ struct Checker<'a> {
     errors: Vec<Diagnostic>,
     type_names: FxHashMap<Symbol, TypeDeclId>,
     /// What each synonym stands for, given its arguments.
-    expansions: FxHashMap<(TypeDeclId, Vec<TypeId>), Option<TypeId>>,
+    expansions: FxHashMap<Instance, Option<TypeId>>,
     expanding: FxHashSet<TypeDeclId>,
     /// Indexed by symbol. A local may hide a global, but never another local.
     globals: Vec<Option<VarId>>,

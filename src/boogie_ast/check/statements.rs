@@ -65,7 +65,9 @@ impl Checker<'_> {
                 self.predicate(attributes, *condition, "an assumption")
             }
             StmtKind::Havoc(targets) => {
-                targets.iter().for_each(|&target| _ = self.target(target, body))
+                for &target in targets {
+                    self.target(target, body);
+                }
             }
             StmtKind::Assign { targets, values } => {
                 self.assignment(targets, values, statement.span, body)
@@ -196,8 +198,12 @@ impl Checker<'_> {
     }
 
     fn assumption_assignment(&mut self, var: VarId, value: ExprId, span: Span, body: &mut Body) {
-        let strengthens = matches!(self.program[value].kind,
-            ExprKind::Binary(BinaryOp::And, left, _) if self.out.expr_vars[left.0 as usize] == Some(var));
+        let strengthens = match self.program[value].kind {
+            ExprKind::Binary(BinaryOp::And, left, _) => {
+                self.out.expr_vars[left.0 as usize] == Some(var)
+            }
+            _ => false,
+        };
         if !strengthens || !body.assigned_assumptions.insert(var) {
             let name = self.text(self.program[var].name.symbol);
             self.report(

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Checker, count};
+use super::{Checker, Instance, count};
 use crate::base::source::Span;
 use crate::boogie_ast::limits::Limit;
 use crate::boogie_ast::tree::{Name, Symbol, TypeDeclId, TypeExprId, TypeExprKind};
@@ -132,7 +132,7 @@ impl Checker<'_> {
         let Some(definition) = decl.definition else {
             return self.make_type(Type::Declared(id, arguments), span);
         };
-        let key = (id, arguments);
+        let key = Instance { synonym: id, arguments };
         if let Some(&known) = self.expansions.get(&key) {
             return known;
         }
@@ -145,8 +145,8 @@ impl Checker<'_> {
                 format!("type `{}` is defined in terms of itself", self.text(decl.name.symbol)),
             );
         }
-        let bindings =
-            decl.parameters.iter().map(|name| name.symbol).zip(key.1.iter().copied()).collect();
+        let names = decl.parameters.iter().map(|name| name.symbol);
+        let bindings = names.zip(key.arguments.iter().copied()).collect();
         let expansion = self.type_under(definition, &bindings);
         self.expanding.remove(&id);
         self.expansions.insert(key, expansion);
