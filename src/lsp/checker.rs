@@ -91,10 +91,11 @@ impl Checker {
     }
 
     pub fn start(&mut self, path: PathBuf, version: i32, text: String) {
-        let (setup, sender, cancelled) =
-            (self.setup.clone(), self.sender.clone(), Arc::new(AtomicBool::new(false)));
+        let cancelled = Arc::new(AtomicBool::new(false));
         self.running =
             Some(Running { path: path.clone(), cancelled: cancelled.clone(), given_up_at: None });
+        let setup = self.setup.clone();
+        let sender = self.sender.clone();
         let workers = self.workers.clone();
         self.workers.spawn(move || {
             let crashed =

@@ -7,7 +7,6 @@ mod checker;
 mod position;
 mod results;
 
-use crate::front;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
@@ -28,6 +27,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, from_value, json};
 
+use crate::front;
 pub(crate) use checker::Setup;
 use checker::{Checked, Checker};
 use position::path_of;
@@ -78,7 +78,11 @@ fn introduction() -> Value {
         "serverInfo": {"name": "racefree", "version": env!("CARGO_PKG_VERSION")},
         "capabilities": {
             "positionEncoding": "utf-16",
-            "textDocumentSync": {"openClose": true, "change": TextDocumentSyncKind::FULL, "save": {"includeText": false}},
+            "textDocumentSync": {
+                "openClose": true,
+                "change": TextDocumentSyncKind::FULL,
+                "save": {"includeText": false},
+            },
             "hoverProvider": true,
             "codeActionProvider": {"codeActionKinds": [CodeActionKind::QUICKFIX]},
         },
@@ -92,12 +96,14 @@ impl Server {
             crossbeam_channel::select_biased! {
                 recv(self.connection.receiver) -> message => match message {
                     Err(_) => break,
-                    Ok(Message::Notification(notification)) if notification.method == Exit::METHOD => break,
-                    Ok(Message::Notification(notification)) => self.notice(notification),
+                    Ok(Message::Notification(notice)) if notice.method == Exit::METHOD => break,
+                    Ok(Message::Notification(notice)) => self.notice(notice),
                     Ok(Message::Request(request)) => self.answer(request),
                     Ok(Message::Response(_)) => {}
                 },
-                recv(self.checker.finished) -> checked => self.accept(checked.expect("the checker holds a sender")),
+                recv(self.checker.finished) -> checked => {
+                    self.accept(checked.expect("the checker holds a sender"));
+                }
                 recv(overdue) -> _ => self.checker.give_up(),
             }
             if let Some(path) = self.checker.next() {
@@ -116,7 +122,11 @@ impl Server {
 
     fn watch_settings(&self) {
         let options = json!({"watchers": [{"globPattern": WATCHED}]});
-        let watch = json!({"id": "settings", "method": DidChangeWatchedFiles::METHOD, "registerOptions": options});
+        let watch = json!({
+            "id": "settings",
+            "method": DidChangeWatchedFiles::METHOD,
+            "registerOptions": options,
+        });
         self.send(Request::new(
             0.into(),
             RegisterCapability::METHOD.into(),
@@ -163,10 +173,8 @@ impl Server {
         }
     }
 
-    fn open(
-        &mut self,
-        DidOpenTextDocumentParams { text_document: item }: DidOpenTextDocumentParams,
-    ) {
+    fn open(&mut self, params: DidOpenTextDocumentParams) {
+        let item = params.text_document;
         let Some(path) = path_of(&item.uri).filter(|path| front::for_path(path).is_some()) else {
             return;
         };
@@ -179,12 +187,10 @@ impl Server {
 
     fn change(&mut self, mut params: DidChangeTextDocumentParams) {
         let Some(path) = path_of(&params.text_document.uri) else { return };
-        let Some((document, change)) =
-            self.documents.get_mut(&path).zip(params.content_changes.pop())
-        else {
-            return;
-        };
-        (document.version, document.text) = (params.text_document.version, change.text);
+        let Some(document) = self.documents.get_mut(&path) else { return };
+        let Some(change) = params.content_changes.pop() else { return };
+        document.version = params.text_document.version;
+        document.text = change.text;
         if front::for_path(&path).is_some_and(|it| !it.files().is_compiled) {
             self.checker.request(&path);
         }
@@ -202,11 +208,10 @@ impl Server {
     }
 
     fn close(&mut self, params: DidCloseTextDocumentParams) {
-        let Some((path, _)) =
-            path_of(&params.text_document.uri).and_then(|path| self.documents.remove_entry(&path))
-        else {
+        let Some(path) = path_of(&params.text_document.uri) else { return };
+        if self.documents.remove(&path).is_none() {
             return;
-        };
+        }
         self.checker.forget(&path);
         self.publish(params.text_document.uri, Vec::new(), None);
     }
@@ -233,25 +238,25 @@ impl Server {
         self.send(Notification::new(PublishDiagnostics::METHOD.into(), params));
     }
 
-    /// A document's text as it is now, and its last results.
-    fn results(&self, uri: &Uri) -> Option<(&str, &Results)> {
-        let document = self.documents.get::<Path>(&path_of(uri)?)?;
-        Some((&document.text, document.results.as_ref()?))
+    fn document(&self, uri: &Uri) -> Option<&Document> {
+        self.documents.get::<Path>(&path_of(uri)?)
     }
 
-    fn hover(
-        &self,
-        HoverParams { text_document_position_params: at, .. }: HoverParams,
-    ) -> Option<Hover> {
-        let (text, results) = self.results(&at.text_document.uri)?;
-        results.hover(at.position, text)
+    fn hover(&self, params: HoverParams) -> Option<Hover> {
+        let at = params.text_document_position_params;
+        let document = self.document(&at.text_document.uri)?;
+        document.results.as_ref()?.hover(at.position, &document.text)
     }
 
     fn quick_fixes(&self, params: CodeActionParams) -> CodeActionResponse {
         let wanted =
             params.context.only.is_none_or(|kinds| kinds.contains(&CodeActionKind::QUICKFIX));
-        let results = self.results(&params.text_document.uri).filter(|_| wanted);
-        results.map_or_else(Vec::new, |(text, results)| results.quick_fixes(params.range, text))
+        match self.document(&params.text_document.uri) {
+            Some(Document { text, results: Some(results), .. }) if wanted => {
+                results.quick_fixes(params.range, text)
+            }
+            _ => Vec::new(),
+        }
     }
 }
 

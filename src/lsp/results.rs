@@ -18,8 +18,13 @@ pub(super) struct Results {
     /// The text that was checked.
     lines: Lines,
     problems: Vec<Problem>,
-    /// The range of each kernel's name, and what to say of it.
-    kernels: Vec<(Range, String)>,
+    kernels: Vec<KernelHover>,
+}
+
+/// What to say when the pointer is on a kernel's name.
+struct KernelHover {
+    name: Range,
+    summary: String,
 }
 
 struct Problem {
@@ -53,25 +58,19 @@ impl Results {
         };
         let (mut problems, mut kernels) = (Vec::new(), Vec::new());
         for entry in &report.entries {
-            problems
-                .extend(entry.shown_findings().map(|finding| converter.finding(entry, finding)));
-            kernels.extend(
-                entry
-                    .location
-                    .as_ref()
-                    .and_then(|at| converter.own(at))
-                    .map(|at| (at, summary(entry))),
-            );
+            for finding in entry.shown_findings() {
+                problems.push(converter.finding(entry, finding));
+            }
+            if let Some(name) = entry.location.as_ref().and_then(|at| converter.own(at)) {
+                kernels.push(KernelHover { name, summary: summary(entry) });
+            }
         }
-        problems.extend(
-            report.error.iter().map(|error| converter.message(error, DiagnosticSeverity::ERROR)),
-        );
-        problems.extend(
-            report
-                .warnings
-                .iter()
-                .map(|warning| converter.message(warning, DiagnosticSeverity::WARNING)),
-        );
+        if let Some(error) = &report.error {
+            problems.push(converter.message(error, DiagnosticSeverity::ERROR));
+        }
+        for warning in &report.warnings {
+            problems.push(converter.message(warning, DiagnosticSeverity::WARNING));
+        }
         Results { uri: uri.clone(), lines, problems, kernels }
     }
 
@@ -82,10 +81,10 @@ impl Results {
     /// Tells of every instance and variant of the kernel whose name is here, unless its line has
     /// changed.
     pub fn hover(&self, at: Position, text_now: &str) -> Option<Hover> {
-        let here: Vec<_> =
-            self.kernels.iter().filter(|(name, _)| (name.start..=name.end).contains(&at)).collect();
-        let range = Some(here.first()?.0);
-        let mut paragraphs: Vec<&str> = here.iter().map(|(_, summary)| summary.as_str()).collect();
+        let is_here = |kernel: &&KernelHover| (kernel.name.start..=kernel.name.end).contains(&at);
+        let here: Vec<_> = self.kernels.iter().filter(is_here).collect();
+        let range = Some(here.first()?.name);
+        let mut paragraphs: Vec<&str> = here.iter().map(|kernel| kernel.summary.as_str()).collect();
         if text_now != self.lines.text {
             if Lines::new(text_now.to_owned()).line(at.line) != self.lines.line(at.line) {
                 return None;
@@ -100,9 +99,11 @@ impl Results {
     /// A fix holds only for the very text that was checked. One that ends several races is offered
     /// once.
     pub fn quick_fixes(&self, range: Range, text_now: &str) -> Vec<CodeActionOrCommand> {
+        if text_now != self.lines.text {
+            return Vec::new();
+        }
         let mut offered: Vec<&QuickFix> = Vec::new();
-        let fixes = self.problems.iter().filter_map(|problem| problem.fix.as_ref());
-        for fix in fixes.filter(|_| text_now == self.lines.text) {
+        for fix in self.problems.iter().filter_map(|problem| problem.fix.as_ref()) {
             let is_here =
                 fix.lines.iter().any(|line| (range.start.line..=range.end.line).contains(line));
             if is_here && offered.iter().all(|other| other.edit != fix.edit) {
@@ -113,14 +114,14 @@ impl Results {
     }
 
     fn action(&self, fix: &QuickFix) -> CodeAction {
-        let cured = self
+        let fixed = self
             .problems
             .iter()
             .filter(|problem| problem.fix.as_ref().is_some_and(|it| it.edit == fix.edit));
         CodeAction {
             title: fix.title.clone(),
             kind: Some(CodeActionKind::QUICKFIX),
-            diagnostics: Some(cured.map(|problem| problem.diagnostic.clone()).collect()),
+            diagnostics: Some(fixed.map(|problem| problem.diagnostic.clone()).collect()),
             edit: Some(WorkspaceEdit::new([(self.uri.clone(), vec![fix.edit.clone()])].into())),
             is_preferred: Some(true),
             ..CodeAction::default()

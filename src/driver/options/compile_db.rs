@@ -36,18 +36,44 @@ enum Flag {
     Responses,
 }
 
-/// A value follows as the next word, after `=`, or directly after a one-letter flag.
-const FLAGS: &[(Flag, &[&str])] = &[
-    (Flag::Define, &["-D", "--define-macro"]),
-    (Flag::Undefine, &["-U", "--undefine-macro"]),
-    (Flag::Include, &["-I", "--include-path", "-isystem", "--system-include", "-iquote"]),
-    (Flag::Prelude, &["-include", "--pre-include"]),
-    (Flag::Standard, &["-std", "--std"]),
-    (Flag::ClStandard, &["-cl-std"]),
-    (Flag::Architecture, &["-arch", "--gpu-architecture", "-gencode", "--generate-code"]),
-    (Flag::Architecture, &["--cuda-gpu-arch", "--offload-arch"]),
-    (Flag::Responses, &["-optf", "--options-file"]),
-];
+impl Flag {
+    const ALL: [Flag; 8] = [
+        Flag::Define,
+        Flag::Undefine,
+        Flag::Include,
+        Flag::Prelude,
+        Flag::Standard,
+        Flag::ClStandard,
+        Flag::Architecture,
+        Flag::Responses,
+    ];
+
+    fn spellings(self) -> &'static [&'static str] {
+        match self {
+            Flag::Define => &["-D", "--define-macro"],
+            Flag::Undefine => &["-U", "--undefine-macro"],
+            Flag::Include => &["-I", "--include-path", "-isystem", "--system-include", "-iquote"],
+            Flag::Prelude => &["-include", "--pre-include"],
+            Flag::Standard => &["-std", "--std"],
+            Flag::ClStandard => &["-cl-std"],
+            Flag::Architecture => &[
+                "-arch",
+                "--gpu-architecture",
+                "-gencode",
+                "--generate-code",
+                "--cuda-gpu-arch",
+                "--offload-arch",
+            ],
+            Flag::Responses => &["-optf", "--options-file"],
+        }
+    }
+}
+
+/// A flag on a command line.
+struct Argument {
+    flag: Flag,
+    value: String,
+}
 
 impl Database {
     /// Reads the database in a folder, or the one that `path` itself names.
@@ -97,7 +123,7 @@ fn read(mut words: Vec<String>, directory: &Path) -> Result<Options, String> {
         if word == "-fwrapv" {
             options.wrapv = Some(true);
         }
-        let Some((flag, value)) = flag(&word, || words.pop()) else { continue };
+        let Some(Argument { flag, value }) = argument(&word, || words.pop()) else { continue };
         let is_list = is_nvcc && !matches!(flag, Flag::Architecture);
         for value in if is_list { nvcc_list(&value) } else { vec![value] } {
             match flag {
@@ -105,9 +131,9 @@ fn read(mut words: Vec<String>, directory: &Path) -> Result<Options, String> {
                     options
                         .define
                         .retain(|old| values::macro_name(old) != values::macro_name(&value));
-                    options.define.extend(
-                        values::define(&value).ok().filter(|_| matches!(flag, Flag::Define)),
-                    );
+                    if matches!(flag, Flag::Define) {
+                        options.define.extend(values::define(&value).ok());
+                    }
                 }
                 Flag::Include => options.include.push(value.into()),
                 Flag::Prelude => options.prelude.push(value.into()),
@@ -123,12 +149,8 @@ fn read(mut words: Vec<String>, directory: &Path) -> Result<Options, String> {
                     }
                     let text = fs::read_to_string(directory.join(&value))
                         .map_err(|error| format!("{value}: {error}"))?;
-                    words.extend(
-                        shlex::split(&text)
-                            .ok_or(format!("{value} has an open quote"))?
-                            .into_iter()
-                            .rev(),
-                    );
+                    let more = shlex::split(&text).ok_or(format!("{value} has an open quote"))?;
+                    words.extend(more.into_iter().rev());
                 }
             }
         }
@@ -136,22 +158,25 @@ fn read(mut words: Vec<String>, directory: &Path) -> Result<Options, String> {
     Ok(options.anchored_at(directory))
 }
 
-fn flag(word: &str, next: impl FnOnce() -> Option<String>) -> Option<(Flag, String)> {
+/// A value follows as the next word, after `=`, or directly after a flag that allows that.
+fn argument(word: &str, next: impl FnOnce() -> Option<String>) -> Option<Argument> {
     if let Some(file) = word.strip_prefix('@') {
-        return Some((Flag::Responses, file.to_owned()));
+        return Some(Argument { flag: Flag::Responses, value: file.to_owned() });
     }
-    let mut spellings =
-        FLAGS.iter().flat_map(|&(flag, names)| names.iter().map(move |name| (flag, *name)));
-    let (flag, rest) = spellings.find_map(|(flag, name)| {
-        let joins = name.len() == 2 || matches!(name, "-isystem" | "-iquote");
-        word.strip_prefix(name)
-            .filter(|rest| joins || rest.is_empty() || rest.starts_with('='))
-            .map(|rest| (flag, rest))
-    })?;
-    Some((
-        flag,
-        if rest.is_empty() { next()? } else { rest.strip_prefix('=').unwrap_or(rest).to_owned() },
-    ))
+    for flag in Flag::ALL {
+        for &name in flag.spellings() {
+            let Some(rest) = word.strip_prefix(name) else { continue };
+            let may_be_joined = name.len() == 2 || matches!(name, "-isystem" | "-iquote");
+            let value = match rest.strip_prefix('=') {
+                Some(value) => value.to_owned(),
+                None if rest.is_empty() => next()?,
+                None if may_be_joined => rest.to_owned(),
+                None => continue,
+            };
+            return Some(Argument { flag, value });
+        }
+    }
+    None
 }
 
 /// nvcc splits values at commas, except after a backslash or inside double quotes.
@@ -187,8 +212,10 @@ mod tests {
     fn reads_what_cmake_writes_for_nvcc() {
         let build = tempfile::tempdir().unwrap();
         fs::write(build.path().join("includes.rsp"), "-I\"my dir\" -isystem=/sys\n").unwrap();
-        let command = r"/cuda/bin/nvcc -DA=1,B -D 'C=f(1\,2)' -DGONE -U GONE --options-file includes.rsp -std=c++17
-            '--generate-code=arch=compute_80,code=[compute_80,sm_80]' -ccbin cc -Xcompiler=-fPIC -x cu -c k.cu -o k.o";
+        let command = r"/cuda/bin/nvcc -DA=1,B -D 'C=f(1\,2)' -DGONE -U GONE
+            --options-file includes.rsp -std=c++17
+            '--generate-code=arch=compute_80,code=[compute_80,sm_80]'
+            -ccbin cc -Xcompiler=-fPIC -x cu -c k.cu -o k.o";
         let options = options(command, build.path()).unwrap();
         assert_eq!(options.define, ["A=1", "B", "C=f(1,2)"]);
         assert_eq!(options.include, [build.path().join("my dir"), "/sys".into()]);
@@ -200,7 +227,8 @@ mod tests {
 
     #[test]
     fn clang_keeps_its_commas() {
-        let command = "clang++ -DP=1,2 -include p.h -stdlib=libc++ --cuda-gpu-arch=sm_90a -fwrapv -include-pch x";
+        let command = "clang++ -DP=1,2 -include p.h -stdlib=libc++ --cuda-gpu-arch=sm_90a \
+            -fwrapv -include-pch x";
         let options = options(command, Path::new("/b")).unwrap();
         assert_eq!(
             (options.define, options.prelude),

@@ -13,6 +13,7 @@ use toml::de::{DeTable, DeValue};
 
 use super::Options;
 use super::plan::{Section, Variant};
+use super::values::{KernelArgs, Offsets, Sizes};
 use crate::base::source::{Diagnostic, FileId, SourceMap, Span};
 
 type Value<'a> = Spanned<DeValue<'a>>;
@@ -23,8 +24,14 @@ pub(crate) struct Config {
     /// Where its patterns start, as a canonical path.
     root: PathBuf,
     exclude: Option<Gitignore>,
-    /// Each with the files that it is for, or `None` for all.
-    sections: Vec<(Option<Gitignore>, Section)>,
+    sections: Vec<ScopedSection>,
+}
+
+#[derive(Debug)]
+struct ScopedSection {
+    /// The files that it is for, or `None` for all.
+    paths: Option<Gitignore>,
+    section: Section,
 }
 
 impl Config {
@@ -38,8 +45,8 @@ impl Config {
         let table = DeTable::parse(&source.text)
             .map_err(|error| reader.error(error.span().unwrap_or_default(), error.message()))?
             .into_inner();
-        let mut sections =
-            vec![(None, reader.section(&table, &["exclude", "override", "variant"])?)];
+        let section = reader.section(&table, &["exclude", "override", "variant"])?;
+        let mut sections = vec![ScopedSection { paths: None, section }];
         for table in reader.tables(table.get("override"))? {
             let mut section = reader.section(table.get_ref(), &["path", "kernel", "variant"])?;
             let paths =
@@ -50,7 +57,7 @@ impl Config {
                     return Err(reader.error(kernels.span(), "expected at least one kernel"));
                 }
             }
-            sections.push((paths, section));
+            sections.push(ScopedSection { paths, section });
         }
         let exclude = table.get("exclude").map(|paths| reader.patterns(paths)).transpose()?;
         Ok(Config { path: source.path.clone(), root, exclude, sections })
@@ -65,7 +72,7 @@ impl Config {
         let applies = move |paths: &Option<Gitignore>| {
             paths.as_ref().is_none_or(|paths| self.matches(paths, file))
         };
-        self.sections.iter().filter(move |(paths, _)| applies(paths)).map(|(_, section)| section)
+        self.sections.iter().filter(move |it| applies(&it.paths)).map(|it| &it.section)
     }
 
     fn matches(&self, patterns: &Gitignore, file: &Path) -> bool {
@@ -114,7 +121,9 @@ impl Reader<'_> {
         let mut entries: Vec<_> =
             table.iter().filter(|(key, _)| !own_keys.contains(&&**key.get_ref())).collect();
         entries.sort_by_key(|(key, _)| key.span().start);
-        let (mut words, mut options) = (Vec::new(), Options::default());
+        // The words so far are parsed after each key, so that an error points at its cause.
+        let mut words = Vec::new();
+        let mut options = Options::default();
         for (key, value) in entries {
             let name: &str = key.get_ref();
             let Some(option) =
@@ -122,22 +131,22 @@ impl Reader<'_> {
             else {
                 return Err(self.unknown_key(name, key.span(), own_keys));
             };
-            let (texts, switch) = (self.strings(value)?, is_switch(option));
+            let texts = self.strings(value)?;
+            let usual_cause =
+                if is_switch(option) { "expected true or false" } else { "it is empty" };
             match option.get_action() {
                 ArgAction::Append => {
                     words.extend(texts.iter().map(|text| format!("--{name}={text}")))
                 }
                 _ => words.push(format!("--{name}={}", texts.join(","))),
             }
-            let parsed = Options::parse(&mut self.options, &words).map_err(|error| {
-                let cause = std::error::Error::source(&error).map(ToString::to_string);
-                cause.unwrap_or_else(|| {
-                    if switch { "expected true or false" } else { "it is empty" }.into()
-                })
-            });
-            options = parsed.and_then(|options| options.settings().map(|_| options)).map_err(
-                |reason| self.error(value.span(), format!("invalid `{name}`: {reason}")),
-            )?;
+            let parsed = Options::parse(&mut self.options, &words);
+            let invalid = |reason| self.error(value.span(), format!("invalid `{name}`: {reason}"));
+            options = parsed.map_err(|error| {
+                let cause = std::error::Error::source(&error);
+                invalid(cause.map_or(usual_cause.to_owned(), ToString::to_string))
+            })?;
+            options.settings().map_err(invalid)?;
         }
         Ok(options.anchored_at(self.folder))
     }
@@ -156,10 +165,16 @@ impl Reader<'_> {
             return error.help("it belongs in an `[[override]]` table");
         }
         let known = self.keys().flat_map(spellings).chain(own_keys.iter().copied());
-        match known.map(|name| (strsim::jaro_winkler(key, name), name)).max_by(|a, b| a.0.total_cmp(&b.0)) {
-            Some((likeness, name)) if likeness > 0.75 => error.help(format!("did you mean `{name}`?")),
-            _ if key == "exclude" => error.help("it belongs at the top of the file, before any table"),
-            _ => error.help("keys are the long options under Checks, Launch and Source in `racefree verify --help`"),
+        let likeness = |name: &str| strsim::jaro_winkler(key, name);
+        match known.max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
+            Some(name) if likeness(name) > 0.75 => error.help(format!("did you mean `{name}`?")),
+            _ if key == "exclude" => {
+                error.help("it belongs at the top of the file, before any table")
+            }
+            _ => error.help(
+                "keys are the long options under Checks, Launch and Source \
+                 in `racefree verify --help`",
+            ),
         }
     }
 
@@ -218,45 +233,54 @@ fn spellings(option: &clap::Arg) -> impl Iterator<Item = &str> {
 
 /// The options that are set, as lines of this file's syntax.
 pub(crate) fn to_toml(options: &Options) -> String {
-    let sizes = |sizes: &super::Sizes| -> Vec<toml::Value> {
-        sizes.0.iter().map(|size| size.map_or("*".into(), number)).collect()
+    let sizes = |sizes: &Sizes| -> toml::Value {
+        Vec::from_iter(sizes.0.iter().map(|size| size.map_or("*".into(), number))).into()
     };
-    let paths = |paths: &[PathBuf]| -> Vec<String> {
-        paths.iter().map(|path| path.display().to_string()).collect()
+    let offsets = |offsets: &Offsets| -> toml::Value {
+        Vec::from_iter(offsets.0.iter().copied().map(number)).into()
     };
-    let kernel_args = options.kernel_args.iter().map(|args| {
-        let values =
-            args.values.iter().map(|value| value.map_or(",*".into(), |bits| format!(",{bits:#x}")));
-        args.kernel.clone() + &values.collect::<String>()
-    });
-    let list = |items: Vec<String>| (!items.is_empty()).then(|| items.into());
-    let mut values: Vec<(String, Option<toml::Value>)> = vec![
-        ("timeout".into(), Some(options.time_limit().as_secs_f64().into())),
-        ("local-size".into(), options.local_size.as_ref().map(|value| sizes(value).into())),
-        ("num-groups".into(), options.num_groups.as_ref().map(|value| sizes(value).into())),
-        ("global-size".into(), options.global_size.as_ref().map(|value| sizes(value).into())),
-        (
-            "global-offset".into(),
-            options
-                .global_offset
-                .as_ref()
-                .map(|at| Vec::from_iter(at.0.iter().copied().map(number)).into()),
-        ),
-        ("kernel-args".into(), list(kernel_args.collect())),
-        ("requires".into(), list(options.requires.clone())),
-        ("define".into(), list(options.define.clone())),
-        ("include".into(), list(paths(&options.include))),
-        ("prelude".into(), list(paths(&options.prelude))),
-        ("boogie-file".into(), list(paths(&options.boogie_file))),
-    ];
-    macro_rules! plain {
+    let list = |items: Vec<String>| (!items.is_empty()).then(|| toml::Value::from(items));
+    let paths =
+        |paths: &[PathBuf]| list(paths.iter().map(|path| path.display().to_string()).collect());
+
+    let mut text = String::new();
+    let mut put = |key: &str, value: Option<toml::Value>| {
+        if let Some(value) = value {
+            text += &format!("{key} = {value}\n");
+        }
+    };
+    put("timeout", Some(options.time_limit().as_secs_f64().into()));
+    put("local-size", options.local_size.as_ref().map(sizes));
+    put("num-groups", options.num_groups.as_ref().map(sizes));
+    put("global-size", options.global_size.as_ref().map(sizes));
+    put("global-offset", options.global_offset.as_ref().map(offsets));
+    put("kernel-args", list(options.kernel_args.iter().map(as_typed).collect()));
+    put("requires", list(options.requires.clone()));
+    put("define", list(options.define.clone()));
+    put("include", paths(&options.include));
+    put("prelude", paths(&options.prelude));
+    put("boogie-file", paths(&options.boogie_file));
+    macro_rules! put_plain {
         ($($field:ident)*) => {
-            $(values.push((stringify!($field).replace('_', "-"), options.$field.clone().map(Into::into)));)*
+            $(put(&stringify!($field).replace('_', "-"), options.$field.clone().map(Into::into));)*
         };
     }
-    plain!(pointer_bitwidth wrapv cl_std cuda_std arch sub_group_size warp_sync allow_benign allow_early_exit);
-    plain!(only_intra_group only_divergence only_requires check_array_bounds strict);
-    values.into_iter().filter_map(|(key, value)| Some(format!("{key} = {}\n", value?))).collect()
+    put_plain!(pointer_bitwidth wrapv cl_std cuda_std arch sub_group_size warp_sync);
+    put_plain!(allow_benign allow_early_exit only_intra_group only_divergence only_requires);
+    put_plain!(check_array_bounds strict);
+    text
+}
+
+/// As `scan,0x1f,*`.
+fn as_typed(args: &KernelArgs) -> String {
+    let mut text = args.kernel.clone();
+    for value in &args.values {
+        match value {
+            Some(bits) => text += &format!(",{bits:#x}"),
+            None => text += ",*",
+        }
+    }
+    text
 }
 
 fn number(number: u64) -> toml::Value {
@@ -330,7 +354,7 @@ mod tests {
         let text: String = keys
             .map(|option| format!("{} = {}\n", option.get_long().unwrap(), value(option)))
             .collect();
-        let options = |text: &str| parse(text).unwrap().sections.remove(0).1.options;
+        let options = |text: &str| parse(text).unwrap().sections.remove(0).section.options;
         assert_eq!(options(&to_toml(&options(&text))), options(&text));
         assert_eq!(to_toml(&options(&text)).lines().count(), text.lines().count());
     }

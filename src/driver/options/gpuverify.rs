@@ -46,18 +46,48 @@ const TUNING_VALUES: &[&str] = &[
     "time-as-csv",
 ];
 
-/// Options under which GPUVerify checks something else: the name, whether it takes a value, and
-/// what we do.
-const DIFFERENCES: &[(&str, bool, &str)] = &[
-    ("atomic", true, "atomics conflict with every plain access"),
-    ("clang-opt", true, "nothing is passed on to clang"),
-    ("findbugs", false, "loops are checked for any number of iterations"),
-    ("invariants-as-candidates", false, "every invariant must be proved"),
-    ("loop-unwind", true, "loops are checked for any number of iterations"),
-    ("no-annotations", false, "annotations are still read"),
-    ("only-log", false, "races are still checked"),
-    ("vcgen-opt", true, "every array is checked"),
+/// Options under which GPUVerify checks something else.
+const DIFFERENCES: &[Difference] = &[
+    Difference::valued("atomic", "atomics conflict with every plain access"),
+    Difference::valued("clang-opt", "nothing is passed on to clang"),
+    Difference::flag("findbugs", "loops are checked for any number of iterations"),
+    Difference::flag("invariants-as-candidates", "every invariant must be proved"),
+    Difference::valued("loop-unwind", "loops are checked for any number of iterations"),
+    Difference::flag("no-annotations", "annotations are still read"),
+    Difference::flag("only-log", "races are still checked"),
+    Difference::valued("vcgen-opt", "every array is checked"),
 ];
+
+struct Difference {
+    name: &'static str,
+    form: Form,
+    /// What we do instead.
+    instead: &'static str,
+}
+
+#[derive(Clone, Copy)]
+enum Form {
+    Flag,
+    Valued,
+}
+
+impl Difference {
+    const fn flag(name: &'static str, instead: &'static str) -> Difference {
+        Difference { name, form: Form::Flag, instead }
+    }
+
+    const fn valued(name: &'static str, instead: &'static str) -> Difference {
+        Difference { name, form: Form::Valued, instead }
+    }
+}
+
+fn hidden_option(name: &'static str, form: Form) -> Arg {
+    let option = Arg::new(name).long(name).hide(true);
+    match form {
+        Form::Flag => option.action(ArgAction::SetTrue),
+        Form::Valued => option.allow_hyphen_values(true),
+    }
+}
 
 /// The notes that the ignored options call for.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -73,13 +103,10 @@ impl Ignored {
 
 impl Args for Ignored {
     fn augment_args(command: Command) -> Command {
-        let flags = TUNING_FLAGS.iter().map(|&name| (name, false));
-        let valued = TUNING_VALUES.iter().map(|&name| (name, true));
-        let different = DIFFERENCES.iter().map(|&(name, takes_value, _)| (name, takes_value));
-        command.args(flags.chain(valued).chain(different).map(|(name, takes_value)| {
-            let arg = Arg::new(name).long(name).hide(true);
-            if takes_value { arg.allow_hyphen_values(true) } else { arg.action(ArgAction::SetTrue) }
-        }))
+        command
+            .args(TUNING_FLAGS.iter().map(|name| hidden_option(name, Form::Flag)))
+            .args(TUNING_VALUES.iter().map(|name| hidden_option(name, Form::Valued)))
+            .args(DIFFERENCES.iter().map(|option| hidden_option(option.name, option.form)))
     }
 
     fn augment_args_for_update(command: Command) -> Command {
@@ -89,14 +116,13 @@ impl Args for Ignored {
 
 impl FromArgMatches for Ignored {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
-        let given = DIFFERENCES
-            .iter()
-            .filter(|(name, ..)| matches.value_source(name) == Some(ValueSource::CommandLine));
-        Ok(Ignored {
-            notes: given
-                .map(|(name, _, instead)| format!("--{name} has no effect: {instead}"))
-                .collect(),
-        })
+        let mut notes = Vec::new();
+        for Difference { name, instead, .. } in DIFFERENCES {
+            if matches.value_source(name) == Some(ValueSource::CommandLine) {
+                notes.push(format!("--{name} has no effect: {instead}"));
+            }
+        }
+        Ok(Ignored { notes })
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {

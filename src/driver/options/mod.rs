@@ -53,10 +53,20 @@ pub(crate) struct Options {
     pub strict: Option<bool>,
 
     /// Threads in a group, as 64 or [16,16], with * for any [also: --blockDim]
-    #[arg(long, aliases = ["local_size", "blockDim", "block-dim"], value_name = "SIZES", help_heading = "Launch")]
+    #[arg(
+        long,
+        aliases = ["local_size", "blockDim", "block-dim"],
+        value_name = "SIZES",
+        help_heading = "Launch"
+    )]
     pub local_size: Option<Sizes>,
     /// Number of groups [also: --gridDim]
-    #[arg(long, aliases = ["num_groups", "gridDim", "grid-dim"], value_name = "SIZES", help_heading = "Launch")]
+    #[arg(
+        long,
+        aliases = ["num_groups", "gridDim", "grid-dim"],
+        value_name = "SIZES",
+        help_heading = "Launch"
+    )]
     pub num_groups: Option<Sizes>,
     /// Total number of threads, in place of --num-groups
     #[arg(long, alias = "global_size", value_name = "SIZES", help_heading = "Launch")]
@@ -72,7 +82,13 @@ pub(crate) struct Options {
     pub requires: Vec<String>,
 
     /// Define a macro
-    #[arg(short = 'D', long, value_name = "NAME[=VALUE]", value_parser = values::define, help_heading = "Source")]
+    #[arg(
+        short = 'D',
+        long,
+        value_name = "NAME[=VALUE]",
+        value_parser = values::define,
+        help_heading = "Source"
+    )]
     pub define: Vec<String>,
     /// Search this folder for headers
     #[arg(short = 'I', long, value_name = "DIR", help_heading = "Source")]
@@ -148,14 +164,18 @@ impl Options {
     /// Lays `upper` over these options: its values replace ours, and its lists add to ours.
     pub fn overlay(&mut self, upper: &Options) {
         if upper.num_groups.is_some() || upper.global_size.is_some() {
-            (self.num_groups, self.global_size) =
-                (upper.num_groups.clone(), upper.global_size.clone());
+            self.num_groups = upper.num_groups.clone();
+            self.global_size = upper.global_size.clone();
         }
         macro_rules! replace {
-            ($($field:ident)*) => { $(if upper.$field.is_some() { self.$field = upper.$field.clone() })* };
+            ($($field:ident)*) => {$(
+                if upper.$field.is_some() {
+                    self.$field = upper.$field.clone();
+                }
+            )*};
         }
-        replace!(timeout kernel allow_benign only_intra_group only_divergence only_requires warp_sync);
-        replace!(check_array_bounds allow_early_exit strict local_size global_offset);
+        replace!(timeout kernel allow_benign only_intra_group only_divergence only_requires);
+        replace!(warp_sync check_array_bounds allow_early_exit strict local_size global_offset);
         replace!(pointer_bitwidth wrapv cl_std cuda_std arch sub_group_size);
         let file = |path: &PathBuf| path.canonicalize().unwrap_or_else(|_| path.clone());
         extend(&mut self.kernel_args, &upper.kernel_args, |args| args.kernel.clone());

@@ -78,15 +78,21 @@ fn expand<'a>(base: &Variant, sections: impl Iterator<Item = &'a Section>) -> Ve
     variants.iter().map(apply).collect()
 }
 
+/// Whether a name fits a pattern, in which `*` stands for any text.
 fn matches(pattern: &str, name: &str) -> bool {
     let Some((first, rest)) = pattern.split_once('*') else { return pattern == name };
     let (middle, last) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let inner = name.strip_prefix(first).and_then(|name| name.strip_suffix(last));
-    inner
-        .and_then(|inner| {
-            middle.split('*').try_fold(inner, |rest, part| Some(rest.split_once(part)?.1))
-        })
-        .is_some()
+    let Some(mut unmatched) = name.strip_prefix(first).and_then(|name| name.strip_suffix(last))
+    else {
+        return false;
+    };
+    for part in middle.split('*') {
+        match unmatched.split_once(part) {
+            Some((_, after)) => unmatched = after,
+            None => return false,
+        }
+    }
+    true
 }
 
 #[cfg(test)]
