@@ -1,8 +1,23 @@
 //! Cuts a kernel at its barriers.
 //!
 //! The kernel's start and its end count as barriers of their own, outside every loop. An
-//! [`Interval`] is the code from one barrier to the next ones, and is the unit of proof within a
-//! group.
+//! [`Interval`] is the code from one barrier to the next ones: all that a thread can reach from
+//! that barrier without passing another. Two threads of a group that do not diverge are always in
+//! the same interval, so only accesses that share an interval can race within the group.
+//!
+//! ```text
+//! A[t] = 0;               from         accesses                        next
+//! while (i < n) {         the start    A[t] = 0, x = A[t + 1], B[t]    barrier 1, the end
+//!   x = A[t + 1];         barrier 1    A[t] = x, x = A[t + 1], B[t]    barrier 1, the end
+//!   barrier 1;
+//!   A[t] = x;
+//! }
+//! B[t] = x;
+//! ```
+//!
+//! Intervals overlap: the read is in both, because the tail of one iteration runs on into the head
+//! of the next, and `B[t]` is in the first because the loop may run no times. The search follows
+//! every edge and looks at no condition, so an interval may hold too much but never too little.
 
 use rustc_hash::FxHashSet;
 

@@ -8,6 +8,8 @@ use crate::ir::cfg::Dominators;
 use crate::ir::{Action, Barrier, Block, BlockId, Exit, Kernel, Point, Scope};
 use crate::transform::intervals::{Cut, Interval, Piece, intervals};
 
+const MAX_SKIPPED_BLOCKS: usize = 15;
+
 pub(super) struct BarrierGraph {
     /// By the number of the barrier at which they start. In each, the first piece comes first.
     pub intervals: Vec<Interval>,
@@ -47,16 +49,18 @@ pub(super) fn successors(kernel: &Kernel, piece: Piece) -> SmallVec<[Target; 2]>
 /// Where a jump to a block leads, past a few that have no label and do nothing. They may form a
 /// cycle.
 fn landing(kernel: &Kernel, first: BlockId) -> Point {
-    let onward = |&id: &BlockId| match &kernel.blocks[id] {
-        Block { label: None, statements, exit: Exit::Jump(next), .. } if statements.is_empty() => {
-            Some(*next)
+    let mut block = first;
+    for _ in 0..MAX_SKIPPED_BLOCKS {
+        match &kernel.blocks[block] {
+            Block { label: None, statements, exit: Exit::Jump(next), .. }
+                if statements.is_empty() =>
+            {
+                block = *next
+            }
+            _ => break,
         }
-        _ => None,
-    };
-    Point {
-        block: std::iter::successors(Some(first), onward).take(16).last().unwrap_or(first),
-        index: 0,
     }
+    Point { block, index: 0 }
 }
 
 /// The pieces that the first one reaches, each before its successors except along a back edge.
@@ -107,10 +111,13 @@ fn number_barriers(kernel: &Kernel, pieces: &[Piece]) -> FxHashMap<Cut, u128> {
     let mut taken = FxHashSet::from_iter([0]);
     let mut numbers = FxHashMap::from_iter([(Cut::Start, 0)]);
     for (point, id) in ids {
-        let number = id.filter(|&id| taken.insert(id)).map(u128::from).unwrap_or_else(|| {
-            largest += 1;
-            largest
-        });
+        let number = match id {
+            Some(id) if taken.insert(id) => u128::from(id),
+            _ => {
+                largest += 1;
+                largest
+            }
+        };
         numbers.insert(Cut::Barrier(point), number);
     }
     numbers.insert(Cut::End, largest + 1);

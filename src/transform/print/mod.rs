@@ -64,7 +64,41 @@ struct Printer<'a> {
     tid: String,
     /// Variables from this index on are locals of a procedure, and hold a choice for one statement.
     first_scratch: usize,
-    scratch: FxHashMap<(&'static str, Sort), VarId>,
+    scratch: FxHashMap<Scratch, VarId>,
+}
+
+/// A local of the procedure being printed. There is one for each role and sort.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Scratch {
+    role: Role,
+    sort: Sort,
+}
+
+/// What a scratch variable holds. Those that one statement needs together have different roles.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Role {
+    AnyValue,
+    /// What an atomic operation found in memory.
+    Found,
+    /// The element of a group's copy that this thread moves.
+    Element,
+    /// An index that an access leaves open.
+    AnyZ,
+    AnyY,
+    AnyX,
+}
+
+impl Role {
+    fn name(self) -> &'static str {
+        match self {
+            Role::AnyValue => "any",
+            Role::Found => "found",
+            Role::Element => "element",
+            Role::AnyZ => "any_z",
+            Role::AnyY => "any_y",
+            Role::AnyX => "any_x",
+        }
+    }
 }
 
 impl<'a> Printer<'a> {

@@ -30,8 +30,13 @@ impl Default for Prelude {
         for fixed in ["ThreadId", "ArrayBase", "AT_BARRIER", "BARRIER"] {
             names.fresh(fixed);
         }
-        let (types, procedures, functions) = Default::default();
-        Prelude { names, declared: FxHashMap::default(), types, procedures, functions }
+        Prelude {
+            names,
+            declared: FxHashMap::default(),
+            types: String::new(),
+            procedures: String::new(),
+            functions: String::new(),
+        }
     }
 }
 

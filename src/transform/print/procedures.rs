@@ -251,7 +251,10 @@ impl Printer<'_> {
                 jumps.go_on(onward, code);
             }
             (&[only], _) => jumps.go_on(only, code),
-            _ => ["assume false;", "return;"].into_iter().for_each(|line| code.line(line)),
+            _ => {
+                code.line("assume false;");
+                code.line("return;");
+            }
         }
     }
 }

@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 use smallvec::SmallVec;
 
 use super::graph::barrier_at;
-use super::{Printer, TooLong, check_length, one_line, position};
+use super::{Printer, Role, Scratch, TooLong, check_length, one_line, position};
 use crate::base::source::Span;
 use crate::ir::{
     Action, Barrier, GroupCopy, Kernel, Mode, ObjectId, Op, Place, Point, Scope, Sort, Space,
@@ -144,11 +144,11 @@ impl Printer<'_> {
         code.modifies.insert(name);
     }
 
-    /// A local of the procedure. Those that one statement needs together have different `wish`es.
-    fn scratch(&mut self, wish: &'static str, sort: Sort, code: &mut Code) -> VarId {
+    /// A local of the procedure.
+    fn scratch(&mut self, role: Role, sort: Sort, code: &mut Code) -> VarId {
         let variables = &mut self.kernel.variables;
-        let add = || variables.push(Variable { name: Some(wish.into()), sort });
-        let variable = *self.scratch.entry((wish, sort)).or_insert_with(add);
+        let add = || variables.push(Variable { name: Some(role.name().into()), sort });
+        let variable = *self.scratch.entry(Scratch { role, sort }).or_insert_with(add);
         code.locals.insert(format!(
             "{}: {}",
             self.variable_name(variable),
@@ -158,14 +158,14 @@ impl Printer<'_> {
     }
 
     /// An arbitrary value.
-    fn choose(&mut self, wish: &'static str, sort: Sort, code: &mut Code) -> Term {
-        let variable = self.scratch(wish, sort, code);
+    fn choose(&mut self, role: Role, sort: Sort, code: &mut Code) -> Term {
+        let variable = self.scratch(role, sort, code);
         code.line(&format!("havoc {};", self.variable_name(variable)));
         self.kernel.read(variable)
     }
 
     fn havoc(&mut self, target: VarId, code: &mut Code) {
-        let value = self.choose("any", self.kernel.variables[target].sort, code);
+        let value = self.choose(Role::AnyValue, self.kernel.variables[target].sort, code);
         let value = self.term(value);
         self.assign(target, &value, code);
     }
@@ -175,7 +175,7 @@ impl Printer<'_> {
     }
 
     fn clobber(&mut self, object: ObjectId, code: &mut Code) {
-        let contents = self.choose("any", self.kernel.objects[object].sort, code);
+        let contents = self.choose(Role::AnyValue, self.kernel.objects[object].sort, code);
         self.store(&self.whole(object), contents, code);
     }
 
@@ -220,7 +220,7 @@ impl Printer<'_> {
 
     /// The target is assigned last, since the index and an addend may mention its earlier value.
     fn atomic(&mut self, target: VarId, place: &Place, update: &Update, code: &mut Code) {
-        let holder = self.scratch("found", self.kernel.variables[target].sort, code);
+        let holder = self.scratch(Role::Found, self.kernel.variables[target].sort, code);
         self.load(holder, place, code);
         let (found, as_target) = (self.kernel.read(holder), self.kernel.read(target));
         let new = match *update {
@@ -232,7 +232,9 @@ impl Printer<'_> {
                     .substitute(value, &mut [(as_target, found)].into_iter().collect()),
             ),
         };
-        new.into_iter().for_each(|value| self.store(place, value, code));
+        if let Some(value) = new {
+            self.store(place, value, code);
+        }
         let found = self.term(found);
         self.assign(target, &found, code);
     }
@@ -240,7 +242,7 @@ impl Printer<'_> {
     /// Any thread may move any element, so each logs an arbitrary one.
     fn copy(&mut self, copy: &GroupCopy, access: Access, code: &mut Code) {
         let sort = self.kernel.terms.sort(copy.count);
-        let element = self.choose("element", sort, code);
+        let element = self.choose(Role::Element, sort, code);
         let terms = &mut self.kernel.terms;
         let zero = terms.constant(sort, 0);
         let (above, below) =
@@ -260,7 +262,7 @@ impl Printer<'_> {
         code.line("}");
         self.clobber(copy.to.object, code);
         let sort = self.kernel.variables[copy.handle].sort;
-        let (fresh, terms) = (self.choose("any", sort, code), &mut self.kernel.terms);
+        let (fresh, terms) = (self.choose(Role::AnyValue, sort, code), &mut self.kernel.terms);
         let none = terms.constant(sort, 0);
         let is_new = terms.eq(copy.event, none);
         let handle = terms.ite(is_new, fresh, copy.event);
@@ -276,16 +278,16 @@ impl Printer<'_> {
             return;
         }
         let (sorts, _) = object.sort.flatten();
-        let open = sorts
-            .iter()
-            .zip(&["any_z", "any_y", "any_x"][3 - sorts.len()..])
-            .skip(place.index.len());
-        let open: Vec<Term> = open.map(|(&sort, wish)| self.choose(wish, sort, code)).collect();
+        let roles = &[Role::AnyZ, Role::AnyY, Role::AnyX][3 - sorts.len()..];
+        let mut open = Vec::new();
+        for (&sort, &role) in sorts.iter().zip(roles).skip(place.index.len()) {
+            open.push(self.choose(role, sort, code));
+        }
         let unused =
             sorts.last().copied().filter(|sort| matches!(sort, Sort::Bv(_))).unwrap_or(Sort::Int);
         let padding = vec![self.kernel.terms.constant(unused, 0); 3 - sorts.len()];
-        let (base, at) =
-            (self.base_name(place.object), position(access.span, &self.kernel, self.sources));
+        let base = self.base_name(place.object);
+        let at = position(access.span, &self.kernel, self.sources);
         for cell in self.cells(place) {
             let indices = [&padding[..], &cell, &open].concat();
             let indices = [indices[0], indices[1], indices[2]];

@@ -14,7 +14,7 @@ const LARGEST_REPEAT: usize = 24;
 
 /// How tightly the text must hold together where it stands.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Level {
+enum Precedence {
     Any,
     Logical,
     Relation,
@@ -36,18 +36,22 @@ struct Writer<'p, 'a> {
 
 impl Printer<'_> {
     pub(super) fn term(&mut self, term: Term) -> String {
-        self.term_at(term, Level::Any)
+        self.term_at(term, Precedence::Any)
     }
 
     /// A boolean term, fit to stand beside `&&`.
     pub(super) fn conjunct(&mut self, term: Term) -> String {
         self.term_at(
             term,
-            if self.kernel.terms.op(term) == Op::And { Level::Logical } else { Level::Relation },
+            if self.kernel.terms.op(term) == Op::And {
+                Precedence::Logical
+            } else {
+                Precedence::Relation
+            },
         )
     }
 
-    fn term_at(&mut self, term: Term, least: Level) -> String {
+    fn term_at(&mut self, term: Term, least: Precedence) -> String {
         let mut writer = Writer {
             tid: self.tid.clone(),
             printer: self,
@@ -114,22 +118,23 @@ impl Writer<'_, '_> {
         self
     }
 
-    fn root(&mut self, term: Term, least: Level) -> &mut Self {
+    fn root(&mut self, term: Term, least: Precedence) -> &mut Self {
         let mut repeated = repeated_parts(self.terms(), term);
         repeated.retain(|part| !self.named.contains_key(part));
         for &part in &repeated {
             let name = self.printer.prelude.names.fresh("part");
-            self.put("(var ").put(&name).put(" := ").term(part, Level::Any).put("; ");
+            self.put("(var ").put(&name).put(" := ").term(part, Precedence::Any).put("; ");
             self.named.insert(part, name);
         }
-        self.term(term, if repeated.is_empty() { least } else { Level::Any });
+        self.term(term, if repeated.is_empty() { least } else { Precedence::Any });
         for part in repeated {
-            self.put(")").named.remove(&part);
+            self.put(")");
+            self.named.remove(&part);
         }
         self
     }
 
-    fn term(&mut self, term: Term, least: Level) -> &mut Self {
+    fn term(&mut self, term: Term, least: Precedence) -> &mut Self {
         if let Some(name) = self.named.get(&term) {
             self.out.push_str(name);
         } else if check_length(&self.out).is_ok() {
@@ -143,20 +148,21 @@ impl Writer<'_, '_> {
     }
 
     /// Writes a term with no parentheses round it, and tells how tightly it holds together.
-    fn operation(&mut self, term: Term) -> Level {
-        let (op, sort, operands) =
-            (self.terms().op(term), self.terms().sort(term), self.terms().operands(term).to_vec());
+    fn operation(&mut self, term: Term) -> Precedence {
+        let op = self.terms().op(term);
+        let sort = self.terms().sort(term);
+        let operands = self.terms().operands(term).to_vec();
         let from = operands.first().map_or(sort, |&first| self.terms().sort(first));
         match (op, &operands[..]) {
             (Op::Constant(_), _) => return self.constant(term),
             (Op::Not, &[operand]) => return self.negation(operand),
             (Op::Ite, &[condition, then, otherwise]) => {
                 self.put("if ")
-                    .term(condition, Level::Logical)
+                    .term(condition, Precedence::Logical)
                     .put(" then ")
-                    .term(then, Level::Logical);
-                self.put(" else ").term(otherwise, Level::Any);
-                return Level::Any;
+                    .term(then, Precedence::Logical);
+                self.put(" else ").term(otherwise, Precedence::Any);
+                return Precedence::Any;
             }
             (Op::Var(variable), _) => {
                 let name = self.printer.variable_name(variable);
@@ -171,14 +177,14 @@ impl Writer<'_, '_> {
             (Op::Other, &[operand]) => self.in_other_thread(operand),
             (Op::Forall, [variables @ .., body]) => self.forall(variables, *body),
             (Op::Extract(low), &[whole]) => {
-                self.term(whole, Level::Atom).put(&format!("[{}:{low}]", low + sort.width()));
+                self.term(whole, Precedence::Atom).put(&format!("[{}:{low}]", low + sort.width()));
             }
             (Op::Select, &[map, index]) => {
-                _ = self.term(map, Level::Atom).put("[").term(index, Level::Any).put("]")
+                _ = self.term(map, Precedence::Atom).put("[").term(index, Precedence::Any).put("]")
             }
             (Op::Store, &[map, index, value]) => {
-                self.term(map, Level::Atom).put("[").term(index, Level::Any).put(" := ");
-                self.term(value, Level::Any).put("]");
+                self.term(map, Precedence::Atom).put("[").term(index, Precedence::Any).put(" := ");
+                self.term(value, Precedence::Any).put("]");
             }
             (_, &[left, right]) => return self.binary(op, sort, left, right),
             _ => {
@@ -186,10 +192,10 @@ impl Writer<'_, '_> {
                 self.call(&name, &operands);
             }
         }
-        Level::Atom
+        Precedence::Atom
     }
 
-    fn constant(&mut self, term: Term) -> Level {
+    fn constant(&mut self, term: Term) -> Precedence {
         let value = self.terms().value(term).expect("a constant has a value").clone();
         self.out += &match self.terms().sort(term) {
             Sort::Bool => value.is_one().to_string(),
@@ -197,13 +203,13 @@ impl Writer<'_, '_> {
             Sort::Bv(width) => format!("{value}bv{width}"),
             sort => format!("{}({value})", self.printer.prelude.opaque_value(sort)),
         };
-        if value < IBig::ZERO { Level::Prefix } else { Level::Atom }
+        if value < IBig::ZERO { Precedence::Prefix } else { Precedence::Atom }
     }
 
     fn call(&mut self, name: &str, arguments: &[Term]) {
         self.put(name).put("(");
         for (index, &argument) in arguments.iter().enumerate() {
-            self.put(if index > 0 { ", " } else { "" }).term(argument, Level::Any);
+            self.put(if index > 0 { ", " } else { "" }).term(argument, Precedence::Any);
         }
         self.put(")");
     }
@@ -224,18 +230,19 @@ impl Writer<'_, '_> {
 
     /// Writes `term` knowing only the names of quantified variables: a repeated part may mean
     /// something else there.
-    fn afresh(&mut self, term: Term, least: Level) {
+    fn afresh(&mut self, term: Term, least: Precedence) {
         let terms = &self.printer.kernel.terms;
         let variables = self.named.iter().filter(|(named, _)| terms.operands(**named).is_empty());
         let variables = variables.map(|(&variable, name)| (variable, name.clone())).collect();
         let outer = std::mem::replace(&mut self.named, variables);
-        self.root(term, least).named = outer;
+        self.root(term, least);
+        self.named = outer;
     }
 
     fn in_other_thread(&mut self, operand: Term) {
         let other = format!("{}({})", self.printer.prelude.other_thread(), self.tid);
         let this = std::mem::replace(&mut self.tid, other);
-        self.afresh(operand, Level::Atom);
+        self.afresh(operand, Precedence::Atom);
         self.tid = this;
     }
 
@@ -251,34 +258,31 @@ impl Writer<'_, '_> {
             };
             let (name, sort) =
                 (prelude.names.fresh(wish), prelude.sort(kernel.terms.sort(variable)));
-            self.put(if index > 0 { ", " } else { "" })
-                .put(&name)
-                .put(": ")
-                .put(&sort)
-                .named
-                .insert(variable, name);
+            self.put(if index > 0 { ", " } else { "" }).put(&name).put(": ").put(&sort);
+            self.named.insert(variable, name);
         }
-        self.put(" :: ").afresh(body, Level::Any);
-        self.put(")").named = outer;
+        self.put(" :: ").afresh(body, Precedence::Any);
+        self.put(")");
+        self.named = outer;
     }
 
-    fn negation(&mut self, operand: Term) -> Level {
+    fn negation(&mut self, operand: Term) -> Precedence {
         let (op, operands) = (self.terms().op(operand), self.terms().operands(operand));
         match (op, operands) {
             _ if self.named.contains_key(&operand) => {}
-            (Op::Eq, &[a, b]) => return self.infix(a, " != ", b, Level::Relation),
+            (Op::Eq, &[a, b]) => return self.infix(a, " != ", b, Precedence::Relation),
             (Op::Less, &[a, b]) if self.terms().sort(a) == Sort::Int => {
-                return self.infix(b, " <= ", a, Level::Relation);
+                return self.infix(b, " <= ", a, Precedence::Relation);
             }
             (Op::Less, &[a, b]) => return self.bit_vector("ule", Sort::Bool, b, a),
             (Op::SignedLess, &[a, b]) => return self.bit_vector("sle", Sort::Bool, b, a),
             _ => {}
         }
-        self.put("!").term(operand, Level::Prefix);
-        Level::Prefix
+        self.put("!").term(operand, Precedence::Prefix);
+        Precedence::Prefix
     }
 
-    fn binary(&mut self, op: Op, sort: Sort, left: Term, right: Term) -> Level {
+    fn binary(&mut self, op: Op, sort: Sort, left: Term, right: Term) -> Precedence {
         let signed =
             self.terms().value(right).map(|value| eval::signed(value, self.terms().sort(right)));
         let (op, right) = match signed {
@@ -293,45 +297,50 @@ impl Writer<'_, '_> {
         }
         match op {
             Op::And | Op::Or => {
-                for (operand, after) in
-                    [(left, if op == Op::And { " && " } else { " || " }), (right, "")]
-                {
-                    let least = if self.terms().op(operand) == op {
-                        Level::Logical
+                let [on_left, on_right] = [left, right].map(|operand| {
+                    if self.terms().op(operand) == op {
+                        Precedence::Logical
                     } else {
-                        Level::Relation
-                    };
-                    self.term(operand, least).put(after);
-                }
-                Level::Logical
+                        Precedence::Relation
+                    }
+                });
+                let operator = if op == Op::And { " && " } else { " || " };
+                self.term(left, on_left).put(operator).term(right, on_right);
+                Precedence::Logical
             }
-            Op::Eq => self.infix(left, " == ", right, Level::Relation),
-            Op::Less => self.infix(left, " < ", right, Level::Relation),
-            Op::Concat => self.infix(left, " ++ ", right, Level::Concat),
-            Op::Add => self.infix(left, " + ", right, Level::Sum),
-            Op::Sub => self.infix(left, " - ", right, Level::Sum),
-            Op::Mul => self.infix(left, " * ", right, Level::Product),
-            Op::Div => self.infix(left, " div ", right, Level::Product),
-            Op::Rem => self.infix(left, " mod ", right, Level::Product),
+            Op::Eq => self.infix(left, " == ", right, Precedence::Relation),
+            Op::Less => self.infix(left, " < ", right, Precedence::Relation),
+            Op::Concat => self.infix(left, " ++ ", right, Precedence::Concat),
+            Op::Add => self.infix(left, " + ", right, Precedence::Sum),
+            Op::Sub => self.infix(left, " - ", right, Precedence::Sum),
+            Op::Mul => self.infix(left, " * ", right, Precedence::Product),
+            Op::Div => self.infix(left, " div ", right, Precedence::Product),
+            Op::Rem => self.infix(left, " mod ", right, Precedence::Product),
             _ => unreachable!("{op:?} does not apply to {sort:?}"),
         }
     }
 
-    fn bit_vector(&mut self, operation: &str, result: Sort, left: Term, right: Term) -> Level {
+    fn bit_vector(&mut self, operation: &str, result: Sort, left: Term, right: Term) -> Precedence {
         let width = self.terms().sort(left).width();
         let name = self.printer.prelude.bit_vector(operation, width, result);
         self.call(&name, &[left, right]);
-        Level::Atom
+        Precedence::Atom
     }
 
-    fn infix(&mut self, left: Term, operator: &str, right: Term, level: Level) -> Level {
-        let (on_left, on_right) = match level {
-            Level::Relation => (Level::Concat, Level::Concat),
-            Level::Concat => (level, Level::Sum),
-            Level::Sum => (level, Level::Product),
-            _ => (level, Level::Prefix),
+    fn infix(
+        &mut self,
+        left: Term,
+        operator: &str,
+        right: Term,
+        precedence: Precedence,
+    ) -> Precedence {
+        let (on_left, on_right) = match precedence {
+            Precedence::Relation => (Precedence::Concat, Precedence::Concat),
+            Precedence::Concat => (precedence, Precedence::Sum),
+            Precedence::Sum => (precedence, Precedence::Product),
+            _ => (precedence, Precedence::Prefix),
         };
         self.term(left, on_left).put(operator).term(right, on_right);
-        level
+        precedence
     }
 }
