@@ -51,15 +51,19 @@ fn rewrite_expressions(
     model: &Model,
     alternatives: fn(Expr) -> Vec<Expr>,
 ) -> impl Iterator<Item = Model> {
-    let mut all = Vec::new();
+    struct Replacement {
+        /// The expression's number, in the order of [`each_expression`].
+        at: usize,
+        new: Expr,
+    }
+    let (mut replacements, mut at) = (Vec::new(), 0);
     each_expression(&mut model.clone(), &mut |expression| {
-        all.push(alternatives(expression.clone()))
+        for new in alternatives(expression.clone()) {
+            replacements.push(Replacement { at, new });
+        }
+        at += 1;
     });
-    let replacements = all
-        .into_iter()
-        .enumerate()
-        .flat_map(|(at, list)| list.into_iter().map(move |new| (at, new)));
-    replacements.map(|(at, new)| {
+    replacements.into_iter().map(|Replacement { at, new }| {
         let (mut changed, mut numbers) = (model.clone(), 0..);
         each_expression(&mut changed, &mut |old| {
             if numbers.next() == Some(at) {
@@ -75,16 +79,26 @@ fn rewrite_statements(
     model: &Model,
     alternatives: fn(Statement) -> Vec<Vec<Statement>>,
 ) -> impl Iterator<Item = Model> {
-    let (mut all, mut numbers) = (Vec::new(), 0..);
+    struct Replacement {
+        /// The block's number, in the order of [`each_block`].
+        which: usize,
+        at: usize,
+        new: Vec<Statement>,
+    }
+    let (mut replacements, mut which) = (Vec::new(), 0);
     each_block(&mut model.body.clone(), 0, &mut |block, _| {
-        let which = numbers.next().unwrap_or_default();
         for (at, statement) in block.iter().enumerate() {
-            all.extend(alternatives(statement.clone()).into_iter().map(|new| (which, at, new)));
+            for new in alternatives(statement.clone()) {
+                replacements.push(Replacement { which, at, new });
+            }
         }
+        which += 1;
     });
-    all.into_iter().rev().map(|(which, at, new)| {
+    replacements.into_iter().rev().map(|Replacement { which, at, new }| {
         let mut changed = model.clone();
-        with_block(&mut changed, which, &mut |block, _| drop(block.splice(at..=at, new.clone())));
+        with_block(&mut changed, which, &mut |block, _| {
+            block.splice(at..=at, new.clone());
+        });
         changed
     })
 }
@@ -112,9 +126,9 @@ fn statement_slips(statement: Statement) -> Vec<Vec<Statement>> {
         Statement::Leave { .. } | Statement::Assign(..) | Statement::Assume(_) => vec![Vec::new()],
         Statement::If(_, then, _) => vec![then],
         Statement::Load { cell, into: None, .. } => {
-            vec![vec![Statement::Store(cell, Expr::Thread)]]
+            vec![vec![Statement::store(cell, Expr::Thread)]]
         }
-        Statement::AtomicAdd { cell, amount, .. } => vec![vec![Statement::Store(cell, amount)]],
+        Statement::AtomicAdd { cell, amount, .. } => vec![vec![Statement::store(cell, amount)]],
         _ => Vec::new(),
     }
 }

@@ -22,8 +22,15 @@ pub(super) enum Step {
 struct Flattener {
     steps: Vec<Step>,
     labels: usize,
-    /// For each loop that is open, the labels for `continue` and `break`.
-    loops: Vec<[usize; 2]>,
+    /// The loops that are open, outermost first.
+    loops: Vec<LoopLabels>,
+}
+
+struct LoopLabels {
+    /// Where `continue` leads.
+    latch: usize,
+    /// Where `break` leads.
+    end: usize,
 }
 
 /// `None` if a jump has no loop to leave.
@@ -63,7 +70,7 @@ impl Flattener {
                     Step::Label(head),
                     Step::Unless(condition, end),
                 ]);
-                self.loops.push([latch, end]);
+                self.loops.push(LoopLabels { latch, end });
                 self.block(&body)?;
                 self.loops.pop();
                 self.steps.extend([
@@ -77,14 +84,13 @@ impl Flattener {
             Statement::Leave { condition, store, to } => {
                 let [stay] = self.labels();
                 let jump = match to {
-                    Target::Continue => Step::Jump(self.loops.last()?[0]),
-                    Target::Break => Step::Jump(self.loops.last()?[1]),
-                    Target::Out => Step::Jump(self.loops.first()?[1]),
+                    Target::Continue => Step::Jump(self.loops.last()?.latch),
+                    Target::Break => Step::Jump(self.loops.last()?.end),
+                    Target::Out => Step::Jump(self.loops.first()?.end),
                     Target::Return => Step::Return,
                 };
                 self.steps.push(Step::Unless(condition, stay));
-                self.steps
-                    .extend(store.map(|(cell, value)| Step::Do(Statement::Store(cell, value))));
+                self.steps.extend(store.map(|store| Step::Do(Statement::Store(store))));
                 self.steps.extend([jump, Step::Label(stay)]);
             }
             barrier @ Statement::Barrier { .. } => {

@@ -5,38 +5,62 @@ use fastrand::Rng;
 use super::edit;
 use super::model::Operator::*;
 use super::model::{
-    Array, Cell, Dialect, Expr, GENERAL, Leniency, MAX_DEPTH, Model, Statement, Target,
+    Array, Call, Cell, Dialect, Expr, GENERAL, Keep, Leniency, MAX_DEPTH, Model, Orders, Statement,
+    Store, Target,
 };
 use super::oracle::{self, Truth};
 
-pub(super) fn generate(seed: u64, dialects: &[Dialect]) -> (Model, Truth) {
+/// A kernel, and what the oracle says of it.
+pub(super) struct Sample {
+    pub model: Model,
+    pub truth: Truth,
+}
+
+impl Sample {
+    fn of(model: Model) -> Sample {
+        Sample { truth: oracle::decide(&model), model }
+    }
+
+    fn is_faulty(&self) -> bool {
+        matches!(self.truth, Truth::Faulty(..))
+    }
+}
+
+pub(super) fn generate(seed: u64, dialects: &[Dialect]) -> Sample {
     let mut rng = Rng::with_seed(seed);
-    let mut model = empty(dialects[rng.usize(..dialects.len())], &mut rng);
-    let (mut truth, wanted, tolerant) = (Truth::Safe, rng.usize(4..14), rng.u8(..4) == 0);
-    let acceptable = |truth: Truth| truth == Truth::Safe || (tolerant && truth == Truth::Unsure);
+    let model = empty(dialects[rng.usize(..dialects.len())], &mut rng);
+    let mut safe = Sample { model, truth: Truth::Safe };
+    let wanted = rng.usize(4..14);
+    let may_be_unsure = rng.u8(..4) == 0;
+    let acceptable = |truth| truth == Truth::Safe || (may_be_unsure && truth == Truth::Unsure);
+
+    // Keep each addition that leaves the kernel safe.
     let (mut added, mut broken) = (0, None);
     for _ in 0..4 * wanted {
-        let mut grown = model.clone();
-        insert(&mut grown, &mut rng);
-        match oracle::decide(&grown) {
-            found if acceptable(found) => (model, truth, added) = (grown, found, added + 1),
-            found @ Truth::Faulty(..) => broken = Some((grown, found)),
-            _ => {}
+        let mut model = safe.model.clone();
+        insert(&mut model, &mut rng);
+        let grown = Sample::of(model);
+        if acceptable(grown.truth) {
+            safe = grown;
+            added += 1;
+        } else if grown.is_faulty() {
+            broken = Some(grown);
         }
         if added == wanted {
             break;
         }
     }
+
     let wants_fault = rng.bool();
-    for _ in 0..if wants_fault { 25 } else { 2 } {
-        let edited = edit::slip(&model, &mut rng);
-        match oracle::decide(&edited) {
-            found @ Truth::Faulty(..) if wants_fault => return (edited, found),
-            found if acceptable(found) && !wants_fault => return (edited, found),
-            _ => {}
+    let attempts = if wants_fault { 25 } else { 2 };
+    for _ in 0..attempts {
+        let edited = Sample::of(edit::slip(&safe.model, &mut rng));
+        let serves = if wants_fault { edited.is_faulty() } else { acceptable(edited.truth) };
+        if serves {
+            return edited;
         }
     }
-    broken.filter(|_| wants_fault).unwrap_or((model, truth))
+    broken.filter(|_| wants_fault).unwrap_or(safe)
 }
 
 fn pick<T: Clone>(rng: &mut Rng, options: &[T]) -> T {
@@ -79,6 +103,19 @@ fn insert(model: &mut Model, rng: &mut Rng) {
     });
 }
 
+/// The threads among which an index is meant to be unique.
+#[derive(Clone, Copy, PartialEq)]
+enum Among {
+    Group,
+    Grid,
+}
+
+impl Among {
+    fn users_of(array: Array) -> Among {
+        if array == Array::Global { Among::Grid } else { Among::Group }
+    }
+}
+
 struct Maker<'a> {
     model: &'a Model,
     rng: &'a mut Rng,
@@ -107,22 +144,22 @@ impl Maker<'_> {
                 let load = Statement::Load {
                     into: Some(variable),
                     cell: self.cell(),
-                    parity: self.rng.u8(..3) > 0,
+                    keep: if self.rng.u8(..3) > 0 { Keep::Parity } else { Keep::Whole },
                 };
                 return vec![load, self.access_at(variable)];
             }
             24..32 => self.compound(Vec::new()),
             32..35 => self.leave(),
             35 | 36 if self.model.has_groups() => {
-                let (cell, amount) =
-                    (self.cell(), self.pick(&[1.into(), 1.into(), 2.into(), Expr::Thread]));
+                let cell = self.cell();
+                let amount = self.pick(&[1.into(), 1.into(), 2.into(), Expr::Thread]);
                 let into = self.rng.bool().then_some(variable);
-                let ticket =
-                    Statement::Store(Cell(self.array(), Expr::Variable(variable)), Expr::Thread);
-                return [Statement::AtomicAdd { into, cell, amount }]
-                    .into_iter()
-                    .chain(into.map(|_| ticket))
-                    .collect();
+                let ticketed = self.array().at(Expr::Variable(variable));
+                let mut statements = vec![Statement::AtomicAdd { into, cell, amount }];
+                if into.is_some() {
+                    statements.push(Statement::store(ticketed, Expr::Thread));
+                }
+                return statements;
             }
             37 if self.model.dialect != Dialect::OpenCl => {
                 return vec![Statement::Choose(variable), self.access_at(variable)];
@@ -141,15 +178,17 @@ impl Maker<'_> {
             0 | 1 => Add.of(Expr::Variable(variable), self.uniform()),
             2 => Sub.of(1, Expr::Variable(variable)),
             3 => self.uniform(),
-            _ => self.index(false),
+            _ => self.index(Among::Group),
         };
         Statement::Assign(variable, value)
     }
 
     fn barrier(&mut self) -> Statement {
         let partial = self.model.has_groups() && self.rng.u8(..3) == 0;
-        let orders = if partial { self.pick(&[[true, false], [false, true]]) } else { [true; 2] };
-        Statement::Barrier { orders, called: self.rng.u8(..6) == 0 }
+        let orders =
+            if partial { self.pick(&[Orders::Local, Orders::Global]) } else { Orders::Both };
+        let call = if self.rng.u8(..6) == 0 { Call::ThroughProcedure } else { Call::Direct };
+        Statement::Barrier { orders, call }
     }
 
     fn array(&mut self) -> Array {
@@ -158,24 +197,26 @@ impl Maker<'_> {
 
     fn cell(&mut self) -> Cell {
         match self.rng.u8(..6) {
-            0 => Cell(
-                Array::Table,
-                self.pick(&[0.into(), Mod.of(Expr::Thread, 2), Expr::Input(1), Expr::Group]),
-            ),
-            1 => Cell(self.array(), self.uniform()),
+            0 => Array::Table.at(self.pick(&[
+                0.into(),
+                Mod.of(Expr::Thread, 2),
+                Expr::Input(1),
+                Expr::Group,
+            ])),
+            1 => self.array().at(self.uniform()),
             _ => {
                 let array = self.array();
-                Cell(array, self.index(array == Array::Global))
+                array.at(self.index(Among::users_of(array)))
             }
         }
     }
 
     fn read_or_write(&mut self, cell: Cell) -> Statement {
-        if self.rng.u8(..3) == 0 || cell.0 == Array::Table {
-            return Statement::Load { into: None, cell, parity: false };
+        if self.rng.u8(..3) == 0 || cell.array == Array::Table {
+            return Statement::Load { into: None, cell, keep: Keep::Whole };
         }
-        let value = if self.rng.bool() { self.uniform() } else { self.index(false) };
-        Statement::Store(cell, value)
+        let value = if self.rng.bool() { self.uniform() } else { self.index(Among::Group) };
+        Statement::store(cell, value)
     }
 
     fn access(&mut self) -> Statement {
@@ -186,42 +227,37 @@ impl Maker<'_> {
     /// An access whose index depends on a variable.
     fn access_at(&mut self, variable: usize) -> Statement {
         let (array, variable) = (self.array(), Expr::Variable(variable));
-        let id = self.id(array == Array::Global);
+        let id = self.id(Among::users_of(array));
         let index = match self.rng.u8(..4) {
             0 => variable,
             1 => Add.of(Mul.of(id, 2), variable),
             2 => Add.of(id, Mul.of(variable, self.total())),
             _ => Add.of(id, variable),
         };
-        self.read_or_write(Cell(array, index))
+        self.read_or_write(array.at(index))
     }
 
     fn leave(&mut self) -> Statement {
         let targets = [Target::Return, Target::Break, Target::Break, Target::Continue, Target::Out];
         let to = self.pick(&targets[..if self.depth == 0 { 1 } else { targets.len() }]);
-        let store =
-            (self.rng.u8(..3) == 0).then(|| (Cell(Array::Local, self.index(false)), Expr::Thread));
+        let store = (self.rng.u8(..3) == 0).then(|| Store {
+            cell: Array::Local.at(self.index(Among::Group)),
+            value: Expr::Thread,
+        });
         Statement::Leave { condition: self.condition(), store, to }
     }
 
     fn compound(&mut self, mut inside: Vec<Statement>) -> Statement {
         let has_loop = inside.iter_mut().any(|statement| !statement.blocks().is_empty());
         if self.rng.bool() || self.depth >= MAX_DEPTH || has_loop {
-            let (condition, otherwise) = (
-                self.condition(),
-                if self.rng.u8(..3) == 0 { vec![self.access()] } else { Vec::new() },
-            );
-            return Statement::If(
-                condition,
-                if inside.is_empty() { self.statements() } else { inside },
-                otherwise,
-            );
+            let condition = self.condition();
+            let otherwise = if self.rng.u8(..3) == 0 { vec![self.access()] } else { Vec::new() };
+            let then = if inside.is_empty() { self.statements() } else { inside };
+            return Statement::If(condition, then, otherwise);
         }
         let counter = GENERAL + self.depth;
-        let (i, bound) = (
-            || Expr::Variable(counter),
-            self.pick(&[2.into(), 3.into(), Expr::Size, Expr::Input(0), Expr::Input(0)]),
-        );
+        let i = || Expr::Variable(counter);
+        let bound = self.pick(&[2.into(), 3.into(), Expr::Size, Expr::Input(0), Expr::Input(0)]);
         let (first, condition, next) = match self.rng.u8(..10) {
             0..3 => (0.into(), Less.of(i(), bound), Add.of(i(), 1)),
             3 => (Expr::Thread, Less.of(i(), Mul.of(bound, 3)), Add.of(i(), Expr::Size)),
@@ -247,10 +283,10 @@ impl Maker<'_> {
         match self.rng.u8(..10) {
             0..3 => compare.of(Expr::Thread, self.uniform()),
             3 => Equal.of(Mod.of(Expr::Thread, 2), self.pick(&[0, 1])),
-            4 => Equal.of(self.id(true), 0),
+            4 => Equal.of(self.id(Among::Grid), 0),
             5 | 6 => compare.of(self.uniform(), self.uniform()),
             7 => compare.of(Expr::Variable(self.general()), self.uniform()),
-            8 => compare.of(self.index(false), self.uniform()),
+            8 => compare.of(self.index(Among::Group), self.uniform()),
             _ => self.pick(&[And, Or]).of(self.condition(), self.condition()),
         }
     }
@@ -269,8 +305,8 @@ impl Maker<'_> {
         }
     }
 
-    fn id(&self, global: bool) -> Expr {
-        if global && self.model.has_groups() {
+    fn id(&self, among: Among) -> Expr {
+        if among == Among::Grid && self.model.has_groups() {
             Add.of(Mul.of(Expr::Group, Expr::Size), Expr::Thread)
         } else {
             Expr::Thread
@@ -282,20 +318,21 @@ impl Maker<'_> {
     }
 
     /// Likely to differ from thread to thread.
-    fn index(&mut self, global: bool) -> Expr {
-        let id = self.id(global);
+    fn index(&mut self, among: Among) -> Expr {
+        let id = self.id(among);
         match (self.rng.u8(..20), self.model.bits) {
             (0..2, _) => Add.of(id, self.uniform()),
             (2, _) => Sub.of(id, self.uniform()),
             (3 | 4, _) => Add.of(Mul.of(id, self.pick(&[2, 3, 4])), self.uniform()),
             (5 | 6, _) => Add.of(Mul.of(self.uniform(), self.total()), id),
-            (7, _) => {
-                Mod.of(Add.of(id, self.uniform()), if global { self.total() } else { Expr::Size })
-            }
+            (7, _) => Mod.of(
+                Add.of(id, self.uniform()),
+                if among == Among::Grid { self.total() } else { Expr::Size },
+            ),
             (8, _) => Sub.of(Sub.of(Expr::Size, 1), id),
             (9, _) => Div.of(id, 2),
             (10, _) => Mul.of(id, self.uniform()),
-            (11, _) => Expr::Select(Box::new([self.condition(), id, self.index(global)])),
+            (11, _) => Expr::Select(Box::new([self.condition(), id, self.index(among)])),
             (12, Some(_)) => Xor.of(id, self.uniform()),
             (13, Some(bits)) => Shl.of(id, i128::from(bits - self.rng.u32(1..5))),
             (14, Some(_)) => self.pick(&[Shl, Shr, Mask]).of(id, self.uniform()),

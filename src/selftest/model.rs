@@ -44,29 +44,60 @@ pub(super) enum Array {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Cell(pub Array, pub Expr);
+pub(super) struct Cell {
+    pub array: Array,
+    pub index: Expr,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Store {
+    pub cell: Cell,
+    pub value: Expr,
+}
+
+/// How much of a loaded value is kept.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Keep {
+    Whole,
+    /// Only the lowest bit, so that the oracle can try both cases.
+    Parity,
+}
+
+/// The memory that a barrier orders.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Orders {
+    Local,
+    Global,
+    Both,
+}
+
+/// How a barrier is written.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Call {
+    Direct,
+    ThroughProcedure,
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Statement {
     Assign(usize, Expr),
     /// Gives a variable 0 or 1, separately in each thread.
     Choose(usize),
-    /// With no variable, the value is not used. `parity` keeps only its lowest bit.
+    /// With no variable, the value is not used.
     Load {
         into: Option<usize>,
         cell: Cell,
-        parity: bool,
+        keep: Keep,
     },
-    Store(Cell, Expr),
+    Store(Store),
     AtomicAdd {
         into: Option<usize>,
         cell: Cell,
         amount: Expr,
     },
-    /// `orders` local and global memory. It may be `called` through a procedure.
     Barrier {
-        orders: [bool; 2],
-        called: bool,
+        orders: Orders,
+        call: Call,
     },
     Assert(Expr),
     Assume(Expr),
@@ -82,7 +113,7 @@ pub(super) enum Statement {
     /// loop, where languages differ on whether the loop encloses it.
     Leave {
         condition: Expr,
-        store: Option<(Cell, Expr)>,
+        store: Option<Store>,
         to: Target,
     },
 }
@@ -135,7 +166,28 @@ impl Model {
     }
 }
 
+impl Array {
+    pub fn at(self, index: Expr) -> Cell {
+        Cell { array: self, index }
+    }
+}
+
+impl Orders {
+    pub fn local(self) -> bool {
+        self != Orders::Global
+    }
+
+    pub fn global(self) -> bool {
+        self != Orders::Local
+    }
+}
+
 impl Operator {
+    pub fn gives_condition(self) -> bool {
+        use Operator::*;
+        matches!(self, Less | AtMost | SignedLess | Equal | Differ | And | Or)
+    }
+
     pub fn of(self, left: impl Into<Expr>, right: impl Into<Expr>) -> Expr {
         Expr::Binary(self, Box::new([left.into(), right.into()]))
     }
@@ -149,8 +201,7 @@ impl From<i128> for Expr {
 
 impl Expr {
     pub fn is_condition(&self) -> bool {
-        use Operator::*;
-        matches!(self, Expr::Binary(Less | AtMost | SignedLess | Equal | Differ | And | Or, _))
+        matches!(self, Expr::Binary(operator, _) if operator.gives_condition())
     }
 
     pub fn parts(&mut self) -> &mut [Expr] {
@@ -163,19 +214,26 @@ impl Expr {
 }
 
 impl Statement {
+    pub fn store(cell: Cell, value: Expr) -> Statement {
+        Statement::Store(Store { cell, value })
+    }
+
     pub fn expressions(&mut self) -> Vec<&mut Expr> {
         match self {
             Statement::Choose(_) | Statement::Barrier { .. } => Vec::new(),
             Statement::Assign(_, only) | Statement::Assert(only) | Statement::Assume(only) => {
                 vec![only]
             }
-            Statement::If(only, ..) | Statement::Load { cell: Cell(_, only), .. } => vec![only],
-            Statement::Leave { condition, store: None, .. } => vec![condition],
-            Statement::Leave { condition, store: Some((cell, value)), .. } => {
-                vec![condition, &mut cell.1, value]
+            Statement::If(only, ..) | Statement::Load { cell: Cell { index: only, .. }, .. } => {
+                vec![only]
             }
-            Statement::Store(cell, value) | Statement::AtomicAdd { cell, amount: value, .. } => {
-                vec![&mut cell.1, value]
+            Statement::Leave { condition, store: None, .. } => vec![condition],
+            Statement::Leave { condition, store: Some(Store { cell, value }), .. } => {
+                vec![condition, &mut cell.index, value]
+            }
+            Statement::Store(Store { cell, value })
+            | Statement::AtomicAdd { cell, amount: value, .. } => {
+                vec![&mut cell.index, value]
             }
             Statement::Loop { first, condition, next, .. } => vec![first, condition, next],
         }

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use super::generate::generate;
+use super::generate::{Sample, generate};
 use super::model::{Dialect, Model};
 use super::oracle::{self, Launch, Truth};
 use super::print::{LENGTH, print};
@@ -39,11 +39,16 @@ fn flags(model: &Model, Launch { size, groups, inputs: [p, q] }: Launch) -> bool
     log.contains("data race") || log.contains("divergence detected")
 }
 
+struct Judged {
+    grade: Grade,
+    flagged: bool,
+}
+
 #[test]
 fn what_oclgrind_flags_is_never_verified() {
     let verifier = verifier();
     let judge = |seed| {
-        let (model, truth) = generate(seed, &[Dialect::OpenCl]);
+        let Sample { model, truth } = generate(seed, &[Dialect::OpenCl]);
         let launch =
             if let Truth::Faulty(_, launch) = truth { launch } else { oracle::launches(&model)[0] };
         // Oclgrind has none of the options that accept a fault.
@@ -51,12 +56,13 @@ fn what_oclgrind_flags_is_never_verified() {
         let grade = examine(&verifier, seed, model.clone(), truth);
         if flagged && (grade == Grade::Verified || truth == Truth::Safe) {
             eprintln!("{}", save(&format!("Flagged-{seed}"), &model).display());
-            return (Grade::WrongVerified, flagged);
+            return Judged { grade: Grade::WrongVerified, flagged };
         }
-        (grade, flagged)
+        Judged { grade, flagged }
     };
-    let (grades, flagged): (Vec<Grade>, Vec<bool>) = for_seeds(12, judge).into_iter().unzip();
-    eprintln!("Oclgrind flagged {}", flagged.iter().filter(|&&flagged| flagged).count());
-    conclude(&grades);
-    assert!(flagged.contains(&true), "Oclgrind flagged nothing, so it may not have run");
+    let judged = for_seeds(12, judge);
+    let flagged = judged.iter().filter(|it| it.flagged).count();
+    eprintln!("Oclgrind flagged {flagged}");
+    conclude(&Vec::from_iter(judged.iter().map(|it| it.grade)));
+    assert!(flagged > 0, "Oclgrind flagged nothing, so it may not have run");
 }

@@ -1,5 +1,14 @@
 //! Decides a model by running every thread for every launch, input and choice.
 //!
+//! A run takes the groups one after another, and within a group takes each thread as far as its
+//! next barrier. Every cell keeps a log of its accesses. Two of them race if they come from
+//! different threads, one writes, not both are atomic, and no barrier of their group orders them.
+//!
+//! ```text
+//! A[t] := t; x := A[t + 1];    thread 0 writes A[0], and reads A[1]
+//!                              thread 1 writes A[1], finds that read in the log: a race
+//! ```
+//!
 //! Until the first race an execution does not depend on the schedule, so one schedule finds it.
 //! Where that fails (tickets, tolerated races, a value of any size from memory), a fault is still
 //! real, but finding none proves nothing.
@@ -7,7 +16,10 @@
 use rustc_hash::FxHashMap;
 
 use super::flat::{Step, flatten};
-use super::model::{Array, Cell, Expr, GENERAL, Leniency, MAX_DEPTH, Model, Operator, Statement};
+use super::model::{
+    Array, Cell, Expr, GENERAL, Keep, Leniency, MAX_DEPTH, Model, Operator, Orders, Statement,
+    Store,
+};
 use crate::verdict::Kind;
 
 const MAX_RUNS: usize = 400;
@@ -36,30 +48,85 @@ pub(super) struct Launch {
 /// Walks the tree of all decisions, one path for each run.
 #[derive(Default)]
 struct Decisions {
-    /// The option taken at each, and how many there are.
-    path: Vec<(i128, i128)>,
+    path: Vec<Decision>,
+    /// How many of them this run has met.
     used: usize,
+}
+
+struct Decision {
+    taken: i128,
+    options: i128,
 }
 
 impl Decisions {
     fn take(&mut self, options: i128) -> i128 {
         if self.used == self.path.len() {
-            self.path.push((0, options));
+            self.path.push(Decision { taken: 0, options });
         }
         self.used += 1;
-        self.path[self.used - 1].0
+        self.path[self.used - 1].taken
     }
 
+    /// Moves on to the next path, if there is one.
     fn advance(&mut self) -> bool {
         self.used = 0;
-        while let Some((taken, options)) = self.path.pop() {
+        while let Some(Decision { taken, options }) = self.path.pop() {
             if taken + 1 < options {
-                self.path.push((taken + 1, options));
+                self.path.push(Decision { taken: taken + 1, options });
                 return true;
             }
         }
         false
     }
+}
+
+/// The order in which groups, and the threads of each, take their turns.
+#[derive(Clone, Copy)]
+enum Schedule {
+    Forwards,
+    Backwards,
+}
+
+impl Schedule {
+    fn order(self, count: i128) -> impl Iterator<Item = i128> {
+        (0..count).map(move |at| match self {
+            Schedule::Forwards => at,
+            Schedule::Backwards => count - 1 - at,
+        })
+    }
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct Address {
+    array: Array,
+    /// For an array that each group has its own copy of.
+    group: Option<i128>,
+    index: i128,
+}
+
+struct Slot {
+    contents: Contents,
+    log: Vec<Access>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Mode {
+    Read,
+    Write,
+    Atomic,
+}
+
+impl Mode {
+    fn conflicts_with(self, other: Mode) -> bool {
+        self != other || self == Mode::Write
+    }
+}
+
+/// How many barriers have ordered each kind of memory.
+#[derive(Default)]
+struct Phases {
+    local: u32,
+    global: u32,
 }
 
 #[derive(Clone, Copy)]
@@ -78,8 +145,7 @@ struct Access {
     thread: i128,
     /// How many barriers had ordered this memory in the group.
     phase: u32,
-    writes: bool,
-    atomic: bool,
+    mode: Mode,
     value: Option<i128>,
 }
 
@@ -93,7 +159,7 @@ struct Thread {
 
 #[derive(PartialEq)]
 enum Arrival {
-    Barrier { step: usize, iterations: Vec<u32>, orders: [bool; 2] },
+    Barrier { step: usize, iterations: Vec<u32>, orders: Orders },
     End,
     Blocked,
 }
@@ -105,21 +171,24 @@ struct Execution<'a> {
     decisions: &'a mut Decisions,
     launch: Launch,
     group: i128,
-    phases: [u32; 2],
-    memory: FxHashMap<(Array, i128, i128), (Contents, Vec<Access>)>,
+    phases: Phases,
+    memory: FxHashMap<Address, Slot>,
     fuel: usize,
+    /// No other schedule or value in memory could have made this run go differently.
     exact: bool,
 }
 
 pub(super) fn decide(model: &Model) -> Truth {
     let Some(steps) = flatten(&model.body) else { return Truth::Unusable };
-    let label = |(at, step): (usize, &Step)| {
-        if let Step::Label(label) = step { Some((*label, at)) } else { None }
-    };
-    let labels = steps.iter().enumerate().filter_map(label).collect();
+    let mut labels = FxHashMap::default();
+    for (at, step) in steps.iter().enumerate() {
+        if let Step::Label(label) = step {
+            labels.insert(*label, at);
+        }
+    }
     let mut exact = true;
     for launch in launches(model) {
-        for backwards in [false, true] {
+        for schedule in [Schedule::Forwards, Schedule::Backwards] {
             let mut decisions = Decisions::default();
             for runs in 0.. {
                 let mut execution = Execution {
@@ -129,12 +198,12 @@ pub(super) fn decide(model: &Model) -> Truth {
                     decisions: &mut decisions,
                     launch,
                     group: 0,
-                    phases: [0; 2],
+                    phases: Phases::default(),
                     memory: FxHashMap::default(),
                     fuel: MAX_STEPS,
                     exact: true,
                 };
-                if let Err(truth) = execution.run(backwards) {
+                if let Err(truth) = execution.run(schedule) {
                     return truth;
                 }
                 exact &= execution.exact && runs < MAX_RUNS;
@@ -153,25 +222,24 @@ pub(super) fn decide(model: &Model) -> Truth {
 /// The largest first, since it is the likeliest to go wrong.
 pub(super) fn launches(model: &Model) -> Vec<Launch> {
     let mut all = Vec::new();
-    for (size, groups) in
-        model.sizes.clone().flat_map(|size| model.groups.clone().map(move |groups| (size, groups)))
-    {
-        let inputs = (0..=model.limits[0]).flat_map(|p| (0..=model.limits[1]).map(move |q| [p, q]));
-        all.extend(inputs.map(|inputs| Launch { size, groups, inputs }));
+    let [last_p, last_q] = model.limits;
+    for size in model.sizes.clone() {
+        for groups in model.groups.clone() {
+            for p in 0..=last_p {
+                all.extend((0..=last_q).map(|q| Launch { size, groups, inputs: [p, q] }));
+            }
+        }
     }
     all.reverse();
     all
 }
 
 impl Execution<'_> {
-    fn run(&mut self, backwards: bool) -> Result<(), Truth> {
-        let ordered =
-            |count: i128| (0..count).map(move |at| if backwards { count - 1 - at } else { at });
-        for group in ordered(self.launch.groups) {
+    fn run(&mut self, schedule: Schedule) -> Result<(), Truth> {
+        for group in schedule.order(self.launch.groups) {
             self.group = group;
-            self.run_group(
-                ordered(self.launch.size).map(|id| Thread { id, ..Thread::default() }).collect(),
-            )?;
+            let ids = schedule.order(self.launch.size);
+            self.run_group(ids.map(|id| Thread { id, ..Thread::default() }).collect())?;
         }
         Ok(())
     }
@@ -194,10 +262,13 @@ impl Execution<'_> {
             if arrivals.iter().any(|arrival| *arrival != arrivals[0]) {
                 return Err(self.fault(Kind::BarrierDivergence));
             }
-            let (Some(Arrival::Barrier { orders, .. }), false) = (arrivals.first(), blocked) else {
-                return Ok(());
-            };
-            (0..2).for_each(|space| self.phases[space] += u32::from(orders[space]));
+            match arrivals.first() {
+                Some(Arrival::Barrier { orders, .. }) if !blocked => {
+                    self.phases.local += u32::from(orders.local());
+                    self.phases.global += u32::from(orders.global());
+                }
+                _ => return Ok(()),
+            }
         }
     }
 
@@ -240,25 +311,29 @@ impl Execution<'_> {
             Statement::Assert(condition) if self.value(condition, thread)? == 0 => {
                 return Err(self.fault(Kind::Assertion));
             }
-            Statement::Load { into, cell, parity } => {
+            Statement::Load { into, cell, keep } => {
                 let mut contents = self.contents(cell, thread)?;
-                let loaded = into.map(|variable| (variable, self.reveal(&mut contents, *parity)));
-                self.access(cell, thread, contents, false, false)?;
-                loaded.into_iter().for_each(|(variable, value)| thread.variables[variable] = value);
+                let loaded = into.map(|variable| (variable, self.reveal(&mut contents, *keep)));
+                self.access(cell, thread, contents, Mode::Read)?;
+                if let Some((variable, value)) = loaded {
+                    thread.variables[variable] = value;
+                }
             }
-            Statement::Store(cell, value) => {
-                self.access(cell, thread, Contents::Known(self.value(value, thread)?), true, false)?
+            Statement::Store(Store { cell, value }) => {
+                let contents = Contents::Known(self.value(value, thread)?);
+                self.access(cell, thread, contents, Mode::Write)?;
             }
             Statement::AtomicAdd { into, cell, amount } => {
-                let (mut contents, amount) =
-                    (self.contents(cell, thread)?, self.value(amount, thread)?);
-                let old = into.map(|variable| (variable, self.reveal(&mut contents, false)));
+                let mut contents = self.contents(cell, thread)?;
+                let amount = self.value(amount, thread)?;
+                let old = into.map(|variable| (variable, self.reveal(&mut contents, Keep::Whole)));
                 let (Contents::Known(number) | Contents::Arbitrary { added: number, .. }) =
                     &mut contents;
                 *number = self.wrap(*number + amount);
-                self.access(cell, thread, contents, true, true)?;
+                self.access(cell, thread, contents, Mode::Atomic)?;
                 if let Some((variable, old)) = old {
-                    (thread.variables[variable], self.exact) = (old, false);
+                    thread.variables[variable] = old;
+                    self.exact = false;
                 }
             }
             _ => {}
@@ -267,7 +342,8 @@ impl Execution<'_> {
     }
 
     /// Decides as much of a cell's first contents as the reader needs.
-    fn reveal(&mut self, contents: &mut Contents, only_parity: bool) -> i128 {
+    fn reveal(&mut self, contents: &mut Contents, keep: Keep) -> i128 {
+        let only_parity = keep == Keep::Parity;
         let number = match *contents {
             Contents::Known(number) => number,
             Contents::Arbitrary { added, parity } => {
@@ -285,23 +361,14 @@ impl Execution<'_> {
         if only_parity { number.rem_euclid(2) } else { number }
     }
 
-    fn key(
-        &self,
-        Cell(array, index): &Cell,
-        thread: &Thread,
-    ) -> Result<(Array, i128, i128), Truth> {
-        Ok((
-            *array,
-            if *array == Array::Local { self.group } else { 0 },
-            self.value(index, thread)?,
-        ))
+    fn address(&self, cell: &Cell, thread: &Thread) -> Result<Address, Truth> {
+        let group = (cell.array == Array::Local).then_some(self.group);
+        Ok(Address { array: cell.array, group, index: self.value(&cell.index, thread)? })
     }
 
     fn contents(&self, cell: &Cell, thread: &Thread) -> Result<Contents, Truth> {
-        Ok(self
-            .memory
-            .get(&self.key(cell, thread)?)
-            .map_or(Contents::Arbitrary { added: 0, parity: None }, |cell| cell.0))
+        let slot = self.memory.get(&self.address(cell, thread)?);
+        Ok(slot.map_or(Contents::Arbitrary { added: 0, parity: None }, |slot| slot.contents))
     }
 
     /// Leaves `contents` in the cell. The index is evaluated here, so no variable may have changed.
@@ -310,27 +377,33 @@ impl Execution<'_> {
         cell: &Cell,
         thread: &Thread,
         contents: Contents,
-        writes: bool,
-        atomic: bool,
+        mode: Mode,
     ) -> Result<(), Truth> {
         let value = if let Contents::Known(number) = contents { Some(number) } else { None };
-        let phase = self.phases[usize::from(cell.0 != Array::Local)];
-        let new = Access { group: self.group, thread: thread.id, phase, writes, atomic, value };
-        let (race, key) = (self.fault(Kind::Race), self.key(cell, thread)?);
-        let (held, log) = self.memory.entry(key).or_insert((contents, Vec::new()));
-        *held = contents;
-        for old in log.iter().filter(|old| (old.writes || writes) && !(old.atomic && atomic)) {
-            match self.model.option {
-                _ if old.group == new.group && (old.thread == new.thread || old.phase != phase) => {
-                }
-                Some(Leniency::IntraGroup) if old.group != new.group => self.exact = false,
-                Some(Leniency::Benign) if old.atomic || atomic || old.value == value => {
-                    self.exact = false
-                }
-                _ => return Err(race),
+        let phase = if cell.array == Array::Local { self.phases.local } else { self.phases.global };
+        let new = Access { group: self.group, thread: thread.id, phase, mode, value };
+        let race = self.fault(Kind::Race);
+        let address = self.address(cell, thread)?;
+        let slot = self.memory.entry(address).or_insert(Slot { contents, log: Vec::new() });
+        slot.contents = contents;
+        for old in slot.log.iter().filter(|old| old.mode.conflicts_with(mode)) {
+            let same_group = old.group == new.group;
+            if same_group && (old.thread == new.thread || old.phase != new.phase) {
+                continue;
             }
+            let is_tolerated = match self.model.option {
+                Some(Leniency::IntraGroup) => !same_group,
+                Some(Leniency::Benign) => {
+                    old.mode == Mode::Atomic || mode == Mode::Atomic || old.value == value
+                }
+                Some(Leniency::EarlyExit) | None => false,
+            };
+            if !is_tolerated {
+                return Err(race);
+            }
+            self.exact = false;
         }
-        log.push(new);
+        slot.log.push(new);
         Ok(())
     }
 
@@ -348,11 +421,15 @@ impl Execution<'_> {
             Expr::Input(which) => self.launch.inputs[*which],
             Expr::Variable(variable) => thread.variables[*variable],
             Expr::Select(parts) => {
-                self.value(&parts[if self.value(&parts[0], thread)? != 0 { 1 } else { 2 }], thread)?
+                let [condition, then, otherwise] = &**parts;
+                let chosen = if self.value(condition, thread)? != 0 { then } else { otherwise };
+                self.value(chosen, thread)?
             }
-            Expr::Binary(operator, parts) => self
-                .apply(*operator, self.value(&parts[0], thread)?, self.value(&parts[1], thread)?)
-                .ok_or(Truth::Unusable)?,
+            Expr::Binary(operator, parts) => {
+                let [left, right] = &**parts;
+                let (left, right) = (self.value(left, thread)?, self.value(right, thread)?);
+                self.apply(*operator, left, right).ok_or(Truth::Unusable)?
+            }
         };
         Some(self.wrap(number)).filter(|number| number.abs() < 1 << 60).ok_or(Truth::Unusable)
     }

@@ -4,11 +4,31 @@ use std::ops::RangeInclusive;
 
 use super::flat::{Step, flatten};
 use super::model::{
-    Array, Cell, Dialect, Expr, GENERAL, Leniency, MAX_DEPTH, Model, Operator, Statement, Target,
+    Array, Call, Cell, Dialect, Expr, GENERAL, Keep, Leniency, MAX_DEPTH, Model, Operator, Orders,
+    Statement, Store, Target,
 };
 
-const BUILTINS: [&str; 9] = ["add", "sub", "mul", "udiv", "urem", "shl", "lshr", "xor", "and"];
-const COMPARISONS: [&str; 3] = ["ult", "ule", "slt"];
+/// A function on bit-vectors, by its name in SMT-LIB with no `bv`.
+struct Builtin {
+    operator: Operator,
+    name: &'static str,
+}
+
+const BUILTINS: [Builtin; 12] = [
+    Builtin { operator: Operator::Add, name: "add" },
+    Builtin { operator: Operator::Sub, name: "sub" },
+    Builtin { operator: Operator::Mul, name: "mul" },
+    Builtin { operator: Operator::Div, name: "udiv" },
+    Builtin { operator: Operator::Mod, name: "urem" },
+    Builtin { operator: Operator::Shl, name: "shl" },
+    Builtin { operator: Operator::Shr, name: "lshr" },
+    Builtin { operator: Operator::Xor, name: "xor" },
+    Builtin { operator: Operator::Mask, name: "and" },
+    Builtin { operator: Operator::Less, name: "ult" },
+    Builtin { operator: Operator::AtMost, name: "ule" },
+    Builtin { operator: Operator::SignedLess, name: "slt" },
+];
+
 /// The number of elements of each array in OpenCL C.
 pub(super) const LENGTH: usize = 1024;
 
@@ -66,6 +86,27 @@ fn variable(number: usize) -> &'static str {
     ["x", "y", "z", "i", "j", "k"][number]
 }
 
+/// As C writes it.
+fn symbol(operator: Operator) -> &'static str {
+    match operator {
+        Operator::Add => "+",
+        Operator::Sub => "-",
+        Operator::Mul => "*",
+        Operator::Div => "/",
+        Operator::Mod => "%",
+        Operator::Shl => "<<",
+        Operator::Shr => ">>",
+        Operator::Xor => "^",
+        Operator::Mask => "&",
+        Operator::Less | Operator::SignedLess => "<",
+        Operator::AtMost => "<=",
+        Operator::Equal => "==",
+        Operator::Differ => "!=",
+        Operator::And => "&&",
+        Operator::Or => "||",
+    }
+}
+
 fn within(what: Expr, range: &RangeInclusive<i128>) -> Expr {
     if range.start() == range.end() {
         return Operator::Equal.of(what, *range.end());
@@ -94,22 +135,26 @@ impl Printer<'_> {
         self.model.bits.map_or("int".into(), |bits| format!("bv{bits}"))
     }
 
-    /// The bounds of the launch and the inputs.
-    fn bounds(&self) -> Vec<String> {
-        let model = self.model;
-        let mut bounds = vec![within(Expr::Size, &model.sizes)];
-        bounds.extend(model.has_groups().then(|| within(Expr::Groups, &model.groups)));
-        bounds.extend([0, 1].map(|which| within(Expr::Input(which), &(0..=model.limits[which]))));
-        bounds.iter().map(|bound| self.expression(bound)).collect()
+    fn launch_bounds(&self) -> Vec<String> {
+        let mut bounds = vec![self.expression(&within(Expr::Size, &self.model.sizes))];
+        if self.model.has_groups() {
+            bounds.push(self.expression(&within(Expr::Groups, &self.model.groups)));
+        }
+        bounds
+    }
+
+    fn input_bounds(&self) -> Vec<String> {
+        let bound = |(which, &limit)| self.expression(&within(Expr::Input(which), &(0..=limit)));
+        self.model.limits.iter().enumerate().map(bound).collect()
     }
 
     fn builtins(&mut self) {
+        if self.model.bits.is_none() {
+            return;
+        }
         let sort = self.sort();
-        let results = BUILTINS
-            .map(|name| (name, sort.as_str()))
-            .into_iter()
-            .chain(COMPARISONS.map(|name| (name, "bool")));
-        for (name, result) in results.filter(|_| self.model.bits.is_some()) {
+        for Builtin { operator, name } in BUILTINS {
+            let result = if operator.gives_condition() { "bool" } else { &sort };
             self.text += &format!(
                 "function {{:bvbuiltin \"bv{name}\"}} {}({sort}, {sort}): {result};\n",
                 name.to_uppercase()
@@ -122,8 +167,11 @@ impl Printer<'_> {
         self.line(format!("procedure {{:barrier}} BARRIER();\ntype {{:thread_id}} Id = {sort};"));
         self.builtins();
         self.line(format!("const N, p, q: {sort};\nvar A, S, T: [{sort}]{sort};"));
-        self.bounds().iter().for_each(|bound| self.line(format!("axiom {bound};")));
-        self.line("procedure sync() { call {:barrier_id 1} BARRIER(); }\nprocedure {:kernel} kernel(t: Id)");
+        for bound in [self.launch_bounds(), self.input_bounds()].concat() {
+            self.line(format!("axiom {bound};"));
+        }
+        self.line("procedure sync() { call {:barrier_id 1} BARRIER(); }");
+        self.line("procedure {:kernel} kernel(t: Id)");
         let member = Operator::And
             .of(Operator::AtMost.of(0, Expr::Thread), Operator::Less.of(Expr::Thread, Expr::Size));
         self.line(format!("  requires {};\n  modifies A, S, T;", self.expression(&member)));
@@ -145,11 +193,14 @@ impl Printer<'_> {
         for size in ["group_size_y", "group_size_z", "num_groups_y", "num_groups_z"] {
             self.line(format!("const {{:{size}}} {size}: bv32; axiom {size} == 1bv32;"));
         }
-        let bounds = self.bounds();
-        bounds[..2].iter().for_each(|bound| self.line(format!("axiom {bound};")));
+        for bound in self.launch_bounds() {
+            self.line(format!("axiom {bound};"));
+        }
         self.line("procedure sync(local: bv1, global: bv1) { call barrier(local, global); }");
         self.line("procedure {:kernel} kernel(p: bv32, q: bv32)");
-        bounds[2..].iter().for_each(|bound| self.line(format!("  requires {bound};")));
+        for bound in self.input_bounds() {
+            self.line(format!("  requires {bound};"));
+        }
         self.boogie_body();
     }
 
@@ -176,9 +227,9 @@ impl Printer<'_> {
         self.indent = 1;
         self.line(format!("local uint S[{LENGTH}];"));
         // The sizes are bounded before they are narrowed.
-        self.bounds()
-            .iter()
-            .for_each(|bound| self.line(format!("__requires({});", bound.replace("(uint)", ""))));
+        for bound in [self.launch_bounds(), self.input_bounds()].concat() {
+            self.line(format!("__requires({});", bound.replace("(uint)", "")));
+        }
         self.line("uint x = 0, y = 0, z = 0, i = 0, j = 0, k = 0, unused;");
         self.block(&self.model.body);
         self.indent = 0;
@@ -228,16 +279,21 @@ impl Printer<'_> {
 
     fn array(&self, array: Array) -> String {
         let prefix = if self.model.dialect == Dialect::Bugle { "$$" } else { "" };
-        format!("{prefix}{}", ["A", "S", "T"][array as usize])
+        let name = match array {
+            Array::Global => "A",
+            Array::Local => "S",
+            Array::Table => "T",
+        };
+        format!("{prefix}{name}")
     }
 
-    fn cell(&self, Cell(array, index): &Cell) -> String {
+    fn cell(&self, Cell { array, index }: &Cell) -> String {
         format!("{}[{}]", self.array(*array), self.expression(index))
     }
 
     fn statement(&mut self, statement: &Statement) {
-        let (becomes, name) =
-            (self.becomes(), |into: &Option<usize>| into.map_or("unused", variable));
+        let becomes = self.becomes();
+        let name = |into: &Option<usize>| into.map_or("unused", variable);
         let text = match statement {
             Statement::Assign(to, value) => self.assignment(*to, value),
             Statement::Choose(to) => {
@@ -247,24 +303,21 @@ impl Printer<'_> {
                     self.expression(&within(Expr::Variable(*to), &(0..=1)))
                 )
             }
-            Statement::Load { into, cell, parity } => {
-                let low_bit = into
-                    .filter(|_| *parity)
-                    .map(|to| self.assignment(to, &Operator::Mod.of(Expr::Variable(to), 2)));
-                format!(
-                    "{} {becomes} {}; {}",
-                    name(into),
-                    self.cell(cell),
-                    low_bit.unwrap_or_default()
-                )
-                .trim_end()
-                .into()
+            Statement::Load { into, cell, keep } => {
+                let load = format!("{} {becomes} {};", name(into), self.cell(cell));
+                match (*into, keep) {
+                    (Some(to), Keep::Parity) => {
+                        let low_bit = Operator::Mod.of(Expr::Variable(to), 2);
+                        format!("{load} {}", self.assignment(to, &low_bit))
+                    }
+                    _ => load,
+                }
             }
-            Statement::Store(cell, value) => {
+            Statement::Store(Store { cell, value }) => {
                 format!("{} {becomes} {};", self.cell(cell), self.expression(value))
             }
             Statement::AtomicAdd { into, cell, amount } => self.atomic(name(into), cell, amount),
-            Statement::Barrier { orders, called } => self.barrier(*orders, *called),
+            Statement::Barrier { orders, call } => self.barrier(*orders, *call),
             Statement::Assert(condition) => format!("assert {};", self.expression(condition)),
             Statement::Assume(condition) => format!("assume {};", self.expression(condition)),
             Statement::If(condition, then, otherwise) => {
@@ -284,9 +337,7 @@ impl Printer<'_> {
                 format!("}} done{number}:{}", if self.is_c() { ";" } else { "" })
             }
             Statement::Leave { condition, store, to } => {
-                let store = Vec::from_iter(
-                    store.clone().map(|(cell, value)| Statement::Store(cell, value)),
-                );
+                let store = Vec::from_iter(store.clone().map(Statement::Store));
                 self.nested(format!("if {}", self.expression(condition)), &store);
                 match (to, self.loops.first(), self.loops.last()) {
                     (Target::Continue, _, Some(inner)) => self.line(format!("  goto next{inner};")),
@@ -301,34 +352,34 @@ impl Printer<'_> {
     }
 
     fn atomic(&self, into: &str, cell: &Cell, amount: &Expr) -> String {
-        let (amount, array, index) =
-            (self.expression(amount), self.array(cell.0), self.expression(&cell.1));
+        let amount = self.expression(amount);
+        let (array, index) = (self.array(cell.array), self.expression(&cell.index));
         if self.is_c() {
             return format!("{into} = atomic_add(&{array}[{index}], {amount});");
         }
         let attributes = format!(
-            "{{:atomic_function \"__atomicAdd_unsigned_int\"}} {{:arg1 {amount}}} {{:parts 1}} {{:part 1}}"
+            "{{:atomic_function \"__atomicAdd_unsigned_int\"}} {{:arg1 {amount}}} \
+             {{:parts 1}} {{:part 1}}"
         );
         format!("call {{:atomic}} {attributes} {into}, {array} := _ATOMIC_OP32({array}, {index});")
     }
 
-    fn barrier(&mut self, orders: [bool; 2], called: bool) -> String {
-        let callee = if called { "sync" } else { "barrier" };
+    fn barrier(&mut self, orders: Orders, call: Call) -> String {
+        let callee = if call == Call::ThroughProcedure { "sync" } else { "barrier" };
         match self.model.dialect {
             Dialect::Bugle => {
-                format!("call {callee}({}bv1, {}bv1);", u8::from(orders[0]), u8::from(orders[1]))
+                let (local, global) = (u8::from(orders.local()), u8::from(orders.global()));
+                format!("call {callee}({local}bv1, {global}bv1);")
             }
             Dialect::OpenCl => {
-                let flags = ["CLK_LOCAL_MEM_FENCE", "CLK_GLOBAL_MEM_FENCE"].into_iter().zip(orders);
-                format!(
-                    "{callee}({});",
-                    flags
-                        .filter_map(|(flag, on)| on.then_some(flag))
-                        .collect::<Vec<_>>()
-                        .join(" | ")
-                )
+                let flags = match orders {
+                    Orders::Local => "CLK_LOCAL_MEM_FENCE",
+                    Orders::Global => "CLK_GLOBAL_MEM_FENCE",
+                    Orders::Both => "CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE",
+                };
+                format!("{callee}({flags});")
             }
-            _ if called => "call sync();".into(),
+            _ if call == Call::ThroughProcedure => "call sync();".into(),
             _ => format!("call {{:barrier_id {}}} BARRIER();", self.fresh()),
         }
     }
@@ -363,26 +414,19 @@ impl Printer<'_> {
     }
 
     fn binary(&self, operator: Operator, [a, b]: [String; 2]) -> String {
-        let symbols =
-            ["+", "-", "*", "/", "%", "<<", ">>", "^", "&", "<", "<=", "<", "==", "!=", "&&", "||"];
-        let function = BUILTINS
-            .iter()
-            .chain(&COMPARISONS)
-            .nth(operator as usize)
-            .map(|name| name.to_uppercase());
-        match (operator, function) {
-            (Operator::SignedLess, _) if self.is_c() => format!("((int){a} < (int){b})"),
-            (Operator::Less | Operator::AtMost | Operator::SignedLess, Some(function))
-                if self.model.bits.is_some() && !self.is_c() =>
-            {
-                format!("({function}({a}, {b}))")
-            }
-            (_, Some(function)) if self.model.bits.is_some() && !self.is_c() => {
-                format!("{function}({a}, {b})")
-            }
-            (Operator::Div, _) if !self.is_c() => format!("({a} div {b})"),
-            (Operator::Mod, _) if !self.is_c() => format!("({a} mod {b})"),
-            _ => format!("({a} {} {b})", symbols[operator as usize]),
+        let builtin = BUILTINS.iter().find(|builtin| builtin.operator == operator);
+        if let Some(builtin) = builtin
+            && self.model.bits.is_some()
+            && !self.is_c()
+        {
+            let call = format!("{}({a}, {b})", builtin.name.to_uppercase());
+            return if operator.gives_condition() { format!("({call})") } else { call };
+        }
+        match operator {
+            Operator::SignedLess if self.is_c() => format!("((int){a} < (int){b})"),
+            Operator::Div if !self.is_c() => format!("({a} div {b})"),
+            Operator::Mod if !self.is_c() => format!("({a} mod {b})"),
+            _ => format!("({a} {} {b})", symbol(operator)),
         }
     }
 }

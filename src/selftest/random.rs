@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Mutex;
 
-use super::generate::generate;
+use super::generate::{Sample, generate};
 use super::model::{Dialect, Model};
 use super::oracle::{self, Truth};
 use super::{edit, mutants, print, search_blindly, setting};
@@ -14,6 +14,7 @@ use crate::{Entry, Verdict, Verifier};
 const BOOGIE: [Dialect; 5] =
     [Dialect::Structured, Dialect::Structured, Dialect::Goto, Dialect::Bugle, Dialect::Bugle];
 
+/// From the best to the worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Grade {
     Verified,
@@ -93,8 +94,9 @@ pub(super) fn examine(verifier: &Verifier, seed: u64, model: Model, truth: Truth
         save(&format!("All-{seed}"), &model);
     }
     let found = grade(&verify(verifier, &model), truth);
-    if found >= if setting("UNKNOWN", false) { Grade::UnjudgedDefect } else { Grade::WrongVerified }
-    {
+    let best_saved =
+        if setting("UNKNOWN", false) { Grade::UnjudgedDefect } else { Grade::WrongVerified };
+    if found >= best_saved {
         let same = |model: &Model| match oracle::decide(model) {
             Truth::Unusable => false,
             truth => grade(&verify(verifier, model), truth) == found,
@@ -122,7 +124,7 @@ pub(super) fn conclude(grades: &[Grade]) -> f64 {
 fn verdicts_agree_with_the_oracle() {
     let verifier = verifier();
     let examine = |seed| {
-        let (model, truth) = generate(seed, &BOOGIE);
+        let Sample { model, truth } = generate(seed, &BOOGIE);
         examine(&verifier, seed, model, truth)
     };
     assert!(conclude(&for_seeds(200, examine)) >= 0.9);
@@ -132,7 +134,7 @@ fn verdicts_agree_with_the_oracle() {
 fn the_interpreter_agrees_with_the_oracle() {
     let (mut faulty, mut found) = (0, 0);
     for seed in seeds(24) {
-        let (model, truth) = generate(!seed, &BOOGIE);
+        let Sample { model, truth } = generate(!seed, &BOOGIE);
         let (path, text) =
             (format!("random.{}", print::extension(&model)), print::print(&model, "pass"));
         let file = mutants::lower(
