@@ -44,7 +44,8 @@ fn report(kind: &str, mut runs: Vec<Run>) {
     let Some(slowest) = runs.last() else { return };
     let percentile = |share: usize| runs[runs.len() * share / 100].milliseconds;
     println!(
-        "{kind}: {} files, {} verified; CPU median {:.1} ms, 90th percentile {:.1} ms; peak memory {:.0} MB; slowest {} ({:.0} ms)",
+        "{kind}: {} files, {} verified; CPU median {:.1} ms, 90th percentile {:.1} ms; \
+         peak memory {:.0} MB; slowest {} ({:.0} ms)",
         runs.len(),
         runs.iter().filter(|run| run.verified).count(),
         percentile(50),

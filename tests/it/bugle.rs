@@ -22,7 +22,8 @@ const {:num_groups_x} nx: bv32; const {:num_groups_y} ny: bv32; const {:num_grou
 axiom sx == 8bv32 && sy == 1bv32 && sz == 1bv32 && nx == 1bv32 && ny == 1bv32 && nz == 1bv32;
 function {:bvbuiltin \"bvadd\"} ADD(bv32, bv32): bv32;
 var {:group_shared} $$0: [bv32]bv32;
-axiom {:array_info \"$$0\"} {:elem_width 32} {:source_name \"tile\"} {:source_elem_width 32} {:source_dimensions \"9,8\"} true;
+axiom {:array_info \"$$0\"} {:elem_width 32} {:source_name \"tile\"} \
+{:source_elem_width 32} {:source_dimensions \"9,8\"} true;
 ";
 
 /// The store is on line 13 of the whole file, and the load on line 15.

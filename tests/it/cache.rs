@@ -34,7 +34,8 @@ fn the_text_and_the_options_are_in_the_key() {
 
 #[test]
 fn a_header_concerns_only_the_files_that_include_it() {
-    let source = "//--blockDim=32 --gridDim=1\n__global__ void k(int *a) { a[threadIdx.x * STEP] = threadIdx.x; }";
+    let source = "//--blockDim=32 --gridDim=1\n\
+        __global__ void k(int *a) { a[threadIdx.x * STEP] = threadIdx.x; }";
     let with = |line: &str| source.replacen('\n', &format!("\n{line}\n"), 1);
     let tree =
         Tree::new(&[("a.cu", &with("#include \"step.h\"")), ("b.cu", &with("#define STEP 1"))]);

@@ -54,7 +54,8 @@ fn an_error_rejects_only_the_kernels_that_depend_on_it() {
          int host() {{ return 1 + ; }}"
     );
     assert_eq!(verdicts(&source, ""), ["caller rejected", "signature rejected", "own verified"]);
-    let opencl = "kernel void bad(global int *a) { a[0] = b; }\nkernel void good(global int *a) { a[get_global_id(0)] = 1; }";
+    let opencl = "kernel void bad(global int *a) { a[0] = b; }\n\
+        kernel void good(global int *a) { a[get_global_id(0)] = 1; }";
     assert_eq!(
         summary(&Tree::new(&[("k.cl", opencl)]).kernels("k.cl")),
         ["bad rejected", "good verified"]
@@ -97,7 +98,8 @@ fn a_header_is_checked_through_a_file_that_includes_it() {
     let header =
         "template <int N> __global__ void k(Cell *a) { a[threadIdx.x % N] = threadIdx.x; }";
     let main = format!(
-        "typedef int Cell;\n#include \"lib/k.cuh\"\n{OWN_CELL}void run(int *a) {{ k<8><<<1, 8>>>(a); }}"
+        "typedef int Cell;\n#include \"lib/k.cuh\"\n\
+         {OWN_CELL}void run(int *a) {{ k<8><<<1, 8>>>(a); }}"
     );
     let tree = Tree::new(&[("lib/k.cuh", header), ("main.cu", &main), (".git/HEAD", "")]);
     assert_eq!(summary(&tree.kernels("lib/k.cuh")), ["k<8> verified"]);
@@ -143,9 +145,12 @@ fn host_code_that_is_not_followed_constrains_nothing() {
         "void run(int *a) { rows<<<2, 64>>>(a, 64); rows<<<2, 64>>>(a, undeclared); }",
         "int n = 64; void run(int *a) { rows<<<2, 64>>>(a, n); }",
         "void run(int *a, int n) { rows<<<2, 64>>>(a, n); } void other(int *a) { run(a, 64); }",
-        "void run(int n) { rows<<<2, 64>>>(0, n); } void (*table[])(int) = {run}; int main() { run(64); }",
-        "void risk(); void run(int *a) { int n = 64; try { risk(); } catch (...) { n = 1; } rows<<<2, 64>>>(a, n); }",
-        "int size() { return undeclared; } void run(int *a) { rows<<<2, 64>>>(a, 64); rows<<<2, 64>>>(a, size()); }",
+        "void run(int n) { rows<<<2, 64>>>(0, n); } \
+         void (*table[])(int) = {run}; int main() { run(64); }",
+        "void risk(); void run(int *a) { int n = 64; try { risk(); } \
+         catch (...) { n = 1; } rows<<<2, 64>>>(a, n); }",
+        "int size() { return undeclared; } void run(int *a) { \
+         rows<<<2, 64>>>(a, 64); rows<<<2, 64>>>(a, size()); }",
     ] {
         assert!(!rows_is_verified(host), "{host}");
     }
@@ -154,7 +159,8 @@ fn host_code_that_is_not_followed_constrains_nothing() {
 #[test]
 fn a_grid_is_computed_from_the_arguments() {
     let source = "#include <assert.h>
-        __global__ void k(int *a, int n) { int i = blockIdx.x * blockDim.x + threadIdx.x; a[i < n ? i : 0] = i; }
+        __global__ void k(int *a, int n) { int i = blockIdx.x * blockDim.x + threadIdx.x; \
+            a[i < n ? i : 0] = i; }
         template <class T> T up(T a, T b) { return (a + b - 1) / b; }
         void run(int *a, int n) { CHECK; k<<<up(n, 64), 64>>>(a, n); }";
     assert_eq!(verdicts(source, "'-DCHECK=assert(n > 0 && n % 64 == 0)'"), ["k verified"]);
@@ -163,7 +169,8 @@ fn a_grid_is_computed_from_the_arguments() {
 
 #[test]
 fn an_assertion_on_the_launch_is_assumed_only_where_no_launch_is_known() {
-    let source = "__global__ void k(int *a) { a[threadIdx.x % 32] = threadIdx.x; assert(blockDim.x == 32); }";
+    let source = "__global__ void k(int *a) { a[threadIdx.x % 32] = threadIdx.x; \
+        assert(blockDim.x == 32); }";
     assert_eq!(verdicts(source, ""), ["k verified"]);
     assert_eq!(verdicts(source, "--blockDim=16 --gridDim=1"), ["k defect"]);
     assert_ne!(verdicts("__global__ void k() { assert(threadIdx.x < 32); }", ""), ["k verified"]);
@@ -173,7 +180,8 @@ fn an_assertion_on_the_launch_is_assumed_only_where_no_launch_is_known() {
 fn a_launcher_is_followed_through_a_function_pointer() {
     assert!(rows_is_verified(
         "void run(int n) { rows<<<2, 64>>>(0, n); }
-         template <class F, class... A> void timed(F f, A &&...a) { for (int i = 0; i < 9; i++) f(a...); }
+         template <class F, class... A> void timed(F f, A &&...a) { \
+             for (int i = 0; i < 9; i++) f(a...); }
          int main() { timed(run, 64); }"
     ));
 }
@@ -188,10 +196,12 @@ fn a_launch_is_found_after_many_loops() {
 
 #[test]
 fn the_whole_prelude_compiles_beside_the_standard_library() {
-    let headers = "cmath algorithm cuda_fp8.h cublas_v2.h mma.h cuda/atomic cuda_pipeline.h cooperative_groups.h nvToolsExt.h";
+    let headers = "cmath algorithm cuda_fp8.h cublas_v2.h mma.h cuda/atomic cuda_pipeline.h \
+        cooperative_groups.h nvToolsExt.h";
     let includes: String = headers.split(' ').map(|name| format!("#include <{name}>\n")).collect();
     let source = includes
-        + "__global__ void k(half *a, float x) { a[threadIdx.x] = std::sqrt(x) + std::max(pow(x, 2), 1.0f) + isnan(x); }";
+        + "__global__ void k(half *a, float x) { \
+            a[threadIdx.x] = std::sqrt(x) + std::max(pow(x, 2), 1.0f) + isnan(x); }";
     let kernels = Tree::new(&[("k.cu", &source)]).kernels("k.cu");
     assert_eq!(summary(&kernels), ["k verified"]);
     assert!(!kernels[0]["assumptions"].to_string().contains("compile"), "{kernels:?}");
@@ -201,7 +211,8 @@ fn the_whole_prelude_compiles_beside_the_standard_library() {
 fn a_library_header_comes_from_a_wheel_and_its_kernels_are_left_out() {
     let wheel = "env/lib/python3.12/site-packages/nvidia/tool/include";
     let source = "#include <tool.h>\n__global__ void k(int *a) { a[threadIdx.x * TOOL_STEP] = 1; }";
-    let header = "#include \"vector_types.h\"\n#define TOOL_STEP 2\n__global__ void its_own(int *a) { *a = 1; }";
+    let header = "#include \"vector_types.h\"\n#define TOOL_STEP 2\n\
+        __global__ void its_own(int *a) { *a = 1; }";
     let (own, core) = (format!("{wheel}/tool.h"), format!("{wheel}/vector_types.h"));
     let tree = Tree::new(&[("k.cu", source), (&own, header), (&core, "struct dim3 {};")]);
     let run = |variable, folder: &str| {

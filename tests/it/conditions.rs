@@ -23,8 +23,8 @@ fn condition(finding: &Value) -> &str {
     rest.trim_end_matches('`')
 }
 
-/// The condition that cures every finding, after checking that it can be pasted.
-fn cure(file: &str, source: &str) -> String {
+/// The condition that removes every finding, after checking that it can be pasted.
+fn precondition(file: &str, source: &str) -> String {
     let kernel = check(file, source, "");
     assert!(kinds(&kernel).iter().all(|&kind| kind == "needs-precondition"), "{kernel}");
     assert_eq!(
@@ -54,7 +54,7 @@ fn a_stride_must_cover_its_row() {
     let source = "__global__ void k(int *a, int width, int stride) {
         if ((int)threadIdx.x < width) a[(long)blockIdx.x * stride + threadIdx.x] = threadIdx.x;
     }";
-    let found = cure("k.cu", source);
+    let found = precondition("k.cu", source);
     assert!(found.ends_with(" <= stride") && !found.contains("&&"), "{found}");
 }
 
@@ -67,7 +67,7 @@ fn an_early_return_needs_whole_blocks() {
         a[i] = 1;
     }
     void host(int *a, int n) { k<<<(n + 127) / 128, 128>>>(a, n); }";
-    assert_eq!(cure("k.cu", source), "n % 128 == 0");
+    assert_eq!(precondition("k.cu", source), "n % 128 == 0");
 }
 
 #[test]
@@ -75,7 +75,7 @@ fn a_dimension_that_an_address_ignores_must_be_flat() {
     let source = "kernel void k(global int *a, local int *row) {
         row[get_local_id(0)] = get_local_id(1);
     }";
-    assert_eq!(cure("k.cl", source), "get_local_size(1) == 1");
+    assert_eq!(precondition("k.cl", source), "get_local_size(1) == 1");
 }
 
 #[test]
@@ -84,7 +84,7 @@ fn a_tile_bounds_the_block() {
         __shared__ int tile[16][16];
         tile[threadIdx.y][threadIdx.x] = threadIdx.x;
     }";
-    assert_eq!(cure("k.cu", source), "blockDim.x <= 16");
+    assert_eq!(precondition("k.cu", source), "blockDim.x <= 16");
 }
 
 #[test]
@@ -106,7 +106,7 @@ fn it_is_a_defect_if_the_user_is_strict_or_gave_the_launch() {
 }
 
 #[test]
-fn removing_the_parallelism_is_no_cure() {
+fn no_precondition_removes_the_parallelism() {
     // One warp.
     assert_defect(
         "__global__ void k() { __shared__ int s[32]; s[threadIdx.x % 32] = threadIdx.x; }",
@@ -135,10 +135,11 @@ fn removing_the_parallelism_is_no_cure() {
 fn an_edge_case_may_be_ruled_out_but_a_mode_may_not() {
     let kernel = |test| {
         format!(
-            "__global__ void k(int *a, int n) {{ if ({test}) *a = threadIdx.x; else a[threadIdx.x] = 1; }}"
+            "__global__ void k(int *a, int n) {{ if ({test}) *a = threadIdx.x; \
+             else a[threadIdx.x] = 1; }}"
         )
     };
-    assert_eq!(cure("k.cu", &kernel("(int)threadIdx.x >= n")), "(int)blockDim.x <= n");
+    assert_eq!(precondition("k.cu", &kernel("(int)threadIdx.x >= n")), "(int)blockDim.x <= n");
     assert_defect(&kernel("n == 0"));
 }
 
@@ -148,7 +149,7 @@ fn a_counter_that_may_wrap_gets_a_loose_bound() {
         for (int i = threadIdx.x; i < n; i += blockDim.x) a[i] = i;
     }
     void host(int *a, int n) { k<<<1, 96>>>(a, n); }";
-    assert_eq!(cure("k.cu", source), "n <= 1073741824");
+    assert_eq!(precondition("k.cu", source), "n <= 1073741824");
 }
 
 #[test]
@@ -159,7 +160,7 @@ fn a_launch_that_the_host_makes_is_never_ruled_out() {
 }
 
 #[test]
-fn a_real_race_does_not_hide_a_cure() {
+fn a_real_race_does_not_hide_a_precondition() {
     let source = "__global__ void k(int *a, int *count, int n) {
         *count = threadIdx.x;
         a[blockIdx.x * n + threadIdx.x] = threadIdx.x;
@@ -192,8 +193,9 @@ fn a_tile_needs_whole_columns_and_an_index_that_fits() {
         c += blockIdx.y * 32 * n + blockIdx.x * 32;
         c[threadIdx.x / 32 * n + threadIdx.x % 32] = threadIdx.x;
     }
-    void host(float *c, int m, int n) { k<<<dim3((n + 31) / 32, (m + 31) / 32), 1024>>>(c, m, n); }";
-    assert!(cure("k.cu", source).starts_with("n % 32 == 0"));
+    void host(float *c, int m, int n) { \
+        k<<<dim3((n + 31) / 32, (m + 31) / 32), 1024>>>(c, m, n); }";
+    assert!(precondition("k.cu", source).starts_with("n % 32 == 0"));
 }
 
 #[test]
@@ -209,7 +211,8 @@ fn a_witness_meets_the_usual_conditions_if_any_does() {
 
 #[test]
 fn what_the_host_may_arrange_in_memory_is_no_defect_unless_the_user_is_strict() {
-    let stride = "__global__ void k(int *a, const int *pitch) { a[blockIdx.x * *pitch + threadIdx.x] = threadIdx.x; }";
+    let stride = "__global__ void k(int *a, const int *pitch) { \
+        a[blockIdx.x * *pitch + threadIdx.x] = threadIdx.x; }";
     let counter = "__device__ unsigned done;
         __global__ void k(int *sums) {
             if (threadIdx.x > 0) return;
@@ -230,10 +233,11 @@ fn what_the_host_may_arrange_in_memory_is_no_defect_unless_the_user_is_strict() 
 }
 
 #[test]
-fn a_sum_with_no_atomic_is_not_cured_by_one_summand() {
+fn no_precondition_cuts_a_sum_with_no_atomic_to_one_summand() {
     assert_defect(
         "__global__ void k(const float *a, float *sums, int rows, int columns) {
-            int c = blockIdx.x * blockDim.x + threadIdx.x, r = blockIdx.y * blockDim.y + threadIdx.y;
+            int c = blockIdx.x * blockDim.x + threadIdx.x;
+            int r = blockIdx.y * blockDim.y + threadIdx.y;
             if (r < rows && c < columns) sums[r] += a[r * columns + c];
         }",
     );

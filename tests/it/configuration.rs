@@ -39,7 +39,8 @@ fn a_kernel_is_checked_in_each_variant() {
         [[override]]
         kernel = 'k*'
         requires = ['N >= 0']
-        variant = [{ name = 'far', requires = 'N >= 64' }, { name = 'near', requires = ['N < 64'] }]";
+        variant = [{ name = 'far', requires = 'N >= 64' },
+                   { name = 'near', requires = ['N < 64'] }]";
     let tree = Tree::new(&[("k.bpl", &offset()), ("racefree.toml", config)]);
     tree.run("k.bpl")
         .expect(1, &["verified k [far] in k.bpl", "defect k [near] in k.bpl", "2 kernels"]);
@@ -50,11 +51,13 @@ fn a_kernel_is_checked_in_each_variant() {
 #[test]
 fn options_for_one_kernel_leave_the_others_alone() {
     let source = "
-        __global__ void rows(int *a, int width) { a[blockIdx.x * width + threadIdx.x] = threadIdx.x; }
+        __global__ void rows(int *a, int width) { \
+            a[blockIdx.x * width + threadIdx.x] = threadIdx.x; }
         __global__ void one(int *a) { a[threadIdx.x] = blockIdx.x; }
         __global__ void many(int *a) { a[threadIdx.x] = blockIdx.x; }";
     let config = "blockDim = 32\ngridDim = 4
-        override = [{ kernel = 'rows', requires = ['width == 32'] }, { kernel = 'one', gridDim = 1 }]";
+        override = [{ kernel = 'rows', requires = ['width == 32'] },
+                    { kernel = 'one', gridDim = 1 }]";
     let tree = Tree::new(&[("k.cu", source), ("racefree.toml", config)]);
     tree.run("k.cu").expect(1, &["verified rows", "verified one", "defect many", "3 kernels"]);
 }
@@ -67,7 +70,8 @@ fn layers_stack_in_order() {
         ("src/k.cu", "//pass\n//--warp-sync=2 --sub-group-size=2"),
         ("racefree.toml", config),
     ]);
-    let database = json!([{"directory": tree.path("src"), "file": "k.cu", "command": "nvcc -DA=db -DB=db -c k.cu"}]);
+    let command = "nvcc -DA=db -DB=db -c k.cu";
+    let database = json!([{"directory": tree.path("src"), "file": "k.cu", "command": command}]);
     tree.write("build/compile_commands.json", database.to_string());
     let wanted = [
         "# configuration: racefree.toml",
@@ -114,7 +118,10 @@ fn a_baseline_passes_only_what_it_holds() {
     let tree = Tree::new(&[("src/old.bpl", &racy()), ("src/good.bpl", &safe()), ("ci/.keep", "")]);
     tree.run("--write-baseline ci/known.json src").expect(0, &["1 finding in the baseline"]);
     let written = fs::read_to_string(tree.path("ci/known.json")).unwrap();
-    let record = r#"{"file":"../src/old.bpl","kernel":"k","kind":"race","code":["A[tid] := tid;","x := A[tid + 1];"],"confirmed":true}"#;
+    let record = concat!(
+        r#"{"file":"../src/old.bpl","kernel":"k","kind":"race","#,
+        r#""code":["A[tid] := tid;","x := A[tid + 1];"],"confirmed":true}"#
+    );
     assert_eq!(written, format!("{{\"version\":1,\"findings\":[\n{record}\n]}}\n"));
 
     let run = || tree.run(&format!("--baseline ci/known.json {}", tree.path("src").display()));

@@ -45,7 +45,11 @@ fn hover(client: &mut Client, uri: &str, line: u32, character: u32) -> Value {
 
 fn actions(client: &mut Client, uri: &str, line: u32) -> Value {
     let at = json!({"line": line, "character": 0});
-    let params = json!({"textDocument": {"uri": uri}, "range": {"start": at, "end": at}, "context": {"diagnostics": []}});
+    let params = json!({
+        "textDocument": {"uri": uri},
+        "range": {"start": at, "end": at},
+        "context": {"diagnostics": []},
+    });
     client.request("textDocument/codeAction", params).unwrap()
 }
 
@@ -86,7 +90,8 @@ fn a_race_links_its_accesses_in_utf16_and_has_a_quick_fix() {
 
     assert_eq!(actions(&mut client, &uri, 0), json!([]));
     let at = json!({"line": 6, "character": 0});
-    let edit = json!({"range": {"start": at, "end": at}, "newText": "  call {:barrier_id 1} BARRIER();\r\n"});
+    let barrier = "  call {:barrier_id 1} BARRIER();\r\n";
+    let edit = json!({"range": {"start": at, "end": at}, "newText": barrier});
     for line in [5, 6] {
         assert_eq!(actions(&mut client, &uri, line)[0]["edit"]["changes"][&uri], json!([edit]));
     }
@@ -142,7 +147,8 @@ fn stale_work_is_cancelled_and_never_shown() {
     let (mut client, uri) = (start(&tree, &["--timeout=100000"]), uri(&tree, "k.bpl"));
     let cubes = |k| {
         format!(
-            "havoc x; assume x > 0 && N > 0; assert x * x * x + N * N * N != (tid + N + x - {k}) * N * x * x;"
+            "havoc x; assume x > 0 && N > 0; \
+             assert x * x * x + N * N * N != (tid + N + x - {k}) * N * x * x;"
         )
     };
     client.open(&uri, &kernel(&(0..2000).map(cubes).collect::<Vec<_>>().join("\n")));

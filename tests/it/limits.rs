@@ -7,7 +7,8 @@ const DIALECT: &str =
 
 fn kernel(declarations: &str, body: &str) -> String {
     format!(
-        "{DIALECT} {declarations}\nprocedure {{:kernel}} k(t: Id) requires 0 <= t && t < 8; modifies A; {{ {body} }}"
+        "{DIALECT} {declarations}\n\
+         procedure {{:kernel}} k(t: Id) requires 0 <= t && t < 8; modifies A; {{ {body} }}"
     )
 }
 
@@ -15,8 +16,10 @@ fn kernel(declarations: &str, body: &str) -> String {
 fn a_quantifier_that_is_huge_as_a_tree_ends_at_the_time_limit() {
     let nested = (0..40).fold("x".to_owned(), |inner, _| format!("twice({inner})"));
     let declarations = format!(
-        "function g(int, int): int; function f(int): int; function {{:inline}} twice(x: int): int {{ g(x, x) }}
-         axiom (forall x: int :: {nested} == 0); axiom (forall x: int :: f(x) == x); axiom f(0) == g(0, 0);"
+        "function g(int, int): int; function f(int): int;
+         function {{:inline}} twice(x: int): int {{ g(x, x) }}
+         axiom (forall x: int :: {nested} == 0);
+         axiom (forall x: int :: f(x) == x); axiom f(0) == g(0, 0);"
     );
     let tree = Tree::new(&[("k.bpl", &kernel(&declarations, "A[f(t)] := t;"))]);
     let verdicts = tree.verdicts("--timeout 2 k.bpl");

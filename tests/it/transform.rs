@@ -180,7 +180,8 @@ fn the_graph_shows_each_interval_between_its_barriers() {
 fn an_endless_empty_loop_is_printed() {
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("spin.bpl");
-    let text = "procedure {:barrier} B(); type {:thread_id} T = bv8; procedure {:kernel} spin(t: T) { again: goto again; }";
+    let text = "procedure {:barrier} B(); type {:thread_id} T = bv8; \
+        procedure {:kernel} spin(t: T) { again: goto again; }";
     fs::write(&file, text).unwrap();
     let program = transform(&file, &[]);
     assert_eq!(interval_names(&program), ["Barrier_0_to_next_barriers"]);

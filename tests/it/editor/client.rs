@@ -50,7 +50,8 @@ impl Client {
     }
 
     pub fn change(&mut self, uri: &str, version: usize, text: &str) {
-        let params = json!({"textDocument": {"uri": uri, "version": version}, "contentChanges": [{"text": text}]});
+        let document = json!({"uri": uri, "version": version});
+        let params = json!({"textDocument": document, "contentChanges": [{"text": text}]});
         self.notify("textDocument/didChange", params);
     }
 

@@ -2,7 +2,8 @@
 
 ---@param count integer
 local function wait_for_diagnostics(count)
-  assert(vim.wait(120000, function() return #vim.diagnostic.get(0) == count end, 20), 'no answer from the server')
+  local function arrived() return #vim.diagnostic.get(0) == count end
+  assert(vim.wait(120000, arrived, 20), 'no answer from the server')
 end
 
 wait_for_diagnostics(1)
