@@ -23,6 +23,12 @@ pub(super) struct File {
     pub sources: SourceMap,
 }
 
+/// A kernel file, and the options to check it with besides its header's.
+struct Input {
+    path: PathBuf,
+    options: Vec<String>,
+}
+
 #[derive(Clone, Copy, Debug)]
 enum Mutation {
     DeleteBarrier(Point),
@@ -30,8 +36,11 @@ enum Mutation {
     ShiftIndex(Point),
     /// Makes neighbouring elements one.
     HalveIndex(Point),
-    /// Always takes one arm.
-    DropGuard(BlockId, bool),
+    /// Gives the condition of a branch a fixed value.
+    DropGuard {
+        block: BlockId,
+        value: bool,
+    },
     /// Turns the `<` of a branch into `<=`.
     LoosenGuard(BlockId),
 }
@@ -64,7 +73,7 @@ pub(super) fn lower(source: &Source, options: &[String]) -> Option<File> {
 
 /// The kernel files under a folder, or the rows of a manifest that has the columns `path`, `expect`
 /// and `options`.
-fn inputs(path: &Path) -> Vec<(PathBuf, Vec<String>)> {
+fn inputs(path: &Path) -> Vec<Input> {
     if path.extension().is_none_or(|extension| extension != "tsv") {
         let files = ignore::WalkBuilder::new(path)
             .sort_by_file_path(Path::cmp)
@@ -72,14 +81,14 @@ fn inputs(path: &Path) -> Vec<(PathBuf, Vec<String>)> {
             .map(|entry| entry.unwrap().into_path());
         return files
             .filter(|file| front::for_path(file).is_some())
-            .map(|file| (file, Vec::new()))
+            .map(|path| Input { path, options: Vec::new() })
             .collect();
     }
     let row = |line: &str| {
         let columns: Vec<&str> = line.split('\t').collect();
         let file = path.with_file_name(columns[0]);
         let options = columns.get(2)?.replace("${KERNEL_DIR}", file.parent()?.to_str()?);
-        Some((file, shlex::split(&options)?))
+        Some(Input { path: file, options: shlex::split(&options)? })
     };
     std::fs::read_to_string(path).unwrap().lines().skip(1).filter_map(row).collect()
 }
@@ -113,11 +122,10 @@ fn choose(kernel: &Kernel, rng: &mut Rng) -> Option<Mutation> {
             }
         }
         if let Exit::Branch { condition, .. } = block.exit {
-            guards.push(Mutation::DropGuard(id, rng.bool()));
-            guards.extend(
-                matches!(kernel.terms.op(condition), Op::Less | Op::SignedLess)
-                    .then_some(Mutation::LoosenGuard(id)),
-            );
+            guards.push(Mutation::DropGuard { block: id, value: rng.bool() });
+            if matches!(kernel.terms.op(condition), Op::Less | Op::SignedLess) {
+                guards.push(Mutation::LoosenGuard(id));
+            }
         }
     }
     let sorts: Vec<Vec<Mutation>> =
@@ -154,12 +162,12 @@ fn mutate(kernel: &mut Kernel, mutation: Mutation) -> Option<Span> {
             };
             Some(statement.span)
         }
-        Mutation::DropGuard(block, _) | Mutation::LoosenGuard(block) => {
+        Mutation::DropGuard { block, .. } | Mutation::LoosenGuard(block) => {
             let Exit::Branch { condition, .. } = &mut kernel.blocks[block].exit else {
                 return None;
             };
             *condition = match (mutation, terms.op(*condition), terms.operands(*condition)) {
-                (Mutation::DropGuard(_, taken), ..) => terms.bool(taken),
+                (Mutation::DropGuard { value, .. }, ..) => terms.bool(value),
                 (_, less, &[left, right]) => terms.at_most(less, left, right),
                 _ => return None,
             };
@@ -195,32 +203,39 @@ fn try_mutant(kernel: &Kernel, file: &File, rng: &mut Rng) -> Option<Fate> {
     Some(Fate::WronglyVerified)
 }
 
+/// Tries this many mutants of each of a file's verified kernels.
+fn try_mutants(input: &Input, per_kernel: usize, mut rng: Rng) -> Vec<Fate> {
+    let source = Source { path: input.path.clone(), ..Source::default() };
+    let Some(file) = lower(&source, &input.options) else { return Vec::new() };
+    let mut fates = Vec::new();
+    for kernel in &file.kernels {
+        if verdict(kernel, &file) == Verdict::Verified {
+            for _ in 0..per_kernel {
+                fates.extend(try_mutant(kernel, &file, &mut rng));
+            }
+        }
+    }
+    fates
+}
+
 #[test]
 fn no_faulty_mutant_is_verified() {
     let mut inputs = inputs(&setting(
         "KERNELS",
         PathBuf::from(concat!(env!("CARGO_MANIFEST_DIR"), "/examples")),
     ));
-    let (seed, count) = (setting("SEED", 0), setting("COUNT", 24_usize));
-    let (each, mut rng) = ((2 * count).div_ceil(inputs.len()), Rng::with_seed(seed));
+    let count = setting("COUNT", 24_usize);
+    let per_kernel = (2 * count).div_ceil(inputs.len());
+    let mut rng = Rng::with_seed(setting("SEED", 0));
     rng.shuffle(&mut inputs);
-    let mutants_of = |(path, options): &(PathBuf, Vec<String>), mut rng: Rng| {
-        let Some(file) = lower(&Source { path: path.clone(), ..Source::default() }, options) else {
-            return Vec::new();
-        };
-        let verified =
-            file.kernels.iter().filter(|kernel| verdict(kernel, &file) == Verdict::Verified);
-        verified
-            .flat_map(|kernel| std::iter::repeat_n(kernel, each))
-            .filter_map(|k| try_mutant(k, &file, &mut rng))
-            .collect()
-    };
     let mut fates: Vec<Fate> = Vec::new();
     for batch in inputs.chunks(16) {
-        if fates.len() < count {
-            let jobs: Vec<_> = batch.iter().map(|input| (input, rng.fork())).collect();
-            fates.par_extend(jobs.into_par_iter().flat_map(|(input, rng)| mutants_of(input, rng)));
+        if fates.len() >= count {
+            break;
         }
+        let rngs: Vec<Rng> = batch.iter().map(|_| rng.fork()).collect();
+        let jobs = batch.par_iter().zip(rngs);
+        fates.par_extend(jobs.flat_map(|(input, rng)| try_mutants(input, per_kernel, rng)));
     }
     let mut counts = BTreeMap::new();
     fates.iter().for_each(|&fate| *counts.entry(fate).or_insert(0) += 1);

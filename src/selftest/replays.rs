@@ -15,9 +15,11 @@ fn confirmed(file: &str, text: String, options: &str) -> Vec<Finding> {
 
 fn boogie(requires: &str, body: &str, options: &str) -> Vec<Finding> {
     let text = format!(
-        "procedure {{:barrier}} B(); type {{:thread_id}} Id = int; const N: int; var A: [int]int; var M: [int][int]int;
+        "procedure {{:barrier}} B(); type {{:thread_id}} Id = int; const N: int; \
+         var A: [int]int; var M: [int][int]int;
          procedure unknown(); modifies A;
-         procedure {{:kernel}} k(t: Id) requires {requires}; modifies A, M; {{ var x: int; var row: [int]int;\n{body} }}"
+         procedure {{:kernel}} k(t: Id) requires {requires}; modifies A, M; \
+         {{ var x: int; var row: [int]int;\n{body} }}"
     );
     confirmed("k.bpl", text, options)
 }
@@ -60,7 +62,7 @@ fn threads_and_inputs_satisfy_the_preconditions() {
 }
 
 #[test]
-fn nothing_rests_on_a_doubtful_value() {
+fn nothing_rests_on_a_tainted_value() {
     assert_eq!(boogie(TWO, "M[0][t div 0] := t;", ""), []);
     assert_eq!(boogie(TWO, "call unknown(); M[0][A[t]] := t;", ""), []);
     assert_eq!(boogie(TWO, "M[0][0] := t div 0;", "").len(), 1);

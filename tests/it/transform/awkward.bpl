@@ -1,4 +1,4 @@
-// Names that collide with the printer's, every kind of shared variable, and a barrier that is inlined twice.
+// Names that collide with the printer's, each kind of shared variable, and a barrier inlined twice.
 procedure {:barrier} SYNC();
 type Lane;
 type {:thread_id} Id = Lane;
