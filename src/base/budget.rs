@@ -5,3 +5,98 @@
 
 /// The share of the time left that compiling and reading host code may take.
 pub(crate) const HOST_CODE_SHARE: f64 = 0.8;
+/// The share of a kernel's time that its own proof and witnesses may take, if a search for a
+/// precondition may follow.
+pub(crate) const PROOF_AND_WITNESS_SHARE: f64 = 0.5;
+/// The share of its time that a proof may take. The rest is left for replaying witnesses.
+pub(crate) const PROOF_SHARE: f64 = 0.85;
+/// The share of the time left that the search for a precondition may take, before the alarms that
+/// it leaves are looked at again.
+pub(crate) const PRECONDITION_SHARE: f64 = 0.7;
+/// The share of the time left that checking fixes may take.
+pub(crate) const FIX_SHARE: f64 = 0.1;
+
+/// How hard the solvers try on one query.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Effort {
+    /// A few milliseconds, and no Z3.
+    Quick,
+    /// Some tens of milliseconds, and no Z3.
+    Arithmetic,
+    /// A short run of Z3, for callers that ask about many variants of a kernel.
+    Brief,
+    /// A fraction of a second of Z3 for each hard case.
+    Normal,
+    Full,
+}
+
+impl Effort {
+    /// The steps that our own arithmetic may take.
+    pub fn arithmetic_steps(self) -> i64 {
+        match self {
+            Effort::Quick => 15_000,
+            Effort::Arithmetic | Effort::Brief => 50_000,
+            Effort::Normal => 200_000,
+            Effort::Full => 4_000_000,
+        }
+    }
+
+    /// Z3's `rlimit`, if Z3 is asked at all.
+    pub fn z3_limit(self) -> Option<u32> {
+        match self {
+            Effort::Quick | Effort::Arithmetic => None,
+            Effort::Brief => Some(200_000),
+            Effort::Normal => Some(1_000_000),
+            Effort::Full => Some(20_000_000),
+        }
+    }
+}
+
+/// The search for a witness, in steps of the interpreter.
+pub(crate) mod witness {
+    /// For replaying one of the prover's scenarios.
+    pub(crate) const REPLAY_STEPS: u64 = 25_000_000;
+    /// For replaying all of a kernel's.
+    pub(crate) const ALL_REPLAY_STEPS: u64 = 40_000_000;
+    /// For variations on the scenarios of one fault.
+    pub(crate) const VARIATION_STEPS: u64 = 3_000_000;
+    /// For all of a kernel's variations.
+    pub(crate) const ALL_VARIATION_STEPS: u64 = 8_000_000;
+    pub(crate) const SHRINKING_STEPS: u64 = 1_000_000;
+    /// What any run may take, even when its budget is nearly spent.
+    pub(crate) const LEAST_STEPS: u64 = 20_000;
+    /// Every scenario is first replayed for this long, so that a long one does not hold up the
+    /// short ones.
+    pub(crate) const BRIEF_STEPS: u64 = 50_000;
+    /// Once one fault is reproduced the verdict is settled, and the others get this much less.
+    pub(crate) const THRIFT: u64 = 8;
+    pub(crate) const RANDOM_INPUTS: usize = 200;
+    pub(crate) const REPAIR_ROUNDS: usize = 40;
+}
+
+/// The search for a sufficient precondition, in units of about one quick query.
+pub(crate) mod preconditions {
+    /// For a whole kernel.
+    pub(crate) const MAX_WORK: u64 = 8_000;
+    /// For one alarm.
+    pub(crate) const MAX_WORK_FOR_ONE: u64 = 3_000;
+    /// For the other alarms, once every candidate for one alarm has met a counterexample.
+    pub(crate) const MAX_WORK_AFTER_A_DEFECT: u64 = 1_500;
+    /// For a cheaper precondition, once there is one.
+    pub(crate) const MAX_WORK_TO_IMPROVE: u64 = 400;
+    /// What the check of a candidate costs beyond its queries.
+    pub(crate) const CHECK_WORK: u64 = 30;
+    /// What a call to Z3 costs.
+    pub(crate) const Z3_WORK: u64 = 50;
+}
+
+/// The check of barriers that might end a race.
+pub(crate) mod fixes {
+    /// With more open faults than this, each check would take about as long as the proof did.
+    pub(crate) const MAX_FAULTS: usize = 24;
+    /// The most barriers that are tried in one kernel.
+    pub(crate) const MAX_CHECKS: usize = 6;
+    /// The most statements in all the checks of one kernel, so that a large kernel gets few checks,
+    /// or none.
+    pub(crate) const MAX_STATEMENTS: usize = 6_000;
+}

@@ -9,6 +9,9 @@ use std::time::{Duration, Instant};
 pub(crate) struct Deadline {
     end: Instant,
     cancelled: Arc<AtomicBool>,
+    /// The number of checks that pass before one alone fails.
+    #[cfg(test)]
+    lapse: Option<Arc<std::sync::atomic::AtomicI64>>,
 }
 
 /// The deadline has passed.
@@ -17,7 +20,12 @@ pub(crate) struct TimedOut;
 
 impl Deadline {
     pub fn new(limit: Duration, cancelled: Arc<AtomicBool>) -> Deadline {
-        Deadline { end: Instant::now() + limit.min(Duration::from_secs(1 << 30)), cancelled }
+        Deadline {
+            end: Instant::now() + limit.min(Duration::from_secs(1 << 30)),
+            cancelled,
+            #[cfg(test)]
+            lapse: None,
+        }
     }
 
     pub fn remaining(&self) -> Duration {
@@ -29,10 +37,26 @@ impl Deadline {
 
     /// A deadline after this share of the time that is left.
     pub fn share(&self, fraction: f64) -> Deadline {
-        Deadline::new(self.remaining().mul_f64(fraction), self.cancelled.clone())
+        Deadline { end: Instant::now() + self.remaining().mul_f64(fraction), ..self.clone() }
     }
 
     pub fn check(&self) -> Result<(), TimedOut> {
+        #[cfg(test)]
+        if self.lapse.as_ref().is_some_and(|left| left.fetch_sub(1, Ordering::Relaxed) == 0) {
+            return Err(TimedOut);
+        }
         if self.remaining().is_zero() { Err(TimedOut) } else { Ok(()) }
+    }
+}
+
+#[cfg(test)]
+impl Deadline {
+    /// A deadline that fails one check, after this many have passed, and no other.
+    pub fn lapsing_at(self, check: i64) -> Deadline {
+        Deadline { lapse: Some(Arc::new(check.into())), ..self }
+    }
+
+    pub fn has_lapsed(&self) -> bool {
+        self.lapse.as_ref().is_some_and(|left| left.load(Ordering::Relaxed) < 0)
     }
 }

@@ -28,6 +28,17 @@ pub(crate) struct Checks {
     pub dump_smt: Option<PathBuf>,
 }
 
+/// A stage of the pipeline that `--dump` prints.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum Dump {
+    /// The kernel as the front end read it
+    Ir,
+    /// What one symbolic thread does
+    Summary,
+    /// Each verification condition that was put to a solver, with its answer
+    Conditions,
+}
+
 /// How to read a file.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Input {

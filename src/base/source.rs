@@ -24,6 +24,13 @@ impl Span {
     }
 }
 
+/// A line of a file. Lines count from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct Line {
+    pub file: FileId,
+    pub number: u32,
+}
+
 /// A fault in the input, which makes it `rejected`. The first label is the primary one.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Diagnostic {
@@ -114,6 +121,11 @@ impl SourceMap {
     /// The line on which a span starts.
     pub fn line(&self, span: Span) -> u32 {
         self.file(span.file).line_column(span.start).0
+    }
+
+    /// The same, with its file.
+    pub fn line_of(&self, span: Span) -> Line {
+        Line { file: span.file, number: self.line(span) }
     }
 
     /// As `src/a.cu:12`.

@@ -8,3 +8,20 @@ pub(crate) struct Stats {
     /// How many pairs of accesses each solver decided, and other counts.
     pub counts: Vec<(&'static str, u64)>,
 }
+
+impl Stats {
+    pub fn add_time(&mut self, stage: &'static str, time: Duration) {
+        match self.stages.iter_mut().find(|(name, _)| *name == stage) {
+            Some((_, total)) => *total += time,
+            None => self.stages.push((stage, time)),
+        }
+    }
+
+    /// Adds the figures of a later stage.
+    pub fn extend(&mut self, later: Stats) {
+        for (stage, time) in later.stages {
+            self.add_time(stage, time);
+        }
+        self.counts.extend(later.counts);
+    }
+}

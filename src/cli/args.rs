@@ -9,6 +9,7 @@ use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum};
 use clap_complete::Shell;
 
 use super::discover::Shard;
+use crate::base::settings::Dump;
 use crate::driver::options::Options;
 use crate::front::Rules;
 use crate::report::Format;
@@ -115,6 +116,9 @@ pub(super) struct Verify {
     /// Report the time of each stage, and how each proof was made
     #[arg(long, help_heading = "Inspection")]
     pub stats: bool,
+    /// Print a stage of the work on each kernel, on standard error
+    #[arg(long, value_enum, value_name = "STAGE", help_heading = "Inspection")]
+    pub dump: Option<Dump>,
     /// Save the solver's queries in this folder, as SMT-LIB
     #[arg(long, value_name = "DIR", help_heading = "Inspection")]
     pub dump_smt: Option<PathBuf>,

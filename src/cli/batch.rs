@@ -55,6 +55,9 @@ pub(super) fn run(
         if let Some(baseline) = &mut record {
             baseline.add(&mut report);
         }
+        for entry in report.entries.iter().filter(|entry| !entry.dump.is_empty()) {
+            terminal.eprint(|out| writeln!(out, "{}", entry.dump));
+        }
         summary.add(&report);
         terminal.print(|out| writer.file(out, &report))?;
     }

@@ -4,6 +4,7 @@ mod args;
 mod batch;
 mod discover;
 mod info;
+mod log;
 mod terminal;
 mod transform;
 
@@ -62,6 +63,7 @@ pub fn main() -> ! {
 }
 
 fn run(cli: Cli) -> Result<Status, Stop> {
+    log::start()?;
     match cli.command.filter(|_| !cli.version) {
         None => info::version(),
         Some(Command::Settings(args)) => info::settings(&args),
@@ -109,9 +111,12 @@ fn verify(args: &Verify, goal: Goal) -> Result<Status, Stop> {
         let failed = |error| Message::new(format!("cannot create {}: {error}", folder.display()));
         std::fs::create_dir_all(folder).map_err(failed)?;
     }
-    (driver.dump_smt, driver.cross_check, driver.stats) =
-        (args.dump_smt.clone(), args.cross_check, args.stats);
-    let inspecting = args.dump_smt.is_some() || args.cross_check || args.stats;
+    driver.dump = args.dump;
+    driver.dump_smt = args.dump_smt.clone();
+    driver.cross_check = args.cross_check;
+    driver.stats = args.stats;
+    let inspecting =
+        args.dump.is_some() || args.dump_smt.is_some() || args.cross_check || args.stats;
     if !args.batch.setup.no_cache && !inspecting {
         driver.cache = Cache::new();
     }

@@ -8,17 +8,16 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
-
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use super::Opened;
+use super::{Opened, Source};
 use crate::base::files;
 use crate::base::settings::Input;
 use crate::base::source::SourceMap;
 use crate::front;
-use crate::report::FileReport;
+use crate::report::{FileReport, KnownRaces};
 
 #[derive(Debug)]
 pub(crate) struct Cache {
@@ -55,12 +54,21 @@ impl Cache {
         Some(Cache { folder, versions })
     }
 
-    pub(super) fn slot(&self, opened: &Opened, named: bool, clang: &Option<PathBuf>) -> Slot {
+    /// Races that the baseline accepts change what is looked for, so they are part of the stamp.
+    pub(super) fn slot(
+        &self,
+        source: &Source,
+        opened: &Opened,
+        known_races: &KnownRaces,
+        clang: &Option<PathBuf>,
+    ) -> Slot {
         let file = opened.sources.file(opened.file);
-        let name = format!("{:?}", (std::env::current_dir().ok(), &file.path, named, &opened.plan));
+        let name =
+            format!("{:?}", (std::env::current_dir().ok(), &file.path, source.named, &opened.plan));
         let tools =
             opened.front_end.tool_identity(&Input { clang: clang.clone(), ..Input::default() });
-        let stamp = hash(format!("{:?}", (&name, &self.versions, tools, hash(&file.text))));
+        let stamp =
+            hash(format!("{:?}", (&name, &self.versions, tools, known_races, hash(&file.text))));
         Slot { path: self.folder.join(&hash(name)[..32]), stamp, opened_at: SystemTime::now() }
     }
 }

@@ -7,16 +7,16 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use super::cache::Slot;
-use super::kernel::{Context, Task, Work, finding, guarded, internal_error};
-use super::{Driver, Goal, Source, allow, expect};
+use super::kernel::{Context, Task, Work, guarded};
+use super::{Driver, Goal, Source, expect};
 use crate::base::deadline::Deadline;
 use crate::base::files;
 use crate::base::source::{Diagnostic, FileId, SourceMap};
 use crate::driver::options::plan::{Plan, Variant, template_name};
 use crate::driver::options::{Options, header};
 use crate::front::{self, Failure, FrontEnd, Lowered};
-use crate::report::{Entry, FileReport, Message};
-use crate::verdict::Kind;
+use crate::report::{Entry, FileReport, KnownRaces, Message, allow};
+use crate::verdict::{Alarm, Kind};
 
 /// A file that has been read, and its options.
 pub(crate) struct Opened {
@@ -41,6 +41,7 @@ pub(super) struct Pending {
     named: bool,
     ill_formed: bool,
     slot: Option<Slot>,
+    known_races: KnownRaces,
     /// One for each run of a front end.
     contexts: Vec<Arc<Context>>,
 }
@@ -84,7 +85,9 @@ impl Driver {
         };
         // Which file includes a header can change with any file near it.
         let cache = self.cache.as_ref().filter(|_| !front::is_header(&source.path));
-        let slot = cache.map(|cache| cache.slot(&opened, source.named, &self.clang));
+        let known_races =
+            self.baseline.as_ref().map(|it| it.known_races(&source.path)).unwrap_or_default();
+        let slot = cache.map(|cache| cache.slot(source, &opened, &known_races, &self.clang));
         if let Some(report) = slot.as_ref().and_then(Slot::read) {
             return Start::Done(self.present(&opened, FileReport { cached: true, ..report }));
         }
@@ -92,6 +95,7 @@ impl Driver {
             opened,
             name,
             slot,
+            known_races,
             named: source.named,
             ill_formed: false,
             contexts: Vec::new(),
@@ -115,12 +119,8 @@ impl Driver {
             ill_formed: file.ill_formed,
             ..Default::default()
         };
-        let used = allow::apply(
-            &mut report,
-            file.contexts.iter().flat_map(|context| context.sources.files()),
-        );
         if self.saw_everything(file, &report) {
-            report.warnings = allow::unused(file.opened.file, &file.opened.sources, &used);
+            report.warnings = allow::unused(file.opened.file, &file.opened.sources, &report);
         }
         if let Some(slot) = file.slot.as_ref().filter(|_| !cancelled.load(Ordering::Relaxed)) {
             let runs: Vec<_> =
@@ -250,13 +250,15 @@ impl Driver {
         let works = match lowered {
             Ok(Ok(kernels)) => kernels.into_iter().filter_map(|kernel| self.work(kernel)).collect(),
             Ok(Err(failure)) => Vec::from_iter(file.failed(failure, options)?),
-            Err(cause) => vec![Work::file(vec![internal_error(&cause)])],
+            Err(cause) => vec![Work::file(vec![Alarm::Crash(cause)])],
         };
         let context = Arc::new(Context {
             file: file.name.clone(),
             variant: variant.clone(),
             sources,
             settings: settings.unwrap_or_default(),
+            known_races: file.known_races.clone(),
+            dump: self.dump,
             notes: options.ignored.notes.clone(),
             time_limit: options.time_limit(),
             front_time: start.elapsed() / works.len().max(1) as u32,
@@ -270,11 +272,11 @@ impl Driver {
             Lowered::Ready(kernel) => Work::Prove(kernel),
             Lowered::Unsupported { .. } if matches!(self.goal, Goal::Check(_)) => return None,
             Lowered::Unsupported { name, span, reason } => {
-                let findings = vec![finding(Kind::Unsupported, Diagnostic::at(span, reason))];
-                Work::Settled { name: Some(name), span: Some(span), findings }
+                let alarms = vec![Alarm::Unsupported(Diagnostic::at(span, reason))];
+                Work::Settled { name: Some(name), span: Some(span), alarms }
             }
             Lowered::Rejected { name, errors } => {
-                Work::Settled { name: Some(name), span: None, findings: input_errors(errors) }
+                Work::Settled { name: Some(name), span: None, alarms: input_errors(errors) }
             }
         })
     }
@@ -305,13 +307,7 @@ impl Pending {
                     .unwrap_or_default();
                 rejection(vec![Diagnostic::new(format!("the file has no kernel{named}"))])
             }
-            Failure::TimedOut => {
-                let seconds = options.time_limit().as_secs_f64();
-                let reason = Diagnostic::new(format!(
-                    "the time limit of {seconds} s passed while the file was read"
-                ));
-                Work::file(vec![finding(Kind::Timeout, reason.help("raise it with --timeout"))])
-            }
+            Failure::TimedOut => Work::file(vec![Alarm::FrontEndTimedOut(options.time_limit())]),
         }))
     }
 }
@@ -320,10 +316,10 @@ fn rejection(errors: Vec<Diagnostic>) -> Work {
     Work::file(input_errors(errors))
 }
 
-/// Never empty, since an entry with no findings is verified.
-fn input_errors(mut errors: Vec<Diagnostic>) -> Vec<crate::verdict::Finding> {
+/// Never empty, so that the entry is `rejected`.
+fn input_errors(mut errors: Vec<Diagnostic>) -> Vec<Alarm> {
     if errors.is_empty() {
         errors.push(Diagnostic::new("the input is not valid"));
     }
-    errors.into_iter().map(|error| finding(Kind::Input, error)).collect()
+    errors.into_iter().map(Alarm::InvalidInput).collect()
 }

@@ -1,18 +1,18 @@
-//! The work on one kernel: prove it, and judge what is left.
+//! The work on one kernel: gather the evidence, have it judged, and put the result into words.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
+use super::evidence::{Evidence, gather};
 use crate::base::deadline::Deadline;
-use crate::base::settings::Settings;
-use crate::base::source::{Diagnostic, SourceMap, Span};
+use crate::base::settings::{Dump, Settings};
+use crate::base::source::{SourceMap, Span};
+use crate::base::stats::Stats;
 use crate::ir::Kernel;
-use crate::report::{Entry, Location};
-use crate::suggest::preconditions as conditions;
-use crate::verdict::{Finding, Kind, Outcome};
-use crate::{prove, witness};
+use crate::report::{Entry, KnownRaces, Location, allow};
+use crate::verdict::{self, Alarm, Outcome, Policy, Strictness};
 
 /// What is left to do for one entry of a report.
 pub(super) struct Task {
@@ -26,7 +26,7 @@ pub(super) enum Work {
     Settled {
         name: Option<String>,
         span: Option<Span>,
-        findings: Vec<Finding>,
+        alarms: Vec<Alarm>,
     },
 }
 
@@ -36,16 +36,24 @@ pub(super) struct Context {
     pub variant: Option<String>,
     pub sources: SourceMap,
     pub settings: Settings,
+    pub known_races: KnownRaces,
+    pub dump: Option<Dump>,
     pub notes: Vec<String>,
     pub time_limit: Duration,
     /// Each kernel's share of the front end's time, which counts against its limit.
     pub front_time: Duration,
 }
 
+impl Context {
+    pub fn strictness(&self) -> Strictness {
+        if self.settings.checks.strict { Strictness::Strict } else { Strictness::TrustsHost }
+    }
+}
+
 impl Work {
     /// A result for the file as a whole.
-    pub fn file(findings: Vec<Finding>) -> Work {
-        Work::Settled { name: None, span: None, findings }
+    pub fn file(alarms: Vec<Alarm>) -> Work {
+        Work::Settled { name: None, span: None, alarms }
     }
 
     pub fn name(&self) -> Option<&str> {
@@ -59,67 +67,44 @@ impl Work {
 impl Task {
     pub fn run(self, cancelled: &Arc<AtomicBool>) -> Entry {
         let (context, start) = (&*self.context, Instant::now());
-        let (name, span, mut outcome) = match self.work {
-            Work::Settled { name, span, findings } => {
-                (name, span, Outcome { findings, ..Outcome::default() })
-            }
-            Work::Prove(kernel) => {
-                let (name, span) = (kernel.name.clone(), kernel.span);
-                let deadline = Deadline::new(
-                    context.time_limit.saturating_sub(context.front_time),
-                    cancelled.clone(),
-                );
-                let outcome = guarded(|| decide(kernel, context, &deadline));
-                let crashed = |finding| Outcome { findings: vec![finding], ..Outcome::default() };
-                (
-                    Some(name),
-                    Some(span),
-                    outcome.unwrap_or_else(|cause| crashed(internal_error(&cause))),
-                )
+        let name = self.work.name().map(str::to_owned);
+        let _span = tracing::info_span!("kernel", file = context.file, name).entered();
+        let without_proof = |alarms, declaration| {
+            let outcome = Outcome { proved: None, alarms, declaration };
+            entry(Evidence { outcome, ..Evidence::default() }, None, context)
+        };
+        let mut entry = match self.work {
+            Work::Settled { span, alarms, .. } => without_proof(alarms, span),
+            Work::Prove(mut kernel) => {
+                let limit = context.time_limit.saturating_sub(context.front_time);
+                let (deadline, span) = (Deadline::new(limit, cancelled.clone()), kernel.span);
+                guarded(|| entry(gather(&mut kernel, context, &deadline), Some(&kernel), context))
+                    .unwrap_or_else(|cause| without_proof(vec![Alarm::Crash(cause)], Some(span)))
             }
         };
-        outcome.stats.stages.insert(0, ("front end", context.front_time));
-        outcome.notes.extend(context.notes.iter().cloned());
-        let mut entry = Entry::new(&context.file, name, outcome, &context.sources);
-        entry.variant = context.variant.clone();
-        entry.location = span.map(|span| Location::new(span, String::new(), &context.sources));
+        entry.kernel = name;
         entry.seconds = (context.front_time + start.elapsed()).as_secs_f64();
+        tracing::info!(seconds = entry.seconds, "{}", entry.verdict);
         entry
     }
 }
 
-fn decide(mut kernel: Box<Kernel>, context: &Context, deadline: &Deadline) -> Outcome {
-    if context.settings.checks.array_bounds {
-        crate::ir::passes::bounds::assert_bounds(&mut kernel);
+fn entry(evidence: Evidence, kernel: Option<&Kernel>, context: &Context) -> Entry {
+    let (sources, declaration) = (&context.sources, evidence.outcome.declaration);
+    let allowance = &|line, kind| allow::reason(line, kind, sources);
+    let policy = Policy { strictness: context.strictness(), allowance };
+    let judgement = verdict::decide(evidence.outcome, &policy, sources);
+    let mut stats = Stats::default();
+    stats.add_time("front end", context.front_time);
+    stats.extend(evidence.stats);
+    Entry {
+        variant: context.variant.clone(),
+        location: declaration.map(|span| Location::new(span, String::new(), sources)),
+        notes: evidence.notes.into_iter().chain(context.notes.iter().cloned()).collect(),
+        stats: Some(stats.into()),
+        dump: evidence.dump,
+        ..Entry::new(&context.file, judgement, kernel, &evidence.assumptions, sources)
     }
-    let start = Instant::now();
-    let sooner = conditions::proof_deadline(&kernel, deadline);
-    let mut checks = context.settings.checks.clone();
-    checks.past_races |=
-        context.sources.files().iter().any(|file| file.text.contains(super::allow::MARKER));
-    let proof = prove::prove(&kernel, &checks, &sooner);
-    let proving = start.elapsed();
-    let suspects: Vec<_> = proof.suspects.iter().map(|suspect| suspect.fault).collect();
-    let mut outcome =
-        witness::judge(&kernel, &context.settings.checks, proof, &context.sources, &sooner);
-    outcome
-        .stats
-        .stages
-        .extend([("proof in all", proving), ("witnesses in all", start.elapsed() - proving)]);
-    conditions::infer(
-        &kernel,
-        &suspects,
-        &mut outcome,
-        &context.settings,
-        &context.sources,
-        deadline,
-    );
-    if outcome.findings.iter().any(|finding| finding.conflict.is_some()) {
-        let start = Instant::now();
-        super::fixes::attach(&mut outcome.findings, &kernel, &suspects, context, deadline);
-        outcome.stats.stages.push(("fixes", start.elapsed()));
-    }
-    outcome
 }
 
 /// Turns a panic into its message.
@@ -130,21 +115,6 @@ pub(crate) fn guarded<T>(work: impl FnOnce() -> T) -> Result<T, String> {
     })
 }
 
-/// A finding with no witness.
-pub(super) fn finding(kind: Kind, diagnostic: Diagnostic) -> Finding {
-    let Diagnostic { message, labels, help } = diagnostic;
-    Finding::new(kind, message, labels, help)
-}
-
-pub(super) fn internal_error(cause: &str) -> Finding {
-    let diagnostic =
-        Diagnostic::new(format!("internal error: {}", cause.lines().next().unwrap_or_default()));
-    finding(
-        Kind::Unsupported,
-        diagnostic.help("this is a bug in racefree; please report it, with this file"),
-    )
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -153,9 +123,13 @@ mod tests {
     #[test]
     fn a_panic_is_an_unknown_that_asks_for_a_report() {
         let cause = guarded(|| Vec::<u8>::new()[std::hint::black_box(1)]).unwrap_err();
-        let outcome = Outcome { findings: vec![internal_error(&cause)], ..Outcome::default() };
-        assert_eq!(outcome.verdict(), Verdict::Unknown);
-        assert!(outcome.findings[0].message.contains("out of bounds"));
-        assert!(outcome.findings[0].help.as_ref().unwrap().contains("report"));
+        let outcome = Outcome { alarms: vec![Alarm::Crash(cause)], ..Outcome::default() };
+        let policy = Policy { strictness: Strictness::default(), allowance: &|_, _| None };
+        let sources = SourceMap::default();
+        let judgement = verdict::decide(outcome, &policy, &sources);
+        let entry = Entry::new("k.cu", judgement, None, &[], &sources);
+        assert_eq!(entry.verdict, Verdict::Unknown);
+        assert!(entry.findings[0].message.contains("out of bounds"));
+        assert!(entry.findings[0].help.as_ref().unwrap().contains("report"));
     }
 }

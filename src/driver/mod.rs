@@ -1,11 +1,10 @@
 //! Takes files through the whole pipeline: from text to kernels, and from kernels to reports.
 
-mod allow;
-
 mod cache;
+mod evidence;
 mod expect;
 mod file;
-mod fixes;
+
 mod kernel;
 pub(crate) mod options;
 mod project;
@@ -17,12 +16,11 @@ use std::sync::atomic::AtomicBool;
 
 use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
 
-use crate::base::settings::Settings;
+use crate::base::settings::{Dump, Settings};
 use crate::driver::options::Options;
 use crate::driver::options::plan::Section;
 use crate::front::Rules;
-use crate::report::Baseline;
-use crate::report::FileReport;
+use crate::report::{Baseline, FileReport};
 pub(crate) use cache::Cache;
 use file::Start;
 pub(crate) use file::{Opened, open};
@@ -62,6 +60,7 @@ pub(crate) struct Driver {
     /// The top layer of options.
     pub options: Options,
     pub clang: Option<PathBuf>,
+    pub dump: Option<Dump>,
     pub dump_smt: Option<PathBuf>,
     pub cross_check: bool,
     pub stats: bool,
@@ -97,7 +96,7 @@ impl Driver {
         settings.input.clang = self.clang.clone();
         settings.checks.dump_smt = self.dump_smt.clone();
         settings.checks.cross_check = self.cross_check;
-        settings.checks.past_races = self.baseline.is_some();
+
         Ok(settings)
     }
 }

@@ -9,6 +9,7 @@ mod assumption;
 pub(crate) mod cfg;
 pub(crate) mod eval;
 pub(crate) mod passes;
+mod range;
 pub(crate) mod scenario;
 mod simplify;
 mod table;

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::base::files;
-use crate::report::{Entry, Excuse, FileReport, Finding, Message};
+use crate::report::{Entry, Excuse, FileReport, Finding, Location, Message, model};
 use crate::verdict::Kind;
 
 const VERSION: u32 = 1;
@@ -37,7 +37,23 @@ struct Document<Findings> {
     findings: Findings,
 }
 
+/// The code of the findings with two places that a baseline holds for one file.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct KnownRaces(Vec<Vec<String>>);
+
+impl KnownRaces {
+    /// Whether a race between these places may be excused.
+    pub fn contains(&self, places: &[Location]) -> bool {
+        self.0.contains(&model::code(places))
+    }
+}
+
 impl Baseline {
+    pub fn known_races(&self, file: &Path) -> KnownRaces {
+        let records = self.by_file.get(&files::relative_to(&self.folder, file));
+        let code = records.into_iter().flatten().map(|record| &record.code);
+        KnownRaces(code.filter(|code| code.len() == 2).cloned().collect())
+    }
     pub fn empty(path: &Path) -> Baseline {
         Baseline { path: path.to_owned(), folder: files::folder_of(path), by_file: HashMap::new() }
     }

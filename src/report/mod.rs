@@ -1,6 +1,7 @@
 //! Results as the user sees them, with positions resolved, and the formats in which they are
 //! written.
 
+pub(crate) mod allow;
 mod baseline;
 mod fold;
 mod github;
@@ -11,7 +12,7 @@ mod kinds;
 mod model;
 mod sarif;
 mod short;
-mod wording;
+pub(crate) mod wording;
 
 use std::fmt;
 use std::io;
@@ -19,7 +20,7 @@ use std::io;
 use codespan_reporting::term::termcolor::WriteColor;
 
 use crate::verdict::Verdict;
-pub(crate) use baseline::Baseline;
+pub(crate) use baseline::{Baseline, KnownRaces};
 pub(crate) use human::write_message;
 pub use model::{Entry, Finding, Location};
 pub(crate) use model::{Excuse, FileReport, Message, Stats, TestResult};
@@ -160,8 +161,8 @@ mod tests {
     use codespan_reporting::term::termcolor::NoColor;
 
     use super::*;
-    use crate::base::source::{SourceMap, Span};
-    use crate::verdict::{self as finding, Kind, Outcome};
+    use crate::base::source::{Diagnostic, SourceMap, Span};
+    use crate::verdict::{Alarm, Class, Judgement, Kind, Ruling};
 
     fn written_with_a_fix(format: Format) -> String {
         let mut sources = SourceMap::default();
@@ -169,16 +170,13 @@ mod tests {
         let labels = [(0, 4), (15, 19)]
             .map(|(start, end)| (Span { file, start, end }, "here".to_owned()))
             .to_vec();
-        let race = finding::Finding {
-            confirmed: true,
-            ..finding::Finding::new(Kind::Race, "on {a}".into(), labels, None)
+        let race = Ruling {
+            alarm: Alarm::Unsupported(Diagnostic { labels, ..Diagnostic::new("on {a}") }),
+            class: Class { kind: Kind::Race, is_confirmed: true },
+            allowed: None,
         };
-        let mut entry = Entry::new(
-            "k.cu",
-            None,
-            Outcome { findings: vec![race], ..Outcome::default() },
-            &sources,
-        );
+        let judgement = Judgement { verdict: Verdict::Defect, rulings: vec![race] };
+        let mut entry = Entry::new("k.cu", judgement, None, &[], &sources);
         let range = Location::new(Span { file, start: 11, end: 11 }, String::new(), &sources);
         entry.findings[0].fix =
             Some(model::Fix { message: "add a barrier".into(), range, text: "sync();\n".into() });

@@ -1,11 +1,13 @@
 //! A file's results, complete without its source: they can be cached, compared and written in any
 //! format.
 
+use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
-use super::Status;
+use super::{Status, wording};
 use crate::base::source::{Diagnostic, SourceMap, Span};
-use crate::verdict::{self as finding, Kind, Outcome, Verdict};
+use crate::ir::{Assumption, Kernel};
+use crate::verdict::{Judgement, Kind, Verdict};
 
 /// Longer lines are not quoted.
 const MAX_QUOTED_BYTES: usize = 400;
@@ -51,6 +53,9 @@ pub struct Entry {
     pub(crate) notes: Vec<String>,
     pub(crate) seconds: f64,
     pub(crate) stats: Option<Stats>,
+    /// What `--dump` asked for.
+    #[serde(skip)]
+    pub(crate) dump: String,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -149,46 +154,28 @@ impl FileReport {
 }
 
 impl Entry {
+    /// `kernel` is the one that was judged, if the front end gave one.
     pub(crate) fn new(
         file: &str,
-        kernel: Option<String>,
-        outcome: Outcome,
+        judgement: Judgement,
+        kernel: Option<&Kernel>,
+        assumptions: &[Assumption],
         sources: &SourceMap,
     ) -> Entry {
+        let assumptions: IndexSet<String> =
+            assumptions.iter().map(|it| wording::assumptions::describe(it, sources)).collect();
         Entry {
             file: file.to_owned(),
-            kernel,
-            verdict: outcome.verdict(),
-            findings: outcome
-                .findings
-                .into_iter()
-                .map(|finding| Finding::new(finding, sources))
-                .collect(),
-            assumptions: outcome
-                .assumptions
-                .iter()
-                .map(|it| super::wording::assumptions::describe(it, sources))
-                .collect::<indexmap::IndexSet<_>>()
-                .into_iter()
-                .collect(),
+            kernel: None,
+            verdict: judgement.verdict,
+            findings: wording::findings(judgement.rulings, kernel, sources),
+            assumptions: assumptions.into_iter().collect(),
             variant: None,
             location: None,
-            notes: outcome.notes,
+            notes: Vec::new(),
             seconds: 0.0,
-            stats: Some(Stats {
-                seconds: outcome
-                    .stats
-                    .stages
-                    .iter()
-                    .map(|&(name, time)| (name.into(), time.as_secs_f64()))
-                    .collect(),
-                counts: outcome
-                    .stats
-                    .counts
-                    .iter()
-                    .map(|&(name, count)| (name.into(), count))
-                    .collect(),
-            }),
+            stats: None,
+            dump: String::new(),
         }
     }
 
@@ -219,28 +206,6 @@ impl Entry {
 }
 
 impl Finding {
-    fn new(finding: finding::Finding, sources: &SourceMap) -> Finding {
-        let resolve = |labels: Vec<(Span, String)>| {
-            labels.into_iter().map(|(span, label)| Location::new(span, label, sources)).collect()
-        };
-        Finding {
-            kind: finding.kind,
-            confirmed: finding.confirmed,
-            message: finding.message,
-            spans: resolve(finding.labels),
-            context: resolve(finding.context),
-            notes: finding.notes,
-            help: finding.help,
-            fix: finding.fix.map(|finding::Fix { message, span, text }| Fix {
-                message,
-                range: Location::new(span, String::new(), sources),
-                text,
-            }),
-            excuse: None,
-            folded: false,
-        }
-    }
-
     /// Whether it is certain, where a warning is not.
     pub(crate) fn is_error(&self) -> bool {
         self.confirmed || self.kind == Kind::Input
@@ -248,16 +213,7 @@ impl Finding {
 
     /// The text of its lines, which identifies it when they move or are indented anew.
     pub(crate) fn code(&self) -> Vec<String> {
-        let squeeze = |at: &Location| {
-            at.quoted[0]
-                .iter()
-                .flat_map(|line| line.split_whitespace())
-                .collect::<Vec<_>>()
-                .join(" ")
-        };
-        let mut lines: Vec<String> = self.spans.iter().map(squeeze).collect();
-        lines.sort();
-        lines
+        code(&self.spans)
     }
 
     /// The message, then the witness and the advice, a line each.
@@ -267,6 +223,25 @@ impl Finding {
 
     pub(crate) fn severity(&self) -> &'static str {
         if self.is_error() { "error" } else { "warning" }
+    }
+}
+
+/// The text of some lines, sorted, and with single spaces between their words.
+pub(super) fn code(places: &[Location]) -> Vec<String> {
+    let squeeze = |at: &Location| {
+        let words = at.quoted[0].iter().flat_map(|line| line.split_whitespace());
+        words.collect::<Vec<_>>().join(" ")
+    };
+    let mut lines: Vec<String> = places.iter().map(squeeze).collect();
+    lines.sort();
+    lines
+}
+
+impl From<crate::base::stats::Stats> for Stats {
+    fn from(stats: crate::base::stats::Stats) -> Stats {
+        let seconds = stats.stages.iter().map(|&(name, time)| (name.into(), time.as_secs_f64()));
+        let counts = stats.counts.iter().map(|&(name, count)| (name.into(), count));
+        Stats { seconds: seconds.collect(), counts: counts.collect() }
     }
 }
 

@@ -21,9 +21,11 @@ use std::time::Duration;
 use crate::base::deadline::Deadline;
 use crate::base::settings::Checks;
 use crate::base::source::SourceMap;
+use crate::base::stats::Stats;
 use crate::ir::Kernel;
-use crate::prove::{Fault, Proof, Suspect};
-use crate::verdict::Outcome;
+use crate::prove::{Fault, OpenFault};
+use crate::report::{Finding, wording};
+use crate::verdict::{self, Alarm, FaultAlarm, Outcome, Policy, Strictness};
 use crate::witness;
 
 /// The value of `SELFTEST_<name>`, which `scripts/selftest` sets.
@@ -36,15 +38,27 @@ fn deadline() -> Deadline {
     Deadline::new(Duration::from_secs(setting("TIMEOUT", 10)), Default::default())
 }
 
+/// The faults that a search for these open ones reproduces, in the words of a report.
+fn reproduced(
+    kernel: &Kernel,
+    checks: &Checks,
+    open: &[OpenFault],
+    sources: &SourceMap,
+) -> Vec<Finding> {
+    let replays =
+        witness::replay(kernel, checks, open, sources, &deadline(), &mut Stats::default());
+    let alarm = |replay| Alarm::Fault(Box::new(FaultAlarm::new(replay, None)));
+    let outcome =
+        Outcome { alarms: replays.into_iter().map(alarm).collect(), ..Outcome::default() };
+    let policy = Policy { strictness: Strictness::Strict, allowance: &|_, _| None };
+    let rulings = verdict::decide(outcome, &policy, sources).rulings;
+    let mut findings = wording::findings(rulings, Some(kernel), sources);
+    findings.retain(|finding| finding.confirmed);
+    findings
+}
+
 /// Looks for any fault by running the kernel, with no help from the prover.
-fn search_blindly(kernel: &Kernel, checks: &Checks, sources: &SourceMap) -> Outcome {
-    let nothing_proved =
-        Suspect { fault: Fault::Irreducible(kernel.entry), scenarios: Vec::new(), gave_up: None };
-    witness::judge(
-        kernel,
-        checks,
-        Proof { suspects: vec![nothing_proved], ..Proof::default() },
-        sources,
-        &deadline(),
-    )
+fn search_blindly(kernel: &Kernel, checks: &Checks, sources: &SourceMap) -> Vec<Finding> {
+    let nothing_proved = OpenFault::without_scenarios(Fault::Irreducible(kernel.entry));
+    reproduced(kernel, checks, &[nothing_proved], sources)
 }

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use fastrand::Rng;
 use rayon::prelude::*;
 
-use super::{deadline, search_blindly, setting};
-use crate::Verdict;
+use super::{deadline, reproduced, search_blindly, setting};
+
 use crate::base::settings::Checks;
 use crate::base::source::{SourceMap, Span};
 use crate::driver::options::Options;
@@ -15,7 +15,7 @@ use crate::driver::{self, Source};
 use crate::front;
 use crate::front::Lowered;
 use crate::ir::{Action, BlockId, Exit, Kernel, Op, Place, Point, Sort, Space, Statement};
-use crate::{prove, witness};
+use crate::prove::{Conclusion, Request, prove};
 
 pub(super) struct File {
     pub kernels: Vec<Kernel>,
@@ -176,21 +176,19 @@ fn mutate(kernel: &mut Kernel, mutation: Mutation) -> Option<Span> {
     }
 }
 
-fn verdict(kernel: &Kernel, file: &File) -> Verdict {
-    let proof = prove::prove(kernel, &file.checks, &deadline());
-    witness::judge(kernel, &file.checks, proof, &file.sources, &deadline()).verdict()
+fn conclude(kernel: &Kernel, file: &File) -> Conclusion {
+    prove(kernel, &file.checks, Request::default(), &deadline()).conclusion
 }
 
 fn try_mutant(kernel: &Kernel, file: &File, rng: &mut Rng) -> Option<Fate> {
     let (mut mutant, mutation) = (kernel.clone(), choose(kernel, rng)?);
     let span = mutate(&mut mutant, mutation)?;
-    match verdict(&mutant, file) {
-        Verdict::Verified => {}
-        Verdict::Defect => return Some(Fate::Defect),
-        Verdict::Unknown | Verdict::Rejected => return Some(Fate::Unknown),
+    let conclusion = conclude(&mutant, file);
+    if !matches!(conclusion, Conclusion::Proved(_)) {
+        let defects = reproduced(&mutant, &file.checks, conclusion.open(), &file.sources);
+        return Some(if defects.is_empty() { Fate::Unknown } else { Fate::Defect });
     }
-    let findings = search_blindly(&mutant, &file.checks, &file.sources).findings;
-    let Some(fault) = findings.iter().find(|finding| finding.confirmed) else {
+    let Some(fault) = search_blindly(&mutant, &file.checks, &file.sources).pop() else {
         return Some(Fate::StillVerified);
     };
     let (path, source) = (file.sources.files()[0].path.display(), file.sources.file(span.file));
@@ -209,7 +207,7 @@ fn try_mutants(input: &Input, per_kernel: usize, mut rng: Rng) -> Vec<Fate> {
     let Some(file) = lower(&source, &input.options) else { return Vec::new() };
     let mut fates = Vec::new();
     for kernel in &file.kernels {
-        if verdict(kernel, &file) == Verdict::Verified {
+        if matches!(conclude(kernel, &file), Conclusion::Proved(_)) {
             for _ in 0..per_kernel {
                 fates.extend(try_mutant(kernel, &file, &mut rng));
             }

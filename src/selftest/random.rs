@@ -142,9 +142,9 @@ fn the_interpreter_agrees_with_the_oracle() {
             &[],
         );
         let file = file.unwrap_or_else(|| panic!("refused:\n{text}"));
-        let outcome = search_blindly(&file.kernels[0], &file.checks, &file.sources);
-        let defect = outcome.verdict() == Verdict::Defect;
-        assert!(!(defect && truth == Truth::Safe), "{:#?} in\n{text}", outcome.findings);
+        let findings = search_blindly(&file.kernels[0], &file.checks, &file.sources);
+        let defect = !findings.is_empty();
+        assert!(!(defect && truth == Truth::Safe), "{findings:#?} in\n{text}");
         if let Truth::Faulty(..) = truth {
             (faulty, found) = (faulty + 1, found + u32::from(defect));
         }

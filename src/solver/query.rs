@@ -1,11 +1,13 @@
 //! A question for a solver, and its answer.
 
+use std::fmt;
+
 use dashu_int::IBig;
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
-use crate::ir::{FunctionId, Op, Pool, Term, eval};
+use crate::ir::{FunctionId, Id, Op, Pool, Term, eval};
 
 /// Can all these facts hold at once?
 ///
@@ -88,7 +90,28 @@ impl<'a> Evaluator<'a> {
     }
 }
 
+impl fmt::Display for Answer {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Answer::Unsat => "unsat",
+            Answer::Sat(_) => "sat",
+            Answer::Unknown => "unknown",
+        })
+    }
+}
+
 impl Query {
+    /// The query, with the added condition that no signed arithmetic in it overflows.
+    pub fn without_overflow(&self) -> Query {
+        let Query { mut terms, mut facts } = self.clone();
+        for term in (0..terms.len()).map(Term::new) {
+            if let Some([value]) = terms.parts(term, Op::NoSignedWrap) {
+                let width = terms.sort(term).width();
+                facts.push(terms.fits_signed(value, width));
+            }
+        }
+        Query { terms, facts }
+    }
     /// Whether the model certainly satisfies every fact.
     pub fn satisfied_by(&self, model: &Model) -> bool {
         let mut evaluator = Evaluator::new(&self.terms, model.clone());

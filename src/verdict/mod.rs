@@ -1,10 +1,16 @@
-//! What the analysis concludes about a kernel, before it is put in any report's format.
+//! From evidence and policy to a verdict. Trusted.
+//!
+//! Every stage before this one only gathers evidence: a [`Proved`], or alarms. [`decide`] is the one
+//! function that gives a verdict, and nothing changes it afterwards. `verified` needs a `Proved`,
+//! which only the prover's ledger can make, so no lost alarm, suggestion or comment can lead to it.
+
+mod alarm;
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::source::Span;
-use crate::base::stats::Stats;
-use crate::ir::Point;
+use crate::base::source::{Line, SourceMap, Span};
+use crate::prove::Proved;
+pub(crate) use alarm::{Alarm, Class, FaultAlarm, Strictness};
 
 /// The answer for one kernel. Later ones are worse.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -43,82 +49,98 @@ pub enum Kind {
     Input,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Finding {
-    pub kind: Kind,
-    /// The interpreter replayed a witness, and the fault happened.
-    pub confirmed: bool,
-    /// One line.
-    pub message: String,
-    /// Where the fault is: one place, or the two of a pair.
-    pub labels: Vec<(Span, String)>,
-    /// Places that explain it, such as barriers and calls.
-    pub context: Vec<(Span, String)>,
-    /// The witness, a fact to a line.
-    pub notes: Vec<String>,
-    /// One line on what to do.
-    pub help: Option<String>,
-    /// For a race that a barrier might end.
-    pub conflict: Option<Conflict>,
-    pub fix: Option<Fix>,
+/// All the evidence about one kernel, or about a file that gave none.
+#[derive(Debug, Default)]
+pub(crate) struct Outcome {
+    pub proved: Option<Proved>,
+    pub alarms: Vec<Alarm>,
+    /// Where the kernel is declared.
+    pub declaration: Option<Span>,
 }
 
-/// Two accesses by threads of one group, with no barrier between them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Conflict {
-    pub accesses: [Point; 2],
-    /// The threads may be in different iterations of a loop.
-    pub across_iterations: bool,
+/// What the user has said about how alarms count.
+pub(crate) struct Policy<'a> {
+    pub strictness: Strictness,
+    /// The user's reason, if an alarm of this kind on this line is allowed.
+    pub allowance: &'a dyn Fn(Line, Kind) -> Option<String>,
 }
 
-/// An edit that has been proved to remove a finding.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Fix {
-    pub message: String,
-    /// What the text replaces.
-    pub span: Span,
-    pub text: String,
+#[derive(Debug)]
+pub(crate) struct Judgement {
+    pub verdict: Verdict,
+    /// Empty exactly if the verdict is `verified`.
+    pub rulings: Vec<Ruling>,
 }
 
-impl Finding {
-    /// One with no witness.
-    pub fn new(
-        kind: Kind,
-        message: String,
-        labels: Vec<(Span, String)>,
-        help: Option<String>,
-    ) -> Finding {
-        let (context, notes) = (Vec::new(), Vec::new());
-        Finding {
-            kind,
-            confirmed: false,
-            message,
-            labels,
-            context,
-            notes,
-            help,
-            conflict: None,
-            fix: None,
+#[derive(Debug)]
+pub(crate) struct Ruling {
+    pub alarm: Alarm,
+    pub class: Class,
+    /// The user's reason for allowing it. An allowed alarm is no defect, but nor is it a proof.
+    pub allowed: Option<String>,
+}
+
+/// The only function that gives a verdict.
+pub(crate) fn decide(outcome: Outcome, policy: &Policy, sources: &SourceMap) -> Judgement {
+    let Outcome { proved, mut alarms, declaration } = outcome;
+    if alarms.is_empty() {
+        match proved {
+            Some(Proved { .. }) => {
+                return Judgement { verdict: Verdict::Verified, rulings: vec![] };
+            }
+            // The exit status follows the findings, so the lack of a proof has to be one.
+            None => alarms.push(Alarm::Incomplete),
         }
     }
+    let (mut verdict, mut rulings) = (Verdict::Unknown, Vec::new());
+    for alarm in alarms {
+        let class = alarm.classify(policy.strictness);
+        let mut allowed = None;
+        if class.kind == Kind::Input {
+            verdict = Verdict::Rejected;
+        } else {
+            let mut lines = alarm.lines(declaration, sources).into_iter().rev();
+            allowed = lines.find_map(|line| (policy.allowance)(line, class.kind));
+            if class.is_confirmed && allowed.is_none() {
+                verdict = verdict.max(Verdict::Defect);
+            }
+        }
+        rulings.push(Ruling { alarm, class, allowed });
+    }
+    Judgement { verdict, rulings }
 }
 
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Outcome {
-    pub findings: Vec<Finding>,
-    pub assumptions: Vec<crate::ir::Assumption>,
-    pub notes: Vec<String>,
-    pub stats: Stats,
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::base::source::Diagnostic;
 
-impl Outcome {
-    /// Only a kernel with no finding at all is verified.
-    pub fn verdict(&self) -> Verdict {
-        let of = |finding: &Finding| match finding.kind {
-            Kind::Input => Verdict::Rejected,
-            _ if finding.confirmed => Verdict::Defect,
-            _ => Verdict::Unknown,
-        };
-        self.findings.iter().map(of).max().unwrap_or(Verdict::Verified)
+    fn judged(alarms: Vec<Alarm>) -> Judgement {
+        let mut sources = SourceMap::default();
+        let declaration = Some(Span { file: sources.add("k.cu", b"k"), start: 0, end: 1 });
+        let allowance = &|_, _| Some("everything is fine".to_owned());
+        let policy = Policy { strictness: Strictness::default(), allowance };
+        decide(Outcome { proved: None, alarms, declaration }, &policy, &sources)
+    }
+
+    #[test]
+    fn no_alarm_is_not_a_proof() {
+        let judgement = judged(Vec::new());
+        assert_eq!(judgement.verdict, Verdict::Unknown);
+        assert!(matches!(judgement.rulings[..], [Ruling { alarm: Alarm::Incomplete, .. }]));
+    }
+
+    #[test]
+    fn an_allowed_alarm_is_not_a_proof() {
+        let judgement = judged(vec![Alarm::Crash("index out of bounds".into())]);
+        assert_eq!(judgement.verdict, Verdict::Unknown);
+        assert!(judgement.rulings[0].allowed.is_some());
+    }
+
+    #[test]
+    fn an_error_in_the_input_cannot_be_allowed() {
+        let judgement = judged(vec![Alarm::InvalidInput(Diagnostic::new("no such name"))]);
+        assert_eq!(judgement.verdict, Verdict::Rejected);
+        assert_eq!(judgement.rulings[0].allowed, None);
     }
 }

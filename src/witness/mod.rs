@@ -1,74 +1,109 @@
-//! Turns what the prover could not rule out into findings: confirmed by a replay, or with the
-//! reason why not.
+//! Tries to make each open fault happen, in the interpreter.
+//!
+//! The search for a test input is not trusted. A fault counts as reproduced only if the interpreter
+//! saw it, and a fault that it did not see stays open.
 
-mod confirmed;
-mod mend;
+mod key;
+mod reason;
+mod repair;
 mod search;
-mod topic;
-mod unconfirmed;
+mod separation;
 mod vary;
-mod words;
 
 use indexmap::IndexMap;
 
 use crate::base::deadline::Deadline;
 use crate::base::settings::Checks;
 use crate::base::source::SourceMap;
-use crate::interp::Program;
+use crate::base::stats::Stats;
+use crate::interp::{Event, Observed, Program, Site, Visit};
 use crate::ir::Kernel;
-use crate::prove::{Proof, Suspect};
-use crate::verdict::{Finding, Outcome};
+use crate::prove::{Fault, OpenFault};
+pub(crate) use key::{AlarmKey, FaultKind, span};
+pub(crate) use reason::Reason;
 use search::Search;
-use topic::Topic;
-use words::Words;
+pub(crate) use separation::Separation;
 
-pub(crate) fn judge(
+/// What came of the search for one fault.
+#[derive(Clone, Debug)]
+pub(crate) struct Replay {
+    pub key: AlarmKey,
+    pub evidence: Evidence,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Evidence {
+    /// The interpreter saw this. Its visits are in the order of the source.
+    Reproduced(Event),
+    NotReproduced {
+        fault: Fault,
+        reason: Reason,
+    },
+}
+
+impl Replay {
+    pub fn is_reproduced(&self) -> bool {
+        matches!(self.evidence, Evidence::Reproduced(_))
+    }
+}
+
+/// One replay for each key: those that reproduced their faults first, and otherwise in the order of
+/// the source. Every open fault is covered by the key of one of them.
+pub(crate) fn replay(
     kernel: &Kernel,
     checks: &Checks,
-    proof: Proof,
+    open: &[OpenFault],
     sources: &SourceMap,
     deadline: &Deadline,
-) -> Outcome {
-    let mut outcome = Outcome {
-        findings: Vec::new(),
-        assumptions: merged(&kernel.assumptions, proof.assumptions),
-        notes: merged(&kernel.notes, proof.notes),
-        stats: proof.stats,
-    };
-    if proof.vacuous {
-        outcome.findings.push(unconfirmed::vacuous(kernel));
-        return outcome;
+    stats: &mut Stats,
+) -> Vec<Replay> {
+    if open.is_empty() {
+        return Vec::new();
     }
-    if !proof.suspects.is_empty() {
-        let program = Program::new(kernel, checks);
-        let mut search = Search::new(&program, sources, deadline);
-        outcome.findings =
-            findings(&mut search, &Words { program: &program, sources }, &proof.suspects);
-        outcome.stats.counts.extend([("replays", search.runs), ("replay steps", search.spent)]);
+    let program = Program::new(kernel, checks);
+    let mut search = Search::new(&program, sources, deadline);
+    // Every fault gets its scenarios replayed before any is searched for at length.
+    let mut attempts = search.replay(open);
+    for attempt in &mut attempts {
+        search.vary(attempt);
     }
-    if proof.incomplete {
-        outcome.findings.push(unconfirmed::incomplete(kernel));
-    }
-    outcome
-}
-
-fn merged<T: Clone + Eq + std::hash::Hash>(first: &[T], second: Vec<T>) -> Vec<T> {
-    first.iter().cloned().chain(second).collect::<indexmap::IndexSet<_>>().into_iter().collect()
-}
-
-/// One for each topic: the confirmed ones first, and otherwise in the order of the source.
-fn findings(search: &mut Search, words: &Words, suspects: &[Suspect]) -> Vec<Finding> {
-    // Every suspect gets its replay before any is searched for at length.
-    let mut leads = search.replay(suspects);
-    leads.iter_mut().for_each(|lead| search.pursue(lead));
     search.shrink();
-    let mut findings: IndexMap<Topic, Finding> = search
-        .witnesses()
-        .map(|(topic, event)| (topic, confirmed::describe(words, event)))
-        .collect();
-    for lead in leads.iter().filter(|lead| !search.is_settled(lead)) {
-        findings.entry(lead.topic).or_insert_with(|| unconfirmed::describe(words, lead));
+    stats.counts.extend([("replays", search.runs), ("replay steps", search.spent)]);
+
+    let mut evidence: IndexMap<AlarmKey, Evidence> = IndexMap::new();
+    for (key, event) in search.witnesses() {
+        evidence.insert(key, Evidence::Reproduced(in_source_order(event.clone(), kernel)));
     }
-    findings.sort_by_cached_key(|topic, finding| (!finding.confirmed, *topic));
-    findings.into_values().collect()
+    for attempt in attempts.iter().filter(|attempt| !search.is_reproduced(attempt)) {
+        evidence.entry(attempt.key).or_insert_with(|| Evidence::NotReproduced {
+            fault: attempt.open.fault,
+            reason: Reason::likeliest(attempt, kernel),
+        });
+    }
+    let mut replays: Vec<Replay> =
+        evidence.into_iter().map(|(key, evidence)| Replay { key, evidence }).collect();
+    replays.sort_by_key(|replay| (!replay.is_reproduced(), replay.key));
+    tracing::debug!(
+        reproduced = replays.iter().filter(|replay| replay.is_reproduced()).count(),
+        of = replays.len(),
+        runs = search.runs,
+        "witnesses"
+    );
+    replays
+}
+
+/// A thread that leaves the kernel comes last.
+fn in_source_order(mut event: Event, kernel: &Kernel) -> Event {
+    let position = |visit: &Visit| {
+        (matches!(visit.site, Site::Exit(_)), span(kernel, visit.site), visit.thread.clone())
+    };
+    if let [first, second] = &event.visits[..]
+        && position(second) < position(first)
+    {
+        event.visits.reverse();
+        if let Observed::Race(collision) = &mut event.what {
+            collision.modes.reverse();
+        }
+    }
+    event
 }

@@ -1,51 +1,54 @@
-//! Looks for a run that shows each suspected fault, within budgets that are counted in steps and so
-//! repeat.
+//! Looks for a run that shows each open fault, within budgets that are counted in steps and so
+//! repeat. Not trusted.
 
 use dashu_int::IBig;
 use dashu_int::ops::BitTest;
 use fastrand::Rng;
 use indexmap::{IndexMap, IndexSet};
 
-use super::topic::Topic;
-use super::{mend, vary};
+use super::reason::rests_on_unknown_code;
+use super::repair::{self, Style};
+use super::{AlarmKey, FaultKind, vary};
+use crate::base::budget::witness::{
+    ALL_REPLAY_STEPS, ALL_VARIATION_STEPS, BRIEF_STEPS, LEAST_STEPS, RANDOM_INPUTS, REPAIR_ROUNDS,
+    REPLAY_STEPS, SHRINKING_STEPS, THRIFT, VARIATION_STEPS,
+};
 use crate::base::deadline::Deadline;
 use crate::base::source::SourceMap;
 use crate::interp::{self, Event, Key, Obstacle, Order, Program, Run, TestInput};
 use crate::ir::{Action, Mode};
-use crate::prove::{Fault, Suspect};
-use crate::verdict::Kind;
+use crate::prove::{Fault, OpenFault};
 
-/// For replaying the prover's scenarios: one of them, and all of a kernel's.
-const REPLAY_STEPS: u64 = 25_000_000;
-const ALL_REPLAY_STEPS: u64 = 40_000_000;
-/// For variations: those of one suspect, and all of a kernel's.
-const PURSUIT_STEPS: u64 = 3_000_000;
-const ALL_PURSUIT_STEPS: u64 = 8_000_000;
-const SHRINKING_STEPS: u64 = 1_000_000;
-/// What any run may take, even when its budget is nearly spent.
-const LEAST_STEPS: u64 = 20_000;
-/// Every scenario is first replayed for this long, so that a long one does not hold up the short
-/// ones.
-const BRIEF_STEPS: u64 = 50_000;
-/// Once one fault is confirmed the verdict is settled, and the other suspects get this much less.
-const THRIFT: u64 = 8;
-const RANDOM_TRIALS: usize = 200;
-const MENDING_ROUNDS: usize = 40;
-
-/// What has been learnt about one suspect.
-pub(super) struct Lead<'a> {
-    pub suspect: &'a Suspect,
-    pub topic: Topic,
+/// What has been learnt about one open fault.
+pub(super) struct Attempt<'a> {
+    pub open: &'a OpenFault,
+    pub key: AlarmKey,
     /// What stood in the way of its own scenarios.
     pub obstacles: IndexSet<Obstacle>,
-    /// Each scenario, and what its run read.
-    bases: Vec<(TestInput, Vec<(Key, IBig)>)>,
-    /// The most that one of those runs took.
+    /// One for each scenario.
+    bases: Vec<Base>,
+    /// The most that one of their runs took.
     steps: u64,
 }
 
+/// A test input to vary.
+struct Base {
+    input: TestInput,
+    /// The values that its run read.
+    read: Vec<(Key, IBig)>,
+}
+
+/// The lower, the easier a witness is to believe and to follow.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Cost {
+    is_benign: bool,
+    needs_wrap_around: bool,
+    /// Of all the numbers that it shows.
+    bits: usize,
+}
+
 struct Witness {
-    trial: TestInput,
+    input: TestInput,
     event: Event,
 }
 
@@ -54,12 +57,12 @@ pub(super) struct Search<'a> {
     sources: &'a SourceMap,
     deadline: &'a Deadline,
     rng: Rng,
-    found: IndexMap<Topic, Witness>,
+    found: IndexMap<AlarmKey, Witness>,
     pub runs: u64,
     pub spent: u64,
     /// The value of `spent` at which the current stage ends.
     limit: u64,
-    pursuit_left: u64,
+    variation_steps_left: u64,
 }
 
 impl<'a> Search<'a> {
@@ -78,23 +81,23 @@ impl<'a> Search<'a> {
             runs: 0,
             spent: 0,
             limit: 0,
-            pursuit_left: ALL_PURSUIT_STEPS,
+            variation_steps_left: ALL_VARIATION_STEPS,
         }
     }
 
-    pub fn witnesses(&self) -> impl Iterator<Item = (Topic, &Event)> {
-        self.found.iter().map(|(&topic, witness)| (topic, &witness.event))
+    pub fn witnesses(&self) -> impl Iterator<Item = (AlarmKey, &Event)> {
+        self.found.iter().map(|(&key, witness)| (key, &witness.event))
     }
 
-    pub fn is_settled(&self, lead: &Lead) -> bool {
-        self.witnesses().any(|(topic, _)| topic.settles(lead.topic))
+    pub fn is_reproduced(&self, attempt: &Attempt) -> bool {
+        self.witnesses().any(|(key, _)| key.covers(attempt.key))
     }
 
     /// Whether no better witness is worth looking for. Equal values and wrap-around may be
     /// accidents.
-    fn is_satisfied(&self, lead: &Lead) -> bool {
+    fn is_satisfied(&self, attempt: &Attempt) -> bool {
         self.witnesses()
-            .any(|(topic, event)| topic.settles(lead.topic) && !event.is_benign() && !event.wrapped)
+            .any(|(key, event)| key.covers(attempt.key) && !event.is_benign() && !event.wrapped)
     }
 
     fn has_budget(&self) -> bool {
@@ -103,143 +106,159 @@ impl<'a> Search<'a> {
 
     /// No run can confirm a guess about unknown code.
     fn is_worth_running(&self, fault: Fault) -> bool {
-        let action = |point| &self.program.kernel.statement(point).action;
+        let kernel = self.program.kernel;
         match fault {
-            Fault::Race(accesses) => {
-                accesses.iter().all(|&(point, _)| !matches!(action(point), Action::Clobber { .. }))
+            Fault::Race(_) => !rests_on_unknown_code(fault, kernel),
+            Fault::Reaches(point) => {
+                matches!(kernel.statement(point).action, Action::Assert { .. })
             }
-            Fault::Reaches(point) => matches!(action(point), Action::Assert { .. }),
             Fault::Divergence(_) | Fault::Irreducible(_) => true,
         }
     }
 
-    /// Runs a suspect's scenarios as they are.
-    pub fn replay<'s>(&mut self, suspects: &'s [Suspect]) -> Vec<Lead<'s>> {
-        let mut leads: Vec<_> =
-            suspects.iter().map(|suspect| self.replay_one(suspect, BRIEF_STEPS)).collect();
-        for (lead, suspect) in leads.iter_mut().zip(suspects) {
+    /// Runs each fault's scenarios as they are.
+    pub fn replay<'s>(&mut self, faults: &'s [OpenFault]) -> Vec<Attempt<'s>> {
+        let mut attempts: Vec<_> =
+            faults.iter().map(|open| self.replay_one(open, BRIEF_STEPS)).collect();
+        for (attempt, open) in attempts.iter_mut().zip(faults) {
             let all = ALL_REPLAY_STEPS / if self.found.is_empty() { 1 } else { THRIFT };
             let steps = REPLAY_STEPS.min(all.saturating_sub(self.spent));
-            if steps > BRIEF_STEPS && lead.steps >= BRIEF_STEPS / 2 && !self.is_settled(lead) {
-                *lead = self.replay_one(suspect, steps);
+            if steps > BRIEF_STEPS
+                && attempt.steps >= BRIEF_STEPS / 2
+                && !self.is_reproduced(attempt)
+            {
+                *attempt = self.replay_one(open, steps);
             }
         }
         if !self.found.is_empty() {
-            self.pursuit_left /= THRIFT / 2;
+            self.variation_steps_left /= THRIFT / 2;
         }
-        leads
+        attempts
     }
 
-    fn replay_one<'s>(&mut self, suspect: &'s Suspect, steps: u64) -> Lead<'s> {
-        let topic = Topic::of_fault(suspect.fault, self.program.kernel, self.sources);
-        let mut lead =
-            Lead { suspect, topic, obstacles: IndexSet::new(), bases: Vec::new(), steps: 0 };
-        for scenario in &suspect.scenarios {
-            if self.is_satisfied(&lead) || !self.is_worth_running(suspect.fault) {
+    fn replay_one<'s>(&mut self, open: &'s OpenFault, steps: u64) -> Attempt<'s> {
+        let key = AlarmKey::of_fault(open.fault, self.program.kernel, self.sources);
+        let mut attempt =
+            Attempt { open, key, obstacles: IndexSet::new(), bases: Vec::new(), steps: 0 };
+        for scenario in &open.scenarios {
+            if self.is_satisfied(&attempt) || !self.is_worth_running(open.fault) {
                 break;
             }
-            let mut trial = TestInput::replaying(self.program.kernel, scenario);
+            let mut input = TestInput::replaying(self.program.kernel, scenario);
             // A read that comes second sees the very value that was written.
-            if let Fault::Race([(_, Mode::Write), (_, Mode::Read)]) = suspect.fault {
-                trial.order = Order::Swapped;
+            if let Fault::Race([first, second]) = open.fault
+                && (first.mode, second.mode) == (Mode::Write, Mode::Read)
+            {
+                input.order = Order::Swapped;
             }
-            mend::fit_actors(self.program, &mut trial);
+            repair::fit_actors(self.program, &mut input);
             self.limit = self.spent + steps;
-            let run = self.attempt(&mut trial, topic, steps);
-            lead.obstacles.extend(run.obstacles);
-            lead.steps = lead.steps.max(run.steps);
-            lead.bases.push((trial, run.inputs));
+            let run = self.run_repaired(&mut input, key, steps);
+            attempt.obstacles.extend(run.obstacles);
+            attempt.steps = attempt.steps.max(run.steps);
+            attempt.bases.push(Base { input: input, read: run.inputs });
         }
-        lead
+        attempt
     }
 
     /// Varies what the scenarios left open or got wrong, and tries small launches of its own.
-    pub fn pursue(&mut self, lead: &mut Lead) {
-        if !self.is_worth_running(lead.suspect.fault) {
+    pub fn vary(&mut self, attempt: &mut Attempt) {
+        if !self.is_worth_running(attempt.open.fault) {
             return;
         }
         let start = self.spent;
-        self.limit = start + PURSUIT_STEPS.min(self.pursuit_left);
+        self.limit = start + VARIATION_STEPS.min(self.variation_steps_left);
         let usual: Vec<TestInput> =
-            lead.bases.iter().flat_map(|(base, _)| vary::usual(self.program, base)).collect();
-        for mut trial in usual {
-            if self.has_budget() && !self.is_satisfied(lead) {
-                let run = self.attempt(&mut trial, lead.topic, PURSUIT_STEPS / 4);
-                lead.obstacles.extend(run.obstacles.into_iter().filter(Obstacle::is_about_a_pair));
+            attempt.bases.iter().flat_map(|base| vary::usual(self.program, &base.input)).collect();
+        for mut input in usual {
+            if self.has_budget() && !self.is_satisfied(attempt) {
+                let run = self.run_repaired(&mut input, attempt.key, VARIATION_STEPS / 4);
+                attempt
+                    .obstacles
+                    .extend(run.obstacles.into_iter().filter(Obstacle::is_about_a_pair));
             }
         }
-        for round in 0..RANDOM_TRIALS {
+        for round in 0..RANDOM_INPUTS {
             if !self.has_budget()
-                || self.is_satisfied(lead)
-                || (self.is_settled(lead) && round >= RANDOM_TRIALS / 10)
+                || self.is_satisfied(attempt)
+                || (self.is_reproduced(attempt) && round >= RANDOM_INPUTS / 10)
             {
                 break;
             }
-            let mut trial = match self.rng.choice(&lead.bases) {
-                Some((base, read)) if round % 3 > 0 => {
-                    vary::near(self.program, base, read, &mut self.rng)
+            let mut input = match self.rng.choice(&attempt.bases) {
+                Some(base) if round % 3 > 0 => {
+                    vary::near(self.program, &base.input, &base.read, &mut self.rng)
                 }
-                Some((base, _)) => vary::small_launch(self.program, base, &mut self.rng),
+                Some(base) => vary::small_launch(self.program, &base.input, &mut self.rng),
                 None => vary::small_launch(self.program, &TestInput::default(), &mut self.rng),
             };
-            // Most trials are cut short, so that a few with large inputs cannot use up the budget.
-            let steps =
-                if round % 16 == 15 { PURSUIT_STEPS / 4 } else { LEAST_STEPS + 2 * lead.steps };
-            let run = self.attempt(&mut trial, lead.topic, steps.min(PURSUIT_STEPS / 4));
-            lead.obstacles.extend(run.obstacles.into_iter().filter(Obstacle::is_about_a_pair));
+            // Most test inputs are cut short, so that a few with large inputs cannot use up the budget.
+            let steps = if round % 16 == 15 {
+                VARIATION_STEPS / 4
+            } else {
+                LEAST_STEPS + 2 * attempt.steps
+            };
+            let run = self.run_repaired(&mut input, attempt.key, steps.min(VARIATION_STEPS / 4));
+            attempt.obstacles.extend(run.obstacles.into_iter().filter(Obstacle::is_about_a_pair));
         }
-        self.pursuit_left = self.pursuit_left.saturating_sub(self.spent - start);
+        self.variation_steps_left = self.variation_steps_left.saturating_sub(self.spent - start);
     }
 
     /// Tries to show each fault again with smaller numbers.
     pub fn shrink(&mut self) {
         self.limit = self.spent + SHRINKING_STEPS;
         for at in 0..self.found.len() {
-            let mut improved = true;
-            while improved && self.has_budget() {
-                let Some((&topic, Witness { trial, event })) = self.found.get_index(at) else {
-                    break;
-                };
-                let before = cost(event);
-                improved = vary::smaller(self.program, trial, event).into_iter().any(|trial| {
-                    self.has_budget().then(|| self.run(&trial, topic, SHRINKING_STEPS / 4));
-                    cost(&self.found[at].event) < before
-                });
-            }
+            while self.has_budget() && self.shrink_once(at) {}
         }
     }
 
-    /// Runs a trial, mending it for as long as it breaks a precondition.
-    fn attempt(&mut self, trial: &mut TestInput, goal: Topic, steps: u64) -> Run {
-        let mut run = self.run(trial, goal, steps);
+    /// Whether one change made the witness at this position cheaper.
+    fn shrink_once(&mut self, at: usize) -> bool {
+        let Some((&key, witness)) = self.found.get_index(at) else { return false };
+        let before = cost(&witness.event);
+        for smaller in vary::smaller(self.program, &witness.input, &witness.event) {
+            if self.has_budget() {
+                self.run(&smaller, key, SHRINKING_STEPS / 4);
+            }
+            if cost(&self.found[at].event) < before {
+                return true;
+            }
+        }
+        false
+    }
+
+    /// Runs a test input, repairing it for as long as it breaks a precondition.
+    fn run_repaired(&mut self, input: &mut TestInput, goal: AlarmKey, steps: u64) -> Run {
+        let mut run = self.run(input, goal, steps);
         // The first breaches are the actors'. Other threads' show only after a fault has been seen.
         for everyone in [false, true] {
             if run.breaches.is_empty()
-                || !self.mend(trial, std::mem::take(&mut run.breaches), everyone)
+                || !self.repair(input, std::mem::take(&mut run.breaches), everyone)
             {
                 break;
             }
-            run = self.run(trial, goal, steps);
+            run = self.run(input, goal, steps);
         }
         run
     }
 
-    fn mend(
+    fn repair(
         &mut self,
-        trial: &mut TestInput,
+        input: &mut TestInput,
         mut breaches: Vec<interp::Breach>,
         everyone: bool,
     ) -> bool {
-        for round in 0..MENDING_ROUNDS {
-            let plain = round < 2 || self.rng.u8(..3) == 0;
+        for round in 0..REPAIR_ROUNDS {
+            let is_plain = round < 2 || self.rng.u8(..3) == 0;
+            let style = if is_plain { Style::Plain } else { Style::Random };
             if !self.has_budget()
-                || !mend::mend(self.program, trial, &breaches, plain, &mut self.rng)
+                || !repair::repair(self.program, input, &breaches, style, &mut self.rng)
             {
                 return false;
             }
             let check = interp::admit(
                 self.program,
-                trial,
+                input,
                 everyone,
                 self.limit - self.spent,
                 self.deadline,
@@ -254,28 +273,26 @@ impl<'a> Search<'a> {
     }
 
     /// Keeps the best witness of every fault that the run shows, whatever its goal was.
-    fn run(&mut self, trial: &TestInput, goal: Topic, steps: u64) -> Run {
-        let topic = |event: &Event| Topic::of_event(event, self.program.kernel, self.sources);
+    fn run(&mut self, input: &TestInput, goal: AlarmKey, steps: u64) -> Run {
+        let key = |event: &Event| AlarmKey::of_event(event, self.program.kernel, self.sources);
         // Nothing was proved of an irreducible kernel, so any fault in it is news.
         let enough = |event: &Event| {
-            goal.kind == Kind::Unsupported || (topic(event).settles(goal) && !event.is_benign())
+            goal.kind == FaultKind::Unsupported || (key(event).covers(goal) && !event.is_benign())
         };
         let steps = steps.min(self.limit.saturating_sub(self.spent)).max(LEAST_STEPS);
-        let mut run = interp::run(self.program, trial, steps, &enough, self.deadline);
+        let mut run = interp::run(self.program, input, steps, &enough, self.deadline);
         self.runs += 1;
-        self.spent += run.steps + 4 * trial.values.len() as u64;
+        self.spent += run.steps + 4 * input.values.len() as u64;
         for event in std::mem::take(&mut run.events) {
-            if self.found.get(&topic(&event)).is_none_or(|known| cost(&event) < cost(&known.event))
-            {
-                self.found.insert(topic(&event), Witness { trial: trial.clone(), event });
+            if self.found.get(&key(&event)).is_none_or(|known| cost(&event) < cost(&known.event)) {
+                self.found.insert(key(&event), Witness { input: input.clone(), event });
             }
         }
         run
     }
 }
 
-/// The lower, the easier a witness is to believe and to follow.
-fn cost(event: &Event) -> (bool, bool, usize) {
+fn cost(event: &Event) -> Cost {
     let threads =
         event.visits.iter().flat_map(|visit| visit.thread.local.iter().chain(&visit.thread.group));
     let inputs = event.constants.iter().chain(event.visits.iter().flat_map(|visit| &visit.inputs));
@@ -283,9 +300,6 @@ fn cost(event: &Event) -> (bool, bool, usize) {
     let iterations =
         event.visits.iter().flat_map(|visit| &visit.iterations).map(|&count| u64::from(count));
     let counts = iterations.chain(event.launch.into_iter().flatten().flatten());
-    (
-        event.is_benign(),
-        event.wrapped,
-        numbers + counts.map(|count| (64 - count.leading_zeros()) as usize).sum::<usize>(),
-    )
+    let counts: usize = counts.map(|count| (u64::BITS - count.leading_zeros()) as usize).sum();
+    Cost { is_benign: event.is_benign(), needs_wrap_around: event.wrapped, bits: numbers + counts }
 }

@@ -1,45 +1,45 @@
-//! Guesses at trials: near a scenario that did not show its fault, or from nothing.
+//! Guesses at test inputs: near a scenario that did not show its fault, or from nothing.
 
 use dashu_int::IBig;
 use fastrand::Rng;
 
-use super::mend::{fit_actors, is_free};
+use super::repair::{fit_actors, is_free};
 use crate::interp::{Event, Fill, Key, Order, Program, Source, TestInput, ThreadId};
 use crate::ir::{FunctionId, Role, Sort, Threads, eval};
 
 const SMALL: [i32; 20] = [0, 1, 1, 2, 2, 2, 3, 3, 4, 4, 4, 5, 6, 7, 8, 8, 16, 32, 64, -1];
 const LARGE: [i32; 6] = [33, 100, 128, 256, 1024, 4096];
 
-/// Other values for what a trial leaves open, and other orders: the likeliest first.
-pub(super) fn usual(program: &Program, trial: &TestInput) -> Vec<TestInput> {
-    let other = if trial.order == Order::Forward { Order::Swapped } else { Order::Forward };
-    let with = |fill, order| TestInput { fill, order, ..trial.clone() };
+/// Other values for what a test input leaves open, and other orders: the likeliest first.
+pub(super) fn usual(program: &Program, input: &TestInput) -> Vec<TestInput> {
+    let other = if input.order == Order::Forward { Order::Swapped } else { Order::Forward };
+    let with = |fill, order| TestInput { fill, order, ..input.clone() };
     let fresh = |fill, order| without_cells(program, with(fill, order));
     vec![
-        with(Fill::Index, trial.order),
+        with(Fill::Index, input.order),
         with(Fill::Zero, other),
-        with(Fill::Below(1 << 10, 0), trial.order),
-        with(Fill::One, trial.order),
-        with(Fill::Floats(0), trial.order),
+        with(Fill::Below(1 << 10, 0), input.order),
+        with(Fill::One, input.order),
+        with(Fill::Floats(0), input.order),
         with(Fill::Below(1 << 10, 1), other),
-        fresh(Fill::Below(1 << 10, 2), trial.order),
+        fresh(Fill::Below(1 << 10, 2), input.order),
         fresh(Fill::Floats(1), other),
         with(Fill::Zero, Order::Interleaved),
-        TestInput { whole_groups: true, ..with(Fill::Zero, trial.order) },
+        TestInput { whole_groups: true, ..with(Fill::Zero, input.order) },
         TestInput { whole_groups: true, ..with(Fill::Index, Order::Backward) },
     ]
 }
 
-fn without_cells(program: &Program, mut trial: TestInput) -> TestInput {
+fn without_cells(program: &Program, mut input: TestInput) -> TestInput {
     let kept =
-        |key: &Key| !matches!(key.source, Source::Initial(_)) || !is_free(program, &trial, key);
-    trial.values = trial
+        |key: &Key| !matches!(key.source, Source::Initial(_)) || !is_free(program, &input, key);
+    input.values = input
         .values
         .iter()
         .filter(|(key, _)| kept(key))
         .map(|(k, v)| (k.clone(), v.clone()))
         .collect();
-    trial
+    input
 }
 
 fn arguments<'a>(program: &Program<'a>) -> impl Iterator<Item = (FunctionId, Sort)> + use<'a> {
@@ -58,36 +58,36 @@ fn any_value(sort: Sort, rng: &mut Rng) -> IBig {
     eval::wrap(value, sort)
 }
 
-fn shuffle_schedule(trial: &mut TestInput, rng: &mut Rng) {
+fn shuffle_schedule(input: &mut TestInput, rng: &mut Rng) {
     let seed = rng.u64(..);
     let fills = [Fill::Zero, Fill::One, Fill::Index, Fill::Floats(seed)];
     let seeded = [2, 4, 8, 1 << 10].map(|bound| Fill::Below(bound, seed));
-    trial.fill = if rng.bool() { fills[rng.usize(..4)] } else { seeded[rng.usize(..4)] };
-    trial.order =
+    input.fill = if rng.bool() { fills[rng.usize(..4)] } else { seeded[rng.usize(..4)] };
+    input.order =
         [Order::Forward, Order::Forward, Order::Swapped, Order::Backward, Order::Interleaved]
             [rng.usize(..5)];
 }
 
 /// Only a model can vouch for threads that a quantified precondition speaks of.
-fn move_actors(program: &Program, trial: &mut TestInput, actors: Vec<ThreadId>) {
+fn move_actors(program: &Program, input: &mut TestInput, actors: Vec<ThreadId>) {
     if let Threads::Set { id } = program.kernel.threads {
-        trial.from_model &= !program.is_quantified(Source::Function(id));
+        input.from_model &= !program.is_quantified(Source::Function(id));
     }
-    trial.actors = actors;
-    fit_actors(program, trial);
+    input.actors = actors;
+    fit_actors(program, input);
 }
 
-/// A trial with a few things changed. `read` are the inputs that its run read.
+/// A test input with a few things changed. `read` are the inputs that its run read.
 pub(super) fn near(
     program: &Program,
     base: &TestInput,
     read: &[(Key, IBig)],
     rng: &mut Rng,
 ) -> TestInput {
-    let mut trial =
+    let mut input =
         if rng.u8(..4) == 0 { without_cells(program, base.clone()) } else { base.clone() };
-    shuffle_schedule(&mut trial, rng);
-    trial.whole_groups = rng.u8(..3) == 0;
+    shuffle_schedule(&mut input, rng);
+    input.whole_groups = rng.u8(..3) == 0;
     for _ in 0..rng.u8(..4) {
         let Some((key, old)) = rng.choice(read).filter(|(key, _)| is_free(program, base, key))
         else {
@@ -98,26 +98,26 @@ pub(super) fn near(
             1 => old * 2,
             _ => any_value(Sort::Int, rng),
         };
-        trial.values.insert(key.clone(), new);
+        input.values.insert(key.clone(), new);
     }
-    let mut actors = trial.actors.clone();
+    let mut actors = input.actors.clone();
     for actor in actors.iter_mut().filter(|_| rng.u8(..3) == 0).collect::<Vec<_>>() {
         actor.local[0] =
             if rng.bool() { &actor.local[0] + rng.i8(-2..3) } else { rng.u8(..4).into() };
     }
-    if actors != trial.actors {
-        move_actors(program, &mut trial, actors);
+    if actors != input.actors {
+        move_actors(program, &mut input, actors);
     }
-    fit_actors(program, &mut trial);
-    trial
+    fit_actors(program, &mut input);
+    input
 }
 
 /// Small arguments and a small launch, of which whole groups run. `base` holds what the
 /// preconditions fix.
 pub(super) fn small_launch(program: &Program, base: &TestInput, rng: &mut Rng) -> TestInput {
-    let mut trial = without_cells(program, base.clone());
-    shuffle_schedule(&mut trial, rng);
-    trial.whole_groups = true;
+    let mut input = without_cells(program, base.clone());
+    shuffle_schedule(&mut input, rng);
+    input.whole_groups = true;
     let mut choices: Vec<(FunctionId, IBig)> =
         arguments(program).map(|(f, sort)| (f, any_value(sort, rng))).collect();
     let thread = |local: u8, group: [u8; 3]| ThreadId {
@@ -139,15 +139,15 @@ pub(super) fn small_launch(program: &Program, base: &TestInput, rng: &mut Rng) -
     };
     for (function, value) in choices {
         if is_free(program, base, &Key::constant(function)) {
-            trial.values.insert(Key::constant(function), value);
+            input.values.insert(Key::constant(function), value);
         }
     }
-    move_actors(program, &mut trial, actors);
-    trial
+    move_actors(program, &mut input, actors);
+    input
 }
 
-/// Trials that may show an event with smaller numbers, each a single change, the boldest first.
-pub(super) fn smaller(program: &Program, trial: &TestInput, event: &Event) -> Vec<TestInput> {
+/// Test inputs that may show an event with smaller numbers, each a single change, the boldest first.
+pub(super) fn smaller(program: &Program, input: &TestInput, event: &Event) -> Vec<TestInput> {
     let mut found = Vec::new();
     let threads = || event.visits.iter().map(|visit| visit.thread.clone());
     if threads()
@@ -161,7 +161,7 @@ pub(super) fn smaller(program: &Program, trial: &TestInput, event: &Event) -> Ve
             group: lower(&thread.group, &first.group, &last.group),
             local: lower(&thread.local, &first.local, &last.local),
         });
-        let mut moved = trial.clone();
+        let mut moved = input.clone();
         move_actors(program, &mut moved, shifted.collect());
         found.push(moved);
     }
@@ -171,14 +171,14 @@ pub(super) fn smaller(program: &Program, trial: &TestInput, event: &Event) -> Ve
         }
         Threads::Set { .. } => Vec::new(),
     };
-    let sizes = sizes.iter().filter_map(|key| trial.values.get_key_value(key));
+    let sizes = sizes.iter().filter_map(|key| input.values.get_key_value(key));
     let inputs = event.constants.iter().chain(event.visits.iter().flat_map(|visit| &visit.inputs));
     for (key, value) in inputs.map(|(key, value)| (key, value)).chain(sizes) {
         let large = |new: &u16| *value > IBig::from(new * 2) && *value > IBig::from(4);
         for new in
-            [1, 2, 4, 8, 32, 256].into_iter().filter(large).filter(|_| is_free(program, trial, key))
+            [1, 2, 4, 8, 32, 256].into_iter().filter(large).filter(|_| is_free(program, input, key))
         {
-            let mut changed = trial.clone();
+            let mut changed = input.clone();
             changed.values.insert(key.clone(), new.into());
             fit_actors(program, &mut changed);
             found.push(changed);

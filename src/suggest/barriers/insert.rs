@@ -4,7 +4,7 @@ use super::places::Place;
 
 /// Text to add at a byte offset.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Insertion {
+pub(super) struct Insertion {
     pub offset: usize,
     pub text: String,
 }

@@ -1,26 +1,84 @@
-//! Guesses where a barrier would end a race. Nothing here is trusted: the driver proves each guess
-//! before it is shown.
+//! Checked fixes: barriers that end a race.
+//!
+//! Where they might go is guessed here, in [`places`] and in [`insert`]. Nothing of that is trusted:
+//! [`check`] proves each guess before it is shown.
 
+mod check;
 mod insert;
 mod places;
 
 use indexmap::IndexMap;
 
-use crate::base::source::{FileId, SourceMap};
+use crate::base::source::{FileId, SourceMap, Span};
 use crate::front::{BarrierSyntax, Enclosing, FrontEnd};
+use crate::interp::Observed;
 use crate::ir::{Kernel, Point, Space};
-use crate::verdict::Conflict;
-pub(crate) use insert::Insertion;
+use crate::prove::Fault;
+use crate::witness::{AlarmKey, Evidence, Reason, Replay, Separation};
+pub(crate) use check::find_fixes;
+use insert::Insertion;
+
+/// An edit that has been proved to remove a race.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Fix {
+    /// What the text replaces.
+    pub span: Span,
+    pub text: String,
+    pub effect: Effect,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Effect {
+    /// With it, the whole kernel is proved.
+    Verifies,
+    /// With it, this race is gone, and nothing that was proved is lost.
+    EndsRace,
+}
+
+/// Two accesses by threads of one group, with no barrier between them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Conflict {
+    key: AlarmKey,
+    accesses: [Point; 2],
+    /// The threads may be in different iterations of a loop.
+    across_iterations: bool,
+}
+
+impl Conflict {
+    /// `None` unless it is a race that a barrier might end.
+    pub fn of(replay: &Replay, kernel: &Kernel) -> Option<Conflict> {
+        let key = replay.key;
+        match &replay.evidence {
+            Evidence::Reproduced(event) => {
+                let (Observed::Race(_), [first, second]) = (&event.what, &event.visits[..]) else {
+                    return None;
+                };
+                let accesses = [first.site.point()?, second.site.point()?];
+                let across_iterations =
+                    first.iterations.iter().zip(&second.iterations).any(|(a, b)| a != b);
+                let is_at_once = first.site == second.site && !across_iterations;
+                let separation = Separation::of(&event.visits, kernel);
+                (matches!(separation, Separation::Unseparated { .. }) && !is_at_once)
+                    .then_some(Conflict { key, accesses, across_iterations })
+            }
+            // No replay can ever confirm this race, but a barrier may well end it.
+            Evidence::NotReproduced { fault: Fault::Race(pair), reason: Reason::UnknownCode } => {
+                Some(Conflict { key, accesses: pair.map(|it| it.point), across_iterations: false })
+            }
+            Evidence::NotReproduced { .. } => None,
+        }
+    }
+}
 
 /// A barrier that is worth a try.
-pub(crate) struct Proposal {
-    pub insertion: Insertion,
+struct Proposal {
+    insertion: Insertion,
     /// The conflicts that it is meant for, by index.
-    pub conflicts: Vec<usize>,
+    conflicts: Vec<usize>,
 }
 
 /// Barriers for `file`. Each conflict's likeliest comes before any conflict's second likeliest.
-pub(crate) fn propose(
+fn propose(
     front_end: &dyn FrontEnd,
     kernel: &Kernel,
     conflicts: &[Conflict],
@@ -32,7 +90,7 @@ pub(crate) fn propose(
     let mut ranked = Vec::new();
     for (index, conflict) in conflicts.iter().enumerate() {
         let nests = conflict.accesses.map(|access| nest(&*syntax, kernel, access, file));
-        let places = places::likely(&nests, conflict.across_iterations);
+        let places = places::likely(&nests, conflict);
         ranked.extend(
             places
                 .into_iter()

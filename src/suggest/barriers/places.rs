@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::Conflict;
 use crate::front::Enclosing;
 
 /// The most places that are proposed for one race.
@@ -17,7 +18,7 @@ pub(super) enum Place {
 /// The likeliest first. Each nest lists the statements round one access, from the outside in.
 ///
 /// Places are as far out as they can be, where threads are least likely to have parted ways.
-pub(super) fn likely(nests: &[Vec<Enclosing>; 2], across_iterations: bool) -> Vec<Place> {
+pub(super) fn likely(nests: &[Vec<Enclosing>; 2], conflict: &Conflict) -> Vec<Place> {
     let shared =
         nests[0].iter().zip(&nests[1]).take_while(|(first, second)| first == second).count();
     let start = |nest: &[Enclosing]| nest.get(shared).map(|statement| statement.bytes.start);
@@ -31,7 +32,7 @@ pub(super) fn likely(nests: &[Vec<Enclosing>; 2], across_iterations: bool) -> Ve
 
     let between = [before(later, shared), after(earlier, shared)];
     let mut places = Vec::new();
-    if across_iterations {
+    if conflict.across_iterations {
         let round_the_loop = |depth: usize| [after(later, depth), before(earlier, depth)];
         // A loop of `goto`s, or one without braces round a call, has no body of its own in the
         // nest.

@@ -24,12 +24,12 @@ const THREAD_BOUNDS: [u32; 2] = [1 << 28, 1 << 26];
 pub(super) struct Guess {
     pub text: String,
     pub cost: u32,
-    /// It only keeps a number in the range where arithmetic is plain, so it is tried with no
-    /// witness.
-    pub tames: bool,
+    /// It is a no-overflow bound: it only keeps a number in the range where arithmetic is plain. So
+    /// it is tried with no counterexample.
+    pub prevents_overflow: bool,
     /// Hosts meet it so often that a witness must, if nothing could be decided.
     pub customary: bool,
-    /// The texts of taming guesses that together imply it, so that it may take their place.
+    /// The texts of no-overflow bounds that together imply it, so that it may take their place.
     pub weakens: Vec<String>,
 }
 
@@ -83,7 +83,7 @@ pub(super) fn guess(
         if size_is_open && mentioned([local, grid.group_size[axis]]) {
             guesses.about_group_size(
                 &size,
-                axis == 0 && kernel.vocabulary.warp_width.is_some(),
+                kernel.vocabulary.warp_width.filter(|_| axis == 0),
                 &numbers,
                 &arguments,
             );
@@ -100,9 +100,9 @@ pub(super) fn guess(
             );
             // If the host computes it from the arguments, a condition on those says more.
             if mentions.computed.contains(&grid.num_groups[axis]) {
-                guesses.0[start..]
-                    .iter_mut()
-                    .for_each(|guess| (guess.cost, guess.tames) = (guess.cost + 10, false));
+                guesses.0[start..].iter_mut().for_each(|guess| {
+                    (guess.cost, guess.prevents_overflow) = (guess.cost + 10, false)
+                });
             }
         }
     }
@@ -123,16 +123,22 @@ impl Argument<'_> {
 
 impl Guesses {
     fn add(&mut self, cost: u32, text: String) {
-        self.0.push(Guess { text, cost, tames: false, customary: false, weakens: Vec::new() });
+        self.0.push(Guess {
+            text,
+            cost,
+            prevents_overflow: false,
+            customary: false,
+            weakens: Vec::new(),
+        });
     }
 
-    /// Each guess implies those before it, and the last one tames.
-    fn add_taming(&mut self, mut chain: Vec<(u32, String)>) {
+    /// Each guess implies those before it, and the last one is a no-overflow bound.
+    fn add_bounds(&mut self, mut chain: Vec<(u32, String)>) {
         let Some((cost, strongest)) = chain.pop() else { return };
         let weaker = |(cost, text)| Guess {
             text,
             cost,
-            tames: false,
+            prevents_overflow: false,
             customary: false,
             weakens: vec![strongest.clone()],
         };
@@ -140,7 +146,7 @@ impl Guesses {
         self.0.push(Guess {
             text: strongest,
             cost,
-            tames: true,
+            prevents_overflow: true,
             customary: false,
             weakens: Vec::new(),
         });
@@ -155,7 +161,7 @@ impl Guesses {
         self.0.push(Guess {
             text,
             cost: 5,
-            tames: false,
+            prevents_overflow: false,
             customary: false,
             weakens: weakens.into(),
         });
@@ -164,7 +170,7 @@ impl Guesses {
     fn about_group_size(
         &mut self,
         size: &str,
-        has_warps: bool,
+        warp_width: Option<u64>,
         numbers: &[u64],
         arguments: &[Argument],
     ) {
@@ -176,9 +182,17 @@ impl Guesses {
         for number in numbers.iter().rev() {
             if *number <= MAX_GRANULE {
                 // Code that divides by the width of a warp is written for whole warps.
-                let (text, tames) =
-                    (format!("{size} % {number} == 0"), has_warps && *number == MAX_GRANULE);
-                self.0.push(Guess { text, cost: 16, tames, customary: false, weakens: Vec::new() });
+                let (text, prevents_overflow) = (
+                    format!("{size} % {number} == 0"),
+                    warp_width.is_some() && *number == MAX_GRANULE,
+                );
+                self.0.push(Guess {
+                    text,
+                    cost: 16,
+                    prevents_overflow,
+                    customary: false,
+                    weakens: Vec::new(),
+                });
             }
             self.add(21, format!("{size} >= {number}"));
         }
@@ -206,7 +220,7 @@ impl Guesses {
         }
         let totals =
             [6, 9].into_iter().zip(THREAD_BOUNDS.map(|bound| format!("{total} <= {bound}")));
-        self.add_taming(
+        self.add_bounds(
             totals
                 .chain([(12, format!("{count} <= {SMALL}")), (16, format!("{count} <= {TINY}"))])
                 .collect(),
@@ -216,8 +230,8 @@ impl Guesses {
     fn about_argument(&mut self, argument: &Argument, numbers: &[u64], arguments: &[Argument]) {
         let name = argument.name;
         let signs = [(3, format!("{name} >= 0")), (4, format!("{name} >= 1"))];
-        self.add_taming(signs.into_iter().skip(usize::from(!argument.is_int)).collect());
-        self.add_taming(
+        self.add_bounds(signs.into_iter().skip(usize::from(!argument.is_int)).collect());
+        self.add_bounds(
             [6, 9, 12]
                 .into_iter()
                 .zip([BOUNDS[0], BOUNDS[1], SMALL].map(|bound| format!("{name} <= {bound}")))
@@ -232,7 +246,7 @@ impl Guesses {
             self.0.push(Guess {
                 text: format!("{name} % {number} == 0"),
                 cost: 14,
-                tames: false,
+                prevents_overflow: false,
                 customary,
                 weakens: Vec::new(),
             });

@@ -1,4 +1,4 @@
-//! Finds the cheapest few candidates that between them rule out every witness.
+//! Finds the cheapest few candidates that between them rule out every counterexample.
 
 /// The most candidates in a cover, and the most partial covers that are looked at.
 const MAX_SIZE: usize = 5;
@@ -8,14 +8,14 @@ const MAX_STEPS: u32 = 50_000;
 pub(super) struct Choice {
     pub id: usize,
     pub cost: u32,
-    /// A bit for each witness that it rules out.
+    /// A bit for each counterexample that it rules out.
     pub excludes: u128,
 }
 
 struct Cover<'a> {
     choices: &'a [Choice],
     allowed: &'a dyn Fn(&[usize]) -> bool,
-    /// The witnesses, those that the fewest choices rule out first.
+    /// The counterexamples, those that the fewest choices rule out first.
     order: Vec<u32>,
     best: Option<Vec<usize>>,
     bound: u32,
@@ -26,13 +26,13 @@ struct Cover<'a> {
 /// that `allowed` refuses is extended.
 pub(super) fn cheapest(
     choices: &[Choice],
-    witnesses: u32,
+    counterexamples: u32,
     bound: u32,
     allowed: &dyn Fn(&[usize]) -> bool,
 ) -> Option<Vec<usize>> {
-    let mut order: Vec<u32> = (0..witnesses).collect();
-    order.sort_by_cached_key(|&witness| {
-        choices.iter().filter(|choice| choice.excludes >> witness & 1 == 1).count()
+    let mut order: Vec<u32> = (0..counterexamples).collect();
+    order.sort_by_cached_key(|&counterexample| {
+        choices.iter().filter(|choice| choice.excludes >> counterexample & 1 == 1).count()
     });
     let mut cover = Cover { choices, allowed, order, best: None, bound, steps: 0 };
     // Short covers come first, so that they are found before the steps run out.
@@ -43,17 +43,20 @@ pub(super) fn cheapest(
 impl Cover<'_> {
     fn extend(&mut self, chosen: &mut Vec<usize>, cost: u32, excluded: u128, size: usize) {
         self.steps += 1;
-        let next = self.order.iter().copied().find(|&witness| excluded >> witness & 1 == 0);
+        let next =
+            self.order.iter().copied().find(|&counterexample| excluded >> counterexample & 1 == 0);
         if (next.is_some() && (chosen.len() == size || self.steps > MAX_STEPS))
             || !(self.allowed)(chosen)
         {
             return;
         }
-        let Some(witness) = next else {
+        let Some(counterexample) = next else {
             (self.best, self.bound) = (Some(chosen.clone()), cost);
             return;
         };
-        for choice in self.choices.iter().filter(|choice| choice.excludes >> witness & 1 == 1) {
+        for choice in
+            self.choices.iter().filter(|choice| choice.excludes >> counterexample & 1 == 1)
+        {
             if cost + choice.cost >= self.bound {
                 break;
             }

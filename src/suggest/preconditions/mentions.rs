@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 
 use super::target::Target;
-use crate::ir::{FunctionId, Kernel, Mode, Op, Role, Scope, Sort, Term, Threads};
+use crate::ir::{FunctionId, Id, Kernel, Mode, Op, Role, Scope, Sort, Term, Threads};
 use crate::summary::{Access, ObligationKind, Site, Summary};
 
 /// Larger numbers are limits or masks, not sizes.
@@ -23,8 +23,7 @@ pub(super) struct Mentions {
     /// share it.
     pub sums_into_bins: bool,
     pub numbers: IndexSet<u64>,
-    /// The sizes that follow from the arguments. The host's other variables have a space in their
-    /// names.
+    /// The sizes that follow from the arguments alone, and from no other variable of the host.
     pub computed: Vec<FunctionId>,
 }
 
@@ -89,7 +88,10 @@ impl Mentions {
             .filter_map(|&condition| terms.parts::<2>(condition, Op::Eq));
         let sides: Vec<Term> =
             equations.filter(|sides| sides.iter().any(is_mentioned)).flatten().collect();
-        let is_hidden = |op| matches!(op, Op::Apply(id) if kernel.functions.ids().any(|own| own == id && kernel.functions[id].is_internal));
+        let is_hidden = |op| match op {
+            Op::Apply(id) => is_given(id, kernel) && kernel.functions[id].is_internal,
+            _ => false,
+        };
         let plain = sides
             .chunks(2)
             .filter(|sides| sides.iter().all(|&side| !terms.mentions(side, is_hidden)));
@@ -158,8 +160,7 @@ impl Mentions {
                     _ => number,
                 });
             }
-            let given =
-                summary.function_of(term).filter(|&id| kernel.functions.ids().any(|own| own == id));
+            let given = summary.function_of(term).filter(|&id| is_given(id, kernel));
             match given.map(|id| (id, kernel.functions[id].role)) {
                 Some((id, Role::Launch | Role::Input { .. })) if operands.is_empty() => {
                     symbols.insert(id)
@@ -173,14 +174,21 @@ impl Mentions {
     }
 }
 
+/// Whether a symbol of the summary is one of the kernel's own functions.
+fn is_given(symbol: FunctionId, kernel: &Kernel) -> bool {
+    symbol.index() < kernel.functions.len()
+}
+
 /// The terms that decide whether and how often a thread gets to a site.
 fn path(site: &Site, summary: &Summary) -> Vec<Term> {
     let mut terms = vec![site.guard];
-    for cycle in summary.nest(site).into_iter().map(|cycle| &summary.loops[cycle]) {
-        let numbers =
-            cycle.carried.iter().filter(|variable| summary.terms.sort(variable.value).width() > 0);
+    for the_loop in summary.nest(site).into_iter().map(|the_loop| &summary.loops[the_loop]) {
+        let numbers = the_loop
+            .carried
+            .iter()
+            .filter(|variable| summary.terms.sort(variable.value).width() > 0);
         terms.extend(
-            [cycle.continues]
+            [the_loop.continues]
                 .into_iter()
                 .chain(numbers.flat_map(|variable| [variable.first, variable.next])),
         );

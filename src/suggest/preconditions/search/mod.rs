@@ -1,26 +1,24 @@
-//! The search for one conjunction that cures as many of a kernel's findings as it can. Its budgets
+//! The search for one conjunction that removes as many of a kernel's faults as it can. Its budgets
 //! count queries, so that results repeat.
 
-mod hunt;
+mod guided;
 mod retest;
 
 use indexmap::{IndexMap, IndexSet};
 
 use super::candidates::Guess;
-use super::room::Room;
+use super::non_triviality::NonTriviality;
 use super::target::Target;
+use crate::base::budget::Effort;
+use crate::base::budget::preconditions::{CHECK_WORK, MAX_WORK};
 use crate::base::deadline::{Deadline, TimedOut};
 use crate::base::settings::Settings;
 use crate::base::source::SourceMap;
 use crate::ir::cfg::Cfg;
 use crate::ir::{Grid, Kernel, Precondition, PreconditionOrigin, Term, Threads};
-use crate::prove::{Fault, Probed, Proof, Reach, probe, survey};
+use crate::prove::{self, Conclusion, Decision, Fault, Reach, Request, Selection};
 
-/// The work for a whole kernel.
-const MAX_WORK: u64 = 8_000;
-/// What a probe costs beyond its queries.
-const PROBE_WORK: u64 = 30;
-/// The most conjuncts that one finding may add.
+/// The most conjuncts that one fault may add.
 const MAX_CONJUNCTS: usize = 6;
 
 /// Candidates, by their indices.
@@ -35,16 +33,16 @@ pub(super) struct Search<'a> {
     settings: &'a Settings,
     sources: &'a SourceMap,
     deadline: &'a Deadline,
-    room: Room<'a>,
+    non_triviality: NonTriviality<'a>,
     candidates: IndexMap<Term, Guess>,
-    /// Proved to cure each target in `cured`.
+    /// Proved to remove each target in `removed`.
     chosen: Set,
-    pub cured: Vec<Target>,
-    /// What came nearest to curing the others.
+    pub removed: Vec<Target>,
+    /// What came nearest to removing the others.
     likely: IndexSet<usize>,
-    /// Not for trimming a cure that was proved without it.
-    use_z3: bool,
-    pub probes: u64,
+    /// The most that a query gets. A set that was proved without Z3 is trimmed without it too.
+    effort: Effort,
+    pub checks: u64,
     pub work: u64,
     /// The value of `work` at which to give up.
     limit: u64,
@@ -63,8 +61,8 @@ impl<'a> Search<'a> {
         let Threads::Grid(grid) = kernel.threads.clone() else {
             unreachable!("only a grid has an open launch")
         };
-        let room = Room::new(&mut kernel, &grid, reach, deadline);
-        let (candidates, chosen, cured, likely, use_z3, probes, work) = Default::default();
+        let non_triviality = NonTriviality::new(&mut kernel, &grid, reach, deadline);
+
         Search {
             kernel,
             grid,
@@ -73,30 +71,30 @@ impl<'a> Search<'a> {
             settings,
             sources,
             deadline,
-            room,
-            candidates,
-            chosen,
-            cured,
-            likely,
-            use_z3,
-            probes,
-            work,
+            non_triviality,
+            candidates: IndexMap::new(),
+            chosen: Set::new(),
+            removed: Vec::new(),
+            likely: IndexSet::new(),
+            effort: Effort::Arithmetic,
+            checks: 0,
+            work: 0,
             limit: MAX_WORK,
         }
     }
 
-    /// Returns the targets that it has not cured. What it has found stands even if time runs out.
+    /// Returns the targets that it has not removed. What it has found stands even if time runs out.
     pub fn run(&mut self, targets: &[Target]) -> Vec<Target> {
-        let (mut pending, mut uncured, mut additions) = (targets.to_vec(), Vec::new(), 0);
+        let (mut pending, mut remaining, mut additions) = (targets.to_vec(), Vec::new(), 0);
         while !pending.is_empty() && self.work < self.limit && self.deadline.check().is_ok() {
             let target = pending.remove(0);
-            let mark = self.room.protect(&target);
-            let Ok(Some(more)) = self.cure(&target) else {
-                self.room.release(mark);
-                uncured.push(target);
+            let mark = self.non_triviality.protect(&target);
+            let Ok(Some(more)) = self.find_sufficient(&target) else {
+                self.non_triviality.release(mark);
+                remaining.push(target);
                 continue;
             };
-            self.cured.push(target);
+            self.removed.push(target);
             if !more.is_empty() {
                 additions += 1;
                 self.chosen.extend(more);
@@ -106,42 +104,43 @@ impl<'a> Search<'a> {
         if additions > 1 {
             self.prune().ok();
         }
-        [uncured, pending].concat()
+        [remaining, pending].concat()
     }
 
-    /// Cures all that the chosen conjuncts remove, in one proof, and returns the rest.
+    /// Accepts all the targets that the chosen conjuncts remove, in one proof, and returns the rest.
     fn sift(&mut self, mut targets: Vec<Target>) -> Vec<Target> {
         if targets.len() > 1 {
-            let proof = self.with(&self.chosen.clone(), |search| {
-                search.survey(&targets, false, search.deadline)
-            });
+            let request = Request { wants_scenarios: false, ..Request::default() };
+            let proof = self.with(&self.chosen.clone(), |search| search.prove(&targets, request));
             targets.retain(|target| !(self.is_absent(target, &proof) && self.accept(target)));
         }
         targets
     }
 
-    fn is_absent(&self, target: &Target, proof: &Proof) -> bool {
-        !proof.incomplete
-            && !proof.suspects.iter().any(|it| target.covers(&it.fault, &self.kernel, self.sources))
+    fn is_absent(&self, target: &Target, proof: &Conclusion) -> bool {
+        let covers = |fault| target.covers(fault, &self.kernel, self.sources);
+        proof.all_open().is_some_and(|open| !open.iter().any(|it| covers(&it.fault)))
     }
 
-    /// Counts a target that the chosen conjuncts remove as cured, if they leave it room.
+    /// Counts a target as removed by the chosen conjuncts, unless they remove it trivially.
     fn accept(&mut self, target: &Target) -> bool {
-        let mark = self.room.protect(target);
-        let is_cure = self.is_roomy(&[]);
-        match is_cure {
-            true => self.cured.push(target.clone()),
-            false => self.room.release(mark),
+        let mark = self.non_triviality.protect(target);
+        let is_accepted = self.is_non_trivial(&[]);
+        if is_accepted {
+            self.removed.push(target.clone());
+        } else {
+            self.non_triviality.release(mark);
         }
-        is_cure
+        is_accepted
     }
 
-    fn survey(&mut self, targets: &[Target], scenarios: bool, deadline: &Deadline) -> Proof {
+    /// A short proof of these targets alone.
+    fn prove(&self, targets: &[Target], request: Request) -> Conclusion {
         let (kernel, sources) = (&self.kernel, self.sources);
-        let wanted =
-            |fault: &Fault| targets.iter().any(|target| target.covers(fault, kernel, sources));
-        let proof = survey(kernel, &self.settings.checks, &wanted, scenarios, deadline);
-        Proof { incomplete: proof.incomplete || proof.vacuous, ..proof }
+        let is_wanted = |fault: &Fault| targets.iter().any(|it| it.covers(fault, kernel, sources));
+        let selection = Selection::Only(&is_wanted);
+        let request = Request { selection, effort: Effort::Brief, ..request };
+        prove::prove(kernel, &self.settings.checks, request, self.deadline).conclusion
     }
 
     /// Does something while these candidates are preconditions of the kernel.
@@ -169,33 +168,41 @@ impl<'a> Search<'a> {
             .join(" && ")
     }
 
-    /// Drops what the cure of a later finding has made needless.
+    /// Drops what the conjuncts for a later fault have made needless.
     fn prune(&mut self) -> Result<(), TimedOut> {
-        let cured = self.cured.clone();
+        let removed = self.removed.clone();
         for id in self.chosen.clone() {
             let rest = without(&self.chosen, id);
-            if !rest.is_empty() && matches!(self.probe(&cured, &rest)?, Probed::Absent { .. }) {
+            if !rest.is_empty() && matches!(self.check(&removed, &rest)?, Decision::Absent { .. }) {
                 self.chosen = rest;
             }
         }
         Ok(())
     }
 
-    fn is_roomy(&mut self, set: &[usize]) -> bool {
+    fn is_non_trivial(&mut self, set: &[usize]) -> bool {
         let conditions = self.terms(&[&self.chosen, set].concat());
-        self.room.is_left_by(&self.kernel.terms, &conditions, &mut self.work)
+        self.non_triviality.passes(&self.kernel.terms, &conditions, &mut self.work)
     }
 
-    fn probe(&mut self, targets: &[Target], set: &[usize]) -> Result<Probed, TimedOut> {
-        self.probes += 1;
-        self.work += PROBE_WORK;
+    fn check(&mut self, targets: &[Target], set: &[usize]) -> Result<Decision, TimedOut> {
+        self.checks += 1;
+        self.work += CHECK_WORK;
         self.with(
             set,
-            |Search { kernel, cfg, settings, sources, deadline, work, use_z3, .. }| {
-                let wanted = |fault: &Fault| {
-                    targets.iter().any(|target| target.covers(fault, kernel, sources))
-                };
-                probe(kernel, cfg, &settings.checks, &wanted, *use_z3, deadline, work)
+            |Search { kernel, cfg, settings, sources, deadline, work, effort, .. }| {
+                let is_wanted =
+                    |fault: &Fault| targets.iter().any(|it| it.covers(fault, kernel, sources));
+                let selection = Selection::Only(&is_wanted);
+                prove::find_counterexample(
+                    kernel,
+                    cfg,
+                    &settings.checks,
+                    selection,
+                    *effort,
+                    deadline,
+                    work,
+                )
             },
         )
     }

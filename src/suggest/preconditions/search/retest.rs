@@ -1,89 +1,79 @@
-//! A second look at the findings that the search did not cure.
+//! A second look at the faults that the search did not remove.
 
 use super::{MAX_CONJUNCTS, Search, Set};
 use crate::base::deadline::Deadline;
 use crate::base::source::SourceMap;
+use crate::base::stats::Stats;
 use crate::ir::Kernel;
-use crate::prove::Fault;
+use crate::prove::{Conclusion, Request};
 use crate::suggest::preconditions::target::Target;
-use crate::verdict::Finding;
-use crate::witness;
+use crate::witness::{self, Replay};
 
-/// The most uncured findings whose room a second look keeps.
+/// The most reproduced faults whose statements a second look keeps parallel.
 const MAX_PROTECTED: usize = 8;
 
 /// What is left of some faults under a condition.
 pub(crate) struct Retest {
     pub condition: String,
-    faults: Vec<Fault>,
-    findings: Vec<Finding>,
+    proof: Conclusion,
+    replays: Vec<Replay>,
 }
 
 impl<'a> Search<'a> {
-    /// Looks at the uncured targets again, under the likeliest conjuncts that were tried in vain. A
-    /// witness that needs `n == 0` or a launch of billions says little, and one that meets all of
+    /// Looks at the remaining targets again, under the likeliest conjuncts that were tried in vain.
+    /// A witness that needs `n == 0` or a launch of billions says little, and one that meets all of
     /// these says much.
-    pub fn retest(&mut self, uncured: &[Target], deadline: &'a Deadline) -> Option<Retest> {
-        (self.deadline, self.room.deadline) = (deadline, deadline);
-        let mark = self.room.protect(uncured.first()?);
-        uncured
-            .iter()
-            .filter(|it| it.confirmed)
-            .take(MAX_PROTECTED)
-            .for_each(|it| _ = self.room.protect(it));
-        let mut set = Set::new();
+    pub fn retest(&mut self, remaining: &[Target], deadline: &'a Deadline) -> Option<Retest> {
+        (self.deadline, self.non_triviality.deadline) = (deadline, deadline);
+        let mark = self.non_triviality.protect(remaining.first()?);
+        for target in remaining.iter().filter(|it| it.is_reproduced).take(MAX_PROTECTED) {
+            self.non_triviality.protect(target);
+        }
+        let mut added = Set::new();
         for id in std::mem::take(&mut self.likely) {
-            set.extend(
-                (!self.chosen.contains(&id) && self.is_roomy(&[&set[..], &[id]].concat()))
-                    .then_some(id),
-            );
-        }
-        let is_roomy = self.is_roomy(&set);
-        self.room.release(mark);
-        let all = [&self.chosen[..], &set].concat();
-        if all.is_empty() || !is_roomy {
-            return None;
-        }
-        let (proof, findings) = self.with(&all, |search| {
-            let proof = search.survey(uncured, true, deadline);
-            let outcome = witness::judge(
-                &search.kernel,
-                &search.settings.checks,
-                proof.clone(),
-                search.sources,
-                deadline,
-            );
-            (proof, outcome.findings)
-        });
-        let (condition, cures) = (self.text(&all), self.cured.len());
-        let absent: Vec<&Target> =
-            uncured.iter().filter(|target| self.is_absent(target, &proof)).collect();
-        if !absent.is_empty() && set.len() <= MAX_CONJUNCTS {
-            let before = std::mem::replace(&mut self.chosen, all);
-            absent.into_iter().for_each(|target| _ = self.accept(target));
-            match self.cured.len() > cures {
-                true => _ = self.prune(),
-                false => self.chosen = before,
+            if !self.chosen.contains(&id) && self.is_non_trivial(&[&added[..], &[id]].concat()) {
+                added.push(id);
             }
         }
-        Some(Retest {
-            condition,
-            faults: proof.suspects.iter().map(|it| it.fault).collect(),
-            findings,
-        })
+        let is_non_trivial = self.is_non_trivial(&added);
+        self.non_triviality.release(mark);
+        let all = [&self.chosen[..], &added].concat();
+        if all.is_empty() || !is_non_trivial {
+            return None;
+        }
+        let retest = self.with(&all, |search| {
+            let proof = search.prove(remaining, Request::default());
+            let Search { kernel, settings, sources, .. } = &*search;
+            let stats = &mut Stats::default();
+            let replays =
+                witness::replay(kernel, &settings.checks, proof.open(), sources, deadline, stats);
+            Retest { condition: search.text(&all), proof, replays }
+        });
+        let absent: Vec<&Target> =
+            remaining.iter().filter(|target| self.is_absent(target, &retest.proof)).collect();
+        if !absent.is_empty() && added.len() <= MAX_CONJUNCTS {
+            let before = std::mem::replace(&mut self.chosen, all);
+            let accepted = absent.into_iter().filter(|target| self.accept(target)).count();
+            if accepted > 0 {
+                self.prune().ok();
+            } else {
+                self.chosen = before;
+            }
+        }
+        Some(retest)
     }
 }
 
 impl Retest {
-    /// The target's finding, if it was confirmed again.
-    pub fn witness(
+    /// The target's fault, if it was reproduced again.
+    pub fn reproduced(
         &self,
         target: &Target,
         kernel: &Kernel,
         sources: &SourceMap,
-    ) -> Option<&Finding> {
-        self.findings.iter().filter(|finding| finding.confirmed).find(|finding| {
-            let own = Target::new(0, finding, &self.faults, kernel, sources);
+    ) -> Option<&Replay> {
+        self.replays.iter().filter(|replay| replay.is_reproduced()).find(|replay| {
+            let own = Target::new(target.index, replay, self.proof.open(), kernel, sources);
             own.is_some_and(|own| target.covers(&own.fault, kernel, sources))
         })
     }

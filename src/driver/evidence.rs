@@ -1,0 +1,158 @@
+//! Takes one kernel through the analyses: the proof, the witnesses and the suggestions.
+
+use std::fmt::Write;
+use std::time::Instant;
+
+use indexmap::IndexSet;
+
+use super::kernel::{Context, guarded};
+use crate::base::budget::PROOF_AND_WITNESS_SHARE;
+use crate::base::deadline::Deadline;
+use crate::base::settings::Dump;
+use crate::base::stats::Stats;
+use crate::ir::passes::bounds::assert_bounds;
+use crate::ir::{self, Assumption, Kernel, LaunchOrigin, ObjectId};
+use crate::prove::{self, Conclusion, Fault, OpenFault, Proof, Record, Request};
+use crate::report::{Location, allow, wording};
+use crate::suggest::barriers::{Conflict, find_fixes};
+use crate::suggest::preconditions;
+use crate::verdict::{Alarm, FaultAlarm, Kind, Outcome};
+use crate::witness;
+
+/// What the verdict rests on, and what a report lists beside it.
+#[derive(Default)]
+pub(super) struct Evidence {
+    pub outcome: Outcome,
+    pub assumptions: Vec<Assumption>,
+    pub notes: Vec<String>,
+    pub stats: Stats,
+    pub dump: String,
+}
+
+pub(super) fn gather(kernel: &mut Kernel, context: &Context, deadline: &Deadline) -> Evidence {
+    let Context { settings, sources, .. } = context;
+    if settings.checks.array_bounds {
+        assert_bounds(kernel);
+    }
+    let (kernel, start) = (&*kernel, Instant::now());
+    let sooner = match kernel.launch {
+        LaunchOrigin::User => deadline.clone(),
+        _ => deadline.share(PROOF_AND_WITNESS_SHARE),
+    };
+    let proof = prove_past_accepted_races(kernel, context, &sooner);
+    let (mut stats, open) = (proof.stats, proof.conclusion.open());
+    let proving = start.elapsed();
+    let mut replays = witness::replay(kernel, &settings.checks, open, sources, &sooner, &mut stats);
+    stats.add_time("proof in all", proving);
+    stats.add_time("witnesses in all", start.elapsed() - proving);
+
+    let inferences =
+        preconditions::infer(kernel, open, &mut replays, settings, sources, deadline, &mut stats);
+    let mut faults: Vec<FaultAlarm> = replays
+        .into_iter()
+        .zip(inferences)
+        .map(|(it, inference)| FaultAlarm::new(it, inference))
+        .collect();
+    faults.sort_by_key(|alarm| !alarm.classify(context.strictness()).is_confirmed);
+    add_fixes(&mut faults, kernel, open, context, deadline, &mut stats);
+
+    let mut outcome = Outcome {
+        proved: None,
+        alarms: faults.into_iter().map(|alarm| Alarm::Fault(Box::new(alarm))).collect(),
+        declaration: Some(kernel.span),
+    };
+    match proof.conclusion {
+        Conclusion::Proved(proved) => outcome.proved = Some(proved),
+        Conclusion::Open(_) => {}
+        Conclusion::Incomplete(_) => outcome.alarms.push(Alarm::Incomplete),
+        Conclusion::Vacuous => outcome.alarms.push(Alarm::Vacuous),
+    }
+    let mut notes: IndexSet<String> = kernel.notes.iter().cloned().collect();
+    notes.extend(proof.skipped_assertion.then(|| wording::SKIPPED_ASSERTION.to_owned()));
+    Evidence {
+        outcome,
+        assumptions: kernel.assumptions.iter().cloned().chain(proof.assumptions).collect(),
+        notes: notes.into_iter().collect(),
+        stats,
+        dump: dump(kernel, &proof.transcript, context),
+    }
+}
+
+/// A proof rules out first faults only, so it says nothing of what happens after a race. If the user
+/// accepts that race, it would hide the faults that it leads to. The kernel is then proved again,
+/// with loads from the racy objects seeing any value, until no further object has a race.
+fn prove_past_accepted_races(kernel: &Kernel, context: &Context, deadline: &Deadline) -> Proof {
+    let mut racy: Vec<ObjectId> = Vec::new();
+    loop {
+        let request = Request { racy: &racy, dump: context.dump, ..Request::default() };
+        let proof = prove::prove(kernel, &context.settings.checks, request, deadline);
+        let Conclusion::Open(open) = &proof.conclusion else { return proof };
+        let goes_on = !racy.is_empty() || open.iter().any(|it| is_accepted(it, kernel, context));
+        let known = racy.len();
+        for &object in &proof.racy {
+            if !racy.contains(&object) {
+                racy.push(object);
+            }
+        }
+        if !goes_on || racy.len() == known {
+            return proof;
+        }
+    }
+}
+
+/// Whether it is a race that a comment or the baseline may accept. The kind of its finding is not
+/// known yet, so any comment or record on its lines counts.
+fn is_accepted(open: &OpenFault, kernel: &Kernel, context: &Context) -> bool {
+    let (spans, sources) = (open.fault.spans(kernel), &context.sources);
+    let places = || spans.map(|span| Location::new(span, String::new(), sources));
+    matches!(open.fault, Fault::Race(_))
+        && (spans.iter().any(|&span| allow::has_comment(sources.line_of(span), sources))
+            || context.known_races.contains(&places()))
+}
+
+/// Looks for barriers that end the races which no precondition explains.
+fn add_fixes(
+    alarms: &mut [FaultAlarm],
+    kernel: &Kernel,
+    open: &[OpenFault],
+    context: &Context,
+    deadline: &Deadline,
+    stats: &mut Stats,
+) {
+    let (mut races, mut conflicts) = (Vec::new(), Vec::new());
+    for alarm in alarms {
+        let class = alarm.classify(context.strictness());
+        let stands = class.kind == Kind::Race && class.is_confirmed == alarm.replay.is_reproduced();
+        if let Some(conflict) = Conflict::of(&alarm.replay, kernel).filter(|_| stands) {
+            races.push(alarm);
+            conflicts.push(conflict);
+        }
+    }
+    if conflicts.is_empty() {
+        return;
+    }
+    let (start, Context { settings, sources, .. }) = (Instant::now(), context);
+    // A failure here must not cost the verdict.
+    let fixes = guarded(|| find_fixes(&conflicts, kernel, open, settings, sources, deadline));
+    for (race, fix) in races.into_iter().zip(fixes.unwrap_or_default()) {
+        race.fix = fix;
+    }
+    stats.add_time("fixes", start.elapsed());
+}
+
+fn dump(kernel: &Kernel, transcript: &[Record], context: &Context) -> String {
+    let mut text = match context.dump {
+        None => return String::new(),
+        Some(Dump::Ir) => return format!("{kernel:#?}"),
+        Some(Dump::Summary | Dump::Conditions) => format!("kernel {}\n", kernel.name),
+    };
+    for record in transcript {
+        if let Some(fault) = record.fault {
+            let places: IndexSet<String> =
+                fault.spans(kernel).into_iter().map(|span| context.sources.place(span)).collect();
+            _ = write!(text, "\n{}: ", Vec::from_iter(places).join(" and "));
+        }
+        text += &record.text;
+    }
+    text
+}

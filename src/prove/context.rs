@@ -1,0 +1,211 @@
+//! What every query of a proof needs, worked out once.
+
+use dashu_int::IBig;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::transcript::Transcript;
+use crate::base::deadline::Deadline;
+use crate::base::settings::{Checks, Dump};
+use crate::ir::cfg::Cfg;
+use crate::ir::{FunctionId, Kernel, ObjectId, Op, Sort, Table, Term, Threads};
+use crate::solver::portfolio::Portfolio;
+use crate::summary::{Claim, FactId, Known, LoopSummaryId, Origin, Summary};
+
+/// A kernel, what is to be proved of it, and the means.
+pub(super) struct Problem<'a> {
+    pub kernel: &'a Kernel,
+    pub cfg: &'a Cfg,
+    pub checks: &'a Checks,
+    pub deadline: &'a Deadline,
+    pub portfolio: Portfolio<'a>,
+    pub transcript: Transcript,
+}
+
+impl<'a> Problem<'a> {
+    pub fn new(
+        kernel: &'a Kernel,
+        cfg: &'a Cfg,
+        checks: &'a Checks,
+        dump: Option<Dump>,
+        deadline: &'a Deadline,
+    ) -> Self {
+        let (portfolio, transcript) = (Portfolio::new(checks, deadline), Transcript::new(dump));
+        Problem { kernel, cfg, checks, deadline, portfolio, transcript }
+    }
+}
+
+/// The terms for a thread's place in the launch, in the summary's pool.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Geometry {
+    pub local_ids: Vec<Term>,
+    pub group_ids: Vec<Term>,
+    /// Those of a group, then the numbers of groups.
+    pub sizes: Vec<Term>,
+    /// The thread's number in its group, as an integer.
+    pub rank: Option<Term>,
+}
+
+impl Geometry {
+    pub fn new(kernel: &Kernel, summary: &mut Summary) -> Geometry {
+        let mut terms = |functions: &[FunctionId]| -> Vec<Term> {
+            functions
+                .iter()
+                .map(|&function| summary.constant(function, kernel.functions[function].result))
+                .collect()
+        };
+        let (local_ids, group_ids, sizes) = match &kernel.threads {
+            Threads::Set { id } => (terms(&[*id]), Vec::new(), Vec::new()),
+            Threads::Grid(grid) => (
+                terms(&grid.local_id),
+                terms(&grid.group_id),
+                terms(&[grid.group_size, grid.num_groups].concat()),
+            ),
+        };
+        let terms = &mut summary.terms;
+        let numeric = matches!(terms.sort(local_ids[0]), Sort::Int | Sort::Bv(_));
+        let rank = numeric.then(|| {
+            let outermost = terms.as_unsigned(local_ids[local_ids.len() - 1]);
+            (0..local_ids.len() - 1).rev().fold(outermost, |outer, at| {
+                let [id, size] = [local_ids[at], sizes[at]].map(|term| terms.as_unsigned(term));
+                let rows = terms.binary(Op::Mul, outer, size);
+                terms.binary(Op::Add, rows, id)
+            })
+        });
+        Geometry { local_ids, group_ids, sizes, rank }
+    }
+}
+
+/// What has been proved about a summary, and may be assumed in its queries.
+#[derive(Clone, Default)]
+pub(super) struct Lemmas {
+    /// What holds at the head of each loop, beyond what the summary knows.
+    pub invariants: FxHashMap<LoopSummaryId, Vec<Known>>,
+    /// The objects whose atomics hand out distinct tickets.
+    pub counters: FxHashSet<ObjectId>,
+    /// Whether queries trace what is read after a barrier to the thread that wrote it.
+    pub follows_values: bool,
+}
+
+/// One summary of a problem, with its lemmas and some indexes.
+pub(super) struct ProofContext<'a> {
+    pub kernel: &'a Kernel,
+    pub cfg: &'a Cfg,
+    pub checks: &'a Checks,
+    pub portfolio: &'a Portfolio<'a>,
+    pub transcript: &'a Transcript,
+    pub summary: &'a Summary,
+    pub geometry: &'a Geometry,
+    pub lemmas: Lemmas,
+    /// For each precondition and each fact, the symbols that make it relevant. With none it always
+    /// is.
+    pub precondition_symbols: Vec<Vec<FunctionId>>,
+    pub fact_symbols: Table<FactId, Vec<FunctionId>>,
+    /// The first contents that the preconditions give, by the object's symbol.
+    pub tables: FxHashMap<FunctionId, Vec<CellRange>>,
+}
+
+/// Neighbouring cells with one value.
+pub(super) struct CellRange {
+    pub first: IBig,
+    pub last: IBig,
+    pub value: IBig,
+    /// No cell lies between it and the range before.
+    pub follows_on: bool,
+}
+
+fn tables(kernel: &Kernel, summary: &Summary) -> FxHashMap<FunctionId, Vec<CellRange>> {
+    #[derive(PartialEq, Eq, PartialOrd, Ord)]
+    struct Cell<'a> {
+        table: FunctionId,
+        index: &'a IBig,
+        value: &'a IBig,
+        stride: u32,
+    }
+
+    let terms = &summary.terms;
+    let is_number = |term| matches!(terms.sort(term), Sort::Int | Sort::Bv(_));
+    let cell = |(&cell, &value): (&Term, &Term)| {
+        let [map, index] = terms.parts(cell, Op::Select)?;
+        let Origin::Initial(object) = summary.origin(map)? else { return None };
+        (is_number(index) && is_number(value)).then_some(Cell {
+            table: summary.function_of(map)?,
+            index: terms.value(index)?,
+            value: terms.value(value)?,
+            stride: kernel.objects[object].stride,
+        })
+    };
+    let mut cells: Vec<Cell> = summary.fixed.iter().filter_map(cell).collect();
+    cells.sort_unstable();
+    let mut tables: FxHashMap<FunctionId, Vec<CellRange>> = FxHashMap::default();
+    for Cell { table, index, value, stride } in cells {
+        let ranges = tables.entry(table).or_default();
+        let follows_on = ranges.last().is_none_or(|range| &range.last + stride == *index);
+        match ranges.last_mut() {
+            Some(range) if follows_on && range.value == *value => range.last = index.clone(),
+            _ => ranges.push(CellRange {
+                first: index.clone(),
+                last: index.clone(),
+                value: value.clone(),
+                follows_on,
+            }),
+        }
+    }
+    tables
+}
+
+impl<'a> ProofContext<'a> {
+    pub fn new(
+        problem: &'a Problem<'a>,
+        summary: &'a Summary,
+        geometry: &'a Geometry,
+        lemmas: Lemmas,
+    ) -> Self {
+        let fact_symbols = summary.facts.map(|fact| match (fact.subject, &fact.claim) {
+            (Some(subject), _) => vec![subject],
+            (None, Claim::Holds(claim)) if summary.terms.value(*claim).is_none() => {
+                symbols_in(summary, *claim)
+            }
+            (None, _) => symbols_in(summary, fact.guard),
+        });
+        let precondition_symbols =
+            summary.preconditions.iter().map(|&term| symbols_in(summary, term)).collect();
+        ProofContext {
+            kernel: problem.kernel,
+            cfg: problem.cfg,
+            checks: problem.checks,
+            portfolio: &problem.portfolio,
+            transcript: &problem.transcript,
+            summary,
+            geometry,
+            lemmas,
+            precondition_symbols,
+            fact_symbols,
+            tables: tables(problem.kernel, summary),
+        }
+    }
+
+    /// Whether a term does anything with a map but select from it.
+    pub fn uses_whole_maps(&self, term: Term) -> bool {
+        let (terms, mut found) = (&self.summary.terms, false);
+        terms.walk([term], |part| {
+            let takes_map = terms
+                .operands(part)
+                .iter()
+                .any(|&operand| matches!(terms.sort(operand), Sort::Map(_)));
+            found |= terms.op(part) == Op::Other || (takes_map && terms.op(part) != Op::Select);
+            !found
+        });
+        found
+    }
+}
+
+pub(super) fn symbols_in(summary: &Summary, term: Term) -> Vec<FunctionId> {
+    let mut symbols = Vec::new();
+    summary.terms.walk([term], |part| {
+        symbols.extend(summary.function_of(part));
+        true
+    });
+    symbols.sort_unstable();
+    symbols.dedup();
+    symbols
+}

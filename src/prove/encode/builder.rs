@@ -1,0 +1,412 @@
+//! Collects the facts of one query, about one thread or two. Trusted.
+//!
+//! The summary speaks of one generic thread. A query needs it twice over, and in several iterations
+//! at once, so each term is read in a [`Frame`]: a thread, with values for some loop counters.
+//!
+//! ```text
+//! summary    a write to a[t + i], if i < n
+//! query      t1 != t2,  t1 + i1 == t2 + i2,  i1 < n,  i2 < n
+//! ```
+//!
+//! Preconditions, and the facts that a thread has learnt on its way, are added only if they share a
+//! symbol with the query so far. That keeps queries small, and it is sound, since a fact that is
+//! left out can only add solutions.
+
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashSet};
+
+use super::translate::Memo;
+use crate::ir::{FunctionId, Id, Op, Pool, Sort, Term};
+use crate::prove::context::ProofContext;
+use crate::prove::lemmas::sharing::{self, Reading};
+use crate::prove::lemmas::{global_ids, tickets};
+use crate::prove::obligations::Relation;
+use crate::solver::query::Query;
+use crate::summary::{Claim, FactId, Known, LoopSummaryId, Site};
+
+/// How many of a query's cells are traced to their writers.
+const MAX_READINGS: usize = 8;
+
+/// Which of the facts that hold go into a query.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::prove) enum Facts {
+    /// Those that share a symbol with it.
+    Relevant,
+    /// All, as a witness needs.
+    All,
+}
+
+/// One of the two threads that a condition is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(in crate::prove) enum Side {
+    First,
+    Second,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(in crate::prove) enum Thread {
+    Actor(Side),
+    /// A further thread in the group of an actor. The number tells such threads apart.
+    Neighbour {
+        of: Side,
+        number: usize,
+    },
+}
+
+impl Thread {
+    /// The actor in whose group it is.
+    pub fn side(self) -> Side {
+        let (Thread::Actor(side) | Thread::Neighbour { of: side, .. }) = self;
+        side
+    }
+}
+
+/// One thread, with some of its symbols bound to terms of the query. The rest stand for themselves.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(in crate::prove) struct Frame(usize);
+
+/// The frames of the two actors, with nothing bound.
+pub(in crate::prove) const THREADS: [Frame; 2] = [Frame(0), Frame(1)];
+
+impl Side {
+    pub fn frame(self) -> Frame {
+        THREADS[self as usize]
+    }
+
+    pub fn other(self) -> Side {
+        if self == Side::First { Side::Second } else { Side::First }
+    }
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Environment {
+    thread: Thread,
+    /// A symbol of the summary, and the term of the query that it stands for.
+    bindings: Vec<(Term, Term)>,
+}
+
+impl Environment {
+    fn of(thread: Thread) -> Self {
+        Environment { thread, bindings: Vec::new() }
+    }
+}
+
+/// What a function of the query is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(in crate::prove) enum Name {
+    /// A symbol of the summary, and the thread whose copy it is.
+    Symbol(FunctionId, Thread),
+    Fresh(usize),
+}
+
+pub(in crate::prove) struct Built {
+    pub query: Query,
+    /// By the ids of the query's functions.
+    pub names: IndexSet<Name, FxBuildHasher>,
+    /// The loops whose invariants it may rest on.
+    pub loops: Vec<LoopSummaryId>,
+}
+
+impl Built {
+    /// The symbols of the summary that the query mentions.
+    pub fn symbols(&self) -> Vec<FunctionId> {
+        let symbol = |name: &Name| match name {
+            Name::Symbol(function, _) => Some(*function),
+            Name::Fresh(_) => None,
+        };
+        self.names.iter().filter_map(symbol).collect()
+    }
+}
+
+/// The result of an atomic, as a query mentions it.
+#[derive(Clone, Copy)]
+pub(in crate::prove) struct Returned {
+    /// An index into the summary's accesses.
+    pub access: usize,
+    /// The thread, in the iterations in which it made the access.
+    pub frame: Frame,
+    pub value: Term,
+}
+
+/// A fact that has not been found relevant yet.
+#[derive(Clone, Copy)]
+struct Pending {
+    frame: Frame,
+    source: Source,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Source {
+    Precondition(usize),
+    Fact(FactId),
+    /// One of a loop's known conditions, and the guard (a term of the query) under which it holds.
+    Known(Known, Term),
+}
+
+pub(in crate::prove) struct Builder<'a> {
+    pub context: &'a ProofContext<'a>,
+    /// The query's own pool.
+    pub terms: Pool,
+    pub relation: Relation,
+    pub returned: Vec<Returned>,
+    pub(super) keeps: Facts,
+    pub(super) memo: Memo,
+    pub(super) mentioned: FxHashSet<FunctionId>,
+    pub(super) readings: Vec<Reading>,
+    /// Whether cells that are read after a barrier are being noted in `readings`.
+    pub(super) tracing: bool,
+    facts: IndexSet<Term, FxBuildHasher>,
+    names: IndexSet<Name, FxBuildHasher>,
+    frames: IndexSet<Environment, FxBuildHasher>,
+    pending: Vec<Pending>,
+    queued: FxHashSet<(Frame, FactId)>,
+    loops: Vec<LoopSummaryId>,
+}
+
+impl<'a> Builder<'a> {
+    /// A query that says only that there are threads in this relation.
+    pub fn new(context: &'a ProofContext<'a>, relation: Relation, keeps: Facts) -> Self {
+        let actors = [Side::First, Side::Second].map(|side| Environment::of(Thread::Actor(side)));
+        let mut builder = Builder {
+            context,
+            terms: Pool::default(),
+            relation,
+            returned: Vec::new(),
+            keeps,
+            memo: Memo::default(),
+            mentioned: FxHashSet::default(),
+            readings: Vec::new(),
+            tracing: false,
+            facts: IndexSet::default(),
+            names: IndexSet::default(),
+            frames: actors.into_iter().collect(),
+            pending: Vec::new(),
+            queued: FxHashSet::default(),
+            loops: Vec::new(),
+        };
+        for index in 0..context.summary.preconditions.len() {
+            for &frame in builder.actors() {
+                builder.pending.push(Pending { frame, source: Source::Precondition(index) });
+            }
+        }
+        // Threads of different groups may have equal local ids.
+        let distinct_ids = match relation {
+            Relation::Alone => return builder,
+            Relation::SameGroup => &context.geometry.local_ids,
+            Relation::OtherGroups => &context.geometry.group_ids,
+        };
+        let same = builder.agree(distinct_ids);
+        builder.refute(same);
+        builder
+    }
+
+    /// The frames of the threads that the query is about.
+    pub fn actors(&self) -> &'static [Frame] {
+        if self.relation == Relation::Alone { &THREADS[..1] } else { &THREADS }
+    }
+
+    /// That the two threads agree on these terms.
+    pub fn agree(&mut self, terms: &[Term]) -> Term {
+        let pairs: Vec<[Term; 2]> =
+            terms.iter().map(|&term| THREADS.map(|frame| self.term(frame, term))).collect();
+        let equal: Vec<Term> = pairs.into_iter().map(|[a, b]| self.terms.eq(a, b)).collect();
+        self.terms.all(equal)
+    }
+
+    pub fn assert(&mut self, fact: Term) {
+        self.facts.extend(self.terms.conjuncts(fact));
+    }
+
+    pub fn refute(&mut self, fact: Term) {
+        let negation = self.terms.not(fact);
+        self.assert(negation);
+    }
+
+    /// A frame like this one, in which these symbols of the summary stand for these terms of the
+    /// query.
+    pub fn bind(
+        &mut self,
+        frame: Frame,
+        bindings: impl IntoIterator<Item = (Term, Term)>,
+    ) -> Frame {
+        let mut environment = self.frames[frame.0].clone();
+        for (symbol, value) in bindings {
+            let is_constant = self.context.summary.terms.value(symbol).is_some();
+            if !is_constant && self.term(frame, symbol) != value {
+                environment.bindings.retain(|&(bound, _)| bound != symbol);
+                environment.bindings.push((symbol, value));
+            }
+        }
+        Frame(self.frames.insert_full(environment).0)
+    }
+
+    /// The term of the query that a symbol is bound to in a frame.
+    pub(super) fn binding(&self, frame: Frame, symbol: Term) -> Option<Term> {
+        let mut bindings = self.frames[frame.0].bindings.iter();
+        bindings.find(|&&(bound, _)| bound == symbol).map(|&(_, value)| value)
+    }
+
+    /// A frame like this one, in which the counters in `counters` have the values of `values` in
+    /// `source`.
+    pub fn at(&mut self, frame: Frame, counters: &[Term], source: Frame, values: &[Term]) -> Frame {
+        let bindings: Vec<(Term, Term)> =
+            counters.iter().zip(values).map(|(&c, &v)| (c, self.term(source, v))).collect();
+        self.bind(frame, bindings)
+    }
+
+    /// Whether this is a symbol of the summary, and the query has it so far.
+    pub fn mentions(&self, term: Term) -> bool {
+        self.context
+            .summary
+            .function_of(term)
+            .is_some_and(|function| self.mentioned.contains(&function))
+    }
+
+    pub fn thread(&self, frame: Frame) -> Thread {
+        self.frames[frame.0].thread
+    }
+
+    /// Some thread of the same group as the frame's, in the same iterations, with these ids.
+    pub fn neighbour(
+        &mut self,
+        frame: Frame,
+        iterations: &[Term],
+        ids: impl Iterator<Item = (Term, Term)>,
+    ) -> Frame {
+        let thread = Thread::Neighbour { of: self.thread(frame).side(), number: self.frames.len() };
+        let bare = Frame(self.frames.insert_full(Environment::of(thread)).0);
+        let there = self.at(bare, iterations, frame, iterations);
+        self.bind(there, ids)
+    }
+
+    /// An unknown of which nothing is assumed.
+    pub fn fresh(&mut self, sort: Sort) -> Term {
+        let function = self.function(Name::Fresh(self.names.len()));
+        self.terms.make(Op::Apply(function), sort, &[])
+    }
+
+    pub(super) fn function(&mut self, name: Name) -> FunctionId {
+        FunctionId::new(self.names.insert_full(name).0)
+    }
+
+    /// The thread gets to this site.
+    pub fn assume_reached(&mut self, frame: Frame, site: &Site) {
+        self.assume_branches(frame, site.guard);
+        self.assume_facts(frame, site.facts);
+    }
+
+    /// The thread has taken these branches.
+    pub fn assume_branches(&mut self, frame: Frame, guard: Term) {
+        for condition in self.context.summary.terms.conjuncts(guard) {
+            let condition = self.evaluated(frame, condition);
+            self.assert(condition);
+        }
+    }
+
+    /// The thread has got past the place of these facts, by whatever way.
+    pub fn assume_facts(&mut self, frame: Frame, last: Option<FactId>) {
+        let facts = &self.context.summary.facts;
+        for fact in std::iter::successors(last, |&fact| facts[fact].previous) {
+            if !self.queued.insert((frame, fact)) {
+                break;
+            }
+            self.pending.push(Pending { frame, source: Source::Fact(fact) });
+        }
+    }
+
+    fn is_relevant(&self, source: Source) -> bool {
+        let meets = |symbols: &[FunctionId]| {
+            symbols.is_empty() || symbols.iter().any(|f| self.mentioned.contains(f))
+        };
+        match source {
+            Source::Precondition(index) => {
+                self.keeps == Facts::All || meets(&self.context.precondition_symbols[index])
+            }
+            Source::Fact(fact) => {
+                self.keeps == Facts::All || meets(&self.context.fact_symbols[fact])
+            }
+            Source::Known(known, _) => meets(known.subject.as_slice()),
+        }
+    }
+
+    fn add(&mut self, Pending { frame, source }: Pending) {
+        let summary = self.context.summary;
+        let (guard, claim) = match source {
+            Source::Precondition(index) => (self.terms.bool(true), summary.preconditions[index]),
+            Source::Known(known, guard) => (guard, known.condition),
+            Source::Fact(fact) => {
+                let guard = self.term(frame, summary.facts[fact].guard);
+                let mut open = self.terms.conjuncts(guard);
+                open.retain(|condition| !self.facts.contains(condition));
+                let guard = self.terms.all(open);
+                match &summary.facts[fact].claim {
+                    Claim::Holds(claim) => (guard, *claim),
+                    Claim::AtHead(id, iterations) => {
+                        return self.queue_invariants(frame, *id, iterations, guard);
+                    }
+                }
+            }
+        };
+        // A claim about the other thread of a pair says nothing of a thread alone.
+        if self.relation == Relation::Alone && summary.terms.mentions(claim, |op| op == Op::Other) {
+            return;
+        }
+        let claim = self.term(frame, claim);
+        let fact = self.terms.implies(guard, claim);
+        self.assert(fact);
+    }
+
+    /// If `guard` holds, the thread was at the head of this loop in these iterations.
+    fn queue_invariants(
+        &mut self,
+        frame: Frame,
+        id: LoopSummaryId,
+        iterations: &[Term],
+        guard: Term,
+    ) {
+        let context = self.context;
+        let summary = &context.summary.loops[id];
+        self.loops.push(id);
+        let frame = self.at(frame, &summary.latch.iterations, frame, iterations);
+        let inferred = context.lemmas.invariants.get(&id).into_iter().flatten();
+        for &known in summary.known.iter().chain(inferred) {
+            self.pending.push(Pending { frame, source: Source::Known(known, guard) });
+        }
+    }
+
+    /// Adds the lemmas, and every fact that is relevant or becomes so.
+    pub fn finish(mut self) -> Built {
+        if let Some(distinct) = global_ids::name_global_ids(&mut self) {
+            // The solvers do best with it first. The fact that was there goes last.
+            let (position, _) = self.facts.insert_full(distinct);
+            self.facts.swap_indices(0, position);
+        }
+        if self.keeps == Facts::All {
+            // This asserts nothing. It mentions the whole launch, so that a solution describes it.
+            let geometry = self.context.geometry;
+            self.agree(&[&geometry.local_ids[..], &geometry.group_ids, &geometry.sizes].concat());
+        }
+        let mut explained = 0;
+        loop {
+            let pending = std::mem::take(&mut self.pending).into_iter();
+            let (relevant, rest): (Vec<_>, _) = pending.partition(|it| self.is_relevant(it.source));
+            self.pending = rest;
+            if !relevant.is_empty() {
+                for pending in relevant {
+                    self.add(pending);
+                }
+            } else if explained < self.readings.len().min(MAX_READINGS) {
+                let reading = self.readings[explained].clone();
+                self.tracing = true;
+                sharing::explain(&mut self, &reading);
+                self.tracing = false;
+                explained += 1;
+            } else {
+                break;
+            }
+        }
+        tickets::assume_distinct(&mut self);
+        let query = Query { terms: self.terms, facts: self.facts.into_iter().collect() };
+        Built { query, names: self.names, loops: self.loops }
+    }
+}

@@ -1,0 +1,4 @@
+//! Loop invariants: [`guesses`] proposes them, and [`houdini`] keeps those that it can prove.
+
+pub(super) mod guesses;
+pub(super) mod houdini;

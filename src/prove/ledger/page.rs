@@ -1,0 +1,148 @@
+//! One worker's part of a ledger: every way in which a condition can be settled. Trusted.
+
+use rustc_hash::FxHashSet;
+
+use super::Selection;
+use crate::base::budget::Effort;
+use crate::ir::Term;
+use crate::prove::Fault;
+use crate::prove::context::ProofContext;
+use crate::prove::encode::builder::Facts;
+use crate::prove::encode::conditions::{Values, encode, may_be_benign};
+use crate::prove::encode::hull;
+use crate::prove::obligations::Vc;
+use crate::prove::obligations::classes::PairBlock;
+use crate::solver::portfolio::{Count, Decided};
+use crate::solver::query::Answer;
+
+pub(in crate::prove) struct Page<'a> {
+    context: &'a ProofContext<'a>,
+    selection: Selection<'a>,
+    holes: &'a [Term],
+    entries: Entries,
+    open_faults: FxHashSet<Fault>,
+}
+
+#[derive(Default)]
+pub(super) struct Entries {
+    /// How many conditions were proved, could not be races, or were not selected.
+    pub settled: usize,
+    pub open: Vec<OpenEntry>,
+}
+
+pub(super) struct OpenEntry {
+    pub condition: Vc,
+    pub is_satisfiable: bool,
+}
+
+impl<'a> Page<'a> {
+    pub(super) fn new(
+        context: &'a ProofContext<'a>,
+        selection: Selection<'a>,
+        holes: &'a [Term],
+    ) -> Self {
+        let (entries, open_faults) = (Entries::default(), FxHashSet::default());
+        Page { context, selection, holes, entries, open_faults }
+    }
+
+    pub(super) fn into_entries(self) -> Entries {
+        self.entries
+    }
+
+    /// Settles a block that holds no race or no selected one. Any other block comes back.
+    ///
+    /// Conditions about ghosts belong to every selection, since the summary relies on them.
+    pub fn screen<'b>(&mut self, block: PairBlock<'b>) -> Option<PairBlock<'b>> {
+        let summary = self.context.summary;
+        let is_selected = || match self.selection {
+            Selection::Everything => true,
+            Selection::Only(test) => {
+                block.is_about_a_ghost(summary) || block.has_fault(summary, test)
+            }
+        };
+        if block.conflicts(summary) && is_selected() {
+            return Some(block);
+        }
+        self.entries.settled += block.pairs();
+        None
+    }
+
+    /// Settles a block if the hulls of its two runs cannot meet. Any other block comes back.
+    pub fn attempt_hulls<'b>(&mut self, block: PairBlock<'b>) -> Option<PairBlock<'b>> {
+        let (context, portfolio) = (self.context, self.context.portfolio);
+        let built = hull::encode(context, self.holes, &block);
+        let decided = portfolio.decide(&built.query, Effort::Quick);
+        if !matches!(decided.answer, Answer::Unsat) {
+            return Some(block);
+        }
+        portfolio.count(Count::PairsInHulls, block.pairs());
+        self.entries.settled += block.pairs();
+        None
+    }
+
+    /// Proves a block of one pair with a quick query, or enters it as open.
+    pub fn attempt_pair(&mut self, block: PairBlock) {
+        self.attempt(block.into_condition(self.context.summary));
+    }
+
+    /// Enters a block of one pair as open, with no query.
+    pub fn defer_pair(&mut self, block: PairBlock) {
+        let condition = block.into_condition(self.context.summary);
+        self.enter(OpenEntry { condition, is_satisfiable: false });
+    }
+
+    /// Whether a block holds a selected fault that is not open on this page.
+    pub fn has_new_fault(&self, block: &PairBlock) -> bool {
+        let is_about_a_ghost = block.is_about_a_ghost(self.context.summary);
+        block.has_fault(self.context.summary, |fault| {
+            (is_about_a_ghost || self.selection.contains(fault))
+                && !self.open_faults.contains(fault)
+        })
+    }
+
+    pub(super) fn attempt_single(&mut self, condition: Vc) {
+        if self.selection.contains(&condition.fault(self.context.summary)) {
+            self.attempt(condition);
+        } else {
+            self.entries.settled += 1;
+        }
+    }
+
+    fn attempt(&mut self, condition: Vc) {
+        match attempt(self.context, &condition, Effort::Quick) {
+            Answer::Unsat => self.entries.settled += 1,
+            Answer::Sat(_) => self.enter(OpenEntry { condition, is_satisfiable: true }),
+            Answer::Unknown => self.enter(OpenEntry { condition, is_satisfiable: false }),
+        }
+    }
+
+    fn enter(&mut self, entry: OpenEntry) {
+        self.open_faults.insert(entry.condition.fault(self.context.summary));
+        self.entries.open.push(entry);
+    }
+}
+
+/// Puts a condition to the solvers. `Unsat` means that it holds.
+///
+/// The values of two accesses are looked at only if the two cannot be kept apart.
+pub(super) fn attempt(context: &ProofContext, condition: &Vc, effort: Effort) -> Answer {
+    if context.portfolio.deadline.check().is_err() {
+        return Answer::Unknown;
+    }
+    let decide = |values| {
+        let encoded = encode(context, condition, values, Facts::Relevant);
+        let decided = context.portfolio.decide(&encoded.built.query, effort);
+        decided
+    };
+    let mut decided = decide(Values::Ignored);
+    if let Vc::Race { members, .. } = condition {
+        if !matches!(decided.answer, Answer::Unsat) && may_be_benign(context, members) {
+            decided = decide(Values::Differ);
+        }
+        if let Decided { answer: Answer::Unsat, used_z3 } = decided {
+            let count = if used_z3 { Count::PairsByZ3 } else { Count::PairsByArithmetic };
+            context.portfolio.count(count, 1);
+        }
+    }
+    decided.answer
+}

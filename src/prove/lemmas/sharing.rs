@@ -1,0 +1,152 @@
+//! Values that one thread leaves in memory for others, across a barrier. Trusted.
+//!
+//! If a thread of the group wrote a cell before the barrier, then with no race the cell holds what
+//! that thread last put there. That is so for every thread, so any guess at the writer is sound:
+//! the reader itself, thread 0, and the thread whose index would hit the cell.
+//!
+//! ```text
+//! index[t] = t;  barrier();  out[index[t ^ 1]] = 0;
+//! ```
+//!
+//! The summary knows nothing of `index` after the barrier. Here the writer of cell `c` is guessed
+//! to be thread `c`, and the query gets the fact: if thread `c` meets the preconditions, gets to
+//! the barrier and has stored to that cell, then the value read is the one that it stored.
+
+use smallvec::SmallVec;
+
+use crate::ir::{Op, Sort, Term};
+use crate::prove::encode::builder::{Builder, Frame};
+use crate::summary::linear::{Linear, convert};
+use crate::summary::{Handover, Uniformity};
+
+/// How many stores before a barrier are looked at.
+const MAX_STORES: usize = 12;
+
+/// A cell of memory after a barrier, as a query mentions it.
+#[derive(Clone)]
+pub(in crate::prove) struct Reading {
+    pub handover: Handover,
+    /// The reader, in the iterations in which it passed the barrier.
+    pub frame: Frame,
+    pub index: SmallVec<[Term; 2]>,
+    pub value: Term,
+}
+
+pub(in crate::prove) fn explain(builder: &mut Builder, reading: &Reading) {
+    let (summary, ids) = (builder.context.summary, &builder.context.geometry.local_ids);
+    let site = &summary.barriers[reading.handover.barrier].site;
+    let mut writers = vec![reading.frame];
+    for guess in guess_writers(builder, reading) {
+        writers.push(builder.neighbour(
+            reading.frame,
+            &site.iterations,
+            ids.iter().copied().zip(guess),
+        ));
+    }
+    for writer in writers {
+        // A guessed thread exists only if it meets the preconditions, which bound its ids.
+        let mut premises = Vec::new();
+        if writer != reading.frame {
+            for &precondition in &summary.preconditions {
+                if summary.uniformity(precondition) == Uniformity::Thread
+                    && !summary.terms.mentions(precondition, |op| op == Op::Other)
+                {
+                    premises.push(builder.term(writer, precondition));
+                }
+            }
+        }
+        premises.push(builder.term(writer, site.guard));
+        for &iteration in &site.iterations {
+            let (zero, iteration) = (builder.terms.int(0), builder.term(writer, iteration));
+            premises.push(builder.terms.at_most(Op::Less, zero, iteration));
+        }
+        let (before, mut stores_left) = (reading.handover.before, MAX_STORES);
+        premises.push(wrote(builder, writer, before, &reading.index, &mut stores_left));
+        let premise = builder.terms.all(premises);
+        let value = builder.element(writer, before, reading.index.clone());
+        let same = builder.terms.eq(reading.value, value);
+        let law = builder.terms.implies(premise, same);
+        builder.assert(law);
+    }
+}
+
+/// A sufficient condition for the thread to have stored to the cell since its group last agreed on
+/// the memory.
+fn wrote(
+    builder: &mut Builder,
+    frame: Frame,
+    memory: Term,
+    index: &[Term],
+    budget: &mut usize,
+) -> Term {
+    let source = &builder.context.summary.terms;
+    match (source.op(memory), source.operands(memory), index) {
+        (Op::Store, &[older, at, row], [first, rest @ ..]) if *budget > 0 => {
+            *budget -= 1;
+            let at = builder.term(frame, at);
+            let hit = builder.terms.eq(at, *first);
+            let inside = if rest.is_empty() {
+                builder.terms.bool(true)
+            } else {
+                wrote_row(builder, frame, row, rest)
+            };
+            let (now, before) =
+                (builder.terms.and(hit, inside), wrote(builder, frame, older, index, budget));
+            builder.terms.or(now, before)
+        }
+        (Op::Ite, &[condition, then, otherwise], [_, ..]) if *budget > 0 => {
+            *budget -= 1;
+            let condition = builder.term(frame, condition);
+            let [then, otherwise] =
+                [then, otherwise].map(|side| wrote(builder, frame, side, index, budget));
+            builder.terms.ite(condition, then, otherwise)
+        }
+        _ => builder.terms.bool(false),
+    }
+}
+
+/// Only a row's outermost store is certainly the thread's own: the rest may have been copied from
+/// elsewhere.
+fn wrote_row(builder: &mut Builder, frame: Frame, row: Term, index: &[Term]) -> Term {
+    wrote(builder, frame, row, index, &mut 1)
+}
+
+/// The local ids of some likely writers.
+fn guess_writers(builder: &mut Builder, reading: &Reading) -> Vec<Vec<Term>> {
+    let (source, ids) = (&builder.context.summary.terms, &builder.context.geometry.local_ids);
+    let sort = source.sort(ids[0]);
+    if !matches!(sort, Sort::Int | Sort::Bv(_)) {
+        return Vec::new();
+    }
+    let own: Vec<Term> = ids.iter().map(|&id| builder.term(reading.frame, id)).collect();
+    let mut guesses = vec![vec![builder.terms.constant(sort, 0); ids.len()]];
+    let mut places = Vec::new();
+    source.walk([reading.handover.before], |term| {
+        places.extend(source.parts(term, Op::Store).map(|[_, at, _]| at));
+        places.len() < 3 && matches!(source.sort(term), Sort::Map(_))
+    });
+    let &[wanted] = &reading.index[..] else { return guesses };
+    if !matches!(builder.terms.sort(wanted), Sort::Int | Sort::Bv(_)) {
+        return guesses;
+    }
+    for at in places {
+        // An index that grows with the id, as `4 * id + c` does, is solved for it.
+        let sum = Linear::of(source, at);
+        let slope = sum
+            .leaves
+            .iter()
+            .find(|(leaf, _)| source.contains(**leaf, ids[0]))
+            .map(|(_, factor)| factor.clone());
+        let (Some(slope), here) = (slope, builder.term(reading.frame, at)) else { continue };
+        let terms = &mut builder.terms;
+        let distance = terms.binary(Op::Sub, wanted, here);
+        let (distance, slope) = (terms.as_signed(distance), terms.int(slope));
+        let steps = terms.binary(Op::Div, distance, slope);
+        let steps = convert(terms, steps, sort);
+        let guess = [&[terms.binary(Op::Add, own[0], steps)], &own[1..]].concat();
+        if !guesses.contains(&guess) {
+            guesses.push(guess);
+        }
+    }
+    guesses
+}

@@ -1,0 +1,329 @@
+//! The plan of a proof: which summaries to make, in what order to work, and how hard to try.
+//!
+//! Nothing here is trusted. All that it can do to a condition is to ask a ledger to prove it, so a
+//! mistake here costs time or gives `unknown`.
+//!
+//! 1. Summarise the kernel, and check that its preconditions can be met.
+//! 2. Give every condition a quick query. Most kernels are proved here.
+//! 3. For what is left, infer loop invariants and other lemmas, and try again.
+//! 4. If loops with constant trip counts were kept, unroll them in a second summary.
+//! 5. Raise the effort, on both summaries.
+//! 6. Find scenarios for the faults that are still open.
+
+pub(super) mod counterexample;
+mod open_faults;
+pub(super) mod reach;
+mod scenarios;
+mod sweep;
+
+use std::collections::BTreeSet;
+use std::time::Instant;
+
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+
+use super::context::Problem;
+use super::encode::builder::Facts;
+use super::encode::conditions::{Values, encode};
+use super::invariants::guesses::Guesses;
+use super::ledger::{Ledger, NotVacuous, Selection};
+use super::obligations::Vc;
+use super::{Conclusion, Fault, OpenFault, Proof, Request};
+use crate::base::budget::{Effort, PROOF_SHARE};
+use crate::base::deadline::{Deadline, TimedOut};
+use crate::base::settings::Checks;
+use crate::base::stats::Stats;
+use crate::ir::cfg::Cfg;
+use crate::ir::{Assumption, FunctionId, Kernel, LaunchOrigin, ObjectId};
+use crate::summary::{Origin, Precision, Unroll};
+
+/// Lemmas are sought for the symbols in this many conditions of each open fault, and in all.
+const SAMPLES_FOR_A_FAULT: usize = 4;
+const MAX_SAMPLES: usize = 200;
+
+pub(crate) fn prove(
+    kernel: &Kernel,
+    checks: &Checks,
+    request: Request,
+    deadline: &Deadline,
+) -> Proof {
+    let mut proof = Proof {
+        conclusion: Conclusion::Incomplete(Vec::new()),
+        racy: Vec::new(),
+        assumptions: Vec::new(),
+        skipped_assertion: false,
+        stats: Stats::default(),
+        transcript: Vec::new(),
+    };
+    let cfg = match Cfg::new(kernel) {
+        Ok(cfg) => cfg,
+        Err(block) => {
+            let open = vec![OpenFault::without_scenarios(Fault::Irreducible(block))];
+            return Proof { conclusion: Conclusion::Open(open), ..proof };
+        }
+    };
+    let deadline = deadline.share(PROOF_SHARE);
+    let problem = Problem::new(kernel, &cfg, checks, request.dump, &deadline);
+    let mut prover = Prover::new(&problem);
+    if let Ok(conclusion) = prover.run(request, &mut proof) {
+        proof.conclusion = conclusion;
+    }
+    proof.stats = Stats { counts: problem.portfolio.counts(), ..prover.stats };
+    proof.transcript = problem.transcript.take_records();
+    proof
+}
+
+struct Prover<'a> {
+    problem: &'a Problem<'a>,
+    stats: Stats,
+    stage_start: Instant,
+}
+
+impl<'a> Prover<'a> {
+    fn new(problem: &'a Problem<'a>) -> Self {
+        Prover { problem, stats: Stats::default(), stage_start: Instant::now() }
+    }
+
+    /// Fills in all of `proof` that does not depend on the conclusion.
+    fn run(&mut self, request: Request, proof: &mut Proof) -> Result<Conclusion, TimedOut> {
+        let Request { selection, racy, .. } = request;
+        let mut precision = Precision { unroll: Unroll::Irregular, trust_ghosts: true, racy };
+        let mut main = self.new_ledger(precision, selection)?;
+        let Some(not_vacuous) = main.check_vacuity() else { return Ok(Conclusion::Vacuous) };
+        if not_vacuous.is_assumed() {
+            proof.assumptions.push(Assumption::Consistency);
+        }
+        proof.skipped_assertion = main.summary().skipped_assertion;
+        self.quick_passes(&mut main);
+        if main.doubts_ghosts() {
+            main.close(Effort::Normal, Selection::Everything);
+        }
+        if main.doubts_ghosts() {
+            precision.trust_ghosts = false;
+            main = self.new_ledger(precision, selection)?;
+            self.quick_passes(&mut main);
+        }
+
+        let is_open_launch = self.problem.kernel.launch != LaunchOrigin::User;
+        if is_open_launch {
+            main.close(Effort::Arithmetic, Selection::Everything);
+        }
+        // An exact solution would only come back in the unrolled kernel.
+        let is_hopeless = is_open_launch && has_solution(&main) && is_exact(&main);
+        let left: FxHashSet<Fault> = main.open().keys().copied().collect();
+        let is_left = |fault: &Fault| left.contains(fault);
+        let mut ledgers = Ledgers { main, unrolled: None };
+        let may_gain = ledgers.main.summary().can_unroll_more && !is_hopeless;
+        if may_gain && ledgers.main.is_complete() && !left.is_empty() {
+            let precision = Precision { unroll: Unroll::Constant, ..precision };
+            let mut unrolled = self.new_ledger(precision, Selection::Only(&is_left))?;
+            self.quick_passes(&mut unrolled);
+            if unrolled.is_complete() && !unrolled.doubts_ghosts() {
+                ledgers.unrolled = Some(unrolled);
+            }
+        }
+
+        let efforts: &[Effort] = match request.effort {
+            Effort::Full => &[Effort::Normal, Effort::Full],
+            _ => std::slice::from_ref(&request.effort),
+        };
+        if is_open_launch {
+            ledgers.close_while_hopeful(efforts);
+        } else {
+            for &effort in efforts {
+                ledgers.close(effort, Selection::Everything);
+            }
+        }
+        self.end_stage("hard queries");
+        proof.racy = racy_objects(self.problem.kernel, &ledgers.main);
+        Ok(self.conclude(&ledgers, not_vacuous, request, precision))
+    }
+
+    fn conclude(
+        &mut self,
+        ledgers: &Ledgers,
+        not_vacuous: NotVacuous,
+        request: Request,
+        precision: Precision,
+    ) -> Conclusion {
+        if let Some(proved) = ledgers.main.proved(not_vacuous) {
+            return Conclusion::Proved(proved);
+        }
+        let open = if request.wants_scenarios {
+            self.open_faults(ledgers, precision)
+        } else {
+            ledgers.main.open().keys().copied().map(OpenFault::without_scenarios).collect()
+        };
+        if ledgers.main.is_complete() {
+            Conclusion::Open(open)
+        } else {
+            Conclusion::Incomplete(open)
+        }
+    }
+
+    /// Charges the time since the last call to a stage.
+    fn end_stage(&mut self, stage: &'static str) {
+        let elapsed = std::mem::replace(&mut self.stage_start, Instant::now()).elapsed();
+        tracing::debug!(?elapsed, "{stage} done");
+        self.stats.add_time(stage, elapsed);
+    }
+
+    fn new_ledger<'s>(
+        &mut self,
+        precision: Precision,
+        selection: Selection<'s>,
+    ) -> Result<Ledger<'s>, TimedOut>
+    where
+        'a: 's,
+    {
+        let ledger = Ledger::new(self.problem, precision, selection)?;
+        let summary = ledger.summary();
+        tracing::debug!(
+            unroll = ?precision.unroll,
+            accesses = summary.accesses.len(),
+            barriers = summary.barriers.len(),
+            loops = summary.loops.len(),
+            "summary"
+        );
+        self.end_stage("summarise");
+        Ok(ledger)
+    }
+
+    /// Closes what it can without Z3.
+    fn quick_passes(&mut self, ledger: &mut Ledger) {
+        self.first_pass(ledger);
+        self.end_stage("first pass");
+        if !ledger.open().is_empty() {
+            self.find_lemmas(ledger);
+            self.end_stage("invariants");
+            ledger.close(Effort::Quick, Selection::Everything);
+            self.end_stage("second pass");
+        }
+        tracing::debug!(
+            open = ledger.open().len(),
+            complete = ledger.is_complete(),
+            "quick passes"
+        );
+    }
+
+    fn first_pass(&self, ledger: &mut Ledger) {
+        if ledger.list().is_err() {
+            return;
+        }
+        // That the loop counters in indices do not wrap around is cheap, and every query gains.
+        let (summary, mut symbols) = (ledger.summary(), FxHashSet::default());
+        summary.terms.walk(ledger.listed_indices(), |term| {
+            symbols.extend(summary.function_of(term));
+            true
+        });
+        ledger.infer_invariants(symbols, Guesses::NoWrapping);
+        ledger.settle(|page, block| sweep::sweep(page, block, self.problem.deadline));
+    }
+
+    /// Looks for the loop invariants and the ticket counters that the open conditions may need.
+    fn find_lemmas(&self, ledger: &mut Ledger) {
+        ledger.follow_values();
+        let context = ledger.context();
+        let conditions = ledger.open().values().map(|open| &open.conditions);
+        let samples: Vec<&Vc> =
+            conditions.flat_map(|all| all.iter().take(SAMPLES_FOR_A_FAULT)).collect();
+        let symbols: FxHashSet<FunctionId> = samples
+            .par_iter()
+            .take(MAX_SAMPLES)
+            .filter(|_| self.problem.deadline.check().is_ok())
+            .flat_map_iter(|it| {
+                encode(&context, it, Values::Ignored, Facts::Relevant).built.symbols()
+            })
+            .collect();
+        let is_handed_over = |&symbol: &FunctionId| {
+            matches!(ledger.summary().symbols[symbol].origin, Origin::Handed(..))
+        };
+        let values_may_matter = self.problem.checks.allow_benign
+            || samples.len() > MAX_SAMPLES
+            || symbols.iter().any(is_handed_over);
+        let has_invariants = ledger.infer_invariants(symbols, Guesses::Everything);
+        let has_counters = ledger.find_counters();
+        if has_invariants || has_counters || values_may_matter {
+            ledger.forget_solutions();
+        }
+    }
+}
+
+/// The ledgers of one kernel. After [`Ledgers::close`] the same faults are open in both.
+struct Ledgers<'a> {
+    main: Ledger<'a>,
+    unrolled: Option<Ledger<'a>>,
+}
+
+impl<'a> Ledgers<'a> {
+    fn iter(&self) -> impl DoubleEndedIterator<Item = &Ledger<'a>> {
+        std::iter::once(&self.main).chain(&self.unrolled)
+    }
+
+    fn close(&mut self, effort: Effort, faults: Selection) {
+        let Some(unrolled) = &mut self.unrolled else { return self.main.close(effort, faults) };
+        self.main.cite(unrolled);
+        self.main.close(effort, faults);
+        unrolled.cite(&self.main);
+        unrolled.close(effort, faults);
+        self.main.cite(unrolled);
+    }
+
+    /// With no launch from the user, a hard query mostly lacks a precondition. So the long efforts
+    /// go to one fault at a time, and only while the kernel may still be verified.
+    fn close_while_hopeful(&mut self, efforts: &[Effort]) {
+        self.close(Effort::Brief, Selection::Everything);
+        while let Some(&first) = self.main.open().keys().next() {
+            for &effort in efforts.iter().filter(|&&effort| effort > Effort::Brief) {
+                let is_hopeless =
+                    |fault: &Fault| self.iter().all(|it| it.open()[fault].is_satisfiable);
+                if self.main.open().keys().any(is_hopeless) {
+                    return;
+                }
+                self.close(effort, Selection::Only(&|fault| *fault == first));
+            }
+            if self.main.open().contains_key(&first) {
+                return;
+            }
+        }
+    }
+}
+
+fn has_solution(ledger: &Ledger) -> bool {
+    ledger.open().values().any(|open| open.is_satisfiable)
+}
+
+/// Whether each loop variable in the open faults has a closed form, so that unrolling would tell
+/// nothing new.
+fn is_exact(ledger: &Ledger) -> bool {
+    let is_inexact = |origin| matches!(origin, Origin::Carried(_) | Origin::Handed(..));
+    faults_that_mention(ledger, ledger.open().keys(), is_inexact).is_empty()
+}
+
+/// Those of these open faults whose first query has a symbol of such an origin.
+fn faults_that_mention<'f>(
+    ledger: &Ledger,
+    faults: impl Iterator<Item = &'f Fault>,
+    test: fn(Origin) -> bool,
+) -> Vec<Fault> {
+    let (context, mut found) = (ledger.context(), Vec::new());
+    for fault in faults.take_while(|_| context.portfolio.deadline.check().is_ok()) {
+        let condition = &ledger.open()[fault].conditions[0];
+        let symbols = encode(&context, condition, Values::Differ, Facts::Relevant).built.symbols();
+        if symbols.into_iter().any(|symbol| test(context.summary.symbols[symbol].origin)) {
+            found.push(*fault);
+        }
+    }
+    found
+}
+
+fn racy_objects(kernel: &Kernel, ledger: &Ledger) -> Vec<ObjectId> {
+    let mut objects = BTreeSet::new();
+    for fault in ledger.open().keys() {
+        if let Fault::Race([first, _]) = fault {
+            let accesses = kernel.statement(first.point).action.accesses();
+            objects.extend(accesses.into_iter().map(|(object, _)| object));
+        }
+    }
+    objects.into_iter().collect()
+}

@@ -1,0 +1,165 @@
+//! Asks whether threads can get to a place, under further conditions on the kernel's constants. No
+//! proof rests on it.
+
+use rustc_hash::FxHashMap;
+
+use crate::base::budget::Effort;
+use crate::base::deadline::{Deadline, TimedOut};
+use crate::base::settings::Checks;
+use crate::ir::cfg::Cfg;
+use crate::ir::{FunctionId, Kernel, Op, Pool, Sort, Term};
+use crate::prove::context::{Geometry, Lemmas, Problem, ProofContext};
+use crate::prove::encode::builder::{Builder, Facts, THREADS};
+use crate::prove::encode::conditions::same_warp;
+use crate::prove::obligations::Relation;
+use crate::solver::portfolio::Portfolio;
+use crate::solver::query::{Answer, Model, Query};
+use crate::summary::{LoopSummaryId, Precision, Site, Summary, Uniformity, Unroll, summarise};
+
+/// Something that may happen in a launch.
+#[derive(Clone, Copy)]
+pub(crate) enum Situation<'a> {
+    Starts,
+    Reached(&'a Site),
+    /// Of the branches that lead to it, those are taken on which the whole launch agrees.
+    Selected(&'a Site),
+    /// By lanes of two warps of this width, in one group.
+    ReachedByWarps(&'a Site, u32),
+    ReachedByGroups(&'a Site),
+    /// A thread completes two iterations.
+    TurnsTwice(LoopSummaryId),
+}
+
+/// A kernel's summary, ready for questions.
+pub(crate) struct Reach<'a> {
+    problem: Problem<'a>,
+    pub summary: Summary,
+    geometry: Geometry,
+    /// The summary's term for each scalar on which all threads agree.
+    constants: Vec<(FunctionId, Term)>,
+}
+
+/// Whether a situation can arise.
+pub(crate) struct Question {
+    query: Query,
+    constants: FxHashMap<FunctionId, Term>,
+    /// Earlier solutions, which often answer it again.
+    models: Vec<Model>,
+}
+
+impl<'a> Reach<'a> {
+    pub fn new(
+        kernel: &'a Kernel,
+        cfg: &'a Cfg,
+        checks: &'a Checks,
+        deadline: &'a Deadline,
+    ) -> Result<Self, TimedOut> {
+        let precision = Precision { unroll: Unroll::Irregular, trust_ghosts: false, racy: &[] };
+        let mut summary = summarise(kernel, cfg, checks, precision, deadline)?;
+        let geometry = Geometry::new(kernel, &mut summary);
+        let mut constants = Vec::new();
+        for (id, function) in kernel.functions.iter() {
+            let is_scalar = function.parameters.is_empty()
+                && matches!(function.result, Sort::Bool | Sort::Bv(_));
+            if is_scalar && summary.symbols[id].uniformity == Uniformity::Launch {
+                constants.push((id, summary.constant(id, function.result)));
+            }
+        }
+        let problem = Problem::new(kernel, cfg, checks, None, deadline);
+        Ok(Reach { problem, summary, geometry, constants })
+    }
+
+    pub fn question(&self, situation: Situation) -> Question {
+        let context =
+            ProofContext::new(&self.problem, &self.summary, &self.geometry, Lemmas::default());
+        let relation = match situation {
+            Situation::ReachedByWarps(..) => Relation::SameGroup,
+            Situation::ReachedByGroups(_) => Relation::OtherGroups,
+            _ => Relation::Alone,
+        };
+        let mut builder = Builder::new(&context, relation, Facts::All);
+        match situation {
+            Situation::Starts => {}
+            Situation::Reached(site) => builder.assume_reached(THREADS[0], site),
+            Situation::Selected(site) => {
+                let branches = self.summary.terms.conjuncts(site.guard).into_iter();
+                let uniform = branches
+                    .filter(|&branch| self.summary.uniformity(branch) == Uniformity::Launch);
+                uniform.for_each(|branch| builder.assume_branches(THREADS[0], branch));
+            }
+            Situation::ReachedByWarps(site, _) | Situation::ReachedByGroups(site) => {
+                THREADS.into_iter().for_each(|thread| builder.assume_reached(thread, site));
+            }
+            Situation::TurnsTwice(the_loop) => {
+                let (the_loop, second) = (&self.summary.loops[the_loop], builder.terms.int(1));
+                let frame = builder.bind(THREADS[0], [(the_loop.counter, second)]);
+                builder.assume_reached(frame, &the_loop.latch);
+            }
+        }
+        if let Situation::ReachedByWarps(_, width) = situation {
+            let together = same_warp(&mut builder, width);
+            builder.refute(together);
+        }
+        let constants =
+            self.constants.iter().map(|&(id, term)| (id, builder.term(THREADS[0], term))).collect();
+        Question { query: builder.finish().query.without_overflow(), constants, models: Vec::new() }
+    }
+}
+
+impl Question {
+    /// Whether it can arise while these terms of `source`, over the kernel's constants, hold.
+    /// `None`: cannot tell.
+    pub fn ask(
+        &mut self,
+        source: &Pool,
+        conditions: &[Term],
+        deadline: &Deadline,
+        work: &mut u64,
+    ) -> Option<bool> {
+        let (mut query, mut copies) = (self.query.clone(), FxHashMap::default());
+        for &condition in conditions {
+            let fact = self.copy(source, condition, &mut query.terms, &mut copies)?;
+            query.facts.extend(query.terms.conjuncts(fact));
+        }
+        if self.models.iter().rev().any(|model| query.satisfied_by(model)) {
+            return Some(true);
+        }
+        let checks = Checks::default();
+        let portfolio = Portfolio::new(&checks, deadline);
+        let mut answers = [Effort::Quick, Effort::Brief]
+            .into_iter()
+            .map(|effort| portfolio.solve(&query, effort));
+        let answer = answers.find(|answer| !matches!(answer, Answer::Unknown));
+        *work += portfolio.work();
+        let Answer::Sat(model) = answer? else { return Some(false) };
+        self.models.push(model);
+        Some(true)
+    }
+
+    fn copy(
+        &self,
+        source: &Pool,
+        term: Term,
+        to: &mut Pool,
+        copies: &mut FxHashMap<Term, Term>,
+    ) -> Option<Term> {
+        if let Some(&copy) = copies.get(&term) {
+            return Some(copy);
+        }
+        let copy = match (source.value(term), source.op(term)) {
+            (Some(value), _) => to.constant(source.sort(term), value.clone()),
+            (_, Op::Apply(function)) => *self.constants.get(&function)?,
+            (_, op) => {
+                let operands = source
+                    .operands(term)
+                    .iter()
+                    .map(|&operand| self.copy(source, operand, to, copies));
+                let operands: Vec<Term> =
+                    stacker::maybe_grow(1 << 16, 1 << 22, || operands.collect::<Option<_>>())?;
+                to.make(op, source.sort(term), &operands)
+            }
+        };
+        copies.insert(term, copy);
+        Some(copy)
+    }
+}

@@ -1,0 +1,60 @@
+//! What the searches for a precondition and for a fix add to a finding.
+
+use super::Text;
+use crate::ir::Kernel;
+use crate::suggest::barriers::Effect;
+use crate::suggest::preconditions::Reservation;
+
+pub(super) fn sufficient_precondition(condition: &str, kernel: &Kernel, text: &mut Text) {
+    text.message += &format!("; it cannot happen if `{condition}`");
+    // An override names a template, not one of its instances.
+    let name = kernel.name.split('<').next().unwrap_or_default();
+    text.help = Some(format!(
+        "if the host ensures that, pass `--requires '{condition}'`, or put \
+         `requires = [\"{condition}\"]` in racefree.toml, under `[[override]]` with \
+         `kernel = \"{name}\"`"
+    ));
+}
+
+/// Why a fault that was reproduced is not called a defect.
+pub(super) fn reservation(reservation: &Reservation, text: &mut Text) {
+    let undecided;
+    let (why, help) = match reservation {
+        Reservation::HostUnread => {
+            ("time ran out before the host code was read", "raise `--timeout`, or give the launch")
+        }
+        Reservation::OutOfTime => (
+            "time ran out in the search for a precondition",
+            "raise `--timeout`, or give the launch",
+        ),
+        Reservation::StrideInMemory => (
+            "it depends on a stride that is read from memory",
+            "state its least value with `__requires`",
+        ),
+        Reservation::Scatter => (
+            "it needs two entries of a table to lead to one place",
+            "if the host rules that out, accept it with `// racefree: allow(race) REASON`",
+        ),
+        Reservation::Counter => (
+            "a fence and an atomic counter may order it",
+            "state the counter's first value with `__requires`",
+        ),
+        Reservation::UndecidedUnder(condition) => {
+            undecided = format!("it was neither replayed nor ruled out where `{condition}`");
+            (undecided.as_str(), "give the launch, and the arguments with `--requires`")
+        }
+    };
+    text.notes.push(format!(
+        "not confirmed: this happens for some launches and inputs, which the host may rule out; \
+         {why}"
+    ));
+    text.help = Some(format!("{help}; `--strict` reports it as a defect"));
+}
+
+pub(super) fn fix(effect: Effect) -> String {
+    let effect = match effect {
+        Effect::Verifies => "the kernel is verified",
+        Effect::EndsRace => "this race is gone, and no finding is added",
+    };
+    format!("add a barrier: with it, {effect}")
+}

@@ -1,0 +1,156 @@
+//! Puts a query to the solvers, cheapest first.
+//!
+//! Trusted only to pass on an answer as it was given: which solvers are asked, and with how much
+//! effort, decides no more than whether there is one.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use super::query::{Answer, Query};
+use super::{arith, smt};
+use crate::base::budget::Effort;
+use crate::base::budget::preconditions::Z3_WORK;
+use crate::base::deadline::Deadline;
+use crate::base::settings::Checks;
+
+/// The widths of the numbers in which a small solution is looked for.
+const SMALL_WIDTHS: [u32; 3] = [2, 8, 64];
+/// Z3's `rlimit` for repeating a proof.
+const CROSS_CHECK_LIMIT: u32 = 100_000;
+
+pub(crate) struct Decided {
+    pub answer: Answer,
+    pub used_z3: bool,
+}
+
+/// What is counted for `--stats`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Count {
+    PairsInHulls,
+    PairsByArithmetic,
+    PairsByZ3,
+    Queries,
+    Z3Calls,
+    Invariants,
+    Repeated,
+    Confirmed,
+}
+
+const COUNT_NAMES: [&str; 8] = [
+    "pairs decided in groups",
+    "pairs decided by arithmetic",
+    "pairs decided by Z3",
+    "queries",
+    "calls to Z3",
+    "loop invariants found",
+    "proofs put to Z3 again",
+    "proofs that Z3 repeated",
+];
+
+pub(crate) struct Portfolio<'a> {
+    pub deadline: &'a Deadline,
+    checks: &'a Checks,
+    counts: [AtomicU64; COUNT_NAMES.len()],
+}
+
+impl<'a> Portfolio<'a> {
+    pub fn new(checks: &'a Checks, deadline: &'a Deadline) -> Self {
+        Portfolio { deadline, checks, counts: Default::default() }
+    }
+
+    pub fn count(&self, what: Count, amount: usize) {
+        self.counts[what as usize].fetch_add(amount as u64, Ordering::Relaxed);
+    }
+
+    pub fn counts(&self) -> Vec<(&'static str, u64)> {
+        let shown =
+            if self.checks.cross_check { COUNT_NAMES.len() } else { Count::Repeated as usize };
+        COUNT_NAMES
+            .into_iter()
+            .zip(self.counts.iter().map(|count| count.load(Ordering::Relaxed)))
+            .take(shown)
+            .collect()
+    }
+
+    /// The work so far, in units of about one quick query.
+    pub fn work(&self) -> u64 {
+        let count = |what: Count| self.counts[what as usize].load(Ordering::Relaxed);
+        count(Count::Queries) + Z3_WORK * count(Count::Z3Calls)
+    }
+
+    pub fn has_used_z3(&self) -> bool {
+        self.counts[Count::Z3Calls as usize].load(Ordering::Relaxed) > 0
+    }
+
+    pub fn solve(&self, query: &Query, effort: Effort) -> Answer {
+        self.decide(query, effort).answer
+    }
+
+    pub fn decide(&self, query: &Query, effort: Effort) -> Decided {
+        if self.deadline.check().is_err() {
+            return Decided { answer: Answer::Unknown, used_z3: false };
+        }
+        self.count(Count::Queries, 1);
+        let (steps, mut used_z3) = (effort.arithmetic_steps(), false);
+        let mut answer = Answer::Unknown;
+        // The full effort only follows a normal one, which has tried these.
+        if Effort::Quick < effort && effort < Effort::Full {
+            answer = self.find_small_solution(query);
+        }
+        if effort < Effort::Full && matches!(answer, Answer::Unknown) {
+            answer = arith::solve(query, steps, None, self.deadline);
+        }
+        if let (Answer::Unknown, Some(limit)) = (&answer, effort.z3_limit()) {
+            let mut z3 = |query: &Query| {
+                used_z3 = true;
+                self.count(Count::Z3Calls, 1);
+                smt::solve(query, limit, self.deadline.remaining())
+            };
+            // First Z3 gets the cases that our arithmetic cannot close, then the query as it is.
+            answer = arith::solve(query, steps, Some(&mut z3), self.deadline);
+            if matches!(answer, Answer::Unknown) {
+                answer = z3(query);
+            }
+        }
+        tracing::trace!(?effort, facts = query.facts.len(), used_z3, "query: {answer}");
+        if self.checks.cross_check && matches!(answer, Answer::Unsat) {
+            self.repeat(query);
+        }
+        self.save(query, &answer);
+        Decided { answer, used_z3 }
+    }
+
+    /// For a query that is not linear. It never answers `Unsat`.
+    fn find_small_solution(&self, query: &Query) -> Answer {
+        for width in SMALL_WIDTHS {
+            let answer =
+                arith::probe(query, width, Effort::Quick.arithmetic_steps(), self.deadline);
+            if matches!(answer, Answer::Sat(_)) {
+                return answer;
+            }
+        }
+        Answer::Unknown
+    }
+
+    /// Has Z3 decide the query as it stands, with none of our arithmetic. A contradiction is our
+    /// bug.
+    fn repeat(&self, query: &Query) {
+        self.count(Count::Repeated, 1);
+        let query = query.without_overflow();
+        match smt::solve(&query, CROSS_CHECK_LIMIT, self.deadline.remaining()) {
+            Answer::Unsat => self.count(Count::Confirmed, 1),
+            Answer::Sat(model) => assert!(!query.satisfied_by(&model), "Z3 contradicts a proof"),
+            Answer::Unknown => {}
+        }
+    }
+
+    /// A file is named by its contents, so that runs agree and repeats collapse.
+    fn save(&self, query: &Query, answer: &Answer) {
+        if let Some(folder) = &self.checks.dump_smt {
+            let text = smt::dump(&query.without_overflow(), answer);
+            let path =
+                folder.join(format!("{}.smt2", &blake3::hash(text.as_bytes()).to_hex()[..16]));
+            std::fs::write(&path, text)
+                .unwrap_or_else(|error| panic!("cannot write {}: {error}", path.display()));
+        }
+    }
+}

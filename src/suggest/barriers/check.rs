@@ -1,0 +1,143 @@
+//! Tries barriers in a copy of the text, and keeps those that the prover accepts.
+//!
+//! A barrier is a fix for a race if, with it, that race is proved absent and so is every fault that
+//! was proved absent before. The file's other kernels that reach it must be proved not to diverge.
+
+use std::collections::HashSet;
+
+use super::insert::Insertion;
+use super::{Conflict, Effect, Fix, propose};
+use crate::base::budget::fixes::{MAX_CHECKS, MAX_FAULTS, MAX_STATEMENTS};
+use crate::base::budget::{Effort, FIX_SHARE};
+use crate::base::deadline::Deadline;
+use crate::base::settings::{Checks, Input, Settings};
+use crate::base::source::{FileId, SourceMap, Span};
+use crate::front::{self, FrontEnd, Lowered};
+use crate::ir::passes::bounds::assert_bounds;
+use crate::ir::{Action, Kernel};
+use crate::prove::{self, Conclusion, OpenFault, Request};
+use crate::witness::{AlarmKey, FaultKind};
+
+/// The file that was asked for comes first in its sources. Headers are not patched: other files
+/// rely on them.
+const MAIN_FILE: FileId = FileId(0);
+
+struct Checker<'a> {
+    front_end: &'a dyn FrontEnd,
+    kernel: &'a Kernel,
+    settings: &'a Settings,
+    sources: &'a SourceMap,
+    deadline: Deadline,
+}
+
+/// What the prover makes of a patched kernel.
+struct Patched {
+    effect: Effect,
+    /// By their lines in the original text.
+    open: HashSet<AlarmKey>,
+}
+
+/// A fix for each conflict, where one is found. `open` is all that the prover left of this kernel.
+pub(crate) fn find_fixes(
+    conflicts: &[Conflict],
+    kernel: &Kernel,
+    open: &[OpenFault],
+    settings: &Settings,
+    sources: &SourceMap,
+    deadline: &Deadline,
+) -> Vec<Option<Fix>> {
+    let mut fixes = vec![None; conflicts.len()];
+    let size: usize = kernel.blocks.iter().map(|(_, block)| block.statements.len() + 1).sum();
+    let checks = MAX_CHECKS.min(MAX_STATEMENTS / size);
+    let Some(front_end) = front::for_path(&sources.file(MAIN_FILE).path) else { return fixes };
+    if checks == 0 || open.len() > MAX_FAULTS {
+        return fixes;
+    }
+    let deadline = deadline.share(FIX_SHARE);
+    let checker = Checker { front_end, kernel, settings, sources, deadline };
+    let before: HashSet<AlarmKey> =
+        open.iter().map(|it| AlarmKey::of_fault(it.fault, kernel, sources)).collect();
+    let mut proposals = propose(front_end, kernel, conflicts, MAIN_FILE, sources).into_iter();
+    for _ in 0..checks {
+        let useful = proposals.find(|it| it.conflicts.iter().any(|&index| fixes[index].is_none()));
+        let Some(proposal) = useful.filter(|_| checker.deadline.check().is_ok()) else { break };
+        let after = checker.prove_with(&proposal.insertion);
+        let Some(after) = after.filter(|after| after.open.is_subset(&before)) else { continue };
+        let Insertion { offset, text } = proposal.insertion;
+        let span = Span { file: MAIN_FILE, start: offset as u32, end: offset as u32 };
+        for (fix, conflict) in fixes.iter_mut().zip(conflicts) {
+            let is_better = fix.is_none() || after.effect == Effect::Verifies;
+            if is_better && !after.open.contains(&conflict.key) {
+                *fix = Some(Fix { span, text: text.clone(), effect: after.effect });
+            }
+        }
+    }
+    fixes
+}
+
+impl Checker<'_> {
+    /// `None` if the patch is of no use, whatever races it ends.
+    fn prove_with(&self, insertion: &Insertion) -> Option<Patched> {
+        let main = self.sources.file(MAIN_FILE);
+        let mut sources = SourceMap::default();
+        sources.add(&main.path, insertion.apply(&main.text).as_bytes());
+        let input = Input { kernel: None, ..self.settings.input.clone() };
+        let kernels = self.front_end.lower(MAIN_FILE, &mut sources, &input, &self.deadline).ok()?;
+        // The new barrier itself has no line in the original.
+        let original_line = |span: Span| match span.file {
+            MAIN_FILE => {
+                let start = insertion.original_offset(span.start as usize)? as u32;
+                Some(self.sources.line_of(Span { start, ..span }))
+            }
+            _ => Some(sources.line_of(span)),
+        };
+
+        let checks = Checks { dump_smt: None, ..self.settings.checks.clone() };
+        let mut patched = Patched { effect: Effect::Verifies, open: HashSet::new() };
+        let mut is_patched = false;
+        for lowered in kernels {
+            let Lowered::Ready(mut kernel) = lowered else { continue };
+            if kernel.name == self.kernel.name {
+                is_patched |= has_new_barrier(&kernel, insertion);
+                if checks.array_bounds {
+                    assert_bounds(&mut kernel);
+                }
+                let conclusion = self.prove(&kernel, &checks);
+                if !matches!(conclusion, Conclusion::Proved(_)) {
+                    patched.effect = Effect::EndsRace;
+                }
+                for OpenFault { fault, .. } in conclusion.all_open()? {
+                    let [first, second] = fault.spans(&kernel).map(original_line);
+                    let kind = FaultKind::of(*fault, &kernel);
+                    patched.open.insert(AlarmKey::new(kind, [first?, second?]));
+                }
+            } else if has_new_barrier(&kernel, insertion) {
+                let checks = Checks { only_divergence: true, ..checks.clone() };
+                for OpenFault { fault, .. } in self.prove(&kernel, &checks).all_open()? {
+                    let kind = FaultKind::of(*fault, &kernel);
+                    if !matches!(kind, FaultKind::Assertion | FaultKind::InvalidAccess) {
+                        return None;
+                    }
+                }
+            }
+        }
+        is_patched.then_some(patched)
+    }
+
+    /// It leaves the hardest queries open.
+    fn prove(&self, kernel: &Kernel, checks: &Checks) -> Conclusion {
+        let request =
+            Request { effort: Effort::Normal, wants_scenarios: false, ..Request::default() };
+        prove::prove(kernel, checks, request, &self.deadline).conclusion
+    }
+}
+
+/// It has not if the place is one that a macro or a `return` cuts off.
+fn has_new_barrier(kernel: &Kernel, insertion: &Insertion) -> bool {
+    let is_new = |span: Span| {
+        span.file == MAIN_FILE && insertion.original_offset(span.start as usize).is_none()
+    };
+    let mut statements = kernel.blocks.iter().flat_map(|(_, block)| &block.statements);
+    statements
+        .any(|statement| matches!(statement.action, Action::Barrier(_)) && is_new(statement.span))
+}

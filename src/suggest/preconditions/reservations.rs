@@ -1,0 +1,97 @@
+//! The replayed faults that are not called defects, since the host probably rules them out.
+
+use super::target::Target;
+use crate::ir::{Action, Kernel, Mode, Op, Space, Term};
+use crate::prove::Fault;
+use crate::summary::{Access, Manner, Origin, Summary, Uniformity};
+
+/// Why a fault that was reproduced may yet be one that the host rules out.
+#[derive(Clone, Debug)]
+pub(crate) enum Reservation {
+    /// Time ran out before the host code was read.
+    HostUnread,
+    /// Time ran out in the search for a precondition.
+    OutOfTime,
+    /// Under this condition, which most hosts meet, it was neither reproduced nor ruled out.
+    UndecidedUnder(String),
+    /// An address is scaled by a number in memory, of which no precondition can speak.
+    StrideInMemory,
+    /// It needs two equal entries in a table that is most likely a permutation.
+    Scatter,
+    /// A fence and an atomic counter may order it.
+    Counter,
+}
+
+/// Whether an address of the fault is scaled by a number that every thread reads from one cell,
+/// such as `image->width`. That is an argument in all but name, though no condition can speak of
+/// it.
+pub(super) fn has_stride_in_memory(target: &Target, summary: &Summary) -> bool {
+    let (terms, points, mut found) = (&summary.terms, target.points(), false);
+    let is_fixed_cell = |mut term: Term| {
+        while let (Op::ToInt | Op::ToSignedInt | Op::ZeroExtend | Op::SignExtend, &[inner]) =
+            (terms.op(term), terms.operands(term))
+        {
+            term = inner;
+        }
+        terms.op(term) == Op::Select && summary.uniformity(term) == Uniformity::Launch
+    };
+    let accesses = summary.accesses.iter().filter(|access| points.contains(&access.point));
+    terms.walk(accesses.flat_map(|access| access.footprint.index.iter().copied()), |term| {
+        let factors = terms
+            .parts::<2>(term, Op::Mul)
+            .filter(|both| both.iter().all(|&it| terms.value(it).is_none()));
+        found |= factors.is_some_and(|both| both.into_iter().any(is_fixed_cell));
+        !found
+    });
+    found
+}
+
+/// Whether the fault is a race that a flag from an atomic may order, as when the last group to
+/// finish sums the rest. That rests on the counter's first value, which the host sets.
+pub(super) fn may_be_ordered_by_a_counter(
+    target: &Target,
+    kernel: &Kernel,
+    summary: &Summary,
+) -> bool {
+    let is_global = |access: &&Access| kernel.objects[access.object].space == Space::Global;
+    let accesses = || summary.accesses.iter().filter(is_global);
+    let is_learnt = |op| {
+        let Op::Apply(symbol) = op else { return false };
+        let origin = summary.symbols[symbol].origin;
+        matches!(origin, Origin::Returned(_) | Origin::Handed(..) | Origin::Choice(_))
+    };
+    let mut statements = kernel.blocks.iter().flat_map(|(_, block)| &block.statements);
+    statements.any(|statement| matches!(statement.action, Action::Fence))
+        && accesses().any(|access| matches!(access.manner, Manner::Atomic(_)))
+        && accesses().any(|it| {
+            target.points().contains(&it.point) && summary.terms.mentions(it.site.guard, is_learnt)
+        })
+}
+
+/// Whether both accesses overwrite a place that each thread looks up, as in
+/// `out[order[i]] = in[i]`. That is only ever meant for a table with no duplicates, where
+/// `bins[data[i]] += 1` is meant for any.
+pub(super) fn is_scatter(target: &Target, kernel: &Kernel, summary: &Summary) -> bool {
+    let (terms, points) = (&summary.terms, target.points());
+    let scatters = |write: &Access| {
+        let mut is_looked_up = false;
+        terms.walk(write.footprint.index.iter().copied(), |term| {
+            is_looked_up |=
+                terms.op(term) == Op::Select && summary.uniformity(term) > Uniformity::Launch;
+            true
+        });
+        is_looked_up
+            && kernel.objects[write.object].space == Space::Global
+            && write
+                .footprint
+                .index
+                .iter()
+                .any(|&index| summary.uniformity(index) == Uniformity::Thread)
+            && !summary
+                .accesses
+                .iter()
+                .any(|read| read.mode == Mode::Read && read.object == write.object)
+    };
+    matches!(target.fault, Fault::Race(accesses) if accesses.iter().all(|it| it.mode == Mode::Write))
+        && summary.accesses.iter().filter(|access| points.contains(&access.point)).all(scatters)
+}
