@@ -6,9 +6,11 @@
 //! memory is reached through explicit statements on an [`Object`].
 
 mod assumption;
+mod builder;
 pub(crate) mod cfg;
 pub(crate) mod eval;
 pub(crate) mod passes;
+pub(crate) mod print;
 mod range;
 pub(crate) mod scenario;
 mod simplify;
@@ -21,6 +23,7 @@ use smallvec::SmallVec;
 
 use crate::base::source::Span;
 pub(crate) use assumption::{Assumption, Clause};
+pub(crate) use builder::{Builder, SourceLocation};
 pub(crate) use table::{Id, Table, define_id};
 pub(crate) use term::{Op, Pool, Sort, Term};
 pub(crate) use vocabulary::{SizeExpressions, Vocabulary};
@@ -343,7 +346,6 @@ pub(crate) enum Check {
     /// An `assert` of the user's.
     Assertion,
     /// An invariant, a function's contract, or code that must not be reached.
-    #[allow(dead_code)]
     Contract,
     InvalidAccess,
 }

@@ -3,7 +3,7 @@
 //!
 //! They are left out, with a note. That only weakens what a proof may use.
 
-use super::builder::{Lowering, Remark};
+use super::lowering::{Lowering, Remark};
 use super::{Dialect, syntax};
 use crate::base::source::Span;
 use crate::boogie_ast::{Clause, ExprKind};
@@ -14,10 +14,10 @@ impl Lowering<'_, '_> {
     /// type in between is narrower. That is so on a GPU, but Bugle gives a function pointer only
     /// enough bits to number the functions.
     pub fn skips_round_trip(&mut self, span: Span, axiom: Term) -> bool {
-        let terms = &self.kernel.terms;
+        let terms = &self.ir.terms;
         let cast_operand = |term: Term| match (terms.op(term), terms.operands(term)) {
             (Op::Apply(id), &[operand]) => {
-                let function = &self.kernel.functions[id];
+                let function = &self.ir.functions[id];
                 (function.role == Role::Inexact && function.name.contains("FUNCPTR"))
                     .then_some(operand)
             }
@@ -51,7 +51,7 @@ impl Lowering<'_, '_> {
         condition: Term,
         written: &[Term],
     ) -> bool {
-        let (program, terms) = (self.program, &self.kernel.terms);
+        let (program, terms) = (self.program, &self.ir.terms);
         let fixes =
             |term| terms.parts(term, Op::Eq).filter(|&[_, value]| terms.value(value).is_some());
         let Some([pointer, default]) = fixes(condition) else { return false };

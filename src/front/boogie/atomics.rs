@@ -1,7 +1,7 @@
 //! Bugle's calls that stand for memory operations: atomics, and copies by a whole group.
 
-use super::builder::{Lower, Lowering, unsupported};
 use super::expressions::{Reading, place};
+use super::lowering::{Lower, Lowering, unsupported};
 use super::{builtins, syntax};
 use crate::base::source::Span;
 use crate::boogie_ast::{AttributeArgument, Call, ExprId};
@@ -80,8 +80,8 @@ impl Lowering<'_, '_> {
                 operands.push(self.evaluate(operand, Reading::Access)?);
             }
         }
-        let target = self.temporary(sort);
-        let old = self.kernel.read(target);
+        let target = self.ir.temporary(sort);
+        let old = self.ir.read(target);
         let number =
             |name| syntax::number::<usize>(self.program, &call.attributes, name).unwrap_or(1);
         let (part, parts) = (number("part"), number("parts"));
@@ -104,7 +104,7 @@ impl Lowering<'_, '_> {
         old: Term,
         operands: &[Term],
     ) -> Option<Update> {
-        let terms = &mut self.kernel.terms;
+        let terms = &mut self.ir.terms;
         let sort = terms.sort(old);
         if operands.iter().any(|&operand| terms.sort(operand) != sort) {
             return None;
@@ -149,7 +149,7 @@ impl Lowering<'_, '_> {
                     sort,
                     Role::Float(FloatOp::Add),
                 );
-                self.kernel.apply(add, &[old, x])
+                self.ir.apply(add, &[old, x])
             }
             _ => return None,
         }))
@@ -168,7 +168,7 @@ impl Lowering<'_, '_> {
             self.atomic_parts.clear();
         }
         self.atomic_parts.push(old);
-        let terms = &mut self.kernel.terms;
+        let terms = &mut self.ir.terms;
         let low_bits = self
             .atomic_parts
             .iter()
@@ -203,7 +203,7 @@ impl Lowering<'_, '_> {
         let (count, event) =
             (self.evaluate(count, Reading::Access)?, self.evaluate(event, Reading::Access)?);
         let handle_sort = self.sort(self.unit.checked.expr_type(result), span)?;
-        let (terms, objects) = (&mut self.kernel.terms, &self.kernel.objects);
+        let (terms, objects) = (&mut self.ir.terms, &self.ir.objects);
         if objects[to.object].sort != objects[from.object].sort
             || terms.sort(count) != terms.sort(to.index[0])
             || terms.sort(event) != handle_sort
@@ -212,17 +212,17 @@ impl Lowering<'_, '_> {
             return unsupported(span, "the types of this copy's arguments do not agree");
         }
         let step = terms.constant(terms.sort(count), 1);
-        let handle = self.temporary(handle_sort);
+        let handle = self.ir.temporary(handle_sort);
         self.check_writable(span, to.object);
         let copy = GroupCopy { to, from, count, to_step: step, from_step: step, event, handle };
         self.emit(span, Action::Copy(Box::new(copy)));
-        let handle = self.kernel.read(handle);
+        let handle = self.ir.read(handle);
         self.write(span, &[result], &[handle])
     }
 
     pub fn wait(&mut self, span: Span, call: &Call) -> Lower<()> {
         match self.evaluate_all(&call.arguments, Reading::Access)?[..] {
-            [event] if self.kernel.terms.sort(event).width() > 0 && call.targets.is_empty() => {
+            [event] if self.ir.terms.sort(event).width() > 0 && call.targets.is_empty() => {
                 self.emit(span, Action::Wait { event });
                 Ok(())
             }
@@ -233,10 +233,10 @@ impl Lowering<'_, '_> {
     /// An element of a flat array of bit-vectors.
     fn element(&mut self, array: ExprId, index: ExprId) -> Lower<Place> {
         let index = self.evaluate(index, Reading::Access)?;
-        let index_sort = self.kernel.terms.sort(index);
+        let index_sort = self.ir.terms.sort(index);
         match self.memory_path(array)? {
             Some((object, path))
-                if let Sort::Map(map) = self.kernel.objects[object].sort
+                if let Sort::Map(map) = self.ir.objects[object].sort
                     && path.is_empty()
                     && map.index() == index_sort
                     && index_sort.width() > 0

@@ -1,15 +1,13 @@
 //! Calls: barriers, procedures with no body, and the inlining of the others.
 
-use std::sync::Arc;
-
-use super::builder::{Lower, Lowering, Remark, unsupported};
 use super::control::Frame;
 use super::expressions::Reading;
+use super::lowering::{Lower, Lowering, Remark, unsupported};
 use super::symbols::Binding;
 use super::{Dialect, builtins, syntax, tidy};
 use crate::base::source::Span;
 use crate::boogie_ast::{self as ast, Clause, Implementation, ProcedureId};
-use crate::ir::{Action, Barrier, BlockId, Call, Exit, Scope, Sort, Term};
+use crate::ir::{Action, Barrier, BlockId, Exit, Scope, Sort, Term};
 
 /// The longest chain of calls that is inlined.
 const MAX_CALL_DEPTH: usize = 4096;
@@ -72,7 +70,7 @@ impl<'a> Lowering<'a, '_> {
                 format!("`{name}` is recursive, and recursion is not supported"),
             );
         }
-        let frame = Frame::new(self.split(span), self.kernel.variables.len());
+        let frame = Frame::new(self.split(span), self.ir.variables.len());
         let outer = (
             std::mem::replace(&mut self.frame, frame),
             self.callers.clone(),
@@ -93,8 +91,7 @@ impl<'a> Lowering<'a, '_> {
     ) -> Lower<Vec<Term>> {
         let procedure = &self.program[id];
         let at_call = (self.callers.clone(), self.location.clone());
-        let inside =
-            Some(Arc::new(Call { span: self.source_span(span), callers: self.source_callers() }));
+        let inside = self.source_location(span).into_callers();
         let (barrier, implementation) = match self.barrier_scope(id) {
             Some(scope) => (Some(scope), None),
             None => (None, self.implementation(id)?),
@@ -232,7 +229,7 @@ impl<'a> Lowering<'a, '_> {
             Span { start: implementation.body.span.end - 1, ..implementation.body.span };
         self.frame.exit =
             (!is_kernel || !ensures.is_empty()).then(|| self.new_block(closing_brace));
-        let start = self.block;
+        let start = self.ir.current_block();
         self.body(&implementation.body)?;
         self.procedure_wide_invariants(id, start)?;
         let Some(exit) = self.frame.exit else { return Ok(()) };
@@ -247,7 +244,7 @@ impl<'a> Lowering<'a, '_> {
             }
         }
         if is_kernel {
-            self.finish(closing_brace, Exit::Return);
+            self.end_block(closing_brace, Exit::Return);
         }
         Ok(())
     }
@@ -260,17 +257,17 @@ impl<'a> Lowering<'a, '_> {
         if clauses.is_empty() || self.input.only_requires {
             return Ok(());
         }
-        let headers = tidy::cycle_heads(&self.kernel, start);
+        let headers = tidy::cycle_heads(&self.ir.blocks, start);
         for header in std::mem::take(&mut self.frame.entrances)
             .into_iter()
             .filter(|block| headers.contains(block))
         {
-            let rest = std::mem::take(&mut self.kernel.blocks[header].statements);
+            let rest = std::mem::take(&mut self.ir.blocks[header].statements);
             self.enter(header);
             clauses
                 .iter()
                 .try_for_each(|clause| self.establish(clause, "function-wide invariant".into()))?;
-            self.kernel.blocks[header].statements.extend(rest);
+            self.ir.blocks[header].statements.extend(rest);
         }
         Ok(())
     }
@@ -285,7 +282,7 @@ impl<'a> Lowering<'a, '_> {
 
     /// In Bugle's dialect the arguments are the two fence flags. In the other there are none.
     fn barrier(&mut self, span: Span, call: &ast::Call, scope: Scope, arguments: &[Term]) {
-        let terms = &mut self.kernel.terms;
+        let terms = &mut self.ir.terms;
         let set = terms.constant(Sort::Bv(1), 1);
         let [orders_shared, orders_global] =
             [0, 1].map(|at| terms.eq(arguments.get(at).copied().unwrap_or(set), set));
@@ -301,20 +298,20 @@ impl<'a> Lowering<'a, '_> {
         let (&[value, undefined], &[result]) = (arguments, &self.program[id].results[..]) else {
             return None;
         };
-        let sort = self.kernel.terms.sort(value);
-        let fits = self.kernel.terms.sort(undefined) == Sort::Bool
-            && self.variable_sort(result).ok()? == sort;
+        let sort = self.ir.terms.sort(value);
+        let fits =
+            self.ir.terms.sort(undefined) == Sort::Bool && self.variable_sort(result).ok()? == sort;
         let is_named = (1..=128).contains(&sort.width())
             && self.procedure_name(id) == format!("BV{}_CTLZ", sort.width());
         if self.unit.dialect != Dialect::Bugle || !fits || !is_named {
             return None;
         }
-        let mut if_zero = self.kernel.terms.constant(sort, sort.width());
-        if !self.kernel.terms.is(undefined, 0) {
+        let mut if_zero = self.ir.terms.constant(sort, sort.width());
+        if !self.ir.terms.is(undefined, 0) {
             let any = self.arbitrary(span, sort, true);
-            if_zero = self.kernel.terms.ite(undefined, any, if_zero);
+            if_zero = self.ir.terms.ite(undefined, any, if_zero);
         }
-        Some(builtins::leading_zeros(&mut self.kernel.terms, value, if_zero))
+        Some(builtins::leading_zeros(&mut self.ir.terms, value, if_zero))
     }
 
     /// A procedure with no body may access all that it `modifies`, and return anything.

@@ -1,8 +1,8 @@
 //! Specifications: which are proved, which are assumed and listed, and which are skipped with a
 //! note.
 
-use super::builder::{Lower, Lowering, Remark};
 use super::expressions::Reading;
+use super::lowering::{Lower, Lowering, Remark};
 use super::syntax::{self, Hint};
 use crate::base::source::Span;
 use crate::boogie_ast::{self as ast, Attribute, Clause, ExprId, ExprKind};
@@ -26,7 +26,7 @@ impl Lowering<'_, '_> {
         } else if self.input.only_requires {
             return Ok(());
         } else {
-            (Check::Assertion, "the loop invariant fails")
+            (Check::Contract, "the loop invariant fails")
         };
         self.prove(span, attributes, condition, check, message.to_owned())
     }
@@ -55,7 +55,7 @@ impl Lowering<'_, '_> {
         let result = if clause.free {
             self.assume(clause.span, &clause.attributes, clause.condition, Some(ir::Clause::Free))
         } else {
-            self.prove(clause.span, &clause.attributes, clause.condition, Check::Assertion, what)
+            self.prove(clause.span, &clause.attributes, clause.condition, Check::Contract, what)
         };
         self.location = outer;
         result
@@ -111,8 +111,7 @@ impl Lowering<'_, '_> {
             return Ok(());
         }
         let condition = self.evaluate(expr, Reading::Ghost);
-        if let Some(condition) =
-            self.recover(condition)?.filter(|&term| !self.kernel.terms.is(term, 1))
+        if let Some(condition) = self.recover(condition)?.filter(|&term| !self.ir.terms.is(term, 1))
         {
             self.emit(span, Action::Assert { condition, check, message });
         }
@@ -131,8 +130,7 @@ impl Lowering<'_, '_> {
             return Ok(());
         }
         let condition = self.evaluate(expr, Reading::Ghost);
-        if let Some(condition) =
-            self.recover(condition)?.filter(|&term| !self.kernel.terms.is(term, 1))
+        if let Some(condition) = self.recover(condition)?.filter(|&term| !self.ir.terms.is(term, 1))
         {
             self.emit(span, Action::Assume { condition, precondition: false });
             if let Some(what) = what {

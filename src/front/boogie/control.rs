@@ -2,8 +2,8 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::builder::{Lower, Lowering, Stop, with_stack};
 use super::expressions::Reading;
+use super::lowering::{Lower, Lowering, Stop, with_stack};
 use super::{choice, syntax};
 use crate::base::source::Span;
 use crate::boogie_ast::{self as ast, Arm, Clause, Guard, Name, Stmt, StmtKind, Symbol};
@@ -51,7 +51,7 @@ impl<'a> Lowering<'a, '_> {
         syntax::visit_statements(body, &mut |statement, rest| {
             let StmtKind::Label(name) = statement.kind else { return };
             let block = self.new_block(statement.span);
-            self.kernel.blocks[block].label = Some(self.program[name.symbol].to_owned());
+            self.ir.blocks[block].label = Some(self.program[name.symbol].to_owned());
             let first = rest.iter().find(|next| !syntax::is_marker(self.program, next));
             let guard = first.filter(|first| matches!(first.kind, StmtKind::Assume(..)));
             let guard = guard.map(|assume| (assume, self.new_block(assume.span)));
@@ -60,7 +60,7 @@ impl<'a> Lowering<'a, '_> {
         });
         self.statements(body)?;
         let closing_brace = Span { start: body.span.end - 1, ..body.span };
-        self.finish(closing_brace, self.frame.exit.map_or(Exit::Return, Exit::Jump));
+        self.end_block(closing_brace, self.frame.exit.map_or(Exit::Return, Exit::Jump));
         Ok(())
     }
 
@@ -129,7 +129,7 @@ impl<'a> Lowering<'a, '_> {
 
     /// Ends the current block. What follows is reached only through a label.
     fn leave(&mut self, span: Span, exit: Exit) {
-        self.finish(span, exit);
+        self.end_block(span, exit);
         let unreached = self.new_block(span);
         self.enter(unreached);
     }
@@ -174,29 +174,29 @@ impl<'a> Lowering<'a, '_> {
     ) -> Lower<()> {
         for (index, arm) in arms.iter().enumerate() {
             let (span, condition) = self.guard(arm.guard)?;
-            if self.kernel.terms.is(condition, 0) && !has_jumps(&arm.body) {
+            if self.ir.terms.is(condition, 0) && !has_jumps(&arm.body) {
                 continue;
             }
             let mut later = arms[index + 1..].iter().map(|arm| &arm.body).chain(otherwise);
-            if self.kernel.terms.is(condition, 1) && !later.any(has_jumps) {
+            if self.ir.terms.is(condition, 1) && !later.any(has_jumps) {
                 return self.arm(&arm.body, after);
             }
             let (then, next) = (self.new_block(span), self.new_block(span));
-            self.finish(span, Exit::Branch { condition, then, otherwise: next });
+            self.end_block(span, Exit::Branch { condition, then, otherwise: next });
             self.enter(then);
             self.arm(&arm.body, after)?;
             self.enter(next);
         }
         match otherwise {
             Some(body) => self.arm(body, after)?,
-            None => self.finish(self.kernel.blocks[self.block].span, Exit::Jump(after)),
+            None => self.end_block(self.ir.blocks[self.ir.current_block()].span, Exit::Jump(after)),
         }
         Ok(())
     }
 
     fn arm(&mut self, body: &'a ast::Block, next: BlockId) -> Lower<()> {
         self.statements(body)?;
-        self.finish(Span { start: body.span.end - 1, ..body.span }, Exit::Jump(next));
+        self.end_block(Span { start: body.span.end - 1, ..body.span }, Exit::Jump(next));
         Ok(())
     }
 
@@ -209,15 +209,15 @@ impl<'a> Lowering<'a, '_> {
     ) -> Lower<()> {
         let (first, barriers) = (self.entered.len(), self.barriers);
         self.split(body.span);
-        let header = self.block;
+        let header = self.ir.current_block();
         self.frame.entrances.push(header);
         for invariant in invariants.iter().filter(|_| !self.input.only_requires) {
             self.establish(invariant, "the loop invariant fails".into())?;
         }
         let (span, condition) = self.guard(guard)?;
         let then = self.new_block(span);
-        let forever = self.kernel.terms.is(condition, 1);
-        self.finish(
+        let forever = self.ir.terms.is(condition, 1);
+        self.end_block(
             span,
             if forever {
                 Exit::Jump(then)
@@ -239,7 +239,7 @@ impl<'a> Lowering<'a, '_> {
         let text = self.entered[first..].to_vec();
         let mut predecessors: FxHashMap<BlockId, Vec<BlockId>> = FxHashMap::default();
         for &block in &text {
-            for next in self.kernel.blocks[block].exit.successors() {
+            for next in self.ir.blocks[block].exit.successors() {
                 predecessors.entry(next).or_default().push(block);
             }
         }
@@ -255,7 +255,7 @@ impl<'a> Lowering<'a, '_> {
         };
         enclose(header);
         for &id in text.iter().rev() {
-            let block = &self.kernel.blocks[id];
+            let block = &self.ir.blocks[id];
             if block
                 .statements
                 .iter()
@@ -264,11 +264,10 @@ impl<'a> Lowering<'a, '_> {
             {
                 let (exit, span) = (block.exit, block.span);
                 let rest = self.new_block(span);
-                (self.kernel.blocks[rest].exit, self.kernel.blocks[rest].span) = (exit, span);
+                self.ir.set_exit(rest, span, exit);
                 self.entered.push(rest);
-                let condition = self.kernel.terms.bool(false);
-                self.kernel.blocks[id].exit =
-                    Exit::Branch { condition, then: header, otherwise: rest };
+                let condition = self.ir.terms.bool(false);
+                self.ir.blocks[id].exit = Exit::Branch { condition, then: header, otherwise: rest };
             }
         }
     }
@@ -291,20 +290,20 @@ impl<'a> Lowering<'a, '_> {
                 }
                 None => None,
             };
-            let (condition, body) = guard.unwrap_or((self.kernel.terms.bool(true), label.block));
+            let (condition, body) = guard.unwrap_or((self.ir.terms.bool(true), label.block));
             conditions.push(condition);
             bodies.push(body);
         }
-        let plan = choice::plan(&mut self.kernel.terms, &conditions);
+        let plan = choice::plan(&mut self.ir.terms, &conditions);
         for (index, rivals) in plan.rivals.into_iter().enumerate() {
             let mut condition = conditions[index];
-            if !self.kernel.terms.is(rivals, 0) {
+            if !self.ir.terms.is(rivals, 0) {
                 let chosen = self.arbitrary(span, Sort::Bool, false);
-                let preferred = self.kernel.terms.implies(rivals, chosen);
-                condition = self.kernel.terms.and(condition, preferred);
+                let preferred = self.ir.terms.implies(rivals, chosen);
+                condition = self.ir.terms.and(condition, preferred);
             }
             let otherwise = self.new_block(span);
-            self.finish(span, Exit::Branch { condition, then: bodies[index], otherwise });
+            self.end_block(span, Exit::Branch { condition, then: bodies[index], otherwise });
             self.enter(otherwise);
         }
         let last = labels.len() - 1;

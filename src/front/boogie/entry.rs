@@ -2,10 +2,10 @@
 
 use indexmap::IndexMap;
 
-use super::builder::{Lower, Lowering, Remark, Stop};
 use super::control::Frame;
 use super::expressions::Reading;
 use super::locations::Locations;
+use super::lowering::{Lower, Lowering, Remark, Stop};
 use super::symbols::Binding;
 use super::syntax::{self, LAUNCH, Unit};
 use super::{Dialect, selection, tidy};
@@ -15,8 +15,8 @@ use crate::base::source::{Diagnostic, Span};
 use crate::boogie_ast::{self as ast, Clause, ExprId, ProcedureId, TypeId, VarKind};
 use crate::front::Lowered;
 use crate::ir::{
-    self, Assumption, Block, Exit, FunctionId, Grid, Id, Kernel, LaunchOrigin, Op, Precondition,
-    PreconditionOrigin, Role, Sort, Table, Term, Threads,
+    self, Assumption, Builder, FunctionId, Grid, Id, Op, PreconditionOrigin, Role, Sort, Term,
+    Threads, Vocabulary,
 };
 
 /// Up to this many `unique` constants of one type are said to differ pair by pair.
@@ -37,10 +37,13 @@ pub(super) fn lower(
         Ok(fixed) => fixed,
         Err(error) => return Ok(Lowered::Rejected { name, errors: vec![error] }),
     };
-    let mut lowering =
-        Lowering::new(unit, input, locations, deadline, empty_kernel(unit, name.clone(), span));
+    let ir = Builder::new(name.clone(), span, vocabulary(unit));
+    let mut lowering = Lowering::new(unit, input, locations, deadline, ir);
     match lowering.kernel_procedure(id, &fixed) {
-        Ok(()) => Ok(Lowered::Ready(Box::new(tidy::finish(lowering.kernel, lowering.remarks)))),
+        Ok(threads) => {
+            let kernel = tidy::finish(lowering.ir.finish(threads), lowering.remarks);
+            Ok(Lowered::Ready(Box::new(kernel)))
+        }
         Err(Stop::Unsupported(span, reason)) => Ok(Lowered::Unsupported { name, span, reason }),
         Err(Stop::TooLarge(limit)) => Ok(Lowered::Unsupported {
             name,
@@ -51,9 +54,9 @@ pub(super) fn lower(
     }
 }
 
-/// A kernel whose `threads` are yet to be declared.
-fn empty_kernel(unit: &Unit, name: String, span: Span) -> Kernel {
-    let vocabulary = match unit.dialect {
+/// Bugle declares the size of a warp only for CUDA.
+fn vocabulary(unit: &Unit) -> &'static Vocabulary {
+    match unit.dialect {
         Dialect::Kernel => &super::VOCABULARY,
         Dialect::Bugle
             if syntax::constants_marked(&unit.program, "sub_group_size").next().is_some() =>
@@ -61,28 +64,6 @@ fn empty_kernel(unit: &Unit, name: String, span: Span) -> Kernel {
             &crate::front::cuda::VOCABULARY
         }
         Dialect::Bugle => &crate::front::opencl::VOCABULARY,
-    };
-    let mut blocks = Table::default();
-    let entry =
-        blocks.push(Block { label: None, statements: Vec::new(), exit: Exit::Return, span });
-    let (terms, functions, variables, objects, preconditions, assumptions, notes) =
-        Default::default();
-    let threads = Threads::Set { id: FunctionId::new(0) };
-    Kernel {
-        name,
-        span,
-        vocabulary,
-        terms,
-        functions,
-        variables,
-        objects,
-        blocks,
-        entry,
-        threads,
-        launch: LaunchOrigin::User,
-        preconditions,
-        assumptions,
-        notes,
     }
 }
 
@@ -131,20 +112,28 @@ fn fixed_arguments(
 }
 
 impl Lowering<'_, '_> {
-    fn kernel_procedure(&mut self, id: ProcedureId, fixed: &[(ast::VarId, u128)]) -> Lower<()> {
+    fn kernel_procedure(
+        &mut self,
+        id: ProcedureId,
+        fixed: &[(ast::VarId, u128)],
+    ) -> Lower<Threads> {
         let procedure = &self.program[id];
         let Some(implementation) = self.implementation(id)? else {
             unreachable!("a well-formed kernel has a body")
         };
-        let arguments = match self.unit.dialect {
-            Dialect::Kernel => vec![self.thread_set(procedure.parameters[0])?],
+        let mut arguments = Vec::new();
+        let threads = match self.unit.dialect {
+            Dialect::Kernel => {
+                let id = self.thread_id(procedure.parameters[0])?;
+                arguments.push(self.ir.apply(id, &[]));
+                Threads::Set { id }
+            }
             Dialect::Bugle => {
-                self.thread_grid()?;
-                procedure
-                    .parameters
-                    .iter()
-                    .map(|&parameter| self.input_value(parameter))
-                    .collect::<Lower<_>>()?
+                let grid = self.thread_grid()?;
+                for &parameter in &procedure.parameters {
+                    arguments.push(self.input_value(parameter)?);
+                }
+                Threads::Grid(grid)
             }
         };
         self.active.insert(id);
@@ -157,23 +146,19 @@ impl Lowering<'_, '_> {
         self.inline(id, implementation, true)?;
         self.disclose_distinct_arguments();
         if self.unit.dialect == Dialect::Bugle && self.input.launch != Launch::default() {
-            self.kernel.notes.push(
-                "the launch options have no effect: this file's axioms give its launch".into(),
-            );
+            self.ir.note("the launch options have no effect: this file's axioms give its launch");
         }
-        Ok(())
+        Ok(threads)
     }
 
-    /// Declares the threads of the kernel dialect, and returns the id.
-    fn thread_set(&mut self, parameter: ast::VarId) -> Lower<Term> {
+    /// Declares the one id of the kernel dialect.
+    fn thread_id(&mut self, parameter: ast::VarId) -> Lower<FunctionId> {
         let sort = self.variable_sort(parameter)?;
-        let id = self.new_function(self.unit.name(parameter), &[], sort, Role::Launch);
-        self.kernel.threads = Threads::Set { id };
-        Ok(self.kernel.apply(id, &[]))
+        Ok(self.new_function(self.unit.name(parameter), &[], sort, Role::Launch))
     }
 
     /// Declares all twelve ids and sizes, whether or not the file does.
-    fn thread_grid(&mut self) -> Lower<()> {
+    fn thread_grid(&mut self) -> Lower<Grid> {
         let program = self.program;
         let mut sort = Sort::Bv(32);
         for size in syntax::constants_marked(program, "group_size_x") {
@@ -181,7 +166,7 @@ impl Lowering<'_, '_> {
         }
         let mut declare = |name: &str| {
             let function = self.new_function(name, &[], sort, Role::Launch);
-            let value = Binding::Value(self.kernel.apply(function, &[]));
+            let value = Binding::Value(self.ir.apply(function, &[]));
             if let Some(constant) = syntax::constants_marked(program, name).next() {
                 self.symbols.bind(constant, Some(value));
             }
@@ -189,28 +174,26 @@ impl Lowering<'_, '_> {
         };
         let [local_id, group_id, group_size, num_groups] =
             LAUNCH.map(|names| names.map(&mut declare));
-        self.kernel.threads = Threads::Grid(Grid { local_id, group_id, group_size, num_groups });
-        Ok(())
+        Ok(Grid { local_id, group_id, group_size, num_groups })
     }
 
     /// A condition on the kernel's start. `None` if it always holds, or is not modelled and has
     /// been reported.
     fn initially(&mut self, condition: ExprId) -> Lower<Option<Term>> {
         let condition = self.evaluate(condition, Reading::Initial);
-        Ok(self.recover(condition)?.filter(|&condition| !self.kernel.terms.is(condition, 1)))
+        Ok(self.recover(condition)?.filter(|&condition| !self.ir.terms.is(condition, 1)))
     }
 
     fn require(&mut self, condition: Term, span: Option<Span>) {
-        let conjuncts = self.kernel.terms.conjuncts(condition);
-        self.kernel.preconditions.extend(conjuncts.into_iter().map(|condition| Precondition {
-            condition,
-            origin: span.map_or(PreconditionOrigin::Other, PreconditionOrigin::Source),
-        }));
+        let origin = span.map_or(PreconditionOrigin::Other, PreconditionOrigin::Source);
+        for conjunct in self.ir.terms.conjuncts(condition) {
+            self.ir.require(conjunct, origin);
+        }
     }
 
     fn axioms(&mut self) -> Lower<()> {
         for axiom in &self.program.axioms {
-            let first_function = self.kernel.functions.len();
+            let first_function = self.ir.functions.len();
             if self.skips(axiom.span, &axiom.attributes, axiom.condition, true) {
                 continue;
             }
@@ -230,11 +213,10 @@ impl Lowering<'_, '_> {
                 {
                     continue;
                 }
-                let functions = &self.kernel.functions;
+                let functions = &self.ir.functions;
                 let is_users =
                     |op| matches!(op, Op::Apply(id) if functions[id].role != Role::Launch);
-                if axiom.span.file != self.unit.file
-                    || self.kernel.terms.mentions(condition, is_users)
+                if axiom.span.file != self.unit.file || self.ir.terms.mentions(condition, is_users)
                 {
                     self.trust(ir::Clause::Axiom, self.program[axiom.condition].span);
                 }
@@ -247,7 +229,7 @@ impl Lowering<'_, '_> {
     /// Replaces a constant by its value, if this axiom is its first mention and says only what it
     /// equals. This is how Bugle numbers arrays and functions.
     fn define_constant(&mut self, axiom: ExprId, condition: Term, first_function: usize) -> bool {
-        let terms = &self.kernel.terms;
+        let terms = &self.ir.terms;
         let Some([name, value]) = terms.parts(condition, Op::Eq) else { return false };
         let is_new = matches!(terms.op(name), Op::Apply(id) if id.index() >= first_function);
         let mut constant = None;
@@ -285,11 +267,10 @@ impl Lowering<'_, '_> {
             });
             for (index, &(value, span)) in constants.iter().enumerate() {
                 let differs = if let Some(rank) = rank {
-                    let (rank, index) =
-                        (self.kernel.apply(rank, &[value]), self.kernel.terms.int(index));
-                    self.kernel.terms.eq(rank, index)
+                    let (rank, index) = (self.ir.apply(rank, &[value]), self.ir.terms.int(index));
+                    self.ir.terms.eq(rank, index)
                 } else {
-                    let terms = &mut self.kernel.terms;
+                    let terms = &mut self.ir.terms;
                     let equal: Vec<Term> = constants[..index]
                         .iter()
                         .map(|&(other, _)| terms.eq(value, other))
@@ -307,8 +288,8 @@ impl Lowering<'_, '_> {
     fn fix_arguments(&mut self, fixed: &[(ast::VarId, u128)]) -> Lower<()> {
         for &(parameter, bits) in fixed {
             let Binding::Value(argument) = self.binding(parameter)? else { continue };
-            let value = self.kernel.terms.constant(self.kernel.terms.sort(argument), bits);
-            let condition = self.kernel.terms.eq(argument, value);
+            let value = self.ir.terms.constant(self.ir.terms.sort(argument), bits);
+            let condition = self.ir.terms.eq(argument, value);
             self.require(condition, None);
             let name = self.unit.name(parameter).trim_start_matches('$');
             self.remark(Remark::Assumption(Assumption::FixedArgument {
@@ -389,10 +370,10 @@ impl Lowering<'_, '_> {
             .symbols
             .arguments
             .iter()
-            .map(|&object| format!("`{}`", self.kernel.objects[object].name));
+            .map(|&object| format!("`{}`", self.ir.objects[object].name));
         let names: Vec<String> = names.collect();
         if names.len() > 1 {
-            self.kernel.assumptions.push(Assumption::DisjointArguments(names));
+            self.ir.trust(Assumption::DisjointArguments(names));
         }
     }
 }

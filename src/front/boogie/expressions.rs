@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::builder::{Lower, Lowering, Remark, unsupported, with_stack};
+use super::lowering::{Lower, Lowering, Remark, unsupported, with_stack};
 use super::symbols::Binding;
 use super::{Dialect, builtins, syntax};
 use crate::base::source::Span;
@@ -64,9 +64,9 @@ impl Lowering<'_, '_> {
             return Ok(self.load(object, &index, span, context));
         }
         Ok(match &program[expr].kind {
-            ExprKind::Bool(value) => self.kernel.terms.bool(*value),
+            ExprKind::Bool(value) => self.ir.terms.bool(*value),
             ExprKind::Int(value) | ExprKind::BitVector { value, .. } => {
-                self.kernel.terms.constant(sort, value.clone())
+                self.ir.terms.constant(sort, value.clone())
             }
             ExprKind::Real(digits) => self.inexact(&program[*digits], &[], sort),
             ExprKind::Var(_) => self.variable(self.unit.checked.var(expr), span, context)?,
@@ -85,8 +85,8 @@ impl Lowering<'_, '_> {
             }
             ExprKind::Select(map, indices) => {
                 let (map, index) = (self.term(*map, context)?, self.terms(indices, context)?);
-                match self.kernel.terms.sort(map) {
-                    Sort::Map(_) => self.kernel.terms.select(map, &index),
+                match self.ir.terms.sort(map) {
+                    Sort::Map(_) => self.ir.terms.select(map, &index),
                     _ => self.inexact("select", &[&[map], &index[..]].concat(), sort),
                 }
             }
@@ -97,11 +97,11 @@ impl Lowering<'_, '_> {
             }
             ExprKind::Extract { operand, high, low } => {
                 let operand = self.term(*operand, context)?;
-                self.kernel.terms.extract(operand, *low, high - low)
+                self.ir.terms.extract(operand, *low, high - low)
             }
             ExprKind::If(condition, then, otherwise) => {
                 let parts = self.terms(&[*condition, *then, *otherwise], context)?;
-                self.kernel.terms.ite(parts[0], parts[1], parts[2])
+                self.ir.terms.ite(parts[0], parts[1], parts[2])
             }
             ExprKind::Let { variables, values, body } => {
                 let values = self.terms(values, context)?;
@@ -113,8 +113,8 @@ impl Lowering<'_, '_> {
 
     /// A map after storing into it.
     pub fn updated(&mut self, map: Term, index: &[Term], value: Term) -> Term {
-        match self.kernel.terms.sort(map) {
-            Sort::Map(_) => self.kernel.terms.store(map, index, value),
+        match self.ir.terms.sort(map) {
+            Sort::Map(_) => self.ir.terms.store(map, index, value),
             opaque => self.inexact("store", &[&[map], index, &[value]].concat(), opaque),
         }
     }
@@ -158,7 +158,7 @@ impl Lowering<'_, '_> {
             return Ok(if unknown {
                 self.arbitrary(span, Sort::Bool, true)
             } else {
-                self.kernel.terms.bool(true)
+                self.ir.terms.bool(true)
             });
         }
         if self.unit.variable_hint(variable).is_some() {
@@ -187,10 +187,10 @@ impl Lowering<'_, '_> {
     fn read(&mut self, binding: Binding, span: Span, context: Context) -> Term {
         match binding {
             Binding::Value(value) => value,
-            Binding::Variable(id) => self.kernel.read(id),
+            Binding::Variable(id) => self.ir.read(id),
             Binding::Pointer { base, offset } => {
-                let (base, offset) = (self.kernel.read(base), self.kernel.read(offset));
-                self.kernel.terms.binary(Op::Concat, base, offset)
+                let (base, offset) = (self.ir.read(base), self.ir.read(offset));
+                self.ir.terms.binary(Op::Concat, base, offset)
             }
             Binding::Object(object) => self.load(object, &[], span, context),
         }
@@ -200,12 +200,11 @@ impl Lowering<'_, '_> {
     /// rest from that.
     fn load(&mut self, object: ObjectId, index: &[Term], span: Span, context: Context) -> Term {
         if context.reading == Reading::Initial {
-            let contents =
-                self.kernel.terms.make(Op::Initial(object), self.kernel.objects[object].sort, &[]);
-            return self.kernel.terms.select(contents, index);
+            let contents = self.ir.initial(object);
+            return self.ir.terms.select(contents, index);
         }
         let is_bound =
-            |op| matches!(op, Op::Apply(id) if self.kernel.functions[id].role == Role::Bound);
+            |op| matches!(op, Op::Apply(id) if self.ir.functions[id].role == Role::Bound);
         let mut known =
             if context.quantified { self.prefix_without(index, is_bound) } else { index };
         let ghost = context.reading == Reading::Ghost || self.depends_on_other(index);
@@ -217,21 +216,21 @@ impl Lowering<'_, '_> {
                 known,
                 |op| matches!(op, Op::Var(id) if id.index() >= self.frame.first_variable),
             );
-            let target = self.temporary(self.row_sort(object, known.len()));
+            let target = self.ir.temporary(self.row_sort(object, known.len()));
             self.emit_in(
                 self.frame.prologue,
                 span,
                 Action::Load { target, place: place(object, known), ghost: true },
             );
-            self.kernel.read(target)
+            self.ir.read(target)
         } else {
             self.load_row(object, known, span, ghost)
         };
-        self.kernel.terms.select(row, &index[known.len()..])
+        self.ir.terms.select(row, &index[known.len()..])
     }
 
     fn prefix_without<'t>(&self, index: &'t [Term], test: impl Fn(Op) -> bool) -> &'t [Term] {
-        &index[..index.iter().take_while(|&&term| !self.kernel.terms.mentions(term, &test)).count()]
+        &index[..index.iter().take_while(|&&term| !self.ir.terms.mentions(term, &test)).count()]
     }
 
     fn load_row(&mut self, object: ObjectId, index: &[Term], span: Span, ghost: bool) -> Term {
@@ -239,9 +238,9 @@ impl Lowering<'_, '_> {
         if ghost && let Some(&known) = self.ghost_loads.get(&key) {
             return known;
         }
-        let target = self.temporary(self.row_sort(object, index.len()));
+        let target = self.ir.temporary(self.row_sort(object, index.len()));
         self.emit(span, Action::Load { target, place: place(object, index), ghost });
-        let value = self.kernel.read(target);
+        let value = self.ir.read(target);
         if ghost {
             self.ghost_loads.insert(key, value);
         }
@@ -251,11 +250,11 @@ impl Lowering<'_, '_> {
     /// The sort of what is left of an object after this many indices.
     pub fn row_sort(&self, object: ObjectId, depth: usize) -> Sort {
         let element = |sort, _| if let Sort::Map(map) = sort { map.element() } else { sort };
-        (0..depth).fold(self.kernel.objects[object].sort, element)
+        (0..depth).fold(self.ir.objects[object].sort, element)
     }
 
     fn unary(&mut self, op: UnaryOp, operand: Term, sort: Sort) -> Term {
-        let terms = &mut self.kernel.terms;
+        let terms = &mut self.ir.terms;
         match op {
             UnaryOp::Not => terms.not(operand),
             UnaryOp::Negate if sort == Sort::Int => builtins::negate(terms, operand),
@@ -264,7 +263,7 @@ impl Lowering<'_, '_> {
     }
 
     fn binary(&mut self, op: BinaryOp, left: Term, right: Term, sort: Sort) -> Term {
-        let terms = &mut self.kernel.terms;
+        let terms = &mut self.ir.terms;
         let on_integers = terms.sort(left) == Sort::Int;
         match op {
             BinaryOp::Iff | BinaryOp::Eq => terms.eq(left, right),
@@ -300,8 +299,8 @@ impl Lowering<'_, '_> {
         let (unit, program) = (self.unit, self.program);
         if unit.is_other(name.symbol) {
             return match self.terms(arguments, Context { other: true, ..context })?[..] {
-                [operand] if self.kernel.terms.sort(operand) == sort => {
-                    Ok(self.kernel.terms.make(Op::Other, sort, &[operand]))
+                [operand] if self.ir.terms.sort(operand) == sort => {
+                    Ok(self.ir.terms.make(Op::Other, sort, &[operand]))
                 }
                 _ => unsupported(
                     name.span,
@@ -314,8 +313,8 @@ impl Lowering<'_, '_> {
         if let Some(builtin) =
             ["bvbuiltin", "builtin"].iter().find_map(|key| syntax::text(program, attributes, key))
         {
-            let exact = builtins::apply(&mut self.kernel.terms, builtin, &arguments);
-            let exact = exact.filter(|&term| self.kernel.terms.sort(term) == sort);
+            let exact = builtins::apply(&mut self.ir.terms, builtin, &arguments);
+            let exact = exact.filter(|&term| self.ir.terms.sort(term) == sort);
             return Ok(exact.unwrap_or_else(|| {
                 self.remark(Remark::Note(format!(
                     "the built-in `{builtin}` is treated as an unknown function"
@@ -331,12 +330,12 @@ impl Lowering<'_, '_> {
             let name = &program[name.symbol];
             let role = match unit.dialect {
                 Dialect::Kernel => Role::Input { signed: false },
-                Dialect::Bugle => builtins::bugle_role(&self.kernel.terms, name, &arguments, sort),
+                Dialect::Bugle => builtins::bugle_role(&self.ir.terms, name, &arguments, sort),
             };
             self.new_function(name, &arguments, sort, role)
         });
         self.symbols.functions.insert(id, function);
-        Ok(self.kernel.apply(function, &arguments))
+        Ok(self.ir.apply(function, &arguments))
     }
 
     /// A function's body for these arguments. A call of the function inside it is inexact.
@@ -385,12 +384,12 @@ impl Lowering<'_, '_> {
     }
 
     fn binder(&mut self, binder: &Binder, sort: Sort, span: Span, context: Context) -> Lower<Term> {
-        let first_function = self.kernel.functions.len();
+        let first_function = self.ir.functions.len();
         let mut bound = Vec::new();
         for &variable in &binder.variables {
             let sort = self.variable_sort(variable)?;
             let function = self.new_function(self.unit.name(variable), &[], sort, Role::Bound);
-            bound.push(self.kernel.apply(function, &[]));
+            bound.push(self.ir.apply(function, &[]));
         }
         let body = self.with_values(
             &binder.variables,
@@ -401,9 +400,9 @@ impl Lowering<'_, '_> {
         match binder.kind {
             BinderKind::Forall => Ok(self.for_all(&bound, body)),
             BinderKind::Exists => {
-                let fails = self.kernel.terms.not(body);
+                let fails = self.ir.terms.not(body);
                 let always_fails = self.for_all(&bound, fails);
-                Ok(self.kernel.terms.not(always_fails))
+                Ok(self.ir.terms.not(always_fails))
             }
             BinderKind::Lambda => self.lambda(body, first_function, sort, span),
         }
@@ -411,7 +410,7 @@ impl Lowering<'_, '_> {
 
     /// Each conjunct is quantified over just the variables that it mentions.
     fn for_all(&mut self, bound: &[Term], body: Term) -> Term {
-        let terms = &mut self.kernel.terms;
+        let terms = &mut self.ir.terms;
         let mut parts = terms.conjuncts(body);
         for part in &mut parts {
             let mentioned = |&variable: &Term| terms.mentions(*part, |op| op == terms.op(variable));
@@ -427,7 +426,7 @@ impl Lowering<'_, '_> {
     /// A map that depends, in an unknown way, on all that is free in the body. The functions that
     /// are bound in the body are numbered from `first_function`.
     fn lambda(&mut self, body: Term, first_function: usize, sort: Sort, span: Span) -> Lower<Term> {
-        let (terms, functions) = (&self.kernel.terms, &self.kernel.functions);
+        let (terms, functions) = (&self.ir.terms, &self.ir.functions);
         if terms.mentions(body, |op| op == Op::Other) {
             return unsupported(span, "a lambda that mentions the other thread is not modelled");
         }
@@ -442,7 +441,7 @@ impl Lowering<'_, '_> {
             true
         });
         let function = self.new_function("lambda", &free, sort, Role::Inexact);
-        Ok(self.kernel.apply(function, &free))
+        Ok(self.ir.apply(function, &free))
     }
 }
 

@@ -2,7 +2,6 @@
 
 mod artefacts;
 mod atomics;
-mod builder;
 mod builtins;
 mod calls;
 mod choice;
@@ -11,6 +10,7 @@ mod control;
 mod entry;
 mod expressions;
 mod locations;
+mod lowering;
 mod outline;
 mod promote;
 mod selection;

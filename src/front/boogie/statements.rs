@@ -3,8 +3,8 @@
 use rustc_hash::FxHashSet;
 
 use super::Dialect;
-use super::builder::{Lower, Lowering, unsupported};
 use super::expressions::{Reading, place};
+use super::lowering::{Lower, Lowering, unsupported};
 use super::symbols::Binding;
 use crate::base::source::Span;
 use crate::boogie_ast::{ExprId, ExprKind};
@@ -39,7 +39,7 @@ impl Lowering<'_, '_> {
     }
 
     fn is_shared_array(&self, object: ObjectId) -> bool {
-        let object = &self.kernel.objects[object];
+        let object = &self.ir.objects[object];
         object.space != Space::Private && matches!(object.sort, Sort::Map(_))
     }
 
@@ -79,9 +79,9 @@ impl Lowering<'_, '_> {
             Some(Binding::Variable(variable)) => list.push((variable, value)),
             Some(Binding::Pointer { base, offset }) => {
                 let [base_bits, offset_bits] =
-                    [base, offset].map(|part| self.kernel.variables[part].sort.width());
-                list.push((offset, self.kernel.terms.extract(value, 0, offset_bits)));
-                list.push((base, self.kernel.terms.extract(value, offset_bits, base_bits)));
+                    [base, offset].map(|part| self.ir.variables[part].sort.width());
+                list.push((offset, self.ir.terms.extract(value, 0, offset_bits)));
+                list.push((base, self.ir.terms.extract(value, offset_bits, base_bits)));
             }
             _ => {
                 return unsupported(
@@ -99,13 +99,13 @@ impl Lowering<'_, '_> {
             let mut earlier = FxHashSet::default();
             for (target, value) in &mut assignments {
                 if self
-                    .kernel
+                    .ir
                     .terms
                     .mentions(*value, |op| matches!(op, Op::Var(id) if earlier.contains(&id)))
                 {
-                    let kept = self.temporary(self.kernel.terms.sort(*value));
+                    let kept = self.ir.temporary(self.ir.terms.sort(*value));
                     self.emit(span, Action::Assign { target: kept, value: *value });
-                    *value = self.kernel.read(kept);
+                    *value = self.ir.read(kept);
                 }
                 earlier.insert(*target);
             }
@@ -125,9 +125,8 @@ impl Lowering<'_, '_> {
     pub fn check_writable(&mut self, span: Span, object: ObjectId) -> bool {
         let read_only = self.symbols.read_only.contains(&object);
         if read_only {
-            let message =
-                format!("write to the constant array `{}`", self.kernel.objects[object].name);
-            let condition = self.kernel.terms.bool(false);
+            let message = format!("write to the constant array `{}`", self.ir.objects[object].name);
+            let condition = self.ir.terms.bool(false);
             self.emit(span, Action::Assert { condition, check: Check::InvalidAccess, message });
         }
         !read_only
@@ -136,8 +135,8 @@ impl Lowering<'_, '_> {
     pub fn havoc(&mut self, span: Span, targets: &[ExprId]) -> Lower<()> {
         for &target in targets {
             match self.binding(self.unit.checked.var(target))? {
-                Binding::Object(object) if self.kernel.objects[object].space != Space::Private => {
-                    let value = self.arbitrary(span, self.kernel.objects[object].sort, false);
+                Binding::Object(object) if self.ir.objects[object].space != Space::Private => {
+                    let value = self.arbitrary(span, self.ir.objects[object].sort, false);
                     self.store(self.program[target].span, place(object, &[]), value);
                 }
                 binding => self.forget(span, binding, false),

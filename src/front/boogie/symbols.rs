@@ -3,11 +3,11 @@
 use dashu_int::IBig;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::builder::{Lower, Lowering, unsupported, with_stack};
+use super::lowering::{Lower, Lowering, unsupported, with_stack};
 use super::{Dialect, syntax, wellformed};
 use crate::base::source::Span;
 use crate::boogie_ast::{self as ast, Program, Type, TypeDeclId, TypeId, VarKind};
-use crate::ir::{FunctionId, Layout, Object, ObjectId, Role, Sort, Space, Term, VarId, Variable};
+use crate::ir::{Function, FunctionId, Layout, Object, ObjectId, Role, Sort, Space, Term, VarId};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Binding {
@@ -31,8 +31,6 @@ pub(super) struct Symbols {
     bindings: Vec<Option<Binding>>,
     sorts: FxHashMap<TypeId, Sort>,
     pub functions: FxHashMap<ast::FunctionId, FunctionId>,
-    /// The stand-ins for operations that are not modelled, by name and signature.
-    inexact: FxHashMap<(String, Vec<Sort>, Sort), FunctionId>,
     pub expansions: FxHashMap<(ast::FunctionId, Vec<Term>), Term>,
     pub expanding: FxHashSet<ast::FunctionId>,
     /// The objects that are marked `{:constant}`.
@@ -102,16 +100,9 @@ impl Lowering<'_, '_> {
     /// An operation that has a real value, of which we know only that it depends on nothing but its
     /// operands.
     pub fn inexact(&mut self, name: &str, operands: &[Term], result: Sort) -> Term {
-        let key = (
-            name.to_owned(),
-            operands.iter().map(|&term| self.kernel.terms.sort(term)).collect(),
-            result,
-        );
-        let known = self.symbols.inexact.get(&key).copied();
-        let function =
-            known.unwrap_or_else(|| self.new_function(name, operands, result, Role::Inexact));
-        self.symbols.inexact.insert(key, function);
-        self.kernel.apply(function, operands)
+        let function = Function::new(name, self.ir.sorts(operands), result, Role::Inexact);
+        let function = self.ir.declare_once(function);
+        self.ir.apply(function, operands)
     }
 
     /// What a variable stands for. Constants and memory are declared at their first mention.
@@ -157,7 +148,7 @@ impl Lowering<'_, '_> {
             sort,
             Role::Input { signed: self.unit.dialect == Dialect::Bugle },
         );
-        Ok(self.kernel.apply(function, &[]))
+        Ok(self.ir.apply(function, &[]))
     }
 
     /// `None` for a temporary of Bugle's, which calls the versions of a variable `i` `$i`, `$i.0`
@@ -188,13 +179,10 @@ impl Lowering<'_, '_> {
             if self.unit.declared_as(variable, "ptr") { self.array_id_bits() } else { None };
         Ok(match base_bits.filter(|bits| (1..sort.width()).contains(bits)) {
             Some(bits) => Binding::Pointer {
-                base: self.temporary(Sort::Bv(bits)),
-                offset: self
-                    .kernel
-                    .variables
-                    .push(Variable { name, sort: Sort::Bv(sort.width() - bits) }),
+                base: self.ir.temporary(Sort::Bv(bits)),
+                offset: self.ir.variable(name, Sort::Bv(sort.width() - bits)),
             },
-            None => Binding::Variable(self.kernel.variables.push(Variable { name, sort })),
+            None => Binding::Variable(self.ir.variable(name, sort)),
         })
     }
 
@@ -218,7 +206,7 @@ impl Lowering<'_, '_> {
             );
         }
         let layout = Layout::default();
-        let id = self.kernel.objects.push(Object {
+        let id = self.ir.object(Object {
             name,
             span: Some(span),
             space,
@@ -248,7 +236,7 @@ impl Lowering<'_, '_> {
         let dimensions = syntax::text(program, info, "source_dimensions").unwrap_or("*");
         let is_dynamic = space == Space::Shared && dimensions.split(',').next() == Some("0");
         if is_dynamic && let Some(object) = self.symbols.dynamic_shared {
-            if self.variable_sort(variable)? == self.kernel.objects[object].sort {
+            if self.variable_sort(variable)? == self.ir.objects[object].sort {
                 return Ok(object);
             }
             return unsupported(
@@ -257,7 +245,7 @@ impl Lowering<'_, '_> {
             );
         }
         let id = self.object(variable, space)?;
-        let object = &mut self.kernel.objects[id];
+        let object = &mut self.ir.objects[id];
         let name = [info, &declaration.attributes]
             .into_iter()
             .find_map(|list| syntax::text(program, list, "source_name"));

@@ -4,7 +4,7 @@
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
-use super::builder::Remark;
+use super::lowering::Remark;
 use super::promote::promote;
 use crate::ir::{Block, BlockId, Exit, Id, Kernel, Table};
 
@@ -71,7 +71,7 @@ fn join_lines(kernel: &mut Kernel, entries: &Table<BlockId, u32>) -> Table<Block
 
 /// The blocks at which a depth-first search from `start` closes a cycle: the loop headers, if flow
 /// is reducible.
-pub(super) fn cycle_heads(kernel: &Kernel, start: BlockId) -> FxHashSet<BlockId> {
+pub(super) fn cycle_heads(blocks: &Table<BlockId, Block>, start: BlockId) -> FxHashSet<BlockId> {
     let (mut heads, mut seen, mut open) =
         (FxHashSet::default(), FxHashSet::default(), FxHashSet::default());
     let mut pending = vec![(start, false)];
@@ -81,9 +81,7 @@ pub(super) fn cycle_heads(kernel: &Kernel, start: BlockId) -> FxHashSet<BlockId>
         } else if seen.insert(block) {
             open.insert(block);
             pending.push((block, true));
-            pending.extend(
-                kernel.blocks[block].exit.successors().into_iter().map(|next| (next, false)),
-            );
+            pending.extend(blocks[block].exit.successors().into_iter().map(|next| (next, false)));
         } else if open.contains(&block) {
             heads.insert(block);
         }

@@ -1,5 +1,7 @@
-//! The state of one kernel's lowering, and the steps that add variables, statements and blocks to
-//! it.
+//! The state of one kernel's lowering, around its [`Builder`].
+//!
+//! Statements and blocks are added through the methods here, which put them at their place in the CUDA
+//! or OpenCL source, if the file has one, and keep what is known of earlier statements up to date.
 
 use std::sync::Arc;
 
@@ -17,8 +19,8 @@ use crate::base::settings::Input;
 use crate::base::source::Span;
 use crate::boogie_ast::{self as ast, Attribute, Program};
 use crate::ir::{
-    Action, Assumption, Block, BlockId, Call, Clause, Exit, Function, FunctionId, Kernel, ObjectId,
-    Op, Role, Sort, Statement, Term, VarId, Variable,
+    Action, Assumption, BlockId, Builder, Call, Clause, Exit, Function, FunctionId, ObjectId, Op,
+    Role, Sort, SourceLocation, Term, VarId,
 };
 
 /// The most terms and variables that expanding functions and inlining procedures may make.
@@ -53,7 +55,7 @@ pub(super) struct Lowering<'a, 's> {
     pub input: &'a Input,
     pub locations: &'a mut Locations<'s>,
     deadline: &'a Deadline,
-    pub kernel: Kernel,
+    pub ir: Builder,
     pub symbols: Symbols,
     /// The procedure being lowered.
     pub frame: Frame<'a>,
@@ -62,8 +64,6 @@ pub(super) struct Lowering<'a, 's> {
     pub callers: Option<Arc<Call>>,
     /// Where the latest marker put us in the CUDA or OpenCL source.
     pub location: Option<Frames>,
-    /// The block that statements are added to.
-    pub block: BlockId,
     /// Each block that has been the current one, in the order of the text.
     pub entered: Vec<BlockId>,
     pub remarks: Vec<(BlockId, Remark)>,
@@ -79,13 +79,13 @@ pub(super) struct Lowering<'a, 's> {
 }
 
 impl<'a, 's> Lowering<'a, 's> {
-    /// `kernel` has only its entry block.
+    /// `ir` has only its entry block.
     pub fn new(
         unit: &'a Unit,
         input: &'a Input,
         locations: &'a mut Locations<'s>,
         deadline: &'a Deadline,
-        kernel: Kernel,
+        ir: Builder,
     ) -> Self {
         Lowering {
             unit,
@@ -94,12 +94,11 @@ impl<'a, 's> Lowering<'a, 's> {
             locations,
             deadline,
             symbols: Symbols::new(&unit.program),
-            frame: Frame::new(kernel.entry, 0),
+            frame: Frame::new(ir.current_block(), 0),
             active: IndexSet::new(),
             callers: None,
             location: None,
-            block: kernel.entry,
-            entered: vec![kernel.entry],
+            entered: vec![ir.current_block()],
             remarks: Vec::new(),
             ghost_loads: FxHashMap::default(),
             from_other: FxHashSet::default(),
@@ -107,14 +106,14 @@ impl<'a, 's> Lowering<'a, 's> {
             barriers: 0,
             statements: 0,
             steps: 0,
-            kernel,
+            ir,
         }
     }
 
     /// Counts a small piece of work against the limits.
     pub fn step(&mut self) -> Lower<()> {
         self.steps += 1;
-        if self.kernel.terms.len() + self.kernel.variables.len() > MAX_TERMS {
+        if self.ir.terms.len() + self.ir.variables.len() > MAX_TERMS {
             return Err(Stop::TooLarge("four million terms"));
         }
         if self.steps.is_multiple_of(4096) {
@@ -147,36 +146,30 @@ impl<'a, 's> Lowering<'a, 's> {
 
     pub fn new_block(&mut self, span: Span) -> BlockId {
         let span = self.source_span(span);
-        self.kernel.blocks.push(Block {
-            label: None,
-            statements: Vec::new(),
-            exit: Exit::Block,
-            span,
-        })
+        self.ir.new_block(span)
     }
 
     pub fn enter(&mut self, block: BlockId) {
-        self.block = block;
+        self.ir.switch_to(block);
         self.entered.push(block);
         self.ghost_loads.clear();
     }
 
     /// Ends the current block. The caller enters another.
-    pub fn finish(&mut self, span: Span, exit: Exit) {
+    pub fn end_block(&mut self, span: Span, exit: Exit) {
         let span = self.source_span(span);
-        let block = &mut self.kernel.blocks[self.block];
-        (block.exit, block.span) = (exit, span);
+        self.ir.end_block(span, exit);
     }
 
     /// Ends the current block with a jump to `next`, and enters that.
     pub fn continue_in(&mut self, span: Span, next: BlockId) {
-        self.finish(span, Exit::Jump(next));
+        self.end_block(span, Exit::Jump(next));
         self.enter(next);
     }
 
     /// Goes on in a new block, and returns the old one, which can be added to later.
     pub fn split(&mut self, span: Span) -> BlockId {
-        let (old, new) = (self.block, self.new_block(span));
+        let (old, new) = (self.ir.current_block(), self.new_block(span));
         self.continue_in(span, new);
         old
     }
@@ -185,7 +178,7 @@ impl<'a, 's> Lowering<'a, 's> {
         if !matches!(action, Action::Load { ghost: true, .. }) {
             self.ghost_loads.clear();
         }
-        self.emit_in(self.block, span, action);
+        self.emit_in(self.ir.current_block(), span, action);
     }
 
     pub fn emit_in(&mut self, block: BlockId, span: Span, action: Action) {
@@ -196,15 +189,14 @@ impl<'a, 's> Lowering<'a, 's> {
                 self.from_other.remove(&target);
             }
         }
-        let statement =
-            Statement { action, span: self.source_span(span), callers: self.source_callers() };
-        self.kernel.blocks[block].statements.push(statement);
+        let location = self.source_location(span);
+        self.ir.emit_in(block, location, action);
     }
 
     pub fn depends_on_other(&self, terms: &[Term]) -> bool {
         let is_other =
             |op| op == Op::Other || matches!(op, Op::Var(id) if self.from_other.contains(&id));
-        self.unit.has_other && terms.iter().any(|&term| self.kernel.terms.mentions(term, is_other))
+        self.unit.has_other && terms.iter().any(|&term| self.ir.terms.mentions(term, is_other))
     }
 
     /// Moves to the place that a `{:sourceloc_num}` names, if there is one.
@@ -219,14 +211,14 @@ impl<'a, 's> Lowering<'a, 's> {
         self.location.as_ref().map_or(span, |frames| frames[0])
     }
 
-    /// The calls that the compiler inlined, and then those that we did.
-    pub fn source_callers(&self) -> Option<Arc<Call>> {
-        let frames = self.location.iter().flat_map(|frames| frames[1..].iter().rev());
-        frames.fold(self.callers.clone(), |callers, &span| Some(Arc::new(Call { span, callers })))
+    /// The same, with the calls that the compiler inlined, and then those that we did.
+    pub fn source_location(&self, span: Span) -> SourceLocation {
+        let calls = self.location.as_ref().map_or(&[][..], |frames| &frames[1..]);
+        SourceLocation::inlined(self.source_span(span), calls, self.callers.clone())
     }
 
     pub fn remark(&mut self, remark: Remark) {
-        self.remarks.push((self.block, remark));
+        self.remarks.push((self.ir.current_block(), remark));
     }
 
     /// Lists a piece of the user's text as taken on trust.
@@ -237,15 +229,11 @@ impl<'a, 's> Lowering<'a, 's> {
         }));
     }
 
-    pub fn temporary(&mut self, sort: Sort) -> VarId {
-        self.kernel.variables.push(Variable { name: None, sort })
-    }
-
     /// A value that each thread chooses anew each time it gets here.
     pub fn arbitrary(&mut self, span: Span, sort: Sort, guess: bool) -> Term {
-        let target = self.temporary(sort);
+        let target = self.ir.temporary(sort);
         self.emit(span, Action::Havoc { target, guess });
-        self.kernel.read(target)
+        self.ir.read(target)
     }
 
     pub fn new_function(
@@ -255,15 +243,7 @@ impl<'a, 's> Lowering<'a, 's> {
         result: Sort,
         role: Role,
     ) -> FunctionId {
-        let parameters =
-            arguments.iter().map(|&argument| self.kernel.terms.sort(argument)).collect();
-        self.kernel.functions.push(Function {
-            name: name.to_owned(),
-            parameters,
-            result,
-            role,
-            is_internal: false,
-        })
+        self.ir.declare(Function::new(name, self.ir.sorts(arguments), result, role))
     }
 }
 
