@@ -20,8 +20,6 @@ pub(crate) struct Checks {
     pub array_bounds: bool,
     pub allow_early_exit: bool,
     pub strict: bool,
-    /// A race may be excused, so look for the faults that it can lead to as well.
-    pub past_races: bool,
     /// Z3 repeats every proof that was made without it.
     pub cross_check: bool,
     /// A folder for the queries, as SMT-LIB.

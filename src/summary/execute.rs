@@ -1,9 +1,31 @@
 //! Runs a kernel's blocks symbolically, in an order in which each comes after all that lead to it.
+//! Trusted.
+//!
+//! The state is a path condition, and a term for each *slot*: a variable, an object, the phase, or
+//! a field of a pending copy. A branch runs both sides, each with its own copy of the state. Where
+//! they meet, the states are merged, so each block is run once and the number of paths does not
+//! matter.
+//!
+//! ```text
+//! x := 0;                         x = 0
+//! if (tid < N) { x := tid; }      x = tid, under the guard tid < N
+//! A[x] := 1;                      x = if tid < N then tid else 0, under the guard true
+//! ```
+//!
+//! A loop is one step for the code around it: [`super::loops`] takes the state at its head, and
+//! returns the jumps that leave it.
+//!
+//! # Why it is sound
+//!
+//! Nothing here approximates. The paths that meet at a block are disjoint, so a merged slot has the
+//! value of whichever path the thread took. A side of a branch is skipped only if the condition is
+//! a constant, and a variable is dropped only where it cannot be read again.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::effects::Interference;
+use super::copies::{CopyField, find_copies};
+use super::interference::Interference;
 use super::liveness::live_variables;
 use super::paths::{PathId, Paths};
 use super::{
@@ -23,9 +45,10 @@ pub(super) enum Slot {
     Variable(VarId),
     /// The thread's view of an object.
     Memory(ObjectId),
+    /// The barrier that the thread passed last.
     Phase,
-    /// One part of the record of a pending copy.
-    Copy(Point, u8),
+    /// One field of the record of the group copy at this point.
+    Copy(Point, CopyField),
 }
 
 #[derive(Clone, Debug)]
@@ -42,7 +65,10 @@ impl State {
 }
 
 /// A jump, with the state at that moment.
-pub(super) type Edge = (BlockId, State);
+pub(super) struct Edge {
+    pub target: BlockId,
+    pub state: State,
+}
 
 pub(super) struct Executor<'a> {
     pub kernel: &'a Kernel,
@@ -53,18 +79,23 @@ pub(super) struct Executor<'a> {
     pub summary: Summary,
     pub paths: Paths,
     pub live: Table<BlockId, Vec<VarId>>,
-    pub interference: Interference,
+    /// The kernel's group copies.
+    pub copies: Vec<Point>,
     /// For the kernel and for each loop: its own blocks, and the headers of the loops directly
     /// inside it.
     regions: FxHashMap<Option<LoopId>, Vec<BlockId>>,
+    /// The symbols for what the slots hold when the kernel starts.
     first_values: FxHashMap<Slot, Term>,
     /// The loop exits that are functions of their arguments alone.
     pub pure_exits: FxHashSet<FunctionId>,
-    pub facts: Option<FactId>,
-    pub cycle: Option<LoopSummaryId>,
+    /// The end of the chain of facts so far.
+    pub last_fact: Option<FactId>,
+    /// This and `iterations` are as in [`Site`], for the statement that is being run.
+    pub innermost_loop: Option<LoopSummaryId>,
     pub iterations: SmallVec<[Term; 2]>,
     /// The statements run so far.
     pub steps: u32,
+    /// For one call of `evaluate`.
     memo: FxHashMap<Term, Term>,
 }
 
@@ -78,9 +109,10 @@ pub(crate) fn summarise(
     let mut summary = Summary {
         terms: kernel.terms.clone(),
         symbols: given_symbols(kernel),
+        interference: Interference::new(kernel, checks, precision),
         ..Summary::default()
     };
-    let (paths, root) = Paths::new(&mut summary.terms);
+    let paths = Paths::new(&mut summary.terms);
     let mut regions: FxHashMap<Option<LoopId>, Vec<BlockId>> = FxHashMap::default();
     for &block in &cfg.order {
         regions.entry(cfg.innermost[block]).or_default().push(block);
@@ -97,17 +129,18 @@ pub(crate) fn summarise(
         summary,
         paths,
         live: live_variables(kernel, cfg),
-        interference: Interference::new(kernel, checks, precision),
+        copies: find_copies(kernel),
         regions,
         first_values: FxHashMap::default(),
         pure_exits: FxHashSet::default(),
-        facts: None,
-        cycle: None,
+        last_fact: None,
+        innermost_loop: None,
         iterations: SmallVec::new(),
         steps: 0,
         memo: FxHashMap::default(),
     };
-    let mut state = State { path: root, slots: FxHashMap::default() };
+    let mut state = State { path: Paths::root(), slots: FxHashMap::default() };
+    // The preconditions may mention any object's first contents.
     for object in kernel.objects.ids() {
         executor.read(&state, Slot::Memory(object));
     }
@@ -140,8 +173,10 @@ impl Executor<'_> {
         state: State,
     ) -> Result<Vec<Edge>, TimedOut> {
         let blocks = self.regions[&region].clone();
+        let start = blocks[0];
+        // For each block that has not run yet, the states that have jumped to it.
         let mut waiting: FxHashMap<BlockId, Vec<State>> =
-            FxHashMap::from_iter([(blocks[0], vec![state])]);
+            FxHashMap::from_iter([(start, vec![state])]);
         let mut leaving = Vec::new();
         for &block in &blocks {
             let Some(state) = waiting.remove(&block).and_then(|states| self.merge(states)) else {
@@ -153,13 +188,12 @@ impl Executor<'_> {
                 }
                 _ => self.run_block(block, state)?,
             };
-            for (target, state) in edges {
-                if target == blocks[0]
-                    || region.is_some_and(|region| !self.cfg.contains(region, target))
-                {
-                    leaving.push((target, state));
+            for edge in edges {
+                let is_outside = region.is_some_and(|id| !self.cfg.contains(id, edge.target));
+                if edge.target == start || is_outside {
+                    leaving.push(edge);
                 } else {
-                    waiting.entry(target).or_default().push(state);
+                    waiting.entry(edge.target).or_default().push(edge.state);
                 }
             }
         }
@@ -173,17 +207,18 @@ impl Executor<'_> {
         }
         self.tick()?;
         let mut edges = match self.kernel.blocks[block].exit {
-            Exit::Jump(target) => vec![(target, state)],
+            Exit::Jump(target) => vec![Edge { target, state }],
             Exit::Branch { condition, then, otherwise } => {
                 let condition = self.evaluate(&state, condition);
                 if let Some(value) = self.summary.terms.value(condition) {
-                    vec![(if value.is_one() { then } else { otherwise }, state)]
+                    vec![Edge { target: if value.is_one() { then } else { otherwise }, state }]
                 } else {
-                    let [yes, no] =
-                        self.paths.branch(&mut self.summary.terms, state.path, condition);
+                    let fork = self.paths.branch(&mut self.summary.terms, state.path, condition);
+                    let taken = State { path: fork.then, slots: state.slots.clone() };
+                    let not_taken = State { path: fork.otherwise, slots: state.slots };
                     vec![
-                        (then, State { path: yes, slots: state.slots.clone() }),
-                        (otherwise, State { path: no, ..state }),
+                        Edge { target: then, state: taken },
+                        Edge { target: otherwise, state: not_taken },
                     ]
                 }
             }
@@ -193,11 +228,13 @@ impl Executor<'_> {
                 Vec::new()
             }
         };
-        for (target, state) in &mut edges {
-            let live = &self.live[*target];
-            state.slots.retain(
-                |slot, _| !matches!(slot, Slot::Variable(v) if live.binary_search(v).is_err()),
-            );
+        // Dead variables would only cost terms at each join.
+        for edge in &mut edges {
+            let live = &self.live[edge.target];
+            edge.state.slots.retain(|slot, _| match slot {
+                Slot::Variable(variable) => live.binary_search(variable).is_ok(),
+                _ => true,
+            });
         }
         Ok(edges)
     }
@@ -207,28 +244,30 @@ impl Executor<'_> {
         if self.steps.is_multiple_of(256) { self.deadline.check() } else { Ok(()) }
     }
 
-    /// The state after paths meet.
-    pub(super) fn merge(&mut self, states: Vec<State>) -> Option<State> {
-        states.into_iter().rev().reduce(|mut merged, other| {
-            let is_other;
-            (merged.path, is_other) =
-                self.paths.join(&mut self.summary.terms, other.path, merged.path);
-            let mut slots: Vec<Slot> =
+    /// The state after paths meet, or `None` if there are none.
+    pub(super) fn merge(&mut self, mut states: Vec<State>) -> Option<State> {
+        // The latest come from the innermost branches, so from the back each join completes a fork.
+        let mut merged = states.pop()?;
+        while let Some(other) = states.pop() {
+            let join = self.paths.join(&mut self.summary.terms, other.path, merged.path);
+            merged.path = join.path;
+            let mut differing: Vec<Slot> =
                 merged.slots.keys().chain(other.slots.keys()).copied().collect();
-            slots.retain(|slot| merged.slots.get(slot) != other.slots.get(slot));
-            slots.sort_unstable();
-            slots.dedup();
-            for slot in slots {
-                let (a, b) = (self.read(&other, slot), self.read(&merged, slot));
-                merged.slots.insert(slot, self.summary.terms.ite(is_other, a, b));
+            differing.retain(|slot| merged.slots.get(slot) != other.slots.get(slot));
+            differing.sort_unstable();
+            differing.dedup();
+            for slot in differing {
+                let (first, second) = (self.read(&other, slot), self.read(&merged, slot));
+                merged.slots.insert(slot, self.summary.terms.ite(join.is_first, first, second));
             }
-            merged
-        })
+        }
+        Some(merged)
     }
 
+    /// What a slot holds. The symbol for its first value is made when that is first needed.
     pub(super) fn read(&mut self, state: &State, slot: Slot) -> Term {
         if let Some(&term) = state.slots.get(&slot).or_else(|| self.first_values.get(&slot)) {
-            return self.summary.fixed.get(&term).copied().unwrap_or(term);
+            return self.summary.fixed_or_same(term);
         }
         let (origin, uniformity, sort) = match slot {
             Slot::Variable(variable) => (
@@ -246,7 +285,7 @@ impl Executor<'_> {
                 (Origin::Initial(id), uniformity, object.sort)
             }
             Slot::Phase => (Origin::Passed(None), Uniformity::Launch, Sort::Int),
-            Slot::Copy(point, part) => return self.idle_copy(point, part),
+            Slot::Copy(point, field) => return self.idle_copy(point, field),
         };
         let term = self.summary.symbol(origin, uniformity, sort, &[]);
         self.first_values.insert(slot, term);
@@ -255,6 +294,7 @@ impl Executor<'_> {
 
     /// The value of one of the kernel's terms.
     pub(super) fn evaluate(&mut self, state: &State, term: Term) -> Term {
+        // To clear a map takes time in proportion to its capacity.
         if self.memo.capacity() > 256 {
             self.memo = FxHashMap::default();
         }
@@ -280,7 +320,7 @@ impl Executor<'_> {
                 self.summary.terms.make(op, terms.sort(term), &operands)
             }
         };
-        let value = self.summary.fixed.get(&value).copied().unwrap_or(value);
+        let value = self.summary.fixed_or_same(value);
         self.memo.insert(term, value);
         value
     }
@@ -289,22 +329,23 @@ impl Executor<'_> {
         let (guard, phase) = (self.paths.guard(state.path), self.read(state, Slot::Phase));
         Site {
             guard,
-            facts: self.facts,
-            innermost_loop: self.cycle,
+            facts: self.last_fact,
+            innermost_loop: self.innermost_loop,
             iterations: self.iterations.clone(),
             phase,
             order: self.steps,
         }
     }
 
-    /// A new function of the present iterations.
+    /// A new unknown. It is a function of the present iterations, so it may differ in each.
     pub(super) fn fresh(&mut self, origin: Origin, uniformity: Uniformity, sort: Sort) -> Term {
         self.summary.symbol(origin, uniformity, sort, &self.iterations)
     }
 
+    /// Adds a fact for every site from here on.
     pub(super) fn learn(&mut self, guard: Term, claim: Claim, subject: Option<FunctionId>) {
-        self.facts =
-            Some(self.summary.facts.push(Fact { guard, claim, subject, previous: self.facts }));
+        let fact = Fact { guard, claim, subject, previous: self.last_fact };
+        self.last_fact = Some(self.summary.facts.push(fact));
     }
 
     /// A thread on this path gets no further.

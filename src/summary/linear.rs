@@ -1,4 +1,17 @@
-//! Terms as linear combinations.
+//! Terms as linear combinations. Trusted, since closed forms rest on it.
+//!
+//! ```text
+//! (x + 3) * 4 - (y << 1) + x * y      is      4 * x - 2 * y + 1 * (x * y) + 12
+//! ```
+//!
+//! Whatever is not a sum, or a product with a constant, stays whole as a *leaf*, as `x * y` does
+//! here.
+//!
+//! # Why it is sound
+//!
+//! For an integer these are the laws of a ring. For a bit-vector of width `w` they are the same
+//! laws modulo `2^w`. A conversion is looked through only if it keeps the low `w` bits: a
+//! truncation of a wider value does, and an extension of a narrower one does not.
 
 use std::collections::BTreeMap;
 
@@ -25,16 +38,20 @@ impl Linear {
         let mut pending = BTreeMap::from([(term, IBig::ONE)]);
         let mut steps = 0;
         while let Some((term, factor)) = pending.pop_last() {
+            // The coefficient nearest to zero, so that all ones is -1.
             let factor = eval::signed(&eval::wrap(factor, sort), sort);
             let mut add = |term: Term, factor: IBig| *pending.entry(term).or_default() += factor;
             let keeps_low_bits = |from: Term| {
-                sort != Sort::Int && !(1..sort.width()).contains(&terms.sort(from).width())
+                let is_narrower = matches!(terms.sort(from), Sort::Bv(own) if own < sort.width());
+                sort != Sort::Int && !is_narrower
             };
             steps += 1;
             match (terms.op(term), terms.operands(term)) {
                 _ if factor.is_zero() => {}
                 _ if let Some(value) = terms.value(term) => sum.constant += factor * value,
-                _ if steps > MAX_STEPS => drop(sum.leaves.insert(term, factor)),
+                _ if steps > MAX_STEPS => {
+                    sum.leaves.insert(term, factor);
+                }
                 (op @ (Op::Add | Op::Sub), &[a, b]) => {
                     add(b, if op == Op::Add { factor.clone() } else { -&factor });
                     add(a, factor);
@@ -45,6 +62,7 @@ impl Linear {
                 {
                     add(a, factor * eval::pow2(amount));
                 }
+                // With no signed wrap, the round trip through a bit-vector changes nothing.
                 (Op::ToSignedInt, &[a]) if sort == Sort::Int && terms.op(a) == Op::NoSignedWrap => {
                     add(terms.operands(a)[0], factor)
                 }
@@ -58,20 +76,24 @@ impl Linear {
                     | Op::NoSignedWrap,
                     &[a],
                 ) if keeps_low_bits(a) => add(a, factor),
-                _ => drop(sum.leaves.insert(term, factor)),
+                _ => {
+                    sum.leaves.insert(term, factor);
+                }
             }
         }
         sum.constant = eval::signed(&eval::wrap(sum.constant, sort), sort);
         sum
     }
 
+    /// The sum as a term of this sort.
     pub fn build(&self, terms: &mut Pool, sort: Sort) -> Term {
-        let start = terms.constant(sort, self.constant.clone());
-        self.leaves.iter().fold(start, |sum, (&leaf, factor)| {
+        let mut sum = terms.constant(sort, self.constant.clone());
+        for (&leaf, factor) in &self.leaves {
             let (leaf, factor) = (convert(terms, leaf, sort), terms.constant(sort, factor.clone()));
             let product = terms.binary(Op::Mul, leaf, factor);
-            terms.binary(Op::Add, sum, product)
-        })
+            sum = terms.binary(Op::Add, sum, product);
+        }
+        sum
     }
 }
 

@@ -1,4 +1,10 @@
-//! Which variables may still be read.
+//! Liveness analysis: which variables may still be read. Trusted.
+//!
+//! A variable that is dead at a join needs no `if` term, and one that is dead at a loop's head
+//! needs no recurrence. Most of the temporaries that a front end makes are dead at both.
+//!
+//! Each variable is followed on its own, backwards from the blocks that read it, as far as the
+//! blocks that assign it. So the work is in proportion to the size of the result.
 
 use crate::ir::cfg::Cfg;
 use crate::ir::{Action, BlockId, Exit, Kernel, Op, Table, Term, Update, VarId};
@@ -36,18 +42,23 @@ pub(super) fn live_variables(kernel: &Kernel, cfg: &Cfg) -> Table<BlockId, Vec<V
         }
     }
     let mut live: Table<BlockId, Vec<VarId>> = kernel.blocks.map(|_| Vec::new());
+    // Variables are taken in order, so one mark for each block serves them all in turn, and each
+    // block's list comes out sorted.
     let mut assigns: Table<BlockId, Option<VarId>> = kernel.blocks.map(|_| None);
     for variable in kernel.variables.ids() {
-        writers[variable].iter().for_each(|&block| assigns[block] = Some(variable));
+        for &block in &writers[variable] {
+            assigns[block] = Some(variable);
+        }
         let mut pending = std::mem::take(&mut readers[variable]);
         while let Some(block) = pending.pop() {
-            if live[block].last() != Some(&variable) {
-                live[block].push(variable);
-                pending.extend(
-                    cfg.predecessors[block]
-                        .iter()
-                        .filter(|&&before| assigns[before] != Some(variable)),
-                );
+            if live[block].last() == Some(&variable) {
+                continue;
+            }
+            live[block].push(variable);
+            for &predecessor in &cfg.predecessors[block] {
+                if assigns[predecessor] != Some(variable) {
+                    pending.push(predecessor);
+                }
             }
         }
     }

@@ -1,29 +1,73 @@
 //! What one generic thread does, as terms over its ids and its loop counters. Trusted.
 //!
-//! The kernel is run symbolically, once. A loop gets a counter, and each variable that it changes
-//! gets a closed form or else becomes an unknown function of the counter. Memory is modelled as the
-//! thread sees it *up to the first fault*: until then no other thread touches a cell that this one
-//! reads between two barriers. That is enough, since a proof only has to rule out a first fault.
+//! The kernel is run symbolically, once, for a thread whose ids are symbols. The result is a
+//! [`Summary`]: a list of the accesses, barriers and assertions that the thread can get to, each
+//! with the condition under which it does. No control flow is left in it, and no solver is called.
+//! The prover makes two copies of it, one for each of two threads, and asks whether they can
+//! conflict.
+//!
+//! ```text
+//! i := tid;
+//! while (i < N) {             loop with the counter k; i is tid + 64 * k
+//!     A[i] := 0;              write A[tid + 64 * k], if tid + 64 * k < N
+//!     i := i + 64;
+//! }
+//! BARRIER();                  barrier, always
+//! if (tid == 0) {
+//!     x := A[5];              read A[5], if tid == 0, after that barrier
+//! }
+//! ```
+//!
+//! `--dump summary` prints this for any kernel.
+//!
+//! # What a summary promises
+//!
+//! Take any execution of the kernel, up to and including its first fault. Then the symbols have
+//! values such that, each time a thread makes an access, arrives at a barrier or fails an
+//! assertion, the summary has an entry for that, whose guard and facts are true, and whose terms
+//! have the real values. Symbols that are marked as uniform have the same values for the threads
+//! concerned.
+//!
+//! The converse does not hold. A summary over-approximates: what it cannot express becomes an
+//! unknown, which may have values that no execution gives it. That can fail a proof, but cannot
+//! make one.
+//!
+//! It is enough to speak of the first fault, since a kernel with no first fault has none at all.
+//! And it lets a thread ignore what the others write between barriers: see [`memory`].
+//!
+//! # Where things are
+//!
+//! | module | job |
+//! |---|---|
+//! | [`execute`], [`effects`] | run blocks and statements, and merge the states where paths meet |
+//! | [`paths`] | keeps path conditions small |
+//! | [`preconditions`] | replaces the constants that the preconditions fix |
+//! | [`memory`], [`interference`] | what a load gives, and when that cannot be trusted |
+//! | [`copies`] | group copies, which outlast barriers |
+//! | [`loops`] | loop summaries, closed forms and unrolling |
+//! | [`uniformity`] | which values the threads agree on |
+//! | [`reaching`] | which barrier a thread passed last |
 
-mod closed;
 mod copies;
 mod effects;
 mod execute;
+mod interference;
 pub(crate) mod linear;
 mod liveness;
 mod loops;
+mod memory;
 mod paths;
-mod premises;
+mod preconditions;
 pub(crate) mod reaching;
 mod uniformity;
 
-use dashu_int::IBig;
 use smallvec::SmallVec;
 
 use crate::ir::{
     FunctionId, Mode, ObjectId, Op, Point, Pool, Scope, Sort, Table, Term, VarId, define_id,
 };
 pub(crate) use execute::summarise;
+use interference::Interference;
 
 define_id!(LoopSummaryId, "summary");
 define_id!(FactId, "fact");
@@ -44,6 +88,7 @@ pub(crate) enum Unroll {
     UpTo(u32),
 }
 
+/// The choices that make one summary of a kernel differ from another.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Precision<'a> {
     pub unroll: Unroll,
@@ -112,8 +157,12 @@ pub(crate) struct Site {
     pub order: u32,
 }
 
+/// Something that is true of a thread which has got past some place. Facts form a chain in the
+/// order in which the code was run, and a site knows only those before it. So an `assume false`
+/// cannot erase the accesses that came earlier.
 #[derive(Clone, Debug)]
 pub(crate) struct Fact {
+    /// The claim holds if this does. The chain runs through both sides of every branch.
     pub guard: Term,
     pub claim: Claim,
     /// It is of no use to a query that does not mention this.
@@ -124,13 +173,15 @@ pub(crate) struct Fact {
 #[derive(Clone, Debug)]
 pub(crate) enum Claim {
     Holds(Term),
-    /// The thread was at the head of this loop in these iterations, so [`LoopSummary::known`] held there.
+    /// The thread was at the head of this loop in these iterations, so [`LoopSummary::known`] held
+    /// there.
     AtHead(LoopSummaryId, SmallVec<[Term; 2]>),
 }
 
 /// A loop that was not unrolled.
 #[derive(Clone, Debug)]
 pub(crate) struct LoopSummary {
+    /// The number of the iteration, from 0.
     pub counter: Term,
     /// Just before the loop.
     pub entry: Site,
@@ -146,13 +197,18 @@ pub(crate) struct LoopSummary {
     pub known: Vec<Known>,
 }
 
+/// A loop-carried variable, as a recurrence.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Carried {
+    /// The symbol for its value at the head, applied to the counters.
     pub value: Term,
     pub first: Term,
+    /// Its value at the head of the next iteration.
     pub next: Term,
 }
 
+/// A bit-vector that is linear or geometric in the counter. Its closed form wraps around, so the
+/// prover tries to show that one of these integers stays in its range.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct InductionVariable {
     pub width: u32,
@@ -160,9 +216,11 @@ pub(crate) struct InductionVariable {
     pub unwrapped: [Term; 2],
 }
 
+/// Something that holds at the head of a loop.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Known {
     pub condition: Term,
+    /// As for [`Fact::subject`].
     pub subject: Option<FunctionId>,
 }
 
@@ -175,6 +233,7 @@ pub(crate) struct Footprint {
     pub extent: Term,
 }
 
+/// An access to an object that threads share, and that some statement writes.
 #[derive(Clone, Debug)]
 pub(crate) struct Access {
     pub point: Point,
@@ -193,9 +252,11 @@ pub(crate) enum Manner {
     Atomic(Scope),
     /// A specification's load, under [`Precision::trust_ghosts`].
     Ghost,
+    /// The read or the write of a group copy.
     Copy,
 }
 
+/// An arrival at a barrier.
 #[derive(Clone, Debug)]
 pub(crate) struct Arrival {
     pub point: Point,
@@ -246,16 +307,19 @@ pub(crate) struct Summary {
     pub accesses: Vec<Access>,
     pub barriers: Vec<Arrival>,
     pub obligations: Vec<Obligation>,
+    pub interference: Interference,
     /// An assertion about the other thread of a pair was left out.
     pub skipped_assertion: bool,
     /// [`Unroll::Constant`] would unroll a loop that this summary keeps.
     pub can_unroll_more: bool,
     /// The most loops around any place.
     depth: usize,
+    /// For each term, by its handle.
     uniformities: Vec<Uniformity>,
 }
 
 impl Summary {
+    /// A new symbol, applied to these arguments.
     pub fn symbol(
         &mut self,
         origin: Origin,
@@ -293,6 +357,11 @@ impl Summary {
     /// A constant of the kernel, or its value if the preconditions fix that.
     pub fn constant(&mut self, function: FunctionId, sort: Sort) -> Term {
         let term = self.terms.make(Op::Apply(function), sort, &[]);
+        self.fixed_or_same(term)
+    }
+
+    /// The value that the preconditions give a constant or a cell, or else the term itself.
+    fn fixed_or_same(&self, term: Term) -> Term {
         self.fixed.get(&term).copied().unwrap_or(term)
     }
 }
@@ -302,34 +371,29 @@ impl Footprint {
     pub fn overlaps(&self, other: &Footprint, terms: &mut Pool) -> Term {
         let mut conditions = Vec::new();
         for (at, (&a, &b)) in self.index.iter().zip(&other.index).enumerate() {
-            let last = at + 1 == self.index.len() && at + 1 == other.index.len();
-            if !last || (terms.is(self.extent, 1) && terms.is(other.extent, 1)) {
+            // A footprint with fewer indices is a whole row, so only the common indices count.
+            let is_last = at + 1 == self.index.len() && at + 1 == other.index.len();
+            if !is_last || (terms.is(self.extent, 1) && terms.is(other.extent, 1)) {
                 conditions.push(terms.eq(a, b));
                 continue;
             }
-            let [behind, ahead] =
-                [(a, b, self.extent), (b, a, other.extent)].map(|(start, cell, extent)| {
-                    let distance = terms.binary(Op::Sub, cell, start);
-                    let distance = terms.as_unsigned(distance);
-                    terms.less(distance, extent)
-                });
-            // Bit-vector indices lie on a circle, where either range may hold the start of the
-            // other.
-            let on_a_line = terms.sort(a) == Sort::Int;
-            conditions.push(if on_a_line {
-                terms.and(behind, ahead)
+            let b_before_end_of_a = is_before_end(terms, b, a, self.extent);
+            let a_before_end_of_b = is_before_end(terms, a, b, other.extent);
+            conditions.push(if terms.sort(a) == Sort::Int {
+                terms.and(b_before_end_of_a, a_before_end_of_b)
             } else {
-                terms.or(behind, ahead)
+                // Bit-vector indices lie on a circle, where no distance is negative. The ranges
+                // overlap if either holds the start of the other.
+                terms.or(b_before_end_of_a, a_before_end_of_b)
             });
         }
         terms.all(conditions)
     }
 }
 
-/// That an integer is the unsigned or signed value of some bit-vector of this width.
-pub(crate) fn fits(terms: &mut Pool, value: Term, width: u32, signed: bool) -> Term {
-    let low = if signed { -crate::ir::eval::pow2(width - 1) } else { IBig::ZERO };
-    let (end, low) = (terms.int(&low + crate::ir::eval::pow2(width)), terms.int(low));
-    let (above, below) = (terms.at_most(Op::Less, low, value), terms.less(value, end));
-    terms.and(above, below)
+/// `cell - start < extent`.
+fn is_before_end(terms: &mut Pool, cell: Term, start: Term, extent: Term) -> Term {
+    let distance = terms.binary(Op::Sub, cell, start);
+    let distance = terms.as_unsigned(distance);
+    terms.less(distance, extent)
 }
