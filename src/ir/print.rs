@@ -243,7 +243,7 @@ pub(crate) fn kernel(kernel: &Kernel) -> String {
 
 /// The user's name for everything, with `#` and its number where two have one name. A variable with
 /// no name is `_` and its number.
-fn unique_names(kernel: &Kernel) -> FxHashMap<Leaf, String> {
+pub(crate) fn unique_names(kernel: &Kernel) -> FxHashMap<Leaf, String> {
     let mut given: Vec<(Leaf, &str)> = Vec::new();
     given.extend(kernel.functions.iter().map(|(id, it)| (Leaf::Function(id), &*it.name)));
     given.extend(kernel.objects.iter().map(|(id, it)| (Leaf::Object(id), &*it.name)));
@@ -463,7 +463,7 @@ impl<'a> KernelPrinter<'a> {
     }
 }
 
-fn scope_name(scope: Scope) -> String {
+pub(crate) fn scope_name(scope: Scope) -> String {
     match scope {
         Scope::Warp(width) => format!("warp{width}"),
         Scope::Group => "group".into(),

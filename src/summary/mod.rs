@@ -47,6 +47,7 @@
 //! | [`loops`] | loop summaries, closed forms and unrolling |
 //! | [`uniformity`] | which values the threads agree on |
 //! | [`reaching`] | which barrier a thread passed last |
+//! | [`print`] | writes a summary as text; not trusted |
 
 mod copies;
 mod effects;
@@ -58,6 +59,7 @@ mod loops;
 mod memory;
 mod paths;
 mod preconditions;
+pub(crate) mod print;
 pub(crate) mod reaching;
 mod uniformity;
 
