@@ -351,8 +351,8 @@ impl<'m, 't> Lowering<'m, 't> {
     }
 
     /// The thread stops the whole launch, which is a fault.
-    pub fn abort(&mut self, message: &str) -> Value {
-        self.fail(Check::Assertion, message);
+    pub fn abort(&mut self, check: Check, message: &str) -> Value {
+        self.fail(check, message);
         self.end_path(Exit::Block);
         Value::new()
     }
@@ -376,7 +376,9 @@ impl<'m, 't> Lowering<'m, 't> {
                 }
                 Ok(Some(Value::new()))
             }
-            "trap" | "debugtrap" | "ubsantrap" => Ok(Some(self.abort("the kernel traps"))),
+            "trap" | "debugtrap" | "ubsantrap" => {
+                Ok(Some(self.abort(Check::Contract, "the kernel traps")))
+            }
             "expect" | "launder" | "strip" | "ptr" | "annotation" => {
                 Ok(call.arguments.first().cloned())
             }
@@ -471,7 +473,9 @@ impl<'m, 't> Lowering<'m, 't> {
         Ok(Some(match name {
             "memcpy" | "memmove" | "memset" => self.bulk(name, call)?,
             "printf" | "vprintf" => self.print(call)?,
-            "__assertfail" | "__assert_fail" => self.abort(super::ASSERTION_FAILS),
+            "__assertfail" | "__assert_fail" => {
+                self.abort(Check::Assertion, super::ASSERTION_FAILS)
+            }
             "__nvvm_reflect" => self.guess(call)?,
             _ if name != call.name && !call.has_pointers() => self.pure(name, call)?,
             _ => return Ok(None),

@@ -106,7 +106,7 @@ impl<'m> Lowering<'m, '_> {
         match kind {
             "requires" if self.frame.outermost => self.require(condition),
             "requires" => {
-                self.assert(condition, Check::Assertion, "the precondition of a function fails")
+                self.assert(condition, Check::Contract, "the precondition of a function fails")
             }
             "assume" => {
                 self.trust(Assumption::Annotation("__assume"));
@@ -128,7 +128,7 @@ impl<'m> Lowering<'m, '_> {
                     );
                 }
             }
-            _ => self.assert(condition, Check::Assertion, "the loop invariant fails"),
+            _ => self.assert(condition, Check::Contract, "the loop invariant fails"),
         }
         Ok(())
     }
@@ -194,7 +194,7 @@ impl<'m> Lowering<'m, '_> {
             } else {
                 Action::Assert {
                     condition,
-                    check: Check::Assertion,
+                    check: Check::Contract,
                     message: "the postcondition fails".into(),
                 }
             };

@@ -201,7 +201,7 @@ impl<'m, 't> Lowering<'m, 't> {
                 return Ok(());
             }
             Operation::Unreachable => {
-                self.fail(Check::Assertion, "code that is marked unreachable is reached");
+                self.fail(Check::Contract, "code that is marked unreachable is reached");
                 return Ok(());
             }
             other => return self.evaluate(other).and_then(|_| Err(malformed())),

@@ -37,11 +37,13 @@ use crate::base::settings::Input;
 use crate::base::source::Span;
 use crate::front::llvm::Language;
 use crate::front::llvm::parse::{Function, Location, Module, NodeId, base_name};
-use crate::ir::passes::launch_assertions::ASSERTION_FAILS;
 use crate::ir::{FunctionId, Kernel};
 use emit::{Lowering, Stop};
 pub(crate) use launch::pointer_arguments;
 pub(crate) use strides::divisor;
+
+/// The message of an `assert` or an `__assert`.
+const ASSERTION_FAILS: &str = "the assertion fails";
 
 /// A kernel that a module defines.
 #[derive(Clone, Copy, Debug)]

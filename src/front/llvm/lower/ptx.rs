@@ -8,7 +8,7 @@ use super::emit::{Lowering, Step, Stop, malformed, unsupported};
 use super::thread_copies::Mark;
 use super::value::{Pointer, Scalar, Value, leaves, of_pointer, of_term};
 use crate::front::llvm::parse::{Type, unescape};
-use crate::ir::{Action, Exit, Op, Scope, Sort, Term};
+use crate::ir::{Action, Check, Exit, Op, Scope, Sort, Term};
 
 /// Their results depend on their operands alone.
 const PURE: &str = "abs add and bfe bfi bfind bmsk brev clz cnot copysign cos cvt div dp2a dp4a ex2 fma fns lg2 lop3 mad \
@@ -245,7 +245,7 @@ impl Lowering<'_, '_> {
                 }
             }
             (["membar" | "fence", ..], _) => self.emit(Action::Fence),
-            (["trap" | "brkpt"], _) => return Ok(self.abort("the kernel traps")),
+            (["trap" | "brkpt"], _) => return Ok(self.abort(Check::Contract, "the kernel traps")),
             (["exit"], _) => self.end_path(Exit::Return),
             _ => return Err(malformed()),
         }
