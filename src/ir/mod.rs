@@ -329,12 +329,10 @@ pub(crate) enum Action {
     },
     /// A step of one thread's own asynchronous copies, which a pass removes or turns into
     /// `Unsupported`. One that is left means the same as `Unsupported`.
-    #[allow(dead_code)]
     ThreadCopy(CopyStep),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(dead_code)]
 pub(crate) enum CopyStep {
     Start,
     Commit,

@@ -13,7 +13,7 @@ use crate::base::deadline::Deadline;
 use crate::base::source::{Diagnostic, FileId, Span};
 use crate::base::text::listed;
 use crate::front::llvm::host::{Launch, Launches};
-use crate::front::llvm::lower::{self, Device, Entry, Request, SameBuffer, thread_copies};
+use crate::front::llvm::lower::{self, Device, Entry, Request, SameBuffer};
 use crate::front::llvm::parse::{Function, Location, Module, NodeId, Operation, Type, base_name};
 use crate::front::llvm::{launch, names};
 use crate::front::{Failure, Lowered};
@@ -199,7 +199,7 @@ impl<'t> Reader<'_, 't> {
             };
             results.push(match lower::lower(module, entry.function, &request) {
                 Ok(mut device) => {
-                    thread_copies::settle(&mut device.kernel);
+                    crate::ir::passes::thread_copies::resolve(&mut device.kernel);
                     self.constrain_launch(
                         &mut device,
                         entry,

@@ -2,3 +2,4 @@
 
 pub(crate) mod bounds;
 pub(crate) mod launch_assertions;
+pub(crate) mod thread_copies;

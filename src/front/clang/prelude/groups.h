@@ -258,13 +258,13 @@ template <unsigned char, class P> __RF_D void pipeline_consumer_wait_prior(P &) 
 // A thread's own asynchronous copy is a plain one, provided that the thread waits for it before any barrier.
 // `thread_copies.rs` checks that, and removes these marks.
 __RF_D void __pipeline_memcpy_async(void *to, const void *from, size_t bytes, size_t zeros = 0) {
-  __racefree_unsupported("a thread's asynchronous copy that is still running at a barrier");
+  __racefree_thread_copy_start();
   if (zeros < bytes) __builtin_memcpy(to, from, bytes - zeros);
   if (zeros) __builtin_memset((char *)to + bytes - zeros, 0, zeros);
 }
-__RF_D void __pipeline_commit() { __racefree_unsupported("the commit of a thread's asynchronous copies"); }
+__RF_D void __pipeline_commit() { __racefree_thread_copy_commit(); }
 __RF_D void __pipeline_wait_prior(size_t pending) {
-  if (pending == 0) __racefree_unsupported("the wait for a thread's asynchronous copies");
+  if (pending == 0) __racefree_thread_copy_wait();
 }
 
 //@ <cuda/std/cstdint> <cuda/std/cstddef> <cuda/std/type_traits> <cuda/std/limits> <cuda/std/utility>

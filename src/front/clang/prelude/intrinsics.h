@@ -121,6 +121,12 @@ __RACEFREE_API void __racefree_group_copy(void *to, const void *from, unsigned s
                                           unsigned event);
 __RACEFREE_API void __racefree_wait(unsigned event);
 
+// Marks for a thread's own asynchronous copy, which is written as a plain one: its start, a commit,
+// and a wait for all that were committed. `ir/passes/thread_copies.rs` checks and removes them.
+__RACEFREE_API void __racefree_thread_copy_start(void);
+__RACEFREE_API void __racefree_thread_copy_commit(void);
+__RACEFREE_API void __racefree_thread_copy_wait(void);
+
 #else
 #pragma OPENCL EXTENSION __cl_clang_variadic_functions : disable
 #endif

@@ -12,7 +12,7 @@ use super::value::{
 };
 use crate::front::llvm::Language;
 use crate::front::llvm::parse::{Call, Function, Passing, Type, base_name};
-use crate::ir::{Action, Assumption, Check, Exit, Op, Role, Scope, Sort, Space, Term};
+use crate::ir::{Action, Assumption, Check, CopyStep, Exit, Op, Role, Scope, Sort, Space, Term};
 
 /// The operations of `__racefree_atomic`, by number.
 const CHANGES: [Change; 15] = [
@@ -302,6 +302,9 @@ impl<'m, 't> Lowering<'m, 't> {
             }
             "warp_barrier" => self.warp_barrier(call)?,
             "fence" => self.emit(Action::Fence),
+            "thread_copy_start" => self.emit(Action::ThreadCopy(CopyStep::Start)),
+            "thread_copy_commit" => self.emit(Action::ThreadCopy(CopyStep::Commit)),
+            "thread_copy_wait" => self.emit(Action::ThreadCopy(CopyStep::Wait)),
             "group_copy" => {
                 let ends = [&self.pointer_at(call, 0)?, &self.pointer_at(call, 1)?];
                 let (size, count, event) =

@@ -28,7 +28,6 @@ mod pointers;
 mod ptx;
 mod source_types;
 mod strides;
-pub(crate) mod thread_copies;
 mod tidy;
 mod value;
 

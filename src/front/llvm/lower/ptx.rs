@@ -5,10 +5,9 @@ use std::sync::Arc;
 use super::atomics::{Atomic, Change};
 use super::builtins::{Invocation, is_in};
 use super::emit::{Lowering, Step, Stop, malformed, unsupported};
-use super::thread_copies::Mark;
 use super::value::{Pointer, Scalar, Value, leaves, of_pointer, of_term};
 use crate::front::llvm::parse::{Type, unescape};
-use crate::ir::{Action, Check, Exit, Op, Scope, Sort, Term};
+use crate::ir::{Action, Check, CopyStep, Exit, Op, Scope, Sort, Term};
 
 /// Their results depend on their operands alone.
 const PURE: &str = "abs add and bfe bfi bfind bmsk brev clz cnot copysign cos cvt div dp2a dp4a ex2 fma fns lg2 lop3 mad \
@@ -234,14 +233,17 @@ impl Lowering<'_, '_> {
             {
                 self.thread_copy([to, from], sizes, operands)?
             }
-            (["cp", "async", "commit_group"], []) => self.emit(Mark::Commit.action()),
+            (["cp", "async", "commit_group"], []) => {
+                self.emit(Action::ThreadCopy(CopyStep::Commit))
+            }
             (["cp", "async", "wait_all"], []) => {
-                [Mark::Commit, Mark::Wait].iter().for_each(|mark| self.emit(mark.action()))
+                self.emit(Action::ThreadCopy(CopyStep::Commit));
+                self.emit(Action::ThreadCopy(CopyStep::Wait));
             }
             (["cp", "async", "wait_group"], [pending]) => {
                 let pending = self.ptx_term(pending, operands, &Type::Int(32))?;
                 if self.terms.is(pending, 0) {
-                    self.emit(Mark::Wait.action());
+                    self.emit(Action::ThreadCopy(CopyStep::Wait));
                 }
             }
             (["membar" | "fence", ..], _) => self.emit(Action::Fence),
@@ -332,7 +334,7 @@ impl Lowering<'_, '_> {
                 .map(|term| self.terms.as_unsigned(term))
         };
         let (size, read) = (bytes(size)?, bytes(sizes[sizes.len() - 1])?);
-        self.emit(Mark::Start.action());
+        self.emit(Action::ThreadCopy(CopyStep::Start));
         self.copy(&to, &from, read)?;
         let (rest, zeros) = (self.advance(&to, read), self.terms.binary(Op::Sub, size, read));
         let zero = self.terms.constant(Sort::Bv(8), 0);
