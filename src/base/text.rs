@@ -1,4 +1,4 @@
-//! Small pieces of English that several stages need.
+//! Small pieces of text handling that several stages need.
 
 use indexmap::IndexSet;
 
@@ -14,4 +14,9 @@ pub(crate) fn listed(items: impl IntoIterator<Item = String>) -> String {
     } else {
         shown
     }
+}
+
+/// A kernel's name without its template arguments, by which the user may name all its instances.
+pub(crate) fn template_name(kernel: &str) -> &str {
+    kernel.split('<').next().unwrap_or(kernel)
 }

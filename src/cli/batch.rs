@@ -8,7 +8,7 @@ use super::Stop;
 use super::args::Batch;
 use super::discover::{Found, discover};
 use super::terminal::Terminal;
-use crate::driver::{Driver, Goal, Source};
+use crate::driver::{Discovery, Driver, Purpose, Source};
 use crate::report::{Baseline, FileReport, Format, Message, Status, Summary, count};
 
 /// A run shows its progress once it has taken this long.
@@ -30,7 +30,7 @@ pub(super) fn run(
     mut record: Option<Baseline>,
 ) -> Result<Status, Stop> {
     let start = Instant::now();
-    let checking = matches!(driver.goal, Goal::Check(_));
+    let checking = matches!(driver.purpose, Purpose::Check(_));
     let (mut ready, mut sources) = (BTreeMap::new(), Vec::new());
     for (index, input) in inputs(args)?.into_iter().enumerate() {
         match input {
@@ -93,7 +93,7 @@ fn inputs(args: &Batch) -> Result<Vec<Result<Source, Box<FileReport>>>, Message>
         .filter(|file| args.shard.is_none_or(|shard| shard.holds(&file.path)));
     let configure = |Found { path, named, error }| {
         let source = project
-            .source(&path, named)
+            .source(&path, if named { Discovery::ByName } else { Discovery::InFolder })
             .transpose()?
             .and_then(|source| error.map_or(Ok(source), Err));
         Some(

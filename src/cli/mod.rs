@@ -12,7 +12,7 @@ use std::io::{self, Write};
 
 use clap::{ColorChoice, Parser};
 
-use crate::driver::{Cache, Driver, Goal, Project};
+use crate::driver::{Cache, Driver, Project, Purpose};
 use crate::lsp::{self, Ending};
 use crate::report::{Baseline, Message, Status};
 use args::{Cli, Command, Lsp, Setup, Verify};
@@ -70,10 +70,10 @@ fn run(cli: Cli) -> Result<Status, Stop> {
         Some(Command::Explain { kind }) => info::explain(kind),
         Some(Command::Completions { shell }) => info::completions(shell),
         Some(Command::Man) => info::man(),
-        Some(Command::Verify(args)) => verify(&args, Goal::Verify),
-        Some(Command::Test(args)) => verify(&args, Goal::Test),
+        Some(Command::Verify(args)) => verify(&args, Purpose::Verify),
+        Some(Command::Test(args)) => verify(&args, Purpose::Test),
         Some(Command::Check(args)) => {
-            batch::run(&args.batch, driver(&args.batch.setup, Goal::Check(args.rules()))?, None)
+            batch::run(&args.batch, driver(&args.batch.setup, Purpose::Check(args.rules()))?, None)
         }
         Some(Command::Transform(args)) => transform::run(&args),
         Some(Command::Lsp(args)) => serve(&args),
@@ -95,18 +95,18 @@ fn project(setup: &Setup) -> Result<Project, Message> {
     Project::new(setup.config.as_deref(), setup.build.as_deref())
 }
 
-fn driver(setup: &Setup, goal: Goal) -> Result<Driver, Message> {
+fn driver(setup: &Setup, purpose: Purpose) -> Result<Driver, Message> {
     setup.options.settings().map_err(Message::new)?;
     Ok(Driver {
-        goal,
+        purpose,
         options: setup.options.clone(),
         clang: setup.clang.clone(),
         ..Driver::default()
     })
 }
 
-fn verify(args: &Verify, goal: Goal) -> Result<Status, Stop> {
-    let mut driver = driver(&args.batch.setup, goal)?;
+fn verify(args: &Verify, purpose: Purpose) -> Result<Status, Stop> {
+    let mut driver = driver(&args.batch.setup, purpose)?;
     if let Some(folder) = &args.dump_smt {
         let failed = |error| Message::new(format!("cannot create {}: {error}", folder.display()));
         std::fs::create_dir_all(folder).map_err(failed)?;
@@ -125,7 +125,7 @@ fn verify(args: &Verify, goal: Goal) -> Result<Status, Stop> {
 }
 
 fn serve(args: &Lsp) -> Result<Status, Stop> {
-    let mut driver = driver(&args.setup, Goal::Verify)?;
+    let mut driver = driver(&args.setup, Purpose::Verify)?;
     driver.baseline = args.baseline.as_deref().map(Baseline::read).transpose()?;
     let (config, build) = (args.setup.config.clone(), args.setup.build.clone());
     match lsp::serve(lsp::Setup { driver, jobs: args.jobs.map(usize::from), config, build }) {

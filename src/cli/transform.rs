@@ -6,14 +6,15 @@ use super::Stop;
 use super::args::{Notation, Stage, Transform};
 use super::terminal::Terminal;
 use crate::base::deadline::Deadline;
-use crate::driver::{self, Driver, Goal, Opened};
+use crate::driver::{self, Discovery, Driver, Opened, Purpose};
 use crate::front::{Failure, Lowered, Rules};
 use crate::report::{Format, Message, Status};
 use crate::transform;
 
 pub(super) fn run(args: &Transform) -> Result<Status, Stop> {
-    let source = super::project(&args.setup)?.source(&args.file, true)?.unwrap_or_default();
-    let driver = super::driver(&args.setup, Goal::Verify)?;
+    let source =
+        super::project(&args.setup)?.source(&args.file, Discovery::ByName)?.unwrap_or_default();
+    let driver = super::driver(&args.setup, Purpose::Verify)?;
     let opened = driver::open(&source, &driver.options)?;
     let workers = super::workers(Some(1))?;
     let printed = workers.install(|| driver::guarded(|| print(args, &driver, opened)));
@@ -27,7 +28,7 @@ pub(super) fn run(args: &Transform) -> Result<Status, Stop> {
         }
         Err(Unprinted::Invalid) => {
             let rules = if args.stage == Stage::Parsed { Rules::Language } else { Rules::Kernel };
-            let checker = Driver { goal: Goal::Check(rules), ..driver };
+            let checker = Driver { purpose: Purpose::Check(rules), ..driver };
             let report = checker.analyse(workers, &source, &Arc::default());
             Terminal::new(args.setup.color).eprint(|out| Format::Human.writer().file(out, &report));
             Ok(Status::Failed)

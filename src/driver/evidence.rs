@@ -78,9 +78,9 @@ pub(super) fn gather(kernel: &mut Kernel, context: &Context, deadline: &Deadline
     }
 }
 
-/// A proof rules out first faults only, so it says nothing of what happens after a race. If the user
-/// accepts that race, it would hide the faults that it leads to. The kernel is then proved again,
-/// with loads from the racy objects seeing any value, until no further object has a race.
+/// A proof rules out first faults only, so it says nothing of what happens after a race. If the
+/// user accepts that race, it would hide the faults that it leads to. The kernel is then proved
+/// again, with loads from the racy objects seeing any value, until no further object has a race.
 fn prove_past_accepted_races(kernel: &Kernel, context: &Context, deadline: &Deadline) -> Proof {
     let mut racy: Vec<ObjectId> = Vec::new();
     loop {
@@ -143,7 +143,7 @@ fn add_fixes(
 fn dump(kernel: &Kernel, transcript: &[Record], context: &Context) -> String {
     let mut text = match context.dump {
         None => return String::new(),
-        Some(Dump::Ir) => return format!("{kernel:#?}"),
+        Some(Dump::Ir) => return ir::print::kernel(kernel),
         Some(Dump::Summary | Dump::Conditions) => format!("kernel {}\n", kernel.name),
     };
     for record in transcript {

@@ -8,11 +8,12 @@ use std::time::Instant;
 
 use super::cache::Slot;
 use super::kernel::{Context, Task, Work, guarded};
-use super::{Driver, Goal, Source, expect};
+use super::{Driver, Purpose, Source, expect};
 use crate::base::deadline::Deadline;
 use crate::base::files;
 use crate::base::source::{Diagnostic, FileId, SourceMap};
-use crate::driver::options::plan::{Plan, Variant, template_name};
+use crate::base::text::template_name;
+use crate::driver::options::plan::{Plan, Variant};
 use crate::driver::options::{Options, header};
 use crate::front::{self, Failure, FrontEnd, Lowered};
 use crate::report::{Entry, FileReport, KnownRaces, Message, allow};
@@ -134,7 +135,7 @@ impl Driver {
     fn saw_everything(&self, file: &Pending, report: &FileReport) -> bool {
         let whole = |plan: &Plan| plan.top.kernel.is_none() && plan.top.kernel_args.is_empty();
         let mut findings = report.entries.iter().flat_map(|entry| &entry.findings);
-        !matches!(self.goal, Goal::Check(_))
+        !matches!(self.purpose, Purpose::Check(_))
             && !report.entries.is_empty()
             && file.opened.plan.as_ref().is_ok_and(whole)
             && !findings.any(|finding| matches!(finding.kind, Kind::Input | Kind::Timeout))
@@ -148,7 +149,7 @@ impl Driver {
         if let Some(baseline) = &self.baseline {
             baseline.excuse(&mut report);
         }
-        if self.goal == Goal::Test && !report.entries.is_empty() {
+        if self.purpose == Purpose::Test && !report.entries.is_empty() {
             expect::hold_to_header(&mut report, opened.file, &opened.sources);
         }
         report.fold_instances();
@@ -181,7 +182,7 @@ impl Driver {
                 }
             }
         }
-        if let Goal::Check(_) = self.goal {
+        if let Purpose::Check(_) = self.purpose {
             tasks.retain(|task| matches!(task.work, Work::Settled { .. }));
         }
         Ok(tasks)
@@ -242,9 +243,11 @@ impl Driver {
         let lowered = guarded(|| {
             let input =
                 &settings.as_ref().map_err(|error| Failure::Rejected(vec![error.clone()]))?.input;
-            match self.goal {
-                Goal::Check(rules) => front_end.check(id, &mut sources, input, rules, &deadline),
-                Goal::Verify | Goal::Test => front_end.lower(id, &mut sources, input, &deadline),
+            match self.purpose {
+                Purpose::Check(rules) => front_end.check(id, &mut sources, input, rules, &deadline),
+                Purpose::Verify | Purpose::Test => {
+                    front_end.lower(id, &mut sources, input, &deadline)
+                }
             }
         });
         let works = match lowered {
@@ -270,7 +273,9 @@ impl Driver {
     fn work(&self, kernel: Lowered) -> Option<Work> {
         Some(match kernel {
             Lowered::Ready(kernel) => Work::Prove(kernel),
-            Lowered::Unsupported { .. } if matches!(self.goal, Goal::Check(_)) => return None,
+            Lowered::Unsupported { .. } if matches!(self.purpose, Purpose::Check(_)) => {
+                return None;
+            }
             Lowered::Unsupported { name, span, reason } => {
                 let alarms = vec![Alarm::Unsupported(Diagnostic::at(span, reason))];
                 Work::Settled { name: Some(name), span: Some(span), alarms }

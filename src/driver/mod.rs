@@ -25,7 +25,7 @@ pub(crate) use cache::Cache;
 use file::Start;
 pub(crate) use file::{Opened, open};
 pub(crate) use kernel::guarded;
-pub(crate) use project::Project;
+pub(crate) use project::{Discovery, Project};
 
 /// Reserved address space; only what deep inputs touch becomes memory.
 const STACK_BYTES: usize = 256 << 20;
@@ -44,7 +44,7 @@ pub(crate) struct Source {
 
 /// What to do with each file.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Goal {
+pub(crate) enum Purpose {
     #[default]
     Verify,
     /// Verify, and compare with the header's expectation.
@@ -56,7 +56,7 @@ pub(crate) enum Goal {
 /// What holds for a whole run. Unlike [`Options`], only the command line can set it.
 #[derive(Debug, Default)]
 pub(crate) struct Driver {
-    pub goal: Goal,
+    pub purpose: Purpose,
     /// The top layer of options.
     pub options: Options,
     pub clang: Option<PathBuf>,

@@ -26,6 +26,13 @@ pub(crate) struct Project {
     nearest: HashMap<PathBuf, Lookup>,
 }
 
+/// How a file came to be checked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Discovery {
+    ByName,
+    InFolder,
+}
+
 impl Project {
     pub fn new(config: Option<&Path>, build: Option<&Path>) -> Result<Project, Message> {
         let chosen = config.map(read).transpose()?;
@@ -37,7 +44,8 @@ impl Project {
     }
 
     /// The file with its options, or `None` if it was not named and the configuration excludes it.
-    pub fn source(&mut self, path: &Path, named: bool) -> Result<Option<Source>, Message> {
+    pub fn source(&mut self, path: &Path, discovery: Discovery) -> Result<Option<Source>, Message> {
+        let named = discovery == Discovery::ByName;
         let compiled = self
             .database
             .as_ref()

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use crossbeam_channel::{Receiver, Sender};
 use rayon::{ThreadPool, ThreadPoolBuildError};
 
-use crate::driver::{self, Driver, Project, Source, guarded};
+use crate::driver::{self, Discovery, Driver, Project, Source, guarded};
 use crate::front;
 use crate::report::{FileReport, Message};
 
@@ -159,7 +159,8 @@ impl Setup {
             .build
             .as_deref()
             .filter(|_| front::for_path(path).is_some_and(|it| it.files().is_compiled));
-        let source = Project::new(self.config.as_deref(), build)?.source(path, false)?;
+        let source =
+            Project::new(self.config.as_deref(), build)?.source(path, Discovery::InFolder)?;
         let source = source.map(|source| Source { text: Some(text.to_owned()), ..source });
         Ok(source
             .map(|source| self.driver.analyse(workers, &source, cancelled))

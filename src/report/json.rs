@@ -85,7 +85,7 @@ impl Writer for Json {
     fn file(&mut self, out: &mut dyn WriteColor, report: &FileReport) -> io::Result<()> {
         for entry in &report.entries {
             let separator = if self.kernels == 0 { "" } else { "," };
-            write!(out, "{separator}\n{}", serde_json::to_string(&kernel(entry, report.cached))?)?;
+            write!(out, "{separator}\n{}", serde_json::to_string(&kernel(entry, report))?)?;
             self.kernels += 1;
         }
         let remark = |message: &Message| Remark {
@@ -110,14 +110,14 @@ impl Writer for Json {
     }
 }
 
-fn kernel(entry: &Entry, cached: bool) -> Kernel<'_> {
+fn kernel<'a>(entry: &'a Entry, report: &FileReport) -> Kernel<'a> {
     Kernel {
         file: &entry.file,
         kernel: entry.kernel.as_deref(),
         variant: entry.variant.as_deref(),
         verdict: entry.verdict.name(),
         seconds: (entry.seconds * 1e6).round() / 1e6,
-        cached,
+        cached: report.cached,
         assumptions: &entry.assumptions,
         notes: &entry.notes,
         findings: entry.findings.iter().map(item).collect(),

@@ -14,6 +14,7 @@ mod sarif;
 mod short;
 pub(crate) mod wording;
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::io;
 
@@ -84,8 +85,8 @@ pub(crate) struct Summary {
     pub status: Status,
     pub files: usize,
     pub cached: usize,
-    /// Kernels, indexed by verdict.
-    verdicts: [usize; 4],
+    /// The number of kernels with each verdict.
+    verdicts: BTreeMap<Verdict, usize>,
     allowed: usize,
     known: usize,
     tests: usize,
@@ -101,7 +102,7 @@ impl Summary {
         self.tests += usize::from(report.test.is_some());
         self.unmet += usize::from(report.unmet().is_some());
         for entry in &report.entries {
-            self.verdicts[entry.verdict as usize] += 1;
+            *self.verdicts.entry(entry.verdict).or_default() += 1;
             for finding in &entry.findings {
                 self.allowed += usize::from(matches!(finding.excuse, Some(Excuse::Allowed(_))));
                 self.known += usize::from(finding.excuse == Some(Excuse::Baseline));
@@ -116,20 +117,19 @@ impl fmt::Display for Summary {
             let met = self.tests - self.unmet;
             write!(f, "{}: {met} as expected, {} not", count(self.tests, "file"), self.unmet)?;
         } else {
-            write!(
-                f,
-                "{} in {}",
-                count(self.verdicts.iter().sum(), "kernel"),
-                count(self.files, "file")
-            )?;
-            let verdicts =
-                [Verdict::Verified, Verdict::Defect, Verdict::Unknown, Verdict::Rejected];
-            for (index, verdict) in
-                verdicts.into_iter().filter(|&v| self.verdicts[v as usize] > 0).enumerate()
-            {
+            let kernels = count(self.verdicts.values().sum(), "kernel");
+            write!(f, "{kernels} in {}", count(self.files, "file"))?;
+            let mut verdicts = Vec::from_iter(&self.verdicts);
+            verdicts.sort_by_key(|(verdict, _)| match verdict {
+                Verdict::Verified => 0,
+                Verdict::Defect => 1,
+                Verdict::Unknown => 2,
+                Verdict::Rejected => 3,
+            });
+            for (index, (&verdict, number)) in verdicts.into_iter().enumerate() {
                 let separator = if index == 0 { ":" } else { "," };
                 let word = if verdict == Verdict::Defect { "with defects" } else { verdict.name() };
-                write!(f, "{separator} {} {word}", self.verdicts[verdict as usize])?;
+                write!(f, "{separator} {number} {word}")?;
             }
         }
         for (number, what) in [(self.allowed, "allowed"), (self.known, "in the baseline")] {

@@ -11,8 +11,9 @@ use crate::ir::{FunctionId, Id, Op, Pool, Term, eval};
 
 /// Can all these facts hold at once?
 ///
-/// The only symbols are applications of functions, and no term is a map. An [`Op::NoSignedWrap`] that does
-/// not fit stands for a value that no execution uses, so a solver may give it any meaning.
+/// The only symbols are applications of functions, and no term is a map. An [`Op::NoSignedWrap`]
+/// that does not fit stands for a value that no execution uses, so a solver may give it any
+/// meaning.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Query {
     pub terms: Pool,

@@ -1,8 +1,9 @@
 //! From evidence and policy to a verdict. Trusted.
 //!
-//! Every stage before this one only gathers evidence: a [`Proved`], or alarms. [`decide`] is the one
-//! function that gives a verdict, and nothing changes it afterwards. `verified` needs a `Proved`,
-//! which only the prover's ledger can make, so no lost alarm, suggestion or comment can lead to it.
+//! Every stage before this one only gathers evidence: a [`Proved`], or alarms. [`decide`] is the
+//! one function that gives a verdict, and nothing changes it afterwards. `verified` needs a
+//! `Proved`, which only the prover's ledger can make, so no lost alarm, suggestion or comment can
+//! lead to it.
 
 mod alarm;
 

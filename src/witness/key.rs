@@ -71,8 +71,8 @@ impl AlarmKey {
         AlarmKey::new(kind, sites.map(|site| sources.line_of(span(kernel, site))))
     }
 
-    /// Whether this alarm stands for an open fault with that key. A divergence that was seen has two
-    /// places, but one that is only open names one of them.
+    /// Whether this alarm stands for an open fault with that key. A divergence that was seen has
+    /// two places, but one that is only open names one of them.
     pub fn covers(self, open: AlarmKey) -> bool {
         let diverges = self.kind == FaultKind::Divergence && self.lines.contains(&open.lines[0]);
         self.kind == open.kind && (self.lines == open.lines || diverges)

@@ -1,5 +1,5 @@
-//! Changes a test input until it may satisfy the preconditions. A heuristic: the interpreter checks the
-//! result.
+//! Changes a test input until it may satisfy the preconditions. A heuristic: the interpreter checks
+//! the result.
 
 use dashu_int::IBig;
 use fastrand::Rng;

@@ -192,7 +192,8 @@ impl<'a> Search<'a> {
                 Some(base) => vary::small_launch(self.program, &base.input, &mut self.rng),
                 None => vary::small_launch(self.program, &TestInput::default(), &mut self.rng),
             };
-            // Most test inputs are cut short, so that a few with large inputs cannot use up the budget.
+            // Most test inputs are cut short, so that a few with large inputs cannot use up the
+            // budget.
             let steps = if round % 16 == 15 {
                 VARIATION_STEPS / 4
             } else {
@@ -228,8 +229,8 @@ impl<'a> Search<'a> {
     }
 
     /// Runs a test input, repairing it for as long as it breaks a precondition.
-    fn run_repaired(&mut self, input: &mut TestInput, goal: AlarmKey, steps: u64) -> Run {
-        let mut run = self.run(input, goal, steps);
+    fn run_repaired(&mut self, input: &mut TestInput, wanted: AlarmKey, steps: u64) -> Run {
+        let mut run = self.run(input, wanted, steps);
         // The first breaches are the actors'. Other threads' show only after a fault has been seen.
         for everyone in [false, true] {
             if run.breaches.is_empty()
@@ -237,7 +238,7 @@ impl<'a> Search<'a> {
             {
                 break;
             }
-            run = self.run(input, goal, steps);
+            run = self.run(input, wanted, steps);
         }
         run
     }
@@ -272,12 +273,13 @@ impl<'a> Search<'a> {
         false
     }
 
-    /// Keeps the best witness of every fault that the run shows, whatever its goal was.
-    fn run(&mut self, input: &TestInput, goal: AlarmKey, steps: u64) -> Run {
+    /// Keeps the best witness of every fault that the run shows, whichever was wanted.
+    fn run(&mut self, input: &TestInput, wanted: AlarmKey, steps: u64) -> Run {
         let key = |event: &Event| AlarmKey::of_event(event, self.program.kernel, self.sources);
         // Nothing was proved of an irreducible kernel, so any fault in it is news.
         let enough = |event: &Event| {
-            goal.kind == FaultKind::Unsupported || (key(event).covers(goal) && !event.is_benign())
+            wanted.kind == FaultKind::Unsupported
+                || (key(event).covers(wanted) && !event.is_benign())
         };
         let steps = steps.min(self.limit.saturating_sub(self.spent)).max(LEAST_STEPS);
         let mut run = interp::run(self.program, input, steps, &enough, self.deadline);

@@ -146,7 +146,8 @@ pub(super) fn small_launch(program: &Program, base: &TestInput, rng: &mut Rng) -
     input
 }
 
-/// Test inputs that may show an event with smaller numbers, each a single change, the boldest first.
+/// Test inputs that may show an event with smaller numbers, each a single change, the boldest
+/// first.
 pub(super) fn smaller(program: &Program, input: &TestInput, event: &Event) -> Vec<TestInput> {
     let mut found = Vec::new();
     let threads = || event.visits.iter().map(|visit| visit.thread.clone());

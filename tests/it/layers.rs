@@ -99,3 +99,35 @@ fn imports_follow_the_pipeline() {
         }
     }
 }
+
+/// The files whose code has this text, once for each time.
+fn files_with(text: &str) -> Vec<String> {
+    let mut found = Vec::new();
+    for file in source_files().iter().filter(|file| file.module != "selftest") {
+        found.extend(file.code.matches(text).map(|_| file.path.display().to_string()));
+    }
+    found.sort();
+    found
+}
+
+#[test]
+fn one_function_gives_the_verdict_verified() {
+    let mut makers = Vec::new();
+    for file in source_files().iter().filter(|file| file.module != "selftest") {
+        assert!(!file.code.contains("Verdict::*"), "{}", file.path.display());
+        for (at, name) in file.code.match_indices("Verdict::Verified") {
+            let (before, after) = (file.code[..at].trim_end(), &file.code[at + name.len()..]);
+            let is_test = before.ends_with("==") || before.ends_with("!=");
+            if !is_test && !after.starts_with(" =>") {
+                makers.push(file.path.display().to_string());
+            }
+        }
+    }
+    assert_eq!(makers, ["verdict/mod.rs"]);
+}
+
+#[test]
+fn one_function_makes_a_proof() {
+    // The type's definition, and `Ledger::proved`.
+    assert_eq!(files_with("Proved(())"), ["prove/ledger/mod.rs"; 2]);
+}

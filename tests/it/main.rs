@@ -8,6 +8,7 @@ mod conditions;
 mod configuration;
 mod editor;
 mod fixes;
+mod inspect;
 mod layers;
 mod limits;
 mod markers;

@@ -1,6 +1,7 @@
 //! Stacks the layers of options that apply to one file.
 
 use super::Options;
+use crate::base::text::template_name;
 
 /// Options that apply to some kernels, or to all, with the forms in which to check them.
 #[derive(Clone, Debug, Default)]
@@ -48,11 +49,6 @@ impl Plan {
         options.overlay(&self.top);
         options
     }
-}
-
-/// A kernel's name without its template arguments.
-pub(crate) fn template_name(kernel: &str) -> &str {
-    kernel.split('<').next().unwrap_or(kernel)
 }
 
 /// Applies the sections in order. The last one that has variants supplies them, and they win.

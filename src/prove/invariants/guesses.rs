@@ -46,11 +46,9 @@ pub(in crate::prove) fn guess(
     guesses.extend(from_condition(terms, &the_loop).into_iter().map(general));
     for variable in &the_loop.carried {
         let Op::Apply(function) = terms.op(variable.value) else { continue };
-        guesses.extend(
-            about_variable(terms, the_loop.counter, *variable)
-                .into_iter()
-                .map(|condition| Known { condition, subject: Some(function) }),
-        );
+        for condition in about_variable(terms, the_loop.counter, *variable) {
+            guesses.insert(Known { condition, subject: Some(function) });
+        }
     }
     guesses.retain(|guess| terms.value(guess.condition).is_none());
     guesses
@@ -70,31 +68,23 @@ fn from_condition(terms: &mut Pool, the_loop: &LoopSummary) -> Vec<Term> {
     for condition in terms.conjuncts(the_loop.continues) {
         let unequal =
             terms.parts(condition, Op::Not).and_then(|[inner]| terms.parts(inner, Op::Eq));
-        match (unequal, terms.op(condition), terms.operands(condition)) {
-            (Some([a, b]), ..) => {
-                for &less in orders(terms.sort(a)) {
-                    guesses.extend([terms.at_most(less, a, b), terms.at_most(less, b, a)]);
-                }
+        let is_carried = |variable: &Carried| terms.contains(condition, variable.value);
+        if let Some([a, b]) = unequal {
+            for &less in orders(terms.sort(a)) {
+                guesses.extend([terms.at_most(less, a, b), terms.at_most(less, b, a)]);
             }
-            (_, less @ (Op::Less | Op::SignedLess), &[a, b])
-                if the_loop
-                    .carried
-                    .iter()
-                    .any(|variable| terms.contains(condition, variable.value)) =>
-            {
-                guesses.push(terms.at_most(less, a, b))
-            }
-            _ => {}
+        } else if let less @ (Op::Less | Op::SignedLess) = terms.op(condition)
+            && let &[a, b] = terms.operands(condition)
+            && the_loop.carried.iter().any(is_carried)
+        {
+            guesses.push(terms.at_most(less, a, b));
         }
     }
     guesses
 }
 
-fn about_variable(
-    terms: &mut Pool,
-    counter: Term,
-    Carried { value, first, next }: Carried,
-) -> Vec<Term> {
+fn about_variable(terms: &mut Pool, counter: Term, variable: Carried) -> Vec<Term> {
+    let Carried { value, first, next } = variable;
     let (sort, mut guesses) = (terms.sort(value), Vec::new());
     if sort == Sort::Bool {
         return vec![value, terms.not(value)];
@@ -102,6 +92,7 @@ fn about_variable(
     if orders(sort).is_empty() {
         return guesses;
     }
+    // The variable's next value on each path through the loop.
     let mut outcomes = Vec::new();
     terms.walk([next], |term| {
         outcomes.extend((terms.op(term) != Op::Ite && terms.sort(term) == sort).then_some(term));
@@ -113,53 +104,55 @@ fn about_variable(
             [(first, value), (value, first), (zero, value)].map(|(a, b)| terms.at_most(less, a, b)),
         );
     }
-    // What the variable is compared with, reduced by, or reset to, may bound it.
-    let mut limits: IndexSet<Term> =
-        outcomes.iter().copied().filter(|&t| !terms.contains(t, counter)).collect();
-    terms.walk([next], |term| {
-        if let (
-            Op::Less | Op::SignedLess | Op::Eq | Op::Rem | Op::SignedRem | Op::BitAnd,
-            &[a, b],
-        ) = (terms.op(term), terms.operands(term))
-        {
-            let steady = |&(this, other): &(Term, Term)| {
-                terms.sort(this) == sort
-                    && terms.contains(other, value)
-                    && !terms.contains(this, counter)
-            };
-            limits.extend([(a, b), (b, a)].into_iter().filter(steady).map(|pair| pair.0));
+    for limit in limits(terms, counter, variable, &outcomes) {
+        for &less in orders(sort) {
+            guesses.push(terms.at_most(less, value, limit));
+            guesses.push(terms.binary(less, value, limit));
+            guesses.push(terms.at_most(less, limit, value));
         }
-        term > counter && limits.len() < 4
-    });
-    for (limit, &less) in
-        limits.into_iter().flat_map(|limit| orders(sort).iter().map(move |less| (limit, less)))
-    {
-        guesses.extend([
-            terms.at_most(less, value, limit),
-            terms.binary(less, value, limit),
-            terms.at_most(less, limit, value),
-        ]);
     }
-    guesses.extend(from_steps(terms, counter, Carried { value, first, next }, &outcomes));
+    guesses.extend(from_steps(terms, counter, variable, &outcomes));
     guesses
+}
+
+/// What a variable is reset to, compared with or reduced by. Any of these may bound it.
+fn limits(terms: &Pool, counter: Term, variable: Carried, outcomes: &[Term]) -> IndexSet<Term> {
+    const MAX_LIMITS: usize = 4;
+    let is_invariant = |term: Term| !terms.contains(term, counter);
+    let mut limits: IndexSet<Term> =
+        outcomes.iter().copied().filter(|&t| is_invariant(t)).collect();
+    terms.walk([variable.next], |term| {
+        let may_bound = matches!(
+            terms.op(term),
+            Op::Less | Op::SignedLess | Op::Eq | Op::Rem | Op::SignedRem | Op::BitAnd
+        );
+        if may_bound && let &[a, b] = terms.operands(term) {
+            for (limit, other) in [(a, b), (b, a)] {
+                if terms.sort(limit) == terms.sort(variable.value)
+                    && terms.contains(other, variable.value)
+                    && is_invariant(limit)
+                {
+                    limits.insert(limit);
+                }
+            }
+        }
+        // A term that is older than the counter cannot mention the variable.
+        term > counter && limits.len() < MAX_LIMITS
+    });
+    limits
 }
 
 /// If every path adds a multiple of something, the distance from the start is one too, and grows at
 /// a bounded rate.
-fn from_steps(
-    terms: &mut Pool,
-    counter: Term,
-    Carried { value, first, .. }: Carried,
-    outcomes: &[Term],
-) -> Vec<Term> {
-    let sort = terms.sort(value);
-    let mut steps: Vec<Linear> =
-        outcomes.iter().map(|&outcome| Linear::of(terms, outcome)).collect();
-    if !steps
-        .iter_mut()
-        .all(|step| step.leaves.remove(&value).is_some_and(|factor| factor.is_one()))
-    {
-        return Vec::new();
+fn from_steps(terms: &mut Pool, counter: Term, variable: Carried, outcomes: &[Term]) -> Vec<Term> {
+    let Carried { value, first, .. } = variable;
+    let (sort, mut steps) = (terms.sort(value), Vec::new());
+    for &outcome in outcomes {
+        let mut step = Linear::of(terms, outcome);
+        if !step.leaves.remove(&value).is_some_and(|factor| factor.is_one()) {
+            return Vec::new();
+        }
+        steps.push(step);
     }
     let numbers = steps
         .iter()

@@ -1,8 +1,8 @@
 //! Finds the largest set of guessed loop invariants that prove each other (Flanagan and Leino's
 //! Houdini). Trusted.
 //!
-//! All candidates are assumed at once. Each is then checked on entry to its loop, and after one more
-//! iteration. Those that fail are dropped, and the check is repeated until none fails.
+//! All candidates are assumed at once. Each is then checked on entry to its loop, and after one
+//! more iteration. Those that fail are dropped, and the check is repeated until none fails.
 //!
 //! ```text
 //! for (i = t; i < n; i += cond ? 64 : 128)
@@ -13,9 +13,9 @@
 //! ```
 //!
 //! The result is sound by induction on the steps of an execution: each kept candidate was proved
-//! from kept candidates alone, at heads that the thread reached earlier. That needs the fixed point,
-//! so a proof is repeated whenever a loop that it relied on has lost a candidate. A candidate that
-//! is not decided in time is dropped like a false one.
+//! from kept candidates alone, at heads that the thread reached earlier. That needs the fixed
+//! point, so a proof is repeated whenever a loop that it relied on has lost a candidate. A
+//! candidate that is not decided in time is dropped like a false one.
 
 use std::collections::BTreeSet;
 

@@ -12,6 +12,7 @@ use crate::prove::encode::conditions::{Values, encode, may_be_benign};
 use crate::prove::encode::hull;
 use crate::prove::obligations::Vc;
 use crate::prove::obligations::classes::PairBlock;
+use crate::prove::transcript::Solved;
 use crate::solver::portfolio::{Count, Decided};
 use crate::solver::query::Answer;
 
@@ -71,7 +72,13 @@ impl<'a> Page<'a> {
     pub fn attempt_hulls<'b>(&mut self, block: PairBlock<'b>) -> Option<PairBlock<'b>> {
         let (context, portfolio) = (self.context, self.context.portfolio);
         let built = hull::encode(context, self.holes, &block);
-        let decided = portfolio.decide(&built.query, Effort::Quick);
+        let effort = Effort::Quick;
+        let decided = portfolio.decide(&built.query, effort);
+        context.transcript.hulls(
+            context,
+            &block,
+            Solved { built: &built, effort, decided: &decided },
+        );
         if !matches!(decided.answer, Answer::Unsat) {
             return Some(block);
         }
@@ -130,8 +137,10 @@ pub(super) fn attempt(context: &ProofContext, condition: &Vc, effort: Effort) ->
         return Answer::Unknown;
     }
     let decide = |values| {
-        let encoded = encode(context, condition, values, Facts::Relevant);
-        let decided = context.portfolio.decide(&encoded.built.query, effort);
+        let built = &encode(context, condition, values, Facts::Relevant).built;
+        let decided = context.portfolio.decide(&built.query, effort);
+        let solved = Solved { built, effort, decided: &decided };
+        context.transcript.condition(context, condition, values, solved);
         decided
     };
     let mut decided = decide(Values::Ignored);

@@ -9,8 +9,8 @@
 //! 0 <= id1 < all             0 <= id2 < all             id1 != id2
 //! ```
 //!
-//! Each fact follows from the definitions, since an id is below its size. All are over the integers,
-//! so nothing here says that the kernel's own arithmetic does not wrap.
+//! Each fact follows from the definitions, since an id is below its size. All are over the
+//! integers, so nothing here says that the kernel's own arithmetic does not wrap.
 
 use crate::ir::{Op, Sort, Term};
 use crate::prove::encode::builder::{Builder, THREADS};

@@ -9,8 +9,8 @@
 //! template: 4 * t + h        coefficients: h = 0, 1, 2, 3
 //! ```
 //!
-//! A [`PairBlock`] is every pair between two runs of members. One query on the runs' hulls may clear
-//! it (see [`crate::prove::encode::hull`]). Otherwise it is split, down to single pairs.
+//! A [`PairBlock`] is every pair between two runs of members. One query on the runs' hulls may
+//! clear it (see [`crate::prove::encode::hull`]). Otherwise it is split, down to single pairs.
 //!
 //! This is sound because a member's index is its template with its coefficients filled in, and
 //! because the parts of a block hold each of its pairs exactly once. A block cannot be copied or

@@ -1,17 +1,17 @@
 //! Lists the ways in which two threads can part before a barrier. Trusted.
 //!
 //! If one thread arrives at a barrier in some iterations of the loops around it, and another does
-//! not, then there is an outermost loop at which their paths differ. There, the second thread either
-//! does not enter the loop, or leaves it sooner. If there is no such loop, it takes another branch
-//! in the innermost iteration.
+//! not, then there is an outermost loop at which their paths differ. There, the second thread
+//! either does not enter the loop, or leaves it sooner. If there is no such loop, it takes another
+//! branch in the innermost iteration.
 //!
 //! ```text
 //! if (a) for (i = 0; i < n; i++) if (b) barrier();
 //! ```
 //!
 //! Here the threads can part in three ways: `Skips(0)` if they disagree on `a`, `Leaves(0)` if they
-//! disagree on `n`, and `Skips(1)` if they disagree on `b` in some iteration. No condition is needed
-//! if all three are uniform.
+//! disagree on `n`, and `Skips(1)` if they disagree on `b` in some iteration. No condition is
+//! needed if all three are uniform.
 
 use super::{Relation, Vc, is_uniform};
 use crate::base::settings::Checks;

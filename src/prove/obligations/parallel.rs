@@ -127,8 +127,8 @@ impl Lister<'_> {
     /// Files each access to this space under its object and each barrier that reaches it.
     ///
     /// The summary says which barriers reach an access, and the access is exchanged for that many
-    /// members. The members themselves come from the logs of the barrier intervals, which are worked
-    /// out on the kernel's graph. If the two disagree, the balance is never settled.
+    /// members. The members themselves come from the logs of the barrier intervals, which are
+    /// worked out on the kernel's graph. If the two disagree, the balance is never settled.
     fn file_accesses(
         &mut self,
         space: Space,

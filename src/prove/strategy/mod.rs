@@ -178,6 +178,7 @@ impl<'a> Prover<'a> {
     {
         let ledger = Ledger::new(self.problem, precision, selection)?;
         let summary = ledger.summary();
+        self.problem.transcript.summary(self.problem.kernel, summary);
         tracing::debug!(
             unroll = ?precision.unroll,
             accesses = summary.accesses.len(),

@@ -1,6 +1,7 @@
 //! What the searches for a precondition and for a fix add to a finding.
 
 use super::Text;
+use crate::base::text::template_name;
 use crate::ir::Kernel;
 use crate::suggest::barriers::Effect;
 use crate::suggest::preconditions::Reservation;
@@ -8,7 +9,7 @@ use crate::suggest::preconditions::Reservation;
 pub(super) fn sufficient_precondition(condition: &str, kernel: &Kernel, text: &mut Text) {
     text.message += &format!("; it cannot happen if `{condition}`");
     // An override names a template, not one of its instances.
-    let name = kernel.name.split('<').next().unwrap_or_default();
+    let name = template_name(&kernel.name);
     text.help = Some(format!(
         "if the host ensures that, pass `--requires '{condition}'`, or put \
          `requires = [\"{condition}\"]` in racefree.toml, under `[[override]]` with \

@@ -99,21 +99,25 @@ impl Words<'_> {
                 format!(
                     "{}{call}{indices} = {}",
                     function.name,
-                    number(value, function.result, signed)
+                    if signed {
+                        signed_number(value, function.result)
+                    } else {
+                        number(value, function.result)
+                    }
                 )
             }
             Source::Initial(object) => {
                 format!(
                     "{} = {}",
                     self.element(object, &key.at),
-                    number(value, kernel.objects[object].sort, true)
+                    signed_number(value, kernel.objects[object].sort)
                 )
             }
             Source::Choice(point) => {
                 let statement = kernel.statement(point);
                 let variable = &kernel.variables[statement.action.target()?];
                 let (value, line) =
-                    (number(value, variable.sort, true), self.sources.line(statement.span));
+                    (signed_number(value, variable.sort), self.sources.line(statement.span));
                 match &variable.name {
                     Some(name) => format!("{name} = {value} on line {line} in {who}"),
                     None => format!("the arbitrary value on line {line} is {value} in {who}"),
@@ -124,7 +128,7 @@ impl Words<'_> {
                 format!(
                     "uninitialised {} = {} in {who}",
                     variable.name.as_ref()?,
-                    number(value, variable.sort, true)
+                    signed_number(value, variable.sort)
                 )
             }
         })
@@ -154,12 +158,13 @@ fn triple(parts: &[impl ToString]) -> String {
     format!("({})", parts.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "))
 }
 
-fn number(value: &IBig, sort: Sort, signed: bool) -> String {
-    match sort.flatten().1 {
-        Sort::Bool => (!value.is_zero()).to_string(),
-        cell if signed && cell.width() > 1 => eval::signed(value, cell).to_string(),
-        _ => value.to_string(),
-    }
+fn number(value: &IBig, sort: Sort) -> String {
+    if sort.flatten().1 == Sort::Bool { (!value.is_zero()).to_string() } else { value.to_string() }
+}
+
+fn signed_number(value: &IBig, sort: Sort) -> String {
+    let (_, cell) = sort.flatten();
+    if cell.width() > 1 { eval::signed(value, cell).to_string() } else { number(value, sort) }
 }
 
 fn ordinal(number: u64) -> String {

@@ -1,7 +1,7 @@
 //! Checked fixes: barriers that end a race.
 //!
-//! Where they might go is guessed here, in [`places`] and in [`insert`]. Nothing of that is trusted:
-//! [`check`] proves each guess before it is shown.
+//! Where they might go is guessed here, in [`places`] and in [`insert`]. Nothing of that is
+//! trusted: [`check`] proves each guess before it is shown.
 
 mod check;
 mod insert;

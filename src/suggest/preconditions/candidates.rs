@@ -33,6 +33,12 @@ pub(super) struct Guess {
     pub weakens: Vec<String>,
 }
 
+impl Guess {
+    fn new(cost: u32, text: String) -> Guess {
+        Guess { text, cost, prevents_overflow: false, customary: false, weakens: Vec::new() }
+    }
+}
+
 struct Argument<'a> {
     name: &'a str,
     /// It is an `int` or narrower, and so would be converted if compared with an unsigned size.
@@ -70,101 +76,72 @@ pub(super) fn guess(
     };
     let mut used_sizes = Vec::new();
     for (axis, names) in kernel.vocabulary.sizes.iter().flatten().enumerate() {
-        let [size, count, total] =
-            [names.group_size, names.num_groups, names.global_size].map(str::to_owned);
         let (local, group) = (grid.local_id[axis], grid.group_id[axis]);
-        let (size_is_open, count_is_open) =
-            (is_open(grid.group_size[axis]), is_open(grid.num_groups[axis]));
-        for (name, id, open) in [(&size, local, size_is_open), (&count, group, count_is_open)] {
-            if open && ignored(id) {
-                guesses.add(10 + u32::from(axis == 0), format!("{name} == 1"));
+        let (size, count) = (grid.group_size[axis], grid.num_groups[axis]);
+        let cost_of_collapse = if axis == 0 { 11 } else { 10 };
+        if is_open(size) && ignored(local) {
+            guesses.add(cost_of_collapse, format!("{} == 1", names.group_size));
+        }
+        if is_open(count) && ignored(group) {
+            guesses.add(cost_of_collapse, format!("{} == 1", names.num_groups));
+        }
+        if is_open(size) && mentioned([local, size]) {
+            let warp_width = kernel.vocabulary.warp_width.filter(|_| axis == 0);
+            guesses.about_group_size(names.group_size, warp_width, &numbers, &arguments);
+            for other in &used_sizes {
+                guesses.add(18, format!("{other} == {}", names.group_size));
             }
+            used_sizes.push(names.group_size);
         }
-        if size_is_open && mentioned([local, grid.group_size[axis]]) {
-            guesses.about_group_size(
-                &size,
-                kernel.vocabulary.warp_width.filter(|_| axis == 0),
-                &numbers,
-                &arguments,
-            );
-            used_sizes.iter().for_each(|other| guesses.add(18, format!("{other} == {size}")));
-            used_sizes.push(size);
-        }
-        if count_is_open && mentioned([group, grid.num_groups[axis]]) {
+        if is_open(count) && mentioned([group, count]) {
             let start = guesses.0.len();
-            guesses.about_grid(
-                &count,
-                &total,
-                &numbers,
-                if mentions.sums_into_bins { &[] } else { &arguments },
-            );
+            let limits = if mentions.sums_into_bins { &[] } else { &arguments[..] };
+            guesses.about_grid(names.num_groups, names.global_size, &numbers, limits);
             // If the host computes it from the arguments, a condition on those says more.
-            if mentions.computed.contains(&grid.num_groups[axis]) {
-                guesses.0[start..].iter_mut().for_each(|guess| {
-                    (guess.cost, guess.prevents_overflow) = (guess.cost + 10, false)
-                });
+            if mentions.computed.contains(&count) {
+                for guess in &mut guesses.0[start..] {
+                    guess.cost += 10;
+                    guess.prevents_overflow = false;
+                }
             }
         }
     }
-    arguments.iter().for_each(|argument| guesses.about_argument(argument, &numbers, &arguments));
+    for argument in &arguments {
+        guesses.about_argument(argument, &numbers, &arguments);
+    }
     guesses.0
 }
 
 impl Argument<'_> {
     /// A size in a type that keeps this argument's sign.
     fn beside(&self, size: &str) -> String {
-        match self.is_int {
-            true if size.contains(' ') => format!("(int)({size})"),
-            true => format!("(int){size}"),
-            false => size.to_owned(),
+        let is_compound = size.contains(' ');
+        match (self.is_int, is_compound) {
+            (true, true) => format!("(int)({size})"),
+            (true, false) => format!("(int){size}"),
+            (false, _) => size.to_owned(),
         }
     }
 }
 
 impl Guesses {
     fn add(&mut self, cost: u32, text: String) {
-        self.0.push(Guess {
-            text,
-            cost,
-            prevents_overflow: false,
-            customary: false,
-            weakens: Vec::new(),
-        });
+        self.0.push(Guess::new(cost, text));
     }
 
-    /// Each guess implies those before it, and the last one is a no-overflow bound.
-    fn add_bounds(&mut self, mut chain: Vec<(u32, String)>) {
-        let Some((cost, strongest)) = chain.pop() else { return };
-        let weaker = |(cost, text)| Guess {
-            text,
-            cost,
-            prevents_overflow: false,
-            customary: false,
-            weakens: vec![strongest.clone()],
-        };
-        self.0.extend(chain.into_iter().map(weaker));
-        self.0.push(Guess {
-            text: strongest,
-            cost,
-            prevents_overflow: true,
-            customary: false,
-            weakens: Vec::new(),
-        });
+    /// Adds a no-overflow bound, after the weaker bounds that may take its place.
+    fn add_bounds(&mut self, weaker: impl IntoIterator<Item = Guess>, strongest: Guess) {
+        for guess in weaker {
+            self.0.push(Guess { weakens: vec![strongest.text.clone()], ..guess });
+        }
+        self.0.push(Guess { prevents_overflow: true, ..strongest });
     }
 
     /// That a product fits in an `int`.
     fn add_product(&mut self, a: &str, b: &str) {
-        let (text, weakens) = (
-            format!("(long){a} * {b} <= {}", i32::MAX),
-            [a, b].map(|it| format!("{it} <= {SMALL}")),
-        );
-        self.0.push(Guess {
-            text,
-            cost: 5,
-            prevents_overflow: false,
-            customary: false,
-            weakens: weakens.into(),
-        });
+        let fits = Guess::new(5, format!("(long){a} * {b} <= {}", i32::MAX));
+        let weakens = vec![format!("{a} <= {SMALL}"), format!("{b} <= {SMALL}")];
+        self.0.push(Guess { weakens, ..fits });
     }
 
     fn about_group_size(
@@ -182,17 +159,9 @@ impl Guesses {
         for number in numbers.iter().rev() {
             if *number <= MAX_GRANULE {
                 // Code that divides by the width of a warp is written for whole warps.
-                let (text, prevents_overflow) = (
-                    format!("{size} % {number} == 0"),
-                    warp_width.is_some() && *number == MAX_GRANULE,
-                );
-                self.0.push(Guess {
-                    text,
-                    cost: 16,
-                    prevents_overflow,
-                    customary: false,
-                    weakens: Vec::new(),
-                });
+                let prevents_overflow = warp_width.is_some() && *number == MAX_GRANULE;
+                let is_multiple = Guess::new(16, format!("{size} % {number} == 0"));
+                self.0.push(Guess { prevents_overflow, ..is_multiple });
             }
             self.add(21, format!("{size} >= {number}"));
         }
@@ -218,38 +187,29 @@ impl Guesses {
             self.add(26, format!("{total} <= {number}"));
             self.add(27, format!("{count} <= {number}"));
         }
-        let totals =
-            [6, 9].into_iter().zip(THREAD_BOUNDS.map(|bound| format!("{total} <= {bound}")));
-        self.add_bounds(
-            totals
-                .chain([(12, format!("{count} <= {SMALL}")), (16, format!("{count} <= {TINY}"))])
-                .collect(),
-        );
+        let weaker = [
+            at_most(6, total, THREAD_BOUNDS[0]),
+            at_most(9, total, THREAD_BOUNDS[1]),
+            at_most(12, count, SMALL),
+        ];
+        self.add_bounds(weaker, at_most(16, count, TINY));
     }
 
     fn about_argument(&mut self, argument: &Argument, numbers: &[u64], arguments: &[Argument]) {
         let name = argument.name;
-        let signs = [(3, format!("{name} >= 0")), (4, format!("{name} >= 1"))];
-        self.add_bounds(signs.into_iter().skip(usize::from(!argument.is_int)).collect());
-        self.add_bounds(
-            [6, 9, 12]
-                .into_iter()
-                .zip([BOUNDS[0], BOUNDS[1], SMALL].map(|bound| format!("{name} <= {bound}")))
-                .collect(),
-        );
+        let not_negative = argument.is_int.then(|| Guess::new(3, format!("{name} >= 0")));
+        self.add_bounds(not_negative, Guess::new(4, format!("{name} >= 1")));
+        let weaker = [at_most(6, name, BOUNDS[0]), at_most(9, name, BOUNDS[1])];
+        self.add_bounds(weaker, at_most(12, name, SMALL));
         self.add(21, format!("{name} <= {TINY}"));
         self.add(23, format!("__is_pow2({name})"));
-        numbers.iter().for_each(|number| self.add(25, format!("{name} <= {number}")));
+        for number in numbers {
+            self.add(25, format!("{name} <= {number}"));
+        }
+        let tile = numbers.iter().filter(|it| it.is_power_of_two() && **it <= MAX_TILE).max();
         for number in numbers.iter().rev() {
-            let customary = Some(number)
-                == numbers.iter().filter(|it| it.is_power_of_two() && **it <= MAX_TILE).max();
-            self.0.push(Guess {
-                text: format!("{name} % {number} == 0"),
-                cost: 14,
-                prevents_overflow: false,
-                customary,
-                weakens: Vec::new(),
-            });
+            let is_multiple = Guess::new(14, format!("{name} % {number} == 0"));
+            self.0.push(Guess { customary: Some(number) == tile, ..is_multiple });
             self.add(20, format!("{name} >= {number}"));
         }
         for other in arguments.iter().map(|other| other.name).filter(|&other| other != name) {
@@ -258,12 +218,10 @@ impl Guesses {
             self.add(24, format!("{name} % {other} == 0"));
             if name < other {
                 self.add_product(name, other);
-                for stride in arguments
-                    .iter()
-                    .map(|third| third.name)
-                    .filter(|&third| third != name && third != other)
-                {
-                    self.add(22, format!("(long){name} * {other} <= {stride}"));
+                for stride in arguments.iter().map(|third| third.name) {
+                    if stride != name && stride != other {
+                        self.add(22, format!("(long){name} * {other} <= {stride}"));
+                    }
                 }
             }
             for factor in numbers.iter().filter(|&&factor| factor <= 4) {
@@ -272,4 +230,8 @@ impl Guesses {
             self.add(26, format!("2 * (long){name} < {other}"));
         }
     }
+}
+
+fn at_most(cost: u32, name: &str, bound: u32) -> Guess {
+    Guess::new(cost, format!("{name} <= {bound}"))
 }

@@ -12,6 +12,10 @@ pub(super) struct Choice {
     pub excludes: u128,
 }
 
+fn has_bit(set: u128, counterexample: u32) -> bool {
+    (set >> counterexample) & 1 == 1
+}
+
 struct Cover<'a> {
     choices: &'a [Choice],
     allowed: &'a dyn Fn(&[usize]) -> bool,
@@ -32,11 +36,13 @@ pub(super) fn cheapest(
 ) -> Option<Vec<usize>> {
     let mut order: Vec<u32> = (0..counterexamples).collect();
     order.sort_by_cached_key(|&counterexample| {
-        choices.iter().filter(|choice| choice.excludes >> counterexample & 1 == 1).count()
+        choices.iter().filter(|choice| has_bit(choice.excludes, counterexample)).count()
     });
     let mut cover = Cover { choices, allowed, order, best: None, bound, steps: 0 };
     // Short covers come first, so that they are found before the steps run out.
-    (0..=MAX_SIZE).for_each(|size| cover.extend(&mut Vec::new(), 0, 0, size));
+    for size in 0..=MAX_SIZE {
+        cover.extend(&mut Vec::new(), 0, 0, size);
+    }
     cover.best
 }
 
@@ -44,7 +50,7 @@ impl Cover<'_> {
     fn extend(&mut self, chosen: &mut Vec<usize>, cost: u32, excluded: u128, size: usize) {
         self.steps += 1;
         let next =
-            self.order.iter().copied().find(|&counterexample| excluded >> counterexample & 1 == 0);
+            self.order.iter().copied().find(|&counterexample| !has_bit(excluded, counterexample));
         if (next.is_some() && (chosen.len() == size || self.steps > MAX_STEPS))
             || !(self.allowed)(chosen)
         {
@@ -54,8 +60,7 @@ impl Cover<'_> {
             (self.best, self.bound) = (Some(chosen.clone()), cost);
             return;
         };
-        for choice in
-            self.choices.iter().filter(|choice| choice.excludes >> counterexample & 1 == 1)
+        for choice in self.choices.iter().filter(|choice| has_bit(choice.excludes, counterexample))
         {
             if cost + choice.cost >= self.bound {
                 break;

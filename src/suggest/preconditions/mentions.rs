@@ -29,101 +29,106 @@ pub(super) struct Mentions {
 
 impl Mentions {
     pub fn new(target: &Target, kernel: &Kernel, summary: &Summary) -> Mentions {
-        let (mut found, mut paths, points) = (Mentions::default(), Vec::new(), target.points());
-        for access in points
-            .iter()
-            .filter_map(|&point| summary.accesses.iter().find(|access| access.point == point))
-        {
-            let object = &kernel.objects[access.object];
-            let address =
-                found.scan(access.footprint.index.to_vec(), object.stride.into(), kernel, summary);
-            found.addresses.push(address);
-            found.note_sum(access, summary);
-            paths.extend(path(&access.site, summary));
-            let length = object
-                .length
-                .as_ref()
-                .and_then(|length| u64::try_from(length / object.stride).ok());
-            object
-                .layout
-                .inner_dimensions
-                .iter()
-                .copied()
-                .chain(length)
-                .for_each(|number| found.note(number));
+        let (mut found, points) = (Mentions::default(), target.points());
+        // The terms that decide whether a thread gets to the fault.
+        let mut conditions = Vec::new();
+        for &point in &points {
+            if let Some(access) = summary.accesses.iter().find(|access| access.point == point) {
+                found.note_access(access, kernel, summary);
+                conditions.extend(path(&access.site, summary));
+            }
         }
         for barrier in &summary.barriers {
             if points.contains(&barrier.point) {
-                paths.extend(path(&barrier.site, summary));
+                conditions.extend(path(&barrier.site, summary));
             }
             if let Scope::Warp(width) = barrier.scope {
                 found.note(width.into());
             }
         }
         for obligation in &summary.obligations {
-            if matches!(obligation.kind, ObligationKind::Statement(point) if points.contains(&point))
+            if let ObligationKind::Statement(point) = obligation.kind
+                && points.contains(&point)
             {
-                paths.extend(
-                    [obligation.condition].into_iter().chain(path(&obligation.site, summary)),
-                );
+                conditions.push(obligation.condition);
+                conditions.extend(path(&obligation.site, summary));
             }
         }
-        found.scan(paths, 1, kernel, summary);
-        // The host may compute a size from arguments that the kernel itself never looks at.
-        let terms = &summary.terms;
-        let mut mentioned = found.symbols.clone();
+        found.scan(conditions, 1, kernel, summary);
+        found.note_host_equations(kernel, summary);
+        found
+    }
+
+    fn note_access(&mut self, access: &Access, kernel: &Kernel, summary: &Summary) {
+        let object = &kernel.objects[access.object];
+        let index = access.footprint.index.to_vec();
+        let address = self.scan(index, object.stride.into(), kernel, summary);
+        self.addresses.push(address);
+        self.note_sum(access, summary);
+        for &dimension in &object.layout.inner_dimensions {
+            self.note(dimension);
+        }
+        if let Some(length) = &object.length
+            && let Ok(elements) = u64::try_from(length / object.stride)
+        {
+            self.note(elements);
+        }
+    }
+
+    /// The host may compute a size from arguments that the kernel itself never looks at.
+    fn note_host_equations(&mut self, kernel: &Kernel, summary: &Summary) {
+        let mut mentioned = self.symbols.clone();
         if let Threads::Grid(grid) = &kernel.threads {
-            let counts = grid
-                .group_id
-                .iter()
-                .zip(grid.num_groups)
-                .filter(|(id, _)| found.symbols.contains(*id));
-            mentioned.extend(counts.map(|(_, count)| count));
+            for (id, count) in grid.group_id.iter().zip(grid.num_groups) {
+                if self.symbols.contains(id) {
+                    mentioned.insert(count);
+                }
+            }
         }
         let is_mentioned =
             |side: &Term| summary.function_of(*side).is_some_and(|id| mentioned.contains(&id));
-        let equations = summary
-            .preconditions
-            .iter()
-            .filter_map(|&condition| terms.parts::<2>(condition, Op::Eq));
-        let sides: Vec<Term> =
-            equations.filter(|sides| sides.iter().any(is_mentioned)).flatten().collect();
         let is_hidden = |op| match op {
             Op::Apply(id) => is_given(id, kernel) && kernel.functions[id].is_internal,
             _ => false,
         };
-        let plain = sides
-            .chunks(2)
-            .filter(|sides| sides.iter().all(|&side| !terms.mentions(side, is_hidden)));
-        found.computed = plain.flatten().filter_map(|&side| summary.function_of(side)).collect();
-        found.scan(sides, 1, kernel, summary);
-        found
+        let (terms, mut all_sides) = (&summary.terms, Vec::new());
+        for &condition in &summary.preconditions {
+            let Some(sides) = terms.parts::<2>(condition, Op::Eq) else { continue };
+            if !sides.iter().any(is_mentioned) {
+                continue;
+            }
+            all_sides.extend(sides);
+            if !sides.iter().any(|&side| terms.mentions(side, is_hidden)) {
+                self.computed.extend(sides.iter().filter_map(|&side| summary.function_of(side)));
+            }
+        }
+        self.scan(all_sides, 1, kernel, summary);
     }
 
+    /// Notes a write such as `a[i] += x`.
     fn note_sum(&mut self, write: &Access, summary: &Summary) {
         let (terms, Some(value), Mode::Write) = (&summary.terms, write.value, write.mode) else {
             return;
         };
-        let is_before = |it: &&Access| {
-            it.mode == Mode::Read && (it.object, &it.footprint) == (write.object, &write.footprint)
+        let reads_the_old_value = |read: &Access| {
+            read.mode == Mode::Read
+                && read.object == write.object
+                && read.footprint == write.footprint
+                && read.value.is_some_and(|old| terms.contains(value, old))
         };
-        if summary
-            .accesses
-            .iter()
-            .filter(is_before)
-            .any(|read| read.value.is_some_and(|old| terms.contains(value, old)))
-        {
-            terms.walk([value], |term| {
-                self.summed.extend(summary.function_of(term));
-                true
-            });
-            terms.walk(write.footprint.index.iter().copied(), |term| {
-                let divides =
-                    matches!(terms.op(term), Op::Div | Op::SignedDiv | Op::Rem | Op::SignedRem);
-                self.sums_into_bins |= divides && terms.value(terms.operands(term)[1]).is_none();
-                true
-            });
+        if !summary.accesses.iter().any(reads_the_old_value) {
+            return;
         }
+        terms.walk([value], |term| {
+            self.summed.extend(summary.function_of(term));
+            true
+        });
+        terms.walk(write.footprint.index.iter().copied(), |term| {
+            let divides =
+                matches!(terms.op(term), Op::Div | Op::SignedDiv | Op::Rem | Op::SignedRem);
+            self.sums_into_bins |= divides && terms.value(terms.operands(term)[1]).is_none();
+            true
+        });
     }
 
     fn note(&mut self, number: u64) {
@@ -183,15 +188,12 @@ fn is_given(symbol: FunctionId, kernel: &Kernel) -> bool {
 fn path(site: &Site, summary: &Summary) -> Vec<Term> {
     let mut terms = vec![site.guard];
     for the_loop in summary.nest(site).into_iter().map(|the_loop| &summary.loops[the_loop]) {
-        let numbers = the_loop
-            .carried
-            .iter()
-            .filter(|variable| summary.terms.sort(variable.value).width() > 0);
-        terms.extend(
-            [the_loop.continues]
-                .into_iter()
-                .chain(numbers.flat_map(|variable| [variable.first, variable.next])),
-        );
+        terms.push(the_loop.continues);
+        for variable in &the_loop.carried {
+            if summary.terms.sort(variable.value).width() > 0 {
+                terms.extend([variable.first, variable.next]);
+            }
+        }
     }
     terms
 }

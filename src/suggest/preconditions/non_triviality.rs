@@ -74,19 +74,14 @@ impl<'a> NonTriviality<'a> {
         let widths = vec![vec![warps, groups], vec![warps], vec![groups], Vec::new()];
         let mut test =
             NonTriviality { reach, deadline, widths, demands: Vec::new(), protections: Vec::new() };
-        let launches = host_launches(kernel).into_iter().take(MAX_LAUNCHES);
-        let launches = launches.map(|launch| Demand {
-            settings: vec![vec![launch]],
-            ..test.demand(Situation::Starts)
-        });
-        let loops = reach
-            .summary
-            .loops
-            .ids()
-            .take(MAX_LOOPS)
-            .map(|id| test.demand(Situation::TurnsTwice(id)));
-        test.demands =
-            [test.demand(Situation::Starts)].into_iter().chain(launches).chain(loops).collect();
+        test.demands.push(test.demand(Situation::Starts));
+        for launch in host_launches(kernel).into_iter().take(MAX_LAUNCHES) {
+            let settings = vec![vec![launch]];
+            test.demands.push(Demand { settings, ..test.demand(Situation::Starts) });
+        }
+        for id in reach.summary.loops.ids().take(MAX_LOOPS) {
+            test.demands.push(test.demand(Situation::TurnsTwice(id)));
+        }
         test
     }
 
@@ -142,17 +137,22 @@ impl<'a> NonTriviality<'a> {
     pub fn passes(&mut self, terms: &Pool, conditions: &[Term], work: &mut u64) -> bool {
         let mut is_met =
             |demand: &mut Demand| demand.is_met(terms, conditions, self.deadline, work);
-        self.demands.iter_mut().all(&mut is_met)
-            && self.protections.iter_mut().all(|it| match is_met(&mut it.reached) {
-                true => it.if_reached.iter_mut().all(&mut is_met),
-                false => {
-                    is_met(&mut it.selected)
-                        && it
-                            .otherwise
-                            .as_mut()
-                            .is_some_and(|both| both.iter_mut().all(&mut is_met))
-                }
-            })
+        if !self.demands.iter_mut().all(&mut is_met) {
+            return false;
+        }
+        for protection in &mut self.protections {
+            let in_parallel = if is_met(&mut protection.reached) {
+                Some(&mut protection.if_reached)
+            } else if is_met(&mut protection.selected) {
+                protection.otherwise.as_mut()
+            } else {
+                None
+            };
+            if !in_parallel.is_some_and(|demands| demands.iter_mut().all(&mut is_met)) {
+                return false;
+            }
+        }
+        true
     }
 }
 

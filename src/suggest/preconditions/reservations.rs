@@ -80,18 +80,14 @@ pub(super) fn is_scatter(target: &Target, kernel: &Kernel, summary: &Summary) ->
                 terms.op(term) == Op::Select && summary.uniformity(term) > Uniformity::Launch;
             true
         });
+        let is_own = |&index: &Term| summary.uniformity(index) == Uniformity::Thread;
+        let reads_it = |read: &Access| read.mode == Mode::Read && read.object == write.object;
         is_looked_up
             && kernel.objects[write.object].space == Space::Global
-            && write
-                .footprint
-                .index
-                .iter()
-                .any(|&index| summary.uniformity(index) == Uniformity::Thread)
-            && !summary
-                .accesses
-                .iter()
-                .any(|read| read.mode == Mode::Read && read.object == write.object)
+            && write.footprint.index.iter().any(is_own)
+            && !summary.accesses.iter().any(reads_it)
     };
-    matches!(target.fault, Fault::Race(accesses) if accesses.iter().all(|it| it.mode == Mode::Write))
+    let Fault::Race(accesses) = target.fault else { return false };
+    accesses.iter().all(|access| access.mode == Mode::Write)
         && summary.accesses.iter().filter(|access| points.contains(&access.point)).all(scatters)
 }

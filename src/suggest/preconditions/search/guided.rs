@@ -48,8 +48,8 @@ struct Progress<'t> {
     /// These, and all that contain them, are trivial.
     trivial: Vec<Set>,
     tried: FxHashSet<Set>,
-    /// The largest set that had no exact counterexample, and the most plain conjuncts that one counterexample
-    /// met.
+    /// The largest set that had no exact counterexample, and the most plain conjuncts that one
+    /// counterexample met.
     undecided: Set,
     refuted: Set,
     /// The value of `work` at which to give up.
@@ -128,7 +128,8 @@ impl Search<'_> {
             && self.deadline.check().is_ok()
     }
 
-    /// The cheapest untried set under `bound` that rules out every counterexample and is not trivial.
+    /// The cheapest untried set under `bound` that rules out every counterexample and is not
+    /// trivial.
     fn seed(&mut self, progress: &mut Progress, bound: u32) -> Option<Set> {
         while self.has_budget(progress) {
             let allowed = |set: &[usize]| {
@@ -145,8 +146,9 @@ impl Search<'_> {
         None
     }
 
-    /// Adds a candidate against each new counterexample, until the fault is gone or none is left. It
-    /// starts with the numbers positive and small, where nothing wraps around and queries are easy.
+    /// Adds a candidate against each new counterexample, until the fault is gone or none is left.
+    /// It starts with the numbers positive and small, where nothing wraps around and queries are
+    /// easy.
     fn grow(&mut self, progress: &mut Progress, mut set: Set) -> Result<Option<Set>, TimedOut> {
         self.add_bounds(progress, &mut set);
         let (mut passed_over, mut undecided, mut sure) = (Set::new(), 0, set.len());
@@ -286,8 +288,8 @@ impl Search<'_> {
         false
     }
 
-    /// Checks the target under a set, and notes which candidates would rule out the counterexample that
-    /// comes back.
+    /// Checks the target under a set, and notes which candidates would rule out the counterexample
+    /// that comes back.
     fn attempt(&mut self, progress: &mut Progress, set: &[usize]) -> Result<Decision, TimedOut> {
         progress.tried.insert(sorted(set));
         let decision =
@@ -310,8 +312,8 @@ impl Search<'_> {
             _ => {}
         }
         let decision = decision?;
-        // A counterexample that an invariant would remove may vanish under bounds that it meets, since
-        // those give the loops invariants.
+        // A counterexample that an invariant would remove may vanish under bounds that it meets,
+        // since those give the loops invariants.
         if let Decision::Possible { scenario, may_lack_invariant } = &decision
             && (!may_lack_invariant || self.has_bounds(progress, set))
         {

@@ -107,7 +107,8 @@ impl<'a> Search<'a> {
         [remaining, pending].concat()
     }
 
-    /// Accepts all the targets that the chosen conjuncts remove, in one proof, and returns the rest.
+    /// Accepts all the targets that the chosen conjuncts remove, in one proof, and returns the
+    /// rest.
     fn sift(&mut self, mut targets: Vec<Target>) -> Vec<Target> {
         if targets.len() > 1 {
             let request = Request { wants_scenarios: false, ..Request::default() };
