@@ -1,6 +1,9 @@
 //! Front ends. Each checks that a file is well-formed, and turns its kernels into IR.
 //!
-//! A language is a folder that implements [`FrontEnd`], and a line in [`FRONT_ENDS`].
+//! A language is a folder and a line in [`FRONT_ENDS`]. The folder implements [`FrontEnd`], makes
+//! its kernels with [`ir::Builder`](crate::ir::Builder), and gives them a
+//! [`Vocabulary`](crate::ir::Vocabulary): the words in which reports speak to its users. No later
+//! stage asks which language a kernel came from.
 
 mod boogie;
 mod clang;
@@ -14,7 +17,7 @@ use std::path::{Path, PathBuf};
 use crate::base::deadline::Deadline;
 use crate::base::settings::Input;
 use crate::base::source::{Diagnostic, FileId, SourceMap, Span};
-use crate::ir::{Kernel, Space};
+use crate::ir::{Kernel, Space, validate};
 
 pub(crate) const FRONT_ENDS: &[&dyn FrontEnd] = &[&cuda::Cuda, &opencl::OpenCl, &boogie::Boogie];
 
@@ -23,8 +26,9 @@ pub(crate) trait FrontEnd: Sync {
     fn files(&self) -> FileKind;
 
     /// The kernels of a file that `input` asks for, of which there is at least one. The text in
-    /// `sources` is read, whatever is on the disk, and every other file that is read is added there.
-    fn lower(
+    /// `sources` is read, whatever is on the disk, and every other file that is read is added
+    /// there.
+    fn translate(
         &self,
         file: FileId,
         sources: &mut SourceMap,
@@ -41,7 +45,7 @@ pub(crate) trait FrontEnd: Sync {
         _rules: Rules,
         deadline: &Deadline,
     ) -> Result<Vec<Lowered>, Failure> {
-        self.lower(file, sources, input, deadline)
+        self.translate(file, sources, input, deadline)
     }
 
     /// For the cache: a text that changes whenever the programs that it runs do.
@@ -66,6 +70,25 @@ pub(crate) trait FrontEnd: Sync {
     }
 }
 
+impl dyn FrontEnd + '_ {
+    /// What the later stages call: [`FrontEnd::translate`], and then the validator.
+    pub fn lower(
+        &self,
+        file: FileId,
+        sources: &mut SourceMap,
+        input: &Input,
+        deadline: &Deadline,
+    ) -> Result<Vec<Lowered>, Failure> {
+        let kernels = self.translate(file, sources, input, deadline)?;
+        for lowered in &kernels {
+            if let Lowered::Ready(kernel) = lowered {
+                validate::after("the front end", kernel);
+            }
+        }
+        Ok(kernels)
+    }
+}
+
 /// The files of a language.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct FileKind {
@@ -73,8 +96,8 @@ pub(crate) struct FileKind {
     pub extensions: &'static [&'static str],
     /// A header is checked only when it is named, through a file nearby that includes it.
     pub header_extensions: &'static [&'static str],
-    /// A compiler reads them. So they have compile commands, many hold no kernel, and they take too
-    /// long to check at each keystroke.
+    /// A compiler reads them. So they have compile commands, many hold no kernel, and they take
+    /// too long to check at each keystroke.
     pub is_compiled: bool,
 }
 
@@ -112,8 +135,7 @@ fn has_extension(path: &Path, extensions: &[&str]) -> bool {
     path.extension().is_some_and(|own| extensions.iter().any(|it| own.eq_ignore_ascii_case(it)))
 }
 
-/// One kernel of a file. Its spans refer to the [`crate::base::source::SourceMap`] that the front end was
-/// given.
+/// One kernel of a file. Its spans refer to the [`SourceMap`] that the front end was given.
 #[derive(Debug)]
 pub(crate) enum Lowered {
     Ready(Box<Kernel>),

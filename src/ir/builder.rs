@@ -23,7 +23,7 @@ use rustc_hash::FxHashMap;
 use super::{
     Action, Assumption, Block, BlockId, Call, Exit, Function, FunctionId, Kernel, LaunchOrigin,
     Object, ObjectId, Op, Pool, Precondition, PreconditionOrigin, Role, Sort, Statement, Table,
-    Term, Threads, VarId, Variable, Vocabulary,
+    Term, Threads, VarId, Variable, Vocabulary, validate,
 };
 use crate::base::source::Span;
 
@@ -108,7 +108,7 @@ impl Builder {
 
     /// The kernel. Its launch counts as the user's until the front end says otherwise.
     pub fn finish(self, threads: Threads) -> Kernel {
-        Kernel {
+        let kernel = Kernel {
             name: self.name,
             span: self.span,
             vocabulary: self.vocabulary,
@@ -123,7 +123,9 @@ impl Builder {
             preconditions: self.preconditions,
             assumptions: self.assumptions.into_iter().collect(),
             notes: self.notes.into_iter().collect(),
-        }
+        };
+        validate::after("lowering", &kernel);
+        kernel
     }
 
     /// A new function, which has nothing to do with any other of the same name.
@@ -177,6 +179,10 @@ impl Builder {
     /// [`Exit::Block`], so a thread that gets there goes no further.
     pub fn new_block(&mut self, span: Span) -> BlockId {
         self.blocks.push(empty_block(span))
+    }
+
+    pub fn entry(&self) -> BlockId {
+        self.entry
     }
 
     /// The block that statements are added to.

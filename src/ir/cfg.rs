@@ -1,8 +1,9 @@
 //! The shape of a kernel's graph: dominators and natural loops.
 
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
-use super::{BlockId, Id, Kernel, Table, define_id};
+use super::{Block, BlockId, Id, Kernel, Table, define_id};
 
 define_id!(LoopId, "loop");
 
@@ -28,20 +29,13 @@ pub(crate) struct Loop {
 impl Cfg {
     /// The error is a block at which a cycle is entered other than through its header.
     pub fn new(kernel: &Kernel) -> Result<Cfg, BlockId> {
-        let successors: Vec<SmallVec<[usize; 2]>> = kernel
-            .blocks
-            .iter()
-            .map(|(_, b)| b.exit.successors().iter().map(|s| s.index()).collect())
-            .collect();
-        let tree = Dominators::new(&successors, kernel.entry.index());
-        let order: Vec<BlockId> = tree.order.iter().map(|&node| BlockId::new(node)).collect();
+        let tree = Dominators::of(kernel);
+        let order = tree.blocks();
         let mut predecessors = kernel.blocks.map(|_| SmallVec::new());
         for &block in &order {
-            kernel.blocks[block]
-                .exit
-                .successors()
-                .into_iter()
-                .for_each(|next| predecessors[next].push(block));
+            for next in kernel.blocks[block].exit.successors() {
+                predecessors[next].push(block);
+            }
         }
         let mut cfg = Cfg {
             order,
@@ -94,6 +88,53 @@ impl Cfg {
     }
 }
 
+/// For each block, the number of edges to it from reachable blocks. The kernel's start counts as an
+/// edge to `entry`, so exactly the blocks that cannot be reached have none.
+pub(crate) fn incoming_edges(
+    blocks: &Table<BlockId, Block>,
+    entry: BlockId,
+) -> Table<BlockId, u32> {
+    let mut counts = blocks.map(|_| 0);
+    let mut pending = vec![entry];
+    while let Some(block) = pending.pop() {
+        counts[block] += 1;
+        if counts[block] == 1 {
+            pending.extend(blocks[block].exit.successors());
+        }
+    }
+    counts
+}
+
+/// The blocks at which a depth-first search from `start` closes a cycle: the loop headers, if flow
+/// is reducible. It serves for a graph that is still being built.
+pub(crate) fn cycle_heads(blocks: &Table<BlockId, Block>, start: BlockId) -> FxHashSet<BlockId> {
+    enum Visit {
+        Enter(BlockId),
+        Leave(BlockId),
+    }
+    let mut heads = FxHashSet::default();
+    let mut seen = FxHashSet::default();
+    let mut on_path = FxHashSet::default();
+    let mut pending = vec![Visit::Enter(start)];
+    while let Some(visit) = pending.pop() {
+        match visit {
+            Visit::Leave(block) => {
+                on_path.remove(&block);
+            }
+            Visit::Enter(block) if seen.insert(block) => {
+                on_path.insert(block);
+                pending.push(Visit::Leave(block));
+                pending.extend(blocks[block].exit.successors().into_iter().map(Visit::Enter));
+            }
+            Visit::Enter(block) if on_path.contains(&block) => {
+                heads.insert(block);
+            }
+            Visit::Enter(_) => {}
+        }
+    }
+    heads
+}
+
 /// The dominator tree of any graph whose nodes are numbered from 0, after Cooper, Harvey and
 /// Kennedy.
 pub(crate) struct Dominators {
@@ -107,6 +148,20 @@ pub(crate) struct Dominators {
 }
 
 impl Dominators {
+    /// The tree of a kernel's blocks, whose nodes are the blocks' numbers.
+    pub fn of(kernel: &Kernel) -> Dominators {
+        let mut successors = Vec::with_capacity(kernel.blocks.len());
+        for (_, block) in kernel.blocks.iter() {
+            successors.push(block.exit.successors().into_iter().map(BlockId::index).collect());
+        }
+        Dominators::new(&successors, kernel.entry.index())
+    }
+
+    /// `order`, for a tree that [`Dominators::of`] made.
+    pub fn blocks(&self) -> Vec<BlockId> {
+        self.order.iter().map(|&node| BlockId::new(node)).collect()
+    }
+
     pub fn new(successors: &[SmallVec<[usize; 2]>], root: usize) -> Dominators {
         let order = reverse_postorder(successors, root);
         let unset = vec![usize::MAX; successors.len()];

@@ -4,18 +4,25 @@
 //! pure and total; effects live in [`Statement`]s, which run in order. Variables are private to the
 //! thread, may be assigned many times, and hold an arbitrary value until the first assignment. All
 //! memory is reached through explicit statements on an [`Object`].
+//!
+//! A front end makes a kernel with the [`Builder`], and may hand it to [`passes`]. [`validate`]
+//! checks the rules that the types here state, and [`mod@print`] shows a kernel as text.
 
 mod assumption;
 mod builder;
 pub(crate) mod cfg;
 pub(crate) mod eval;
+#[cfg(test)]
+mod fixture;
 pub(crate) mod passes;
 pub(crate) mod print;
 mod range;
 pub(crate) mod scenario;
 mod simplify;
+mod statement;
 mod table;
 mod term;
+pub(crate) mod validate;
 mod vocabulary;
 
 use dashu_int::IBig;
@@ -24,6 +31,9 @@ use smallvec::SmallVec;
 use crate::base::source::Span;
 pub(crate) use assumption::{Assumption, Clause};
 pub(crate) use builder::{Builder, SourceLocation};
+pub(crate) use statement::{
+    Action, Barrier, Call, Check, CopyStep, GroupCopy, Mode, Place, Scope, Statement, Update,
+};
 pub(crate) use table::{Id, Table, define_id};
 pub(crate) use term::{Op, Pool, Sort, Term};
 pub(crate) use vocabulary::{SizeExpressions, Vocabulary};
@@ -207,18 +217,6 @@ pub(crate) enum Space {
     Global,
 }
 
-/// The cells that an access touches.
-#[derive(Clone, Debug)]
-pub(crate) struct Place {
-    pub object: ObjectId,
-    /// With fewer indices than the object has, it is every cell of that row, and the value is a
-    /// map.
-    pub index: SmallVec<[Term; 1]>,
-    /// The extent in the last index: a multiple of the stride. It exceeds 1 only on an `Int` index.
-    /// The value of several cells is their concatenation, lowest address in the lowest bits.
-    pub size: u32,
-}
-
 #[derive(Clone, Debug)]
 pub(crate) struct Block {
     pub label: Option<String>,
@@ -249,154 +247,6 @@ pub(crate) enum Exit {
 pub(crate) struct Point {
     pub block: BlockId,
     pub index: u32,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct Statement {
-    pub action: Action,
-    pub span: Span,
-    /// The calls through which it was inlined, innermost first.
-    pub callers: Option<std::sync::Arc<Call>>,
-}
-
-#[derive(Debug)]
-pub(crate) struct Call {
-    pub span: Span,
-    pub callers: Option<std::sync::Arc<Call>>,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) enum Action {
-    Assign {
-        target: VarId,
-        value: Term,
-    },
-    /// A fresh value for each thread and each execution. A `guess` stands for a real value that we
-    /// do not model, such as a shuffle's: no witness may rest on it.
-    Havoc {
-        target: VarId,
-        guess: bool,
-    },
-    /// A `ghost` load belongs to a specification, and is not an access.
-    Load {
-        target: VarId,
-        place: Place,
-        ghost: bool,
-    },
-    Store {
-        place: Place,
-        value: Term,
-    },
-    /// `target` gets the old value.
-    Atomic {
-        target: VarId,
-        place: Place,
-        update: Update,
-        scope: Scope,
-    },
-    /// Unknown code may read and write any cell. A race that rests on it is never confirmed. On a
-    /// private object it only makes the contents arbitrary.
-    Clobber {
-        object: ObjectId,
-    },
-    /// One copy by the whole group: any of its threads may move any element until it is waited for.
-    Copy(Box<GroupCopy>),
-    /// Ends the copies that were given this event.
-    Wait {
-        event: Term,
-    },
-    Barrier(Box<Barrier>),
-    /// No barrier. With atomics it may form a release and acquire chain, so a race after one is not
-    /// confirmed lightly. An atomic with release or acquire order has one beside it.
-    Fence,
-    /// The thread blocks unless the condition holds. A `precondition` was written in the body, as
-    /// in C, but binds every thread from the start. The condition may mention [`Op::Other`].
-    Assume {
-        condition: Term,
-        precondition: bool,
-    },
-    /// Must hold, and is never assumed afterwards. One in a loop's header block is that loop's
-    /// invariant. One whose value depends on [`Op::Other`] is skipped. The message says what goes
-    /// wrong if it is false.
-    Assert {
-        condition: Term,
-        check: Check,
-        message: String,
-    },
-    /// Something that we do not model. If a thread may get here, the kernel is `unknown`.
-    Unsupported {
-        message: String,
-    },
-    /// A step of one thread's own asynchronous copies, which a pass removes or turns into
-    /// `Unsupported`. One that is left means the same as `Unsupported`.
-    ThreadCopy(CopyStep),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum CopyStep {
-    Start,
-    Commit,
-    Wait,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Check {
-    /// An `assert` of the user's.
-    Assertion,
-    /// An invariant, a function's contract, or code that must not be reached.
-    Contract,
-    InvalidAccess,
-}
-
-/// What an atomic does to its cell.
-#[derive(Clone, Debug)]
-pub(crate) enum Update {
-    /// Only reads.
-    Keep,
-    /// Adds this, wrapping. A subtraction adds the negation.
-    Add(Term),
-    /// Stores this term, in which the atomic's own target already stands for the old value.
-    Set(Term),
-}
-
-/// A set of threads that holds the one that is running.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(crate) enum Scope {
-    /// The threads of the group with equal `(x + X * (y + Y * z)) / width`.
-    Warp(u32),
-    Group,
-    Grid,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct Barrier {
-    /// The `{:barrier_id}`. Further copies of an inlined barrier repeat it.
-    pub id: Option<u64>,
-    /// Who must arrive. Only `Group` and `Grid` barriers can diverge; a `Warp` one orders the lanes
-    /// that meet at it.
-    pub scope: Scope,
-    /// For a `Warp` barrier, a bit for each lane that takes part. `None` is all of them.
-    pub mask: Option<Term>,
-    /// Booleans: whether it orders [`Space::Shared`] and [`Space::Global`] memory.
-    pub orders_shared: Term,
-    pub orders_global: Term,
-    /// Every thread's variable gets the number of the group's threads for which the boolean holds.
-    pub count: Option<(VarId, Term)>,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct GroupCopy {
-    /// Each is the first element; its `size` is that of one element.
-    pub to: Place,
-    pub from: Place,
-    /// The number of elements, and the distance from each to the next. All have the sort of the
-    /// indices.
-    pub count: Term,
-    pub to_step: Term,
-    pub from_step: Term,
-    /// A bit-vector. `handle` gets it, or a fresh one if it is zero.
-    pub event: Term,
-    pub handle: VarId,
 }
 
 impl Kernel {
@@ -433,76 +283,15 @@ impl Exit {
             Exit::Return | Exit::Block => SmallVec::new(),
         }
     }
-}
 
-impl Action {
-    /// The variable that it assigns.
-    pub fn target(&self) -> Option<VarId> {
+    /// The same exit, with each successor replaced. `then` comes before `otherwise`.
+    pub fn retarget(self, mut new: impl FnMut(BlockId) -> BlockId) -> Exit {
         match self {
-            Action::Assign { target, .. }
-            | Action::Havoc { target, .. }
-            | Action::Load { target, .. }
-            | Action::Atomic { target, .. } => Some(*target),
-            Action::Copy(copy) => Some(copy.handle),
-            Action::Barrier(barrier) => barrier.count.map(|(target, _)| target),
-            _ => None,
+            Exit::Jump(target) => Exit::Jump(new(target)),
+            Exit::Branch { condition, then, otherwise } => {
+                Exit::Branch { condition, then: new(then), otherwise: new(otherwise) }
+            }
+            Exit::Return | Exit::Block => self,
         }
     }
-
-    /// Every term that it evaluates.
-    pub fn operands(&self) -> SmallVec<[Term; 4]> {
-        let with = |place: &Place, rest: &[Term]| place.index.iter().chain(rest).copied().collect();
-        match self {
-            Action::Assign { value: term, .. }
-            | Action::Wait { event: term }
-            | Action::Assume { condition: term, .. }
-            | Action::Assert { condition: term, .. } => smallvec::smallvec![*term],
-            Action::Load { place, .. } | Action::Atomic { place, update: Update::Keep, .. } => {
-                with(place, &[])
-            }
-            Action::Store { place, value }
-            | Action::Atomic { place, update: Update::Add(value) | Update::Set(value), .. } => {
-                with(place, &[*value])
-            }
-            Action::Copy(c) => {
-                with(&c.to, &[c.from.index[0], c.count, c.to_step, c.from_step, c.event])
-            }
-            Action::Barrier(b) => [b.orders_shared, b.orders_global]
-                .into_iter()
-                .chain(b.mask)
-                .chain(b.count.map(|c| c.1))
-                .collect(),
-            Action::Havoc { .. }
-            | Action::Clobber { .. }
-            | Action::Fence
-            | Action::ThreadCopy(_)
-            | Action::Unsupported { .. } => SmallVec::new(),
-        }
-    }
-
-    /// The objects that it accesses, and how. A ghost load is no access.
-    pub fn accesses(&self) -> SmallVec<[(ObjectId, Mode); 2]> {
-        match self {
-            Action::Load { place, ghost: false, .. } => {
-                smallvec::smallvec![(place.object, Mode::Read)]
-            }
-            Action::Store { place: Place { object, .. }, .. } | Action::Clobber { object } => {
-                smallvec::smallvec![(*object, Mode::Write)]
-            }
-            Action::Atomic { place, update: Update::Keep, .. } => {
-                smallvec::smallvec![(place.object, Mode::Read)]
-            }
-            Action::Atomic { place, .. } => smallvec::smallvec![(place.object, Mode::Write)],
-            Action::Copy(copy) => {
-                smallvec::smallvec![(copy.from.object, Mode::Read), (copy.to.object, Mode::Write)]
-            }
-            _ => SmallVec::new(),
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(crate) enum Mode {
-    Read,
-    Write,
 }

@@ -4,10 +4,10 @@ use super::control::Frame;
 use super::expressions::Reading;
 use super::lowering::{Lower, Lowering, Remark, unsupported};
 use super::symbols::Binding;
-use super::{Dialect, builtins, syntax, tidy};
+use super::{Dialect, builtins, syntax};
 use crate::base::source::Span;
 use crate::boogie_ast::{self as ast, Clause, Implementation, ProcedureId};
-use crate::ir::{Action, Barrier, BlockId, Exit, Scope, Sort, Term};
+use crate::ir::{Action, Barrier, BlockId, Exit, Scope, Sort, Term, cfg};
 
 /// The longest chain of calls that is inlined.
 const MAX_CALL_DEPTH: usize = 4096;
@@ -257,7 +257,7 @@ impl<'a> Lowering<'a, '_> {
         if clauses.is_empty() || self.input.only_requires {
             return Ok(());
         }
-        let headers = tidy::cycle_heads(&self.ir.blocks, start);
+        let headers = cfg::cycle_heads(&self.ir.blocks, start);
         for header in std::mem::take(&mut self.frame.entrances)
             .into_iter()
             .filter(|block| headers.contains(block))

@@ -8,12 +8,13 @@ use super::locations::Locations;
 use super::lowering::{Lower, Lowering, Remark, Stop};
 use super::symbols::Binding;
 use super::syntax::{self, LAUNCH, Unit};
-use super::{Dialect, selection, tidy};
+use super::{Dialect, selection};
 use crate::base::deadline::{Deadline, TimedOut};
 use crate::base::settings::{Input, Launch};
 use crate::base::source::{Diagnostic, Span};
 use crate::boogie_ast::{self as ast, Clause, ExprId, ProcedureId, TypeId, VarKind};
 use crate::front::Lowered;
+use crate::ir::passes::{merge_blocks, promote};
 use crate::ir::{
     self, Assumption, Builder, FunctionId, Grid, Id, Op, PreconditionOrigin, Role, Sort, Term,
     Threads, Vocabulary,
@@ -41,7 +42,10 @@ pub(super) fn lower(
     let mut lowering = Lowering::new(unit, input, locations, deadline, ir);
     match lowering.kernel_procedure(id, &fixed) {
         Ok(threads) => {
-            let kernel = tidy::finish(lowering.ir.finish(threads), lowering.remarks);
+            let mut kernel = lowering.finish(threads);
+            merge_blocks::merge_blocks(&mut kernel);
+            // Bugle keeps every struct, and every local whose address is taken, in a private array.
+            promote::promote_private_arrays(&mut kernel);
             Ok(Lowered::Ready(Box::new(kernel)))
         }
         Err(Stop::Unsupported(span, reason)) => Ok(Lowered::Unsupported { name, span, reason }),

@@ -19,8 +19,8 @@ use crate::base::settings::Input;
 use crate::base::source::Span;
 use crate::boogie_ast::{self as ast, Attribute, Program};
 use crate::ir::{
-    Action, Assumption, BlockId, Builder, Call, Clause, Exit, Function, FunctionId, ObjectId, Op,
-    Role, Sort, SourceLocation, Term, VarId,
+    Action, Assumption, BlockId, Builder, Call, Clause, Exit, Function, FunctionId, Kernel,
+    ObjectId, Op, Role, Sort, SourceLocation, Term, Threads, VarId, cfg,
 };
 
 /// The most terms and variables that expanding functions and inlining procedures may make.
@@ -43,10 +43,14 @@ pub(super) fn unsupported<T>(span: Span, message: impl Into<String>) -> Lower<T>
 }
 
 /// Something to tell the user, provided that the kernel can get to the block in which it came up.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Remark {
     Assumption(Assumption),
     Note(String),
+}
+
+struct PlacedRemark {
+    block: BlockId,
+    remark: Remark,
 }
 
 pub(super) struct Lowering<'a, 's> {
@@ -66,7 +70,7 @@ pub(super) struct Lowering<'a, 's> {
     pub location: Option<Frames>,
     /// Each block that has been the current one, in the order of the text.
     pub entered: Vec<BlockId>,
-    pub remarks: Vec<(BlockId, Remark)>,
+    remarks: Vec<PlacedRemark>,
     /// The ghost loads since the last statement that could change their values.
     pub ghost_loads: FxHashMap<(ObjectId, SmallVec<[Term; 1]>), Term>,
     /// The variables whose latest assignment depends on the other thread.
@@ -94,11 +98,11 @@ impl<'a, 's> Lowering<'a, 's> {
             locations,
             deadline,
             symbols: Symbols::new(&unit.program),
-            frame: Frame::new(ir.current_block(), 0),
+            frame: Frame::new(ir.entry(), 0),
             active: IndexSet::new(),
             callers: None,
             location: None,
-            entered: vec![ir.current_block()],
+            entered: vec![ir.entry()],
             remarks: Vec::new(),
             ghost_loads: FxHashMap::default(),
             from_other: FxHashSet::default(),
@@ -108,6 +112,19 @@ impl<'a, 's> Lowering<'a, 's> {
             steps: 0,
             ir,
         }
+    }
+
+    /// The kernel, with the remarks of the blocks that it can get to.
+    pub fn finish(mut self, threads: Threads) -> Kernel {
+        let incoming = cfg::incoming_edges(&self.ir.blocks, self.ir.entry());
+        for PlacedRemark { block, remark } in self.remarks {
+            match remark {
+                _ if incoming[block] == 0 => {}
+                Remark::Assumption(assumption) => self.ir.trust(assumption),
+                Remark::Note(text) => self.ir.note(text),
+            }
+        }
+        self.ir.finish(threads)
     }
 
     /// Counts a small piece of work against the limits.
@@ -218,7 +235,7 @@ impl<'a, 's> Lowering<'a, 's> {
     }
 
     pub fn remark(&mut self, remark: Remark) {
-        self.remarks.push((self.ir.current_block(), remark));
+        self.remarks.push(PlacedRemark { block: self.ir.current_block(), remark });
     }
 
     /// Lists a piece of the user's text as taken on trust.

@@ -12,14 +12,12 @@ mod expressions;
 mod locations;
 mod lowering;
 mod outline;
-mod promote;
 mod selection;
 mod statements;
 mod symbols;
 mod syntax;
 #[cfg(test)]
 mod tests;
-mod tidy;
 mod wellformed;
 
 use std::path::PathBuf;
@@ -81,7 +79,7 @@ impl FrontEnd for Boogie {
         FileKind { extensions: &["bpl", "gbpl"], header_extensions: &[], is_compiled: false }
     }
 
-    fn lower(
+    fn translate(
         &self,
         file: FileId,
         sources: &mut SourceMap,

@@ -33,7 +33,7 @@ pub(super) fn add(
     let file = sources.add("<uninterpreted functions>", declarations(kernels).as_bytes());
     let input = Input { boogie_files: input.boogie_files.clone(), ..Input::default() };
     let holder =
-        match boogie::Boogie.lower(file, sources, &input, deadline).map(|mut all| all.pop()) {
+        match boogie::Boogie.translate(file, sources, &input, deadline).map(|mut all| all.pop()) {
             Ok(Some(Lowered::Ready(holder))) => Ok(holder),
             Ok(Some(Lowered::Unsupported { reason, .. })) => Err(reason),
             // The file may well be valid for GPUVerify, which declares more than we do.

@@ -48,7 +48,7 @@ impl FrontEnd for Cuda {
         FileKind { extensions: &["cu"], header_extensions: &["cuh"], is_compiled: true }
     }
 
-    fn lower(
+    fn translate(
         &self,
         file: FileId,
         sources: &mut SourceMap,

@@ -48,7 +48,7 @@ impl FrontEnd for OpenCl {
         FileKind { extensions: &["cl"], header_extensions: &[], is_compiled: true }
     }
 
-    fn lower(
+    fn translate(
         &self,
         file: FileId,
         sources: &mut SourceMap,

@@ -1,6 +1,6 @@
 //! `--check-array-bounds`: asserts that each access to an object of known size stays inside it.
 
-use crate::ir::{Action, Check, Kernel, Op, Place, Statement, Term};
+use crate::ir::{Action, Check, Kernel, Op, Place, Statement, Term, validate};
 
 pub(crate) fn assert_bounds(kernel: &mut Kernel) {
     for block in kernel.blocks.ids() {
@@ -11,6 +11,14 @@ pub(crate) fn assert_bounds(kernel: &mut Kernel) {
             kernel.blocks[block].statements.push(statement);
         }
     }
+    validate::after("assert_bounds", kernel);
+}
+
+/// The elements that a copy goes through, starting at its place.
+#[derive(Clone, Copy)]
+struct Repeat {
+    count: Term,
+    step: Term,
 }
 
 fn checks(kernel: &mut Kernel, action: &Action) -> Vec<Action> {
@@ -18,26 +26,29 @@ fn checks(kernel: &mut Kernel, action: &Action) -> Vec<Action> {
         Action::Load { place, ghost: false, .. }
         | Action::Store { place, .. }
         | Action::Atomic { place, .. } => check(kernel, place, None).into_iter().collect(),
-        Action::Copy(copy) => [(&copy.from, copy.from_step), (&copy.to, copy.to_step)]
-            .into_iter()
-            .filter_map(|(place, step)| check(kernel, place, Some((copy.count, step))))
-            .collect(),
+        Action::Copy(copy) => {
+            let repeat = |step| Some(Repeat { count: copy.count, step });
+            let from = check(kernel, &copy.from, repeat(copy.from_step));
+            let to = check(kernel, &copy.to, repeat(copy.to_step));
+            from.into_iter().chain(to).collect()
+        }
         _ => Vec::new(),
     }
 }
 
-/// `repeat` is a copy's number of elements and the distance between them.
-fn check(kernel: &mut Kernel, place: &Place, repeat: Option<(Term, Term)>) -> Option<Action> {
+/// The assertion for one place, unless its object's size is unknown.
+fn check(kernel: &mut Kernel, place: &Place, repeat: Option<Repeat>) -> Option<Action> {
     let (object, terms) = (&kernel.objects[place.object], &mut kernel.terms);
     let (&[index], Some(length)) = (&place.index[..], &object.length) else { return None };
     let first = terms.as_signed(index);
     let (zero, highest) = (terms.int(0), terms.int(length - place.size));
     let (mut last, mut empty) = (first, terms.bool(false));
-    if let Some((count, step)) = repeat {
+    if let Some(Repeat { count, step }) = repeat {
         let (count, step) = (terms.as_unsigned(count), terms.as_unsigned(step));
         let steps = terms.offset(count, -1);
         let distance = terms.binary(Op::Mul, steps, step);
-        (last, empty) = (terms.binary(Op::Add, first, distance), terms.eq(count, zero));
+        last = terms.binary(Op::Add, first, distance);
+        empty = terms.eq(count, zero);
     }
     let (above, below) =
         (terms.at_most(Op::Less, zero, first), terms.at_most(Op::Less, last, highest));

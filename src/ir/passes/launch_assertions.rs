@@ -1,61 +1,74 @@
 //! Where no launch is known, an `assert` on the sizes and the arguments alone says how the kernel
 //! is meant to be called.
+//!
+//! ```text
+//! assert(blockDim.x == 256);      becomes a precondition
+//! assert(threadIdx.x < n);        stays an assertion: it depends on the thread
+//! ```
+//!
+//! This changes what is proved, so the caller must list the assertions among the report's
+//! assumptions. Invariants and contracts are never taken on trust in this way.
 
 use rustc_hash::FxHashSet;
 
 use crate::base::source::Span;
-use crate::ir::{Action, Exit, Kernel, Op, Role, Term, Threads, VarId};
+use crate::ir::{Action, Check, Exit, Kernel, Op, Point, Role, Term, Threads, VarId, validate};
 
-/// The message of an `assert` or an `__assert`.
-pub(crate) const ASSERTION_FAILS: &str = "the assertion fails";
+struct Assertion {
+    point: Point,
+    span: Span,
+    condition: Term,
+}
 
 /// Turns those assertions into assumptions, and returns their places.
 pub(crate) fn assume(kernel: &mut Kernel) -> Vec<Span> {
     let mut assertions = Vec::new();
     for (point, statement) in kernel.blocks.ids().flat_map(|block| kernel.statements(block)) {
-        if let Action::Assert { condition, message, .. } = &statement.action
-            && message == ASSERTION_FAILS
-        {
-            assertions.push((point, statement.span, *condition));
+        if let Action::Assert { condition, check: Check::Assertion, .. } = statement.action {
+            assertions.push(Assertion { point, span: statement.span, condition });
         }
     }
     if assertions.is_empty() {
         return Vec::new();
     }
     let settled = settled_variables(kernel);
-    assertions.retain(|&(_, span, condition)| {
-        // The macro expands to branches, which all have its place.
-        let branches = kernel.blocks.iter().filter_map(|(_, block)| match block.exit {
-            Exit::Branch { condition, .. } if block.span == span => Some(condition),
-            _ => None,
-        });
-        let tests: Vec<Term> = branches
-            .chain([condition])
-            .filter(|&test| kernel.terms.value(test).is_none())
-            .collect();
+    assertions.retain(|assertion| {
+        let tests = tests_of(kernel, assertion);
         !tests.is_empty() && tests.iter().all(|&test| is_settled(kernel, test, &settled))
     });
-    for &(point, _, condition) in &assertions {
+    for &Assertion { point, condition, .. } in &assertions {
         let statement = &mut kernel.blocks[point.block].statements[point.index as usize];
         statement.action = Action::Assume { condition, precondition: true };
     }
-    assertions.into_iter().map(|(_, span, _)| span).collect()
+    validate::after("launch_assertions", kernel);
+    assertions.iter().map(|assertion| assertion.span).collect()
+}
+
+/// The conditions that decide whether an assertion fails, without those that are constant. C's
+/// macro expands to branches, which all have its place.
+fn tests_of(kernel: &Kernel, assertion: &Assertion) -> Vec<Term> {
+    let mut tests = vec![assertion.condition];
+    for (_, block) in kernel.blocks.iter() {
+        if let Exit::Branch { condition, .. } = block.exit
+            && block.span == assertion.span
+        {
+            tests.push(condition);
+        }
+    }
+    tests.retain(|&test| kernel.terms.value(test).is_none());
+    tests
 }
 
 /// The variables whose one assignment depends on the sizes and the arguments alone.
 fn settled_variables(kernel: &Kernel) -> FxHashSet<VarId> {
-    let actions = || {
-        kernel
-            .blocks
-            .iter()
-            .flat_map(|(_, block)| &block.statements)
-            .map(|statement| &statement.action)
-    };
+    let statements = || kernel.blocks.iter().flat_map(|(_, block)| &block.statements);
     let mut assignments = kernel.variables.map(|_| 0_u32);
-    actions().filter_map(Action::target).for_each(|target| assignments[target] += 1);
+    for target in statements().filter_map(|statement| statement.action.target()) {
+        assignments[target] += 1;
+    }
     let mut settled = FxHashSet::default();
-    for action in actions() {
-        if let Action::Assign { target, value } = *action
+    for statement in statements() {
+        if let Action::Assign { target, value } = statement.action
             && assignments[target] == 1
             && is_settled(kernel, value, &settled)
         {
@@ -65,6 +78,7 @@ fn settled_variables(kernel: &Kernel) -> FxHashSet<VarId> {
     settled
 }
 
+/// Whether a term depends on the sizes and the arguments alone, given that these variables do.
 fn is_settled(kernel: &Kernel, term: Term, variables: &FxHashSet<VarId>) -> bool {
     let Threads::Grid(grid) = &kernel.threads else { return false };
     !kernel.terms.mentions(term, |op| match op {

@@ -20,7 +20,7 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::ir::{Action, CopyStep, Kernel, Point};
+use crate::ir::{Action, CopyStep, Kernel, Point, validate};
 
 const STILL_RUNNING: &str =
     "racefree cannot model a thread's asynchronous copy that is still running at a barrier";
@@ -45,6 +45,7 @@ pub(crate) fn resolve(kernel: &mut Kernel) {
         let statements = &mut kernel.blocks[block].statements;
         statements.retain(|statement| !matches!(statement.action, Action::ThreadCopy(_)));
     }
+    validate::after("thread_copies", kernel);
 }
 
 /// A place that a thread may reach while its copy is running.

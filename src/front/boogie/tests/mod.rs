@@ -17,7 +17,7 @@ use crate::ir::{Action, Exit, Kernel, Op, Sort, Statement, Term};
 fn lower(path: &Path, text: &str, input: &Input) -> (Result<Vec<Lowered>, Failure>, SourceMap) {
     let mut sources = SourceMap::default();
     let file = sources.add(path, text.as_bytes());
-    (Boogie.lower(file, &mut sources, input, &deadline()), sources)
+    (Boogie.translate(file, &mut sources, input, &deadline()), sources)
 }
 
 fn deadline() -> Deadline {

@@ -28,7 +28,6 @@ mod pointers;
 mod ptx;
 mod source_types;
 mod strides;
-mod tidy;
 mod value;
 
 use crate::base::deadline::Deadline;
@@ -186,7 +185,7 @@ pub(crate) fn lower<'t>(
         if !std::mem::take(&mut lowering.facts.changed) {
             let (reads, distances) = (lowering.reads, lowering.argument_distances());
             let mut kernel = lowering.finish();
-            tidy::tidy(&mut kernel);
+            crate::ir::passes::tidy(&mut kernel);
             return Ok(Device { kernel, language: request.language, arguments, reads, distances });
         }
         facts = lowering.facts;

@@ -1,21 +1,31 @@
 //! Turns a private array that is only ever indexed by constants into a variable for each cell.
 //!
-//! Bugle keeps every struct, and every local whose address is taken, in such an array.
+//! ```text
+//! store s[0] := tid                s[0] := tid
+//! x := load s[1]          =>       x := s[1]
+//! clobber s                        s[0] := guess;  s[1] := guess
+//! ```
+//!
+//! No other thread sees a private object, so no race is lost. Different constants name different
+//! cells, and a variable starts with an arbitrary value, as a cell does. An array stays in memory
+//! if a precondition speaks of its first contents, or if an index is past its end, which a check of
+//! bounds must still see.
 
 use indexmap::IndexMap;
 use smallvec::SmallVec;
 
 use crate::ir::{
-    Action, Kernel, ObjectId, Op, Place, Space, Statement, Table, Term, VarId, Variable,
+    Action, Kernel, ObjectId, Op, Place, Space, Statement, Table, Term, VarId, Variable, validate,
 };
 
 /// The most cells of one array that become variables. Forgetting the array takes a statement for
 /// each.
 const MAX_CELLS: usize = 256;
 
-type Cells = IndexMap<SmallVec<[Term; 1]>, VarId>;
+type Index = SmallVec<[Term; 1]>;
+type Cells = IndexMap<Index, VarId>;
 
-pub(super) fn promote(kernel: &mut Kernel) {
+pub(crate) fn promote_private_arrays(kernel: &mut Kernel) {
     let cells = declare_cells(kernel);
     if cells.iter().all(|(_, cells)| cells.is_empty()) {
         return;
@@ -44,55 +54,61 @@ pub(super) fn promote(kernel: &mut Kernel) {
             kernel.blocks[block].statements.extend(actions.into_iter().map(placed));
         }
     }
+    validate::after("promote_private_arrays", kernel);
 }
 
 /// The variables for the cells of each object. An object that has none stays as it is.
 fn declare_cells(kernel: &mut Kernel) -> Table<ObjectId, Cells> {
+    let mut cells = kernel.objects.map(|_| Cells::new());
+    for (id, indices) in fixed_indices(kernel).iter() {
+        let object = &kernel.objects[id];
+        let (_, sort) = object.sort.flatten();
+        for index in indices.iter().flatten() {
+            let mut name = object.name.clone();
+            for value in index.iter().filter_map(|&at| kernel.terms.value(at)) {
+                name += &format!("[{value}]");
+            }
+            let variable = kernel.variables.push(Variable { name: Some(name), sort });
+            cells[id].insert(index.clone(), variable);
+        }
+    }
+    cells
+}
+
+/// For each object that can become variables, the indices at which it is used.
+fn fixed_indices(kernel: &Kernel) -> Table<ObjectId, Option<Vec<Index>>> {
     let mut indices = kernel.objects.map(|object| (object.space == Space::Private).then(Vec::new));
     if indices.iter().all(|(_, list)| list.is_none()) {
-        return kernel.objects.map(|_| Cells::new());
+        return indices;
     }
-    kernel.terms.walk(
-        kernel.preconditions.iter().map(|precondition| precondition.condition),
-        |term| {
-            if let Op::Initial(object) = kernel.terms.op(term) {
-                indices[object] = None;
-            }
-            true
-        },
-    );
+    let preconditions = kernel.preconditions.iter().map(|precondition| precondition.condition);
+    kernel.terms.walk(preconditions, |term| {
+        if let Op::Initial(object) = kernel.terms.op(term) {
+            indices[object] = None;
+        }
+        true
+    });
     for statement in kernel.blocks.iter().flat_map(|(_, block)| &block.statements) {
         match &statement.action {
             Action::Load { place, .. } | Action::Store { place, .. } => {
+                let is_fixed = is_fixed_cell(kernel, place);
                 match &mut indices[place.object] {
-                    Some(list) if list.contains(&place.index) => {}
-                    Some(list) if list.len() < MAX_CELLS && is_fixed_cell(kernel, place) => {
+                    Some(list) if is_fixed && list.contains(&place.index) => {}
+                    Some(list) if is_fixed && list.len() < MAX_CELLS => {
                         list.push(place.index.clone())
                     }
                     other => *other = None,
                 }
             }
             Action::Clobber { .. } => {}
-            action => action.accesses().into_iter().for_each(|(object, _)| indices[object] = None),
+            action => {
+                for (object, _) in action.accesses() {
+                    indices[object] = None;
+                }
+            }
         }
     }
-    let mut declare = |object: ObjectId, index: &SmallVec<[Term; 1]>| {
-        let subscripts: String = index
-            .iter()
-            .filter_map(|&at| kernel.terms.value(at))
-            .map(|at| format!("[{at}]"))
-            .collect();
-        let object = &kernel.objects[object];
-        let variable = Variable {
-            name: Some(format!("{}{subscripts}", object.name)),
-            sort: object.sort.flatten().1,
-        };
-        (index.clone(), kernel.variables.push(variable))
-    };
     indices
-        .iter()
-        .map(|(object, list)| list.iter().flatten().map(|index| declare(object, index)).collect())
-        .collect()
 }
 
 /// Whether a place is one cell, always the same, and inside its object.
@@ -101,5 +117,8 @@ fn is_fixed_cell(kernel: &Kernel, place: &Place) -> bool {
     let inside = |&at: &Term| {
         kernel.terms.value(at).is_some_and(|at| object.length.as_ref().is_none_or(|end| at < end))
     };
-    place.index.len() == object.sort.flatten().0.len() && place.index.iter().all(inside)
+    let (dimensions, _) = object.sort.flatten();
+    place.index.len() == dimensions.len()
+        && place.size == object.stride
+        && place.index.iter().all(inside)
 }
