@@ -156,7 +156,7 @@ pub(crate) struct GroupCopy {
 }
 
 /// The cells that an access touches.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Place {
     pub object: ObjectId,
     /// With fewer indices than the object has, it is every cell of that row, and the value is a

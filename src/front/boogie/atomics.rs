@@ -1,58 +1,12 @@
 //! Bugle's calls that stand for memory operations: atomics, and copies by a whole group.
 
-use super::expressions::{Reading, place};
-use super::lowering::{Lower, Lowering, unsupported};
+use super::bugle::AtomicOp;
+use super::expressions::{MemoryPath, Reading, place};
+use super::lowering::{Fresh, Lower, Lowering, unsupported};
 use super::{builtins, syntax};
 use crate::base::source::Span;
 use crate::boogie_ast::{AttributeArgument, Call, ExprId};
 use crate::ir::{Action, FloatOp, GroupCopy, Op, Place, Role, Scope, Sort, Term, Update};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Operation {
-    /// `old op operand`, whose low bits depend only on the low bits of both.
-    Combine(Op),
-    /// OpenCL's `atomic_inc` and `atomic_dec`.
-    Step(i8),
-    Exchange,
-    CompareExchange,
-    /// With the order to use.
-    Min(Op),
-    Max(Op),
-    /// CUDA's `atomicInc` and `atomicDec`, which wrap at their operand.
-    BoundedIncrement,
-    BoundedDecrement,
-    FloatAdd,
-}
-
-impl Operation {
-    /// From a name such as `__atomicAdd_unsigned_int` or `__bugle_atomic_inc_local_uint`.
-    fn named(function: &str) -> Option<Operation> {
-        let rest = function
-            .strip_prefix("__bugle_atomic_")
-            .or_else(|| function.strip_prefix("__atomic"))?;
-        let (name, ty) = rest.split_once('_')?;
-        let has = |words: &[&str]| ty.split('_').any(|word| words.contains(&word));
-        let order = if has(&["unsigned", "uint", "ulong"]) { Op::Less } else { Op::SignedLess };
-        Some(match name {
-            "Exch" | "xchg" => Operation::Exchange,
-            "Add" | "add" if has(&["float", "double"]) => Operation::FloatAdd,
-            _ if has(&["float", "double"]) => return None,
-            "Add" | "add" => Operation::Combine(Op::Add),
-            "Sub" | "sub" => Operation::Combine(Op::Sub),
-            "And" | "and" => Operation::Combine(Op::BitAnd),
-            "Or" | "or" => Operation::Combine(Op::BitOr),
-            "Xor" | "xor" => Operation::Combine(Op::BitXor),
-            "inc" => Operation::Step(1),
-            "dec" => Operation::Step(-1),
-            "Inc" => Operation::BoundedIncrement,
-            "Dec" => Operation::BoundedDecrement,
-            "CAS" | "cmpxchg" => Operation::CompareExchange,
-            "Min" | "min" => Operation::Min(order),
-            "Max" | "max" => Operation::Max(order),
-            _ => return None,
-        })
-    }
-}
 
 impl Lowering<'_, '_> {
     /// `call {:atomic} old, $$a := _ATOMIC_OP32($$a, index)`
@@ -86,21 +40,23 @@ impl Lowering<'_, '_> {
             |name| syntax::number::<usize>(self.program, &call.attributes, name).unwrap_or(1);
         let (part, parts) = (number("part"), number("parts"));
         let operation = syntax::text(self.program, &call.attributes, "atomic_function")
-            .and_then(Operation::named);
+            .and_then(AtomicOp::named);
         let update = match operation {
             Some(operation) if parts == 1 => self.whole_update(operation, old, &operands),
             Some(operation) => self.partial_update(operation, old, &operands, part),
             None => None,
         };
-        let update = update.unwrap_or_else(|| Update::Set(self.arbitrary(span, sort, true)));
+        // An operation that is not modelled is still an atomic access. Only its value is lost.
+        let update = update.unwrap_or_else(|| Update::Set(self.fresh(span, sort, Fresh::Guess)));
         self.check_writable(span, place.object);
         self.emit(span, Action::Atomic { target, place, update, scope: Scope::Grid });
         self.write(span, &[result], &[old])
     }
 
+    /// An operation on one whole element. `None` if its operands do not fit it.
     fn whole_update(
         &mut self,
-        operation: Operation,
+        operation: AtomicOp,
         old: Term,
         operands: &[Term],
     ) -> Option<Update> {
@@ -110,39 +66,40 @@ impl Lowering<'_, '_> {
             return None;
         }
         Some(Update::Set(match (operation, operands) {
-            (Operation::Step(amount), []) => {
+            (AtomicOp::Step(amount), []) => {
                 return Some(Update::Add(terms.constant(sort, amount)));
             }
-            (Operation::Combine(Op::Add), &[x]) => return Some(Update::Add(x)),
-            (Operation::Combine(Op::Sub), &[x]) => {
+            (AtomicOp::Combine(Op::Add), &[x]) => return Some(Update::Add(x)),
+            (AtomicOp::Combine(Op::Sub), &[x]) => {
                 return Some(Update::Add(builtins::negate(terms, x)));
             }
-            (Operation::Combine(op), &[x]) => terms.binary(op, old, x),
-            (Operation::Exchange, &[x]) => x,
-            (Operation::CompareExchange, &[expected, new]) => {
+            (AtomicOp::Combine(op), &[x]) => terms.binary(op, old, x),
+            (AtomicOp::Exchange, &[x]) => x,
+            (AtomicOp::CompareExchange, &[expected, new]) => {
                 let matches = terms.eq(old, expected);
                 terms.ite(matches, new, old)
             }
-            (Operation::Min(order) | Operation::Max(order), &[x]) => {
+            (AtomicOp::Min(order), &[x]) => {
                 let below = terms.binary(order, old, x);
-                if operation == Operation::Min(order) {
-                    terms.ite(below, old, x)
-                } else {
-                    terms.ite(below, x, old)
-                }
+                terms.ite(below, old, x)
             }
-            (Operation::BoundedIncrement, &[bound]) => {
-                let (below, next, zero) =
-                    (terms.less(old, bound), terms.offset(old, 1), terms.constant(sort, 0));
+            (AtomicOp::Max(order), &[x]) => {
+                let below = terms.binary(order, old, x);
+                terms.ite(below, x, old)
+            }
+            (AtomicOp::BoundedIncrement, &[bound]) => {
+                let below = terms.less(old, bound);
+                let next = terms.offset(old, 1);
+                let zero = terms.constant(sort, 0);
                 terms.ite(below, next, zero)
             }
-            (Operation::BoundedDecrement, &[bound]) => {
+            (AtomicOp::BoundedDecrement, &[bound]) => {
                 // Zero wraps to the largest value, which is not below any bound.
                 let previous = terms.offset(old, -1);
                 let below = terms.less(previous, bound);
                 terms.ite(below, previous, bound)
             }
-            (Operation::FloatAdd, &[x]) if matches!(sort, Sort::Bv(32 | 64)) => {
+            (AtomicOp::FloatAdd, &[x]) if matches!(sort, Sort::Bv(32 | 64)) => {
                 let add = self.new_function(
                     "atomic float add",
                     &[old, x],
@@ -159,7 +116,7 @@ impl Lowering<'_, '_> {
     /// value is known only if the higher parts have no say in it.
     fn partial_update(
         &mut self,
-        operation: Operation,
+        operation: AtomicOp,
         old: Term,
         operands: &[Term],
         part: usize,
@@ -183,9 +140,9 @@ impl Lowering<'_, '_> {
         let operands: Vec<Term> =
             operands.iter().map(|&operand| terms.extract(operand, 0, width)).collect();
         let new = match (operation, &operands[..]) {
-            (Operation::Step(amount), []) => terms.offset(low_bits, amount),
-            (Operation::Combine(op), &[x]) => terms.binary(op, low_bits, x),
-            (Operation::Exchange, &[x]) => x,
+            (AtomicOp::Step(amount), []) => terms.offset(low_bits, amount),
+            (AtomicOp::Combine(op), &[x]) => terms.binary(op, low_bits, x),
+            (AtomicOp::Exchange, &[x]) => x,
             _ => return None,
         };
         Some(Update::Set(terms.extract(new, width - part_width, part_width)))
@@ -200,8 +157,8 @@ impl Lowering<'_, '_> {
             return unsupported(span, "a group's copy must have five arguments and two results");
         };
         let (to, from) = (self.element(to, to_offset)?, self.element(from, from_offset)?);
-        let (count, event) =
-            (self.evaluate(count, Reading::Access)?, self.evaluate(event, Reading::Access)?);
+        let count = self.evaluate(count, Reading::Access)?;
+        let event = self.evaluate(event, Reading::Access)?;
         let handle_sort = self.sort(self.unit.checked.expr_type(result), span)?;
         let (terms, objects) = (&mut self.ir.terms, &self.ir.objects);
         if objects[to.object].sort != objects[from.object].sort
@@ -235,9 +192,9 @@ impl Lowering<'_, '_> {
         let index = self.evaluate(index, Reading::Access)?;
         let index_sort = self.ir.terms.sort(index);
         match self.memory_path(array)? {
-            Some((object, path))
+            Some(MemoryPath { object, indices })
                 if let Sort::Map(map) = self.ir.objects[object].sort
-                    && path.is_empty()
+                    && indices.is_empty()
                     && map.index() == index_sort
                     && index_sort.width() > 0
                     && map.element().width() > 0 =>

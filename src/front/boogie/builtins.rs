@@ -1,7 +1,6 @@
-//! Functions with a meaning of their own: SMT-LIB's operations, and the names that Bugle gives to
-//! float work.
+//! The operations of SMT-LIB that `{:bvbuiltin}` and `{:builtin}` can name, as terms.
 
-use crate::ir::{FloatOp, Op, Pool, Role, Sort, Term, eval};
+use crate::ir::{Op, Pool, Sort, Term, eval};
 
 /// The widest bit-vector that a built-in may make.
 const MAX_WIDTH: u32 = 1 << 16;
@@ -70,8 +69,8 @@ fn rotate_right(terms: &mut Pool, a: Term, amount: u32) -> Term {
     if amount == 0 {
         return a;
     }
-    let (high, low) =
-        (terms.extract(a, 0, amount), terms.extract(a, amount, terms.sort(a).width() - amount));
+    let high = terms.extract(a, 0, amount);
+    let low = terms.extract(a, amount, terms.sort(a).width() - amount);
     terms.binary(Op::Concat, high, low)
 }
 
@@ -108,8 +107,9 @@ fn binary(terms: &mut Pool, name: &str, a: Term, b: Term) -> Option<Term> {
         ("bvnor", Sort::Bv(_)) => complemented(terms, Op::BitOr, a, b),
         ("bvxnor", Sort::Bv(_)) => complemented(terms, Op::BitXor, a, b),
         ("bvcomp", Sort::Bv(_)) => {
-            let (equal, one, zero) =
-                (terms.eq(a, b), terms.constant(Sort::Bv(1), 1), terms.constant(Sort::Bv(1), 0));
+            let equal = terms.eq(a, b);
+            let one = terms.constant(Sort::Bv(1), 1);
+            let zero = terms.constant(Sort::Bv(1), 0);
             terms.ite(equal, one, zero)
         }
         ("bvsmod", Sort::Bv(_)) => signed_modulus(terms, a, b),
@@ -148,10 +148,14 @@ fn complemented(terms: &mut Pool, op: Op, a: Term, b: Term) -> Term {
 
 /// The remainder with the sign of the divisor.
 fn signed_modulus(terms: &mut Pool, a: Term, b: Term) -> Term {
-    let (zero, remainder) = (terms.constant(terms.sort(a), 0), terms.binary(Op::SignedRem, a, b));
-    let [a_negative, b_negative] = [a, b].map(|term| terms.binary(Op::SignedLess, term, zero));
-    let (exact, same_sign) = (terms.eq(remainder, zero), terms.eq(a_negative, b_negative));
-    let (keep, moved) = (terms.or(exact, same_sign), terms.binary(Op::Add, remainder, b));
+    let zero = terms.constant(terms.sort(a), 0);
+    let remainder = terms.binary(Op::SignedRem, a, b);
+    let a_negative = terms.binary(Op::SignedLess, a, zero);
+    let b_negative = terms.binary(Op::SignedLess, b, zero);
+    let exact = terms.eq(remainder, zero);
+    let same_sign = terms.eq(a_negative, b_negative);
+    let keep = terms.or(exact, same_sign);
+    let moved = terms.binary(Op::Add, remainder, b);
     terms.ite(keep, remainder, moved)
 }
 
@@ -160,59 +164,10 @@ pub(super) fn leading_zeros(terms: &mut Pool, value: Term, if_zero: Term) -> Ter
     let sort = terms.sort(value);
     let mut count = if_zero;
     for bit in 0..sort.width() {
-        let (power, zeros) = (eval::pow2(bit), sort.width() - 1 - bit);
-        let (power, zeros) = (terms.constant(sort, power), terms.constant(sort, zeros));
+        let power = terms.constant(sort, eval::pow2(bit));
+        let zeros = terms.constant(sort, sort.width() - 1 - bit);
         let below = terms.less(value, power);
         count = terms.ite(below, count, zeros);
     }
     count
-}
-
-/// What a function with no body means in Bugle's output.
-pub(super) fn bugle_role(terms: &Pool, name: &str, operands: &[Term], result: Sort) -> Role {
-    let stem: String = name.chars().filter(|c| !c.is_ascii_digit()).collect();
-    let operands: Vec<Sort> = operands.iter().map(|&operand| terms.sort(operand)).collect();
-    if let Some(op) = float_operation(&stem, &operands, result) {
-        return Role::Float(op);
-    }
-    let is_maths = stem.len() > 2
-        && stem.len() < name.len()
-        && stem.starts_with('F')
-        && stem == stem.to_uppercase();
-    let is_cast = stem.contains("_TO_") || stem.starts_with("PTR_") || stem.starts_with("FUNCPTR_");
-    if is_maths || is_cast || name.starts_with("__bugle_") {
-        Role::Inexact
-    } else {
-        Role::Input { signed: true }
-    }
-}
-
-fn float_operation(stem: &str, operands: &[Sort], result: Sort) -> Option<FloatOp> {
-    let float = |sort| matches!(sort, Sort::Bv(32 | 64));
-    let integer = |sort| matches!(sort, Sort::Bv(1..=64));
-    let (&first, rest) = operands.split_first()?;
-    let unary = rest.is_empty() && float(first);
-    let binary = rest == [first] && float(first);
-    let (op, fits) = match stem {
-        "FADD" => (FloatOp::Add, binary && result == first),
-        "FSUB" => (FloatOp::Sub, binary && result == first),
-        "FMUL" => (FloatOp::Mul, binary && result == first),
-        "FDIV" => (FloatOp::Div, binary && result == first),
-        "FMIN" => (FloatOp::Min, binary && result == first),
-        "FMAX" => (FloatOp::Max, binary && result == first),
-        "FSQRT" => (FloatOp::Sqrt, unary && result == first),
-        "FABS" => (FloatOp::Abs, unary && result == first),
-        "FFLOOR" => (FloatOp::Floor, unary && result == first),
-        "FCEIL" => (FloatOp::Ceil, unary && result == first),
-        "FLT" => (FloatOp::Less, binary && result == Sort::Bool),
-        "FEQ" => (FloatOp::Equal, binary && result == Sort::Bool),
-        "FUNO" => (FloatOp::Unordered, binary && result == Sort::Bool),
-        "FP_CONV" => (FloatOp::Resize, unary && float(result)),
-        "FP_TO_SI" => (FloatOp::ToSigned, unary && integer(result)),
-        "FP_TO_UI" => (FloatOp::ToUnsigned, unary && integer(result)),
-        "SI_TO_FP" => (FloatOp::FromSigned, rest.is_empty() && integer(first) && float(result)),
-        "UI_TO_FP" => (FloatOp::FromUnsigned, rest.is_empty() && integer(first) && float(result)),
-        _ => return None,
-    };
-    fits.then_some(op)
 }

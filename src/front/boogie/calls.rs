@@ -2,26 +2,23 @@
 
 use super::control::Frame;
 use super::expressions::Reading;
-use super::lowering::{Lower, Lowering, Remark, unsupported};
+use super::lowering::{Fresh, Lower, Lowering, Remark, unsupported};
 use super::symbols::Binding;
-use super::{Dialect, builtins, syntax};
+use super::{Dialect, bugle, builtins, syntax};
 use crate::base::source::Span;
 use crate::boogie_ast::{self as ast, Clause, Implementation, ProcedureId};
-use crate::ir::{Action, Barrier, BlockId, Exit, Scope, Sort, Term, cfg};
+use crate::ir::{self, Action, Barrier, BlockId, Exit, Scope, Sort, Term, cfg};
 
 /// The longest chain of calls that is inlined.
 const MAX_CALL_DEPTH: usize = 4096;
 
-/// The memory fences of CUDA and OpenCL C, which Bugle leaves as procedures with no body.
-const FENCES: [&str; 7] = [
-    "__threadfence",
-    "__threadfence_block",
-    "__threadfence_system",
-    "mem_fence",
-    "read_mem_fence",
-    "write_mem_fence",
-    "atomic_work_item_fence",
-];
+/// Whose body is being lowered.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Owner {
+    Kernel,
+    /// A procedure that is called, perhaps many times. Lowering goes on after it.
+    Callee,
+}
 
 impl<'a> Lowering<'a, '_> {
     pub fn call(&mut self, span: Span, call: &'a ast::Call) -> Lower<()> {
@@ -71,17 +68,18 @@ impl<'a> Lowering<'a, '_> {
             );
         }
         let frame = Frame::new(self.split(span), self.ir.variables.len());
-        let outer = (
-            std::mem::replace(&mut self.frame, frame),
-            self.callers.clone(),
-            self.location.clone(),
-        );
+        let outer_frame = std::mem::replace(&mut self.frame, frame);
+        let callers = self.callers.clone();
+        let location = self.location.clone();
         let results = self.run(span, call, id, arguments);
-        (self.frame, self.callers, self.location) = outer;
+        self.frame = outer_frame;
+        self.callers = callers;
+        self.location = location;
         self.active.pop();
         results
     }
 
+    /// The caller restores `callers` and `location` afterwards.
     fn run(
         &mut self,
         span: Span,
@@ -89,28 +87,27 @@ impl<'a> Lowering<'a, '_> {
         id: ProcedureId,
         arguments: &[Term],
     ) -> Lower<Vec<Term>> {
-        let procedure = &self.program[id];
-        let at_call = (self.callers.clone(), self.location.clone());
+        let outside = self.callers.clone();
         let inside = self.source_location(span).into_callers();
-        let (barrier, implementation) = match self.barrier_scope(id) {
-            Some(scope) => (Some(scope), None),
-            None => (None, self.implementation(id)?),
-        };
+        let barrier = self.barrier_scope(id);
+        let implementation = if barrier.is_some() { None } else { self.implementation(id)? };
         let results = self.bind_signature(id, implementation, arguments)?;
         self.callers = inside.clone();
-        self.check_requires(span, call, id, implementation.is_some())?;
+        self.check_requires(span, call, id, implementation)?;
         if let Some(implementation) = implementation {
             self.location = None;
-            results.iter().for_each(|&result| self.forget(span, result, false));
-            self.inline(id, implementation, false)?;
+            for &result in &results {
+                self.forget(span, result, Fresh::Arbitrary);
+            }
+            self.inline(id, implementation, Owner::Callee)?;
         } else {
-            (self.callers, self.location) = at_call;
+            // With no body to point into, the effect is shown at the call.
+            self.callers = outside;
             if let Some(scope) = barrier {
                 self.barrier(span, call, scope, arguments);
                 if !self.unit.checked.implementations(id).is_empty() {
-                    self.remark(Remark::Note(
-                        "the barrier procedure's body is ignored: it is only a barrier".into(),
-                    ));
+                    let note = "the barrier procedure's body is ignored: it is only a barrier";
+                    self.remark(Remark::Note(note.into()));
                 }
             } else if let Some(count) = self.leading_zeros(span, id, arguments) {
                 return Ok(vec![count]);
@@ -118,9 +115,10 @@ impl<'a> Lowering<'a, '_> {
                 self.unknown_code(span, id, &results)?;
             }
             self.callers = inside;
-            let what =
-                crate::ir::Clause::Postcondition { procedure: self.procedure_name(id).to_string() };
-            procedure.ensures.iter().try_for_each(|clause| self.rely_on(clause, what.clone()))?;
+            for clause in &self.program[id].ensures {
+                let procedure = self.procedure_name(id).to_owned();
+                self.rely_on(clause, ir::Clause::Postcondition { procedure })?;
+            }
         }
         Ok(results.into_iter().map(|result| self.value_of(result, span)).collect())
     }
@@ -147,21 +145,22 @@ impl<'a> Lowering<'a, '_> {
         arguments: &[Term],
     ) -> Lower<Vec<Binding>> {
         let procedure = &self.program[id];
-        let results =
-            implementation.map_or(&procedure.results, |implementation| &implementation.results);
-        let results: Vec<Binding> =
-            results.iter().map(|&result| self.private(result)).collect::<Lower<_>>()?;
-        let own = implementation
-            .map(|implementation| (&implementation.parameters, &implementation.results));
-        for (parameters, outputs) in
-            own.into_iter().chain([(&procedure.parameters, &procedure.results)])
-        {
-            let bindings =
-                arguments.iter().copied().map(Binding::Value).chain(results.iter().copied());
-            for (&variable, binding) in parameters.iter().chain(outputs).zip(bindings) {
+        let mut results = Vec::new();
+        for &result in implementation.map_or(&procedure.results, |it| &it.results) {
+            results.push(self.private(result)?);
+        }
+        // The body and the contract each have their own names for the same values.
+        let values = arguments.iter().copied().map(Binding::Value);
+        let bindings: Vec<Binding> = values.chain(results.iter().copied()).collect();
+        let mut bind = |parameters: &[ast::VarId], results: &[ast::VarId]| {
+            for (&variable, &binding) in parameters.iter().chain(results).zip(&bindings) {
                 self.symbols.bind(variable, Some(binding));
             }
+        };
+        if let Some(implementation) = implementation {
+            bind(&implementation.parameters, &implementation.results);
         }
+        bind(&procedure.parameters, &procedure.results);
         Ok(results)
     }
 
@@ -169,84 +168,86 @@ impl<'a> Lowering<'a, '_> {
         self.unit.bugle_marked(&clause.attributes, "procedure_wide_invariant")
     }
 
+    /// As in Boogie, a `free` precondition is assumed by the body, if there is one. The others are
+    /// proved at each call, unless the call is `free`.
     fn check_requires(
         &mut self,
         span: Span,
         call: &ast::Call,
         id: ProcedureId,
-        has_body: bool,
+        implementation: Option<&Implementation>,
     ) -> Lower<()> {
-        let procedure = &self.program[id];
-        let what = format!("the precondition of `{}` fails", self.procedure_name(id));
+        let (procedure, name) = (&self.program[id], self.procedure_name(id));
         if call.free && !procedure.requires.is_empty() {
-            self.trust(
-                crate::ir::Clause::FreeCall { procedure: self.procedure_name(id).to_string() },
-                span,
-            );
+            self.trust(ir::Clause::FreeCall { procedure: name.to_owned() }, span);
         }
         for clause in &procedure.requires {
-            if !self.is_procedure_wide(clause) && if clause.free { has_body } else { !call.free } {
-                self.establish(clause, what.clone())?;
+            let applies = if clause.free { implementation.is_some() } else { !call.free };
+            if applies && !self.is_procedure_wide(clause) {
+                self.establish(clause, &format!("the precondition of `{name}` fails"))?;
             }
         }
-        procedure
-            .parameters
-            .iter()
-            .filter(|_| has_body)
-            .try_for_each(|&parameter| self.assume_where(parameter))
+        if implementation.is_some() {
+            for &parameter in &procedure.parameters {
+                self.assume_where(parameter)?;
+            }
+        }
+        Ok(())
     }
 
-    /// Lowers a body whose signature is bound, and proves its postconditions. Unless it is the
-    /// kernel's, lowering goes on after them.
+    /// Lowers a body whose signature is bound, and proves its postconditions.
     pub fn inline(
         &mut self,
         id: ProcedureId,
         implementation: &'a Implementation,
-        is_kernel: bool,
+        owner: Owner,
     ) -> Lower<()> {
-        let (procedure, span) = (&self.program[id], implementation.span);
-        for &local in &implementation.locals {
-            // A shared local is one variable for all calls. One of a type that is not modelled
-            // fails at its use.
-            if !self.is_tile_static(local) {
-                let binding = self.private(local).ok();
-                self.symbols.bind(local, binding);
-                binding
-                    .filter(|_| !is_kernel)
-                    .into_iter()
-                    .for_each(|binding| self.forget(span, binding, false));
-            }
+        let procedure = &self.program[id];
+        self.declare_locals(implementation, owner);
+        for &variable in procedure.results.iter().chain(&implementation.locals) {
+            self.assume_where(variable)?;
         }
-        procedure
-            .results
-            .iter()
-            .chain(&implementation.locals)
-            .try_for_each(|&variable| self.assume_where(variable))?;
         let ensures = if self.input.only_requires { &[] } else { &procedure.ensures[..] };
-        let ensures: Vec<&Clause> =
-            ensures.iter().filter(|clause| !(is_kernel && clause.free)).collect();
-        let closing_brace =
-            Span { start: implementation.body.span.end - 1, ..implementation.body.span };
-        self.frame.exit =
-            (!is_kernel || !ensures.is_empty()).then(|| self.new_block(closing_brace));
+        // Every proof comes before a `free` clause can help it. Nothing follows the kernel, so its
+        // `free` clauses are of no use.
+        let mut clauses: Vec<&Clause> = ensures.iter().filter(|clause| !clause.free).collect();
+        if owner == Owner::Callee {
+            clauses.extend(ensures.iter().filter(|clause| clause.free));
+        }
+        let closing_brace = syntax::closing_brace(&implementation.body);
+        let needs_exit = owner == Owner::Callee || !clauses.is_empty();
+        self.frame.exit = needs_exit.then(|| self.new_block(closing_brace));
         let start = self.ir.current_block();
         self.body(&implementation.body)?;
         self.procedure_wide_invariants(id, start)?;
         let Some(exit) = self.frame.exit else { return Ok(()) };
         self.enter(exit);
-        // Every proof comes before a `free` clause can help it.
-        for free in [false, true] {
-            for clause in ensures.iter().filter(|clause| clause.free == free) {
-                self.establish(
-                    clause,
-                    format!("the postcondition of `{}` fails", self.procedure_name(id)),
-                )?;
-            }
+        for clause in clauses {
+            let message = format!("the postcondition of `{}` fails", self.procedure_name(id));
+            self.establish(clause, &message)?;
         }
-        if is_kernel {
+        if owner == Owner::Kernel {
             self.end_block(closing_brace, Exit::Return);
         }
         Ok(())
+    }
+
+    fn declare_locals(&mut self, implementation: &Implementation, owner: Owner) {
+        for &local in &implementation.locals {
+            // A shared local is one variable for all calls.
+            if self.is_tile_static(local) {
+                continue;
+            }
+            // One of a type that is not modelled fails at its use.
+            let binding = self.private(local).ok();
+            self.symbols.bind(local, binding);
+            // A call in a loop must not see what the last call left.
+            if owner == Owner::Callee
+                && let Some(binding) = binding
+            {
+                self.forget(implementation.span, binding, Fresh::Arbitrary);
+            }
+        }
     }
 
     /// Proves a procedure's `{:procedure_wide_invariant}` clauses at the head of each of its loops.
@@ -258,15 +259,15 @@ impl<'a> Lowering<'a, '_> {
             return Ok(());
         }
         let headers = cfg::cycle_heads(&self.ir.blocks, start);
-        for header in std::mem::take(&mut self.frame.entrances)
-            .into_iter()
-            .filter(|block| headers.contains(block))
-        {
+        for header in std::mem::take(&mut self.frame.entrances) {
+            if !headers.contains(&header) {
+                continue;
+            }
             let rest = std::mem::take(&mut self.ir.blocks[header].statements);
             self.enter(header);
-            clauses
-                .iter()
-                .try_for_each(|clause| self.establish(clause, "function-wide invariant".into()))?;
+            for clause in &clauses {
+                self.establish(clause, "function-wide invariant")?;
+            }
             self.ir.blocks[header].statements.extend(rest);
         }
         Ok(())
@@ -284,8 +285,12 @@ impl<'a> Lowering<'a, '_> {
     fn barrier(&mut self, span: Span, call: &ast::Call, scope: Scope, arguments: &[Term]) {
         let terms = &mut self.ir.terms;
         let set = terms.constant(Sort::Bv(1), 1);
-        let [orders_shared, orders_global] =
-            [0, 1].map(|at| terms.eq(arguments.get(at).copied().unwrap_or(set), set));
+        let (local_flag, global_flag) = match *arguments {
+            [local, global] => (local, global),
+            _ => (set, set),
+        };
+        let orders_shared = terms.eq(local_flag, set);
+        let orders_global = terms.eq(global_flag, set);
         let id = syntax::number(self.program, &call.attributes, "barrier_id");
         let barrier = Barrier { id, scope, mask: None, orders_shared, orders_global, count: None };
         self.emit(span, Action::Barrier(Box::new(barrier)));
@@ -301,14 +306,13 @@ impl<'a> Lowering<'a, '_> {
         let sort = self.ir.terms.sort(value);
         let fits =
             self.ir.terms.sort(undefined) == Sort::Bool && self.variable_sort(result).ok()? == sort;
-        let is_named = (1..=128).contains(&sort.width())
-            && self.procedure_name(id) == format!("BV{}_CTLZ", sort.width());
+        let is_named = bugle::is_leading_zeros(self.procedure_name(id), sort.width());
         if self.unit.dialect != Dialect::Bugle || !fits || !is_named {
             return None;
         }
         let mut if_zero = self.ir.terms.constant(sort, sort.width());
         if !self.ir.terms.is(undefined, 0) {
-            let any = self.arbitrary(span, sort, true);
+            let any = self.fresh(span, sort, Fresh::Guess);
             if_zero = self.ir.terms.ite(undefined, any, if_zero);
         }
         Some(builtins::leading_zeros(&mut self.ir.terms, value, if_zero))
@@ -317,7 +321,8 @@ impl<'a> Lowering<'a, '_> {
     /// A procedure with no body may access all that it `modifies`, and return anything.
     fn unknown_code(&mut self, span: Span, id: ProcedureId, results: &[Binding]) -> Lower<()> {
         let (unit, procedure) = (self.unit, &self.program[id]);
-        if unit.dialect == Dialect::Bugle && FENCES.contains(&self.procedure_name(id)) {
+        let (is_bugle, name) = (unit.dialect == Dialect::Bugle, self.procedure_name(id));
+        if is_bugle && bugle::FENCES.contains(&name) {
             self.emit(span, Action::Fence);
         }
         let modified = procedure.modifies.iter().map(|&name| unit.checked.var(name));
@@ -328,14 +333,14 @@ impl<'a> Lowering<'a, '_> {
                 self.emit(span, Action::Clobber { object });
             }
         }
-        // Bugle's random numbers really may be anything. Other results have a value that we do not
-        // know.
-        let guess = !(unit.dialect == Dialect::Bugle
-            && self.procedure_name(id).contains("__bugle_random_"));
-        results.iter().for_each(|&result| self.forget(span, result, guess));
-        modified
-            .iter()
-            .chain(&procedure.results)
-            .try_for_each(|&variable| self.assume_where(variable))
+        let fresh =
+            if is_bugle && bugle::is_random(name) { Fresh::Arbitrary } else { Fresh::Guess };
+        for &result in results {
+            self.forget(span, result, fresh);
+        }
+        for &variable in modified.iter().chain(&procedure.results) {
+            self.assume_where(variable)?;
+        }
+        Ok(())
     }
 }

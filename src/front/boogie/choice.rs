@@ -1,4 +1,18 @@
 //! Finds out when the conditions at the targets of a `goto` leave a thread no choice.
+//!
+//! `goto A, B` may go either way, and the `assume` at the start of each target blocks a thread that
+//! chose wrongly. That is how Bugle writes every `if`:
+//!
+//! ```text
+//! goto A, B;
+//! A: assume c; ...          =>      branch c, A, B
+//! B: assume !c; ...
+//! ```
+//!
+//! Lowered word for word, each thread would toss a coin, and no branch would be uniform. So the
+//! targets are tried in order, and one is taken if its condition holds. Where a later target may be
+//! possible too, the coin stays, so no execution is lost. The tests here look only at the form of
+//! the conditions. If one misses that two conditions exclude each other, a needless coin is left.
 
 use rustc_hash::FxHashSet;
 
@@ -27,22 +41,29 @@ pub(super) fn plan(terms: &mut Pool, conditions: &[Term]) -> Plan {
     for index in (0..last).rev() {
         let excludes = |later: usize| {
             opposite(terms, conditions[index], conditions[later], MAX_DEPTH)
-                || conjuncts[index]
-                    .iter()
-                    .any(|&a| conjuncts[later].iter().any(|&b| contradict(terms, a, b)))
+                || any_contradict(terms, &conjuncts[index], &conjuncts[later])
         };
         if last > MAX_COMPARED || !(index + 1..=last).all(excludes) {
             rivals[index] = any_later;
         }
         any_later = terms.or(conditions[index], any_later);
     }
-    let refused: Vec<Term> =
-        (0..last).filter(|&index| terms.is(rivals[index], 0)).map(|i| conditions[i]).collect();
-    let negations: FxHashSet<Term> =
-        refused.iter().map(|&condition| terms.not(condition)).collect();
-    let exhaustive = conjuncts[last].iter().all(|conjunct| negations.contains(conjunct))
-        || refused.iter().any(|&condition| opposite(terms, condition, conditions[last], MAX_DEPTH));
+
+    // A thread passes a target with no rival only if its condition is false.
+    let mut known_false = Vec::new();
+    for (&condition, &rival) in conditions.iter().zip(&rivals) {
+        if terms.is(rival, 0) {
+            known_false.push(condition);
+        }
+    }
+    let known_true: FxHashSet<Term> = known_false.iter().map(|&it| terms.not(it)).collect();
+    let exhaustive = conjuncts[last].iter().all(|conjunct| known_true.contains(conjunct))
+        || known_false.iter().any(|&it| opposite(terms, it, conditions[last], MAX_DEPTH));
     Plan { rivals, exhaustive }
+}
+
+fn any_contradict(terms: &Pool, first: &[Term], second: &[Term]) -> bool {
+    first.iter().any(|&a| second.iter().any(|&b| contradict(terms, a, b)))
 }
 
 /// Whether two conditions are seen never to hold together.

@@ -2,8 +2,9 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::contracts::Specification;
 use super::expressions::Reading;
-use super::lowering::{Lower, Lowering, Stop, with_stack};
+use super::lowering::{Fresh, Lower, Lowering, Stop, unsupported, with_stack};
 use super::{choice, syntax};
 use crate::base::source::Span;
 use crate::boogie_ast::{self as ast, Arm, Clause, Guard, Name, Stmt, StmtKind, Symbol};
@@ -28,20 +29,45 @@ pub(super) struct Frame<'a> {
 #[derive(Clone, Copy)]
 struct Label<'a> {
     block: BlockId,
-    /// The `assume` with which its code starts, and the block that follows that.
-    guard: Option<(&'a Stmt, BlockId)>,
+    guard: Option<LabelGuard<'a>>,
+}
+
+/// The `assume` with which a label's code starts.
+#[derive(Clone, Copy)]
+struct LabelGuard<'a> {
+    assume: &'a Stmt,
+    /// The block that follows it. A `goto` that has tested the condition goes straight there.
+    after: BlockId,
+}
+
+/// The condition of an `if` or a `while`.
+struct Test {
+    span: Span,
+    condition: Term,
 }
 
 struct Breakable {
     labels: Vec<Symbol>,
+    /// Only a loop can be left by a `break` with no label.
     is_loop: bool,
     after: BlockId,
 }
 
 impl Frame<'_> {
     pub fn new(prologue: BlockId, first_variable: usize) -> Self {
-        let (labels, breakable, entrances) = Default::default();
-        Frame { prologue, first_variable, exit: None, labels, breakable, entrances }
+        Frame {
+            prologue,
+            first_variable,
+            exit: None,
+            labels: FxHashMap::default(),
+            breakable: Vec::new(),
+            entrances: Vec::new(),
+        }
+    }
+
+    /// What a `return` does.
+    fn return_exit(&self) -> Exit {
+        self.exit.map_or(Exit::Return, Exit::Jump)
     }
 }
 
@@ -49,28 +75,41 @@ impl<'a> Lowering<'a, '_> {
     /// Lowers a procedure's body. Every path through it ends as the frame's `exit` says.
     pub fn body(&mut self, body: &'a ast::Block) -> Lower<()> {
         syntax::visit_statements(body, &mut |statement, rest| {
-            let StmtKind::Label(name) = statement.kind else { return };
-            let block = self.new_block(statement.span);
-            self.ir.blocks[block].label = Some(self.program[name.symbol].to_owned());
-            let first = rest.iter().find(|next| !syntax::is_marker(self.program, next));
-            let guard = first.filter(|first| matches!(first.kind, StmtKind::Assume(..)));
-            let guard = guard.map(|assume| (assume, self.new_block(assume.span)));
-            self.frame.entrances.extend(guard.map(|(_, after)| after).into_iter().chain([block]));
-            self.frame.labels.insert(name.symbol, Label { block, guard });
+            if let StmtKind::Label(name) = statement.kind {
+                self.declare_label(name, statement.span, rest);
+            }
         });
         self.statements(body)?;
-        let closing_brace = Span { start: body.span.end - 1, ..body.span };
-        self.end_block(closing_brace, self.frame.exit.map_or(Exit::Return, Exit::Jump));
+        self.end_block(syntax::closing_brace(body), self.frame.return_exit());
         Ok(())
     }
 
+    /// `rest` are the statements that follow the label.
+    fn declare_label(&mut self, name: Name, span: Span, rest: &'a [Stmt]) {
+        let block = self.new_block(span);
+        self.ir.blocks[block].label = Some(self.program[name.symbol].to_owned());
+        let mut guard = None;
+        if let Some(first) = rest.iter().find(|next| !syntax::is_marker(self.program, next))
+            && matches!(first.kind, StmtKind::Assume(..))
+        {
+            let after = self.new_block(first.span);
+            self.frame.entrances.push(after);
+            guard = Some(LabelGuard { assume: first, after });
+        }
+        self.frame.entrances.push(block);
+        self.frame.labels.insert(name.symbol, Label { block, guard });
+    }
+
     fn statements(&mut self, block: &'a ast::Block) -> Lower<()> {
-        let (mut labels, mut guard) = (Vec::new(), None);
+        // The labels of the next statement, and the guard of the latest label.
+        let mut labels = Vec::new();
+        let mut guard = None;
         for statement in &block.statements {
             if let StmtKind::Label(name) = statement.kind {
                 let label = self.frame.labels[&name.symbol];
                 self.continue_in(statement.span, label.block);
-                (self.location, guard) = (None, label.guard);
+                self.location = None;
+                guard = label.guard;
                 labels.push(name.symbol);
                 continue;
             }
@@ -79,7 +118,9 @@ impl<'a> Lowering<'a, '_> {
             }
             let result = with_stack(|| self.statement(statement, std::mem::take(&mut labels)));
             self.recover(result)?;
-            if let Some((_, after)) = guard.filter(|&(assume, _)| std::ptr::eq(assume, statement)) {
+            if let Some(LabelGuard { assume, after }) = guard
+                && std::ptr::eq(assume, statement)
+            {
                 self.continue_in(statement.span, after);
             }
         }
@@ -91,22 +132,22 @@ impl<'a> Lowering<'a, '_> {
         match &statement.kind {
             StmtKind::Label(_) => {}
             StmtKind::Assert(attributes, condition) => {
-                self.assertion(span, attributes, *condition)?
+                self.assertion(Specification { span, attributes, condition: *condition })?
             }
             StmtKind::Assume(attributes, condition) => {
-                self.assumption(span, attributes, *condition)?
+                self.assumption(Specification { span, attributes, condition: *condition })?
             }
             StmtKind::Havoc(targets) => self.havoc(span, targets)?,
             StmtKind::Assign { targets, values } => self.assignment(span, targets, values)?,
             StmtKind::Call(call) => self.call(span, call)?,
             StmtKind::If { arms, otherwise } => {
-                self.breakable(span, labels, false, |this, after| {
+                self.breakable(statement, labels, |this, after| {
                     this.conditional(arms, otherwise.as_ref(), after)
                 })?
             }
             StmtKind::While { guard, invariants, body } => {
-                self.breakable(span, labels, true, |this, after| {
-                    this.repeat(*guard, invariants, body, after)
+                self.breakable(statement, labels, |this, after| {
+                    this.while_loop(*guard, invariants, body, after)
                 })?
             }
             StmtKind::Break(label) => {
@@ -114,15 +155,12 @@ impl<'a> Lowering<'a, '_> {
                     label.map_or(outer.is_loop, |name| outer.labels.contains(&name.symbol))
                 };
                 let Some(left) = self.frame.breakable.iter().rfind(is_left) else {
-                    return Err(Stop::Unsupported(
-                        span,
-                        "this `break` leaves no statement that we know of".into(),
-                    ));
+                    return unsupported(span, "this `break` leaves no statement that we know of");
                 };
                 self.leave(span, Exit::Jump(left.after));
             }
             StmtKind::Goto(targets) => self.goto(span, targets)?,
-            StmtKind::Return => self.leave(span, self.frame.exit.map_or(Exit::Return, Exit::Jump)),
+            StmtKind::Return => self.leave(span, self.frame.return_exit()),
         }
         Ok(())
     }
@@ -134,14 +172,15 @@ impl<'a> Lowering<'a, '_> {
         self.enter(unreached);
     }
 
+    /// Lowers an `if` or a `while`. `lower` is given the block that follows the statement.
     fn breakable(
         &mut self,
-        span: Span,
+        statement: &Stmt,
         labels: Vec<Symbol>,
-        is_loop: bool,
         lower: impl FnOnce(&mut Self, BlockId) -> Lower<()>,
     ) -> Lower<()> {
-        let after = self.new_block(span);
+        let after = self.new_block(statement.span);
+        let is_loop = matches!(statement.kind, StmtKind::While { .. });
         self.frame.breakable.push(Breakable { labels, is_loop, after });
         let result = lower(self, after);
         self.frame.breakable.pop();
@@ -149,19 +188,21 @@ impl<'a> Lowering<'a, '_> {
         result
     }
 
-    fn guard(&mut self, guard: Guard) -> Lower<(Span, Term)> {
-        Ok(match guard {
-            Guard::Any(span) => (span, self.arbitrary(span, Sort::Bool, false)),
-            Guard::Expr(expr) => {
-                let (span, condition) =
-                    (self.program[expr].span, self.evaluate(expr, Reading::Access));
-                (
-                    span,
-                    self.recover(condition)?
-                        .unwrap_or_else(|| self.arbitrary(span, Sort::Bool, true)),
-                )
+    fn test(&mut self, guard: Guard) -> Lower<Test> {
+        match guard {
+            Guard::Any(span) => {
+                Ok(Test { span, condition: self.fresh(span, Sort::Bool, Fresh::Arbitrary) })
             }
-        })
+            Guard::Expr(expr) => {
+                let span = self.program[expr].span;
+                let evaluated = self.evaluate(expr, Reading::Access);
+                let condition = match self.recover(evaluated)? {
+                    Some(condition) => condition,
+                    None => self.fresh(span, Sort::Bool, Fresh::Guess),
+                };
+                Ok(Test { span, condition })
+            }
+        }
     }
 
     /// Arms that a constant guard rules out are dropped, unless a `goto` or a label in one may
@@ -173,7 +214,7 @@ impl<'a> Lowering<'a, '_> {
         after: BlockId,
     ) -> Lower<()> {
         for (index, arm) in arms.iter().enumerate() {
-            let (span, condition) = self.guard(arm.guard)?;
+            let Test { span, condition } = self.test(arm.guard)?;
             if self.ir.terms.is(condition, 0) && !has_jumps(&arm.body) {
                 continue;
             }
@@ -196,38 +237,37 @@ impl<'a> Lowering<'a, '_> {
 
     fn arm(&mut self, body: &'a ast::Block, next: BlockId) -> Lower<()> {
         self.statements(body)?;
-        self.end_block(Span { start: body.span.end - 1, ..body.span }, Exit::Jump(next));
+        self.end_block(syntax::closing_brace(body), Exit::Jump(next));
         Ok(())
     }
 
-    fn repeat(
+    fn while_loop(
         &mut self,
         guard: Guard,
         invariants: &[Clause],
         body: &'a ast::Block,
         after: BlockId,
     ) -> Lower<()> {
-        let (first, barriers) = (self.entered.len(), self.barriers);
+        let first = self.entered.len();
+        let barriers_before = self.barriers;
         self.split(body.span);
         let header = self.ir.current_block();
         self.frame.entrances.push(header);
-        for invariant in invariants.iter().filter(|_| !self.input.only_requires) {
-            self.establish(invariant, "the loop invariant fails".into())?;
+        if !self.input.only_requires {
+            for invariant in invariants {
+                self.establish(invariant, "the loop invariant fails")?;
+            }
         }
-        let (span, condition) = self.guard(guard)?;
+        let Test { span, condition } = self.test(guard)?;
         let then = self.new_block(span);
-        let forever = self.ir.terms.is(condition, 1);
-        self.end_block(
-            span,
-            if forever {
-                Exit::Jump(then)
-            } else {
-                Exit::Branch { condition, then, otherwise: after }
-            },
-        );
+        if self.ir.terms.is(condition, 1) {
+            self.end_block(span, Exit::Jump(then));
+        } else {
+            self.end_block(span, Exit::Branch { condition, then, otherwise: after });
+        }
         self.enter(then);
         self.arm(body, header)?;
-        if self.barriers > barriers {
+        if self.barriers > barriers_before {
             self.enclose_barriers(header, first);
         }
         Ok(())
@@ -244,36 +284,26 @@ impl<'a> Lowering<'a, '_> {
             }
         }
         let mut enclosed = FxHashSet::default();
-        let mut enclose = |block: BlockId| {
-            let (is_new, mut pending) = (!enclosed.contains(&block), vec![block]);
-            while let Some(block) = pending.pop() {
-                if enclosed.insert(block) {
-                    pending.extend(predecessors.get(&block).into_iter().flatten());
-                }
-            }
-            is_new
-        };
-        enclose(header);
+        add_ancestors(header, &predecessors, &mut enclosed);
         for &id in text.iter().rev() {
             let block = &self.ir.blocks[id];
-            if block
-                .statements
-                .iter()
-                .any(|statement| matches!(statement.action, Action::Barrier(_)))
-                && enclose(id)
-            {
-                let (exit, span) = (block.exit, block.span);
-                let rest = self.new_block(span);
-                self.ir.set_exit(rest, span, exit);
-                self.entered.push(rest);
-                let condition = self.ir.terms.bool(false);
-                self.ir.blocks[id].exit = Exit::Branch { condition, then: header, otherwise: rest };
+            let has_barrier =
+                block.statements.iter().any(|it| matches!(it.action, Action::Barrier(_)));
+            if !has_barrier || enclosed.contains(&id) {
+                continue;
             }
+            add_ancestors(id, &predecessors, &mut enclosed);
+            let (exit, span) = (block.exit, block.span);
+            let rest = self.new_block(span);
+            self.ir.set_exit(rest, span, exit);
+            self.entered.push(rest);
+            let condition = self.ir.terms.bool(false);
+            self.ir.blocks[id].exit = Exit::Branch { condition, then: header, otherwise: rest };
         }
     }
 
     /// A `goto` with several targets becomes a chain of branches on the conditions that the targets
-    /// assume.
+    /// assume, as [`choice`] explains.
     fn goto(&mut self, span: Span, targets: &[Name]) -> Lower<()> {
         let labels: Vec<Label> =
             targets.iter().map(|name| self.frame.labels[&name.symbol]).collect();
@@ -284,21 +314,23 @@ impl<'a> Lowering<'a, '_> {
         // For each target: its condition, and where to go if that is known to hold.
         let (mut conditions, mut bodies) = (Vec::new(), Vec::new());
         for label in &labels {
-            let guard = match label.guard {
-                Some((assume, after)) => {
-                    self.branch_condition(assume)?.map(|condition| (condition, after))
-                }
-                None => None,
-            };
-            let (condition, body) = guard.unwrap_or((self.ir.terms.bool(true), label.block));
-            conditions.push(condition);
+            let mut condition = None;
+            let mut body = label.block;
+            if let Some(guard) = label.guard
+                && let Some(tested) = self.branch_condition(guard.assume)?
+            {
+                condition = Some(tested);
+                body = guard.after;
+            }
+            let always = self.ir.terms.bool(true);
+            conditions.push(condition.unwrap_or(always));
             bodies.push(body);
         }
         let plan = choice::plan(&mut self.ir.terms, &conditions);
         for (index, rivals) in plan.rivals.into_iter().enumerate() {
             let mut condition = conditions[index];
             if !self.ir.terms.is(rivals, 0) {
-                let chosen = self.arbitrary(span, Sort::Bool, false);
+                let chosen = self.fresh(span, Sort::Bool, Fresh::Arbitrary);
                 let preferred = self.ir.terms.implies(rivals, chosen);
                 condition = self.ir.terms.and(condition, preferred);
             }
@@ -307,10 +339,9 @@ impl<'a> Lowering<'a, '_> {
             self.enter(otherwise);
         }
         let last = labels.len() - 1;
-        self.leave(
-            span,
-            Exit::Jump(if plan.exhaustive { bodies[last] } else { labels[last].block }),
-        );
+        // Unless the last condition is known to hold, its `assume` still has to run.
+        let target = if plan.exhaustive { bodies[last] } else { labels[last].block };
+        self.leave(span, Exit::Jump(target));
         Ok(())
     }
 
@@ -323,6 +354,20 @@ impl<'a> Lowering<'a, '_> {
         match self.evaluate(*expr, Reading::Ghost) {
             Err(Stop::Unsupported(..)) => Ok(None),
             result => result.map(Some),
+        }
+    }
+}
+
+/// Adds a block, and all that lead to it, to a set.
+fn add_ancestors(
+    block: BlockId,
+    predecessors: &FxHashMap<BlockId, Vec<BlockId>>,
+    set: &mut FxHashSet<BlockId>,
+) {
+    let mut pending = vec![block];
+    while let Some(block) = pending.pop() {
+        if set.insert(block) {
+            pending.extend(predecessors.get(&block).into_iter().flatten());
         }
     }
 }

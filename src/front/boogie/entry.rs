@@ -2,16 +2,19 @@
 
 use indexmap::IndexMap;
 
+use super::calls::Owner;
+use super::contracts::{Purpose, Specification};
 use super::control::Frame;
 use super::expressions::Reading;
 use super::locations::Locations;
 use super::lowering::{Lower, Lowering, Remark, Stop};
+use super::selection::FixedArgument;
 use super::symbols::Binding;
-use super::syntax::{self, LAUNCH, Unit};
-use super::{Dialect, selection};
+use super::syntax::{self, Unit};
+use super::{Dialect, bugle, selection};
 use crate::base::deadline::{Deadline, TimedOut};
 use crate::base::settings::{Input, Launch};
-use crate::base::source::{Diagnostic, Span};
+
 use crate::boogie_ast::{self as ast, Clause, ExprId, ProcedureId, TypeId, VarKind};
 use crate::front::Lowered;
 use crate::ir::passes::{merge_blocks, promote};
@@ -23,6 +26,11 @@ use crate::ir::{
 /// Up to this many `unique` constants of one type are said to differ pair by pair.
 const MAX_PAIRWISE: usize = 64;
 
+struct UniqueConstant {
+    value: Term,
+    origin: PreconditionOrigin,
+}
+
 pub(super) fn lower(
     unit: &Unit,
     id: ProcedureId,
@@ -30,11 +38,9 @@ pub(super) fn lower(
     locations: &mut Locations,
     deadline: &Deadline,
 ) -> Result<Lowered, TimedOut> {
-    let (name, span) = (
-        syntax::procedure_name(&unit.program, unit.dialect, id).to_owned(),
-        unit.program[id].name.span,
-    );
-    let fixed = match fixed_arguments(unit, id, input) {
+    let name = syntax::procedure_name(&unit.program, unit.dialect, id).to_owned();
+    let span = unit.program[id].name.span;
+    let fixed = match selection::fixed_arguments(unit, id, input) {
         Ok(fixed) => fixed,
         Err(error) => return Ok(Lowered::Rejected { name, errors: vec![error] }),
     };
@@ -71,56 +77,8 @@ fn vocabulary(unit: &Unit) -> &'static Vocabulary {
     }
 }
 
-/// The parameters that `--kernel-args` fixes, and their bits.
-fn fixed_arguments(
-    unit: &Unit,
-    id: ProcedureId,
-    input: &Input,
-) -> Result<Vec<(ast::VarId, u128)>, Diagnostic> {
-    let procedure = &unit.program[id];
-    let given = input
-        .kernel_args
-        .iter()
-        .rfind(|(name, _)| selection::is_named(&unit.program, unit.dialect, id, name));
-    let Some((_, values)) = given else { return Ok(Vec::new()) };
-    let is_scalar = |&parameter: &ast::VarId| {
-        unit.dialect == Dialect::Bugle
-            && !["ptr", "functionPtr"].iter().any(|ty| unit.declared_as(parameter, ty))
-    };
-    let scalars: Vec<ast::VarId> = procedure.parameters.iter().copied().filter(is_scalar).collect();
-    if values.len() > scalars.len() {
-        let message = format!(
-            "--kernel-args gives {} values for {} scalar arguments",
-            values.len(),
-            scalars.len()
-        );
-        return Err(Diagnostic::at(procedure.span, message));
-    }
-    let fixed =
-        scalars.into_iter().zip(values).filter_map(|(parameter, &bits)| Some((parameter, bits?)));
-    let check_fit = |(parameter, bits): (ast::VarId, u128)| {
-        let width = match unit.checked.types[unit.checked.var_type(parameter)] {
-            ast::Type::Bool => 1,
-            ast::Type::BitVector(width) => width,
-            ast::Type::Int => u128::BITS,
-            _ => 0,
-        };
-        if width == 0 || u128::BITS - bits.leading_zeros() > width {
-            let message =
-                format!("the value {bits:#x} of --kernel-args does not fit this argument");
-            return Err(Diagnostic::at(unit.program[parameter].span, message));
-        }
-        Ok((parameter, bits))
-    };
-    fixed.map(check_fit).collect()
-}
-
 impl Lowering<'_, '_> {
-    fn kernel_procedure(
-        &mut self,
-        id: ProcedureId,
-        fixed: &[(ast::VarId, u128)],
-    ) -> Lower<Threads> {
+    fn kernel_procedure(&mut self, id: ProcedureId, fixed: &[FixedArgument]) -> Lower<Threads> {
         let procedure = &self.program[id];
         let Some(implementation) = self.implementation(id)? else {
             unreachable!("a well-formed kernel has a body")
@@ -147,7 +105,7 @@ impl Lowering<'_, '_> {
         self.fix_arguments(fixed)?;
         self.kernel_requires(id, &arguments)?;
         self.frame = Frame::new(self.split(implementation.span), 0);
-        self.inline(id, implementation, true)?;
+        self.inline(id, implementation, Owner::Kernel)?;
         self.disclose_distinct_arguments();
         if self.unit.dialect == Dialect::Bugle && self.input.launch != Launch::default() {
             self.ir.note("the launch options have no effect: this file's axioms give its launch");
@@ -165,7 +123,7 @@ impl Lowering<'_, '_> {
     fn thread_grid(&mut self) -> Lower<Grid> {
         let program = self.program;
         let mut sort = Sort::Bv(32);
-        for size in syntax::constants_marked(program, "group_size_x") {
+        for size in syntax::constants_marked(program, bugle::DIALECT_MARK) {
             sort = self.variable_sort(size)?;
         }
         let mut declare = |name: &str| {
@@ -176,20 +134,16 @@ impl Lowering<'_, '_> {
             }
             function
         };
-        let [local_id, group_id, group_size, num_groups] =
-            LAUNCH.map(|names| names.map(&mut declare));
-        Ok(Grid { local_id, group_id, group_size, num_groups })
+        Ok(Grid {
+            local_id: bugle::LOCAL_ID.map(&mut declare),
+            group_id: bugle::GROUP_ID.map(&mut declare),
+            group_size: bugle::GROUP_SIZE.map(&mut declare),
+            num_groups: bugle::NUM_GROUPS.map(&mut declare),
+        })
     }
 
-    /// A condition on the kernel's start. `None` if it always holds, or is not modelled and has
-    /// been reported.
-    fn initially(&mut self, condition: ExprId) -> Lower<Option<Term>> {
-        let condition = self.evaluate(condition, Reading::Initial);
-        Ok(self.recover(condition)?.filter(|&condition| !self.ir.terms.is(condition, 1)))
-    }
-
-    fn require(&mut self, condition: Term, span: Option<Span>) {
-        let origin = span.map_or(PreconditionOrigin::Other, PreconditionOrigin::Source);
+    /// Adds each conjunct as a precondition.
+    fn require(&mut self, condition: Term, origin: PreconditionOrigin) {
         for conjunct in self.ir.terms.conjuncts(condition) {
             self.ir.require(conjunct, origin);
         }
@@ -198,10 +152,15 @@ impl Lowering<'_, '_> {
     fn axioms(&mut self) -> Lower<()> {
         for axiom in &self.program.axioms {
             let first_function = self.ir.functions.len();
-            if self.skips(axiom.span, &axiom.attributes, axiom.condition, true) {
+            let specification = Specification {
+                span: axiom.span,
+                attributes: &axiom.attributes,
+                condition: axiom.condition,
+            };
+            if self.skips(specification, Purpose::Assume) {
                 continue;
             }
-            let Some(condition) = self.initially(axiom.condition)? else {
+            let Some(condition) = self.condition(axiom.condition, Reading::Initial)? else {
                 // An axiom that defines a function is trivial once the function is expanded, but is
                 // still trusted.
                 if self.unit.dialect == Dialect::Bugle
@@ -217,6 +176,8 @@ impl Lowering<'_, '_> {
                 {
                     continue;
                 }
+                // An axiom of the file's own that speaks only of the launch is how Bugle states the
+                // launch. Any other is listed as taken on trust.
                 let functions = &self.ir.functions;
                 let is_users =
                     |op| matches!(op, Op::Apply(id) if functions[id].role != Role::Launch);
@@ -225,7 +186,7 @@ impl Lowering<'_, '_> {
                     self.trust(ir::Clause::Axiom, self.program[axiom.condition].span);
                 }
             }
-            self.require(condition, Some(axiom.span));
+            self.require(condition, PreconditionOrigin::Source(axiom.span));
         }
         Ok(())
     }
@@ -238,7 +199,7 @@ impl Lowering<'_, '_> {
         let is_new = matches!(terms.op(name), Op::Apply(id) if id.index() >= first_function);
         let mut constant = None;
         syntax::any_subexpression(self.program, axiom, |expr| {
-            let is_name = |&id: &ast::VarId| matches!(self.symbols.bound(id), Some(Binding::Value(t)) if t == name);
+            let is_name = |&id: &ast::VarId| self.symbols.bound(id) == Some(Binding::Value(name));
             constant = self.unit.as_variable(expr).filter(is_name);
             constant.is_some()
         });
@@ -251,55 +212,57 @@ impl Lowering<'_, '_> {
     }
 
     fn unique_constants(&mut self) -> Lower<()> {
-        let mut by_type: IndexMap<TypeId, Vec<(Term, Span)>> = IndexMap::new();
+        let mut by_type: IndexMap<TypeId, Vec<UniqueConstant>> = IndexMap::new();
         for constant in syntax::top_level_variables(self.program) {
             if self.program[constant].kind == (VarKind::Constant { unique: true })
                 && let Binding::Value(value) = self.binding(constant)?
             {
                 let ty = self.unit.checked.var_type(constant);
-                by_type.entry(ty).or_default().push((value, self.program[constant].span));
+                let origin = PreconditionOrigin::Source(self.program[constant].span);
+                by_type.entry(ty).or_default().push(UniqueConstant { value, origin });
             }
         }
-        for constants in by_type.into_values() {
-            let rank = (constants.len() > MAX_PAIRWISE).then(|| {
-                self.new_function(
-                    "unique",
-                    &[constants[0].0],
-                    Sort::Int,
-                    Role::Input { signed: true },
-                )
-            });
-            for (index, &(value, span)) in constants.iter().enumerate() {
-                let differs = if let Some(rank) = rank {
-                    let (rank, index) = (self.ir.apply(rank, &[value]), self.ir.terms.int(index));
-                    self.ir.terms.eq(rank, index)
-                } else {
-                    let terms = &mut self.ir.terms;
-                    let equal: Vec<Term> = constants[..index]
-                        .iter()
-                        .map(|&(other, _)| terms.eq(value, other))
-                        .collect();
-                    let differing: Vec<Term> =
-                        equal.into_iter().map(|equal| terms.not(equal)).collect();
-                    terms.all(differing)
-                };
-                self.require(differs, Some(span));
+        for constants in by_type.values() {
+            if constants.len() <= MAX_PAIRWISE {
+                self.differ_pairwise(constants);
+            } else {
+                self.differ_by_rank(constants);
             }
         }
         Ok(())
     }
 
-    fn fix_arguments(&mut self, fixed: &[(ast::VarId, u128)]) -> Lower<()> {
-        for &(parameter, bits) in fixed {
+    fn differ_pairwise(&mut self, constants: &[UniqueConstant]) {
+        for (index, constant) in constants.iter().enumerate() {
+            let terms = &mut self.ir.terms;
+            let earlier = constants[..index].iter();
+            let equal: Vec<Term> = earlier.map(|it| terms.eq(constant.value, it.value)).collect();
+            let differing: Vec<Term> = equal.into_iter().map(|equal| terms.not(equal)).collect();
+            let differs = terms.all(differing);
+            self.require(differs, constant.origin);
+        }
+    }
+
+    /// Values to which one function gives different numbers are different.
+    fn differ_by_rank(&mut self, constants: &[UniqueConstant]) {
+        let role = Role::Input { signed: true };
+        let function = self.new_function("unique", &[constants[0].value], Sort::Int, role);
+        for (index, constant) in constants.iter().enumerate() {
+            let rank = self.ir.apply(function, &[constant.value]);
+            let index = self.ir.terms.int(index);
+            let is_ranked = self.ir.terms.eq(rank, index);
+            self.require(is_ranked, constant.origin);
+        }
+    }
+
+    fn fix_arguments(&mut self, fixed: &[FixedArgument]) -> Lower<()> {
+        for &FixedArgument { parameter, bits } in fixed {
             let Binding::Value(argument) = self.binding(parameter)? else { continue };
             let value = self.ir.terms.constant(self.ir.terms.sort(argument), bits);
             let condition = self.ir.terms.eq(argument, value);
-            self.require(condition, None);
-            let name = self.unit.name(parameter).trim_start_matches('$');
-            self.remark(Remark::Assumption(Assumption::FixedArgument {
-                name: name.to_string(),
-                bits,
-            }));
+            self.require(condition, PreconditionOrigin::Other);
+            let name = bugle::without_sigil(self.unit.name(parameter)).to_owned();
+            self.remark(Remark::Assumption(Assumption::FixedArgument { name, bits }));
         }
         Ok(())
     }
@@ -310,9 +273,9 @@ impl Lowering<'_, '_> {
             syntax::top_level_variables(program).chain(program[id].parameters.iter().copied())
         {
             if let Some(expr) = program[variable].where_clause
-                && let Some(condition) = self.initially(expr)?
+                && let Some(condition) = self.condition(expr, Reading::Initial)?
             {
-                self.require(condition, Some(program[expr].span));
+                self.require(condition, PreconditionOrigin::Source(program[expr].span));
                 self.trust(ir::Clause::Where, program[expr].span);
             }
         }
@@ -320,10 +283,11 @@ impl Lowering<'_, '_> {
         for (&carrier, text) in
             unit.extra_requires.get(&id).into_iter().flatten().zip(&self.input.requires)
         {
+            // The carrier has each parameter twice: by Bugle's name, and by the user's.
             self.bind_signature(carrier, None, &arguments.repeat(2))?;
             let expr = program[carrier].requires[0].condition;
-            if let Some(condition) = self.initially(expr)? {
-                self.require(condition, Some(program[expr].span));
+            if let Some(condition) = self.condition(expr, Reading::Initial)? {
+                self.require(condition, PreconditionOrigin::Source(program[expr].span));
                 self.remark(Remark::Assumption(Assumption::BoogieRequires(text.to_string())));
             }
         }
@@ -340,7 +304,7 @@ impl Lowering<'_, '_> {
         for clause in located {
             self.locate(&clause.attributes);
             if let Some(condition) = self.precondition(clause)? {
-                self.require(condition, Some(self.source_span(clause.span)));
+                self.require(condition, PreconditionOrigin::Source(self.source_span(clause.span)));
                 self.trust(ir::Clause::Precondition, clause.span);
                 written.push(condition);
             }
@@ -350,7 +314,7 @@ impl Lowering<'_, '_> {
             if let Some(condition) = self.precondition(clause)?
                 && !self.skips_default_pointer(clause, condition, &written)
             {
-                self.require(condition, Some(clause.span));
+                self.require(condition, PreconditionOrigin::Source(clause.span));
                 if clause.free {
                     self.trust(ir::Clause::Precondition, clause.span);
                 }
@@ -360,23 +324,17 @@ impl Lowering<'_, '_> {
     }
 
     fn precondition(&mut self, clause: &Clause) -> Lower<Option<Term>> {
-        if self.is_procedure_wide(clause)
-            || self.skips(clause.span, &clause.attributes, clause.condition, true)
-        {
+        if self.is_procedure_wide(clause) || self.skips(clause.into(), Purpose::Assume) {
             return Ok(None);
         }
-        self.initially(clause.condition)
+        self.condition(clause.condition, Reading::Initial)
     }
 
     /// Bugle gives each pointer argument an array of its own.
     fn disclose_distinct_arguments(&mut self) {
-        let names = self
-            .symbols
-            .arguments
-            .iter()
-            .map(|&object| format!("`{}`", self.ir.objects[object].name));
-        let names: Vec<String> = names.collect();
-        if names.len() > 1 {
+        let arguments = &self.symbols.arguments;
+        if arguments.len() > 1 {
+            let names = arguments.iter().map(|&it| self.ir.objects[it].name.clone()).collect();
             self.ir.trust(Assumption::DisjointArguments(names));
         }
     }

@@ -2,9 +2,10 @@
 
 use smallvec::SmallVec;
 
-use super::lowering::{Lower, Lowering, Remark, unsupported, with_stack};
-use super::symbols::Binding;
-use super::{Dialect, builtins, syntax};
+use super::lowering::{Fresh, Lower, Lowering, Remark, unsupported, with_stack};
+use super::symbols::{Application, Binding};
+use super::syntax::{self, Definition};
+use super::{Dialect, bugle, builtins};
 use crate::base::source::Span;
 use crate::boogie_ast::{
     self as ast, BinaryOp, Binder, BinderKind, ExprId, ExprKind, Name, TypeId, UnaryOp,
@@ -26,9 +27,19 @@ pub(super) enum Reading {
 #[derive(Clone, Copy)]
 struct Context {
     reading: Reading,
+    /// Inside `old(...)`.
     old: bool,
+    /// Inside a quantifier or a lambda.
     quantified: bool,
+    /// Inside the argument of an `__other_` function.
     other: bool,
+}
+
+/// An expression such as `A[i][j]`, where `A` is in memory.
+pub(super) struct MemoryPath {
+    pub object: ObjectId,
+    /// Outermost first.
+    pub indices: SmallVec<[ExprId; 3]>,
 }
 
 impl From<Reading> for Context {
@@ -59,7 +70,7 @@ impl Lowering<'_, '_> {
         let program = self.program;
         let span = program[expr].span;
         let sort = self.sort(self.unit.checked.expr_type(expr), span)?;
-        if let Some((object, indices)) = self.memory_path(expr)? {
+        if let Some(MemoryPath { object, indices }) = self.memory_path(expr)? {
             let index = self.terms(&indices, context)?;
             return Ok(self.load(object, &index, span, context));
         }
@@ -119,29 +130,24 @@ impl Lowering<'_, '_> {
         }
     }
 
-    /// The object and the indices, outermost first, if an expression names memory.
-    pub fn memory_path(
-        &mut self,
-        mut expr: ExprId,
-    ) -> Lower<Option<(ObjectId, SmallVec<[ExprId; 3]>)>> {
-        let mut path = SmallVec::new();
-        while let ExprKind::Select(map, indices) = &self.program[expr].kind {
-            path.insert_from_slice(0, indices);
+    /// `None` unless the expression names memory.
+    pub fn memory_path(&mut self, mut expr: ExprId) -> Lower<Option<MemoryPath>> {
+        let mut indices = SmallVec::new();
+        while let ExprKind::Select(map, outer) = &self.program[expr].kind {
+            indices.insert_from_slice(0, outer);
             expr = *map;
         }
-        let variable = self
-            .unit
-            .as_variable(expr)
-            .filter(|&variable| self.unit.variable_hint(variable).is_none());
-        Ok(match variable {
-            Some(variable) if self.is_enabled_flag(variable) => None,
-            Some(variable) if let Binding::Object(object) = self.binding(variable)? => {
-                Some((object, path))
-            }
+        let Some(variable) = self.unit.as_variable(expr) else { return Ok(None) };
+        if self.unit.variable_hint(variable).is_some() || self.is_enabled_flag(variable) {
+            return Ok(None);
+        }
+        Ok(match self.binding(variable)? {
+            Binding::Object(object) => Some(MemoryPath { object, indices }),
             _ => None,
         })
     }
 
+    /// Whether a variable is GPUVerify's name for "the thread gets here".
     fn is_enabled_flag(&self, variable: ast::VarId) -> bool {
         let attributes = &self.program[variable].attributes;
         ["__enabled", "__dominator_enabled"]
@@ -156,7 +162,7 @@ impl Lowering<'_, '_> {
             // This thread is here. The other one is known to be so only at the start.
             let unknown = context.other && !at_start;
             return Ok(if unknown {
-                self.arbitrary(span, Sort::Bool, true)
+                self.fresh(span, Sort::Bool, Fresh::Guess)
             } else {
                 self.ir.terms.bool(true)
             });
@@ -169,7 +175,7 @@ impl Lowering<'_, '_> {
                 );
             }
             let sort = self.variable_sort(variable)?;
-            return Ok(self.arbitrary(span, sort, true));
+            return Ok(self.fresh(span, sort, Fresh::Guess));
         }
         Ok(match self.binding(variable)? {
             Binding::Variable(_) | Binding::Pointer { .. } if at_start => {
@@ -197,7 +203,7 @@ impl Lowering<'_, '_> {
     }
 
     /// Reads the smallest row whose index can be evaluated where the load goes, and selects the
-    /// rest from that.
+    /// rest from that. In `forall j :: A[i][j] > 0`, for example, it loads the row `A[i]`.
     fn load(&mut self, object: ObjectId, index: &[Term], span: Span, context: Context) -> Term {
         if context.reading == Reading::Initial {
             let contents = self.ir.initial(object);
@@ -207,50 +213,61 @@ impl Lowering<'_, '_> {
             |op| matches!(op, Op::Apply(id) if self.ir.functions[id].role == Role::Bound);
         let mut known =
             if context.quantified { self.prefix_without(index, is_bound) } else { index };
-        let ghost = context.reading == Reading::Ghost || self.depends_on_other(index);
+        let is_access = context.reading == Reading::Access && !self.depends_on_other(index);
         let row = if context.old && !self.symbols.locals.contains(&object) {
-            if !ghost {
-                self.load_row(object, known, span, false);
+            // The access happens here, but the value is that of the procedure's start, where the
+            // procedure's own variables have no value yet.
+            if is_access {
+                self.access(place(object, known), span);
             }
-            known = self.prefix_without(
-                known,
-                |op| matches!(op, Op::Var(id) if id.index() >= self.frame.first_variable),
-            );
+            let is_own = |op| matches!(op, Op::Var(id) if id.index() >= self.frame.first_variable);
+            known = self.prefix_without(known, is_own);
             let target = self.ir.temporary(self.row_sort(object, known.len()));
-            self.emit_in(
-                self.frame.prologue,
-                span,
-                Action::Load { target, place: place(object, known), ghost: true },
-            );
+            let load = Action::Load { target, place: place(object, known), ghost: true };
+            self.emit_in(self.frame.prologue, span, load);
             self.ir.read(target)
+        } else if is_access {
+            self.access(place(object, known), span)
         } else {
-            self.load_row(object, known, span, ghost)
+            self.ghost_load(place(object, known), span)
         };
         self.ir.terms.select(row, &index[known.len()..])
     }
 
+    /// The indices before the first that mentions an operation which passes the test.
     fn prefix_without<'t>(&self, index: &'t [Term], test: impl Fn(Op) -> bool) -> &'t [Term] {
-        &index[..index.iter().take_while(|&&term| !self.ir.terms.mentions(term, &test)).count()]
+        let end = index.iter().position(|&term| self.ir.terms.mentions(term, &test));
+        &index[..end.unwrap_or(index.len())]
     }
 
-    fn load_row(&mut self, object: ObjectId, index: &[Term], span: Span, ghost: bool) -> Term {
-        let key = (object, SmallVec::from_slice(index));
-        if ghost && let Some(&known) = self.ghost_loads.get(&key) {
+    /// A load that can race.
+    fn access(&mut self, place: Place, span: Span) -> Term {
+        let target = self.ir.temporary(self.row_sort(place.object, place.index.len()));
+        self.emit(span, Action::Load { target, place, ghost: false });
+        self.ir.read(target)
+    }
+
+    /// Two mentions of one place with no statement between them get one term.
+    fn ghost_load(&mut self, place: Place, span: Span) -> Term {
+        if let Some(&known) = self.ghost_loads.get(&place) {
             return known;
         }
-        let target = self.ir.temporary(self.row_sort(object, index.len()));
-        self.emit(span, Action::Load { target, place: place(object, index), ghost });
+        let target = self.ir.temporary(self.row_sort(place.object, place.index.len()));
+        self.emit(span, Action::Load { target, place: place.clone(), ghost: true });
         let value = self.ir.read(target);
-        if ghost {
-            self.ghost_loads.insert(key, value);
-        }
+        self.ghost_loads.insert(place, value);
         value
     }
 
     /// The sort of what is left of an object after this many indices.
     pub fn row_sort(&self, object: ObjectId, depth: usize) -> Sort {
-        let element = |sort, _| if let Sort::Map(map) = sort { map.element() } else { sort };
-        (0..depth).fold(self.ir.objects[object].sort, element)
+        let mut sort = self.ir.objects[object].sort;
+        for _ in 0..depth {
+            if let Sort::Map(map) = sort {
+                sort = map.element();
+            }
+        }
+        sort
     }
 
     fn unary(&mut self, op: UnaryOp, operand: Term, sort: Sort) -> Term {
@@ -308,7 +325,8 @@ impl Lowering<'_, '_> {
                 ),
             };
         }
-        let (id, arguments) = (unit.checked.function(name.symbol), self.terms(arguments, context)?);
+        let id = unit.checked.function(name.symbol);
+        let arguments = self.terms(arguments, context)?;
         let attributes = &program[id].attributes;
         if let Some(builtin) =
             ["bvbuiltin", "builtin"].iter().find_map(|key| syntax::text(program, attributes, key))
@@ -322,15 +340,15 @@ impl Lowering<'_, '_> {
                 self.inexact(builtin, &arguments, sort)
             }));
         }
-        if let Some((parameters, body)) = unit.definition(id) {
-            return self.expand(id, parameters, body, arguments, sort);
+        if let Some(definition) = unit.definition(id) {
+            return self.expand(definition, arguments, sort);
         }
         let known = self.symbols.functions.get(&id).copied();
         let function = known.unwrap_or_else(|| {
             let name = &program[name.symbol];
             let role = match unit.dialect {
                 Dialect::Kernel => Role::Input { signed: false },
-                Dialect::Bugle => builtins::bugle_role(&self.ir.terms, name, &arguments, sort),
+                Dialect::Bugle => bugle::function_role(name, &self.ir.sorts(&arguments), sort),
             };
             self.new_function(name, &arguments, sort, role)
         });
@@ -339,32 +357,26 @@ impl Lowering<'_, '_> {
     }
 
     /// A function's body for these arguments. A call of the function inside it is inexact.
-    fn expand(
-        &mut self,
-        id: ast::FunctionId,
-        parameters: &[ast::VarId],
-        body: ExprId,
-        arguments: Vec<Term>,
-        sort: Sort,
-    ) -> Lower<Term> {
-        let key = (id, arguments);
-        if let Some(&known) = self.symbols.expansions.get(&key) {
+    fn expand(&mut self, definition: &Definition, arguments: Vec<Term>, sort: Sort) -> Lower<Term> {
+        let Definition { function, ref parameters, body } = *definition;
+        let call = Application { function, arguments };
+        if let Some(&known) = self.symbols.expansions.get(&call) {
             return Ok(known);
         }
-        if !self.symbols.expanding.insert(id) {
-            let name = &self.program[self.program[id].name.symbol];
-            self.remark(Remark::Note(format!(
-                "the recursive function `{name}` is expanded only once"
-            )));
-            return Ok(self.inexact(name, &key.1, sort));
+        if !self.symbols.expanding.insert(function) {
+            let name = &self.program[self.program[function].name.symbol];
+            let note = format!("the recursive function `{name}` is expanded only once");
+            self.remark(Remark::Note(note));
+            return Ok(self.inexact(name, &call.arguments, sort));
         }
-        let value = self.with_values(parameters, &key.1, body, Reading::Initial.into());
-        self.symbols.expanding.remove(&id);
+        let value = self.with_values(parameters, &call.arguments, body, Reading::Initial.into());
+        self.symbols.expanding.remove(&function);
         let value = value?;
-        self.symbols.expansions.insert(key, value);
+        self.symbols.expansions.insert(call, value);
         Ok(value)
     }
 
+    /// Evaluates `body` with these names bound to these values.
     fn with_values(
         &mut self,
         names: &[ast::VarId],
@@ -372,10 +384,10 @@ impl Lowering<'_, '_> {
         body: ExprId,
         context: Context,
     ) -> Lower<Term> {
-        let bind = |(&name, &value): (&ast::VarId, &Term)| {
-            self.symbols.bind(name, Some(Binding::Value(value)))
-        };
-        let outer: Vec<Option<Binding>> = names.iter().zip(values).map(bind).collect();
+        let mut outer = Vec::new();
+        for (&name, &value) in names.iter().zip(values) {
+            outer.push(self.symbols.bind(name, Some(Binding::Value(value))));
+        }
         let result = self.term(body, context);
         for (&name, binding) in names.iter().zip(outer) {
             self.symbols.bind(name, binding);
@@ -437,7 +449,9 @@ impl Lowering<'_, '_> {
                 Op::Apply(id) => functions[id].role == Role::Launch,
                 op => matches!(op, Op::Var(_) | Op::Initial(_)),
             };
-            free.extend(varies.then_some(term));
+            if varies {
+                free.push(term);
+            }
             true
         });
         let function = self.new_function("lambda", &free, sort, Role::Inexact);

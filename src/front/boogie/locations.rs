@@ -1,4 +1,7 @@
 //! Positions in the CUDA or OpenCL source of a `.gbpl` file, from the `.loc` file beside it.
+//!
+//! `{:sourceloc_num 3}` names a record of that file. A record is a call stack, innermost frame
+//! first, and a frame has four fields: line, column, file and directory.
 
 use std::path::{Component, Path, PathBuf};
 use std::rc::Rc;
@@ -7,24 +10,31 @@ use std::{fs, io};
 use rustc_hash::FxHashMap;
 
 use super::Dialect;
+use crate::base::limits::MAX_FILE_BYTES;
 use crate::base::source::{FileId, SourceMap, Span};
 
 const RECORD_END: char = '\x1d';
 const FRAME_END: char = '\x1e';
 const FIELD_END: char = '\x1f';
-const MAX_FILE_BYTES: u64 = 64 << 20;
+/// The most frames of one record that are read.
+const MAX_FRAMES: usize = 64;
 /// The most bytes that a span covers, and the most characters that a quotation has.
 const MAX_EXTENT: usize = 200;
 
-/// The frames of a call stack whose files exist, innermost first. It is never empty.
-pub(super) type Frames = Rc<[Span]>;
+/// A record, without the frames whose files do not exist.
+#[derive(Clone)]
+pub(super) struct Position {
+    pub span: Span,
+    /// The calls that the compiler inlined on the way there, innermost first.
+    pub calls: Rc<[Span]>,
+}
 
 /// Records are resolved, and source files read, only as they are asked for.
 pub(super) struct Locations<'a> {
     sources: &'a mut SourceMap,
     folder: PathBuf,
     records: Vec<String>,
-    resolved: FxHashMap<usize, Option<Frames>>,
+    resolved: FxHashMap<usize, Option<Position>>,
     /// By the text of the file and directory fields.
     files: FxHashMap<String, Option<FileId>>,
 }
@@ -35,7 +45,7 @@ pub(super) fn load(sources: &mut SourceMap, path: &Path) -> io::Result<FileId> {
         return Ok(known);
     }
     let metadata = fs::metadata(path)?;
-    if !metadata.is_file() || metadata.len() > MAX_FILE_BYTES {
+    if !metadata.is_file() || metadata.len() > MAX_FILE_BYTES as u64 {
         return Err(io::Error::other("it is not a regular file within the limit of 64 MB"));
     }
     Ok(sources.add(path, &fs::read(path)?))
@@ -44,12 +54,13 @@ pub(super) fn load(sources: &mut SourceMap, path: &Path) -> io::Result<FileId> {
 impl<'a> Locations<'a> {
     pub fn beside(file: FileId, sources: &'a mut SourceMap, dialect: Dialect) -> Locations<'a> {
         let path = sources.file(file).path.clone();
-        let table = (dialect == Dialect::Bugle)
-            .then(|| load(sources, &path.with_extension("loc")).ok())
-            .flatten();
-        let records =
-            table.iter().flat_map(|&id| sources.file(id).text.split_terminator(RECORD_END));
-        let records = records.map(str::to_owned).collect();
+        let mut records = Vec::new();
+        if dialect == Dialect::Bugle
+            && let Ok(table) = load(sources, &path.with_extension("loc"))
+        {
+            records
+                .extend(sources.file(table).text.split_terminator(RECORD_END).map(str::to_owned));
+        }
         let folder = path.parent().map(Path::to_owned).unwrap_or_default();
         Locations {
             sources,
@@ -61,17 +72,17 @@ impl<'a> Locations<'a> {
     }
 
     /// `None` if there is no such record, or none of its files exists.
-    pub fn frames(&mut self, number: usize) -> Option<Frames> {
+    pub fn position(&mut self, number: usize) -> Option<Position> {
         if let Some(known) = self.resolved.get(&number) {
             return known.clone();
         }
         let record = std::mem::take(self.records.get_mut(number)?);
-        let frames: Frames = record
-            .split_terminator(FRAME_END)
-            .take(64)
-            .filter_map(|text| self.frame(text))
-            .collect();
-        self.resolved.entry(number).or_insert((!frames.is_empty()).then_some(frames)).clone()
+        let frames = record.split_terminator(FRAME_END).take(MAX_FRAMES);
+        let spans: Vec<Span> = frames.filter_map(|text| self.frame(text)).collect();
+        let position =
+            spans.split_first().map(|(&span, calls)| Position { span, calls: calls.into() });
+        self.resolved.insert(number, position.clone());
+        position
     }
 
     fn frame(&mut self, text: &str) -> Option<Span> {

@@ -1,16 +1,15 @@
 //! The state of one kernel's lowering, around its [`Builder`].
 //!
-//! Statements and blocks are added through the methods here, which put them at their place in the CUDA
+//! Statements and blocks are added through the methods here. They put each at its place in the CUDA
 //! or OpenCL source, if the file has one, and keep what is known of earlier statements up to date.
 
 use std::sync::Arc;
 
 use indexmap::IndexSet;
 use rustc_hash::{FxHashMap, FxHashSet};
-use smallvec::SmallVec;
 
 use super::control::Frame;
-use super::locations::{Frames, Locations};
+use super::locations::{Locations, Position};
 use super::symbols::Symbols;
 use super::syntax::{self, Unit};
 use crate::base::deadline::{Deadline, TimedOut};
@@ -19,12 +18,13 @@ use crate::base::settings::Input;
 use crate::base::source::Span;
 use crate::boogie_ast::{self as ast, Attribute, Program};
 use crate::ir::{
-    Action, Assumption, BlockId, Builder, Call, Clause, Exit, Function, FunctionId, Kernel,
-    ObjectId, Op, Role, Sort, SourceLocation, Term, Threads, VarId, cfg,
+    Action, Assumption, BlockId, Builder, Call, Clause, Exit, Function, FunctionId, Kernel, Op,
+    Place, Role, Sort, SourceLocation, Term, Threads, VarId, cfg,
 };
 
 /// The most terms and variables that expanding functions and inlining procedures may make.
 const MAX_TERMS: usize = 4_000_000;
+const STEPS_PER_CLOCK_CHECK: usize = 4096;
 
 /// Why something could not be lowered.
 #[derive(Debug)]
@@ -40,6 +40,15 @@ pub(super) type Lower<T> = Result<T, Stop>;
 
 pub(super) fn unsupported<T>(span: Span, message: impl Into<String>) -> Lower<T> {
     Err(Stop::Unsupported(span, message.into()))
+}
+
+/// Why a value is not known.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Fresh {
+    /// The program says that it may be anything, as `havoc` does.
+    Arbitrary,
+    /// It has a real value that we do not model, so no witness may rest on it.
+    Guess,
 }
 
 /// Something to tell the user, provided that the kernel can get to the block in which it came up.
@@ -67,16 +76,17 @@ pub(super) struct Lowering<'a, 's> {
     pub active: IndexSet<ast::ProcedureId>,
     pub callers: Option<Arc<Call>>,
     /// Where the latest marker put us in the CUDA or OpenCL source.
-    pub location: Option<Frames>,
+    pub location: Option<Position>,
     /// Each block that has been the current one, in the order of the text.
     pub entered: Vec<BlockId>,
     remarks: Vec<PlacedRemark>,
     /// The ghost loads since the last statement that could change their values.
-    pub ghost_loads: FxHashMap<(ObjectId, SmallVec<[Term; 1]>), Term>,
+    pub ghost_loads: FxHashMap<Place, Term>,
     /// The variables whose latest assignment depends on the other thread.
     from_other: FxHashSet<VarId>,
     /// The old values of the lower parts of the atomic operation being lowered.
     pub atomic_parts: Vec<Term>,
+    /// How many barriers, statements and steps there have been so far.
     pub barriers: usize,
     statements: usize,
     steps: usize,
@@ -133,7 +143,7 @@ impl<'a, 's> Lowering<'a, 's> {
         if self.ir.terms.len() + self.ir.variables.len() > MAX_TERMS {
             return Err(Stop::TooLarge("four million terms"));
         }
-        if self.steps.is_multiple_of(4096) {
+        if self.steps.is_multiple_of(STEPS_PER_CLOCK_CHECK) {
             self.deadline.check().map_err(|TimedOut| Stop::TimedOut)
         } else {
             Ok(())
@@ -199,7 +209,9 @@ impl<'a, 's> Lowering<'a, 's> {
     }
 
     pub fn emit_in(&mut self, block: BlockId, span: Span, action: Action) {
-        if let (true, Some(target)) = (self.unit.has_other, action.target()) {
+        if self.unit.has_other
+            && let Some(target) = action.target()
+        {
             if self.depends_on_other(&action.operands()) {
                 self.from_other.insert(target);
             } else {
@@ -219,18 +231,18 @@ impl<'a, 's> Lowering<'a, 's> {
     /// Moves to the place that a `{:sourceloc_num}` names, if there is one.
     pub fn locate(&mut self, attributes: &[Attribute]) {
         if let Some(number) = syntax::number(self.program, attributes, "sourceloc_num") {
-            self.location = self.locations.frames(number);
+            self.location = self.locations.position(number);
         }
     }
 
     /// The span to show for this one of the Boogie text.
     pub fn source_span(&self, span: Span) -> Span {
-        self.location.as_ref().map_or(span, |frames| frames[0])
+        self.location.as_ref().map_or(span, |position| position.span)
     }
 
     /// The same, with the calls that the compiler inlined, and then those that we did.
     pub fn source_location(&self, span: Span) -> SourceLocation {
-        let calls = self.location.as_ref().map_or(&[][..], |frames| &frames[1..]);
+        let calls = self.location.as_ref().map_or(&[][..], |position| &position.calls);
         SourceLocation::inlined(self.source_span(span), calls, self.callers.clone())
     }
 
@@ -247,10 +259,14 @@ impl<'a, 's> Lowering<'a, 's> {
     }
 
     /// A value that each thread chooses anew each time it gets here.
-    pub fn arbitrary(&mut self, span: Span, sort: Sort, guess: bool) -> Term {
+    pub fn fresh(&mut self, span: Span, sort: Sort, fresh: Fresh) -> Term {
         let target = self.ir.temporary(sort);
-        self.emit(span, Action::Havoc { target, guess });
+        self.havoc_variable(span, target, fresh);
         self.ir.read(target)
+    }
+
+    pub fn havoc_variable(&mut self, span: Span, target: VarId, fresh: Fresh) {
+        self.emit(span, Action::Havoc { target, guess: fresh == Fresh::Guess });
     }
 
     pub fn new_function(

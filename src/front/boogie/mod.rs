@@ -1,7 +1,15 @@
 //! The front end for both kernel dialects of Boogie: well-formedness, and lowering to the IR.
+//!
+//! A file is parsed and type-checked by [`boogie_ast`], and held to its dialect's rules by
+//! [`wellformed`]. Then [`entry`] lowers each kernel, with every call inlined. The lowering is one
+//! walk of the syntax tree, whose state is in [`lowering`] and whose methods are spread by subject:
+//! [`symbols`], [`expressions`], [`statements`], [`control`], [`calls`], [`atomics`] and
+//! [`contracts`]. Whatever is not modelled becomes an `Unsupported` statement, and is never left
+//! out in silence.
 
 mod artefacts;
 mod atomics;
+mod bugle;
 mod builtins;
 mod calls;
 mod choice;
@@ -60,7 +68,7 @@ enum Dialect {
 
 impl Dialect {
     fn of(program: &Program) -> Dialect {
-        match syntax::constants_marked(program, "group_size_x").next() {
+        match syntax::constants_marked(program, bugle::DIALECT_MARK).next() {
             Some(_) => Dialect::Bugle,
             None => Dialect::Kernel,
         }
@@ -86,13 +94,13 @@ impl FrontEnd for Boogie {
         input: &Input,
         deadline: &Deadline,
     ) -> Result<Vec<Lowered>, Failure> {
-        let (unit, kernels) = read_kernels(file, sources, input)?;
+        let unit = read_unit(file, sources, input)?;
         let mut locations = Locations::beside(file, sources, unit.dialect);
         let lower_one = |&kernel: &ProcedureId| {
             entry::lower(&unit, kernel, input, &mut locations, deadline)
                 .map_err(|TimedOut| Failure::TimedOut)
         };
-        kernels.iter().map(lower_one).collect()
+        unit.kernels.iter().map(lower_one).collect()
     }
 
     fn check(
@@ -104,7 +112,7 @@ impl FrontEnd for Boogie {
         _: &Deadline,
     ) -> Result<Vec<Lowered>, Failure> {
         if rules == Rules::Kernel {
-            read_kernels(file, sources, input)?;
+            read_unit(file, sources, input)?;
         } else {
             let program = parse(file, sources, input)?;
             boogie_ast::check(&program, Dialect::of(&program).mode()).map_err(Failure::Rejected)?;
@@ -140,10 +148,8 @@ fn parse(file: FileId, sources: &mut SourceMap, input: &Input) -> Result<Program
         boogie_ast::parse(file, &sources.file(file).text).map_err(Failure::Rejected)?;
     for path in &input.boogie_files {
         let extra = locations::load(sources, path).map_err(|error| {
-            Failure::Rejected(vec![Diagnostic::new(format!(
-                "cannot read --boogie-file {}: {error}",
-                path.display()
-            ))])
+            let message = format!("cannot read --boogie-file {}: {error}", path.display());
+            Failure::Rejected(vec![Diagnostic::new(message)])
         })?;
         boogie_ast::parse_into(&mut program, extra, &sources.file(extra).text)
             .map_err(Failure::Rejected)?;
@@ -151,12 +157,8 @@ fn parse(file: FileId, sources: &mut SourceMap, input: &Input) -> Result<Program
     Ok(program)
 }
 
-/// A well-formed program, and the kernels of it that were asked for.
-fn read_kernels(
-    file: FileId,
-    sources: &mut SourceMap,
-    input: &Input,
-) -> Result<(Unit, Vec<ProcedureId>), Failure> {
+/// Parses and checks a file, and selects the kernels that were asked for.
+fn read_unit(file: FileId, sources: &mut SourceMap, input: &Input) -> Result<Unit, Failure> {
     let mut program = parse(file, sources, input)?;
     let dialect = Dialect::of(&program);
     let kernels = selection::select(&program, dialect, input);
@@ -176,5 +178,5 @@ fn read_kernels(
     if kernels.is_empty() {
         return Err(selection::nothing_selected(&program, dialect, input));
     }
-    Ok((Unit::new(file, program, checked, dialect, extra_requires), kernels))
+    Ok(Unit::new(file, program, checked, dialect, kernels, extra_requires))
 }

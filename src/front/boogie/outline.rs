@@ -24,9 +24,8 @@ impl Outline {
         for implementation in &program.implementations {
             syntax::visit_statements(&implementation.body, &mut |statement, _| {
                 if let StmtKind::Call(call) = &statement.kind {
-                    last = syntax::number::<u64>(program, &call.attributes, "barrier_id")
-                        .unwrap_or(0)
-                        .max(last);
+                    let id = syntax::number::<u64>(program, &call.attributes, "barrier_id");
+                    last = last.max(id.unwrap_or(0));
                 }
             });
         }
@@ -42,24 +41,23 @@ impl BarrierSyntax for Outline {
 
     fn statements_around(&self, offset: usize) -> Vec<Enclosing> {
         let bytes = |span: Span| span.start as usize..span.end as usize;
-        let holds = |block: &&Block| bytes(block.span).contains(&offset);
-        let mut block = self
-            .program
-            .implementations
-            .iter()
-            .map(|implementation| &implementation.body)
-            .find(holds);
-        let (mut found, mut in_loop) = (Vec::new(), false);
-        while let Some(statement) = block.and_then(|block| {
-            block.statements.iter().find(|statement| bytes(statement.span).contains(&offset))
-        }) {
+        let holds = |span: Span| bytes(span).contains(&offset);
+        let mut found = Vec::new();
+        // The blocks to look in next, and whether they are a loop's body.
+        let mut blocks: Vec<&Block> =
+            self.program.implementations.iter().map(|it| &it.body).collect();
+        let mut in_loop = false;
+        while let Some(block) = blocks.iter().find(|block| holds(block.span))
+            && let Some(statement) = block.statements.iter().find(|it| holds(it.span))
+        {
             found.push(Enclosing { bytes: bytes(statement.span), in_loop });
-            (block, in_loop) = match &statement.kind {
-                StmtKind::While { body, .. } => (Some(body), true),
+            in_loop = matches!(statement.kind, StmtKind::While { .. });
+            blocks = match &statement.kind {
+                StmtKind::While { body, .. } => vec![body],
                 StmtKind::If { arms, otherwise } => {
-                    (arms.iter().map(|arm| &arm.body).chain(otherwise).find(holds), false)
+                    arms.iter().map(|arm| &arm.body).chain(otherwise).collect()
                 }
-                _ => (None, false),
+                _ => Vec::new(),
             };
         }
         found

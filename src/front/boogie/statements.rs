@@ -3,18 +3,32 @@
 use rustc_hash::FxHashSet;
 
 use super::Dialect;
-use super::expressions::{Reading, place};
-use super::lowering::{Lower, Lowering, unsupported};
+use super::expressions::{MemoryPath, Reading, place};
+use super::lowering::{Fresh, Lower, Lowering, unsupported};
 use super::symbols::Binding;
 use crate::base::source::Span;
 use crate::boogie_ast::{ExprId, ExprKind};
 use crate::ir::{Action, Check, ObjectId, Op, Place, Sort, Space, Term, VarId};
 
+/// One part of a parallel assignment, evaluated but not yet carried out.
+struct Assignment {
+    target: VarId,
+    value: Term,
+}
+
+/// The same, to memory.
+struct Store {
+    span: Span,
+    place: Place,
+    value: Term,
+}
+
 impl Lowering<'_, '_> {
     pub fn assignment(&mut self, span: Span, targets: &[ExprId], values: &[ExprId]) -> Lower<()> {
+        // `x := A[i]` is one load, with no temporary.
         if let (&[target], &[value]) = (targets, values)
             && let Some(variable) = self.unit.as_variable(target)
-            && let Some((object, indices)) = self.memory_path(value)?
+            && let Some(MemoryPath { object, indices }) = self.memory_path(value)?
         {
             match self.binding(variable)? {
                 Binding::Variable(target) => {
@@ -48,40 +62,43 @@ impl Lowering<'_, '_> {
         let (mut stores, mut assignments) = (Vec::new(), Vec::new());
         for (&target, &value) in targets.iter().zip(values) {
             match self.memory_path(target)? {
-                Some((object, indices)) => {
+                Some(MemoryPath { object, indices }) => {
                     let index = self.evaluate_all(&indices, Reading::Access)?;
-                    stores.push((self.program[target].span, place(object, &index), value));
+                    let span = self.program[target].span;
+                    stores.push(Store { span, place: place(object, &index), value });
                 }
                 None => self.add_assignment(target, value, &mut assignments)?,
             }
         }
-        for (span, place, value) in stores {
+        for Store { span, place, value } in stores {
             self.store(span, place, value);
         }
         self.assign_together(span, assignments);
         Ok(())
     }
 
+    /// For a variable `m`, `m[i] := v` is `m := m[i := v]`.
     fn add_assignment(
         &mut self,
         mut target: ExprId,
         mut value: Term,
-        list: &mut Vec<(VarId, Term)>,
+        list: &mut Vec<Assignment>,
     ) -> Lower<()> {
         while let ExprKind::Select(map, indices) = &self.program[target].kind {
-            let (old, index) = (
-                self.evaluate(*map, Reading::Access)?,
-                self.evaluate_all(indices, Reading::Access)?,
-            );
-            (target, value) = (*map, self.updated(old, &index, value));
+            let old = self.evaluate(*map, Reading::Access)?;
+            let index = self.evaluate_all(indices, Reading::Access)?;
+            value = self.updated(old, &index, value);
+            target = *map;
         }
         match self.symbols.bound(self.unit.checked.var(target)) {
-            Some(Binding::Variable(variable)) => list.push((variable, value)),
+            Some(Binding::Variable(target)) => list.push(Assignment { target, value }),
             Some(Binding::Pointer { base, offset }) => {
                 let [base_bits, offset_bits] =
                     [base, offset].map(|part| self.ir.variables[part].sort.width());
-                list.push((offset, self.ir.terms.extract(value, 0, offset_bits)));
-                list.push((base, self.ir.terms.extract(value, offset_bits, base_bits)));
+                let low = self.ir.terms.extract(value, 0, offset_bits);
+                let high = self.ir.terms.extract(value, offset_bits, base_bits);
+                list.push(Assignment { target: offset, value: low });
+                list.push(Assignment { target: base, value: high });
             }
             _ => {
                 return unsupported(
@@ -94,15 +111,12 @@ impl Lowering<'_, '_> {
     }
 
     /// A value that mentions an earlier target is kept in a temporary first.
-    fn assign_together(&mut self, span: Span, mut assignments: Vec<(VarId, Term)>) {
+    fn assign_together(&mut self, span: Span, mut assignments: Vec<Assignment>) {
         if assignments.len() > 1 {
             let mut earlier = FxHashSet::default();
-            for (target, value) in &mut assignments {
-                if self
-                    .ir
-                    .terms
-                    .mentions(*value, |op| matches!(op, Op::Var(id) if earlier.contains(&id)))
-                {
+            for Assignment { target, value } in &mut assignments {
+                let is_earlier = |op| matches!(op, Op::Var(id) if earlier.contains(&id));
+                if self.ir.terms.mentions(*value, is_earlier) {
                     let kept = self.ir.temporary(self.ir.terms.sort(*value));
                     self.emit(span, Action::Assign { target: kept, value: *value });
                     *value = self.ir.read(kept);
@@ -110,7 +124,7 @@ impl Lowering<'_, '_> {
                 earlier.insert(*target);
             }
         }
-        for (target, value) in assignments {
+        for Assignment { target, value } in assignments {
             self.emit(span, Action::Assign { target, value });
         }
     }
@@ -136,22 +150,25 @@ impl Lowering<'_, '_> {
         for &target in targets {
             match self.binding(self.unit.checked.var(target))? {
                 Binding::Object(object) if self.ir.objects[object].space != Space::Private => {
-                    let value = self.arbitrary(span, self.ir.objects[object].sort, false);
+                    let value = self.fresh(span, self.ir.objects[object].sort, Fresh::Arbitrary);
                     self.store(self.program[target].span, place(object, &[]), value);
                 }
-                binding => self.forget(span, binding, false),
+                binding => self.forget(span, binding, Fresh::Arbitrary),
             }
         }
-        targets.iter().try_for_each(|&target| self.assume_where(self.unit.checked.var(target)))
+        for &target in targets {
+            self.assume_where(self.unit.checked.var(target))?;
+        }
+        Ok(())
     }
 
     /// Gives private storage arbitrary contents.
-    pub fn forget(&mut self, span: Span, binding: Binding, guess: bool) {
+    pub fn forget(&mut self, span: Span, binding: Binding, fresh: Fresh) {
         match binding {
-            Binding::Variable(target) => self.emit(span, Action::Havoc { target, guess }),
+            Binding::Variable(target) => self.havoc_variable(span, target, fresh),
             Binding::Pointer { base, offset } => {
-                self.emit(span, Action::Havoc { target: base, guess });
-                self.emit(span, Action::Havoc { target: offset, guess });
+                self.havoc_variable(span, base, fresh);
+                self.havoc_variable(span, offset, fresh);
             }
             Binding::Object(object) => self.emit(span, Action::Clobber { object }),
             Binding::Value(_) => {}

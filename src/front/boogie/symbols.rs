@@ -4,12 +4,13 @@ use dashu_int::IBig;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::lowering::{Lower, Lowering, unsupported, with_stack};
-use super::{Dialect, syntax, wellformed};
+use super::{Dialect, bugle, syntax, wellformed};
 use crate::base::source::Span;
 use crate::boogie_ast::{self as ast, Program, Type, TypeDeclId, TypeId, VarKind};
 use crate::ir::{Function, FunctionId, Layout, Object, ObjectId, Role, Sort, Space, Term, VarId};
 
-#[derive(Clone, Copy, Debug)]
+/// What a name stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Binding {
     /// A constant, a parameter or a bound variable. Nothing in the term changes while it is in
     /// scope.
@@ -24,14 +25,23 @@ pub(super) enum Binding {
     Object(ObjectId),
 }
 
+#[derive(PartialEq, Eq, Hash)]
+pub(super) struct Application {
+    pub function: ast::FunctionId,
+    pub arguments: Vec<Term>,
+}
+
 #[derive(Default)]
 pub(super) struct Symbols {
     /// By the syntax tree's variable. No procedure is inlined into itself, so one slot for each is
     /// enough.
     bindings: Vec<Option<Binding>>,
     sorts: FxHashMap<TypeId, Sort>,
+    /// The functions with no definition.
     pub functions: FxHashMap<ast::FunctionId, FunctionId>,
-    pub expansions: FxHashMap<(ast::FunctionId, Vec<Term>), Term>,
+    /// The values of the others, where they have been expanded.
+    pub expansions: FxHashMap<Application, Term>,
+    /// The functions whose bodies are being expanded now.
     pub expanding: FxHashSet<ast::FunctionId>,
     /// The objects that are marked `{:constant}`.
     pub read_only: FxHashSet<ObjectId>,
@@ -151,21 +161,13 @@ impl Lowering<'_, '_> {
         Ok(self.ir.apply(function, &[]))
     }
 
-    /// `None` for a temporary of Bugle's, which calls the versions of a variable `i` `$i`, `$i.0`
-    /// and so on.
+    /// The user's name for a variable. `None` for a temporary of Bugle's.
     fn source_name(&self, variable: ast::VarId) -> Option<String> {
         let name = self.unit.name(variable);
-        if self.unit.dialect == Dialect::Kernel {
-            return Some(name.to_owned());
+        match self.unit.dialect {
+            Dialect::Kernel => Some(name.to_owned()),
+            Dialect::Bugle => bugle::source_name(name).map(str::to_owned),
         }
-        let plain = match name.strip_prefix('$') {
-            Some(rest) => rest.split('.').next()?,
-            None if name.strip_prefix('v').is_some_and(|number| number.parse::<u32>().is_ok()) => {
-                return None;
-            }
-            None => name,
-        };
-        plain.starts_with(|c: char| c.is_alphabetic() || c == '_').then(|| plain.to_owned())
     }
 
     /// New storage for a local or a result.
@@ -175,8 +177,11 @@ impl Lowering<'_, '_> {
             return Ok(Binding::Object(self.object(variable, Space::Private)?));
         }
         let name = self.source_name(variable);
-        let base_bits =
-            if self.unit.declared_as(variable, "ptr") { self.array_id_bits() } else { None };
+        let base_bits = if self.unit.declared_as(variable, bugle::POINTER_TYPE) {
+            self.array_id_bits()
+        } else {
+            None
+        };
         Ok(match base_bits.filter(|bits| (1..sort.width()).contains(bits)) {
             Some(bits) => Binding::Pointer {
                 base: self.ir.temporary(Sort::Bv(bits)),
@@ -188,8 +193,10 @@ impl Lowering<'_, '_> {
 
     fn array_id_bits(&self) -> Option<u32> {
         let (program, checked) = (self.program, &self.unit.checked);
-        let position =
-            program.type_decls.iter().position(|ty| &program[ty.name.symbol] == "arrayId")?;
+        let position = program
+            .type_decls
+            .iter()
+            .position(|ty| &program[ty.name.symbol] == bugle::ARRAY_ID_TYPE)?;
         match checked.types[checked.declared_type(TypeDeclId(position as u32))?] {
             Type::BitVector(width) => Some(width),
             _ => None,
@@ -221,6 +228,7 @@ impl Lowering<'_, '_> {
         Ok(id)
     }
 
+    /// Bugle describes an array in the attributes of its variable, or of an `{:array_info}` axiom.
     fn bugle_array(&mut self, variable: ast::VarId) -> Lower<ObjectId> {
         let (program, declaration) = (self.program, &self.program[variable]);
         let info = self.unit.array_info.get(&declaration.name.symbol);
@@ -228,11 +236,14 @@ impl Lowering<'_, '_> {
         let has = |name| {
             [&declaration.attributes, info].iter().any(|list| syntax::marked(program, list, name))
         };
-        let space = match () {
-            _ if has("group_shared") => Space::Shared,
-            _ if has("global") || has("constant") => Space::Global,
-            _ => Space::Private,
+        let space = if has("group_shared") {
+            Space::Shared
+        } else if has("global") || has("constant") {
+            Space::Global
+        } else {
+            Space::Private
         };
+        // As in "4,8". The first extent is `*` behind a pointer, and 0 for `extern __shared__`.
         let dimensions = syntax::text(program, info, "source_dimensions").unwrap_or("*");
         let is_dynamic = space == Space::Shared && dimensions.split(',').next() == Some("0");
         if is_dynamic && let Some(object) = self.symbols.dynamic_shared {
@@ -249,12 +260,11 @@ impl Lowering<'_, '_> {
         let name = [info, &declaration.attributes]
             .into_iter()
             .find_map(|list| syntax::text(program, list, "source_name"));
-        object.name = name.unwrap_or(object.name.trim_start_matches('$')).to_owned();
+        object.name = name.unwrap_or(bugle::without_sigil(&object.name)).to_owned();
         object.span = None;
         if object.sort.flatten().0.len() == 1 {
             let bits = |name| syntax::number(program, info, name).unwrap_or(0);
-            (object.layout, object.length) =
-                shape(dimensions, bits("elem_width"), bits("source_elem_width"));
+            set_shape(object, dimensions, bits("elem_width"), bits("source_elem_width"));
         }
         if is_dynamic {
             self.symbols.dynamic_shared = Some(id);
@@ -269,19 +279,23 @@ impl Lowering<'_, '_> {
     }
 }
 
-/// The layout and the length that `{:source_dimensions "4,8"}` describes. `*` and 0 stand for an
-/// unknown extent.
-fn shape(dimensions: &str, unit_bits: u32, element_bits: u32) -> (Layout, Option<IBig>) {
-    let extents: Vec<Option<u64>> = dimensions
-        .split(',')
-        .map(|extent| extent.trim().parse().ok().filter(|&extent| extent > 0))
-        .collect();
-    let inner_dimensions: Option<Vec<u64>> = extents[1..].iter().copied().collect();
-    let (Some(inner_dimensions), 1.., 1..) = (inner_dimensions, unit_bits, element_bits) else {
-        return (Layout::default(), None);
-    };
-    let bits =
-        extents.iter().try_fold(IBig::from(element_bits), |bits, &extent| Some(bits * extent?));
-    let layout = Layout { unit_bits, element_bits, inner_dimensions, scalar: extents == [Some(1)] };
-    (layout, bits.map(|bits| (bits + (unit_bits - 1)) / unit_bits))
+/// Gives an object the layout and the length that `{:source_dimensions "4,8"}` describes, as far as
+/// they are known. `*` and 0 stand for an unknown extent.
+fn set_shape(object: &mut Object, dimensions: &str, unit_bits: u32, element_bits: u32) {
+    let known = |extent: &str| extent.trim().parse::<u64>().ok().filter(|&extent| extent > 0);
+    let mut extents = dimensions.split(',').map(known);
+    let outermost = extents.next().flatten();
+    let Some(inner_dimensions) = extents.collect::<Option<Vec<u64>>>() else { return };
+    if unit_bits == 0 || element_bits == 0 {
+        return;
+    }
+    if let Some(outermost) = outermost {
+        let mut bits = IBig::from(element_bits) * outermost;
+        for &extent in &inner_dimensions {
+            bits *= extent;
+        }
+        object.length = Some((bits + (unit_bits - 1)) / unit_bits);
+    }
+    let scalar = outermost == Some(1) && inner_dimensions.is_empty();
+    object.layout = Layout { unit_bits, element_bits, inner_dimensions, scalar };
 }

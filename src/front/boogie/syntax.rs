@@ -5,22 +5,13 @@ use dashu_int::UBig;
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
-use super::Dialect;
-use crate::base::source::FileId;
+use super::{Dialect, bugle};
+use crate::base::source::{FileId, Span};
 use crate::boogie_ast::{
     Attribute, AttributeArgument, AxiomId, BinaryOp, BinderKind, Block, Checked, Decl, ExprId,
     ExprKind, FunctionId, Guard, ProcedureId, Program, Stmt, StmtKind, Symbol, TypeExprKind, VarId,
     VarKind,
 };
-
-/// The attributes of Bugle's launch constants: local ids, group ids, group sizes and numbers of
-/// groups.
-pub(super) const LAUNCH: [[&str; 3]; 4] = [
-    ["local_id_x", "local_id_y", "local_id_z"],
-    ["group_id_x", "group_id_y", "group_id_z"],
-    ["group_size_x", "group_size_y", "group_size_z"],
-    ["num_groups_x", "num_groups_y", "num_groups_z"],
-];
 
 /// A well-formed program.
 pub(super) struct Unit {
@@ -28,17 +19,26 @@ pub(super) struct Unit {
     pub program: Program,
     pub checked: Checked,
     pub dialect: Dialect,
+    /// The kernels that were asked for.
+    pub kernels: Vec<ProcedureId>,
     /// For a kernel, the procedures that carry its `--requires` conditions, in order.
     pub extra_requires: FxHashMap<ProcedureId, Vec<ProcedureId>>,
     /// The `{:array_info}` axiom for an array's name.
     pub array_info: FxHashMap<Symbol, AxiomId>,
-    /// The parameters and the body that an axiom `forall x :: f(x) == body` gives a function.
-    definitions: FxHashMap<FunctionId, (Vec<VarId>, ExprId)>,
+    /// The functions that have a body, or else an axiom that defines them.
+    definitions: FxHashMap<FunctionId, Definition>,
     /// Whether any `__other_*` function is declared.
     pub has_other: bool,
 }
 
-/// Why a clause is left out.
+/// `function(parameters) == body`.
+pub(super) struct Definition {
+    pub function: FunctionId,
+    pub parameters: Vec<VarId>,
+    pub body: ExprId,
+}
+
+/// Why a clause is left out. The later reasons are the stronger.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Hint {
     /// It mentions the other thread of a pair. It may be assumed, but is not proved.
@@ -55,35 +55,41 @@ impl Unit {
         program: Program,
         checked: Checked,
         dialect: Dialect,
+        kernels: Vec<ProcedureId>,
         extra_requires: FxHashMap<ProcedureId, Vec<ProcedureId>>,
     ) -> Unit {
-        let (array_info, definitions) = Default::default();
         let mut unit = Unit {
             file,
             program,
             checked,
             dialect,
+            kernels,
             extra_requires,
-            array_info,
-            definitions,
+            array_info: FxHashMap::default(),
+            definitions: FxHashMap::default(),
             has_other: false,
         };
-        unit.has_other =
-            unit.program.functions.iter().any(|function| unit.is_other(function.name.symbol));
+        for (function, declaration) in (0..).map(FunctionId).zip(&unit.program.functions) {
+            unit.has_other |= unit.is_other(declaration.name.symbol);
+            if let Some(body) = declaration.body {
+                let parameters = declaration.parameters.to_vec();
+                unit.definitions.insert(function, Definition { function, parameters, body });
+            }
+        }
         for (id, axiom) in (0..).map(AxiomId).zip(&unit.program.axioms) {
             if let Some(AttributeArgument::String(name)) =
                 argument(&unit.program, &axiom.attributes, "array_info")
             {
                 unit.array_info.insert(name, id);
-            } else if let Some((function, definition)) = unit.defining_axiom(axiom.condition) {
-                unit.definitions.entry(function).or_insert(definition);
+            } else if let Some(definition) = unit.defining_axiom(axiom.condition) {
+                unit.definitions.entry(definition.function).or_insert(definition);
             }
         }
         unit
     }
 
-    /// The function that an axiom `forall x :: f(x) == body` defines, with its parameters and body.
-    pub fn defining_axiom(&self, condition: ExprId) -> Option<(FunctionId, (Vec<VarId>, ExprId))> {
+    /// What an axiom of the form `forall x :: f(x) == body` defines, unless it is recursive.
+    pub fn defining_axiom(&self, condition: ExprId) -> Option<Definition> {
         let ExprKind::Binder(binder) = &self.program[condition].kind else { return None };
         let ExprKind::Binary(BinaryOp::Eq | BinaryOp::Iff, left, body) =
             self.program[binder.body].kind
@@ -96,21 +102,14 @@ impl Unit {
         let defines = binder.kind == BinderKind::Forall
             && parameters.len() == binder.variables.len()
             && binder.variables.iter().all(|variable| parameters.contains(variable));
-        let recursive = any_subexpression(
-            &self.program,
-            body,
-            |expr| matches!(&self.program[expr].kind, ExprKind::Apply(inner, _) if inner.symbol == name.symbol),
-        );
-        (defines && !recursive).then(|| (self.checked.function(name.symbol), (parameters, body)))
+        let recursive = applies(&self.program, body, |inner| inner == name.symbol);
+        let function = self.checked.function(name.symbol);
+        (defines && !recursive).then_some(Definition { function, parameters, body })
     }
 
     /// A function's parameters and body, whether it is declared with them or an axiom gives them.
-    pub fn definition(&self, id: FunctionId) -> Option<(&[VarId], ExprId)> {
-        let function = &self.program[id];
-        let declared = function.body.map(|body| (&function.parameters[..], body));
-        declared.or_else(|| {
-            self.definitions.get(&id).map(|(parameters, body)| (&parameters[..], *body))
-        })
+    pub fn definition(&self, id: FunctionId) -> Option<&Definition> {
+        self.definitions.get(&id)
     }
 
     pub fn as_variable(&self, expr: ExprId) -> Option<VarId> {
@@ -128,13 +127,14 @@ impl Unit {
 
     /// Whether a variable is declared with this one of Bugle's type synonyms.
     pub fn declared_as(&self, variable: VarId, synonym: &str) -> bool {
-        let written = &self.program[self.program[variable].ty].kind;
-        self.dialect == Dialect::Bugle
-            && matches!(written, TypeExprKind::Named(name, _) if &self.program[name.symbol] == synonym)
+        let TypeExprKind::Named(name, _) = &self.program[self.program[variable].ty].kind else {
+            return false;
+        };
+        self.dialect == Dialect::Bugle && &self.program[name.symbol] == synonym
     }
 
     pub fn is_other(&self, function: Symbol) -> bool {
-        self.dialect == Dialect::Bugle && self.program[function].starts_with("__other_")
+        self.dialect == Dialect::Bugle && bugle::is_other_thread(&self.program[function])
     }
 
     /// What a variable stands for, if it belongs to GPUVerify's search and not to the kernel.
@@ -145,7 +145,7 @@ impl Unit {
             VarKind::Global if has("race_checking") || has("atomic_usedmap") => Some(Hint::Log),
             VarKind::Constant { .. } if has("existential") => Some(Hint::Candidate),
             VarKind::Constant { .. }
-                if self.dialect == Dialect::Bugle && self.name(id) == "_WATCHED_OFFSET" =>
+                if self.dialect == Dialect::Bugle && self.name(id) == bugle::WATCHED_OFFSET =>
             {
                 Some(Hint::Log)
             }
@@ -173,9 +173,11 @@ impl Unit {
 
 /// Whether an attribute is there, and not switched off as in `{:name false}`.
 pub(super) fn marked(program: &Program, attributes: &[Attribute], name: &str) -> bool {
-    program.attribute(attributes, name).is_some_and(|attribute| {
-        !matches!(attribute.arguments[..], [AttributeArgument::Expr(e)] if matches!(program[e].kind, ExprKind::Bool(false)))
-    })
+    let Some(attribute) = program.attribute(attributes, name) else { return false };
+    match attribute.arguments[..] {
+        [AttributeArgument::Expr(only)] => !matches!(program[only].kind, ExprKind::Bool(false)),
+        _ => true,
+    }
 }
 
 /// An attribute's only argument.
@@ -242,7 +244,7 @@ pub(super) fn procedure_name(program: &Program, dialect: Dialect, id: ProcedureI
     match dialect {
         Dialect::Kernel => name,
         Dialect::Bugle => text(program, &program[id].attributes, "source_name")
-            .unwrap_or(name.trim_start_matches('$')),
+            .unwrap_or(bugle::without_sigil(name)),
     }
 }
 
@@ -278,6 +280,14 @@ pub(super) fn any_subexpression(
     false
 }
 
+/// Whether an expression applies a function whose name passes the test.
+pub(super) fn applies(program: &Program, root: ExprId, test: impl Fn(Symbol) -> bool) -> bool {
+    any_subexpression(program, root, |expr| match &program[expr].kind {
+        ExprKind::Apply(name, _) => test(name.symbol),
+        _ => false,
+    })
+}
+
 /// Visits every statement of a block in text order, nested ones too, each with those that follow it
 /// in its block.
 pub(super) fn visit_statements<'a>(block: &'a Block, visit: &mut impl FnMut(&'a Stmt, &'a [Stmt])) {
@@ -285,10 +295,9 @@ pub(super) fn visit_statements<'a>(block: &'a Block, visit: &mut impl FnMut(&'a 
         visit(statement, &block.statements[index + 1..]);
         match &statement.kind {
             StmtKind::If { arms, otherwise } => {
-                arms.iter()
-                    .map(|arm| &arm.body)
-                    .chain(otherwise)
-                    .for_each(|inner| visit_statements(inner, visit));
+                for inner in arms.iter().map(|arm| &arm.body).chain(otherwise) {
+                    visit_statements(inner, visit);
+                }
             }
             StmtKind::While { body, .. } => visit_statements(body, visit),
             _ => {}
@@ -298,7 +307,13 @@ pub(super) fn visit_statements<'a>(block: &'a Block, visit: &mut impl FnMut(&'a 
 
 /// Whether a statement is `assert true`, which Bugle uses to carry a source position.
 pub(super) fn is_marker(program: &Program, statement: &Stmt) -> bool {
-    matches!(statement.kind, StmtKind::Assert(_, condition) if matches!(program[condition].kind, ExprKind::Bool(true)))
+    let StmtKind::Assert(_, condition) = statement.kind else { return false };
+    matches!(program[condition].kind, ExprKind::Bool(true))
+}
+
+/// The last character of a block.
+pub(super) fn closing_brace(block: &Block) -> Span {
+    Span { start: block.span.end - 1, ..block.span }
 }
 
 /// The expressions of a statement itself, without those of the statements inside it.

@@ -2,12 +2,11 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Dialect;
-use super::syntax::{self, LAUNCH};
+use super::{Dialect, bugle, syntax};
 use crate::base::source::{Diagnostic, Span};
 use crate::boogie_ast::{
-    Attribute, Checked, ExprKind, Name, Procedure, ProcedureId, Program, StmtKind, Type,
-    TypeDeclId, VarKind,
+    Attribute, Checked, ExprId, ExprKind, Name, Procedure, ProcedureId, Program, StmtKind, Type,
+    TypeDeclId, VarId, VarKind,
 };
 
 /// The globals that belong to the instrumentation.
@@ -33,20 +32,66 @@ pub(super) fn is_reserved(name: &str) -> bool {
     RESERVED.contains(&name)
 }
 
+/// The kinds of thing that can have attributes.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Declaration {
-    Procedure,
     TypeSynonym,
-    Other(&'static str),
+    OtherType,
+    Constant,
+    Variable,
+    Procedure,
+    Function,
+    Axiom,
+    Implementation,
 }
 
 impl Declaration {
-    fn words(self) -> &'static str {
+    fn noun(self) -> &'static str {
         match self {
-            Declaration::Procedure => "a procedure",
-            Declaration::TypeSynonym => "a type synonym",
-            Declaration::Other(words) => words,
+            Declaration::TypeSynonym => "type synonym",
+            Declaration::OtherType => "type that is no synonym",
+            Declaration::Constant => "constant",
+            Declaration::Variable => "variable",
+            Declaration::Procedure => "procedure",
+            Declaration::Function => "function",
+            Declaration::Axiom => "axiom",
+            Declaration::Implementation => "implementation",
         }
+    }
+
+    fn with_article(self) -> String {
+        match self {
+            Declaration::Axiom | Declaration::Implementation => format!("an {}", self.noun()),
+            _ => format!("a {}", self.noun()),
+        }
+    }
+}
+
+/// Visits every declaration, with its attributes.
+fn visit_declarations(program: &Program, mut visit: impl FnMut(Declaration, &[Attribute])) {
+    for ty in &program.type_decls {
+        match ty.definition {
+            Some(_) => visit(Declaration::TypeSynonym, &ty.attributes),
+            None => visit(Declaration::OtherType, &ty.attributes),
+        }
+    }
+    for variable in &program.vars {
+        match variable.kind {
+            VarKind::Constant { .. } => visit(Declaration::Constant, &variable.attributes),
+            _ => visit(Declaration::Variable, &variable.attributes),
+        }
+    }
+    for procedure in &program.procedures {
+        visit(Declaration::Procedure, &procedure.attributes);
+    }
+    for function in &program.functions {
+        visit(Declaration::Function, &function.attributes);
+    }
+    for axiom in &program.axioms {
+        visit(Declaration::Axiom, &axiom.attributes);
+    }
+    for implementation in &program.implementations {
+        visit(Declaration::Implementation, &implementation.attributes);
     }
 }
 
@@ -56,7 +101,7 @@ struct Rules<'a> {
     errors: Vec<Diagnostic>,
 }
 
-impl<'a> Rules<'a> {
+impl Rules<'_> {
     fn kernel_dialect(&mut self) {
         let program = self.program;
         self.exactly_one(
@@ -76,7 +121,9 @@ impl<'a> Rules<'a> {
         };
         let thread_ids: Vec<TypeDeclId> =
             (0..program.type_decls.len() as u32).map(TypeDeclId).filter(is_thread_id).collect();
-        thread_ids.iter().for_each(|&id| self.thread_id_type(id));
+        for &id in &thread_ids {
+            self.thread_id_type(id);
+        }
         for barrier in syntax::procedures_marked(program, "barrier").map(|id| &program[id]) {
             if let Some(&first) = barrier.parameters.first() {
                 self.error(program[first].span, "the barrier procedure must take no arguments");
@@ -123,66 +170,26 @@ impl<'a> Rules<'a> {
             .push(Diagnostic::new(message).label(again, "again here").label(first, "first here"));
     }
 
-    fn declarations(&self) -> impl Iterator<Item = (Declaration, &'a [Attribute])> + use<'a> {
-        use Declaration::{Other, TypeSynonym};
-        let program = self.program;
-        let types = program.type_decls.iter().map(|ty| {
-            (
-                if ty.definition.is_some() {
-                    TypeSynonym
-                } else {
-                    Other("a type that is no synonym")
-                },
-                &ty.attributes[..],
-            )
-        });
-        let variables = program.vars.iter().map(|variable| match variable.kind {
-            VarKind::Constant { .. } => (Other("a constant"), &variable.attributes[..]),
-            _ => (Other("a variable"), &variable.attributes[..]),
-        });
-        types
-            .chain(variables)
-            .chain(
-                program
-                    .procedures
-                    .iter()
-                    .map(|procedure| (Declaration::Procedure, &procedure.attributes[..])),
-            )
-            .chain(
-                program
-                    .functions
-                    .iter()
-                    .map(|function| (Other("a function"), &function.attributes[..])),
-            )
-            .chain(program.axioms.iter().map(|axiom| (Other("an axiom"), &axiom.attributes[..])))
-            .chain(
-                program
-                    .implementations
-                    .iter()
-                    .map(|body| (Other("an implementation"), &body.attributes[..])),
-            )
-    }
-
     /// Reports an attribute on the wrong kind of declaration, and returns where it is on the right
     /// kind.
     fn placed(&mut self, name: &str, wanted: Declaration) -> Vec<Span> {
+        let program = self.program;
         let mut spans = Vec::new();
-        for (kind, attributes) in self.declarations() {
-            let Some(attribute) = self.program.attribute(attributes, name) else { continue };
+        visit_declarations(program, |kind, attributes| {
+            let Some(attribute) = program.attribute(attributes, name) else { return };
             if kind != wanted {
-                self.error(
-                    attribute.span,
-                    format!("`{{:{name}}}` belongs on {}, not on {}", wanted.words(), kind.words()),
-                );
-            } else if syntax::marked(self.program, attributes, name) {
+                let (wanted, kind) = (wanted.with_article(), kind.with_article());
+                let message = format!("`{{:{name}}}` belongs on {wanted}, not on {kind}");
+                self.error(attribute.span, message);
+            } else if syntax::marked(program, attributes, name) {
                 spans.push(attribute.span);
             }
-        }
+        });
         spans
     }
 
     fn exactly_one(&mut self, name: &str, wanted: Declaration, example: &str) {
-        let noun = wanted.words().trim_start_matches("a ");
+        let noun = wanted.noun();
         let spans = self.placed(name, wanted);
         let Some((&first, others)) = spans.split_first() else {
             let error = Diagnostic::new(format!("no {noun} is marked `{{:{name}}}`"));
@@ -300,34 +307,7 @@ impl<'a> Rules<'a> {
         if unused.is_empty() {
             return;
         }
-        let (mut pending, mut seen, mut roots) =
-            (vec![kernel], FxHashSet::from_iter([kernel]), Vec::new());
-        while let Some(id) = pending.pop() {
-            roots.extend(
-                program[id]
-                    .requires
-                    .iter()
-                    .chain(&program[id].ensures)
-                    .map(|clause| clause.condition),
-            );
-            if checked.implementations(id).is_empty()
-                && !syntax::marked(program, &program[id].attributes, "barrier")
-            {
-                roots.extend(&program[id].modifies);
-            }
-            for &implementation in checked.implementations(id) {
-                syntax::visit_statements(&program[implementation].body, &mut |statement, _| {
-                    roots.extend(syntax::expressions_of(statement));
-                    if let StmtKind::Call(call) = &statement.kind {
-                        pending.extend(
-                            Some(checked.procedure(call.procedure.symbol))
-                                .filter(|&id| seen.insert(id)),
-                        );
-                    }
-                });
-            }
-        }
-        for root in roots {
+        for root in reachable_expressions(program, checked, kernel) {
             syntax::any_subexpression(program, root, |expr| {
                 if let ExprKind::Var(name) = program[expr].kind
                     && let Some(position) = unused.iter().position(|&id| id == checked.var(expr))
@@ -348,30 +328,65 @@ impl<'a> Rules<'a> {
     /// Each size is declared once, each id at most once, and all have one bit-vector type.
     fn launch_constants(&mut self) {
         let program = self.program;
-        let Some(model) = syntax::constants_marked(program, "group_size_x").next() else { return };
-        for (index, name) in LAUNCH.into_iter().flatten().enumerate() {
-            let mut constants = syntax::constants_marked(program, name);
-            let Some(first) = constants.next() else {
-                if index >= 6 {
-                    let error = Diagnostic::new(format!("no constant is marked `{{:{name}}}`"));
-                    self.errors.push(
-                        error.label(
-                            program[model].span,
-                            "with this, all six sizes must be declared",
-                        ),
-                    );
-                }
-                continue;
-            };
-            for again in constants {
-                let message = format!("more than one constant is marked `{{:{name}}}`");
-                self.repeated(message, program[first].span, program[again].span);
+        let Some(model) = syntax::constants_marked(program, bugle::DIALECT_MARK).next() else {
+            return;
+        };
+        for name in [bugle::LOCAL_ID, bugle::GROUP_ID].concat() {
+            self.launch_constant(name, model);
+        }
+        for name in [bugle::GROUP_SIZE, bugle::NUM_GROUPS].concat() {
+            if syntax::constants_marked(program, name).next().is_none() {
+                let error = Diagnostic::new(format!("no constant is marked `{{:{name}}}`"))
+                    .label(program[model].span, "with this, all six sizes must be declared");
+                self.errors.push(error);
             }
-            let Some(checked) = self.checked else { continue };
-            let ty = checked.var_type(first);
-            if ty != checked.var_type(model) || !matches!(checked.types[ty], Type::BitVector(1..)) {
-                self.error(program[first].span, "all ids and sizes must have one bit-vector type");
-            }
+            self.launch_constant(name, model);
         }
     }
+
+    /// At most one constant has this attribute, and it has the type of `model`.
+    fn launch_constant(&mut self, name: &str, model: VarId) {
+        let program = self.program;
+        let mut constants = syntax::constants_marked(program, name);
+        let Some(first) = constants.next() else { return };
+        for again in constants {
+            let message = format!("more than one constant is marked `{{:{name}}}`");
+            self.repeated(message, program[first].span, program[again].span);
+        }
+        let Some(checked) = self.checked else { return };
+        let ty = checked.var_type(first);
+        if ty != checked.var_type(model) || !matches!(checked.types[ty], Type::BitVector(1..)) {
+            self.error(program[first].span, "all ids and sizes must have one bit-vector type");
+        }
+    }
+}
+
+/// The expressions in a kernel and in the procedures that it calls, with their contracts. A
+/// procedure with no body counts as using all that it `modifies`.
+fn reachable_expressions(program: &Program, checked: &Checked, kernel: ProcedureId) -> Vec<ExprId> {
+    let mut expressions = Vec::new();
+    let mut pending = vec![kernel];
+    let mut seen = FxHashSet::from_iter([kernel]);
+    while let Some(id) = pending.pop() {
+        let procedure = &program[id];
+        for clause in procedure.requires.iter().chain(&procedure.ensures) {
+            expressions.push(clause.condition);
+        }
+        let is_barrier = syntax::marked(program, &procedure.attributes, "barrier");
+        if checked.implementations(id).is_empty() && !is_barrier {
+            expressions.extend(&procedure.modifies);
+        }
+        for &implementation in checked.implementations(id) {
+            syntax::visit_statements(&program[implementation].body, &mut |statement, _| {
+                expressions.extend(syntax::expressions_of(statement));
+                if let StmtKind::Call(call) = &statement.kind {
+                    let callee = checked.procedure(call.procedure.symbol);
+                    if seen.insert(callee) {
+                        pending.push(callee);
+                    }
+                }
+            });
+        }
+    }
+    expressions
 }

@@ -46,6 +46,7 @@ pub(crate) fn describe(assumption: &Assumption, sources: &SourceMap) -> String {
 
         Assumption::ArgumentsAreDisjoint => "distinct pointer arguments do not overlap".into(),
         Assumption::DisjointArguments(names) => {
+            let names: Vec<String> = names.iter().map(|name| format!("`{name}`")).collect();
             format!("the pointer arguments {} do not overlap", names.join(", "))
         }
         Assumption::ArgumentsAreNotNull => {

@@ -15,7 +15,8 @@ pub(super) fn program(declarations: &str, body: &str) -> String {
         .map(|name| format!("const {{:{name}}} {name}: bv32; "))
         .collect();
     format!(
-        "{sizes} const {{:local_id_x}} lx: bv32; var {{:source_name \"A\"}} {{:global}} $$arg.: [bv32]bv32;\n\
+        "{sizes} const {{:local_id_x}} lx: bv32; \
+         var {{:source_name \"A\"}} {{:global}} $$arg.: [bv32]bv32;\n\
          {declarations}\nprocedure {{:source_name \"k\"}} {{:kernel}} $_Z1kii($n: bv32, $m: bv8)\n\
          {{ var v0, v1: bv32; {body} }}"
     )
@@ -29,7 +30,8 @@ fn kernel(declarations: &str, body: &str) -> Kernel {
 fn a_switch_needs_no_choice() {
     let kernel = kernel(
         "",
-        "goto a, b, c; a: assume {:partition} $n == 1bv32; return; b: assume {:partition} $n == 2bv32; return;
+        "goto a, b, c; a: assume {:partition} $n == 1bv32; return;
+         b: assume {:partition} $n == 2bv32; return;
          c: assert {:block_sourceloc} true; assume {:partition} $n != 1bv32 && $n != 2bv32;",
     );
     assert_eq!(listing(&kernel), ["branch Eq(n, 1)", "branch Eq(n, 2)"]);
@@ -37,7 +39,8 @@ fn a_switch_needs_no_choice() {
 
 #[test]
 fn a_pointer_keeps_its_array_while_its_offset_moves() {
-    let declarations = "type ptr = bv32; type arrayId = bv2; const $arrayId$$a: arrayId; axiom $arrayId$$a == 1bv2;
+    let declarations = "type ptr = bv32; type arrayId = bv2;
+        const $arrayId$$a: arrayId; axiom $arrayId$$a == 1bv2;
         function {:inline true} MKPTR(base: arrayId, offset: bv32): ptr { base ++ offset[30:0] }";
     let kernel = kernel(declarations, "var $p.0: ptr; $p.0 := MKPTR($arrayId$$a, lx);");
     assert_eq!(listing(&kernel), ["p := Extract(0)(local_id_x)", "_ := 1"]);
@@ -47,8 +50,8 @@ fn a_pointer_keeps_its_array_while_its_offset_moves() {
 #[test]
 fn arrays_have_their_source_shape() {
     let declarations = "var {:group_shared} $$k.tile: [bv32]bv32; var {:constant} $$c: [bv32]bv32;
-        axiom {:array_info \"$$k.tile\"} {:elem_width 32} {:source_name \"tile\"} {:source_elem_width 64}
-              {:source_dimensions \"4,8\"} true;";
+        axiom {:array_info \"$$k.tile\"} {:elem_width 32} {:source_name \"tile\"}
+              {:source_elem_width 64} {:source_dimensions \"4,8\"} true;";
     let kernel = kernel(declarations, "$$k.tile[lx] := $n; $$c[lx] := $n;");
     assert_eq!(listing(&kernel), ["store tile local_id_x n", "assert false"]);
     let (_, tile) = kernel.objects.iter().next().unwrap();
@@ -80,7 +83,8 @@ fn a_round_trip_through_a_narrow_function_pointer_is_not_assumed() {
 fn the_users_precondition_on_a_pointer_replaces_bugles_default() {
     let declaration =
         "function {:inline true} MKPTR(base: bv2, offset: bv32): bv32 { base ++ offset[30:0] }";
-    let clauses = "$m: bv8) requires $n == MKPTR(1bv2, 0bv32); requires {:sourceloc_num 0} $n == MKPTR(0bv2, 4bv32);";
+    let clauses = "$m: bv8) requires $n == MKPTR(1bv2, 0bv32);
+                   requires {:sourceloc_num 0} $n == MKPTR(0bv2, 4bv32);";
     let kernel =
         ready(kernels(&program(declaration, "").replace("$m: bv8)", clauses), &Input::default()));
     assert_eq!(preconditions(&kernel), ["Eq(n, 4)"]);

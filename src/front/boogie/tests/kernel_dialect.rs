@@ -183,9 +183,8 @@ fn runaway_inlining_is_unknown() {
     let leaf = format!("procedure p9() {{ {} }}", "return; ".repeat(50));
     let text = program(&((0..9).map(level).collect::<String>() + &leaf), "{ call p0(); }");
     let lowered = kernels(&text, &Input::default());
-    assert!(
-        matches!(&lowered[..], [Lowered::Unsupported { reason, .. }] if reason.contains("a million statements"))
-    );
+    let [Lowered::Unsupported { reason, .. }] = &lowered[..] else { panic!("{lowered:?}") };
+    assert!(reason.contains("a million statements"));
 }
 
 #[test]

@@ -38,7 +38,8 @@ fn ready(mut kernels: Vec<Lowered>) -> Kernel {
 /// A program of the kernel dialect. The declarations end in the kernel's contract and body.
 fn program(declarations: &str, contract_and_body: &str) -> String {
     format!(
-        "procedure {{:barrier}} BARRIER(); type {{:thread_id}} Id = int; const N: int; var A, B: [int]int;\n\
+        "procedure {{:barrier}} BARRIER(); type {{:thread_id}} Id = int; \
+         const N: int; var A, B: [int]int;\n\
          {declarations}\nprocedure {{:kernel}} k(tid: Id) modifies A, B; {contract_and_body}"
     )
 }

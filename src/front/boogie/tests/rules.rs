@@ -32,7 +32,8 @@ fn each_missing_mark_is_an_error() {
 
 #[test]
 fn duplicates_show_both_places() {
-    let twice = "procedure {:barrier} SYNC(); type {:thread_id} Again = int; procedure {:kernel} j(tid: Id) {}";
+    let twice = "procedure {:barrier} SYNC(); type {:thread_id} Again = int; \
+                 procedure {:kernel} j(tid: Id) {}";
     let calls = "{ call {:barrier_id 3} BARRIER(); while (*) { call {:barrier_id 3} SYNC(); } }";
     breaks(
         &program(twice, calls),
