@@ -44,6 +44,7 @@ impl Cfg {
             innermost: kernel.blocks.map(|_| None),
         };
         for header in cfg.order.clone() {
+            // An edge that goes back in the order must be a back edge: one to a dominator.
             let retreats = |from: &BlockId| tree.rank[from.index()] >= tree.rank[header.index()];
             let latches: Vec<BlockId> =
                 cfg.predecessors[header].iter().copied().filter(retreats).collect();
@@ -57,12 +58,15 @@ impl Cfg {
         Ok(cfg)
     }
 
+    /// `pending` starts as the latches. The loop is all that reaches one without passing the header.
+    /// Outer loops are added first, so the last loop to claim a block is its innermost.
     fn add_loop(&mut self, header: BlockId, mut pending: Vec<BlockId>) {
         let id =
             self.loops.push(Loop { header, parent: self.innermost[header], blocks: vec![header] });
         self.innermost[header] = Some(id);
         while let Some(block) = pending.pop() {
-            if self.innermost[block].replace(id) != Some(id) {
+            if self.innermost[block] != Some(id) {
+                self.innermost[block] = Some(id);
                 self.loops[id].blocks.push(block);
                 pending.extend(&self.predecessors[block]);
             }
@@ -166,10 +170,13 @@ impl Dominators {
         let order = reverse_postorder(successors, root);
         let unset = vec![usize::MAX; successors.len()];
         let mut tree = Dominators { order, rank: unset.clone(), parent: unset };
-        tree.order.iter().enumerate().for_each(|(rank, &node)| tree.rank[node] = rank);
+        for (rank, &node) in tree.order.iter().enumerate() {
+            tree.rank[node] = rank;
+        }
         tree.parent[root] = root;
         let mut changed = true;
-        while std::mem::take(&mut changed) {
+        while changed {
+            changed = false;
             for &node in &tree.order {
                 for &next in &successors[node] {
                     let old = tree.parent[next];
@@ -181,6 +188,7 @@ impl Dominators {
         tree
     }
 
+    /// The nearest node that dominates both.
     fn meet(&self, mut a: usize, mut b: usize) -> usize {
         while a != b {
             if self.rank[a] > self.rank[b] { a = self.parent[a] } else { b = self.parent[b] }
@@ -201,8 +209,9 @@ fn reverse_postorder(successors: &[SmallVec<[usize; 2]>], root: usize) -> Vec<us
     seen[root] = true;
     while let Some((node, rest)) = path.last_mut() {
         match rest.next() {
-            Some(&next) if !std::mem::replace(&mut seen[next], true) => {
-                path.push((next, successors[next].iter().rev()))
+            Some(&next) if !seen[next] => {
+                seen[next] = true;
+                path.push((next, successors[next].iter().rev()));
             }
             Some(_) => {}
             None => {

@@ -35,8 +35,8 @@ pub(crate) fn signed(value: &IBig, sort: Sort) -> IBig {
 
 /// The result of an operation of sort `sort` on operands with their sorts.
 ///
-/// `None` if the operands do not decide it: an integer divided by zero, an [`Op::NoSignedWrap`] that does
-/// not fit, an integer too large to hold, or an operation on anything but scalars.
+/// `None` if the operands do not decide it: an integer divided by zero, an [`Op::NoSignedWrap`]
+/// that does not fit, an integer too large to hold, or an operation on anything but scalars.
 pub(crate) fn apply(op: Op, sort: Sort, operands: &[(&IBig, Sort)]) -> Option<IBig> {
     let value = match *operands {
         [(a, from)] => unary(op, sort, a, from)?,
@@ -45,7 +45,11 @@ pub(crate) fn apply(op: Op, sort: Sort, operands: &[(&IBig, Sort)]) -> Option<IB
         }
         [(a, from), (b, _)] => binary(op, from, a, b)?,
         [(condition, _), (a, _), (b, _)] if op == Op::Ite => {
-            if condition.is_zero() { b } else { a }.clone()
+            if condition.is_zero() {
+                b.clone()
+            } else {
+                a.clone()
+            }
         }
         _ => return None,
     };
@@ -66,6 +70,7 @@ fn unary(op: Op, sort: Sort, a: &IBig, from: Sort) -> Option<IBig> {
 }
 
 fn binary(op: Op, sort: Sort, a: &IBig, b: &IBig) -> Option<IBig> {
+    // A shift by more than the width does what one by the width does.
     let shift =
         || u32::try_from(b).map_or(sort.width(), |amount| amount.min(sort.width())) as usize;
     Some(match op {
@@ -75,6 +80,7 @@ fn binary(op: Op, sort: Sort, a: &IBig, b: &IBig) -> Option<IBig> {
         Op::Add => a + b,
         Op::Sub => a - b,
         Op::Mul => a * b,
+        // SMT-LIB leaves division by zero open for integers, and defines it for bit-vectors.
         Op::Div | Op::Rem if b.is_zero() && sort == Sort::Int => return None,
         Op::Div if b.is_zero() => IBig::NEG_ONE,
         Op::SignedDiv if b.is_zero() => {

@@ -123,7 +123,8 @@ pub(crate) struct Function {
     pub parameters: Vec<Sort>,
     pub result: Sort,
     pub role: Role,
-    /// The name is our own description of it, such as "the host's n". No precondition can mention it.
+    /// The name is our own description of it, such as "the host's n". The user cannot write it
+    /// in a precondition.
     pub is_internal: bool,
 }
 

@@ -1,4 +1,9 @@
 //! Rewrites that a [`Pool`] applies as it builds a term. Trusted: each keeps the term's value.
+//!
+//! Every rule looks only a step or two into a term whose operands are already simplified. Constants
+//! are folded by [`eval`], go to the right of an operation that commutes, and move outwards through
+//! sums until they meet. So `(2 + x) + (y - 1)` becomes `(x + y) + 1`, and `x + 1 == x` is false.
+//! In the comments, `K` stands for a constant.
 
 use dashu_int::IBig;
 use dashu_int::ops::BitTest;
@@ -8,6 +13,20 @@ use super::{Op, Pool, Sort, Term, eval};
 
 /// How many stores a select looks past.
 const STORE_SEARCH: usize = 300;
+
+/// `if condition then K1 else K2`, which is how C keeps a truth value in an integer.
+#[derive(Clone, Copy)]
+struct Flag {
+    condition: Term,
+    then: Term,
+    otherwise: Term,
+}
+
+/// `base + constant`, or just the constant.
+pub(crate) struct Sum {
+    pub base: Option<Term>,
+    pub constant: IBig,
+}
 
 impl Pool {
     /// A simpler term with the same value, if a rule applies.
@@ -34,23 +53,23 @@ impl Pool {
         }
     }
 
+    /// The value of an operation on constants.
     fn fold(&self, op: Op, sort: Sort, operands: &[Term]) -> Option<IBig> {
         let values: Option<SmallVec<[_; 3]>> =
             operands.iter().map(|&t| Some((self.value(t)?, self.sort(t)))).collect();
         eval::apply(op, sort, &values?)
     }
 
-    /// The parts of `if c then K1 else K2`, which is how C keeps a truth value in an integer.
-    fn flag(&self, term: Term) -> Option<(Term, [Term; 2])> {
-        match (self.op(term), self.operands(term)) {
-            (Op::Ite, &[c, a, b]) if self.value(a).is_some() && self.value(b).is_some() => {
-                Some((c, [a, b]))
-            }
-            _ => None,
-        }
+    /// The term as a flag, if it is one.
+    fn flag(&self, term: Term) -> Option<Flag> {
+        let [condition, then, otherwise] = self.parts(term, Op::Ite)?;
+        let is_flag = self.value(then).is_some() && self.value(otherwise).is_some();
+        is_flag.then_some(Flag { condition, then, otherwise })
     }
 
-    /// An operation on flags and constants that has only two outcomes is a flag again.
+    /// An operation on one or two flags and constants that has only two outcomes is a flag again.
+    /// So `(if a then 1 else 0) & (if b then 1 else 0)` is `if a && b then 1 else 0`. This is found
+    /// by a truth table, in which bit `i` of a row's number is set if condition `i` is false.
     fn lift_flags(&mut self, op: Op, sort: Sort, operands: &[Term]) -> Option<Term> {
         if operands.iter().any(|&t| self.flag(t).is_none() && self.value(t).is_none()) {
             return None;
@@ -58,24 +77,32 @@ impl Pool {
         let flags: SmallVec<[_; 2]> = operands.iter().map(|&t| self.flag(t)).collect();
         let mut outcomes: SmallVec<[IBig; 4]> = SmallVec::new();
         for row in 0..4 {
-            let pick =
-                |(at, &t): (usize, &Term)| flags[at].map_or(t, |(_, values)| values[row >> at & 1]);
-            let chosen: SmallVec<[Term; 2]> = operands.iter().enumerate().map(pick).collect();
+            let mut chosen = SmallVec::<[Term; 2]>::from_slice(operands);
+            for (at, flag) in flags.iter().enumerate() {
+                if let Some(flag) = flag {
+                    chosen[at] = if row & (1 << at) == 0 { flag.then } else { flag.otherwise };
+                }
+            }
             outcomes.push(self.fold(op, sort, &chosen)?);
         }
-        let second = outcomes.iter().find(|&v| *v != outcomes[0]).unwrap_or(&outcomes[0]);
-        if outcomes.iter().any(|v| v != second && *v != outcomes[0]) {
+        let first = &outcomes[0];
+        let second = outcomes.iter().find(|&outcome| outcome != first).unwrap_or(first);
+        if outcomes.iter().any(|outcome| outcome != first && outcome != second) {
             return None;
         }
+
+        // The condition under which the outcome is `first`. A constant has no condition to test.
         let yes = self.bool(true);
-        let condition = |at: usize| flags.get(at).copied().flatten().map_or(yes, |(c, _)| c);
-        let rows: SmallVec<[Term; 4]> =
-            outcomes.iter().map(|v| self.bool(*v == outcomes[0])).collect();
-        let (when, unless) =
-            (self.ite(condition(1), rows[0], rows[2]), self.ite(condition(1), rows[1], rows[3]));
+        let condition = |at: usize| match flags.get(at) {
+            Some(Some(flag)) => flag.condition,
+            _ => yes,
+        };
+        let rows: SmallVec<[Term; 4]> = outcomes.iter().map(|it| self.bool(it == first)).collect();
+        let when = self.ite(condition(1), rows[0], rows[2]);
+        let unless = self.ite(condition(1), rows[1], rows[3]);
         let is_first = self.ite(condition(0), when, unless);
-        let (first, second) =
-            (self.constant(sort, outcomes[0].clone()), self.constant(sort, second.clone()));
+        let first = self.constant(sort, first.clone());
+        let second = self.constant(sort, second.clone());
         Some(self.ite(is_first, first, second))
     }
 
@@ -94,6 +121,7 @@ impl Pool {
         {
             return None;
         }
+        // A choice between booleans, of which one is constant, is an `and` or an `or`.
         let negated = self.not(condition);
         Some(match (self.value(then).map(IBig::is_one), self.is(otherwise, 1)) {
             (Some(true), _) => self.or(condition, otherwise),
@@ -109,22 +137,25 @@ impl Pool {
     }
 
     /// A term as `base + constant`.
-    pub fn split_constant(&self, term: Term) -> (Option<Term>, IBig) {
-        match (self.value(term), self.parts(term, Op::Add)) {
-            (Some(value), _) => (None, value.clone()),
-            (None, Some([base, amount])) if let Some(amount) = self.value(amount) => {
-                (Some(base), amount.clone())
-            }
-            _ => (Some(term), IBig::ZERO),
+    pub fn split_constant(&self, term: Term) -> Sum {
+        if let Some(value) = self.value(term) {
+            return Sum { base: None, constant: value.clone() };
         }
+        if let Some([base, amount]) = self.parts(term, Op::Add)
+            && let Some(amount) = self.value(amount)
+        {
+            return Sum { base: Some(base), constant: amount.clone() };
+        }
+        Sum { base: Some(term), constant: IBig::ZERO }
     }
 
     /// Whether two terms are equal, if they differ at most by a constant.
     fn same(&self, a: Term, b: Term) -> Option<bool> {
         let (a, b) = (self.split_constant(a), self.split_constant(b));
-        (a.0 == b.0).then(|| a.1 == b.1)
+        (a.base == b.base).then(|| a.constant == b.constant)
     }
 
+    /// Looks past the stores that are known to be at other indices.
     fn simplify_select(&mut self, map: Term, index: Term) -> Option<Term> {
         let mut rest = map;
         for _ in 0..STORE_SEARCH {
@@ -160,6 +191,7 @@ impl Pool {
         }
     }
 
+    /// Bits that lie within one part of a wider value are taken from that part.
     fn simplify_extract(&mut self, a: Term, low: u32, width: u32) -> Option<Term> {
         let width_of = |pool: &Pool, term: Term| pool.sort(term).width();
         Some(match (self.op(a), self.operands(a)) {
@@ -192,7 +224,9 @@ impl Pool {
     fn simplify_binary(&mut self, op: Op, sort: Sort, a: Term, b: Term) -> Option<Term> {
         use Op::*;
         let commutes = matches!(op, And | Or | Eq | Add | Mul | BitAnd | BitOr | BitXor);
-        if commutes && (self.value(a).is_some(), a) > (self.value(b).is_some(), b) {
+        // Constants go last, and otherwise the older term goes first.
+        let order = |term: Term| (self.value(term).is_some(), term);
+        if commutes && order(a) > order(b) {
             return Some(self.binary(op, b, a));
         }
         let opposite = self.parts(a, Not) == Some([b]) || self.parts(b, Not) == Some([a]);
@@ -203,29 +237,38 @@ impl Pool {
             Eq if let Some(same) = self.same(a, b) => Some(self.bool(same)),
             Concat => self.simplify_concat(sort, a, b),
             _ if self.value(b).is_some() => self.simplify_by_constant(op, sort, a, b),
-            // Constants move outwards, where they meet.
-            Add | Sub => {
-                let ((Some(x), p), (Some(y), q)) = (self.split_constant(a), self.split_constant(b))
-                else {
-                    return self.simplify_from_constant(a, b);
-                };
-                if (x, y) == (a, b) {
-                    return None;
-                }
-                let variable = self.binary(op, x, y);
-                Some(self.offset(variable, if op == Add { p + q } else { p - q }))
-            }
+            Add | Sub => self.simplify_sum(op, a, b),
             _ => None,
         }
     }
 
-    /// `K1 - (K2 - x)`, as in a flag that flips.
+    /// `(x + K1) + (y + K2)` is `(x + y) + (K1 + K2)`, and likewise for a difference. `b` is no
+    /// constant, and nor is `a` in an addition, since constants go last.
+    fn simplify_sum(&mut self, op: Op, a: Term, b: Term) -> Option<Term> {
+        let (left, right) = (self.split_constant(a), self.split_constant(b));
+        let (Some(x), Some(y)) = (left.base, right.base) else {
+            return self.simplify_from_constant(a, b);
+        };
+        if x == a && y == b {
+            return None;
+        }
+        let variable = self.binary(op, x, y);
+        let constant = if op == Op::Add {
+            left.constant + right.constant
+        } else {
+            left.constant - right.constant
+        };
+        Some(self.offset(variable, constant))
+    }
+
+    /// `K1 - (K2 - x)` is `x + (K1 - K2)`, as in a flag that flips.
     fn simplify_from_constant(&mut self, constant: Term, b: Term) -> Option<Term> {
         let [inner, x] = self.parts(b, Op::Sub)?;
         let amount = self.value(constant)? - self.value(inner)?;
         Some(self.offset(x, amount))
     }
 
+    /// Leading zeros are an extension, and neighbouring pieces of one value are one piece.
     fn simplify_concat(&mut self, sort: Sort, high: Term, low: Term) -> Option<Term> {
         if self.is(high, 0) {
             return Some(self.make(Op::ZeroExtend, sort, &[low]));
@@ -238,16 +281,18 @@ impl Pool {
         adjacent.then(|| self.extract(self.operands(low)[0], below, sort.width()))
     }
 
+    /// `b` is a constant.
     fn simplify_by_constant(&mut self, op: Op, sort: Sort, a: Term, b: Term) -> Option<Term> {
         use Op::*;
         let k = self.value(b)?.clone();
-        let ones = sort.width() > 0 && (&k + IBig::ONE).bit_len() > sort.width() as usize;
+        let is_all_ones = sort.width() > 0 && (&k + IBig::ONE).bit_len() > sort.width() as usize;
         match op {
             Or | Add | Sub | Shl | Shr | SignedShr | BitOr | BitXor if k.is_zero() => Some(a),
             And | Mul | BitAnd if k.is_zero() => Some(b),
             And | Mul | Div if k.is_one() => Some(a),
+            // The constant is true: false was dealt with above.
             Or => Some(b),
-            BitAnd if ones => Some(a),
+            BitAnd if is_all_ones => Some(a),
             Eq if self.sort(a) == Sort::Bool => Some(if k.is_one() { a } else { self.not(a) }),
             Eq if let Some([narrow]) = self.parts(a, ZeroExtend) => {
                 let fits = k.bit_len() <= self.sort(narrow).width() as usize;
@@ -256,6 +301,7 @@ impl Pool {
             }
             Less if k.is_zero() && self.sort(a) != Sort::Int => Some(self.bool(false)),
             Sub => Some(self.offset(a, -k)),
+            // `(x op K1) op K2` is `x op (K1 op K2)`.
             Add | Mul | BitXor | BitAnd | BitOr => {
                 let [x, inner] = self.parts(a, op)?;
                 let merged = self.fold(op, sort, &[inner, b])?;

@@ -56,6 +56,8 @@ impl Sort {
         (indices, rest)
     }
 
+    /// A scalar sort in one word: its kind in the two low bits, and its width or number above them.
+    /// This keeps [`Sort`] small and `Copy`.
     fn pack(self) -> Option<u32> {
         match self {
             Sort::Bool => Some(0),
@@ -67,7 +69,12 @@ impl Sort {
     }
 
     fn unpack(code: u32) -> Sort {
-        [Sort::Bool, Sort::Int, Sort::Bv(code >> 2), Sort::Opaque(code >> 2)][code as usize & 3]
+        match code & 3 {
+            0 => Sort::Bool,
+            1 => Sort::Int,
+            2 => Sort::Bv(code >> 2),
+            _ => Sort::Opaque(code >> 2),
+        }
     }
 }
 
@@ -199,15 +206,16 @@ impl Pool {
         self.constant(Sort::Int, value)
     }
 
+    /// A term as it is, not simplified.
     pub(super) fn intern(&mut self, op: Op, sort: Sort, operands: &[Term]) -> Term {
-        Term::new(
-            self.nodes.insert_full(Node { op, sort, operands: SmallVec::from_slice(operands) }).0,
-        )
+        let node = Node { op, sort, operands: SmallVec::from_slice(operands) };
+        let (index, _) = self.nodes.insert_full(node);
+        Term::new(index)
     }
 
     /// A term, simplified. Not for constants.
     pub fn make(&mut self, op: Op, sort: Sort, operands: &[Term]) -> Term {
-        stacker::maybe_grow(1 << 16, 1 << 22, || self.simplify(op, sort, operands))
+        with_stack(|| self.simplify(op, sort, operands))
             .unwrap_or_else(|| self.intern(op, sort, operands))
     }
 
@@ -373,6 +381,7 @@ impl Pool {
         let mut found = false;
         self.walk([term], |t| {
             found |= t == part;
+            // A term cannot contain a younger one.
             !found && t > part
         });
         found
@@ -385,6 +394,7 @@ impl Pool {
             all.push(t);
             t > part
         });
+        // Operands come before their terms in this order.
         all.sort_unstable();
         for t in all {
             if self.operands(t).iter().any(|operand| above.contains(operand)) {
@@ -413,7 +423,7 @@ impl Pool {
             return done;
         }
         let old: SmallVec<[Term; 3]> = SmallVec::from_slice(self.operands(term));
-        let new: SmallVec<[Term; 3]> = stacker::maybe_grow(1 << 16, 1 << 22, || {
+        let new: SmallVec<[Term; 3]> = with_stack(|| {
             old.iter().map(|&operand| self.substitute_from(oldest, operand, replacements)).collect()
         });
         let result =
@@ -421,4 +431,9 @@ impl Pool {
         replacements.insert(term, result);
         result
     }
+}
+
+/// Runs one level of a recursion whose depth the input decides, on a new stack if need be.
+pub(super) fn with_stack<T>(level: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(64 << 10, 4 << 20, level)
 }

@@ -20,11 +20,13 @@ pub(crate) struct Vocabulary {
     /// What makes a barrier order shared memory, and global memory.
     pub shared_fence: &'static str,
     pub global_fence: &'static str,
-    /// How a precondition spells the sizes in x, y and z. `None` if the user cannot leave them open.
+    /// How a precondition spells the sizes in x, y and z. `None` if the user cannot leave them
+    /// open.
     pub sizes: Option<[SizeExpressions; 3]>,
     /// Its code is written for whole warps of this width, which lie along x.
     pub warp_width: Option<u64>,
-    /// Its hardware lets a thread return while others wait, so `--allow-early-exit` is worth a hint.
+    /// Its hardware lets a thread return while others wait, so `--allow-early-exit` is worth a
+    /// hint.
     pub tolerates_early_exit: bool,
 }
 

@@ -50,8 +50,8 @@ fn check(kernel: &mut Kernel, place: &Place, repeat: Option<Repeat>) -> Option<A
         last = terms.binary(Op::Add, first, distance);
         empty = terms.eq(count, zero);
     }
-    let (above, below) =
-        (terms.at_most(Op::Less, zero, first), terms.at_most(Op::Less, last, highest));
+    let above = terms.at_most(Op::Less, zero, first);
+    let below = terms.at_most(Op::Less, last, highest);
     let inside = terms.and(above, below);
     let message = format!("access outside the bounds of `{}`", object.name);
     Some(Action::Assert {

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::ir::cfg::Dominators;
+use crate::ir::term::with_stack;
 use crate::ir::{
     Block, BlockId, Exit, Id, Kernel, Op, Pool, Table, Term, VarId, Variable, validate,
 };
@@ -71,9 +72,8 @@ impl Renumbering<'_> {
             return new;
         }
         let pool = self.old_terms;
-        let operands: SmallVec<[Term; 3]> = stacker::maybe_grow(1 << 16, 1 << 20, || {
-            pool.operands(old).iter().map(|&operand| self.term(operand)).collect()
-        });
+        let operands: SmallVec<[Term; 3]> =
+            with_stack(|| pool.operands(old).iter().map(|&operand| self.term(operand)).collect());
         let op = match pool.op(old) {
             Op::Var(variable) => Op::Var(self.variable(variable)),
             op => op,

@@ -176,10 +176,12 @@ impl<'a> Lowering<'a> {
     /// `x`, if the term is `x & (x - 1)`, which is zero just when `x` is zero or a power of two.
     fn lowest_bit_cleared(&self, term: Term) -> Option<Term> {
         let [a, b] = self.terms.parts(term, Op::BitAnd).filter(|_| !self.too_wide(term))?;
-        let [(x, p), (y, q)] = [a, b].map(|operand| self.terms.split_constant(operand));
-        let one_less =
-            |p: &IBig, q: &IBig| x == y && eval::wrap(p - q, self.terms.sort(term)).is_one();
-        if one_less(&p, &q) { Some(a) } else { one_less(&q, &p).then_some(b) }
+        let [x, y] = [a, b].map(|operand| self.terms.split_constant(operand));
+        let one_less = |p: &IBig, q: &IBig| {
+            x.base == y.base && eval::wrap(p - q, self.terms.sort(term)).is_one()
+        };
+        let (p, q) = (&x.constant, &y.constant);
+        if one_less(p, q) { Some(a) } else { one_less(q, p).then_some(b) }
     }
 
     fn too_wide(&self, term: Term) -> bool {
