@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::machine::{Machine, State, Thread, ids_below};
 use super::value::{Marks, Value};
 use super::{Observed, Obstacle};
-use crate::ir::{Action, Barrier, Scope, eval};
+use crate::ir::{Action, Barrier, Count, Scope, eval};
 
 /// How many different places of arrival are compared with each other.
 const MAX_ARRIVALS: usize = 8;
@@ -48,11 +48,11 @@ impl Machine<'_> {
             Some(mask) => Some(self.decisive(thread, mask)?),
             None => None,
         };
-        let vote = barrier.count.map_or(Value::exact(0), |(_, vote)| self.value(thread, vote));
+        let vote = barrier.count.map_or(Value::exact(0), |count| self.value(thread, count.vote));
         if let Scope::Warp(width) = barrier.scope
             && !self.threads[thread].is_named_by(mask.as_ref(), width)
         {
-            barrier.count.and_then(|(target, _)| {
+            barrier.count.and_then(|Count { target, .. }| {
                 self.assign(thread, target, Value::doubtful(super::Taint::Guess))
             });
             return Some(());
@@ -272,7 +272,7 @@ impl Machine<'_> {
             }
             (thread.state, thread.at.index) = (State::Running, at.index + 1);
             if let Action::Barrier(barrier) = &self.kernel.statement(at).action
-                && let Some((target, _)) = barrier.count
+                && let Some(Count { target, .. }) = barrier.count
             {
                 let count = eval::wrap(count.into(), self.kernel.variables[target].sort);
                 self.assign(index, target, Value::scalar(count, marks));

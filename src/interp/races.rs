@@ -102,7 +102,7 @@ impl Machine<'_> {
             before.real().zip(value.real()).is_some_and(|(before, after)| before != after)
         };
         let this = &self.threads[thread];
-        let is_cell = index.len() == object.sort.flatten().0.len();
+        let is_cell = index.len() == object.sort.indices().len();
         let new = Record {
             thread,
             point: this.at,

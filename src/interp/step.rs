@@ -9,8 +9,8 @@ use super::test_input::fit;
 use super::value::{Data, Marks, Value};
 use super::{Observed, Obstacle, Site, Source, Taint};
 use crate::ir::{
-    Action, BlockId, Exit, Id, Mode, ObjectId, Op, Place, Point, Scope, Sort, Space, Term, Update,
-    VarId, eval,
+    Action, BlockId, Count, Exit, Id, Mode, ObjectId, Op, Place, Point, Scope, Sort, Space, Term,
+    Update, VarId, eval,
 };
 
 /// How many statements past a `Havoc` are searched for an `Assume` that its value must satisfy.
@@ -111,7 +111,7 @@ impl Machine<'_> {
             Action::Copy(copy) => self.start_copy(thread, copy),
             Action::Wait { event } => self.wait(thread, *event),
             Action::Barrier(barrier) if self.rehearsal => {
-                barrier.count.and_then(|(target, _)| {
+                barrier.count.and_then(|Count { target, .. }| {
                     self.assign(thread, target, Value::doubtful(Taint::Guess))
                 });
             }
@@ -397,7 +397,7 @@ impl Machine<'_> {
             whole = Some(match whole {
                 None => cell,
                 Some(low) => {
-                    let shift = number * sort.flatten().1.width() as usize;
+                    let shift = number * sort.cell().width() as usize;
                     Value::scalar(cell.number() << shift | low.number(), cell.marks | low.marks)
                 }
             });
@@ -418,7 +418,7 @@ impl Machine<'_> {
         for (number, index) in self.cells(address).enumerate() {
             let cell = match &value.data {
                 Data::Scalar(bits) if address.size > object.stride => {
-                    let sort = object.sort.flatten().1;
+                    let sort = object.sort.cell();
                     Value::scalar(
                         eval::wrap(bits >> (number * sort.width() as usize), sort),
                         value.marks,

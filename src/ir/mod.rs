@@ -32,7 +32,7 @@ use crate::base::source::Span;
 pub(crate) use assumption::{Assumption, Clause};
 pub(crate) use builder::{Builder, SourceLocation};
 pub(crate) use statement::{
-    Action, Barrier, Call, Check, CopyStep, GroupCopy, Mode, Place, Scope, Statement, Update,
+    Action, Barrier, Call, Check, CopyStep, Count, GroupCopy, Mode, Place, Scope, Statement, Update,
 };
 pub(crate) use table::{Id, Table, define_id};
 pub(crate) use term::{Op, Pool, Sort, Term};

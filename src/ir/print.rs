@@ -21,7 +21,7 @@ use std::fmt;
 use rustc_hash::FxHashMap;
 
 use super::{
-    Action, Barrier, Block, Check, Exit, FunctionId, Id, Kernel, ObjectId, Op, Place, Pool,
+    Action, Barrier, Block, Check, Count, Exit, FunctionId, Id, Kernel, ObjectId, Op, Place, Pool,
     PreconditionOrigin, Role, Scope, Sort, Term, Threads, Update, VarId,
 };
 
@@ -456,7 +456,7 @@ impl<'a> KernelPrinter<'a> {
         }
         let (shared, global) = (self.term(barrier.orders_shared), self.term(barrier.orders_global));
         text += &format!(" shared {shared} global {global}");
-        if let Some((_, vote)) = barrier.count {
+        if let Some(Count { vote, .. }) = barrier.count {
             text += &format!(" count {}", self.term(vote));
         }
         text

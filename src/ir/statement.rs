@@ -136,8 +136,15 @@ pub(crate) struct Barrier {
     /// Booleans: whether it orders shared memory, and global memory.
     pub orders_shared: Term,
     pub orders_global: Term,
-    /// Every thread's variable gets the number of the group's threads for which the boolean holds.
-    pub count: Option<(VarId, Term)>,
+    pub count: Option<Count>,
+}
+
+/// What a barrier such as `__syncthreads_count` returns.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Count {
+    /// In every thread, it gets the number of the group's threads whose vote is true.
+    pub target: VarId,
+    pub vote: Term,
 }
 
 #[derive(Clone, Debug)]
@@ -176,7 +183,7 @@ impl Action {
             | Action::Load { target, .. }
             | Action::Atomic { target, .. } => Some(*target),
             Action::Copy(copy) => Some(copy.handle),
-            Action::Barrier(barrier) => barrier.count.map(|(target, _)| target),
+            Action::Barrier(barrier) => barrier.count.map(|count| count.target),
             _ => None,
         }
     }
@@ -188,7 +195,7 @@ impl Action {
             | Action::Load { target, .. }
             | Action::Atomic { target, .. } => Some(target),
             Action::Copy(copy) => Some(&mut copy.handle),
-            Action::Barrier(barrier) => barrier.count.as_mut().map(|(target, _)| target),
+            Action::Barrier(barrier) => barrier.count.as_mut().map(|count| &mut count.target),
             _ => None,
         }
     }
@@ -217,7 +224,7 @@ impl Action {
             Action::Barrier(barrier) => {
                 terms.extend([barrier.orders_shared, barrier.orders_global]);
                 terms.extend(barrier.mask);
-                terms.extend(barrier.count.map(|(_, vote)| vote));
+                terms.extend(barrier.count.map(|count| count.vote));
             }
             Action::Havoc { .. }
             | Action::Clobber { .. }
@@ -254,7 +261,7 @@ impl Action {
             Action::Barrier(barrier) => {
                 terms.extend([&mut barrier.orders_shared, &mut barrier.orders_global]);
                 terms.extend(&mut barrier.mask);
-                terms.extend(barrier.count.as_mut().map(|(_, vote)| vote));
+                terms.extend(barrier.count.as_mut().map(|count| &mut count.vote));
             }
             Action::Havoc { .. }
             | Action::Clobber { .. }

@@ -46,14 +46,22 @@ impl Sort {
         if let Sort::Bv(width) = self { width } else { 0 }
     }
 
-    /// The sorts of all the indices, outermost first, and of a cell.
-    pub fn flatten(self) -> (SmallVec<[Sort; 3]>, Sort) {
-        let (mut indices, mut rest) = (SmallVec::new(), self);
-        while let Sort::Map(map) = rest {
+    /// The sorts of all a map's indices, outermost first. A scalar has none.
+    pub fn indices(mut self) -> SmallVec<[Sort; 3]> {
+        let mut indices = SmallVec::new();
+        while let Sort::Map(map) = self {
             indices.push(map.index());
-            rest = map.element();
+            self = map.element();
         }
-        (indices, rest)
+        indices
+    }
+
+    /// The scalar that is left of a map after all its indices. A scalar is its own cell.
+    pub fn cell(self) -> Sort {
+        match self {
+            Sort::Map(map) => Sort::unpack(map.scalars[0]),
+            scalar => scalar,
+        }
     }
 
     /// A scalar sort in one word: its kind in the two low bits, and its width or number above them.

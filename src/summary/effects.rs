@@ -8,7 +8,7 @@
 
 use super::execute::{Executor, Slot, State};
 use super::{Arrival, Claim, Manner, Obligation, ObligationKind, Origin, Uniformity};
-use crate::ir::{Action, Barrier, Op, Point, Scope, Sort, Space, Term, VarId, eval};
+use crate::ir::{Action, Barrier, Count, Op, Point, Scope, Sort, Space, Term, VarId, eval};
 
 impl Executor<'_> {
     pub(super) fn run_statement(&mut self, point: Point, action: &Action, state: &mut State) {
@@ -137,7 +137,7 @@ impl Executor<'_> {
             views: Vec::new(),
         });
         state.slots.insert(Slot::Phase, phase);
-        if let Some((target, _)) = barrier.count {
+        if let Some(Count { target, .. }) = barrier.count {
             let uniformity =
                 if barrier.scope < Scope::Group { Uniformity::Thread } else { Uniformity::Group };
             self.havoc(state, target, Origin::Other, uniformity);

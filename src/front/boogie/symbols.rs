@@ -262,7 +262,7 @@ impl Lowering<'_, '_> {
             .find_map(|list| syntax::text(program, list, "source_name"));
         object.name = name.unwrap_or(bugle::without_sigil(&object.name)).to_owned();
         object.span = None;
-        if object.sort.flatten().0.len() == 1 {
+        if object.sort.indices().len() == 1 {
             let bits = |name| syntax::number(program, info, name).unwrap_or(0);
             set_shape(object, dimensions, bits("elem_width"), bits("source_elem_width"));
         }

@@ -62,7 +62,7 @@ fn declare_cells(kernel: &mut Kernel) -> Table<ObjectId, Cells> {
     let mut cells = kernel.objects.map(|_| Cells::new());
     for (id, indices) in fixed_indices(kernel).iter() {
         let object = &kernel.objects[id];
-        let (_, sort) = object.sort.flatten();
+        let sort = object.sort.cell();
         for index in indices.iter().flatten() {
             let mut name = object.name.clone();
             for value in index.iter().filter_map(|&at| kernel.terms.value(at)) {
@@ -117,7 +117,7 @@ fn is_fixed_cell(kernel: &Kernel, place: &Place) -> bool {
     let inside = |&at: &Term| {
         kernel.terms.value(at).is_some_and(|at| object.length.as_ref().is_none_or(|end| at < end))
     };
-    let (dimensions, _) = object.sort.flatten();
+    let dimensions = object.sort.indices();
     place.index.len() == dimensions.len()
         && place.size == object.stride
         && place.index.iter().all(inside)

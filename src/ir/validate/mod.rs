@@ -151,7 +151,7 @@ fn float_takes(op: FloatOp, parameters: &[Sort], result: Sort) -> bool {
 
 fn shape(object: &Object) -> Checked {
     well_formed(object.sort)?;
-    let (indices, cell) = object.sort.flatten();
+    let (indices, cell) = (object.sort.indices(), object.sort.cell());
     let counts_bytes =
         indices[..] == [Sort::Int] && Some(cell.width()) == object.stride.checked_mul(8);
     require(object.stride == 1 || (object.stride > 1 && counts_bytes), Problem::Stride)?;
@@ -159,7 +159,7 @@ fn shape(object: &Object) -> Checked {
 }
 
 fn well_formed(sort: Sort) -> Checked {
-    let (indices, cell) = sort.flatten();
+    let (indices, cell) = (sort.indices(), sort.cell());
     require(cell != Sort::Bv(0) && !indices.contains(&Sort::Bv(0)), Problem::NoBits)
 }
 

@@ -3,7 +3,7 @@
 use dashu_int::IBig;
 
 use super::{Checked, Problem, Validator, find, is_bit_vector, require, same_sort};
-use crate::ir::{Action, Barrier, GroupCopy, Place, Scope, Sort, Update, VarId};
+use crate::ir::{Action, Barrier, Count, GroupCopy, Place, Scope, Sort, Update, VarId};
 
 impl Validator<'_> {
     pub(super) fn action(&mut self, action: &Action) -> Checked {
@@ -92,7 +92,7 @@ impl Validator<'_> {
             require(matches!(barrier.scope, Scope::Warp(_)), Problem::MaskWithoutWarp)?;
             bit_vector(self.kernel.terms.sort(mask))?;
         }
-        if let Some((target, vote)) = barrier.count {
+        if let Some(Count { target, vote }) = barrier.count {
             bit_vector(self.variable(target)?)?;
             self.has_sort(vote, Sort::Bool)?;
         }

@@ -184,7 +184,7 @@ pub(in crate::prove) fn may_be_benign(context: &ProofContext, members: &[Member;
     tolerated
         && plain(a.manner)
         && plain(b.manner)
-        && scalars.is_some_and(|(x, y)| x == y && x.flatten().0.is_empty())
+        && scalars.is_some_and(|(x, y)| x == y && x.indices().is_empty())
 }
 
 /// That the two threads are lanes of one warp, given that they are in one group.

@@ -102,7 +102,7 @@ impl Builder<'_> {
     fn copy(&mut self, frame: Frame, term: Term, index: &[Term]) -> Term {
         let source = &self.context.summary.terms;
         let (op, operands, sort) =
-            (source.op(term), source.operands(term), source.sort(term).flatten().1);
+            (source.op(term), source.operands(term), source.sort(term).cell());
         let is_map = |&operand: &Term| matches!(source.sort(operand), Sort::Map(_));
         match (op, operands) {
             (Op::Select, &[map, at]) => {
@@ -187,7 +187,7 @@ impl Builder<'_> {
         let mut arguments: SmallVec<[Term; 3]> =
             summary.terms.operands(term).iter().map(|&operand| self.term(frame, operand)).collect();
         arguments.extend_from_slice(index);
-        let (_, sort) = summary.terms.sort(term).flatten();
+        let sort = summary.terms.sort(term).cell();
         let value = self.terms.make(Op::Apply(copy), sort, &arguments);
         // Lemmas are about the actors. A neighbour may not exist.
         match (symbol.origin, thread) {

@@ -65,7 +65,7 @@ impl Words<'_> {
         let layout = &object.layout;
         let mut index: Vec<IBig> = index
             .iter()
-            .zip(object.sort.flatten().0)
+            .zip(object.sort.indices())
             .map(|(at, sort)| eval::signed(at, sort))
             .collect();
         if let ([flat], true) = (&index[..], layout.unit_bits > 0 && layout.element_bits > 0) {
@@ -159,11 +159,11 @@ fn triple(parts: &[impl ToString]) -> String {
 }
 
 fn number(value: &IBig, sort: Sort) -> String {
-    if sort.flatten().1 == Sort::Bool { (!value.is_zero()).to_string() } else { value.to_string() }
+    if sort.cell() == Sort::Bool { (!value.is_zero()).to_string() } else { value.to_string() }
 }
 
 fn signed_number(value: &IBig, sort: Sort) -> String {
-    let (_, cell) = sort.flatten();
+    let cell = sort.cell();
     if cell.width() > 1 { eval::signed(value, cell).to_string() } else { number(value, sort) }
 }
 

@@ -46,8 +46,8 @@ impl Printer<'_> {
     pub(super) fn piece(&mut self, piece: Piece) -> Result<Code, TooLong> {
         let mut code = Code::default();
         let before = piece.first.index.checked_sub(1).map(|index| Point { index, ..piece.first });
-        if let Some((count, _)) = before.and_then(|point| barrier_at(&self.kernel, point)?.count) {
-            self.havoc(count, &mut code);
+        if let Some(count) = before.and_then(|point| barrier_at(&self.kernel, point)?.count) {
+            self.havoc(count.target, &mut code);
         }
         let statements = &self.kernel.blocks[piece.first.block].statements;
         let end = piece.barrier.map_or(statements.len() as u32, |barrier| barrier.index);
@@ -102,7 +102,9 @@ impl Printer<'_> {
                     "call {attributes}{}();",
                     self.prelude.marker("WARP_BARRIER", "")
                 ));
-                barrier.count.iter().for_each(|&(count, _)| self.havoc(count, code));
+                if let Some(count) = barrier.count {
+                    self.havoc(count.target, code);
+                }
             }
             Action::Fence => code.line(&format!("call {}();", self.prelude.marker("FENCE", ""))),
             Action::Assume { condition, precondition } => {
@@ -126,7 +128,7 @@ impl Printer<'_> {
             [("orders_shared", barrier.orders_shared), ("orders_global", barrier.orders_global)];
         let flags: Vec<_> =
             flags.into_iter().filter(|&(_, flag)| !self.kernel.terms.is(flag, 1)).collect();
-        let votes = barrier.count.map(|(_, vote)| ("counts", vote));
+        let votes = barrier.count.map(|count| ("counts", count.vote));
         for (name, value) in
             flags.into_iter().chain(barrier.mask.map(|mask| ("mask", mask))).chain(votes)
         {
@@ -277,7 +279,7 @@ impl Printer<'_> {
         if object.space == Space::Private {
             return;
         }
-        let (sorts, _) = object.sort.flatten();
+        let sorts = object.sort.indices();
         let roles = &[Role::AnyZ, Role::AnyY, Role::AnyX][3 - sorts.len()..];
         let mut open = Vec::new();
         for (&sort, &role) in sorts.iter().zip(roles).skip(place.index.len()) {

@@ -4,7 +4,7 @@ use super::emit::{Lowering, Step, malformed, unsupported};
 use super::integers::Integer;
 use super::value::{Pointer, Scalar, Target, Value, bytes_of, of_term, sort_of};
 use crate::front::llvm::parse::{Atomicity, Operation, Type};
-use crate::ir::{Action, Barrier, FloatOp, GroupCopy, Op, Scope, Sort, Space, Term, Update};
+use crate::ir::{Action, Barrier, Count, FloatOp, GroupCopy, Op, Scope, Sort, Space, Term, Update};
 
 /// What an atomic does to its cell.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -244,7 +244,7 @@ impl<'m> Lowering<'m, '_> {
             mask: None,
             orders_shared: orders,
             orders_global: orders,
-            count: Some((target, vote)),
+            count: Some(Count { target, vote }),
         })));
         count
     }
