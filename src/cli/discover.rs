@@ -113,7 +113,8 @@ fn search(folder: &Path) -> Vec<Found> {
     }
     if found.is_empty() {
         let error = Message::new(format!(
-            "there are no .cu, .cl, .bpl or .gbpl files under {}",
+            "there are no {} files under {}",
+            front::extensions_in_words(),
             folder.display()
         ));
         found.push(Found { path: folder.to_owned(), named: true, error: Some(error) });

@@ -70,11 +70,8 @@ pub(crate) fn open(source: &Source, command_line: &Options) -> Result<Opened, Me
 }
 
 fn not_a_kernel_file(source: &Source) -> Message {
-    let extensions = front::FRONT_ENDS.iter().flat_map(|front_end| front_end.files().extensions);
-    let mut extensions: Vec<String> = extensions.map(|extension| format!(".{extension}")).collect();
-    let last = extensions.pop().unwrap_or_default();
-    let (name, others) = (source.path.display(), extensions.join(", "));
-    Message::new(format!("{name} is not a kernel file: those end in {others} or {last}"))
+    let (name, extensions) = (source.path.display(), front::extensions_in_words());
+    Message::new(format!("{name} is not a kernel file: those end in {extensions}"))
 }
 
 impl Driver {

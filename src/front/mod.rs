@@ -127,6 +127,14 @@ pub(crate) fn for_path(path: &Path) -> Option<&'static dyn FrontEnd> {
     })
 }
 
+/// The extensions of all kernel files, for a message: `.cu, .cl or .bpl`.
+pub(crate) fn extensions_in_words() -> String {
+    let extensions = FRONT_ENDS.iter().flat_map(|front_end| front_end.files().extensions);
+    let mut extensions: Vec<String> = extensions.map(|extension| format!(".{extension}")).collect();
+    let last = extensions.pop().unwrap_or_default();
+    format!("{} or {last}", extensions.join(", "))
+}
+
 pub(crate) fn is_header(path: &Path) -> bool {
     FRONT_ENDS.iter().any(|front_end| has_extension(path, front_end.files().header_extensions))
 }
