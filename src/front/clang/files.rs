@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxHashMap;
 
-use super::tokens::{Kind, tokens};
 use crate::base::source::{FileId, SourceMap, Span};
+use crate::front::c_tokens::{Kind, tokens};
 
 /// Larger headers are left to clang alone.
 const MAX_HEADER_BYTES: u64 = 64 << 20;
@@ -18,8 +18,9 @@ pub(super) struct Files<'a> {
     by_path: FxHashMap<PathBuf, FileId>,
     /// The files before this one were handed to us, so the disk may hold another text.
     first_read: FileId,
-    /// Every name in an `#include`, and those of them that none of the user's folders holds.
+    /// Every name in an `#include`.
     pub included: IndexSet<String>,
+    /// Those of them that none of the user's folders holds.
     pub not_local: IndexSet<String>,
 }
 
@@ -27,21 +28,30 @@ pub(super) fn absolute(path: &Path) -> PathBuf {
     std::path::absolute(path).unwrap_or_else(|_| path.to_owned())
 }
 
-/// The name in an `#include`, and whether it is in quotes.
-pub(super) fn included_name(operand: &str) -> Option<(&str, bool)> {
-    let quoted = operand
-        .strip_prefix('"')
-        .and_then(|rest| rest.split_once('"'))
-        .map(|(name, _)| (name, true));
-    quoted.or_else(|| Some((operand.strip_prefix('<')?.split_once('>')?.0, false)))
+/// The header that an `#include` or a `__has_include` names.
+struct Header<'a> {
+    name: &'a str,
+    /// It is in quotes, so the folder of the file that names it is searched first.
+    is_quoted: bool,
 }
 
-fn includes(text: &str) -> Vec<(String, bool)> {
+fn header(operand: &str) -> Option<Header<'_>> {
+    if let Some(rest) = operand.strip_prefix('"') {
+        return Some(Header { name: rest.split_once('"')?.0, is_quoted: true });
+    }
+    Some(Header { name: operand.strip_prefix('<')?.split_once('>')?.0, is_quoted: false })
+}
+
+fn includes(text: &str) -> impl Iterator<Item = Header<'_>> {
     let directives = tokens(text).filter_map(|token| token.directive());
-    let names = directives
-        .filter(|(name, _)| *name == "include")
-        .filter_map(|(_, operand)| included_name(operand));
-    names.map(|(name, quoted)| (name.to_owned(), quoted)).collect()
+    directives.filter(|it| it.name == "include").filter_map(|it| header(it.rest))
+}
+
+/// The headers whose absence a text asks about.
+pub(super) fn tested_headers(text: &str) -> impl Iterator<Item = &str> {
+    let directives = tokens(text).filter_map(|token| token.directive());
+    let operands = directives.flat_map(|it| it.rest.split("__has_include").skip(1));
+    operands.filter_map(|operand| Some(header(operand.trim_start_matches([' ', '(']))?.name))
 }
 
 impl<'a> Files<'a> {
@@ -76,15 +86,14 @@ impl<'a> Files<'a> {
         let mut next = 0;
         while let Some((&file, path)) = files.paths.get_index(next) {
             let own_folder = path.parent().map(Path::to_owned);
-            for (name, quoted) in includes(files.text(file)) {
-                let mut search = own_folder
-                    .iter()
-                    .filter(|_| quoted)
-                    .chain(folders.iter().filter(|_| !replaced(&name)));
-                if !search.any(|folder| files.read(&folder.join(&name)).is_some()) {
-                    files.not_local.insert(name.clone());
+            let text = files.text(file).to_owned();
+            for Header { name, is_quoted } in includes(&text) {
+                let own_folder = own_folder.iter().filter(|_| is_quoted);
+                let mut search = own_folder.chain(folders.iter().filter(|_| !replaced(name)));
+                if !search.any(|folder| files.read(&folder.join(name)).is_some()) {
+                    files.not_local.insert(name.to_owned());
                 }
-                files.included.insert(name);
+                files.included.insert(name.to_owned());
             }
             next += 1;
         }
@@ -142,9 +151,10 @@ impl<'a> Files<'a> {
 
     /// Reports name a header relative to the current folder if they name the main file so.
     fn load(&mut self, real: &Path) -> Option<FileId> {
-        real.metadata()
-            .ok()
-            .filter(|metadata| metadata.is_file() && metadata.len() <= MAX_HEADER_BYTES)?;
+        let metadata = real.metadata().ok()?;
+        if !metadata.is_file() || metadata.len() > MAX_HEADER_BYTES {
+            return None;
+        }
         let bytes = std::fs::read(real).ok()?;
         let base = std::env::current_dir()
             .ok()

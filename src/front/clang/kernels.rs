@@ -1,24 +1,22 @@
 //! Gives each kernel of a compiled unit its IR and its preconditions, or the reason why it has
 //! none.
 
-use std::cell::RefCell;
-
 use indexmap::{IndexMap, IndexSet};
-use rustc_hash::FxHashMap;
 
-use super::compile::Unit;
-use super::outline::Outline;
-use super::repair::GAP;
+use super::locator::Locator;
+use super::recovery::{Cause, CompileError, Losses};
+use super::unit::Unit;
+use super::wording;
 use crate::base::deadline::Deadline;
-use crate::base::source::{Diagnostic, FileId, Span};
-use crate::base::text::listed;
-use crate::front::llvm::host::{Launch, Launches};
+use crate::base::source::{Diagnostic, Span};
+use crate::front::llvm::gaps::{self, GAP};
+use crate::front::llvm::host::{Coverage, Launch, Launches};
 use crate::front::llvm::lower::{self, Device, Entry, Request, SameBuffer};
-use crate::front::llvm::parse::{Function, Location, Module, NodeId, Operation, Type, base_name};
+use crate::front::llvm::parse::{Function, Location, Module, Operation, Type, base_name};
 use crate::front::llvm::{launch, names};
 use crate::front::{Failure, Lowered};
-use crate::ir::passes::launch_assertions;
-use crate::ir::{Assumption, Kernel, LaunchOrigin};
+use crate::ir::passes::{launch_assertions, thread_copies};
+use crate::ir::{Assumption, FunctionId, LaunchOrigin};
 
 /// What the prelude's model of a function takes on trust.
 const MODEL_ASSUMPTIONS: &[(&str, Assumption)] = &[
@@ -27,16 +25,6 @@ const MODEL_ASSUMPTIONS: &[(&str, Assumption)] = &[
     ("__rf_surface", Assumption::SurfacesAreDisjoint),
 ];
 
-/// The most errors that a rejected kernel shows.
-const MAX_ERRORS: usize = 20;
-
-/// Turns a module's positions into spans.
-pub(super) struct Locator<'a, 't> {
-    unit: &'a Unit<'a>,
-    pub module: &'a Module<'t>,
-    files: RefCell<FxHashMap<NodeId, Option<FileId>>>,
-}
-
 /// The launches in host code, with the module that their positions belong to.
 pub(super) struct Host<'a, 't> {
     pub launches: Launches<'t>,
@@ -44,117 +32,20 @@ pub(super) struct Host<'a, 't> {
 }
 
 pub(super) struct Reader<'a, 't> {
+    pub unit: &'a Unit<'a>,
     pub device: Locator<'a, 't>,
     pub host: Option<Host<'a, 't>>,
-    /// There would be a host, had there been more time.
-    pub host_is_late: bool,
+    pub losses: &'a Losses,
     pub deadline: &'a Deadline,
 }
 
-impl<'a, 't> Locator<'a, 't> {
-    pub fn new(unit: &'a Unit<'a>, module: &'a Module<'t>) -> Self {
-        Locator { unit, module, files: RefCell::default() }
-    }
-
-    fn span(&self, location: &Location) -> Option<Span> {
-        let find = || {
-            self.module
-                .file(location.file)
-                .and_then(|(name, folder)| self.unit.files.find(&folder.join(name)))
-        };
-        let file = (*self.files.borrow_mut().entry(location.file).or_insert_with(find))?;
-        self.unit.span_in(file, location.line, location.column)
-    }
-
-    /// A function's name where it is defined.
-    pub fn definition(&self, function: &Function, name: &str) -> Span {
-        let files = &self.unit.files;
-        let location = function.attachment("dbg").and_then(|id| self.module.location(id));
-        let Some(line) =
-            location.and_then(|location| self.span(&Location { column: 1, ..location }))
-        else {
-            return files.span_at(files.main(), 0);
-        };
-        let text = files.text(line.file)[line.start as usize..].lines().next().unwrap_or("");
-        let token =
-            super::tokens::tokens(text).find(|token| token.text == names::unqualified(name));
-        files.span_at(line.file, line.start as usize + token.map_or(0, |token| token.start))
-    }
-}
-
-/// The verdict on a kernel that does not compile. With a header missing, it may well be valid.
-pub(super) fn refused(unit: &Unit, name: String, mut errors: Vec<Diagnostic>) -> Lowered {
-    let is_unknown_name = |error: &Diagnostic| {
-        [
-            "unknown type",
-            "undeclared",
-            "no member",
-            "no template",
-            "no type named",
-            "undefined template",
-        ]
-        .iter()
-        .any(|phrase| error.message.contains(phrase))
-    };
-    let lack = match [&unit.missing_headers, &unit.repairs.lost_headers]
-        .map(|all| listed(all.iter().cloned()))
-    {
-        [missing, _] if !missing.is_empty() => {
-            Some(format!("was not found ({missing}); give its folder with -I"))
-        }
-        [_, lost] => (!lost.is_empty()).then(|| format!("racefree cannot compile ({lost})")),
-    };
-    if let Some(error) = errors.iter().find(|error| is_unknown_name(error))
-        && let Some((&(span, _), lack)) = error.labels.first().zip(lack)
-    {
-        let reason = format!("{}: the kernel may need a header that {lack}", error.message);
-        return Lowered::Unsupported { name, span, reason };
-    }
-    errors.truncate(MAX_ERRORS);
-    Lowered::Rejected { name, errors }
-}
-
-/// The kernels that have a body in the text but no code, as a template has if nothing instantiates
-/// it.
-pub(super) fn without_code(unit: &Unit, with_code: &[Span]) -> Vec<(String, Span)> {
-    let (mut outlines, mut found) = (FxHashMap::default(), Vec::new());
-    for mark in &unit.kernel_marks {
-        let outline =
-            outlines.entry(mark.file).or_insert_with(|| Outline::new(unit.files.text(mark.file)));
-        let Some(token) = outline.token_at(mark.start as usize) else { continue };
-        let Some(declaration) = outline.declaration_at(token) else { continue };
-        let is_macro =
-            outline.text(token + 1) == "(" && unit.repairs.defines_template(outline.text(token));
-        let bytes = outline.bytes(&declaration.range);
-        let has_code = with_code
-            .iter()
-            .any(|span| span.file == mark.file && bytes.contains(&(span.start as usize)));
-        if (declaration.body.is_some() || is_macro) && !has_code {
-            let name = outline.tokens[outline.name(&declaration).unwrap_or(token)];
-            found.push((name.text.to_owned(), unit.files.span_at(mark.file, name.start)));
-        }
-    }
-    found.dedup();
-    found
-}
-
-/// The verdict on a kernel with no code.
-pub(super) fn uninstantiated(unit: &Unit, name: String, span: Span) -> Lowered {
-    let lost_use = unit
-        .repairs
-        .gaps
-        .iter()
-        .find(|gap| gap.words.contains(&name))
-        .and_then(|gap| gap.errors.first());
-    let reason = match lost_use {
-        Some(error) => {
-            format!("the code that instantiates this template does not compile: {}", error.message)
-        }
-        None => {
-            "nothing instantiates this template: launch it, or instantiate it explicitly".to_owned()
-        }
-    };
-    Lowered::Unsupported { name, span, reason }
+/// The launches of a kernel in which the same pairs of arguments share a buffer. They are checked
+/// together.
+struct Variant<'a, 't> {
+    same_buffer: Vec<SameBuffer>,
+    launches: Vec<Launch<'a, 't>>,
+    /// Whether it must allow for launches other than these.
+    coverage: Coverage,
 }
 
 impl<'t> Reader<'_, 't> {
@@ -165,110 +56,117 @@ impl<'t> Reader<'_, 't> {
         name: &str,
         span: Span,
     ) -> Result<Vec<Lowered>, Failure> {
-        let (unit, module) = (self.device.unit, self.device.module);
+        let module = self.device.module;
         let reached = reached(module, entry.function);
         let errors = self.errors_in(&reached);
         if !errors.is_empty() {
-            return Ok(vec![refused(unit, name.to_owned(), errors)]);
-        }
-        let (launches, complete) = self
-            .host
-            .as_ref()
-            .map(|host| host.launches.of(entry.function.name))
-            .unwrap_or_default();
-        let mut groups: IndexMap<Vec<SameBuffer>, Vec<Launch>> = IndexMap::new();
-        for launch in launches {
-            let same_buffer = module.body(entry.function).map(|body| launch.same_buffer(body));
-            groups.entry(same_buffer.unwrap_or_default()).or_default().push(launch);
-        }
-        if !complete || groups.is_empty() {
-            groups.entry(Vec::new()).or_default();
+            return Ok(vec![wording::refused_kernel(self.losses, name, &errors)]);
         }
         let mut results = Vec::new();
-        for (same_buffer, launches) in &groups {
-            let locate = |location: &Location| self.device.span(location);
-            let (language, input, deadline) = (unit.language, unit.input, self.deadline);
+        for variant in self.variants(entry) {
             let request = Request {
                 name: name.to_owned(),
                 span,
-                language,
-                input,
-                same_buffer,
-                locate: &locate,
-                deadline,
+                language: self.unit.language,
+                input: self.unit.input,
+                same_buffer: &variant.same_buffer,
+                locate: &|location: &Location| self.device.span(location),
+                deadline: self.deadline,
             };
-            results.push(match lower::lower(module, entry.function, &request) {
-                Ok(mut device) => {
-                    crate::ir::passes::thread_copies::resolve(&mut device.kernel);
-                    self.constrain_launch(
-                        &mut device,
-                        entry,
-                        launches,
-                        complete || !same_buffer.is_empty(),
-                    );
-                    self.disclose(&mut device.kernel, &reached);
-                    self.constrain_arguments(device, entry)
-                }
+            let mut device = match lower::lower(module, entry.function, &request) {
+                Ok(device) => device,
                 Err(lower::Error::Unsupported(reason)) => {
-                    Lowered::Unsupported { name: request.name, span, reason }
+                    results.push(Lowered::Unsupported { name: request.name, span, reason });
+                    continue;
                 }
                 Err(lower::Error::TimedOut) => return Err(Failure::TimedOut),
+            };
+            thread_copies::resolve(&mut device.kernel);
+            self.constrain_launch(&mut device, entry, &variant);
+            for (model, assumption) in MODEL_ASSUMPTIONS {
+                if reached.iter().any(|name| base_name(name).0 == *model) {
+                    device.kernel.assumptions.push(assumption.clone());
+                }
+            }
+            wording::disclose(self.losses, &mut device.kernel);
+            results.push(match self.constrain_arguments(&mut device, entry) {
+                Ok(()) => Lowered::Ready(Box::new(device.kernel)),
+                Err(message) => {
+                    let error = Diagnostic::at(device.kernel.span, message);
+                    Lowered::Rejected { name: device.kernel.name, errors: vec![error] }
+                }
             });
         }
         Ok(results)
     }
 
     /// The errors of the lost code that these functions held.
-    fn errors_in(&self, functions: &IndexSet<&'t str>) -> Vec<Diagnostic> {
-        let (repairs, module) = (&self.device.unit.repairs, self.device.module);
-        let bodies = functions
-            .iter()
-            .filter(|_| functions.contains(GAP))
-            .filter_map(|name| module.body(module.function(name)?));
-        let mut errors = Vec::new();
-        for instruction in
-            bodies.flat_map(|body| body.blocks.iter()).flat_map(|(_, block)| &block.instructions)
-        {
-            if let Operation::Call(call) = &instruction.operation {
-                let new = repairs
-                    .gap(call)
-                    .into_iter()
-                    .flat_map(|gap| &gap.errors)
-                    .filter(|error| !errors.contains(*error));
-                errors.extend(new.cloned().collect::<Vec<_>>());
+    fn errors_in(&self, functions: &IndexSet<&'t str>) -> Vec<CompileError> {
+        let (module, mut errors) = (self.device.module, Vec::new());
+        if !functions.contains(GAP) {
+            return errors;
+        }
+        for body in functions.iter().filter_map(|name| module.body(module.function(name)?)) {
+            for instruction in body.blocks.iter().flat_map(|(_, block)| &block.instructions) {
+                if let Operation::Call(call) = &instruction.operation
+                    && let Some(gap) = gaps::number(call).and_then(|it| self.losses.gap(it))
+                {
+                    let new = gap.errors().iter().filter(|error| !errors.contains(*error));
+                    errors.extend(new.cloned().collect::<Vec<_>>());
+                }
             }
         }
         errors
     }
 
-    fn constrain_launch(
-        &self,
-        device: &mut Device,
-        entry: &Entry,
-        launches: &[Launch],
-        complete: bool,
-    ) {
-        let (unit, given) = (self.device.unit, &self.device.unit.input.launch);
-        let mut cases: Vec<_> =
-            launches.iter().flat_map(|launch| launch.cases(device, entry)).collect();
+    /// There is at least one. A launch that was not followed is taken to share no buffer.
+    fn variants(&self, entry: &Entry<'_, 't>) -> Vec<Variant<'_, 't>> {
+        let (mut groups, mut coverage) = (IndexMap::<_, Vec<Launch>>::new(), Coverage::Partial);
+        if let Some(host) = &self.host {
+            coverage = host.launches.coverage(entry.function.name);
+            for launch in host.launches.of(entry.function.name) {
+                let body = self.device.module.body(entry.function);
+                let same_buffer = body.map(|body| launch.same_buffer(body)).unwrap_or_default();
+                groups.entry(same_buffer).or_default().push(launch);
+            }
+        }
+        if coverage == Coverage::Partial || groups.is_empty() {
+            groups.entry(Vec::new()).or_default();
+        }
+        let mut variants = Vec::new();
+        for (same_buffer, launches) in groups {
+            let coverage = if same_buffer.is_empty() { coverage } else { Coverage::Complete };
+            variants.push(Variant { same_buffer, launches, coverage });
+        }
+        variants
+    }
+
+    /// The kernel runs with one of the host's launches. Unless those are known to be all, it may
+    /// also run with any that the options and the hardware allow.
+    fn constrain_launch(&self, device: &mut Device, entry: &Entry, variant: &Variant) {
+        let given = &self.unit.input.launch;
+        let mut cases = Vec::new();
+        for launch in &variant.launches {
+            cases.extend(launch.cases(device, entry));
+        }
         cases.retain(|case| !case.iter().any(|&condition| device.kernel.terms.is(condition, 0)));
-        let is_known = complete && !cases.is_empty();
+        let is_known = variant.coverage == Coverage::Complete && !cases.is_empty();
         if let Some(host) = self.host.as_ref().filter(|_| is_known) {
-            let place =
-                |launch: &Launch| launch.calls().iter().find_map(|call| host.locator.span(call));
-            let places = launches.iter().filter_map(place).collect();
-            device
-                .kernel
-                .assumptions
-                .extend([Assumption::OnlyLaunches(places), Assumption::HostLaunchIsBounded]);
+            let place = |it: &Launch| it.calls().iter().find_map(|call| host.locator.span(call));
+            let places = variant.launches.iter().filter_map(place).collect();
+            device.kernel.assumptions.push(Assumption::OnlyLaunches(places));
+            device.kernel.assumptions.push(Assumption::HostLaunchIsBounded);
         } else {
             cases.push(launch::from_options(device, entry, given));
         }
-        device.kernel.launch = match (given.is_given(), is_known) {
-            (true, _) => LaunchOrigin::User,
-            (false, true) => LaunchOrigin::Host,
-            (false, false) if self.host_is_late => LaunchOrigin::Unread,
-            (false, false) => LaunchOrigin::Hardware,
+        device.kernel.launch = if given.is_given() {
+            LaunchOrigin::User
+        } else if is_known {
+            LaunchOrigin::Host
+        } else if matches!(self.losses.host_code(), Some(Cause::TimedOut)) {
+            LaunchOrigin::Unread
+        } else {
+            LaunchOrigin::Hardware
         };
         if matches!(device.kernel.launch, LaunchOrigin::Hardware | LaunchOrigin::Unread) {
             let places = launch_assertions::assume(&mut device.kernel);
@@ -280,56 +178,37 @@ impl<'t> Reader<'_, 't> {
             launch::require_hardware_limits(device, entry);
         }
         launch::require_one_of(&mut device.kernel, cases);
-        if self.host.is_none() && unit.has_launches_to_read() {
-            device
-                .kernel
-                .notes
-                .push("the host code could not be read, so its launches were not used".to_owned());
-        }
     }
 
-    fn constrain_arguments(&self, mut device: Device, entry: &Entry<'_, 't>) -> Lowered {
-        let parameters =
-            self.device.module.body(entry.function).into_iter().flat_map(|body| &body.parameters);
-        let floats = parameters
-            .zip(&device.arguments)
-            .filter(|(it, _)| matches!(it.ty.lane(), Type::Float(_)));
-        let floats: Vec<_> =
-            floats.flat_map(|(_, argument)| argument.scalars()).map(|scalar| scalar.1).collect();
-        let input = self.device.unit.input;
-        let (name, span) = (device.kernel.name.clone(), device.kernel.span);
-        let mut fixed =
-            input.kernel_args.iter().filter(|(wanted, _)| names::matches(wanted, &name));
-        let bits = input.pointer_bits.unwrap_or(64);
-        let outcome = fixed
-            .try_for_each(|(_, values)| launch::fix_arguments(&mut device, values))
-            .and_then(|()| {
-                input.requires.iter().try_for_each(|text| {
-                    launch::require_text(&mut device.kernel, text, &floats, bits)
-                })
-            });
-        match outcome {
-            Ok(()) => Lowered::Ready(Box::new(device.kernel)),
-            Err(message) => Lowered::Rejected { name, errors: vec![Diagnostic::at(span, message)] },
+    /// `--kernel-args` and `--requires`.
+    fn constrain_arguments(
+        &self,
+        device: &mut Device,
+        entry: &Entry<'_, 't>,
+    ) -> Result<(), String> {
+        let input = self.unit.input;
+        for (wanted, values) in &input.kernel_args {
+            if names::matches(wanted, &device.kernel.name) {
+                launch::fix_arguments(device, values)?;
+            }
         }
+        let floats = self.float_arguments(device, entry);
+        let pointer_bits = input.pointer_bits.unwrap_or(64);
+        for text in &input.requires {
+            launch::require_text(&mut device.kernel, text, &floats, pointer_bits)?;
+        }
+        Ok(())
     }
 
-    /// Lists what the prelude and the repairs take on trust.
-    fn disclose(&self, kernel: &mut Kernel, reached: &IndexSet<&str>) {
-        let unit = self.device.unit;
-        let uses = |model: &str| reached.iter().any(|name| base_name(name).0 == model);
-        let models = MODEL_ASSUMPTIONS.iter().filter(|(function, _)| uses(function));
-        kernel.assumptions.extend(models.map(|(_, assumption)| assumption.clone()));
-        if !unit.missing_headers.is_empty() {
-            kernel
-                .assumptions
-                .push(Assumption::MissingHeaders(unit.missing_headers.iter().cloned().collect()));
+    fn float_arguments(&self, device: &Device, entry: &Entry<'_, 't>) -> Vec<FunctionId> {
+        let mut floats = Vec::new();
+        let Some(body) = self.device.module.body(entry.function) else { return floats };
+        for (parameter, argument) in body.parameters.iter().zip(&device.arguments) {
+            if matches!(parameter.ty.lane(), Type::Float(_)) {
+                floats.extend(argument.scalars().iter().map(|&(_, function)| function));
+            }
         }
-        if !unit.repairs.lost_declarations.is_empty() {
-            kernel
-                .assumptions
-                .push(Assumption::LostDeclarations(unit.repairs.lost_declarations.to_vec()));
-        }
+        floats
     }
 }
 

@@ -1,42 +1,47 @@
 //! The front end for CUDA and OpenCL C: runs clang, and lowers the LLVM IR that it prints.
 //!
-//! [`compile`] runs clang on the file after a [`prelude`], and has [`repair`] cut out what clang
-//! refuses. [`kernels`] has each kernel lowered, and constrains its [`launch`] by the user's
-//! options or by what [`host`] code does.
+//! ```text
+//! prelude + files --invoke--> LLVM IR of the device --kernels--> one kernel in our IR
+//!        ^           |        LLVM IR of the host ----launches--------^
+//!        |         errors
+//!        +--recovery-+-------> Losses --wording--> assumptions, notes and refusals
+//! ```
+//!
+//! - [`invoke`] finds and runs clang, and reads its messages into typed values.
+//! - [`prelude`] declares what the toolkit's headers would.
+//! - [`recovery`] cuts out what clang refuses. It alone guesses at the structure of C++ from text,
+//!   and it records all that is not read in [`Losses`].
+//! - [`unit`] repeats those three until the file compiles.
+//! - [`kernels`] has each kernel lowered, and constrains its launch by the user's options or by
+//!   what the host code does.
 
-mod axioms;
-mod command;
-mod compile;
-mod dependencies;
-mod dialect;
-mod edits;
+mod boogie_file;
 mod files;
-mod includer;
+mod invoke;
 mod kernels;
-mod messages;
-mod outline;
+mod locator;
 mod prelude;
-mod program;
-pub(super) mod repair;
-mod statements;
-pub(super) mod tokens;
-mod toolkit;
+mod recovery;
+mod unit;
+mod wording;
 
 use crate::base::budget;
 use crate::base::deadline::Deadline;
 use crate::base::settings::Input;
 use crate::base::source::{FileId, SourceMap, Span};
-use crate::front::llvm::Language;
 use crate::front::llvm::host::Launches;
+use crate::front::llvm::lower::{self, Entry};
 use crate::front::llvm::parse::Module;
-use crate::front::llvm::{lower, names};
+use crate::front::llvm::{Language, names};
 use crate::front::{Failure, Lowered};
-use command::Side;
-use compile::Unit;
-use kernels::{Host, Locator, Reader};
+use invoke::{Side, toolkit};
+use kernels::{Host, Reader};
+use locator::Locator;
+use recovery::{Cause, Loss, Losses, Lost, Recovery};
+use unit::{Compiled, Unit};
 
-pub(crate) use dependencies::{identity, possible_includes};
-pub(crate) use statements::Statements;
+pub(crate) use invoke::{identity, possible_includes};
+pub(crate) use recovery::Statements;
 
 /// The kernels of a file. A header is compiled through a file nearby that includes it, if there is
 /// one.
@@ -52,63 +57,143 @@ pub(crate) fn lower(
     deadline: &Deadline,
 ) -> Result<Vec<Lowered>, Failure> {
     let is_header = super::is_header(&sources.file(file).path);
-    let includer = is_header.then(|| includer::find(file, sources, input)).flatten();
-    let is_wanted = |name: &str, span: Span| {
-        let has_arguments =
-            input.kernel_args.iter().any(|(wanted, _)| names::matches(wanted, name));
-        input.kernel.as_ref().is_none_or(|wanted| names::matches(wanted, name))
-            && (input.kernel_args.is_empty() || has_arguments)
-            && (includer.is_none() || span.file == file)
-    };
-
+    let includer = if is_header { recovery::find_includer(file, sources, input) } else { None };
+    let selection = Selection { input, header: includer.map(|_| file) };
     let mut unit = Unit::new(language, includer.unwrap_or(file), sources, input)?;
-    let device_text = unit.compile(Side::Device, deadline)?;
-    let device = Module::read(&device_text);
-    let mut entries = lower::kernels(&device);
-    if !toolkit::holds(unit.files.path(unit.files.main())) {
-        entries.retain(|entry| !toolkit::defines(&device, entry.function));
-    }
-    let (has_host, host_deadline) = (
-        !entries.is_empty() && unit.has_launches_to_read(),
-        deadline.share(budget::HOST_CODE_SHARE),
-    );
-    let host_text = has_host.then(|| unit.compile_host(&host_deadline)).flatten();
-    let host = host_text.as_ref().map(|(text, repairs)| (Module::read(text), repairs));
-    let host = host.as_ref().and_then(|(module, repairs)| {
-        let launches = Launches::read(module, repairs, &host_deadline)?;
-        Some(Host { launches, locator: Locator::new(&unit, module) })
-    });
-    let host_is_late = has_host && host.is_none() && host_deadline.check().is_err();
-    let reader = Reader { device: Locator::new(&unit, &device), host, host_is_late, deadline };
+    let mut results = lower_unit(&mut unit, &selection, deadline)?;
+    boogie_file::add_axioms(&mut results, sources, input, deadline)?;
+    Ok(results)
+}
 
-    let (mut results, mut with_code) = (Vec::new(), Vec::new());
-    for entry in &entries {
-        let name = names::demangle(entry.function.name);
-        let span = reader.device.definition(entry.function, &name);
-        with_code.push(span);
-        if is_wanted(&name, span) {
-            results
-                .extend(reader.read(entry, &name, span)?.into_iter().map(|result| (span, result)));
+/// The kernels that the user asks for.
+struct Selection<'a> {
+    input: &'a Input,
+    /// The header whose kernels are meant, if it is compiled through another file.
+    header: Option<FileId>,
+}
+
+impl Selection<'_> {
+    fn holds(&self, name: &str, span: Span) -> bool {
+        let Input { kernel, kernel_args, .. } = self.input;
+        let has_arguments = kernel_args.iter().any(|(wanted, _)| names::matches(wanted, name));
+        kernel.as_ref().is_none_or(|wanted| names::matches(wanted, name))
+            && (kernel_args.is_empty() || has_arguments)
+            && self.header.is_none_or(|header| span.file == header)
+    }
+}
+
+/// In the order of the text.
+fn lower_unit(
+    unit: &mut Unit,
+    selection: &Selection,
+    deadline: &Deadline,
+) -> Result<Vec<Lowered>, Failure> {
+    let device = unit.compile(Side::Device, Recovery::new(unit.language, &unit.files), deadline)?;
+    let mut losses = device.recovery.losses().clone();
+    let module = Module::read(&device.ir);
+    let entries = own_kernels(unit, &module, &mut losses);
+
+    let host_deadline = deadline.share(budget::HOST_CODE_SHARE);
+    let needs_host = !entries.is_empty() && unit.mentions_launches();
+    let host_ir = needs_host.then(|| compile_host(unit, &device, &mut losses, &host_deadline));
+    let host_module = host_ir.as_ref().and_then(|ir| ir.as_deref().map(Module::read));
+    let host = host_module.as_ref().and_then(|module| {
+        let launches = read_launches(module, &mut losses, &host_deadline)?;
+        Some(Host { launches, locator: Locator::new(&unit.files, &device.recovery, module) })
+    });
+
+    let locator = Locator::new(&unit.files, &device.recovery, &module);
+    let names: Vec<String> = entries.iter().map(|it| names::demangle(it.function.name)).collect();
+    let mut spans = Vec::new();
+    for (entry, name) in entries.iter().zip(&names) {
+        spans.push(locator.definition(entry.function, name));
+    }
+    losses.extend(device.recovery.templates_without_code(&unit.files, &device.kernels, &spans));
+    for loss in losses.iter() {
+        tracing::debug!("not read: {}", wording::describe(loss, unit.files.sources));
+    }
+
+    let reader = Reader { unit, device: locator, host, losses: &losses, deadline };
+    let mut results = Vec::new();
+    for ((entry, name), &span) in entries.iter().zip(&names).zip(&spans) {
+        if selection.holds(name, span) {
+            results.extend(reader.read(entry, name, span)?.into_iter().map(|it| (span, it)));
         }
     }
-    for (name, span, errors) in
-        unit.repairs.lost_kernels.iter().filter(|lost| is_wanted(&lost.0, lost.1))
-    {
-        results.push((*span, kernels::refused(&unit, name.clone(), errors.clone())));
-    }
-    for (name, span) in
-        kernels::without_code(&unit, &with_code).into_iter().filter(|it| is_wanted(&it.0, it.1))
-    {
-        results.push((span, kernels::uninstantiated(&unit, name, span)));
+    for loss in losses.on(Side::Device) {
+        if let (Some(name), Some(span)) = (loss.kernel_name(), loss.span)
+            && selection.holds(name, span)
+        {
+            results.push((span, wording::lost_kernel(&losses, loss, name, span)));
+        }
     }
     if results.is_empty() {
         // Code that is too broken to show its kernels is not a file without any.
         let is_broken =
-            entries.is_empty() && !unit.first_errors.is_empty() && unit.may_hold_kernels();
-        return Err(if is_broken { unit.rejection() } else { Failure::NoKernel });
+            entries.is_empty() && !device.first_errors.is_empty() && unit.may_hold_kernels(&losses);
+        return Err(if is_broken {
+            wording::rejected_file(&device.first_errors)
+        } else {
+            Failure::NoKernel
+        });
     }
     results.sort_by_key(|(span, _)| *span);
-    let mut results: Vec<Lowered> = results.into_iter().map(|(_, result)| result).collect();
-    axioms::add(&mut results, unit.files.sources, input, deadline)?;
-    Ok(results)
+    Ok(results.into_iter().map(|(_, result)| result).collect())
+}
+
+/// The kernels of a module, but for those of NVIDIA's libraries.
+fn own_kernels<'m, 't>(
+    unit: &Unit,
+    module: &'m Module<'t>,
+    losses: &mut Losses,
+) -> Vec<Entry<'m, 't>> {
+    let is_library = toolkit::holds(unit.files.path(unit.files.main()));
+    let mut own = Vec::new();
+    for entry in lower::kernels(module) {
+        if is_library || !toolkit::defines(module, entry.function) {
+            own.push(entry);
+        } else {
+            let what = Lost::LibraryKernel { symbol: entry.function.name.to_owned() };
+            losses.push(Loss::new(what, Side::Device, Cause::Skipped));
+        }
+    }
+    own
+}
+
+/// The LLVM IR of the host's side. It starts from the device's cuts, and its own do not bear on
+/// the device's side.
+fn compile_host(
+    unit: &mut Unit,
+    device: &Compiled,
+    losses: &mut Losses,
+    deadline: &Deadline,
+) -> Option<String> {
+    let why = if unit.input.launch.is_given() {
+        Cause::Skipped
+    } else if let Ok(host) = unit.compile(Side::Host, device.recovery.clone(), deadline) {
+        losses.extend(host.recovery.losses().on(Side::Host).cloned());
+        return Some(host.ir);
+    } else if deadline.check().is_err() {
+        Cause::TimedOut
+    } else {
+        Cause::BeyondRepair
+    };
+    losses.push(Loss::new(Lost::HostCode, Side::Host, why));
+    None
+}
+
+fn read_launches<'t>(
+    host: &Module<'t>,
+    losses: &mut Losses,
+    deadline: &Deadline,
+) -> Option<Launches<'t>> {
+    let Ok(launches) = Launches::read(host, &losses.gaps(), deadline) else {
+        losses.push(Loss::new(Lost::HostCode, Side::Host, Cause::TimedOut));
+        return None;
+    };
+    for kernel in launches.unfollowed() {
+        let what = Lost::Launches { symbol: kernel.to_owned() };
+        losses.push(Loss::new(what, Side::Host, Cause::NotFollowed));
+    }
+    Some(launches)
 }

@@ -1,5 +1,6 @@
 //! Reads the LLVM IR that clang prints: kernels become our IR, and host code gives their launches.
 
+pub(super) mod gaps;
 pub(super) mod host;
 pub(super) mod launch;
 pub(super) mod lower;

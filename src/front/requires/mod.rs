@@ -2,7 +2,7 @@
 //! a term.
 
 use crate::base::settings::Input;
-use crate::front::clang::tokens::{Kind, Token, tokens};
+use crate::front::c_tokens::{Kind, Token, tokens};
 use crate::ir::{FunctionId, Kernel, Op, Role, Sort, Term, Threads};
 
 #[derive(Debug, PartialEq, Eq)]

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::memory::{Cells, MAX_BYTES, Object, State, Value};
+use super::memory::{Cell, Cells, MAX_BYTES, Object, State, Value};
 use super::walk::{Frame, Walk};
 use crate::front::llvm::parse::{
     self as llvm, BinaryOp, CastOp, Operand, Operation, Order, Predicate, Register, Type,
@@ -11,6 +11,19 @@ use crate::ir::{Op, Sort, Term};
 
 /// Larger constants are not read.
 const MAX_CONSTANT_BYTES: u64 = 512;
+
+/// What a signed overflow does.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Overflow {
+    Wraps,
+    Undefined,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Extension {
+    Zero,
+    Sign,
+}
 
 pub(super) fn sort_of(ty: &Type) -> Sort {
     match ty {
@@ -22,8 +35,9 @@ pub(super) fn sort_of(ty: &Type) -> Sort {
 
 /// The size of a type whose values fill whole bytes, and are tracked in memory.
 fn tracked_size(ty: &Type) -> Option<u64> {
-    Some(ty.size())
-        .filter(|&size| u64::from(sort_of(ty).width()) == size * 8 && size <= MAX_BYTES && size > 0)
+    let size = ty.size();
+    let fills_its_bytes = u64::from(sort_of(ty).width()) == size * 8;
+    (fills_its_bytes && (1..=MAX_BYTES).contains(&size)).then_some(size)
 }
 
 impl<'m, 't> Walk<'m, 't> {
@@ -70,16 +84,17 @@ impl<'m, 't> Walk<'m, 't> {
             return Value::Function(name);
         }
         let object = Object::Global(name);
-        let constant = || {
-            self.module.global(name).filter(|it| it.constant && it.ty.size() <= MAX_CONSTANT_BYTES)
-        };
-        if let Some(initializer) = constant().and_then(|global| global.initializer) {
+        if let Some(global) = self.module.global(name)
+            && global.constant
+            && global.ty.size() <= MAX_CONSTANT_BYTES
+            && let Some(initializer) = global.initializer
+        {
             let mut cells = Cells::new();
             self.flatten(&initializer, 0, &mut cells);
             self.world.sizes.insert(object, initializer.ty.size());
             state.memory.insert(object, Rc::new(cells));
         }
-        Value::Address(object, Some(0))
+        object.at(0)
     }
 
     fn flatten(&mut self, constant: &Operand<'t>, offset: u64, cells: &mut Cells<'t>) {
@@ -89,11 +104,11 @@ impl<'m, 't> Walk<'m, 't> {
                     self.flatten(element, offset + inner, cells);
                 }
             }
-        } else if let Some((bits, size)) = constant.integer().zip(tracked_size(&constant.ty)) {
-            cells.insert(
-                offset,
-                (size, Value::Bits(self.world.pool.constant(sort_of(&constant.ty), bits))),
-            );
+        } else if let Some(bits) = constant.integer()
+            && let Some(size) = tracked_size(&constant.ty)
+        {
+            let value = Value::Bits(self.world.pool.constant(sort_of(&constant.ty), bits));
+            cells.insert(offset, Cell { size, value });
         }
     }
 
@@ -109,15 +124,15 @@ impl<'m, 't> Walk<'m, 't> {
         match operation {
             Operation::Alloca { ty, count } => {
                 let object = Object::Local(frame.id, result?);
-                self.world.sizes.extend(count.is_none().then(|| (object, ty.size())));
+                if count.is_none() {
+                    self.world.sizes.insert(object, ty.size());
+                }
                 state.memory.remove(&object);
-                Some(Value::Address(object, Some(0)))
+                Some(object.at(0))
             }
             Operation::Load { ty, pointer, atomic } => {
-                let name = pointer
-                    .register()
-                    .or(result)
-                    .map_or("", |register| frame.body.registers[register]);
+                let variable = pointer.register().or(result);
+                let name = variable.map_or("", |register| frame.body.registers[register]);
                 let pointer = self.operand(frame, state, pointer);
                 match tracked_size(ty).filter(|_| atomic.is_none()) {
                     Some(size) => Some(self.world.load(state, &pointer, size, name)),
@@ -128,15 +143,7 @@ impl<'m, 't> Walk<'m, 't> {
                 }
             }
             Operation::Store { value, pointer, .. } => {
-                let (stored, pointer) =
-                    (self.operand(frame, state, value), self.operand(frame, state, pointer));
-                let stored = match stored {
-                    Value::Bits(_) => Value::Bits(self.world.bits(&stored, sort_of(&value.ty))),
-                    address => address,
-                };
-                let cells =
-                    tracked_size(&value.ty).map(|size| (0, (size, stored))).into_iter().collect();
-                self.world.write_cells(state, &pointer, value.ty.size(), cells);
+                self.store(frame, state, value, pointer);
                 None
             }
             Operation::Address { element, base, indices } => {
@@ -146,10 +153,13 @@ impl<'m, 't> Walk<'m, 't> {
             }
             Operation::Binary { op, no_signed_wrap, left, right } => {
                 let (a, b) = (self.term(frame, state, left), self.term(frame, state, right));
-                let result = matches!(left.ty, Type::Int(_))
-                    .then(|| self.binary(state, *op, *no_signed_wrap, a, b))??;
+                if !matches!(left.ty, Type::Int(_)) {
+                    return None;
+                }
+                let overflow = if *no_signed_wrap { Overflow::Undefined } else { Overflow::Wraps };
+                let result = self.binary(state, *op, overflow, a, b)?;
                 if matches!(op, BinaryOp::Add | BinaryOp::Sub | BinaryOp::And | BinaryOp::Or) {
-                    self.world.follow([a, b], result);
+                    self.world.note_arithmetic(a, b, result);
                 }
                 Some(Value::Bits(result))
             }
@@ -157,8 +167,10 @@ impl<'m, 't> Walk<'m, 't> {
                 let operands =
                     (self.operand(frame, state, left), self.operand(frame, state, right));
                 let (Value::Bits(a), Value::Bits(b)) = operands else { return None };
-                matches!(left.ty, Type::Int(2..) | Type::Pointer { .. })
-                    .then(|| self.compare(*predicate, a, b))?
+                if !matches!(left.ty, Type::Int(2..) | Type::Pointer { .. }) {
+                    return None;
+                }
+                self.compare(*predicate, a, b).map(Value::Bits)
             }
             Operation::Cast { value, to, .. }
                 if value.ty.is_pointer() != to.is_pointer()
@@ -166,7 +178,7 @@ impl<'m, 't> Walk<'m, 't> {
             {
                 let term = self.term(frame, state, value);
                 if self.world.pool.value(term).is_none() {
-                    self.world.expose(term);
+                    self.world.note_cast(term);
                 }
                 Some(Value::Bits(term))
             }
@@ -176,7 +188,8 @@ impl<'m, 't> Walk<'m, 't> {
             Operation::Cast { op, value, to } => {
                 let term = self.term(frame, state, value);
                 let (&CastOp::Integer { signed }, Type::Int(_)) = (op, to) else { return None };
-                Some(Value::Bits(self.resize(term, sort_of(to), signed)))
+                let extension = if signed { Extension::Sign } else { Extension::Zero };
+                Some(Value::Bits(self.resize(term, sort_of(to), extension)))
             }
             Operation::Select { condition, then, otherwise } => {
                 let condition = self.operand(frame, state, condition);
@@ -186,16 +199,12 @@ impl<'m, 't> Walk<'m, 't> {
                 Some(self.world.choose(condition, &then, &otherwise))
             }
             Operation::ExtractValue { aggregate, path } => {
-                let (whole, &[index]) = (self.term(frame, state, aggregate), &path[..]) else {
-                    return None;
-                };
-                let (offset, ty) =
-                    tracked_size(&aggregate.ty).and_then(|_| aggregate.ty.element(index))?;
-                Some(Value::Bits(self.world.pool.extract(
-                    whole,
-                    offset as u32 * 8,
-                    tracked_size(ty)? as u32 * 8,
-                )))
+                let whole = self.term(frame, state, aggregate);
+                let &[index] = &path[..] else { return None };
+                tracked_size(&aggregate.ty)?;
+                let (offset, ty) = aggregate.ty.element(index)?;
+                let (low, width) = (offset as u32 * 8, tracked_size(ty)? as u32 * 8);
+                Some(Value::Bits(self.world.pool.extract(whole, low, width)))
             }
             Operation::InsertValue { element, .. } | Operation::InsertElement { element, .. } => {
                 self.term(frame, state, element);
@@ -209,11 +218,10 @@ impl<'m, 't> Walk<'m, 't> {
                 None
             }
             Operation::Unknown(_) => {
-                frame
-                    .values
-                    .iter()
-                    .filter_map(|(_, value)| value.as_ref())
-                    .for_each(|value| self.world.escape(value));
+                // Its operands were not parsed, so they may be any of the frame's values.
+                for value in frame.values.iter().filter_map(|(_, value)| value.as_ref()) {
+                    self.world.escape(value);
+                }
                 self.world.forget_exposed(state);
                 None
             }
@@ -221,7 +229,26 @@ impl<'m, 't> Walk<'m, 't> {
         }
     }
 
-    /// In bytes, as an integer.
+    fn store(
+        &mut self,
+        frame: &Frame<'m, 't>,
+        state: &mut State<'t>,
+        stored: &Operand<'t>,
+        pointer: &Operand<'t>,
+    ) {
+        let mut value = self.operand(frame, state, stored);
+        let pointer = self.operand(frame, state, pointer);
+        if matches!(value, Value::Bits(_)) {
+            value = Value::Bits(self.world.bits(&value, sort_of(&stored.ty)));
+        }
+        let mut cells = Cells::new();
+        if let Some(size) = tracked_size(&stored.ty) {
+            cells.insert(0, Cell { size, value });
+        }
+        self.world.write_cells(state, &pointer, stored.ty.size(), cells);
+    }
+
+    /// What a `getelementptr` adds to its base: in bytes, as an integer.
     fn offset(
         &mut self,
         frame: &Frame<'m, 't>,
@@ -241,7 +268,7 @@ impl<'m, 't> Walk<'m, 't> {
             offset = self.world.pool.offset(offset, start);
             if position == 0 || !matches!(ty, Type::Struct(_)) {
                 let index = self.term(frame, state, index);
-                let index = self.resize(index, Sort::Bv(64), true);
+                let index = self.resize(index, Sort::Bv(64), Extension::Sign);
                 let pool = &mut self.world.pool;
                 let (index, step) = (pool.as_signed(index), pool.int(inner.size()));
                 let distance = pool.binary(Op::Mul, index, step);
@@ -254,26 +281,23 @@ impl<'m, 't> Walk<'m, 't> {
 
     fn advance(&mut self, base: &Value<'t>, offset: Term) -> Value<'t> {
         match *base {
-            Value::Address(object, start) => {
-                let constant =
-                    self.world.pool.value(offset).and_then(|offset| i64::try_from(offset).ok());
-                Value::Address(
-                    object,
-                    start.zip(constant).map(|(start, offset)| start.wrapping_add_signed(offset)),
-                )
+            Value::Address { object, offset: start } => {
+                let step = self.world.pool.value(offset).and_then(|it| i64::try_from(it).ok());
+                let offset = start.zip(step).map(|(start, step)| start.wrapping_add_signed(step));
+                Value::Address { object, offset }
             }
             Value::Bits(term) => Value::Bits(self.world.advance(term, offset)),
             Value::Either(ref choice) => {
-                let (then, otherwise) =
-                    (self.advance(&choice.1, offset), self.advance(&choice.2, offset));
-                self.world.choose(choice.0, &then, &otherwise)
+                let then = self.advance(&choice.then, offset);
+                let otherwise = self.advance(&choice.otherwise, offset);
+                self.world.choose(choice.condition, &then, &otherwise)
             }
             Value::Function(_) => base.clone(),
         }
     }
 
-    fn resize(&mut self, term: Term, to: Sort, signed: bool) -> Term {
-        let pool = &mut self.world.pool;
+    fn resize(&mut self, term: Term, to: Sort, extension: Extension) -> Term {
+        let (pool, signed) = (&mut self.world.pool, extension == Extension::Sign);
         match (pool.sort(term), to) {
             (from, _) if from == to => term,
             (Sort::Bool, _) => {
@@ -293,7 +317,7 @@ impl<'m, 't> Walk<'m, 't> {
         &mut self,
         state: &mut State<'t>,
         op: BinaryOp,
-        no_signed_wrap: bool,
+        overflow: Overflow,
         a: Term,
         b: Term,
     ) -> Option<Term> {
@@ -309,6 +333,7 @@ impl<'m, 't> Walk<'m, 't> {
             _ if is_boolean => return None,
             _ => op.on_integers()?,
         };
+        // A division by zero traps, so what follows it has a divisor other than zero.
         if matches!(op, Op::Div | Op::SignedDiv | Op::Rem | Op::SignedRem)
             && pool.value(b).is_none()
         {
@@ -316,21 +341,26 @@ impl<'m, 't> Walk<'m, 't> {
             let traps = pool.eq(b, zero);
             state.path.push(pool.not(traps));
         }
-        let is_exact = no_signed_wrap && matches!(op, Op::Add | Op::Sub | Op::Mul);
-        Some(if is_exact { pool.no_signed_wrap(op, a, b) } else { pool.binary(op, a, b) })
+        let cannot_wrap =
+            overflow == Overflow::Undefined && matches!(op, Op::Add | Op::Sub | Op::Mul);
+        Some(if cannot_wrap { pool.no_signed_wrap(op, a, b) } else { pool.binary(op, a, b) })
     }
 
-    fn compare(&mut self, predicate: Predicate, a: Term, b: Term) -> Option<Value<'t>> {
+    fn compare(&mut self, predicate: Predicate, a: Term, b: Term) -> Option<Term> {
         let pool = &mut self.world.pool;
         let less = if predicate.order == Order::Signed { Op::SignedLess } else { Op::Less };
         if pool.sort(a) != pool.sort(b) {
             return None;
         }
-        let (term, negated) = match (predicate.less, predicate.equal, predicate.greater) {
-            (less, equal, greater) if less == greater => (pool.eq(a, b), !equal),
-            (below, equal, _) if below != equal => (pool.binary(less, a, b), equal),
-            (_, equal, _) => (pool.binary(less, b, a), equal),
+        let (test, is_negated) = if predicate.less == predicate.greater {
+            (pool.eq(a, b), !predicate.equal)
+        } else if predicate.less != predicate.equal {
+            // `<`, or its negation `>=`.
+            (pool.binary(less, a, b), predicate.equal)
+        } else {
+            // `>`, or its negation `<=`.
+            (pool.binary(less, b, a), predicate.equal)
         };
-        Some(Value::Bits(if negated { pool.not(term) } else { term }))
+        Some(if is_negated { pool.not(test) } else { test })
     }
 }

@@ -1,12 +1,34 @@
 //! Symbolic values, and what the host's variables hold.
+//!
+//! Only locals and globals are tracked, each as a map of the cells whose contents are known. A byte
+//! that no cell covers is unknown, and so is all of the heap.
+//!
+//! ```text
+//! int n = 4, m = 8;    n: {0: 4}, m: {0: 8}
+//! scanf("%d", &n);     m: {0: 8}               n has escaped, and unknown code has run
+//! ```
+//!
+//! # Why it is sound
+//!
+//! One invariant holds: *a pointer that we do not track points to no object, or to an exposed
+//! one.* So whenever an address is dropped, turned into a number or stored where unknown code can
+//! read it, its object *escapes*, for good. Unknown code, and a write through an untracked pointer,
+//! then need only make the exposed objects unknown.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::buffers::Origin;
 use crate::front::llvm::parse::Register;
 use crate::ir::{FunctionId, Op, Pool, Sort, Table, Term};
+
+/// Wider values are not tracked.
+pub(super) const MAX_BYTES: u64 = 16;
+
+/// How the names of the prelude's own globals start. Unknown code cannot reach those.
+const PRELUDE_PREFIX: &str = "__racefree";
 
 /// A call, by the path of calls that leads to it.
 pub(super) type FrameId = usize;
@@ -19,17 +41,34 @@ pub(super) enum Object<'t> {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Value<'t> {
-    /// A boolean or a bit-vector. As a pointer, it leads to nothing that we track, or to something
-    /// that has escaped.
+    /// A boolean or a bit-vector. As a pointer, it is not tracked.
     Bits(Term),
     /// The offset is `None` if it is not a constant.
-    Address(Object<'t>, Option<u64>),
+    Address {
+        object: Object<'t>,
+        offset: Option<u64>,
+    },
     Function(&'t str),
-    Either(Rc<(Term, Value<'t>, Value<'t>)>),
+    Either(Rc<Choice<'t>>),
 }
 
-/// The size and the value of each cell that is known, by offset. Cells do not overlap.
-pub(super) type Cells<'t> = BTreeMap<u64, (u64, Value<'t>)>;
+/// One of two values, neither of which is a choice itself.
+#[derive(Debug, PartialEq, Eq)]
+pub(super) struct Choice<'t> {
+    pub condition: Term,
+    pub then: Value<'t>,
+    pub otherwise: Value<'t>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Cell<'t> {
+    /// In bytes.
+    pub size: u64,
+    pub value: Value<'t>,
+}
+
+/// The cells that are known, by offset. They do not overlap.
+pub(super) type Cells<'t> = BTreeMap<u64, Cell<'t>>;
 
 /// What holds at one point of the program, if it is reached.
 #[derive(Clone, Debug, Default)]
@@ -48,13 +87,25 @@ pub(super) struct World<'t> {
     pub escaped_functions: FxHashSet<&'t str>,
     /// In bytes, where it is known.
     pub sizes: FxHashMap<Object<'t>, u64>,
-    /// For a pointer that was made from another: that one, and the bytes between them as an
-    /// integer.
-    pub derived: FxHashMap<Term, (Term, Term)>,
+    /// The untracked pointers that were made from another.
+    pub origins: FxHashMap<Term, Origin>,
 }
 
-/// Wider values are not tracked.
-pub(super) const MAX_BYTES: u64 = 16;
+impl<'t> Object<'t> {
+    pub fn at(self, offset: u64) -> Value<'t> {
+        Value::Address { object: self, offset: Some(offset) }
+    }
+}
+
+impl<'t> State<'t> {
+    pub fn cell(&self, object: Object<'t>, offset: u64) -> Option<&Cell<'t>> {
+        self.memory.get(&object)?.get(&offset)
+    }
+}
+
+fn bytes(size: u64) -> Sort {
+    Sort::Bv(size as u32 * 8)
+}
 
 impl<'t> World<'t> {
     pub fn unknown(&mut self, sort: Sort, name: &'t str) -> Term {
@@ -64,18 +115,29 @@ impl<'t> World<'t> {
     pub fn escape(&mut self, value: &Value<'t>) {
         match value {
             Value::Bits(_) => {}
-            Value::Address(object, _) => drop(self.escaped.insert(*object)),
-            Value::Function(name) => drop(self.escaped_functions.insert(name)),
+            Value::Address { object, .. } => {
+                self.escaped.insert(*object);
+            }
+            Value::Function(name) => {
+                self.escaped_functions.insert(name);
+            }
             Value::Either(choice) => {
-                [&choice.1, &choice.2].into_iter().for_each(|side| self.escape(side))
+                self.escape(&choice.then);
+                self.escape(&choice.otherwise);
             }
         }
     }
 
-    /// Unknown code can reach every global but the prelude's own.
+    pub fn escape_cells(&mut self, cells: &Cells<'t>) {
+        for cell in cells.values() {
+            self.escape(&cell.value);
+        }
+    }
+
+    /// Whether unknown code can reach it.
     fn is_exposed(&self, object: Object<'t>) -> bool {
         self.escaped.contains(&object)
-            || matches!(object, Object::Global(name) if !name.starts_with("__racefree"))
+            || matches!(object, Object::Global(name) if !name.starts_with(PRELUDE_PREFIX))
     }
 
     /// A value as a term. An address that becomes a number escapes.
@@ -95,19 +157,20 @@ impl<'t> World<'t> {
         then: &Value<'t>,
         otherwise: &Value<'t>,
     ) -> Value<'t> {
-        let is_leaf = |value: &Value| !matches!(value, Value::Either(_));
         match (then, otherwise) {
             _ if then == otherwise || self.pool.is(condition, 1) => then.clone(),
             _ if self.pool.is(condition, 0) => otherwise.clone(),
             (&Value::Bits(a), &Value::Bits(b)) if self.pool.sort(a) == self.pool.sort(b) => {
                 Value::Bits(self.choose_bits(condition, a, b))
             }
-            _ if is_leaf(then) && is_leaf(otherwise) => {
-                Value::Either(Rc::new((condition, then.clone(), otherwise.clone())))
+            (Value::Either(_), _) | (_, Value::Either(_)) => {
+                self.escape(then);
+                self.escape(otherwise);
+                Value::Bits(self.unknown(Sort::Bv(64), ""))
             }
             _ => {
-                [then, otherwise].into_iter().for_each(|side| self.escape(side));
-                Value::Bits(self.unknown(Sort::Bv(64), ""))
+                let (then, otherwise) = (then.clone(), otherwise.clone());
+                Value::Either(Rc::new(Choice { condition, then, otherwise }))
             }
         }
     }
@@ -122,52 +185,42 @@ impl<'t> World<'t> {
         if !self.pool.is(either, 1) {
             first.path.push(either);
         }
-        for (object, mine) in std::mem::take(&mut first.memory) {
-            let theirs = second.memory.remove(&object).unwrap_or_default();
-            let merged = if Rc::ptr_eq(&mine, &theirs) {
-                mine
-            } else {
-                self.merge_cells(condition, &mine, &theirs)
-            };
-            first.memory.insert(object, merged);
+        for (object, cells) in &mut first.memory {
+            let others = second.memory.remove(object).unwrap_or_default();
+            if !Rc::ptr_eq(cells, &others) {
+                *cells = Rc::new(self.merge_cells(condition, cells, &others));
+            }
         }
-        second
-            .memory
-            .values()
-            .flat_map(|cells| cells.values())
-            .for_each(|(_, value)| self.escape(value));
+        for cells in second.memory.values() {
+            self.escape_cells(cells);
+        }
         condition
     }
 
-    fn merge_cells(
-        &mut self,
-        condition: Term,
-        first: &Cells<'t>,
-        second: &Cells<'t>,
-    ) -> Rc<Cells<'t>> {
-        let (mut merged, mut rest) = (Cells::new(), second.clone());
-        for (&offset, (size, value)) in first {
-            match rest
-                .get(&offset)
-                .filter(|other| other.0 == *size)
-                .is_some()
-                .then(|| rest.remove(&offset))
-                .flatten()
-            {
-                Some((_, other)) => {
-                    drop(merged.insert(offset, (*size, self.choose(condition, value, &other))))
+    /// A cell stays known only if both sides have it.
+    fn merge_cells(&mut self, condition: Term, first: &Cells<'t>, second: &Cells<'t>) -> Cells<'t> {
+        let mut merged = Cells::new();
+        for (&offset, cell) in first {
+            match second.get(&offset) {
+                Some(other) if other.size == cell.size => {
+                    let value = self.choose(condition, &cell.value, &other.value);
+                    merged.insert(offset, Cell { size: cell.size, value });
                 }
-                None => self.escape(value),
+                _ => self.escape(&cell.value),
             }
         }
-        rest.values().for_each(|(_, value)| self.escape(value));
-        Rc::new(merged)
+        for (offset, cell) in second {
+            if !merged.contains_key(offset) {
+                self.escape(&cell.value);
+            }
+        }
+        merged
     }
 
     /// Makes an object's contents unknown. The addresses in it may still be there, so they escape.
     pub fn forget(&mut self, state: &mut State<'t>, object: Object<'t>) {
         if let Some(cells) = state.memory.remove(&object) {
-            cells.values().for_each(|(_, value)| self.escape(value));
+            self.escape_cells(&cells);
         }
     }
 
@@ -175,15 +228,18 @@ impl<'t> World<'t> {
     pub fn forget_exposed(&mut self, state: &mut State<'t>) {
         let exposed: Vec<Object> =
             state.memory.keys().copied().filter(|&object| self.is_exposed(object)).collect();
-        exposed.into_iter().for_each(|object| self.forget(state, object));
+        for object in exposed {
+            self.forget(state, object);
+        }
     }
 
     /// The effect of an unknown write through a pointer.
     pub fn forget_target(&mut self, state: &mut State<'t>, pointer: &Value<'t>) {
         match pointer {
-            Value::Address(object, _) => self.forget(state, *object),
+            Value::Address { object, .. } => self.forget(state, *object),
             Value::Either(choice) => {
-                [&choice.1, &choice.2].into_iter().for_each(|side| self.forget_target(state, side))
+                self.forget_target(state, &choice.then);
+                self.forget_target(state, &choice.otherwise);
             }
             Value::Bits(_) => self.forget_exposed(state),
             Value::Function(_) => {}
@@ -193,26 +249,25 @@ impl<'t> World<'t> {
     /// The known cells of a range, cut to fit it, by their offset in it.
     pub fn read_cells(&mut self, state: &State<'t>, pointer: &Value<'t>, size: u64) -> Cells<'t> {
         let mut found = Cells::new();
-        let &Value::Address(object, Some(start)) = pointer else {
+        let &Value::Address { object, offset: Some(start) } = pointer else {
             self.expose_contents(state, pointer);
             return found;
         };
+        let Some(cells) = state.memory.get(&object) else { return found };
         let end = start.saturating_add(size);
-        for (&offset, (length, value)) in
-            state.memory.get(&object).into_iter().flat_map(|cells| cells.range(..end))
-        {
-            let (from, to) = (offset.max(start), (offset + length).min(end));
-            match *value {
-                _ if from >= to => {}
-                _ if to - from == *length => {
-                    drop(found.insert(from - start, (*length, value.clone())))
-                }
-                Value::Bits(term) => {
-                    let part =
-                        self.pool.extract(term, (from - offset) as u32 * 8, (to - from) as u32 * 8);
-                    found.insert(from - start, (to - from, Value::Bits(part)));
-                }
-                _ => self.escape(value),
+        for (&offset, cell) in cells.range(..end) {
+            let (from, to) = (offset.max(start), (offset + cell.size).min(end));
+            if from >= to {
+                continue;
+            }
+            let size = to - from;
+            if size == cell.size {
+                found.insert(from - start, cell.clone());
+            } else if let Value::Bits(term) = cell.value {
+                let part = self.pool.extract(term, (from - offset) as u32 * 8, size as u32 * 8);
+                found.insert(from - start, Cell { size, value: Value::Bits(part) });
+            } else {
+                self.escape(&cell.value);
             }
         }
         found
@@ -221,21 +276,20 @@ impl<'t> World<'t> {
     /// Any address that an object holds may have been read.
     fn expose_contents(&mut self, state: &State<'t>, pointer: &Value<'t>) {
         match pointer {
-            Value::Address(object, _) => {
-                state
-                    .memory
-                    .get(object)
-                    .iter()
-                    .flat_map(|cells| cells.values())
-                    .for_each(|cell| self.escape(&cell.1));
+            Value::Address { object, .. } => {
+                if let Some(cells) = state.memory.get(object) {
+                    self.escape_cells(cells);
+                }
             }
-            Value::Either(choice) => [&choice.1, &choice.2]
-                .into_iter()
-                .for_each(|side| self.expose_contents(state, side)),
+            Value::Either(choice) => {
+                self.expose_contents(state, &choice.then);
+                self.expose_contents(state, &choice.otherwise);
+            }
             Value::Bits(_) | Value::Function(_) => {}
         }
     }
 
+    /// Overwrites a range. The bytes of it that `new` does not cover become unknown.
     pub fn write_cells(
         &mut self,
         state: &mut State<'t>,
@@ -243,21 +297,21 @@ impl<'t> World<'t> {
         size: u64,
         new: Cells<'t>,
     ) {
-        let exact = match *pointer {
-            Value::Address(object, Some(start)) => {
-                start.checked_add(size).map(|end| (object, start, end))
+        if let Value::Address { object, offset: Some(start) } = *pointer
+            && let Some(end) = start.checked_add(size)
+        {
+            if self.is_exposed(object) {
+                self.escape_cells(&new);
             }
-            _ => None,
-        };
-        if exact.is_none_or(|(object, ..)| self.is_exposed(object)) {
-            new.values().for_each(|(_, value)| self.escape(value));
+            let mut cells = self.read_cells(state, &object.at(0), start);
+            let after = self.read_cells(state, &object.at(end), u64::MAX);
+            cells.extend(new.into_iter().map(|(offset, cell)| (start + offset, cell)));
+            cells.extend(after.into_iter().map(|(offset, cell)| (end + offset, cell)));
+            state.memory.insert(object, Rc::new(cells));
+        } else {
+            self.escape_cells(&new);
+            self.forget_target(state, pointer);
         }
-        let Some((object, start, end)) = exact else { return self.forget_target(state, pointer) };
-        let mut cells = self.read_cells(state, &Value::Address(object, Some(0)), start);
-        let after = self.read_cells(state, &Value::Address(object, Some(end)), u64::MAX);
-        cells.extend(new.into_iter().map(|(offset, cell)| (start + offset, cell)));
-        cells.extend(after.into_iter().map(|(offset, cell)| (end + offset, cell)));
-        state.memory.insert(object, Rc::new(cells));
     }
 
     /// Reads 1 to [`MAX_BYTES`] bytes. What was unknown gets a name, so that the next read agrees.
@@ -268,60 +322,60 @@ impl<'t> World<'t> {
         size: u64,
         name: &'t str,
     ) -> Value<'t> {
-        let sort = |bytes: u64| Sort::Bv(bytes as u32 * 8);
-        match pointer {
-            Value::Either(choice) => {
-                let (then, otherwise) = (
-                    self.load(state, &choice.1, size, name),
-                    self.load(state, &choice.2, size, name),
-                );
-                return self.choose(choice.0, &then, &otherwise);
-            }
-            &Value::Address(object, None)
-                if let Some(entries) = self.table(state, object, size) =>
-            {
-                let value = self.unknown(sort(size), name);
-                let cases: Vec<Term> =
-                    entries.into_iter().map(|entry| self.pool.eq(value, entry)).collect();
-                state.path.push(self.pool.any(cases));
-                return Value::Bits(value);
-            }
-            _ => {}
+        if let Value::Either(choice) = pointer {
+            let then = self.load(state, &choice.then, size, name);
+            let otherwise = self.load(state, &choice.otherwise, size, name);
+            return self.choose(choice.condition, &then, &otherwise);
+        }
+        if let Value::Address { object, offset: None } = *pointer
+            && let Some(entries) = self.table(state, object, size)
+        {
+            let value = self.unknown(bytes(size), name);
+            let cases: Vec<Term> = entries.iter().map(|&it| self.pool.eq(value, it)).collect();
+            state.path.push(self.pool.any(cases));
+            return Value::Bits(value);
         }
         let cells = self.read_cells(state, pointer, size);
-        if let Some((_, value)) = cells.get(&0).filter(|cell| cell.0 == size) {
-            return value.clone();
+        if let Some(cell) = cells.get(&0).filter(|cell| cell.size == size) {
+            return cell.value.clone();
         }
-        let (mut parts, mut filled) = (Vec::new(), 0);
-        for (offset, cell) in
-            cells.iter().map(|(&offset, cell)| (offset, Some(cell))).chain([(size, None)])
-        {
-            if filled < offset {
-                parts.push(self.unknown(sort(offset - filled), name));
-            }
-            if let Some((length, value)) = cell {
-                parts.push(self.bits(value, sort(*length)));
-                filled = offset + length;
-            }
-        }
-        let whole = parts.into_iter().reduce(|low, high| self.pool.binary(Op::Concat, high, low));
-        let value = Value::Bits(whole.expect("a load has at least one byte"));
-        if cells.is_empty() && matches!(pointer, Value::Address(_, Some(_))) {
-            self.write_cells(state, pointer, size, [(0, (size, value.clone()))].into());
+        let value = Value::Bits(self.concatenate(&cells, size, name));
+        if cells.is_empty() && matches!(pointer, Value::Address { offset: Some(_), .. }) {
+            let cell = Cell { size, value: value.clone() };
+            self.write_cells(state, pointer, size, Cells::from([(0, cell)]));
         }
         value
     }
 
+    /// The little-endian number that some cells make, with unknowns between them.
+    fn concatenate(&mut self, cells: &Cells<'t>, size: u64, name: &'t str) -> Term {
+        let (mut parts, mut filled) = (Vec::new(), 0);
+        for (&offset, cell) in cells {
+            if filled < offset {
+                parts.push(self.unknown(bytes(offset - filled), name));
+            }
+            parts.push(self.bits(&cell.value, bytes(cell.size)));
+            filled = offset + cell.size;
+        }
+        if filled < size {
+            parts.push(self.unknown(bytes(size - filled), name));
+        }
+        let whole = parts.into_iter().reduce(|low, high| self.pool.binary(Op::Concat, high, low));
+        whole.expect("a load has at least one byte")
+    }
+
     /// The entries of an object that holds nothing but constants of one size.
     fn table(&self, state: &State<'t>, object: Object<'t>, size: u64) -> Option<Vec<Term>> {
-        let cells = state.memory.get(&object)?;
-        let constant = |cell: &(u64, Value)| match *cell {
-            (length, Value::Bits(term)) if length == size && self.pool.value(term).is_some() => {
-                Some(term)
+        let mut entries = Vec::new();
+        for cell in state.memory.get(&object)?.values() {
+            match cell.value {
+                Value::Bits(term) if cell.size == size && self.pool.value(term).is_some() => {
+                    entries.push(term);
+                }
+                _ => return None,
             }
-            _ => None,
-        };
-        let is_full = self.sizes.get(&object) == Some(&(cells.len() as u64 * size));
-        cells.values().map(constant).collect::<Option<_>>().filter(|_| is_full)
+        }
+        let is_full = self.sizes.get(&object) == Some(&(entries.len() as u64 * size));
+        is_full.then_some(entries)
     }
 }

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::{program, toolkit};
 use crate::base::settings::Input;
 use crate::base::source::{SourceFile, SourceMap};
 
@@ -11,7 +12,18 @@ const VARIABLES: [&str; 5] =
 
 /// Changes whenever clang does, or the folders in which it looks for system headers.
 pub(crate) fn identity(input: &Input) -> String {
-    format!("{} {:?}", super::program::identity(input), VARIABLES.map(std::env::var_os))
+    let installation = installation(input).unwrap_or_default();
+    format!("{installation} {:?}", VARIABLES.map(std::env::var_os))
+}
+
+/// Clang's real path, size and date, which cost no process, and the toolkit's folders.
+fn installation(input: &Input) -> Option<String> {
+    let path = program::find(input).ok()?.canonicalize().ok()?;
+    let metadata = path.metadata().ok()?;
+    let (size, date) = (metadata.len(), metadata.modified().ok()?);
+    let toolkit: Vec<PathBuf> =
+        toolkit::folders().iter().filter_map(|folder| folder.canonicalize().ok()).collect();
+    Some(format!("{} {size} {date:?} {toolkit:?}", path.display()))
 }
 
 /// Every path at which an `#include` in these files could find a header of the user's.

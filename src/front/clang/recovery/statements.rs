@@ -1,5 +1,7 @@
-//! The statements of C and C++ that hold a position. Like the outline, it is a guess that clang
-//! judges later.
+//! The statements of C and C++ that hold a position, so that a barrier can be put between two. Like
+//! the outline, it is a guess: a fix is offered only if the edited file compiles and verifies.
+
+use std::ops::Range;
 
 use super::outline::Outline;
 use crate::front::{BarrierSyntax, Enclosing};
@@ -8,6 +10,12 @@ use crate::ir::Space;
 pub(crate) struct Statements<'a> {
     outline: Outline<'a>,
     barrier: fn(&[Space]) -> String,
+}
+
+struct Block {
+    brace: usize,
+    /// A loop of the statement that it belongs to repeats it.
+    in_loop: bool,
 }
 
 impl BarrierSyntax for Statements<'_> {
@@ -29,20 +37,18 @@ impl<'a> Statements<'a> {
     fn around(&self, offset: usize) -> Vec<Enclosing> {
         let (outline, mut found) = (&self.outline, Vec::new());
         let Some(target) = outline.token_at(offset) else { return found };
-        let mut block = outline
-            .declaration_at(target)
-            .and_then(|function| function.body)
-            .map(|brace| (brace, false));
-        while let Some((brace, in_loop)) = block {
-            let Some((start, end)) = self.statement_at(brace, target) else { break };
-            found.push(Enclosing { bytes: outline.bytes(&(start..end)), in_loop });
-            block = self.block_at(start, target);
+        let body = outline.declaration_at(target).and_then(|function| function.body);
+        let mut block = body.map(|brace| Block { brace, in_loop: false });
+        while let Some(Block { brace, in_loop }) = block {
+            let Some(statement) = self.statement_at(brace, target) else { break };
+            found.push(Enclosing { bytes: outline.bytes(&statement), in_loop });
+            block = self.block_at(statement.start, target);
         }
         found
     }
 
-    /// The first token of the block's statement that holds a token, and the one after its last.
-    fn statement_at(&self, brace: usize, target: usize) -> Option<(usize, usize)> {
+    /// The tokens of the block's statement that holds a token.
+    fn statement_at(&self, brace: usize, target: usize) -> Option<Range<usize>> {
         let (mut start, limit) = (brace + 1, self.outline.after(brace) - 1);
         while start <= target && target < limit {
             let end = self
@@ -50,22 +56,21 @@ impl<'a> Statements<'a> {
                 .after_label(start, limit)
                 .unwrap_or_else(|| self.after_whole_statement(start, limit));
             if target < end {
-                return Some((start, end));
+                return Some(start..end);
             }
             start = end.max(start + 1);
         }
         None
     }
 
-    /// The brace of the statement's block that holds a token, and whether a loop of that statement
-    /// repeats it.
-    fn block_at(&self, start: usize, target: usize) -> Option<(usize, bool)> {
+    /// The statement's block that holds a token.
+    fn block_at(&self, start: usize, target: usize) -> Option<Block> {
         let (mut at, mut in_loop) = (start, false);
         while self.outline.after(at) <= target {
             in_loop |= matches!(self.outline.text(at), "for" | "while" | "do");
             at = self.outline.after(at);
         }
-        (self.outline.text(at) == "{").then_some((at, in_loop))
+        (self.outline.text(at) == "{").then_some(Block { brace: at, in_loop })
     }
 
     /// Passes a statement with all its arms and bodies.

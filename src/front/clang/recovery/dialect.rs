@@ -3,22 +3,23 @@
 use std::ops::Range;
 
 use super::edits::Edits;
-use super::tokens::tokens;
+use crate::front::c_tokens::tokens;
+use crate::front::clang::invoke::ErrorKind;
 
 /// Edits the line of one of clang's errors. False if that is no cure for it.
-pub(super) fn translate(error: &str, text: &str, offset: usize, edits: &mut Edits) -> bool {
+pub(super) fn respell(error: &ErrorKind, text: &str, offset: usize, edits: &mut Edits) -> bool {
     let start = text[..offset].rfind('\n').map_or(0, |end| end + 1);
     let line = text[start..].lines().next().unwrap_or("");
     let (ranges, replacement) = match error {
-        _ if error.starts_with("invalid % escape") => (register_signs(line), "%%"),
-        _ if error.contains("not allowed on non-static local variables") => {
-            (needless_qualifier(line), "")
-        }
+        ErrorKind::UnescapedRegister => (register_signs(line), "%%"),
+        ErrorKind::QualifiedLocal => (needless_qualifier(line), ""),
         _ => return false,
     };
     let ranges = ranges.into_iter().map(|range| start + range.start..start + range.end);
     let ranges: Vec<_> = ranges.filter(|range| !edits.covers(range)).collect();
-    ranges.iter().for_each(|range| edits.replace(range.clone(), replacement.to_owned()));
+    for range in &ranges {
+        edits.replace(range.clone(), replacement.to_owned());
+    }
     !ranges.is_empty()
 }
 

@@ -1,9 +1,19 @@
 //! Finds the declarations and statements of C and C++ by their brackets alone, so that it works on
-//! code that does not compile. It only guides repairs, whose result clang judges.
+//! code that does not compile.
+//!
+//! ```text
+//! namespace n { int f(int a) { if (a) g(HERE); } }
+//!               `---- declaration_at --------'
+//!                                     `------' piece_at
+//! ```
+//!
+//! It is a heuristic. It expands no macro, and tells a function from a class or an initialiser by
+//! the tokens before the brace. Its answers only propose edits, whose result clang judges.
 
 use std::ops::Range;
 
-use super::tokens::{Kind, Token, tokens};
+use super::losses::Part;
+use crate::front::c_tokens::{Directive, Kind, Token, tokens};
 
 /// A file's tokens, without directives. Ranges are of token indices.
 pub(super) struct Outline<'a> {
@@ -16,21 +26,28 @@ pub(super) struct Outline<'a> {
 #[derive(Clone, Debug)]
 pub(super) struct Declaration {
     pub range: Range<usize>,
-    /// A function's opening parenthesis, and the brace of its body.
+    /// A function's opening parenthesis.
     pub parameters: Option<usize>,
+    /// The brace that opens a function's body.
     pub body: Option<usize>,
+    /// The brace before the members of a namespace or a class.
+    members: Option<usize>,
     /// The class that it is a member of.
     pub class: Option<Range<usize>>,
 }
 
+impl Declaration {
+    /// All of it but a function's body.
+    pub fn head(&self) -> Range<usize> {
+        self.range.start..self.body.unwrap_or(self.range.end)
+    }
+}
+
 /// A piece of a function's body that can be replaced alone.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) enum Piece {
-    Statement(Range<usize>),
-    /// What the parentheses of an `if`, `while` or `switch` hold.
-    Condition(Range<usize>),
-    /// `for (...)`.
-    LoopHead(Range<usize>),
+pub(super) struct Piece {
+    pub part: Part,
+    pub range: Range<usize>,
 }
 
 /// Words whose parentheses are no parameter list.
@@ -60,18 +77,18 @@ fn balanced_tokens(text: &str) -> Vec<Token<'_>> {
     for token in tokens(text) {
         let dead = open.last().is_some_and(|conditional| conditional.dead);
         match (token.kind, token.directive()) {
-            (_, Some((name @ ("if" | "ifdef" | "ifndef"), rest))) => {
+            (_, Some(Directive { name: name @ ("if" | "ifdef" | "ifndef"), rest })) => {
                 let never = name == "if" && tokens(rest).map(|token| token.text).eq(["0"]);
                 open.push(Conditional { depth_before: depth, dead: dead || never });
             }
-            (_, Some(("else" | "elif", _))) => {
+            (_, Some(Directive { name: "else" | "elif", .. })) => {
                 let outer_dead =
                     open.iter().rev().nth(1).is_some_and(|conditional| conditional.dead);
                 if let Some(conditional) = open.last_mut() {
                     conditional.dead = outer_dead || conditional.depth_before != depth;
                 }
             }
-            (_, Some(("endif", _))) => drop(open.pop()),
+            (_, Some(Directive { name: "endif", .. })) => drop(open.pop()),
             (Kind::Directive, _) => {}
             _ if dead => {}
             _ => {
@@ -144,11 +161,12 @@ impl<'a> Outline<'a> {
     pub fn declaration_at(&self, target: usize) -> Option<Declaration> {
         let (mut scope, mut class) = (0..self.tokens.len(), None);
         while scope.start < scope.end {
-            let (declaration, members) = self.declaration(scope.clone());
+            let declaration = self.declaration(scope.clone());
             if declaration.range.end <= target {
                 scope.start = declaration.range.end;
                 continue;
             }
+            let members = declaration.members;
             let Some(brace) = members.filter(|&brace| self.inside(brace).contains(&target)) else {
                 return Some(Declaration { class, ..declaration });
             };
@@ -165,9 +183,8 @@ impl<'a> Outline<'a> {
         linkage || self.words(head).any(|word| word == "namespace")
     }
 
-    /// The declaration that starts a scope, and the brace before its members if it is a namespace
-    /// or a class.
-    fn declaration(&self, scope: Range<usize>) -> (Declaration, Option<usize>) {
+    /// The declaration that starts a scope.
+    fn declaration(&self, scope: Range<usize>) -> Declaration {
         let start = scope.start;
         let (mut parameters, mut members, mut body) = (None, None, None);
         let (mut is_class, mut has_value, mut has_initialisers) = (false, false, false);
@@ -177,7 +194,9 @@ impl<'a> Outline<'a> {
             at = self.after(at);
             match self.text(here) {
                 ";" | "}" => break,
+                // The parameters of a template may hold `class` and `=`.
                 "<" if before == "template" => at = self.after_angles(here, scope.end),
+                // The symbols in an operator's name mean nothing here.
                 "operator" if self.text(at) == "(" => at = self.after(at),
                 "operator" => {
                     at = (at..scope.end).find(|&index| self.text(index) == "(").unwrap_or(at)
@@ -193,7 +212,9 @@ impl<'a> Outline<'a> {
                     members = Some(here);
                     break;
                 }
+                // As in `S() : a{1}`.
                 "{" if has_initialisers && !matches!(before, ")" | "}") => {}
+                // Not in `struct ALIGNED(8) S {};`.
                 "{" if parameters.is_some()
                     && !(is_class && before != ")" && self.text(at) == ";") =>
                 {
@@ -204,7 +225,7 @@ impl<'a> Outline<'a> {
                 _ => {}
             }
         }
-        (Declaration { range: start..at.min(scope.end), parameters, body, class: None }, members)
+        Declaration { range: start..at.min(scope.end), parameters, body, members, class: None }
     }
 
     /// Whether `NAME(...)` is a macro that makes whole declarations, as it is before another macro
@@ -284,12 +305,11 @@ impl<'a> Outline<'a> {
                     let head = start..self.after(opener);
                     match keyword {
                         _ if !head.contains(&target) => head.end,
-                        "for" => return Some(Piece::LoopHead(head)),
+                        "for" => return Some(Piece { part: Part::LoopHead, range: head }),
                         "catch" => return None,
                         _ => {
-                            return Some(self.inside(opener))
-                                .filter(|inner| !inner.is_empty())
-                                .map(Piece::Condition);
+                            let piece = Piece { part: Part::Condition, range: self.inside(opener) };
+                            return (!piece.range.is_empty()).then_some(piece);
                         }
                     }
                 }
@@ -298,7 +318,7 @@ impl<'a> Outline<'a> {
                     label => {
                         let end = label.unwrap_or_else(|| self.after_statement(start, rest.end));
                         if target < end {
-                            return Some(Piece::Statement(start..end));
+                            return Some(Piece { part: Part::Statement, range: start..end });
                         }
                         end
                     }
@@ -342,14 +362,8 @@ mod tests {
         let outline = Outline::new(text);
         let target = outline.token_at(text.find("HERE").unwrap()).unwrap();
         let declaration = outline.declaration_at(target).unwrap();
-        let piece =
-            declaration.body.and_then(|body| outline.piece_at(body, target)).map(
-                |piece| match piece {
-                    Piece::Statement(range) | Piece::Condition(range) | Piece::LoopHead(range) => {
-                        &text[outline.bytes(&range)]
-                    }
-                },
-            );
+        let piece = declaration.body.and_then(|body| outline.piece_at(body, target));
+        let piece = piece.map(|piece| &text[outline.bytes(&piece.range)]);
         (&text[outline.bytes(&declaration.range)], piece)
     }
 

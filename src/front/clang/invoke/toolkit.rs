@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use super::files::absolute;
+use crate::front::clang::files::absolute;
 use crate::front::llvm::parse::{Function, Module};
 
 /// The include folders of a CUDA toolkit, or else those of NVIDIA's wheels in the active Python
 /// environment.
-pub(super) fn folders() -> &'static [PathBuf] {
+pub(crate) fn folders() -> &'static [PathBuf] {
     static FOLDERS: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
         let mut toolkits = named(["CUDA_HOME", "CUDA_PATH"]).chain(["/usr/local/cuda".into()]);
         let roots = match toolkits.find(|root| root.join("include").is_dir()) {
@@ -16,21 +16,23 @@ pub(super) fn folders() -> &'static [PathBuf] {
             None => wheels(),
         };
         // CUDA 13 keeps Thrust, CUB and libcu++ in a folder of their own.
-        let folders = roots
-            .iter()
-            .flat_map(|root| ["include", "include/cccl"].map(|name| absolute(&root.join(name))));
-        folders.filter(|folder| folder.is_dir()).collect()
+        let mut folders = Vec::new();
+        for root in roots {
+            folders.extend(["include", "include/cccl"].map(|name| absolute(&root.join(name))));
+        }
+        folders.retain(|folder| folder.is_dir());
+        folders
     });
     &FOLDERS
 }
 
 /// Whether a function is one of its libraries', as the kernels behind `thrust::sort` are.
-pub(super) fn defines(module: &Module, function: &Function) -> bool {
+pub(crate) fn defines(module: &Module, function: &Function) -> bool {
     let file = || module.file(module.location(function.attachment("dbg")?)?.file);
     !folders().is_empty() && file().is_some_and(|(name, folder)| holds(&folder.join(name)))
 }
 
-pub(super) fn holds(file: &Path) -> bool {
+pub(crate) fn holds(file: &Path) -> bool {
     folders().iter().any(|folder| file.starts_with(folder))
 }
 

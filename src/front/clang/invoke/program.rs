@@ -36,47 +36,26 @@ pub(super) fn find(input: &Input) -> Result<PathBuf, Failure> {
     })
 }
 
-/// Changes whenever clang does: its real path, size and date, which cost no process. Empty if there
-/// is no clang.
-pub(crate) fn identity(input: &Input) -> String {
-    let describe = || {
-        let path = find(input).ok()?.canonicalize().ok()?;
-        let metadata = path.metadata().ok()?;
-        let toolkit = Vec::from_iter(
-            super::toolkit::folders().iter().filter_map(|folder| folder.canonicalize().ok()),
-        );
-        Some(format!(
-            "{} {} {:?} {toolkit:?}",
-            path.display(),
-            metadata.len(),
-            metadata.modified().ok()?
-        ))
-    };
-    describe().unwrap_or_default()
-}
-
 /// How long a run goes between looks at whether its result is still wanted.
 const PATIENCE: Duration = Duration::from_millis(50);
 
-/// Runs clang to its end or to the deadline, and returns what it said.
-pub(super) fn run(
-    command: &mut Command,
-    folder: &Path,
-    deadline: &Deadline,
-) -> Result<(ExitStatus, String), Failure> {
+pub(super) struct Exit {
+    pub status: ExitStatus,
+    pub said: String,
+}
+
+/// Runs clang to its end or to the deadline. Its messages pass through the file `log`.
+pub(super) fn run(command: &mut Command, log: &Path, deadline: &Deadline) -> Result<Exit, Failure> {
     let program = Path::new(command.get_program()).display().to_string();
     let broken = |error| Failure::Environment(format!("cannot run {program}: {error}"));
-    let log = folder.join("messages");
-    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(File::create(&log).map_err(broken)?);
+
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(File::create(log).map_err(broken)?);
     let mut child = command.spawn().map_err(broken)?;
     loop {
-        if let Some(status) =
-            child.wait_timeout(deadline.remaining().min(PATIENCE)).map_err(broken)?
-        {
-            return Ok((
-                status,
-                String::from_utf8_lossy(&std::fs::read(log).map_err(broken)?).into_owned(),
-            ));
+        let patience = deadline.remaining().min(PATIENCE);
+        if let Some(status) = child.wait_timeout(patience).map_err(broken)? {
+            let said = std::fs::read(log).map_err(broken)?;
+            return Ok(Exit { status, said: String::from_utf8_lossy(&said).into_owned() });
         }
         if deadline.check().is_err() {
             child.kill().and_then(|()| child.wait()).map_err(broken)?;

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use crate::base::deadline::Deadline;
 use crate::base::settings::Input;
-use crate::base::source::SourceMap;
+use crate::base::source::{Diagnostic, SourceMap};
 use crate::front::{Failure, FrontEnd, Lowered, boogie};
 use crate::ir::{Assumption, Function, FunctionId, Kernel, Op, Precondition, Role, Sort, Term};
 
@@ -21,7 +21,7 @@ procedure {:kernel} racefree$kernel(id: racefree$Id)";
 /// which the kernel requires to be equal to it, and both stand for ours.
 const TWIN: &str = "twin$";
 
-pub(super) fn add(
+pub(super) fn add_axioms(
     kernels: &mut [Lowered],
     sources: &mut SourceMap,
     input: &Input,
@@ -32,27 +32,20 @@ pub(super) fn add(
     }
     let file = sources.add("<uninterpreted functions>", declarations(kernels).as_bytes());
     let input = Input { boogie_files: input.boogie_files.clone(), ..Input::default() };
-    let holder =
-        match boogie::Boogie.translate(file, sources, &input, deadline).map(|mut all| all.pop()) {
-            Ok(Some(Lowered::Ready(holder))) => Ok(holder),
-            Ok(Some(Lowered::Unsupported { reason, .. })) => Err(reason),
-            // The file may well be valid for GPUVerify, which declares more than we do.
-            Ok(Some(Lowered::Rejected { errors, .. }))
-            | Err(Failure::Rejected(errors) | Failure::IllFormed(errors)) => {
-                Err(errors.into_iter().next().map(|error| error.message).unwrap_or_default())
-            }
-            Ok(None) => return Err(Failure::NoKernel),
-            Err(failure) => return Err(failure),
-        };
+    let holder = match boogie::Boogie.translate(file, sources, &input, deadline) {
+        Ok(mut results) => match results.pop().ok_or(Failure::NoKernel)? {
+            Lowered::Ready(holder) => Ok(holder),
+            Lowered::Unsupported { reason, .. } => Err(reason),
+            Lowered::Rejected { errors, .. } => Err(first_message(errors)),
+        },
+        // The file may well be valid for GPUVerify, which declares more than we do.
+        Err(Failure::Rejected(errors) | Failure::IllFormed(errors)) => Err(first_message(errors)),
+        Err(failure) => return Err(failure),
+    };
     for lowered in kernels {
         let Lowered::Ready(kernel) = lowered else { continue };
         match &holder {
-            Ok(holder) => Import {
-                from: holder,
-                functions: FxHashMap::default(),
-                terms: FxHashMap::default(),
-            }
-            .run(kernel),
+            Ok(holder) => Import::new(holder).run(kernel),
             Err(reason) => {
                 let reason = format!("racefree cannot use --boogie-file: {reason}");
                 *lowered =
@@ -63,34 +56,40 @@ pub(super) fn add(
     Ok(())
 }
 
+fn first_message(errors: Vec<Diagnostic>) -> String {
+    errors.into_iter().next().map(|error| error.message).unwrap_or_default()
+}
+
+/// Whether a Boogie file may speak of it.
 fn is_uninterpreted(function: &Function) -> bool {
     let is_name = function.name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
     matches!(function.role, Role::Input { .. }) && !function.parameters.is_empty() && is_name
 }
 
+fn type_name(sort: Sort) -> String {
+    if sort == Sort::Bool { "bool".to_owned() } else { format!("bv{}", sort.width()) }
+}
+
+/// The Boogie text of the empty kernel, and of the functions of all these kernels.
 fn declarations(kernels: &[Lowered]) -> String {
-    let ready = kernels.iter().filter_map(|lowered| {
-        if let Lowered::Ready(kernel) = lowered { Some(kernel) } else { None }
-    });
-    let functions = ready
-        .flat_map(|kernel| kernel.functions.iter())
-        .filter(|(_, function)| is_uninterpreted(function));
-    let by_name: IndexMap<&str, &Function> =
-        functions.map(|(_, function)| (function.name.as_str(), function)).collect();
-    let type_name = |&sort: &Sort| {
-        if sort == Sort::Bool { "bool".into() } else { format!("bv{}", sort.width()) }
-    };
+    let mut by_name: IndexMap<&str, &Function> = IndexMap::new();
+    for lowered in kernels {
+        let Lowered::Ready(kernel) = lowered else { continue };
+        for (_, function) in kernel.functions.iter().filter(|(_, it)| is_uninterpreted(it)) {
+            by_name.insert(&function.name, function);
+        }
+    }
     let (mut head, mut functions) = (KERNEL_HEAD.to_owned(), String::new());
     for (name, function) in by_name {
-        let parameters = function.parameters.iter().enumerate();
-        let (names, typed): (Vec<_>, Vec<_>) = parameters
-            .map(|(at, sort)| (format!("x${at}"), format!("x${at}: {}", type_name(sort))))
-            .unzip();
-        let (names, typed, result) =
-            (names.join(", "), typed.join(", "), type_name(&function.result));
-        functions += &format!(
-            "function {name}({typed}): {result};\nfunction {TWIN}{name}({typed}): {result};\n"
-        );
+        let (mut names, mut typed) = (Vec::new(), Vec::new());
+        for (at, &sort) in function.parameters.iter().enumerate() {
+            names.push(format!("x${at}"));
+            typed.push(format!("x${at}: {}", type_name(sort)));
+        }
+        let (names, typed) = (names.join(", "), typed.join(", "));
+        let result = type_name(function.result);
+        functions += &format!("function {name}({typed}): {result};\n");
+        functions += &format!("function {TWIN}{name}({typed}): {result};\n");
         head +=
             &format!("\n  requires (forall {typed} :: {TWIN}{name}({names}) == {name}({names}));");
     }
@@ -104,7 +103,11 @@ struct Import<'a> {
     terms: FxHashMap<Term, Term>,
 }
 
-impl Import<'_> {
+impl<'a> Import<'a> {
+    fn new(from: &'a Kernel) -> Self {
+        Import { from, functions: FxHashMap::default(), terms: FxHashMap::default() }
+    }
+
     fn run(mut self, to: &mut Kernel) {
         for precondition in &self.from.preconditions {
             let condition = self.term(precondition.condition, to);
@@ -119,9 +122,10 @@ impl Import<'_> {
         let function = &self.from.functions[id];
         let name = function.name.strip_prefix(TWIN).unwrap_or(&function.name);
         let is_it = |own: &Function| {
-            (own.name.as_str(), &own.parameters, own.result)
-                == (name, &function.parameters, function.result)
-                && is_uninterpreted(own)
+            is_uninterpreted(own)
+                && own.name == name
+                && own.parameters == function.parameters
+                && own.result == function.result
         };
         *self.functions.entry(id).or_insert_with(|| {
             let own = to.functions.iter().find(|(_, own)| is_it(own)).map(|(own, _)| own);
@@ -141,10 +145,9 @@ impl Import<'_> {
         }
         let copy = || pool.operands(term).iter().map(|&operand| self.term(operand, to)).collect();
         let operands: Vec<Term> = stacker::maybe_grow(1 << 16, 1 << 20, copy);
-        let op = if let Op::Apply(id) = pool.op(term) {
-            Op::Apply(self.function(id, to))
-        } else {
-            pool.op(term)
+        let op = match pool.op(term) {
+            Op::Apply(id) => Op::Apply(self.function(id, to)),
+            op => op,
         };
         *self.terms.entry(term).or_insert(to.terms.make(op, sort, &operands))
     }

@@ -21,6 +21,14 @@ pub(crate) struct Token<'a> {
     pub start: usize,
 }
 
+/// A preprocessor line, such as `#include <a.h>`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Directive<'a> {
+    pub name: &'a str,
+    /// The text after the name.
+    pub rest: &'a str,
+}
+
 impl<'a> Token<'a> {
     pub fn end(&self) -> usize {
         self.start + self.text.len()
@@ -30,11 +38,10 @@ impl<'a> Token<'a> {
         self.start..self.end()
     }
 
-    /// A directive's name, and the text after it.
-    pub fn directive(&self) -> Option<(&'a str, &'a str)> {
+    pub fn directive(&self) -> Option<Directive<'a>> {
         let line = self.text.strip_prefix('#').filter(|_| self.kind == Kind::Directive)?;
         let name = tokens(line).next()?;
-        Some((name.text, line[name.end()..].trim()))
+        Some(Directive { name: name.text, rest: line[name.end()..].trim() })
     }
 }
 
@@ -44,14 +51,11 @@ pub(crate) fn tokens(text: &str) -> Tokens<'_> {
 
 /// Every identifier and keyword, in directives too.
 pub(crate) fn words(text: &str) -> impl Iterator<Item = &str> {
-    let inner = |token: Token<'_>| token.kind == Kind::Directive;
-    tokens(text)
-        .flat_map(move |token| {
-            let directive = if inner(token) { &token.text[1..] } else { "" };
-            std::iter::once(token).chain(Tokens { text: directive, at: 0, starts_line: false })
-        })
-        .filter(|token| token.kind == Kind::Word)
-        .map(|token| token.text)
+    let all = tokens(text).flat_map(|token| {
+        let inside = if token.kind == Kind::Directive { &token.text[1..] } else { "" };
+        std::iter::once(token).chain(Tokens { text: inside, at: 0, starts_line: false })
+    });
+    all.filter(|token| token.kind == Kind::Word).map(|token| token.text)
 }
 
 pub(crate) struct Tokens<'a> {
@@ -218,7 +222,8 @@ mod tests {
     #[test]
     fn a_directive_holds_its_continuations() {
         let text = " # define A \\\n b\nc # d";
-        assert_eq!(tokens(text).next().unwrap().directive(), Some(("define", "A \\\n b")));
+        let directive = Directive { name: "define", rest: "A \\\n b" };
+        assert_eq!(tokens(text).next().unwrap().directive(), Some(directive));
         assert_eq!(words(text).collect::<Vec<_>>(), ["define", "A", "b", "c", "d"]);
     }
 

@@ -2,12 +2,18 @@
 
 use std::ops::Range;
 
-use super::tokens::tokens;
+use crate::front::c_tokens::tokens;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Edits {
     /// In order, and disjoint.
-    edits: Vec<(Range<usize>, String)>,
+    edits: Vec<Edit>,
+}
+
+#[derive(Clone, Debug)]
+struct Edit {
+    range: Range<usize>,
+    replacement: String,
 }
 
 /// How many bytes of a replacement do not fit on the first line of what it replaces.
@@ -22,7 +28,7 @@ fn blank(old: &str) -> String {
     };
     let mut blanked: String = spaces(old);
     for token in tokens(old).filter(|token| token.start > 0) {
-        if token.directive().is_some_and(|(name, _)| !matches!(name, "include" | "pragma")) {
+        if token.directive().is_some_and(|it| !matches!(it.name, "include" | "pragma")) {
             blanked.replace_range(token.range(), token.text);
         }
     }
@@ -31,19 +37,19 @@ fn blank(old: &str) -> String {
 
 impl Edits {
     pub fn covers(&self, range: &Range<usize>) -> bool {
-        self.edits.iter().any(|(edited, _)| edited.start <= range.start && range.end <= edited.end)
+        self.edits.iter().any(|it| it.range.start <= range.start && range.end <= it.range.end)
     }
 
     /// Replaces a range, in place of the edits that it overlaps.
     pub fn replace(&mut self, range: Range<usize>, replacement: String) {
-        self.edits.retain(|(edited, _)| edited.end <= range.start || range.end <= edited.start);
-        let index = self.edits.partition_point(|(edited, _)| edited.start < range.start);
-        self.edits.insert(index, (range, replacement));
+        self.edits.retain(|it| it.range.end <= range.start || range.end <= it.range.start);
+        let index = self.edits.partition_point(|it| it.range.start < range.start);
+        self.edits.insert(index, Edit { range, replacement });
     }
 
     pub fn apply(&self, text: &str) -> String {
         let (mut result, mut done) = (String::with_capacity(text.len()), 0);
-        for (range, replacement) in &self.edits {
+        for Edit { range, replacement } in &self.edits {
             let old = &text[range.clone()];
             result += &text[done..range.start];
             result += replacement;
@@ -56,8 +62,8 @@ impl Edits {
     /// The offset in `text` of a column (from 0) of the edited line that starts at `line_start`.
     pub fn original_offset(&self, text: &str, line_start: usize, column: usize) -> usize {
         let mut offset = line_start + column;
-        for (range, replacement) in self.edits.iter().filter(|(range, _)| range.start >= line_start)
-        {
+        let later = self.edits.iter().filter(|it| it.range.start >= line_start);
+        for Edit { range, replacement } in later {
             if offset < range.start + replacement.len() {
                 return offset.min(range.start);
             }

@@ -1,0 +1,116 @@
+//! Finds clang, runs it, and reads what it says. Nothing outside this folder sees its command line
+//! or tests the text of its messages.
+
+mod command;
+mod dependencies;
+mod messages;
+mod program;
+mod scratch;
+pub(super) mod toolkit;
+
+use std::path::{Path, PathBuf};
+
+use crate::base::deadline::Deadline;
+use crate::base::settings::Input;
+use crate::front::Failure;
+use crate::front::llvm::Language;
+use messages::Messages;
+use scratch::Scratch;
+
+pub(crate) use dependencies::{identity, possible_includes};
+pub(super) use messages::{Error, ErrorKind, Position};
+
+/// CUDA is compiled once for each. OpenCL C has only the device's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Side {
+    Device,
+    Host,
+}
+
+/// The program, and a folder for its inputs and outputs.
+pub(super) struct Clang {
+    program: PathBuf,
+    scratch: Scratch,
+}
+
+/// What to compile.
+pub(super) struct Job<'a> {
+    pub language: Language,
+    pub side: Side,
+    pub input: &'a Input,
+    pub main: &'a Path,
+    pub prelude: String,
+    pub overlay: Vec<Overlaid>,
+}
+
+/// A text that clang is to find at a path, whatever is on the disk.
+pub(super) struct Overlaid {
+    pub path: PathBuf,
+    pub text: String,
+}
+
+pub(super) struct Run {
+    pub outcome: Outcome,
+    pub messages: Messages,
+    /// The headers that clang read, but for the system's and our own.
+    pub headers: Vec<PathBuf>,
+}
+
+pub(super) enum Outcome {
+    /// The LLVM IR.
+    Compiled(String),
+    /// At least one of the errors has a position.
+    Refused,
+    Crashed,
+}
+
+fn no_scratch(error: std::io::Error) -> Failure {
+    Failure::Environment(format!("cannot use the folder for temporary files: {error}"))
+}
+
+impl Clang {
+    pub fn find(input: &Input) -> Result<Clang, Failure> {
+        Ok(Clang { program: program::find(input)?, scratch: Scratch::new().map_err(no_scratch)? })
+    }
+
+    /// Puts an empty header before all others of its name.
+    pub fn replace_header(&self, name: &str) -> Result<(), Failure> {
+        scratch::write_header(&self.scratch.first_headers(), name, "").map_err(no_scratch)
+    }
+
+    /// Puts a header after all others of its name. If clang needs it, the run's messages say so.
+    pub fn stand_in_for(&self, name: &str) -> Result<(), Failure> {
+        let text = messages::stand_in(name);
+        scratch::write_header(&self.scratch.last_headers(), name, &text).map_err(no_scratch)
+    }
+
+    pub fn run(&self, job: &Job, deadline: &Deadline) -> Result<Run, Failure> {
+        self.scratch.write_inputs(job).map_err(no_scratch)?;
+        let mut command = command::command(&self.program, job, &self.scratch);
+        let exit = program::run(&mut command, &self.scratch.log(), deadline)?;
+        let messages = messages::read(&exit.said);
+        let errors = &messages.errors;
+        let outcome = if exit.status.success() {
+            let ir = self.scratch.read_output();
+            Outcome::Compiled(ir.map_err(|_| self.unusable("it wrote no LLVM IR"))?)
+        } else if errors.iter().any(|error| error.position.is_some()) {
+            Outcome::Refused
+        } else if exit.status.code() != Some(1)
+            || errors.iter().any(|error| error.kind == ErrorKind::Crash)
+        {
+            Outcome::Crashed
+        } else {
+            // It refused its options.
+            let why = errors.first().map_or("it failed, and gave no reason", |error| &error.text);
+            return Err(self.unusable(why));
+        };
+        Ok(Run { outcome, messages, headers: self.scratch.headers_read() })
+    }
+
+    fn unusable(&self, why: &str) -> Failure {
+        let program = self.program.display();
+        Failure::Environment(format!(
+            "{program} cannot be used: {why}; racefree needs clang 14 to 22"
+        ))
+    }
+}

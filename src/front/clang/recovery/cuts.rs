@@ -1,0 +1,214 @@
+//! Chooses the piece of text to cut for an error, and what takes its place.
+//!
+//! Device code loses a function's whole body at once, since a kernel that reaches any gap is not
+//! checked. Host code loses as little as it can, because the rest of the function may launch or
+//! instantiate a kernel. If an error survives a cut, the next larger one is tried.
+
+use std::ops::Range;
+
+use super::losses::{Lost, Part};
+use super::macros::Macros;
+use super::outline::{Declaration, Outline};
+use crate::base::source::{FileId, Span};
+use crate::front::c_tokens::{Token, tokens};
+use crate::front::clang::invoke::ErrorKind;
+use crate::front::llvm::Language;
+use crate::front::llvm::gaps::GAP;
+
+/// The prelude's type for a host value whose own type is unknown.
+const ANY_TYPE: &str = "__racefree_any";
+
+/// A declaration with one of these may decide a layout or a constant, so its types must stay.
+const SHAPES_TYPES: [&str; 7] =
+    ["typedef", "using", "struct", "class", "union", "enum", "constexpr"];
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Cut {
+    pub span: Span,
+    kind: Kind,
+}
+
+/// See [`Lost`].
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+enum Kind {
+    Code(Part),
+    HostType,
+    HostDeclaration,
+    Declaration,
+    Kernel { name: String },
+    Include,
+}
+
+impl Cut {
+    fn new(file: FileId, bytes: Range<usize>, kind: Kind) -> Cut {
+        Cut { span: Span { file, start: bytes.start as u32, end: bytes.end as u32 }, kind }
+    }
+
+    pub fn bytes(&self) -> Range<usize> {
+        self.span.start as usize..self.span.end as usize
+    }
+
+    /// `text` is what is cut, and `gap` is the number for it if it is code.
+    pub fn replacement(&self, text: &str, gap: usize) -> String {
+        let call = format!("{GAP}({gap})");
+        match self.kind {
+            Kind::Code(Part::Body) => format!("{{{call};}}"),
+            Kind::Code(Part::Statement) => match declared_variable(text) {
+                // Later uses of a lost variable must fail too, not find an outer one of its name.
+                Some(name) => format!("{call};typedef void {name};"),
+                None => format!("{call};"),
+            },
+            Kind::Code(Part::Condition) => call,
+            Kind::Code(Part::LoopHead) => format!("while({call})"),
+            Kind::HostType => ANY_TYPE.to_owned(),
+            Kind::HostDeclaration | Kind::Declaration | Kind::Kernel { .. } | Kind::Include => {
+                String::new()
+            }
+        }
+    }
+
+    pub fn lost(self, text: &str, gap: usize) -> Lost {
+        match self.kind {
+            Kind::Code(part) => Lost::Code { part, gap },
+            Kind::HostType => Lost::HostType,
+            Kind::HostDeclaration => Lost::HostDeclaration,
+            Kind::Declaration => Lost::Declaration,
+            Kind::Kernel { name } => Lost::Kernel { name },
+            Kind::Include => {
+                Lost::Include { header: text.split(['<', '>', '"']).nth(1).map(str::to_owned) }
+            }
+        }
+    }
+}
+
+/// The variable of a statement such as `const int n = ...;`.
+fn declared_variable(statement: &str) -> Option<&str> {
+    let (head, _) = statement.split_once('=')?;
+    let is_plain = head.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c.is_whitespace());
+    let words: Vec<&str> = head.split_whitespace().collect();
+    let [first, .., name] = words[..] else { return None };
+    (is_plain && !matches!(first, "return" | "else" | "do" | "throw" | "using" | "namespace"))
+        .then_some(name)
+}
+
+/// Finds the cuts in one file.
+pub(super) struct Cutter<'a> {
+    pub language: Language,
+    pub macros: &'a Macros,
+    pub file: FileId,
+    pub outline: &'a Outline<'a>,
+}
+
+/// A cut, as a range of tokens.
+struct Choice {
+    range: Range<usize>,
+    kind: Kind,
+}
+
+impl Cutter<'_> {
+    /// The cuts that would remove the error at a byte of the file's text, smallest first.
+    pub fn choices(&self, text: &str, offset: usize, error: &ErrorKind) -> Vec<Cut> {
+        let (outline, is_cuda) = (self.outline, self.language == Language::Cuda);
+        if let Some(token) = self.hidden_token_at(text, offset)
+            && let Some(directive) = token.directive()
+        {
+            let may_go = is_cuda && directive.name == "include";
+            return Vec::from_iter(
+                may_go.then(|| Cut::new(self.file, token.range(), Kind::Include)),
+            );
+        }
+        let Some(target) = outline.token_at(offset) else { return Vec::new() };
+        let Some(declaration) = outline.declaration_at(target) else { return Vec::new() };
+
+        let mut choices = Vec::new();
+        if !self.is_on_device(&declaration) {
+            choices = self.host_choices(&declaration, target, error);
+        }
+        if let Some(brace) = declaration.body.filter(|&brace| brace <= target) {
+            choices
+                .push(Choice { range: brace..declaration.range.end, kind: Kind::Code(Part::Body) });
+        }
+        if is_cuda || (declaration.body.is_some() && self.holds_kernel(&declaration.range)) {
+            choices.push(self.whole(&declaration));
+        }
+        // A kernel is never lost in silence, as it would be inside a function that lacks its
+        // closing brace.
+        choices.retain(|choice| {
+            matches!(choice.kind, Kind::Kernel { .. } | Kind::HostDeclaration)
+                || !self.holds_kernel(&choice.range)
+        });
+        choices
+            .into_iter()
+            .map(|it| Cut::new(self.file, outline.bytes(&it.range), it.kind))
+            .collect()
+    }
+
+    /// The token at a byte, if the outline leaves it out, as it does directives.
+    fn hidden_token_at<'t>(&self, text: &'t str, offset: usize) -> Option<Token<'t>> {
+        let before = self.outline.token_at(offset).map(|index| self.outline.tokens[index]);
+        if before.is_some_and(|token| offset <= token.end()) {
+            return None;
+        }
+        tokens(text).find(|token| offset <= token.end())
+    }
+
+    fn is_on_device(&self, declaration: &Declaration) -> bool {
+        self.language != Language::Cuda
+            || self.outline.words(declaration.head()).any(|word| self.macros.marks_device(word))
+    }
+
+    fn holds_kernel(&self, range: &Range<usize>) -> bool {
+        self.outline.words(range.clone()).any(|word| self.macros.marks_kernel(word))
+    }
+
+    /// The cuts that keep the rest of a host function.
+    fn host_choices(
+        &self,
+        declaration: &Declaration,
+        target: usize,
+        error: &ErrorKind,
+    ) -> Vec<Choice> {
+        let (outline, mut choices) = (self.outline, Vec::new());
+        let shapes_types = declaration.class.is_some()
+            || outline.words(declaration.head()).any(|word| SHAPES_TYPES.contains(&word));
+        if let ErrorKind::UnknownType(name) = error
+            && name == outline.text(target)
+            && !shapes_types
+        {
+            choices.push(Choice { range: target..target + 1, kind: Kind::HostType });
+        }
+        if let Some(range) = outline.parameter_at(declaration, target) {
+            choices.push(Choice { range, kind: Kind::HostType });
+        }
+        if let Some(piece) = declaration.body.and_then(|brace| outline.piece_at(brace, target)) {
+            choices.push(Choice { range: piece.range, kind: Kind::Code(piece.part) });
+        }
+        choices
+    }
+
+    /// Blanks a declaration, or its class if that would otherwise change its layout or its special
+    /// members.
+    fn whole(&self, declaration: &Declaration) -> Choice {
+        let (outline, on_device) = (self.outline, self.is_on_device(declaration));
+        let is_function = declaration.parameters.is_some();
+        let range = match &declaration.class {
+            Some(class) if on_device || !is_function => class.clone(),
+            _ => declaration.range.clone(),
+        };
+        let name = outline.text(outline.name(declaration).unwrap_or(range.start));
+        let kind = if self.holds_kernel(&range) {
+            let has_braces = outline.tokens[range.clone()].iter().any(|token| token.text == "{");
+            let is_prototype = is_function && !has_braces && !self.macros.marks_kernel(name);
+            if is_prototype {
+                Kind::HostDeclaration
+            } else {
+                Kind::Kernel { name: name.to_owned() }
+            }
+        } else if on_device || outline.text(range.start) == "template" {
+            Kind::Declaration
+        } else {
+            Kind::HostDeclaration
+        };
+        Choice { range, kind }
+    }
+}

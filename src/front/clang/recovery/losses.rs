@@ -1,0 +1,196 @@
+//! The record of all that was not read of a translation unit: what, where and why.
+
+use rustc_hash::FxHashSet;
+
+use crate::base::source::{Diagnostic, Span};
+use crate::front::clang::invoke::{ErrorKind, Side};
+use crate::front::llvm::gaps::{Gap, Gaps};
+
+/// In the order in which they happened. A cut stays on record when a larger one swallows it.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Losses(Vec<Loss>);
+
+#[derive(Clone, Debug)]
+pub(crate) struct Loss {
+    pub what: Lost,
+    /// In the user's text. `None` if it has no one place there.
+    pub span: Option<Span>,
+    /// The compilation that lost it first. The host's side also lacks all that the device's cut.
+    pub side: Side,
+    pub why: Cause,
+    /// Every word of the text that was cut, and of the macros that it used.
+    pub words: FxHashSet<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Lost {
+    /// Executable code. The gap of this number stands in its place.
+    Code { part: Part, gap: usize },
+    /// A parameter or the name of a type in host code. A type whose values are unknown stands in
+    /// its place.
+    HostType,
+    /// A declaration that is not marked as the device's, or a kernel's prototype. Reports do not
+    /// mention it.
+    HostDeclaration,
+    /// A declaration that device code might have preferred to one that is left, such as an
+    /// overload.
+    Declaration,
+    /// An `#include` line, with the header's name unless a macro gives it.
+    Include { header: Option<String> },
+    /// All that a header would have declared and defined.
+    Header { name: String },
+    /// A whole kernel, by its name in the text. It gets a result of its own.
+    Kernel { name: String },
+    /// A kernel of one of NVIDIA's libraries. It gets no result.
+    LibraryKernel { symbol: String },
+    /// All the launches in a unit that mentions some.
+    HostCode,
+    /// Some of the launches of one kernel.
+    Launches { symbol: String },
+}
+
+/// The pieces of a function that can be cut alone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Part {
+    Body,
+    /// A statement, or a label.
+    Statement,
+    /// What the parentheses of an `if`, `while` or `switch` hold.
+    Condition,
+    /// `for (...)`.
+    LoopHead,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Cause {
+    /// Clang gave these errors in it, of which there is at least one.
+    Refused(Vec<CompileError>),
+    /// No cuts made it compile, or clang crashed on it.
+    BeyondRepair,
+    NotFound,
+    NotInstantiated,
+    /// The reader of host code could not follow the calls that lead to it.
+    NotFollowed,
+    /// We chose not to read it: it is a library's, or the user gave the launch.
+    Skipped,
+    TimedOut,
+}
+
+/// One of clang's errors, placed in the user's text.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct CompileError {
+    pub kind: ErrorKind,
+    pub diagnostic: Diagnostic,
+}
+
+impl CompileError {
+    /// The user's code that is to blame, if any is.
+    pub fn span(&self) -> Option<Span> {
+        self.diagnostic.labels.first().map(|(span, _)| *span)
+    }
+}
+
+impl Loss {
+    /// A loss that is no cut of the text.
+    pub fn new(what: Lost, side: Side, why: Cause) -> Loss {
+        Loss { what, span: None, side, why, words: FxHashSet::default() }
+    }
+
+    pub fn errors(&self) -> &[CompileError] {
+        match &self.why {
+            Cause::Refused(errors) => errors,
+            _ => &[],
+        }
+    }
+
+    pub fn kernel_name(&self) -> Option<&str> {
+        match &self.what {
+            Lost::Kernel { name } => Some(name),
+            _ => None,
+        }
+    }
+
+    fn gap_number(&self) -> Option<usize> {
+        match self.what {
+            Lost::Code { gap, .. } => Some(gap),
+            _ => None,
+        }
+    }
+}
+
+impl Extend<Loss> for Losses {
+    fn extend<I: IntoIterator<Item = Loss>>(&mut self, losses: I) {
+        self.0.extend(losses);
+    }
+}
+
+impl Losses {
+    pub fn push(&mut self, loss: Loss) {
+        self.0.push(loss);
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Loss> {
+        self.0.iter()
+    }
+
+    pub fn on(&self, side: Side) -> impl Iterator<Item = &Loss> {
+        self.iter().filter(move |loss| loss.side == side)
+    }
+
+    /// Why no launch was read, if the unit mentions some.
+    pub fn host_code(&self) -> Option<&Cause> {
+        self.iter().find(|loss| loss.what == Lost::HostCode).map(|loss| &loss.why)
+    }
+
+    /// The headers that the device's side did not find.
+    pub fn missing_headers(&self) -> Vec<String> {
+        let names = self.on(Side::Device).filter_map(|loss| match &loss.what {
+            Lost::Header { name } => Some(name.clone()),
+            _ => None,
+        });
+        names.collect()
+    }
+
+    /// The headers whose `#include` the device's side cut.
+    pub fn refused_headers(&self) -> Vec<String> {
+        let names = self.on(Side::Device).filter_map(|loss| match &loss.what {
+            Lost::Include { header } => header.clone(),
+            _ => None,
+        });
+        names.collect()
+    }
+
+    /// The cuts that may have changed what device code means, though it still compiles.
+    pub fn declarations(&self) -> Vec<Span> {
+        let may_matter = |it: &&Loss| matches!(it.what, Lost::Declaration | Lost::Include { .. });
+        self.on(Side::Device).filter(may_matter).filter_map(|loss| loss.span).collect()
+    }
+
+    pub fn gap(&self, number: usize) -> Option<&Loss> {
+        self.iter().find(|loss| loss.gap_number() == Some(number))
+    }
+
+    /// The first gap on the device's side whose code held a word.
+    pub fn gap_that_names(&self, word: &str) -> Option<&Loss> {
+        self.on(Side::Device).find(|loss| loss.gap_number().is_some() && loss.words.contains(word))
+    }
+
+    pub(super) fn next_gap(&self) -> usize {
+        self.0.iter().rev().find_map(Loss::gap_number).map_or(0, |last| last + 1)
+    }
+
+    /// What the reader of host code must allow for.
+    pub fn gaps(&self) -> Gaps<'_> {
+        let mut gaps = Gaps::default();
+        for loss in self.iter() {
+            gaps.all_words.extend(loss.words.iter().map(String::as_str));
+            if let Lost::Code { part, gap } = loss.what {
+                let jumps = ["return", "break", "continue", "goto"];
+                let may_jump =
+                    part == Part::Body || jumps.iter().any(|&it| loss.words.contains(it));
+                gaps.by_number.insert(gap, Gap { may_jump, words: &loss.words });
+            }
+        }
+        gaps
+    }
+}

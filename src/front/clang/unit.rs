@@ -1,0 +1,192 @@
+//! Compiles a translation unit, working round what clang refuses for as long as that helps.
+
+use std::path::PathBuf;
+
+use super::files::{Files, absolute, tested_headers};
+use super::invoke::{self, Clang, ErrorKind, Job, Outcome, Overlaid, Position, Side, toolkit};
+use super::prelude::{self, Extent, Needs};
+use super::recovery::{CompileError, Losses, Recovery};
+use super::wording;
+use crate::base::deadline::Deadline;
+use crate::base::settings::Input;
+use crate::base::source::{Diagnostic, FileId, SourceMap, Span};
+use crate::front::Failure;
+use crate::front::llvm::Language;
+
+/// The most runs of clang for one side of a file.
+const MAX_ROUNDS: usize = 16;
+
+/// The most places that one error shows.
+const MAX_LABELS: usize = 4;
+
+/// The ways to launch a kernel that the reader of host code knows.
+const LAUNCH_WORDS: [&str; 3] = ["<<<", "cudaLaunchKernel", "cudaLaunchCooperativeKernel"];
+
+pub(super) struct Unit<'a> {
+    pub language: Language,
+    pub input: &'a Input,
+    pub files: Files<'a>,
+    needs: Needs,
+    extent: Extent,
+    clang: Clang,
+}
+
+/// One side of a unit, as clang accepted it.
+pub(super) struct Compiled {
+    pub ir: String,
+    /// What it took.
+    pub recovery: Recovery,
+    /// Each `__global__` that survives preprocessing.
+    pub kernels: Vec<Span>,
+    /// The errors that led to the first repair.
+    pub first_errors: Vec<CompileError>,
+}
+
+impl<'a> Unit<'a> {
+    pub fn new(
+        language: Language,
+        main: FileId,
+        sources: &'a mut SourceMap,
+        input: &'a Input,
+    ) -> Result<Self, Failure> {
+        let clang = Clang::find(input)?;
+        let folders: Vec<PathBuf> = input.include_dirs.iter().map(|it| absolute(it)).collect();
+        let is_replaced = |name: &str| prelude::replaces(language, name);
+        let files = Files::scan(sources, main, &input.preludes, &folders, &is_replaced);
+        let mut needs = Needs::new(language, &files, input);
+        if !toolkit::folders().is_empty() {
+            needs.expect_libraries();
+        }
+        let unit = Unit { extent: needs.first_extent(), language, input, files, needs, clang };
+        unit.supply_headers()?;
+        Ok(unit)
+    }
+
+    /// Clang stops at the first missing header, so all that may be missing get a stand-in at once.
+    fn supply_headers(&self) -> Result<(), Failure> {
+        let files = &self.files;
+        let tested: Vec<&str> = files.ids().flat_map(|it| tested_headers(files.text(it))).collect();
+        for name in &files.included {
+            if prelude::replaces(self.language, name) {
+                self.clang.replace_header(name)?;
+            } else if self.language == Language::Cuda
+                && files.not_local.contains(name)
+                && !tested.contains(&name.as_str())
+            {
+                self.clang.stand_in_for(name)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// After a failure, it first tries the whole prelude, and only then adds to `recovery`.
+    pub fn compile(
+        &mut self,
+        side: Side,
+        mut recovery: Recovery,
+        deadline: &Deadline,
+    ) -> Result<Compiled, Failure> {
+        let mut first_errors = Vec::new();
+        for _ in 0..MAX_ROUNDS {
+            let run = self.clang.run(&self.job(side, &recovery), deadline)?;
+            for header in &run.headers {
+                self.files.read(header);
+            }
+            for name in &run.messages.stand_ins {
+                recovery.note_missing_header(name, side);
+            }
+            match run.outcome {
+                Outcome::Compiled(ir) => {
+                    let marks = run.messages.kernels.iter();
+                    let kernels = marks.filter_map(|it| self.span(&recovery, it)).collect();
+                    return Ok(Compiled { ir, recovery, kernels, first_errors });
+                }
+                Outcome::Crashed => {
+                    return Err(wording::crash(self.files.span_at(self.files.main(), 0)));
+                }
+                Outcome::Refused => {}
+            }
+            if self.extent == Extent::Needed {
+                self.extent = Extent::Full;
+                continue;
+            }
+            let errors = run.messages.errors.iter();
+            let errors: Vec<_> = errors.map(|error| self.place(&recovery, error)).collect();
+            if first_errors.is_empty() {
+                first_errors.clone_from(&errors);
+            }
+            if !recovery.repair(&self.files, &errors, side) {
+                break;
+            }
+        }
+        Err(wording::rejected_file(&first_errors))
+    }
+
+    pub fn mentions_launches(&self) -> bool {
+        self.language == Language::Cuda && LAUNCH_WORDS.iter().any(|it| self.needs.mentions(it))
+    }
+
+    pub fn may_hold_kernels(&self, losses: &Losses) -> bool {
+        self.language == Language::OpenCl
+            || (self.needs.mentions("__global__") && losses.missing_headers().is_empty())
+    }
+
+    fn job(&self, side: Side, recovery: &Recovery) -> Job<'_> {
+        let mut overlay = Vec::new();
+        if self.language == Language::Cuda {
+            // A library's header may include the toolkit's own, which would declare the prelude's
+            // names again.
+            for folder in toolkit::folders() {
+                let paths = self.needs.replaced().map(|name| folder.join(name));
+                let present = paths.filter(|path| path.is_file());
+                overlay.extend(present.map(|path| Overlaid { path, text: String::new() }));
+            }
+        }
+        for file in self.files.ids() {
+            let text = match recovery.edited_text(&self.files, file) {
+                Some(edited) => edited,
+                None if self.files.may_differ_from_disk(file) => self.files.text(file).to_owned(),
+                None => continue,
+            };
+            overlay.push(Overlaid { path: self.files.path(file).to_owned(), text });
+        }
+        Job {
+            language: self.language,
+            side,
+            input: self.input,
+            main: self.files.path(self.files.main()),
+            prelude: self.needs.prelude(self.extent, self.input),
+            overlay,
+        }
+    }
+
+    fn span(&self, recovery: &Recovery, position: &Position) -> Option<Span> {
+        let file = self.files.find(&position.path)?;
+        recovery.original_span(&self.files, file, position.line, position.column)
+    }
+
+    /// An error outside the user's files is blamed on the code that instantiated or included it.
+    fn place(&self, recovery: &Recovery, error: &invoke::Error) -> CompileError {
+        let span = |position| self.span(recovery, position);
+        let mut diagnostic = Diagnostic::new(&error.text);
+        if let Some(own) = error.position.as_ref().and_then(span) {
+            diagnostic = diagnostic.label(own, "");
+        }
+        for note in &error.notes {
+            if diagnostic.labels.len() < MAX_LABELS
+                && let Some(span) = span(&note.position)
+            {
+                diagnostic = diagnostic.label(span, &note.text);
+            }
+        }
+        if diagnostic.labels.is_empty()
+            && let Some(includer) = error.includers.iter().rev().find_map(span)
+        {
+            diagnostic = diagnostic.label(includer, "in a header that is included here");
+        }
+        if matches!(error.kind, ErrorKind::HeaderNotFound(_)) {
+            diagnostic = diagnostic.help("name the header's folder with -I");
+        }
+        CompileError { kind: error.kind.clone(), diagnostic }
+    }
+}

@@ -1,0 +1,117 @@
+//! What a report says of the code that was not read.
+
+use super::invoke::Side;
+use super::recovery::{Cause, CompileError, Loss, Losses, Lost};
+use crate::base::source::{Diagnostic, SourceMap, Span};
+use crate::base::text::listed;
+use crate::front::{Failure, Lowered};
+use crate::ir::{Assumption, Kernel};
+
+/// The most errors that a rejected file or kernel shows.
+const MAX_ERRORS: usize = 20;
+
+fn shown(errors: &[CompileError]) -> Vec<Diagnostic> {
+    errors.iter().take(MAX_ERRORS).map(|error| error.diagnostic.clone()).collect()
+}
+
+pub(super) fn rejected_file(errors: &[CompileError]) -> Failure {
+    Failure::Rejected(shown(errors))
+}
+
+pub(super) fn crash(start_of_file: Span) -> Failure {
+    let message = "clang crashed on this file, which may be past a limit";
+    Failure::Rejected(vec![Diagnostic::at(start_of_file, message)])
+}
+
+/// Tells a kernel that has IR what it rests on.
+pub(super) fn disclose(losses: &Losses, kernel: &mut Kernel) {
+    if matches!(losses.host_code(), Some(Cause::TimedOut | Cause::BeyondRepair)) {
+        let note = "the host code could not be read, so its launches were not used";
+        kernel.notes.push(note.to_owned());
+    }
+    let (headers, declarations) = (losses.missing_headers(), losses.declarations());
+    if !headers.is_empty() {
+        kernel.assumptions.push(Assumption::MissingHeaders(headers));
+    }
+    if !declarations.is_empty() {
+        kernel.assumptions.push(Assumption::LostDeclarations(declarations));
+    }
+}
+
+/// The result for a kernel that has no code at all.
+pub(super) fn lost_kernel(losses: &Losses, loss: &Loss, name: &str, span: Span) -> Lowered {
+    match loss.why {
+        Cause::NotInstantiated => uninstantiated(losses, name, span),
+        _ => refused_kernel(losses, name, loss.errors()),
+    }
+}
+
+/// The result for a kernel that does not compile. With a header missing, it may well be valid.
+pub(super) fn refused_kernel(losses: &Losses, name: &str, errors: &[CompileError]) -> Lowered {
+    let name = name.to_owned();
+    if let Some(error) = errors.iter().find(|error| error.kind.is_undeclared_name())
+        && let Some(span) = error.span()
+        && let Some(lack) = lacking_headers(losses)
+    {
+        let message = &error.diagnostic.message;
+        let reason = format!("{message}: the kernel may need a header that {lack}");
+        return Lowered::Unsupported { name, span, reason };
+    }
+    Lowered::Rejected { name, errors: shown(errors) }
+}
+
+fn lacking_headers(losses: &Losses) -> Option<String> {
+    let (missing, refused) = (listed(losses.missing_headers()), listed(losses.refused_headers()));
+    if !missing.is_empty() {
+        Some(format!("was not found ({missing}); give its folder with -I"))
+    } else if !refused.is_empty() {
+        Some(format!("racefree cannot compile ({refused})"))
+    } else {
+        None
+    }
+}
+
+fn uninstantiated(losses: &Losses, name: &str, span: Span) -> Lowered {
+    let lost_use = losses.gap_that_names(name).and_then(|gap| gap.errors().first());
+    let reason = match lost_use {
+        Some(error) => format!(
+            "the code that instantiates this template does not compile: {}",
+            error.diagnostic.message
+        ),
+        None => {
+            "nothing instantiates this template: launch it, or instantiate it explicitly".to_owned()
+        }
+    };
+    Lowered::Unsupported { name: name.to_owned(), span, reason }
+}
+
+/// One line for the log.
+pub(super) fn describe(loss: &Loss, sources: &SourceMap) -> String {
+    let what = match &loss.what {
+        Lost::Code { part, gap } => format!("code ({part:?}, gap {gap})"),
+        Lost::HostType => "a type".to_owned(),
+        Lost::HostDeclaration => "a declaration of the host".to_owned(),
+        Lost::Declaration => "a declaration".to_owned(),
+        Lost::Include { .. } => "an #include".to_owned(),
+        Lost::Header { name } => format!("the header {name}"),
+        Lost::Kernel { name } => format!("the kernel {name}"),
+        Lost::LibraryKernel { symbol } => format!("the library's kernel {symbol}"),
+        Lost::HostCode => "the host code".to_owned(),
+        Lost::Launches { symbol } => format!("some launches of {symbol}"),
+    };
+    let place = loss.span.map(|span| format!(" at {}", sources.place(span))).unwrap_or_default();
+    let side = match loss.side {
+        Side::Device => "device",
+        Side::Host => "host",
+    };
+    let why = match &loss.why {
+        Cause::Refused(errors) => errors.first().map_or("", |error| &error.diagnostic.message),
+        Cause::BeyondRepair => "it does not compile",
+        Cause::NotFound => "it was not found",
+        Cause::NotInstantiated => "nothing instantiates it",
+        Cause::NotFollowed => "the calls that lead there were not followed",
+        Cause::Skipped => "it was not asked for",
+        Cause::TimedOut => "time ran out",
+    };
+    format!("{what}{place}, on the {side}'s side: {why}")
+}
