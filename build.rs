@@ -1,4 +1,4 @@
-//! Generates the Boogie parser, finds a Z3 that is recent enough, and hashes the source.
+//! Generates the parsers, finds a Z3 that is recent enough, and hashes the source.
 
 use std::env::consts::{ARCH, DLL_EXTENSION};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -16,13 +16,11 @@ fn main() {
         .expect("the grammar is valid");
     link_z3();
     let mut hasher = DefaultHasher::new();
-    for part in ["src", "grammar", "include", "Cargo.toml", "Cargo.lock"]
-        .map(Path::new)
-        .into_iter()
-        .filter(|part| part.exists())
-    {
-        println!("cargo:rerun-if-changed={}", part.display());
-        hash_tree(part, &mut hasher).expect("the source is readable");
+    for part in ["src", "grammar", "include", "Cargo.toml", "Cargo.lock"].map(Path::new) {
+        if part.exists() {
+            println!("cargo:rerun-if-changed={}", part.display());
+            hash_tree(part, &mut hasher).expect("the source is readable");
+        }
     }
     println!("cargo:rustc-env=RACEFREE_SOURCE_HASH={:016x}", hasher.finish());
 }
@@ -58,7 +56,8 @@ fn link_z3() {
     }
     eprintln!(
         "racefree needs Z3 {} or later, and found none.{refused}\n\
-         Run `scripts/setup` from racefree's source to install one for this user, or `brew install z3`,\n\
+         Run `scripts/setup` from racefree's source to install one for this user, \
+         or `brew install z3`,\n\
          or set RACEFREE_Z3_DIR to the folder that holds {name}.",
         dotted(OLDEST_Z3)
     );

@@ -1,0 +1,154 @@
+//! Gives each part of a precondition its C type and its term, from left to right.
+
+use super::Error;
+use super::integers::{Integers, Type, Value};
+use super::syntax::{BinaryOp, Expr, SizeQuery, TypeWord, Width};
+use crate::ir::{FunctionId, Kernel, Role, Sort, Term, Threads};
+
+/// What the names in a precondition mean.
+pub(super) struct Scope<'a> {
+    pub kernel: &'a mut Kernel,
+    /// The arguments whose bits stand for floating-point numbers.
+    pub floats: &'a [FunctionId],
+    pub pointer_bits: u32,
+}
+
+/// The sizes of a launch in one dimension.
+struct Sizes {
+    group_size: Value,
+    num_groups: Value,
+}
+
+fn no_integer(text: &str) -> Error {
+    Error::Malformed(format!("`{text}` is no integer"))
+}
+
+impl Scope<'_> {
+    pub fn condition(&mut self, expr: &Expr) -> Result<Term, Error> {
+        let value = self.value(expr)?;
+        Ok(self.integers().truth(value))
+    }
+
+    fn integers(&mut self) -> Integers<'_> {
+        Integers(&mut self.kernel.terms)
+    }
+
+    fn value(&mut self, expr: &Expr) -> Result<Value, Error> {
+        stacker::maybe_grow(1 << 16, 1 << 22, || match expr {
+            Expr::Number(text) => self.number(text),
+            Expr::Name(name) => self.name(name),
+            Expr::Unary { op, operand } => {
+                let operand = self.value(operand)?;
+                Ok(self.integers().unary(*op, operand))
+            }
+            Expr::Binary { op, left, right } => {
+                let (left, right) = (self.value(left)?, self.value(right)?);
+                Ok(self.integers().binary(*op, left, right))
+            }
+            Expr::Conditional { condition, then, otherwise } => {
+                let condition = self.value(condition)?;
+                let (then, otherwise) = (self.value(then)?, self.value(otherwise)?);
+                Ok(self.integers().conditional(condition, then, otherwise))
+            }
+            Expr::Cast { words, operand } => {
+                let (ty, operand) = (self.named_type(words), self.value(operand)?);
+                Ok(self.integers().convert(operand, ty))
+            }
+            Expr::Size { query, axis } => {
+                let axis = self.value(axis)?;
+                self.size(*query, axis)
+            }
+            Expr::UnknownCall { name, first } => {
+                self.value(first)?;
+                Err(Error::Malformed(format!("it cannot call `{name}`")))
+            }
+        })
+    }
+
+    fn named_type(&self, words: &[TypeWord]) -> Type {
+        let mut ty = Type::INT;
+        for word in words {
+            match word.width {
+                Some(Width::Bits(bits)) => ty.width = bits,
+                Some(Width::Pointer) => ty.width = self.pointer_bits,
+                None => {}
+            }
+            ty.signed &= !word.is_unsigned;
+        }
+        ty
+    }
+
+    fn number(&mut self, text: &str) -> Result<Value, Error> {
+        self.integers().literal(text).ok_or_else(|| no_integer(text))
+    }
+
+    /// An argument hides anything else of its name.
+    fn name(&mut self, name: &str) -> Result<Value, Error> {
+        if self.floats.iter().any(|&function| self.kernel.functions[function].name == name) {
+            return Err(no_integer(name));
+        }
+        let value = self.argument(name).or_else(|| self.predeclared(name));
+        value.ok_or_else(|| Error::UnknownName(name.to_owned()))
+    }
+
+    fn argument(&mut self, name: &str) -> Option<Value> {
+        let (id, function) = self.kernel.functions.iter().find(|(_, function)| {
+            function.name == name
+                && matches!(function.role, Role::Input { .. })
+                && function.parameters.is_empty()
+                && matches!(function.result, Sort::Bv(_) | Sort::Bool)
+        })?;
+        let signed = function.role == Role::Input { signed: true };
+        let term = self.kernel.apply(id, &[]);
+        if self.kernel.terms.sort(term) == Sort::Bool {
+            return Some(self.integers().boolean(term));
+        }
+        Some(Value { term, signed })
+    }
+
+    fn predeclared(&mut self, name: &str) -> Option<Value> {
+        let Some((variable, field)) = name.split_once('.') else {
+            return match name {
+                "false" => Some(self.integers().int(0)),
+                "true" => Some(self.integers().int(1)),
+                _ => None,
+            };
+        };
+        let axis = ["x", "y", "z"].iter().position(|&axis| axis == field)?;
+        let sizes = self.sizes(axis, Type::UNSIGNED)?;
+        match variable {
+            "blockDim" => Some(sizes.group_size),
+            "gridDim" => Some(sizes.num_groups),
+            _ => None,
+        }
+    }
+
+    fn size(&mut self, query: SizeQuery, axis: Value) -> Result<Value, Error> {
+        let name = query.name();
+        let Some(axis) = (0..3).find(|&number| self.kernel.terms.is(axis.term, number)) else {
+            return Err(Error::Malformed(format!("`{name}` takes 0, 1 or 2")));
+        };
+        let size_t = Type { width: self.pointer_bits, signed: false };
+        let Some(Sizes { group_size, num_groups }) = self.sizes(axis.into(), size_t) else {
+            return Err(Error::UnknownName(name.to_owned()));
+        };
+        Ok(match query {
+            SizeQuery::LocalSize => group_size,
+            SizeQuery::NumGroups => num_groups,
+            SizeQuery::GlobalSize => self.integers().binary(BinaryOp::Mul, group_size, num_groups),
+        })
+    }
+
+    /// `None` if the kernel does not run on a grid.
+    fn sizes(&mut self, axis: usize, ty: Type) -> Option<Sizes> {
+        let Threads::Grid(grid) = self.kernel.threads.clone() else { return None };
+        let mut read = |function| {
+            let term = self.kernel.apply(function, &[]);
+            self.integers().convert(Value { term, signed: false }, ty)
+        };
+        Some(Sizes {
+            group_size: read(grid.group_size[axis]),
+            num_groups: read(grid.num_groups[axis]),
+        })
+    }
+}
