@@ -58,8 +58,8 @@ impl Cfg {
         Ok(cfg)
     }
 
-    /// `pending` starts as the latches. The loop is all that reaches one without passing the header.
-    /// Outer loops are added first, so the last loop to claim a block is its innermost.
+    /// `pending` starts as the latches. The loop is all that reaches one without passing the
+    /// header. Outer loops are added first, so the last loop to claim a block is its innermost.
     fn add_loop(&mut self, header: BlockId, mut pending: Vec<BlockId>) {
         let id =
             self.loops.push(Loop { header, parent: self.innermost[header], blocks: vec![header] });
