@@ -61,6 +61,8 @@ mod paths;
 mod preconditions;
 pub(crate) mod print;
 pub(crate) mod reaching;
+#[cfg(test)]
+mod tests;
 mod uniformity;
 
 use smallvec::SmallVec;

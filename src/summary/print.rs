@@ -55,7 +55,7 @@ fn name_symbol(names: &Names, summary: &Summary, function: FunctionId) -> String
         Origin::Choice(_) => format!("choice#{number}"),
         Origin::Returned(access) => format!("access{access}.old"),
         Origin::Counter(id) => format!("loop{}.k", id.index()),
-        Origin::Carried(id) => format!("loop{}.carried#{number}", id.index()),
+        Origin::Carried(id) => format!("loop{}.var#{number}", id.index()),
         Origin::Exit(id) => format!("loop{}.last", id.index()),
         Origin::Passed(None) => "@start".into(),
         Origin::Passed(Some(barrier)) => format!("@barrier{barrier}"),
@@ -160,7 +160,7 @@ impl Writer<'_> {
                 Uniformity::Group => "  // uniform in a group",
                 Uniformity::Thread => "",
             };
-            self.lines.push(format!("  {value} is first {first}, next {next}{uniformity}"));
+            self.lines.push(format!("  {value}: first {first}, next {next}{uniformity}"));
         }
         for known in &own.known {
             self.labelled("  at its head", known.condition);
