@@ -122,8 +122,12 @@ impl<'a> Portfolio<'a> {
     /// For a query that is not linear. It never answers `Unsat`.
     fn find_small_solution(&self, query: &Query) -> Answer {
         for width in SMALL_WIDTHS {
-            let answer =
-                arith::probe(query, width, Effort::Quick.arithmetic_steps(), self.deadline);
+            let answer = arith::find_small_solution(
+                query,
+                width,
+                Effort::Quick.arithmetic_steps(),
+                self.deadline,
+            );
             if matches!(answer, Answer::Sat(_)) {
                 return answer;
             }

@@ -1,19 +1,46 @@
-//! Polynomials and formulas over the integers, interned, with what is known of their ranges.
+//! Polynomials and formulas over the integers, and what is known of their ranges. Trusted.
+//!
+//! A polynomial is a constant plus a sum of *atoms* with coefficients. An atom is anything that is
+//! not a linear combination: a variable, a product, a quotient and so on. Atoms and formulas are
+//! interned, so equal ones have one id, and the linear solver can take each atom as one unknown.
+//!
+//! ```text
+//! (y + 1) * w + x % 4       is      1 * [w] + 1 * [y * w] + 1 * [x % 4] + 0
+//! 2 * x + 4 * y <= 7        is      [x] + 2 * [y] within ..=3
+//! ```
+//!
+//! The [`Context`] has the bounds that hold in the case at hand. From them interval arithmetic
+//! gives each polynomial a range: with `x` in `0..=31` and `y` in `0..=7`, `32 * y + x` is in
+//! `0..=255`.
+//!
+//! # Why it is sound
+//!
+//! A range may be too wide but is never too narrow, as long as the context holds. The search saves
+//! the context before each branch and puts it back afterwards. Atoms and formulas outlive that,
+//! since they have a meaning of their own. Coefficients are computed with checks, and an overflow
+//! sets [`Algebra::overflowed`], which turns the final answer into `Unknown`.
 
 use std::cell::Cell;
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
-use super::interval::{INFINITY, Interval, LIMIT, gcd};
+use super::interval::{INFINITY, Interval, LIMIT, gcd_of_all};
 use crate::ir::{FunctionId, Id, Sort, Term, define_id};
 
 define_id!(AtomId, "atom");
 define_id!(FormulaId, "formula");
 
-/// Atoms with their coefficients: sorted, and none is zero.
-pub(super) type Terms = SmallVec<[(AtomId, i128); 3]>;
+/// An atom times a number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(super) struct Monomial {
+    pub atom: AtomId,
+    pub coefficient: i128,
+}
+
+/// Sorted by atom, and no coefficient is zero.
+pub(super) type Terms = SmallVec<[Monomial; 3]>;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(super) struct Poly {
@@ -63,6 +90,25 @@ pub(super) enum Formula {
     Any(Vec<FormulaId>),
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Connective {
+    All,
+    Any,
+}
+
+/// A polynomial as `factor * quotient + rest`.
+pub(super) struct Factored {
+    pub quotient: Poly,
+    pub rest: Poly,
+}
+
+/// Whether a search for atoms looks inside an [`Atom::Ite`].
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Conditionals {
+    Enter,
+    Skip,
+}
+
 /// What holds in the case that is being examined. Everything that is built meanwhile is simplified
 /// with it.
 #[derive(Clone, Debug, Default)]
@@ -71,8 +117,8 @@ pub(super) struct Context {
     /// The ranges of sums of several atoms.
     pub sums: FxHashMap<Terms, Interval>,
     pub truths: FxHashMap<FormulaId, bool>,
-    /// Variables that have been replaced, in order.
-    pub solved: Vec<(AtomId, Poly)>,
+    /// Variables that have been replaced, in order, each with its replacement.
+    pub solved: IndexMap<AtomId, Poly, FxBuildHasher>,
     /// A memo for [`Algebra::atom_range`]. A stale entry is only weaker.
     pub ranges: FxHashMap<AtomId, Interval>,
 }
@@ -87,41 +133,70 @@ pub(super) struct Algebra {
     pub overflowed: Cell<bool>,
 }
 
+/// Powers of two up to this exponent are written as numbers.
+pub(super) const MAX_EXPONENT: i128 = 100;
 const MAX_PRODUCT_TERMS: usize = 2000;
 const MAX_DEGREE: usize = 24;
+/// Two coefficients below this can be multiplied with room to spare.
+const SMALL_COEFFICIENT: i128 = 1 << 48;
 
 impl Poly {
     pub fn constant(constant: i128) -> Poly {
         Poly { terms: Terms::new(), constant }
     }
 
-    pub fn of(terms: &[(AtomId, i128)]) -> Poly {
+    pub fn of(terms: &[Monomial]) -> Poly {
         Poly { terms: Terms::from_slice(terms), constant: 0 }
     }
 
     pub fn atom(atom: AtomId) -> Poly {
-        Poly::of(&[(atom, 1)])
+        Poly::of(&[Monomial { atom, coefficient: 1 }])
     }
 
     pub fn as_constant(&self) -> Option<i128> {
         self.terms.is_empty().then_some(self.constant)
     }
 
-    /// The greatest common divisor of the coefficients, leaving out the constant.
-    pub fn content(&self) -> i128 {
-        self.terms.iter().fold(0, |g, term| if g == 1 { 1 } else { gcd(term.1, g) })
+    /// The atom, if the polynomial is just that plus its constant.
+    pub fn only_atom(&self) -> Option<AtomId> {
+        match self.terms[..] {
+            [Monomial { atom, coefficient: 1 }] => Some(atom),
+            _ => None,
+        }
     }
 
-    /// The terms divided by their signed common factor, and that factor.
+    pub fn atoms(&self) -> impl Iterator<Item = AtomId> {
+        self.terms.iter().map(|term| term.atom)
+    }
+
+    pub fn has(&self, atom: AtomId) -> bool {
+        self.atoms().any(|own| own == atom)
+    }
+
+    /// The greatest common divisor of the coefficients, leaving out the constant.
+    pub fn content(&self) -> i128 {
+        gcd_of_all(self.terms.iter().map(|term| term.coefficient))
+    }
+
+    /// The terms divided by their common factor, and that factor. Its sign makes the first term
+    /// positive.
     pub fn primitive(&self) -> (Terms, i128) {
-        let factor = self.content() * self.terms.first().map_or(1, |term| term.1.signum());
-        (
-            self.terms
-                .iter()
-                .map(|&(atom, a)| (atom, if factor == 1 { a } else { a / factor }))
-                .collect(),
-            factor,
-        )
+        let sign = self.terms.first().map_or(1, |term| term.coefficient.signum());
+        let factor = sign * self.content();
+        let mut terms = Terms::from_slice(&self.terms);
+        if factor != 1 {
+            for term in &mut terms {
+                term.coefficient /= factor;
+            }
+        }
+        (terms, factor)
+    }
+}
+
+impl Formula {
+    /// Of a formula that has parts.
+    pub fn connective(&self) -> Connective {
+        if matches!(self, Formula::All(_)) { Connective::All } else { Connective::Any }
     }
 }
 
@@ -151,6 +226,14 @@ impl Algebra {
         matches!(self.atom(id), Atom::Apply(_, arguments) if arguments.is_empty())
     }
 
+    pub fn is_product(&self, id: AtomId) -> bool {
+        matches!(self.atom(id), Atom::Product(_))
+    }
+
+    pub fn is_application(&self, id: AtomId) -> bool {
+        matches!(self.atom(id), Atom::Apply(..))
+    }
+
     pub fn intern(&mut self, atom: Atom) -> Poly {
         Poly::atom(AtomId::new(self.atoms.insert_full(atom).0))
     }
@@ -171,13 +254,19 @@ impl Algebra {
     /// `a + factor * b`.
     pub fn add_scaled(&self, mut a: Poly, factor: i128, b: &Poly) -> Poly {
         a.constant = self.fused(factor, b.constant, a.constant);
-        for &(atom, coefficient) in &b.terms {
-            match a.terms.binary_search_by_key(&atom, |term| term.0) {
-                Ok(at) => a.terms[at].1 = self.fused(factor, coefficient, a.terms[at].1),
-                Err(at) => a.terms.insert(at, (atom, self.fused(factor, coefficient, 0))),
+        for &Monomial { atom, coefficient } in &b.terms {
+            match a.terms.binary_search_by_key(&atom, |term| term.atom) {
+                Ok(at) => {
+                    let term = &mut a.terms[at];
+                    term.coefficient = self.fused(factor, coefficient, term.coefficient);
+                }
+                Err(at) => {
+                    let coefficient = self.fused(factor, coefficient, 0);
+                    a.terms.insert(at, Monomial { atom, coefficient });
+                }
             }
         }
-        a.terms.retain(|term| term.1 != 0);
+        a.terms.retain(|term| term.coefficient != 0);
         a
     }
 
@@ -213,80 +302,79 @@ impl Algebra {
 
     pub fn mul(&mut self, a: &Poly, b: &Poly) -> Poly {
         let mut sum = self.add_scaled(self.scale(b, a.constant), b.constant, &Poly::of(&a.terms));
-        for &(x, p) in &a.terms {
-            for &(y, q) in &b.terms {
+        for x in &a.terms {
+            for y in &b.terms {
                 let factors: SmallVec<_> =
-                    self.factors(x).into_iter().chain(self.factors(y)).collect();
+                    self.factors(x.atom).into_iter().chain(self.factors(y.atom)).collect();
                 if factors.len() > MAX_DEGREE || a.terms.len() * b.terms.len() > MAX_PRODUCT_TERMS {
                     self.overflowed.set(true);
                     return Poly::default();
                 }
                 let product = self.product(factors);
-                sum = self.add_scaled(sum, self.fused(p, q, 0), &product);
+                sum = self.add_scaled(sum, self.fused(x.coefficient, y.coefficient, 0), &product);
             }
         }
         sum
     }
 
-    /// `q` and `r` such that the polynomial is `factor * q + r`, and no term of `r` has that
-    /// factor.
-    pub fn factor_out(&mut self, poly: &Poly, factor: AtomId) -> (Poly, Poly) {
+    /// Takes a factor out of every term that has it, so that no term of the rest does.
+    pub fn factor_out(&mut self, poly: &Poly, factor: AtomId) -> Factored {
         let (mut quotient, mut rest) = (Poly::default(), Poly::constant(poly.constant));
-        for &(atom, coefficient) in &poly.terms {
-            let mut factors = self.factors(atom);
-            match factors.iter().position(|&f| f == factor) {
+        for &term in &poly.terms {
+            let mut factors = self.factors(term.atom);
+            match factors.iter().position(|&own| own == factor) {
                 Some(at) => {
                     factors.remove(at);
                     let others = self.product(factors);
-                    quotient = self.add_scaled(quotient, coefficient, &others);
+                    quotient = self.add_scaled(quotient, term.coefficient, &others);
                 }
-                None => rest.terms.push((atom, coefficient)),
+                None => rest.terms.push(term),
             }
         }
-        (quotient, rest)
+        Factored { quotient, rest }
+    }
+
+    pub fn term_range(&mut self, term: Monomial) -> Interval {
+        self.atom_range(term.atom).scale(term.coefficient)
     }
 
     pub fn range(&mut self, poly: &Poly) -> Interval {
         let mut range = Interval::point(0);
-        for &(atom, coefficient) in &poly.terms {
-            range = range.plus(self.atom_range(atom).scale(coefficient));
+        for &term in &poly.terms {
+            range = range.plus(self.term_range(term));
         }
         if poly.terms.len() > 1 && !self.context.sums.is_empty() {
             let (terms, factor) = poly.primitive();
-            range = self
-                .context
-                .sums
-                .get(&terms)
-                .map_or(range, |known| narrow(range, known.scale(factor)));
+            if let Some(known) = self.context.sums.get(&terms) {
+                range = narrow(range, known.scale(factor));
+            }
         }
         range.shift(poly.constant)
     }
 
     /// A slower and better range, which cancels the polynomial's widest term against each known sum
-    /// that has it.
+    /// that has it. If `i - n` is known to be negative, `i + 1` is `(i - n) + n + 1`, so at most
+    /// `n`.
     pub fn range_by_sums(&mut self, poly: &Poly) -> Interval {
+        let is_small =
+            |terms: &Terms| terms.iter().all(|term| term.coefficient.abs() < SMALL_COEFFICIENT);
         let mut range = self.range(poly);
-        let widest =
-            poly.terms.iter().max_by_key(|&&(atom, a)| self.atom_range(atom).scale(a).width());
-        let Some(&(atom, own)) =
-            widest.filter(|_| poly.terms.iter().all(|term| term.1.abs() < 1 << 48))
-        else {
-            return range;
-        };
-        let sums = self
-            .context
-            .sums
-            .iter()
-            .filter(|(terms, _)| terms.iter().all(|term| term.1.abs() < 1 << 48));
-        let sums = sums.filter_map(|(terms, &known)| {
-            Some((Poly::of(terms), terms.iter().find(|t| t.0 == atom)?.1, known))
-        });
-        for (sum, theirs, known) in sums.collect::<Vec<_>>() {
+        let widest = poly.terms.iter().max_by_key(|&&term| self.term_range(term).width());
+        let Some(&widest) = widest.filter(|_| is_small(&poly.terms)) else { return range };
+        let mut sums = Vec::new();
+        for (terms, &known) in &self.context.sums {
+            if is_small(terms)
+                && let Some(term) = terms.iter().find(|term| term.atom == widest.atom)
+            {
+                sums.push((Poly::of(terms), term.coefficient, known));
+            }
+        }
+        let own = widest.coefficient;
+        for (sum, theirs, known) in sums {
+            // `theirs * poly = rest + own * sum`, apart from the constant.
             let rest = self.add_scaled(self.scale(&Poly::of(&poly.terms), theirs), -own, &sum);
-            range = narrow(
-                range,
-                self.range(&rest).plus(known.scale(own)).unscale(theirs).shift(poly.constant),
-            );
+            let multiple = self.range(&rest).plus(known.scale(own));
+            range = narrow(range, multiple.unscale(theirs).shift(poly.constant));
         }
         range
     }
@@ -312,37 +400,25 @@ impl Algebra {
             Atom::Product(factors) => {
                 factors.iter().fold(Interval::point(1), |p, &f| p.times(self.atom_range(f)))
             }
-            Atom::Div(a, b) => match (self.range(&a), self.range(&b)) {
-                (a, b) if b.low > 0 => a.floor_div(b.low).hull(match b.has_high() {
-                    true => a.floor_div(b.high),
-                    false => Interval::point(if a.low < 0 { -1 } else { 0 })
-                        .hull(Interval::point(a.high.signum().min(0))),
-                }),
-                _ => Interval::ALL,
-            },
-            Atom::Mod(a, b) => match (self.range(&a), self.range(&b)) {
-                (a, b) if b.low > 0 => {
-                    Interval::new(0, if a.low >= 0 { a.high.min(b.high - 1) } else { b.high - 1 })
-                }
-                _ => Interval::ALL,
-            },
+            Atom::Div(a, b) => self.range(&a).quotients(self.range(&b)),
+            Atom::Mod(a, b) => self.range(&a).remainders(self.range(&b)),
             Atom::Ite(condition, a, b) => {
                 let otherwise = self.not(condition);
                 self.range_if(&a, condition).hull(self.range_if(&b, otherwise))
             }
             Atom::BitAnd(a, b) => {
-                let positive =
-                    [self.range(&a), self.range(&b)].into_iter().filter(|range| range.low >= 0);
-                positive.fold(Interval::ALL, |range, operand| {
-                    range.meet(Interval::new(0, operand.high))
-                })
+                let mut range = Interval::ALL;
+                for operand in [self.range(&a), self.range(&b)] {
+                    if operand.low >= 0 {
+                        range = range.meet(Interval::new(0, operand.high));
+                    }
+                }
+                range
             }
             Atom::Pow2(exponent) => {
                 let Interval { low, high } = self.range(&exponent);
-                Interval::new(
-                    1 << low.clamp(0, 100),
-                    if high > 100 { INFINITY } else { 1 << high.max(0) },
-                )
+                let largest = if high > MAX_EXPONENT { INFINITY } else { 1 << high.max(0) };
+                Interval::new(1 << low.clamp(0, MAX_EXPONENT), largest)
             }
         }
     }
@@ -371,20 +447,35 @@ impl Algebra {
         }
     }
 
-    /// The conjunction if `all`, or else the disjunction.
-    pub fn join(&mut self, all: bool, parts: impl IntoIterator<Item = FormulaId>) -> FormulaId {
+    pub fn all(&mut self, parts: impl IntoIterator<Item = FormulaId>) -> FormulaId {
+        self.join(Connective::All, parts)
+    }
+
+    pub fn any(&mut self, parts: impl IntoIterator<Item = FormulaId>) -> FormulaId {
+        self.join(Connective::Any, parts)
+    }
+
+    pub fn join(
+        &mut self,
+        connective: Connective,
+        parts: impl IntoIterator<Item = FormulaId>,
+    ) -> FormulaId {
         let mut flat: IndexSet<FormulaId, FxBuildHasher> = IndexSet::default();
         for part in parts {
-            match (self.formula(part), all) {
-                (Formula::All(inner), true) | (Formula::Any(inner), false) => flat.extend(inner),
+            match (self.formula(part), connective) {
+                (Formula::All(inner), Connective::All) | (Formula::Any(inner), Connective::Any) => {
+                    flat.extend(inner)
+                }
+                // The neutral constant has no parts, and went above. So this one decides the whole.
                 _ if self.as_truth(part).is_some() => return part,
                 _ => flat.extend([part]),
             }
         }
         let flat: Vec<FormulaId> = flat.into_iter().collect();
-        match flat[..] {
-            [only] => only,
-            _ => self.intern_formula(if all { Formula::All(flat) } else { Formula::Any(flat) }),
+        match (&flat[..], connective) {
+            (&[only], _) => only,
+            (_, Connective::All) => self.intern_formula(Formula::All(flat)),
+            (_, Connective::Any) => self.intern_formula(Formula::Any(flat)),
         }
     }
 
@@ -404,30 +495,31 @@ impl Algebra {
                 let sides: Vec<_> = sides
                     .map(|side| self.intern_formula(Formula::Within(terms.clone(), side)))
                     .collect();
-                self.join(false, sides)
+                self.any(sides)
             }
             Formula::Differs(terms, value) => {
                 self.intern_formula(Formula::Within(terms, Interval::point(value)))
             }
             Formula::All(parts) | Formula::Any(parts) => {
-                let all = matches!(self.formula(id), Formula::Any(_));
-                let parts: Vec<_> = stacker::maybe_grow(1 << 16, 1 << 22, || {
-                    parts.iter().map(|&p| self.not(p)).collect()
+                let negated: Vec<_> = stacker::maybe_grow(1 << 16, 1 << 22, || {
+                    parts.iter().map(|&part| self.not(part)).collect()
                 });
-                self.join(all, parts)
+                match self.formula(id).connective() {
+                    Connective::All => self.any(negated),
+                    Connective::Any => self.all(negated),
+                }
             }
         };
         self.negations.insert(id, negation);
         negation
     }
 
-    /// Every atom below these, each once, operands first. `conditions` says whether to look into
-    /// those of `Ite`s.
+    /// These atoms and every atom below them or in these formulas, each once, operands first.
     pub fn atoms_below(
         &self,
         atoms: &[AtomId],
         formulas: &[FormulaId],
-        conditions: bool,
+        conditionals: Conditionals,
     ) -> Vec<AtomId> {
         let (mut atoms, mut formulas) = (atoms.to_vec(), formulas.to_vec());
         let (mut seen, mut opened) =
@@ -437,7 +529,7 @@ impl Algebra {
                 match self.formula(id) {
                     _ if std::mem::replace(&mut opened[id.index()], true) => {}
                     Formula::Within(terms, _) | Formula::Differs(terms, _) => {
-                        atoms.extend(terms.iter().map(|t| t.0))
+                        atoms.extend(terms.iter().map(|term| term.atom))
                     }
                     Formula::All(parts) | Formula::Any(parts) => formulas.extend(parts),
                 }
@@ -446,11 +538,9 @@ impl Algebra {
                 match self.atom(id) {
                     _ if std::mem::replace(&mut seen[id.index()], true) => {}
                     Atom::Product(factors) => atoms.extend(factors),
-                    Atom::Ite(..) if !conditions => {}
+                    Atom::Ite(..) if conditionals == Conditionals::Skip => {}
                     atom => {
-                        atoms.extend(
-                            atom.operands().iter().flat_map(|poly| &poly.terms).map(|term| term.0),
-                        );
+                        atoms.extend(atom.operands().iter().flat_map(|poly| poly.atoms()));
                         if let Atom::Ite(condition, ..) = atom {
                             formulas.push(*condition);
                         }

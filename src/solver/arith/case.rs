@@ -1,11 +1,30 @@
-//! One case of a search: its facts, simplified with each other's help. Trusted: it only draws
-//! consequences.
+//! One case of a search: its facts, simplified with each other's help. Trusted.
+//!
+//! Each fact tells the context what it says about bounds. Then all facts are built again under the
+//! better context, which may give new bounds, and so on for a few rounds.
+//!
+//! ```text
+//! 0 <= t < 64      i == t      (4 * i) mod 2^32 > 300
+//!
+//! round 1    t is in 0..=63, and i is replaced by t
+//! round 2    4 * t cannot wrap, and is at most 252, so the last fact is false
+//! ```
+//!
+//! # Why it is sound
+//!
+//! Every bound in the context follows from the facts, and every rewriting keeps a formula's value
+//! wherever the context holds. So each solution of the old facts is one of the new. The converse
+//! can fail, as when a fact is simplified away by a bound that came from it. That only adds
+//! solutions, and the search checks a solution against the query before it answers `Sat`.
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::algebra::{Algebra, Atom, AtomId, Formula, FormulaId, Poly, Terms};
+use super::algebra::{
+    Algebra, Atom, AtomId, Conditionals, Formula, FormulaId, Monomial, Poly, Terms,
+};
 use super::interval::{Interval, leftovers};
+use super::rewrite::Division;
 
 const MAX_ROUNDS: usize = 8;
 
@@ -21,6 +40,11 @@ pub(super) struct Case {
 }
 
 impl Case {
+    /// Every atom in the facts, operands first.
+    pub fn atoms(&self, algebra: &Algebra) -> Vec<AtomId> {
+        algebra.atoms_below(&[], &self.facts, Conditionals::Enter)
+    }
+
     /// Adds a fact, and tells the context.
     pub fn assume(&mut self, algebra: &mut Algebra, fact: FormulaId) -> Result<(), Contradiction> {
         match algebra.formula(fact).clone() {
@@ -31,24 +55,14 @@ impl Case {
             Formula::Within(terms, range) => {
                 self.learn(algebra, &terms, range)?;
                 // Two inequalities may have closed in on an equality.
-                if let Some(&known) = algebra
-                    .context
-                    .sums
-                    .get(&terms)
-                    .filter(|known| known.width() == 0 && **known != range)
+                if let Some(&known) = algebra.context.sums.get(&terms)
+                    && known.width() == 0
+                    && known != range
                 {
-                    let (equality, other) = (
-                        algebra.intern_formula(Formula::Within(terms.clone(), known)),
-                        &mut self.facts,
-                    );
-                    let halves = |fact: &FormulaId| matches!(algebra.formula(*fact), Formula::Within(own, _) if *own == terms);
-                    let at = other.iter().position(halves).unwrap_or(other.len());
-                    other.retain(|fact| !halves(fact));
-                    other.insert(at, equality);
-                    return self.assume(algebra, equality);
+                    return self.replace_by_equality(algebra, &terms, known);
                 }
-                if let [(atom, _)] = terms[..]
-                    && algebra.is_variable(atom)
+                if let [only] = terms[..]
+                    && algebra.is_variable(only.atom)
                 {
                     return Ok(());
                 }
@@ -83,6 +97,26 @@ impl Case {
         Ok(())
     }
 
+    /// Puts an equality in place of all the facts that bound its sum.
+    fn replace_by_equality(
+        &mut self,
+        algebra: &mut Algebra,
+        sum: &Terms,
+        value: Interval,
+    ) -> Result<(), Contradiction> {
+        let equality = algebra.intern_formula(Formula::Within(sum.clone(), value));
+        let first = self.facts.iter().position(|&fact| bounds_sum(algebra, fact, sum));
+        let at = first.unwrap_or(self.facts.len());
+        self.drop_bounds_of(algebra, sum);
+        self.facts.insert(at, equality);
+        self.assume(algebra, equality)
+    }
+
+    /// To drop facts is always sound.
+    pub fn drop_bounds_of(&mut self, algebra: &Algebra, sum: &Terms) {
+        self.facts.retain(|&fact| !bounds_sum(algebra, fact, sum));
+    }
+
     /// Adds the condition of a split. It goes to the front, as it bears on what has just failed.
     pub fn suppose(
         &mut self,
@@ -113,22 +147,21 @@ impl Case {
         &mut self,
         algebra: &mut Algebra,
         terms: &Terms,
-        range: Interval,
+        mut range: Interval,
     ) -> Result<(), Contradiction> {
-        let mut range = range;
         if terms.len() > 1 {
             let known = algebra.context.sums.entry(terms.clone()).or_insert(Interval::ALL);
             *known = known.meet(range);
             range = *known;
         }
         let parts: SmallVec<[Interval; 6]> =
-            terms.iter().map(|&(atom, a)| algebra.atom_range(atom).scale(a)).collect();
+            terms.iter().map(|&term| algebra.term_range(term)).collect();
         if range.is_empty() {
             return Err(Contradiction);
         }
-        for (&(atom, a), left) in terms.iter().zip(leftovers(range, &parts)) {
+        for (&Monomial { atom, coefficient }, left) in terms.iter().zip(leftovers(range, &parts)) {
             let old = algebra.atom_range(atom);
-            let new = old.meet(left.unscale(a));
+            let new = old.meet(left.unscale(coefficient));
             if new.is_empty() {
                 return Err(Contradiction);
             }
@@ -161,9 +194,10 @@ impl Case {
             && factors.iter().all(|&factor| algebra.atom_range(factor).low > 0)
         {
             for at in 0..factors.len() {
-                let others = factors.iter().enumerate().filter(|other| other.0 != at);
-                let most = others
-                    .fold(range.high, |most, (_, &other)| most / algebra.atom_range(other).low);
+                let mut most = range.high;
+                for other in (0..factors.len()).filter(|&other| other != at) {
+                    most /= algebra.atom_range(factors[other]).low;
+                }
                 self.learn(algebra, &Poly::atom(factors[at]).terms, Interval::up_to(most))?;
             }
         }
@@ -171,7 +205,11 @@ impl Case {
     }
 
     /// Simplifies every fact until nothing much changes.
-    pub fn settle(&mut self, algebra: &mut Algebra, work: &mut i64) -> Result<(), Contradiction> {
+    pub fn propagate(
+        &mut self,
+        algebra: &mut Algebra,
+        work: &mut i64,
+    ) -> Result<(), Contradiction> {
         for _ in 0..MAX_ROUNDS {
             self.solve_equalities(algebra);
             if !std::mem::take(&mut self.stale) {
@@ -179,7 +217,7 @@ impl Case {
             }
             algebra.context.ranges.clear();
             let mut rebuild = Rebuild {
-                atoms: algebra.context.solved.iter().cloned().collect(),
+                atoms: algebra.context.solved.clone().into_iter().collect(),
                 ..Rebuild::default()
             };
             for fact in std::mem::take(&mut self.facts) {
@@ -193,24 +231,31 @@ impl Case {
 
     /// Replaces `x` by `y + c`, which lets applications to equal arguments become one atom.
     fn solve_equalities(&mut self, algebra: &mut Algebra) {
-        let mut touched: Vec<AtomId> =
-            algebra.context.solved.iter().map(|solved| solved.0).collect();
+        // A variable takes part in one replacement at a time, so that none leads back to itself.
+        let mut touched: Vec<AtomId> = algebra.context.solved.keys().copied().collect();
         let mut bounds = Vec::new();
         for &fact in &self.facts {
             let Formula::Within(terms, range) = algebra.formula(fact) else { continue };
-            let (&[(y, 1), (x, -1)], Some(difference)) = (&terms[..], range.as_point()) else {
+            let [Monomial { atom: y, coefficient: 1 }, Monomial { atom: x, coefficient: -1 }] =
+                terms[..]
+            else {
                 continue;
             };
+            let Some(difference) = range.as_point() else { continue };
             if [x, y].iter().all(|atom| algebra.is_variable(*atom) && !touched.contains(atom)) {
                 touched.extend([x, y]);
                 let range = algebra.atom_range(x).shift(difference);
                 bounds.push(algebra.intern_formula(Formula::Within(Poly::atom(y).terms, range)));
-                algebra.context.solved.push((x, Poly { constant: -difference, ..Poly::atom(y) }));
+                algebra.context.solved.insert(x, Poly { constant: -difference, ..Poly::atom(y) });
                 self.stale = true;
             }
         }
         self.facts.splice(0..0, bounds);
     }
+}
+
+fn bounds_sum(algebra: &Algebra, fact: FormulaId, sum: &Terms) -> bool {
+    matches!(algebra.formula(fact), Formula::Within(own, _) if own == sum)
 }
 
 /// Builds formulas again under the present context.
@@ -226,7 +271,9 @@ impl Rebuild {
         match algebra.formula(fact).clone() {
             Formula::Within(terms, range) => {
                 let poly = match terms[..] {
-                    [(atom, _)] if !algebra.is_variable(atom) => self.parts_of(algebra, atom),
+                    [Monomial { atom, .. }] if !algebra.is_variable(atom) => {
+                        self.parts_of(algebra, atom)
+                    }
                     _ => self.poly(algebra, &Poly::of(&terms)),
                 };
                 algebra.literal(&poly, range)
@@ -267,16 +314,18 @@ impl Rebuild {
             Formula::All(parts) | Formula::Any(parts) => {
                 let parts: Vec<_> =
                     parts.into_iter().map(|part| self.formula(algebra, part)).collect();
-                algebra.join(matches!(algebra.formula(id), Formula::All(_)), parts)
+                algebra.join(algebra.formula(id).connective(), parts)
             }
         }
     }
 
     fn poly(&mut self, algebra: &mut Algebra, poly: &Poly) -> Poly {
-        poly.terms.iter().fold(Poly::constant(poly.constant), |sum, &(atom, coefficient)| {
-            let value = self.atom(algebra, atom);
-            algebra.add_scaled(sum, coefficient, &value)
-        })
+        let mut sum = Poly::constant(poly.constant);
+        for term in &poly.terms {
+            let value = self.atom(algebra, term.atom);
+            sum = algebra.add_scaled(sum, term.coefficient, &value);
+        }
+        sum
     }
 
     fn atom(&mut self, algebra: &mut Algebra, id: AtomId) -> Poly {
@@ -305,14 +354,20 @@ impl Rebuild {
                 algebra.intern(Atom::Apply(symbol, arguments))
             }
             Atom::Product(factors) => {
-                factors.into_iter().fold(Poly::constant(1), |product, factor| {
+                let mut product = Poly::constant(1);
+                for factor in factors {
                     let factor = self.atom(algebra, factor);
-                    algebra.mul(&product, &factor)
-                })
+                    product = algebra.mul(&product, &factor);
+                }
+                product
             }
-            Atom::Div(a, b) | Atom::Mod(a, b) => {
+            Atom::Div(a, b) => {
                 let (a, b) = (self.poly(algebra, &a), self.poly(algebra, &b));
-                algebra.divide(&a, &b, matches!(algebra.atom(id), Atom::Div(..)))
+                algebra.divide(&a, &b, Division::Quotient)
+            }
+            Atom::Mod(a, b) => {
+                let (a, b) = (self.poly(algebra, &a), self.poly(algebra, &b));
+                algebra.divide(&a, &b, Division::Remainder)
             }
             Atom::Ite(condition, a, b) => {
                 let condition = self.formula(algebra, condition);

@@ -1,5 +1,11 @@
-//! Intervals of integers. A bound too large to hold is weakened, so every result contains the true
-//! one.
+//! Intervals of integers. Trusted.
+//!
+//! The result of each operation contains every value that its operands can give. A bound that is
+//! too large to hold is weakened: an upper bound above [`LIMIT`] becomes infinite, and a lower
+//! bound above it becomes `LIMIT`. Infinity is a number well past `LIMIT`, so it stays past it when
+//! any finite bound is added, and [`Interval::new`] then makes it infinity again.
+
+use smallvec::SmallVec;
 
 /// Finite bounds and coefficients stay within this, so that adding two never overflows.
 pub(super) const LIMIT: i128 = 1 << 120;
@@ -17,6 +23,22 @@ pub(super) fn gcd(a: i128, b: i128) -> i128 {
         (a, b) = (b, a % b);
     }
     if b == 1 { 1 } else { a as i128 }
+}
+
+/// Zero if there are no numbers.
+pub(super) fn gcd_of_all(numbers: impl Iterator<Item = i128>) -> i128 {
+    numbers.fold(0, |common, number| if common == 1 { 1 } else { gcd(number, common) })
+}
+
+/// The number that is congruent to `value` and nearest to zero.
+pub(super) fn nearest_residue(value: i128, modulus: i128) -> i128 {
+    let half = modulus / 2;
+    if value.abs() <= half { value } else { (value + half).rem_euclid(modulus) - half }
+}
+
+/// The least number of the form `2^n - 1` that is at least `value`, and at least 1.
+pub(super) fn all_ones_above(value: i128) -> i128 {
+    (2 << value.max(1).ilog2()) - 1
 }
 
 fn times(a: i128, b: i128) -> i128 {
@@ -105,11 +127,13 @@ impl Interval {
     }
 
     pub fn times(self, other: Interval) -> Interval {
-        let ends = [self.low, self.high].map(|a| [times(a, other.low), times(a, other.high)]);
-        let (low, high) = ends
-            .as_flattened()
-            .iter()
-            .fold((INFINITY, -INFINITY), |(l, h), &v| (l.min(v), h.max(v)));
+        let (mut low, mut high) = (INFINITY, -INFINITY);
+        for a in [self.low, self.high] {
+            for b in [other.low, other.high] {
+                let corner = times(a, b);
+                (low, high) = (low.min(corner), high.max(corner));
+            }
+        }
         Interval::new(low, high)
     }
 
@@ -127,6 +151,31 @@ impl Interval {
         self.map(|low| low.div_euclid(divisor), |high| high.div_euclid(divisor))
     }
 
+    /// The Euclidean quotients by these divisors. Nothing is said unless they are all positive.
+    pub fn quotients(self, divisors: Interval) -> Interval {
+        if divisors.low <= 0 {
+            return Interval::ALL;
+        }
+        // For one dividend the quotient is monotonic in the divisor, so the two ends are enough. As
+        // the divisor grows without bound, it tends to -1 or 0.
+        let limit = |dividend: i128| if dividend < 0 { -1 } else { 0 };
+        let by_largest = if divisors.has_high() {
+            self.floor_div(divisors.high)
+        } else {
+            Interval::point(limit(self.low)).hull(Interval::point(limit(self.high)))
+        };
+        self.floor_div(divisors.low).hull(by_largest)
+    }
+
+    /// The Euclidean remainders, likewise.
+    pub fn remainders(self, divisors: Interval) -> Interval {
+        if divisors.low <= 0 {
+            return Interval::ALL;
+        }
+        let largest = divisors.high - 1;
+        Interval::new(0, if self.low >= 0 { self.high.min(largest) } else { largest })
+    }
+
     fn map(self, low: impl Fn(i128) -> i128, high: impl Fn(i128) -> i128) -> Interval {
         Interval {
             low: if self.has_low() { low(self.low) } else { self.low },
@@ -137,8 +186,9 @@ impl Interval {
 
 /// For `sum of parts` in `total`: what that leaves for each part, given the range of all the
 /// others.
-pub(super) fn leftovers(total: Interval, parts: &[Interval]) -> smallvec::SmallVec<[Interval; 6]> {
-    let mut left: smallvec::SmallVec<[Interval; 6]> = smallvec::smallvec![total; parts.len()];
+pub(super) fn leftovers(total: Interval, parts: &[Interval]) -> SmallVec<[Interval; 6]> {
+    let mut left: SmallVec<[Interval; 6]> = smallvec::smallvec![total; parts.len()];
+    // One pass from each end subtracts the parts before it, and those after it.
     let (mut before, mut after) = (Interval::point(0), Interval::point(0));
     for (forwards, backwards) in (0..parts.len()).zip((0..parts.len()).rev()) {
         left[forwards] = left[forwards].plus(before.scale(-1));

@@ -1,33 +1,59 @@
 //! Reads a query's terms as integer arithmetic. Trusted.
 //!
-//! A bit-vector is a polynomial that is congruent to it. Wrap-around is spelled out, as a
-//! remainder, only where its signed or unsigned value is needed and the ranges do not rule it out.
+//! A bit-vector of width `w` becomes a polynomial that is congruent to it modulo `2^w`. Sums and
+//! products keep that so, and need no care. Only a comparison, a division or an extension needs the
+//! real value. There the wrap-around is spelled out as a remainder, which vanishes if the known
+//! ranges rule it out.
+//!
+//! ```text
+//! 4 * t + 1 < n  on 32 bits     is    (4 * t + 1) mod 2^32 < n
+//!                               or    4 * t + 1 < n             if t < 1024 has been read before
+//! a == b         on 32 bits     is    (a - b) mod 2^32 == 0
+//! ```
+//!
+//! # Why it is sound
+//!
+//! Each solution of the query must give a solution of the result. Every rule is exact, with two
+//! exceptions. A term that has no rule, such as a quantifier or a very wide bit-vector, becomes an
+//! unknown, which only adds solutions. And the signed value of an [`Op::NoSignedWrap`] is taken to
+//! be its operand, which [`Query`] allows.
 
 use dashu_int::IBig;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::algebra::{Algebra, Atom, AtomId, Formula, FormulaId, Name, Poly, Symbol};
+use super::algebra::{Algebra, Atom, AtomId, Formula, FormulaId, Monomial, Name, Poly, Symbol};
 use super::interval::Interval;
+use super::rewrite::Division;
 use crate::ir::{FunctionId, Op, Pool, Sort, Term, eval};
 use crate::solver::query::Query;
 
+/// The values of wider bit-vectors would not leave our numbers enough room.
 const MAX_WIDTH: u32 = 96;
 
+/// Which integer is wanted for a bit-vector.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum View {
+    /// Any with the same low bits.
     Congruent,
     Unsigned,
     Signed,
 }
 
+/// A product of two variables that a fact equates with something linear.
+struct NamedProduct {
+    factors: [AtomId; 2],
+    value: Poly,
+}
+
 pub(super) struct Lowering<'a> {
     terms: &'a Pool,
+    /// The functions whose values some operation takes as unsigned. Their atoms stand for the
+    /// unsigned value, and the others' for the signed one. Either is right, but this spares
+    /// remainders.
     unsigned: FxHashSet<FunctionId>,
     values: FxHashMap<(Term, View), Poly>,
     formulas: FxHashMap<Term, FormulaId>,
-    /// Products of two variables that a fact equates with something linear, which then replaces
-    /// them.
-    names: Vec<([AtomId; 2], Poly)>,
+    named_products: Vec<NamedProduct>,
     /// Some term was replaced by an unknown, so a solution may be none of the query's.
     pub approximate: bool,
 }
@@ -53,7 +79,7 @@ impl<'a> Lowering<'a> {
             unsigned,
             values: FxHashMap::default(),
             formulas: FxHashMap::default(),
-            names: Vec::new(),
+            named_products: Vec::new(),
             approximate: false,
         }
     }
@@ -69,49 +95,37 @@ impl<'a> Lowering<'a> {
 
     /// Reads the facts of the form `name = x * y + ...` on integers. From then on that product is
     /// written in terms of the name, everywhere but in these facts themselves.
-    pub fn find_names(&mut self, algebra: &mut Algebra, facts: &[Term]) {
-        let (terms, mut names) = (self.terms, Vec::new());
+    pub fn find_named_products(&mut self, algebra: &mut Algebra, facts: &[Term]) {
+        let (terms, mut found) = (self.terms, Vec::new());
         let is_name = |&term: &Term| {
             matches!(terms.op(term), Op::Apply(_))
                 && terms.operands(term).is_empty()
                 && terms.sort(term) == Sort::Int
         };
-        for &fact in facts.iter().filter(|&&fact| {
-            terms.parts::<2>(fact, Op::Eq).is_some_and(|sides| sides.iter().any(is_name))
-        }) {
-            let formula = self.formula(algebra, fact);
-            let Formula::Within(sum, range) = algebra.formula(formula) else { continue };
-            let (products, rest): (Vec<_>, Vec<_>) =
-                sum.iter().copied().partition(|term| !algebra.is_variable(term.0));
-            if let ([(product, sign @ (1 | -1))], Some(total)) = (&products[..], range.as_point())
-                && let [x, y] = algebra.factors(*product)[..]
-                && x != y
-                && algebra.is_variable(x)
-                && algebra.is_variable(y)
-            {
-                names.push((
-                    [x, y],
-                    algebra.scale(&Poly { terms: rest.into(), constant: -total }, -sign),
-                ));
+        for &fact in facts {
+            if terms.parts::<2>(fact, Op::Eq).is_some_and(|sides| sides.iter().any(is_name)) {
+                let equation = self.formula(algebra, fact);
+                found.extend(solve_for_product(algebra, equation));
             }
         }
-        if !names.is_empty() {
+        // The memo of formulas stays, so that these facts keep their products.
+        if !found.is_empty() {
             self.values.clear();
         }
-        self.names = names;
+        self.named_products = found;
     }
 
-    fn rename(&self, algebra: &mut Algebra, poly: Poly) -> Poly {
-        self.names.iter().fold(poly, |poly, ([x, y], value)| {
-            let (with_x, rest) = algebra.factor_out(&poly, *x);
-            let (with_both, only_x) = algebra.factor_out(&with_x, *y);
-            if with_both == Poly::default() {
-                return poly;
+    fn replace_named_products(&self, algebra: &mut Algebra, mut poly: Poly) -> Poly {
+        for NamedProduct { factors: [x, y], value } in &self.named_products {
+            let by_x = algebra.factor_out(&poly, *x);
+            let by_both = algebra.factor_out(&by_x.quotient, *y);
+            if by_both.quotient != Poly::default() {
+                let replaced = algebra.mul(&by_both.quotient, value);
+                let only_x = algebra.mul(&by_both.rest, &Poly::atom(*x));
+                poly = algebra.add_scaled(algebra.add_scaled(by_x.rest, 1, &replaced), 1, &only_x);
             }
-            let (renamed, kept) =
-                (algebra.mul(&with_both, value), algebra.mul(&only_x, &Poly::atom(*x)));
-            algebra.add_scaled(algebra.add_scaled(rest, 1, &renamed), 1, &kept)
-        })
+        }
+        poly
     }
 
     fn new_formula(&mut self, algebra: &mut Algebra, term: Term) -> FormulaId {
@@ -123,7 +137,7 @@ impl<'a> Lowering<'a> {
             }
             (op @ (Op::And | Op::Or), &[a, b]) => {
                 let parts = [self.formula(algebra, a), self.formula(algebra, b)];
-                algebra.join(op == Op::And, parts)
+                if op == Op::And { algebra.all(parts) } else { algebra.any(parts) }
             }
             (Op::Ite, &[c, a, b]) => {
                 let [c, a, b] = [c, a, b].map(|t| self.formula(algebra, t));
@@ -143,7 +157,7 @@ impl<'a> Lowering<'a> {
                 let powers = (0..width).map(|exponent| 1 << exponent).chain([0]);
                 let cases: Vec<FormulaId> =
                     powers.map(|value| algebra.within(&x, Interval::point(value))).collect();
-                algebra.join(false, cases)
+                algebra.any(cases)
             }
             (Op::Eq, &[a, b])
                 if self.terms.op(a) == Op::NoSignedWrap
@@ -230,8 +244,8 @@ impl<'a> Lowering<'a> {
                     let [a, b] = [a, b].map(|t| self.value(algebra, t, view));
                     algebra.ite(condition, &a, &b)
                 }
-                (Op::NoSignedWrap, &[exact], View::Signed) => {
-                    self.value(algebra, exact, View::Congruent)
+                (Op::NoSignedWrap, &[integer], View::Signed) => {
+                    self.value(algebra, integer, View::Congruent)
                 }
                 (_, _, View::Congruent) => {
                     self.congruent(algebra, term).unwrap_or_else(|| self.symbol(algebra, term))
@@ -248,9 +262,25 @@ impl<'a> Lowering<'a> {
         value
     }
 
+    /// Which values of its operands an operation needs, or `None` if it has no rule.
+    fn operand_views(&self, term: Term) -> Option<[View; 2]> {
+        use Op::*;
+        use View::*;
+        Some(match self.terms.op(term) {
+            Add | Sub | Mul | FromInt | NoSignedWrap | Pow2 | Extract(_) => [Congruent; 2],
+            BitAnd | BitOr | BitXor if self.terms.value(self.terms.operands(term)[1]).is_some() => {
+                [Congruent; 2]
+            }
+            BitAnd | BitOr | BitXor | Div | Rem | Shr | ZeroExtend | ToInt => [Unsigned; 2],
+            SignedDiv | SignedRem | SignExtend | ToSignedInt => [Signed; 2],
+            Shl | Concat => [Congruent, Unsigned],
+            SignedShr => [Signed, Unsigned],
+            _ => return None,
+        })
+    }
+
     /// An integer's value, or something congruent to a bit-vector's.
     fn congruent(&mut self, algebra: &mut Algebra, term: Term) -> Option<Poly> {
-        use View::*;
         let (op, sort, operands) =
             (self.terms.op(term), self.terms.sort(term), self.terms.operands(term));
         if self.too_wide(term) || operands.iter().any(|&t| self.too_wide(t)) {
@@ -260,30 +290,7 @@ impl<'a> Lowering<'a> {
             let value = i128::try_from(eval::signed(value, sort)).ok();
             return value.filter(|v| v.unsigned_abs() < 1 << MAX_WIDTH).map(Poly::constant);
         }
-        let views = match op {
-            Op::Add
-            | Op::Sub
-            | Op::Mul
-            | Op::FromInt
-            | Op::NoSignedWrap
-            | Op::Pow2
-            | Op::Extract(_) => [Congruent; 2],
-            Op::BitAnd | Op::BitOr | Op::BitXor if self.terms.value(operands[1]).is_some() => {
-                [Congruent; 2]
-            }
-            Op::BitAnd
-            | Op::BitOr
-            | Op::BitXor
-            | Op::Div
-            | Op::Rem
-            | Op::Shr
-            | Op::ZeroExtend
-            | Op::ToInt => [Unsigned; 2],
-            Op::SignedDiv | Op::SignedRem | Op::SignExtend | Op::ToSignedInt => [Signed; 2],
-            Op::Shl | Op::Concat => [Congruent, Unsigned],
-            Op::SignedShr => [Signed, Unsigned],
-            _ => return None,
-        };
+        let views = self.operand_views(term)?;
         let a = self.value(algebra, operands[0], views[0]);
         let b = operands.get(1).map_or_else(Poly::default, |&t| self.value(algebra, t, views[1]));
         let value = match op {
@@ -291,20 +298,19 @@ impl<'a> Lowering<'a> {
             Op::Sub => algebra.sub(&a, &b),
             Op::Mul => {
                 let product = algebra.mul(&a, &b);
-                self.rename(algebra, product)
+                self.replace_named_products(algebra, product)
             }
             Op::Pow2 => algebra.pow2(&a),
             Op::Extract(low) => algebra.div_constant(&a, 1 << low),
             Op::Concat => algebra.add_scaled(b, 1 << self.terms.sort(operands[1]).width(), &a),
             Op::BitAnd => algebra.bit_and(&a, &b),
+            // `a | b` is `a + b - (a & b)`, and `a ^ b` is `a + b - 2 * (a & b)`.
             Op::BitOr | Op::BitXor => {
                 let both = algebra.bit_and(&a, &b);
-                algebra.add_scaled(
-                    algebra.add_scaled(a, 1, &b),
-                    if op == Op::BitOr { -1 } else { -2 },
-                    &both,
-                )
+                let sum = algebra.add_scaled(a, 1, &b);
+                algebra.add_scaled(sum, if op == Op::BitOr { -1 } else { -2 }, &both)
             }
+            // Shifting by the width or by more comes to the same.
             Op::Shl | Op::Shr | Op::SignedShr => {
                 let width = Poly::constant(sort.width().into());
                 let fits = algebra.at_most(&b, &width);
@@ -313,41 +319,67 @@ impl<'a> Lowering<'a> {
                 if op == Op::Shl {
                     algebra.mul(&a, &power)
                 } else {
-                    algebra.divide(&a, &power, true)
+                    algebra.divide(&a, &power, Division::Quotient)
                 }
             }
-            Op::Div | Op::Rem if sort == Sort::Int => algebra.divide(&a, &b, op == Op::Div),
-            Op::Div | Op::Rem => unsigned_division(algebra, &a, &b, op == Op::Div),
-            Op::SignedDiv | Op::SignedRem => signed_division(algebra, &a, &b, op == Op::SignedDiv),
+            Op::Div if sort == Sort::Int => algebra.divide(&a, &b, Division::Quotient),
+            Op::Rem if sort == Sort::Int => algebra.divide(&a, &b, Division::Remainder),
+            Op::Div => unsigned_division(algebra, &a, &b, Division::Quotient),
+            Op::Rem => unsigned_division(algebra, &a, &b, Division::Remainder),
+            Op::SignedDiv => signed_division(algebra, &a, &b, Division::Quotient),
+            Op::SignedRem => signed_division(algebra, &a, &b, Division::Remainder),
+            // A conversion: the view of its operand has done the work.
             _ => a,
         };
         let grows = matches!(op, Op::Mul | Op::Shl) && sort != Sort::Int;
-        Some(if grows { algebra.reduce(&value, 1 << sort.width(), false) } else { value })
+        Some(if grows { algebra.reduce(&value, 1 << sort.width()) } else { value })
     }
+}
+
+/// Reads an equation as `x * y = value`, if that product is its only term that is not a variable.
+fn solve_for_product(algebra: &Algebra, equation: FormulaId) -> Option<NamedProduct> {
+    let Formula::Within(sum, range) = algebra.formula(equation) else { return None };
+    let total = range.as_point()?;
+    let (variables, others): (Vec<Monomial>, Vec<Monomial>) =
+        sum.iter().partition(|term| algebra.is_variable(term.atom));
+    let [Monomial { atom, coefficient: sign @ (1 | -1) }] = others[..] else { return None };
+    let [x, y] = algebra.factors(atom)[..] else { return None };
+    if x == y || !algebra.is_variable(x) || !algebra.is_variable(y) {
+        return None;
+    }
+    let rest = Poly { terms: variables.into(), constant: -total };
+    Some(NamedProduct { factors: [x, y], value: algebra.scale(&rest, -sign) })
 }
 
 fn choose(algebra: &mut Algebra, condition: FormulaId, a: FormulaId, b: FormulaId) -> FormulaId {
     let otherwise = algebra.not(condition);
-    let cases = [algebra.join(true, [condition, a]), algebra.join(true, [otherwise, b])];
-    algebra.join(false, cases)
+    let cases = [algebra.all([condition, a]), algebra.all([otherwise, b])];
+    algebra.any(cases)
 }
 
 /// On operands that are not negative. Dividing by zero gives all ones, and leaves the dividend.
-fn unsigned_division(algebra: &mut Algebra, a: &Poly, b: &Poly, quotient: bool) -> Poly {
+fn unsigned_division(algebra: &mut Algebra, a: &Poly, b: &Poly, wanted: Division) -> Poly {
     let by_zero = algebra.within(b, Interval::up_to(0));
-    let result = algebra.divide(a, b, quotient);
-    algebra.ite(by_zero, &if quotient { Poly::constant(-1) } else { a.clone() }, &result)
+    let result = algebra.divide(a, b, wanted);
+    let if_zero = match wanted {
+        Division::Quotient => Poly::constant(-1),
+        Division::Remainder => a.clone(),
+    };
+    algebra.ite(by_zero, &if_zero, &result)
 }
 
 /// SMT-LIB defines it by the unsigned division of the magnitudes.
-fn signed_division(algebra: &mut Algebra, a: &Poly, b: &Poly, quotient: bool) -> Poly {
+fn signed_division(algebra: &mut Algebra, a: &Poly, b: &Poly, wanted: Division) -> Poly {
     let negate_if = |algebra: &mut Algebra, condition, x: &Poly| {
         algebra.ite(condition, &algebra.scale(x, -1), x)
     };
     let [a_negative, b_negative] = [a, b].map(|x| algebra.within(x, Interval::up_to(-1)));
     let divisor = negate_if(algebra, b_negative, b);
-    let above = unsigned_division(algebra, a, &divisor, quotient);
-    let below = unsigned_division(algebra, &algebra.scale(a, -1), &divisor, quotient);
+    let above = unsigned_division(algebra, a, &divisor, wanted);
+    let below = unsigned_division(algebra, &algebra.scale(a, -1), &divisor, wanted);
     let result = algebra.ite(a_negative, &algebra.scale(&below, -1), &above);
-    if quotient { negate_if(algebra, b_negative, &result) } else { result }
+    match wanted {
+        Division::Quotient => negate_if(algebra, b_negative, &result),
+        Division::Remainder => result,
+    }
 }

@@ -1,14 +1,43 @@
 //! A decision procedure for the arithmetic of array indices, which spares most queries a call to
-//! Z3.
+//! Z3. Trusted when it answers `Unsat`.
 //!
-//! A query becomes polynomial constraints over the integers ([`lower`]). They are simplified with
-//! each other's bounds ([`case`]), products are taken apart ([`digits`]), and the linear part
-//! ([`relax`]) goes to the Omega test ([`omega`]). If that finds a solution which the real
-//! constraints reject ([`trial`]), the case is split on the cause ([`split`]).
+//! Indices are mostly linear, but for wrap-around and for products with a symbolic size. Z3 is slow
+//! on both. So we read a query as polynomial constraints over the integers, use their bounds to get
+//! rid of what is not linear, and solve the linear rest. If that is not enough, we split into
+//! cases.
+//!
+//! ```text
+//! y1 * w + x1 == y2 * w + x2      x1 < w      x2 < w      x1 != x2 || y1 != y2
+//!
+//! lower          the sides are equal modulo 2^32; if they are small, they are equal
+//! delinearise    y1 == y2 and x1 == x2, since x1 - x2 cannot make up a whole w
+//! propagate      both parts of the disjunction are false, so the answer is Unsat
+//! ```
+//!
+//! # The search
+//!
+//! [`lower`] makes the first case. Then [`Search::examine`] does this to each case:
+//!
+//! 1. [`case`] simplifies the facts with each other's bounds, by the rules of [`rewrite`].
+//! 2. [`delinearise`] takes products apart, and asks [`signs`] for its side conditions.
+//! 3. [`relax`] keeps what is linear, and [`omega`] solves that. With no solution the case is
+//!    closed.
+//! 4. [`candidate`] tries the solution on the real facts. If they hold, the answer is `Sat`.
+//! 5. [`split`] picks conditions on the cause of the failure, and each gives a new case.
+//! 6. If no split helps, [`raise`] writes the case as a query for the oracle, which is Z3.
+//!
+//! # Why it is sound
+//!
+//! Steps 1 to 3 and step 6 only draw consequences, so a case that they refute has no solution.
+//! [`Search::branch`] ends every split with the case in which none of the conditions holds, so the
+//! cases cover everything, whatever [`split`] chose. The answer is `Unsat` only if every case is
+//! refuted. Running out of work gives `Unknown`. So does any overflow of our 128-bit numbers, which
+//! sets a flag that is checked last.
 
 mod algebra;
+mod candidate;
 mod case;
-mod digits;
+mod delinearise;
 mod interval;
 mod lower;
 mod omega;
@@ -19,16 +48,15 @@ mod signs;
 mod split;
 #[cfg(test)]
 mod tests;
-mod trial;
 
 use algebra::{Algebra, AtomId, FormulaId, Poly};
+use candidate::Candidate;
 use case::{Case, Contradiction};
 use interval::Interval;
 use lower::Lowering;
 use raise::Raised;
 use relax::Relaxation;
 use split::{Split, Splitter};
-use trial::Trial;
 
 use crate::base::deadline::Deadline;
 use crate::ir::{Id, Op, Term};
@@ -39,9 +67,9 @@ const MAX_GUESSES: u32 = 4;
 /// The most work that one linear system may take.
 const LINEAR_WORK: i64 = 6_000;
 
-/// The most work that one step on digits may take, and the most steps in a row.
-const DIGITS_WORK: i64 = 30_000;
-const MAX_SIMPLIFICATIONS: usize = 16;
+/// The most work that one step of delinearisation may take, and the most steps in a row.
+const DELINEARISATION_WORK: i64 = 30_000;
+const MAX_DELINEARISATIONS: usize = 16;
 
 /// What a call to the oracle counts as.
 const ORACLE_WORK: i64 = 20_000;
@@ -61,45 +89,74 @@ pub(crate) fn solve(
 
 /// Looks only for a solution in which every factor is within `width` of its smallest value. Never
 /// `Unsat`.
-pub(crate) fn probe(query: &Query, width: u32, work: i64, deadline: &Deadline) -> Answer {
-    match (Search { work_on_digits: 0, ..Search::new(work, None, deadline) })
-        .run(query, Some(width))
-    {
+pub(crate) fn find_small_solution(
+    query: &Query,
+    width: u32,
+    work: i64,
+    deadline: &Deadline,
+) -> Answer {
+    let search = Search { delinearisation_work: 0, ..Search::new(work, None, deadline) };
+    match search.run(query, Some(width)) {
         Answer::Unsat => Answer::Unknown,
         answer => answer,
     }
 }
 
-/// Small facts are read first: they are mostly bounds, which rule out wrap-around in the rest. The
-/// others follow by how large a term they share with the first two, since the search splits on them
-/// in this order.
-fn read(
+/// How many of a query's first facts are taken to be what it is about.
+const CENTRAL_FACTS: usize = 2;
+
+#[derive(Clone, Copy, Default)]
+struct Depth {
+    own: u32,
+    /// That of its deepest part that also occurs in a central fact.
+    shared: u32,
+}
+
+/// For each term, by its handle.
+fn depths(query: &Query) -> Vec<Depth> {
+    let terms = &query.terms;
+    let mut is_central = vec![false; terms.len()];
+    terms.walk(query.facts.iter().copied().take(CENTRAL_FACTS), |term| {
+        !std::mem::replace(&mut is_central[term.index()], true)
+    });
+    let mut depths: Vec<Depth> = Vec::with_capacity(terms.len());
+    for term in (0..terms.len()).map(Term::new) {
+        let mut depth = Depth::default();
+        for operand in terms.operands(term) {
+            depth.own = depth.own.max(depths[operand.index()].own + 1);
+            depth.shared = depth.shared.max(depths[operand.index()].shared);
+        }
+        if is_central[term.index()] {
+            depth.shared = depth.own;
+        }
+        depths.push(depth);
+    }
+    depths
+}
+
+/// Small facts come first: they are mostly bounds, which rule out wrap-around in the rest. Then
+/// come the central facts. The others follow by how large a term they share with those, since the
+/// search splits on them in this order.
+fn reading_order(query: &Query) -> impl Iterator<Item = Term> {
+    let depths = depths(query);
+    let mut order: Vec<(usize, Term)> = query.facts.iter().copied().enumerate().collect();
+    order.sort_by_key(|&(at, fact)| {
+        let comparison = query.terms.parts(fact, Op::Not).map_or(fact, |[inner]| inner);
+        let is_small = depths[comparison.index()].own <= 1;
+        let shared = if is_small { 0 } else { depths[fact.index()].shared };
+        (!is_small, at.min(CENTRAL_FACTS), std::cmp::Reverse(shared))
+    });
+    order.into_iter().map(|(_, fact)| fact)
+}
+
+fn first_case(
     query: &Query,
     lowering: &mut Lowering,
     algebra: &mut Algebra,
 ) -> Result<Case, Contradiction> {
-    let terms = &query.terms;
-    let mut central = vec![false; terms.len()];
-    terms.walk(query.facts.iter().copied().take(2), |term| {
-        !std::mem::replace(&mut central[term.index()], true)
-    });
-    // For each term: its depth, and that of its deepest part that is central.
-    let mut depths: Vec<(u32, u32)> = Vec::with_capacity(terms.len());
-    for (at, central) in central.into_iter().enumerate() {
-        let below = terms.operands(Term::new(at)).iter().map(|operand| depths[operand.index()]);
-        let (depth, shared) =
-            below.fold((0, 0), |(a, b), (depth, shared)| (a.max(depth + 1), b.max(shared)));
-        depths.push((depth, if central { depth } else { shared }));
-    }
-    let mut order: Vec<(usize, Term)> = query.facts.iter().copied().enumerate().collect();
-    order.sort_by_key(|&(at, fact)| {
-        let comparison = terms.parts(fact, Op::Not).map_or(fact, |[inner]| inner);
-        let small = depths[comparison.index()].0 <= 1;
-        (!small, at.min(2), std::cmp::Reverse(if small { 0 } else { depths[fact.index()].1 }))
-    });
     let mut case = Case::default();
-    lowering.find_names(algebra, &query.facts);
-    for (_, fact) in order {
+    lowering.find_named_products(algebra, &query.facts);
+    for fact in reading_order(query) {
         let fact = lowering.formula(algebra, fact);
         case.assume(algebra, fact)?;
     }
@@ -110,19 +167,19 @@ struct Search<'a, 'b> {
     algebra: Algebra,
     work: i64,
     /// A budget of its own, which is spent only where it achieves nothing.
-    work_on_digits: i64,
+    delinearisation_work: i64,
     oracle: Option<Oracle<'a>>,
     deadline: &'b Deadline,
 }
 
 impl<'a, 'b> Search<'a, 'b> {
     fn new(work: i64, oracle: Option<Oracle<'a>>, deadline: &'b Deadline) -> Self {
-        Search { algebra: Algebra::default(), work, work_on_digits: work, oracle, deadline }
+        Search { algebra: Algebra::default(), work, delinearisation_work: work, oracle, deadline }
     }
 
     fn run(mut self, query: &Query, window: Option<u32>) -> Answer {
         let mut lowering = Lowering::new(query);
-        let case = read(query, &mut lowering, &mut self.algebra)
+        let case = first_case(query, &mut lowering, &mut self.algebra)
             .and_then(|case| self.narrow(case, window));
         let answer = case.map_or(Answer::Unsat, |case| self.examine(case, 0));
         match answer {
@@ -136,43 +193,48 @@ impl<'a, 'b> Search<'a, 'b> {
         }
     }
 
+    /// Keeps the factors within a window, if there is one. That drops solutions, so it proves
+    /// nothing. A query with no factors has nothing to gain from it, and is given up.
     fn narrow(&mut self, mut case: Case, window: Option<u32>) -> Result<Case, Contradiction> {
         let Some(width) = window else { return Ok(case) };
-        case.settle(&mut self.algebra, &mut self.work)?;
+        case.propagate(&mut self.algebra, &mut self.work)?;
         let windows = split::windows(&mut self.algebra, &case, width.into());
         if windows.is_empty() {
             return Err(Contradiction);
         }
-        windows.into_iter().try_for_each(|window| case.assume(&mut self.algebra, window))?;
+        for window in windows {
+            case.assume(&mut self.algebra, window)?;
+        }
         Ok(case)
     }
 
-    fn simplify(&mut self, case: &mut Case) -> Result<(), Contradiction> {
-        for _ in 0..MAX_SIMPLIFICATIONS {
-            let mut left = self.work_on_digits.min(DIGITS_WORK);
+    fn delinearise(&mut self, case: &mut Case) -> Result<(), Contradiction> {
+        for _ in 0..MAX_DELINEARISATIONS {
+            let mut left = self.delinearisation_work.min(DELINEARISATION_WORK);
             let allowed = left;
-            if allowed <= 0 || !digits::simplify(&mut self.algebra, case, &mut left)? {
-                self.work_on_digits -= allowed - left;
+            if allowed <= 0 || !delinearise::simplify(&mut self.algebra, case, &mut left)? {
+                self.delinearisation_work -= allowed - left;
                 return Ok(());
             }
             self.work -= (allowed - left) / 4;
-            case.settle(&mut self.algebra, &mut self.work)?;
+            case.propagate(&mut self.algebra, &mut self.work)?;
         }
         Ok(())
     }
 
+    /// Decides one case. `guesses` counts the guessed values on the way to it.
     fn examine(&mut self, mut case: Case, guesses: u32) -> Answer {
         self.work -= 20;
         if self.work < 0 || self.algebra.overflowed.get() || self.deadline.check().is_err() {
             return Answer::Unknown;
         }
-        if case.settle(&mut self.algebra, &mut self.work).is_err() {
+        if case.propagate(&mut self.algebra, &mut self.work).is_err() {
             return Answer::Unsat;
         }
         if let Some(cases) = split::by_listed_factor(&self.algebra, &case) {
             return self.branch(case, &cases, guesses);
         }
-        if self.simplify(&mut case).is_err() {
+        if self.delinearise(&mut case).is_err() {
             return Answer::Unsat;
         }
         if let Some(condition) = split::by_divisor(&self.algebra, &case) {
@@ -186,34 +248,48 @@ impl<'a, 'b> Search<'a, 'b> {
             Ok(Some(chosen)) => chosen,
             Ok(None) => return Answer::Unsat,
             Err(omega::GaveUp) => {
-                return match split::blind(&mut self.algebra, &case, &relaxation) {
+                return match split::without_candidate(&mut self.algebra, &case, &relaxation) {
                     Some(conditions) => self.branch(case, &conditions, guesses),
-                    None => self.consult(&case),
+                    None => self.ask_oracle(&case),
                 };
             }
         };
-        let mut trial = Trial::new(&mut self.algebra, chosen);
-        let mut splitter =
-            Splitter { algebra: &mut self.algebra, relaxation: &relaxation, trial: &mut trial };
+        let mut candidate = Candidate::new(&mut self.algebra, chosen);
+        let mut splitter = Splitter {
+            algebra: &mut self.algebra,
+            relaxation: &relaxation,
+            candidate: &mut candidate,
+        };
         let failures = splitter.failures(&case);
         if failures.is_empty() {
-            return Answer::Sat(trial.into_model(&mut self.algebra));
+            return Answer::Sat(candidate.into_model(&mut self.algebra));
         }
         match splitter.choose(&case, &failures) {
             Some(Split::On(conditions)) => self.branch(case, &conditions, guesses),
             Some(Split::Guess(conditions)) if self.oracle.is_none() && guesses < MAX_GUESSES => {
                 self.branch(case, &conditions, guesses + 1)
             }
-            Some(Split::Congruence(a, b)) => {
-                let ways = self.congruence(a, b);
-                let law = self.algebra.join(false, ways.clone());
-                match case.assume(&mut self.algebra, law) {
-                    _ if self.algebra.as_truth(law) == Some(true) => self.consult(&case),
-                    Ok(()) => self.branch(case, &ways, guesses),
-                    Err(Contradiction) => Answer::Unsat,
-                }
-            }
-            _ => self.consult(&case),
+            Some(Split::Congruence(a, b)) => self.branch_on_congruence(case, a, b, guesses),
+            _ => self.ask_oracle(&case),
+        }
+    }
+
+    fn branch_on_congruence(
+        &mut self,
+        mut case: Case,
+        a: AtomId,
+        b: AtomId,
+        guesses: u32,
+    ) -> Answer {
+        let ways = self.congruence(a, b);
+        let law = self.algebra.any(ways.clone());
+        // The case has this law already, so to split on it again would never end.
+        if self.algebra.as_truth(law) == Some(true) {
+            return self.ask_oracle(&case);
+        }
+        match case.assume(&mut self.algebra, law) {
+            Ok(()) => self.branch(case, &ways, guesses),
+            Err(Contradiction) => Answer::Unsat,
         }
     }
 
@@ -224,10 +300,8 @@ impl<'a, 'b> Search<'a, 'b> {
         let mut ways = vec![algebra.equal(&Poly::atom(a), &Poly::atom(b))];
         for (x, y) in first.operands().into_iter().zip(second.operands()) {
             let difference = algebra.sub(x, y);
-            ways.extend(
-                [Interval::from(1), Interval::up_to(-1)]
-                    .map(|side| algebra.within(&difference, side)),
-            );
+            ways.push(algebra.within(&difference, Interval::from(1)));
+            ways.push(algebra.within(&difference, Interval::up_to(-1)));
         }
         ways
     }
@@ -253,20 +327,18 @@ impl<'a, 'b> Search<'a, 'b> {
         })
     }
 
-    fn consult(&mut self, case: &Case) -> Answer {
+    fn ask_oracle(&mut self, case: &Case) -> Answer {
         let Some(oracle) = &mut self.oracle else { return Answer::Unknown };
         let raised = Raised::new(&mut self.algebra, case);
         self.work -= ORACLE_WORK;
         match oracle(&raised.query) {
             Answer::Sat(model) => {
                 let chosen = raised.choices(&self.algebra, model);
-                let mut trial = Trial::new(&mut self.algebra, chosen);
-                let real = case
-                    .facts
-                    .iter()
-                    .all(|&fact| trial.holds(&mut self.algebra, fact) == Some(true));
-                if real {
-                    Answer::Sat(trial.into_model(&mut self.algebra))
+                let mut candidate = Candidate::new(&mut self.algebra, chosen);
+                // The oracle's query may be weaker than the case, so its solution is checked.
+                let holds = |&fact| candidate.holds(&mut self.algebra, fact) == Some(true);
+                if case.facts.iter().all(holds) {
+                    Answer::Sat(candidate.into_model(&mut self.algebra))
                 } else {
                     Answer::Unknown
                 }

@@ -1,39 +1,57 @@
-//! Writes a simplified case as a query again, for a stronger solver. Trusted: the query follows
-//! from the case.
+//! Writes a simplified case as a query again, for a stronger solver. Trusted.
 //!
-//! Z3 is far better at integers than at wide multipliers, and the other way round for bit
-//! operations. So a case with a `BitAnd` is written in bit-vectors just wide enough that nothing
-//! wraps, and any other in integers.
+//! By now most wrap-around is gone and every atom has bounds, so this query is often much easier
+//! than the one that we were given. Z3 is far better at integers than at wide multipliers, and the
+//! other way round for bit operations. So a case with a `BitAnd` is written in bit-vectors just
+//! wide enough that nothing wraps, and any other in integers.
+//!
+//! ```text
+//! (a & b) == c,  with all three in 0..=255      is written in 9 bits, not in 32
+//! ```
+//!
+//! # Why it is sound
+//!
+//! The query has the facts of the case and the ranges of their atoms, which follow from the case.
+//! In bit-vectors, every value that is compared or is an atom's operand fits as a signed number, so
+//! the operations agree with those on integers. If no width is enough, integers are used, and
+//! `BitAnd` becomes an uninterpreted function, which only adds solutions.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::algebra::{Algebra, Atom, AtomId, Formula, FormulaId, Name, Poly};
 use super::case::Case;
 use super::interval::Interval;
 use crate::ir::{FunctionId, Id, Op, Pool, Sort, Term, eval};
-use crate::solver::query::{Model, Query};
+use crate::solver::query::{Evaluator, Model, Query};
 
 const MAX_WIDTH: u32 = 100;
+
+/// A function of the raised query.
+#[derive(PartialEq, Eq)]
+enum Function {
+    /// It stands for `BitAnd` on integers.
+    BitAnd,
+    Named(Name),
+}
 
 pub(super) struct Raised {
     pub query: Query,
     sort: Sort,
-    /// Each application's function in the query is numbered by this list.
-    names: Vec<Name>,
+    /// By their ids in the query.
+    functions: Vec<Function>,
     atoms: FxHashMap<AtomId, Term>,
     formulas: FxHashMap<FormulaId, Term>,
 }
 
 impl Raised {
     pub fn new(algebra: &mut Algebra, case: &Case) -> Raised {
-        let atoms = algebra.atoms_below(&[], &case.facts, true);
+        let atoms = case.atoms(algebra);
         let bitwise = atoms.iter().any(|&atom| matches!(algebra.atom(atom), Atom::BitAnd(..)));
         let sort = if bitwise { sufficient_sort(algebra, &atoms, &case.facts) } else { Sort::Int };
-        let (query, names) = (Query::default(), Vec::new());
         let mut raised = Raised {
-            query,
+            query: Query::default(),
             sort,
-            names,
+            functions: vec![Function::BitAnd],
             atoms: FxHashMap::default(),
             formulas: FxHashMap::default(),
         };
@@ -52,13 +70,17 @@ impl Raised {
 
     /// The value of each application under a model of the query.
     pub fn choices(&self, algebra: &Algebra, model: Model) -> FxHashMap<AtomId, i128> {
-        let mut evaluator = crate::solver::query::Evaluator::new(&self.query.terms, model);
-        let applications =
-            self.atoms.iter().filter(|(atom, _)| matches!(algebra.atom(**atom), Atom::Apply(..)));
-        let value = |(&atom, &term)| {
-            Some((atom, i128::try_from(eval::signed(&evaluator.value(term)?, self.sort)).ok()?))
-        };
-        applications.filter_map(value).collect()
+        let mut evaluator = Evaluator::new(&self.query.terms, model);
+        let mut choices = FxHashMap::default();
+        for (&atom, &term) in &self.atoms {
+            if algebra.is_application(atom)
+                && let Some(value) = evaluator.value(term)
+                && let Ok(value) = i128::try_from(eval::signed(&value, self.sort))
+            {
+                choices.insert(atom, value);
+            }
+        }
+        choices
     }
 
     fn less(&self) -> Op {
@@ -80,12 +102,13 @@ impl Raised {
 
     fn poly(&mut self, poly: &Poly) -> Term {
         let terms = &mut self.query.terms;
-        let start = terms.constant(self.sort, poly.constant);
-        poly.terms.iter().fold(start, |sum, (atom, coefficient)| {
-            let factor = terms.constant(self.sort, coefficient.abs());
-            let term = terms.binary(Op::Mul, self.atoms[atom], factor);
-            terms.binary(if *coefficient < 0 { Op::Sub } else { Op::Add }, sum, term)
-        })
+        let mut sum = terms.constant(self.sort, poly.constant);
+        for term in &poly.terms {
+            let factor = terms.constant(self.sort, term.coefficient.abs());
+            let product = terms.binary(Op::Mul, self.atoms[&term.atom], factor);
+            sum = terms.binary(if term.coefficient < 0 { Op::Sub } else { Op::Add }, sum, product);
+        }
+        sum
     }
 
     fn formula(&mut self, algebra: &Algebra, id: FormulaId) -> Term {
@@ -116,61 +139,70 @@ impl Raised {
         term
     }
 
+    fn apply(&mut self, function: Function, arguments: &[Term]) -> Term {
+        let known = self.functions.iter().position(|other| *other == function);
+        let number = known.unwrap_or_else(|| {
+            self.functions.push(function);
+            self.functions.len() - 1
+        });
+        self.query.terms.make(Op::Apply(FunctionId::new(number)), self.sort, arguments)
+    }
+
+    /// The atoms below it have their terms already.
     fn atom(&mut self, algebra: &Algebra, id: AtomId) -> Term {
         let operands: Vec<Term> =
             algebra.atom(id).operands().into_iter().map(|poly| self.poly(poly)).collect();
-        let condition = if let Atom::Ite(condition, ..) = algebra.atom(id) {
-            Some(self.formula(algebra, *condition))
-        } else {
-            None
-        };
         let (sort, terms) = (self.sort, &mut self.query.terms);
-        match (algebra.atom(id), condition) {
-            (_, Some(condition)) => terms.ite(condition, operands[0], operands[1]),
-            (Atom::Apply(symbol, _), _) => {
-                let number =
-                    self.names.iter().position(|&name| name == symbol.name).unwrap_or_else(|| {
-                        self.names.push(symbol.name);
-                        self.names.len() - 1
-                    });
-                terms.make(Op::Apply(FunctionId::new(1 + number)), sort, &operands)
+        match algebra.atom(id) {
+            Atom::Ite(condition, ..) => {
+                let condition = self.formula(algebra, *condition);
+                self.query.terms.ite(condition, operands[0], operands[1])
             }
-            (Atom::Product(factors), _) => {
-                factors[1..].iter().fold(self.atoms[&factors[0]], |product, f| {
-                    terms.binary(Op::Mul, product, self.atoms[f])
-                })
+            Atom::Apply(symbol, _) => self.apply(Function::Named(symbol.name), &operands),
+            Atom::Product(factors) => {
+                let mut product = self.atoms[&factors[0]];
+                for factor in &factors[1..] {
+                    product = terms.binary(Op::Mul, product, self.atoms[factor]);
+                }
+                product
             }
-            (Atom::Div(..), _) => euclidean(terms, operands[0], operands[1]).0,
-            (Atom::Mod(..), _) => euclidean(terms, operands[0], operands[1]).1,
-            (Atom::BitAnd(..), _) if sort == Sort::Int => {
-                terms.make(Op::Apply(FunctionId::new(0)), sort, &operands)
-            }
-            (Atom::BitAnd(..), _) => terms.binary(Op::BitAnd, operands[0], operands[1]),
-            _ if sort == Sort::Int => terms.make(Op::Pow2, sort, &operands),
-            _ => {
+            Atom::Div(..) => euclidean(terms, operands[0], operands[1]).quotient,
+            Atom::Mod(..) => euclidean(terms, operands[0], operands[1]).remainder,
+            Atom::BitAnd(..) if sort == Sort::Int => self.apply(Function::BitAnd, &operands),
+            Atom::BitAnd(..) => terms.binary(Op::BitAnd, operands[0], operands[1]),
+            Atom::Pow2(_) if sort == Sort::Int => terms.make(Op::Pow2, sort, &operands),
+            Atom::Pow2(_) => {
                 let [zero, one] = [0, 1].map(|value| terms.constant(sort, value));
-                let (negative, power) = (
-                    terms.binary(Op::SignedLess, operands[0], zero),
-                    terms.binary(Op::Shl, one, operands[0]),
-                );
-                terms.ite(negative, one, power)
+                let is_negative = terms.binary(Op::SignedLess, operands[0], zero);
+                let power = terms.binary(Op::Shl, one, operands[0]);
+                terms.ite(is_negative, one, power)
             }
         }
     }
 }
 
-/// The quotient and the remainder. In bit-vectors the divisor is positive.
-fn euclidean(terms: &mut Pool, a: Term, b: Term) -> (Term, Term) {
+struct Divided {
+    quotient: Term,
+    remainder: Term,
+}
+
+/// In bit-vectors the divisor must be positive.
+fn euclidean(terms: &mut Pool, a: Term, b: Term) -> Divided {
     let sort = terms.sort(a);
     if sort == Sort::Int {
-        return (terms.binary(Op::Div, a, b), terms.binary(Op::Rem, a, b));
+        let quotient = terms.binary(Op::Div, a, b);
+        return Divided { quotient, remainder: terms.binary(Op::Rem, a, b) };
     }
-    let (quotient, remainder) =
-        (terms.binary(Op::SignedDiv, a, b), terms.binary(Op::SignedRem, a, b));
+    // These round towards zero, which is one too high if the remainder comes out negative.
+    let quotient = terms.binary(Op::SignedDiv, a, b);
+    let remainder = terms.binary(Op::SignedRem, a, b);
     let zero = terms.constant(sort, 0);
-    let negative = terms.binary(Op::SignedLess, remainder, zero);
+    let is_negative = terms.binary(Op::SignedLess, remainder, zero);
     let (lower, larger) = (terms.offset(quotient, -1), terms.binary(Op::Add, remainder, b));
-    (terms.ite(negative, lower, quotient), terms.ite(negative, larger, remainder))
+    Divided {
+        quotient: terms.ite(is_negative, lower, quotient),
+        remainder: terms.ite(is_negative, larger, remainder),
+    }
 }
 
 /// Bit-vectors that hold every value in the case, or `Int` if there are none.
@@ -186,30 +218,32 @@ fn sufficient_sort(algebra: &mut Algebra, atoms: &[AtomId], facts: &[FormulaId])
             Atom::Ite(condition, ..) => formulas.push(*condition),
             _ => {}
         }
-        all =
-            atom.operands().into_iter().fold(all, |all, operand| all.hull(algebra.range(operand)));
+        for operand in atom.operands() {
+            all = all.hull(algebra.range(operand));
+        }
     }
-    let mut seen = rustc_hash::FxHashSet::default();
+    let mut seen = FxHashSet::default();
     while let Some(id) = formulas.pop() {
-        let (terms, ends) = match algebra.formula(id).clone() {
-            _ if !seen.insert(id) => continue,
-            Formula::Within(terms, range) => (
-                terms,
-                [range.has_low().then_some(range.low), range.has_high().then_some(range.high)],
-            ),
-            Formula::Differs(terms, value) => (terms, [Some(value), None]),
+        if !seen.insert(id) {
+            continue;
+        }
+        let (terms, compared) = match algebra.formula(id).clone() {
+            Formula::Within(terms, range) => (terms, range),
+            Formula::Differs(terms, value) => (terms, Interval::point(value)),
             Formula::All(parts) | Formula::Any(parts) => {
                 formulas.extend(parts);
                 continue;
             }
         };
-        all = ends
-            .into_iter()
-            .flatten()
-            .fold(all.hull(algebra.range(&Poly::of(&terms))), |all, end| {
-                all.hull(Interval::point(end))
-            });
+        all = all.hull(algebra.range(&Poly::of(&terms)));
+        if compared.has_low() {
+            all = all.hull(Interval::point(compared.low));
+        }
+        if compared.has_high() {
+            all = all.hull(Interval::point(compared.high));
+        }
     }
+    // The bits of the largest magnitude, and one for the sign.
     let width = all.high.max(-all.low).max(1).ilog2() + 2;
     if width <= MAX_WIDTH { Sort::Bv(width) } else { Sort::Int }
 }

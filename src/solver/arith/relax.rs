@@ -1,20 +1,39 @@
-//! The linear part of a case: each atom is a column, tied to its operands by whatever linear laws
-//! it obeys. Trusted: every row is a consequence of the case.
+//! The linear relaxation of a case. Trusted.
+//!
+//! Each atom is taken as an unknown of its own, a *column*, and is tied to its operands by whatever
+//! linear laws it obeys. Disjunctions and disequalities are left out.
+//!
+//! ```text
+//! q = a div 4              0 <= a - 4 * q <= 3
+//! r = a mod 4              r == a - 4 * q
+//! m = min(a, b)            m <= a,  m <= b
+//! p = y * w                p >= w,  from (y - 1) * w >= 0,  if y >= 1 and w >= 0
+//! ```
+//!
+//! # Why it is sound
+//!
+//! Every row is a fact of the case, a law of arithmetic, or a product of two things that are not
+//! negative. So the real values of the atoms in any solution of the case satisfy all rows. If the
+//! rows have no solution, neither has the case. A solution of the rows is only a candidate.
 
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::algebra::{Algebra, Atom, AtomId, Formula, Poly};
 use super::case::Case;
-use super::interval::Interval;
-use super::omega::{self, GaveUp, System};
+use super::interval::{Interval, all_ones_above};
+use super::omega::{self, Entry, GaveUp, System};
 
 /// Further bounds come from a type rather than from the kernel, and in a product only make the
 /// numbers large.
 const NEAR: i128 = 1 << 30;
 
-/// A polynomial and its range.
-pub(super) type Row = (Poly, Interval);
+/// That a polynomial lies in a range.
+#[derive(Clone)]
+pub(super) struct Row {
+    pub poly: Poly,
+    pub range: Interval,
+}
 
 #[derive(Default)]
 pub(super) struct Relaxation {
@@ -51,10 +70,11 @@ impl Relaxation {
     }
 
     pub fn add(&mut self, poly: Poly, range: Interval) {
-        self.columns.extend(poly.terms.iter().map(|term| term.0));
-        self.rows.push((poly, range));
+        self.columns.extend(poly.atoms());
+        self.rows.push(Row { poly, range });
     }
 
+    /// Adds the laws that tie an atom to its operands.
     fn define(&mut self, algebra: &mut Algebra, atom: AtomId) {
         let this = Poly::atom(atom);
         match algebra.atom(atom).clone() {
@@ -80,11 +100,9 @@ impl Relaxation {
                 if p.low >= 0 && q.low >= 0 {
                     self.add(algebra.sub(&a, &this), Interval::from(0));
                     self.add(algebra.sub(&b, &this), Interval::from(0));
-                    let ones = (2 << p.high.max(q.high).max(1).ilog2()) - 1;
-                    self.add(
-                        algebra.sub(&algebra.add_scaled(a, 1, &b), &this),
-                        Interval::up_to(ones),
-                    );
+                    // `a + b - (a & b)` is `a | b`, which has no higher bit than they have.
+                    let either = algebra.sub(&algebra.add_scaled(a, 1, &b), &this);
+                    self.add(either, Interval::up_to(all_ones_above(p.high.max(q.high))));
                 }
             }
             // A maximum is at least each of its operands, and so on.
@@ -105,8 +123,7 @@ impl Relaxation {
 
     /// The atoms that are a factor of some product.
     pub fn factors(&self, algebra: &Algebra) -> IndexSet<AtomId, FxBuildHasher> {
-        let products =
-            self.columns.iter().filter(|&&atom| matches!(algebra.atom(atom), Atom::Product(_)));
+        let products = self.columns.iter().filter(|&&atom| algebra.is_product(atom));
         products.flat_map(|&atom| algebra.factors(atom)).collect()
     }
 
@@ -118,18 +135,21 @@ impl Relaxation {
             return;
         }
         let mut known = self.rows.clone();
-        known.extend(
-            self.columns.iter().map(|&atom| (Poly::atom(atom), sign(algebra.atom_range(atom)))),
-        );
+        for &atom in &self.columns {
+            known.push(Row { poly: Poly::atom(atom), range: sign(algebra.atom_range(atom)) });
+        }
         for factor in factors {
-            let cofactor = |&atom: &AtomId| {
-                algebra.factor_out(&Poly::atom(atom), factor).0.terms.first().map(|t| t.0)
-            };
-            let cofactors: Vec<AtomId> = self.columns.iter().filter_map(cofactor).collect();
+            // The atoms whose product with this factor is a column.
+            let mut cofactors = Vec::new();
+            for &atom in &self.columns {
+                let quotient = algebra.factor_out(&Poly::atom(atom), factor).quotient;
+                cofactors.extend(quotient.atoms().next());
+            }
             let (bounds, factor) = (sign(algebra.atom_range(factor)), Poly::atom(factor));
-            for (poly, range) in
-                known.iter().filter(|(poly, _)| poly.terms.iter().all(|t| cofactors.contains(&t.0)))
-            {
+            for Row { poly, range } in &known {
+                if !poly.atoms().all(|atom| cofactors.contains(&atom)) {
+                    continue;
+                }
                 if let Some(value) = range.as_point() {
                     let product = algebra.mul(&factor, &algebra.shift(poly.clone(), -value));
                     self.add(product, Interval::point(0));
@@ -151,16 +171,15 @@ impl Relaxation {
         algebra: &mut Algebra,
         work: &mut i64,
     ) -> Result<Option<FxHashMap<AtomId, i128>>, GaveUp> {
-        let row = |(poly, range): &Row| {
-            let column =
-                |atom| self.columns.get_index_of(atom).expect("a row's atoms are columns") as u32;
-            let mut row = omega::Row {
-                sum: poly.terms.iter().map(|(atom, a)| (column(atom), *a)).collect(),
-                range: *range,
-            };
-            row.sum.sort_unstable();
-            row.range = range.shift(-poly.constant);
-            row
+        let column =
+            |atom| self.columns.get_index_of(&atom).expect("a row's atoms are columns") as u32;
+        let row = |Row { poly, range }: &Row| {
+            let mut sum = omega::Sum::new();
+            for term in &poly.terms {
+                sum.push(Entry { column: column(term.atom), coefficient: term.coefficient });
+            }
+            sum.sort_unstable();
+            omega::Row { sum, range: range.shift(-poly.constant) }
         };
         let bounds = self.columns.iter().map(|&atom| algebra.atom_range(atom)).collect();
         let solution = System { bounds, rows: self.rows.iter().map(row).collect() }.solve(work)?;

@@ -1,14 +1,42 @@
-//! Builds atoms and literals in their simplest form. Trusted: each rule keeps the value wherever
-//! the context holds.
+//! Builds atoms and literals in their simplest form. Trusted.
+//!
+//! Most of the work is on division by constants, since wrap-around, shifts and masks all become
+//! that. The rules use the known ranges. With `0 <= x < 16`:
+//!
+//! ```text
+//! (16 * y + x) div 16     is    y
+//! (16 * y + x) mod 64     is    16 * (y mod 4) + x
+//! y & 0x1c                is    4 * ((y div 4) mod 8)
+//! y div 16 < 3            is    y < 48
+//! ```
+//!
+//! # Why it is sound
+//!
+//! Each rule is an identity of the integers, given the ranges that it has looked up. So the result
+//! has the same value wherever the context holds. It must not be used once the search has left that
+//! case.
 
-use super::algebra::{Algebra, Atom, Formula, FormulaId, Poly, Terms};
-use super::interval::{Interval, gcd};
-
-/// Powers of two up to this exponent are written as numbers.
-pub(super) const MAX_EXPONENT: i128 = 100;
+use super::algebra::{
+    Algebra, Atom, Factored, Formula, FormulaId, MAX_EXPONENT, Monomial, Poly, Terms,
+};
+use super::interval::{Interval, all_ones_above, gcd, nearest_residue};
 
 /// A modulus this large comes from a type's width, and not from the kernel's own arithmetic.
 pub(super) const WRAPPING: i128 = 1 << 22;
+
+/// Which result of a division is wanted.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Division {
+    Quotient,
+    Remainder,
+}
+
+/// A number as `radix * high + low`, with `0 <= low < radix`.
+struct TwoDigits {
+    radix: i128,
+    high: Poly,
+    low: Poly,
+}
 
 impl Algebra {
     /// The formula `poly in range`, decided if the context decides it.
@@ -18,14 +46,14 @@ impl Algebra {
             return self.truth(true);
         }
         // An end that cannot be passed is left open, so that the negation is a literal too.
-        let low =
-            if range.low <= reach.low && range.width() > 0 { Interval::ALL.low } else { range.low };
-        let high = if range.high >= reach.high && range.width() > 0 {
-            Interval::ALL.high
-        } else {
-            range.high
-        };
-        let literal = self.literal(poly, Interval { low, high });
+        let mut wanted = range;
+        if range.width() > 0 && range.low <= reach.low {
+            wanted.low = Interval::ALL.low;
+        }
+        if range.width() > 0 && range.high >= reach.high {
+            wanted.high = Interval::ALL.high;
+        }
+        let literal = self.literal(poly, wanted);
         self.recall(literal)
     }
 
@@ -52,13 +80,13 @@ impl Algebra {
         if self.range(&Poly::of(&terms)).meet(range).is_empty() {
             return self.truth(false);
         }
-        self.unwrap_literal(&terms, range)
+        self.literal_on_operands(&terms, range)
             .unwrap_or_else(|| self.intern_formula(Formula::Within(terms, range)))
     }
 
     /// A bound on one atom, as a simpler statement about its operands.
-    fn unwrap_literal(&mut self, terms: &Terms, range: Interval) -> Option<FormulaId> {
-        let &[(atom, _)] = &terms[..] else { return None };
+    fn literal_on_operands(&mut self, terms: &Terms, range: Interval) -> Option<FormulaId> {
+        let [Monomial { atom, .. }] = terms[..] else { return None };
         match self.atom(atom).clone() {
             Atom::Mod(a, b) => {
                 let modulus = b.as_constant().filter(|&m| m > 0)?;
@@ -85,18 +113,17 @@ impl Algebra {
                 Some(self.literal(&a, Interval { low, high }))
             }
             Atom::Div(a, b) if range.width() > 0 && self.range(&b).low > 0 => {
-                let above = range
-                    .has_low()
-                    .then(|| (self.add_scaled(a.clone(), -range.low, &b), Interval::from(0)));
-                let below = range
-                    .has_high()
-                    .then(|| (self.add_scaled(a, -range.high - 1, &b), Interval::up_to(-1)));
-                let sides: Vec<_> = above
-                    .into_iter()
-                    .chain(below)
-                    .map(|(poly, side)| self.literal(&poly, side))
-                    .collect();
-                Some(self.join(true, sides))
+                // `low * b <= a < (high + 1) * b`.
+                let mut sides = Vec::new();
+                if range.has_low() {
+                    let excess = self.add_scaled(a.clone(), -range.low, &b);
+                    sides.push(self.literal(&excess, Interval::from(0)));
+                }
+                if range.has_high() {
+                    let excess = self.add_scaled(a, -range.high - 1, &b);
+                    sides.push(self.literal(&excess, Interval::up_to(-1)));
+                }
+                Some(self.all(sides))
             }
             Atom::Pow2(exponent) if range.low < 1 << MAX_EXPONENT => {
                 let low = if range.low > 1 {
@@ -124,6 +151,8 @@ impl Algebra {
         }
     }
 
+    /// What the two sides have in common is taken out. A choice between two numbers is a multiple
+    /// of a choice between 1 and 0, so that all choices on one condition share an atom.
     pub fn ite(&mut self, condition: FormulaId, a: &Poly, b: &Poly) -> Poly {
         match self.as_truth(condition) {
             Some(false) => return b.clone(),
@@ -136,7 +165,9 @@ impl Algebra {
         let (mut a, mut b) = (self.sub(a, &common), self.sub(b, &common));
         let mut factor = 1;
         if let (Some(p), Some(q)) = (a.as_constant(), b.as_constant()) {
-            (common.constant, factor, a, b) = (q, p - q, Poly::constant(1), Poly::constant(0));
+            common.constant = q;
+            factor = p - q;
+            (a, b) = (Poly::constant(1), Poly::constant(0));
         }
         let choice = self.intern(Atom::Ite(condition, a, b));
         self.add_scaled(common, factor, &choice)
@@ -144,62 +175,81 @@ impl Algebra {
 
     /// A polynomial where a condition has this value.
     fn given(&self, poly: &Poly, condition: FormulaId, holds: bool) -> Poly {
-        poly.terms.iter().fold(
-            Poly::constant(poly.constant),
-            |sum, &(atom, coefficient)| match self.atom(atom) {
+        let mut sum = Poly::constant(poly.constant);
+        for &Monomial { atom, coefficient } in &poly.terms {
+            sum = match self.atom(atom) {
                 Atom::Ite(own, a, b) if *own == condition => {
                     self.add_scaled(sum, coefficient, if holds { a } else { b })
                 }
                 _ => self.add_scaled(sum, coefficient, &Poly::atom(atom)),
-            },
-        )
+            };
+        }
+        sum
     }
 
-    /// `q` and `r` such that the polynomial is `divisor * q + r`, where `r` keeps the terms that
-    /// `divisor` does not divide.
-    fn divide_terms(&self, a: &Poly, divisor: i128) -> (Poly, Poly) {
-        let (whole, terms): (Vec<_>, Vec<_>) =
-            a.terms.iter().copied().partition(|term| term.1 % divisor == 0);
-        let whole =
-            whole.into_iter().map(|(atom, coefficient)| (atom, coefficient / divisor)).collect();
-        let quotient = Poly { terms: whole, constant: a.constant.div_euclid(divisor) };
-        (quotient, Poly { terms: terms.into(), constant: a.constant.rem_euclid(divisor) })
+    /// Takes a constant factor out of the terms that it divides.
+    fn divide_terms(&self, a: &Poly, divisor: i128) -> Factored {
+        let mut quotient = Poly::constant(a.constant.div_euclid(divisor));
+        let mut rest = Poly::constant(a.constant.rem_euclid(divisor));
+        for &term in &a.terms {
+            if term.coefficient % divisor == 0 {
+                quotient.terms.push(Monomial { coefficient: term.coefficient / divisor, ..term });
+            } else {
+                rest.terms.push(term);
+            }
+        }
+        Factored { quotient, rest }
     }
 
     /// The quotient, if the polynomial's range fixes it.
-    fn period(&mut self, a: &Poly, divisor: i128) -> Option<i128> {
-        let quotients = self.range(a).floor_div(divisor);
-        let may_be_wrap = quotients.width() > 0 && divisor >= WRAPPING && a.terms.len() > 1;
-        if may_be_wrap { self.range_by_sums(a).floor_div(divisor) } else { quotients }.as_point()
+    fn fixed_quotient(&mut self, a: &Poly, divisor: i128) -> Option<i128> {
+        let mut quotients = self.range(a).floor_div(divisor);
+        // To rule out a wrap-around is worth the slower range.
+        if quotients.width() > 0 && divisor >= WRAPPING && a.terms.len() > 1 {
+            quotients = self.range_by_sums(a).floor_div(divisor);
+        }
+        quotients.as_point()
     }
 
-    /// `a` as `factor * high + low` with `0 <= low < factor`, for some proper factor of the
-    /// divisor.
-    fn split_digits(&mut self, a: &Poly, divisor: i128) -> Option<(i128, Poly, Poly)> {
-        let mut factors: Vec<i128> = a.terms.iter().map(|term| gcd(term.1, divisor)).collect();
-        factors.push(gcd(a.content(), divisor));
-        factors.sort_unstable_by(|a, b| b.cmp(a));
-        factors.dedup();
-        factors.into_iter().filter(|&factor| 1 < factor && factor < divisor).find_map(|factor| {
-            let (high, low) = self.divide_terms(a, factor);
-            let carry = self.period(&low, factor)?;
-            Some((factor, self.shift(high, carry), self.shift(low, self.fused(-carry, factor, 0))))
-        })
+    /// The remainder, if the polynomial's range fixes the quotient.
+    fn linear_remainder(&mut self, a: &Poly, modulus: i128) -> Option<Poly> {
+        let quotient = self.fixed_quotient(a, modulus)?;
+        Some(self.shift(a.clone(), self.fused(-quotient, modulus, 0)))
     }
 
+    /// With the largest radix that works, among the proper factors of the divisor.
+    fn two_digits(&mut self, a: &Poly, divisor: i128) -> Option<TwoDigits> {
+        let mut radices: Vec<i128> =
+            a.terms.iter().map(|term| gcd(term.coefficient, divisor)).collect();
+        radices.push(gcd(a.content(), divisor));
+        radices.sort_unstable_by(|a, b| b.cmp(a));
+        radices.dedup();
+        for radix in radices.into_iter().filter(|&radix| 1 < radix && radix < divisor) {
+            let Factored { quotient, rest } = self.divide_terms(a, radix);
+            if let Some(carry) = self.fixed_quotient(&rest, radix) {
+                let high = self.shift(quotient, carry);
+                let low = self.shift(rest, self.fused(-carry, radix, 0));
+                return Some(TwoDigits { radix, high, low });
+            }
+        }
+        None
+    }
+
+    /// The divisor is positive.
     pub fn div_constant(&mut self, a: &Poly, divisor: i128) -> Poly {
-        if let Some(quotient) = self.period(a, divisor) {
+        if let Some(quotient) = self.fixed_quotient(a, divisor) {
             return Poly::constant(quotient);
         }
-        let (whole, rest) = self.divide_terms(a, divisor);
-        let part = if let Some(quotient) = self.period(&rest, divisor) {
+        let Factored { quotient: whole, rest } = self.divide_terms(a, divisor);
+        let part = if let Some(quotient) = self.fixed_quotient(&rest, divisor) {
             Poly::constant(quotient)
-        } else if let Some((factor, high, _)) = self.split_digits(&rest, divisor) {
-            self.div_constant(&high, divisor / factor)
-        } else if let [(inner, 1)] = rest.terms[..]
+        } else if let Some(TwoDigits { radix, high, .. }) = self.two_digits(&rest, divisor) {
+            self.div_constant(&high, divisor / radix)
+        } else if let Some(inner) = rest.only_atom()
             && let Atom::Div(x, first) = self.atom(inner).clone()
             && let Some(first @ 1..) = first.as_constant()
         {
+            // `(x / first + c) / divisor` is `(x + c * first) / (first * divisor)`.
             let x = self.shift(x, self.fused(rest.constant, first, 0));
             self.div_constant(&x, self.fused(first, divisor, 0))
         } else {
@@ -208,75 +258,80 @@ impl Algebra {
         self.add_scaled(whole, 1, &part)
     }
 
-    /// A congruent polynomial with small coefficients, and without the remainders that the modulus
-    /// makes needless.
-    pub fn reduce(&mut self, a: &Poly, modulus: i128, unwrap: bool) -> Poly {
-        let small = |c: i128| {
-            if c.abs() <= modulus / 2 {
-                c
-            } else {
-                (c + modulus / 2).rem_euclid(modulus) - modulus / 2
-            }
-        };
-        let mut sum = Poly::constant(small(a.constant));
-        for &(atom, coefficient) in &a.terms {
-            let needless =
+    /// A congruent polynomial with small coefficients.
+    pub fn reduce(&self, a: &Poly, modulus: i128) -> Poly {
+        let mut sum = Poly::constant(nearest_residue(a.constant, modulus));
+        for term in &a.terms {
+            let coefficient = nearest_residue(term.coefficient, modulus);
+            sum = self.add_scaled(sum, coefficient, &Poly::atom(term.atom));
+        }
+        sum
+    }
+
+    /// A congruent polynomial without the remainders that the modulus makes needless. Modulo 16,
+    /// `4 * (x mod 8)` is `4 * x`.
+    fn drop_inner_remainders(&self, a: &Poly, modulus: i128) -> Poly {
+        let mut sum = Poly::constant(a.constant);
+        for &Monomial { atom, coefficient } in &a.terms {
+            let is_needless =
                 |inner: i128| inner > 0 && inner % (modulus / gcd(coefficient, modulus)) == 0;
             sum = match self.atom(atom) {
-                Atom::Mod(x, inner) if unwrap && inner.as_constant().is_some_and(needless) => {
-                    self.add_scaled(sum, small(coefficient), x)
+                Atom::Mod(x, inner) if inner.as_constant().is_some_and(is_needless) => {
+                    self.add_scaled(sum, coefficient, x)
                 }
-                _ => self.add_scaled(sum, small(coefficient), &Poly::atom(atom)),
+                _ => self.add_scaled(sum, coefficient, &Poly::atom(atom)),
             };
         }
         sum
     }
 
+    /// The modulus is positive.
     pub fn mod_constant(&mut self, a: &Poly, modulus: i128) -> Poly {
+        // Each step gives a congruent polynomial, and any of them may lie within one period.
         let mut a = a.clone();
-        for unwrap in [false, true, false] {
-            if let Some(quotient) = self.period(&a, modulus) {
-                return self.shift(a, self.fused(-quotient, modulus, 0));
+        for step in [Self::reduce, Self::drop_inner_remainders, Self::reduce] {
+            if let Some(remainder) = self.linear_remainder(&a, modulus) {
+                return remainder;
             }
-            a = self.reduce(&a, modulus, unwrap);
+            a = step(self, &a, modulus);
         }
-        if let Some(quotient) = self.period(&a, modulus) {
-            return self.shift(a, self.fused(-quotient, modulus, 0));
+        if let Some(remainder) = self.linear_remainder(&a, modulus) {
+            return remainder;
         }
-        if let Some((factor, high, low)) = self.split_digits(&a, modulus) {
-            let high = self.mod_constant(&high, modulus / factor);
-            return self.add_scaled(low, factor, &high);
+        if let Some(TwoDigits { radix, high, low }) = self.two_digits(&a, modulus) {
+            let high = self.mod_constant(&high, modulus / radix);
+            return self.add_scaled(low, radix, &high);
         }
         self.intern(Atom::Mod(a, Poly::constant(modulus)))
     }
 
-    /// The Euclidean quotient, or else the remainder.
-    pub fn divide(&mut self, a: &Poly, b: &Poly, quotient: bool) -> Poly {
+    /// Euclidean, so a remainder is never negative.
+    pub fn divide(&mut self, a: &Poly, b: &Poly, wanted: Division) -> Poly {
         let divisors = self.range(b);
         if divisors.high < 0 {
-            let result = self.divide(a, &self.scale(b, -1), quotient);
-            return self.scale(&result, if quotient { -1 } else { 1 });
+            let result = self.divide(a, &self.scale(b, -1), wanted);
+            return self.scale(&result, if wanted == Division::Quotient { -1 } else { 1 });
         }
         if let Some(divisor @ 1..) = b.as_constant() {
-            return if quotient {
-                self.div_constant(a, divisor)
-            } else {
-                self.mod_constant(a, divisor)
+            return match wanted {
+                Division::Quotient => self.div_constant(a, divisor),
+                Division::Remainder => self.mod_constant(a, divisor),
             };
         }
-        let (mut whole, mut a) = (Poly::default(), a.clone());
-        if let ([(factor, 1)], 0, 1..) = (&b.terms[..], b.constant, divisors.low) {
-            (whole, a) = self.factor_out(&a, *factor);
-        }
-        let small = self.range(&a).low >= 0 && self.range(&self.sub(&a, b)).high < 0;
-        match (quotient, small) {
-            (true, true) => whole,
-            (false, true) => a,
-            (true, false) => {
-                let part = self.intern(Atom::Div(a, b.clone()));
+        let Factored { quotient: whole, rest } = match b.only_atom() {
+            Some(factor) if b.constant == 0 && divisors.low > 0 => self.factor_out(a, factor),
+            _ => Factored { quotient: Poly::default(), rest: a.clone() },
+        };
+        let is_below_divisor =
+            self.range(&rest).low >= 0 && self.range(&self.sub(&rest, b)).high < 0;
+        match wanted {
+            Division::Quotient if is_below_divisor => whole,
+            Division::Remainder if is_below_divisor => rest,
+            Division::Quotient => {
+                let part = self.intern(Atom::Div(rest, b.clone()));
                 self.add_scaled(whole, 1, &part)
             }
-            (false, false) => self.intern(Atom::Mod(a, b.clone())),
+            Division::Remainder => self.intern(Atom::Mod(rest, b.clone())),
         }
     }
 
@@ -305,10 +360,12 @@ impl Algebra {
             return Poly::default();
         }
         for (x, y) in [(a, b), (b, a)] {
-            if let ([(power, 1)], -1) = (&y.terms[..], y.constant)
-                && matches!(self.atom(*power), Atom::Pow2(_))
+            // `x & (2^e - 1)` is `x mod 2^e`.
+            if let Some(power) = y.only_atom()
+                && y.constant == -1
+                && matches!(self.atom(power), Atom::Pow2(_))
             {
-                return self.divide(x, &Poly::atom(*power), false);
+                return self.divide(x, &Poly::atom(power), Division::Remainder);
             }
         }
         self.intern(Atom::BitAnd(a.min(b).clone(), a.max(b).clone()))
@@ -316,24 +373,26 @@ impl Algebra {
 
     /// The bits that may be set in a value.
     fn possible_bits(&mut self, x: &Poly) -> i128 {
-        let up_to = |range: Interval| {
-            if range.low < 0 || !range.has_high() {
-                -1
-            } else {
-                (2 << range.high.max(1).ilog2()) - 1
-            }
+        // Those of a multiple of `step` in this range.
+        let bits_of = |range: Interval, step: i128| {
+            let is_bounded = range.low >= 0 && range.has_high();
+            let low_enough = if is_bounded { all_ones_above(range.high) } else { -1 };
+            low_enough & (-1 << step.trailing_zeros())
         };
-        let whole = up_to(self.range(x)) & (-1 << gcd(x.content(), x.constant).trailing_zeros());
+        let whole = bits_of(self.range(x), gcd(x.content(), x.constant));
         // Terms with no bit in common add up without a carry.
-        let fields = x.terms.iter().try_fold(x.constant, |bits, &(atom, coefficient)| {
-            let field = up_to(self.atom_range(atom).scale(coefficient))
-                & (-1 << coefficient.trailing_zeros());
-            (bits & field == 0).then_some(bits | field)
-        });
-        whole & fields.unwrap_or(-1)
+        let mut fields = x.constant;
+        for &term in &x.terms {
+            let field = bits_of(self.term_range(term), term.coefficient);
+            if fields & field != 0 {
+                return whole;
+            }
+            fields |= field;
+        }
+        whole & fields
     }
 
-    /// A sum with one term for each run of ones.
+    /// `x & mask`, as a sum with one term for each run of ones in the mask.
     fn mask(&mut self, x: &Poly, mut mask: i128) -> Poly {
         let mut sum = Poly::default();
         while mask != 0 {

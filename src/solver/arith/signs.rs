@@ -1,10 +1,28 @@
 //! Proves that a polynomial is not negative, by taking its products apart until the Omega test can
 //! tell. Trusted.
+//!
+//! To show that `y * w + x` is below `h * w`, given `y < h` and `0 <= x < w`:
+//!
+//! ```text
+//! h * w - y * w - x - 1 >= 0      is w * (h - y) + (-x - 1)
+//! h - y >= 1                      follows linearly, and w >= 0, so it is enough that
+//! w - x - 1 >= 0                  which follows linearly too
+//! ```
+//!
+//! # Why it is sound
+//!
+//! There are three rules, and the rest is a search for where to use them.
+//!
+//! - The known rows and `p < 0` have no solution, even with each product taken as an unknown.
+//! - `w * q + r >= 0`, if `w >= 0`, `q >= k` and `w * k + r >= 0`.
+//! - `p >= 0`, if a row says `s >= 0`, and `m * p - n * s >= 0` for some positive `m` and `n`.
+//!
+//! `false` only means that no proof was found.
 
 use indexmap::IndexSet;
 use rustc_hash::FxHashSet;
 
-use super::algebra::{Algebra, Atom, AtomId, Poly};
+use super::algebra::{Algebra, AtomId, Factored, Monomial, Poly};
 use super::interval::{INFINITY, Interval};
 use super::relax::{Relaxation, Row, slacks};
 
@@ -13,6 +31,11 @@ const MAX_DEPTH: u32 = 4;
 const LINEAR_WORK: i64 = 1_500;
 /// A cofactor may fall this far below zero, as in a tile that overhangs the end of a matrix.
 const OVERHANG: i128 = 256;
+/// How many factors and how many rows one step tries.
+const MAX_FACTORS: usize = 2;
+const MAX_ROWS: usize = 4;
+/// A bound past this is not used.
+const HUGE: i128 = 1 << 64;
 
 pub(super) struct Signs<'a> {
     pub algebra: &'a mut Algebra,
@@ -22,80 +45,81 @@ pub(super) struct Signs<'a> {
 }
 
 impl Signs<'_> {
-    pub fn products(&self, poly: &Poly) -> Vec<(AtomId, i128)> {
-        poly.terms
-            .iter()
-            .copied()
-            .filter(|term| matches!(self.algebra.atom(term.0), Atom::Product(_)))
-            .collect()
+    /// The terms that are products.
+    pub fn products(&self, poly: &Poly) -> Vec<Monomial> {
+        poly.terms.iter().copied().filter(|term| self.algebra.is_product(term.atom)).collect()
     }
 
-    /// The factors of its products that are not negative.
-    pub fn factors(&mut self, poly: &Poly) -> Vec<AtomId> {
-        let all: IndexSet<AtomId> =
-            self.products(poly).iter().flat_map(|term| self.algebra.factors(term.0)).collect();
-        all.into_iter().filter(|&factor| self.algebra.atom_range(factor).low >= 0).collect()
+    /// The polynomial with each factor of its products taken out in turn, if that is not negative.
+    pub fn factorings(&mut self, poly: &Poly) -> Vec<(AtomId, Factored)> {
+        let products = self.products(poly);
+        let mut factors: IndexSet<AtomId> =
+            products.iter().flat_map(|term| self.algebra.factors(term.atom)).collect();
+        factors.retain(|&factor| self.algebra.atom_range(factor).low >= 0);
+        factors.into_iter().map(|factor| (factor, self.algebra.factor_out(poly, factor))).collect()
     }
 
     pub fn is_within(&mut self, poly: &Poly, range: Interval) -> bool {
-        slacks(self.algebra, poly, range, INFINITY).iter().all(|slack| self.is_natural(slack))
+        slacks(self.algebra, poly, range, INFINITY).iter().all(|slack| self.is_non_negative(slack))
     }
 
-    /// Whether it is at least zero.
-    pub fn is_natural(&mut self, poly: &Poly) -> bool {
-        self.prove(poly, MAX_DEPTH, true)
+    pub fn is_non_negative(&mut self, poly: &Poly) -> bool {
+        self.by_range(poly).unwrap_or_else(|| {
+            self.follows_linearly(poly)
+                || self.by_factor(poly, MAX_DEPTH - 1)
+                || self.by_row(poly, MAX_DEPTH - 1)
+        })
     }
 
-    fn prove(&mut self, poly: &Poly, depth: u32, may_borrow: bool) -> bool {
+    /// The same for a later step of a proof, which may not subtract a row.
+    fn prove(&mut self, poly: &Poly, depth: u32) -> bool {
+        self.by_range(poly).unwrap_or_else(|| {
+            self.follows_linearly(poly) || (depth > 0 && self.by_factor(poly, depth - 1))
+        })
+    }
+
+    /// The answer, if the polynomial's range gives it or there is no work left to find a better
+    /// one.
+    fn by_range(&mut self, poly: &Poly) -> Option<bool> {
         let range = self.algebra.range(poly);
-        if range.low >= 0 || range.high < 0 || self.work < 0 {
-            return range.low >= 0;
-        }
-        self.follows_linearly(poly)
-            || (depth > 0
-                && (self.by_factor(poly, depth - 1)
-                    || (may_borrow && self.by_row(poly, depth - 1))))
+        (range.low >= 0 || range.high < 0 || self.work < 0).then_some(range.low >= 0)
     }
 
     /// `w * q + r` is at least `w * k + r` if `w >= 0` and `q >= k`.
     fn by_factor(&mut self, poly: &Poly, depth: u32) -> bool {
-        let mut ways: Vec<_> =
-            self.factors(poly).into_iter().map(|w| (w, self.algebra.factor_out(poly, w))).collect();
-        ways.sort_by_key(|(_, (quotient, rest))| {
+        let mut ways = self.factorings(poly);
+        ways.sort_by_key(|(_, Factored { quotient, rest })| {
             (self.products(rest).len(), std::cmp::Reverse(quotient.terms.len()))
         });
-        ways.into_iter().take(2).any(|(factor, (quotient, rest))| {
-            let (step, lowest) = (quotient.content(), self.algebra.range(&quotient).low);
-            let mut bounds = [step, 1, 0, -OVERHANG]
-                .into_iter()
-                .filter(|&k| k > lowest)
-                .collect::<IndexSet<_>>();
-            bounds.extend(Some(lowest).filter(|&k| k.abs() < 1 << 64));
-            let mut holds =
-                |k: &i128| self.prove(&self.algebra.shift(quotient.clone(), -k), depth, false);
-            let Some(k) = bounds.into_iter().find(&mut holds) else { return false };
-            self.prove(&self.algebra.add_scaled(rest, k, &Poly::atom(factor)), depth, false)
+        for (factor, Factored { quotient, rest }) in ways.into_iter().take(MAX_FACTORS) {
+            if let Some(k) = self.lower_bound(&quotient, depth) {
+                let least = self.algebra.add_scaled(rest, k, &Poly::atom(factor));
+                if self.prove(&least, depth) {
+                    return true;
+                }
+            }
+        }
+        false
+    }
+
+    /// The first of a few likely lower bounds that can be proved.
+    fn lower_bound(&mut self, poly: &Poly, depth: u32) -> Option<i128> {
+        let known = self.algebra.range(poly).low;
+        let mut guesses = IndexSet::from([poly.content(), 1, 0, -OVERHANG]);
+        guesses.retain(|&guess| guess > known);
+        if known.abs() < HUGE {
+            guesses.insert(known);
+        }
+        guesses.into_iter().find(|guess| {
+            let excess = self.algebra.shift(poly.clone(), -guess);
+            self.prove(&excess, depth)
         })
     }
 
     /// Subtracts a multiple of a row that bounds a product from above, such as
     /// `2^31 - width * height >= 0`.
     fn by_row(&mut self, poly: &Poly, depth: u32) -> bool {
-        let harmful = self.products(poly).into_iter().filter(|term| term.1 < 0);
-        let factors: FxHashSet<AtomId> =
-            harmful.flat_map(|term| self.algebra.factors(term.0)).collect();
-        let mut limits = Vec::new();
-        for slack in
-            self.rows.iter().flat_map(|(row, range)| slacks(self.algebra, row, *range, 1 << 64))
-        {
-            if let [(product, ..0)] = self.products(&slack)[..]
-                && slack.terms.len() <= 2
-                && self.algebra.factors(product).iter().any(|factor| factors.contains(factor))
-            {
-                limits.push(slack);
-            }
-        }
-        limits.into_iter().take(4).any(|slack| {
+        for slack in self.limits_on_products(poly).into_iter().take(MAX_ROWS) {
             // The two are scaled so that their constants, which are the limits, are about equal.
             let ratio = |a: &Poly, b: &Poly| {
                 (a.constant + 1).checked_div(b.constant + 1).filter(|&ratio| ratio > 1)
@@ -105,30 +129,49 @@ impl Signs<'_> {
                 (_, Some(ratio)) if ratio < 1 << 16 => vec![(2 * ratio, 1), (ratio, 1)],
                 _ => vec![(1, 1)],
             };
-            scales.into_iter().any(|(own, theirs)| {
-                self.prove(
-                    &self.algebra.add_scaled(self.algebra.scale(poly, own), -theirs, &slack),
-                    depth,
-                    false,
-                )
-            })
-        })
+            for (own, theirs) in scales {
+                let rest = self.algebra.add_scaled(self.algebra.scale(poly, own), -theirs, &slack);
+                if self.prove(&rest, depth) {
+                    return true;
+                }
+            }
+        }
+        false
+    }
+
+    /// Short polynomials that the rows show not to be negative. Each subtracts one product, which
+    /// shares a factor with a product that this polynomial subtracts.
+    fn limits_on_products(&self, poly: &Poly) -> Vec<Poly> {
+        let subtracted = self.products(poly).into_iter().filter(|term| term.coefficient < 0);
+        let factors: FxHashSet<AtomId> =
+            subtracted.flat_map(|term| self.algebra.factors(term.atom)).collect();
+        let mut limits = Vec::new();
+        for row in &self.rows {
+            for slack in slacks(self.algebra, &row.poly, row.range, HUGE) {
+                if let [product] = self.products(&slack)[..]
+                    && product.coefficient < 0
+                    && slack.terms.len() <= 2
+                    && self.algebra.factors(product.atom).iter().any(|it| factors.contains(it))
+                {
+                    limits.push(slack);
+                }
+            }
+        }
+        limits
     }
 
     /// Asks the rows that are tied to the polynomial, and have no products but its own.
     fn follows_linearly(&mut self, poly: &Poly) -> bool {
-        let own = self.products(poly);
-        let is_plain = |row: &&Row| {
-            self.products(&row.0).iter().all(|it| own.iter().any(|mine| mine.0 == it.0))
-        };
-        let mut rest: Vec<&Row> = self.rows.iter().filter(is_plain).collect();
+        let is_foreign = |atom| self.algebra.is_product(atom) && !poly.has(atom);
+        let mut unused: Vec<&Row> =
+            self.rows.iter().filter(|row| !row.poly.atoms().any(is_foreign)).collect();
         let mut relaxation = Relaxation::default();
         relaxation.add(poly.clone(), Interval::up_to(-1));
         while let Some(at) =
-            rest.iter().position(|row| row.0.terms.iter().any(|term| relaxation.has(term.0)))
+            unused.iter().position(|row| row.poly.atoms().any(|atom| relaxation.has(atom)))
         {
-            let (row, range) = rest.swap_remove(at);
-            relaxation.add(row.clone(), *range);
+            let row = unused.swap_remove(at);
+            relaxation.add(row.poly.clone(), row.range);
         }
         self.refutes(&relaxation)
     }
@@ -136,10 +179,10 @@ impl Signs<'_> {
     /// Whether the equations and the rows with no products contradict each other.
     pub fn is_impossible(&mut self) -> bool {
         let mut relaxation = Relaxation::default();
-        for (row, range) in
-            self.rows.iter().filter(|row| row.1.width() == 0 || self.products(&row.0).is_empty())
-        {
-            relaxation.add(row.clone(), *range);
+        for row in &self.rows {
+            if row.range.width() == 0 || self.products(&row.poly).is_empty() {
+                relaxation.add(row.poly.clone(), row.range);
+            }
         }
         self.refutes(&relaxation)
     }

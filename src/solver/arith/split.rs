@@ -1,17 +1,29 @@
-//! Chooses how to split a case whose trial solution failed. Any choice is sound, since the search
-//! itself adds the case in which none of the alternatives holds.
+//! Chooses how to split a case. Not trusted: any choice is sound, since the search itself adds the
+//! case in which none of the alternatives holds.
+//!
+//! Most splits are guided by a candidate solution that failed. Some atom has a value in the linear
+//! relaxation that its operands do not give it, and the split is one that does away with that atom.
+//!
+//! ```text
+//! m = if a < b then a else b      the relaxation chose a = 1, b = 2, m = 0
+//!                                 so split on a < b, which makes m linear on both sides
+//! ```
 
-use super::algebra::{Algebra, Atom, AtomId, Formula, FormulaId, Poly};
+use super::algebra::{
+    Algebra, Atom, AtomId, Conditionals, Factored, Formula, FormulaId, MAX_EXPONENT, Poly,
+};
+use super::candidate::Candidate;
 use super::case::Case;
 use super::interval::Interval;
 use super::relax::Relaxation;
-use super::rewrite::{MAX_EXPONENT, WRAPPING};
-use super::trial::Trial;
+use super::rewrite::WRAPPING;
 
 /// A range that is worth trying value by value.
 const FEW_VALUES: i128 = 16;
 /// A disjunction that is worth splitting before anything else is tried.
 const FEW_CASES: usize = 12;
+/// A number of wrap-arounds that is worth trying one by one.
+const FEW_PERIODS: i128 = 4;
 
 pub(super) enum Split {
     /// Try each of these conditions, and then the case in which none holds.
@@ -25,15 +37,15 @@ pub(super) enum Split {
 pub(super) struct Splitter<'a> {
     pub algebra: &'a mut Algebra,
     pub relaxation: &'a Relaxation,
-    pub trial: &'a mut Trial,
+    pub candidate: &'a mut Candidate,
 }
 
 /// A fact that lists the few values of something on which these atoms depend.
 fn enumeration(algebra: &Algebra, case: &Case, atoms: &[AtomId]) -> Option<Split> {
-    let below = algebra.atoms_below(atoms, &[], true);
+    let below = algebra.atoms_below(atoms, &[], Conditionals::Enter);
     let fixes = |part: &FormulaId| match algebra.formula(*part) {
         Formula::Within(terms, range) => {
-            range.width() == 0 && terms.iter().all(|term| below.contains(&term.0))
+            range.width() == 0 && terms.iter().all(|term| below.contains(&term.atom))
         }
         _ => false,
     };
@@ -49,14 +61,24 @@ fn enumeration(algebra: &Algebra, case: &Case, atoms: &[AtomId]) -> Option<Split
 
 /// The few values that a factor may have, as where the host launches blocks of several sizes.
 pub(super) fn by_listed_factor(algebra: &Algebra, case: &Case) -> Option<Vec<FormulaId>> {
-    let is_short = |&fact: &FormulaId| matches!(algebra.formula(fact), Formula::Any(parts) if parts.len() <= FEW_CASES);
-    let lists: Vec<FormulaId> = case.facts.iter().copied().filter(is_short).collect();
-    let mut products =
-        if lists.is_empty() { Vec::new() } else { algebra.atoms_below(&[], &case.facts, true) };
-    products.retain(|&atom| matches!(algebra.atom(atom), Atom::Product(_)));
-    let below = algebra.atoms_below(&products, &[], false);
+    let mut lists = Vec::new();
+    for &fact in &case.facts {
+        if let Formula::Any(parts) = algebra.formula(fact)
+            && parts.len() <= FEW_CASES
+        {
+            lists.push(parts);
+        }
+    }
+    if lists.is_empty() {
+        return None;
+    }
+    let mut products = case.atoms(algebra);
+    products.retain(|&atom| algebra.is_product(atom));
+    let below = algebra.atoms_below(&products, &[], Conditionals::Skip);
     let fixed = |part: &FormulaId| match algebra.formula(*part) {
-        Formula::Within(terms, range) if terms.len() == 1 && range.width() == 0 => Some(terms[0].0),
+        Formula::Within(terms, range) if terms.len() == 1 && range.width() == 0 => {
+            Some(terms[0].atom)
+        }
         _ => None,
     };
     let fixes_factor = |part: &FormulaId| {
@@ -64,20 +86,17 @@ pub(super) fn by_listed_factor(algebra: &Algebra, case: &Case) -> Option<Vec<For
             if let Formula::All(parts) = algebra.formula(*part) { &parts[..] } else { &[*part] };
         conjuncts.iter().filter_map(fixed).any(|atom| below.contains(&atom))
     };
-    lists.into_iter().find_map(|fact| match algebra.formula(fact) {
-        Formula::Any(parts) if parts.iter().all(fixes_factor) => Some(parts.clone()),
-        _ => None,
-    })
+    lists.into_iter().find(|parts| parts.iter().all(fixes_factor)).cloned()
 }
 
 /// A condition on the sign of a divisor. Little can be said of a division until that is settled.
 pub(super) fn by_divisor(algebra: &Algebra, case: &Case) -> Option<FormulaId> {
-    let atoms = algebra.atoms_below(&[], &case.facts, true);
+    let atoms = case.atoms(algebra);
     let divisors = atoms.iter().filter_map(|&atom| match algebra.atom(atom) {
         Atom::Div(_, divisor) | Atom::Mod(_, divisor) => Some(divisor),
         _ => None,
     });
-    divisors.flat_map(|divisor| &divisor.terms).find_map(|&(atom, _)| match algebra.atom(atom) {
+    divisors.flat_map(Poly::atoms).find_map(|atom| match algebra.atom(atom) {
         Atom::Ite(condition, ..) => Some(*condition),
         _ => None,
     })
@@ -85,54 +104,59 @@ pub(super) fn by_divisor(algebra: &Algebra, case: &Case) -> Option<FormulaId> {
 
 /// A split that makes the linear system easier, for when that could not be solved: on whether
 /// something wraps around, on a condition, on the sign of a factor, or else on a disjunction.
-pub(super) fn blind(
+pub(super) fn without_candidate(
     algebra: &mut Algebra,
     case: &Case,
     relaxation: &Relaxation,
 ) -> Option<Vec<FormulaId>> {
-    let atoms = algebra.atoms_below(&[], &case.facts, true);
-    let by_atom = atoms.into_iter().find_map(|atom| match algebra.atom(atom).clone() {
-        Atom::Mod(a, b) => {
-            let modulus = b.as_constant().filter(|&modulus| modulus >= WRAPPING)?;
-            let periods = Some(algebra.range(&a).floor_div(modulus))
-                .filter(|periods| (1..4).contains(&periods.width()))?;
-            Some(
-                (periods.low..periods.high)
-                    .map(|p| algebra.literal(&a, Interval::up_to((p + 1) * modulus - 1)))
-                    .collect(),
-            )
+    for atom in case.atoms(algebra) {
+        match algebra.atom(atom).clone() {
+            Atom::Mod(value, modulus) if let Some(cases) = by_period(algebra, &value, &modulus) => {
+                return Some(cases);
+            }
+            Atom::Ite(condition, ..) => return Some(vec![condition]),
+            _ => {}
         }
-        Atom::Ite(condition, ..) => Some(vec![condition]),
+    }
+    if let Some(cases) = by_factor(algebra, relaxation) {
+        return Some(cases);
+    }
+    case.facts.iter().find_map(|&fact| match algebra.formula(fact) {
+        Formula::Any(parts) => Some(parts.clone()),
         _ => None,
-    });
-    by_atom.or_else(|| by_factor(algebra, relaxation)).or_else(|| {
-        case.facts.iter().find_map(|&fact| {
-            if let Formula::Any(parts) = algebra.formula(fact) { Some(parts.clone()) } else { None }
-        })
     })
+}
+
+/// How often a value has wrapped around, if there are only a few possibilities.
+fn by_period(algebra: &mut Algebra, value: &Poly, modulus: &Poly) -> Option<Vec<FormulaId>> {
+    let modulus = modulus.as_constant().filter(|&modulus| modulus >= WRAPPING)?;
+    let periods = algebra.range(value).floor_div(modulus);
+    if !(1..FEW_PERIODS).contains(&periods.width()) {
+        return None;
+    }
+    let up_to_end_of = |period| algebra.literal(value, Interval::up_to((period + 1) * modulus - 1));
+    Some((periods.low..periods.high).map(up_to_end_of).collect())
 }
 
 /// Conditions that keep what is multiplied or divided by to its smallest values, and so make a case
 /// nearly linear.
 pub(super) fn windows(algebra: &mut Algebra, case: &Case, width: i128) -> Vec<FormulaId> {
     let mut inner = Vec::new();
-    for atom in algebra.atoms_below(&[], &case.facts, true) {
+    for atom in case.atoms(algebra) {
         match algebra.atom(atom) {
             Atom::Product(factors) => inner.extend(factors),
             Atom::Div(_, b) | Atom::Mod(_, b) | Atom::BitAnd(_, b) | Atom::Pow2(b) => {
-                inner.extend(b.terms.iter().map(|t| t.0))
+                inner.extend(b.atoms())
             }
             _ => {}
         }
     }
-    let mut symbols = algebra.atoms_below(&inner, &[], true);
-    symbols.retain(|&atom| matches!(algebra.atom(atom), Atom::Apply(..)));
+    let mut symbols = algebra.atoms_below(&inner, &[], Conditionals::Enter);
+    symbols.retain(|&atom| algebra.is_application(atom));
     let window = |atom| {
         let start = algebra.atom_range(atom).smallest();
-        algebra.literal(
-            &Poly::atom(atom),
-            Interval::new(start - if start < 0 { width } else { 0 }, start + width),
-        )
+        let low = if start < 0 { start - width } else { start };
+        algebra.literal(&Poly::atom(atom), Interval::new(low, start + width))
     };
     symbols.into_iter().map(window).collect()
 }
@@ -141,46 +165,46 @@ pub(super) fn windows(algebra: &mut Algebra, case: &Case, width: i128) -> Vec<Fo
 /// the product.
 fn by_factor(algebra: &mut Algebra, relaxation: &Relaxation) -> Option<Vec<FormulaId>> {
     let factors = relaxation.factors(algebra);
-    let mut best: Option<(usize, Poly)> = None;
-    for (poly, _) in relaxation.rows.iter().filter(|(_, range)| range.width() == 0) {
+    let mut longest: Option<Poly> = None;
+    for row in relaxation.rows.iter().filter(|row| row.range.width() == 0) {
         for &factor in &factors {
-            let quotient = algebra.factor_out(poly, factor).0;
-            let range = algebra.range(&quotient);
-            let size = quotient.terms.len();
-            if size > 1
-                && range.contains(0)
-                && range.width() > 0
-                && best.as_ref().is_none_or(|b| b.0 < size)
-            {
-                best = Some((size, quotient));
+            let quotient = algebra.factor_out(&row.poly, factor).quotient;
+            let is_open = may_or_may_not_be_zero(algebra.range(&quotient));
+            let to_beat = longest.as_ref().map_or(1, |poly| poly.terms.len());
+            if is_open && quotient.terms.len() > to_beat {
+                longest = Some(quotient);
             }
         }
     }
-    let open = |algebra: &mut Algebra, f: &AtomId| {
-        algebra.atom_range(*f).low < 0 && algebra.atom_range(*f).high > 0
+    let has_both_signs = |&factor: &AtomId| {
+        let range = algebra.atom_range(factor);
+        range.low < 0 && range.high > 0
     };
-    let poly = best
-        .map(|b| b.1)
-        .or_else(|| factors.into_iter().find(|f| open(algebra, f)).map(Poly::atom))?;
+    let poly = longest.or_else(|| factors.into_iter().find(has_both_signs).map(Poly::atom))?;
     Some(signs(algebra, &poly))
 }
 
+fn may_or_may_not_be_zero(range: Interval) -> bool {
+    range.contains(0) && range.width() > 0
+}
+
+/// Positive, and zero. The search adds the negative case.
 fn signs(algebra: &mut Algebra, poly: &Poly) -> Vec<FormulaId> {
     [Interval::from(1), Interval::point(0)].map(|sign| algebra.literal(poly, sign)).into()
 }
 
 impl Splitter<'_> {
-    /// The facts that the trial does not satisfy.
+    /// The facts that the candidate does not satisfy.
     pub fn failures(&mut self, case: &Case) -> Vec<FormulaId> {
         case.facts
             .iter()
             .copied()
-            .filter(|&fact| self.trial.holds(self.algebra, fact) != Some(true))
+            .filter(|&fact| self.candidate.holds(self.algebra, fact) != Some(true))
             .collect()
     }
 
     pub fn choose(&mut self, case: &Case, failures: &[FormulaId]) -> Option<Split> {
-        let mut misfits = Vec::new();
+        let mut mismatches = Vec::new();
         for &fact in failures {
             match self.algebra.formula(fact).clone() {
                 Formula::Any(parts) => return Some(Split::On(parts)),
@@ -191,19 +215,19 @@ impl Splitter<'_> {
                 }
                 _ => {}
             }
-            let mut atoms = self.algebra.atoms_below(&[], &[fact], false);
+            let mut atoms = self.algebra.atoms_below(&[], &[fact], Conditionals::Skip);
             atoms.retain(|&atom| {
-                self.trial.chosen.get(&atom).copied() != self.trial.atom(self.algebra, atom)
+                self.candidate.chosen.get(&atom).copied() != self.candidate.atom(self.algebra, atom)
             });
             if let Some(split) = atoms.iter().find_map(|&atom| self.explain(atom)) {
                 return Some(split);
             }
-            misfits.extend(atoms);
+            mismatches.extend(atoms);
         }
-        enumeration(self.algebra, case, &misfits)
+        enumeration(self.algebra, case, &mismatches)
             .or_else(|| by_factor(self.algebra, self.relaxation).map(Split::On))
-            .or_else(|| self.by_order(&misfits))
-            .or_else(|| self.by_value(&misfits))
+            .or_else(|| self.by_order(&mismatches))
+            .or_else(|| self.by_value(&mismatches))
     }
 
     /// A split that does away with an atom whose chosen value is not its real one.
@@ -211,9 +235,8 @@ impl Splitter<'_> {
         match self.algebra.atom(atom).clone() {
             Atom::Ite(condition, ..) => Some(Split::On(vec![condition])),
             Atom::Apply(symbol, arguments) => {
-                let key = (symbol, self.trial.arguments(self.algebra, &arguments)?);
-                let first = self.trial.table.get(&key)?.0;
-                (first != atom && self.trial.chosen.contains_key(&atom))
+                let first = self.candidate.first_application(self.algebra, symbol, &arguments)?;
+                (first != atom && self.candidate.chosen.contains_key(&atom))
                     .then_some(Split::Congruence(first, atom))
             }
             Atom::Pow2(exponent) => {
@@ -224,7 +247,7 @@ impl Splitter<'_> {
             Atom::Div(_, divisor) | Atom::Mod(_, divisor) => {
                 let range = self.algebra.range(&divisor);
                 let signs = [Interval::from(1), Interval::up_to(-1)];
-                (range.contains(0) && range.width() > 0).then(|| {
+                may_or_may_not_be_zero(range).then(|| {
                     Split::On(signs.map(|sign| self.algebra.literal(&divisor, sign)).into())
                 })
             }
@@ -238,36 +261,16 @@ impl Splitter<'_> {
             .collect()
     }
 
-    /// Where the trial has `w * a` and `w * b` in another order than `a` and `b`, fixes the order
-    /// of those.
-    fn by_order(&mut self, misfits: &[AtomId]) -> Option<Split> {
-        let mut products: Vec<AtomId> = self.trial.chosen.keys().copied().collect();
-        products.retain(|&atom| matches!(self.algebra.atom(atom), Atom::Product(_)));
-        products.sort_unstable_by_key(|atom| (!misfits.contains(atom), *atom));
+    /// Where the candidate has `w * a` and `w * b` in another order than `a` and `b`, fixes the
+    /// order of those.
+    fn by_order(&mut self, mismatches: &[AtomId]) -> Option<Split> {
+        let mut products: Vec<AtomId> = self.candidate.chosen.keys().copied().collect();
+        products.retain(|&atom| self.algebra.is_product(atom));
+        products.sort_unstable_by_key(|atom| (!mismatches.contains(atom), *atom));
         for (at, &first) in products.iter().enumerate() {
             for factor in self.algebra.factors(first) {
                 for &second in &products[at + 1..] {
-                    let both = self.algebra.sub(&Poly::atom(first), &Poly::atom(second));
-                    let (gap, rest) = self.algebra.factor_out(&both, factor);
-                    let chosen = &self.trial.chosen;
-                    let value = |poly: &Poly| {
-                        poly.terms.iter().try_fold(0, |sum, (atom, a)| {
-                            Some(sum + chosen.get(atom)?.checked_mul(*a)?)
-                        })
-                    };
-                    let (Some(gap_value), Some(product), Some(&scale)) =
-                        (value(&gap), value(&both), chosen.get(&factor))
-                    else {
-                        continue;
-                    };
-                    let consistent = product.signum() == gap_value.signum() * scale.signum()
-                        && (product == 0 || product.abs() >= scale.abs());
-                    let range = self.algebra.range(&gap);
-                    if rest.terms.is_empty()
-                        && !consistent
-                        && range.contains(0)
-                        && range.width() > 0
-                    {
+                    if let Some(gap) = self.misordered(first, second, factor) {
                         return Some(Split::On(signs(self.algebra, &gap)));
                     }
                 }
@@ -276,10 +279,25 @@ impl Splitter<'_> {
         None
     }
 
+    /// `a - b`, if the products are `factor * a` and `factor * b`, the sign of that is open, and
+    /// the values that the relaxation chose do not fit it.
+    fn misordered(&mut self, first: AtomId, second: AtomId, factor: AtomId) -> Option<Poly> {
+        let difference = self.algebra.sub(&Poly::atom(first), &Poly::atom(second));
+        let Factored { quotient: gap, rest } = self.algebra.factor_out(&difference, factor);
+        let chosen_gap = self.candidate.chosen_sum(&gap)?;
+        let chosen_difference = self.candidate.chosen_sum(&difference)?;
+        let chosen_factor = *self.candidate.chosen.get(&factor)?;
+        let is_plausible = chosen_difference.signum()
+            == chosen_gap.signum() * chosen_factor.signum()
+            && (chosen_difference == 0 || chosen_difference.abs() >= chosen_factor.abs());
+        let is_open = may_or_may_not_be_zero(self.algebra.range(&gap));
+        (rest.terms.is_empty() && !is_plausible && is_open).then_some(gap)
+    }
+
     /// Fixes an operand of something that is not linear.
-    fn by_value(&mut self, misfits: &[AtomId]) -> Option<Split> {
+    fn by_value(&mut self, mismatches: &[AtomId]) -> Option<Split> {
         let mut operands: Vec<Poly> = Vec::new();
-        for &atom in misfits {
+        for &atom in mismatches {
             match self.algebra.atom(atom) {
                 Atom::Product(factors) => {
                     operands.extend(factors.iter().map(|&factor| Poly::atom(factor)))
@@ -289,20 +307,18 @@ impl Splitter<'_> {
                 _ => {}
             }
         }
-        let atoms = operands.iter().flat_map(|poly| &poly.terms).map(|term| term.0);
-        let ranges: Vec<(Interval, AtomId)> =
-            atoms.map(|atom| (self.algebra.atom_range(atom), atom)).collect();
-        let (range, atom) =
-            ranges.into_iter().filter(|r| r.0.width() > 0).min_by_key(|r| r.0.width())?;
+        let atoms = operands.iter().flat_map(Poly::atoms);
+        let (atom, range) = atoms
+            .map(|atom| (atom, self.algebra.atom_range(atom)))
+            .filter(|(_, range)| range.width() > 0)
+            .min_by_key(|(_, range)| range.width())?;
         let poly = Poly::atom(atom);
         if range.width() < FEW_VALUES {
             return Some(Split::On(self.each_value(&poly, range)));
         }
-        let value = self.trial.chosen.get(&atom).copied().unwrap_or(range.smallest());
-        Some(Split::Guess(
-            [Interval::point(value), Interval::from(value)]
-                .map(|r| self.algebra.literal(&poly, r))
-                .into(),
-        ))
+        let value = self.candidate.chosen.get(&atom).copied().unwrap_or(range.smallest());
+        let equal = self.algebra.literal(&poly, Interval::point(value));
+        let above = self.algebra.literal(&poly, Interval::from(value));
+        Some(Split::Guess(vec![equal, above]))
     }
 }

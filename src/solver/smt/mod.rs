@@ -1,5 +1,8 @@
-//! The only module that names Z3. A query goes to it as SMT-LIB text, so a saved query is the very
-//! one that was asked.
+//! The only module that names Z3. Trusted, as is Z3 itself when it answers `unsat`.
+//!
+//! A query goes to Z3 as SMT-LIB text, so a saved query is the very one that was asked, and any
+//! other solver can check it. Each query gets a new solver, so that nothing is left over from the
+//! one before.
 
 mod script;
 
@@ -15,6 +18,7 @@ use crate::solver::query::{Answer, Evaluator, Model, Query};
 /// Z3 gives up when all of its contexts together hold more than this.
 const MAX_MEGABYTES: u32 = 700;
 
+/// In nodes of a tree.
 const MAX_QUANTIFIER_SIZE: u64 = 20_000;
 
 /// The version of the Z3 library in use.
@@ -24,12 +28,7 @@ pub(crate) fn version() -> String {
 
 /// A complete SMT-LIB script, which states the answer that we found.
 pub(crate) fn dump(query: &Query, answer: &Answer) -> String {
-    let status = match answer {
-        Answer::Unsat => "unsat",
-        Answer::Sat(_) => "sat",
-        Answer::Unknown => "unknown",
-    };
-    format!("; racefree: {status}\n{}(check-sat)\n", script::script(query))
+    format!("; racefree: {answer}\n{}(check-sat)\n", script::script(query))
 }
 
 /// `effort` is Z3's `rlimit`, which unlike the clock gives the same answer on every run. A million
@@ -44,18 +43,12 @@ pub(crate) fn solve(query: &Query, effort: u32, time: Duration) -> Answer {
     params.set_u32("rlimit", effort);
     params.set_u32("max_memory", MAX_MEGABYTES);
     params.set_u32("timeout", u32::try_from(time.as_millis()).unwrap_or(u32::MAX - 1).max(1));
-    let only_bits = (0..query.terms.len()).map(Term::new).all(|term| {
-        let (terms, op) = (&query.terms, query.terms.op(term));
-        matches!(terms.sort(term), Sort::Bool | Sort::Bv(_))
-            && op != Op::Forall
-            && (terms.operands(term).is_empty() || !matches!(op, Op::Apply(_)))
-    });
-    let solver = if only_bits {
+    let tactic = if is_quantifier_free_bits(query) {
         Tactic::new("qfbv")
     } else {
         Tactic::new("simplify").and_then(&Tactic::new("smt"))
-    }
-    .solver();
+    };
+    let solver = tactic.solver();
     solver.set_params(&params);
     // If Z3 refused the text, it would be left with fewer assertions: never `unsat` by mistake.
     solver.from_string(script::script(query));
@@ -68,26 +61,43 @@ pub(crate) fn solve(query: &Query, effort: u32, time: Duration) -> Answer {
     }
 }
 
-/// Z3 looks for a quantifier's patterns in its body as a tree, and heeds no limit while it does.
-fn has_huge_quantifier(query: &Query) -> bool {
-    let mut sizes: Vec<u64> = Vec::new();
-    (0..query.terms.len()).map(Term::new).any(|term| {
-        let size = query
-            .terms
-            .operands(term)
-            .iter()
-            .fold(1_u64, |size, operand| size.saturating_add(sizes[operand.index()]));
-        sizes.push(size);
-        query.terms.op(term) == Op::Forall && size > MAX_QUANTIFIER_SIZE
+/// Whether it is in the logic QF_BV: no integers, no quantifiers and no functions with arguments.
+fn is_quantifier_free_bits(query: &Query) -> bool {
+    let terms = &query.terms;
+    (0..terms.len()).map(Term::new).all(|term| match terms.op(term) {
+        Op::Forall => false,
+        Op::Apply(_) if !terms.operands(term).is_empty() => false,
+        _ => matches!(terms.sort(term), Sort::Bool | Sort::Bv(_)),
     })
 }
 
+/// Z3 looks for a quantifier's patterns in its body as a tree, and heeds no limit while it does.
+fn has_huge_quantifier(query: &Query) -> bool {
+    let terms = &query.terms;
+    let mut sizes: Vec<u64> = Vec::new();
+    for term in (0..terms.len()).map(Term::new) {
+        let operands = terms.operands(term).iter().map(|operand| sizes[operand.index()]);
+        let size = operands.fold(1, u64::saturating_add);
+        if terms.op(term) == Op::Forall && size > MAX_QUANTIFIER_SIZE {
+            return true;
+        }
+        sizes.push(size);
+    }
+    false
+}
+
+/// The script declares a constant for each application, so only constants need to be read.
 fn read_model(query: &Query, found: &z3::Model) -> Model {
-    let named = found.iter().filter(|constant| constant.arity() == 0).filter_map(|constant| {
-        let term = Term::new(constant.name().strip_prefix('t')?.parse().ok()?);
-        Some((term, parse_value(&found.eval(&constant.apply(&[]), true)?.to_string())?))
-    });
-    let values: FxHashMap<Term, IBig> = named.collect();
+    let mut values: FxHashMap<Term, IBig> = FxHashMap::default();
+    for constant in found.iter().filter(|constant| constant.arity() == 0) {
+        if let Some(term) = script::term_named(&constant.name())
+            && let Some(value) = found.eval(&constant.apply(&[]), true)
+            && let Some(value) = parse_value(&value.to_string())
+        {
+            values.insert(term, value);
+        }
+    }
+    // Operands come first, so an application's arguments have their values when it is reached.
     let mut evaluator = Evaluator::new(&query.terms, Model::default());
     for term in (0..query.terms.len()).map(Term::new) {
         if let (Op::Apply(function), Some(value)) = (query.terms.op(term), values.get(&term))

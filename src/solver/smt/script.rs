@@ -1,4 +1,26 @@
 //! Writes a query in SMT-LIB. Trusted.
+//!
+//! Each term is defined once, under its handle, so the text is as small as the graph. For
+//! `x + 1 < x` on 32 bits:
+//!
+//! ```text
+//! (declare-fun f0 () (_ BitVec 32))
+//! (declare-const t0 (_ BitVec 32))
+//! (assert (= t0 f0))
+//! (define-fun t2 () (_ BitVec 32) (bvadd t0 (_ bv1 32)))
+//! (define-fun t3 () Bool (bvult t2 t0))
+//! (assert t3)
+//! ```
+//!
+//! A term with a bound variable in it cannot be defined at the top, so it gets a `let` inside its
+//! quantifier.
+//!
+//! # Why it is sound
+//!
+//! Our operations mean what SMT-LIB's do, division by zero and long shifts included, so nearly all
+//! are written one for one. Three things are written more weakly, which can only add solutions: a
+//! very large power of two is just some large number, the constants of an uninterpreted sort need
+//! not differ, and [`Op::NoSignedWrap`] is a plain conversion, with no claim that its operand fits.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
@@ -40,6 +62,15 @@ pub(super) fn script(query: &Query) -> String {
     writer.text
 }
 
+fn name(term: Term) -> String {
+    format!("t{}", term.index())
+}
+
+/// The term that one of the script's constants stands for.
+pub(super) fn term_named(name: &str) -> Option<Term> {
+    Some(Term::new(name.strip_prefix('t')?.parse().ok()?))
+}
+
 struct Writer<'a> {
     terms: &'a Pool,
     /// For each term that has a bound variable outside its quantifier, those variables. It is named
@@ -71,37 +102,39 @@ impl Writer<'_> {
 
     fn declare(&mut self, all: &BTreeSet<Term>, bound: &FxHashSet<Term>) {
         let terms = self.terms;
-        let opaque = all.iter().filter_map(|&t| {
-            if let Sort::Opaque(number) = terms.sort(t) { Some(number) } else { None }
-        });
-        for number in opaque.collect::<BTreeSet<u32>>() {
-            self.line(format_args!(
-                "(declare-sort S{number} 0)\n(declare-fun value{number} (Int) S{number})"
-            ));
+        let (mut opaque_sorts, mut functions) = (BTreeSet::new(), BTreeMap::new());
+        for &term in all {
+            if let Sort::Opaque(number) = terms.sort(term) {
+                opaque_sorts.insert(number);
+            }
+            if let Op::Apply(function) = terms.op(term)
+                && !bound.contains(&term)
+            {
+                functions.insert(function, term);
+            }
         }
-        let applications = all.iter().filter(|term| !bound.contains(term));
-        let functions = applications.filter_map(|&t| {
-            if let Op::Apply(function) = terms.op(t) { Some((function, t)) } else { None }
-        });
-        for (function, term) in functions.collect::<BTreeMap<_, _>>() {
-            let parameters: Vec<String> =
-                terms.operands(term).iter().map(|&t| sort_name(terms.sort(t))).collect();
-            self.line(format_args!(
-                "(declare-fun f{} ({}) {})",
-                function.index(),
-                parameters.join(" "),
-                sort_name(terms.sort(term))
-            ));
+        for number in opaque_sorts {
+            self.line(format_args!("(declare-sort S{number} 0)"));
+            self.line(format_args!("(declare-fun value{number} (Int) S{number})"));
+        }
+        for (function, application) in functions {
+            let operands = terms.operands(application).iter();
+            let parameters: Vec<String> = operands.map(|&it| sort_name(terms.sort(it))).collect();
+            let (parameters, result) = (parameters.join(" "), sort_name(terms.sort(application)));
+            self.line(format_args!("(declare-fun f{} ({parameters}) {result})", function.index()));
         }
         if all.iter().any(|&term| terms.op(term) == Op::Pow2) {
-            let beyond = format!("(+ {} (abs (beyond e)))", eval::pow2(EXACT_POWERS));
-            let table = (0..EXACT_POWERS)
-                .rev()
-                .fold(beyond, |rest, e| format!("(ite (<= e {e}) {} {rest})", eval::pow2(e)));
-            self.line(format_args!(
-                "(declare-fun beyond (Int) Int)\n(define-fun power-of-two ((e Int)) Int {table})"
-            ));
+            self.define_power_of_two();
         }
+    }
+
+    fn define_power_of_two(&mut self) {
+        let mut table = format!("(+ {} (abs (beyond e)))", eval::pow2(EXACT_POWERS));
+        for exponent in (0..EXACT_POWERS).rev() {
+            table = format!("(ite (<= e {exponent}) {} {table})", eval::pow2(exponent));
+        }
+        self.line(format_args!("(declare-fun beyond (Int) Int)"));
+        self.line(format_args!("(define-fun power-of-two ((e Int)) Int {table})"));
     }
 
     fn define(&mut self, term: Term) {
@@ -122,8 +155,7 @@ impl Writer<'_> {
         if self.free.contains_key(&term) || terms.value(term).is_some() {
             return;
         }
-        let (name, sort, body) =
-            (format!("t{}", term.index()), sort_name(terms.sort(term)), self.expression(term));
+        let (name, sort, body) = (name(term), sort_name(terms.sort(term)), self.expression(term));
         match terms.op(term) {
             Op::Apply(_) => {
                 self.line(format_args!("(declare-const {name} {sort})\n(assert (= {name} {body}))"))
@@ -138,7 +170,7 @@ impl Writer<'_> {
             (Some(value), Sort::Bv(width)) => format!("(_ bv{value} {width})"),
             (Some(value), Sort::Opaque(number)) => format!("(value{number} {})", integer(value)),
             (Some(value), _) => integer(value),
-            _ => format!("t{}", term.index()),
+            _ => name(term),
         }
     }
 
@@ -149,8 +181,20 @@ impl Writer<'_> {
             let is_open = self.free.contains_key(&part) && !terms.operands(part).is_empty();
             is_open && parts.insert(part) && terms.op(part) != Op::Forall
         });
-        let bind = |part: Term| format!("(let ((t{} {})) ", part.index(), self.expression(part));
+        let bind = |part: Term| format!("(let (({} {})) ", name(part), self.expression(part));
         stacker::maybe_grow(1 << 16, 1 << 22, || parts.into_iter().map(bind).collect())
+    }
+
+    fn quantifier(&self, operands: &[Term]) -> String {
+        let (&body, variables) = operands.split_last().expect("a quantifier has a body");
+        let mut declarations = String::new();
+        for &variable in variables {
+            declarations +=
+                &format!("({} {})", name(variable), sort_name(self.terms.sort(variable)));
+        }
+        let lets = self.lets(body);
+        let (opened, closed) = (lets.concat(), ")".repeat(lets.len()));
+        format!("(forall ({declarations}) {opened}{}{closed})", self.reference(body))
     }
 
     fn expression(&self, term: Term) -> String {
@@ -163,20 +207,7 @@ impl Writer<'_> {
         let head = match terms.op(term) {
             Op::Apply(function) if operands.is_empty() => return format!("f{}", function.index()),
             Op::Apply(function) => format!("f{}", function.index()),
-            Op::Forall => {
-                let (body, names) = texts.split_last().expect("a quantifier has a body");
-                let variables = names
-                    .iter()
-                    .zip(operands)
-                    .map(|(name, &t)| format!("({name} {})", sort_name(terms.sort(t))));
-                let lets = self.lets(operands[names.len()]);
-                return format!(
-                    "(forall ({}) {}{body}{})",
-                    variables.collect::<String>(),
-                    lets.concat(),
-                    ")".repeat(lets.len())
-                );
-            }
+            Op::Forall => return self.quantifier(operands),
             Op::ToSignedInt => {
                 let negative = format!("(bvslt {} (_ bv0 {from}))", texts[0]);
                 return format!(
