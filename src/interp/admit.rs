@@ -1,26 +1,44 @@
-//! Checks that a trial's launch and inputs satisfy the preconditions.
+//! Checks that a test input's launch and values satisfy the preconditions.
+//!
+//! A fault under a false precondition is no defect. A precondition binds every thread of the
+//! launch, and not only those that we run:
+//!
+//! ```text
+//! requires table[tid] < 64;       it may hold for the actors 0 and 1, and fail for thread 9
+//! ```
+//!
+//! So the actors are checked before a run, and the whole launch after a run that saw a fault. A
+//! precondition may also stand in the body. To check that, each thread is *rehearsed*: it runs
+//! alone until no precondition can follow, and leaves no trace. If a precondition cannot be
+//! decided, the test input is refused as if it were false.
+
+use std::collections::VecDeque;
 
 use dashu_int::IBig;
 
 use super::evaluate::{Evaluator, Frame, Pair};
 use super::machine::{Machine, State, ids_below};
 use super::program::Clause;
+use super::test_input::fit;
 use super::value::Marks;
-use super::{Key, Obstacle, Run, ThreadId};
-use crate::ir::{Sort, Space, Term, Threads};
+use super::{Key, Launch, Obstacle, Run, ThreadId};
+use crate::ir::{Point, Sort, Space, Term, Threads};
 
 /// The most threads whose preconditions are checked one by one.
 const MAX_CHECKED: usize = 1 << 22;
+const MAX_GROUP_SIZE: usize = 1 << 16;
 const MAX_BREACHES: usize = 1 << 13;
 const MAX_HINTS: usize = 10;
+const MAX_SEARCHED_FOR_HINTS: usize = 100;
 
+/// Whose preconditions are checked.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Whom {
+pub(crate) enum Whom {
     Actors,
     Everyone,
 }
 
-/// A precondition that is false, with what a search needs in order to mend it.
+/// A precondition that is false, with what a search needs in order to repair it.
 #[derive(Clone, Debug)]
 pub(crate) struct Breach {
     /// What it read.
@@ -30,22 +48,22 @@ pub(crate) struct Breach {
 }
 
 impl Evaluator<'_> {
+    /// The different numbers among a condition's parts, breadth first.
     pub fn hints(&mut self, condition: Term, pair: Pair) -> Vec<IBig> {
         let terms = &self.program.kernel.terms;
-        let (mut hints, mut pending, mut next) = (Vec::new(), vec![condition], 0);
-        while let Some(&term) =
-            pending.get(next).filter(|_| hints.len() < MAX_HINTS && next < 10 * MAX_HINTS)
-        {
-            if matches!(terms.sort(term), Sort::Int | Sort::Bv(_) | Sort::Opaque(_)) {
-                hints.extend(
-                    self.value_in(term, pair)
-                        .real()
-                        .filter(|&value| !hints.contains(value))
-                        .cloned(),
-                );
+        let (mut hints, mut pending) = (Vec::new(), VecDeque::from([condition]));
+        for _ in 0..MAX_SEARCHED_FOR_HINTS {
+            let Some(term) = pending.pop_front() else { break };
+            if matches!(terms.sort(term), Sort::Int | Sort::Bv(_) | Sort::Opaque(_))
+                && let Some(number) = self.value_in(term, pair).real()
+                && !hints.contains(number)
+            {
+                hints.push(number.clone());
+            }
+            if hints.len() == MAX_HINTS {
+                break;
             }
             pending.extend(terms.operands(term));
-            next += 1;
         }
         hints
     }
@@ -66,25 +84,23 @@ impl Machine<'_> {
 
     /// `None` if some precondition could not be decided.
     fn check(&mut self, whom: Whom) -> Option<()> {
-        let (trial, program) = (self.eval.trial, self.program);
+        let (test_input, program) = (self.eval.test_input, self.program);
         // A model speaks for its actors, which is enough where the preconditions only say who the
         // threads are.
         let vouched = |clause: &Clause| {
-            clause.quantified && trial.from_model && !(clause.varies && whom == Whom::Everyone)
+            clause.quantified && test_input.from_model && !(clause.varies && whom == Whom::Everyone)
         };
         let clauses = || program.clauses.iter().filter(|clause| !vouched(clause));
-        let anyone = self.frame(trial.actors.first().cloned().unwrap_or_default());
+        let anyone = self.frame(test_input.actors.first().cloned().unwrap_or_default());
         for clause in clauses().filter(|clause| !clause.varies) {
-            self.require(clause.condition, Pair(&anyone, Some(&anyone)))?;
+            self.require(clause.condition, Pair::new(&anyone, &anyone))?;
         }
         if !self.breaches.is_empty() || !self.actors_exist() {
             return None;
         }
         let ids: Box<dyn Iterator<Item = ThreadId>> = match whom {
-            Whom::Actors if trial.actors.is_empty() => Box::new(self.everyone()?.take(1)),
-            Whom::Actors => Box::new(
-                indexmap::IndexSet::<ThreadId>::from_iter(trial.actors.clone()).into_iter(),
-            ),
+            Whom::Actors if test_input.actors.is_empty() => Box::new(self.everyone()?.take(1)),
+            Whom::Actors => Box::new(test_input.distinct_actors()),
             Whom::Everyone => self.everyone()?,
         };
         let pairs: Vec<Term> =
@@ -94,54 +110,53 @@ impl Machine<'_> {
             let frame = self.frame(id.clone());
             self.eval.steps += 10;
             for clause in clauses().filter(|clause| clause.varies && !clause.paired) {
-                self.require(clause.condition, Pair(&frame, None))?;
+                self.require(clause.condition, Pair::alone(&frame))?;
             }
-            for (&condition, other) in
-                pairs.iter().flat_map(|pair| earlier.iter().map(move |other| (pair, other)))
-            {
-                self.require(condition, Pair(&frame, Some(other)))?;
-                self.require(condition, Pair(other, Some(&frame)))?;
+            for &condition in &pairs {
+                for other in &earlier {
+                    self.require(condition, Pair::new(&frame, other))?;
+                    self.require(condition, Pair::new(other, &frame))?;
+                }
             }
-            earlier.extend((!pairs.is_empty()).then_some(frame));
+            if !pairs.is_empty() {
+                earlier.push(frame);
+            }
             self.rehearse(id)?;
         }
         Some(())
     }
 
     fn actors_exist(&self) -> bool {
-        let actors = &self.eval.trial.actors;
+        let actors = &self.eval.test_input.actors;
         let below = |id: &[IBig; 3], size: [u64; 3]| {
             id.iter().zip(size).all(|(id, size)| u64::try_from(id).is_ok_and(|id| id < size))
         };
         match (&self.kernel.threads, self.launch) {
             (Threads::Set { id }, _) => actors.iter().all(|actor| {
                 let sort = self.kernel.functions[*id].result;
-                let local =
-                    [super::test_input::fit(actor.local[0].clone(), sort), IBig::ZERO, IBig::ZERO];
+                let local = [fit(actor.local[0].clone(), sort), IBig::ZERO, IBig::ZERO];
                 *actor == ThreadId { local, ..ThreadId::default() }
             }),
-            (_, Some([size, count])) => {
+            (_, Some(Launch { group_size, num_groups })) => {
                 !actors.is_empty()
-                    && actors
-                        .iter()
-                        .all(|actor| below(&actor.local, size) && below(&actor.group, count))
+                    && actors.iter().all(|actor| {
+                        below(&actor.local, group_size) && below(&actor.group, num_groups)
+                    })
             }
             (_, None) => false,
         }
     }
 
     fn everyone(&mut self) -> Option<Box<dyn Iterator<Item = ThreadId>>> {
-        let members = self.members(1 << 16)?;
-        let groups = ids_below(
-            self.launch.map_or([1; 3], |[_, count]| count),
-            MAX_CHECKED / members.len().max(1),
-        )?;
+        let members = self.members(MAX_GROUP_SIZE)?;
+        let groups = ids_below(self.sizes().num_groups, MAX_CHECKED / members.len().max(1))?;
         let threads_of = move |group: [IBig; 3]| {
             members.clone().into_iter().map(move |local| ThreadId { group: group.clone(), local })
         };
         Some(Box::new(groups.flat_map(threads_of)))
     }
 
+    /// Notes a breach if the condition is false. `None` if it is not known, or the check must end.
     fn require(&mut self, condition: Term, pair: Pair) -> Option<()> {
         self.eval.trace.clear();
         let value = self.eval.value_in(condition, pair);
@@ -170,17 +185,17 @@ impl Machine<'_> {
         self.keep_trace(thread);
         let (frame, cells) =
             (self.threads[thread].frame.clone(), self.threads[thread].trace.clone());
-        self.note_breach(condition, Pair(&frame, None), marks, cells);
+        self.note_breach(condition, Pair::alone(&frame), marks, cells);
     }
 
     /// Runs one thread, alone, past the last precondition in the body.
     fn rehearse(&mut self, id: ThreadId) -> Option<()> {
-        if self.program.prologue[self.kernel.entry].is_none() {
+        if !self.program.in_prologue(Point { block: self.kernel.entry, index: 0 }) {
             return Some(());
         }
         self.threads.clear();
         self.groups.clear();
-        self.memory.retain(|&(object, _), _| self.kernel.objects[object].space == Space::Global);
+        self.memory.retain(|it, _| self.kernel.objects[it.object].space == Space::Global);
         let thread = self.spawn(id);
         while self.program.in_prologue(self.threads[thread].at) {
             if self.threads[thread].state != State::Running

@@ -1,4 +1,20 @@
 //! Arriving at barriers, diverging at them, and opening them.
+//!
+//! A thread that gets to a barrier waits. It is compared with those of its group that have arrived
+//! since the last one opened. If two are at different barriers, or in different iterations, or one
+//! has returned, neither can ever join the other, so that is divergence. Two threads are enough to
+//! show it.
+//!
+//! A barrier opens only when the whole group has been started and waits at it. What it orders is
+//! then recorded in one of two ways:
+//!
+//! ```text
+//! BARRIER() for all           one time for the group: all that came before is ordered
+//! a warp barrier, or flags    a vector clock that the threads concerned share
+//! ```
+//!
+//! The first is the usual case and costs nothing. The second is a *meeting*, which also passes on
+//! what each thread knew to be ordered, so that order is transitive.
 
 use std::rc::Rc;
 
@@ -6,10 +22,10 @@ use dashu_int::IBig;
 use dashu_int::ops::{BitTest, RemEuclid};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::machine::{Machine, State, Thread, ids_below};
+use super::machine::{BySpace, COMMON_SPACES, Harm, Machine, State, Thread, ids_below};
 use super::value::{Marks, Value};
 use super::{Observed, Obstacle};
-use crate::ir::{Action, Barrier, Count, Scope, eval};
+use crate::ir::{Action, Barrier, Count, Scope, Space, eval};
 
 /// How many different places of arrival are compared with each other.
 const MAX_ARRIVALS: usize = 8;
@@ -17,10 +33,11 @@ const MAX_ARRIVALS: usize = 8;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Arrival {
     scope: Scope,
-    /// For shared and for global memory.
-    orders: [bool; 2],
+    orders: BySpace<bool>,
     mask: Option<IBig>,
-    vote: (bool, Marks),
+    /// What it adds to the count, if the barrier has one.
+    vote: bool,
+    vote_marks: Marks,
 }
 
 impl Thread {
@@ -32,6 +49,7 @@ impl Thread {
         self.arrival().is_some_and(|arrival| arrival.scope == scope)
     }
 
+    /// Whether its lane is in a mask. With no mask, every lane is.
     fn is_named_by(&self, mask: Option<&IBig>, width: u32) -> bool {
         let lane =
             usize::try_from((&self.linear).rem_euclid(IBig::from(width.max(1)))).unwrap_or(0);
@@ -40,29 +58,33 @@ impl Thread {
 }
 
 impl Machine<'_> {
+    pub fn arrive(&mut self, thread: usize, barrier: &Barrier) {
+        let Some(arrival) = self.evaluate_arrival(thread, barrier) else { return };
+        if let Scope::Warp(width) = barrier.scope
+            && !self.threads[thread].is_named_by(arrival.mask.as_ref(), width)
+        {
+            return self.skip_barrier(thread, barrier);
+        }
+        self.threads[thread].state = State::Waiting(arrival);
+        self.note_arrival(thread, barrier.scope);
+    }
+
     /// `None` if the thread has halted instead.
-    pub fn arrive(&mut self, thread: usize, barrier: &Barrier) -> Option<()> {
-        let shared = self.decisive(thread, barrier.orders_shared)?;
-        let global = self.decisive(thread, barrier.orders_global)?;
+    fn evaluate_arrival(&mut self, thread: usize, barrier: &Barrier) -> Option<Arrival> {
+        let shared = self.decisive(thread, barrier.orders_shared)?.is_one();
+        let global = self.decisive(thread, barrier.orders_global)?.is_one();
         let mask = match barrier.mask {
             Some(mask) => Some(self.decisive(thread, mask)?),
             None => None,
         };
         let vote = barrier.count.map_or(Value::exact(0), |count| self.value(thread, count.vote));
-        if let Scope::Warp(width) = barrier.scope
-            && !self.threads[thread].is_named_by(mask.as_ref(), width)
-        {
-            barrier.count.and_then(|Count { target, .. }| {
-                self.assign(thread, target, Value::doubtful(super::Taint::Guess))
-            });
-            return Some(());
-        }
-        let (orders, vote) =
-            ([shared.is_one(), global.is_one()], (vote.number().is_one(), vote.marks));
-        self.threads[thread].state =
-            State::Waiting(Arrival { scope: barrier.scope, orders, mask, vote });
-        self.note_arrival(thread, barrier.scope);
-        Some(())
+        Some(Arrival {
+            scope: barrier.scope,
+            orders: BySpace { shared, global },
+            mask,
+            vote: vote.number().is_one(),
+            vote_marks: vote.marks,
+        })
     }
 
     /// Compares a thread that has arrived, at a barrier or at the end, with those that came before
@@ -74,43 +96,43 @@ impl Machine<'_> {
             return;
         }
         let group = self.threads[thread].group;
-        let mut arrivals = std::mem::take(&mut self.groups[group].arrivals);
-        self.compare_arrival(thread, &mut arrivals, true);
-        self.groups[group].arrivals = arrivals;
-        if scope == Scope::Grid {
-            let mut arrivals = std::mem::take(&mut self.grid_arrivals);
-            self.compare_arrival(thread, &mut arrivals, !self.program.checks.only_intra_group);
-            self.grid_arrivals = arrivals;
+        if self.is_at_new_place(thread, &self.groups[group].arrivals) {
+            self.record_divergence(thread, self.groups[group].arrivals.clone());
+            self.groups[group].arrivals.push(thread);
+        }
+        if scope == Scope::Grid && self.is_at_new_place(thread, &self.grid_arrivals) {
+            if !self.program.checks.only_intra_group {
+                self.record_divergence(thread, self.grid_arrivals.clone());
+            }
+            self.grid_arrivals.push(thread);
         }
     }
 
-    fn compare_arrival(&mut self, thread: usize, arrivals: &mut Vec<usize>, report: bool) {
+    /// Whether none of these threads is where this one is, and there is room for one more.
+    fn is_at_new_place(&self, thread: usize, arrivals: &[usize]) -> bool {
+        // All returns are one place.
         let place = |index: usize| {
             let thread = &self.threads[index];
             thread.arrival().map(|_| (thread.at, &thread.iterations))
         };
-        if arrivals.len() == MAX_ARRIVALS
-            || arrivals.iter().any(|&other| place(other) == place(thread))
-        {
-            return;
-        }
-        for &other in arrivals.iter().filter(|_| report) {
-            let visits = vec![self.visit(other), self.visit(thread)];
-            if self.is_new([visits[0].site, visits[1].site], false) {
-                self.record(
-                    Observed::Divergence,
-                    visits,
-                    self.threads[other].control | self.threads[thread].control,
-                );
+        arrivals.len() < MAX_ARRIVALS && arrivals.iter().all(|&other| place(other) != place(thread))
+    }
+
+    fn record_divergence(&mut self, thread: usize, others: Vec<usize>) {
+        for other in others {
+            if self.is_new([self.site(other), self.site(thread)], Harm::Harmful) {
+                let visits = vec![self.visit(other), self.visit(thread)];
+                let inputs = self.threads[other].path_inputs | self.threads[thread].path_inputs;
+                self.record(Observed::Divergence, visits, inputs);
             }
         }
-        arrivals.push(thread);
     }
 
     /// Opens each barrier that has all its threads, and starts the threads that one lacks. Whether
     /// any can move now.
     pub fn open_barriers(&mut self) -> bool {
         let (threads, mut opened) = (self.threads.len(), false);
+        // `is_gathered` is asked twice: to start the missing threads, and then with those counted.
         for group in 0..self.groups.len() {
             let members = || self.groups[group].threads.iter().map(|&thread| &self.threads[thread]);
             let warp = members().find_map(|thread| match thread.arrival()?.scope {
@@ -119,9 +141,9 @@ impl Machine<'_> {
             });
             if let Some(width) = warp {
                 if self.complete(group) {
-                    self.warps(group, width)
-                        .iter()
-                        .for_each(|lanes| opened |= self.open_in_warp(lanes, width));
+                    for lanes in self.warps(group, width) {
+                        opened |= self.open_in_warp(&lanes, width);
+                    }
                 }
             } else if self.is_gathered(group, Scope::Group)
                 && self.complete(group)
@@ -157,11 +179,10 @@ impl Machine<'_> {
     }
 
     fn complete_grid(&mut self) -> bool {
-        let [size, count] = self.launch.unwrap_or([[1; 3]; 2]);
-        let size = size.into_iter().fold(1, u64::saturating_mul).max(1);
-        let Some(ids) =
-            ids_below(count, ((self.room() + self.threads.len()) as u64 / size) as usize)
-        else {
+        let launch = self.sizes();
+        let most_threads = (self.room() + self.threads.len()) as u64;
+        let most_groups = most_threads / launch.threads_in_group().max(1);
+        let Some(ids) = ids_below(launch.num_groups, most_groups as usize) else {
             self.obstacles.insert(Obstacle::TooManyThreads);
             return false;
         };
@@ -176,13 +197,15 @@ impl Machine<'_> {
             groups.iter().flat_map(|&group| self.groups[group].threads.clone()).collect();
         self.now += 1;
         let now = self.now;
-        for space in 0..2 {
+        for space in COMMON_SPACES {
             let covered = self.covered(&threads, space);
             if covered.len() < threads.len() {
                 self.meet(&covered, space);
                 continue;
             }
-            groups.iter().for_each(|&group| self.groups[group].ordered[space] = now);
+            for &group in groups {
+                self.groups[group].ordered[space] = now;
+            }
             if scope == Scope::Grid {
                 self.grid_ordered[space] = now;
             }
@@ -213,7 +236,9 @@ impl Machine<'_> {
                 mask_of(other) == Some(mask) || self.threads[other].state == State::Returned
             }) {
                 let named: Vec<usize> = named().collect();
-                (0..2).for_each(|space| self.meet(&self.covered(&named, space), space));
+                for space in COMMON_SPACES {
+                    self.meet(&self.covered(&named, space), space);
+                }
                 self.release(&named);
                 opened = true;
             }
@@ -222,7 +247,7 @@ impl Machine<'_> {
     }
 
     /// Those whose fence flags cover a space. One that has returned covers both.
-    fn covered(&self, threads: &[usize], space: usize) -> Vec<usize> {
+    fn covered(&self, threads: &[usize], space: Space) -> Vec<usize> {
         threads
             .iter()
             .copied()
@@ -231,20 +256,21 @@ impl Machine<'_> {
     }
 
     /// Orders all that these threads have done, or know of, before all that they will do.
-    pub fn meet(&mut self, threads: &[usize], space: usize) {
+    pub fn meet(&mut self, threads: &[usize], space: Space) {
         if threads.len() < 2 {
             return;
         }
         self.now += 1;
         let (mut clock, mut merged) = (FxHashMap::default(), FxHashSet::default());
-        for known in threads.iter().map(|&thread| &self.threads[thread].clocks[space]) {
-            for (&other, &time) in
-                merged.insert(Rc::as_ptr(known)).then(|| known.iter()).into_iter().flatten()
-            {
-                clock
-                    .entry(other)
-                    .and_modify(|latest: &mut u64| *latest = time.max(*latest))
-                    .or_insert(time);
+        for &thread in threads {
+            let known = &self.threads[thread].clocks[space];
+            // Threads that met before share one clock, which is merged once.
+            if !merged.insert(Rc::as_ptr(known)) {
+                continue;
+            }
+            for (&other, &time) in known.iter() {
+                let latest = clock.entry(other).or_insert(time);
+                *latest = time.max(*latest);
             }
         }
         clock.extend(threads.iter().map(|&thread| (thread, self.now)));
@@ -256,21 +282,21 @@ impl Machine<'_> {
         }
     }
 
+    /// Lets the threads go on, each with the count of their votes if its barrier has one.
     fn release(&mut self, threads: &[usize]) {
-        let votes = threads
-            .iter()
-            .filter_map(|&thread| self.threads[thread].arrival())
-            .map(|arrival| arrival.vote);
-        let (count, marks) = votes.fold((0, Marks::default()), |(n, all), (yes, marks)| {
-            (n + u64::from(yes), all | marks)
-        });
+        let (mut count, mut marks) = (0, Marks::default());
+        for arrival in threads.iter().filter_map(|&thread| self.threads[thread].arrival()) {
+            count += u64::from(arrival.vote);
+            marks |= arrival.vote_marks;
+        }
         for &index in threads {
             let thread = &mut self.threads[index];
             let (Some(arrival), at) = (thread.arrival(), thread.at) else { continue };
             if arrival.scope >= Scope::Group {
                 thread.after = Some(at);
             }
-            (thread.state, thread.at.index) = (State::Running, at.index + 1);
+            thread.state = State::Running;
+            thread.at.index += 1;
             if let Action::Barrier(barrier) = &self.kernel.statement(at).action
                 && let Some(Count { target, .. }) = barrier.count
             {

@@ -1,59 +1,79 @@
-//! Copies that a whole group makes. The first thread to reach one moves its elements, for all.
+//! Copies that a whole group makes.
+//!
+//! The first thread to reach a copy moves all its elements at once, which is one of the orders that
+//! a device may choose. Those accesses are logged as the copy's own. They count as unordered with
+//! what a thread does until it has waited for the copy: see [`super::races`].
 
 use dashu_int::IBig;
 
 use super::Taint;
 use super::machine::Machine;
+use super::memory::Address;
 use super::races::Access;
-use super::step::Address;
 use super::value::Value;
 use crate::ir::{GroupCopy, Mode, Point, Term, eval};
 
-pub(super) struct Transfer {
+/// Far from the small numbers that an uninitialised event is likely to hold.
+const FIRST_HANDLE: usize = 0x4000_0001;
+
+pub(super) struct StartedCopy {
     point: Point,
-    /// All threads must give the same.
-    arguments: Vec<IBig>,
+    arguments: Arguments,
     handle: IBig,
     /// When a thread first waited for it.
     pub waited: Option<u64>,
 }
 
+/// All threads must give the same.
+#[derive(Clone, PartialEq, Eq)]
+struct Arguments {
+    count: IBig,
+    from_step: IBig,
+    to_step: IBig,
+    event: IBig,
+    /// Those of the source, and then those of the target.
+    indices: Vec<IBig>,
+}
+
 impl Machine<'_> {
+    /// `None` if the thread has halted instead.
+    fn copy_arguments(&mut self, thread: usize, copy: &GroupCopy) -> Option<Arguments> {
+        let indices = copy.from.index.iter().chain(&copy.to.index);
+        Some(Arguments {
+            count: self.decisive(thread, copy.count)?,
+            from_step: self.decisive(thread, copy.from_step)?,
+            to_step: self.decisive(thread, copy.to_step)?,
+            event: self.decisive(thread, copy.event)?,
+            indices: indices.map(|&term| self.decisive(thread, term)).collect::<Option<_>>()?,
+        })
+    }
+
     pub fn start_copy(&mut self, thread: usize, copy: &GroupCopy) {
         if self.rehearsal {
-            self.assign(thread, copy.handle, Value::doubtful(Taint::Guess));
+            self.assign(thread, copy.handle, Value::tainted(Taint::Guess));
             return;
         }
-        let terms = [copy.count, copy.from_step, copy.to_step, copy.event];
-        let terms = terms.iter().chain(&copy.from.index).chain(&copy.to.index);
-        let Some(arguments) =
-            terms.map(|&term| self.decisive(thread, term)).collect::<Option<Vec<_>>>()
-        else {
-            return;
-        };
+        let Some(arguments) = self.copy_arguments(thread, copy) else { return };
         let this = &self.threads[thread];
-        let (group, number, point) = (this.group, this.transfers.len(), this.at);
-        if number == self.groups[group].transfers.len() {
-            // Far from the small numbers that an uninitialised event is likely to hold.
-            let fresh = eval::wrap(
-                IBig::from(0x4000_0001 + number),
-                self.kernel.variables[copy.handle].sort,
-            );
-            let handle = if arguments[3].is_zero() { fresh } else { arguments[3].clone() };
-            self.groups[group].transfers.push(Transfer {
-                point,
-                arguments: arguments.clone(),
-                handle,
-                waited: None,
-            });
+        let (group, number, point) = (this.group, this.has_waited.len(), this.at);
+        let is_first_here = number == self.groups[group].copies.len();
+        if is_first_here {
+            let handle = if arguments.event.is_zero() {
+                let sort = self.kernel.variables[copy.handle].sort;
+                eval::wrap(IBig::from(FIRST_HANDLE + number), sort)
+            } else {
+                arguments.event.clone()
+            };
+            let started = StartedCopy { point, arguments: arguments.clone(), handle, waited: None };
+            self.groups[group].copies.push(started);
             self.move_elements(thread, copy, number, &arguments);
         }
-        let transfer = &self.groups[group].transfers[number];
-        if transfer.point != point || transfer.arguments != arguments {
+        let started = &self.groups[group].copies[number];
+        if started.point != point || started.arguments != arguments {
             return self.halt(thread, Taint::Undefined);
         }
-        self.assign(thread, copy.handle, Value::exact(transfer.handle.clone()));
-        self.threads[thread].transfers.push(false);
+        self.assign(thread, copy.handle, Value::exact(started.handle.clone()));
+        self.threads[thread].has_waited.push(false);
     }
 
     fn move_elements(
@@ -61,41 +81,39 @@ impl Machine<'_> {
         thread: usize,
         copy: &GroupCopy,
         number: usize,
-        arguments: &[IBig],
+        arguments: &Arguments,
     ) {
         let (mut from, mut to) = (self.address(thread, &copy.from), self.address(thread, &copy.to));
-        let access = |mode| Access { transfer: Some(number), ..Access::plain(mode) };
+        let access = |mode| Access { copy: Some(number), ..Access::plain(mode) };
         let sort = self.kernel.terms.sort(copy.count);
         let advance = |address: &mut Address, step: &IBig| {
-            address
-                .index
-                .last_mut()
-                .into_iter()
-                .for_each(|last| *last = eval::wrap(&*last + step, sort));
+            if let Some(last) = address.index.last_mut() {
+                *last = eval::wrap(&*last + step, sort);
+            }
         };
-        let mut left = arguments[0].clone();
+        let mut left = arguments.count.clone();
         while left > IBig::ZERO && !self.exhausted() {
             let value = self.load(thread, &from, Some(access(Mode::Read)));
             self.store(thread, &to, value, access(Mode::Write));
-            advance(&mut from, &arguments[1]);
-            advance(&mut to, &arguments[2]);
+            advance(&mut from, &arguments.from_step);
+            advance(&mut to, &arguments.to_step);
             left -= 1;
         }
     }
 
     pub fn wait(&mut self, thread: usize, event: Term) {
-        let Some(event) = (!self.rehearsal).then(|| self.decisive(thread, event)).flatten() else {
+        if self.rehearsal {
             return;
-        };
+        }
+        let Some(event) = self.decisive(thread, event) else { return };
         self.now += 1;
         let thread = &mut self.threads[thread];
-        self.eval.steps += thread.transfers.len() as u64 / 4;
-        for (waited, transfer) in
-            thread.transfers.iter_mut().zip(&mut self.groups[thread.group].transfers)
-        {
-            if transfer.handle == event {
-                *waited = true;
-                transfer.waited.get_or_insert(self.now);
+        self.eval.steps += thread.has_waited.len() as u64 / 4;
+        let copies = &mut self.groups[thread.group].copies;
+        for (has_waited, copy) in thread.has_waited.iter_mut().zip(copies) {
+            if copy.handle == event {
+                *has_waited = true;
+                copy.waited.get_or_insert(self.now);
             }
         }
     }

@@ -1,10 +1,16 @@
 //! The value of a term in one thread.
+//!
+//! Inputs are made when they are first read, from the test input's list or else from its fill. So a
+//! run can use an array with no bound, and afterwards knows which inputs it needed. Where we cannot
+//! be sure of a value, such as an overflow or a quantifier over too many values, the result is
+//! tainted.
 
 use dashu_int::IBig;
 use dashu_int::ops::BitTest;
 use smallvec::SmallVec;
 
 use super::program::IdPart;
+use super::ranges::Wanted;
 use super::test_input::fit;
 use super::value::{Data, Marks, Rest, Value};
 use super::{Key, Program, Source, Taint, TestInput, ThreadId, float};
@@ -29,32 +35,56 @@ pub(super) struct Frame {
     pub variables: Vec<Option<Value>>,
 }
 
-/// A thread, and the one that [`Op::Other`] means.
+/// The threads that a term is about.
 #[derive(Clone, Copy)]
-pub(super) struct Pair<'f>(pub &'f Frame, pub Option<&'f Frame>);
+pub(super) struct Pair<'f> {
+    this: &'f Frame,
+    /// The one that [`Op::Other`] means.
+    other: Option<&'f Frame>,
+}
+
+impl<'f> Pair<'f> {
+    pub fn new(this: &'f Frame, other: &'f Frame) -> Self {
+        Pair { this, other: Some(other) }
+    }
+
+    pub fn alone(this: &'f Frame) -> Self {
+        Pair { this, other: None }
+    }
+}
+
+#[derive(Clone)]
+struct Memo {
+    stamp: u64,
+    value: Value,
+}
 
 pub(super) struct Evaluator<'a> {
     pub program: &'a Program<'a>,
-    pub trial: &'a TestInput,
+    pub test_input: &'a TestInput,
     pub steps: u64,
     pub step_limit: u64,
     /// Those that were read, and the current values of bound variables.
     pub constants: Table<FunctionId, Option<Value>>,
     /// The inputs other than constants that were read since this was last emptied.
     pub trace: Vec<(Key, IBig)>,
-    memo: Vec<Option<(u64, Value)>>,
+    memo: Vec<Option<Memo>>,
     /// Memo entries with another stamp are stale.
     stamp: u64,
 }
 
 impl<'a> Evaluator<'a> {
-    pub fn new(program: &'a Program<'a>, trial: &'a TestInput, step_limit: u64) -> Evaluator<'a> {
+    pub fn new(
+        program: &'a Program<'a>,
+        test_input: &'a TestInput,
+        step_limit: u64,
+    ) -> Evaluator<'a> {
         let constants = program.kernel.functions.map(|_| None);
-        let steps = 50 + (program.memo_size + constants.len()) as u64 / 8;
-        let memo = vec![None; program.memo_size];
+        let steps = 50 + (program.memo.size + constants.len()) as u64 / 8;
+        let memo = vec![None; program.memo.size];
         Evaluator {
             program,
-            trial,
+            test_input,
             steps,
             step_limit,
             constants,
@@ -65,7 +95,7 @@ impl<'a> Evaluator<'a> {
     }
 
     pub fn value(&mut self, term: Term, frame: &Frame) -> Value {
-        self.value_in(term, Pair(frame, None))
+        self.value_in(term, Pair::alone(frame))
     }
 
     /// Starts afresh, so that it may be called with other threads or bindings in the middle of a
@@ -82,26 +112,26 @@ impl<'a> Evaluator<'a> {
         let terms = &self.program.kernel.terms;
         match terms.op(term) {
             Op::Constant(_) => Value::exact(terms.value(term).cloned().unwrap_or_default()),
-            Op::Var(variable) => match pair.0.variables.get(variable.index()) {
+            Op::Var(variable) => match pair.this.variables.get(variable.index()) {
                 Some(Some(value)) => value.clone(),
                 _ => self.own_input(
                     Source::Unassigned(variable),
                     Vec::new(),
                     terms.sort(term),
-                    pair.0,
+                    pair.this,
                 ),
             },
-            Op::Initial(object) => self.initial(object, pair.0),
+            Op::Initial(object) => self.initial(object, pair.this),
             Op::Apply(function) if terms.operands(term).is_empty() => {
                 match self.program.ids[function] {
-                    Some(IdPart::Local(axis)) => Value::exact(pair.0.id.local[axis].clone()),
-                    Some(IdPart::Group(axis)) => Value::exact(pair.0.id.group[axis].clone()),
+                    Some(IdPart::Local(axis)) => Value::exact(pair.this.id.local[axis].clone()),
+                    Some(IdPart::Group(axis)) => Value::exact(pair.this.id.group[axis].clone()),
                     None => self.constant(function),
                 }
             }
             op => {
-                let slot = self.program.memo_slots[term.index()].map(|slot| slot as usize);
-                if let Some(Some((stamp, value))) = slot.map(|slot| &self.memo[slot])
+                let slot = self.program.memo.slots[term.index()].map(|slot| slot as usize);
+                if let Some(Some(Memo { stamp, value })) = slot.map(|slot| &self.memo[slot])
                     && *stamp == self.stamp
                 {
                     return value.clone();
@@ -110,7 +140,7 @@ impl<'a> Evaluator<'a> {
                     self.operation(op, terms.sort(term), terms.operands(term), pair)
                 });
                 if let Some(slot) = slot {
-                    self.memo[slot] = Some((self.stamp, value.clone()));
+                    self.memo[slot] = Some(Memo { stamp: self.stamp, value: value.clone() });
                 }
                 value
             }
@@ -122,11 +152,11 @@ impl<'a> Evaluator<'a> {
         match (op, operands) {
             (Op::Apply(function), _) => self.call(function, operands, pair),
             (Op::Forall, [variables @ .., body]) => self.forall(variables, *body, pair),
-            (Op::Other, &[term]) => match pair {
-                Pair(this, Some(other)) => self.value_in(term, Pair(other, Some(this))),
-                Pair(_, None) => Value::doubtful(Taint::OtherThread),
+            (Op::Other, &[term]) => match pair.other {
+                Some(other) => self.value_in(term, Pair::new(other, pair.this)),
+                None => Value::tainted(Taint::OtherThread),
             },
-            (Op::And | Op::Or, &[left, right]) => self.connective(op == Op::Or, left, right, pair),
+            (Op::And | Op::Or, &[left, right]) => self.connective(op, left, right, pair),
             (Op::Ite, &[condition, then, otherwise]) => {
                 let condition = self.visit(condition, pair);
                 self.visit(if condition.number().is_zero() { otherwise } else { then }, pair)
@@ -162,12 +192,14 @@ impl<'a> Evaluator<'a> {
                 self.steps += number.as_ref().map_or(0, |number| number.bit_len() as u64 / 256);
                 result(op, number, marks)
             }
-            _ => Value::doubtful(Taint::Undefined),
+            _ => Value::tainted(Taint::Undefined),
         }
     }
 
-    /// An operand that is surely `decisive` settles it, whatever the other is.
-    fn connective(&mut self, decisive: bool, left: Term, right: Term, pair: Pair) -> Value {
+    /// An operand that is surely false settles an `And`, whatever the other is, and likewise for
+    /// `Or`.
+    fn connective(&mut self, op: Op, left: Term, right: Term, pair: Pair) -> Value {
+        let decisive = op == Op::Or;
         let a = self.visit(left, pair);
         if a.truth() == Ok(decisive) {
             return a;
@@ -189,46 +221,49 @@ impl<'a> Evaluator<'a> {
             return self.value_in(body, pair);
         };
         let (Op::Apply(function), sort) = (terms.op(variable), terms.sort(variable)) else {
-            return Value::doubtful(Taint::Quantifier);
+            return Value::tainted(Taint::Quantifier);
         };
         if matches!(sort, Sort::Map(_) | Sort::Opaque(_)) {
-            return Value::doubtful(Taint::Quantifier);
+            return Value::tainted(Taint::Quantifier);
+        }
+        let mut free = Vec::new();
+        for &other in inner {
+            if let Op::Apply(function) = terms.op(other) {
+                free.push(function);
+            }
         }
         let mut marks = Marks::default();
-        let free: Vec<FunctionId> = inner
-            .iter()
-            .filter_map(|&t| if let Op::Apply(f) = terms.op(t) { Some(f) } else { None })
-            .collect();
-        let instances = self
-            .candidates(function, &free, &[(body, false)], MAX_INSTANCES, pair)
-            .unwrap_or_else(|| {
+        let counterexample = [Wanted { condition: body, truth: false }];
+        let instances = match self.candidates(function, &free, &counterexample, MAX_INSTANCES, pair)
+        {
+            Some(all_that_matter) => all_that_matter,
+            None => {
+                // A few likely values can still show that it is false.
                 marks = Taint::Quantifier.into();
-                (-1..8)
-                    .map(IBig::from)
-                    .chain([pair.0.id.local[0].clone()])
-                    .map(|value| fit(value, sort))
-                    .collect()
-            });
+                let likely = (-1..8).map(IBig::from).chain([pair.this.id.local[0].clone()]);
+                likely.map(|value| fit(value, sort)).collect()
+            }
+        };
         let outer = self.constants[function].take();
-        let mut verdict = Value::scalar(IBig::ONE, marks);
+        let mut conjunction = Value::scalar(IBig::ONE, marks);
         for instance in instances {
             if self.steps > self.step_limit {
-                verdict = Value::doubtful(Taint::Quantifier);
+                conjunction = Value::tainted(Taint::Quantifier);
                 break;
             }
             self.constants[function] = Some(Value::exact(instance));
             let value = self.forall(inner, body, pair);
             match value.truth() {
-                Ok(true) => verdict.marks |= value.marks,
-                Err(_) => verdict = Value::doubtful(value.marks),
+                Ok(true) => conjunction.marks |= value.marks,
+                Err(_) => conjunction = Value::tainted(value.marks),
                 Ok(false) => {
-                    verdict = value;
+                    conjunction = value;
                     break;
                 }
             }
         }
         self.constants[function] = outer;
-        verdict
+        conjunction
     }
 
     fn call(&mut self, id: FunctionId, operands: &[Term], pair: Pair) -> Value {
@@ -239,7 +274,7 @@ impl<'a> Evaluator<'a> {
             arguments.iter().fold(Marks::default(), |marks, argument| marks | argument.marks);
         let value = match function.role {
             _ if function.parameters.iter().any(|sort| matches!(sort, Sort::Map(_))) => {
-                Value::doubtful(Taint::Undefined)
+                Value::tainted(Taint::Undefined)
             }
             Role::Input { .. } | Role::Launch => {
                 let at = arguments.iter().map(|argument| argument.number().clone()).collect();
@@ -256,10 +291,10 @@ impl<'a> Evaluator<'a> {
                     .zip(function.parameters.iter().copied())
                     .collect();
                 float::apply(op, function.result, &typed)
-                    .map_or(Value::doubtful(Taint::Inexact(id)), Value::exact)
+                    .map_or(Value::tainted(Taint::Inexact(id)), Value::exact)
             }
-            Role::Inexact => Value::doubtful(Taint::Inexact(id)),
-            Role::Bound => Value::doubtful(Taint::Quantifier),
+            Role::Inexact => Value::tainted(Taint::Inexact(id)),
+            Role::Bound => Value::tainted(Taint::Quantifier),
         };
         value.marked(marks)
     }
@@ -269,23 +304,24 @@ impl<'a> Evaluator<'a> {
             return value.clone();
         }
         let traced = self.trace.len();
-        let value = self.call(function, &[], Pair(&Frame::default(), None));
+        let value = self.call(function, &[], Pair::alone(&Frame::default()));
         self.trace.truncate(traced);
         self.constants[function].insert(value).clone()
     }
 
     /// The constants that have been read and have one of these bits.
     pub fn constants_in(&self, bits: u64) -> Vec<(Key, IBig)> {
-        let chosen = |function| {
+        let mut found = Vec::new();
+        for (function, value) in self.constants.iter() {
             let role = self.program.kernel.functions[function].role;
-            matches!(role, Role::Input { .. } | Role::Launch)
+            if matches!(role, Role::Input { .. } | Role::Launch)
                 && self.program.bit(Source::Function(function)) & bits != 0
-        };
-        let read = self.constants.iter().filter(|&(function, _)| chosen(function));
-        read.filter_map(|(function, value)| {
-            Some((Key::constant(function), value.as_ref()?.real()?.clone()))
-        })
-        .collect()
+                && let Some(number) = value.as_ref().and_then(Value::real)
+            {
+                found.push((Key::constant(function), number.clone()));
+            }
+        }
+        found
     }
 
     /// An object's first contents, as one thread sees it.
@@ -310,23 +346,23 @@ impl<'a> Evaluator<'a> {
     /// The same key and owner always give the same value.
     fn input(&mut self, mut key: Key, owner: u64, sort: Sort) -> Value {
         if let Sort::Map(_) = sort {
-            return Value::map(Rest::Input(key, owner));
+            return Value::map(Rest::Input { key, owner });
         }
         self.steps += 4;
-        let (program, trial) = (self.program, self.trial);
-        let number = match (trial.listed(&mut key), key.source) {
+        let (program, test_input) = (self.program, self.test_input);
+        let number = match (test_input.listed(&mut key), key.source) {
             (Some(listed), _) => fit(listed.clone(), sort),
-            _ if trial.from_model
+            _ if test_input.from_model
                 && (program.is_quantified(key.source) || program.is_limited(sort)) =>
             {
-                return Value::doubtful(Taint::Quantifier);
+                return Value::tainted(Taint::Quantifier);
             }
             (None, Source::Initial(object)) => {
-                trial.fill.value(&key, owner, program.kernel.objects[object].stride, sort)
+                test_input.fill.value(&key, owner, program.kernel.objects[object].stride, sort)
             }
-            (None, _) => trial.fill.value(&key, owner, 1, sort),
+            (None, _) => test_input.fill.value(&key, owner, 1, sort),
         };
-        let marks = Marks { doubt: None, inputs: program.bit(key.source) };
+        let marks = Marks { taint: None, inputs: program.bit(key.source) };
         if self.trace.len() < TRACE_LENGTH {
             self.trace.push((key, number.clone()));
         }
@@ -335,11 +371,11 @@ impl<'a> Evaluator<'a> {
 
     /// `sort` is that of the element.
     pub fn select(&mut self, map: &Value, index: &IBig, sort: Sort) -> Value {
-        let Data::Map(contents) = &map.data else { return Value::doubtful(map.marks) };
+        let Data::Map(contents) = &map.data else { return Value::tainted(map.marks) };
         let element = match (contents.entries.get(index), &contents.rest) {
             (Some(element), _) => element.clone(),
-            (None, Rest::Doubtful(marks)) => Value::doubtful(*marks),
-            (None, Rest::Input(key, owner)) => {
+            (None, Rest::Tainted(marks)) => Value::tainted(*marks),
+            (None, Rest::Input { key, owner }) => {
                 let at = key.at.iter().chain([index]).cloned().collect();
                 self.input(Key { at, ..*key }, *owner, sort)
             }
@@ -358,8 +394,10 @@ impl<'a> Evaluator<'a> {
 
     pub fn write(&mut self, whole: &mut Value, sort: Sort, index: &[IBig], value: Value) {
         let (Some((first, rest)), Sort::Map(map)) = (index.split_first(), sort) else {
-            return *whole = value;
+            *whole = value;
+            return;
         };
+        // A row is taken out while it is changed, so that it need not be copied.
         let mut element = match rest {
             [] => Value::exact(0),
             _ => whole
@@ -375,10 +413,10 @@ impl<'a> Evaluator<'a> {
 fn result(op: Op, number: Option<IBig>, marks: Marks) -> Value {
     match number {
         Some(number) => Value::scalar(number, marks),
-        // A doubtful operand is the better explanation.
-        None if marks.doubt.is_some() => Value::doubtful(marks),
+        // A tainted operand is the better explanation.
+        None if marks.taint.is_some() => Value::tainted(marks),
         None => {
-            Value::doubtful(if op == Op::NoSignedWrap { Taint::Overflow } else { Taint::Undefined })
+            Value::tainted(if op == Op::NoSignedWrap { Taint::Overflow } else { Taint::Undefined })
                 .marked(marks)
         }
     }

@@ -13,10 +13,9 @@ pub(super) fn apply(op: FloatOp, result: Sort, operands: &[(&IBig, Sort)]) -> Op
         let number =
             if op == FloatOp::FromSigned { eval::signed(first, sort) } else { first.clone() };
         let number = i128::try_from(number).ok()?;
-        return encode(
-            if result == Sort::Bv(32) { f64::from(number as f32) } else { number as f64 },
-            result,
-        );
+        // Straight to a single, since a long integer would be rounded twice by way of a double.
+        let rounded = if result == Sort::Bv(32) { f64::from(number as f32) } else { number as f64 };
+        return encode(rounded, result);
     }
     let a = decode(first, sort)?;
     let b = operands.get(1).map_or(Some(a), |&(bits, sort)| decode(bits, sort))?;
@@ -25,8 +24,9 @@ pub(super) fn apply(op: FloatOp, result: Sort, operands: &[(&IBig, Sort)]) -> Op
         FloatOp::Equal => return Some((a == b).into()),
         FloatOp::Unordered => return Some((a.is_nan() || b.is_nan()).into()),
         FloatOp::ToSigned | FloatOp::ToUnsigned => {
-            return truncate(a, result, op == FloatOp::ToSigned);
+            return to_integer(op, a, result);
         }
+        // The two zeros.
         FloatOp::Min | FloatOp::Max if a == b && a.to_bits() != b.to_bits() => return None,
         FloatOp::Add => a + b,
         FloatOp::Sub => a - b,
@@ -60,10 +60,11 @@ fn encode(number: f64, sort: Sort) -> Option<IBig> {
     }
 }
 
-fn truncate(number: f64, sort: Sort, signed: bool) -> Option<IBig> {
+/// Rounds towards zero. `None` if the result does not fit.
+fn to_integer(op: FloatOp, number: f64, sort: Sort) -> Option<IBig> {
     let whole = IBig::from((number.abs() < 1e30).then_some(number as i128)?);
     let bits = eval::wrap(whole.clone(), sort);
-    let read_back = if signed { eval::signed(&bits, sort) } else { bits.clone() };
+    let read_back = if op == FloatOp::ToSigned { eval::signed(&bits, sort) } else { bits.clone() };
     (read_back == whole).then_some(bits)
 }
 

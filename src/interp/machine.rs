@@ -1,4 +1,8 @@
-//! The state of a run, and the order in which its threads move.
+//! The state of a run: its threads, groups, memory and events.
+//!
+//! Threads start only when they are needed. At first there are only the actors. The rest of a group
+//! joins when a barrier waits for it, so a race between two threads of a huge launch costs two
+//! threads.
 
 use std::rc::Rc;
 
@@ -9,27 +13,58 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::barriers::Arrival;
-use super::copies::Transfer;
+use super::copies::StartedCopy;
 use super::evaluate::{Evaluator, Frame, Pair, TRACE_LENGTH};
 use super::races::{Handoff, Log};
+use super::ranges::Wanted;
+use super::schedule::Unit;
 use super::value::{Marks, Value};
 use super::{
-    Breach, Event, Iterations, Key, Observed, Obstacle, Order, Program, Run, Site, TestInput,
+    Breach, Event, Iterations, Key, Launch, Observed, Obstacle, Program, Run, Site, TestInput,
     ThreadId, Visit,
 };
 use crate::base::deadline::Deadline;
-use crate::ir::{Exit, FunctionId, Kernel, ObjectId, Point, Space, Term, Threads};
+use crate::ir::{FunctionId, Kernel, ObjectId, Point, Space, Term, Threads};
 
 /// Limits on a run's memory: its threads, and their variables taken together.
 const MAX_THREADS: usize = 1 << 14;
 const MAX_VARIABLES: usize = 1 << 22;
-/// How many statements a thread runs before the others get a turn. An actor gets more.
-const TURN: u32 = 1 << 10;
-const ACTOR_TURN: u32 = 1 << 14;
 const MAX_EVENTS: usize = 256;
+/// The most steps between two looks at the limits.
+const CLOCK_INTERVAL: u64 = 20_000;
 
-/// One copy of an object: the launch's, or that of the group or thread with this index.
-pub(super) type Instance = (ObjectId, usize);
+/// One copy of an object.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Instance {
+    pub object: ObjectId,
+    /// The index of its thread or its group, or 0 if it is global.
+    owner: usize,
+}
+
+/// The spaces that threads have in common.
+pub(super) const COMMON_SPACES: [Space; 2] = [Space::Shared, Space::Global];
+
+/// Something for each of the [`COMMON_SPACES`], since a barrier may order one and not the other.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(super) struct BySpace<T> {
+    pub shared: T,
+    pub global: T,
+}
+
+impl<T> std::ops::Index<Space> for BySpace<T> {
+    type Output = T;
+    fn index(&self, space: Space) -> &T {
+        if space == Space::Global { &self.global } else { &self.shared }
+    }
+}
+
+impl<T> std::ops::IndexMut<Space> for BySpace<T> {
+    fn index_mut(&mut self, space: Space) -> &mut T {
+        if space == Space::Global { &mut self.global } else { &mut self.shared }
+    }
+}
+
+/// That of a cell, or the shorter one of a row.
 pub(super) type Index = SmallVec<[IBig; 1]>;
 /// For some other threads, the time before which their accesses are ordered before this one's next.
 pub(super) type Clock = Rc<FxHashMap<usize, u64>>;
@@ -43,6 +78,13 @@ pub(super) enum State {
     Halted,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Harm {
+    /// A race with equal values.
+    Benign,
+    Harmful,
+}
+
 pub(super) struct Thread {
     pub frame: Frame,
     pub group: usize,
@@ -51,17 +93,18 @@ pub(super) struct Thread {
     pub at: Point,
     pub iterations: Iterations,
     pub state: State,
+    /// The last group or grid barrier that it passed.
     pub after: Option<Point>,
     /// The inputs that chose its path.
-    pub control: u64,
+    pub path_inputs: u64,
+    /// The first few inputs that it read.
     pub trace: Vec<(Key, IBig)>,
-    /// For shared and for global memory.
-    pub clocks: [Clock; 2],
+    pub clocks: BySpace<Clock>,
     /// When it last met other threads.
     pub met: u64,
     pub handoff: Handoff,
     /// Whether it has waited for each of the group's copies that it has started.
-    pub transfers: Vec<bool>,
+    pub has_waited: Vec<bool>,
 }
 
 #[derive(Default)]
@@ -70,14 +113,14 @@ pub(super) struct Group {
     pub threads: Vec<usize>,
     /// Whether all of its threads have started. `None` until that is tried.
     pub complete: Option<bool>,
-    /// For shared and for global memory, when a barrier last ordered it for all threads.
-    pub ordered: [u64; 2],
+    /// When a barrier last ordered the space for all its threads.
+    pub ordered: BySpace<u64>,
     /// When any barrier last opened.
     pub opened: u64,
     /// A thread at each of the places where some have arrived since.
     pub arrivals: Vec<usize>,
     pub handoff: Handoff,
-    pub transfers: Vec<Transfer>,
+    pub copies: Vec<StartedCopy>,
 }
 
 pub(super) struct Machine<'a> {
@@ -87,16 +130,17 @@ pub(super) struct Machine<'a> {
     deadline: &'a Deadline,
     next_clock_check: u64,
     pub stopped: bool,
-    /// The group size and the number of groups.
-    pub launch: Option<[[u64; 3]; 2]>,
+    pub launch: Option<Launch>,
     pub threads: Vec<Thread>,
     pub groups: Vec<Group>,
     pub memory: FxHashMap<Instance, Value>,
     pub logs: FxHashMap<Instance, Log>,
+    /// How many cells the logs have in all.
     pub logged: usize,
     /// Counts accesses, fences and meetings.
     pub now: u64,
-    pub grid_ordered: [u64; 2],
+    /// This and `grid_arrivals` are as in [`Group`], for the whole grid.
+    pub grid_ordered: BySpace<u64>,
     pub grid_arrivals: Vec<usize>,
     /// The threads that have passed each `assume` about a pair.
     pub passed: FxHashMap<(Point, Iterations), Vec<Frame>>,
@@ -111,8 +155,8 @@ pub(super) struct Machine<'a> {
     /// How many events there were after the first statement that raced.
     pub early_events: Option<usize>,
     pub events: Vec<Event>,
-    /// The sites of each event, and whether it was benign.
-    pub seen: FxHashSet<([Site; 2], bool)>,
+    /// The sites of each event, sorted, with the worst that was seen there.
+    seen: FxHashMap<[Site; 2], Harm>,
     pub obstacles: IndexSet<Obstacle, FxBuildHasher>,
     pub breaches: Vec<Breach>,
     /// The inputs that decide which threads exist.
@@ -122,19 +166,20 @@ pub(super) struct Machine<'a> {
 impl<'a> Machine<'a> {
     pub fn new(
         program: &'a Program<'a>,
-        trial: &'a TestInput,
+        test_input: &'a TestInput,
         steps: u64,
         deadline: &'a Deadline,
     ) -> Machine<'a> {
-        let mut eval = Evaluator::new(program, trial, steps);
+        let mut eval = Evaluator::new(program, test_input, steps);
         let mut size = |function: FunctionId| {
             eval.constant(function).real().and_then(|size| u64::try_from(size).ok()).unwrap_or(0)
         };
         let launch = match &program.kernel.threads {
             Threads::Set { .. } => None,
-            Threads::Grid(grid) => {
-                Some([grid.group_size.map(&mut size), grid.num_groups.map(&mut size)])
-            }
+            Threads::Grid(grid) => Some(Launch {
+                group_size: grid.group_size.map(&mut size),
+                num_groups: grid.num_groups.map(&mut size),
+            }),
         };
         Machine {
             kernel: program.kernel,
@@ -150,7 +195,7 @@ impl<'a> Machine<'a> {
             logs: FxHashMap::default(),
             logged: 0,
             now: 1,
-            grid_ordered: [0; 2],
+            grid_ordered: BySpace::default(),
             grid_arrivals: Vec::new(),
             passed: FxHashMap::default(),
             paired: FxHashMap::default(),
@@ -159,7 +204,7 @@ impl<'a> Machine<'a> {
             distrusted: FxHashSet::default(),
             early_events: None,
             events: Vec::new(),
-            seen: FxHashSet::default(),
+            seen: FxHashMap::default(),
             obstacles: IndexSet::default(),
             breaches: Vec::new(),
             membership: 0,
@@ -167,13 +212,12 @@ impl<'a> Machine<'a> {
     }
 
     pub fn finish(self) -> Run {
-        let actors = self.threads.into_iter().filter(|thread| thread.frame.actor.is_some());
-        let inputs = self
-            .eval
-            .constants_in(u64::MAX)
-            .into_iter()
-            .chain(actors.flat_map(|actor| actor.trace))
-            .collect();
+        let mut inputs = self.eval.constants_in(u64::MAX);
+        for thread in self.threads {
+            if thread.frame.actor.is_some() {
+                inputs.extend(thread.trace);
+            }
+        }
         let obstacles = self.obstacles.into_iter().collect();
         Run {
             events: self.events,
@@ -191,7 +235,7 @@ impl<'a> Machine<'a> {
     /// Whether the run must end.
     pub fn exhausted(&mut self) -> bool {
         if self.eval.steps >= self.next_clock_check && !self.stopped {
-            self.next_clock_check = self.eval.steps + 20_000.min(self.eval.step_limit / 8);
+            self.next_clock_check = self.eval.steps + CLOCK_INTERVAL.min(self.eval.step_limit / 8);
             if self.eval.steps > self.eval.step_limit {
                 self.stop(Obstacle::StepLimit);
             } else if self.deadline.check().is_err() {
@@ -201,153 +245,29 @@ impl<'a> Machine<'a> {
         self.stopped
     }
 
-    pub fn stop(&mut self, obstacle: Obstacle) {
+    fn stop(&mut self, obstacle: Obstacle) {
         self.obstacles.insert(obstacle);
         self.stopped = true;
     }
 
-    pub fn execute(&mut self, enough: &dyn Fn(&Event) -> bool) {
-        let (trial, lock_step) = (self.eval.trial, self.program.checks.warp_sync);
-        self.start_actors();
-        if (trial.whole_groups || lock_step.is_some())
-            && !(0..self.groups.len()).all(|group| self.complete(group))
-        {
-            self.stopped |= lock_step.is_some();
-        }
-        // Lock step follows the loops, so it needs them.
-        self.stopped |= lock_step.is_some() && self.program.cfg.is_none();
-        let mut judged = 0;
-        while !self.exhausted() {
-            let mut units: Vec<SmallVec<[usize; 1]>> = match lock_step {
-                Some(width) => {
-                    (0..self.groups.len()).flat_map(|group| self.warps(group, width)).collect()
-                }
-                None => (0..self.threads.len()).map(|thread| smallvec::smallvec![thread]).collect(),
-            };
-            self.eval.steps += self.threads.len() as u64 / 2;
-            if trial.order == Order::Backward {
-                units.reverse();
-            }
-            let mut moved = false;
-            for unit in units {
-                moved |= if lock_step.is_some() {
-                    self.run_warp(&unit)
-                } else {
-                    self.run_thread(unit[0])
-                };
-                if self.events[judged..].iter().any(enough) || self.stopped {
-                    return;
-                }
-                judged = self.events.len();
-            }
-            if !(self.open_barriers() | moved) {
-                return;
-            }
-        }
-    }
-
-    fn start_actors(&mut self) {
-        let trial = self.eval.trial;
-        let mut actors: Vec<&ThreadId> =
-            trial.actors.iter().collect::<IndexSet<_>>().into_iter().collect();
-        if trial.order == Order::Swapped {
-            actors.reverse();
-        }
-        if self.launch.is_none() {
-            self.group(&Default::default());
-            let frame = self.frame(trial.actors.first().cloned().unwrap_or_default());
-            for clause in
-                self.program.clauses.iter().filter(|clause| clause.varies && !clause.quantified)
-            {
-                self.membership |= self.eval.value(clause.condition, &frame).marks.inputs;
-            }
-        }
-        for actor in actors {
-            self.spawn(actor.clone());
-        }
-    }
-
-    fn turn(&self, thread: usize) -> u32 {
-        match self.threads[thread].frame.actor {
-            _ if self.eval.trial.order == Order::Interleaved => 1,
-            Some(_) => ACTOR_TURN,
-            None => TURN,
-        }
-    }
-
-    fn run_thread(&mut self, thread: usize) -> bool {
-        let (running, events) = (self.threads[thread].state == State::Running, self.events.len());
-        for done in 0..self.turn(thread) {
-            let has_news = self.events.len() > events && done >= TURN;
-            if self.threads[thread].state != State::Running || has_news || self.exhausted() {
-                break;
-            }
-            self.step(thread);
-        }
-        running
-    }
-
-    /// The lanes that are furthest behind move together, so those that part meet again where their
-    /// paths join.
-    fn run_warp(&mut self, lanes: &[usize]) -> bool {
-        let mut moved = false;
-        for _ in 0..self.turn(lanes[0]).div_ceil(16) {
-            let running =
-                || lanes.iter().copied().filter(|&lane| self.threads[lane].state == State::Running);
-            let Some(last) = running().map(|lane| self.progress(lane)).min() else { break };
-            let active: Vec<usize> =
-                running().filter(|&lane| self.progress(lane) == last).collect();
-            let at = self.threads[active[0]].at;
-            let block = &self.kernel.blocks[at.block];
-            for index in at.index as usize..=block.statements.len() {
-                if lanes.iter().any(|&lane| self.threads[lane].state == State::Halted)
-                    || self.exhausted()
-                {
-                    return moved;
-                }
-                if active.iter().any(|&lane| self.threads[lane].state != State::Running) {
-                    break;
-                }
-                let parts = matches!(block.exit, Exit::Branch { .. });
-                if block
-                    .statements
-                    .get(index)
-                    .map_or(parts, |statement| !statement.action.accesses().is_empty())
-                {
-                    (0..2).for_each(|space| self.meet(&active, space));
-                }
-                active.iter().for_each(|&lane| self.step(lane));
-                moved = true;
-            }
-        }
-        moved
-    }
-
-    /// A key that grows as a thread runs.
-    fn progress(&self, thread: usize) -> SmallVec<[(u32, u32); 5]> {
-        let Thread { at, iterations, .. } = &self.threads[thread];
-        let shape = &self.program.shapes[at.block];
-        shape
-            .headers
-            .iter()
-            .copied()
-            .zip(iterations.iter().copied())
-            .chain([(shape.rank, at.index)])
-            .collect()
+    /// All ones for a kernel with no grid.
+    pub fn sizes(&self) -> Launch {
+        self.launch.unwrap_or(Launch::SINGLE)
     }
 
     pub fn warp_of(&self, thread: usize, width: u32) -> IBig {
         (&self.threads[thread].linear).div_euclid(IBig::from(width.max(1)))
     }
 
-    pub fn warps(&self, group: usize, width: u32) -> Vec<SmallVec<[usize; 1]>> {
-        let mut warps: IndexMap<IBig, SmallVec<[usize; 1]>, FxBuildHasher> = IndexMap::default();
+    pub fn warps(&self, group: usize, width: u32) -> Vec<Unit> {
+        let mut warps: IndexMap<IBig, Unit, FxBuildHasher> = IndexMap::default();
         for &thread in &self.groups[group].threads {
             warps.entry(self.warp_of(thread, width)).or_default().push(thread);
         }
         warps.into_values().collect()
     }
 
+    /// The index of the group with this id, which is made if need be.
     pub fn group(&mut self, id: &[IBig; 3]) -> usize {
         self.groups.iter().position(|group| group.id == *id).unwrap_or_else(|| {
             self.groups.push(Group { id: id.clone(), ..Group::default() });
@@ -356,15 +276,15 @@ impl<'a> Machine<'a> {
     }
 
     pub fn frame(&self, id: ThreadId) -> Frame {
-        let actors = &self.eval.trial.actors;
-        let [size, count] = self.launch.unwrap_or([[1; 3]; 2]);
+        let actors = &self.eval.test_input.actors;
+        let Launch { group_size, num_groups } = self.sizes();
         let low_bits = |number: IBig| number & u64::MAX;
-        let group_number = low_bits(linear(&id.group, count));
-        let per_group = size.into_iter().fold(1, u64::wrapping_mul);
+        let group_number = low_bits(linear(&id.group, num_groups));
+        let per_group = group_size.into_iter().fold(1, u64::wrapping_mul);
         Frame {
             actor: actors.iter().position(|actor| *actor == id),
             group_actor: actors.iter().position(|actor| actor.group == id.group),
-            number: low_bits(linear(&id.local, size))
+            number: low_bits(linear(&id.local, group_size))
                 .wrapping_add(group_number.wrapping_mul(per_group)),
             group_number,
             id,
@@ -376,26 +296,25 @@ impl<'a> Machine<'a> {
         let (index, group) = (self.threads.len(), self.group(&id.group));
         self.eval.steps += 20 + self.kernel.variables.len() as u64 / 8;
         self.groups[group].threads.push(index);
-        let clock = self
-            .threads
-            .first()
-            .filter(|first| first.met == 0)
-            .map(|first| first.clocks[0].clone());
-        let clock = clock.unwrap_or_default();
+        // New threads share one empty clock where they can, so that a meeting merges it only once.
+        let clock = match self.threads.first() {
+            Some(first) if first.met == 0 => first.clocks.shared.clone(),
+            _ => Clock::default(),
+        };
         self.threads.push(Thread {
-            linear: linear(&id.local, self.launch.map_or([1; 3], |[size, _]| size)),
+            linear: linear(&id.local, self.sizes().group_size),
             frame: self.frame(id),
             group,
             at: Point { block: self.kernel.entry, index: 0 },
             iterations: Iterations::new(),
             state: State::Running,
             after: None,
-            control: self.membership,
+            path_inputs: self.membership,
             trace: Vec::new(),
-            clocks: [clock.clone(), clock],
+            clocks: BySpace { shared: clock.clone(), global: clock },
             met: 0,
             handoff: Handoff::default(),
-            transfers: Vec::new(),
+            has_waited: Vec::new(),
         });
         index
     }
@@ -420,7 +339,7 @@ impl<'a> Machine<'a> {
         };
         for local in members {
             let id = ThreadId { group: self.groups[group].id.clone(), local };
-            if !self.eval.trial.actors.contains(&id) {
+            if !self.eval.test_input.actors.contains(&id) {
                 self.spawn(id);
             }
         }
@@ -429,35 +348,40 @@ impl<'a> Machine<'a> {
 
     /// The local ids of a group, unless there are more than `limit` or they are not known for sure.
     pub fn members(&mut self, limit: usize) -> Option<Vec<[IBig; 3]>> {
-        let id = match (&self.kernel.threads, self.launch) {
-            (Threads::Set { id }, _) => *id,
-            (Threads::Grid(_), launch) => return Some(ids_below(launch?[0], limit)?.collect()),
+        let Threads::Set { id } = self.kernel.threads else {
+            return Some(ids_below(self.launch?.group_size, limit)?.collect());
         };
-        let clauses = self.program.clauses.iter().filter(|clause| clause.varies && !clause.paired);
-        let wanted: Vec<(Term, bool)> = clauses.map(|clause| (clause.condition, true)).collect();
+        let mut wanted = Vec::new();
+        for clause in self.program.clauses.iter().filter(|it| it.varies && !it.paired) {
+            wanted.push(Wanted { condition: clause.condition, truth: true });
+        }
         let mut members = Vec::new();
-        let anyone = self.frame(ThreadId { local: Default::default(), group: Default::default() });
-        for candidate in self.eval.candidates(id, &[], &wanted, limit, Pair(&anyone, None))? {
-            let frame = self.frame(ThreadId {
-                local: [candidate, IBig::ZERO, IBig::ZERO],
-                ..ThreadId::default()
-            });
+        let anyone = self.frame(ThreadId::default());
+        for candidate in self.eval.candidates(id, &[], &wanted, limit, Pair::alone(&anyone))? {
+            let local = [candidate, IBig::ZERO, IBig::ZERO];
+            let frame = self.frame(ThreadId { local, ..ThreadId::default() });
             let truths: Vec<_> =
-                wanted.iter().map(|&(term, _)| self.eval.value(term, &frame).truth()).collect();
-            if !truths.contains(&Ok(false)) {
-                members.push(truths.iter().all(Result::is_ok).then_some(frame.id.local)?);
+                wanted.iter().map(|it| self.eval.value(it.condition, &frame).truth()).collect();
+            if truths.contains(&Ok(false)) {
+                continue;
             }
+            if truths.iter().any(Result::is_err) {
+                return None;
+            }
+            members.push(frame.id.local);
         }
         self.eval.trace.clear();
         Some(members)
     }
 
+    /// The copy of an object that a thread sees.
     pub fn instance(&self, thread: usize, object: ObjectId) -> Instance {
-        match self.kernel.objects[object].space {
-            Space::Private => (object, thread),
-            Space::Shared => (object, self.threads[thread].group),
-            Space::Global => (object, 0),
-        }
+        let owner = match self.kernel.objects[object].space {
+            Space::Private => thread,
+            Space::Shared => self.threads[thread].group,
+            Space::Global => 0,
+        };
+        Instance { object, owner }
     }
 
     /// Moves the inputs that were just read to the thread that read them.
@@ -471,25 +395,33 @@ impl<'a> Machine<'a> {
     }
 
     /// Where a thread is now.
+    pub fn site(&self, thread: usize) -> Site {
+        let at = self.threads[thread].at;
+        let is_in_block = (at.index as usize) < self.kernel.blocks[at.block].statements.len();
+        if is_in_block { Site::Statement(at) } else { Site::Exit(at.block) }
+    }
+
     pub fn visit(&self, index: usize) -> Visit {
         let thread = &self.threads[index];
-        let in_block =
-            (thread.at.index as usize) < self.kernel.blocks[thread.at.block].statements.len();
         Visit {
             thread: thread.frame.id.clone(),
-            site: if in_block { Site::Statement(thread.at) } else { Site::Exit(thread.at.block) },
+            site: self.site(index),
             iterations: thread.iterations.clone(),
             after: thread.after,
             inputs: thread.trace.clone(),
         }
     }
 
-    /// Whether no such event has been recorded. From now on one has.
-    pub fn is_new(&mut self, mut sites: [Site; 2], benign: bool) -> bool {
+    /// Whether an event is worth recording: none as bad has been seen at these sites. From now on
+    /// one has.
+    pub fn is_new(&mut self, mut sites: [Site; 2], harm: Harm) -> bool {
         sites.sort();
-        self.events.len() < MAX_EVENTS
-            && !self.seen.contains(&(sites, false))
-            && self.seen.insert((sites, benign))
+        let is_known = self.seen.get(&sites).is_some_and(|&worst| worst >= harm);
+        if is_known || self.events.len() >= MAX_EVENTS {
+            return false;
+        }
+        self.seen.insert(sites, harm);
+        true
     }
 
     /// `inputs` has the bits of those that mattered.

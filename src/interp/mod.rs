@@ -1,10 +1,41 @@
 //! Runs a kernel's threads on concrete inputs, and watches for faults. Trusted: `defect` means that
 //! it saw one.
 //!
-//! A run is the start of one real execution. Threads that it leaves out, or stops, are merely slow:
-//! no barrier opens without them. A value that it cannot vouch for carries a [`Taint`]. Such a
-//! value may be computed with and stored, but it never chooses a path, an address that is watched,
-//! or the fate of an assertion.
+//! A failed proof only says that a fault could not be ruled out. To report a defect, we run the
+//! kernel on a [`TestInput`], which names a few threads, the *actors*, and gives values for what
+//! the kernel leaves open. The interpreter shares none of the prover's reasoning, so each checks
+//! the other.
+//!
+//! ```text
+//! A[tid] := 1;            actors: threads 0 and 1 of 64
+//! BARRIER();              both wait, so the other 62 are started, and run up to here
+//! x := A[tid + 1];        thread 0 reads A[1]
+//! A[tid] := x;            thread 1 writes A[1]; nothing orders the two, so that is an event
+//! ```
+//!
+//! # Why an event is real
+//!
+//! - A run is the start of one real execution. Threads that it leaves out, or stops, are merely
+//!   slow: no barrier opens without them.
+//! - The launch and the inputs satisfy the preconditions, for every thread: see
+//!   [`admit`](mod@admit).
+//! - A value that we cannot vouch for carries a [`Taint`]. It may be computed with and stored, but
+//!   it never chooses a path, an address that is watched, or the fate of an assertion.
+//! - After a race, the cell may hold either value. So an event that comes after one counts only if
+//!   it happens again in a second run, in which all that is read from such cells is tainted.
+//!
+//! A run with no event proves nothing.
+//!
+//! # Where things are
+//!
+//! | module | job |
+//! |---|---|
+//! | [`program`], [`test_input`] | what is worked out once for a kernel, and what one run is told |
+//! | [`machine`], [`schedule`] | the state of a run, and the order in which its threads move |
+//! | [`step`], [`memory`] | what one statement does |
+//! | [`evaluate`], [`value`], [`float`], [`ranges`] | the values of terms, and their taints |
+//! | [`barriers`], [`copies`] | what orders accesses, and divergence |
+//! | [`races`] | the race detector |
 
 mod admit;
 mod barriers;
@@ -12,9 +43,11 @@ mod copies;
 mod evaluate;
 mod float;
 mod machine;
+mod memory;
 mod program;
 mod races;
 mod ranges;
+mod schedule;
 mod step;
 mod test_input;
 mod value;
@@ -24,7 +57,7 @@ use smallvec::SmallVec;
 
 use crate::base::deadline::Deadline;
 use crate::ir::{BlockId, Mode, ObjectId, Point};
-pub(crate) use admit::Breach;
+pub(crate) use admit::{Breach, Whom};
 use machine::Machine;
 pub(crate) use program::Program;
 pub(crate) use test_input::{Fill, Key, Order, Source, TestInput, ThreadId};
@@ -41,10 +74,16 @@ pub(crate) struct Event {
     pub visits: Vec<Visit>,
     /// The constants on which the threads' paths and addresses depended.
     pub constants: Vec<(Key, IBig)>,
-    /// The group size and the number of groups, for a grid.
-    pub launch: Option<[[u64; 3]; 2]>,
+    /// `None` for a kernel with no grid.
+    pub launch: Option<Launch>,
     /// A path or an address depended on arithmetic that wrapped around.
     pub wrapped: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Launch {
+    pub group_size: [u64; 3],
+    pub num_groups: [u64; 3],
 }
 
 #[derive(Clone, Debug)]
@@ -86,7 +125,7 @@ pub(crate) enum Site {
 /// Why a run showed less than it might have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Obstacle {
-    /// A path, an address or an assertion rested on a doubtful value here.
+    /// A path, an address or an assertion rested on a tainted value here.
     Taint(Site, Taint),
     /// These two accesses conflict, but fences and atomics might order them.
     Chain([Point; 2]),
@@ -105,7 +144,7 @@ pub(crate) struct Run {
     /// At most one for each pair of sites.
     pub events: Vec<Event>,
     pub obstacles: Vec<Obstacle>,
-    /// The preconditions that the trial makes false.
+    /// The preconditions that the test input makes false.
     pub breaches: Vec<Breach>,
     /// Some of the inputs that the actors read.
     pub inputs: Vec<(Key, IBig)>,
@@ -113,23 +152,24 @@ pub(crate) struct Run {
     pub steps: u64,
 }
 
-/// Runs a trial until `enough` accepts an event, no thread can move, or about `steps` steps are
-/// spent.
+/// Runs a test input until `enough` accepts an event, no thread can move, or about `steps` steps
+/// are spent.
 pub(crate) fn run(
     program: &Program,
-    trial: &TestInput,
+    test_input: &TestInput,
     steps: u64,
     enough: &dyn Fn(&Event) -> bool,
     deadline: &Deadline,
 ) -> Run {
-    let start = || Machine::new(program, trial, steps, deadline);
-    let mut run = start().admit(admit::Whom::Actors);
+    let start = || Machine::new(program, test_input, steps, deadline);
+    let mut run = start().admit(Whom::Actors);
     if !run.obstacles.is_empty() {
         return run;
     }
     let mut first = start();
     first.execute(enough);
-    let (racy, early) = (std::mem::take(&mut first.racy), first.events_before_racy_values());
+    let racy = std::mem::take(&mut first.racy);
+    let early = first.events_before_racy_values();
     run.absorb(first.finish());
     if run.events.len() > early {
         // Later events may rest on a value that was read in a race. Only those count that happen
@@ -140,8 +180,9 @@ pub(crate) fn run(
         second.execute(enough);
         run.absorb(second.finish());
     }
+    // To check every thread is costly, so it waits until there is something to report.
     if !run.events.is_empty() && program.preconditions_vary {
-        let everyone = start().admit(admit::Whom::Everyone);
+        let everyone = start().admit(Whom::Everyone);
         if !everyone.obstacles.is_empty() {
             run.events.clear();
         }
@@ -150,23 +191,22 @@ pub(crate) fn run(
     run
 }
 
-/// Checks a trial's preconditions and runs nothing: for the actors alone, or for the whole launch.
+/// Checks a test input's preconditions and runs nothing: for the actors alone, or for the whole
+/// launch.
 pub(crate) fn admit(
     program: &Program,
-    trial: &TestInput,
-    everyone: bool,
+    test_input: &TestInput,
+    whom: Whom,
     steps: u64,
     deadline: &Deadline,
 ) -> Run {
-    let whom = if everyone && program.preconditions_vary {
-        admit::Whom::Everyone
-    } else {
-        admit::Whom::Actors
-    };
-    Machine::new(program, trial, steps, deadline).admit(whom)
+    // If all threads have the same preconditions, the actors speak for everyone.
+    let whom = if program.preconditions_vary { whom } else { Whom::Actors };
+    Machine::new(program, test_input, steps, deadline).admit(whom)
 }
 
 impl Run {
+    /// Keeps one event for each list of sites: the first, unless only a later one is harmful.
     fn absorb(&mut self, later: Run) {
         for event in later.events {
             self.events.retain(|known| {
@@ -194,6 +234,16 @@ impl Event {
             event.visits.iter().map(|visit| visit.site).collect::<SmallVec<[Site; 2]>>()
         };
         sites(self) == sites(other)
+    }
+}
+
+impl Launch {
+    /// How a kernel with no grid is numbered.
+    const SINGLE: Launch = Launch { group_size: [1; 3], num_groups: [1; 3] };
+
+    /// It stops at the largest number that it can hold.
+    fn threads_in_group(self) -> u64 {
+        self.group_size.into_iter().fold(1, u64::saturating_mul)
     }
 }
 

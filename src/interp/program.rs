@@ -1,6 +1,7 @@
 //! What every run of a kernel needs to know about it, worked out once.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
@@ -9,15 +10,17 @@ use super::Source;
 use crate::base::settings::Checks;
 use crate::ir::cfg::Cfg;
 use crate::ir::{
-    Action, BlockId, Exit, FunctionId, Id, Kernel, Op, Point, Role, Sort, Space, Table, Term,
-    Threads,
+    Action, BlockId, Exit, FunctionId, Id, Kernel, ObjectId, Op, Point, Role, Sort, Space, Table,
+    Term, Threads, VarId,
 };
 
 /// The most blocks that a thread skips when it cannot tell which way a branch goes.
 const MAX_DETOUR: usize = 200;
-/// In the prologue, the index for a block that leads on to another precondition: past all its
-/// statements.
-const LEADS_ON: u32 = u32::MAX - 1;
+/// How the 63 bits of [`super::value::Marks::inputs`] are shared out among the kinds of input.
+const FUNCTION_BITS: Range<usize> = 0..36;
+const OBJECT_BITS: Range<usize> = 36..54;
+const CHOICE_BITS: Range<usize> = 54..60;
+const VARIABLE_BITS: Range<usize> = 60..63;
 
 pub(crate) struct Program<'a> {
     pub kernel: &'a Kernel,
@@ -25,19 +28,47 @@ pub(crate) struct Program<'a> {
     /// `None` if the graph is irreducible. Iterations are then not counted.
     pub cfg: Option<Cfg>,
     pub(super) shapes: Table<BlockId, Shape>,
-    /// For each term with several users, its place in the evaluator's memo.
-    pub(super) memo_slots: Vec<Option<u32>>,
-    pub(super) memo_size: usize,
+    pub(super) memo: MemoLayout,
     pub(super) ids: Table<FunctionId, Option<IdPart>>,
     pub(super) clauses: Vec<Clause>,
-    /// The blocks from which a precondition in the body can be reached, with the index of their
-    /// last one.
-    pub(super) prologue: Table<BlockId, Option<u32>>,
+    /// The code from which a precondition in the body can still be reached.
+    prologue: Table<BlockId, Prologue>,
     /// Whether the actors can satisfy the preconditions while other threads do not.
     pub(super) preconditions_vary: bool,
-    input_bits: Table<FunctionId, u8>,
+    /// Numbers the functions that are inputs.
+    input_numbers: Table<FunctionId, usize>,
     quantified: FxHashSet<Source>,
     quantified_sorts: FxHashSet<Sort>,
+}
+
+pub(super) struct MemoLayout {
+    /// For each term with several users, its place in the evaluator's memo.
+    pub slots: Vec<Option<u32>>,
+    pub size: usize,
+}
+
+/// How much of a block is in the prologue.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Prologue {
+    Nothing,
+    /// Up to and including the statement with this index, which is a precondition.
+    UpTo(usize),
+    /// All, with its exit, since it leads on to a precondition.
+    Whole,
+}
+
+/// The two arms of a branch.
+pub(super) struct Detour {
+    pub between: Vec<BlockId>,
+    /// Where they meet.
+    pub join: BlockId,
+}
+
+/// What may differ from thread to thread in the prologue.
+#[derive(Default)]
+struct Varying {
+    variables: FxHashSet<VarId>,
+    objects: FxHashSet<ObjectId>,
 }
 
 #[derive(Clone, Default)]
@@ -59,6 +90,7 @@ pub(super) struct Clause {
     pub condition: Term,
     /// It may differ from thread to thread.
     pub varies: bool,
+    /// It mentions the other thread of a pair.
     pub paired: bool,
     pub quantified: bool,
 }
@@ -66,29 +98,26 @@ pub(super) struct Clause {
 impl<'a> Program<'a> {
     pub fn new(kernel: &'a Kernel, checks: &'a Checks) -> Program<'a> {
         let cfg = Cfg::new(kernel).ok();
-        let (memo_slots, memo_size) = memo_slots(kernel);
         let mut program = Program {
             kernel,
             checks,
             shapes: shapes(kernel, cfg.as_ref()),
             cfg,
-            memo_slots,
-            memo_size,
+            memo: memo_layout(kernel),
             ids: id_parts(kernel),
             clauses: Vec::new(),
             prologue: prologue(kernel),
             preconditions_vary: false,
-            input_bits: input_bits(kernel),
+            input_numbers: input_numbers(kernel),
             quantified: FxHashSet::default(),
             quantified_sorts: FxHashSet::default(),
         };
         for precondition in &kernel.preconditions {
-            kernel
-                .terms
-                .conjuncts(precondition.condition)
-                .into_iter()
-                .for_each(|term| program.add_clause(term));
+            for conjunct in kernel.terms.conjuncts(precondition.condition) {
+                program.add_clause(conjunct);
+            }
         }
+        // With no grid, a condition on one id only says which threads there are.
         let grid = matches!(kernel.threads, Threads::Grid(_));
         program.preconditions_vary =
             program.clauses.iter().any(|clause| clause.varies && (grid || clause.paired))
@@ -102,7 +131,10 @@ impl<'a> Program<'a> {
         let quantified = terms.mentions(condition, |op| op == Op::Forall);
         let paired = terms.mentions(condition, |op| op == Op::Other);
         self.clauses.push(Clause { condition, varies, paired, quantified });
-        terms.walk(quantified.then_some(condition), |term| {
+        if !quantified {
+            return;
+        }
+        terms.walk([condition], |term| {
             match terms.op(term) {
                 Op::Apply(f) if self.kernel.functions[f].role == Role::Bound => {
                     self.quantified_sorts.insert(terms.sort(term))
@@ -123,44 +155,47 @@ impl<'a> Program<'a> {
         }
     }
 
+    fn term_varies(&self, term: Term, varying: &Varying) -> bool {
+        self.kernel.terms.mentions(term, |op| match op {
+            Op::Var(variable) => varying.variables.contains(&variable),
+            _ => self.varies(op),
+        })
+    }
+
+    fn prologue_actions(&self) -> impl Iterator<Item = &Action> {
+        let statements = self.kernel.blocks.ids().flat_map(|block| self.kernel.statements(block));
+        statements.filter(|&(at, _)| self.in_prologue(at)).map(|(_, statement)| &statement.action)
+    }
+
     /// Whether threads may disagree on a precondition in the body, or on the way to one.
     fn prologue_varies(&self) -> bool {
-        let kernel = self.kernel;
-        let blocks = || {
-            self.prologue.iter().filter_map(|(block, last)| Some((&kernel.blocks[block], (*last)?)))
-        };
-        let actions = || {
-            blocks()
-                .flat_map(|(b, last)| b.statements.iter().take(last as usize + 1))
-                .map(|s| &s.action)
-        };
-        let (mut variables, mut objects) = (FxHashSet::default(), FxHashSet::default());
+        let (kernel, mut varying) = (self.kernel, Varying::default());
         loop {
-            let before = variables.len() + objects.len();
-            for action in actions() {
-                let varies =
-                    |op| self.varies(op) || matches!(op, Op::Var(v) if variables.contains(&v));
-                let fed =
-                    action.operands().into_iter().any(|term| kernel.terms.mentions(term, varies));
+            let before = varying.variables.len() + varying.objects.len();
+            for action in self.prologue_actions() {
+                let mut varies = action.operands().iter().any(|&it| self.term_varies(it, &varying));
                 match action {
-                    Action::Assume { precondition: true, .. } if fed => return true,
-                    Action::Store { place, .. } if fed => objects.extend([place.object]),
-                    Action::Load { target, place, .. } => {
-                        let own = objects.contains(&place.object)
-                            || kernel.objects[place.object].space == Space::Shared;
-                        variables.extend((fed || own).then_some(*target));
+                    Action::Assume { precondition: true, .. } if varies => return true,
+                    Action::Store { place, .. } if varies => {
+                        varying.objects.insert(place.object);
                     }
-                    _ => variables.extend(action.target().filter(|_| fed)),
+                    Action::Load { place, .. } => {
+                        varies |= varying.objects.contains(&place.object)
+                            || kernel.objects[place.object].space == Space::Shared;
+                    }
+                    _ => {}
+                }
+                if varies {
+                    varying.variables.extend(action.target());
                 }
             }
-            if variables.len() + objects.len() == before {
+            if varying.variables.len() + varying.objects.len() == before {
                 break;
             }
         }
-        let varies = |op| self.varies(op) || matches!(op, Op::Var(v) if variables.contains(&v));
-        blocks().any(|(block, last)| match block.exit {
+        kernel.blocks.iter().any(|(id, block)| match block.exit {
             Exit::Branch { condition, .. } => {
-                last == LEADS_ON && kernel.terms.mentions(condition, varies)
+                self.prologue[id] == Prologue::Whole && self.term_varies(condition, &varying)
             }
             _ => false,
         })
@@ -178,41 +213,45 @@ impl<'a> Program<'a> {
 
     /// The bit that stands for an input in [`super::value::Marks`].
     pub(super) fn bit(&self, source: Source) -> u64 {
-        1 << match source {
-            Source::Function(function) => usize::from(self.input_bits[function]),
-            Source::Initial(object) => 36 + object.index() % 18,
-            Source::Choice(point) => 54 + (point.block.index() + point.index as usize) % 6,
-            Source::Unassigned(variable) => 60 + variable.index() % 3,
-        }
+        let (bits, number) = match source {
+            Source::Function(function) => (FUNCTION_BITS, self.input_numbers[function]),
+            Source::Initial(object) => (OBJECT_BITS, object.index()),
+            Source::Choice(point) => (CHOICE_BITS, point.block.index() + point.index as usize),
+            Source::Unassigned(variable) => (VARIABLE_BITS, variable.index()),
+        };
+        1 << (bits.start + number % bits.len())
     }
 
     /// Whether a precondition in the body may still come.
     pub(super) fn in_prologue(&self, at: Point) -> bool {
-        self.prologue[at.block].is_some_and(|last| at.index <= last)
+        match self.prologue[at.block] {
+            Prologue::Nothing => false,
+            Prologue::UpTo(last) => at.index as usize <= last,
+            Prologue::Whole => true,
+        }
     }
 
-    /// The blocks between a branch and the block at which its arms meet, and that block, if every
-    /// thread surely gets there and nothing on the way synchronises.
-    pub(super) fn detour(&self, from: BlockId) -> Option<(Vec<BlockId>, BlockId)> {
+    /// The arms of a block's branch, if every thread surely gets to where they meet, and nothing on
+    /// the way synchronises.
+    pub(super) fn detour(&self, from: BlockId) -> Option<Detour> {
         self.cfg.as_ref()?;
+        let rank = |block: BlockId| self.shapes[block].rank;
+        // Blocks are taken in the order of their ranks. When only one is left, all paths lead to
+        // it.
         let (mut between, mut frontier, mut block) = (Vec::new(), BTreeSet::new(), from);
         while between.len() < MAX_DETOUR {
             let successors = self.kernel.blocks[block].exit.successors();
-            if successors.is_empty()
-                || successors.iter().any(|&next| self.shapes[next].rank <= self.shapes[block].rank)
-            {
+            let goes_back = successors.iter().any(|&next| rank(next) <= rank(block));
+            if successors.is_empty() || goes_back {
                 return None;
             }
-            frontier.extend(successors.into_iter().map(|next| (self.shapes[next].rank, next)));
-            block = frontier.pop_first()?.1;
+            frontier.extend(successors.into_iter().map(|next| (rank(next), next)));
+            (_, block) = frontier.pop_first()?;
             if frontier.is_empty() {
-                return Some((between, block));
+                return Some(Detour { between, join: block });
             }
-            if !self.kernel.blocks[block]
-                .statements
-                .iter()
-                .all(|statement| self.can_skip(&statement.action))
-            {
+            let statements = &self.kernel.blocks[block].statements;
+            if !statements.iter().all(|statement| self.can_skip(&statement.action)) {
                 return None;
             }
             between.push(block);
@@ -243,7 +282,7 @@ fn shapes(kernel: &Kernel, cfg: Option<&Cfg>) -> Table<BlockId, Shape> {
     shapes
 }
 
-fn memo_slots(kernel: &Kernel) -> (Vec<Option<u32>>, usize) {
+fn memo_layout(kernel: &Kernel) -> MemoLayout {
     let terms = &kernel.terms;
     let (mut used, mut slots, mut size) = (vec![false; terms.len()], vec![None; terms.len()], 0);
     for &operand in (0..terms.len()).flat_map(|index| terms.operands(Term::new(index))) {
@@ -253,41 +292,56 @@ fn memo_slots(kernel: &Kernel) -> (Vec<Option<u32>>, usize) {
             size += 1;
         }
     }
-    (slots, size as usize)
+    MemoLayout { slots, size: size as usize }
 }
 
 fn id_parts(kernel: &Kernel) -> Table<FunctionId, Option<IdPart>> {
     let mut parts = kernel.functions.map(|_| None);
     match &kernel.threads {
         Threads::Set { id } => parts[*id] = Some(IdPart::Local(0)),
-        Threads::Grid(grid) => (0..3).for_each(|axis| {
-            parts[grid.local_id[axis]] = Some(IdPart::Local(axis));
-            parts[grid.group_id[axis]] = Some(IdPart::Group(axis));
-        }),
+        Threads::Grid(grid) => {
+            for axis in 0..3 {
+                parts[grid.local_id[axis]] = Some(IdPart::Local(axis));
+                parts[grid.group_id[axis]] = Some(IdPart::Group(axis));
+            }
+        }
     }
     parts
 }
 
-fn input_bits(kernel: &Kernel) -> Table<FunctionId, u8> {
-    let mut next = (0..36).cycle();
-    let open = |role| matches!(role, Role::Input { .. } | Role::Launch);
-    kernel.functions.map(|function| if open(function.role) { next.next().unwrap_or(0) } else { 0 })
+fn input_numbers(kernel: &Kernel) -> Table<FunctionId, usize> {
+    let (mut numbers, mut count) = (kernel.functions.map(|_| 0), 0);
+    for (id, function) in kernel.functions.iter() {
+        if matches!(function.role, Role::Input { .. } | Role::Launch) {
+            numbers[id] = count;
+            count += 1;
+        }
+    }
+    numbers
 }
 
-fn prologue(kernel: &Kernel) -> Table<BlockId, Option<u32>> {
-    let binds = |action: &Action| matches!(action, Action::Assume { precondition: true, .. });
-    let mut last = kernel
-        .blocks
-        .map(|b| b.statements.iter().rposition(|s| binds(&s.action)).map(|at| at as u32));
+fn prologue(kernel: &Kernel) -> Table<BlockId, Prologue> {
+    let is_precondition =
+        |action: &Action| matches!(action, Action::Assume { precondition: true, .. });
+    let mut prologue = kernel.blocks.map(|block| {
+        let last = block.statements.iter().rposition(|it| is_precondition(&it.action));
+        last.map_or(Prologue::Nothing, Prologue::UpTo)
+    });
     let mut predecessors = kernel.blocks.map(|_| Vec::new());
     for (id, block) in kernel.blocks.iter() {
-        block.exit.successors().into_iter().for_each(|next| predecessors[next].push(id));
+        for next in block.exit.successors() {
+            predecessors[next].push(id);
+        }
     }
-    let mut pending: Vec<BlockId> = last.ids().filter(|&block| last[block].is_some()).collect();
+    let mut pending: Vec<BlockId> =
+        prologue.ids().filter(|&block| prologue[block] != Prologue::Nothing).collect();
     while let Some(block) = pending.pop() {
-        pending.extend(
-            predecessors[block].iter().filter(|&&before| last[before].replace(LEADS_ON).is_none()),
-        );
+        for &before in &predecessors[block] {
+            if prologue[before] == Prologue::Nothing {
+                pending.push(before);
+            }
+            prologue[before] = Prologue::Whole;
+        }
     }
-    last
+    prologue
 }

@@ -1,20 +1,44 @@
-//! Remembers accesses, and finds two that conflict and that nothing orders.
+//! The race detector: it remembers accesses, and finds two that conflict and that nothing orders.
+//!
+//! Each access gets a time, and is compared with the earlier ones to its cell.
+//!
+//! ```text
+//! time 5    thread 1 writes A[1]
+//! time 9    a barrier opens            the group is ordered up to time 9
+//! time 12   thread 0 reads A[1]        ordered after the write, as 5 < 9
+//! time 20   thread 1 writes A[1]       not ordered after the read, as 9 < 12: a race
+//! ```
+//!
+//! # Why a race is real
+//!
+//! Both accesses happened in this run, at addresses and on paths that no tainted value chose. So
+//! what remains is to miss nothing that orders them:
+//!
+//! - group and grid barriers, by their times;
+//! - warp barriers and lock step, by the threads' vector clocks;
+//! - the wait for a group copy;
+//! - a release and an acquire, made of fences and atomics. We do not follow those. If the two
+//!   threads have done anything that could be such a chain, the pair is an [`Obstacle::Chain`], and
+//!   no event.
+//!
+//! Only a few accesses are kept for each cell. To forget one can hide a race, but never invents
+//! one.
 
 use dashu_int::IBig;
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
+use smallvec::SmallVec;
 
-use super::machine::{Index, Machine};
-use super::step::Address;
+use super::machine::{Harm, Index, Machine};
+use super::memory::Address;
 use super::value::Value;
-use super::{Collision, Iterations, Observed, Obstacle, Site, Visit};
+use super::{Collision, Iterations, Launch, Observed, Obstacle, Site, Visit};
 use crate::ir::{Mode, ObjectId, Point, Scope, Space};
 
 /// Past this many cells, only the actors' accesses to new ones are remembered. Past twice as many,
 /// nobody's.
 const MAX_LOGGED: usize = 1 << 18;
 /// How many of one statement's accesses to one cell are remembered: for each group, and in all.
-/// Forgetting an access can hide a race, but never invents one.
 const PER_GROUP: usize = 3;
 const PER_STATEMENT: usize = 8;
 
@@ -24,7 +48,7 @@ pub(super) struct Access {
     /// The scope of an atomic.
     pub scope: Option<Scope>,
     /// Which of the group's copies makes it.
-    pub transfer: Option<usize>,
+    pub copy: Option<usize>,
 }
 
 #[derive(Clone, Debug)]
@@ -39,6 +63,7 @@ struct Record {
     changes: bool,
     iterations: Iterations,
     after: Option<Point>,
+    /// Those that chose its path and its address.
     inputs: u64,
 }
 
@@ -59,9 +84,24 @@ pub(super) struct Handoff {
     atomic: u64,
 }
 
+impl Log {
+    /// The accesses to a cell and to each row that has it.
+    fn around_cell(&self, index: &Index) -> SmallVec<[(&Index, &Vec<Record>); 1]> {
+        let shortest = if self.has_rows { 0 } else { index.len() };
+        let prefixes = (shortest..=index.len()).map(|length| &index[..length]);
+        prefixes.filter_map(|prefix| self.records.get_key_value(prefix)).collect()
+    }
+
+    /// The accesses to anything that overlaps a row.
+    fn around_row(&self, index: &Index) -> SmallVec<[(&Index, &Vec<Record>); 1]> {
+        let overlaps = |other: &Index| other.iter().zip(index).all(|(a, b)| a == b);
+        self.records.iter().filter(|(other, _)| overlaps(other)).collect()
+    }
+}
+
 impl Access {
     pub fn plain(mode: Mode) -> Access {
-        Access { mode, scope: None, transfer: None }
+        Access { mode, scope: None, copy: None }
     }
 }
 
@@ -72,12 +112,12 @@ impl Machine<'_> {
         self.groups[self.threads[thread].group].handoff.fence = self.now;
     }
 
-    pub fn note_atomic(&mut self, thread: usize, writes: bool) {
+    pub fn note_atomic(&mut self, thread: usize, mode: Mode) {
         self.now += 1;
         let thread = &mut self.threads[thread];
         for handoff in [&mut thread.handoff, &mut self.groups[thread.group].handoff] {
             handoff.atomic = self.now;
-            if writes {
+            if mode == Mode::Write {
                 handoff.released = handoff.fence;
             }
         }
@@ -92,12 +132,12 @@ impl Machine<'_> {
         value: &Value,
         access: Access,
     ) {
-        let (instance, object) = (address.instance, &self.kernel.objects[address.instance.0]);
+        let (instance, object) = (address.instance, &self.kernel.objects[address.instance.object]);
         if object.space == Space::Private || self.rehearsal {
             return;
         }
         self.now += 1;
-        let changes = access.transfer.is_some() && access.mode == Mode::Write && {
+        let changes = access.copy.is_some() && access.mode == Mode::Write && {
             let before = self.eval.read(&self.memory[&instance], object.sort, index);
             before.real().zip(value.real()).is_some_and(|(before, after)| before != after)
         };
@@ -112,34 +152,23 @@ impl Machine<'_> {
             changes,
             iterations: this.iterations.clone(),
             after: this.after,
-            inputs: this.control | address.marks.inputs,
+            inputs: this.path_inputs | address.marks.inputs,
         };
-        let space = usize::from(object.space == Space::Global);
+        let space = object.space;
         let mut log = std::mem::take(self.logs.entry(instance).or_default());
         log.has_rows |= !is_cell;
-        let overlapping: smallvec::SmallVec<[(&Index, &Vec<Record>); 1]> = if !is_cell {
-            self.eval.steps += log.records.len() as u64;
-            log.records
-                .iter()
-                .filter(|(other, _)| other.iter().zip(index).all(|(a, b)| a == b))
-                .collect()
-        } else if log.has_rows {
-            (0..=index.len())
-                .filter_map(|length| log.records.get_key_value(&index[..length]))
-                .collect()
+        let overlapping = if is_cell {
+            log.around_cell(index)
         } else {
-            log.records.get_key_value(index).into_iter().collect()
+            self.eval.steps += log.records.len() as u64;
+            log.around_row(index)
         };
         for (other, records) in overlapping {
             self.eval.steps += records.len() as u64 / 2;
+            let narrower = if other.len() > index.len() { other } else { index };
             for old in records {
                 if self.conflict(old, &new) && !self.is_ordered(old, &new, space) {
-                    self.collide(
-                        old,
-                        &new,
-                        address,
-                        if other.len() > index.len() { other } else { index },
-                    );
+                    self.collide(old, &new, address, narrower);
                 }
             }
         }
@@ -155,41 +184,50 @@ impl Machine<'_> {
         self.logs.insert(instance, log);
     }
 
-    fn remember(&self, records: &mut Vec<Record>, new: Record, space: usize) {
-        let group = self.threads[new.thread].group;
+    /// Adds an access to those of its cell, or puts it in place of one by the same statement.
+    fn remember(&self, records: &mut Vec<Record>, new: Record, space: Space) {
+        let thread = &self.threads[new.thread];
         let (mut in_all, mut in_group, mut own) = (0, 0, None);
         for (at, old) in records.iter().enumerate() {
-            if (old.point, old.access.mode) != (new.point, new.access.mode) {
+            if old.point != new.point || old.access.mode != new.access.mode {
                 continue;
             }
             in_all += 1;
-            if self.threads[old.thread].group != group {
+            if self.threads[old.thread].group != thread.group {
                 continue;
             }
             in_group += 1;
-            if old.time < self.groups[group].ordered[space] && old.access.transfer.is_none() {
-                return records[at] = new;
+            // It can no longer race in its group, and for other groups the new one does as well.
+            if old.time < self.groups[thread.group].ordered[space] && old.access.copy.is_none() {
+                records[at] = new;
+                return;
             }
             if old.thread == new.thread {
-                own = Some((at, old.value == new.value));
+                own = Some(at);
             }
         }
         let has_room = in_group < PER_GROUP && in_all < PER_STATEMENT;
-        match own {
+        if let Some(at) = own {
+            let is_repeat = records[at].value == new.value;
             // The first of a thread's equal accesses makes the smaller witness, until it has met
             // other threads.
-            Some((at, true))
-                if new.access.transfer.is_none()
-                    && self.threads[new.thread].met < records[at].time => {}
-            Some((at, same)) if same || !has_room => records[at] = new,
-            _ if has_room || self.threads[new.thread].frame.actor.is_some() => records.push(new),
-            _ => {}
+            if is_repeat && new.access.copy.is_none() && thread.met < records[at].time {
+                return;
+            }
+            if is_repeat || !has_room {
+                records[at] = new;
+                return;
+            }
+        }
+        if has_room || thread.frame.actor.is_some() {
+            records.push(new);
         }
     }
 
+    /// Whether two accesses to one cell are a race unless something orders them.
     fn conflict(&self, old: &Record, new: &Record) -> bool {
         let same_group = self.threads[old.thread].group == self.threads[new.thread].group;
-        let holds_both = |record: &Record| match record.access.scope {
+        let is_atomic_for_both = |record: &Record| match record.access.scope {
             None => false,
             Some(Scope::Grid) => true,
             Some(Scope::Group) => same_group,
@@ -197,40 +235,43 @@ impl Machine<'_> {
                 same_group && self.warp_of(old.thread, width) == self.warp_of(new.thread, width)
             }
         };
-        let distinct = match (old.access.transfer, new.access.transfer) {
+        let distinct = match (old.access.copy, new.access.copy) {
             (None, None) => old.thread != new.thread,
+            // Any thread of the group may be the one that moves an element.
             (first, second) => !same_group || (first != second && self.has_several_members()),
         };
         let writes = old.access.mode == Mode::Write || new.access.mode == Mode::Write;
-        writes && distinct && !(holds_both(old) && holds_both(new))
+        writes && distinct && !(is_atomic_for_both(old) && is_atomic_for_both(new))
     }
 
     fn has_several_members(&self) -> bool {
-        self.launch.map_or(self.threads.len() > 1, |[size, _]| size != [1; 3])
+        self.launch.map_or(self.threads.len() > 1, |launch| launch.group_size != [1; 3])
     }
 
-    fn is_ordered(&self, old: &Record, new: &Record, space: usize) -> bool {
+    fn is_ordered(&self, old: &Record, new: &Record, space: Space) -> bool {
         let (first, second) = (&self.threads[old.thread], &self.threads[new.thread]);
         let (group, same_group) = (&self.groups[first.group], first.group == second.group);
-        let Some(transfer) = old.access.transfer else {
+        let Some(copy) = old.access.copy else {
             let met = second.clocks[space].get(&old.thread).is_some_and(|&time| old.time < time);
             // Any thread may move a copy's elements, so it gains nothing from whom the one that
             // started it has met.
-            let met = met && (new.access.transfer.is_none() || !self.spans_warps());
+            let met = met && (new.access.copy.is_none() || !self.spans_warps());
             return met
                 || old.time < self.grid_ordered[space]
                 || (same_group && old.time < group.ordered[space]);
         };
-        let done = group.transfers[transfer].waited;
+        // A copy is over for a thread that has waited for it, or has synchronised since another
+        // did.
+        let done = group.copies[copy].waited;
         let barrier =
             if same_group { group.opened.max(second.met) } else { self.grid_ordered[space] };
-        (same_group && second.transfers.get(transfer) == Some(&true))
+        (same_group && second.has_waited.get(copy) == Some(&true))
             || done.is_some_and(|time| time < barrier)
     }
 
     /// Whether a group is known to hold threads that lock step does not keep together.
     fn spans_warps(&self) -> bool {
-        let size = self.launch.map_or(0, |[size, _]| size.into_iter().fold(1, u64::saturating_mul));
+        let size = self.launch.map_or(0, Launch::threads_in_group);
         self.program.checks.warp_sync.is_some_and(|width| size > u64::from(width))
     }
 
@@ -247,13 +288,17 @@ impl Machine<'_> {
         released && second.atomic > old.time
     }
 
+    /// Records an unordered conflict, as an event if the checks that were asked for call it one.
     fn collide(&mut self, old: &Record, new: &Record, address: &Address, index: &Index) {
         if self.may_be_chained(old, new) {
             self.obstacles.insert(Obstacle::Chain([old.point, new.point]));
             return;
         }
         let overtakes = old.changes && new.access.mode == Mode::Read;
-        let equal = old.value.as_ref().zip(new.value.as_ref()).map(|(a, b)| a == b && !overtakes);
+        let equal = match (&old.value, &new.value) {
+            (Some(first), Some(second)) => Some(first == second && !overtakes),
+            _ => None,
+        };
         if equal != Some(true) {
             self.racy.insert((address.instance, index.clone()));
         }
@@ -262,18 +307,21 @@ impl Machine<'_> {
         if checks.only_divergence || (checks.only_intra_group && apart) {
             return;
         }
-        if checks.allow_benign && equal.is_none() {
-            self.obstacles.insert(Obstacle::UnknownValues([old.point, new.point]));
-        }
-        let equal = equal.unwrap_or(checks.allow_benign);
-        if !(equal && checks.allow_benign)
-            && self.is_new([old.point, new.point].map(Site::Statement), equal)
-        {
-            self.record_race(address.instance.0, index, [old, new], equal);
+        let harm = match equal {
+            Some(true) if checks.allow_benign => return,
+            None if checks.allow_benign => {
+                self.obstacles.insert(Obstacle::UnknownValues([old.point, new.point]));
+                return;
+            }
+            Some(true) => Harm::Benign,
+            Some(false) | None => Harm::Harmful,
+        };
+        if self.is_new([old.point, new.point].map(Site::Statement), harm) {
+            self.record_race(address.instance.object, index, [old, new], harm);
         }
     }
 
-    fn record_race(&mut self, object: ObjectId, index: &Index, records: [&Record; 2], equal: bool) {
+    fn record_race(&mut self, object: ObjectId, index: &Index, records: [&Record; 2], harm: Harm) {
         let visit = |record: &Record| Visit {
             site: Site::Statement(record.point),
             iterations: record.iterations.clone(),
@@ -284,7 +332,7 @@ impl Machine<'_> {
             object,
             index: index.to_vec(),
             modes: records.map(|r| r.access.mode),
-            equal,
+            equal: harm == Harm::Benign,
         };
         let visits = records.map(visit).into();
         self.record(Observed::Race(collision), visits, records[0].inputs | records[1].inputs);

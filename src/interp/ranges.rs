@@ -2,6 +2,18 @@
 //!
 //! This finds the members of a group that only its preconditions describe, and the instances of a
 //! quantifier.
+//!
+//! ```text
+//! wanted: t < 3, on 32 bits
+//!
+//! 0..=2^32 - 1    may hold, so it is halved
+//! 2^31..          cannot hold, so it is dropped; and so on, down to 0, 1 and 2
+//! ```
+//!
+//! # Why it is sound
+//!
+//! The range that is computed for a term holds all its values, so a part that is dropped has no
+//! value that is wanted. The list may have too many, so callers evaluate each entry.
 
 use dashu_int::IBig;
 use dashu_int::ops::DivEuclid;
@@ -19,7 +31,10 @@ enum End {
 
 /// Both ends are included.
 #[derive(Clone, Debug, PartialEq, Eq)]
-struct Range(End, End);
+struct Range {
+    low: End,
+    high: End,
+}
 
 impl End {
     fn map(&self, f: impl FnOnce(&IBig) -> IBig) -> End {
@@ -34,6 +49,14 @@ impl End {
         }
     }
 
+    fn lesser(&self, other: &End) -> End {
+        self.min(other).clone()
+    }
+
+    fn greater(&self, other: &End) -> End {
+        self.max(other).clone()
+    }
+
     /// Both must be lower ends, or both upper ends.
     fn plus(&self, other: &End) -> End {
         if let End::At(number) = other { self.map(|own| own + number) } else { other.clone() }
@@ -42,23 +65,24 @@ impl End {
 
 impl Range {
     fn new(low: impl Into<IBig>, high: impl Into<IBig>) -> Range {
-        Range(End::At(low.into()), End::At(high.into()))
+        Range { low: End::At(low.into()), high: End::At(high.into()) }
     }
 
     fn all(sort: Sort) -> Range {
         match sort {
             Sort::Bool => Range::new(0, 1),
             Sort::Bv(width) => Range::new(0, eval::pow2(width) - 1),
-            _ => Range(End::Below, End::Above),
+            _ => Range { low: End::Below, high: End::Above },
         }
     }
 
-    fn truth(surely: bool, never: bool) -> Range {
-        Range::new(surely, !never)
+    /// That of a condition, as 0 and 1.
+    fn truth(is_always_true: bool, is_always_false: bool) -> Range {
+        Range::new(is_always_true, !is_always_false)
     }
 
     fn single(&self) -> Option<&IBig> {
-        if let Range(End::At(low), End::At(high)) = self {
+        if let Range { low: End::At(low), high: End::At(high) } = self {
             (low == high).then_some(low)
         } else {
             None
@@ -67,15 +91,15 @@ impl Range {
 
     /// `f` must not decrease.
     fn map(&self, f: impl Fn(&IBig) -> IBig) -> Range {
-        Range(self.0.map(&f), self.1.map(&f))
+        Range { low: self.low.map(&f), high: self.high.map(&f) }
     }
 
     fn negated(&self) -> Range {
-        Range(self.1.negated(), self.0.negated())
+        Range { low: self.high.negated(), high: self.low.negated() }
     }
 
     fn plus(&self, other: &Range) -> Range {
-        Range(self.0.plus(&other.0), self.1.plus(&other.1))
+        Range { low: self.low.plus(&other.low), high: self.high.plus(&other.high) }
     }
 
     fn times(&self, factor: &IBig) -> Range {
@@ -87,15 +111,15 @@ impl Range {
     }
 
     fn less(&self, other: &Range) -> Range {
-        Range::truth(self.1 < other.0, self.0 >= other.1)
+        Range::truth(self.high < other.low, self.low >= other.high)
     }
 
     /// The same bits, read as numbers from `lowest` up.
     fn wrapped(&self, sort: Sort, lowest: &IBig) -> Range {
         let Sort::Bv(width) = sort else { return self.clone() };
         let turn = |end: &End| end.map(|number| (number - lowest) >> width as usize);
-        match turn(&self.0) {
-            End::At(turns) if turn(&self.1) == End::At(turns.clone()) => {
+        match turn(&self.low) {
+            End::At(turns) if turn(&self.high) == End::At(turns.clone()) => {
                 self.map(|n| n - (&turns << width as usize))
             }
             _ => Range::all(sort).map(|number| number + lowest),
@@ -113,13 +137,15 @@ fn transfer(op: Op, sort: Sort, from: Sort, operands: &[&Range]) -> Range {
     let positive = |range: &Range| range.single().filter(|&number| *number > IBig::ZERO).cloned();
     let range = match (op, operands) {
         (Op::Not, [a]) => a.negated().map(|number| number + 1),
-        (Op::And, [a, b]) => Range((&a.0).min(&b.0).clone(), (&a.1).min(&b.1).clone()),
-        (Op::Or, [a, b]) => Range((&a.0).max(&b.0).clone(), (&a.1).max(&b.1).clone()),
+        (Op::And, [a, b]) => Range { low: a.low.lesser(&b.low), high: a.high.lesser(&b.high) },
+        (Op::Or, [a, b]) => Range { low: a.low.greater(&b.low), high: a.high.greater(&b.high) },
         (Op::Ite, [c, a, b]) => match c.single() {
             Some(truth) => if truth.is_zero() { *b } else { *a }.clone(),
-            None => Range((&a.0).min(&b.0).clone(), (&a.1).max(&b.1).clone()),
+            None => Range { low: a.low.lesser(&b.low), high: a.high.greater(&b.high) },
         },
-        (Op::Eq, [a, b]) => Range::truth(a.single().is_some() && a == b, a.1 < b.0 || b.1 < a.0),
+        (Op::Eq, [a, b]) => {
+            Range::truth(a.single().is_some() && a == b, a.high < b.low || b.high < a.low)
+        }
         (Op::Less, [a, b]) => a.less(b),
         (Op::SignedLess, [a, b]) => a.signed(from).less(&b.signed(from)),
         (Op::Add, [a, b]) => a.plus(b),
@@ -137,6 +163,12 @@ fn transfer(op: Op, sort: Sort, from: Sort, operands: &[&Range]) -> Range {
     range.wrapped(sort, &IBig::ZERO)
 }
 
+/// That a condition has this value.
+pub(super) struct Wanted {
+    pub condition: Term,
+    pub truth: bool,
+}
+
 /// Conditions on one variable, with everything that does not depend on it already evaluated.
 struct Sieve<'a> {
     terms: &'a Pool,
@@ -144,7 +176,7 @@ struct Sieve<'a> {
     /// The terms that depend on it, operands first.
     dependent: Vec<Term>,
     ranges: FxHashMap<Term, Range>,
-    wanted: &'a [(Term, bool)],
+    wanted: &'a [Wanted],
 }
 
 impl Sieve<'_> {
@@ -162,7 +194,9 @@ impl Sieve<'_> {
             };
             self.ranges.insert(term, found);
         }
-        self.wanted.iter().all(|(term, truth)| self.ranges[term] != Range::new(!truth, !truth))
+        let is_ruled_out =
+            |it: &Wanted| self.ranges[&it.condition] == Range::new(!it.truth, !it.truth);
+        !self.wanted.iter().any(is_ruled_out)
     }
 }
 
@@ -173,15 +207,16 @@ impl Evaluator<'_> {
         &mut self,
         variable: FunctionId,
         free: &[FunctionId],
-        wanted: &[(Term, bool)],
+        wanted: &[Wanted],
         limit: usize,
         pair: Pair,
     ) -> Option<Vec<IBig>> {
         let mut sieve = self.sieve(variable, free, wanted, pair);
         let mut pending = match self.program.kernel.functions[variable].result {
             Sort::Int => {
+                // Bisection needs two ends, so first find a distance past which nothing is wanted.
                 let mut outside = |far: &IBig| {
-                    let above = Range(End::At(far.clone()), End::Above);
+                    let above = Range { low: End::At(far.clone()), high: End::Above };
                     sieve.may_hold(&above) || sieve.may_hold(&above.negated())
                 };
                 let far = [4, 16, 72].into_iter().map(eval::pow2).find(|far| !outside(far))?;
@@ -214,7 +249,7 @@ impl Evaluator<'_> {
         &mut self,
         variable: FunctionId,
         free: &[FunctionId],
-        wanted: &'s [(Term, bool)],
+        wanted: &'s [Wanted],
         pair: Pair,
     ) -> Sieve<'s>
     where
@@ -222,30 +257,31 @@ impl Evaluator<'_> {
     {
         let terms = &self.program.kernel.terms;
         let mut subterms = Vec::new();
-        terms.walk(wanted.iter().map(|&(term, _)| term), |term| {
+        terms.walk(wanted.iter().map(|it| it.condition), |term| {
             subterms.push(term);
             terms.op(term) != Op::Forall && terms.op(term) != Op::Other
         });
         subterms.sort();
-        let (mut dependent, mut moving) = (Vec::new(), FxHashSet::default());
+        let (mut dependent, mut varying) = (Vec::new(), FxHashSet::default());
         for term in subterms {
-            let moves = match terms.op(term) {
+            let varies = match terms.op(term) {
                 Op::Apply(function) => function == variable || free.contains(&function),
                 op => matches!(op, Op::Forall | Op::Other),
             };
-            if moves || terms.operands(term).iter().any(|operand| moving.contains(operand)) {
-                moving.insert(term);
+            if varies || terms.operands(term).iter().any(|operand| varying.contains(operand)) {
+                varying.insert(term);
                 dependent.push(term);
             }
         }
         let open =
             dependent.iter().filter(|&&term| !matches!(terms.op(term), Op::Forall | Op::Other));
-        let used =
-            open.flat_map(|&term| terms.operands(term)).chain(wanted.iter().map(|(term, _)| term));
+        let used = open
+            .flat_map(|&term| terms.operands(term))
+            .chain(wanted.iter().map(|it| &it.condition));
         let mut ranges = FxHashMap::default();
-        for &term in used.filter(|term| !moving.contains(term)) {
+        for &term in used.filter(|term| !varying.contains(term)) {
             let value = self.value_in(term, pair);
-            let known = value.real().filter(|_| value.marks.doubt.is_none());
+            let known = value.real().filter(|_| value.marks.taint.is_none());
             ranges.insert(
                 term,
                 known.map_or(Range::all(terms.sort(term)), |n| Range::new(n.clone(), n.clone())),
@@ -282,7 +318,7 @@ mod tests {
             };
             let range = transfer(op, sort, from, &[&around_a, &around_b]);
             assert!(
-                range.0 <= result && result <= range.1,
+                range.low <= result && result <= range.high,
                 "{op:?} {around_a:?} {around_b:?} gave {range:?}"
             );
         }

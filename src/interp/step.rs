@@ -1,29 +1,32 @@
-//! What one statement does.
+//! What one statement does. Loads, stores and atomics are in [`super::memory`].
+//!
+//! A thread never acts on a tainted value. As a rule it halts, which to the others only makes it
+//! slow. But many kernels branch on a float that we cannot compute, and go on in the same way on
+//! both sides:
+//!
+//! ```text
+//! if (sin(x) > 0) { y = 1; }      skipped, and y is tainted
+//! a[0] = tid;                     every thread gets here, whichever way it went
+//! ```
+//!
+//! So a branch is skipped if its arms surely meet again and nothing in them synchronises. The
+//! accesses in the arms are then not watched, which can hide a race but cannot invent one.
 
 use dashu_int::IBig;
 
 use super::evaluate::Pair;
-use super::machine::{Index, Instance, Machine, State};
+use super::machine::{Harm, Machine, State};
+use super::program::Detour;
 use super::races::Access;
 use super::test_input::fit;
-use super::value::{Data, Marks, Value};
+use super::value::Value;
 use super::{Observed, Obstacle, Site, Source, Taint};
 use crate::ir::{
-    Action, BlockId, Count, Exit, Id, Mode, ObjectId, Op, Place, Point, Scope, Sort, Space, Term,
-    Update, VarId, eval,
+    Action, Barrier, BlockId, Count, Exit, Id, Mode, Op, Point, Scope, Sort, Term, VarId,
 };
 
 /// How many statements past a `Havoc` are searched for an `Assume` that its value must satisfy.
 const LOOKAHEAD: usize = 16;
-
-/// A place whose indices have been evaluated.
-#[derive(Clone)]
-pub(super) struct Address {
-    pub instance: Instance,
-    pub index: Index,
-    pub size: u32,
-    pub marks: Marks,
-}
 
 impl Machine<'_> {
     /// Runs one statement or exit of a running thread.
@@ -51,31 +54,34 @@ impl Machine<'_> {
         value
     }
 
-    /// A value that decides what the thread does. If it is doubtful, the thread halts.
+    /// A value that decides what the thread does. If it is tainted, the thread halts.
     pub fn decisive(&mut self, thread: usize, term: Term) -> Option<IBig> {
         let value = self.value(thread, term);
-        self.threads[thread].control |= value.marks.inputs;
-        if let Some(doubt) = value.marks.doubt {
-            self.halt(thread, doubt);
+        self.threads[thread].path_inputs |= value.marks.inputs;
+        if let Some(taint) = value.marks.taint {
+            self.halt(thread, taint);
             return None;
         }
         Some(value.number().clone())
     }
 
-    pub fn halt(&mut self, thread: usize, doubt: Taint) {
-        self.note_doubt(thread, doubt);
+    pub fn halt(&mut self, thread: usize, taint: Taint) {
+        self.note_taint(thread, taint);
         self.threads[thread].state = State::Halted;
     }
 
-    pub fn note_doubt(&mut self, thread: usize, doubt: Taint) {
-        let at = self.threads[thread].at;
-        let in_block = (at.index as usize) < self.kernel.blocks[at.block].statements.len();
-        self.obstacles.insert(Obstacle::Taint(
-            if in_block { Site::Statement(at) } else { Site::Exit(at.block) },
-            doubt,
-        ));
+    pub fn note_taint(&mut self, thread: usize, taint: Taint) {
+        self.obstacles.insert(Obstacle::Taint(self.site(thread), taint));
     }
 
+    /// Taints the count of a barrier that the thread passes without meeting the others.
+    pub fn skip_barrier(&mut self, thread: usize, barrier: &Barrier) {
+        if let Some(Count { target, .. }) = barrier.count {
+            self.assign(thread, target, Value::tainted(Taint::Guess));
+        }
+    }
+
+    /// Returns what the variable held.
     pub fn assign(&mut self, thread: usize, variable: VarId, value: Value) -> Option<Value> {
         let variables = &mut self.threads[thread].frame.variables;
         if variables.len() <= variable.index() {
@@ -91,7 +97,7 @@ impl Machine<'_> {
                 self.assign(thread, *target, value);
             }
             Action::Havoc { target, guess: true } => {
-                drop(self.assign(thread, *target, Value::doubtful(Taint::Guess)))
+                self.assign(thread, *target, Value::tainted(Taint::Guess));
             }
             Action::Havoc { target, guess: false } => self.choose(thread, at, *target),
             Action::Load { target, place, ghost } => {
@@ -110,15 +116,15 @@ impl Machine<'_> {
             Action::Clobber { object } => self.clobber(thread, *object, Taint::Clobber.into()),
             Action::Copy(copy) => self.start_copy(thread, copy),
             Action::Wait { event } => self.wait(thread, *event),
-            Action::Barrier(barrier) if self.rehearsal => {
-                barrier.count.and_then(|Count { target, .. }| {
-                    self.assign(thread, target, Value::doubtful(Taint::Guess))
-                });
-            }
-            Action::Barrier(barrier) => drop(self.arrive(thread, barrier)),
+            Action::Barrier(barrier) if self.rehearsal => self.skip_barrier(thread, barrier),
+            Action::Barrier(barrier) => self.arrive(thread, barrier),
             Action::Fence => self.note_fence(thread),
-            Action::Assume { condition, precondition } => {
-                self.assume(thread, *condition, *precondition)
+            Action::Assume { condition, precondition: true } => {
+                self.precondition(thread, *condition)
+            }
+            Action::Assume { condition, precondition: false } => {
+                let value = self.assumed(thread, *condition);
+                self.halt_unless(thread, &value);
             }
             Action::Assert { condition, .. } => self.assert(thread, at, *condition),
             Action::Unsupported { .. } | Action::ThreadCopy(_) => {
@@ -134,10 +140,10 @@ impl Machine<'_> {
                 let value = self.value(thread, condition);
                 match value.truth() {
                     Ok(taken) => {
-                        self.threads[thread].control |= value.marks.inputs;
+                        self.threads[thread].path_inputs |= value.marks.inputs;
                         self.jump(thread, if taken { then } else { otherwise });
                     }
-                    Err(doubt) => self.skip_branch(thread, block, doubt),
+                    Err(taint) => self.skip_branch(thread, block, taint),
                 }
             }
             Exit::Return => {
@@ -154,56 +160,69 @@ impl Machine<'_> {
         let (from, to) = (&self.program.shapes[thread.at.block], &self.program.shapes[target]);
         let depth = to.headers.len();
         thread.iterations.resize(depth, 0);
-        if to.headers.last() == Some(&to.rank) {
+        let is_header = to.headers.last() == Some(&to.rank);
+        if is_header {
             let count = &mut thread.iterations[depth - 1];
-            *count = if from.rank >= to.rank { *count + 1 } else { 0 };
+            let goes_round = from.rank >= to.rank;
+            *count = if goes_round { *count + 1 } else { 0 };
         }
         thread.at = Point { block: target, index: 0 };
     }
 
-    /// Goes on where the arms of a branch meet, doubting all that either could change.
-    fn skip_branch(&mut self, thread: usize, block: BlockId, doubt: Taint) {
-        let Some((between, join)) = self.program.detour(block) else {
-            return self.halt(thread, doubt);
+    /// Goes on where the arms of a branch meet, tainting all that either could change.
+    fn skip_branch(&mut self, thread: usize, block: BlockId, taint: Taint) {
+        let Some(Detour { between, join }) = self.program.detour(block) else {
+            return self.halt(thread, taint);
         };
-        self.note_doubt(thread, doubt);
+        self.note_taint(thread, taint);
         for statement in between.into_iter().flat_map(|block| &self.kernel.blocks[block].statements)
         {
             self.eval.steps += 2;
             if let Action::Store { place, .. } = &statement.action {
-                self.clobber(thread, place.object, doubt.into());
+                self.clobber(thread, place.object, taint.into());
             }
-            statement
-                .action
-                .target()
-                .and_then(|target| self.assign(thread, target, Value::doubtful(doubt)));
+            if let Some(target) = statement.action.target() {
+                self.assign(thread, target, Value::tainted(taint));
+            }
         }
         self.jump(thread, join);
     }
 
-    fn assume(&mut self, thread: usize, condition: Term, precondition: bool) {
+    fn is_about_pair(&mut self, condition: Term) -> bool {
         let terms = &self.kernel.terms;
-        let paired = *self
-            .paired
-            .entry(condition)
-            .or_insert_with(|| terms.mentions(condition, |op| op == Op::Other));
-        if precondition && paired && !self.rehearsal {
-            // The rehearsal has checked it.
-            return;
-        }
-        let value = if paired {
+        let known = self.paired.entry(condition);
+        *known.or_insert_with(|| terms.mentions(condition, |op| op == Op::Other))
+    }
+
+    /// The value of an assumption, which decides whether the thread goes on.
+    fn assumed(&mut self, thread: usize, condition: Term) -> Value {
+        let value = if self.is_about_pair(condition) {
             self.holds_with_others(thread, condition)
         } else {
             self.value(thread, condition)
         };
-        self.threads[thread].control |= value.marks.inputs;
-        match value.truth() {
+        self.threads[thread].path_inputs |= value.marks.inputs;
+        value
+    }
+
+    fn halt_unless(&mut self, thread: usize, condition: &Value) {
+        match condition.truth() {
             Ok(true) => {}
-            Ok(false) if precondition && self.rehearsal => {
-                self.note_breach_in_body(thread, condition, value.marks)
-            }
             Ok(false) => self.threads[thread].state = State::Halted,
-            Err(doubt) => self.halt(thread, doubt),
+            Err(taint) => self.halt(thread, taint),
+        }
+    }
+
+    fn precondition(&mut self, thread: usize, condition: Term) {
+        if !self.rehearsal && self.is_about_pair(condition) {
+            // The rehearsal has checked it.
+            return;
+        }
+        let value = self.assumed(thread, condition);
+        if self.rehearsal && value.truth() == Ok(false) {
+            self.note_breach_in_body(thread, condition, value.marks);
+        } else {
+            self.halt_unless(thread, &value);
         }
     }
 
@@ -213,7 +232,7 @@ impl Machine<'_> {
         let this = &self.threads[thread];
         let others = self.passed.entry((this.at, this.iterations.clone())).or_default();
         for other in others.iter() {
-            for pair in [Pair(&this.frame, Some(other)), Pair(other, Some(&this.frame))] {
+            for pair in [Pair::new(&this.frame, other), Pair::new(other, &this.frame)] {
                 let value = self.eval.value_in(condition, pair);
                 if value.truth() != Ok(true) {
                     return value;
@@ -230,17 +249,17 @@ impl Machine<'_> {
         let value = self.value(thread, condition);
         match value.truth() {
             _ if self.rehearsal => {}
-            Ok(false) if self.is_new([Site::Statement(at); 2], false) => {
-                let inputs = value.marks.inputs | self.threads[thread].control;
+            Ok(false) if self.is_new([Site::Statement(at); 2], Harm::Harmful) => {
+                let inputs = value.marks.inputs | self.threads[thread].path_inputs;
                 self.record(Observed::FailedAssert, vec![self.visit(thread)], inputs);
             }
             Ok(_) => {}
-            Err(doubt) => self.note_doubt(thread, doubt),
+            Err(taint) => self.note_taint(thread, taint),
         }
     }
 
-    /// Any value is a possible one, so where the trial's would soon block the thread, others are
-    /// tried.
+    /// Any value is a possible one, so where the test input's would soon block the thread, others
+    /// are tried.
     fn choose(&mut self, thread: usize, at: Point, target: VarId) {
         let (this, sort) = (&self.threads[thread], self.kernel.variables[target].sort);
         let iterations = this.iterations.iter().map(|&count| count.into()).collect();
@@ -251,14 +270,15 @@ impl Machine<'_> {
             (sort, self.blocks_soon(thread, at))
         {
             let near = hints.iter().flat_map(|hint| [hint.clone(), hint + 1, hint - 1]);
-            let found = [IBig::ZERO, IBig::ONE].into_iter().chain(near).map(|n| fit(n, sort)).find(
-                |number| {
-                    self.assign(thread, target, Value::scalar(number.clone(), marks));
-                    self.blocks_soon(thread, at).is_none()
-                },
-            );
+            let mut others = [IBig::ZERO, IBig::ONE].into_iter().chain(near).map(|n| fit(n, sort));
+            let found = others.find(|number| {
+                self.assign(thread, target, Value::scalar(number.clone(), marks));
+                self.blocks_soon(thread, at).is_none()
+            });
             match (found, &mut traced) {
-                (None, _) => drop(self.assign(thread, target, value)),
+                (None, _) => {
+                    self.assign(thread, target, value);
+                }
                 (Some(number), Some((_, chosen))) => *chosen = number,
                 (Some(_), None) => {}
             }
@@ -284,7 +304,7 @@ impl Machine<'_> {
                 }
                 (Some(&Action::Assume { condition, .. }), _) => {
                     if self.eval.value(condition, frame).truth() == Ok(false) {
-                        hints = Some(self.eval.hints(condition, Pair(frame, None)));
+                        hints = Some(self.eval.hints(condition, Pair::alone(frame)));
                         break;
                     }
                 }
@@ -308,138 +328,5 @@ impl Machine<'_> {
         }
         self.eval.trace.clear();
         hints
-    }
-
-    fn atomic(
-        &mut self,
-        thread: usize,
-        target: VarId,
-        place: &Place,
-        update: &Update,
-        scope: Scope,
-    ) {
-        let address = self.address(thread, place);
-        let access = |mode| Access { scope: Some(scope), ..Access::plain(mode) };
-        let amount =
-            if let Update::Add(amount) = update { Some(self.value(thread, *amount)) } else { None };
-        let old = self.load(
-            thread,
-            &address,
-            matches!(update, Update::Keep).then_some(access(Mode::Read)),
-        );
-        self.assign(thread, target, old.clone());
-        let new = match (update, amount) {
-            (Update::Set(value), _) => Some(self.value(thread, *value)),
-            (_, amount) => amount.map(|amount| {
-                let sum =
-                    eval::wrap(old.number() + amount.number(), self.kernel.variables[target].sort);
-                Value::scalar(sum, old.marks | amount.marks)
-            }),
-        };
-        let writes = new.is_some();
-        new.into_iter().for_each(|new| self.store(thread, &address, new, access(Mode::Write)));
-        self.note_atomic(thread, writes);
-    }
-
-    pub fn address(&mut self, thread: usize, place: &Place) -> Address {
-        let mut address = Address {
-            instance: self.instance(thread, place.object),
-            index: Index::new(),
-            size: place.size,
-            marks: Marks::default(),
-        };
-        for &term in &place.index {
-            let value = self.value(thread, term);
-            address.index.push(value.number().clone());
-            address.marks |= value.marks;
-        }
-        address
-    }
-
-    /// The index of each cell at an address, lowest first.
-    fn cells(&self, address: &Address) -> impl Iterator<Item = Index> + use<> {
-        let (stride, first) =
-            (self.kernel.objects[address.instance.0].stride.max(1), address.index.clone());
-        let count = if first.is_empty() { 1 } else { (address.size / stride).max(1) };
-        (0..count).map(move |cell| {
-            let mut index = first.clone();
-            index
-                .last_mut()
-                .into_iter()
-                .filter(|_| cell > 0)
-                .for_each(|last| *last += cell * stride);
-            index
-        })
-    }
-
-    fn ensure_contents(&mut self, thread: usize, instance: Instance) {
-        let frame = &self.threads[thread].frame;
-        self.memory.entry(instance).or_insert_with(|| self.eval.initial(instance.0, frame));
-    }
-
-    pub fn load(&mut self, thread: usize, address: &Address, access: Option<Access>) -> Value {
-        if let Some(doubt) = address.marks.doubt {
-            self.note_doubt(thread, doubt);
-            return Value::doubtful(address.marks);
-        }
-        let (instance, sort) = (address.instance, self.kernel.objects[address.instance.0].sort);
-        self.ensure_contents(thread, instance);
-        let mut whole: Option<Value> = None;
-        for (number, index) in self.cells(address).enumerate() {
-            let mut cell = self.eval.read(&self.memory[&instance], sort, &index);
-            self.keep_trace(thread);
-            if self.is_distrusted(instance, &index) {
-                cell.marks |= Taint::Race.into();
-            }
-            access
-                .into_iter()
-                .for_each(|access| self.watch(thread, address, &index, &cell, access));
-            whole = Some(match whole {
-                None => cell,
-                Some(low) => {
-                    let shift = number * sort.cell().width() as usize;
-                    Value::scalar(cell.number() << shift | low.number(), cell.marks | low.marks)
-                }
-            });
-        }
-        whole.unwrap_or(Value::doubtful(Taint::Undefined)).marked(address.marks)
-    }
-
-    pub fn store(&mut self, thread: usize, address: &Address, value: Value, access: Access) {
-        let (instance, object) = (address.instance, &self.kernel.objects[address.instance.0]);
-        if self.rehearsal && object.space != Space::Private {
-            return;
-        }
-        if let Some(doubt) = address.marks.doubt {
-            self.note_doubt(thread, doubt);
-            return self.clobber(thread, instance.0, address.marks);
-        }
-        self.ensure_contents(thread, instance);
-        for (number, index) in self.cells(address).enumerate() {
-            let cell = match &value.data {
-                Data::Scalar(bits) if address.size > object.stride => {
-                    let sort = object.sort.cell();
-                    Value::scalar(
-                        eval::wrap(bits >> (number * sort.width() as usize), sort),
-                        value.marks,
-                    )
-                }
-                _ => value.clone(),
-            };
-            self.eval.steps += 6;
-            self.watch(thread, address, &index, &cell, access);
-            if let Some(contents) = self.memory.get_mut(&instance) {
-                self.eval.write(contents, object.sort, &index, cell);
-            }
-        }
-    }
-
-    fn clobber(&mut self, thread: usize, object: ObjectId, marks: Marks) {
-        self.memory.insert(self.instance(thread, object), Value::doubtful(marks));
-    }
-
-    fn is_distrusted(&self, instance: Instance, index: &[IBig]) -> bool {
-        let has = |length: usize| self.distrusted.contains(&(instance, index[..length].into()));
-        !self.distrusted.is_empty() && (0..=index.len()).any(has)
     }
 }

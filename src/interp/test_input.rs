@@ -3,10 +3,10 @@
 use std::hash::BuildHasher;
 
 use dashu_int::IBig;
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxBuildHasher;
 
-use crate::ir::scenario::{Scenario, Unknown};
+use crate::ir::scenario::{Actor, Scenario, Unknown};
 use crate::ir::{FunctionId, Kernel, ObjectId, Point, Sort, Space, VarId, eval};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -36,7 +36,7 @@ pub(crate) struct Key {
     pub at: Vec<IBig>,
 }
 
-/// How the inputs that a trial does not list are chosen.
+/// How the inputs that a test input does not list are chosen.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Fill {
     #[default]
@@ -44,10 +44,15 @@ pub(crate) enum Fill {
     One,
     /// A cell holds its index, and a thread chooses its own number.
     Index,
-    /// Seeded, and below this bound.
-    Below(u64, u64),
-    /// Seeded small floats, where the width is that of one.
-    Floats(u64),
+    /// Random numbers.
+    Below {
+        bound: u64,
+        seed: u64,
+    },
+    /// Random small floats, where the width is that of one.
+    Floats {
+        seed: u64,
+    },
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -73,7 +78,7 @@ pub(crate) struct TestInput {
     pub values: IndexMap<Key, IBig, FxBuildHasher>,
     pub fill: Fill,
     /// What quantified preconditions mention is listed as in a model of them, so they need no
-    /// check. Values that they constrain and that are not listed are then doubtful.
+    /// check. Values that they constrain and that are not listed are then tainted.
     pub from_model: bool,
 }
 
@@ -84,14 +89,14 @@ impl Key {
 }
 
 impl TestInput {
+    /// The threads and values of one of the prover's counterexamples.
     pub fn replaying(kernel: &Kernel, scenario: &Scenario) -> TestInput {
-        let id = |actor: &crate::ir::scenario::Actor| ThreadId {
-            group: actor.group.clone(),
-            local: actor.local.clone(),
-        };
+        let id =
+            |actor: &Actor| ThreadId { group: actor.group.clone(), local: actor.local.clone() };
         let actors: Vec<ThreadId> = scenario.actors.iter().map(id).collect();
         let first_of_group = |actor: usize| {
-            actors.iter().position(|a| Some(&a.group) == actors.get(actor).map(|b| &b.group))
+            let group = &actors.get(actor)?.group;
+            actors.iter().position(|other| other.group == *group)
         };
         let key = |unknown: &Unknown, at: &[IBig]| {
             let (source, actor, before) = match *unknown {
@@ -121,6 +126,11 @@ impl TestInput {
         TestInput { actors, values, from_model: true, ..TestInput::default() }
     }
 
+    /// In order, each once.
+    pub(super) fn distinct_actors(&self) -> impl Iterator<Item = ThreadId> + use<> {
+        self.actors.iter().cloned().collect::<IndexSet<ThreadId>>().into_iter()
+    }
+
     /// The listed value. Threads that are no actors do as the first actor does, which tends to keep
     /// them together.
     pub(super) fn listed(&self, key: &mut Key) -> Option<&IBig> {
@@ -147,8 +157,8 @@ impl Fill {
                 index / stride.max(1)
             }
             (Fill::Index, ..) => owner.into(),
-            (Fill::Below(bound, seed), ..) => random(seed).u64(..bound.max(1)).into(),
-            (Fill::Floats(seed), ..) => match (sort, random(seed).u8(1..64)) {
+            (Fill::Below { bound, seed }, ..) => random(seed).u64(..bound.max(1)).into(),
+            (Fill::Floats { seed }, ..) => match (sort, random(seed).u8(1..64)) {
                 (Sort::Bv(32), n) => (f32::from(n) / 4.0).to_bits().into(),
                 (Sort::Bv(64), n) => (f64::from(n) / 4.0).to_bits().into(),
                 (_, n) => n.into(),

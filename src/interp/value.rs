@@ -1,4 +1,8 @@
 //! Values, and what is known of where they came from.
+//!
+//! Each value carries [`Marks`], and an operation's result has the marks of the operands that it
+//! used. So if `x` is the sine of something, which we do not compute, then `x + 1` is tainted too,
+//! and a branch on it is not followed.
 
 use std::ops::{BitOr, BitOrAssign};
 use std::rc::Rc;
@@ -9,7 +13,7 @@ use rustc_hash::FxHashMap;
 use super::Key;
 use crate::ir::FunctionId;
 
-/// Why no witness may rest on a value. Of two doubts the later one in this list is kept.
+/// Why no witness may rest on a value. Of two taints the later one in this list is kept.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) enum Taint {
     /// It was read in a race. Unlike the others, it is a value that some schedule really gives.
@@ -30,7 +34,7 @@ pub(crate) enum Taint {
 /// What a value depends on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Marks {
-    pub doubt: Option<Taint>,
+    pub taint: Option<Taint>,
     /// A bit for each input, which several may share, and [`Marks::WRAPPED`]. It only shapes the
     /// report.
     pub inputs: u64,
@@ -42,7 +46,7 @@ pub(super) struct Value {
     pub marks: Marks,
 }
 
-/// A doubtful value of any sort may be just a scalar.
+/// A tainted value of any sort may be just a scalar.
 #[derive(Clone, Debug)]
 pub(super) enum Data {
     Scalar(IBig),
@@ -58,25 +62,29 @@ pub(super) struct Map {
 
 #[derive(Clone, Debug)]
 pub(super) enum Rest {
-    /// A part of an input, for the thread or group with this number.
-    Input(Key, u64),
-    Doubtful(Marks),
+    /// A part of an input, for the thread or group with the number `owner`.
+    Input {
+        key: Key,
+        owner: u64,
+    },
+    Tainted(Marks),
 }
 
 impl Marks {
+    /// Some arithmetic on the way wrapped around.
     pub const WRAPPED: u64 = 1 << 63;
 }
 
 impl From<Taint> for Marks {
-    fn from(doubt: Taint) -> Marks {
-        Marks { doubt: Some(doubt), inputs: 0 }
+    fn from(taint: Taint) -> Marks {
+        Marks { taint: Some(taint), inputs: 0 }
     }
 }
 
 impl BitOr for Marks {
     type Output = Marks;
     fn bitor(self, other: Marks) -> Marks {
-        Marks { doubt: self.doubt.max(other.doubt), inputs: self.inputs | other.inputs }
+        Marks { taint: self.taint.max(other.taint), inputs: self.inputs | other.inputs }
     }
 }
 
@@ -97,8 +105,8 @@ impl Value {
         Value { data: Data::Scalar(number), marks }
     }
 
-    /// A value of any sort about which nothing is known. The marks must hold a doubt.
-    pub fn doubtful(marks: impl Into<Marks>) -> Value {
+    /// A value of any sort about which nothing is known. The marks must hold a taint.
+    pub fn tainted(marks: impl Into<Marks>) -> Value {
         let marks = marks.into();
         // It is no longer a value that a schedule gives.
         Value::scalar(IBig::ZERO, marks | Taint::AfterRace.into())
@@ -116,19 +124,19 @@ impl Value {
         self
     }
 
-    /// A scalar's number, doubtful or not.
+    /// A scalar's number, tainted or not.
     pub fn number(&self) -> &IBig {
         if let Data::Scalar(number) = &self.data { number } else { &ZERO }
     }
 
     /// A boolean, or the reason not to believe it.
     pub fn truth(&self) -> Result<bool, Taint> {
-        self.marks.doubt.map_or(Ok(!self.number().is_zero()), Err)
+        self.marks.taint.map_or(Ok(!self.number().is_zero()), Err)
     }
 
     /// The number that this execution really has here, if it is a scalar and known.
     pub fn real(&self) -> Option<&IBig> {
-        match (&self.data, self.marks.doubt) {
+        match (&self.data, self.marks.taint) {
             (Data::Scalar(number), None | Some(Taint::Race)) => Some(number),
             _ => None,
         }
@@ -137,7 +145,7 @@ impl Value {
     /// The entries of a map, to be changed.
     pub fn entries_mut(&mut self) -> &mut FxHashMap<IBig, Value> {
         if let Data::Scalar(_) = self.data {
-            *self = Value::map(Rest::Doubtful(self.marks));
+            *self = Value::map(Rest::Tainted(self.marks));
         }
         match &mut self.data {
             Data::Map(map) => &mut Rc::make_mut(map).entries,

@@ -15,7 +15,7 @@ use crate::base::budget::witness::{
 };
 use crate::base::deadline::Deadline;
 use crate::base::source::SourceMap;
-use crate::interp::{self, Event, Key, Obstacle, Order, Program, Run, TestInput};
+use crate::interp::{self, Event, Key, Obstacle, Order, Program, Run, TestInput, Whom};
 use crate::ir::{Action, Mode};
 use crate::prove::{Fault, OpenFault};
 
@@ -232,9 +232,9 @@ impl<'a> Search<'a> {
     fn run_repaired(&mut self, input: &mut TestInput, wanted: AlarmKey, steps: u64) -> Run {
         let mut run = self.run(input, wanted, steps);
         // The first breaches are the actors'. Other threads' show only after a fault has been seen.
-        for everyone in [false, true] {
+        for whom in [Whom::Actors, Whom::Everyone] {
             if run.breaches.is_empty()
-                || !self.repair(input, std::mem::take(&mut run.breaches), everyone)
+                || !self.repair(input, std::mem::take(&mut run.breaches), whom)
             {
                 break;
             }
@@ -247,7 +247,7 @@ impl<'a> Search<'a> {
         &mut self,
         input: &mut TestInput,
         mut breaches: Vec<interp::Breach>,
-        everyone: bool,
+        whom: Whom,
     ) -> bool {
         for round in 0..REPAIR_ROUNDS {
             let is_plain = round < 2 || self.rng.u8(..3) == 0;
@@ -257,13 +257,8 @@ impl<'a> Search<'a> {
             {
                 return false;
             }
-            let check = interp::admit(
-                self.program,
-                input,
-                everyone,
-                self.limit - self.spent,
-                self.deadline,
-            );
+            let check =
+                interp::admit(self.program, input, whom, self.limit - self.spent, self.deadline);
             self.spent += check.steps;
             breaches = check.breaches;
             if breaches.is_empty() {
@@ -301,7 +296,8 @@ fn cost(event: &Event) -> Cost {
     let numbers: usize = threads.chain(inputs.map(|(_, value)| value)).map(BitTest::bit_len).sum();
     let iterations =
         event.visits.iter().flat_map(|visit| &visit.iterations).map(|&count| u64::from(count));
-    let counts = iterations.chain(event.launch.into_iter().flatten().flatten());
+    let sizes = event.launch.iter().flat_map(|launch| [launch.group_size, launch.num_groups]);
+    let counts = iterations.chain(sizes.flatten());
     let counts: usize = counts.map(|count| (u64::BITS - count.leading_zeros()) as usize).sum();
     Cost { is_benign: event.is_benign(), needs_wrap_around: event.wrapped, bits: numbers + counts }
 }

@@ -18,12 +18,12 @@ pub(super) fn usual(program: &Program, input: &TestInput) -> Vec<TestInput> {
     vec![
         with(Fill::Index, input.order),
         with(Fill::Zero, other),
-        with(Fill::Below(1 << 10, 0), input.order),
+        with(Fill::Below { bound: 1 << 10, seed: 0 }, input.order),
         with(Fill::One, input.order),
-        with(Fill::Floats(0), input.order),
-        with(Fill::Below(1 << 10, 1), other),
-        fresh(Fill::Below(1 << 10, 2), input.order),
-        fresh(Fill::Floats(1), other),
+        with(Fill::Floats { seed: 0 }, input.order),
+        with(Fill::Below { bound: 1 << 10, seed: 1 }, other),
+        fresh(Fill::Below { bound: 1 << 10, seed: 2 }, input.order),
+        fresh(Fill::Floats { seed: 1 }, other),
         with(Fill::Zero, Order::Interleaved),
         TestInput { whole_groups: true, ..with(Fill::Zero, input.order) },
         TestInput { whole_groups: true, ..with(Fill::Index, Order::Backward) },
@@ -60,8 +60,8 @@ fn any_value(sort: Sort, rng: &mut Rng) -> IBig {
 
 fn shuffle_schedule(input: &mut TestInput, rng: &mut Rng) {
     let seed = rng.u64(..);
-    let fills = [Fill::Zero, Fill::One, Fill::Index, Fill::Floats(seed)];
-    let seeded = [2, 4, 8, 1 << 10].map(|bound| Fill::Below(bound, seed));
+    let fills = [Fill::Zero, Fill::One, Fill::Index, Fill::Floats { seed }];
+    let seeded = [2, 4, 8, 1 << 10].map(|bound| Fill::Below { bound, seed });
     input.fill = if rng.bool() { fills[rng.usize(..4)] } else { seeded[rng.usize(..4)] };
     input.order =
         [Order::Forward, Order::Forward, Order::Swapped, Order::Backward, Order::Interleaved]

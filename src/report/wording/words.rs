@@ -4,7 +4,7 @@ use dashu_int::IBig;
 use dashu_int::ops::{DivEuclid, RemEuclid};
 
 use crate::base::source::{SourceMap, Span};
-use crate::interp::{Event, Key, Source, ThreadId, Visit};
+use crate::interp::{Event, Key, Launch, Source, ThreadId, Visit};
 use crate::ir::cfg::Cfg;
 use crate::ir::{Action, Kernel, Mode, ObjectId, Point, Role, Sort, Threads, eval};
 
@@ -35,15 +35,16 @@ impl Words<'_> {
         }
         let words = self.kernel.vocabulary;
         let thread = format!("{} {}", words.local_id, triple(&id.local));
-        if event.launch.is_some_and(|[_, groups]| groups != [1; 3]) {
+        if event.launch.is_some_and(|launch| launch.num_groups != [1; 3]) {
             format!("{thread} in {} {}", words.group_id, triple(&id.group))
         } else {
             thread
         }
     }
 
-    pub fn launch(&self, [size, count]: [[u64; 3]; 2]) -> String {
-        let (size, count, words) = (triple(&size), triple(&count), self.kernel.vocabulary);
+    pub fn launch(&self, launch: Launch) -> String {
+        let (size, count) = (triple(&launch.group_size), triple(&launch.num_groups));
+        let words = self.kernel.vocabulary;
         format!("launch: {} {size}, {} {count}", words.group_size, words.num_groups)
     }
 
