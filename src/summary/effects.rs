@@ -6,6 +6,8 @@
 //! obligation, and is not assumed afterwards. Whatever we do not model becomes the obligation that
 //! no thread gets there.
 
+use std::collections::BTreeMap;
+
 use super::execute::{Executor, Slot, State};
 use super::{Arrival, Claim, Manner, Obligation, ObligationKind, Origin, Uniformity};
 use crate::ir::{Action, Barrier, Count, Op, Point, Scope, Sort, Space, Term, VarId, eval};
@@ -134,7 +136,7 @@ impl Executor<'_> {
             scope: barrier.scope,
             orders_shared,
             orders_global,
-            views: Vec::new(),
+            views: BTreeMap::new(),
         });
         state.slots.insert(Slot::Phase, phase);
         if let Some(Count { target, .. }) = barrier.count {

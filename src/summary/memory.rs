@@ -234,7 +234,7 @@ impl Executor<'_> {
         let mut origin = Origin::Other;
         if self.summary.interference.barrier_keeps_written_values(object) {
             let before = self.read(state, Slot::Memory(object));
-            self.summary.barriers[barrier].views.push((object, before));
+            self.summary.barriers[barrier].views.insert(object, before);
             origin = Origin::Handed(object, barrier);
         }
         let contents = self.fresh(origin, Uniformity::Group, self.kernel.objects[object].sort);

@@ -65,6 +65,8 @@ pub(crate) mod reaching;
 mod tests;
 mod uniformity;
 
+use std::collections::BTreeMap;
+
 use smallvec::SmallVec;
 
 use crate::ir::{
@@ -216,8 +218,10 @@ pub(crate) struct Carried {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct InductionVariable {
     pub width: u32,
-    /// Starting from the first value taken as unsigned, and as signed.
-    pub unwrapped: [Term; 2],
+    /// Starting from the first value taken as unsigned.
+    pub unsigned: Term,
+    /// Starting from it taken as signed.
+    pub signed: Term,
 }
 
 /// Something that holds at the head of a loop.
@@ -270,7 +274,7 @@ pub(crate) struct Arrival {
     pub orders_shared: bool,
     pub orders_global: bool,
     /// The thread's view, just before, of each object that is [`Origin::Handed`] over here.
-    pub views: Vec<(ObjectId, Term)>,
+    pub views: BTreeMap<ObjectId, Term>,
 }
 
 /// What a thread sees of an object just before a barrier.

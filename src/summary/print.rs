@@ -197,7 +197,7 @@ impl Writer<'_> {
             point(barrier.point)
         ));
         self.site(&barrier.site);
-        for &(object, view) in &barrier.views {
+        for (&object, &view) in &barrier.views {
             self.labelled(&format!("  hands over {} as", self.names[&Leaf::Object(object)]), view);
         }
     }

@@ -202,7 +202,7 @@ impl Builder<'_> {
                 let arrival = &summary.barriers[barrier];
                 let iterations = arrival.site.iterations.iter().copied();
                 let frame = self.bind(side.frame(), iterations.zip(arguments));
-                if let Some(&(_, before)) = arrival.views.iter().find(|view| view.0 == object) {
+                if let Some(&before) = arrival.views.get(&object) {
                     let handover = Handover { barrier, before };
                     self.readings.push(Reading { handover, frame, index: index.into(), value });
                 }

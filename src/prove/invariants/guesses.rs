@@ -7,7 +7,9 @@ use indexmap::IndexSet;
 
 use crate::ir::{Op, Pool, Sort, Term};
 use crate::summary::linear::Linear;
-use crate::summary::{Carried, Known, LoopSummary, LoopSummaryId, ObligationKind, Summary};
+use crate::summary::{
+    Carried, InductionVariable, Known, LoopSummary, LoopSummaryId, ObligationKind, Summary,
+};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(in crate::prove) enum Guesses {
@@ -24,10 +26,9 @@ pub(in crate::prove) fn guess(
     let the_loop = summary.loops[id].clone();
     let mut guesses = IndexSet::new();
     let general = |condition| Known { condition, subject: None };
-    for induction_variable in &the_loop.induction_variables {
-        let [unsigned, signed] = induction_variable.unwrapped;
-        guesses.insert(general(summary.terms.fits_unsigned(unsigned, induction_variable.width)));
-        guesses.insert(general(summary.terms.fits_signed(signed, induction_variable.width)));
+    for &InductionVariable { width, unsigned, signed } in &the_loop.induction_variables {
+        guesses.insert(general(summary.terms.fits_unsigned(unsigned, width)));
+        guesses.insert(general(summary.terms.fits_signed(signed, width)));
     }
     if which == Guesses::NoWrapping {
         return guesses;

@@ -173,8 +173,7 @@ impl Solver<'_> {
         let unsigned = self.after_steps(start, step);
         let start = self.terms.as_signed(first);
         let signed = self.after_steps(start, step);
-        let unwrapped = [unsigned, signed];
-        self.found.induction_variables.push(InductionVariable { width, unwrapped });
+        self.found.induction_variables.push(InductionVariable { width, unsigned, signed });
         // The two have the same low bits. Take the one that is likely to be proved not to wrap.
         Some(convert(self.terms, if self.compares_signed { signed } else { unsigned }, sort))
     }
@@ -233,8 +232,7 @@ impl Solver<'_> {
         let (unsigned, signed) = (self.terms.as_unsigned(first), self.terms.as_signed(first));
         let unsigned = self.scaled(Op::Mul, unsigned, bits);
         let signed = self.scaled(Op::Mul, signed, bits);
-        let unwrapped = [unsigned, signed];
-        self.found.induction_variables.push(InductionVariable { width, unwrapped });
+        self.found.induction_variables.push(InductionVariable { width, unsigned, signed });
         Some(self.shifted(Op::Shl, first, bits))
     }
 

@@ -102,7 +102,7 @@ impl Executor<'_> {
         }
         for barrier in &mut summary.barriers[mark.barriers..] {
             all.extend(barrier.site.terms_mut());
-            all.extend(barrier.views.iter_mut().map(|(_, contents)| contents));
+            all.extend(barrier.views.values_mut());
         }
         for obligation in &mut summary.obligations[mark.obligations..] {
             all.extend(obligation.site.terms_mut());
@@ -119,7 +119,7 @@ impl Executor<'_> {
                 all.extend([&mut variable.first, &mut variable.next]);
             }
             for variable in &mut inner.induction_variables {
-                all.extend(&mut variable.unwrapped);
+                all.extend([&mut variable.unsigned, &mut variable.signed]);
             }
             all.extend(inner.known.iter_mut().map(|known| &mut known.condition));
         }

@@ -2,8 +2,11 @@
 
 mod indices;
 
+use std::time::Duration;
+
 use dashu_int::IBig;
 
+use crate::base::deadline::Deadline;
 use crate::ir::{FunctionId, Id, Op, Pool, Sort, Term, eval};
 use crate::solver::query::{Answer, Evaluator, Model, Query};
 
@@ -21,7 +24,11 @@ struct Generator {
     terms: Pool,
 }
 
-type Known = (Term, Vec<IBig>);
+/// A term, with its value at each assignment.
+struct Known {
+    term: Term,
+    values: Vec<IBig>,
+}
 
 fn assignments() -> std::ops::Range<usize> {
     0..1 << (WIDTH as usize * VARIABLES)
@@ -36,22 +43,18 @@ impl Generator {
         let value = |at: usize| {
             let values: Vec<_> = operands
                 .iter()
-                .map(|(term, values)| (&values[at], self.terms.sort(*term)))
+                .map(|operand| (&operand.values[at], self.terms.sort(operand.term)))
                 .collect();
             eval::apply(op, sort, &values).expect("the operation is total")
         };
         let values = assignments().map(value).collect();
-        (
-            self.terms.make(op, sort, &operands.iter().map(|known| known.0).collect::<Vec<_>>()),
-            values,
-        )
+        let operands: Vec<Term> = operands.iter().map(|operand| operand.term).collect();
+        Known { term: self.terms.make(op, sort, &operands), values }
     }
 
     fn constant(&mut self, sort: Sort, value: i32) -> Known {
-        (
-            self.terms.constant(sort, value),
-            assignments().map(|_| eval::wrap(value.into(), sort)).collect(),
-        )
+        let values = assignments().map(|_| eval::wrap(value.into(), sort)).collect();
+        Known { term: self.terms.constant(sort, value), values }
     }
 
     fn bits(&mut self, width: u32, depth: u32) -> Known {
@@ -64,8 +67,8 @@ impl Generator {
             1..=3 => {
                 let at = self.random.usize(..VARIABLES);
                 let term = self.terms.make(Op::Apply(FunctionId::new(at)), Sort::Bv(WIDTH), &[]);
-                let variable =
-                    (term, assignments().map(|assignment| digit(assignment, at)).collect());
+                let values = assignments().map(|assignment| digit(assignment, at)).collect();
+                let variable = Known { term, values };
                 let extend = if self.random.bool() { Op::ZeroExtend } else { Op::SignExtend };
                 self.apply(if width > WIDTH { extend } else { Op::Extract(0) }, sort, &[&variable])
             }
@@ -141,7 +144,7 @@ fn random_query(seed: u64) -> (Query, Vec<Known>) {
         Generator { random: fastrand::Rng::with_seed(seed), terms: Pool::default() };
     let facts: Vec<Known> =
         (0..1 + seed % 4).map(|_| generator.condition(1 + (seed % 3) as u32)).collect();
-    (Query { facts: facts.iter().map(|fact| fact.0).collect(), terms: generator.terms }, facts)
+    (Query { facts: facts.iter().map(|fact| fact.term).collect(), terms: generator.terms }, facts)
 }
 
 /// `RACEFREE_SEEDS` asks for more than the tests need.
@@ -157,7 +160,7 @@ fn simplified_terms_keep_their_values() {
             let model =
                 (0..VARIABLES).map(|v| ((FunctionId::new(v), Vec::new()), digit(at, v))).collect();
             let mut evaluator = Evaluator::new(&query.terms, Model(model));
-            for (term, values) in &facts {
+            for Known { term, values } in &facts {
                 assert_eq!(evaluator.value(*term).as_ref(), Some(&values[at]), "seed {seed}");
             }
         }
@@ -166,12 +169,11 @@ fn simplified_terms_keep_their_values() {
 
 #[test]
 fn answers_agree_with_enumeration() {
-    let (mut undecided, deadline) =
-        (0, crate::base::deadline::Deadline::new(std::time::Duration::MAX, Default::default()));
+    let (mut undecided, deadline) = (0, Deadline::new(Duration::MAX, Default::default()));
     // In the last, a fact is simplified away by what follows from it.
     for seed in seeds(300).chain([1541]) {
         let (query, facts) = random_query(seed);
-        let possible = assignments().any(|at| facts.iter().all(|(_, values)| values[at].is_one()));
+        let possible = assignments().any(|at| facts.iter().all(|fact| fact.values[at].is_one()));
         match super::solve(&query, 200_000, None, &deadline) {
             Answer::Unsat => assert!(!possible, "seed {seed} has a solution"),
             Answer::Sat(model) => {
