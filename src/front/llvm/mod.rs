@@ -2,6 +2,7 @@
 
 pub(super) mod gaps;
 pub(super) mod host;
+mod intrinsics;
 pub(super) mod launch;
 pub(super) mod lower;
 pub(super) mod names;
@@ -12,4 +13,21 @@ pub(super) mod parse;
 pub(crate) enum Language {
     Cuda,
     OpenCl,
+}
+
+/// How a bit-vector is read as a number. LLVM's types do not say, but its operations do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Sign {
+    Signed,
+    Unsigned,
+}
+
+impl Sign {
+    fn signed_if(is_signed: bool) -> Sign {
+        if is_signed { Sign::Signed } else { Sign::Unsigned }
+    }
+
+    fn is_signed(self) -> bool {
+        self == Sign::Signed
+    }
 }

@@ -6,11 +6,15 @@ use cpp_demangle::{DemangleOptions, Symbol};
 const NOISE: [&str; 4] = ["(anonymous namespace)::", "(unsigned int)", "(unsigned long)", "(long)"];
 
 /// With its namespaces and template arguments, but no parameters.
-pub(crate) fn demangle(name: &str) -> String {
+pub(super) fn readable(name: &str) -> String {
     let options = DemangleOptions::new().no_params().no_return_type();
     let demangled = || Symbol::new(name).ok()?.demangle_with_options(&options).ok();
-    let plain = name.starts_with("_Z").then(demangled).flatten().unwrap_or_else(|| name.to_owned());
-    NOISE.iter().fold(plain, |name, noise| name.replace(noise, ""))
+    name.starts_with("_Z").then(demangled).flatten().unwrap_or_else(|| name.to_owned())
+}
+
+/// A kernel's name: as [`readable`] gives it, but without what the user would not type.
+pub(crate) fn demangle(name: &str) -> String {
+    NOISE.iter().fold(readable(name), |name, noise| name.replace(noise, ""))
 }
 
 fn without_arguments(name: &str) -> &str {

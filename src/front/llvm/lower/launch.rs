@@ -1,353 +1,173 @@
-//! The start of a kernel: its arguments, and the ids and sizes of its launch.
+//! A thread's ids and the sizes of its launch, as terms.
 
-use super::emit::{Lowering, Step};
-use super::facts::{MemoryId, Origin};
-use super::outline::Outline;
-use super::value::{Scalar, Value, bytes_of, leaves, of_pointer};
-use super::{Argument, Distance, PointerArgument, SameBuffer};
-use crate::front::llvm::parse::{
-    Body, Function, Label, NodeId, Operation, Parameter, Passing, Type,
-};
-use crate::ir::{
-    Assumption, Exit, FunctionId, Id, Op, Precondition, PreconditionOrigin, Sort, Space, Term,
-};
+use super::IdsRead;
+use super::emitter::{Emitter, Symbol};
+use crate::front::llvm::Language;
+use crate::front::llvm::intrinsics::{Extent, LaunchValue};
+use crate::ir::{Grid, Op, PreconditionOrigin, Role, Sort, Term};
 
-const DEFAULT_WARP: u32 = 32;
+const DEFAULT_WARP_WIDTH: u32 = 32;
 
-/// Something that has a value in each of three dimensions.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Extent {
-    LocalId,
-    GroupId,
-    GroupSize,
-    NumGroups,
-    GlobalId,
-    GlobalSize,
-    GlobalOffset,
+pub(super) struct Launch {
+    grid: Grid,
+    /// That of every id and size.
+    sort: Sort,
+    warp_width: u32,
+    reads: IdsRead,
 }
 
-impl<'m, 't> Lowering<'m, 't> {
-    /// Walks the whole kernel once.
-    pub fn run(
-        &mut self,
-        kernel: &'m Function<'t>,
-        axioms: &[&'m Function<'t>],
-    ) -> Step<Vec<Argument>> {
-        let outline = self.outline(kernel)?;
-        let variables = self.parameter_variables(&outline);
-        for (position, parameter) in outline.body.parameters.iter().enumerate() {
-            let name = outline.body.registers[parameter.register];
-            self.describe_buffers(position, parameter, name, variables[position])?;
-        }
-        for &SameBuffer { earlier, later, distance } in self.request.same_buffer {
-            if let [Some(a), Some(b)] = [earlier, later].map(|argument| self.buffer_of(argument)) {
-                // A distance between parts says nothing of one between the wholes that are then
-                // united.
-                let are_whole =
-                    [a, b].iter().all(|&buffer| self.facts.memories[buffer].alias.is_none());
-                self.facts.unite(a, b, if are_whole { distance } else { Distance::MultipleOf(1) });
-            }
-        }
-        let (mut values, mut arguments) = (Vec::new(), Vec::new());
-        for (position, parameter) in outline.body.parameters.iter().enumerate() {
-            let name = outline.body.registers[parameter.register];
-            let (value, argument) =
-                self.argument(position, parameter, name, variables[position])?;
-            values.push(value);
-            arguments.push(argument);
-        }
-        for axiom in axioms {
-            self.path.ghost = true;
-            if let [holds] = &self.inline(axiom, Vec::new())?[..] {
-                let holds = self.bits(holds, Sort::Bool);
-                self.trust(Assumption::Annotation("__axiom"));
-                self.require(holds);
-            }
-            self.path.ghost = false;
-        }
-        self.inline(kernel, values)?;
-        self.end_path(Exit::Return);
-        self.list_buffer_assumptions();
-        Ok(arguments)
-    }
-
-    fn buffer_of(&self, (position, offset): PointerArgument) -> Option<MemoryId> {
-        self.facts.find(Origin::Argument(position, offset))
-    }
-
-    pub fn argument_distances(&mut self) -> Vec<(SameBuffer, FunctionId)> {
-        let request = self.request;
-        let distance = |pair: &SameBuffer| {
-            let buffer = self.buffer_of(pair.later)?;
-            let alias = self.facts.memories[buffer]
-                .alias
-                .filter(|it| Some(it.of) == self.buffer_of(pair.earlier))?;
-            let Distance::MultipleOf(unit) = alias.start else { return None };
-            (alias.start == pair.distance).then_some(())?;
-            let steps = self.steps(buffer, alias.of, unit);
-            if let Op::Apply(function) = self.terms.op(steps) {
-                Some((*pair, function))
-            } else {
-                None
-            }
+impl Launch {
+    pub fn new(ir: &mut Emitter, language: Language, pointer_bits: u32) -> Launch {
+        let sort = match language {
+            Language::Cuda => Sort::Bv(32),
+            Language::OpenCl => Sort::Bv(pointer_bits),
         };
-        request.same_buffer.iter().filter_map(distance).collect()
-    }
-
-    /// The variable of each parameter in the debug information.
-    fn parameter_variables(&self, outline: &Outline) -> Vec<Option<NodeId>> {
-        let mut found = vec![None; outline.body.parameters.len()];
-        for instruction in &outline.body.blocks[Label::new(0)].instructions {
-            if let Operation::Declare { variable, .. } = instruction.operation
-                && let Some(number) = self.module.node(variable).and_then(|node| node.number("arg"))
-                && let Some(entry) = found.get_mut((number as usize).wrapping_sub(1))
-            {
-                entry.get_or_insert(variable);
-            }
-        }
-        found
-    }
-
-    /// The user's name for a scalar of a parameter, and whether it is signed.
-    fn describe_part(
-        &self,
-        fallback: &str,
-        variable: Option<NodeId>,
-        offset: u64,
-        ty: &Type,
-    ) -> (String, bool) {
-        let name = self.variable_name(variable).unwrap_or_else(|| fallback.to_owned());
-        match self.source_type(variable).map(|whole| whole.part(offset, bytes_of(ty).into())) {
-            Some(part) if offset == 0 || !part.path.is_empty() => {
-                (name + &part.path, part.ty.is_signed())
-            }
-            _ if offset == 0 => (name, false),
-            _ => (format!("{name}+{offset}"), false),
-        }
-    }
-
-    /// Makes a memory for each pointer in a parameter.
-    fn describe_buffers(
-        &mut self,
-        position: usize,
-        parameter: &Parameter,
-        name: &str,
-        variable: Option<NodeId>,
-    ) -> Step<()> {
-        for (offset, ty) in leaves(passed_type(parameter))? {
-            let (&Type::Pointer { address_space, .. }, origin) =
-                (ty, Origin::Argument(position, offset))
-            else {
-                continue;
-            };
-            if self.facts.find(origin).is_some() {
-                continue;
-            }
-            let element = self
-                .source_type(variable)
-                .and_then(|whole| whole.part(offset, ty.size()).ty.base());
-            let (name, span) = (
-                self.describe_part(name, variable, offset, ty).0,
-                variable.and_then(|v| self.locate(v).0),
-            );
-            let (space, id) = (self.space(address_space), self.facts.memory(origin));
-            let memory = &mut self.facts.memories[id];
-            (memory.name, memory.span, (memory.space, memory.read_only)) = (name, span, space);
-            memory.layout = element.map(|element| element.layout(true)).unwrap_or_default();
-        }
-        Ok(())
-    }
-
-    fn argument(
-        &mut self,
-        position: usize,
-        parameter: &Parameter,
-        name: &str,
-        variable: Option<NodeId>,
-    ) -> Step<(Value, Argument)> {
-        let (ty, mut value, mut scalars) = (passed_type(parameter), Value::new(), Vec::new());
-        for (offset, leaf) in leaves(ty)? {
-            if let Some(buffer) = self.facts.find(Origin::Argument(position, offset)) {
-                value.push(Scalar::Pointer(self.buffer(buffer)));
-                continue;
-            }
-            let (name, signed) = self.describe_part(name, variable, offset, leaf);
-            let (function, term) = self.input(name, Sort::Bv(leaf.bits()), signed);
-            value.push(Scalar::Bits(term));
-            scalars.push((offset, function));
-        }
-        let argument = match scalars[..] {
-            _ if ty.is_pointer() => Argument::Pointer,
-            [(_, only)] if ty.bits() > 0 => Argument::Scalar(only),
-            _ => Argument::Aggregate(scalars),
+        let mut declare = |cuda: &str, opencl: &str| {
+            [0, 1, 2].map(|dimension| {
+                let name = match language {
+                    Language::Cuda => format!("{cuda}.{}", ["x", "y", "z"][dimension]),
+                    Language::OpenCl => format!("{opencl}({dimension})"),
+                };
+                ir.new_constant(Symbol::named(name, Role::Launch), sort)
+            })
         };
-        if parameter.passing != Passing::Direct {
-            let host = self.facts.context(None, (Label::new(0), 0), "");
-            let original = self.allocate(host, parameter.register, ty.size());
-            self.store(&original, ty, &value)?;
-            value = of_pointer(original);
-        }
-        Ok((value, argument))
-    }
-
-    fn list_buffer_assumptions(&mut self) {
-        let is_argument =
-            |id: &MemoryId| matches!(self.facts.memories[*id].origin, Origin::Argument(..));
-        let used: Vec<MemoryId> = self.objects.iter().copied().filter(is_argument).collect();
-        if used.len() > 1 {
-            self.trust(Assumption::ArgumentsAreDisjoint);
-        }
-        if used.iter().any(|&id| !self.facts.memories[id].nullable) {
-            self.trust(Assumption::ArgumentsAreNotNull);
-        }
-        if !used.is_empty() {
-            self.trust(Assumption::BuffersAreLargeEnough);
-        }
-        for id in self.objects.clone() {
-            let memory = &self.facts.memories[id];
-            let assumption = match memory.origin {
-                Origin::Global(_)
-                    if !used.is_empty()
-                        && memory.space == Space::Global
-                        && memory.table.is_none() =>
-                {
-                    Assumption::NoArgumentPointsInto { global: memory.name.clone() }
-                }
-                Origin::Pointee(holder, Some(_)) => {
-                    Assumption::StoredPointersAreDisjoint { holder: self.memory_name(holder) }
-                }
-                Origin::Pointee(holder, None) => {
-                    Assumption::StoredPointersAreValid { holder: self.memory_name(holder) }
-                }
-                _ => continue,
-            };
-            self.trust(assumption);
-        }
-    }
-
-    /// An id or a size in a dimension below 3, in the launch's own sort.
-    pub fn extent(&mut self, extent: Extent, dimension: usize) -> Term {
-        let functions = match extent {
-            Extent::LocalId => {
-                self.reads.local[dimension] = true;
-                self.grid.local_id
-            }
-            Extent::GroupId => {
-                self.reads.group[dimension] = true;
-                self.grid.group_id
-            }
-            Extent::GroupSize => self.grid.group_size,
-            Extent::NumGroups => self.grid.num_groups,
-            Extent::GlobalOffset => {
-                let offsets =
-                    self.request.input.launch.global_offset.as_deref().unwrap_or_default();
-                return self
-                    .terms
-                    .constant(self.id_sort(), offsets.get(dimension).copied().unwrap_or(0));
-            }
-            Extent::GlobalSize => return self.times_group_size(Extent::NumGroups, dimension),
-            Extent::GlobalId => {
-                let first = self.times_group_size(Extent::GroupId, dimension);
-                let rest = [Extent::LocalId, Extent::GlobalOffset]
-                    .map(|extent| self.extent(extent, dimension));
-                return rest
-                    .into_iter()
-                    .fold(first, |sum, term| self.terms.binary(Op::Add, sum, term));
-            }
+        let grid = Grid {
+            local_id: declare("threadIdx", "get_local_id"),
+            group_id: declare("blockIdx", "get_group_id"),
+            group_size: declare("blockDim", "get_local_size"),
+            num_groups: declare("gridDim", "get_num_groups"),
         };
-        self.terms.make(Op::Apply(functions[dimension]), self.id_sort(), &[])
+        let warp_width = ir.input.sub_group_size.unwrap_or(DEFAULT_WARP_WIDTH).max(1);
+        Launch { grid, sort, warp_width, reads: IdsRead::default() }
     }
 
-    fn times_group_size(&mut self, extent: Extent, dimension: usize) -> Term {
-        let (groups, size) =
-            (self.extent(extent, dimension), self.extent(Extent::GroupSize, dimension));
-        self.terms.binary(Op::Mul, groups, size)
+    pub fn grid(&self) -> Grid {
+        self.grid.clone()
     }
 
-    pub fn id_sort(&self) -> Sort {
-        self.functions[self.grid.local_id[0]].result
+    pub fn reads(&self) -> IdsRead {
+        self.reads
+    }
+
+    pub fn warp_width(&self) -> u32 {
+        self.warp_width
+    }
+
+    pub fn value(&mut self, ir: &mut Emitter, value: LaunchValue) -> Term {
+        match value {
+            LaunchValue::Extent { extent, dimension } => self.extent(ir, extent, dimension),
+            LaunchValue::FlatLocalId => self.flatten(ir, Extent::LocalId, Extent::GroupSize),
+            LaunchValue::FlatGlobalId => self.flatten(ir, Extent::GlobalId, Extent::GlobalSize),
+            LaunchValue::WarpSize => ir.terms.constant(Sort::Bv(32), self.warp_width),
+            LaunchValue::Lane => self.lane(ir),
+            LaunchValue::Rank => rank(ir),
+        }
     }
 
     /// An id or a size in any dimension. Past the third, a size is 1 and anything else is 0.
-    pub fn extent_at(&mut self, extent: Extent, dimension: Term) -> Term {
+    pub fn extent_at(&mut self, ir: &mut Emitter, extent: Extent, dimension: Term) -> Term {
         let is_size = matches!(extent, Extent::GroupSize | Extent::NumGroups | Extent::GlobalSize);
-        let mut value = self.terms.constant(self.id_sort(), u8::from(is_size));
+        let mut value = ir.terms.constant(self.sort, u8::from(is_size));
         for candidate in (0..3).rev() {
-            let is_it = self.equals(dimension, candidate);
-            if !self.terms.is(is_it, 0) {
-                let then = self.extent(extent, candidate);
-                value = self.terms.ite(is_it, then, value);
+            let is_it = ir.equals(dimension, candidate);
+            if !ir.terms.is(is_it, 0) {
+                let then = self.extent(ir, extent, candidate);
+                value = ir.terms.ite(is_it, then, value);
             }
         }
         value
     }
 
+    /// An id or a size in a dimension below 3.
+    fn extent(&mut self, ir: &mut Emitter, extent: Extent, dimension: usize) -> Term {
+        match extent {
+            Extent::LocalId => {
+                self.reads.local[dimension] = true;
+                ir.apply(self.grid.local_id[dimension], &[])
+            }
+            Extent::GroupId => {
+                self.reads.group[dimension] = true;
+                ir.apply(self.grid.group_id[dimension], &[])
+            }
+            Extent::GroupSize => ir.apply(self.grid.group_size[dimension], &[]),
+            Extent::NumGroups => ir.apply(self.grid.num_groups[dimension], &[]),
+            Extent::GlobalOffset => {
+                let offsets = ir.input.launch.global_offset.as_deref().unwrap_or_default();
+                ir.terms.constant(self.sort, offsets.get(dimension).copied().unwrap_or(0))
+            }
+            Extent::GlobalSize => self.times_group_size(ir, Extent::NumGroups, dimension),
+            Extent::GlobalId => {
+                let first = self.times_group_size(ir, Extent::GroupId, dimension);
+                let local = self.extent(ir, Extent::LocalId, dimension);
+                let offset = self.extent(ir, Extent::GlobalOffset, dimension);
+                let id = ir.terms.binary(Op::Add, first, local);
+                ir.terms.binary(Op::Add, id, offset)
+            }
+        }
+    }
+
+    fn times_group_size(&mut self, ir: &mut Emitter, extent: Extent, dimension: usize) -> Term {
+        let groups = self.extent(ir, extent, dimension);
+        let size = self.extent(ir, Extent::GroupSize, dimension);
+        ir.terms.binary(Op::Mul, groups, size)
+    }
+
     /// `x + X * (y + Y * z)` for some ids and their sizes. It counts as reading the ids in x alone.
-    pub fn flatten(&mut self, id: Extent, size: Extent) -> Term {
-        let own = |this: &mut Self, dimension| {
-            let (value, offset) =
-                (this.extent(id, dimension), this.extent(Extent::GlobalOffset, dimension));
-            if id == Extent::GlobalId { this.terms.binary(Op::Sub, value, offset) } else { value }
-        };
-        let x = own(self, 0);
+    fn flatten(&mut self, ir: &mut Emitter, id: Extent, size: Extent) -> Term {
+        let x = self.id_from_zero(ir, id, 0);
         let reads = self.reads;
-        let ids = [x, own(self, 1)];
-        let flat = ids.into_iter().enumerate().rfold(own(self, 2), |above, (dimension, id)| {
-            let size = self.extent(size, dimension);
-            let rows = self.terms.binary(Op::Mul, size, above);
-            self.terms.binary(Op::Add, id, rows)
-        });
+        let y = self.id_from_zero(ir, id, 1);
+        let mut flat = self.id_from_zero(ir, id, 2);
+        for (dimension, id) in [(1, y), (0, x)] {
+            let size = self.extent(ir, size, dimension);
+            let rows = ir.terms.binary(Op::Mul, size, flat);
+            flat = ir.terms.binary(Op::Add, id, rows);
+        }
         self.reads = reads;
         flat
     }
 
-    pub fn threads_in_group(&mut self) -> Term {
-        let [x, y, z] = [0, 1, 2].map(|dimension| self.extent(Extent::GroupSize, dimension));
-        let plane = self.terms.binary(Op::Mul, x, y);
-        self.terms.binary(Op::Mul, plane, z)
+    /// An id without any global offset.
+    fn id_from_zero(&mut self, ir: &mut Emitter, id: Extent, dimension: usize) -> Term {
+        let value = self.extent(ir, id, dimension);
+        let offset = self.extent(ir, Extent::GlobalOffset, dimension);
+        if id == Extent::GlobalId { ir.terms.binary(Op::Sub, value, offset) } else { value }
     }
 
-    pub fn warp_width(&self) -> u32 {
-        self.request.input.sub_group_size.unwrap_or(DEFAULT_WARP).max(1)
+    pub fn threads_in_group(&mut self, ir: &mut Emitter) -> Term {
+        let [x, y, z] = [0, 1, 2].map(|dimension| self.extent(ir, Extent::GroupSize, dimension));
+        let plane = ir.terms.binary(Op::Mul, x, y);
+        ir.terms.binary(Op::Mul, plane, z)
     }
 
-    /// The thread's lane if `op` is [`Op::Rem`], and its warp if that is [`Op::Div`].
-    pub fn in_warps(&mut self, op: Op) -> Term {
-        let flat = self.flatten(Extent::LocalId, Extent::GroupSize);
-        let width = self.like(flat, self.warp_width());
-        self.terms.binary(op, flat, width)
+    /// The thread's position in its warp.
+    pub fn lane(&mut self, ir: &mut Emitter) -> Term {
+        self.divide_by_warp(ir, Op::Rem)
     }
 
-    /// OpenCL's `get_work_dim()`.
-    pub fn rank(&mut self) -> Term {
-        let launch = &self.request.input.launch;
-        if let Some(sizes) = launch.num_groups.as_ref().or(launch.global_size.as_ref()) {
-            return self.terms.constant(Sort::Bv(32), sizes.len());
-        }
-        let rank = self.named_input("get_work_dim()", Sort::Bv(32), false);
-        let (less_one, three) = (self.terms.offset(rank, -1), self.like(rank, 3));
-        self.preconditions.push(Precondition {
-            condition: self.terms.less(less_one, three),
-            origin: PreconditionOrigin::Other,
-        });
-        rank
+    /// The position of the thread's warp in its group.
+    pub fn warp(&mut self, ir: &mut Emitter) -> Term {
+        self.divide_by_warp(ir, Op::Div)
+    }
+
+    fn divide_by_warp(&mut self, ir: &mut Emitter, op: Op) -> Term {
+        let flat = self.flatten(ir, Extent::LocalId, Extent::GroupSize);
+        let width = ir.like(flat, self.warp_width);
+        ir.terms.binary(op, flat, width)
     }
 }
 
-pub(crate) fn pointer_arguments(kernel: &Body) -> Vec<PointerArgument> {
-    let mut found = Vec::new();
-    for (position, parameter) in kernel.parameters.iter().enumerate() {
-        let pointers =
-            leaves(passed_type(parameter)).into_iter().flatten().filter(|(_, ty)| ty.is_pointer());
-        found.extend(pointers.map(|(offset, _)| (position, offset)));
+/// OpenCL's `get_work_dim()`: that of the given launch, or else an input from 1 to 3.
+fn rank(ir: &mut Emitter) -> Term {
+    let launch = &ir.input.launch;
+    if let Some(sizes) = launch.num_groups.as_ref().or(launch.global_size.as_ref()) {
+        return ir.terms.constant(Sort::Bv(32), sizes.len());
     }
-    found
-}
-
-/// The type of what a parameter hands over.
-fn passed_type(parameter: &Parameter) -> &Type {
-    match &parameter.passing {
-        Passing::Direct => &parameter.ty,
-        Passing::Copy(ty) | Passing::Result(ty) => ty,
-    }
+    let symbol = Symbol::named("get_work_dim()", Role::Input { signed: false });
+    let rank = ir.apply_symbol(symbol, &[], Sort::Bv(32));
+    let less_one = ir.terms.offset(rank, -1);
+    let three = ir.like(rank, 3);
+    let is_in_range = ir.terms.less(less_one, three);
+    ir.require(is_in_range, PreconditionOrigin::Other);
+    rank
 }

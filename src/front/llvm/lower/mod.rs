@@ -1,57 +1,85 @@
-//! Lowers a kernel from LLVM's IR to ours.
+//! Lowers a kernel from LLVM's IR to ours. All of it is trusted.
 //!
 //! The lowering is a partial evaluator. It walks each function in reverse postorder, inlines every
 //! call, and keeps what each stack slot holds as terms, so constants fold and most pointers resolve
-//! to one object. A variable is made only where paths meet or a value comes from memory. The walk
-//! is optimistic: it takes each slot to be promotable and each value to be the same on every turn
-//! of a loop until it sees otherwise. What it learns goes into [`facts::Facts`], and it starts
-//! again. Only a walk that learns nothing is kept.
+//! to one object. A variable is made only where paths meet or a value comes from memory. So the ten
+//! or so instructions of `int i = threadIdx.x; int *p = A + i; *p = 0;` become one statement, a
+//! store of 0 to `A` at the offset `4 * threadIdx.x`.
+//!
+//! A walk is optimistic: it takes each slot to be promotable, and each value to be the same on
+//! every iteration of a loop, until it sees otherwise. It then records what it has learned, and
+//! another walk starts from there.
+//!
+//! Why it is sound: only a walk that learns nothing is kept, so all that it relied on was true of
+//! the whole kernel. No access to memory that threads share is ever dropped or merged. Whatever we
+//! cannot model becomes `Action::Unsupported`, which must be proved unreachable.
+//!
+//! The state has these owners. Each uses only those above it.
+//!
+//! | part                     | owns                                                  | lasts for |
+//! |--------------------------|-------------------------------------------------------|-----------|
+//! | [`Emitter`]              | the shared builder, and the place in the source       | one walk  |
+//! | [`Launch`]               | the ids and sizes, and which ids are read             | one walk  |
+//! | [`Memories`]             | what can be pointed to, and what is learned of it     | all walks |
+//! | [`points_to::PointsTo`]  | which pointer an integer or a loaded value stands for | one walk  |
+//! | [`slots::Slots`]         | the contents of the promoted stack slots              | one path  |
+//! | [`objects::Objects`]     | the memories that are accessed, and constant tables   | one walk  |
+//! | [`Thread`]               | the parts above, and the branches that it has made    | one walk  |
+//! | [`Loops`]                | what each loop changes                                | all walks |
+//! | [`contracts::Contracts`] | the annotations that are being evaluated              | one walk  |
+//! | [`Callees`]              | each function's outline, and each call's context      | all walks |
+//! | [`Inliner`]              | the call stack, with each function's registers        | one walk  |
+//!
+//! The other modules have no state. `access`, `bulk`, `atomics`, `merge`, `flow` and `builtins` are
+//! functions on a [`Thread`].
 
 mod access;
+mod arguments;
 mod arithmetic;
 mod atomics;
 mod builtins;
-mod cells;
-mod clauses;
-mod emit;
-mod facts;
+mod bulk;
+mod contracts;
+mod emitter;
+mod entries;
+mod evaluate;
 mod flow;
-mod function;
-mod integers;
+mod globals;
+mod inliner;
+mod invocation;
 mod launch;
-mod maths;
-mod nvvm;
+mod locations;
+mod loops;
+mod memories;
+mod merge;
 mod objects;
-mod opencl;
-mod outline;
-mod pointers;
-mod ptx;
+mod points_to;
+mod slots;
 mod source_types;
+mod stop;
 mod strides;
+mod thread;
 mod value;
+
+pub(crate) use arguments::pointer_arguments;
+use emitter::Emitter;
+pub(crate) use entries::{Entry, kernels};
+use inliner::{Callees, Inliner};
+use launch::Launch;
+use locations::Locations;
+use loops::Loops;
+use memories::Memories;
+use stop::{Step, Stop, cannot_model};
+pub(crate) use strides::divisor;
+use thread::Thread;
 
 use crate::base::deadline::Deadline;
 use crate::base::settings::Input;
 use crate::base::source::Span;
-use crate::front::llvm::Language;
-use crate::front::llvm::parse::{Function, Location, Module, NodeId, base_name};
-use crate::ir::{FunctionId, Kernel};
-use emit::{Lowering, Stop};
-pub(crate) use launch::pointer_arguments;
-pub(crate) use strides::divisor;
-
-/// The message of an `assert` or an `__assert`.
-const ASSERTION_FAILS: &str = "the assertion fails";
-
-/// A kernel that a module defines.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Entry<'m, 't> {
-    pub function: &'m Function<'t>,
-    /// From `reqd_work_group_size`.
-    pub required_size: Option<[u64; 3]>,
-    /// From `__launch_bounds__`.
-    pub max_threads: Option<u64>,
-}
+use crate::front::llvm::parse::{Function, Location, Module};
+use crate::front::llvm::{Language, intrinsics};
+use crate::front::{cuda, opencl};
+use crate::ir::{Assumption, Builder, Exit, FunctionId, Kernel, Sort, Threads, passes};
 
 /// A pointer among a kernel's arguments: the position of its parameter, and its offset in that.
 pub(crate) type PointerArgument = (usize, u64);
@@ -121,73 +149,94 @@ pub(crate) enum Error {
     TimedOut,
 }
 
-/// The kernels of a module, in the order of its text.
-pub(crate) fn kernels<'m, 't>(module: &'m Module<'t>) -> Vec<Entry<'m, 't>> {
-    let annotations = annotations(module);
-    let describe = |function: &'m Function<'t>| {
-        let annotation =
-            |key| annotations.iter().find(|a| (a.0, a.1) == (function.name, key)).map(|a| a.2);
-        let marked = function.has_keyword("spir_kernel") || function.has_keyword("ptx_kernel");
-        let bound = || module.attribute(function, "nvvm.maxntid")?.parse().ok();
-        (marked || annotation("kernel").is_some()).then(|| Entry {
-            function,
-            required_size: function
-                .attachment("reqd_work_group_size")
-                .and_then(|id| three_numbers(module, id)),
-            max_threads: annotation("maxntidx").or_else(bound),
-        })
-    };
-    module.functions.iter().filter(|function| function.is_defined()).filter_map(describe).collect()
-}
-
-fn typed_number(item: &str) -> Option<u64> {
-    item.rsplit(' ').next()?.parse().ok()
-}
-
-fn three_numbers(module: &Module, id: NodeId) -> Option<[u64; 3]> {
-    module.node(id)?.items().filter_map(typed_number).collect::<Vec<_>>().try_into().ok()
-}
-
-/// The function, the key and the value of each of `nvvm.annotations`.
-fn annotations<'t>(module: &Module<'t>) -> Vec<(&'t str, &'t str, u64)> {
-    let mut found = Vec::new();
-    for node in
-        module.named_node("nvvm.annotations").into_iter().flat_map(|list| module.elements(list))
-    {
-        let mut items = node.items();
-        let Some((_, name)) = items.next().and_then(|first| first.rsplit_once('@')) else {
-            continue;
-        };
-        while let (Some(key), Some(value)) = (items.next(), items.next()) {
-            let key = key.trim_matches(['!', '"']);
-            found.extend(typed_number(value).map(|value| (name.trim_matches('"'), key, value)));
-        }
-    }
-    found
-}
-
 pub(crate) fn lower<'t>(
     module: &Module<'t>,
     kernel: &Function<'t>,
     request: &Request,
 ) -> Result<Device, Error> {
-    let is_axiom =
-        |function: &&Function| base_name(function.name).0.starts_with("__racefree_axiom");
-    let axioms: Vec<&Function> = module.functions.iter().filter(is_axiom).collect();
-    let mut facts = facts::Facts::default();
+    let is_axiom = |function: &&Function| intrinsics::is_axiom(function.name);
+    let axioms = module.functions.iter().filter(is_axiom).collect();
+    let (callees, loops) = (Callees::new(module), Loops::default());
+    let mut walks = Walks { kernel, axioms, request, callees, loops };
+    let mut memories = Memories::new(module, request.language);
     loop {
-        let mut lowering = Lowering::new(module, request, facts);
-        let arguments = lowering.run(kernel, &axioms).map_err(|stop| match stop {
-            Stop::Unsupported(what) => Error::Unsupported(emit::cannot_model(&what)),
+        let mut thread = new_thread(memories, request);
+        let arguments = walks.walk(&mut thread).map_err(|stop| match stop {
+            Stop::Unsupported(what) => Error::Unsupported(cannot_model(&what)),
             Stop::GiveUp(reason) => Error::Unsupported(reason),
             Stop::TimedOut => Error::TimedOut,
         })?;
-        if !std::mem::take(&mut lowering.facts.changed) {
-            let (reads, distances) = (lowering.reads, lowering.argument_distances());
-            let mut kernel = lowering.finish();
-            crate::ir::passes::tidy(&mut kernel);
-            return Ok(Device { kernel, language: request.language, arguments, reads, distances });
+        let memories_are_stale = thread.points_to.memories.take_stale();
+        let loops_are_stale = walks.loops.take_stale();
+        if !memories_are_stale && !loops_are_stale {
+            return Ok(finish(thread, arguments, request));
         }
-        facts = lowering.facts;
+        memories = thread.points_to.memories;
     }
+}
+
+/// What all walks over one kernel share, but for the memories.
+struct Walks<'m, 't> {
+    kernel: &'m Function<'t>,
+    axioms: Vec<&'m Function<'t>>,
+    request: &'m Request<'m>,
+    callees: Callees<'m, 't>,
+    loops: Loops,
+}
+
+impl<'m, 't> Walks<'m, 't> {
+    fn walk(&mut self, thread: &mut Thread<'m, 't>) -> Step<Vec<Argument>> {
+        let Request { language, deadline, same_buffer, .. } = *self.request;
+        let body = self.callees.body(self.kernel)?;
+        let arguments = arguments::supply(thread, &mut self.callees, body, same_buffer)?;
+        let mut inliner =
+            Inliner::new(thread, &mut self.callees, &mut self.loops, language, deadline);
+        for axiom in &self.axioms {
+            assume_axiom(&mut inliner, axiom)?;
+        }
+        inliner.run(self.kernel, arguments.values)?;
+        thread.end_path(Exit::Return);
+        Ok(arguments.descriptions)
+    }
+}
+
+fn assume_axiom<'m, 't>(inliner: &mut Inliner<'_, 'm, 't>, axiom: &'m Function<'t>) -> Step<()> {
+    inliner.as_mut().ir.is_ghost = true;
+    let result = inliner.run(axiom, Vec::new())?;
+    let thread = inliner.as_mut();
+    if let [holds] = &result[..] {
+        let holds = thread.bits(holds, Sort::Bool);
+        thread.ir.trust(Assumption::Annotation("__axiom"));
+        contracts::require(&mut thread.ir, holds);
+    }
+    thread.ir.is_ghost = false;
+    Ok(())
+}
+
+/// A thread at the start of an empty kernel.
+fn new_thread<'m, 't>(memories: Memories<'m, 't>, request: &'m Request<'m>) -> Thread<'m, 't> {
+    let vocabulary = match request.language {
+        Language::Cuda => &cuda::VOCABULARY,
+        Language::OpenCl => &opencl::VOCABULARY,
+    };
+    let builder = Builder::new(request.name.clone(), request.span, vocabulary);
+    let locations = Locations::new(memories.module, request.locate, request.span);
+    let mut ir = Emitter::new(builder, locations, request.input);
+    let launch = Launch::new(&mut ir, request.language, memories.pointer_bits());
+    Thread::new(ir, memories, launch)
+}
+
+fn finish(mut thread: Thread, arguments: Vec<Argument>, request: &Request) -> Device {
+    let mut distances = Vec::new();
+    for pair in request.same_buffer {
+        if let Some(constant) = arguments::distance_constant(&mut thread, pair) {
+            distances.push((*pair, constant));
+        }
+    }
+    let Thread { mut ir, mut points_to, objects, launch, .. } = thread;
+    objects.list_assumptions(&mut ir, &points_to.memories);
+    objects.declare(&mut ir, &mut points_to);
+    let mut kernel = ir.into_builder().finish(Threads::Grid(launch.grid()));
+    passes::tidy(&mut kernel);
+    Device { kernel, language: request.language, arguments, reads: launch.reads(), distances }
 }

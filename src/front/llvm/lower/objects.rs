@@ -1,282 +1,243 @@
-//! Where memory comes from (globals, the host's buffers, slots), and how it is described to the
-//! prover and the user.
+//! The memories that the kernel really accesses, which become the IR's objects.
 
 use std::rc::Rc;
 
-use super::Distance;
-use super::cells::{Cell, Cells, Range};
-use super::emit::{Lowering, Step, Stop, unsupported};
-use super::facts::{MemoryId, Origin};
-use super::function::readable;
-use super::pointers::tag_bits;
+use indexmap::IndexSet;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::emitter::{Emitter, Position};
+use super::evaluate::{Evaluator, Registers};
+use super::memories::{Context, Memories, Origin};
+use super::points_to::{PointsTo, tag_bits};
+use super::slots::{Cell, Cells, read_cells};
 use super::source_types::SourceType;
+use super::stop::{Step, Stop};
 use super::strides::strides;
-use super::value::{Pointer, Scalar, Target, bytes_of, leaves};
-use crate::front::llvm::Language;
-use crate::front::llvm::parse::{Global, NodeId, Value};
+use super::value::{MemoryId, Range, Scalar, leaves};
+use crate::front::llvm::parse::Operand;
 use crate::ir::{
-    Id, Layout, Object, ObjectId, Op, Precondition, PreconditionOrigin, Role, Sort, Space, Table,
-    Term,
+    Action, Assumption, Id, Object, ObjectId, Op, Place, PreconditionOrigin, Sort, Space, Term,
 };
 
-/// How many pointers in a row, each read through the one before, get buffers of their own.
-const MAX_POINTEE_DEPTH: usize = 3;
+#[derive(Default)]
+pub(super) struct Objects {
+    /// In the order of their first use, which is that of their ids.
+    used: IndexSet<MemoryId>,
+    /// The contents of the constants that have been read.
+    tables: FxHashMap<MemoryId, Cells>,
+    /// The constants that are loaded from as objects, so that the prover needs their contents.
+    consulted: FxHashSet<MemoryId>,
+    /// The function whose postcondition is being evaluated.
+    recording_for: Option<Context>,
+    recorded: Vec<RecordedLoad>,
+}
 
-impl<'m, 't> Lowering<'m, 't> {
-    pub fn source_type(&self, variable: Option<NodeId>) -> Option<SourceType<'m, 't>> {
-        SourceType::of_variable(self.module, self.module.node(variable?)?)
+/// A load in a postcondition, which has to be done again when the function returns.
+pub(super) struct RecordedLoad {
+    pub value: Term,
+    pub place: Place,
+}
+
+/// During the walk.
+impl Objects {
+    pub fn id(&mut self, memory: MemoryId) -> ObjectId {
+        let (position, _) = self.used.insert_full(memory);
+        ObjectId::new(position)
     }
 
-    pub fn variable_name(&self, variable: Option<NodeId>) -> Option<String> {
-        self.module.node(variable?)?.string("name")
+    pub fn place(&mut self, memory: MemoryId, offset: Term, size: u32) -> Place {
+        Place { object: self.id(memory), index: smallvec::smallvec![offset], size }
     }
 
-    /// The user's name for a part of a slot, such as `i` or `position.x`.
-    pub fn slot_name(&self, memory: MemoryId, range: Range) -> Option<String> {
-        let variable = self.facts.memories[memory].variable;
-        Some(
-            self.variable_name(variable)?
-                + &self.source_type(variable)?.part(range.start, range.size().into()).path,
-        )
-    }
-
-    pub fn memory_name(&self, memory: MemoryId) -> String {
-        let memory = &self.facts.memories[memory];
-        if let Origin::Function(name) = memory.origin {
-            return readable(name);
+    /// Emits a load, and gives its value.
+    pub fn load(&mut self, ir: &mut Emitter, memory: MemoryId, offset: Term, size: u32) -> Term {
+        let place = self.place(memory, offset, size);
+        let value = ir.fresh(None, Sort::Bv(8 * size));
+        if self.recording_for.is_some() {
+            self.recorded.push(RecordedLoad { value: value.term, place: place.clone() });
         }
-        let own = || (!memory.name.is_empty()).then(|| memory.name.clone());
-        own().or_else(|| self.variable_name(memory.variable)).unwrap_or_else(|| "temporary".into())
+        ir.emit(Action::Load { target: value.variable, place, ghost: ir.is_ghost });
+        value.term
     }
 
-    /// Where the memory of an address space lives, and whether it is constant.
-    pub fn space(&self, address_space: u32) -> (Space, bool) {
-        let constant = if self.request.language == Language::OpenCl { 2 } else { 4 };
-        (if address_space == 3 { Space::Shared } else { Space::Global }, address_space == constant)
+    /// Starts to record loads, for a postcondition of this function.
+    pub fn record_loads(&mut self, function: Context) {
+        self.recording_for = Some(function);
     }
 
-    /// The address of a function or a variable.
-    pub fn global(&mut self, name: &'m str) -> Step<Pointer> {
-        let name = self.module.aliasee(name).unwrap_or(name);
-        let memory = if self.module.function(name).is_some() {
-            self.facts.memory(Origin::Function(name))
-        } else if let Some(known) = self.facts.find(Origin::Global(name)) {
-            known
-        } else if let Some(global) = self.module.global(name) {
-            self.add_global(name, global)
-        } else {
-            return unsupported(format!("the variable `{}`", readable(name)));
-        };
-        Ok(self.pointer_to(Target::Memory(memory)))
+    /// Ends any recording.
+    pub fn take_recorded(&mut self) -> Vec<RecordedLoad> {
+        self.recording_for = None;
+        std::mem::take(&mut self.recorded)
     }
 
-    fn add_global(&mut self, name: &'m str, global: Global<'t>) -> MemoryId {
-        let (space, in_constant_space) = self.space(global.address_space);
-        let dynamic = space == Space::Shared && global.initializer.is_none();
-        if dynamic && let Some(known) = self.facts.find(Origin::DynamicShared) {
-            return known;
-        }
-        let id =
-            self.facts.memory(if dynamic { Origin::DynamicShared } else { Origin::Global(name) });
-        let (ty, span) = (
-            self.source_type(global.variable),
-            global.variable.and_then(|node| self.locate(node).0),
-        );
-        let is_const = ty.is_some_and(|ty| ty.is_constant());
-        // Clang leaves out `constant` if a member is `mutable`.
-        let has_mutable = is_const && !global.constant && !global.set_outside;
-        let fixed = space == Space::Global && (global.constant || is_const) && !has_mutable;
-        let shown = self
-            .variable_name(global.variable)
-            .unwrap_or_else(|| readable(name).rsplit([':', '.']).next().unwrap_or(name).to_owned());
-        let memory = &mut self.facts.memories[id];
-        (memory.name, memory.span, memory.space) = (shown, span, space);
-        memory.read_only = fixed || (in_constant_space && !has_mutable);
-        memory.alignment = global.alignment;
-        memory.length = Some(global.ty.size()).filter(|&size| size > 0 && !dynamic);
-        memory.layout = ty.map(|ty| ty.layout(false)).unwrap_or_else(|| {
-            let element = global.ty.element(0).map_or(&global.ty, |element| element.1);
-            Layout {
-                unit_bits: 8,
-                element_bits: (8 * element.size()).try_into().unwrap_or(0),
-                ..Layout::default()
-            }
-        });
-        memory.table = global
-            .initializer
-            .filter(|found| fixed && found.value != Value::Undefined)
-            .map(Rc::new);
-        id
+    /// Whether this is a caller's slot that a postcondition is reading. It must be an object, so
+    /// that the load can be done again.
+    pub fn must_record(&self, origin: Origin) -> bool {
+        let Origin::Slot(owner, _) = origin else { return false };
+        self.recording_for.is_some_and(|function| owner.calls(function))
     }
 
-    /// The contents of a constant. One that is too large has no cells.
-    pub fn table(&mut self, memory: MemoryId) -> Step<Cells> {
+    /// The contents of a constant. One that is too large, or that we cannot read, has no cells.
+    pub fn table<'m, 't>(
+        &mut self,
+        ir: &mut Emitter<'m, 't>,
+        points_to: &mut PointsTo<'m, 't>,
+        memory: MemoryId,
+    ) -> Step<Cells> {
         if let Some(cells) = self.tables.get(&memory) {
             return Ok(cells.clone());
         }
-        let mut cells = Vec::new();
-        if let Some(initializer) = self.facts.memories[memory].table.clone()
-            && let Ok(parts) = leaves(&initializer.ty)
-        {
-            // The cells serve on every path, so they can have no variable. What is undefined is
-            // left out.
-            let live = std::mem::replace(&mut self.path.live, false);
-            let value = self.operand(&initializer);
-            self.path.live = live;
-            let value = value.or_else(|stop| {
-                if let Stop::Unsupported(_) = stop { Ok(Default::default()) } else { Err(stop) }
-            })?;
-            let defined = |scalar: &Scalar| !matches!(scalar, &Scalar::Bits(t) if matches!(self.terms.op(t), Op::Var(_)));
-            let known = parts.iter().zip(value).filter(|(_, scalar)| defined(scalar));
-            cells.extend(
-                known.map(|(&(at, ty), value)| Cell { range: Range::new(at, bytes_of(ty)), value }),
-            );
-        }
-        Ok(self.tables.entry(memory).or_insert(Rc::new(cells)).clone())
-    }
-
-    /// The constant that says how many steps of `unit` bytes into the whole a part starts.
-    pub fn steps(&mut self, part: MemoryId, whole: MemoryId, unit: u64) -> Term {
-        let (part, whole) = (&self.facts.memories[part], &self.facts.memories[whole]);
-        let name = match unit * 8 == u64::from(part.layout.element_bits) {
-            true => format!("{} - {}", part.name, whole.name),
-            false => format!("({} - {} in bytes) / {unit}", part.name, whole.name),
+        let cells = match points_to.memories[memory].table.clone() {
+            Some(initializer) => initial_cells(ir, points_to, &initializer),
+            None => Ok(Vec::new()),
         };
-        self.named_input(&name, Sort::Bv(self.module.pointer_bits(0)), true)
+        let cells = match cells {
+            Err(Stop::Unsupported(_)) => Rc::default(),
+            other => Rc::new(other?),
+        };
+        self.tables.insert(memory, Rc::clone(&cells));
+        Ok(cells)
     }
 
-    /// The pointer that the host supplies for one of its buffers.
-    pub fn buffer(&mut self, id: MemoryId) -> Pointer {
-        let (mut root, mut offset) = (id, self.terms.int(0));
-        while let Some(alias) = self.facts.memories[root].alias {
-            offset = match alias.start {
-                Distance::Bytes(bytes) => self.terms.offset(offset, bytes),
-                Distance::MultipleOf(unit) => {
-                    let (steps, so_far) =
-                        (self.steps(root, alias.of, unit), self.pointer_to(Target::Null));
-                    self.index(&Pointer { offset, ..so_far }, steps, unit).offset
+    /// Has preconditions state the contents that [`Objects::table`] gave.
+    pub fn consult(&mut self, memory: MemoryId) {
+        self.consulted.insert(memory);
+    }
+}
+
+fn initial_cells<'m, 't>(
+    ir: &mut Emitter<'m, 't>,
+    points_to: &mut PointsTo<'m, 't>,
+    initializer: &Operand<'m>,
+) -> Step<Vec<Cell>> {
+    let leaves = leaves(&initializer.ty)?;
+    // The cells serve on every path, so they can have no variable. An undefined scalar would get
+    // one: its statement is dropped, and its cell is left out.
+    let position = ir.position();
+    ir.move_to(Position { is_reachable: false, ..position });
+    let value = Evaluator { ir, points_to, registers: &Registers::default() }.operand(initializer);
+    ir.move_to(position);
+    let mut cells = Vec::new();
+    for (leaf, value) in leaves.iter().zip(value?) {
+        if !matches!(value, Scalar::Bits(term) if matches!(ir.terms.op(term), Op::Var(_))) {
+            cells.push(Cell { range: leaf.range(), value });
+        }
+    }
+    Ok(cells)
+}
+
+/// After the walk.
+impl Objects {
+    /// Has the report list what is taken on trust of the host's buffers.
+    pub fn list_assumptions(&self, ir: &mut Emitter, memories: &Memories) {
+        let is_argument = |&id: &MemoryId| matches!(memories[id].origin, Origin::Argument { .. });
+        let arguments: Vec<MemoryId> = self.used.iter().copied().filter(is_argument).collect();
+        if arguments.len() > 1 {
+            ir.trust(Assumption::ArgumentsAreDisjoint);
+        }
+        if arguments.iter().any(|&id| !memories.learned(id).is_nullable) {
+            ir.trust(Assumption::ArgumentsAreNotNull);
+        }
+        if !arguments.is_empty() {
+            ir.trust(Assumption::BuffersAreLargeEnough);
+        }
+        for &id in &self.used {
+            let memory = &memories[id];
+            let host_may_point_here = memory.space == Space::Global && memory.table.is_none();
+            ir.trust(match memory.origin {
+                Origin::Global(_) if host_may_point_here && !arguments.is_empty() => {
+                    Assumption::NoArgumentPointsInto { global: memories.name(id) }
                 }
-            };
-            root = alias.of;
+                Origin::Pointee { holder, .. } => {
+                    Assumption::StoredPointersAreDisjoint { holder: memories.name(holder) }
+                }
+                Origin::AllPointees { holder } => {
+                    Assumption::StoredPointersAreValid { holder: memories.name(holder) }
+                }
+                _ => continue,
+            });
         }
-        let mut pointer =
-            Scalar::Pointer(Pointer { offset, ..self.pointer_to(Target::Memory(root)) });
-        let [own, whole] = [id, root].map(|memory| &self.facts.memories[memory]);
-        let named = own
-            .candidates
-            .union(&whole.candidates)
-            .map(|&other| (Target::Memory(other), self.memory_name(other)));
-        let others: Vec<_> = named
-            .chain((own.nullable || whole.nullable).then(|| (Target::Null, "NULL".into())))
-            .collect();
-        for (target, name) in others {
-            let is_it = self.named_input(
-                &format!("{} == {name}", self.facts.memories[id].name),
-                Sort::Bool,
-                false,
-            );
-            let then = Scalar::Pointer(self.pointer_to(target));
-            pointer = self.choose(is_it, &then, &pointer);
-        }
-        self.as_pointer(&pointer)
     }
 
-    pub fn named_input(&mut self, name: &str, sort: Sort, signed: bool) -> Term {
-        self.apply(name, Role::Input { signed }, &[], sort)
-    }
-
-    /// The pointer that the host left at an offset of some memory, where `bits` were loaded.
-    pub fn pointee(&mut self, holder: MemoryId, offset: Term, bits: Term) -> Pointer {
-        let holders = |&memory: &MemoryId| match self.facts.memories[memory].origin {
-            Origin::Pointee(holder, _) => Some(holder),
-            _ => None,
-        };
-        let depth = std::iter::successors(Some(holder), holders).count();
-        if self.known(offset).is_none() || depth > MAX_POINTEE_DEPTH {
-            self.facts.learn(holder, |memory| &mut memory.indexed_for_pointers);
-        }
-        let (from, name) = (&self.facts.memories[holder], self.memory_name(holder));
-        if matches!(from.origin, Origin::Pointee(_, None)) {
-            return self.absolute(Target::Memory(holder), bits);
-        }
-        let at = self.known(offset).filter(|_| !from.indexed_for_pointers);
-        let (span, id) = (from.span, self.facts.memory(Origin::Pointee(holder, at)));
-        let memory = &mut self.facts.memories[id];
-        (memory.span, memory.space) = (span, Space::Global);
-        memory.name = at.map_or(format!("*{name}[...]"), |at| format!("*({name} + {at} bytes)"));
-        if at.is_some() { self.buffer(id) } else { self.absolute(Target::Memory(id), bits) }
-    }
-
-    pub fn describe_objects(&mut self) -> Table<ObjectId, Object> {
-        let strides = strides(&self.terms, &self.blocks);
-        let memories: Vec<MemoryId> = self.objects.iter().copied().collect();
-        let describe = |(position, id): (usize, MemoryId)| {
-            let object = ObjectId::new(position);
-            let stride = strides.get(&object).copied().unwrap_or(1);
-            let sort =
-                Sort::map(Sort::Int, Sort::Bv(8 * stride)).expect("one index is not too deep");
-            self.give_contents(id, object, sort, stride);
-            self.untag_host_pointers(id, object, sort, stride);
-            let variable = self.facts.memories[id].variable;
-            let declared = variable.and_then(|node| self.locate(node).0);
-            let memory = &self.facts.memories[id];
-            Object {
-                name: self.memory_name(id),
-                span: memory.span.or(declared),
-                space: memory.space,
-                sort,
-                stride,
-                length: memory.length.map(Into::into),
-                layout: self
-                    .source_type(variable)
-                    .map_or_else(|| memory.layout.clone(), |ty| ty.layout(false)),
+    /// Adds the objects to the kernel. That has to wait until now, since an object's sort depends
+    /// on all its accesses.
+    pub fn declare(&self, ir: &mut Emitter, points_to: &mut PointsTo) {
+        let strides = strides(&ir.terms, &ir.blocks);
+        for (position, &id) in self.used.iter().enumerate() {
+            let stride = strides.get(&ObjectId::new(position)).copied().unwrap_or(1);
+            let object = describe(ir, &points_to.memories, id, stride);
+            let object = ir.object(object);
+            if self.consulted.contains(&id) {
+                let length = points_to.memories[id].length.unwrap_or(0);
+                state_contents(ir, points_to, object, &self.tables[&id], length);
             }
-        };
-        memories.into_iter().enumerate().map(describe).collect()
-    }
-
-    /// States that the pointers which the host left in an object do not look like those that the
-    /// kernel stores.
-    fn untag_host_pointers(&mut self, holder: MemoryId, object: ObjectId, sort: Sort, stride: u32) {
-        let memory = &self.facts.memories[holder];
-        if memory.holds.is_empty() || memory.space != Space::Global {
-            return;
+            untag_host_pointers(ir, &points_to.memories, id, object);
         }
-        let places = self.facts.memories.iter().filter_map(|(_, memory)| match memory.origin {
-            Origin::Pointee(own, at) if own == holder => at,
-            _ => None,
-        });
-        let width = self.module.pointer_bits(0);
-        let tag = u64::from((width - tag_bits(width)) / 8)..u64::from(width / 8);
-        for byte in places
-            .flat_map(|at| tag.clone().map(move |byte| at.saturating_add(byte)))
-            .collect::<Vec<_>>()
+    }
+}
+
+fn describe(ir: &mut Emitter, memories: &Memories, id: MemoryId, stride: u32) -> Object {
+    let memory = &memories[id];
+    let declared = memory.variable.and_then(|variable| ir.locations.span(variable));
+    let ty =
+        memory.variable.and_then(|variable| SourceType::of_variable(memories.module, variable));
+    Object {
+        name: memories.name(id),
+        span: memory.span.or(declared),
+        space: memory.space,
+        sort: Sort::map(Sort::Int, Sort::Bv(8 * stride)).expect("one index is not too deep"),
+        stride,
+        length: memory.length.map(Into::into),
+        layout: ty.map_or_else(|| memory.layout.clone(), |ty| ty.layout()),
+    }
+}
+
+/// States the first contents of a constant of `length` bytes.
+fn state_contents(
+    ir: &mut Emitter,
+    points_to: &mut PointsTo,
+    object: ObjectId,
+    cells: &[Cell],
+    length: u64,
+) {
+    let stride = ir.objects[object].stride;
+    let initial = ir.initial(object);
+    for start in (0..length).step_by(stride as usize) {
+        let value = read_cells(ir, points_to, cells, Range::new(start, stride));
+        if let Some(Scalar::Bits(value)) = value
+            && ir.is_constant(value)
         {
-            let within = byte % u64::from(stride);
-            let (initial, index) =
-                (self.terms.make(Op::Initial(object), sort, &[]), self.terms.int(byte - within));
-            let cell = self.terms.select(initial, &[index]);
-            let bits = self.terms.extract(cell, 8 * within as u32, 8);
-            let condition = self.equals(bits, 0);
-            self.preconditions.push(Precondition { condition, origin: PreconditionOrigin::Other });
+            let index = ir.terms.int(start);
+            let cell = ir.terms.select(initial, &[index]);
+            let holds_value = ir.terms.eq(cell, value);
+            ir.require(holds_value, PreconditionOrigin::Other);
         }
     }
+}
 
-    /// States the contents of a table that is loaded from.
-    fn give_contents(&mut self, memory: MemoryId, object: ObjectId, sort: Sort, stride: u32) {
-        let Some(cells) = self.consulted.get(&memory).cloned() else { return };
-        let initial = self.terms.make(Op::Initial(object), sort, &[]);
-        for start in (0..self.facts.memories[memory].length.unwrap_or(0)).step_by(stride as usize) {
-            if let Some(Scalar::Bits(value)) = self.read_cells(&cells, Range::new(start, stride))
-                && self.terms.value(value).is_some()
-            {
-                let index = self.terms.int(start);
-                let cell = self.terms.select(initial, &[index]);
-                self.preconditions.push(Precondition {
-                    condition: self.terms.eq(cell, value),
-                    origin: PreconditionOrigin::Other,
-                });
-            }
+/// States that the pointers which the host left in an object have the tag 0, so that they do not
+/// look like those that the kernel stores.
+fn untag_host_pointers(ir: &mut Emitter, memories: &Memories, id: MemoryId, object: ObjectId) {
+    if memories.learned(id).holds.is_empty() || memories[id].space != Space::Global {
+        return;
+    }
+    let stride = u64::from(ir.objects[object].stride);
+    let width = memories.pointer_bits();
+    let tag_bytes = u64::from((width - tag_bits(width)) / 8)..u64::from(width / 8);
+    for origin in memories.origins() {
+        let offset = match origin {
+            Origin::Pointee { holder, offset } if holder == id => offset,
+            _ => continue,
+        };
+        for byte in tag_bytes.clone().map(|byte| offset.saturating_add(byte)) {
+            let within = byte % stride;
+            let initial = ir.initial(object);
+            let index = ir.terms.int(byte - within);
+            let cell = ir.terms.select(initial, &[index]);
+            let bits = ir.terms.extract(cell, 8 * within as u32, 8);
+            let is_zero = ir.equals(bits, 0);
+            ir.require(is_zero, PreconditionOrigin::Other);
         }
     }
 }

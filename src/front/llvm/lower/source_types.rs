@@ -1,7 +1,7 @@
 //! What the debug information says of a variable's type: its shape, its fields' names, and their
 //! signs.
 
-use crate::front::llvm::parse::{Module, Node};
+use crate::front::llvm::parse::{Module, Node, NodeId};
 use crate::ir::Layout;
 
 /// How many typedefs, qualifiers and nested aggregates are followed.
@@ -15,6 +15,20 @@ pub(super) struct SourceType<'m, 't> {
     constant: bool,
 }
 
+/// A field, an element or a lane, directly inside its aggregate.
+struct Member<'m, 't> {
+    /// Such as `.x` or `[2][3]`.
+    selector: String,
+    offset: u64,
+    ty: SourceType<'m, 't>,
+}
+
+struct Shape<'m, 't> {
+    /// Outermost first. Anything but an array has none.
+    extents: Vec<u64>,
+    element: SourceType<'m, 't>,
+}
+
 /// A scalar inside a variable.
 pub(super) struct Part<'m, 't> {
     /// Such as `.size.x` or `[2]`.
@@ -23,8 +37,8 @@ pub(super) struct Part<'m, 't> {
 }
 
 impl<'m, 't> SourceType<'m, 't> {
-    pub fn of_variable(module: &'m Module<'t>, variable: Node<'t>) -> Option<Self> {
-        Self::new(module, module.child(variable, "type")?)
+    pub fn of_variable(module: &'m Module<'t>, variable: NodeId) -> Option<Self> {
+        Self::new(module, module.child(module.node(variable)?, "type")?)
     }
 
     fn new(module: &'m Module<'t>, node: Node<'t>) -> Option<Self> {
@@ -67,9 +81,7 @@ impl<'m, 't> SourceType<'m, 't> {
         self.node.field("encoding").is_some_and(|encoding| encoding.starts_with("DW_ATE_signed"))
     }
 
-    /// The extents of an array, outermost first, and its elements' type. Anything else has no
-    /// extents.
-    fn dimensions(&self) -> (Vec<u64>, Self) {
+    fn shape(&self) -> Shape<'m, 't> {
         let (mut extents, mut element) = (Vec::new(), *self);
         for _ in 0..MAX_DEPTH {
             let is_array = element.tag() == "array_type" && !element.is_vector();
@@ -77,25 +89,32 @@ impl<'m, 't> SourceType<'m, 't> {
             extents.extend(element.members().map(|range| range.number("count").unwrap_or(0)));
             element = SourceType { constant: base.constant || element.constant, ..base };
         }
-        (extents, element)
+        Shape { extents, element }
     }
 
     pub fn is_constant(&self) -> bool {
-        self.dimensions().1.constant
+        self.shape().element.constant
     }
 
-    /// The layout of a variable of this type or, if `repeated`, of a buffer of them.
-    pub fn layout(&self, repeated: bool) -> Layout {
-        let (extents, element) = self.dimensions();
+    /// The layout of a variable of this type.
+    pub fn layout(&self) -> Layout {
+        let mut layout = self.buffer_layout();
+        if layout.inner_dimensions.is_empty() {
+            layout.scalar = true;
+        } else {
+            layout.inner_dimensions.remove(0);
+        }
+        layout
+    }
+
+    /// The layout of a buffer whose elements have this type.
+    pub fn buffer_layout(&self) -> Layout {
+        let Shape { extents, element } = self.shape();
         Layout {
             unit_bits: 8,
             element_bits: u32::try_from(8 * element.bytes()).unwrap_or(0),
-            scalar: extents.is_empty() && !repeated,
-            inner_dimensions: extents
-                .into_iter()
-                .skip(usize::from(!repeated))
-                .map(|extent| extent.max(1))
-                .collect(),
+            scalar: false,
+            inner_dimensions: extents.into_iter().map(|extent| extent.max(1)).collect(),
         }
     }
 
@@ -103,52 +122,59 @@ impl<'m, 't> SourceType<'m, 't> {
     pub fn part(&self, mut offset: u64, size: u64) -> Part<'m, 't> {
         let mut part = Part { path: String::new(), ty: *self };
         for _ in 0..MAX_DEPTH {
-            let Some((step, start, inner)) =
-                part.ty.enter(offset).filter(|found| found.2.bytes() >= size)
-            else {
-                break;
-            };
-            part = Part { path: part.path + &step, ty: inner };
-            offset -= start;
+            match part.ty.member_at(offset) {
+                Some(member) if member.ty.bytes() >= size => {
+                    part = Part { path: part.path + &member.selector, ty: member.ty };
+                    offset -= member.offset;
+                }
+                _ => break,
+            }
         }
         part
     }
 
-    /// The name, the offset and the type of the field or element at an offset.
-    fn enter(&self, offset: u64) -> Option<(String, u64, Self)> {
+    fn member_at(&self, offset: u64) -> Option<Member<'m, 't>> {
         if self.is_vector() {
-            let lane = self.base()?;
-            let index = offset.checked_div(lane.bytes())?;
-            let letter = ["x", "y", "z", "w"]
-                .get(index as usize)
-                .filter(|_| self.bytes() <= 4 * lane.bytes());
-            return Some((
-                letter.map_or(format!(".s{index:x}"), |letter| format!(".{letter}")),
-                index * lane.bytes(),
-                lane,
-            ));
+            self.lane_at(offset)
+        } else if self.tag() == "array_type" {
+            self.element_at(offset)
+        } else {
+            self.members().find_map(|field| self.field_at(field, offset))
         }
-        if self.tag() == "array_type" {
-            let (extents, element) = self.dimensions();
-            let flat = offset.checked_div(element.bytes())?;
-            let index = |(rest, text): (u64, String), extent: &u64| {
-                (rest / extent.max(&1), format!("[{}]{text}", rest % extent.max(&1)))
-            };
-            return Some((
-                extents.iter().rfold((flat, String::new()), index).1,
-                flat * element.bytes(),
-                element,
-            ));
+    }
+
+    fn lane_at(&self, offset: u64) -> Option<Member<'m, 't>> {
+        let ty = self.base()?;
+        let index = offset.checked_div(ty.bytes())?;
+        let selector = match ["x", "y", "z", "w"].get(index as usize) {
+            Some(letter) if self.bytes() <= 4 * ty.bytes() => format!(".{letter}"),
+            _ => format!(".s{index:x}"),
+        };
+        Some(Member { selector, offset: index * ty.bytes(), ty })
+    }
+
+    fn element_at(&self, offset: u64) -> Option<Member<'m, 't>> {
+        let Shape { extents, element } = self.shape();
+        let flat_index = offset.checked_div(element.bytes())?;
+        let mut selector = String::new();
+        let mut outer_index = flat_index;
+        for extent in extents.iter().rev().map(|&extent| extent.max(1)) {
+            selector = format!("[{}]{selector}", outer_index % extent);
+            outer_index /= extent;
         }
-        self.members().filter(|member| member.kind == "DIDerivedType").find_map(|member| {
-            let is_static =
-                member.field("flags").is_some_and(|flags| flags.contains("DIFlagStaticMember"));
-            let (start, ty) = (
-                member.number("offset").unwrap_or(0) / 8,
-                SourceType { node: member, ..*self }.base()?,
-            );
-            let name = member.string("name").map(|name| format!(".{name}")).unwrap_or_default();
-            (!is_static && offset.checked_sub(start)? < ty.bytes()).then_some((name, start, ty))
-        })
+        Some(Member { selector, offset: flat_index * element.bytes(), ty: element })
+    }
+
+    /// One of a structure's members, if it is a field or a base class that holds this byte.
+    fn field_at(&self, field: Node<'t>, byte: u64) -> Option<Member<'m, 't>> {
+        let is_static =
+            field.field("flags").is_some_and(|flags| flags.contains("DIFlagStaticMember"));
+        if field.kind != "DIDerivedType" || is_static {
+            return None;
+        }
+        let offset = field.number("offset").unwrap_or(0) / 8;
+        let ty = SourceType { node: field, ..*self }.base()?;
+        let selector = field.string("name").map(|name| format!(".{name}")).unwrap_or_default();
+        (byte.checked_sub(offset)? < ty.bytes()).then_some(Member { selector, offset, ty })
     }
 }

@@ -1,5 +1,9 @@
 //! Finds each object's stride: the greatest number that provably divides the offset and the size of
-//! all its accesses. It takes no alignment on trust.
+//! all its accesses. The object is then a map to cells of that many bytes, so an array of `float`
+//! that is only accessed as one has cells of 4 bytes, and one `char` access makes them 1 byte.
+//!
+//! Why it is sound: no alignment is taken on trust. Each rule below gives a divisor of every value
+//! of a term, and a term that no rule covers gets 1.
 
 use rustc_hash::FxHashMap;
 
@@ -11,16 +15,21 @@ pub(super) fn gcd(a: u64, b: u64) -> u64 {
 
 /// A number that divides every value of a term. It is 0 only if the term is.
 pub(crate) fn divisor(terms: &Pool, term: Term) -> u64 {
-    Divisors { terms, variables: &FxHashMap::default(), memo: FxHashMap::default() }.of(term)
+    Divisors::new(terms, &FxHashMap::default()).of(term)
 }
 
 struct Divisors<'a> {
     terms: &'a Pool,
+    /// A divisor of each variable. Any other has 1.
     variables: &'a FxHashMap<VarId, u64>,
     memo: FxHashMap<Term, u64>,
 }
 
-impl Divisors<'_> {
+impl<'a> Divisors<'a> {
+    fn new(terms: &'a Pool, variables: &'a FxHashMap<VarId, u64>) -> Self {
+        Divisors { terms, variables, memo: FxHashMap::default() }
+    }
+
     fn of(&mut self, term: Term) -> u64 {
         if let Some(&known) = self.memo.get(&term) {
             return known;
@@ -39,9 +48,12 @@ impl Divisors<'_> {
     fn compute(&mut self, term: Term) -> u64 {
         let terms = self.terms;
         if let Some(value) = terms.value(term) {
-            return i64::try_from(value)
-                .map_or(1 << value.trailing_zeros().unwrap_or(0).min(32), i64::unsigned_abs);
+            return match i64::try_from(value) {
+                Ok(small) => small.unsigned_abs(),
+                Err(_) => 1 << value.trailing_zeros().unwrap_or(0).min(32),
+            };
         }
+        // Either factor divides a product that is too large to hold.
         let product = |a: u64, b: u64| a.checked_mul(b).unwrap_or(a.max(b));
         match (terms.op(term), terms.operands(term)) {
             (Op::Var(variable), _) => self.variables.get(&variable).copied().unwrap_or(1),
@@ -61,39 +73,45 @@ impl Divisors<'_> {
     }
 }
 
-pub(super) fn strides(terms: &Pool, blocks: &Table<BlockId, Block>) -> FxHashMap<ObjectId, u32> {
-    let actions = || {
-        blocks.iter().flat_map(|(_, block)| &block.statements).map(|statement| &statement.action)
-    };
-    // Variables that hold offsets are only ever assigned, and before they are read.
-    let assignments: Vec<(VarId, Term)> = actions()
-        .filter_map(|action| match *action {
-            Action::Assign { target, value } if terms.sort(value) == Sort::Int => {
-                Some((target, value))
-            }
-            _ => None,
-        })
-        .collect();
-    let mut variables: FxHashMap<VarId, u64> =
-        assignments.iter().map(|&(target, _)| (target, 0)).collect();
-    let mut changed = true;
-    while std::mem::take(&mut changed) {
-        for &(target, value) in &assignments {
-            let new = gcd(
-                variables[&target],
-                Divisors { terms, variables: &variables, memo: FxHashMap::default() }.of(value),
-            );
-            changed |= variables.insert(target, new) != Some(new);
+/// A divisor of each integer variable, which are those that hold offsets. They are only ever
+/// assigned, and before they are read, so each can start from 0 and fall to a fixed point.
+fn variable_divisors(terms: &Pool, actions: &[&Action]) -> FxHashMap<VarId, u64> {
+    let mut assignments = Vec::new();
+    let mut divisors = FxHashMap::default();
+    for &action in actions {
+        if let Action::Assign { target, value } = *action
+            && terms.sort(value) == Sort::Int
+        {
+            assignments.push((target, value));
+            divisors.insert(target, 0);
         }
     }
-    let mut divisors = Divisors { terms, variables: &variables, memo: FxHashMap::default() };
+    loop {
+        let mut has_changed = false;
+        for &(target, value) in &assignments {
+            let old = divisors[&target];
+            let new = gcd(old, Divisors::new(terms, &divisors).of(value));
+            divisors.insert(target, new);
+            has_changed |= new != old;
+        }
+        if !has_changed {
+            return divisors;
+        }
+    }
+}
+
+pub(super) fn strides(terms: &Pool, blocks: &Table<BlockId, Block>) -> FxHashMap<ObjectId, u32> {
+    let statements = blocks.iter().flat_map(|(_, block)| &block.statements);
+    let actions: Vec<&Action> = statements.map(|statement| &statement.action).collect();
+    let variables = variable_divisors(terms, &actions);
+    let mut divisors = Divisors::new(terms, &variables);
     let mut strides = FxHashMap::default();
     let mut account = |place: &Place, step: Option<Term>| {
         let stride: &mut u32 = strides.entry(place.object).or_insert(place.size);
         let offsets = place.index.iter().chain(&step).map(|&offset| divisors.of(offset));
         *stride = offsets.fold(gcd((*stride).into(), place.size.into()), gcd) as u32;
     };
-    for action in actions() {
+    for action in actions {
         match action {
             Action::Load { place, .. }
             | Action::Store { place, .. }

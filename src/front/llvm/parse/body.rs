@@ -3,8 +3,8 @@
 use super::cursor::attachment;
 use super::operand::Parser;
 use super::{
-    Atomicity, BinaryOp, Block, Body, Call, CastOp, Cursor, Instruction, Label, Module, NodeId,
-    Operand, Operation, Order, Parameter, Predicate, Type, Value,
+    Atomicity, BinaryOp, Block, Body, Call, CastOp, Cursor, Instruction, Label, Module, Operand,
+    Operation, Order, Parameter, Predicate, Type, Value,
 };
 use crate::ir::{Id, Table};
 
@@ -15,20 +15,23 @@ pub(super) fn parse<'t>(module: &Module<'t>, header: &'t str, text: &'t str) -> 
     let parameters: Vec<Parameter> =
         parser.list(')', Parser::parameter)?.into_iter().flatten().collect();
     let lines = statements(text);
+    let is_label = |line: &str| !line.starts_with(' ');
+
+    // A branch may go forwards, so the labels are numbered first. The entry may have none.
     let mut blocks: Table<Label, Block> = Table::default();
-    if lines.first().is_none_or(|first| first.starts_with(' ')) {
-        blocks.push(Block::default());
+    let mut current = None;
+    if !lines.first().is_some_and(|first| is_label(first)) {
+        current = Some(blocks.push(Block::default()));
     }
-    let mut current = (blocks.len() == 1).then(|| Label::new(0));
-    for line in lines.iter().filter(|line| !line.starts_with(' ')) {
+    for line in lines.iter().filter(|line| is_label(line)) {
         let name = Cursor::new(line).label()?;
         parser.labels.insert(name, blocks.push(Block::default()));
     }
     for line in lines {
-        if line.starts_with(' ') {
-            parser.instruction(line, &mut blocks[current?].instructions);
+        if is_label(line) {
+            current = Some(current.map_or(Body::entry(), |label| Label::new(label.index() + 1)));
         } else {
-            current = Some(Label::new(current.map_or(0, |label| label.index() + 1)));
+            parser.instruction(line, &mut blocks[current?].instructions);
         }
     }
     Some(Body { parameters, registers: parser.registers, blocks })
@@ -38,8 +41,9 @@ pub(super) fn parse<'t>(module: &Module<'t>, header: &'t str, text: &'t str) -> 
 fn statements(text: &str) -> Vec<&str> {
     let (mut found, mut start, mut at) = (Vec::new(), 0, 0);
     for line in text.split_inclusive('\n') {
-        let continues =
-            line.starts_with("  ]") || (line.starts_with("   ") && !line.starts_with("    #"));
+        // An instruction is indented by two, and the rest of one by more. So is a debug record.
+        let is_record = line.starts_with("    #");
+        let continues = line.starts_with("  ]") || (line.starts_with("   ") && !is_record);
         if !continues {
             found.push(&text[start..at]);
             start = at;
@@ -52,28 +56,27 @@ fn statements(text: &str) -> Vec<&str> {
 }
 
 fn binary_op(word: &str) -> Option<BinaryOp> {
-    use BinaryOp::*;
-    const NAMES: [(&str, BinaryOp); 18] = [
-        ("add", Add),
-        ("sub", Sub),
-        ("mul", Mul),
-        ("udiv", UDiv),
-        ("sdiv", SDiv),
-        ("urem", URem),
-        ("srem", SRem),
-        ("shl", Shl),
-        ("lshr", LShr),
-        ("ashr", AShr),
-        ("and", And),
-        ("or", Or),
-        ("xor", Xor),
-        ("fadd", FAdd),
-        ("fsub", FSub),
-        ("fmul", FMul),
-        ("fdiv", FDiv),
-        ("frem", FRem),
-    ];
-    NAMES.iter().find(|entry| entry.0 == word).map(|entry| entry.1)
+    Some(match word {
+        "add" => BinaryOp::Add,
+        "sub" => BinaryOp::Sub,
+        "mul" => BinaryOp::Mul,
+        "udiv" => BinaryOp::UDiv,
+        "sdiv" => BinaryOp::SDiv,
+        "urem" => BinaryOp::URem,
+        "srem" => BinaryOp::SRem,
+        "shl" => BinaryOp::Shl,
+        "lshr" => BinaryOp::LShr,
+        "ashr" => BinaryOp::AShr,
+        "and" => BinaryOp::And,
+        "or" => BinaryOp::Or,
+        "xor" => BinaryOp::Xor,
+        "fadd" => BinaryOp::FAdd,
+        "fsub" => BinaryOp::FSub,
+        "fmul" => BinaryOp::FMul,
+        "fdiv" => BinaryOp::FDiv,
+        "frem" => BinaryOp::FRem,
+        _ => return None,
+    })
 }
 
 fn cast_op(word: &str) -> Option<CastOp> {
@@ -89,11 +92,14 @@ fn cast_op(word: &str) -> Option<CastOp> {
     })
 }
 
-fn predicate(word: &str, float: bool) -> Option<Predicate> {
+/// The predicate of an `icmp` or an `fcmp`, such as `slt` or `oeq`.
+fn predicate(opcode: &str, word: &str) -> Option<Predicate> {
     let (prefix, relation) = match word {
         "eq" | "ne" => ("u", word),
-        "ord" | "true" => (if word == "ord" { "o" } else { "u" }, "any"),
-        "uno" | "false" => (if word == "uno" { "u" } else { "o" }, "none"),
+        "ord" => ("o", "any"),
+        "true" => ("u", "any"),
+        "uno" => ("u", "none"),
+        "false" => ("o", "none"),
         _ => word.split_at_checked(1)?,
     };
     let (less, equal, greater) = match relation {
@@ -108,7 +114,7 @@ fn predicate(word: &str, float: bool) -> Option<Predicate> {
         _ => return None,
     };
     let order = match prefix {
-        "o" | "u" if float => Order::Float { true_if_unordered: prefix == "u" },
+        "o" | "u" if opcode == "fcmp" => Order::Float { true_if_unordered: prefix == "u" },
         "u" => Order::Unsigned,
         "s" => Order::Signed,
         _ => return None,
@@ -130,7 +136,9 @@ impl<'t> Parser<'_, 't> {
     fn instruction(&mut self, line: &'t str, into: &mut Vec<Instruction<'t>>) {
         self.cursor = Cursor::new(line);
         if let Some(record) = self.cursor.name('#') {
-            into.extend((record == "dbg_declare").then(|| self.declare_record()).flatten());
+            if record == "dbg_declare" {
+                into.extend(self.declare_record());
+            }
             return;
         }
         let result = self.cursor.name('%').map(|name| self.register(name));
@@ -140,7 +148,8 @@ impl<'t> Parser<'_, 't> {
         let location = attachment(line, "dbg");
         into.push(Instruction { result, operation, location });
         if opcode == "invoke" {
-            self.cursor = Cursor::new(line.rsplit_once(" to label").map_or("", |halves| halves.1));
+            let (_, destinations) = line.rsplit_once(" to label").unwrap_or_default();
+            self.cursor = Cursor::new(destinations);
             let operation =
                 self.bare_label().map_or(Operation::Unknown(line.trim_ascii()), Operation::Jump);
             into.push(Instruction { result: None, operation, location });
@@ -165,12 +174,14 @@ impl<'t> Parser<'_, 't> {
     fn bare_label(&mut self) -> Option<Label> {
         let name = self.cursor.name('%')?;
         // An entry block with no name has a number, which only a phi can mention.
-        self.labels.get(name).copied().or_else(|| name.parse::<u32>().ok().map(|_| Label::new(0)))
+        let is_number = || name.parse::<u32>().is_ok();
+        self.labels.get(name).copied().or_else(|| is_number().then(Body::entry))
     }
 
     fn label(&mut self) -> Option<Label> {
         self.cursor.eat(',');
-        self.cursor.keyword("label").then(|| self.bare_label())?
+        self.cursor.expect_keyword("label")?;
+        self.bare_label()
     }
 
     /// The operands of a constant expression are in brackets, and each has a type.
@@ -191,7 +202,7 @@ impl<'t> Parser<'_, 't> {
                 right: self.next_operand()?,
             }
         } else if opcode == "icmp" {
-            let predicate = predicate(last_flag, false)?;
+            let predicate = predicate(opcode, last_flag)?;
             Operation::Compare { predicate, left: self.operand()?, right: self.next_operand()? }
         } else {
             self.operation(opcode)?
@@ -202,19 +213,19 @@ impl<'t> Parser<'_, 't> {
     fn operation(&mut self, opcode: &str) -> Option<Operation<'t>> {
         Some(match opcode {
             "load" => {
-                let (atomic, ty) = (self.flags("atomic"), self.ty()?);
+                let is_atomic = self.has_flag("atomic");
                 Operation::Load {
-                    ty,
+                    ty: self.ty()?,
                     pointer: self.next_operand()?,
-                    atomic: atomic.then(|| self.atomicity()),
+                    atomic: is_atomic.then(|| self.atomicity()),
                 }
             }
             "store" => {
-                let (atomic, value) = (self.flags("atomic"), self.operand()?);
+                let is_atomic = self.has_flag("atomic");
                 Operation::Store {
-                    value,
+                    value: self.operand()?,
                     pointer: self.next_operand()?,
-                    atomic: atomic.then(|| self.atomicity()),
+                    atomic: is_atomic.then(|| self.atomicity()),
                 }
             }
             "alloca" => Operation::Alloca { ty: self.ty()?, count: self.next_operand() },
@@ -233,34 +244,34 @@ impl<'t> Parser<'_, 't> {
             "fence" => Operation::Fence,
             "icmp" | "fcmp" => {
                 let predicate = std::iter::from_fn(|| self.cursor.word())
-                    .find_map(|w| predicate(w, opcode == "fcmp"))?;
+                    .find_map(|word| predicate(opcode, word))?;
                 let (left, right) = self.pair()?;
                 Operation::Compare { predicate, left, right }
             }
             "phi" => self.phi()?,
             "atomicrmw" => {
                 self.cursor.keyword("volatile");
-                let (op, pointer, value) =
-                    (self.cursor.word()?, self.operand()?, self.next_operand()?);
-                Operation::Modify { op, pointer, value, atomic: self.atomicity() }
-            }
-            "cmpxchg" => {
-                let (weak, pointer) = (self.flags("weak"), self.operand()?);
-                let (expected, new) = (self.next_operand()?, self.next_operand()?);
-                Operation::CompareExchange {
-                    pointer,
-                    expected,
-                    new,
-                    weak,
+                Operation::Modify {
+                    op: self.cursor.word()?,
+                    pointer: self.operand()?,
+                    value: self.next_operand()?,
                     atomic: self.atomicity(),
                 }
             }
+            "cmpxchg" => Operation::CompareExchange {
+                weak: self.has_flag("weak"),
+                pointer: self.operand()?,
+                expected: self.next_operand()?,
+                new: self.next_operand()?,
+                atomic: self.atomicity(),
+            },
             _ if let Some(op) = binary_op(opcode) => {
-                let (no_signed_wrap, (left, right)) = (self.flags("nsw"), self.pair()?);
+                let no_signed_wrap = self.has_flag("nsw");
+                let (left, right) = self.pair()?;
                 Operation::Binary { op, no_signed_wrap, left, right }
             }
             _ => {
-                self.flags("");
+                self.skip_flags();
                 let first = self.operand()?;
                 self.operation_on(opcode, first)?
             }
@@ -296,7 +307,7 @@ impl<'t> Parser<'_, 't> {
             }
             _ => {
                 let op = cast_op(opcode)?;
-                self.cursor.keyword("to").then_some(())?;
+                self.cursor.expect_keyword("to")?;
                 Operation::Cast { op, value: first, to: self.ty()? }
             }
         })
@@ -327,8 +338,10 @@ impl<'t> Parser<'_, 't> {
     }
 
     fn address(&mut self) -> Option<Operation<'t>> {
-        self.flags("");
-        let (element, base, mut indices) = (self.ty()?, self.next_operand()?, Vec::new());
+        self.skip_flags();
+        let element = self.ty()?;
+        let base = self.next_operand()?;
+        let mut indices = Vec::new();
         while self.cursor.eat(',') && !self.cursor.at('!') {
             self.cursor.keyword("inrange");
             indices.push(self.operand()?);
@@ -337,8 +350,9 @@ impl<'t> Parser<'_, 't> {
     }
 
     fn phi(&mut self) -> Option<Operation<'t>> {
-        self.flags("");
-        let (ty, mut incoming) = (self.ty()?, Vec::new());
+        self.skip_flags();
+        let ty = self.ty()?;
+        let mut incoming = Vec::new();
         while self.cursor.eat('[') {
             let value = self.value_of(ty.clone())?;
             self.cursor.expect(',')?;
@@ -350,7 +364,9 @@ impl<'t> Parser<'_, 't> {
     }
 
     fn switch(&mut self) -> Option<Operation<'t>> {
-        let (value, default, mut cases) = (self.operand()?, self.label()?, Vec::new());
+        let value = self.operand()?;
+        let default = self.label()?;
+        let mut cases = Vec::new();
         self.cursor.expect('[')?;
         while !self.cursor.eat(']') {
             cases.push((self.operand()?.integer()?, self.label()?));
@@ -372,7 +388,7 @@ impl<'t> Parser<'_, 't> {
     }
 
     fn call(&mut self) -> Option<Operation<'t>> {
-        self.flags("");
+        self.skip_flags();
         let result = self.ty()?;
         let callee = self.value(&Type::Void)?;
         self.cursor.expect('(')?;
@@ -384,13 +400,9 @@ impl<'t> Parser<'_, 't> {
         })?;
         let (arguments, passing): (Vec<_>, _) = arguments.into_iter().unzip();
         if callee == Value::Global("llvm.dbg.declare")
-            && let [address, Operand { value: Value::Node(NodeId(variable)), .. }, ..] =
-                &arguments[..]
+            && let [address, Operand { value: Value::Node(variable), .. }, ..] = &arguments[..]
         {
-            return Some(Operation::Declare {
-                address: address.clone(),
-                variable: NodeId(*variable),
-            });
+            return Some(Operation::Declare { address: address.clone(), variable: *variable });
         }
         Some(Operation::Call(Call { result, callee, arguments, passing }))
     }

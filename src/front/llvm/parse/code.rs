@@ -1,7 +1,7 @@
 //! Function bodies: blocks, instructions and operands.
 
 use super::{NodeId, Type};
-use crate::ir::{Op, Table, define_id};
+use crate::ir::{Id, Op, Table, define_id};
 
 define_id!(Register, "register");
 define_id!(Label, "label");
@@ -13,6 +13,12 @@ pub(crate) struct Body<'t> {
     pub registers: Table<Register, &'t str>,
     /// The first is the entry.
     pub blocks: Table<Label, Block<'t>>,
+}
+
+impl Body<'_> {
+    pub fn entry() -> Label {
+        Label::new(0)
+    }
 }
 
 #[derive(Debug)]
@@ -320,7 +326,7 @@ impl Block<'_> {
             Some(Operation::Jump(target)) => vec![*target],
             Some(Operation::Branch { then, otherwise, .. }) => vec![*then, *otherwise],
             Some(Operation::Switch { default, cases, .. }) => {
-                cases.iter().map(|case| case.1).chain([*default]).collect()
+                cases.iter().map(|&(_, target)| target).chain([*default]).collect()
             }
             _ => Vec::new(),
         }

@@ -54,6 +54,10 @@ impl<'t> Cursor<'t> {
         self.peek_word() == Some(keyword) && self.word().is_some()
     }
 
+    pub fn expect_keyword(&mut self, keyword: &str) -> Option<()> {
+        self.keyword(keyword).then_some(())
+    }
+
     pub fn number<T: std::str::FromStr>(&mut self) -> Option<T> {
         self.word()?.parse().ok()
     }
@@ -72,6 +76,13 @@ impl<'t> Cursor<'t> {
     pub fn name(&mut self, sigil: char) -> Option<&'t str> {
         self.expect(sigil)?;
         self.label()
+    }
+
+    /// A name and the `=` after it.
+    pub fn defined_name(&mut self, sigil: char) -> Option<&'t str> {
+        let name = self.name(sigil)?;
+        self.expect('=')?;
+        Some(name)
     }
 
     /// The text inside the round brackets that come next.
@@ -102,8 +113,11 @@ pub(super) fn find_outside_brackets(text: &str, wanted: u8) -> Option<usize> {
 /// The node in the last `!kind !N` of a text.
 pub(super) fn attachment(text: &str, kind: &str) -> Option<NodeId> {
     text.rmatch_indices(kind).find_map(|(at, _)| {
-        text[..at].ends_with('!').then_some(())?;
-        Cursor::new(text[at + kind.len()..].strip_prefix(" !")?).number().map(NodeId)
+        if !text[..at].ends_with('!') {
+            return None;
+        }
+        let number = text[at + kind.len()..].strip_prefix(" !")?;
+        Cursor::new(number).number().map(NodeId)
     })
 }
 

@@ -68,10 +68,8 @@ impl<'t> Node<'t> {
     }
 
     pub fn string(&self, name: &str) -> Option<String> {
-        Some(
-            String::from_utf8_lossy(&unescape(Cursor::new(self.field(name)?).string()?))
-                .into_owned(),
-        )
+        let escaped = Cursor::new(self.field(name)?).string()?;
+        Some(String::from_utf8_lossy(&unescape(escaped)).into_owned())
     }
 }
 
@@ -93,6 +91,11 @@ impl<'t> Module<'t> {
     /// Named metadata, such as `nvvm.annotations`.
     pub fn named_node(&self, name: &str) -> Option<Node<'t>> {
         Node::parse(self.named_nodes.get(name)?)
+    }
+
+    /// The name of a `DILocalVariable` or a `DIGlobalVariable`.
+    pub fn variable_name(&self, variable: NodeId) -> Option<String> {
+        self.node(variable)?.string("name")
     }
 
     /// Where a `DILocation` is, or where a function or a variable is declared.

@@ -97,31 +97,43 @@ impl<'t> Module<'t> {
         self.functions.push(Function { name, header, text, body: OnceLock::new() });
     }
 
+    /// Files a line such as `@name = ...`. One that cannot be read is passed over.
     fn add_definition(&mut self, line: &'t str) -> Option<()> {
         let mut cursor = Cursor::new(line);
-        let sigil = line.chars().next().filter(|first| "@%!".contains(*first));
-        let name = match sigil {
-            Some(sigil) => cursor.name(sigil)?,
-            None if cursor.keyword("attributes") => cursor.name('#')?,
-            None if cursor.keyword("target") => cursor.word()?,
-            None => return None,
-        };
-        cursor.expect('=')?;
-        match (sigil, name) {
-            (Some('@'), _) => self.globals.insert(name, cursor.rest()),
-            (Some('%'), _) => self.type_texts.insert(name, cursor.rest().strip_prefix("type")?),
-            (Some(_), _) if let Ok(number) = name.parse() => {
-                self.nodes.insert(number, cursor.rest())
+        match line.chars().next()? {
+            '@' => {
+                let name = cursor.defined_name('@')?;
+                self.globals.insert(name, cursor.rest());
             }
-            (Some(_), _) => self.named_nodes.insert(name, cursor.rest()),
-            (None, "triple") => Some(std::mem::replace(&mut self.triple, cursor.string()?)),
-            (None, "datalayout") => {
-                self.pointer_bits =
-                    cursor.string()?.split('-').filter_map(pointer_layout).collect();
-                None
+            '%' => {
+                let name = cursor.defined_name('%')?;
+                self.type_texts.insert(name, cursor.rest().strip_prefix("type")?);
             }
-            (None, _) => self.attribute_groups.insert(name, cursor.rest()),
-        };
+            '!' => {
+                let name = cursor.defined_name('!')?;
+                match name.parse() {
+                    Ok(number) => self.nodes.insert(number, cursor.rest()),
+                    Err(_) => self.named_nodes.insert(name, cursor.rest()),
+                };
+            }
+            _ if cursor.keyword("attributes") => {
+                let name = cursor.defined_name('#')?;
+                self.attribute_groups.insert(name, cursor.rest());
+            }
+            _ if cursor.keyword("target") => {
+                let property = cursor.word()?;
+                cursor.expect('=')?;
+                let text = cursor.string()?;
+                match property {
+                    "triple" => self.triple = text,
+                    "datalayout" => {
+                        self.pointer_bits = text.split('-').filter_map(pointer_layout).collect();
+                    }
+                    _ => {}
+                }
+            }
+            _ => {}
+        }
         Some(())
     }
 
@@ -150,13 +162,15 @@ impl<'t> Module<'t> {
 
     /// The value of a function's `"key"="value"` attribute.
     pub fn attribute(&self, function: &Function<'t>, key: &str) -> Option<&'t str> {
-        Cursor::new(self.attributes(function).split_once(&format!("\"{key}\"="))?.1).string()
+        let (_, value) = self.attributes(function).split_once(&format!("\"{key}\"="))?;
+        Cursor::new(value).string()
     }
 
     /// The function or variable for which this name is an alias.
     pub fn aliasee(&self, name: &str) -> Option<&'t str> {
         let (before, target) = self.globals.get(name)?.rsplit_once('@')?;
-        before.split(' ').any(|word| word == "alias").then(|| Cursor::new(target).label())?
+        let is_alias = before.split(' ').any(|word| word == "alias");
+        if is_alias { Cursor::new(target).label() } else { None }
     }
 
     /// The functions and variables that the program's variables are initialised with.
@@ -183,15 +197,20 @@ impl<'t> Module<'t> {
         };
         let ty = parser.ty()?;
         let initializer = if external { None } else { Some(parser.value_of(ty.clone())?) };
-        let variable = cursor::attachment(parser.cursor.rest(), "dbg")
-            .and_then(|id| self.node(id)?.reference("var"));
-        let alignment = parser
-            .cursor
-            .rest()
-            .split(", ")
-            .find_map(|item| item.strip_prefix("align ")?.trim().parse().ok());
-        let (constant, alignment) = (constant && !set_outside, alignment.unwrap_or(1));
-        Some(Global { ty, address_space, constant, set_outside, alignment, initializer, variable })
+        let rest = parser.cursor.rest();
+        let variable =
+            cursor::attachment(rest, "dbg").and_then(|id| self.node(id)?.reference("var"));
+        let alignment =
+            rest.split(", ").find_map(|item| item.strip_prefix("align ")?.trim().parse().ok());
+        Some(Global {
+            ty,
+            address_space,
+            constant: constant && !set_outside,
+            set_outside,
+            alignment: alignment.unwrap_or(1),
+            initializer,
+            variable,
+        })
     }
 }
 
@@ -221,7 +240,7 @@ impl<'t> Function<'t> {
     }
 }
 
-/// Reads a part of the data layout such as `p3:32:32`.
+/// Reads a part of the data layout such as `p3:32:32`: an address space, and its pointers' bits.
 fn pointer_layout(part: &str) -> Option<(u32, u32)> {
     let mut fields = part.strip_prefix('p')?.split(':');
     let space = fields.next()?.parse().unwrap_or(0);

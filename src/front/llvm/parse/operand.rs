@@ -26,30 +26,9 @@ fn starts_type(word: &str) -> bool {
 
 /// Whether a word starts a constant.
 fn starts_value(word: &str) -> bool {
-    const WORDS: [&str; 21] = [
-        "true",
-        "false",
-        "null",
-        "none",
-        "undef",
-        "poison",
-        "zeroinitializer",
-        "c",
-        "splat",
-        "asm",
-        "getelementptr",
-        "bitcast",
-        "addrspacecast",
-        "ptrtoint",
-        "inttoptr",
-        "trunc",
-        "zext",
-        "sext",
-        "add",
-        "sub",
-        "icmp",
-    ];
-    !word.starts_with(|c: char| c.is_ascii_alphabetic()) || WORDS.contains(&word)
+    const WORDS: &str = "true false null none undef poison zeroinitializer c splat asm \
+        getelementptr bitcast addrspacecast ptrtoint inttoptr trunc zext sext add sub icmp";
+    !word.starts_with(|c: char| c.is_ascii_alphabetic()) || WORDS.split(' ').any(|it| it == word)
 }
 
 impl<'m, 't> Parser<'m, 't> {
@@ -89,14 +68,24 @@ impl<'m, 't> Parser<'m, 't> {
     }
 
     /// Skips flags and attributes up to a type, and says whether `flag` was among them.
-    pub fn flags(&mut self, flag: &str) -> bool {
+    pub fn has_flag(&mut self, flag: &str) -> bool {
         let mut found = false;
-        while let Some(word) = self.cursor.peek_word().filter(|word| !starts_type(word)) {
+        while let Some(word) = self.next_flag() {
             found |= word == flag;
-            self.cursor.word();
-            self.cursor.group();
         }
         found
+    }
+
+    pub fn skip_flags(&mut self) {
+        while self.next_flag().is_some() {}
+    }
+
+    /// A word that starts no type. Any arguments of it are skipped.
+    fn next_flag(&mut self) -> Option<&'t str> {
+        let flag = self.cursor.peek_word().filter(|word| !starts_type(word))?;
+        self.cursor.word();
+        self.cursor.group();
+        Some(flag)
     }
 
     /// Skips the attributes between an argument's type and its value.
@@ -155,12 +144,20 @@ impl<'m, 't> Parser<'m, 't> {
     }
 
     fn aggregate(&mut self) -> Option<Value<'t>> {
-        let angled = self.cursor.eat('<');
-        let close = [('{', '}'), ('[', ']')]
-            .into_iter()
-            .find(|pair| !(angled && pair.0 == '[') && self.cursor.eat(pair.0));
-        let elements = self.list(close.map_or('>', |pair| pair.1), Self::operand)?;
-        (!angled || close.is_none() || self.cursor.eat('>')).then_some(Value::Aggregate(elements))
+        let is_angled = self.cursor.eat('<');
+        let elements = if self.cursor.eat('{') {
+            let fields = self.list('}', Self::operand)?;
+            if is_angled {
+                self.cursor.expect('>')?;
+            }
+            fields
+        } else if is_angled {
+            self.list('>', Self::operand)?
+        } else {
+            self.cursor.expect('[')?;
+            self.list(']', Self::operand)?
+        };
+        Some(Value::Aggregate(elements))
     }
 
     fn literal(&mut self, ty: &Type) -> Option<Value<'t>> {
@@ -173,7 +170,8 @@ impl<'m, 't> Parser<'m, 't> {
             "splat" => {
                 let Type::Vector(lanes, _) = ty else { return None };
                 self.cursor.expect('(')?;
-                Value::Aggregate(vec![self.list(')', Self::operand)?.pop()?; *lanes as usize])
+                let lane = self.list(')', Self::operand)?.pop()?;
+                Value::Aggregate(vec![lane; *lanes as usize])
             }
             "asm" => {
                 while self.cursor.word().is_some() {}

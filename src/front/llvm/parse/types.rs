@@ -30,10 +30,31 @@ pub(crate) enum Type {
 
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct Struct {
-    /// Each with its offset in bytes.
-    pub fields: Vec<(u64, Type)>,
+    pub fields: Vec<Field>,
     size: u64,
     alignment: u64,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Field {
+    /// In bytes.
+    pub offset: u64,
+    pub ty: Type,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Packing {
+    Aligned,
+    /// `<{ ... }>`, which has no padding.
+    Packed,
+}
+
+/// What to do with the name of a structure.
+#[derive(Clone, Copy)]
+enum Names {
+    /// Read it as `void`.
+    Skip,
+    Follow,
 }
 
 impl Type {
@@ -53,6 +74,11 @@ impl Type {
     /// The type of a vector's lanes. Any other type is its own.
     pub fn lane(&self) -> &Type {
         if let Type::Vector(_, lane) = self { lane } else { self }
+    }
+
+    /// A vector of this scalar, or with one lane the scalar itself.
+    pub fn with_lanes(self, lanes: u64) -> Type {
+        if lanes == 1 { self } else { Type::Vector(lanes, Arc::new(self)) }
     }
 
     /// The distance in bytes between two neighbours in an array.
@@ -83,7 +109,8 @@ impl Type {
                 Some((index.checked_mul(element.size())?, element))
             }
             Type::Struct(inner) => {
-                inner.fields.get(usize::try_from(index).ok()?).map(|(offset, ty)| (*offset, ty))
+                let field = inner.fields.get(usize::try_from(index).ok()?)?;
+                Some((field.offset, &field.ty))
             }
             _ => None,
         }
@@ -98,14 +125,14 @@ impl Type {
         }
     }
 
-    fn structure(types: Vec<Type>, packed: bool) -> Option<Type> {
+    fn structure(types: Vec<Type>, packing: Packing) -> Option<Type> {
         let mut inner = Struct { fields: Vec::new(), size: 0, alignment: 1 };
         for ty in types {
-            let alignment = if packed { 1 } else { ty.alignment() };
+            let alignment = if packing == Packing::Packed { 1 } else { ty.alignment() };
             let offset = inner.size.next_multiple_of(alignment);
             inner.size = Some(offset + ty.size()).filter(|&size| size <= MAX_SIZE)?;
             inner.alignment = inner.alignment.max(alignment);
-            inner.fields.push((offset, ty));
+            inner.fields.push(Field { offset, ty });
         }
         inner.size = inner.size.next_multiple_of(inner.alignment);
         Some(Type::Struct(Arc::new(inner)))
@@ -121,12 +148,10 @@ pub(super) fn scalar(word: &str) -> Option<Type> {
         "float" => Type::Float(32),
         "double" => Type::Float(64),
         "x86_fp80" | "fp128" | "ppc_fp128" => Type::Float(128),
-        _ => Type::Int(
-            word.strip_prefix('i')?
-                .parse()
-                .ok()
-                .filter(|bits| (1..=MAX_INTEGER_BITS).contains(bits))?,
-        ),
+        _ => {
+            let bits = word.strip_prefix('i')?.parse().ok()?;
+            (1..=MAX_INTEGER_BITS).contains(&bits).then_some(Type::Int(bits))?
+        }
     })
 }
 
@@ -136,16 +161,16 @@ impl<'t> Parser<'_, 't> {
         // A typed pointer may point to the structure that holds it, so look for a `*` before
         // following any name.
         let start = self.cursor;
-        let outline = self.type_with_suffixes(false)?;
+        let outline = self.type_with_suffixes(Names::Skip)?;
         if outline.bits() > 0 || start.peek_word().is_some() {
             return Some(outline);
         }
         self.cursor = start;
-        self.type_with_suffixes(true)
+        self.type_with_suffixes(Names::Follow)
     }
 
-    fn type_with_suffixes(&mut self, follow_names: bool) -> Option<Type> {
-        let mut ty = self.nested(|parser| parser.plain_type(follow_names))?;
+    fn type_with_suffixes(&mut self, names: Names) -> Option<Type> {
+        let mut ty = self.nested(|parser| parser.plain_type(names))?;
         loop {
             if self.cursor.at('(') {
                 self.cursor.group()?;
@@ -164,30 +189,47 @@ impl<'t> Parser<'_, 't> {
         Some(Type::Pointer { address_space, bits: self.module.pointer_bits(address_space) })
     }
 
-    fn inner_type(&mut self, follow_names: bool) -> Option<Type> {
-        if follow_names { self.ty() } else { self.type_with_suffixes(false) }
+    fn inner_type(&mut self, names: Names) -> Option<Type> {
+        match names {
+            Names::Follow => self.ty(),
+            Names::Skip => self.type_with_suffixes(names),
+        }
     }
 
-    fn plain_type(&mut self, follow_names: bool) -> Option<Type> {
+    /// `N x type`, and the bracket that closes it.
+    fn repetition(&mut self, names: Names, close: char) -> Option<(u64, Arc<Type>)> {
+        let length = self.cursor.number()?;
+        self.cursor.expect_keyword("x")?;
+        let element = self.inner_type(names)?;
+        self.cursor.expect(close)?;
+        Some((length, Arc::new(element)))
+    }
+
+    fn plain_type(&mut self, names: Names) -> Option<Type> {
         if let Some(name) = self.cursor.name('%') {
-            return if follow_names { self.named_type(name) } else { Some(Type::Void) };
+            return match names {
+                Names::Follow => self.named_type(name),
+                Names::Skip => Some(Type::Void),
+            };
         }
-        let angled = self.cursor.eat('<');
+        let is_angled = self.cursor.eat('<');
         if self.cursor.eat('{') {
-            let fields = self.list('}', |parser| parser.inner_type(follow_names))?;
-            return (!angled || self.cursor.eat('>')).then(|| Type::structure(fields, angled))?;
-        }
-        if angled || self.cursor.eat('[') {
-            let length: u64 = self.cursor.number()?;
-            self.cursor.keyword("x").then_some(())?;
-            let element = Arc::new(self.inner_type(follow_names)?);
-            self.cursor.expect(if angled { '>' } else { ']' })?;
-            if angled {
-                return ((1..=MAX_LANES).contains(&length) && element.bits() > 0)
-                    .then_some(Type::Vector(length, element));
+            let fields = self.list('}', |parser| parser.inner_type(names))?;
+            if !is_angled {
+                return Type::structure(fields, Packing::Aligned);
             }
-            return (length.checked_mul(element.size().max(1))? <= MAX_SIZE)
-                .then_some(Type::Array(length, element));
+            self.cursor.expect('>')?;
+            return Type::structure(fields, Packing::Packed);
+        }
+        if is_angled {
+            let (lanes, lane) = self.repetition(names, '>')?;
+            let is_valid = (1..=MAX_LANES).contains(&lanes) && lane.bits() > 0;
+            return is_valid.then_some(Type::Vector(lanes, lane));
+        }
+        if self.cursor.eat('[') {
+            let (length, element) = self.repetition(names, ']')?;
+            let fits = length.checked_mul(element.size().max(1))? <= MAX_SIZE;
+            return fits.then_some(Type::Array(length, element));
         }
         match self.cursor.word()? {
             "ptr" => self.pointer(),
