@@ -1,5 +1,5 @@
-// racefree's annotations. Include this file so that annotated kernels also build with nvcc, clang and OpenCL
-// compilers: for them, every annotation disappears. racefree itself declares them all beforehand.
+// racefree's annotations. Include this file so that annotated kernels also build with nvcc, clang
+// and OpenCL compilers: for them, every annotation disappears. racefree declares them all itself.
 #ifndef RACEFREE_H
 #define RACEFREE_H
 #ifndef __RACEFREE__
@@ -9,7 +9,7 @@
 #include <assert.h>
 #endif
 
-// OpenCL C has no variadic macros, so a clause with a comma outside parentheses needs a second pair.
+// OpenCL C has no variadic macros, so a clause with a bare comma needs extra parentheses.
 #define __requires(e) ((void)0)
 #define __ensures(e) ((void)0)
 #define __assert(e) ((void)0)
