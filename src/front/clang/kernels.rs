@@ -205,7 +205,7 @@ impl<'t> Reader<'_, 't> {
         let Some(body) = self.device.module.body(entry.function) else { return floats };
         for (parameter, argument) in body.parameters.iter().zip(&device.arguments) {
             if matches!(parameter.ty.lane(), Type::Float(_)) {
-                floats.extend(argument.scalars().iter().map(|&(_, function)| function));
+                floats.extend(argument.scalars().iter().map(|scalar| scalar.constant));
             }
         }
         floats

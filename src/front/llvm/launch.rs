@@ -5,7 +5,7 @@ use crate::base::settings::Launch;
 use crate::front::llvm::Language;
 use crate::front::requires as condition;
 use crate::ir::{
-    Assumption, FunctionId, Grid, Kernel, Op, Precondition, PreconditionOrigin, Sort, Term, Threads,
+    Assumption, FunctionId, Grid, Kernel, Op, Precondition, PreconditionOrigin, Term, Threads,
 };
 
 const MAX_GROUP_THREADS: u64 = 1024;
@@ -128,11 +128,13 @@ impl<'a> Sizes<'a> {
         let has_room =
             self.kernel.terms.value(known).is_some_and(|known| *known < THREAD_LIMIT.into());
         if has_room && !open.is_empty() {
-            open.iter().for_each(|&size| self.at_most(&[size], THREAD_LIMIT - 1));
+            for &size in &open {
+                self.at_most(&[size], THREAD_LIMIT - 1);
+            }
             // It follows from the next, but says at once that no global id wraps around.
-            (0..3).for_each(|axis| {
-                self.at_most(&[self.group_size[axis], self.num_groups[axis]], THREAD_LIMIT - 1)
-            });
+            for axis in 0..3 {
+                self.at_most(&[self.group_size[axis], self.num_groups[axis]], THREAD_LIMIT - 1);
+            }
             self.at_most(&all, THREAD_LIMIT - 1);
         }
         has_room && !open.is_empty()
@@ -148,7 +150,9 @@ impl<'a> Sizes<'a> {
             return self.fix(Size::Count(axis), total / size);
         }
         let factors = [self.group_size[axis], self.num_groups[axis]];
-        factors.iter().for_each(|&factor| self.at_most(&[factor], total));
+        for factor in factors {
+            self.at_most(&[factor], total);
+        }
         let (product, total) = (self.product(&factors), self.kernel.terms.int(total));
         self.conditions.push(self.kernel.terms.eq(product, total));
     }
@@ -243,14 +247,14 @@ pub(crate) fn fix_arguments(device: &mut Device, values: &[Option<u128>]) -> Res
             values.len()
         ));
     }
-    let (kernel, mut conditions) = (&mut device.kernel, Vec::new());
-    for (argument, bits) in
-        arguments.zip(values).filter_map(|(argument, bits)| Some((argument, (*bits)?)))
-    {
-        for (offset, function) in argument.scalars() {
-            let term = kernel.apply(function, &[]);
-            let sort: Sort = kernel.terms.sort(term);
-            let value = kernel.terms.constant(sort, bits.unbounded_shr(offset.min(16) as u32 * 8));
+    let kernel = &mut device.kernel;
+    let mut conditions = Vec::new();
+    for (argument, bits) in arguments.zip(values) {
+        let Some(bits) = bits else { continue };
+        for scalar in argument.scalars() {
+            let term = kernel.apply(scalar.constant, &[]);
+            let own_bits = bits.unbounded_shr(scalar.offset.min(16) as u32 * 8);
+            let value = kernel.terms.constant(kernel.terms.sort(term), own_bits);
             conditions.push(kernel.terms.eq(term, value));
         }
     }
@@ -280,15 +284,4 @@ pub(crate) fn require_text(
         }
     }
     Ok(())
-}
-
-impl Argument {
-    /// Its constants, each with its offset in bytes.
-    pub(crate) fn scalars(&self) -> Vec<(u64, FunctionId)> {
-        match self {
-            Argument::Scalar(function) => vec![(0, *function)],
-            Argument::Pointer => Vec::new(),
-            Argument::Aggregate(scalars) => scalars.clone(),
-        }
-    }
 }

@@ -1,13 +1,15 @@
 // The functions whose meaning racefree knows. The preludes are written over them; none has a body.
+// `llvm/intrinsics/own.rs` gives each name its meaning.
 //
-// A function is recognised by its unqualified name, so C linkage, overloads, templates and `__asm__("name")` labels
-// all work. An argument marked "constant" must be one after inlining.
+// A function is recognised by its unqualified name, so C linkage, overloads, templates and
+// `__asm__("name")` labels all work. An argument marked "constant" must be one after inlining.
 //
-// Also understood, with no help from a prelude: `llvm.*` intrinsics (so `__builtin_fabsf`, `__builtin_popcount`,
-// `__builtin_memcpy`, `__builtin_trap`), clang's `__nvvm_*` built-ins, `__atomic_*`, common inline PTX, `printf`,
-// `__assertfail` and `__assert_fail`, `__nv_*` and the C library's mathematics when declared with no body,
-// `__uninterpreted_function_*`, and every built-in function of OpenCL C. Any other call with no body is unsupported,
-// unless it is declared `__attribute__((const))`: then its result is a guess.
+// Also understood, with no help from a prelude: `llvm.*` intrinsics (so `__builtin_fabsf`,
+// `__builtin_popcount`, `__builtin_memcpy`, `__builtin_trap`), clang's `__nvvm_*` built-ins,
+// `__atomic_*`, common inline PTX, `printf`, `__assertfail` and `__assert_fail`, `__nv_*` and the C
+// library's mathematics when declared with no body, `__uninterpreted_function_*`, and every
+// built-in function of OpenCL C. Any other call with no body is unsupported, unless it is declared
+// `__attribute__((const))`: then its result is a guess.
 #ifndef __RACEFREE_INTRINSICS_H
 #define __RACEFREE_INTRINSICS_H
 
@@ -16,7 +18,8 @@
 #define __RACEFREE_POINTER const volatile void *
 #else
 #define __RACEFREE_API
-// OpenCL C 1.2 has no generic address space, but a variadic call takes any pointer. The first argument is ignored.
+// OpenCL C 1.2 has no generic address space, but a variadic call takes any pointer. The first
+// argument is ignored.
 #define __RACEFREE_POINTER int, ...
 #pragma OPENCL EXTENSION __cl_clang_variadic_functions : enable
 #endif
@@ -42,12 +45,14 @@ __RACEFREE_API void __racefree_barrier(int scope, bool orders_shared, bool order
 __RACEFREE_API unsigned __racefree_barrier_count(bool vote);
 // Orders everything among the lanes of a warp that have a bit in `mask`.
 __RACEFREE_API void __racefree_warp_barrier(unsigned mask);
-// A memory fence. An atomic with release order has one before it, and one with acquire order has one after it.
+// A memory fence. An atomic with release order has one before it, and one with acquire order has
+// one after it.
 __RACEFREE_API void __racefree_fence(void);
 
 // ---- Annotations.
 
-// Starts a specification, in which loads are not accesses. The next clause below, or `__racefree_spec_end`, ends it:
+// Starts a specification, in which loads are not accesses. The next clause below, or
+// `__racefree_spec_end`, ends it:
 //     #define __requires(e) (__racefree_spec_begin(), __racefree_requires(e))
 __RACEFREE_API void __racefree_spec_begin(void);
 __RACEFREE_API void __racefree_spec_end(void);
@@ -56,13 +61,15 @@ __RACEFREE_API void __racefree_requires(bool);
 __RACEFREE_API void __racefree_assume(bool);
 __RACEFREE_API void __racefree_assert(bool);
 __RACEFREE_API void __racefree_invariant(bool);
-// Proved when the function returns. `__racefree_ensures_begin` takes the place of `__racefree_spec_begin`.
+// Proved when the function returns. `__racefree_ensures_begin` takes the place of
+// `__racefree_spec_begin`.
 __RACEFREE_API void __racefree_ensures_begin(void);
 __RACEFREE_API void __racefree_ensures(bool);
 // Proved at the head of each loop of the function. `__racefree_wide_begin` comes first.
 __RACEFREE_API void __racefree_wide_begin(void);
 __RACEFREE_API void __racefree_wide_invariant(bool);
-// Stands for anything in GPUVerify's access logs: the clause that it is part of is skipped, with a note.
+// Stands for anything in GPUVerify's access logs: the clause that it is part of is skipped, with a
+// note.
 __RACEFREE_API int __racefree_log(void);
 // A hint that is skipped with a note, such as a candidate invariant. Put its arguments in `sizeof`.
 __RACEFREE_API void __racefree_skipped(void);
@@ -70,7 +77,8 @@ __RACEFREE_API void __racefree_skipped(void);
 __RACEFREE_API void __racefree_fresh_array(__RACEFREE_POINTER);
 // How many bytes a pointer is past the start of its buffer.
 __RACEFREE_API __SIZE_TYPE__ __racefree_pointer_offset(__RACEFREE_POINTER);
-// Makes the kernel `unknown` if a thread may get here. `what` is a string literal that ends "racefree cannot model".
+// Makes the kernel `unknown` if a thread may get here. `what` is a string literal that ends
+// "racefree cannot model".
 #ifdef __CUDA__
 __RACEFREE_API void __racefree_unsupported(const char *what);
 #else
@@ -82,11 +90,14 @@ void __racefree_unsupported(__constant char *what);
 // T __racefree_other...(T)       the value in the other thread of a pair
 // T __racefree_old...(T)         in a postcondition, the value on entry
 // T __racefree_result...(void)   in a postcondition, the function's result
-// R __racefree_inexact...(A...)  a pure function of its name and its scalar arguments, the same in all threads, whose
-//                                values we cannot compute: float sinf(float) __asm__("__racefree_inexact_sinf");
-// R __racefree_guess...(A...)    a real value that we do not model, fresh for each thread and call: a shuffle, a
-//                                texture fetch, a random number. R may be a structure. It touches no memory.
-// R __racefree_any...(void)      any value at all, fresh for each thread and call; a witness may choose it
+// R __racefree_inexact...(A...)  a pure function of its name and its scalar arguments, the same in
+//                                all threads, whose values we cannot compute. For example:
+//                                float sinf(float) __asm__("__racefree_inexact_sinf");
+// R __racefree_guess...(A...)    a real value that we do not model, fresh for each thread and call:
+//                                a shuffle, a texture fetch, a random number. R may be a structure.
+//                                It touches no memory.
+// R __racefree_any...(void)      any value at all, fresh for each thread and call; a witness may
+//                                choose it
 // void __racefree_clobber...(T *)  may read and write any part of the buffer
 //
 // Each function *defined* as `bool __racefree_axiom...(void)` gives a precondition of every kernel.
@@ -110,15 +121,16 @@ void __racefree_unsupported(__constant char *what);
 #define __RACEFREE_DEC 13   // stores old == 0 || old > operand ? operand : old - 1
 #define __RACEFREE_OTHER 14 // stores an inexact function of the cell and `operand`
 
-// A relaxed atomic, which returns the old value. `T` is an integer or floating type; `operation` is constant.
+// A relaxed atomic, which returns the old value. `T` is an integer or floating type; `operation` is
+// constant.
 template <class T>
-__attribute__((device, nothrow)) T __racefree_atomic(int operation, int scope, const volatile T *cell, T operand,
-                                                     T expected);
+__attribute__((device, nothrow)) T __racefree_atomic(int operation, int scope,
+                                                     const volatile T *cell, T operand, T expected);
 
-// One copy by the whole group of `count` elements of `size` (constant) bytes, which lasts until `event` (not 0) is
-// waited for.
-__RACEFREE_API void __racefree_group_copy(void *to, const void *from, unsigned size, __SIZE_TYPE__ count,
-                                          unsigned event);
+// One copy by the whole group of `count` elements of `size` (constant) bytes, which lasts until
+// `event` (not 0) is waited for.
+__RACEFREE_API void __racefree_group_copy(void *to, const void *from, unsigned size,
+                                          __SIZE_TYPE__ count, unsigned event);
 __RACEFREE_API void __racefree_wait(unsigned event);
 
 // Marks for a thread's own asynchronous copy, which is written as a plain one: its start, a commit,

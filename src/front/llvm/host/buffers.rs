@@ -215,7 +215,7 @@ impl<'t> World<'t> {
         for (position, cells) in arguments.iter().enumerate() {
             for (&offset, cell) in cells {
                 if cell.size * 8 == u64::from(pointer_bits) {
-                    targets.extend(self.targets((position, offset), &cell.value));
+                    targets.extend(self.targets(PointerArgument { position, offset }, &cell.value));
                 }
             }
         }

@@ -108,10 +108,10 @@ impl Launch<'_, '_> {
         let mut passed: Vec<Passed> =
             own.into_iter().zip(host).map(|(own, host)| Passed { own, host }).collect();
         for (argument, cells) in device.arguments.iter().zip(&self.site.arguments) {
-            for (offset, function) in argument.scalars() {
-                let own = device.kernel.apply(function, &[]);
+            for scalar in argument.scalars() {
+                let own = device.kernel.apply(scalar.constant, &[]);
                 let width = device.kernel.terms.sort(own).width();
-                if let Some(cell) = cells.get(&offset)
+                if let Some(cell) = cells.get(&scalar.offset)
                     && let Value::Bits(host) = cell.value
                     && self.world.pool.sort(host) == Sort::Bv(width.next_multiple_of(8))
                 {

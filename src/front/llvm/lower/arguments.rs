@@ -8,7 +8,7 @@ use super::source_types::SourceType;
 use super::stop::Step;
 use super::thread::Thread;
 use super::value::{Leaf, MemoryId, Pointer, Scalar, Target, Value, bytes_of, leaves, of_pointer};
-use super::{Argument, Distance, PointerArgument, SameBuffer};
+use super::{Argument, Distance, PointerArgument, SameBuffer, ScalarArgument};
 use crate::front::llvm::parse::{Body, Module, NodeId, Operation, Parameter, Passing, Type};
 use crate::ir::{FunctionId, Op, Role, Sort};
 
@@ -88,6 +88,10 @@ fn declarations<'m, 't>(module: &'m Module<'t>, kernel: &'m Body) -> Vec<Declare
 }
 
 impl Declared<'_, '_> {
+    fn pointer(&self, leaf: Leaf) -> PointerArgument {
+        PointerArgument { position: self.position, offset: leaf.offset }
+    }
+
     fn member(&self, leaf: Leaf) -> Member {
         let (name, offset) = (&self.name, leaf.offset);
         match self.ty.map(|whole| whole.part(offset, bytes_of(leaf.ty).into())) {
@@ -104,7 +108,7 @@ impl Declared<'_, '_> {
         let memories = &mut thread.points_to.memories;
         for leaf in leaves(passed_type(self.parameter))? {
             let &Type::Pointer { address_space, .. } = leaf.ty else { continue };
-            let origin = Origin::Argument { position: self.position, offset: leaf.offset };
+            let origin = Origin::Argument(self.pointer(leaf));
             if memories.find(origin).is_some() {
                 continue;
             }
@@ -127,7 +131,7 @@ impl Declared<'_, '_> {
         let ty = passed_type(self.parameter);
         let (mut value, mut numbers) = (Value::new(), Vec::new());
         for leaf in leaves(ty)? {
-            if let Some(buffer) = buffer_of(&points_to.memories, (self.position, leaf.offset)) {
+            if let Some(buffer) = buffer_of(&points_to.memories, self.pointer(leaf)) {
                 value.push(Scalar::Pointer(points_to.buffer(ir, buffer)));
                 continue;
             }
@@ -135,19 +139,19 @@ impl Declared<'_, '_> {
             let symbol = Symbol::named(member.name, Role::Input { signed: member.is_signed });
             let constant = ir.new_constant(symbol, Sort::Bv(leaf.ty.bits()));
             value.push(Scalar::Bits(ir.apply(constant, &[])));
-            numbers.push((leaf.offset, constant));
+            numbers.push(ScalarArgument { offset: leaf.offset, constant });
         }
         let description = match numbers[..] {
             _ if ty.is_pointer() => Argument::Pointer,
-            [(_, only)] if ty.bits() > 0 => Argument::Scalar(only),
+            [only] if ty.bits() > 0 => Argument::Scalar(only.constant),
             _ => Argument::Aggregate(numbers),
         };
         Ok((value, description))
     }
 }
 
-fn buffer_of(memories: &Memories, (position, offset): PointerArgument) -> Option<MemoryId> {
-    memories.find(Origin::Argument { position, offset })
+fn buffer_of(memories: &Memories, argument: PointerArgument) -> Option<MemoryId> {
+    memories.find(Origin::Argument(argument))
 }
 
 fn unite(memories: &mut Memories, pair: &SameBuffer) {
@@ -176,7 +180,7 @@ pub(crate) fn pointer_arguments(kernel: &Body) -> Vec<PointerArgument> {
     for (position, parameter) in kernel.parameters.iter().enumerate() {
         for leaf in leaves(passed_type(parameter)).unwrap_or_default() {
             if leaf.ty.is_pointer() {
-                found.push((position, leaf.offset));
+                found.push(PointerArgument { position, offset: leaf.offset });
             }
         }
     }

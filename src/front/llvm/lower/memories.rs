@@ -12,9 +12,9 @@ use std::rc::Rc;
 use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 
-use super::Distance;
 use super::source_types::SourceType;
 use super::value::{MemoryId, Range, Target};
+use super::{Distance, PointerArgument};
 use crate::base::source::Span;
 use crate::front::llvm::parse::{Module, NodeId, Operand, Register};
 use crate::front::llvm::{Language, names};
@@ -40,11 +40,8 @@ pub(super) enum Origin<'m> {
     Phi(Context, Register),
     /// No real memory: it takes the value of a call or a choice to where the paths meet.
     Result,
-    /// The buffer of the pointer at an offset in one of the kernel's parameters.
-    Argument {
-        position: usize,
-        offset: u64,
-    },
+    /// The buffer of one of the kernel's pointer arguments.
+    Argument(PointerArgument),
     /// The buffer of the pointer that the host left at an offset in some memory.
     Pointee {
         holder: MemoryId,

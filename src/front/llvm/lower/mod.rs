@@ -81,8 +81,14 @@ use crate::front::llvm::{Language, intrinsics};
 use crate::front::{cuda, opencl};
 use crate::ir::{Assumption, Builder, Exit, FunctionId, Kernel, Sort, Threads, passes};
 
-/// A pointer among a kernel's arguments: the position of its parameter, and its offset in that.
-pub(crate) type PointerArgument = (usize, u64);
+/// A pointer among a kernel's arguments.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct PointerArgument {
+    /// That of its parameter.
+    pub position: usize,
+    /// In bytes, inside the parameter.
+    pub offset: u64,
+}
 
 /// Two arguments that point into one buffer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -138,8 +144,26 @@ pub(crate) struct IdsRead {
 pub(crate) enum Argument {
     Scalar(FunctionId),
     Pointer,
-    /// The scalars of a structure or a vector, each with its offset in bytes.
-    Aggregate(Vec<(u64, FunctionId)>),
+    /// A structure or a vector.
+    Aggregate(Vec<ScalarArgument>),
+}
+
+/// A number among a kernel's arguments.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct ScalarArgument {
+    /// In bytes, inside the parameter.
+    pub offset: u64,
+    pub constant: FunctionId,
+}
+
+impl Argument {
+    pub fn scalars(&self) -> Vec<ScalarArgument> {
+        match *self {
+            Argument::Scalar(constant) => vec![ScalarArgument { offset: 0, constant }],
+            Argument::Pointer => Vec::new(),
+            Argument::Aggregate(ref scalars) => scalars.clone(),
+        }
+    }
 }
 
 #[derive(Debug, PartialEq, Eq)]

@@ -131,7 +131,7 @@ fn initial_cells<'m, 't>(
 impl Objects {
     /// Has the report list what is taken on trust of the host's buffers.
     pub fn list_assumptions(&self, ir: &mut Emitter, memories: &Memories) {
-        let is_argument = |&id: &MemoryId| matches!(memories[id].origin, Origin::Argument { .. });
+        let is_argument = |&id: &MemoryId| matches!(memories[id].origin, Origin::Argument(_));
         let arguments: Vec<MemoryId> = self.used.iter().copied().filter(is_argument).collect();
         if arguments.len() > 1 {
             ir.trust(Assumption::ArgumentsAreDisjoint);

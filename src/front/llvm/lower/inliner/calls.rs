@@ -50,7 +50,7 @@ impl<'m> Inliner<'_, 'm, '_> {
         }
         let symbol = match target.memory().map(|memory| self.thread.memories()[memory].origin) {
             Some(Origin::Function(symbol)) => symbol,
-            Some(Origin::Argument { .. } | Origin::Pointee { .. } | Origin::AllPointees { .. }) => {
+            Some(Origin::Argument(_) | Origin::Pointee { .. } | Origin::AllPointees { .. }) => {
                 return unsupported("a call through a pointer that the host supplies");
             }
             _ => {

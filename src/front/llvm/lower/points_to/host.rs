@@ -134,7 +134,7 @@ impl PointsTo<'_, '_> {
     /// The host's buffers among a pointer's targets.
     fn buffers_of(&self, pointer: &Pointer) -> Vec<MemoryId> {
         let is_buffer = |&memory: &MemoryId| {
-            matches!(self.memories[memory].origin, Origin::Argument { .. } | Origin::Pointee { .. })
+            matches!(self.memories[memory].origin, Origin::Argument(_) | Origin::Pointee { .. })
         };
         pointer.memories().filter(is_buffer).collect()
     }

@@ -11,8 +11,8 @@
 //!
 //! Why it is sound: a pointer that we cannot follow gets [`Target::Unknown`], and an access through
 //! that is unsupported. We take on trust, as C does, that arithmetic on a pointer stays in the
-//! object that it started in. The plain way to break that rule, adding the distance between two
-//! objects, is recognised and refused.
+//! object that it started in. One way to break that rule is recognised and refused: an index that
+//! is computed from the distance between two objects, without going through memory.
 
 mod host;
 mod stored;
