@@ -38,15 +38,27 @@ const FORBIDDEN: [(&str, &str); 6] = [
     ("interp", "prove"),
 ];
 
-struct SourceFile {
+/// The same inside one module: a folder, and a sibling that it may not name.
+const FORBIDDEN_SIBLINGS: [(&str, &str); 8] = [
+    ("front/llvm", "clang"),
+    ("front/boogie", "llvm"),
+    ("prove/encode", "strategy"),
+    ("prove/invariants", "strategy"),
+    ("prove/ledger", "strategy"),
+    ("prove/lemmas", "strategy"),
+    ("prove/obligations", "strategy"),
+    ("prove/order", "strategy"),
+];
+
+pub struct SourceFile {
     /// From `src/`.
-    path: PathBuf,
+    pub path: PathBuf,
     module: String,
     /// Without its comments and its tests.
-    code: String,
+    pub code: String,
 }
 
-fn source_files() -> Vec<SourceFile> {
+pub fn source_files() -> Vec<SourceFile> {
     let root = repository("src");
     let mut files = Vec::new();
     for entry in ignore::Walk::new(&root) {
@@ -96,6 +108,16 @@ fn imports_follow_the_pipeline() {
             let is_earlier = rank(import).unwrap_or(ORDER.len() - 1) <= own;
             let is_forbidden = FORBIDDEN.contains(&(file.module.as_str(), import));
             assert!(is_earlier && !is_forbidden, "{path} imports `{import}`");
+        }
+    }
+}
+
+#[test]
+fn the_parts_of_a_module_keep_to_their_order() {
+    for file in source_files() {
+        for (folder, sibling) in FORBIDDEN_SIBLINGS {
+            let names_it = file.code.contains(&format!("{sibling}::"));
+            assert!(!(file.path.starts_with(folder) && names_it), "{}", file.path.display());
         }
     }
 }

@@ -17,3 +17,4 @@ mod snapshots;
 mod suite;
 mod support;
 mod transform;
+mod trusted;

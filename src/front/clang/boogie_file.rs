@@ -17,9 +17,13 @@ const KERNEL_HEAD: &str = "procedure {:barrier} racefree$barrier();
 type {:thread_id} racefree$Id = int;
 procedure {:kernel} racefree$kernel(id: racefree$Id)";
 
-/// The front end expands a function that an axiom defines. So each has a twin with this prefix,
-/// which the kernel requires to be equal to it, and both stand for ours.
-const TWIN: &str = "twin$";
+/// The Boogie text of the empty kernel, and of the functions of the kernels.
+struct Declarations {
+    text: String,
+    /// The front end expands a function that an axiom defines. So each has a twin, which the empty
+    /// kernel requires to be equal to it. This gives the function that each twin stands for.
+    originals: FxHashMap<String, String>,
+}
 
 pub(super) fn add_axioms(
     kernels: &mut [Lowered],
@@ -30,7 +34,8 @@ pub(super) fn add_axioms(
     if input.boogie_files.is_empty() {
         return Ok(());
     }
-    let file = sources.add("<uninterpreted functions>", declarations(kernels).as_bytes());
+    let Declarations { text, originals } = declarations(kernels);
+    let file = sources.add("<uninterpreted functions>", text.as_bytes());
     let input = Input { boogie_files: input.boogie_files.clone(), ..Input::default() };
     let holder = match boogie::Boogie.translate(file, sources, &input, deadline) {
         Ok(mut results) => match results.pop().ok_or(Failure::NoKernel)? {
@@ -45,7 +50,7 @@ pub(super) fn add_axioms(
     for lowered in kernels {
         let Lowered::Ready(kernel) = lowered else { continue };
         match &holder {
-            Ok(holder) => Import::new(holder).run(kernel),
+            Ok(holder) => Import::new(holder, &originals).run(kernel),
             Err(reason) => {
                 let reason = format!("racefree cannot use --boogie-file: {reason}");
                 *lowered =
@@ -70,8 +75,7 @@ fn type_name(sort: Sort) -> String {
     if sort == Sort::Bool { "bool".to_owned() } else { format!("bv{}", sort.width()) }
 }
 
-/// The Boogie text of the empty kernel, and of the functions of all these kernels.
-fn declarations(kernels: &[Lowered]) -> String {
+fn declarations(kernels: &[Lowered]) -> Declarations {
     let mut by_name: IndexMap<&str, &Function> = IndexMap::new();
     for lowered in kernels {
         let Lowered::Ready(kernel) = lowered else { continue };
@@ -80,7 +84,9 @@ fn declarations(kernels: &[Lowered]) -> String {
         }
     }
     let (mut head, mut functions) = (KERNEL_HEAD.to_owned(), String::new());
+    let mut originals = FxHashMap::default();
     for (name, function) in by_name {
+        let twin = format!("twin${name}");
         let (mut names, mut typed) = (Vec::new(), Vec::new());
         for (at, &sort) in function.parameters.iter().enumerate() {
             names.push(format!("x${at}"));
@@ -89,23 +95,24 @@ fn declarations(kernels: &[Lowered]) -> String {
         let (names, typed) = (names.join(", "), typed.join(", "));
         let result = type_name(function.result);
         functions += &format!("function {name}({typed}): {result};\n");
-        functions += &format!("function {TWIN}{name}({typed}): {result};\n");
-        head +=
-            &format!("\n  requires (forall {typed} :: {TWIN}{name}({names}) == {name}({names}));");
+        functions += &format!("function {twin}({typed}): {result};\n");
+        head += &format!("\n  requires (forall {typed} :: {twin}({names}) == {name}({names}));");
+        originals.insert(twin, name.to_owned());
     }
-    format!("{head}\n{{}}\n{functions}")
+    Declarations { text: format!("{head}\n{{}}\n{functions}"), originals }
 }
 
 /// Copies one kernel's preconditions to another.
 struct Import<'a> {
     from: &'a Kernel,
+    originals: &'a FxHashMap<String, String>,
     functions: FxHashMap<FunctionId, FunctionId>,
     terms: FxHashMap<Term, Term>,
 }
 
 impl<'a> Import<'a> {
-    fn new(from: &'a Kernel) -> Self {
-        Import { from, functions: FxHashMap::default(), terms: FxHashMap::default() }
+    fn new(from: &'a Kernel, originals: &'a FxHashMap<String, String>) -> Self {
+        Import { from, originals, functions: FxHashMap::default(), terms: FxHashMap::default() }
     }
 
     fn run(mut self, to: &mut Kernel) {
@@ -120,7 +127,7 @@ impl<'a> Import<'a> {
 
     fn function(&mut self, id: FunctionId, to: &mut Kernel) -> FunctionId {
         let function = &self.from.functions[id];
-        let name = function.name.strip_prefix(TWIN).unwrap_or(&function.name);
+        let name = self.originals.get(&function.name).unwrap_or(&function.name).as_str();
         let is_it = |own: &Function| {
             is_uninterpreted(own)
                 && own.name == name

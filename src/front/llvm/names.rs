@@ -2,6 +2,8 @@
 
 use cpp_demangle::{DemangleOptions, Symbol};
 
+use crate::base::text::template_name;
+
 /// What the demangler adds, as in `k<(unsigned int)32>`.
 const NOISE: [&str; 4] = ["(anonymous namespace)::", "(unsigned int)", "(unsigned long)", "(long)"];
 
@@ -17,15 +19,11 @@ pub(crate) fn demangle(name: &str) -> String {
     NOISE.iter().fold(readable(name), |name, noise| name.replace(noise, ""))
 }
 
-fn without_arguments(name: &str) -> &str {
-    name.split('<').next().unwrap_or(name)
-}
-
 pub(crate) fn unqualified(name: &str) -> &str {
-    without_arguments(name).rsplit("::").next().unwrap_or(name)
+    template_name(name).rsplit("::").next().unwrap_or(name)
 }
 
 /// Whether the user means this kernel, with or without its namespaces and template arguments.
 pub(crate) fn matches(wanted: &str, name: &str) -> bool {
-    [name, without_arguments(name), unqualified(name)].contains(&wanted)
+    [name, template_name(name), unqualified(name)].contains(&wanted)
 }
