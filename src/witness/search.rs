@@ -156,7 +156,7 @@ impl<'a> Search<'a> {
             let run = self.run_repaired(&mut input, key, steps);
             attempt.obstacles.extend(run.obstacles);
             attempt.steps = attempt.steps.max(run.steps);
-            attempt.bases.push(Base { input: input, read: run.inputs });
+            attempt.bases.push(Base { input, read: run.inputs });
         }
         attempt
     }
