@@ -121,6 +121,7 @@ fn verify(args: &Verify, purpose: Purpose) -> Result<Status, Stop> {
         driver.cache = Cache::new();
     }
     driver.baseline = args.baseline.as_deref().map(Baseline::read).transpose()?;
+    driver.writes_baseline = args.write_baseline.is_some();
     batch::run(&args.batch, driver, args.write_baseline.as_deref().map(Baseline::empty))
 }
 

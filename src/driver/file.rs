@@ -83,8 +83,11 @@ impl Driver {
         };
         // Which file includes a header can change with any file near it.
         let cache = self.cache.as_ref().filter(|_| !front::is_header(&source.path));
-        let known_races =
-            self.baseline.as_ref().map(|it| it.known_races(&source.path)).unwrap_or_default();
+        let known_races = match &self.baseline {
+            Some(baseline) => baseline.known_races(&source.path),
+            None if self.writes_baseline => KnownRaces::All,
+            None => KnownRaces::None,
+        };
         let slot = cache.map(|cache| cache.slot(source, &opened, &known_races, &self.clang));
         if let Some(report) = slot.as_ref().and_then(Slot::read) {
             return Start::Done(self.present(&opened, FileReport { cached: true, ..report }));

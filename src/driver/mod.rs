@@ -66,6 +66,8 @@ pub(crate) struct Driver {
     pub stats: bool,
     pub cache: Option<Cache>,
     pub baseline: Option<Baseline>,
+    /// Every finding will go into a new baseline.
+    pub writes_baseline: bool,
 }
 
 /// The threads on which a driver works. By default there is one for each core.

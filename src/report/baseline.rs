@@ -37,14 +37,25 @@ struct Document<Findings> {
     findings: Findings,
 }
 
-/// The code of the findings with two places that a baseline holds for one file.
+/// The races of one file that a baseline may excuse.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct KnownRaces(Vec<Vec<String>>);
+pub(crate) enum KnownRaces {
+    #[default]
+    None,
+    /// The code of each of its findings that has two places.
+    Recorded(Vec<Vec<String>>),
+    /// The baseline is being written, and will take in whatever is found.
+    All,
+}
 
 impl KnownRaces {
     /// Whether a race between these places may be excused.
     pub fn contains(&self, places: &[Location]) -> bool {
-        self.0.contains(&model::code(places))
+        match self {
+            KnownRaces::None => false,
+            KnownRaces::Recorded(races) => races.contains(&model::code(places)),
+            KnownRaces::All => true,
+        }
     }
 }
 
@@ -52,8 +63,10 @@ impl Baseline {
     pub fn known_races(&self, file: &Path) -> KnownRaces {
         let records = self.by_file.get(&files::relative_to(&self.folder, file));
         let code = records.into_iter().flatten().map(|record| &record.code);
-        KnownRaces(code.filter(|code| code.len() == 2).cloned().collect())
+        let races: Vec<_> = code.filter(|code| code.len() == 2).cloned().collect();
+        if races.is_empty() { KnownRaces::None } else { KnownRaces::Recorded(races) }
     }
+
     pub fn empty(path: &Path) -> Baseline {
         Baseline { path: path.to_owned(), folder: files::folder_of(path), by_file: HashMap::new() }
     }

@@ -145,6 +145,22 @@ fn a_possible_fault_in_the_baseline_does_not_excuse_a_confirmed_one() {
 }
 
 #[test]
+fn a_new_baseline_holds_the_faults_that_its_races_lead_to() {
+    let text = "procedure {:barrier} BARRIER(); type {:thread_id} Id = int; var A, B: [int]int;
+        procedure {:kernel} k(tid: Id) requires 0 <= tid && tid < 4; modifies A, B; { var x: int;
+          A[0] := tid;
+          x := A[0];
+          B[x] := tid;
+        }";
+    let tree = Tree::new(&[("k.bpl", text)]);
+    assert!(!tree.run("k.bpl").out.contains("race on `B`"));
+    tree.run("--write-baseline known.json k.bpl").expect(0, &[]);
+    assert!(fs::read_to_string(tree.path("known.json")).unwrap().contains("B[x] := tid;"));
+    tree.run("--baseline known.json k.bpl").expect(0, &[]);
+    tree.run("--baseline known.json --no-cache k.bpl").expect(0, &[]);
+}
+
+#[test]
 fn an_unusable_baseline_is_an_error() {
     let tree =
         Tree::new(&[("k.bpl", &racy()), ("new.json", r#"{"version": 2}"#), ("cut.json", "{")]);
