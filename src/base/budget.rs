@@ -3,8 +3,6 @@
 //! Nothing here is trusted. A stage that runs out of its budget leaves a question open, so a
 //! smaller number can only turn an answer into `unknown`.
 
-/// The share of the time left that compiling and reading host code may take.
-pub(crate) const HOST_CODE_SHARE: f64 = 0.8;
 /// The share of a kernel's time that its own proof and witnesses may take, if a search for a
 /// precondition may follow.
 pub(crate) const PROOF_AND_WITNESS_SHARE: f64 = 0.5;

@@ -76,6 +76,16 @@ pub(crate) struct Launch {
 
 impl Launch {
     pub fn is_given(&self) -> bool {
-        self.local_size.is_some() || self.num_groups.is_some() || self.global_size.is_some()
+        self.local_size.is_some() || self.has_count()
+    }
+
+    /// Whether it says how many groups there are, directly or not.
+    pub fn has_count(&self) -> bool {
+        self.num_groups.is_some() || self.global_size.is_some()
+    }
+
+    /// Whether it leaves no size to the host code or the hardware.
+    pub fn is_complete(&self) -> bool {
+        self.local_size.is_some() && self.has_count()
     }
 }

@@ -120,6 +120,7 @@ impl Builder {
             entry: self.entry,
             threads,
             launch: LaunchOrigin::User,
+            read_launches: None,
             preconditions: self.preconditions,
             assumptions: self.assumptions.into_iter().collect(),
             notes: self.notes.into_iter().collect(),

@@ -58,6 +58,9 @@ pub(crate) struct Kernel {
     pub entry: BlockId,
     pub threads: Threads,
     pub launch: LaunchOrigin,
+    /// Under [`LaunchOrigin::Unread`], what narrows the preconditions to the launches that were
+    /// read in full, if there are any. No proof uses it: it tells which faults surely happen.
+    pub read_launches: Option<Vec<Precondition>>,
     /// Axioms, the launch and `requires` clauses. They hold on entry, for every thread, and mention
     /// no variable.
     pub preconditions: Vec<Precondition>,
@@ -76,7 +79,8 @@ pub(crate) enum LaunchOrigin {
     Host,
     /// Any launch that the kernel's attributes and the hardware allow.
     Hardware,
-    /// The same, but only because time ran out while the host code was read.
+    /// They allow for launches, or for values in them, that were not read. So the host may never
+    /// make the launch of a witness.
     Unread,
 }
 

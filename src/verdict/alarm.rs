@@ -90,7 +90,7 @@ impl FaultAlarm {
             (_, Some(Inference::Sufficient { .. })) => Kind::NeedsPrecondition,
             (Evidence::Reproduced(_), Some(Inference::Inconclusive(reservation))) => {
                 match reservation {
-                    Reservation::HostUnread | Reservation::OutOfTime => Kind::Timeout,
+                    Reservation::OutOfTime => Kind::Timeout,
                     _ => own,
                 }
             }

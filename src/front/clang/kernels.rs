@@ -4,19 +4,20 @@
 use indexmap::{IndexMap, IndexSet};
 
 use super::locator::Locator;
-use super::recovery::{Cause, CompileError, Losses};
+use super::recovery::{CompileError, Losses};
 use super::unit::Unit;
 use super::wording;
 use crate::base::deadline::Deadline;
 use crate::base::source::{Diagnostic, Span};
 use crate::front::llvm::gaps::{self, GAP};
 use crate::front::llvm::host::{Coverage, Launch, Launches};
+use crate::front::llvm::launch::{HostLaunch, OtherSizes};
 use crate::front::llvm::lower::{self, Device, Entry, Request, SameBuffer};
 use crate::front::llvm::parse::{Function, Location, Module, Operation, Type, base_name};
 use crate::front::llvm::{launch, names};
 use crate::front::{Failure, Lowered};
 use crate::ir::passes::{launch_assertions, thread_copies};
-use crate::ir::{Assumption, FunctionId, LaunchOrigin};
+use crate::ir::{Assumption, FunctionId, LaunchOrigin, PreconditionOrigin};
 
 /// What the prelude's model of a function takes on trust.
 const MODEL_ASSUMPTIONS: &[(&str, Assumption)] = &[
@@ -44,8 +45,17 @@ pub(super) struct Reader<'a, 't> {
 struct Variant<'a, 't> {
     same_buffer: Vec<SameBuffer>,
     launches: Vec<Launch<'a, 't>>,
-    /// Whether it must allow for launches other than these.
-    coverage: Coverage,
+    others: OtherLaunches,
+}
+
+/// What a variant allows beside its launches from the host code.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum OtherLaunches {
+    None,
+    /// A launch may exist that was not read.
+    Unread,
+    /// Any that the options and the hardware allow: the user gave the launch, or the unit has none.
+    Any,
 }
 
 impl<'t> Reader<'_, 't> {
@@ -63,7 +73,7 @@ impl<'t> Reader<'_, 't> {
             return Ok(vec![wording::refused_kernel(self.losses, name, &errors)]);
         }
         let mut results = Vec::new();
-        for variant in self.variants(entry) {
+        for variant in self.variants(entry, name) {
             let request = Request {
                 name: name.to_owned(),
                 span,
@@ -82,14 +92,14 @@ impl<'t> Reader<'_, 't> {
                 Err(lower::Error::TimedOut) => return Err(Failure::TimedOut),
             };
             thread_copies::resolve(&mut device.kernel);
-            self.constrain_launch(&mut device, entry, &variant);
+            let launches = self.constrain_launch(&mut device, entry, &variant);
             for (model, assumption) in MODEL_ASSUMPTIONS {
                 if reached.iter().any(|name| base_name(name).0 == *model) {
                     device.kernel.assumptions.push(assumption.clone());
                 }
             }
             wording::disclose(self.losses, &mut device.kernel);
-            results.push(match self.constrain_arguments(&mut device, entry) {
+            results.push(match self.constrain_arguments(&mut device, entry, &launches) {
                 Ok(()) => Lowered::Ready(Box::new(device.kernel)),
                 Err(message) => {
                     let error = Diagnostic::at(device.kernel.span, message);
@@ -119,65 +129,111 @@ impl<'t> Reader<'_, 't> {
         errors
     }
 
-    /// There is at least one. A launch that was not followed is taken to share no buffer.
-    fn variants(&self, entry: &Entry<'_, 't>) -> Vec<Variant<'_, 't>> {
-        let (mut groups, mut coverage) = (IndexMap::<_, Vec<Launch>>::new(), Coverage::Partial);
+    /// There is at least one. A launch that was not read is taken to share no buffer.
+    fn variants(&self, entry: &Entry<'_, 't>, name: &str) -> Vec<Variant<'_, 't>> {
+        let mut groups = IndexMap::<_, Vec<Launch>>::new();
+        let mut is_unread = self.losses.may_hide_launch(names::unqualified(name));
         if let Some(host) = &self.host {
-            coverage = host.launches.coverage(entry.function.name);
+            is_unread |= host.launches.coverage(entry.function.name) == Coverage::Partial;
             for launch in host.launches.of(entry.function.name) {
                 let body = self.device.module.body(entry.function);
                 let same_buffer = body.map(|body| launch.same_buffer(body)).unwrap_or_default();
                 groups.entry(same_buffer).or_default().push(launch);
             }
         }
-        if coverage == Coverage::Partial || groups.is_empty() {
+        let others = if self.unit.input.launch.is_complete() {
+            groups.entry(Vec::new()).or_default().clear();
+            OtherLaunches::Any
+        } else if is_unread {
+            OtherLaunches::Unread
+        } else if groups.is_empty() {
+            OtherLaunches::Any
+        } else {
+            OtherLaunches::None
+        };
+        if others != OtherLaunches::None {
             groups.entry(Vec::new()).or_default();
         }
         let mut variants = Vec::new();
         for (same_buffer, launches) in groups {
-            let coverage = if same_buffer.is_empty() { coverage } else { Coverage::Complete };
-            variants.push(Variant { same_buffer, launches, coverage });
+            let others = if same_buffer.is_empty() { others } else { OtherLaunches::None };
+            variants.push(Variant { same_buffer, launches, others });
         }
         variants
     }
 
-    /// The kernel runs with one of the host's launches. Unless those are known to be all, it may
-    /// also run with any that the options and the hardware allow.
-    fn constrain_launch(&self, device: &mut Device, entry: &Entry, variant: &Variant) {
+    /// A variant's launches, with the user's sizes in place of the host's.
+    fn host_launches(
+        &self,
+        device: &mut Device,
+        entry: &Entry,
+        variant: &Variant,
+    ) -> Vec<HostLaunch> {
+        let Some(host) = &self.host else { return Vec::new() };
         let given = &self.unit.input.launch;
-        let mut cases = Vec::new();
+        let given_sizes = launch::given_sizes(device, given);
+        let from_user = launch::from_options(device, entry, given, OtherSizes::FromHost);
+        let mut launches = Vec::new();
         for launch in &variant.launches {
-            cases.extend(launch.cases(device, entry));
+            let mut cases = launch.cases(device, entry, &given_sizes);
+            cases.retain(|case| !case.iter().any(|&it| device.kernel.terms.is(it, 0)));
+            for case in &mut cases {
+                case.extend(&from_user);
+            }
+            let place = launch.calls().iter().find_map(|call| host.locator.span(call));
+            launches.push(HostLaunch { place, cases });
         }
-        cases.retain(|case| !case.iter().any(|&condition| device.kernel.terms.is(condition, 0)));
-        let is_known = variant.coverage == Coverage::Complete && !cases.is_empty();
-        if let Some(host) = self.host.as_ref().filter(|_| is_known) {
-            let place = |it: &Launch| it.calls().iter().find_map(|call| host.locator.span(call));
-            let places = variant.launches.iter().filter_map(place).collect();
-            device.kernel.assumptions.push(Assumption::OnlyLaunches(places));
-            device.kernel.assumptions.push(Assumption::HostLaunchIsBounded);
-        } else {
-            cases.push(launch::from_options(device, entry, given));
-        }
-        device.kernel.launch = if given.is_given() {
-            LaunchOrigin::User
-        } else if is_known {
-            LaunchOrigin::Host
-        } else if matches!(self.losses.host_code(), Some(Cause::TimedOut)) {
-            LaunchOrigin::Unread
-        } else {
-            LaunchOrigin::Hardware
+        launches
+    }
+
+    /// The kernel runs with one of the host's launches, which are returned, or with one of the
+    /// others that the variant allows.
+    fn constrain_launch(
+        &self,
+        device: &mut Device,
+        entry: &Entry,
+        variant: &Variant,
+    ) -> Vec<HostLaunch> {
+        let given = &self.unit.input.launch;
+        let launches = self.host_launches(device, entry, variant);
+        let mut cases: Vec<_> = launches.iter().flat_map(|it| it.cases.clone()).collect();
+        let origin = match variant.others {
+            OtherLaunches::None if !cases.is_empty() => {
+                let places = launches.iter().filter_map(|it| it.place).collect();
+                device.kernel.assumptions.push(Assumption::OnlyLaunches(places));
+                device.kernel.assumptions.push(Assumption::HostLaunchIsBounded);
+                if cases.len() > 1 {
+                    launch::require_hardware_limits(device, entry);
+                }
+                LaunchOrigin::Host
+            }
+            OtherLaunches::Unread => {
+                if !cases.is_empty() {
+                    let read = launch::one_of(&mut device.kernel, cases.clone());
+                    device.kernel.read_launches = Some(read);
+                }
+                cases.push(launch::from_options(device, entry, given, OtherSizes::Open));
+                device.kernel.notes.push(wording::UNREAD_LAUNCH.to_owned());
+                LaunchOrigin::Unread
+            }
+            OtherLaunches::None | OtherLaunches::Any => {
+                cases.push(launch::from_options(device, entry, given, OtherSizes::Flat));
+                LaunchOrigin::Hardware
+            }
         };
-        if matches!(device.kernel.launch, LaunchOrigin::Hardware | LaunchOrigin::Unread) {
-            let places = launch_assertions::assume(&mut device.kernel);
+        let has_group_size = given.local_size.is_some() || entry.required_size.is_some();
+        let kernel = &mut device.kernel;
+        kernel.launch =
+            if has_group_size && given.has_count() { LaunchOrigin::User } else { origin };
+        if kernel.launch == LaunchOrigin::Hardware {
+            let places = launch_assertions::assume(kernel);
             if !places.is_empty() {
-                device.kernel.assumptions.push(Assumption::LaunchAssertions(places));
+                kernel.assumptions.push(Assumption::LaunchAssertions(places));
             }
         }
-        if is_known && cases.len() > 1 {
-            launch::require_hardware_limits(device, entry);
-        }
-        launch::require_one_of(&mut device.kernel, cases);
+        let preconditions = launch::one_of(kernel, cases);
+        kernel.preconditions.extend(preconditions);
+        launches
     }
 
     /// `--kernel-args` and `--requires`.
@@ -185,6 +241,7 @@ impl<'t> Reader<'_, 't> {
         &self,
         device: &mut Device,
         entry: &Entry<'_, 't>,
+        launches: &[HostLaunch],
     ) -> Result<(), String> {
         let input = self.unit.input;
         for (wanted, values) in &input.kernel_args {
@@ -194,9 +251,19 @@ impl<'t> Reader<'_, 't> {
         }
         let floats = self.float_arguments(device, entry);
         let pointer_bits = input.pointer_bits.unwrap_or(64);
+        let kernel = &mut device.kernel;
+        let first_option = kernel.preconditions.len();
         for text in &input.requires {
-            launch::require_text(&mut device.kernel, text, &floats, pointer_bits)?;
+            launch::require_text(kernel, text, &floats, pointer_bits)?;
         }
+        let mut stated = Vec::new();
+        for (index, precondition) in kernel.preconditions.iter().enumerate() {
+            if index >= first_option || matches!(precondition.origin, PreconditionOrigin::Source(_))
+            {
+                stated.push(index);
+            }
+        }
+        launch::assert_broken(kernel, &stated, launches);
         Ok(())
     }
 

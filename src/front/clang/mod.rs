@@ -25,7 +25,6 @@ mod recovery;
 mod unit;
 mod wording;
 
-use crate::base::budget;
 use crate::base::deadline::Deadline;
 use crate::base::settings::Input;
 use crate::base::source::{FileId, SourceMap, Span};
@@ -93,17 +92,19 @@ fn lower_unit(
     let module = Module::read(&device.ir);
     let entries = own_kernels(unit, &module, &mut losses);
 
-    let host_deadline = deadline.share(budget::HOST_CODE_SHARE);
-    let needs_host = !entries.is_empty() && unit.mentions_launches();
-    let host_ir = needs_host.then(|| compile_host(unit, &device, &mut losses, &host_deadline));
-    let host_module = host_ir.as_ref().and_then(|ir| ir.as_deref().map(Module::read));
-    let host = host_module.as_ref().and_then(|module| {
-        let launches = read_launches(module, &mut losses, &host_deadline)?;
-        Some(Host { launches, locator: Locator::new(&unit.files, &device.recovery, module) })
-    });
+    let names: Vec<String> = entries.iter().map(|it| names::demangle(it.function.name)).collect();
+    let mut host_ir = None;
+    if unit.may_launch(&names) {
+        host_ir = compile_host(unit, &device, &mut losses, deadline)?;
+    }
+    let host_module = host_ir.as_ref().map(|host| Module::read(&host.ir));
+    let mut host = None;
+    if let (Some(compiled), Some(module)) = (&host_ir, &host_module) {
+        let locator = Locator::new(&unit.files, &compiled.recovery, module);
+        host = Some(Host { launches: read_launches(module, &mut losses, deadline)?, locator });
+    }
 
     let locator = Locator::new(&unit.files, &device.recovery, &module);
-    let names: Vec<String> = entries.iter().map(|it| names::demangle(it.function.name)).collect();
     let mut spans = Vec::new();
     for (entry, name) in entries.iter().zip(&names) {
         spans.push(locator.definition(entry.function, name));
@@ -160,40 +161,39 @@ fn own_kernels<'m, 't>(
     own
 }
 
-/// The LLVM IR of the host's side. It starts from the device's cuts, and its own do not bear on
-/// the device's side.
+/// The host's side, unless no cuts make it compile. It starts from the device's cuts, and its own
+/// do not bear on the device's side. A limit or a failure of the machine ends the whole file, so
+/// that neither can change what is proved.
 fn compile_host(
     unit: &mut Unit,
     device: &Compiled,
     losses: &mut Losses,
     deadline: &Deadline,
-) -> Option<String> {
-    let why = if unit.input.launch.is_given() {
-        Cause::Skipped
-    } else if let Ok(host) = unit.compile(Side::Host, device.recovery.clone(), deadline) {
-        losses.extend(host.recovery.losses().on(Side::Host).cloned());
-        return Some(host.ir);
-    } else if deadline.check().is_err() {
-        Cause::TimedOut
-    } else {
-        Cause::BeyondRepair
-    };
-    losses.push(Loss::new(Lost::HostCode, Side::Host, why));
-    None
+) -> Result<Option<Compiled>, Failure> {
+    match unit.compile(Side::Host, device.recovery.clone(), deadline) {
+        Ok(host) => {
+            losses.extend(host.recovery.losses().on(Side::Host).cloned());
+            Ok(Some(host))
+        }
+        Err(Failure::Rejected(_)) => {
+            losses.push(Loss::new(Lost::HostCode, Side::Host, Cause::BeyondRepair));
+            Ok(None)
+        }
+        Err(failure) => Err(failure),
+    }
 }
 
 fn read_launches<'t>(
     host: &Module<'t>,
     losses: &mut Losses,
     deadline: &Deadline,
-) -> Option<Launches<'t>> {
-    let Ok(launches) = Launches::read(host, &losses.gaps(), deadline) else {
-        losses.push(Loss::new(Lost::HostCode, Side::Host, Cause::TimedOut));
-        return None;
-    };
+) -> Result<Launches<'t>, Failure> {
+    let launches = Launches::read(host, &losses.gaps(), deadline).map_err(|_| Failure::TimedOut)?;
+    // A walk that time cut short looks like one that was not followed.
+    deadline.check().map_err(|_| Failure::TimedOut)?;
     for kernel in launches.unfollowed() {
         let what = Lost::Launches { symbol: kernel.to_owned() };
         losses.push(Loss::new(what, Side::Host, Cause::NotFollowed));
     }
-    Some(launches)
+    Ok(launches)
 }

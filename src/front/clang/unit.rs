@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use rustc_hash::FxHashSet;
+
 use super::files::{Files, absolute, tested_headers};
 use super::invoke::{self, Clang, ErrorKind, Job, Outcome, Overlaid, Position, Side, toolkit};
 use super::prelude::{self, Extent, Needs};
@@ -11,7 +13,8 @@ use crate::base::deadline::Deadline;
 use crate::base::settings::Input;
 use crate::base::source::{Diagnostic, FileId, SourceMap, Span};
 use crate::front::Failure;
-use crate::front::llvm::Language;
+use crate::front::c_tokens::words;
+use crate::front::llvm::{Language, names};
 
 /// The most runs of clang for one side of a file.
 const MAX_ROUNDS: usize = 16;
@@ -19,8 +22,8 @@ const MAX_ROUNDS: usize = 16;
 /// The most places that one error shows.
 const MAX_LABELS: usize = 4;
 
-/// The ways to launch a kernel that the reader of host code knows.
-const LAUNCH_WORDS: [&str; 3] = ["<<<", "cudaLaunchKernel", "cudaLaunchCooperativeKernel"];
+/// Parts of the words with which host code launches a kernel.
+const LAUNCH_WORDS: [&str; 3] = ["<<<", "Launch", "KernelNode"];
 
 pub(super) struct Unit<'a> {
     pub language: Language,
@@ -122,8 +125,22 @@ impl<'a> Unit<'a> {
         Err(wording::rejected_file(&first_errors))
     }
 
-    pub fn mentions_launches(&self) -> bool {
-        self.language == Language::Cuda && LAUNCH_WORDS.iter().any(|it| self.needs.mentions(it))
+    /// Whether the host code is worth reading for these kernels. Any second mention of one may be
+    /// a launch, as through a macro of a missing header.
+    pub fn may_launch(&self, kernels: &[String]) -> bool {
+        if self.language != Language::Cuda || kernels.is_empty() {
+            return false;
+        }
+        if LAUNCH_WORDS.iter().any(|part| self.needs.mentions_part(part)) {
+            return true;
+        }
+        if self.input.launch.is_complete() {
+            return false;
+        }
+        let (kernels, mut seen): (FxHashSet<&str>, _) =
+            (kernels.iter().map(|name| names::unqualified(name)).collect(), FxHashSet::default());
+        let all_words = self.files.ids().flat_map(|file| words(self.files.text(file)));
+        all_words.filter(|word| kernels.contains(word)).any(|word| !seen.insert(word))
     }
 
     pub fn may_hold_kernels(&self, losses: &Losses) -> bool {

@@ -10,6 +10,9 @@ use crate::ir::{Assumption, Kernel};
 /// The most errors that a rejected file or kernel shows.
 const MAX_ERRORS: usize = 20;
 
+pub(super) const UNREAD_LAUNCH: &str =
+    "host code that could not be read may launch this kernel, so it is checked for any launch";
+
 fn shown(errors: &[CompileError]) -> Vec<Diagnostic> {
     errors.iter().take(MAX_ERRORS).map(|error| error.diagnostic.clone()).collect()
 }
@@ -25,10 +28,6 @@ pub(super) fn crash(start_of_file: Span) -> Failure {
 
 /// Tells a kernel that has IR what it rests on.
 pub(super) fn disclose(losses: &Losses, kernel: &mut Kernel) {
-    if matches!(losses.host_code(), Some(Cause::TimedOut | Cause::BeyondRepair)) {
-        let note = "the host code could not be read, so its launches were not used";
-        kernel.notes.push(note.to_owned());
-    }
     let (headers, declarations) = (losses.missing_headers(), losses.declarations());
     if !headers.is_empty() {
         kernel.assumptions.push(Assumption::MissingHeaders(headers));
@@ -111,7 +110,6 @@ pub(super) fn describe(loss: &Loss, sources: &SourceMap) -> String {
         Cause::NotInstantiated => "nothing instantiates it",
         Cause::NotFollowed => "the calls that lead there were not followed",
         Cause::Skipped => "it was not asked for",
-        Cause::TimedOut => "time ran out",
     };
     format!("{what}{place}, on the {side}'s side: {why}")
 }

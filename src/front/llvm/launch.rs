@@ -1,11 +1,15 @@
 //! Turns the launch, fixed arguments and `--requires` into preconditions.
 
+use rustc_hash::FxHashMap;
+
 use super::lower::{Argument, Device, Entry};
 use crate::base::settings::Launch;
+use crate::base::source::Span;
 use crate::front::llvm::Language;
 use crate::front::requires as condition;
 use crate::ir::{
-    Assumption, FunctionId, Grid, Kernel, Op, Precondition, PreconditionOrigin, Term, Threads,
+    Action, Assumption, Check, FunctionId, Grid, Kernel, Op, Pool, Precondition,
+    PreconditionOrigin, Statement, Term, Threads,
 };
 
 const MAX_GROUP_THREADS: u64 = 1024;
@@ -158,17 +162,45 @@ impl<'a> Sizes<'a> {
     }
 }
 
-/// The conditions for the sizes that the user gave, with the rest as the attributes and the
-/// hardware allow.
-pub(crate) fn from_options(device: &mut Device, entry: &Entry, launch: &Launch) -> Vec<Term> {
+/// What becomes of the sizes that the user did not give.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum OtherSizes {
+    /// Nothing is said of them here, since the host's launches give them.
+    FromHost,
+    /// Any that the attributes and the hardware allow, but 1 where the kernel ignores a dimension.
+    Flat,
+    /// Any that the attributes and the hardware allow.
+    Open,
+}
+
+/// The kernel's constants for the sizes that the user gave, even as `*`.
+pub(crate) fn given_sizes(device: &mut Device, launch: &Launch) -> Vec<Term> {
+    let (sizes, mut given) = (Sizes::new(&mut device.kernel, device.language), Vec::new());
+    if launch.local_size.is_some() {
+        given.extend(sizes.group_size);
+    }
+    if launch.has_count() {
+        given.extend(sizes.num_groups);
+    }
+    given
+}
+
+/// The conditions for the sizes that the user gave, and for the others.
+pub(crate) fn from_options(
+    device: &mut Device,
+    entry: &Entry,
+    launch: &Launch,
+    others: OtherSizes,
+) -> Vec<Term> {
     // A dimension that a list leaves out is 1, and a `*` is open.
     let given = |list: &Option<Vec<Option<u64>>>, axis: usize| {
         list.as_ref()?.get(axis).copied().unwrap_or(Some(1))
     };
-    let has_count = launch.num_groups.is_some() || launch.global_size.is_some();
+    let (has_count, is_flat) = (launch.has_count(), others == OtherSizes::Flat);
     let mut sizes = Sizes::new(&mut device.kernel, device.language);
     for axis in 0..3 {
-        let unread = launch.local_size.is_none() && axis > 0 && !device.reads.local[axis];
+        let unread =
+            is_flat && launch.local_size.is_none() && axis > 0 && !device.reads.local[axis];
         let required = entry.required_size.map(|required| required[axis]);
         if let Some(size) = given(&launch.local_size, axis).or(required).or(unread.then_some(1)) {
             sizes.fix(Size::Group(axis), size);
@@ -176,20 +208,23 @@ pub(crate) fn from_options(device: &mut Device, entry: &Entry, launch: &Launch) 
         if let Some(total) = given(&launch.global_size, axis) {
             sizes.fix_total(axis, total);
         }
-        let unread = !has_count && !device.reads.group[axis];
+        let unread = is_flat && !has_count && !device.reads.group[axis];
         if let Some(count) = given(&launch.num_groups, axis).or(unread.then_some(1)) {
             sizes.fix(Size::Count(axis), count);
         }
+    }
+    if others == OtherSizes::FromHost {
+        return sizes.conditions;
     }
     let mut assumptions = Vec::new();
     if launch.local_size.is_none() && entry.required_size.is_none() {
         sizes.limit_groups(entry);
         let limit = entry.max_threads.unwrap_or(MAX_GROUP_THREADS).min(MAX_GROUP_THREADS);
-        assumptions.push(Assumption::GroupIsBounded { threads: limit });
+        assumptions.extend(is_flat.then_some(Assumption::GroupIsBounded { threads: limit }));
     }
     if !has_count {
         sizes.limit_grid();
-        assumptions.push(Assumption::GridIsFlat);
+        assumptions.extend(is_flat.then_some(Assumption::GridIsFlat));
     }
     if sizes.limit_threads() {
         assumptions.push(Assumption::LaunchIsBounded);
@@ -209,9 +244,8 @@ pub(crate) fn require_hardware_limits(device: &mut Device, entry: &Entry) {
     require(&mut device.kernel, conditions, PreconditionOrigin::Launch);
 }
 
-/// Requires all that one of the cases says. What they share is stated apart, where it is easier to
-/// use.
-pub(crate) fn require_one_of(kernel: &mut Kernel, mut cases: Vec<Vec<Term>>) {
+/// All that one of the cases says. What they share is stated apart, where it is easier to use.
+pub(crate) fn one_of(kernel: &mut Kernel, mut cases: Vec<Vec<Term>>) -> Vec<Precondition> {
     cases.sort_by_key(Vec::len);
     let mut weakest: Vec<Vec<Term>> = Vec::new();
     for case in cases {
@@ -226,15 +260,67 @@ pub(crate) fn require_one_of(kernel: &mut Kernel, mut cases: Vec<Vec<Term>>) {
     };
     let rests: Vec<Term> = weakest.into_iter().map(own).collect();
     shared.push(kernel.terms.any(rests));
-    require(kernel, shared, PreconditionOrigin::Launch);
+    preconditions(&kernel.terms, shared, PreconditionOrigin::Launch)
+}
+
+fn preconditions(
+    pool: &Pool,
+    conditions: Vec<Term>,
+    origin: PreconditionOrigin,
+) -> Vec<Precondition> {
+    let conditions = conditions.into_iter().filter(|&condition| !pool.is(condition, 1));
+    let conditions: indexmap::IndexSet<Term> = conditions.collect();
+    conditions.into_iter().map(|condition| Precondition { condition, origin }).collect()
 }
 
 fn require(kernel: &mut Kernel, conditions: Vec<Term>, origin: PreconditionOrigin) {
-    let conditions = conditions.into_iter().filter(|&condition| !kernel.terms.is(condition, 1));
-    let conditions: indexmap::IndexSet<Term> = conditions.collect();
-    kernel
-        .preconditions
-        .extend(conditions.into_iter().map(|condition| Precondition { condition, origin }));
+    kernel.preconditions.extend(preconditions(&kernel.terms, conditions, origin));
+}
+
+/// One launch in the host code, in a kernel's terms.
+pub(crate) struct HostLaunch {
+    pub place: Option<Span>,
+    /// All the conditions of one of these hold.
+    pub cases: Vec<Vec<Term>>,
+}
+
+/// A precondition that a launch certainly breaks would take that launch out of the proof. So it is
+/// made to allow that launch, and is asserted there. `stated` has the indices of the user's own.
+pub(crate) fn assert_broken(kernel: &mut Kernel, stated: &[usize], launches: &[HostLaunch]) {
+    for &index in stated {
+        let wanted = kernel.preconditions[index].condition;
+        for HostLaunch { place, cases } in launches {
+            let pool = &mut kernel.terms;
+            if cases.is_empty() || !cases.iter().all(|case| breaks(pool, case, wanted)) {
+                continue;
+            }
+            let cases: Vec<Term> = cases.iter().map(|it| pool.all(it.iter().copied())).collect();
+            let is_this_launch = pool.any(cases);
+            let assumed = &mut kernel.preconditions[index].condition;
+            *assumed = pool.or(*assumed, is_this_launch);
+            let action = Action::Assert {
+                condition: pool.implies(is_this_launch, wanted),
+                check: Check::Contract,
+                message: "this launch breaks a precondition of the kernel".to_owned(),
+            };
+            let statement = Statement { action, span: place.unwrap_or(kernel.span), callers: None };
+            kernel.blocks[kernel.entry].statements.insert(0, statement);
+        }
+    }
+}
+
+/// Whether the sizes and arguments that a case fixes make a condition false.
+fn breaks(pool: &mut Pool, case: &[Term], condition: Term) -> bool {
+    let mut fixed = FxHashMap::default();
+    for [left, right] in case.iter().filter_map(|&it| pool.parts(it, Op::Eq)) {
+        if pool.value(right).is_some() {
+            fixed.insert(left, right);
+        } else if pool.value(left).is_some() {
+            fixed.insert(right, left);
+        }
+    }
+    let value = pool.substitute(condition, &mut fixed);
+    pool.is(value, 0)
 }
 
 /// `--kernel-args`: the bits of each argument that is no pointer.

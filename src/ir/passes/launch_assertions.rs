@@ -12,7 +12,9 @@
 use rustc_hash::FxHashSet;
 
 use crate::base::source::Span;
-use crate::ir::{Action, Check, Exit, Kernel, Op, Point, Role, Term, Threads, VarId, validate};
+use crate::ir::{
+    Action, BlockId, Check, Exit, Kernel, Op, Point, Role, Term, Threads, VarId, validate,
+};
 
 struct Assertion {
     point: Point,
@@ -34,7 +36,9 @@ pub(crate) fn assume(kernel: &mut Kernel) -> Vec<Span> {
     let settled = settled_variables(kernel);
     assertions.retain(|assertion| {
         let tests = tests_of(kernel, assertion);
-        !tests.is_empty() && tests.iter().all(|&test| is_settled(kernel, test, &settled))
+        let is_constant = kernel.terms.value(assertion.condition).is_some();
+        (!is_constant || has_own_branch(kernel, assertion))
+            && tests.iter().all(|&test| is_settled(kernel, test, &settled))
     });
     for &Assertion { point, condition, .. } in &assertions {
         let statement = &mut kernel.blocks[point.block].statements[point.index as usize];
@@ -57,6 +61,29 @@ fn tests_of(kernel: &Kernel, assertion: &Assertion) -> Vec<Term> {
     }
     tests.retain(|&test| kernel.terms.value(test).is_none());
     tests
+}
+
+/// Whether only branches of its own lead to the failure of C's `assert`, and can lead past it. A
+/// helper that is inlined twice has two assertions in one place, and the branch of one says nothing
+/// of another whose condition is constantly false.
+fn has_own_branch(kernel: &Kernel, assertion: &Assertion) -> bool {
+    let (failure, mut has_way_past) = (assertion.point.block, false);
+    for (_, block) in kernel.blocks.iter() {
+        let successors = block.exit.successors();
+        if successors.contains(&failure) {
+            if block.span != assertion.span {
+                return false;
+            }
+            has_way_past |= successors.iter().any(|&next| !always_fails(kernel, next));
+        }
+    }
+    has_way_past
+}
+
+fn always_fails(kernel: &Kernel, block: BlockId) -> bool {
+    kernel.blocks[block].statements.iter().any(|statement| {
+        matches!(statement.action, Action::Assert { condition, .. } if kernel.terms.is(condition, 0))
+    })
 }
 
 /// The variables whose one assignment depends on the sizes and the arguments alone.

@@ -21,9 +21,10 @@ pub(super) fn sufficient_precondition(condition: &str, kernel: &Kernel, text: &m
 pub(super) fn reservation(reservation: &Reservation, text: &mut Text) {
     let undecided;
     let (why, help) = match reservation {
-        Reservation::HostUnread => {
-            ("time ran out before the host code was read", "raise `--timeout`, or give the launch")
-        }
+        Reservation::HostUnread => (
+            "the code that launches it could not be read",
+            "give the launch, or the missing headers",
+        ),
         Reservation::OutOfTime => (
             "time ran out in the search for a precondition",
             "raise `--timeout`, or give the launch",

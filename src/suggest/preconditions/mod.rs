@@ -12,6 +12,7 @@ mod non_triviality;
 mod reservations;
 mod search;
 mod target;
+mod unread;
 
 use std::time::Instant;
 
@@ -52,13 +53,28 @@ pub(crate) fn infer(
     deadline: &Deadline,
     stats: &mut Stats,
 ) -> Vec<Option<Inference>> {
+    match kernel.launch {
+        LaunchOrigin::User => vec![None; replays.len()],
+        LaunchOrigin::Unread => {
+            unread::infer(kernel, open, replays, settings, sources, deadline, stats)
+        }
+        LaunchOrigin::Host | LaunchOrigin::Hardware => {
+            find_conditions(kernel, open, replays, settings, sources, deadline, stats)
+        }
+    }
+}
+
+fn find_conditions(
+    kernel: &Kernel,
+    open: &[OpenFault],
+    replays: &mut [Replay],
+    settings: &Settings,
+    sources: &SourceMap,
+    deadline: &Deadline,
+    stats: &mut Stats,
+) -> Vec<Option<Inference>> {
     let inconclusive = |reservation| Some(Inference::Inconclusive(reservation));
     let mut inferences = vec![None; replays.len()];
-    match kernel.launch {
-        LaunchOrigin::User => return inferences,
-        LaunchOrigin::Unread => return vec![inconclusive(Reservation::HostUnread); replays.len()],
-        LaunchOrigin::Host | LaunchOrigin::Hardware => {}
-    }
     let target = |(index, replay)| Target::new(index, replay, open, kernel, sources);
     let targets: Vec<Target> = replays.iter().enumerate().filter_map(target).collect();
     if targets.is_empty() {

@@ -8,7 +8,7 @@ use crate::summary::{Access, Manner, Origin, Summary, Uniformity};
 /// Why a fault that was reproduced may yet be one that the host rules out.
 #[derive(Clone, Debug)]
 pub(crate) enum Reservation {
-    /// Time ran out before the host code was read.
+    /// It needs a launch, or a value in one, that was not read.
     HostUnread,
     /// Time ran out in the search for a precondition.
     OutOfTime,

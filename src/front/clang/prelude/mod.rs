@@ -127,6 +127,10 @@ impl Needs {
         self.words.contains(word)
     }
 
+    pub fn mentions_part(&self, part: &str) -> bool {
+        self.words.iter().any(|word| word.contains(part))
+    }
+
     /// A header that we cannot see into may need anything.
     pub fn first_extent(&self) -> Extent {
         if self.uses_system_headers || self.language == Language::OpenCl {

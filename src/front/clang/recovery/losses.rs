@@ -71,9 +71,8 @@ pub(crate) enum Cause {
     NotInstantiated,
     /// The reader of host code could not follow the calls that lead to it.
     NotFollowed,
-    /// We chose not to read it: it is a library's, or the user gave the launch.
+    /// We chose not to read it, since it is a library's.
     Skipped,
-    TimedOut,
 }
 
 /// One of clang's errors, placed in the user's text.
@@ -137,9 +136,9 @@ impl Losses {
         self.iter().filter(move |loss| loss.side == side)
     }
 
-    /// Why no launch was read, if the unit mentions some.
-    pub fn host_code(&self) -> Option<&Cause> {
-        self.iter().find(|loss| loss.what == Lost::HostCode).map(|loss| &loss.why)
+    /// Whether code that was not read may launch the kernel with this unqualified name.
+    pub fn may_hide_launch(&self, kernel: &str) -> bool {
+        self.iter().any(|loss| loss.what == Lost::HostCode || loss.words.contains(kernel))
     }
 
     /// The headers that the device's side did not find.

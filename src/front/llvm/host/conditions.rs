@@ -89,8 +89,10 @@ impl Launch<'_, '_> {
     /// What holds of the kernel when it is launched here, in one case or another. Host variables
     /// that matter become its constants, unless they take only a few values: then each value makes
     /// a case, in which much is constant.
-    pub fn cases(&self, device: &mut Device, entry: &Entry) -> Vec<Vec<Term>> {
+    /// The sizes that the user has `given` are left out.
+    pub fn cases(&self, device: &mut Device, entry: &Entry, given: &[Term]) -> Vec<Vec<Term>> {
         let mut passed = self.passed(device);
+        passed.retain(|it| !given.contains(&it.own));
         passed.retain(|it| unknowns(&self.world.pool, it.host).is_some());
         let guards = self.guards(&passed);
         let mut cases = Vec::new();
