@@ -53,3 +53,8 @@ pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
     file.persist(path)?;
     Ok(())
 }
+
+/// A file's own name, in the canonical path of its folder.
+pub(crate) fn located(file: &Path) -> PathBuf {
+    folder_of(file).join(file.file_name().unwrap_or_default())
+}

@@ -26,7 +26,7 @@ pub(crate) use tree::*;
 pub(crate) use types::{Type, TypeId};
 
 use builder::Builder;
-use lexer::Tokens;
+use lexer::{Token, Tokens};
 use limits::Limit;
 
 use crate::base::source::{Diagnostic, FileId, Span};
@@ -59,6 +59,18 @@ pub(crate) fn parse_into(
     let mut builder = Builder::new(program, file, text);
     let outcome = grammar::FileParser::new().parse(&mut builder, Tokens::new(file, text));
     builder.finish(outcome.err())
+}
+
+/// Where the names of a text's attributes are, up to its first lexical error.
+pub(crate) fn attribute_names(file: FileId, text: &str) -> Vec<Span> {
+    let (mut names, mut before) = (Vec::new(), [Token::Semicolon; 2]);
+    for (start, token, end) in Tokens::new(file, text).map_while(Result::ok) {
+        if before == [Token::OpenBrace, Token::Colon] && token == Token::Name {
+            names.push(Span { file, start, end });
+        }
+        before = [before[1], token];
+    }
+    names
 }
 
 /// Puts errors in source order, and drops repeats.

@@ -6,9 +6,10 @@ use std::time::{Duration, Instant};
 
 use super::Stop;
 use super::args::Batch;
+use super::audit::Audit;
 use super::discover::{Found, discover};
 use super::terminal::Terminal;
-use crate::driver::{Discovery, Driver, Purpose, Source};
+use crate::driver::{Discovery, Driver, Project, Purpose, Source};
 use crate::report::{Baseline, FileReport, Format, Message, Status, Summary, count};
 
 /// A run shows its progress once it has taken this long.
@@ -32,7 +33,8 @@ pub(super) fn run(
     let start = Instant::now();
     let checking = matches!(driver.purpose, Purpose::Check(_));
     let (mut ready, mut sources) = (BTreeMap::new(), Vec::new());
-    for (index, input) in inputs(args)?.into_iter().enumerate() {
+    let mut project = super::project(&args.setup)?;
+    for (index, input) in inputs(args, &mut project).into_iter().enumerate() {
         match input {
             Ok(source) => sources.push((index, source)),
             Err(report) => drop(ready.insert(index, *report)),
@@ -46,6 +48,7 @@ pub(super) fn run(
     let (mut writer, mut summary, mut errors) =
         (args.format.writer(), Summary::default(), Vec::new());
     terminal.print(|out| writer.start(out))?;
+    let mut audit = Audit::default();
     for index in 0..total {
         let mut report = results.wait_for(index, &mut terminal)?;
         if let Some(error) = report.error.as_ref().filter(|&error| !errors.contains(error)) {
@@ -59,6 +62,10 @@ pub(super) fn run(
             terminal.eprint(|out| writeln!(out, "{}", entry.dump));
         }
         summary.add(&report);
+        audit.add(&report);
+        terminal.print(|out| writer.file(out, &report))?;
+    }
+    for report in audit.reports(&project.configs()) {
         terminal.print(|out| writer.file(out, &report))?;
     }
     terminal.end_progress();
@@ -86,8 +93,7 @@ pub(super) fn run(
 }
 
 /// The files of this run, each with its configuration or with the reason why it cannot be checked.
-fn inputs(args: &Batch) -> Result<Vec<Result<Source, Box<FileReport>>>, Message> {
-    let mut project = super::project(&args.setup)?;
+fn inputs(args: &Batch, project: &mut Project) -> Vec<Result<Source, Box<FileReport>>> {
     let mine = discover(&args.paths)
         .into_iter()
         .filter(|file| args.shard.is_none_or(|shard| shard.holds(&file.path)));
@@ -100,7 +106,7 @@ fn inputs(args: &Batch) -> Result<Vec<Result<Source, Box<FileReport>>>, Message>
             source.map_err(|error| Box::new(FileReport::broken(path.display().to_string(), error))),
         )
     };
-    Ok(mine.filter_map(configure).collect())
+    mine.filter_map(configure).collect()
 }
 
 impl Results {

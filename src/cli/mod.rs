@@ -1,6 +1,7 @@
 //! The `racefree` program.
 
 mod args;
+mod audit;
 mod batch;
 mod discover;
 mod info;

@@ -11,11 +11,11 @@ use crate::base::deadline::Deadline;
 use crate::base::settings::Dump;
 use crate::base::stats::Stats;
 use crate::ir::passes::bounds::assert_bounds;
-use crate::ir::{self, Assumption, Kernel, LaunchOrigin, ObjectId};
+use crate::ir::{self, Assumption, Kernel, LaunchOrigin, ObjectId, Weakening};
 use crate::prove::{self, Conclusion, Fault, OpenFault, Proof, Record, Request};
 use crate::report::{Location, allow, wording};
 use crate::suggest::barriers::{Conflict, find_fixes};
-use crate::suggest::preconditions;
+use crate::suggest::{benign, preconditions};
 use crate::verdict::{Alarm, FaultAlarm, Kind, Outcome};
 use crate::witness;
 
@@ -48,11 +48,12 @@ pub(super) fn gather(kernel: &mut Kernel, context: &Context, deadline: &Deadline
 
     let inferences =
         preconditions::infer(kernel, open, &mut replays, settings, sources, deadline, &mut stats);
-    let mut faults: Vec<FaultAlarm> = replays
-        .into_iter()
-        .zip(inferences)
-        .map(|(it, inference)| FaultAlarm::new(it, inference))
-        .collect();
+    let benign = benign::find(&replays, kernel, &settings.checks, sources, deadline);
+    let mut faults = Vec::new();
+    for (replay, inference) in replays.into_iter().zip(inferences) {
+        let is_benign = benign.contains(&replay.key);
+        faults.push(FaultAlarm { replay, inference, is_benign, fix: None });
+    }
     faults.sort_by_key(|alarm| !alarm.classify(context.strictness()).is_confirmed);
     add_fixes(&mut faults, kernel, open, context, deadline, &mut stats);
 
@@ -69,9 +70,11 @@ pub(super) fn gather(kernel: &mut Kernel, context: &Context, deadline: &Deadline
     }
     let mut notes: IndexSet<String> = kernel.notes.iter().cloned().collect();
     notes.extend(proof.skipped_assertion.then(|| wording::SKIPPED_ASSERTION.to_owned()));
+    let mut assumptions = Vec::from_iter(Weakening::all_in(settings).map(Assumption::Weakened));
+    assumptions.extend(kernel.assumptions.iter().cloned().chain(proof.assumptions));
     Evidence {
         outcome,
-        assumptions: kernel.assumptions.iter().cloned().chain(proof.assumptions).collect(),
+        assumptions,
         notes: notes.into_iter().collect(),
         stats,
         dump: dump(kernel, &proof.transcript, context),

@@ -16,7 +16,7 @@ use crate::base::text::template_name;
 use crate::driver::options::plan::{Plan, Variant};
 use crate::driver::options::{Options, header};
 use crate::front::{self, Failure, FrontEnd, Lowered};
-use crate::report::{Entry, FileReport, KnownRaces, Message, allow};
+use crate::report::{Entry, FileReport, KnownRaces, Message, Rule, Warning, allow};
 use crate::verdict::{Alarm, Kind};
 
 /// A file that has been read, and its options.
@@ -120,8 +120,14 @@ impl Driver {
             ill_formed: file.ill_formed,
             ..Default::default()
         };
-        if self.saw_everything(file, &report) {
-            report.warnings = allow::unused(file.opened.file, &file.opened.sources, &report);
+        let Opened { front_end, file: id, sources, .. } = &file.opened;
+        for misspelt in front_end.misspelt_attributes(*id, &sources.file(*id).text) {
+            let message = Message::resolve(misspelt, sources);
+            report.warnings.push(Warning { rule: Rule::UnknownAttribute, message });
+        }
+        report.names_every_kernel = self.names_every_kernel(file, &report);
+        if saw_everything(&report) {
+            report.warnings.extend(allow::unused(*id, sources, &report));
         }
         if let Some(slot) = file.slot.as_ref().filter(|_| !cancelled.load(Ordering::Relaxed)) {
             let runs: Vec<_> =
@@ -131,14 +137,11 @@ impl Driver {
         self.present(&file.opened, report)
     }
 
-    /// Whether every finding that the file could have has been looked for.
-    fn saw_everything(&self, file: &Pending, report: &FileReport) -> bool {
+    fn names_every_kernel(&self, file: &Pending, report: &FileReport) -> bool {
         let whole = |plan: &Plan| plan.top.kernel.is_none() && plan.top.kernel_args.is_empty();
-        let mut findings = report.entries.iter().flat_map(|entry| &entry.findings);
         !matches!(self.purpose, Purpose::Check(_))
-            && !report.entries.is_empty()
             && file.opened.plan.as_ref().is_ok_and(whole)
-            && !findings.any(|finding| matches!(finding.kind, Kind::Input | Kind::Timeout))
+            && report.entries.iter().all(|entry| entry.kernel.is_some())
     }
 
     /// Adapts a file's results to what this run asked for.
@@ -315,6 +318,14 @@ impl Pending {
             Failure::TimedOut => Work::file(vec![Alarm::FrontEndTimedOut(options.time_limit())]),
         }))
     }
+}
+
+/// Whether every finding that a file could have has been looked for.
+fn saw_everything(report: &FileReport) -> bool {
+    let mut findings = report.entries.iter().flat_map(|entry| &entry.findings);
+    report.names_every_kernel
+        && !report.entries.is_empty()
+        && !findings.any(|finding| matches!(finding.kind, Kind::Input | Kind::Timeout))
 }
 
 fn rejection(errors: Vec<Diagnostic>) -> Work {

@@ -55,15 +55,23 @@ impl Project {
         let mut sections = Vec::from_iter(
             compiled.flatten().map(|options| Section { options, ..Section::default() }),
         );
-        let folder = files::folder_of(path);
-        if let Some(config) = self.config(&folder)? {
-            let file = folder.join(path.file_name().unwrap_or_default());
+        if let Some(config) = self.config(&files::folder_of(path))? {
+            let file = files::located(path);
             if !named && config.excludes(&file) {
                 return Ok(None);
             }
             sections.extend(config.sections(&file).cloned());
         }
         Ok(Some(Source { path: path.to_owned(), text: None, named, sections }))
+    }
+
+    /// The configurations that have been read, in the order of their paths.
+    pub fn configs(&self) -> Vec<Arc<Config>> {
+        let found = self.nearest.values().flatten().flatten();
+        let mut configs: Vec<_> = self.chosen.iter().chain(found).cloned().collect();
+        configs.sort_by(|a, b| a.path.cmp(&b.path));
+        configs.dedup_by(|a, b| a.path == b.path);
+        configs
     }
 
     /// The configuration in force in a canonical folder: the nearest at or above it.

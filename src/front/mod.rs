@@ -65,6 +65,11 @@ pub(crate) trait FrontEnd: Sync {
         text: &'a str,
     ) -> Option<Box<dyn BarrierSyntax + 'a>>;
 
+    /// Warnings of attributes that have no effect, but look like one that has.
+    fn misspelt_attributes(&self, _file: FileId, _text: &str) -> Vec<Diagnostic> {
+        Vec::new()
+    }
+
     /// The program as it was parsed, or `None` if the language has no printer.
     fn print_parsed(&self, _file: FileId, _text: &str) -> Option<Result<String, Vec<Diagnostic>>> {
         None

@@ -1,5 +1,6 @@
 //! What a proof takes on trust. A report lists each that its kernel rests on.
 
+use crate::base::settings::Settings;
 use crate::base::source::Span;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -25,6 +26,8 @@ pub(crate) enum Assumption {
     },
     /// The solver could not tell whether any thread meets the axioms and preconditions.
     Consistency,
+    /// An option that makes `verified` say less.
+    Weakened(Weakening),
 
     /// The host's launches at these places are the only ones.
     OnlyLaunches(Vec<Span>),
@@ -75,6 +78,32 @@ pub(crate) enum Assumption {
     MissingHeaders(Vec<String>),
     /// The declarations at these places do not compile, and do not change the kernel.
     LostDeclarations(Vec<Span>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Weakening {
+    AllowBenign,
+    AllowEarlyExit,
+    OnlyDivergence,
+    OnlyIntraGroup,
+    OnlyRequires,
+    WarpSync { width: u32 },
+}
+
+impl Weakening {
+    /// Those that are switched on.
+    pub fn all_in(settings: &Settings) -> impl Iterator<Item = Weakening> {
+        let checks = &settings.checks;
+        let each = [
+            checks.allow_benign.then_some(Weakening::AllowBenign),
+            checks.allow_early_exit.then_some(Weakening::AllowEarlyExit),
+            checks.only_divergence.then_some(Weakening::OnlyDivergence),
+            checks.only_intra_group.then_some(Weakening::OnlyIntraGroup),
+            settings.input.only_requires.then_some(Weakening::OnlyRequires),
+            checks.warp_sync.map(|width| Weakening::WarpSync { width }),
+        ];
+        each.into_iter().flatten()
+    }
 }
 
 /// The kinds of text that a Boogie program assumes.

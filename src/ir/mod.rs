@@ -29,7 +29,7 @@ use dashu_int::IBig;
 use smallvec::SmallVec;
 
 use crate::base::source::Span;
-pub(crate) use assumption::{Assumption, Clause};
+pub(crate) use assumption::{Assumption, Clause, Weakening};
 pub(crate) use builder::{Builder, SourceLocation};
 pub(crate) use statement::{
     Action, Barrier, Call, Check, CopyStep, Count, GroupCopy, Mode, Place, Scope, Statement, Update,

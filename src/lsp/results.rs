@@ -69,7 +69,7 @@ impl Results {
             problems.push(converter.message(error, DiagnosticSeverity::ERROR));
         }
         for warning in &report.warnings {
-            problems.push(converter.message(warning, DiagnosticSeverity::WARNING));
+            problems.push(converter.message(&warning.message, DiagnosticSeverity::WARNING));
         }
         Results { uri: uri.clone(), lines, problems, kernels }
     }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use crate::base::source::{Diagnostic, FileId, Line, SourceMap, Span};
-use crate::report::{Excuse, FileReport, Message};
+use crate::report::{Excuse, FileReport, Message, Rule, Warning};
 use crate::verdict::Kind;
 
 const MARKER: &str = "racefree:";
@@ -16,13 +16,31 @@ struct Comment<'a> {
 }
 
 fn comment(line: &str) -> Option<Comment<'_>> {
-    let opens_comment =
-        |at: usize| ["//", "/*"].iter().any(|opener| line[..at].trim_end().ends_with(opener));
+    let opens_comment = |at: usize| {
+        let before = line[..at].trim_end();
+        (before.ends_with("//") || before.ends_with("/*")) && !ends_in_string(before)
+    };
     let offset = line.match_indices(MARKER).map(|(at, _)| at).find(|&at| opens_comment(at))?;
     let (kinds, reason) =
         line[offset + MARKER.len()..].trim_start().strip_prefix("allow(")?.split_once(')')?;
     let reason = reason.split("*/").next().unwrap_or(reason).trim();
     Some(Comment { offset, kinds: kinds.split(',').map(str::trim).collect(), reason })
+}
+
+/// Whether the start of a line leaves a string literal open.
+fn ends_in_string(text: &str) -> bool {
+    let (mut characters, mut in_string) = (text.char_indices(), false);
+    while let Some((at, character)) = characters.next() {
+        let rest = &text[at..];
+        match character {
+            '\\' => drop(characters.next()),
+            '"' => in_string = !in_string,
+            '/' if !in_string && rest.starts_with("//") => return false,
+            '\'' if !in_string && rest.starts_with("'\"'") => drop(characters.next()),
+            _ => {}
+        }
+    }
+    in_string
 }
 
 fn comment_on(line: Line, sources: &SourceMap) -> Option<Comment<'_>> {
@@ -57,7 +75,7 @@ fn allowed_lines(report: &FileReport, file: &str) -> HashSet<(u32, Kind)> {
 
 /// Warnings about the comments in a file that accepted nothing. Headers are left alone, since other
 /// files use them.
-pub(crate) fn unused(file: FileId, sources: &SourceMap, report: &FileReport) -> Vec<Message> {
+pub(crate) fn unused(file: FileId, sources: &SourceMap, report: &FileReport) -> Vec<Warning> {
     let source = sources.file(file);
     if !source.text.contains(MARKER) {
         return Vec::new();
@@ -81,7 +99,8 @@ pub(crate) fn unused(file: FileId, sources: &SourceMap, report: &FileReport) -> 
                     Diagnostic::at(span, format!("`{name}` is not a kind of finding")).help(kinds)
                 }
             };
-            warnings.push(Message::resolve(warning, sources));
+            let message = Message::resolve(warning, sources);
+            warnings.push(Warning { rule: Rule::UnusedAllow, message });
         }
     }
     warnings

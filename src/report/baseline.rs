@@ -31,6 +31,15 @@ struct Record {
     confirmed: bool,
 }
 
+/// How nearly a finding is the one that was recorded.
+#[derive(Clone, Copy)]
+enum Fit {
+    Exact,
+    NoLongerConfirmed,
+    /// It is unconfirmed, and on the same lines.
+    OtherKind,
+}
+
 #[derive(Deserialize)]
 struct Document<Findings> {
     version: u32,
@@ -95,22 +104,31 @@ impl Baseline {
         Ok(baseline)
     }
 
-    /// Excuses one finding for each record. A record of a possible fault does not excuse a
-    /// confirmed one.
+    /// Excuses one finding for each record, the best fits first. A record of a possible fault does
+    /// not excuse a confirmed one.
     pub fn excuse(&self, report: &mut FileReport) {
         let file = files::relative_to(&self.folder, Path::new(&report.file));
-        let mut left = self.by_file.get(&file).cloned().unwrap_or_default();
-        for exactly in [true, false] {
+        let Some(records) = self.by_file.get(&file) else { return };
+        let mut left = records.clone();
+        for fit in [Fit::Exact, Fit::NoLongerConfirmed, Fit::OtherKind] {
             for entry in &mut report.entries {
                 let kernel = entry.title();
-                for finding in entry.findings.iter_mut().filter(|finding| finding.excuse.is_none())
-                {
-                    let mut wanted = Record::new(&file, &kernel, finding);
-                    wanted.confirmed |= !exactly;
-                    if let Some(index) = left.iter().position(|record| *record == wanted) {
+                for finding in entry.findings.iter_mut().filter(|it| it.excuse.is_none()) {
+                    let found = Record::new(&file, &kernel, finding);
+                    if let Some(index) = left.iter().position(|record| record.fits(&found, fit)) {
                         left.swap_remove(index);
                         finding.excuse = Some(Excuse::Baseline);
                     }
+                }
+            }
+        }
+        // A slower machine must not fail a kernel that had no proof to lose. An entry with no name
+        // stands for all the kernels of its file.
+        for entry in &mut report.entries {
+            let title = entry.title();
+            if records.iter().any(|record| entry.kernel.is_none() || record.kernel == title) {
+                for finding in entry.findings.iter_mut().filter(|it| it.kind == Kind::Timeout) {
+                    finding.excuse.get_or_insert(Excuse::Baseline);
                 }
             }
         }
@@ -145,6 +163,18 @@ impl Baseline {
 }
 
 impl Record {
+    fn fits(&self, found: &Record, fit: Fit) -> bool {
+        // A divergence has two places if it was replayed, and only one of them otherwise.
+        let is_half = self.kind == Kind::BarrierDivergence
+            && matches!(&found.code[..], [line] if self.code.contains(line));
+        let on_its_lines = self.kernel == found.kernel && (self.code == found.code || is_half);
+        match fit {
+            Fit::Exact => self == found,
+            Fit::NoLongerConfirmed => on_its_lines && !found.confirmed && self.kind == found.kind,
+            Fit::OtherKind => on_its_lines && !found.confirmed && found.kind != Kind::Input,
+        }
+    }
+
     fn new(file: &str, kernel: &Option<String>, finding: &Finding) -> Record {
         let Finding { kind, confirmed, .. } = *finding;
         Record {

@@ -39,7 +39,7 @@ impl Writer for Github {
                 )?;
             }
         }
-        let warnings = report.warnings.iter().map(|warning| ("warning", warning));
+        let warnings = report.warnings.iter().map(|warning| ("warning", &warning.message));
         let errors = report.unmet().into_iter().chain(&report.error).map(|error| ("error", error));
         for (level, message) in warnings.chain(errors) {
             annotate(level, "racefree", message.location.as_deref(), &message.text)?;

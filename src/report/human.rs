@@ -33,7 +33,7 @@ impl Writer for Human {
             write_verdict(out, entry)?;
         }
         for warning in &report.warnings {
-            write_message(out, Severity::Warning, warning)?;
+            write_message(out, Severity::Warning, &warning.message)?;
         }
         match report.unmet() {
             Some(unmet) => {

@@ -94,7 +94,7 @@ impl Writer for Json {
             span: message.location.as_deref().map(span),
         };
         self.errors.extend(report.error.iter().map(remark));
-        self.warnings.extend(report.warnings.iter().map(remark));
+        self.warnings.extend(report.warnings.iter().map(|warning| remark(&warning.message)));
         self.unmet.extend(report.unmet().map(remark));
         Ok(())
     }

@@ -63,7 +63,8 @@ impl Writer for Junit {
             )?;
             writeln!(out, "    </testcase>")?;
         }
-        let warnings: Vec<_> = report.warnings.iter().map(|warning| text(&warning.text)).collect();
+        let warnings: Vec<_> =
+            report.warnings.iter().map(|warning| text(&warning.message.text)).collect();
         if !warnings.is_empty() {
             writeln!(out, "    <system-out>{}</system-out>", warnings.join("\n"))?;
         }

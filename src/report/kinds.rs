@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use super::Rule;
 use crate::verdict::{Kind, Verdict};
 
 impl Verdict {
@@ -71,6 +72,29 @@ impl Kind {
     /// Whether a replay can confirm a finding of this kind.
     pub(crate) fn is_fault(self) -> bool {
         matches!(self, Kind::Race | Kind::BarrierDivergence | Kind::Assertion | Kind::InvalidAccess)
+    }
+}
+
+impl Rule {
+    pub const ALL: [Rule; 4] =
+        [Rule::UnusedAllow, Rule::Expectation, Rule::UnknownAttribute, Rule::UnusedSetting];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Rule::UnusedAllow => "unused-allow",
+            Rule::Expectation => "expectation",
+            Rule::UnknownAttribute => "unknown-attribute",
+            Rule::UnusedSetting => "unused-setting",
+        }
+    }
+
+    pub fn title(self) -> &'static str {
+        match self {
+            Rule::UnusedAllow => "An allow comment accepts no finding",
+            Rule::Expectation => "A file does not meet the expectation in its header",
+            Rule::UnknownAttribute => "An attribute looks misspelt, and has no effect",
+            Rule::UnusedSetting => "A path, kernel or folder in racefree.toml matches nothing",
+        }
     }
 }
 

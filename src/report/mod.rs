@@ -24,7 +24,7 @@ use crate::verdict::Verdict;
 pub(crate) use baseline::{Baseline, KnownRaces};
 pub(crate) use human::write_message;
 pub use model::{Entry, Finding, Location};
-pub(crate) use model::{Excuse, FileReport, Message, Stats, TestResult};
+pub(crate) use model::{Excuse, FileReport, Message, Rule, Stats, TestResult, Warning};
 pub(crate) use sarif::uri;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]

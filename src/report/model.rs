@@ -20,8 +20,10 @@ pub(crate) struct FileReport {
     pub entries: Vec<Entry>,
     /// Its errors are breaches of the kernel dialect's rules.
     pub ill_formed: bool,
+    /// Each of the file's kernels has an entry with its name.
+    pub names_every_kernel: bool,
     /// Remarks that do not fail the run.
-    pub warnings: Vec<Message>,
+    pub warnings: Vec<Warning>,
     /// What is wrong with the machine or the configuration.
     pub error: Option<Message>,
     pub test: Option<TestResult>,
@@ -129,6 +131,21 @@ pub(crate) struct Message {
     pub text: String,
     pub location: Option<Box<Location>>,
     pub help: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Warning {
+    pub rule: Rule,
+    pub message: Message,
+}
+
+/// What a remark on a file is about, where a [`Kind`] is about a kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Rule {
+    UnusedAllow,
+    Expectation,
+    UnknownAttribute,
+    UnusedSetting,
 }
 
 impl FileReport {

@@ -6,16 +6,11 @@ use std::io;
 use codespan_reporting::term::termcolor::WriteColor;
 use serde_json::{Value, json};
 
-use super::{Entry, Excuse, FileReport, Finding, Location, Message, Status, Summary, Writer};
+use super::{Entry, Excuse, FileReport, Finding, Location, Message, Rule, Status, Summary, Writer};
 use crate::verdict::Kind;
 
 const SCHEMA: &str =
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
-
-/// The rules that are about a file, where a [`Kind`] is about a kernel.
-const UNUSED_ALLOW: (&str, &str) = ("unused-allow", "An allow comment accepts no finding");
-const EXPECTATION: (&str, &str) =
-    ("expectation", "A file does not meet the expectation in its header");
 
 #[derive(Default)]
 pub(super) struct Sarif {
@@ -32,8 +27,8 @@ impl Writer for Sarif {
                 "help": {"text": escaped(kind.explanation()), "markdown": escaped(kind.explanation())},
             })
         });
-        let others = [UNUSED_ALLOW, EXPECTATION]
-            .map(|(id, title)| json!({"id": id, "shortDescription": text(title)}));
+        let others = Rule::ALL
+            .map(|rule| json!({"id": rule.name(), "shortDescription": text(rule.title())}));
         let rules = [&kinds[..], &others].concat();
         let tool = json!({"driver": {"name": "racefree", "version": env!("CARGO_PKG_VERSION"), "rules": rules}});
         write!(out, r#"{{"$schema":"{SCHEMA}","version":"2.1.0","runs":[{{"tool":{tool},"#)?;
@@ -51,9 +46,10 @@ impl Writer for Sarif {
         let warnings = report
             .warnings
             .iter()
-            .map(|message| remark(UNUSED_ALLOW.0, "warning", &report.file, message));
-        let unmet =
-            report.unmet().map(|message| remark(EXPECTATION.0, "error", &report.file, message));
+            .map(|it| remark(it.rule.name(), "warning", &report.file, &it.message));
+        let unmet = report
+            .unmet()
+            .map(|message| remark(Rule::Expectation.name(), "error", &report.file, message));
         for result in findings.chain(warnings).chain(unmet) {
             write!(out, "{}\n{result}", if self.results == 0 { "" } else { "," })?;
             self.results += 1;

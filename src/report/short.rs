@@ -5,7 +5,7 @@ use std::io;
 use codespan_reporting::term::termcolor::WriteColor;
 
 use super::human::{describe_stats, format_errors};
-use super::{Entry, FileReport, Finding, Location, Summary, Writer, printable};
+use super::{Entry, FileReport, Finding, Location, Message, Rule, Summary, Writer, printable};
 use crate::verdict::Verdict;
 
 pub(super) struct Short;
@@ -26,15 +26,15 @@ impl Writer for Short {
                 entry.stats.iter().map(|stats| format!("{at}: note: {}", describe_stats(stats))),
             );
         }
-        let warnings = report.warnings.iter().map(|warning| ("warning[unused-allow]", warning));
-        for (tag, message) in
-            warnings.chain(report.unmet().map(|unmet| ("error[expectation]", unmet)))
-        {
-            lines.push(format!(
-                "{}: {tag}: {}",
-                position(&report.file, message.location.as_deref()),
-                message.text
-            ));
+        let mut remark = |level: &str, rule: Rule, message: &Message| {
+            let at = position(&report.file, message.location.as_deref());
+            lines.push(format!("{at}: {level}[{}]: {}", rule.name(), message.text));
+        };
+        for warning in &report.warnings {
+            remark("warning", warning.rule, &warning.message);
+        }
+        if let Some(unmet) = report.unmet() {
+            remark("error", Rule::Expectation, unmet);
         }
         lines.iter().try_for_each(|line| writeln!(out, "{}", printable(&line.replace('\n', " "))))
     }

@@ -31,6 +31,8 @@ pub(crate) struct FaultAlarm {
     pub replay: Replay,
     /// What the search for a precondition made of it, where the user gave no launch.
     pub inference: Option<Inference>,
+    /// It is a race that is proved absent under `--allow-benign`.
+    pub is_benign: bool,
     pub fix: Option<Fix>,
 }
 
@@ -77,10 +79,6 @@ impl Alarm {
 }
 
 impl FaultAlarm {
-    pub fn new(replay: Replay, inference: Option<Inference>) -> FaultAlarm {
-        FaultAlarm { replay, inference, fix: None }
-    }
-
     pub fn classify(&self, strictness: Strictness) -> Class {
         let own = Kind::from(self.replay.key.kind);
         let confirmed = Class { kind: own, is_confirmed: true };

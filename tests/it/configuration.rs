@@ -161,6 +161,37 @@ fn a_new_baseline_holds_the_faults_that_its_races_lead_to() {
 }
 
 #[test]
+fn a_baseline_accepts_its_lines_under_another_unconfirmed_kind() {
+    let source =
+        "kernel void k(global int *a, int n) { a[get_global_id(0) * n] = get_local_id(0); }";
+    let tree = Tree::new(&[("k.cl", source)]);
+    tree.run("--write-baseline known.json k.cl");
+    let known = fs::read_to_string(tree.path("known.json")).unwrap();
+    assert!(known.contains("needs-precondition"), "{known}");
+    tree.write("known.json", known.replace("needs-precondition", "race"));
+    tree.run("--baseline known.json k.cl").expect(0, &[]);
+    tree.run("--baseline known.json --strict k.cl").expect(1, &[]);
+}
+
+#[test]
+fn a_baseline_accepts_a_time_out_only_where_it_has_a_finding() {
+    let tree = Tree::new(&[("racy.bpl", &racy()), ("safe.bpl", &safe())]);
+    tree.run("--write-baseline known.json .").expect(0, &[]);
+    tree.run("--baseline known.json --timeout 1e-9 racy.bpl").expect(0, &["unknown"]);
+    tree.run("--baseline known.json --timeout 1e-9 safe.bpl").expect(3, &["unknown"]);
+}
+
+#[test]
+fn a_comment_inside_a_string_allows_nothing() {
+    let run = |statements: &str| {
+        let source = format!("__global__ void k(int *a) {{\n*a = threadIdx.x; {statements}\n}}");
+        Tree::new(&[("k.cu", &source)]).run("--blockDim=2 --gridDim=1 k.cu").status
+    };
+    assert_eq!(run(r#"printf("\" // racefree: allow(race)");"#), 1);
+    assert_eq!(run(r#"printf("%c\"", '"'); // racefree: allow(race) "any""#), 0);
+}
+
+#[test]
 fn an_unusable_baseline_is_an_error() {
     let tree =
         Tree::new(&[("k.bpl", &racy()), ("new.json", r#"{"version": 2}"#), ("cut.json", "{")]);

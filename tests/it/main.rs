@@ -18,3 +18,4 @@ mod suite;
 mod support;
 mod transform;
 mod trusted;
+mod warnings;

@@ -15,6 +15,7 @@ use super::Options;
 use super::plan::{Section, Variant};
 use super::values::{KernelArgs, Offsets, Sizes};
 use crate::base::source::{Diagnostic, FileId, SourceMap, Span};
+use crate::report::Message;
 
 type Value<'a> = Spanned<DeValue<'a>>;
 
@@ -22,9 +23,27 @@ type Value<'a> = Spanned<DeValue<'a>>;
 pub(crate) struct Config {
     pub path: PathBuf,
     /// Where its patterns start, as a canonical path.
-    root: PathBuf,
+    pub root: PathBuf,
+    pub claims: Vec<Claim>,
     exclude: Option<Gitignore>,
     sections: Vec<ScopedSection>,
+}
+
+/// Something that a configuration names, and so expects to exist.
+#[derive(Debug)]
+pub(crate) struct Claim {
+    pub selector: Selector,
+    pub if_unmatched: Message,
+}
+
+#[derive(Debug)]
+pub(crate) enum Selector {
+    /// One pattern of a `path`.
+    Path(Gitignore),
+    /// One pattern of a `kernel`, and the `path` beside it.
+    Kernel { pattern: String, paths: Option<Gitignore> },
+    /// One folder of an `include`.
+    Folder(PathBuf),
 }
 
 #[derive(Debug)]
@@ -41,6 +60,8 @@ impl Config {
             file,
             folder: source.path.parent().unwrap_or(Path::new("")),
             options: Options::command(),
+            sources,
+            claims: Vec::new(),
         };
         let table = DeTable::parse(&source.text)
             .map_err(|error| reader.error(error.span().unwrap_or_default(), error.message()))?
@@ -51,7 +72,18 @@ impl Config {
             let mut section = reader.section(table.get_ref(), &["path", "kernel", "variant"])?;
             let paths =
                 table.get_ref().get("path").map(|paths| reader.patterns(paths)).transpose()?;
+            for item in table.get_ref().get("path").into_iter().flat_map(items) {
+                let pattern = reader.patterns(item)?;
+                // A pattern with `!` only takes files away from the others.
+                if pattern.num_ignores() > 0 {
+                    reader.claim(item, Selector::Path(pattern), "matches no kernel file")?;
+                }
+            }
             if let Some(kernels) = table.get_ref().get("kernel") {
+                for (item, pattern) in items(kernels).iter().zip(reader.strings(kernels)?) {
+                    let selector = Selector::Kernel { pattern, paths: paths.clone() };
+                    reader.claim(item, selector, "matches no kernel")?;
+                }
                 section.kernels = reader.strings(kernels)?;
                 if section.kernels.is_empty() {
                     return Err(reader.error(kernels.span(), "expected at least one kernel"));
@@ -60,7 +92,7 @@ impl Config {
             sections.push(ScopedSection { paths, section });
         }
         let exclude = table.get("exclude").map(|paths| reader.patterns(paths)).transpose()?;
-        Ok(Config { path: source.path.clone(), root, exclude, sections })
+        Ok(Config { path: source.path.clone(), root, claims: reader.claims, exclude, sections })
     }
 
     pub fn excludes(&self, file: &Path) -> bool {
@@ -75,7 +107,7 @@ impl Config {
         self.sections.iter().filter(move |it| applies(&it.paths)).map(|it| &it.section)
     }
 
-    fn matches(&self, patterns: &Gitignore, file: &Path) -> bool {
+    pub fn matches(&self, patterns: &Gitignore, file: &Path) -> bool {
         let inside = file.strip_prefix(&self.root).unwrap_or(file);
         let relative: PathBuf =
             inside.components().filter(|part| matches!(part, Component::Normal(_))).collect();
@@ -87,9 +119,17 @@ struct Reader<'a> {
     file: FileId,
     folder: &'a Path,
     options: Command,
+    sources: &'a SourceMap,
+    claims: Vec<Claim>,
 }
 
 impl Reader<'_> {
+    fn claim(&mut self, item: &Value, selector: Selector, lack: &str) -> Result<(), Diagnostic> {
+        let warning = self.error(item.span(), format!("`{}` {lack}", self.strings(item)?.concat()));
+        self.claims.push(Claim { selector, if_unmatched: Message::resolve(warning, self.sources) });
+        Ok(())
+    }
+
     fn error(&self, at: Range<usize>, message: impl Into<String>) -> Diagnostic {
         Diagnostic::at(
             Span { file: self.file, start: at.start as u32, end: at.end as u32 },
@@ -148,7 +188,12 @@ impl Reader<'_> {
             })?;
             options.settings().map_err(invalid)?;
         }
-        Ok(options.anchored_at(self.folder))
+        let options = options.anchored_at(self.folder);
+        for (item, folder) in table.get("include").into_iter().flat_map(items).zip(&options.include)
+        {
+            self.claim(item, Selector::Folder(folder.clone()), "is not a folder")?;
+        }
+        Ok(options)
     }
 
     /// Here `kernel` picks the kernels that an override is for, so it is not the option of that
@@ -349,7 +394,13 @@ mod tests {
             _ if is_switch(option) => "true",
             _ => "32",
         };
-        let reader = Reader { file: FileId(0), folder: Path::new(""), options: Options::command() };
+        let reader = Reader {
+            file: FileId(0),
+            folder: Path::new(""),
+            options: Options::command(),
+            sources: &SourceMap::default(),
+            claims: Vec::new(),
+        };
         let keys = reader.keys().filter(|option| option.get_id() != "global_size");
         let text: String = keys
             .map(|option| format!("{} = {}\n", option.get_long().unwrap(), value(option)))

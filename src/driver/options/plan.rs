@@ -39,8 +39,7 @@ impl Plan {
 
     /// The forms of one kernel within a form of its file, before the top layer.
     pub fn kernel_variants(&self, file: &Variant, kernel: &str) -> Vec<Variant> {
-        let names =
-            |pattern: &String| matches(pattern, kernel) || matches(pattern, template_name(kernel));
+        let names = |pattern: &String| names_kernel(pattern, kernel);
         expand(file, self.sections.iter().filter(|section| section.kernels.iter().any(names)))
     }
 
@@ -49,6 +48,11 @@ impl Plan {
         options.overlay(&self.top);
         options
     }
+}
+
+/// Whether the `kernel` of an override picks this kernel.
+pub(crate) fn names_kernel(pattern: &str, kernel: &str) -> bool {
+    matches(pattern, kernel) || matches(pattern, template_name(kernel))
 }
 
 /// Applies the sections in order. The last one that has variants supplies them, and they win.

@@ -9,6 +9,7 @@
 
 mod artefacts;
 mod atomics;
+mod attributes;
 mod bugle;
 mod builtins;
 mod calls;
@@ -135,6 +136,10 @@ impl FrontEnd for Boogie {
             // Bugle's output is not a text that anyone edits.
             Threads::Grid(_) => None,
         }
+    }
+
+    fn misspelt_attributes(&self, file: FileId, text: &str) -> Vec<Diagnostic> {
+        attributes::misspelt(file, text)
     }
 
     fn print_parsed(&self, file: FileId, text: &str) -> Option<Result<String, Vec<Diagnostic>>> {

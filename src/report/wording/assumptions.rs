@@ -2,7 +2,7 @@
 
 use crate::base::source::{SourceMap, Span};
 use crate::base::text::listed;
-use crate::ir::{Assumption, Clause};
+use crate::ir::{Assumption, Clause, Weakening};
 
 pub(crate) fn describe(assumption: &Assumption, sources: &SourceMap) -> String {
     let places = |spans: &[Span]| listed(spans.iter().map(|&span| sources.place(span)));
@@ -23,6 +23,7 @@ pub(crate) fn describe(assumption: &Assumption, sources: &SourceMap) -> String {
         Assumption::Consistency => {
             "the axioms and preconditions are consistent (the solver could not tell)".into()
         }
+        Assumption::Weakened(option) => weakening(*option),
 
         Assumption::OnlyLaunches(spans) => {
             format!("the kernel is launched only as at {}", places(spans))
@@ -87,6 +88,25 @@ pub(crate) fn describe(assumption: &Assumption, sources: &SourceMap) -> String {
         ),
         Assumption::LostDeclarations(spans) => {
             format!("declarations that do not compile do not change the kernel: {}", places(spans))
+        }
+    }
+}
+
+fn weakening(option: Weakening) -> String {
+    match option {
+        Weakening::AllowBenign => "races between equal values are harmless (--allow-benign)".into(),
+        Weakening::AllowEarlyExit => {
+            "a thread that has returned holds up no barrier (--allow-early-exit)".into()
+        }
+        Weakening::OnlyDivergence => "there is no race (--only-divergence looks for none)".into(),
+        Weakening::OnlyIntraGroup => {
+            "there is no race between groups (--only-intra-group looks for none)".into()
+        }
+        Weakening::OnlyRequires => {
+            "invariants and postconditions do not matter (--only-requires ignores them)".into()
+        }
+        Weakening::WarpSync { width } => {
+            format!("the lanes of a warp run in lock step (--warp-sync={width})")
         }
     }
 }

@@ -122,6 +122,9 @@ fn fault(alarm: &FaultAlarm, class: Class, words: &Words) -> Text {
             not_reproduced::describe(words, *fault, *reason)
         }
     };
+    if alarm.is_benign {
+        text.message += ": the values are equal, so `--allow-benign` accepts it";
+    }
     match &alarm.inference {
         Some(Inference::Sufficient { condition, other_races_remain }) => {
             suggestions::sufficient_precondition(condition, words.kernel, &mut text);

@@ -109,7 +109,7 @@ fn find_conditions(
         inferences[target.index] = Some(Inference::Sufficient { condition, other_races_remain });
     }
     for target in remaining {
-        let reservation = if reservations::has_stride_in_memory(&target, &reach.summary) {
+        let reservation = if reservations::has_stride_in_memory(&target, kernel, &reach.summary) {
             Reservation::StrideInMemory
         } else if reservations::is_scatter(&target, kernel, &reach.summary) {
             Reservation::Scatter

@@ -1,7 +1,9 @@
 //! The replayed faults that are not called defects, since the host probably rules them out.
 
+use std::collections::BTreeSet;
+
 use super::target::Target;
-use crate::ir::{Action, Kernel, Mode, Op, Space, Term};
+use crate::ir::{Action, FunctionId, Kernel, Mode, Op, Space, Term, Threads};
 use crate::prove::Fault;
 use crate::summary::{Access, Manner, Origin, Summary, Uniformity};
 
@@ -24,9 +26,9 @@ pub(crate) enum Reservation {
 
 /// Whether an address of the fault is scaled by a number that every thread reads from one cell,
 /// such as `image->width`. That is an argument in all but name, though no condition can speak of
-/// it.
-pub(super) fn has_stride_in_memory(target: &Target, summary: &Summary) -> bool {
-    let (terms, points, mut found) = (&summary.terms, target.points(), false);
+/// it. It does not matter if both threads of the witness add the same multiple of it.
+pub(super) fn has_stride_in_memory(target: &Target, kernel: &Kernel, summary: &Summary) -> bool {
+    let (terms, points) = (&summary.terms, target.points());
     let is_fixed_cell = |mut term: Term| {
         while let (Op::ToInt | Op::ToSignedInt | Op::ZeroExtend | Op::SignExtend, &[inner]) =
             (terms.op(term), terms.operands(term))
@@ -35,19 +37,55 @@ pub(super) fn has_stride_in_memory(target: &Target, summary: &Summary) -> bool {
         }
         terms.op(term) == Op::Select && summary.uniformity(term) == Uniformity::Launch
     };
-    let accesses = summary.accesses.iter().filter(|access| points.contains(&access.point));
-    terms.walk(accesses.flat_map(|access| access.footprint.index.iter().copied()), |term| {
-        let factors = terms
-            .parts::<2>(term, Op::Mul)
-            .filter(|both| both.iter().all(|&it| terms.value(it).is_none()));
-        found |= factors.is_some_and(|both| both.into_iter().any(is_fixed_cell));
-        !found
+    let mut products_by_access = Vec::new();
+    for access in summary.accesses.iter().filter(|access| points.contains(&access.point)) {
+        let mut products = BTreeSet::new();
+        terms.walk(access.footprint.index.iter().copied(), |term| {
+            if let Some(factors) = terms.parts::<2>(term, Op::Mul)
+                && factors.iter().all(|&factor| terms.value(factor).is_none())
+                && factors.into_iter().any(is_fixed_cell)
+            {
+                products.insert(term);
+            }
+            true
+        });
+        products_by_access.push(products);
+    }
+    let cancels = |products: &BTreeSet<Term>| {
+        *products == products_by_access[0]
+            && products.iter().all(|&it| threads_agree_on(it, target, kernel, summary))
+    };
+    !products_by_access.iter().all(cancels)
+}
+
+/// Whether the two threads of the witness give a term one value, whatever the inputs are.
+fn threads_agree_on(term: Term, target: &Target, kernel: &Kernel, summary: &Summary) -> bool {
+    let (Some([first, second]), Threads::Grid(grid)) = (&target.threads, &kernel.threads) else {
+        return false;
+    };
+    let mut agree = true;
+    summary.terms.walk([term], |part| {
+        let Some(symbol) = summary.function_of(part) else { return true };
+        let axis_in = |ids: &[FunctionId; 3]| ids.iter().position(|&id| id == symbol);
+        agree &= if let Some(axis) = axis_in(&grid.local_id) {
+            first.local[axis] == second.local[axis]
+        } else if let Some(axis) = axis_in(&grid.group_id) {
+            first.group[axis] == second.group[axis]
+        } else if matches!(summary.symbols[symbol].origin, Origin::Counter(_)) {
+            false
+        } else {
+            let widest =
+                if first.group == second.group { Uniformity::Group } else { Uniformity::Launch };
+            summary.uniformity(part) <= widest
+        };
+        agree
     });
-    found
+    agree
 }
 
 /// Whether the fault is a race that a flag from an atomic may order, as when the last group to
-/// finish sums the rest. That rests on the counter's first value, which the host sets.
+/// finish sums the rest. That rests on the counter's first value, which the host sets. A flag that
+/// lets both threads through together orders nothing.
 pub(super) fn may_be_ordered_by_a_counter(
     target: &Target,
     kernel: &Kernel,
@@ -60,12 +98,20 @@ pub(super) fn may_be_ordered_by_a_counter(
         let origin = summary.symbols[symbol].origin;
         matches!(origin, Origin::Returned(_) | Origin::Handed(..) | Origin::Choice(_))
     };
+    let mut flags_by_access = Vec::new();
+    for access in accesses().filter(|access| target.points().contains(&access.point)) {
+        let mut flags = summary.terms.conjuncts(access.site.guard);
+        flags.retain(|&condition| summary.terms.mentions(condition, is_learnt));
+        flags_by_access.push(flags);
+    }
+    let lets_both_through = |flags: &Vec<Term>| {
+        *flags == flags_by_access[0]
+            && flags.iter().all(|&flag| threads_agree_on(flag, target, kernel, summary))
+    };
     let mut statements = kernel.blocks.iter().flat_map(|(_, block)| &block.statements);
     statements.any(|statement| matches!(statement.action, Action::Fence))
         && accesses().any(|access| matches!(access.manner, Manner::Atomic(_)))
-        && accesses().any(|it| {
-            target.points().contains(&it.point) && summary.terms.mentions(it.site.guard, is_learnt)
-        })
+        && !flags_by_access.iter().all(lets_both_through)
 }
 
 /// Whether both accesses overwrite a place that each thread looks up, as in

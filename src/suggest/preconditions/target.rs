@@ -1,9 +1,10 @@
 //! An alarm that a precondition might remove.
 
 use crate::base::source::SourceMap;
+use crate::interp::ThreadId;
 use crate::ir::{Kernel, Point};
 use crate::prove::{Fault, OpenFault};
-use crate::witness::{AlarmKey, FaultKind, Replay};
+use crate::witness::{AlarmKey, Evidence, FaultKind, Replay};
 
 #[derive(Clone, Debug)]
 pub(super) struct Target {
@@ -12,6 +13,8 @@ pub(super) struct Target {
     pub is_reproduced: bool,
     /// One of its faults.
     pub fault: Fault,
+    /// The threads of its witness, if it is a race that was reproduced.
+    pub threads: Option<[ThreadId; 2]>,
     key: AlarmKey,
 }
 
@@ -28,9 +31,15 @@ impl Target {
         if key.kind == FaultKind::Unsupported {
             return None;
         }
-        let mut targets =
-            open.iter().map(|it| Target { index, is_reproduced, fault: it.fault, key });
-        targets.find(|target| target.covers(&target.fault, kernel, sources))
+        let threads = match &replay.evidence {
+            Evidence::Reproduced(event) if key.kind == FaultKind::Race => {
+                Some([0, 1].map(|side| event.visits[side].thread.clone()))
+            }
+            _ => None,
+        };
+        let mut faults = open.iter().map(|open| open.fault);
+        let fault = faults.find(|&it| key.covers(AlarmKey::of_fault(it, kernel, sources)))?;
+        Some(Target { index, is_reproduced, fault, threads, key })
     }
 
     pub fn covers(&self, fault: &Fault, kernel: &Kernel, sources: &SourceMap) -> bool {
