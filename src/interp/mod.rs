@@ -129,6 +129,8 @@ pub(crate) enum Obstacle {
     Taint(Site, Taint),
     /// These two accesses conflict, but fences and atomics might order them.
     Chain([Point; 2]),
+    /// These two accesses conflict, but an `Action::MaybeBarrier` may order them.
+    MaybeBarrier([Point; 2]),
     /// These two accesses conflict, but equal values are allowed, and theirs are not known.
     UnknownValues([Point; 2]),
     /// A barrier needs more threads than can be run, or infinitely many.
@@ -262,6 +264,6 @@ impl Site {
 impl Obstacle {
     /// Whether it names two accesses that did conflict.
     pub fn is_about_a_pair(&self) -> bool {
-        matches!(self, Obstacle::Chain(_) | Obstacle::UnknownValues(_))
+        matches!(self, Obstacle::Chain(_) | Obstacle::MaybeBarrier(_) | Obstacle::UnknownValues(_))
     }
 }

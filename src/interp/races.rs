@@ -19,7 +19,8 @@
 //! - the wait for a group copy;
 //! - a release and an acquire, made of fences and atomics. We do not follow those. If the two
 //!   threads have done anything that could be such a chain, the pair is an [`Obstacle::Chain`], and
-//!   no event.
+//!   no event;
+//! - an [`Action::MaybeBarrier`], in the same way.
 //!
 //! Only a few accesses are kept for each cell. To forget one can hide a race, but never invents
 //! one.
@@ -33,7 +34,7 @@ use super::machine::{Harm, Index, Machine};
 use super::memory::Address;
 use super::value::Value;
 use super::{Collision, Iterations, Launch, Observed, Obstacle, Site, Visit};
-use crate::ir::{Mode, ObjectId, Point, Scope, Space};
+use crate::ir::{Action, Mode, ObjectId, Point, Scope, Space};
 
 /// Past this many cells, only the actors' accesses to new ones are remembered. Past twice as many,
 /// nobody's.
@@ -65,6 +66,7 @@ struct Record {
     after: Option<Point>,
     /// Those that chose its path and its address.
     inputs: u64,
+    may_have_waited: bool,
 }
 
 /// The accesses to one instance of an object.
@@ -82,6 +84,8 @@ pub(super) struct Handoff {
     /// The time of the last fence that an atomic write has followed.
     released: u64,
     atomic: u64,
+    /// The thread has passed an [`Action::MaybeBarrier`].
+    pub may_have_waited: bool,
 }
 
 impl Log {
@@ -153,6 +157,7 @@ impl Machine<'_> {
             iterations: this.iterations.clone(),
             after: this.after,
             inputs: this.path_inputs | address.marks.inputs,
+            may_have_waited: this.handoff.may_have_waited,
         };
         let space = object.space;
         let mut log = std::mem::take(self.logs.entry(instance).or_default());
@@ -288,10 +293,26 @@ impl Machine<'_> {
         released && second.atomic > old.time
     }
 
+    /// Whether code that is not modelled, such as a barrier or a lock, may have made one thread
+    /// wait for what the other does after its access.
+    fn may_wait_for(&mut self, waiter: &Record, other: &Record) -> bool {
+        let signals = |action: &Action| matches!(action, Action::MaybeBarrier | Action::Fence);
+        if !waiter.may_have_waited {
+            return false;
+        }
+        let later = self.kernel.points_after(other.point, |_| false);
+        self.eval.steps += later.len() as u64;
+        later.into_iter().any(|point| signals(&self.kernel.statement(point).action))
+    }
+
     /// Records an unordered conflict, as an event if the checks that were asked for call it one.
     fn collide(&mut self, old: &Record, new: &Record, address: &Address, index: &Index) {
         if self.may_be_chained(old, new) {
             self.obstacles.insert(Obstacle::Chain([old.point, new.point]));
+            return;
+        }
+        if self.may_wait_for(old, new) || self.may_wait_for(new, old) {
+            self.obstacles.insert(Obstacle::MaybeBarrier([old.point, new.point]));
             return;
         }
         let overtakes = old.changes && new.access.mode == Mode::Read;

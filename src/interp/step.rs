@@ -118,6 +118,7 @@ impl Machine<'_> {
             Action::Wait { event } => self.wait(thread, *event),
             Action::Barrier(barrier) if self.rehearsal => self.skip_barrier(thread, barrier),
             Action::Barrier(barrier) => self.arrive(thread, barrier),
+            Action::MaybeBarrier => self.threads[thread].handoff.may_have_waited = true,
             Action::Fence => self.note_fence(thread),
             Action::Assume { condition, precondition: true } => {
                 self.precondition(thread, *condition)

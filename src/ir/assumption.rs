@@ -35,15 +35,18 @@ pub(crate) enum Assumption {
     HostLaunchIsBounded,
     /// A launch with an open size has fewer than 2^31 threads.
     LaunchIsBounded,
-    /// A group has no more threads than this, and is flat where the kernel never reads its id.
+    /// A group has no more threads than this, and is flat where the kernel reads no id or size.
     GroupIsBounded {
         threads: u64,
     },
-    /// There is one group in each dimension whose group id is never read.
+    /// There is one group in each dimension whose group id and count are never read.
     GridIsFlat,
     /// The assertions at these places, which speak only of the launch and the arguments, hold.
     LaunchAssertions(Vec<Span>),
     SubGroupWidth(u32),
+    /// All work-groups have one size, which OpenCL no longer demands from version 2.0 on.
+    GroupsAreUniform,
+    GlobalOffsetIsZero,
 
     /// No two pointer arguments overlap.
     ArgumentsAreDisjoint,
@@ -67,11 +70,14 @@ pub(crate) enum Assumption {
         bits: u32,
     },
     SurfacesAreDisjoint,
+    /// The launch writes no memory that it also reads as a texture or a read-only image.
+    TexturesAreNotWritten,
+    /// This function, which has no body and takes no pointer, has no fault and no effect that
+    /// another thread can see.
+    FunctionIsHarmless(String),
 
     NoSignedOverflow,
-    /// The operands of CUDA's `__mul24` and `__umul24` fit in 24 bits.
-    CudaMul24Fits,
-    /// So do those of OpenCL's `mul24` and `mad24`, and a signed result fits in 32.
+    /// The operands of OpenCL's `mul24` and `mad24` fit in 24 bits, and a signed result in 32.
     OpenClMul24Fits,
 
     /// These headers were not found, and do not change the kernel.

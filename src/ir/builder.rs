@@ -81,6 +81,8 @@ struct Signature {
     name: String,
     parameters: Vec<Sort>,
     result: Sort,
+    /// The user's `sin` is not the one that we cannot compute.
+    is_input: bool,
 }
 
 impl Builder {
@@ -140,6 +142,7 @@ impl Builder {
             name: function.name.clone(),
             parameters: function.parameters.clone(),
             result: function.result,
+            is_input: matches!(function.role, Role::Input { .. }),
         };
         *self.declared_once.entry(signature).or_insert_with(|| self.functions.push(function))
     }

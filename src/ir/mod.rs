@@ -264,6 +264,28 @@ impl Kernel {
         (0..).map(move |index| Point { block, index }).zip(&self.blocks[block].statements)
     }
 
+    /// The statements that a thread may get to from this one, on paths that end at each one for
+    /// which `stops` holds.
+    pub fn points_after(&self, start: Point, stops: impl Fn(&Action) -> bool) -> Vec<Point> {
+        let mut found = Vec::new();
+        let mut is_entered = self.blocks.map(|_| false);
+        let mut pending = vec![Point { index: start.index + 1, ..start }];
+        'paths: while let Some(from) = pending.pop() {
+            for (point, statement) in self.statements(from.block).skip(from.index as usize) {
+                if stops(&statement.action) {
+                    continue 'paths;
+                }
+                found.push(point);
+            }
+            for block in self.blocks[from.block].exit.successors() {
+                if !std::mem::replace(&mut is_entered[block], true) {
+                    pending.push(Point { block, index: 0 });
+                }
+            }
+        }
+        found
+    }
+
     /// The term that reads a variable.
     pub fn read(&mut self, variable: VarId) -> Term {
         self.terms.make(Op::Var(variable), self.variables[variable].sort, &[])

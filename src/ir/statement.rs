@@ -65,6 +65,9 @@ pub(crate) enum Action {
     /// No barrier. With atomics it may form a release and acquire chain, so a race after one is not
     /// confirmed lightly. An atomic with release or acquire order has one beside it.
     Fence,
+    /// Something that may synchronise threads in a way that we do not model, such as a function
+    /// with no body. No proof rests on it, and a race that it might order is not confirmed.
+    MaybeBarrier,
     /// The thread blocks unless the condition holds. A `precondition` was written in the body, as
     /// in C, but binds every thread from the start. The condition may mention `Op::Other`.
     Assume {
@@ -102,6 +105,9 @@ pub(crate) enum Check {
     /// An invariant, a function's contract, or code that must not be reached.
     Contract,
     InvalidAccess,
+    /// A load through a cache that is not coherent finds what was there when the launch began.
+    /// Otherwise it races with an earlier write. Only this check may mention `Op::Initial`.
+    CachedRead,
 }
 
 /// What an atomic does to its cell.
@@ -229,6 +235,7 @@ impl Action {
             Action::Havoc { .. }
             | Action::Clobber { .. }
             | Action::Fence
+            | Action::MaybeBarrier
             | Action::ThreadCopy(_)
             | Action::Unsupported { .. } => {}
         }
@@ -266,6 +273,7 @@ impl Action {
             Action::Havoc { .. }
             | Action::Clobber { .. }
             | Action::Fence
+            | Action::MaybeBarrier
             | Action::ThreadCopy(_)
             | Action::Unsupported { .. } => {}
         }

@@ -34,8 +34,8 @@ impl Executor<'_> {
             Action::Copy(copy) => self.start_copy(point, state, copy),
             Action::Wait { event } => self.wait(state, *event),
             Action::Barrier(barrier) => self.barrier(point, state, barrier),
-            // No proof rests on a fence.
-            Action::Fence => {}
+            // No proof rests on these.
+            Action::Fence | Action::MaybeBarrier => {}
             Action::Assume { condition, precondition: false } => {
                 if let Some(assumed) = self.assumed(state, *condition) {
                     self.learn_conjuncts(assumed);

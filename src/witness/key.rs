@@ -44,6 +44,7 @@ impl FaultKind {
     fn of_statement(point: Point, kernel: &Kernel) -> FaultKind {
         match kernel.statement(point).action {
             Action::Assert { check: Check::InvalidAccess, .. } => FaultKind::InvalidAccess,
+            Action::Assert { check: Check::CachedRead, .. } => FaultKind::Race,
             Action::Assert { .. } => FaultKind::Assertion,
             _ => FaultKind::Unsupported,
         }

@@ -15,6 +15,8 @@ pub(crate) enum Reason {
     TimeLimit,
     /// The accesses conflicted, but fences and atomics between them may order them.
     MayBeOrdered,
+    /// They conflict, but something that is not modelled may order them.
+    MaybeBarrier,
     /// The accesses conflicted, but equal values are allowed, and theirs are not known.
     UnknownValues,
     /// The run depended on a value that the interpreter cannot vouch for.
@@ -51,6 +53,8 @@ impl Reason {
             Reason::TimeLimit
         } else if between_accesses(Obstacle::Chain) {
             Reason::MayBeOrdered
+        } else if between_accesses(Obstacle::MaybeBarrier) {
+            Reason::MaybeBarrier
         } else if between_accesses(Obstacle::UnknownValues) {
             Reason::UnknownValues
         } else if let Some(tainted) = tainted {

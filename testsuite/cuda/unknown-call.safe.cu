@@ -1,7 +1,7 @@
 //pass
 //--blockDim=64 --gridDim=1
 
-// A function with no body may do anything, unless it is `const`.
-__attribute__((const)) __device__ int elsewhere(int);
+// A function with no body may do anything with a pointer, unless it is `const`.
+__attribute__((const)) __device__ int elsewhere(int *);
 
-__global__ void call(int *out) { out[threadIdx.x] = elsewhere(1); }
+__global__ void call(int *out) { out[threadIdx.x] = elsewhere(out); }

@@ -21,8 +21,7 @@ use crate::ir::{Assumption, FunctionId, LaunchOrigin, PreconditionOrigin};
 
 /// What the prelude's model of a function takes on trust.
 const MODEL_ASSUMPTIONS: &[(&str, Assumption)] = &[
-    ("__mul24", Assumption::CudaMul24Fits),
-    ("__umul24", Assumption::CudaMul24Fits),
+    ("__rf_fetch", Assumption::TexturesAreNotWritten),
     ("__rf_surface", Assumption::SurfacesAreDisjoint),
 ];
 

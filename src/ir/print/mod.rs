@@ -208,6 +208,7 @@ impl<'a> KernelPrinter<'a> {
             ),
             Action::Wait { event } => format!("wait {}", self.term(*event)),
             Action::Barrier(barrier) => self.barrier(barrier),
+            Action::MaybeBarrier => "maybe a barrier".into(),
             Action::Fence => "fence".into(),
             Action::Assume { condition, precondition } => {
                 let word = if *precondition { "requires" } else { "assume" };
@@ -218,6 +219,7 @@ impl<'a> KernelPrinter<'a> {
                     Check::Assertion => "assert",
                     Check::Contract => "assert contract",
                     Check::InvalidAccess => "assert access",
+                    Check::CachedRead => "assert unwritten",
                 };
                 format!("{word} {} else {message:?}", self.term(*condition))
             }

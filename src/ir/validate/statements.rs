@@ -3,12 +3,15 @@
 use dashu_int::IBig;
 
 use super::{Checked, Problem, Validator, find, is_bit_vector, require, same_sort};
-use crate::ir::{Action, Barrier, Count, GroupCopy, Place, Scope, Sort, Update, VarId};
+use crate::ir::{Action, Barrier, Check, Count, GroupCopy, Place, Scope, Sort, Update, VarId};
 
 impl Validator<'_> {
     pub(super) fn action(&mut self, action: &Action) -> Checked {
         for operand in action.operands() {
-            self.operand(operand)?;
+            match action {
+                Action::Assert { check: Check::CachedRead, .. } => drop(self.closed_term(operand)?),
+                _ => self.operand(operand)?,
+            }
         }
         match action {
             Action::Assign { target, value } => self.has_sort(*value, self.variable(*target)?),
@@ -34,7 +37,10 @@ impl Validator<'_> {
             Action::Assume { condition, .. } | Action::Assert { condition, .. } => {
                 self.has_sort(*condition, Sort::Bool)
             }
-            Action::Fence | Action::Unsupported { .. } | Action::ThreadCopy(_) => Ok(()),
+            Action::Fence
+            | Action::MaybeBarrier
+            | Action::Unsupported { .. }
+            | Action::ThreadCopy(_) => Ok(()),
         }
     }
 

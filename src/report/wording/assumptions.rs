@@ -33,16 +33,21 @@ pub(crate) fn describe(assumption: &Assumption, sources: &SourceMap) -> String {
         }
         Assumption::LaunchIsBounded => "the launch has fewer than 2^31 threads".into(),
         Assumption::GroupIsBounded { threads } => format!(
-            "a group has at most {threads} threads, and one in y or z if that id is never read"
+            "a group has at most {threads} threads, and one in y or z if that id and size are \
+             never read"
         ),
         Assumption::GridIsFlat => {
-            "there is one group in each dimension whose group id is never read".into()
+            "there is one group in each dimension whose group id and count are never read".into()
         }
         Assumption::LaunchAssertions(spans) => {
             format!("the launch and the arguments meet the assertions at {}", places(spans))
         }
         Assumption::SubGroupWidth(width) => {
             format!("a sub-group is {width} consecutive work-items (--sub-group-size sets that)")
+        }
+        Assumption::GroupsAreUniform => "all work-groups have the same size".into(),
+        Assumption::GlobalOffsetIsZero => {
+            "the global offset is zero (--global_offset sets it)".into()
         }
 
         Assumption::ArgumentsAreDisjoint => "distinct pointer arguments do not overlap".into(),
@@ -71,12 +76,16 @@ pub(crate) fn describe(assumption: &Assumption, sources: &SourceMap) -> String {
         Assumption::SurfacesAreDisjoint => {
             "distinct surfaces do not overlap, and no access to one is clamped".into()
         }
+        Assumption::TexturesAreNotWritten => {
+            "the launch writes no memory that it reads as a texture or a read-only image".into()
+        }
+        Assumption::FunctionIsHarmless(name) => format!(
+            "`{name}`, which has no body here, has no fault or barrier, and touches no memory that \
+             threads share"
+        ),
 
         Assumption::NoSignedOverflow => {
             "signed arithmetic does not overflow (--wrapv makes it wrap)".into()
-        }
-        Assumption::CudaMul24Fits => {
-            "the operands of `__mul24` and `__umul24` fit in 24 bits".into()
         }
         Assumption::OpenClMul24Fits => {
             "the operands of `mul24` and `mad24` fit in 24 bits, and a signed result in 32".into()

@@ -70,6 +70,11 @@ fn explain(kernel: &Kernel, reason: Reason, text: &mut Text) {
             Some("give the code that is called a body"),
         ),
         Reason::TimeLimit => ("time ran out before it was decided", Some(MORE_TIME)),
+        Reason::MaybeBarrier => (
+            "the accesses conflict, but a function with no body, or a barrier that fences only one \
+             of images and global memory, may order them",
+            Some("include the function's definition, or give the barrier both fences"),
+        ),
         Reason::MayBeOrdered => (
             "the accesses conflict, but fences and atomics between them may order them",
             Some(

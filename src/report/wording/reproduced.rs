@@ -182,6 +182,7 @@ fn failure(words: &Words, visit: &Visit, name: &str, kind: FaultKind, text: &mut
         text.message = message.clone();
     }
     let (label, what, remedy) = match kind {
+        FaultKind::Race => ("read by", "read", "use a plain load"),
         FaultKind::InvalidAccess => ("made by", "access", "guard the access"),
         _ => ("false in", "check", "correct the code or the condition"),
     };

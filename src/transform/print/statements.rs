@@ -106,6 +106,9 @@ impl Printer<'_> {
                     self.havoc(count.target, code);
                 }
             }
+            Action::MaybeBarrier => {
+                code.line(&format!("call {}();", self.prelude.marker("MAYBE_BARRIER", "")));
+            }
             Action::Fence => code.line(&format!("call {}();", self.prelude.marker("FENCE", ""))),
             Action::Assume { condition, precondition } => {
                 let mark = if *precondition { "{:precondition} " } else { "" };

@@ -96,7 +96,7 @@ fn describe(kernel: &Kernel, action: &Action) -> String {
         Action::Wait { .. } => "wait".into(),
         Action::ThreadCopy(step) => format!("thread copy: {step:?}"),
         Action::Barrier(_) => "barrier".into(),
-        Action::Fence => "fence".into(),
+        Action::Fence | Action::MaybeBarrier => "fence".into(),
         Action::Assume { .. } => "assume".into(),
         Action::Assert { .. } => "assert".into(),
         Action::Unsupported { message } => format!("unsupported: {message}"),

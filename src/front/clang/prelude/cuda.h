@@ -126,10 +126,18 @@ __RF_REDUCE(__reduce_add_sync) __RF_REDUCE(__reduce_min_sync) __RF_REDUCE(__redu
 __RF_REDUCE(__reduce_and_sync) __RF_REDUCE(__reduce_or_sync) __RF_REDUCE(__reduce_xor_sync)
 
 //@
+template <class T> __RF_D T __ldg(const T *p) {
+  __racefree_cached_begin();
+  T v = *p;
+  __racefree_cached_end();
+  return v;
+}
+
+//@
 // A cache hint changes nothing about an access.
 #define __RF_LOAD(name) template <class T> __RF_D T name(const T *p) { return *p; }
 #define __RF_STORE(name) template <class T> __RF_D void name(T *p, typename __rf_same<T>::type v) { *p = v; }
-__RF_LOAD(__ldg) __RF_LOAD(__ldca) __RF_LOAD(__ldcg) __RF_LOAD(__ldcs) __RF_LOAD(__ldlu) __RF_LOAD(__ldcv)
+__RF_LOAD(__ldca) __RF_LOAD(__ldcg) __RF_LOAD(__ldcs) __RF_LOAD(__ldlu) __RF_LOAD(__ldcv)
 __RF_STORE(__stwb) __RF_STORE(__stcg) __RF_STORE(__stcs) __RF_STORE(__stwt)
 
 //@

@@ -23,7 +23,7 @@ struct thread_group {
   __RF_D unsigned long long thread_rank() const {
     if (__scope == __RACEFREE_GROUP) return __rank_in_block();
     if (__scope == __RACEFREE_GRID) return __block_rank() * __block_size() + __rank_in_block();
-    return __scope > 32 ? __racefree_guess<unsigned>() % 32 : __rank_in_block() % __scope;
+    return __scope > 32 ? __racefree_guess<unsigned>() % 32 : __racefree_position_in_group() % __scope;
   }
   __RF_D void sync() const {
     if (__scope == __RACEFREE_GROUP) __syncthreads();
@@ -85,19 +85,22 @@ template <unsigned Size, class Parent = void> struct thread_block_tile : __warp_
   template <class Other>
   __RF_D thread_block_tile(const thread_block_tile<Size, Other> &t) : thread_block_tile(t.__meta_rank, t.__meta_size) {}
   static __RF_D void sync() { __racefree_barrier(Size, true, true); }
-  static __RF_D unsigned thread_rank() { return __rank_in_block() % Size; }
+  static __RF_D unsigned thread_rank() { return __racefree_position_in_group() % Size; }
   static __RF_D constexpr unsigned num_threads() { return Size; }
   static __RF_D constexpr unsigned size() { return Size; }
   __RF_D unsigned meta_group_rank() const { return __meta_rank; }
   __RF_D unsigned meta_group_size() const { return __meta_size; }
 };
 template <unsigned Size, class Parent> __RF_D thread_block_tile<Size, Parent> tiled_partition(const Parent &p) {
-  return {(unsigned)p.thread_rank() / Size, ((unsigned)p.size() + Size - 1) / Size};
+  if constexpr (__is_same(Parent, thread_block))
+    return {__racefree_position_in_group() / Size, (__racefree_threads_in_group() + Size - 1) / Size};
+  else
+    return {(unsigned)p.thread_rank() / Size, ((unsigned)p.size() + Size - 1) / Size};
 }
 __RF_D thread_group tiled_partition(const thread_group &p, unsigned n) {
   return {p.__scope > 32 || n - 1 > 31 || (n & (n - 1)) ? 0x100 : (int)n};
 }
-__RF_D thread_block_tile<1> this_thread() { return {thread_group::__rank_in_block(), thread_group::__block_size()}; }
+__RF_D thread_block_tile<1> this_thread() { return {__racefree_position_in_group(), __racefree_threads_in_group()}; }
 
 struct coalesced_group : __warp_group {
   __RF_D coalesced_group() : __warp_group(0x100) {}

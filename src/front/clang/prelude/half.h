@@ -23,7 +23,7 @@
   };
 __RF_NARROW(__half, unsigned short) __RF_NARROW(__nv_bfloat16, unsigned short)
 #define __RF_PAIR(P, H) \
-  struct P##_raw { unsigned short x, y; }; \
+  struct __align__(4) P##_raw { unsigned short x, y; }; \
   struct __align__(4) P { \
     H x, y; \
     P() = default; \

@@ -9,7 +9,7 @@
 // `__atomic_*`, common inline PTX, `printf`, `__assertfail` and `__assert_fail`, `__nv_*` and the C
 // library's mathematics when declared with no body, `__uninterpreted_function_*`, and every
 // built-in function of OpenCL C. Any other call with no body is unsupported, unless it is declared
-// `__attribute__((const))`: then its result is a guess.
+// `__attribute__((const))` or can reach no memory of the kernel's: then its result is a guess.
 #ifndef __RACEFREE_INTRINSICS_H
 #define __RACEFREE_INTRINSICS_H
 
@@ -30,8 +30,11 @@ __RACEFREE_API unsigned __racefree_local_id(unsigned dimension);
 __RACEFREE_API unsigned __racefree_group_id(unsigned dimension);
 __RACEFREE_API unsigned __racefree_group_size(unsigned dimension);
 __RACEFREE_API unsigned __racefree_num_groups(unsigned dimension);
-// x + X * (y + Y * z). It counts as reading only the id in x.
+// x + X * (y + Y * z).
 __RACEFREE_API unsigned __racefree_flat_local_id(void);
+// The same, and X * Y * Z, for finding a thread's warp. They do not count as reading y and z.
+__RACEFREE_API unsigned __racefree_position_in_group(void);
+__RACEFREE_API unsigned __racefree_threads_in_group(void);
 __RACEFREE_API unsigned __racefree_warp_size(void);
 
 // ---- Synchronisation. A scope is constant: one of these two, or the width of a warp or tile.
@@ -126,6 +129,10 @@ void __racefree_unsupported(__constant char *what);
 template <class T>
 __attribute__((device, nothrow)) T __racefree_atomic(int operation, int scope,
                                                      const volatile T *cell, T operand, T expected);
+
+// The loads from global memory between these two go through a cache that is not coherent.
+__RACEFREE_API void __racefree_cached_begin(void);
+__RACEFREE_API void __racefree_cached_end(void);
 
 // One copy by the whole group of `count` elements of `size` (constant) bytes, which lasts until
 // `event` (not 0) is waited for.

@@ -2,13 +2,13 @@
 
 //@
 // A generator reads and writes its state. The threads of a block may share one of the MTGP32 kind.
-#define __RF_GENERATOR(name, words) \
-  struct name { unsigned __state[words]; }; \
+#define __RF_GENERATOR(name, words, alignment) \
+  struct __align__(alignment) name { unsigned __state[words]; }; \
   typedef name name##_t;
-__RF_GENERATOR(curandStateXORWOW, 12) __RF_GENERATOR(curandStateMRG32k3a, 12)
-__RF_GENERATOR(curandStatePhilox4_32_10, 16) __RF_GENERATOR(curandStateMtgp32, 1030)
-__RF_GENERATOR(curandStateSobol32, 35) __RF_GENERATOR(curandStateScrambledSobol32, 35)
-__RF_GENERATOR(curandStateSobol64, 134) __RF_GENERATOR(curandStateScrambledSobol64, 134)
+__RF_GENERATOR(curandStateXORWOW, 12, 8) __RF_GENERATOR(curandStateMRG32k3a, 12, 8)
+__RF_GENERATOR(curandStatePhilox4_32_10, 16, 16) __RF_GENERATOR(curandStateMtgp32, 1030, 8)
+__RF_GENERATOR(curandStateSobol32, 35, 4) __RF_GENERATOR(curandStateScrambledSobol32, 35, 4)
+__RF_GENERATOR(curandStateSobol64, 134, 8) __RF_GENERATOR(curandStateScrambledSobol64, 134, 8)
 typedef curandStateXORWOW curandState, curandState_t, curandStateXORWOW_t;
 typedef curandStateMtgp32 curandStateMtgp32_t;
 typedef curandStateMRG32k3a curandStateMRG32k3a_t;
@@ -66,11 +66,13 @@ namespace nvcuda { namespace wmma {
 struct matrix_a; struct matrix_b; struct accumulator; struct row_major; struct col_major;
 namespace precision { struct tf32; }
 enum layout_t { mem_row_major, mem_col_major };
-template <class Use, int M, int N, int K, class T, class Layout = void> struct fragment {
+template <class Use, int M, int N, int K, class T, class Layout = void> struct __align__(8) fragment {
   typedef __typeof__(__builtin_choose_expr(__is_same(T, precision::tf32), (float *)0, (T *)0)) __pointer;
   typedef __typeof__(*__pointer()) element_type;
   enum { __rows = __is_same(Use, matrix_b) ? K : M, __columns = __is_same(Use, matrix_a) ? K : N };
-  enum { num_elements = __is_same(Use, accumulator) || sizeof(element_type) != 2 ? __rows * __columns / 32 : 16 };
+  enum { num_elements = __is_same(Use, accumulator) || !__is_same(T, __half) ? __rows * __columns / 32 : 16 };
+  enum { num_storage_elements = num_elements };
+  typedef element_type storage_element_type;
   element_type x[num_elements];
 };
 template <class F, class T> __RF_D void load_matrix_sync(F &f, const T *p, unsigned n, layout_t layout) {
@@ -87,7 +89,7 @@ template <class F, class T> __RF_D void store_matrix_sync(T *p, const F &, unsig
   unsigned lines = layout == mem_row_major ? F::__rows : F::__columns, width = F::__rows * F::__columns / lines;
   for (unsigned i = 0; i < lines; i++)
     for (unsigned j = 0; j < width; j++)
-      if (__rf_owner(i, j) % 32 == __racefree_flat_local_id() % 32) p[(size_t)i * n + j] = __racefree_guess<T>();
+      if (__rf_owner(i, j) % 32 == __racefree_position_in_group() % 32) p[(size_t)i * n + j] = __racefree_guess<T>();
 }
 template <class F, class T> __RF_D void fill_fragment(F &f, T) { f = __racefree_guess<F>(); }
 template <class F, class... A> __RF_D void mma_sync(F &f, const A &...) { f = __racefree_guess<F>(); }

@@ -121,9 +121,9 @@ static __RF_D long long llabs(long long a) { return abs(a); }
 namespace std { using ::abs; using ::labs; using ::llabs; }
 
 //@
-// That the operands fit in 24 bits is listed as an assumption.
-__RF_D int __mul24(int a, int b) { return a * b; }
-__RF_D unsigned __umul24(unsigned a, unsigned b) { return a * b; }
+// Only the low 24 bits of each operand count.
+__RF_OVERLOAD int __mul24(int, int) __asm__("__nv_mul24");
+__RF_OVERLOAD unsigned __umul24(unsigned, unsigned) __asm__("__nv_umul24");
 
 //@
 __RF_D int __mulhi(int a, int b) { return (long long)a * b >> 32; }

@@ -16,7 +16,8 @@ typedef unsigned long long cudaTextureObject_t;
 typedef char *cudaSurfaceObject_t;
 
 //@
-// A texture cannot be written, so a fetch is no access.
+// A fetch is no access. That the launch writes no texture is listed as an assumption.
+template <class T> __RF_D T __rf_fetch() { return __racefree_guess<T>(); }
 template <class T, int Kind = 1, cudaTextureReadMode Mode = cudaReadModeElementType>
 struct __attribute__((device_builtin_texture_type)) texture {
   int normalized;
@@ -33,10 +34,10 @@ template <class T> struct __rf_texel<T, cudaReadModeNormalizedFloat, 0, typename
 #define __RF_FETCH(name) \
   template <class T, int K, cudaTextureReadMode M, class... A> \
   __RF_D typename __rf_texel<T, M>::type name(const texture<T, K, M> &, A...) { \
-    return __racefree_guess<typename __rf_texel<T, M>::type>(); \
+    return __rf_fetch<typename __rf_texel<T, M>::type>(); \
   } \
-  template <class T, class... A> __RF_D T name(cudaTextureObject_t, A...) { return __racefree_guess<T>(); } \
-  template <class T, class... A> __RF_D void name(T *p, cudaTextureObject_t, A...) { *p = __racefree_guess<T>(); }
+  template <class T, class... A> __RF_D T name(cudaTextureObject_t, A...) { return __rf_fetch<T>(); } \
+  template <class T, class... A> __RF_D void name(T *p, cudaTextureObject_t, A...) { *p = __rf_fetch<T>(); }
 
 //@
 __RF_FETCH(tex1Dfetch) __RF_FETCH(tex1D) __RF_FETCH(tex2D) __RF_FETCH(tex3D)
@@ -51,7 +52,7 @@ __RF_FETCH(texCubemapLayered) __RF_FETCH(texCubemapLayeredLod) __RF_FETCH(texCub
 
 //@
 #define __RF_GATHER(T, V) \
-  template <int K> __RF_D V tex2Dgather(const texture<T, K> &, float, float, int = 0) { return __racefree_guess<V>(); }
+  template <int K> __RF_D V tex2Dgather(const texture<T, K> &, float, float, int = 0) { return __rf_fetch<V>(); }
 #define __RF_GATHERS(T, name) \
   __RF_GATHER(T, name##4) __RF_GATHER(name##1, name##4) __RF_GATHER(name##2, name##4) __RF_GATHER(name##4, name##4)
 __RF_GATHERS(signed char, char) __RF_GATHERS(unsigned char, uchar) __RF_GATHERS(short, short)
@@ -60,9 +61,9 @@ __RF_GATHER(char, char4)
 typedef void __rf_gathered(uchar4, short4, ushort4, int4, uint4, float4);
 template <class T, int K>
 __RF_D float4 tex2Dgather(const texture<T, K, cudaReadModeNormalizedFloat> &, float, float, int = 0) {
-  return __racefree_guess<float4>();
+  return __rf_fetch<float4>();
 }
-template <class T> __RF_D T tex2Dgather(cudaTextureObject_t, float, float, int = 0) { return __racefree_guess<T>(); }
+template <class T> __RF_D T tex2Dgather(cudaTextureObject_t, float, float, int = 0) { return __rf_fetch<T>(); }
 
 //@
 template <class T, int Kind = 1> struct __attribute__((device_builtin_surface_type)) surface { int __format; };
@@ -90,12 +91,12 @@ template <class T, int Axes> __RF_D T *__rf_element(char *s, int x, int y, int z
   } \
   template <class T, class S> __RF_D T read(const S &s, __VA_ARGS__, int = cudaBoundaryModeTrap) { \
     T *p = __rf_element<T, axes>(__rf_surface(s), x, y, z); \
-    return p ? *p : __racefree_guess<T>(); \
+    return p ? __ldg(p) : __racefree_guess<T>(); \
   } \
   template <class T, class S, class = decltype(__rf_surface(*(S *)0))> \
   __RF_D void read(T *v, const S &s, __VA_ARGS__, int = cudaBoundaryModeTrap) { \
     T *p = __rf_element<T, axes>(__rf_surface(s), x, y, z); \
-    *v = p ? *p : __racefree_guess<T>(); \
+    *v = p ? __ldg(p) : __racefree_guess<T>(); \
   }
 __RF_SURFACE(surf1Dread, surf1Dwrite, 1, 0, 0, int x)
 __RF_SURFACE(surf2Dread, surf2Dwrite, 2, y, 0, int x, int y)

@@ -4,11 +4,14 @@ use super::{Intrinsic, Memory, Signature, integers, maths};
 use crate::front::llvm::parse::Type;
 
 pub(super) fn meaning<'a>(call: &Signature<'a>) -> Option<Intrinsic<'a>> {
+    // An overload is the user's own function, whatever its name.
+    if !call.mangling.is_empty() {
+        return None;
+    }
     let in_device_library = call.name.strip_prefix("__nv_");
     let name = in_device_library.unwrap_or(call.name);
     let numeric = match call.parameters.first() {
-        Some(Type::Int(_)) if call.mangling.is_empty() => integers::with_sign(name),
-        Some(Type::Int(_)) => None,
+        Some(Type::Int(_)) => integers::with_sign(name),
         _ => on_floats(name, call),
     };
     if numeric.is_some() {

@@ -52,6 +52,8 @@ pub(crate) enum Intrinsic<'a> {
     Unsupported(&'static str),
     /// The same, with the text in the argument.
     UnsupportedWithText,
+    /// A function of the user's whose body is in another file.
+    External,
     /// We know nothing of it.
     Unknown,
 }
@@ -77,6 +79,10 @@ pub(crate) enum LaunchValue {
     },
     FlatLocalId,
     FlatGlobalId,
+    /// The flat local id and its bound, where they only say which warp a thread is in. They do not
+    /// open the dimensions y and z.
+    PositionInGroup,
+    ThreadsInGroup,
     WarpSize,
     Lane,
     /// The number of dimensions.
@@ -100,7 +106,7 @@ pub(crate) enum SubGroup {
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Synchronise {
-    /// A barrier for the group that orders all memory.
+    /// A barrier for the group that orders all memory. It may take the barrier's id.
     GroupBarrier,
     /// Takes the mask of the lanes.
     WarpBarrier,
@@ -108,7 +114,7 @@ pub(crate) enum Synchronise {
     ScopedBarrier,
     /// A barrier for the group that takes OpenCL's `cl_mem_fence_flags`.
     FlaggedBarrier,
-    /// A barrier for the group, whose last argument is the thread's vote.
+    /// A barrier for the group, whose last argument is the thread's vote. Its id may come first.
     Vote(Tally, Orders),
     /// The whole group calls it. It orders no memory, and gives a guess.
     Collective,
@@ -190,8 +196,11 @@ pub(crate) enum Memory {
     Copy,
     Move,
     Fill,
-    /// A plain load through the argument.
-    Load,
+    /// A load through the argument, by way of a cache that is not coherent.
+    CachedLoad,
+    /// The loads between these two are cached in that way.
+    BeginCached,
+    EndCached,
     /// OpenCL's `vloadn` and `vstoren`.
     LoadVector(VectorLayout),
     StoreVector(VectorLayout),
@@ -220,8 +229,10 @@ pub(crate) struct VectorLayout {
 pub(crate) enum Image {
     /// Its width, height or depth.
     Size,
-    /// Another property, or a pixel of an image that nothing can write.
+    /// Another property.
     Unchanging,
+    /// A pixel of an image that the kernel cannot write.
+    Fetch,
     Read,
     Write,
 }

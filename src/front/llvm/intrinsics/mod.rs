@@ -16,7 +16,7 @@
 //!
 //! The table is trusted. An entry that says less than the function does, such as [`Guess`] for one
 //! that writes memory, hides races. A name that is missing is safe: the call is [`Unknown`], and so
-//! is the verdict.
+//! is the verdict, unless the function is the user's own and can reach no memory of the kernel's.
 //!
 //! [`Guess`]: Intrinsic::Guess
 //! [`Unknown`]: Intrinsic::Unknown
@@ -74,7 +74,17 @@ pub(super) fn meaning<'a>(call: &Signature<'a>, language: Language) -> Intrinsic
             Language::Cuda => c_library::meaning(call),
         }
     };
-    known.unwrap_or_else(|| from_attributes(call))
+    match known.unwrap_or_else(|| from_attributes(call)) {
+        Intrinsic::Unknown if is_users(call, language) => Intrinsic::External,
+        meaning => meaning,
+    }
+}
+
+/// Whether the name is none of the compiler's or the toolkit's, which may well synchronise.
+fn is_users(call: &Signature, language: Language) -> bool {
+    let reserved = ["__", "llvm.", "cuda", "nvshmem"];
+    let is_overloaded_built_in = language == Language::OpenCl && !call.mangling.is_empty();
+    !is_overloaded_built_in && !reserved.iter().any(|prefix| call.name.starts_with(prefix))
 }
 
 /// What can be said of a function whose name is not in the table.

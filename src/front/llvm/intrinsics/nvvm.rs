@@ -22,7 +22,7 @@ pub(super) fn meaning(name: &str, call: &Signature) -> Option<Intrinsic<'static>
         ["bar", "warp", "sync"] => Intrinsic::Synchronise(Synchronise::WarpBarrier),
         ["barrier0" | "barrier" | "bar", ..] => barrier(&words),
         ["membar" | "fence", ..] => Intrinsic::Synchronise(Synchronise::Fence),
-        ["ldg" | "ldu", "global", ..] => Intrinsic::Memory(Memory::Load),
+        ["ldg" | "ldu", "global", ..] => Intrinsic::Memory(Memory::CachedLoad),
         ["atomic", "load", op, ..] | ["atomic", op, ..] if let Some(change) = change(op) => {
             let scope = if words.contains(&"cta") { Scope::Group } else { Scope::Grid };
             Intrinsic::Atomic(Atomic::Relaxed(change, scope))

@@ -181,16 +181,16 @@ fn conversion(name: &str, from: Sign) -> Conversion {
 }
 
 fn image(call: &Signature) -> Option<Image> {
-    let function = match call.name {
-        "get_image_width" | "get_image_height" | "get_image_depth" => return Some(Image::Size),
+    // The mangling holds the image's type, such as `ocl_image2d_ro`.
+    let is_read_only = call.mangling.contains("_ro");
+    Some(match call.name {
+        "get_image_width" | "get_image_height" | "get_image_depth" => Image::Size,
         name if name.starts_with("get_image_") => Image::Unchanging,
+        name if name.starts_with("read_image") && is_read_only => Image::Fetch,
         name if name.starts_with("read_image") => Image::Read,
         name if name.starts_with("write_image") => Image::Write,
         _ => return None,
-    };
-    // The mangling holds the image's type, such as `ocl_image2d_ro`.
-    let is_read_only = call.mangling.contains("_ro");
-    Some(if is_read_only { Image::Unchanging } else { function })
+    })
 }
 
 fn relational(name: &str) -> Option<Relational> {

@@ -21,6 +21,8 @@ pub(super) fn meaning(name: &str) -> Option<Intrinsic<'_>> {
         "group_size" => Intrinsic::Extent(Extent::GroupSize),
         "num_groups" => Intrinsic::Extent(Extent::NumGroups),
         "flat_local_id" => Intrinsic::Launch(LaunchValue::FlatLocalId),
+        "position_in_group" => Intrinsic::Launch(LaunchValue::PositionInGroup),
+        "threads_in_group" => Intrinsic::Launch(LaunchValue::ThreadsInGroup),
         "warp_size" => Intrinsic::Launch(LaunchValue::WarpSize),
 
         "barrier" => Intrinsic::Synchronise(Synchronise::ScopedBarrier),
@@ -35,6 +37,8 @@ pub(super) fn meaning(name: &str) -> Option<Intrinsic<'_>> {
         "thread_copy_commit" => thread_copy(CopyStep::Commit),
         "thread_copy_wait" => thread_copy(CopyStep::Wait),
         "atomic" => Intrinsic::Atomic(Atomic::Numbered),
+        "cached_begin" => Intrinsic::Memory(Memory::BeginCached),
+        "cached_end" => Intrinsic::Memory(Memory::EndCached),
 
         "spec_begin" => Intrinsic::Annotation(Annotation::Begin),
         "spec_end" => Intrinsic::Annotation(Annotation::End),

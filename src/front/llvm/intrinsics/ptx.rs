@@ -85,8 +85,15 @@ pub(crate) struct Access {
 #[derive(Debug, PartialEq)]
 pub(crate) enum AccessKind {
     Load,
+    /// Through a cache that is not coherent.
+    CachedLoad,
     Store,
-    Atomic { change: Change, scope: Scope, acquires: bool, releases: bool },
+    Atomic {
+        change: Change,
+        scope: Scope,
+        acquires: bool,
+        releases: bool,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -116,7 +123,7 @@ pub(crate) fn read(text: &str, constraints: &str) -> Assembly {
     let numbering = Numbering { outputs };
     let statements: Vec<Statement> = code.split(';').filter_map(Statement::parse).collect();
     let moved = moved(&statements, numbering);
-    let effect = effect(&code, &statements, numbering);
+    let effect = effect(&code, &statements, numbering, constraints);
     Assembly { code, moved, effect }
 }
 
@@ -125,6 +132,8 @@ struct Statement<'a> {
     /// The opcode and its modifiers.
     words: Vec<&'a str>,
     operands: Vec<&'a str>,
+    /// How many of the operands it sets, if it only computes.
+    destinations: usize,
     is_predicated: bool,
 }
 
@@ -142,7 +151,10 @@ impl<'a> Statement<'a> {
         }
         let operands = rest.split([',', '{', '}']).map(str::trim);
         let operands = operands.filter(|operand| !operand.is_empty()).collect();
-        Some(Statement { words: opcode.split('.').collect(), operands, is_predicated })
+        let vector = rest.trim().strip_prefix('{').and_then(|rest| rest.split_once('}'));
+        let destinations = vector.map_or(1, |(lanes, _)| lanes.split(',').count());
+        let words = opcode.split('.').collect();
+        Some(Statement { words, operands, destinations, is_predicated })
     }
 
     fn opcode(&self) -> &'a str {
@@ -224,7 +236,12 @@ fn moved(statements: &[Statement], numbering: Numbering) -> Option<Moved> {
     Some(if is_plain { Moved::Argument(position) } else { Moved::ConvertedArgument(position) })
 }
 
-fn effect(code: &str, statements: &[Statement], numbering: Numbering) -> Option<Effect> {
+fn effect(
+    code: &str,
+    statements: &[Statement],
+    numbering: Numbering,
+    constraints: &str,
+) -> Option<Effect> {
     let only_computes = |statement: &Statement| {
         is_in(PURE, statement.opcode()) || is_in(IMPURE, statement.opcode())
     };
@@ -235,13 +252,36 @@ fn effect(code: &str, statements: &[Statement], numbering: Numbering) -> Option<
                 && !statement.is_predicated
                 && !statement.operands.iter().any(|operand| comes_from_outside(operand, &declared))
         };
-        let is_pure = !statements.is_empty() && statements.iter().all(is_pure);
+        let is_pure = !statements.is_empty()
+            && statements.iter().all(is_pure)
+            && !reads_unset_register(statements, numbering, constraints);
         return Some(if is_pure { Effect::Pure } else { Effect::Impure });
     }
     match statements {
         [only] if !only.is_predicated => instruction(only, numbering),
         _ => None,
     }
+}
+
+/// Whether it reads a register of its own, or an output, before it has set that.
+fn reads_unset_register(statements: &[Statement], numbering: Numbering, constraints: &str) -> bool {
+    let mut set = Vec::new();
+    for statement in statements {
+        for (position, operand) in statement.operands.iter().enumerate().rev() {
+            let name = operand.trim_start_matches(['-', '!']);
+            // A constraint that is a number gives that output a first value, as `"+r"` does.
+            let is_tied = |number| constraints.split(',').any(|constraint| constraint == number);
+            let is_given = name.starts_with(|c: char| c.is_ascii_digit())
+                || numbering.argument(name).is_some()
+                || name.strip_prefix('$').is_some_and(is_tied);
+            if position < statement.destinations {
+                set.push(name);
+            } else if !is_given && !set.contains(&name) {
+                return true;
+            }
+        }
+    }
+    false
 }
 
 /// The words of the `.reg` declarations in some code.
@@ -319,6 +359,7 @@ fn access(statement: &Statement, numbering: Numbering) -> Option<Access> {
         "st" if inputs.len() as u64 >= ty.length().max(1) => AccessKind::Store,
         "st" => return None,
         _ if has_order => atomic(Change::Load),
+        _ if statement.has("ldu nc") => AccessKind::CachedLoad,
         _ => AccessKind::Load,
     };
     let address = numbering.address(statement.operands[at])?;

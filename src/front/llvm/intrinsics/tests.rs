@@ -32,7 +32,9 @@ fn every_function_of_the_header_is_in_the_table() {
 #[test]
 fn a_name_that_is_not_in_the_table_is_unknown_unless_it_touches_no_memory() {
     let of = |symbol, attributes| meaning(&call(symbol, attributes), Language::Cuda);
-    assert_eq!(of("mystery", "{ nounwind }"), Intrinsic::Unknown);
+    assert_eq!(of("__mystery", "{ nounwind }"), Intrinsic::Unknown);
+    assert_eq!(of("mystery", "{ nounwind }"), Intrinsic::External);
+    assert_eq!(of("_Z6memcpyi", "{ nounwind }"), Intrinsic::External);
     assert_eq!(of("mystery", "{ memory(none) }"), Intrinsic::Guess);
     assert_eq!(of("llvm.mystery", "{ convergent memory(none) }"), Intrinsic::Guess);
     let function = Intrinsic::Function { name: "llvm.mystery", role: Role::Inexact };
@@ -67,6 +69,10 @@ fn reads_ptx() {
     };
     assert_eq!(ptx::read("ld.global.s16 $0, [$1 + 8];", "=r,l").effect, Some(Effect::Access(load)));
     assert_eq!(ptx::read("add.u32 $0, $1, %clock;", "=r,r").effect, Some(Effect::Impure));
+    let effect = |code, constraints| ptx::read(code, constraints).effect;
+    assert_eq!(effect("{.reg .u32 t; add.u32 $0, t, $1;}", "=r,r"), Some(Effect::Impure));
+    assert_eq!(effect("add.u32 $0, $0, $1;", "=r,r"), Some(Effect::Impure));
+    assert_eq!(effect("add.u32 $0, $0, $1;", "=r,r,0"), Some(Effect::Pure));
     assert_eq!(ptx::read("@p st.global.u32 [$0], $1;", "l,r").effect, None);
     assert_eq!(ptx::read("bar.sync 1, 64;", "").effect, None);
 }

@@ -10,8 +10,9 @@ use smallvec::smallvec;
 use super::emitter::Havoc;
 use super::flow::for_each_target;
 use super::memories::Origin;
+use super::objects::initial_cells;
 use super::slots::{Cell, Cells, Part, pieces, read_cells};
-use super::stop::{Step, malformed, unsupported};
+use super::stop::{Step, Stop, malformed, unsupported};
 use super::thread::Thread;
 use super::value::{Leaf, MemoryId, Pointer, Range, Scalar, Target, Value, bytes_of, leaves};
 use crate::front::llvm::parse::Type;
@@ -146,6 +147,7 @@ fn load_run(thread: &mut Thread, memory: MemoryId, offset: Term, run: &[Leaf]) -
     let is_table = thread.memories()[memory].table.is_some();
     let is_inside_table = is_table && fixed_range(thread, memory, offset, size).is_some();
     let needs_statement = in_slot.is_none() && !is_inside_table;
+    read_initial_pointers(thread, memory)?;
     let loaded = needs_statement.then(|| load_object(thread, memory, offset, size));
 
     let mut value = Value::new();
@@ -170,6 +172,31 @@ fn load_run(thread: &mut Thread, memory: MemoryId, offset: Term, run: &[Leaf]) -
         value.push(thread.points_to.coerce(&mut thread.ir, scalar, leaf.ty));
     }
     Ok(value)
+}
+
+/// Finds where a variable's initialiser points, once in each walk.
+fn read_initial_pointers(thread: &mut Thread, memory: MemoryId) -> Step<()> {
+    let Thread { ir, points_to, .. } = thread;
+    let Some(initializer) = points_to.memories[memory].initializer.clone() else { return Ok(()) };
+    if points_to.initial_pointers.contains_key(&memory) {
+        return Ok(());
+    }
+    let cells = match initial_cells(ir, points_to, &initializer) {
+        Err(Stop::Unsupported(_)) => {
+            points_to.note_unknown_contents(memory);
+            Vec::new()
+        }
+        other => other?,
+    };
+    let mut pointers = Vec::new();
+    for Cell { range, value } in cells {
+        let pointer = points_to.pointer(ir, &value);
+        if !pointer.is(Target::Null) {
+            pointers.push((range.start, pointer));
+        }
+    }
+    points_to.initial_pointers.insert(memory, pointers);
+    Ok(())
 }
 
 fn read_slot(thread: &mut Thread, part: Part, ty: &Type) -> Scalar {
@@ -235,7 +262,10 @@ fn read_table(
     let Origin::Global(symbol) = thread.memories()[memory].origin else { return Err(malformed()) };
     let mut otherwise = Scalar::Bits(thread.ir.inexact(symbol, &[offset], Sort::Bv(8 * size)));
     if ty.is_pointer() {
-        otherwise = Scalar::Pointer(Pointer::to(&mut thread.ir, Target::Invalid));
+        // A table that we cannot read, or that has numbers too, may hold a pointer that we miss.
+        let is_all_known = !cells.is_empty() && cells.iter().all(|cell| cell.value.is_pointer());
+        let target = if is_all_known { Target::Invalid } else { Target::Unknown };
+        otherwise = Scalar::Pointer(Pointer::to(&mut thread.ir, target));
     } else if cells.len() > SMALL_TABLE {
         let fits = thread.memories()[memory].length.is_some_and(|length| length <= LARGE_TABLE);
         if fits && matches!(ty, Type::Int(_)) {
@@ -330,9 +360,9 @@ pub(super) fn write_bytes(
     }
     let mut packed = Vec::new();
     for Cell { range, value } in cells {
-        if !value.is_pointer() {
+        if let Scalar::Bits(bits) = *value {
             let offset = ir.terms.offset(base, range.start);
-            points_to.note_overwrite(ir, memory, offset, range.size());
+            points_to.note_overwrite(ir, memory, offset, bits);
         }
         let bits = points_to.pack(ir, value, 8 * range.size(), memory)?;
         packed.push(Cell { range: *range, value: Scalar::Bits(bits) });

@@ -100,11 +100,12 @@ impl<'a> Atomic<'a> {
         if self.ty.is_pointer() || points_to.is_address(self.operand) {
             points_to.note_unknown_contents(memory);
         }
-        if self.change != Change::Load {
-            points_to.note_overwrite(ir, memory, offset, size);
-        }
         let place = objects.place(memory, offset, size);
         let old = ir.fresh(None, sort);
+        if self.change != Change::Load {
+            // What it stores is as wide as the old value, and as little known.
+            points_to.note_overwrite(ir, memory, offset, old.term);
+        }
         let update = match (self.change, self.ty) {
             (Change::Load, _) => Update::Keep,
             (Change::Combine(op @ (Op::Add | Op::Sub)), Type::Int(_)) => {

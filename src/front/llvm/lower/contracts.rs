@@ -22,7 +22,6 @@ use super::stop::{Step, malformed, unsupported};
 use super::thread::Thread;
 use super::value::{Pointer, Scalar, Target, Value, leaves, sort_of};
 use crate::front::llvm::intrinsics::{Annotation, Clause};
-use crate::front::llvm::parse::NodeId;
 use crate::ir::{Action, Assumption, Check, Op, PreconditionOrigin, Sort, SourceLocation, Term};
 
 /// The message of an `assert` or an `__assert`.
@@ -41,8 +40,9 @@ pub(super) struct Annotated {
     pub is_kernel: bool,
     /// Its result is unknown, and its postconditions are assumed.
     pub is_only_contract: bool,
-    /// The locations of the wide invariants that are checked at its loops.
-    pub wide_invariants: Vec<Option<NodeId>>,
+    /// One of its wide invariants is not checked at its loops.
+    pub has_split_wide_invariant: bool,
+    pub has_conditional_postcondition: bool,
 }
 
 struct Contract {
@@ -154,13 +154,16 @@ impl Contracts {
                 ir.emit(Action::Assume { condition, precondition: false });
             }
             Clause::Assert => ir.assert(condition, Check::Assertion, ASSERTION_FAILS),
+            Clause::Ensures if function.has_conditional_postcondition => {
+                return unsupported("an `__ensures` that only some paths get to");
+            }
             Clause::Ensures => {
                 let (location, results) = (ir.locations.here(), specification.results);
                 postconditions.push(Postcondition { condition, location, results, loads });
             }
             // Where it is written it states nothing, but it must be one that the loops check.
             Clause::WideInvariant if !specification.is_at_loop => {
-                if !function.wide_invariants.contains(&ir.locations.current) {
+                if function.has_split_wide_invariant {
                     return unsupported(
                         "a `__function_wide_invariant` with `&&`, `||` or `?:` in it",
                     );

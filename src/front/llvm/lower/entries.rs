@@ -47,6 +47,12 @@ fn required_size(module: &Module, function: &Function) -> Option<[u64; 3]> {
     sizes.try_into().ok()
 }
 
+/// From `intel_reqd_sub_group_size`.
+pub(super) fn required_sub_group_size(module: &Module, function: &Function) -> Option<u32> {
+    let node = module.node(function.attachment("intel_reqd_sub_group_size")?)?;
+    node.items().find_map(typed_number)?.try_into().ok()
+}
+
 /// Reads `i32 64`.
 fn typed_number(item: &str) -> Option<u64> {
     item.rsplit(' ').next()?.parse().ok()

@@ -158,9 +158,6 @@ impl<'m> Evaluator<'_, 'm, '_> {
         let mut ty = element;
         for (position, operand) in indices.iter().enumerate() {
             let index = self.term(operand)?;
-            if self.points_to.rests_on_distance(self.ir, index) {
-                return unsupported("a pointer that is moved by the distance between two buffers");
-            }
             if position == 0 {
                 pointer = pointer.index(self.ir, index, ty.size());
             } else if matches!(ty, Type::Struct(_)) {

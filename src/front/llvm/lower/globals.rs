@@ -60,9 +60,21 @@ fn add<'m>(
     memory.alignment = global.alignment;
     memory.length = Some(global.ty.size()).filter(|&size| size > 0 && !is_dynamic);
     memory.layout = ty.map_or_else(|| plain_layout(&global.ty), |ty| ty.layout());
-    let contents = global.initializer.filter(|it| is_fixed && it.value != Value::Undefined);
-    memory.table = contents.map(Rc::new);
+    let contents = global.initializer.filter(|it| it.value != Value::Undefined).map(Rc::new);
+    if is_fixed {
+        memory.table = contents;
+    } else {
+        memory.initializer = contents.filter(|it| has_address(&it.value));
+    }
     id
+}
+
+fn has_address(value: &Value) -> bool {
+    match value {
+        Value::Global(_) | Value::Expression(_) => true,
+        Value::Aggregate(elements) => elements.iter().any(|element| has_address(&element.value)),
+        _ => false,
+    }
 }
 
 /// `tile` for `kernel::tile` or `kernel.tile`.

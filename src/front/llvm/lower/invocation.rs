@@ -14,7 +14,7 @@ pub(super) struct Invocation<'a> {
     pub symbol: &'a str,
     pub signature: Signature<'a>,
     pub arguments: &'a [Value],
-    passing: &'a [Passing],
+    pub passing: &'a [Passing],
 }
 
 /// Arguments, which are counted from 0.

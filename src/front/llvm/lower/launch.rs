@@ -2,13 +2,15 @@
 
 use super::IdsRead;
 use super::emitter::{Emitter, Symbol};
+use crate::base::settings::Input;
 use crate::front::llvm::Language;
 use crate::front::llvm::intrinsics::{Extent, LaunchValue};
-use crate::ir::{Grid, Op, PreconditionOrigin, Role, Sort, Term};
+use crate::ir::{Assumption, Grid, Op, PreconditionOrigin, Role, Sort, Term};
 
 const DEFAULT_WARP_WIDTH: u32 = 32;
 
 pub(super) struct Launch {
+    language: Language,
     grid: Grid,
     /// That of every id and size.
     sort: Sort,
@@ -17,7 +19,13 @@ pub(super) struct Launch {
 }
 
 impl Launch {
-    pub fn new(ir: &mut Emitter, language: Language, pointer_bits: u32) -> Launch {
+    /// `required_width` is that of a sub-group, if the kernel has an attribute for it.
+    pub fn new(
+        ir: &mut Emitter,
+        language: Language,
+        pointer_bits: u32,
+        required_width: Option<u32>,
+    ) -> Launch {
         let sort = match language {
             Language::Cuda => Sort::Bv(32),
             Language::OpenCl => Sort::Bv(pointer_bits),
@@ -37,8 +45,9 @@ impl Launch {
             group_size: declare("blockDim", "get_local_size"),
             num_groups: declare("gridDim", "get_num_groups"),
         };
-        let warp_width = ir.input.sub_group_size.unwrap_or(DEFAULT_WARP_WIDTH).max(1);
-        Launch { grid, sort, warp_width, reads: IdsRead::default() }
+        let warp_width =
+            required_width.or(ir.input.sub_group_size).unwrap_or(DEFAULT_WARP_WIDTH).max(1);
+        Launch { language, grid, sort, warp_width, reads: IdsRead::default() }
     }
 
     pub fn grid(&self) -> Grid {
@@ -56,7 +65,12 @@ impl Launch {
     pub fn value(&mut self, ir: &mut Emitter, value: LaunchValue) -> Term {
         match value {
             LaunchValue::Extent { extent, dimension } => self.extent(ir, extent, dimension),
-            LaunchValue::FlatLocalId => self.flatten(ir, Extent::LocalId, Extent::GroupSize),
+            LaunchValue::FlatLocalId => {
+                self.trust_uniform_groups(ir);
+                self.flatten(ir, Extent::LocalId, Extent::GroupSize)
+            }
+            LaunchValue::PositionInGroup => self.position_in_group(ir),
+            LaunchValue::ThreadsInGroup => self.threads_in_group(ir),
             LaunchValue::FlatGlobalId => self.flatten(ir, Extent::GlobalId, Extent::GlobalSize),
             LaunchValue::WarpSize => ir.terms.constant(Sort::Bv(32), self.warp_width),
             LaunchValue::Lane => self.lane(ir),
@@ -67,6 +81,13 @@ impl Launch {
     /// An id or a size in any dimension. Past the third, a size is 1 and anything else is 0.
     pub fn extent_at(&mut self, ir: &mut Emitter, extent: Extent, dimension: Term) -> Term {
         let is_size = matches!(extent, Extent::GroupSize | Extent::NumGroups | Extent::GlobalSize);
+        if is_size {
+            self.trust_uniform_groups(ir);
+        }
+        let has_offset = matches!(extent, Extent::GlobalId | Extent::GlobalOffset);
+        if has_offset && ir.input.launch.global_offset.is_none() {
+            ir.trust(Assumption::GlobalOffsetIsZero);
+        }
         let mut value = ir.terms.constant(self.sort, u8::from(is_size));
         for candidate in (0..3).rev() {
             let is_it = ir.equals(dimension, candidate);
@@ -76,6 +97,13 @@ impl Launch {
             }
         }
         value
+    }
+
+    /// From OpenCL 2.0 on, the last group in a dimension may be smaller, which its sizes show.
+    fn trust_uniform_groups(&self, ir: &mut Emitter) {
+        if self.language == Language::OpenCl && is_opencl_2_or_later(ir.input) {
+            ir.trust(Assumption::GroupsAreUniform);
+        }
     }
 
     /// An id or a size in a dimension below 3.
@@ -89,8 +117,14 @@ impl Launch {
                 self.reads.group[dimension] = true;
                 ir.apply(self.grid.group_id[dimension], &[])
             }
-            Extent::GroupSize => ir.apply(self.grid.group_size[dimension], &[]),
-            Extent::NumGroups => ir.apply(self.grid.num_groups[dimension], &[]),
+            Extent::GroupSize => {
+                self.reads.local[dimension] = true;
+                ir.apply(self.grid.group_size[dimension], &[])
+            }
+            Extent::NumGroups => {
+                self.reads.group[dimension] = true;
+                ir.apply(self.grid.num_groups[dimension], &[])
+            }
             Extent::GlobalOffset => {
                 let offsets = ir.input.launch.global_offset.as_deref().unwrap_or_default();
                 ir.terms.constant(self.sort, offsets.get(dimension).copied().unwrap_or(0))
@@ -112,10 +146,9 @@ impl Launch {
         ir.terms.binary(Op::Mul, groups, size)
     }
 
-    /// `x + X * (y + Y * z)` for some ids and their sizes. It counts as reading the ids in x alone.
+    /// `x + X * (y + Y * z)` for some ids and their sizes.
     fn flatten(&mut self, ir: &mut Emitter, id: Extent, size: Extent) -> Term {
         let x = self.id_from_zero(ir, id, 0);
-        let reads = self.reads;
         let y = self.id_from_zero(ir, id, 1);
         let mut flat = self.id_from_zero(ir, id, 2);
         for (dimension, id) in [(1, y), (0, x)] {
@@ -123,6 +156,14 @@ impl Launch {
             let rows = ir.terms.binary(Op::Mul, size, flat);
             flat = ir.terms.binary(Op::Add, id, rows);
         }
+        flat
+    }
+
+    /// The flat local id, as the hardware uses it to form warps. That says nothing of the shape
+    /// that the kernel is written for, so it does not count as a read.
+    fn position_in_group(&mut self, ir: &mut Emitter) -> Term {
+        let reads = self.reads;
+        let flat = self.flatten(ir, Extent::LocalId, Extent::GroupSize);
         self.reads = reads;
         flat
     }
@@ -134,8 +175,10 @@ impl Launch {
         if id == Extent::GlobalId { ir.terms.binary(Op::Sub, value, offset) } else { value }
     }
 
-    pub fn threads_in_group(&mut self, ir: &mut Emitter) -> Term {
-        let [x, y, z] = [0, 1, 2].map(|dimension| self.extent(ir, Extent::GroupSize, dimension));
+    /// Like [`Launch::position_in_group`], it does not count as a read.
+    pub fn threads_in_group(&self, ir: &mut Emitter) -> Term {
+        self.trust_uniform_groups(ir);
+        let [x, y, z] = self.grid.group_size.map(|size| ir.apply(size, &[]));
         let plane = ir.terms.binary(Op::Mul, x, y);
         ir.terms.binary(Op::Mul, plane, z)
     }
@@ -151,7 +194,7 @@ impl Launch {
     }
 
     fn divide_by_warp(&mut self, ir: &mut Emitter, op: Op) -> Term {
-        let flat = self.flatten(ir, Extent::LocalId, Extent::GroupSize);
+        let flat = self.position_in_group(ir);
         let width = ir.like(flat, self.warp_width);
         ir.terms.binary(op, flat, width)
     }
@@ -170,4 +213,9 @@ fn rank(ir: &mut Emitter) -> Term {
     let is_in_range = ir.terms.less(less_one, three);
     ir.require(is_in_range, PreconditionOrigin::Other);
     rank
+}
+
+/// Whether OpenCL C is compiled as a version after 1.2.
+pub(super) fn is_opencl_2_or_later(input: &Input) -> bool {
+    input.cl_std.as_ref().is_some_and(|version| !version.to_uppercase().starts_with("CL1."))
 }

@@ -13,6 +13,7 @@ use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 
 use super::source_types::SourceType;
+use super::strides::Pattern;
 use super::value::{MemoryId, Range, Target};
 use super::{Distance, PointerArgument};
 use crate::base::source::Span;
@@ -76,6 +77,8 @@ pub(super) struct Memory<'m> {
     pub alignment: u64,
     /// The contents of a constant.
     pub table: Option<Rc<Operand<'m>>>,
+    /// The initialiser of any other variable, if it has an address in it. The host may replace it.
+    pub initializer: Option<Rc<Operand<'m>>>,
 }
 
 /// What the walks have seen the kernel do with a memory.
@@ -92,8 +95,8 @@ pub(super) struct Learned {
     pub holds: BTreeSet<Target>,
     /// The kernel may store a null pointer in it.
     pub holds_null: bool,
-    /// The bytes at constant offsets where the kernel stores something that is no pointer.
-    pub overwritten: BTreeSet<Range>,
+    /// Where the kernel stores something that is no pointer, but may be part of one.
+    pub overwritten: BTreeSet<Pattern>,
     /// A pointer has been loaded from it, so `holds` and `overwritten` have been relied on.
     pub is_read_for_pointers: bool,
     /// A pointer is loaded from it at an offset that is no constant.
@@ -166,6 +169,7 @@ impl<'m, 't> Memories<'m, 't> {
                 is_read_only: false,
                 alignment: 1,
                 table: None,
+                initializer: None,
             })
         })
     }
@@ -280,9 +284,9 @@ impl Memories<'_, '_> {
         }
     }
 
-    pub fn learn_overwritten(&mut self, memory: MemoryId, range: Range) {
+    pub fn learn_overwritten(&mut self, memory: MemoryId, bytes: Pattern) {
         let learned = &mut self.learned[memory];
-        self.is_stale |= learned.overwritten.insert(range) && learned.is_read_for_pointers;
+        self.is_stale |= learned.overwritten.insert(bytes) && learned.is_read_for_pointers;
     }
 
     /// Makes two buffers one. `start` is that of the later in the earlier.

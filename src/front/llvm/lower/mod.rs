@@ -31,7 +31,7 @@
 //! | [`Inliner`]              | the call stack, with each function's registers        | one walk  |
 //!
 //! The other modules have no state. `access`, `bulk`, `atomics`, `merge`, `flow` and `builtins` are
-//! functions on a [`Thread`].
+//! functions on a [`Thread`]. `coherence` and `distances` rewrite the finished kernel.
 
 mod access;
 mod arguments;
@@ -39,7 +39,9 @@ mod arithmetic;
 mod atomics;
 mod builtins;
 mod bulk;
+mod coherence;
 mod contracts;
+mod distances;
 mod emitter;
 mod entries;
 mod evaluate;
@@ -132,7 +134,7 @@ pub(crate) struct Device {
     pub distances: Vec<(SameBuffer, FunctionId)>,
 }
 
-/// The dimensions in which the kernel reads each id.
+/// The dimensions in which the kernel reads each id, or the size that bounds it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct IdsRead {
     pub local: [bool; 3],
@@ -182,9 +184,10 @@ pub(crate) fn lower<'t>(
     let axioms = module.functions.iter().filter(is_axiom).collect();
     let (callees, loops) = (Callees::new(module), Loops::default());
     let mut walks = Walks { kernel, axioms, request, callees, loops };
+    let sub_group_size = entries::required_sub_group_size(module, kernel);
     let mut memories = Memories::new(module, request.language);
     loop {
-        let mut thread = new_thread(memories, request);
+        let mut thread = new_thread(memories, request, sub_group_size);
         let arguments = walks.walk(&mut thread).map_err(|stop| match stop {
             Stop::Unsupported(what) => Error::Unsupported(cannot_model(&what)),
             Stop::GiveUp(reason) => Error::Unsupported(reason),
@@ -238,7 +241,11 @@ fn assume_axiom<'m, 't>(inliner: &mut Inliner<'_, 'm, 't>, axiom: &'m Function<'
 }
 
 /// A thread at the start of an empty kernel.
-fn new_thread<'m, 't>(memories: Memories<'m, 't>, request: &'m Request<'m>) -> Thread<'m, 't> {
+fn new_thread<'m, 't>(
+    memories: Memories<'m, 't>,
+    request: &'m Request<'m>,
+    sub_group_size: Option<u32>,
+) -> Thread<'m, 't> {
     let vocabulary = match request.language {
         Language::Cuda => &cuda::VOCABULARY,
         Language::OpenCl => &opencl::VOCABULARY,
@@ -246,7 +253,7 @@ fn new_thread<'m, 't>(memories: Memories<'m, 't>, request: &'m Request<'m>) -> T
     let builder = Builder::new(request.name.clone(), request.span, vocabulary);
     let locations = Locations::new(memories.module, request.locate, request.span);
     let mut ir = Emitter::new(builder, locations, request.input);
-    let launch = Launch::new(&mut ir, request.language, memories.pointer_bits());
+    let launch = Launch::new(&mut ir, request.language, memories.pointer_bits(), sub_group_size);
     Thread::new(ir, memories, launch)
 }
 
@@ -261,6 +268,9 @@ fn finish(mut thread: Thread, arguments: Vec<Argument>, request: &Request) -> De
     objects.list_assumptions(&mut ir, &points_to.memories);
     objects.declare(&mut ir, &mut points_to);
     let mut kernel = ir.into_builder().finish(Threads::Grid(launch.grid()));
+    objects.coherence.rewrite(&mut kernel);
+    let addresses = points_to.bases().values().copied().collect();
+    distances::refuse(&mut kernel, &addresses, &objects.addresses(&points_to));
     passes::tidy(&mut kernel);
     Device { kernel, language: request.language, arguments, reads: launch.reads(), distances }
 }

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use indexmap::IndexSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::coherence::Coherence;
 use super::emitter::{Emitter, Position};
 use super::evaluate::{Evaluator, Registers};
 use super::memories::{Context, Memories, Origin};
@@ -30,6 +31,7 @@ pub(super) struct Objects {
     /// The function whose postcondition is being evaluated.
     recording_for: Option<Context>,
     recorded: Vec<RecordedLoad>,
+    pub coherence: Coherence,
 }
 
 /// A load in a postcondition, which has to be done again when the function returns.
@@ -55,6 +57,9 @@ impl Objects {
         let value = ir.fresh(None, Sort::Bv(8 * size));
         if self.recording_for.is_some() {
             self.recorded.push(RecordedLoad { value: value.term, place: place.clone() });
+        }
+        if self.coherence.is_cached {
+            self.coherence.cached_loads.insert(value.variable);
         }
         ir.emit(Action::Load { target: value.variable, place, ghost: ir.is_ghost });
         value.term
@@ -106,7 +111,7 @@ impl Objects {
     }
 }
 
-fn initial_cells<'m, 't>(
+pub(super) fn initial_cells<'m, 't>(
     ir: &mut Emitter<'m, 't>,
     points_to: &mut PointsTo<'m, 't>,
     initializer: &Operand<'m>,
@@ -158,6 +163,12 @@ impl Objects {
                 _ => continue,
             });
         }
+    }
+
+    /// The constant for each object's address, if the kernel has taken that as an integer.
+    pub fn addresses(&self, points_to: &PointsTo) -> FxHashMap<ObjectId, Term> {
+        let address = |(position, id)| Some((ObjectId::new(position), *points_to.bases().get(id)?));
+        self.used.iter().enumerate().filter_map(address).collect()
     }
 
     /// Adds the objects to the kernel. That has to wait until now, since an object's sort depends

@@ -18,6 +18,52 @@ pub(crate) fn divisor(terms: &Pool, term: Term) -> u64 {
     Divisors::new(terms, &FxHashMap::default()).of(term)
 }
 
+/// The bytes that an access may touch: `size` of them, at `start` plus any multiple of `step`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Pattern {
+    start: i128,
+    /// 0 if the offset is a constant.
+    step: u64,
+    size: u32,
+}
+
+impl Pattern {
+    /// `offset` is an integer.
+    pub fn new(terms: &Pool, offset: Term, size: u32) -> Pattern {
+        let mut pattern = Pattern { start: 0, step: 0, size };
+        let mut addends = vec![offset];
+        while let Some(addend) = addends.pop() {
+            if let Some(constant) = terms.value(addend).and_then(|it| i64::try_from(it).ok()) {
+                pattern.start += i128::from(constant);
+            } else if terms.op(addend) == Op::Add {
+                addends.extend(terms.operands(addend));
+            } else {
+                pattern.step = gcd(pattern.step, divisor(terms, addend));
+            }
+        }
+        pattern
+    }
+
+    pub fn is_fixed(self) -> bool {
+        self.step == 0
+    }
+
+    pub fn may_overlap(self, other: Pattern) -> bool {
+        let (size, other_size) = (i128::from(self.size), i128::from(other.size));
+        let (distance, step) = (other.start - self.start, i128::from(gcd(self.step, other.step)));
+        if step == 0 {
+            return -other_size < distance && distance < size;
+        }
+        let past_start = distance.rem_euclid(step);
+        past_start < size || step - past_start < other_size
+    }
+
+    /// Whether it is a member that lies before the array in which the other is.
+    pub fn precedes(self, other: Pattern) -> bool {
+        self.is_fixed() && self.start + i128::from(self.size) <= other.start
+    }
+}
+
 struct Divisors<'a> {
     terms: &'a Pool,
     /// A divisor of each variable. Any other has 1.

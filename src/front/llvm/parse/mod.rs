@@ -182,6 +182,18 @@ impl<'t> Module<'t> {
             .flat_map(|(_, text)| mentions(text))
     }
 
+    /// The variables that another file can name, in no order.
+    pub fn linked_variables(&self) -> impl Iterator<Item = &'t str> {
+        let is_linked = |name: &str, text: &str| {
+            let is_local = ["internal ", "private "].iter().any(|word| text.starts_with(word));
+            // `_ZZ` starts the name of a variable inside a function.
+            let is_hidden = name.starts_with("_ZZ") || name.starts_with("llvm.");
+            !is_local && !is_hidden && self.aliasee(name).is_none()
+        };
+        let linked = self.globals.iter().filter(move |(name, text)| is_linked(name, text.trim()));
+        linked.map(|(name, _)| *name)
+    }
+
     pub fn global(&self, name: &str) -> Option<Global<'t>> {
         let mut parser = operand::Parser::new(self, self.globals.get(name)?);
         let (mut address_space, mut external, mut set_outside) = (0, false, false);

@@ -5,11 +5,12 @@ use crate::front::llvm::intrinsics::Image;
 use crate::front::llvm::lower::access::{load, store};
 use crate::front::llvm::lower::emitter::Symbol;
 use crate::front::llvm::lower::invocation::{Invocation, function_of};
+use crate::front::llvm::lower::launch::is_opencl_2_or_later;
 use crate::front::llvm::lower::stop::{Step, malformed, unsupported};
 use crate::front::llvm::lower::thread::Thread;
 use crate::front::llvm::lower::value::{Pointer, Scalar, Value, of_term, sort_of};
 use crate::front::llvm::parse::Type;
-use crate::ir::{Layout, Op, Role, Sort, Term};
+use crate::ir::{Assumption, Layout, Op, Role, Sort, Term};
 
 const PIXEL: Type = Type::Int(128);
 
@@ -21,7 +22,10 @@ pub(super) fn lower(thread: &mut Thread, function: Image, call: &Invocation) -> 
             let symbol = Symbol::named(call.name(), Role::Input { signed: false });
             Ok(of_term(thread.ir.apply_symbol(symbol, &[image.selector], Sort::Bv(31))))
         }
-        (Image::Unchanging, rest) => {
+        (Image::Unchanging | Image::Fetch, rest) => {
+            if function == Image::Fetch {
+                thread.ir.trust(Assumption::TexturesAreNotWritten);
+            }
             // A function of which image it is, the sampler and the coordinates.
             let mut inputs = vec![image.selector];
             for scalar in rest.iter().flatten() {
@@ -63,6 +67,11 @@ fn pixel(thread: &mut Thread, image: &Pointer, coordinates: &[Scalar]) -> Pointe
         pixel = pixel.index(ir, index, PIXEL.size());
     }
     for memory in image.memories() {
+        // In OpenCL 1.2, the global fence covers images too.
+        if is_opencl_2_or_later(thread.ir.input) {
+            let object = thread.objects.id(memory);
+            thread.objects.coherence.images.insert(object);
+        }
         let inner_dimensions = vec![1 << 32; coordinates.len().saturating_sub(1)];
         thread.points_to.memories[memory].layout =
             Layout { unit_bits: 8, element_bits: PIXEL.bits(), inner_dimensions, scalar: false };

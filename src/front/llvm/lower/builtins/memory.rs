@@ -31,9 +31,13 @@ pub(super) fn lower(thread: &mut Thread, function: Memory, call: &Invocation) ->
             bulk::fill(thread, &to, byte, size)?;
             Ok(of_pointer(to))
         }
-        Memory::Load => {
+        Memory::CachedLoad => {
             let from = call.pointer(thread, 0)?;
-            load(thread, &from, call.result())
+            cached_load(thread, &from, call.result())
+        }
+        Memory::BeginCached | Memory::EndCached => {
+            thread.objects.coherence.is_cached = function == Memory::BeginCached;
+            Ok(Value::new())
         }
         Memory::LoadVector(layout) => {
             let ty = call.result();
@@ -58,6 +62,14 @@ pub(super) fn lower(thread: &mut Thread, function: Memory, call: &Invocation) ->
         }
         Memory::ToSpace(space) => to_space(thread, call, space),
     }
+}
+
+/// A load through a cache that is not coherent.
+pub(super) fn cached_load(thread: &mut Thread, from: &Pointer, ty: &Type) -> Step<Value> {
+    let was_cached = std::mem::replace(&mut thread.objects.coherence.is_cached, true);
+    let value = load(thread, from, ty);
+    thread.objects.coherence.is_cached = was_cached;
+    value
 }
 
 /// Where a vector of type `ty` lies, and its type there. The index is the argument at `position`,
@@ -112,7 +124,7 @@ fn print(thread: &mut Thread, call: &Invocation) -> Step<Value> {
         let Scalar::Pointer(text) = argument else { continue };
         let mut memories = text.memories().map(|memory| &thread.memories()[memory]);
         let may_race = memories.any(|it| it.space != Space::Private && !it.is_read_only);
-        if may_race {
+        if may_race || text.targets.contains(&Target::Unknown) {
             let length = thread.ir.havoc(Sort::Bv(32), Havoc::Guess);
             let length = thread.ir.terms.as_unsigned(length);
             count_up(thread, length, |thread, index| {
@@ -124,10 +136,11 @@ fn print(thread: &mut Thread, call: &Invocation) -> Step<Value> {
     call.guess(thread)
 }
 
-/// Whether a format has a `%s`, with or without flags and a width.
+/// Whether a format has a `%s`, with or without flags, a width and a length.
 fn prints_string(format: &str) -> bool {
     let mut conversions = format.split('%').skip(1);
-    conversions.any(|rest| rest.chars().find(char::is_ascii_alphabetic) == Some('s'))
+    let is_conversion = |letter: &char| letter.is_ascii_alphabetic() && !"hljztL".contains(*letter);
+    conversions.any(|rest| matches!(rest.chars().find(is_conversion), Some('s' | 'S')))
 }
 
 fn clobber(thread: &mut Thread, call: &Invocation) -> Step<Value> {

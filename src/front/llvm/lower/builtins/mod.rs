@@ -1,6 +1,7 @@
 //! Gives each [`Intrinsic`] its statements and its value. No name decides anything here.
 
 mod atomics;
+mod external;
 mod images;
 mod integers;
 mod memory;
@@ -70,11 +71,13 @@ pub(super) fn lower(
         Intrinsic::UnsupportedWithText => {
             unsupported(call.string(thread, 0).unwrap_or_else(|| "this call".into()))
         }
-        Intrinsic::Unknown => {
-            let name = names::readable(call.symbol);
-            unsupported(format!("a call of `{name}`, which has no body here"))
-        }
+        Intrinsic::External => external::lower(thread, call),
+        Intrinsic::Unknown => has_no_body(call),
     }
+}
+
+fn has_no_body(call: &Invocation) -> Step<Value> {
+    unsupported(format!("a call of `{}`, which has no body here", names::readable(call.symbol)))
 }
 
 fn assume(thread: &mut Thread, call: &Invocation) -> Step<Value> {

@@ -1,5 +1,6 @@
 //! Gives inline PTX its statements and its value.
 
+use super::memory::cached_load;
 use super::synchronise::{group_barrier, warp_barrier};
 use super::trap;
 use crate::front::llvm::intrinsics::Change;
@@ -120,6 +121,7 @@ fn access(thread: &mut Thread, access: &Access, call: &Invocation) -> Step<Value
     }
     let value = match access.kind {
         AccessKind::Load => load(thread, &pointer, ty)?,
+        AccessKind::CachedLoad => cached_load(thread, &pointer, ty)?,
         AccessKind::Store => {
             let value: Value = inputs.into_iter().map(Scalar::Bits).collect();
             store(thread, &pointer, ty, &value)?;

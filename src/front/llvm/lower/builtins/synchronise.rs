@@ -24,7 +24,12 @@ const EVENT: Sort = Sort::Bv(32);
 
 pub(super) fn lower(thread: &mut Thread, function: Synchronise, call: &Invocation) -> Step<Value> {
     match function {
-        Synchronise::GroupBarrier => group_barrier(&mut thread.ir),
+        Synchronise::GroupBarrier => {
+            if !call.arguments.is_empty() {
+                require_fixed_id(thread, call)?;
+            }
+            group_barrier(&mut thread.ir);
+        }
         Synchronise::WarpBarrier => {
             let mask = call.term(thread, 0)?;
             warp_barrier(thread, mask);
@@ -37,6 +42,9 @@ pub(super) fn lower(thread: &mut Thread, function: Synchronise, call: &Invocatio
         }
         Synchronise::FlaggedBarrier => return flagged_barrier(thread, Scope::Group, call),
         Synchronise::Vote(tally, orders) => {
+            if call.last() > 0 {
+                require_fixed_id(thread, call)?;
+            }
             let own = call.term(thread, call.last())?;
             return Ok(of_term(vote(&mut thread.ir, own, tally, orders)));
         }
@@ -64,6 +72,12 @@ pub(super) fn lower(thread: &mut Thread, function: Synchronise, call: &Invocatio
         Synchronise::WaitForList => wait_for_list(thread, call)?,
     }
     Ok(Value::new())
+}
+
+/// Threads that give one statement different ids are at different barriers.
+fn require_fixed_id(thread: &mut Thread, call: &Invocation) -> Step<()> {
+    let id = call.term(thread, 0)?;
+    if thread.ir.is_constant(id) { Ok(()) } else { unsupported("a barrier whose id varies") }
 }
 
 fn barrier(scope: Scope, orders_shared: Term, orders_global: Term) -> Barrier {
@@ -97,10 +111,9 @@ pub(super) fn flagged_barrier(thread: &mut Thread, scope: Scope, call: &Invocati
         let bit = ir.terms.extract(flags, bit, 1);
         ir.truth(bit)
     });
-    emit(ir, barrier(scope, local, global));
-    if ir.terms.is(image, 1) && !ir.terms.is(global, 1) {
-        return unsupported("a barrier that orders images but not global memory");
-    }
+    let image_fences = &mut thread.objects.coherence.image_fences;
+    emit(ir, Barrier { id: Some(image_fences.len() as u64), ..barrier(scope, local, global) });
+    image_fences.push(image);
     Ok(Value::new())
 }
 

@@ -179,7 +179,8 @@ impl<'w, 'm, 't> Inliner<'w, 'm, 't> {
             context: frame.context,
             is_kernel: frame.is_kernel,
             is_only_contract: intrinsics::is_only_contract(symbol),
-            wide_invariants: frame.outline.wide_invariant_locations(),
+            has_split_wide_invariant: frame.outline.has_split_wide_invariant,
+            has_conditional_postcondition: frame.outline.has_conditional_postcondition,
         });
         self.stack.push(symbol);
         let result = stacker::maybe_grow(1 << 18, 1 << 22, || self.walk(&mut frame));

@@ -37,6 +37,10 @@ pub(super) struct Outline<'m> {
     pub is_in_loop: Table<Label, bool>,
     /// The code of each `__function_wide_invariant` that lies within one block.
     pub wide_invariants: Vec<&'m [Instruction<'m>]>,
+    /// One of those has a branch in it, and so cannot be run again at a loop.
+    pub has_split_wide_invariant: bool,
+    /// The function can return without having passed one of its `__ensures`.
+    pub has_conditional_postcondition: bool,
     definitions: Table<Register, Option<&'m Instruction<'m>>>,
     /// The loads of vectors of which the source reads only a part.
     partial_loads: FxHashMap<Register, Lanes<'m>>,
@@ -69,6 +73,8 @@ impl<'m> Outline<'m> {
             loops: FxHashMap::default(),
             is_in_loop: body.blocks.map(|_| false),
             wide_invariants: Vec::new(),
+            has_split_wide_invariant: false,
+            has_conditional_postcondition: false,
             definitions: body.registers.map(|_| None),
             partial_loads: FxHashMap::default(),
         };
@@ -82,6 +88,16 @@ impl<'m> Outline<'m> {
         }
         for (_, block) in body.blocks.iter() {
             outline.scan(&block.instructions);
+        }
+        let blocks_with = |test: fn(&Operation) -> bool| {
+            let has_it = move |&node: &usize| {
+                body.blocks[Label::new(node)].instructions.iter().any(|it| test(&it.operation))
+            };
+            tree.order.iter().copied().filter(has_it)
+        };
+        for clause in blocks_with(states_postcondition) {
+            let mut returns = blocks_with(|operation| matches!(operation, Operation::Return(_)));
+            outline.has_conditional_postcondition |= returns.any(|it| !tree.dominates(clause, it));
         }
         Some(outline)
     }
@@ -120,6 +136,7 @@ impl<'m> Outline<'m> {
                     Some(Annotation::BeginWideInvariant) => invariant_start = Some(index),
                     Some(Annotation::Clause(Clause::WideInvariant)) => {
                         let code = invariant_start.take().map(|start| &instructions[start..=index]);
+                        self.has_split_wide_invariant |= code.is_none();
                         self.wide_invariants.extend(code);
                     }
                     _ => {}
@@ -127,11 +144,6 @@ impl<'m> Outline<'m> {
                 _ => {}
             }
         }
-    }
-
-    /// The location of the call that states each wide invariant.
-    pub fn wide_invariant_locations(&self) -> Vec<Option<NodeId>> {
-        self.wide_invariants.iter().filter_map(|code| Some(code.last()?.location)).collect()
     }
 
     fn definition(&self, operand: &Operand) -> Option<&'m Instruction<'m>> {
@@ -167,9 +179,9 @@ impl<'m> Outline<'m> {
                 let mut written = BTreeSet::new();
                 for (lane, from) in (0..).zip(mask) {
                     // An undefined lane is the padding of a vector of three.
-                    let Some(from) = *from else { continue };
-                    let keeps_old_value = is_in_place && u64::from(from) == lane;
-                    if !keeps_old_value {
+                    let is_padding = from.is_none() && lane == 3 && mask.len() == 4;
+                    let keeps_old_value = is_in_place && from.map(u64::from) == Some(lane);
+                    if !is_padding && !keeps_old_value {
                         written.insert(lane);
                     }
                 }
@@ -178,6 +190,11 @@ impl<'m> Outline<'m> {
             _ => None,
         }
     }
+}
+
+fn states_postcondition(operation: &Operation) -> bool {
+    let Operation::Call(call) = operation else { return false };
+    call.callee.global().and_then(annotation) == Some(Annotation::Clause(Clause::Ensures))
 }
 
 /// Whether a load, a change to some lanes and a store are one assignment such as `v.x = 1`. Clang

@@ -12,12 +12,12 @@
 //! Why it is sound: a pointer that we cannot follow gets [`Target::Unknown`], and an access through
 //! that is unsupported. We take on trust, as C does, that arithmetic on a pointer stays in the
 //! object that it started in. One way to break that rule is recognised and refused: an index that
-//! is computed from the distance between two objects, without going through memory.
+//! is computed from the distance between two objects. `lower::distances` does that.
 
 mod host;
 mod stored;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 pub(super) use stored::tag_bits;
 
 use super::emitter::{Emitter, Havoc, Symbol};
@@ -37,13 +37,12 @@ pub(super) struct PointsTo<'m, 't> {
     pub memories: Memories<'m, 't>,
     /// The pointer that an integer was made from.
     provenance: FxHashMap<Term, Pointer>,
-    /// The differences of addresses in two memories. Adding one to a pointer may lead into another
-    /// memory.
-    distances: FxHashSet<Term>,
     /// Where each variable that a load sets was loaded from.
     loaded_from: FxHashMap<Term, stored::Source>,
     /// The constant that stands for each memory's address.
     bases: FxHashMap<MemoryId, Term>,
+    /// The pointers in each variable's initialiser, with their offsets.
+    pub initial_pointers: FxHashMap<MemoryId, Vec<(u64, Pointer)>>,
     tree_sizes: FxHashMap<Term, u32>,
 }
 
@@ -52,7 +51,7 @@ impl<'m, 't> PointsTo<'m, 't> {
         PointsTo {
             memories,
             provenance: FxHashMap::default(),
-            distances: FxHashSet::default(),
+            initial_pointers: FxHashMap::default(),
             loaded_from: FxHashMap::default(),
             bases: FxHashMap::default(),
             tree_sizes: FxHashMap::default(),
@@ -196,9 +195,9 @@ impl<'m, 't> PointsTo<'m, 't> {
         }
     }
 
-    /// Whether a term is computed from the distance between two memories.
-    pub fn rests_on_distance(&self, ir: &Emitter, term: Term) -> bool {
-        self.distances.iter().any(|&distance| ir.terms.contains(term, distance))
+    /// The constants for the addresses that the kernel has taken as integers.
+    pub fn bases(&self) -> &FxHashMap<MemoryId, Term> {
+        &self.bases
     }
 
     /// Whether a pointer to this may have any address. Its offset is then its whole address.
@@ -248,12 +247,6 @@ impl<'m, 't> PointsTo<'m, 't> {
                 let distance = ir.terms.binary(Op::Sub, left.offset, right.offset);
                 return Some(ir.terms.make(Op::FromInt, sort, &[distance]));
             }
-            (Op::Sub, Some(_), Some(_)) => {
-                let distance = ir.terms.binary(op, a, b);
-                self.distances.insert(distance);
-                return Some(distance);
-            }
-            _ if self.distances.contains(&a) || self.distances.contains(&b) => return None,
             (Op::Add | Op::Sub, Some(pointer), None) => (pointer, ir.terms.as_signed(b)),
             (Op::Add, None, Some(pointer)) => (pointer, ir.terms.as_signed(a)),
             (Op::BitAnd, Some(pointer), None) => {

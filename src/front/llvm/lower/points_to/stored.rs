@@ -14,10 +14,12 @@
 //! [`Target::Unknown`], after which every pointer from that memory is unknown.
 
 use super::{PointsTo, by_target};
-use crate::front::llvm::lower::emitter::{Emitter, Havoc};
+use crate::front::llvm::lower::emitter::{Emitter, Havoc, Symbol};
+use crate::front::llvm::lower::memories::{Memory, Origin};
 use crate::front::llvm::lower::stop::{Step, unsupported};
-use crate::front::llvm::lower::value::{MemoryId, Pointer, Range, Scalar, Target};
-use crate::ir::{Assumption, Op, Sort, Space, Term};
+use crate::front::llvm::lower::strides::Pattern;
+use crate::front::llvm::lower::value::{MemoryId, Pointer, Scalar, Target};
+use crate::ir::{Assumption, Op, Role, Sort, Space, Term};
 
 /// A narrower pointer has no room for a tag.
 const MIN_TAGGED_WIDTH: u32 = 32;
@@ -39,13 +41,20 @@ impl PointsTo<'_, '_> {
         self.loaded_from.insert(variable, Source { memory, offset });
     }
 
-    /// Notes a store of something that is no pointer, where the host may have left one.
-    pub fn note_overwrite(&mut self, ir: &Emitter, memory: MemoryId, offset: Term, size: u32) {
-        if let Some(start) = ir.known(offset)
-            && start.checked_add(size.into()).is_some()
-            && self.memories[memory].space == Space::Global
-        {
-            self.memories.learn_overwritten(memory, Range::new(start, size));
+    /// Notes a store of bits that are no pointer, where one may be loaded from later.
+    pub fn note_overwrite(&mut self, ir: &Emitter, memory: MemoryId, offset: Term, bits: Term) {
+        let bytes = Pattern::new(&ir.terms, offset, ir.width(bits).div_ceil(8));
+        // A number that the kernel computes is no part of a pointer, unless it has an address.
+        let (whole, _) = unextracted(ir, bits);
+        let may_be_part = self.loaded_from.contains_key(&whole) || !self.bases.is_empty();
+        let matters = match &self.memories[memory] {
+            // Its offsets are whole addresses, which say nothing of what lies there.
+            Memory { origin: Origin::AllPointees { .. }, .. } => false,
+            Memory { space: Space::Global, .. } => bytes.is_fixed() || may_be_part,
+            _ => !ir.is_constant(bits),
+        };
+        if matters {
+            self.memories.learn_overwritten(memory, bytes);
         }
     }
 
@@ -73,10 +82,7 @@ impl PointsTo<'_, '_> {
         if ir.width(term) != self.memories.pointer_bits() {
             return None;
         }
-        let (whole, lowest_bit) = match ir.terms.op(term) {
-            Op::Extract(low) => (ir.terms.operands(term)[0], low),
-            _ => (term, 0),
-        };
+        let (whole, lowest_bit) = unextracted(ir, term);
         let source = *self.loaded_from.get(&whole)?;
         Some(Source { offset: ir.terms.offset(source.offset, lowest_bit / 8), ..source })
     }
@@ -110,7 +116,7 @@ impl PointsTo<'_, '_> {
     }
 
     /// Whether an integer may have been made from a pointer in a way that was not followed.
-    fn may_be_address(&self, ir: &Emitter, term: Term) -> bool {
+    pub fn may_be_address(&self, ir: &Emitter, term: Term) -> bool {
         let has_taken_addresses = !self.bases.is_empty();
         has_taken_addresses
             && ir.width(term) == self.memories.pointer_bits()
@@ -152,11 +158,12 @@ impl PointsTo<'_, '_> {
         let held = learned.holds.clone();
         let start = ir.known(source.offset);
         let is_fresh = start.is_some_and(|start| learned.fresh.contains(&start));
-        let is_overwritten = start.is_some_and(|start| {
-            let end = start.saturating_add((width / 8).into());
-            learned.overwritten.iter().any(|range| start < range.end() && range.start < end)
-        });
-        if held.contains(&Target::Unknown) || is_overwritten || width < MIN_TAGGED_WIDTH {
+        let bytes = Pattern::new(&ir.terms, source.offset, width / 8);
+        let is_overwritten =
+            learned.overwritten.iter().any(|&it| bytes.may_overlap(it) && !bytes.precedes(it));
+        let is_global = self.memories[source.memory].space == Space::Global;
+        let is_lost = held.contains(&Target::Unknown) || (is_overwritten && is_global);
+        if is_lost || width < MIN_TAGGED_WIDTH {
             return Pointer::absolute(ir, Target::Unknown, bits);
         }
 
@@ -164,9 +171,12 @@ impl PointsTo<'_, '_> {
         let tag = ir.terms.extract(bits, offset_bits, tag_bits(width));
         let offset = ir.terms.extract(bits, 0, offset_bits);
         let offset = ir.terms.as_signed(offset);
-        // What has none of the tags is null or was never set, unless the host put it there.
-        let mut pointer = if self.memories[source.memory].space == Space::Global || is_fresh {
+        // What has none of the tags is null or was never set, unless the host put it there or it
+        // was copied there as numbers.
+        let mut pointer = if is_global || is_fresh {
             self.pointee_or_null(ir, bits, source)
+        } else if is_overwritten {
+            Scalar::Pointer(Pointer::absolute(ir, Target::Unknown, bits))
         } else {
             Scalar::Pointer(Pointer::at(ir, Target::Null, offset))
         };
@@ -178,9 +188,19 @@ impl PointsTo<'_, '_> {
         self.pointer(ir, &pointer)
     }
 
-    /// The host's pointer, or the null pointer that the kernel may have put in its place.
+    /// The host's pointer or the initialiser's, or the null pointer that the kernel may have put in
+    /// its place.
     fn pointee_or_null(&mut self, ir: &mut Emitter, bits: Term, source: Source) -> Scalar {
-        let pointee = Scalar::Pointer(self.pointee(ir, bits, source));
+        let mut pointee = Scalar::Pointer(self.pointee(ir, bits, source));
+        let initial = self.initial_pointers.get(&source.memory).cloned().unwrap_or_default();
+        for (start, pointer) in initial {
+            let description = format!("{} is as initialised", self.memories.name(source.memory));
+            let symbol = Symbol::described(description, Role::Input { signed: false });
+            let is_kept = ir.apply_symbol(symbol, &[], Sort::Bool);
+            let is_here = ir.equals(source.offset, start);
+            let is_it = ir.terms.and(is_kept, is_here);
+            pointee = self.choose(ir, is_it, &Scalar::Pointer(pointer), &pointee);
+        }
         if !self.memories.learned(source.memory).holds_null {
             return pointee;
         }
@@ -190,5 +210,13 @@ impl PointsTo<'_, '_> {
         let is_null = ir.terms.and(is_zero, is_stored);
         let null = Scalar::Pointer(Pointer::to(ir, Target::Null));
         self.choose(ir, is_null, &null, &pointee)
+    }
+}
+
+/// The term that these bits are cut from, and the position of the lowest.
+fn unextracted(ir: &Emitter, bits: Term) -> (Term, u32) {
+    match ir.terms.op(bits) {
+        Op::Extract(low) => (ir.terms.operands(bits)[0], low),
+        _ => (bits, 0),
     }
 }

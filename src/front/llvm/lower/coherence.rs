@@ -1,0 +1,213 @@
+//! Memory that an ordinary barrier does not order. The finished kernel is rewritten to say so.
+//!
+//! A *cached* load (`__ldg`, a surface) may find a value from before any write of the launch. So
+//! wherever a write to its object can come first, we assert that it finds the first contents:
+//!
+//! ```text
+//! A[t] = t; barrier; x = __ldg(&A[t ^ 1]);     x = load A[t ^ 1]; assert x == initial(A)[t ^ 1]
+//! ```
+//!
+//! From OpenCL 2.0 on, *images* have a fence of their own. The IR has one flag for all global
+//! objects, so each barrier gets the flag of the kind of object whose accesses it separates.
+//!
+//! Why it is sound: an access of one thread is ordered before that of another only by barriers that
+//! both pass, so there is then a path from the one statement to the other. Any other pair is
+//! unordered, and is checked for a race as usual.
+
+use rustc_hash::FxHashSet;
+
+use super::stop::cannot_model;
+use crate::ir::{
+    Action, BlockId, Check, Kernel, Mode, ObjectId, Op, Place, Point, Space, Statement, Table,
+    Term, VarId,
+};
+
+/// What a walk has noted for this rewrite.
+#[derive(Default)]
+pub(super) struct Coherence {
+    /// The loads that are now emitted are cached.
+    pub is_cached: bool,
+    /// The targets of the cached loads.
+    pub cached_loads: FxHashSet<VarId>,
+    /// Those that need the image fence.
+    pub images: FxHashSet<ObjectId>,
+    /// Whether a barrier has the image fence. Until the rewrite, its id is its position here.
+    pub image_fences: Vec<Term>,
+}
+
+type Accesses = FxHashSet<(ObjectId, Mode)>;
+
+impl Coherence {
+    pub fn rewrite(&self, kernel: &mut Kernel) {
+        let mut additions = Vec::new();
+        if !self.cached_loads.is_empty() || !self.images.is_empty() {
+            let entering = accesses_before_blocks(kernel);
+            additions.extend(self.check_cached_loads(kernel, &entering));
+            additions.extend(self.refuse_unfenced_pixels(kernel));
+            additions.extend(self.apply_image_fences(kernel, &entering));
+        }
+        for block in kernel.blocks.ids() {
+            for statement in &mut kernel.blocks[block].statements {
+                if let Action::Barrier(barrier) = &mut statement.action {
+                    barrier.id = None;
+                }
+            }
+        }
+        insert_after(kernel, additions);
+    }
+
+    fn check_cached_loads(
+        &self,
+        kernel: &mut Kernel,
+        entering: &Table<BlockId, Accesses>,
+    ) -> Vec<(Point, Action)> {
+        let mut checks = Vec::new();
+        for point in points(kernel) {
+            let Action::Load { target, place, ghost: false } = &kernel.statement(point).action
+            else {
+                continue;
+            };
+            if self.cached_loads.contains(target)
+                && kernel.objects[place.object].space == Space::Global
+                && accesses_before(kernel, entering, point).contains(&(place.object, Mode::Write))
+            {
+                let (target, place) = (*target, place.clone());
+                checks.push((point, is_unwritten(kernel, target, &place)));
+            }
+        }
+        checks
+    }
+
+    /// A work-item needs a fence to read even a pixel that it has written itself.
+    fn refuse_unfenced_pixels(&self, kernel: &Kernel) -> Vec<(Point, Action)> {
+        let fences_images = |action: &Action| match action {
+            Action::Barrier(barrier) => {
+                barrier.id.is_some_and(|id| kernel.terms.is(self.image_fences[id as usize], 1))
+            }
+            other => matches!(other, Action::Fence),
+        };
+        let mut reads = FxHashSet::default();
+        for point in points(kernel) {
+            if let Action::Store { place, .. } = &kernel.statement(point).action
+                && self.images.contains(&place.object)
+            {
+                for later in kernel.points_after(point, fences_images) {
+                    let accesses = kernel.statement(later).action.accesses();
+                    if accesses.contains(&(place.object, Mode::Read)) {
+                        reads.insert(later);
+                    }
+                }
+            }
+        }
+        let message = cannot_model("a read of an image that follows a write with no image fence");
+        let refuse = |read| (read, Action::Unsupported { message: message.clone() });
+        reads.into_iter().map(refuse).collect()
+    }
+
+    fn apply_image_fences(
+        &self,
+        kernel: &mut Kernel,
+        entering: &Table<BlockId, Accesses>,
+    ) -> Vec<(Point, Action)> {
+        let mut doubts = Vec::new();
+        for point in points(kernel) {
+            let Action::Barrier(barrier) = &kernel.statement(point).action else { continue };
+            let Some(id) = barrier.id else { continue };
+            let (global, image) = (barrier.orders_global, self.image_fences[id as usize]);
+            let separated = separated_objects(kernel, entering, point);
+            if global == image || separated.is_disjoint(&self.images) {
+                continue;
+            }
+            let mut flag = image;
+            if !separated.is_subset(&self.images) {
+                // It orders one kind and not the other. A proof may count on neither.
+                flag = kernel.terms.and(global, image);
+                doubts.push((point, Action::MaybeBarrier));
+            }
+            let statement = &mut kernel.blocks[point.block].statements[point.index as usize];
+            if let Action::Barrier(barrier) = &mut statement.action {
+                barrier.orders_global = flag;
+            }
+        }
+        doubts
+    }
+}
+
+/// The assertion that a load has found the first contents of its cells.
+fn is_unwritten(kernel: &mut Kernel, loaded: VarId, place: &Place) -> Action {
+    let loaded = kernel.read(loaded);
+    let (object, terms) = (&kernel.objects[place.object], &mut kernel.terms);
+    let initial = terms.make(Op::Initial(place.object), object.sort, &[]);
+    let mut cells = Vec::new();
+    for start in (0..place.size).step_by(object.stride as usize) {
+        let index = terms.offset(place.index[0], start);
+        let first = terms.select(initial, &[index]);
+        let found = terms.extract(loaded, 8 * start, 8 * object.stride);
+        cells.push(terms.eq(found, first));
+    }
+    let message = format!(
+        "race on `{}`: a read through a cache that is not coherent follows a write",
+        object.name
+    );
+    Action::Assert { condition: terms.all(cells), check: Check::CachedRead, message }
+}
+
+/// The global objects that are accessed on both sides of a point, on one side by a write.
+fn separated_objects(
+    kernel: &Kernel,
+    entering: &Table<BlockId, Accesses>,
+    point: Point,
+) -> FxHashSet<ObjectId> {
+    let before = accesses_before(kernel, entering, point);
+    let mut separated = FxHashSet::default();
+    for later in kernel.points_after(point, |_| false) {
+        for (object, mode) in kernel.statement(later).action.accesses() {
+            let conflicts = before.contains(&(object, Mode::Write))
+                || (mode == Mode::Write && before.contains(&(object, Mode::Read)));
+            if conflicts && kernel.objects[object].space == Space::Global {
+                separated.insert(object);
+            }
+        }
+    }
+    separated
+}
+
+/// The accesses on the paths to the start of each block.
+fn accesses_before_blocks(kernel: &Kernel) -> Table<BlockId, Accesses> {
+    let mut entering = kernel.blocks.map(|_| Accesses::default());
+    let mut pending: Vec<BlockId> = kernel.blocks.ids().collect();
+    pending.reverse();
+    while let Some(block) = pending.pop() {
+        let end = Point { block, index: kernel.blocks[block].statements.len() as u32 };
+        let leaving = accesses_before(kernel, &entering, end);
+        for next in kernel.blocks[block].exit.successors() {
+            if !leaving.is_subset(&entering[next]) {
+                entering[next].extend(&leaving);
+                pending.push(next);
+            }
+        }
+    }
+    entering
+}
+
+fn accesses_before(kernel: &Kernel, entering: &Table<BlockId, Accesses>, point: Point) -> Accesses {
+    let mut accesses = entering[point.block].clone();
+    for statement in &kernel.blocks[point.block].statements[..point.index as usize] {
+        accesses.extend(statement.action.accesses());
+    }
+    accesses
+}
+
+pub(super) fn points(kernel: &Kernel) -> Vec<Point> {
+    let statements = kernel.blocks.ids().flat_map(|block| kernel.statements(block));
+    statements.map(|(point, _)| point).collect()
+}
+
+/// Puts each action after the statement at its point, and at the same place in the source.
+fn insert_after(kernel: &mut Kernel, mut additions: Vec<(Point, Action)>) {
+    additions.sort_by_key(|&(point, _)| point);
+    for (point, action) in additions.into_iter().rev() {
+        let statement = Statement { action, ..kernel.statement(point).clone() };
+        kernel.blocks[point.block].statements.insert(point.index as usize + 1, statement);
+    }
+}

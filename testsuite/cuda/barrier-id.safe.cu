@@ -1,0 +1,5 @@
+//pass
+//--blockDim=64 --gridDim=1
+
+// Threads that give different ids are at different barriers.
+__global__ void meet() { __nvvm_bar_sync(1); }

@@ -1,0 +1,5 @@
+//pass
+//
+
+// A kernel that reads the size of a dimension may be launched with more than one thread in it.
+__global__ void fill(int *a) { a[threadIdx.x] = blockDim.x; }

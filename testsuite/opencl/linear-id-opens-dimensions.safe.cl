@@ -1,0 +1,5 @@
+//pass
+//--cl-std=CL2.0
+
+// The linear id reads every dimension.
+kernel void fill(global int *a) { a[get_local_linear_id()] = get_local_linear_id(); }
