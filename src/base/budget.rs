@@ -1,18 +1,10 @@
-//! How a kernel's time and work are divided among the stages.
+//! How much work each search may do.
 //!
-//! Nothing here is trusted. A stage that runs out of its budget leaves a question open, so a
-//! smaller number can only turn an answer into `unknown`.
+//! Work is counted, never timed, so that a search ends at the same point on every machine. Nothing
+//! here is trusted: a stage that runs out of its budget leaves a question open.
 
-/// The share of a kernel's time that its own proof and witnesses may take, if a search for a
-/// precondition may follow.
-pub(crate) const PROOF_AND_WITNESS_SHARE: f64 = 0.5;
-/// The share of its time that a proof may take. The rest is left for replaying witnesses.
-pub(crate) const PROOF_SHARE: f64 = 0.85;
-/// The share of the time left that the search for a precondition may take, before the alarms that
-/// it leaves are looked at again.
-pub(crate) const PRECONDITION_SHARE: f64 = 0.7;
-/// The share of the time left that checking fixes may take.
-pub(crate) const FIX_SHARE: f64 = 0.1;
+/// With so many faults that no quick query has decided, the proof will be long.
+pub(crate) const MANY_HARD_FAULTS: usize = 8;
 
 /// How hard the solvers try on one query.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -94,6 +86,8 @@ pub(crate) mod fixes {
     pub(crate) const MAX_FAULTS: usize = 24;
     /// The most barriers that are tried in one kernel.
     pub(crate) const MAX_CHECKS: usize = 6;
+    /// No further check is started after this much work, in units of about one quick query.
+    pub(crate) const MAX_WORK: u64 = 3_000;
     /// The most statements in all the checks of one kernel, so that a large kernel gets few checks,
     /// or none.
     pub(crate) const MAX_STATEMENTS: usize = 6_000;

@@ -1,56 +1,146 @@
-//! The time limit that every stage obeys.
+//! The limits on time and memory that every stage obeys.
+//!
+//! No search is planned by them: [`budget`](super::budget) does that. They only stop all work on a
+//! kernel at once, and keep the reason, so that the driver can tell a whole answer from a cut one.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::fmt;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-/// When work on a kernel must stop: at a time, or as soon as its result is no longer wanted.
+use super::memory;
+
+/// What `--timeout` and `--max-memory` allow one kernel.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Limits {
+    pub time: Duration,
+    pub bytes: u64,
+}
+
+/// When work on a kernel must stop: at a limit, or as soon as its result is no longer wanted.
 #[derive(Clone, Debug)]
 pub(crate) struct Deadline {
     end: Instant,
+    max_bytes: u64,
     cancelled: Arc<AtomicBool>,
+    record: Arc<Record>,
     /// The number of checks that pass before one alone fails.
     #[cfg(test)]
     lapse: Option<Arc<std::sync::atomic::AtomicI64>>,
 }
 
-/// The deadline has passed.
+/// What the threads that work on one kernel have told its deadline.
+#[derive(Debug, Default)]
+struct Record {
+    bytes: AtomicU64,
+    interruption: OnceLock<Interruption>,
+    has_seen_failure: AtomicBool,
+}
+
+/// Why work was stopped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Interruption {
+    Time,
+    Memory {
+        max_bytes: u64,
+    },
+    /// The process of this program ended with no answer, or could not be started.
+    Lost {
+        program: &'static str,
+    },
+}
+
+impl fmt::Display for Interruption {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Interruption::Time => f.write_str("the time limit passed"),
+            Interruption::Memory { max_bytes } => {
+                write!(f, "the memory limit of {} MB was reached", max_bytes >> 20)
+            }
+            Interruption::Lost { program } => write!(f, "{program} ended with no answer"),
+        }
+    }
+}
+
+/// The work must stop. [`Deadline::interruption`] says why.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct TimedOut;
 
 impl Deadline {
-    pub fn new(limit: Duration, cancelled: Arc<AtomicBool>) -> Deadline {
+    /// For work that starts now, on this thread.
+    pub fn within(limits: Limits, cancelled: Arc<AtomicBool>) -> Deadline {
+        memory::start_afresh();
         Deadline {
-            end: Instant::now() + limit.min(Duration::from_secs(1 << 30)),
+            end: Instant::now() + limits.time.min(Duration::from_secs(1 << 30)),
+            max_bytes: limits.bytes,
             cancelled,
+            record: Arc::default(),
             #[cfg(test)]
             lapse: None,
         }
     }
 
-    pub fn remaining(&self) -> Duration {
-        if self.cancelled.load(Ordering::Relaxed) {
-            return Duration::ZERO;
-        }
-        self.end.saturating_duration_since(Instant::now())
-    }
-
-    /// A deadline after this share of the time that is left.
-    pub fn share(&self, fraction: f64) -> Deadline {
-        Deadline { end: Instant::now() + self.remaining().mul_f64(fraction), ..self.clone() }
-    }
-
+    /// Once a check has failed, so does every later one.
     pub fn check(&self) -> Result<(), TimedOut> {
         #[cfg(test)]
         if self.lapse.as_ref().is_some_and(|left| left.fetch_sub(1, Ordering::Relaxed) == 0) {
             return Err(TimedOut);
         }
-        if self.remaining().is_zero() { Err(TimedOut) } else { Ok(()) }
+        self.check_with_child(0)
+    }
+
+    /// The same, while a child process holds so many bytes for this work.
+    pub fn check_with_child(&self, child_bytes: u64) -> Result<(), TimedOut> {
+        if self.interruption().is_some() {
+            Err(TimedOut)
+        } else if self.cancelled.load(Ordering::Relaxed) || Instant::now() >= self.end {
+            Err(self.interrupt(Interruption::Time))
+        } else if self.own_bytes() + child_bytes > self.max_bytes {
+            Err(self.interrupt(Interruption::Memory { max_bytes: self.max_bytes }))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// What a thread has allocated since its last check belongs to the work that it checks for now.
+    fn own_bytes(&self) -> u64 {
+        let bytes = &self.record.bytes;
+        if let Some(growth) = memory::take_growth() {
+            let add = |old: u64| old.saturating_add_signed(growth);
+            bytes.update(Ordering::Relaxed, Ordering::Relaxed, add);
+        }
+        bytes.load(Ordering::Relaxed)
+    }
+
+    /// Stops the work. The first reason stands.
+    pub fn interrupt(&self, reason: Interruption) -> TimedOut {
+        self.record.interruption.get_or_init(|| reason);
+        TimedOut
+    }
+
+    /// Why some of the work was cut, if any was.
+    pub fn interruption(&self) -> Option<Interruption> {
+        self.record.interruption.get().copied()
+    }
+
+    /// Records a failure that may be the machine's. The work goes on.
+    pub fn note_failure(&self) {
+        self.record.has_seen_failure.store(true, Ordering::Relaxed);
+    }
+
+    /// Whether a limit or a failure has touched the work, so that another run may give more.
+    pub fn was_disturbed(&self) -> bool {
+        self.interruption().is_some() || self.record.has_seen_failure.load(Ordering::Relaxed)
     }
 }
 
 #[cfg(test)]
 impl Deadline {
+    /// With no limit on memory.
+    pub fn new(time: Duration, cancelled: Arc<AtomicBool>) -> Deadline {
+        Deadline::within(Limits { time, bytes: u64::MAX }, cancelled)
+    }
+
     /// A deadline that fails one check, after this many have passed, and no other.
     pub fn lapsing_at(self, check: i64) -> Deadline {
         Deadline { lapse: Some(Arc::new(check.into())), ..self }

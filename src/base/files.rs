@@ -5,6 +5,7 @@ use std::io::{self, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 
+use super::cleanup;
 use super::limits::MAX_FILE_BYTES;
 
 /// Reads a file, but no further than the first byte past the limit.
@@ -47,11 +48,14 @@ pub(crate) fn relative_to(folder: &Path, file: &Path) -> String {
 /// Replaces a file in one step, so that no reader sees half of it.
 pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let folder = folder_of(path);
-    let mut file =
-        tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
-    file.write_all(bytes)?;
-    file.persist(path)?;
-    Ok(())
+    let mut builder = tempfile::Builder::new();
+    builder.permissions(Permissions::from_mode(0o666));
+    cleanup::undisturbed(|| {
+        let mut file = builder.tempfile_in(folder)?;
+        file.write_all(bytes)?;
+        file.persist(path)?;
+        Ok(())
+    })
 }
 
 /// A file's own name, in the canonical path of its folder.

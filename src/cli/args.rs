@@ -5,6 +5,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::error::ErrorKind;
 use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum};
 use clap_complete::Shell;
 
@@ -93,7 +94,7 @@ pub(super) struct Batch {
     /// The form of the report
     #[arg(long, value_enum, default_value_t)]
     pub format: Format,
-    /// How many threads to use [default: all cores]
+    /// The most threads to use [default: all cores]
     #[arg(short, long, value_name = "N")]
     pub jobs: Option<NonZeroUsize>,
     /// Take only the Kth of N stable parts of the files, from 1
@@ -147,7 +148,7 @@ pub(super) struct Lsp {
     /// Show only findings that are not in this file
     #[arg(long, value_name = "FILE")]
     pub baseline: Option<PathBuf>,
-    /// How many threads to use [default: all cores]
+    /// The most threads to use [default: all cores]
     #[arg(short, long, value_name = "N")]
     pub jobs: Option<NonZeroUsize>,
     /// Some clients name the transport. There is no other
@@ -197,14 +198,27 @@ pub(super) enum Notation {
     Dot,
 }
 
-/// Inserts `verify` where no command is named.
+/// Puts the command first: one that follows only options, or else `verify`.
 pub(super) fn with_default_command(mut words: Vec<OsString>) -> Vec<OsString> {
-    let is_command = |word: &str| {
-        Command::has_subcommand(word)
-            || matches!(word, "help" | "-h" | "--help" | "-V" | "--version")
+    let is_command = |word: &OsString| {
+        word.to_str().is_some_and(|word| Command::has_subcommand(word) || word == "help")
     };
-    if words.get(1).is_some_and(|word| !word.to_str().is_some_and(is_command)) {
-        words.insert(1, "verify".into());
+    let is_own_flag =
+        |word: &OsString| matches!(word.to_str(), Some("-h" | "--help" | "-V" | "--version"));
+    if words.get(1).is_none_or(|word| is_command(word) || is_own_flag(word)) {
+        return words;
+    }
+    match (2..words.len()).find(|&at| is_command(&words[at]) && are_options(&words[1..at])) {
+        Some(at) => words[1..=at].rotate_right(1),
+        None => words.insert(1, "verify".into()),
     }
     words
+}
+
+/// Whether the words are whole options, so that the next is neither a value nor a second path.
+fn are_options(words: &[OsString]) -> bool {
+    let start = ["racefree", "verify"].map(OsString::from);
+    let lacks_path = |error: clap::Error| error.kind() == ErrorKind::MissingRequiredArgument;
+    words.iter().all(|word| word != "--")
+        && Cli::try_parse_from(start.iter().chain(words)).is_err_and(lacks_path)
 }

@@ -6,6 +6,7 @@ mod batch;
 mod discover;
 mod info;
 mod log;
+mod signals;
 mod terminal;
 mod transform;
 
@@ -13,6 +14,8 @@ use std::io::{self, Write};
 
 use clap::{ColorChoice, Parser};
 
+use crate::base::cleanup;
+pub use crate::base::memory::CountingAllocator;
 use crate::driver::{Cache, Driver, Project, Purpose};
 use crate::lsp::{self, Ending};
 use crate::report::{Baseline, Message, Status};
@@ -58,13 +61,15 @@ pub fn main() -> ! {
         }
         Err(Stop::Usage(message)) => failed(message),
     };
-    // A normal exit would run Z3's static destructors while workers may still be inside it.
+    cleanup::remove_all();
+    // A normal exit would run static destructors while workers may still be busy.
     // SAFETY: `_exit` has no preconditions, and the output has been flushed.
     unsafe { libc::_exit(code) }
 }
 
 fn run(cli: Cli) -> Result<Status, Stop> {
     log::start()?;
+    signals::watch().map_err(|error| Message::new(format!("cannot watch for signals: {error}")))?;
     match cli.command.filter(|_| !cli.version) {
         None => info::version(),
         Some(Command::Settings(args)) => info::settings(&args),

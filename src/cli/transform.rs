@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Stop;
 use super::args::{Notation, Stage, Transform};
 use super::terminal::Terminal;
-use crate::base::deadline::Deadline;
+use crate::base::deadline::{Deadline, Interruption};
 use crate::driver::{self, Discovery, Driver, Opened, Purpose};
 use crate::front::{Failure, Lowered, Rules};
 use crate::report::{Format, Message, Status};
@@ -55,14 +55,16 @@ fn print(args: &Transform, driver: &Driver, mut opened: Opened) -> Result<String
     let plan = opened.plan.map_err(|_| Unprinted::Invalid)?;
     let options = plan.in_force(&plan.file_variants()[0]);
     let settings = driver.settings(&options).map_err(|_| Unprinted::Invalid)?;
-    let deadline = Deadline::new(options.time_limit(), Arc::default());
+    let deadline = Deadline::within(options.limits(), Arc::default());
     let stop = |text: String, status| Unprinted::Stopped(Message::new(text), status);
     let lowered =
         opened.front_end.lower(opened.file, &mut opened.sources, &settings.input, &deadline);
+    let lowered = if deadline.interruption().is_some() { Err(Failure::TimedOut) } else { lowered };
     let lowered = lowered.map_err(|failure| match failure {
         Failure::Environment(reason) => stop(reason, Status::Broken),
         Failure::TimedOut => {
-            stop("the time limit passed while the file was read".into(), Status::Undecided)
+            let reason = deadline.interruption().unwrap_or(Interruption::Time);
+            stop(format!("{reason} while the file was read"), Status::Undecided)
         }
         Failure::NoKernel => {
             stop(format!("{} has no kernel to print", args.file.display()), Status::Failed)

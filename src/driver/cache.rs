@@ -84,14 +84,13 @@ impl Slot {
     }
 
     /// Keeps a report, given each run of the front end. It is dropped if a file changed while the
-    /// work went on.
+    /// work went on, or if the files that it depends on cannot be listed.
     pub fn write(&self, report: &FileReport, runs: &[(&SourceMap, &Input)]) -> Option<()> {
-        let mut dependencies = Vec::new();
-        for path in runs
-            .iter()
-            .flat_map(|(sources, input)| possible_inputs(sources, input))
-            .collect::<BTreeSet<_>>()
-        {
+        let (mut paths, mut dependencies) = (BTreeSet::new(), Vec::new());
+        for (sources, input) in runs {
+            paths.extend(possible_inputs(sources, input)?);
+        }
+        for path in paths {
             let now = bytes(&path);
             if let Some(now) = &now {
                 let text = String::from_utf8_lossy(now);
@@ -115,14 +114,14 @@ impl Slot {
 
 /// The files that a front end read besides the first, and those whose appearance would change what
 /// it reads.
-fn possible_inputs(sources: &SourceMap, input: &Input) -> Vec<PathBuf> {
+fn possible_inputs(sources: &SourceMap, input: &Input) -> Option<Vec<PathBuf>> {
     let read = sources.files();
     let mut paths: Vec<PathBuf> = read[1..].iter().map(|file| file.path.clone()).collect();
     paths.extend(input.boogie_files.iter().chain(&input.preludes).cloned());
     if let Some(front_end) = front::for_path(&read[0].path) {
-        paths.extend(front_end.possible_inputs(sources, input));
+        paths.extend(front_end.possible_inputs(sources, input)?);
     }
-    paths
+    Some(paths)
 }
 
 fn bytes(path: &Path) -> Option<Vec<u8>> {

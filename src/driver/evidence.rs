@@ -1,17 +1,17 @@
 //! Takes one kernel through the analyses: the proof, the witnesses and the suggestions.
 
+use std::cell::OnceCell;
 use std::fmt::Write;
 use std::time::Instant;
 
 use indexmap::IndexSet;
 
 use super::kernel::{Context, guarded};
-use crate::base::budget::PROOF_AND_WITNESS_SHARE;
-use crate::base::deadline::Deadline;
+use crate::base::deadline::{Deadline, Interruption};
 use crate::base::settings::Dump;
 use crate::base::stats::Stats;
 use crate::ir::passes::bounds::assert_bounds;
-use crate::ir::{self, Assumption, Kernel, LaunchOrigin, ObjectId, Weakening};
+use crate::ir::{self, Assumption, Kernel, ObjectId, Weakening};
 use crate::prove::{self, Conclusion, Fault, OpenFault, Proof, Record, Request};
 use crate::report::{Location, allow, wording};
 use crate::suggest::barriers::{Conflict, find_fixes};
@@ -35,14 +35,20 @@ pub(super) fn gather(kernel: &mut Kernel, context: &Context, deadline: &Deadline
         assert_bounds(kernel);
     }
     let (kernel, start) = (&*kernel, Instant::now());
-    let sooner = match kernel.launch {
-        LaunchOrigin::User => deadline.clone(),
-        _ => deadline.share(PROOF_AND_WITNESS_SHARE),
+    // A long proof may outlast the time limit, so a plain fault is looked for before it.
+    let early = OnceCell::new();
+    let look_early = |open: &[OpenFault]| {
+        let stats = &mut Stats::default();
+        early.get_or_init(|| {
+            witness::replay(kernel, &settings.checks, open, sources, deadline, stats)
+        });
     };
-    let proof = prove_past_accepted_races(kernel, context, &sooner);
+    let proof = prove_past_accepted_races(kernel, context, &look_early, deadline);
     let (mut stats, open) = (proof.stats, proof.conclusion.open());
     let proving = start.elapsed();
-    let mut replays = witness::replay(kernel, &settings.checks, open, sources, &sooner, &mut stats);
+    let mut replays =
+        witness::replay(kernel, &settings.checks, open, sources, deadline, &mut stats);
+    witness::add_reproduced(&mut replays, early.get().map_or(&[], Vec::as_slice));
     stats.add_time("proof in all", proving);
     stats.add_time("witnesses in all", start.elapsed() - proving);
 
@@ -55,6 +61,8 @@ pub(super) fn gather(kernel: &mut Kernel, context: &Context, deadline: &Deadline
         faults.push(FaultAlarm { replay, inference, is_benign, fix: None });
     }
     faults.sort_by_key(|alarm| !alarm.classify(context.strictness()).is_confirmed);
+    // A fix changes no answer, so what stops the search for one does not count here.
+    let interruption = deadline.interruption();
     add_fixes(&mut faults, kernel, open, context, deadline, &mut stats);
 
     let mut outcome = Outcome {
@@ -65,8 +73,15 @@ pub(super) fn gather(kernel: &mut Kernel, context: &Context, deadline: &Deadline
     match proof.conclusion {
         Conclusion::Proved(proved) => outcome.proved = Some(proved),
         Conclusion::Open(_) => {}
+        Conclusion::Incomplete(_) if interruption.is_some_and(|it| it != Interruption::Time) => {}
         Conclusion::Incomplete(_) => outcome.alarms.push(Alarm::Incomplete),
         Conclusion::Vacuous => outcome.alarms.push(Alarm::Vacuous),
+    }
+    // Even a proof is held back, as the query that was cut may have shown it to be vacuous.
+    let is_timeout = |alarm: &Alarm| alarm.classify(context.strictness()).kind == Kind::Timeout;
+    match interruption {
+        Some(Interruption::Time) if outcome.alarms.iter().any(is_timeout) => {}
+        _ => outcome.alarms.extend(interruption.map(Alarm::Interrupted)),
     }
     let mut notes: IndexSet<String> = kernel.notes.iter().cloned().collect();
     notes.extend(proof.skipped_assertion.then(|| wording::SKIPPED_ASSERTION.to_owned()));
@@ -84,10 +99,20 @@ pub(super) fn gather(kernel: &mut Kernel, context: &Context, deadline: &Deadline
 /// A proof rules out first faults only, so it says nothing of what happens after a race. If the
 /// user accepts that race, it would hide the faults that it leads to. The kernel is then proved
 /// again, with loads from the racy objects seeing any value, until no further object has a race.
-fn prove_past_accepted_races(kernel: &Kernel, context: &Context, deadline: &Deadline) -> Proof {
+fn prove_past_accepted_races(
+    kernel: &Kernel,
+    context: &Context,
+    before_long_work: &dyn Fn(&[OpenFault]),
+    deadline: &Deadline,
+) -> Proof {
     let mut racy: Vec<ObjectId> = Vec::new();
     loop {
-        let request = Request { racy: &racy, dump: context.dump, ..Request::default() };
+        let request = Request {
+            racy: &racy,
+            dump: context.dump,
+            before_long_work: Some(before_long_work),
+            ..Request::default()
+        };
         let proof = prove::prove(kernel, &context.settings.checks, request, deadline);
         let Conclusion::Open(open) = &proof.conclusion else { return proof };
         let goes_on = !racy.is_empty() || open.iter().any(|it| is_accepted(it, kernel, context));

@@ -9,7 +9,7 @@ use std::time::Instant;
 use super::cache::Slot;
 use super::kernel::{Context, Task, Work, guarded};
 use super::{Driver, Purpose, Source, expect};
-use crate::base::deadline::Deadline;
+use crate::base::deadline::{Deadline, Interruption};
 use crate::base::files;
 use crate::base::source::{Diagnostic, FileId, SourceMap};
 use crate::base::text::template_name;
@@ -129,7 +129,9 @@ impl Driver {
         if saw_everything(&report) {
             report.warnings.extend(allow::unused(*id, sources, &report));
         }
-        if let Some(slot) = file.slot.as_ref().filter(|_| !cancelled.load(Ordering::Relaxed)) {
+        let was_disturbed = cancelled.load(Ordering::Relaxed)
+            || file.contexts.iter().any(|run| run.was_disturbed.load(Ordering::Relaxed));
+        if let Some(slot) = file.slot.as_ref().filter(|_| !was_disturbed) {
             let runs: Vec<_> =
                 file.contexts.iter().map(|run| (&run.sources, &run.settings.input)).collect();
             slot.write(&report, &runs);
@@ -241,7 +243,7 @@ impl Driver {
         };
         let usable = file.opened.plan.as_ref().map_err(Clone::clone);
         let settings = usable.and_then(|_| self.settings(options).map_err(invalid));
-        let deadline = Deadline::new(options.time_limit(), cancelled.clone());
+        let deadline = Deadline::within(options.limits(), cancelled.clone());
         let front_end = file.opened.front_end;
         let lowered = guarded(|| {
             let input =
@@ -253,10 +255,15 @@ impl Driver {
                 }
             }
         });
-        let works = match lowered {
-            Ok(Ok(kernels)) => kernels.into_iter().filter_map(|kernel| self.work(kernel)).collect(),
-            Ok(Err(failure)) => Vec::from_iter(file.failed(failure, options)?),
-            Err(cause) => vec![Work::file(vec![Alarm::Crash(cause)])],
+        let was_disturbed = AtomicBool::new(lowered.is_err() || deadline.was_disturbed());
+        let works = match (lowered, deadline.interruption()) {
+            (Err(cause), _) => vec![Work::file(vec![Alarm::Crash(cause)])],
+            // Whatever a front end made of part of a file, the whole might have said otherwise.
+            (Ok(_), Some(reason)) => vec![interrupted(reason, options)],
+            (Ok(Ok(kernels)), None) => {
+                kernels.into_iter().filter_map(|kernel| self.work(kernel)).collect()
+            }
+            (Ok(Err(failure)), None) => Vec::from_iter(file.failed(failure, options)?),
         };
         let context = Arc::new(Context {
             file: file.name.clone(),
@@ -266,7 +273,8 @@ impl Driver {
             known_races: file.known_races.clone(),
             dump: self.dump,
             notes: options.ignored.notes.clone(),
-            time_limit: options.time_limit(),
+            limits: options.limits(),
+            was_disturbed,
             front_time: start.elapsed() / works.len().max(1) as u32,
         });
         file.contexts.push(context.clone());
@@ -315,7 +323,7 @@ impl Pending {
                     .unwrap_or_default();
                 rejection(vec![Diagnostic::new(format!("the file has no kernel{named}"))])
             }
-            Failure::TimedOut => Work::file(vec![Alarm::FrontEndTimedOut(options.time_limit())]),
+            Failure::TimedOut => interrupted(Interruption::Time, options),
         }))
     }
 }
@@ -326,6 +334,13 @@ fn saw_everything(report: &FileReport) -> bool {
     report.names_every_kernel
         && !report.entries.is_empty()
         && !findings.any(|finding| matches!(finding.kind, Kind::Input | Kind::Timeout))
+}
+
+fn interrupted(reason: Interruption, options: &Options) -> Work {
+    Work::file(vec![match reason {
+        Interruption::Time => Alarm::FrontEndTimedOut(options.limits().time),
+        _ => Alarm::Interrupted(reason),
+    }])
 }
 
 fn rejection(errors: Vec<Diagnostic>) -> Work {

@@ -2,11 +2,11 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use super::evidence::{Evidence, gather};
-use crate::base::deadline::Deadline;
+use crate::base::deadline::{Deadline, Limits};
 use crate::base::settings::{Dump, Settings};
 use crate::base::source::{SourceMap, Span};
 use crate::base::stats::Stats;
@@ -39,9 +39,11 @@ pub(super) struct Context {
     pub known_races: KnownRaces,
     pub dump: Option<Dump>,
     pub notes: Vec<String>,
-    pub time_limit: Duration,
+    pub limits: Limits,
     /// Each kernel's share of the front end's time, which counts against its limit.
     pub front_time: Duration,
+    /// A limit or a failure touched the front end or a kernel, so the results must not be cached.
+    pub was_disturbed: AtomicBool,
 }
 
 impl Context {
@@ -76,10 +78,16 @@ impl Task {
         let mut entry = match self.work {
             Work::Settled { span, alarms, .. } => without_proof(alarms, span),
             Work::Prove(mut kernel) => {
-                let limit = context.time_limit.saturating_sub(context.front_time);
-                let (deadline, span) = (Deadline::new(limit, cancelled.clone()), kernel.span);
-                guarded(|| entry(gather(&mut kernel, context, &deadline), Some(&kernel), context))
-                    .unwrap_or_else(|cause| without_proof(vec![Alarm::Crash(cause)], Some(span)))
+                let time = context.limits.time.saturating_sub(context.front_time);
+                let limits = Limits { time, ..context.limits };
+                let (deadline, span) = (Deadline::within(limits, cancelled.clone()), kernel.span);
+                let result = guarded(|| {
+                    entry(gather(&mut kernel, context, &deadline), Some(&kernel), context)
+                });
+                if result.is_err() || deadline.was_disturbed() {
+                    context.was_disturbed.store(true, Ordering::Relaxed);
+                }
+                result.unwrap_or_else(|cause| without_proof(vec![Alarm::Crash(cause)], Some(span)))
             }
         };
         entry.kernel = name;

@@ -70,9 +70,12 @@ pub(crate) struct Driver {
     pub writes_baseline: bool,
 }
 
-/// The threads on which a driver works. By default there is one for each core.
+/// The threads on which a driver works. By default there is one for each core. There are never
+/// more, since kernels that shared a core would use up each other's time limits.
 pub(crate) fn workers(jobs: Option<usize>) -> Result<ThreadPool, ThreadPoolBuildError> {
-    ThreadPoolBuilder::new().num_threads(jobs.unwrap_or(0)).stack_size(STACK_BYTES).build()
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let threads = jobs.map_or(cores, |jobs| jobs.min(cores));
+    ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build()
 }
 
 impl Driver {

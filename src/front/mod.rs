@@ -55,7 +55,8 @@ pub(crate) trait FrontEnd: Sync {
     }
 
     /// For the cache: the files whose appearance would change what it read into `sources`.
-    fn possible_inputs(&self, sources: &SourceMap, input: &Input) -> Vec<PathBuf>;
+    /// `None` if they cannot be listed.
+    fn possible_inputs(&self, sources: &SourceMap, input: &Input) -> Option<Vec<PathBuf>>;
 
     /// For checked fixes. `None` if this kernel's text is not one that people edit.
     fn barrier_syntax<'a>(
@@ -187,5 +188,6 @@ pub(crate) enum Failure {
     NoSuchKernel(Diagnostic),
     /// The machine lacks something, such as clang.
     Environment(String),
+    /// The work was stopped, and its [`Deadline`] knows why.
     TimedOut,
 }

@@ -64,6 +64,9 @@ pub(crate) struct Request<'a> {
     /// Objects whose races are taken to happen, so that the faults that they lead to are found too.
     pub racy: &'a [ObjectId],
     pub dump: Option<Dump>,
+    /// Is told once of the faults that are open, when the proof is about to become long. That point
+    /// depends on the kernel alone.
+    pub before_long_work: Option<&'a dyn Fn(&[OpenFault])>,
 }
 
 impl Default for Request<'_> {
@@ -74,6 +77,7 @@ impl Default for Request<'_> {
             wants_scenarios: true,
             racy: &[],
             dump: None,
+            before_long_work: None,
         }
     }
 }
@@ -87,6 +91,8 @@ pub(crate) struct Proof {
     /// An assertion about the other thread of a pair was left out.
     pub skipped_assertion: bool,
     pub stats: Stats,
+    /// In units of about one quick query.
+    pub work: u64,
     /// What [`Request::dump`] asked for.
     pub transcript: Vec<Record>,
 }

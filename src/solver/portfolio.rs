@@ -103,7 +103,7 @@ impl<'a> Portfolio<'a> {
             let mut z3 = |query: &Query| {
                 used_z3 = true;
                 self.count(Count::Z3Calls, 1);
-                smt::solve(query, limit, self.deadline.remaining())
+                smt::solve(query, limit, self.deadline)
             };
             // First Z3 gets the cases that our arithmetic cannot close, then the query as it is.
             answer = arith::solve(query, steps, Some(&mut z3), self.deadline);
@@ -140,7 +140,7 @@ impl<'a> Portfolio<'a> {
     fn repeat(&self, query: &Query) {
         self.count(Count::Repeated, 1);
         let query = query.without_overflow();
-        match smt::solve(&query, CROSS_CHECK_LIMIT, self.deadline.remaining()) {
+        match smt::solve(&query, CROSS_CHECK_LIMIT, self.deadline) {
             Answer::Unsat => self.count(Count::Confirmed, 1),
             Answer::Sat(model) => assert!(!query.satisfied_by(&model), "Z3 contradicts a proof"),
             Answer::Unknown => {}

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::Kind;
+use crate::base::deadline::Interruption;
 use crate::base::source::{Diagnostic, Line, SourceMap, Span};
 use crate::suggest::barriers::Fix;
 use crate::suggest::preconditions::{Inference, Reservation};
@@ -22,6 +23,8 @@ pub(crate) enum Alarm {
     Unsupported(Diagnostic),
     /// This time limit passed in the front end.
     FrontEndTimedOut(Duration),
+    /// A limit, or the loss of a process, stopped the work.
+    Interrupted(Interruption),
     /// racefree itself failed, with this message.
     Crash(String),
 }
@@ -58,7 +61,8 @@ impl Alarm {
     pub fn classify(&self, strictness: Strictness) -> Class {
         let kind = match self {
             Alarm::Fault(alarm) => return alarm.classify(strictness),
-            Alarm::Incomplete | Alarm::FrontEndTimedOut(_) => Kind::Timeout,
+            Alarm::Interrupted(Interruption::Lost { .. }) => Kind::Unsupported,
+            Alarm::Incomplete | Alarm::FrontEndTimedOut(_) | Alarm::Interrupted(_) => Kind::Timeout,
             Alarm::Vacuous | Alarm::InvalidInput(_) => Kind::Input,
             Alarm::Unsupported(_) | Alarm::Crash(_) => Kind::Unsupported,
         };

@@ -44,7 +44,7 @@ pub enum Kind {
     NeedsPrecondition,
     /// A construct that is not modelled.
     Unsupported,
-    /// The time limit passed.
+    /// The limit on time or memory was reached.
     Timeout,
     /// An error in the input.
     Input,

@@ -92,6 +92,17 @@ pub(crate) fn replay(
     replays
 }
 
+/// Adds the faults that an earlier search reproduced, and that this one did not.
+pub(crate) fn add_reproduced(replays: &mut Vec<Replay>, earlier: &[Replay]) {
+    for found in earlier.iter().filter(|it| it.is_reproduced()) {
+        if !replays.iter().any(|it| it.is_reproduced() && it.key == found.key) {
+            replays.retain(|it| it.is_reproduced() || !found.key.covers(it.key));
+            replays.push(found.clone());
+        }
+    }
+    replays.sort_by_key(|replay| (!replay.is_reproduced(), replay.key));
+}
+
 /// A thread that leaves the kernel comes last.
 fn in_source_order(mut event: Event, kernel: &Kernel) -> Event {
     let position = |visit: &Visit| {

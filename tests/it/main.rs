@@ -14,6 +14,7 @@ mod limits;
 mod markers;
 mod reports;
 mod snapshots;
+mod steady;
 mod suite;
 mod support;
 mod transform;

@@ -294,7 +294,8 @@ pub(crate) fn to_toml(options: &Options) -> String {
             text += &format!("{key} = {value}\n");
         }
     };
-    put("timeout", Some(options.time_limit().as_secs_f64().into()));
+    put("timeout", Some(options.limits().time.as_secs_f64().into()));
+    put("max-memory", options.max_memory.map(|bytes| format!("{}M", bytes >> 20).into()));
     put("local-size", options.local_size.as_ref().map(sizes));
     put("num-groups", options.num_groups.as_ref().map(sizes));
     put("global-size", options.global_size.as_ref().map(sizes));

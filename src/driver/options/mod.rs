@@ -13,10 +13,12 @@ use std::time::Duration;
 
 use clap::{Args, Command, FromArgMatches};
 
+use crate::base::deadline::Limits;
 use crate::base::settings::{Checks, Input, Launch, Settings};
 use values::{KernelArgs, Offsets, Sizes};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
+const DEFAULT_MAX_MEMORY: u64 = 2 << 30;
 
 // One layer of options. These are data: none of them runs a program or writes a file.
 #[derive(Args, Clone, Debug, Default, PartialEq)]
@@ -24,6 +26,9 @@ pub(crate) struct Options {
     /// Time limit for each kernel [default: 30]
     #[arg(long, value_name = "SECONDS", value_parser = values::seconds, help_heading = "Checks")]
     pub timeout: Option<Duration>,
+    /// Memory limit for each kernel, as 500M or 4G [default: 2G]
+    #[arg(long, value_name = "SIZE", value_parser = values::bytes, help_heading = "Checks")]
+    pub max_memory: Option<u64>,
     /// Check only this kernel
     #[arg(long, value_name = "NAME", help_heading = "Checks")]
     pub kernel: Option<String>,
@@ -176,7 +181,7 @@ impl Options {
         }
         replace!(timeout kernel allow_benign only_intra_group only_divergence only_requires);
         replace!(warp_sync check_array_bounds allow_early_exit strict local_size global_offset);
-        replace!(pointer_bitwidth wrapv cl_std cuda_std arch sub_group_size);
+        replace!(max_memory pointer_bitwidth wrapv cl_std cuda_std arch sub_group_size);
         let file = |path: &PathBuf| path.canonicalize().unwrap_or_else(|_| path.clone());
         extend(&mut self.kernel_args, &upper.kernel_args, |args| args.kernel.clone());
         extend(&mut self.requires, &upper.requires, String::clone);
@@ -187,8 +192,11 @@ impl Options {
         self.ignored.extend(&upper.ignored);
     }
 
-    pub fn time_limit(&self) -> Duration {
-        self.timeout.unwrap_or(DEFAULT_TIMEOUT)
+    pub fn limits(&self) -> Limits {
+        Limits {
+            time: self.timeout.unwrap_or(DEFAULT_TIMEOUT),
+            bytes: self.max_memory.unwrap_or(DEFAULT_MAX_MEMORY),
+        }
     }
 
     /// Fails if the launch contradicts itself.

@@ -104,6 +104,21 @@ pub(super) fn seconds(text: &str) -> Result<Duration, &'static str> {
     duration.filter(|duration| !duration.is_zero()).ok_or("expected a positive number of seconds")
 }
 
+/// A number with no unit is in megabytes.
+pub(super) fn bytes(text: &str) -> Result<u64, &'static str> {
+    let number = text.trim_end_matches(char::is_alphabetic);
+    let unit = match text[number.len()..].to_ascii_uppercase().as_str() {
+        "" | "M" | "MB" | "MIB" => Some(1.0),
+        "G" | "GB" | "GIB" => Some(1024.0),
+        _ => None,
+    };
+    let megabytes = number.trim_end().parse::<f64>().ok().zip(unit).map(|(n, unit)| n * unit);
+    let megabytes = megabytes.filter(|&megabytes| megabytes >= 1.0);
+    megabytes
+        .map(|it| (it as u64).saturating_mul(1 << 20))
+        .ok_or("expected a size such as 500M or 4G")
+}
+
 pub(super) fn width(text: &str) -> Result<u32, &'static str> {
     text.parse().ok().filter(|&width| width > 0).ok_or("expected a positive number of threads")
 }

@@ -121,8 +121,8 @@ impl FrontEnd for Boogie {
         Ok(Vec::new())
     }
 
-    fn possible_inputs(&self, sources: &SourceMap, _: &Input) -> Vec<PathBuf> {
-        vec![sources.files()[0].path.with_extension("loc")]
+    fn possible_inputs(&self, sources: &SourceMap, _: &Input) -> Option<Vec<PathBuf>> {
+        Some(vec![sources.files()[0].path.with_extension("loc")])
     }
 
     fn barrier_syntax<'a>(

@@ -62,7 +62,7 @@ impl FrontEnd for Cuda {
         clang::identity(input)
     }
 
-    fn possible_inputs(&self, sources: &SourceMap, input: &Input) -> Vec<PathBuf> {
+    fn possible_inputs(&self, sources: &SourceMap, input: &Input) -> Option<Vec<PathBuf>> {
         clang::possible_includes(sources, input)
     }
 

@@ -29,7 +29,7 @@ use super::invariants::guesses::Guesses;
 use super::ledger::{Ledger, NotVacuous, Selection};
 use super::obligations::Vc;
 use super::{Conclusion, Fault, OpenFault, Proof, Request};
-use crate::base::budget::{Effort, PROOF_SHARE};
+use crate::base::budget::{Effort, MANY_HARD_FAULTS};
 use crate::base::deadline::{Deadline, TimedOut};
 use crate::base::settings::Checks;
 use crate::base::stats::Stats;
@@ -53,6 +53,7 @@ pub(crate) fn prove(
         assumptions: Vec::new(),
         skipped_assertion: false,
         stats: Stats::default(),
+        work: 0,
         transcript: Vec::new(),
     };
     let cfg = match Cfg::new(kernel) {
@@ -62,13 +63,13 @@ pub(crate) fn prove(
             return Proof { conclusion: Conclusion::Open(open), ..proof };
         }
     };
-    let deadline = deadline.share(PROOF_SHARE);
-    let problem = Problem::new(kernel, &cfg, checks, request.dump, &deadline);
+    let problem = Problem::new(kernel, &cfg, checks, request.dump, deadline);
     let mut prover = Prover::new(&problem);
     if let Ok(conclusion) = prover.run(request, &mut proof) {
         proof.conclusion = conclusion;
     }
     proof.stats = Stats { counts: problem.portfolio.counts(), ..prover.stats };
+    proof.work = problem.portfolio.work();
     proof.transcript = problem.transcript.take_records();
     proof
 }
@@ -130,7 +131,11 @@ impl<'a> Prover<'a> {
         if is_open_launch {
             ledgers.close_while_hopeful(efforts);
         } else {
+            let mut listener = request.before_long_work;
             for &effort in efforts {
+                if let Some(listener) = listener.take_if(|_| ledgers.will_take_long(effort)) {
+                    listener(&self.bare_faults(&ledgers));
+                }
                 ledgers.close(effort, Selection::Everything);
             }
         }
@@ -259,6 +264,18 @@ struct Ledgers<'a> {
 impl<'a> Ledgers<'a> {
     fn iter(&self) -> impl DoubleEndedIterator<Item = &Ledger<'a>> {
         std::iter::once(&self.main).chain(&self.unrolled)
+    }
+
+    fn has_solution(&self, fault: &Fault) -> bool {
+        self.iter().any(|it| it.open().get(fault).is_some_and(|open| open.is_satisfiable))
+    }
+
+    fn will_take_long(&self, effort: Effort) -> bool {
+        let is_hard = |fault: &&Fault| {
+            self.iter().any(|it| it.open().get(*fault).is_some_and(|open| !open.is_satisfiable))
+        };
+        let hard = self.main.open().keys().filter(is_hard).count();
+        hard >= if effort == Effort::Full { 1 } else { MANY_HARD_FAULTS }
     }
 
     fn close(&mut self, effort: Effort, faults: Selection) {

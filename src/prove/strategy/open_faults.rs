@@ -20,13 +20,20 @@ const FEW_FAULTS: usize = 8;
 const BOUNDED_ITERATIONS: u32 = 3;
 
 impl Prover<'_> {
+    /// One open fault for each pair of places in the source, with no scenarios.
+    pub(super) fn bare_faults(&self, ledgers: &Ledgers) -> Vec<OpenFault> {
+        let has_solution = |fault: &Fault| ledgers.has_solution(fault);
+        let chosen = representatives(self.problem.kernel, &ledgers.main, has_solution);
+        chosen.into_iter().map(OpenFault::without_scenarios).collect()
+    }
+
     /// One open fault for each pair of places in the source, with its scenarios.
     pub(super) fn open_faults(
         &mut self,
         ledgers: &Ledgers,
         precision: Precision,
     ) -> Vec<OpenFault> {
-        let has_solution = |fault: &Fault| ledgers.iter().any(|it| it.open()[fault].is_satisfiable);
+        let has_solution = |fault: &Fault| ledgers.has_solution(fault);
         let chosen = representatives(self.problem.kernel, &ledgers.main, has_solution);
         if chosen.is_empty() {
             return Vec::new();

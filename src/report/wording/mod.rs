@@ -9,6 +9,7 @@ mod words;
 use indexmap::IndexSet;
 
 use super::model::{Excuse, Finding, Fix, Location};
+use crate::base::deadline::Interruption;
 use crate::base::source::{Diagnostic, SourceMap, Span};
 use crate::ir::Kernel;
 use crate::ir::cfg::Cfg;
@@ -105,6 +106,18 @@ fn describe(alarm: Alarm, class: Class, words: Option<&Words>) -> Text {
             let seconds = limit.as_secs_f64();
             Diagnostic::new(format!("the time limit of {seconds} s passed while the file was read"))
                 .help("raise it with --timeout")
+        }
+        Alarm::Interrupted(reason) => {
+            let help = match reason {
+                Interruption::Time => MORE_TIME,
+                Interruption::Memory { .. } => {
+                    "raise `--max-memory`, or fix the launch sizes and the arguments"
+                }
+                Interruption::Lost { .. } => {
+                    "the machine may be short of memory; if not, please report it, with this file"
+                }
+            };
+            at_kernel(&reason.to_string(), "in this kernel", help)
         }
         Alarm::Crash(cause) => {
             Diagnostic::new(format!("internal error: {}", cause.lines().next().unwrap_or_default()))

@@ -1,63 +1,40 @@
-//! The only module that names Z3. Trusted, as is Z3 itself when it answers `unsat`.
+//! Puts queries to Z3. Trusted, as is Z3 itself when it answers `unsat`.
 //!
 //! A query goes to Z3 as SMT-LIB text, so a saved query is the very one that was asked, and any
-//! other solver can check it. Each query gets a new solver, so that nothing is left over from the
-//! one before.
+//! other solver can check it. Each query gets a new solver, so that no assertion is left over from
+//! the one before.
 
+mod engine;
+mod process;
 mod script;
-
-use std::time::Duration;
 
 use dashu_int::IBig;
 use rustc_hash::FxHashMap;
-use z3::{Params, SatResult, Tactic};
 
+use crate::base::deadline::{Deadline, TimedOut};
 use crate::ir::{Id, Op, Sort, Term};
 use crate::solver::query::{Answer, Evaluator, Model, Query};
-
-/// Z3 gives up when all of its contexts together hold more than this.
-const MAX_MEGABYTES: u32 = 700;
+pub(crate) use engine::version;
+use engine::{Logic, Reply, Request};
 
 /// In nodes of a tree.
 const MAX_QUANTIFIER_SIZE: u64 = 20_000;
-
-/// The version of the Z3 library in use.
-pub(crate) fn version() -> String {
-    z3::full_version().to_string()
-}
 
 /// A complete SMT-LIB script, which states the answer that we found.
 pub(crate) fn dump(query: &Query, answer: &Answer) -> String {
     format!("; racefree: {answer}\n{}(check-sat)\n", script::script(query))
 }
 
-/// `effort` is Z3's `rlimit`, which unlike the clock gives the same answer on every run. A million
-/// is roughly a third of a second. The calling thread's context is made on its first query.
-pub(crate) fn solve(query: &Query, effort: u32, time: Duration) -> Answer {
-    if time.is_zero() || has_huge_quantifier(query) {
+/// `rlimit` is Z3's count of its own work. A million is roughly a third of a second.
+pub(crate) fn solve(query: &Query, rlimit: u32, deadline: &Deadline) -> Answer {
+    if has_huge_quantifier(query) {
         return Answer::Unknown;
     }
-    let mut params = Params::new();
-    // Otherwise Z3 catches Ctrl-C, and gives up one query where the user meant the whole run.
-    params.set_bool("ctrl_c", false);
-    params.set_u32("rlimit", effort);
-    params.set_u32("max_memory", MAX_MEGABYTES);
-    params.set_u32("timeout", u32::try_from(time.as_millis()).unwrap_or(u32::MAX - 1).max(1));
-    let tactic = if is_quantifier_free_bits(query) {
-        Tactic::new("qfbv")
-    } else {
-        Tactic::new("simplify").and_then(&Tactic::new("smt"))
-    };
-    let solver = tactic.solver();
-    solver.set_params(&params);
-    // If Z3 refused the text, it would be left with fewer assertions: never `unsat` by mistake.
-    solver.from_string(script::script(query));
-    match solver.check() {
-        SatResult::Unsat => Answer::Unsat,
-        SatResult::Unknown => Answer::Unknown,
-        SatResult::Sat => solver
-            .get_model()
-            .map_or(Answer::Unknown, |model| Answer::Sat(read_model(query, &model))),
+    let logic = if is_quantifier_free_bits(query) { Logic::QuantifierFreeBits } else { Logic::Any };
+    match process::ask(&Request { script: script::script(query), logic, rlimit }, deadline) {
+        Ok(Reply::Unsat) => Answer::Unsat,
+        Ok(Reply::Sat(constants)) => Answer::Sat(read_model(query, &constants)),
+        Ok(Reply::Unknown) | Err(TimedOut) => Answer::Unknown,
     }
 }
 
@@ -86,13 +63,11 @@ fn has_huge_quantifier(query: &Query) -> bool {
     false
 }
 
-/// The script declares a constant for each application, so only constants need to be read.
-fn read_model(query: &Query, found: &z3::Model) -> Model {
+fn read_model(query: &Query, constants: &[(String, String)]) -> Model {
     let mut values: FxHashMap<Term, IBig> = FxHashMap::default();
-    for constant in found.iter().filter(|constant| constant.arity() == 0) {
-        if let Some(term) = script::term_named(&constant.name())
-            && let Some(value) = found.eval(&constant.apply(&[]), true)
-            && let Some(value) = parse_value(&value.to_string())
+    for (name, value) in constants {
+        if let Some(term) = script::term_named(name)
+            && let Some(value) = parse_value(value)
         {
             values.insert(term, value);
         }

@@ -3,12 +3,13 @@
 //! A barrier is a fix for a race if, with it, that race is proved absent and so is every fault that
 //! was proved absent before. The file's other kernels that reach it must be proved not to diverge.
 
+use std::cell::Cell;
 use std::collections::HashSet;
 
 use super::insert::Insertion;
 use super::{Conflict, Effect, Fix, propose};
-use crate::base::budget::fixes::{MAX_CHECKS, MAX_FAULTS, MAX_STATEMENTS};
-use crate::base::budget::{Effort, FIX_SHARE};
+use crate::base::budget::Effort;
+use crate::base::budget::fixes::{MAX_CHECKS, MAX_FAULTS, MAX_STATEMENTS, MAX_WORK};
 use crate::base::deadline::Deadline;
 use crate::base::settings::{Checks, Input, Settings};
 use crate::base::source::{FileId, SourceMap, Span};
@@ -27,7 +28,9 @@ struct Checker<'a> {
     kernel: &'a Kernel,
     settings: &'a Settings,
     sources: &'a SourceMap,
-    deadline: Deadline,
+    deadline: &'a Deadline,
+    /// What the checks have cost so far.
+    work: Cell<u64>,
 }
 
 /// What the prover makes of a patched kernel.
@@ -53,14 +56,14 @@ pub(crate) fn find_fixes(
     if checks == 0 || open.len() > MAX_FAULTS {
         return fixes;
     }
-    let deadline = deadline.share(FIX_SHARE);
-    let checker = Checker { front_end, kernel, settings, sources, deadline };
+    let checker = Checker { front_end, kernel, settings, sources, deadline, work: Cell::new(0) };
     let before: HashSet<AlarmKey> =
         open.iter().map(|it| AlarmKey::of_fault(it.fault, kernel, sources)).collect();
     let mut proposals = propose(front_end, kernel, conflicts, MAIN_FILE, sources).into_iter();
     for _ in 0..checks {
         let useful = proposals.find(|it| it.conflicts.iter().any(|&index| fixes[index].is_none()));
-        let Some(proposal) = useful.filter(|_| checker.deadline.check().is_ok()) else { break };
+        let goes_on = checker.work.get() < MAX_WORK && deadline.check().is_ok();
+        let Some(proposal) = useful.filter(|_| goes_on) else { break };
         let after = checker.prove_with(&proposal.insertion);
         let Some(after) = after.filter(|after| after.open.is_subset(&before)) else { continue };
         let Insertion { offset, text } = proposal.insertion;
@@ -82,7 +85,7 @@ impl Checker<'_> {
         let mut sources = SourceMap::default();
         sources.add(&main.path, insertion.apply(&main.text).as_bytes());
         let input = Input { kernel: None, ..self.settings.input.clone() };
-        let kernels = self.front_end.lower(MAIN_FILE, &mut sources, &input, &self.deadline).ok()?;
+        let kernels = self.front_end.lower(MAIN_FILE, &mut sources, &input, self.deadline).ok()?;
         // The new barrier itself has no line in the original.
         let original_line = |span: Span| match span.file {
             MAIN_FILE => {
@@ -128,7 +131,9 @@ impl Checker<'_> {
     fn prove(&self, kernel: &Kernel, checks: &Checks) -> Conclusion {
         let request =
             Request { effort: Effort::Normal, wants_scenarios: false, ..Request::default() };
-        prove::prove(kernel, checks, request, &self.deadline).conclusion
+        let proof = prove::prove(kernel, checks, request, self.deadline);
+        self.work.set(self.work.get() + proof.work);
+        proof.conclusion
     }
 }
 

@@ -16,7 +16,6 @@ mod unread;
 
 use std::time::Instant;
 
-use crate::base::budget::PRECONDITION_SHARE;
 use crate::base::deadline::Deadline;
 use crate::base::settings::Settings;
 use crate::base::source::SourceMap;
@@ -81,8 +80,8 @@ fn find_conditions(
         return inferences;
     }
     let Ok(cfg) = Cfg::new(kernel) else { return inferences };
-    let (start, sooner) = (Instant::now(), deadline.share(PRECONDITION_SHARE));
-    let Ok(reach) = Reach::new(kernel, &cfg, &settings.checks, &sooner) else {
+    let start = Instant::now();
+    let Ok(reach) = Reach::new(kernel, &cfg, &settings.checks, deadline) else {
         for target in targets {
             inferences[target.index] = inconclusive(Reservation::OutOfTime);
         }
@@ -95,10 +94,9 @@ fn find_conditions(
         inferences[target.index] = inconclusive(Reservation::Counter);
     }
 
-    let mut search = Search::new(kernel, &cfg, &reach, settings, sources, &sooner);
+    let mut search = Search::new(kernel, &cfg, &reach, settings, sources, deadline);
     let mut remaining = search.run(&targets);
-    let was_late = sooner.check().is_err();
-    let retest = search.retest(&remaining, deadline);
+    let retest = search.retest(&remaining);
     remaining.retain(|target| search.removed.iter().all(|removed| removed.index != target.index));
     let condition = search.condition();
     tracing::debug!(condition, removed = search.removed.len(), left = remaining.len(), "inference");
@@ -109,7 +107,10 @@ fn find_conditions(
         inferences[target.index] = Some(Inference::Sufficient { condition, other_races_remain });
     }
     for target in remaining {
-        let reservation = if reservations::has_stride_in_memory(&target, kernel, &reach.summary) {
+        // A search that was cut might have found a condition, so it confirms nothing.
+        let reservation = if deadline.interruption().is_some() {
+            Reservation::OutOfTime
+        } else if reservations::has_stride_in_memory(&target, kernel, &reach.summary) {
             Reservation::StrideInMemory
         } else if reservations::is_scatter(&target, kernel, &reach.summary) {
             Reservation::Scatter
@@ -118,12 +119,7 @@ fn find_conditions(
                 replays[target.index] = again.clone();
                 continue;
             }
-            match deadline.check() {
-                Ok(()) => Reservation::UndecidedUnder(retest.condition.clone()),
-                Err(_) => Reservation::OutOfTime,
-            }
-        } else if was_late {
-            Reservation::OutOfTime
+            Reservation::UndecidedUnder(retest.condition.clone())
         } else {
             continue;
         };

@@ -48,7 +48,7 @@ struct Protection {
 
 pub(super) struct NonTriviality<'a> {
     reach: &'a Reach<'a>,
-    pub deadline: &'a Deadline,
+    deadline: &'a Deadline,
     /// Ever narrower launches, down to any.
     widths: Vec<Vec<Term>>,
     demands: Vec<Demand>,

@@ -4,16 +4,20 @@ use std::path::PathBuf;
 
 use super::{program, toolkit};
 use crate::base::settings::Input;
-use crate::base::source::{SourceFile, SourceMap};
+use crate::base::source::SourceMap;
+use crate::front::c_tokens::tokens;
 
 /// Variables through which clang finds headers.
-const VARIABLES: [&str; 5] =
-    ["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "CUDA_HOME", "CUDA_PATH"];
+const SEARCH_PATHS: [&str; 3] = ["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"];
+const TOOLKIT_PATHS: [&str; 2] = ["CUDA_HOME", "CUDA_PATH"];
+
+const HAS_INCLUDE: &str = "__has_include";
 
 /// Changes whenever clang does, or the folders in which it looks for system headers.
 pub(crate) fn identity(input: &Input) -> String {
     let installation = installation(input).unwrap_or_default();
-    format!("{installation} {:?}", VARIABLES.map(std::env::var_os))
+    let variables = (SEARCH_PATHS.map(std::env::var_os), TOOLKIT_PATHS.map(std::env::var_os));
+    format!("{installation} {variables:?}")
 }
 
 /// Clang's real path, size and date, which cost no process, and the toolkit's folders.
@@ -26,25 +30,51 @@ fn installation(input: &Input) -> Option<String> {
     Some(format!("{} {size} {date:?} {toolkit:?}", path.display()))
 }
 
-/// Every path at which an `#include` in these files could find a header of the user's.
-pub(crate) fn possible_includes(sources: &SourceMap, input: &Input) -> Vec<PathBuf> {
+/// Every path at which an `#include` in these files could find a header of the user's. `None` if a
+/// macro names a header, since that could be any file.
+pub(crate) fn possible_includes(sources: &SourceMap, input: &Input) -> Option<Vec<PathBuf>> {
+    if input.defines.iter().any(|define| define.contains(HAS_INCLUDE)) {
+        return None;
+    }
+    let mut folders = input.include_dirs.clone();
+    for list in SEARCH_PATHS.into_iter().filter_map(std::env::var_os) {
+        folders.extend(std::env::split_paths(&list));
+    }
     let mut paths = Vec::new();
     for file in sources.files() {
-        let folders =
-            file.path.parent().into_iter().chain(input.include_dirs.iter().map(PathBuf::as_path));
-        let names: Vec<&str> = included_names(file).collect();
-        paths.extend(folders.flat_map(|folder| names.iter().map(|name| folder.join(name))));
+        let names = included_names(&file.text)?;
+        for folder in file.path.parent().into_iter().chain(folders.iter().map(PathBuf::as_path)) {
+            paths.extend(names.iter().map(|name| folder.join(name)));
+        }
     }
-    paths
+    Some(paths)
 }
 
 /// The names after `#include` and `__has_include`, whether or not the preprocessor reached them.
-fn included_names(file: &SourceFile) -> impl Iterator<Item = &str> {
-    file.text.match_indices("include").filter_map(|(at, word)| {
-        let rest = file.text[at + word.len()..]
-            .trim_start_matches("_next")
-            .trim_start_matches([' ', '\t', '(']);
-        let name = rest.strip_prefix(['"', '<'])?.split(['"', '>', '\n']).next()?;
-        (!name.is_empty()).then_some(name)
-    })
+/// `None` if one is not written out.
+fn included_names(text: &str) -> Option<Vec<&str>> {
+    let mut names = Vec::new();
+    for directive in tokens(text).filter_map(|token| token.directive()) {
+        if matches!(directive.name, "include" | "include_next" | "import" | "embed") {
+            names.push(literal_name(directive.rest)?);
+        }
+        for after in directive.rest.split(HAS_INCLUDE).skip(1) {
+            let after = after.trim_start_matches("_next").trim_start_matches(is_blank);
+            match after.strip_prefix('(') {
+                Some(operand) => names.push(literal_name(operand)?),
+                None if directive.name == "define" || after.starts_with('/') => return None,
+                // It only asks whether the operator exists.
+                None => {}
+            }
+        }
+    }
+    Some(names)
+}
+
+fn literal_name(operand: &str) -> Option<&str> {
+    operand.trim_start_matches(is_blank).strip_prefix(['"', '<'])?.split(['"', '>']).next()
+}
+
+fn is_blank(c: char) -> bool {
+    c.is_whitespace() || c == '\\'
 }

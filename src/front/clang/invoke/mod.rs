@@ -10,6 +10,7 @@ pub(super) mod toolkit;
 
 use std::path::{Path, PathBuf};
 
+use crate::base::cleanup;
 use crate::base::deadline::Deadline;
 use crate::base::settings::Input;
 use crate::front::Failure;
@@ -85,7 +86,15 @@ impl Clang {
     }
 
     pub fn run(&self, job: &Job, deadline: &Deadline) -> Result<Run, Failure> {
-        self.scratch.write_inputs(job).map_err(no_scratch)?;
+        let run = self.compile(job, deadline);
+        if matches!(run, Err(_) | Ok(Run { outcome: Outcome::Crashed, .. })) {
+            deadline.note_failure();
+        }
+        run
+    }
+
+    fn compile(&self, job: &Job, deadline: &Deadline) -> Result<Run, Failure> {
+        cleanup::undisturbed(|| self.scratch.write_inputs(job)).map_err(no_scratch)?;
         let mut command = command::command(&self.program, job, &self.scratch);
         let exit = program::run(&mut command, &self.scratch.log(), deadline)?;
         let messages = messages::read(&exit.said);

@@ -5,22 +5,32 @@ use std::path::{Component, Path, PathBuf};
 use std::{fs, io};
 
 use serde_json::json;
-use tempfile::TempDir;
 
 use super::Job;
+use crate::base::cleanup::{self, Leftover, Listed};
 use crate::front::clang::files::absolute;
 
 pub(super) struct Scratch {
-    folder: TempDir,
+    folder: PathBuf,
+    listed: Listed,
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        self.listed.remove();
+    }
 }
 
 impl Scratch {
     pub fn new() -> io::Result<Scratch> {
-        Ok(Scratch { folder: tempfile::Builder::new().prefix("racefree").tempdir()? })
+        cleanup::undisturbed(|| {
+            let folder = tempfile::Builder::new().prefix("racefree").tempdir()?.keep();
+            Ok(Scratch { listed: Leftover::Folder(folder.clone()).list(), folder })
+        })
     }
 
     pub fn folder(&self) -> &Path {
-        self.folder.path()
+        &self.folder
     }
 
     fn path(&self, name: &str) -> PathBuf {
@@ -91,6 +101,8 @@ pub(super) fn write_header(folder: &Path, name: &str, text: &str) -> io::Result<
         return Ok(());
     }
     let path = folder.join(name);
-    fs::create_dir_all(path.parent().unwrap_or(folder))?;
-    fs::write(path, text)
+    cleanup::undisturbed(|| {
+        fs::create_dir_all(path.parent().unwrap_or(folder))?;
+        fs::write(&path, text)
+    })
 }

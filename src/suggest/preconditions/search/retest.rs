@@ -1,7 +1,6 @@
 //! A second look at the faults that the search did not remove.
 
 use super::{MAX_CONJUNCTS, Search, Set};
-use crate::base::deadline::Deadline;
 use crate::base::source::SourceMap;
 use crate::base::stats::Stats;
 use crate::ir::Kernel;
@@ -19,12 +18,11 @@ pub(crate) struct Retest {
     replays: Vec<Replay>,
 }
 
-impl<'a> Search<'a> {
+impl Search<'_> {
     /// Looks at the remaining targets again, under the likeliest conjuncts that were tried in vain.
     /// A witness that needs `n == 0` or a launch of billions says little, and one that meets all of
     /// these says much.
-    pub fn retest(&mut self, remaining: &[Target], deadline: &'a Deadline) -> Option<Retest> {
-        (self.deadline, self.non_triviality.deadline) = (deadline, deadline);
+    pub fn retest(&mut self, remaining: &[Target]) -> Option<Retest> {
         let mark = self.non_triviality.protect(remaining.first()?);
         for target in remaining.iter().filter(|it| it.is_reproduced).take(MAX_PROTECTED) {
             self.non_triviality.protect(target);
@@ -43,7 +41,7 @@ impl<'a> Search<'a> {
         }
         let retest = self.with(&all, |search| {
             let proof = search.prove(remaining, Request::default());
-            let Search { kernel, settings, sources, .. } = &*search;
+            let Search { kernel, settings, sources, deadline, .. } = &*search;
             let stats = &mut Stats::default();
             let replays =
                 witness::replay(kernel, &settings.checks, proof.open(), sources, deadline, stats);

@@ -1,0 +1,73 @@
+//! Keeps a list of the child processes and the temporary folders, so that none outlives the
+//! program, even when a signal ends it.
+
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError, RwLock};
+
+/// Something that must not be left behind.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Leftover {
+    Process(u32),
+    /// A child process, and the group that it leads.
+    Group(u32),
+    Folder(PathBuf),
+}
+
+/// Keeps a leftover on the list. Dropping it removes nothing but the entry.
+pub(crate) struct Listed(Leftover);
+
+static LIST: Mutex<Vec<Leftover>> = Mutex::new(Vec::new());
+
+/// Held for reading while something is being made, and for writing by [`remove_all`].
+static GATE: RwLock<()> = RwLock::new(());
+
+/// Runs a short step that makes a process or a file, either wholly before [`remove_all`] or never.
+/// Such steps must not nest.
+pub(crate) fn undisturbed<T>(step: impl FnOnce() -> T) -> T {
+    let _gate = GATE.read().unwrap_or_else(PoisonError::into_inner);
+    step()
+}
+
+impl Leftover {
+    /// To be called in the [`undisturbed`] step that makes it.
+    pub fn list(self) -> Listed {
+        LIST.lock().unwrap_or_else(PoisonError::into_inner).push(self.clone());
+        Listed(self)
+    }
+}
+
+impl Listed {
+    /// Kills and reaps a process, or deletes a folder.
+    pub fn remove(&self) {
+        undisturbed(|| remove(&self.0));
+    }
+}
+
+impl Drop for Listed {
+    fn drop(&mut self) {
+        LIST.lock().unwrap_or_else(PoisonError::into_inner).retain(|other| *other != self.0);
+    }
+}
+
+fn remove(leftover: &Leftover) {
+    let (child, target) = match *leftover {
+        Leftover::Process(id) => (id as i32, id as i32),
+        Leftover::Group(id) => (id as i32, -(id as i32)),
+        Leftover::Folder(ref path) => return drop(std::fs::remove_dir_all(path)),
+    };
+    // SAFETY: neither call touches our memory, and the process is our own child.
+    unsafe {
+        libc::kill(target, libc::SIGKILL);
+        libc::waitpid(child, std::ptr::null_mut(), 0);
+    }
+}
+
+/// Removes everything on the list. The program must end next: the locks are never released, so that
+/// no thread makes anything new, or reports that its child was killed.
+pub(crate) fn remove_all() {
+    let gate = GATE.write().unwrap_or_else(PoisonError::into_inner);
+    let list = LIST.lock().unwrap_or_else(PoisonError::into_inner);
+    // A compiler is listed after the folder that it writes to.
+    list.iter().rev().for_each(remove);
+    std::mem::forget((gate, list));
+}
