@@ -80,8 +80,17 @@ pub(crate) enum Assumption {
     /// The operands of OpenCL's `mul24` and `mad24` fit in 24 bits, and a signed result in 32.
     OpenClMul24Fits,
 
+    /// The code is compiled for this one, as `sm_80`.
+    Architecture(String),
+    /// The code is compiled by the nvcc of this version of CUDA.
+    Toolkit(&'static str),
+    /// The device has this version, and every optional feature.
+    OpenClVersion(String),
+
     /// These headers were not found, and do not change the kernel.
     MissingHeaders(Vec<String>),
+    /// Nor do they define these macros, which the code tests.
+    UndefinedMacros(Vec<String>),
     /// The declarations at these places do not compile, and do not change the kernel.
     LostDeclarations(Vec<Span>),
 }

@@ -12,6 +12,7 @@ mod inspect;
 mod layers;
 mod limits;
 mod markers;
+mod recovery;
 mod reports;
 mod snapshots;
 mod steady;

@@ -36,6 +36,8 @@ pub(super) struct Reader<'a, 't> {
     pub device: Locator<'a, 't>,
     pub host: Option<Host<'a, 't>>,
     pub losses: &'a Losses,
+    /// What every kernel of the unit rests on.
+    pub assumptions: Vec<Assumption>,
     pub deadline: &'a Deadline,
 }
 
@@ -97,7 +99,7 @@ impl<'t> Reader<'_, 't> {
                     device.kernel.assumptions.push(assumption.clone());
                 }
             }
-            wording::disclose(self.losses, &mut device.kernel);
+            device.kernel.assumptions.extend(self.assumptions.iter().cloned());
             results.push(match self.constrain_arguments(&mut device, entry, &launches) {
                 Ok(()) => Lowered::Ready(Box::new(device.kernel)),
                 Err(message) => {

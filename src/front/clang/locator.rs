@@ -34,6 +34,16 @@ impl<'a, 't> Locator<'a, 't> {
         self.recovery.original_span(self.files, file, location.line, location.column)
     }
 
+    /// A place in each of the user's functions that the module defines.
+    pub fn functions(&self) -> Vec<Span> {
+        let place = |function: &Function| {
+            let line = self.module.location(function.attachment("dbg")?)?;
+            let name = names::demangle(function.name);
+            self.span(&line).map(|_| self.definition(function, &name))
+        };
+        self.module.functions.iter().filter_map(place).collect()
+    }
+
     /// A function's name where it is defined, or else the start of the main file.
     pub fn definition(&self, function: &Function, name: &str) -> Span {
         let location = function.attachment("dbg").and_then(|id| self.module.location(id));

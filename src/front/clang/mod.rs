@@ -28,6 +28,7 @@ mod wording;
 use crate::base::deadline::Deadline;
 use crate::base::settings::Input;
 use crate::base::source::{FileId, SourceMap, Span};
+use crate::base::text::template_name;
 use crate::front::llvm::host::Launches;
 use crate::front::llvm::lower::{self, Entry};
 use crate::front::llvm::parse::Module;
@@ -87,7 +88,8 @@ fn lower_unit(
     selection: &Selection,
     deadline: &Deadline,
 ) -> Result<Vec<Lowered>, Failure> {
-    let device = unit.compile(Side::Device, Recovery::new(unit.language, &unit.files), deadline)?;
+    let recovery = Recovery::new(unit.language, &unit.files, &unit.input.defines);
+    let device = unit.compile(Side::Device, recovery, deadline)?;
     let mut losses = device.recovery.losses().clone();
     let module = Module::read(&device.ir);
     let entries = own_kernels(unit, &module, &mut losses);
@@ -101,6 +103,7 @@ fn lower_unit(
     let mut host = None;
     if let (Some(compiled), Some(module)) = (&host_ir, &host_module) {
         let locator = Locator::new(&unit.files, &compiled.recovery, module);
+        losses.extend(compiled.recovery.affected_host_code(&unit.files, &locator.functions()));
         host = Some(Host { launches: read_launches(module, &mut losses, deadline)?, locator });
     }
 
@@ -114,20 +117,28 @@ fn lower_unit(
         tracing::debug!("not read: {}", wording::describe(loss, unit.files.sources));
     }
 
-    let reader = Reader { unit, device: locator, host, losses: &losses, deadline };
+    let mut assumptions = unit.tested_target();
+    assumptions.extend(wording::disclosures(&losses, &device.recovery, &unit.files));
+    let reader = Reader { unit, device: locator, host, losses: &losses, assumptions, deadline };
     let mut results = Vec::new();
     for ((entry, name), &span) in entries.iter().zip(&names).zip(&spans) {
         if selection.holds(name, span) {
             results.extend(reader.read(entry, name, span)?.into_iter().map(|it| (span, it)));
         }
     }
-    for loss in losses.on(Side::Device) {
-        if let (Some(name), Some(span)) = (loss.kernel_name(), loss.span)
-            && selection.holds(name, span)
-        {
-            results.push((span, wording::lost_kernel(&losses, loss, name, span)));
+    let mut lost = lost_kernels(&losses, &names, &spans);
+    if entries.is_empty() && lost.is_empty() && !losses.missing_headers().is_empty() {
+        for span in device.recovery.kernels_in_text(&unit.files) {
+            let name = unit.files.sources.text(span);
+            lost.push(LostKernel {
+                name,
+                span,
+                result: wording::hidden_kernel(&losses, name, span),
+            });
         }
     }
+    lost.retain(|it| selection.holds(it.name, it.span));
+    results.extend(lost.into_iter().map(|it| (it.span, it.result)));
     if results.is_empty() {
         // Code that is too broken to show its kernels is not a file without any.
         let is_broken =
@@ -140,6 +151,41 @@ fn lower_unit(
     }
     results.sort_by_key(|(span, _)| *span);
     Ok(results.into_iter().map(|(_, result)| result).collect())
+}
+
+/// A kernel, or some instances of one, for which there is no code.
+struct LostKernel<'a> {
+    name: &'a str,
+    span: Span,
+    result: Lowered,
+}
+
+/// `names` and `spans` are those of the kernels that have code.
+fn lost_kernels<'a>(
+    losses: &'a Losses,
+    names: &'a [String],
+    spans: &[Span],
+) -> Vec<LostKernel<'a>> {
+    let mut lost = Vec::new();
+    for loss in losses.on(Side::Device) {
+        if let (Some(name), Some(span)) = (loss.kernel_name(), loss.span) {
+            lost.push(LostKernel {
+                name,
+                span,
+                result: wording::lost_kernel(losses, loss, name, span),
+            });
+        }
+    }
+    for (instance, &span) in names.iter().zip(spans) {
+        let name = template_name(instance);
+        if name != instance
+            && losses.may_hide_instance(names::unqualified(name))
+            && lost.iter().all(|other| other.name != name)
+        {
+            lost.push(LostKernel { name, span, result: wording::lost_instances(name, span) });
+        }
+    }
+    lost
 }
 
 /// The kernels of a module, but for those of NVIDIA's libraries.
@@ -170,7 +216,9 @@ fn compile_host(
     losses: &mut Losses,
     deadline: &Deadline,
 ) -> Result<Option<Compiled>, Failure> {
-    match unit.compile(Side::Host, device.recovery.clone(), deadline) {
+    let mut recovery = device.recovery.clone();
+    recovery.keep_callees(&unit.files);
+    match unit.compile(Side::Host, recovery, deadline) {
         Ok(host) => {
             losses.extend(host.recovery.losses().on(Side::Host).cloned());
             Ok(Some(host))

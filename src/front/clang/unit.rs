@@ -15,9 +15,10 @@ use crate::base::source::{Diagnostic, FileId, SourceMap, Span};
 use crate::front::Failure;
 use crate::front::c_tokens::words;
 use crate::front::llvm::{Language, names};
+use crate::ir::Assumption;
 
 /// The most runs of clang for one side of a file.
-const MAX_ROUNDS: usize = 16;
+const MAX_ROUNDS: usize = 24;
 
 /// The most places that one error shows.
 const MAX_LABELS: usize = 4;
@@ -99,11 +100,14 @@ impl<'a> Unit<'a> {
                 recovery.note_missing_header(name, side);
             }
             match run.outcome {
+                Outcome::Compiled(_) if recovery.cut_exposed(&self.files, side) => continue,
                 Outcome::Compiled(ir) => {
                     let marks = run.messages.kernels.iter();
                     let kernels = marks.filter_map(|it| self.span(&recovery, it)).collect();
                     return Ok(Compiled { ir, recovery, kernels, first_errors });
                 }
+                // Without the host's side, the kernels would be checked for other launches.
+                Outcome::Crashed if side == Side::Host => return Err(Failure::TimedOut),
                 Outcome::Crashed => {
                     return Err(wording::crash(self.files.span_at(self.files.main(), 0)));
                 }
@@ -141,6 +145,11 @@ impl<'a> Unit<'a> {
             (kernels.iter().map(|name| names::unqualified(name)).collect(), FxHashSet::default());
         let all_words = self.files.ids().flat_map(|file| words(self.files.text(file)));
         all_words.filter(|word| kernels.contains(word)).any(|word| !seen.insert(word))
+    }
+
+    /// What is assumed of the compiler and the device, where the unit asks what they are.
+    pub fn tested_target(&self) -> Vec<Assumption> {
+        self.needs.tested_target(self.input)
     }
 
     pub fn may_hold_kernels(&self, losses: &Losses) -> bool {

@@ -1,11 +1,12 @@
 //! What a report says of the code that was not read.
 
-use super::invoke::Side;
-use super::recovery::{Cause, CompileError, Loss, Losses, Lost};
+use super::files::Files;
+use super::invoke::{ErrorKind, Side};
+use super::recovery::{Cause, CompileError, Loss, Losses, Lost, Recovery};
 use crate::base::source::{Diagnostic, SourceMap, Span};
 use crate::base::text::listed;
 use crate::front::{Failure, Lowered};
-use crate::ir::{Assumption, Kernel};
+use crate::ir::Assumption;
 
 /// The most errors that a rejected file or kernel shows.
 const MAX_ERRORS: usize = 20;
@@ -26,21 +27,47 @@ pub(super) fn crash(start_of_file: Span) -> Failure {
     Failure::Rejected(vec![Diagnostic::at(start_of_file, message)])
 }
 
-/// Tells a kernel that has IR what it rests on.
-pub(super) fn disclose(losses: &Losses, kernel: &mut Kernel) {
+/// What every kernel of a unit rests on, since it was not read.
+pub(super) fn disclosures(losses: &Losses, device: &Recovery, files: &Files) -> Vec<Assumption> {
+    let mut found = Vec::new();
     let (headers, declarations) = (losses.missing_headers(), losses.declarations());
     if !headers.is_empty() {
-        kernel.assumptions.push(Assumption::MissingHeaders(headers));
+        found.push(Assumption::MissingHeaders(headers));
+        let macros = device.undefined_macros(files);
+        if !macros.is_empty() {
+            found.push(Assumption::UndefinedMacros(macros));
+        }
     }
     if !declarations.is_empty() {
-        kernel.assumptions.push(Assumption::LostDeclarations(declarations));
+        found.push(Assumption::LostDeclarations(declarations));
     }
+    found
+}
+
+/// The result for the instances of a template that only lost code uses.
+pub(super) fn lost_instances(template: &str, span: Span) -> Lowered {
+    let reason = "code that could not be read may use further instances of this template";
+    Lowered::Unsupported { name: template.to_owned(), span, reason: reason.to_owned() }
+}
+
+/// The result for a kernel that the preprocessor leaves out, as it does all others.
+pub(super) fn hidden_kernel(losses: &Losses, name: &str, span: Span) -> Lowered {
+    let headers = listed(losses.missing_headers());
+    let reason = format!(
+        "the preprocessor leaves this kernel out, perhaps for want of a header that was not found \
+         ({headers}); give its folder with -I"
+    );
+    Lowered::Unsupported { name: name.to_owned(), span, reason }
 }
 
 /// The result for a kernel that has no code at all.
 pub(super) fn lost_kernel(losses: &Losses, loss: &Loss, name: &str, span: Span) -> Lowered {
-    match loss.why {
-        Cause::NotInstantiated => uninstantiated(losses, name, span),
+    match (&loss.what, &loss.why) {
+        (_, Cause::NotInstantiated) => uninstantiated(losses, name, span),
+        (Lost::PossibleKernel { .. }, _) => {
+            let reason = "this may be a kernel, but a macro before its name has no definition";
+            Lowered::Unsupported { name: name.to_owned(), span, reason: reason.to_owned() }
+        }
         _ => refused_kernel(losses, name, loss.errors()),
     }
 }
@@ -55,6 +82,14 @@ pub(super) fn refused_kernel(losses: &Losses, name: &str, errors: &[CompileError
         let message = &error.diagnostic.message;
         let reason = format!("{message}: the kernel may need a header that {lack}");
         return Lowered::Unsupported { name, span, reason };
+    }
+    let is_exposed = |error: &&CompileError| error.kind == ErrorKind::Exposed;
+    let lacks_a_name = errors.iter().any(|error| error.kind.is_undeclared_name());
+    if let Some(error) =
+        errors.iter().find(is_exposed).or(losses.namesake().filter(|_| lacks_a_name))
+        && let Some(span) = errors.iter().find_map(CompileError::span)
+    {
+        return Lowered::Unsupported { name, span, reason: error.diagnostic.message.clone() };
     }
     Lowered::Rejected { name, errors: shown(errors) }
 }
@@ -93,9 +128,10 @@ pub(super) fn describe(loss: &Loss, sources: &SourceMap) -> String {
         Lost::Declaration => "a declaration".to_owned(),
         Lost::Include { .. } => "an #include".to_owned(),
         Lost::Header { name } => format!("the header {name}"),
-        Lost::Kernel { name } => format!("the kernel {name}"),
+        Lost::Kernel { name } | Lost::PossibleKernel { name } => format!("the kernel {name}"),
         Lost::LibraryKernel { symbol } => format!("the library's kernel {symbol}"),
         Lost::HostCode => "the host code".to_owned(),
+        Lost::AffectedCode => "host code that other losses bear on".to_owned(),
         Lost::Launches { symbol } => format!("some launches of {symbol}"),
     };
     let place = loss.span.map(|span| format!(" at {}", sources.place(span))).unwrap_or_default();

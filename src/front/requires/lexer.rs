@@ -11,7 +11,7 @@ const TWO_CHARACTER_OPERATORS: [&str; 8] = ["||", "&&", "==", "!=", "<=", ">=", 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Token<'text> {
     Number(&'text str),
-    /// With its fields, as in `size.x`.
+    /// With its fields, as in `size.x` and `shape.strides[1]`.
     Name(String),
     Type(TypeWord),
     IsPowerOfTwo,
@@ -42,22 +42,18 @@ impl Token<'_> {
 
 pub(super) fn lexemes(text: &str) -> Vec<Lexeme<'_>> {
     let mut found = Vec::new();
-    let mut rest = whole_operators(text).into_iter().peekable();
+    let all = whole_operators(text);
+    let mut rest = all.iter();
     while let Some(first) = rest.next() {
         let token = match first.kind {
             Kind::Number => Token::Number(first.text),
             Kind::Word => {
                 if let Some(word) = type_word(first.text).filter(|_| may_be_in_cast(&found)) {
                     Token::Type(word)
-                } else if rest.peek().is_some_and(|next| next.text == "(") {
+                } else if rest.as_slice().first().is_some_and(|next| next.text == "(") {
                     function(first.text)
                 } else {
-                    let mut name = first.text.to_owned();
-                    while rest.next_if(|next| next.text == ".").is_some() {
-                        name.push('.');
-                        name.extend(rest.next().map(|field| field.text));
-                    }
-                    Token::Name(name)
+                    Token::Name(with_selectors(first.text, &mut rest))
                 }
             }
             Kind::Symbol | Kind::Quoted | Kind::Directive => Token::Symbol(first.text),
@@ -65,6 +61,24 @@ pub(super) fn lexemes(text: &str) -> Vec<Lexeme<'_>> {
         found.push(Lexeme { token, text: first.text });
     }
     found
+}
+
+/// A name with the fields after it, and with the constant indices after a field.
+fn with_selectors(first: &str, rest: &mut std::slice::Iter<c_tokens::Token>) -> String {
+    let mut name = first.to_owned();
+    loop {
+        let length = match rest.as_slice() {
+            [dot, ..] if dot.text == "." => 2,
+            [open, index, close, ..] if (open.text, close.text) == ("[", "]") => {
+                if index.kind != Kind::Number || name == first {
+                    return name;
+                }
+                3
+            }
+            _ => return name,
+        };
+        name.extend(rest.by_ref().take(length).map(|token| token.text));
+    }
 }
 
 /// C's tokens, with each operator of two characters as one.

@@ -91,6 +91,18 @@ pub(crate) fn describe(assumption: &Assumption, sources: &SourceMap) -> String {
             "the operands of `mul24` and `mad24` fit in 24 bits, and a signed result in 32".into()
         }
 
+        Assumption::Architecture(name) => {
+            format!("the code is compiled for {name}; --arch chooses another architecture")
+        }
+        Assumption::Toolkit(version) => format!("the code is compiled by nvcc of CUDA {version}"),
+        Assumption::OpenClVersion(version) => format!(
+            "the device has OpenCL {version} with its optional features; --cl-std chooses \
+             another version"
+        ),
+        Assumption::UndefinedMacros(names) => format!(
+            "headers that were not found do not define the macros that the code tests: {}",
+            listed(names.clone())
+        ),
         Assumption::MissingHeaders(names) => format!(
             "headers that were not found do not change the kernel: {}",
             listed(names.clone())

@@ -69,6 +69,10 @@ pub(crate) enum ErrorKind {
     UnescapedRegister,
     /// `__device__` on a local variable.
     QualifiedLocal,
+    /// `extern __shared__` on anything but an array of unknown size.
+    SizedExternShared,
+    /// Not clang's: the code compiles, but may take a namesake for a declaration that was cut.
+    Exposed,
     Crash,
     Other,
 }
@@ -116,6 +120,8 @@ impl ErrorKind {
             ErrorKind::UnescapedRegister
         } else if text.contains("not allowed on non-static local variables") {
             ErrorKind::QualifiedLocal
+        } else if text.starts_with("__shared__ variable") && text.ends_with("cannot be 'extern'") {
+            ErrorKind::SizedExternShared
         } else if text.contains("frontend command failed") {
             ErrorKind::Crash
         } else {

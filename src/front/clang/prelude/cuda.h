@@ -7,6 +7,9 @@
 #define __CUDACC_VER_MAJOR__ 12
 #define __CUDACC_VER_MINOR__ 4
 #define __CUDACC_VER_BUILD__ 0
+#define __CUDA_API_VER_MAJOR__ 12
+#define __CUDA_API_VER_MINOR__ 4
+#define __CUDA_RUNTIME_H__
 #define CUDA_VERSION 12040
 #define CUDART_VERSION 12040
 #define __host__ __attribute__((host))

@@ -18,6 +18,7 @@
 //! is wrongly left out is an error, and the file is then compiled again with [`Extent::Full`].
 
 mod library;
+mod target;
 
 use std::fmt::Write;
 use std::sync::LazyLock;
@@ -144,13 +145,16 @@ impl Needs {
         let is_cuda = self.language == Language::Cuda;
         let library: &Library = if is_cuda { &CUDA } else { &OPENCL };
         let chosen = library.choose(self, extent);
-        let mut text = settings(input) + INTRINSICS + &chosen.declarations;
+        let mut text = settings(input) + &target::macros(self.language, input);
+        text = text + INTRINSICS + &chosen.declarations;
         // The user's macros come late, so that one called `T` or `N` leaves our templates alone.
         for define in &input.defines {
             let line = define.lines().next().unwrap_or("");
             let (name, value) = line.split_once('=').unwrap_or((line, "1"));
             let _ = writeln!(text, "#define {name} {value}\n");
         }
+        text += "#if defined(NDEBUG) && defined(assert)\n\
+            #undef assert\n#define assert(...) ((void)0)\n#endif\n";
         if is_cuda && extent == Extent::Full && input.pointer_bits != Some(32) {
             for header in IMPLICIT_HEADERS {
                 let _ =
@@ -166,14 +170,6 @@ fn settings(input: &Input) -> String {
     let mut text = format!("#define __RF_WARP_SIZE {}\n", input.sub_group_size.unwrap_or(32));
     if input.only_requires {
         text += "#define __RF_ONLY_REQUIRES\n";
-    }
-    let digits: String =
-        input.arch.iter().flat_map(|arch| arch.chars()).filter(char::is_ascii_digit).collect();
-    if !digits.is_empty() {
-        let _ = writeln!(
-            text,
-            "#ifdef __CUDA_ARCH__\n#undef __CUDA_ARCH__\n#define __CUDA_ARCH__ {digits}0\n#endif"
-        );
     }
     text
 }

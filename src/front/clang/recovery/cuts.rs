@@ -6,6 +6,7 @@
 
 use std::ops::Range;
 
+use super::declared::{declarators, is_plainly_host};
 use super::losses::{Lost, Part};
 use super::macros::Macros;
 use super::outline::{Declaration, Outline};
@@ -36,6 +37,7 @@ enum Kind {
     HostDeclaration,
     Declaration,
     Kernel { name: String },
+    PossibleKernel { name: String },
     Include,
 }
 
@@ -53,17 +55,22 @@ impl Cut {
         let call = format!("{GAP}({gap})");
         match self.kind {
             Kind::Code(Part::Body) => format!("{{{call};}}"),
-            Kind::Code(Part::Statement) => match declared_variable(text) {
-                // Later uses of a lost variable must fail too, not find an outer one of its name.
-                Some(name) => format!("{call};typedef void {name};"),
-                None => format!("{call};"),
-            },
-            Kind::Code(Part::Condition) => call,
-            Kind::Code(Part::LoopHead) => format!("while({call})"),
-            Kind::HostType => ANY_TYPE.to_owned(),
-            Kind::HostDeclaration | Kind::Declaration | Kind::Kernel { .. } | Kind::Include => {
-                String::new()
+            Kind::Code(Part::Statement) => format!("{call};{}", tombstones(text)),
+            Kind::Code(Part::Condition) => format!("{}{call}", tombstones(text)),
+            Kind::Code(Part::LoopHead) => {
+                let head = text.split_once('(').map_or("", |(_, head)| head);
+                let first = head.split(';').next().unwrap_or(head);
+                match tombstones(first) {
+                    none if none.is_empty() => format!("while({call})"),
+                    names => format!("for({names}{call};)"),
+                }
             }
+            Kind::HostType => ANY_TYPE.to_owned(),
+            Kind::HostDeclaration
+            | Kind::Declaration
+            | Kind::Kernel { .. }
+            | Kind::PossibleKernel { .. }
+            | Kind::Include => String::new(),
         }
     }
 
@@ -74,6 +81,7 @@ impl Cut {
             Kind::HostDeclaration => Lost::HostDeclaration,
             Kind::Declaration => Lost::Declaration,
             Kind::Kernel { name } => Lost::Kernel { name },
+            Kind::PossibleKernel { name } => Lost::PossibleKernel { name },
             Kind::Include => {
                 Lost::Include { header: text.split(['<', '>', '"']).nth(1).map(str::to_owned) }
             }
@@ -81,14 +89,12 @@ impl Cut {
     }
 }
 
-/// The variable of a statement such as `const int n = ...;`.
-fn declared_variable(statement: &str) -> Option<&str> {
-    let (head, _) = statement.split_once('=')?;
-    let is_plain = head.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c.is_whitespace());
-    let words: Vec<&str> = head.split_whitespace().collect();
-    let [first, .., name] = words[..] else { return None };
-    (is_plain && !matches!(first, "return" | "else" | "do" | "throw" | "using" | "namespace"))
-        .then_some(name)
+/// Declares the variables of some lost code as types. Their later uses must fail too, and not find
+/// an outer variable of the same name.
+fn tombstones(code: &str) -> String {
+    let outline = Outline::new(code);
+    let names = declarators(&outline, 0..outline.tokens.len());
+    if names.is_empty() { String::new() } else { format!("typedef void {};", names.join(",")) }
 }
 
 /// Finds the cuts in one file.
@@ -153,12 +159,30 @@ impl Cutter<'_> {
     }
 
     fn is_on_device(&self, declaration: &Declaration) -> bool {
-        self.language != Language::Cuda
-            || self.outline.words(declaration.head()).any(|word| self.macros.marks_device(word))
+        self.macros.marks_device(&self.macros.expand(self.outline.pieces(declaration.head())))
     }
 
     fn holds_kernel(&self, range: &Range<usize>) -> bool {
-        self.outline.words(range.clone()).any(|word| self.macros.marks_kernel(word))
+        self.macros.marks_kernel(&self.macros.expand(self.outline.pieces(range.clone())))
+    }
+
+    /// Whether a function may be a kernel by a macro that is missing: it returns nothing, reads a
+    /// thread's id, and is launched or never named again.
+    fn may_be_kernel(&self, function: &Declaration) -> bool {
+        let outline = self.outline;
+        let (Some(name), Some(brace)) = (outline.name(function), function.body) else {
+            return false;
+        };
+        let is_call = |at: usize| {
+            at != name && outline.text(at) == outline.text(name) && outline.text(at + 1) == "("
+        };
+        !self.is_on_device(function)
+            && !is_plainly_host(outline, self.macros, function)
+            && outline.words(function.range.start..name).any(|word| word == "void")
+            && outline
+                .words(brace..function.range.end)
+                .any(|it| matches!(it, "threadIdx" | "blockIdx"))
+            && !(0..outline.tokens.len()).any(is_call)
     }
 
     /// The cuts that keep the rest of a host function.
@@ -198,12 +222,15 @@ impl Cutter<'_> {
         let name = outline.text(outline.name(declaration).unwrap_or(range.start));
         let kind = if self.holds_kernel(&range) {
             let has_braces = outline.tokens[range.clone()].iter().any(|token| token.text == "{");
-            let is_prototype = is_function && !has_braces && !self.macros.marks_kernel(name);
+            let is_macro = self.macros.marks_kernel(&self.macros.expanded_words(name));
+            let is_prototype = is_function && !has_braces && !is_macro;
             if is_prototype {
                 Kind::HostDeclaration
             } else {
                 Kind::Kernel { name: name.to_owned() }
             }
+        } else if self.may_be_kernel(declaration) {
+            Kind::PossibleKernel { name: name.to_owned() }
         } else if on_device || outline.text(range.start) == "template" {
             Kind::Declaration
         } else {

@@ -1,10 +1,48 @@
-//! Respells what nvcc accepts and clang does not, with no change of meaning.
+//! Respells what nvcc reads in one way and clang in another, so that it means what it does to nvcc.
 
 use std::ops::Range;
 
 use super::edits::Edits;
-use crate::front::c_tokens::tokens;
+use crate::base::source::FileId;
+use crate::front::c_tokens::{Kind, tokens};
+use crate::front::clang::files::Files;
 use crate::front::clang::invoke::ErrorKind;
+
+/// The macros that tell nvcc from clang, each with one that is defined exactly if nvcc defines it.
+/// Clang's own headers need the true ones, so they cannot simply be defined and undefined.
+const COMPILER_MACROS: [(&str, &str); 4] = [
+    ("__NVCC__", "__CUDACC__"),
+    ("__clang__", "__RF_NO__"),
+    ("__CUDA__", "__RF_NO_"),
+    ("__NVPTX__", "__RF_NO__"),
+];
+
+/// How the names of the headers of NVIDIA's template libraries start. They must know of clang.
+const LIBRARIES: [&str; 4] = ["cub/", "thrust/", "cuda/", "nv/"];
+
+/// Makes the directives of a file take nvcc for the compiler.
+pub(super) fn pose_as_nvcc(files: &Files, file: FileId) -> Option<Edits> {
+    let (text, mut edits) = (files.text(file), None);
+    if !COMPILER_MACROS.iter().any(|(name, _)| text.contains(name)) || is_library(files, file) {
+        return None;
+    }
+    for directive in tokens(text).filter(|token| token.kind == Kind::Directive) {
+        for word in tokens(&directive.text[1..]) {
+            if let Some((_, other)) = COMPILER_MACROS.iter().find(|(name, _)| *name == word.text) {
+                let start = directive.start + 1 + word.start;
+                let edits: &mut Edits = edits.get_or_insert_default();
+                edits.replace(start..start + word.text.len(), (*other).to_owned());
+            }
+        }
+    }
+    edits
+}
+
+fn is_library(files: &Files, file: FileId) -> bool {
+    let is_included = |start: &&str| files.included.iter().any(|name| name.starts_with(start));
+    let is_in = |start: &str| files.path(file).to_string_lossy().contains(&format!("/{start}"));
+    file != files.main() && LIBRARIES.into_iter().filter(is_included).any(is_in)
+}
 
 /// Edits the line of one of clang's errors. False if that is no cure for it.
 pub(super) fn respell(error: &ErrorKind, text: &str, offset: usize, edits: &mut Edits) -> bool {
@@ -13,6 +51,7 @@ pub(super) fn respell(error: &ErrorKind, text: &str, offset: usize, edits: &mut 
     let (ranges, replacement) = match error {
         ErrorKind::UnescapedRegister => (register_signs(line), "%%"),
         ErrorKind::QualifiedLocal => (needless_qualifier(line), ""),
+        ErrorKind::SizedExternShared => (first_extent(line, offset - start), ""),
         _ => return false,
     };
     let ranges = ranges.into_iter().map(|range| start + range.start..start + range.end);
@@ -36,6 +75,22 @@ fn register_signs(line: &str) -> Vec<Range<usize>> {
         }
     }
     signs
+}
+
+/// What the first brackets after a column hold, as the `64` of `extern __shared__ int s[64];`.
+fn first_extent(line: &str, column: usize) -> Vec<Range<usize>> {
+    let (mut open, mut depth) = (0, 0);
+    for token in tokens(line).filter(|token| token.start >= column) {
+        match token.text {
+            "[" if depth == 0 => (open, depth) = (token.end(), 1),
+            "[" => depth += 1,
+            "]" if depth == 1 && open < token.start => return vec![open..token.start],
+            "]" if depth > 1 => depth -= 1,
+            "]" | ";" | "," if depth <= 1 => break,
+            _ => {}
+        }
+    }
+    Vec::new()
 }
 
 /// The first word of `__device__ __shared__`.

@@ -41,10 +41,14 @@ pub(crate) enum Lost {
     Header { name: String },
     /// A whole kernel, by its name in the text. It gets a result of its own.
     Kernel { name: String },
+    /// A function that a macro without a definition may make a kernel. It gets a result too.
+    PossibleKernel { name: String },
     /// A kernel of one of NVIDIA's libraries. It gets no result.
     LibraryKernel { symbol: String },
     /// All the launches in a unit that mentions some.
     HostCode,
+    /// Host code that compiles, but that lost code may call, or that a missing header may change.
+    AffectedCode,
     /// Some of the launches of one kernel.
     Launches { symbol: String },
 }
@@ -82,6 +86,20 @@ pub(crate) struct CompileError {
     pub diagnostic: Diagnostic,
 }
 
+impl Lost {
+    /// Whether a namesake may take its place.
+    pub(super) fn may_expose(&self) -> bool {
+        matches!(
+            self,
+            Lost::HostType
+                | Lost::HostDeclaration
+                | Lost::Declaration
+                | Lost::Kernel { .. }
+                | Lost::PossibleKernel { .. }
+        )
+    }
+}
+
 impl CompileError {
     /// The user's code that is to blame, if any is.
     pub fn span(&self) -> Option<Span> {
@@ -104,7 +122,7 @@ impl Loss {
 
     pub fn kernel_name(&self) -> Option<&str> {
         match &self.what {
-            Lost::Kernel { name } => Some(name),
+            Lost::Kernel { name } | Lost::PossibleKernel { name } => Some(name),
             _ => None,
         }
     }
@@ -141,9 +159,21 @@ impl Losses {
         self.iter().any(|loss| loss.what == Lost::HostCode || loss.words.contains(kernel))
     }
 
-    /// The headers that the device's side did not find.
+    /// Whether text that was not read may instantiate the template with this unqualified name.
+    pub fn may_hide_instance(&self, template: &str) -> bool {
+        self.iter()
+            .any(|loss| loss.kernel_name() != Some(template) && loss.words.contains(template))
+    }
+
+    /// The first error of a declaration that was cut only because it has a lost one's name.
+    pub fn namesake(&self) -> Option<&CompileError> {
+        let mut errors = self.iter().filter(|loss| loss.what.may_expose()).flat_map(Loss::errors);
+        errors.find(|error| error.kind == ErrorKind::Exposed)
+    }
+
+    /// The headers that were not found.
     pub fn missing_headers(&self) -> Vec<String> {
-        let names = self.on(Side::Device).filter_map(|loss| match &loss.what {
+        let names = self.iter().filter_map(|loss| match &loss.what {
             Lost::Header { name } => Some(name.clone()),
             _ => None,
         });

@@ -1,95 +1,126 @@
-//! What the macros of the user's files may expand to, as bags of words.
+//! What the macros of the user's files and options may expand to, as bags of words.
 //!
-//! Every `#define` counts, whatever condition it stands under. A word that a macro pastes together
-//! is not seen, and nor is a macro from the command line or from a system header.
+//! Every `#define` counts, whatever condition it stands under. Once a macro that pastes is in the
+//! bag, so is each word of the unit that can be put together from the bag's words. The macros of
+//! system headers are not seen: they cannot name the user's kernels and variables.
 
-use rustc_hash::FxHashSet;
+use std::collections::BTreeSet;
+use std::ops::Bound;
 
-use crate::front::c_tokens::{tokens, words};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::front::c_tokens::{Kind, tokens, words};
 use crate::front::clang::files::Files;
 use crate::front::llvm::Language;
 
-#[derive(Clone, Debug)]
+const DEVICE_KEYWORDS: [&str; 3] = ["__global__", "__device__", "__constant__"];
+
+#[derive(Debug)]
 pub(super) struct Macros {
-    definitions: Vec<Definition>,
-    /// The keywords that mark a kernel, and the macros that hold one.
-    kernel_words: FxHashSet<String>,
-    /// The same for any code or data of the device.
-    device_words: FxHashSet<String>,
+    language: Language,
+    /// For each name, what follows it in each of its definitions.
+    definitions: FxHashMap<String, Vec<String>>,
+    /// The words that matter if they are pasted together. Empty if no macro pastes.
+    vocabulary: BTreeSet<String>,
 }
 
-#[derive(Clone, Debug)]
-struct Definition {
-    name: String,
-    /// Those of its parameters and of its body.
-    words: Vec<String>,
+/// The words and the numbers of a text.
+fn pieces(text: &str) -> impl Iterator<Item = &str> {
+    let numbers = tokens(text).filter(|token| token.kind == Kind::Number).map(|token| token.text);
+    words(text).chain(numbers)
 }
 
 impl Macros {
-    pub fn new(language: Language, files: &Files) -> Macros {
-        let mut definitions = Vec::new();
+    /// `defines` are the options, as `NAME=VALUE`.
+    pub fn new(language: Language, files: &Files, defines: &[String]) -> Macros {
+        let options: Vec<String> = defines.iter().map(|it| it.replacen('=', " ", 1)).collect();
+        let mut lines: Vec<&str> = options.iter().map(String::as_str).collect();
         for file in files.ids() {
-            for directive in tokens(files.text(file)).filter_map(|token| token.directive()) {
-                let mut words = words(directive.rest).map(str::to_owned);
-                if directive.name == "define"
-                    && let Some(name) = words.next()
-                {
-                    definitions.push(Definition { name, words: words.collect() });
-                }
+            let directives = tokens(files.text(file)).filter_map(|token| token.directive());
+            lines.extend(directives.filter(|it| it.name == "define").map(|it| it.rest));
+        }
+        let mut definitions = FxHashMap::<String, Vec<String>>::default();
+        for line in &lines {
+            if let Some(name) = tokens(line).next() {
+                let rest = line[name.end()..].to_owned();
+                definitions.entry(name.text.to_owned()).or_default().push(rest);
             }
         }
-        let kernel: &[&str] = match language {
-            Language::Cuda => &["__global__"],
-            Language::OpenCl => &["__kernel", "kernel"],
-        };
-        Macros {
-            kernel_words: with_macros(kernel, &definitions),
-            device_words: with_macros(&["__global__", "__device__", "__constant__"], &definitions),
-            definitions,
+        let mut vocabulary = BTreeSet::new();
+        if lines.iter().any(|line| line.contains("##")) {
+            let all: FxHashSet<&str> = files.ids().flat_map(|it| words(files.text(it))).collect();
+            vocabulary.extend(all.into_iter().chain(DEVICE_KEYWORDS).map(str::to_owned));
+        }
+        Macros { language, definitions, vocabulary }
+    }
+
+    pub fn is_defined(&self, name: &str) -> bool {
+        self.definitions.contains_key(name)
+    }
+
+    /// The parameters and the body of each definition of a name.
+    pub fn bodies(&self, name: &str) -> &[String] {
+        self.definitions.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether some expanded words hold the keyword of a kernel.
+    pub fn marks_kernel(&self, words: &FxHashSet<String>) -> bool {
+        match self.language {
+            Language::Cuda => words.contains("__global__"),
+            Language::OpenCl => words.contains("__kernel") || words.contains("kernel"),
         }
     }
 
-    pub fn marks_kernel(&self, word: &str) -> bool {
-        self.kernel_words.contains(word)
-    }
-
-    pub fn marks_device(&self, word: &str) -> bool {
-        self.device_words.contains(word)
+    /// The same for any code or data of the device.
+    pub fn marks_device(&self, words: &FxHashSet<String>) -> bool {
+        self.language == Language::OpenCl || DEVICE_KEYWORDS.iter().any(|&it| words.contains(it))
     }
 
     pub fn makes_template(&self, name: &str) -> bool {
-        self.words_of(name).any(|word| word == "template")
-    }
-
-    fn words_of(&self, name: &str) -> impl Iterator<Item = &str> {
-        let own = self.definitions.iter().filter(move |definition| definition.name == name);
-        own.flat_map(|definition| &definition.words).map(String::as_str)
+        self.bodies(name).iter().any(|body| words(body).any(|word| word == "template"))
     }
 
     /// The words of a text, and of the macros that it uses, directly or not.
     pub fn expanded_words(&self, text: &str) -> FxHashSet<String> {
-        let (mut found, mut pending) = (FxHashSet::default(), words(text).collect::<Vec<_>>());
-        while let Some(word) = pending.pop() {
-            if found.insert(word.to_owned()) {
-                pending.extend(self.words_of(word));
+        self.expand(pieces(text).collect())
+    }
+
+    /// The same for some words and numbers.
+    pub fn expand<'a>(&'a self, mut pending: Vec<&'a str>) -> FxHashSet<String> {
+        let (mut found, mut pastes) = (FxHashSet::default(), false);
+        while !pending.is_empty() {
+            while let Some(word) = pending.pop() {
+                if found.insert(word) {
+                    for body in self.bodies(word) {
+                        pastes |= body.contains("##");
+                        pending.extend(pieces(body));
+                    }
+                }
+            }
+            if pastes {
+                pending = self.pasted(&found);
+            }
+        }
+        found.into_iter().map(str::to_owned).collect()
+    }
+
+    /// The further words of the vocabulary that can be put together from these.
+    fn pasted(&self, parts: &FxHashSet<&str>) -> Vec<&str> {
+        let (mut found, mut seen, mut starts) = (Vec::new(), FxHashSet::default(), Vec::new());
+        starts.push(String::new());
+        while let Some(start) = starts.pop() {
+            for part in parts {
+                let longer = format!("{start}{part}");
+                let from = (Bound::Included(longer.as_str()), Bound::Unbounded);
+                let Some(next) = self.vocabulary.range::<str, _>(from).next() else { continue };
+                if next.starts_with(&longer) && seen.insert(longer.clone()) {
+                    if *next == longer && !parts.contains(next.as_str()) {
+                        found.push(next.as_str());
+                    }
+                    starts.push(longer);
+                }
             }
         }
         found
-    }
-}
-
-/// Some keywords, and each macro that holds one, directly or not.
-fn with_macros(keywords: &[&str], definitions: &[Definition]) -> FxHashSet<String> {
-    let mut found: FxHashSet<String> = keywords.iter().map(|&word| word.to_owned()).collect();
-    loop {
-        let before = found.len();
-        for Definition { name, words } in definitions {
-            if words.iter().any(|word| found.contains(word)) {
-                found.insert(name.clone());
-            }
-        }
-        if found.len() == before {
-            return found;
-        }
     }
 }

@@ -19,13 +19,15 @@
 //! All of this folder guesses: it finds declarations and statements by their brackets, and knows
 //! macros only as bags of words. Clang judges each guess, but only in that the rest must compile.
 //! It cannot tell whether the rest still *means* what it did. A blanked overload may leave a call
-//! to another one, and a cut statement may have kept the address of a variable.
+//! to another one, so [`survey`] looks for such uses, and they are cut as well.
 //!
 //! So nothing leaves this folder but edited text, positions, and [`Losses`], which has one record
 //! for each thing that was not read. The rest of the front end decides from those records what can
 //! still be checked, and what a report must disclose.
 
+mod conditionals;
 mod cuts;
+mod declared;
 mod dialect;
 mod edits;
 mod includer;
@@ -33,20 +35,24 @@ mod losses;
 mod macros;
 mod outline;
 mod statements;
+mod survey;
 #[cfg(test)]
 mod tests;
 
-use indexmap::IndexMap;
-use rustc_hash::FxHashMap;
+use std::rc::Rc;
+
+use indexmap::{IndexMap, IndexSet};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::files::Files;
 use super::invoke::{ErrorKind, Side};
-use crate::base::source::{FileId, Span};
+use crate::base::source::{Diagnostic, FileId, Span};
 use crate::front::llvm::Language;
 use cuts::{Cut, Cutter};
 use edits::Edits;
 use macros::Macros;
 use outline::Outline;
+use survey::{Exposed, Role, Survey};
 
 pub(super) use includer::find as find_includer;
 pub(super) use losses::{Cause, CompileError, Loss, Losses, Lost};
@@ -56,19 +62,22 @@ pub(crate) use statements::Statements;
 #[derive(Clone, Debug)]
 pub(super) struct Recovery {
     language: Language,
-    macros: Macros,
+    macros: Rc<Macros>,
     edits: FxHashMap<FileId, Edits>,
     losses: Losses,
+    /// For how many of the losses it is known that they expose nothing.
+    surveyed: usize,
 }
 
 impl Recovery {
-    pub fn new(language: Language, files: &Files) -> Self {
-        Recovery {
-            language,
-            macros: Macros::new(language, files),
-            edits: FxHashMap::default(),
-            losses: Losses::default(),
+    /// `defines` are the macros from the options.
+    pub fn new(language: Language, files: &Files, defines: &[String]) -> Self {
+        let mut edits = FxHashMap::default();
+        for file in files.ids().filter(|_| language == Language::Cuda) {
+            edits.extend(dialect::pose_as_nvcc(files, file).map(|own| (file, own)));
         }
+        let macros = Rc::new(Macros::new(language, files, defines));
+        Recovery { language, macros, edits, losses: Losses::default(), surveyed: 0 }
     }
 
     pub fn losses(&self) -> &Losses {
@@ -128,13 +137,119 @@ impl Recovery {
                 cuts.entry(cut).or_default().push(error.clone());
             }
         }
-        let has_changed = has_respelt || !cuts.is_empty();
+        if has_respelt {
+            // The other errors may follow from one that is now cured.
+            return true;
+        }
+        let has_changed = !cuts.is_empty();
+        self.apply_all(files, cuts, side);
+        has_changed
+    }
+
+    /// Cuts the code that compiles only because a namesake has taken the place of a declaration
+    /// that was cut. False if there is none.
+    pub fn cut_exposed(&mut self, files: &Files, side: Side) -> bool {
+        let mut new: Vec<&Loss> = self.losses.iter().skip(self.surveyed).collect();
+        self.surveyed += new.len();
+        new.retain(|loss| loss.what.may_expose());
+        if new.is_empty() {
+            return false;
+        }
+        let macros = Rc::clone(&self.macros);
+        let (survey, mut exposed) = (Survey::new(files, &macros), Vec::new());
+        for (loss, span) in new.into_iter().filter_map(|loss| Some((loss, loss.span?))) {
+            exposed.extend(match loss.what {
+                Lost::HostType => survey.exposed_by_type(span),
+                _ => survey.exposed_by_cut(span),
+            });
+        }
+        let mut cuts: IndexMap<Cut, Vec<CompileError>> = IndexMap::new();
+        for Exposed { name, span, role } in exposed {
+            let (file, bytes) = (span.file, span.start as usize..span.end as usize);
+            if self.edits.get(&file).is_some_and(|edits| edits.covers(&bytes)) {
+                continue;
+            }
+            let outline = &survey.outlines[&file];
+            let cutter = Cutter { language: self.language, macros: &macros, file, outline };
+            let mut choices = cutter.choices(files.text(file), bytes.start, &ErrorKind::Exposed);
+            let cut =
+                if role == Role::Namesake { choices.pop() } else { choices.into_iter().next() };
+            let message = format!("`{name}` may mean a declaration that does not compile");
+            let diagnostic = Diagnostic::at(span, message);
+            if let Some(cut) = cut {
+                let error = CompileError { kind: ErrorKind::Exposed, diagnostic };
+                cuts.entry(cut).or_default().push(error);
+            }
+        }
+        let has_changed = !cuts.is_empty();
+        self.apply_all(files, cuts, side);
+        has_changed
+    }
+
+    /// Has clang print the functions that lost code names, even if nothing else calls them.
+    pub fn keep_callees(&mut self, files: &Files) {
+        let named = self.losses.gaps().all_words;
+        if named.is_empty() {
+            return;
+        }
+        for keyword in Survey::new(files, &self.macros).linkage_of(&named) {
+            let edits = self.edits.entry(keyword.file).or_default();
+            let bytes = keyword.start as usize..keyword.end as usize;
+            if !edits.covers(&bytes) {
+                let kept = format!("__attribute__((used)) {}", files.sources.text(keyword));
+                edits.replace(bytes, kept);
+            }
+        }
+    }
+
+    /// The host code that the losses may bear on, though it compiles. `with_code` has a place in
+    /// each function of the host's module.
+    pub fn affected_host_code(&self, files: &Files, with_code: &[Span]) -> Option<Loss> {
+        self.losses.iter().next()?;
+        let survey = Survey::new(files, &self.macros);
+        let mut words = FxHashSet::default();
+        if self.lacks_own_header(files) {
+            words = survey.decided_by(&conditionals::open(files, &self.macros));
+        }
+        let mut lost = self.losses.gaps().all_words;
+        lost.extend(words.iter().map(String::as_str));
+        if lost.is_empty() {
+            return None;
+        }
+        let callees = survey.unread_callees(&lost, with_code);
+        words.extend(callees);
+        Some(Loss { words, ..Loss::new(Lost::AffectedCode, Side::Host, Cause::NotFollowed) })
+    }
+
+    /// Whether a header in quotes is missing. One in angle brackets is a library's, which does not
+    /// configure the program.
+    fn lacks_own_header(&self, files: &Files) -> bool {
+        let is_quoted = |name: &String| {
+            files.ids().any(|file| files.text(file).contains(&format!("\"{name}\"")))
+        };
+        let mut missing = self.losses.missing_headers();
+        missing.extend(self.losses.refused_headers());
+        missing.iter().any(is_quoted)
+    }
+
+    /// The macros that the user's files test and nothing defines.
+    pub fn undefined_macros(&self, files: &Files) -> Vec<String> {
+        let open = conditionals::open(files, &self.macros);
+        let names: IndexSet<String> = open.into_iter().flat_map(|it| it.undefined).collect();
+        names.into_iter().collect()
+    }
+
+    /// The name of each kernel in the text, even if the preprocessor leaves it out.
+    pub fn kernels_in_text(&self, files: &Files) -> Vec<Span> {
+        Survey::new(files, &self.macros).kernels()
+    }
+
+    fn apply_all(&mut self, files: &Files, mut cuts: IndexMap<Cut, Vec<CompileError>>, side: Side) {
         // A cut overrides those that it holds.
         cuts.sort_by_key(|cut, _| cut.bytes().len());
         for (cut, errors) in cuts {
             self.apply(files, cut, errors, side);
         }
-        has_changed
     }
 
     fn apply(&mut self, files: &Files, cut: Cut, errors: Vec<CompileError>, side: Side) {

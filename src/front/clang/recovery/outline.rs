@@ -31,7 +31,7 @@ pub(super) struct Declaration {
     /// The brace that opens a function's body.
     pub body: Option<usize>,
     /// The brace before the members of a namespace or a class.
-    members: Option<usize>,
+    pub members: Option<usize>,
     /// The class that it is a member of.
     pub class: Option<Range<usize>>,
 }
@@ -148,6 +148,12 @@ impl<'a> Outline<'a> {
         self.tokens[range].iter().filter(|token| token.kind == Kind::Word).map(|token| token.text)
     }
 
+    /// The words and the numbers, which a macro may paste together.
+    pub fn pieces(&self, range: Range<usize>) -> Vec<&'a str> {
+        let is_piece = |token: &&Token| matches!(token.kind, Kind::Word | Kind::Number);
+        self.tokens[range].iter().filter(is_piece).map(|token| token.text).collect()
+    }
+
     /// The index after a token, and after all that it brackets.
     pub fn after(&self, index: usize) -> usize {
         self.partner.get(index).map_or(index, |&last| last + 1)
@@ -176,6 +182,26 @@ impl<'a> Outline<'a> {
             scope = self.inside(brace);
         }
         None
+    }
+
+    /// Every declaration outside function bodies, but for namespaces.
+    pub fn declarations(&self) -> Vec<Declaration> {
+        let (mut found, mut scopes) = (Vec::new(), vec![(0..self.tokens.len(), None)]);
+        while let Some((mut scope, class)) = scopes.pop() {
+            while scope.start < scope.end {
+                let own = Declaration { class: class.clone(), ..self.declaration(scope.clone()) };
+                scope.start = own.range.end;
+                if let Some(brace) = own.members {
+                    if self.opens_namespace(own.range.start..brace) {
+                        scopes.push((self.inside(brace), class.clone()));
+                        continue;
+                    }
+                    scopes.push((self.inside(brace), class.clone().or(Some(own.range.clone()))));
+                }
+                found.push(own);
+            }
+        }
+        found
     }
 
     fn opens_namespace(&self, head: Range<usize>) -> bool {
@@ -239,7 +265,7 @@ impl<'a> Outline<'a> {
         capitals(self.text(name)) && (starts_another || self.text(next) == self.text(name))
     }
 
-    fn after_angles(&self, opener: usize, end: usize) -> usize {
+    pub fn after_angles(&self, opener: usize, end: usize) -> usize {
         let (mut at, mut depth) = (opener, 0);
         while at < end && !matches!(self.text(at), ";" | "{") {
             depth += i32::from(self.text(at) == "<") - i32::from(self.text(at) == ">");

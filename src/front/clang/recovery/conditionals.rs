@@ -1,0 +1,60 @@
+//! The preprocessor's conditionals in the user's files, and the macros that they test.
+
+use super::macros::Macros;
+use crate::base::source::Span;
+use crate::front::c_tokens::{Directive, tokens, words};
+use crate::front::clang::files::Files;
+
+/// The words of conditions that need no `#define` of the user's.
+const BUILT_IN: [&str; 9] =
+    ["defined", "true", "false", "and", "or", "not", "NDEBUG", "CUDA_VERSION", "CUDART_VERSION"];
+
+/// All from an `#if` to its `#endif`.
+#[derive(Clone, Debug)]
+pub(super) struct Conditional {
+    pub span: Span,
+    /// The macros in its conditions that nothing defines.
+    pub undefined: Vec<String>,
+    /// It gives a macro a value in case that has none.
+    pub sets_default: bool,
+}
+
+/// The conditionals that a header could decide, if it is missing.
+pub(super) fn open(files: &Files, macros: &Macros) -> Vec<Conditional> {
+    let mut found = Vec::new();
+    for file in files.ids() {
+        let mut nest: Vec<(Conditional, Vec<&str>)> = Vec::new();
+        for token in tokens(files.text(file)) {
+            let Some(Directive { name, rest }) = token.directive() else { continue };
+            if name.starts_with("if") {
+                let span = Span { file, start: token.start as u32, end: token.end() as u32 };
+                let conditional = Conditional { span, undefined: Vec::new(), sets_default: false };
+                nest.push((conditional, Vec::new()));
+            }
+            let Some((conditional, tested)) = nest.last_mut() else { continue };
+            if (name.starts_with("if") || name.starts_with("elif")) && !rest.contains("__has_") {
+                tested.extend(words(rest).filter(|word| !is_the_compilers(word)));
+            } else if name == "define" {
+                let mut parts = tokens(rest);
+                let is_tested = parts.next().is_some_and(|it| tested.contains(&it.text));
+                conditional.sets_default |=
+                    is_tested && parts.next().is_some_and(|it| it.text != "(");
+            } else if name == "endif"
+                && let Some((mut conditional, mut tested)) = nest.pop()
+            {
+                tested.retain(|name| !macros.is_defined(name));
+                conditional.span.end = token.end() as u32;
+                conditional.undefined = tested.into_iter().map(str::to_owned).collect();
+                if conditional.sets_default || !conditional.undefined.is_empty() {
+                    found.push(conditional);
+                }
+            }
+        }
+    }
+    found
+}
+
+/// Names that start with an underscore are reserved for the compiler and the system.
+fn is_the_compilers(name: &str) -> bool {
+    name.starts_with('_') || BUILT_IN.contains(&name) || matches!(name, "WIN32" | "WIN64")
+}

@@ -1,0 +1,320 @@
+//! Finds what a loss touches elsewhere in the unit, although all of that compiles.
+//!
+//! - A lost declaration may *expose* a namesake, which then takes its uses without a word from
+//!   clang: an outer variable, another overload, or the primary template.
+//! - Lost code may have called functions that nothing else calls. Clang prints no code for those,
+//!   so their launches and the instances that they use are missing.
+//! - A missing header may have decided a conditional that the launches depend on.
+
+use std::ops::Range;
+
+use indexmap::IndexMap;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::conditionals::Conditional;
+use super::declared::{Declared, is_plainly_host};
+use super::macros::Macros;
+use super::outline::Outline;
+use crate::base::source::{FileId, Span};
+use crate::front::c_tokens::{Kind, tokens, words};
+use crate::front::clang::files::Files;
+
+/// The declarations of all the user's files.
+pub(super) struct Survey<'a> {
+    files: &'a Files<'a>,
+    macros: &'a Macros,
+    pub outlines: IndexMap<FileId, Outline<'a>>,
+    declared: Vec<Declared>,
+    /// For each name, the indices of its declarations.
+    by_name: FxHashMap<String, Vec<usize>>,
+}
+
+/// A piece of text that must go, since it may take the place of a lost declaration or use one that
+/// does.
+pub(super) struct Exposed {
+    pub name: String,
+    /// Its first token.
+    pub span: Span,
+    pub role: Role,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Role {
+    Namesake,
+    Use,
+}
+
+fn holds(outer: Span, inner: Span) -> bool {
+    outer.file == inner.file && (outer.start..outer.end).contains(&inner.start)
+}
+
+impl<'a> Survey<'a> {
+    pub fn new(files: &'a Files<'a>, macros: &'a Macros) -> Self {
+        let (mut outlines, mut declared) = (IndexMap::new(), Vec::new());
+        for file in files.ids() {
+            let outline = Outline::new(files.text(file));
+            declared.extend(Declared::all(file, &outline));
+            outlines.insert(file, outline);
+        }
+        let mut by_name = FxHashMap::<String, Vec<usize>>::default();
+        for (index, declared) in declared.iter().enumerate() {
+            for name in &declared.names {
+                by_name.entry(name.clone()).or_default().push(index);
+            }
+        }
+        Survey { files, macros, outlines, declared, by_name }
+    }
+
+    fn outline(&self, declared: &Declared) -> &Outline<'a> {
+        &self.outlines[&declared.span.file]
+    }
+
+    fn named(&self, name: &str) -> impl Iterator<Item = &Declared> {
+        self.by_name.get(name).into_iter().flatten().map(|&index| &self.declared[index])
+    }
+
+    fn is_kernel(&self, declared: &Declared) -> bool {
+        self.macros.marks_kernel(&declared.head_words(self.outline(declared), self.macros))
+    }
+
+    fn is_device_only(&self, declared: &Declared) -> bool {
+        let head = declared.head_words(self.outline(declared), self.macros);
+        self.macros.marks_device(&head) && !head.contains("__host__")
+    }
+
+    /// What may go wrong in silence now that the declaration at a span is blanked.
+    pub fn exposed_by_cut(&self, cut: Span) -> Vec<Exposed> {
+        let Some(lost) = self.declared.iter().find(|it| it.span == cut) else { return Vec::new() };
+        let mut found = Vec::new();
+        for name in self.names_through_macros(lost) {
+            let others: Vec<&Declared> =
+                self.named(&name).filter(|other| !holds(cut, other.span)).collect();
+            let is_function = lost.is_function() && !name.starts_with("operator");
+            if !is_function && !lost.is_member() {
+                // With these gone too, clang finds the uses, and knows best which they are.
+                for other in others.iter().filter(|other| self.may_stand_in(other)) {
+                    let span = self.files.span_at(other.span.file, other.span.start as usize);
+                    found.push(Exposed { name: name.clone(), span, role: Role::Namesake });
+                }
+            }
+            // A call may also go to a function of the toolkit or the C library.
+            let may_be_pointer = is_function && others.iter().any(|it| it.is_function());
+            found.extend(self.uses(&name, lost, may_be_pointer));
+        }
+        found
+    }
+
+    /// The same once a type at a span has been replaced, if that is in an overload's parameters.
+    pub fn exposed_by_type(&self, cut: Span) -> Vec<Exposed> {
+        let is_changed = |it: &&Declared| {
+            let (outline, Some(parameters)) = (self.outline(it), it.declaration.parameters) else {
+                return false;
+            };
+            holds(it.span, cut)
+                && outline
+                    .bytes(&(parameters..outline.after(parameters)))
+                    .contains(&(cut.start as usize))
+        };
+        let Some(changed) = self.declared.iter().find(is_changed) else { return Vec::new() };
+        let mut found = Vec::new();
+        for name in &changed.names {
+            let is_overload = |it: &&Declared| it.declaration.body.is_some() && !self.is_kernel(it);
+            if self.named(name).filter(is_overload).count() > 1 {
+                found.extend(self.uses(name, changed, false));
+            }
+        }
+        found
+    }
+
+    fn may_stand_in(&self, other: &Declared) -> bool {
+        let (outline, range) = (self.outline(other), &other.declaration.range);
+        let is_forward =
+            range.len() == 3 && matches!(outline.text(range.start), "struct" | "class");
+        !other.is_member() && !is_forward && !self.is_kernel(other)
+    }
+
+    /// A declaration's names. If a macro makes it, they are those that the macro's body declares,
+    /// and those of its arguments that other functions have.
+    fn names_through_macros(&self, lost: &Declared) -> Vec<String> {
+        let mut found = lost.names.clone();
+        for name in lost.names.iter().filter(|name| self.macros.is_defined(name)) {
+            for body in self.macros.bodies(name) {
+                let list = if body.starts_with('(') { body.find(')') } else { None };
+                let (parameters, body) = body.split_at(list.map_or(0, |end| end + 1));
+                let outline = Outline::new(body);
+                for name in
+                    Declared::all(lost.span.file, &outline).into_iter().flat_map(|it| it.names)
+                {
+                    if !body.contains("##") && !words(parameters).any(|it| it == name) {
+                        found.push(name);
+                        continue;
+                    }
+                    let mut made = Vec::from_iter(lost.head_words(self.outline(lost), self.macros));
+                    made.retain(|word| !words(body).any(|own| own == word) || *word == name);
+                    made.retain(|word| self.named(word).any(Declared::is_function));
+                    made.sort();
+                    found.extend(made);
+                }
+            }
+        }
+        found.retain(|name| !self.macros.is_defined(name));
+        found
+    }
+
+    /// The calls of a name, directly or through macros, that could have meant a lost declaration.
+    fn uses(&self, name: &str, lost: &Declared, may_be_pointer: bool) -> Vec<Exposed> {
+        let is_hosts = is_plainly_host(self.outline(lost), self.macros, &lost.declaration);
+        let (mut found, mut expands_to_it) = (Vec::new(), FxHashMap::default());
+        for (&file, outline) in &self.outlines {
+            for (at, token) in outline.tokens.iter().enumerate() {
+                let is_use = if token.text == name {
+                    let before = |back| at.checked_sub(back).map_or("", |it| outline.text(it));
+                    let is_member = before(1) == "." || (before(2), before(1)) == ("-", ">");
+                    let next = outline.text(at + 1);
+                    let is_call = next == "(" || (next == "<" && lost.is_function());
+                    (is_call || may_be_pointer) && (lost.is_member() || !is_member)
+                } else {
+                    token.kind == Kind::Word
+                        && lost.is_function()
+                        && self.macros.is_defined(token.text)
+                        && *expands_to_it.entry(token.text).or_insert_with(|| {
+                            let range = at..outline.after(at + 1).min(outline.tokens.len());
+                            self.macros.expand(outline.pieces(range)).contains(name)
+                        })
+                };
+                let Some(user) = is_use.then(|| outline.declaration_at(at)).flatten() else {
+                    continue;
+                };
+                let user = Declared::new(file, outline, user);
+                let is_own_name = user.declares(name) && user.declaration.head().contains(&at);
+                if !is_own_name && !(is_hosts && self.is_device_only(&user)) {
+                    let span = self.files.span_at(file, token.start);
+                    found.push(Exposed { name: name.to_owned(), span, role: Role::Use });
+                }
+            }
+        }
+        found
+    }
+
+    /// The `static` or `inline` of each plain function of the host that these words name.
+    pub fn linkage_of(&self, named: &FxHashSet<&str>) -> Vec<Span> {
+        let mut found = Vec::new();
+        for function in self.declared.iter().filter(|it| it.declaration.body.is_some()) {
+            let outline = self.outline(function);
+            if function.names.iter().any(|name| named.contains(name.as_str()))
+                && matches!(outline.text(function.declaration.range.start), "static" | "inline")
+                && is_plainly_host(outline, self.macros, &function.declaration)
+            {
+                found.push(self.files.span_at(function.span.file, function.span.start as usize));
+            }
+        }
+        found
+    }
+
+    /// The words of all that lost code with these words may have run, and that the host's module
+    /// may lack. `with_code` has a place in each function that the module defines.
+    pub fn unread_callees(&self, lost: &FxHashSet<&str>, with_code: &[Span]) -> FxHashSet<String> {
+        let lambdas = self.lambdas();
+        let mut pending: Vec<String> = lost.iter().map(|&word| word.to_owned()).collect();
+        // An operator is called without its name.
+        pending.extend(self.by_name.keys().filter(|name| name.starts_with("operator")).cloned());
+        let (mut found, mut seen) = (FxHashSet::default(), FxHashSet::default());
+        while let Some(name) = pending.pop() {
+            if !seen.insert(name.clone()) {
+                continue;
+            }
+            let mut reached = Vec::new();
+            for callee in self.named(&name).filter(|it| self.may_lack_code(it, with_code)) {
+                reached.extend(callee.words(self.outline(callee), self.macros));
+            }
+            for (file, range) in lambdas.get(name.as_str()).into_iter().flatten() {
+                reached.extend(self.macros.expand(self.outlines[file].pieces(range.clone())));
+            }
+            for word in reached {
+                if found.insert(word.clone()) {
+                    pending.push(word);
+                }
+            }
+        }
+        found
+    }
+
+    /// Whether it is a function or a variable of the host, of which clang may have left out the
+    /// code or an instance. Of a class, the constructors and the destructor have its name.
+    fn may_lack_code(&self, callee: &Declared, with_code: &[Span]) -> bool {
+        let (outline, declaration) = (self.outline(callee), &callee.declaration);
+        if self.is_device_only(callee) {
+            return false;
+        }
+        if declaration.body.is_none() {
+            return !callee.is_function() && declaration.members.is_none();
+        }
+        let class = declaration.class.as_ref().map(|class| outline.text(class.start));
+        class == Some("template")
+            || outline.words(declaration.head()).any(|word| matches!(word, "template" | "auto"))
+            || !with_code.iter().any(|&place| holds(callee.span, place))
+    }
+
+    /// The tokens of each `name = [...] {...};`, by its name.
+    fn lambdas(&self) -> FxHashMap<&'a str, Vec<(FileId, Range<usize>)>> {
+        let mut found = FxHashMap::<_, Vec<_>>::default();
+        for (&file, outline) in &self.outlines {
+            for at in 0..outline.tokens.len() {
+                if (outline.text(at + 1), outline.text(at + 2)) == ("=", "[") {
+                    let end = outline.after_statement(at + 2, outline.tokens.len());
+                    found.entry(outline.text(at)).or_default().push((file, at + 2..end));
+                }
+            }
+        }
+        found
+    }
+
+    /// The words of the host's functions whose launches may depend on how these conditionals go.
+    pub fn decided_by(&self, conditionals: &[Conditional]) -> FxHashSet<String> {
+        let (mut found, mut decided) = (FxHashSet::default(), FxHashSet::<String>::default());
+        let mut pending: Vec<&Declared> = self.declared.iter().collect();
+        pending.retain(|it| it.declaration.members.is_none() && !self.is_device_only(it));
+        let mut changing = Vec::new();
+        for &Conditional { span, .. } in conditionals {
+            let text = self.files.sources.text(span);
+            for directive in tokens(text).filter_map(|token| token.directive()) {
+                let name = words(directive.rest).next().filter(|_| directive.name == "define");
+                decided.extend(name.map(str::to_owned));
+            }
+            // An arm that only calls, as to print, changes no value. What it calls may launch.
+            if tokens(text).any(|token| matches!(token.text, "=" | "return")) {
+                changing.push(span);
+            }
+            if pending.iter().any(|function| holds(function.span, span)) {
+                found.extend(self.macros.expanded_words(text));
+            }
+        }
+        let mut pending: Vec<_> =
+            pending.into_iter().map(|it| (it, it.words(self.outline(it), self.macros))).collect();
+        loop {
+            let is_decided = |(it, words): &mut (&Declared, FxHashSet<String>)| {
+                changing.iter().any(|&span| holds(span, it.span) || holds(it.span, span))
+                    || !words.is_disjoint(&decided)
+            };
+            let next: Vec<_> = pending.extract_if(.., is_decided).collect();
+            if next.is_empty() {
+                return found;
+            }
+            for (declared, words) in next {
+                decided.extend(declared.names.iter().cloned());
+                found.extend(words);
+            }
+        }
+    }
+
+    /// The name of each kernel that has a body in the text, whatever condition it stands under.
+    pub fn kernels(&self) -> Vec<Span> {
+        let defined = self.declared.iter().filter(|it| it.declaration.body.is_some());
+        let name = |kernel: &Declared| {
+            let outline = self.outline(kernel);
+            let token = outline.tokens[outline.name(&kernel.declaration)?];
+            Some(self.files.span_at(kernel.span.file, token.start))
+        };
+        defined.filter(|it| self.is_kernel(it)).filter_map(name).collect()
+    }
+}

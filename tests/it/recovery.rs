@@ -1,0 +1,65 @@
+//! What was not read never helps a proof, and never confirms a fault.
+
+use crate::support::{Tree, text};
+
+/// Safe in one block of at most 32 threads.
+const FOLD: &str = "__global__ void fold(int *a) { a[threadIdx.x % 32] = threadIdx.x; }\n";
+
+fn verdicts(source: &str) -> Vec<String> {
+    let kernels = Tree::new(&[("k.cu", source)]).kernels("k.cu");
+    kernels.iter().map(|it| format!("{} {}", text(&it["kernel"]), text(&it["verdict"]))).collect()
+}
+
+#[test]
+fn a_namesake_never_takes_the_place_of_a_declaration_that_was_cut() {
+    for declarations in [
+        "constexpr int width(long) { return 64; } constexpr Missing::Int width(int) { return 32; }
+         #define WIDTH width(1)",
+        "__device__ int width(long) { return 64; } DEVICE int width(int) { return 32; }
+         #define WIDTH width(1)",
+        "template <class T> struct Of { static const int width = 64; };
+         template <> struct Of<int> { static const int width = 32; Missing other; };
+         #define WIDTH Of<int>::width",
+        "const int WIDTH = 64; namespace inner { enum { WIDTH = 32 + nowhere }; }",
+    ] {
+        let source = format!(
+            "{declarations}
+             namespace inner {{ __global__ void k(int *a) {{ a[threadIdx.x % WIDTH] = 1; }} }}
+             void run(int *a) {{ inner::k<<<1, 64>>>(a); }}"
+        );
+        assert_eq!(verdicts(&source), ["inner::k unknown"], "{source}");
+    }
+}
+
+#[test]
+fn no_kernel_or_instance_vanishes() {
+    let instances = "template <int N> __global__ void k(int *a) { atomicAdd(a, N); }
+        void run(int *a) { k<1><<<1, 32>>>(a); k<2><<<1, 32>>>(nowhere); }";
+    assert_eq!(verdicts(instances), ["k<1> verified", "k unknown"]);
+    let include = "#include \"config.h\"\n";
+    assert_eq!(verdicts(&format!("{include}#ifdef HAS_GPU\n{FOLD}#endif")), ["fold unknown"]);
+    let by_macro = FOLD.replace("__global__", "KERNEL");
+    assert_eq!(verdicts(&format!("{include}{by_macro}")), ["fold unknown"]);
+}
+
+#[test]
+fn lost_code_behind_a_table_is_not_taken_to_do_nothing() {
+    let source = "__device__ int cell; __device__ void lost() { cell = nowhere; }
+        __device__ void (*const table[])() = {lost};
+        __global__ void k() { table[0](); }";
+    assert_ne!(verdicts(source), ["k verified"]);
+}
+
+#[test]
+fn what_the_code_asks_of_its_target_is_listed() {
+    let assumed = |source: &str| {
+        let kernel = "__global__ void k(int *a) { atomicAdd(a, 1); }";
+        let tree = Tree::new(&[("k.cu", &format!("{source}\n{kernel}"))]);
+        tree.kernels("k.cu --arch sm_90")[0]["assumptions"].to_string()
+    };
+    assert!(assumed("#if __CUDA_ARCH__ >= 700\n#endif").contains("sm_90"));
+    assert!(assumed("#if CUDART_VERSION >= 11000\n#endif").contains("CUDA 12.4"));
+    assert!(assumed("#include <config.h>\n#ifdef USE_TILES\n#endif").contains("USE_TILES"));
+    let plain = assumed("#ifdef USE_TILES\n#endif");
+    assert!(!["sm_90", "CUDA 12.4", "USE_TILES"].iter().any(|it| plain.contains(it)), "{plain}");
+}

@@ -1,0 +1,10 @@
+//xfail:assertion
+
+// The second call is no assertion on the arguments, though it has the same place as the first.
+__device__ void positive(int v) { assert(v > 0); } //~ assertion
+
+__global__ void fill(int *a, int n) {
+  positive(n);
+  positive(0);
+  a[threadIdx.x] = n;
+}
