@@ -45,6 +45,11 @@ template <class T> __host__ __device__ T __racefree_guess();
 template <class T> struct __rf_same { typedef T type; };
 template <bool B, class T = void> struct __rf_if {};
 template <class T> struct __rf_if<true, T> { typedef T type; };
+// For signatures: before version 18, clang cannot mangle one that names a built-in trait.
+template <class T> struct __rf_is {
+  static const bool integral = __is_integral(T), arithmetic = __is_arithmetic(T);
+  static const bool address = __is_pointer(T) || __is_array(T);
+};
 
 struct uint3;
 struct dim3 {

@@ -6,12 +6,12 @@
 #define __RF_PURE extern "C" __attribute__((device, nothrow, const))
 #define __RF_OVERLOAD __attribute__((device, nothrow, const))
 #define __RF_STD(name, single) namespace std { using ::name; using ::single; }
-#define __RF_NUMBERS(A, B) typename __rf_if<__is_arithmetic(A) && __is_arithmetic(B), double>::type
+#define __RF_NUMBERS(A, B) typename __rf_if<__rf_is<A>::arithmetic && __rf_is<B>::arithmetic, double>::type
 #define __RF_UNARY(name, single) \
   __RF_PURE double name(double); \
   __RF_PURE float single(float); \
   __RF_OVERLOAD float name(float) __asm__(#single); \
-  template <class A> __RF_D typename __rf_if<__is_integral(A), double>::type name(A a) { return name((double)a); } \
+  template <class A> __RF_D typename __rf_if<__rf_is<A>::integral, double>::type name(A a) { return name((double)a); } \
   __RF_STD(name, single)
 #define __RF_BINARY(name, single) \
   __RF_PURE double name(double, double); \

@@ -159,7 +159,7 @@ extern "C" __host__ __device__ const char *cudaGetErrorName(cudaError_t);
 // A call may write through the pointers that it is given, keeps none of them, and launches nothing.
 extern "C" cudaError_t __racefree_runtime(int, ...);
 template <class T> T *__rf_given(T *p) { return p; }
-template <class T> typename __rf_if<!__is_pointer(T) && !__is_array(T), int>::type __rf_given(const T &) { return 0; }
+template <class T> typename __rf_if<!__rf_is<T>::address, int>::type __rf_given(const T &) { return 0; }
 #define __RF_CALL(name) template <class... A> cudaError_t name(A... a) { return __racefree_runtime(0, __rf_given(a)...); }
 #define __RF_SYMBOL_CALL(name) \
   template <class... A> cudaError_t name(A &&...a) { return __racefree_runtime(0, __rf_given(a)..., &a...); }

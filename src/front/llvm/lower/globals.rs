@@ -7,6 +7,7 @@ use super::memories::{Memories, Origin, space};
 use super::source_types::SourceType;
 use super::stop::{Step, unsupported};
 use super::value::MemoryId;
+use crate::front::llvm::Language;
 use crate::front::llvm::names::readable;
 use crate::front::llvm::parse::{Global, Type, Value};
 use crate::ir::{Layout, Space};
@@ -46,8 +47,12 @@ fn add<'m>(
     let is_declared_const = ty.is_some_and(|ty| ty.is_constant());
     // Clang leaves out `constant` if a member is `mutable`.
     let has_mutable = is_declared_const && !global.constant && !global.set_outside;
-    let is_fixed = space == Space::Global && (global.constant || is_declared_const) && !has_mutable;
     let is_in_constant_space = memories.is_constant_space(global.address_space);
+    // Newer clangs mark every `__constant__` variable `constant`, though CUDA's host may write one.
+    let host_may_write =
+        memories.language == Language::Cuda && is_in_constant_space && ty.is_some();
+    let is_constant = is_declared_const || (global.constant && !host_may_write);
+    let is_fixed = space == Space::Global && is_constant && !has_mutable;
     let name = global.variable.and_then(|variable| module.variable_name(variable));
 
     let id =

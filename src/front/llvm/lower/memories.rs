@@ -114,7 +114,7 @@ pub(super) struct Alias {
 
 pub(super) struct Memories<'m, 't> {
     pub module: &'m Module<'t>,
-    language: Language,
+    pub language: Language,
     memories: Table<MemoryId, Memory<'m>>,
     learned: Table<MemoryId, Learned>,
     origins: FxHashMap<Origin<'m>, MemoryId>,
