@@ -92,6 +92,11 @@ impl<'t> Reader<'_, 't> {
                 }
                 Err(lower::Error::TimedOut) => return Err(Failure::TimedOut),
             };
+            if let Some(function) = self.lost_body(&device) {
+                let reason = format!("the body of `{function}` may be in code that was not read");
+                results.push(Lowered::Unsupported { name: request.name, span, reason });
+                continue;
+            }
             thread_copies::resolve(&mut device.kernel);
             let launches = self.constrain_launch(&mut device, entry, &variant);
             for (model, assumption) in MODEL_ASSUMPTIONS {
@@ -109,6 +114,17 @@ impl<'t> Reader<'_, 't> {
             });
         }
         Ok(results)
+    }
+
+    /// A function that the lowering took to be in another file, if it may be in this one after all.
+    /// It could then reach the kernel's memory.
+    fn lost_body<'d>(&self, device: &'d Device) -> Option<&'d str> {
+        let is_all_read =
+            self.losses.declarations().is_empty() && self.losses.missing_headers().is_empty();
+        device.kernel.assumptions.iter().find_map(|assumption| match assumption {
+            Assumption::FunctionIsHarmless(name) if !is_all_read => Some(name.as_str()),
+            _ => None,
+        })
     }
 
     /// The errors of the lost code that these functions held.

@@ -220,7 +220,7 @@ template <thread_scope Scope> struct barrier {
   typedef unsigned long long arrival_token;
   __RF_D unsigned __event() const { return 2 + __racefree_pointer_offset(this); }
   friend __RF_D void init(barrier *b, ptrdiff_t n) {
-    if (Scope != thread_scope_block || n != blockDim.x * blockDim.y * blockDim.z)
+    if (Scope != thread_scope_block || n != __racefree_threads_in_group())
       __racefree_unsupported("a cuda::barrier that is not for the whole block");
     b->__state = 0;
   }

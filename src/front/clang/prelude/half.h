@@ -69,15 +69,16 @@ __RF_HALF_MATH(exp10) __RF_HALF_MATH(log) __RF_HALF_MATH(log2) __RF_HALF_MATH(lo
 __RF_HALF_MATH(cos) __RF_HALF_MATH(tanh) __RF_HALF_MATH(ceil) __RF_HALF_MATH(floor) __RF_HALF_MATH(trunc)
 __RF_HALF_MATH(rint)
 
-#define __RF_HALF_ORDER(name, unordered, op, opposite) \
-  __RF_ONE bool __h##name(H a, typename H::__narrow b) { return (float)a op (float)b; } \
-  __RF_ONE bool __h##unordered(H a, typename H::__narrow b) { return !((float)a opposite (float)b); } \
+// With a NaN, each comparison is false and its unordered form is true.
+#define __RF_HALF_ORDER(name, unordered, op) \
+  __RF_ONE bool __h##name(H a, typename H::__narrow b) { return !__builtin_isunordered((float)a, (float)b) & ((float)a op (float)b); } \
+  __RF_ONE bool __h##unordered(H a, typename H::__narrow b) { return __builtin_isunordered((float)a, (float)b) | ((float)a op (float)b); } \
   __RF_TWO P __h##name##2(P a, P b) { return {H(__h##name(a.x, b.x)), H(__h##name(a.y, b.y))}; } \
   __RF_TWO bool __hb##name##2(P a, P b) { return __h##name(a.x, b.x) & __h##name(a.y, b.y); } \
   __RF_TWO unsigned __h##name##2_mask(P, P) { return __racefree_guess<unsigned>(); } \
-  __RF_TWO bool operator op(P a, P b) { return __hb##name##2(a, b); }
-__RF_HALF_ORDER(eq, equ, ==, !=) __RF_HALF_ORDER(ne, neu, !=, ==) __RF_HALF_ORDER(lt, ltu, <, >=)
-__RF_HALF_ORDER(le, leu, <=, >) __RF_HALF_ORDER(gt, gtu, >, <=) __RF_HALF_ORDER(ge, geu, >=, <)
+  __RF_TWO bool operator op(P a, P b) { return ((float)a.x op (float)b.x) & ((float)a.y op (float)b.y); }
+__RF_HALF_ORDER(eq, equ, ==) __RF_HALF_ORDER(ne, neu, !=) __RF_HALF_ORDER(lt, ltu, <)
+__RF_HALF_ORDER(le, leu, <=) __RF_HALF_ORDER(gt, gtu, >) __RF_HALF_ORDER(ge, geu, >=)
 __RF_ONE bool __hisnan(H a) { return (float)a != (float)a; }
 __RF_ONE int __hisinf(H a) { return ((float)a == __builtin_inff()) - ((float)a == -__builtin_inff()); }
 __RF_TWO float __low2float(P a) { return a.x; }
