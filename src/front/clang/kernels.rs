@@ -14,7 +14,7 @@ use crate::front::llvm::host::{Coverage, Launch, Launches};
 use crate::front::llvm::launch::{HostLaunch, OtherSizes};
 use crate::front::llvm::lower::{self, Device, Entry, Request, SameBuffer};
 use crate::front::llvm::parse::{Function, Location, Module, Operation, Type, base_name};
-use crate::front::llvm::{launch, names};
+use crate::front::llvm::{launch, names, textures};
 use crate::front::{Failure, Lowered};
 use crate::ir::passes::{launch_assertions, thread_copies};
 use crate::ir::{Assumption, FunctionId, LaunchOrigin, PreconditionOrigin};
@@ -105,6 +105,9 @@ impl<'t> Reader<'_, 't> {
                 }
             }
             device.kernel.assumptions.extend(self.assumptions.iter().cloned());
+            if let Some(host) = &self.host {
+                textures::refuse_if_bound(&mut device.kernel, host.locator.module);
+            }
             results.push(match self.constrain_arguments(&mut device, entry, &launches) {
                 Ok(()) => Lowered::Ready(Box::new(device.kernel)),
                 Err(message) => {

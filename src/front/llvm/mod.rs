@@ -7,6 +7,7 @@ pub(super) mod launch;
 pub(super) mod lower;
 pub(super) mod names;
 pub(super) mod parse;
+pub(super) mod textures;
 
 /// The source language of a module.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

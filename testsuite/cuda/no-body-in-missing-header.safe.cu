@@ -1,0 +1,11 @@
+//pass
+//--blockDim=64 --gridDim=1
+
+// A body in a header that is missing could write a static variable.
+static __device__ int cell;
+__device__ void bump(int);
+// It is defined in another file.
+__global__ void count(int *out) {
+  bump(1);
+  out[threadIdx.x] = cell;
+}
