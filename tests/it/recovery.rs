@@ -43,6 +43,15 @@ fn no_kernel_or_instance_vanishes() {
 }
 
 #[test]
+fn a_missing_header_may_hold_a_launch() {
+    let bump = "__global__ void bump(int *a) { a[threadIdx.x] += 1; }\n";
+    let (include, launch) = ("#include \"run.h\"\n", "int main() { bump<<<1, 64>>>(0); }");
+    assert_eq!(verdicts(&format!("{bump}{include}{launch}")), ["bump unknown"]);
+    assert_eq!(verdicts(&format!("{include}{bump}int main() {{ run(); }}")), ["bump unknown"]);
+    assert_eq!(verdicts(&format!("{include}{bump}{launch}")), ["bump verified"]);
+}
+
+#[test]
 fn lost_code_behind_a_table_is_not_taken_to_do_nothing() {
     let source = "__device__ int cell; __device__ void lost() { cell = nowhere; }
         __device__ void (*const table[])() = {lost};

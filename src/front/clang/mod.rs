@@ -107,6 +107,8 @@ fn lower_unit(
         host = Some(Host { launches: read_launches(module, &mut losses, deadline)?, locator });
     }
 
+    losses.extend(launches_in_missing_headers(unit, &device, &entries, host.as_ref()));
+
     let locator = Locator::new(&unit.files, &device.recovery, &module);
     let mut spans = Vec::new();
     for (entry, name) in entries.iter().zip(&names) {
@@ -151,6 +153,28 @@ fn lower_unit(
     }
     results.sort_by_key(|(span, _)| *span);
     Ok(results.into_iter().map(|(_, result)| result).collect())
+}
+
+/// A missing header of the program's own may launch any kernel that is declared before it. If host
+/// code calls into one, it may also hold the launch of a kernel that has none elsewhere.
+fn launches_in_missing_headers(
+    unit: &Unit,
+    device: &Compiled,
+    kernels: &[Entry],
+    host: Option<&Host>,
+) -> Option<Loss> {
+    let files = &unit.files;
+    let is_late = device.late_headers.iter().any(|name| recovery::is_own_header(files, name));
+    if !is_late && !device.recovery.may_call_missing_header(files) {
+        return None;
+    }
+    let mut loss = Loss::new(Lost::AffectedCode, Side::Host, Cause::NotFound);
+    for symbol in kernels.iter().map(|kernel| kernel.function.name) {
+        if is_late || host.is_none_or(|host| host.launches.of(symbol).is_empty()) {
+            loss.words.insert(names::unqualified(&names::demangle(symbol)).to_owned());
+        }
+    }
+    Some(loss)
 }
 
 /// A kernel, or some instances of one, for which there is no code.

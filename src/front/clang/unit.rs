@@ -42,6 +42,8 @@ pub(super) struct Compiled {
     pub recovery: Recovery,
     /// Each `__global__` that survives preprocessing.
     pub kernels: Vec<Span>,
+    /// The missing headers that are included after a `__global__`.
+    pub late_headers: Vec<String>,
     /// The errors that led to the first repair.
     pub first_errors: Vec<CompileError>,
 }
@@ -104,10 +106,9 @@ impl<'a> Unit<'a> {
                 Outcome::Compiled(ir) => {
                     let marks = run.messages.kernels.iter();
                     let kernels = marks.filter_map(|it| self.span(&recovery, it)).collect();
-                    return Ok(Compiled { ir, recovery, kernels, first_errors });
+                    let late_headers = run.messages.late_stand_ins;
+                    return Ok(Compiled { ir, recovery, kernels, late_headers, first_errors });
                 }
-                // Without the host's side, the kernels would be checked for other launches.
-                Outcome::Crashed if side == Side::Host => return Err(Failure::TimedOut),
                 Outcome::Crashed => {
                     return Err(wording::crash(self.files.span_at(self.files.main(), 0)));
                 }

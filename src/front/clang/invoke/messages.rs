@@ -84,6 +84,8 @@ pub(crate) struct Messages {
     pub kernels: Vec<Position>,
     /// The headers whose stand-in was read, since they are nowhere else.
     pub stand_ins: Vec<String>,
+    /// Those of them that were read after a `__global__`.
+    pub late_stand_ins: Vec<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -188,7 +190,11 @@ pub(super) fn read(output: &str) -> Messages {
             }
             Level::Warning if text == KERNEL_MARK => messages.kernels.extend(position),
             Level::Warning => {
-                messages.stand_ins.extend(text.strip_prefix(STAND_IN_MARK).map(str::to_owned))
+                let name = text.strip_prefix(STAND_IN_MARK).map(str::to_owned);
+                if !messages.kernels.is_empty() {
+                    messages.late_stand_ins.extend(name.clone());
+                }
+                messages.stand_ins.extend(name);
             }
             Level::Error if text.starts_with("too many errors") => {}
             Level::Error => messages.errors.push(Error {

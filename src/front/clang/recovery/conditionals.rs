@@ -36,9 +36,10 @@ pub(super) fn open(files: &Files, macros: &Macros) -> Vec<Conditional> {
                 tested.extend(words(rest).filter(|word| !is_the_compilers(word)));
             } else if name == "define" {
                 let mut parts = tokens(rest);
-                let is_tested = parts.next().is_some_and(|it| tested.contains(&it.text));
-                conditional.sets_default |=
-                    is_tested && parts.next().is_some_and(|it| it.text != "(");
+                if let (Some(name), Some(value)) = (parts.next(), parts.next()) {
+                    let has_parameters = value.text == "(" && value.start == name.end();
+                    conditional.sets_default |= tested.contains(&name.text) && !has_parameters;
+                }
             } else if name == "endif"
                 && let Some((mut conditional, mut tested)) = nest.pop()
             {

@@ -50,6 +50,7 @@ use crate::base::source::{Diagnostic, FileId, Span};
 use crate::front::llvm::Language;
 use cuts::{Cut, Cutter};
 use edits::Edits;
+use losses::Part;
 use macros::Macros;
 use outline::Outline;
 use survey::{Exposed, Role, Survey};
@@ -67,6 +68,13 @@ pub(super) struct Recovery {
     losses: Losses,
     /// For how many of the losses it is known that they expose nothing.
     surveyed: usize,
+}
+
+/// Whether a header is named in quotes. One in angle brackets is a library's, which neither
+/// configures the program nor launches its kernels.
+pub(super) fn is_own_header(files: &Files, name: &str) -> bool {
+    let quoted = format!("\"{name}\"");
+    files.ids().any(|file| files.text(file).contains(&quoted))
 }
 
 impl Recovery {
@@ -221,15 +229,19 @@ impl Recovery {
         Some(Loss { words, ..Loss::new(Lost::AffectedCode, Side::Host, Cause::NotFollowed) })
     }
 
-    /// Whether a header in quotes is missing. One in angle brackets is a library's, which does not
-    /// configure the program.
     fn lacks_own_header(&self, files: &Files) -> bool {
-        let is_quoted = |name: &String| {
-            files.ids().any(|file| files.text(file).contains(&format!("\"{name}\"")))
-        };
         let mut missing = self.losses.missing_headers();
         missing.extend(self.losses.refused_headers());
-        missing.iter().any(is_quoted)
+        missing.iter().any(|name| is_own_header(files, name))
+    }
+
+    /// Whether host code may have called a function or a macro of a missing header of its own.
+    pub fn may_call_missing_header(&self, files: &Files) -> bool {
+        let lacks_a_name = |loss: &Loss| {
+            matches!(loss.what, Lost::Code { part, .. } if part != Part::Body)
+                && loss.errors().iter().any(|error| error.kind.is_undeclared_name())
+        };
+        self.losses.iter().any(lacks_a_name) && self.lacks_own_header(files)
     }
 
     /// The macros that the user's files test and nothing defines.

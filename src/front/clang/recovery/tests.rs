@@ -1,4 +1,3 @@
-use super::losses::Part;
 use super::*;
 use crate::base::source::{Diagnostic, SourceMap};
 
