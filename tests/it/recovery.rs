@@ -20,6 +20,11 @@ fn a_namesake_never_takes_the_place_of_a_declaration_that_was_cut() {
         "template <class T> struct Of { static const int width = 64; };
          template <> struct Of<int> { static const int width = 32; Missing other; };
          #define WIDTH Of<int>::width",
+        "namespace inner { typedef Missing::Byte uint; }
+         #define WIDTH (uint)288",
+        "struct Size { __device__ operator int() const { return 64; } };
+         __device__ Missing::Int operator+(Size, int) { return 32; }
+         #define WIDTH (Size() + 0)",
         "const int WIDTH = 64; namespace inner { enum { WIDTH = 32 + nowhere }; }",
     ] {
         let source = format!(
@@ -49,6 +54,26 @@ fn a_missing_header_may_hold_a_launch() {
     assert_eq!(verdicts(&format!("{bump}{include}{launch}")), ["bump unknown"]);
     assert_eq!(verdicts(&format!("{include}{bump}int main() {{ run(); }}")), ["bump unknown"]);
     assert_eq!(verdicts(&format!("{include}{bump}{launch}")), ["bump verified"]);
+}
+
+#[test]
+fn a_variable_that_was_cut_is_missed() {
+    for host in [
+        "const int n = 32;\n#define DECLARE(name) int name = 64 + nowhere
+         int main() { DECLARE(n); fold<<<1, n>>>(0); }",
+        "struct Job { Job(int) { fold<<<1, 64>>>(0); } };
+         int main() { fold<<<1, 32>>>(0); Job job(nowhere); }",
+    ] {
+        assert_eq!(verdicts(&format!("{FOLD}{host}")), ["fold unknown"], "{host}");
+    }
+}
+
+#[test]
+fn a_precondition_under_a_branch_does_not_hide_a_launch() {
+    let source = "__global__ void k(int *a, int n) { if (n > 3) { __requires(n < 10); } }
+        int main() { k<<<1, 1>>>(0, 2); k<<<1, 1>>>(0, SIZE); }";
+    assert_eq!(verdicts(&source.replace("SIZE", "32")), ["k defect"]);
+    assert_eq!(verdicts(&source.replace("SIZE", "8")), ["k verified"]);
 }
 
 #[test]

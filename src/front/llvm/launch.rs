@@ -287,36 +287,54 @@ pub(crate) struct HostLaunch {
 /// A precondition that a launch certainly breaks would take that launch out of the proof. So it is
 /// made to allow that launch, and is asserted there. `stated` has the indices of the user's own.
 pub(crate) fn assert_broken(kernel: &mut Kernel, stated: &[usize], launches: &[HostLaunch]) {
-    for &index in stated {
-        let wanted = kernel.preconditions[index].condition;
-        for HostLaunch { place, cases } in launches {
-            let pool = &mut kernel.terms;
-            if cases.is_empty() || !cases.iter().all(|case| breaks(pool, case, wanted)) {
-                continue;
+    for HostLaunch { place, cases } in launches.iter().filter(|it| !it.cases.is_empty()) {
+        let (pool, span) = (&mut kernel.terms, place.unwrap_or(kernel.span));
+        // Makes a broken condition allow the launch, and gives the assertion that reports it.
+        let mut allow = |condition: &mut Term| {
+            let wanted = *condition;
+            if !cases.iter().all(|case| breaks(pool, case, wanted)) {
+                return None;
             }
             let cases: Vec<Term> = cases.iter().map(|it| pool.all(it.iter().copied())).collect();
             let is_this_launch = pool.any(cases);
-            let assumed = &mut kernel.preconditions[index].condition;
-            *assumed = pool.or(*assumed, is_this_launch);
+            *condition = pool.or(wanted, is_this_launch);
             let action = Action::Assert {
                 condition: pool.implies(is_this_launch, wanted),
                 check: Check::Contract,
                 message: "this launch breaks a precondition of the kernel".to_owned(),
             };
-            let statement = Statement { action, span: place.unwrap_or(kernel.span), callers: None };
-            kernel.blocks[kernel.entry].statements.insert(0, statement);
+            Some(Statement { action, span, callers: None })
+        };
+        for &index in stated {
+            let assertion = allow(&mut kernel.preconditions[index].condition);
+            kernel.blocks[kernel.entry].statements.splice(0..0, assertion);
+        }
+        // A `__requires` under a branch binds only the threads that get there.
+        for block in kernel.blocks.ids().collect::<Vec<_>>() {
+            let statements = &mut kernel.blocks[block].statements;
+            for at in (0..statements.len()).rev() {
+                if let Action::Assume { condition, precondition: true } = &mut statements[at].action
+                    && let Some(assertion) = allow(condition)
+                {
+                    statements.insert(at, assertion);
+                }
+            }
         }
     }
 }
 
-/// Whether the sizes and arguments that a case fixes make a condition false.
+/// Whether a case denies a condition in so many words, or by the values that it fixes.
 fn breaks(pool: &mut Pool, case: &[Term], condition: Term) -> bool {
-    let mut fixed = FxHashMap::default();
-    for [left, right] in case.iter().filter_map(|&it| pool.parts(it, Op::Eq)) {
-        if pool.value(right).is_some() {
-            fixed.insert(left, right);
-        } else if pool.value(left).is_some() {
-            fixed.insert(right, left);
+    let (mut fixed, never) = (FxHashMap::default(), pool.bool(false));
+    for &fact in case {
+        if let Some([denied]) = pool.parts(fact, Op::Not) {
+            fixed.insert(denied, never);
+        } else if let Some([left, right]) = pool.parts(fact, Op::Eq) {
+            if pool.value(right).is_some() {
+                fixed.insert(left, right);
+            } else if pool.value(left).is_some() {
+                fixed.insert(right, left);
+            }
         }
     }
     let value = pool.substitute(condition, &mut fixed);

@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use super::declared::{declarators, is_plainly_host};
+use super::declared::{declarators, declarators_of_macro, is_plainly_host};
 use super::losses::{Lost, Part};
 use super::macros::Macros;
 use super::outline::{Declaration, Outline};
@@ -51,16 +51,16 @@ impl Cut {
     }
 
     /// `text` is what is cut, and `gap` is the number for it if it is code.
-    pub fn replacement(&self, text: &str, gap: usize) -> String {
+    pub fn replacement(&self, text: &str, gap: usize, macros: &Macros) -> String {
         let call = format!("{GAP}({gap})");
         match self.kind {
             Kind::Code(Part::Body) => format!("{{{call};}}"),
-            Kind::Code(Part::Statement) => format!("{call};{}", tombstones(text)),
-            Kind::Code(Part::Condition) => format!("{}{call}", tombstones(text)),
+            Kind::Code(Part::Statement) => format!("{call};{}", tombstones(text, macros)),
+            Kind::Code(Part::Condition) => format!("{}{call}", tombstones(text, macros)),
             Kind::Code(Part::LoopHead) => {
                 let head = text.split_once('(').map_or("", |(_, head)| head);
                 let first = head.split(';').next().unwrap_or(head);
-                match tombstones(first) {
+                match tombstones(first, macros) {
                     none if none.is_empty() => format!("while({call})"),
                     names => format!("for({names}{call};)"),
                 }
@@ -91,9 +91,12 @@ impl Cut {
 
 /// Declares the variables of some lost code as types. Their later uses must fail too, and not find
 /// an outer variable of the same name.
-fn tombstones(code: &str) -> String {
+fn tombstones(code: &str, macros: &Macros) -> String {
     let outline = Outline::new(code);
-    let names = declarators(&outline, 0..outline.tokens.len());
+    let mut names = declarators(&outline, 0..outline.tokens.len());
+    names.extend(declarators_of_macro(&outline, macros));
+    names.sort_unstable();
+    names.dedup();
     if names.is_empty() { String::new() } else { format!("typedef void {};", names.join(",")) }
 }
 
@@ -195,7 +198,12 @@ impl Cutter<'_> {
         let (outline, mut choices) = (self.outline, Vec::new());
         let shapes_types = declaration.class.is_some()
             || outline.words(declaration.head()).any(|word| SHAPES_TYPES.contains(&word));
+        // In a body, `Timer timer(LIMIT);` makes an object, though clang takes it for a function.
+        let is_argument = declaration.body.is_some_and(|brace| brace + 3 < target)
+            && outline.text(target - 1) == "("
+            && outline.words(target - 3..target - 1).count() == 2;
         if let ErrorKind::UnknownType(name) = error
+            && !is_argument
             && name == outline.text(target)
             && !shapes_types
         {

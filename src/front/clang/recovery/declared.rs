@@ -135,6 +135,37 @@ pub(super) fn declarators<'a>(outline: &Outline<'a>, range: Range<usize>) -> Vec
     found
 }
 
+/// The same for a statement that is the use of a macro, such as `DECLARE(n);`.
+pub(super) fn declarators_of_macro<'a>(
+    statement: &Outline<'a>,
+    macros: &'a Macros,
+) -> Vec<&'a str> {
+    let (mut arguments, mut at) = (Vec::new(), 2);
+    while at < statement.after(1).min(statement.tokens.len()) {
+        if at == 2 || statement.text(at - 1) == "," {
+            arguments.push(statement.text(at));
+        }
+        at = statement.after(at);
+    }
+    let mut found = Vec::new();
+    for definition in macros.bodies(statement.text(0)) {
+        let body = Outline::new(definition);
+        let mut start = if definition.starts_with('(') { body.after(0) } else { 0 };
+        let parameters: Vec<&str> = body.words(0..start).collect();
+        while start < body.tokens.len() {
+            let end = body.after_statement(start, body.tokens.len());
+            for name in declarators(&body, start..end) {
+                match parameters.iter().position(|&parameter| parameter == name) {
+                    Some(index) => found.extend(arguments.get(index)),
+                    None => found.push(name),
+                }
+            }
+            start = end.max(start + 1);
+        }
+    }
+    found
+}
+
 fn enumerators<'a>(outline: &Outline<'a>, brace: usize) -> impl Iterator<Item = &'a str> {
     let inside = brace + 1..outline.after(brace).saturating_sub(1);
     inside.filter(|&at| matches!(outline.text(at - 1), "{" | ",")).map(|at| outline.text(at))

@@ -266,7 +266,7 @@ impl Recovery {
 
     fn apply(&mut self, files: &Files, cut: Cut, errors: Vec<CompileError>, side: Side) {
         let (span, text, gap) = (cut.span, files.sources.text(cut.span), self.losses.next_gap());
-        let replacement = cut.replacement(text, gap);
+        let replacement = cut.replacement(text, gap, &self.macros);
         self.edits.entry(span.file).or_default().replace(cut.bytes(), replacement);
         self.losses.push(Loss {
             what: cut.lost(text, gap),

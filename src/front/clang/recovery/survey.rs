@@ -44,6 +44,13 @@ pub(super) enum Role {
     Use,
 }
 
+/// Which mentions of a name count as uses.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Mentions {
+    Calls,
+    All,
+}
+
 fn holds(outer: Span, inner: Span) -> bool {
     outer.file == inner.file && (outer.start..outer.end).contains(&inner.start)
 }
@@ -97,9 +104,21 @@ impl<'a> Survey<'a> {
                     found.push(Exposed { name: name.clone(), span, role: Role::Namesake });
                 }
             }
-            // A call may also go to a function of the toolkit or the C library.
+            if name.starts_with("operator") && !lost.is_member() {
+                for other in self.operators_of_operands(&name, lost) {
+                    let span = self.files.span_at(other.span.file, other.span.start as usize);
+                    found.push(Exposed { name: name.clone(), span, role: Role::Namesake });
+                }
+            }
+            // A call may also go to a function of the toolkit or the C library, and a type in a
+            // namespace may have hidden one of theirs.
             let may_be_pointer = is_function && others.iter().any(|it| it.is_function());
-            found.extend(self.uses(&name, lost, may_be_pointer));
+            let mentions = if may_be_pointer || self.is_inner_type(lost) {
+                Mentions::All
+            } else {
+                Mentions::Calls
+            };
+            found.extend(self.uses(&name, lost, mentions));
         }
         found
     }
@@ -120,10 +139,34 @@ impl<'a> Survey<'a> {
         for name in &changed.names {
             let is_overload = |it: &&Declared| it.declaration.body.is_some() && !self.is_kernel(it);
             if self.named(name).filter(is_overload).count() > 1 {
-                found.extend(self.uses(name, changed, false));
+                found.extend(self.uses(name, changed, Mentions::Calls));
             }
         }
         found
+    }
+
+    /// The members of a lost operator's operands that may serve for it: conversions, and operators
+    /// of the same symbol.
+    fn operators_of_operands(&self, name: &str, lost: &Declared) -> Vec<&Declared> {
+        let operands = lost.head_words(self.outline(lost), self.macros);
+        let may_serve = |own: &String| {
+            let symbol = own.strip_prefix("operator");
+            own == name || symbol.is_some_and(|it| it.starts_with(char::is_alphabetic))
+        };
+        let mut found = Vec::new();
+        for class in self.declared.iter().filter(|it| it.declaration.members.is_some()) {
+            if class.names.iter().any(|own| operands.contains(own)) {
+                let members = self.declared.iter().filter(|it| holds(class.span, it.span));
+                found.extend(members.filter(|member| member.names.iter().any(may_serve)));
+            }
+        }
+        found
+    }
+
+    fn is_inner_type(&self, lost: &Declared) -> bool {
+        let (outline, start) = (self.outline(lost), lost.declaration.range.start);
+        matches!(outline.text(start), "typedef" | "using" | "struct" | "class" | "union" | "enum")
+            && (0..start).any(|opener| outline.after(opener) > start)
     }
 
     fn may_stand_in(&self, other: &Declared) -> bool {
@@ -161,8 +204,8 @@ impl<'a> Survey<'a> {
         found
     }
 
-    /// The calls of a name, directly or through macros, that could have meant a lost declaration.
-    fn uses(&self, name: &str, lost: &Declared, may_be_pointer: bool) -> Vec<Exposed> {
+    /// The uses of a name, directly or through macros, that could have meant a lost declaration.
+    fn uses(&self, name: &str, lost: &Declared, mentions: Mentions) -> Vec<Exposed> {
         let is_hosts = is_plainly_host(self.outline(lost), self.macros, &lost.declaration);
         let (mut found, mut expands_to_it) = (Vec::new(), FxHashMap::default());
         for (&file, outline) in &self.outlines {
@@ -172,7 +215,7 @@ impl<'a> Survey<'a> {
                     let is_member = before(1) == "." || (before(2), before(1)) == ("-", ">");
                     let next = outline.text(at + 1);
                     let is_call = next == "(" || (next == "<" && lost.is_function());
-                    (is_call || may_be_pointer) && (lost.is_member() || !is_member)
+                    (is_call || mentions == Mentions::All) && (lost.is_member() || !is_member)
                 } else {
                     token.kind == Kind::Word
                         && lost.is_function()
