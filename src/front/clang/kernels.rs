@@ -245,6 +245,9 @@ impl<'t> Reader<'_, 't> {
         let kernel = &mut device.kernel;
         kernel.launch =
             if has_group_size && given.has_count() { LaunchOrigin::User } else { origin };
+        if !launches.is_empty() && self.losses.may_change_launch(names::unqualified(&kernel.name)) {
+            (kernel.launch, kernel.read_launches) = (LaunchOrigin::Unread, None);
+        }
         if kernel.launch == LaunchOrigin::Hardware {
             let places = launch_assertions::assume(kernel);
             if !places.is_empty() {

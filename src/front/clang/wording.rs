@@ -132,6 +132,7 @@ pub(super) fn describe(loss: &Loss, sources: &SourceMap) -> String {
         Lost::LibraryKernel { symbol } => format!("the library's kernel {symbol}"),
         Lost::HostCode => "the host code".to_owned(),
         Lost::AffectedCode => "host code that other losses bear on".to_owned(),
+        Lost::Configuration => "the configuration of host code".to_owned(),
         Lost::Launches { symbol } => format!("some launches of {symbol}"),
     };
     let place = loss.span.map(|span| format!(" at {}", sources.place(span))).unwrap_or_default();

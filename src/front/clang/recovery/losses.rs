@@ -47,8 +47,10 @@ pub(crate) enum Lost {
     LibraryKernel { symbol: String },
     /// All the launches in a unit that mentions some.
     HostCode,
-    /// Host code that compiles, but that lost code may call, or that a missing header may change.
+    /// Host code that was not seen to run, but that lost code may call or a missing header may hold.
     AffectedCode,
+    /// How host code is configured, where it tests a macro that a missing header may define.
+    Configuration,
     /// Some of the launches of one kernel.
     Launches { symbol: String },
 }
@@ -157,6 +159,11 @@ impl Losses {
     /// Whether code that was not read may launch the kernel with this unqualified name.
     pub fn may_hide_launch(&self, kernel: &str) -> bool {
         self.iter().any(|loss| loss.what == Lost::HostCode || loss.words.contains(kernel))
+    }
+
+    /// Whether even the launches of this kernel that were read may not be the program's.
+    pub fn may_change_launch(&self, kernel: &str) -> bool {
+        self.iter().any(|loss| loss.what == Lost::Configuration && loss.words.contains(kernel))
     }
 
     /// Whether text that was not read may instantiate the template with this unqualified name.

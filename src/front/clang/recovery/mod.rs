@@ -42,7 +42,7 @@ mod tests;
 use std::rc::Rc;
 
 use indexmap::{IndexMap, IndexSet};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::files::Files;
 use super::invoke::{ErrorKind, Side};
@@ -212,21 +212,34 @@ impl Recovery {
 
     /// The host code that the losses may bear on, though it compiles. `with_code` has a place in
     /// each function of the host's module.
-    pub fn affected_host_code(&self, files: &Files, with_code: &[Span]) -> Option<Loss> {
-        self.losses.iter().next()?;
+    pub fn affected_host_code(&self, files: &Files, with_code: &[Span]) -> Vec<Loss> {
+        let (lost, mut found) = (self.losses.gaps().all_words, Vec::new());
+        let lacks_own_header = self.lacks_own_header(files);
+        if lost.is_empty() && !lacks_own_header {
+            return found;
+        }
         let survey = Survey::new(files, &self.macros);
-        let mut words = FxHashSet::default();
-        if self.lacks_own_header(files) {
-            words = survey.decided_by(&conditionals::open(files, &self.macros));
+        if !lost.is_empty() {
+            let words = survey.unread_callees(&lost, with_code);
+            found.push(Loss {
+                words,
+                ..Loss::new(Lost::AffectedCode, Side::Host, Cause::NotFollowed)
+            });
         }
-        let mut lost = self.losses.gaps().all_words;
-        lost.extend(words.iter().map(String::as_str));
-        if lost.is_empty() {
-            return None;
+        if lacks_own_header {
+            let mut words = survey.decided_by(&conditionals::open(files, &self.macros));
+            if !words.is_empty() {
+                // All its callees count, since they may have been given the wrong values.
+                words.extend(
+                    survey.unread_callees(&words.iter().map(String::as_str).collect(), &[]),
+                );
+                found.push(Loss {
+                    words,
+                    ..Loss::new(Lost::Configuration, Side::Host, Cause::NotFound)
+                });
+            }
         }
-        let callees = survey.unread_callees(&lost, with_code);
-        words.extend(callees);
-        Some(Loss { words, ..Loss::new(Lost::AffectedCode, Side::Host, Cause::NotFollowed) })
+        found
     }
 
     fn lacks_own_header(&self, files: &Files) -> bool {

@@ -218,7 +218,7 @@ impl<'a> Survey<'a> {
                     (is_call || mentions == Mentions::All) && (lost.is_member() || !is_member)
                 } else {
                     token.kind == Kind::Word
-                        && lost.is_function()
+                        && (lost.is_function() || mentions == Mentions::All)
                         && self.macros.is_defined(token.text)
                         && *expands_to_it.entry(token.text).or_insert_with(|| {
                             let range = at..outline.after(at + 1).min(outline.tokens.len());
