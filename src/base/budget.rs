@@ -6,6 +6,9 @@
 /// With so many faults that no quick query has decided, the proof will be long.
 pub(crate) const MANY_HARD_FAULTS: usize = 8;
 
+/// The same, once so many queries of the first pass have proved nothing.
+pub(crate) const MANY_FAILED_QUERIES: u64 = 100;
+
 /// How hard the solvers try on one query.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Effort {

@@ -1,18 +1,19 @@
 //! Takes one kernel through the analyses: the proof, the witnesses and the suggestions.
 
-use std::cell::OnceCell;
 use std::fmt::Write;
+use std::sync::Mutex;
 use std::time::Instant;
 
 use indexmap::IndexSet;
 
+use super::UNPOISONED;
 use super::kernel::{Context, guarded};
 use crate::base::deadline::{Deadline, Interruption};
 use crate::base::settings::Dump;
 use crate::base::stats::Stats;
 use crate::ir::passes::bounds::assert_bounds;
 use crate::ir::{self, Assumption, Kernel, ObjectId, Weakening};
-use crate::prove::{self, Conclusion, Fault, OpenFault, Proof, Record, Request};
+use crate::prove::{self, Conclusion, Fault, Listener, OpenFault, Proof, Record, Request};
 use crate::report::{Location, allow, wording};
 use crate::suggest::barriers::{Conflict, find_fixes};
 use crate::suggest::{benign, preconditions};
@@ -36,19 +37,18 @@ pub(super) fn gather(kernel: &mut Kernel, context: &Context, deadline: &Deadline
     }
     let (kernel, start) = (&*kernel, Instant::now());
     // A long proof may outlast the time limit, so a plain fault is looked for before it.
-    let early = OnceCell::new();
+    let early = Mutex::new(Vec::new());
     let look_early = |open: &[OpenFault]| {
         let stats = &mut Stats::default();
-        early.get_or_init(|| {
-            witness::replay(kernel, &settings.checks, open, sources, deadline, stats)
-        });
+        let found = witness::replay(kernel, &settings.checks, open, sources, deadline, stats);
+        early.lock().expect(UNPOISONED).extend(found);
     };
     let proof = prove_past_accepted_races(kernel, context, &look_early, deadline);
     let (mut stats, open) = (proof.stats, proof.conclusion.open());
     let proving = start.elapsed();
     let mut replays =
         witness::replay(kernel, &settings.checks, open, sources, deadline, &mut stats);
-    witness::add_reproduced(&mut replays, early.get().map_or(&[], Vec::as_slice));
+    witness::add_reproduced(&mut replays, &early.into_inner().expect(UNPOISONED));
     stats.add_time("proof in all", proving);
     stats.add_time("witnesses in all", start.elapsed() - proving);
 
@@ -102,7 +102,7 @@ pub(super) fn gather(kernel: &mut Kernel, context: &Context, deadline: &Deadline
 fn prove_past_accepted_races(
     kernel: &Kernel,
     context: &Context,
-    before_long_work: &dyn Fn(&[OpenFault]),
+    before_long_work: Listener,
     deadline: &Deadline,
 ) -> Proof {
     let mut racy: Vec<ObjectId> = Vec::new();

@@ -30,6 +30,8 @@ pub(crate) use project::{Discovery, Project};
 /// Reserved address space; only what deep inputs touch becomes memory.
 const STACK_BYTES: usize = 256 << 20;
 
+const UNPOISONED: &str = "nothing panics while it holds the lock";
+
 /// One file to check.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Source {

@@ -13,7 +13,7 @@ use rayon::ThreadPool;
 
 use super::file::{Pending, Start};
 use super::kernel::Task;
-use super::{Driver, Source, guarded};
+use super::{Driver, Source, UNPOISONED, guarded};
 use crate::report::{Entry, FileReport, Message};
 
 struct Queue {
@@ -38,8 +38,6 @@ enum Job {
     File(usize, Source),
     Kernel(Arc<Progress>, usize, Task),
 }
-
-const UNPOISONED: &str = "nothing panics while it holds the lock";
 
 impl Driver {
     /// Starts on the files, and sends each one's report with its index when it is ready.

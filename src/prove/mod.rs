@@ -64,10 +64,12 @@ pub(crate) struct Request<'a> {
     /// Objects whose races are taken to happen, so that the faults that they lead to are found too.
     pub racy: &'a [ObjectId],
     pub dump: Option<Dump>,
-    /// Is told once of the faults that are open, when the proof is about to become long. That point
-    /// depends on the kernel alone.
-    pub before_long_work: Option<&'a dyn Fn(&[OpenFault])>,
+    pub before_long_work: Option<Listener<'a>>,
 }
+
+/// Is told of faults that are worth a witness, when a proof is about to become long. What it is
+/// told depends on the kernel alone.
+pub(crate) type Listener<'a> = &'a (dyn Fn(&[OpenFault]) + Sync);
 
 impl Default for Request<'_> {
     fn default() -> Self {

@@ -50,11 +50,12 @@ pub(crate) struct Portfolio<'a> {
     pub deadline: &'a Deadline,
     checks: &'a Checks,
     counts: [AtomicU64; COUNT_NAMES.len()],
+    unproved: AtomicU64,
 }
 
 impl<'a> Portfolio<'a> {
     pub fn new(checks: &'a Checks, deadline: &'a Deadline) -> Self {
-        Portfolio { deadline, checks, counts: Default::default() }
+        Portfolio { deadline, checks, counts: Default::default(), unproved: AtomicU64::new(0) }
     }
 
     pub fn count(&self, what: Count, amount: usize) {
@@ -75,6 +76,11 @@ impl<'a> Portfolio<'a> {
     pub fn work(&self) -> u64 {
         let count = |what: Count| self.counts[what as usize].load(Ordering::Relaxed);
         count(Count::Queries) + Z3_WORK * count(Count::Z3Calls)
+    }
+
+    /// How many queries have had any answer but `Unsat`.
+    pub fn unproved(&self) -> u64 {
+        self.unproved.load(Ordering::Relaxed)
     }
 
     pub fn has_used_z3(&self) -> bool {
@@ -111,6 +117,7 @@ impl<'a> Portfolio<'a> {
                 answer = z3(query);
             }
         }
+        self.unproved.fetch_add(u64::from(!matches!(answer, Answer::Unsat)), Ordering::Relaxed);
         tracing::trace!(?effort, facts = query.facts.len(), used_z3, "query: {answer}");
         if self.checks.cross_check && matches!(answer, Answer::Unsat) {
             self.repeat(query);

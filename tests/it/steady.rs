@@ -56,9 +56,9 @@ fn expect_unknown(entry: &Value, message: &str) {
 
 #[test]
 fn any_time_limit_gives_the_full_answer_or_a_timeout() {
-    let rows = "kernel void rows(global char *dst, int n, ulong pitch) {
-          global float *row = (global float *)(dst + get_group_id(0) * pitch);
-          for (int i = get_local_id(0); i < n; i += get_local_size(0)) row[i] = 1.0f;
+    // Its race is replayed first, and only then held back by a condition.
+    let rows = "kernel void rows(global int *a, int width) {
+          a[get_global_id(1) * width + get_global_id(0)] = get_global_id(0);
         }";
     let tree = Tree::new(&[("k.cl", rows)]);
     let run =

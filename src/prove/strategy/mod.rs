@@ -17,6 +17,7 @@ mod scenarios;
 mod sweep;
 
 use std::collections::BTreeSet;
+use std::sync::Once;
 use std::time::Instant;
 
 use rayon::prelude::*;
@@ -28,18 +29,20 @@ use super::encode::conditions::{Values, encode};
 use super::invariants::guesses::Guesses;
 use super::ledger::{Ledger, NotVacuous, Selection};
 use super::obligations::Vc;
-use super::{Conclusion, Fault, OpenFault, Proof, Request};
-use crate::base::budget::{Effort, MANY_HARD_FAULTS};
+use super::{AccessAt, Conclusion, Fault, Listener, OpenFault, Proof, Request};
+use crate::base::budget::{Effort, MANY_FAILED_QUERIES, MANY_HARD_FAULTS};
 use crate::base::deadline::{Deadline, TimedOut};
 use crate::base::settings::Checks;
 use crate::base::stats::Stats;
 use crate::ir::cfg::Cfg;
-use crate::ir::{Assumption, FunctionId, Kernel, LaunchOrigin, ObjectId};
-use crate::summary::{Origin, Precision, Unroll};
+use crate::ir::{Assumption, FunctionId, Kernel, LaunchOrigin, Mode, ObjectId};
+use crate::summary::{Origin, Precision, Summary, Unroll};
 
 /// Lemmas are sought for the symbols in this many conditions of each open fault, and in all.
 const SAMPLES_FOR_A_FAULT: usize = 4;
 const MAX_SAMPLES: usize = 200;
+/// A witness is sought for this many races when the first pass is slow.
+const SAMPLE_RACES: usize = 20;
 
 pub(crate) fn prove(
     kernel: &Kernel,
@@ -64,7 +67,8 @@ pub(crate) fn prove(
         }
     };
     let problem = Problem::new(kernel, &cfg, checks, request.dump, deadline);
-    let mut prover = Prover::new(&problem);
+    let listener = request.before_long_work.filter(|_| kernel.launch == LaunchOrigin::User);
+    let mut prover = Prover { listener, ..Prover::new(&problem) };
     if let Ok(conclusion) = prover.run(request, &mut proof) {
         proof.conclusion = conclusion;
     }
@@ -78,11 +82,19 @@ struct Prover<'a> {
     problem: &'a Problem<'a>,
     stats: Stats,
     stage_start: Instant,
+    listener: Option<Listener<'a>>,
+    slow_first_pass: Once,
 }
 
 impl<'a> Prover<'a> {
     fn new(problem: &'a Problem<'a>) -> Self {
-        Prover { problem, stats: Stats::default(), stage_start: Instant::now() }
+        Prover {
+            problem,
+            stats: Stats::default(),
+            stage_start: Instant::now(),
+            listener: None,
+            slow_first_pass: Once::new(),
+        }
     }
 
     /// Fills in all of `proof` that does not depend on the conclusion.
@@ -131,7 +143,7 @@ impl<'a> Prover<'a> {
         if is_open_launch {
             ledgers.close_while_hopeful(efforts);
         } else {
-            let mut listener = request.before_long_work;
+            let mut listener = self.listener;
             for &effort in efforts {
                 if let Some(listener) = listener.take_if(|_| ledgers.will_take_long(effort)) {
                     listener(&self.bare_faults(&ledgers));
@@ -223,7 +235,22 @@ impl<'a> Prover<'a> {
             true
         });
         ledger.infer_invariants(symbols, Guesses::NoWrapping);
-        ledger.settle(|page, block| sweep::sweep(page, block, self.problem.deadline));
+        let races = self.listener.map(|_| sample_races(ledger.summary()));
+        let many = self.problem.portfolio.unproved() + MANY_FAILED_QUERIES;
+        // Which faults are open at a moment depends on the threads, so the listener gets fixed
+        // ones. A search for their witnesses keeps every fault that it sees.
+        let report_if_slow = || {
+            if let (Some(listener), Some(races)) = (self.listener, &races)
+                && self.problem.portfolio.unproved() >= many
+            {
+                self.slow_first_pass.call_once(|| listener(races));
+            }
+        };
+        ledger.settle(|page, block| {
+            sweep::sweep(page, block, self.problem.deadline);
+            report_if_slow();
+        });
+        report_if_slow();
     }
 
     /// Looks for the loop invariants and the ticket counters that the open conditions may need.
@@ -305,6 +332,13 @@ impl<'a> Ledgers<'a> {
             }
         }
     }
+}
+
+/// The races of the first few writes with themselves.
+fn sample_races(summary: &Summary) -> Vec<OpenFault> {
+    let writes = summary.accesses.iter().filter(|access| access.mode == Mode::Write);
+    let races = writes.take(SAMPLE_RACES).map(|write| Fault::Race([AccessAt::of(write); 2]));
+    races.map(OpenFault::without_scenarios).collect()
 }
 
 fn has_solution(ledger: &Ledger) -> bool {
