@@ -47,7 +47,9 @@ fn reproduced(
 ) -> Vec<Finding> {
     let replays =
         witness::replay(kernel, checks, open, sources, &deadline(), &mut Stats::default());
-    let alarm = |replay| Alarm::Fault(Box::new(FaultAlarm::new(replay, None)));
+    let alarm = |replay| {
+        Alarm::Fault(Box::new(FaultAlarm { replay, inference: None, is_benign: false, fix: None }))
+    };
     let outcome =
         Outcome { alarms: replays.into_iter().map(alarm).collect(), ..Outcome::default() };
     let policy = Policy { strictness: Strictness::Strict, allowance: &|_, _| None };
