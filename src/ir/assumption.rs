@@ -33,6 +33,8 @@ pub(crate) enum Assumption {
     OnlyLaunches(Vec<Span>),
     /// Those of the host's launches whose sizes are not constant have fewer than 2^31 threads.
     HostLaunchIsBounded,
+    /// The host's indices into its tables of constants are in range.
+    HostIndicesAreInRange,
     /// A launch with an open size has fewer than 2^31 threads.
     LaunchIsBounded,
     /// A group has no more threads than this, and is flat where the kernel reads no id or size.

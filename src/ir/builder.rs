@@ -123,6 +123,7 @@ impl Builder {
             threads,
             launch: LaunchOrigin::User,
             read_launches: None,
+            unread: Vec::new(),
             preconditions: self.preconditions,
             assumptions: self.assumptions.into_iter().collect(),
             notes: self.notes.into_iter().collect(),

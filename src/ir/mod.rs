@@ -61,6 +61,8 @@ pub(crate) struct Kernel {
     /// Under [`LaunchOrigin::Unread`], what narrows the preconditions to the launches that were
     /// read in full, if there are any. No proof uses it: it tells which faults surely happen.
     pub read_launches: Option<Vec<Precondition>>,
+    /// What the preconditions allow only because host code was not followed.
+    pub unread: Vec<Unread>,
     /// Axioms, the launch and `requires` clauses. They hold on entry, for every thread, and mention
     /// no variable.
     pub preconditions: Vec<Precondition>,
@@ -82,6 +84,15 @@ pub(crate) enum LaunchOrigin {
     /// They allow for launches, or for values in them, that were not read. So the host may never
     /// make the launch of a witness.
     Unread,
+}
+
+/// A part of a launch that was not followed. A fault that rests on it is not confirmed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Unread {
+    /// A size, an argument, or another constant that the host decides.
+    Value(FunctionId),
+    /// Whether two arguments that are checked as one buffer still are one.
+    SharedBuffer,
 }
 
 /// Who runs the kernel. Each id and size is a [`Function`] with no parameters.

@@ -75,12 +75,16 @@ impl<'t> Reader<'_, 't> {
         }
         let mut results = Vec::new();
         for variant in self.variants(entry, name) {
+            let is_known = variant.others == OtherLaunches::None;
+            let known = variant.launches.iter().filter(|_| is_known);
+            let nulls: Vec<_> = known.flat_map(Launch::null_arguments).collect();
             let request = Request {
                 name: name.to_owned(),
                 span,
                 language: self.unit.language,
                 input: self.unit.input,
                 same_buffer: &variant.same_buffer,
+                nulls: &nulls,
                 locate: &|location: &Location| self.device.span(location),
                 deadline: self.deadline,
             };

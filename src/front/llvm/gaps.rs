@@ -30,6 +30,8 @@ impl Gap<'_> {
         let shortest = name.trim_end_matches(|c: char| c.is_ascii_digit()).len();
         shortest == 0
             || name == "this"
+            // A variable that is returned may live in the slot for the result.
+            || name == "retval"
             || (shortest..=name.len()).any(|end| self.words.contains(&name[..end]))
     }
 }

@@ -31,6 +31,9 @@ pub(crate) fn describe(assumption: &Assumption, sources: &SourceMap) -> String {
         Assumption::HostLaunchIsBounded => {
             "a launch whose size is not constant has fewer than 2^31 threads".into()
         }
+        Assumption::HostIndicesAreInRange => {
+            "the host code stays inside the tables that it takes sizes or arguments from".into()
+        }
         Assumption::LaunchIsBounded => "the launch has fewer than 2^31 threads".into(),
         Assumption::GroupIsBounded { threads } => format!(
             "a group has at most {threads} threads, and one in y or z if that id and size are \

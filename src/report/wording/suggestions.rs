@@ -25,6 +25,14 @@ pub(super) fn reservation(reservation: &Reservation, text: &mut Text) {
             "the code that launches it could not be read",
             "give the launch, or the missing headers",
         ),
+        Reservation::NotFollowed(Some(name)) => {
+            undecided = format!("it depends on `{name}`, which was not followed in the host code");
+            (undecided.as_str(), "give the launch, and the arguments with `--requires`")
+        }
+        Reservation::NotFollowed(None) => (
+            "two arguments were one buffer before host code that was not followed",
+            "if they are apart by then, accept it with `// racefree: allow(race) REASON`",
+        ),
         Reservation::OutOfTime => (
             "time ran out in the search for a precondition",
             "raise `--timeout`, or give the launch",

@@ -23,7 +23,7 @@ use crate::base::stats::Stats;
 use crate::ir::cfg::Cfg;
 use crate::ir::{Kernel, LaunchOrigin};
 use crate::prove::{Fault, OpenFault, Reach};
-use crate::witness::Replay;
+use crate::witness::{Evidence, Replay};
 pub(crate) use reservations::Reservation;
 use search::Search;
 use target::Target;
@@ -52,7 +52,7 @@ pub(crate) fn infer(
     deadline: &Deadline,
     stats: &mut Stats,
 ) -> Vec<Option<Inference>> {
-    match kernel.launch {
+    let mut inferences = match kernel.launch {
         LaunchOrigin::User => vec![None; replays.len()],
         LaunchOrigin::Unread => {
             unread::infer(kernel, open, replays, settings, sources, deadline, stats)
@@ -60,7 +60,13 @@ pub(crate) fn infer(
         LaunchOrigin::Host | LaunchOrigin::Hardware => {
             find_conditions(kernel, open, replays, settings, sources, deadline, stats)
         }
+    };
+    for (inference, replay) in inferences.iter_mut().zip(&*replays) {
+        if let (None, Evidence::Reproduced(event)) = (&inference, &replay.evidence) {
+            *inference = reservations::not_followed(event, kernel).map(Inference::Inconclusive);
+        }
     }
+    inferences
 }
 
 fn find_conditions(

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::target::Target;
-use crate::ir::{Action, FunctionId, Kernel, Mode, Op, Space, Term, Threads};
+use crate::interp::{Event, Key, ThreadId};
+use crate::ir::{Action, FunctionId, Kernel, Mode, Op, Space, Term, Threads, Unread};
 use crate::prove::Fault;
 use crate::summary::{Access, Manner, Origin, Summary, Uniformity};
 
@@ -12,6 +13,8 @@ use crate::summary::{Access, Manner, Origin, Summary, Uniformity};
 pub(crate) enum Reservation {
     /// It needs a launch, or a value in one, that was not read.
     HostUnread,
+    /// It rests on a part of the launch that was not followed, by its name if it is a value.
+    NotFollowed(Option<String>),
     /// Time ran out in the search for a precondition.
     OutOfTime,
     /// Under this condition, which most hosts meet, it was neither reproduced nor ruled out.
@@ -22,6 +25,26 @@ pub(crate) enum Reservation {
     Scatter,
     /// A fence and an atomic counter may order it.
     Counter,
+}
+
+/// The part of the launch that a witness rests on, though it was not followed.
+pub(super) fn not_followed(event: &Event, kernel: &Kernel) -> Option<Reservation> {
+    let Threads::Grid(grid) = &kernel.threads else { return None };
+    // Every launch has the thread and the group whose ids are 0.
+    let is_needed = |sizes: &[_; 3], size, ids: fn(&ThreadId) -> &[_; 3]| {
+        let axis = sizes.iter().position(|&it| it == size);
+        axis.is_some_and(|axis| event.visits.iter().any(|it| ids(&it.thread)[axis] != 0.into()))
+    };
+    for &unread in &kernel.unread {
+        let Unread::Value(value) = unread else { return Some(Reservation::NotFollowed(None)) };
+        if event.constants.iter().any(|(key, _)| *key == Key::constant(value))
+            || is_needed(&grid.group_size, value, |thread| &thread.local)
+            || is_needed(&grid.num_groups, value, |thread| &thread.group)
+        {
+            return Some(Reservation::NotFollowed(Some(kernel.functions[value].name.clone())));
+        }
+    }
+    None
 }
 
 /// Whether an address of the fault is scaled by a number that every thread reads from one cell,

@@ -69,6 +69,20 @@ __RF_CALL(nvtxRangePush) __RF_CALL(nvtxRangePushA) __RF_CALL(nvtxRangePop) __RF_
 __RF_CALL(nvtxRangeEnd) __RF_CALL(nvtxMark) __RF_CALL(nvtxMarkA) __RF_CALL(nvtxNameCudaStreamA)
 __RF_CALL(nvtxNameCudaEventA)
 
+//@ only getCurrentCUDAStream getDefaultCUDAStream
+// PyTorch's streams, where its headers are missing. A function that the user declares is preferred to these.
+#if !__has_include(<c10/macros/cmake_macros.h>)
+namespace c10 { namespace cuda {
+struct __rf_stream {
+  cudaStream_t stream() const { return __racefree_guess<cudaStream_t>(); }
+  operator cudaStream_t() const { return __racefree_guess<cudaStream_t>(); }
+};
+template <class... A> __rf_stream getCurrentCUDAStream(A...) { return {}; }
+template <class... A> __rf_stream getDefaultCUDAStream(A...) { return {}; }
+} }
+namespace at { namespace cuda { using c10::cuda::getCurrentCUDAStream; using c10::cuda::getDefaultCUDAStream; } }
+#endif
+
 //@ <cccl>
 // What CUB and Thrust need to compile, where a toolkit has them.
 constexpr cudaError

@@ -72,6 +72,56 @@ template <class K> cudaError_t cudaLaunchCooperativeKernel(K *k, dim3 g, dim3 b,
   return cudaLaunchKernel((const void *)k, g, b, a);
 }
 
+//@ only cudaLaunchKernelEx cudaLaunchKernelExC cudaLaunchConfig_t cudaLaunchAttribute
+enum cudaLaunchAttributeID {
+  cudaLaunchAttributeIgnore, cudaLaunchAttributeCooperative = 2, cudaLaunchAttributeClusterDimension = 4,
+  cudaLaunchAttributeProgrammaticStreamSerialization = 6, cudaLaunchAttributePriority = 8,
+};
+union cudaLaunchAttributeValue {
+  char pad[64];
+  int cooperative, programmaticStreamSerializationAllowed, priority;
+  struct { unsigned x, y, z; } clusterDim;
+};
+struct cudaLaunchAttribute { cudaLaunchAttributeID id; char pad[4]; cudaLaunchAttributeValue val; };
+struct cudaLaunchConfig_t {
+  dim3 gridDim, blockDim;
+  size_t dynamicSmemBytes;
+  cudaStream_t stream;
+  cudaLaunchAttribute *attrs;
+  unsigned numAttrs;
+};
+inline cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *c, const void *k, void **a) {
+  __racefree_launch(k, &c->gridDim, &c->blockDim, a);
+  return __racefree_guess<cudaError_t>();
+}
+// The arguments are converted to the kernel's parameters first.
+template <class... P> cudaError_t __rf_launch_with(const cudaLaunchConfig_t *c, const void *k, P... p) {
+  void *a[] = {(void *)__builtin_addressof(p)..., nullptr};
+  return cudaLaunchKernelExC(c, k, a);
+}
+template <class... P, class... A> cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t *c, void (*k)(P...), A &&...a) {
+  return __rf_launch_with<P...>(c, (const void *)k, static_cast<A &&>(a)...);
+}
+
+//@ only cudaKernelNodeParams cudaGraphNode_t cudaGraphAddKernelNode cudaGraphKernelNodeSetParams
+//+ cudaGraphExecKernelNodeSetParams
+// A node keeps a copy of its parameters, so it counts as a launch where they are given.
+typedef struct CUgraphNode_st *cudaGraphNode_t;
+struct cudaKernelNodeParams { void *func; dim3 gridDim, blockDim; unsigned sharedMemBytes; void **kernelParams, **extra; };
+extern "C" void __racefree_input(void *, size_t);
+inline cudaError_t cudaGraphKernelNodeSetParams(cudaGraphNode_t, const cudaKernelNodeParams *p) {
+  __racefree_launch(p->func, &p->gridDim, &p->blockDim, p->kernelParams);
+  return __racefree_guess<cudaError_t>();
+}
+inline cudaError_t cudaGraphExecKernelNodeSetParams(cudaGraphExec_t, cudaGraphNode_t n, const cudaKernelNodeParams *p) {
+  return cudaGraphKernelNodeSetParams(n, p);
+}
+inline cudaError_t cudaGraphAddKernelNode(cudaGraphNode_t *n, cudaGraph_t, const cudaGraphNode_t *, size_t,
+                                          const cudaKernelNodeParams *p) {
+  __racefree_input(n, sizeof *n);
+  return cudaGraphKernelNodeSetParams(*n, p);
+}
+
 //@
 enum cudaMemcpyKind {
   cudaMemcpyHostToHost, cudaMemcpyHostToDevice, cudaMemcpyDeviceToHost, cudaMemcpyDeviceToDevice, cudaMemcpyDefault,
@@ -160,28 +210,62 @@ extern "C" __host__ __device__ const char *cudaGetErrorName(cudaError_t);
 extern "C" cudaError_t __racefree_runtime(int, ...);
 template <class T> T *__rf_given(T *p) { return p; }
 template <class T> typename __rf_if<!__rf_is<T>::address, int>::type __rf_given(const T &) { return 0; }
+inline int __rf_given(cudaStream_t) { return 0; }
+inline int __rf_given(cudaEvent_t) { return 0; }
 #define __RF_CALL(name) template <class... A> cudaError_t name(A... a) { return __racefree_runtime(0, __rf_given(a)...); }
 #define __RF_SYMBOL_CALL(name) \
   template <class... A> cudaError_t name(A &&...a) { return __racefree_runtime(0, __rf_given(a)..., &a...); }
-__RF_CALL(cudaMalloc) __RF_CALL(cudaMallocHost) __RF_CALL(cudaMallocManaged) __RF_CALL(cudaMallocPitch)
-__RF_CALL(cudaMallocAsync) __RF_CALL(cudaMallocArray) __RF_CALL(cudaMalloc3D) __RF_CALL(cudaMalloc3DArray)
-__RF_CALL(cudaFree) __RF_CALL(cudaFreeHost) __RF_CALL(cudaFreeAsync) __RF_CALL(cudaFreeArray) __RF_CALL(cudaHostAlloc)
+// These write only what their first argument points to: a new buffer, or a value that is up to the machine.
+extern "C" cudaError_t __racefree_allocate(void *);
+extern "C" void __racefree_input(void *, size_t);
+#define __RF_ALLOCATOR(name) template <class... A> cudaError_t name(void *p, A...) { return __racefree_allocate(p); }
+#define __RF_QUERY(name) \
+  template <class T, class... A> cudaError_t name(T *p, A...) { \
+    __racefree_input(p, sizeof *p); \
+    return __racefree_runtime(0); \
+  }
+__RF_ALLOCATOR(cudaMalloc) __RF_ALLOCATOR(cudaMallocHost) __RF_ALLOCATOR(cudaMallocManaged)
+__RF_ALLOCATOR(cudaMallocAsync) __RF_ALLOCATOR(cudaHostAlloc)
+__RF_QUERY(cudaGetDevice) __RF_QUERY(cudaGetDeviceCount) __RF_QUERY(cudaStreamCreate)
+__RF_QUERY(cudaStreamCreateWithFlags) __RF_QUERY(cudaStreamCreateWithPriority) __RF_QUERY(cudaEventCreate)
+__RF_QUERY(cudaEventCreateWithFlags)
+template <class W, class H> cudaError_t cudaMallocPitch(void *p, size_t *pitch, W, H) {
+  __racefree_runtime(0, pitch);
+  return __racefree_allocate(p);
+}
+// The limits on a block are those of every device since compute capability 2.0.
+template <class D> cudaError_t cudaGetDeviceProperties(cudaDeviceProp *p, D) {
+  __racefree_input(p, sizeof *p);
+  __racefree_input(&p->multiProcessorCount, sizeof(int));
+  p->warpSize = warpSize;
+  p->maxThreadsPerBlock = p->maxThreadsDim[0] = p->maxThreadsDim[1] = 1024;
+  p->maxThreadsDim[2] = 64;
+  return __racefree_runtime(0);
+}
+template <class D> cudaError_t cudaDeviceGetAttribute(int *p, cudaDeviceAttr a, D) {
+  if (a == cudaDevAttrWarpSize) *p = warpSize;
+  else if (a >= cudaDevAttrMaxThreadsPerBlock && a <= cudaDevAttrMaxBlockDimY) *p = 1024;
+  else if (a == cudaDevAttrMultiProcessorCount) __racefree_input(p, sizeof *p);
+  else *p = __racefree_guess<int>();
+  return __racefree_runtime(0);
+}
+__RF_CALL(cudaMallocArray) __RF_CALL(cudaMalloc3D) __RF_CALL(cudaMalloc3DArray)
+__RF_CALL(cudaFree) __RF_CALL(cudaFreeHost) __RF_CALL(cudaFreeAsync) __RF_CALL(cudaFreeArray)
 __RF_CALL(cudaHostRegister) __RF_CALL(cudaHostUnregister) __RF_CALL(cudaHostGetDevicePointer) __RF_CALL(cudaMemcpy)
 __RF_CALL(cudaMemcpyAsync) __RF_CALL(cudaMemcpy2D) __RF_CALL(cudaMemcpy2DAsync) __RF_CALL(cudaMemcpy2DToArray)
 __RF_CALL(cudaMemcpy3D) __RF_CALL(cudaMemcpyPeer) __RF_CALL(cudaMemcpyPeerAsync) __RF_CALL(cudaMemcpyToArray)
 __RF_CALL(cudaMemset) __RF_CALL(cudaMemsetAsync) __RF_CALL(cudaMemset2D) __RF_CALL(cudaMemGetInfo)
-__RF_CALL(cudaMemPrefetchAsync) __RF_CALL(cudaMemAdvise) __RF_CALL(cudaGetDevice) __RF_CALL(cudaSetDevice)
-__RF_CALL(cudaGetDeviceCount) __RF_CALL(cudaGetDeviceProperties) __RF_CALL(cudaSetDeviceFlags)
-__RF_CALL(cudaDeviceGetAttribute) __RF_CALL(cudaDeviceSynchronize) __RF_CALL(cudaDeviceReset)
+__RF_CALL(cudaMemPrefetchAsync) __RF_CALL(cudaMemAdvise) __RF_CALL(cudaSetDevice)
+__RF_CALL(cudaSetDeviceFlags)
+__RF_CALL(cudaDeviceSynchronize) __RF_CALL(cudaDeviceReset)
 __RF_CALL(cudaThreadSynchronize) __RF_CALL(cudaThreadExit) __RF_CALL(cudaDeviceSetLimit) __RF_CALL(cudaDeviceGetLimit)
 __RF_CALL(cudaDeviceSetCacheConfig) __RF_CALL(cudaDeviceSetSharedMemConfig) __RF_CALL(cudaDeviceCanAccessPeer)
 __RF_CALL(cudaDeviceEnablePeerAccess) __RF_CALL(cudaDeviceDisablePeerAccess)
 __RF_CALL(cudaDeviceGetStreamPriorityRange) __RF_CALL(cudaDriverGetVersion) __RF_CALL(cudaRuntimeGetVersion)
 __RF_CALL(cudaGetLastError) __RF_CALL(cudaPeekAtLastError) __RF_CALL(cudaProfilerStart) __RF_CALL(cudaProfilerStop)
-__RF_CALL(cudaStreamCreate) __RF_CALL(cudaStreamCreateWithFlags) __RF_CALL(cudaStreamCreateWithPriority)
 __RF_CALL(cudaStreamDestroy) __RF_CALL(cudaStreamSynchronize) __RF_CALL(cudaStreamWaitEvent)
 __RF_CALL(cudaStreamQuery) __RF_CALL(cudaStreamBeginCapture) __RF_CALL(cudaStreamEndCapture)
-__RF_CALL(cudaStreamAttachMemAsync) __RF_CALL(cudaEventCreate) __RF_CALL(cudaEventCreateWithFlags)
+__RF_CALL(cudaStreamAttachMemAsync)
 __RF_CALL(cudaEventRecord) __RF_CALL(cudaEventSynchronize) __RF_CALL(cudaEventQuery) __RF_CALL(cudaEventElapsedTime)
 __RF_CALL(cudaEventDestroy) __RF_CALL(cudaGraphCreate) __RF_CALL(cudaGraphInstantiate) __RF_CALL(cudaGraphLaunch)
 __RF_CALL(cudaGraphDestroy) __RF_CALL(cudaGraphExecDestroy) __RF_CALL(cudaFuncSetAttribute)

@@ -9,20 +9,22 @@
 //!                                         if not:   the second is 32 bytes past the first
 //! ```
 //!
-//! This finds sharing, and does not rule it out: two bases may be equal in fact. That they are not
-//! is the assumption that pointer arguments do not alias, which reports state.
+//! Two bases that may descend from one are in *doubt*, and the launch is checked both ways. Other
+//! bases may be equal in fact too. That they are not is the assumption that pointer arguments do
+//! not alias, which reports state.
 
 use indexmap::IndexSet;
 
 use super::Launch;
-use super::memory::{Cells, Object, Value, World};
+use super::lineage::Fork;
+use super::memory::{Cells, Object, Offset, Source, Value, World};
 use crate::front::llvm::lower::{
     Distance, PointerArgument, SameBuffer, divisor, pointer_arguments,
 };
 use crate::front::llvm::parse::Body;
 use crate::ir::{Op, Term};
 
-/// The most buffers that a pointer is followed to.
+/// The most buffers that a pointer is taken apart into. Sharing with the rest is in doubt.
 const MAX_BUFFERS: usize = 8;
 
 /// The most conditions on which a launch is split.
@@ -40,10 +42,46 @@ pub(super) struct Origin {
 /// are pointers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Sharing {
-    earlier: PointerArgument,
-    later: PointerArgument,
+    pub earlier: PointerArgument,
+    pub later: PointerArgument,
     /// In bytes, as an integer, if it is known.
     distance: Option<Term>,
+    pub certainty: Certainty,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Certainty {
+    Certain,
+    /// It rests on something that was not followed.
+    Doubtful,
+}
+
+/// When a pointer among a launch's arguments is null.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Nullness {
+    pub argument: PointerArgument,
+    pub is_null: Term,
+    /// The host's own code has made it so.
+    pub is_made_null: Term,
+}
+
+/// A cell of a launch's arguments that is as wide as a pointer.
+pub(super) struct Pointer<'t> {
+    argument: PointerArgument,
+    value: Value<'t>,
+}
+
+pub(super) fn pointers<'t>(arguments: &[Cells<'t>], pointer_bits: u32) -> Vec<Pointer<'t>> {
+    let mut found = Vec::new();
+    for (position, cells) in arguments.iter().enumerate() {
+        for (&offset, cell) in cells {
+            if cell.size * 8 == u64::from(pointer_bits) {
+                let argument = PointerArgument { position, offset };
+                found.push(Pointer { argument, value: cell.value.clone() });
+            }
+        }
+    }
+    found
 }
 
 /// What a launch's arguments share if some conditions hold.
@@ -70,6 +108,7 @@ struct Target<'t> {
     outcomes: Vec<Outcome>,
     buffer: Buffer<'t>,
     offset: Option<Term>,
+    certainty: Certainty,
 }
 
 /// One side of the choices that make up a pointer, which is yet to be taken apart.
@@ -78,6 +117,7 @@ struct Alternative<'t> {
     value: Value<'t>,
     /// What was added to it after the choices.
     offset: Term,
+    certainty: Certainty,
 }
 
 struct PossibleSharing {
@@ -97,6 +137,21 @@ impl<'t> World<'t> {
         }
     }
 
+    pub fn base(&self, pointer: Term) -> Term {
+        self.origins.get(&pointer).map_or(pointer, |origin| origin.base)
+    }
+
+    pub fn base_and_offset(&self, pointer: Term) -> (Term, Offset) {
+        match self.origins.get(&pointer) {
+            Some(origin) => (origin.base, self.as_offset(origin.offset)),
+            None => (pointer, Offset::Constant(0)),
+        }
+    }
+
+    pub fn may_be_pointer(&self, term: Term) -> bool {
+        self.lineage.pointers.contains(&term) || self.origins.contains_key(&term)
+    }
+
     /// `bytes` is an integer.
     pub fn advance(&mut self, pointer: Term, bytes: Term) -> Term {
         let Origin { base, offset } = self.origin(pointer);
@@ -111,14 +166,14 @@ impl<'t> World<'t> {
 
     pub fn share_base(&mut self, first: &Value, second: &Value) -> bool {
         let (&Value::Bits(first), &Value::Bits(second)) = (first, second) else { return false };
-        self.origin(first).base == self.origin(second).base
+        self.base(first) == self.base(second) && self.pool.value(self.base(first)).is_none()
     }
 
     /// An unknown that, if the value is a pointer, lies in its buffer.
     pub fn anywhere_in_buffer(&mut self, value: Term) -> Term {
         let (base, sort) = (self.origin(value).base, self.pool.sort(value));
-        let moved = self.unknown(sort, "");
-        let distance = self.unknown(sort, "distance");
+        let moved = self.new_pointer(value);
+        let distance = self.unknown(sort, "distance", Source::Unread);
         let offset = self.pool.as_signed(distance);
         self.origins.insert(moved, Origin { base, offset });
         moved
@@ -152,7 +207,19 @@ impl<'t> World<'t> {
     }
 
     pub fn choose_bits(&mut self, condition: Term, then: Term, otherwise: Term) -> Term {
+        if self.unfaded(then) == self.unfaded(otherwise)
+            && let Some(faded) = self.fade(self.unfaded(then))
+        {
+            self.lineage.unobserved.remove(&faded);
+            return faded;
+        }
         let chosen = self.pool.ite(condition, then, otherwise);
+        for side in [then, otherwise] {
+            self.lineage.unobserved.remove(&side);
+            if self.lineage.pointers.contains(&side) {
+                self.lineage.pointers.insert(chosen);
+            }
+        }
         let (then, otherwise) = (self.origin(then), self.origin(otherwise));
         if then.base == otherwise.base && chosen != then.base {
             let offset = self.pool.ite(condition, then.offset, otherwise.offset);
@@ -164,31 +231,38 @@ impl<'t> World<'t> {
     /// Takes apart the choices that make up a value. A constant, such as null, has no target.
     fn targets(&mut self, argument: PointerArgument, value: &Value<'t>) -> Vec<Target<'t>> {
         let (value, offset) = (value.clone(), self.pool.int(0));
-        let mut pending = vec![Alternative { outcomes: Vec::new(), value, offset }];
+        let certainty = Certainty::Certain;
+        let mut pending = vec![Alternative { outcomes: Vec::new(), value, offset, certainty }];
         let (mut found, mut alternatives) = (Vec::new(), 1);
-        while let Some(Alternative { outcomes, value, mut offset }) = pending.pop() {
+        while let Some(Alternative { outcomes, value, mut offset, certainty }) = pending.pop() {
             let (condition, sides) = match value {
                 Value::Function(_) => continue,
                 Value::Address { object, offset: start } => {
-                    let offset = start.map(|start| self.pool.offset(offset, start.cast_signed()));
+                    let offset = Some(match start {
+                        Offset::Constant(start) => self.pool.offset(offset, start),
+                        Offset::Variable(start) => self.pool.binary(Op::Add, offset, start),
+                    });
                     let buffer = Buffer::Variable(object);
-                    found.push(Target { argument, outcomes, buffer, offset });
+                    found.push(Target { argument, outcomes, buffer, offset, certainty });
                     continue;
                 }
                 Value::Either(choice) => {
                     (choice.condition, [choice.then.clone(), choice.otherwise.clone()])
                 }
                 Value::Bits(term) => {
-                    let origin = self.origin(term);
-                    offset = self.pool.binary(Op::Add, offset, origin.offset);
-                    match self.pool.parts(origin.base, Op::Ite) {
-                        Some([condition, then, otherwise]) if alternatives < MAX_BUFFERS => {
-                            (condition, [then, otherwise].map(Value::Bits))
-                        }
-                        _ if self.pool.value(origin.base).is_some() => continue,
-                        _ => {
-                            let buffer = Buffer::Unknown(origin.base);
-                            found.push(Target { argument, outcomes, buffer, offset: Some(offset) });
+                    let Origin { base, offset: start } = self.origin(term);
+                    offset = self.pool.binary(Op::Add, offset, start);
+                    match self.fork(base).filter(|_| alternatives < MAX_BUFFERS) {
+                        Some(Fork { condition, sides }) => (condition, sides.map(Value::Bits)),
+                        None if self.pool.value(base).is_some() => continue,
+                        None => {
+                            if let Some(original) = self.original(base) {
+                                let (outcomes, value) = (outcomes.clone(), Value::Bits(original));
+                                let certainty = Certainty::Doubtful;
+                                pending.push(Alternative { outcomes, value, offset, certainty });
+                            }
+                            let (buffer, offset) = (Buffer::Unknown(base), Some(offset));
+                            found.push(Target { argument, outcomes, buffer, offset, certainty });
                             continue;
                         }
                     }
@@ -199,38 +273,61 @@ impl<'t> World<'t> {
                 let outcome = [Outcome { condition, holds }];
                 if agree(&outcomes, &outcome) {
                     let outcomes = [&outcomes[..], &outcome].concat();
-                    pending.push(Alternative { outcomes, value, offset });
+                    pending.push(Alternative { outcomes, value, offset, certainty });
                 }
             }
         }
         found
     }
 
+    /// `None` if the two lie in buffers of unrelated origin.
+    fn shared(&mut self, earlier: &Target<'t>, later: &Target<'t>) -> Option<Sharing> {
+        let (distance, certainty) = match (earlier.buffer, later.buffer) {
+            (first, second) if first == second => {
+                let offsets = earlier.offset.zip(later.offset);
+                let distance = offsets.map(|(from, to)| self.pool.binary(Op::Sub, to, from));
+                (distance, earlier.certainty.max(later.certainty))
+            }
+            // A pointer that has an original is related to others through that, which is a target.
+            (Buffer::Unknown(first), Buffer::Unknown(second))
+                if self.original(first).is_none()
+                    && self.original(second).is_none()
+                    && self.may_be_related(first, second) =>
+            {
+                (None, Certainty::Doubtful)
+            }
+            _ => return None,
+        };
+        Some(Sharing { earlier: earlier.argument, later: later.argument, distance, certainty })
+    }
+
     fn possible_sharing(
         &mut self,
-        arguments: &[Cells<'t>],
-        pointer_bits: u32,
+        pointers: &[Pointer<'t>],
+        path: &[Term],
     ) -> Vec<PossibleSharing> {
-        let mut targets = Vec::new();
-        for (position, cells) in arguments.iter().enumerate() {
-            for (&offset, cell) in cells {
-                if cell.size * 8 == u64::from(pointer_bits) {
-                    targets.extend(self.targets(PointerArgument { position, offset }, &cell.value));
+        let facts: Vec<Term> = path.iter().flat_map(|&it| self.pool.conjuncts(it)).collect();
+        let (mut targets, mut pairs) = (Vec::new(), Vec::new());
+        for (at, later) in pointers.iter().enumerate() {
+            targets.extend(self.targets(later.argument, &later.value));
+            for earlier in &pointers[..at] {
+                if let (Some(a), Some(b)) = (earlier.value.term(), later.value.term())
+                    && facts.contains(&self.pool.eq(a, b))
+                {
+                    let (earlier, later) = (earlier.argument, later.argument);
+                    let (distance, certainty) = (Some(self.pool.int(0)), Certainty::Certain);
+                    let sharing = Sharing { earlier, later, distance, certainty };
+                    pairs.push(PossibleSharing { outcomes: Vec::new(), sharing });
                 }
             }
         }
-        let mut pairs = Vec::new();
         for (at, later) in targets.iter().enumerate() {
             for earlier in &targets[..at] {
                 if earlier.argument != later.argument
-                    && earlier.buffer == later.buffer
                     && agree(&earlier.outcomes, &later.outcomes)
+                    && let Some(sharing) = self.shared(earlier, later)
                 {
-                    let offsets = earlier.offset.zip(later.offset);
-                    let distance = offsets.map(|(from, to)| self.pool.binary(Op::Sub, to, from));
                     let outcomes = [&earlier.outcomes[..], &later.outcomes].concat();
-                    let (earlier, later) = (earlier.argument, later.argument);
-                    let sharing = Sharing { earlier, later, distance };
                     pairs.push(PossibleSharing { outcomes, sharing });
                 }
             }
@@ -240,8 +337,8 @@ impl<'t> World<'t> {
 
     /// Splits a launch into cases in which it is plain which cells share a buffer. There is one for
     /// each way in which the conditions can turn out, so together they cover the launch.
-    pub fn sharing(&mut self, arguments: &[Cells<'t>], pointer_bits: u32) -> Vec<SharingCase> {
-        let pairs = self.possible_sharing(arguments, pointer_bits);
+    pub fn sharing(&mut self, pointers: &[Pointer<'t>], path: &[Term]) -> Vec<SharingCase> {
+        let pairs = self.possible_sharing(pointers, path);
         let all_outcomes = pairs.iter().flat_map(|pair| &pair.outcomes);
         let mut conditions: IndexSet<Term> = all_outcomes.map(|it| it.condition).collect();
         conditions.truncate(MAX_CONDITIONS);
@@ -251,9 +348,50 @@ impl<'t> World<'t> {
             for (at, &condition) in conditions.iter().enumerate() {
                 outcomes.push(Outcome { condition, holds: bits >> at & 1 == 1 });
             }
-            cases.push(self.sharing_case(&pairs, &outcomes));
+            let case = self.sharing_case(&pairs, &outcomes);
+            let mut sharing = case.sharing.clone();
+            sharing.retain(|it| it.certainty == Certainty::Certain);
+            if sharing.len() < case.sharing.len() {
+                cases.push(SharingCase { conditions: case.conditions.clone(), sharing });
+            }
+            cases.push(case);
         }
         cases
+    }
+
+    pub fn nullness(&mut self, pointer: &Pointer<'t>) -> Nullness {
+        let (mut is_null, mut is_made_null) = (self.pool.bool(false), self.pool.bool(false));
+        let mut pending = vec![(self.pool.bool(true), pointer.value.clone())];
+        let mut alternatives = 1;
+        while let Some((chosen, value)) = pending.pop() {
+            let (condition, then, otherwise) = match value {
+                Value::Address { .. } | Value::Function(_) => continue,
+                Value::Either(it) => (it.condition, it.then.clone(), it.otherwise.clone()),
+                Value::Bits(term) if self.lineage.allocations.contains(&self.base(term)) => {
+                    continue;
+                }
+                Value::Bits(term) => match self.pool.parts(term, Op::Ite) {
+                    Some([condition, then, otherwise]) if alternatives < MAX_BUFFERS => {
+                        (condition, Value::Bits(then), Value::Bits(otherwise))
+                    }
+                    _ => {
+                        let zero = self.pool.constant(self.pool.sort(term), 0);
+                        let is_zero = self.pool.eq(term, zero);
+                        let here = self.pool.and(chosen, is_zero);
+                        is_null = self.pool.or(is_null, here);
+                        if term == zero {
+                            is_made_null = self.pool.or(is_made_null, here);
+                        }
+                        continue;
+                    }
+                },
+            };
+            alternatives += 1;
+            let fails = self.pool.not(condition);
+            pending.push((self.pool.and(chosen, condition), then));
+            pending.push((self.pool.and(chosen, fails), otherwise));
+        }
+        Nullness { argument: pointer.argument, is_null, is_made_null }
     }
 
     fn sharing_case(&mut self, pairs: &[PossibleSharing], outcomes: &[Outcome]) -> SharingCase {
@@ -264,9 +402,21 @@ impl<'t> World<'t> {
         for pair in pairs.iter().filter(|pair| agree(&pair.outcomes, outcomes)) {
             // A pair that rests on a further condition may share its buffer, and so is any distance
             // apart.
-            let is_certain = pair.outcomes.iter().all(|needed| outcomes.contains(needed));
-            let distance = if is_certain { pair.sharing.distance } else { None };
-            case.sharing.push(Sharing { distance, ..pair.sharing });
+            let mut sharing = pair.sharing;
+            if !pair.outcomes.iter().all(|needed| outcomes.contains(needed)) {
+                sharing = Sharing { distance: None, certainty: Certainty::Doubtful, ..sharing };
+            } else if pair.outcomes.iter().any(|it| self.is_unread(it.condition)) {
+                sharing.certainty = Certainty::Doubtful;
+            }
+            let is_same =
+                |it: &&mut Sharing| (it.earlier, it.later) == (sharing.earlier, sharing.later);
+            match case.sharing.iter_mut().find(is_same) {
+                None => case.sharing.push(sharing),
+                Some(known) if known.certainty == Certainty::Certain => {}
+                Some(known) if sharing.certainty == Certainty::Certain => *known = sharing,
+                Some(known) if known.distance != sharing.distance => known.distance = None,
+                Some(_) => {}
+            }
         }
         case
     }
@@ -277,7 +427,7 @@ impl Launch<'_, '_> {
     pub fn same_buffer(&self, kernel: &Body) -> Vec<SameBuffer> {
         let (pointers, pool) = (pointer_arguments(kernel), &self.world.pool);
         let mut pairs = Vec::new();
-        for &Sharing { earlier, later, distance } in &self.site.sharing {
+        for &Sharing { earlier, later, distance, .. } in &self.site.sharing {
             if pointers.contains(&earlier) && pointers.contains(&later) {
                 let bytes = distance.and_then(|it| i64::try_from(pool.value(it)?).ok());
                 let unit = distance.map_or(1, |it| divisor(pool, it).max(1));
@@ -286,6 +436,12 @@ impl Launch<'_, '_> {
             }
         }
         pairs
+    }
+
+    /// The arguments that the host's own code may make null, if they are pointers.
+    pub fn null_arguments(&self) -> impl Iterator<Item = PointerArgument> {
+        let nulls = self.site.nulls.iter();
+        nulls.filter(|it| !self.world.pool.is(it.is_made_null, 0)).map(|it| it.argument)
     }
 
     /// The host's term for the distance of a pair.

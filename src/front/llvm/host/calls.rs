@@ -4,11 +4,15 @@
 //! arguments escape, and so does the callee, which makes a root of it if it may launch.
 
 use super::Site;
-use super::memory::{Cells, FrameId, Object, State, Value};
+use super::evaluate::{scalars, sort_of, tracked_size};
+use super::load::Wanted;
+use super::memory::{Cell, Cells, FrameId, MAX_BYTES, Object, Offset, Source, State, Value};
 use super::program::{LAUNCH, stub_kernel};
 use super::walk::{Frame, Returned, Walk};
 use crate::front::llvm::gaps::GAP;
-use crate::front::llvm::parse::{self as llvm, Body, Call, Label, Location, NodeId, Passing};
+use crate::front::llvm::parse::{
+    self as llvm, Body, Call, Label, Location, NodeId, Passing, Type, base_name,
+};
 use crate::ir::{Sort, Term};
 
 /// Past this many instructions in one walk, no more calls are followed.
@@ -18,12 +22,44 @@ const MAX_DEPTH: usize = 24;
 /// A function that launches nothing is followed only if it is this short, and this near to one that
 /// does.
 const MAX_HELPER_INSTRUCTIONS: usize = 200;
-const MAX_HELPER_DEPTH: usize = 4;
+const MAX_HELPER_DEPTH: usize = 5;
 
 const MAX_ARGUMENTS: u64 = 1024;
 
 /// What the prelude's runtime functions call. It writes through its arguments, and keeps none.
 const RUNTIME: &str = "__racefree_runtime";
+
+/// The prelude's name for storing a new buffer through a pointer.
+const ALLOCATE: &str = "__racefree_allocate";
+
+/// The prelude's name for storing some bytes that depend on the machine.
+const INPUT: &str = "__racefree_input";
+
+/// The functions of the C and C++ libraries that give a new buffer.
+const ALLOCATORS: &str = "malloc calloc aligned_alloc _Znwm _Znam";
+
+/// Those that change none of the program's variables, and keep no pointer.
+const HARMLESS: &str = "printf fprintf puts putchar fputs fflush perror free srand strcmp strlen \
+    sqrt sqrtf ceil ceilf floor floorf pow powf log logf log2 log2f exp expf sin sinf cos cosf abs \
+    exit abort __assert_fail";
+
+/// The same, with a result that is up to the user.
+const INPUTS: &str = "atoi atol atoll atof rand clock";
+
+/// A call of a `const` method that was not followed, and the pointer that it gave.
+pub(super) struct Getter<'t> {
+    method: &'t str,
+    arguments: Vec<Value<'t>>,
+    result: Term,
+}
+
+/// A call whose arguments have been evaluated.
+struct Evaluated<'a, 't> {
+    site: CallSite,
+    location: Option<NodeId>,
+    arguments: Vec<Value<'t>>,
+    result: &'a Type,
+}
 
 /// A call instruction in one frame.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -51,7 +87,20 @@ enum BuiltIn<'a, 't> {
         from: &'a Value<'t>,
         size: u64,
     },
-    NoEffect,
+    Fill {
+        to: &'a Value<'t>,
+        size: u64,
+        byte: Option<u64>,
+    },
+    Allocate(&'a Value<'t>),
+    Input {
+        to: &'a Value<'t>,
+        size: u64,
+    },
+    /// It gives a new buffer, or throws.
+    NewBuffer,
+    /// It does nothing but give an unknown.
+    Gives(Source),
 }
 
 struct LaunchCall<'a, 't> {
@@ -79,23 +128,87 @@ impl<'m, 't> Walk<'m, 't> {
         };
         let arguments: Vec<Value> =
             call.arguments.iter().map(|it| self.operand(frame, &mut state, it)).collect();
-        if let Some(Value::Function(function)) = callee {
-            if let Some(built_in) = self.built_in(function, &arguments) {
+        let callee = callee.unwrap_or_else(|| self.unknown(&Type::Int(64)));
+        self.dispatch(
+            frame,
+            state,
+            &callee,
+            &Evaluated { site, location, arguments, result: &call.result },
+        )
+    }
+
+    fn dispatch(
+        &mut self,
+        frame: &Frame<'m, 't>,
+        mut state: State<'t>,
+        callee: &Value<'t>,
+        call: &Evaluated<'_, 't>,
+    ) -> Option<Returned<'t>> {
+        let arguments = &call.arguments;
+        if let Value::Either(choice) = callee {
+            let mut other = state.clone();
+            state.path.push(choice.condition);
+            other.path.push(self.world.pool.not(choice.condition));
+            let then = self.dispatch(frame, state, &choice.then, call);
+            let otherwise = self.dispatch(frame, other, &choice.otherwise, call);
+            return then.into_iter().chain(otherwise).reduce(|a, b| self.merge_returns(a, b));
+        }
+        if let Value::Function(function) = *callee {
+            if let Some(built_in) = self.built_in(function, arguments) {
+                let result = self.result_of(&built_in, call.result);
                 self.run_built_in(frame, &mut state, built_in);
-                return Some(Returned { state, result: Some(self.unknown(&call.result)) });
+                return Some(Returned { state, result: Some(result) });
             }
-            if let Some(body) = self.body_to_follow(function, &arguments) {
-                self.stack.push(Running { function, called_at: location });
-                let returned = self.follow(site, body, arguments, state);
+            if let Some(body) = self.body_to_follow(function, arguments) {
+                let unused = self.frames.len() + 1;
+                let id = *self.frames.entry((call.site, function)).or_insert(unused);
+                self.stack.push(Running { function, called_at: call.location });
+                let returned = self.follow(id, body, arguments.clone(), state);
                 self.stack.pop();
                 return returned;
             }
         }
-        for value in callee.iter().chain(&arguments) {
+        for value in arguments.iter().chain([callee]) {
             self.world.escape(value);
         }
         self.world.forget_exposed(&mut state);
-        Some(Returned { state, result: Some(self.unknown(&call.result)) })
+        self.may_throw(&mut state);
+        Some(Returned { state, result: Some(self.unknown_result(callee, call)) })
+    }
+
+    /// A `const` method most likely gives the pointer that it gave before.
+    fn unknown_result(&mut self, callee: &Value<'t>, call: &Evaluated<'_, 't>) -> Value<'t> {
+        let value = self.unknown(call.result);
+        let (&Value::Function(method), Some(result)) = (callee, value.term()) else { return value };
+        if !method.starts_with("_ZNK") || !call.result.is_pointer() {
+            return value;
+        }
+        let is_same = |it: &&Getter| it.method == method && it.arguments == call.arguments;
+        if let Some(again) =
+            self.getters.iter().find(is_same).and_then(|it| self.world.fade(it.result))
+        {
+            self.world.lineage.unobserved.remove(&again);
+            return Value::Bits(again);
+        }
+        self.world.lineage.pointers.insert(result);
+        self.getters.push(Getter { method, arguments: call.arguments.clone(), result });
+        value
+    }
+
+    fn result_of(&mut self, call: &BuiltIn, ty: &Type) -> Value<'t> {
+        Value::Bits(match *call {
+            BuiltIn::NewBuffer => self.new_buffer(),
+            BuiltIn::Gives(source) => self.world.unknown(sort_of(ty), "", source),
+            BuiltIn::Gap { .. } => self.world.unknown(sort_of(ty), "", Source::Unread),
+            _ => self.world.unknown(sort_of(ty), "", Source::Input),
+        })
+    }
+
+    fn new_buffer(&mut self) -> Term {
+        let buffer = self.world.unknown(Sort::Bv(self.module.pointer_bits(0)), "", Source::Input);
+        self.world.lineage.pointers.insert(buffer);
+        self.world.lineage.allocations.insert(buffer);
+        buffer
     }
 
     fn body_to_follow(&self, function: &'t str, arguments: &[Value]) -> Option<&'m Body<'t>> {
@@ -119,16 +232,16 @@ impl<'m, 't> Walk<'m, 't> {
 
     fn follow(
         &mut self,
-        site: CallSite,
+        id: FrameId,
         body: &'m Body<'t>,
         mut arguments: Vec<Value<'t>>,
         mut state: State<'t>,
     ) -> Option<Returned<'t>> {
-        let unused = self.frames.len() + 1;
-        let id = *self.frames.entry(site).or_insert(unused);
         for (parameter, argument) in body.parameters.iter().zip(&mut arguments) {
             if let Passing::Copy(ty) = &parameter.passing {
+                self.name_fields(&mut state, argument, ty);
                 let cells = self.world.read_cells(&state, argument, ty.size());
+                self.world.types.insert(Object::Local(id, parameter.register), ty.clone());
                 *argument = Object::Local(id, parameter.register).at(0);
                 self.world.write_cells(&mut state, argument, ty.size(), cells);
             }
@@ -141,20 +254,45 @@ impl<'m, 't> Walk<'m, 't> {
         self.world.pool.value(term)?.try_into().ok()
     }
 
+    fn is_number(&self, value: &Value) -> bool {
+        let pointer = Sort::Bv(self.module.pointer_bits(0));
+        value.term().is_some_and(|it| self.world.pool.sort(it) != pointer)
+    }
+
     /// The prelude's functions and LLVM's intrinsics, whose names go on with their types.
     fn built_in<'a>(&self, name: &str, arguments: &'a [Value<'t>]) -> Option<BuiltIn<'a, 't>> {
         let is_one_of = |stems: &[&str]| stems.iter().any(|stem| name.starts_with(stem));
+        let is_in_library = |names: &str| {
+            names.split(' ').any(|it| it == name)
+                && self.module.function(name).is_some_and(|it| !it.is_defined())
+        };
         Some(match (name, arguments) {
             (LAUNCH, [stub, grid, block, arguments]) => {
                 BuiltIn::Launch(LaunchCall { stub, grid, block, arguments })
             }
             (GAP, [number]) => BuiltIn::Gap { number: self.constant(number) },
             (RUNTIME, _) => BuiltIn::Overwrite(arguments),
+            (ALLOCATE, [to]) => BuiltIn::Allocate(to),
+            (INPUT, [to, size]) => BuiltIn::Input { to, size: self.constant(size)? },
             (_, [to, from, size, _]) if is_one_of(&["llvm.memcpy", "llvm.memmove"]) => {
                 BuiltIn::Copy { to, from, size: self.constant(size)? }
             }
-            (_, [_, ..]) if is_one_of(&["llvm.memset"]) => BuiltIn::Overwrite(&arguments[..1]),
-            _ if is_one_of(&["llvm.lifetime", "llvm.dbg", "llvm.stack"]) => BuiltIn::NoEffect,
+            (_, [to, byte, size, _]) if is_one_of(&["llvm.memset"]) => match self.constant(size) {
+                Some(size) => BuiltIn::Fill { to, size, byte: self.constant(byte) },
+                None => BuiltIn::Overwrite(&arguments[..1]),
+            },
+            _ if is_in_library(ALLOCATORS) => BuiltIn::NewBuffer,
+            _ if is_in_library(INPUTS) => BuiltIn::Gives(Source::Input),
+            _ if is_in_library(HARMLESS)
+                || is_one_of(&["llvm.lifetime", "llvm.dbg", "llvm.stack"]) =>
+            {
+                BuiltIn::Gives(Source::Unread)
+            }
+            (_, []) if base_name(name).0 == "__racefree_guess" => BuiltIn::Gives(Source::Unread),
+            // An intrinsic can reach memory only through its arguments.
+            _ if is_one_of(&["llvm."]) && arguments.iter().all(|it| self.is_number(it)) => {
+                BuiltIn::Gives(Source::Unread)
+            }
             _ => return None,
         })
     }
@@ -166,72 +304,166 @@ impl<'m, 't> Walk<'m, 't> {
         call: BuiltIn<'_, 't>,
     ) {
         match call {
-            BuiltIn::Launch(call) => self.launch(state, call),
+            BuiltIn::Launch(call) => self.launch(state, &call),
             BuiltIn::Gap { number } => self.gap(frame, state, number),
             BuiltIn::Overwrite(pointers) => {
-                for pointer in pointers {
+                for pointer in pointers.iter().filter(|it| !self.is_number(it)).collect::<Vec<_>>()
+                {
                     self.world.forget_target(state, pointer);
                 }
             }
             BuiltIn::Copy { to, from, size } => {
+                if let Some(ty) = self.type_at(to, size).or_else(|| self.type_at(from, size)) {
+                    self.name_fields(state, from, &ty);
+                }
                 let cells = self.world.read_cells(state, from, size);
                 self.world.write_cells(state, to, size, cells);
             }
-            BuiltIn::NoEffect => {}
+            BuiltIn::Fill { to, size, byte } => {
+                let mut cells = Cells::new();
+                let ty = self.type_at(to, size).filter(|_| byte == Some(0));
+                for (offset, ty) in ty.iter().flat_map(scalars) {
+                    let value = Value::Bits(self.world.pool.constant(sort_of(ty), 0));
+                    cells.extend(tracked_size(ty).map(|size| (offset, Cell { size, value })));
+                }
+                self.world.write_cells(state, to, size, cells);
+            }
+            BuiltIn::Allocate(to) => {
+                let buffer = self.new_buffer();
+                self.store_term(state, to, buffer);
+            }
+            BuiltIn::Input { to, size: size @ 1..=MAX_BYTES } => {
+                let input = self.world.unknown(Sort::Bv(size as u32 * 8), "", Source::Input);
+                self.store_term(state, to, input);
+            }
+            BuiltIn::Input { to, size } => self.world.write_cells(state, to, size, Cells::new()),
+            BuiltIn::NewBuffer => self.may_throw(state),
+            BuiltIn::Gives(_) => {}
         }
     }
 
-    /// Lost code is unknown code that can also change the local variables that it named.
+    fn store_term(&mut self, state: &mut State<'t>, to: &Value<'t>, term: Term) {
+        let size = u64::from(self.world.pool.sort(term).width() / 8);
+        let cell = Cell { size, value: Value::Bits(term) };
+        self.world.write_cells(state, to, size, Cells::from([(0, cell)]));
+    }
+
+    /// The type of the part of a variable that has this address and size.
+    fn type_at(&self, pointer: &Value<'t>, size: u64) -> Option<Type> {
+        let &Value::Address { object, offset: Offset::Constant(mut offset) } = pointer else {
+            return None;
+        };
+        let mut ty = self.world.types.get(&object)?;
+        while offset != 0 || ty.size() != size {
+            let elements = (0..MAX_ARGUMENTS).map_while(|index| ty.element(index));
+            let (start, inner) = elements.take_while(|&(start, _)| start <= offset).last()?;
+            (offset, ty) = (offset - start, inner);
+        }
+        Some(ty.clone())
+    }
+
+    /// Lost code is unknown code that can also change the local variables that it named, and keep
+    /// their addresses.
     fn gap(&mut self, frame: &Frame<'m, 't>, state: &mut State<'t>, number: Option<u64>) {
         let gap = number.and_then(|it| self.program.gaps.by_number.get(&(it as usize)));
+        let is_result = |register| {
+            let mut parameters = frame.body.parameters.iter();
+            parameters.any(|it| it.register == register && matches!(it.passing, Passing::Result(_)))
+        };
+        let mut named = Vec::new();
         for (register, value) in frame.values.iter() {
-            if let Some(Value::Address { object: Object::Local(_, slot), .. }) = value
-                && *slot == register
-                && gap.is_none_or(|gap| gap.may_name(frame.body.registers[register]))
-            {
-                self.world.forget(state, Object::Local(frame.id, register));
+            let Some(Value::Address { object, .. }) = *value else { continue };
+            let is_named = gap.is_none_or(|gap| gap.may_name(frame.body.registers[register]));
+            if (object == Object::Local(frame.id, register) && is_named) || is_result(register) {
+                named.push(object);
             }
         }
+        self.relate_unset_pointers(state, &named);
+        self.world.lent.extend(named);
         self.world.forget_exposed(state);
+        self.may_throw(state);
     }
 
-    fn launch(&mut self, state: &mut State<'t>, call: LaunchCall<'_, 't>) {
-        let kernel = match call.stub {
-            Value::Function(stub) => stub_kernel(stub),
-            _ => None,
-        };
-        let Some(kernel) = kernel else { return self.world.escape(call.stub) };
+    /// A pointer that had no buffer before lost code named it may be made from the others named.
+    fn relate_unset_pointers(&mut self, state: &mut State<'t>, named: &[Object<'t>]) {
+        let (mut sources, mut unset) = (Vec::new(), Vec::new());
+        for &object in named {
+            let cells = state.memory.get(&object).into_iter().flat_map(|cells| cells.values());
+            let is_buffer =
+                |&it: &Term| self.world.may_be_pointer(it) && !self.world.pool.is(it, 0);
+            let known = sources.len();
+            sources.extend(cells.filter_map(|cell| cell.value.term()).filter(is_buffer));
+            if sources.len() == known && self.world.types.get(&object).is_some_and(Type::is_pointer)
+            {
+                unset.push(object);
+            }
+        }
+        let Some(&like) = sources.first() else { return };
+        for object in unset {
+            self.world.forget(state, object);
+            let pointer = self.world.new_pointer(like);
+            self.world.note_lost(pointer, sources.clone());
+            self.store_term(state, &object.at(0), pointer);
+        }
+    }
+
+    fn launch(&mut self, state: &mut State<'t>, call: &LaunchCall<'_, 't>) {
         let group_size = self.dim3(state, call.block);
         let num_groups = self.dim3(state, call.grid);
         let mut arguments = Vec::new();
+        // An unknown argument may be a pointer that is passed twice, so it gets a name here.
+        let mut named = state.clone();
+        let pointer_size = u64::from(self.module.pointer_bits(0) / 8);
         for (offset, pointer) in self.world.read_cells(state, call.arguments, MAX_ARGUMENTS * 8) {
             // An argument whose pointer is unknown has no known cells.
-            arguments.resize((offset / pointer.size) as usize, Cells::new());
-            arguments.push(self.world.read_cells(state, &pointer.value, u64::MAX));
+            arguments.resize((offset / pointer_size) as usize, Cells::new());
+            if self.world.read_cells(&named, &pointer.value, pointer_size).is_empty() {
+                let wanted = Wanted { size: pointer_size, is_pointer: true, name: "" };
+                self.world.load(&mut named, &pointer.value, wanted);
+            }
+            arguments.push(self.world.read_cells(&named, &pointer.value, u64::MAX));
         }
-        // The kernel may write to whatever it is given.
+        // The kernel may write to whatever it is given, but has no address that lost code kept.
         for cells in &arguments {
             self.world.escape_cells(cells);
         }
+        let lent = std::mem::take(&mut self.world.lent);
         self.world.forget_exposed(state);
-        let calls = self.calls_up_to_stub();
-        for case in self.world.sharing(&arguments, self.module.pointer_bits(0)) {
-            self.sites.push(Site {
-                kernel: kernel.clone(),
-                calls: calls.clone(),
-                path: [&state.path[..], &case.conditions].concat(),
-                group_size,
-                num_groups,
-                arguments: arguments.clone(),
-                sharing: case.sharing,
-            });
+        self.world.lent = lent;
+
+        let mut pending = vec![(call.stub, state.path.clone())];
+        while let Some((stub, path)) = pending.pop() {
+            match stub {
+                Value::Either(choice) => {
+                    let fails = self.world.pool.not(choice.condition);
+                    pending.push((&choice.otherwise, [&path[..], &[fails]].concat()));
+                    pending.push((&choice.then, [&path[..], &[choice.condition]].concat()));
+                }
+                Value::Function(name) if let Some(kernel) = stub_kernel(name) => {
+                    self.sites.push(Site {
+                        kernel,
+                        calls: self.calls_up_to_stub(),
+                        path,
+                        group_size,
+                        num_groups,
+                        arguments: arguments.clone(),
+                        sharing: Vec::new(),
+                        nulls: Vec::new(),
+                    });
+                }
+                _ => self.world.escape(stub),
+            }
         }
     }
 
     fn dim3(&mut self, state: &mut State<'t>, pointer: &Value<'t>) -> [Term; 3] {
-        let whole = self.world.load(state, pointer, 12, "size");
-        let whole = self.world.bits(&whole, Sort::Bv(96));
-        [0, 32, 64].map(|low| self.world.pool.extract(whole, low, 32))
+        [0, 4, 8].map(|offset| {
+            let offset = self.world.pool.int(offset);
+            let field = self.advance(pointer, offset);
+            let size =
+                self.world.load(state, &field, Wanted { size: 4, is_pointer: false, name: "size" });
+            self.world.bits(&size, Sort::Bv(32))
+        })
     }
 
     /// The positions of the running calls, innermost first. Those inside a stub are clang's own.

@@ -17,24 +17,27 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Launch;
+use super::buffers::Certainty;
 use super::case::{Binding, Case};
 use super::memory::Value;
 use crate::front::llvm::launch::Sizes;
 use crate::front::llvm::lower::{Device, Distance, Entry};
-use crate::ir::{Kernel, Op, Pool, Sort, Term};
+use crate::ir::{Assumption, Kernel, Op, Pool, Sort, Term, Unread};
 
 /// A larger term would cost the prover more than it tells it, and is left out.
 const MAX_TERM: usize = 150;
 
 const MAX_CASES: usize = 32;
 
-/// A size, a scalar argument or a distance between pointers.
+/// A size, a scalar argument, a distance between pointers, or whether a pointer is null.
 #[derive(Clone, Copy)]
 struct Passed {
     /// In the kernel's pool.
     own: Term,
     /// Its value, in the host's pool.
     host: Term,
+    /// How many of that term's low bits belong to other fields.
+    shift: u32,
 }
 
 /// For terms of the host's pool, the same in the kernel's.
@@ -95,11 +98,71 @@ impl Launch<'_, '_> {
         passed.retain(|it| !given.contains(&it.own));
         passed.retain(|it| unknowns(&self.world.pool, it.host).is_some());
         let guards = self.guards(&passed);
+        self.list_assumptions(&mut device.kernel, &passed, &guards);
+        let mut unread = self.unread(device, &passed, &guards);
+        let is_given = |it| given.iter().any(|&size| device.kernel.terms.op(size) == Op::Apply(it));
+        unread.retain(|&it| !matches!(it, Unread::Value(constant) if is_given(constant)));
+        device.kernel.unread.extend(unread);
         let mut cases = Vec::new();
         for fixed in self.split(&mut device.kernel, &guards) {
             cases.push(self.conditions(device, entry, &passed, &guards, fixed));
         }
         cases
+    }
+
+    /// What the host's terms take on trust.
+    fn list_assumptions(&self, kernel: &mut Kernel, passed: &[Passed], guards: &[Term]) {
+        let mut terms = passed.iter().map(|it| it.host).chain(guards.iter().copied());
+        let mut needed = Vec::new();
+        if terms.any(|term| self.world.pool.mentions(term, |op| op == Op::NoSignedWrap)) {
+            needed.push(Assumption::NoSignedOverflow);
+        }
+        if guards.iter().any(|guard| self.world.in_range.contains(guard)) {
+            needed.push(Assumption::HostIndicesAreInRange);
+        }
+        needed.retain(|it| !kernel.assumptions.contains(it));
+        kernel.assumptions.extend(needed);
+    }
+
+    /// What the kernel is checked for though the host may never do it.
+    fn unread(&self, device: &mut Device, passed: &[Passed], guards: &[Term]) -> Vec<Unread> {
+        let pool = &self.world.pool;
+        // A guard that is left out may have bounded an input by something that was not followed.
+        let mut bounded = FxHashSet::default();
+        for guard in self.site.path.iter().flat_map(|&condition| pool.conjuncts(condition)) {
+            if !guards.contains(&guard) && self.world.is_unread(guard) {
+                bounded.extend(unknowns(pool, guard).into_iter().flatten());
+            }
+        }
+        let is_read = |it: &&Passed| {
+            let all = unknowns(pool, it.host).unwrap_or_default();
+            !self.world.is_unread(it.host) && !all.iter().any(|unknown| bounded.contains(unknown))
+        };
+        let mut read = FxHashSet::default();
+        device.kernel.terms.walk(passed.iter().filter(is_read).map(|it| it.own), |term| {
+            read.insert(device.kernel.terms.op(term));
+            true
+        });
+        let sizes = Sizes::new(&mut device.kernel, device.language);
+        let sizes = [sizes.group_size, sizes.num_groups].concat();
+        let mut all: Vec<Op> = sizes.into_iter().map(|it| device.kernel.terms.op(it)).collect();
+        let scalars = device.arguments.iter().flat_map(|argument| argument.scalars());
+        all.extend(scalars.map(|scalar| Op::Apply(scalar.constant)));
+        all.extend(device.distances.iter().map(|&(_, steps)| Op::Apply(steps)));
+        all.extend(device.nulls.iter().map(|null| Op::Apply(null.constant)));
+
+        let mut found = Vec::new();
+        for op in all.into_iter().filter(|op| !read.contains(op)) {
+            if let Op::Apply(constant) = op {
+                found.push(Unread::Value(constant));
+            }
+        }
+        let pointers = |it| device.shared.iter().any(|pair| (pair.earlier, pair.later) == it);
+        let mut pairs = self.site.sharing.iter().filter(|it| pointers((it.earlier, it.later)));
+        if pairs.any(|it| it.certainty == Certainty::Doubtful) {
+            found.push(Unread::SharedBuffer);
+        }
+        found
     }
 
     /// All for which the host has a term, the six sizes first.
@@ -108,16 +171,16 @@ impl Launch<'_, '_> {
         let own = [sizes.group_size, sizes.num_groups].concat();
         let host = [self.site.group_size, self.site.num_groups].concat();
         let mut passed: Vec<Passed> =
-            own.into_iter().zip(host).map(|(own, host)| Passed { own, host }).collect();
+            own.into_iter().zip(host).map(|(own, host)| Passed { own, host, shift: 0 }).collect();
         for (argument, cells) in device.arguments.iter().zip(&self.site.arguments) {
             for scalar in argument.scalars() {
                 let own = device.kernel.apply(scalar.constant, &[]);
                 let width = device.kernel.terms.sort(own).width();
-                if let Some(cell) = cells.get(&scalar.offset)
+                if let Some((&start, cell)) = cells.range(..=scalar.offset).next_back()
                     && let Value::Bits(host) = cell.value
-                    && self.world.pool.sort(host) == Sort::Bv(width.next_multiple_of(8))
+                    && scalar.offset + u64::from(width.div_ceil(8)) <= start + cell.size
                 {
-                    passed.push(Passed { own, host });
+                    passed.push(Passed { own, host, shift: (scalar.offset - start) as u32 * 8 });
                 }
             }
         }
@@ -128,7 +191,18 @@ impl Launch<'_, '_> {
                 let steps = device.kernel.apply(steps, &[]);
                 let pool = &mut device.kernel.terms;
                 let (steps, unit) = (pool.as_signed(steps), pool.int(unit));
-                passed.push(Passed { own: pool.binary(Op::Mul, steps, unit), host });
+                passed.push(Passed { own: pool.binary(Op::Mul, steps, unit), host, shift: 0 });
+            }
+        }
+        for null in &device.nulls {
+            if let Some(known) = self.site.nulls.iter().find(|it| it.argument == null.argument) {
+                // A pointer that the kernel does not test is assumed not to arrive as null.
+                let host = if null.is_tested { known.is_null } else { known.is_made_null };
+                passed.push(Passed {
+                    own: device.kernel.apply(null.constant, &[]),
+                    host,
+                    shift: 0,
+                });
             }
         }
         passed
@@ -183,16 +257,19 @@ impl Launch<'_, '_> {
         let language = device.language;
         let (mut case, pool) = (Case::new(&mut device.kernel), &self.world.pool);
         // An unknown that is passed as it is needs no name of its own.
-        for &Passed { own, host } in passed.iter().rev() {
-            if is_unknown(pool, host) && case.kernel.terms.sort(own) == pool.sort(host) {
+        for &Passed { own, host, .. } in passed.iter().rev() {
+            let is_null_test = pool.sort(host) == Sort::Bool && pool.op(host) == Op::Eq;
+            if (is_unknown(pool, host) || (is_null_test && self.tests_a_pointer(host)))
+                && case.kernel.terms.sort(own) == pool.sort(host)
+            {
                 copies.entry(host).or_insert(own);
             }
         }
-        for &Passed { own, host } in passed {
+        for &Passed { own, host, shift } in passed {
             let mut value = self.copy(&mut case, host, &mut copies);
             let width = case.kernel.terms.sort(own).width();
             if width > 0 {
-                value = case.kernel.terms.resize_unsigned(value, width);
+                value = case.kernel.terms.extract(value, shift, width);
             }
             case.bindings.push(Binding { own, value });
         }
@@ -217,6 +294,14 @@ impl Launch<'_, '_> {
         [sizes.conditions, guards].concat()
     }
 
+    fn tests_a_pointer(&self, comparison: Term) -> bool {
+        self.world
+            .pool
+            .operands(comparison)
+            .iter()
+            .any(|&it| is_unknown(&self.world.pool, it) && self.world.may_be_pointer(it))
+    }
+
     /// A host term in the kernel's pool.
     fn copy(&self, case: &mut Case, term: Term, copies: &mut Copies) -> Term {
         if let Some(&copy) = copies.get(&term) {
@@ -225,7 +310,9 @@ impl Launch<'_, '_> {
         let (pool, sort) = (&self.world.pool, self.world.pool.sort(term));
         let copy = match (pool.value(term), pool.op(term)) {
             (Some(value), _) => case.kernel.terms.constant(sort, value.clone()),
-            (_, Op::Apply(symbol)) => case.variable(shown_name(self.world.symbols[symbol]), sort),
+            (_, Op::Apply(symbol)) => {
+                case.variable(shown_name(self.world.symbols[symbol].name), sort)
+            }
             (_, op) => {
                 let operands: Vec<Term> =
                     pool.operands(term).iter().map(|&it| self.copy(case, it, copies)).collect();

@@ -2,7 +2,8 @@
 
 use std::rc::Rc;
 
-use super::memory::{Cell, Cells, MAX_BYTES, Object, State, Value};
+use super::load::Wanted;
+use super::memory::{Cell, Cells, MAX_BYTES, Object, Source, State, Value};
 use super::walk::{Frame, Walk};
 use crate::front::llvm::parse::{
     self as llvm, BinaryOp, CastOp, Operand, Operation, Order, Predicate, Register, Type,
@@ -34,15 +35,30 @@ pub(super) fn sort_of(ty: &Type) -> Sort {
 }
 
 /// The size of a type whose values fill whole bytes, and are tracked in memory.
-fn tracked_size(ty: &Type) -> Option<u64> {
+pub(super) fn tracked_size(ty: &Type) -> Option<u64> {
     let size = ty.size();
     let fills_its_bytes = u64::from(sort_of(ty).width()) == size * 8;
     (fills_its_bytes && (1..=MAX_BYTES).contains(&size)).then_some(size)
 }
 
+/// The numbers and pointers in a type, with their offsets. A large array is left out.
+pub(super) fn scalars(ty: &Type) -> Vec<(u64, &Type)> {
+    if ty.element(0).is_none() {
+        return vec![(0, ty)];
+    }
+    let mut found = Vec::new();
+    if matches!(ty, Type::Struct(_)) || ty.size() <= MAX_CONSTANT_BYTES {
+        let elements = (0..MAX_CONSTANT_BYTES).map_while(|index| ty.element(index));
+        for (start, element) in elements.take_while(|&(start, _)| start < ty.size()) {
+            found.extend(scalars(element).into_iter().map(|(offset, ty)| (start + offset, ty)));
+        }
+    }
+    found
+}
+
 impl<'m, 't> Walk<'m, 't> {
     pub fn unknown(&mut self, ty: &Type) -> Value<'t> {
-        Value::Bits(self.world.unknown(sort_of(ty), ""))
+        Value::Bits(self.world.unknown(sort_of(ty), "", Source::Unread))
     }
 
     pub fn operand(
@@ -62,6 +78,12 @@ impl<'m, 't> Walk<'m, 't> {
             llvm::Value::Expression(operation) => self
                 .evaluate(frame, state, operation, None)
                 .unwrap_or_else(|| self.unknown(&operand.ty)),
+            llvm::Value::Aggregate(elements) => {
+                for element in elements {
+                    self.term(frame, state, element);
+                }
+                self.unknown(&operand.ty)
+            }
             _ => self.unknown(&operand.ty),
         }
     }
@@ -85,13 +107,13 @@ impl<'m, 't> Walk<'m, 't> {
         }
         let object = Object::Global(name);
         if let Some(global) = self.module.global(name)
-            && global.constant
+            && (global.constant || self.program.is_unchanging(name))
             && global.ty.size() <= MAX_CONSTANT_BYTES
             && let Some(initializer) = global.initializer
         {
             let mut cells = Cells::new();
             self.flatten(&initializer, 0, &mut cells);
-            self.world.sizes.insert(object, initializer.ty.size());
+            self.world.types.insert(object, initializer.ty.clone());
             state.memory.insert(object, Rc::new(cells));
         }
         object.at(0)
@@ -105,10 +127,19 @@ impl<'m, 't> Walk<'m, 't> {
                 }
             }
         } else if let Some(bits) = constant.integer()
+            && constant.ty.element(0).is_none()
             && let Some(size) = tracked_size(&constant.ty)
         {
             let value = Value::Bits(self.world.pool.constant(sort_of(&constant.ty), bits));
             cells.insert(offset, Cell { size, value });
+        } else if constant.value == llvm::Value::Zero && constant.ty.element(0).is_some() {
+            for (inner, ty) in scalars(&constant.ty) {
+                self.flatten(
+                    &Operand { ty: ty.clone(), value: llvm::Value::Zero },
+                    offset + inner,
+                    cells,
+                );
+            }
         }
     }
 
@@ -125,9 +156,11 @@ impl<'m, 't> Walk<'m, 't> {
             Operation::Alloca { ty, count } => {
                 let object = Object::Local(frame.id, result?);
                 if count.is_none() {
-                    self.world.sizes.insert(object, ty.size());
+                    self.world.types.insert(object, ty.clone());
                 }
-                state.memory.remove(&object);
+                if let Some(old) = state.memory.remove(&object) {
+                    self.world.escape_cells(&old);
+                }
                 Some(object.at(0))
             }
             Operation::Load { ty, pointer, atomic } => {
@@ -135,7 +168,11 @@ impl<'m, 't> Walk<'m, 't> {
                 let name = variable.map_or("", |register| frame.body.registers[register]);
                 let pointer = self.operand(frame, state, pointer);
                 match tracked_size(ty).filter(|_| atomic.is_none()) {
-                    Some(size) => Some(self.world.load(state, &pointer, size, name)),
+                    Some(size) => {
+                        self.name_fields(state, &pointer, ty);
+                        let wanted = Wanted { size, is_pointer: ty.is_pointer(), name };
+                        Some(self.world.load(state, &pointer, wanted))
+                    }
                     None => {
                         self.world.escape(&pointer);
                         None
@@ -166,6 +203,12 @@ impl<'m, 't> Walk<'m, 't> {
             Operation::Compare { predicate, left, right } => {
                 let operands =
                     (self.operand(frame, state, left), self.operand(frame, state, right));
+                if predicate.less == predicate.greater
+                    && let Some(are_equal) = self.are_equal(&operands.0, &operands.1)
+                {
+                    let differ = self.world.pool.not(are_equal);
+                    return Some(Value::Bits(if predicate.equal { are_equal } else { differ }));
+                }
                 let (Value::Bits(a), Value::Bits(b)) = operands else { return None };
                 if !matches!(left.ty, Type::Int(2..) | Type::Pointer { .. }) {
                     return None;
@@ -217,7 +260,14 @@ impl<'m, 't> Walk<'m, 't> {
                 self.world.forget_exposed(state);
                 None
             }
-            Operation::Unknown(_) => {
+            Operation::Unknown(text) if text.contains("= landingpad ") => None,
+            Operation::Unknown(text) => {
+                for name in text.split('@').skip(1) {
+                    let is_name = |c: char| c.is_alphanumeric() || "_.$".contains(c);
+                    let name = name.trim_start_matches('"').split(|c| !is_name(c)).next()?;
+                    let value = self.global(state, name);
+                    self.world.escape(&value);
+                }
                 // Its operands were not parsed, so they may be any of the frame's values.
                 for value in frame.values.iter().filter_map(|(_, value)| value.as_ref()) {
                     self.world.escape(value);
@@ -226,6 +276,39 @@ impl<'m, 't> Walk<'m, 't> {
                 None
             }
             _ => None,
+        }
+    }
+
+    /// Compares the address of a function or a variable with null.
+    fn are_equal(&mut self, left: &Value<'t>, right: &Value<'t>) -> Option<Term> {
+        let null = right.term().filter(|&it| self.world.pool.is(it, 0))?;
+        match left {
+            Value::Address { object: Object::Local(..), .. } => Some(self.world.pool.bool(false)),
+            Value::Function(name) if self.module.function(name)?.is_defined() => {
+                Some(self.world.pool.bool(false))
+            }
+            Value::Either(choice) => {
+                let [then, otherwise] = [&choice.then, &choice.otherwise].map(|side| match *side {
+                    Value::Bits(term) if term == null => Some(self.world.pool.bool(true)),
+                    _ => self.are_equal(side, right),
+                });
+                Some(self.world.pool.ite(choice.condition, then?, otherwise?))
+            }
+            _ => None,
+        }
+    }
+
+    /// Gives a name to each unknown field of a structure that is about to be copied, so that the
+    /// copy agrees with the original.
+    pub fn name_fields(&mut self, state: &mut State<'t>, pointer: &Value<'t>, ty: &Type) {
+        if ty.element(0).is_none() || ty.size() > MAX_CONSTANT_BYTES {
+            return;
+        }
+        for (offset, ty) in scalars(ty) {
+            let Some(size) = tracked_size(ty).filter(|&size| size >= 4) else { continue };
+            let offset = self.world.pool.int(offset);
+            let field = self.advance(pointer, offset);
+            self.world.load(state, &field, Wanted { size, is_pointer: ty.is_pointer(), name: "" });
         }
     }
 
@@ -243,7 +326,10 @@ impl<'m, 't> Walk<'m, 't> {
         }
         let mut cells = Cells::new();
         if let Some(size) = tracked_size(&stored.ty) {
+            self.world.lineage.pointers.extend(value.term().filter(|_| stored.ty.is_pointer()));
             cells.insert(0, Cell { size, value });
+        } else {
+            self.world.escape(&value);
         }
         self.world.write_cells(state, &pointer, stored.ty.size(), cells);
     }
@@ -262,7 +348,7 @@ impl<'m, 't> Walk<'m, 't> {
                 if matches!(ty, Type::Struct(_)) { index.integer().unwrap_or(0) as u64 } else { 0 };
             let inner = if position == 0 { Some((0, ty)) } else { ty.element(number) };
             let Some((start, inner)) = inner else {
-                let unknown = self.world.unknown(Sort::Bv(64), "");
+                let unknown = self.world.unknown(Sort::Bv(64), "", Source::Unread);
                 return self.world.pool.as_signed(unknown);
             };
             offset = self.world.pool.offset(offset, start);
@@ -279,12 +365,10 @@ impl<'m, 't> Walk<'m, 't> {
         offset
     }
 
-    fn advance(&mut self, base: &Value<'t>, offset: Term) -> Value<'t> {
+    pub fn advance(&mut self, base: &Value<'t>, offset: Term) -> Value<'t> {
         match *base {
             Value::Address { object, offset: start } => {
-                let step = self.world.pool.value(offset).and_then(|it| i64::try_from(it).ok());
-                let offset = start.zip(step).map(|(start, step)| start.wrapping_add_signed(step));
-                Value::Address { object, offset }
+                Value::Address { object, offset: self.world.add_offset(start, offset) }
             }
             Value::Bits(term) => Value::Bits(self.world.advance(term, offset)),
             Value::Either(ref choice) => {

@@ -1,7 +1,7 @@
 //! Symbolic values, and what the host's variables hold.
 //!
-//! Only locals and globals are tracked, each as a map of the cells whose contents are known. A byte
-//! that no cell covers is unknown, and so is all of the heap.
+//! Each object is a map of the cells whose contents are known. A byte that no cell covers is
+//! unknown. What an untracked pointer points to is an object too, but one that may overlap others.
 //!
 //! ```text
 //! int n = 4, m = 8;    n: {0: 4}, m: {0: 8}
@@ -13,7 +13,8 @@
 //! One invariant holds: *a pointer that we do not track points to no object, or to an exposed
 //! one.* So whenever an address is dropped, turned into a number or stored where unknown code can
 //! read it, its object *escapes*, for good. Unknown code, and a write through an untracked pointer,
-//! then need only make the exposed objects unknown.
+//! then need only make the exposed objects unknown. What lies behind an untracked pointer is always
+//! exposed, and is made unknown by a write to any other object that may overlap it.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -21,11 +22,15 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::buffers::Origin;
-use crate::front::llvm::parse::Register;
+use super::lineage::{Lineage, Use};
+use crate::front::llvm::parse::{Register, Type};
 use crate::ir::{FunctionId, Op, Pool, Sort, Table, Term};
 
 /// Wider values are not tracked.
 pub(super) const MAX_BYTES: u64 = 16;
+
+/// The most values that a choice is among.
+const MAX_CHOICES: usize = 32;
 
 /// How the names of the prelude's own globals start. Unknown code cannot reach those.
 const PRELUDE_PREFIX: &str = "__racefree";
@@ -37,22 +42,46 @@ pub(super) type FrameId = usize;
 pub(super) enum Object<'t> {
     Local(FrameId, Register),
     Global(&'t str),
+    /// The memory from an untracked pointer on.
+    Pointee(Term),
+}
+
+/// In bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Offset {
+    Constant(u64),
+    /// An integer.
+    Variable(Term),
+}
+
+/// Why a value is unknown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Source {
+    /// It comes from a caller, the user or the machine, and so can really be anything.
+    Input,
+    /// It was not followed. No fault may be confirmed by a choice of its value.
+    Unread,
+}
+
+#[derive(Debug)]
+pub(super) struct Unknown<'t> {
+    pub name: &'t str,
+    pub source: Source,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Value<'t> {
     /// A boolean or a bit-vector. As a pointer, it is not tracked.
     Bits(Term),
-    /// The offset is `None` if it is not a constant.
     Address {
         object: Object<'t>,
-        offset: Option<u64>,
+        offset: Offset,
     },
     Function(&'t str),
     Either(Rc<Choice<'t>>),
 }
 
-/// One of two values, neither of which is a choice itself.
+/// One of two values.
 #[derive(Debug, PartialEq, Eq)]
 pub(super) struct Choice<'t> {
     pub condition: Term,
@@ -81,19 +110,38 @@ pub(super) struct State<'t> {
 #[derive(Debug, Default)]
 pub(super) struct World<'t> {
     pub pool: Pool,
-    /// The name of each unknown.
-    pub symbols: Table<FunctionId, &'t str>,
+    pub symbols: Table<FunctionId, Unknown<'t>>,
     pub escaped: FxHashSet<Object<'t>>,
     pub escaped_functions: FxHashSet<&'t str>,
-    /// In bytes, where it is known.
-    pub sizes: FxHashMap<Object<'t>, u64>,
+    /// The objects whose address lost code may have kept, up to this point of the walk.
+    pub lent: FxHashSet<Object<'t>>,
+    /// Where it is known.
+    pub types: FxHashMap<Object<'t>, Type>,
+    /// The places behind untracked pointers that have had a known value.
+    pub touched: FxHashSet<(Object<'t>, u64)>,
+    /// The conditions that hold because an index is taken to be inside its table.
+    pub in_range: FxHashSet<Term>,
+    pub lineage: Lineage<'t>,
     /// The untracked pointers that were made from another.
     pub origins: FxHashMap<Term, Origin>,
 }
 
 impl<'t> Object<'t> {
     pub fn at(self, offset: u64) -> Value<'t> {
-        Value::Address { object: self, offset: Some(offset) }
+        Value::Address { object: self, offset: Offset::Constant(offset) }
+    }
+}
+
+impl Value<'_> {
+    pub fn term(&self) -> Option<Term> {
+        if let Value::Bits(term) = *self { Some(term) } else { None }
+    }
+
+    fn choices(&self) -> usize {
+        match self {
+            Value::Either(choice) => choice.then.choices() + choice.otherwise.choices(),
+            _ => 1,
+        }
     }
 }
 
@@ -101,15 +149,35 @@ impl<'t> State<'t> {
     pub fn cell(&self, object: Object<'t>, offset: u64) -> Option<&Cell<'t>> {
         self.memory.get(&object)?.get(&offset)
     }
-}
 
-fn bytes(size: u64) -> Sort {
-    Sort::Bv(size as u32 * 8)
+    pub fn cells(&self) -> impl Iterator<Item = &Cell<'t>> {
+        self.memory.values().flat_map(|cells| cells.values())
+    }
+
+    pub fn holds(&self, cell: &Cell<'t>) -> bool {
+        self.cells().any(|it| it == cell)
+    }
 }
 
 impl<'t> World<'t> {
-    pub fn unknown(&mut self, sort: Sort, name: &'t str) -> Term {
-        self.pool.make(Op::Apply(self.symbols.push(name)), sort, &[])
+    /// The world for another walk. Only what has escaped is kept.
+    pub fn restart(self) -> World<'t> {
+        World {
+            escaped: self.escaped,
+            escaped_functions: self.escaped_functions,
+            ..World::default()
+        }
+    }
+
+    pub fn unknown(&mut self, sort: Sort, name: &'t str, source: Source) -> Term {
+        self.pool.make(Op::Apply(self.symbols.push(Unknown { name, source })), sort, &[])
+    }
+
+    /// Whether it depends on a value that was not followed.
+    pub fn is_unread(&self, term: Term) -> bool {
+        let is_unread =
+            |op| matches!(op, Op::Apply(it) if self.symbols[it].source == Source::Unread);
+        self.pool.mentions(term, is_unread)
     }
 
     pub fn escape(&mut self, value: &Value<'t>) {
@@ -136,8 +204,71 @@ impl<'t> World<'t> {
 
     /// Whether unknown code can reach it.
     fn is_exposed(&self, object: Object<'t>) -> bool {
-        self.escaped.contains(&object)
-            || matches!(object, Object::Global(name) if !name.starts_with(PRELUDE_PREFIX))
+        match object {
+            Object::Local(..) => self.escaped.contains(&object) || self.lent.contains(&object),
+            Object::Global(name) => !name.starts_with(PRELUDE_PREFIX),
+            Object::Pointee(_) => true,
+        }
+    }
+
+    /// The allocation that an object certainly lies in.
+    pub fn allocation(&self, object: Object<'t>) -> Option<Term> {
+        let Object::Pointee(pointer) = object else { return None };
+        Some(self.base(pointer)).filter(|base| self.lineage.allocations.contains(base))
+    }
+
+    /// Of two different objects.
+    fn may_overlap(&self, first: Object<'t>, second: Object<'t>) -> bool {
+        let is_anywhere = |it| matches!(it, Object::Pointee(_)) && self.allocation(it).is_none();
+        let allocation = self.allocation(first);
+        (is_anywhere(first) && self.is_exposed(second))
+            || (is_anywhere(second) && self.is_exposed(first))
+            || (allocation.is_some() && allocation == self.allocation(second))
+    }
+
+    /// The object that a pointer points into, and where.
+    pub fn locate(&self, pointer: &Value<'t>) -> Option<(Object<'t>, Offset)> {
+        match *pointer {
+            Value::Address { object, offset } => Some((object, offset)),
+            Value::Bits(term) => Some(match self.base_and_offset(term) {
+                (base, offset @ Offset::Constant(_)) => (Object::Pointee(base), offset),
+                _ => (Object::Pointee(term), Offset::Constant(0)),
+            }),
+            Value::Function(_) | Value::Either(_) => None,
+        }
+    }
+
+    /// Adds a pointer to the history of the place that another points to.
+    pub fn note_pointer_at(&mut self, place: &Value<'t>, start: u64, pointer: Term, by: Use) {
+        let (object, offset) = match place {
+            &Value::Address { object, offset } => (object, offset),
+            &Value::Bits(term) => {
+                let (base, offset) = self.base_and_offset(term);
+                (Object::Pointee(base), offset)
+            }
+            Value::Either(choice) => {
+                self.note_pointer_at(&choice.then, start, pointer, by);
+                return self.note_pointer_at(&choice.otherwise, start, pointer, by);
+            }
+            Value::Function(_) => return,
+        };
+        let start = self.pool.int(start);
+        let offset = self.add_offset(offset, start);
+        self.note_held(object, offset, pointer, by);
+    }
+
+    /// `bytes` is an integer.
+    pub fn add_offset(&mut self, offset: Offset, bytes: Term) -> Offset {
+        let sum = match offset {
+            Offset::Constant(start) => self.pool.offset(bytes, start),
+            Offset::Variable(start) => self.pool.binary(Op::Add, start, bytes),
+        };
+        self.as_offset(sum)
+    }
+
+    pub fn as_offset(&self, bytes: Term) -> Offset {
+        let constant = self.pool.value(bytes).and_then(|it| u32::try_from(it).ok());
+        constant.map_or(Offset::Variable(bytes), |it| Offset::Constant(it.into()))
     }
 
     /// A value as a term. An address that becomes a number escapes.
@@ -146,7 +277,7 @@ impl<'t> World<'t> {
             Value::Bits(term) if self.pool.sort(term) == sort => term,
             _ => {
                 self.escape(value);
-                self.unknown(sort, "")
+                self.unknown(sort, "", Source::Unread)
             }
         }
     }
@@ -163,10 +294,10 @@ impl<'t> World<'t> {
             (&Value::Bits(a), &Value::Bits(b)) if self.pool.sort(a) == self.pool.sort(b) => {
                 Value::Bits(self.choose_bits(condition, a, b))
             }
-            (Value::Either(_), _) | (_, Value::Either(_)) => {
+            _ if then.choices() + otherwise.choices() > MAX_CHOICES => {
                 self.escape(then);
                 self.escape(otherwise);
-                Value::Bits(self.unknown(Sort::Bv(64), ""))
+                Value::Bits(self.unknown(Sort::Bv(64), "", Source::Unread))
             }
             _ => {
                 let (then, otherwise) = (then.clone(), otherwise.clone());
@@ -191,8 +322,8 @@ impl<'t> World<'t> {
                 *cells = Rc::new(self.merge_cells(condition, cells, &others));
             }
         }
-        for cells in second.memory.values() {
-            self.escape_cells(cells);
+        for (object, cells) in second.memory {
+            first.memory.insert(object, Rc::new(self.fade_cells(&cells)));
         }
         condition
     }
@@ -206,54 +337,96 @@ impl<'t> World<'t> {
                     let value = self.choose(condition, &cell.value, &other.value);
                     merged.insert(offset, Cell { size: cell.size, value });
                 }
-                _ => self.escape(&cell.value),
+                _ => merged.extend(self.fade_cell(cell).map(|cell| (offset, cell))),
             }
         }
-        for (offset, cell) in second {
-            if !merged.contains_key(offset) {
+        for (&offset, cell) in second {
+            let faded = if merged.contains_key(&offset) {
+                if first[&offset].size == cell.size {
+                    continue;
+                }
                 self.escape(&cell.value);
+                None
+            } else {
+                self.fade_cell(cell)
+            };
+            let last = merged.range(..offset + cell.size).next_back();
+            if last.is_none_or(|(start, other)| start + other.size <= offset) {
+                merged.extend(faded.map(|cell| (offset, cell)));
             }
         }
         merged
     }
 
-    /// Makes an object's contents unknown. The addresses in it may still be there, so they escape.
+    /// What is left of a cell that may have been overwritten. An address may still be there, so it
+    /// escapes.
+    fn fade_cell(&mut self, cell: &Cell<'t>) -> Option<Cell<'t>> {
+        self.escape(&cell.value);
+        Some(Cell { size: cell.size, value: Value::Bits(self.fade(cell.value.term()?)?) })
+    }
+
+    fn fade_cells(&mut self, cells: &Cells<'t>) -> Cells<'t> {
+        cells.iter().filter_map(|(&offset, cell)| Some((offset, self.fade_cell(cell)?))).collect()
+    }
+
+    /// Makes an object's contents unknown.
     pub fn forget(&mut self, state: &mut State<'t>, object: Object<'t>) {
-        if let Some(cells) = state.memory.remove(&object) {
-            self.escape_cells(&cells);
+        let Some(cells) = state.memory.remove(&object) else { return };
+        let faded = self.fade_cells(&cells);
+        if !faded.is_empty() {
+            state.memory.insert(object, Rc::new(faded));
+        }
+    }
+
+    fn forget_if(&mut self, state: &mut State<'t>, test: impl Fn(&Self, Object<'t>) -> bool) {
+        let objects: Vec<Object> =
+            state.memory.keys().copied().filter(|&it| test(self, it)).collect();
+        for object in objects {
+            self.forget(state, object);
         }
     }
 
     /// The effect of unknown code.
     pub fn forget_exposed(&mut self, state: &mut State<'t>) {
-        let exposed: Vec<Object> =
-            state.memory.keys().copied().filter(|&object| self.is_exposed(object)).collect();
-        for object in exposed {
-            self.forget(state, object);
+        self.forget_if(state, Self::is_exposed);
+    }
+
+    /// The effect on other objects of a write to this one.
+    fn forget_overlapping(&mut self, state: &mut State<'t>, written: Object<'t>) {
+        if self.is_exposed(written) {
+            self.forget_if(state, |world, it| it != written && world.may_overlap(written, it));
         }
     }
 
     /// The effect of an unknown write through a pointer.
     pub fn forget_target(&mut self, state: &mut State<'t>, pointer: &Value<'t>) {
-        match pointer {
-            Value::Address { object, .. } => self.forget(state, *object),
-            Value::Either(choice) => {
-                self.forget_target(state, &choice.then);
-                self.forget_target(state, &choice.otherwise);
-            }
-            Value::Bits(_) => self.forget_exposed(state),
-            Value::Function(_) => {}
+        if let Value::Either(choice) = pointer {
+            self.forget_target(state, &choice.then);
+            self.forget_target(state, &choice.otherwise);
+        } else if !pointer.term().is_some_and(|it| self.pool.is(it, 0))
+            && let Some((object, _)) = self.locate(pointer)
+        {
+            self.forget(state, object);
+            self.forget_overlapping(state, object);
         }
     }
 
     /// The known cells of a range, cut to fit it, by their offset in it.
     pub fn read_cells(&mut self, state: &State<'t>, pointer: &Value<'t>, size: u64) -> Cells<'t> {
-        let mut found = Cells::new();
-        let &Value::Address { object, offset: Some(start) } = pointer else {
+        let Some((object, Offset::Constant(start))) = self.locate(pointer) else {
             self.expose_contents(state, pointer);
-            return found;
+            return Cells::new();
         };
-        let Some(cells) = state.memory.get(&object) else { return found };
+        let Some(cells) = state.memory.get(&object) else { return Cells::new() };
+        let found = self.slice(cells, start, size);
+        for term in found.values().filter_map(|cell| cell.value.term()) {
+            self.lineage.unobserved.remove(&term);
+        }
+        found
+    }
+
+    fn slice(&mut self, cells: &Cells<'t>, start: u64, size: u64) -> Cells<'t> {
+        let mut found = Cells::new();
         let end = start.saturating_add(size);
         for (&offset, cell) in cells.range(..end) {
             let (from, to) = (offset.max(start), (offset + cell.size).min(end));
@@ -264,6 +437,7 @@ impl<'t> World<'t> {
             if size == cell.size {
                 found.insert(from - start, cell.clone());
             } else if let Value::Bits(term) = cell.value {
+                self.lineage.unobserved.remove(&term);
                 let part = self.pool.extract(term, (from - offset) as u32 * 8, size as u32 * 8);
                 found.insert(from - start, Cell { size, value: Value::Bits(part) });
             } else {
@@ -297,85 +471,40 @@ impl<'t> World<'t> {
         size: u64,
         new: Cells<'t>,
     ) {
-        if let Value::Address { object, offset: Some(start) } = *pointer
-            && let Some(end) = start.checked_add(size)
-        {
-            if self.is_exposed(object) {
-                self.escape_cells(&new);
+        for (&offset, cell) in &new {
+            if let Some(term) = cell.value.term().filter(|it| self.lineage.pointers.contains(it)) {
+                self.note_pointer_at(pointer, offset, term, Use::Store);
             }
-            let mut cells = self.read_cells(state, &object.at(0), start);
-            let after = self.read_cells(state, &object.at(end), u64::MAX);
-            cells.extend(new.into_iter().map(|(offset, cell)| (start + offset, cell)));
-            cells.extend(after.into_iter().map(|(offset, cell)| (end + offset, cell)));
-            state.memory.insert(object, Rc::new(cells));
+        }
+        if let Some((object, Offset::Constant(start))) = self.locate(pointer)
+            && start.checked_add(size).is_some()
+        {
+            self.forget_overlapping(state, object);
+            self.replace_cells(state, object, start, size, new);
         } else {
             self.escape_cells(&new);
             self.forget_target(state, pointer);
         }
     }
 
-    /// Reads 1 to [`MAX_BYTES`] bytes. What was unknown gets a name, so that the next read agrees.
-    pub fn load(
+    pub fn replace_cells(
         &mut self,
         state: &mut State<'t>,
-        pointer: &Value<'t>,
+        object: Object<'t>,
+        start: u64,
         size: u64,
-        name: &'t str,
-    ) -> Value<'t> {
-        if let Value::Either(choice) = pointer {
-            let then = self.load(state, &choice.then, size, name);
-            let otherwise = self.load(state, &choice.otherwise, size, name);
-            return self.choose(choice.condition, &then, &otherwise);
+        new: Cells<'t>,
+    ) {
+        if self.is_exposed(object) {
+            self.escape_cells(&new);
         }
-        if let Value::Address { object, offset: None } = *pointer
-            && let Some(entries) = self.table(state, object, size)
-        {
-            let value = self.unknown(bytes(size), name);
-            let cases: Vec<Term> = entries.iter().map(|&it| self.pool.eq(value, it)).collect();
-            state.path.push(self.pool.any(cases));
-            return Value::Bits(value);
+        if matches!(object, Object::Pointee(_)) {
+            self.touched.extend(new.keys().map(|offset| (object, start + offset)));
         }
-        let cells = self.read_cells(state, pointer, size);
-        if let Some(cell) = cells.get(&0).filter(|cell| cell.size == size) {
-            return cell.value.clone();
-        }
-        let value = Value::Bits(self.concatenate(&cells, size, name));
-        if cells.is_empty() && matches!(pointer, Value::Address { offset: Some(_), .. }) {
-            let cell = Cell { size, value: value.clone() };
-            self.write_cells(state, pointer, size, Cells::from([(0, cell)]));
-        }
-        value
-    }
-
-    /// The little-endian number that some cells make, with unknowns between them.
-    fn concatenate(&mut self, cells: &Cells<'t>, size: u64, name: &'t str) -> Term {
-        let (mut parts, mut filled) = (Vec::new(), 0);
-        for (&offset, cell) in cells {
-            if filled < offset {
-                parts.push(self.unknown(bytes(offset - filled), name));
-            }
-            parts.push(self.bits(&cell.value, bytes(cell.size)));
-            filled = offset + cell.size;
-        }
-        if filled < size {
-            parts.push(self.unknown(bytes(size - filled), name));
-        }
-        let whole = parts.into_iter().reduce(|low, high| self.pool.binary(Op::Concat, high, low));
-        whole.expect("a load has at least one byte")
-    }
-
-    /// The entries of an object that holds nothing but constants of one size.
-    fn table(&self, state: &State<'t>, object: Object<'t>, size: u64) -> Option<Vec<Term>> {
-        let mut entries = Vec::new();
-        for cell in state.memory.get(&object)?.values() {
-            match cell.value {
-                Value::Bits(term) if cell.size == size && self.pool.value(term).is_some() => {
-                    entries.push(term);
-                }
-                _ => return None,
-            }
-        }
-        let is_full = self.sizes.get(&object) == Some(&(entries.len() as u64 * size));
-        is_full.then_some(entries)
+        let (old, end) = (state.memory.remove(&object).unwrap_or_default(), start + size);
+        let (mut cells, after) = (self.slice(&old, 0, start), self.slice(&old, end, u64::MAX));
+        cells.extend(new.into_iter().map(|(offset, cell)| (start + offset, cell)));
+        cells.extend(after.into_iter().map(|(offset, cell)| (end + offset, cell)));
+        state.memory.insert(object, Rc::new(cells));
     }
 }

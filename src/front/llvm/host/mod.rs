@@ -9,8 +9,9 @@
 //!
 //! - [`program`] finds the *roots*: the functions that may launch, and whose callers we cannot see.
 //! - [`walk`] runs each root with unknown arguments, and records a [`Site`] at each launch.
-//!   [`calls`], [`evaluate`] and [`memory`] give it the meaning of instructions.
-//! - [`buffers`] finds the arguments of a site that point into one buffer.
+//!   [`calls`], [`evaluate`], [`load`], [`loops`] and [`memory`] give instructions their meaning.
+//! - [`buffers`] finds the arguments of a site that point into one buffer, and [`lineage`] those
+//!   that may.
 //! - [`conditions`] and [`case`] restate a site as a precondition of its kernel.
 //!
 //! # Why it is sound
@@ -26,6 +27,9 @@ mod calls;
 mod case;
 mod conditions;
 mod evaluate;
+mod lineage;
+mod load;
+mod loops;
 mod memory;
 mod program;
 mod walk;
@@ -41,7 +45,7 @@ use program::{Program, stub_kernel};
 use walk::Walk;
 
 /// One launch on one path of calls. Its terms belong to its [`World`].
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Site<'t> {
     /// Mangled.
     kernel: String,
@@ -53,6 +57,7 @@ struct Site<'t> {
     num_groups: [Term; 3],
     arguments: Vec<Cells<'t>>,
     sharing: Vec<buffers::Sharing>,
+    nulls: Vec<buffers::Nullness>,
 }
 
 /// What the walk from one root found.
@@ -60,6 +65,23 @@ struct Site<'t> {
 struct Walked<'t> {
     world: World<'t>,
     sites: Vec<Site<'t>>,
+}
+
+impl<'t> Walked<'t> {
+    /// Says what the pointers of each launch are. That has to wait for the end of the walk, since a
+    /// loop's pointers depend on the end of a turn.
+    fn new(mut world: World<'t>, launches: Vec<Site<'t>>, pointer_bits: u32) -> Self {
+        let mut sites = Vec::new();
+        for mut site in launches {
+            let pointers = buffers::pointers(&site.arguments, pointer_bits);
+            site.nulls = pointers.iter().map(|pointer| world.nullness(pointer)).collect();
+            for case in world.sharing(&pointers, &site.path) {
+                let path = [&site.path[..], &case.conditions].concat();
+                sites.push(Site { path, sharing: case.sharing, ..site.clone() });
+            }
+        }
+        Walked { world, sites }
+    }
 }
 
 #[derive(Debug, Default)]

@@ -2,6 +2,7 @@
 //! unseen code may call, and which have a control flow that can be followed.
 
 use std::cell::RefCell;
+use std::rc::Rc;
 
 use indexmap::IndexSet;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -9,7 +10,7 @@ use smallvec::SmallVec;
 
 use crate::front::llvm::gaps::{self, GAP, Gaps};
 use crate::front::llvm::names;
-use crate::front::llvm::parse::{Body, Function, Label, Module, Operation};
+use crate::front::llvm::parse::{Block, Body, Function, Label, Module, Operation, Value};
 use crate::ir::Id;
 use crate::ir::cfg::Dominators;
 
@@ -26,7 +27,20 @@ pub(super) struct Program<'m, 't> {
     callers: FxHashMap<&'t str, Vec<&'t str>>,
     /// The functions that may lead to a launch.
     launchers: FxHashSet<&'t str>,
-    walkable: RefCell<FxHashMap<&'t str, bool>>,
+    /// The functions and variables that variables are initialised with.
+    in_data: FxHashSet<&'t str>,
+    flows: RefCell<FxHashMap<*const Body<'t>, Option<Rc<Flow>>>>,
+    unchanging: RefCell<FxHashMap<&'t str, bool>>,
+}
+
+/// The control flow of a function, exceptions included.
+pub(super) struct Flow {
+    /// The reachable blocks, in reverse postorder.
+    pub order: Vec<Label>,
+    /// The blocks that head a loop.
+    pub headers: FxHashSet<Label>,
+    /// The code that only an exception leads to may catch it, or may launch.
+    pub handlers_matter: bool,
 }
 
 /// The mangled name of the kernel that a host function is the stub of.
@@ -73,7 +87,9 @@ impl<'m, 't> Program<'m, 't> {
                 }
             }
         }
-        Program { module, gaps, callers, launchers, walkable: RefCell::default() }
+        let in_data = module.mentioned_by_globals().collect();
+        let (flows, unchanging) = Default::default();
+        Program { module, gaps, callers, launchers, in_data, flows, unchanging }
     }
 
     pub fn may_launch(&self, function: &str) -> bool {
@@ -82,16 +98,50 @@ impl<'m, 't> Program<'m, 't> {
 
     /// The functions that may lead to a launch, and that code which we cannot see may call.
     pub fn roots(&self) -> IndexSet<&'t str> {
-        let in_data: FxHashSet<&str> = self.module.mentioned_by_globals().collect();
         let mut roots = IndexSet::new();
         for function in self.module.functions.iter().filter(|it| self.may_launch(it.name)) {
-            let is_in_lost_code =
-                self.gaps.all_words.contains(names::unqualified(&source_name(function.name)));
-            if self.is_entry(function) || in_data.contains(function.name) || is_in_lost_code {
+            if self.is_entry(function) || self.is_named_outside_code(function.name) {
                 roots.insert(function.name);
             }
         }
         roots
+    }
+
+    /// Whether data or lost code may refer to a function or a variable.
+    fn is_named_outside_code(&self, symbol: &str) -> bool {
+        let name = source_name(symbol);
+        self.in_data.contains(symbol) || self.gaps.all_words.contains(names::unqualified(&name))
+    }
+
+    /// Whether a variable keeps its first value, since other units cannot name it and this one only
+    /// reads it.
+    pub fn is_unchanging(&self, variable: &'t str) -> bool {
+        *self.unchanging.borrow_mut().entry(variable).or_insert_with(|| {
+            let is_internal = variable.starts_with("_ZL") || variable.contains("_GLOBAL__N_");
+            let mut users = self.callers.get(variable).into_iter().flatten();
+            is_internal
+                && !self.is_named_outside_code(variable)
+                && users.all(|user| self.only_reads(user, variable))
+        })
+    }
+
+    fn only_reads(&self, function: &str, variable: &str) -> bool {
+        let Some(function) = self.module.function(function) else { return false };
+        let Some(body) = self.module.body(function) else { return false };
+        let mut reads = 0;
+        for instruction in body.blocks.iter().flat_map(|(_, block)| &block.instructions) {
+            let source = match &instruction.operation {
+                Operation::Load { pointer, .. } => Some(pointer),
+                Operation::Call(call)
+                    if call.callee.global().is_some_and(|it| it.starts_with("llvm.memcpy")) =>
+                {
+                    call.arguments.get(1)
+                }
+                _ => None,
+            };
+            reads += usize::from(source.and_then(|it| variable_at(&it.value)) == Some(variable));
+        }
+        reads == function.mentions().filter(|&name| name == variable).count()
     }
 
     /// Whether another unit is taken to call it. A unit with a `main` counts as the whole program,
@@ -104,20 +154,41 @@ impl<'m, 't> Program<'m, 't> {
         stub_kernel(function.name).is_none() && (is_uncalled || !(is_whole_program || is_local))
     }
 
-    /// A function's body, unless control can go where its blocks do not show: into a handler, or in
-    /// lost code.
+    /// A function's body, if its flow can be followed.
     pub fn walkable(&self, function: &'m Function<'t>) -> Option<&'m Body<'t>> {
-        let body = self.module.body(function)?;
-        let mut known = self.walkable.borrow_mut();
-        known.entry(function.name).or_insert_with(|| self.shows_its_flow(body)).then_some(body)
+        self.module.body(function).filter(|body| self.flow(body).is_some())
     }
 
-    fn shows_its_flow(&self, body: &Body<'t>) -> bool {
+    /// `None` if control can go where the blocks do not show, or if a cycle has two entries.
+    pub fn flow(&self, body: &Body<'t>) -> Option<Rc<Flow>> {
+        let mut known = self.flows.borrow_mut();
+        known.entry(body).or_insert_with(|| self.find_flow(body).map(Rc::new)).clone()
+    }
+
+    fn find_flow(&self, body: &Body<'t>) -> Option<Flow> {
         let mut instructions = body.blocks.iter().flat_map(|(_, block)| &block.instructions);
         if instructions.any(|instruction| self.hides_flow(&instruction.operation)) {
-            return false;
+            return None;
         }
-        reverse_postorder(body).is_some_and(|reached| !self.launches_elsewhere(body, &reached))
+        let mut successors: Vec<SmallVec<[usize; 2]>> = Vec::new();
+        for (_, block) in body.blocks.iter() {
+            let targets = block.successors().into_iter().chain(handler(block));
+            successors.push(targets.map(|label| label.index()).collect());
+        }
+        if successors.is_empty() {
+            return None;
+        }
+        let (tree, mut headers) = (Dominators::new(&successors, 0), FxHashSet::default());
+        for &from in &tree.order {
+            for &to in successors[from].iter().filter(|&&to| tree.rank[to] <= tree.rank[from]) {
+                if !tree.dominates(to, from) {
+                    return None;
+                }
+                headers.insert(Label::new(to));
+            }
+        }
+        let order = tree.order.iter().map(|&node| Label::new(node)).collect();
+        Some(Flow { order, headers, handlers_matter: self.handlers_matter(body) })
     }
 
     fn hides_flow(&self, operation: &Operation<'t>) -> bool {
@@ -127,52 +198,59 @@ impl<'m, 't> Program<'m, 't> {
                     let gap = gaps::number(call).and_then(|it| self.gaps.by_number.get(&it));
                     gap.is_none_or(|gap| gap.may_jump)
                 }
-                Some(name) => name == "__cxa_begin_catch" || name.contains("setjmp"),
+                Some(name) => name.contains("setjmp"),
                 None => false,
             },
             Operation::Unknown(text) => {
-                text.starts_with("indirectbr") || text.starts_with("callbr")
+                ["indirectbr", "callbr", "invoke "].iter().any(|word| text.contains(word))
             }
             _ => false,
         }
     }
 
-    /// Whether a block other than these may launch, as a destructor does that runs when an
-    /// exception passes.
-    fn launches_elsewhere(&self, body: &Body<'t>, reached: &[Label]) -> bool {
-        let reached: FxHashSet<Label> = reached.iter().copied().collect();
-        let others = body.blocks.iter().filter(|(label, _)| !reached.contains(label));
-        for instruction in others.flat_map(|(_, block)| &block.instructions) {
-            if let Operation::Call(call) = &instruction.operation
-                && let Some(name) = call.callee.global()
-                && self.may_launch(self.module.aliasee(name).unwrap_or(name))
-            {
-                return true;
+    fn handlers_matter(&self, body: &Body<'t>) -> bool {
+        let mut pending: Vec<Label> =
+            body.blocks.iter().filter_map(|(_, it)| handler(it)).collect();
+        let mut seen = FxHashSet::default();
+        let matters = |value: &Value| {
+            value.global().is_some_and(|name| {
+                name == "__cxa_begin_catch"
+                    || self.may_launch(self.module.aliasee(name).unwrap_or(name))
+            })
+        };
+        while let Some(label) = pending.pop() {
+            if !seen.insert(label) {
+                continue;
+            }
+            pending.extend(body.blocks[label].successors());
+            for instruction in &body.blocks[label].instructions {
+                if let Operation::Call(call) = &instruction.operation
+                    && (matters(&call.callee) || call.arguments.iter().any(|it| matters(&it.value)))
+                {
+                    return true;
+                }
             }
         }
         false
     }
 }
 
-/// The reachable blocks, or `None` if a cycle has two entries.
-pub(super) fn reverse_postorder(body: &Body) -> Option<Vec<Label>> {
-    let mut successors: Vec<SmallVec<[usize; 2]>> = Vec::new();
-    for (_, block) in body.blocks.iter() {
-        successors.push(block.successors().iter().map(|label| label.index()).collect());
-    }
-    if successors.is_empty() {
-        return None;
-    }
-    let tree = Dominators::new(&successors, 0);
-    for &from in &tree.order {
-        for &to in &successors[from] {
-            let goes_back = tree.rank[to] <= tree.rank[from];
-            if goes_back && !tree.dominates(to, from) {
-                return None;
-            }
+/// Where an exception from a block's last call goes.
+fn handler(block: &Block) -> Option<Label> {
+    block.instructions.iter().rev().find_map(|instruction| match &instruction.operation {
+        Operation::Call(call) => call.unwind,
+        _ => None,
+    })
+}
+
+/// The variable that a constant address points into.
+fn variable_at<'t>(address: &Value<'t>) -> Option<&'t str> {
+    match address {
+        Value::Expression(inner) if let Operation::Address { base, .. } = &**inner => {
+            variable_at(&base.value)
         }
+        _ => address.global(),
     }
-    Some(tree.order.iter().map(|&node| Label::new(node)).collect())
 }
 
 #[cfg(test)]

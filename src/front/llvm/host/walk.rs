@@ -1,29 +1,22 @@
 //! Runs host code symbolically from one function: its blocks, branches and loops.
 //!
-//! Blocks are visited once each, in reverse postorder, and paths are merged where they meet. A loop
-//! is run once too, with each variable that it changes unknown at its head:
-//!
-//! ```text
-//! int n = 64;
-//! for (int i = 0; i < 4; i++, p += n)    here n is 64, i is unknown,
-//!   k<<<i, n>>>(p);                      and p is somewhere in the buffer where it was
-//! ```
+//! Blocks are visited once each, in reverse postorder, and paths are merged where they meet. An
+//! exception is one more path, from each call of unknown code to the handler around it.
 //!
 //! # Why it is sound
 //!
 //! Which cells a loop changes, and which objects escape, is learnt on the way, and may be learnt
-//! after it was needed. So the whole walk is repeated, and counts only once it learns nothing. In
-//! that last walk, each cell that was kept at a loop's head has the same value at the end of a
-//! turn, so by induction the state at the head covers every turn.
+//! after it was needed. So the whole walk is repeated, and counts only once it learns nothing.
 
 use std::rc::Rc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
-use super::calls::{CallSite, Running};
+use super::calls::{CallSite, Getter, Running};
 use super::evaluate::sort_of;
-use super::memory::{Cell, FrameId, Object, State, Value, World};
-use super::program::{Program, reverse_postorder};
+use super::loops::{Head, Loop, Loops};
+use super::memory::{FrameId, Object, Source, State, Value, World};
+use super::program::{Flow, Program};
 use super::{Site, Walked};
 use crate::base::deadline::Deadline;
 use crate::front::llvm::parse::{Body, Function, Label, Module, Operand, Operation, Register};
@@ -37,6 +30,7 @@ const ROOT_FRAME: FrameId = 0;
 pub(super) struct Frame<'m, 't> {
     pub id: FrameId,
     pub body: &'m Body<'t>,
+    flow: Rc<Flow>,
     /// `None` if it is unknown.
     pub values: Table<Register, Option<Value<'t>>>,
 }
@@ -47,24 +41,17 @@ pub(super) struct Walk<'m, 't> {
     pub world: World<'t>,
     pub sites: Vec<Site<'t>>,
     /// A call has the same frame in each walk, so that what was learnt of its locals still applies.
-    pub frames: FxHashMap<CallSite, FrameId>,
+    pub frames: FxHashMap<(CallSite, &'t str), FrameId>,
     /// Outermost first.
     pub stack: Vec<Running<'t>>,
     /// How many instructions this walk has run.
     pub steps: usize,
-    /// The cells that their loop changes.
-    varying: FxHashSet<LoopCell<'t>>,
-    /// Those of them that it does not merely move within one buffer.
-    rebased: FxHashSet<LoopCell<'t>>,
-}
-
-/// A cell of memory, at the head of one loop.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct LoopCell<'t> {
-    frame: FrameId,
-    header: Label,
-    object: Object<'t>,
-    offset: u64,
+    /// For each running call whose exceptions are followed, the states in which it may throw.
+    /// Innermost last.
+    thrown: Vec<Vec<State<'t>>>,
+    /// The latest pointer that a `const` method which was not followed gave for some arguments.
+    pub getters: Vec<Getter<'t>>,
+    loops: Loops<'t>,
 }
 
 /// How a function or a call ends, if it does.
@@ -84,6 +71,12 @@ struct Edge {
     target: Label,
     /// `None` if it is always taken.
     condition: Option<Term>,
+}
+
+/// A way out of a block that is taken.
+struct Exit<'t> {
+    target: Label,
+    state: State<'t>,
 }
 
 struct Phi<'m, 't> {
@@ -107,14 +100,15 @@ impl<'m, 't> Walk<'m, 't> {
             frames: FxHashMap::default(),
             stack: vec![Running { function: root.name, called_at: None }],
             steps: 0,
-            varying: FxHashSet::default(),
-            rebased: FxHashSet::default(),
+            thrown: Vec::new(),
+            getters: Vec::new(),
+            loops: Loops::default(),
         };
         for _ in 0..MAX_WALKS {
             let known = walk.facts_learnt();
             walk.run_once(body);
             if walk.facts_learnt() == known {
-                return Some(Walked { world: walk.world, sites: walk.sites });
+                return Some(Walked::new(walk.world, walk.sites, program.module.pointer_bits(0)));
             }
             deadline.check().ok()?;
         }
@@ -123,16 +117,22 @@ impl<'m, 't> Walk<'m, 't> {
 
     /// These sets only grow.
     fn facts_learnt(&self) -> usize {
-        self.world.escaped.len() + self.varying.len() + self.rebased.len()
+        self.world.escaped.len() + self.loops.facts_learnt()
     }
 
     fn run_once(&mut self, root: &'m Body<'t>) {
+        self.world = std::mem::take(&mut self.world).restart();
         self.sites.clear();
+        self.getters.clear();
         self.steps = 0;
         let mut arguments = Vec::new();
         for parameter in &root.parameters {
             let name = root.registers[parameter.register];
-            arguments.push(Value::Bits(self.world.unknown(sort_of(&parameter.ty), name)));
+            arguments.push(Value::Bits(self.world.unknown(
+                sort_of(&parameter.ty),
+                name,
+                Source::Input,
+            )));
         }
         let returned = self.function(ROOT_FRAME, root, arguments, State::default());
         if let Some(result) = returned.and_then(|returned| returned.result) {
@@ -148,44 +148,101 @@ impl<'m, 't> Walk<'m, 't> {
         arguments: Vec<Value<'t>>,
         state: State<'t>,
     ) -> Option<Returned<'t>> {
-        let mut frame = Frame { id, body, values: body.registers.map(|_| None) };
+        let flow = self.program.flow(body)?;
+        let mut frame =
+            Frame { id, body, flow: flow.clone(), values: body.registers.map(|_| None) };
         for (parameter, value) in body.parameters.iter().zip(arguments) {
             frame.values[parameter.register] = Some(value);
         }
-        let order = reverse_postorder(body)?;
-        self.expect_changes(id, body);
+        self.loops.expect_changes(id, body);
         let mut arrivals: Table<Label, Vec<Arrival>> = body.blocks.map(|_| Vec::new());
-        let mut entered: Table<Label, Option<State>> = body.blocks.map(|_| None);
+        let mut heads: Table<Label, Option<Head>> = body.blocks.map(|_| None);
         let mut returns = Vec::new();
         let entry = Label::new(0);
         arrivals[entry].push(Arrival { from: entry, state });
-        for label in order {
+        for &label in &flow.order {
             let ways_in = std::mem::take(&mut arrivals[label]);
-            let Some(state) = self.enter(&mut frame, label, ways_in) else { continue };
-            entered[label] = Some(state.clone());
-            let Some(last) = body.blocks[label].instructions.last() else { continue };
-            let Some(mut state) = self.block(&mut frame, label, state) else { continue };
-            if let Operation::Return(result) = &last.operation {
-                let result = result.as_ref().map(|it| self.operand(&frame, &mut state, it));
-                returns.push(Returned { state, result });
-                continue;
+            let Some(mut state) = self.enter(&mut frame, label, ways_in) else { continue };
+            if flow.headers.contains(&label) {
+                let at = Loop { frame: id, header: label };
+                heads[label] = Some(self.loops.open(&mut self.world, at, &mut state));
             }
-            for Edge { target, condition } in self.edges(&frame, &mut state, &last.operation) {
-                let mut next = state.clone();
-                next.path.extend(condition);
-                match &entered[target] {
-                    Some(head) => self.close_loop(id, target, head, &next),
-                    None => arrivals[target].push(Arrival { from: label, state: next }),
+            let Some(last) = body.blocks[label].instructions.last() else { continue };
+            let mut exits = Vec::new();
+            if let Some(mut state) = self.block(&mut frame, label, state, &mut exits) {
+                match &last.operation {
+                    Operation::Return(result) => {
+                        let result = result.as_ref().map(|it| self.operand(&frame, &mut state, it));
+                        returns.push(Returned { state, result });
+                    }
+                    Operation::Unknown(text) if text.starts_with("resume") => {
+                        if let Some(thrown) = self.thrown.last_mut() {
+                            thrown.push(state);
+                        }
+                    }
+                    other => {
+                        for Edge { target, condition } in self.edges(&frame, &mut state, other) {
+                            let mut state = state.clone();
+                            state.path.extend(condition);
+                            exits.push(Exit { target, state });
+                        }
+                    }
+                }
+            }
+            for Exit { target, mut state } in exits {
+                if let Some(head) = &heads[target] {
+                    self.escape_phi_inputs(&frame, &mut state, label, target);
+                    self.loops.close(&mut self.world, head, &state);
+                } else {
+                    arrivals[target].push(Arrival { from: label, state });
                 }
             }
         }
-        let mut returned = returns.into_iter().reduce(|a, b| self.merge_returns(a, b))?;
         let is_own = |object: &Object| matches!(object, Object::Local(owner, _) if *owner == id);
-        returned.state.memory.retain(|object, _| !is_own(object));
-        Some(returned)
+        let thrown = self.thrown.last_mut().into_iter().flatten();
+        for state in returns.iter_mut().map(|it| &mut it.state).chain(thrown) {
+            state.memory.retain(|object, _| !is_own(object));
+        }
+        returns.into_iter().reduce(|a, b| self.merge_returns(a, b))
     }
 
-    fn merge_returns(&mut self, mut first: Returned<'t>, second: Returned<'t>) -> Returned<'t> {
+    /// Notes that unknown code, which has had its effect on the state, may throw an exception.
+    pub fn may_throw(&mut self, state: &mut State<'t>) {
+        let Some(thrown) = self.thrown.last_mut() else { return };
+        let throws = self.world.unknown(Sort::Bool, "exception", Source::Input);
+        let mut unwinding = state.clone();
+        unwinding.path.push(throws);
+        thrown.push(unwinding);
+        state.path.push(self.world.pool.not(throws));
+    }
+
+    /// Whether an exception from this function's calls can lead to a launch. If not, it only runs
+    /// destructors on its way out of the root.
+    fn follows_exceptions(&self, frame: &Frame<'m, 't>, state: &State<'t>) -> bool {
+        let holds_function = || {
+            state.cells().any(|cell| matches!(cell.value, Value::Function(_) | Value::Either(_)))
+        };
+        frame.flow.handlers_matter || !self.thrown.is_empty() || holds_function()
+    }
+
+    /// The head of a loop does not know what its phis get from a turn.
+    fn escape_phi_inputs(
+        &mut self,
+        frame: &Frame<'m, 't>,
+        state: &mut State<'t>,
+        latch: Label,
+        header: Label,
+    ) {
+        for instruction in &frame.body.blocks[header].instructions {
+            let Operation::Phi(inputs) = &instruction.operation else { continue };
+            for (_, input) in inputs.iter().filter(|(source, _)| *source == latch) {
+                let value = self.operand(frame, state, input);
+                self.world.escape(&value);
+            }
+        }
+    }
+
+    pub fn merge_returns(&mut self, mut first: Returned<'t>, second: Returned<'t>) -> Returned<'t> {
         let condition = self.world.merge(&mut first.state, second.state);
         let result = self.choose_if_known(condition, first.result, second.result);
         Returned { state: first.state, result }
@@ -197,25 +254,13 @@ impl<'m, 't> Walk<'m, 't> {
         then: Option<Value<'t>>,
         otherwise: Option<Value<'t>>,
     ) -> Option<Value<'t>> {
-        Some(self.world.choose(condition, &then?, &otherwise?))
-    }
-
-    /// Takes a loop to change what it visibly stores to. Each loop would otherwise hide the rest
-    /// for one walk.
-    fn expect_changes(&mut self, frame: FrameId, body: &Body<'t>) {
-        for (latch, block) in body.blocks.iter() {
-            for header in block.successors().into_iter().filter(|&target| target <= latch) {
-                let labels = (header.index()..=latch.index()).map(Label::new);
-                for instruction in labels.flat_map(|label| &body.blocks[label].instructions) {
-                    if let Operation::Store { pointer, .. } = &instruction.operation
-                        && let Some(slot) = pointer.register()
-                    {
-                        let object = Object::Local(frame, slot);
-                        self.varying.insert(LoopCell { frame, header, object, offset: 0 });
-                    }
-                }
-            }
+        if let (Some(then), Some(otherwise)) = (&then, &otherwise) {
+            return Some(self.world.choose(condition, then, otherwise));
         }
+        for dropped in then.iter().chain(&otherwise) {
+            self.world.escape(dropped);
+        }
+        None
     }
 
     /// Merges the ways into a block, and gives its phis their values. `None` if there is no way.
@@ -249,71 +294,26 @@ impl<'m, 't> Walk<'m, 't> {
             }
             (joined, values) = (Some(state), own);
         }
-        let mut state = joined?;
+        let state = joined?;
         for (phi, mut value) in phis.iter().zip(values) {
-            let has_back_edge = phi.inputs.iter().any(|(source, _)| *source >= label);
-            if has_back_edge && let Some(dropped) = value.take() {
+            if frame.flow.headers.contains(&label)
+                && let Some(dropped) = value.take()
+            {
                 self.world.escape(&dropped);
             }
             frame.values[phi.result] = value;
         }
-        self.havoc_varying(frame.id, label, &mut state);
         Some(state)
     }
 
-    /// Makes unknown the cells that a loop is known to change, if this block heads one.
-    fn havoc_varying(&mut self, frame: FrameId, header: Label, state: &mut State<'t>) {
-        let pointer_bits = u64::from(self.module.pointer_bits(0));
-        for (&object, cells) in &mut state.memory {
-            let keys = cells.keys().map(|&offset| LoopCell { frame, header, object, offset });
-            let varying: Vec<LoopCell> = keys.filter(|key| self.varying.contains(key)).collect();
-            for key in varying {
-                let cells = Rc::make_mut(cells);
-                let Some(Cell { size, value }) = cells.remove(&key.offset) else { continue };
-                match value {
-                    Value::Bits(term)
-                        if size * 8 == pointer_bits && !self.rebased.contains(&key) =>
-                    {
-                        let value = Value::Bits(self.world.anywhere_in_buffer(term));
-                        cells.insert(key.offset, Cell { size, value });
-                    }
-                    _ => self.world.escape(&value),
-                }
-            }
-        }
-    }
-
-    /// Learns what a turn of a loop changed. The next turn does not know those values, so the
-    /// addresses among them escape.
-    fn close_loop(&mut self, frame: FrameId, header: Label, head: &State<'t>, end: &State<'t>) {
-        for (&object, cells) in &head.memory {
-            for (&offset, before) in cells.iter() {
-                let after = end.cell(object, offset);
-                if after == Some(before) {
-                    continue;
-                }
-                let key = LoopCell { frame, header, object, offset };
-                self.varying.insert(key);
-                if !after.is_some_and(|after| self.world.share_base(&before.value, &after.value)) {
-                    self.rebased.insert(key);
-                }
-            }
-        }
-        for (&object, cells) in &end.memory {
-            for (&offset, after) in cells.iter() {
-                if head.cell(object, offset) != Some(after) {
-                    self.world.escape(&after.value);
-                }
-            }
-        }
-    }
-
-    /// Runs a block up to its terminator. `None` if a call in it never returns.
+    /// Runs a block up to its terminator. `None` if a call in it never returns. The ways to its
+    /// handler are added to `exits`.
     fn block(
         &mut self,
         frame: &mut Frame<'m, 't>,
         label: Label,
         mut state: State<'t>,
+        exits: &mut Vec<Exit<'t>>,
     ) -> Option<State<'t>> {
         let (_, instructions) = frame.body.blocks[label].instructions.split_last()?;
         self.steps += instructions.len();
@@ -322,7 +322,14 @@ impl<'m, 't> Walk<'m, 't> {
                 Operation::Phi(_) => continue,
                 Operation::Call(call) => {
                     let site = CallSite { caller: frame.id, block: label, index };
-                    let returned = self.call(frame, state, call, site, instruction.location)?;
+                    let handler = call.unwind.filter(|_| self.follows_exceptions(frame, &state));
+                    self.thrown.extend(handler.map(|_| Vec::new()));
+                    let returned = self.call(frame, state, call, site, instruction.location);
+                    if let Some(target) = handler {
+                        let thrown = self.thrown.pop().into_iter().flatten();
+                        exits.extend(thrown.map(|state| Exit { target, state }));
+                    }
+                    let returned = returned?;
                     state = returned.state;
                     returned.result
                 }

@@ -8,7 +8,7 @@ use super::source_types::SourceType;
 use super::stop::Step;
 use super::thread::Thread;
 use super::value::{Leaf, MemoryId, Pointer, Scalar, Target, Value, bytes_of, leaves, of_pointer};
-use super::{Argument, Distance, PointerArgument, SameBuffer, ScalarArgument};
+use super::{Argument, Distance, NullArgument, PointerArgument, SameBuffer, ScalarArgument};
 use crate::front::llvm::parse::{Body, Module, NodeId, Operation, Parameter, Passing, Type};
 use crate::ir::{FunctionId, Op, Role, Sort};
 
@@ -41,6 +41,7 @@ pub(super) fn supply(
     callees: &mut Callees,
     kernel: &Body,
     same_buffer: &[SameBuffer],
+    nulls: &[PointerArgument],
 ) -> Step<Arguments> {
     let parameters = declarations(thread.memories().module, kernel);
     for parameter in &parameters {
@@ -48,6 +49,11 @@ pub(super) fn supply(
     }
     for pair in same_buffer {
         unite(&mut thread.points_to.memories, pair);
+    }
+    for &argument in nulls {
+        if let Some(buffer) = buffer_of(thread.memories(), argument) {
+            thread.points_to.memories.learn_passed_null(buffer);
+        }
     }
     let mut arguments = Arguments::default();
     for declared in &parameters {
@@ -83,6 +89,12 @@ fn declarations<'m, 't>(module: &'m Module<'t>, kernel: &'m Body) -> Vec<Declare
         let name = name.unwrap_or_else(|| kernel.registers[parameter.register].to_owned());
         let ty = variable.and_then(|variable| SourceType::of_variable(module, variable));
         found.push(Declared { position, parameter, name, variable, ty });
+    }
+    // The parameters of a pack have one name, and constants are told apart by their names.
+    for pack in found.chunk_by_mut(|a, b| a.name == b.name).filter(|pack| pack.len() > 1) {
+        for (index, declared) in pack.iter_mut().enumerate() {
+            declared.name = format!("{}...[{index}]", declared.name);
+        }
     }
     found
 }
@@ -173,6 +185,24 @@ pub(super) fn distance_constant(thread: &mut Thread, pair: &SameBuffer) -> Optio
     }
     let steps = thread.points_to.steps(&mut thread.ir, later, earlier, unit);
     if let Op::Apply(constant) = thread.ir.terms.op(steps) { Some(constant) } else { None }
+}
+
+pub(super) fn nulls(thread: &mut Thread) -> Vec<NullArgument> {
+    let Thread { ir, points_to, .. } = thread;
+    let mut found = Vec::new();
+    for origin in points_to.memories.origins() {
+        if let Origin::Argument(argument) = origin
+            && let Some(buffer) = points_to.memories.find(origin)
+            && points_to.may_be_null(buffer)
+        {
+            let is_null = points_to.is_equal_to(ir, buffer, Target::Null);
+            if let Op::Apply(constant) = ir.terms.op(is_null) {
+                let is_tested = points_to.is_tested_for_null(buffer);
+                found.push(NullArgument { argument, constant, is_tested });
+            }
+        }
+    }
+    found
 }
 
 pub(crate) fn pointer_arguments(kernel: &Body) -> Vec<PointerArgument> {

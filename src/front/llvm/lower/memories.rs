@@ -88,6 +88,8 @@ pub(super) struct Learned {
     is_demoted: bool,
     /// A buffer whose pointer the kernel tests for null.
     pub is_nullable: bool,
+    /// A buffer for which a launch may pass null.
+    pub is_passed_null: bool,
     pub alias: Option<Alias>,
     /// The functions and variables that the kernel compares a buffer's pointer with.
     pub candidates: BTreeSet<MemoryId>,
@@ -256,6 +258,10 @@ impl Memories<'_, '_> {
         self.is_stale |= set(&mut self.learned[buffer].is_nullable);
     }
 
+    pub fn learn_passed_null(&mut self, buffer: MemoryId) {
+        self.learned[buffer].is_passed_null = true;
+    }
+
     pub fn learn_holds_null(&mut self, memory: MemoryId) {
         self.is_stale |= set(&mut self.learned[memory].holds_null);
     }
@@ -299,7 +305,7 @@ impl Memories<'_, '_> {
     }
 
     /// The buffer that this one is part of, or else itself.
-    fn whole(&self, mut buffer: MemoryId) -> MemoryId {
+    pub fn whole(&self, mut buffer: MemoryId) -> MemoryId {
         while let Some(alias) = self.learned[buffer].alias {
             buffer = alias.of;
         }

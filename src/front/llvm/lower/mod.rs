@@ -116,6 +116,8 @@ pub(crate) struct Request<'a> {
     /// caller's to constrain.
     pub input: &'a Input,
     pub same_buffer: &'a [SameBuffer],
+    /// The pointers that a launch may pass as null.
+    pub nulls: &'a [PointerArgument],
     /// `None` for a position in a prelude or a system header, which reports pass over.
     pub locate: &'a dyn Fn(&Location) -> Option<Span>,
     pub deadline: &'a Deadline,
@@ -132,6 +134,19 @@ pub(crate) struct Device {
     /// Each pair of [`Request::same_buffer`] whose distance is a multiple, with the constant that
     /// says which.
     pub distances: Vec<(SameBuffer, FunctionId)>,
+    /// [`Request::same_buffer`].
+    pub shared: Vec<SameBuffer>,
+    pub nulls: Vec<NullArgument>,
+}
+
+/// A pointer argument that may be null.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct NullArgument {
+    pub argument: PointerArgument,
+    /// The boolean that says whether it is.
+    pub constant: FunctionId,
+    /// Whether the kernel itself compares it with null.
+    pub is_tested: bool,
 }
 
 /// The dimensions in which the kernel reads each id, or the size that bounds it.
@@ -213,9 +228,9 @@ struct Walks<'m, 't> {
 
 impl<'m, 't> Walks<'m, 't> {
     fn walk(&mut self, thread: &mut Thread<'m, 't>) -> Step<Vec<Argument>> {
-        let Request { language, deadline, same_buffer, .. } = *self.request;
+        let Request { language, deadline, same_buffer, nulls, .. } = *self.request;
         let body = self.callees.body(self.kernel)?;
-        let arguments = arguments::supply(thread, &mut self.callees, body, same_buffer)?;
+        let arguments = arguments::supply(thread, &mut self.callees, body, same_buffer, nulls)?;
         let mut inliner =
             Inliner::new(thread, &mut self.callees, &mut self.loops, language, deadline);
         for axiom in &self.axioms {
@@ -264,6 +279,7 @@ fn finish(mut thread: Thread, arguments: Vec<Argument>, request: &Request) -> De
             distances.push((*pair, constant));
         }
     }
+    let (shared, nulls) = (request.same_buffer.to_vec(), arguments::nulls(&mut thread));
     let Thread { mut ir, mut points_to, objects, launch, .. } = thread;
     objects.list_assumptions(&mut ir, &points_to.memories);
     objects.declare(&mut ir, &mut points_to);
@@ -272,5 +288,13 @@ fn finish(mut thread: Thread, arguments: Vec<Argument>, request: &Request) -> De
     let addresses = points_to.bases().values().copied().collect();
     distances::refuse(&mut kernel, &addresses, &objects.addresses(&points_to));
     passes::tidy(&mut kernel);
-    Device { kernel, language: request.language, arguments, reads: launch.reads(), distances }
+    Device {
+        kernel,
+        language: request.language,
+        arguments,
+        reads: launch.reads(),
+        distances,
+        shared,
+        nulls,
+    }
 }

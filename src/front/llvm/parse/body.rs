@@ -404,6 +404,11 @@ impl<'t> Parser<'_, 't> {
         {
             return Some(Operation::Declare { address: address.clone(), variable: *variable });
         }
-        Some(Operation::Call(Call { result, callee, arguments, passing }))
+        let mut unwind = None;
+        if let Some((_, handler)) = self.cursor.rest().rsplit_once(" unwind label") {
+            self.cursor = Cursor::new(handler);
+            unwind = Some(self.bare_label()?);
+        }
+        Some(Operation::Call(Call { result, callee, arguments, passing, unwind }))
     }
 }

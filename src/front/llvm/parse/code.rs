@@ -199,6 +199,8 @@ pub(crate) struct Call<'t> {
     pub arguments: Vec<Operand<'t>>,
     /// One for each argument.
     pub passing: Vec<Passing>,
+    /// Where an `invoke` goes on if the callee throws.
+    pub unwind: Option<Label>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

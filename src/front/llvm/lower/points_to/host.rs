@@ -35,18 +35,34 @@ impl PointsTo<'_, '_> {
         let (of_part, of_whole) = (self.memories.learned(buffer), self.memories.learned(whole));
         let candidates = of_part.candidates.union(&of_whole.candidates);
         let mut others: Vec<Target> = candidates.map(|&other| Target::Memory(other)).collect();
-        if of_part.is_nullable || of_whole.is_nullable {
+        if self.may_be_null(buffer) {
             others.push(Target::Null);
         }
         for other in others {
-            let name = other.memory().map_or("NULL".into(), |other| self.memories.name(other));
-            let description = format!("{} == {name}", self.memories.name(buffer));
-            let symbol = Symbol::described(description, Role::Input { signed: false });
-            let is_it = ir.apply_symbol(symbol, &[], Sort::Bool);
+            let is_it = self.is_equal_to(ir, buffer, other);
             let then = Scalar::Pointer(Pointer::to(ir, other));
             pointer = self.choose(ir, is_it, &then, &pointer);
         }
         self.pointer(ir, &pointer)
+    }
+
+    /// Whether the kernel compares a buffer's pointer, or that of its whole, with null.
+    pub fn is_tested_for_null(&self, buffer: MemoryId) -> bool {
+        [buffer, self.memories.whole(buffer)]
+            .iter()
+            .any(|&it| self.memories.learned(it).is_nullable)
+    }
+
+    pub fn may_be_null(&self, buffer: MemoryId) -> bool {
+        self.is_tested_for_null(buffer) || self.memories.learned(buffer).is_passed_null
+    }
+
+    /// The constant that says whether the host supplies another target in place of a buffer.
+    pub fn is_equal_to(&self, ir: &mut Emitter, buffer: MemoryId, other: Target) -> Term {
+        let name = other.memory().map_or("NULL".into(), |other| self.memories.name(other));
+        let description = format!("{} == {name}", self.memories.name(buffer));
+        let symbol = Symbol::described(description, Role::Input { signed: false });
+        ir.apply_symbol(symbol, &[], Sort::Bool)
     }
 
     /// The constant that says how many steps of `unit` bytes into the whole a part starts.

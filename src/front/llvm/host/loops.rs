@@ -1,0 +1,154 @@
+//! Makes the state at a loop's head cover every turn.
+//!
+//! A loop is run once, with each variable that it changes unknown at its head:
+//!
+//! ```text
+//! int n = 64;
+//! for (int i = 0; i < 4; i++, p += n)    here n is 64, i is unknown,
+//!   k<<<i, n>>>(p);                      and p is somewhere in the buffer where it was
+//! ```
+//!
+//! # Why it is sound
+//!
+//! Only a walk that learns nothing counts. In it, each cell that was kept at a loop's head has the
+//! same value at the end of a turn, so by induction the state at the head covers every turn.
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashSet;
+
+use super::memory::{Cell, FrameId, Object, Source, State, Value, World};
+use crate::front::llvm::parse::{Body, Label, Operation};
+use crate::ir::{Id, Sort, Term};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Loop {
+    pub frame: FrameId,
+    pub header: Label,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Place<'t> {
+    Cell(Object<'t>, u64),
+    /// Every cell behind an untracked pointer. Their terms differ from one walk to the next.
+    Heap,
+}
+
+/// What is learnt of loops, over all walks.
+#[derive(Default)]
+pub(super) struct Loops<'t> {
+    /// The places that their loop changes.
+    varying: FxHashSet<(Loop, Place<'t>)>,
+    /// Those of them that it does not merely move within one buffer.
+    rebased: FxHashSet<(Loop, Place<'t>)>,
+    /// The objects whose address a turn may leave with lost code.
+    lent: FxHashSet<(Loop, Object<'t>)>,
+}
+
+/// The start of any turn.
+pub(super) struct Head<'t> {
+    at: Loop,
+    state: State<'t>,
+    /// Whether an even number of turns came before.
+    is_even: Term,
+}
+
+fn place(object: Object, offset: u64) -> Place {
+    if matches!(object, Object::Pointee(_)) { Place::Heap } else { Place::Cell(object, offset) }
+}
+
+impl<'t> Loops<'t> {
+    /// It only grows.
+    pub fn facts_learnt(&self) -> usize {
+        self.varying.len() + self.rebased.len() + self.lent.len()
+    }
+
+    /// Takes a loop to change what it visibly stores to. Each loop would otherwise hide the rest
+    /// for one walk.
+    pub fn expect_changes(&mut self, frame: FrameId, body: &Body<'t>) {
+        for (latch, block) in body.blocks.iter() {
+            for header in block.successors().into_iter().filter(|&target| target <= latch) {
+                let labels = (header.index()..=latch.index()).map(Label::new);
+                for instruction in labels.flat_map(|label| &body.blocks[label].instructions) {
+                    if let Operation::Store { pointer, .. } = &instruction.operation
+                        && let Some(slot) = pointer.register()
+                    {
+                        let slot = Place::Cell(Object::Local(frame, slot), 0);
+                        self.varying.insert((Loop { frame, header }, slot));
+                    }
+                }
+            }
+        }
+    }
+
+    /// Makes unknown the cells that the loop is known to change.
+    pub fn open(&self, world: &mut World<'t>, at: Loop, state: &mut State<'t>) -> Head<'t> {
+        let is_even = world.unknown(Sort::Bool, "turn", Source::Input);
+        world.lent.extend(self.lent.iter().filter(|(it, _)| *it == at).map(|(_, object)| object));
+        for (&object, cells) in &mut state.memory {
+            let key = |offset: u64| (at, place(object, offset));
+            let offsets = cells.keys().copied().filter(|&it| self.varying.contains(&key(it)));
+            for offset in offsets.collect::<Vec<u64>>() {
+                let cells = Rc::make_mut(cells);
+                let Some(Cell { size, value }) = cells.remove(&offset) else { continue };
+                world.escape(&value);
+                let Some(first) = value.term().filter(|&it| world.may_be_pointer(it)) else {
+                    continue;
+                };
+                let any = if self.rebased.contains(&key(offset)) {
+                    let any = world.new_pointer(first);
+                    world.note_carried(any, is_even, Some(first));
+                    any
+                } else {
+                    world.anywhere_in_buffer(first)
+                };
+                cells.insert(offset, Cell { size, value: Value::Bits(any) });
+            }
+        }
+        // A read in the loop must not go unnoticed by the next turn.
+        world.lineage.unobserved.clear();
+        Head { at, state: state.clone(), is_even }
+    }
+
+    /// Learns what a turn changed. The next turn does not know those values, so the addresses among
+    /// them escape.
+    pub fn close(&mut self, world: &mut World<'t>, head: &Head<'t>, end: &State<'t>) {
+        let Head { at, ref state, is_even } = *head;
+        self.lent.extend(world.lent.iter().map(|&object| (at, object)));
+        for (&object, cells) in &state.memory {
+            for (&offset, before) in cells.iter() {
+                let after = end.cell(object, offset);
+                if let Some(pointer) = before.value.term() {
+                    world.note_turn(pointer, is_even, after.and_then(|it| it.value.term()));
+                }
+                if after == Some(before) {
+                    continue;
+                }
+                let key = (at, place(object, offset));
+                self.varying.insert(key);
+                let is_moved = after.is_some_and(|after| {
+                    world.share_base(&before.value, &after.value) && !state.holds(after)
+                });
+                if !is_moved || key.1 == Place::Heap {
+                    self.rebased.insert(key);
+                }
+            }
+        }
+        for (&object, cells) in &end.memory {
+            for (&offset, after) in cells.iter() {
+                let before = state.cell(object, offset);
+                if before != Some(after) {
+                    world.escape(&after.value);
+                }
+                // What the loop was the first to read may be what its last turn left there.
+                if before.is_none()
+                    && let Some(first) = world.first_loaded(object, offset)
+                    && first > is_even
+                {
+                    world.note_carried(first, is_even, None);
+                    world.note_turn(first, is_even, after.value.term());
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,13 @@
+//pass
+
+// The arguments are two buffers.
+__global__ void shift(int *out, const int *in) {
+  out[threadIdx.x] = in[threadIdx.x + 1];
+}
+struct Job { int *data, *spare; };
+void report();
+void run(Job *job) {
+  int *out = job->data;
+  report();
+  shift<<<1, 64>>>(out, job->spare);
+}

@@ -1,0 +1,10 @@
+//pass
+
+// The null pointer is never used.
+__global__ void add(int *out, const int *bias, bool has_bias) {
+  if (has_bias) out[threadIdx.x] += bias[threadIdx.x];
+}
+void run(int *out, int *bias) {
+  add<<<1, 64>>>(out, bias, true);
+  add<<<1, 64>>>(out, nullptr, false);
+}
