@@ -25,8 +25,9 @@ use crate::base::stats::Stats;
 use crate::ir::Kernel;
 use crate::prove::{Fault, OpenFault};
 use crate::report::{Finding, wording};
+use crate::suggest::benign;
 use crate::verdict::{self, Alarm, FaultAlarm, Outcome, Policy, Strictness};
-use crate::witness;
+use crate::witness::{self, Replay};
 
 /// The value of `SELFTEST_<name>`, which `scripts/selftest` sets.
 fn setting<T: FromStr>(name: &str, default: T) -> T {
@@ -47,8 +48,10 @@ fn reproduced(
 ) -> Vec<Finding> {
     let replays =
         witness::replay(kernel, checks, open, sources, &deadline(), &mut Stats::default());
-    let alarm = |replay| {
-        Alarm::Fault(Box::new(FaultAlarm { replay, inference: None, is_benign: false, fix: None }))
+    let benign = benign::find(&replays, kernel, checks, sources, &deadline());
+    let alarm = |replay: Replay| {
+        let is_benign = benign.contains(&replay.key);
+        Alarm::Fault(Box::new(FaultAlarm { replay, inference: None, is_benign, fix: None }))
     };
     let outcome =
         Outcome { alarms: replays.into_iter().map(alarm).collect(), ..Outcome::default() };

@@ -84,7 +84,9 @@ fn first_extent(line: &str, column: usize) -> Vec<Range<usize>> {
         match token.text {
             "[" if depth == 0 => (open, depth) = (token.end(), 1),
             "[" => depth += 1,
-            "]" if depth == 1 && open < token.start => return vec![open..token.start],
+            "]" if depth == 1 && open < token.start => {
+                return Vec::from_iter(Some(open..token.start));
+            }
             "]" if depth > 1 => depth -= 1,
             "]" | ";" | "," if depth <= 1 => break,
             _ => {}

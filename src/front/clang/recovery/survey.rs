@@ -230,7 +230,8 @@ impl<'a> Survey<'a> {
                 };
                 let user = Declared::new(file, outline, user);
                 let is_own_name = user.declares(name) && user.declaration.head().contains(&at);
-                if !is_own_name && !(is_hosts && self.is_device_only(&user)) {
+                let is_unaffected = is_own_name || (is_hosts && self.is_device_only(&user));
+                if !is_unaffected {
                     let span = self.files.span_at(file, token.start);
                     found.push(Exposed { name: name.to_owned(), span, role: Role::Use });
                 }
