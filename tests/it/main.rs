@@ -6,6 +6,7 @@ mod clang;
 mod command_line;
 mod conditions;
 mod configuration;
+mod damage;
 mod editor;
 mod fixes;
 mod inspect;

@@ -8,6 +8,7 @@ use indexmap::IndexSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+use super::memory::Source;
 use crate::front::llvm::gaps::{self, GAP, Gaps};
 use crate::front::llvm::names;
 use crate::front::llvm::parse::{Block, Body, Function, Label, Module, Operation, Value};
@@ -105,6 +106,16 @@ impl<'m, 't> Program<'m, 't> {
             }
         }
         roots
+    }
+
+    /// Where a root's arguments come from. Another unit may really pass anything, but a caller that
+    /// was not followed passes values of its own.
+    pub fn source_of_arguments(&self, root: &Function) -> Source {
+        if self.is_entry(root) && !self.is_named_outside_code(root.name) {
+            Source::Input
+        } else {
+            Source::Unread
+        }
     }
 
     /// Whether data or lost code may refer to a function or a variable.

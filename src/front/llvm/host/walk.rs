@@ -106,7 +106,7 @@ impl<'m, 't> Walk<'m, 't> {
         };
         for _ in 0..MAX_WALKS {
             let known = walk.facts_learnt();
-            walk.run_once(body);
+            walk.run_once(body, program.source_of_arguments(root));
             if walk.facts_learnt() == known {
                 return Some(Walked::new(walk.world, walk.sites, program.module.pointer_bits(0)));
             }
@@ -120,7 +120,7 @@ impl<'m, 't> Walk<'m, 't> {
         self.world.escaped.len() + self.loops.facts_learnt()
     }
 
-    fn run_once(&mut self, root: &'m Body<'t>) {
+    fn run_once(&mut self, root: &'m Body<'t>, source: Source) {
         self.world = std::mem::take(&mut self.world).restart();
         self.sites.clear();
         self.getters.clear();
@@ -128,11 +128,7 @@ impl<'m, 't> Walk<'m, 't> {
         let mut arguments = Vec::new();
         for parameter in &root.parameters {
             let name = root.registers[parameter.register];
-            arguments.push(Value::Bits(self.world.unknown(
-                sort_of(&parameter.ty),
-                name,
-                Source::Input,
-            )));
+            arguments.push(Value::Bits(self.world.unknown(sort_of(&parameter.ty), name, source)));
         }
         let returned = self.function(ROOT_FRAME, root, arguments, State::default());
         if let Some(result) = returned.and_then(|returned| returned.result) {
