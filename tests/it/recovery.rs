@@ -50,7 +50,7 @@ fn no_kernel_or_instance_vanishes() {
 #[test]
 fn a_missing_header_may_hold_a_launch() {
     let bump = "__global__ void bump(int *a) { a[threadIdx.x] += 1; }\n";
-    let (include, launch) = ("#include \"run.h\"\n", "int main() { bump<<<1, 64>>>(0); }");
+    let (include, launch) = ("#include \"run.h\"\n", "void go(int *a) { bump<<<1, 64>>>(a); }");
     assert_eq!(verdicts(&format!("{bump}{include}{launch}")), ["bump unknown"]);
     assert_eq!(verdicts(&format!("{include}{bump}int main() {{ run(); }}")), ["bump unknown"]);
     assert_eq!(verdicts(&format!("{include}{bump}{launch}")), ["bump verified"]);
