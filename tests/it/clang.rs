@@ -145,7 +145,7 @@ fn host_code_that_is_not_followed_constrains_nothing() {
         "void run(int *a) { rows<<<2, 64>>>(a, 64); rows<<<2, 64>>>(a, undeclared); }",
         "int n = 64; void run(int *a) { rows<<<2, 64>>>(a, n); }",
         "void run(int *a, int n) { rows<<<2, 64>>>(a, n); } void other(int *a) { run(a, 64); }",
-        "void run(int n) { rows<<<2, 64>>>(0, n); } \
+        "void run(int n) { rows<<<2, 64>>>(new int[128], n); } \
          void (*table[])(int) = {run}; int main() { run(64); }",
         "void risk(); void run(int *a) { int n = 64; try { risk(); } \
          catch (...) { n = 1; } rows<<<2, 64>>>(a, n); }",
@@ -179,7 +179,7 @@ fn an_assertion_on_the_launch_is_assumed_only_where_no_launch_is_known() {
 #[test]
 fn a_launcher_is_followed_through_a_function_pointer() {
     assert!(rows_is_verified(
-        "void run(int n) { rows<<<2, 64>>>(0, n); }
+        "void run(int n) { rows<<<2, 64>>>(new int[128], n); }
          template <class F, class... A> void timed(F f, A &&...a) { \
              for (int i = 0; i < 9; i++) f(a...); }
          int main() { timed(run, 64); }"
@@ -190,7 +190,7 @@ fn a_launcher_is_followed_through_a_function_pointer() {
 fn a_launch_is_found_after_many_loops() {
     let loops = "for (int i = 0; i < 9; i++) sum += i;".repeat(40);
     assert!(rows_is_verified(&format!(
-        "int main() {{ int sum = 0; {loops} rows<<<2, 64>>>(0, 64); }}"
+        "int main() {{ int sum = 0; {loops} rows<<<2, 64>>>(new int[128], 64); }}"
     )));
 }
 

@@ -13,6 +13,7 @@ mod inspect;
 mod layers;
 mod limits;
 mod markers;
+mod programs;
 mod recovery;
 mod reports;
 mod snapshots;

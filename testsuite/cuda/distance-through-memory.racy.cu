@@ -5,6 +5,6 @@
 __global__ void hop(char *a, char *b) {
   __shared__ long distance[64];
   distance[threadIdx.x] = (long)b - (long)a;
-  a[distance[threadIdx.x] + threadIdx.x] = 1;
+  a[distance[threadIdx.x] + threadIdx.x] = 1; //~ unsupported
   b[threadIdx.x + 1] = 2;
 }

@@ -5,7 +5,7 @@
 static __device__ int cell;
 __device__ void bump(int);
 #include "bump.inl"
-__global__ void count(int *out) {
+__global__ void count(int *out) { //~ unsupported
   bump(1);
   out[threadIdx.x] = cell;
 }

@@ -6,5 +6,5 @@ __device__ int cells[64];
 __device__ void clear();
 __global__ void fill() {
   cells[threadIdx.x] = 1;
-  clear();
+  clear(); //~ unsupported
 }

@@ -6,5 +6,5 @@ struct Job { int *out; int spare[2]; };
 __global__ void work(Job *job, const int *words) {
   if (threadIdx.x < 2) ((int *)job)[threadIdx.x] = words[threadIdx.x];
   __syncthreads();
-  job->out[threadIdx.x] = 1;
+  job->out[threadIdx.x] = 1; //~ unsupported
 }

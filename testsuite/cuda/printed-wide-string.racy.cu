@@ -4,6 +4,6 @@
 // A conversion with a length may still read a string.
 __global__ void show() {
   __shared__ char text[64];
-  text[threadIdx.x] = 1;
-  printf("%ls", text);
+  text[threadIdx.x] = 1; //~ race
+  printf("%ls", text); //~ race
 }

@@ -2,4 +2,4 @@
 //
 
 // A kernel that reads the size of a dimension may be launched with more than one thread in it.
-__global__ void fill(int *a) { a[threadIdx.x] = blockDim.y; }
+__global__ void fill(int *a) { a[threadIdx.x] = blockDim.y; } //~ needs-precondition

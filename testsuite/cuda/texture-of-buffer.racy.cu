@@ -2,7 +2,7 @@
 //
 
 // A texture that is bound to a buffer may be what the kernel writes.
-__global__ void blur(cudaTextureObject_t in, float *out) {
+__global__ void blur(cudaTextureObject_t in, float *out) { //~ unsupported
   out[threadIdx.x] = tex1Dfetch<float>(in, threadIdx.x + 1);
 }
 

@@ -2,7 +2,7 @@
 
 // The call may change the size through the address that was kept.
 __global__ void fold(int *a) {
-  a[threadIdx.x % 32] = threadIdx.x;
+  a[threadIdx.x % 32] = threadIdx.x; //~ race
 }
 void bump();
 void run(int *a) {

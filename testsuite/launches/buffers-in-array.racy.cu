@@ -2,7 +2,7 @@
 
 // Both arguments are one buffer.
 __global__ void shift(int *out, const int *in) {
-  out[threadIdx.x] = in[threadIdx.x + 1];
+  out[threadIdx.x] = in[threadIdx.x + 1]; //~ race
 }
 void run(int *a, int *b, int i) {
   int *buffers[2] = {a, a};

@@ -2,7 +2,7 @@
 
 // After two turns both arguments are one buffer.
 __global__ void shift(int *out, const int *in) {
-  out[threadIdx.x] = in[threadIdx.x + 1];
+  out[threadIdx.x] = in[threadIdx.x + 1]; //~ race
 }
 void run(int *a, int *b, int *c, int turns) {
   for (int turn = 0; turn < turns; turn++) {

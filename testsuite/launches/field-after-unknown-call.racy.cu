@@ -2,7 +2,7 @@
 
 // The field may still hold the first argument.
 __global__ void shift(int *out, const int *in) {
-  out[threadIdx.x] = in[threadIdx.x + 1];
+  out[threadIdx.x] = in[threadIdx.x + 1]; //~ race
 }
 struct Job { int *data, *spare; };
 void report();

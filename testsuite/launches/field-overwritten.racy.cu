@@ -2,7 +2,7 @@
 
 // The two plans may be one.
 __global__ void fold(int *a) {
-  a[threadIdx.x % 32] = threadIdx.x;
+  a[threadIdx.x % 32] = threadIdx.x; //~ race
 }
 struct Plan { int threads; };
 void run(int *a, Plan *plan, Plan *other) {

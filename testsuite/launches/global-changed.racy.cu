@@ -2,7 +2,7 @@
 
 // Another function changes the size.
 __global__ void fold(int *a) {
-  a[threadIdx.x % 32] = threadIdx.x;
+  a[threadIdx.x % 32] = threadIdx.x; //~ race
 }
 static int threads = 32;
 void grow() { threads = 64; }

@@ -2,7 +2,7 @@
 
 // The second launch is made through a pointer to a member.
 __global__ void fold(int *a) {
-  a[threadIdx.x % 32] = threadIdx.x;
+  a[threadIdx.x % 32] = threadIdx.x; //~ race
 }
 struct Runner {
   void go(int *a, int n) { fold<<<1, n>>>(a); }

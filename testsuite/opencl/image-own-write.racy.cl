@@ -6,5 +6,5 @@ kernel void again(read_write image2d_t image, global float4 *out) {
   int t = get_local_id(0);
   write_imagef(image, (int2)(t, 0), (float4)(t));
   // No fence.
-  out[t] = read_imagef(image, (int2)(t, 0));
+  out[t] = read_imagef(image, (int2)(t, 0)); //~ unsupported
 }
