@@ -69,6 +69,9 @@ const TEMPLATE_LIBRARY_NEEDS: &str = "cccl cuda_fp16.h cuda_bf16.h cuda_fp8.h co
 const IMPLICIT_HEADERS: &[&str] =
     &["assert.h", "limits.h", "stdint.h", "stdlib.h", "string.h", "stdio.h", "time.h", "math.h"];
 
+/// Parts of the names of the special mathematical functions in C++17.
+const SPECIAL_FUNCTIONS: &str = "bessel beta ellint expint hermite laguerre legendre neumann zeta";
+
 /// How much to declare.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Extent {
@@ -156,6 +159,10 @@ impl Needs {
         text += "#if defined(NDEBUG) && defined(assert)\n\
             #undef assert\n#define assert(...) ((void)0)\n#endif\n";
         if is_cuda && extent == Extent::Full && input.pointer_bits != Some(32) {
+            // They take libstdc++ longer to declare than all the rest, so its guard skips them.
+            if !SPECIAL_FUNCTIONS.split(' ').any(|part| self.mentions_part(part)) {
+                text += "#define _GLIBCXX_BITS_SPECFUN_H\n";
+            }
             for header in IMPLICIT_HEADERS {
                 let _ =
                     writeln!(text, "#if __has_include(<{header}>)\n#include <{header}>\n#endif");
