@@ -12,8 +12,11 @@ use crate::base::deadline::{Deadline, Interruption};
 use crate::base::settings::Dump;
 use crate::base::stats::Stats;
 use crate::ir::passes::bounds::assert_bounds;
+use crate::ir::passes::broken_preconditions::assert_broken;
 use crate::ir::{self, Assumption, Kernel, ObjectId, Weakening};
-use crate::prove::{self, Conclusion, Fault, Listener, OpenFault, Proof, Record, Request};
+use crate::prove::{
+    self, Conclusion, Fault, Listener, OpenFault, Proof, Record, Request, is_impossible,
+};
 use crate::report::{Location, allow, wording};
 use crate::suggest::barriers::{Conflict, find_fixes};
 use crate::suggest::{benign, preconditions};
@@ -35,6 +38,7 @@ pub(super) fn gather(kernel: &mut Kernel, context: &Context, deadline: &Deadline
     if settings.checks.array_bounds {
         assert_bounds(kernel);
     }
+    assert_broken(kernel, &|kernel, conditions| is_impossible(kernel, conditions, deadline));
     let (kernel, start) = (&*kernel, Instant::now());
     // A long proof may outlast the time limit, so a plain fault is looked for before it.
     let early = Mutex::new(Vec::new());
@@ -52,8 +56,8 @@ pub(super) fn gather(kernel: &mut Kernel, context: &Context, deadline: &Deadline
     stats.add_time("proof in all", proving);
     stats.add_time("witnesses in all", start.elapsed() - proving);
 
-    let inferences =
-        preconditions::infer(kernel, open, &mut replays, settings, sources, deadline, &mut stats);
+    let inquiry = preconditions::Inquiry { settings, sources, deadline };
+    let inferences = preconditions::infer(kernel, open, &mut replays, inquiry, &mut stats);
     let benign = benign::find(&replays, kernel, &settings.checks, sources, deadline);
     let mut faults = Vec::new();
     for (replay, inference) in replays.into_iter().zip(inferences) {

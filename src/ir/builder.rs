@@ -122,6 +122,7 @@ impl Builder {
             entry: self.entry,
             threads,
             launch: LaunchOrigin::User,
+            host_launches: Vec::new(),
             read_launches: None,
             unread: Vec::new(),
             preconditions: self.preconditions,

@@ -58,6 +58,8 @@ pub(crate) struct Kernel {
     pub entry: BlockId,
     pub threads: Threads,
     pub launch: LaunchOrigin,
+    /// The launches in host code that the preconditions allow for.
+    pub host_launches: Vec<HostLaunch>,
     /// Under [`LaunchOrigin::Unread`], what narrows the preconditions to the launches that were
     /// read in full, if there are any. No proof uses it: it tells which faults surely happen.
     pub read_launches: Option<Vec<Precondition>>,
@@ -84,6 +86,14 @@ pub(crate) enum LaunchOrigin {
     /// They allow for launches, or for values in them, that were not read. So the host may never
     /// make the launch of a witness.
     Unread,
+}
+
+/// One launch in the host code.
+#[derive(Clone, Debug)]
+pub(crate) struct HostLaunch {
+    pub place: Option<Span>,
+    /// All the conditions of one of these hold.
+    pub cases: Vec<Vec<Term>>,
 }
 
 /// A part of a launch that was not followed. A fault that rests on it is not confirmed.
@@ -126,7 +136,9 @@ pub(crate) enum PreconditionOrigin {
     Source(Span),
     /// It describes the launch. If it is a disjunction, each side is one of the host's launches.
     Launch,
-    /// An option, an initialiser, or something that the language guarantees.
+    /// The user gave it as `--requires`, on a kernel in C.
+    Requires,
+    /// Another option, an initialiser, or something that the language guarantees.
     Other,
 }
 

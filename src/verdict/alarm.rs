@@ -45,7 +45,7 @@ pub(crate) enum Strictness {
     /// It is not, if a precondition removes it or might do so.
     #[default]
     TrustsHost,
-    /// Every fault that was reproduced is one, as with `--strict`.
+    /// With `--strict`: it is, unless it rests on something that was not read.
     Strict,
 }
 
@@ -88,6 +88,13 @@ impl FaultAlarm {
         let confirmed = Class { kind: own, is_confirmed: true };
         let kind = match (&self.replay.evidence, &self.inference) {
             (Evidence::Reproduced(_), None) => return confirmed,
+            // No option lets what was not read confirm a fault.
+            (
+                _,
+                Some(Inference::Inconclusive(
+                    Reservation::HostUnread | Reservation::NotFollowed(_),
+                )),
+            ) if self.replay.is_reproduced() => own,
             (Evidence::Reproduced(_), _) if strictness == Strictness::Strict => return confirmed,
             (_, Some(Inference::Sufficient { .. })) => Kind::NeedsPrecondition,
             (Evidence::Reproduced(_), Some(Inference::Inconclusive(reservation))) => {

@@ -97,3 +97,18 @@ fn what_the_code_asks_of_its_target_is_listed() {
     let plain = assumed("#ifdef USE_TILES\n#endif");
     assert!(!["sm_90", "CUDA 12.4", "USE_TILES"].iter().any(|it| plain.contains(it)), "{plain}");
 }
+
+#[test]
+fn no_option_lets_an_unread_value_confirm_a_fault() {
+    let source = "__global__ void k(int *a, int flag) { if (flag * flag == 49) *a = threadIdx.x; }
+        int elsewhere(); int main() { int *a; cudaMalloc(&a, 4); k<<<1, 64>>>(a, elsewhere()); }";
+    let kernels = Tree::new(&[("k.cu", source)]).kernels("--strict --blockDim=64 k.cu");
+    assert_eq!(kernels[0]["verdict"], "unknown");
+}
+
+#[test]
+fn where_the_host_puts_a_buffer_confirms_no_fault() {
+    let source = "__global__ void k(int *a) { if ((size_t)a % 16 != 0) *a = threadIdx.x; }
+        int main() { int *a; cudaMalloc(&a, 4); k<<<1, 64>>>(a); }";
+    assert_eq!(verdicts(source), ["k unknown"]);
+}

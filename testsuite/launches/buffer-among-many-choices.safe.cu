@@ -1,5 +1,4 @@
 //pass
-//--strict
 
 // Past the conditions on which a launch is split, a pointer may be in any of its buffers.
 typedef const int *In;

@@ -1,5 +1,4 @@
-//xfail:race
-//--strict
+//xfail:NOT_ALL_VERIFIED
 
 // A pointer that a loop moves stays in its buffer.
 __global__ void copy(int *out, const int *in) { out[threadIdx.x] = in[threadIdx.x]; } //~ race

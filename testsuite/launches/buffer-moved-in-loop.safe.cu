@@ -1,5 +1,4 @@
 //pass
-//--strict
 
 // A pointer that a loop moves stays in its buffer.
 __global__ void copy(int *out, const int *in) { out[threadIdx.x] = in[threadIdx.x]; }

@@ -1,5 +1,4 @@
 //pass
-//--strict
 
 // The count of groups is too long a term to keep, so it may be anything.
 #define STEP n = (n ^ 5) / 3 + m;

@@ -11,13 +11,13 @@ use crate::base::deadline::Deadline;
 use crate::base::source::{Diagnostic, Span};
 use crate::front::llvm::gaps::{self, GAP};
 use crate::front::llvm::host::{Coverage, Launch, Launches};
-use crate::front::llvm::launch::{HostLaunch, OtherSizes};
+use crate::front::llvm::launch::OtherSizes;
 use crate::front::llvm::lower::{self, Device, Entry, Request, SameBuffer};
 use crate::front::llvm::parse::{Function, Location, Module, Operation, Type, base_name};
 use crate::front::llvm::{launch, names, textures};
 use crate::front::{Failure, Lowered};
 use crate::ir::passes::{launch_assertions, thread_copies};
-use crate::ir::{Assumption, FunctionId, LaunchOrigin, PreconditionOrigin};
+use crate::ir::{Assumption, FunctionId, HostLaunch, LaunchOrigin};
 
 /// What the prelude's model of a function takes on trust.
 const MODEL_ASSUMPTIONS: &[(&str, Assumption)] = &[
@@ -76,14 +76,17 @@ impl<'t> Reader<'_, 't> {
         let mut results = Vec::new();
         for variant in self.variants(entry, name) {
             let is_known = variant.others == OtherLaunches::None;
-            let known = variant.launches.iter().filter(|_| is_known);
-            let nulls: Vec<_> = known.flat_map(Launch::null_arguments).collect();
+            let known = if is_known { &variant.launches[..] } else { &[] };
+            let nulls: Vec<_> = known.iter().flat_map(Launch::null_arguments).collect();
+            let mut apart = known.first().map_or(&[][..], Launch::apart).to_vec();
+            apart.retain(|pair| known.iter().all(|launch| launch.apart().contains(pair)));
             let request = Request {
                 name: name.to_owned(),
                 span,
                 language: self.unit.language,
                 input: self.unit.input,
                 same_buffer: &variant.same_buffer,
+                apart: &apart,
                 nulls: &nulls,
                 locate: &|location: &Location| self.device.span(location),
                 deadline: self.deadline,
@@ -102,7 +105,7 @@ impl<'t> Reader<'_, 't> {
                 continue;
             }
             thread_copies::resolve(&mut device.kernel);
-            let launches = self.constrain_launch(&mut device, entry, &variant);
+            self.constrain_launch(&mut device, entry, &variant);
             for (model, assumption) in MODEL_ASSUMPTIONS {
                 if reached.iter().any(|name| base_name(name).0 == *model) {
                     device.kernel.assumptions.push(assumption.clone());
@@ -112,7 +115,7 @@ impl<'t> Reader<'_, 't> {
             if let Some(host) = &self.host {
                 textures::refuse_if_bound(&mut device.kernel, host.locator.module);
             }
-            results.push(match self.constrain_arguments(&mut device, entry, &launches) {
+            results.push(match self.constrain_arguments(&mut device, entry) {
                 Ok(()) => Lowered::Ready(Box::new(device.kernel)),
                 Err(message) => {
                     let error = Diagnostic::at(device.kernel.span, message);
@@ -210,14 +213,9 @@ impl<'t> Reader<'_, 't> {
         launches
     }
 
-    /// The kernel runs with one of the host's launches, which are returned, or with one of the
-    /// others that the variant allows.
-    fn constrain_launch(
-        &self,
-        device: &mut Device,
-        entry: &Entry,
-        variant: &Variant,
-    ) -> Vec<HostLaunch> {
+    /// The kernel runs with one of the host's launches, or with one of the others that the variant
+    /// allows.
+    fn constrain_launch(&self, device: &mut Device, entry: &Entry, variant: &Variant) {
         let given = &self.unit.input.launch;
         let launches = self.host_launches(device, entry, variant);
         let mut cases: Vec<_> = launches.iter().flat_map(|it| it.cases.clone()).collect();
@@ -260,7 +258,7 @@ impl<'t> Reader<'_, 't> {
         }
         let preconditions = launch::one_of(kernel, cases);
         kernel.preconditions.extend(preconditions);
-        launches
+        kernel.host_launches = launches.into_iter().filter(|it| !it.cases.is_empty()).collect();
     }
 
     /// `--kernel-args` and `--requires`.
@@ -268,7 +266,6 @@ impl<'t> Reader<'_, 't> {
         &self,
         device: &mut Device,
         entry: &Entry<'_, 't>,
-        launches: &[HostLaunch],
     ) -> Result<(), String> {
         let input = self.unit.input;
         for (wanted, values) in &input.kernel_args {
@@ -279,18 +276,9 @@ impl<'t> Reader<'_, 't> {
         let floats = self.float_arguments(device, entry);
         let pointer_bits = input.pointer_bits.unwrap_or(64);
         let kernel = &mut device.kernel;
-        let first_option = kernel.preconditions.len();
         for text in &input.requires {
             launch::require_text(kernel, text, &floats, pointer_bits)?;
         }
-        let mut stated = Vec::new();
-        for (index, precondition) in kernel.preconditions.iter().enumerate() {
-            if index >= first_option || matches!(precondition.origin, PreconditionOrigin::Source(_))
-            {
-                stated.push(index);
-            }
-        }
-        launch::assert_broken(kernel, &stated, launches);
         Ok(())
     }
 

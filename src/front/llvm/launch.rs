@@ -1,15 +1,11 @@
 //! Turns the launch, fixed arguments and `--requires` into preconditions.
 
-use rustc_hash::FxHashMap;
-
 use super::lower::{Argument, Device, Entry};
 use crate::base::settings::Launch;
-use crate::base::source::Span;
 use crate::front::llvm::Language;
 use crate::front::requires as condition;
 use crate::ir::{
-    Action, Assumption, Check, FunctionId, Grid, Kernel, Op, Pool, Precondition,
-    PreconditionOrigin, Statement, Term, Threads,
+    Assumption, FunctionId, Grid, Kernel, Op, Pool, Precondition, PreconditionOrigin, Term, Threads,
 };
 
 const MAX_GROUP_THREADS: u64 = 1024;
@@ -277,70 +273,6 @@ fn require(kernel: &mut Kernel, conditions: Vec<Term>, origin: PreconditionOrigi
     kernel.preconditions.extend(preconditions(&kernel.terms, conditions, origin));
 }
 
-/// One launch in the host code, in a kernel's terms.
-pub(crate) struct HostLaunch {
-    pub place: Option<Span>,
-    /// All the conditions of one of these hold.
-    pub cases: Vec<Vec<Term>>,
-}
-
-/// A precondition that a launch certainly breaks would take that launch out of the proof. So it is
-/// made to allow that launch, and is asserted there. `stated` has the indices of the user's own.
-pub(crate) fn assert_broken(kernel: &mut Kernel, stated: &[usize], launches: &[HostLaunch]) {
-    for HostLaunch { place, cases } in launches.iter().filter(|it| !it.cases.is_empty()) {
-        let (pool, span) = (&mut kernel.terms, place.unwrap_or(kernel.span));
-        // Makes a broken condition allow the launch, and gives the assertion that reports it.
-        let mut allow = |condition: &mut Term| {
-            let wanted = *condition;
-            if !cases.iter().all(|case| breaks(pool, case, wanted)) {
-                return None;
-            }
-            let cases: Vec<Term> = cases.iter().map(|it| pool.all(it.iter().copied())).collect();
-            let is_this_launch = pool.any(cases);
-            *condition = pool.or(wanted, is_this_launch);
-            let action = Action::Assert {
-                condition: pool.implies(is_this_launch, wanted),
-                check: Check::Contract,
-                message: "this launch breaks a precondition of the kernel".to_owned(),
-            };
-            Some(Statement { action, span, callers: None })
-        };
-        for &index in stated {
-            let assertion = allow(&mut kernel.preconditions[index].condition);
-            kernel.blocks[kernel.entry].statements.splice(0..0, assertion);
-        }
-        // A `__requires` under a branch binds only the threads that get there.
-        for block in kernel.blocks.ids().collect::<Vec<_>>() {
-            let statements = &mut kernel.blocks[block].statements;
-            for at in (0..statements.len()).rev() {
-                if let Action::Assume { condition, precondition: true } = &mut statements[at].action
-                    && let Some(assertion) = allow(condition)
-                {
-                    statements.insert(at, assertion);
-                }
-            }
-        }
-    }
-}
-
-/// Whether a case denies a condition in so many words, or by the values that it fixes.
-fn breaks(pool: &mut Pool, case: &[Term], condition: Term) -> bool {
-    let (mut fixed, never) = (FxHashMap::default(), pool.bool(false));
-    for &fact in case {
-        if let Some([denied]) = pool.parts(fact, Op::Not) {
-            fixed.insert(denied, never);
-        } else if let Some([left, right]) = pool.parts(fact, Op::Eq) {
-            if pool.value(right).is_some() {
-                fixed.insert(left, right);
-            } else if pool.value(left).is_some() {
-                fixed.insert(right, left);
-            }
-        }
-    }
-    let value = pool.substitute(condition, &mut fixed);
-    pool.is(value, 0)
-}
-
 /// `--kernel-args`: the bits of each argument that is no pointer.
 pub(crate) fn fix_arguments(device: &mut Device, values: &[Option<u128>]) -> Result<(), String> {
     let arguments = device.arguments.iter().filter(|argument| **argument != Argument::Pointer);
@@ -375,7 +307,7 @@ pub(crate) fn require_text(
 ) -> Result<(), String> {
     match condition::parse(text, kernel, floats, pointer_bits) {
         Ok(term) => {
-            require(kernel, vec![term], PreconditionOrigin::Other);
+            require(kernel, vec![term], PreconditionOrigin::Requires);
             kernel.assumptions.push(Assumption::Requires(text.to_owned()));
         }
         Err(condition::Error::UnknownName(name)) => {

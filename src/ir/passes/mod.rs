@@ -1,11 +1,13 @@
 //! Rewrites of a kernel that any front end may use. All are trusted: a pass that lost an access
 //! would hide its races.
 //!
-//! Only [`bounds`], [`launch_assertions`] and [`thread_copies`] change what a kernel means. The
-//! others make it smaller. Each pass ends with [`validate::after`](super::validate::after), so that
-//! in tests a broken rule is reported with the name of the pass that broke it.
+//! Only [`bounds`], [`broken_preconditions`], [`launch_assertions`] and [`thread_copies`] change
+//! what a kernel means. The others make it smaller. Each pass ends with
+//! [`validate::after`](super::validate::after), so that in tests a broken rule is reported with the
+//! name of the pass that broke it.
 
 pub(crate) mod bounds;
+pub(crate) mod broken_preconditions;
 mod dead_values;
 pub(crate) mod launch_assertions;
 pub(crate) mod merge_blocks;

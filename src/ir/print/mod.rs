@@ -149,7 +149,7 @@ impl<'a> KernelPrinter<'a> {
             let origin = match precondition.origin {
                 PreconditionOrigin::Source(_) => "  // source",
                 PreconditionOrigin::Launch => "  // launch",
-                PreconditionOrigin::Other => "",
+                PreconditionOrigin::Requires | PreconditionOrigin::Other => "",
             };
             self.line(format!("requires {condition}{origin}"));
         }

@@ -11,6 +11,7 @@
 //! 6. Find scenarios for the faults that are still open.
 
 pub(super) mod counterexample;
+pub(super) mod impossible;
 mod open_faults;
 pub(super) mod reach;
 mod scenarios;

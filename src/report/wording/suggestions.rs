@@ -58,7 +58,10 @@ pub(super) fn reservation(reservation: &Reservation, text: &mut Text) {
         "not confirmed: this happens for some launches and inputs, which the host may rule out; \
          {why}"
     ));
-    text.help = Some(format!("{help}; `--strict` reports it as a defect"));
+    text.help = Some(match reservation {
+        Reservation::HostUnread | Reservation::NotFollowed(_) => help.to_owned(),
+        _ => format!("{help}; `--strict` reports it as a defect"),
+    });
 }
 
 pub(super) fn fix(effect: Effect) -> String {

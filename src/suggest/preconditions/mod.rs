@@ -41,29 +41,43 @@ pub(crate) enum Inference {
     Inconclusive(Reservation),
 }
 
+/// What holds for the whole of one search.
+#[derive(Clone, Copy)]
+pub(crate) struct Inquiry<'a> {
+    pub settings: &'a Settings,
+    pub sources: &'a SourceMap,
+    pub deadline: &'a Deadline,
+}
+
 /// Gives a result for each replay. A replay is replaced if its fault is reproduced again under the
 /// conditions that most hosts meet, since that witness says more.
 pub(crate) fn infer(
     kernel: &Kernel,
     open: &[OpenFault],
     replays: &mut [Replay],
-    settings: &Settings,
-    sources: &SourceMap,
-    deadline: &Deadline,
+    inquiry: Inquiry,
     stats: &mut Stats,
 ) -> Vec<Option<Inference>> {
     let mut inferences = match kernel.launch {
         LaunchOrigin::User => vec![None; replays.len()],
-        LaunchOrigin::Unread => {
-            unread::infer(kernel, open, replays, settings, sources, deadline, stats)
-        }
+        LaunchOrigin::Unread => unread::infer(kernel, open, replays, inquiry, stats),
         LaunchOrigin::Host | LaunchOrigin::Hardware => {
-            find_conditions(kernel, open, replays, settings, sources, deadline, stats)
+            find_conditions(kernel, open, replays, inquiry, stats)
         }
     };
     for (inference, replay) in inferences.iter_mut().zip(&*replays) {
-        if let (None, Evidence::Reproduced(event)) = (&inference, &replay.evidence) {
-            *inference = reservations::not_followed(event, kernel).map(Inference::Inconclusive);
+        let is_explained = matches!(
+            inference,
+            Some(
+                Inference::Sufficient { .. }
+                    | Inference::Inconclusive(Reservation::HostUnread | Reservation::OutOfTime)
+            )
+        );
+        if let Evidence::Reproduced(event) = &replay.evidence
+            && !is_explained
+            && let Some(reservation) = reservations::not_followed(event, kernel)
+        {
+            *inference = Some(Inference::Inconclusive(reservation));
         }
     }
     inferences
@@ -73,11 +87,10 @@ fn find_conditions(
     kernel: &Kernel,
     open: &[OpenFault],
     replays: &mut [Replay],
-    settings: &Settings,
-    sources: &SourceMap,
-    deadline: &Deadline,
+    inquiry: Inquiry,
     stats: &mut Stats,
 ) -> Vec<Option<Inference>> {
+    let Inquiry { settings, sources, deadline } = inquiry;
     let inconclusive = |reservation| Some(Inference::Inconclusive(reservation));
     let mut inferences = vec![None; replays.len()];
     let target = |(index, replay)| Target::new(index, replay, open, kernel, sources);

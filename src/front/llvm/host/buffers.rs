@@ -359,6 +359,29 @@ impl<'t> World<'t> {
         cases
     }
 
+    /// The pairs of cells that certainly lie in different buffers.
+    pub fn apart(&mut self, pointers: &[Pointer<'t>]) -> Vec<[PointerArgument; 2]> {
+        let targets: Vec<_> =
+            pointers.iter().map(|it| (it.argument, self.targets(it.argument, &it.value))).collect();
+        let are_apart = |a: &Target, b: &Target| match (a.buffer, b.buffer) {
+            _ if !agree(&a.outcomes, &b.outcomes) => true,
+            // An allocation is apart from all that was there before it.
+            (Buffer::Unknown(a), Buffer::Unknown(b)) => {
+                a != b && self.lineage.allocations.contains(&a.max(b))
+            }
+            _ => false,
+        };
+        let mut pairs = Vec::new();
+        for (at, (later, own)) in targets.iter().enumerate() {
+            for (earlier, others) in &targets[..at] {
+                if own.iter().all(|a| others.iter().all(|b| are_apart(a, b))) {
+                    pairs.push([*earlier, *later]);
+                }
+            }
+        }
+        pairs
+    }
+
     pub fn nullness(&mut self, pointer: &Pointer<'t>) -> Nullness {
         let (mut is_null, mut is_made_null) = (self.pool.bool(false), self.pool.bool(false));
         let mut pending = vec![(self.pool.bool(true), pointer.value.clone())];
@@ -436,6 +459,11 @@ impl Launch<'_, '_> {
             }
         }
         pairs
+    }
+
+    /// The pairs of arguments that certainly lie in different buffers, the earlier first.
+    pub fn apart(&self) -> &[[PointerArgument; 2]] {
+        &self.site.apart
     }
 
     /// The arguments that the host's own code may make null, if they are pointers.

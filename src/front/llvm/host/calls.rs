@@ -448,6 +448,7 @@ impl<'m, 't> Walk<'m, 't> {
                         num_groups,
                         arguments: arguments.clone(),
                         sharing: Vec::new(),
+                        apart: Vec::new(),
                         nulls: Vec::new(),
                     });
                 }

@@ -146,10 +146,7 @@ impl Launch<'_, '_> {
         let sizes = Sizes::new(&mut device.kernel, device.language);
         let sizes = [sizes.group_size, sizes.num_groups].concat();
         let mut all: Vec<Op> = sizes.into_iter().map(|it| device.kernel.terms.op(it)).collect();
-        let scalars = device.arguments.iter().flat_map(|argument| argument.scalars());
-        all.extend(scalars.map(|scalar| Op::Apply(scalar.constant)));
-        all.extend(device.distances.iter().map(|&(_, steps)| Op::Apply(steps)));
-        all.extend(device.nulls.iter().map(|null| Op::Apply(null.constant)));
+        all.extend(device.inputs.iter().map(|&input| Op::Apply(input)));
 
         let mut found = Vec::new();
         for op in all.into_iter().filter(|op| !read.contains(op)) {

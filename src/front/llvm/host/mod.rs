@@ -37,6 +37,7 @@ mod walk;
 use indexmap::IndexSet;
 
 use super::gaps::Gaps;
+use super::lower::PointerArgument;
 use super::parse::{Location, Module};
 use crate::base::deadline::{Deadline, TimedOut};
 use crate::ir::Term;
@@ -57,6 +58,7 @@ struct Site<'t> {
     num_groups: [Term; 3],
     arguments: Vec<Cells<'t>>,
     sharing: Vec<buffers::Sharing>,
+    apart: Vec<[PointerArgument; 2]>,
     nulls: Vec<buffers::Nullness>,
 }
 
@@ -75,6 +77,7 @@ impl<'t> Walked<'t> {
         for mut site in launches {
             let pointers = buffers::pointers(&site.arguments, pointer_bits);
             site.nulls = pointers.iter().map(|pointer| world.nullness(pointer)).collect();
+            site.apart = world.apart(&pointers);
             for case in world.sharing(&pointers, &site.path) {
                 let path = [&site.path[..], &case.conditions].concat();
                 sites.push(Site { path, sharing: case.sharing, ..site.clone() });

@@ -81,7 +81,7 @@ use crate::base::source::Span;
 use crate::front::llvm::parse::{Function, Location, Module};
 use crate::front::llvm::{Language, intrinsics};
 use crate::front::{cuda, opencl};
-use crate::ir::{Assumption, Builder, Exit, FunctionId, Kernel, Sort, Threads, passes};
+use crate::ir::{Assumption, Builder, Exit, FunctionId, Kernel, Role, Sort, Threads, passes};
 
 /// A pointer among a kernel's arguments.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -116,6 +116,8 @@ pub(crate) struct Request<'a> {
     /// caller's to constrain.
     pub input: &'a Input,
     pub same_buffer: &'a [SameBuffer],
+    /// The pairs of pointers that every launch passes in different buffers, the earlier first.
+    pub apart: &'a [[PointerArgument; 2]],
     /// The pointers that a launch may pass as null.
     pub nulls: &'a [PointerArgument],
     /// `None` for a position in a prelude or a system header, which reports pass over.
@@ -130,6 +132,8 @@ pub(crate) struct Device {
     pub language: Language,
     /// One for each parameter.
     pub arguments: Vec<Argument>,
+    /// Every constant that the host decides: the arguments, and also where its buffers lie.
+    pub inputs: Vec<FunctionId>,
     pub reads: IdsRead,
     /// Each pair of [`Request::same_buffer`] whose distance is a multiple, with the constant that
     /// says which.
@@ -203,6 +207,7 @@ pub(crate) fn lower<'t>(
     let mut memories = Memories::new(module, request.language);
     loop {
         let mut thread = new_thread(memories, request, sub_group_size);
+        thread.points_to.apart = request.apart;
         let arguments = walks.walk(&mut thread).map_err(|stop| match stop {
             Stop::Unsupported(what) => Error::Unsupported(cannot_model(&what)),
             Stop::GiveUp(reason) => Error::Unsupported(reason),
@@ -288,8 +293,15 @@ fn finish(mut thread: Thread, arguments: Vec<Argument>, request: &Request) -> De
     let addresses = points_to.bases().values().copied().collect();
     distances::refuse(&mut kernel, &addresses, &objects.addresses(&points_to));
     passes::tidy(&mut kernel);
+    let mut inputs = Vec::new();
+    for (id, function) in kernel.functions.iter() {
+        if matches!(function.role, Role::Input { .. }) && function.parameters.is_empty() {
+            inputs.push(id);
+        }
+    }
     Device {
         kernel,
+        inputs,
         language: request.language,
         arguments,
         reads: launch.reads(),

@@ -2,7 +2,8 @@
 //!
 //! Each is taken to start a buffer of its own and not to be null, and the report says so. But a
 //! kernel that compares one with null or with another expects that they may be equal. They then
-//! may be: the two buffers become one, at a distance that is an input.
+//! may be: the two buffers become one, at a distance that is an input. That is not so if every
+//! launch passes two allocations.
 
 use super::PointsTo;
 use super::stored::Source;
@@ -139,7 +140,13 @@ impl PointsTo<'_, '_> {
             for &second in &other_buffers {
                 // A pointer that is one of several buffers is only being asked which.
                 let asks_which = own_buffers.contains(&second) || other_buffers.contains(&buffer);
-                if !asks_which && memories[buffer].space == memories[second].space {
+                let are_apart = match (memories[buffer].origin, memories[second].origin) {
+                    (Origin::Argument(a), Origin::Argument(b)) => {
+                        self.apart.contains(&[a, b]) || self.apart.contains(&[b, a])
+                    }
+                    _ => false,
+                };
+                if !asks_which && !are_apart && memories[buffer].space == memories[second].space {
                     let element = memories[buffer.max(second)].layout.element_bits / 8;
                     memories.unite(buffer, second, Distance::MultipleOf(element.max(1).into()));
                 }

@@ -20,6 +20,7 @@ mod stored;
 use rustc_hash::FxHashMap;
 pub(super) use stored::tag_bits;
 
+use super::PointerArgument;
 use super::emitter::{Emitter, Havoc, Symbol};
 use super::memories::{Memories, Origin};
 use super::stop::{Step, malformed};
@@ -35,6 +36,8 @@ const MAX_ALIGNMENT: u64 = 1 << 16;
 
 pub(super) struct PointsTo<'m, 't> {
     pub memories: Memories<'m, 't>,
+    /// The pairs of arguments that every launch passes in different buffers.
+    pub apart: &'m [[PointerArgument; 2]],
     /// The pointer that an integer was made from.
     provenance: FxHashMap<Term, Pointer>,
     /// Where each variable that a load sets was loaded from.
@@ -50,6 +53,7 @@ impl<'m, 't> PointsTo<'m, 't> {
     pub fn new(memories: Memories<'m, 't>) -> Self {
         PointsTo {
             memories,
+            apart: &[],
             provenance: FxHashMap::default(),
             initial_pointers: FxHashMap::default(),
             loaded_from: FxHashMap::default(),
