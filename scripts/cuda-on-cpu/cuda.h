@@ -4,6 +4,8 @@
 // branch in those programs depends on what is loaded, and their barriers are unconditional.
 #pragma once
 
+#define __NVCC__
+#define CUDART_VERSION 12040
 #define __global__
 #define __device__
 #define __host__
@@ -27,6 +29,8 @@ template <class T> cudaError_t cudaMalloc(T **pointer, unsigned long bytes) {
   return cudaSuccess;
 }
 inline cudaError_t cudaDeviceSynchronize() { return cudaSuccess; }
+struct cudaDeviceProp { int warpSize; };
+inline void cudaGetDeviceProperties(cudaDeviceProp *properties, int) { properties->warpSize = 32; }
 
 // `k<<<g, b>>>(x)` is rewritten to `launch(k, g, b)(x)`.
 template <class Kernel>
@@ -42,6 +46,13 @@ inline cudaError_t cudaLaunchKernel(const void *kernel, dim3 grid, dim3 block, v
                                     unsigned long = 0, cudaStream_t = 0) {
   launch((void (*)(int *, int *, int *, int))kernel, grid, block)(
       *(int **)at[0], *(int **)at[1], *(int **)at[2], *(int *)at[3]);
+  return cudaSuccess;
+}
+
+struct cudaLaunchConfig_t { dim3 gridDim, blockDim; };
+template <class Kernel, class... Arguments>
+cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t *sizes, Kernel kernel, Arguments... given) {
+  launch(kernel, sizes->gridDim, sizes->blockDim)(given...);
   return cudaSuccess;
 }
 

@@ -92,6 +92,8 @@ void __tsan_write4(void *address) { record(address, true); }
 void __tsan_init() {}
 void *__tsan_memcpy(void *to, const void *from, size_t size) { return memcpy(to, from, size); }
 void *__tsan_memset(void *to, int byte, size_t size) { return memset(to, byte, size); }
+void __tsan_vptr_read(void *) {}
+void __tsan_vptr_update(void *, void *) {}
 void __tsan_read1(void *) {}
 void __tsan_write1(void *) {}
 void __tsan_read8(void *) {}
