@@ -107,6 +107,7 @@ impl Words<'_> {
                     }
                 )
             }
+            Source::Initial(object) if kernel.objects[object].name.is_empty() => return None,
             Source::Initial(object) => {
                 format!(
                     "{} = {}",

@@ -7,6 +7,10 @@
 //! A[t] = t; barrier; x = __ldg(&A[t ^ 1]);     x = load A[t ^ 1]; assert x == initial(A)[t ^ 1]
 //! ```
 //!
+//! A write may put the first contents back. So such an object also gets a *tally*, which counts the
+//! writes to each cell, and we assert the same of that. Only atomics and ghost loads access a tally,
+//! so it has no races of its own.
+//!
 //! From OpenCL 2.0 on, *images* have a fence of their own. The IR has one flag for all global
 //! objects, so each barrier gets the flag of the kind of object whose accesses it separates.
 //!
@@ -14,12 +18,12 @@
 //! both pass, so there is then a path from the one statement to the other. Any other pair is
 //! unordered, and is checked for a race as usual.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::stop::cannot_model;
 use crate::ir::{
-    Action, BlockId, Check, Kernel, Mode, ObjectId, Op, Place, Point, Space, Statement, Table,
-    Term, VarId,
+    Action, BlockId, Check, Kernel, Mode, Object, ObjectId, Op, Place, Point, Scope, Sort, Space,
+    Statement, Table, Term, Update, VarId, Variable,
 };
 
 /// What a walk has noted for this rewrite.
@@ -61,7 +65,7 @@ impl Coherence {
         kernel: &mut Kernel,
         entering: &Table<BlockId, Accesses>,
     ) -> Vec<(Point, Action)> {
-        let mut checks = Vec::new();
+        let (mut checks, mut tallies) = (Vec::new(), FxHashMap::default());
         for point in points(kernel) {
             let Action::Load { target, place, ghost: false } = &kernel.statement(point).action
             else {
@@ -72,7 +76,20 @@ impl Coherence {
                 && accesses_before(kernel, entering, point).contains(&(place.object, Mode::Write))
             {
                 let (target, place) = (*target, place.clone());
-                checks.push((point, is_unwritten(kernel, target, &place)));
+                let object = place.object;
+                let tally = *tallies.entry(object).or_insert_with(|| new_tally(kernel, object));
+                let actions = check_unwritten(kernel, target, &place, tally);
+                checks.extend(actions.map(|action| (point, action)));
+            }
+        }
+        for point in points(kernel) {
+            if let Action::Store { place, .. } | Action::Atomic { place, .. } =
+                &kernel.statement(point).action
+                && let Some(&tally) = tallies.get(&place.object)
+                && kernel.statement(point).action.accesses().contains(&(place.object, Mode::Write))
+            {
+                let place = Place { object: tally, ..place.clone() };
+                checks.extend(count_write(kernel, &place).into_iter().map(|it| (point, it)));
             }
         }
         checks
@@ -133,8 +150,55 @@ impl Coherence {
     }
 }
 
-/// The assertion that a load has found the first contents of its cells.
-fn is_unwritten(kernel: &mut Kernel, loaded: VarId, place: &Place) -> Action {
+fn new_tally(kernel: &mut Kernel, object: ObjectId) -> ObjectId {
+    let counted = kernel.objects[object].clone();
+    kernel.objects.push(Object { name: String::new(), length: None, ..counted })
+}
+
+fn new_variable(kernel: &mut Kernel, bytes: u32) -> VarId {
+    kernel.variables.push(Variable { name: None, sort: Sort::Bv(8 * bytes) })
+}
+
+/// Adds one to each cell of a place in a tally.
+fn count_write(kernel: &mut Kernel, place: &Place) -> Vec<Action> {
+    let stride = kernel.objects[place.object].stride;
+    let one = kernel.terms.constant(Sort::Bv(8 * stride), 1);
+    let count = |start: u32| {
+        let index = smallvec::smallvec![kernel.terms.offset(place.index[0], start)];
+        Action::Atomic {
+            target: new_variable(kernel, stride),
+            place: Place { object: place.object, index, size: stride },
+            update: Update::Add(one),
+            scope: Scope::Grid,
+        }
+    };
+    (0..place.size).step_by(stride as usize).map(count).collect()
+}
+
+/// Asserts that nothing has written the cells of a load.
+fn check_unwritten(
+    kernel: &mut Kernel,
+    loaded: VarId,
+    place: &Place,
+    tally: ObjectId,
+) -> [Action; 2] {
+    let counts = new_variable(kernel, place.size);
+    let in_tally = Place { object: tally, ..place.clone() };
+    let same_contents = is_initial(kernel, loaded, place);
+    let same_counts = is_initial(kernel, counts, &in_tally);
+    let message = format!(
+        "race on `{}`: a read through a cache that is not coherent follows a write",
+        kernel.objects[place.object].name
+    );
+    let condition = kernel.terms.and(same_contents, same_counts);
+    [
+        Action::Load { target: counts, place: in_tally, ghost: true },
+        Action::Assert { condition, check: Check::CachedRead, message },
+    ]
+}
+
+/// Whether a load has found the first contents of its cells.
+fn is_initial(kernel: &mut Kernel, loaded: VarId, place: &Place) -> Term {
     let loaded = kernel.read(loaded);
     let (object, terms) = (&kernel.objects[place.object], &mut kernel.terms);
     let initial = terms.make(Op::Initial(place.object), object.sort, &[]);
@@ -145,11 +209,7 @@ fn is_unwritten(kernel: &mut Kernel, loaded: VarId, place: &Place) -> Action {
         let found = terms.extract(loaded, 8 * start, 8 * object.stride);
         cells.push(terms.eq(found, first));
     }
-    let message = format!(
-        "race on `{}`: a read through a cache that is not coherent follows a write",
-        object.name
-    );
-    Action::Assert { condition: terms.all(cells), check: Check::CachedRead, message }
+    terms.all(cells)
 }
 
 /// The global objects that are accessed on both sides of a point, on one side by a write.
