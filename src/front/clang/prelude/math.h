@@ -79,7 +79,6 @@ __RF_STORING(double, sincos, sincospi, frexp, modf, remquo)
 __RF_STORING(float, sincos, sincospi, frexp, modf, remquo)
 __RF_STORING(float, sincosf, sincospif, frexpf, modff, remquof)
 __RF_STD(frexp, frexpf) __RF_STD(modf, modff) __RF_STD(remquo, remquof)
-static __RF_D void __sincosf(float a, float *s, float *c) { sincosf(a, s, c); }
 
 //@
 #define __RF_CLASSIFY(T) \
@@ -162,6 +161,7 @@ template <class A, class B, class C> __RF_D C __dp2a_hi(A, B, C) { return __race
 #define __RF_FAST(name) __RF_INEXACT(float, name, float)
 __RF_FAST(__expf) __RF_FAST(__exp10f) __RF_FAST(__logf) __RF_FAST(__log2f) __RF_FAST(__log10f) __RF_FAST(__sinf)
 __RF_FAST(__cosf) __RF_FAST(__tanf) __RF_FAST(__tanhf) __RF_FAST(__frsqrt_rn)
+static __RF_D void __sincosf(float a, float *s, float *c) { *s = __sinf(a); *c = __cosf(a); }
 __RF_INEXACT(float, __powf, float, float)
 __RF_INEXACT(float, __fdividef, float, float)
 __RF_D float fdividef(float a, float b) { return a / b; }

@@ -78,24 +78,25 @@ __RF_D char *__rf_surface(cudaSurfaceObject_t s) { return s; }
 #define __RF_SURFACE_BITS(axes) (30 / axes)
 #define __RF_BEYOND_SURFACE __racefree_unsupported("so large a surface with 32-bit pointers")
 #endif
-template <class T, int Axes> __RF_D T *__rf_element(char *s, int x, int y, int z) {
+template <class T, int Axes> __RF_D T *__rf_element(char *s, int x, int y, int z, int mode) {
   constexpr ptrdiff_t __row = ptrdiff_t(1) << __RF_SURFACE_BITS(Axes);
   constexpr ptrdiff_t __rows = Axes == 1 ? 1 : __SIZEOF_POINTER__ == 8 ? 1 << 17 : __row;
+  if (mode == cudaBoundaryModeClamp) x = x < 0 ? 0 : x, y = y < 0 ? 0 : y, z = z < 0 ? 0 : z;
   if ((x < 0) | (y < 0) | (z < 0)) return 0;
   if ((x >= __row) | (y >= __rows) | (z >= __rows)) __RF_BEYOND_SURFACE;
   return (T *)(s + (z * __rows + y) * __row + x);
 }
 #define __RF_SURFACE(read, write, axes, y, z, ...) \
-  template <class T, class S> __RF_D void write(T v, const S &s, __VA_ARGS__, int = cudaBoundaryModeTrap) { \
-    if (T *p = __rf_element<T, axes>(__rf_surface(s), x, y, z)) *p = v; \
+  template <class T, class S> __RF_D void write(T v, const S &s, __VA_ARGS__, int mode = cudaBoundaryModeTrap) { \
+    if (T *p = __rf_element<T, axes>(__rf_surface(s), x, y, z, mode)) *p = v; \
   } \
-  template <class T, class S> __RF_D T read(const S &s, __VA_ARGS__, int = cudaBoundaryModeTrap) { \
-    T *p = __rf_element<T, axes>(__rf_surface(s), x, y, z); \
+  template <class T, class S> __RF_D T read(const S &s, __VA_ARGS__, int mode = cudaBoundaryModeTrap) { \
+    T *p = __rf_element<T, axes>(__rf_surface(s), x, y, z, mode); \
     return p ? __ldg(p) : __racefree_guess<T>(); \
   } \
   template <class T, class S, class = decltype(__rf_surface(*(S *)0))> \
-  __RF_D void read(T *v, const S &s, __VA_ARGS__, int = cudaBoundaryModeTrap) { \
-    T *p = __rf_element<T, axes>(__rf_surface(s), x, y, z); \
+  __RF_D void read(T *v, const S &s, __VA_ARGS__, int mode = cudaBoundaryModeTrap) { \
+    T *p = __rf_element<T, axes>(__rf_surface(s), x, y, z, mode); \
     *v = p ? __ldg(p) : __racefree_guess<T>(); \
   }
 __RF_SURFACE(surf1Dread, surf1Dwrite, 1, 0, 0, int x)
