@@ -31,6 +31,11 @@ pub(super) fn apply(op: FloatOp, result: Sort, operands: &[(&IBig, Sort)]) -> Op
         FloatOp::Add => a + b,
         FloatOp::Sub => a - b,
         FloatOp::Mul => a * b,
+        FloatOp::MulAdd => {
+            let c = decode(operands.get(2)?.0, sort)?;
+            let d = operands.get(3).map_or(Some(1.0), |&(bits, _)| decode(bits, sort))?;
+            sum_of_products([a, b, c, d], sort)?
+        }
         FloatOp::Div => a / b,
         FloatOp::Sqrt => a.sqrt(),
         FloatOp::Abs => a.abs(),
@@ -41,6 +46,18 @@ pub(super) fn apply(op: FloatOp, result: Sort, operands: &[(&IBig, Sort)]) -> Op
         FloatOp::Resize | FloatOp::FromSigned | FloatOp::FromUnsigned => a,
     };
     encode(number, result)
+}
+
+/// `a * b + c * d`, if it is the same whichever product is fused with the sum.
+fn sum_of_products(factors: [f64; 4], sort: Sort) -> Option<f64> {
+    let [unfused, fused @ ..] = if sort == Sort::Bv(32) {
+        let [a, b, c, d] = factors.map(|factor| factor as f32);
+        [a * b + c * d, a.mul_add(b, c * d), c.mul_add(d, a * b)].map(f64::from)
+    } else {
+        let [a, b, c, d] = factors;
+        [a * b + c * d, a.mul_add(b, c * d), c.mul_add(d, a * b)]
+    };
+    fused.iter().all(|sum| sum.to_bits() == unfused.to_bits()).then_some(unfused)
 }
 
 fn decode(bits: &IBig, sort: Sort) -> Option<f64> {

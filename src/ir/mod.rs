@@ -181,6 +181,9 @@ pub(crate) enum FloatOp {
     Add,
     Sub,
     Mul,
+    /// `a * b + c`, or `a * b + c * d`. The compiler may fuse a product with the sum, so that it is
+    /// not rounded. Each place in the code has a function of its own.
+    MulAdd,
     Div,
     Sqrt,
     Abs,
@@ -208,6 +211,7 @@ pub(crate) struct Variable {
 /// A piece of memory that overlaps no other. Its first contents are [`Op::Initial`].
 #[derive(Clone, Debug)]
 pub(crate) struct Object {
+    /// Empty for one that a front end adds for its own bookkeeping.
     pub name: String,
     pub span: Option<Span>,
     pub space: Space,

@@ -12,6 +12,7 @@ mod fixes;
 mod inspect;
 mod layers;
 mod limits;
+mod lowering;
 mod markers;
 mod programs;
 mod recovery;

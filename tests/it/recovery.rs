@@ -57,6 +57,48 @@ fn a_missing_header_may_hold_a_launch() {
 }
 
 #[test]
+fn a_missing_macro_may_launch_or_declare() {
+    for (host, expected) in [
+        ("fold<<<1, 32>>>(a); LIB_CHECK(a); LIB_CALL(start(a));", "fold verified"),
+        ("fold<<<1, 32>>>(a); RUN_ALL(a);", "fold unknown"),
+        ("fold<<<1, n>>>(a); RUN_ALL(a);", "fold defect"),
+        ("DECLARE(n); fold<<<1, n>>>(a);", "fold unknown"),
+    ] {
+        let source =
+            format!("#include <mylib.h>\n{FOLD}const int n = 64; void go(int *a) {{ {host} }}");
+        assert_eq!(verdicts(&source), [expected], "{host}");
+    }
+    let late = format!("{FOLD}#include <run.h>\nvoid go(int *a) {{ fold<<<1, 32>>>(a); }}");
+    assert_eq!(verdicts(&late), ["fold unknown"]);
+}
+
+#[test]
+fn a_missing_macro_before_a_kernel_does_not_reject_it() {
+    for (before, expected) in
+        [("LIB_DECLARE(int)\n", "fold verified"), ("LIB_THREADS(32) ", "fold unknown")]
+    {
+        let launch = "void go(int *a) { fold<<<1, 32>>>(a); }";
+        let source = format!("#include <mylib.h>\n{before}{FOLD}{launch}");
+        assert_eq!(verdicts(&source), [expected], "{before}");
+    }
+}
+
+#[test]
+fn another_file_that_includes_a_header_may_launch_its_kernels() {
+    let header = format!("{FOLD}inline void run(int n, int *a) {{ fold<<<1, n>>>(a); }}");
+    let main = |body: &str| format!("#include \"k.cuh\"\nint a[64]; int main() {{ {body} }}");
+    for (other, expected) in [
+        ("", "k.cuh verified"),
+        ("fold<<<1, 64>>>(a);", "k.cuh unknown"),
+        ("run(64, a);", "k.cuh unknown"),
+    ] {
+        let (first, second) = (main("run(32, a);"), main(other));
+        let tree = Tree::new(&[("k.cuh", &header), ("a.cu", &first), ("b.cu", &second)]);
+        assert_eq!(tree.verdicts("k.cuh"), [expected], "{other}");
+    }
+}
+
+#[test]
 fn a_variable_that_was_cut_is_missed() {
     for host in [
         "const int n = 32;\n#define DECLARE(name) int name = 64 + nowhere

@@ -44,25 +44,21 @@ fn examples() {
     hold_to_headers("examples");
 }
 
-fn hold_sources_to_headers(clang: &str, except: &[&str]) {
+fn hold_sources_to_headers(clang: &str) {
     let mut sources = files("testsuite");
-    sources.retain(|path| {
-        let is_excepted = except.iter().any(|name| path.to_str().unwrap().contains(name));
-        path.extension().is_some_and(|it| it == "cu" || it == "cl") && !is_excepted
-    });
+    sources.retain(|path| path.extension().is_some_and(|it| it == "cu" || it == "cl"));
     let words = ["test", "--timeout=600", "--format=short", "--clang", clang];
     Run::of(Tree::new(&[]).command(&words).args(sources)).expect(0, &[]);
 }
 
 #[test]
 fn the_oldest_clang_gives_the_same_verdicts() {
-    hold_sources_to_headers("clang-14", &[]);
+    hold_sources_to_headers("clang-14");
 }
 
 #[test]
 fn the_newest_clang_gives_the_same_verdicts() {
-    // Its output does not show that a constant has a `mutable` member.
-    hold_sources_to_headers("clang-22", &["mutable-member"]);
+    hold_sources_to_headers("clang-22");
 }
 
 #[test]

@@ -1,9 +1,12 @@
 //! Gives each kernel of a compiled unit its IR and its preconditions, or the reason why it has
 //! none.
 
+use std::cell::OnceCell;
+
 use indexmap::{IndexMap, IndexSet};
 
 use super::locator::Locator;
+use super::pointer_variables::{self, Stores};
 use super::recovery::{CompileError, Losses};
 use super::unit::Unit;
 use super::wording;
@@ -39,6 +42,8 @@ pub(super) struct Reader<'a, 't> {
     /// What every kernel of the unit rests on.
     pub assumptions: Vec<Assumption>,
     pub deadline: &'a Deadline,
+    /// Read when the first kernel needs them.
+    pub stores: OnceCell<Stores>,
 }
 
 /// The launches of a kernel in which the same pairs of arguments share a buffer. They are checked
@@ -104,6 +109,7 @@ impl<'t> Reader<'_, 't> {
                 results.push(Lowered::Unsupported { name: request.name, span, reason });
                 continue;
             }
+            pointer_variables::check(self, &request, entry.function.name, &mut device)?;
             thread_copies::resolve(&mut device.kernel);
             self.constrain_launch(&mut device, entry, &variant);
             for (model, assumption) in MODEL_ASSUMPTIONS {
@@ -295,7 +301,7 @@ impl<'t> Reader<'_, 't> {
 }
 
 /// A function, and all that it names, directly or not.
-fn reached<'t>(module: &Module<'t>, function: &Function<'t>) -> IndexSet<&'t str> {
+pub(super) fn reached<'t>(module: &Module<'t>, function: &Function<'t>) -> IndexSet<&'t str> {
     let (mut found, mut next) = (IndexSet::from([function.name]), 0);
     while let Some(&name) = found.get_index(next) {
         found.extend(module.aliasee(name));

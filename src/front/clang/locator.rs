@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use rustc_hash::FxHashMap;
 
 use super::files::Files;
-use super::recovery::Recovery;
+use super::recovery::{HostMentions, Recovery};
 use crate::base::source::{FileId, Span};
 use crate::front::c_tokens::tokens;
 use crate::front::llvm::names;
@@ -32,6 +32,10 @@ impl<'a, 't> Locator<'a, 't> {
         };
         let file = (*self.known.borrow_mut().entry(location.file).or_insert_with(find))?;
         self.recovery.original_span(self.files, file, location.line, location.column)
+    }
+
+    pub fn host_mentions(&self) -> HostMentions {
+        self.recovery.host_mentions(self.files)
     }
 
     /// A place in each of the user's functions that the module defines.

@@ -20,10 +20,13 @@ mod files;
 mod invoke;
 mod kernels;
 mod locator;
+mod pointer_variables;
 mod prelude;
 mod recovery;
 mod unit;
 mod wording;
+
+use std::cell::OnceCell;
 
 use crate::base::deadline::Deadline;
 use crate::base::settings::Input;
@@ -37,7 +40,7 @@ use crate::front::{Failure, Lowered};
 use invoke::{Side, toolkit};
 use kernels::{Host, Reader};
 use locator::Locator;
-use recovery::{Cause, Loss, Losses, Lost, Recovery};
+use recovery::{Cause, Includers, Loss, Losses, Lost, Recovery};
 use unit::{Compiled, Unit};
 
 pub(crate) use invoke::{identity, possible_includes};
@@ -57,10 +60,11 @@ pub(crate) fn lower(
     deadline: &Deadline,
 ) -> Result<Vec<Lowered>, Failure> {
     let is_header = super::is_header(&sources.file(file).path);
-    let includer = if is_header { recovery::find_includer(file, sources, input) } else { None };
+    let includers = if is_header { recovery::find_includers(file, sources, input) } else { None };
+    let includer = includers.as_ref().map(|it| it.nearest);
     let selection = Selection { input, header: includer.map(|_| file) };
     let mut unit = Unit::new(language, includer.unwrap_or(file), sources, input)?;
-    let mut results = lower_unit(&mut unit, &selection, deadline)?;
+    let mut results = lower_unit(&mut unit, &selection, includers.as_ref(), deadline)?;
     boogie_file::add_axioms(&mut results, sources, input, deadline)?;
     Ok(results)
 }
@@ -86,12 +90,14 @@ impl Selection<'_> {
 fn lower_unit(
     unit: &mut Unit,
     selection: &Selection,
+    includers: Option<&Includers>,
     deadline: &Deadline,
 ) -> Result<Vec<Lowered>, Failure> {
     let recovery = Recovery::new(unit.language, &unit.files, &unit.input.defines);
     let device = unit.compile(Side::Device, recovery, deadline)?;
     let mut losses = device.recovery.losses().clone();
-    let module = Module::read(&device.ir);
+    let mut module = Module::read(&device.ir);
+    module.mutable_members = device.recovery.mutable_members(&unit.files);
     let entries = own_kernels(unit, &module, &mut losses);
 
     let names: Vec<String> = entries.iter().map(|it| names::demangle(it.function.name)).collect();
@@ -108,6 +114,14 @@ fn lower_unit(
     }
 
     losses.extend(launches_in_missing_headers(unit, &device, &entries, host.as_ref()));
+    let unqualified: Vec<&str> = names.iter().map(|name| names::unqualified(name)).collect();
+    let recovery = &host_ir.as_ref().unwrap_or(&device).recovery;
+    if !losses.missing_headers().is_empty() || !losses.refused_headers().is_empty() {
+        losses.extend(recovery.effects_of_unknown_macros(&unit.files, &unqualified));
+    }
+    if let Some(includers) = includers.filter(|it| !it.other_words.is_empty()) {
+        losses.push(recovery.uses_by_other_files(&unit.files, &includers.other_words));
+    }
 
     let locator = Locator::new(&unit.files, &device.recovery, &module);
     let mut spans = Vec::new();
@@ -121,21 +135,22 @@ fn lower_unit(
 
     let mut assumptions = unit.tested_target();
     assumptions.extend(wording::disclosures(&losses, &device.recovery, &unit.files));
-    let reader = Reader { unit, device: locator, host, losses: &losses, assumptions, deadline };
+    let (losses, stores) = (&losses, OnceCell::new());
+    let reader = Reader { unit, device: locator, host, losses, assumptions, deadline, stores };
     let mut results = Vec::new();
     for ((entry, name), &span) in entries.iter().zip(&names).zip(&spans) {
         if selection.holds(name, span) {
             results.extend(reader.read(entry, name, span)?.into_iter().map(|it| (span, it)));
         }
     }
-    let mut lost = lost_kernels(&losses, &names, &spans);
+    let mut lost = lost_kernels(losses, &names, &spans);
     if entries.is_empty() && lost.is_empty() && !losses.missing_headers().is_empty() {
         for span in device.recovery.kernels_in_text(&unit.files) {
             let name = unit.files.sources.text(span);
             lost.push(LostKernel {
                 name,
                 span,
-                result: wording::hidden_kernel(&losses, name, span),
+                result: wording::hidden_kernel(losses, name, span),
             });
         }
     }
@@ -144,7 +159,7 @@ fn lower_unit(
     if results.is_empty() {
         // Code that is too broken to show its kernels is not a file without any.
         let is_broken =
-            entries.is_empty() && !device.first_errors.is_empty() && unit.may_hold_kernels(&losses);
+            entries.is_empty() && !device.first_errors.is_empty() && unit.may_hold_kernels(losses);
         return Err(if is_broken {
             wording::rejected_file(&device.first_errors)
         } else {
@@ -164,7 +179,9 @@ fn launches_in_missing_headers(
     host: Option<&Host>,
 ) -> Option<Loss> {
     let files = &unit.files;
-    let is_late = device.late_headers.iter().any(|name| recovery::is_own_header(files, name));
+    // A library's headers lie in a folder of its name.
+    let may_be_own = |name: &String| !name.contains('/') || recovery::is_own_header(files, name);
+    let is_late = device.late_headers.iter().any(may_be_own);
     if !is_late && !device.recovery.may_call_missing_header(files) {
         return None;
     }

@@ -9,16 +9,19 @@ use crate::ir::{Action, Assumption, Exit, Kernel, Mode, Space, Statement};
 const REFUSAL: &str =
     "racefree cannot tell whether the kernel writes a buffer that the host binds to a texture";
 
-/// The refusal comes last on each path, so that the kernel's other faults are still found.
 pub(crate) fn refuse_if_bound(kernel: &mut Kernel, host: &Module) {
     let fetches = kernel.assumptions.contains(&Assumption::TexturesAreNotWritten);
-    if !fetches || !writes_global_memory(kernel) || !binds_buffer(host) {
-        return;
+    if fetches && writes_global_memory(kernel) && binds_buffer(host) {
+        refuse_last(kernel, REFUSAL);
     }
+}
+
+/// The refusal comes last on each path, so that the kernel's other faults are still found.
+pub(crate) fn refuse_last(kernel: &mut Kernel, message: &str) {
     for id in kernel.blocks.ids() {
         let block = &mut kernel.blocks[id];
         if matches!(block.exit, Exit::Return) {
-            let action = Action::Unsupported { message: REFUSAL.to_owned() };
+            let action = Action::Unsupported { message: message.to_owned() };
             block.statements.push(Statement { action, span: kernel.span, callers: None });
         }
     }

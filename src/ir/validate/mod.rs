@@ -140,6 +140,9 @@ fn float_takes(op: FloatOp, parameters: &[Sort], result: Sort) -> bool {
     use FloatOp::*;
     match (op, parameters) {
         (Add | Sub | Mul | Div | Min | Max, &[a @ Sort::Bv(_), b]) => a == b && a == result,
+        (MulAdd, [Sort::Bv(_), _, _] | [Sort::Bv(_), _, _, _]) => {
+            parameters.iter().all(|&sort| sort == result)
+        }
         (Less | Equal | Unordered, &[a @ Sort::Bv(_), b]) => a == b && result == Sort::Bool,
         (Sqrt | Abs | Floor | Ceil, &[a @ Sort::Bv(_)]) => a == result,
         (FromSigned | FromUnsigned | ToSigned | ToUnsigned | Resize, [Sort::Bv(_)]) => {

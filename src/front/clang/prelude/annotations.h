@@ -16,7 +16,7 @@
 
 #define __requires(...) (__racefree_spec_begin(), __racefree_requires((__VA_ARGS__)))
 #define __assume(...) (__racefree_spec_begin(), __racefree_assume((__VA_ARGS__)))
-#define __assert(...) __racefree_assert((__VA_ARGS__))
+#define __assert(...) (__racefree_assert_begin(), __racefree_assert((__VA_ARGS__)))
 #define __global_assert __assert
 #ifdef __RF_ONLY_REQUIRES
 #define __invariant(...) ((void)0)
@@ -40,7 +40,9 @@
 #define __RF_JOIN_NOW(a, b) a##b
 #define __RF_JOIN(a, b) __RF_JOIN_NOW(a, b)
 #ifdef __CUDA__
-#define __axiom(...) __device__ bool __RF_JOIN(__racefree_axiom_, __COUNTER__)(void) { return (__VA_ARGS__); }
+// With C linkage, it has the same name in any namespace.
+#define __axiom(...) \
+  extern "C" __device__ __attribute__((used)) bool __RF_JOIN(__racefree_axiom_, __COUNTER__)(void) { return (__VA_ARGS__); }
 #else
 #define __axiom(...) bool __RF_JOIN(__racefree_axiom_, __COUNTER__)(void) { return (__VA_ARGS__); }
 #endif

@@ -70,6 +70,8 @@ __RACEFREE_API void __racefree_ensures_begin(void);
 __RACEFREE_API void __racefree_ensures(bool);
 // Proved at the head of each loop of the function. `__racefree_wide_begin` comes first.
 __RACEFREE_API void __racefree_wide_begin(void);
+// Starts an `__assert`, whose loads are accesses.
+__RACEFREE_API void __racefree_assert_begin(void);
 __RACEFREE_API void __racefree_wide_invariant(bool);
 // Stands for anything in GPUVerify's access logs: the clause that it is part of is skipped, with a
 // note.

@@ -9,7 +9,7 @@ use std::ops::Range;
 use super::declared::{declarators, declarators_of_macro, is_plainly_host};
 use super::losses::{Lost, Part};
 use super::macros::Macros;
-use super::outline::{Declaration, Outline};
+use super::outline::{Declaration, Outline, is_in_capitals};
 use crate::base::source::{FileId, Span};
 use crate::front::c_tokens::{Token, tokens};
 use crate::front::clang::invoke::ErrorKind;
@@ -36,8 +36,14 @@ enum Kind {
     HostType,
     HostDeclaration,
     Declaration,
-    Kernel { name: String },
-    PossibleKernel { name: String },
+    /// The use of a missing macro, with no `;` between it and the next declaration.
+    StrayMacro,
+    Kernel {
+        name: String,
+    },
+    PossibleKernel {
+        name: String,
+    },
     Include,
 }
 
@@ -48,6 +54,10 @@ impl Cut {
 
     pub fn bytes(&self) -> Range<usize> {
         self.span.start as usize..self.span.end as usize
+    }
+
+    pub fn is_stray_macro(&self) -> bool {
+        self.kind == Kind::StrayMacro
     }
 
     /// `text` is what is cut, and `gap` is the number for it if it is code.
@@ -68,6 +78,7 @@ impl Cut {
             Kind::HostType => ANY_TYPE.to_owned(),
             Kind::HostDeclaration
             | Kind::Declaration
+            | Kind::StrayMacro
             | Kind::Kernel { .. }
             | Kind::PossibleKernel { .. }
             | Kind::Include => String::new(),
@@ -79,7 +90,7 @@ impl Cut {
             Kind::Code(part) => Lost::Code { part, gap },
             Kind::HostType => Lost::HostType,
             Kind::HostDeclaration => Lost::HostDeclaration,
-            Kind::Declaration => Lost::Declaration,
+            Kind::Declaration | Kind::StrayMacro => Lost::Declaration,
             Kind::Kernel { name } => Lost::Kernel { name },
             Kind::PossibleKernel { name } => Lost::PossibleKernel { name },
             Kind::Include => {
@@ -133,6 +144,14 @@ impl Cutter<'_> {
         if !self.is_on_device(&declaration) {
             choices = self.host_choices(&declaration, target, error);
         }
+        if is_cuda
+            && self.is_on_device(&declaration)
+            && let Some(range) = self.stray_macro(text, &declaration)
+            && target <= range.end
+            && *error != ErrorKind::Exposed
+        {
+            choices.push(Choice { range, kind: Kind::StrayMacro });
+        }
         if let Some(brace) = declaration.body.filter(|&brace| brace <= target) {
             choices
                 .push(Choice { range: brace..declaration.range.end, kind: Kind::Code(Part::Body) });
@@ -150,6 +169,37 @@ impl Cutter<'_> {
             .into_iter()
             .map(|it| Cut::new(self.file, outline.bytes(&it.range), it.kind))
             .collect()
+    }
+
+    /// Whether `NAME(` starts at a token, and nothing defines that macro.
+    fn is_unknown_macro(&self, at: usize) -> bool {
+        let name = self.outline.text(at);
+        is_in_capitals(name) && self.outline.text(at + 1) == "(" && !self.macros.is_defined(name)
+    }
+
+    pub fn starts_with_unknown_macro(&self, cut: &Cut) -> bool {
+        let first = self.outline.token_at(cut.bytes().start);
+        matches!(cut.kind, Kind::Kernel { .. }) && first.is_some_and(|at| self.is_unknown_macro(at))
+    }
+
+    /// The missing macros that start a declaration, if they seem to make declarations of their own.
+    /// One that shares a line with what follows, or takes a number first, may be an attribute.
+    fn stray_macro(&self, text: &str, declaration: &Declaration) -> Option<Range<usize>> {
+        let (outline, start) = (self.outline, declaration.range.start);
+        let mut end = start;
+        while self.is_unknown_macro(end) {
+            let is_bound = outline.text(end).contains("BOUND")
+                || outline.text(end + 2).starts_with(|c: char| c.is_ascii_digit());
+            if is_bound {
+                return None;
+            }
+            end = outline.after(end + 1);
+        }
+        if end == start || end >= declaration.head().end {
+            return None;
+        }
+        let between = &text[outline.tokens[end - 1].end()..outline.tokens[end].start];
+        between.contains('\n').then_some(start..end)
     }
 
     /// The token at a byte, if the outline leaves it out, as it does directives.

@@ -30,6 +30,7 @@ mod cuts;
 mod declared;
 mod dialect;
 mod edits;
+mod elsewhere;
 mod includer;
 mod losses;
 mod macros;
@@ -38,6 +39,7 @@ mod statements;
 mod survey;
 #[cfg(test)]
 mod tests;
+mod variables;
 
 use std::rc::Rc;
 
@@ -55,9 +57,10 @@ use macros::Macros;
 use outline::Outline;
 use survey::{Exposed, Role, Survey};
 
-pub(super) use includer::find as find_includer;
+pub(super) use includer::{Includers, find as find_includers};
 pub(super) use losses::{Cause, CompileError, Loss, Losses, Lost};
 pub(crate) use statements::Statements;
+pub(super) use variables::HostMentions;
 
 /// The edits to a unit's files so far, and what they lost.
 #[derive(Clone, Debug)]
@@ -70,8 +73,8 @@ pub(super) struct Recovery {
     surveyed: usize,
 }
 
-/// Whether a header is named in quotes. One in angle brackets is a library's, which neither
-/// configures the program nor launches its kernels.
+/// Whether a header is named in quotes. One in angle brackets is a library's, which does not
+/// configure the program.
 pub(super) fn is_own_header(files: &Files, name: &str) -> bool {
     let quoted = format!("\"{name}\"");
     files.ids().any(|file| files.text(file).contains(&quoted))
@@ -142,12 +145,21 @@ impl Recovery {
             let cutter = Cutter { language: self.language, macros: &self.macros, file, outline };
             let choices = cutter.choices(text, offset, &error.kind);
             if let Some(cut) = choices.into_iter().find(|cut| !edits.covers(&cut.bytes())) {
-                cuts.entry(cut).or_default().push(error.clone());
+                let mut error = error.clone();
+                if cutter.starts_with_unknown_macro(&cut) {
+                    // Whatever clang makes of it, the cause is that name.
+                    error.kind = ErrorKind::Undeclared;
+                }
+                cuts.entry(cut).or_default().push(error);
             }
         }
         if has_respelt {
             // The other errors may follow from one that is now cured.
             return true;
+        }
+        if cuts.keys().any(Cut::is_stray_macro) {
+            // Clang skips the declaration after it, and the other errors may follow from that.
+            cuts.retain(|cut, _| cut.is_stray_macro());
         }
         let has_changed = !cuts.is_empty();
         self.apply_all(files, cuts, side);

@@ -66,6 +66,13 @@ const SPECIFIERS: &[&str] = &[
     "throw",
 ];
 
+/// Whether a word is spelt as macros are.
+pub(super) fn is_in_capitals(word: &str) -> bool {
+    word.len() > 1
+        && word.contains(|c: char| c.is_ascii_uppercase())
+        && word.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_')
+}
+
 /// The tokens outside `#if 0`, and outside the later arms of a conditional whose first arm leaves a
 /// bracket open.
 fn balanced_tokens(text: &str) -> Vec<Token<'_>> {
@@ -257,12 +264,9 @@ impl<'a> Outline<'a> {
     /// Whether `NAME(...)` is a macro that makes whole declarations, as it is before another macro
     /// or `template`.
     fn is_whole_macro(&self, name: usize, next: usize) -> bool {
-        let capitals = |word: &str| {
-            word.len() > 1 && !word.contains(|c: char| !c.is_ascii_uppercase() && c != '_')
-        };
         let starts_another =
             matches!(self.text(next), "template" | "namespace" | "struct" | "class" | "typedef");
-        capitals(self.text(name)) && (starts_another || self.text(next) == self.text(name))
+        is_in_capitals(self.text(name)) && (starts_another || self.text(next) == self.text(name))
     }
 
     pub fn after_angles(&self, opener: usize, end: usize) -> usize {

@@ -89,6 +89,15 @@ impl<'a> Survey<'a> {
         self.macros.marks_device(&head) && !head.contains("__host__")
     }
 
+    /// The functions with a body that the host may run.
+    pub fn host_functions(&self) -> impl Iterator<Item = &Declared> {
+        self.declared.iter().filter(|it| it.declaration.body.is_some() && !self.is_device_only(it))
+    }
+
+    pub fn is_outer_variable(&self, name: &str) -> bool {
+        self.named(name).any(|it| !it.is_function())
+    }
+
     /// What may go wrong in silence now that the declaration at a span is blanked.
     pub fn exposed_by_cut(&self, cut: Span) -> Vec<Exposed> {
         let Some(lost) = self.declared.iter().find(|it| it.span == cut) else { return Vec::new() };

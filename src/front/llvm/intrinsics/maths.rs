@@ -9,6 +9,8 @@ use crate::ir::FloatOp;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Maths<'a> {
     Exact(FloatOp),
+    /// `a * b + c`, with one rounding or two.
+    MulAdd,
     /// `second(first(a, b), c)`.
     TwoSteps {
         first: FloatOp,
@@ -41,7 +43,7 @@ pub(super) fn meaning<'a>(name: &'a str, call: &Signature) -> Option<Intrinsic<'
         _ if call.has_pointers || *call.result == Type::Void => return None,
         _ if is_in(GEOMETRIC, name) => return Some(Intrinsic::Inexact(name)),
         _ if let Some(op) = exact(name) => Maths::Exact(op),
-        "fmuladd" | "mad" => Maths::TwoSteps { first: FloatOp::Mul, second: FloatOp::Add },
+        "fmuladd" | "mad" => Maths::MulAdd,
         "clamp" => Maths::TwoSteps { first: FloatOp::Max, second: FloatOp::Min },
         _ if exact(without_precision).is_some() || is_in(LANE_BY_LANE, without_precision) => {
             Maths::LaneByLane(name)

@@ -37,6 +37,8 @@ pub(crate) enum Intrinsic<'a> {
     Inexact(&'a str),
     /// A real value that we do not model. No memory is touched.
     Guess,
+    /// The same, if the user's word is true that it does not use the memory that it is given.
+    DeclaredConst,
     /// Any value at all, which a witness may choose.
     Any,
 
@@ -243,6 +245,8 @@ pub(crate) enum Annotation {
     Begin,
     BeginPostcondition,
     BeginWideInvariant,
+    /// Starts a clause whose loads are accesses.
+    BeginAssertion,
     /// Ends a specification and states nothing.
     End,
     /// Ends a specification and states its argument.
@@ -253,6 +257,13 @@ pub(crate) enum Annotation {
     OtherThread,
     Old,
     Result,
+}
+
+impl Annotation {
+    pub fn starts_clause(self) -> bool {
+        use Annotation::{Begin, BeginAssertion, BeginPostcondition, BeginWideInvariant};
+        matches!(self, Begin | BeginAssertion | BeginPostcondition | BeginWideInvariant)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -74,8 +74,12 @@ pub(super) fn meaning<'a>(call: &Signature<'a>, language: Language) -> Intrinsic
             Language::Cuda => c_library::meaning(call),
         }
     };
+    let is_known = known.is_some();
     match known.unwrap_or_else(|| from_attributes(call)) {
         Intrinsic::Unknown if is_users(call, language) => Intrinsic::External,
+        Intrinsic::Guess if call.has_pointers && is_users(call, language) && !is_known => {
+            Intrinsic::DeclaredConst
+        }
         meaning => meaning,
     }
 }

@@ -43,6 +43,7 @@ pub(super) fn meaning(name: &str) -> Option<Intrinsic<'_>> {
         "spec_begin" => Intrinsic::Annotation(Annotation::Begin),
         "spec_end" => Intrinsic::Annotation(Annotation::End),
         "ensures_begin" => Intrinsic::Annotation(Annotation::BeginPostcondition),
+        "assert_begin" => Intrinsic::Annotation(Annotation::BeginAssertion),
         "wide_begin" => Intrinsic::Annotation(Annotation::BeginWideInvariant),
         "requires" => clause(Clause::Requires),
         "assume" => clause(Clause::Assume),

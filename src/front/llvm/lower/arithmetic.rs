@@ -2,13 +2,16 @@
 //!
 //! What C leaves undefined is an inexact function of the operands: a division by zero, or a shift
 //! by the width or more. Signed overflow is assumed not to happen, and the report says so.
+//!
+//! A compiler may fuse a product of floats with a sum, even across statements, and may decide
+//! otherwise at each place. So each such sum is a function of its own.
 
 use super::emitter::{Emitter, Symbol};
 use super::points_to::PointsTo;
 use super::value::sort_of;
 use crate::front::llvm::Sign;
 use crate::front::llvm::parse::{BinaryOp, CastOp, Order, Predicate, Type};
-use crate::ir::{Assumption, FloatOp, Op, Role, Sort, Term};
+use crate::ir::{Assumption, FloatOp, Op, Role, Sort, Term, eval};
 
 /// What a signed overflow does.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -40,6 +43,45 @@ pub(super) fn float(
     ir.apply_symbol(Symbol::named(name, role), arguments, result)
 }
 
+/// `a * b + c` or `a * b + c * d`, with or without fusing.
+pub(super) fn multiply_add(ir: &mut Emitter, ty: &Type, operands: &[Term]) -> Term {
+    let role = if is_computable(ty) { Role::Float(FloatOp::MulAdd) } else { Role::Inexact };
+    let symbol = Symbol::named(format!("{}.muladd", format_name(ty)), role);
+    ir.apply_new_symbol(symbol, operands, sort_of(ty))
+}
+
+pub(super) fn negate(ir: &mut Emitter, ty: &Type, a: Term) -> Term {
+    if let Some(mut factors) = factors(ir, a) {
+        // It stays a product, which a sum may be fused with.
+        factors[0] = negate_plainly(ir, ty, factors[0]);
+        return float(ir, FloatOp::Mul, ty, &factors, sort_of(ty));
+    }
+    negate_plainly(ir, ty, a)
+}
+
+fn negate_plainly(ir: &mut Emitter, ty: &Type, a: Term) -> Term {
+    let negative_zero = ir.like(a, eval::pow2(ty.bits().max(1) - 1));
+    float(ir, FloatOp::Sub, ty, &[negative_zero, a], sort_of(ty))
+}
+
+/// The operands of a product of floats.
+pub(super) fn factors(ir: &Emitter, term: Term) -> Option<Vec<Term>> {
+    let Op::Apply(function) = ir.terms.op(term) else { return None };
+    let is_product = ir.functions[function].role == Role::Float(FloatOp::Mul);
+    is_product.then(|| ir.terms.operands(term).to_vec())
+}
+
+/// `op` is `Add` or `Sub`.
+fn float_sum(ir: &mut Emitter, op: FloatOp, ty: &Type, [a, b]: [Term; 2]) -> Term {
+    if factors(ir, a).is_none() && factors(ir, b).is_none() {
+        return float(ir, op, ty, &[a, b], sort_of(ty));
+    }
+    let b = if op == FloatOp::Sub { negate(ir, ty, b) } else { b };
+    let mut summands = [a, b].map(|term| factors(ir, term).unwrap_or_else(|| vec![term]));
+    summands.sort_by_key(|summand| std::cmp::Reverse(summand.len()));
+    multiply_add(ir, ty, &summands.concat())
+}
+
 /// Any of LLVM's binary operations on scalars of type `ty`.
 pub(super) fn binary(
     ir: &mut Emitter,
@@ -53,8 +95,8 @@ pub(super) fn binary(
     match (op, op.on_integers()) {
         (_, Some(op)) if sort == Sort::Bool => on_booleans(ir, points_to, op, a, b),
         (_, Some(op)) => on_integers(ir, points_to, op, overflow, a, b),
-        (BinaryOp::FAdd, _) => float(ir, FloatOp::Add, ty, &[a, b], sort),
-        (BinaryOp::FSub, _) => float(ir, FloatOp::Sub, ty, &[a, b], sort),
+        (BinaryOp::FAdd, _) => float_sum(ir, FloatOp::Add, ty, [a, b]),
+        (BinaryOp::FSub, _) => float_sum(ir, FloatOp::Sub, ty, [a, b]),
         (BinaryOp::FMul, _) => float(ir, FloatOp::Mul, ty, &[a, b], sort),
         (BinaryOp::FDiv, _) => float(ir, FloatOp::Div, ty, &[a, b], sort),
         (BinaryOp::FRem, _) => ir.inexact(&format!("{}.rem", format_name(ty)), &[a, b], sort),

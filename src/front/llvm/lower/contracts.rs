@@ -38,6 +38,8 @@ pub(super) struct Contracts {
 pub(super) struct Annotated {
     pub context: Context,
     pub is_kernel: bool,
+    /// A specification calls it, and goes on after the function's own clauses.
+    pub is_in_specification: bool,
     /// Its result is unknown, and its postconditions are assumed.
     pub is_only_contract: bool,
     /// One of its wide invariants is not checked at its loops.
@@ -91,7 +93,17 @@ impl Contracts {
         annotation: Annotation,
         call: &Invocation,
     ) -> Step<Value> {
+        let is_nested = self.current().function.is_in_specification;
+        if !is_nested && !thread.ir.is_ghost && annotation.starts_clause() {
+            // A log that was mentioned outside any clause is no part of this one.
+            self.specification.mentions_log = false;
+        }
         match annotation {
+            Annotation::BeginPostcondition | Annotation::BeginWideInvariant if is_nested => {
+                return unsupported("a contract of a function that a specification calls");
+            }
+            Annotation::End if is_nested => {}
+            Annotation::BeginAssertion => {}
             Annotation::Begin => thread.ir.is_ghost = true,
             Annotation::BeginPostcondition => {
                 thread.ir.is_ghost = true;
@@ -135,10 +147,13 @@ impl Contracts {
 
     /// Ends a specification.
     fn state(&mut self, thread: &mut Thread, clause: Clause, condition: Term) -> Step<()> {
-        let specification = std::mem::take(&mut self.specification);
-        let loads = thread.objects.take_recorded();
         let ir = &mut thread.ir;
-        ir.is_ghost = false;
+        ir.is_ghost = self.current().function.is_in_specification;
+        let (specification, loads) = if ir.is_ghost {
+            Default::default()
+        } else {
+            (std::mem::take(&mut self.specification), thread.objects.take_recorded())
+        };
         if specification.mentions_log {
             ir.note("a clause about GPUVerify's access logs is not needed, and was skipped");
             return Ok(());

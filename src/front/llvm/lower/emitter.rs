@@ -201,6 +201,13 @@ impl Emitter<'_, '_> {
         self.builder.apply(function, arguments)
     }
 
+    /// Applies a new function, which has nothing to do with any other of the same name.
+    pub fn apply_new_symbol(&mut self, symbol: Symbol, arguments: &[Term], result: Sort) -> Term {
+        let function = symbol.function(self.builder.sorts(arguments), result);
+        let function = self.builder.declare(function);
+        self.builder.apply(function, arguments)
+    }
+
     pub fn inexact(&mut self, name: &str, arguments: &[Term], result: Sort) -> Term {
         self.apply_symbol(Symbol::named(name, Role::Inexact), arguments, result)
     }

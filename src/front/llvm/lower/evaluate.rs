@@ -12,7 +12,7 @@ use super::value::{Pointer, Scalar, Target, Value, count_leaves, leaves, of_poin
 use crate::front::llvm::parse::{
     self as llvm, CastOp, Operand, Operation, Predicate, Register, Type,
 };
-use crate::ir::{FloatOp, Id, Sort, Table, Term, eval};
+use crate::ir::{Id, Sort, Table, Term};
 
 /// The value of each register of a function that has one yet.
 pub(super) type Registers = Table<Register, Option<Value>>;
@@ -117,8 +117,7 @@ impl<'m> Evaluator<'_, 'm, '_> {
             Operation::Negate(value) => self.lanewise(value, value, |this, a, _| {
                 let ty = value.ty.lane();
                 let a = this.bits(a, sort_of(ty));
-                let negative_zero = this.ir.like(a, eval::pow2(ty.bits().max(1) - 1));
-                arithmetic::float(this.ir, FloatOp::Sub, ty, &[negative_zero, a], sort_of(ty))
+                arithmetic::negate(this.ir, ty, a)
             }),
             Operation::Compare { predicate, left, right } => {
                 let ty = left.ty.lane();

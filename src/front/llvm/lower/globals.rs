@@ -45,8 +45,9 @@ fn add<'m>(
     }
     let ty = global.variable.and_then(|variable| SourceType::of_variable(module, variable));
     let is_declared_const = ty.is_some_and(|ty| ty.is_constant());
-    // Clang leaves out `constant` if a member is `mutable`.
-    let has_mutable = is_declared_const && !global.constant && !global.set_outside;
+    // Older clangs leave out `constant` if a member is `mutable`. Newer ones show nothing.
+    let has_mutable = is_declared_const
+        && ((!global.constant && !global.set_outside) || ty.is_some_and(|ty| ty.has_mutable()));
     let is_in_constant_space = memories.is_constant_space(global.address_space);
     // Newer clangs mark every `__constant__` variable `constant`, though CUDA's host may write one.
     let host_may_write =

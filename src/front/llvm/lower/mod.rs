@@ -34,6 +34,7 @@
 //! functions on a [`Thread`]. `coherence` and `distances` rewrite the finished kernel.
 
 mod access;
+pub(crate) mod aims;
 mod arguments;
 mod arithmetic;
 mod atomics;
@@ -135,6 +136,7 @@ pub(crate) struct Device {
     /// Every constant that the host decides: the arguments, and also where its buffers lie.
     pub inputs: Vec<FunctionId>,
     pub reads: IdsRead,
+    pub aims: aims::Aims,
     /// Each pair of [`Request::same_buffer`] whose distance is a multiple, with the constant that
     /// says which.
     pub distances: Vec<(SameBuffer, FunctionId)>,
@@ -289,6 +291,7 @@ fn finish(mut thread: Thread, arguments: Vec<Argument>, request: &Request) -> De
     objects.list_assumptions(&mut ir, &points_to.memories);
     objects.declare(&mut ir, &mut points_to);
     let mut kernel = ir.into_builder().finish(Threads::Grid(launch.grid()));
+    let aims = aims::Aims::new(&kernel, &objects, &points_to);
     objects.coherence.rewrite(&mut kernel);
     let addresses = points_to.bases().values().copied().collect();
     distances::refuse(&mut kernel, &addresses, &objects.addresses(&points_to));
@@ -305,6 +308,7 @@ fn finish(mut thread: Thread, arguments: Vec<Argument>, request: &Request) -> De
         language: request.language,
         arguments,
         reads: launch.reads(),
+        aims,
         distances,
         shared,
         nulls,

@@ -134,6 +134,11 @@ pub(super) fn initial_cells<'m, 't>(
 
 /// After the walk.
 impl Objects {
+    /// In the order of their ids.
+    pub fn used(&self) -> impl Iterator<Item = MemoryId> {
+        self.used.iter().copied()
+    }
+
     /// Has the report list what is taken on trust of the host's buffers.
     pub fn list_assumptions(&self, ir: &mut Emitter, memories: &Memories) {
         let is_argument = |&id: &MemoryId| matches!(memories[id].origin, Origin::Argument(_));

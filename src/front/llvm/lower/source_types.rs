@@ -1,6 +1,8 @@
 //! What the debug information says of a variable's type: its shape, its fields' names, and their
 //! signs.
 
+use rustc_hash::FxHashSet;
+
 use crate::front::llvm::parse::{Module, Node, NodeId};
 use crate::ir::Layout;
 
@@ -94,6 +96,25 @@ impl<'m, 't> SourceType<'m, 't> {
 
     pub fn is_constant(&self) -> bool {
         self.shape().element.constant
+    }
+
+    /// Whether some member, at any depth, has the name of one that the source calls `mutable`.
+    pub fn has_mutable(&self) -> bool {
+        let names = &self.module.mutable_members;
+        let (mut pending, mut seen) = (vec![*self], FxHashSet::default());
+        while let Some(ty) = pending.pop().filter(|_| !names.is_empty()) {
+            let element = ty.shape().element;
+            if !seen.insert(element.node.reference("elements")) {
+                continue;
+            }
+            for field in element.members().filter(|member| member.kind == "DIDerivedType") {
+                if field.string("name").is_some_and(|name| names.contains(&name)) {
+                    return true;
+                }
+                pending.extend(SourceType { node: field, ..element }.base());
+            }
+        }
+        false
     }
 
     /// The layout of a variable of this type.

@@ -16,7 +16,7 @@ mod types;
 
 use std::sync::{Mutex, OnceLock};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(crate) use code::*;
 use cursor::Cursor;
@@ -29,6 +29,8 @@ pub(crate) struct Module<'t> {
     pub triple: &'t str,
     /// In the order of the text, declarations too.
     pub functions: Vec<Function<'t>>,
+    /// The names that the source may give to `mutable` members, which the text does not mark.
+    pub mutable_members: FxHashSet<String>,
     function_index: FxHashMap<&'t str, usize>,
     /// The text after the `=` of each definition.
     globals: FxHashMap<&'t str, &'t str>,
@@ -180,6 +182,11 @@ impl<'t> Module<'t> {
             .iter()
             .filter(move |(name, _)| is_data(name))
             .flat_map(|(_, text)| mentions(text))
+    }
+
+    /// The symbols of all variables and aliases, in no order.
+    pub fn variables(&self) -> impl Iterator<Item = &'t str> {
+        self.globals.keys().copied()
     }
 
     /// The variables that another file can name, in no order.

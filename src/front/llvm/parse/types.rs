@@ -71,6 +71,15 @@ impl Type {
         matches!(self, Type::Pointer { .. })
     }
 
+    /// Whether it is a pointer, or has one among its parts.
+    pub fn holds_pointer(&self) -> bool {
+        match self {
+            Type::Vector(_, element) | Type::Array(_, element) => element.holds_pointer(),
+            Type::Struct(inner) => inner.fields.iter().any(|field| field.ty.holds_pointer()),
+            _ => self.is_pointer(),
+        }
+    }
+
     /// The type of a vector's lanes. Any other type is its own.
     pub fn lane(&self) -> &Type {
         if let Type::Vector(_, lane) = self { lane } else { self }

@@ -44,14 +44,14 @@ pub(super) fn lower(thread: &mut Thread, call: &Invocation) -> Step<Value> {
     call.guess(thread)
 }
 
-/// Whether the code of another file may write a variable that this one has.
+/// Whether the code of another file may write a variable that this one has, or through one.
 fn shares_variable(thread: &Thread) -> bool {
     let memories = thread.memories();
     let module: &Module = memories.module;
     module.linked_variables().any(|name| {
-        let is_constant = module
-            .global(name)
-            .is_some_and(|it| it.constant || memories.is_constant_space(it.address_space));
-        !is_constant && !BUILT_IN_VARIABLES.contains(&name)
+        let is_inert = module.global(name).is_some_and(|it| {
+            (it.constant || memories.is_constant_space(it.address_space)) && !it.ty.holds_pointer()
+        });
+        !is_inert && !BUILT_IN_VARIABLES.contains(&name)
     })
 }

@@ -57,6 +57,10 @@ pub(super) fn lower(
             call.function_of_terms(&mut thread.ir, Symbol::named(name, Role::Inexact))
         }
         Intrinsic::Guess => call.guess(thread),
+        Intrinsic::DeclaredConst => {
+            thread.ir.trust(Assumption::Annotation("__attribute__((const))"));
+            call.guess(thread)
+        }
         Intrinsic::Any => call.arbitrary(thread, Havoc::Any),
 
         Intrinsic::Assume => assume(thread, call),

@@ -27,6 +27,12 @@ pub(super) fn maths(thread: &mut Thread, function: Maths, call: &Invocation) -> 
             }
             Ok(float(ir, op, ty, lane, sort))
         }),
+        Maths::MulAdd => call.lanewise(|lane| {
+            if lane.len() != 3 || lane.iter().any(|&term| ir.terms.sort(term) != sort) {
+                return Err(malformed());
+            }
+            Ok(arithmetic::multiply_add(ir, ty, lane))
+        }),
         Maths::TwoSteps { first, second } => call.lanewise(|lane| {
             let &[a, b, c] = lane else { return Err(malformed()) };
             let partial = float(ir, first, ty, &[a, b], sort);

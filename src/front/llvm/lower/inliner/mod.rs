@@ -178,6 +178,7 @@ impl<'w, 'm, 't> Inliner<'w, 'm, 't> {
         self.contracts.enter(Annotated {
             context: frame.context,
             is_kernel: frame.is_kernel,
+            is_in_specification: self.thread.ir.is_ghost,
             is_only_contract: intrinsics::is_only_contract(symbol),
             has_split_wide_invariant: frame.outline.has_split_wide_invariant,
             has_conditional_postcondition: frame.outline.has_conditional_postcondition,

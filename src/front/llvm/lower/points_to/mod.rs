@@ -17,16 +17,19 @@
 mod host;
 mod stored;
 
+use std::collections::BTreeSet;
+
 use rustc_hash::FxHashMap;
 pub(super) use stored::tag_bits;
 
 use super::PointerArgument;
+use super::arithmetic::factors;
 use super::emitter::{Emitter, Havoc, Symbol};
 use super::memories::{Memories, Origin};
 use super::stop::{Step, malformed};
 use super::value::{MemoryId, Pointer, Scalar, Target, Value, leaves, sort_of, union};
 use crate::front::llvm::parse::{Order, Predicate, Type};
-use crate::ir::{Op, Pool, PreconditionOrigin, Role, Sort, Term};
+use crate::ir::{FunctionId, Op, Pool, PreconditionOrigin, Role, Sort, Term};
 
 /// A term that would have more nodes than this, written as a tree, gets a variable.
 const MAX_TREE: u32 = 64;
@@ -46,6 +49,8 @@ pub(super) struct PointsTo<'m, 't> {
     bases: FxHashMap<MemoryId, Term>,
     /// The pointers in each variable's initialiser, with their offsets.
     pub initial_pointers: FxHashMap<MemoryId, Vec<(u64, Pointer)>>,
+    /// The constants that say that a variable still has those pointers.
+    pub as_initialised: BTreeSet<(MemoryId, FunctionId)>,
     tree_sizes: FxHashMap<Term, u32>,
 }
 
@@ -56,6 +61,7 @@ impl<'m, 't> PointsTo<'m, 't> {
             apart: &[],
             provenance: FxHashMap::default(),
             initial_pointers: FxHashMap::default(),
+            as_initialised: BTreeSet::new(),
             loaded_from: FxHashMap::default(),
             bases: FxHashMap::default(),
             tree_sizes: FxHashMap::default(),
@@ -163,11 +169,18 @@ impl<'m, 't> PointsTo<'m, 't> {
     }
 
     /// Puts a large term in a variable, unless that would lose its provenance. A specification
-    /// stays whole, so that it can be moved.
+    /// stays whole, so that it can be moved, and a product of floats stays a product.
     pub fn shorten(&mut self, ir: &mut Emitter, scalar: &mut Scalar) {
         let (Scalar::Bits(term) | Scalar::Pointer(Pointer { offset: term, .. })) = scalar;
         if !ir.is_ghost && self.tree_size(&ir.terms, *term) > MAX_TREE && !self.is_address(*term) {
-            *term = ir.snapshot(*term);
+            *term = match factors(ir, *term) {
+                Some(factors) => {
+                    let factors: Vec<Term> = factors.iter().map(|&it| ir.snapshot(it)).collect();
+                    let (op, sort) = (ir.terms.op(*term), ir.terms.sort(*term));
+                    ir.terms.make(op, sort, &factors)
+                }
+                None => ir.snapshot(*term),
+            };
         }
     }
 

@@ -197,6 +197,9 @@ impl PointsTo<'_, '_> {
             let description = format!("{} is as initialised", self.memories.name(source.memory));
             let symbol = Symbol::described(description, Role::Input { signed: false });
             let is_kept = ir.apply_symbol(symbol, &[], Sort::Bool);
+            if let Op::Apply(constant) = ir.terms.op(is_kept) {
+                self.as_initialised.insert((source.memory, constant));
+            }
             let is_here = ir.equals(source.offset, start);
             let is_it = ir.terms.and(is_kept, is_here);
             pointee = self.choose(ir, is_it, &Scalar::Pointer(pointer), &pointee);

@@ -1,0 +1,99 @@
+//! Launches that lie outside the unit: in a macro of a missing header, or in another file that
+//! includes the same header.
+
+use rustc_hash::FxHashSet;
+
+use super::Recovery;
+use super::losses::{Cause, Loss, Lost, Part};
+use super::outline::{Outline, is_in_capitals};
+use super::survey::Survey;
+use crate::base::source::Span;
+use crate::front::c_tokens::Kind;
+use crate::front::clang::files::Files;
+use crate::front::clang::invoke::Side;
+
+/// A macro with one of these in its name is taken to test or to print, and to do no more.
+const DIAGNOSTIC: &str = "ASSERT CHECK DEBUG ENFORCE ERR EXPECT FAIL FATAL INFO LOG PRINT RAISE \
+    RANGE REQUIRE THROW TRACE UNUSED VERIFY WARN";
+
+/// A statement `NAME(...);` that was cut, since nothing defines the macro.
+struct UnknownMacro<'a> {
+    span: Span,
+    /// Those that are one word.
+    arguments: Vec<&'a str>,
+}
+
+impl Recovery {
+    /// The uses in host code of a missing macro that may do anything. One that is handed code or a
+    /// kernel, as in `CALL(f(x))`, is taken to run that, and the words of the cut allow for it.
+    fn unknown_macros<'a>(&self, files: &'a Files, kernels: &[&str]) -> Vec<UnknownMacro<'a>> {
+        let mut found = Vec::new();
+        for loss in self.losses.iter() {
+            let (Lost::Code { part: Part::Statement, .. }, Some(span)) = (&loss.what, loss.span)
+            else {
+                continue;
+            };
+            let outline = Outline::new(files.sources.text(span));
+            let (name, count) = (outline.text(0), outline.tokens.len());
+            let is_at_name = |it: Span| it.start == span.start;
+            let is_undeclared = loss.errors().iter().any(|error| {
+                error.kind.is_undeclared_name() && error.span().is_some_and(is_at_name)
+            });
+            if !is_undeclared
+                || !is_in_capitals(name)
+                || !matches!(outline.text(1), "(" | ";")
+                || self.macros.is_defined(name)
+                || DIAGNOSTIC.split(' ').any(|word| name.contains(word))
+                || (2..count).any(|at| matches!(outline.text(at), "(" | "{"))
+                || kernels.iter().any(|&kernel| loss.words.contains(kernel))
+            {
+                continue;
+            }
+            let is_whole = |&at: &usize| {
+                outline.tokens[at].kind == Kind::Word && matches!(outline.text(at + 1), "," | ")")
+            };
+            let arguments = (2..count).filter(is_whole).map(|at| outline.text(at)).collect();
+            found.push(UnknownMacro { span, arguments });
+        }
+        found
+    }
+
+    /// Such a macro may launch any of these kernels. It may also declare a variable that hides an
+    /// outer one, so that the launches of its function were misread.
+    pub fn effects_of_unknown_macros(&self, files: &Files, kernels: &[&str]) -> Vec<Loss> {
+        let uses = self.unknown_macros(files, kernels);
+        if uses.is_empty() {
+            return Vec::new();
+        }
+        let survey = Survey::new(files, &self.macros);
+        let mut misread = FxHashSet::default();
+        for UnknownMacro { span, arguments } in uses {
+            let holds = |it: Span| it.file == span.file && (it.start..it.end).contains(&span.start);
+            if arguments.iter().any(|name| survey.is_outer_variable(name))
+                && let Some(function) = survey.host_functions().find(|it| holds(it.span))
+            {
+                misread.extend(function.words(&survey.outlines[&span.file], &self.macros));
+            }
+        }
+        if !misread.is_empty() {
+            let named = misread.iter().map(String::as_str).collect();
+            let callees = survey.unread_callees(&named, &[]);
+            misread.extend(callees);
+        }
+        let all = kernels.iter().map(|&name| name.to_owned()).collect();
+        let loss = |what, words| Loss { words, ..Loss::new(what, Side::Host, Cause::NotFound) };
+        vec![loss(Lost::AffectedCode, all), loss(Lost::Configuration, misread)]
+    }
+
+    /// What other files with these words may launch or instantiate, directly or through this
+    /// unit's functions.
+    pub fn uses_by_other_files(&self, files: &Files, words: &FxHashSet<String>) -> Loss {
+        // Their `main` is not this unit's.
+        let own = words.iter().map(String::as_str).filter(|&word| word != "main");
+        let mut words = self.macros.expand(own.collect());
+        let named = words.iter().map(String::as_str).collect();
+        let callees = Survey::new(files, &self.macros).unread_callees(&named, &[]);
+        words.extend(callees);
+        Loss { words, ..Loss::new(Lost::AffectedCode, Side::Host, Cause::NotFollowed) }
+    }
+}

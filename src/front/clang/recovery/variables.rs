@@ -1,0 +1,68 @@
+//! What the text says of the device's variables, and the device's LLVM IR does not.
+
+use rustc_hash::FxHashSet;
+
+use super::Recovery;
+use super::survey::Survey;
+use crate::front::c_tokens::{Kind, tokens};
+use crate::front::clang::files::Files;
+
+/// Bags of words, so each may hold a name too many.
+#[derive(Default)]
+pub(crate) struct HostMentions {
+    /// All that host functions name. They may write such a variable.
+    pub named: FxHashSet<String>,
+    /// What those functions name that ask for the address of a variable on the device.
+    pub addressed: FxHashSet<String>,
+    /// The words of each of their statements that assigns, if the unit has managed variables.
+    pub assignments: Vec<FxHashSet<String>>,
+}
+
+impl Recovery {
+    /// The words of each declaration of a `mutable` member.
+    pub fn mutable_members(&self, files: &Files) -> FxHashSet<String> {
+        let mut found = FxHashSet::default();
+        if !files.ids().any(|file| files.text(file).contains("mutable")) {
+            return found;
+        }
+        for file in files.ids() {
+            let mut statement = Vec::new();
+            for token in tokens(files.text(file)) {
+                if token.kind == Kind::Word {
+                    statement.push(token.text);
+                } else if matches!(token.text, ";" | "}") {
+                    let words = self.macros.expand(statement.clone());
+                    let is_mutable = words.contains("mutable");
+                    // The braces of `mutable int a{}, b;` end nothing.
+                    if token.text == ";" || !is_mutable {
+                        statement.clear();
+                    }
+                    if is_mutable {
+                        found.extend(words);
+                    }
+                }
+            }
+        }
+        found
+    }
+
+    pub fn host_mentions(&self, files: &Files) -> HostMentions {
+        let (survey, mut found) = (Survey::new(files, &self.macros), HostMentions::default());
+        let has_managed = files.ids().any(|file| files.text(file).contains("__managed__"));
+        // A function that wraps the call passes the question on to its callers.
+        let mut asking = FxHashSet::from_iter(["cudaGetSymbolAddress".to_owned()]);
+        for function in survey.host_functions() {
+            let outline = &survey.outlines[&function.span.file];
+            let words = function.words(outline, &self.macros);
+            if !words.is_disjoint(&asking) {
+                asking.extend(function.names.iter().cloned());
+                found.addressed.extend(words.iter().cloned());
+            }
+            found.named.extend(words);
+            let text = files.sources.text(function.span);
+            let assignments = text.split(';').filter(|it| has_managed && it.contains('='));
+            found.assignments.extend(assignments.map(|it| self.macros.expanded_words(it)));
+        }
+        found
+    }
+}

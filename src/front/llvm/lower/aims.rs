@@ -1,0 +1,117 @@
+//! What a kernel does to the pointers in the module's variables, and what it takes of them.
+//!
+//! One kernel is lowered as if each such pointer had a buffer of its own, or were as initialised.
+//! `clang::pointer_variables` holds that against the rest of the file.
+
+use super::coherence::points;
+use super::memories::{Memories, Origin};
+use super::objects::Objects;
+use super::points_to::PointsTo;
+use super::value::{MemoryId, Target};
+use crate::ir::{FunctionId, Id, Kernel, Mode, ObjectId, Space};
+
+/// Memory that outlives a launch. A variable is given by its symbol.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Region {
+    Variable(String),
+    /// All that the pointers in a variable lead to.
+    Behind(String),
+    /// The buffer of an argument, by its number in that kernel.
+    Buffer {
+        kernel: String,
+        number: usize,
+    },
+}
+
+/// One object that a kernel accesses.
+#[derive(Debug)]
+pub(crate) struct Accessed {
+    pub region: Region,
+    pub name: String,
+    pub is_written: bool,
+}
+
+/// The kernel stores a pointer in a variable, or in memory behind it.
+#[derive(Clone, Debug)]
+pub(crate) struct Aim {
+    pub holder: String,
+    pub target: Region,
+    /// It may use the old pointer before that, so what an earlier launch stored matters to it.
+    pub follows_use: bool,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Aims {
+    pub accessed: Vec<Accessed>,
+    pub stored: Vec<Aim>,
+    /// Variables, each with the constant that says that it is still as initialised.
+    pub as_initialised: Vec<(String, FunctionId)>,
+}
+
+impl Aims {
+    /// The kernel's objects must still be as the walk numbered them.
+    pub(super) fn new(kernel: &Kernel, objects: &Objects, points_to: &PointsTo) -> Aims {
+        let (memories, mut aims) = (&points_to.memories, Aims::default());
+        let region = |memory| region(kernel, memories, memory);
+        let mut accesses = Vec::new();
+        for point in points(kernel) {
+            let own = kernel.statement(point).action.accesses();
+            accesses.extend(own.into_iter().map(|(object, mode)| (point, object, mode)));
+        }
+        let used = || objects.used().enumerate().map(|(at, memory)| (ObjectId::new(at), memory));
+        for (object, memory) in used() {
+            let Some(own) = region(memory) else { continue };
+            let writes: Vec<_> =
+                accesses.iter().filter(|it| (it.1, it.2) == (object, Mode::Write)).collect();
+            let is_written = !writes.is_empty();
+            let name = memories.name(memory);
+            aims.accessed.push(Accessed { region: own.clone(), name, is_written });
+
+            let (Region::Variable(holder) | Region::Behind(holder)) = own else { continue };
+            let held = &memories.learned(memory).holds;
+            if held.is_empty() {
+                continue;
+            }
+            let behind = Some(Region::Behind(holder.clone()));
+            let pointees: Vec<_> = used().filter(|it| region(it.1) == behind).collect();
+            let later: Vec<_> =
+                writes.iter().flat_map(|it| kernel.points_after(it.0, |_| false)).collect();
+            let follows_use = accesses.iter().any(|(point, object, _)| {
+                pointees.iter().any(|it| it.0 == *object) && !later.contains(point)
+            });
+            let mut targets: Vec<_> = held.iter().filter_map(|it| region(it.memory()?)).collect();
+            if held.contains(&Target::Unknown) {
+                targets.extend(memories.origins().filter_map(|it| region(memories.find(it)?)));
+            }
+            let aim = |target| Aim { holder: holder.clone(), target, follows_use };
+            aims.stored.extend(targets.into_iter().map(aim));
+        }
+        for &(memory, constant) in &points_to.as_initialised {
+            if let Origin::Global(symbol) = memories[memory].origin {
+                aims.as_initialised.push((symbol.to_owned(), constant));
+            }
+        }
+        aims
+    }
+}
+
+fn region(kernel: &Kernel, memories: &Memories, memory: MemoryId) -> Option<Region> {
+    if memories[memory].space != Space::Global {
+        return None;
+    }
+    match memories[memory].origin {
+        Origin::Global(symbol) => Some(Region::Variable(symbol.to_owned())),
+        Origin::Argument(_) => {
+            Some(Region::Buffer { kernel: kernel.name.clone(), number: memory.index() })
+        }
+        Origin::Pointee { holder, .. } | Origin::AllPointees { holder } => {
+            match region(kernel, memories, holder) {
+                Some(Region::Variable(symbol) | Region::Behind(symbol)) => {
+                    Some(Region::Behind(symbol))
+                }
+                _ => Some(Region::Buffer { kernel: kernel.name.clone(), number: memory.index() }),
+            }
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,9 @@
+//pass
+//--blockDim=* --gridDim=1
+
+// An axiom holds wherever it is written.
+namespace {
+__axiom(blockDim.x <= 32);
+}
+
+__global__ void fold(int *a) { a[threadIdx.x % 32] = threadIdx.x; }
