@@ -96,8 +96,13 @@ impl Stores {
                 continue;
             }
             let symbol = entry.function.name;
-            let request =
-                Request { name: symbol.to_owned(), same_buffer: &[], nulls: &[], ..*request };
+            let request = Request {
+                name: symbol.to_owned(),
+                same_buffer: &[],
+                apart: &[],
+                nulls: &[],
+                ..*request
+            };
             match lower::lower(module, entry.function, &request) {
                 Ok(device) => {
                     let own = device.aims.stored.into_iter();
