@@ -61,6 +61,7 @@ fn a_missing_macro_may_launch_or_declare() {
     for (host, expected) in [
         ("fold<<<1, 32>>>(a); LIB_CHECK(a); LIB_CALL(start(a));", "fold verified"),
         ("fold<<<1, 32>>>(a); RUN_ALL(a);", "fold unknown"),
+        ("fold<<<1, 32>>>(a); LAUNCH_ALL(a, sizeof(int));", "fold unknown"),
         ("fold<<<1, n>>>(a); RUN_ALL(a);", "fold defect"),
         ("DECLARE(n); fold<<<1, n>>>(a);", "fold unknown"),
     ] {

@@ -39,12 +39,13 @@ impl Recovery {
             let is_undeclared = loss.errors().iter().any(|error| {
                 error.kind.is_undeclared_name() && error.span().is_some_and(is_at_name)
             });
+            let is_handed_code = (2..count).any(|at| matches!(outline.text(at), "(" | "{"));
             if !is_undeclared
                 || !is_in_capitals(name)
                 || !matches!(outline.text(1), "(" | ";")
                 || self.macros.is_defined(name)
                 || DIAGNOSTIC.split(' ').any(|word| name.contains(word))
-                || (2..count).any(|at| matches!(outline.text(at), "(" | "{"))
+                || (is_handed_code && !name.contains("LAUNCH"))
                 || kernels.iter().any(|&kernel| loss.words.contains(kernel))
             {
                 continue;
