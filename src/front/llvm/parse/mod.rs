@@ -171,8 +171,8 @@ impl<'t> Module<'t> {
     /// The function or variable for which this name is an alias.
     pub fn aliasee(&self, name: &str) -> Option<&'t str> {
         let (before, target) = self.globals.get(name)?.rsplit_once('@')?;
-        let is_alias = before.split(' ').any(|word| word == "alias");
-        if is_alias { Cursor::new(target).label() } else { None }
+        let kind = before.split(' ').find(|word| matches!(*word, "alias" | "global" | "constant"));
+        if kind == Some("alias") { Cursor::new(target).label() } else { None }
     }
 
     /// The functions and variables that the program's variables are initialised with.
