@@ -9,6 +9,7 @@ mod configuration;
 mod damage;
 mod editor;
 mod fixes;
+mod host;
 mod inspect;
 mod layers;
 mod limits;

@@ -1,4 +1,4 @@
-//xfail:race
+//xfail:NOT_ALL_VERIFIED
 
 // The handler sees the size that was set when the exception was thrown.
 __global__ void fold(int *a) {

@@ -118,9 +118,8 @@ impl<'t> Reader<'_, 't> {
                 }
             }
             device.kernel.assumptions.extend(self.assumptions.iter().cloned());
-            if let Some(host) = &self.host {
-                textures::refuse_if_bound(&mut device.kernel, host.locator.module);
-            }
+            let host = self.host.as_ref().map(|host| host.locator.module);
+            textures::refuse_if_bound(&mut device.kernel, host, |word| self.unit.mentions(word));
             results.push(match self.constrain_arguments(&mut device, entry) {
                 Ok(()) => Lowered::Ready(Box::new(device.kernel)),
                 Err(message) => {
@@ -225,6 +224,12 @@ impl<'t> Reader<'_, 't> {
         let given = &self.unit.input.launch;
         let launches = self.host_launches(device, entry, variant);
         let mut cases: Vec<_> = launches.iter().flat_map(|it| it.cases.clone()).collect();
+        let seen = launches.iter().zip(&variant.launches).filter(|(_, it)| !it.is_supposed());
+        let seen: Vec<_> = seen.flat_map(|(it, _)| it.cases.clone()).collect();
+        let is_all_seen = cases.iter().all(|case| seen.contains(case));
+        if !seen.is_empty() && (!is_all_seen || variant.others == OtherLaunches::Unread) {
+            device.kernel.read_launches = Some(launch::one_of(&mut device.kernel, seen));
+        }
         let origin = match variant.others {
             OtherLaunches::None if !cases.is_empty() => {
                 let places = launches.iter().filter_map(|it| it.place).collect();
@@ -233,13 +238,9 @@ impl<'t> Reader<'_, 't> {
                 if cases.len() > 1 {
                     launch::require_hardware_limits(device, entry);
                 }
-                LaunchOrigin::Host
+                if is_all_seen { LaunchOrigin::Host } else { LaunchOrigin::Unread }
             }
             OtherLaunches::Unread => {
-                if !cases.is_empty() {
-                    let read = launch::one_of(&mut device.kernel, cases.clone());
-                    device.kernel.read_launches = Some(read);
-                }
                 cases.push(launch::from_options(device, entry, given, OtherSizes::Open));
                 device.kernel.notes.push(wording::UNREAD_LAUNCH.to_owned());
                 LaunchOrigin::Unread

@@ -153,6 +153,10 @@ impl<'a> Unit<'a> {
         self.needs.tested_target(self.input)
     }
 
+    pub fn mentions(&self, word: &str) -> bool {
+        self.needs.mentions(word)
+    }
+
     pub fn may_hold_kernels(&self, losses: &Losses) -> bool {
         self.language == Language::OpenCl
             || (self.needs.mentions("__global__") && losses.missing_headers().is_empty())

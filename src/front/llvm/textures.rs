@@ -9,9 +9,25 @@ use crate::ir::{Action, Assumption, Exit, Kernel, Mode, Space, Statement};
 const REFUSAL: &str =
     "racefree cannot tell whether the kernel writes a buffer that the host binds to a texture";
 
-pub(crate) fn refuse_if_bound(kernel: &mut Kernel, host: &Module) {
+/// The words that give a binding away, even in code that was cut or never compiled.
+const BINDING_WORDS: [&str; 6] = [
+    "cudaBindTexture",
+    "cudaBindTexture2D",
+    "cudaResourceTypeLinear",
+    "cudaResourceTypePitch2D",
+    "cuTexRefSetAddress",
+    "cuTexRefSetAddress2D",
+];
+
+/// `mentions` says whether the unit's text has a word.
+pub(crate) fn refuse_if_bound(
+    kernel: &mut Kernel,
+    host: Option<&Module>,
+    mentions: impl Fn(&str) -> bool,
+) {
+    let is_bound = || BINDING_WORDS.into_iter().any(&mentions) || host.is_some_and(binds_buffer);
     let fetches = kernel.assumptions.contains(&Assumption::TexturesAreNotWritten);
-    if fetches && writes_global_memory(kernel) && binds_buffer(host) {
+    if fetches && writes_global_memory(kernel) && is_bound() {
         refuse_last(kernel, REFUSAL);
     }
 }

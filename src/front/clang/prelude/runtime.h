@@ -233,6 +233,15 @@ template <class W, class H> cudaError_t cudaMallocPitch(void *p, size_t *pitch, 
   __racefree_runtime(0, pitch);
   return __racefree_allocate(p);
 }
+// These give another pointer to memory that the program has already.
+template <class F = int> cudaError_t cudaHostGetDevicePointer(void *p, const void *host, F = 0) {
+  *(const void **)p = host;
+  return __racefree_runtime(0);
+}
+template <class T> cudaError_t cudaGetSymbolAddress(void *p, const T &symbol) {
+  *(const volatile void **)p = __builtin_addressof(symbol);
+  return __racefree_runtime(0);
+}
 // The limits on a block are those of every device since compute capability 2.0.
 template <class D> cudaError_t cudaGetDeviceProperties(cudaDeviceProp *p, D) {
   __racefree_input(p, sizeof *p);
@@ -251,7 +260,7 @@ template <class D> cudaError_t cudaDeviceGetAttribute(int *p, cudaDeviceAttr a, 
 }
 __RF_CALL(cudaMallocArray) __RF_CALL(cudaMalloc3D) __RF_CALL(cudaMalloc3DArray)
 __RF_CALL(cudaFree) __RF_CALL(cudaFreeHost) __RF_CALL(cudaFreeAsync) __RF_CALL(cudaFreeArray)
-__RF_CALL(cudaHostRegister) __RF_CALL(cudaHostUnregister) __RF_CALL(cudaHostGetDevicePointer) __RF_CALL(cudaMemcpy)
+__RF_CALL(cudaHostRegister) __RF_CALL(cudaHostUnregister) __RF_CALL(cudaMemcpy)
 __RF_CALL(cudaMemcpyAsync) __RF_CALL(cudaMemcpy2D) __RF_CALL(cudaMemcpy2DAsync) __RF_CALL(cudaMemcpy2DToArray)
 __RF_CALL(cudaMemcpy3D) __RF_CALL(cudaMemcpyPeer) __RF_CALL(cudaMemcpyPeerAsync) __RF_CALL(cudaMemcpyToArray)
 __RF_CALL(cudaMemset) __RF_CALL(cudaMemsetAsync) __RF_CALL(cudaMemset2D) __RF_CALL(cudaMemGetInfo)
@@ -274,6 +283,6 @@ __RF_CALL(cudaOccupancyMaxActiveBlocksPerMultiprocessor) __RF_CALL(cudaOccupancy
 __RF_CALL(cudaCreateTextureObject) __RF_CALL(cudaDestroyTextureObject) __RF_CALL(cudaCreateSurfaceObject)
 __RF_CALL(cudaDestroySurfaceObject)
 __RF_SYMBOL_CALL(cudaMemcpyToSymbol) __RF_SYMBOL_CALL(cudaMemcpyToSymbolAsync) __RF_SYMBOL_CALL(cudaMemcpyFromSymbol)
-__RF_SYMBOL_CALL(cudaMemcpyFromSymbolAsync) __RF_SYMBOL_CALL(cudaGetSymbolAddress) __RF_SYMBOL_CALL(cudaBindTexture)
+__RF_SYMBOL_CALL(cudaMemcpyFromSymbolAsync) __RF_SYMBOL_CALL(cudaBindTexture)
 __RF_SYMBOL_CALL(cudaBindTexture2D) __RF_SYMBOL_CALL(cudaBindTextureToArray) __RF_SYMBOL_CALL(cudaUnbindTexture)
 __RF_SYMBOL_CALL(cudaBindSurfaceToArray)

@@ -296,6 +296,12 @@ impl<'t> World<'t> {
             {
                 (None, Certainty::Doubtful)
             }
+            (Buffer::Unknown(pointer), Buffer::Variable(variable))
+            | (Buffer::Variable(variable), Buffer::Unknown(pointer))
+                if self.may_be_into(pointer, variable) =>
+            {
+                (None, Certainty::Doubtful)
+            }
             _ => return None,
         };
         Some(Sharing { earlier: earlier.argument, later: later.argument, distance, certainty })

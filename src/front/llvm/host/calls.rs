@@ -24,6 +24,9 @@ const MAX_DEPTH: usize = 24;
 const MAX_HELPER_INSTRUCTIONS: usize = 200;
 const MAX_HELPER_DEPTH: usize = 5;
 
+/// One that allocates device memory may be longer, since its buffers would otherwise be in doubt.
+const MAX_ALLOCATOR_INSTRUCTIONS: usize = 2000;
+
 const MAX_ARGUMENTS: u64 = 1024;
 
 /// What the prelude's runtime functions call. It writes through its arguments, and keeps none.
@@ -45,13 +48,6 @@ const HARMLESS: &str = "printf fprintf puts putchar fputs fflush perror free sra
 
 /// The same, with a result that is up to the user.
 const INPUTS: &str = "atoi atol atoll atof rand clock";
-
-/// A call of a `const` method that was not followed, and the pointer that it gave.
-pub(super) struct Getter<'t> {
-    method: &'t str,
-    arguments: Vec<Value<'t>>,
-    result: Term,
-}
 
 /// A call whose arguments have been evaluated.
 struct Evaluated<'a, 't> {
@@ -168,31 +164,8 @@ impl<'m, 't> Walk<'m, 't> {
                 return returned;
             }
         }
-        for value in arguments.iter().chain([callee]) {
-            self.world.escape(value);
-        }
-        self.world.forget_exposed(&mut state);
-        self.may_throw(&mut state);
-        Some(Returned { state, result: Some(self.unknown_result(callee, call)) })
-    }
-
-    /// A `const` method most likely gives the pointer that it gave before.
-    fn unknown_result(&mut self, callee: &Value<'t>, call: &Evaluated<'_, 't>) -> Value<'t> {
-        let value = self.unknown(call.result);
-        let (&Value::Function(method), Some(result)) = (callee, value.term()) else { return value };
-        if !method.starts_with("_ZNK") || !call.result.is_pointer() {
-            return value;
-        }
-        let is_same = |it: &&Getter| it.method == method && it.arguments == call.arguments;
-        if let Some(again) =
-            self.getters.iter().find(is_same).and_then(|it| self.world.fade(it.result))
-        {
-            self.world.lineage.unobserved.remove(&again);
-            return Value::Bits(again);
-        }
-        self.world.lineage.pointers.insert(result);
-        self.getters.push(Getter { method, arguments: call.arguments.clone(), result });
-        value
+        let result = self.unknown_call(&mut state, callee, arguments, call.result);
+        Some(Returned { state, result: Some(result) })
     }
 
     fn result_of(&mut self, call: &BuiltIn, ty: &Type) -> Value<'t> {
@@ -227,7 +200,14 @@ impl<'m, 't> Walk<'m, 't> {
         }
         let helpers = self.stack.iter().rev().take_while(|it| !program.may_launch(it.function));
         let length: usize = body.blocks.iter().map(|(_, block)| block.instructions.len()).sum();
-        (helpers.count() < MAX_HELPER_DEPTH && length <= MAX_HELPER_INSTRUCTIONS).then_some(body)
+        let allocates = || {
+            let mut callees =
+                self.module.function(function).into_iter().flat_map(|it| it.mentions());
+            callees.any(|name| base_name(name).0.starts_with("cudaMalloc"))
+        };
+        let is_short = length <= MAX_HELPER_INSTRUCTIONS
+            || (length <= MAX_ALLOCATOR_INSTRUCTIONS && allocates());
+        (helpers.count() < MAX_HELPER_DEPTH && is_short).then_some(body)
     }
 
     fn follow(
@@ -239,7 +219,10 @@ impl<'m, 't> Walk<'m, 't> {
     ) -> Option<Returned<'t>> {
         for (parameter, argument) in body.parameters.iter().zip(&mut arguments) {
             if let Passing::Copy(ty) = &parameter.passing {
-                self.name_fields(&mut state, argument, ty);
+                if self.name_fields(&mut state, argument, ty).is_empty() {
+                    let copy = Object::Local(id, parameter.register).at(0);
+                    self.world.note_copied(&copy, argument, self.pointer_sort());
+                }
                 let cells = self.world.read_cells(&state, argument, ty.size());
                 self.world.types.insert(Object::Local(id, parameter.register), ty.clone());
                 *argument = Object::Local(id, parameter.register).at(0);
@@ -313,10 +296,16 @@ impl<'m, 't> Walk<'m, 't> {
                 }
             }
             BuiltIn::Copy { to, from, size } => {
-                if let Some(ty) = self.type_at(to, size).or_else(|| self.type_at(from, size)) {
-                    self.name_fields(state, from, &ty);
+                let ty = self.type_at(to, size).or_else(|| self.type_at(from, size));
+                let fields = ty.map(|ty| self.name_fields(state, from, &ty)).unwrap_or_default();
+                let mut cells = self.world.read_cells(state, from, size);
+                if fields.is_empty() && cells.values().map(|it| it.size).sum::<u64>() < size {
+                    self.world.note_copied(to, from, self.pointer_sort());
                 }
-                let cells = self.world.read_cells(state, from, size);
+                // Memory keeps no names for what is read at a variable offset.
+                if cells.is_empty() {
+                    cells = fields;
+                }
                 self.world.write_cells(state, to, size, cells);
             }
             BuiltIn::Fill { to, size, byte } => {
@@ -337,7 +326,10 @@ impl<'m, 't> Walk<'m, 't> {
                 self.store_term(state, to, input);
             }
             BuiltIn::Input { to, size } => self.world.write_cells(state, to, size, Cells::new()),
-            BuiltIn::NewBuffer => self.may_throw(state),
+            BuiltIn::NewBuffer => {
+                let throws = self.may_throw(state);
+                self.world.guesses.exceptions.extend(throws);
+            }
             BuiltIn::Gives(_) => {}
         }
     }
@@ -360,51 +352,6 @@ impl<'m, 't> Walk<'m, 't> {
             (offset, ty) = (offset - start, inner);
         }
         Some(ty.clone())
-    }
-
-    /// Lost code is unknown code that can also change the local variables that it named, and keep
-    /// their addresses.
-    fn gap(&mut self, frame: &Frame<'m, 't>, state: &mut State<'t>, number: Option<u64>) {
-        let gap = number.and_then(|it| self.program.gaps.by_number.get(&(it as usize)));
-        let is_result = |register| {
-            let mut parameters = frame.body.parameters.iter();
-            parameters.any(|it| it.register == register && matches!(it.passing, Passing::Result(_)))
-        };
-        let mut named = Vec::new();
-        for (register, value) in frame.values.iter() {
-            let Some(Value::Address { object, .. }) = *value else { continue };
-            let is_named = gap.is_none_or(|gap| gap.may_name(frame.body.registers[register]));
-            if (object == Object::Local(frame.id, register) && is_named) || is_result(register) {
-                named.push(object);
-            }
-        }
-        self.relate_unset_pointers(state, &named);
-        self.world.lent.extend(named);
-        self.world.forget_exposed(state);
-        self.may_throw(state);
-    }
-
-    /// A pointer that had no buffer before lost code named it may be made from the others named.
-    fn relate_unset_pointers(&mut self, state: &mut State<'t>, named: &[Object<'t>]) {
-        let (mut sources, mut unset) = (Vec::new(), Vec::new());
-        for &object in named {
-            let cells = state.memory.get(&object).into_iter().flat_map(|cells| cells.values());
-            let is_buffer =
-                |&it: &Term| self.world.may_be_pointer(it) && !self.world.pool.is(it, 0);
-            let known = sources.len();
-            sources.extend(cells.filter_map(|cell| cell.value.term()).filter(is_buffer));
-            if sources.len() == known && self.world.types.get(&object).is_some_and(Type::is_pointer)
-            {
-                unset.push(object);
-            }
-        }
-        let Some(&like) = sources.first() else { return };
-        for object in unset {
-            self.world.forget(state, object);
-            let pointer = self.world.new_pointer(like);
-            self.world.note_lost(pointer, sources.clone());
-            self.store_term(state, &object.at(0), pointer);
-        }
     }
 
     fn launch(&mut self, state: &mut State<'t>, call: &LaunchCall<'_, 't>) {
@@ -447,6 +394,8 @@ impl<'m, 't> Walk<'m, 't> {
                         group_size,
                         num_groups,
                         arguments: arguments.clone(),
+                        restricted: self.restricted.clone(),
+                        is_supposed: self.program.is_called_back(self.stack[0].function),
                         sharing: Vec::new(),
                         apart: Vec::new(),
                         nulls: Vec::new(),

@@ -102,12 +102,21 @@ impl Launch<'_, '_> {
         let mut unread = self.unread(device, &passed, &guards);
         let is_given = |it| given.iter().any(|&size| device.kernel.terms.op(size) == Op::Apply(it));
         unread.retain(|&it| !matches!(it, Unread::Value(constant) if is_given(constant)));
-        device.kernel.unread.extend(unread);
+        // With sizes of the host's, a supposed launch confirms nothing, and must not keep the others
+        // from doing so.
+        if !self.is_supposed() || given.len() == 6 {
+            device.kernel.unread.extend(unread);
+        }
         let mut cases = Vec::new();
         for fixed in self.split(&mut device.kernel, &guards) {
             cases.push(self.conditions(device, entry, &passed, &guards, fixed));
         }
         cases
+    }
+
+    /// Whether it was not seen to happen. A proof must cover it, but it confirms no fault.
+    pub fn is_supposed(&self) -> bool {
+        self.site.is_supposed
     }
 
     /// What the host's terms take on trust.
@@ -128,7 +137,7 @@ impl Launch<'_, '_> {
     fn unread(&self, device: &mut Device, passed: &[Passed], guards: &[Term]) -> Vec<Unread> {
         let pool = &self.world.pool;
         // A guard that is left out may have bounded an input by something that was not followed.
-        let mut bounded = FxHashSet::default();
+        let mut bounded = self.site.restricted.clone();
         for guard in self.site.path.iter().flat_map(|&condition| pool.conjuncts(condition)) {
             if !guards.contains(&guard) && self.world.is_unread(guard) {
                 bounded.extend(unknowns(pool, guard).into_iter().flatten());

@@ -299,17 +299,25 @@ impl<'m, 't> Walk<'m, 't> {
     }
 
     /// Gives a name to each unknown field of a structure that is about to be copied, so that the
-    /// copy agrees with the original.
-    pub fn name_fields(&mut self, state: &mut State<'t>, pointer: &Value<'t>, ty: &Type) {
+    /// copy agrees with the original. Returns those fields.
+    pub fn name_fields(
+        &mut self,
+        state: &mut State<'t>,
+        pointer: &Value<'t>,
+        ty: &Type,
+    ) -> Cells<'t> {
+        let mut fields = Cells::new();
         if ty.element(0).is_none() || ty.size() > MAX_CONSTANT_BYTES {
-            return;
+            return fields;
         }
         for (offset, ty) in scalars(ty) {
             let Some(size) = tracked_size(ty).filter(|&size| size >= 4) else { continue };
-            let offset = self.world.pool.int(offset);
-            let field = self.advance(pointer, offset);
-            self.world.load(state, &field, Wanted { size, is_pointer: ty.is_pointer(), name: "" });
+            let bytes = self.world.pool.int(offset);
+            let field = self.advance(pointer, bytes);
+            let wanted = Wanted { size, is_pointer: ty.is_pointer(), name: "" };
+            fields.insert(offset, Cell { size, value: self.world.load(state, &field, wanted) });
         }
+        fields
     }
 
     fn store(

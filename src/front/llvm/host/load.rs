@@ -2,6 +2,7 @@
 
 use super::lineage::Use;
 use super::memory::{Cell, Cells, Object, Offset, Source, State, Value, World};
+use super::occurrence::Pick;
 use crate::ir::{Op, Sort, Term};
 
 /// What a load expects to find.
@@ -31,11 +32,13 @@ impl<'t> World<'t> {
             let otherwise = self.load(state, &choice.otherwise, wanted);
             return self.choose(choice.condition, &then, &otherwise);
         }
-        if let Value::Address { object, offset: Offset::Variable(_) } = *pointer
+        if let Value::Address { object, offset: Offset::Variable(offset) } = *pointer
             && let Some(entries) = self.table(state, object, size)
         {
-            // The index is assumed to be in range, and any entry to be one that the host uses.
+            // The index is assumed to be in range.
             let value = self.unknown(bytes(size), name, Source::Input);
+            let pick = Pick { value, offset, entry_size: size, entries: entries.len() as u64 };
+            self.guesses.picks.push(pick);
             let cases: Vec<Term> = entries.iter().map(|&it| self.pool.eq(value, it)).collect();
             let is_entry = self.pool.any(cases);
             self.in_range.insert(is_entry);
@@ -61,11 +64,19 @@ impl<'t> World<'t> {
         Value::Bits(term)
     }
 
-    /// What a caller's pointer leads to is an input too, until it has had a value that was lost.
+    pub fn note_overwritten(&mut self, object: Object<'t>) {
+        if let Object::Pointee(pointer) = object {
+            self.overwritten.insert(self.base(pointer));
+        }
+    }
+
+    /// What a caller's pointer leads to is an input too, until it may have been given a value that
+    /// was lost.
     fn source_at(&self, place: Option<(Object<'t>, Offset)>) -> Source {
         match place {
             Some((object @ Object::Pointee(pointer), Offset::Constant(offset)))
                 if !self.touched.contains(&(object, offset))
+                    && !self.overwritten.contains(&self.base(pointer))
                     && self.allocation(object).is_none()
                     && !self.is_unread(pointer) =>
             {
@@ -76,7 +87,7 @@ impl<'t> World<'t> {
     }
 
     /// The little-endian number that some cells make, with unknowns between them.
-    fn concatenate(&mut self, cells: &Cells<'t>, size: u64, name: &'t str) -> Term {
+    pub fn concatenate(&mut self, cells: &Cells<'t>, size: u64, name: &'t str) -> Term {
         let (mut parts, mut filled) = (Vec::new(), 0);
         for (&offset, cell) in cells {
             if filled < offset {

@@ -18,6 +18,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashSet;
 
 use super::memory::{Cell, FrameId, Object, Source, State, Value, World};
+use super::occurrence::{Counter, Turns};
 use crate::front::llvm::parse::{Body, Label, Operation};
 use crate::ir::{Id, Sort, Term};
 
@@ -51,10 +52,32 @@ pub(super) struct Head<'t> {
     state: State<'t>,
     /// Whether an even number of turns came before.
     is_even: Term,
+    /// The numbers that the loop changes.
+    starts: Vec<Start<'t>>,
+}
+
+/// What a cell held before the first turn.
+struct Start<'t> {
+    object: Object<'t>,
+    offset: u64,
+    first: Term,
 }
 
 fn place(object: Object, offset: u64) -> Place {
     if matches!(object, Object::Pointee(_)) { Place::Heap } else { Place::Cell(object, offset) }
+}
+
+impl<'t> Start<'t> {
+    /// `None` unless a turn computes the cell from one value that it was the first to read.
+    fn counter(&self, world: &World<'t>, is_even: Term, end: &State<'t>) -> Option<Counter> {
+        let next = end.cell(self.object, self.offset)?.value.term()?;
+        let mut read = world.unknowns_in([next]);
+        read.retain(|&it| it > is_even);
+        let &[at_head] = &read[..] else { return None };
+        let has_its_sort = |it| world.pool.sort(it) == world.pool.sort(at_head);
+        let is_counter = next != at_head && has_its_sort(next) && has_its_sort(self.first);
+        is_counter.then_some(Counter { at_head, first: self.first, next })
+    }
 }
 
 impl<'t> Loops<'t> {
@@ -85,14 +108,18 @@ impl<'t> Loops<'t> {
     pub fn open(&self, world: &mut World<'t>, at: Loop, state: &mut State<'t>) -> Head<'t> {
         let is_even = world.unknown(Sort::Bool, "turn", Source::Input);
         world.lent.extend(self.lent.iter().filter(|(it, _)| *it == at).map(|(_, object)| object));
+        let mut starts = Vec::new();
         for (&object, cells) in &mut state.memory {
             let key = |offset: u64| (at, place(object, offset));
             let offsets = cells.keys().copied().filter(|&it| self.varying.contains(&key(it)));
             for offset in offsets.collect::<Vec<u64>>() {
                 let cells = Rc::make_mut(cells);
-                let Some(Cell { size, value }) = cells.remove(&offset) else { continue };
-                world.escape(&value);
+                let Some(cell) = cells.remove(&offset) else { continue };
+                world.escape(&cell.value);
+                let (size, value) =
+                    (cell.size, world.untracked(&cell).map_or(cell.value, Value::Bits));
                 let Some(first) = value.term().filter(|&it| world.may_be_pointer(it)) else {
+                    starts.extend(value.term().map(|first| Start { object, offset, first }));
                     continue;
                 };
                 let any = if self.rebased.contains(&key(offset)) {
@@ -107,19 +134,23 @@ impl<'t> Loops<'t> {
         }
         // A read in the loop must not go unnoticed by the next turn.
         world.lineage.unobserved.clear();
-        Head { at, state: state.clone(), is_even }
+        Head { at, state: state.clone(), is_even, starts }
     }
 
     /// Learns what a turn changed. The next turn does not know those values, so the addresses among
     /// them escape.
     pub fn close(&mut self, world: &mut World<'t>, head: &Head<'t>, end: &State<'t>) {
-        let Head { at, ref state, is_even } = *head;
+        let Head { at, ref state, is_even, .. } = *head;
+        let counters =
+            head.starts.iter().filter_map(|it| it.counter(world, is_even, end)).collect();
+        world.guesses.loops.push(Turns { is_even, counters, path: end.path.clone() });
         self.lent.extend(world.lent.iter().map(|&object| (at, object)));
         for (&object, cells) in &state.memory {
             for (&offset, before) in cells.iter() {
                 let after = end.cell(object, offset);
                 if let Some(pointer) = before.value.term() {
-                    world.note_turn(pointer, is_even, after.and_then(|it| it.value.term()));
+                    let next = after.and_then(|it| it.value.term().or_else(|| world.untracked(it)));
+                    world.note_turn(pointer, is_even, next);
                 }
                 if after == Some(before) {
                     continue;
@@ -150,5 +181,6 @@ impl<'t> Loops<'t> {
                 }
             }
         }
+        world.note_stores_of_last_turn(is_even);
     }
 }

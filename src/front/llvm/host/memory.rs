@@ -23,6 +23,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::buffers::Origin;
 use super::lineage::{Lineage, Use};
+use super::occurrence::Guesses;
 use crate::front::llvm::parse::{Register, Type};
 use crate::ir::{FunctionId, Op, Pool, Sort, Table, Term};
 
@@ -119,6 +120,9 @@ pub(super) struct World<'t> {
     pub types: FxHashMap<Object<'t>, Type>,
     /// The places behind untracked pointers that have had a known value.
     pub touched: FxHashSet<(Object<'t>, u64)>,
+    /// The untracked pointers through which something unknown may have been written.
+    pub overwritten: FxHashSet<Term>,
+    pub guesses: Guesses,
     /// The conditions that hold because an index is taken to be inside its table.
     pub in_range: FxHashSet<Term>,
     pub lineage: Lineage<'t>,
@@ -362,7 +366,8 @@ impl<'t> World<'t> {
     /// escapes.
     fn fade_cell(&mut self, cell: &Cell<'t>) -> Option<Cell<'t>> {
         self.escape(&cell.value);
-        Some(Cell { size: cell.size, value: Value::Bits(self.fade(cell.value.term()?)?) })
+        let faded = self.untracked(cell).or_else(|| self.fade(cell.value.term()?))?;
+        Some(Cell { size: cell.size, value: Value::Bits(faded) })
     }
 
     fn fade_cells(&mut self, cells: &Cells<'t>) -> Cells<'t> {
@@ -406,6 +411,7 @@ impl<'t> World<'t> {
         } else if !pointer.term().is_some_and(|it| self.pool.is(it, 0))
             && let Some((object, _)) = self.locate(pointer)
         {
+            self.note_overwritten(object);
             self.forget(state, object);
             self.forget_overlapping(state, object);
         }
@@ -472,7 +478,8 @@ impl<'t> World<'t> {
         new: Cells<'t>,
     ) {
         for (&offset, cell) in &new {
-            if let Some(term) = cell.value.term().filter(|it| self.lineage.pointers.contains(it)) {
+            let term = cell.value.term().filter(|it| self.lineage.pointers.contains(it));
+            if let Some(term) = term.or_else(|| self.untracked(cell)) {
                 self.note_pointer_at(pointer, offset, term, Use::Store);
             }
         }
@@ -497,6 +504,9 @@ impl<'t> World<'t> {
     ) {
         if self.is_exposed(object) {
             self.escape_cells(&new);
+        }
+        if new.values().map(|cell| cell.size).sum::<u64>() < size {
+            self.note_overwritten(object);
         }
         if matches!(object, Object::Pointee(_)) {
             self.touched.extend(new.keys().map(|offset| (object, start + offset)));

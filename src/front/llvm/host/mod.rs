@@ -27,14 +27,19 @@ mod calls;
 mod case;
 mod conditions;
 mod evaluate;
+mod indices;
+mod library;
 mod lineage;
 mod load;
 mod loops;
 mod memory;
+mod occurrence;
 mod program;
+mod unknown_code;
 mod walk;
 
 use indexmap::IndexSet;
+use rustc_hash::FxHashSet;
 
 use super::gaps::Gaps;
 use super::lower::PointerArgument;
@@ -57,6 +62,10 @@ struct Site<'t> {
     group_size: [Term; 3],
     num_groups: [Term; 3],
     arguments: Vec<Cells<'t>>,
+    /// The unknowns of which not every value may get here, for a reason that `path` lacks.
+    restricted: FxHashSet<Term>,
+    /// Only a call or an exception that was not seen leads to it.
+    is_supposed: bool,
     sharing: Vec<buffers::Sharing>,
     apart: Vec<[PointerArgument; 2]>,
     nulls: Vec<buffers::Nullness>,

@@ -8,8 +8,9 @@ use indexmap::IndexSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::memory::Source;
-use crate::front::llvm::gaps::{self, GAP, Gaps};
+use super::library::{self, STOPS};
+use super::memory::{Object, Source};
+use crate::front::llvm::gaps::{self, GAP, Gap, Gaps};
 use crate::front::llvm::names;
 use crate::front::llvm::parse::{Block, Body, Function, Label, Module, Operation, Value};
 use crate::ir::Id;
@@ -30,6 +31,12 @@ pub(super) struct Program<'m, 't> {
     launchers: FxHashSet<&'t str>,
     /// The functions and variables that variables are initialised with.
     in_data: FxHashSet<&'t str>,
+    /// The functions that may end the program or throw, other than inside a library.
+    stoppers: FxHashSet<&'t str>,
+    /// The variables that lost code may name, with their names in the source.
+    lost_variables: Vec<(&'t str, String)>,
+    /// It uses a function that another file of the program must define.
+    has_other_files: bool,
     flows: RefCell<FxHashMap<*const Body<'t>, Option<Rc<Flow>>>>,
     unchanging: RefCell<FxHashMap<&'t str, bool>>,
 }
@@ -80,17 +87,51 @@ impl<'m, 't> Program<'m, 't> {
                 callers.entry(callee).or_default().push(function.name);
             }
         }
-        let (mut launchers, mut pending) = (FxHashSet::default(), vec![LAUNCH]);
-        while let Some(name) = pending.pop() {
-            for &caller in callers.get(name).into_iter().flatten() {
-                if launchers.insert(caller) {
-                    pending.push(caller);
-                }
+        let launchers = all_callers(&callers, vec![LAUNCH], |_| true);
+
+        let declared = module.functions.iter().filter(|it| !it.is_defined()).map(|it| it.name);
+        let foreign: Vec<&str> =
+            declared.filter(|it| !library::is_library(it) && !it.contains(STUB)).collect();
+        let stops = [&foreign[..], &STOPS, &[GAP]].concat();
+        let mut stoppers = all_callers(&callers, stops, |it| !library::is_library(it));
+        stoppers.extend(&foreign);
+
+        let data = module.mentioned_by_globals().chain(run_at_start_or_end(module));
+        let in_data = data.map(|name| module.aliasee(name).unwrap_or(name)).collect();
+        let mut lost_variables = Vec::new();
+        if !gaps.by_number.is_empty() {
+            for &symbol in callers.keys().filter(|it| module.function(it).is_none()) {
+                lost_variables.push((symbol, names::unqualified(&source_name(symbol)).to_owned()));
             }
+            lost_variables.retain(|(_, name)| gaps.all_words.contains(name.as_str()));
+            lost_variables.sort_unstable();
         }
-        let in_data = module.mentioned_by_globals().collect();
-        let (flows, unchanging) = Default::default();
-        Program { module, gaps, callers, launchers, in_data, flows, unchanging }
+        Program {
+            module,
+            gaps,
+            callers,
+            launchers,
+            in_data,
+            stoppers,
+            lost_variables,
+            has_other_files: !foreign.is_empty(),
+            flows: RefCell::default(),
+            unchanging: RefCell::default(),
+        }
+    }
+
+    pub fn may_stop(&self, function: &str) -> bool {
+        self.stoppers.contains(function)
+    }
+
+    /// The global variables that lost code may name.
+    pub fn variables_in(&self, gap: &Gap) -> Vec<Object<'t>> {
+        let named = self.lost_variables.iter().filter(|(_, name)| gap.words.contains(name));
+        named.map(|&(symbol, _)| Object::Global(symbol)).collect()
+    }
+
+    pub fn is_constant(&self, variable: &str) -> bool {
+        self.module.global(variable).is_some_and(|it| it.constant)
     }
 
     pub fn may_launch(&self, function: &str) -> bool {
@@ -101,11 +142,30 @@ impl<'m, 't> Program<'m, 't> {
     pub fn roots(&self) -> IndexSet<&'t str> {
         let mut roots = IndexSet::new();
         for function in self.module.functions.iter().filter(|it| self.may_launch(it.name)) {
-            if self.is_entry(function) || self.is_named_outside_code(function.name) {
+            if self.is_entry(function)
+                || self.is_named_outside_code(function.name)
+                || self.is_called_back(function.name)
+            {
                 roots.insert(function.name);
             }
         }
+        // Functions that only call each other have callers, and yet no root leads to them.
+        for function in self.module.functions.iter().filter(|it| self.may_launch(it.name)) {
+            if is_exported(function) && !roots.contains(function.name) {
+                let above = all_callers(&self.callers, vec![function.name], |_| true);
+                if !above.iter().any(|caller| roots.contains(caller)) {
+                    roots.insert(function.name);
+                }
+            }
+        }
         roots
+    }
+
+    /// Whether it is a root only because `main` runs code of another file, which could call it.
+    pub fn is_called_back(&self, symbol: &str) -> bool {
+        self.has_other_files
+            && self.module.function(symbol).is_some_and(|it| is_exported(it) && !self.is_entry(it))
+            && !self.is_named_outside_code(symbol)
     }
 
     /// Where a root's arguments come from. Another unit may really pass anything, but a caller that
@@ -155,14 +215,15 @@ impl<'m, 't> Program<'m, 't> {
         reads == function.mentions().filter(|&name| name == variable).count()
     }
 
-    /// Whether another unit is taken to call it. A unit with a `main` counts as the whole program,
-    /// and a kernel as launched by its own unit alone. Reports state that assumption.
+    /// Whether another unit is taken to call it, with any arguments. In a unit with a `main`, that
+    /// is so only if nothing here calls it. A kernel counts as launched by its own unit alone, and
+    /// reports state that assumption.
     fn is_entry(&self, function: &Function) -> bool {
-        let is_whole_program = self.module.function("main").is_some_and(Function::is_defined);
-        let is_local = function.has_keyword("internal") || function.has_keyword("linkonce_odr");
+        let has_main = self.module.function("main").is_some_and(Function::is_defined);
         let mut callers = self.callers.get(function.name).into_iter().flatten();
         let is_uncalled = callers.all(|&caller| caller == function.name);
-        stub_kernel(function.name).is_none() && (is_uncalled || !(is_whole_program || is_local))
+        stub_kernel(function.name).is_none()
+            && (is_uncalled || (!has_main && is_exported(function)))
     }
 
     /// A function's body, if its flow can be followed.
@@ -244,6 +305,44 @@ impl<'m, 't> Program<'m, 't> {
         }
         false
     }
+}
+
+/// Whether another unit can call this very definition, and it is no kernel's stub.
+fn is_exported(function: &Function) -> bool {
+    !function.has_keyword("internal")
+        && !function.has_keyword("linkonce_odr")
+        && !function.name.contains(STUB)
+}
+
+/// The functions that lead to one of some others, through functions that pass a test.
+fn all_callers<'t>(
+    callers: &FxHashMap<&'t str, Vec<&'t str>>,
+    mut pending: Vec<&'t str>,
+    counts: impl Fn(&str) -> bool,
+) -> FxHashSet<&'t str> {
+    let mut found = FxHashSet::default();
+    while let Some(name) = pending.pop() {
+        for &caller in callers.get(name).into_iter().flatten() {
+            if counts(caller) && found.insert(caller) {
+                pending.push(caller);
+            }
+        }
+    }
+    found
+}
+
+/// The functions that run before `main` or after it.
+fn run_at_start_or_end<'t>(module: &Module<'t>) -> Vec<&'t str> {
+    let lists = ["llvm.global_ctors", "llvm.global_dtors"].into_iter();
+    let mut pending: Vec<_> = lists.filter_map(|it| module.global(it)?.initializer).collect();
+    let mut found = Vec::new();
+    while let Some(operand) = pending.pop() {
+        match operand.value {
+            Value::Aggregate(elements) => pending.extend(elements),
+            other => found.extend(other.global()),
+        }
+    }
+    found
 }
 
 /// Where an exception from a block's last call goes.

@@ -10,13 +10,14 @@
 
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::calls::{CallSite, Getter, Running};
+use super::calls::{CallSite, Running};
 use super::evaluate::sort_of;
 use super::loops::{Head, Loop, Loops};
 use super::memory::{FrameId, Object, Source, State, Value, World};
 use super::program::{Flow, Program};
+use super::unknown_code::Getter;
 use super::{Site, Walked};
 use crate::base::deadline::Deadline;
 use crate::front::llvm::parse::{Body, Function, Label, Module, Operand, Operation, Register};
@@ -48,9 +49,11 @@ pub(super) struct Walk<'m, 't> {
     pub steps: usize,
     /// For each running call whose exceptions are followed, the states in which it may throw.
     /// Innermost last.
-    thrown: Vec<Vec<State<'t>>>,
+    pub thrown: Vec<Vec<State<'t>>>,
     /// The latest pointer that a `const` method which was not followed gave for some arguments.
     pub getters: Vec<Getter<'t>>,
+    /// The unknowns that were handed to code which may not return for some of their values.
+    pub restricted: FxHashSet<Term>,
     loops: Loops<'t>,
 }
 
@@ -102,12 +105,14 @@ impl<'m, 't> Walk<'m, 't> {
             steps: 0,
             thrown: Vec::new(),
             getters: Vec::new(),
+            restricted: FxHashSet::default(),
             loops: Loops::default(),
         };
         for _ in 0..MAX_WALKS {
             let known = walk.facts_learnt();
             walk.run_once(body, program.source_of_arguments(root));
             if walk.facts_learnt() == known {
+                walk.world.judge_guesses(&mut walk.sites);
                 return Some(Walked::new(walk.world, walk.sites, program.module.pointer_bits(0)));
             }
             deadline.check().ok()?;
@@ -124,6 +129,7 @@ impl<'m, 't> Walk<'m, 't> {
         self.world = std::mem::take(&mut self.world).restart();
         self.sites.clear();
         self.getters.clear();
+        self.restricted.clear();
         self.steps = 0;
         let mut arguments = Vec::new();
         for parameter in &root.parameters {
@@ -200,16 +206,6 @@ impl<'m, 't> Walk<'m, 't> {
             state.memory.retain(|object, _| !is_own(object));
         }
         returns.into_iter().reduce(|a, b| self.merge_returns(a, b))
-    }
-
-    /// Notes that unknown code, which has had its effect on the state, may throw an exception.
-    pub fn may_throw(&mut self, state: &mut State<'t>) {
-        let Some(thrown) = self.thrown.last_mut() else { return };
-        let throws = self.world.unknown(Sort::Bool, "exception", Source::Input);
-        let mut unwinding = state.clone();
-        unwinding.path.push(throws);
-        thrown.push(unwinding);
-        state.path.push(self.world.pool.not(throws));
     }
 
     /// Whether an exception from this function's calls can lead to a launch. If not, it only runs

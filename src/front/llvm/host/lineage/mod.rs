@@ -9,10 +9,16 @@
 //! k<<<1, 64>>>(job->out, job->in);     so the launch is checked with one buffer, and with two
 //! ```
 
+mod search;
+
+use std::rc::Rc;
+
+use indexmap::IndexSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::memory::{Object, Offset, Source, World};
-use crate::ir::{Op, Term};
+use super::memory::{Cell, Object, Offset, Source, State, Value, World};
+use crate::front::llvm::parse::Type;
+use crate::ir::{Op, Sort, Term};
 
 #[derive(Debug, Default)]
 pub(super) struct Lineage<'t> {
@@ -25,6 +31,18 @@ pub(super) struct Lineage<'t> {
     descents: FxHashMap<Term, Descent<'t>>,
     /// Every pointer that an object has held so far.
     history: FxHashMap<Object<'t>, Vec<Held>>,
+    /// Where each pointer that names an unknown was read.
+    places: FxHashMap<Term, (Object<'t>, Offset)>,
+    /// For a variable, a pointer that stands for the buffers which it owns.
+    owned: FxHashMap<Object<'t>, Term>,
+}
+
+/// What unknown code may have made a pointer from.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Makings<'t> {
+    pub pointers: IndexSet<Term>,
+    /// So may it from any pointer that is read from one of these, even later.
+    pub holders: Vec<Object<'t>>,
 }
 
 #[derive(Clone, Debug)]
@@ -35,8 +53,8 @@ enum Descent<'t> {
     Carried(Carried),
     /// It was read from a place where any of these may have been left.
     Read { object: Object<'t>, offset: Offset, candidates: Vec<Held> },
-    /// Lost code may have made it from any of these.
-    Lost(Vec<Term>),
+    /// Unknown code has made it.
+    Lost(Makings<'t>),
 }
 
 #[derive(Clone, Debug)]
@@ -58,6 +76,8 @@ struct Held {
 pub(super) enum Use {
     Load,
     Store,
+    /// Unknown code may have stored it anywhere in the object, but once.
+    Unknown,
 }
 
 /// A pointer that is one of two.
@@ -142,12 +162,122 @@ impl<'t> World<'t> {
         }
     }
 
-    pub fn note_lost(&mut self, pointer: Term, sources: Vec<Term>) {
-        self.lineage.descents.insert(pointer, Descent::Lost(sources));
+    /// A pointer that unknown code has made. What it points to may hold more of them.
+    pub fn made_from(&mut self, makings: Makings<'t>, sort: Sort) -> Term {
+        let pointer = self.unknown(sort, "", Source::Unread);
+        self.lineage.pointers.insert(pointer);
+        if !makings.pointers.is_empty() || !makings.holders.is_empty() {
+            self.lineage.descents.insert(pointer, Descent::Lost(makings));
+            self.note_left(Object::Pointee(pointer), pointer, Use::Unknown);
+        }
+        pointer
+    }
+
+    pub fn owned_by(&mut self, object: Object<'t>, sort: Sort) -> Term {
+        if let Some(&known) = self.lineage.owned.get(&object) {
+            return known;
+        }
+        let pointer = self.unknown(sort, "", Source::Unread);
+        self.lineage.owned.insert(object, pointer);
+        pointer
+    }
+
+    /// A pointer that stands for the address of a global variable where that is no longer tracked.
+    /// A kernel can be given such a variable as a buffer.
+    pub fn untracked(&mut self, cell: &Cell<'t>) -> Option<Term> {
+        let Value::Address { object: object @ Object::Global(name), .. } = cell.value else {
+            return None;
+        };
+        if name.starts_with(".str") {
+            return None;
+        }
+        let sort = Sort::Bv(cell.size as u32 * 8);
+        let pointers = IndexSet::from([self.owned_by(object, sort)]);
+        Some(self.made_from(Makings { pointers, holders: Vec::new() }, sort))
+    }
+
+    /// Whether a pointer may have been made from the address of a variable.
+    pub fn may_be_into(&mut self, pointer: Term, variable: Object<'t>) -> bool {
+        let own = self.lineage.owned.get(&variable).copied();
+        own.is_some_and(|own| self.may_be_related(pointer, own))
+    }
+
+    /// Notes a copy that may have moved pointers which have no names yet.
+    pub fn note_copied(&mut self, to: &Value<'t>, from: &Value<'t>, sort: Sort) {
+        let [to, from] = [to, from].map(|pointer| match *pointer {
+            Value::Address { object, .. } => Some(object),
+            _ => pointer.term().map(|it| Object::Pointee(self.base(it))),
+        });
+        let (Some(to), Some(from)) = (to, from) else { return };
+        let pointers = self.stored_anywhere_in(from).collect();
+        let copy = self.made_from(Makings { pointers, holders: vec![from] }, sort);
+        self.note_left(to, copy, Use::Unknown);
+    }
+
+    /// What a loop reads from an array may be what a later statement of its last turn stored there.
+    pub fn note_stores_of_last_turn(&mut self, is_even: Term) {
+        let Lineage { history, descents, .. } = &mut self.lineage;
+        for (&object, history) in history.iter() {
+            for (at, read) in history.iter().enumerate() {
+                if read.by != Use::Load || read.pointer < is_even {
+                    continue;
+                }
+                let Held { offset, pointer, .. } = *read;
+                let varies = |offset| matches!(offset, Offset::Variable(_));
+                let may_be_here =
+                    |it: &&Held| it.by != Use::Load && (varies(offset) || varies(it.offset));
+                for &stored in history[at..].iter().filter(may_be_here) {
+                    let first = Descent::Read { object, offset, candidates: Vec::new() };
+                    match descents.entry(pointer).or_insert(first) {
+                        Descent::Read { candidates, .. } => candidates.push(stored),
+                        Descent::Carried(carried) => carried.inputs.push(Some(stored.pointer)),
+                        Descent::Faded(_) | Descent::Lost(_) => {}
+                    }
+                }
+            }
+        }
+    }
+
+    /// The pointers that an object may hold at places that its cells do not show.
+    pub fn stored_anywhere_in(&self, object: Object<'t>) -> impl Iterator<Item = Term> {
+        let history = self.lineage.history.get(&self.ancestor(object)).into_iter().flatten();
+        let is_hidden = |it: &&Held| it.by != Use::Load && matches!(it.offset, Offset::Variable(_));
+        history.filter(is_hidden).map(|it| it.pointer)
+    }
+
+    fn note_left(&mut self, object: Object<'t>, pointer: Term, by: Use) -> Held {
+        let anywhere = self.unknown(Sort::Int, "", Source::Unread);
+        let held = Held { offset: Offset::Variable(anywhere), pointer, by };
+        self.lineage.history.entry(self.ancestor(object)).or_default().push(held);
+        held
+    }
+
+    /// Notes that unknown code may have put a pointer in place of any that an object holds.
+    pub fn leave_in(&mut self, state: &mut State<'t>, object: Object<'t>, pointer: Term, by: Use) {
+        let left = self.note_left(object, pointer, by);
+        let mut cells = state.memory.get(&object).map(|it| (**it).clone()).unwrap_or_default();
+        if cells.is_empty() && self.types.get(&object).is_some_and(Type::is_pointer) {
+            let size = u64::from(self.pool.sort(pointer).width() / 8);
+            cells.insert(0, Cell { size, value: Value::Bits(pointer) });
+        } else {
+            for (&offset, cell) in &mut cells {
+                let Some(old) = cell.value.term().filter(|&it| self.may_be_pointer(it)) else {
+                    continue;
+                };
+                let (new, offset) = (self.new_pointer(old), Offset::Constant(offset));
+                let candidates = vec![Held { offset, pointer: old, by: Use::Store }, left];
+                let object = self.ancestor(object);
+                self.lineage.descents.insert(new, Descent::Read { object, offset, candidates });
+                cell.value = Value::Bits(new);
+            }
+        }
+        if !cells.is_empty() {
+            state.memory.insert(object, Rc::new(cells));
+        }
     }
 
     /// An object that is reached through a faded pointer has the history of the original.
-    fn ancestor(&self, mut object: Object<'t>) -> Object<'t> {
+    pub fn ancestor(&self, mut object: Object<'t>) -> Object<'t> {
         while let Object::Pointee(base) = object {
             let earlier = match self.lineage.descents.get(&base) {
                 Some(&Descent::Faded(original)) => Some(original),
@@ -155,7 +285,7 @@ impl<'t> World<'t> {
                 Some(Descent::Read { candidates, .. }) => candidates.first().map(|it| it.pointer),
                 Some(Descent::Lost(_)) | None => None,
             };
-            let Some(earlier) = earlier else { break };
+            let Some(earlier) = earlier.filter(|&it| it < base) else { break };
             object = Object::Pointee(earlier);
         }
         object
@@ -170,9 +300,10 @@ impl<'t> World<'t> {
         let object = self.ancestor(object);
         let history = self.lineage.history.entry(object).or_default();
         if by == Use::Load {
+            self.lineage.places.insert(pointer, (object, offset));
             let may_be_here = |held: &&Held| match (held.offset, offset) {
                 (Offset::Constant(_), Offset::Constant(_)) => held.offset == offset,
-                _ => held.offset == offset || held.by == Use::Store,
+                _ => held.offset == offset || held.by != Use::Load,
             };
             let candidates: Vec<Held> = history.iter().filter(may_be_here).copied().collect();
             if !candidates.is_empty() {
@@ -187,80 +318,5 @@ impl<'t> World<'t> {
         let history = self.lineage.history.get(&self.ancestor(object))?;
         let first = history.iter().find(|held| held.offset == Offset::Constant(offset))?;
         (first.by == Use::Load).then_some(first.pointer)
-    }
-
-    /// Whether two pointers may descend from one. It searches backwards through pairs of values
-    /// that they may have had at one time, so two buffers that a loop swaps stay apart.
-    pub fn may_be_related(&mut self, first: Term, second: Term) -> bool {
-        let (mut pending, mut seen) = (vec![[first, second]], FxHashSet::default());
-        while let Some(pair) = pending.pop() {
-            let [a, b] = pair.map(|pointer| self.base(pointer));
-            if self.pool.value(a).is_some() || self.pool.value(b).is_some() {
-                continue;
-            }
-            if a == b {
-                return true;
-            }
-            // A term is made after those that it comes from.
-            let (earlier, later) = (a.min(b), a.max(b));
-            if !seen.insert([earlier, later]) {
-                continue;
-            }
-            if let Some(pairs) = self.joint_parents(earlier, later) {
-                pending.extend(pairs);
-            } else if let Some(parents) = self.parents(later) {
-                pending.extend(parents.into_iter().map(|parent| [earlier, parent]));
-            } else if !self.lineage.allocations.contains(&later) {
-                let parents = self.parents(earlier).unwrap_or_default();
-                pending.extend(parents.into_iter().map(|parent| [parent, later]));
-            }
-        }
-        false
-    }
-
-    fn parents(&self, pointer: Term) -> Option<Vec<Term>> {
-        if let Some([_, then, otherwise]) = self.pool.parts(pointer, Op::Ite) {
-            return Some(vec![then, otherwise]);
-        }
-        Some(match self.lineage.descents.get(&pointer)? {
-            &Descent::Faded(original) => vec![original],
-            Descent::Carried(carried) => carried.inputs.iter().flatten().copied().collect(),
-            Descent::Read { candidates, .. } => candidates.iter().map(|it| it.pointer).collect(),
-            Descent::Lost(sources) => sources.clone(),
-        })
-    }
-
-    /// The pairs that two pointers can come from, if one event chose both.
-    fn joint_parents(&self, first: Term, second: Term) -> Option<Vec<[Term; 2]>> {
-        if let Some([condition, a, b]) = self.pool.parts(first, Op::Ite)
-            && let Some([same, c, d]) = self.pool.parts(second, Op::Ite)
-        {
-            return (condition == same).then(|| vec![[a, c], [b, d]]);
-        }
-        match (self.lineage.descents.get(&first)?, self.lineage.descents.get(&second)?) {
-            (Descent::Carried(a), Descent::Carried(b))
-                if a.is_even == b.is_even && a.inputs.len() == b.inputs.len() =>
-            {
-                Some(a.inputs.iter().zip(&b.inputs).filter_map(|(&a, &b)| Some([a?, b?])).collect())
-            }
-            (
-                Descent::Read { object, offset, candidates },
-                Descent::Read { object: same, offset: other, candidates: others },
-            ) if object == same && offset != other => {
-                // Two indices that are computed differently are taken to pick different elements.
-                // One store fills several only if its own index varies.
-                let is_repeated = |held: &Held| {
-                    matches!(held.offset, Offset::Variable(_))
-                        && !self.lineage.allocations.contains(&held.pointer)
-                };
-                let mut pairs = Vec::new();
-                for a in candidates {
-                    let apart = others.iter().filter(|b| a.offset != b.offset || is_repeated(a));
-                    pairs.extend(apart.map(|b| [a.pointer, b.pointer]));
-                }
-                Some(pairs)
-            }
-            _ => None,
-        }
     }
 }

@@ -1,0 +1,56 @@
+//! Tells the functions of system libraries from those that another file of the program defines.
+//!
+//! A library calls none of the program's functions by name, makes no pointer into one of its
+//! buffers, and does not check its sizes. A name that is missing here only costs precision.
+
+use crate::front::llvm::parse::base_name;
+
+/// The names that C and C++ reserve, and those of libraries that mark theirs.
+const PREFIXES: &str = "llvm. __ _Unwind_ _ZSt _ZNS _ZNKS _ZNRS _ZNKRS _ZNOS _ZN9__gnu_cxx \
+    _ZNK9__gnu_cxx _Znw _Zna _Zdl _Zda pthread_ omp_ MPI_ cudaGetError cublas cudnn cufft curand \
+    cusolver cusparse nccl nvtx";
+
+const C_LIBRARY: &str = "_Exit _exit abort abs access aligned_alloc atexit atof atoi atol atoll \
+    basename bsearch bzero calloc clock clock_gettime close closedir ctime difftime div drand48 \
+    exit fclose feof ferror fflush fgetc fgets fileno fopen fopen64 fprintf fputc fputs fread free \
+    fscanf fseek fstat ftell fwrite getc getchar getenv getline getopt getopt_long getpid \
+    getrusage gettimeofday gmtime isalnum isalpha isdigit islower isspace isupper labs llabs \
+    localtime lrand48 lseek malloc memalign memchr memcmp memcpy memmove memset mkdir mmap munmap \
+    nanosleep open opendir perror posix_memalign printf putc putchar puts qsort rand rand_r random \
+    read readdir realloc remove rewind scanf setbuf setenv setlocale setvbuf signal sleep snprintf \
+    sprintf srand srand48 srandom sscanf stat strcasecmp strcat strchr strcmp strcpy strdup \
+    strerror strftime strlen strncasecmp strncat strncmp strncpy strrchr strstr strtod strtof \
+    strtok strtol strtold strtoll strtoul strtoull sysconf system time tolower toupper ungetc \
+    unlink usleep vfprintf vprintf vsnprintf vsprintf write";
+
+/// Each also with `f` or `l` at its end.
+const MATHEMATICS: &str = "acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf \
+    erfc exp exp2 expm1 fabs floor fma fmax fmin fmod frexp hypot ldexp lgamma llrint llround log \
+    log10 log1p log2 lrint lround modf nan nearbyint nextafter pow remainder rint round scalbn sin \
+    sincos sinh sqrt tan tanh tgamma trunc";
+
+/// Those after which the caller does not go on.
+pub(super) const STOPS: [&str; 6] =
+    ["exit", "_exit", "_Exit", "abort", "__assert_fail", "__cxa_throw"];
+
+pub(super) fn is_library(symbol: &str) -> bool {
+    let is_one_of = |names: &str, name: &str| names.split(' ').any(|it| it == name);
+    PREFIXES.split(' ').any(|prefix| symbol.starts_with(prefix))
+        || base_name(symbol).0.starts_with("__")
+        || is_one_of(C_LIBRARY, symbol)
+        || is_one_of(MATHEMATICS, symbol)
+        || symbol.strip_suffix(['f', 'l']).is_some_and(|stem| is_one_of(MATHEMATICS, stem))
+}
+
+/// Whether a function of a library may put one pointer in several elements of an array.
+pub(super) fn fills_arrays(symbol: &str) -> bool {
+    let parts = ["copy", "fill", "memcpy", "memmove", "range_init", "relocate"];
+    is_library(symbol) && parts.iter().any(|part| symbol.contains(part))
+}
+
+/// Whether a word of the source names a function that copies, fills or frees device memory, or
+/// computes on it. Those take their buffers by value.
+pub(super) fn takes_buffers(word: &str) -> bool {
+    let prefixes = ["cudaMemcpy", "cudaMemset", "cudaMalloc", "cudaFree", "cublas", "cudnn"];
+    prefixes.iter().any(|prefix| word.starts_with(prefix)) && !word.ends_with("_t")
+}

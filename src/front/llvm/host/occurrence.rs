@@ -1,0 +1,142 @@
+//! Finds which of the cases that a launch is proved for were seen to occur.
+//!
+//! A proof covers every entry of a table, both orders of two buffers that a loop swaps, and every
+//! exception. A fault may be confirmed only in a case that the host does reach:
+//!
+//! ```text
+//! int sizes[] = {32, 64, 256};
+//! for (int i = 0; i < 2; i++) k<<<1, sizes[i]>>>();     256 never occurs
+//! ```
+//!
+//! Nothing here changes what is proved.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Site;
+use super::memory::{Source, World};
+use crate::ir::{Op, Term};
+
+#[derive(Debug, Default)]
+pub(super) struct Guesses {
+    pub picks: Vec<Pick>,
+    pub loops: Vec<Turns>,
+    /// For each call of unknown code, whether it throws.
+    pub exceptions: Vec<Term>,
+}
+
+/// An unknown that stands for any entry of a table.
+#[derive(Debug)]
+pub(super) struct Pick {
+    pub value: Term,
+    /// In bytes, as an integer.
+    pub offset: Term,
+    pub entry_size: u64,
+    pub entries: u64,
+}
+
+/// One way round a loop.
+#[derive(Debug)]
+pub(super) struct Turns {
+    pub is_even: Term,
+    pub counters: Vec<Counter>,
+    /// What holds at the end of a turn.
+    pub path: Vec<Term>,
+}
+
+/// A number that each turn computes from its last value.
+#[derive(Debug)]
+pub(super) struct Counter {
+    pub at_head: Term,
+    pub first: Term,
+    pub next: Term,
+}
+
+/// Values for some unknowns.
+type Values = FxHashMap<Term, Term>;
+
+impl<'t> World<'t> {
+    pub fn unknowns_in(&self, terms: impl IntoIterator<Item = Term>) -> Vec<Term> {
+        let mut found = Vec::new();
+        self.pool.walk(terms, |term| {
+            if matches!(self.pool.op(term), Op::Apply(_)) {
+                found.push(term);
+            }
+            true
+        });
+        found
+    }
+
+    /// Keeps the guesses that were not seen to occur from confirming a fault.
+    pub fn judge_guesses(&mut self, sites: &mut [Site<'t>]) {
+        let Guesses { picks, loops, exceptions } = std::mem::take(&mut self.guesses);
+        for turns in &loops {
+            let mut both = self.first_turns(turns, 2);
+            let mut reaches = |site: &Site| both.iter_mut().all(|it| self.allows(&site.path, it));
+            if !sites.iter().all(&mut reaches) || both.len() < 2 {
+                let Op::Apply(symbol) = self.pool.op(turns.is_even) else { continue };
+                self.symbols[symbol].source = Source::Unread;
+            }
+        }
+        for pick in &picks {
+            let mut indices = self.indices(pick, &loops);
+            for site in sites.iter_mut() {
+                if !self.picks_every_entry(pick, &mut indices, &site.path) {
+                    site.restricted.insert(pick.value);
+                }
+            }
+        }
+        let never = self.pool.bool(false);
+        let mut calm: Values = exceptions.iter().map(|&throws| (throws, never)).collect();
+        for site in sites {
+            site.restricted.extend(&exceptions);
+            site.is_supposed |=
+                site.path.iter().any(|&it| self.pool.substitute(it, &mut calm) == never);
+        }
+    }
+
+    /// Whether the conditions that speak of these unknowns hold, or are up to the inputs.
+    fn allows(&mut self, path: &[Term], values: &mut Values) -> bool {
+        let conditions: Vec<Term> = path.iter().flat_map(|&it| self.pool.conjuncts(it)).collect();
+        conditions.into_iter().all(|condition| {
+            let fixed = self.pool.substitute(condition, values);
+            fixed == condition || !(self.pool.is(fixed, 0) || self.is_unread(fixed))
+        })
+    }
+
+    /// The counters in each of the first turns that the loop is seen to start.
+    fn first_turns(&mut self, turns: &Turns, most: u64) -> Vec<Values> {
+        let mut values: Values = turns.counters.iter().map(|it| (it.at_head, it.first)).collect();
+        let tested = self.unknowns_in(turns.path.iter().copied());
+        let is_counted = turns.counters.iter().any(|it| tested.contains(&it.at_head));
+        let mut found = vec![values.clone()];
+        while is_counted && (found.len() as u64) < most && self.allows(&turns.path, &mut values) {
+            let step = |it: &Counter| (it.at_head, self.pool.substitute(it.next, &mut values));
+            values = turns.counters.iter().map(step).collect();
+            found.push(values.clone());
+        }
+        found
+    }
+
+    /// Some values that the index is seen to take.
+    fn indices(&mut self, pick: &Pick, loops: &[Turns]) -> Vec<Values> {
+        let &[index] = &self.unknowns_in([pick.offset])[..] else { return Vec::new() };
+        if !self.is_unread(index) {
+            let sort = self.pool.sort(index);
+            let fix = |value| Values::from_iter([(index, self.pool.constant(sort, value))]);
+            return (0..pick.entries).map(fix).collect();
+        }
+        let counts = |turns: &&Turns| turns.counters.iter().any(|it| it.at_head == index);
+        let turns = loops.iter().find(counts);
+        turns.map(|turns| self.first_turns(turns, pick.entries)).unwrap_or_default()
+    }
+
+    fn picks_every_entry(&mut self, pick: &Pick, indices: &mut [Values], path: &[Term]) -> bool {
+        let mut offsets = FxHashSet::default();
+        for values in indices {
+            if self.allows(path, values) {
+                offsets.insert(self.pool.substitute(pick.offset, values));
+            }
+        }
+        (0..pick.entries).all(|entry| offsets.contains(&self.pool.int(entry * pick.entry_size)))
+    }
+}

@@ -1,0 +1,263 @@
+//! What a call that is not followed, or code that was cut, may do with what it is given.
+//!
+//! It may change every exposed object, which [`super::memory`] sees to. Beyond that:
+//!
+//! ```text
+//! b = view(a);   view(&b, a);     b may point into the buffer of a
+//! check(n);                       it may not return for some n, so no witness may choose n
+//! configure(job);                 the fields of job are no longer up to the caller
+//! ```
+
+use indexmap::IndexSet;
+
+use super::evaluate::{scalars, sort_of, tracked_size};
+use super::library;
+use super::lineage::{Makings, Use};
+use super::memory::{Cell, Cells, MAX_BYTES, Object, Source, State, Value};
+use super::walk::{Frame, Walk};
+use crate::front::llvm::parse::{Passing, Type};
+use crate::ir::{Sort, Term};
+
+/// All that can be reached from one argument.
+#[derive(Default)]
+struct Reach<'t> {
+    objects: IndexSet<Object<'t>>,
+    terms: IndexSet<Term>,
+}
+
+/// A call of a `const` method that was not followed, and the pointer that it gave.
+pub(super) struct Getter<'t> {
+    method: &'t str,
+    arguments: Vec<Value<'t>>,
+    result: Term,
+}
+
+impl<'m, 't> Walk<'m, 't> {
+    /// Runs a call that is not followed, and gives its result.
+    pub fn unknown_call(
+        &mut self,
+        state: &mut State<'t>,
+        callee: &Value<'t>,
+        arguments: &[Value<'t>],
+        result: &Type,
+    ) -> Value<'t> {
+        let name = if let Value::Function(name) = *callee { Some(name) } else { None };
+        let given: Vec<Reach> = arguments.iter().map(|it| self.reach(state, it)).collect();
+        for value in arguments.iter().chain([callee]) {
+            self.world.escape(value);
+        }
+        self.world.forget_exposed(state);
+        self.note_overwritten(&given);
+        if name.is_none_or(|name| self.program.may_stop(name)) {
+            self.restrict(&given);
+        }
+        // The standard library's templates and a copy of unknown length do move pointers.
+        let moves_no_pointer = |name: &str| {
+            library::is_library(name)
+                && !name.starts_with("llvm.")
+                && !self.module.function(name).is_some_and(|it| it.is_defined())
+        };
+        let value = if name.is_some_and(moves_no_pointer) {
+            self.unknown(result)
+        } else {
+            let value = self.made_result(&given, result);
+            self.exchange_pointers(state, &given, name);
+            value
+        };
+        let throws = self.may_throw(state);
+        if name != Some("__cxa_throw") {
+            self.world.guesses.exceptions.extend(throws);
+        }
+        match name.filter(|name| name.starts_with("_ZNK") && result.is_pointer()) {
+            Some(method) => self.getter_result(method, arguments, value),
+            None => value,
+        }
+    }
+
+    /// Lost code is unknown code that can also change the local variables that it named, and keep
+    /// their addresses.
+    pub fn gap(&mut self, frame: &Frame<'m, 't>, state: &mut State<'t>, number: Option<u64>) {
+        let gap = number.and_then(|it| self.program.gaps.by_number.get(&(it as usize)));
+        let is_result = |register| {
+            let mut parameters = frame.body.parameters.iter();
+            parameters.any(|it| it.register == register && matches!(it.passing, Passing::Result(_)))
+        };
+        let (mut named, mut spelt) = (Vec::new(), Vec::new());
+        for (register, value) in frame.values.iter() {
+            let Some(Value::Address { object, .. }) = *value else { continue };
+            let slot = frame.body.registers[register];
+            let is_named = gap.is_none_or(|gap| gap.may_name(slot));
+            if (object == Object::Local(frame.id, register) && is_named) || is_result(register) {
+                named.push(object);
+                // Clang's own temporaries have numbers for names.
+                spelt.extend((!slot.starts_with(|c: char| c.is_ascii_digit())).then_some(object));
+            }
+        }
+        spelt.extend(gap.into_iter().flat_map(|it| self.program.variables_in(it)));
+        let given: Vec<Reach> = spelt.iter().map(|it| self.reach(state, &it.at(0))).collect();
+        self.world.lent.extend(named);
+        self.world.forget_exposed(state);
+        self.note_overwritten(&given);
+        // A call of the runtime is most often cut for the macro that checks its status.
+        if !gap.is_some_and(|gap| gap.words.iter().any(|word| library::takes_buffers(word))) {
+            self.restrict(&given);
+            self.exchange_pointers(state, &given, None);
+        }
+        let throws = self.may_throw(state);
+        self.world.guesses.exceptions.extend(throws);
+    }
+
+    fn reach(&self, state: &State<'t>, argument: &Value<'t>) -> Reach<'t> {
+        let (mut reach, mut pending) = (Reach::default(), vec![argument]);
+        while let Some(value) = pending.pop() {
+            let object = match *value {
+                Value::Address { object: Object::Global(name), .. }
+                    if self.program.is_constant(name) =>
+                {
+                    continue;
+                }
+                Value::Address { object, .. } => object,
+                Value::Bits(term) if self.world.pool.value(term).is_none() => {
+                    reach.terms.insert(term);
+                    if !self.world.may_be_pointer(term) {
+                        continue;
+                    }
+                    Object::Pointee(self.world.base(term))
+                }
+                Value::Either(ref choice) => {
+                    pending.extend([&choice.then, &choice.otherwise]);
+                    continue;
+                }
+                Value::Bits(_) | Value::Function(_) => continue,
+            };
+            if reach.objects.insert(object) {
+                let cells = state.memory.get(&object).into_iter().flat_map(|it| it.values());
+                pending.extend(cells.map(|cell| &cell.value));
+            }
+        }
+        reach
+    }
+
+    fn note_overwritten(&mut self, given: &[Reach<'t>]) {
+        for &object in given.iter().flat_map(|it| &it.objects) {
+            self.world.note_overwritten(object);
+        }
+    }
+
+    fn restrict(&mut self, given: &[Reach<'t>]) {
+        let terms = given.iter().flat_map(|it| &it.terms).copied();
+        self.restricted.extend(self.world.unknowns_in(terms));
+    }
+
+    /// The pointers that some arguments lead to, and the objects that may hold unseen ones.
+    fn makings<'a>(&mut self, given: impl Iterator<Item = &'a Reach<'t>>) -> Makings<'t>
+    where
+        't: 'a,
+    {
+        let mut makings = Makings::default();
+        for Reach { objects, terms } in given {
+            makings.pointers.extend(terms.iter().filter(|&&it| self.world.may_be_pointer(it)));
+            for &object in objects {
+                makings.pointers.extend(self.world.stored_anywhere_in(object));
+                if matches!(object, Object::Global(_)) {
+                    makings.pointers.insert(self.world.owned_by(object, self.pointer_sort()));
+                }
+                if !matches!(object, Object::Local(..)) {
+                    makings.holders.push(object);
+                }
+            }
+        }
+        makings
+    }
+
+    /// Each pointer in it may be made from any of the arguments.
+    fn made_result(&mut self, given: &[Reach<'t>], ty: &Type) -> Value<'t> {
+        let mut fields = scalars(ty);
+        fields.retain(|(_, field)| field.is_pointer());
+        if fields.is_empty() || ty.size() > MAX_BYTES {
+            return self.unknown(ty);
+        }
+        let mut makings = self.makings(given.iter());
+        for &object in given.iter().flat_map(|it| &it.objects) {
+            // A structure may own a buffer that no field of it has shown.
+            let is_number = matches!(self.world.types.get(&object), Some(Type::Int(_)));
+            if !is_number && matches!(object, Object::Local(..)) {
+                makings.pointers.insert(self.world.owned_by(object, self.pointer_sort()));
+                makings.holders.push(object);
+            }
+        }
+        let mut cells = Cells::new();
+        for (offset, field) in fields {
+            let value = Value::Bits(self.world.made_from(makings.clone(), sort_of(field)));
+            cells.extend(tracked_size(field).map(|size| (offset, Cell { size, value })));
+        }
+        Value::Bits(self.world.concatenate(&cells, ty.size(), ""))
+    }
+
+    /// What one argument leads to may have been given a pointer that is made from the others.
+    fn exchange_pointers(
+        &mut self,
+        state: &mut State<'t>,
+        given: &[Reach<'t>],
+        callee: Option<&str>,
+    ) {
+        let others = |at| given.iter().enumerate().filter(move |it| it.0 != at).map(|it| it.1);
+        let all: Vec<Makings> = (0..given.len()).map(|at| self.makings(others(at))).collect();
+        let sort = self.pointer_sort();
+        let by = if callee.is_some_and(library::fills_arrays) { Use::Store } else { Use::Unknown };
+        for (own, mut makings) in given.iter().zip(all) {
+            // A container's pointers to its own storage do not end up among its elements.
+            if callee.is_some_and(library::is_library) {
+                let ancestor = |object| self.world.ancestor(object);
+                let storage: Vec<Object> = own.objects.iter().map(|&it| ancestor(it)).collect();
+                let is_other = |object| !storage.contains(&ancestor(object));
+                makings.pointers.retain(|&it| is_other(Object::Pointee(self.world.base(it))));
+                makings.holders.retain(|&it| is_other(it));
+            }
+            if own.objects.is_empty() || (makings.pointers.is_empty() && makings.holders.is_empty())
+            {
+                continue;
+            }
+            let made = self.world.made_from(makings, sort);
+            for &object in &own.objects {
+                self.world.leave_in(state, object, made, by);
+            }
+        }
+    }
+
+    pub fn pointer_sort(&self) -> Sort {
+        Sort::Bv(self.module.pointer_bits(0))
+    }
+
+    /// A `const` method most likely gives the pointer that it gave before.
+    fn getter_result(
+        &mut self,
+        method: &'t str,
+        arguments: &[Value<'t>],
+        value: Value<'t>,
+    ) -> Value<'t> {
+        let Some(result) = value.term() else { return value };
+        let is_same = |it: &&Getter| it.method == method && it.arguments == arguments;
+        if let Some(again) =
+            self.getters.iter().find(is_same).and_then(|it| self.world.fade(it.result))
+        {
+            self.world.lineage.unobserved.remove(&again);
+            return Value::Bits(again);
+        }
+        self.world.lineage.pointers.insert(result);
+        self.getters.push(Getter { method, arguments: arguments.to_vec(), result });
+        value
+    }
+
+    /// Notes that unknown code, which has had its effect on the state, may throw an exception.
+    /// Gives the condition under which it does, if exceptions are followed here.
+    pub fn may_throw(&mut self, state: &mut State<'t>) -> Option<Term> {
+        let thrown = self.thrown.last_mut()?;
+        let throws = self.world.unknown(Sort::Bool, "exception", Source::Input);
+        let mut unwinding = state.clone();
+        unwinding.path.push(throws);
+        thrown.push(unwinding);
+        state.path.push(self.world.pool.not(throws));
+        Some(throws)
+    }
+}

@@ -1,0 +1,187 @@
+//! Host code that is not followed neither helps a proof nor confirms a fault.
+
+use crate::support::{Tree, text};
+
+/// Safe unless its arguments are one buffer.
+const SHIFT: &str =
+    "__global__ void k(int *out, const int *in) { out[threadIdx.x] = in[threadIdx.x + 1]; }";
+
+/// Safe in one block of at most 32 threads.
+const FOLD: &str = "__global__ void k(int *a) { a[threadIdx.x % 32] = threadIdx.x; }";
+
+/// Holds each piece of host code to the worst verdict of the kernel's results.
+fn check(kernel: &str, expected: &str, hosts: &[&str]) {
+    let mut wrong = Vec::new();
+    for host in hosts {
+        let results = Tree::new(&[("k.cu", &format!("{kernel}\n{host}"))]).kernels("k.cu");
+        let has = |verdict: &&str| results.iter().any(|it| text(&it["verdict"]) == *verdict);
+        let worst = ["rejected", "defect", "unknown", "verified"].into_iter().find(has);
+        if worst != Some(expected) {
+            wrong.push((worst, host));
+        }
+    }
+    assert!(wrong.is_empty(), "not {expected}: {wrong:#?}");
+}
+
+#[test]
+fn unknown_code_may_make_one_pointer_from_another() {
+    let doubtful = [
+        "int *view(int *); void run(int *a) { k<<<1, 64>>>(a, view(a)); }",
+        "void view(int **, int *); void run(int *a) { int *b; view(&b, a); k<<<1, 64>>>(a, b); }",
+        "void view(int *&, int *); void run(int *a, int *b) { view(b, a); k<<<1, 64>>>(a, b); }",
+        "struct S { int *p; long n; }; S view(int *); void run(int *a) { k<<<1, 64>>>(a, view(a).p); }",
+        "struct S { int *p; long n[4]; }; S view(int *);
+         void run(int *a) { S s = view(a); k<<<1, 64>>>(a, s.p); }",
+        "struct S { int *p; int *get(); }; void run(S *s) { int *a = s->get(); k<<<1, 64>>>(a, s->p); }",
+        "struct S { long h; int *get(); }; void run() { S s; k<<<1, 64>>>(s.get(), s.get()); }",
+        "void run(int *a, int *b) { LIB_COPY(b, a); k<<<1, 64>>>(a, b); }",
+        "void run(int *a, int *b) { b = lib_view(a); k<<<1, 64>>>(a, b); }",
+        "int *a, *b; void run() { b = lib_view(a); k<<<1, 64>>>(a, b); }",
+        "struct S { int *p; long n; }; void run(S *s, S *t) { *t = *s; k<<<1, 64>>>(s->p, t->p); }",
+        "__managed__ int a[99]; int *view(int *); void run() { k<<<1, 64>>>(a, view(a)); }",
+        "__managed__ int a[99]; void run() { int *b = a;
+         for (int i = 0; i < 9; i++, b++) k<<<1, 64>>>(a, b); }",
+        "#include <vector>\nvoid run(int *a) { std::vector<int *> v{a, a}; k<<<1, 64>>>(v[0], v[1]); }",
+    ];
+    check(SHIFT, "unknown", &doubtful);
+    let apart = [
+        "int *view(int *); void run(int *a, int *b) { k<<<1, 64>>>(view(a), view(b)); }",
+        "int *make(int, const char *); void run() { k<<<1, 64>>>(make(9, \"\"), make(9, \"\")); }",
+        "void make(int **, int **); void run() { int *a, *b; make(&a, &b); k<<<1, 64>>>(a, b); }",
+        "void use(int *, int *); void run(int *a, int *b) { use(a, b); k<<<1, 64>>>(a, b); }",
+        "struct S { int *p, *q; }; void load(S *, char *);
+         void run(char *path) { S s; load(&s, path); k<<<1, 64>>>(s.p, s.q); }",
+        "void run(int *a, int *b) { CHECK(cudaMemcpy(a, b, 4, cudaMemcpyDefault)); k<<<1, 64>>>(a, b); }",
+    ];
+    check(SHIFT, "verified", &apart);
+}
+
+#[test]
+fn the_runtime_gives_second_pointers_to_a_buffer() {
+    let hosts = [
+        "void run(int *a) { int *b; cudaHostGetDevicePointer(&b, a, 0); k<<<1, 64>>>(a, b); }",
+        "__device__ int cells[99]; void run() { int *a, *b; cudaGetSymbolAddress((void **)&a, cells);
+         cudaGetSymbolAddress((void **)&b, cells); k<<<1, 64>>>(a, b); }",
+    ];
+    check(SHIFT, "defect", &hosts);
+}
+
+#[test]
+fn two_elements_are_apart_only_if_their_indices_certainly_differ() {
+    let check_indices = |expected, pairs: &[(&str, &str)]| {
+        for (first, second) in pairs {
+            let launch = format!("k<<<1, 64>>>(a[{first}], a[{second}]);");
+            let given = format!("void run(int **a, int i, int j, unsigned u) {{ {launch} }}");
+            let own = format!(
+                "void run(int *p, int *q, int *r, int i, int j, unsigned u) {{
+                   int *a[] = {{p, q, r}}; {launch} }}"
+            );
+            check(SHIFT, expected, &[&given, &own]);
+        }
+    };
+    let may_meet = [("i", "j"), ("i", "0"), ("i", "2 - i"), ("u % 3", "(u + 1) % 3")];
+    check_indices("unknown", &may_meet);
+    let differ = [
+        ("i", "1 - i"),
+        ("i", "i + 1"),
+        ("i", "!i"),
+        ("u", "u + 1"),
+        ("i % 2", "(i + 1) % 2"),
+        ("u % 2", "(u + 1) % 2"),
+        ("i % 3", "(i + 1) % 3"),
+        ("i & 1", "(i & 1) ^ 1"),
+    ];
+    check_indices("verified", &differ);
+    let hosts = [
+        "void run(int **a, int *last) { for (int i = 0; i < 9; i++) {
+         k<<<1, 64>>>(last, a[i]); last = a[i + 1]; } }",
+        "void run(int **a, int *b) { for (int i = 0; i < 9; i++) {
+         k<<<1, 64>>>(a[i], b); a[i + 1] = b; } }",
+        "struct S { int *p; long n; }; void run(int *a, int *b, int i) {
+         S all[] = {{a, 1}, {b, 2}}; S s = all[i]; k<<<1, 64>>>(a, s.p); }",
+    ];
+    check(SHIFT, "unknown", &hosts);
+}
+
+#[test]
+fn main_is_not_the_only_caller() {
+    let with_main = |expected, others: &[&str]| {
+        for other in others {
+            let host = format!(
+                "#include <stdlib.h>\n#include <pthread.h>\nint *a; static int n = 64;
+                 static void go() {{ k<<<1, n>>>(a); }}
+                 {other}
+                 int main() {{ n = 32; go(); n = 64; more(); }}"
+            );
+            check(FOLD, expected, &[&host]);
+        }
+    };
+    let others = [
+        "void more() { atexit(go); }",
+        "struct S { ~S() { go(); } } s; void more() {}",
+        "void (*hook)() = go; void more() {}",
+        "void *entry(void *) { go(); return 0; } void more() { pthread_t t; pthread_create(&t, 0, entry, 0); }",
+        "void ping(int); void pong(int i) { go(); ping(i); } void ping(int i) { if (i) pong(i - 1); }
+         void more() {}",
+    ];
+    with_main("unknown", &others);
+    with_main("verified", &["void more() {}"]);
+    for attribute in ["constructor", "destructor"] {
+        let host = format!(
+            "int *a, n = 64; __attribute__(({attribute})) void go() {{ k<<<1, n>>>(a); }}
+             int main() {{ n = 32; go(); n = 64; }}"
+        );
+        check(FOLD, "unknown", &[&host]);
+    }
+}
+
+#[test]
+fn another_file_may_call_back() {
+    let program = |linkage: &str, call: &str, threads: u32| {
+        format!(
+            "#include <stdio.h>\nvoid other(); {linkage} void go(int *a, int n) {{ k<<<1, n>>>(a); }}
+             int main() {{ {call}; go(new int[32], {threads}); }}"
+        )
+    };
+    check(FOLD, "unknown", &[&program("", "other()", 32)]);
+    check(FOLD, "defect", &[&program("", "other()", 64)]);
+    check(FOLD, "verified", &[&program("static", "other()", 32), &program("", "getchar()", 32)]);
+}
+
+#[test]
+fn a_binding_of_a_texture_counts_though_it_was_cut() {
+    let kernel = "texture<int> t;
+        __global__ void k(int *a) { a[threadIdx.x] = tex1Dfetch(t, threadIdx.x + 1); }";
+    let cut = "void run(int *a) { CHECK(cudaBindTexture(0, t, a)); k<<<1, 64>>>(a); }";
+    check(kernel, "unknown", &[cut]);
+    check(kernel, "verified", &["void run(int *a) { k<<<1, 64>>>(a); }"]);
+}
+
+#[test]
+fn a_fault_is_confirmed_only_in_a_case_that_was_seen_to_occur() {
+    let unseen = [
+        "void check(int); void run(int *a, int n) { check(n); k<<<1, n>>>(a); }",
+        "void run(int *a, int n) { int m = n; CHECK(n <= 32); k<<<1, m>>>(a); }",
+        "struct S { int n; }; void set(S *); void run(int *a, S *s) { set(s); k<<<1, s->n>>>(a); }",
+        "void run(int *a) { int t[] = {16, 32, 64}; for (int i = 0; i < 2; i++) k<<<1, t[i]>>>(a); }",
+        "void run(int *a, int i) { int t[] = {16, 32, 64}; int n = t[i]; if (i < 2) k<<<1, n>>>(a); }",
+        "void f(); void run(int *a) { try { f(); } catch (...) { k<<<1, 64>>>(a); } }",
+        "void f(); void run(int *a) { int n = 32; try { f(); } catch (...) { n = 64; } k<<<1, n>>>(a); }",
+    ];
+    check(FOLD, "unknown", &unseen);
+    let seen = [
+        "void check(int); void run(int *a, int n) { check(n); k<<<1, 64>>>(a); }",
+        "void check(int); void run(int *a) { int n = 64; check(n); k<<<1, n>>>(a); }",
+        "void run(int *a) { int t[] = {16, 32, 64}; for (int i = 0; i < 3; i++) k<<<1, t[i]>>>(a); }",
+        "void run(int *a) { try { throw 1; } catch (...) { k<<<1, 64>>>(a); } }",
+    ];
+    check(FOLD, "defect", &seen);
+    let swaps = |turns: u32| {
+        format!(
+            "void run(int *pool) {{ int *a = pool, *b = pool + 64; for (int i = 0; i < {turns}; i++) {{
+               k<<<1, 64>>>(a, b); int *old = a; a = b; b = old; }} }}"
+        )
+    };
+    check(SHIFT, "unknown", &[&swaps(1)]);
+    check(SHIFT, "defect", &[&swaps(2)]);
+}
