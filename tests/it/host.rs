@@ -42,6 +42,8 @@ fn unknown_code_may_make_one_pointer_from_another() {
         "__managed__ int a[99]; void run() { int *b = a;
          for (int i = 0; i < 9; i++, b++) k<<<1, 64>>>(a, b); }",
         "#include <vector>\nvoid run(int *a) { std::vector<int *> v{a, a}; k<<<1, 64>>>(v[0], v[1]); }",
+        "void run(int *a) { Missing b = a; k<<<1, 64>>>(a, b); }",
+        "void run(Missing a) { k<<<1, 64>>>(a, a); }",
     ];
     check(SHIFT, "unknown", &doubtful);
     let apart = [
@@ -52,6 +54,7 @@ fn unknown_code_may_make_one_pointer_from_another() {
         "struct S { int *p, *q; }; void load(S *, char *);
          void run(char *path) { S s; load(&s, path); k<<<1, 64>>>(s.p, s.q); }",
         "void run(int *a, int *b) { CHECK(cudaMemcpy(a, b, 4, cudaMemcpyDefault)); k<<<1, 64>>>(a, b); }",
+        "void run(int *a, int *b) { Missing c = b; k<<<1, 64>>>(a, c); }",
     ];
     check(SHIFT, "verified", &apart);
 }

@@ -150,6 +150,10 @@ impl<'m, 't> Walk<'m, 't> {
             return then.into_iter().chain(otherwise).reduce(|a, b| self.merge_returns(a, b));
         }
         if let Value::Function(function) = *callee {
+            if let Some(pointer) = self.through_lost_type(&state, function, arguments, call.result)
+            {
+                return Some(Returned { state, result: Some(pointer) });
+            }
             if let Some(built_in) = self.built_in(function, arguments) {
                 let result = self.result_of(&built_in, call.result);
                 self.run_built_in(frame, &mut state, built_in);

@@ -18,6 +18,10 @@ use super::walk::{Frame, Walk};
 use crate::front::llvm::parse::{Passing, Type};
 use crate::ir::{Sort, Term};
 
+/// How the constructors and the conversions start of the type that stands for a lost one.
+const TO_LOST_TYPE: &str = "_ZN14__racefree_anyC";
+const FROM_LOST_TYPE: &str = "_ZNK14__racefree_anycv";
+
 /// All that can be reached from one argument.
 #[derive(Default)]
 struct Reach<'t> {
@@ -105,6 +109,31 @@ impl<'m, 't> Walk<'m, 't> {
         }
         let throws = self.may_throw(state);
         self.world.guesses.exceptions.extend(throws);
+    }
+
+    /// The pointer that a value of a lost type is converted to, if this call is that. Copies of such
+    /// values leave no code, so it may be any pointer that one of them was made from.
+    pub fn through_lost_type(
+        &mut self,
+        state: &State<'t>,
+        function: &str,
+        arguments: &[Value<'t>],
+        result: &Type,
+    ) -> Option<Value<'t>> {
+        let (this, others) = arguments.split_first()?;
+        if function.starts_with(TO_LOST_TYPE) {
+            let given: Vec<Reach> = others.iter().map(|it| self.reach(state, it)).collect();
+            let pointers = self.makings(given.iter()).pointers;
+            self.world.lineage.in_lost_types.extend(pointers);
+        }
+        if !function.starts_with(FROM_LOST_TYPE) || !result.is_pointer() {
+            return None;
+        }
+        let (mut pointers, sort) = (self.world.lineage.in_lost_types.clone(), sort_of(result));
+        if let Some((object, _)) = self.world.locate(this) {
+            pointers.insert(self.world.owned_by(object, sort));
+        }
+        Some(Value::Bits(self.world.made_from(Makings { pointers, holders: Vec::new() }, sort)))
     }
 
     fn reach(&self, state: &State<'t>, argument: &Value<'t>) -> Reach<'t> {

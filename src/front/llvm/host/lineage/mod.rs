@@ -28,6 +28,8 @@ pub(super) struct Lineage<'t> {
     pub allocations: FxHashSet<Term>,
     /// The faded pointers that nothing has read. Fading one again would tell nothing new.
     pub unobserved: FxHashSet<Term>,
+    /// The pointers that were converted to a type which was lost.
+    pub in_lost_types: IndexSet<Term>,
     descents: FxHashMap<Term, Descent<'t>>,
     /// Every pointer that an object has held so far.
     history: FxHashMap<Object<'t>, Vec<Held>>,
