@@ -103,6 +103,8 @@ pub(crate) enum Unread {
     Value(FunctionId),
     /// Whether two arguments that are checked as one buffer still are one.
     SharedBuffer,
+    /// All of it, since the host's launches of the kernel are in code that never runs.
+    DeadLaunch,
 }
 
 /// Who runs the kernel. Each id and size is a [`Function`] with no parameters.

@@ -89,12 +89,7 @@ impl FaultAlarm {
         let kind = match (&self.replay.evidence, &self.inference) {
             (Evidence::Reproduced(_), None) => return confirmed,
             // No option lets what was not read confirm a fault.
-            (
-                _,
-                Some(Inference::Inconclusive(
-                    Reservation::HostUnread | Reservation::NotFollowed(_),
-                )),
-            ) if self.replay.is_reproduced() => own,
+            (Evidence::Reproduced(_), Some(Inference::Inconclusive(it))) if it.is_unread() => own,
             (Evidence::Reproduced(_), _) if strictness == Strictness::Strict => return confirmed,
             (_, Some(Inference::Sufficient { .. })) => Kind::NeedsPrecondition,
             (Evidence::Reproduced(_), Some(Inference::Inconclusive(reservation))) => {

@@ -155,3 +155,17 @@ fn where_the_host_puts_a_buffer_confirms_no_fault() {
         int main() { int *a; cudaMalloc(&a, 4); k<<<1, 64>>>(a); }";
     assert_eq!(verdicts(source), ["k unknown"]);
 }
+
+#[test]
+fn a_launch_in_dead_code_confirms_no_fault() {
+    let source = "template <bool Alone> __global__ void k(int *a) { if (Alone) *a += 1; }
+        template <bool Alone> void go(int *a) {
+          if (Alone) k<true><<<1, 1>>>(a); else k<false><<<4, 32>>>(a);
+        }
+        void run(int *a) { go<false>(a); }";
+    let found = verdicts(source);
+    assert!(found.contains(&"k<true> unknown".to_owned()), "{found:?}");
+    let instantiated = "template <int> __global__ void k(int *a) { *a += 1; }
+        template __global__ void k<1>(int *); void run(int *a) { k<2><<<1, 1>>>(a); }";
+    assert!(verdicts(instantiated).contains(&"k<1> defect".to_owned()));
+}

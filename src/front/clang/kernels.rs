@@ -20,7 +20,7 @@ use crate::front::llvm::parse::{Function, Location, Module, Operation, Type, bas
 use crate::front::llvm::{launch, names, textures};
 use crate::front::{Failure, Lowered};
 use crate::ir::passes::{launch_assertions, thread_copies};
-use crate::ir::{Assumption, FunctionId, HostLaunch, LaunchOrigin};
+use crate::ir::{Assumption, FunctionId, HostLaunch, LaunchOrigin, Unread};
 
 /// What the prelude's model of a function takes on trust.
 const MODEL_ASSUMPTIONS: &[(&str, Assumption)] = &[
@@ -247,6 +247,10 @@ impl<'t> Reader<'_, 't> {
             }
             OtherLaunches::None | OtherLaunches::Any => {
                 cases.push(launch::from_options(device, entry, given, OtherSizes::Flat));
+                let is_dead = |it: &Host| it.launches.is_launched_by_dead_code(entry.function.name);
+                if !given.is_complete() && self.host.as_ref().is_some_and(is_dead) {
+                    device.kernel.unread.push(Unread::DeadLaunch);
+                }
                 LaunchOrigin::Hardware
             }
         };

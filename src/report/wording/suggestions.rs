@@ -33,6 +33,10 @@ pub(super) fn reservation(reservation: &Reservation, text: &mut Text) {
             "two arguments were one buffer before host code that was not followed",
             "if they are apart by then, accept it with `// racefree: allow(race) REASON`",
         ),
+        Reservation::NeverLaunched => (
+            "its launches in this file are in code that never runs",
+            "give the launch that it is meant for",
+        ),
         Reservation::OutOfTime => (
             "time ran out in the search for a precondition",
             "raise `--timeout`, or give the launch",
@@ -58,10 +62,8 @@ pub(super) fn reservation(reservation: &Reservation, text: &mut Text) {
         "not confirmed: this happens for some launches and inputs, which the host may rule out; \
          {why}"
     ));
-    text.help = Some(match reservation {
-        Reservation::HostUnread | Reservation::NotFollowed(_) => help.to_owned(),
-        _ => format!("{help}; `--strict` reports it as a defect"),
-    });
+    let strict = if reservation.is_unread() { "" } else { "; `--strict` reports it as a defect" };
+    text.help = Some(format!("{help}{strict}"));
 }
 
 pub(super) fn fix(effect: Effect) -> String {

@@ -15,6 +15,8 @@ pub(crate) enum Reservation {
     HostUnread,
     /// It rests on a part of the launch that was not followed, by its name if it is a value.
     NotFollowed(Option<String>),
+    /// The host's launches of the kernel are all in code that never runs.
+    NeverLaunched,
     /// Time ran out in the search for a precondition.
     OutOfTime,
     /// Under this condition, which most hosts meet, it was neither reproduced nor ruled out.
@@ -27,6 +29,13 @@ pub(crate) enum Reservation {
     Counter,
 }
 
+impl Reservation {
+    /// Whether the witness rests on a launch that the host was not seen to make.
+    pub fn is_unread(&self) -> bool {
+        matches!(self, Self::HostUnread | Self::NotFollowed(_) | Self::NeverLaunched)
+    }
+}
+
 /// The part of the launch that a witness rests on, though it was not followed.
 pub(super) fn not_followed(event: &Event, kernel: &Kernel) -> Option<Reservation> {
     let Threads::Grid(grid) = &kernel.threads else { return None };
@@ -36,7 +45,11 @@ pub(super) fn not_followed(event: &Event, kernel: &Kernel) -> Option<Reservation
         axis.is_some_and(|axis| event.visits.iter().any(|it| ids(&it.thread)[axis] != 0.into()))
     };
     for &unread in &kernel.unread {
-        let Unread::Value(value) = unread else { return Some(Reservation::NotFollowed(None)) };
+        let value = match unread {
+            Unread::Value(value) => value,
+            Unread::SharedBuffer => return Some(Reservation::NotFollowed(None)),
+            Unread::DeadLaunch => return Some(Reservation::NeverLaunched),
+        };
         if event.constants.iter().any(|(key, _)| *key == Key::constant(value))
             || is_needed(&grid.group_size, value, |thread| &thread.local)
             || is_needed(&grid.num_groups, value, |thread| &thread.group)

@@ -39,12 +39,14 @@ mod unknown_code;
 mod walk;
 
 use indexmap::IndexSet;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::gaps::Gaps;
 use super::lower::PointerArgument;
+use super::names;
 use super::parse::{Location, Module};
 use crate::base::deadline::{Deadline, TimedOut};
+use crate::base::text::template_name;
 use crate::ir::Term;
 use memory::{Cells, World};
 use program::{Program, stub_kernel};
@@ -96,11 +98,19 @@ impl<'t> Walked<'t> {
     }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum StubUse {
+    Named,
+    Unused,
+}
+
 #[derive(Debug, Default)]
 pub(crate) struct Launches<'t> {
     walks: Vec<Walked<'t>>,
     /// The kernels that are also launched in a way that was not followed.
     unfollowed: IndexSet<String>,
+    /// The kernels that have a stub, and whether any code names that.
+    stubs: FxHashMap<String, StubUse>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -142,6 +152,15 @@ impl<'t> Launches<'t> {
                 roots.extend(root.mentions().map(|name| module.aliasee(name).unwrap_or(name)));
             }
         }
+        let named: FxHashSet<&str> = module
+            .functions
+            .iter()
+            .flat_map(|it| it.mentions().filter(|&name| name != it.name))
+            .collect();
+        for stub in &module.functions {
+            let usage = if named.contains(stub.name) { StubUse::Named } else { StubUse::Unused };
+            launches.stubs.extend(stub_kernel(stub.name).map(|kernel| (kernel, usage)));
+        }
         Ok(launches)
     }
 
@@ -153,6 +172,18 @@ impl<'t> Launches<'t> {
             found.extend(own.map(|site| Launch { world, site }));
         }
         found
+    }
+
+    /// For a kernel with no launch: whether that is because its launches are in dead code. Clang
+    /// drops a branch whose condition is constant, and with it the stub of a template's instance.
+    pub fn is_launched_by_dead_code(&self, kernel: &str) -> bool {
+        match self.stubs.get(kernel) {
+            Some(&usage) => usage == StubUse::Named,
+            None => {
+                let name = names::demangle(kernel);
+                template_name(&name) != name
+            }
+        }
     }
 
     pub fn coverage(&self, kernel: &str) -> Coverage {
