@@ -88,11 +88,21 @@ pub(crate) enum Assumption {
     Toolkit(&'static str),
     /// The device has this version, and every optional feature.
     OpenClVersion(String),
+    /// This compiler is the one for host code.
+    HostCompiler(&'static str),
+    /// The compiler, the device and the system have these of the macros and headers that the code
+    /// tests, and lack those.
+    Platform {
+        present: Vec<String>,
+        absent: Vec<String>,
+    },
 
     /// These headers were not found, and do not change the kernel.
     MissingHeaders(Vec<String>),
     /// Nor do they define these macros, which the code tests.
     UndefinedMacros(Vec<String>),
+    /// These macros or functions of host code have no definition, and do no more than they are told.
+    MissingNames(Vec<String>),
     /// The declarations at these places do not compile, and do not change the kernel.
     LostDeclarations(Vec<Span>),
 }

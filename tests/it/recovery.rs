@@ -169,3 +169,69 @@ fn a_launch_in_dead_code_confirms_no_fault() {
         template __global__ void k<1>(int *); void run(int *a) { k<2><<<1, 1>>>(a); }";
     assert!(verdicts(instantiated).contains(&"k<1> defect".to_owned()));
 }
+
+/// The verdict on a kernel that is safe unless `s` is 0, once these statements have set it.
+fn verdict_after(declarations: &str, statements: &str) -> Vec<String> {
+    verdicts(&format!(
+        "#include <vendor/missing.h>
+         __global__ void k(int *a, int s) {{ a[threadIdx.x * s] = threadIdx.x; }}
+         {declarations}
+         int main(int argc, char **) {{
+           int *d, s = 0; cudaMalloc(&d, 128); {statements} k<<<1, 32>>>(d, s);
+         }}"
+    ))
+}
+
+#[test]
+fn no_implicit_member_takes_the_place_of_one_that_was_cut() {
+    for member in ["BOTH I() : s(0) {}", "BOTH ~I() {}", "BOTH void operator=(I) {}", "MAKE(I);"] {
+        let source = format!(
+            "#include <missing.h>
+             struct I {{ int s = 1; {member} }};
+             __global__ void k(int *a) {{ I i, j; i = j; a[threadIdx.x * i.s] = threadIdx.x; }}
+             void run(int *a) {{ k<<<1, 32>>>(a); }}"
+        );
+        assert_eq!(verdicts(&source), ["k unknown"], "{member}");
+    }
+    let class = "struct C { int n = 1; C() : n(missing()) {} };";
+    assert_eq!(verdict_after(class, "C c; s = c.n;"), ["k unknown"]);
+}
+
+#[test]
+fn a_missing_macro_may_jump() {
+    for (declarations, statements) in [
+        ("", "do { CHECK(argc > 1); s = 1; } while (0);"),
+        ("", "do { CHECK(cudaFree(0)); s = 1; } while (0);"),
+        ("", "CHECK(argc > 1); s = 1; done:"),
+        ("", "switch (argc) { default: s = 1; break; case MISSING: break; }"),
+        ("void set(int &s) { CHECK(missing()); s = 1; }", "set(s);"),
+    ] {
+        assert_eq!(verdict_after(declarations, statements), ["k unknown"], "{statements}");
+    }
+    for statements in ["CHECK(cudaFree(0)); s = 1;", "do { s = 1; CHECK(argc > 1); } while (0);"] {
+        assert_eq!(verdict_after("", statements), ["k verified"], "{statements}");
+    }
+}
+
+#[test]
+fn a_node_that_is_read_back_may_launch_any_kernel() {
+    let edit = "s = 1; cudaGraphNode_t n; cudaKernelNodeParams p; \
+        cudaGraphKernelNodeGetParams(n, &p); cudaGraphKernelNodeSetParams(n, &p);";
+    assert_eq!(verdict_after("", edit), ["k unknown"]);
+}
+
+#[test]
+fn what_nvcc_may_accept_is_not_rejected() {
+    for body in ["child<<<1, 1>>>();", "__newer_built_in(1);", "__shared__ dim3 size;"] {
+        let source = format!("__global__ void child() {{}}\n__global__ void k() {{ {body} }}");
+        assert_eq!(verdicts(&source)[1], "k unknown", "{body}");
+    }
+}
+
+#[test]
+fn what_the_code_asks_of_its_platform_is_listed() {
+    let source = "#if __GNUC__ < 7\n#error\n#endif\n#if _OPENMP || __has_include(<none.h>)\n#endif
+        __global__ void k(int *a) { atomicAdd(a, 1); }";
+    let assumed = Tree::new(&[("k.cu", source)]).kernels("k.cu")[0]["assumptions"].to_string();
+    assert!(["GCC", "_OPENMP", "none.h"].iter().all(|it| assumed.contains(it)), "{assumed}");
+}

@@ -119,6 +119,11 @@ fn lower_unit(
     if !losses.missing_headers().is_empty() || !losses.refused_headers().is_empty() {
         losses.extend(recovery.effects_of_unknown_macros(&unit.files, &unqualified));
     }
+    if unit.may_launch_unnamed() || losses.holds_unread_node() {
+        let words = unqualified.iter().map(|&name| name.to_owned()).collect();
+        losses
+            .push(Loss { words, ..Loss::new(Lost::AffectedCode, Side::Host, Cause::NotFollowed) });
+    }
     if let Some(includers) = includers.filter(|it| !it.other_words.is_empty()) {
         losses.push(recovery.uses_by_other_files(&unit.files, &includers.other_words));
     }
@@ -134,7 +139,11 @@ fn lower_unit(
     }
 
     let mut assumptions = unit.tested_target();
+    assumptions.extend(device.platform.clone());
     assumptions.extend(wording::disclosures(&losses, &device.recovery, &unit.files));
+    if host.is_some() {
+        assumptions.extend(recovery.trusted_names(&unit.files));
+    }
     let (losses, stores) = (&losses, OnceCell::new());
     let reader = Reader { unit, device: locator, host, losses, assumptions, deadline, stores };
     let mut results = Vec::new();

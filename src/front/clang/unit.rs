@@ -26,6 +26,19 @@ const MAX_LABELS: usize = 4;
 /// Parts of the words with which host code launches a kernel.
 const LAUNCH_WORDS: [&str; 3] = ["<<<", "Launch", "KernelNode"];
 
+/// Parts of the names of the functions that hand out or launch a kernel by a handle.
+const NAMELESS_WORDS: [&str; 9] = [
+    "KernelNodeGetParams",
+    "GraphNodeGetParams",
+    "cuGraphAdd",
+    "cuGraphExec",
+    "cuGraphKernel",
+    "cuLaunchKernel",
+    "cuLaunchCooperative",
+    "cuLaunchGrid",
+    "cudaLibrary",
+];
+
 pub(super) struct Unit<'a> {
     pub language: Language,
     pub input: &'a Input,
@@ -44,6 +57,8 @@ pub(super) struct Compiled {
     pub kernels: Vec<Span>,
     /// The missing headers that are included after a `__global__`.
     pub late_headers: Vec<String>,
+    /// What it took the compiler, the device and the system to have, where the unit asks.
+    pub platform: Option<Assumption>,
     /// The errors that led to the first repair.
     pub first_errors: Vec<CompileError>,
 }
@@ -72,6 +87,9 @@ impl<'a> Unit<'a> {
     fn supply_headers(&self) -> Result<(), Failure> {
         let files = &self.files;
         let tested: Vec<&str> = files.ids().flat_map(|it| tested_headers(files.text(it))).collect();
+        for name in tested.iter().filter(|name| prelude::replaces(self.language, name)) {
+            self.clang.replace_header(name)?;
+        }
         for name in &files.included {
             if prelude::replaces(self.language, name) {
                 self.clang.replace_header(name)?;
@@ -107,7 +125,15 @@ impl<'a> Unit<'a> {
                     let marks = run.messages.kernels.iter();
                     let kernels = marks.filter_map(|it| self.span(&recovery, it)).collect();
                     let late_headers = run.messages.late_stand_ins;
-                    return Ok(Compiled { ir, recovery, kernels, late_headers, first_errors });
+                    let platform = recovery.tested_platform(&self.files, &run.messages.affirmed);
+                    return Ok(Compiled {
+                        ir,
+                        recovery,
+                        kernels,
+                        late_headers,
+                        platform,
+                        first_errors,
+                    });
                 }
                 Outcome::Crashed => {
                     return Err(wording::crash(self.files.span_at(self.files.main(), 0)));
@@ -157,6 +183,13 @@ impl<'a> Unit<'a> {
         self.needs.mentions(word)
     }
 
+    /// Whether it can come by a kernel without naming it: from a graph's node, or from the driver.
+    /// Every other way to launch starts from the kernel's name, which the reader of host code traces.
+    pub fn may_launch_unnamed(&self) -> bool {
+        self.language == Language::Cuda
+            && NAMELESS_WORDS.iter().any(|it| self.needs.mentions_part(it))
+    }
+
     pub fn may_hold_kernels(&self, losses: &Losses) -> bool {
         self.language == Language::OpenCl
             || (self.needs.mentions("__global__") && losses.missing_headers().is_empty())
@@ -174,12 +207,16 @@ impl<'a> Unit<'a> {
             }
         }
         for file in self.files.ids() {
+            let is_main = file == self.files.main();
+            let probes = if is_main { recovery.probes(&self.files) } else { String::new() };
             let text = match recovery.edited_text(&self.files, file) {
                 Some(edited) => edited,
-                None if self.files.may_differ_from_disk(file) => self.files.text(file).to_owned(),
+                None if self.files.may_differ_from_disk(file) || !probes.is_empty() => {
+                    self.files.text(file).to_owned()
+                }
                 None => continue,
             };
-            overlay.push(Overlaid { path: self.files.path(file).to_owned(), text });
+            overlay.push(Overlaid { path: self.files.path(file).to_owned(), text: text + &probes });
         }
         Job {
             language: self.language,
@@ -218,6 +255,14 @@ impl<'a> Unit<'a> {
         if matches!(error.kind, ErrorKind::HeaderNotFound(_)) {
             diagnostic = diagnostic.help("name the header's folder with -I");
         }
-        CompileError { kind: error.kind.clone(), diagnostic }
+        let mut kind = error.kind.clone();
+        if kind == ErrorKind::InitialisedShared
+            && let Some((span, _)) = diagnostic.labels.first()
+            && let rest = &self.files.text(span.file)[span.start as usize..]
+            && rest.split(';').next().is_some_and(|it| !it.contains(['=', '{', '(']))
+        {
+            kind = ErrorKind::BeyondClang;
+        }
+        CompileError { kind, diagnostic }
     }
 }

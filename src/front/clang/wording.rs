@@ -83,6 +83,27 @@ pub(super) fn refused_kernel(losses: &Losses, name: &str, errors: &[CompileError
         let reason = format!("{message}: the kernel may need a header that {lack}");
         return Lowered::Unsupported { name, span, reason };
     }
+    // A declaration that lacks a name spoils its uses, with errors of any kind.
+    let mut cut = losses
+        .on(Side::Device)
+        .filter(|loss| loss.what == Lost::Declaration || loss.what == Lost::HostDeclaration);
+    if cut.any(|loss| loss.errors().iter().any(|error| error.kind.is_undeclared_name()))
+        && let Some(error) = errors.iter().find(|error| error.kind == ErrorKind::Mismatch)
+        && let Some(span) = error.span()
+        && let Some(lack) = lacking_headers(losses)
+    {
+        let message = &error.diagnostic.message;
+        let reason = format!("{message}: a declaration may need a header that {lack}");
+        return Lowered::Unsupported { name, span, reason };
+    }
+    if errors.first().is_some_and(|error| error.kind.may_be_valid())
+        && let Some(span) = errors[0].span()
+    {
+        let message = &errors[0].diagnostic.message;
+        let reason =
+            format!("{message}: if your compiler accepts this, racefree has no model of it");
+        return Lowered::Unsupported { name, span, reason };
+    }
     let is_exposed = |error: &&CompileError| error.kind == ErrorKind::Exposed;
     let lacks_a_name = errors.iter().any(|error| error.kind.is_undeclared_name());
     if let Some(error) =

@@ -102,6 +102,19 @@ pub(crate) fn describe(assumption: &Assumption, sources: &SourceMap) -> String {
             "the device has OpenCL {version} with its optional features; --cl-std chooses \
              another version"
         ),
+        Assumption::HostCompiler(name) => format!("the host's compiler is {name}"),
+        Assumption::Platform { present, absent } => {
+            let parts = [("have", present), ("lack", absent)];
+            let parts = parts.iter().filter(|(_, names)| !names.is_empty());
+            let parts: Vec<_> =
+                parts.map(|(verb, it)| format!("{verb} {}", it.join(", "))).collect();
+            format!("the compiler, the device and the system {}", parts.join(", and "))
+        }
+        Assumption::MissingNames(names) => format!(
+            "names in host code that have no definition launch no kernel and change no local variable \
+             unless they are handed it, and one that checks a CUDA call goes on after it: {}",
+            names.join(", ")
+        ),
         Assumption::UndefinedMacros(names) => format!(
             "headers that were not found do not define the macros that the code tests: {}",
             listed(names.clone())

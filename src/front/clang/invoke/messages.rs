@@ -21,6 +21,9 @@ const KERNEL_MARK: &str = "racefree: kernel";
 /// What the stand-in for a missing header has clang say, before the header's name.
 const STAND_IN_MARK: &str = "racefree: missing ";
 
+/// What a probe has clang say, before its question, if the answer is yes.
+const PROBE_MARK: &str = "racefree: yes ";
+
 /// Parts of the errors that say that a name has no declaration.
 const UNDECLARED: [&str; 6] = [
     "unknown type",
@@ -65,6 +68,12 @@ pub(crate) enum ErrorKind {
     UnknownType(String),
     /// Any other use of a name, a member or a template that has no declaration.
     Undeclared,
+    /// The same for a name that the real compiler or its toolkit may well declare.
+    UndeclaredBuiltIn,
+    /// Clang refuses it and nvcc may not, as with a launch from the device.
+    BeyondClang,
+    /// A `__shared__` variable has an initialiser, or a constructor that nvcc would skip.
+    InitialisedShared,
     /// A register such as `%laneid` in inline assembly, with a single `%`.
     UnescapedRegister,
     /// `__device__` on a local variable.
@@ -73,6 +82,8 @@ pub(crate) enum ErrorKind {
     SizedExternShared,
     /// Not clang's: the code compiles, but may take a namesake for a declaration that was cut.
     Exposed,
+    /// No declaration fits this use.
+    Mismatch,
     Crash,
     Other,
 }
@@ -86,6 +97,8 @@ pub(crate) struct Messages {
     pub stand_ins: Vec<String>,
     /// Those of them that were read after a `__global__`.
     pub late_stand_ins: Vec<String>,
+    /// The questions of the probes whose condition holds, with `'` for each `"`.
+    pub affirmed: Vec<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -112,10 +125,21 @@ impl ErrorKind {
     fn of(text: &str) -> ErrorKind {
         let header = text.strip_prefix('\'').and_then(|it| it.split_once("' file not found"));
         let ty = text.strip_prefix("unknown type name '").and_then(|it| it.strip_suffix('\''));
+        let quoted = text.split('\'').nth(1).unwrap_or("");
         if let Some((name, _)) = header {
             ErrorKind::HeaderNotFound(name.to_owned())
         } else if let Some(name) = ty {
             ErrorKind::UnknownType(name.to_owned())
+        } else if text.starts_with("use of undeclared identifier") && is_built_in(quoted) {
+            ErrorKind::UndeclaredBuiltIn
+        } else if text.starts_with("reference to __global__ function")
+            || text.starts_with("kernel launch from")
+            || (text.starts_with("no matching function") && quoted.starts_with("cuda"))
+            || (text.starts_with("reference to __host__ function") && quoted.starts_with("cuda"))
+        {
+            ErrorKind::BeyondClang
+        } else if text.starts_with("initialization is not supported for __shared__") {
+            ErrorKind::InitialisedShared
         } else if UNDECLARED.iter().any(|phrase| text.contains(phrase)) {
             ErrorKind::Undeclared
         } else if text.starts_with("invalid % escape") {
@@ -124,6 +148,11 @@ impl ErrorKind {
             ErrorKind::QualifiedLocal
         } else if text.starts_with("__shared__ variable") && text.ends_with("cannot be 'extern'") {
             ErrorKind::SizedExternShared
+        } else if ["no viable", "no matching", "invalid operands"]
+            .iter()
+            .any(|it| text.starts_with(it))
+        {
+            ErrorKind::Mismatch
         } else if text.contains("frontend command failed") {
             ErrorKind::Crash
         } else {
@@ -133,8 +162,34 @@ impl ErrorKind {
 
     /// Whether a header that was not read could be the cure.
     pub fn is_undeclared_name(&self) -> bool {
-        matches!(self, ErrorKind::UnknownType(_) | ErrorKind::Undeclared)
+        matches!(
+            self,
+            ErrorKind::UnknownType(_) | ErrorKind::Undeclared | ErrorKind::UndeclaredBuiltIn
+        )
     }
+
+    /// Whether the real compiler may accept the code, with no further header.
+    pub fn may_be_valid(&self) -> bool {
+        match self {
+            ErrorKind::UnknownType(name) => is_built_in(name),
+            _ => matches!(self, ErrorKind::UndeclaredBuiltIn | ErrorKind::BeyondClang),
+        }
+    }
+}
+
+/// Whether a name is reserved for the compiler, or spelt as the toolkit's are.
+fn is_built_in(name: &str) -> bool {
+    let is_family = |start| {
+        name.strip_prefix(start).is_some_and(|rest| rest.starts_with(|c: char| !c.is_lowercase()))
+    };
+    name.starts_with("__")
+        || ["cuda", "CUDA", "CUDART", "atomic", "tex", "surf"].into_iter().any(is_family)
+}
+
+/// Lines that make clang repeat a question if a condition of the preprocessor holds.
+pub(crate) fn probe(condition: &str, question: &str) -> String {
+    let question = question.replace('"', "'");
+    format!("\n\n#if {condition}\n#pragma message \"{PROBE_MARK}{question}\"\n#endif\n")
 }
 
 /// The text of a header that says nothing but its name.
@@ -195,6 +250,7 @@ pub(super) fn read(output: &str) -> Messages {
                     messages.late_stand_ins.extend(name.clone());
                 }
                 messages.stand_ins.extend(name);
+                messages.affirmed.extend(text.strip_prefix(PROBE_MARK).map(str::to_owned));
             }
             Level::Error if text.starts_with("too many errors") => {}
             Level::Error => messages.errors.push(Error {

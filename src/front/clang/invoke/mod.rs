@@ -19,7 +19,7 @@ use messages::Messages;
 use scratch::Scratch;
 
 pub(crate) use dependencies::{identity, possible_includes};
-pub(super) use messages::{Error, ErrorKind, Position};
+pub(super) use messages::{Error, ErrorKind, Position, probe};
 
 /// CUDA is compiled once for each. OpenCL C has only the device's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -9,6 +9,9 @@
 #define __CUDACC_VER_BUILD__ 0
 #define __CUDA_API_VER_MAJOR__ 12
 #define __CUDA_API_VER_MINOR__ 4
+#define __RF_GCC 11
+#define __RF_GCC_MINOR 4
+#define __RF_GCC_PATCH 0
 #define __CUDA_RUNTIME_H__
 #define CUDA_VERSION 12040
 #define CUDART_VERSION 12040

@@ -67,7 +67,8 @@ __RF_HALF_FUNCTION(__hmin_nan, __hmin2_nan) __RF_HALF_FUNCTION(__hmax_nan, __hma
 __RF_HALF_MATH(sqrt) __RF_HALF_MATH(rsqrt) __RF_HALF_MATH(rcp) __RF_HALF_MATH(exp) __RF_HALF_MATH(exp2)
 __RF_HALF_MATH(exp10) __RF_HALF_MATH(log) __RF_HALF_MATH(log2) __RF_HALF_MATH(log10) __RF_HALF_MATH(sin)
 __RF_HALF_MATH(cos) __RF_HALF_MATH(tanh) __RF_HALF_MATH(ceil) __RF_HALF_MATH(floor) __RF_HALF_MATH(trunc)
-__RF_HALF_MATH(rint)
+__RF_HALF_MATH(rint) __RF_HALF_MATH(tanh_approx)
+__RF_TWO P __hcmadd(P, P, P) { return __racefree_guess<P>(); }
 
 // With a NaN, each comparison is false and its unordered form is true.
 #define __RF_HALF_ORDER(name, unordered, op) \

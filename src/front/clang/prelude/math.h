@@ -191,6 +191,24 @@ __RF_OPERATOR(double, __dmul, *) __RF_OPERATOR(double, __ddiv, /)
 __RF_MODES(float, __frcp, float) __RF_MODES(float, __fsqrt, float) __RF_MODES(float, __fmaf, float, float, float)
 __RF_MODES(double, __drcp, double) __RF_MODES(double, __dsqrt, double) __RF_MODES(double, __fma, double, double, double)
 
+//@ __fmaf_ieee_r#
+__RF_MODES(float, __fmaf_ieee, float, float, float)
+
+//@ __vimax_s32_relu __vimax_s16x2_relu __vimin_s32_relu __vimin_s16x2_relu __vimax3_s32 __vimax3_u32
+//+ __vimax3_s32_relu __vimax3_s16x2 __vimax3_u16x2 __vimax3_s16x2_relu __vimin3_s32 __vimin3_u32
+//+ __vimin3_s32_relu __vimin3_s16x2 __vimin3_u16x2 __vimin3_s16x2_relu __viaddmax_s32 __viaddmax_u32
+//+ __viaddmax_s32_relu __viaddmax_s16x2 __viaddmax_u16x2 __viaddmax_s16x2_relu __viaddmin_s32 __viaddmin_u32
+//+ __viaddmin_s32_relu __viaddmin_s16x2 __viaddmin_u16x2 __viaddmin_s16x2_relu
+// The instructions for dynamic programming.
+#define __RF_DPX_RELU(name, ...) \
+  __RF_INEXACT(int, name##_s32_relu, __VA_ARGS__) __RF_INEXACT(unsigned, name##_s16x2_relu, __VA_ARGS__)
+#define __RF_DPX(name) \
+  __RF_DPX_RELU(name, int, int, int) __RF_INEXACT(int, name##_s32, int, int, int) \
+  __RF_INEXACT(unsigned, name##_u32, int, int, int) __RF_INEXACT(unsigned, name##_s16x2, int, int, int) \
+  __RF_INEXACT(unsigned, name##_u16x2, int, int, int)
+__RF_DPX_RELU(__vimax, int, int) __RF_DPX_RELU(__vimin, int, int)
+__RF_DPX(__vimax3) __RF_DPX(__vimin3) __RF_DPX(__viaddmax) __RF_DPX(__viaddmin)
+
 //@ __float2int_r# __float2uint_r# __float2ll_r# __float2ull_r# __double2int_r# __double2uint_r# __double2ll_r# __double2ull_r#
 //+ __int2float_r# __uint2float_r# __ll2float_r# __ull2float_r# __int2double_r# __uint2double_r# __ll2double_r# __ull2double_r# __double2float_r#
 #define __RF_CONVERSIONS(F, name, I) __RF_MODES(I, __##F##2##name, F) __RF_MODES(F, __##name##2##F, I)

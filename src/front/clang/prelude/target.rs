@@ -15,6 +15,9 @@ const DEFAULT_ARCHITECTURE: &str = "sm_80";
 /// The one whose version `cuda.h` gives.
 const TOOLKIT: &str = "12.4";
 
+/// The one whose version `cuda.h` gives, for `recovery::dialect`.
+const HOST_COMPILER: &str = "GCC 11.4";
+
 /// How the macros start that tell one target from another.
 const ARCHITECTURE_MACROS: [&str; 1] = ["__CUDA_ARCH"];
 const TOOLKIT_MACROS: [&str; 6] =
@@ -77,6 +80,9 @@ impl Needs {
         }
         if tests(&TOOLKIT_MACROS) {
             found.push(Assumption::Toolkit(TOOLKIT));
+        }
+        if tests(&["__GNUC_", "__GNUG__"]) {
+            found.push(Assumption::HostCompiler(HOST_COMPILER));
         }
         found
     }

@@ -7,6 +7,7 @@
 use std::ops::Range;
 
 use super::declared::{declarators, declarators_of_macro, is_plainly_host};
+use super::jumps::Jumps;
 use super::losses::{Lost, Part};
 use super::macros::Macros;
 use super::outline::{Declaration, Outline, is_in_capitals};
@@ -60,12 +61,16 @@ impl Cut {
         self.kind == Kind::StrayMacro
     }
 
+    pub fn is_statement(&self) -> bool {
+        self.kind == Kind::Code(Part::Statement)
+    }
+
     /// `text` is what is cut, and `gap` is the number for it if it is code.
-    pub fn replacement(&self, text: &str, gap: usize, macros: &Macros) -> String {
+    pub fn replacement(&self, text: &str, gap: usize, jumps: &Jumps, macros: &Macros) -> String {
         let call = format!("{GAP}({gap})");
         match self.kind {
             Kind::Code(Part::Body) => format!("{{{call};}}"),
-            Kind::Code(Part::Statement) => format!("{call};{}", tombstones(text, macros)),
+            Kind::Code(Part::Statement) => jumps.statement(&call) + &tombstones(text, macros),
             Kind::Code(Part::Condition) => format!("{}{call}", tombstones(text, macros)),
             Kind::Code(Part::LoopHead) => {
                 let head = text.split_once('(').map_or("", |(_, head)| head);
@@ -156,6 +161,10 @@ impl Cutter<'_> {
             choices
                 .push(Choice { range: brace..declaration.range.end, kind: Kind::Code(Part::Body) });
         }
+        if let Some(colon) = self.initialisers(&declaration).filter(|&colon| colon <= target) {
+            let range = colon..declaration.range.end;
+            choices.push(Choice { range, kind: Kind::Code(Part::Body) });
+        }
         if is_cuda || (declaration.body.is_some() && self.holds_kernel(&declaration.range)) {
             choices.push(self.whole(&declaration));
         }
@@ -169,6 +178,37 @@ impl Cutter<'_> {
             .into_iter()
             .map(|it| Cut::new(self.file, outline.bytes(&it.range), it.kind))
             .collect()
+    }
+
+    /// The colon before a constructor's initialisers.
+    fn initialisers(&self, function: &Declaration) -> Option<usize> {
+        let (outline, after) = (self.outline, self.outline.after(function.parameters?));
+        let colon = after + usize::from(outline.text(after) == "noexcept");
+        (colon < function.body? && outline.text(colon) == ":").then_some(colon)
+    }
+
+    /// Whether a member is a function of the host that only a mention of its name can run, so that
+    /// the rest of its class means the same without it. The language runs constructors, operators
+    /// and overrides unasked, and would take an implicit or an inherited one in their place.
+    fn stands_alone(&self, member: &Declaration, class: &Range<usize>) -> bool {
+        let outline = self.outline;
+        let Some(name) = outline.name(member) else { return false };
+        let text = outline.text(name);
+        let is_class_key = |at: usize| matches!(outline.text(at), "struct" | "class" | "union");
+        // It may have a base, or be what the member is named after.
+        let is_involved = |key: usize| {
+            let head = (key..class.end).take_while(|&at| !matches!(outline.text(at), "{" | ";"));
+            head.map(|at| outline.text(at)).any(|word| word == ":" || word == text)
+        };
+        let is_implicit = |word| matches!(word, "operator" | "virtual" | "friend");
+        is_plainly_host(outline, self.macros, member)
+            && name > member.range.start
+            && !matches!(outline.text(name - 1), ":" | "~")
+            && !is_in_capitals(text)
+            && !self.macros.is_defined(text)
+            && !matches!(text, "begin" | "end" | "get")
+            && !outline.words(member.head()).any(is_implicit)
+            && !class.clone().filter(|&at| is_class_key(at)).any(is_involved)
     }
 
     /// Whether `NAME(` starts at a token, and nothing defines that macro.
@@ -238,6 +278,23 @@ impl Cutter<'_> {
             && !(0..outline.tokens.len()).any(is_call)
     }
 
+    /// Whether a statement is a `case`, or stands where only a label makes sense. Without it, clang
+    /// would drop the code that follows, and the gap too.
+    fn may_be_case(&self, start: usize) -> bool {
+        let outline = self.outline;
+        let opens_switch =
+            |at: usize| outline.text(at) == "switch" && outline.after(at + 1) + 1 == start;
+        let end = start - usize::from(outline.text(start - 1) == "}");
+        let is_boundary = |&at: &usize| matches!(outline.text(at), ";" | "{" | "}");
+        let previous = (0..end - 1).rfind(is_boundary).map_or(0, |at| at + 1);
+        let has_left = outline.text(end - 1) == ";"
+            && outline.words(previous..end).any(|word| matches!(word, "break" | "return"));
+        let is_in_switch = (0..start)
+            .any(|at| outline.text(at) == "switch" && start < outline.after(outline.after(at + 1)));
+        outline.text(start) == "case"
+            || (is_in_switch && (has_left || (0..start).any(opens_switch)))
+    }
+
     /// The cuts that keep the rest of a host function.
     fn host_choices(
         &self,
@@ -262,19 +319,20 @@ impl Cutter<'_> {
         if let Some(range) = outline.parameter_at(declaration, target) {
             choices.push(Choice { range, kind: Kind::HostType });
         }
-        if let Some(piece) = declaration.body.and_then(|brace| outline.piece_at(brace, target)) {
+        if let Some(piece) = declaration.body.and_then(|brace| outline.piece_at(brace, target))
+            && !(piece.part == Part::Statement && self.may_be_case(piece.range.start))
+        {
             choices.push(Choice { range: piece.range, kind: Kind::Code(piece.part) });
         }
         choices
     }
 
-    /// Blanks a declaration, or its class if that would otherwise change its layout or its special
-    /// members.
+    /// Blanks a declaration, or all its class if that could otherwise come to mean something else.
     fn whole(&self, declaration: &Declaration) -> Choice {
         let (outline, on_device) = (self.outline, self.is_on_device(declaration));
         let is_function = declaration.parameters.is_some();
         let range = match &declaration.class {
-            Some(class) if on_device || !is_function => class.clone(),
+            Some(class) if !self.stands_alone(declaration, class) => class.clone(),
             _ => declaration.range.clone(),
         };
         let name = outline.text(outline.name(declaration).unwrap_or(range.start));

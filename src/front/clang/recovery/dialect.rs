@@ -17,28 +17,45 @@ const COMPILER_MACROS: [(&str, &str); 4] = [
     ("__NVPTX__", "__RF_NO__"),
 ];
 
+/// The version of the host's compiler, which is GCC 11.4 to the user's files. The system's headers
+/// must still see the old one that clang claims, or they would use what only GCC has.
+const HOST_COMPILER: [(&str, &str); 4] = [
+    ("__GNUC__", "__RF_GCC"),
+    ("__GNUG__", "__RF_GCC"),
+    ("__GNUC_MINOR__", "__RF_GCC_MINOR"),
+    ("__GNUC_PATCHLEVEL__", "__RF_GCC_PATCH"),
+];
+
 /// How the names of the headers of NVIDIA's template libraries start. They must know of clang.
 const LIBRARIES: [&str; 4] = ["cub/", "thrust/", "cuda/", "nv/"];
 
 /// Makes the directives of a file take nvcc for the compiler.
 pub(super) fn pose_as_nvcc(files: &Files, file: FileId) -> Option<Edits> {
     let (text, mut edits) = (files.text(file), None);
-    if !COMPILER_MACROS.iter().any(|(name, _)| text.contains(name)) || is_library(files, file) {
+    let mut all = COMPILER_MACROS.iter().chain(&HOST_COMPILER);
+    if !all.any(|(name, _)| text.contains(name)) || is_library(files, file) {
         return None;
     }
-    for directive in tokens(text).filter(|token| token.kind == Kind::Directive) {
-        for word in tokens(&directive.text[1..]) {
-            if let Some((_, other)) = COMPILER_MACROS.iter().find(|(name, _)| *name == word.text) {
-                let start = directive.start + 1 + word.start;
-                let edits: &mut Edits = edits.get_or_insert_default();
-                edits.replace(start..start + word.text.len(), (*other).to_owned());
+    let mut respell = |table: &[(&str, &str)], word: &str, start: usize| {
+        if let Some((_, other)) = table.iter().find(|(name, _)| *name == word) {
+            let edits: &mut Edits = edits.get_or_insert_default();
+            edits.replace(start..start + word.len(), (*other).to_owned());
+        }
+    };
+    for token in tokens(text) {
+        respell(&HOST_COMPILER, token.text, token.start);
+        if token.kind == Kind::Directive {
+            for word in tokens(&token.text[1..]) {
+                for table in [&COMPILER_MACROS, &HOST_COMPILER] {
+                    respell(table, word.text, token.start + 1 + word.start);
+                }
             }
         }
     }
     edits
 }
 
-fn is_library(files: &Files, file: FileId) -> bool {
+pub(super) fn is_library(files: &Files, file: FileId) -> bool {
     let is_included = |start: &&str| files.included.iter().any(|name| name.starts_with(start));
     let is_in = |start: &str| files.path(file).to_string_lossy().contains(&format!("/{start}"));
     file != files.main() && LIBRARIES.into_iter().filter(is_included).any(is_in)

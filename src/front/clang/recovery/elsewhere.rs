@@ -4,6 +4,7 @@
 use rustc_hash::FxHashSet;
 
 use super::Recovery;
+use super::jumps::missing_macros;
 use super::losses::{Cause, Loss, Lost, Part};
 use super::outline::{Outline, is_in_capitals};
 use super::survey::Survey;
@@ -11,6 +12,7 @@ use crate::base::source::Span;
 use crate::front::c_tokens::Kind;
 use crate::front::clang::files::Files;
 use crate::front::clang::invoke::Side;
+use crate::ir::Assumption;
 
 /// A macro with one of these in its name is taken to test or to print, and to do no more.
 const DIAGNOSTIC: &str = "ASSERT CHECK DEBUG ENFORCE ERR EXPECT FAIL FATAL INFO LOG PRINT RAISE \
@@ -84,6 +86,19 @@ impl Recovery {
         let all = kernels.iter().map(|&name| name.to_owned()).collect();
         let loss = |what, words| Loss { words, ..Loss::new(what, Side::Host, Cause::NotFound) };
         vec![loss(Lost::AffectedCode, all), loss(Lost::Configuration, misread)]
+    }
+
+    /// The missing macros and functions that host code runs as statements.
+    pub fn trusted_names(&self, files: &Files) -> Option<Assumption> {
+        let is_statement = |it: &&Loss| matches!(it.what, Lost::Code { part: Part::Statement, .. });
+        let mut spans = self.losses.iter().filter(is_statement).filter_map(|it| it.span).peekable();
+        spans.peek()?;
+        let survey = Survey::new(files, &self.macros);
+        let used = |span| missing_macros(&survey, &self.macros, files.sources.text(span));
+        let mut names: Vec<String> = spans.flat_map(used).collect();
+        names.sort();
+        names.dedup();
+        (!names.is_empty()).then_some(Assumption::MissingNames(names))
     }
 
     /// What other files with these words may launch or instantiate, directly or through this

@@ -161,6 +161,17 @@ impl Losses {
         self.iter().any(|loss| loss.what == Lost::HostCode || loss.words.contains(kernel))
     }
 
+    /// Whether code that was cut gives a graph's node its kernel or its parameters.
+    pub fn holds_unread_node(&self) -> bool {
+        let sets_node = |word: &String| {
+            word.starts_with("cudaGraph")
+                && ["KernelNodeSet", "AddKernelNode", "GraphAddNode", "GraphNodeSet", "ExecNodeSet"]
+                    .iter()
+                    .any(|part| word.contains(part))
+        };
+        self.iter().any(|loss| loss.words.iter().any(sets_node))
+    }
+
     /// Whether even the launches of this kernel that were read may not be the program's.
     pub fn may_change_launch(&self, kernel: &str) -> bool {
         self.iter().any(|loss| loss.what == Lost::Configuration && loss.words.contains(kernel))

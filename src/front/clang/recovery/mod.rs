@@ -32,9 +32,11 @@ mod dialect;
 mod edits;
 mod elsewhere;
 mod includer;
+mod jumps;
 mod losses;
 mod macros;
 mod outline;
+mod platform;
 mod statements;
 mod survey;
 #[cfg(test)]
@@ -52,6 +54,7 @@ use crate::base::source::{Diagnostic, FileId, Span};
 use crate::front::llvm::Language;
 use cuts::{Cut, Cutter};
 use edits::Edits;
+use jumps::Jumps;
 use losses::Part;
 use macros::Macros;
 use outline::Outline;
@@ -109,7 +112,11 @@ impl Recovery {
         column: u32,
     ) -> Option<Span> {
         let source = files.sources.file(file);
-        let (start, line) = source.line(line)?;
+        let Some((start, line)) = source.line(line) else {
+            // It is in the probes that follow the text.
+            let (last, _) = source.text.trim_end().char_indices().next_back()?;
+            return Some(files.span_at(file, last));
+        };
         let (start, column) = (start as usize, column.saturating_sub(1) as usize);
         let offset = match self.edits.get(&file) {
             Some(edits) => edits.original_offset(&source.text, start, column),
@@ -284,21 +291,38 @@ impl Recovery {
     fn apply_all(&mut self, files: &Files, mut cuts: IndexMap<Cut, Vec<CompileError>>, side: Side) {
         // A cut overrides those that it holds.
         cuts.sort_by_key(|cut, _| cut.bytes().len());
+        let macros = Rc::clone(&self.macros);
+        let survey = cuts.keys().any(Cut::is_statement).then(|| Survey::new(files, &macros));
         for (cut, errors) in cuts {
-            self.apply(files, cut, errors, side);
+            let jumps = match survey.as_ref().filter(|_| cut.is_statement()) {
+                Some(survey) => jumps::of(survey, &macros, cut.span, files.sources.text(cut.span)),
+                None => Jumps::NONE,
+            };
+            self.apply(files, cut, &jumps, errors, side);
         }
     }
 
-    fn apply(&mut self, files: &Files, cut: Cut, errors: Vec<CompileError>, side: Side) {
+    fn apply(
+        &mut self,
+        files: &Files,
+        cut: Cut,
+        jumps: &Jumps,
+        errors: Vec<CompileError>,
+        side: Side,
+    ) {
         let (span, text, gap) = (cut.span, files.sources.text(cut.span), self.losses.next_gap());
-        let replacement = cut.replacement(text, gap, &self.macros);
+        let replacement = cut.replacement(text, gap, jumps, &self.macros);
+        let mut words = self.macros.expanded_words(text);
+        if matches!(jumps, Jumps::Anywhere) {
+            words.insert("goto".to_owned());
+        }
         self.edits.entry(span.file).or_default().replace(cut.bytes(), replacement);
         self.losses.push(Loss {
             what: cut.lost(text, gap),
             span: Some(span),
             side,
             why: Cause::Refused(errors),
-            words: self.macros.expanded_words(text),
+            words,
         });
     }
 

@@ -54,7 +54,7 @@ impl<'a> Statements<'a> {
             let end = self
                 .outline
                 .after_label(start, limit)
-                .unwrap_or_else(|| self.after_whole_statement(start, limit));
+                .unwrap_or_else(|| self.outline.after_whole_statement(start, limit));
             if target < end {
                 return Some(start..end);
             }
@@ -72,10 +72,12 @@ impl<'a> Statements<'a> {
         }
         (self.outline.text(at) == "{").then_some(Block { brace: at, in_loop })
     }
+}
 
+impl Outline<'_> {
     /// Passes a statement with all its arms and bodies.
-    fn after_whole_statement(&self, mut at: usize, limit: usize) -> usize {
-        let outline = &self.outline;
+    pub fn after_whole_statement(&self, mut at: usize, limit: usize) -> usize {
+        let outline = self;
         let mut unfinished = Vec::new();
         'bodies: while at < limit {
             let first = outline.text(at);
@@ -85,7 +87,18 @@ impl<'a> Statements<'a> {
                 at = if first == "do" { at + 1 } else { outline.after(condition) };
                 continue;
             }
-            at = if first == "{" { outline.after(at) } else { outline.after_statement(at, limit) };
+            if first == "try" {
+                at = outline.after(at + 1);
+                while outline.text(at) == "catch" {
+                    at = outline.after(outline.after(at + 1));
+                }
+            } else {
+                at = if first == "{" {
+                    outline.after(at)
+                } else {
+                    outline.after_statement(at, limit)
+                };
+            }
             while let Some(keyword) = unfinished.pop() {
                 if keyword == "do" {
                     at = outline.after_statement(at, limit);

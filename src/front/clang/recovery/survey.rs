@@ -14,7 +14,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::conditionals::Conditional;
 use super::declared::{Declared, is_plainly_host};
 use super::macros::Macros;
-use super::outline::Outline;
+use super::outline::{Declaration, Outline};
 use crate::base::source::{FileId, Span};
 use crate::front::c_tokens::{Kind, tokens, words};
 use crate::front::clang::files::Files;
@@ -94,6 +94,20 @@ impl<'a> Survey<'a> {
         self.declared.iter().filter(|it| it.declaration.body.is_some() && !self.is_device_only(it))
     }
 
+    pub fn declares(&self, name: &str) -> bool {
+        self.by_name.contains_key(name)
+    }
+
+    /// Whether the unit may call the function that holds a span, by its name or without.
+    pub fn may_be_called(&self, inside: Span, function: &Declaration) -> bool {
+        let outline = &self.outlines[&inside.file];
+        let Some(name) = outline.name(function).map(|at| outline.text(at)) else { return true };
+        let mentions = |file| words(self.files.text(file)).filter(|&word| word == name).count();
+        let is_operator = outline.words(function.head()).any(|word| word == "operator");
+        let is_named = self.files.ids().map(mentions).sum::<usize>() > 1;
+        name != "main" && (is_operator || is_named || function.class.is_some())
+    }
+
     pub fn is_outer_variable(&self, name: &str) -> bool {
         self.named(name).any(|it| !it.is_function())
     }
@@ -101,7 +115,7 @@ impl<'a> Survey<'a> {
     /// What may go wrong in silence now that the declaration at a span is blanked.
     pub fn exposed_by_cut(&self, cut: Span) -> Vec<Exposed> {
         let Some(lost) = self.declared.iter().find(|it| it.span == cut) else { return Vec::new() };
-        let mut found = Vec::new();
+        let mut found = self.laid_out_by(lost);
         for name in self.names_through_macros(lost) {
             let others: Vec<&Declared> =
                 self.named(&name).filter(|other| !holds(cut, other.span)).collect();
@@ -130,6 +144,23 @@ impl<'a> Survey<'a> {
             found.extend(self.uses(&name, lost, mentions));
         }
         found
+    }
+
+    /// The classes after a missing macro that seems to stand for `#pragma pack`.
+    fn laid_out_by(&self, lost: &Declared) -> Vec<Exposed> {
+        let name = self.outline(lost).text(lost.declaration.range.start);
+        if !name.split('_').any(|part| matches!(part, "PACK" | "PACKED" | "PRAGMA" | "ALIGN")) {
+            return Vec::new();
+        }
+        let is_later =
+            |it: &&Declared| it.span.file == lost.span.file && it.span.start >= lost.span.end;
+        let classes = self.declared.iter().filter(|it| it.declaration.members.is_some());
+        let exposed = |class: &Declared| Exposed {
+            name: name.to_owned(),
+            span: self.files.span_at(class.span.file, class.span.start as usize),
+            role: Role::Namesake,
+        };
+        classes.filter(is_later).map(exposed).collect()
     }
 
     /// The same once a type at a span has been replaced, if that is in an overload's parameters.
@@ -165,6 +196,14 @@ impl<'a> Survey<'a> {
         let mut found = Vec::new();
         for class in self.declared.iter().filter(|it| it.declaration.members.is_some()) {
             if class.names.iter().any(|own| operands.contains(own)) {
+                // The language has operators of its own for these, and a base may have any.
+                let (outline, range) = (self.outline(class), &class.declaration.range);
+                let mut head = range.start..class.declaration.members.unwrap_or(range.end);
+                if matches!(name, "operator&" | "operator,")
+                    || head.any(|at| matches!(outline.text(at), "enum" | ":"))
+                {
+                    found.push(class);
+                }
                 let members = self.declared.iter().filter(|it| holds(class.span, it.span));
                 found.extend(members.filter(|member| member.names.iter().any(may_serve)));
             }

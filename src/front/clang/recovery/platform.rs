@@ -1,0 +1,75 @@
+//! What the user's conditionals ask of the compiler, the device or the system, and the answers.
+//!
+//! Clang gives the answers itself, to some lines that follow the main file.
+
+use indexmap::IndexSet;
+
+use super::Recovery;
+use super::dialect::is_library;
+use crate::front::c_tokens::{tokens, words};
+use crate::front::clang::files::{Files, tested_headers};
+use crate::front::clang::invoke::probe;
+use crate::ir::Assumption;
+
+/// How the names start that a compiler, a device or a system may define.
+const RESERVED: &str = "_ cl_ CL_ CLK_ cles_ FP_ CU NV HIP WIN linux unix i386";
+
+/// How the names start that are the same everywhere, or that another assumption covers.
+const SETTLED: &str = "__CUDA_ARCH __CUDACC__ __CUDACC_VER __NVCC__ __clang__ __CUDA__ __NVPTX__ \
+    __GNUC__ __GNUC_MINOR__ __GNUC_PATCHLEVEL__ __GNUG__ CUDA_VERSION CUDART_VERSION __VA_ \
+    __has_include __OPENCL_VERSION__ __OPENCL_C_VERSION__";
+
+fn starts_like(list: &str, name: &str) -> bool {
+    list.split(' ').any(|start| name.starts_with(start))
+}
+
+impl Recovery {
+    /// The macros that conditions test and the user does not define, and each `__has_include(...)`.
+    fn questions(&self, files: &Files) -> IndexSet<String> {
+        let (mut tested, mut headers) = (Vec::new(), Vec::new());
+        for file in files.ids().filter(|&file| !is_library(files, file)) {
+            let text = files.text(file);
+            for directive in tokens(text).filter_map(|token| token.directive()) {
+                if directive.name.starts_with("if") || directive.name.starts_with("elif") {
+                    tested.extend(words(directive.rest));
+                }
+            }
+            for name in tested_headers(text)
+                .filter(|it| !it.is_empty() && !it.contains(['"', '\\', '>', '\n']))
+            {
+                let is_quoted = text.contains(&format!("\"{name}\""));
+                let operand = if is_quoted { format!("\"{name}\"") } else { format!("<{name}>") };
+                headers.push(format!("__has_include({operand})"));
+            }
+        }
+        let mut names = Vec::from_iter(self.macros.expand(tested));
+        names.retain(|name| {
+            name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+                && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+                && !"defined and or not xor bitand bitor compl not_eq true false"
+                    .split(' ')
+                    .any(|it| it == name)
+                && !self.macros.is_defined(name)
+                && !starts_like(SETTLED, name)
+        });
+        names.sort();
+        names.into_iter().chain(headers).collect()
+    }
+
+    /// The lines that make clang answer. Empty if nothing is asked.
+    pub fn probes(&self, files: &Files) -> String {
+        let condition =
+            |it: &str| if it.contains('(') { it.into() } else { format!("defined({it})") };
+        self.questions(files).iter().map(|it| probe(&condition(it), it)).collect()
+    }
+
+    /// `affirmed` are the questions to which clang said yes.
+    pub fn tested_platform(&self, files: &Files, affirmed: &[String]) -> Option<Assumption> {
+        let is_affirmed = |question: &String| affirmed.contains(&question.replace('"', "'"));
+        let (present, mut absent): (Vec<_>, Vec<_>) =
+            self.questions(files).into_iter().partition(is_affirmed);
+        absent.retain(|name| starts_like(RESERVED, name));
+        (!present.is_empty() || !absent.is_empty())
+            .then_some(Assumption::Platform { present, absent })
+    }
+}
