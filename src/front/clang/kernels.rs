@@ -6,6 +6,7 @@ use std::cell::OnceCell;
 use indexmap::{IndexMap, IndexSet};
 
 use super::locator::Locator;
+use super::overlaps;
 use super::pointer_variables::{self, Stores};
 use super::recovery::{CompileError, Losses};
 use super::unit::Unit;
@@ -15,7 +16,7 @@ use crate::base::source::{Diagnostic, Span};
 use crate::front::llvm::gaps::{self, GAP};
 use crate::front::llvm::host::{Coverage, Launch, Launches};
 use crate::front::llvm::launch::OtherSizes;
-use crate::front::llvm::lower::{self, Device, Entry, Request, SameBuffer};
+use crate::front::llvm::lower::{self, Device, Distance, Entry, Request, SameBuffer};
 use crate::front::llvm::parse::{Function, Location, Module, Operation, Type, base_name};
 use crate::front::llvm::{launch, names, textures};
 use crate::front::{Failure, Lowered};
@@ -110,6 +111,7 @@ impl<'t> Reader<'_, 't> {
                 continue;
             }
             pointer_variables::check(self, &request, entry.function.name, &mut device)?;
+            overlaps::check(&mut device, variant.launches.iter().map(Launch::overlaps));
             thread_copies::resolve(&mut device.kernel);
             self.constrain_launch(&mut device, entry, &variant);
             for (model, assumption) in MODEL_ASSUMPTIONS {
@@ -161,7 +163,8 @@ impl<'t> Reader<'_, 't> {
         errors
     }
 
-    /// There is at least one. A launch that was not read is taken to share no buffer.
+    /// There is at least one. A launch that was not read is taken to share no buffer, unless one has
+    /// escaped twice.
     fn variants(&self, entry: &Entry<'_, 't>, name: &str) -> Vec<Variant<'_, 't>> {
         let mut groups = IndexMap::<_, Vec<Launch>>::new();
         let mut is_unread = self.losses.may_hide_launch(names::unqualified(name));
@@ -190,6 +193,17 @@ impl<'t> Reader<'_, 't> {
         for (same_buffer, launches) in groups {
             let others = if same_buffer.is_empty() { others } else { OtherLaunches::None };
             variants.push(Variant { same_buffer, launches, others });
+        }
+        if others == OtherLaunches::Unread
+            && self.host.as_ref().is_some_and(|host| host.launches.unread_code_may_share())
+            && let Some(body) = self.device.module.body(entry.function)
+            && let [earlier, rest @ ..] = &lower::pointer_arguments(body)[..]
+            && !rest.is_empty()
+        {
+            let distance = Distance::MultipleOf(1);
+            let pair = |&later| SameBuffer { earlier: *earlier, later, distance };
+            let same_buffer = rest.iter().map(pair).collect();
+            variants.push(Variant { same_buffer, launches: Vec::new(), others });
         }
         variants
     }
@@ -242,6 +256,9 @@ impl<'t> Reader<'_, 't> {
             }
             OtherLaunches::Unread => {
                 cases.push(launch::from_options(device, entry, given, OtherSizes::Open));
+                if !variant.same_buffer.is_empty() {
+                    device.kernel.unread.push(Unread::SharedBuffer);
+                }
                 device.kernel.notes.push(wording::UNREAD_LAUNCH.to_owned());
                 LaunchOrigin::Unread
             }

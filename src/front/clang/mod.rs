@@ -20,6 +20,7 @@ mod files;
 mod invoke;
 mod kernels;
 mod locator;
+mod overlaps;
 mod pointer_variables;
 mod prelude;
 mod recovery;

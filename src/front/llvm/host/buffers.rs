@@ -56,19 +56,10 @@ pub(super) enum Certainty {
     Doubtful,
 }
 
-/// When a pointer among a launch's arguments is null.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Nullness {
-    pub argument: PointerArgument,
-    pub is_null: Term,
-    /// The host's own code has made it so.
-    pub is_made_null: Term,
-}
-
 /// A cell of a launch's arguments that is as wide as a pointer.
 pub(super) struct Pointer<'t> {
-    argument: PointerArgument,
-    value: Value<'t>,
+    pub argument: PointerArgument,
+    pub value: Value<'t>,
 }
 
 pub(super) fn pointers<'t>(arguments: &[Cells<'t>], pointer_bits: u32) -> Vec<Pointer<'t>> {
@@ -90,8 +81,8 @@ pub(super) struct SharingCase {
     pub sharing: Vec<Sharing>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Buffer<'t> {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Buffer<'t> {
     Unknown(Term),
     Variable(Object<'t>),
 }
@@ -280,6 +271,17 @@ impl<'t> World<'t> {
         found
     }
 
+    /// The buffers that a value may point into.
+    pub fn buffers(&mut self, value: &Value<'t>) -> Vec<Buffer<'t>> {
+        let mut found = Vec::new();
+        for target in self.targets(PointerArgument { position: 0, offset: 0 }, value) {
+            if !found.contains(&target.buffer) {
+                found.push(target.buffer);
+            }
+        }
+        found
+    }
+
     /// `None` if the two lie in buffers of unrelated origin.
     fn shared(&mut self, earlier: &Target<'t>, later: &Target<'t>) -> Option<Sharing> {
         let (distance, certainty) = match (earlier.buffer, later.buffer) {
@@ -292,7 +294,8 @@ impl<'t> World<'t> {
             (Buffer::Unknown(first), Buffer::Unknown(second))
                 if self.original(first).is_none()
                     && self.original(second).is_none()
-                    && self.may_be_related(first, second) =>
+                    && (self.may_be_related(first, second)
+                        || self.may_have_come_back(first, second)) =>
             {
                 (None, Certainty::Doubtful)
             }
@@ -386,41 +389,6 @@ impl<'t> World<'t> {
             }
         }
         pairs
-    }
-
-    pub fn nullness(&mut self, pointer: &Pointer<'t>) -> Nullness {
-        let (mut is_null, mut is_made_null) = (self.pool.bool(false), self.pool.bool(false));
-        let mut pending = vec![(self.pool.bool(true), pointer.value.clone())];
-        let mut alternatives = 1;
-        while let Some((chosen, value)) = pending.pop() {
-            let (condition, then, otherwise) = match value {
-                Value::Address { .. } | Value::Function(_) => continue,
-                Value::Either(it) => (it.condition, it.then.clone(), it.otherwise.clone()),
-                Value::Bits(term) if self.lineage.allocations.contains(&self.base(term)) => {
-                    continue;
-                }
-                Value::Bits(term) => match self.pool.parts(term, Op::Ite) {
-                    Some([condition, then, otherwise]) if alternatives < MAX_BUFFERS => {
-                        (condition, Value::Bits(then), Value::Bits(otherwise))
-                    }
-                    _ => {
-                        let zero = self.pool.constant(self.pool.sort(term), 0);
-                        let is_zero = self.pool.eq(term, zero);
-                        let here = self.pool.and(chosen, is_zero);
-                        is_null = self.pool.or(is_null, here);
-                        if term == zero {
-                            is_made_null = self.pool.or(is_made_null, here);
-                        }
-                        continue;
-                    }
-                },
-            };
-            alternatives += 1;
-            let fails = self.pool.not(condition);
-            pending.push((self.pool.and(chosen, condition), then));
-            pending.push((self.pool.and(chosen, fails), otherwise));
-        }
-        Nullness { argument: pointer.argument, is_null, is_made_null }
     }
 
     fn sharing_case(&mut self, pairs: &[PossibleSharing], outcomes: &[Outcome]) -> SharingCase {

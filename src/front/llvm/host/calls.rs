@@ -4,6 +4,7 @@
 //! arguments escape, and so does the callee, which makes a root of it if it may launch.
 
 use super::Site;
+use super::escapes::Overlaps;
 use super::evaluate::{scalars, sort_of, tracked_size};
 use super::load::Wanted;
 use super::memory::{Cell, Cells, FrameId, MAX_BYTES, Object, Offset, Source, State, Value};
@@ -294,6 +295,9 @@ impl<'m, 't> Walk<'m, 't> {
             BuiltIn::Launch(call) => self.launch(state, &call),
             BuiltIn::Gap { number } => self.gap(frame, state, number),
             BuiltIn::Overwrite(pointers) => {
+                if let [_, to, from, ..] = pointers {
+                    self.world.note_upload(state, to, from);
+                }
                 for pointer in pointers.iter().filter(|it| !self.is_number(it)).collect::<Vec<_>>()
                 {
                     self.world.forget_target(state, pointer);
@@ -323,6 +327,7 @@ impl<'m, 't> Walk<'m, 't> {
             }
             BuiltIn::Allocate(to) => {
                 let buffer = self.new_buffer();
+                self.world.escapes.device_buffers.insert(buffer);
                 self.store_term(state, to, buffer);
             }
             BuiltIn::Input { to, size: size @ 1..=MAX_BYTES } => {
@@ -391,6 +396,7 @@ impl<'m, 't> Walk<'m, 't> {
                     pending.push((&choice.then, [&path[..], &[choice.condition]].concat()));
                 }
                 Value::Function(name) if let Some(kernel) = stub_kernel(name) => {
+                    let restricted = self.restricted_on(&path);
                     self.sites.push(Site {
                         kernel,
                         calls: self.calls_up_to_stub(),
@@ -398,11 +404,12 @@ impl<'m, 't> Walk<'m, 't> {
                         group_size,
                         num_groups,
                         arguments: arguments.clone(),
-                        restricted: self.restricted.clone(),
+                        restricted,
                         is_supposed: self.program.is_called_back(self.stack[0].function),
                         sharing: Vec::new(),
                         apart: Vec::new(),
                         nulls: Vec::new(),
+                        overlaps: Overlaps::default(),
                     });
                 }
                 _ => self.world.escape(stub),

@@ -48,6 +48,12 @@ pub(super) fn fills_arrays(symbol: &str) -> bool {
     is_library(symbol) && parts.iter().any(|part| symbol.contains(part))
 }
 
+/// Whether a function of a library may keep a pointer that it is given, and hand it out again.
+pub(super) fn keeps_pointers(symbol: &str) -> bool {
+    let prefixes = ["_ZSt", "_ZNSt", "_ZN9__gnu_cxx", "pthread_create"];
+    prefixes.iter().any(|prefix| symbol.starts_with(prefix))
+}
+
 /// Whether a word of the source names a function that copies, fills or frees device memory, or
 /// computes on it. Those take their buffers by value.
 pub(super) fn takes_buffers(word: &str) -> bool {

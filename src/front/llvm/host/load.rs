@@ -32,7 +32,11 @@ impl<'t> World<'t> {
             let otherwise = self.load(state, &choice.otherwise, wanted);
             return self.choose(choice.condition, &then, &otherwise);
         }
+        let may_pick_null = is_pointer
+            && matches!(*pointer, Value::Address { object, offset: Offset::Variable(_) }
+                if self.holds_null(state, object));
         if let Value::Address { object, offset: Offset::Variable(offset) } = *pointer
+            && !may_pick_null
             && let Some(entries) = self.table(state, object, size)
         {
             // The index is assumed to be in range.
@@ -54,6 +58,7 @@ impl<'t> World<'t> {
         }
         let place = self.locate(pointer);
         let term = self.unknown(bytes(size), name, self.source_at(place));
+        self.nulls.picked.extend(may_pick_null.then_some(term));
         if is_pointer {
             self.note_pointer_at(pointer, 0, term, Use::Load);
         }

@@ -182,5 +182,6 @@ impl<'t> Loops<'t> {
             }
         }
         world.note_stores_of_last_turn(is_even);
+        world.repeat_escapes(is_even, &end.path);
     }
 }

@@ -11,7 +11,7 @@
 //! - [`walk`] runs each root with unknown arguments, and records a [`Site`] at each launch.
 //!   [`calls`], [`evaluate`], [`load`], [`loops`] and [`memory`] give instructions their meaning.
 //! - [`buffers`] finds the arguments of a site that point into one buffer, and [`lineage`] those
-//!   that may.
+//!   that may. [`escapes`] is its backstop, and [`nulls`] finds those that may be null.
 //! - [`conditions`] and [`case`] restate a site as a precondition of its kernel.
 //!
 //! # Why it is sound
@@ -26,6 +26,7 @@ mod buffers;
 mod calls;
 mod case;
 mod conditions;
+mod escapes;
 mod evaluate;
 mod indices;
 mod library;
@@ -33,6 +34,8 @@ mod lineage;
 mod load;
 mod loops;
 mod memory;
+mod merge;
+mod nulls;
 mod occurrence;
 mod program;
 mod unknown_code;
@@ -48,7 +51,8 @@ use super::parse::{Location, Module};
 use crate::base::deadline::{Deadline, TimedOut};
 use crate::base::text::template_name;
 use crate::ir::Term;
-use memory::{Cells, World};
+pub(crate) use escapes::Overlaps;
+use memory::{Cells, Source, World};
 use program::{Program, stub_kernel};
 use walk::Walk;
 
@@ -70,7 +74,8 @@ struct Site<'t> {
     is_supposed: bool,
     sharing: Vec<buffers::Sharing>,
     apart: Vec<[PointerArgument; 2]>,
-    nulls: Vec<buffers::Nullness>,
+    nulls: Vec<nulls::Nullness>,
+    overlaps: Overlaps,
 }
 
 /// What the walk from one root found.
@@ -83,11 +88,13 @@ struct Walked<'t> {
 impl<'t> Walked<'t> {
     /// Says what the pointers of each launch are. That has to wait for the end of the walk, since a
     /// loop's pointers depend on the end of a turn.
-    fn new(mut world: World<'t>, launches: Vec<Site<'t>>, pointer_bits: u32) -> Self {
+    fn with_pointers(self, pointer_bits: u32) -> Self {
+        let Walked { mut world, sites: launches } = self;
         let mut sites = Vec::new();
         for mut site in launches {
             let pointers = buffers::pointers(&site.arguments, pointer_bits);
             site.nulls = pointers.iter().map(|pointer| world.nullness(pointer)).collect();
+            site.overlaps = world.overlaps(&pointers);
             site.apart = world.apart(&pointers);
             for case in world.sharing(&pointers, &site.path) {
                 let path = [&site.path[..], &case.conditions].concat();
@@ -111,6 +118,8 @@ pub(crate) struct Launches<'t> {
     unfollowed: IndexSet<String>,
     /// The kernels that have a stub, and whether any code names that.
     stubs: FxHashMap<String, StubUse>,
+    /// Code that was not followed may hold two pointers into one buffer.
+    unread_code_may_share: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -134,23 +143,34 @@ impl<'t> Launches<'t> {
     ) -> Result<Launches<'t>, TimedOut> {
         let program = Program::new(module, gaps);
         let (mut launches, mut roots, mut next) = (Launches::default(), program.roots(), 0);
+        // It may hand its buffers to launches that it does not name.
+        roots.extend(module.function("main").filter(|it| it.is_defined()).map(|it| it.name));
+        let mut walks = Vec::new();
         while let Some(&name) = roots.get_index(next) {
             next += 1;
             deadline.check()?;
-            let Some(root) = module.function(name).filter(|_| program.may_launch(name)) else {
+            let matters = name == "main" || program.may_launch(name);
+            let Some(root) = module.function(name).filter(|_| matters) else {
                 continue;
             };
             if let Some(kernel) = stub_kernel(name) {
                 launches.unfollowed.insert(kernel);
-            } else if let Some(walked) = Walk::run(&program, root, deadline) {
+            } else if let Some(mut walked) = Walk::run(&program, root, deadline) {
                 let mut escaped = Vec::from_iter(walked.world.escaped_functions.iter().copied());
                 escaped.sort_unstable();
                 roots.extend(escaped);
-                launches.walks.push(walked);
+                launches.unread_code_may_share |= walked.world.has_shared_with_unread_code();
+                walks.push((root, walked));
             } else {
                 // Nothing is known of how it calls the functions that it names.
                 roots.extend(root.mentions().map(|name| module.aliasee(name).unwrap_or(name)));
             }
+        }
+        for (root, mut walked) in walks {
+            walked.world.escapes.callers_may_share = launches.unread_code_may_share
+                && program.source_of_arguments(root) == Source::Unread
+                && !program.is_called_back(root.name);
+            launches.walks.push(walked.with_pointers(module.pointer_bits(0)));
         }
         let named: FxHashSet<&str> = module
             .functions
@@ -186,6 +206,11 @@ impl<'t> Launches<'t> {
         }
     }
 
+    /// Whether a launch that was not read may pass one buffer twice.
+    pub fn unread_code_may_share(&self) -> bool {
+        self.unread_code_may_share
+    }
+
     pub fn coverage(&self, kernel: &str) -> Coverage {
         if self.unfollowed.contains(kernel) { Coverage::Partial } else { Coverage::Complete }
     }
@@ -197,6 +222,10 @@ impl<'t> Launches<'t> {
 }
 
 impl Launch<'_, '_> {
+    pub fn overlaps(&self) -> &Overlaps {
+        &self.site.overlaps
+    }
+
     /// The calls that lead to it, innermost first.
     pub fn calls(&self) -> &[Location] {
         &self.site.calls

@@ -22,6 +22,8 @@ pub(super) struct Guesses {
     pub loops: Vec<Turns>,
     /// For each call of unknown code, whether it throws.
     pub exceptions: Vec<Term>,
+    /// The numbers that functions of the program gave, which were not followed.
+    pub answers: FxHashSet<Term>,
 }
 
 /// An unknown that stands for any entry of a table.
@@ -68,7 +70,7 @@ impl<'t> World<'t> {
 
     /// Keeps the guesses that were not seen to occur from confirming a fault.
     pub fn judge_guesses(&mut self, sites: &mut [Site<'t>]) {
-        let Guesses { picks, loops, exceptions } = std::mem::take(&mut self.guesses);
+        let Guesses { picks, loops, exceptions, answers } = std::mem::take(&mut self.guesses);
         for turns in &loops {
             let mut both = self.first_turns(turns, 2);
             let mut reaches = |site: &Site| both.iter_mut().all(|it| self.allows(&site.path, it));
@@ -80,7 +82,9 @@ impl<'t> World<'t> {
         for pick in &picks {
             let mut indices = self.indices(pick, &loops);
             for site in sites.iter_mut() {
-                if !self.picks_every_entry(pick, &mut indices, &site.path) {
+                if !self.picks_every_entry(pick, &mut indices, &site.path)
+                    || self.shares_index(pick, &picks, site)
+                {
                     site.restricted.insert(pick.value);
                 }
             }
@@ -89,9 +93,38 @@ impl<'t> World<'t> {
         let mut calm: Values = exceptions.iter().map(|&throws| (throws, never)).collect();
         for site in sites {
             site.restricted.extend(&exceptions);
+            site.is_supposed |= self.needs_an_answer(&site.path, &answers);
             site.is_supposed |=
                 site.path.iter().any(|&it| self.pool.substitute(it, &mut calm) == never);
         }
+    }
+
+    /// Whether a launch also gets the index of a pick, or another entry that it chooses. The pick
+    /// is then not free to be any entry.
+    fn shares_index(&self, pick: &Pick, picks: &[Pick], site: &Site<'t>) -> bool {
+        let cells = site.arguments.iter().flat_map(|cells| cells.values());
+        let sizes = site.group_size.into_iter().chain(site.num_groups);
+        let passed = self.unknowns_in(cells.filter_map(|cell| cell.value.term()).chain(sizes));
+        let others = picks.iter().filter(|it| it.value != pick.value && passed.contains(&it.value));
+        let mut tied = self.unknowns_in(others.map(|it| it.offset));
+        tied.extend(passed.iter().filter(|&&it| !self.is_unread(it)));
+        self.unknowns_in([pick.offset]).iter().any(|it| tied.contains(it))
+    }
+
+    /// Whether a path is closed for some result of a call that was not followed.
+    fn needs_an_answer(&mut self, path: &[Term], answers: &FxHashSet<Term>) -> bool {
+        let mut asked = self.unknowns_in(path.iter().copied());
+        asked.retain(|it| answers.contains(it));
+        asked.into_iter().any(|answer| {
+            [0, 1].into_iter().any(|value| {
+                let value = self.pool.constant(self.pool.sort(answer), value);
+                let mut values = Values::from_iter([(answer, value)]);
+                path.iter().any(|&condition| {
+                    let fixed = self.pool.substitute(condition, &mut values);
+                    self.pool.is(fixed, 0)
+                })
+            })
+        })
     }
 
     /// Whether the conditions that speak of these unknowns hold, or are up to the inputs.

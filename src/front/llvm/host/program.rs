@@ -37,6 +37,10 @@ pub(super) struct Program<'m, 't> {
     lost_variables: Vec<(&'t str, String)>,
     /// It uses a function that another file of the program must define.
     has_other_files: bool,
+    /// The pointer variables that are null when `main` starts.
+    pub null_at_start: Vec<&'t str>,
+    /// The names in the source of the kernels that have a stub.
+    kernels: Vec<String>,
     flows: RefCell<FxHashMap<*const Body<'t>, Option<Rc<Flow>>>>,
     unchanging: RefCell<FxHashMap<&'t str, bool>>,
 }
@@ -106,7 +110,12 @@ impl<'m, 't> Program<'m, 't> {
             lost_variables.retain(|(_, name)| gaps.all_words.contains(name.as_str()));
             lost_variables.sort_unstable();
         }
-        Program {
+        let stubs = module.functions.iter().filter(|it| it.name.contains(STUB));
+        let kernels =
+            stubs.map(|it| names::unqualified(&source_name(it.name)).to_owned()).collect();
+        let mut program = Program {
+            null_at_start: Vec::new(),
+            kernels,
             module,
             gaps,
             callers,
@@ -117,7 +126,56 @@ impl<'m, 't> Program<'m, 't> {
             has_other_files: !foreign.is_empty(),
             flows: RefCell::default(),
             unchanging: RefCell::default(),
+        };
+        program.null_at_start =
+            module.variables().filter(|it| program.starts_as_null(it)).collect();
+        program
+    }
+
+    /// No code that may run before `main` can reach it.
+    fn starts_as_null(&self, variable: &'t str) -> bool {
+        let first = self.module.global(variable).and_then(|it| it.initializer);
+        let is_early = |symbol: &&str| *symbol != "main" && self.is_named_outside_code(symbol);
+        first.is_some_and(|it| it.ty.is_pointer() && it.value == Value::Zero)
+            && !variable.starts_with("__")
+            && !self.has_other_files
+            && !is_early(&variable)
+            && !all_callers(&self.callers, vec![variable], |_| true).iter().any(is_early)
+    }
+
+    pub fn names_kernel(&self, gap: &Gap) -> bool {
+        self.kernels.iter().any(|name| gap.words.contains(name))
+    }
+
+    /// Whether the program's own code, from this function on, stores a pointer other than in a
+    /// plain local variable.
+    pub fn stores_pointers(&self, function: &'t str) -> bool {
+        let (mut found, mut next) = (IndexSet::from([function]), 0);
+        while let Some(&name) = found.get_index(next) {
+            next += 1;
+            let name = self.module.aliasee(name).unwrap_or(name);
+            let own = self.module.function(name).filter(|_| !library::is_library(name));
+            let Some((function, body)) = own.and_then(|it| Some((it, self.module.body(it)?)))
+            else {
+                continue;
+            };
+            let mut locals = FxHashSet::default();
+            for instruction in body.blocks.iter().flat_map(|(_, block)| &block.instructions) {
+                match &instruction.operation {
+                    Operation::Alloca { .. } => locals.extend(instruction.result),
+                    Operation::Store { value, pointer, .. }
+                        if value.ty.is_pointer()
+                            && value.register().is_some()
+                            && !pointer.register().is_some_and(|it| locals.contains(&it)) =>
+                    {
+                        return true;
+                    }
+                    _ => {}
+                }
+            }
+            found.extend(function.mentions());
         }
+        false
     }
 
     pub fn may_stop(&self, function: &str) -> bool {

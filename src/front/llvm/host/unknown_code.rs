@@ -9,7 +9,9 @@
 //! ```
 
 use indexmap::IndexSet;
+use rustc_hash::FxHashSet;
 
+use super::escapes::{Receiver, Route};
 use super::evaluate::{scalars, sort_of, tracked_size};
 use super::library;
 use super::lineage::{Makings, Use};
@@ -47,13 +49,23 @@ impl<'m, 't> Walk<'m, 't> {
     ) -> Value<'t> {
         let name = if let Value::Function(name) = *callee { Some(name) } else { None };
         let given: Vec<Reach> = arguments.iter().map(|it| self.reach(state, it)).collect();
+        let receiver = match name.filter(|name| library::is_library(name)) {
+            None => Some(Receiver::Code),
+            Some(name) => library::keeps_pointers(name).then_some(Receiver::Memory),
+        };
+        if let Some(receiver) = receiver {
+            for value in arguments {
+                self.world.note_escape(state, value, Route { receiver, place: None });
+            }
+            self.note_escapes(state, &given, receiver);
+        }
         for value in arguments.iter().chain([callee]) {
             self.world.escape(value);
         }
         self.world.forget_exposed(state);
-        self.note_overwritten(&given);
+        self.note_overwritten(state, &given);
         if name.is_none_or(|name| self.program.may_stop(name)) {
-            self.restrict(&given);
+            self.restrict(state, &given);
         }
         // The standard library's templates and a copy of unknown length do move pointers.
         let moves_no_pointer = |name: &str| {
@@ -68,6 +80,9 @@ impl<'m, 't> Walk<'m, 't> {
             self.exchange_pointers(state, &given, name);
             value
         };
+        if !name.is_some_and(library::is_library) && !result.is_pointer() {
+            self.world.guesses.answers.extend(value.term());
+        }
         let throws = self.may_throw(state);
         if name != Some("__cxa_throw") {
             self.world.guesses.exceptions.extend(throws);
@@ -99,12 +114,19 @@ impl<'m, 't> Walk<'m, 't> {
         }
         spelt.extend(gap.into_iter().flat_map(|it| self.program.variables_in(it)));
         let given: Vec<Reach> = spelt.iter().map(|it| self.reach(state, &it.at(0))).collect();
+        // A call of the runtime is most often cut for the macro that checks its status.
+        let is_runtime_call =
+            gap.is_some_and(|gap| gap.words.iter().any(|word| library::takes_buffers(word)));
+        if !is_runtime_call {
+            let is_launch = gap.is_some_and(|it| self.program.names_kernel(it));
+            let receiver = if is_launch { Receiver::LostLaunch } else { Receiver::Code };
+            self.note_escapes(state, &given, receiver);
+        }
         self.world.lent.extend(named);
         self.world.forget_exposed(state);
-        self.note_overwritten(&given);
-        // A call of the runtime is most often cut for the macro that checks its status.
-        if !gap.is_some_and(|gap| gap.words.iter().any(|word| library::takes_buffers(word))) {
-            self.restrict(&given);
+        self.note_overwritten(state, &given);
+        if !is_runtime_call {
+            self.restrict(state, &given);
             self.exchange_pointers(state, &given, None);
         }
         let throws = self.may_throw(state);
@@ -167,13 +189,43 @@ impl<'m, 't> Walk<'m, 't> {
         reach
     }
 
-    fn note_overwritten(&mut self, given: &[Reach<'t>]) {
+    /// A plain variable is read afresh by each call. Any other place holds its pointer once,
+    /// however often it is shown.
+    fn note_escapes(&mut self, state: &State<'t>, given: &[Reach<'t>], receiver: Receiver) {
         for &object in given.iter().flat_map(|it| &it.objects) {
-            self.world.note_overwritten(object);
+            let is_plain = self.world.types.get(&object).is_some_and(Type::is_pointer);
+            for (&offset, cell) in state.memory.get(&object).into_iter().flat_map(|it| it.iter()) {
+                let is_once = !is_plain && receiver != Receiver::LostLaunch;
+                let place = is_once.then(|| (self.world.ancestor(object), offset));
+                self.world.note_escape(state, &cell.value, Route { receiver, place });
+            }
         }
     }
 
-    fn restrict(&mut self, given: &[Reach<'t>]) {
+    /// The unknowns of which not every value may get to the end of a path. Among them are those
+    /// that decide whether code is called which may not return.
+    pub fn restricted_on(&mut self, path: &[Term]) -> FxHashSet<Term> {
+        let mut restricted = self.restricted.clone();
+        for stop in &self.stops {
+            if !self.world.exclude_each_other(stop, path) {
+                let own = stop.iter().copied().filter(|it| !path.contains(it));
+                restricted.extend(self.world.unknowns_in(own));
+            }
+        }
+        restricted
+    }
+
+    fn note_overwritten(&mut self, state: &State<'t>, given: &[Reach<'t>]) {
+        for &object in given.iter().flat_map(|it| &it.objects) {
+            self.world.note_overwritten(object);
+            self.world.note_assigned(state, object);
+        }
+    }
+
+    fn restrict(&mut self, state: &State<'t>, given: &[Reach<'t>]) {
+        if self.stops.last() != Some(&state.path) {
+            self.stops.push(state.path.clone());
+        }
         let terms = given.iter().flat_map(|it| &it.terms).copied();
         self.restricted.extend(self.world.unknowns_in(terms));
     }
@@ -228,12 +280,19 @@ impl<'m, 't> Walk<'m, 't> {
         &mut self,
         state: &mut State<'t>,
         given: &[Reach<'t>],
-        callee: Option<&str>,
+        callee: Option<&'t str>,
     ) {
-        let others = |at| given.iter().enumerate().filter(move |it| it.0 != at).map(|it| it.1);
+        // Code of this file that was too long to follow may also copy one field to another.
+        let mixes = callee.is_some_and(|it| self.program.stores_pointers(it));
+        let others =
+            |at| given.iter().enumerate().filter(move |it| mixes || it.0 != at).map(|it| it.1);
         let all: Vec<Makings> = (0..given.len()).map(|at| self.makings(others(at))).collect();
         let sort = self.pointer_sort();
-        let by = if callee.is_some_and(library::fills_arrays) { Use::Store } else { Use::Unknown };
+        let by = if mixes || callee.is_some_and(library::fills_arrays) {
+            Use::Store
+        } else {
+            Use::Unknown
+        };
         for (own, mut makings) in given.iter().zip(all) {
             // A container's pointers to its own storage do not end up among its elements.
             if callee.is_some_and(library::is_library) {
@@ -243,8 +302,8 @@ impl<'m, 't> Walk<'m, 't> {
                 makings.pointers.retain(|&it| is_other(Object::Pointee(self.world.base(it))));
                 makings.holders.retain(|&it| is_other(it));
             }
-            if own.objects.is_empty() || (makings.pointers.is_empty() && makings.holders.is_empty())
-            {
+            let has_none = makings.pointers.is_empty() && makings.holders.is_empty();
+            if own.objects.is_empty() || (has_none && !mixes) {
                 continue;
             }
             let made = self.world.made_from(makings, sort);

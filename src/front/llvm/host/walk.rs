@@ -15,7 +15,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::calls::{CallSite, Running};
 use super::evaluate::sort_of;
 use super::loops::{Head, Loop, Loops};
-use super::memory::{FrameId, Object, Source, State, Value, World};
+use super::memory::{Cell, Cells, FrameId, Object, Source, State, Value, World};
 use super::program::{Flow, Program};
 use super::unknown_code::Getter;
 use super::{Site, Walked};
@@ -54,6 +54,8 @@ pub(super) struct Walk<'m, 't> {
     pub getters: Vec<Getter<'t>>,
     /// The unknowns that were handed to code which may not return for some of their values.
     pub restricted: FxHashSet<Term>,
+    /// The conditions under which each call of such code was made.
+    pub stops: Vec<Vec<Term>>,
     loops: Loops<'t>,
 }
 
@@ -106,6 +108,7 @@ impl<'m, 't> Walk<'m, 't> {
             thrown: Vec::new(),
             getters: Vec::new(),
             restricted: FxHashSet::default(),
+            stops: Vec::new(),
             loops: Loops::default(),
         };
         for _ in 0..MAX_WALKS {
@@ -113,7 +116,7 @@ impl<'m, 't> Walk<'m, 't> {
             walk.run_once(body, program.source_of_arguments(root));
             if walk.facts_learnt() == known {
                 walk.world.judge_guesses(&mut walk.sites);
-                return Some(Walked::new(walk.world, walk.sites, program.module.pointer_bits(0)));
+                return Some(Walked { world: walk.world, sites: walk.sites });
             }
             deadline.check().ok()?;
         }
@@ -130,13 +133,23 @@ impl<'m, 't> Walk<'m, 't> {
         self.sites.clear();
         self.getters.clear();
         self.restricted.clear();
+        self.stops.clear();
         self.steps = 0;
         let mut arguments = Vec::new();
         for parameter in &root.parameters {
             let name = root.registers[parameter.register];
             arguments.push(Value::Bits(self.world.unknown(sort_of(&parameter.ty), name, source)));
         }
-        let returned = self.function(ROOT_FRAME, root, arguments, State::default());
+        let mut state = State::default();
+        if self.stack[0].function == "main" {
+            let size = u64::from(self.module.pointer_bits(0) / 8);
+            let value = Value::Bits(self.world.pool.constant(self.pointer_sort(), 0));
+            let null = Rc::new(Cells::from([(0, Cell { size, value })]));
+            for &variable in &self.program.null_at_start {
+                state.memory.insert(Object::Global(variable), null.clone());
+            }
+        }
+        let returned = self.function(ROOT_FRAME, root, arguments, state);
         if let Some(result) = returned.and_then(|returned| returned.result) {
             self.world.escape(&result);
         }

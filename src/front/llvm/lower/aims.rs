@@ -3,6 +3,7 @@
 //! One kernel is lowered as if each such pointer had a buffer of its own, or were as initialised.
 //! `clang::pointer_variables` holds that against the rest of the file.
 
+use super::PointerArgument;
 use super::coherence::points;
 use super::memories::{Memories, Origin};
 use super::objects::Objects;
@@ -23,10 +24,22 @@ pub(crate) enum Region {
     },
 }
 
+/// How a kernel comes by the address of an object.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Source {
+    Argument(PointerArgument),
+    /// It reads one pointer from memory.
+    Field,
+    /// It reads any of several, and the object stands for all their buffers.
+    Table,
+    Name,
+}
+
 /// One object that a kernel accesses.
 #[derive(Debug)]
 pub(crate) struct Accessed {
     pub region: Region,
+    pub source: Source,
     pub name: String,
     pub is_written: bool,
 }
@@ -65,7 +78,13 @@ impl Aims {
                 accesses.iter().filter(|it| (it.1, it.2) == (object, Mode::Write)).collect();
             let is_written = !writes.is_empty();
             let name = memories.name(memory);
-            aims.accessed.push(Accessed { region: own.clone(), name, is_written });
+            let source = match memories[memory].origin {
+                Origin::Argument(argument) => Source::Argument(argument),
+                Origin::Pointee { .. } => Source::Field,
+                Origin::AllPointees { .. } => Source::Table,
+                _ => Source::Name,
+            };
+            aims.accessed.push(Accessed { region: own.clone(), source, name, is_written });
 
             let (Region::Variable(holder) | Region::Behind(holder)) = own else { continue };
             let held = &memories.learned(memory).holds;

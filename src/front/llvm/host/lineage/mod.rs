@@ -204,6 +204,23 @@ impl<'t> World<'t> {
         own.is_some_and(|own| self.may_be_related(pointer, own))
     }
 
+    /// The variables from whose address a pointer may have been made.
+    pub fn variables_behind(&mut self, pointer: Term) -> Vec<Object<'t>> {
+        let mut variables: Vec<Object> = self.lineage.owned.keys().copied().collect();
+        variables.sort_unstable();
+        variables.retain(|&it| matches!(it, Object::Global(_)) && self.may_be_into(pointer, it));
+        variables
+    }
+
+    /// What a variable held before unknown code ran, or on each way into its loop.
+    pub fn earlier_values(&self, pointer: Term) -> Vec<Term> {
+        match self.lineage.descents.get(&pointer) {
+            Some(&Descent::Faded(original)) => vec![original],
+            Some(Descent::Carried(carried)) => carried.inputs.iter().flatten().copied().collect(),
+            _ => Vec::new(),
+        }
+    }
+
     /// Notes a copy that may have moved pointers which have no names yet.
     pub fn note_copied(&mut self, to: &Value<'t>, from: &Value<'t>, sort: Sort) {
         let [to, from] = [to, from].map(|pointer| match *pointer {

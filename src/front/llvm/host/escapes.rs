@@ -1,0 +1,221 @@
+//! Counts the ways in which each known buffer leaves the walk's sight.
+//!
+//! [`super::lineage`] relates two pointers if it finds a way from one to the other. This is the
+//! backstop for the ways that it does not find:
+//!
+//! ```text
+//! keep(a);            k<<<1, 64>>>(a, fetch());          the second may be a
+//! keep(a); keep(a);   k<<<1, 64>>>(fetch(), fetch());    both may be a
+//! keep(a); keep(b);   k<<<1, 64>>>(fetch(), fetch());    they are of unrelated origin
+//! ```
+//!
+//! Nothing here helps a proof: it only puts more pairs of pointers in doubt.
+
+use rustc_hash::FxHashSet;
+
+use super::buffers::{Buffer, Pointer};
+use super::memory::{Object, Offset, Source, State, Value, World};
+use crate::front::llvm::lower::PointerArgument;
+use crate::ir::{Sort, Term};
+
+#[derive(Debug, Default)]
+pub(super) struct Escapes<'t> {
+    /// The buffers that the runtime has allocated.
+    pub device_buffers: FxHashSet<Term>,
+    /// The root's callers were not followed, and may have been given one buffer twice.
+    pub callers_may_share: bool,
+    all: Vec<Escape<'t>>,
+}
+
+#[derive(Debug)]
+struct Escape<'t> {
+    buffer: Buffer<'t>,
+    route: Route<'t>,
+    path: Vec<Term>,
+    /// No term that is older than this one can have come of it.
+    since: Term,
+    /// A loop makes it happen again, with the same buffer.
+    is_repeated: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Route<'t> {
+    pub receiver: Receiver,
+    /// Where the pointer lies. Two escapes through one place are one.
+    pub place: Option<(Object<'t>, u64)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Receiver {
+    /// Code that may be given any object. Only the runtime's buffers count, since a caller's
+    /// pointer is as likely to be a handle.
+    Code,
+    /// Lost code that launches a kernel, which keeps nothing for the next launch.
+    LostLaunch,
+    /// A container, or memory behind a pointer that was not followed.
+    Memory,
+    Device,
+}
+
+/// What a launch's arguments may share with the memory that a kernel finds by itself.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Overlaps {
+    /// Two pointers in device memory may lead to one buffer.
+    pub is_stored_twice: bool,
+    /// The arguments whose buffer a pointer in device memory may lead to.
+    pub stored: Vec<PointerArgument>,
+    /// The arguments that may point into a variable, with its symbol.
+    pub variables: Vec<(PointerArgument, String)>,
+}
+
+impl<'t> World<'t> {
+    /// Whether one path has a condition whose negation the other has.
+    pub fn exclude_each_other(&mut self, first: &[Term], second: &[Term]) -> bool {
+        let common = first.iter().zip(second).take_while(|(a, b)| a == b).count();
+        first[common..].iter().any(|&it| second[common..].contains(&self.pool.not(it)))
+    }
+
+    pub fn note_escape(&mut self, state: &State<'t>, value: &Value<'t>, route: Route<'t>) {
+        if value.term().is_some_and(|it| !self.may_be_pointer(it)) {
+            return;
+        }
+        for buffer in self.buffers(value) {
+            let counts = match buffer {
+                Buffer::Unknown(it) if self.escapes.device_buffers.contains(&it) => true,
+                Buffer::Unknown(it) => match route.receiver {
+                    Receiver::Code | Receiver::LostLaunch => false,
+                    Receiver::Memory => {
+                        !self.is_unread(it) && !self.lineage.allocations.contains(&it)
+                    }
+                    Receiver::Device => true,
+                },
+                Buffer::Variable(it) => {
+                    route.receiver == Receiver::Device && matches!(it, Object::Global(_))
+                }
+            };
+            let is_same = |it: &Escape| it.buffer == buffer && it.route == route;
+            let is_once = route.place.is_some() || route.receiver == Receiver::LostLaunch;
+            if counts && !(is_once && self.escapes.all.iter().any(is_same)) {
+                let since = self.unknown(Sort::Bool, "", Source::Unread);
+                let path = state.path.clone();
+                self.escapes.all.push(Escape { buffer, route, path, since, is_repeated: false });
+            }
+        }
+    }
+
+    /// Notes a store of a pointer, if it is to device memory or to a place that is not known.
+    pub fn note_stored(&mut self, state: &State<'t>, to: &Value<'t>, at: u64, value: &Value<'t>) {
+        let Some(pointer) = to.term() else { return };
+        let (base, offset) = self.base_and_offset(pointer);
+        let base = self.base(self.unfaded(base));
+        let receiver = if self.escapes.device_buffers.contains(&base) {
+            Receiver::Device
+        } else if self.is_unread(base) {
+            Receiver::Memory
+        } else {
+            return;
+        };
+        let place = match offset {
+            Offset::Constant(start) if receiver == Receiver::Device => {
+                Some((Object::Pointee(base), start + at))
+            }
+            _ => None,
+        };
+        self.note_escape(state, value, Route { receiver, place });
+    }
+
+    /// Notes that the runtime may copy the pointers that an object holds to the device.
+    pub fn note_upload(&mut self, state: &State<'t>, to: &Value<'t>, from: &Value<'t>) {
+        let Some((source, Offset::Constant(start))) = self.locate(from) else { return };
+        let source = match source {
+            Object::Pointee(_) if !state.memory.contains_key(&source) => self.ancestor(source),
+            _ => source,
+        };
+        let Some(cells) = state.memory.get(&source) else { return };
+        let target = to.term().filter(|&it| self.may_be_pointer(it));
+        let target = target.map(|it| self.base_and_offset(it));
+        for (&offset, cell) in cells.range(start..) {
+            let place = match target {
+                Some((base, Offset::Constant(first))) => {
+                    Some((self.ancestor(Object::Pointee(base)), first + offset - start))
+                }
+                Some((_, Offset::Variable(_))) => None,
+                None => Some((source, offset)),
+            };
+            self.note_escape(state, &cell.value, Route { receiver: Receiver::Device, place });
+        }
+    }
+
+    /// What escaped in a turn may be found by the next, and escapes again there.
+    pub fn repeat_escapes(&mut self, head: Term, end: &[Term]) {
+        let mut all = std::mem::take(&mut self.escapes.all);
+        for escape in all.iter_mut().filter(|it| it.since > head) {
+            if !self.exclude_each_other(&escape.path, end) {
+                let is_older = !matches!(escape.buffer, Buffer::Unknown(it) if it > head);
+                let Route { receiver, place } = escape.route;
+                escape.is_repeated |=
+                    is_older && place.is_none() && receiver != Receiver::LostLaunch;
+                escape.since = head;
+            }
+        }
+        self.escapes.all = all;
+    }
+
+    /// Whether one run may let a buffer go twice, counting only the escapes that pass a test.
+    fn escapes_twice(&mut self, counts: impl Fn(&Escape) -> bool) -> bool {
+        let all = std::mem::take(&mut self.escapes.all);
+        let counted: Vec<&Escape> = all.iter().filter(|it| counts(it)).collect();
+        let found = counted.iter().enumerate().any(|(at, later)| {
+            let mut same = counted[..at].iter().filter(|it| it.buffer == later.buffer);
+            later.is_repeated || same.any(|it| !self.exclude_each_other(&it.path, &later.path))
+        });
+        self.escapes.all = all;
+        found
+    }
+
+    /// Whether code that was not followed may hold two pointers into one buffer.
+    pub fn has_shared_with_unread_code(&mut self) -> bool {
+        self.escapes_twice(|it| it.route.receiver != Receiver::Device)
+    }
+
+    /// Whether two different bases may be one buffer that has escaped.
+    pub fn may_have_come_back(&mut self, first: Term, second: Term) -> bool {
+        let is_before = |it: &Escape, pointer| {
+            it.since < pointer && matches!(it.route.receiver, Receiver::Code | Receiver::Memory)
+        };
+        let (unread, known) = match (self.is_unread(first), self.is_unread(second)) {
+            (false, false) => return false,
+            (true, true) => {
+                return self.escapes.callers_may_share
+                    || self.escapes_twice(|it| is_before(it, first.max(second)));
+            }
+            (true, false) => (first, second),
+            (false, true) => (second, first),
+        };
+        let mut all = self.escapes.all.iter();
+        all.any(|it| it.buffer == Buffer::Unknown(known) && is_before(it, unread))
+    }
+
+    pub fn overlaps(&mut self, pointers: &[Pointer<'t>]) -> Overlaps {
+        let is_uploaded = |it: &Escape| it.route.receiver == Receiver::Device;
+        let is_stored_twice = self.escapes_twice(is_uploaded);
+        let mut overlaps = Overlaps { is_stored_twice, ..Overlaps::default() };
+        for pointer in pointers {
+            for buffer in self.buffers(&pointer.value) {
+                if self.escapes.all.iter().any(|it| is_uploaded(it) && it.buffer == buffer) {
+                    overlaps.stored.push(pointer.argument);
+                }
+                let variables = match buffer {
+                    Buffer::Variable(variable) => vec![variable],
+                    Buffer::Unknown(base) => self.variables_behind(base),
+                };
+                for variable in variables {
+                    if let Object::Global(symbol) = variable {
+                        overlaps.variables.push((pointer.argument, symbol.to_owned()));
+                    }
+                }
+            }
+        }
+        overlaps
+    }
+}

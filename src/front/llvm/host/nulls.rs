@@ -1,0 +1,149 @@
+//! Says when a pointer among a launch's arguments is null.
+//!
+//! A pointer that the kernel does not test is assumed not to be null, unless the host's own code
+//! may have made it so:
+//!
+//! ```text
+//! int *p = nullptr;
+//! for (int i = 0; i < n; i++) { k<<<1, 64>>>(p); p = d; }     p is unknown, and may be that null
+//! ```
+
+use rustc_hash::FxHashSet;
+
+use super::buffers::Pointer;
+use super::evaluate::scalars;
+use super::memory::{Object, Source, State, Value, World};
+use crate::front::llvm::lower::PointerArgument;
+use crate::ir::{Op, Sort, Term};
+
+/// The most choices that a pointer is taken apart into.
+const MAX_CHOICES: usize = 8;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Nullness {
+    pub argument: PointerArgument,
+    pub is_null: Term,
+    /// The host's own code has made it so.
+    pub is_made_null: Term,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Nulls {
+    /// The pointers that were read from an array with a null in it.
+    pub picked: FxHashSet<Term>,
+    /// The pointers whose place was handed to code that is taken to set it.
+    assigned: FxHashSet<Term>,
+}
+
+impl<'t> World<'t> {
+    pub fn note_assigned(&mut self, state: &State<'t>, object: Object<'t>) {
+        let cells = state.memory.get(&object).into_iter().flat_map(|it| it.values());
+        self.nulls.assigned.extend(cells.filter_map(|cell| cell.value.term()));
+    }
+
+    /// Whether it is an array of pointers, of which one is null.
+    pub fn holds_null(&self, state: &State<'t>, object: Object<'t>) -> bool {
+        let fields = self.types.get(&object).map(scalars).unwrap_or_default();
+        fields.iter().any(|&(offset, ty)| {
+            let value = state.cell(object, offset).and_then(|cell| cell.value.term());
+            ty.is_pointer() && value.is_some_and(|it| self.pool.is(it, 0))
+        })
+    }
+
+    fn is_zero(&mut self, term: Term) -> Term {
+        let zero = self.pool.constant(self.pool.sort(term), 0);
+        self.pool.eq(term, zero)
+    }
+
+    pub fn nullness(&mut self, pointer: &Pointer<'t>) -> Nullness {
+        let (mut is_null, mut is_made_null) = (self.pool.bool(false), self.pool.bool(false));
+        let mut pending = vec![(self.pool.bool(true), pointer.value.clone())];
+        let mut alternatives = 1;
+        while let Some((chosen, value)) = pending.pop() {
+            let (condition, then, otherwise) = match value {
+                Value::Address { .. } | Value::Function(_) => continue,
+                Value::Either(it) => (it.condition, it.then.clone(), it.otherwise.clone()),
+                Value::Bits(term) if self.lineage.allocations.contains(&self.base(term)) => {
+                    continue;
+                }
+                Value::Bits(term) => match self.pool.parts(term, Op::Ite) {
+                    Some([condition, then, otherwise]) if alternatives < MAX_CHOICES => {
+                        (condition, Value::Bits(then), Value::Bits(otherwise))
+                    }
+                    _ => {
+                        let made = self.made_null(term, 0);
+                        let mut is_zero = self.is_zero(term);
+                        if self.base(term) != term && !self.pool.is(made, 0) {
+                            // Past null it passes the kernel's test, and is no more valid for that.
+                            let either = self.unknown(Sort::Bool, "null", Source::Unread);
+                            let invalid = self.pool.and(made, either);
+                            is_zero = self.pool.or(is_zero, invalid);
+                        }
+                        let [here, made] = [is_zero, made].map(|it| self.pool.and(chosen, it));
+                        is_null = self.pool.or(is_null, here);
+                        is_made_null = self.pool.or(is_made_null, made);
+                        continue;
+                    }
+                },
+            };
+            alternatives += 1;
+            let fails = self.pool.not(condition);
+            pending.push((self.pool.and(chosen, condition), then));
+            pending.push((self.pool.and(chosen, fails), otherwise));
+        }
+        Nullness { argument: pointer.argument, is_null, is_made_null }
+    }
+
+    /// The condition under which a pointer is the host's own null, or is made from that.
+    fn made_null(&mut self, pointer: Term, depth: usize) -> Term {
+        let base = self.base(pointer);
+        if self.pool.value(base).is_some() {
+            let is_null = self.is_zero(base);
+            let is_moved_by_unread = self.is_unread(pointer);
+            return if is_moved_by_unread { self.is_zero(pointer) } else { is_null };
+        }
+        if !self.may_descend_from_null(base) {
+            return self.pool.bool(false);
+        }
+        if depth < MAX_CHOICES {
+            if let Some([condition, then, otherwise]) = self.pool.parts(base, Op::Ite) {
+                let [then, otherwise] = [then, otherwise].map(|it| self.made_null(it, depth + 1));
+                return self.pool.ite(condition, then, otherwise);
+            }
+            if self.unfaded(base) != base {
+                let (was, is) = (self.made_null(self.unfaded(base), depth + 1), self.is_zero(base));
+                return self.pool.and(was, is);
+            }
+        }
+        self.is_zero(base)
+    }
+
+    fn may_descend_from_null(&mut self, pointer: Term) -> bool {
+        let (mut pending, mut seen) = (vec![pointer], FxHashSet::default());
+        while let Some(pointer) = pending.pop() {
+            let base = self.base(pointer);
+            if self.pool.is(base, 0) || self.nulls.picked.contains(&base) {
+                return true;
+            }
+            if !seen.insert(base) {
+                continue;
+            }
+            if let Some([condition, then, otherwise]) = self.pool.parts(base, Op::Ite) {
+                // In `if (!p) allocate(&p)`, the old pointer is kept only if it is not null.
+                for (side, chosen) in [(then, condition), (otherwise, self.pool.not(condition))] {
+                    let is_zero = self.is_zero(side);
+                    if chosen != self.pool.not(is_zero) {
+                        pending.push(side);
+                    }
+                }
+            } else if !self.nulls.assigned.contains(&base) {
+                let earlier = self.earlier_values(base);
+                let is_set = |&it: &Term| it > base && self.nulls.assigned.contains(&it);
+                if !earlier.iter().any(is_set) {
+                    pending.extend(earlier);
+                }
+            }
+        }
+        false
+    }
+}
