@@ -195,6 +195,9 @@ fn no_implicit_member_takes_the_place_of_one_that_was_cut() {
     }
     let class = "struct C { int n = 1; C() : n(missing()) {} };";
     assert_eq!(verdict_after(class, "C c; s = c.n;"), ["k unknown"]);
+    let classes = "struct B { virtual int f(int) { return 1; } };
+        struct D : B { int f(Index) { return 0; } };";
+    assert_eq!(verdict_after(classes, "D x; B &b = x; s = b.f(0);"), ["k unknown"]);
 }
 
 #[test]

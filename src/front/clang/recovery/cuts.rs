@@ -211,6 +211,19 @@ impl Cutter<'_> {
             && !class.clone().filter(|&at| is_class_key(at)).any(is_involved)
     }
 
+    /// Whether a member is its class's only constructor, and not the one that copies. With other
+    /// parameters, it then neither hides nor exposes another.
+    fn is_sole_constructor(&self, member: &Declaration, class: &Range<usize>) -> bool {
+        let outline = self.outline;
+        let Some(name) = outline.name(member) else { return false };
+        let is_name = |at: &usize| outline.text(*at) == outline.text(name);
+        let is_declared = |at: &usize| outline.text(at + 1) == "(" && outline.text(at - 1) != "~";
+        let mut mentions = (class.start + 1..class.end).filter(is_name);
+        mentions.next().is_some_and(|at| matches!(outline.text(at - 1), "struct" | "class"))
+            && mentions.filter(is_declared).eq([name])
+            && !(name + 1..outline.after(name + 1)).any(|at| is_name(&at))
+    }
+
     /// Whether `NAME(` starts at a token, and nothing defines that macro.
     fn is_unknown_macro(&self, at: usize) -> bool {
         let name = self.outline.text(at);
@@ -316,7 +329,12 @@ impl Cutter<'_> {
         {
             choices.push(Choice { range: target..target + 1, kind: Kind::HostType });
         }
-        if let Some(range) = outline.parameter_at(declaration, target) {
+        if let Some(range) = outline.parameter_at(declaration, target)
+            && declaration.class.as_ref().is_none_or(|class| {
+                self.stands_alone(declaration, class)
+                    || self.is_sole_constructor(declaration, class)
+            })
+        {
             choices.push(Choice { range, kind: Kind::HostType });
         }
         if let Some(piece) = declaration.body.and_then(|brace| outline.piece_at(brace, target))
