@@ -149,7 +149,10 @@ impl<'a> Prover<'a> {
                 if let Some(listener) = listener.take_if(|_| ledgers.will_take_long(effort)) {
                     listener(&self.bare_faults(&ledgers));
                 }
-                ledgers.close(effort, Selection::Everything);
+                match effort {
+                    Effort::Full => ledgers.close_until_stuck(effort),
+                    _ => ledgers.close(effort, Selection::Everything),
+                }
             }
         }
         self.end_stage("hard queries");
@@ -298,11 +301,13 @@ impl<'a> Ledgers<'a> {
         self.iter().any(|it| it.open().get(fault).is_some_and(|open| open.is_satisfiable))
     }
 
+    /// Whether some ledger has neither proved it nor found a solution.
+    fn is_hard(&self, fault: &Fault) -> bool {
+        self.iter().any(|it| it.open().get(fault).is_some_and(|open| !open.is_satisfiable))
+    }
+
     fn will_take_long(&self, effort: Effort) -> bool {
-        let is_hard = |fault: &&Fault| {
-            self.iter().any(|it| it.open().get(*fault).is_some_and(|open| !open.is_satisfiable))
-        };
-        let hard = self.main.open().keys().filter(is_hard).count();
+        let hard = self.main.open().keys().filter(|fault| self.is_hard(fault)).count();
         hard >= if effort == Effort::Full { 1 } else { MANY_HARD_FAULTS }
     }
 
@@ -315,15 +320,35 @@ impl<'a> Ledgers<'a> {
         self.main.cite(unrolled);
     }
 
+    /// Whether some fault has a solution in every ledger, so that the kernel cannot be verified.
+    fn is_hopeless(&self) -> bool {
+        self.main.open().keys().any(|fault| !self.is_hard(fault))
+    }
+
+    /// Once the kernel cannot be verified, spending this effort on each other fault would leave it
+    /// to the time limit to end the proof. So the faults are taken in batches of 1, 2, 4 and so on,
+    /// until one of them stays open.
+    fn close_until_stuck(&mut self, effort: Effort) {
+        let open = Vec::from_iter(self.main.open().keys().copied());
+        let (mut rest, mut size) = (&open[..], 1);
+        while !rest.is_empty() && !self.is_hopeless() {
+            let batch;
+            (batch, rest) = rest.split_at(size.min(rest.len()));
+            self.close(effort, Selection::Only(&|fault| batch.contains(fault)));
+            if batch.iter().any(|fault| self.main.open().contains_key(fault)) {
+                return;
+            }
+            size *= 2;
+        }
+    }
+
     /// With no launch from the user, a hard query mostly lacks a precondition. So the long efforts
     /// go to one fault at a time, and only while the kernel may still be verified.
     fn close_while_hopeful(&mut self, efforts: &[Effort]) {
         self.close(Effort::Brief, Selection::Everything);
         while let Some(&first) = self.main.open().keys().next() {
             for &effort in efforts.iter().filter(|&&effort| effort > Effort::Brief) {
-                let is_hopeless =
-                    |fault: &Fault| self.iter().all(|it| it.open()[fault].is_satisfiable);
-                if self.main.open().keys().any(is_hopeless) {
+                if self.is_hopeless() {
                     return;
                 }
                 self.close(effort, Selection::Only(&|fault| *fault == first));
