@@ -111,7 +111,7 @@ fn main_is_not_the_only_caller() {
     let with_main = |expected, others: &[&str]| {
         for other in others {
             let host = format!(
-                "#include <stdlib.h>\n#include <pthread.h>\nint *a; static int n = 64;
+                "#include <stdlib.h>\n#include <pthread.h>\nextern int *a; static int n = 64;
                  static void go() {{ k<<<1, n>>>(a); }}
                  {other}
                  int main() {{ n = 32; go(); n = 64; more(); }}"
@@ -187,4 +187,214 @@ fn a_fault_is_confirmed_only_in_a_case_that_was_seen_to_occur() {
     };
     check(SHIFT, "unknown", &[&swaps(1)]);
     check(SHIFT, "defect", &[&swaps(2)]);
+}
+
+/// As [`check`], for the declarations before a `main` that has three buffers, and the rest of it.
+fn check_main(kernel: &str, expected: &str, parts: &[(&str, &str)]) {
+    let start = "int main(int argc, char **argv) { int *d, *e, *f;
+        cudaMalloc(&d, 999); cudaMalloc(&e, 999); cudaMalloc(&f, 999);";
+    let hosts = parts.iter().map(|(before, body)| format!("{before} {start} {body} }}"));
+    let hosts: Vec<String> = hosts.collect();
+    check(kernel, expected, &Vec::from_iter(hosts.iter().map(String::as_str)));
+}
+
+#[test]
+fn a_buffer_that_has_escaped_may_come_back() {
+    let unknown = [
+        (
+            "#include <vector>\n",
+            "std::vector<int *> v; for (int i = 0; i < 2; i++) v.push_back(d); k<<<1, 32>>>(v[0],
+             v[1]);",
+        ),
+        ("void keep(int *); int *get();", "keep(d); k<<<1, 32>>>(d, get());"),
+        ("void keep(int *); int *get();", "keep(d); keep(d + 1); k<<<1, 32>>>(get(), get());"),
+        (
+            "struct J { int *o, *in; }; static void setup(J *j, int n) { if (n) setup(j, n - 1);
+             else j->o = j->in; }",
+            "J j{d, e}; setup(&j, 3); k<<<1, 32>>>(j.o, j.in);",
+        ),
+        ("", "{ CHECK(cudaMemset(d, 0, 4)), e = d; } k<<<1, 32>>>(d, e);"),
+        ("", "CHECK(cudaMemcpy(&e, &d, 8, cudaMemcpyHostToHost)); k<<<1, 32>>>(d, e);"),
+        ("", "cudaMemcpy(&e, &d, 8, cudaMemcpyHostToHost); k<<<1, 32>>>(d, e);"),
+        ("", "k<<<1, 32>>>(d, d + LIB_N);"),
+        (
+            "#include <vector>\n",
+            "std::vector<int *> v; v.push_back(d); v.push_back(d); k<<<1, 32>>>(v[0], v[1]);",
+        ),
+        (
+            "struct Op { virtual void run(int *a, int *b) { k<<<1, 32>>>(a, b); } };",
+            "Op *o = new Op; o->run(d, d);",
+        ),
+        (
+            "#include <thread>\nstatic void go(int *a, int *b) { k<<<1, 32>>>(a, b); }",
+            "std::thread t(go, d, d); t.join();",
+        ),
+        ("", "DevPtr q = d; k<<<1, 32>>>(d, q);"),
+    ];
+    check_main(SHIFT, "unknown", &unknown);
+    let verified = [
+        (
+            "#include <vector>\n",
+            "std::vector<int *> v; v.push_back(d); v.push_back(e); k<<<1, 32>>>(v[0], v[1]);",
+        ),
+        ("void keep(int *); int *get();", "keep(d); keep(e); k<<<1, 32>>>(get(), get());"),
+        (
+            "void show(int *);",
+            "for (int i = 0; i < 9; i++) { show(d); k<<<1, 32>>>(d, e); int *t = d; d = e; e = t; }",
+        ),
+        (
+            "struct Op { virtual void run(int *a, int *b) { k<<<1, 32>>>(a, b); } };",
+            "Op *o = new Op; o->run(d, e);",
+        ),
+        (
+            "struct B { int *p = nullptr; B() { cudaMalloc(&p, 999); } ~B() { cudaFree(p); } };",
+            "B a, b; for (int i = 0; i < 9; i++) k<<<1, 32>>>(a.p, b.p);",
+        ),
+        ("", "CHECK(cudaMemcpy(e, d, 8, cudaMemcpyDeviceToDevice)); k<<<1, 32>>>(d, e);"),
+        (
+            "#include <thread>\nstatic void go(int *a, int *b) { k<<<1, 32>>>(a, b); }",
+            "std::thread t(go, d, e); t.join();",
+        ),
+        (
+            "",
+            "cudaError_t s; CHECK(s = cudaMemcpy(e, d, 8, cudaMemcpyDeviceToDevice)); k<<<1,
+             32>>>(d, e);",
+        ),
+    ];
+    check_main(SHIFT, "verified", &verified);
+}
+
+#[test]
+fn a_structure_on_the_device_may_hold_one_buffer_twice() {
+    let kernel = "struct P { int *o, *in; }; __global__ void k(P *p, int *x) { p->o[threadIdx.x] =
+        p->in[threadIdx.x + 1] + x[threadIdx.x + 1]; }";
+    let unknown = [
+        (
+            "",
+            "P h{d, e}; P *p; cudaMalloc(&p, 16); cudaMemcpy(p, &h, 16, cudaMemcpyHostToDevice);
+             k<<<1, 32>>>(p, d);",
+        ),
+        ("", "P *p; cudaMallocManaged(&p, 16); p->o = d; p->in = d; k<<<1, 32>>>(p, f);"),
+        (
+            "",
+            "P h{d, d}; P *p; cudaMalloc(&p, 16); cudaMemcpy(p, &h, 16, cudaMemcpyHostToDevice);
+             k<<<1, 32>>>(p, f);",
+        ),
+        (
+            "",
+            "P h{d, d}, *p; CHECK(cudaMalloc(&p, 16)); CHECK(cudaMemcpy(p, &h, sizeof(h),
+             cudaMemcpyHostToDevice)); k<<<1, 32>>>(p, f);",
+        ),
+    ];
+    check_main(kernel, "unknown", &unknown);
+    let verified = [
+        (
+            "",
+            "P h{d, e}; P *p; cudaMalloc(&p, 16); cudaMemcpy(p, &h, 16, cudaMemcpyHostToDevice);
+             k<<<1, 32>>>(p, f);",
+        ),
+        ("", "P *p; cudaMallocManaged(&p, 16); p->o = d; p->in = e; k<<<1, 32>>>(p, f);"),
+        (
+            "",
+            "P h{d, e}, *p; CHECK(cudaMalloc(&p, 16)); CHECK(cudaMemcpy(p, &h, sizeof(h),
+             cudaMemcpyHostToDevice)); k<<<1, 32>>>(p, f);",
+        ),
+    ];
+    check_main(kernel, "verified", &verified);
+}
+
+#[test]
+fn a_table_on_the_device_may_hold_one_buffer_twice() {
+    let kernel = "__global__ void k(int **t, int *x) { t[0][threadIdx.x] = t[1][threadIdx.x + 1] +
+        x[threadIdx.x + 1]; }";
+    let unknown = [
+        (
+            "",
+            "int *h[] = {d, e}; int **t; cudaMalloc(&t, 16); cudaMemcpy(t, h, 16,
+             cudaMemcpyHostToDevice); k<<<1, 32>>>(t, d);",
+        ),
+        (
+            "",
+            "int *h[2]; for (int i = 0; i < 2; i++) h[i] = d; int **t; cudaMalloc(&t, 16);
+             cudaMemcpy(t, h, 16, cudaMemcpyHostToDevice); k<<<1, 32>>>(t, f);",
+        ),
+    ];
+    check_main(kernel, "unknown", &unknown);
+    let verified = [
+        (
+            "",
+            "int *h[] = {d, e}; int **t; cudaMalloc(&t, 16); cudaMemcpy(t, h, 16,
+             cudaMemcpyHostToDevice); k<<<1, 32>>>(t, f);",
+        ),
+        (
+            "",
+            "int *h[2]; for (int i = 0; i < 2; i++) cudaMalloc(&h[i], 999); int **t; cudaMalloc(&t,
+             16); cudaMemcpy(t, h, 16, cudaMemcpyHostToDevice); k<<<1, 32>>>(t, f);",
+        ),
+    ];
+    check_main(kernel, "verified", &verified);
+}
+
+#[test]
+fn an_argument_may_be_a_variable_that_the_kernel_names() {
+    let kernel = "__managed__ int cells[99]; __global__ void k(int *o) { o[threadIdx.x] =
+        cells[threadIdx.x + 1]; }";
+    let unknown = [
+        ("", "k<<<1, 32>>>(cells);"),
+        ("", "cudaGetSymbolAddress((void **)&d, cells); k<<<1, 32>>>(d);"),
+    ];
+    check_main(kernel, "unknown", &unknown);
+    let verified = [("", "k<<<1, 32>>>(d);")];
+    check_main(kernel, "verified", &verified);
+}
+
+#[test]
+fn nulls_are_followed_and_unread_conditions_confirm_nothing() {
+    let kernel = "__global__ void k(int *a) { a[threadIdx.x] = blockIdx.x; }";
+    let unknown = [
+        ("int flag();", "if (flag()) k<<<2, 32>>>(d);"),
+        ("", "int *p = nullptr; for (int i = 0; i < argc; i++) { k<<<1, 32>>>(p); p = d; }"),
+        ("", "int *v[] = {d, nullptr}; for (int i = 0; i < 2; i++) k<<<1, 32>>>(v[i]);"),
+        ("void usage();", "if (argc != 1) usage(); k<<<argc, 32>>>(d);"),
+        (
+            "",
+            "const int a[] = {1, 2}, b[] = {1, 2}; for (int i = 0; i < 2; i++) k<<<1 + a[i] - b[i],
+             32>>>(d);",
+        ),
+    ];
+    check_main(kernel, "unknown", &unknown);
+    let verified = [
+        ("", "int *p = nullptr; CHECK(cudaMalloc(&p, 999)); k<<<1, 32>>>(p);"),
+        (
+            "",
+            "int *p = nullptr; for (int i = 0; i < argc; i++) { CHECK(cudaMalloc(&p, 999)); k<<<1,
+             32>>>(p); }",
+        ),
+        (
+            "",
+            "int *p = nullptr; for (int i = 0; i < argc; i++) { if (!p) cudaMalloc(&p, 999); k<<<1,
+             32>>>(p); }",
+        ),
+        (
+            "static int *p;",
+            "for (int i = 0; i < argc; i++) { if (!p) cudaMalloc(&p, 999); k<<<1, 32>>>(p); }",
+        ),
+        (
+            "",
+            "int *v[2] = {}; for (int i = 0; i < 2; i++) cudaMalloc(&v[i], 999); for (int i = 0; i
+             < 2; i++) k<<<1, 32>>>(v[i]); k<<<1, 32>>>(v[0]);",
+        ),
+        ("static int *p;", "CHECK(cudaMalloc(&p, 999)); k<<<1, 32>>>(p);"),
+    ];
+    check_main(kernel, "verified", &verified);
+    let defect = [
+        (
+            "",
+            "if (cudaMalloc(&d, 999) != cudaSuccess) return 1; CHECK(cudaMemset(d, 0, 4)); k<<<2,
+             32>>>(d);",
+        ),
+        ("static int *p;", "if (argc > 1) cudaMalloc(&p, 999); k<<<1, 32>>>(p);"),
+        ("", "int *p = nullptr; k<<<1, 32>>>(p + 32);"),
+    ];
+    check_main(kernel, "defect", &defect);
 }

@@ -111,7 +111,8 @@ fn lower_unit(
     if let (Some(compiled), Some(module)) = (&host_ir, &host_module) {
         let locator = Locator::new(&unit.files, &compiled.recovery, module);
         losses.extend(compiled.recovery.affected_host_code(&unit.files, &locator.functions()));
-        host = Some(Host { launches: read_launches(module, &mut losses, deadline)?, locator });
+        host =
+            Some(Host { launches: read_launches(module, unit, &mut losses, deadline)?, locator });
     }
 
     losses.extend(launches_in_missing_headers(unit, &device, &entries, host.as_ref()));
@@ -284,10 +285,17 @@ fn compile_host(
 
 fn read_launches<'t>(
     host: &Module<'t>,
+    unit: &Unit,
     losses: &mut Losses,
     deadline: &Deadline,
 ) -> Result<Launches<'t>, Failure> {
-    let launches = Launches::read(host, &losses.gaps(), deadline).map_err(|_| Failure::TimedOut)?;
+    let mut gaps = losses.gaps();
+    for loss in losses.iter() {
+        if let (&Lost::Code { gap, .. }, Some(span)) = (&loss.what, loss.span) {
+            gaps.texts.insert(gap, unit.files.sources.text(span));
+        }
+    }
+    let launches = Launches::read(host, &gaps, deadline).map_err(|_| Failure::TimedOut)?;
     // A walk that time cut short looks like one that was not followed.
     deadline.check().map_err(|_| Failure::TimedOut)?;
     for kernel in launches.unfollowed() {

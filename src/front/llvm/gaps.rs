@@ -11,6 +11,8 @@ pub(crate) const GAP: &str = "__racefree_gap";
 #[derive(Debug, Default)]
 pub(crate) struct Gaps<'a> {
     pub by_number: FxHashMap<usize, Gap<'a>>,
+    /// The source text of each gap, where that is known.
+    pub texts: FxHashMap<usize, &'a str>,
     /// Every word of all that was cut, which includes declarations that leave no gap.
     pub all_words: FxHashSet<&'a str>,
 }

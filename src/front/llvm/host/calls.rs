@@ -302,6 +302,10 @@ impl<'m, 't> Walk<'m, 't> {
                 {
                     self.world.forget_target(state, pointer);
                 }
+                if let [_, to @ Value::Address { .. }, from @ Value::Address { .. }, ..] = pointers
+                {
+                    self.copy_unseen(state, to, from);
+                }
             }
             BuiltIn::Copy { to, from, size } => {
                 let ty = self.type_at(to, size).or_else(|| self.type_at(from, size));

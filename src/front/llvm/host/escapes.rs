@@ -36,6 +36,8 @@ struct Escape<'t> {
     since: Term,
     /// A loop makes it happen again, with the same buffer.
     is_repeated: bool,
+    /// For [`Receiver::Array`].
+    array: Option<Object<'t>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,6 +56,8 @@ pub(super) enum Receiver {
     LostLaunch,
     /// A container, or memory behind a pointer that was not followed.
     Memory,
+    /// An element of an array, which counts once that is copied to the device.
+    Array,
     Device,
 }
 
@@ -87,7 +91,7 @@ impl<'t> World<'t> {
                     Receiver::Memory => {
                         !self.is_unread(it) && !self.lineage.allocations.contains(&it)
                     }
-                    Receiver::Device => true,
+                    Receiver::Array | Receiver::Device => true,
                 },
                 Buffer::Variable(it) => {
                     route.receiver == Receiver::Device && matches!(it, Object::Global(_))
@@ -98,13 +102,32 @@ impl<'t> World<'t> {
             if counts && !(is_once && self.escapes.all.iter().any(is_same)) {
                 let since = self.unknown(Sort::Bool, "", Source::Unread);
                 let path = state.path.clone();
-                self.escapes.all.push(Escape { buffer, route, path, since, is_repeated: false });
+                self.escapes.all.push(Escape {
+                    buffer,
+                    route,
+                    path,
+                    since,
+                    is_repeated: false,
+                    array: None,
+                });
             }
         }
     }
 
     /// Notes a store of a pointer, if it is to device memory or to a place that is not known.
     pub fn note_stored(&mut self, state: &State<'t>, to: &Value<'t>, at: u64, value: &Value<'t>) {
+        let array = match *to {
+            Value::Address { object, offset: Offset::Variable(_) } => Some(object),
+            Value::Bits(it) if let (base, Offset::Variable(_)) = self.base_and_offset(it) => {
+                Some(self.ancestor(Object::Pointee(base)))
+            }
+            _ => None,
+        };
+        if array.is_some() {
+            let known = self.escapes.all.len();
+            self.note_escape(state, value, Route { receiver: Receiver::Array, place: None });
+            self.escapes.all[known..].iter_mut().for_each(|it| it.array = array);
+        }
         let Some(pointer) = to.term() else { return };
         let (base, offset) = self.base_and_offset(pointer);
         let base = self.base(self.unfaded(base));
@@ -122,11 +145,37 @@ impl<'t> World<'t> {
             _ => None,
         };
         self.note_escape(state, value, Route { receiver, place });
+        if receiver == Receiver::Memory {
+            self.note_contents_lost(state, value);
+        }
+    }
+
+    /// All that a pointer leads to is out of sight once the pointer is.
+    fn note_contents_lost(&mut self, state: &State<'t>, pointer: &Value<'t>) {
+        let (mut pending, mut seen) = (vec![pointer], FxHashSet::default());
+        while let Some(pointer) = pending.pop() {
+            let object = match *pointer {
+                Value::Address { object, .. } => object,
+                Value::Bits(term) => Object::Pointee(self.base(self.unfaded(self.base(term)))),
+                Value::Either(ref choice) => {
+                    pending.extend([&choice.then, &choice.otherwise]);
+                    continue;
+                }
+                Value::Function(_) => continue,
+            };
+            let cells = state.memory.get(&object).filter(|_| seen.insert(object));
+            for (&offset, cell) in cells.into_iter().flat_map(|it| it.iter()) {
+                let place = Some((self.ancestor(object), offset));
+                self.note_escape(state, &cell.value, Route { receiver: Receiver::Memory, place });
+                pending.push(&cell.value);
+            }
+        }
     }
 
     /// Notes that the runtime may copy the pointers that an object holds to the device.
     pub fn note_upload(&mut self, state: &State<'t>, to: &Value<'t>, from: &Value<'t>) {
         let Some((source, Offset::Constant(start))) = self.locate(from) else { return };
+        self.upload_elements(source);
         let source = match source {
             Object::Pointee(_) if !state.memory.contains_key(&source) => self.ancestor(source),
             _ => source,
@@ -143,6 +192,13 @@ impl<'t> World<'t> {
                 None => Some((source, offset)),
             };
             self.note_escape(state, &cell.value, Route { receiver: Receiver::Device, place });
+        }
+    }
+
+    pub fn upload_elements(&mut self, array: Object<'t>) {
+        let array = Some(self.ancestor(array));
+        for escape in self.escapes.all.iter_mut().filter(|it| it.array == array) {
+            escape.route.receiver = Receiver::Device;
         }
     }
 
@@ -175,7 +231,7 @@ impl<'t> World<'t> {
 
     /// Whether code that was not followed may hold two pointers into one buffer.
     pub fn has_shared_with_unread_code(&mut self) -> bool {
-        self.escapes_twice(|it| it.route.receiver != Receiver::Device)
+        self.escapes_twice(|it| !matches!(it.route.receiver, Receiver::Array | Receiver::Device))
     }
 
     /// Whether two different bases may be one buffer that has escaped.

@@ -50,7 +50,7 @@ pub(super) fn fills_arrays(symbol: &str) -> bool {
 
 /// Whether a function of a library may keep a pointer that it is given, and hand it out again.
 pub(super) fn keeps_pointers(symbol: &str) -> bool {
-    let prefixes = ["_ZSt", "_ZNSt", "_ZN9__gnu_cxx", "pthread_create"];
+    let prefixes = ["_ZSt", "_ZNSt", "_ZN9__gnu_cxx", "_ZN14__racefree_any", "pthread_create"];
     prefixes.iter().any(|prefix| symbol.starts_with(prefix))
 }
 

@@ -38,6 +38,7 @@ mod merge;
 mod nulls;
 mod occurrence;
 mod program;
+mod spelling;
 mod unknown_code;
 mod walk;
 

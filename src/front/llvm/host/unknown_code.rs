@@ -16,7 +16,10 @@ use super::evaluate::{scalars, sort_of, tracked_size};
 use super::library;
 use super::lineage::{Makings, Use};
 use super::memory::{Cell, Cells, MAX_BYTES, Object, Source, State, Value};
+use super::spelling::Spelling;
 use super::walk::{Frame, Walk};
+use crate::front::llvm::gaps::Gap;
+use crate::front::llvm::names;
 use crate::front::llvm::parse::{Passing, Type};
 use crate::ir::{Sort, Term};
 
@@ -101,6 +104,9 @@ impl<'m, 't> Walk<'m, 't> {
             let mut parameters = frame.body.parameters.iter();
             parameters.any(|it| it.register == register && matches!(it.passing, Passing::Result(_)))
         };
+        let text = number.and_then(|it| self.program.gaps.texts.get(&(it as usize)));
+        let spelling = text.map(|text| Spelling::new(text)).unwrap_or_default();
+        let nothing = FxHashSet::default();
         let (mut named, mut spelt) = (Vec::new(), Vec::new());
         for (register, value) in frame.values.iter() {
             let Some(Value::Address { object, .. }) = *value else { continue };
@@ -115,8 +121,27 @@ impl<'m, 't> Walk<'m, 't> {
         spelt.extend(gap.into_iter().flat_map(|it| self.program.variables_in(it)));
         let given: Vec<Reach> = spelt.iter().map(|it| self.reach(state, &it.at(0))).collect();
         // A call of the runtime is most often cut for the macro that checks its status.
-        let is_runtime_call =
-            gap.is_some_and(|gap| gap.words.iter().any(|word| library::takes_buffers(word)));
+        let is_among = |object, words| match object {
+            Object::Local(_, slot) => {
+                Gap { may_jump: false, words }.may_name(frame.body.registers[slot])
+            }
+            Object::Global(name) => words.contains(names::unqualified(&names::demangle(name))),
+            Object::Pointee(_) => false,
+        };
+        let has_word =
+            |test: fn(&str) -> bool| gap.is_some_and(|it| it.words.iter().any(|it| test(it)));
+        let sets_pointer = spelt.iter().any(|&it| {
+            let is_implicit = is_among(it, &nothing);
+            !is_implicit && is_among(it, &spelling.assigned) && self.has_pointer_type(it)
+        });
+        let is_runtime_call = has_word(library::takes_buffers) && !sets_pointer;
+        for (&object, own) in spelt.iter().zip(&given).filter(|it| !is_among(*it.0, &nothing)) {
+            if has_word(|it| it.starts_with("cudaMemcpy")) && is_among(object, &spelling.whole) {
+                self.note_uploads(state, own);
+            } else if !is_runtime_call && is_among(object, &spelling.repeated) {
+                self.note_escapes(state, std::slice::from_ref(own), Receiver::Code);
+            }
+        }
         if !is_runtime_call {
             let is_launch = gap.is_some_and(|it| self.program.names_kernel(it));
             let receiver = if is_launch { Receiver::LostLaunch } else { Receiver::Code };
@@ -187,6 +212,42 @@ impl<'m, 't> Walk<'m, 't> {
             }
         }
         reach
+    }
+
+    fn has_pointer_type(&self, object: Object<'t>) -> bool {
+        match object {
+            Object::Global(name) => {
+                self.module.global(name).is_some_and(|it| it.ty.holds_pointer())
+            }
+            _ => self.world.types.get(&object).is_none_or(Type::holds_pointer),
+        }
+    }
+
+    /// Lost code may copy to the device any structure or array that it is given.
+    fn note_uploads(&mut self, state: &State<'t>, given: &Reach<'t>) {
+        let anywhere = Value::Bits(self.world.pool.bool(false));
+        for &object in &given.objects {
+            let is_plain = match object {
+                Object::Global(name) => {
+                    self.module.global(name).is_some_and(|it| it.ty.is_pointer())
+                }
+                _ => self.world.types.get(&object).is_some_and(Type::is_pointer),
+            };
+            if !is_plain {
+                self.world.note_upload(state, &anywhere, &object.at(0));
+            }
+        }
+    }
+
+    /// The runtime may copy one variable to another.
+    pub fn copy_unseen(&mut self, state: &mut State<'t>, to: &Value<'t>, from: &Value<'t>) {
+        let Some((object, _)) = self.world.locate(to) else { return };
+        let given = self.reach(state, from);
+        let makings = self.makings([&given].into_iter());
+        if self.has_pointer_type(object) && !makings.pointers.is_empty() {
+            let made = self.world.made_from(makings, self.pointer_sort());
+            self.world.leave_in(state, object, made, Use::Store);
+        }
     }
 
     /// A plain variable is read afresh by each call. Any other place holds its pointer once,
