@@ -161,6 +161,7 @@ impl<'m, 't> Walk<'m, 't> {
                 return Some(Returned { state, result: Some(result) });
             }
             if let Some(body) = self.body_to_follow(function, arguments) {
+                self.note_bound(&state, function, arguments);
                 let unused = self.frames.len() + 1;
                 let id = *self.frames.entry((call.site, function)).or_insert(unused);
                 self.stack.push(Running { function, called_at: call.location });

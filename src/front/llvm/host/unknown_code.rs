@@ -214,6 +214,28 @@ impl<'m, 't> Walk<'m, 't> {
         reach
     }
 
+    /// A library that is given a launching function, as `std::thread` is, calls it with the other
+    /// arguments. A buffer that is among them twice escapes twice, however far they are followed.
+    pub fn note_bound(&mut self, state: &State<'t>, function: &str, arguments: &[Value<'t>]) {
+        let launches =
+            |it: &Value| matches!(it, Value::Function(it) if self.program.may_launch(it));
+        if !arguments.iter().any(launches) || !library::keeps_pointers(function) {
+            return;
+        }
+        let mut seen = Vec::new();
+        for argument in arguments {
+            for term in self.reach(state, argument).terms {
+                let (value, base) = (Value::Bits(term), self.world.base(self.world.unfaded(term)));
+                let route = Route { receiver: Receiver::Memory, place: None };
+                if seen.contains(&base) {
+                    self.world.note_escape(state, &value, route);
+                    self.world.note_escape(state, &value, route);
+                }
+                seen.push(base);
+            }
+        }
+    }
+
     fn has_pointer_type(&self, object: Object<'t>) -> bool {
         match object {
             Object::Global(name) => {
