@@ -43,6 +43,9 @@ fn unknown_code_may_make_one_pointer_from_another() {
          for (int i = 0; i < 9; i++, b++) k<<<1, 64>>>(a, b); }",
         "#include <vector>\nvoid run(int *a) { std::vector<int *> v{a, a}; k<<<1, 64>>>(v[0], v[1]); }",
         "void run(int *a) { Missing b = a; k<<<1, 64>>>(a, b); }",
+        "void keep(int *); int *get(); void run(int *a) { keep(a); k<<<1, 64>>>(a, get()); }",
+        "void keep(int *); int *get(); int main() { int *a; CHECK(cudaMalloc(&a, 999));
+         keep(a); keep(a); k<<<1, 64>>>(get(), get()); }",
         "void run(Missing a) { k<<<1, 64>>>(a, a); }",
     ];
     check(SHIFT, "unknown", &doubtful);

@@ -36,6 +36,7 @@ struct Escape<'t> {
     since: Term,
     /// A loop makes it happen again, with the same buffer.
     is_repeated: bool,
+    may_be_handle: bool,
     /// For [`Receiver::Array`].
     array: Option<Object<'t>>,
 }
@@ -49,8 +50,8 @@ pub(super) struct Route<'t> {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Receiver {
-    /// Code that may be given any object. Only the runtime's buffers count, since a caller's
-    /// pointer is as likely to be a handle.
+    /// Code that may be given any object. A caller's pointer counts only once, since it is as
+    /// likely to be a handle.
     Code,
     /// Lost code that launches a kernel, which keeps nothing for the next launch.
     LostLaunch,
@@ -87,8 +88,8 @@ impl<'t> World<'t> {
             let counts = match buffer {
                 Buffer::Unknown(it) if self.escapes.device_buffers.contains(&it) => true,
                 Buffer::Unknown(it) => match route.receiver {
-                    Receiver::Code | Receiver::LostLaunch => false,
-                    Receiver::Memory => {
+                    Receiver::LostLaunch => false,
+                    Receiver::Code | Receiver::Memory => {
                         !self.is_unread(it) && !self.lineage.allocations.contains(&it)
                     }
                     Receiver::Array | Receiver::Device => true,
@@ -98,7 +99,11 @@ impl<'t> World<'t> {
                 }
             };
             let is_same = |it: &Escape| it.buffer == buffer && it.route == route;
-            let is_once = route.place.is_some() || route.receiver == Receiver::LostLaunch;
+            let is_buffer =
+                matches!(buffer, Buffer::Unknown(it) if self.escapes.device_buffers.contains(&it));
+            let may_be_handle = route.receiver == Receiver::Code && !is_buffer;
+            let is_once =
+                route.place.is_some() || route.receiver == Receiver::LostLaunch || may_be_handle;
             if counts && !(is_once && self.escapes.all.iter().any(is_same)) {
                 let since = self.unknown(Sort::Bool, "", Source::Unread);
                 let path = state.path.clone();
@@ -108,6 +113,7 @@ impl<'t> World<'t> {
                     path,
                     since,
                     is_repeated: false,
+                    may_be_handle,
                     array: None,
                 });
             }
@@ -220,7 +226,8 @@ impl<'t> World<'t> {
     /// Whether one run may let a buffer go twice, counting only the escapes that pass a test.
     fn escapes_twice(&mut self, counts: impl Fn(&Escape) -> bool) -> bool {
         let all = std::mem::take(&mut self.escapes.all);
-        let counted: Vec<&Escape> = all.iter().filter(|it| counts(it)).collect();
+        let counted: Vec<&Escape> =
+            all.iter().filter(|it| !it.may_be_handle && counts(it)).collect();
         let found = counted.iter().enumerate().any(|(at, later)| {
             let mut same = counted[..at].iter().filter(|it| it.buffer == later.buffer);
             later.is_repeated || same.any(|it| !self.exclude_each_other(&it.path, &later.path))
@@ -239,7 +246,8 @@ impl<'t> World<'t> {
         let is_before = |it: &Escape, pointer| {
             it.since < pointer && matches!(it.route.receiver, Receiver::Code | Receiver::Memory)
         };
-        let (unread, known) = match (self.is_unread(first), self.is_unread(second)) {
+        let is_unread = |it| self.is_unread(it) && !self.escapes.device_buffers.contains(&it);
+        let (unread, known) = match (is_unread(first), is_unread(second)) {
             (false, false) => return false,
             (true, true) => {
                 return self.escapes.callers_may_share

@@ -8,6 +8,8 @@ use crate::front::c_tokens::{Kind, tokens};
 pub(super) struct Spelling {
     /// On the left of an `=`, or with its address as a call's first argument.
     pub assigned: FxHashSet<String>,
+    /// With its address given to one of the runtime's allocators.
+    pub allocated: FxHashSet<String>,
     /// Named as a whole, with no field or element after it.
     pub whole: FxHashSet<String>,
     /// Named so more than once.
@@ -33,6 +35,9 @@ impl Spelling {
             let sizes = before.trim_end_matches(['(', '*', ' ']).ends_with("sizeof");
             if is_set || (is_first && is_whole && !allocates) {
                 spelling.assigned.insert(token.text.to_owned());
+            }
+            if is_first && is_whole && allocates {
+                spelling.allocated.insert(token.text.to_owned());
             }
             if is_whole && !sizes && !spelling.whole.insert(token.text.to_owned()) {
                 spelling.repeated.insert(token.text.to_owned());

@@ -15,6 +15,7 @@ use super::escapes::{Receiver, Route};
 use super::evaluate::{scalars, sort_of, tracked_size};
 use super::library;
 use super::lineage::{Makings, Use};
+use super::load::Wanted;
 use super::memory::{Cell, Cells, MAX_BYTES, Object, Source, State, Value};
 use super::spelling::Spelling;
 use super::walk::{Frame, Walk};
@@ -150,6 +151,14 @@ impl<'m, 't> Walk<'m, 't> {
         self.world.lent.extend(named);
         self.world.forget_exposed(state);
         self.note_overwritten(state, &given);
+        for &object in spelt.iter().filter(|&&it| !is_among(it, &nothing)) {
+            if is_among(object, &spelling.allocated) && self.has_pointer_type(object) {
+                let size = u64::from(self.module.pointer_bits(0) / 8);
+                let wanted = Wanted { size, is_pointer: true, name: "" };
+                let buffer = self.world.load(state, &object.at(0), wanted);
+                self.world.escapes.device_buffers.extend(buffer.term());
+            }
+        }
         if !is_runtime_call {
             self.restrict(state, &given);
             self.exchange_pointers(state, &given, None);
