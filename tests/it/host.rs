@@ -401,3 +401,64 @@ fn nulls_are_followed_and_unread_conditions_confirm_nothing() {
     ];
     check_main(kernel, "defect", &defect);
 }
+
+#[test]
+fn the_linker_may_replace_a_weak_definition() {
+    let hosts = [
+        "__attribute__((weak)) int size() { return 32; } void run(int *a) { k<<<1, size()>>>(a); }",
+        "extern const int n __attribute__((weak)) = 32;
+         void run(int *a) { k<<<1, *(const volatile int *)&n>>>(a); }",
+    ];
+    check(FOLD, "unknown", &hosts);
+    let kernel = "__device__ __attribute__((weak)) int size() { return 64; }
+        __global__ void k(int *a) { a[threadIdx.x % size()] = 1; }";
+    check(kernel, "unknown", &["void run(int *a) { k<<<1, 64>>>(a); }"]);
+}
+
+#[test]
+fn a_team_of_host_threads_runs_its_statement_many_times() {
+    let hosts = [
+        "void run(int *a) { int n = 0;\n#pragma omp parallel reduction(+ : n)\n n += 32; k<<<1, n>>>(a); }",
+        "#define TEAM _Pragma(\"omp parallel\")
+         void run(int *a) { int n = 0; TEAM { n += 32; k<<<1, n>>>(a); } }",
+    ];
+    check(FOLD, "unknown", &hosts);
+    check(FOLD, "verified", &["void run(int *a) {\n#pragma omp parallel\n k<<<1, 32>>>(a); }"]);
+}
+
+#[test]
+fn what_a_class_keeps_to_itself_confirms_no_fault() {
+    let hosts = [
+        "class C { int n = 32; public: void run(int *a); }; void C::run(int *a) { k<<<1, n>>>(a); }",
+        "class C { void go(int *a, int n); public: void run(int *a); };
+         void C::go(int *a, int n) { k<<<1, n>>>(a); } void C::run(int *a) { go(a, 32); }",
+    ];
+    check(FOLD, "unknown", &hosts);
+}
+
+#[test]
+fn a_node_whose_parameters_are_replaced_confirms_no_fault() {
+    let host = |then: &str| {
+        format!(
+            "void run(int *a, cudaGraph_t g) {{ void *all[] = {{&a}}; cudaGraphNode_t n;
+             cudaKernelNodeParams p = {{(void *)k, 1, 64, 0, all}};
+             cudaGraphAddKernelNode(&n, g, 0, 0, &p); p.blockDim = 32; {then} }}"
+        )
+    };
+    check(FOLD, "defect", &[&host("")]);
+    check(FOLD, "unknown", &[&host("cudaGraphKernelNodeSetParams(n, &p);")]);
+}
+
+#[test]
+fn cleared_memory_holds_null() {
+    let host = |made: &str, then: &str| {
+        format!(
+            "#include <stdlib.h>\nstruct S {{ int *in, *out; }};
+             int main() {{ S *s = {made}; cudaMalloc(&s->in, 999); {then} k<<<1, 64>>>(s->out, s->in); }}"
+        )
+    };
+    for made in ["(S *)calloc(1, sizeof(S))", "new S()"] {
+        check(SHIFT, "defect", &[&host(made, "")]);
+        check(SHIFT, "verified", &[&host(made, "cudaMalloc(&s->out, 999);")]);
+    }
+}

@@ -238,3 +238,40 @@ fn what_the_code_asks_of_its_platform_is_listed() {
     let assumed = Tree::new(&[("k.cu", source)]).kernels("k.cu")[0]["assumptions"].to_string();
     assert!(["GCC", "_OPENMP", "none.h"].iter().all(|it| assumed.contains(it)), "{assumed}");
 }
+
+#[test]
+fn an_instance_of_a_class_that_was_not_read_may_launch() {
+    for other in ["struct Other { Missing::Type member; };", "#define Other Missing"] {
+        let source = format!(
+            "template <class T> __global__ void k(int *a) {{ a[threadIdx.x * sizeof(T) / 4] = 1; }}
+             template <class T> struct Op {{ void run(int *a) {{ k<T><<<1, 64>>>(a); }} }};
+             {other}\ntemplate struct Op<float>; template struct Op<Other>;"
+        );
+        let found = verdicts(&source);
+        assert!(found.contains(&"k unknown".to_owned()), "{found:?}: {source}");
+        assert!(!found.iter().any(|it| it.contains("defect")), "{found:?}: {source}");
+    }
+}
+
+#[test]
+fn the_macros_are_those_of_nvcc() {
+    let verdict = |header: &str, condition: &str| {
+        verdicts(&format!(
+            "#include <{header}>\n__global__ void k(int *a) {{\n#if {condition}\n*a += 1;\n#endif\n}}"
+        ))
+    };
+    assert_eq!(
+        verdict("cuda_runtime.h", "CUDA_VERSION || __llvm__ || __clang_major__"),
+        ["k verified"]
+    );
+    assert_eq!(verdict("cuda.h", "CUDA_VERSION && defined(cudaEventWaitExternal)"), ["k defect"]);
+    assert_eq!(verdict("cublas_v2.h", "CUBLAS_VER_MAJOR == 12"), ["k defect"]);
+}
+
+#[test]
+fn a_default_that_a_missing_header_may_override_is_listed() {
+    let source = "#include \"config.h\"\n#ifndef STEP\n#define STEP 2\n#endif
+        __global__ void k(int *a) { atomicAdd(a, STEP); }";
+    let assumed = Tree::new(&[("k.cu", source)]).kernels("k.cu")[0]["assumptions"].to_string();
+    assert!(assumed.contains("STEP"), "{assumed}");
+}

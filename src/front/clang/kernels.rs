@@ -8,11 +8,12 @@ use indexmap::{IndexMap, IndexSet};
 use super::locator::Locator;
 use super::overlaps;
 use super::pointer_variables::{self, Stores};
-use super::recovery::{CompileError, Losses};
+use super::recovery::{self, CompileError, Losses};
 use super::unit::Unit;
 use super::wording;
 use crate::base::deadline::Deadline;
 use crate::base::source::{Diagnostic, Span};
+use crate::base::text::template_name;
 use crate::front::llvm::gaps::{self, GAP};
 use crate::front::llvm::host::{Coverage, Launch, Launches};
 use crate::front::llvm::launch::OtherSizes;
@@ -78,6 +79,9 @@ impl<'t> Reader<'_, 't> {
         let errors = self.errors_in(&reached);
         if !errors.is_empty() {
             return Ok(vec![wording::refused_kernel(self.losses, name, &errors)]);
+        }
+        if recovery::is_for_lost_type(name) {
+            return Ok(vec![wording::lost_instances(template_name(name), span)]);
         }
         let mut results = Vec::new();
         for variant in self.variants(entry, name) {

@@ -111,8 +111,9 @@ fn lower_unit(
     if let (Some(compiled), Some(module)) = (&host_ir, &host_module) {
         let locator = Locator::new(&unit.files, &compiled.recovery, module);
         losses.extend(compiled.recovery.affected_host_code(&unit.files, &locator.functions()));
-        host =
-            Some(Host { launches: read_launches(module, unit, &mut losses, deadline)?, locator });
+        let launches = read_launches(module, unit, &mut losses, deadline)?;
+        losses.extend(compiled.recovery.misread_instances(&unit.files, launches.launchers()));
+        host = Some(Host { launches, locator });
     }
 
     losses.extend(launches_in_missing_headers(unit, &device, &entries, host.as_ref()));
@@ -233,6 +234,7 @@ fn lost_kernels<'a>(
         if name != instance
             && losses.may_hide_instance(names::unqualified(name))
             && lost.iter().all(|other| other.name != name)
+            && !names.iter().any(|it| template_name(it) == name && recovery::is_for_lost_type(it))
         {
             lost.push(LostKernel { name, span, result: wording::lost_instances(name, span) });
         }

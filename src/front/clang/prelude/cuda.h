@@ -6,15 +6,18 @@
 #define __CUDACC__ 1
 #define __CUDACC_VER_MAJOR__ 12
 #define __CUDACC_VER_MINOR__ 4
-#define __CUDACC_VER_BUILD__ 0
+#define __CUDACC_VER_BUILD__ 131
 #define __CUDA_API_VER_MAJOR__ 12
 #define __CUDA_API_VER_MINOR__ 4
 #define __RF_GCC 11
 #define __RF_GCC_MINOR 4
 #define __RF_GCC_PATCH 0
 #define __CUDA_RUNTIME_H__
-#define CUDA_VERSION 12040
 #define CUDART_VERSION 12040
+#define __CUDART_API_VERSION 12040
+#define __CUDA_ARCH_HAS_FEATURE__(name) __CUDA_ARCH_FEAT_##name
+#define __NVCC_DIAG_PRAGMA_SUPPORT__ 1
+#define CUDA_DOUBLE_MATH_FUNCTIONS 1
 #define __host__ __attribute__((host))
 #define __device__ __attribute__((device))
 #define __global__ _Pragma("message \"racefree: kernel\"") __attribute__((global))

@@ -1,5 +1,9 @@
 // The commonest names of the libraries that host code calls. Each name that is missing costs a repair.
 
+//@ <cuda.h> <curand_kernel.h> <curand_mtgp32_kernel.h> <cccl>
+// The runtime alone does not define it.
+#define CUDA_VERSION 12040
+
 //@ <cublas_v2.h> <cublas.h> <cublasLt.h> <library_types.h>
 #define __LIBRARY_TYPES_H__
 typedef enum {
@@ -10,6 +14,10 @@ typedef enum libraryPropertyType_t { MAJOR_VERSION, MINOR_VERSION, PATCH_LEVEL }
 
 //@ <cublas_v2.h> <cublas.h> <cublasLt.h>
 #define CUBLAS_API_H_
+#define CUBLAS_VER_MAJOR 12
+#define CUBLAS_VER_MINOR 4
+#define CUBLAS_VER_PATCH 5
+#define CUBLAS_VERSION 120405
 typedef cudaDataType cublasDataType_t;
 typedef struct cublasContext *cublasHandle_t;
 typedef struct cublasLtContext *cublasLtHandle_t;

@@ -158,12 +158,7 @@ enum cudaDeviceAttr {
   cudaDevAttrMaxSharedMemoryPerMultiprocessor = 81, cudaDevAttrCooperativeLaunch = 95,
   cudaDevAttrMaxSharedMemoryPerBlockOptin = 97,
 };
-enum __rf_flags {
-  cudaStreamDefault = 0, cudaStreamNonBlocking, cudaEventDefault = 0, cudaEventBlockingSync, cudaEventDisableTiming,
-  cudaHostAllocDefault = 0, cudaHostAllocPortable, cudaHostAllocMapped, cudaHostAllocWriteCombined = 4,
-  cudaHostRegisterDefault = 0, cudaHostRegisterPortable, cudaHostRegisterMapped, cudaMemAttachGlobal = 1,
-  cudaMemAttachHost, cudaMemAttachSingle = 4, cudaDeviceScheduleAuto = 0, cudaDeviceScheduleSpin,
-  cudaDeviceScheduleYield, cudaDeviceScheduleBlockingSync = 4, cudaDeviceMapHost = 8, cudaCpuDeviceId = -1,
+enum cudaSharedCarveout {
   cudaSharedmemCarveoutDefault = -1, cudaSharedmemCarveoutMaxL1, cudaSharedmemCarveoutMaxShared = 100,
 };
 enum cudaMemoryAdvise {
@@ -286,3 +281,44 @@ __RF_SYMBOL_CALL(cudaMemcpyToSymbol) __RF_SYMBOL_CALL(cudaMemcpyToSymbolAsync) _
 __RF_SYMBOL_CALL(cudaMemcpyFromSymbolAsync) __RF_SYMBOL_CALL(cudaBindTexture)
 __RF_SYMBOL_CALL(cudaBindTexture2D) __RF_SYMBOL_CALL(cudaBindTextureToArray) __RF_SYMBOL_CALL(cudaUnbindTexture)
 __RF_SYMBOL_CALL(cudaBindSurfaceToArray)
+
+//@
+// Flags are macros, and programs test for them.
+#define cudaCpuDeviceId (-1)
+#define cudaDeviceBlockingSync 4
+#define cudaDeviceLmemResizeToMax 16
+#define cudaDeviceMapHost 8
+#define cudaDeviceMask 255
+#define cudaDeviceScheduleAuto 0
+#define cudaDeviceScheduleBlockingSync 4
+#define cudaDeviceScheduleMask 7
+#define cudaDeviceScheduleSpin 1
+#define cudaDeviceScheduleYield 2
+#define cudaDeviceSyncMemops 128
+#define cudaEventBlockingSync 1
+#define cudaEventDefault 0
+#define cudaEventDisableTiming 2
+#define cudaEventInterprocess 4
+#define cudaEventRecordDefault 0
+#define cudaEventRecordExternal 1
+#define cudaEventWaitDefault 0
+#define cudaEventWaitExternal 1
+#define cudaHostAllocDefault 0
+#define cudaHostAllocMapped 2
+#define cudaHostAllocPortable 1
+#define cudaHostAllocWriteCombined 4
+#define cudaHostRegisterDefault 0
+#define cudaHostRegisterIoMemory 4
+#define cudaHostRegisterMapped 2
+#define cudaHostRegisterPortable 1
+#define cudaHostRegisterReadOnly 8
+#define cudaInvalidDeviceId (-2)
+#define cudaIpcMemLazyEnablePeerAccess 1
+#define cudaMemAttachGlobal 1
+#define cudaMemAttachHost 2
+#define cudaMemAttachSingle 4
+#define cudaOccupancyDefault 0
+#define cudaOccupancyDisableCachingOverride 1
+#define cudaPeerAccessDefault 0
+#define cudaStreamDefault 0
+#define cudaStreamNonBlocking 1

@@ -20,8 +20,16 @@ const HOST_COMPILER: &str = "GCC 11.4";
 
 /// How the macros start that tell one target from another.
 const ARCHITECTURE_MACROS: [&str; 1] = ["__CUDA_ARCH"];
-const TOOLKIT_MACROS: [&str; 6] =
-    ["__NVCC__", "__clang__", "__CUDACC_VER", "__CUDA_API_VER", "CUDA_VERSION", "CUDART_VERSION"];
+const TOOLKIT_MACROS: [&str; 8] = [
+    "__NVCC__",
+    "__clang_",
+    "__llvm__",
+    "CUBLAS_VER",
+    "__CUDACC_VER",
+    "__CUDA_API_VER",
+    "CUDA_VERSION",
+    "CUDART_VERSION",
+];
 const OPENCL_MACROS: [&str; 4] =
     ["__OPENCL_VERSION__", "__OPENCL_C_VERSION__", "__IMAGE_SUPPORT__", "__opencl_c_"];
 

@@ -15,8 +15,17 @@ pub(super) struct Conditional {
     pub span: Span,
     /// The macros in its conditions that nothing defines.
     pub undefined: Vec<String>,
-    /// It gives a macro a value in case that has none.
-    pub sets_default: bool,
+    /// The macros that it gives a value or parameters, in case they are not defined.
+    pub defaults: Vec<String>,
+    /// One of those has no parameters, and so is likely to be a setting.
+    sets_value: bool,
+}
+
+impl Conditional {
+    /// A default such as `#define MIN(a, b) ...` is taken to agree with the header's.
+    pub fn may_configure(&self) -> bool {
+        self.sets_value || !self.undefined.is_empty()
+    }
 }
 
 /// The conditionals that a header could decide, if it is missing.
@@ -28,7 +37,12 @@ pub(super) fn open(files: &Files, macros: &Macros) -> Vec<Conditional> {
             let Some(Directive { name, rest }) = token.directive() else { continue };
             if name.starts_with("if") {
                 let span = Span { file, start: token.start as u32, end: token.end() as u32 };
-                let conditional = Conditional { span, undefined: Vec::new(), sets_default: false };
+                let conditional = Conditional {
+                    span,
+                    undefined: Vec::new(),
+                    defaults: Vec::new(),
+                    sets_value: false,
+                };
                 nest.push((conditional, Vec::new()));
             }
             let Some((conditional, tested)) = nest.last_mut() else { continue };
@@ -36,9 +50,12 @@ pub(super) fn open(files: &Files, macros: &Macros) -> Vec<Conditional> {
                 tested.extend(words(rest).filter(|word| !is_the_compilers(word)));
             } else if name == "define" {
                 let mut parts = tokens(rest);
-                if let (Some(name), Some(value)) = (parts.next(), parts.next()) {
+                if let (Some(name), Some(value)) = (parts.next(), parts.next())
+                    && tested.contains(&name.text)
+                {
                     let has_parameters = value.text == "(" && value.start == name.end();
-                    conditional.sets_default |= tested.contains(&name.text) && !has_parameters;
+                    conditional.sets_value |= !has_parameters;
+                    conditional.defaults.push(name.text.to_owned());
                 }
             } else if name == "endif"
                 && let Some((mut conditional, mut tested)) = nest.pop()
@@ -46,7 +63,7 @@ pub(super) fn open(files: &Files, macros: &Macros) -> Vec<Conditional> {
                 tested.retain(|name| !macros.is_defined(name));
                 conditional.span.end = token.end() as u32;
                 conditional.undefined = tested.into_iter().map(str::to_owned).collect();
-                if conditional.sets_default || !conditional.undefined.is_empty() {
+                if !conditional.defaults.is_empty() || !conditional.undefined.is_empty() {
                     found.push(conditional);
                 }
             }

@@ -18,7 +18,7 @@ use crate::front::llvm::Language;
 use crate::front::llvm::gaps::GAP;
 
 /// The prelude's type for a host value whose own type is unknown.
-const ANY_TYPE: &str = "__racefree_any";
+pub(super) const ANY_TYPE: &str = "__racefree_any";
 
 /// A declaration with one of these may decide a layout or a constant, so its types must stay.
 const SHAPES_TYPES: [&str; 7] =

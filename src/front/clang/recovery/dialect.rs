@@ -10,11 +10,18 @@ use crate::front::clang::invoke::ErrorKind;
 
 /// The macros that tell nvcc from clang, each with one that is defined exactly if nvcc defines it.
 /// Clang's own headers need the true ones, so they cannot simply be defined and undefined.
-const COMPILER_MACROS: [(&str, &str); 4] = [
+const COMPILER_MACROS: [(&str, &str); 11] = [
     ("__NVCC__", "__CUDACC__"),
     ("__clang__", "__RF_NO__"),
     ("__CUDA__", "__RF_NO_"),
     ("__NVPTX__", "__RF_NO__"),
+    ("__PTX__", "__RF_NO"),
+    ("__llvm__", "__RF_NO_"),
+    ("__clang_major__", "__RF_NO__"),
+    ("__clang_minor__", "__RF_NO__"),
+    ("__clang_patchlevel__", "__RF_NO__"),
+    ("__clang_version__", "__RF_NO__"),
+    ("__LITTLE_ENDIAN__", "__RF_NO__"),
 ];
 
 /// The version of the host's compiler, which is GCC 11.4 to the user's files. The system's headers
@@ -46,7 +53,7 @@ pub(super) fn pose_as_nvcc(files: &Files, file: FileId) -> Option<Edits> {
         respell(&HOST_COMPILER, token.text, token.start);
         if token.kind == Kind::Directive {
             for word in tokens(&token.text[1..]) {
-                for table in [&COMPILER_MACROS, &HOST_COMPILER] {
+                for table in [&COMPILER_MACROS[..], &HOST_COMPILER] {
                     respell(table, word.text, token.start + 1 + word.start);
                 }
             }

@@ -36,6 +36,10 @@ fn blank(old: &str) -> String {
 }
 
 impl Edits {
+    pub fn is_empty(&self) -> bool {
+        self.edits.is_empty()
+    }
+
     pub fn covers(&self, range: &Range<usize>) -> bool {
         self.edits.iter().any(|it| it.range.start <= range.start && range.end <= it.range.end)
     }

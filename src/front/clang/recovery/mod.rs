@@ -35,6 +35,7 @@ mod includer;
 mod jumps;
 mod losses;
 mod macros;
+mod openmp;
 mod outline;
 mod platform;
 mod statements;
@@ -51,8 +52,10 @@ use rustc_hash::FxHashMap;
 use super::files::Files;
 use super::invoke::{ErrorKind, Side};
 use crate::base::source::{Diagnostic, FileId, Span};
-use crate::front::llvm::Language;
-use cuts::{Cut, Cutter};
+use crate::front::c_tokens::words;
+use crate::front::llvm::{Language, names};
+use conditionals::Conditional;
+use cuts::{ANY_TYPE, Cut, Cutter};
 use edits::Edits;
 use jumps::Jumps;
 use losses::Part;
@@ -83,12 +86,20 @@ pub(super) fn is_own_header(files: &Files, name: &str) -> bool {
     files.ids().any(|file| files.text(file).contains(&quoted))
 }
 
+/// Whether a demangled name has the type that stands for a lost one among its template arguments.
+pub(super) fn is_for_lost_type(name: &str) -> bool {
+    name.split_once('<').is_some_and(|(_, arguments)| arguments.contains(ANY_TYPE))
+        && !name.starts_with(ANY_TYPE)
+}
+
 impl Recovery {
     /// `defines` are the macros from the options.
     pub fn new(language: Language, files: &Files, defines: &[String]) -> Self {
         let mut edits = FxHashMap::default();
         for file in files.ids().filter(|_| language == Language::Cuda) {
-            edits.extend(dialect::pose_as_nvcc(files, file).map(|own| (file, own)));
+            let mut own = dialect::pose_as_nvcc(files, file).unwrap_or_default();
+            openmp::respell(files.text(file), &mut own);
+            edits.extend((!own.is_empty()).then_some((file, own)));
         }
         let macros = Rc::new(Macros::new(language, files, defines));
         Recovery { language, macros, edits, losses: Losses::default(), surveyed: 0 }
@@ -246,7 +257,9 @@ impl Recovery {
             });
         }
         if lacks_own_header {
-            let mut words = survey.decided_by(&conditionals::open(files, &self.macros));
+            let mut open = conditionals::open(files, &self.macros);
+            open.retain(Conditional::may_configure);
+            let mut words = survey.decided_by(&open);
             if !words.is_empty() {
                 // All its callees count, since they may have been given the wrong values.
                 words.extend(
@@ -259,6 +272,26 @@ impl Recovery {
             }
         }
         found
+    }
+
+    /// A template's instance for the type that stands for a lost one is not the real instance. So
+    /// its launches may be misread, and it may lack some. `symbols` are those of the host's functions.
+    pub fn misread_instances<'a>(
+        &self,
+        files: &Files,
+        symbols: impl Iterator<Item = &'a str>,
+    ) -> Option<Loss> {
+        let instances: Vec<String> = symbols
+            .filter(|symbol| symbol.contains(ANY_TYPE))
+            .map(names::demangle)
+            .filter(|name| is_for_lost_type(name))
+            .collect();
+        if instances.is_empty() {
+            return None;
+        }
+        let templates = instances.iter().flat_map(|name| words(name)).collect();
+        let words = Survey::new(files, &self.macros).unread_callees(&templates, &[]);
+        Some(Loss { words, ..Loss::new(Lost::Configuration, Side::Host, Cause::NotFound) })
     }
 
     fn lacks_own_header(&self, files: &Files) -> bool {
@@ -276,10 +309,11 @@ impl Recovery {
         self.losses.iter().any(lacks_a_name) && self.lacks_own_header(files)
     }
 
-    /// The macros that the user's files test and nothing defines.
+    /// The macros that the user's files test, and that nothing defines but a default.
     pub fn undefined_macros(&self, files: &Files) -> Vec<String> {
-        let open = conditionals::open(files, &self.macros);
-        let names: IndexSet<String> = open.into_iter().flat_map(|it| it.undefined).collect();
+        let open = conditionals::open(files, &self.macros).into_iter();
+        let names: IndexSet<String> =
+            open.flat_map(|it| [it.undefined, it.defaults].concat()).collect();
         names.into_iter().collect()
     }
 

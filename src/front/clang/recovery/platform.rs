@@ -12,11 +12,12 @@ use crate::front::clang::invoke::probe;
 use crate::ir::Assumption;
 
 /// How the names start that a compiler, a device or a system may define.
-const RESERVED: &str = "_ cl_ CL_ CLK_ cles_ FP_ CU NV HIP WIN linux unix i386";
+const RESERVED: &str = "_ cl_ CL_ CLK_ cles_ FP_ CU cuda NV HIP WIN linux unix i386";
 
 /// How the names start that are the same everywhere, or that another assumption covers.
-const SETTLED: &str = "__CUDA_ARCH __CUDACC__ __CUDACC_VER __NVCC__ __clang__ __CUDA__ __NVPTX__ \
-    __GNUC__ __GNUC_MINOR__ __GNUC_PATCHLEVEL__ __GNUG__ CUDA_VERSION CUDART_VERSION __VA_ \
+const SETTLED: &str = "__CUDA_ARCH __CUDACC__ __CUDACC_VER __NVCC__ __clang_ __CUDA__ __NVPTX__ \
+    __PTX__ __llvm__ __LITTLE_ENDIAN__ \
+    __GNUC__ __GNUC_MINOR__ __GNUC_PATCHLEVEL__ __GNUG__ CUDART_VERSION __VA_ \
     __has_include __OPENCL_VERSION__ __OPENCL_C_VERSION__";
 
 fn starts_like(list: &str, name: &str) -> bool {

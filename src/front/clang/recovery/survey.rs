@@ -319,6 +319,9 @@ impl<'a> Survey<'a> {
             for callee in self.named(&name).filter(|it| self.may_lack_code(it, with_code)) {
                 reached.extend(callee.words(self.outline(callee), self.macros));
             }
+            for class in self.named(&name).filter(|it| it.declaration.members.is_some()) {
+                reached.extend(self.run_unnamed(class));
+            }
             for (file, range) in lambdas.get(name.as_str()).into_iter().flatten() {
                 reached.extend(self.macros.expand(self.outlines[file].pieces(range.clone())));
             }
@@ -326,6 +329,23 @@ impl<'a> Survey<'a> {
                 if found.insert(word.clone()) {
                     pending.push(word);
                 }
+            }
+        }
+        found
+    }
+
+    /// What naming a class may run or instantiate, as its table of virtual functions and an explicit
+    /// instantiation do: its bases, and the members of the host's.
+    fn run_unnamed(&self, class: &Declared) -> Vec<String> {
+        let (outline, declaration) = (self.outline(class), &class.declaration);
+        let head = declaration.range.start..declaration.members.unwrap_or(declaration.range.end);
+        let mut found = Vec::from_iter(self.macros.expand(outline.pieces(head)));
+        for member in self.declared.iter().filter(|it| it.is_member() && holds(class.span, it.span))
+        {
+            if member.is_function() {
+                found.extend(member.names.iter().cloned());
+            } else {
+                found.extend(member.words(outline, self.macros));
             }
         }
         found

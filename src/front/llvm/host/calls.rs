@@ -8,7 +8,7 @@ use super::escapes::Overlaps;
 use super::evaluate::{scalars, sort_of, tracked_size};
 use super::load::Wanted;
 use super::memory::{Cell, Cells, FrameId, MAX_BYTES, Object, Offset, Source, State, Value};
-use super::program::{LAUNCH, stub_kernel};
+use super::program::{ADD_NODE, LAUNCH, stub_kernel};
 use super::walk::{Frame, Returned, Walk};
 use crate::front::llvm::gaps::GAP;
 use crate::front::llvm::parse::{
@@ -29,6 +29,7 @@ const MAX_HELPER_DEPTH: usize = 5;
 const MAX_ALLOCATOR_INSTRUCTIONS: usize = 2000;
 
 const MAX_ARGUMENTS: u64 = 1024;
+const MAX_CLEARED_BYTES: u64 = 128;
 
 /// What the prelude's runtime functions call. It writes through its arguments, and keeps none.
 const RUNTIME: &str = "__racefree_runtime";
@@ -94,8 +95,10 @@ enum BuiltIn<'a, 't> {
         to: &'a Value<'t>,
         size: u64,
     },
-    /// It gives a new buffer, or throws.
-    NewBuffer,
+    /// It gives a new buffer, which starts with this many zero bytes, or throws.
+    NewBuffer {
+        zeros: u64,
+    },
     /// It does nothing but give an unknown.
     Gives(Source),
 }
@@ -157,7 +160,7 @@ impl<'m, 't> Walk<'m, 't> {
             }
             if let Some(built_in) = self.built_in(function, arguments) {
                 let result = self.result_of(&built_in, call.result);
-                self.run_built_in(frame, &mut state, built_in);
+                self.run_built_in(frame, &mut state, built_in, &result);
                 return Some(Returned { state, result: Some(result) });
             }
             if let Some(body) = self.body_to_follow(function, arguments) {
@@ -176,7 +179,7 @@ impl<'m, 't> Walk<'m, 't> {
 
     fn result_of(&mut self, call: &BuiltIn, ty: &Type) -> Value<'t> {
         Value::Bits(match *call {
-            BuiltIn::NewBuffer => self.new_buffer(),
+            BuiltIn::NewBuffer { .. } => self.new_buffer(),
             BuiltIn::Gives(source) => self.world.unknown(sort_of(ty), "", source),
             BuiltIn::Gap { .. } => self.world.unknown(sort_of(ty), "", Source::Unread),
             _ => self.world.unknown(sort_of(ty), "", Source::Input),
@@ -196,7 +199,8 @@ impl<'m, 't> Walk<'m, 't> {
         if is_recursive || self.stack.len() > MAX_DEPTH || self.steps > MAX_STEPS {
             return None;
         }
-        let body = program.walkable(self.module.function(function)?)?;
+        let body =
+            program.walkable(self.module.function(function).filter(|it| !it.is_replaceable())?)?;
         if body.parameters.len() != arguments.len() {
             return None;
         }
@@ -270,7 +274,13 @@ impl<'m, 't> Walk<'m, 't> {
                 Some(size) => BuiltIn::Fill { to, size, byte: self.constant(byte) },
                 None => BuiltIn::Overwrite(&arguments[..1]),
             },
-            _ if is_in_library(ALLOCATORS) => BuiltIn::NewBuffer,
+            ("calloc", [count, size]) if is_in_library(ALLOCATORS) => {
+                let factors = self.constant(count).zip(self.constant(size));
+                BuiltIn::NewBuffer {
+                    zeros: factors.map_or(0, |(count, size)| count.saturating_mul(size)),
+                }
+            }
+            _ if is_in_library(ALLOCATORS) => BuiltIn::NewBuffer { zeros: 0 },
             _ if is_in_library(INPUTS) => BuiltIn::Gives(Source::Input),
             _ if is_in_library(HARMLESS)
                 || is_one_of(&["llvm.lifetime", "llvm.dbg", "llvm.stack"]) =>
@@ -291,6 +301,7 @@ impl<'m, 't> Walk<'m, 't> {
         frame: &Frame<'m, 't>,
         state: &mut State<'t>,
         call: BuiltIn<'_, 't>,
+        result: &Value<'t>,
     ) {
         match call {
             BuiltIn::Launch(call) => self.launch(state, &call),
@@ -321,15 +332,8 @@ impl<'m, 't> Walk<'m, 't> {
                 }
                 self.world.write_cells(state, to, size, cells);
             }
-            BuiltIn::Fill { to, size, byte } => {
-                let mut cells = Cells::new();
-                let ty = self.type_at(to, size).filter(|_| byte == Some(0));
-                for (offset, ty) in ty.iter().flat_map(scalars) {
-                    let value = Value::Bits(self.world.pool.constant(sort_of(ty), 0));
-                    cells.extend(tracked_size(ty).map(|size| (offset, Cell { size, value })));
-                }
-                self.world.write_cells(state, to, size, cells);
-            }
+            BuiltIn::Fill { to, size, byte: Some(0) } => self.clear(state, to, size),
+            BuiltIn::Fill { to, size, .. } => self.world.write_cells(state, to, size, Cells::new()),
             BuiltIn::Allocate(to) => {
                 let buffer = self.new_buffer();
                 self.world.escapes.device_buffers.insert(buffer);
@@ -340,12 +344,31 @@ impl<'m, 't> Walk<'m, 't> {
                 self.store_term(state, to, input);
             }
             BuiltIn::Input { to, size } => self.world.write_cells(state, to, size, Cells::new()),
-            BuiltIn::NewBuffer => {
+            BuiltIn::NewBuffer { zeros } => {
+                if zeros > 0 {
+                    self.clear(state, result, zeros);
+                }
                 let throws = self.may_throw(state);
                 self.world.guesses.exceptions.extend(throws);
             }
             BuiltIn::Gives(_) => {}
         }
+    }
+
+    /// Memory of no known type is cleared in words, if there is little of it.
+    fn clear(&mut self, state: &mut State<'t>, to: &Value<'t>, size: u64) {
+        let (mut cells, word) = (Cells::new(), Type::Int(self.module.pointer_bits(0)));
+        let ty = self.type_at(to, size);
+        let fields = match &ty {
+            Some(ty) => scalars(ty),
+            None if size > MAX_CLEARED_BYTES => Vec::new(),
+            None => (0..size / word.size()).map(|index| (index * word.size(), &word)).collect(),
+        };
+        for (offset, ty) in fields {
+            let value = Value::Bits(self.world.pool.constant(sort_of(ty), 0));
+            cells.extend(tracked_size(ty).map(|size| (offset, Cell { size, value })));
+        }
+        self.world.write_cells(state, to, size, cells);
     }
 
     fn store_term(&mut self, state: &mut State<'t>, to: &Value<'t>, term: Term) {
@@ -410,7 +433,7 @@ impl<'m, 't> Walk<'m, 't> {
                         num_groups,
                         arguments: arguments.clone(),
                         restricted,
-                        is_supposed: self.program.is_called_back(self.stack[0].function),
+                        is_supposed: self.may_never_happen(),
                         sharing: Vec::new(),
                         apart: Vec::new(),
                         nulls: Vec::new(),
@@ -420,6 +443,15 @@ impl<'m, 't> Walk<'m, 't> {
                 _ => self.world.escape(stub),
             }
         }
+    }
+
+    /// Whether a launch that is made here may never run.
+    fn may_never_happen(&self) -> bool {
+        let (program, root) = (self.program, self.stack[0].function);
+        let is_new_node = self.stack.iter().any(|it| it.function.contains(ADD_NODE));
+        program.is_called_back(root)
+            || program.may_be_private(root)
+            || (is_new_node && program.replaces_nodes())
     }
 
     fn dim3(&mut self, state: &mut State<'t>, pointer: &Value<'t>) -> [Term; 3] {

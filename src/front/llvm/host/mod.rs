@@ -119,6 +119,8 @@ pub(crate) struct Launches<'t> {
     unfollowed: IndexSet<String>,
     /// The kernels that have a stub, and whether any code names that.
     stubs: FxHashMap<String, StubUse>,
+    /// The functions that may lead to a launch.
+    launchers: Vec<&'t str>,
     /// Code that was not followed may hold two pointers into one buffer.
     unread_code_may_share: bool,
 }
@@ -182,7 +184,13 @@ impl<'t> Launches<'t> {
             let usage = if named.contains(stub.name) { StubUse::Named } else { StubUse::Unused };
             launches.stubs.extend(stub_kernel(stub.name).map(|kernel| (kernel, usage)));
         }
+        launches.launchers = module.functions.iter().map(|it| it.name).collect();
+        launches.launchers.retain(|name| program.may_launch(name));
         Ok(launches)
+    }
+
+    pub fn launchers(&self) -> impl Iterator<Item = &'t str> {
+        self.launchers.iter().copied()
     }
 
     /// The launches of a kernel that were followed.

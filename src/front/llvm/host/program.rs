@@ -22,6 +22,12 @@ pub(super) const LAUNCH: &str = "__racefree_launch";
 /// What clang puts before a kernel's name, to name the host function that launches it.
 const STUB: &str = "__device_stub__";
 
+/// The prelude's function that gives a graph a new node.
+pub(super) const ADD_NODE: &str = "cudaGraphAddKernelNode";
+
+/// What clang calls a method's first parameter.
+pub(super) const THIS: &str = "this";
+
 pub(super) struct Program<'m, 't> {
     pub module: &'m Module<'t>,
     pub gaps: &'m Gaps<'m>,
@@ -93,7 +99,11 @@ impl<'m, 't> Program<'m, 't> {
         }
         let launchers = all_callers(&callers, vec![LAUNCH], |_| true);
 
-        let declared = module.functions.iter().filter(|it| !it.is_defined()).map(|it| it.name);
+        let declared = module
+            .functions
+            .iter()
+            .filter(|it| !it.is_defined() || it.is_replaceable())
+            .map(|it| it.name);
         let foreign: Vec<&str> =
             declared.filter(|it| !library::is_library(it) && !it.contains(STUB)).collect();
         let stops = [&foreign[..], &STOPS, &[GAP]].concat();
@@ -224,6 +234,23 @@ impl<'m, 't> Program<'m, 't> {
         self.has_other_files
             && self.module.function(symbol).is_some_and(|it| is_exported(it) && !self.is_entry(it))
             && !self.is_named_outside_code(symbol)
+    }
+
+    /// Whether a root may have no callers but this unit's, as a private method has.
+    pub fn may_be_private(&self, symbol: &str) -> bool {
+        let body = self.module.function(symbol).and_then(|it| self.module.body(it));
+        let mut callers = self.callers.get(symbol).into_iter().flatten();
+        body.is_some_and(|body| {
+            body.parameters.iter().any(|it| body.registers[it.register] == THIS)
+        }) && callers.any(|&caller| caller != symbol)
+    }
+
+    /// Whether the parameters that a graph's node is given may be replaced before it runs.
+    pub fn replaces_nodes(&self) -> bool {
+        let is_update = |(name, callers): (&&str, &Vec<&str>)| {
+            name.contains("KernelNodeSetParams") && callers.iter().any(|it| !it.contains(ADD_NODE))
+        };
+        self.callers.iter().any(is_update)
     }
 
     /// Where a root's arguments come from. Another unit may really pass anything, but a caller that

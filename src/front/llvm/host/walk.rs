@@ -16,7 +16,7 @@ use super::calls::{CallSite, Running};
 use super::evaluate::sort_of;
 use super::loops::{Head, Loop, Loops};
 use super::memory::{Cell, Cells, FrameId, Object, Source, State, Value, World};
-use super::program::{Flow, Program};
+use super::program::{Flow, Program, THIS};
 use super::unknown_code::Getter;
 use super::{Site, Walked};
 use crate::base::deadline::Deadline;
@@ -138,7 +138,12 @@ impl<'m, 't> Walk<'m, 't> {
         let mut arguments = Vec::new();
         for parameter in &root.parameters {
             let name = root.registers[parameter.register];
-            arguments.push(Value::Bits(self.world.unknown(sort_of(&parameter.ty), name, source)));
+            let argument = self.world.unknown(sort_of(&parameter.ty), name, source);
+            if name == THIS {
+                // Its class may keep its fields from having every value.
+                self.world.overwritten.insert(argument);
+            }
+            arguments.push(Value::Bits(argument));
         }
         let mut state = State::default();
         if self.stack[0].function == "main" {

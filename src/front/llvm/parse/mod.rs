@@ -63,7 +63,7 @@ pub(crate) struct Global<'t> {
     pub set_outside: bool,
     /// In bytes.
     pub alignment: u64,
-    /// `None` if it is external.
+    /// `None` if it is external, or if the linker may prefer another definition.
     pub initializer: Option<Operand<'t>>,
     /// Its `DIGlobalVariable`.
     pub variable: Option<NodeId>,
@@ -208,7 +208,7 @@ impl<'t> Module<'t> {
             match parser.cursor.word()? {
                 kind @ ("global" | "constant") => break kind == "constant",
                 "addrspace" => address_space = parser.cursor.group()?.parse().ok()?,
-                "external" | "extern_weak" => external = true,
+                "external" | "extern_weak" | "weak" => external = true,
                 "externally_initialized" => set_outside = true,
                 "thread_local" => drop(parser.cursor.group()),
                 _ => {}
@@ -246,6 +246,11 @@ impl<'t> Function<'t> {
 
     pub fn is_defined(&self) -> bool {
         self.text.is_some()
+    }
+
+    /// Whether the linker may prefer another file's definition, which need not agree with this one.
+    pub fn is_replaceable(&self) -> bool {
+        self.has_keyword("weak")
     }
 
     /// Whether a word such as `spir_kernel` or `internal` comes before its name.

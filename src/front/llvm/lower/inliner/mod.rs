@@ -126,6 +126,9 @@ impl<'m, 't> Callees<'m, 't> {
             return Ok(known.clone());
         }
         let name = || readable(function.name);
+        if function.is_replaceable() {
+            return unsupported(format!("the weak function `{}`", name()));
+        }
         let Some(body) = self.module.body(function) else {
             return unsupported(format!("the code of `{}`", name()));
         };
