@@ -58,6 +58,13 @@ pub(crate) fn words(text: &str) -> impl Iterator<Item = &str> {
     all.filter(|token| token.kind == Kind::Word).map(|token| token.text)
 }
 
+/// The words in the conditions of `#if` and its kin.
+pub(crate) fn tested_words(text: &str) -> impl Iterator<Item = &str> {
+    let directives = tokens(text).filter_map(|token| token.directive());
+    let tests = directives.filter(|it| it.name.starts_with("if") || it.name.starts_with("elif"));
+    tests.flat_map(|it| words(it.rest))
+}
+
 pub(crate) struct Tokens<'a> {
     text: &'a str,
     at: usize,

@@ -462,3 +462,61 @@ fn cleared_memory_holds_null() {
         check(SHIFT, "verified", &[&host(made, "cudaMalloc(&s->out, 999);")]);
     }
 }
+
+#[test]
+fn any_arithmetic_on_an_address_may_stay_in_its_buffer() {
+    let hosts = [
+        "void run(int *a) { k<<<1, 64>>>((int *)(((size_t)a + 255) / 256 * 256), a); }",
+        "void run(int *a) { k<<<1, 64>>>((int *)((size_t)a >> 4 << 4), a); }",
+        "void run(int *a, int *b) { k<<<1, 64>>>(b + (a - b), a); }",
+    ];
+    check(SHIFT, "unknown", &hosts);
+    let apart = "void run(int *a, int *b) { k<<<1, 64>>>((int *)((size_t)b >> 4 << 4), a); }";
+    check(SHIFT, "verified", &[apart]);
+}
+
+#[test]
+fn a_test_for_equal_pointers_rules_out_a_choice() {
+    let host = |test: &str| {
+        format!(
+            "void run(int *a, int *b, bool c) {{ int *p = c ? a : b; if ({test}) k<<<1, 64>>>(p, a); }}"
+        )
+    };
+    check(SHIFT, "verified", &[&host("p != a")]);
+    check(SHIFT, "defect", &[&host("true")]);
+}
+
+#[test]
+fn an_offset_from_null_passes_a_test_for_null() {
+    let kernel = "__global__ void k(int *a, int *b) { if (b) a[threadIdx.x] = b[threadIdx.x]; }";
+    let host = |passed: &str| {
+        format!(
+            "void run(int *a, bool c) {{ int *b = 0; if (c) cudaMalloc(&b, 999); k<<<1, 64>>>(a, {passed}); }}"
+        )
+    };
+    check(kernel, "unknown", &[&host("b + 64")]);
+    check(kernel, "verified", &[&host("b"), &host("b ? b + 64 : b")]);
+}
+
+#[test]
+fn pointers_in_device_memory_are_held_against_the_rest_of_the_file() {
+    let kernel = "struct S { int *out, *in; };
+        __global__ void k(S *s) { s->out[threadIdx.x] = s->in[threadIdx.x + 1]; }";
+    let host = |before: &str, then: &str| {
+        format!(
+            "{before} int main() {{ S h, *s; cudaMalloc(&h.out, 999); cudaMalloc(&h.in, 999);
+             cudaMallocManaged(&s, sizeof h); {then} k<<<1, 64>>>(s); }}"
+        )
+    };
+    let upload = "cudaMemcpy(s, &h, sizeof h, cudaMemcpyDefault);";
+    let aim = "__global__ void aim(S *s, int *p) { s->out = s->in = p; }";
+    let doubtful = [
+        host(aim, "aim<<<1, 1>>>(s, h.in);"),
+        host("", "*s = h; s->in = nullptr;"),
+        host("", &format!("h.in = nullptr; {upload}")),
+    ];
+    check(kernel, "unknown", &doubtful.each_ref().map(String::as_str));
+    check(kernel, "verified", &[&host("", upload), &host("", "s->in = nullptr; *s = h;")]);
+    let unset = "__device__ int *p; __global__ void k() { p[threadIdx.x] = 1; }";
+    check(unset, "unknown", &["int main() { k<<<1, 64>>>(); }"]);
+}

@@ -265,6 +265,8 @@ fn the_macros_are_those_of_nvcc() {
         ["k verified"]
     );
     assert_eq!(verdict("cuda.h", "CUDA_VERSION && defined(cudaEventWaitExternal)"), ["k defect"]);
+    assert_eq!(verdict("cuda.h", "__has_builtin(__builtin_nontemporal_store)"), ["k verified"]);
+    assert_eq!(verdict("cuda.h", "defined(PATH_MAX)"), ["k defect"]);
     assert_eq!(verdict("cublas_v2.h", "CUBLAS_VER_MAJOR == 12"), ["k defect"]);
 }
 
@@ -274,4 +276,33 @@ fn a_default_that_a_missing_header_may_override_is_listed() {
         __global__ void k(int *a) { atomicAdd(a, STEP); }";
     let assumed = Tree::new(&[("k.cu", source)]).kernels("k.cu")[0]["assumptions"].to_string();
     assert!(assumed.contains("STEP"), "{assumed}");
+}
+
+#[test]
+fn a_macro_that_a_stand_in_may_lack_is_listed() {
+    let source = "#include <cuda.h>\n#ifndef CU_TRSF_SRGB\n#define CU_TRSF_SRGB 1\n#endif
+        #if __has_attribute(packed)\n#endif\n__global__ void k(int *a) { atomicAdd(a, 1); }";
+    let assumed = Tree::new(&[("k.cu", source)]).kernels("k.cu")[0]["assumptions"].to_string();
+    assert!(assumed.contains("have __has_attribute(packed), and lack CU_TRSF_SRGB"), "{assumed}");
+}
+
+/// The sizes are those of nvcc 12.4.
+#[test]
+fn types_have_the_sizes_that_nvcc_gives_them() {
+    let source = "#include <cuda/atomic>\n#include <curand_kernel.h>
+        __global__ void k() {
+          static_assert(sizeof(long double) == 16 && sizeof(cuda::atomic<char>) == 4);
+          static_assert(sizeof(cudaDeviceProp) == 1032 && sizeof(cudaFuncAttributes) == 144);
+          static_assert(sizeof(cudaTextureDesc) == 72 && sizeof(curandStateMtgp32) == 4112);
+        }";
+    assert_eq!(verdicts(source), ["k verified"]);
+}
+
+#[test]
+fn an_adreno_kernel_has_the_sub_groups_that_it_asks_for() {
+    let source = "__attribute__((qcom_reqd_sub_group_size(\"half\")))
+        kernel void k() { __assert(get_max_sub_group_size() == 64); }";
+    let header = "//pass\n//--local_size=128 --num_groups=1 --cl-std=CL2.0\n";
+    let kernels = Tree::new(&[("k.cl", &format!("{header}{source}"))]).kernels("k.cl");
+    assert_eq!(kernels[0]["verdict"], "verified");
 }

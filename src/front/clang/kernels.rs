@@ -116,6 +116,10 @@ impl<'t> Reader<'_, 't> {
             }
             pointer_variables::check(self, &request, entry.function.name, &mut device)?;
             overlaps::check(&mut device, variant.launches.iter().map(Launch::overlaps));
+            overlaps::check_validity(
+                &mut device,
+                variant.launches.iter().map(Launch::invalid_pointers),
+            );
             thread_copies::resolve(&mut device.kernel);
             self.constrain_launch(&mut device, entry, &variant);
             for (model, assumption) in MODEL_ASSUMPTIONS {

@@ -8,7 +8,7 @@
 //! k<<<1, 64>>>(cells);
 //! ```
 
-use crate::front::llvm::host::Overlaps;
+use crate::front::llvm::host::{InvalidPointers, Overlaps};
 use crate::front::llvm::lower::Device;
 use crate::front::llvm::lower::aims::{Accessed, Region, Source};
 use crate::front::llvm::textures;
@@ -31,6 +31,26 @@ pub(super) fn check<'a>(device: &mut Device, launches: impl Iterator<Item = &'a 
                     return textures::refuse_last(&mut device.kernel, &message);
                 }
             }
+        }
+    }
+}
+
+/// Refuses a kernel that takes a pointer for valid which the host may have made invalid.
+pub(super) fn check_validity<'a>(
+    device: &mut Device,
+    launches: impl Iterator<Item = &'a InvalidPointers>,
+) {
+    for invalid in launches {
+        let may_be_invalid = |it: &&Accessed| match it.source {
+            Source::Argument(argument) => invalid.past_null.contains(&argument),
+            _ => !it.is_tested && it.field.is_some_and(|field| invalid.fields.contains(&field)),
+        };
+        if let Some(accessed) = device.aims.accessed.iter().find(may_be_invalid) {
+            let message = format!(
+                "racefree cannot tell whether `{}` is valid, since the host may make it from a null pointer",
+                accessed.name
+            );
+            return textures::refuse_last(&mut device.kernel, &message);
         }
     }
 }

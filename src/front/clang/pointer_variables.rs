@@ -1,4 +1,4 @@
-//! Holds what a kernel takes of the pointers in device variables against the rest of the file.
+//! Holds what a kernel takes of the pointers in device memory against the rest of the file.
 //!
 //! The lowering takes such a pointer to have a buffer of its own, and the report says so. That is
 //! not left to trust where the file itself says otherwise:
@@ -11,13 +11,14 @@
 //! Likewise, no witness may rest on the initialiser of a pointer that other code may replace.
 
 use indexmap::IndexSet;
+use rustc_hash::FxHashSet;
 
 use super::kernels::{Reader, reached};
 use super::recovery::HostMentions;
 use crate::front::Failure;
-use crate::front::llvm::lower::aims::{Accessed, Aim, Region};
+use crate::front::llvm::lower::aims::{Accessed, Aim, Region, Source};
 use crate::front::llvm::lower::{self, Device, Request};
-use crate::front::llvm::parse::Module;
+use crate::front::llvm::parse::{Module, Operand, Operation, Value};
 use crate::front::llvm::{names, textures};
 use crate::ir::Role;
 
@@ -25,6 +26,8 @@ use crate::ir::Role;
 pub(super) struct Stores {
     /// Each with the symbol of its kernel.
     by_kernels: Vec<(String, Aim)>,
+    /// The symbols of the kernels that may store a pointer in a buffer.
+    in_buffers: Vec<String>,
     host: HostMentions,
 }
 
@@ -37,7 +40,8 @@ pub(super) fn check(
 ) -> Result<(), Failure> {
     let Device { kernel, aims, .. } = device;
     let is_behind = |it: &Accessed| matches!(it.region, Region::Behind(_));
-    if !aims.accessed.iter().any(is_behind) && aims.as_initialised.is_empty() {
+    let is_loaded = |it: &Accessed| matches!(it.source, Source::Field | Source::Table);
+    if !aims.accessed.iter().any(is_loaded) && aims.as_initialised.is_empty() {
         return Ok(());
     }
     let stores = match reader.stores.get() {
@@ -56,18 +60,35 @@ pub(super) fn check(
         }
     }
     let module = reader.device.module;
+    if reader.unit.mentions("main")
+        && let Some(unset) = aims.accessed.iter().find(|it| stores.is_never_set(module, it))
+    {
+        let message = format!(
+            "nothing in this file sets the pointer to `{}`, which starts as null",
+            unset.name
+        );
+        textures::refuse_last(kernel, &message);
+        return Ok(());
+    }
+    let is_set_by_kernel =
+        aims.stores_in_buffer_after_use || stores.in_buffers.iter().any(|other| other != symbol);
     let regions: Vec<_> =
         aims.accessed.iter().map(|it| stores.regions(module, symbol, &it.region)).collect();
     let accessed = || aims.accessed.iter().zip(&regions).enumerate();
-    for (position, (first, first_regions)) in accessed().filter(|(_, it)| is_behind(it.0)) {
+    for (position, (first, first_regions)) in accessed().filter(|(_, it)| is_loaded(it.0)) {
         for (_, (second, second_regions)) in accessed().filter(|(other, _)| *other != position) {
             // Which of one variable's pointers has which buffer is not known.
             let counts = |region: &Region| {
                 first.region != second.region || matches!(region, Region::Variable(_))
             };
-            if (first.is_written || second.is_written)
-                && first_regions.intersection(second_regions).any(counts)
-            {
+            let may_meet = if is_behind(first) {
+                first_regions.intersection(second_regions).any(counts)
+            } else {
+                is_set_by_kernel
+            };
+            // The memory that holds a pointer is not where that leads.
+            let is_holder = matches!(second.source, Source::Argument(it) if first.field.is_some_and(|own| own.0 == it));
+            if (first.is_written || second.is_written) && may_meet && !is_holder {
                 let message = format!(
                     "racefree cannot tell whether `{}` overlaps `{}`, since code in this file may \
                      aim that pointer there",
@@ -81,18 +102,41 @@ pub(super) fn check(
     Ok(())
 }
 
+/// Whether it is a variable that can hold a pointer, or a function that copies memory, makes an
+/// integer of a pointer, or stores one other than in a plain local variable.
+fn may_store_pointer(module: &Module, name: &str) -> bool {
+    let Some(function) = module.function(name) else {
+        return module.global(name).is_some_and(|it| !it.constant && it.ty.holds_pointer());
+    };
+    let Some(body) = module.body(function) else { return name.contains("memcpy") };
+    let mut locals = FxHashSet::default();
+    body.blocks.iter().flat_map(|(_, block)| &block.instructions).any(|instruction| {
+        let is_local = |it: &Operand| it.register().is_some_and(|it| locals.contains(&it));
+        let names_local = match &instruction.operation {
+            Operation::Store { value, pointer, .. } => {
+                return value.ty.holds_pointer() && !is_local(pointer);
+            }
+            Operation::Cast { value, to, .. } if value.ty.is_pointer() && !to.is_pointer() => {
+                return true;
+            }
+            Operation::Cast { value, .. } => is_local(value),
+            other => matches!(other, Operation::Alloca { .. }),
+        };
+        locals.extend(instruction.result.filter(|_| names_local));
+        false
+    })
+}
+
 fn source_name(symbol: &str) -> String {
     names::unqualified(&names::demangle(symbol)).to_owned()
 }
 
 impl Stores {
     fn read(reader: &Reader, request: &Request) -> Result<Stores, Failure> {
-        let (module, mut by_kernels) = (reader.device.module, Vec::new());
+        let (module, mut by_kernels, mut in_buffers) =
+            (reader.device.module, Vec::new(), Vec::new());
         for entry in lower::kernels(module) {
-            let may_be_set = |name: &&str| {
-                module.global(name).is_some_and(|it| !it.constant && it.ty.holds_pointer())
-            };
-            if !reached(module, entry.function).iter().any(may_be_set) {
+            if !reached(module, entry.function).iter().any(|name| may_store_pointer(module, name)) {
                 continue;
             }
             let symbol = entry.function.name;
@@ -105,14 +149,25 @@ impl Stores {
             };
             match lower::lower(module, entry.function, &request) {
                 Ok(device) => {
+                    in_buffers.extend(device.aims.stores_in_buffer.then(|| symbol.to_owned()));
                     let own = device.aims.stored.into_iter();
                     by_kernels.extend(own.map(|aim| (symbol.to_owned(), aim)));
                 }
-                Err(lower::Error::Unsupported(_)) => {}
+                Err(lower::Error::Unsupported(_)) => in_buffers.push(symbol.to_owned()),
                 Err(lower::Error::TimedOut) => return Err(Failure::TimedOut),
             }
         }
-        Ok(Stores { by_kernels, host: reader.device.host_mentions() })
+        Ok(Stores { by_kernels, in_buffers, host: reader.device.host_mentions() })
+    }
+
+    /// Whether it lies behind a variable that starts as null and stays so, and the kernel does not ask.
+    fn is_never_set(&self, module: &Module, accessed: &Accessed) -> bool {
+        let Region::Behind(holder) = &accessed.region else { return false };
+        let first = module.global(holder).and_then(|it| it.initializer);
+        first.is_some_and(|it| it.value == Value::Zero)
+            && !accessed.is_tested
+            && !self.host.named.contains(&source_name(holder))
+            && self.by_kernels.iter().all(|(_, aim)| aim.holder != *holder)
     }
 
     /// All that a region may be, when the kernel with this symbol starts.

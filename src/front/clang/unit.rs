@@ -223,6 +223,7 @@ impl<'a> Unit<'a> {
             side,
             input: self.input,
             main: self.files.path(self.files.main()),
+            has_long_double: self.needs.has_long_double,
             prelude: self.needs.prelude(self.extent, self.input),
             overlay,
         }

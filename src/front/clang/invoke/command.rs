@@ -47,6 +47,8 @@ fn add_cuda(command: &mut Command, job: &Job, scratch: &Scratch) {
     command.args(CUDA.split(' '));
     if job.input.pointer_bits == Some(32) {
         command.arg("-m32");
+    } else if job.has_long_double && job.side == Side::Device {
+        command.args(["-Xclang", "-mlong-double-128"]);
     }
     command.arg(match job.side {
         Side::Device => "--cuda-device-only",

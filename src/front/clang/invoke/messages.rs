@@ -134,6 +134,7 @@ impl ErrorKind {
             ErrorKind::UndeclaredBuiltIn
         } else if text.starts_with("reference to __global__ function")
             || text.starts_with("kernel launch from")
+            || text.contains("type support, but target")
             || (text.starts_with("no matching function") && quoted.starts_with("cuda"))
             || (text.starts_with("reference to __host__ function") && quoted.starts_with("cuda"))
         {

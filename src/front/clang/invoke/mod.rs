@@ -40,6 +40,8 @@ pub(super) struct Job<'a> {
     pub side: Side,
     pub input: &'a Input,
     pub main: &'a Path,
+    /// Clang gives it 8 bytes on the device, where nvcc keeps the host's 16.
+    pub has_long_double: bool,
     pub prelude: String,
     pub overlay: Vec<Overlaid>,
 }

@@ -203,7 +203,8 @@ template <class T, thread_scope Scope, class Cell> struct __atomic {
   __RF_D T operator|=(T v) const { return fetch_or(v) | v; }
   __RF_D T operator^=(T v) const { return fetch_xor(v) ^ v; }
 };
-template <class T, thread_scope Scope = thread_scope_system> struct atomic : __atomic<T, Scope, T> {
+template <class T, thread_scope Scope = thread_scope_system>
+struct alignas(alignof(T) < 4 ? 4 : alignof(T)) atomic : __atomic<T, Scope, T> {
   atomic() = default;
   __RF_HD constexpr atomic(T v) : __atomic<T, Scope, T>{v} {}
   __RF_D T operator=(T v) { this->store(v); return v; }

@@ -3,6 +3,17 @@
 //@ <cuda.h> <curand_kernel.h> <curand_mtgp32_kernel.h> <cccl>
 // The runtime alone does not define it.
 #define CUDA_VERSION 12040
+#define CUDAAPI
+#define CUDA_CB
+#define CU_IPC_HANDLE_SIZE 64
+#define CU_TENSOR_MAP_NUM_QWORDS 16
+
+//@ <curand_kernel.h>
+#define CURAND_VER_MAJOR 10
+#define CURAND_VER_MINOR 3
+#define CURAND_VER_PATCH 5
+#define CURAND_VERSION 10305
+#define CURAND_NUM_MTGP32_PARAMS 200
 
 //@ <cublas_v2.h> <cublas.h> <cublasLt.h> <library_types.h>
 #define __LIBRARY_TYPES_H__

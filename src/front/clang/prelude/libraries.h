@@ -6,7 +6,7 @@
   struct __align__(alignment) name { unsigned __state[words]; }; \
   typedef name name##_t;
 __RF_GENERATOR(curandStateXORWOW, 12, 8) __RF_GENERATOR(curandStateMRG32k3a, 12, 8)
-__RF_GENERATOR(curandStatePhilox4_32_10, 16, 16) __RF_GENERATOR(curandStateMtgp32, 1030, 8)
+__RF_GENERATOR(curandStatePhilox4_32_10, 16, 16) __RF_GENERATOR(curandStateMtgp32, 1028, 8)
 __RF_GENERATOR(curandStateSobol32, 35, 4) __RF_GENERATOR(curandStateScrambledSobol32, 35, 4)
 __RF_GENERATOR(curandStateSobol64, 134, 8) __RF_GENERATOR(curandStateScrambledSobol64, 134, 8)
 typedef curandStateXORWOW curandState, curandState_t, curandStateXORWOW_t;

@@ -107,6 +107,10 @@ impl Library {
         library
     }
 
+    pub fn holds(&self, text: &str) -> bool {
+        self.sections.iter().any(|section| section.text.contains(text))
+    }
+
     pub fn has_section_for(&self, header: &str) -> bool {
         self.sections.iter().any(|section| section.headers.contains(&header))
     }

@@ -27,7 +27,7 @@ use rustc_hash::FxHashSet;
 
 use super::files::Files;
 use crate::base::settings::Input;
-use crate::front::c_tokens::words;
+use crate::front::c_tokens::{tested_words, words};
 use crate::front::llvm::Language;
 use library::Library;
 
@@ -69,6 +69,12 @@ const TEMPLATE_LIBRARY_NEEDS: &str = "cccl cuda_fp16.h cuda_bf16.h cuda_fp8.h co
 const IMPLICIT_HEADERS: &[&str] =
     &["assert.h", "limits.h", "stdint.h", "stdlib.h", "string.h", "stdio.h", "time.h", "math.h"];
 
+/// How the names of those headers' macros start, and how they end.
+const IMPLICIT_STARTS: &str = "BUFSIZ CHAR_ CLOCK EOF EXIT_ FD_ FP_ HUGE_VAL INFINITY INT_ LLONG_ \
+    LONG_ MATH_ERR MAXFLOAT M_ NAN PIPE_BUF PTHREAD_ SEEK_ SHRT_ TIME_UTC UINT_ ULONG_ WORD_BIT \
+    _GLIBCXX _POSIX _STD _MATH_H __GLIBC __USE_ __WORDSIZE alloca offsetof std";
+const IMPLICIT_ENDS: &str = "_MAX _MIN _ENDIAN BYTE_ORDER";
+
 /// Parts of the names of the special mathematical functions in C++17.
 const SPECIAL_FUNCTIONS: &str = "bessel beta ellint expint hermite laguerre legendre neumann zeta";
 
@@ -89,14 +95,23 @@ pub(super) struct Needs {
     /// It has host code, and so was written for a real toolkit.
     is_program: bool,
     uses_system_headers: bool,
+    pub has_long_double: bool,
 }
 
 impl Needs {
     pub fn new(language: Language, files: &Files, input: &Input) -> Needs {
-        let mut found = FxHashSet::default();
+        let (mut found, mut has_long_double, mut tests_library) =
+            (FxHashSet::default(), false, false);
         let defines = input.defines.iter().map(String::as_str);
         for text in files.ids().map(|file| files.text(file)).chain(defines) {
-            found.extend(words(text));
+            let mut previous = "";
+            for word in words(text) {
+                has_long_double |=
+                    matches!((previous, word), ("long", "double") | ("double", "long"));
+                found.insert(word);
+                previous = word;
+            }
+            tests_library |= tested_words(text).any(may_be_implicit);
             if text.contains("<<<") {
                 found.insert("<<<");
             }
@@ -106,7 +121,9 @@ impl Needs {
             is_program: found.contains("<<<") || found.contains("main"),
             words: found.into_iter().map(str::to_owned).collect(),
             headers: files.included.iter().cloned().collect(),
-            uses_system_headers: files.not_local.iter().any(|name| !replaces(language, name)),
+            has_long_double,
+            uses_system_headers: tests_library
+                || files.not_local.iter().any(|name| !replaces(language, name)),
         }
     }
 
@@ -170,6 +187,17 @@ impl Needs {
         }
         text + &chosen.annotations
     }
+}
+
+/// A file that only tests such a macro would compile without its header, and mean something else.
+fn may_be_implicit(name: &str) -> bool {
+    IMPLICIT_STARTS.split(' ').any(|start| name.starts_with(start))
+        || IMPLICIT_ENDS.split(' ').any(|end| name.ends_with(end))
+}
+
+/// Whether a stand-in for one of the toolkit's headers defines a macro.
+pub(super) fn defines(name: &str) -> bool {
+    CUDA.holds(&format!("#define {name} "))
 }
 
 /// The macros through which options reach the sections.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::edits::Edits;
 use crate::base::source::FileId;
-use crate::front::c_tokens::{Kind, tokens};
+use crate::front::c_tokens::{Kind, Token, tokens};
 use crate::front::clang::files::Files;
 use crate::front::clang::invoke::ErrorKind;
 
@@ -36,12 +36,54 @@ const HOST_COMPILER: [(&str, &str); 4] = [
 /// How the names of the headers of NVIDIA's template libraries start. They must know of clang.
 const LIBRARIES: [&str; 4] = ["cub/", "thrust/", "cuda/", "nv/"];
 
+/// How the names of some built-in functions and attributes start that clang has and GCC lacks.
+const CLANGS_OWN: &str = "__builtin_addc __builtin_align_ __builtin_amdgcn __builtin_bitreverse \
+    __builtin_debugtrap __builtin_elementwise __builtin_memcpy_inline __builtin_nontemporal \
+    __builtin_readcyclecounter __builtin_reduce_ __builtin_rotate __builtin_subc \
+    __builtin_unpredictable __c11_ __hip __nvvm __opencl __scoped_ address_space convergent \
+    diagnose_if enable_if ext_vector_type nodebug noduplicate optnone overloadable";
+
+/// A use of `__has_builtin` or its kin.
+pub(super) struct FeatureTest<'a> {
+    pub test: &'a str,
+    pub name: Token<'a>,
+}
+
+/// Those in the conditions of a text.
+pub(super) fn feature_tests(text: &str) -> impl Iterator<Item = FeatureTest<'_>> {
+    let is_condition =
+        |it: &Token| it.directive().is_some_and(|it| matches!(it.name, "if" | "elif"));
+    tokens(text).filter(is_condition).flat_map(|line| {
+        let (parts, mut found) = (Vec::from_iter(tokens(&line.text[1..])), Vec::new());
+        for [test, _, name, closer] in parts.array_windows() {
+            let kinds = ["builtin", "attribute", "cpp_attribute", "feature", "extension"];
+            if test.text.strip_prefix("__has_").is_some_and(|it| kinds.contains(&it))
+                && name.kind == Kind::Word
+                && closer.text == ")"
+            {
+                let name = Token { start: line.start + 1 + name.start, ..*name };
+                found.push(FeatureTest { test: test.text, name });
+            }
+        }
+        found
+    })
+}
+
+pub(super) fn is_clangs_own(name: &str) -> bool {
+    name == "__builtin_assume" || CLANGS_OWN.split(' ').any(|start| name.starts_with(start))
+}
+
 /// Makes the directives of a file take nvcc for the compiler.
 pub(super) fn pose_as_nvcc(files: &Files, file: FileId) -> Option<Edits> {
     let (text, mut edits) = (files.text(file), None);
     let mut all = COMPILER_MACROS.iter().chain(&HOST_COMPILER);
-    if !all.any(|(name, _)| text.contains(name)) || is_library(files, file) {
+    let may_ask = text.contains("__has_") || all.any(|(name, _)| text.contains(name));
+    if !may_ask || is_library(files, file) {
         return None;
+    }
+    for FeatureTest { name, .. } in feature_tests(text).filter(|it| is_clangs_own(it.name.text)) {
+        let edits: &mut Edits = edits.get_or_insert_default();
+        edits.replace(name.range(), "__RF_NO".to_owned());
     }
     let mut respell = |table: &[(&str, &str)], word: &str, start: usize| {
         if let Some((_, other)) = table.iter().find(|(name, _)| *name == word) {

@@ -5,10 +5,13 @@
 use indexmap::IndexSet;
 
 use super::Recovery;
-use super::dialect::is_library;
-use crate::front::c_tokens::{tokens, words};
+use super::conditionals;
+use super::dialect::{self, is_library};
+use crate::front::c_tokens::tested_words;
 use crate::front::clang::files::{Files, tested_headers};
 use crate::front::clang::invoke::probe;
+use crate::front::clang::prelude;
+use crate::front::llvm::Language;
 use crate::ir::Assumption;
 
 /// How the names start that a compiler, a device or a system may define.
@@ -18,7 +21,10 @@ const RESERVED: &str = "_ cl_ CL_ CLK_ cles_ FP_ CU cuda NV HIP WIN linux unix i
 const SETTLED: &str = "__CUDA_ARCH __CUDACC__ __CUDACC_VER __NVCC__ __clang_ __CUDA__ __NVPTX__ \
     __PTX__ __llvm__ __LITTLE_ENDIAN__ \
     __GNUC__ __GNUC_MINOR__ __GNUC_PATCHLEVEL__ __GNUG__ CUDART_VERSION __VA_ \
-    __has_include __OPENCL_VERSION__ __OPENCL_C_VERSION__";
+    __has_ __OPENCL_VERSION__ __OPENCL_C_VERSION__";
+
+/// How the names start that the toolkit's headers may define, where their stand-ins do not.
+const TOOLKITS: &str = "CU_ CUDA_ CUDART_ CUBLAS_ CURAND_ NVTX_ __CUDA __NV cuda";
 
 fn starts_like(list: &str, name: &str) -> bool {
     list.split(' ').any(|start| name.starts_with(start))
@@ -30,11 +36,10 @@ impl Recovery {
         let (mut tested, mut headers) = (Vec::new(), Vec::new());
         for file in files.ids().filter(|&file| !is_library(files, file)) {
             let text = files.text(file);
-            for directive in tokens(text).filter_map(|token| token.directive()) {
-                if directive.name.starts_with("if") || directive.name.starts_with("elif") {
-                    tested.extend(words(directive.rest));
-                }
-            }
+            tested.extend(tested_words(text));
+            headers.extend(
+                dialect::feature_tests(text).map(|it| format!("{}({})", it.test, it.name.text)),
+            );
             for name in tested_headers(text)
                 .filter(|it| !it.is_empty() && !it.contains(['"', '\\', '>', '\n']))
             {
@@ -52,6 +57,7 @@ impl Recovery {
                     .any(|it| it == name)
                 && !self.macros.is_defined(name)
                 && !starts_like(SETTLED, name)
+                && !headers.iter().any(|it| it.ends_with(&format!("({name})")))
         });
         names.sort();
         names.into_iter().chain(headers).collect()
@@ -61,7 +67,13 @@ impl Recovery {
     pub fn probes(&self, files: &Files) -> String {
         let condition =
             |it: &str| if it.contains('(') { it.into() } else { format!("defined({it})") };
-        self.questions(files).iter().map(|it| probe(&condition(it), it)).collect()
+        let mut questions = self.questions(files);
+        // Those are respelt, and so the answer is no.
+        questions.retain(|it| {
+            let name = it.split(['(', ')']).nth(1);
+            self.language != Language::Cuda || !name.is_some_and(dialect::is_clangs_own)
+        });
+        questions.iter().map(|it| probe(&condition(it), it)).collect()
     }
 
     /// `affirmed` are the questions to which clang said yes.
@@ -70,6 +82,14 @@ impl Recovery {
         let (present, mut absent): (Vec<_>, Vec<_>) =
             self.questions(files).into_iter().partition(is_affirmed);
         absent.retain(|name| starts_like(RESERVED, name));
+        for conditional in conditionals::open(files, &self.macros) {
+            let is_taken = |name: &String| {
+                starts_like(TOOLKITS, name) && !prelude::defines(name) && !absent.contains(name)
+            };
+            if conditional.may_configure() && !is_library(files, conditional.span.file) {
+                absent.extend(Vec::from_iter(conditional.defaults.into_iter().filter(is_taken)));
+            }
+        }
         (!present.is_empty() || !absent.is_empty())
             .then_some(Assumption::Platform { present, absent })
     }

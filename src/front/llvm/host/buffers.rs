@@ -22,7 +22,7 @@ use crate::front::llvm::lower::{
     Distance, PointerArgument, SameBuffer, divisor, pointer_arguments,
 };
 use crate::front::llvm::parse::Body;
-use crate::ir::{Op, Term};
+use crate::ir::{Op, Sort, Term};
 
 /// The most buffers that a pointer is taken apart into. Sharing with the rest is in doubt.
 const MAX_BUFFERS: usize = 8;
@@ -197,6 +197,24 @@ impl<'t> World<'t> {
         self.origins.entry(result).or_insert(Origin { base, offset });
     }
 
+    /// The other pointers that went into one through arithmetic which keeps no base, as in
+    /// `p / 256 * 256` or `p + (q - p)`. It may lie in their buffers.
+    pub fn computed_from(&self, pointer: Term) -> Vec<Term> {
+        let (base, mut found) = (self.base(pointer), Vec::new());
+        if self.pool.op(pointer) == Op::Ite {
+            return found;
+        }
+        self.pool.walk([pointer], |part| {
+            let is_source = part != pointer
+                && self.may_be_pointer(part)
+                && self.pool.value(part).is_none()
+                && matches!(self.pool.op(part), Op::Apply(_));
+            found.extend((is_source && self.base(part) != base).then_some(part));
+            (part != base || self.pool.op(base) != Op::Ite) && self.pool.sort(part) != Sort::Bool
+        });
+        found
+    }
+
     pub fn choose_bits(&mut self, condition: Term, then: Term, otherwise: Term) -> Term {
         if self.unfaded(then) == self.unfaded(otherwise)
             && let Some(faded) = self.fade(self.unfaded(then))
@@ -243,6 +261,12 @@ impl<'t> World<'t> {
                 Value::Bits(term) => {
                     let Origin { base, offset: start } = self.origin(term);
                     offset = self.pool.binary(Op::Add, offset, start);
+                    for pointer in self.computed_from(term) {
+                        let offset = self.unknown(Sort::Int, "distance", Source::Unread);
+                        let (outcomes, value) = (outcomes.clone(), Value::Bits(pointer));
+                        let certainty = Certainty::Doubtful;
+                        pending.push(Alternative { outcomes, value, offset, certainty });
+                    }
                     match self.fork(base).filter(|_| alternatives < MAX_BUFFERS) {
                         Some(Fork { condition, sides }) => (condition, sides.map(Value::Bits)),
                         None if self.pool.value(base).is_some() => continue,

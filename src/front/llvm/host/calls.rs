@@ -3,13 +3,13 @@
 //! The limits here only trade precision for time. A call that is not followed is unknown code: its
 //! arguments escape, and so does the callee, which makes a root of it if it may launch.
 
-use super::Site;
 use super::escapes::Overlaps;
 use super::evaluate::{scalars, sort_of, tracked_size};
 use super::load::Wanted;
 use super::memory::{Cell, Cells, FrameId, MAX_BYTES, Object, Offset, Source, State, Value};
 use super::program::{ADD_NODE, LAUNCH, stub_kernel};
 use super::walk::{Frame, Returned, Walk};
+use super::{InvalidPointers, Site, buffers};
 use crate::front::llvm::gaps::GAP;
 use crate::front::llvm::parse::{
     self as llvm, Body, Call, Label, Location, NodeId, Passing, Type, base_name,
@@ -307,12 +307,19 @@ impl<'m, 't> Walk<'m, 't> {
             BuiltIn::Launch(call) => self.launch(state, &call),
             BuiltIn::Gap { number } => self.gap(frame, state, number),
             BuiltIn::Overwrite(pointers) => {
+                let mut copied = Cells::new();
                 if let [_, to, from, ..] = pointers {
                     self.world.note_upload(state, to, from);
+                    if let Value::Address { offset: Offset::Constant(_), .. } = from {
+                        copied = self.world.read_cells(state, from, u64::MAX);
+                    }
                 }
                 for pointer in pointers.iter().filter(|it| !self.is_number(it)).collect::<Vec<_>>()
                 {
                     self.world.forget_target(state, pointer);
+                }
+                for (offset, cell) in &copied {
+                    self.world.note_device_cell(&pointers[1], *offset, cell);
                 }
                 if let [_, to @ Value::Address { .. }, from @ Value::Address { .. }, ..] = pointers
                 {
@@ -407,6 +414,9 @@ impl<'m, 't> Walk<'m, 't> {
             }
             arguments.push(self.world.read_cells(&named, &pointer.value, u64::MAX));
         }
+        let pointers = buffers::pointers(&arguments, self.module.pointer_bits(0));
+        let invalid =
+            InvalidPointers { fields: self.world.null_fields(&pointers), past_null: Vec::new() };
         // The kernel may write to whatever it is given, but has no address that lost code kept.
         for cells in &arguments {
             self.world.escape_cells(cells);
@@ -438,6 +448,7 @@ impl<'m, 't> Walk<'m, 't> {
                         apart: Vec::new(),
                         nulls: Vec::new(),
                         overlaps: Overlaps::default(),
+                        invalid: invalid.clone(),
                     });
                 }
                 _ => self.world.escape(stub),

@@ -2,8 +2,10 @@
 
 use std::rc::Rc;
 
+use rustc_hash::FxHashMap;
+
 use super::memory::{Cell, Cells, Choice, Source, State, Value, World};
-use crate::ir::{Sort, Term};
+use crate::ir::{Op, Sort, Term};
 
 /// The most values that a choice is among.
 const MAX_CHOICES: usize = 32;
@@ -31,6 +33,22 @@ impl<'t> World<'t> {
                 Value::Either(Rc::new(Choice { condition, then, otherwise }))
             }
         }
+    }
+
+    /// Whether one of a path's conditions is plainly false, given another that is among `known`.
+    pub fn is_closed(&mut self, path: &[Term], known: &[Term]) -> bool {
+        known.iter().any(|&fact| {
+            if self.pool.value(fact).is_some() {
+                return self.pool.is(fact, 0);
+            }
+            let (atom, holds) =
+                self.pool.parts(fact, Op::Not).map_or((fact, true), |[it]| (it, false));
+            let mut values = FxHashMap::from_iter([(atom, self.pool.bool(holds))]);
+            path.iter().any(|&condition| {
+                let fixed = self.pool.substitute(condition, &mut values);
+                self.pool.is(fixed, 0)
+            })
+        })
     }
 
     /// Joins two states that exclude each other, and returns the condition under which the first is

@@ -54,6 +54,7 @@ use crate::base::text::template_name;
 use crate::ir::Term;
 pub(crate) use escapes::Overlaps;
 use memory::{Cells, Source, World};
+pub(crate) use nulls::InvalidPointers;
 use program::{Program, stub_kernel};
 use walk::Walk;
 
@@ -77,6 +78,7 @@ struct Site<'t> {
     apart: Vec<[PointerArgument; 2]>,
     nulls: Vec<nulls::Nullness>,
     overlaps: Overlaps,
+    invalid: InvalidPointers,
 }
 
 /// What the walk from one root found.
@@ -96,10 +98,18 @@ impl<'t> Walked<'t> {
             let pointers = buffers::pointers(&site.arguments, pointer_bits);
             site.nulls = pointers.iter().map(|pointer| world.nullness(pointer)).collect();
             site.overlaps = world.overlaps(&pointers);
+            for null in &site.nulls {
+                let path = [&site.path[..], &[null.is_past_null]].concat();
+                if !world.is_closed(&path, &path) {
+                    site.invalid.past_null.push(null.argument);
+                }
+            }
             site.apart = world.apart(&pointers);
             for case in world.sharing(&pointers, &site.path) {
                 let path = [&site.path[..], &case.conditions].concat();
-                sites.push(Site { path, sharing: case.sharing, ..site.clone() });
+                if !world.is_closed(&path, &case.conditions) {
+                    sites.push(Site { path, sharing: case.sharing, ..site.clone() });
+                }
             }
         }
         Walked { world, sites }
@@ -233,6 +243,10 @@ impl<'t> Launches<'t> {
 impl Launch<'_, '_> {
     pub fn overlaps(&self) -> &Overlaps {
         &self.site.overlaps
+    }
+
+    pub fn invalid_pointers(&self) -> &InvalidPointers {
+        &self.site.invalid
     }
 
     /// The calls that lead to it, innermost first.

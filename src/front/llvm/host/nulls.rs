@@ -8,11 +8,12 @@
 //! for (int i = 0; i < n; i++) { k<<<1, 64>>>(p); p = d; }     p is unknown, and may be that null
 //! ```
 
+use indexmap::IndexSet;
 use rustc_hash::FxHashSet;
 
 use super::buffers::Pointer;
 use super::evaluate::scalars;
-use super::memory::{Object, Source, State, Value, World};
+use super::memory::{Cell, Object, Offset, Source, State, Value, World};
 use crate::front::llvm::lower::PointerArgument;
 use crate::ir::{Op, Sort, Term};
 
@@ -25,10 +26,23 @@ pub(super) struct Nullness {
     pub is_null: Term,
     /// The host's own code has made it so.
     pub is_made_null: Term,
+    /// It is an offset from that null, which a test for null lets through.
+    pub is_past_null: Term,
+}
+
+/// The pointers that a kernel takes to be valid, and that the host's own code may have made invalid.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct InvalidPointers {
+    /// The arguments that may be an offset from null.
+    pub past_null: Vec<PointerArgument>,
+    /// The places that may hold null, each by its offset from an argument.
+    pub fields: Vec<(PointerArgument, u64)>,
 }
 
 #[derive(Debug, Default)]
 pub(super) struct Nulls {
+    /// The places in buffers of the device to which the host has last written a null pointer.
+    on_device: IndexSet<(Term, u64)>,
     /// The pointers that were read from an array with a null in it.
     pub picked: FxHashSet<Term>,
     /// The pointers whose place was handed to code that is taken to set it.
@@ -37,8 +51,50 @@ pub(super) struct Nulls {
 
 impl<'t> World<'t> {
     pub fn note_assigned(&mut self, state: &State<'t>, object: Object<'t>) {
+        self.note_device_cells_set(object);
         let cells = state.memory.get(&object).into_iter().flat_map(|it| it.values());
         self.nulls.assigned.extend(cells.filter_map(|cell| cell.value.term()));
+    }
+
+    /// Notes that the host writes or copies a cell to `start` bytes past a pointer.
+    pub fn note_device_cell(&mut self, to: &Value<'t>, start: u64, cell: &Cell<'t>) {
+        let Some(place) = self.device_place(to).map(|(base, offset)| (base, offset + start)) else {
+            return;
+        };
+        if cell.value.term().is_some_and(|it| self.pool.is(it, 0)) {
+            self.nulls.on_device.insert(place);
+        } else {
+            self.nulls.on_device.shift_remove(&place);
+        }
+    }
+
+    /// Notes that unknown code may set what a pointer leads to.
+    fn note_device_cells_set(&mut self, object: Object<'t>) {
+        if let Object::Pointee(pointer) = object {
+            let buffer = self.base(self.unfaded(self.base(pointer)));
+            self.nulls.on_device.retain(|&(base, _)| base != buffer);
+        }
+    }
+
+    fn device_place(&self, pointer: &Value<'t>) -> Option<(Term, u64)> {
+        let (base, Offset::Constant(offset)) = self.base_and_offset(pointer.term()?) else {
+            return None;
+        };
+        let base = self.base(self.unfaded(base));
+        self.escapes.device_buffers.contains(&base).then_some((base, offset))
+    }
+
+    /// The nulls that these arguments lead to, at this point of the walk.
+    pub fn null_fields(&self, pointers: &[Pointer<'t>]) -> Vec<(PointerArgument, u64)> {
+        let mut found = Vec::new();
+        for pointer in pointers {
+            let Some((buffer, start)) = self.device_place(&pointer.value) else { continue };
+            let own = self.nulls.on_device.iter().filter(|&&(base, _)| base == buffer);
+            found.extend(
+                own.filter_map(|&(_, offset)| Some((pointer.argument, offset.checked_sub(start)?))),
+            );
+        }
+        found
     }
 
     /// Whether it is an array of pointers, of which one is null.
@@ -58,7 +114,7 @@ impl<'t> World<'t> {
     pub fn nullness(&mut self, pointer: &Pointer<'t>) -> Nullness {
         let (mut is_null, mut is_made_null) = (self.pool.bool(false), self.pool.bool(false));
         let mut pending = vec![(self.pool.bool(true), pointer.value.clone())];
-        let mut alternatives = 1;
+        let (mut alternatives, mut is_past_null) = (1, self.pool.bool(false));
         while let Some((chosen, value)) = pending.pop() {
             let (condition, then, otherwise) = match value {
                 Value::Address { .. } | Value::Function(_) => continue,
@@ -78,6 +134,8 @@ impl<'t> World<'t> {
                             let either = self.unknown(Sort::Bool, "null", Source::Unread);
                             let invalid = self.pool.and(made, either);
                             is_zero = self.pool.or(is_zero, invalid);
+                            let here = self.pool.and(chosen, made);
+                            is_past_null = self.pool.or(is_past_null, here);
                         }
                         let [here, made] = [is_zero, made].map(|it| self.pool.and(chosen, it));
                         is_null = self.pool.or(is_null, here);
@@ -91,7 +149,7 @@ impl<'t> World<'t> {
             pending.push((self.pool.and(chosen, condition), then));
             pending.push((self.pool.and(chosen, fails), otherwise));
         }
-        Nullness { argument: pointer.argument, is_null, is_made_null }
+        Nullness { argument: pointer.argument, is_null, is_made_null, is_past_null }
     }
 
     /// The condition under which a pointer is the host's own null, or is made from that.

@@ -42,6 +42,10 @@ pub(crate) struct Accessed {
     pub source: Source,
     pub name: String,
     pub is_written: bool,
+    /// For a pointer in an argument's buffer: that argument, and the pointer's offset from it.
+    pub field: Option<(PointerArgument, u64)>,
+    /// The kernel compares the pointer to it with null.
+    pub is_tested: bool,
 }
 
 /// The kernel stores a pointer in a variable, or in memory behind it.
@@ -57,6 +61,10 @@ pub(crate) struct Aim {
 pub(crate) struct Aims {
     pub accessed: Vec<Accessed>,
     pub stored: Vec<Aim>,
+    /// It stores a pointer in a buffer of the host's.
+    pub stores_in_buffer: bool,
+    /// It may use a pointer from such a buffer before that.
+    pub stores_in_buffer_after_use: bool,
     /// Variables, each with the constant that says that it is still as initialised.
     pub as_initialised: Vec<(String, FunctionId)>,
 }
@@ -84,20 +92,51 @@ impl Aims {
                 Origin::AllPointees { .. } => Source::Table,
                 _ => Source::Name,
             };
-            aims.accessed.push(Accessed { region: own.clone(), source, name, is_written });
+            let field = match memories[memory].origin {
+                Origin::Pointee { holder, offset }
+                    if let Origin::Argument(it) = memories[holder].origin =>
+                {
+                    Some((it, offset))
+                }
+                _ => None,
+            };
+            let is_tested = points_to.is_tested_for_null(memory);
+            aims.accessed.push(Accessed {
+                region: own.clone(),
+                source,
+                name,
+                is_written,
+                field,
+                is_tested,
+            });
 
-            let (Region::Variable(holder) | Region::Behind(holder)) = own else { continue };
             let held = &memories.learned(memory).holds;
             if held.is_empty() {
                 continue;
             }
-            let behind = Some(Region::Behind(holder.clone()));
-            let pointees: Vec<_> = used().filter(|it| region(it.1) == behind).collect();
+            let is_behind = |other: MemoryId| match &own {
+                Region::Variable(holder) | Region::Behind(holder) => {
+                    region(other) == Some(Region::Behind(holder.clone()))
+                }
+                Region::Buffer { .. } => matches!(
+                    memories[other].origin,
+                    Origin::Pointee { .. } | Origin::AllPointees { .. }
+                ),
+            };
+            let pointees: Vec<_> = used().filter(|it| is_behind(it.1)).collect();
             let later: Vec<_> =
                 writes.iter().flat_map(|it| kernel.points_after(it.0, |_| false)).collect();
             let follows_use = accesses.iter().any(|(point, object, _)| {
                 pointees.iter().any(|it| it.0 == *object) && !later.contains(point)
             });
+            let (Region::Variable(holder) | Region::Behind(holder)) = own else {
+                // Any copy of bytes may hold unknown pointers, but those are the host's.
+                if held.iter().any(|it| it.memory().is_some()) || !points_to.bases().is_empty() {
+                    aims.stores_in_buffer = true;
+                    aims.stores_in_buffer_after_use |= follows_use;
+                }
+                continue;
+            };
             let mut targets: Vec<_> = held.iter().filter_map(|it| region(it.memory()?)).collect();
             if held.contains(&Target::Unknown) {
                 targets.extend(memories.origins().filter_map(|it| region(memories.find(it)?)));

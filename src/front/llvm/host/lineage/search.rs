@@ -76,7 +76,10 @@ impl<'t> World<'t> {
         if let Some([_, then, otherwise]) = self.pool.parts(pointer, Op::Ite) {
             return Some(vec![then, otherwise]);
         }
-        Some(match self.lineage.descents.get(&pointer)? {
+        let Some(descent) = self.lineage.descents.get(&pointer) else {
+            return Some(self.computed_from(pointer)).filter(|it| !it.is_empty());
+        };
+        Some(match descent {
             &Descent::Faded(original) => vec![original],
             Descent::Carried(carried) => carried.inputs.iter().flatten().copied().collect(),
             Descent::Read { candidates, .. } => candidates.iter().map(|it| it.pointer).collect(),
