@@ -520,3 +520,82 @@ fn pointers_in_device_memory_are_held_against_the_rest_of_the_file() {
     let unset = "__device__ int *p; __global__ void k() { p[threadIdx.x] = 1; }";
     check(unset, "unknown", &["int main() { k<<<1, 64>>>(); }"]);
 }
+
+#[test]
+fn another_entry_may_leave_one_buffer_in_two_places() {
+    let hosts = |second: &str| {
+        [
+            format!("static int *p, *q; void start() {{ cudaMalloc(&p, 999); {second}; }}
+                     void run() {{ k<<<1, 64>>>(p, q); }}"),
+            format!("class C {{ int *p, *q; public: C(); void run(); }};
+                     C::C() {{ cudaMalloc(&p, 999); {second}; }} void C::run() {{ k<<<1, 64>>>(p, q); }}"),
+        ]
+    };
+    check(SHIFT, "unknown", &hosts("q = p").each_ref().map(String::as_str));
+    check(SHIFT, "verified", &hosts("cudaMalloc(&q, 999)").each_ref().map(String::as_str));
+}
+
+#[test]
+fn pointers_that_the_host_relates_may_be_in_one_buffer() {
+    let hosts = [
+        "void run(int *a, int *b) { if (a - b == 2) k<<<1, 64>>>(a, b); }",
+        "void run(int *a, int *b) { if (a > b && a < b + 32) k<<<1, 64>>>(a, b); }",
+        "void run(int *a, int n) { if (a + n >= a + 99) k<<<1, 64>>>(a + n, a); }",
+        "int *scratch(); void run() { k<<<1, 64>>>(scratch(), scratch()); }",
+        "void run() { int *a, *all[2]; cudaMalloc(&a, 999); for (int i = 0; i < 2; i++) all[i] = a;
+         k<<<1, 64>>>(all[0], all[1]); }",
+    ];
+    check(SHIFT, "unknown", &hosts);
+    check(SHIFT, "verified", &["void run(int *a, int *b) { if (a != b) k<<<1, 64>>>(a, b); }"]);
+}
+
+#[test]
+fn a_null_that_nothing_replaces_stays() {
+    let filled = |count: u32| {
+        format!("int main() {{ int *p[2] = {{}}; for (int i = 0; i < {count}; i++) cudaMalloc(&p[i], 999);
+                 k<<<1, 64>>>(p[0], p[1]); }}")
+    };
+    let after_launch = "__global__ void other() {} static struct { int *p, *q; } s;
+        int main() { cudaMalloc(&s.p, 999); other<<<1, 1>>>(); k<<<1, 64>>>(s.p, s.q); }";
+    check(SHIFT, "unknown", &[&filled(1), after_launch]);
+    check(SHIFT, "verified", &[&filled(2)]);
+    let picked = |count| filled(count).replace("p[0], p[1]", "new int[64], p[rand() & 1]");
+    check(SHIFT, "unknown", &[&format!("#include <stdlib.h>\n{}", picked(1))]);
+    check(SHIFT, "verified", &[&format!("#include <stdlib.h>\n{}", picked(2))]);
+    let kernel = "struct S { int *p[4]; }; __global__ void k(S s) { s.p[3][threadIdx.x] = 1; }";
+    check(kernel, "defect", &["void run(int *a, int *b) { S s = {{a, b}}; k<<<1, 64>>>(s); }"]);
+    let kernel =
+        "struct S { int *p, *q; }; __constant__ S s; __global__ void k() { s.q[threadIdx.x] = 1; }";
+    let host = |q: &str| {
+        format!(
+            "void run(int *a) {{ S h = {{0, {q}}}; cudaMemcpyToSymbol(s, &h, 16); k<<<1, 64>>>(); }}"
+        )
+    };
+    check(kernel, "unknown", &[&host("0")]);
+    check(kernel, "verified", &[&host("a")]);
+}
+
+#[test]
+fn code_of_another_file_may_hide_behind_a_pointer_or_a_missing_header() {
+    let program = |before: &str, call: &str| {
+        format!(
+            "{before}\nvoid go(int *a, int n) {{ k<<<1, n>>>(a); }} int main() {{ go(new int[32], 32); {call}; }}"
+        )
+    };
+    let hosts = [
+        program("extern void (*hook)();", "hook()"),
+        program("#include \"more.h\"", "more()"),
+        program("#include <project/launches.cuh>", ""),
+    ];
+    check(FOLD, "unknown", &hosts.each_ref().map(String::as_str));
+    check(FOLD, "verified", &[&program("#include <glog/logging.h>", "google::start()")]);
+}
+
+#[test]
+fn a_branch_that_no_input_takes_confirms_no_fault() {
+    let host = |size: u32| {
+        format!("void run(int *a, int c) {{ if (1 + (c & 1) == {size}) k<<<1, 64>>>(a); }}")
+    };
+    check(FOLD, "unknown", &[&host(0)]);
+    check(FOLD, "defect", &[&host(2)]);
+}

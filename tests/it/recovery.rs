@@ -306,3 +306,27 @@ fn an_adreno_kernel_has_the_sub_groups_that_it_asks_for() {
     let kernels = Tree::new(&[("k.cl", &format!("{header}{source}"))]).kernels("k.cl");
     assert_eq!(kernels[0]["verdict"], "verified");
 }
+
+#[test]
+fn an_instance_behind_a_pointer_does_not_vanish() {
+    let source = "template <int N> __global__ void k(int *a) { a[threadIdx.x * N] = 1; }
+        template <int N> constexpr void (*entry)(int *) = k<N>;
+        template <int N> static int go(int *a) { entry<N><<<1, 32>>>(a); return 0; }
+        void run(int *a) { go<1>(a); CHECK(go<0>(a)); }";
+    assert!(verdicts(source).contains(&"k unknown".to_owned()));
+}
+
+#[test]
+fn a_vendors_built_in_function_is_not_rejected() {
+    let tree = Tree::new(&[("k.cl", "kernel void k(global uint *a) { a[0] = amd_none(1); }")]);
+    assert_eq!(tree.kernels("k.cl")[0]["verdict"], "unknown");
+}
+
+#[test]
+fn a_texture_keeps_no_kernel_from_a_proof_unless_code_binds_it() {
+    let source = "texture<float> t; __device__ float mix(float);
+        #define BIND(a) cudaBindTexture(0, t, a)
+        __global__ void k(float *a) { a[threadIdx.x] = mix(tex1Dfetch(t, 0)); }";
+    assert_eq!(verdicts(source), ["k verified"]);
+    assert_eq!(verdicts(&format!("{source} void run(float *a) {{ BIND(a); }}")), ["k unknown"]);
+}

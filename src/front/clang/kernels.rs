@@ -129,7 +129,9 @@ impl<'t> Reader<'_, 't> {
             }
             device.kernel.assumptions.extend(self.assumptions.iter().cloned());
             let host = self.host.as_ref().map(|host| host.locator.module);
-            textures::refuse_if_bound(&mut device.kernel, host, |word| self.unit.mentions(word));
+            textures::refuse_if_bound(&mut device.kernel, host, |word| {
+                self.unit.mentions(word) && self.device.is_used(word)
+            });
             results.push(match self.constrain_arguments(&mut device, entry) {
                 Ok(()) => Lowered::Ready(Box::new(device.kernel)),
                 Err(message) => {

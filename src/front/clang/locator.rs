@@ -34,6 +34,10 @@ impl<'a, 't> Locator<'a, 't> {
         self.recovery.original_span(self.files, file, location.line, location.column)
     }
 
+    pub fn is_used(&self, word: &str) -> bool {
+        self.recovery.is_used(self.files, word)
+    }
+
     pub fn host_mentions(&self) -> HostMentions {
         self.recovery.host_mentions(self.files)
     }

@@ -111,7 +111,7 @@ fn lower_unit(
     if let (Some(compiled), Some(module)) = (&host_ir, &host_module) {
         let locator = Locator::new(&unit.files, &compiled.recovery, module);
         losses.extend(compiled.recovery.affected_host_code(&unit.files, &locator.functions()));
-        let launches = read_launches(module, unit, &mut losses, deadline)?;
+        let launches = read_launches(module, &compiled.recovery, unit, &mut losses, deadline)?;
         losses.extend(compiled.recovery.misread_instances(&unit.files, launches.launchers()));
         host = Some(Host { launches, locator });
     }
@@ -191,9 +191,7 @@ fn launches_in_missing_headers(
     host: Option<&Host>,
 ) -> Option<Loss> {
     let files = &unit.files;
-    // A library's headers lie in a folder of its name.
-    let may_be_own = |name: &String| !name.contains('/') || recovery::is_own_header(files, name);
-    let is_late = device.late_headers.iter().any(may_be_own);
+    let is_late = device.late_headers.iter().any(|name| recovery::is_own_header(files, name));
     if !is_late && !device.recovery.may_call_missing_header(files) {
         return None;
     }
@@ -287,11 +285,13 @@ fn compile_host(
 
 fn read_launches<'t>(
     host: &Module<'t>,
+    recovery: &Recovery,
     unit: &Unit,
     losses: &mut Losses,
     deadline: &Deadline,
 ) -> Result<Launches<'t>, Failure> {
     let mut gaps = losses.gaps();
+    gaps.may_call_other_files = recovery.may_call_other_files(&unit.files);
     for loss in losses.iter() {
         if let (&Lost::Code { gap, .. }, Some(span)) = (&loss.what, loss.span) {
             gaps.texts.insert(gap, unit.files.sources.text(span));

@@ -43,7 +43,10 @@ pub(super) fn check_validity<'a>(
     for invalid in launches {
         let may_be_invalid = |it: &&Accessed| match it.source {
             Source::Argument(argument) => invalid.past_null.contains(&argument),
-            _ => !it.is_tested && it.field.is_some_and(|field| invalid.fields.contains(&field)),
+            _ => {
+                !it.is_tested
+                    && it.field.as_ref().is_some_and(|field| invalid.fields.contains(field))
+            }
         };
         if let Some(accessed) = device.aims.accessed.iter().find(may_be_invalid) {
             let message = format!(

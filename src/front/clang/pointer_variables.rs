@@ -16,7 +16,7 @@ use rustc_hash::FxHashSet;
 use super::kernels::{Reader, reached};
 use super::recovery::HostMentions;
 use crate::front::Failure;
-use crate::front::llvm::lower::aims::{Accessed, Aim, Region, Source};
+use crate::front::llvm::lower::aims::{Accessed, Aim, Holder, Region, Source};
 use crate::front::llvm::lower::{self, Device, Request};
 use crate::front::llvm::parse::{Module, Operand, Operation, Value};
 use crate::front::llvm::{names, textures};
@@ -87,7 +87,7 @@ pub(super) fn check(
                 is_set_by_kernel
             };
             // The memory that holds a pointer is not where that leads.
-            let is_holder = matches!(second.source, Source::Argument(it) if first.field.is_some_and(|own| own.0 == it));
+            let is_holder = matches!(second.source, Source::Argument(it) if first.field.as_ref().is_some_and(|own| own.holder == Holder::Argument(it)));
             if (first.is_written || second.is_written) && may_meet && !is_holder {
                 let message = format!(
                     "racefree cannot tell whether `{}` overlaps `{}`, since code in this file may \

@@ -15,6 +15,8 @@ pub(crate) struct Gaps<'a> {
     pub texts: FxHashMap<usize, &'a str>,
     /// Every word of all that was cut, which includes declarations that leave no gap.
     pub all_words: FxHashSet<&'a str>,
+    /// What was cut may call code that another file of the program defines.
+    pub may_call_other_files: bool,
 }
 
 #[derive(Debug)]

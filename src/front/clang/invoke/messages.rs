@@ -185,6 +185,7 @@ fn is_built_in(name: &str) -> bool {
     };
     name.starts_with("__")
         || ["cuda", "CUDA", "CUDART", "atomic", "tex", "surf"].into_iter().any(is_family)
+        || ["amd", "arm", "intel", "qcom", "sub_group", "work_group"].into_iter().any(is_family)
 }
 
 /// Lines that make clang repeat a question if a condition of the preprocessor holds.

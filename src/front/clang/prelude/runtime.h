@@ -312,7 +312,9 @@ __RF_CALL(cudaFuncSetCacheConfig) __RF_CALL(cudaFuncGetAttributes)
 __RF_CALL(cudaOccupancyMaxActiveBlocksPerMultiprocessor) __RF_CALL(cudaOccupancyMaxPotentialBlockSize)
 __RF_CALL(cudaCreateTextureObject) __RF_CALL(cudaDestroyTextureObject) __RF_CALL(cudaCreateSurfaceObject)
 __RF_CALL(cudaDestroySurfaceObject)
-__RF_SYMBOL_CALL(cudaMemcpyToSymbol) __RF_SYMBOL_CALL(cudaMemcpyToSymbolAsync) __RF_SYMBOL_CALL(cudaMemcpyFromSymbol)
+#define __RF_TO_SYMBOL(name) template <class S, class... A> cudaError_t name(S &&s, A... a) { \
+  return __racefree_runtime(0, &s, __rf_given(a)..., __rf_given(s)); }
+__RF_TO_SYMBOL(cudaMemcpyToSymbol) __RF_TO_SYMBOL(cudaMemcpyToSymbolAsync) __RF_SYMBOL_CALL(cudaMemcpyFromSymbol)
 __RF_SYMBOL_CALL(cudaMemcpyFromSymbolAsync) __RF_SYMBOL_CALL(cudaBindTexture)
 __RF_SYMBOL_CALL(cudaBindTexture2D) __RF_SYMBOL_CALL(cudaBindTextureToArray) __RF_SYMBOL_CALL(cudaUnbindTexture)
 __RF_SYMBOL_CALL(cudaBindSurfaceToArray)

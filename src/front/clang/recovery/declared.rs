@@ -70,6 +70,11 @@ fn names(outline: &Outline, declaration: &Declaration) -> Vec<String> {
         }
         range.start = outline.after_angles(range.start + 1, range.end);
     }
+    if let Some(name) =
+        pointer_to_function(outline, range.clone()).filter(|_| declaration.body.is_none())
+    {
+        return vec![name.to_owned()];
+    }
     let Some(parameters) = declaration.parameters else {
         return declarators(outline, range).into_iter().map(str::to_owned).collect();
     };
@@ -82,6 +87,16 @@ fn names(outline: &Outline, declaration: &Declaration) -> Vec<String> {
         found.push(outline.text(outline.after(parameters)));
     }
     found.into_iter().map(str::to_owned).collect()
+}
+
+/// The name in `void (*name)(int)`, which looks like a function's declaration.
+fn pointer_to_function<'a>(outline: &Outline<'a>, range: Range<usize>) -> Option<&'a str> {
+    let open = range
+        .take_while(|&at| !matches!(outline.text(at), "{" | "="))
+        .find(|&at| outline.text(at) == "(")?;
+    let is_pointer =
+        matches!(outline.text(open + 1), "*" | "&") && outline.text(outline.after(open)) == "(";
+    outline.words(open..outline.after(open)).find(|&word| is_pointer && word != "const")
 }
 
 /// The variables, types and enumerators that a statement or a declaration introduces.

@@ -79,11 +79,19 @@ pub(super) struct Recovery {
     surveyed: usize,
 }
 
-/// Whether a header is named in quotes. One in angle brackets is a library's, which does not
-/// configure the program.
+/// How the names of some well-known libraries' headers start.
+const LIBRARIES: &str = "ATen/ CL/ Eigen/ GL/ GLFW/ Python.h SDL absl/ benchmark/ boost/ c10/ cblas \
+    cub/ cublas cuda cudnn cufft cufile curand cusolver cusparse cute/ cutensor cutlass/ fftw fmt/ \
+    gflags/ glm/ glog/ gtest/ hdf5 jpeglib mkl mpi.h nccl nlohmann/ npp numpy/ nv omp.h opencv png.h \
+    pybind11/ spdlog/ tensorflow/ thrust/ torch/ windows.h zlib.h";
+
+/// Whether a header may be the program's own. A library's does not configure the program, launch
+/// its kernels or call its functions by name.
 pub(super) fn is_own_header(files: &Files, name: &str) -> bool {
     let quoted = format!("\"{name}\"");
-    files.ids().any(|file| files.text(file).contains(&quoted))
+    let is_quoted = || files.ids().any(|file| files.text(file).contains(&quoted));
+    !LIBRARIES.split(' ').any(|start| name.starts_with(start))
+        || (!name.contains('/') && is_quoted())
 }
 
 /// Whether a demangled name has the type that stands for a lost one among its template arguments.
@@ -307,6 +315,15 @@ impl Recovery {
                 && loss.errors().iter().any(|error| error.kind.is_undeclared_name())
         };
         self.losses.iter().any(lacks_a_name) && self.lacks_own_header(files)
+    }
+
+    /// The same for a function or a class, whose code in another file may call this one's.
+    pub fn may_call_other_files(&self, files: &Files) -> bool {
+        let lacks_code = |error: &CompileError| {
+            let name = error.span().map(|span| files.sources.text(span));
+            error.kind.is_undeclared_name() && !name.is_some_and(outline::is_in_capitals)
+        };
+        self.losses.iter().flat_map(Loss::errors).any(lacks_code) && self.lacks_own_header(files)
     }
 
     /// The macros that the user's files test, and that nothing defines but a default.

@@ -57,7 +57,9 @@ impl Recovery {
                     .any(|it| it == name)
                 && !self.macros.is_defined(name)
                 && !starts_like(SETTLED, name)
-                && !headers.iter().any(|it| it.ends_with(&format!("({name})")))
+                && !headers.iter().any(|it| {
+                    it.split(|c: char| c != '_' && !c.is_alphanumeric()).any(|word| word == name)
+                })
         });
         names.sort();
         names.into_iter().chain(headers).collect()

@@ -359,7 +359,8 @@ impl<'a> Survey<'a> {
             return false;
         }
         if declaration.body.is_none() {
-            return !callee.is_function() && declaration.members.is_none();
+            let has_value = declaration.range.clone().any(|at| outline.text(at) == "=");
+            return (has_value || !callee.is_function()) && declaration.members.is_none();
         }
         let class = declaration.class.as_ref().map(|class| outline.text(class.start));
         class == Some("template")

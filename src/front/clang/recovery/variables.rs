@@ -46,6 +46,13 @@ impl Recovery {
         found
     }
 
+    /// Whether code has a word, or uses a macro that has it.
+    pub fn is_used(&self, files: &Files, word: &str) -> bool {
+        let all = files.ids().flat_map(|file| tokens(files.text(file)));
+        let pieces = all.filter(|it| matches!(it.kind, Kind::Word | Kind::Number));
+        self.macros.expand(pieces.map(|it| it.text).collect()).contains(word)
+    }
+
     pub fn host_mentions(&self, files: &Files) -> HostMentions {
         let (survey, mut found) = (Survey::new(files, &self.macros), HostMentions::default());
         let has_managed = files.ids().any(|file| files.text(file).contains("__managed__"));

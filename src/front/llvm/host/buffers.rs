@@ -334,6 +334,31 @@ impl<'t> World<'t> {
         Some(Sharing { earlier: earlier.argument, later: later.argument, distance, certainty })
     }
 
+    /// Whether the host has tested how two pointers lie, other than to find that they differ. It then
+    /// expects that they may be in one buffer.
+    fn are_measured(&mut self, first: &Value, second: &Value, facts: &[Term]) -> bool {
+        let (Some(a), Some(b)) = (first.term(), second.term()) else { return false };
+        let bases = [self.base(a), self.base(b)];
+        let may_be_one = bases[0] != bases[1]
+            && bases.iter().all(|&it| self.may_be_pointer(it))
+            && !self.lineage.allocations.contains(&bases[0].max(bases[1]));
+        let is_test = |part: Term| {
+            matches!(self.pool.op(part), Op::Eq | Op::Less | Op::SignedLess)
+                && self.pool.sort(self.pool.operands(part)[0]) != Sort::Bool
+                && bases.iter().all(|&it| self.pool.contains(part, it))
+        };
+        let mut found = false;
+        let is_unequal =
+            |it: Term| self.pool.parts(it, Op::Not).is_some_and(|[it]| self.pool.op(it) == Op::Eq);
+        self.pool.walk(facts.iter().copied().filter(|&it| may_be_one && !is_unequal(it)), |part| {
+            let is_plain = self.pool.op(part) == Op::Eq
+                && self.pool.operands(part).iter().all(|it| [a, b].contains(it));
+            found |= !is_plain && is_test(part);
+            !found
+        });
+        found
+    }
+
     fn possible_sharing(
         &mut self,
         pointers: &[Pointer<'t>],
@@ -350,6 +375,11 @@ impl<'t> World<'t> {
                     let (earlier, later) = (earlier.argument, later.argument);
                     let (distance, certainty) = (Some(self.pool.int(0)), Certainty::Certain);
                     let sharing = Sharing { earlier, later, distance, certainty };
+                    pairs.push(PossibleSharing { outcomes: Vec::new(), sharing });
+                } else if self.are_measured(&earlier.value, &later.value, &facts) {
+                    let (earlier, later) = (earlier.argument, later.argument);
+                    let sharing =
+                        Sharing { earlier, later, distance: None, certainty: Certainty::Doubtful };
                     pairs.push(PossibleSharing { outcomes: Vec::new(), sharing });
                 }
             }

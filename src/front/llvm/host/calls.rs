@@ -4,7 +4,7 @@
 //! arguments escape, and so does the callee, which makes a root of it if it may launch.
 
 use super::escapes::Overlaps;
-use super::evaluate::{scalars, sort_of, tracked_size};
+use super::evaluate::sort_of;
 use super::load::Wanted;
 use super::memory::{Cell, Cells, FrameId, MAX_BYTES, Object, Offset, Source, State, Value};
 use super::program::{ADD_NODE, LAUNCH, stub_kernel};
@@ -29,7 +29,6 @@ const MAX_HELPER_DEPTH: usize = 5;
 const MAX_ALLOCATOR_INSTRUCTIONS: usize = 2000;
 
 const MAX_ARGUMENTS: u64 = 1024;
-const MAX_CLEARED_BYTES: u64 = 128;
 
 /// What the prelude's runtime functions call. It writes through its arguments, and keeps none.
 const RUNTIME: &str = "__racefree_runtime";
@@ -362,22 +361,6 @@ impl<'m, 't> Walk<'m, 't> {
         }
     }
 
-    /// Memory of no known type is cleared in words, if there is little of it.
-    fn clear(&mut self, state: &mut State<'t>, to: &Value<'t>, size: u64) {
-        let (mut cells, word) = (Cells::new(), Type::Int(self.module.pointer_bits(0)));
-        let ty = self.type_at(to, size);
-        let fields = match &ty {
-            Some(ty) => scalars(ty),
-            None if size > MAX_CLEARED_BYTES => Vec::new(),
-            None => (0..size / word.size()).map(|index| (index * word.size(), &word)).collect(),
-        };
-        for (offset, ty) in fields {
-            let value = Value::Bits(self.world.pool.constant(sort_of(ty), 0));
-            cells.extend(tracked_size(ty).map(|size| (offset, Cell { size, value })));
-        }
-        self.world.write_cells(state, to, size, cells);
-    }
-
     fn store_term(&mut self, state: &mut State<'t>, to: &Value<'t>, term: Term) {
         let size = u64::from(self.world.pool.sort(term).width() / 8);
         let cell = Cell { size, value: Value::Bits(term) };
@@ -385,7 +368,7 @@ impl<'m, 't> Walk<'m, 't> {
     }
 
     /// The type of the part of a variable that has this address and size.
-    fn type_at(&self, pointer: &Value<'t>, size: u64) -> Option<Type> {
+    pub fn type_at(&self, pointer: &Value<'t>, size: u64) -> Option<Type> {
         let &Value::Address { object, offset: Offset::Constant(mut offset) } = pointer else {
             return None;
         };
@@ -422,7 +405,7 @@ impl<'m, 't> Walk<'m, 't> {
             self.world.escape_cells(cells);
         }
         let lent = std::mem::take(&mut self.world.lent);
-        self.world.forget_exposed(state);
+        self.world.forget_exposed_but_nulls(state);
         self.world.lent = lent;
 
         let mut pending = vec![(call.stub, state.path.clone())];

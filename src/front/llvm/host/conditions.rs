@@ -136,11 +136,18 @@ impl Launch<'_, '_> {
     /// What the kernel is checked for though the host may never do it.
     fn unread(&self, device: &mut Device, passed: &[Passed], guards: &[Term]) -> Vec<Unread> {
         let pool = &self.world.pool;
-        // A guard that is left out may have bounded an input by something that was not followed.
+        // A guard that is left out may have bounded an input by something that was not followed, or
+        // by where a buffer lies.
         let mut bounded = self.site.restricted.clone();
         for guard in self.site.path.iter().flat_map(|&condition| pool.conjuncts(condition)) {
-            if !guards.contains(&guard) && self.world.is_unread(guard) {
-                bounded.extend(unknowns(pool, guard).into_iter().flatten());
+            let own = unknowns(pool, guard).unwrap_or_default();
+            let has_address = own.iter().any(|&it| self.world.may_be_pointer(it));
+            if !guards.contains(&guard) && (self.world.is_unread(guard) || has_address) {
+                bounded.extend(
+                    own.into_iter().filter(|&it| {
+                        self.world.is_unread(guard) || !self.world.may_be_pointer(it)
+                    }),
+                );
             }
         }
         let is_read = |it: &&Passed| {

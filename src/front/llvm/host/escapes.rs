@@ -24,6 +24,10 @@ pub(super) struct Escapes<'t> {
     pub device_buffers: FxHashSet<Term>,
     /// The root's callers were not followed, and may have been given one buffer twice.
     pub callers_may_share: bool,
+    /// Another call of the unit's functions may have left one buffer in two variables or fields.
+    pub memory_may_share: bool,
+    /// This root does so.
+    pub leaves_shared: bool,
     all: Vec<Escape<'t>>,
 }
 
@@ -241,8 +245,38 @@ impl<'t> World<'t> {
         self.escapes_twice(|it| !matches!(it.route.receiver, Receiver::Array | Receiver::Device))
     }
 
+    /// Notes whether two places that outlive the root hold pointers into one buffer at its end.
+    pub fn note_left_behind(&mut self, end: &State<'t>) {
+        let mut seen = FxHashSet::default();
+        for (&object, cells) in end.memory.iter().filter(|(it, _)| !matches!(it, Object::Local(..)))
+        {
+            for pointer in cells
+                .values()
+                .filter(|it| it.value.term().is_some_and(|it| self.may_be_pointer(it)))
+                .map(|it| it.value.clone())
+                .collect::<Vec<_>>()
+            {
+                for buffer in self.buffers(&pointer) {
+                    let Buffer::Unknown(base) = buffer else { continue };
+                    // A container points twice into its own storage, and a list to itself.
+                    let is_storage = self.lineage.allocations.contains(&base)
+                        && !self.escapes.device_buffers.contains(&base);
+                    if !is_storage
+                        && !end.memory.contains_key(&Object::Pointee(base))
+                        && object != Object::Pointee(base)
+                    {
+                        self.escapes.leaves_shared |= !seen.insert(base);
+                    }
+                }
+            }
+        }
+    }
+
     /// Whether two different bases may be one buffer that has escaped.
     pub fn may_have_come_back(&mut self, first: Term, second: Term) -> bool {
+        if self.escapes.memory_may_share && self.was_found(first) && self.was_found(second) {
+            return true;
+        }
         let is_before = |it: &Escape, pointer| {
             it.since < pointer && matches!(it.route.receiver, Receiver::Code | Receiver::Memory)
         };

@@ -58,8 +58,10 @@ impl<'t> World<'t> {
         }
         let place = self.locate(pointer);
         let term = self.unknown(bytes(size), name, self.source_at(place));
-        self.nulls.picked.extend(may_pick_null.then_some(term));
         if is_pointer {
+            if let Value::Address { object, offset: Offset::Variable(_) } = *pointer {
+                self.note_picked(state, object, term);
+            }
             self.note_pointer_at(pointer, 0, term, Use::Load);
         }
         if let Some((object, Offset::Constant(start))) = place {

@@ -126,7 +126,7 @@ pub(super) struct World<'t> {
     pub in_range: FxHashSet<Term>,
     pub lineage: Lineage<'t>,
     pub escapes: Escapes<'t>,
-    pub nulls: Nulls,
+    pub nulls: Nulls<'t>,
     /// The untracked pointers that were made from another.
     pub origins: FxHashMap<Term, Origin>,
 }
@@ -412,6 +412,9 @@ impl<'t> World<'t> {
         } else {
             self.escape_cells(&new);
             self.forget_target(state, pointer);
+            if let Value::Address { object, offset: Offset::Variable(offset) } = *pointer {
+                self.note_fill(state, object, offset);
+            }
         }
     }
 

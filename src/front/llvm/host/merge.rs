@@ -37,7 +37,8 @@ impl<'t> World<'t> {
 
     /// Whether one of a path's conditions is plainly false, given another that is among `known`.
     pub fn is_closed(&mut self, path: &[Term], known: &[Term]) -> bool {
-        known.iter().any(|&fact| {
+        let facts: Vec<Term> = known.iter().flat_map(|&it| self.pool.conjuncts(it)).collect();
+        facts.into_iter().any(|fact| {
             if self.pool.value(fact).is_some() {
                 return self.pool.is(fact, 0);
             }

@@ -41,6 +41,7 @@ mod program;
 mod spelling;
 mod unknown_code;
 mod walk;
+mod zeros;
 
 use indexmap::IndexSet;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -88,7 +89,24 @@ struct Walked<'t> {
     sites: Vec<Site<'t>>,
 }
 
+/// Whether a function that launches nothing, such as a constructor, may leave one buffer in two places.
+fn others_leave_shared(program: &Program, deadline: &Deadline) -> bool {
+    program.other_entries().any(|entry| {
+        Walk::run(program, entry, deadline).is_none_or(|it| it.world.escapes.leaves_shared)
+    })
+}
+
 impl<'t> Walked<'t> {
+    /// Whether a launch gets two pointers that were in memory before the root ran.
+    fn passes_found_pointers(&self, pointer_bits: u32) -> bool {
+        self.sites.iter().any(|site| {
+            let pointers = buffers::pointers(&site.arguments, pointer_bits);
+            let terms = pointers.iter().filter_map(|it| it.value.term());
+            self.world.unknowns_in(terms).into_iter().filter(|&it| self.world.was_found(it)).count()
+                > 1
+        })
+    }
+
     /// Says what the pointers of each launch are. That has to wait for the end of the walk, since a
     /// loop's pointers depend on the end of a turn.
     fn with_pointers(self, pointer_bits: u32) -> Self {
@@ -179,11 +197,16 @@ impl<'t> Launches<'t> {
                 roots.extend(root.mentions().map(|name| module.aliasee(name).unwrap_or(name)));
             }
         }
+        let pointer_bits = module.pointer_bits(0);
+        let memory_may_share = walks.iter().any(|(_, it)| it.passes_found_pointers(pointer_bits))
+            && (walks.iter().any(|(_, it)| it.world.escapes.leaves_shared)
+                || others_leave_shared(&program, deadline));
         for (root, mut walked) in walks {
+            walked.world.escapes.memory_may_share = memory_may_share;
             walked.world.escapes.callers_may_share = launches.unread_code_may_share
                 && program.source_of_arguments(root) == Source::Unread
                 && !program.is_called_back(root.name);
-            launches.walks.push(walked.with_pointers(module.pointer_bits(0)));
+            launches.walks.push(walked.with_pointers(pointer_bits));
         }
         let named: FxHashSet<&str> = module
             .functions

@@ -9,12 +9,13 @@
 //! ```
 
 use indexmap::IndexSet;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::buffers::Pointer;
 use super::evaluate::scalars;
 use super::memory::{Cell, Object, Offset, Source, State, Value, World};
 use crate::front::llvm::lower::PointerArgument;
+use crate::front::llvm::lower::aims::{Field, Holder};
 use crate::ir::{Op, Sort, Term};
 
 /// The most choices that a pointer is taken apart into.
@@ -35,21 +36,59 @@ pub(super) struct Nullness {
 pub(crate) struct InvalidPointers {
     /// The arguments that may be an offset from null.
     pub past_null: Vec<PointerArgument>,
-    /// The places that may hold null, each by its offset from an argument.
-    pub fields: Vec<(PointerArgument, u64)>,
+    /// The places that may hold null.
+    pub fields: Vec<Field>,
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Nulls {
+pub(super) struct Nulls<'t> {
+    /// The unknown code that is running is not the program's, and so is unlikely to set a pointer
+    /// that it is not given.
+    pub are_kept: bool,
+    /// The stores to an element of an array that a variable chooses.
+    fills: Vec<Fill>,
     /// The places in buffers of the device to which the host has last written a null pointer.
-    on_device: IndexSet<(Term, u64)>,
-    /// The pointers that were read from an array with a null in it.
-    pub picked: FxHashSet<Term>,
+    on_device: IndexSet<(Object<'t>, u64)>,
+    /// For each pointer that was read from an array at a variable index, what the array held.
+    picked: FxHashMap<Term, Vec<Term>>,
     /// The pointers whose place was handed to code that is taken to set it.
     assigned: FxHashSet<Term>,
 }
 
+#[derive(Debug)]
+struct Fill {
+    /// In bytes, as an integer.
+    offset: Term,
+    /// What the array holds after it, by offset.
+    elements: Vec<(u64, Term)>,
+}
+
 impl<'t> World<'t> {
+    /// The effect of a launch or of a library's function.
+    pub fn forget_exposed_but_nulls(&mut self, state: &mut State<'t>) {
+        self.nulls.are_kept = true;
+        self.forget_exposed(state);
+        self.nulls.are_kept = false;
+    }
+
+    pub fn note_fill(&mut self, state: &State<'t>, object: Object<'t>, offset: Term) {
+        let cells = state.memory.get(&object).into_iter().flat_map(|it| it.iter());
+        let elements = cells.filter_map(|(&at, cell)| Some((at, cell.value.term()?))).collect();
+        self.nulls.fills.push(Fill { offset, elements });
+    }
+
+    /// A loop that fills an array is taken to set all of it, unless it is seen to end before.
+    pub fn find_unfilled(&mut self) {
+        for Fill { offset, elements } in std::mem::take(&mut self.nulls.fills) {
+            let Some(filled) = self.all_values(offset) else { continue };
+            for (at, element) in elements {
+                if !filled.contains(&self.pool.int(at)) {
+                    self.nulls.assigned.remove(&element);
+                }
+            }
+        }
+    }
+
     pub fn note_assigned(&mut self, state: &State<'t>, object: Object<'t>) {
         self.note_device_cells_set(object);
         let cells = state.memory.get(&object).into_iter().flat_map(|it| it.values());
@@ -70,31 +109,57 @@ impl<'t> World<'t> {
 
     /// Notes that unknown code may set what a pointer leads to.
     fn note_device_cells_set(&mut self, object: Object<'t>) {
-        if let Object::Pointee(pointer) = object {
-            let buffer = self.base(self.unfaded(self.base(pointer)));
-            self.nulls.on_device.retain(|&(base, _)| base != buffer);
-        }
+        let object = match object {
+            Object::Pointee(pointer) => {
+                Object::Pointee(self.base(self.unfaded(self.base(pointer))))
+            }
+            other => other,
+        };
+        self.nulls.on_device.retain(|&(it, _)| it != object);
     }
 
-    fn device_place(&self, pointer: &Value<'t>) -> Option<(Term, u64)> {
+    /// A global variable may be the device's.
+    fn device_place(&self, pointer: &Value<'t>) -> Option<(Object<'t>, u64)> {
+        if let Value::Address {
+            object: object @ Object::Global(_),
+            offset: Offset::Constant(offset),
+        } = *pointer
+        {
+            return Some((object, offset));
+        }
         let (base, Offset::Constant(offset)) = self.base_and_offset(pointer.term()?) else {
             return None;
         };
         let base = self.base(self.unfaded(base));
-        self.escapes.device_buffers.contains(&base).then_some((base, offset))
+        self.escapes.device_buffers.contains(&base).then_some((Object::Pointee(base), offset))
     }
 
-    /// The nulls that these arguments lead to, at this point of the walk.
-    pub fn null_fields(&self, pointers: &[Pointer<'t>]) -> Vec<(PointerArgument, u64)> {
+    /// The nulls that these arguments and the variables lead to, at this point of the walk.
+    pub fn null_fields(&self, pointers: &[Pointer<'t>]) -> Vec<Field> {
         let mut found = Vec::new();
+        for &(object, offset) in &self.nulls.on_device {
+            if let Object::Global(symbol) = object {
+                found.push(Field { holder: Holder::Variable(symbol.to_owned()), offset });
+            }
+        }
         for pointer in pointers {
             let Some((buffer, start)) = self.device_place(&pointer.value) else { continue };
             let own = self.nulls.on_device.iter().filter(|&&(base, _)| base == buffer);
-            found.extend(
-                own.filter_map(|&(_, offset)| Some((pointer.argument, offset.checked_sub(start)?))),
-            );
+            found.extend(own.filter_map(|&(_, offset)| {
+                Some(Field {
+                    holder: Holder::Argument(pointer.argument),
+                    offset: offset.checked_sub(start)?,
+                })
+            }));
         }
         found
+    }
+
+    pub fn note_picked(&mut self, state: &State<'t>, object: Object<'t>, pointer: Term) {
+        let fields = self.types.get(&object).map(scalars).unwrap_or_default();
+        let offsets = fields.iter().filter(|(_, ty)| ty.is_pointer());
+        let held = offsets.filter_map(|&(offset, _)| state.cell(object, offset)?.value.term());
+        self.nulls.picked.insert(pointer, held.collect());
     }
 
     /// Whether it is an array of pointers, of which one is null.
@@ -180,12 +245,13 @@ impl<'t> World<'t> {
         let (mut pending, mut seen) = (vec![pointer], FxHashSet::default());
         while let Some(pointer) = pending.pop() {
             let base = self.base(pointer);
-            if self.pool.is(base, 0) || self.nulls.picked.contains(&base) {
+            if self.pool.is(base, 0) {
                 return true;
             }
             if !seen.insert(base) {
                 continue;
             }
+            pending.extend(self.nulls.picked.get(&base).into_iter().flatten());
             if let Some([condition, then, otherwise]) = self.pool.parts(base, Op::Ite) {
                 // In `if (!p) allocate(&p)`, the old pointer is kept only if it is not null.
                 for (side, chosen) in [(then, condition), (otherwise, self.pool.not(condition))] {

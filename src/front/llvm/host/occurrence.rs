@@ -10,11 +10,15 @@
 //!
 //! Nothing here changes what is proved.
 
+use indexmap::IndexMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Site;
 use super::memory::{Source, World};
 use crate::ir::{Op, Term};
+
+/// The most turns of a loop that are run one by one.
+const MAX_TURNS: u64 = 65;
 
 #[derive(Debug, Default)]
 pub(super) struct Guesses {
@@ -37,7 +41,7 @@ pub(super) struct Pick {
 }
 
 /// One way round a loop.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Turns {
     pub is_even: Term,
     pub counters: Vec<Counter>,
@@ -46,7 +50,7 @@ pub(super) struct Turns {
 }
 
 /// A number that each turn computes from its last value.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Counter {
     pub at_head: Term,
     pub first: Term,
@@ -93,6 +97,7 @@ impl<'t> World<'t> {
         let mut calm: Values = exceptions.iter().map(|&throws| (throws, never)).collect();
         for site in sites {
             site.restricted.extend(&exceptions);
+            site.is_supposed |= self.may_be_closed(&site.path);
             site.is_supposed |= self.needs_an_answer(&site.path, &answers);
             site.is_supposed |=
                 site.path.iter().any(|&it| self.pool.substitute(it, &mut calm) == never);
@@ -147,6 +152,52 @@ impl<'t> World<'t> {
             values = turns.counters.iter().map(step).collect();
             found.push(values.clone());
         }
+        found
+    }
+
+    /// Every value of a term of a loop's counter, if the loop is seen to end after a few turns.
+    pub fn all_values(&mut self, term: Term) -> Option<Vec<Term>> {
+        let &[index] = &self.unknowns_in([term])[..] else { return None };
+        let counts = |turns: &&Turns| turns.counters.iter().any(|it| it.at_head == index);
+        let turns = self.guesses.loops.iter().find(counts)?.clone();
+        let mut all = self.first_turns(&turns, MAX_TURNS);
+        let mut last = all.pop()?;
+        let ends = turns.path.iter().any(|&condition| {
+            let fixed = self.pool.substitute(condition, &mut last);
+            self.pool.is(fixed, 0)
+        });
+        ends.then(|| all.iter_mut().map(|values| self.pool.substitute(term, values)).collect())
+    }
+
+    /// Whether the conditions that speak of one unknown alone were not seen to hold together.
+    fn may_be_closed(&mut self, path: &[Term]) -> bool {
+        let mut by_unknown = IndexMap::<Term, Vec<Term>>::new();
+        for condition in path.iter().flat_map(|&it| self.pool.conjuncts(it)).collect::<Vec<_>>() {
+            if let [unknown] = self.unknowns_in([condition])[..]
+                && self.pool.sort(unknown).width() > 0
+            {
+                by_unknown.entry(unknown).or_default().push(condition);
+            }
+        }
+        by_unknown.into_iter().any(|(unknown, conditions)| {
+            let all = self.pool.all(conditions);
+            !self.likely_values(all).into_iter().any(|value| {
+                let value = self.pool.constant(self.pool.sort(unknown), value);
+                let fixed = self.pool.substitute(all, &mut Values::from_iter([(unknown, value)]));
+                !self.pool.is(fixed, 0)
+            })
+        })
+    }
+
+    /// Small numbers, powers of two, and the neighbours of a condition's constants.
+    fn likely_values(&self, condition: Term) -> Vec<i128> {
+        let mut found = Vec::from_iter((0..8).chain((3..31).map(|it| 1 << it)).chain([-1]));
+        self.pool.walk([condition], |term| {
+            if let Some(value) = self.pool.value(term).and_then(|it| i128::try_from(it).ok()) {
+                found.extend([value.saturating_sub(1), value, value.saturating_add(1)]);
+            }
+            true
+        });
         found
     }
 

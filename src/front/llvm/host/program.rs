@@ -43,7 +43,7 @@ pub(super) struct Program<'m, 't> {
     lost_variables: Vec<(&'t str, String)>,
     /// It uses a function that another file of the program must define.
     has_other_files: bool,
-    /// The pointer variables that are null when `main` starts.
+    /// The variables with pointers that are all zeros when `main` starts.
     pub null_at_start: Vec<&'t str>,
     /// The names in the source of the kernels that have a stub.
     kernels: Vec<String>,
@@ -106,6 +106,10 @@ impl<'m, 't> Program<'m, 't> {
             .map(|it| it.name);
         let foreign: Vec<&str> =
             declared.filter(|it| !library::is_library(it) && !it.contains(STUB)).collect();
+        let has_foreign_object = module.variables().any(|name| {
+            let is_external = module.global(name).is_some_and(|it| it.initializer.is_none());
+            is_external && !library::is_library(name) && may_lead_to_code(module, name)
+        });
         let stops = [&foreign[..], &STOPS, &[GAP]].concat();
         let mut stoppers = all_callers(&callers, stops, |it| !library::is_library(it));
         stoppers.extend(&foreign);
@@ -133,7 +137,7 @@ impl<'m, 't> Program<'m, 't> {
             in_data,
             stoppers,
             lost_variables,
-            has_other_files: !foreign.is_empty(),
+            has_other_files: !foreign.is_empty() || has_foreign_object || gaps.may_call_other_files,
             flows: RefCell::default(),
             unchanging: RefCell::default(),
         };
@@ -146,7 +150,7 @@ impl<'m, 't> Program<'m, 't> {
     fn starts_as_null(&self, variable: &'t str) -> bool {
         let first = self.module.global(variable).and_then(|it| it.initializer);
         let is_early = |symbol: &&str| *symbol != "main" && self.is_named_outside_code(symbol);
-        first.is_some_and(|it| it.ty.is_pointer() && it.value == Value::Zero)
+        first.is_some_and(|it| it.ty.holds_pointer() && it.value == Value::Zero)
             && !variable.starts_with("__")
             && !self.has_other_files
             && !is_early(&variable)
@@ -227,6 +231,19 @@ impl<'m, 't> Program<'m, 't> {
             }
         }
         roots
+    }
+
+    /// The functions that unseen code may call, and that store pointers but launch nothing.
+    pub fn other_entries(&self) -> impl Iterator<Item = &'m Function<'t>> {
+        self.module.functions.iter().filter(|it| {
+            it.is_defined()
+                && !library::is_library(it.name)
+                && !self.may_launch(it.name)
+                && (self.is_entry(it)
+                    || self.is_named_outside_code(it.name)
+                    || self.is_called_back(it.name))
+                && self.stores_pointers(it.name)
+        })
     }
 
     /// Whether it is a root only because `main` runs code of another file, which could call it.
@@ -390,6 +407,18 @@ impl<'m, 't> Program<'m, 't> {
         }
         false
     }
+}
+
+/// Whether a variable may hold the address of a function, or of an object with virtual ones. That
+/// counts only in a unit that calls through some pointer.
+fn may_lead_to_code(module: &Module, variable: &str) -> bool {
+    let calls_indirectly = |function| {
+        let blocks = module.body(function).into_iter().flat_map(|body| body.blocks.iter());
+        let mut all = blocks.flat_map(|(_, block)| &block.instructions);
+        all.any(|it| matches!(&it.operation, Operation::Call(call) if matches!(call.callee, Value::Register(_))))
+    };
+    let mut own = module.functions.iter().filter(|it| !library::is_library(it.name));
+    module.global(variable).is_some_and(|it| it.ty.holds_pointer()) && own.any(calls_indirectly)
 }
 
 /// Whether another unit can call this very definition, and it is no kernel's stub.

@@ -66,7 +66,11 @@ impl<'m, 't> Walk<'m, 't> {
         for value in arguments.iter().chain([callee]) {
             self.world.escape(value);
         }
-        self.world.forget_exposed(state);
+        if name.is_some_and(library::is_library) {
+            self.world.forget_exposed_but_nulls(state);
+        } else {
+            self.world.forget_exposed(state);
+        }
         self.note_overwritten(state, &given);
         if name.is_none_or(|name| self.program.may_stop(name)) {
             self.restrict(state, &given);
@@ -91,7 +95,9 @@ impl<'m, 't> Walk<'m, 't> {
         if name != Some("__cxa_throw") {
             self.world.guesses.exceptions.extend(throws);
         }
-        match name.filter(|name| name.starts_with("_ZNK") && result.is_pointer()) {
+        match name.filter(|name| {
+            (name.starts_with("_ZNK") || arguments.is_empty()) && result.is_pointer()
+        }) {
             Some(method) => self.getter_result(method, arguments, value),
             None => value,
         }
@@ -409,7 +415,7 @@ impl<'m, 't> Walk<'m, 't> {
         Sort::Bv(self.module.pointer_bits(0))
     }
 
-    /// A `const` method most likely gives the pointer that it gave before.
+    /// A `const` method, or a function with no arguments, most likely gives the pointer that it gave before.
     fn getter_result(
         &mut self,
         method: &'t str,

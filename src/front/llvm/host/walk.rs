@@ -13,9 +13,9 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::calls::{CallSite, Running};
-use super::evaluate::sort_of;
+use super::evaluate::{scalars, sort_of};
 use super::loops::{Head, Loop, Loops};
-use super::memory::{Cell, Cells, FrameId, Object, Source, State, Value, World};
+use super::memory::{FrameId, Object, Source, State, Value, World};
 use super::program::{Flow, Program, THIS};
 use super::unknown_code::Getter;
 use super::{Site, Walked};
@@ -115,6 +115,7 @@ impl<'m, 't> Walk<'m, 't> {
             let known = walk.facts_learnt();
             walk.run_once(body, program.source_of_arguments(root));
             if walk.facts_learnt() == known {
+                walk.world.find_unfilled();
                 walk.world.judge_guesses(&mut walk.sites);
                 return Some(Walked { world: walk.world, sites: walk.sites });
             }
@@ -147,16 +148,20 @@ impl<'m, 't> Walk<'m, 't> {
         }
         let mut state = State::default();
         if self.stack[0].function == "main" {
-            let size = u64::from(self.module.pointer_bits(0) / 8);
-            let value = Value::Bits(self.world.pool.constant(self.pointer_sort(), 0));
-            let null = Rc::new(Cells::from([(0, Cell { size, value })]));
             for &variable in &self.program.null_at_start {
-                state.memory.insert(Object::Global(variable), null.clone());
+                let Some(global) = self.module.global(variable) else { continue };
+                let cells =
+                    self.zeros(scalars(&global.ty).into_iter().filter(|(_, ty)| ty.is_pointer()));
+                state.memory.insert(Object::Global(variable), Rc::new(cells));
             }
         }
         let returned = self.function(ROOT_FRAME, root, arguments, state);
-        if let Some(result) = returned.and_then(|returned| returned.result) {
+        let Some(Returned { state, result }) = returned else { return };
+        if let Some(result) = result {
             self.world.escape(&result);
+        }
+        if self.stack[0].function != "main" {
+            self.world.note_left_behind(&state);
         }
     }
 
@@ -183,6 +188,10 @@ impl<'m, 't> Walk<'m, 't> {
         for &label in &flow.order {
             let ways_in = std::mem::take(&mut arrivals[label]);
             let Some(mut state) = self.enter(&mut frame, label, ways_in) else { continue };
+            if let Some(after) = self.run_filler(&frame, label, &mut state) {
+                arrivals[after].push(Arrival { from: label, state });
+                continue;
+            }
             if flow.headers.contains(&label) {
                 let at = Loop { frame: id, header: label };
                 heads[label] = Some(self.loops.open(&mut self.world, at, &mut state));

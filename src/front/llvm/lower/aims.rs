@@ -35,6 +35,22 @@ pub(crate) enum Source {
     Name,
 }
 
+/// A place in memory that holds a pointer.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Field {
+    pub holder: Holder,
+    /// In bytes.
+    pub offset: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Holder {
+    /// Its buffer.
+    Argument(PointerArgument),
+    /// By its symbol.
+    Variable(String),
+}
+
 /// One object that a kernel accesses.
 #[derive(Debug)]
 pub(crate) struct Accessed {
@@ -42,8 +58,8 @@ pub(crate) struct Accessed {
     pub source: Source,
     pub name: String,
     pub is_written: bool,
-    /// For a pointer in an argument's buffer: that argument, and the pointer's offset from it.
-    pub field: Option<(PointerArgument, u64)>,
+    /// Where the pointer to it lies, if that is one step from the launch.
+    pub field: Option<Field>,
     /// The kernel compares the pointer to it with null.
     pub is_tested: bool,
 }
@@ -92,14 +108,7 @@ impl Aims {
                 Origin::AllPointees { .. } => Source::Table,
                 _ => Source::Name,
             };
-            let field = match memories[memory].origin {
-                Origin::Pointee { holder, offset }
-                    if let Origin::Argument(it) = memories[holder].origin =>
-                {
-                    Some((it, offset))
-                }
-                _ => None,
-            };
+            let field = field(memories, memory);
             let is_tested = points_to.is_tested_for_null(memory);
             aims.accessed.push(Accessed {
                 region: own.clone(),
@@ -151,6 +160,16 @@ impl Aims {
         }
         aims
     }
+}
+
+fn field(memories: &Memories, memory: MemoryId) -> Option<Field> {
+    let Origin::Pointee { holder, offset } = memories[memory].origin else { return None };
+    let holder = match memories[holder].origin {
+        Origin::Argument(argument) => Holder::Argument(argument),
+        Origin::Global(symbol) => Holder::Variable(symbol.to_owned()),
+        _ => return None,
+    };
+    Some(Field { holder, offset })
 }
 
 fn region(kernel: &Kernel, memories: &Memories, memory: MemoryId) -> Option<Region> {

@@ -98,7 +98,9 @@ impl<'t> World<'t> {
     /// What a pointer is once unknown code may have replaced it. `None` if it is no pointer into a
     /// buffer.
     pub fn fade(&mut self, pointer: Term) -> Option<Term> {
-        if !self.lineage.pointers.contains(&pointer) || self.pool.value(pointer).is_some() {
+        let is_kept_null = self.nulls.are_kept && self.pool.is(self.unfaded(pointer), 0);
+        let is_constant = self.pool.value(self.unfaded(pointer)).is_some();
+        if !is_kept_null && (is_constant || !self.lineage.pointers.contains(&pointer)) {
             return None;
         }
         if self.lineage.unobserved.contains(&pointer) {
@@ -108,6 +110,13 @@ impl<'t> World<'t> {
         self.lineage.descents.insert(faded, Descent::Faded(original));
         self.lineage.unobserved.insert(faded);
         Some(faded)
+    }
+
+    /// Whether it was read from memory that outlives the root, which held it before the root ran.
+    pub fn was_found(&self, pointer: Term) -> bool {
+        self.lineage.places.get(&self.unfaded(pointer)).is_some_and(|&(object, _)| {
+            !matches!(object, Object::Local(..)) && self.allocation(object).is_none()
+        })
     }
 
     pub fn unfaded(&self, pointer: Term) -> Term {

@@ -113,9 +113,11 @@ impl<'t> World<'t> {
                 // One store fills several elements only if its own index varies. The fields that
                 // one unknown call fills are of unrelated origin, as those of an argument are.
                 let is_repeated = |held: &Held| {
-                    matches!(held.offset, Offset::Variable(_))
-                        && held.by != Use::Unknown
-                        && !self.lineage.allocations.contains(&held.pointer)
+                    let Offset::Variable(index) = held.offset else { return false };
+                    // An allocation that is younger than the index is made anew in each turn.
+                    let is_fresh = self.lineage.allocations.contains(&held.pointer)
+                        && self.unknowns_in([index]).iter().all(|&it| it < held.pointer);
+                    held.by != Use::Unknown && !is_fresh
                 };
                 let mut pairs = Vec::new();
                 for a in candidates {

@@ -50,7 +50,12 @@ fn shares_variable(thread: &Thread) -> bool {
     let module: &Module = memories.module;
     module.linked_variables().any(|name| {
         let is_inert = module.global(name).is_some_and(|it| {
-            (it.constant || memories.is_constant_space(it.address_space)) && !it.ty.holds_pointer()
+            let ty =
+                it.variable.and_then(|it| module.child(module.node(it)?, "type")?.string("name"));
+            let is_texture = ty.is_some_and(|name| name.starts_with("texture<"));
+            is_texture
+                || ((it.constant || memories.is_constant_space(it.address_space))
+                    && !it.ty.holds_pointer())
         });
         !is_inert && !BUILT_IN_VARIABLES.contains(&name)
     })
