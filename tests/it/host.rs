@@ -44,8 +44,8 @@ fn unknown_code_may_make_one_pointer_from_another() {
         "#include <vector>\nvoid run(int *a) { std::vector<int *> v{a, a}; k<<<1, 64>>>(v[0], v[1]); }",
         "void run(int *a) { Missing b = a; k<<<1, 64>>>(a, b); }",
         "void keep(int *); int *get(); void run(int *a) { keep(a); k<<<1, 64>>>(a, get()); }",
-        "void keep(int *); int *get(); int main() { int *a; CHECK(cudaMalloc(&a, 999));
-         keep(a); keep(a); k<<<1, 64>>>(get(), get()); }",
+        "void keep(int *); int *get(int); int main() { int *a; CHECK(cudaMalloc(&a, 999));
+         keep(a); keep(a); k<<<1, 64>>>(get(0), get(1)); }",
         "void run(Missing a) { k<<<1, 64>>>(a, a); }",
     ];
     check(SHIFT, "unknown", &doubtful);
@@ -210,7 +210,7 @@ fn a_buffer_that_has_escaped_may_come_back() {
              v[1]);",
         ),
         ("void keep(int *); int *get();", "keep(d); k<<<1, 32>>>(d, get());"),
-        ("void keep(int *); int *get();", "keep(d); keep(d + 1); k<<<1, 32>>>(get(), get());"),
+        ("void keep(int *); int *get(int);", "keep(d); keep(d + 1); k<<<1, 32>>>(get(0), get(1));"),
         (
             "struct J { int *o, *in; }; static void setup(J *j, int n) { if (n) setup(j, n - 1);
              else j->o = j->in; }",
@@ -240,7 +240,7 @@ fn a_buffer_that_has_escaped_may_come_back() {
             "#include <vector>\n",
             "std::vector<int *> v; v.push_back(d); v.push_back(e); k<<<1, 32>>>(v[0], v[1]);",
         ),
-        ("void keep(int *); int *get();", "keep(d); keep(e); k<<<1, 32>>>(get(), get());"),
+        ("void keep(int *); int *get(int);", "keep(d); keep(e); k<<<1, 32>>>(get(0), get(1));"),
         (
             "void show(int *);",
             "for (int i = 0; i < 9; i++) { show(d); k<<<1, 32>>>(d, e); int *t = d; d = e; e = t; }",

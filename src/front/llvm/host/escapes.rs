@@ -4,9 +4,9 @@
 //! backstop for the ways that it does not find:
 //!
 //! ```text
-//! keep(a);            k<<<1, 64>>>(a, fetch());          the second may be a
-//! keep(a); keep(a);   k<<<1, 64>>>(fetch(), fetch());    both may be a
-//! keep(a); keep(b);   k<<<1, 64>>>(fetch(), fetch());    they are of unrelated origin
+//! keep(a);            k<<<1, 64>>>(a, get(0));           the second may be a
+//! keep(a); keep(a);   k<<<1, 64>>>(get(0), get(1));      both may be a
+//! keep(a); keep(b);   k<<<1, 64>>>(get(0), get(1));      they are of unrelated origin
 //! ```
 //!
 //! Nothing here helps a proof: it only puts more pairs of pointers in doubt.
