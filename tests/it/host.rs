@@ -599,3 +599,76 @@ fn a_branch_that_no_input_takes_confirms_no_fault() {
     check(FOLD, "unknown", &[&host(0)]);
     check(FOLD, "defect", &[&host(2)]);
 }
+
+#[test]
+fn arguments_may_be_evaluated_in_any_order() {
+    let host = |call: &str| {
+        format!(
+            "static void go(int *a, int n, int) {{ k<<<1, n>>>(a); }}
+                 static void go(int *a, dim3 n, dim3) {{ k<<<1, n>>>(a); }}
+                 static int take(int &n) {{ return n += 32; }}
+                 void run(int *a) {{ int n = 0, m = 0; {call}; }}"
+        )
+    };
+    let unordered = [
+        "go(a, take(n), take(n))",
+        "go(a, dim3(take(n)), dim3(take(n)))",
+        "m = 32; go(a, m, take(m))",
+        "go(a, 32 + 32 * n++, n++)",
+        "go(a, n + take(n), 0)",
+    ];
+    check(FOLD, "unknown", &unordered.map(host).each_ref().map(String::as_str));
+    let ordered =
+        ["go(a, take(n), take(m))", "go(a, dim3(take(n)), dim3(take(m)))", "take(n); go(a, n, n)"];
+    check(FOLD, "verified", &ordered.map(host).each_ref().map(String::as_str));
+}
+
+#[test]
+fn a_pointer_that_the_host_expects_to_be_null_may_be() {
+    let host = |body: &str| {
+        format!("void warn(); struct S {{ int *p; void run(); }}; void S::run() {{ {body} }}")
+    };
+    let launch = "k<<<1, 32>>>(p);";
+    check(FOLD, "unknown", &[&host(&format!("if (!p) {launch}"))]);
+    let checked = [
+        format!("if (p) {launch}"),
+        format!("if (!p) cudaMalloc(&p, 999); {launch}"),
+        format!("{launch} if (p) warn();"),
+    ];
+    check(FOLD, "verified", &checked.map(|it| host(&it)).each_ref().map(String::as_str));
+}
+
+#[test]
+fn one_launch_with_null_does_not_keep_another_from_it() {
+    let kernel = "__global__ void k(int *a, int *b) { if (!b) a[threadIdx.x % 32] = threadIdx.x; }";
+    check(
+        kernel,
+        "defect",
+        &["void run(int *a, int *b) { k<<<1, 32>>>(a, 0); k<<<1, 64>>>(a, b); }"],
+    );
+}
+
+#[test]
+fn a_slot_that_was_not_followed_may_repeat_another_argument() {
+    let host = |change: &str| {
+        format!("void run(int *a, int *b) {{ void *all[] = {{&a, &b}};
+                 for (int i = 0; i < 2; i++) {{ cudaLaunchKernel((void *)k, 1, 64, all); {change}; }} }}")
+    };
+    check(SHIFT, "unknown", &[&host("all[1] = all[0]")]);
+    check(SHIFT, "verified", &[&host("")]);
+}
+
+#[test]
+fn the_runtime_clears_pointers_and_copies_late() {
+    let kernel = "__global__ void k(int **rows, int i) { atomicAdd(rows[i], 1); }";
+    let host = |then: &str| {
+        format!(
+            "void run(int **h) {{ int **t; cudaMalloc(&t, 64); cudaMemset(t, 0, 64); {then}; k<<<1, 64>>>(t, 0); }}"
+        )
+    };
+    check(kernel, "unknown", &[&host("")]);
+    check(kernel, "verified", &[&host("cudaMemcpy(t, h, 64, cudaMemcpyDefault)")]);
+    let late = "void run(int *a) { int n; cudaMemcpyAsync(&n, a, 4, cudaMemcpyDefault); n = 32;
+        cudaDeviceSynchronize(); k<<<1, n>>>(a); }";
+    check(FOLD, "unknown", &[late]);
+}

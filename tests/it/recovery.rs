@@ -330,3 +330,31 @@ fn a_texture_keeps_no_kernel_from_a_proof_unless_code_binds_it() {
     assert_eq!(verdicts(source), ["k verified"]);
     assert_eq!(verdicts(&format!("{source} void run(float *a) {{ BIND(a); }}")), ["k unknown"]);
 }
+
+#[test]
+fn a_library_that_is_missing_may_decide_a_launch() {
+    for size in [
+        "template <class T> auto size(T h, int) -> decltype(cudnnCreate(h), 0) { return 64; }
+         template <class T> int size(T, long) { return 32; }",
+        "int size(void *, int) {\n#if CUDNN_MAJOR >= 8\nreturn 64;\n#endif\nreturn 32; }",
+    ] {
+        let source = format!(
+            "#include <cudnn.h>\n{FOLD}{size} void run(int *a) {{ fold<<<1, size(a, 0)>>>(a); }}"
+        );
+        assert_eq!(verdicts(&source), ["fold unknown"], "{source}");
+    }
+}
+
+#[test]
+fn what_nvcc_takes_and_clang_does_not_is_respelt() {
+    for body in [
+        "auto [x, y, z] = threadIdx; auto size = blockDim; size.x *= 2; a[x] = size.x;",
+        "\n#pragma unroll\nint i = threadIdx.x;\n#pragma unroll -1\nfor (;; ) a[i] = 1;",
+        "typeof(a) b = a; b[threadIdx.x] = 1;",
+    ] {
+        let source = format!(
+            "__global__ void k(int *a) {{ {body} }} void run(int *a) {{ k<<<1, 64>>>(a); }}"
+        );
+        assert_eq!(verdicts(&source), ["k verified"], "{source}");
+    }
+}

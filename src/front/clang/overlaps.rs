@@ -45,7 +45,10 @@ pub(super) fn check_validity<'a>(
             Source::Argument(argument) => invalid.past_null.contains(&argument),
             _ => {
                 !it.is_tested
-                    && it.field.as_ref().is_some_and(|field| invalid.fields.contains(field))
+                    && it
+                        .field
+                        .as_ref()
+                        .is_some_and(|field| invalid.fields.iter().any(|it| it.covers(field)))
             }
         };
         if let Some(accessed) = device.aims.accessed.iter().find(may_be_invalid) {

@@ -256,7 +256,7 @@ impl<'a> Unit<'a> {
         if matches!(error.kind, ErrorKind::HeaderNotFound(_)) {
             diagnostic = diagnostic.help("name the header's folder with -I");
         }
-        let mut kind = error.kind.clone();
+        let mut kind = error.full_kind();
         if kind == ErrorKind::InitialisedShared
             && let Some((span, _)) = diagnostic.labels.first()
             && let rest = &self.files.text(span.file)[span.start as usize..]

@@ -54,7 +54,7 @@ fn add_cuda(command: &mut Command, job: &Job, scratch: &Scratch) {
         Side::Device => "--cuda-device-only",
         Side::Host => "--cuda-host-only",
     });
-    command.arg(format!("-std={}", job.input.cuda_std.as_deref().unwrap_or("c++17")));
+    command.arg(format!("-std={}", job.input.cuda_std.as_deref().unwrap_or("gnu++17")));
     command.arg(format!("--cuda-path={}", scratch.folder().display()));
     for folder in toolkit::folders() {
         command.arg("-idirafter").arg(folder);

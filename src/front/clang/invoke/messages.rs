@@ -80,6 +80,10 @@ pub(crate) enum ErrorKind {
     QualifiedLocal,
     /// `extern __shared__` on anything but an array of unknown size.
     SizedExternShared,
+    /// `#pragma unroll` where clang allows none, or with a count that it does not take.
+    MisplacedUnroll,
+    /// `threadIdx` or one of its kin is used as a whole value.
+    IdAsValue,
     /// Not clang's: the code compiles, but may take a namesake for a declaration that was cut.
     Exposed,
     /// No declaration fits this use.
@@ -143,13 +147,20 @@ impl ErrorKind {
             ErrorKind::InitialisedShared
         } else if UNDECLARED.iter().any(|phrase| text.contains(phrase)) {
             ErrorKind::Undeclared
+        } else if text.contains("#pragma unroll")
+            || text.contains("#pragma nounroll")
+            || (text.starts_with("invalid value") && text.ends_with("must be positive"))
+        {
+            ErrorKind::MisplacedUnroll
+        } else if text.starts_with("no setter defined") || names_id_type(text) {
+            ErrorKind::IdAsValue
         } else if text.starts_with("invalid % escape") {
             ErrorKind::UnescapedRegister
         } else if text.contains("not allowed on non-static local variables") {
             ErrorKind::QualifiedLocal
         } else if text.starts_with("__shared__ variable") && text.ends_with("cannot be 'extern'") {
             ErrorKind::SizedExternShared
-        } else if ["no viable", "no matching", "invalid operands"]
+        } else if ["no viable", "no matching", "invalid operands", "reference to __host__ variable"]
             .iter()
             .any(|it| text.starts_with(it))
         {
@@ -173,9 +184,37 @@ impl ErrorKind {
     pub fn may_be_valid(&self) -> bool {
         match self {
             ErrorKind::UnknownType(name) => is_built_in(name),
-            _ => matches!(self, ErrorKind::UndeclaredBuiltIn | ErrorKind::BeyondClang),
+            _ => matches!(
+                self,
+                ErrorKind::UndeclaredBuiltIn | ErrorKind::BeyondClang | ErrorKind::IdAsValue
+            ),
         }
     }
+}
+
+impl Error {
+    /// Its kind, once its notes are read.
+    pub fn full_kind(&self) -> ErrorKind {
+        let notes = || self.notes.iter().map(|note| note.text.as_str());
+        match self.kind {
+            ErrorKind::Mismatch
+                if notes().any(|it| it.contains("call to __global__ function from")) =>
+            {
+                ErrorKind::BeyondClang
+            }
+            ErrorKind::Mismatch
+                if notes().any(|it| it.contains("conflicting types") && names_id_type(it)) =>
+            {
+                ErrorKind::IdAsValue
+            }
+            _ => self.kind.clone(),
+        }
+    }
+}
+
+/// Whether it names one of the types that the prelude gives `threadIdx` and its kin.
+fn names_id_type(text: &str) -> bool {
+    ["__rf_threadIdx", "__rf_block", "__rf_gridDim"].iter().any(|name| text.contains(name))
 }
 
 /// Whether a name is reserved for the compiler, or spelt as the toolkit's are.
@@ -184,6 +223,7 @@ fn is_built_in(name: &str) -> bool {
         name.strip_prefix(start).is_some_and(|rest| rest.starts_with(|c: char| !c.is_lowercase()))
     };
     name.starts_with("__")
+        || ["norm", "normf", "rnorm", "rnormf", "fdivide"].contains(&name)
         || ["cuda", "CUDA", "CUDART", "atomic", "tex", "surf"].into_iter().any(is_family)
         || ["amd", "arm", "intel", "qcom", "sub_group", "work_group"].into_iter().any(is_family)
 }

@@ -111,6 +111,10 @@ impl Library {
         self.sections.iter().any(|section| section.text.contains(text))
     }
 
+    pub fn provides(&self, word: &str) -> bool {
+        self.providers_of(word).next().is_some()
+    }
+
     pub fn has_section_for(&self, header: &str) -> bool {
         self.sections.iter().any(|section| section.headers.contains(&header))
     }

@@ -195,6 +195,11 @@ fn may_be_implicit(name: &str) -> bool {
         || IMPLICIT_ENDS.split(' ').any(|end| name.ends_with(end))
 }
 
+/// Whether the stand-ins for the toolkit's headers have a word.
+pub(super) fn names(word: &str) -> bool {
+    CUDA.provides(word)
+}
+
 /// Whether a stand-in for one of the toolkit's headers defines a macro.
 pub(super) fn defines(name: &str) -> bool {
     CUDA.holds(&format!("#define {name} "))

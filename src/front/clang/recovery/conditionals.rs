@@ -22,6 +22,14 @@ pub(super) struct Conditional {
 }
 
 impl Conditional {
+    /// Whether it tests a macro that is named after one of these headers, as `NCCL_MAJOR` is.
+    pub fn tests_one_of(&self, headers: &[String]) -> bool {
+        self.undefined.iter().chain(&self.defaults).any(|name| {
+            let family = name.split('_').next().unwrap_or(name).to_lowercase();
+            family.len() > 1 && headers.iter().any(|it| it.to_lowercase().starts_with(&family))
+        })
+    }
+
     /// A default such as `#define MIN(a, b) ...` is taken to agree with the header's.
     pub fn may_configure(&self) -> bool {
         self.sets_value || !self.undefined.is_empty()

@@ -112,6 +112,11 @@ pub(super) fn is_library(files: &Files, file: FileId) -> bool {
 
 /// Edits the line of one of clang's errors. False if that is no cure for it.
 pub(super) fn respell(error: &ErrorKind, text: &str, offset: usize, edits: &mut Edits) -> bool {
+    match error {
+        ErrorKind::MisplacedUnroll => return replace_new(edits, unroll_pragmas(text)),
+        ErrorKind::IdAsValue => return replace_new(edits, whole_ids(text)),
+        _ => {}
+    }
     let start = text[..offset].rfind('\n').map_or(0, |end| end + 1);
     let line = text[start..].lines().next().unwrap_or("");
     let (ranges, replacement) = match error {
@@ -120,12 +125,47 @@ pub(super) fn respell(error: &ErrorKind, text: &str, offset: usize, edits: &mut 
         ErrorKind::SizedExternShared => (first_extent(line, offset - start), ""),
         _ => return false,
     };
-    let ranges = ranges.into_iter().map(|range| start + range.start..start + range.end);
-    let ranges: Vec<_> = ranges.filter(|range| !edits.covers(range)).collect();
-    for range in &ranges {
-        edits.replace(range.clone(), replacement.to_owned());
+    let in_text =
+        |range: Range<usize>| (start + range.start..start + range.end, replacement.to_owned());
+    replace_new(edits, ranges.into_iter().map(in_text).collect())
+}
+
+/// False if all of these ranges have been edited before.
+fn replace_new(edits: &mut Edits, mut all: Vec<(Range<usize>, String)>) -> bool {
+    all.retain(|(range, _)| !edits.covers(range));
+    let has_new = !all.is_empty();
+    for (range, replacement) in all {
+        edits.replace(range, replacement);
     }
-    !ranges.is_empty()
+    has_new
+}
+
+/// They change nothing that we read.
+fn unroll_pragmas(text: &str) -> Vec<(Range<usize>, String)> {
+    let is_unroll = |token: &Token| {
+        token.directive().is_some_and(|it| {
+            it.name == "pragma" && it.rest.trim_start_matches("no").starts_with("unroll")
+        })
+    };
+    tokens(text).filter(is_unroll).map(|token| (token.range(), String::new())).collect()
+}
+
+/// Gives each `threadIdx` and its kin that no `.` follows the type that it has for nvcc.
+fn whole_ids(text: &str) -> Vec<(Range<usize>, String)> {
+    let mut found = Vec::new();
+    for [before, id, after] in Vec::from_iter(tokens(text)).array_windows() {
+        let ty = match id.text {
+            "threadIdx" | "blockIdx" => "uint3",
+            "blockDim" | "gridDim" => "dim3",
+            _ => continue,
+        };
+        if matches!(before.text, "=" | "(" | "," | "?" | ":" | "return")
+            && matches!(after.text, ";" | ")" | "," | ":")
+        {
+            found.push((id.range(), format!("({ty}){}", id.text)));
+        }
+    }
+    found
 }
 
 /// Each single `%` before a name, such as that of `%laneid` in inline assembly.

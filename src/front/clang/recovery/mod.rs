@@ -51,10 +51,10 @@ use rustc_hash::FxHashMap;
 
 use super::files::Files;
 use super::invoke::{ErrorKind, Side};
+use super::prelude;
 use crate::base::source::{Diagnostic, FileId, Span};
 use crate::front::c_tokens::words;
 use crate::front::llvm::{Language, names};
-use conditionals::Conditional;
 use cuts::{ANY_TYPE, Cut, Cutter};
 use edits::Edits;
 use jumps::Jumps;
@@ -252,8 +252,10 @@ impl Recovery {
     /// each function of the host's module.
     pub fn affected_host_code(&self, files: &Files, with_code: &[Span]) -> Vec<Loss> {
         let (lost, mut found) = (self.losses.gaps().all_words, Vec::new());
-        let lacks_own_header = self.lacks_own_header(files);
-        if lost.is_empty() && !lacks_own_header {
+        let (missing, lacks_own_header) =
+            (self.losses.missing_headers(), self.lacks_own_header(files));
+        let may_test_calls = files.ids().any(|file| files.text(file).contains("decltype"));
+        if lost.is_empty() && missing.is_empty() && !lacks_own_header && !may_test_calls {
             return found;
         }
         let survey = Survey::new(files, &self.macros);
@@ -264,20 +266,19 @@ impl Recovery {
                 ..Loss::new(Lost::AffectedCode, Side::Host, Cause::NotFollowed)
             });
         }
-        if lacks_own_header {
-            let mut open = conditionals::open(files, &self.macros);
-            open.retain(Conditional::may_configure);
-            let mut words = survey.decided_by(&open);
-            if !words.is_empty() {
-                // All its callees count, since they may have been given the wrong values.
-                words.extend(
-                    survey.unread_callees(&words.iter().map(String::as_str).collect(), &[]),
-                );
-                found.push(Loss {
-                    words,
-                    ..Loss::new(Lost::Configuration, Side::Host, Cause::NotFound)
-                });
-            }
+        let mut open = conditionals::open(files, &self.macros);
+        open.retain(|it| it.may_configure() && (lacks_own_header || it.tests_one_of(&missing)));
+        let mut words = survey.decided_by(&open);
+        words.extend(survey.decided_by_overloads(|name| {
+            (!missing.is_empty() || name.starts_with("cu")) && !prelude::names(name)
+        }));
+        if !words.is_empty() {
+            // All its callees count, since they may have been given the wrong values.
+            words.extend(survey.unread_callees(&words.iter().map(String::as_str).collect(), &[]));
+            found.push(Loss {
+                words,
+                ..Loss::new(Lost::Configuration, Side::Host, Cause::NotFound)
+            });
         }
         found
     }

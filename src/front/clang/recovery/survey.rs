@@ -19,6 +19,10 @@ use crate::base::source::{FileId, Span};
 use crate::front::c_tokens::{Kind, tokens, words};
 use crate::front::clang::files::Files;
 
+/// Words that a parenthesis may follow in an expression, and that need no header of the user's.
+const NOT_FUNCTIONS: &str = "alignof begin bool char decltype declval double end float forward int long \
+    move noexcept sizeof swap true_type unsigned void";
+
 /// The declarations of all the user's files.
 pub(super) struct Survey<'a> {
     files: &'a Files<'a>,
@@ -92,6 +96,12 @@ impl<'a> Survey<'a> {
     /// The functions with a body that the host may run.
     pub fn host_functions(&self) -> impl Iterator<Item = &Declared> {
         self.declared.iter().filter(|it| it.declaration.body.is_some() && !self.is_device_only(it))
+    }
+
+    fn host_declarations(&self) -> impl Iterator<Item = &Declared> {
+        self.declared
+            .iter()
+            .filter(|it| it.declaration.members.is_none() && !self.is_device_only(it))
     }
 
     pub fn declares(&self, name: &str) -> bool {
@@ -385,8 +395,6 @@ impl<'a> Survey<'a> {
     /// The words of the host's functions whose launches may depend on how these conditionals go.
     pub fn decided_by(&self, conditionals: &[Conditional]) -> FxHashSet<String> {
         let (mut found, mut decided) = (FxHashSet::default(), FxHashSet::<String>::default());
-        let mut pending: Vec<&Declared> = self.declared.iter().collect();
-        pending.retain(|it| it.declaration.members.is_none() && !self.is_device_only(it));
         let mut changing = Vec::new();
         for &Conditional { span, .. } in conditionals {
             let text = self.files.sources.text(span);
@@ -398,12 +406,54 @@ impl<'a> Survey<'a> {
             if tokens(text).any(|token| matches!(token.text, "=" | "return")) {
                 changing.push(span);
             }
-            if pending.iter().any(|function| holds(function.span, span)) {
+            if self.host_declarations().any(|function| holds(function.span, span)) {
                 found.extend(self.macros.expanded_words(text));
             }
         }
-        let mut pending: Vec<_> =
-            pending.into_iter().map(|it| (it, it.words(self.outline(it), self.macros))).collect();
+        found.extend(self.depending_on(decided, &changing));
+        found
+    }
+
+    /// The words of the host's functions whose launches may depend on whether a call compiles, where
+    /// `may_be_missing` holds of the function that is called. Clang takes such a call for false.
+    pub fn decided_by_overloads(&self, may_be_missing: impl Fn(&str) -> bool) -> FxHashSet<String> {
+        let mut decided = FxHashSet::default();
+        for declared in self.declared.iter().filter(|it| !self.is_device_only(it)) {
+            let (outline, declaration) = (self.outline(declared), &declared.declaration);
+            let end = declaration.members.unwrap_or(declaration.head().end);
+            let is_missing_call = |at: usize| {
+                let name = outline.text(at);
+                outline.tokens[at].kind == Kind::Word
+                    && outline.text(at + 1) == "("
+                    && !matches!(outline.text(at - 1), "." | ">")
+                    && !NOT_FUNCTIONS.split(' ').any(|it| it == name)
+                    && !self.declares(name)
+                    && may_be_missing(name)
+            };
+            let mut tests =
+                (declaration.range.start..end).filter(|&at| outline.text(at) == "decltype");
+            if outline.text(declaration.range.start) == "template"
+                && tests.any(|at| (at + 2..outline.after(at + 1).min(end)).any(is_missing_call))
+            {
+                decided.extend(declared.names.iter().cloned());
+                let is_class = |it: &&Declared| {
+                    it.declaration.members.is_some() && holds(it.span, declared.span)
+                };
+                decided
+                    .extend(self.declared.iter().filter(is_class).flat_map(|it| it.names.clone()));
+            }
+        }
+        if decided.is_empty() { decided } else { self.depending_on(decided, &[]) }
+    }
+
+    /// The words of the host's declarations that meet one of some spans, or that use one of some
+    /// names, directly or not.
+    fn depending_on(&self, mut decided: FxHashSet<String>, changing: &[Span]) -> FxHashSet<String> {
+        let mut found = FxHashSet::default();
+        let mut pending: Vec<_> = self
+            .host_declarations()
+            .map(|it| (it, it.words(self.outline(it), self.macros)))
+            .collect();
         loop {
             let is_decided = |(it, words): &mut (&Declared, FxHashSet<String>)| {
                 changing.iter().any(|&span| holds(span, it.span) || holds(it.span, span))

@@ -486,6 +486,15 @@ impl Launch<'_, '_> {
                 pairs.push(SameBuffer { earlier, later, distance });
             }
         }
+        if let [earlier, rest @ ..] = &pointers[..]
+            && pointers.iter().any(|it| self.site.lost_slots.contains(&it.position))
+        {
+            let distance = Distance::MultipleOf(1);
+            return rest
+                .iter()
+                .map(|&later| SameBuffer { earlier: *earlier, later, distance })
+                .collect();
+        }
         pairs
     }
 

@@ -246,7 +246,7 @@ impl<'m, 't> Walk<'m, 't> {
         self.world.pool.value(term)?.try_into().ok()
     }
 
-    fn is_number(&self, value: &Value) -> bool {
+    pub fn is_number(&self, value: &Value) -> bool {
         let pointer = Sort::Bv(self.module.pointer_bits(0));
         value.term().is_some_and(|it| self.world.pool.sort(it) != pointer)
     }
@@ -305,26 +305,7 @@ impl<'m, 't> Walk<'m, 't> {
         match call {
             BuiltIn::Launch(call) => self.launch(state, &call),
             BuiltIn::Gap { number } => self.gap(frame, state, number),
-            BuiltIn::Overwrite(pointers) => {
-                let mut copied = Cells::new();
-                if let [_, to, from, ..] = pointers {
-                    self.world.note_upload(state, to, from);
-                    if let Value::Address { offset: Offset::Constant(_), .. } = from {
-                        copied = self.world.read_cells(state, from, u64::MAX);
-                    }
-                }
-                for pointer in pointers.iter().filter(|it| !self.is_number(it)).collect::<Vec<_>>()
-                {
-                    self.world.forget_target(state, pointer);
-                }
-                for (offset, cell) in &copied {
-                    self.world.note_device_cell(&pointers[1], *offset, cell);
-                }
-                if let [_, to @ Value::Address { .. }, from @ Value::Address { .. }, ..] = pointers
-                {
-                    self.copy_unseen(state, to, from);
-                }
-            }
+            BuiltIn::Overwrite(pointers) => self.overwrite(state, pointers),
             BuiltIn::Copy { to, from, size } => {
                 let ty = self.type_at(to, size).or_else(|| self.type_at(from, size));
                 let fields = ty.map(|ty| self.name_fields(state, from, &ty)).unwrap_or_default();
@@ -397,6 +378,7 @@ impl<'m, 't> Walk<'m, 't> {
             }
             arguments.push(self.world.read_cells(&named, &pointer.value, u64::MAX));
         }
+        let lost_slots = self.lost_slots(state, call.arguments);
         let pointers = buffers::pointers(&arguments, self.module.pointer_bits(0));
         let invalid =
             InvalidPointers { fields: self.world.null_fields(&pointers), past_null: Vec::new() };
@@ -430,6 +412,8 @@ impl<'m, 't> Walk<'m, 't> {
                         sharing: Vec::new(),
                         apart: Vec::new(),
                         nulls: Vec::new(),
+                        null_tests: self.world.nulls.tested.len(),
+                        lost_slots: lost_slots.clone(),
                         overlaps: Overlaps::default(),
                         invalid: invalid.clone(),
                     });
@@ -437,6 +421,21 @@ impl<'m, 't> Walk<'m, 't> {
                 _ => self.world.escape(stub),
             }
         }
+    }
+
+    /// Each may point to any variable whose address has been dropped, and so to another argument.
+    fn lost_slots(&self, state: &State<'t>, arguments: &Value<'t>) -> Vec<usize> {
+        let &Value::Address { object, offset: Offset::Constant(start) } = arguments else {
+            return Vec::new();
+        };
+        let size = u64::from(self.module.pointer_bits(0) / 8);
+        let slots =
+            self.world.types.get(&object).map_or(0, |ty| ty.size().saturating_sub(start) / size);
+        let is_lost = |&slot: &usize| {
+            let cell = state.cell(object, start + slot as u64 * size);
+            cell.is_none_or(|it| it.value.term().is_some_and(|it| self.world.is_unread(it)))
+        };
+        (0..slots.min(MAX_ARGUMENTS) as usize).filter(is_lost).collect()
     }
 
     /// Whether a launch that is made here may never run.

@@ -172,7 +172,8 @@ impl Launch<'_, '_> {
         }
         let pointers = |it| device.shared.iter().any(|pair| (pair.earlier, pair.later) == it);
         let mut pairs = self.site.sharing.iter().filter(|it| pointers((it.earlier, it.later)));
-        if pairs.any(|it| it.certainty == Certainty::Doubtful) {
+        let is_supposed = !self.site.lost_slots.is_empty() && !device.shared.is_empty();
+        if is_supposed || pairs.any(|it| it.certainty == Certainty::Doubtful) {
             found.push(Unread::SharedBuffer);
         }
         found

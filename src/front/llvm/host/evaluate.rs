@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::library;
 use super::load::Wanted;
 use super::memory::{Cell, Cells, MAX_BYTES, Object, Source, State, Value};
 use super::walk::{Frame, Walk};
@@ -212,6 +213,10 @@ impl<'m, 't> Walk<'m, 't> {
                 let (Value::Bits(a), Value::Bits(b)) = operands else { return None };
                 if !matches!(left.ty, Type::Int(2..) | Type::Pointer { .. }) {
                     return None;
+                }
+                let is_own = self.stack.last().is_some_and(|it| !library::is_library(it.function));
+                if is_own && left.ty.is_pointer() && self.world.pool.is(b, 0) {
+                    self.world.nulls.tested.insert(a);
                 }
                 self.compare(*predicate, a, b).map(Value::Bits)
             }

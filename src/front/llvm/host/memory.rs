@@ -26,6 +26,7 @@ use super::escapes::Escapes;
 use super::lineage::{Lineage, Use};
 use super::nulls::Nulls;
 use super::occurrence::Guesses;
+use super::order::Access;
 use crate::front::llvm::parse::{Register, Type};
 use crate::ir::{FunctionId, Op, Pool, Sort, Table, Term};
 
@@ -122,6 +123,8 @@ pub(super) struct World<'t> {
     /// The untracked pointers through which something unknown may have been written.
     pub overwritten: FxHashSet<Term>,
     pub guesses: Guesses,
+    /// In the order of the walk.
+    pub accesses: Vec<Access<'t>>,
     /// The conditions that hold because an index is taken to be inside its table.
     pub in_range: FxHashSet<Term>,
     pub lineage: Lineage<'t>,
@@ -331,8 +334,18 @@ impl<'t> World<'t> {
         }
     }
 
+    /// The effect on one object of an unknown write that arrives late.
+    pub fn forget_object_at(&mut self, state: &mut State<'t>, pointer: &Value<'t>) {
+        if let Some((object, _)) = self.locate(pointer) {
+            self.note_overwritten(object);
+            self.forget(state, self.ancestor(object));
+            self.forget(state, object);
+        }
+    }
+
     /// The known cells of a range, cut to fit it, by their offset in it.
     pub fn read_cells(&mut self, state: &State<'t>, pointer: &Value<'t>, size: u64) -> Cells<'t> {
+        self.note_read(pointer);
         let Some((object, Offset::Constant(start))) = self.locate(pointer) else {
             self.expose_contents(state, pointer);
             return Cells::new();
@@ -391,6 +404,7 @@ impl<'t> World<'t> {
         size: u64,
         new: Cells<'t>,
     ) {
+        self.note_write(pointer);
         for (&offset, cell) in &new {
             self.note_stored(state, pointer, offset, &cell.value);
             self.note_device_cell(pointer, offset, cell);

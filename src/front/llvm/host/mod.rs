@@ -37,7 +37,9 @@ mod memory;
 mod merge;
 mod nulls;
 mod occurrence;
+mod order;
 mod program;
+mod runtime;
 mod spelling;
 mod unknown_code;
 mod walk;
@@ -78,6 +80,10 @@ struct Site<'t> {
     sharing: Vec<buffers::Sharing>,
     apart: Vec<[PointerArgument; 2]>,
     nulls: Vec<nulls::Nullness>,
+    /// How many pointers the host has compared with null before it.
+    null_tests: usize,
+    /// The positions at which the host's own array of arguments holds a pointer that was not followed.
+    lost_slots: Vec<usize>,
     overlaps: Overlaps,
     invalid: InvalidPointers,
 }
@@ -114,7 +120,8 @@ impl<'t> Walked<'t> {
         let mut sites = Vec::new();
         for mut site in launches {
             let pointers = buffers::pointers(&site.arguments, pointer_bits);
-            site.nulls = pointers.iter().map(|pointer| world.nullness(pointer)).collect();
+            site.nulls =
+                pointers.iter().map(|pointer| world.nullness(pointer, site.null_tests)).collect();
             site.overlaps = world.overlaps(&pointers);
             for null in &site.nulls {
                 let path = [&site.path[..], &[null.is_past_null]].concat();

@@ -45,10 +45,13 @@ pub(super) struct Nulls<'t> {
     /// The unknown code that is running is not the program's, and so is unlikely to set a pointer
     /// that it is not given.
     pub are_kept: bool,
+    /// The pointers that the host has compared with null, and so expects to be null at times.
+    pub tested: IndexSet<Term>,
     /// The stores to an element of an array that a variable chooses.
     fills: Vec<Fill>,
     /// The places in buffers of the device to which the host has last written a null pointer.
-    on_device: IndexSet<(Object<'t>, u64)>,
+    /// With no offset, it has filled the whole buffer with one byte.
+    on_device: IndexSet<(Object<'t>, Option<u64>)>,
     /// For each pointer that was read from an array at a variable index, what the array held.
     picked: FxHashMap<Term, Vec<Term>>,
     /// The pointers whose place was handed to code that is taken to set it.
@@ -97,14 +100,19 @@ impl<'t> World<'t> {
 
     /// Notes that the host writes or copies a cell to `start` bytes past a pointer.
     pub fn note_device_cell(&mut self, to: &Value<'t>, start: u64, cell: &Cell<'t>) {
-        let Some(place) = self.device_place(to).map(|(base, offset)| (base, offset + start)) else {
+        let Some(place) = self.device_place(to).map(|(base, offset)| (base, Some(offset + start)))
+        else {
             return;
         };
         if cell.value.term().is_some_and(|it| self.pool.is(it, 0)) {
             self.nulls.on_device.insert(place);
         } else {
-            self.nulls.on_device.shift_remove(&place);
+            self.nulls.on_device.retain(|&it| it != place && it != (place.0, None));
         }
+    }
+
+    pub fn note_device_filled(&mut self, to: &Value<'t>) {
+        self.nulls.on_device.extend(self.device_place(to).map(|(buffer, _)| (buffer, None)));
     }
 
     /// Notes that unknown code may set what a pointer leads to.
@@ -145,12 +153,11 @@ impl<'t> World<'t> {
         for pointer in pointers {
             let Some((buffer, start)) = self.device_place(&pointer.value) else { continue };
             let own = self.nulls.on_device.iter().filter(|&&(base, _)| base == buffer);
-            found.extend(own.filter_map(|&(_, offset)| {
-                Some(Field {
-                    holder: Holder::Argument(pointer.argument),
-                    offset: offset.checked_sub(start)?,
-                })
-            }));
+            for &(_, offset) in own.filter(|(_, offset)| offset.is_none_or(|it| it >= start)) {
+                let (holder, offset) =
+                    (Holder::Argument(pointer.argument), offset.map(|it| it - start));
+                found.push(Field { holder, offset });
+            }
         }
         found
     }
@@ -176,7 +183,8 @@ impl<'t> World<'t> {
         self.pool.eq(term, zero)
     }
 
-    pub fn nullness(&mut self, pointer: &Pointer<'t>) -> Nullness {
+    /// `tests` is how many pointers the host had compared with null before the launch.
+    pub fn nullness(&mut self, pointer: &Pointer<'t>, tests: usize) -> Nullness {
         let (mut is_null, mut is_made_null) = (self.pool.bool(false), self.pool.bool(false));
         let mut pending = vec![(self.pool.bool(true), pointer.value.clone())];
         let (mut alternatives, mut is_past_null) = (1, self.pool.bool(false));
@@ -192,7 +200,7 @@ impl<'t> World<'t> {
                         (condition, Value::Bits(then), Value::Bits(otherwise))
                     }
                     _ => {
-                        let made = self.made_null(term, 0);
+                        let mut made = self.made_null(term, 0);
                         let mut is_zero = self.is_zero(term);
                         if self.base(term) != term && !self.pool.is(made, 0) {
                             // Past null it passes the kernel's test, and is no more valid for that.
@@ -201,6 +209,11 @@ impl<'t> World<'t> {
                             is_zero = self.pool.or(is_zero, invalid);
                             let here = self.pool.and(chosen, made);
                             is_past_null = self.pool.or(is_past_null, here);
+                        }
+                        if self.nulls.tested.get_index_of(&term).is_some_and(|at| at < tests) {
+                            let occurs = self.unknown(Sort::Bool, "null", Source::Unread);
+                            let is_expected = self.pool.and(is_zero, occurs);
+                            made = self.pool.or(made, is_expected);
                         }
                         let [here, made] = [is_zero, made].map(|it| self.pool.and(chosen, it));
                         is_null = self.pool.or(is_null, here);

@@ -16,6 +16,7 @@ use super::calls::{CallSite, Running};
 use super::evaluate::{scalars, sort_of};
 use super::loops::{Head, Loop, Loops};
 use super::memory::{FrameId, Object, Source, State, Value, World};
+use super::order::Footprints;
 use super::program::{Flow, Program, THIS};
 use super::unknown_code::Getter;
 use super::{Site, Walked};
@@ -34,6 +35,7 @@ pub(super) struct Frame<'m, 't> {
     flow: Rc<Flow>,
     /// `None` if it is unknown.
     pub values: Table<Register, Option<Value<'t>>>,
+    pub footprints: Footprints,
 }
 
 pub(super) struct Walk<'m, 't> {
@@ -56,6 +58,8 @@ pub(super) struct Walk<'m, 't> {
     pub restricted: FxHashSet<Term>,
     /// The conditions under which each call of such code was made.
     pub stops: Vec<Vec<Term>>,
+    /// The destinations of the asynchronous copies so far.
+    pub in_flight: Vec<Value<'t>>,
     loops: Loops<'t>,
 }
 
@@ -109,6 +113,7 @@ impl<'m, 't> Walk<'m, 't> {
             getters: Vec::new(),
             restricted: FxHashSet::default(),
             stops: Vec::new(),
+            in_flight: Vec::new(),
             loops: Loops::default(),
         };
         for _ in 0..MAX_WALKS {
@@ -135,6 +140,7 @@ impl<'m, 't> Walk<'m, 't> {
         self.getters.clear();
         self.restricted.clear();
         self.stops.clear();
+        self.in_flight.clear();
         self.steps = 0;
         let mut arguments = Vec::new();
         for parameter in &root.parameters {
@@ -174,8 +180,13 @@ impl<'m, 't> Walk<'m, 't> {
         state: State<'t>,
     ) -> Option<Returned<'t>> {
         let flow = self.program.flow(body)?;
-        let mut frame =
-            Frame { id, body, flow: flow.clone(), values: body.registers.map(|_| None) };
+        let mut frame = Frame {
+            id,
+            body,
+            flow: flow.clone(),
+            values: body.registers.map(|_| None),
+            footprints: Footprints::default(),
+        };
         for (parameter, value) in body.parameters.iter().zip(arguments) {
             frame.values[parameter.register] = Some(value);
         }
@@ -337,8 +348,10 @@ impl<'m, 't> Walk<'m, 't> {
         let (_, instructions) = frame.body.blocks[label].instructions.split_last()?;
         self.steps += instructions.len();
         for (index, instruction) in instructions.iter().enumerate() {
+            self.allow_any_order(frame, &mut state, &instruction.operation);
+            let logged = self.world.accesses.len();
             let value = match &instruction.operation {
-                Operation::Phi(_) => continue,
+                Operation::Phi(_) => instruction.result.and_then(|it| frame.values[it].take()),
                 Operation::Call(call) => {
                     let site = CallSite { caller: frame.id, block: label, index };
                     let handler = call.unwind.filter(|_| self.follows_exceptions(frame, &state));
@@ -357,6 +370,7 @@ impl<'m, 't> Walk<'m, 't> {
             if let Some(register) = instruction.result {
                 frame.values[register] = value;
             }
+            frame.note_footprint(instruction, logged..self.world.accesses.len());
         }
         Some(state)
     }

@@ -39,8 +39,14 @@ pub(crate) enum Source {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Field {
     pub holder: Holder,
-    /// In bytes.
-    pub offset: u64,
+    /// In bytes. `None` for every place there.
+    pub offset: Option<u64>,
+}
+
+impl Field {
+    pub fn covers(&self, other: &Field) -> bool {
+        self.holder == other.holder && (self.offset.is_none() || self.offset == other.offset)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -163,7 +169,11 @@ impl Aims {
 }
 
 fn field(memories: &Memories, memory: MemoryId) -> Option<Field> {
-    let Origin::Pointee { holder, offset } = memories[memory].origin else { return None };
+    let (holder, offset) = match memories[memory].origin {
+        Origin::Pointee { holder, offset } => (holder, Some(offset)),
+        Origin::AllPointees { holder } => (holder, None),
+        _ => return None,
+    };
     let holder = match memories[holder].origin {
         Origin::Argument(argument) => Holder::Argument(argument),
         Origin::Global(symbol) => Holder::Variable(symbol.to_owned()),

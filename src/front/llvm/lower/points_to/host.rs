@@ -129,7 +129,7 @@ impl PointsTo<'_, '_> {
         let is_null_test = other.is(Target::Null) && !pointer.targets.contains(&Target::Null);
         let memories = &mut self.memories;
         for &buffer in &own_buffers {
-            if is_null_test {
+            if is_null_test || (other.is(Target::Null) && memories.learned(buffer).is_passed_null) {
                 memories.learn_nullable(buffer);
             }
             for named in other.memories() {
