@@ -496,6 +496,8 @@ fn an_offset_from_null_passes_a_test_for_null() {
     };
     check(kernel, "unknown", &[&host("b + 64")]);
     check(kernel, "verified", &[&host("b"), &host("b ? b + 64 : b")]);
+    let pair = "__global__ void k(int *a, int *b) { if (a) atomicAdd(b, 1); }";
+    check(pair, "verified", &["void run(int *a) { k<<<1, 64>>>(a, a ? a + 1 : 0); }"]);
 }
 
 #[test]

@@ -201,7 +201,9 @@ impl<'t> World<'t> {
                     }
                     _ => {
                         let mut made = self.made_null(term, 0);
-                        let mut is_zero = self.is_zero(term);
+                        // No step from a valid pointer leads to null.
+                        let both = [term, self.base(term)].map(|it| self.is_zero(it));
+                        let mut is_zero = self.pool.all(both);
                         if self.base(term) != term && !self.pool.is(made, 0) {
                             // Past null it passes the kernel's test, and is no more valid for that.
                             let either = self.unknown(Sort::Bool, "null", Source::Unread);

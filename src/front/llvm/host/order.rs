@@ -99,8 +99,8 @@ impl<'t> Frame<'_, 't> {
         else {
             return None;
         };
-        let name = self.body.registers[slot];
-        (frame == self.id && (name.contains(".tmp") || name.contains("coerce"))).then_some(slot)
+        let is_temporary = |name: &str| name.contains(".tmp") || name.contains("coerce");
+        (frame == self.id && is_temporary(self.body.registers[slot])).then_some(slot)
     }
 
     fn footprint(&self, operand: &Operand) -> Option<Range<usize>> {
