@@ -97,7 +97,7 @@ pub(crate) enum Assumption {
         absent: Vec<String>,
     },
 
-    /// These headers were not found, and do not change the kernel.
+    /// These headers were not found, and do not change code that compiles without them.
     MissingHeaders(Vec<String>),
     /// Nor do they define these macros, which the code tests.
     UndefinedMacros(Vec<String>),

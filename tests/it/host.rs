@@ -674,3 +674,30 @@ fn the_runtime_clears_pointers_and_copies_late() {
         cudaDeviceSynchronize(); k<<<1, n>>>(a); }";
     check(FOLD, "unknown", &[late]);
 }
+
+#[test]
+fn a_missing_header_may_hold_a_better_overload() {
+    let host = |ty: &str| {
+        format!(
+            "#include \"sizes.h\"\nstatic int size({ty} n) {{ return n; }}
+                 void run(int *a) {{ int n = 32; k<<<1, size(n)>>>(a); }}"
+        )
+    };
+    let before_kernel = |ty| host(ty).replacen('\n', &format!("\n{FOLD}\n"), 1);
+    check("", "unknown", &[&before_kernel("long")]);
+    check("", "verified", &[&before_kernel("int")]);
+    let by_reference = "#include <thrust/swap.h>\nstatic void swap(long, long) {}
+        void run(int *a) { int n = 32, m = 64; swap(n, m); k<<<1, n>>>(a); }";
+    check(FOLD, "unknown", &[by_reference]);
+}
+
+#[test]
+fn a_handler_for_a_type_that_is_not_thrown_confirms_no_fault() {
+    let host = |ty: &str| {
+        format!(
+            "void run(int *a, int n) {{ try {{ if (n) throw 1; }} catch ({ty}) {{ k<<<1, 64>>>(a); }} }}"
+        )
+    };
+    check(FOLD, "unknown", &[&host("char")]);
+    check(FOLD, "defect", &[&host("int")]);
+}

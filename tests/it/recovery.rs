@@ -267,6 +267,10 @@ fn the_macros_are_those_of_nvcc() {
     assert_eq!(verdict("cuda.h", "CUDA_VERSION && defined(cudaEventWaitExternal)"), ["k defect"]);
     assert_eq!(verdict("cuda.h", "__has_builtin(__builtin_nontemporal_store)"), ["k verified"]);
     assert_eq!(verdict("cuda.h", "defined(PATH_MAX)"), ["k defect"]);
+    assert_eq!(
+        verdict("cooperative_groups.h", "CCCL_VERSION && defined(_CG_HAS_GRID_GROUP)"),
+        ["k defect"]
+    );
     assert_eq!(verdict("cublas_v2.h", "CUBLAS_VER_MAJOR == 12"), ["k defect"]);
 }
 

@@ -291,6 +291,7 @@ fn read_launches<'t>(
     deadline: &Deadline,
 ) -> Result<Launches<'t>, Failure> {
     let mut gaps = losses.gaps();
+    gaps.overloaded = recovery.may_be_overloaded(&unit.files);
     gaps.may_call_other_files = recovery.may_call_other_files(&unit.files);
     for loss in losses.iter() {
         if let (&Lost::Code { gap, .. }, Some(span)) = (&loss.what, loss.span) {

@@ -17,6 +17,8 @@ pub(crate) struct Gaps<'a> {
     pub all_words: FxHashSet<&'a str>,
     /// What was cut may call code that another file of the program defines.
     pub may_call_other_files: bool,
+    /// The names of the host's functions that a missing header may overload.
+    pub overloaded: FxHashSet<String>,
 }
 
 #[derive(Debug)]

@@ -120,7 +120,7 @@ pub(crate) fn describe(assumption: &Assumption, sources: &SourceMap) -> String {
             listed(names.clone())
         ),
         Assumption::MissingHeaders(names) => format!(
-            "headers that were not found do not change the kernel: {}",
+            "headers that were not found do not change code that compiles without them: {}",
             listed(names.clone())
         ),
         Assumption::LostDeclarations(spans) => {

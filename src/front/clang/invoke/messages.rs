@@ -160,9 +160,15 @@ impl ErrorKind {
             ErrorKind::QualifiedLocal
         } else if text.starts_with("__shared__ variable") && text.ends_with("cannot be 'extern'") {
             ErrorKind::SizedExternShared
-        } else if ["no viable", "no matching", "invalid operands", "reference to __host__ variable"]
-            .iter()
-            .any(|it| text.starts_with(it))
+        } else if [
+            "no viable",
+            "no matching",
+            "invalid operands",
+            "use of overloaded",
+            "reference to __host__ variable",
+        ]
+        .iter()
+        .any(|it| text.starts_with(it))
         {
             ErrorKind::Mismatch
         } else if text.contains("frontend command failed") {

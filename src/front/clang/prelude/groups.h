@@ -3,6 +3,15 @@
 //@ only cooperative_groups <cooperative_groups.h> <cooperative_groups/reduce.h> <cooperative_groups/scan.h>
 //+ <cooperative_groups/memcpy_async.h>
 #define _COOPERATIVE_GROUPS_H_
+#define _CG_CPP11_FEATURES
+#define _CG_HAS_GRID_GROUP
+#define _CG_HAS_MATCH_COLLECTIVE
+#define _CG_HAS_MULTI_GRID_GROUP
+#define _CG_HAS_STL_ATOMICS
+#if __CUDA_ARCH__ >= 800 || !defined(__CUDA_ARCH__)
+#define _CG_HAS_OP_REDUX
+#define _CG_HAS_RESERVED_SHARED
+#endif
 namespace cooperative_groups {
 
 // `__scope` is a scope of the intrinsics, or 0x100 for the threads that happen to run together.
@@ -275,3 +284,12 @@ __RF_D void __pipeline_wait_prior(size_t pending) {
 //+ <cuda/std/functional> <cuda/std/array> <cuda/std/tuple> <cuda/std/cmath>
 namespace std {}
 namespace cuda { namespace std { using namespace ::std; } }
+
+//@ <cooperative_groups.h> <cuda/atomic> <cuda/std/atomic> <cuda/barrier> <cuda/pipeline> <cuda/std/cstdint>
+//+ <cuda/std/cstddef> <cuda/std/type_traits> <cuda/std/limits> <cuda/std/utility> <cuda/std/functional>
+//+ <cuda/std/array> <cuda/std/tuple> <cuda/std/cmath>
+#define CCCL_VERSION 2003002
+#define CCCL_MAJOR_VERSION 2
+#define CCCL_MINOR_VERSION 3
+#define CCCL_PATCH_VERSION 2
+#define _LIBCUDACXX_CUDA_API_VERSION CCCL_VERSION

@@ -88,6 +88,23 @@ impl Recovery {
         vec![loss(Lost::AffectedCode, all), loss(Lost::Configuration, misread)]
     }
 
+    /// The host's functions of which a missing header may hold an overload. A library's header has
+    /// the usual helpers, and the function that it is named after.
+    pub fn may_be_overloaded(&self, files: &Files) -> FxHashSet<String> {
+        let missing = self.losses.missing_headers();
+        if missing.is_empty() {
+            return FxHashSet::default();
+        }
+        let (survey, lacks_own_header) =
+            (Survey::new(files, &self.macros), self.lacks_own_header(files));
+        let in_library = |name: &str| {
+            ["abs", "clamp", "max", "min", "swap"].contains(&name)
+                || missing.iter().any(|header| header.split(['/', '.']).any(|part| part == name))
+        };
+        let names = survey.host_functions().filter(|it| !it.is_member()).flat_map(|it| &it.names);
+        names.filter(|name| lacks_own_header || in_library(name)).cloned().collect()
+    }
+
     /// The missing macros and functions that host code runs as statements.
     pub fn trusted_names(&self, files: &Files) -> Option<Assumption> {
         let is_statement = |it: &&Loss| matches!(it.what, Lost::Code { part: Part::Statement, .. });

@@ -56,6 +56,8 @@ struct Evaluated<'a, 't> {
     location: Option<NodeId>,
     arguments: Vec<Value<'t>>,
     result: &'a Type,
+    /// A missing header may hold an overload that fits better, since an argument is converted.
+    is_overloaded: bool,
 }
 
 /// A call instruction in one frame.
@@ -100,6 +102,8 @@ enum BuiltIn<'a, 't> {
     },
     /// It does nothing but give an unknown.
     Gives(Source),
+    /// It gives the number of the type that a handler catches.
+    HandlerType,
 }
 
 struct LaunchCall<'a, 't> {
@@ -127,12 +131,24 @@ impl<'m, 't> Walk<'m, 't> {
         };
         let arguments: Vec<Value> =
             call.arguments.iter().map(|it| self.operand(frame, &mut state, it)).collect();
+        let converts = call.arguments.iter().any(|it| match it.register() {
+            Some(register) => frame.body.registers[register].starts_with("conv"),
+            None => matches!(it.ty, Type::Int(8 | 16 | 64)),
+        });
+        let is_overloaded = converts
+            && matches!(callee, Some(Value::Function(it)) if self.program.may_be_overloaded(it));
+        if is_overloaded {
+            // The better overload may take a reference to each variable.
+            for object in frame.objects_behind(&call.arguments, &self.world) {
+                self.world.escape(&object.at(0));
+            }
+        }
         let callee = callee.unwrap_or_else(|| self.unknown(&Type::Int(64)));
         self.dispatch(
             frame,
             state,
             &callee,
-            &Evaluated { site, location, arguments, result: &call.result },
+            &Evaluated { site, location, arguments, result: &call.result, is_overloaded },
         )
     }
 
@@ -162,7 +178,9 @@ impl<'m, 't> Walk<'m, 't> {
                 self.run_built_in(frame, &mut state, built_in, &result);
                 return Some(Returned { state, result: Some(result) });
             }
-            if let Some(body) = self.body_to_follow(function, arguments) {
+            if !call.is_overloaded
+                && let Some(body) = self.body_to_follow(function, arguments)
+            {
                 self.note_bound(&state, function, arguments);
                 let unused = self.frames.len() + 1;
                 let id = *self.frames.entry((call.site, function)).or_insert(unused);
@@ -180,6 +198,14 @@ impl<'m, 't> Walk<'m, 't> {
         Value::Bits(match *call {
             BuiltIn::NewBuffer { .. } => self.new_buffer(),
             BuiltIn::Gives(source) => self.world.unknown(sort_of(ty), "", source),
+            BuiltIn::HandlerType => {
+                let number = self.world.unknown(sort_of(ty), "", Source::Unread);
+                self.world
+                    .guesses
+                    .handlers
+                    .extend(self.program.throws_several_types().then_some(number));
+                number
+            }
             BuiltIn::Gap { .. } => self.world.unknown(sort_of(ty), "", Source::Unread),
             _ => self.world.unknown(sort_of(ty), "", Source::Input),
         })
@@ -262,6 +288,7 @@ impl<'m, 't> Walk<'m, 't> {
             (LAUNCH, [stub, grid, block, arguments]) => {
                 BuiltIn::Launch(LaunchCall { stub, grid, block, arguments })
             }
+            _ if is_one_of(&["llvm.eh.typeid.for"]) => BuiltIn::HandlerType,
             (GAP, [number]) => BuiltIn::Gap { number: self.constant(number) },
             (RUNTIME, _) => BuiltIn::Overwrite(arguments),
             (ALLOCATE, [to]) => BuiltIn::Allocate(to),
@@ -338,7 +365,7 @@ impl<'m, 't> Walk<'m, 't> {
                 let throws = self.may_throw(state);
                 self.world.guesses.exceptions.extend(throws);
             }
-            BuiltIn::Gives(_) => {}
+            BuiltIn::Gives(_) | BuiltIn::HandlerType => {}
         }
     }
 

@@ -28,6 +28,8 @@ pub(super) struct Guesses {
     pub exceptions: Vec<Term>,
     /// The numbers that functions of the program gave, which were not followed.
     pub answers: FxHashSet<Term>,
+    /// The numbers of the types that handlers catch, which may not be thrown.
+    pub handlers: FxHashSet<Term>,
 }
 
 /// An unknown that stands for any entry of a table.
@@ -74,7 +76,8 @@ impl<'t> World<'t> {
 
     /// Keeps the guesses that were not seen to occur from confirming a fault.
     pub fn judge_guesses(&mut self, sites: &mut [Site<'t>]) {
-        let Guesses { picks, loops, exceptions, answers } = std::mem::take(&mut self.guesses);
+        let Guesses { picks, loops, exceptions, answers, handlers } =
+            std::mem::take(&mut self.guesses);
         for turns in &loops {
             let mut both = self.first_turns(turns, 2);
             let mut reaches = |site: &Site| both.iter_mut().all(|it| self.allows(&site.path, it));
@@ -97,6 +100,12 @@ impl<'t> World<'t> {
         let mut calm: Values = exceptions.iter().map(|&throws| (throws, never)).collect();
         for site in sites {
             site.restricted.extend(&exceptions);
+            let is_caught = |&it: &Term| {
+                self.pool
+                    .parts::<2>(it, Op::Eq)
+                    .is_some_and(|sides| sides.iter().any(|it| handlers.contains(it)))
+            };
+            site.is_supposed |= site.path.iter().any(is_caught);
             site.is_supposed |= self.may_be_closed(&site.path);
             site.is_supposed |= self.needs_an_answer(&site.path, &answers);
             site.is_supposed |=

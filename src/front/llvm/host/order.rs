@@ -107,6 +107,12 @@ impl<'t> Frame<'_, 't> {
         self.footprints.ranges.get(&self.temporary(operand).or(operand.register())?).cloned()
     }
 
+    /// The objects that were accessed to compute some operands.
+    pub fn objects_behind(&self, operands: &[Operand], world: &World<'t>) -> Vec<Object<'t>> {
+        let ranges = operands.iter().filter_map(|it| self.footprint(it));
+        ranges.flatten().map(|at| world.accesses[at].object).collect()
+    }
+
     /// `own` is the range of the log that the instruction itself has added.
     pub fn note_footprint(&mut self, instruction: &Instruction<'t>, mut own: Range<usize>) {
         let (operation, mut filled) = (&instruction.operation, None);

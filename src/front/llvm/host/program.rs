@@ -192,6 +192,18 @@ impl<'m, 't> Program<'m, 't> {
         false
     }
 
+    pub fn may_be_overloaded(&self, function: &str) -> bool {
+        let names = &self.gaps.overloaded;
+        !names.is_empty()
+            && !library::is_library(function)
+            && names.contains(names::unqualified(&source_name(function)))
+    }
+
+    /// Whether a handler's type may not be the one that is thrown.
+    pub fn throws_several_types(&self) -> bool {
+        self.module.variables().filter(|it| it.starts_with("_ZTI")).count() > 1
+    }
+
     pub fn may_stop(&self, function: &str) -> bool {
         self.stoppers.contains(function)
     }
