@@ -701,3 +701,33 @@ fn a_handler_for_a_type_that_is_not_thrown_confirms_no_fault() {
     check(FOLD, "unknown", &[&host("char")]);
     check(FOLD, "defect", &[&host("int")]);
 }
+
+#[test]
+fn code_that_was_cut_may_copy_one_field_to_another() {
+    let host = |statement: &str| {
+        format!("struct S {{ int *out, *in, n; void run() {{ cudaMalloc(&out, 999); cudaMalloc(&in, 999);
+                 {statement}; k<<<1, 64>>>(out, in); }} }}; int main() {{ S().run(); }}")
+    };
+    check(
+        SHIFT,
+        "unknown",
+        &[&host("out = cudnnGetVersion() ? in : out"), &host("missing(&out, in)")],
+    );
+    check(SHIFT, "verified", &[&host("n = missing()"), &host("missing(in, n)")]);
+}
+
+#[test]
+fn code_that_was_cut_may_call_an_operator() {
+    let host = "struct Q { int *a; }; static void operator<<(Q q, int n) { k<<<1, n>>>(q.a); }
+        int main() { Q q{new int[32]}; q << 32; q << missing(); }";
+    check(FOLD, "unknown", &[host]);
+}
+
+#[test]
+fn a_template_may_look_for_a_member_that_was_cut() {
+    let host = "struct Op { Missing handle() { return {}; } };
+        template <class T> int size(decltype(&T::handle)) { return 64; }
+        template <class T> int size(...) { return 32; }
+        void run(int *a) { k<<<1, size<Op>(nullptr)>>>(a); }";
+    check(FOLD, "unknown", &[host]);
+}

@@ -268,8 +268,9 @@ impl Recovery {
         }
         let mut open = conditionals::open(files, &self.macros);
         open.retain(|it| it.may_configure() && (lacks_own_header || it.tests_one_of(&missing)));
+        let cut: Vec<Span> = self.losses.iter().filter_map(|loss| loss.span).collect();
         let mut words = survey.decided_by(&open);
-        words.extend(survey.decided_by_overloads(|name| {
+        words.extend(survey.decided_by_overloads(&cut, |name| {
             (!missing.is_empty() || name.starts_with("cu")) && !prelude::names(name)
         }));
         if !words.is_empty() {

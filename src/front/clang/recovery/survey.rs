@@ -415,10 +415,19 @@ impl<'a> Survey<'a> {
     }
 
     /// The words of the host's functions whose launches may depend on whether a call compiles, where
-    /// `may_be_missing` holds of the function that is called. Clang takes such a call for false.
-    pub fn decided_by_overloads(&self, may_be_missing: impl Fn(&str) -> bool) -> FxHashSet<String> {
+    /// `may_be_missing` holds of the function that is called. Clang takes such a call for false, and
+    /// likewise a template's mention of a member that was `cut`.
+    pub fn decided_by_overloads(
+        &self,
+        cut: &[Span],
+        may_be_missing: impl Fn(&str) -> bool,
+    ) -> FxHashSet<String> {
         let mut decided = FxHashSet::default();
-        for declared in self.declared.iter().filter(|it| !self.is_device_only(it)) {
+        let lost = self.declared.iter().filter(|it| it.is_member() && cut.contains(&it.span));
+        let lost: Vec<&str> = lost.flat_map(|it| &it.names).map(String::as_str).collect();
+        for declared in
+            self.declared.iter().filter(|it| !self.is_device_only(it) && !cut.contains(&it.span))
+        {
             let (outline, declaration) = (self.outline(declared), &declared.declaration);
             let end = declaration.members.unwrap_or(declaration.head().end);
             let is_missing_call = |at: usize| {
@@ -433,7 +442,9 @@ impl<'a> Survey<'a> {
             let mut tests =
                 (declaration.range.start..end).filter(|&at| outline.text(at) == "decltype");
             if outline.text(declaration.range.start) == "template"
-                && tests.any(|at| (at + 2..outline.after(at + 1).min(end)).any(is_missing_call))
+                && (outline.words(declaration.range.start..end).any(|word| lost.contains(&word))
+                    || tests
+                        .any(|at| (at + 2..outline.after(at + 1).min(end)).any(is_missing_call)))
             {
                 decided.extend(declared.names.iter().cloned());
                 let is_class = |it: &&Declared| {

@@ -1,7 +1,7 @@
 //! What is known of the host's functions before any is run: which may lead to a launch, which
 //! unseen code may call, and which have a control flow that can be followed.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
 use indexmap::IndexSet;
@@ -49,6 +49,7 @@ pub(super) struct Program<'m, 't> {
     kernels: Vec<String>,
     flows: RefCell<FxHashMap<*const Body<'t>, Option<Rc<Flow>>>>,
     unchanging: RefCell<FxHashMap<&'t str, bool>>,
+    pointer_fields: OnceCell<FxHashSet<&'t str>>,
 }
 
 /// The control flow of a function, exceptions included.
@@ -140,6 +141,7 @@ impl<'m, 't> Program<'m, 't> {
             has_other_files: !foreign.is_empty() || has_foreign_object || gaps.may_call_other_files,
             flows: RefCell::default(),
             unchanging: RefCell::default(),
+            pointer_fields: OnceCell::new(),
         };
         program.null_at_start =
             module.variables().filter(|it| program.starts_as_null(it)).collect();
@@ -190,6 +192,18 @@ impl<'m, 't> Program<'m, 't> {
             found.extend(function.mentions());
         }
         false
+    }
+
+    /// Whether the program's own code uses a field of this name as a pointer. Clang names the
+    /// address of a field after it.
+    pub fn is_pointer_field(&self, word: &str) -> bool {
+        let find = || {
+            let own = self.module.functions.iter().filter(|it| !library::is_library(it.name));
+            own.filter_map(|it| self.module.body(it)).flat_map(pointer_fields).collect()
+        };
+        self.pointer_fields
+            .get_or_init(find)
+            .contains(word.trim_end_matches(|c: char| c.is_ascii_digit()))
     }
 
     pub fn may_be_overloaded(&self, function: &str) -> bool {
@@ -295,7 +309,11 @@ impl<'m, 't> Program<'m, 't> {
     /// Whether data or lost code may refer to a function or a variable.
     fn is_named_outside_code(&self, symbol: &str) -> bool {
         let name = source_name(symbol);
-        self.in_data.contains(symbol) || self.gaps.all_words.contains(names::unqualified(&name))
+        // An operator is called without its name. A call operator needs an object, which has one.
+        let is_operator = name.contains("operator") && !name.ends_with("operator()");
+        self.in_data.contains(symbol)
+            || self.gaps.all_words.contains(names::unqualified(&name))
+            || (is_operator && !self.gaps.by_number.is_empty() && !library::is_library(symbol))
     }
 
     /// Whether a variable keeps its first value, since other units cannot name it and this one only
@@ -419,6 +437,25 @@ impl<'m, 't> Program<'m, 't> {
         }
         false
     }
+}
+
+/// Without the digits that make each name unique.
+fn pointer_fields<'t>(body: &Body<'t>) -> Vec<&'t str> {
+    let (mut fields, mut found) = (FxHashSet::default(), Vec::new());
+    for instruction in body.blocks.iter().flat_map(|(_, block)| &block.instructions) {
+        let place = match &instruction.operation {
+            Operation::Address { .. } => {
+                fields.extend(instruction.result);
+                continue;
+            }
+            Operation::Load { ty, pointer, .. } if ty.is_pointer() => pointer.register(),
+            _ => None,
+        };
+        let name = place.filter(|it| fields.contains(it)).map(|it| body.registers[it]);
+        found.extend(name.map(|it| it.trim_end_matches(|c: char| c.is_ascii_digit())));
+    }
+    found.retain(|name| !name.is_empty());
+    found
 }
 
 /// Whether a variable may hold the address of a function, or of an object with virtual ones. That

@@ -35,6 +35,19 @@ struct Reach<'t> {
     terms: IndexSet<Term>,
 }
 
+/// Between which places unknown code may copy pointers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Mixing {
+    AmongArguments,
+    AmongFields,
+}
+
+impl Mixing {
+    fn when(may_copy_field: bool) -> Mixing {
+        if may_copy_field { Mixing::AmongFields } else { Mixing::AmongArguments }
+    }
+}
+
 /// A call of a `const` method that was not followed, and the pointer that it gave.
 pub(super) struct Getter<'t> {
     method: &'t str,
@@ -85,7 +98,9 @@ impl<'m, 't> Walk<'m, 't> {
             self.unknown(result)
         } else {
             let value = self.made_result(&given, result);
-            self.exchange_pointers(state, &given, name);
+            // Code of this file that was too long to follow may also copy one field to another.
+            let mixing = Mixing::when(name.is_some_and(|it| self.program.stores_pointers(it)));
+            self.exchange_pointers(state, &given, name, mixing);
             value
         };
         if !name.is_some_and(library::is_library) && !result.is_pointer() {
@@ -141,7 +156,10 @@ impl<'m, 't> Walk<'m, 't> {
             let is_implicit = is_among(it, &nothing);
             !is_implicit && is_among(it, &spelling.assigned) && self.has_pointer_type(it)
         });
-        let is_runtime_call = has_word(library::takes_buffers) && !sets_pointer;
+        let is_field = |word: &&String| self.program.is_pointer_field(word);
+        let sets_field = spelling.assigned.iter().any(|it| is_field(&it));
+        let fields = gap.map_or(0, |it| it.words.iter().filter(is_field).count());
+        let is_runtime_call = has_word(library::takes_buffers) && !sets_pointer && !sets_field;
         for (&object, own) in spelt.iter().zip(&given).filter(|it| !is_among(*it.0, &nothing)) {
             if has_word(|it| it.starts_with("cudaMemcpy")) && is_among(object, &spelling.whole) {
                 self.note_uploads(state, own);
@@ -167,7 +185,7 @@ impl<'m, 't> Walk<'m, 't> {
         }
         if !is_runtime_call {
             self.restrict(state, &given);
-            self.exchange_pointers(state, &given, None);
+            self.exchange_pointers(state, &given, None, Mixing::when(sets_field || fields > 1));
         }
         let throws = self.may_throw(state);
         self.world.guesses.exceptions.extend(throws);
@@ -379,9 +397,9 @@ impl<'m, 't> Walk<'m, 't> {
         state: &mut State<'t>,
         given: &[Reach<'t>],
         callee: Option<&'t str>,
+        mixing: Mixing,
     ) {
-        // Code of this file that was too long to follow may also copy one field to another.
-        let mixes = callee.is_some_and(|it| self.program.stores_pointers(it));
+        let mixes = mixing == Mixing::AmongFields;
         let others =
             |at| given.iter().enumerate().filter(move |it| mixes || it.0 != at).map(|it| it.1);
         let all: Vec<Makings> = (0..given.len()).map(|at| self.makings(others(at))).collect();
