@@ -672,7 +672,18 @@ fn the_runtime_clears_pointers_and_copies_late() {
     check(kernel, "verified", &[&host("cudaMemcpy(t, h, 64, cudaMemcpyDefault)")]);
     let late = "void run(int *a) { int n; cudaMemcpyAsync(&n, a, 4, cudaMemcpyDefault); n = 32;
         cudaDeviceSynchronize(); k<<<1, n>>>(a); }";
-    check(FOLD, "unknown", &[late]);
+    let callback = late
+        .replace("cudaMemcpyAsync(&n, a, 4, cudaMemcpyDefault)", "cudaLaunchHostFunc(0, grow, &n)");
+    check(FOLD, "unknown", &[late, &format!("void grow(void *); {callback}")]);
+}
+
+#[test]
+fn a_loop_may_change_a_global_variable_or_a_field() {
+    let hosts = [
+        "static int n; void run(int *a) { n = 32; for (int i = 0; i < 2; i++) n += 16; k<<<1, n>>>(a); }",
+        "void run(int *a, int *n) { *n = 32; for (int i = 0; i < 2; i++) *n += 16; k<<<1, *n>>>(a); }",
+    ];
+    check(FOLD, "unknown", &hosts);
 }
 
 #[test]

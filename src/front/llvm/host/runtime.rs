@@ -4,6 +4,10 @@ use super::memory::{Cells, Offset, State, Value};
 use super::walk::Walk;
 use crate::front::llvm::parse::base_name;
 
+/// The functions that have a stream run host code. The prelude lacks them, so their calls are cut.
+const CALLBACKS: [&str; 3] =
+    ["cudaLaunchHostFunc", "cudaStreamAddCallback", "cudaGraphAddHostNode"];
+
 impl<'t> Walk<'_, 't> {
     /// The first of the `arguments` is the prelude's own. A copy's destination and source follow.
     pub fn overwrite(&mut self, state: &mut State<'t>, arguments: &[Value<'t>]) {
@@ -17,12 +21,15 @@ impl<'t> Walk<'_, 't> {
         }
         let mut targets = arguments.to_vec();
         targets.retain(|it| !self.is_number(it));
-        // An asynchronous copy may arrive as late as the call that waits for it.
+        // An asynchronous copy may arrive, and a callback may run, as late as the call that waits.
         if function.starts_with("cudaMemcpy") && function.ends_with("Async") {
             self.in_flight.extend(targets.first().cloned());
         } else if function.ends_with("Synchronize") || function.ends_with("Query") {
             for target in self.in_flight.clone() {
                 self.world.forget_object_at(state, &target);
+            }
+            if CALLBACKS.iter().any(|name| self.program.gaps.all_words.contains(name)) {
+                self.world.forget_exposed(state);
             }
         }
         for target in &targets {
