@@ -742,3 +742,19 @@ fn a_template_may_look_for_a_member_that_was_cut() {
         void run(int *a) { k<<<1, size<Op>(nullptr)>>>(a); }";
     check(FOLD, "unknown", &[host]);
 }
+
+#[test]
+fn an_object_that_was_cut_has_a_constructor_and_a_destructor() {
+    let hosts = [
+        "static int n; struct S { Missing m; ~S() { n = 64; } }; void run(int *a) { { S s; n = 32; } k<<<1, n>>>(a); }",
+        "void run(int *a) { int n; { auto guard = later([&] { n = 64; }); n = 32; } k<<<1, n>>>(a); }",
+        "void run(int *a) { int n; { DEFER(n = 64); n = 32; } k<<<1, n>>>(a); }",
+        "void run(int *a) { int n = 32; Missing reader(n); k<<<1, n>>>(a); }",
+    ];
+    check(FOLD, "unknown", &hosts);
+    check(
+        FOLD,
+        "verified",
+        &["void run(int *a) { int n = 32, m; { Missing reader(m); } k<<<1, n>>>(a); }"],
+    );
+}

@@ -362,3 +362,10 @@ fn what_nvcc_takes_and_clang_does_not_is_respelt() {
         assert_eq!(verdicts(&source), ["k verified"], "{source}");
     }
 }
+
+#[test]
+fn a_name_that_gpuverify_predeclares_is_free_for_a_class_or_a_variable() {
+    let source = "struct clamp {}; __constant__ int length;
+        __global__ void k(int *a) { clamp c; atomicAdd(a, length); }";
+    assert_eq!(verdicts(source), ["k verified"]);
+}

@@ -139,7 +139,8 @@ impl ErrorKind {
         } else if text.starts_with("reference to __global__ function")
             || text.starts_with("kernel launch from")
             || text.contains("type support, but target")
-            || (text.starts_with("no matching function") && quoted.starts_with("cuda"))
+            || (text.starts_with("no matching function")
+                && (quoted.starts_with("cuda") || quoted.starts_with("__h")))
             || (text.starts_with("reference to __host__ function") && quoted.starts_with("cuda"))
         {
             ErrorKind::BeyondClang

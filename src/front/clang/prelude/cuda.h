@@ -87,6 +87,8 @@ constexpr int warpSize = __RF_WARP_SIZE;
 
 // What a repair leaves in place of code and of types that do not compile.
 extern "C" __host__ __device__ int __racefree_gap(int);
+// An object that lost code declared may have a destructor.
+struct __racefree_later { ~__racefree_later(); };
 struct __racefree_any {
   __racefree_any() = default;
   template <class T> __racefree_any(T) {}

@@ -137,6 +137,10 @@ impl Library {
         for index in needs.words.iter().flat_map(|word| self.providers_of(word)) {
             is_chosen[index] = !(needs.is_program && self.sections[index].kernels_only);
         }
+        // A real toolkit leaves those names to the user.
+        for index in needs.outer_names.iter().flat_map(|word| self.providers_of(word)) {
+            is_chosen[index] &= !self.sections[index].kernels_only;
+        }
         // A section needs only earlier ones, so one pass backwards finds them all.
         for (index, section) in self.sections.iter().enumerate().rev() {
             if is_chosen[index] {

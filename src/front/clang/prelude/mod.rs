@@ -27,7 +27,7 @@ use rustc_hash::FxHashSet;
 
 use super::files::Files;
 use crate::base::settings::Input;
-use crate::front::c_tokens::{tested_words, words};
+use crate::front::c_tokens::{Kind, tested_words, tokens, words};
 use crate::front::llvm::Language;
 use library::Library;
 
@@ -92,6 +92,8 @@ pub(super) struct Needs {
     language: Language,
     words: FxHashSet<String>,
     headers: FxHashSet<String>,
+    /// The words outside all brackets that name no function, as those of classes and variables.
+    outer_names: FxHashSet<String>,
     /// It has host code, and so was written for a real toolkit.
     is_program: bool,
     uses_system_headers: bool,
@@ -120,6 +122,7 @@ impl Needs {
             language,
             is_program: found.contains("<<<") || found.contains("main"),
             words: found.into_iter().map(str::to_owned).collect(),
+            outer_names: files.ids().flat_map(|file| outer_names(files.text(file))).collect(),
             headers: files.included.iter().cloned().collect(),
             has_long_double,
             uses_system_headers: tests_library
@@ -187,6 +190,24 @@ impl Needs {
         }
         text + &chosen.annotations
     }
+}
+
+fn outer_names(text: &str) -> Vec<String> {
+    let (mut found, mut depth, mut all) = (Vec::new(), 0, tokens(text).peekable());
+    while let Some(token) = all.next() {
+        match token.text {
+            "(" | "{" => depth += 1,
+            ")" | "}" => depth -= 1,
+            _ if depth == 0
+                && token.kind == Kind::Word
+                && all.peek().is_some_and(|it| it.text != "(") =>
+            {
+                found.push(token.text.to_owned());
+            }
+            _ => {}
+        }
+    }
+    found
 }
 
 /// A file that only tests such a macro would compile without its header, and mean something else.

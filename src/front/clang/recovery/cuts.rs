@@ -20,6 +20,9 @@ use crate::front::llvm::gaps::GAP;
 /// The prelude's type for a host value whose own type is unknown.
 pub(super) const ANY_TYPE: &str = "__racefree_any";
 
+/// The prelude's type whose destructor is unknown code.
+const LATER_TYPE: &str = "__racefree_later";
+
 /// A declaration with one of these may decide a layout or a constant, so its types must stay.
 const SHAPES_TYPES: [&str; 7] =
     ["typedef", "using", "struct", "class", "union", "enum", "constexpr"];
@@ -70,7 +73,13 @@ impl Cut {
         let call = format!("{GAP}({gap})");
         match self.kind {
             Kind::Code(Part::Body) => format!("{{{call};}}"),
-            Kind::Code(Part::Statement) => jumps.statement(&call) + &tombstones(text, macros),
+            Kind::Code(Part::Statement) => {
+                let names = tombstones(text, macros);
+                let has_object = !names.is_empty() || is_scope_guard(text);
+                let later =
+                    if has_object { format!("{LATER_TYPE} __rf_o{gap};") } else { String::new() };
+                jumps.statement(&call) + &names + &later
+            }
             Kind::Code(Part::Condition) => format!("{}{call}", tombstones(text, macros)),
             Kind::Code(Part::LoopHead) => {
                 let head = text.split_once('(').map_or("", |(_, head)| head);
@@ -114,6 +123,13 @@ fn tombstones(code: &str, macros: &Macros) -> String {
     names.sort_unstable();
     names.dedup();
     if names.is_empty() { String::new() } else { format!("typedef void {};", names.join(",")) }
+}
+
+/// Whether a statement is the use of a macro that puts its code off until the end of the scope.
+fn is_scope_guard(code: &str) -> bool {
+    let name = tokens(code).next().map_or("", |token| token.text);
+    let parts = ["CLEANUP", "DEFER", "FINALLY", "GUARD", "SCOPE"];
+    name == "defer" || (is_in_capitals(name) && parts.iter().any(|part| name.contains(part)))
 }
 
 /// Finds the cuts in one file.
@@ -308,6 +324,16 @@ impl Cutter<'_> {
             || (is_in_switch && (has_left || (0..start).any(opens_switch)))
     }
 
+    /// Whether the type at a token declares a local object that is handed arguments, or that has a
+    /// destructor of the user's. No other type can stand for it then.
+    fn may_run_code(&self, function: &Declaration, ty: usize) -> bool {
+        let outline = self.outline;
+        function.body.is_some_and(|brace| brace < ty)
+            && outline.words(ty + 1..(ty + 2).min(outline.tokens.len())).count() == 1
+            && (matches!(outline.text(ty + 2), "(" | "{")
+                || self.macros.has_destructor(outline.text(ty)))
+    }
+
     /// The cuts that keep the rest of a host function.
     fn host_choices(
         &self,
@@ -324,6 +350,7 @@ impl Cutter<'_> {
             && outline.words(target - 3..target - 1).count() == 2;
         if let ErrorKind::UnknownType(name) = error
             && !is_argument
+            && !self.may_run_code(declaration, target)
             && name == outline.text(target)
             && !shapes_types
         {

@@ -22,6 +22,8 @@ pub(super) struct Macros {
     definitions: FxHashMap<String, Vec<String>>,
     /// The words that matter if they are pasted together. Empty if no macro pastes.
     vocabulary: BTreeSet<String>,
+    /// The words that follow a `~`.
+    destructors: FxHashSet<String>,
 }
 
 /// The words and the numbers of a text.
@@ -51,7 +53,14 @@ impl Macros {
             let all: FxHashSet<&str> = files.ids().flat_map(|it| words(files.text(it))).collect();
             vocabulary.extend(all.into_iter().chain(DEVICE_KEYWORDS).map(str::to_owned));
         }
-        Macros { language, definitions, vocabulary }
+        let after_tilde = files.ids().flat_map(|file| files.text(file).split('~').skip(1));
+        let destructors =
+            after_tilde.filter_map(|rest| Some(tokens(rest).next()?.text.to_owned())).collect();
+        Macros { language, definitions, vocabulary, destructors }
+    }
+
+    pub fn has_destructor(&self, class: &str) -> bool {
+        self.destructors.contains(class)
     }
 
     pub fn is_defined(&self, name: &str) -> bool {
