@@ -10,6 +10,7 @@ mod damage;
 mod editor;
 mod fixes;
 mod host;
+mod host_pointers;
 mod inspect;
 mod layers;
 mod limits;

@@ -27,6 +27,7 @@
 
 mod conditionals;
 mod cuts;
+mod decided;
 mod declared;
 mod dialect;
 mod edits;

@@ -21,12 +21,12 @@ use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::buffers::Origin;
 use super::escapes::Escapes;
 use super::lineage::{Lineage, Use};
 use super::nulls::Nulls;
 use super::occurrence::Guesses;
 use super::order::Access;
+use super::origins::Origin;
 use crate::front::llvm::parse::{Register, Type};
 use crate::ir::{FunctionId, Op, Pool, Sort, Table, Term};
 

@@ -9,7 +9,8 @@
 //!
 //! - [`program`] finds the *roots*: the functions that may launch, and whose callers we cannot see.
 //! - [`walk`] runs each root with unknown arguments, and records a [`Site`] at each launch.
-//!   [`calls`], [`evaluate`], [`load`], [`loops`] and [`memory`] give instructions their meaning.
+//!   [`calls`], [`evaluate`], [`load`], [`loops`] and [`memory`] give instructions their meaning,
+//!   and [`order`] allows for the orders in which a compiler may run them.
 //! - [`buffers`] finds the arguments of a site that point into one buffer, and [`lineage`] those
 //!   that may. [`escapes`] is its backstop, and [`nulls`] finds those that may be null.
 //! - [`conditions`] and [`case`] restate a site as a precondition of its kernel.
@@ -28,6 +29,7 @@ mod case;
 mod conditions;
 mod escapes;
 mod evaluate;
+mod flow;
 mod indices;
 mod library;
 mod lineage;
@@ -38,8 +40,10 @@ mod merge;
 mod nulls;
 mod occurrence;
 mod order;
+mod origins;
 mod program;
 mod runtime;
+mod sites;
 mod spelling;
 mod unknown_code;
 mod walk;

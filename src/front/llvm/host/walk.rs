@@ -14,10 +14,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::calls::{CallSite, Running};
 use super::evaluate::{scalars, sort_of};
+use super::flow::Flow;
 use super::loops::{Head, Loop, Loops};
 use super::memory::{FrameId, Object, Source, State, Value, World};
 use super::order::Footprints;
-use super::program::{Flow, Program, THIS};
+use super::program::{Program, THIS};
 use super::unknown_code::Getter;
 use super::{Site, Walked};
 use crate::base::deadline::Deadline;

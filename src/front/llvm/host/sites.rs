@@ -1,0 +1,131 @@
+//! Records a launch: its kernel, its sizes and its arguments.
+
+use super::escapes::Overlaps;
+use super::load::Wanted;
+use super::memory::{Cells, Offset, State, Value};
+use super::program::{ADD_NODE, stub_kernel};
+use super::walk::Walk;
+use super::{InvalidPointers, Site, buffers};
+use crate::front::llvm::parse::Location;
+use crate::ir::{Sort, Term};
+
+use super::calls::MAX_ARGUMENTS;
+
+pub(super) struct LaunchCall<'a, 't> {
+    pub stub: &'a Value<'t>,
+    /// It points to a `dim3`, as `block` does.
+    pub grid: &'a Value<'t>,
+    pub block: &'a Value<'t>,
+    /// It points to an array of pointers, one to each argument.
+    pub arguments: &'a Value<'t>,
+}
+
+impl<'m, 't> Walk<'m, 't> {
+    pub fn launch(&mut self, state: &mut State<'t>, call: &LaunchCall<'_, 't>) {
+        let group_size = self.dim3(state, call.block);
+        let num_groups = self.dim3(state, call.grid);
+        let mut arguments = Vec::new();
+        // An unknown argument may be a pointer that is passed twice, so it gets a name here.
+        let mut named = state.clone();
+        let pointer_size = u64::from(self.module.pointer_bits(0) / 8);
+        for (offset, pointer) in self.world.read_cells(state, call.arguments, MAX_ARGUMENTS * 8) {
+            // An argument whose pointer is unknown has no known cells.
+            arguments.resize((offset / pointer_size) as usize, Cells::new());
+            if self.world.read_cells(&named, &pointer.value, pointer_size).is_empty() {
+                let wanted = Wanted { size: pointer_size, is_pointer: true, name: "" };
+                self.world.load(&mut named, &pointer.value, wanted);
+            }
+            arguments.push(self.world.read_cells(&named, &pointer.value, u64::MAX));
+        }
+        let lost_slots = self.lost_slots(state, call.arguments);
+        let pointers = buffers::pointers(&arguments, self.module.pointer_bits(0));
+        let invalid =
+            InvalidPointers { fields: self.world.null_fields(&pointers), past_null: Vec::new() };
+        // The kernel may write to whatever it is given, but has no address that lost code kept.
+        for cells in &arguments {
+            self.world.escape_cells(cells);
+        }
+        let lent = std::mem::take(&mut self.world.lent);
+        self.world.forget_exposed_but_nulls(state);
+        self.world.lent = lent;
+
+        let mut pending = vec![(call.stub, state.path.clone())];
+        while let Some((stub, path)) = pending.pop() {
+            match stub {
+                Value::Either(choice) => {
+                    let fails = self.world.pool.not(choice.condition);
+                    pending.push((&choice.otherwise, [&path[..], &[fails]].concat()));
+                    pending.push((&choice.then, [&path[..], &[choice.condition]].concat()));
+                }
+                Value::Function(name) if let Some(kernel) = stub_kernel(name) => {
+                    let restricted = self.restricted_on(&path);
+                    self.sites.push(Site {
+                        kernel,
+                        calls: self.calls_up_to_stub(),
+                        path,
+                        group_size,
+                        num_groups,
+                        arguments: arguments.clone(),
+                        restricted,
+                        is_supposed: self.may_never_happen(),
+                        sharing: Vec::new(),
+                        apart: Vec::new(),
+                        nulls: Vec::new(),
+                        null_tests: self.world.nulls.tested.len(),
+                        lost_slots: lost_slots.clone(),
+                        overlaps: Overlaps::default(),
+                        invalid: invalid.clone(),
+                    });
+                }
+                _ => self.world.escape(stub),
+            }
+        }
+    }
+
+    /// Each may point to any variable whose address has been dropped, and so to another argument.
+    fn lost_slots(&self, state: &State<'t>, arguments: &Value<'t>) -> Vec<usize> {
+        let &Value::Address { object, offset: Offset::Constant(start) } = arguments else {
+            return Vec::new();
+        };
+        let size = u64::from(self.module.pointer_bits(0) / 8);
+        let slots =
+            self.world.types.get(&object).map_or(0, |ty| ty.size().saturating_sub(start) / size);
+        let is_lost = |&slot: &usize| {
+            let cell = state.cell(object, start + slot as u64 * size);
+            cell.is_none_or(|it| it.value.term().is_some_and(|it| self.world.is_unread(it)))
+        };
+        (0..slots.min(MAX_ARGUMENTS) as usize).filter(is_lost).collect()
+    }
+
+    /// Whether a launch that is made here may never run.
+    fn may_never_happen(&self) -> bool {
+        let (program, root) = (self.program, self.stack[0].function);
+        let is_new_node = self.stack.iter().any(|it| it.function.contains(ADD_NODE));
+        program.is_called_back(root)
+            || program.may_be_private(root)
+            || (is_new_node && program.replaces_nodes())
+    }
+
+    fn dim3(&mut self, state: &mut State<'t>, pointer: &Value<'t>) -> [Term; 3] {
+        [0, 4, 8].map(|offset| {
+            let offset = self.world.pool.int(offset);
+            let field = self.advance(pointer, offset);
+            let size =
+                self.world.load(state, &field, Wanted { size: 4, is_pointer: false, name: "size" });
+            self.world.bits(&size, Sort::Bv(32))
+        })
+    }
+
+    /// The positions of the running calls, innermost first. Those inside a stub are clang's own.
+    fn calls_up_to_stub(&self) -> Vec<Location> {
+        let mut calls = Vec::new();
+        for running in &self.stack {
+            calls.extend(running.called_at.and_then(|id| self.module.location(id)));
+            if stub_kernel(running.function).is_some() {
+                break;
+            }
+        }
+        calls.reverse();
+        calls
+    }
+}
