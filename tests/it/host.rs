@@ -132,6 +132,7 @@ fn the_linker_may_replace_a_weak_definition() {
 fn a_team_of_host_threads_runs_its_statement_many_times() {
     let hosts = [
         "void run(int *a) { int n = 0;\n#pragma omp parallel reduction(+ : n)\n n += 32; k<<<1, n>>>(a); }",
+        "void run(int *a) { int n = 32;\n#pragma omp parallel reduction(* : n)\n k<<<1, 64 / n>>>(a); }",
         "#define TEAM _Pragma(\"omp parallel\")
          void run(int *a) { int n = 0; TEAM { n += 32; k<<<1, n>>>(a); } }",
     ];

@@ -369,3 +369,11 @@ fn a_name_that_gpuverify_predeclares_is_free_for_a_class_or_a_variable() {
         __global__ void k(int *a) { clamp c; atomicAdd(a, length); }";
     assert_eq!(verdicts(source), ["k verified"]);
 }
+
+#[test]
+fn an_instance_that_another_file_compiles_does_not_vanish() {
+    let source = "template <int N> __global__ void k(int *a) { a[threadIdx.x % N] = 1; }
+        extern template __global__ void k<32>(int *);
+        void run(int *a) { k<64><<<1, 64>>>(a); k<32><<<1, 64>>>(a); }";
+    assert_eq!(verdicts(source), ["k<64> verified", "k unknown"]);
+}

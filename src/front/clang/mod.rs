@@ -147,6 +147,12 @@ fn lower_unit(
     if host.is_some() {
         assumptions.extend(recovery.trusted_names(&unit.files));
     }
+    let mut elsewhere = Vec::new();
+    for symbol in host.iter().flat_map(|host| host.launches.named_kernels()) {
+        if entries.iter().all(|entry| entry.function.name != symbol) {
+            elsewhere.push(names::demangle(symbol));
+        }
+    }
     let (losses, stores) = (&losses, OnceCell::new());
     let reader = Reader { unit, device: locator, host, losses, assumptions, deadline, stores };
     let mut results = Vec::new();
@@ -155,7 +161,7 @@ fn lower_unit(
             results.extend(reader.read(entry, name, span)?.into_iter().map(|it| (span, it)));
         }
     }
-    let mut lost = lost_kernels(losses, &names, &spans);
+    let mut lost = lost_kernels(losses, &names, &spans, &elsewhere);
     if entries.is_empty() && lost.is_empty() && !losses.missing_headers().is_empty() {
         for span in device.recovery.kernels_in_text(&unit.files) {
             let name = unit.files.sources.text(span);
@@ -211,11 +217,13 @@ struct LostKernel<'a> {
     result: Lowered,
 }
 
-/// `names` and `spans` are those of the kernels that have code.
+/// `names` and `spans` are those of the kernels that have code. The host also launches those
+/// that are compiled `elsewhere`, as an `extern template` is.
 fn lost_kernels<'a>(
     losses: &'a Losses,
     names: &'a [String],
     spans: &[Span],
+    elsewhere: &[String],
 ) -> Vec<LostKernel<'a>> {
     let mut lost = Vec::new();
     for loss in losses.on(Side::Device) {
@@ -230,7 +238,8 @@ fn lost_kernels<'a>(
     for (instance, &span) in names.iter().zip(spans) {
         let name = template_name(instance);
         if name != instance
-            && losses.may_hide_instance(names::unqualified(name))
+            && (losses.may_hide_instance(names::unqualified(name))
+                || elsewhere.iter().any(|it| template_name(it) == name))
             && lost.iter().all(|other| other.name != name)
             && !names.iter().any(|it| template_name(it) == name && recovery::is_for_lost_type(it))
         {

@@ -48,6 +48,7 @@ typedef unsigned int uint;
 typedef unsigned short ushort;
 
 template <class T> __host__ __device__ T __racefree_guess();
+template <class... T> __host__ __device__ bool __racefree_change(T &...);
 template <class T> struct __rf_same { typedef T type; };
 template <bool B, class T = void> struct __rf_if {};
 template <class T> struct __rf_if<true, T> { typedef T type; };

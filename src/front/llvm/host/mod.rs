@@ -233,6 +233,12 @@ impl<'t> Launches<'t> {
         Ok(launches)
     }
 
+    /// The mangled names of the kernels that host code names, wherever they are defined.
+    pub fn named_kernels(&self) -> impl Iterator<Item = &str> {
+        let named = self.stubs.iter().filter(|&(_, &usage)| usage == StubUse::Named);
+        named.map(|(kernel, _)| kernel.as_str())
+    }
+
     pub fn launchers(&self) -> impl Iterator<Item = &'t str> {
         self.launchers.iter().copied()
     }
