@@ -498,3 +498,9 @@ fn code_that_was_cut_may_copy_one_field_to_another() {
     );
     check(SHIFT, "verified", &[&host("n = missing()"), &host("missing(in, n)")]);
 }
+
+#[test]
+fn an_allocation_that_fails_confirms_no_fault() {
+    let host = "void run(int *a) { int *b; cudaMalloc(&b, 999); k<<<1, 64>>>(b ? b : a, a); }";
+    check(SHIFT, "unknown", &[host]);
+}

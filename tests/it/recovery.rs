@@ -267,6 +267,7 @@ fn the_macros_are_those_of_nvcc() {
     assert_eq!(verdict("cuda.h", "CUDA_VERSION && defined(cudaEventWaitExternal)"), ["k defect"]);
     assert_eq!(verdict("cuda.h", "__has_builtin(__builtin_nontemporal_store)"), ["k verified"]);
     assert_eq!(verdict("cuda.h", "defined(PATH_MAX)"), ["k defect"]);
+    assert_eq!(verdict("cuda.h", "defined(MAX_INPUT)"), ["k defect"]);
     assert_eq!(
         verdict("cooperative_groups.h", "CCCL_VERSION && defined(_CG_HAS_GRID_GROUP)"),
         ["k defect"]
@@ -376,4 +377,41 @@ fn an_instance_that_another_file_compiles_does_not_vanish() {
         extern template __global__ void k<32>(int *);
         void run(int *a) { k<64><<<1, 64>>>(a); k<32><<<1, 64>>>(a); }";
     assert_eq!(verdicts(source), ["k<64> verified", "k unknown"]);
+}
+
+#[test]
+fn no_overload_is_chosen_by_the_types_of_a_stand_in() {
+    let by_id = "template <class T> __device__ int at(T id) { return id.x; } __device__ int at(uint3) { return 0; }
+        __global__ void k(int *a) { a[at(threadIdx)] = 1; } void run(int *a) { k<<<1, 64>>>(a); }";
+    assert_eq!(verdicts(by_id), ["k defect"]);
+    let by_atomic = "template <class T> __device__ auto add(T *p, int) -> decltype(atomicAdd(p, *p)) { return atomicAdd(p, T(1)); }
+        template <class T> __device__ void add(T *p, long) { *p += 1; }
+        __global__ void k(long long *a) { add(a, 0); }";
+    assert_eq!(verdicts(by_atomic), ["k unknown"]);
+}
+
+#[test]
+fn a_barrier_with_a_narrow_scope_helps_no_proof() {
+    for (scope, verdict) in [("work_item", "unknown"), ("device", "verified")] {
+        let source = format!(
+            "//pass\n//--local_size=64 --num_groups=1 --cl-std=CL2.0
+             kernel void k(global int *a) {{ int i = get_local_id(0), x = a[i + 1];
+               work_group_barrier(CLK_GLOBAL_MEM_FENCE, memory_scope_{scope}); a[i] = x; }}"
+        );
+        assert_eq!(Tree::new(&[("k.cl", &source)]).kernels("k.cl")[0]["verdict"], verdict);
+    }
+}
+
+#[test]
+fn a_constant_that_is_up_to_the_device_helps_no_proof() {
+    let tree = Tree::new(&[("k.cl", "kernel void k() { __assert(FP_ILOGB0 == INT_MIN); }")]);
+    assert_eq!(tree.kernels("k.cl")[0]["verdict"], "unknown");
+}
+
+#[test]
+fn arithmetic_on_a_pointer_to_void_is_not_rejected() {
+    assert_eq!(
+        verdicts("__global__ void k(void *a) { *(char *)(a + threadIdx.x) = 1; }"),
+        ["k unknown"]
+    );
 }

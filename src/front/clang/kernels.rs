@@ -43,6 +43,8 @@ pub(super) struct Reader<'a, 't> {
     pub losses: &'a Losses,
     /// What every kernel of the unit rests on.
     pub assumptions: Vec<Assumption>,
+    /// Why no kernel of the unit can be checked.
+    pub refusal: Option<String>,
     pub deadline: &'a Deadline,
     /// Read when the first kernel needs them.
     pub stores: OnceCell<Stores>,
@@ -79,6 +81,9 @@ impl<'t> Reader<'_, 't> {
         let errors = self.errors_in(&reached);
         if !errors.is_empty() {
             return Ok(vec![wording::refused_kernel(self.losses, name, &errors)]);
+        }
+        if let Some(reason) = self.refusal.clone() {
+            return Ok(vec![Lowered::Unsupported { name: name.to_owned(), span, reason }]);
         }
         if recovery::is_for_lost_type(name) {
             return Ok(vec![wording::lost_instances(template_name(name), span)]);

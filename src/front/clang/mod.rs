@@ -154,7 +154,9 @@ fn lower_unit(
         }
     }
     let (losses, stores) = (&losses, OnceCell::new());
-    let reader = Reader { unit, device: locator, host, losses, assumptions, deadline, stores };
+    let refusal = wording::refusal(unit, &device.recovery);
+    let reader =
+        Reader { unit, device: locator, host, losses, assumptions, refusal, deadline, stores };
     let mut results = Vec::new();
     for ((entry, name), &span) in entries.iter().zip(&names).zip(&spans) {
         if selection.holds(name, span) {

@@ -3,8 +3,10 @@
 use super::files::Files;
 use super::invoke::{ErrorKind, Side};
 use super::recovery::{Cause, CompileError, Loss, Losses, Lost, Recovery};
+use super::unit::Unit;
 use crate::base::source::{Diagnostic, SourceMap, Span};
 use crate::base::text::listed;
+use crate::front::llvm::Language;
 use crate::front::{Failure, Lowered};
 use crate::ir::Assumption;
 
@@ -42,6 +44,19 @@ pub(super) fn disclosures(losses: &Losses, device: &Recovery, files: &Files) -> 
         found.push(Assumption::LostDeclarations(declarations));
     }
     found
+}
+
+/// Why no kernel of a unit is checked, if it asks something that the real compiler may answer otherwise.
+pub(super) fn refusal(unit: &Unit, device: &Recovery) -> Option<String> {
+    if unit.language == Language::OpenCl {
+        let name = ["FP_ILOGB0", "FP_ILOGBNAN"].into_iter().find(|name| unit.mentions(name))?;
+        return Some(format!("the value of `{name}` is up to the device"));
+    }
+    let function = device.tested_built_in(&unit.files)?;
+    Some(format!(
+        "a template asks which types `{function}` takes, and racefree's model of it takes more \
+         than the real one"
+    ))
 }
 
 /// The result for the instances of a template that only lost code uses.

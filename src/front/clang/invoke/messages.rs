@@ -112,6 +112,15 @@ enum Level {
     Note,
 }
 
+/// Parts of errors for which nvcc gives a warning at most.
+const NVCC_ONLY_WARNS: [&str; 5] = [
+    "type support, but target",
+    "arithmetic on a pointer to void",
+    "arithmetic on pointers to void",
+    "cast from pointer to smaller type",
+    "'sizeof' to an incomplete type 'void'",
+];
+
 const LEVELS: [(&str, Level); 4] = [
     ("fatal error: ", Level::Error),
     ("error: ", Level::Error),
@@ -138,7 +147,7 @@ impl ErrorKind {
             ErrorKind::UndeclaredBuiltIn
         } else if text.starts_with("reference to __global__ function")
             || text.starts_with("kernel launch from")
-            || text.contains("type support, but target")
+            || NVCC_ONLY_WARNS.iter().any(|phrase| text.contains(phrase))
             || (text.starts_with("no matching function")
                 && (quoted.starts_with("cuda") || quoted.starts_with("__h")))
             || (text.starts_with("reference to __host__ function") && quoted.starts_with("cuda"))

@@ -72,7 +72,9 @@ const IMPLICIT_HEADERS: &[&str] =
 /// How the names of those headers' macros start, and how they end.
 const IMPLICIT_STARTS: &str = "BUFSIZ CHAR_ CLOCK EOF EXIT_ FD_ FP_ HUGE_VAL INFINITY INT_ LLONG_ \
     LONG_ MATH_ERR MAXFLOAT M_ NAN PIPE_BUF PTHREAD_ SEEK_ SHRT_ TIME_UTC UINT_ ULONG_ WORD_BIT \
-    _GLIBCXX _POSIX _STD _MATH_H __GLIBC __USE_ __WORDSIZE alloca offsetof std";
+    ADJ_ L_ctermid L_cuserid L_tmpnam MAX_CANON MAX_INPUT MOD_ NFDBITS NL_ NZERO P_tmpdir RENAME_ \
+    SNAN STA_ TIMER_ABSTIME WNOHANG _GLIBCXX _POSIX _STD _MATH_H \
+    __GLIBC __USE_ __WORDSIZE alloca offsetof std";
 const IMPLICIT_ENDS: &str = "_MAX _MIN _ENDIAN BYTE_ORDER";
 
 /// Parts of the names of the special mathematical functions in C++17.

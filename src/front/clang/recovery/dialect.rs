@@ -112,10 +112,8 @@ pub(super) fn is_library(files: &Files, file: FileId) -> bool {
 
 /// Edits the line of one of clang's errors. False if that is no cure for it.
 pub(super) fn respell(error: &ErrorKind, text: &str, offset: usize, edits: &mut Edits) -> bool {
-    match error {
-        ErrorKind::MisplacedUnroll => return replace_new(edits, unroll_pragmas(text)),
-        ErrorKind::IdAsValue => return replace_new(edits, whole_ids(text)),
-        _ => {}
+    if *error == ErrorKind::MisplacedUnroll {
+        return replace_new(edits, unroll_pragmas(text));
     }
     let start = text[..offset].rfind('\n').map_or(0, |end| end + 1);
     let line = text[start..].lines().next().unwrap_or("");
@@ -148,24 +146,6 @@ fn unroll_pragmas(text: &str) -> Vec<(Range<usize>, String)> {
         })
     };
     tokens(text).filter(is_unroll).map(|token| (token.range(), String::new())).collect()
-}
-
-/// Gives each `threadIdx` and its kin that no `.` follows the type that it has for nvcc.
-fn whole_ids(text: &str) -> Vec<(Range<usize>, String)> {
-    let mut found = Vec::new();
-    for [before, id, after] in Vec::from_iter(tokens(text)).array_windows() {
-        let ty = match id.text {
-            "threadIdx" | "blockIdx" => "uint3",
-            "blockDim" | "gridDim" => "dim3",
-            _ => continue,
-        };
-        if matches!(before.text, "=" | "(" | "," | "?" | ":" | "return")
-            && matches!(after.text, ";" | ")" | "," | ":")
-        {
-            found.push((id.range(), format!("({ty}){}", id.text)));
-        }
-    }
-    found
 }
 
 /// Each single `%` before a name, such as that of `%laneid` in inline assembly.

@@ -32,6 +32,7 @@ mod declared;
 mod dialect;
 mod edits;
 mod elsewhere;
+mod ids;
 mod includer;
 mod jumps;
 mod losses;
@@ -104,13 +105,16 @@ pub(super) fn is_for_lost_type(name: &str) -> bool {
 impl Recovery {
     /// `defines` are the macros from the options.
     pub fn new(language: Language, files: &Files, defines: &[String]) -> Self {
+        let macros = Rc::new(Macros::new(language, files, defines));
         let mut edits = FxHashMap::default();
         for file in files.ids().filter(|_| language == Language::Cuda) {
             let mut own = dialect::pose_as_nvcc(files, file).unwrap_or_default();
             openmp::respell(files.text(file), &mut own);
+            if !dialect::is_library(files, file) {
+                ids::respell(files.text(file), &macros, &mut own);
+            }
             edits.extend((!own.is_empty()).then_some((file, own)));
         }
-        let macros = Rc::new(Macros::new(language, files, defines));
         Recovery { language, macros, edits, losses: Losses::default(), surveyed: 0 }
     }
 

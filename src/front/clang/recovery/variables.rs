@@ -3,6 +3,8 @@
 use rustc_hash::FxHashSet;
 
 use super::Recovery;
+use super::dialect::is_library;
+use super::outline::Outline;
 use super::survey::Survey;
 use crate::front::c_tokens::{Kind, tokens};
 use crate::front::clang::files::Files;
@@ -44,6 +46,27 @@ impl Recovery {
             }
         }
         found
+    }
+
+    /// A built-in function of which a template asks whether it takes some arguments. The prelude's
+    /// take more types than NVIDIA's.
+    pub fn tested_built_in(&self, files: &Files) -> Option<String> {
+        let own = files.ids().filter(|&file| !is_library(files, file)).map(|file| files.text(file));
+        own.filter(|text| text.contains("decltype")).find_map(|text| {
+            let outline = Outline::new(text);
+            let templates = outline
+                .declarations()
+                .into_iter()
+                .filter(|it| outline.text(it.range.start) == "template");
+            let mut heads =
+                templates.flat_map(|it| it.range.start..it.members.unwrap_or(it.head().end));
+            heads.find_map(|at| {
+                let name = outline.text(at + 2);
+                let is_built_in = name.starts_with("atomic") || name.starts_with("__");
+                (outline.text(at) == "decltype" && is_built_in && outline.text(at + 3) == "(")
+                    .then(|| name.to_owned())
+            })
+        })
     }
 
     /// Whether code has a word, or uses a macro that has it.

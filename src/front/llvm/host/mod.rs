@@ -137,7 +137,8 @@ impl<'t> Walked<'t> {
             for case in world.sharing(&pointers, &site.path) {
                 let path = [&site.path[..], &case.conditions].concat();
                 if !world.is_closed(&path, &case.conditions) {
-                    sites.push(Site { path, sharing: case.sharing, ..site.clone() });
+                    let is_supposed = site.is_supposed || world.needs_failed_allocation(&path);
+                    sites.push(Site { path, sharing: case.sharing, is_supposed, ..site.clone() });
                 }
             }
         }

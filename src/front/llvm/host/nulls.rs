@@ -178,6 +178,14 @@ impl<'t> World<'t> {
         })
     }
 
+    pub fn needs_failed_allocation(&mut self, path: &[Term]) -> bool {
+        let mut allocations = self.unknowns_in(path.iter().copied());
+        allocations.retain(|it| self.lineage.allocations.contains(it));
+        let failures: Vec<Term> = allocations.into_iter().map(|it| self.is_zero(it)).collect();
+        let successes: Vec<Term> = failures.into_iter().map(|it| self.pool.not(it)).collect();
+        self.is_closed(path, &successes)
+    }
+
     fn is_zero(&mut self, term: Term) -> Term {
         let zero = self.pool.constant(self.pool.sort(term), 0);
         self.pool.eq(term, zero)

@@ -17,6 +17,9 @@ const LOCAL_FENCE: u32 = 0;
 const GLOBAL_FENCE: u32 = 1;
 const IMAGE_FENCE: u32 = 2;
 
+/// Clang's numbers for the `memory_scope` of a work-group, a device and all devices.
+const WIDE_SCOPES: [u64; 3] = [1, 2, 3];
+
 /// A wait for more events than this is a loop.
 const MAX_UNROLLED_WAITS: u64 = 64;
 
@@ -40,7 +43,17 @@ pub(super) fn lower(thread: &mut Thread, function: Synchronise, call: &Invocatio
             let [shared, global] = flags.map(|flag| thread.ir.truth(flag));
             emit(&mut thread.ir, barrier(scope, shared, global));
         }
-        Synchronise::FlaggedBarrier => return flagged_barrier(thread, Scope::Group, call),
+        Synchronise::FlaggedBarrier => {
+            if call.last() > 0 {
+                let scope = call.term(thread, 1)?;
+                if !thread.ir.known(scope).is_some_and(|it| WIDE_SCOPES.contains(&it)) {
+                    return unsupported(
+                        "a barrier whose memory scope may be narrower than the work-group",
+                    );
+                }
+            }
+            return flagged_barrier(thread, Scope::Group, call);
+        }
         Synchronise::Vote(tally, orders) => {
             if call.last() > 0 {
                 require_fixed_id(thread, call)?;
