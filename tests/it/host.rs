@@ -262,3 +262,21 @@ fn an_object_that_was_cut_has_a_constructor_and_a_destructor() {
         &["void run(int *a) { int n = 32, m; { Missing reader(m); } k<<<1, n>>>(a); }"],
     );
 }
+
+#[test]
+fn a_missing_macro_of_the_programs_own_may_change_any_variable() {
+    let program = |statement: &str| {
+        format!(
+            "#include \"common.h\"\n{FOLD} void run(int *a) {{ int n = 32; {statement}; k<<<1, n>>>(a); }}"
+        )
+    };
+    check("", "unknown", &[&program("LOG_STEP()")]);
+    check("", "verified", &[&program("CHECK(cudaMemset(a, 0, 128))")]);
+}
+
+#[test]
+fn a_function_that_is_only_stored_confirms_no_fault() {
+    let host = "struct Op { virtual void wide(int *a) { k<<<1, 64>>>(a); } };
+        int main() { Op op; k<<<1, 32>>>(new int[32]); }";
+    check(FOLD, "unknown", &[host]);
+}

@@ -302,6 +302,9 @@ fn read_launches<'t>(
     deadline: &Deadline,
 ) -> Result<Launches<'t>, Failure> {
     let mut gaps = losses.gaps();
+    for number in recovery.gaps_of_own_macros(&unit.files) {
+        gaps.by_number.entry(number).and_modify(|gap| gap.may_name_any = true);
+    }
     gaps.overloaded = recovery.may_be_overloaded(&unit.files);
     gaps.may_call_other_files = recovery.may_call_other_files(&unit.files);
     for loss in losses.iter() {

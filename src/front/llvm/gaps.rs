@@ -25,6 +25,8 @@ pub(crate) struct Gaps<'a> {
 pub(crate) struct Gap<'a> {
     /// The code may have gone on elsewhere than at the next statement.
     pub may_jump: bool,
+    /// It uses a missing macro whose body may name any variable.
+    pub may_name_any: bool,
     /// Every word of the code, and of the macros that it used.
     pub words: &'a FxHashSet<String>,
 }
@@ -34,7 +36,8 @@ impl Gap<'_> {
     pub fn may_name(&self, slot: &str) -> bool {
         let name = slot.split('.').next().unwrap_or(slot);
         let shortest = name.trim_end_matches(|c: char| c.is_ascii_digit()).len();
-        shortest == 0
+        self.may_name_any
+            || shortest == 0
             || name == "this"
             // A variable that is returned may live in the slot for the result.
             || name == "retval"

@@ -113,7 +113,9 @@ enum Level {
 }
 
 /// Parts of errors for which nvcc gives a warning at most.
-const NVCC_ONLY_WARNS: [&str; 5] = [
+const NVCC_ONLY_WARNS: [&str; 7] = [
+    "'template' keyword",
+    "missing 'typename'",
     "type support, but target",
     "arithmetic on a pointer to void",
     "arithmetic on pointers to void",

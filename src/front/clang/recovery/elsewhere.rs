@@ -88,6 +88,34 @@ impl Recovery {
         vec![loss(Lost::AffectedCode, all), loss(Lost::Configuration, misread)]
     }
 
+    /// The numbers of the gaps that stand for a missing macro of the program's own, which may know the
+    /// variables round it. One that checks a call of one of NVIDIA's libraries is taken not to.
+    pub fn gaps_of_own_macros(&self, files: &Files) -> Vec<usize> {
+        let mut found = Vec::new();
+        for loss in self.losses.iter() {
+            let (&Lost::Code { part: Part::Statement, gap }, Some(span)) = (&loss.what, loss.span)
+            else {
+                continue;
+            };
+            let outline = Outline::new(files.sources.text(span));
+            let checks_call = ["cu", "nccl"].iter().any(|it| outline.text(2).starts_with(it))
+                && outline.text(3) == "(";
+            let name = outline.text(0);
+            if is_in_capitals(name)
+                && matches!(outline.text(1), "(" | ";")
+                && !self.macros.is_defined(name)
+                && !checks_call
+                && loss.errors().iter().any(|error| {
+                    error.kind.is_undeclared_name()
+                        && error.span().is_some_and(|it| it.start == span.start)
+                })
+            {
+                found.push(gap);
+            }
+        }
+        if found.is_empty() || self.lacks_own_header(files) { found } else { Vec::new() }
+    }
+
     /// The host's functions of which a missing header may hold an overload. A library's header has
     /// the usual helpers, and the function that it is named after.
     pub fn may_be_overloaded(&self, files: &Files) -> FxHashSet<String> {

@@ -235,7 +235,8 @@ impl Losses {
                 let jumps = ["return", "break", "continue", "goto"];
                 let may_jump =
                     part == Part::Body || jumps.iter().any(|&it| loss.words.contains(it));
-                gaps.by_number.insert(gap, Gap { may_jump, words: &loss.words });
+                gaps.by_number
+                    .insert(gap, Gap { may_jump, may_name_any: false, words: &loss.words });
             }
         }
         gaps

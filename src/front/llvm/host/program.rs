@@ -276,6 +276,16 @@ impl<'m, 't> Program<'m, 't> {
         }) && callers.any(|&caller| caller != symbol)
     }
 
+    /// Whether a root is one only because a table or a `std::function` holds its address, in a unit
+    /// whose `main` was not seen to call it.
+    pub fn is_only_stored(&self, symbol: &str) -> bool {
+        let is_stored = self.in_data.contains(symbol)
+            || ["_Function_handler", "__invoke"].iter().any(|it| symbol.contains(it));
+        is_stored
+            && self.module.function("main").is_some_and(Function::is_defined)
+            && !run_at_start_or_end(self.module).contains(&symbol)
+    }
+
     /// Whether the parameters that a graph's node is given may be replaced before it runs.
     pub fn replaces_nodes(&self) -> bool {
         let is_update = |(name, callers): (&&str, &Vec<&str>)| {

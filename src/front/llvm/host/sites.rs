@@ -103,6 +103,7 @@ impl<'m, 't> Walk<'m, 't> {
         let is_new_node = self.stack.iter().any(|it| it.function.contains(ADD_NODE));
         program.is_called_back(root)
             || program.may_be_private(root)
+            || program.is_only_stored(root)
             || (is_new_node && program.replaces_nodes())
     }
 

@@ -144,9 +144,8 @@ impl<'m, 't> Walk<'m, 't> {
         let given: Vec<Reach> = spelt.iter().map(|it| self.reach(state, &it.at(0))).collect();
         // A call of the runtime is most often cut for the macro that checks its status.
         let is_among = |object, words| match object {
-            Object::Local(_, slot) => {
-                Gap { may_jump: false, words }.may_name(frame.body.registers[slot])
-            }
+            Object::Local(_, slot) => Gap { may_jump: false, may_name_any: false, words }
+                .may_name(frame.body.registers[slot]),
             Object::Global(name) => words.contains(names::unqualified(&names::demangle(name))),
             Object::Pointee(_) => false,
         };
