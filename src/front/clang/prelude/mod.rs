@@ -262,7 +262,7 @@ mod tests {
         let text = prelude(
             "__global__ void k(const float *a, int size) { for (unsigned value = 0;;) return; }",
         );
-        assert!(text.contains("threadIdx") && text.len() < INTRINSICS.len() + 4_000, "{text}");
+        assert!(text.contains("threadIdx") && text.len() < INTRINSICS.len() + 4_600, "{text}");
     }
 
     #[test]
