@@ -388,6 +388,9 @@ fn no_overload_is_chosen_by_the_types_of_a_stand_in() {
         template <class T> __device__ void add(T *p, long) { *p += 1; }
         __global__ void k(long long *a) { add(a, 0); }";
     assert_eq!(verdicts(by_atomic), ["k unknown"]);
+    let by_trait = "#include <cuda_fp16.h>
+        __global__ void k(int *a) { if (!__is_trivially_copyable(half2)) *a += 1; }";
+    assert_eq!(verdicts(by_trait), ["k unknown"]);
 }
 
 #[test]

@@ -183,6 +183,10 @@ impl<'a> Unit<'a> {
         self.needs.mentions(word)
     }
 
+    pub fn asks_if_trivial(&self) -> bool {
+        ["is_trivial", "is_pod"].iter().any(|it| self.needs.mentions_part(it))
+    }
+
     /// Whether it can come by a kernel without naming it: from a graph's node, or from the driver.
     /// Every other way to launch starts from the kernel's name, which the reader of host code traces.
     pub fn may_launch_unnamed(&self) -> bool {

@@ -52,6 +52,15 @@ pub(super) fn refusal(unit: &Unit, device: &Recovery) -> Option<String> {
         let name = ["FP_ILOGB0", "FP_ILOGBNAN"].into_iter().find(|name| unit.mentions(name))?;
         return Some(format!("the value of `{name}` is up to the device"));
     }
+    let pairs = ["half2", "__half2", "nv_bfloat162", "__nv_bfloat162"];
+    if unit.asks_if_trivial()
+        && let Some(pair) = pairs.into_iter().find(|name| unit.mentions(name))
+    {
+        return Some(format!(
+            "the code asks whether a type is trivial, which racefree's `{pair}` is and the real \
+             one is not"
+        ));
+    }
     let function = device.tested_built_in(&unit.files)?;
     Some(format!(
         "a template asks which types `{function}` takes, and racefree's model of it takes more \
