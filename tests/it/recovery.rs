@@ -173,7 +173,7 @@ fn a_launch_in_dead_code_confirms_no_fault() {
 /// The verdict on a kernel that is safe unless `s` is 0, once these statements have set it.
 fn verdict_after(declarations: &str, statements: &str) -> Vec<String> {
     verdicts(&format!(
-        "#include <vendor/missing.h>
+        "#include <glog/logging.h>
          __global__ void k(int *a, int s) {{ a[threadIdx.x * s] = threadIdx.x; }}
          {declarations}
          int main(int argc, char **) {{
@@ -264,7 +264,7 @@ fn the_macros_are_those_of_nvcc() {
         verdict("cuda_runtime.h", "CUDA_VERSION || __llvm__ || __clang_major__"),
         ["k verified"]
     );
-    assert_eq!(verdict("cuda.h", "CUDA_VERSION && defined(cudaEventWaitExternal)"), ["k defect"]);
+    assert_eq!(verdict("cuda.h", "CUDA_VERSION && defined(cudaStreamTailLaunch)"), ["k defect"]);
     assert_eq!(verdict("cuda.h", "__has_builtin(__builtin_nontemporal_store)"), ["k verified"]);
     assert_eq!(verdict("cuda.h", "defined(PATH_MAX)"), ["k defect"]);
     assert_eq!(verdict("cuda.h", "defined(MAX_INPUT)"), ["k defect"]);

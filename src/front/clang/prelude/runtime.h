@@ -380,3 +380,8 @@ __RF_SYMBOL_CALL(cudaBindSurfaceToArray)
 #define cudaInitDeviceFlagsAreValid 1
 #define cudaNvSciSyncAttrSignal 1
 #define cudaNvSciSyncAttrWait 2
+#define cudaStreamTailLaunch ((cudaStream_t)3)
+#define cudaStreamFireAndForget ((cudaStream_t)4)
+#define cudaStreamGraphTailLaunch ((cudaStream_t)0x0100000000000000)
+#define cudaStreamGraphFireAndForget ((cudaStream_t)0x0200000000000000)
+#define cudaStreamGraphFireAndForgetAsSibling ((cudaStream_t)0x0300000000000000)
