@@ -39,7 +39,7 @@ impl Leftover {
 impl Listed {
     /// Kills and reaps a process, or deletes a folder.
     pub fn remove(&self) {
-        undisturbed(|| remove(&self.0));
+        undisturbed(|| remove(&self.0, 0));
     }
 }
 
@@ -49,16 +49,18 @@ impl Drop for Listed {
     }
 }
 
-fn remove(leftover: &Leftover) {
+/// `wait_options` are further options of `waitid`.
+fn remove(leftover: &Leftover, wait_options: libc::c_int) {
     let (child, target) = match *leftover {
         Leftover::Process(id) => (id as i32, id as i32),
         Leftover::Group(id) => (id as i32, -(id as i32)),
         Leftover::Folder(ref path) => return drop(std::fs::remove_dir_all(path)),
     };
-    // SAFETY: neither call touches our memory, and the process is our own child.
+    // SAFETY: `info` is plain data that `waitid` may fill, and the process is our own child.
     unsafe {
         libc::kill(target, libc::SIGKILL);
-        libc::waitpid(child, std::ptr::null_mut(), 0);
+        let mut info = std::mem::zeroed();
+        libc::waitid(libc::P_PID, child as libc::id_t, &mut info, libc::WEXITED | wait_options);
     }
 }
 
@@ -68,6 +70,7 @@ pub(crate) fn remove_all() {
     let gate = GATE.write().unwrap_or_else(PoisonError::into_inner);
     let list = LIST.lock().unwrap_or_else(PoisonError::into_inner);
     // A compiler is listed after the folder that it writes to.
-    list.iter().rev().for_each(remove);
+    // It is not reaped, since the thread that waits for it would then find no such child.
+    list.iter().rev().for_each(|leftover| remove(leftover, libc::WNOWAIT));
     std::mem::forget((gate, list));
 }
