@@ -293,6 +293,11 @@ impl<'a> Evaluator<'a> {
                 float::apply(op, function.result, &typed)
                     .map_or(Value::tainted(Taint::Inexact(id)), Value::exact)
             }
+            Role::CountOnes => {
+                let bits =
+                    dashu_int::UBig::try_from(arguments[0].number().clone()).unwrap_or_default();
+                Value::exact(bits.count_ones())
+            }
             Role::Inexact => Value::tainted(Taint::Inexact(id)),
             Role::Bound => Value::tainted(Taint::Quantifier),
         };

@@ -235,7 +235,7 @@ impl Machine<'_> {
         let is_atomic_for_both = |record: &Record| match record.access.scope {
             None => false,
             Some(Scope::Grid) => true,
-            Some(Scope::Group) => same_group,
+            Some(Scope::Group | Scope::Cluster) => same_group,
             Some(Scope::Warp(width)) => {
                 same_group && self.warp_of(old.thread, width) == self.warp_of(new.thread, width)
             }
@@ -296,7 +296,7 @@ impl Machine<'_> {
     /// Whether code that is not modelled, such as a barrier or a lock, may have made one thread
     /// wait for what the other does after its access.
     fn may_wait_for(&mut self, waiter: &Record, other: &Record) -> bool {
-        let signals = |action: &Action| matches!(action, Action::MaybeBarrier | Action::Fence);
+        let signals = |action: &Action| matches!(action, Action::MaybeBarrier | Action::Fence(_));
         if !waiter.may_have_waited {
             return false;
         }

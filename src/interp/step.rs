@@ -110,7 +110,7 @@ impl Machine<'_> {
                 let (address, value) = (self.address(thread, place), self.value(thread, *value));
                 self.store(thread, &address, value, Access::plain(Mode::Write));
             }
-            Action::Atomic { target, place, update, scope } => {
+            Action::Atomic { target, place, update, scope, .. } => {
                 self.atomic(thread, *target, place, update, *scope)
             }
             Action::Clobber { object } => self.clobber(thread, *object, Taint::Clobber.into()),
@@ -119,7 +119,7 @@ impl Machine<'_> {
             Action::Barrier(barrier) if self.rehearsal => self.skip_barrier(thread, barrier),
             Action::Barrier(barrier) => self.arrive(thread, barrier),
             Action::MaybeBarrier => self.threads[thread].handoff.may_have_waited = true,
-            Action::Fence => self.note_fence(thread),
+            Action::Fence(_) => self.note_fence(thread),
             Action::Assume { condition, precondition: true } => {
                 self.precondition(thread, *condition)
             }
@@ -128,9 +128,14 @@ impl Machine<'_> {
                 self.halt_unless(thread, &value);
             }
             Action::Assert { condition, .. } => self.assert(thread, at, *condition),
-            Action::Unsupported { .. } | Action::ThreadCopy(_) => {
-                self.threads[thread].state = State::Halted
-            }
+            Action::Unsupported { .. }
+            | Action::ThreadCopy(_)
+            | Action::Collective(_)
+            | Action::Counting(_)
+            | Action::ProxyFence(_)
+            | Action::Transfer(_)
+            | Action::Commit(_)
+            | Action::Drain(_) => self.threads[thread].state = State::Halted,
         }
     }
 

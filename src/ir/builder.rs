@@ -121,6 +121,7 @@ impl Builder {
             blocks: self.blocks,
             entry: self.entry,
             threads,
+            cluster: None,
             launch: LaunchOrigin::User,
             host_launches: Vec::new(),
             read_launches: None,

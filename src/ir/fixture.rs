@@ -76,6 +76,8 @@ impl Fixture {
             stride: 4,
             length: None,
             layout: Layout::default(),
+            is_distributed: false,
+            is_volatile: false,
         })
     }
 

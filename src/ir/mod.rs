@@ -20,6 +20,7 @@ mod range;
 pub(crate) mod scenario;
 mod simplify;
 mod statement;
+mod synchronisation;
 mod table;
 mod term;
 pub(crate) mod validate;
@@ -33,6 +34,10 @@ pub(crate) use assumption::{Assumption, Clause, Weakening};
 pub(crate) use builder::{Builder, SourceLocation};
 pub(crate) use statement::{
     Action, Barrier, Call, Check, CopyStep, Count, GroupCopy, Mode, Place, Scope, Statement, Update,
+};
+pub(crate) use synchronisation::{
+    Arrive, Attendance, Collective, Completion, Counting, CountingBarrier, Drain, Exchange, Extent,
+    Fence, Order, Queue, Step, Transfer,
 };
 pub(crate) use table::{Id, Table, define_id};
 pub(crate) use term::{Op, Pool, Sort, Term};
@@ -57,6 +62,8 @@ pub(crate) struct Kernel {
     /// No block jumps to it.
     pub entry: BlockId,
     pub threads: Threads,
+    /// How many groups a cluster has in each dimension. A group's rank in it counts x fastest.
+    pub cluster: Option<[u32; 3]>,
     pub launch: LaunchOrigin,
     /// The launches in host code that the preconditions allow for.
     pub host_launches: Vec<HostLaunch>,
@@ -166,6 +173,8 @@ pub(crate) enum Role {
     /// A kernel argument, constant or uninterpreted function: a witness may choose its values.
     /// `signed` says how to print them.
     Input { signed: bool },
+    /// The number of set bits in its one operand.
+    CountOnes,
     /// An IEEE 754 operation on bit patterns. The widths are those of the parameters and the
     /// result.
     Float(FloatOp),
@@ -226,7 +235,16 @@ pub(crate) struct Object {
     /// For a one-dimensional object of known size, the first index past its end.
     pub length: Option<IBig>,
     pub layout: Layout,
+    /// It is shared, and the other groups of the cluster can reach it. The index `i` then names the
+    /// byte `i mod WINDOW` in the group whose rank is `i div WINDOW` above the thread's own. That
+    /// group must have started, and must not have ended.
+    pub is_distributed: bool,
+    /// Every access to it is `volatile`, and so needs no acquiring fence after an atomic read.
+    pub is_volatile: bool,
 }
+
+/// How far apart the groups of a cluster are in [a distributed object](Object::is_distributed).
+pub(crate) const WINDOW: u32 = 1 << 24;
 
 /// How the source sees a flat object, so that a report can say `tile[3][0]`.
 #[derive(Clone, Debug, Default)]

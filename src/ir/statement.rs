@@ -4,7 +4,10 @@ use std::sync::Arc;
 
 use smallvec::{SmallVec, smallvec};
 
-use super::{ObjectId, Term, VarId};
+use super::{
+    Attendance, Collective, Counting, CountingBarrier, Drain, Fence, ObjectId, Order, Queue, Space,
+    Term, Transfer, VarId,
+};
 use crate::base::source::Span;
 
 #[derive(Clone, Debug)]
@@ -49,6 +52,7 @@ pub(crate) enum Action {
         place: Place,
         update: Update,
         scope: Scope,
+        order: Order,
     },
     /// Unknown code may read and write any cell. A race that rests on it is never confirmed. On a
     /// private object it only makes the contents arbitrary.
@@ -62,9 +66,16 @@ pub(crate) enum Action {
         event: Term,
     },
     Barrier(Box<Barrier>),
-    /// No barrier. With atomics it may form a release and acquire chain, so a race after one is not
-    /// confirmed lightly. An atomic with release or acquire order has one beside it.
-    Fence,
+    Collective(Box<Collective>),
+    Counting(Box<Counting>),
+    Fence(Fence),
+    /// Passes the ordinary writes that happen before it on to the asynchronous proxy: those to this
+    /// space, or with `None` to any.
+    ProxyFence(Option<Space>),
+    Transfer(Box<Transfer>),
+    /// Closes the thread's open group of transfers.
+    Commit(Queue),
+    Drain(Drain),
     /// Something that may synchronise threads in a way that we do not model, such as a function
     /// with no body. No proof rests on it, and a race that it might order is not confirmed.
     MaybeBarrier,
@@ -127,6 +138,8 @@ pub(crate) enum Scope {
     /// The threads of the group with equal `(x + X * (y + Y * z)) / width`.
     Warp(u32),
     Group,
+    /// The groups of one [`super::Kernel::cluster`], which the kernel must have.
+    Cluster,
     Grid,
 }
 
@@ -134,9 +147,10 @@ pub(crate) enum Scope {
 pub(crate) struct Barrier {
     /// The `{:barrier_id}`. Further copies of an inlined barrier repeat it.
     pub id: Option<u64>,
-    /// Who must arrive. Only `Group` and `Grid` barriers can diverge; a `Warp` one orders the lanes
-    /// that meet at it.
+    /// Who must arrive. A `Warp` barrier orders the lanes that meet at it.
     pub scope: Scope,
+    /// Only a `Warp` barrier can have any but [`Attendance::All`].
+    pub attendance: Attendance,
     /// For a `Warp` barrier, a bit for each lane that takes part. `None` is all of them.
     pub mask: Option<Term>,
     /// Booleans: whether it orders shared memory, and global memory.
@@ -190,6 +204,8 @@ impl Action {
             | Action::Atomic { target, .. } => Some(*target),
             Action::Copy(copy) => Some(copy.handle),
             Action::Barrier(barrier) => barrier.count.map(|count| count.target),
+            Action::Collective(collective) => collective.exchange.map(|(target, _)| target),
+            Action::Counting(counting) => Counting::clone(counting).target_mut().copied(),
             _ => None,
         }
     }
@@ -202,6 +218,8 @@ impl Action {
             | Action::Atomic { target, .. } => Some(target),
             Action::Copy(copy) => Some(&mut copy.handle),
             Action::Barrier(barrier) => barrier.count.as_mut().map(|count| &mut count.target),
+            Action::Collective(collective) => collective.exchange.as_mut().map(|it| &mut it.0),
+            Action::Counting(counting) => counting.target_mut(),
             _ => None,
         }
     }
@@ -232,9 +250,15 @@ impl Action {
                 terms.extend(barrier.mask);
                 terms.extend(barrier.count.map(|count| count.vote));
             }
+            Action::Collective(_) | Action::Counting(_) | Action::Transfer(_) => {
+                terms.extend(self.clone().operands_mut().into_iter().map(|term| *term));
+            }
             Action::Havoc { .. }
             | Action::Clobber { .. }
-            | Action::Fence
+            | Action::Fence(_)
+            | Action::ProxyFence(_)
+            | Action::Commit(_)
+            | Action::Drain(_)
             | Action::MaybeBarrier
             | Action::ThreadCopy(_)
             | Action::Unsupported { .. } => {}
@@ -270,9 +294,15 @@ impl Action {
                 terms.extend(&mut barrier.mask);
                 terms.extend(barrier.count.as_mut().map(|count| &mut count.vote));
             }
+            Action::Collective(collective) => return collective.operands_mut(),
+            Action::Counting(counting) => return counting.operands_mut(),
+            Action::Transfer(transfer) => return transfer.operands_mut(),
             Action::Havoc { .. }
             | Action::Clobber { .. }
-            | Action::Fence
+            | Action::Fence(_)
+            | Action::ProxyFence(_)
+            | Action::Commit(_)
+            | Action::Drain(_)
             | Action::MaybeBarrier
             | Action::ThreadCopy(_)
             | Action::Unsupported { .. } => {}
@@ -295,6 +325,14 @@ impl Action {
             Action::Atomic { place, .. } => smallvec![(place.object, Mode::Write)],
             Action::Copy(copy) => {
                 smallvec![(copy.from.object, Mode::Read), (copy.to.object, Mode::Write)]
+            }
+            Action::Transfer(transfer) => {
+                transfer.extents().map(|(extent, mode)| (extent.object, mode)).collect()
+            }
+            Action::Counting(counting)
+                if let CountingBarrier::Memory(place) = &counting.barrier =>
+            {
+                smallvec![(place.object, Mode::Write)]
             }
             _ => SmallVec::new(),
         }

@@ -27,7 +27,7 @@ impl Executor<'_> {
                 self.load(point, state, *target, place, manner);
             }
             Action::Store { place, value } => self.store(point, state, place, *value),
-            Action::Atomic { target, place, update, scope } => {
+            Action::Atomic { target, place, update, scope, .. } => {
                 self.atomic(point, state, *target, place, update, *scope);
             }
             Action::Clobber { object } => self.clobber(point, state, *object),
@@ -35,7 +35,7 @@ impl Executor<'_> {
             Action::Wait { event } => self.wait(state, *event),
             Action::Barrier(barrier) => self.barrier(point, state, barrier),
             // No proof rests on these.
-            Action::Fence | Action::MaybeBarrier => {}
+            Action::Fence(_) | Action::MaybeBarrier => {}
             Action::Assume { condition, precondition: false } => {
                 if let Some(assumed) = self.assumed(state, *condition) {
                     self.learn_conjuncts(assumed);
@@ -45,7 +45,14 @@ impl Executor<'_> {
                 self.precondition_in_body(state, *condition);
             }
             Action::Assert { condition, .. } => self.assert(point, state, *condition),
-            Action::Unsupported { .. } | Action::ThreadCopy(_) => {
+            Action::Unsupported { .. }
+            | Action::ThreadCopy(_)
+            | Action::Collective(_)
+            | Action::Counting(_)
+            | Action::ProxyFence(_)
+            | Action::Transfer(_)
+            | Action::Commit(_)
+            | Action::Drain(_) => {
                 let always = self.summary.terms.bool(true);
                 self.add_obligation(state, always, ObligationKind::Statement(point));
             }

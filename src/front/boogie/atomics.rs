@@ -6,7 +6,7 @@ use super::lowering::{Fresh, Lower, Lowering, unsupported};
 use super::{builtins, syntax};
 use crate::base::source::Span;
 use crate::boogie_ast::{AttributeArgument, Call, ExprId};
-use crate::ir::{Action, FloatOp, GroupCopy, Op, Place, Role, Scope, Sort, Term, Update};
+use crate::ir::{Action, FloatOp, GroupCopy, Op, Order, Place, Role, Scope, Sort, Term, Update};
 
 impl Lowering<'_, '_> {
     /// `call {:atomic} old, $$a := _ATOMIC_OP32($$a, index)`
@@ -49,7 +49,10 @@ impl Lowering<'_, '_> {
         // An operation that is not modelled is still an atomic access. Only its value is lost.
         let update = update.unwrap_or_else(|| Update::Set(self.fresh(span, sort, Fresh::Guess)));
         self.check_writable(span, place.object);
-        self.emit(span, Action::Atomic { target, place, update, scope: Scope::Grid });
+        self.emit(
+            span,
+            Action::Atomic { target, place, update, scope: Scope::Grid, order: Order::RELAXED },
+        );
         self.write(span, &[result], &[old])
     }
 

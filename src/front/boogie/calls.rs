@@ -7,7 +7,7 @@ use super::symbols::Binding;
 use super::{Dialect, bugle, builtins, syntax};
 use crate::base::source::Span;
 use crate::boogie_ast::{self as ast, Clause, Implementation, ProcedureId};
-use crate::ir::{self, Action, Barrier, BlockId, Exit, Scope, Sort, Term, cfg};
+use crate::ir::{self, Action, Attendance, Barrier, BlockId, Exit, Fence, Scope, Sort, Term, cfg};
 
 /// The longest chain of calls that is inlined.
 const MAX_CALL_DEPTH: usize = 4096;
@@ -292,7 +292,15 @@ impl<'a> Lowering<'a, '_> {
         let orders_shared = terms.eq(local_flag, set);
         let orders_global = terms.eq(global_flag, set);
         let id = syntax::number(self.program, &call.attributes, "barrier_id");
-        let barrier = Barrier { id, scope, mask: None, orders_shared, orders_global, count: None };
+        let barrier = Barrier {
+            id,
+            scope,
+            attendance: Attendance::All,
+            mask: None,
+            orders_shared,
+            orders_global,
+            count: None,
+        };
         self.emit(span, Action::Barrier(Box::new(barrier)));
         self.barriers += 1;
     }
@@ -323,7 +331,7 @@ impl<'a> Lowering<'a, '_> {
         let (unit, procedure) = (self.unit, &self.program[id]);
         let (is_bugle, name) = (unit.dialect == Dialect::Bugle, self.procedure_name(id));
         if is_bugle && bugle::FENCES.contains(&name) {
-            self.emit(span, Action::Fence);
+            self.emit(span, Action::Fence(Fence::VAGUE));
         }
         let modified = procedure.modifies.iter().map(|&name| unit.checked.var(name));
         let modified: Vec<ast::VarId> =

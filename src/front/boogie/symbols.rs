@@ -221,6 +221,8 @@ impl Lowering<'_, '_> {
             stride: 1,
             length: None,
             layout,
+            is_distributed: false,
+            is_volatile: false,
         });
         if self.program[variable].kind == VarKind::Local {
             self.symbols.locals.insert(id);

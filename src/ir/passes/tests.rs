@@ -3,7 +3,7 @@
 use super::*;
 use crate::ir::cfg::Cfg;
 use crate::ir::fixture::{Fixture, WORD};
-use crate::ir::{Action, Check, Exit, Place, Sort, Space, print};
+use crate::ir::{Action, Check, Exit, Fence, Place, Sort, Space, print};
 
 /// The lines of a kernel's blocks.
 fn code(kernel: &Kernel) -> Vec<String> {
@@ -34,7 +34,7 @@ fn tidy_makes_one_branch_of_an_or() {
     let [second, body, end] = [(); 3].map(|()| fixture.new_block());
     fixture.end(Exit::Branch { condition: a, then: body, otherwise: second }, second);
     fixture.end(Exit::Branch { condition: b, then: body, otherwise: end }, body);
-    fixture.emit(Action::Fence);
+    fixture.emit(Action::Fence(Fence::VAGUE));
     fixture.end(Exit::Jump(end), end);
     let mut kernel = fixture.finish();
     tidy(&mut kernel);
@@ -64,9 +64,9 @@ fn merging_drops_only_what_cannot_be_reached() {
     let mut fixture = Fixture::new();
     let array = fixture.array("A", Space::Global);
     let [unreached, end] = [(); 2].map(|()| fixture.new_block());
-    fixture.emit(Action::Fence);
+    fixture.emit(Action::Fence(Fence::VAGUE));
     fixture.end(Exit::Jump(end), unreached);
-    fixture.emit(Action::Fence);
+    fixture.emit(Action::Fence(Fence::VAGUE));
     fixture.end(Exit::Jump(end), end);
     fixture.emit(Action::Clobber { object: array });
     let mut kernel = fixture.finish();

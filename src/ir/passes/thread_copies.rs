@@ -66,7 +66,7 @@ fn outlives_interval(kernel: &Kernel, start: Point) -> bool {
         let block = &kernel.blocks[at.block];
         for statement in &block.statements[at.index as usize..] {
             match statement.action {
-                Action::Barrier(_) | Action::Fence | Action::MaybeBarrier => return true,
+                Action::Barrier(_) | Action::Fence(_) | Action::MaybeBarrier => return true,
                 Action::ThreadCopy(CopyStep::Commit) => is_committed = true,
                 Action::ThreadCopy(CopyStep::Wait) if is_committed => continue 'paths,
                 _ => {}

@@ -12,14 +12,15 @@
 //!   return
 //! ```
 
+mod synchronisation;
 mod terms;
 
 use rustc_hash::FxHashMap;
 
 pub(crate) use self::terms::{Leaf, TermPrinter};
 use super::{
-    Action, Barrier, Block, Check, Count, Exit, Id, Kernel, Place, PreconditionOrigin, Role, Scope,
-    Sort, Term, Threads, Update,
+    Action, Barrier, Block, Check, Count, Drain, Exit, Fence, Id, Kernel, Place,
+    PreconditionOrigin, Role, Scope, Sort, Term, Threads, Update,
 };
 
 /// A whole kernel: its declarations, its preconditions, and its blocks.
@@ -123,6 +124,7 @@ impl<'a> KernelPrinter<'a> {
                 Role::Input { .. } => "input".into(),
                 Role::Float(op) => format!("float {op:?}"),
                 Role::Inexact => "inexact".into(),
+                Role::CountOnes => "count of ones".into(),
                 Role::Bound => "bound".into(),
             };
             self.line(format!("function {head}: {}  // {role}", function.result));
@@ -187,14 +189,15 @@ impl<'a> KernelPrinter<'a> {
             Action::Store { place, value } => {
                 format!("store {} := {}", self.place(place), self.term(*value))
             }
-            Action::Atomic { place, update, scope, .. } => {
+            Action::Atomic { place, update, scope, order, .. } => {
                 let place = self.place(place);
                 let update = match *update {
                     Update::Keep => String::new(),
                     Update::Add(amount) => format!(" += {}", self.term(amount)),
                     Update::Set(value) => format!(" := {}", self.term(value)),
                 };
-                format!("atomic {} {place}{update}", scope_name(*scope))
+                let order = synchronisation::order_name(*order);
+                format!("atomic {}{order} {place}{update}", scope_name(*scope))
             }
             Action::Clobber { object } => format!("clobber {}", self.name(Leaf::Object(*object))),
             Action::Copy(copy) => format!(
@@ -209,7 +212,20 @@ impl<'a> KernelPrinter<'a> {
             Action::Wait { event } => format!("wait {}", self.term(*event)),
             Action::Barrier(barrier) => self.barrier(barrier),
             Action::MaybeBarrier => "maybe a barrier".into(),
-            Action::Fence => "fence".into(),
+            Action::Collective(collective) => self.collective(collective),
+            Action::Counting(counting) => self.counting(counting),
+            Action::Fence(Fence { may_be_weaker: true, .. }) => "fence".into(),
+            Action::Fence(Fence { scope, order, .. }) => {
+                format!("fence {}{}", scope_name(*scope), synchronisation::order_name(*order))
+            }
+            Action::ProxyFence(None) => "proxy fence".into(),
+            Action::ProxyFence(Some(space)) => format!("proxy fence {space:?}").to_lowercase(),
+            Action::Transfer(transfer) => self.transfer(transfer),
+            Action::Commit(queue) => format!("commit {queue:?}").to_lowercase(),
+            Action::Drain(Drain { queue, pending, reads_only }) => {
+                let part = if *reads_only { "reads of " } else { "" };
+                format!("drain {part}{queue:?} to {pending}").to_lowercase()
+            }
             Action::Assume { condition, precondition } => {
                 let word = if *precondition { "requires" } else { "assume" };
                 format!("{word} {}", self.term(*condition))
@@ -264,6 +280,7 @@ pub(crate) fn scope_name(scope: Scope) -> String {
     match scope {
         Scope::Warp(width) => format!("warp{width}"),
         Scope::Group => "group".into(),
+        Scope::Cluster => "cluster".into(),
         Scope::Grid => "grid".into(),
     }
 }

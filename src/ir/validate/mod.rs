@@ -129,6 +129,7 @@ fn signature(function: &Function) -> Checked {
     let Function { parameters, result, role, .. } = function;
     parameters.iter().chain([result]).try_for_each(|&sort| well_formed(sort))?;
     let fits = match *role {
+        Role::CountOnes => parameters.len() == 1,
         Role::Launch | Role::Bound => parameters.is_empty(),
         Role::Float(op) => float_takes(op, parameters, *result),
         Role::Input { .. } | Role::Inexact => true,

@@ -3,7 +3,10 @@
 use dashu_int::IBig;
 
 use super::{Checked, Problem, Validator, find, is_bit_vector, require, same_sort};
-use crate::ir::{Action, Barrier, Check, Count, GroupCopy, Place, Scope, Sort, Update, VarId};
+use crate::ir::{
+    Action, Barrier, Check, Collective, Completion, Count, Counting, CountingBarrier, Exchange,
+    GroupCopy, Place, Scope, Sort, Step, Term, Transfer, Update, VarId,
+};
 
 impl Validator<'_> {
     pub(super) fn action(&mut self, action: &Action) -> Checked {
@@ -20,7 +23,7 @@ impl Validator<'_> {
                 same_sort(self.place(place)?, self.variable(*target)?)
             }
             Action::Store { place, value } => self.has_sort(*value, self.place(place)?),
-            Action::Atomic { target, place, update, scope } => {
+            Action::Atomic { target, place, update, scope, .. } => {
                 lanes(*scope)?;
                 let sort = self.element(place)?;
                 same_sort(sort, self.variable(*target)?)?;
@@ -37,7 +40,13 @@ impl Validator<'_> {
             Action::Assume { condition, .. } | Action::Assert { condition, .. } => {
                 self.has_sort(*condition, Sort::Bool)
             }
-            Action::Fence
+            Action::Collective(collective) => self.collective(collective),
+            Action::Counting(counting) => self.counting(counting),
+            Action::Transfer(transfer) => self.transfer(transfer),
+            Action::Fence(_)
+            | Action::ProxyFence(_)
+            | Action::Commit(_)
+            | Action::Drain(_)
             | Action::MaybeBarrier
             | Action::Unsupported { .. }
             | Action::ThreadCopy(_) => Ok(()),
@@ -103,6 +112,62 @@ impl Validator<'_> {
             self.has_sort(vote, Sort::Bool)?;
         }
         Ok(())
+    }
+
+    fn collective(&self, collective: &Collective) -> Checked {
+        lanes(Scope::Warp(collective.width))?;
+        let sort = |term| self.kernel.terms.sort(term);
+        collective.mask.map(sort).map_or(Ok(()), bit_vector)?;
+        let Some((target, exchange)) = collective.exchange else { return Ok(()) };
+        let result = self.variable(target)?;
+        match exchange {
+            Exchange::Shuffle { value, source } => {
+                bit_vector(sort(source)).and(self.has_sort(value, result))
+            }
+            Exchange::Ballot { vote } => bit_vector(result).and(self.has_sort(vote, Sort::Bool)),
+            Exchange::Match { .. } | Exchange::Active => bit_vector(result),
+            Exchange::Combine { value, .. } | Exchange::Extreme { value, .. } => {
+                bit_vector(result).and(self.has_sort(value, result))
+            }
+        }
+    }
+
+    fn counting(&self, counting: &Counting) -> Checked {
+        match counting.barrier {
+            CountingBarrier::Memory(ref place) => drop(self.element(place)?),
+            CountingBarrier::Named { id, threads } => self.integers([id, threads])?,
+            CountingBarrier::Cluster => {}
+        }
+        let is_flag = |target: Option<VarId>| match target {
+            Some(target) => same_sort(self.variable(target)?, Sort::Bool),
+            None => Ok(()),
+        };
+        match counting.step {
+            Step::Init { count: number } | Step::Expect { bytes: number } => {
+                self.integers([number])
+            }
+            Step::Arrive(arrive) => self.integers([arrive.count]).and(is_flag(arrive.parity)),
+            Step::Wait { parity, target, .. } => {
+                self.has_sort(parity, Sort::Bool).and(is_flag(target))
+            }
+            Step::Invalidate | Step::AwaitCopies | Step::WaitForOwn => Ok(()),
+        }
+    }
+
+    fn transfer(&self, transfer: &Transfer) -> Checked {
+        for (extent, _) in transfer.extents() {
+            find(&self.kernel.objects, extent.object)?;
+            self.integers([extent.start, extent.bytes])?;
+            self.integers(extent.surely.into_iter().flatten())?;
+        }
+        match &transfer.completion {
+            Completion::Barrier(place) => self.element(place).map(drop),
+            Completion::Queue(_) => Ok(()),
+        }
+    }
+
+    fn integers(&self, terms: impl IntoIterator<Item = Term>) -> Checked {
+        terms.into_iter().try_for_each(|term| self.has_sort(term, Sort::Int))
     }
 }
 

@@ -3,8 +3,8 @@
 use super::*;
 use crate::ir::fixture::{Fixture, WORD};
 use crate::ir::{
-    Action, Barrier, BlockId, Grid, GroupCopy, ObjectId, Op, Place, Precondition,
-    PreconditionOrigin, Scope, Space, Update, VarId,
+    Action, Attendance, Barrier, BlockId, Grid, GroupCopy, ObjectId, Op, Order, Place,
+    Precondition, PreconditionOrigin, Scope, Space, Update, VarId,
 };
 
 /// A kernel that only loads `x` from `A[0]`, with terms to break it with.
@@ -58,7 +58,15 @@ impl Sample {
 
     fn barrier(&mut self, scope: Scope, mask: Option<Term>) {
         let (orders_shared, orders_global) = (self.flag, self.flag);
-        let barrier = Barrier { id: None, scope, mask, orders_shared, orders_global, count: None };
+        let barrier = Barrier {
+            id: None,
+            scope,
+            attendance: Attendance::All,
+            mask,
+            orders_shared,
+            orders_global,
+            count: None,
+        };
         self.run(Action::Barrier(Box::new(barrier)));
     }
 
@@ -193,7 +201,7 @@ fn statements_take_their_own_sorts() {
     assert_eq!(of(|it| Action::Store { place: it.place.clone(), value: it.flag }), flag_for_word);
     let atomic = |it: &Sample| {
         let (place, update) = (it.place.clone(), Update::Add(it.flag));
-        Action::Atomic { target: it.x, place, update, scope: Scope::Grid }
+        Action::Atomic { target: it.x, place, update, scope: Scope::Grid, order: Order::RELAXED }
     };
     assert_eq!(of(atomic), flag_for_word);
     let copy = |it: &Sample| {

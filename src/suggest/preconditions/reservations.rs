@@ -145,7 +145,7 @@ pub(super) fn may_be_ordered_by_a_counter(
             && flags.iter().all(|&flag| threads_agree_on(flag, target, kernel, summary))
     };
     let mut statements = kernel.blocks.iter().flat_map(|(_, block)| &block.statements);
-    statements.any(|statement| matches!(statement.action, Action::Fence))
+    statements.any(|statement| matches!(statement.action, Action::Fence(_)))
         && accesses().any(|access| matches!(access.manner, Manner::Atomic(_)))
         && !flags_by_access.iter().all(lets_both_through)
 }

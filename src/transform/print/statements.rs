@@ -106,10 +106,24 @@ impl Printer<'_> {
                     self.havoc(count.target, code);
                 }
             }
+            Action::Transfer(transfer) => {
+                for (extent, mode) in transfer.extents() {
+                    let first = Place { index: [extent.start].into(), ..self.whole(extent.object) };
+                    self.log(&first, access(mode, "{:asynchronous} "), code);
+                }
+                if let Some(extent) = transfer.target {
+                    self.clobber(extent.object, code);
+                }
+            }
+            Action::Collective(_) => self.marked("WARP_OPERATION", statement, code),
+            Action::Counting(_) => self.marked("COUNTING_BARRIER", statement, code),
+            Action::ProxyFence(_) => self.marked("PROXY_FENCE", statement, code),
+            Action::Commit(_) => self.marked("COMMIT_TRANSFERS", statement, code),
+            Action::Drain(_) => self.marked("WAIT_FOR_TRANSFERS", statement, code),
             Action::MaybeBarrier => {
                 code.line(&format!("call {}();", self.prelude.marker("MAYBE_BARRIER", "")));
             }
-            Action::Fence => code.line(&format!("call {}();", self.prelude.marker("FENCE", ""))),
+            Action::Fence(_) => code.line(&format!("call {}();", self.prelude.marker("FENCE", ""))),
             Action::Assume { condition, precondition } => {
                 let mark = if *precondition { "{:precondition} " } else { "" };
                 code.line(&format!("assume {mark}{};", self.term(*condition)));
@@ -121,6 +135,14 @@ impl Printer<'_> {
             Action::Unsupported { message } => {
                 code.line(&format!("assert {{:unsupported}} false;  // {}", one_line(message)));
             }
+        }
+    }
+
+    /// A call that only names what the statement does. Its result is unknown.
+    fn marked(&mut self, name: &'static str, statement: &Statement, code: &mut Code) {
+        code.line(&format!("call {}();", self.prelude.marker(name, "")));
+        if let Some(target) = statement.action.target() {
+            self.havoc(target, code);
         }
     }
 

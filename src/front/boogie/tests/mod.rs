@@ -96,7 +96,13 @@ fn describe(kernel: &Kernel, action: &Action) -> String {
         Action::Wait { .. } => "wait".into(),
         Action::ThreadCopy(step) => format!("thread copy: {step:?}"),
         Action::Barrier(_) => "barrier".into(),
-        Action::Fence | Action::MaybeBarrier => "fence".into(),
+        Action::Fence(_) | Action::MaybeBarrier => "fence".into(),
+        Action::Collective(_)
+        | Action::Counting(_)
+        | Action::ProxyFence(_)
+        | Action::Transfer(_)
+        | Action::Commit(_)
+        | Action::Drain(_) => unreachable!("Boogie has none"),
         Action::Assume { .. } => "assume".into(),
         Action::Assert { .. } => "assert".into(),
         Action::Unsupported { message } => format!("unsupported: {message}"),

@@ -12,7 +12,7 @@ use super::thread::Thread;
 use super::value::{MemoryId, Pointer, Scalar, bytes_of, of_term, sort_of};
 use crate::front::llvm::intrinsics::{Change, Strength};
 use crate::front::llvm::parse::Type;
-use crate::ir::{Action, FloatOp, Op, Scope, Sort, Term, Update};
+use crate::ir::{Action, Fence, FloatOp, Op, Order, Scope, Sort, Term, Update};
 
 #[derive(Clone, Copy)]
 pub(super) struct Atomic<'a> {
@@ -47,7 +47,7 @@ impl<'a> Atomic<'a> {
         self.operand = thread.ir.fit(self.operand, sort);
         self.expected = thread.ir.fit(self.expected, sort);
         if self.releases {
-            thread.ir.emit(Action::Fence);
+            thread.ir.emit(Action::Fence(Fence::VAGUE));
         }
         let mode = if self.change == Change::Load { Mode::Read } else { Mode::Write };
         let old = for_each_target(thread, cell, |thread, target| {
@@ -57,7 +57,7 @@ impl<'a> Atomic<'a> {
             }))
         })?;
         if self.acquires {
-            thread.ir.emit(Action::Fence);
+            thread.ir.emit(Action::Fence(Fence::VAGUE));
         }
         Ok(match old.first() {
             Some(old) => thread.bits(old, sort),
@@ -114,7 +114,13 @@ impl<'a> Atomic<'a> {
             }
             _ => Update::Set(self.new_value(ir, old.term)),
         };
-        ir.emit(Action::Atomic { target: old.variable, place, update, scope: self.scope });
+        ir.emit(Action::Atomic {
+            target: old.variable,
+            place,
+            update,
+            scope: self.scope,
+            order: Order::RELAXED,
+        });
         old.term
     }
 

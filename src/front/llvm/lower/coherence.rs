@@ -101,7 +101,7 @@ impl Coherence {
             Action::Barrier(barrier) => {
                 barrier.id.is_some_and(|id| kernel.terms.is(self.image_fences[id as usize], 1))
             }
-            other => matches!(other, Action::Fence),
+            other => matches!(other, Action::Fence(_)),
         };
         let mut reads = FxHashSet::default();
         for point in points(kernel) {
@@ -166,6 +166,7 @@ fn count_write(kernel: &mut Kernel, place: &Place) -> Vec<Action> {
     let count = |start: u32| {
         let index = smallvec::smallvec![kernel.terms.offset(place.index[0], start)];
         Action::Atomic {
+            order: crate::ir::Order::RELAXED,
             target: new_variable(kernel, stride),
             place: Place { object: place.object, index, size: stride },
             update: Update::Add(one),

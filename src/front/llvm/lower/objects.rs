@@ -206,6 +206,8 @@ fn describe(ir: &mut Emitter, memories: &Memories, id: MemoryId, stride: u32) ->
         stride,
         length: memory.length.map(Into::into),
         layout: ty.map_or_else(|| memory.layout.clone(), |ty| ty.layout()),
+        is_distributed: false,
+        is_volatile: false,
     }
 }
 

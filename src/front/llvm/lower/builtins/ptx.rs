@@ -17,7 +17,7 @@ use crate::front::llvm::lower::stop::{Step, Stop, unsupported};
 use crate::front::llvm::lower::thread::Thread;
 use crate::front::llvm::lower::value::{Pointer, Scalar, Value, leaves, of_pointer, of_term};
 use crate::front::llvm::parse::Type;
-use crate::ir::{Action, CopyStep, Exit, Op, Role, Sort, Term};
+use crate::ir::{Action, CopyStep, Exit, Fence, Op, Role, Sort, Term};
 
 pub(crate) fn lower(thread: &mut Thread, assembly: &Assembly, call: &Invocation) -> Step<Value> {
     if let Some(value) = assembly.moved.as_ref().and_then(|it| moved_value(thread, it, call)) {
@@ -83,7 +83,7 @@ fn run(thread: &mut Thread, effect: &Effect, code: &str, call: &Invocation) -> S
                 thread.ir.emit(Action::ThreadCopy(CopyStep::Wait));
             }
         }
-        Effect::Fence => thread.ir.emit(Action::Fence),
+        Effect::Fence => thread.ir.emit(Action::Fence(Fence::VAGUE)),
         Effect::Trap => return Ok(trap(thread)),
         Effect::Exit => thread.end_path(Exit::Return),
     }

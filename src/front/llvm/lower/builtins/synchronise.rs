@@ -10,7 +10,9 @@ use crate::front::llvm::lower::stop::{Step, malformed, unsupported};
 use crate::front::llvm::lower::thread::Thread;
 use crate::front::llvm::lower::value::{Pointer, Scalar, Target, Value, of_pointer, of_term};
 use crate::front::llvm::parse::Type;
-use crate::ir::{Action, Barrier, Count, GroupCopy, Op, Scope, Sort, Space, Term};
+use crate::ir::{
+    Action, Attendance, Barrier, Count, Fence, GroupCopy, Op, Scope, Sort, Space, Term,
+};
 
 /// The bits of `cl_mem_fence_flags`.
 const LOCAL_FENCE: u32 = 0;
@@ -66,7 +68,7 @@ pub(super) fn lower(thread: &mut Thread, function: Synchronise, call: &Invocatio
             emit(&mut thread.ir, barrier(Scope::Group, never, never));
             return call.guess(thread);
         }
-        Synchronise::Fence => thread.ir.emit(Action::Fence),
+        Synchronise::Fence => thread.ir.emit(Action::Fence(Fence::VAGUE)),
         Synchronise::ThreadCopy(step) => thread.ir.emit(Action::ThreadCopy(step)),
         Synchronise::GroupCopy => own_copy(thread, call)?,
         Synchronise::OpenClCopy { element, is_strided } => {
@@ -94,7 +96,19 @@ fn require_fixed_id(thread: &mut Thread, call: &Invocation) -> Step<()> {
 }
 
 fn barrier(scope: Scope, orders_shared: Term, orders_global: Term) -> Barrier {
-    Barrier { id: None, scope, mask: None, orders_shared, orders_global, count: None }
+    Barrier {
+        id: None,
+        scope,
+        attendance: if matches!(scope, Scope::Warp(_)) {
+            Attendance::Live
+        } else {
+            Attendance::All
+        },
+        mask: None,
+        orders_shared,
+        orders_global,
+        count: None,
+    }
 }
 
 fn emit(ir: &mut Emitter, barrier: Barrier) {

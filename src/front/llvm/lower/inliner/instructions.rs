@@ -18,6 +18,7 @@ use crate::front::llvm::lower::value::{
 };
 use crate::front::llvm::parse::{Atomicity, Instruction, NodeId, Operand, Operation, Type};
 use crate::ir::Action;
+use crate::ir::Fence;
 
 /// Unoptimised code has about this many instructions for each statement of the source.
 const INSTRUCTIONS_PER_STATEMENT: usize = 10;
@@ -114,7 +115,7 @@ impl<'m> Inliner<'_, 'm, '_> {
                 Ok(smallvec![Scalar::Bits(outcome.old), Scalar::Bits(outcome.succeeded)])
             }
             Operation::Fence => {
-                self.thread.ir.emit(Action::Fence);
+                self.thread.ir.emit(Action::Fence(Fence::VAGUE));
                 Ok(Value::new())
             }
             Operation::Call(call) => self.call(frame, call),
