@@ -100,6 +100,7 @@ impl<'t> Reader<'_, 't> {
                 span,
                 language: self.unit.language,
                 input: self.unit.input,
+                cluster: None,
                 same_buffer: &variant.same_buffer,
                 apart: &apart,
                 nulls: &nulls,

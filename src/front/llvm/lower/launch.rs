@@ -15,6 +15,7 @@ pub(super) struct Launch {
     /// That of every id and size.
     sort: Sort,
     warp_width: u32,
+    cluster: Option<[u32; 3]>,
     reads: IdsRead,
 }
 
@@ -47,7 +48,19 @@ impl Launch {
         };
         let warp_width =
             required_width.or(ir.input.sub_group_size).unwrap_or(DEFAULT_WARP_WIDTH).max(1);
-        Launch { language, grid, sort, warp_width, reads: IdsRead::default() }
+        Launch { language, grid, sort, warp_width, cluster: None, reads: IdsRead::default() }
+    }
+
+    /// A cluster tells its groups apart, so it counts as reading their ids.
+    pub fn with_cluster(mut self, cluster: Option<[u32; 3]>) -> Launch {
+        self.cluster = cluster;
+        self.reads.group = cluster.unwrap_or([1; 3]).map(|size| size > 1);
+        self
+    }
+
+    /// How many groups a cluster has in each dimension, if the kernel is launched in clusters.
+    pub fn cluster(&self) -> Option<[u32; 3]> {
+        self.cluster
     }
 
     pub fn grid(&self) -> Grid {

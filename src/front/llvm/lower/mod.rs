@@ -61,6 +61,7 @@ mod slots;
 mod source_types;
 mod stop;
 mod strides;
+mod tensor_maps;
 mod thread;
 mod value;
 
@@ -116,6 +117,8 @@ pub(crate) struct Request<'a> {
     /// Gives `wrapv`, the warp's width, and OpenCL's global offset and rank. The sizes are the
     /// caller's to constrain.
     pub input: &'a Input,
+    /// See [`Kernel::cluster`].
+    pub cluster: Option<[u32; 3]>,
     pub same_buffer: &'a [SameBuffer],
     /// The pairs of pointers that every launch passes in different buffers, the earlier first.
     pub apart: &'a [[PointerArgument; 2]],
@@ -275,7 +278,8 @@ fn new_thread<'m, 't>(
     let builder = Builder::new(request.name.clone(), request.span, vocabulary);
     let locations = Locations::new(memories.module, request.locate, request.span);
     let mut ir = Emitter::new(builder, locations, request.input);
-    let launch = Launch::new(&mut ir, request.language, memories.pointer_bits(), sub_group_size);
+    let launch = Launch::new(&mut ir, request.language, memories.pointer_bits(), sub_group_size)
+        .with_cluster(request.cluster);
     Thread::new(ir, memories, launch)
 }
 
@@ -291,6 +295,7 @@ fn finish(mut thread: Thread, arguments: Vec<Argument>, request: &Request) -> De
     objects.list_assumptions(&mut ir, &points_to.memories);
     objects.declare(&mut ir, &mut points_to);
     let mut kernel = ir.into_builder().finish(Threads::Grid(launch.grid()));
+    kernel.cluster = launch.cluster();
     let aims = aims::Aims::new(&kernel, &objects, &points_to);
     objects.coherence.rewrite(&mut kernel);
     let addresses = points_to.bases().values().copied().collect();
