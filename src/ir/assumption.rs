@@ -78,6 +78,13 @@ pub(crate) enum Assumption {
     /// another thread can see.
     FunctionIsHarmless(String),
 
+    /// The `volatile` accesses to the flags in this memory are relaxed atomics.
+    VolatileFlag(String),
+    /// This memory, which is `volatile`, can be read after a release with no acquiring fence.
+    VolatileData(String),
+    /// A compare-and-exchange acquires alike when it fails and when it succeeds.
+    ExchangeHasOneOrder,
+
     NoSignedOverflow,
     /// The operands of OpenCL's `mul24` and `mad24` fit in 24 bits, and a signed result in 32.
     OpenClMul24Fits,

@@ -87,6 +87,18 @@ pub(crate) fn describe(assumption: &Assumption, sources: &SourceMap) -> String {
              threads share"
         ),
 
+        Assumption::VolatileFlag(name) => format!(
+            "the volatile accesses to the flag that a loop polls in `{name}` are relaxed atomics, as \
+             in PTX"
+        ),
+        Assumption::VolatileData(name) => {
+            format!("`{name}` is volatile, so reading it after a release needs no acquiring fence")
+        }
+        Assumption::ExchangeHasOneOrder => {
+            "a compare-and-exchange has the stronger of its two orders, whether or not it succeeds"
+                .into()
+        }
+
         Assumption::NoSignedOverflow => {
             "signed arithmetic does not overflow (--wrapv makes it wrap)".into()
         }

@@ -101,9 +101,10 @@ __RF_D int __syncthreads_count(int p) { return __racefree_barrier_count(p); }
 __RF_D int __syncthreads_or(int p) { return __racefree_barrier_count(p) != 0; }
 __RF_D int __syncthreads_and(int p) { return __racefree_barrier_count(!p) == 0; }
 __RF_D void __syncwarp(unsigned m = 0xffffffff) { __racefree_warp_barrier(m); }
-__RF_D void __threadfence() { __racefree_fence(); }
-__RF_D void __threadfence_block() { __racefree_fence(); }
-__RF_D void __threadfence_system() { __racefree_fence(); }
+__RF_D void __threadfence() { __racefree_fence(__RACEFREE_GRID, __ATOMIC_SEQ_CST); }
+__RF_D void __threadfence_block() { __racefree_fence(__RACEFREE_GROUP, __ATOMIC_SEQ_CST); }
+__RF_D void __threadfence_cluster() { __racefree_fence(__RACEFREE_CLUSTER, __ATOMIC_SEQ_CST); }
+__RF_D void __threadfence_system() { __threadfence(); }
 __RF_D void __nanosleep(unsigned) {}
 __RF_D void __brkpt() {}
 __RF_D void __prof_trigger(int) {}
@@ -117,30 +118,62 @@ __RF_D size_t __cvta_generic_to_shared(const void *p) { return (size_t)p; }
 __RF_D size_t __cvta_generic_to_global(const void *p) { return (size_t)p; }
 
 //@
-// Shuffles and votes exchange values, and order no memory.
-#define __RF_SHUFFLE(legacy, synchronising) \
+// Shuffles and votes exchange values, and order no memory. A value of a class goes word by word.
+template <size_t At = 0, class T> __RF_D T __rf_shuffle(int __n, unsigned m, T v, unsigned s) {
+  if constexpr (__is_integral(T) && sizeof(T) < 4) {
+    return __racefree_shuffle<int>(__n, m, v, s);
+  } else if constexpr (__is_arithmetic(T)) {
+    return __racefree_shuffle(__n, m, v, s);
+  } else if constexpr (At < sizeof(T)) {
+    constexpr size_t __rf_bytes = sizeof(T) - At < 4 ? sizeof(T) - At : 4;
+    unsigned w = 0;
+    __builtin_memcpy(&w, (char *)&v + At, __rf_bytes);
+    w = __racefree_shuffle(__n, m, w, s);
+    __builtin_memcpy((char *)&v + At, &w, __rf_bytes);
+    return __rf_shuffle<At + 4>(__n, m, v, s);
+  } else {
+    return v;
+  }
+}
+// The forms with no mask exchange among the lanes that happen to run together, so they give a guess.
+#define __RF_SHUFFLE(legacy, synchronising, __mode, __limit) \
   template <class T> __RF_D T legacy(T, int, int = 32) { return __racefree_guess<T>(); } \
-  template <class T> __RF_D T synchronising(unsigned, T, int, int = 32) { return __racefree_guess<T>(); }
-__RF_SHUFFLE(__shfl, __shfl_sync)
-__RF_SHUFFLE(__shfl_up, __shfl_up_sync)
-__RF_SHUFFLE(__shfl_down, __shfl_down_sync)
-__RF_SHUFFLE(__shfl_xor, __shfl_xor_sync)
+  template <class T> __RF_D T synchronising(unsigned m, T v, int b, int w = 32) { \
+    return __rf_shuffle(warpSize, m, v, __racefree_source_lane(__mode, b, (32u - w) << 8 | __limit)); \
+  }
+__RF_SHUFFLE(__shfl, __shfl_sync, __RACEFREE_INDEX, 31)
+__RF_SHUFFLE(__shfl_up, __shfl_up_sync, __RACEFREE_UP, 0)
+__RF_SHUFFLE(__shfl_down, __shfl_down_sync, __RACEFREE_DOWN, 31)
+__RF_SHUFFLE(__shfl_xor, __shfl_xor_sync, __RACEFREE_BUTTERFLY, 31)
 __RF_D int __all(int p) { return (p != 0) & __racefree_guess<bool>(); }
 __RF_D int __any(int p) { return (p != 0) | __racefree_guess<bool>(); }
-__RF_D int __all_sync(unsigned, int p) { return __all(p); }
-__RF_D int __any_sync(unsigned, int p) { return __any(p); }
-__RF_D int __uni_sync(unsigned, int) { return __racefree_guess<bool>(); }
 __RF_D unsigned __ballot(int) { return __racefree_guess<unsigned>(); }
-__RF_D unsigned __ballot_sync(unsigned, int) { return __racefree_guess<unsigned>(); }
-__RF_D unsigned __activemask() { return __racefree_guess<unsigned>(); }
-template <class T> __RF_D unsigned __match_any_sync(unsigned, T) { return __racefree_guess<unsigned>(); }
-template <class T> __RF_D unsigned __match_all_sync(unsigned, T, int *p) {
-  *p = __racefree_guess<bool>();
-  return __racefree_guess<unsigned>();
+__RF_D unsigned __ballot_sync(unsigned m, int p) { return __racefree_ballot(warpSize, m, p); }
+__RF_D int __all_sync(unsigned m, int p) { return __ballot_sync(m, !p) == 0; }
+__RF_D int __any_sync(unsigned m, int p) { return __ballot_sync(m, p) != 0; }
+__RF_D int __uni_sync(unsigned m, int p) { return __all_sync(m, p) | __all_sync(m, !p); }
+__RF_D unsigned __activemask() { return __racefree_active(); }
+template <class T> __RF_D unsigned __rf_match(int __n, unsigned m, T v) {
+  if constexpr (__is_pointer(T)) return __racefree_match(__n, m, (size_t)v);
+  else return __racefree_match(__n, m, +v);
 }
-#define __RF_REDUCE(name) template <class T> __RF_D T name(unsigned, T) { return __racefree_guess<T>(); }
-__RF_REDUCE(__reduce_add_sync) __RF_REDUCE(__reduce_min_sync) __RF_REDUCE(__reduce_max_sync)
-__RF_REDUCE(__reduce_and_sync) __RF_REDUCE(__reduce_or_sync) __RF_REDUCE(__reduce_xor_sync)
+template <class T> __RF_D unsigned __rf_match_all(int __n, unsigned m, T v, int &p) {
+  unsigned a = __racefree_ballot(__n, m, true);
+  p = __rf_match(__n, m, v) == a;
+  return p ? a : 0;
+}
+template <class T> __RF_D unsigned __match_any_sync(unsigned m, T v) { return __rf_match(warpSize, m, v); }
+template <class T> __RF_D unsigned __match_all_sync(unsigned m, T v, int *p) { return __rf_match_all(warpSize, m, v, *p); }
+#define __RF_REDUCE(name, __signed_operation, __unsigned_operation) \
+  template <class T> __RF_D auto name(unsigned m, T v) -> decltype(+v) { \
+    return __racefree_reduce(warpSize, m, decltype(+v)(-1) < 0 ? __signed_operation : __unsigned_operation, +v); \
+  }
+__RF_REDUCE(__reduce_add_sync, __RACEFREE_ADD, __RACEFREE_ADD)
+__RF_REDUCE(__reduce_min_sync, __RACEFREE_MIN, __RACEFREE_UMIN)
+__RF_REDUCE(__reduce_max_sync, __RACEFREE_MAX, __RACEFREE_UMAX)
+__RF_REDUCE(__reduce_and_sync, __RACEFREE_AND, __RACEFREE_AND)
+__RF_REDUCE(__reduce_or_sync, __RACEFREE_OR, __RACEFREE_OR)
+__RF_REDUCE(__reduce_xor_sync, __RACEFREE_XOR, __RACEFREE_XOR)
 
 //@
 template <class T> __RF_D T __ldg(const T *p) {
@@ -159,12 +192,13 @@ __RF_STORE(__stwb) __RF_STORE(__stcg) __RF_STORE(__stcs) __RF_STORE(__stwt)
 
 //@
 // These are templates, so that a program may define overloads of its own.
-template <int Operation, int Scope, class T> __RF_D T __rf_atomic(T *p, T v, T e = T()) {
+template <int Operation, class T> __RF_D T __rf_atomic(int s, int m, T *p, T v = T(), T e = T()) {
+  constexpr int __on_bits = Operation <= __RACEFREE_COMPARE || Operation == __RACEFREE_STORE ? Operation : __RACEFREE_OTHER;
   if constexpr (__is_integral(T)) {
     constexpr bool __unsigned = T(-1) > T(0) && (Operation == __RACEFREE_MIN || Operation == __RACEFREE_MAX);
-    return __racefree_atomic<T>(__unsigned ? Operation + (__RACEFREE_UMIN - __RACEFREE_MIN) : Operation, Scope, p, v, e);
+    return __racefree_atomic<T>(__unsigned ? Operation + (__RACEFREE_UMIN - __RACEFREE_MIN) : Operation, s, m, p, v, e);
   } else if constexpr (__is_floating_point(T)) {
-    return __racefree_atomic<T>(Operation <= __RACEFREE_COMPARE ? Operation : __RACEFREE_OTHER, Scope, p, v, e);
+    return __racefree_atomic<T>(__on_bits, s, m, p, v, e);
   } else if constexpr (sizeof(T) > 8) {
     __racefree_unsupported("an atomic on more than 8 bytes");
     return v;
@@ -172,13 +206,14 @@ template <int Operation, int Scope, class T> __RF_D T __rf_atomic(T *p, T v, T e
     typedef __typeof__(__builtin_choose_expr(
         sizeof(T) == 8, 0ull, __builtin_choose_expr(sizeof(T) == 4, 0u,
                               __builtin_choose_expr(sizeof(T) == 2, (unsigned short)0, (unsigned char)0)))) B;
-    B r = __racefree_atomic<B>(Operation <= __RACEFREE_COMPARE ? Operation : __RACEFREE_OTHER, Scope, (B *)p,
-                               *(B *)&v, *(B *)&e);
+    B r = __racefree_atomic<B>(__on_bits, s, m, (B *)p, *(B *)&v, *(B *)&e);
     return *(T *)&r;
   }
 }
 #define __RF_SCOPED(name, operation, scope) \
-  template <class T> __RF_D T name(T *p, typename __rf_same<T>::type v) { return __rf_atomic<operation, scope>(p, v); }
+  template <class T> __RF_D T name(T *p, typename __rf_same<T>::type v) { \
+    return __rf_atomic<operation>(scope, __ATOMIC_RELAXED, p, v); \
+  }
 #define __RF_ATOMIC(operation, device, block, system) \
   __RF_SCOPED(device, operation, __RACEFREE_GRID) \
   __RF_SCOPED(block, operation, __RACEFREE_GROUP) \
@@ -195,10 +230,75 @@ __RF_ATOMIC(__RACEFREE_OR, atomicOr, atomicOr_block, atomicOr_system)
 __RF_ATOMIC(__RACEFREE_XOR, atomicXor, atomicXor_block, atomicXor_system)
 #define __RF_SWAP(name, scope) \
   template <class T> __RF_D T name(T *p, typename __rf_same<T>::type e, typename __rf_same<T>::type v) { \
-    return __rf_atomic<__RACEFREE_COMPARE, scope>(p, v, e); \
+    return __rf_atomic<__RACEFREE_COMPARE>(scope, __ATOMIC_RELAXED, p, v, e); \
   }
 __RF_SWAP(atomicCAS, __RACEFREE_GRID) __RF_SWAP(atomicCAS_block, __RACEFREE_GROUP)
 __RF_SWAP(atomicCAS_system, __RACEFREE_GRID)
+
+//@
+// A compare-and-exchange is one instruction, which has the stronger of its two orders.
+__RF_D int __rf_stronger(int a, int b) {
+  if (b == __ATOMIC_RELAXED || a >= __ATOMIC_ACQ_REL) return a;
+  return a == __ATOMIC_RELEASE || b == __ATOMIC_SEQ_CST ? __ATOMIC_ACQ_REL : __ATOMIC_ACQUIRE;
+}
+__RACEFREE_API bool __racefree_any_outcome();
+template <class T> __RF_D bool __rf_compare(int s, int m, T *p, T &e, T v, bool __is_weak) {
+  if (__is_weak && __racefree_any_outcome()) return e = __rf_atomic<__RACEFREE_LOAD>(s, m, p), false;
+  T x = e, y = __rf_atomic<__RACEFREE_COMPARE>(s, m, p, v, x);
+  if constexpr (__is_scalar(T) && !__is_floating_point(T)) {
+    if (x == y) return true;
+  } else {
+    unsigned long long a = 0, b = 0;
+    __builtin_memcpy(&a, &x, sizeof(T) < 8 ? sizeof(T) : 8);
+    __builtin_memcpy(&b, &y, sizeof(T) < 8 ? sizeof(T) : 8);
+    if (a == b) return true;
+  }
+  e = y;
+  return false;
+}
+
+//@
+enum { __NV_ATOMIC_RELAXED, __NV_ATOMIC_CONSUME, __NV_ATOMIC_ACQUIRE, __NV_ATOMIC_RELEASE, __NV_ATOMIC_ACQ_REL, __NV_ATOMIC_SEQ_CST };
+enum {
+  __NV_THREAD_SCOPE_THREAD, __NV_THREAD_SCOPE_BLOCK, __NV_THREAD_SCOPE_CLUSTER, __NV_THREAD_SCOPE_DEVICE,
+  __NV_THREAD_SCOPE_SYSTEM,
+};
+__RF_D int __rf_nv_scope(int s) {
+  return s == __NV_THREAD_SCOPE_THREAD ? 1 : s == __NV_THREAD_SCOPE_BLOCK ? __RACEFREE_GROUP
+       : s == __NV_THREAD_SCOPE_CLUSTER ? __RACEFREE_CLUSTER : __RACEFREE_GRID;
+}
+#define __RF_ORDERED int m, int s = __NV_THREAD_SCOPE_SYSTEM
+#define __RF_NV_ATOMIC(R, name, operation) \
+  template <class T> __RF_D R name(volatile T *p, typename __rf_same<T>::type v, __RF_ORDERED) { \
+    return (R)__rf_atomic<operation>(__rf_nv_scope(s), m, (T *)p, v); \
+  }
+#define __RF_NV_UPDATE(__fetching, name, operation) __RF_NV_ATOMIC(T, __fetching, operation) __RF_NV_ATOMIC(void, name, operation)
+__RF_NV_UPDATE(__nv_atomic_fetch_add, __nv_atomic_add, __RACEFREE_ADD)
+__RF_NV_UPDATE(__nv_atomic_fetch_sub, __nv_atomic_sub, __RACEFREE_SUB)
+__RF_NV_UPDATE(__nv_atomic_fetch_and, __nv_atomic_and, __RACEFREE_AND)
+__RF_NV_UPDATE(__nv_atomic_fetch_or, __nv_atomic_or, __RACEFREE_OR)
+__RF_NV_UPDATE(__nv_atomic_fetch_xor, __nv_atomic_xor, __RACEFREE_XOR)
+__RF_NV_UPDATE(__nv_atomic_fetch_min, __nv_atomic_min, __RACEFREE_MIN)
+__RF_NV_UPDATE(__nv_atomic_fetch_max, __nv_atomic_max, __RACEFREE_MAX)
+__RF_NV_ATOMIC(T, __nv_atomic_exchange_n, __RACEFREE_EXCHANGE)
+__RF_NV_ATOMIC(void, __nv_atomic_store_n, __RACEFREE_STORE)
+template <class T> __RF_D T __nv_atomic_load_n(const volatile T *p, __RF_ORDERED) {
+  return __rf_atomic<__RACEFREE_LOAD>(__rf_nv_scope(s), m, (T *)p);
+}
+template <class T> __RF_D void __nv_atomic_load(const volatile T *p, T *r, __RF_ORDERED) { *r = __nv_atomic_load_n(p, m, s); }
+template <class T> __RF_D void __nv_atomic_store(volatile T *p, const T *v, __RF_ORDERED) { __nv_atomic_store_n(p, *v, m, s); }
+template <class T> __RF_D void __nv_atomic_exchange(volatile T *p, const T *v, T *r, __RF_ORDERED) {
+  *r = __nv_atomic_exchange_n(p, *v, m, s);
+}
+// These two never fail for no reason.
+template <class T>
+__RF_D bool __nv_atomic_compare_exchange_n(volatile T *p, T *e, typename __rf_same<T>::type v, bool, int n, __RF_ORDERED) {
+  return __rf_compare(__rf_nv_scope(s), __rf_stronger(n, m), (T *)p, *e, v, false);
+}
+template <class T> __RF_D bool __nv_atomic_compare_exchange(volatile T *p, T *e, const T *v, bool, int n, __RF_ORDERED) {
+  return __nv_atomic_compare_exchange_n(p, e, *v, false, n, m, s);
+}
+__RF_D void __nv_atomic_thread_fence(__RF_ORDERED) { __racefree_fence(__rf_nv_scope(s), m); }
 
 //@
 // The C library on the device.

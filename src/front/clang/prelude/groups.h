@@ -170,34 +170,29 @@ template <size_t> struct aligned_size_t {
   __RF_HD explicit constexpr aligned_size_t(size_t n) : value(n) {}
   __RF_HD constexpr operator size_t() const { return value; }
 };
-__RF_D void atomic_thread_fence(memory_order m, thread_scope = thread_scope_system) {
-  if (m != memory_order_relaxed) __racefree_fence();
+__RF_D constexpr int __scope_of(thread_scope s) {
+  return s == thread_scope_thread ? 1 : s == thread_scope_block ? __RACEFREE_GROUP : __RACEFREE_GRID;
 }
+__RF_D void atomic_thread_fence(memory_order m, thread_scope s = thread_scope_system) { __racefree_fence(__scope_of(s), m); }
 
 // `Cell` is `T`, or a reference to one.
 template <class T, thread_scope Scope, class Cell> struct __atomic {
   Cell __cell;
-  template <int Operation> __RF_D T __run(memory_order m, T v = T(), T e = T()) const {
-    constexpr int __scope = Scope == thread_scope_thread ? 1 : Scope == thread_scope_block ? __RACEFREE_GROUP : __RACEFREE_GRID;
-    if (Operation != __RACEFREE_LOAD && m >= memory_order_release) __racefree_fence();
-    T r = __rf_atomic<Operation, __scope>((T *)&__cell, v, e);
-    if (m != memory_order_relaxed && m != memory_order_release) __racefree_fence();
-    return r;
+  template <int Operation> __RF_D T __run(memory_order m, T v = T()) const {
+    return __rf_atomic<Operation>(__scope_of(Scope), m, (T *)&__cell, v);
   }
 #define __RF_MEMBER(name, operation) \
   __RF_D T name(T v, memory_order m = memory_order_seq_cst) const { return __run<operation>(m, v); }
-  __RF_MEMBER(exchange, __RACEFREE_EXCHANGE) __RF_MEMBER(store, __RACEFREE_EXCHANGE)
+  __RF_MEMBER(exchange, __RACEFREE_EXCHANGE) __RF_MEMBER(store, __RACEFREE_STORE)
   __RF_MEMBER(fetch_add, __RACEFREE_ADD) __RF_MEMBER(fetch_sub, __RACEFREE_SUB)
   __RF_MEMBER(fetch_and, __RACEFREE_AND) __RF_MEMBER(fetch_or, __RACEFREE_OR) __RF_MEMBER(fetch_xor, __RACEFREE_XOR)
   __RF_MEMBER(fetch_min, __RACEFREE_MIN) __RF_MEMBER(fetch_max, __RACEFREE_MAX)
   __RF_D T load(memory_order m = memory_order_seq_cst) const { return __run<__RACEFREE_LOAD>(m); }
-  __RF_D bool compare_exchange_strong(T &e, T v, memory_order m = memory_order_seq_cst, memory_order = {}) const {
-    T old = __run<__RACEFREE_COMPARE>(m, v, e);
-    return old == e || (e = old, false);
+#define __RF_COMPARE(name, __is_weak) \
+  __RF_D bool name(T &e, T v, memory_order m = memory_order_seq_cst, memory_order n = memory_order_relaxed) const { \
+    return __rf_compare(__scope_of(Scope), __rf_stronger(m, n), (T *)&__cell, e, v, __is_weak); \
   }
-  __RF_D bool compare_exchange_weak(T &e, T v, memory_order m = memory_order_seq_cst, memory_order = {}) const {
-    return __racefree_guess<bool>() ? compare_exchange_strong(e, v, m) : (e = load(m), false);
-  }
+  __RF_COMPARE(compare_exchange_strong, false) __RF_COMPARE(compare_exchange_weak, true)
   __RF_D void wait(T old, memory_order m = memory_order_seq_cst) const { while (load(m) == old) {} }
   __RF_D void notify_one() const {}
   __RF_D void notify_all() const {}

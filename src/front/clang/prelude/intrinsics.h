@@ -37,10 +37,11 @@ __RACEFREE_API unsigned __racefree_position_in_group(void);
 __RACEFREE_API unsigned __racefree_threads_in_group(void);
 __RACEFREE_API unsigned __racefree_warp_size(void);
 
-// ---- Synchronisation. A scope is constant: one of these two, or the width of a warp or tile.
+// ---- Synchronisation. A scope is constant: one of these three, or the width of a warp or tile.
 
 #define __RACEFREE_GROUP 0
 #define __RACEFREE_GRID (-1)
+#define __RACEFREE_CLUSTER (-2) // only for atomics and fences
 
 // A barrier, which orders group-shared memory, global memory, both or neither.
 __RACEFREE_API void __racefree_barrier(int scope, bool orders_shared, bool orders_global);
@@ -48,9 +49,9 @@ __RACEFREE_API void __racefree_barrier(int scope, bool orders_shared, bool order
 __RACEFREE_API unsigned __racefree_barrier_count(bool vote);
 // Orders everything among the lanes of a warp that have a bit in `mask`.
 __RACEFREE_API void __racefree_warp_barrier(unsigned mask);
-// A memory fence. An atomic with release order has one before it, and one with acquire order has
-// one after it.
-__RACEFREE_API void __racefree_fence(void);
+// A memory fence. An order is one of `__ATOMIC_RELAXED` to `__ATOMIC_SEQ_CST`. No proof rests on one
+// that is not constant.
+__RACEFREE_API void __racefree_fence(int scope, int order);
 
 // ---- Annotations.
 
@@ -99,7 +100,7 @@ void __racefree_unsupported(__constant char *what);
 //                                all threads, whose values we cannot compute. For example:
 //                                float sinf(float) __asm__("__racefree_inexact_sinf");
 // R __racefree_guess...(A...)    a real value that we do not model, fresh for each thread and call:
-//                                a shuffle, a texture fetch, a random number. R may be a structure.
+//                                the clock, a texture fetch, a random number. R may be a structure.
 //                                It touches no memory.
 // R __racefree_any...(void)      any value at all, fresh for each thread and call; a witness may
 //                                choose it
@@ -125,12 +126,35 @@ void __racefree_unsupported(__constant char *what);
 #define __RACEFREE_INC 12   // stores old >= operand ? 0 : old + 1
 #define __RACEFREE_DEC 13   // stores old == 0 || old > operand ? operand : old - 1
 #define __RACEFREE_OTHER 14 // stores an inexact function of the cell and `operand`
+#define __RACEFREE_STORE 15 // stores `operand`, and reads nothing
 
-// A relaxed atomic, which returns the old value. `T` is an integer or floating type; `operation` is
+// An atomic, which returns the old value. `T` is an integer or floating type; `operation` is
 // constant.
 template <class T>
-__attribute__((device, nothrow)) T __racefree_atomic(int operation, int scope,
+__attribute__((device, nothrow)) T __racefree_atomic(int operation, int scope, int order,
                                                      const volatile T *cell, T operand, T expected);
+
+// The lanes in `mask` meet, of the warp or the tile that is `lanes` (constant) wide. Each must come
+// with the same mask or have returned. None of these orders memory. `T` is a number.
+__RACEFREE_API void __racefree_meet(int lanes, unsigned mask);
+template <class T>
+__attribute__((device, nothrow)) T __racefree_shuffle(int lanes, unsigned mask, T value, unsigned source);
+__RACEFREE_API unsigned __racefree_ballot(int lanes, unsigned mask, bool vote);
+template <class T>
+__attribute__((device, nothrow)) unsigned __racefree_match(int lanes, unsigned mask, T value);
+// `operation` is as for an atomic. With `__RACEFREE_OTHER`, all lanes get one guess.
+template <class T>
+__attribute__((device, nothrow)) T __racefree_reduce(int lanes, unsigned mask, int operation, T value);
+// Every lane of the warp must come to this very call.
+__RACEFREE_API void __racefree_converge(void);
+// The lanes that happen to be at this call together.
+__RACEFREE_API unsigned __racefree_active(void);
+// The lane that PTX's `shfl` reads, in one of these modes.
+#define __RACEFREE_INDEX 0
+#define __RACEFREE_UP 1
+#define __RACEFREE_DOWN 2
+#define __RACEFREE_BUTTERFLY 3
+__RACEFREE_API unsigned __racefree_source_lane(int mode, unsigned operand, unsigned control);
 
 // The loads from global memory between these two go through a cache that is not coherent.
 __RACEFREE_API void __racefree_cached_begin(void);

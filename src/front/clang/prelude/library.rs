@@ -13,7 +13,8 @@ const COMMON_WORDS: &str = "auto block bool break case char class const constexp
     inline int lane line long namespace operation operator order private public read real return \
     scope short signed single size sizeof static static_cast std step struct system template this \
     true typedef typename union unsigned using value void volatile while width write __asm__ \
-    __attribute__ __typeof__ __VA_ARGS__ __builtin_choose_expr __is_integral __builtin_inff";
+    __attribute__ __typeof__ __VA_ARGS__ __builtin_choose_expr __is_integral __builtin_inff \
+    __builtin_memcpy __is_arithmetic __is_pointer __is_floating_point";
 
 pub(super) struct Library {
     sections: Vec<Section>,

@@ -164,7 +164,7 @@ impl<'m, 't> Walk<'m, 't> {
                 }
                 Some(object.at(0))
             }
-            Operation::Load { ty, pointer, atomic } => {
+            Operation::Load { ty, pointer, atomic, .. } => {
                 let variable = pointer.register().or(result);
                 let name = variable.map_or("", |register| frame.body.registers[register]);
                 let pointer = self.operand(frame, state, pointer);

@@ -1,12 +1,14 @@
 //! The names of atomic operations and of their scopes.
 
 use crate::front::llvm::Sign;
-use crate::ir::{Op, Scope};
+use crate::ir::{Op, Order, Scope};
 
 /// What an atomic does to its cell.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Change {
     Load,
+    /// It does not read the cell, and so never acquires.
+    Store,
     Exchange,
     /// Stores the operand if the cell holds the expected value.
     Compare,
@@ -26,7 +28,8 @@ impl Change {
     /// The change that LLVM, PTX or OpenCL calls so. `sign` serves where the name does not say.
     pub fn named(name: &str, sign: Sign) -> Option<Change> {
         Some(match name {
-            "xchg" | "exch" | "exchange" | "store" => Change::Exchange,
+            "xchg" | "exch" | "exchange" => Change::Exchange,
+            "store" => Change::Store,
             "cas" | "cmpxchg" => Change::Compare,
             "load" => Change::Load,
             "add" | "fadd" => Change::Combine(Op::Add),
@@ -46,11 +49,25 @@ impl Change {
     }
 }
 
-/// The scope that an instruction's `syncscope` names. A cluster counts as only one of its groups.
+/// The order with this number, which is the same in C++, in OpenCL and for `__nv_atomic_*`.
+pub(crate) fn memory_order(number: u64) -> Option<Order> {
+    let (acquires, releases) = match number {
+        0 => (false, false),
+        // Consume is compiled as acquire.
+        1 | 2 => (true, false),
+        3 => (false, true),
+        4 | 5 => (true, true),
+        _ => return None,
+    };
+    Some(Order { acquires, releases, only: None })
+}
+
+/// The scope that an instruction's `syncscope` names.
 pub(crate) fn sync_scope(name: &str) -> Option<Scope> {
     Some(match name {
         "" | "device" | "agent" | "all_svm_devices" => Scope::Grid,
-        "block" | "workgroup" | "cluster" => Scope::Group,
+        "block" | "workgroup" => Scope::Group,
+        "cluster" => Scope::Cluster,
         "singlethread" => Scope::Warp(1),
         _ => return None,
     })

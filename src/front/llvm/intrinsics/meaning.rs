@@ -1,6 +1,6 @@
 //! What a function with no body can mean. Arguments are counted from 0.
 
-use super::{Change, Integer, Maths};
+use super::{Change, Integer, Maths, Poll, Team, Warp};
 use crate::front::llvm::Sign;
 use crate::front::llvm::parse::{Predicate, Type};
 use crate::ir::{CopyStep, Op, Role, Scope, Space};
@@ -11,6 +11,7 @@ pub(crate) enum Intrinsic<'a> {
     Extent(Extent),
     Launch(LaunchValue),
     SubGroup(SubGroup),
+    Warp(Warp, Team),
     Synchronise(Synchronise),
     Atomic(Atomic),
     Memory(Memory),
@@ -100,7 +101,12 @@ pub(crate) enum SubGroup {
     MaxSize,
     Size,
     Count,
-    /// Passes values between the lanes, and touches no memory.
+    /// All the lanes must come to these four.
+    Vote(Poll),
+    Broadcast,
+    Reduce(Change),
+    Scan,
+    /// Passes values between whichever lanes call it, and touches no memory.
     Exchange,
     /// Any other, of which only its attributes tell.
     Other,
@@ -120,7 +126,7 @@ pub(crate) enum Synchronise {
     Vote(Tally, Orders),
     /// The whole group calls it. It orders no memory, and gives a guess.
     Collective,
-    Fence,
+    Fence(Fencing),
     ThreadCopy(CopyStep),
     /// `__racefree_group_copy`.
     GroupCopy,
@@ -133,6 +139,19 @@ pub(crate) enum Synchronise {
     Wait,
     /// Takes a count, and a pointer to that many events.
     WaitForList,
+}
+
+/// Where a fence gets its scope and its order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Fencing {
+    /// We know neither.
+    Vague,
+    /// It acquires and releases.
+    Full(Scope),
+    /// `__racefree_fence`, which takes both.
+    Numbered,
+    /// `atomic_work_item_fence`, which takes `cl_mem_fence_flags` and then both.
+    OpenCl,
 }
 
 /// What a barrier makes of the threads' votes.
@@ -152,7 +171,7 @@ pub(crate) enum Orders {
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Atomic {
-    /// `__racefree_atomic`, whose arguments give the change and the scope.
+    /// `__racefree_atomic`, whose arguments give the change, the scope and the order.
     Numbered,
     /// A relaxed one that takes the cell, any expected value, and the operand.
     Relaxed(Change, Scope),

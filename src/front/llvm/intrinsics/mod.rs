@@ -12,7 +12,7 @@
 //! | `opencl`    | the built-in functions of OpenCL C                               |
 //! | `c_library` | the C library, and CUDA's device library (`__nv_*`)              |
 //! | `ptx`       | the opcodes of inline assembly                                   |
-//! | `integers`, `maths`, `atomics` | names that several of the families above share |
+//! | `integers`, `maths`, `atomics`, `warps` | names that several of the families above share |
 //!
 //! The table is trusted. An entry that says less than the function does, such as [`Guess`] for one
 //! that writes memory, hides races. A name that is missing is safe: the call is [`Unknown`], and so
@@ -33,13 +33,15 @@ mod own;
 pub(super) mod ptx;
 #[cfg(test)]
 mod tests;
+mod warps;
 
-pub(super) use atomics::{Change, sync_scope};
+pub(super) use atomics::{Change, memory_order, sync_scope};
 pub(super) use integers::Integer;
 pub(super) use llvm::is_inert;
 pub(super) use maths::Maths;
 pub(super) use meaning::*;
 pub(super) use own::{annotation, is_axiom, is_only_contract, numbered_change, numbered_scope};
+pub(super) use warps::{Poll, Shuffle, Team, Warp};
 
 use super::Language;
 use super::parse::Type;

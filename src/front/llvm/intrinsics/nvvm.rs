@@ -1,15 +1,15 @@
 //! NVIDIA's intrinsics, `llvm.nvvm.*`, and PTX's special registers.
 
 use super::{
-    Atomic, Change, Extent, Integer, Intrinsic, LaunchValue, Memory, Orders, Signature,
-    Synchronise, Tally, is_in,
+    Atomic, Change, Extent, Fencing, Integer, Intrinsic, LaunchValue, Memory, Orders, Poll,
+    Shuffle, Signature, Synchronise, Tally, Team, Warp, is_in,
 };
 use crate::front::llvm::Sign;
 use crate::ir::Scope;
 
-/// They exchange values in a warp or read the machine's state, and order no memory.
-const GUESSED: &str = "shfl vote match redux activemask elect isspacep istypep texsurf tex tld4 \
-    txq suq nanosleep reflect";
+/// They read the machine's state, or exchange values among whichever lanes call them. None orders
+/// memory.
+const GUESSED: &str = "shfl vote isspacep istypep texsurf tex tld4 txq suq nanosleep reflect";
 
 /// `name` has no prefix.
 pub(super) fn meaning(name: &str, call: &Signature) -> Option<Intrinsic<'static>> {
@@ -18,10 +18,24 @@ pub(super) fn meaning(name: &str, call: &Signature) -> Option<Intrinsic<'static>
     }
     let words: Vec<&str> = name.split('.').collect();
     let sign = |ty: &str| Sign::signed_if(!ty.starts_with('u'));
+    let fence = |fencing| Intrinsic::Synchronise(Synchronise::Fence(fencing));
+    let warp = |function| Intrinsic::Warp(function, Team::Warp);
     Some(match words[..] {
         ["bar", "warp", "sync"] => Intrinsic::Synchronise(Synchronise::WarpBarrier),
         ["barrier0" | "barrier" | "bar", ..] => barrier(&words),
-        ["membar" | "fence", ..] => Intrinsic::Synchronise(Synchronise::Fence),
+        ["membar", "cta"] => fence(Fencing::Full(Scope::Group)),
+        ["membar", "gl" | "sys"] => fence(Fencing::Full(Scope::Grid)),
+        ["fence", "sc", "cluster"] => fence(Fencing::Full(Scope::Cluster)),
+        ["membar" | "fence", ..] => fence(Fencing::Vague),
+        ["shfl", "sync", mode, ..] => warp(Warp::Shuffle(Shuffle::named(mode)?)),
+        ["vote", poll, "sync"] => warp(Warp::Vote(Poll::named(poll)?)),
+        ["match", "any", "sync", ..] => warp(Warp::MatchAny),
+        ["match", "all", "sync", ..] => warp(Warp::MatchAll),
+        ["redux", "sync", op, ..] if op.starts_with('f') => {
+            warp(Warp::Reduce(Change::Inexact("f")))
+        }
+        ["redux", "sync", op] => warp(Warp::Reduce(Change::named(op, Sign::Signed)?)),
+        ["activemask"] => warp(Warp::Active),
         ["ldg" | "ldu", "global", ..] => Intrinsic::Memory(Memory::CachedLoad),
         ["atomic", "load", op, ..] | ["atomic", op, ..] if let Some(change) = change(op) => {
             let scope = if words.contains(&"cta") { Scope::Group } else { Scope::Grid };

@@ -1,9 +1,9 @@
 //! The built-in functions of OpenCL C 1.2 to 3.0, which clang leaves as mangled declarations.
 
 use super::{
-    Atomic, AtomicForm, Change, Conversion, Extent, Image, Integer, Intrinsic, LaunchValue, Memory,
-    OpenClAtomic, Orders, Relational, Rounding, Signature, Strength, SubGroup, Synchronise, Tally,
-    VectorLayout, integers, maths,
+    Atomic, AtomicForm, Change, Conversion, Extent, Fencing, Image, Integer, Intrinsic,
+    LaunchValue, Memory, OpenClAtomic, Orders, Poll, Relational, Rounding, Signature, Strength,
+    SubGroup, Synchronise, Tally, VectorLayout, integers, maths,
 };
 use crate::front::llvm::Sign;
 use crate::front::llvm::parse::{Order, Predicate, Type};
@@ -30,9 +30,10 @@ pub(super) fn meaning<'a>(call: &Signature<'a>) -> Option<Intrinsic<'a>> {
         "get_global_linear_id" => Intrinsic::Launch(LaunchValue::FlatGlobalId),
 
         "barrier" | "work_group_barrier" => Intrinsic::Synchronise(Synchronise::FlaggedBarrier),
-        "mem_fence" | "read_mem_fence" | "write_mem_fence" | "atomic_work_item_fence" => {
-            Intrinsic::Synchronise(Synchronise::Fence)
+        "mem_fence" | "read_mem_fence" | "write_mem_fence" => {
+            Intrinsic::Synchronise(Synchronise::Fence(Fencing::Vague))
         }
+        "atomic_work_item_fence" => Intrinsic::Synchronise(Synchronise::Fence(Fencing::OpenCl)),
         "prefetch" => Intrinsic::Memory(Memory::Prefetch),
         "async_work_group_copy" => {
             Intrinsic::Synchronise(Synchronise::OpenClCopy { element: first.ty, is_strided: false })
@@ -41,7 +42,7 @@ pub(super) fn meaning<'a>(call: &Signature<'a>) -> Option<Intrinsic<'a>> {
             Intrinsic::Synchronise(Synchronise::OpenClCopy { element: first.ty, is_strided: true })
         }
         "wait_group_events" => Intrinsic::Synchronise(Synchronise::WaitForList),
-        _ if name.contains("sub_group") => Intrinsic::SubGroup(sub_group(call)),
+        _ if name.contains("sub_group") => Intrinsic::SubGroup(sub_group(call, &first)),
         "work_group_all" if !call.has_pointers => vote(Tally::All),
         "work_group_any" if !call.has_pointers => vote(Tally::Any),
         _ if name.starts_with("work_group_") && !call.has_pointers => {
@@ -125,7 +126,7 @@ fn skip_qualifier(mangling: &str) -> Option<&str> {
     plain.or_else(|| mangling.strip_prefix("U3AS")?.get(1..))
 }
 
-fn sub_group(call: &Signature) -> SubGroup {
+fn sub_group(call: &Signature, first: &Parameter) -> SubGroup {
     match call.name {
         "sub_group_barrier" => SubGroup::Barrier,
         "get_sub_group_id" => SubGroup::Id,
@@ -134,6 +135,16 @@ fn sub_group(call: &Signature) -> SubGroup {
         "get_sub_group_size" => SubGroup::Size,
         "get_num_sub_groups" | "get_enqueued_num_sub_groups" => SubGroup::Count,
         _ if call.has_pointers => SubGroup::Other,
+        "sub_group_all" => SubGroup::Vote(Poll::All),
+        "sub_group_any" => SubGroup::Vote(Poll::Any),
+        "sub_group_broadcast" if call.parameters.len() == 2 => SubGroup::Broadcast,
+        name if let Some(op) = name.strip_prefix("sub_group_reduce_")
+            && !call.parameters.is_empty() =>
+        {
+            let exact = Change::named(op, first.sign).filter(|_| matches!(first.ty, Type::Int(_)));
+            SubGroup::Reduce(exact.unwrap_or(Change::Inexact("reduce")))
+        }
+        name if name.starts_with("sub_group_scan_") => SubGroup::Scan,
         _ => SubGroup::Exchange,
     }
 }
@@ -148,9 +159,10 @@ fn atomic(name: &str, cell: Parameter) -> Option<Atomic> {
         "dec" => (Change::Combine(Op::Sub), None, Legacy),
         "cmpxchg" => (Change::Compare, Some(2), Legacy),
         "load" => (Change::Load, None, Ordered),
-        "store" | "exchange" => (Change::Exchange, Some(1), Ordered),
+        "store" => (Change::Store, Some(1), Ordered),
+        "exchange" => (Change::Exchange, Some(1), Ordered),
         "flag_test_and_set" => (Change::Exchange, None, TestAndSet),
-        "flag_clear" => (Change::Exchange, None, Ordered),
+        "flag_clear" => (Change::Store, None, Ordered),
         "compare_exchange_weak" => (Change::Compare, Some(2), CompareExchange(Strength::Weak)),
         "compare_exchange_strong" => (Change::Compare, Some(2), CompareExchange(Strength::Strong)),
         _ if let Some(op) = name.strip_prefix("fetch_") => {

@@ -2,8 +2,8 @@
 //! and describes them.
 
 use super::{
-    Annotation, Atomic, Change, Clause, Extent, Intrinsic, LaunchValue, Memory, Orders,
-    Synchronise, Tally,
+    Annotation, Atomic, Change, Clause, Extent, Fencing, Intrinsic, LaunchValue, Memory, Orders,
+    Poll, Synchronise, Tally, Team, Warp,
 };
 use crate::front::llvm::Sign;
 use crate::front::llvm::parse::base_name;
@@ -30,7 +30,7 @@ pub(super) fn meaning(name: &str) -> Option<Intrinsic<'_>> {
             Intrinsic::Synchronise(Synchronise::Vote(Tally::Count, Orders::Everything))
         }
         "warp_barrier" => Intrinsic::Synchronise(Synchronise::WarpBarrier),
-        "fence" => Intrinsic::Synchronise(Synchronise::Fence),
+        "fence" => Intrinsic::Synchronise(Synchronise::Fence(Fencing::Numbered)),
         "group_copy" => Intrinsic::Synchronise(Synchronise::GroupCopy),
         "wait" => Intrinsic::Synchronise(Synchronise::Wait),
         "thread_copy_start" => thread_copy(CopyStep::Start),
@@ -39,6 +39,15 @@ pub(super) fn meaning(name: &str) -> Option<Intrinsic<'_>> {
         "atomic" => Intrinsic::Atomic(Atomic::Numbered),
         "cached_begin" => Intrinsic::Memory(Memory::BeginCached),
         "cached_end" => Intrinsic::Memory(Memory::EndCached),
+
+        "meet" => Intrinsic::Warp(Warp::Meet, Team::Tile),
+        "converge" => Intrinsic::Warp(Warp::Converge, Team::Warp),
+        "shuffle" => Intrinsic::Warp(Warp::Read, Team::Tile),
+        "source_lane" => Intrinsic::Warp(Warp::SourceLane, Team::Warp),
+        "ballot" => Intrinsic::Warp(Warp::Vote(Poll::Ballot), Team::Tile),
+        "match" => Intrinsic::Warp(Warp::MatchAny, Team::Tile),
+        "reduce" => Intrinsic::Warp(Warp::NumberedReduce, Team::Tile),
+        "active" => Intrinsic::Warp(Warp::Active, Team::Warp),
 
         "spec_begin" => Intrinsic::Annotation(Annotation::Begin),
         "spec_end" => Intrinsic::Annotation(Annotation::End),
@@ -93,7 +102,7 @@ pub(crate) fn is_only_contract(symbol: &str) -> bool {
     name.starts_with("__spec_")
 }
 
-/// The operations of `__racefree_atomic`, from `__RACEFREE_LOAD` to `__RACEFREE_OTHER`.
+/// The operations of `__racefree_atomic`, from `__RACEFREE_LOAD` to `__RACEFREE_STORE`.
 pub(crate) fn numbered_change(number: u64) -> Option<Change> {
     Some(match number {
         0 => Change::Load,
@@ -111,15 +120,17 @@ pub(crate) fn numbered_change(number: u64) -> Option<Change> {
         12 => Change::Increment,
         13 => Change::Decrement,
         14 => Change::Inexact("other"),
+        15 => Change::Store,
         _ => return None,
     })
 }
 
-/// `__RACEFREE_GROUP`, `__RACEFREE_GRID`, or the width of a warp or a tile.
+/// `__RACEFREE_GROUP`, `__RACEFREE_CLUSTER`, `__RACEFREE_GRID`, or the width of a warp or a tile.
 pub(crate) fn numbered_scope(number: u64) -> Scope {
-    match number as u32 {
+    match number as i32 {
         0 => Scope::Group,
-        u32::MAX => Scope::Grid,
-        width => Scope::Warp(width),
+        -1 => Scope::Grid,
+        -2 => Scope::Cluster,
+        width => Scope::Warp(width.unsigned_abs()),
     }
 }

@@ -378,6 +378,7 @@ pub(super) fn write_bytes(
             _ => ir.havoc(range.sort(), Havoc::Any),
         };
         let offset = ir.terms.offset(base, range.start);
+        objects.volatile.note_access(ir);
         ir.emit(Action::Store { place: objects.place(memory, offset, range.size()), value });
     }
     Ok(())

@@ -1,7 +1,4 @@
-//! Atomic operations, whichever instruction or function asks for them.
-//!
-//! The IR's atomics are relaxed. One with release order gets a fence before it, and one with
-//! acquire order gets a fence after it.
+//! Atomic operations and fences, whichever instruction or function asks for them.
 
 use super::access::{Mode, accessed, promoted};
 use super::arithmetic::float;
@@ -25,6 +22,17 @@ pub(super) struct Atomic<'a> {
     pub scope: Scope,
     pub acquires: bool,
     pub releases: bool,
+    /// It orders only the space that its cell is in.
+    pub is_confined: bool,
+}
+
+pub(super) fn fence(thread: &mut Thread, scope: Scope, order: Order) {
+    let scope = in_launch(thread, scope);
+    thread.ir.emit(Action::Fence(Fence { scope, order, may_be_weaker: false }));
+}
+
+fn in_launch(thread: &Thread, scope: Scope) -> Scope {
+    if scope == Scope::Cluster { thread.launch.cluster_scope() } else { scope }
 }
 
 /// The outcome of a compare-and-exchange.
@@ -35,7 +43,16 @@ pub(super) struct Exchanged {
 
 impl<'a> Atomic<'a> {
     pub fn relaxed(change: Change, ty: &'a Type, operand: Term, scope: Scope) -> Self {
-        Atomic { change, ty, operand, expected: operand, scope, acquires: false, releases: false }
+        Atomic {
+            change,
+            ty,
+            operand,
+            expected: operand,
+            scope,
+            acquires: false,
+            releases: false,
+            is_confined: false,
+        }
     }
 
     /// Gives the cell's old value.
@@ -46,9 +63,7 @@ impl<'a> Atomic<'a> {
         }
         self.operand = thread.ir.fit(self.operand, sort);
         self.expected = thread.ir.fit(self.expected, sort);
-        if self.releases {
-            thread.ir.emit(Action::Fence(Fence::VAGUE));
-        }
+        self.scope = in_launch(thread, self.scope);
         let mode = if self.change == Change::Load { Mode::Read } else { Mode::Write };
         let old = for_each_target(thread, cell, |thread, target| {
             Ok(of_term(match accessed(thread, target, mode)? {
@@ -56,9 +71,6 @@ impl<'a> Atomic<'a> {
                 None => thread.ir.havoc(sort, Havoc::Guess),
             }))
         })?;
-        if self.acquires {
-            thread.ir.emit(Action::Fence(Fence::VAGUE));
-        }
         Ok(match old.first() {
             Some(old) => thread.bits(old, sort),
             None => thread.ir.havoc(sort, Havoc::Guess),
@@ -114,13 +126,12 @@ impl<'a> Atomic<'a> {
             }
             _ => Update::Set(self.new_value(ir, old.term)),
         };
-        ir.emit(Action::Atomic {
-            target: old.variable,
-            place,
-            update,
-            scope: self.scope,
-            order: Order::RELAXED,
-        });
+        let order = Order {
+            acquires: self.acquires && self.change != Change::Store,
+            releases: self.releases && self.change != Change::Load,
+            only: self.is_confined.then_some(points_to.memories[memory].space),
+        };
+        ir.emit(Action::Atomic { target: old.variable, place, update, scope: self.scope, order });
         old.term
     }
 
@@ -135,7 +146,7 @@ impl<'a> Atomic<'a> {
             Change::Min(_) if is_float => on_floats(FloatOp::Min),
             Change::Max(_) if is_float => on_floats(FloatOp::Max),
             Change::Load => old,
-            Change::Exchange => operand,
+            Change::Store | Change::Exchange => operand,
             Change::Compare => {
                 let matches = ir.terms.eq(old, self.expected);
                 ir.terms.ite(matches, operand, old)

@@ -14,16 +14,20 @@
 //! From OpenCL 2.0 on, *images* have a fence of their own. The IR has one flag for all global
 //! objects, so each barrier gets the flag of the kind of object whose accesses it separates.
 //!
-//! Why it is sound: an access of one thread is ordered before that of another only by barriers that
-//! both pass, so there is then a path from the one statement to the other. Any other pair is
-//! unordered, and is checked for a race as usual.
+//! An atomic or a fence orders no images, so beside a write to one it is taken to be weaker.
+//!
+//! Why it is sound: an access of one thread is ordered before that of another by a chain of links.
+//! A link is a barrier that both pass, or it joins two statements, as a release and an acquire do.
+//! So there is a path from the one access to the other, or else one from the first to such a
+//! statement and one from such a statement to the second. Any other pair is unordered, and is
+//! checked for a race as usual.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::stop::cannot_model;
 use crate::ir::{
-    Action, BlockId, Check, Kernel, Mode, Object, ObjectId, Op, Place, Point, Scope, Sort, Space,
-    Statement, Table, Term, Update, VarId, Variable,
+    Action, Attendance, BlockId, Check, Fence, Kernel, Mode, Object, ObjectId, Op, Order, Place,
+    Point, Scope, Sort, Space, Statement, Table, Term, Update, VarId, Variable,
 };
 
 /// What a walk has noted for this rewrite.
@@ -49,6 +53,7 @@ impl Coherence {
             additions.extend(self.check_cached_loads(kernel, &entering));
             additions.extend(self.refuse_unfenced_pixels(kernel));
             additions.extend(self.apply_image_fences(kernel, &entering));
+            additions.extend(self.weaken_orders(kernel));
         }
         for block in kernel.blocks.ids() {
             for statement in &mut kernel.blocks[block].statements {
@@ -66,6 +71,7 @@ impl Coherence {
         entering: &Table<BlockId, Accesses>,
     ) -> Vec<(Point, Action)> {
         let (mut checks, mut tallies) = (Vec::new(), FxHashMap::default());
+        let links = Links::new(kernel, entering);
         for point in points(kernel) {
             let Action::Load { target, place, ghost: false } = &kernel.statement(point).action
             else {
@@ -73,7 +79,8 @@ impl Coherence {
             };
             if self.cached_loads.contains(target)
                 && kernel.objects[place.object].space == Space::Global
-                && accesses_before(kernel, entering, point).contains(&(place.object, Mode::Write))
+                && (accesses_before(kernel, entering, point).contains(&(place.object, Mode::Write))
+                    || links.may_bring_write(place.object, point))
             {
                 let (target, place) = (*target, place.clone());
                 let object = place.object;
@@ -148,6 +155,63 @@ impl Coherence {
         }
         doubts
     }
+
+    /// Keeps any release and acquire from ordering the accesses to an image.
+    fn weaken_orders(&self, kernel: &mut Kernel) -> Vec<(Point, Action)> {
+        let all = points(kernel);
+        let mut accesses = all.iter().flat_map(|&it| kernel.statement(it).action.accesses());
+        let mut additions = Vec::new();
+        if !accesses.any(|(object, mode)| mode == Mode::Write && self.images.contains(&object)) {
+            return additions;
+        }
+        for point in all {
+            let action = &mut kernel.blocks[point.block].statements[point.index as usize].action;
+            match action {
+                Action::Fence(fence) => fence.may_be_weaker = true,
+                Action::Atomic { order, .. } if order.acquires || order.releases => {
+                    *order = Order::RELAXED;
+                    let atomic = std::mem::replace(action, Action::Fence(Fence::VAGUE));
+                    additions.extend([(point, atomic), (point, Action::Fence(Fence::VAGUE))]);
+                }
+                _ => {}
+            }
+        }
+        additions
+    }
+}
+
+/// What surrounds the statements that may order one thread's accesses before those that another
+/// makes elsewhere in the code.
+#[derive(Default)]
+struct Links {
+    before: Accesses,
+    after: FxHashSet<Point>,
+}
+
+impl Links {
+    fn new(kernel: &Kernel, entering: &Table<BlockId, Accesses>) -> Links {
+        let is_link = |action: &Action| match action {
+            Action::Barrier(barrier) => barrier.attendance == Attendance::Live,
+            Action::Atomic { order, .. } => order.acquires || order.releases,
+            other => matches!(other, Action::Fence(_) | Action::Counting(_)),
+        };
+        let mut links = Links::default();
+        for point in points(kernel) {
+            let action = &kernel.statement(point).action;
+            if is_link(action) || matches!(action, Action::Atomic { .. }) {
+                links.before.extend(accesses_before(kernel, entering, point));
+                links.before.extend(action.accesses());
+            }
+            if is_link(action) && !links.after.contains(&point) {
+                links.after.extend(kernel.points_after(point, |_| false));
+            }
+        }
+        links
+    }
+
+    fn may_bring_write(&self, object: ObjectId, point: Point) -> bool {
+        self.before.contains(&(object, Mode::Write)) && self.after.contains(&point)
+    }
 }
 
 fn new_tally(kernel: &mut Kernel, object: ObjectId) -> ObjectId {
@@ -166,7 +230,7 @@ fn count_write(kernel: &mut Kernel, place: &Place) -> Vec<Action> {
     let count = |start: u32| {
         let index = smallvec::smallvec![kernel.terms.offset(place.index[0], start)];
         Action::Atomic {
-            order: crate::ir::Order::RELAXED,
+            order: Order::RELAXED,
             target: new_variable(kernel, stride),
             place: Place { object: place.object, index, size: stride },
             update: Update::Add(one),

@@ -5,7 +5,7 @@ use super::emitter::{Emitter, Symbol};
 use crate::base::settings::Input;
 use crate::front::llvm::Language;
 use crate::front::llvm::intrinsics::{Extent, LaunchValue};
-use crate::ir::{Assumption, Grid, Op, PreconditionOrigin, Role, Sort, Term};
+use crate::ir::{Assumption, Grid, Op, PreconditionOrigin, Role, Scope, Sort, Term};
 
 const DEFAULT_WARP_WIDTH: u32 = 32;
 
@@ -61,6 +61,11 @@ impl Launch {
     /// How many groups a cluster has in each dimension, if the kernel is launched in clusters.
     pub fn cluster(&self) -> Option<[u32; 3]> {
         self.cluster
+    }
+
+    /// With no cluster, each group is one of its own.
+    pub fn cluster_scope(&self) -> Scope {
+        if self.cluster.is_some() { Scope::Cluster } else { Scope::Group }
     }
 
     pub fn grid(&self) -> Grid {

@@ -31,7 +31,7 @@
 //! | [`Inliner`]              | the call stack, with each function's registers        | one walk  |
 //!
 //! The other modules have no state. `access`, `bulk`, `atomics`, `merge`, `flow` and `builtins` are
-//! functions on a [`Thread`]. `coherence` and `distances` rewrite the finished kernel.
+//! functions on a [`Thread`]. `volatile`, `coherence` and `distances` rewrite the finished kernel.
 
 mod access;
 pub(crate) mod aims;
@@ -64,6 +64,7 @@ mod strides;
 mod tensor_maps;
 mod thread;
 mod value;
+mod volatile;
 
 pub(crate) use arguments::pointer_arguments;
 use emitter::Emitter;
@@ -297,6 +298,7 @@ fn finish(mut thread: Thread, arguments: Vec<Argument>, request: &Request) -> De
     let mut kernel = ir.into_builder().finish(Threads::Grid(launch.grid()));
     kernel.cluster = launch.cluster();
     let aims = aims::Aims::new(&kernel, &objects, &points_to);
+    objects.volatile.rewrite(&mut kernel);
     objects.coherence.rewrite(&mut kernel);
     let addresses = points_to.bases().values().copied().collect();
     distances::refuse(&mut kernel, &addresses, &objects.addresses(&points_to));

@@ -15,6 +15,7 @@ use super::source_types::SourceType;
 use super::stop::{Step, Stop};
 use super::strides::strides;
 use super::value::{MemoryId, Range, Scalar, leaves};
+use super::volatile::Volatile;
 use crate::front::llvm::parse::Operand;
 use crate::ir::{
     Action, Assumption, Id, Object, ObjectId, Op, Place, PreconditionOrigin, Sort, Space, Term,
@@ -32,6 +33,7 @@ pub(super) struct Objects {
     recording_for: Option<Context>,
     recorded: Vec<RecordedLoad>,
     pub coherence: Coherence,
+    pub volatile: Volatile,
 }
 
 /// A load in a postcondition, which has to be done again when the function returns.
@@ -61,6 +63,7 @@ impl Objects {
         if self.coherence.is_cached {
             self.coherence.cached_loads.insert(value.variable);
         }
+        self.volatile.note_access(ir);
         ir.emit(Action::Load { target: value.variable, place, ghost: ir.is_ghost });
         value.term
     }

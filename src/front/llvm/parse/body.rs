@@ -213,19 +213,23 @@ impl<'t> Parser<'_, 't> {
     fn operation(&mut self, opcode: &str) -> Option<Operation<'t>> {
         Some(match opcode {
             "load" => {
-                let is_atomic = self.has_flag("atomic");
+                let is_atomic = self.cursor.keyword("atomic");
+                let is_volatile = self.has_flag("volatile");
                 Operation::Load {
                     ty: self.ty()?,
                     pointer: self.next_operand()?,
                     atomic: is_atomic.then(|| self.atomicity()),
+                    is_volatile,
                 }
             }
             "store" => {
-                let is_atomic = self.has_flag("atomic");
+                let is_atomic = self.cursor.keyword("atomic");
+                let is_volatile = self.has_flag("volatile");
                 Operation::Store {
                     value: self.operand()?,
                     pointer: self.next_operand()?,
                     atomic: is_atomic.then(|| self.atomicity()),
+                    is_volatile,
                 }
             }
             "alloca" => Operation::Alloca { ty: self.ty()?, count: self.next_operand() },
@@ -241,7 +245,7 @@ impl<'t> Parser<'_, 't> {
             "ret" if self.cursor.keyword("void") && !self.cursor.at('(') => Operation::Return(None),
             "ret" => Operation::Return(Some(self.operand()?)),
             "unreachable" => Operation::Unreachable,
-            "fence" => Operation::Fence,
+            "fence" => Operation::Fence(self.atomicity()),
             "icmp" | "fcmp" => {
                 let predicate = std::iter::from_fn(|| self.cursor.word())
                     .find_map(|word| predicate(opcode, word))?;

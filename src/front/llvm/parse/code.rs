@@ -93,11 +93,13 @@ pub(crate) enum Operation<'t> {
         ty: Type,
         pointer: Operand<'t>,
         atomic: Option<Atomicity<'t>>,
+        is_volatile: bool,
     },
     Store {
         value: Operand<'t>,
         pointer: Operand<'t>,
         atomic: Option<Atomicity<'t>>,
+        is_volatile: bool,
     },
     /// `getelementptr`.
     Address {
@@ -169,7 +171,7 @@ pub(crate) enum Operation<'t> {
         weak: bool,
         atomic: Atomicity<'t>,
     },
-    Fence,
+    Fence(Atomicity<'t>),
     /// `dbg.declare`: a source variable lives at this address.
     Declare {
         address: Operand<'t>,

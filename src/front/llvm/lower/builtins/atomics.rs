@@ -1,7 +1,7 @@
 //! Reads the arguments of the atomic functions.
 
 use crate::front::llvm::intrinsics::{
-    self, AtomicForm, Change, OpenClAtomic, Strength, numbered_change, numbered_scope,
+    self, AtomicForm, Change, OpenClAtomic, Strength, memory_order, numbered_change, numbered_scope,
 };
 use crate::front::llvm::lower::access::{load, store};
 use crate::front::llvm::lower::atomics::Atomic;
@@ -10,12 +10,10 @@ use crate::front::llvm::lower::merge::join;
 use crate::front::llvm::lower::stop::{Step, malformed};
 use crate::front::llvm::lower::thread::Thread;
 use crate::front::llvm::lower::value::{Pointer, Scalar, Value, of_term, sort_of};
-use crate::ir::{Scope, Term};
+use crate::ir::{Action, Assumption, Fence, Order, Scope, Term};
 
-/// The values of OpenCL's `memory_order`.
-const RELAXED: u64 = 0;
-const ACQUIRE: u64 = 2;
-const RELEASE: u64 = 3;
+/// The strongest `memory_order`.
+const SEQUENTIALLY_CONSISTENT: u64 = 5;
 
 /// The values of OpenCL's `memory_scope` that are narrower than the device.
 const WORK_ITEM: u64 = 0;
@@ -31,10 +29,11 @@ pub(super) fn lower(
         intrinsics::Atomic::Numbered => {
             let change = numbered_change(call.constant(thread, 0)?).ok_or_else(malformed)?;
             let scope = numbered_scope(call.constant(thread, 1)?);
-            let cell = call.pointer(thread, 2)?;
-            let mut atomic = Atomic::relaxed(change, call.result(), call.term(thread, 3)?, scope);
-            atomic.expected = call.term(thread, 4)?;
-            atomic.run(thread, &cell).map(of_term)
+            let order = call.constant(thread, 2).ok().and_then(memory_order);
+            let cell = call.pointer(thread, 3)?;
+            let mut atomic = Atomic::relaxed(change, call.result(), call.term(thread, 4)?, scope);
+            atomic.expected = call.term(thread, 5)?;
+            in_order(thread, atomic, order, |thread, atomic| atomic.run(thread, &cell)).map(of_term)
         }
         intrinsics::Atomic::Relaxed(change, scope) => {
             let cell = call.pointer(thread, 0)?;
@@ -67,55 +66,90 @@ fn opencl(thread: &mut Thread, function: &OpenClAtomic, call: &Invocation) -> St
             }
             atomic.run(thread, &cell)
         }
-        AtomicForm::Ordered => ordered(thread, atomic, call, next..next + 1)?.run(thread, &cell),
-        AtomicForm::TestAndSet => {
-            let old = ordered(thread, atomic, call, next..next + 1)?.run(thread, &cell)?;
-            Ok(thread.ir.truth(old))
+        AtomicForm::Ordered | AtomicForm::TestAndSet => {
+            let order = read_orders(thread, &mut atomic, call, next..next + 1)?;
+            let old = in_order(thread, atomic, order, |thread, atomic| atomic.run(thread, &cell))?;
+            Ok(if function.form == AtomicForm::TestAndSet { thread.ir.truth(old) } else { old })
         }
         AtomicForm::CompareExchange(strength) => {
-            let atomic = ordered(thread, atomic, call, next..next + 2)?;
+            let order = read_orders(thread, &mut atomic, call, next..next + 2)?;
             let expected_at = call.pointer(thread, 1)?;
-            exchange_or_report(thread, atomic, strength, &cell, &expected_at)
+            exchange_or_report(thread, atomic, order, strength, &cell, &expected_at)
         }
     }
 }
 
-/// Reads the `memory_order` arguments at some positions, and the `memory_scope` after them. An
-/// order that is left out, or that varies, is the strongest.
-fn ordered<'a>(
+/// Runs an atomic with an order. If that is not known, it is relaxed, and lies between two fences
+/// that no proof rests on.
+fn in_order<'a, T>(
     thread: &mut Thread,
-    mut atomic: Atomic<'a>,
+    atomic: Atomic<'a>,
+    order: Option<Order>,
+    run: impl FnOnce(&mut Thread, Atomic<'a>) -> Step<T>,
+) -> Step<T> {
+    if let Some(Order { acquires, releases, .. }) = order {
+        return run(thread, Atomic { acquires, releases, ..atomic });
+    }
+    thread.ir.emit(Action::Fence(Fence::VAGUE));
+    let result = run(thread, atomic);
+    thread.ir.emit(Action::Fence(Fence::VAGUE));
+    result
+}
+
+/// Reads the `memory_order` arguments at some positions, and the `memory_scope` after them. An
+/// order that is left out is the strongest, and one that varies gives `None`.
+fn read_orders(
+    thread: &mut Thread,
+    atomic: &mut Atomic,
     call: &Invocation,
-    orders: std::ops::Range<usize>,
-) -> Step<Atomic<'a>> {
-    let scope_position = orders.end;
-    for position in orders {
-        let order = call.constant(thread, position).ok();
-        atomic.acquires |= !matches!(order, Some(RELAXED | RELEASE));
-        atomic.releases |= !matches!(order, Some(RELAXED | ACQUIRE));
+    positions: std::ops::Range<usize>,
+) -> Step<Option<Order>> {
+    if positions.end < call.arguments.len() {
+        atomic.scope = opencl_scope(thread, call, positions.end)?;
     }
-    if scope_position < call.arguments.len() {
-        atomic.scope = match call.constant(thread, scope_position)? {
-            WORK_ITEM => Scope::Warp(1),
-            WORK_GROUP => Scope::Group,
-            SUB_GROUP => Scope::Warp(thread.launch.warp_width()),
-            _ => Scope::Grid,
-        };
+    let mut number_at = |position| match position < call.arguments.len() {
+        true => call.constant(thread, position).ok(),
+        false => Some(SEQUENTIALLY_CONSISTENT),
+    };
+    let (on_success, on_failure) = (number_at(positions.start), number_at(positions.end - 1));
+    // Only the strongest order reaches across from global memory to local memory, or back.
+    atomic.is_confined = on_success != Some(SEQUENTIALLY_CONSISTENT);
+    let orders = on_success.and_then(memory_order).zip(on_failure.and_then(memory_order));
+    let Some((on_success, on_failure)) = orders else { return Ok(None) };
+    if on_success.acquires != on_failure.acquires {
+        thread.ir.trust(Assumption::ExchangeHasOneOrder);
     }
-    Ok(atomic)
+    Ok(Some(Order { acquires: on_success.acquires || on_failure.acquires, ..on_success }))
+}
+
+/// Reads a `memory_scope`.
+pub(super) fn opencl_scope(thread: &mut Thread, call: &Invocation, position: usize) -> Step<Scope> {
+    Ok(match call.constant(thread, position)? {
+        WORK_ITEM => Scope::Warp(1),
+        WORK_GROUP => Scope::Group,
+        SUB_GROUP => {
+            let width = thread.launch.warp_width();
+            thread.ir.trust(Assumption::SubGroupWidth(width));
+            Scope::Warp(width)
+        }
+        _ => Scope::Grid,
+    })
 }
 
 /// `atomic_compare_exchange`, which on failure stores what it found in place of what was expected.
 fn exchange_or_report(
     thread: &mut Thread,
     mut atomic: Atomic,
+    order: Option<Order>,
     strength: Strength,
     cell: &Pointer,
     expected_at: &Pointer,
 ) -> Step<Term> {
     let expected = load(thread, expected_at, atomic.ty)?.pop().ok_or_else(malformed)?;
     atomic.expected = thread.bits(&expected, sort_of(atomic.ty));
-    let outcome = atomic.compare_exchange(thread, cell, strength)?;
+    let outcome = in_order(thread, atomic, order, |thread, atomic| {
+        atomic.compare_exchange(thread, cell, strength)
+    })?;
     let mut paths = Vec::from_iter(thread.fork(outcome.succeeded));
     let stored = store(thread, expected_at, atomic.ty, &[Scalar::Bits(outcome.old)]);
     thread.ir.tolerate(stored)?;

@@ -5,12 +5,12 @@ use smallvec::smallvec;
 use crate::front::llvm::Sign;
 use crate::front::llvm::intrinsics::Integer;
 use crate::front::llvm::lower::arithmetic::{Overflow, on_integers};
-use crate::front::llvm::lower::emitter::Emitter;
+use crate::front::llvm::lower::emitter::{Emitter, Symbol};
 use crate::front::llvm::lower::invocation::Invocation;
 use crate::front::llvm::lower::stop::{Step, malformed};
 use crate::front::llvm::lower::thread::Thread;
 use crate::front::llvm::lower::value::{Scalar, Value};
-use crate::ir::{Assumption, Op, Sort, Term, eval};
+use crate::ir::{Assumption, Op, Role, Sort, Term, eval};
 
 /// One lane of a function. It has the first argument's width, which may not be the call's.
 pub(super) fn compute(
@@ -184,13 +184,11 @@ fn funnel(ir: &mut Emitter, shift: Op, high: Term, low: Term, amount: Term) -> T
 }
 
 fn count_ones(ir: &mut Emitter, value: Term) -> Term {
-    let mut count = ir.like(value, 0);
-    for position in (0..ir.width(value)).rev() {
-        let bit = ir.terms.extract(value, position, 1);
-        let bit = ir.fit(bit, ir.terms.sort(value));
-        count = ir.terms.binary(Op::Add, count, bit);
+    if let Some(bits) = ir.known(value) {
+        return ir.like(value, bits.count_ones());
     }
-    count
+    let symbol = Symbol::described("popcount", Role::CountOnes);
+    ir.apply_symbol(symbol, &[value], ir.terms.sort(value))
 }
 
 /// A chain of conditions, in which the smallest count is tested first.

@@ -7,7 +7,9 @@ mod integers;
 mod memory;
 mod numbers;
 mod ptx;
+mod sub_groups;
 mod synchronise;
+mod warps;
 
 pub(super) use ptx::lower as lower_assembly;
 
@@ -17,9 +19,9 @@ use super::invocation::Invocation;
 use super::stop::{Step, unsupported};
 use super::thread::Thread;
 use super::value::{Value, of_term};
-use crate::front::llvm::intrinsics::{self, Intrinsic, SubGroup};
-use crate::front::llvm::{Sign, names};
-use crate::ir::{Action, Assumption, Check, Exit, Op, Role, Scope};
+use crate::front::llvm::intrinsics::Intrinsic;
+use crate::front::llvm::names;
+use crate::ir::{Action, Assumption, Check, Exit, Role};
 
 pub(super) fn lower(
     thread: &mut Thread,
@@ -33,7 +35,8 @@ pub(super) fn lower(
             Ok(of_term(thread.launch.extent_at(&mut thread.ir, extent, dimension)))
         }
         Intrinsic::Launch(value) => Ok(of_term(thread.launch.value(&mut thread.ir, value))),
-        Intrinsic::SubGroup(function) => sub_group(thread, contracts, function, call),
+        Intrinsic::SubGroup(function) => sub_groups::lower(thread, contracts, function, call),
+        Intrinsic::Warp(function, team) => warps::lower(thread, function, team, call),
         Intrinsic::Synchronise(function) => synchronise::lower(thread, function, call),
         Intrinsic::Atomic(function) => atomics::lower(thread, function, call),
         Intrinsic::Memory(function) => memory::lower(thread, function, call),
@@ -103,38 +106,4 @@ fn abort(thread: &mut Thread, check: Check, message: &str) -> Value {
     thread.ir.fail(check, message);
     thread.end_path(Exit::Block);
     Value::new()
-}
-
-fn sub_group(
-    thread: &mut Thread,
-    contracts: &mut Contracts,
-    function: SubGroup,
-    call: &Invocation,
-) -> Step<Value> {
-    let Thread { ir, launch, .. } = thread;
-    let width = launch.warp_width();
-    ir.trust(Assumption::SubGroupWidth(width));
-    let threads = launch.threads_in_group(ir);
-    let full_size = ir.like(threads, width);
-    Ok(of_term(match function {
-        SubGroup::Id => launch.warp(ir),
-        SubGroup::LocalId => launch.lane(ir),
-        SubGroup::MaxSize => full_size,
-        SubGroup::Size => {
-            // The last one of a group may be short.
-            let earlier_warps = launch.warp(ir);
-            let earlier_threads = ir.terms.binary(Op::Mul, earlier_warps, full_size);
-            let remaining = ir.terms.binary(Op::Sub, threads, earlier_threads);
-            ir.min(Sign::Unsigned, remaining, full_size)
-        }
-        SubGroup::Count => {
-            let rounded_up = ir.terms.offset(threads, width - 1);
-            ir.terms.binary(Op::Div, rounded_up, full_size)
-        }
-        SubGroup::Barrier => return synchronise::flagged_barrier(thread, Scope::Warp(width), call),
-        SubGroup::Exchange => return call.guess(thread),
-        SubGroup::Other => {
-            return lower(thread, contracts, intrinsics::from_attributes(&call.signature), call);
-        }
-    }))
 }

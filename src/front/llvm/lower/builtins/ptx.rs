@@ -132,7 +132,8 @@ fn access(thread: &mut Thread, access: &Access, call: &Invocation) -> Step<Value
             let input = |position| inputs.get(position).copied().unwrap_or(zero);
             let expected = input(0);
             let operand = if change == Change::Compare { input(1) } else { input(0) };
-            let atomic = Atomic { change, ty, operand, expected, scope, acquires, releases };
+            let relaxed = Atomic::relaxed(change, ty, operand, scope);
+            let atomic = Atomic { expected, acquires, releases, ..relaxed };
             of_term(atomic.run(thread, &pointer)?)
         }
     };

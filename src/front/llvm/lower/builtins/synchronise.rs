@@ -1,7 +1,12 @@
 //! Barriers, fences and asynchronous copies.
 
-use crate::front::llvm::intrinsics::{Orders, Synchronise, Tally, numbered_scope};
+use super::atomics::opencl_scope;
+use super::warps::Lanes;
+use crate::front::llvm::intrinsics::{
+    Fencing, Orders, Synchronise, Tally, memory_order, numbered_scope,
+};
 use crate::front::llvm::lower::access::{Mode, for_each_memory, load};
+use crate::front::llvm::lower::atomics::fence;
 use crate::front::llvm::lower::emitter::Emitter;
 use crate::front::llvm::lower::flow::count_up;
 use crate::front::llvm::lower::invocation::Invocation;
@@ -11,16 +16,13 @@ use crate::front::llvm::lower::thread::Thread;
 use crate::front::llvm::lower::value::{Pointer, Scalar, Target, Value, of_pointer, of_term};
 use crate::front::llvm::parse::Type;
 use crate::ir::{
-    Action, Attendance, Barrier, Count, Fence, GroupCopy, Op, Scope, Sort, Space, Term,
+    Action, Attendance, Barrier, Count, Fence, GroupCopy, Op, Order, Scope, Sort, Space, Term,
 };
 
 /// The bits of `cl_mem_fence_flags`.
 const LOCAL_FENCE: u32 = 0;
 const GLOBAL_FENCE: u32 = 1;
 const IMAGE_FENCE: u32 = 2;
-
-/// Clang's numbers for the `memory_scope` of a work-group, a device and all devices.
-const WIDE_SCOPES: [u64; 3] = [1, 2, 3];
 
 /// A wait for more events than this is a loop.
 const MAX_UNROLLED_WAITS: u64 = 64;
@@ -43,17 +45,13 @@ pub(super) fn lower(thread: &mut Thread, function: Synchronise, call: &Invocatio
             let scope = numbered_scope(call.constant(thread, 0)?);
             let flags = [call.term(thread, 1)?, call.term(thread, 2)?];
             let [shared, global] = flags.map(|flag| thread.ir.truth(flag));
-            emit(&mut thread.ir, barrier(scope, shared, global));
+            // A tile's barrier is a warp's, with the tile for its mask.
+            let is_tile = matches!(scope, Scope::Warp(_));
+            let attendance = if is_tile { Attendance::Live } else { Attendance::All };
+            emit(&mut thread.ir, Barrier { attendance, ..barrier(scope, shared, global) });
         }
         Synchronise::FlaggedBarrier => {
-            if call.last() > 0 {
-                let scope = call.term(thread, 1)?;
-                if !thread.ir.known(scope).is_some_and(|it| WIDE_SCOPES.contains(&it)) {
-                    return unsupported(
-                        "a barrier whose memory scope may be narrower than the work-group",
-                    );
-                }
-            }
+            require_memory_scope(thread, Scope::Group, call)?;
             return flagged_barrier(thread, Scope::Group, call);
         }
         Synchronise::Vote(tally, orders) => {
@@ -68,7 +66,7 @@ pub(super) fn lower(thread: &mut Thread, function: Synchronise, call: &Invocatio
             emit(&mut thread.ir, barrier(Scope::Group, never, never));
             return call.guess(thread);
         }
-        Synchronise::Fence => thread.ir.emit(Action::Fence(Fence::VAGUE)),
+        Synchronise::Fence(fencing) => lower_fence(thread, fencing, call),
         Synchronise::ThreadCopy(step) => thread.ir.emit(Action::ThreadCopy(step)),
         Synchronise::GroupCopy => own_copy(thread, call)?,
         Synchronise::OpenClCopy { element, is_strided } => {
@@ -99,11 +97,7 @@ fn barrier(scope: Scope, orders_shared: Term, orders_global: Term) -> Barrier {
     Barrier {
         id: None,
         scope,
-        attendance: if matches!(scope, Scope::Warp(_)) {
-            Attendance::Live
-        } else {
-            Attendance::All
-        },
+        attendance: Attendance::All,
         mask: None,
         orders_shared,
         orders_global,
@@ -121,12 +115,54 @@ pub(super) fn group_barrier(ir: &mut Emitter) {
 }
 
 pub(super) fn warp_barrier(thread: &mut Thread, mask: Term) {
-    let scope = Scope::Warp(thread.launch.warp_width());
-    let ir = &mut thread.ir;
-    let always = ir.terms.bool(true);
-    let is_full = ir.known(mask) == Some(u32::MAX.into());
-    let mask = if is_full { None } else { Some(mask) };
-    emit(ir, Barrier { mask, ..barrier(scope, always, always) });
+    Lanes::of_mask(thread, mask).barrier(&mut thread.ir);
+}
+
+/// The `memory_scope` that an OpenCL barrier may take must hold all the threads that meet.
+pub(super) fn require_memory_scope(
+    thread: &mut Thread,
+    meeting: Scope,
+    call: &Invocation,
+) -> Step<()> {
+    if call.last() > 0 && !opencl_scope(thread, call, 1).is_ok_and(|scope| scope >= meeting) {
+        let threads = if meeting == Scope::Group { "work-group" } else { "sub-group" };
+        return unsupported(format!(
+            "a barrier whose memory scope may be narrower than the {threads}"
+        ));
+    }
+    Ok(())
+}
+
+fn lower_fence(thread: &mut Thread, fencing: Fencing, call: &Invocation) {
+    let order_at =
+        |thread: &mut Thread, position| memory_order(call.constant(thread, position).ok()?);
+    let known = match fencing {
+        Fencing::Vague => None,
+        Fencing::Full(scope) => Some((scope, Order::BOTH)),
+        Fencing::Numbered => {
+            let scope = call.constant(thread, 0).ok().map(numbered_scope);
+            scope.zip(order_at(thread, 1))
+        }
+        Fencing::OpenCl => {
+            let (flags, order) = (call.constant(thread, 0).ok(), order_at(thread, 1));
+            let order = flags.zip(order).map(|(flags, order)| within_flags(order, flags));
+            opencl_scope(thread, call, 2).ok().zip(order)
+        }
+    };
+    match known {
+        Some((scope, order)) => fence(thread, scope, order),
+        None => thread.ir.emit(Action::Fence(Fence::VAGUE)),
+    }
+}
+
+/// What is left of an order under some `cl_mem_fence_flags`.
+fn within_flags(order: Order, flags: u64) -> Order {
+    match [LOCAL_FENCE, GLOBAL_FENCE].map(|bit| flags >> bit & 1 == 1) {
+        [true, true] => order,
+        [true, false] => Order { only: Some(Space::Shared), ..order },
+        [false, true] => Order { only: Some(Space::Global), ..order },
+        [false, false] => Order::RELAXED,
+    }
 }
 
 /// One whose argument is OpenCL's `cl_mem_fence_flags`.

@@ -6,10 +6,9 @@ use smallvec::smallvec;
 use super::outline::Lanes;
 use super::{Frame, Inliner};
 use crate::base::limits::MAX_STATEMENTS;
-use crate::front::llvm::Sign;
 use crate::front::llvm::intrinsics::{Change, Strength, sync_scope};
 use crate::front::llvm::lower::access::{load, load_leaves, store, store_leaves};
-use crate::front::llvm::lower::atomics::Atomic;
+use crate::front::llvm::lower::atomics::{Atomic, fence};
 use crate::front::llvm::lower::emitter::Havoc;
 use crate::front::llvm::lower::memories::Origin;
 use crate::front::llvm::lower::stop::{Step, Stop, malformed, unsupported};
@@ -17,8 +16,8 @@ use crate::front::llvm::lower::value::{
     Leaves, Pointer, Scalar, Value, leaves, of_pointer, of_term, sort_of,
 };
 use crate::front::llvm::parse::{Atomicity, Instruction, NodeId, Operand, Operation, Type};
-use crate::ir::Action;
-use crate::ir::Fence;
+use crate::front::llvm::{Language, Sign};
+use crate::ir::{Action, Order, Scope};
 
 /// Unoptimised code has about this many instructions for each statement of the source.
 const INSTRUCTIONS_PER_STATEMENT: usize = 10;
@@ -35,7 +34,14 @@ impl<'m> Inliner<'_, 'm, '_> {
     ) -> Step<()> {
         self.count_instruction()?;
         self.thread.ir.locations.advance(instruction.location);
+        self.thread.objects.volatile.is_on = self.language == Language::Cuda
+            && matches!(
+                instruction.operation,
+                Operation::Load { is_volatile: true, .. }
+                    | Operation::Store { is_volatile: true, .. }
+            );
         let result = self.execute(frame, instruction);
+        self.thread.objects.volatile.is_on = false;
         let thread = &mut *self.thread;
         let mut value = thread.ir.tolerate(result)?;
         if let Some(register) = instruction.result
@@ -76,12 +82,12 @@ impl<'m> Inliner<'_, 'm, '_> {
                 self.declare(frame, address, *variable);
                 Ok(Value::new())
             }
-            Operation::Load { ty, pointer, atomic: None } => {
+            Operation::Load { ty, pointer, atomic: None, .. } => {
                 let lanes = frame.outline.lanes_read(register()?);
                 let pointer = self.evaluator(frame).pointer(pointer)?;
                 self.load_lanes(frame, &pointer, ty, lanes)
             }
-            Operation::Store { value, pointer, atomic: None } => {
+            Operation::Store { value, pointer, atomic: None, .. } => {
                 // A store's own location is its `=`, and that of the address is the array's name.
                 self.thread.ir.locations.advance(frame.outline.address_location(pointer));
                 let contents = self.evaluator(frame).operand(value)?;
@@ -90,13 +96,13 @@ impl<'m> Inliner<'_, 'm, '_> {
                 self.store_lanes(frame, &pointer, &value.ty, contents, lanes)?;
                 Ok(Value::new())
             }
-            Operation::Load { ty, pointer, atomic: Some(order) } => {
+            Operation::Load { ty, pointer, atomic: Some(order), .. } => {
                 let atomic = self.atomic(frame, Change::Load, ty, [None, None], order)?;
                 self.run_atomic(frame, atomic, pointer)
             }
-            Operation::Store { value, pointer, atomic: Some(order) } => {
+            Operation::Store { value, pointer, atomic: Some(order), .. } => {
                 let operands = [Some(value), None];
-                let atomic = self.atomic(frame, Change::Exchange, &value.ty, operands, order)?;
+                let atomic = self.atomic(frame, Change::Store, &value.ty, operands, order)?;
                 self.run_atomic(frame, atomic, pointer)
             }
             Operation::Modify { op, pointer, value, atomic: order } => {
@@ -114,8 +120,9 @@ impl<'m> Inliner<'_, 'm, '_> {
                 let outcome = atomic.compare_exchange(self.thread, &cell, strength)?;
                 Ok(smallvec![Scalar::Bits(outcome.old), Scalar::Bits(outcome.succeeded)])
             }
-            Operation::Fence => {
-                self.thread.ir.emit(Action::Fence(Fence::VAGUE));
+            Operation::Fence(atomicity) => {
+                let Atomicity { acquires, releases, .. } = *atomicity;
+                fence(self.thread, scope(atomicity)?, Order { acquires, releases, only: None });
                 Ok(Value::new())
             }
             Operation::Call(call) => self.call(frame, call),
@@ -225,16 +232,21 @@ impl<'m> Inliner<'_, 'm, '_> {
             Ok(value.first().map_or(zero, |scalar| self.thread.bits(scalar, sort_of(ty))))
         };
         let (operand, expected) = (term(operand)?, term(expected)?);
-        let Some(scope) = sync_scope(order.scope) else {
-            return unsupported(format!("the scope `{}`", order.scope));
-        };
         let Atomicity { acquires, releases, .. } = *order;
-        Ok(Atomic { change, ty, operand, expected, scope, acquires, releases })
+        let relaxed = Atomic::relaxed(change, ty, operand, scope(order)?);
+        Ok(Atomic { expected, acquires, releases, ..relaxed })
     }
 
     fn run_atomic(&mut self, frame: &Frame, atomic: Atomic, cell: &Operand<'m>) -> Step<Value> {
         let cell = self.evaluator(frame).pointer(cell)?;
         atomic.run(self.thread, &cell).map(of_term)
+    }
+}
+
+fn scope(atomicity: &Atomicity) -> Step<Scope> {
+    match sync_scope(atomicity.scope) {
+        Some(scope) => Ok(scope),
+        None => unsupported(format!("the scope `{}`", atomicity.scope)),
     }
 }
 
