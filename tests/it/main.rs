@@ -17,6 +17,7 @@ mod limits;
 mod lowering;
 mod markers;
 mod programs;
+mod protocols;
 mod recovery;
 mod reports;
 mod snapshots;

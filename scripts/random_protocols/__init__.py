@@ -1,0 +1,1 @@
+"""The programs and the oracle of `scripts/protocols`."""
