@@ -8,7 +8,7 @@ use crate::front::llvm::parse::base_name;
 /// The names that C and C++ reserve, and those of libraries that mark theirs.
 const PREFIXES: &str = "llvm. __ _Unwind_ _ZSt _ZNS _ZNKS _ZNRS _ZNKRS _ZNOS _ZN9__gnu_cxx \
     _ZNK9__gnu_cxx _Znw _Zna _Zdl _Zda _ZTV _ZTI _ZTT stdin stdout stderr optarg environ pthread_ omp_ MPI_ cudaGetError cublas cudnn cufft curand \
-    cusolver cusparse nccl nvtx";
+    cusolver cusparse cuGetError cuTensorMap nccl nvtx";
 
 const C_LIBRARY: &str = "_Exit _exit abort abs access aligned_alloc atexit atof atoi atol atoll \
     basename bsearch bzero calloc clock clock_gettime close closedir ctime difftime div drand48 \
