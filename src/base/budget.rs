@@ -55,6 +55,9 @@ pub(crate) mod witness {
     pub(crate) const VARIATION_STEPS: u64 = 3_000_000;
     /// For all of a kernel's variations.
     pub(crate) const ALL_VARIATION_STEPS: u64 = 8_000_000;
+    /// For one run of whole groups through a protocol, and for all of a kernel's.
+    pub(crate) const EXPLORATION_STEPS: u64 = 16_000_000;
+    pub(crate) const ALL_EXPLORATION_STEPS: u64 = 64_000_000;
     pub(crate) const SHRINKING_STEPS: u64 = 1_000_000;
     /// What any run may take, even when its budget is nearly spent.
     pub(crate) const LEAST_STEPS: u64 = 20_000;

@@ -138,7 +138,9 @@ impl Machine<'_> {
                 *actor == ThreadId { local, ..ThreadId::default() }
             }),
             (_, Some(Launch { group_size, num_groups })) => {
+                let mut clusters = num_groups.into_iter().zip(self.cluster_size());
                 !actors.is_empty()
+                    && clusters.all(|(groups, size)| groups % size == 0)
                     && actors.iter().all(|actor| {
                         below(&actor.local, group_size) && below(&actor.group, num_groups)
                     })
@@ -195,6 +197,7 @@ impl Machine<'_> {
         }
         self.threads.clear();
         self.groups.clear();
+        self.clusters.clear();
         self.memory.retain(|it, _| self.kernel.objects[it.object].space == Space::Global);
         let thread = self.spawn(id);
         while self.program.in_prologue(self.threads[thread].at) {

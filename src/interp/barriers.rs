@@ -10,20 +10,16 @@
 //!
 //! ```text
 //! BARRIER() for all           one time for the group: all that came before is ordered
-//! a warp barrier, or flags    a vector clock that the threads concerned share
+//! a cluster's, or flags       a clock that the threads concerned share
 //! ```
 //!
-//! The first is the usual case and costs nothing. The second is a *meeting*, which also passes on
-//! what each thread knew to be ordered, so that order is transitive.
+//! The first is the usual case and costs nothing. Either way the threads pass on what each knew to
+//! be ordered, so that order is transitive. The barriers of a warp are in [`super::warps`].
 
-use std::rc::Rc;
-
-use dashu_int::IBig;
-use dashu_int::ops::{BitTest, RemEuclid};
-use rustc_hash::{FxHashMap, FxHashSet};
-
+use super::clocks::{Agent, Epoch};
 use super::machine::{BySpace, COMMON_SPACES, Harm, Machine, State, Thread, ids_below};
 use super::value::{Marks, Value};
+use super::warps::Purpose;
 use super::{Observed, Obstacle};
 use crate::ir::{Action, Barrier, Count, Scope, Space, eval};
 
@@ -32,9 +28,8 @@ const MAX_ARRIVALS: usize = 8;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Arrival {
-    scope: Scope,
+    pub scope: Scope,
     orders: BySpace<bool>,
-    mask: Option<IBig>,
     /// What it adds to the count, if the barrier has one.
     vote: bool,
     vote_marks: Marks,
@@ -48,22 +43,14 @@ impl Thread {
     fn waits_for(&self, scope: Scope) -> bool {
         self.arrival().is_some_and(|arrival| arrival.scope == scope)
     }
-
-    /// Whether its lane is in a mask. With no mask, every lane is.
-    fn is_named_by(&self, mask: Option<&IBig>, width: u32) -> bool {
-        let lane =
-            usize::try_from((&self.linear).rem_euclid(IBig::from(width.max(1)))).unwrap_or(0);
-        mask.is_none_or(|mask| mask.bit(lane))
-    }
 }
 
 impl Machine<'_> {
     pub fn arrive(&mut self, thread: usize, barrier: &Barrier) {
         let Some(arrival) = self.evaluate_arrival(thread, barrier) else { return };
-        if let Scope::Warp(width) = barrier.scope
-            && !self.threads[thread].is_named_by(arrival.mask.as_ref(), width)
-        {
-            return self.skip_barrier(thread, barrier);
+        if let Scope::Warp(width) = barrier.scope {
+            let purpose = Purpose::Barrier(arrival);
+            return self.attend(thread, width, barrier.mask, barrier.attendance, purpose);
         }
         self.threads[thread].state = State::Waiting(arrival);
         self.note_arrival(thread, barrier.scope);
@@ -73,15 +60,10 @@ impl Machine<'_> {
     fn evaluate_arrival(&mut self, thread: usize, barrier: &Barrier) -> Option<Arrival> {
         let shared = self.decisive(thread, barrier.orders_shared)?.is_one();
         let global = self.decisive(thread, barrier.orders_global)?.is_one();
-        let mask = match barrier.mask {
-            Some(mask) => Some(self.decisive(thread, mask)?),
-            None => None,
-        };
         let vote = barrier.count.map_or(Value::exact(0), |count| self.value(thread, count.vote));
         Some(Arrival {
             scope: barrier.scope,
             orders: BySpace { shared, global },
-            mask,
             vote: vote.number().is_one(),
             vote_marks: vote.marks,
         })
@@ -92,13 +74,23 @@ impl Machine<'_> {
     pub fn note_arrival(&mut self, thread: usize, scope: Scope) {
         let excused =
             self.threads[thread].state == State::Returned && self.program.checks.allow_early_exit;
-        if matches!(scope, Scope::Warp(_)) || excused || self.rehearsal {
+        if excused || self.rehearsal {
             return;
         }
         let group = self.threads[thread].group;
         if self.is_at_new_place(thread, &self.groups[group].arrivals) {
             self.record_divergence(thread, self.groups[group].arrivals.clone());
             self.groups[group].arrivals.push(thread);
+        }
+        let cluster = self.groups[group].cluster;
+        if scope >= Scope::Cluster
+            && self.program.uses.clusters
+            && self.is_at_new_place(thread, &self.clusters[cluster].arrivals)
+        {
+            if !self.program.checks.only_intra_group {
+                self.record_divergence(thread, self.clusters[cluster].arrivals.clone());
+            }
+            self.clusters[cluster].arrivals.push(thread);
         }
         if scope == Scope::Grid && self.is_at_new_place(thread, &self.grid_arrivals) {
             if !self.program.checks.only_intra_group {
@@ -131,25 +123,24 @@ impl Machine<'_> {
     /// Opens each barrier that has all its threads, and starts the threads that one lacks. Whether
     /// any can move now.
     pub fn open_barriers(&mut self) -> bool {
-        let (threads, mut opened) = (self.threads.len(), false);
+        let threads = self.threads.len();
+        let mut opened = self.open_warps() | self.open_named();
         // `is_gathered` is asked twice: to start the missing threads, and then with those counted.
         for group in 0..self.groups.len() {
-            let members = || self.groups[group].threads.iter().map(|&thread| &self.threads[thread]);
-            let warp = members().find_map(|thread| match thread.arrival()?.scope {
-                Scope::Warp(width) => Some(width),
-                _ => None,
-            });
-            if let Some(width) = warp {
-                if self.complete(group) {
-                    for lanes in self.warps(group, width) {
-                        opened |= self.open_in_warp(&lanes, width);
-                    }
-                }
-            } else if self.is_gathered(group, Scope::Group)
+            if self.is_gathered(group, Scope::Group)
                 && self.complete(group)
                 && self.is_gathered(group, Scope::Group)
             {
                 self.open(&[group], Scope::Group);
+                opened = true;
+            }
+        }
+        for cluster in 0..self.clusters.len() {
+            if self.is_cluster_gathered(cluster)
+                && self.complete_cluster(cluster)
+                && self.is_cluster_gathered(cluster)
+            {
+                self.open(&self.clusters[cluster].groups.clone(), Scope::Cluster);
                 opened = true;
             }
         }
@@ -173,12 +164,19 @@ impl Machine<'_> {
             && group.threads.iter().all(|&t| self.counts_as_arrived(&self.threads[t], scope))
     }
 
+    fn is_cluster_gathered(&self, cluster: usize) -> bool {
+        let cluster = &self.clusters[cluster];
+        let has_arrived =
+            |thread: usize| self.counts_as_arrived(&self.threads[thread], Scope::Cluster);
+        cluster.arrivals.len() == 1 && self.threads_of(&cluster.groups).into_iter().all(has_arrived)
+    }
+
     fn is_grid_gathered(&self) -> bool {
         self.grid_arrivals.len() == 1
             && self.threads.iter().all(|thread| self.counts_as_arrived(thread, Scope::Grid))
     }
 
-    fn complete_grid(&mut self) -> bool {
+    pub fn complete_grid(&mut self) -> bool {
         let launch = self.sizes();
         let most_threads = (self.room() + self.threads.len()) as u64;
         let most_groups = most_threads / launch.threads_in_group().max(1);
@@ -193,10 +191,7 @@ impl Machine<'_> {
     }
 
     fn open(&mut self, groups: &[usize], scope: Scope) {
-        let threads: Vec<usize> =
-            groups.iter().flat_map(|&group| self.groups[group].threads.clone()).collect();
-        self.now += 1;
-        let now = self.now;
+        let (threads, now) = (self.threads_of(groups), self.tick());
         for space in COMMON_SPACES {
             let covered = self.covered(&threads, space);
             if covered.len() < threads.len() {
@@ -209,45 +204,24 @@ impl Machine<'_> {
             if scope == Scope::Grid {
                 self.grid_ordered[space] = now;
             }
+            if self.program.uses.has_protocol() {
+                let peers = groups.iter().filter(|_| scope == Scope::Cluster);
+                let deeds = peers.map(|&group| Epoch { agent: Agent::Group(group), time: now });
+                self.pool(&threads, space, deeds.collect());
+            }
         }
         for &group in groups {
             self.groups[group].opened = now;
             self.groups[group].arrivals.clear();
-            self.release(&self.groups[group].threads.clone());
-        }
-    }
-
-    /// Lanes meet when each that their mask names has returned, or waits with the same mask.
-    fn open_in_warp(&mut self, lanes: &[usize], width: u32) -> bool {
-        let mut opened = false;
-        for &lane in lanes {
-            let mask_of = |lane: usize| {
-                let thread = &self.threads[lane];
-                thread
-                    .arrival()
-                    .filter(|_| thread.waits_for(Scope::Warp(width)))
-                    .map(|arrival| arrival.mask.as_ref())
-            };
-            let Some(mask) = mask_of(lane) else { continue };
-            let named = || {
-                lanes.iter().copied().filter(|&other| self.threads[other].is_named_by(mask, width))
-            };
-            if named().all(|other| {
-                mask_of(other) == Some(mask) || self.threads[other].state == State::Returned
-            }) {
-                let named: Vec<usize> = named().collect();
-                for space in COMMON_SPACES {
-                    self.meet(&self.covered(&named, space), space);
-                }
-                self.release(&named);
-                opened = true;
+            if scope >= Scope::Cluster {
+                self.clusters[self.groups[group].cluster].arrivals.clear();
             }
+            self.pass_barrier(&self.groups[group].threads.clone());
         }
-        opened
     }
 
     /// Those whose fence flags cover a space. One that has returned covers both.
-    fn covered(&self, threads: &[usize], space: Space) -> Vec<usize> {
+    pub fn covered(&self, threads: &[usize], space: Space) -> Vec<usize> {
         threads
             .iter()
             .copied()
@@ -255,35 +229,8 @@ impl Machine<'_> {
             .collect()
     }
 
-    /// Orders all that these threads have done, or know of, before all that they will do.
-    pub fn meet(&mut self, threads: &[usize], space: Space) {
-        if threads.len() < 2 {
-            return;
-        }
-        self.now += 1;
-        let (mut clock, mut merged) = (FxHashMap::default(), FxHashSet::default());
-        for &thread in threads {
-            let known = &self.threads[thread].clocks[space];
-            // Threads that met before share one clock, which is merged once.
-            if !merged.insert(Rc::as_ptr(known)) {
-                continue;
-            }
-            for (&other, &time) in known.iter() {
-                let latest = clock.entry(other).or_insert(time);
-                *latest = time.max(*latest);
-            }
-        }
-        clock.extend(threads.iter().map(|&thread| (thread, self.now)));
-        self.eval.steps += (clock.len() * merged.len()) as u64;
-        let clock = Rc::new(clock);
-        for &thread in threads {
-            self.threads[thread].clocks[space] = clock.clone();
-            self.threads[thread].met = self.now;
-        }
-    }
-
     /// Lets the threads go on, each with the count of their votes if its barrier has one.
-    fn release(&mut self, threads: &[usize]) {
+    pub fn pass_barrier(&mut self, threads: &[usize]) {
         let (mut count, mut marks) = (0, Marks::default());
         for arrival in threads.iter().filter_map(|&thread| self.threads[thread].arrival()) {
             count += u64::from(arrival.vote);
@@ -294,6 +241,7 @@ impl Machine<'_> {
             let (Some(arrival), at) = (thread.arrival(), thread.at) else { continue };
             if arrival.scope >= Scope::Group {
                 thread.after = Some(at);
+                thread.waits += 1;
             }
             thread.state = State::Running;
             thread.at.index += 1;

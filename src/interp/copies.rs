@@ -7,6 +7,7 @@
 use dashu_int::IBig;
 
 use super::Taint;
+use super::clocks::{Agent, Epoch};
 use super::machine::Machine;
 use super::memory::Address;
 use super::races::Access;
@@ -20,8 +21,8 @@ pub(super) struct StartedCopy {
     point: Point,
     arguments: Arguments,
     handle: IBig,
-    /// When a thread first waited for it.
-    pub waited: Option<u64>,
+    /// Each thread's first wait for it.
+    pub waits: Vec<Epoch>,
 }
 
 /// All threads must give the same.
@@ -64,7 +65,8 @@ impl Machine<'_> {
             } else {
                 arguments.event.clone()
             };
-            let started = StartedCopy { point, arguments: arguments.clone(), handle, waited: None };
+            let started =
+                StartedCopy { point, arguments: arguments.clone(), handle, waits: Vec::new() };
             self.groups[group].copies.push(started);
             self.move_elements(thread, copy, number, &arguments);
         }
@@ -83,7 +85,8 @@ impl Machine<'_> {
         number: usize,
         arguments: &Arguments,
     ) {
-        let (mut from, mut to) = (self.address(thread, &copy.from), self.address(thread, &copy.to));
+        let Some(mut from) = self.address(thread, &copy.from) else { return };
+        let Some(mut to) = self.address(thread, &copy.to) else { return };
         let access = |mode| Access { copy: Some(number), ..Access::plain(mode) };
         let sort = self.kernel.terms.sort(copy.count);
         let advance = |address: &mut Address, step: &IBig| {
@@ -94,7 +97,7 @@ impl Machine<'_> {
         let mut left = arguments.count.clone();
         while left > IBig::ZERO && !self.exhausted() {
             let value = self.load(thread, &from, Some(access(Mode::Read)));
-            self.store(thread, &to, value, access(Mode::Write));
+            self.store(thread, &to, value, Some(access(Mode::Write)));
             advance(&mut from, &arguments.from_step);
             advance(&mut to, &arguments.to_step);
             left -= 1;
@@ -106,14 +109,13 @@ impl Machine<'_> {
             return;
         }
         let Some(event) = self.decisive(thread, event) else { return };
-        self.now += 1;
+        let wait = Epoch { agent: Agent::Thread(thread), time: self.tick() };
         let thread = &mut self.threads[thread];
         self.eval.steps += thread.has_waited.len() as u64 / 4;
         let copies = &mut self.groups[thread.group].copies;
         for (has_waited, copy) in thread.has_waited.iter_mut().zip(copies) {
-            if copy.handle == event {
-                *has_waited = true;
-                copy.waited.get_or_insert(self.now);
+            if copy.handle == event && !std::mem::replace(has_waited, true) {
+                copy.waits.push(wait);
             }
         }
     }

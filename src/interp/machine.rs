@@ -4,6 +4,7 @@
 //! joins when a barrier waits for it, so a race between two threads of a huge launch costs two
 //! threads.
 
+use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
 
 use dashu_int::IBig;
@@ -13,18 +14,27 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::barriers::Arrival;
+use super::clocks::{Clock, Joins};
+use super::clusters::Cluster;
 use super::copies::StartedCopy;
 use super::evaluate::{Evaluator, Frame, Pair, TRACE_LENGTH};
-use super::races::{Handoff, Log};
+use super::history::History;
+use super::log::Log;
+use super::mbarriers::{Landing, Mbarrier, Vigil};
+use super::named::{Name, NamedBarrier, Ticket};
+use super::polling::Lap;
 use super::ranges::Wanted;
+use super::releases::{Fences, Released};
 use super::schedule::Unit;
+use super::transfers::{Backlog, Issued};
 use super::value::{Marks, Value};
+use super::warps::{Attendee, Warp};
 use super::{
     Breach, Event, Iterations, Key, Launch, Observed, Obstacle, Program, Run, Site, TestInput,
     ThreadId, Visit,
 };
 use crate::base::deadline::Deadline;
-use crate::ir::{FunctionId, Kernel, ObjectId, Point, Space, Term, Threads};
+use crate::ir::{FunctionId, Kernel, ObjectId, Point, Queue, Space, Term, Threads};
 
 /// Limits on a run's memory: its threads, and their variables taken together.
 const MAX_THREADS: usize = 1 << 14;
@@ -38,7 +48,7 @@ const CLOCK_INTERVAL: u64 = 20_000;
 pub(super) struct Instance {
     pub object: ObjectId,
     /// The index of its thread or its group, or 0 if it is global.
-    owner: usize,
+    pub owner: usize,
 }
 
 /// The spaces that threads have in common.
@@ -66,16 +76,33 @@ impl<T> std::ops::IndexMut<Space> for BySpace<T> {
 
 /// That of a cell, or the shorter one of a row.
 pub(super) type Index = SmallVec<[IBig; 1]>;
-/// For some other threads, the time before which their accesses are ordered before this one's next.
-pub(super) type Clock = Rc<FxHashMap<usize, u64>>;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum State {
     Running,
+    /// At a barrier for its group, or for more.
     Waiting(Arrival),
+    /// At an operation of its warp, which its [`Thread::attendee`] describes.
+    InWarp,
+    Blocked(Blocked),
     Returned,
-    /// Blocked, or not followed any further.
+    /// It can never go on, or is not followed any further.
     Halted,
+}
+
+/// What has to change before a thread tries again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Blocked {
+    /// Nothing: it only lets the others have a turn.
+    Paused,
+    /// The phase of this `mbarrier`.
+    Phase { barrier: usize, phase: u64 },
+    /// The phase of its own arrival at this named barrier.
+    Own { barrier: usize },
+    /// Its warpgroup has to issue so many matrix operations.
+    Warpgroup { count: usize },
+    /// [`Machine::signals`], for it is in a loop that only polls.
+    Spinning { signals: u64, reads_flags: bool },
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -100,9 +127,21 @@ pub(super) struct Thread {
     /// The first few inputs that it read.
     pub trace: Vec<(Key, IBig)>,
     pub clocks: BySpace<Clock>,
-    /// When it last met other threads.
+    /// When it last met other threads, released or acquired.
     pub met: u64,
-    pub handoff: Handoff,
+    /// It has passed something that may order it after others, in a way that we cannot follow.
+    pub may_have_waited: bool,
+    pub attendee: Option<Box<Attendee>>,
+    pub fences: Fences,
+    pub backlogs: BTreeMap<Queue, Backlog>,
+    pub tickets: Vec<Ticket>,
+    pub vigil: Option<Vigil>,
+    /// It has waited at an `mbarrier` that any thread of the grid can reach.
+    pub polls_global: bool,
+    pub lap: Option<Box<Lap>>,
+    /// How many waits it has passed.
+    pub waits: u32,
+    pub history: History,
     /// Whether it has waited for each of the group's copies that it has started.
     pub has_waited: Vec<bool>,
 }
@@ -119,7 +158,12 @@ pub(super) struct Group {
     pub opened: u64,
     /// A thread at each of the places where some have arrived since.
     pub arrivals: Vec<usize>,
-    pub handoff: Handoff,
+    pub cluster: usize,
+    pub has_moved: bool,
+    /// How many of its threads have returned.
+    pub returned: u64,
+    /// The thread that made its last atomic access.
+    pub signaller: Option<usize>,
     pub copies: Vec<StartedCopy>,
 }
 
@@ -133,6 +177,28 @@ pub(super) struct Machine<'a> {
     pub launch: Option<Launch>,
     pub threads: Vec<Thread>,
     pub groups: Vec<Group>,
+    pub clusters: Vec<Cluster>,
+    /// The threads of each warp that has been started.
+    pub lanes: FxHashMap<Warp, Rc<[usize]>>,
+    /// The warps in which some lane waits, and when the last one came.
+    pub meetings: FxHashMap<Warp, u64>,
+    pub joins: Joins,
+    /// The cells on which there have been atomics.
+    pub flags: IndexMap<(Instance, Index), Released, FxBuildHasher>,
+    pub mbarriers: Vec<Mbarrier>,
+    /// Which of them is at each place now.
+    pub initialised: FxHashMap<(Instance, Index), usize>,
+    pub named: IndexMap<Name, NamedBarrier, FxBuildHasher>,
+    pub transfers: Vec<Issued>,
+    /// The transfer that is each warp's matrix operation with this ordinal.
+    pub matrices: FxHashMap<(Warp, usize), usize>,
+    pub in_flight: VecDeque<Landing>,
+    /// Counts the changes of flags and of phases.
+    pub signals: u64,
+    /// Some thread has gone round a loop in this round, and seen no such change.
+    pub has_polled_in_vain: bool,
+    /// Something that we cannot follow may have taken steps at barriers, or may yet.
+    pub may_be_unblocked: bool,
     pub memory: FxHashMap<Instance, Value>,
     pub logs: FxHashMap<Instance, Log>,
     /// How many cells the logs have in all.
@@ -191,6 +257,20 @@ impl<'a> Machine<'a> {
             launch,
             threads: Vec::new(),
             groups: Vec::new(),
+            clusters: Vec::new(),
+            lanes: FxHashMap::default(),
+            meetings: FxHashMap::default(),
+            joins: Joins::default(),
+            flags: IndexMap::default(),
+            mbarriers: Vec::new(),
+            initialised: FxHashMap::default(),
+            named: IndexMap::default(),
+            transfers: Vec::new(),
+            matrices: FxHashMap::default(),
+            in_flight: VecDeque::new(),
+            signals: 0,
+            has_polled_in_vain: false,
+            may_be_unblocked: false,
             memory: FxHashMap::default(),
             logs: FxHashMap::default(),
             logged: 0,
@@ -213,6 +293,7 @@ impl<'a> Machine<'a> {
 
     pub fn finish(self) -> Run {
         let mut inputs = self.eval.constants_in(u64::MAX);
+        let waits = self.threads.iter().map(|thread| thread.waits).max().unwrap_or(0);
         for thread in self.threads {
             if thread.frame.actor.is_some() {
                 inputs.extend(thread.trace);
@@ -224,6 +305,7 @@ impl<'a> Machine<'a> {
             obstacles,
             breaches: self.breaches,
             inputs,
+            waits,
             steps: self.eval.steps,
         }
     }
@@ -255,22 +337,29 @@ impl<'a> Machine<'a> {
         self.launch.unwrap_or(Launch::SINGLE)
     }
 
-    pub fn warp_of(&self, thread: usize, width: u32) -> IBig {
-        (&self.threads[thread].linear).div_euclid(IBig::from(width.max(1)))
+    pub fn warp(&self, thread: usize, width: u32) -> Warp {
+        let (thread, width) = (&self.threads[thread], width.max(1));
+        Warp { group: thread.group, width, number: (&thread.linear).div_euclid(IBig::from(width)) }
     }
 
     pub fn warps(&self, group: usize, width: u32) -> Vec<Unit> {
-        let mut warps: IndexMap<IBig, Unit, FxBuildHasher> = IndexMap::default();
+        let mut warps: IndexMap<Warp, Unit, FxBuildHasher> = IndexMap::default();
         for &thread in &self.groups[group].threads {
-            warps.entry(self.warp_of(thread, width)).or_default().push(thread);
+            warps.entry(self.warp(thread, width)).or_default().push(thread);
         }
         warps.into_values().collect()
+    }
+
+    /// Those that have started.
+    pub fn threads_of(&self, groups: &[usize]) -> Vec<usize> {
+        groups.iter().flat_map(|&group| &self.groups[group].threads).copied().collect()
     }
 
     /// The index of the group with this id, which is made if need be.
     pub fn group(&mut self, id: &[IBig; 3]) -> usize {
         self.groups.iter().position(|group| group.id == *id).unwrap_or_else(|| {
-            self.groups.push(Group { id: id.clone(), ..Group::default() });
+            let cluster = self.enrol(self.groups.len(), id);
+            self.groups.push(Group { id: id.clone(), cluster, ..Group::default() });
             self.groups.len() - 1
         })
     }
@@ -296,11 +385,6 @@ impl<'a> Machine<'a> {
         let (index, group) = (self.threads.len(), self.group(&id.group));
         self.eval.steps += 20 + self.kernel.variables.len() as u64 / 8;
         self.groups[group].threads.push(index);
-        // New threads share one empty clock where they can, so that a meeting merges it only once.
-        let clock = match self.threads.first() {
-            Some(first) if first.met == 0 => first.clocks.shared.clone(),
-            _ => Clock::default(),
-        };
         self.threads.push(Thread {
             linear: linear(&id.local, self.sizes().group_size),
             frame: self.frame(id),
@@ -311,9 +395,18 @@ impl<'a> Machine<'a> {
             after: None,
             path_inputs: self.membership,
             trace: Vec::new(),
-            clocks: BySpace { shared: clock.clone(), global: clock },
+            clocks: BySpace::default(),
             met: 0,
-            handoff: Handoff::default(),
+            may_have_waited: false,
+            attendee: None,
+            fences: Fences::default(),
+            backlogs: BTreeMap::new(),
+            tickets: Vec::new(),
+            vigil: None,
+            polls_global: false,
+            lap: None,
+            waits: 0,
+            history: History::default(),
             has_waited: Vec::new(),
         });
         index
@@ -337,11 +430,10 @@ impl<'a> Machine<'a> {
             self.obstacles.insert(Obstacle::TooManyThreads);
             return false;
         };
-        for local in members {
-            let id = ThreadId { group: self.groups[group].id.clone(), local };
-            if !self.eval.test_input.actors.contains(&id) {
-                self.spawn(id);
-            }
+        let started = self.groups[group].threads.iter().map(|&it| &self.threads[it].frame.id.local);
+        let started: FxHashSet<[IBig; 3]> = started.cloned().collect();
+        for local in members.into_iter().filter(|local| !started.contains(local)) {
+            self.spawn(ThreadId { group: self.groups[group].id.clone(), local });
         }
         true
     }
@@ -409,6 +501,7 @@ impl<'a> Machine<'a> {
             iterations: thread.iterations.clone(),
             after: thread.after,
             inputs: thread.trace.clone(),
+            steps: self.steps_around(index, self.now + 1),
         }
     }
 

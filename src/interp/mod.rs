@@ -30,105 +30,67 @@
 //!
 //! | module | job |
 //! |---|---|
-//! | [`program`], [`test_input`] | what is worked out once for a kernel, and what one run is told |
+//! | [`program`], [`uses`], [`test_input`] | what is worked out once for a kernel, and what one run is told |
 //! | [`machine`], [`schedule`] | the state of a run, and the order in which its threads move |
 //! | [`step`], [`memory`] | what one statement does |
 //! | [`evaluate`], [`value`], [`float`], [`ranges`] | the values of terms, and their taints |
-//! | [`barriers`], [`copies`] | what orders accesses, and divergence |
-//! | [`races`] | the race detector |
+//! | [`clocks`], [`releases`] | happens-before, and what fences and atomics add to it |
+//! | [`barriers`], [`warps`], [`clusters`] | threads that meet, and divergence |
+//! | [`mbarriers`], [`named`] | barriers that count arrivals |
+//! | [`copies`], [`transfers`] | asynchronous operations |
+//! | [`polling`], [`deadlocks`] | threads that wait in a loop, or for ever |
+//! | [`log`], [`races`] | the race detector |
+//! | [`event`], [`history`] | what a run reports |
 
 mod admit;
 mod barriers;
+mod clocks;
+mod clusters;
 mod copies;
+mod deadlocks;
 mod evaluate;
+mod event;
 mod float;
+mod history;
+mod log;
 mod machine;
+mod mbarriers;
 mod memory;
+mod named;
+mod polling;
 mod program;
 mod races;
 mod ranges;
+mod releases;
 mod schedule;
 mod step;
 mod test_input;
+mod transfers;
+mod uses;
 mod value;
+mod warps;
 
 use dashu_int::IBig;
-use smallvec::SmallVec;
 
 use crate::base::deadline::Deadline;
-use crate::ir::{BlockId, Mode, ObjectId, Point};
+use crate::ir::Point;
 pub(crate) use admit::{Breach, Whom};
+pub(crate) use event::{
+    Absence, Collision, Event, Gap, Iterations, Launch, Misuse, Observed, Site, Steps, Visit,
+};
 use machine::Machine;
 pub(crate) use program::Program;
 pub(crate) use test_input::{Fill, Key, Order, Source, TestInput, ThreadId};
 pub(crate) use value::Taint;
-
-/// The iteration of each loop around a statement, outermost first.
-pub(crate) type Iterations = SmallVec<[u32; 4]>;
-
-/// A fault that happened.
-#[derive(Clone, Debug)]
-pub(crate) struct Event {
-    pub what: Observed,
-    /// One for an assertion, two for a race or a divergence.
-    pub visits: Vec<Visit>,
-    /// The constants on which the threads' paths and addresses depended.
-    pub constants: Vec<(Key, IBig)>,
-    /// `None` for a kernel with no grid.
-    pub launch: Option<Launch>,
-    /// A path or an address depended on arithmetic that wrapped around.
-    pub wrapped: bool,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Launch {
-    pub group_size: [u64; 3],
-    pub num_groups: [u64; 3],
-}
-
-#[derive(Clone, Debug)]
-pub(crate) enum Observed {
-    Race(Collision),
-    Divergence,
-    FailedAssert,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct Collision {
-    pub object: ObjectId,
-    /// A cell, or a row, that both accesses touch.
-    pub index: Vec<IBig>,
-    pub modes: [Mode; 2],
-    /// Both read or write one value there.
-    pub equal: bool,
-}
-
-/// A thread at a statement, or at the kernel's end.
-#[derive(Clone, Debug)]
-pub(crate) struct Visit {
-    pub thread: ThreadId,
-    pub site: Site,
-    pub iterations: Iterations,
-    /// The last group or grid barrier that it passed.
-    pub after: Option<Point>,
-    /// The first few cells and choices that it read and that may have mattered.
-    pub inputs: Vec<(Key, IBig)>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(crate) enum Site {
-    Statement(Point),
-    /// The exit of a block: a branch or a return.
-    Exit(BlockId),
-}
 
 /// Why a run showed less than it might have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Obstacle {
     /// A path, an address or an assertion rested on a tainted value here.
     Taint(Site, Taint),
-    /// These two accesses conflict, but fences and atomics might order them.
-    Chain([Point; 2]),
+    /// These two accesses conflict, unless one warp's wait ends the matrix operations of the others
+    /// in its warpgroup.
+    OtherWarp([Point; 2]),
     /// These two accesses conflict, but an `Action::MaybeBarrier` may order them.
     MaybeBarrier([Point; 2]),
     /// These two accesses conflict, but equal values are allowed, and theirs are not known.
@@ -150,6 +112,8 @@ pub(crate) struct Run {
     pub breaches: Vec<Breach>,
     /// Some of the inputs that the actors read.
     pub inputs: Vec<(Key, IBig)>,
+    /// The most waits that one thread passed.
+    pub waits: u32,
     /// The work done, which does not depend on the machine.
     pub steps: u64,
 }
@@ -221,49 +185,17 @@ impl Run {
         self.obstacles.extend(later.obstacles);
         self.breaches.extend(later.breaches);
         self.inputs.extend(later.inputs);
+        self.waits = self.waits.max(later.waits);
         self.steps += later.steps;
-    }
-}
-
-impl Event {
-    /// Whether it is a race with equal values.
-    pub fn is_benign(&self) -> bool {
-        matches!(self.what, Observed::Race(Collision { equal: true, .. }))
-    }
-
-    fn has_sites_of(&self, other: &Event) -> bool {
-        let sites = |event: &Event| {
-            event.visits.iter().map(|visit| visit.site).collect::<SmallVec<[Site; 2]>>()
-        };
-        sites(self) == sites(other)
-    }
-}
-
-impl Launch {
-    /// How a kernel with no grid is numbered.
-    const SINGLE: Launch = Launch { group_size: [1; 3], num_groups: [1; 3] };
-
-    /// It stops at the largest number that it can hold.
-    fn threads_in_group(self) -> u64 {
-        self.group_size.into_iter().fold(1, u64::saturating_mul)
-    }
-}
-
-impl Site {
-    pub fn point(self) -> Option<Point> {
-        if let Site::Statement(point) = self { Some(point) } else { None }
-    }
-
-    pub fn block(self) -> BlockId {
-        match self {
-            Site::Statement(Point { block, .. }) | Site::Exit(block) => block,
-        }
     }
 }
 
 impl Obstacle {
     /// Whether it names two accesses that did conflict.
     pub fn is_about_a_pair(&self) -> bool {
-        matches!(self, Obstacle::Chain(_) | Obstacle::MaybeBarrier(_) | Obstacle::UnknownValues(_))
+        matches!(
+            self,
+            Obstacle::OtherWarp(_) | Obstacle::MaybeBarrier(_) | Obstacle::UnknownValues(_)
+        )
     }
 }

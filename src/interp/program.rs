@@ -3,10 +3,12 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::Source;
+use super::polling::{PollingLoop, polling_loops};
+use super::uses::Uses;
 use crate::base::settings::Checks;
 use crate::ir::cfg::Cfg;
 use crate::ir::{
@@ -27,6 +29,8 @@ pub(crate) struct Program<'a> {
     pub checks: &'a Checks,
     /// `None` if the graph is irreducible. Iterations are then not counted.
     pub cfg: Option<Cfg>,
+    pub uses: Uses,
+    pub(super) polling: FxHashMap<BlockId, PollingLoop>,
     pub(super) shapes: Table<BlockId, Shape>,
     pub(super) memo: MemoLayout,
     pub(super) ids: Table<FunctionId, Option<IdPart>>,
@@ -98,7 +102,11 @@ pub(super) struct Clause {
 impl<'a> Program<'a> {
     pub fn new(kernel: &'a Kernel, checks: &'a Checks) -> Program<'a> {
         let cfg = Cfg::new(kernel).ok();
+        let uses = Uses::of(kernel);
+        let polling = cfg.as_ref().map(|cfg| polling_loops(kernel, cfg, &uses.variables));
         let mut program = Program {
+            uses,
+            polling: polling.unwrap_or_default(),
             kernel,
             checks,
             shapes: shapes(kernel, cfg.as_ref()),
@@ -220,6 +228,13 @@ impl<'a> Program<'a> {
             Source::Unassigned(variable) => (VARIABLE_BITS, variable.index()),
         };
         1 << (bits.start + number % bits.len())
+    }
+
+    /// Whether a statement is in a loop that does nothing but poll.
+    pub(super) fn spins_at(&self, at: Point) -> bool {
+        let header =
+            self.cfg.as_ref().and_then(|it| Some(it.loops[it.innermost[at.block]?].header));
+        header.and_then(|header| self.polling.get(&header)).is_some_and(|it| it.only_polls)
     }
 
     /// Whether a precondition in the body may still come.

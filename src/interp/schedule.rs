@@ -5,11 +5,17 @@
 //! detector does not need two accesses to be close in time, so the order matters only for the
 //! values that are read.
 //!
+//! When no thread gets anywhere, the run takes up what it has held back: the threads that the
+//! others may be waiting for, a slow transfer, or the thread that is starved.
+//!
 //! Under `--warp-sync` a whole warp takes a turn, and its lanes run each statement together.
 
+use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
-use super::machine::{COMMON_SPACES, Machine, State, Thread};
+use super::machine::{Blocked, COMMON_SPACES, Machine, State, Thread, ids_below};
 use super::{Event, Order, ThreadId};
 use crate::ir::{Block, Exit};
 
@@ -18,6 +24,12 @@ const TURN: u32 = 1 << 10;
 const ACTOR_TURN: u32 = 1 << 14;
 /// A warp's turn is counted in blocks, each of which is taken to have this many statements.
 const BLOCK_LENGTH: u32 = 16;
+/// After so many rounds in which threads polled and nothing changed, they need help.
+const PATIENCE: u32 = 3;
+/// No more groups are started for the sake of a flag once there are so many.
+const MAX_GROUPS: usize = 64;
+/// The lanes that [`Order::Shuffled`] keeps together.
+const SHUFFLED_WIDTH: u32 = 32;
 
 /// Threads that take a turn together: one thread, or the lanes of a warp.
 pub(super) type Unit = SmallVec<[usize; 1]>;
@@ -32,21 +44,100 @@ impl Machine<'_> {
             // Lock step needs every lane, and it needs the loops to tell which lanes are behind.
             self.stopped |= lock_step && (!all_started || self.program.cfg.is_none());
         }
-        let mut judged = 0;
+        if self.eval.test_input.whole_grid && self.launch.is_some() {
+            self.complete_grid();
+        }
+        let (mut judged, mut vain_rounds) = (0, 0);
         while !self.exhausted() {
             self.eval.steps += self.threads.len() as u64 / 2;
-            let mut moved = false;
+            let (mut moved, signals) = (false, self.signals);
             for unit in self.units() {
-                moved |= if lock_step { self.run_warp(&unit) } else { self.run_thread(unit[0]) };
+                if !self.is_starved(unit[0]) {
+                    moved |=
+                        if lock_step { self.run_warp(&unit) } else { self.run_thread(unit[0]) };
+                }
                 if self.events[judged..].iter().any(enough) || self.stopped {
                     return;
                 }
                 judged = self.events.len();
             }
-            let opened = self.open_barriers();
-            if !opened && !moved {
-                return;
+            let is_stalled = !self.open_barriers() && !moved;
+            vain_rounds += u32::from(std::mem::take(&mut self.has_polled_in_vain));
+            if self.signals != signals {
+                vain_rounds = 0;
             }
+            if is_stalled || vain_rounds == PATIENCE {
+                vain_rounds = 0;
+                if !self.take_up_more(is_stalled) && is_stalled {
+                    return self.report_deadlocks();
+                }
+            }
+        }
+    }
+
+    /// Whether there was anything left to take up.
+    fn take_up_more(&mut self, is_stalled: bool) -> bool {
+        let threads = self.threads.len();
+        let is_blocked = |thread: &Thread| match thread.state {
+            State::Blocked(_) => true,
+            State::Returned | State::Halted => false,
+            _ => !is_stalled && thread.lap.is_some(),
+        };
+        let blocked: Vec<usize> =
+            (0..threads).filter(|&it| is_blocked(&self.threads[it])).collect();
+        for &thread in &blocked {
+            self.complete_cluster(self.groups[self.threads[thread].group].cluster);
+        }
+        if self.threads.len() > threads || self.land() {
+            return true;
+        }
+        if threads > 0 && self.is_starved(0) && self.run_thread(0) && is_stalled {
+            return true;
+        }
+        let looks_further = |thread: &Thread| match thread.state {
+            State::Blocked(Blocked::Spinning { reads_flags, .. }) => {
+                reads_flags || thread.polls_global
+            }
+            _ => !is_stalled || thread.polls_global,
+        };
+        if blocked.iter().any(|&it| looks_further(&self.threads[it])) {
+            self.start_more_groups();
+        }
+        self.threads.len() > threads
+    }
+
+    /// Doubles their number, from the lowest ids up, since a group mostly waits for those below it.
+    fn start_more_groups(&mut self) {
+        let Some(launch) = self.launch else { return };
+        let wanted = MAX_GROUPS.min(2 * self.groups.len());
+        let ids = ids_below(launch.num_groups, usize::MAX).into_iter().flatten();
+        for id in ids.take(wanted) {
+            let group = self.group(&id);
+            self.complete(group);
+        }
+    }
+
+    /// In lock step no lane can be left behind.
+    pub fn is_starved(&self, thread: usize) -> bool {
+        thread == 0
+            && self.eval.test_input.order == Order::Starved
+            && self.program.checks.warp_sync.is_none()
+    }
+
+    /// Lets a blocked thread try again, if what it waits for has changed.
+    fn wake(&mut self, thread: usize) {
+        let State::Blocked(blocked) = self.threads[thread].state else { return };
+        let has_changed = match blocked {
+            Blocked::Paused => true,
+            Blocked::Phase { barrier, phase } => {
+                self.mbarriers[barrier].phase != phase || self.mbarriers[barrier].is_retired
+            }
+            Blocked::Own { barrier } => !self.is_in_open_phase(thread, barrier),
+            Blocked::Warpgroup { count } => self.has_warpgroup_issued(thread, count),
+            Blocked::Spinning { signals, .. } => self.signals != signals,
+        };
+        if has_changed {
+            self.threads[thread].state = State::Running;
         }
     }
 
@@ -56,8 +147,12 @@ impl Machine<'_> {
             Some(width) => (0..self.groups.len()).flat_map(|it| self.warps(it, width)).collect(),
             None => (0..self.threads.len()).map(|thread| smallvec::smallvec![thread]).collect(),
         };
-        if self.eval.test_input.order == Order::Backward {
-            units.reverse();
+        match self.eval.test_input.order {
+            Order::Backward => units.reverse(),
+            Order::Shuffled { seed } => units.sort_by_cached_key(|unit| {
+                FxBuildHasher.hash_one((seed, self.now, self.warp(unit[0], SHUFFLED_WIDTH)))
+            }),
+            _ => {}
         }
         units
     }
@@ -97,7 +192,9 @@ impl Machine<'_> {
 
     /// Says whether the thread could move.
     fn run_thread(&mut self, thread: usize) -> bool {
+        self.wake(thread);
         let (was_running, events) = (self.is_running(thread), self.events.len());
+        self.groups[self.threads[thread].group].has_moved = true;
         for done in 0..self.turn(thread) {
             // A long turn is cut short for an event, which may be all that is wanted.
             let has_news = self.events.len() > events && done >= TURN;
@@ -113,6 +210,8 @@ impl Machine<'_> {
     /// paths join. Says whether any moved.
     fn run_warp(&mut self, lanes: &[usize]) -> bool {
         let mut moved = false;
+        lanes.iter().for_each(|&lane| self.wake(lane));
+        self.groups[self.threads[lanes[0]].group].has_moved = true;
         for _ in 0..self.turn(lanes[0]).div_ceil(BLOCK_LENGTH) {
             let running = || lanes.iter().copied().filter(|&lane| self.is_running(lane));
             let Some(least) = running().map(|lane| self.progress(lane)).min() else { break };
@@ -120,8 +219,10 @@ impl Machine<'_> {
             let at = self.threads[active[0]].at;
             let block = &self.kernel.blocks[at.block];
             for index in at.index as usize..=block.statements.len() {
-                // In lock step no lane is merely slow, so a lane that halts holds up its warp.
-                let is_held_up = lanes.iter().any(|&it| self.threads[it].state == State::Halted);
+                // In lock step no lane is merely slow, so a lane that stops holds up its warp.
+                let has_stopped =
+                    |state: &State| matches!(state, State::Halted | State::Blocked(_));
+                let is_held_up = lanes.iter().any(|&it| has_stopped(&self.threads[it].state));
                 if is_held_up || self.exhausted() {
                     return moved;
                 }
@@ -135,6 +236,10 @@ impl Machine<'_> {
                 }
                 for &lane in &active {
                     self.step(lane);
+                }
+                // Lanes that meet among themselves stay ahead of the others.
+                if self.threads[active[0]].state == State::InWarp {
+                    self.open_warps();
                 }
                 moved = true;
             }

@@ -18,12 +18,11 @@ use super::evaluate::Pair;
 use super::machine::{Harm, Machine, State};
 use super::program::Detour;
 use super::races::Access;
+use super::releases::Channel;
 use super::test_input::fit;
 use super::value::Value;
 use super::{Observed, Obstacle, Site, Source, Taint};
-use crate::ir::{
-    Action, Barrier, BlockId, Count, Exit, Id, Mode, Op, Point, Scope, Sort, Term, VarId,
-};
+use crate::ir::{Action, BlockId, Exit, Id, Mode, Op, Point, Scope, Sort, Space, Term, VarId};
 
 /// How many statements past a `Havoc` are searched for an `Assume` that its value must satisfy.
 const LOOKAHEAD: usize = 16;
@@ -74,13 +73,6 @@ impl Machine<'_> {
         self.obstacles.insert(Obstacle::Taint(self.site(thread), taint));
     }
 
-    /// Taints the count of a barrier that the thread passes without meeting the others.
-    pub fn skip_barrier(&mut self, thread: usize, barrier: &Barrier) {
-        if let Some(Count { target, .. }) = barrier.count {
-            self.assign(thread, target, Value::tainted(Taint::Guess));
-        }
-    }
-
     /// Returns what the variable held.
     pub fn assign(&mut self, thread: usize, variable: VarId, value: Value) -> Option<Value> {
         let variables = &mut self.threads[thread].frame.variables;
@@ -101,25 +93,32 @@ impl Machine<'_> {
             }
             Action::Havoc { target, guess: false } => self.choose(thread, at, *target),
             Action::Load { target, place, ghost } => {
-                let address = self.address(thread, place);
+                let Some(address) = self.address(thread, place) else { return };
                 let value =
                     self.load(thread, &address, (!ghost).then_some(Access::plain(Mode::Read)));
                 self.assign(thread, *target, value);
             }
             Action::Store { place, value } => {
-                let (address, value) = (self.address(thread, place), self.value(thread, *value));
-                self.store(thread, &address, value, Access::plain(Mode::Write));
+                let Some(address) = self.address(thread, place) else { return };
+                let value = self.value(thread, *value);
+                self.store(thread, &address, value, Some(Access::plain(Mode::Write)));
             }
-            Action::Atomic { target, place, update, scope, .. } => {
-                self.atomic(thread, *target, place, update, *scope)
+            Action::Atomic { target, place, update, scope, order } => {
+                let space = self.kernel.objects[place.object].space;
+                let channel = Channel { space, scope: *scope, order: *order };
+                self.atomic(thread, *target, place, update, channel);
+                self.note_step(thread);
             }
-            Action::Clobber { object } => self.clobber(thread, *object, Taint::Clobber.into()),
+            Action::Clobber { object } => {
+                self.may_be_unblocked |= self.kernel.objects[*object].space != Space::Private;
+                self.clobber(thread, *object, Taint::Clobber.into());
+            }
             Action::Copy(copy) => self.start_copy(thread, copy),
             Action::Wait { event } => self.wait(thread, *event),
-            Action::Barrier(barrier) if self.rehearsal => self.skip_barrier(thread, barrier),
-            Action::Barrier(barrier) => self.arrive(thread, barrier),
-            Action::MaybeBarrier => self.threads[thread].handoff.may_have_waited = true,
-            Action::Fence(_) => self.note_fence(thread),
+            Action::MaybeBarrier => {
+                self.threads[thread].may_have_waited = true;
+                self.may_be_unblocked = true;
+            }
             Action::Assume { condition, precondition: true } => {
                 self.precondition(thread, *condition)
             }
@@ -128,14 +127,46 @@ impl Machine<'_> {
                 self.halt_unless(thread, &value);
             }
             Action::Assert { condition, .. } => self.assert(thread, at, *condition),
-            Action::Unsupported { .. }
-            | Action::ThreadCopy(_)
+            Action::Barrier(_)
             | Action::Collective(_)
             | Action::Counting(_)
+            | Action::Fence(_)
             | Action::ProxyFence(_)
             | Action::Transfer(_)
             | Action::Commit(_)
-            | Action::Drain(_) => self.threads[thread].state = State::Halted,
+            | Action::Drain(_) => self.synchronise(thread, action),
+            Action::Unsupported { .. } | Action::ThreadCopy(_) => {
+                self.threads[thread].state = State::Halted;
+            }
+        }
+    }
+
+    fn synchronise(&mut self, thread: usize, action: &Action) {
+        match action {
+            // The thread passes without meeting the others.
+            _ if self.rehearsal => {
+                if let Some(target) = action.target() {
+                    self.assign(thread, target, Value::tainted(Taint::Guess));
+                }
+                if let Action::Transfer(transfer) = action
+                    && let Some(target) = transfer.target
+                {
+                    self.clobber(thread, target.object, Taint::Guess.into());
+                }
+                return;
+            }
+            Action::Collective(collective) => return self.collective(thread, collective),
+            Action::Transfer(transfer) => _ = self.transfer(thread, transfer),
+            Action::Barrier(barrier) => self.arrive(thread, barrier),
+            Action::Counting(counting) => _ = self.counting(thread, counting),
+            Action::Fence(fence) => self.fence(thread, *fence),
+            Action::ProxyFence(space) => self.proxy_fence(thread, *space),
+            Action::Commit(queue) => self.commit(thread, *queue),
+            Action::Drain(drain) => self.drain(thread, *drain),
+            _ => {}
+        }
+        if !matches!(action, Action::Transfer(_)) {
+            self.note_step(thread);
         }
     }
 
@@ -155,24 +186,29 @@ impl Machine<'_> {
             Exit::Return => {
                 self.threads[thread].state = State::Returned;
                 self.threads[thread].frame.variables = Vec::new();
+                self.groups[self.threads[thread].group].returned += 1;
                 self.note_arrival(thread, Scope::Grid);
             }
             Exit::Block => self.threads[thread].state = State::Halted,
         }
     }
 
-    fn jump(&mut self, thread: usize, target: BlockId) {
-        let thread = &mut self.threads[thread];
+    fn jump(&mut self, index: usize, target: BlockId) {
+        let thread = &mut self.threads[index];
         let (from, to) = (&self.program.shapes[thread.at.block], &self.program.shapes[target]);
         let depth = to.headers.len();
         thread.iterations.resize(depth, 0);
         let is_header = to.headers.last() == Some(&to.rank);
+        thread.at = Point { block: target, index: 0 };
         if is_header {
             let count = &mut thread.iterations[depth - 1];
             let goes_round = from.rank >= to.rank;
             *count = if goes_round { *count + 1 } else { 0 };
+            let laps = *count;
+            if !self.rehearsal {
+                self.begin_lap(index, target, laps);
+            }
         }
-        thread.at = Point { block: target, index: 0 };
     }
 
     /// Goes on where the arms of a branch meet, tainting all that either could change.

@@ -66,6 +66,10 @@ pub(crate) enum Order {
     Backward,
     /// A statement each in turn.
     Interleaved,
+    /// As `Forward`, but the first actor moves only when no other thread can.
+    Starved,
+    /// The warps in another order in each round.
+    Shuffled { seed: u64 },
 }
 
 #[derive(Clone, Debug, Default)]
@@ -74,7 +78,11 @@ pub(crate) struct TestInput {
     pub actors: Vec<ThreadId>,
     /// The actors' groups run in full from the start. A kernel with no grid then needs no actor.
     pub whole_groups: bool,
+    /// So do all the other groups, if there is room for them.
+    pub whole_grid: bool,
     pub order: Order,
+    /// A transfer lands on its barrier only when no thread can move. Otherwise it does so at once.
+    pub has_slow_transfers: bool,
     pub values: IndexMap<Key, IBig, FxBuildHasher>,
     pub fill: Fill,
     /// What quantified preconditions mention is listed as in a model of them, so they need no

@@ -46,6 +46,14 @@ impl FaultKind {
             Action::Assert { check: Check::InvalidAccess, .. } => FaultKind::InvalidAccess,
             Action::Assert { check: Check::CachedRead, .. } => FaultKind::Race,
             Action::Assert { .. } => FaultKind::Assertion,
+            Action::Barrier(_)
+            | Action::Collective(_)
+            | Action::Counting(_)
+            | Action::Transfer(_) => FaultKind::Divergence,
+            // It may be in the shared memory of a group that is not there.
+            Action::Load { .. } | Action::Store { .. } | Action::Atomic { .. } => {
+                FaultKind::InvalidAccess
+            }
             _ => FaultKind::Unsupported,
         }
     }
@@ -67,6 +75,7 @@ impl AlarmKey {
         let kind = match (&event.what, sites[0]) {
             (Observed::Race(_), _) => FaultKind::Race,
             (Observed::FailedAssert, Site::Statement(at)) => FaultKind::of_statement(at, kernel),
+            (Observed::AbsentPeer { .. }, _) => FaultKind::InvalidAccess,
             _ => FaultKind::Divergence,
         };
         AlarmKey::new(kind, sites.map(|site| sources.line_of(span(kernel, site))))

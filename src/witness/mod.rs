@@ -3,6 +3,7 @@
 //! The search for a test input is not trusted. A fault counts as reproduced only if the interpreter
 //! saw it, and a fault that it did not see stays open.
 
+mod explore;
 mod key;
 mod reason;
 mod repair;
@@ -64,6 +65,7 @@ pub(crate) fn replay(
     let mut search = Search::new(&program, sources, deadline);
     // Every fault gets its scenarios replayed before any is searched for at length.
     let mut attempts = search.replay(open);
+    search.explore(&mut attempts);
     for attempt in &mut attempts {
         search.vary(attempt);
     }
@@ -77,7 +79,7 @@ pub(crate) fn replay(
     for attempt in attempts.iter().filter(|attempt| !search.is_reproduced(attempt)) {
         evidence.entry(attempt.key).or_insert_with(|| Evidence::NotReproduced {
             fault: attempt.open.fault,
-            reason: Reason::likeliest(attempt, kernel),
+            reason: Reason::likeliest(attempt, &program),
         });
     }
     let mut replays: Vec<Replay> =
@@ -109,11 +111,13 @@ fn in_source_order(mut event: Event, kernel: &Kernel) -> Event {
         (matches!(visit.site, Site::Exit(_)), span(kernel, visit.site), visit.thread.clone())
     };
     if let [first, second] = &event.visits[..]
+        && !matches!(event.what, Observed::Misuse(_))
         && position(second) < position(first)
     {
         event.visits.reverse();
         if let Observed::Race(collision) = &mut event.what {
             collision.modes.reverse();
+            collision.earlier = 1 - collision.earlier;
         }
     }
     event

@@ -2,7 +2,7 @@
 
 use super::FaultKind;
 use super::search::Attempt;
-use crate::interp::{Obstacle, Site, Taint};
+use crate::interp::{Obstacle, Program, Site, Taint};
 use crate::ir::{Action, Kernel, Point};
 use crate::prove::{Fault, GaveUp};
 
@@ -13,8 +13,10 @@ pub(crate) enum Reason {
     /// One access is a guess at what unknown code touches. No run can ever confirm that.
     UnknownCode,
     TimeLimit,
-    /// The accesses conflicted, but fences and atomics between them may order them.
+    /// Fences of unknown strength may order the accesses, and the runs took them to.
     MayBeOrdered,
+    /// They conflicted, unless one warp's wait covers its whole warpgroup.
+    OtherWarp,
     /// They conflict, but something that is not modelled may order them.
     MaybeBarrier,
     /// The accesses conflicted, but equal values are allowed, and theirs are not known.
@@ -32,7 +34,8 @@ pub(crate) enum Reason {
 
 impl Reason {
     /// Of all that stood in the way, the one that is of most use to know.
-    pub(super) fn likeliest(attempt: &Attempt, kernel: &Kernel) -> Reason {
+    pub(super) fn likeliest(attempt: &Attempt, program: &Program) -> Reason {
+        let kernel = program.kernel;
         let (fault, gave_up) = (attempt.open.fault, attempt.open.gave_up);
         let has = |obstacle| attempt.obstacles.contains(&obstacle);
         let between_accesses = |obstacle: fn([Point; 2]) -> Obstacle| match fault {
@@ -51,8 +54,8 @@ impl Reason {
             Reason::UnknownCode
         } else if gave_up == Some(GaveUp::TimeLimit) || has(Obstacle::TimeLimit) {
             Reason::TimeLimit
-        } else if between_accesses(Obstacle::Chain) {
-            Reason::MayBeOrdered
+        } else if between_accesses(Obstacle::OtherWarp) {
+            Reason::OtherWarp
         } else if between_accesses(Obstacle::MaybeBarrier) {
             Reason::MaybeBarrier
         } else if between_accesses(Obstacle::UnknownValues) {
@@ -67,6 +70,11 @@ impl Reason {
             Reason::SolverLimit
         } else if has(Obstacle::Preconditions) {
             Reason::Preconditions
+        } else if matches!(fault, Fault::Race(_))
+            && program.uses.vague_fences
+            && program.uses.atomics
+        {
+            Reason::MayBeOrdered
         } else {
             Reason::NotSeen
         }

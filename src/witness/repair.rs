@@ -83,6 +83,10 @@ pub(super) fn fit_actors(program: &Program, input: &mut TestInput) {
         if *size < IBig::ONE {
             *size = IBig::ONE;
         }
+        if let Some(cluster) = program.kernel.cluster.filter(|_| axis >= 3) {
+            let groups = cluster[axis - 3].max(1);
+            *size = (&*size + groups - 1) / groups * groups;
+        }
         ids.iter_mut().for_each(|id| **id = (&**id % &*size + &*size) % &*size);
     }
 }

@@ -16,7 +16,7 @@ use crate::base::budget::witness::{
 use crate::base::deadline::Deadline;
 use crate::base::source::SourceMap;
 use crate::interp::{self, Event, Key, Obstacle, Order, Program, Run, TestInput, Whom};
-use crate::ir::{Action, Mode};
+use crate::ir::Mode;
 use crate::prove::{Fault, OpenFault};
 
 /// What has been learnt about one open fault.
@@ -26,14 +26,14 @@ pub(super) struct Attempt<'a> {
     /// What stood in the way of its own scenarios.
     pub obstacles: IndexSet<Obstacle>,
     /// One for each scenario.
-    bases: Vec<Base>,
+    pub bases: Vec<Base>,
     /// The most that one of their runs took.
     steps: u64,
 }
 
 /// A test input to vary.
-struct Base {
-    input: TestInput,
+pub(super) struct Base {
+    pub input: TestInput,
     /// The values that its run read.
     read: Vec<(Key, IBig)>,
 }
@@ -53,7 +53,7 @@ struct Witness {
 }
 
 pub(super) struct Search<'a> {
-    program: &'a Program<'a>,
+    pub program: &'a Program<'a>,
     sources: &'a SourceMap,
     deadline: &'a Deadline,
     rng: Rng,
@@ -61,8 +61,8 @@ pub(super) struct Search<'a> {
     pub runs: u64,
     pub spent: u64,
     /// The value of `spent` at which the current stage ends.
-    limit: u64,
-    variation_steps_left: u64,
+    pub limit: u64,
+    pub variation_steps_left: u64,
 }
 
 impl<'a> Search<'a> {
@@ -95,23 +95,21 @@ impl<'a> Search<'a> {
 
     /// Whether no better witness is worth looking for. Equal values and wrap-around may be
     /// accidents.
-    fn is_satisfied(&self, attempt: &Attempt) -> bool {
+    pub fn is_satisfied(&self, attempt: &Attempt) -> bool {
         self.witnesses()
             .any(|(key, event)| key.covers(attempt.key) && !event.is_benign() && !event.wrapped)
     }
 
-    fn has_budget(&self) -> bool {
+    pub fn has_budget(&self) -> bool {
         self.spent < self.limit && self.deadline.check().is_ok()
     }
 
     /// No run can confirm a guess about unknown code.
-    fn is_worth_running(&self, fault: Fault) -> bool {
+    pub fn is_worth_running(&self, fault: Fault) -> bool {
         let kernel = self.program.kernel;
         match fault {
             Fault::Race(_) => !rests_on_unknown_code(fault, kernel),
-            Fault::Reaches(point) => {
-                matches!(kernel.statement(point).action, Action::Assert { .. })
-            }
+            Fault::Reaches(_) => FaultKind::of(fault, kernel) != FaultKind::Unsupported,
             Fault::Divergence(_) | Fault::Irreducible(_) => true,
         }
     }
@@ -229,7 +227,7 @@ impl<'a> Search<'a> {
     }
 
     /// Runs a test input, repairing it for as long as it breaks a precondition.
-    fn run_repaired(&mut self, input: &mut TestInput, wanted: AlarmKey, steps: u64) -> Run {
+    pub fn run_repaired(&mut self, input: &mut TestInput, wanted: AlarmKey, steps: u64) -> Run {
         let mut run = self.run(input, wanted, steps);
         // The first breaches are the actors'. Other threads' show only after a fault has been seen.
         for whom in [Whom::Actors, Whom::Everyone] {

@@ -30,7 +30,7 @@ pub(super) fn usual(program: &Program, input: &TestInput) -> Vec<TestInput> {
     ]
 }
 
-fn without_cells(program: &Program, mut input: TestInput) -> TestInput {
+pub(super) fn without_cells(program: &Program, mut input: TestInput) -> TestInput {
     let kept =
         |key: &Key| !matches!(key.source, Source::Initial(_)) || !is_free(program, &input, key);
     input.values = input
@@ -42,7 +42,9 @@ fn without_cells(program: &Program, mut input: TestInput) -> TestInput {
     input
 }
 
-fn arguments<'a>(program: &Program<'a>) -> impl Iterator<Item = (FunctionId, Sort)> + use<'a> {
+pub(super) fn arguments<'a>(
+    program: &Program<'a>,
+) -> impl Iterator<Item = (FunctionId, Sort)> + use<'a> {
     let functions = program.kernel.functions.iter();
     let scalars =
         functions.filter(|(_, f)| f.parameters.is_empty() && !matches!(f.result, Sort::Map(_)));

@@ -1,6 +1,7 @@
 //! Puts what the analysis found into words. This comes last: nothing reads the words back.
 
 pub(super) mod assumptions;
+mod misuse;
 mod not_reproduced;
 mod reproduced;
 mod suggestions;

@@ -19,8 +19,12 @@ pub(super) fn describe(words: &Words, fault: Fault, reason: Reason) -> Text {
     text.message = match fault {
         Fault::Race(accesses) => {
             let [first, second] = accesses.map(|access| words.access(access.point, access.mode));
+            let is_transfer =
+                |it: &AccessAt| matches!(kernel.statement(it.point).action, Action::Transfer(_));
+            let other =
+                if accesses.iter().any(is_transfer) { "the same or another" } else { "another" };
             point_out(accesses[0].point, first, &format!("{first} by one thread"));
-            point_out(accesses[1].point, second, &format!("{second} by another thread"));
+            point_out(accesses[1].point, second, &format!("{second} by {other} thread"));
             let name = race_name(accesses.map(|access| access.mode));
             format!("possible {name} race on `{}`", accessed(kernel, accesses[0]))
         }
@@ -32,6 +36,19 @@ pub(super) fn describe(words: &Words, fault: Fault, reason: Reason) -> Text {
             Action::Assert { message, .. } => {
                 point_out(point, "check", "not proved");
                 format!("not ruled out: {message}")
+            }
+            Action::Counting(_) | Action::Transfer(_) => {
+                point_out(point, "step", "not proved to keep to the barrier's phases");
+                "possible barrier divergence: a barrier that counts arrivals may be misused"
+                    .to_owned()
+            }
+            Action::Barrier(_) | Action::Collective(_) => {
+                point_out(point, "operation", "the lanes that come may not be those of the mask");
+                "possible barrier divergence".to_owned()
+            }
+            Action::Load { .. } | Action::Store { .. } | Action::Atomic { .. } => {
+                point_out(point, "access", "not proved");
+                format!("not ruled out: the {} that owns this memory is not running", words.group())
             }
             action => {
                 point_out(point, "construct", "a thread may get here");
@@ -76,9 +93,16 @@ fn explain(kernel: &Kernel, reason: Reason, text: &mut Text) {
             Some("include the function's definition, or give the barrier both fences"),
         ),
         Reason::MayBeOrdered => (
-            "the accesses conflict, but fences and atomics between them may order them",
+            "fences and atomics between the accesses may order them",
             Some(
                 "check the protocol by hand, then accept it with `// racefree: allow(race) REASON`",
+            ),
+        ),
+        Reason::OtherWarp => (
+            "only another warp of the warpgroup is known to have waited for the `wgmma`, and PTX does \
+             not say whether that is enough",
+            Some(
+                "let a thread of each warp arrive, or put a barrier for the warpgroup after the wait",
             ),
         ),
         Reason::UnknownValues => (

@@ -2,8 +2,8 @@
 
 use indexmap::IndexSet;
 
-use super::Text;
 use super::words::{Words, race_name};
+use super::{Text, misuse};
 use crate::base::source::Span;
 use crate::interp::{Collision, Event, Observed, Visit};
 use crate::ir::{Action, Kernel, Mode, Point, Space};
@@ -20,6 +20,10 @@ pub(super) fn describe(words: &Words, event: &Event, kind: FaultKind) -> Text {
         Observed::Race(collision) => race(words, &event.visits, collision, &names, &mut text),
         Observed::Divergence => divergence(words, &event.visits, &names, &mut text),
         Observed::FailedAssert => failure(words, &event.visits[0], &names[0], kind, &mut text),
+        Observed::Misuse(what) => misuse::describe(words, what, &event.visits, &names, &mut text),
+        Observed::AbsentPeer { rank, absence } => {
+            misuse::absent_peer(words, rank, *absence, &event.visits[0], &names[0], &mut text);
+        }
     }
     text.context = text.context.into_iter().collect::<IndexSet<_>>().into_iter().collect();
     text

@@ -6,7 +6,7 @@ use dashu_int::ops::{DivEuclid, RemEuclid};
 use crate::base::source::{SourceMap, Span};
 use crate::interp::{Event, Key, Launch, Source, ThreadId, Visit};
 use crate::ir::cfg::Cfg;
-use crate::ir::{Action, Kernel, Mode, ObjectId, Point, Role, Sort, Threads, eval};
+use crate::ir::{Action, Kernel, Mode, ObjectId, Point, Role, Sort, Step, Threads, eval};
 
 pub(super) struct Words<'a> {
     pub kernel: &'a Kernel,
@@ -52,8 +52,15 @@ impl Words<'_> {
         match (&self.kernel.statement(point).action, mode) {
             (Action::Atomic { .. }, Mode::Read) => "atomic read",
             (Action::Atomic { .. }, Mode::Write) => "atomic update",
-            (Action::Copy(_), Mode::Read) => "asynchronous read",
-            (Action::Copy(_), Mode::Write) => "asynchronous write",
+            (Action::Counting(counting), _) => match counting.step {
+                Step::Init { .. } => "initialisation",
+                Step::Invalidate => "invalidation",
+                Step::Wait { .. } | Step::WaitForOwn => "wait",
+                Step::Arrive(_) | Step::AwaitCopies => "arrival",
+                Step::Expect { .. } => "expectation of bytes",
+            },
+            (Action::Copy(_) | Action::Transfer(_), Mode::Read) => "asynchronous read",
+            (Action::Copy(_) | Action::Transfer(_), Mode::Write) => "asynchronous write",
             (Action::Clobber { .. }, _) => "possible write",
             (_, Mode::Read) => "read",
             (_, Mode::Write) => "write",

@@ -1,0 +1,153 @@
+//! Runs whole groups through a kernel's protocol. Not trusted.
+//!
+//! The prover's scenario names two threads and the first iteration in which it could not go on. A
+//! ring of buffers goes wrong only when all its threads run, on the second lap, and perhaps only if
+//! one of them is slow. So this finds arguments that make the loops go round often enough, and then
+//! tries a few schedules. Whatever fault a run shows is kept.
+
+use dashu_int::IBig;
+
+use super::repair::{fit_actors, is_free};
+use super::search::{Attempt, Search};
+use super::vary::{arguments, without_cells};
+use super::{AlarmKey, FaultKind};
+use crate::base::budget::witness::{ALL_EXPLORATION_STEPS, EXPLORATION_STEPS, THRIFT};
+use crate::interp::{Fill, Key, Obstacle, Order, Program, Run, TestInput, ThreadId};
+use crate::ir::{Sort, Threads, eval};
+
+/// Each is tried as the value of all the arguments, which may count elements or whole tiles.
+const SIZES: [u32; 5] = [3, 20, 256, 1024, 4096];
+/// So many waits take a ring of eight stages round twice.
+const ENOUGH_WAITS: u32 = 16;
+/// The launch, where the preconditions leave it open.
+const GROUP_SIZE: u32 = 128;
+const GROUPS: u32 = 4;
+/// The most threads of a grid that is run in full.
+const MAX_GRID: u64 = 1 << 12;
+const WARP_WIDTH: u64 = 32;
+
+impl Search<'_> {
+    pub fn explore(&mut self, attempts: &mut [Attempt]) {
+        let uses = &self.program.uses;
+        let diverges = attempts.iter().any(|it| it.key.kind == FaultKind::Divergence);
+        let share = match (uses.has_protocol(), uses.warp_operations && diverges) {
+            (true, _) => 1,
+            (false, true) => THRIFT * THRIFT,
+            (false, false) => return,
+        };
+        self.limit = self.spent + ALL_EXPLORATION_STEPS / share;
+        let mut best: Option<(TestInput, u32)> = None;
+        let mut smallest = None;
+        for size in SIZES {
+            let Some((input, run)) = self.run_sized(size, attempts) else { continue };
+            smallest.get_or_insert_with(|| input.clone());
+            if best.as_ref().is_none_or(|&(_, waits)| run.waits > waits) {
+                best = Some((input, run.waits));
+            }
+            let has_loops = self.program.cfg.as_ref().is_none_or(|cfg| cfg.loops.len() > 0);
+            if run.waits >= ENOUGH_WAITS
+                || run.obstacles.contains(&Obstacle::StepLimit)
+                || !has_loops
+            {
+                break;
+            }
+        }
+        let best = best.map(|(input, _)| input);
+        let smallest =
+            smallest.filter(|it| best.as_ref().is_some_and(|best| best.values != it.values));
+        for base in smallest.iter().chain(&best) {
+            for mut input in schedules(self.program, base) {
+                self.run_whole(&mut input, attempts);
+            }
+        }
+    }
+
+    /// The first launch that meets the preconditions with arguments near this size, and its run.
+    fn run_sized(&mut self, size: u32, attempts: &mut [Attempt]) -> Option<(TestInput, Run)> {
+        let scenario = attempts.iter().find_map(|it| it.bases.first()).map(|it| it.input.clone());
+        let own = with_launch(self.program, scenario.clone().unwrap_or_default());
+        for base in std::iter::once(own).chain(scenario) {
+            let mut input = sized(self.program, base, size);
+            let run = self.run_whole(&mut input, attempts)?;
+            if !run.obstacles.contains(&Obstacle::Preconditions) {
+                return Some((input, run));
+            }
+        }
+        None
+    }
+
+    /// `None` if there is no call for another run.
+    fn run_whole(&mut self, input: &mut TestInput, attempts: &mut [Attempt]) -> Option<Run> {
+        let is_open =
+            |it: &&Attempt| self.is_worth_running(it.open.fault) && !self.is_satisfied(it);
+        let wanted: AlarmKey = attempts.iter().find(is_open).filter(|_| self.has_budget())?.key;
+        let was_settled = self.witnesses().next().is_some();
+        let run = self.run_repaired(input, wanted, EXPLORATION_STEPS);
+        if !was_settled && self.witnesses().next().is_some() {
+            self.limit = self.limit.min(self.spent + ALL_EXPLORATION_STEPS / THRIFT / 2);
+            self.variation_steps_left /= THRIFT;
+        }
+        for attempt in attempts {
+            attempt.obstacles.extend(run.obstacles.iter().filter(|it| it.is_about_a_pair()));
+        }
+        Some(run)
+    }
+}
+
+/// Several warps and several groups. Repair brings back the sizes that the preconditions fix.
+fn with_launch(program: &Program, mut input: TestInput) -> TestInput {
+    let Threads::Grid(grid) = &program.kernel.threads else { return input };
+    for (function, least) in [(grid.group_size[0], GROUP_SIZE), (grid.num_groups[0], GROUPS)] {
+        let key = Key::constant(function);
+        if is_free(program, &input, &key) {
+            input.values.insert(key, least.into());
+        }
+    }
+    input
+}
+
+fn sized(program: &Program, base: TestInput, size: u32) -> TestInput {
+    let mut input = without_cells(program, base);
+    for (function, sort) in arguments(program).filter(|&(_, sort)| sort != Sort::Bool) {
+        let key = Key::constant(function);
+        if is_free(program, &input, &key) {
+            input.values.insert(key, eval::wrap(size.into(), sort));
+        }
+    }
+    if let Threads::Grid(_) = program.kernel.threads {
+        input.actors = vec![ThreadId::default()];
+    }
+    (input.whole_groups, input.order) = (true, Order::Forward);
+    fit_actors(program, &mut input);
+    input
+}
+
+/// The likeliest first.
+fn schedules(program: &Program, base: &TestInput) -> Vec<TestInput> {
+    let Threads::Grid(grid) = &program.kernel.threads else { return Vec::new() };
+    let size = |function| {
+        let size = base.values.get(&Key::constant(function));
+        size.and_then(|size| u64::try_from(size).ok()).unwrap_or(1).max(1)
+    };
+    let product = |sizes: [u64; 3]| sizes.into_iter().fold(1, u64::saturating_mul);
+    let (shape, groups) = (grid.group_size.map(size), product(grid.num_groups.map(size)));
+    let (uses, threads) = (&program.uses, product(shape));
+    let spans_groups = uses.clusters || (uses.orders && uses.atomics);
+    let whole_grid = spans_groups && groups.saturating_mul(threads) <= MAX_GRID;
+    let base = TestInput { whole_grid, ..base.clone() };
+    let with = |order, has_slow_transfers| TestInput { order, has_slow_transfers, ..base.clone() };
+    let starving = |linear: u64| {
+        let local = [linear % shape[0], linear / shape[0] % shape[1], linear / shape[0] / shape[1]];
+        let actors = vec![ThreadId { local: local.map(IBig::from), ..ThreadId::default() }];
+        TestInput { actors, ..with(Order::Starved, false) }
+    };
+    let mut inputs = Vec::from_iter(whole_grid.then(|| base.clone()));
+    inputs.push(with(Order::Backward, true));
+    if uses.has_protocol() {
+        inputs.extend([starving(threads - 1), starving(0)]);
+        inputs.extend((0..4).map(|seed| with(Order::Shuffled { seed }, seed % 2 == 1)));
+        inputs.extend([1, WARP_WIDTH].into_iter().filter(|&it| it + 1 < threads).map(starving));
+    }
+    inputs.push(TestInput { fill: Fill::Index, ..with(Order::Forward, true) });
+    inputs
+}
