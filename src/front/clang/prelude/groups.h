@@ -1,4 +1,34 @@
-// Cooperative groups, and the atomics, barriers and asynchronous copies of libcu++.
+// Clusters, dependent launches and cooperative groups.
+
+//@
+// These order a grid against its neighbours in the stream, and no thread against another of its grid.
+__RF_D void cudaGridDependencySynchronize() {}
+__RF_D void cudaTriggerProgrammaticLaunchCompletion() {}
+
+//@ only __clusterDim __clusterIdx __clusterGridDimInClusters __clusterRelativeBlockIdx __clusterRelativeBlockRank
+//+ __clusterSizeInBlocks __cluster_barrier_arrive __cluster_barrier_arrive_relaxed __cluster_barrier_wait
+//+ __cluster_map_shared_rank __cluster_query_shared_rank
+#define __RF_REGISTER(name) ({ unsigned r; asm("mov.u32 %0, %%" name ";" : "=r"(r)); r; })
+#define __RF_REGISTERS(name) dim3(__RF_REGISTER(name ".x"), __RF_REGISTER(name ".y"), __RF_REGISTER(name ".z"))
+__RF_D dim3 __clusterDim() { return __RF_REGISTERS("cluster_nctaid"); }
+__RF_D dim3 __clusterIdx() { return __RF_REGISTERS("clusterid"); }
+__RF_D dim3 __clusterGridDimInClusters() { return __RF_REGISTERS("nclusterid"); }
+__RF_D dim3 __clusterRelativeBlockIdx() { return __RF_REGISTERS("cluster_ctaid"); }
+__RF_D unsigned __clusterRelativeBlockRank() { return __RF_REGISTER("cluster_ctarank"); }
+__RF_D unsigned __clusterSizeInBlocks() { return __RF_REGISTER("cluster_nctarank"); }
+__RF_D void __cluster_barrier_arrive() { asm volatile("barrier.cluster.arrive;"); }
+__RF_D void __cluster_barrier_arrive_relaxed() { asm volatile("barrier.cluster.arrive.relaxed;"); }
+__RF_D void __cluster_barrier_wait() { asm volatile("barrier.cluster.wait;"); }
+__RF_D void *__cluster_map_shared_rank(const void *p, unsigned n) {
+  void *r;
+  asm("mapa.u64 %0, %1, %2;" : "=l"(r) : "l"(p), "r"(n));
+  return r;
+}
+__RF_D unsigned __cluster_query_shared_rank(const void *p) {
+  unsigned r;
+  asm("getctarank.u64 %0, %1;" : "=r"(r) : "l"(p));
+  return r;
+}
 
 //@ only cooperative_groups <cooperative_groups.h> <cooperative_groups/reduce.h> <cooperative_groups/scan.h>
 //+ <cooperative_groups/memcpy_async.h>
@@ -12,11 +42,20 @@
 #define _CG_HAS_OP_REDUX
 #define _CG_HAS_RESERVED_SHARED
 #endif
+#if __CUDA_ARCH__ >= 900 || !defined(__CUDA_ARCH__)
+#define _CG_HAS_CLUSTER_GROUP
+#endif
 namespace cooperative_groups {
 
-// `__scope` is a scope of the intrinsics, or 0x100 for the threads that happen to run together.
+// The kinds of group that are no scope: some lanes of a warp, and threads that we do not know.
+enum { __COALESCED = -3, __UNKNOWN = -4 };
+
 struct thread_group {
+  // A scope of the intrinsics, or one of the two kinds above.
   int __scope;
+  // The lanes of a coalesced group.
+  unsigned __mask;
+  static __RF_D unsigned __lane() { return __racefree_position_in_group() % warpSize; }
   static __RF_D unsigned __block_size() { return blockDim.x * blockDim.y * blockDim.z; }
   static __RF_D unsigned long long __blocks() { return (unsigned long long)gridDim.x * gridDim.y * gridDim.z; }
   static __RF_D unsigned long long __block_rank() {
@@ -26,19 +65,26 @@ struct thread_group {
   __RF_D unsigned long long num_threads() const {
     if (__scope == __RACEFREE_GROUP) return __block_size();
     if (__scope == __RACEFREE_GRID) return __blocks() * __block_size();
-    return __scope > 32 ? __racefree_guess<unsigned>() % 32 + 1 : __scope;
+    if (__scope == __RACEFREE_CLUSTER) return __clusterSizeInBlocks() * __block_size();
+    if (__scope == __COALESCED) return __builtin_popcount(__mask);
+    return __scope == __UNKNOWN ? __racefree_guess<unsigned>() % 32 + 1 : __scope;
   }
   __RF_D unsigned long long size() const { return num_threads(); }
   __RF_D unsigned long long thread_rank() const {
     if (__scope == __RACEFREE_GROUP) return __rank_in_block();
     if (__scope == __RACEFREE_GRID) return __block_rank() * __block_size() + __rank_in_block();
-    return __scope > 32 ? __racefree_guess<unsigned>() % 32 : __racefree_position_in_group() % __scope;
+    if (__scope == __RACEFREE_CLUSTER) return __clusterRelativeBlockRank() * __block_size() + __rank_in_block();
+    if (__scope == __COALESCED) return __builtin_popcount(__mask & ((1u << __lane()) - 1));
+    return __scope == __UNKNOWN ? __racefree_guess<unsigned>() % 32 : __racefree_position_in_group() % __scope;
   }
   __RF_D void sync() const {
     if (__scope == __RACEFREE_GROUP) __syncthreads();
     else if (__scope == __RACEFREE_GRID) __racefree_barrier(__RACEFREE_GRID, true, true);
-    else if (__scope > 32) __racefree_unsupported("the synchronisation of a group whose members are not known");
+    else if (__scope == __RACEFREE_CLUSTER) __cluster_barrier_arrive(), __cluster_barrier_wait();
+    else if (__scope == __COALESCED) __racefree_warp_barrier(__mask);
+    else if (__scope == __UNKNOWN) __racefree_unsupported("the synchronisation of a group whose members are not known");
 #define __RF_TILE(n) else if (__scope == n) __racefree_barrier(n, true, true);
+    __RF_TILE(512) __RF_TILE(256) __RF_TILE(128) __RF_TILE(64)
     __RF_TILE(32) __RF_TILE(16) __RF_TILE(8) __RF_TILE(4) __RF_TILE(2)
   }
 };
@@ -69,36 +115,75 @@ struct grid_group : thread_group {
   static __RF_D const __rf_blockIdx &block_index() { return blockIdx; }
   static __RF_D const __rf_gridDim &dim_blocks() { return gridDim; }
   static __RF_D const __rf_gridDim &group_dim() { return gridDim; }
+  static __RF_D dim3 cluster_index() { return __clusterIdx(); }
+  static __RF_D dim3 dim_clusters() { return __clusterGridDimInClusters(); }
+  static __RF_D unsigned long long num_clusters() { return __blocks() / __clusterSizeInBlocks(); }
+  static __RF_D unsigned long long cluster_rank() {
+    dim3 i = cluster_index(), n = dim_clusters();
+    return i.x + n.x * (i.y + (unsigned long long)n.y * i.z);
+  }
 };
 __RF_D grid_group this_grid() { return {}; }
 
-struct __warp_group : thread_group {
-  __RF_D __warp_group(int s) : thread_group{s} {}
-  template <class T> __RF_D T shfl(T, int) const { return __racefree_guess<T>(); }
-  template <class T> __RF_D T shfl_up(T, int) const { return __racefree_guess<T>(); }
-  template <class T> __RF_D T shfl_down(T, int) const { return __racefree_guess<T>(); }
-  template <class T> __RF_D T shfl_xor(T, int) const { return __racefree_guess<T>(); }
-  __RF_D int any(int p) const { return (p != 0) | __racefree_guess<bool>(); }
-  __RF_D int all(int p) const { return (p != 0) & __racefree_guess<bool>(); }
-  __RF_D unsigned ballot(int) const { return __racefree_guess<unsigned>(); }
-  template <class T> __RF_D unsigned match_any(T) const { return __racefree_guess<unsigned>(); }
-  template <class T> __RF_D unsigned match_all(T, int &p) const {
-    p = __racefree_guess<bool>();
-    return __racefree_guess<unsigned>();
+struct cluster_group : thread_group {
+  struct arrival_token {};
+  __RF_D cluster_group() : thread_group{__RACEFREE_CLUSTER} {}
+  static __RF_D arrival_token barrier_arrive() { __cluster_barrier_arrive(); return {}; }
+  static __RF_D void barrier_wait(arrival_token && = {}) { __cluster_barrier_wait(); }
+  static __RF_D void sync() { barrier_wait(barrier_arrive()); }
+  static __RF_D unsigned block_rank() { return __clusterRelativeBlockRank(); }
+  static __RF_D unsigned num_blocks() { return __clusterSizeInBlocks(); }
+  static __RF_D unsigned thread_rank() { return block_rank() * __block_size() + __rank_in_block(); }
+  static __RF_D unsigned num_threads() { return num_blocks() * __block_size(); }
+  static __RF_D unsigned size() { return num_threads(); }
+  static __RF_D dim3 block_index() { return __clusterRelativeBlockIdx(); }
+  static __RF_D dim3 dim_blocks() { return __clusterDim(); }
+  static __RF_D dim3 thread_index() {
+    dim3 b = block_index();
+    return {b.x * blockDim.x + threadIdx.x, b.y * blockDim.y + threadIdx.y, b.z * blockDim.z + threadIdx.z};
   }
+  static __RF_D dim3 dim_threads() {
+    dim3 n = dim_blocks();
+    return {n.x * blockDim.x, n.y * blockDim.y, n.z * blockDim.z};
+  }
+  template <class T> static __RF_D T *map_shared_rank(T *p, int n) { return (T *)__cluster_map_shared_rank((const void *)p, n); }
+  static __RF_D unsigned query_shared_rank(const void *p) { return __cluster_query_shared_rank(p); }
 };
+__RF_D cluster_group this_cluster() { return {}; }
 
-template <unsigned Size, class Parent = void> struct thread_block_tile : __warp_group {
+// A tile or a coalesced group meets as the lanes `__members()` of `__width`.
+template <unsigned Size, class Parent = void> struct thread_block_tile : thread_group {
   unsigned __meta_rank, __meta_size;
-  __RF_D thread_block_tile(unsigned r, unsigned s) : __warp_group(Size <= 32 ? Size : 0x100), __meta_rank(r), __meta_size(s) {}
+  __RF_D thread_block_tile(unsigned r, unsigned s) : thread_group{Size}, __meta_rank(r), __meta_size(s) {}
   template <class Other>
   __RF_D thread_block_tile(const thread_block_tile<Size, Other> &t) : thread_block_tile(t.__meta_rank, t.__meta_size) {}
+  static constexpr int __width = Size;
+  static __RF_D unsigned __members() { return ~0u; }
+  static __RF_D unsigned __in_warp() { return Size >= 32 ? ~0u : ~(~0u << Size % 32) << __lane() / Size * Size; }
   static __RF_D void sync() { __racefree_barrier(Size, true, true); }
   static __RF_D unsigned thread_rank() { return __racefree_position_in_group() % Size; }
   static __RF_D constexpr unsigned num_threads() { return Size; }
   static __RF_D constexpr unsigned size() { return Size; }
   __RF_D unsigned meta_group_rank() const { return __meta_rank; }
   __RF_D unsigned meta_group_size() const { return __meta_size; }
+  template <class T> __RF_D T shfl(T v, unsigned n) const { return __rf_shuffle(Size, ~0u, v, n % Size); }
+  template <class T> __RF_D T shfl_up(T v, unsigned n) const {
+    unsigned r = thread_rank();
+    return __rf_shuffle(Size, ~0u, v, r < n % 32 ? r : r - n % 32);
+  }
+  template <class T> __RF_D T shfl_down(T v, unsigned n) const {
+    unsigned r = thread_rank();
+    return __rf_shuffle(Size, ~0u, v, r + n % 32 < Size ? r + n % 32 : r);
+  }
+  template <class T> __RF_D T shfl_xor(T v, unsigned n) const { return __rf_shuffle(Size, ~0u, v, thread_rank() ^ n % 32); }
+  __RF_D unsigned ballot(int p) const { return __racefree_ballot(Size, ~0u, p); }
+  __RF_D int any(int p) const {
+    if constexpr (Size > 32) return __racefree_reduce(Size, ~0u, __RACEFREE_OR, int(p != 0));
+    else return ballot(p) != 0;
+  }
+  __RF_D int all(int p) const { return !any(!p); }
+  template <class T> __RF_D unsigned match_any(T v) const { return __rf_match(Size, ~0u, v); }
+  template <class T> __RF_D unsigned match_all(T v, int &p) const { return __rf_match_all(Size, ~0u, v, p); }
 };
 template <unsigned Size, class Parent> __RF_D thread_block_tile<Size, Parent> tiled_partition(const Parent &p) {
   if constexpr (__is_same(Parent, thread_block))
@@ -107,184 +192,106 @@ template <unsigned Size, class Parent> __RF_D thread_block_tile<Size, Parent> ti
     return {(unsigned)p.thread_rank() / Size, ((unsigned)p.size() + Size - 1) / Size};
 }
 __RF_D thread_group tiled_partition(const thread_group &p, unsigned n) {
-  return {p.__scope > 32 || n - 1 > 31 || (n & (n - 1)) ? 0x100 : (int)n};
+  return {p.__scope <= __COALESCED || n - 1 > 31 || (n & (n - 1)) ? __UNKNOWN : (int)n};
 }
 __RF_D thread_block_tile<1> this_thread() { return {__racefree_position_in_group(), __racefree_threads_in_group()}; }
 
-struct coalesced_group : __warp_group {
-  __RF_D coalesced_group() : __warp_group(0x100) {}
+struct coalesced_group : thread_group {
+  __RF_D explicit coalesced_group(unsigned m) : thread_group{__COALESCED, m} {}
+  static constexpr int __width = warpSize;
+  __RF_D unsigned __members() const { return __mask; }
+  __RF_D unsigned __in_warp() const { return __mask; }
+  // The lane of a rank is the last that has no more members below it than that.
+  template <unsigned Step = 16> __RF_D unsigned __lane_of(unsigned r, unsigned at = 0) const {
+    if constexpr (Step == 0) return at;
+    else return __lane_of<Step / 2>(r, __builtin_popcount(__mask & ((1u << (at + Step)) - 1)) <= r ? at + Step : at);
+  }
+  // A set of lanes as a set of ranks.
+  __RF_D unsigned __ranks(unsigned m) const { return __mask == ~0u || m == 0 ? m : __racefree_guess<unsigned>(); }
+  __RF_D unsigned num_threads() const { return thread_group::num_threads(); }
+  __RF_D unsigned size() const { return num_threads(); }
+  __RF_D unsigned thread_rank() const { return thread_group::thread_rank(); }
   __RF_D unsigned meta_group_rank() const { return __racefree_guess<unsigned>(); }
   __RF_D unsigned meta_group_size() const { return __racefree_guess<unsigned>(); }
+  template <class T> __RF_D T shfl(T v, unsigned n) const {
+    return __rf_shuffle(warpSize, __mask, v, n == 0 ? __builtin_ctz(__mask) : n < size() ? __lane_of(n) : warpSize);
+  }
+  template <class T> __RF_D T shfl_up(T v, unsigned n) const { return shfl(v, thread_rank() - (n <= thread_rank() ? n : 0)); }
+  template <class T> __RF_D T shfl_down(T v, unsigned n) const {
+    return shfl(v, thread_rank() + (n < size() - thread_rank() ? n : 0));
+  }
+  __RF_D int any(int p) const { return __racefree_ballot(warpSize, __mask, p) != 0; }
+  __RF_D int all(int p) const { return !any(!p); }
+  __RF_D unsigned ballot(int p) const { return __ranks(__racefree_ballot(warpSize, __mask, p)); }
+  template <class T> __RF_D unsigned match_any(T v) const { return __ranks(__rf_match(warpSize, __mask, v)); }
+  template <class T> __RF_D unsigned match_all(T v, int &p) const { return __ranks(__rf_match_all(warpSize, __mask, v, p)); }
 };
-__RF_D coalesced_group coalesced_threads() { return {}; }
-template <class G, class T> __RF_D coalesced_group labeled_partition(const G &, T) { return {}; }
-template <class G> __RF_D coalesced_group binary_partition(const G &, bool) { return {}; }
+__RF_D coalesced_group coalesced_threads() { return coalesced_group(__racefree_active()); }
+template <class G, class T> __RF_D coalesced_group labeled_partition(const G &g, T v) {
+  return coalesced_group(__rf_match(warpSize, g.__in_warp(), v));
+}
+template <class G> __RF_D coalesced_group binary_partition(const G &g, bool p) { return labeled_partition(g, p); }
 
 template <class G> __RF_D void sync(const G &g) { g.sync(); }
 template <class G> __RF_D void synchronize(const G &g) { g.sync(); }
 template <class G> __RF_D auto thread_rank(const G &g) -> decltype(g.thread_rank()) { return g.thread_rank(); }
 template <class G> __RF_D auto group_size(const G &g) -> decltype(g.size()) { return g.size(); }
 
-#define __RF_FUNCTOR(name, value) template <class T> struct name { __RF_D T operator()(T a, T b) const { return value; } };
-__RF_FUNCTOR(plus, a + b) __RF_FUNCTOR(less, b < a ? b : a) __RF_FUNCTOR(greater, a < b ? b : a)
-__RF_FUNCTOR(bit_and, a & b) __RF_FUNCTOR(bit_or, a | b) __RF_FUNCTOR(bit_xor, a ^ b)
+#define __RF_FUNCTOR(name, value, operation) \
+  template <class T> struct name { __RF_D T operator()(T a, T b) const { return value; } }; \
+  template <class T> struct __operation<name<T>, T> { static constexpr int __number = operation; };
+// What a functor does to integers, if it is one of the library's own.
+template <class F, class T> struct __operation { static constexpr int __number = __RACEFREE_OTHER; };
+template <class T> constexpr bool __is_signed_number() {
+  if constexpr (__is_arithmetic(T)) return T(-1) < T(0);
+  else return false;
+}
+__RF_FUNCTOR(plus, a + b, __RACEFREE_ADD) __RF_FUNCTOR(bit_and, a & b, __RACEFREE_AND)
+__RF_FUNCTOR(bit_or, a | b, __RACEFREE_OR) __RF_FUNCTOR(bit_xor, a ^ b, __RACEFREE_XOR)
+__RF_FUNCTOR(less, b < a ? b : a, __is_signed_number<T>() ? __RACEFREE_MIN : __RACEFREE_UMIN)
+__RF_FUNCTOR(greater, a < b ? b : a, __is_signed_number<T>() ? __RACEFREE_MAX : __RACEFREE_UMAX)
+
 // A collective exchanges values, and orders no memory. Its operator runs in case that touches any.
-#define __RF_COLLECTIVE(name) \
-  template <class G, class T, class F = plus<T>> __RF_D T name(const G &, T v, F f = F()) { \
-    f(v, __racefree_guess<T>()); \
-    return __racefree_guess<T>(); \
+template <class G, class T, class F> __RF_D T __combine(const G &g, T v, F &f) {
+  __racefree_meet(G::__width, g.__members());
+  f(v, __racefree_guess<T>());
+  return __racefree_guess<T>();
+}
+template <class G, class T, class F = plus<T>> __RF_D T reduce(const G &g, T v, F f = F()) {
+  constexpr int n = __operation<F, T>::__number;
+  if constexpr (__is_integral(T) && n != __RACEFREE_OTHER) return __racefree_reduce(G::__width, g.__members(), n, +v);
+  else if constexpr (__is_arithmetic(T) && n == __RACEFREE_ADD) return __racefree_reduce(G::__width, g.__members(), __RACEFREE_OTHER, v);
+  else return __combine(g, v, f);
+}
+template <class G, class T, class F> constexpr bool __is_exact_scan =
+    G::__width <= 32 && !__is_same(G, coalesced_group) && __is_integral(T) && __is_same(F, plus<T>);
+template <unsigned Step, class G> __RF_D unsigned long long __sum_up_to_own(const G &g, unsigned long long v) {
+  if constexpr (Step >= G::__width) {
+    return v;
+  } else {
+    unsigned long long b = g.shfl_up(v, Step);
+    return __sum_up_to_own<2 * Step>(g, g.thread_rank() < Step ? v : v + b);
   }
-__RF_COLLECTIVE(reduce) __RF_COLLECTIVE(inclusive_scan) __RF_COLLECTIVE(exclusive_scan)
+}
+template <class G, class T, class F = plus<T>> __RF_D T inclusive_scan(const G &g, T v, F f = F()) {
+  if constexpr (__is_exact_scan<G, T, F>) return __sum_up_to_own<1>(g, v);
+  else return __combine(g, v, f);
+}
+template <class G, class T, class F = plus<T>> __RF_D T exclusive_scan(const G &g, T v, F f = F()) {
+  if constexpr (__is_exact_scan<G, T, F>) return __sum_up_to_own<1>(g, v) - v;
+  else return __combine(g, v, f);
+}
 template <class G, class F, class... A> __RF_D void invoke_one(const G &g, F &&f, A &&...a) {
   if (g.thread_rank() == 0) f(static_cast<A &&>(a)...);
 }
 
 template <class G, class T> __RF_D void memcpy_async(const G &g, T *to, const T *from, size_t bytes) {
-  if (g.__scope != __RACEFREE_GROUP) __racefree_unsupported("an asynchronous copy by a group that is no block");
-  __racefree_group_copy(to, from, sizeof(T), (bytes + sizeof(T) - 1) / sizeof(T), 1);
+  if (__rf_copies_for(g, to, bytes)) __rf_copy(to, from, bytes, bytes);
+  __rf_commit_copies();
 }
 template <class G, class T> __RF_D void memcpy_async(const G &g, T *to, size_t m, const T *from, size_t n) {
   memcpy_async(g, to, from, (m < n ? m : n) * sizeof(T));
 }
-template <class G> __RF_D void wait(const G &g) { __racefree_wait(1); g.sync(); }
-template <unsigned Pending, class G> __RF_D void wait_prior(const G &g) {
-  if (Pending) __racefree_unsupported("a wait that leaves some asynchronous copies running");
-  wait(g);
+template <unsigned Pending, class G> __RF_D void wait_prior(const G &g) { __rf_await_copies(Pending); g.sync(); }
+template <class G> __RF_D void wait(const G &g) { wait_prior<0>(g); }
 }
-}
-
-//@ <cuda/atomic> <cuda/std/atomic> <cuda/barrier> <cuda/pipeline> <cooperative_groups/memcpy_async.h>
-namespace cuda {
-namespace std {
-enum memory_order {
-  memory_order_relaxed, memory_order_consume, memory_order_acquire, memory_order_release, memory_order_acq_rel,
-  memory_order_seq_cst,
-};
-}
-using std::memory_order;
-using std::memory_order_relaxed, std::memory_order_consume, std::memory_order_acquire, std::memory_order_release;
-using std::memory_order_acq_rel, std::memory_order_seq_cst;
-enum thread_scope { thread_scope_system, thread_scope_device, thread_scope_block, thread_scope_thread };
-template <size_t> struct aligned_size_t {
-  size_t value;
-  __RF_HD explicit constexpr aligned_size_t(size_t n) : value(n) {}
-  __RF_HD constexpr operator size_t() const { return value; }
-};
-__RF_D constexpr int __scope_of(thread_scope s) {
-  return s == thread_scope_thread ? 1 : s == thread_scope_block ? __RACEFREE_GROUP : __RACEFREE_GRID;
-}
-__RF_D void atomic_thread_fence(memory_order m, thread_scope s = thread_scope_system) { __racefree_fence(__scope_of(s), m); }
-
-// `Cell` is `T`, or a reference to one.
-template <class T, thread_scope Scope, class Cell> struct __atomic {
-  Cell __cell;
-  template <int Operation> __RF_D T __run(memory_order m, T v = T()) const {
-    return __rf_atomic<Operation>(__scope_of(Scope), m, (T *)&__cell, v);
-  }
-#define __RF_MEMBER(name, operation) \
-  __RF_D T name(T v, memory_order m = memory_order_seq_cst) const { return __run<operation>(m, v); }
-  __RF_MEMBER(exchange, __RACEFREE_EXCHANGE) __RF_MEMBER(store, __RACEFREE_STORE)
-  __RF_MEMBER(fetch_add, __RACEFREE_ADD) __RF_MEMBER(fetch_sub, __RACEFREE_SUB)
-  __RF_MEMBER(fetch_and, __RACEFREE_AND) __RF_MEMBER(fetch_or, __RACEFREE_OR) __RF_MEMBER(fetch_xor, __RACEFREE_XOR)
-  __RF_MEMBER(fetch_min, __RACEFREE_MIN) __RF_MEMBER(fetch_max, __RACEFREE_MAX)
-  __RF_D T load(memory_order m = memory_order_seq_cst) const { return __run<__RACEFREE_LOAD>(m); }
-#define __RF_COMPARE(name, __is_weak) \
-  __RF_D bool name(T &e, T v, memory_order m = memory_order_seq_cst, memory_order n = memory_order_relaxed) const { \
-    return __rf_compare(__scope_of(Scope), __rf_stronger(m, n), (T *)&__cell, e, v, __is_weak); \
-  }
-  __RF_COMPARE(compare_exchange_strong, false) __RF_COMPARE(compare_exchange_weak, true)
-  __RF_D void wait(T old, memory_order m = memory_order_seq_cst) const { while (load(m) == old) {} }
-  __RF_D void notify_one() const {}
-  __RF_D void notify_all() const {}
-  __RF_D operator T() const { return load(); }
-  __RF_D T operator++(int) const { return fetch_add(1); }
-  __RF_D T operator--(int) const { return fetch_sub(1); }
-  __RF_D T operator++() const { return fetch_add(1) + 1; }
-  __RF_D T operator--() const { return fetch_sub(1) - 1; }
-  __RF_D T operator+=(T v) const { return fetch_add(v) + v; }
-  __RF_D T operator-=(T v) const { return fetch_sub(v) - v; }
-  __RF_D T operator&=(T v) const { return fetch_and(v) & v; }
-  __RF_D T operator|=(T v) const { return fetch_or(v) | v; }
-  __RF_D T operator^=(T v) const { return fetch_xor(v) ^ v; }
-};
-template <class T, thread_scope Scope = thread_scope_system>
-struct alignas(alignof(T) < 4 ? 4 : alignof(T)) atomic : __atomic<T, Scope, T> {
-  atomic() = default;
-  __RF_HD constexpr atomic(T v) : __atomic<T, Scope, T>{v} {}
-  __RF_D T operator=(T v) { this->store(v); return v; }
-};
-template <class T, thread_scope Scope = thread_scope_system> struct atomic_ref : __atomic<T, Scope, T &> {
-  __RF_HD explicit constexpr atomic_ref(T &cell) : __atomic<T, Scope, T &>{cell} {}
-  __RF_D T operator=(T v) const { this->store(v); return v; }
-};
-namespace std { using cuda::atomic, cuda::atomic_ref, cuda::atomic_thread_fence; }
-
-// Only a barrier that the whole block waits at in one step is modelled.
-template <thread_scope Scope> struct barrier {
-  unsigned long long __state;
-  typedef unsigned long long arrival_token;
-  __RF_D unsigned __event() const { return 2 + __racefree_pointer_offset(this); }
-  friend __RF_D void init(barrier *b, ptrdiff_t n) {
-    if (Scope != thread_scope_block || n != __racefree_threads_in_group())
-      __racefree_unsupported("a cuda::barrier that is not for the whole block");
-    b->__state = 0;
-  }
-  __RF_D void arrive_and_wait() { __racefree_wait(__event()); __syncthreads(); }
-  __RF_D arrival_token arrive(ptrdiff_t = 1) { __racefree_unsupported("arriving at a barrier without waiting"); return 0; }
-  __RF_D void arrive_and_drop() { arrive(); }
-  __RF_D void wait(arrival_token &&) const { __racefree_unsupported("waiting at a barrier without arriving"); }
-};
-template <class G, class T, thread_scope Scope>
-__RF_D void memcpy_async(const G &g, T *to, const T *from, size_t bytes, barrier<Scope> &b) {
-  if (g.__scope != __RACEFREE_GROUP) __racefree_unsupported("an asynchronous copy by a group that is no block");
-  __racefree_group_copy(to, from, sizeof(T), (bytes + sizeof(T) - 1) / sizeof(T), b.__event());
-}
-template <class... A> __RF_D void memcpy_async(void *, const void *, A &&...) {
-  __racefree_unsupported("an asynchronous copy by one thread through a cuda::barrier or a cuda::pipeline");
-}
-
-template <thread_scope, unsigned char> struct pipeline_shared_state { unsigned long long __state; };
-enum class pipeline_role { producer, consumer };
-template <thread_scope> struct pipeline {
-  __RF_D void producer_acquire() {}
-  __RF_D void producer_commit() {}
-  __RF_D void consumer_wait() {}
-  __RF_D void consumer_release() {}
-  __RF_D bool quit() { return __racefree_guess<bool>(); }
-};
-template <class... A> __RF_D pipeline<sizeof...(A) ? thread_scope_block : thread_scope_thread> make_pipeline(const A &...) {
-  __racefree_unsupported("a cuda::pipeline");
-  return {};
-}
-template <class G, class T, thread_scope Scope> __RF_D void memcpy_async(const G &, T *, const T *, size_t, pipeline<Scope> &) {
-  __racefree_unsupported("a cuda::pipeline");
-}
-template <unsigned char, class P> __RF_D void pipeline_consumer_wait_prior(P &) {}
-}
-
-//@ <cuda_pipeline.h> <cuda_pipeline_primitives.h>
-// A thread's own asynchronous copy is a plain one, provided that the thread waits for it before any barrier.
-// `thread_copies.rs` checks that, and removes these marks.
-__RF_D void __pipeline_memcpy_async(void *to, const void *from, size_t bytes, size_t zeros = 0) {
-  __racefree_thread_copy_start();
-  if (zeros < bytes) __builtin_memcpy(to, from, bytes - zeros);
-  if (zeros) __builtin_memset((char *)to + bytes - zeros, 0, zeros);
-}
-__RF_D void __pipeline_commit() { __racefree_thread_copy_commit(); }
-__RF_D void __pipeline_wait_prior(size_t pending) {
-  if (pending == 0) __racefree_thread_copy_wait();
-}
-
-//@ <cuda/std/cstdint> <cuda/std/cstddef> <cuda/std/type_traits> <cuda/std/limits> <cuda/std/utility>
-//+ <cuda/std/functional> <cuda/std/array> <cuda/std/tuple> <cuda/std/cmath>
-namespace std {}
-namespace cuda { namespace std { using namespace ::std; } }
-
-//@ <cooperative_groups.h> <cuda/atomic> <cuda/std/atomic> <cuda/barrier> <cuda/pipeline> <cuda/std/cstdint>
-//+ <cuda/std/cstddef> <cuda/std/type_traits> <cuda/std/limits> <cuda/std/utility> <cuda/std/functional>
-//+ <cuda/std/array> <cuda/std/tuple> <cuda/std/cmath>
-#define CCCL_VERSION 2003002
-#define CCCL_MAJOR_VERSION 2
-#define CCCL_MINOR_VERSION 3
-#define CCCL_PATCH_VERSION 2
-#define _LIBCUDACXX_CUDA_API_VERSION CCCL_VERSION

@@ -160,17 +160,9 @@ __RACEFREE_API unsigned __racefree_source_lane(int mode, unsigned operand, unsig
 __RACEFREE_API void __racefree_cached_begin(void);
 __RACEFREE_API void __racefree_cached_end(void);
 
-// One copy by the whole group of `count` elements of `size` (constant) bytes, which lasts until
-// `event` (not 0) is waited for.
-__RACEFREE_API void __racefree_group_copy(void *to, const void *from, unsigned size,
-                                          __SIZE_TYPE__ count, unsigned event);
-__RACEFREE_API void __racefree_wait(unsigned event);
-
-// Marks for a thread's own asynchronous copy, which is written as a plain one: its start, a commit,
-// and a wait for all that were committed. `ir/passes/thread_copies.rs` checks and removes them.
-__RACEFREE_API void __racefree_thread_copy_start(void);
-__RACEFREE_API void __racefree_thread_copy_commit(void);
-__RACEFREE_API void __racefree_thread_copy_wait(void);
+// A number that a library chooses as it likes, for this call and this range of bytes. It is the
+// same in all threads, and a witness may choose it.
+__RACEFREE_API unsigned __racefree_unspecified(const void *start, __SIZE_TYPE__ size);
 
 #else
 #pragma OPENCL EXTENSION __cl_clang_variadic_functions : disable

@@ -60,6 +60,7 @@ typedef double cufftDoubleReal;
 typedef int cufftHandle;
 
 //@ <mma.h>
+// The whole warp must come to each `_sync` function, and none of them orders memory.
 // Which lane moves which element is unspecified: any may read each, and an unknown one writes it.
 __RF_INEXACT(unsigned, __rf_owner, unsigned, unsigned)
 namespace nvcuda { namespace wmma {
@@ -76,6 +77,7 @@ template <class Use, int M, int N, int K, class T, class Layout = void> struct _
   element_type x[num_elements];
 };
 template <class F, class T> __RF_D void load_matrix_sync(F &f, const T *p, unsigned n, layout_t layout) {
+  __racefree_converge();
   unsigned lines = layout == mem_row_major ? F::__rows : F::__columns, width = F::__rows * F::__columns / lines;
   for (unsigned i = 0; i < lines; i++)
     for (unsigned j = 0; j < width; j++) T read = p[(size_t)i * n + j];
@@ -86,12 +88,16 @@ __RF_D void load_matrix_sync(fragment<U, M, N, K, E, L> &f, const T *p, unsigned
   load_matrix_sync(f, p, n, __is_same(L, row_major) ? mem_row_major : mem_col_major);
 }
 template <class F, class T> __RF_D void store_matrix_sync(T *p, const F &, unsigned n, layout_t layout) {
+  __racefree_converge();
   unsigned lines = layout == mem_row_major ? F::__rows : F::__columns, width = F::__rows * F::__columns / lines;
   for (unsigned i = 0; i < lines; i++)
     for (unsigned j = 0; j < width; j++)
       if (__rf_owner(i, j) % 32 == __racefree_position_in_group() % 32) p[(size_t)i * n + j] = __racefree_guess<T>();
 }
 template <class F, class T> __RF_D void fill_fragment(F &f, T) { f = __racefree_guess<F>(); }
-template <class F, class... A> __RF_D void mma_sync(F &f, const A &...) { f = __racefree_guess<F>(); }
+template <class F, class... A> __RF_D void mma_sync(F &f, const A &...) {
+  __racefree_converge();
+  f = __racefree_guess<F>();
+}
 __RF_INEXACT(float, __float_to_tf32, float)
 } }

@@ -42,6 +42,8 @@ static CUDA: LazyLock<Library> = LazyLock::new(|| {
         include_str!("host_libraries.h"),
         include_str!("half.h"),
         include_str!("libraries.h"),
+        include_str!("atomic.h"),
+        include_str!("copies.h"),
         include_str!("groups.h"),
     ])
 });

@@ -3,7 +3,7 @@
 use super::{Change, Integer, Maths, Poll, Team, Warp};
 use crate::front::llvm::Sign;
 use crate::front::llvm::parse::{Predicate, Type};
-use crate::ir::{CopyStep, Op, Role, Scope, Space};
+use crate::ir::{Op, Role, Scope, Space};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Intrinsic<'a> {
@@ -127,16 +127,11 @@ pub(crate) enum Synchronise {
     /// The whole group calls it. It orders no memory, and gives a guess.
     Collective,
     Fence(Fencing),
-    ThreadCopy(CopyStep),
-    /// `__racefree_group_copy`.
-    GroupCopy,
     /// `async_work_group_copy`, or its strided form.
     OpenClCopy {
         element: Type,
         is_strided: bool,
     },
-    /// Takes the event of a group copy.
-    Wait,
     /// Takes a count, and a pointer to that many events.
     WaitForList,
 }
@@ -233,6 +228,8 @@ pub(crate) enum Memory {
     Clobber,
     /// How many bytes the last argument is past the start of its buffer.
     Offset,
+    /// A number that may depend on a range of bytes in any way.
+    Unspecified,
     /// The pointer if it points into this space, and otherwise null.
     ToSpace(Space),
 }

@@ -7,13 +7,12 @@ use super::{
 };
 use crate::front::llvm::Sign;
 use crate::front::llvm::parse::base_name;
-use crate::ir::{CopyStep, Op, Role, Scope};
+use crate::ir::{Op, Role, Scope};
 
 pub(super) const PREFIX: &str = "__racefree_";
 
 /// `name` has no [`PREFIX`].
 pub(super) fn meaning(name: &str) -> Option<Intrinsic<'_>> {
-    let thread_copy = |step| Intrinsic::Synchronise(Synchronise::ThreadCopy(step));
     let clause = |clause| Intrinsic::Annotation(Annotation::Clause(clause));
     Some(match name {
         "local_id" => Intrinsic::Extent(Extent::LocalId),
@@ -31,11 +30,7 @@ pub(super) fn meaning(name: &str) -> Option<Intrinsic<'_>> {
         }
         "warp_barrier" => Intrinsic::Synchronise(Synchronise::WarpBarrier),
         "fence" => Intrinsic::Synchronise(Synchronise::Fence(Fencing::Numbered)),
-        "group_copy" => Intrinsic::Synchronise(Synchronise::GroupCopy),
-        "wait" => Intrinsic::Synchronise(Synchronise::Wait),
-        "thread_copy_start" => thread_copy(CopyStep::Start),
-        "thread_copy_commit" => thread_copy(CopyStep::Commit),
-        "thread_copy_wait" => thread_copy(CopyStep::Wait),
+        "unspecified" => Intrinsic::Memory(Memory::Unspecified),
         "atomic" => Intrinsic::Atomic(Atomic::Numbered),
         "cached_begin" => Intrinsic::Memory(Memory::BeginCached),
         "cached_end" => Intrinsic::Memory(Memory::EndCached),

@@ -3,7 +3,7 @@
 use crate::front::llvm::intrinsics::{Memory, VectorLayout};
 use crate::front::llvm::lower::access::{Mode, for_each_memory, load, store};
 use crate::front::llvm::lower::bulk;
-use crate::front::llvm::lower::emitter::Havoc;
+use crate::front::llvm::lower::emitter::{Havoc, Symbol};
 use crate::front::llvm::lower::flow::{count_up, for_each_target};
 use crate::front::llvm::lower::invocation::Invocation;
 use crate::front::llvm::lower::stop::Step;
@@ -12,7 +12,7 @@ use crate::front::llvm::lower::value::{
     Pointer, Scalar, Target, Value, count_leaves, of_pointer, of_term, sort_of,
 };
 use crate::front::llvm::parse::Type;
-use crate::ir::{Action, Op, Sort, Space};
+use crate::ir::{Action, Op, Role, Sort, Space};
 
 pub(super) fn lower(thread: &mut Thread, function: Memory, call: &Invocation) -> Step<Value> {
     match function {
@@ -59,6 +59,11 @@ pub(super) fn lower(thread: &mut Thread, function: Memory, call: &Invocation) ->
             let pointer = call.pointer(thread, call.last())?;
             let sort = Sort::Bv(call.result().bits().max(1));
             Ok(of_term(thread.ir.terms.make(Op::FromInt, sort, &[pointer.offset])))
+        }
+        Memory::Unspecified => {
+            let range = [call.pointer(thread, 0)?.offset, call.count(thread, 1)?];
+            let symbol = Symbol::described("the library's choice", Role::Input { signed: false });
+            Ok(of_term(thread.ir.apply_new_symbol(symbol, &range, sort_of(call.result()))))
         }
         Memory::ToSpace(space) => to_space(thread, call, space),
     }

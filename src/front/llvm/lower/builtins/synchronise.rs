@@ -67,8 +67,6 @@ pub(super) fn lower(thread: &mut Thread, function: Synchronise, call: &Invocatio
             return call.guess(thread);
         }
         Synchronise::Fence(fencing) => lower_fence(thread, fencing, call),
-        Synchronise::ThreadCopy(step) => thread.ir.emit(Action::ThreadCopy(step)),
-        Synchronise::GroupCopy => own_copy(thread, call)?,
         Synchronise::OpenClCopy { element, is_strided } => {
             let mut copy = AsyncCopy::contiguous(thread, call, element.size() as u32)?;
             if is_strided {
@@ -77,10 +75,6 @@ pub(super) fn lower(thread: &mut Thread, function: Synchronise, call: &Invocatio
             let event = call.term(thread, call.last())?;
             let handle = copy.start(thread, event)?;
             return Ok(of_pointer(Pointer::absolute(&mut thread.ir, Target::Null, handle)));
-        }
-        Synchronise::Wait => {
-            let event = call.term(thread, 0)?;
-            wait(thread, &Scalar::Bits(event));
         }
         Synchronise::WaitForList => wait_for_list(thread, call)?,
     }
@@ -272,20 +266,6 @@ impl AsyncCopy {
         })?;
         Ok(handle.term)
     }
-}
-
-/// `__racefree_group_copy`.
-fn own_copy(thread: &mut Thread, call: &Invocation) -> Step<()> {
-    let to = call.pointer(thread, 0)?;
-    let from = call.pointer(thread, 1)?;
-    let size = call.constant(thread, 2)?;
-    let count = call.count(thread, 3)?;
-    let event = call.term(thread, 4)?;
-    let one = thread.ir.terms.int(1);
-    let element_bytes = u16::try_from(size).map_err(|_| malformed())?.into();
-    let copy = AsyncCopy { to, from, element_bytes, count, to_stride: one, from_stride: one };
-    copy.start(thread, event)?;
-    Ok(())
 }
 
 fn wait(thread: &mut Thread, event: &Scalar) {
