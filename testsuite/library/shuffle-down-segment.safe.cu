@@ -1,0 +1,7 @@
+//pass
+//--blockDim=32 --gridDim=1
+// The last lane of each eight keeps its own value, and is left out.
+__global__ void shift(int *out) {
+  int next = __shfl_down_sync(0xffffffff, threadIdx.x, 1, 8);
+  if (threadIdx.x % 8 != 7) out[next] = 1;
+}

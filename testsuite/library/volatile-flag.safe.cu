@@ -1,0 +1,15 @@
+//pass
+//--blockDim=1 --gridDim=2
+// A volatile cell that a loop polls is a flag.
+__global__ void hand_over(volatile int *ready, int *box, int *seen) {
+  __requires(*ready == 0);
+  if (blockIdx.x == 0) {
+    *box = 7;
+    __threadfence();
+    *ready = 1;
+  } else {
+    while (*ready == 0) {}
+    __threadfence();
+    *seen = *box;
+  }
+}
