@@ -43,6 +43,8 @@ const CLANGS_OWN: &str = "__builtin_addc __builtin_align_ __builtin_amdgcn __bui
     __builtin_unpredictable __c11_ __hip __nvvm __opencl __scoped_ address_space convergent \
     diagnose_if enable_if ext_vector_type nodebug noduplicate optnone overloadable";
 
+const MEMORY_SPACES: [&str; 4] = ["__shared__", "__device__", "__constant__", "__managed__"];
+
 /// A use of `__has_builtin` or its kin.
 pub(super) struct FeatureTest<'a> {
     pub test: &'a str,
@@ -73,13 +75,17 @@ pub(super) fn is_clangs_own(name: &str) -> bool {
     name == "__builtin_assume" || CLANGS_OWN.split(' ').any(|start| name.starts_with(start))
 }
 
-/// Makes the directives of a file take nvcc for the compiler.
+/// Makes the directives of a file take nvcc for the compiler, and its declarations read as nvcc's do.
 pub(super) fn pose_as_nvcc(files: &Files, file: FileId) -> Option<Edits> {
     let (text, mut edits) = (files.text(file), None);
     let mut all = COMPILER_MACROS.iter().chain(&HOST_COMPILER);
     let may_ask = text.contains("__has_") || all.any(|(name, _)| text.contains(name));
-    if !may_ask || is_library(files, file) {
+    if !(may_ask || text.contains("alignas")) || is_library(files, file) {
         return None;
+    }
+    for range in late_alignments(text, 0) {
+        let edits: &mut Edits = edits.get_or_insert_default();
+        edits.replace(range, "_Alignas".to_owned());
     }
     for FeatureTest { name, .. } in feature_tests(text).filter(|it| is_clangs_own(it.name.text)) {
         let edits: &mut Edits = edits.get_or_insert_default();
@@ -102,6 +108,21 @@ pub(super) fn pose_as_nvcc(files: &Files, file: FileId) -> Option<Edits> {
         }
     }
     edits
+}
+
+/// Each `alignas` after a memory space, as in `__shared__ alignas(16) int a[4]`. Clang takes only
+/// C's keyword there. `text` lies at `start` in its file.
+fn late_alignments(text: &str, start: usize) -> Vec<Range<usize>> {
+    let (mut found, mut previous) = (Vec::new(), "");
+    for token in tokens(text) {
+        if token.kind == Kind::Directive && start == 0 {
+            found.extend(late_alignments(&token.text[1..], token.start + 1));
+        } else if token.text == "alignas" && MEMORY_SPACES.contains(&previous) {
+            found.push(start + token.start..start + token.end());
+        }
+        previous = token.text;
+    }
+    found
 }
 
 pub(super) fn is_library(files: &Files, file: FileId) -> bool {
