@@ -138,6 +138,15 @@ pub(super) fn respell(error: &ErrorKind, text: &str, offset: usize, edits: &mut 
     }
     let start = text[..offset].rfind('\n').map_or(0, |end| end + 1);
     let line = text[start..].lines().next().unwrap_or("");
+    if *error == ErrorKind::SizedExternShared
+        && let Some([keyword, name]) = single_extern(line)
+    {
+        // It lies at the start of the dynamic shared memory, as an array's first element does.
+        let in_text = |token: Token| start + token.start..start + token.end();
+        let opening = (in_text(keyword), format!("auto &{} = *({{ extern", name.text));
+        let closing = (in_text(name), format!("{0}[]; {0}; }})", name.text));
+        return replace_new(edits, vec![opening, closing]);
+    }
     let (ranges, replacement) = match error {
         ErrorKind::UnescapedRegister => (register_signs(line), "%%"),
         ErrorKind::QualifiedLocal => (needless_qualifier(line), ""),
@@ -200,6 +209,20 @@ fn first_extent(line: &str, column: usize) -> Vec<Range<usize>> {
         }
     }
     Vec::new()
+}
+
+/// The first word and the name in `extern __shared__ Tiles s;`, which declares no array.
+fn single_extern(line: &str) -> Option<[Token<'_>; 2]> {
+    let all: Vec<Token> = tokens(line).collect();
+    match all[..] {
+        [keyword, .., name, end]
+            if (keyword.text, name.kind, end.text) == ("extern", Kind::Word, ";")
+                && all.iter().filter(|it| it.text == ";").count() == 1 =>
+        {
+            Some([keyword, name])
+        }
+        _ => None,
+    }
 }
 
 /// The first word of `__device__ __shared__`.
