@@ -135,7 +135,7 @@ impl Machine<'_> {
             | Action::Transfer(_)
             | Action::Commit(_)
             | Action::Drain(_) => self.synchronise(thread, action),
-            Action::Unsupported { .. } | Action::ThreadCopy(_) => {
+            Action::Unsupported { .. } => {
                 self.threads[thread].state = State::Halted;
             }
         }

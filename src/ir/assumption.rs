@@ -71,6 +71,15 @@ pub(crate) enum Assumption {
     StoredOffsetsFit {
         bits: u32,
     },
+    /// The address of this shared object is a multiple of this, though it is not declared so.
+    SharedIsAligned {
+        object: String,
+        bytes: u64,
+    },
+    /// In global memory, no copy through a tensor map races with anything.
+    TensorsDoNotRace,
+    /// `elect.sync` chooses the lowest lane of its mask.
+    LowestLaneIsElected,
     SurfacesAreDisjoint,
     /// The launch writes no memory that it also reads as a texture or a read-only image.
     TexturesAreNotWritten,

@@ -33,7 +33,7 @@ use crate::base::source::Span;
 pub(crate) use assumption::{Assumption, Clause, Weakening};
 pub(crate) use builder::{Builder, SourceLocation};
 pub(crate) use statement::{
-    Action, Barrier, Call, Check, CopyStep, Count, GroupCopy, Mode, Place, Scope, Statement, Update,
+    Action, Barrier, Call, Check, Count, GroupCopy, Mode, Place, Scope, Statement, Update,
 };
 pub(crate) use synchronisation::{
     Arrive, Attendance, Collective, Completion, Counting, CountingBarrier, Drain, Exchange, Extent,

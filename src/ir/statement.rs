@@ -97,16 +97,6 @@ pub(crate) enum Action {
     Unsupported {
         message: String,
     },
-    /// A step of one thread's own asynchronous copies, which a pass removes or turns into
-    /// `Unsupported`. One that is left means the same as `Unsupported`.
-    ThreadCopy(CopyStep),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum CopyStep {
-    Start,
-    Commit,
-    Wait,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -260,7 +250,6 @@ impl Action {
             | Action::Commit(_)
             | Action::Drain(_)
             | Action::MaybeBarrier
-            | Action::ThreadCopy(_)
             | Action::Unsupported { .. } => {}
         }
         terms
@@ -304,7 +293,6 @@ impl Action {
             | Action::Commit(_)
             | Action::Drain(_)
             | Action::MaybeBarrier
-            | Action::ThreadCopy(_)
             | Action::Unsupported { .. } => {}
         }
         terms

@@ -46,7 +46,6 @@ impl Executor<'_> {
             }
             Action::Assert { condition, .. } => self.assert(point, state, *condition),
             Action::Unsupported { .. }
-            | Action::ThreadCopy(_)
             | Action::Collective(_)
             | Action::Counting(_)
             | Action::ProxyFence(_)

@@ -21,7 +21,7 @@ use crate::front::llvm::lower::{self, Device, Distance, Entry, Request, SameBuff
 use crate::front::llvm::parse::{Function, Location, Module, Operation, Type, base_name};
 use crate::front::llvm::{launch, names, textures};
 use crate::front::{Failure, Lowered};
-use crate::ir::passes::{launch_assertions, thread_copies};
+use crate::ir::passes::launch_assertions;
 use crate::ir::{Assumption, FunctionId, HostLaunch, LaunchOrigin, Unread};
 
 /// What the prelude's model of a function takes on trust.
@@ -126,7 +126,6 @@ impl<'t> Reader<'_, 't> {
                 &mut device,
                 variant.launches.iter().map(Launch::invalid_pointers),
             );
-            thread_copies::resolve(&mut device.kernel);
             self.constrain_launch(&mut device, entry, &variant);
             for (model, assumption) in MODEL_ASSUMPTIONS {
                 if reached.iter().any(|name| base_name(name).0 == *model) {

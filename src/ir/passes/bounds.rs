@@ -1,6 +1,11 @@
 //! `--check-array-bounds`: asserts that each access to an object of known size stays inside it.
 
-use crate::ir::{Action, Check, Kernel, Op, Place, Statement, Term, validate};
+use smallvec::smallvec;
+
+use crate::ir::{
+    Action, Check, Completion, CountingBarrier, Kernel, Op, Place, Statement, Term, WINDOW,
+    validate,
+};
 
 pub(crate) fn assert_bounds(kernel: &mut Kernel) {
     for block in kernel.blocks.ids() {
@@ -32,6 +37,22 @@ fn checks(kernel: &mut Kernel, action: &Action) -> Vec<Action> {
             let to = check(kernel, &copy.to, repeat(copy.to_step));
             from.into_iter().chain(to).collect()
         }
+        Action::Counting(counting) if let CountingBarrier::Memory(place) = &counting.barrier => {
+            check(kernel, place, None).into_iter().collect()
+        }
+        Action::Transfer(transfer) => {
+            let mut checks = Vec::new();
+            for (extent, _) in transfer.extents() {
+                let (start, count) = (extent.start, extent.bytes);
+                let first = Place { object: extent.object, index: smallvec![start], size: 1 };
+                let step = kernel.terms.int(1);
+                checks.extend(check(kernel, &first, Some(Repeat { count, step })));
+            }
+            if let Completion::Barrier(place) = &transfer.completion {
+                checks.extend(check(kernel, place, None));
+            }
+            checks
+        }
         _ => Vec::new(),
     }
 }
@@ -40,7 +61,11 @@ fn checks(kernel: &mut Kernel, action: &Action) -> Vec<Action> {
 fn check(kernel: &mut Kernel, place: &Place, repeat: Option<Repeat>) -> Option<Action> {
     let (object, terms) = (&kernel.objects[place.object], &mut kernel.terms);
     let (&[index], Some(length)) = (&place.index[..], &object.length) else { return None };
-    let first = terms.as_signed(index);
+    let mut first = terms.as_signed(index);
+    if object.is_distributed {
+        let window = terms.int(WINDOW);
+        first = terms.binary(Op::Rem, first, window);
+    }
     let (zero, highest) = (terms.int(0), terms.int(length - place.size));
     let (mut last, mut empty) = (first, terms.bool(false));
     if let Some(Repeat { count, step }) = repeat {

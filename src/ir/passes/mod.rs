@@ -1,22 +1,23 @@
 //! Rewrites of a kernel that any front end may use. All are trusted: a pass that lost an access
 //! would hide its races.
 //!
-//! Only [`bounds`], [`broken_preconditions`], [`launch_assertions`] and [`thread_copies`] change
-//! what a kernel means. The others make it smaller. Each pass ends with
+//! Only [`bounds`], [`broken_preconditions`], [`launch_assertions`] and [`hardware_barriers`]
+//! change what a kernel means. The others make it simpler. Each pass ends with
 //! [`validate::after`](super::validate::after), so that in tests a broken rule is reported with the
 //! name of the pass that broke it.
 
 pub(crate) mod bounds;
 pub(crate) mod broken_preconditions;
 mod dead_values;
+pub(crate) mod hardware_barriers;
 pub(crate) mod launch_assertions;
 pub(crate) mod merge_blocks;
 pub(crate) mod promote;
 mod renumber;
 mod simplify_cfg;
+pub(crate) mod spin_waits;
 #[cfg(test)]
 mod tests;
-pub(crate) mod thread_copies;
 
 use super::Kernel;
 

@@ -240,7 +240,6 @@ impl<'a> KernelPrinter<'a> {
                 format!("{word} {} else {message:?}", self.term(*condition))
             }
             Action::Unsupported { message } => format!("unsupported {message:?}"),
-            Action::ThreadCopy(step) => format!("thread copy {step:?}"),
         };
         match action.target() {
             Some(target) => format!("{} := {effect}", self.name(Leaf::Variable(target))),

@@ -48,8 +48,7 @@ impl Validator<'_> {
             | Action::Commit(_)
             | Action::Drain(_)
             | Action::MaybeBarrier
-            | Action::Unsupported { .. }
-            | Action::ThreadCopy(_) => Ok(()),
+            | Action::Unsupported { .. } => Ok(()),
         }
     }
 

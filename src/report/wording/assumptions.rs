@@ -76,6 +76,15 @@ pub(crate) fn describe(assumption: &Assumption, sources: &SourceMap) -> String {
         Assumption::StoredOffsetsFit { bits } => format!(
             "a pointer that is stored in memory lies within 2^{bits} bytes of its buffer's start"
         ),
+        Assumption::SharedIsAligned { object, bytes } => {
+            format!("the address of `{object}` is a multiple of {bytes}")
+        }
+        Assumption::TensorsDoNotRace => {
+            "no copy through a tensor map races with another access to global memory".into()
+        }
+        Assumption::LowestLaneIsElected => {
+            "`elect.sync` chooses the lowest lane of its mask".into()
+        }
         Assumption::SurfacesAreDisjoint => {
             "distinct surfaces do not overlap, and no access to one is clamped".into()
         }

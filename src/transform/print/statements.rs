@@ -131,7 +131,6 @@ impl Printer<'_> {
             Action::Assert { condition, .. } => {
                 code.line(&format!("assert {};", self.term(*condition)))
             }
-            Action::ThreadCopy(_) => unreachable!("a pass has removed it"),
             Action::Unsupported { message } => {
                 code.line(&format!("assert {{:unsupported}} false;  // {}", one_line(message)));
             }

@@ -94,7 +94,6 @@ fn describe(kernel: &Kernel, action: &Action) -> String {
             format!("copy {} to {}", object(&copy.from.object), object(&copy.to.object))
         }
         Action::Wait { .. } => "wait".into(),
-        Action::ThreadCopy(step) => format!("thread copy: {step:?}"),
         Action::Barrier(_) => "barrier".into(),
         Action::Fence(_) | Action::MaybeBarrier => "fence".into(),
         Action::Collective(_)

@@ -11,7 +11,7 @@
 //! | `nvvm`      | `llvm.nvvm.*`, and PTX's special registers                       |
 //! | `opencl`    | the built-in functions of OpenCL C                               |
 //! | `c_library` | the C library, and CUDA's device library (`__nv_*`)              |
-//! | `ptx`       | the opcodes of inline assembly                                   |
+//! | `ptx`       | the syntax of inline assembly                                    |
 //! | `integers`, `maths`, `atomics`, `warps` | names that several of the families above share |
 //!
 //! The table is trusted. An entry that says less than the function does, such as [`Guess`] for one
@@ -40,6 +40,7 @@ pub(super) use integers::Integer;
 pub(super) use llvm::is_inert;
 pub(super) use maths::Maths;
 pub(super) use meaning::*;
+pub(super) use nvvm::special_register;
 pub(super) use own::{annotation, is_axiom, is_only_contract, numbered_change, numbered_scope};
 pub(super) use warps::{Poll, Shuffle, Team, Warp};
 

@@ -51,7 +51,7 @@ pub(super) fn meaning(name: &str, call: &Signature) -> Option<Intrinsic<'static>
 }
 
 /// What a register such as `tid.x` holds, if we model it.
-pub(super) fn special_register(name: &str) -> Option<LaunchValue> {
+pub(crate) fn special_register(name: &str) -> Option<LaunchValue> {
     let (name, axis) = name.split_once('.').unwrap_or((name, ""));
     let extent = match name {
         "warpsize" => return Some(LaunchValue::WarpSize),

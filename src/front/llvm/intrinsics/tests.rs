@@ -1,4 +1,3 @@
-use super::ptx::{self, Access, AccessKind, Address, Effect, Moved, Operand};
 use super::*;
 use crate::front::llvm::Sign;
 use crate::front::llvm::parse::base_name;
@@ -54,25 +53,4 @@ fn a_barrier_for_part_of_a_group_is_unsupported() {
     let whole = Intrinsic::Synchronise(Synchronise::GroupBarrier);
     assert_eq!(of("llvm.nvvm.barrier.cta.sync.aligned.all"), whole);
     assert!(matches!(of("llvm.nvvm.barrier.cta.sync.aligned.count"), Intrinsic::Unsupported(_)));
-}
-
-#[test]
-fn reads_ptx() {
-    let lane = ptx::read("mov.u32 $0, %laneid;", "=r");
-    assert_eq!(lane.moved, Some(Moved::Register(LaunchValue::Lane)));
-    let load = Access {
-        kind: AccessKind::Load,
-        address: Address { argument: 0, bytes: Operand::Constant(8) },
-        ty: Type::Int(16),
-        sign: Sign::Signed,
-        inputs: Vec::new(),
-    };
-    assert_eq!(ptx::read("ld.global.s16 $0, [$1 + 8];", "=r,l").effect, Some(Effect::Access(load)));
-    assert_eq!(ptx::read("add.u32 $0, $1, %clock;", "=r,r").effect, Some(Effect::Impure));
-    let effect = |code, constraints| ptx::read(code, constraints).effect;
-    assert_eq!(effect("{.reg .u32 t; add.u32 $0, t, $1;}", "=r,r"), Some(Effect::Impure));
-    assert_eq!(effect("add.u32 $0, $0, $1;", "=r,r"), Some(Effect::Impure));
-    assert_eq!(effect("add.u32 $0, $0, $1;", "=r,r,0"), Some(Effect::Pure));
-    assert_eq!(ptx::read("@p st.global.u32 [$0], $1;", "l,r").effect, None);
-    assert_eq!(ptx::read("bar.sync 1, 64;", "").effect, None);
 }

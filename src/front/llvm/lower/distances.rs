@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::coherence::points;
 use super::stop::cannot_model;
-use crate::ir::{Action, Kernel, ObjectId, Op, Place, Term, VarId};
+use crate::ir::{Action, Completion, CountingBarrier, Kernel, ObjectId, Op, Place, Term, VarId};
 
 /// What can hold a value.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -37,15 +37,23 @@ pub(super) fn refuse(
     let mut flow = Flow { addresses, held: FxHashMap::default() };
     while flow.spread(kernel) {}
     for point in points(kernel) {
-        let leaves_its_object = |place: &Place| {
-            let used = flow.addresses_in(kernel, &place.index);
-            used.len() > 1 && own.get(&place.object).is_some_and(|own| used.contains(own))
+        let leaves = |object: ObjectId, index: &[Term]| {
+            let used = flow.addresses_in(kernel, index);
+            used.len() > 1 && own.get(&object).is_some_and(|own| used.contains(own))
         };
+        let leaves_its_object = |place: &Place| leaves(place.object, &place.index);
         let is_refused = match &kernel.statement(point).action {
             Action::Load { place, .. }
             | Action::Store { place, .. }
             | Action::Atomic { place, .. } => leaves_its_object(place),
             Action::Copy(copy) => leaves_its_object(&copy.to) || leaves_its_object(&copy.from),
+            Action::Counting(counting) => {
+                matches!(&counting.barrier, CountingBarrier::Memory(it) if leaves_its_object(it))
+            }
+            Action::Transfer(transfer) => {
+                transfer.extents().any(|(extent, _)| leaves(extent.object, &[extent.start]))
+                    || matches!(&transfer.completion, Completion::Barrier(it) if leaves_its_object(it))
+            }
             _ => false,
         };
         if is_refused {
@@ -68,7 +76,9 @@ impl Flow<'_> {
                 Action::Assign { value, .. } | Action::Store { value, .. } => {
                     flowing = self.addresses_in(kernel, &[*value]);
                 }
-                Action::Atomic { .. } => flowing = self.addresses_in(kernel, &action.operands()),
+                Action::Atomic { .. } | Action::Collective(_) => {
+                    flowing = self.addresses_in(kernel, &action.operands())
+                }
                 _ => {}
             }
             match action {
@@ -81,6 +91,11 @@ impl Flow<'_> {
                 Action::Copy(copy) => {
                     flowing.extend(self.in_object(&copy.from));
                     receivers.push(Holder::Object(copy.to.object));
+                }
+                Action::Transfer(transfer) => {
+                    let source = transfer.source.map(|extent| Holder::Object(extent.object));
+                    flowing.extend(source.and_then(|it| self.held.get(&it)).into_iter().flatten());
+                    receivers.extend(transfer.target.map(|extent| Holder::Object(extent.object)));
                 }
                 _ => {}
             }

@@ -18,6 +18,7 @@ use rustc_hash::FxHashMap;
 
 use super::memories::Context;
 use super::merge::{Carrier, Form, gather, jump};
+use super::points_to::ADDRESS;
 use super::slots::{Difference, Part, differences};
 use super::thread::{Path, Thread};
 use super::value::{MemoryId, Scalar, Target, union};
@@ -85,7 +86,7 @@ impl Loops {
                 *at_back_edge = Scalar::Pointer(thread.pointer(at_back_edge));
             }
             let form = Form::of(thread, &values);
-            if !carrier.zip(form).is_some_and(|(carrier, form)| can_hold(carrier, &form)) {
+            if !carrier.zip(form).is_some_and(|(carrier, form)| can_hold(thread, carrier, &form)) {
                 let is_news = self.learn(thread, head.id, part, &values);
                 self.is_stale |= is_news || carrier.is_none();
             }
@@ -104,7 +105,11 @@ impl Loops {
         let Some(mut form) = Form::of(thread, values) else { return false };
         let carried = self.carried.entry(id).or_default();
         match (carried.get(&part), &mut form) {
-            (Some(_), Form::Bits(_)) => return false,
+            (Some(Form::Address(known)), Form::Address(new)) if known == new => return false,
+            (Some(Form::Address(_)), Form::Address(_) | Form::Bits(_)) => {
+                form = Form::Bits(ADDRESS)
+            }
+            (Some(_), Form::Address(_) | Form::Bits(_)) => return false,
             (
                 Some(Form::Pointer { targets: known, offset_varies: has_varied }),
                 Form::Pointer { targets, offset_varies },
@@ -119,9 +124,12 @@ impl Loops {
 }
 
 /// `form` is one that can hold both the carrier's own value and a new one.
-fn can_hold(carrier: &Carrier, form: &Form) -> bool {
+fn can_hold(thread: &Thread, carrier: &Carrier, form: &Form) -> bool {
+    if let Some(memory) = carrier.addressed(thread) {
+        return *form == Form::Address(memory);
+    }
     match (&carrier.value, form) {
-        (Scalar::Bits(_), Form::Bits(_)) => true,
+        (Scalar::Bits(_), Form::Bits(_) | Form::Address(_)) => true,
         (Scalar::Pointer(held), Form::Pointer { targets, offset_varies }) => {
             held.targets == *targets && (carrier.offset_varies || !offset_varies)
         }
@@ -131,6 +139,10 @@ fn can_hold(carrier: &Carrier, form: &Form) -> bool {
 
 /// A form that can hold one more value.
 fn widen(thread: &mut Thread, form: Form, value: Option<&Scalar>) -> Form {
+    if matches!(form, Form::Address(_)) && Form::of(thread, &[value.cloned()]) != Some(form.clone())
+    {
+        return Form::Bits(ADDRESS);
+    }
     let Form::Pointer { mut targets, offset_varies } = form else { return form };
     match value {
         Some(value) => targets.extend(thread.pointer(value).targets),

@@ -41,6 +41,8 @@ pub(super) enum Origin<'m> {
     Phi(Context, Register),
     /// No real memory: it takes the value of a call or a choice to where the paths meet.
     Result,
+    /// No real memory: the registers of the `asm` statement that is running.
+    Assembly,
     /// The buffer of one of the kernel's pointer arguments.
     Argument(PointerArgument),
     /// The buffer of the pointer that the host left at an offset in some memory.
@@ -189,8 +191,10 @@ impl<'m, 't> Memories<'m, 't> {
 
     /// Whether its contents are kept as terms.
     pub fn is_promoted(&self, memory: MemoryId) -> bool {
-        matches!(self[memory].origin, Origin::Slot(..) | Origin::Phi(..) | Origin::Result)
-            && !self.learned[memory].is_demoted
+        matches!(
+            self[memory].origin,
+            Origin::Slot(..) | Origin::Phi(..) | Origin::Result | Origin::Assembly
+        ) && !self.learned[memory].is_demoted
     }
 
     /// The user's name for it.

@@ -17,16 +17,22 @@
 use rustc_hash::FxHashSet;
 
 use super::emitter::{Emitter, Havoc};
+use super::points_to::ADDRESS;
 use super::slots::{Difference, Part, differences};
 use super::thread::{Path, Thread};
-use super::value::{Pointer, SELECTOR, Scalar, Target, Targets, union};
+use super::value::{MemoryId, Pointer, SELECTOR, Scalar, Target, Targets, union};
 use crate::ir::{Action, BlockId, Exit, Op, Sort, Term, VarId};
 
 /// The variables that a carrier needs.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Form {
     Bits(Sort),
-    Pointer { targets: Targets, offset_varies: bool },
+    /// An integer that is an address in this shared memory. Its variable holds the offset.
+    Address(MemoryId),
+    Pointer {
+        targets: Targets,
+        offset_varies: bool,
+    },
 }
 
 /// A part of a slot that each edge into a block puts in variables.
@@ -140,7 +146,15 @@ impl Form {
         if let &Scalar::Bits(first) = initialised.clone().next()?
             && !initialised.clone().any(Scalar::is_pointer)
         {
-            return Some(Form::Bits(thread.ir.terms.sort(first)));
+            let sort = thread.ir.terms.sort(first);
+            let memory_of = |value: &Option<Scalar>| match *value {
+                Some(Scalar::Bits(term)) => thread.points_to.shared_memory(term),
+                _ => None,
+            };
+            let memory = memory_of(&values[0]).filter(|&it| {
+                sort == ADDRESS && values.iter().all(|value| memory_of(value) == Some(it))
+            });
+            return Some(memory.map_or(Form::Bits(sort), Form::Address));
         }
         let pointers: Vec<Pointer> = initialised.map(|value| thread.pointer(value)).collect();
         let unset = values.contains(&None).then_some(Target::Invalid);
@@ -161,6 +175,12 @@ impl Carrier {
                 let value = Scalar::Bits(thread.ir.fresh(name, sort).term);
                 return Carrier { part, value, offset_varies: false };
             }
+            Form::Address(memory) => {
+                let offset = thread.ir.fresh(name.map(|name| name + ".offset"), Sort::Int).term;
+                let pointer = Pointer::at(&mut thread.ir, Target::Memory(memory), offset);
+                let value = Scalar::Bits(thread.bits(&Scalar::Pointer(pointer), ADDRESS));
+                return Carrier { part, value, offset_varies: true };
+            }
             Form::Pointer { targets, offset_varies } => (targets, offset_varies),
         };
         let field = |field| name.as_ref().map(|name| format!("{name}.{field}"));
@@ -175,6 +195,14 @@ impl Carrier {
         };
         let value = Scalar::Pointer(Pointer { targets, selector, offset });
         Carrier { part, value, offset_varies }
+    }
+
+    /// Its memory, if its form is [`Form::Address`].
+    pub fn addressed(&self, thread: &Thread) -> Option<MemoryId> {
+        match self.value {
+            Scalar::Bits(address) if self.offset_varies => thread.points_to.shared_memory(address),
+            _ => None,
+        }
     }
 }
 
@@ -197,6 +225,13 @@ pub(super) fn jump(thread: &mut Thread, target: BlockId, carriers: &[Carrier]) {
     for carrier in carriers {
         let value = thread.read_slot(carrier.part);
         match carrier.value {
+            Scalar::Bits(to) if let Some(memory) = carrier.addressed(thread) => {
+                let from = value.map(|value| thread.bits(&value, ADDRESS));
+                let Thread { ir, points_to, .. } = thread;
+                let to = points_to.offset_in(ir, memory, to);
+                let from = from.map(|from| points_to.offset_in(ir, memory, from));
+                moves.extend(Move::new(ir, to, from));
+            }
             Scalar::Bits(to) => {
                 let sort = thread.ir.terms.sort(to);
                 let from = value.map(|value| thread.bits(&value, sort));

@@ -294,15 +294,22 @@ fn finish(mut thread: Thread, arguments: Vec<Argument>, request: &Request) -> De
     let (shared, nulls) = (request.same_buffer.to_vec(), arguments::nulls(&mut thread));
     let Thread { mut ir, mut points_to, objects, launch, .. } = thread;
     objects.list_assumptions(&mut ir, &points_to.memories);
+    points_to.list_alignments(&mut ir);
     objects.declare(&mut ir, &mut points_to);
     let mut kernel = ir.into_builder().finish(Threads::Grid(launch.grid()));
     kernel.cluster = launch.cluster();
     let aims = aims::Aims::new(&kernel, &objects, &points_to);
     objects.volatile.rewrite(&mut kernel);
+    if request.language == Language::Cuda {
+        passes::hardware_barriers::resolve(&mut kernel, launch.warp_width());
+    }
     objects.coherence.rewrite(&mut kernel);
     let addresses = points_to.bases().values().copied().collect();
     distances::refuse(&mut kernel, &addresses, &objects.addresses(&points_to));
     passes::tidy(&mut kernel);
+    if passes::spin_waits::block_on_spins(&mut kernel) {
+        passes::tidy(&mut kernel);
+    }
     let mut inputs = Vec::new();
     for (id, function) in kernel.functions.iter() {
         if matches!(function.role, Role::Input { .. }) && function.parameters.is_empty() {

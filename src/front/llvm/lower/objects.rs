@@ -13,12 +13,13 @@ use super::points_to::{PointsTo, tag_bits};
 use super::slots::{Cell, Cells, read_cells};
 use super::source_types::SourceType;
 use super::stop::{Step, Stop};
-use super::strides::strides;
+use super::strides::{simplify_remainders, strides};
 use super::value::{MemoryId, Range, Scalar, leaves};
 use super::volatile::Volatile;
 use crate::front::llvm::parse::Operand;
 use crate::ir::{
-    Action, Assumption, Id, Object, ObjectId, Op, Place, PreconditionOrigin, Sort, Space, Term,
+    Action, Assumption, Builder, Id, Object, ObjectId, Op, Place, PreconditionOrigin, Sort, Space,
+    Term,
 };
 
 #[derive(Default)]
@@ -32,6 +33,8 @@ pub(super) struct Objects {
     /// The function whose postcondition is being evaluated.
     recording_for: Option<Context>,
     recorded: Vec<RecordedLoad>,
+    /// The shared memories that the kernel reaches in other groups of its cluster.
+    pub distributed: FxHashSet<MemoryId>,
     pub coherence: Coherence,
     pub volatile: Volatile,
 }
@@ -182,10 +185,13 @@ impl Objects {
     /// Adds the objects to the kernel. That has to wait until now, since an object's sort depends
     /// on all its accesses.
     pub fn declare(&self, ir: &mut Emitter, points_to: &mut PointsTo) {
-        let strides = strides(&ir.terms, &ir.blocks);
+        let Builder { terms, blocks, .. } = &mut **ir;
+        simplify_remainders(terms, blocks);
+        let strides = strides(terms, blocks);
         for (position, &id) in self.used.iter().enumerate() {
             let stride = strides.get(&ObjectId::new(position)).copied().unwrap_or(1);
-            let object = describe(ir, &points_to.memories, id, stride);
+            let mut object = describe(ir, &points_to.memories, id, stride);
+            object.is_distributed = self.distributed.contains(&id);
             let object = ir.object(object);
             if self.consulted.contains(&id) {
                 let length = points_to.memories[id].length.unwrap_or(0);

@@ -7,7 +7,13 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::ir::{Action, Block, BlockId, ObjectId, Op, Place, Pool, Sort, Table, Term, VarId};
+use crate::ir::{
+    Action, Block, BlockId, Completion, CountingBarrier, ObjectId, Op, Pool, Sort, Table, Term,
+    VarId,
+};
+
+/// The largest cell that a transfer, which has no size of an element, asks for.
+const MAX_TRANSFER_STRIDE: u32 = 16;
 
 pub(super) fn gcd(a: u64, b: u64) -> u64 {
     if b == 0 { a } else { gcd(b, a % b) }
@@ -103,7 +109,11 @@ impl<'a> Divisors<'a> {
         let product = |a: u64, b: u64| a.checked_mul(b).unwrap_or(a.max(b));
         match (terms.op(term), terms.operands(term)) {
             (Op::Var(variable), _) => self.variables.get(&variable).copied().unwrap_or(1),
-            (Op::Add | Op::Sub, &[a, b]) | (Op::Ite, &[_, a, b]) => gcd(self.of(a), self.of(b)),
+            (Op::Add | Op::Sub | Op::BitOr | Op::BitXor, &[a, b]) | (Op::Ite, &[_, a, b]) => {
+                gcd(self.of(a), self.of(b))
+            }
+            (Op::Rem, &[a, b]) if terms.sort(term) == Sort::Int => gcd(self.of(a), self.of(b)),
+            (Op::BitAnd, &[a, b]) => self.of(a).max(self.of(b)),
             (Op::Mul, &[a, b]) => product(self.of(a), self.of(b)),
             (Op::Shl, &[a, b]) => {
                 let shift = terms.value(b).and_then(|amount| u32::try_from(amount).ok());
@@ -152,22 +162,102 @@ pub(super) fn strides(terms: &Pool, blocks: &Table<BlockId, Block>) -> FxHashMap
     let variables = variable_divisors(terms, &actions);
     let mut divisors = Divisors::new(terms, &variables);
     let mut strides = FxHashMap::default();
-    let mut account = |place: &Place, step: Option<Term>| {
-        let stride: &mut u32 = strides.entry(place.object).or_insert(place.size);
-        let offsets = place.index.iter().chain(&step).map(|&offset| divisors.of(offset));
-        *stride = offsets.fold(gcd((*stride).into(), place.size.into()), gcd) as u32;
+    let mut account = |object: ObjectId, size: u32, multiples: &[Term]| {
+        let stride: &mut u32 = strides.entry(object).or_insert(size);
+        let multiples = multiples.iter().map(|&multiple| divisors.of(multiple));
+        *stride = multiples.fold(gcd((*stride).into(), size.into()), gcd) as u32;
     };
     for action in actions {
         match action {
             Action::Load { place, .. }
             | Action::Store { place, .. }
-            | Action::Atomic { place, .. } => account(place, None),
+            | Action::Atomic { place, .. } => account(place.object, place.size, &place.index),
+            Action::Counting(counting)
+                if let CountingBarrier::Memory(place) = &counting.barrier =>
+            {
+                account(place.object, place.size, &place.index);
+            }
             Action::Copy(copy) => {
-                account(&copy.to, Some(copy.to_step));
-                account(&copy.from, Some(copy.from_step));
+                for (place, step) in [(&copy.to, copy.to_step), (&copy.from, copy.from_step)] {
+                    account(place.object, place.size, &[place.index[0], step]);
+                }
+            }
+            Action::Transfer(transfer) => {
+                for (extent, _) in transfer.extents() {
+                    account(extent.object, MAX_TRANSFER_STRIDE, &[extent.start, extent.bytes]);
+                    account(
+                        extent.object,
+                        MAX_TRANSFER_STRIDE,
+                        extent.surely.as_slice().as_flattened(),
+                    );
+                }
+                if let Completion::Barrier(place) = &transfer.completion {
+                    account(place.object, place.size, &place.index);
+                }
             }
             _ => {}
         }
     }
     strides
+}
+
+/// Takes the multiples of `K` out of each `x mod K` in a transfer. Its extent may be rounded to
+/// whole lines, and only now is it known what divides the offsets in variables.
+pub(super) fn simplify_remainders(terms: &mut Pool, blocks: &mut Table<BlockId, Block>) {
+    let statements = blocks.iter().flat_map(|(_, block)| &block.statements);
+    let actions: Vec<&Action> = statements.map(|statement| &statement.action).collect();
+    let transfers = actions.iter().filter(|action| matches!(action, Action::Transfer(_)));
+    let mut remainders = Vec::new();
+    terms.walk(transfers.flat_map(|action| action.operands()), |term| {
+        let is_integer = terms.sort(term) == Sort::Int;
+        remainders
+            .extend(terms.parts::<2>(term, Op::Rem).filter(|_| is_integer).map(|it| (term, it)));
+        true
+    });
+    if remainders.is_empty() {
+        return;
+    }
+    let variables = variable_divisors(terms, &actions);
+    let mut replacements = FxHashMap::default();
+    for (term, [dividend, modulus]) in remainders {
+        if let Some(value @ 1..) = terms.value(modulus).and_then(|it| u64::try_from(it).ok()) {
+            let dividend = residue(terms, &variables, dividend, value);
+            replacements.insert(term, terms.binary(Op::Rem, dividend, modulus));
+        }
+    }
+    for block in blocks.ids() {
+        for statement in &mut blocks[block].statements {
+            if matches!(statement.action, Action::Transfer(_)) {
+                for operand in statement.action.operands_mut() {
+                    *operand = terms.substitute(*operand, &mut replacements);
+                }
+            }
+        }
+    }
+}
+
+/// An integer that is congruent to this one.
+fn residue(terms: &mut Pool, variables: &FxHashMap<VarId, u64>, term: Term, modulus: u64) -> Term {
+    if Divisors::new(terms, variables).of(term).is_multiple_of(modulus) {
+        return terms.int(0);
+    }
+    let inner = |terms: &mut Pool, term, modulus| {
+        stacker::maybe_grow(1 << 16, 1 << 20, || residue(terms, variables, term, modulus))
+    };
+    match (terms.op(term), terms.operands(term)) {
+        (op @ (Op::Add | Op::Sub), &[a, b]) => {
+            let (a, b) = (inner(terms, a, modulus), inner(terms, b, modulus));
+            terms.binary(op, a, b)
+        }
+        (Op::Mul, &[a, b])
+            if let Some(factor) = terms.value(b).and_then(|it| it.try_into().ok()) =>
+        {
+            let a = inner(terms, a, modulus / gcd(modulus, factor));
+            terms.binary(Op::Mul, a, b)
+        }
+        (Op::ToSignedInt, &[a]) if let Some([exact]) = terms.parts(a, Op::NoSignedWrap) => {
+            inner(terms, exact, modulus)
+        }
+        _ => term,
+    }
 }

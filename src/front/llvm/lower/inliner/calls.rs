@@ -1,7 +1,7 @@
 //! Calls. A function with a body is inlined, and any other is looked up among the intrinsics.
 
 use super::{Frame, Inliner};
-use crate::front::llvm::intrinsics::{self, ptx};
+use crate::front::llvm::intrinsics;
 use crate::front::llvm::lower::builtins;
 use crate::front::llvm::lower::emitter::Havoc;
 use crate::front::llvm::lower::flow::for_each_target;
@@ -25,11 +25,7 @@ impl<'m> Inliner<'_, 'm, '_> {
         }
         if let llvm::Value::Assembly { text, constraints } = call.callee {
             let invocation = Invocation::new("asm", "", call, &arguments);
-            return builtins::lower_assembly(
-                self.thread,
-                &ptx::read(text, constraints),
-                &invocation,
-            );
+            return builtins::lower_assembly(self.thread, text, constraints, &invocation);
         }
         let callee = self.evaluator(frame).value(&call.callee, &FUNCTION_POINTER)?;
         let callee = self.thread.points_to.single_pointer(&mut self.thread.ir, &callee)?;

@@ -7,7 +7,7 @@
 //! As an integer, a pointer is an unknown base plus its offset. We remember which pointer such an
 //! integer came from (its *provenance*), and carry that through sums and roundings, so that
 //! `(float *)(((size_t)A + 15) & ~15)` still points into `A`. [`stored`] covers pointers in memory,
-//! and [`host`] those that the host supplies.
+//! [`host`] those that the host supplies, and [`shared`] the addresses that PTX takes.
 //!
 //! Why it is sound: a pointer that we cannot follow gets [`Target::Unknown`], and an access through
 //! that is unsupported. We take on trust, as C does, that arithmetic on a pointer stays in the
@@ -15,11 +15,13 @@
 //! is computed from the distance between two objects. `lower::distances` does that.
 
 mod host;
+mod shared;
 mod stored;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
+pub(super) use shared::ADDRESS;
 pub(super) use stored::tag_bits;
 
 use super::PointerArgument;
@@ -51,6 +53,10 @@ pub(super) struct PointsTo<'m, 't> {
     pub initial_pointers: FxHashMap<MemoryId, Vec<(u64, Pointer)>>,
     /// The constants that say that a variable still has those pointers.
     pub as_initialised: BTreeSet<(MemoryId, FunctionId)>,
+    /// What the addresses of some shared memories are assumed to be multiples of.
+    assumed_alignments: BTreeMap<MemoryId, u64>,
+    /// The large term that each variable of [`PointsTo::shorten`] holds.
+    definitions: FxHashMap<Term, Term>,
     tree_sizes: FxHashMap<Term, u32>,
 }
 
@@ -64,6 +70,8 @@ impl<'m, 't> PointsTo<'m, 't> {
             as_initialised: BTreeSet::new(),
             loaded_from: FxHashMap::default(),
             bases: FxHashMap::default(),
+            assumed_alignments: BTreeMap::new(),
+            definitions: FxHashMap::default(),
             tree_sizes: FxHashMap::default(),
         }
     }
@@ -135,7 +143,14 @@ impl<'m, 't> PointsTo<'m, 't> {
         }
         if let (&Scalar::Bits(a), &Scalar::Bits(b)) = (then, otherwise) {
             let b = ir.fit(b, ir.terms.sort(a));
-            return Scalar::Bits(ir.terms.ite(condition, a, b));
+            let chosen = ir.terms.ite(condition, a, b);
+            if a != b && self.shared_memory(a).is_some() && self.shared_memory(b).is_some() {
+                let [a, b] = [a, b].map(|term| Scalar::Pointer(self.provenance[&term].clone()));
+                let pointer = self.choose(ir, condition, &a, &b);
+                let pointer = self.pointer(ir, &pointer);
+                self.provenance.insert(chosen, pointer);
+            }
+            return Scalar::Bits(chosen);
         }
         let a = self.pointer(ir, then);
         let b = self.pointer(ir, otherwise);
@@ -179,9 +194,18 @@ impl<'m, 't> PointsTo<'m, 't> {
                     let (op, sort) = (ir.terms.op(*term), ir.terms.sort(*term));
                     ir.terms.make(op, sort, &factors)
                 }
-                None => ir.snapshot(*term),
+                None => {
+                    let variable = ir.snapshot(*term);
+                    self.definitions.insert(variable, *term);
+                    variable
+                }
             };
         }
+    }
+
+    /// The term that was shortened to this one, or else itself.
+    pub fn definition(&self, term: Term) -> Term {
+        self.definitions.get(&term).copied().unwrap_or(term)
     }
 
     fn tree_size(&mut self, terms: &Pool, term: Term) -> u32 {
@@ -257,6 +281,15 @@ impl<'m, 't> PointsTo<'m, 't> {
         a: Term,
         b: Term,
     ) -> Option<Term> {
+        let in_shared = match self.shared_arithmetic(ir, op, a, b) {
+            None if op != Op::Sub => self.shared_arithmetic(ir, op, b, a),
+            found => found,
+        };
+        if let Some(pointer) = in_shared {
+            let result = ir.terms.binary(op, a, b);
+            self.provenance.insert(result, pointer);
+            return Some(result);
+        }
         let (left, right) = (self.provenance.get(&a).cloned(), self.provenance.get(&b).cloned());
         let (pointer, bytes) = match (op, left, right) {
             (Op::Sub, Some(left), Some(right)) if left.selector == right.selector => {

@@ -1,0 +1,175 @@
+//! Turns a loop that polls a barrier into one wait that blocks.
+//!
+//! ```text
+//! do { over = try_wait(b, p); sleep(n++); } while (!over);     =>     wait(b, p); n = guess
+//! ```
+//!
+//! Why it is sound: a poll that fails acquires nothing and changes no barrier. If the thread then
+//! only sets variables until it makes the same poll again, no other thread can tell that from
+//! waiting. The variables that it sets on the way become guesses.
+
+use std::collections::BTreeSet;
+
+use rustc_hash::FxHashMap;
+
+use super::merge_blocks::merge_blocks;
+use crate::ir::cfg::{Cfg, LoopId};
+use crate::ir::{Action, BlockId, Exit, Kernel, Op, Point, Statement, Step, Term, VarId, validate};
+
+/// The variables that are known to hold constants, by the terms that read them.
+type Constants = FxHashMap<Term, Term>;
+
+/// Says whether it changed anything.
+pub(crate) fn block_on_spins(kernel: &mut Kernel) -> bool {
+    let mut has_changed = false;
+    while let Some((point, target, changed)) = find_spin(kernel) {
+        let Ok(cfg) = Cfg::new(kernel) else { break };
+        let Some(spin) = cfg.innermost[point.block] else { break };
+        make_blocking(kernel, point, target, changed);
+        leave_loop(kernel, point.block, &cfg, spin);
+        merge_blocks(kernel);
+        has_changed = true;
+    }
+    if has_changed {
+        skip_first_tests(kernel);
+    }
+    validate::after("block_on_spins", kernel);
+    has_changed
+}
+
+/// A poll that is repeated until it succeeds, its result, and what is set between two tries.
+fn find_spin(kernel: &mut Kernel) -> Option<(Point, VarId, BTreeSet<VarId>)> {
+    let mut polls = Vec::new();
+    for (point, statement) in kernel.blocks.ids().flat_map(|block| kernel.statements(block)) {
+        if let Action::Counting(counting) = &statement.action
+            && let Step::Wait { target: Some(target), .. } = counting.step
+        {
+            polls.push((point, target));
+        }
+    }
+    polls.into_iter().find_map(|(point, target)| {
+        let changed = set_before_next_try(kernel, point, target)?;
+        let is_changed = |op| matches!(op, Op::Var(it) if it == target || changed.contains(&it));
+        let operands = kernel.statement(point).action.operands();
+        let is_same_poll = !operands.iter().any(|&it| kernel.terms.mentions(it, is_changed));
+        is_same_poll.then_some((point, target, changed))
+    })
+}
+
+/// `None` if after a poll has failed the thread may do more than set variables and poll again.
+fn set_before_next_try(kernel: &mut Kernel, poll: Point, target: VarId) -> Option<BTreeSet<VarId>> {
+    let failed = Constants::from_iter([(kernel.read(target), kernel.terms.bool(false))]);
+    let mut pending = vec![(Point { index: poll.index + 1, ..poll }, failed)];
+    let mut on_entry: FxHashMap<BlockId, Constants> = FxHashMap::default();
+    let (mut changed, mut comes_back) = (BTreeSet::new(), false);
+    'paths: while let Some((from, mut constants)) = pending.pop() {
+        for index in from.index..kernel.blocks[from.block].statements.len() as u32 {
+            let point = Point { index, ..from };
+            if point == poll {
+                comes_back = true;
+                continue 'paths;
+            }
+            let action = kernel.statement(point).action.clone();
+            changed.extend(action.target());
+            run(kernel, &action, &mut constants).then_some(())?;
+        }
+        let successors = exit(kernel, from.block, &constants).successors();
+        if successors.is_empty() {
+            return None;
+        }
+        for block in successors {
+            let mut common = constants.clone();
+            if let Some(earlier) = on_entry.get(&block) {
+                common.retain(|variable, value| earlier.get(variable) == Some(value));
+                if common.len() == earlier.len() {
+                    continue;
+                }
+            }
+            on_entry.insert(block, common.clone());
+            pending.push((Point { block, index: 0 }, common));
+        }
+    }
+    comes_back.then_some(changed)
+}
+
+/// Follows the constants through a statement, and says whether it only sets a variable.
+fn run(kernel: &mut Kernel, action: &Action, constants: &mut Constants) -> bool {
+    let value = match *action {
+        Action::Assign { value, .. } => {
+            Some(kernel.terms.substitute(value, &mut constants.clone()))
+        }
+        _ => None,
+    };
+    if let Some(target) = action.target() {
+        let variable = kernel.read(target);
+        match value.filter(|&value| kernel.terms.value(value).is_some()) {
+            Some(value) => constants.insert(variable, value),
+            None => constants.remove(&variable),
+        };
+    }
+    matches!(action, Action::Assign { .. } | Action::Havoc { .. })
+}
+
+/// A block's exit, as a jump if the constants decide it.
+fn exit(kernel: &mut Kernel, block: BlockId, constants: &Constants) -> Exit {
+    let exit = kernel.blocks[block].exit;
+    let Exit::Branch { condition, then, otherwise } = exit else { return exit };
+    let condition = kernel.terms.substitute(condition, &mut constants.clone());
+    match kernel.terms.value(condition) {
+        Some(value) => Exit::Jump(if value.is_one() { then } else { otherwise }),
+        None => exit,
+    }
+}
+
+fn make_blocking(kernel: &mut Kernel, poll: Point, target: VarId, changed: BTreeSet<VarId>) {
+    let succeeded = Action::Assign { target, value: kernel.terms.bool(true) };
+    let (statements, index) = (&mut kernel.blocks[poll.block].statements, poll.index as usize);
+    if let Action::Counting(counting) = &mut statements[index].action
+        && let Step::Wait { target, .. } = &mut counting.step
+    {
+        *target = None;
+    }
+    let wait = statements[index].clone();
+    let guesses = changed.into_iter().map(|target| Action::Havoc { target, guess: true });
+    let after = guesses.chain([succeeded]).map(|action| Statement { action, ..wait.clone() });
+    statements.splice(index + 1..index + 1, after);
+}
+
+fn constants_after(kernel: &mut Kernel, block: BlockId) -> Constants {
+    let mut constants = Constants::default();
+    for statement in kernel.blocks[block].statements.clone() {
+        run(kernel, &statement.action, &mut constants);
+    }
+    constants
+}
+
+/// Has a block jump straight out of its loop, if it only sets variables on its one way there.
+fn leave_loop(kernel: &mut Kernel, block: BlockId, cfg: &Cfg, spin: LoopId) {
+    let mut constants = constants_after(kernel, block);
+    kernel.blocks[block].exit = exit(kernel, block, &constants);
+    let (mut last, mut passed) = (block, Vec::new());
+    for _ in &cfg.loops[spin].blocks {
+        let Exit::Jump(next) = exit(kernel, last, &constants) else { return };
+        if !cfg.contains(spin, next) {
+            kernel.blocks[block].statements.extend(passed);
+            kernel.blocks[block].exit = Exit::Jump(next);
+            return;
+        }
+        for statement in kernel.blocks[next].statements.clone() {
+            if !run(kernel, &statement.action, &mut constants) {
+                return;
+            }
+            passed.push(statement);
+        }
+        last = next;
+    }
+}
+
+/// Decides what is left of the test in `over = false; while (!over) over = try_wait(b, p);`.
+fn skip_first_tests(kernel: &mut Kernel) {
+    for block in kernel.blocks.ids() {
+        let constants = constants_after(kernel, block);
+        kernel.blocks[block].exit = exit(kernel, block, &constants);
+    }
+    merge_blocks(kernel);
+}
