@@ -142,7 +142,7 @@ fn is_accepted(open: &OpenFault, kernel: &Kernel, context: &Context) -> bool {
             || context.known_races.contains(&places()))
 }
 
-/// Looks for barriers that end the races which no precondition explains.
+/// Looks for statements that end the races which no precondition explains.
 fn add_fixes(
     alarms: &mut [FaultAlarm],
     kernel: &Kernel,

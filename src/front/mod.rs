@@ -18,7 +18,7 @@ use std::path::{Path, PathBuf};
 use crate::base::deadline::Deadline;
 use crate::base::settings::Input;
 use crate::base::source::{Diagnostic, FileId, SourceMap, Span};
-use crate::ir::{Kernel, Space, validate};
+use crate::ir::{Kernel, Queue, Scope, Space, validate};
 
 pub(crate) const FRONT_ENDS: &[&dyn FrontEnd] = &[&cuda::Cuda, &opencl::OpenCl, &boogie::Boogie];
 
@@ -117,13 +117,25 @@ pub(crate) enum Rules {
     Kernel,
 }
 
-/// What it takes to add a barrier to a source text.
+/// What it takes to add a barrier, or another [`Remedy`], to a source text.
 pub(crate) trait BarrierSyntax {
     /// The statements that hold a position, outermost first.
     fn statements_around(&self, offset: usize) -> Vec<Enclosing>;
 
-    /// A statement that is a barrier for these kinds of memory.
-    fn barrier(&self, spaces: &[Space]) -> String;
+    /// The statement for these kinds of memory, if the language has one.
+    fn statement(&self, remedy: Remedy, spaces: &[Space]) -> Option<String>;
+}
+
+/// A kind of statement that orders accesses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Remedy {
+    Barrier,
+    WarpBarrier,
+    ClusterBarrier,
+    Fence(Scope),
+    ProxyFence,
+    /// For all of the thread's transfers in this queue.
+    Wait(Queue),
 }
 
 /// The front end that a file's extension names.

@@ -5,6 +5,7 @@
 
 mod explore;
 mod key;
+mod link;
 mod reason;
 mod repair;
 mod search;
@@ -21,6 +22,7 @@ use crate::interp::{Event, Observed, Program, Site, Visit};
 use crate::ir::Kernel;
 use crate::prove::{Fault, OpenFault};
 pub(crate) use key::{AlarmKey, FaultKind, span};
+pub(crate) use link::{MissingLink, common_scope};
 pub(crate) use reason::Reason;
 use search::Search;
 pub(crate) use separation::Separation;

@@ -31,7 +31,8 @@ impl Separation {
             return Separation::Unseparated { before: first.after, after };
         }
         // A copy outlives barriers, so one that lies between is not to blame.
-        let is_copy = |point| matches!(kernel.statement(point).action, Action::Copy(_));
+        let is_copy =
+            |point| matches!(kernel.statement(point).action, Action::Copy(_) | Action::Transfer(_));
         let later = if next == second.after { second.after } else { first.after };
         match later.or(second.after) {
             Some(barrier) if !is_copy(a) && !is_copy(b) => Separation::WeakBarrier(barrier),

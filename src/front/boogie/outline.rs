@@ -3,7 +3,7 @@
 use super::syntax;
 use crate::base::source::{FileId, Span};
 use crate::boogie_ast::{self, Block, Program, StmtKind};
-use crate::front::{BarrierSyntax, Enclosing};
+use crate::front::{BarrierSyntax, Enclosing, Remedy};
 use crate::ir::Space;
 
 pub(super) struct Outline {
@@ -35,8 +35,8 @@ impl Outline {
 }
 
 impl BarrierSyntax for Outline {
-    fn barrier(&self, _: &[Space]) -> String {
-        self.new_barrier.clone()
+    fn statement(&self, remedy: Remedy, _: &[Space]) -> Option<String> {
+        (remedy == Remedy::Barrier).then(|| self.new_barrier.clone())
     }
 
     fn statements_around(&self, offset: usize) -> Vec<Enclosing> {

@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use super::llvm::Language;
-use super::{BarrierSyntax, Failure, FileKind, FrontEnd, Lowered, clang};
+use super::{BarrierSyntax, Failure, FileKind, FrontEnd, Lowered, Remedy, clang};
 use crate::base::deadline::Deadline;
 use crate::base::settings::Input;
 use crate::base::source::{FileId, SourceMap};
-use crate::ir::{Kernel, SizeExpressions, Space, Vocabulary};
+use crate::ir::{Kernel, Queue, Scope, SizeExpressions, Space, Vocabulary};
 
 pub(super) const VOCABULARY: Vocabulary = Vocabulary {
     group: "block",
@@ -72,10 +72,23 @@ impl FrontEnd for Cuda {
         _: FileId,
         text: &'a str,
     ) -> Option<Box<dyn BarrierSyntax + 'a>> {
-        Some(Box::new(clang::Statements::new(text, barrier)))
+        Some(Box::new(clang::Statements::new(text, statement)))
     }
 }
 
-fn barrier(_: &[Space]) -> String {
-    "__syncthreads();".to_owned()
+fn statement(remedy: Remedy, _: &[Space]) -> Option<String> {
+    let ptx = |code: &str| format!(r#"asm volatile("{code}" ::: "memory");"#);
+    Some(match remedy {
+        Remedy::Barrier => "__syncthreads();".to_owned(),
+        Remedy::WarpBarrier => "__syncwarp();".to_owned(),
+        Remedy::ClusterBarrier => ptx("barrier.cluster.arrive; barrier.cluster.wait;"),
+        Remedy::Fence(Scope::Warp(_) | Scope::Group) => "__threadfence_block();".to_owned(),
+        Remedy::Fence(_) => "__threadfence();".to_owned(),
+        Remedy::ProxyFence => ptx("fence.proxy.async;"),
+        Remedy::Wait(Queue::Copies) => ptx("cp.async.wait_all;"),
+        Remedy::Wait(Queue::Bulk) => ptx("cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;"),
+        Remedy::Wait(Queue::Matrices) => {
+            ptx("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;")
+        }
+    })
 }

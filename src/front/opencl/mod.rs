@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use super::llvm::Language;
-use super::{BarrierSyntax, Failure, FileKind, FrontEnd, Lowered, clang};
+use super::{BarrierSyntax, Failure, FileKind, FrontEnd, Lowered, Remedy, clang};
 use crate::base::deadline::Deadline;
 use crate::base::settings::Input;
 use crate::base::source::{FileId, SourceMap};
-use crate::ir::{Kernel, SizeExpressions, Space, Vocabulary};
+use crate::ir::{Kernel, Scope, SizeExpressions, Space, Vocabulary};
 
 pub(super) const VOCABULARY: Vocabulary = Vocabulary {
     group: "group",
@@ -72,11 +72,11 @@ impl FrontEnd for OpenCl {
         _: FileId,
         text: &'a str,
     ) -> Option<Box<dyn BarrierSyntax + 'a>> {
-        Some(Box::new(clang::Statements::new(text, barrier)))
+        Some(Box::new(clang::Statements::new(text, statement)))
     }
 }
 
-fn barrier(spaces: &[Space]) -> String {
+fn statement(remedy: Remedy, spaces: &[Space]) -> Option<String> {
     let mut flags = Vec::new();
     if spaces.contains(&Space::Shared) {
         flags.push("CLK_LOCAL_MEM_FENCE");
@@ -84,5 +84,15 @@ fn barrier(spaces: &[Space]) -> String {
     if spaces.contains(&Space::Global) {
         flags.push("CLK_GLOBAL_MEM_FENCE");
     }
-    format!("barrier({});", flags.join(" | "))
+    let flags = flags.join(" | ");
+    match remedy {
+        Remedy::Barrier => Some(format!("barrier({flags});")),
+        Remedy::Fence(scope) => {
+            let scope = if scope <= Scope::Group { "work_group" } else { "device" };
+            Some(format!(
+                "atomic_work_item_fence({flags}, memory_order_acq_rel, memory_scope_{scope});"
+            ))
+        }
+        _ => None,
+    }
 }

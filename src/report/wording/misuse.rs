@@ -2,8 +2,8 @@
 
 use dashu_int::IBig;
 
-use super::Text;
 use super::words::Words;
+use super::{Text, links};
 use crate::interp::{Absence, Misuse, Visit};
 use crate::witness::span;
 
@@ -79,6 +79,8 @@ pub(super) fn describe(
         text.labels.push((span(words.kernel, visit.site), format!("{name} {deed}")));
         let callers = visit.site.point().map(|it| words.callers(it, &format!("step of {name}")));
         text.context.extend(callers.unwrap_or_default());
+        let own = visit.site.point().map(|point| words.step(point));
+        text.notes.extend(own.and_then(|own| links::steps(words, visit, own, name)));
     }
 }
 

@@ -1,6 +1,7 @@
 //! Puts what the analysis found into words. This comes last: nothing reads the words back.
 
 pub(super) mod assumptions;
+mod links;
 mod misuse;
 mod not_reproduced;
 mod reproduced;
@@ -56,7 +57,7 @@ pub(crate) fn findings(
     for Ruling { alarm, class, allowed } in rulings {
         let fix = if let Alarm::Fault(alarm) = &alarm { alarm.fix.as_ref() } else { None };
         let fix = fix.map(|fix| Fix {
-            message: suggestions::fix(fix.effect),
+            message: suggestions::fix(fix.remedy, fix.effect),
             range: Location::new(fix.span, String::new(), sources),
             text: fix.text.clone(),
         });

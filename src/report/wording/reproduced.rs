@@ -3,11 +3,11 @@
 use indexmap::IndexSet;
 
 use super::words::{Words, race_name};
-use super::{Text, misuse};
+use super::{Text, links, misuse};
 use crate::base::source::Span;
 use crate::interp::{Collision, Event, Observed, Visit};
-use crate::ir::{Action, Kernel, Mode, Point, Space};
-use crate::witness::{FaultKind, Separation, span};
+use crate::ir::{Action, Kernel, Mode, Point, Scope, Space};
+use crate::witness::{FaultKind, MissingLink, Separation, common_scope, span};
 
 /// The most inputs that are listed.
 const MAX_INPUTS: usize = 12;
@@ -67,16 +67,27 @@ fn race(words: &Words, visits: &[Visit], collision: &Collision, names: &[String]
     let points: Vec<Point> = visits.iter().filter_map(|visit| visit.site.point()).collect();
     for ((&point, &mode), name) in points.iter().zip(&collision.modes).zip(names) {
         let (statement, access) = (kernel.statement(point), words.access(point, mode));
-        let by =
-            if matches!(statement.action, Action::Copy(_)) { "in a copy started by" } else { "by" };
+        let by = match statement.action {
+            Action::Copy(_) => "in a copy started by".to_owned(),
+            Action::Transfer(_) => format!("in a {} started by", words.step(point)),
+            _ => "by".to_owned(),
+        };
         text.labels.push((statement.span, format!("{access} {by} {name}")));
         text.context.extend(words.callers(point, access));
+    }
+    let order = [collision.earlier, 1 - collision.earlier];
+    for at in order {
+        let own = words.access(points[at], collision.modes[at]);
+        text.notes.extend(links::steps(words, &visits[at], own, &names[at]));
+    }
+    if let Some(link) = MissingLink::of(visits, collision, kernel) {
+        return links::explain(words, link, order.map(|at| points[at]), text);
     }
     let count = |test: fn(&Action) -> bool| {
         points.iter().filter(|&&point| test(&kernel.statement(point).action)).count()
     };
-    let (atomics, copies) =
-        (count(|a| matches!(a, Action::Atomic { .. })), count(|a| matches!(a, Action::Copy(_))));
+    let atomics = count(|action| matches!(action, Action::Atomic { .. }));
+    let copies = count(|action| matches!(action, Action::Copy(_) | Action::Transfer(_)));
     let (group, separation) = (words.group(), Separation::of(visits, kernel));
     if let Separation::Unseparated { before, after } = separation {
         let [before, after] = [before, after].map(|it| Some(kernel.statement(it?).span));
@@ -84,6 +95,8 @@ fn race(words: &Words, visits: &[Visit], collision: &Collision, names: &[String]
     }
     text.help = Some(if atomics == 2 {
         "give both atomics a scope that holds both threads".to_owned()
+    } else if common_scope(&visits[0].thread, &visits[1].thread, kernel) == Scope::Cluster {
+        "put a barrier for the cluster between the two accesses".to_owned()
     } else if separation == Separation::OtherGroups {
         format!(
             "no barrier orders different {group}s: give each {group} its own elements, or make \

@@ -3,7 +3,7 @@
 use super::Text;
 use crate::base::text::template_name;
 use crate::ir::Kernel;
-use crate::suggest::barriers::Effect;
+use crate::suggest::barriers::{Effect, Remedy};
 use crate::suggest::preconditions::Reservation;
 
 pub(super) fn sufficient_precondition(condition: &str, kernel: &Kernel, text: &mut Text) {
@@ -66,10 +66,18 @@ pub(super) fn reservation(reservation: &Reservation, text: &mut Text) {
     text.help = Some(format!("{help}{strict}"));
 }
 
-pub(super) fn fix(effect: Effect) -> String {
+pub(super) fn fix(remedy: Remedy, effect: Effect) -> String {
     let effect = match effect {
         Effect::Verifies => "the kernel is verified",
         Effect::EndsRace => "this race is gone, and no finding is added",
     };
-    format!("add a barrier: with it, {effect}")
+    let what = match remedy {
+        Remedy::Barrier => "a barrier",
+        Remedy::WarpBarrier => "a barrier for the warp",
+        Remedy::ClusterBarrier => "a barrier for the cluster",
+        Remedy::Fence(_) => "a fence",
+        Remedy::ProxyFence => "a proxy fence",
+        Remedy::Wait(_) => "a wait",
+    };
+    format!("add {what}: with it, {effect}")
 }

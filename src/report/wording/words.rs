@@ -6,7 +6,10 @@ use dashu_int::ops::{DivEuclid, RemEuclid};
 use crate::base::source::{SourceMap, Span};
 use crate::interp::{Event, Key, Launch, Source, ThreadId, Visit};
 use crate::ir::cfg::Cfg;
-use crate::ir::{Action, Kernel, Mode, ObjectId, Point, Role, Sort, Step, Threads, eval};
+use crate::ir::{
+    Action, Completion, Kernel, Mode, ObjectId, Point, Queue, Role, Scope, Sort, Step, Threads,
+    Update, eval,
+};
 
 pub(super) struct Words<'a> {
     pub kernel: &'a Kernel,
@@ -64,6 +67,38 @@ impl Words<'_> {
             (Action::Clobber { .. }, _) => "possible write",
             (_, Mode::Read) => "read",
             (_, Mode::Write) => "write",
+        }
+    }
+
+    /// What a statement is called in a list of steps.
+    pub fn step(&self, point: Point) -> &'static str {
+        match &self.kernel.statement(point).action {
+            Action::Atomic { update: Update::Keep, .. } => self.access(point, Mode::Read),
+            Action::Barrier(barrier) => match barrier.scope {
+                Scope::Warp(_) => "warp barrier",
+                Scope::Cluster => "cluster barrier",
+                Scope::Group | Scope::Grid => "barrier",
+            },
+            Action::Collective(_) => "warp operation",
+            Action::Fence(_) => "fence",
+            Action::ProxyFence(_) => "proxy fence",
+            Action::Commit(_) => "commit",
+            Action::Drain(_) => "wait",
+            Action::Transfer(transfer) => match transfer.completion {
+                Completion::Queue(Queue::Matrices) => "matrix operation",
+                _ => "copy",
+            },
+            _ => self.access(point, Mode::Write),
+        }
+    }
+
+    /// As `line 7`, or `line 7 from line 30` in a function that is called.
+    pub fn line(&self, point: Point) -> String {
+        let statement = self.kernel.statement(point);
+        let own = self.sources.line(statement.span);
+        match statement.callers.as_ref().map(|call| self.sources.line(call.span)) {
+            Some(call) if call != own => format!("line {own} from line {call}"),
+            _ => format!("line {own}"),
         }
     }
 

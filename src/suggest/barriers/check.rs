@@ -1,21 +1,22 @@
-//! Tries barriers in a copy of the text, and keeps those that the prover accepts.
+//! Tries statements in a copy of the text, and keeps those that the prover accepts.
 //!
 //! A barrier is a fix for a race if, with it, that race is proved absent and so is every fault that
 //! was proved absent before. The file's other kernels that reach it must be proved not to diverge.
+//! Any other statement is a fix only if the whole kernel is then proved.
 
 use std::cell::Cell;
 use std::collections::HashSet;
 
 use super::insert::Insertion;
-use super::{Conflict, Effect, Fix, propose};
+use super::{Conflict, Effect, Fix, Remedy, propose};
 use crate::base::budget::Effort;
 use crate::base::budget::fixes::{MAX_CHECKS, MAX_FAULTS, MAX_STATEMENTS, MAX_WORK};
 use crate::base::deadline::Deadline;
 use crate::base::settings::{Checks, Input, Settings};
 use crate::base::source::{FileId, SourceMap, Span};
 use crate::front::{self, FrontEnd, Lowered};
+use crate::ir::Kernel;
 use crate::ir::passes::bounds::assert_bounds;
-use crate::ir::{Action, Kernel};
 use crate::prove::{self, Conclusion, OpenFault, Request};
 use crate::witness::{AlarmKey, FaultKind};
 
@@ -66,12 +67,15 @@ pub(crate) fn find_fixes(
         let Some(proposal) = useful.filter(|_| goes_on) else { break };
         let after = checker.prove_with(&proposal.insertion);
         let Some(after) = after.filter(|after| after.open.is_subset(&before)) else { continue };
-        let Insertion { offset, text } = proposal.insertion;
+        let (Insertion { offset, text }, remedy) = (proposal.insertion, proposal.remedy);
         let span = Span { file: MAIN_FILE, start: offset as u32, end: offset as u32 };
         for (fix, conflict) in fixes.iter_mut().zip(conflicts) {
-            let is_better = fix.is_none() || after.effect == Effect::Verifies;
-            if is_better && !after.open.contains(&conflict.key) {
-                *fix = Some(Fix { span, text: text.clone(), effect: after.effect });
+            // The prover may have stopped at another fault, and so never have listed this race.
+            let is_ended = remedy == Remedy::Barrier
+                && before.contains(&conflict.key)
+                && !after.open.contains(&conflict.key);
+            if after.effect == Effect::Verifies || (fix.is_none() && is_ended) {
+                *fix = Some(Fix { span, text: text.clone(), remedy, effect: after.effect });
             }
         }
     }
@@ -101,7 +105,7 @@ impl Checker<'_> {
         for lowered in kernels {
             let Lowered::Ready(mut kernel) = lowered else { continue };
             if kernel.name == self.kernel.name {
-                is_patched |= has_new_barrier(&kernel, insertion);
+                is_patched |= has_new_statement(&kernel, insertion);
                 if checks.array_bounds {
                     assert_bounds(&mut kernel);
                 }
@@ -114,7 +118,7 @@ impl Checker<'_> {
                     let kind = FaultKind::of(*fault, &kernel);
                     patched.open.insert(AlarmKey::new(kind, [first?, second?]));
                 }
-            } else if has_new_barrier(&kernel, insertion) {
+            } else if has_new_statement(&kernel, insertion) {
                 let checks = Checks { only_divergence: true, ..checks.clone() };
                 for OpenFault { fault, .. } in self.prove(&kernel, &checks).all_open()? {
                     let kind = FaultKind::of(*fault, &kernel);
@@ -138,11 +142,10 @@ impl Checker<'_> {
 }
 
 /// It has not if the place is one that a macro or a `return` cuts off.
-fn has_new_barrier(kernel: &Kernel, insertion: &Insertion) -> bool {
+fn has_new_statement(kernel: &Kernel, insertion: &Insertion) -> bool {
     let is_new = |span: Span| {
         span.file == MAIN_FILE && insertion.original_offset(span.start as usize).is_none()
     };
     let mut statements = kernel.blocks.iter().flat_map(|(_, block)| &block.statements);
-    statements
-        .any(|statement| matches!(statement.action, Action::Barrier(_)) && is_new(statement.span))
+    statements.any(|statement| is_new(statement.span))
 }

@@ -1,22 +1,26 @@
-//! Checked fixes: barriers that end a race.
+//! Checked fixes: barriers, fences and waits that end a race.
 //!
-//! Where they might go is guessed here, in [`places`] and in [`insert`]. Nothing of that is
-//! trusted: [`check`] proves each guess before it is shown.
+//! What might help is guessed in [`remedies`], and where it goes in [`places`] and [`insert`].
+//! Nothing of that is trusted: [`check`] proves each guess before it is shown.
 
 mod check;
 mod insert;
 mod places;
+mod remedies;
 
 use indexmap::IndexMap;
 
 use crate::base::source::{FileId, SourceMap, Span};
+pub(crate) use crate::front::Remedy;
 use crate::front::{BarrierSyntax, Enclosing, FrontEnd};
 use crate::interp::Observed;
 use crate::ir::{Kernel, Point, Space};
 use crate::prove::Fault;
-use crate::witness::{AlarmKey, Evidence, Reason, Replay, Separation};
+use crate::witness::{AlarmKey, Evidence, Reason, Replay};
 pub(crate) use check::find_fixes;
 use insert::Insertion;
+use places::Place;
+use remedies::{Position, Prescription, prescribe};
 
 /// An edit that has been proved to remove a race.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -24,6 +28,7 @@ pub(crate) struct Fix {
     /// What the text replaces.
     pub span: Span,
     pub text: String,
+    pub remedy: Remedy,
     pub effect: Effect,
 }
 
@@ -35,49 +40,46 @@ pub(crate) enum Effect {
     EndsRace,
 }
 
-/// Two accesses by threads of one group, with no barrier between them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// A race, and what might end it.
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Conflict {
     key: AlarmKey,
     accesses: [Point; 2],
-    /// The threads may be in different iterations of a loop.
-    across_iterations: bool,
+    prescriptions: Vec<Prescription>,
 }
 
 impl Conflict {
-    /// `None` unless it is a race that a barrier might end.
+    /// `None` unless it is a race that one more statement might end.
     pub fn of(replay: &Replay, kernel: &Kernel) -> Option<Conflict> {
-        let key = replay.key;
-        match &replay.evidence {
+        let (accesses, prescriptions) = match &replay.evidence {
             Evidence::Reproduced(event) => {
-                let (Observed::Race(_), [first, second]) = (&event.what, &event.visits[..]) else {
+                let (Observed::Race(collision), [first, second]) = (&event.what, &event.visits[..])
+                else {
                     return None;
                 };
-                let accesses = [first.site.point()?, second.site.point()?];
-                let across_iterations =
-                    first.iterations.iter().zip(&second.iterations).any(|(a, b)| a != b);
-                let is_at_once = first.site == second.site && !across_iterations;
-                let separation = Separation::of(&event.visits, kernel);
-                (matches!(separation, Separation::Unseparated { .. }) && !is_at_once)
-                    .then_some(Conflict { key, accesses, across_iterations })
+                ([first.site.point()?, second.site.point()?], prescribe(event, collision, kernel))
             }
             // No replay can ever confirm this race, but a barrier may well end it.
             Evidence::NotReproduced { fault: Fault::Race(pair), reason: Reason::UnknownCode } => {
-                Some(Conflict { key, accesses: pair.map(|it| it.point), across_iterations: false })
+                let points = pair.map(|it| it.point);
+                let position = Position::Between { points, across_iterations: false };
+                (points, vec![Prescription { remedy: Remedy::Barrier, position }])
             }
-            Evidence::NotReproduced { .. } => None,
-        }
+            Evidence::NotReproduced { .. } => return None,
+        };
+        (!prescriptions.is_empty()).then_some(Conflict { key: replay.key, accesses, prescriptions })
     }
 }
 
-/// A barrier that is worth a try.
+/// A statement that is worth a try.
 struct Proposal {
+    remedy: Remedy,
     insertion: Insertion,
     /// The conflicts that it is meant for, by index.
     conflicts: Vec<usize>,
 }
 
-/// Barriers for `file`. Each conflict's likeliest comes before any conflict's second likeliest.
+/// Statements for `file`. Each conflict's likeliest comes before any conflict's second likeliest.
 fn propose(
     front_end: &dyn FrontEnd,
     kernel: &Kernel,
@@ -89,27 +91,35 @@ fn propose(
     let Some(syntax) = front_end.barrier_syntax(kernel, file, text) else { return Vec::new() };
     let mut ranked = Vec::new();
     for (index, conflict) in conflicts.iter().enumerate() {
-        let nests = conflict.accesses.map(|access| nest(&*syntax, kernel, access, file));
-        let places = places::likely(&nests, conflict);
-        ranked.extend(
-            places
-                .into_iter()
-                .enumerate()
-                .map(|(rank, place)| (rank, index, insert::gap(text, &place))),
-        );
+        let nest = |point| nest(&*syntax, kernel, point, file);
+        let places =
+            conflict.prescriptions.iter().flat_map(|&Prescription { remedy, position }| {
+                let places = match position {
+                    Position::Between { points, across_iterations } => {
+                        places::between(&points.map(nest), across_iterations)
+                    }
+                    Position::Before(point) => places::beside(&nest(point), Place::Before),
+                    Position::After(point) => places::beside(&nest(point), Place::After),
+                };
+                places.into_iter().map(move |place| (remedy, insert::gap(text, &place)))
+            });
+        ranked.extend(places.enumerate().map(|(rank, (remedy, gap))| (rank, index, remedy, gap)));
     }
-    ranked.sort_by_key(|&(rank, index, _)| (rank, index));
-    let mut gaps: IndexMap<usize, (insert::Gap, Vec<usize>)> = IndexMap::new();
-    for (_, index, gap) in ranked {
-        gaps.entry(gap.offset).or_insert((gap, Vec::new())).1.push(index);
+    ranked.sort_by_key(|&(rank, index, ..)| (rank, index));
+    let mut gaps: IndexMap<(usize, Remedy), (insert::Gap, Vec<usize>)> = IndexMap::new();
+    for (_, index, remedy, gap) in ranked {
+        gaps.entry((gap.offset, remedy)).or_insert((gap, Vec::new())).1.push(index);
     }
-    let proposal = |(gap, served): (insert::Gap, Vec<usize>)| {
+    let mut proposals = Vec::new();
+    for ((_, remedy), (gap, served)) in gaps {
         let accesses = served.iter().flat_map(|&index| conflicts[index].accesses);
         let objects = accesses.flat_map(|point| kernel.statement(point).action.accesses());
         let spaces: Vec<Space> = objects.map(|(object, _)| kernel.objects[object].space).collect();
-        Proposal { insertion: gap.fill(&syntax.barrier(&spaces)), conflicts: served }
-    };
-    gaps.into_values().map(proposal).collect()
+        if let Some(statement) = syntax.statement(remedy, &spaces) {
+            proposals.push(Proposal { remedy, insertion: gap.fill(&statement), conflicts: served });
+        }
+    }
+    proposals
 }
 
 /// The statements of `file` that lead to an access, from the kernel's body inwards and through each

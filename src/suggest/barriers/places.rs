@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use super::Conflict;
 use crate::front::Enclosing;
 
 /// The most places that are proposed for one race.
@@ -18,7 +17,7 @@ pub(super) enum Place {
 /// The likeliest first. Each nest lists the statements round one access, from the outside in.
 ///
 /// Places are as far out as they can be, where threads are least likely to have parted ways.
-pub(super) fn likely(nests: &[Vec<Enclosing>; 2], conflict: &Conflict) -> Vec<Place> {
+pub(super) fn between(nests: &[Vec<Enclosing>; 2], across_iterations: bool) -> Vec<Place> {
     let shared =
         nests[0].iter().zip(&nests[1]).take_while(|(first, second)| first == second).count();
     let start = |nest: &[Enclosing]| nest.get(shared).map(|statement| statement.bytes.start);
@@ -32,7 +31,7 @@ pub(super) fn likely(nests: &[Vec<Enclosing>; 2], conflict: &Conflict) -> Vec<Pl
 
     let between = [before(later, shared), after(earlier, shared)];
     let mut places = Vec::new();
-    if conflict.across_iterations {
+    if across_iterations {
         let round_the_loop = |depth: usize| [after(later, depth), before(earlier, depth)];
         // A loop of `goto`s, or one without braces round a call, has no body of its own in the
         // nest.
@@ -45,4 +44,12 @@ pub(super) fn likely(nests: &[Vec<Enclosing>; 2], conflict: &Conflict) -> Vec<Pl
         places.extend(between);
     }
     places.into_iter().flatten().take(MAX_PLACES).collect()
+}
+
+/// Beside each statement of a nest: first the outermost that is in the same loop as the innermost,
+/// then those inside it, and then that loop.
+pub(super) fn beside(nest: &[Enclosing], side: fn(Range<usize>) -> Place) -> Vec<Place> {
+    let in_loop = nest.iter().rposition(|statement| statement.in_loop).unwrap_or(0);
+    let statements = nest[in_loop..].iter().chain(nest[..in_loop].last());
+    statements.take(MAX_PLACES).map(|statement| side(statement.bytes.clone())).collect()
 }

@@ -2,7 +2,7 @@
 
 use crate::base::source::SourceMap;
 use crate::interp::ThreadId;
-use crate::ir::{Kernel, Point};
+use crate::ir::{Action, Kernel, Point};
 use crate::prove::{Fault, OpenFault};
 use crate::witness::{AlarmKey, Evidence, FaultKind, Replay};
 
@@ -15,7 +15,8 @@ pub(super) struct Target {
     pub fault: Fault,
     /// The threads of its witness, if it is a race that was reproduced.
     pub threads: Option<[ThreadId; 2]>,
-    key: AlarmKey,
+    /// Its own, and any that stand for it.
+    keys: Vec<AlarmKey>,
 }
 
 impl Target {
@@ -37,13 +38,25 @@ impl Target {
             }
             _ => None,
         };
-        let mut faults = open.iter().map(|open| open.fault);
-        let fault = faults.find(|&it| key.covers(AlarmKey::of_fault(it, kernel, sources)))?;
-        Some(Target { index, is_reproduced, fault, threads, key })
+        let faults =
+            || open.iter().map(|it| (it.fault, AlarmKey::of_fault(it.fault, kernel, sources)));
+        let mut keys = vec![key];
+        let fault = match faults().find(|&(_, open)| key.covers(open)) {
+            Some((fault, _)) => fault,
+            // A protocol breaks as a whole, so a run may fail elsewhere than the proof did. That
+            // fault is gone once the protocol is proved.
+            None => {
+                let steps = || faults().filter(|&(fault, _)| is_in_protocol(fault, kernel));
+                keys.extend(steps().map(|(_, open)| open));
+                steps().next()?.0
+            }
+        };
+        Some(Target { index, is_reproduced, fault, threads, keys })
     }
 
     pub fn covers(&self, fault: &Fault, kernel: &Kernel, sources: &SourceMap) -> bool {
-        self.key.covers(AlarmKey::of_fault(*fault, kernel, sources))
+        let open = AlarmKey::of_fault(*fault, kernel, sources);
+        self.keys.iter().any(|key| key.covers(open))
     }
 
     /// The statements of its fault.
@@ -55,4 +68,10 @@ impl Target {
             Fault::Irreducible(_) => Vec::new(),
         }
     }
+}
+
+fn is_in_protocol(fault: Fault, kernel: &Kernel) -> bool {
+    let (Fault::Divergence(point) | Fault::Reaches(point)) = fault else { return false };
+    let action = &kernel.statement(point).action;
+    matches!(action, Action::Counting(_) | Action::Transfer(_) | Action::Collective(_))
 }

@@ -4,12 +4,12 @@
 use std::ops::Range;
 
 use super::outline::Outline;
-use crate::front::{BarrierSyntax, Enclosing};
+use crate::front::{BarrierSyntax, Enclosing, Remedy};
 use crate::ir::Space;
 
 pub(crate) struct Statements<'a> {
     outline: Outline<'a>,
-    barrier: fn(&[Space]) -> String,
+    spelling: fn(Remedy, &[Space]) -> Option<String>,
 }
 
 struct Block {
@@ -23,14 +23,14 @@ impl BarrierSyntax for Statements<'_> {
         self.around(offset)
     }
 
-    fn barrier(&self, spaces: &[Space]) -> String {
-        (self.barrier)(spaces)
+    fn statement(&self, remedy: Remedy, spaces: &[Space]) -> Option<String> {
+        (self.spelling)(remedy, spaces)
     }
 }
 
 impl<'a> Statements<'a> {
-    pub fn new(text: &'a str, barrier: fn(&[Space]) -> String) -> Self {
-        Statements { outline: Outline::new(text), barrier }
+    pub fn new(text: &'a str, spelling: fn(Remedy, &[Space]) -> Option<String>) -> Self {
+        Statements { outline: Outline::new(text), spelling }
     }
 
     /// Outermost first. The body of an `if` or a loop counts only if it has braces.
@@ -120,7 +120,7 @@ mod tests {
     /// Each statement round `HERE`, marked with a star if it stands in a loop's body.
     fn around(body: &str) -> Vec<String> {
         let text = format!("namespace n {{ void f() {{ a; {body} z; }} }}");
-        let found = Statements::new(&text, |_| String::new()).around(text.find("HERE").unwrap());
+        let found = Statements::new(&text, |_, _| None).around(text.find("HERE").unwrap());
         found
             .into_iter()
             .map(|it| format!("{}{}", if it.in_loop { "*" } else { "" }, &text[it.bytes]))
@@ -148,7 +148,7 @@ mod tests {
     fn unfinished_text_is_no_trouble() {
         let text = "void f() { l: do if (a) { for (;;) b[1]; } else { c; } while (d); }";
         for end in 0..text.len() {
-            let statements = Statements::new(&text[..end], |_| String::new());
+            let statements = Statements::new(&text[..end], |_, _| None);
             assert!((0..end).flat_map(|at| statements.around(at)).all(|it| it.bytes.end <= end));
         }
     }
