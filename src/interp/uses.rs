@@ -11,6 +11,8 @@ pub(crate) struct Uses {
     /// Fences that [may be weaker](crate::ir::Fence::may_be_weaker).
     pub vague_fences: bool,
     pub atomics: bool,
+    /// Atomics whose results are used, such as tickets.
+    pub flags: bool,
     pub counting_barriers: bool,
     pub transfers: bool,
     /// Barriers for a cluster, or its shared memory.
@@ -25,12 +27,15 @@ pub(crate) struct Uses {
 
 impl Uses {
     pub(super) fn of(kernel: &Kernel) -> Uses {
-        let (mut uses, mut terms) = (Uses::default(), Vec::new());
+        let (mut uses, mut terms, mut results) = (Uses::default(), Vec::new(), Vec::new());
         for (_, block) in kernel.blocks.iter() {
             for statement in &block.statements {
                 uses.note(&statement.action);
                 match &statement.action {
-                    Action::Atomic { place, .. } => terms.extend(&place.index),
+                    Action::Atomic { target, place, .. } => {
+                        terms.extend(&place.index);
+                        results.push(*target);
+                    }
                     action => terms.extend(action.operands()),
                 }
             }
@@ -50,6 +55,7 @@ impl Uses {
                 true
             });
         }
+        uses.flags = results.iter().any(|result| uses.variables.contains(result));
         uses
     }
 

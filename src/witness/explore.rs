@@ -30,7 +30,7 @@ impl Search<'_> {
     pub fn explore(&mut self, attempts: &mut [Attempt]) {
         let uses = &self.program.uses;
         let diverges = attempts.iter().any(|it| it.key.kind == FaultKind::Divergence);
-        let share = match (uses.has_protocol(), uses.warp_operations && diverges) {
+        let share = match (uses.has_protocol(), uses.flags || (uses.warp_operations && diverges)) {
             (true, _) => 1,
             (false, true) => THRIFT * THRIFT,
             (false, false) => return,
@@ -132,7 +132,7 @@ fn schedules(program: &Program, base: &TestInput) -> Vec<TestInput> {
     let product = |sizes: [u64; 3]| sizes.into_iter().fold(1, u64::saturating_mul);
     let (shape, groups) = (grid.group_size.map(size), product(grid.num_groups.map(size)));
     let (uses, threads) = (&program.uses, product(shape));
-    let spans_groups = uses.clusters || (uses.orders && uses.atomics);
+    let spans_groups = uses.clusters || uses.flags;
     let whole_grid = spans_groups && groups.saturating_mul(threads) <= MAX_GRID;
     let base = TestInput { whole_grid, ..base.clone() };
     let with = |order, has_slow_transfers| TestInput { order, has_slow_transfers, ..base.clone() };
