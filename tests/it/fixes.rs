@@ -19,7 +19,7 @@ fn patched(name: &str, source: &str) -> Vec<String> {
     findings.iter().filter_map(|finding| Some(apply(finding.get("fix")?, source))).collect()
 }
 
-fn apply(fix: &Value, source: &str) -> String {
+pub fn apply(fix: &Value, source: &str) -> String {
     let [line, column] =
         ["line", "column"].map(|key| fix["span"][key].as_u64().unwrap() as usize - 1);
     let start: usize = source.split_inclusive('\n').take(line).map(str::len).sum();

@@ -27,3 +27,4 @@ mod support;
 mod transform;
 mod trusted;
 mod warnings;
+mod witnesses;
