@@ -11,7 +11,7 @@ use super::repair::{fit_actors, is_free};
 use super::search::{Attempt, Search};
 use super::vary::{arguments, without_cells};
 use super::{AlarmKey, FaultKind};
-use crate::base::budget::witness::{ALL_EXPLORATION_STEPS, EXPLORATION_STEPS, THRIFT};
+use crate::base::budget::witness::{ALL_EXPLORATION_STEPS, BRIEF_STEPS, EXPLORATION_STEPS, THRIFT};
 use crate::interp::{Fill, Key, Obstacle, Order, Program, Run, TestInput, ThreadId};
 use crate::ir::{Sort, Threads, eval};
 
@@ -19,6 +19,9 @@ use crate::ir::{Sort, Threads, eval};
 const SIZES: [u32; 5] = [3, 20, 256, 1024, 4096];
 /// So many waits take a ring of eight stages round twice.
 const ENOUGH_WAITS: u32 = 16;
+/// About how many more runs there are once one has been seen.
+const RUNS_AFTER_A_RACE: u64 = 2;
+const RUNS_AFTER_A_FAULT: u64 = 12;
 /// The launch, where the preconditions leave it open.
 const GROUP_SIZE: u32 = 128;
 const GROUPS: u32 = 4;
@@ -81,11 +84,18 @@ impl Search<'_> {
         let is_open =
             |it: &&Attempt| self.is_worth_running(it.open.fault) && !self.is_satisfied(it);
         let wanted: AlarmKey = attempts.iter().find(is_open).filter(|_| self.has_budget())?.key;
-        let was_settled = self.witnesses().next().is_some();
         let run = self.run_repaired(input, wanted, EXPLORATION_STEPS);
-        if !was_settled && self.witnesses().next().is_some() {
-            self.limit = self.limit.min(self.spent + ALL_EXPLORATION_STEPS / THRIFT / 2);
-            self.variation_steps_left /= THRIFT;
+        // The verdict is settled by any fault, but a race says most about what went wrong.
+        let runs_left = self.witnesses().map(|(key, _)| match key.kind {
+            FaultKind::Race => RUNS_AFTER_A_RACE,
+            _ => RUNS_AFTER_A_FAULT,
+        });
+        if let Some(runs) = runs_left.min() {
+            let steps = (runs * run.steps.max(BRIEF_STEPS)).min(ALL_EXPLORATION_STEPS / THRIFT);
+            self.limit = self.limit.min(self.spent + steps);
+            if self.program.uses.has_protocol() {
+                self.variation_steps_left = self.variation_steps_left.min(steps);
+            }
         }
         for attempt in attempts {
             attempt.obstacles.extend(run.obstacles.iter().filter(|it| it.is_about_a_pair()));
