@@ -1,7 +1,7 @@
 // The atomics of libcu++, and the names that its other headers share.
 
 //@ <cuda/atomic> <cuda/std/atomic> <cuda/barrier> <cuda/pipeline> <cooperative_groups/memcpy_async.h>
-//+ <cuda/std/barrier>
+//+ <cuda/std/barrier> <cuda/semaphore>
 namespace cuda {
 namespace std {
 enum memory_order {
@@ -66,6 +66,28 @@ template <class T, thread_scope Scope = thread_scope_system> struct atomic_ref :
   __RF_D T operator=(T v) const { this->store(v); return v; }
 };
 namespace std { using cuda::atomic, cuda::atomic_ref, cuda::atomic_thread_fence; }
+}
+
+//@ <cuda/semaphore>
+namespace cuda {
+template <thread_scope Scope, ptrdiff_t Most = 0x7fffffff> class counting_semaphore {
+  atomic<int, Scope> __free;
+
+public:
+  __RF_HD constexpr counting_semaphore(ptrdiff_t n = 0) : __free(n) {}
+  static __RF_HD constexpr ptrdiff_t max() { return Most; }
+  __RF_D bool try_acquire() {
+    if constexpr (Most == 1) return __free.exchange(0, memory_order_acquire) == 1;
+    int n = __free.load(memory_order_relaxed);
+    return n > 0 && __free.compare_exchange_strong(n, n - 1, memory_order_acquire);
+  }
+  __RF_D void acquire() { while (!try_acquire()) {} }
+  __RF_D void release(ptrdiff_t n = 1) {
+    if constexpr (Most == 1) __free.store(1, memory_order_release);
+    else __free.fetch_add(n, memory_order_release);
+  }
+};
+template <thread_scope Scope> using binary_semaphore = counting_semaphore<Scope, 1>;
 }
 
 //@ <cuda/std/cstdint> <cuda/std/cstddef> <cuda/std/type_traits> <cuda/std/limits> <cuda/std/utility>

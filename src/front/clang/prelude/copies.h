@@ -48,6 +48,27 @@ struct __rf_mbarrier {
   static __RF_D void __wait_parity(const __word *p, unsigned n) { while (!__test_parity(p, n)) {} }
 };
 
+//@ only __rf_bulk
+struct __rf_bulk {
+  static __RF_D void __load(void *to, const void *from, unsigned n, __rf_mbarrier::__word *p) {
+    asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];"
+                 ::"l"(to), "l"(from), "r"(n), "l"(p));
+  }
+  static __RF_D void __store(void *to, const void *from, unsigned n) {
+    asm volatile("cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], %2;" ::"l"(to), "l"(from), "r"(n));
+  }
+  // A box has an unknown place in its tensor, so its coordinates do not matter.
+  static __RF_D void __load_box(void *to, const void *m, __rf_mbarrier::__word *p) {
+    asm volatile("cp.async.bulk.tensor.1d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, {0}], [%2];"
+                 ::"l"(to), "l"(m), "l"(p));
+  }
+  static __RF_D void __store_box(const void *m, const void *from) {
+    asm volatile("cp.async.bulk.tensor.1d.global.shared::cta.bulk_group [%0, {0}], [%1];" ::"l"(m), "l"(from));
+  }
+  static __RF_D void __commit() { asm volatile("cp.async.bulk.commit_group;"); }
+  template <int N> static __RF_D void __await_reads() { asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(N)); }
+};
+
 //@ <cuda_awbarrier_primitives.h> <cuda_awbarrier.h> <cuda_pipeline.h> <cuda_pipeline_primitives.h>
 typedef __UINT64_TYPE__ __mbarrier_t, __mbarrier_token_t;
 __RF_HD unsigned __mbarrier_maximum_count() { return (1 << 20) - 1; }
@@ -72,7 +93,6 @@ __RF_D void __pipeline_arrive_on(__mbarrier_t *b) { __rf_mbarrier::__await_copie
 #if __SIZEOF_POINTER__ == 8 && __has_include(<bits/move.h>)
 #include <bits/move.h>
 #endif
-struct CUtensorMap_st;
 namespace cuda {
 namespace std {
 template <class T> __RF_HD constexpr T &&move(T &v) { return static_cast<T &&>(v); }
@@ -126,30 +146,21 @@ __RF_D __barrier::arrival_token barrier_arrive_tx(__barrier &b, ptrdiff_t n, ptr
 
 namespace experimental {
 __RF_D void fence_proxy_async_shared_cta() { asm volatile("fence.proxy.async.shared::cta;"); }
-__RF_D void cp_async_bulk_commit_group() { asm volatile("cp.async.bulk.commit_group;"); }
-template <int N> __RF_D void cp_async_bulk_wait_group_read() { asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(N)); }
+__RF_D void cp_async_bulk_commit_group() { __rf_bulk::__commit(); }
+template <int N> __RF_D void cp_async_bulk_wait_group_read() { __rf_bulk::__await_reads<N>(); }
 __RF_D void cp_async_bulk_global_to_shared(void *to, const void *from, unsigned bytes, __barrier &b) {
-  asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];"
-               ::"l"(to), "l"(from), "r"(bytes), "l"(b.__handle()));
+  __rf_bulk::__load(to, from, bytes, b.__handle());
 }
-__RF_D void cp_async_bulk_shared_to_global(void *to, const void *from, unsigned bytes) {
-  asm volatile("cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], %2;" ::"l"(to), "l"(from), "r"(bytes));
-}
-#define __RF_ALL(...) __VA_ARGS__
-#define __RF_TENSOR_COPIES(rank, parameters, operands, ...) \
-  __RF_D void cp_async_bulk_tensor_##rank##_global_to_shared(void *p, const CUtensorMap_st *m, __RF_ALL parameters, __barrier &b) { \
-    asm volatile("cp.async.bulk.tensor." #rank ".shared::cluster.global.tile.mbarrier::complete_tx::bytes [%0], [%1, {" operands \
-                 "}], [%2];" ::"l"(p), "l"(m), "l"(b.__handle()), __VA_ARGS__); \
+__RF_D void cp_async_bulk_shared_to_global(void *to, const void *from, unsigned bytes) { __rf_bulk::__store(to, from, bytes); }
+#define __RF_TENSOR_COPIES(rank, ...) \
+  __RF_D void cp_async_bulk_tensor_##rank##_global_to_shared(void *to, const CUtensorMap_st *m, __VA_ARGS__, __barrier &b) { \
+    __rf_bulk::__load_box(to, m, b.__handle()); \
   } \
-  __RF_D void cp_async_bulk_tensor_##rank##_shared_to_global(const CUtensorMap_st *m, __RF_ALL parameters, const void *p) { \
-    asm volatile("cp.async.bulk.tensor." #rank ".global.shared::cta.tile.bulk_group [%1, {" operands "}], [%0];" \
-                 ::"l"(p), "l"(m), "n"(0), __VA_ARGS__); \
+  __RF_D void cp_async_bulk_tensor_##rank##_shared_to_global(const CUtensorMap_st *m, __VA_ARGS__, const void *from) { \
+    __rf_bulk::__store_box(m, from); \
   }
-__RF_TENSOR_COPIES(1d, (int i), "%3", "r"(i))
-__RF_TENSOR_COPIES(2d, (int i, int j), "%3, %4", "r"(i), "r"(j))
-__RF_TENSOR_COPIES(3d, (int i, int j, int k), "%3, %4, %5", "r"(i), "r"(j), "r"(k))
-__RF_TENSOR_COPIES(4d, (int i, int j, int k, int l), "%3, %4, %5, %6", "r"(i), "r"(j), "r"(k), "r"(l))
-__RF_TENSOR_COPIES(5d, (int i, int j, int k, int l, int n), "%3, %4, %5, %6, %7", "r"(i), "r"(j), "r"(k), "r"(l), "r"(n))
+__RF_TENSOR_COPIES(1d, int) __RF_TENSOR_COPIES(2d, int, int) __RF_TENSOR_COPIES(3d, int, int, int)
+__RF_TENSOR_COPIES(4d, int, int, int, int) __RF_TENSOR_COPIES(5d, int, int, int, int, int)
 }
 
 __RF_D async_contract_fulfillment memcpy_async_tx(void *to, const void *from, size_t bytes, __barrier &b) {

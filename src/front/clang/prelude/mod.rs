@@ -44,6 +44,7 @@ static CUDA: LazyLock<Library> = LazyLock::new(|| {
         include_str!("libraries.h"),
         include_str!("atomic.h"),
         include_str!("copies.h"),
+        include_str!("ptx.h"),
         include_str!("groups.h"),
     ])
 });
