@@ -6,6 +6,6 @@ struct Tiles { int cells[64]; };
 __global__ void fill() {
   extern __shared__ alignas(16) Tiles tiles;
   extern __shared__ int rest[];
-  tiles.cells[threadIdx.x] = 1;
-  rest[threadIdx.x + 63] = 2;
+  tiles.cells[threadIdx.x] = 1; //~ race
+  rest[threadIdx.x + 63] = 2; //~ race
 }

@@ -14,11 +14,11 @@ __global__ void load(const int *in, int *out) {
   __syncthreads();
   decltype(full)::arrival_token token;
   if (threadIdx.x == 0) {
-    bulk::cp_async_bulk_global_to_shared(tile, in, sizeof tile, full);
+    bulk::cp_async_bulk_global_to_shared(tile, in, sizeof tile, full); //~ race
     token = cuda::device::barrier_arrive_tx(full, 1, sizeof tile);
   } else {
     token = full.arrive();
   }
-  out[threadIdx.x] = tile[threadIdx.x];
+  out[threadIdx.x] = tile[threadIdx.x]; //~ race
   full.wait(std::move(token));
 }

@@ -10,6 +10,6 @@ __global__ void hand_over(int *ready, int *box, int *seen) {
   } else {
     while (atomicAdd(ready, 0) == 0) {}
     __threadfence();
-    *seen = __ldg(box);
+    *seen = __ldg(box); //~ race
   }
 }

@@ -12,6 +12,6 @@ __global__ void append(const int *in, int *count, int *out) {
     first = active.shfl(first, 0);
     active.sync();
     unsigned cell = active.thread_rank();
-    out[cell] = first + threadIdx.x;
+    out[cell] = first + threadIdx.x; //~ race
   }
 }

@@ -10,8 +10,8 @@ __global__ void stage(const int *in, int *out) {
   auto block = cg::this_thread_block();
   auto pipe = cuda::make_pipeline();
   pipe.producer_acquire();
-  cuda::memcpy_async(block, staged, in, sizeof staged, pipe);
+  cuda::memcpy_async(block, staged, in, sizeof staged, pipe); //~ race
   pipe.producer_commit();
   pipe.consumer_wait();
-  out[threadIdx.x] = staged[threadIdx.x];
+  out[threadIdx.x] = staged[threadIdx.x]; //~ race
 }

@@ -4,5 +4,5 @@
 __global__ void tally(int *out) {
   unsigned peers = __match_any_sync(0xffffffff, threadIdx.x / 2);
   unsigned cell = __ffs(peers);
-  out[cell] = peers + threadIdx.x;
+  out[cell] = peers + threadIdx.x; //~ race
 }

@@ -12,12 +12,12 @@ __global__ void relay(const int *in, int *out, int n) {
   if (threadIdx.x < 32) {
     for (int i = 0; i < n; i++) {
       pipe.producer_acquire();
-      slots[i % 2][threadIdx.x] = in[i];
+      slots[i % 2][threadIdx.x] = in[i]; //~ race
       pipe.producer_commit();
     }
   } else {
     for (int i = 0; i < n; i++) {
-      out[threadIdx.x] += slots[i % 2][63 - threadIdx.x];
+      out[threadIdx.x] += slots[i % 2][63 - threadIdx.x]; //~ race
       pipe.consumer_wait();
       pipe.consumer_release();
     }

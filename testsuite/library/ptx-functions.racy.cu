@@ -15,10 +15,10 @@ __global__ void twice(const int *in, int *out) {
   }
   __syncthreads();
   while (!ptx::mbarrier_try_wait_parity(&full, 0)) {}
-  tile[threadIdx.x] *= 2;
+  tile[threadIdx.x] *= 2; //~ race
   __syncthreads();
   if (threadIdx.x == 0) {
-    ptx::cp_async_bulk(ptx::space_global, ptx::space_shared, out, tile, sizeof tile);
+    ptx::cp_async_bulk(ptx::space_global, ptx::space_shared, out, tile, sizeof tile); //~ race
     ptx::cp_async_bulk_commit_group();
     ptx::cp_async_bulk_wait_group_read(ptx::n32_t<0>());
   }

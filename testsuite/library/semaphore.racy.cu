@@ -4,7 +4,7 @@
 #include <cuda/semaphore>
 
 __global__ void count(cuda::binary_semaphore<cuda::thread_scope_block> *turn, int *total) {
-  turn->acquire();
-  *total += 1;
-  turn->release();
+  turn->acquire(); //~ race
+  *total += 1; //~ race
+  turn->release(); //~ race
 }

@@ -6,5 +6,5 @@
 __global__ void swap(int *out) {
   auto warp = cooperative_groups::tiled_partition<32>(cooperative_groups::this_thread_block());
   uint2 pair = warp.shfl_xor(make_uint2(threadIdx.x / 2, threadIdx.x), 1);
-  out[pair.x] = threadIdx.x;
+  out[pair.x] = threadIdx.x; //~ race
 }

@@ -8,5 +8,5 @@ namespace cg = cooperative_groups;
 __global__ void place(int *out) {
   auto warp = cg::tiled_partition<32>(cg::this_thread_block());
   int sum = cg::exclusive_scan(warp, int(threadIdx.x % 2));
-  out[sum] = threadIdx.x;
+  out[sum] = threadIdx.x; //~ race
 }

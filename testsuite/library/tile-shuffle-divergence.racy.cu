@@ -7,7 +7,7 @@ namespace cg = cooperative_groups;
 __global__ void first(int *out) {
   auto tile = cg::tiled_partition<8>(cg::this_thread_block());
   int v = threadIdx.x;
-  if (threadIdx.x < 4) v = tile.shfl(v, 0);
-  __syncthreads();
+  if (threadIdx.x < 4) v = tile.shfl(v, 0); //~ barrier-divergence
+  __syncthreads(); //~ barrier-divergence
   out[threadIdx.x] = v;
 }

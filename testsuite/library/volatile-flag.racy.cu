@@ -4,11 +4,11 @@
 __global__ void hand_over(volatile int *ready, int *box, int *seen) {
   __requires(*ready == 0);
   if (blockIdx.x == 0) {
-    *box = 7;
+    *box = 7; //~ race
     *ready = 1;
   } else {
     while (*ready == 0) {}
     __threadfence();
-    *seen = *box;
+    *seen = *box; //~ race
   }
 }

@@ -4,7 +4,7 @@
 __global__ void sum(volatile int *cells) {
   while (cells[64] == 0) {}
   for (unsigned gap = 16; gap > 0; gap /= 2) {
-    int other = cells[threadIdx.x + gap];
-    cells[threadIdx.x] += other;
+    int other = cells[threadIdx.x + gap]; //~ race
+    cells[threadIdx.x] += other; //~ race
   }
 }

@@ -9,8 +9,8 @@ __global__ void stage(const int *in, int *out) {
   __shared__ int first[64], second[64];
   auto block = cg::this_thread_block();
   cg::memcpy_async(block, first, in, sizeof first);
-  cg::memcpy_async(block, second, in + 64, sizeof second);
+  cg::memcpy_async(block, second, in + 64, sizeof second); //~ race
   cg::wait_prior<1>(block);
-  out[threadIdx.x] = second[63 - threadIdx.x];
+  out[threadIdx.x] = second[63 - threadIdx.x]; //~ race
   cg::wait(block);
 }
