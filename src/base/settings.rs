@@ -72,6 +72,7 @@ pub(crate) struct Launch {
     pub num_groups: Option<Vec<Option<u64>>>,
     pub global_size: Option<Vec<Option<u64>>>,
     pub global_offset: Option<Vec<u64>>,
+    pub cluster: Option<[u32; 3]>,
 }
 
 impl Launch {
@@ -88,4 +89,14 @@ impl Launch {
     pub fn is_complete(&self) -> bool {
         self.local_size.is_some() && self.has_count()
     }
+}
+
+/// No device has larger clusters.
+pub(crate) const MAX_CLUSTER_GROUPS: u64 = 32;
+
+/// A dimension that is left out is 1. `None` if no cluster has these sizes.
+pub(crate) fn cluster_shape(sizes: &[u64]) -> Option<[u32; 3]> {
+    let groups = sizes.iter().try_fold(1, |product: u64, &size| product.checked_mul(size))?;
+    let is_valid = (1..=3).contains(&sizes.len()) && (1..=MAX_CLUSTER_GROUPS).contains(&groups);
+    is_valid.then(|| [0, 1, 2].map(|axis| sizes.get(axis).map_or(1, |&size| size as u32)))
 }

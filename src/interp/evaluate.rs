@@ -14,7 +14,7 @@ use super::ranges::Wanted;
 use super::test_input::fit;
 use super::value::{Data, Marks, Rest, Value};
 use super::{Key, Program, Source, Taint, TestInput, ThreadId, float};
-use crate::ir::{FunctionId, Id, ObjectId, Op, Role, Sort, Space, Table, Term, eval};
+use crate::ir::{FillSize, FunctionId, Id, ObjectId, Op, Role, Sort, Space, Table, Term, eval};
 
 /// How many inputs are remembered for a thread.
 pub(super) const TRACE_LENGTH: usize = 24;
@@ -348,6 +348,23 @@ impl<'a> Evaluator<'a> {
         self.input(Key { source, actor: frame.actor, at }, frame.number, sort)
     }
 
+    /// An element of an input, unless the host has filled it.
+    fn first_value(&mut self, key: Key, owner: u64, sort: Sort) -> Value {
+        let (Source::Initial(object), [index]) = (key.source, &key.at[..]) else {
+            return self.input(key, owner, sort);
+        };
+        let object = &self.program.kernel.objects[object];
+        let Some(fill) = &object.fill else { return self.input(key, owner, sort) };
+        let size = match fill.size {
+            FillSize::Bytes(bytes) => Value::exact(bytes),
+            FillSize::Constant(bytes) => self.constant(bytes),
+        };
+        let is_filled = *index >= IBig::ZERO && index + object.stride <= *size.number();
+        let value =
+            if is_filled { Value::exact(fill.cell.clone()) } else { self.input(key, owner, sort) };
+        value.marked(size.marks)
+    }
+
     /// The same key and owner always give the same value.
     fn input(&mut self, mut key: Key, owner: u64, sort: Sort) -> Value {
         if let Sort::Map(_) = sort {
@@ -382,7 +399,7 @@ impl<'a> Evaluator<'a> {
             (None, Rest::Tainted(marks)) => Value::tainted(*marks),
             (None, Rest::Input { key, owner }) => {
                 let at = key.at.iter().chain([index]).cloned().collect();
-                self.input(Key { at, ..*key }, *owner, sort)
+                self.first_value(Key { at, ..*key }, *owner, sort)
             }
         };
         element.marked(map.marks)

@@ -45,6 +45,14 @@ pub(crate) enum Assumption {
     GridIsFlat,
     /// The assertions at these places, which speak only of the launch and the arguments, hold.
     LaunchAssertions(Vec<Span>),
+    /// This flag or counter starts a launch as its initialiser or the host's last write has it.
+    FirstValues {
+        name: String,
+        /// The kernel may have run since, and is taken to have reset it.
+        is_repeated: bool,
+    },
+    /// Each tensor map is made before its launch, and no kernel and no other file changes it.
+    TensorMapsAreAsMade,
     SubGroupWidth(u32),
     /// All work-groups have one size, which OpenCL no longer demands from version 2.0 on.
     GroupsAreUniform,

@@ -78,6 +78,7 @@ impl Fixture {
             layout: Layout::default(),
             is_distributed: false,
             is_volatile: false,
+            fill: None,
         })
     }
 

@@ -112,6 +112,10 @@ pub(crate) enum Unread {
     SharedBuffer,
     /// All of it, since the host's launches of the kernel are in code that never runs.
     DeadLaunch,
+    /// The shape of a cluster.
+    Cluster,
+    /// The box of a tensor map. It decides when barriers complete, so any fault may rest on it.
+    TensorMap(FunctionId),
 }
 
 /// Who runs the kernel. Each id and size is a [`Function`] with no parameters.
@@ -241,6 +245,22 @@ pub(crate) struct Object {
     pub is_distributed: bool,
     /// Every access to it is `volatile`, and so needs no acquiring fence after an atomic read.
     pub is_volatile: bool,
+    /// It says of the first contents what would take a quantifier or many preconditions.
+    pub fill: Option<Fill>,
+}
+
+/// Each cell that lies within the first bytes of a global object starts with one value.
+#[derive(Clone, Debug)]
+pub(crate) struct Fill {
+    pub cell: IBig,
+    pub size: FillSize,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum FillSize {
+    Bytes(u64),
+    /// An unsigned bit-vector.
+    Constant(FunctionId),
 }
 
 /// How far apart the groups of a cluster are in [a distributed object](Object::is_distributed).
@@ -257,6 +277,8 @@ pub(crate) struct Layout {
     pub inner_dimensions: Vec<u64>,
     /// The source declares no array, so an access to its only element prints no index.
     pub scalar: bool,
+    /// Whether an element is signed, if it is an integer.
+    pub is_signed: Option<bool>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -340,6 +362,65 @@ impl Kernel {
 
     pub fn apply(&mut self, function: FunctionId, arguments: &[Term]) -> Term {
         self.terms.make(Op::Apply(function), self.functions[function].result, arguments)
+    }
+
+    /// The first contents of some bytes of an object whose one index counts bytes.
+    pub fn first_value(&mut self, object: ObjectId, start: Term, size: u32) -> Term {
+        let Object { sort, stride, .. } = self.objects[object];
+        let initial = self.terms.make(Op::Initial(object), sort, &[]);
+        let mut value = self.terms.select(initial, &[start]);
+        for offset in (stride..size).step_by(stride as usize) {
+            let index = self.terms.offset(start, offset);
+            let cell = self.terms.select(initial, &[index]);
+            value = self.terms.binary(Op::Concat, cell, value);
+        }
+        value
+    }
+
+    /// Whether anything is said of an object's first contents.
+    pub fn has_first_values(&self, object: ObjectId) -> bool {
+        let mut conditions = self.preconditions.iter().map(|it| it.condition);
+        self.objects[object].fill.is_some()
+            || conditions.any(|it| self.terms.mentions(it, |op| op == Op::Initial(object)))
+    }
+
+    /// The flags, locks and counters: the global objects with an atomic whose result is used.
+    pub fn flags(&self) -> Vec<ObjectId> {
+        let (mut atomics, mut used) = (Vec::new(), Vec::new());
+        for (_, block) in self.blocks.iter() {
+            for statement in &block.statements {
+                match &statement.action {
+                    Action::Atomic { target, place, update: Update::Set(new), .. } => {
+                        atomics.push((*target, place.object, Some(*new)));
+                        used.extend(&place.index);
+                    }
+                    Action::Atomic { target, place, .. } => {
+                        atomics.push((*target, place.object, None));
+                        used.extend(statement.action.operands());
+                    }
+                    other => used.extend(other.operands()),
+                }
+            }
+            if let Exit::Branch { condition, .. } = block.exit {
+                used.push(condition);
+            }
+        }
+        let mut is_read = self.variables.map(|_| false);
+        let mut note_reads = |terms: &[Term], own| {
+            self.terms.walk(terms.iter().copied(), |term| {
+                if let Op::Var(variable) = self.terms.op(term) {
+                    is_read[variable] |= Some(variable) != own;
+                }
+                true
+            });
+        };
+        note_reads(&used, None);
+        atomics.iter().for_each(|(target, _, new)| note_reads(new.as_slice(), Some(*target)));
+        atomics.retain(|it| is_read[it.0] && self.objects[it.1].space == Space::Global);
+        let mut flags = Vec::from_iter(atomics.into_iter().map(|it| it.1));
+        flags.sort_unstable();
+        flags.dedup();
+        flags
     }
 }
 

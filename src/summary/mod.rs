@@ -300,6 +300,13 @@ pub(crate) enum ObligationKind {
     Copy([(Point, Mode); 2]),
 }
 
+/// An object's [`crate::ir::Fill`]: the cells from the index 0 to `last` start with this value.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Filled {
+    pub cell: Term,
+    pub last: Term,
+}
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Summary {
     pub terms: Pool,
@@ -309,6 +316,7 @@ pub(crate) struct Summary {
     pub preconditions: Vec<Term>,
     /// The constants that the preconditions fix, with their values, which have replaced them.
     pub fixed: indexmap::IndexMap<Term, Term, rustc_hash::FxBuildHasher>,
+    pub fills: rustc_hash::FxHashMap<ObjectId, Filled>,
     pub facts: Table<FactId, Fact>,
     /// An inner loop comes after the outer.
     pub loops: Table<LoopSummaryId, LoopSummary>,

@@ -20,8 +20,8 @@
 use rustc_hash::FxHashMap;
 
 use super::execute::{Executor, State};
-use super::{Origin, Uniformity};
-use crate::ir::{Op, Sort, Term, Threads};
+use super::{Filled, Origin, Uniformity};
+use crate::ir::{Fill, FillSize, Op, Sort, Term, Threads};
 
 /// How long a chain of constants that fix each other is followed.
 const MAX_ROUNDS: usize = 8;
@@ -57,6 +57,24 @@ impl Executor<'_> {
             conditions.push(terms.less(id, size));
         }
         self.require(state, conditions);
+        self.assume_fills();
+    }
+
+    fn assume_fills(&mut self) {
+        let (kernel, summary) = (self.kernel, &mut self.summary);
+        for (id, object) in kernel.objects.iter() {
+            let Some(Fill { cell, size }) = &object.fill else { continue };
+            let size = match *size {
+                FillSize::Bytes(bytes) => summary.terms.int(bytes),
+                FillSize::Constant(bytes) => {
+                    let bytes = summary.constant(bytes, kernel.functions[bytes].result);
+                    summary.terms.as_unsigned(bytes)
+                }
+            };
+            let cell = summary.terms.constant(object.sort.cell(), cell.clone());
+            let last = summary.terms.offset(size, -i64::from(object.stride));
+            summary.fills.insert(id, Filled { cell, last });
+        }
     }
 
     /// Whether a term depends on nothing but the state in which the kernel starts.

@@ -300,6 +300,7 @@ pub(crate) fn to_toml(options: &Options) -> String {
     put("num-groups", options.num_groups.as_ref().map(sizes));
     put("global-size", options.global_size.as_ref().map(sizes));
     put("global-offset", options.global_offset.as_ref().map(offsets));
+    put("cluster-size", options.cluster_size.as_ref().map(sizes));
     put("kernel-args", list(options.kernel_args.iter().map(as_typed).collect()));
     put("requires", list(options.requires.clone()));
     put("define", list(options.define.clone()));
@@ -386,6 +387,7 @@ mod tests {
         let value = |option: &clap::Arg| match option.get_id().as_str() {
             "local_size" | "num_groups" => "[4, '*']",
             "global_offset" => "[0, 8]",
+            "cluster_size" => "[2, 2]",
             "kernel_args" => "'k,0x1f,*'",
             "cl_std" => "'CL2.0'",
             "cuda_std" => "'c++17'",

@@ -79,6 +79,14 @@ pub(crate) struct Options {
     /// Added to get_global_id in OpenCL
     #[arg(long, alias = "global_offset", value_name = "OFFSETS", help_heading = "Launch")]
     pub global_offset: Option<Offsets>,
+    /// Groups in a cluster, as 2 or [2,2] [also: --clusterDim]
+    #[arg(
+        long,
+        aliases = ["cluster_size", "clusterDim", "cluster-dim"],
+        value_name = "SIZES",
+        help_heading = "Launch"
+    )]
+    pub cluster_size: Option<Sizes>,
     /// Fix a kernel's scalar arguments, as KERNEL,0x1f,*
     #[arg(long, value_name = "KERNEL,BITS...", help_heading = "Launch")]
     pub kernel_args: Vec<KernelArgs>,
@@ -181,7 +189,7 @@ impl Options {
         }
         replace!(timeout kernel allow_benign only_intra_group only_divergence only_requires);
         replace!(warp_sync check_array_bounds allow_early_exit strict local_size global_offset);
-        replace!(max_memory pointer_bitwidth wrapv cl_std cuda_std arch sub_group_size);
+        replace!(max_memory pointer_bitwidth wrapv cl_std cuda_std arch sub_group_size cluster_size);
         let file = |path: &PathBuf| path.canonicalize().unwrap_or_else(|_| path.clone());
         extend(&mut self.kernel_args, &upper.kernel_args, |args| args.kernel.clone());
         extend(&mut self.requires, &upper.requires, String::clone);
@@ -208,6 +216,7 @@ impl Options {
             num_groups: sizes(&self.num_groups),
             global_size: sizes(&self.global_size),
             global_offset: self.global_offset.clone().map(|offsets| offsets.0),
+            cluster: self.cluster_size.as_ref().map(values::cluster).transpose()?,
         };
         values::check_launch(&launch)?;
         let checks = Checks {
@@ -301,6 +310,9 @@ mod tests {
             ("--local_size=2,2 --global_size=4", "dimensions"),
             ("--num_groups=2,2 --global_offset=4", "dimensions"),
             ("--global_offset=*", "offset"),
+            ("--clusterDim=*", "cluster"),
+            ("--clusterDim=8,8", "cluster"),
+            ("--clusterDim=2 --gridDim=3", "multiple"),
             ("--kernel-args=k,zz", "hexadecimal"),
         ] {
             assert!(layered(&[words]).unwrap_err().contains(message), "{words}");

@@ -3,7 +3,7 @@
 use std::str::FromStr;
 use std::time::Duration;
 
-use crate::base::settings::Launch;
+use crate::base::settings::{Launch, MAX_CLUSTER_GROUPS, cluster_shape};
 
 /// One to three sizes, x first, with `None` for `*`.
 #[derive(Clone, Debug, PartialEq)]
@@ -74,7 +74,20 @@ impl FromStr for KernelArgs {
     }
 }
 
+pub(super) fn cluster(sizes: &Sizes) -> Result<[u32; 3], String> {
+    let sizes: Option<Vec<u64>> = sizes.0.iter().copied().collect();
+    sizes.and_then(|it| cluster_shape(&it)).ok_or_else(|| {
+        format!("a cluster has fixed sizes, and at most {MAX_CLUSTER_GROUPS} groups")
+    })
+}
+
 pub(super) fn check_launch(launch: &Launch) -> Result<(), String> {
+    if let (Some(cluster), Some(counts)) = (launch.cluster, &launch.num_groups) {
+        let count = |axis: usize| counts.get(axis).copied().unwrap_or(Some(1));
+        if (0..3).any(|axis| count(axis).is_some_and(|it| it % u64::from(cluster[axis]) != 0)) {
+            return Err("the number of groups is not a multiple of the cluster's size".into());
+        }
+    }
     if launch.num_groups.is_some() && launch.global_size.is_some() {
         return Err("the launch has both --num-groups and --global-size; give one".into());
     }

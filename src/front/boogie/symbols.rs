@@ -223,6 +223,7 @@ impl Lowering<'_, '_> {
             layout,
             is_distributed: false,
             is_volatile: false,
+            fill: None,
         });
         if self.program[variable].kind == VarKind::Local {
             self.symbols.locals.insert(id);
@@ -299,5 +300,5 @@ fn set_shape(object: &mut Object, dimensions: &str, unit_bits: u32, element_bits
         object.length = Some((bits + (unit_bits - 1)) / unit_bits);
     }
     let scalar = outermost == Some(1) && inner_dimensions.is_empty();
-    object.layout = Layout { unit_bits, element_bits, inner_dimensions, scalar };
+    object.layout = Layout { unit_bits, element_bits, inner_dimensions, scalar, is_signed: None };
 }

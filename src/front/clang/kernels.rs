@@ -5,6 +5,8 @@ use std::cell::OnceCell;
 
 use indexmap::{IndexMap, IndexSet};
 
+use super::boxes;
+use super::first_values::{self, Known};
 use super::locator::Locator;
 use super::overlaps;
 use super::pointer_variables::{self, Stores};
@@ -17,7 +19,9 @@ use crate::base::text::template_name;
 use crate::front::llvm::gaps::{self, GAP};
 use crate::front::llvm::host::{Coverage, Launch, Launches};
 use crate::front::llvm::launch::OtherSizes;
-use crate::front::llvm::lower::{self, Device, Distance, Entry, Request, SameBuffer};
+use crate::front::llvm::lower::{
+    self, ClusterAttribute, Device, Distance, Entry, Request, SameBuffer,
+};
 use crate::front::llvm::parse::{Function, Location, Module, Operation, Type, base_name};
 use crate::front::llvm::{launch, names, textures};
 use crate::front::{Failure, Lowered};
@@ -29,6 +33,10 @@ const MODEL_ASSUMPTIONS: &[(&str, Assumption)] = &[
     ("__rf_fetch", Assumption::TexturesAreNotWritten),
     ("__rf_surface", Assumption::SurfacesAreDisjoint),
 ];
+
+/// The words of the ways to give a launch a cluster that are not followed.
+const OTHER_CLUSTER_WORDS: [&str; 3] =
+    ["cluster_dims", "cudaGraphKernelNodeSetAttribute", "cudaFuncAttributeRequiredClusterWidth"];
 
 /// The launches in host code, with the module that their positions belong to.
 pub(super) struct Host<'a, 't> {
@@ -50,12 +58,17 @@ pub(super) struct Reader<'a, 't> {
     pub stores: OnceCell<Stores>,
 }
 
-/// The launches of a kernel in which the same pairs of arguments share a buffer. They are checked
-/// together.
+/// The launches of a kernel that have one cluster, and in which the same pairs of arguments share a
+/// buffer. They are checked together.
 struct Variant<'a, 't> {
     same_buffer: Vec<SameBuffer>,
+    cluster: Option<[u32; 3]>,
     launches: Vec<Launch<'a, 't>>,
+    /// The host's launches whose sizes and arguments the user's launch replaces.
+    replaced: Vec<Launch<'a, 't>>,
     others: OtherLaunches,
+    /// The kernel may have launches that were not read.
+    is_partial: bool,
 }
 
 /// What a variant allows beside its launches from the host code.
@@ -100,7 +113,7 @@ impl<'t> Reader<'_, 't> {
                 span,
                 language: self.unit.language,
                 input: self.unit.input,
-                cluster: None,
+                cluster: variant.cluster,
                 same_buffer: &variant.same_buffer,
                 apart: &apart,
                 nulls: &nulls,
@@ -126,7 +139,18 @@ impl<'t> Reader<'_, 't> {
                 &mut device,
                 variant.launches.iter().map(Launch::invalid_pointers),
             );
+            let launches = [&variant.launches[..], &variant.replaced].concat();
+            let known = Known {
+                launches: &launches,
+                is_partial: variant.is_partial,
+                binds_arguments: is_known && !launches.is_empty(),
+            };
+            first_values::state(self, &mut device, entry.function.name, known);
             self.constrain_launch(&mut device, entry, &variant);
+            launch::require_whole_clusters(&mut device.kernel);
+            if device.lacks_cluster && (variant.is_partial || !launches.is_empty()) {
+                device.kernel.unread.push(Unread::Cluster);
+            }
             for (model, assumption) in MODEL_ASSUMPTIONS {
                 if reached.iter().any(|name| base_name(name).0 == *model) {
                     device.kernel.assumptions.push(assumption.clone());
@@ -138,7 +162,10 @@ impl<'t> Reader<'_, 't> {
                 self.unit.mentions(word) && self.device.is_used(word)
             });
             results.push(match self.constrain_arguments(&mut device, entry) {
-                Ok(()) => Lowered::Ready(Box::new(device.kernel)),
+                Ok(()) => {
+                    boxes::settle(&mut device, known);
+                    Lowered::Ready(Box::new(device.kernel))
+                }
                 Err(message) => {
                     let error = Diagnostic::at(device.kernel.span, message);
                     Lowered::Rejected { name: device.kernel.name, errors: vec![error] }
@@ -181,33 +208,53 @@ impl<'t> Reader<'_, 't> {
     /// There is at least one. A launch that was not read is taken to share no buffer, unless one has
     /// escaped twice.
     fn variants(&self, entry: &Entry<'_, 't>, name: &str) -> Vec<Variant<'_, 't>> {
-        let mut groups = IndexMap::<_, Vec<Launch>>::new();
-        let mut is_unread = self.losses.may_hide_launch(names::unqualified(name));
+        let mut is_partial = self.losses.may_hide_launch(names::unqualified(name));
+        let mut launches = Vec::new();
         if let Some(host) = &self.host {
-            is_unread |= host.launches.coverage(entry.function.name) == Coverage::Partial;
-            for launch in host.launches.of(entry.function.name) {
-                let body = self.device.module.body(entry.function);
-                let same_buffer = body.map(|body| launch.same_buffer(body)).unwrap_or_default();
-                groups.entry(same_buffer).or_default().push(launch);
-            }
+            is_partial |= host.launches.coverage(entry.function.name) == Coverage::Partial;
+            launches = host.launches.of(entry.function.name);
         }
-        let others = if self.unit.input.launch.is_complete() {
-            groups.entry(Vec::new()).or_default().clear();
+        let given = match entry.cluster {
+            ClusterAttribute::Shape(shape) => Some(shape),
+            _ => self.unit.input.launch.cluster,
+        };
+        let are_clusters_read = given.is_none()
+            && !is_partial
+            && !OTHER_CLUSTER_WORDS.iter().any(|word| self.unit.mentions(word))
+            && launches.iter().all(|launch| match launch.cluster() {
+                Some([1, 1, 1]) => entry.cluster == ClusterAttribute::Absent,
+                other => other.is_some(),
+            });
+        let is_given = self.unit.input.launch.is_complete();
+        let others = if is_given || (launches.is_empty() && !is_partial) {
             OtherLaunches::Any
-        } else if is_unread {
+        } else if is_partial {
             OtherLaunches::Unread
-        } else if groups.is_empty() {
-            OtherLaunches::Any
         } else {
             OtherLaunches::None
         };
+        let mut groups = IndexMap::<_, Vec<Launch>>::new();
+        let mut clusters = IndexSet::new();
+        for launch in launches {
+            let body = self.device.module.body(entry.function);
+            let same_buffer = body.map(|body| launch.same_buffer(body)).unwrap_or_default();
+            let cluster = if are_clusters_read { launch.cluster() } else { given };
+            groups.entry((same_buffer, cluster)).or_default().push(launch);
+            clusters.insert(cluster);
+        }
         if others != OtherLaunches::None {
-            groups.entry(Vec::new()).or_default();
+            clusters.extend(clusters.is_empty().then_some(given));
+            for cluster in clusters {
+                groups.entry((Vec::new(), cluster)).or_default();
+            }
         }
         let mut variants = Vec::new();
-        for (same_buffer, launches) in groups {
-            let others = if same_buffer.is_empty() { others } else { OtherLaunches::None };
-            variants.push(Variant { same_buffer, launches, others });
+        for ((same_buffer, cluster), mut launches) in groups {
+            let is_general = same_buffer.is_empty();
+            let others = if is_general { others } else { OtherLaunches::None };
+            let replaced =
+                if is_general && is_given { std::mem::take(&mut launches) } else { Vec::new() };
+            variants.push(Variant { same_buffer, cluster, launches, replaced, others, is_partial });
         }
         if others == OtherLaunches::Unread
             && self.host.as_ref().is_some_and(|host| host.launches.unread_code_may_share())
@@ -218,7 +265,14 @@ impl<'t> Reader<'_, 't> {
             let distance = Distance::MultipleOf(1);
             let pair = |&later| SameBuffer { earlier: *earlier, later, distance };
             let same_buffer = rest.iter().map(pair).collect();
-            variants.push(Variant { same_buffer, launches: Vec::new(), others });
+            variants.push(Variant {
+                same_buffer,
+                cluster: given,
+                launches: Vec::new(),
+                replaced: Vec::new(),
+                others,
+                is_partial,
+            });
         }
         variants
     }

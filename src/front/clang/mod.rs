@@ -16,7 +16,9 @@
 //!   what the host code does.
 
 mod boogie_file;
+mod boxes;
 mod files;
+mod first_values;
 mod invoke;
 mod kernels;
 mod locator;

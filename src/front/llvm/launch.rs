@@ -240,6 +240,20 @@ pub(crate) fn require_hardware_limits(device: &mut Device, entry: &Entry) {
     require(&mut device.kernel, conditions, PreconditionOrigin::Launch);
 }
 
+/// A launch fails unless its grid is made of whole clusters.
+pub(crate) fn require_whole_clusters(kernel: &mut Kernel) {
+    let mut conditions = Vec::new();
+    for (count, size) in grid(kernel).num_groups.into_iter().zip(kernel.cluster.unwrap_or([1; 3])) {
+        if size > 1 {
+            let (count, pool) = (kernel.apply(count, &[]), &mut kernel.terms);
+            let [size, zero] = [size, 0].map(|it| pool.constant(pool.sort(count), it));
+            let rest = pool.binary(Op::Rem, count, size);
+            conditions.push(pool.eq(rest, zero));
+        }
+    }
+    require(kernel, conditions, PreconditionOrigin::Launch);
+}
+
 /// All that one of the cases says. What they share is stated apart, where it is easier to use.
 pub(crate) fn one_of(kernel: &mut Kernel, mut cases: Vec<Vec<Term>>) -> Vec<Precondition> {
     cases.sort_by_key(Vec::len);
@@ -307,6 +321,12 @@ pub(crate) fn require_text(
 ) -> Result<(), String> {
     match condition::parse(text, kernel, floats, pointer_bits) {
         Ok(term) => {
+            // What the user says of a buffer replaces a fill, which could contradict it unnoticed.
+            for object in kernel.objects.ids() {
+                if kernel.terms.mentions(term, |op| op == Op::Initial(object)) {
+                    kernel.objects[object].fill = None;
+                }
+            }
             require(kernel, vec![term], PreconditionOrigin::Requires);
             kernel.assumptions.push(Assumption::Requires(text.to_owned()));
         }

@@ -63,14 +63,15 @@ pub(super) fn lexemes(text: &str) -> Vec<Lexeme<'_>> {
     found
 }
 
-/// A name with the fields after it, and with the constant indices after a field.
+/// A name with the fields after it, and with the constant indices after a field or before one.
 fn with_selectors(first: &str, rest: &mut std::slice::Iter<c_tokens::Token>) -> String {
     let mut name = first.to_owned();
     loop {
         let length = match rest.as_slice() {
             [dot, ..] if dot.text == "." => 2,
-            [open, index, close, ..] if (open.text, close.text) == ("[", "]") => {
-                if index.kind != Kind::Number || name == first {
+            [open, index, close, after @ ..] if (open.text, close.text) == ("[", "]") => {
+                let has_field = name != first || after.first().is_some_and(|it| it.text == ".");
+                if index.kind != Kind::Number || !has_field {
                     return name;
                 }
                 3

@@ -3,7 +3,7 @@
 use super::Error;
 use super::integers::{Integers, Type, Value};
 use super::syntax::{BinaryOp, Expr, SizeQuery, TypeWord, Width};
-use crate::ir::{FunctionId, Kernel, Role, Sort, Term, Threads};
+use crate::ir::{FunctionId, Kernel, ObjectId, Op, Role, Sort, Space, Term, Threads};
 
 /// What the names in a precondition mean.
 pub(super) struct Scope<'a> {
@@ -11,6 +11,8 @@ pub(super) struct Scope<'a> {
     /// The arguments whose bits stand for floating-point numbers.
     pub floats: &'a [FunctionId],
     pub pointer_bits: u32,
+    /// Only there may a thread's ids stand. Elsewhere they could leave threads out of a proof.
+    pub is_in_index: bool,
 }
 
 /// The sizes of a launch in one dimension.
@@ -37,6 +39,13 @@ impl Scope<'_> {
         stacker::maybe_grow(1 << 16, 1 << 22, || match expr {
             Expr::Number(text) => self.number(text),
             Expr::Name(name) => self.name(name),
+            Expr::Element { name, index } => {
+                let array = self.array(name).ok_or_else(|| Error::UnknownName(name.clone()))?;
+                let was_in_index = std::mem::replace(&mut self.is_in_index, true);
+                let index = self.value(index);
+                self.is_in_index = was_in_index;
+                self.element(array, index?)
+            }
             Expr::Unary { op, operand } => {
                 let operand = self.value(operand)?;
                 Ok(self.integers().unary(*op, operand))
@@ -88,7 +97,39 @@ impl Scope<'_> {
             return Err(no_integer(name));
         }
         let value = self.argument(name).or_else(|| self.predeclared(name));
-        value.ok_or_else(|| Error::UnknownName(name.to_owned()))
+        match (value, self.array(name)) {
+            (Some(value), _) => Ok(value),
+            (None, Some(variable)) if self.kernel.objects[variable].layout.scalar => {
+                let first = self.integers().int(0);
+                self.element(variable, first)
+            }
+            _ => Err(Error::UnknownName(name.to_owned())),
+        }
+    }
+
+    /// The one buffer or variable in global memory that has this name.
+    pub fn array(&self, name: &str) -> Option<ObjectId> {
+        let objects = self.kernel.objects.iter();
+        let mut named = objects.filter(|(_, it)| it.name == name && it.space == Space::Global);
+        named.next().filter(|_| named.next().is_none()).map(|(id, _)| id)
+    }
+
+    fn element(&mut self, array: ObjectId, index: Value) -> Result<Value, Error> {
+        let object = &self.kernel.objects[array];
+        let (name, size) = (&object.name, object.layout.element_bits / 8);
+        let is_flat = object.layout.inner_dimensions.is_empty() && size > 0;
+        let Some(signed) = object.layout.is_signed.filter(|_| is_flat) else {
+            return Err(Error::Malformed(format!("`{name}` does not hold integers")));
+        };
+        if !size.is_multiple_of(object.stride) {
+            return Err(Error::Malformed(format!(
+                "the kernel accesses `{name}` only in wider pieces"
+            )));
+        }
+        let terms = &mut self.kernel.terms;
+        let (index, step) = (terms.as_int(index.term, index.signed), terms.int(size));
+        let start = terms.binary(Op::Mul, index, step);
+        Ok(Value { term: self.kernel.first_value(array, start, size), signed })
     }
 
     fn argument(&mut self, name: &str) -> Option<Value> {
@@ -119,6 +160,11 @@ impl Scope<'_> {
         match variable {
             "blockDim" => Some(sizes.group_size),
             "gridDim" => Some(sizes.num_groups),
+            "threadIdx" | "blockIdx" if self.is_in_index => {
+                let Threads::Grid(grid) = &self.kernel.threads else { return None };
+                let ids = if variable == "threadIdx" { grid.local_id } else { grid.group_id };
+                Some(Value { term: self.kernel.apply(ids[axis], &[]), signed: false })
+            }
             _ => None,
         }
     }

@@ -56,7 +56,7 @@ pub(crate) fn parse(
         return Err(Error::Malformed(format!("it has more than {MAX_TOKENS} tokens")));
     }
     let lexemes = lexer::lexemes(text);
-    let mut scope = Scope { kernel, floats, pointer_bits };
+    let mut scope = Scope { kernel, floats, pointer_bits, is_in_index: false };
     let error = match tree(&lexemes) {
         Ok(expr) => return scope.condition(&expr),
         Err(error) => error,
@@ -65,12 +65,13 @@ pub(crate) fn parse(
     Err(Error::Malformed(error.message))
 }
 
-/// Finds a fault that comes before a syntax error. A text such as `table[0] > 0` is then meant for
-/// another kernel, if this one has no such scalar.
+/// Finds a fault that comes before a syntax error. A text such as `table->size > 0` is then meant
+/// for another kernel, if this one has no such scalar.
 fn check_prefix(scope: &mut Scope, prefix: &[Lexeme]) -> Result<(), Error> {
     for (at, lexeme) in prefix.iter().enumerate() {
         let argument = || first_argument(&prefix[at..]).map(Box::new);
         let expr = match &lexeme.token {
+            Token::Name(name) if is_array(prefix, at) && scope.array(name).is_some() => None,
             Token::Name(name) => Some(Expr::Name(name.clone())),
             Token::Number(text) => Some(Expr::Number(text)),
             &Token::SizeQuery(query) => argument().map(|axis| Expr::Size { query, axis }),
@@ -84,6 +85,12 @@ fn check_prefix(scope: &mut Scope, prefix: &[Lexeme]) -> Result<(), Error> {
         }
     }
     Ok(())
+}
+
+/// Whether the name at this position may be subscripted or dereferenced.
+fn is_array(lexemes: &[Lexeme], at: usize) -> bool {
+    lexemes.get(at + 1).is_some_and(|next| next.text == "[")
+        || (at > 0 && lexemes[at - 1].text == "*")
 }
 
 /// The first argument of the call with which some lexemes start, if all of it is there.
@@ -127,8 +134,14 @@ fn tree<'text>(lexemes: &[Lexeme<'text>]) -> Result<Expr<'text>, SyntaxError> {
 
 /// Of the terminals that could come next, the one that the text cannot do without.
 fn most_helpful(expected: &[String]) -> &'static str {
-    const WORDING: [(&str, &str); 4] =
-        [("a number", "a name or a number"), (":", "`:`"), (")", "`)`"), (",", "`,`")];
+    const WORDING: [(&str, &str); 6] = [
+        ("a number", "a name or a number"),
+        (":", "`:`"),
+        (")", "`)`"),
+        (",", "`,`"),
+        ("]", "`]`"),
+        ("a name", "a name"),
+    ];
     for (terminal, wording) in WORDING {
         if expected.iter().any(|quoted| quoted.trim_matches('"') == terminal) {
             return wording;

@@ -6,6 +6,11 @@ pub(super) enum Expr<'text> {
     Number(&'text str),
     /// With its fields, as in `size.x`.
     Name(String),
+    /// What an element of an array in global memory holds when the kernel starts.
+    Element {
+        name: String,
+        index: Box<Expr<'text>>,
+    },
     Unary {
         op: UnaryOp,
         operand: Box<Expr<'text>>,

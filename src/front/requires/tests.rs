@@ -6,7 +6,7 @@ use crate::base::source::SourceMap;
 use crate::front::cuda::Cuda;
 use crate::front::{FrontEnd, Lowered};
 
-const KERNEL: &str = "__global__ void k(int *a, int n, unsigned char min, bool b, float x) {}";
+const KERNEL: &str = "__global__ void k(int *a, int n, unsigned char min, bool b, float x, int *c, float *d) { d[*c] = 0; }";
 
 fn kernel() -> Kernel {
     let mut sources = SourceMap::default();
@@ -47,11 +47,23 @@ fn no_word_is_reserved() {
 }
 
 #[test]
+fn a_pointer_leads_to_its_first_element() {
+    let mut kernel = kernel();
+    assert_eq!(
+        read("2 * *c < 0", &mut kernel).unwrap(),
+        read("2 * c[0] < 0", &mut kernel).unwrap()
+    );
+}
+
+#[test]
 fn the_leftmost_fault_is_reported() {
     let mut kernel = kernel();
     for (text, message) in [
         ("", "expected a name or a number at the end"),
-        ("n + * 2", "expected a name or a number, found `*`"),
+        ("n + * 2", "expected a name, found `2`"),
+        ("n + / 2", "expected a name or a number, found `/`"),
+        ("c[n", "expected `]` at the end"),
+        ("*d == 0", "`d` does not hold integers"),
         ("n = 2", "expected an operator, found `=`"),
         ("(n", "expected `)` at the end"),
         ("(int n)", "expected `)`, found `n`"),
@@ -64,7 +76,12 @@ fn the_leftmost_fault_is_reported() {
     ] {
         assert_eq!(read(text, &mut kernel), Err(Error::Malformed(message.into())), "{text}");
     }
-    for (text, name) in [("a[0] > 0", "a"), ("abs(m) > 0", "m"), ("blockDim.w", "blockDim.w")] {
+    for (text, name) in [
+        ("a[0] > 0", "a"),
+        ("abs(m) > 0", "m"),
+        ("blockDim.w", "blockDim.w"),
+        ("c[0] > threadIdx.x", "threadIdx.x"),
+    ] {
         assert_eq!(read(text, &mut kernel), Err(Error::UnknownName(name.into())), "{text}");
     }
 }

@@ -19,7 +19,7 @@ use rustc_hash::FxHashMap;
 
 pub(crate) use self::terms::{Leaf, TermPrinter};
 use super::{
-    Action, Barrier, Block, Check, Count, Drain, Exit, Fence, Id, Kernel, Place,
+    Action, Barrier, Block, Check, Count, Drain, Exit, Fence, Fill, FillSize, Id, Kernel, Place,
     PreconditionOrigin, Role, Scope, Sort, Term, Threads, Update,
 };
 
@@ -113,6 +113,9 @@ impl<'a> KernelPrinter<'a> {
             Threads::Set { id } => self.line(format!("threads {}", self.name(Leaf::Function(*id)))),
             Threads::Grid(_) => self.line(format!("threads grid  // launch: {:?}", kernel.launch)),
         }
+        if let Some(shape) = kernel.cluster {
+            self.line(format!("cluster {shape:?}"));
+        }
         for (id, function) in kernel.functions.iter() {
             let mut head = self.name(Leaf::Function(id));
             if !function.parameters.is_empty() {
@@ -139,6 +142,13 @@ impl<'a> KernelPrinter<'a> {
                 line += &format!(" length {length}");
             }
             self.line(line);
+            if let Some(Fill { cell, size }) = &object.fill {
+                let size = match *size {
+                    FillSize::Bytes(bytes) => bytes.to_string(),
+                    FillSize::Constant(bytes) => self.name(Leaf::Function(bytes)),
+                };
+                self.line(format!("fill {name} with {cell} up to {size}"));
+            }
         }
         for (id, variable) in kernel.variables.iter() {
             self.line(format!("var {}: {}", self.name(Leaf::Variable(id)), variable.sort));

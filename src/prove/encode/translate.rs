@@ -207,6 +207,16 @@ impl Builder<'_> {
                     self.readings.push(Reading { handover, frame, index: index.into(), value });
                 }
             }
+            (Origin::Initial(object), _)
+                if let (Some(fill), &[at]) = (summary.fills.get(&object), index) =>
+            {
+                let [cell, last] = [fill.cell, fill.last].map(|it| self.term(frame, it));
+                let first = self.terms.int(0);
+                let sides =
+                    [(first, at), (at, last)].map(|(a, b)| self.terms.at_most(Op::Less, a, b));
+                let inside = self.terms.all(sides);
+                return self.terms.ite(inside, cell, value);
+            }
             (Origin::Initial(_), _)
                 if let (Some(table), &[at]) = (self.context.tables.get(&function), index) =>
             {

@@ -45,6 +45,14 @@ pub(crate) fn describe(assumption: &Assumption, sources: &SourceMap) -> String {
         Assumption::LaunchAssertions(spans) => {
             format!("the launch and the arguments meet the assertions at {}", places(spans))
         }
+        Assumption::FirstValues { name, is_repeated } => format!(
+            "`{name}` starts each launch as its initialiser or the host code has set it{}",
+            if *is_repeated { ", so the kernel leaves it as it found it" } else { "" }
+        ),
+        Assumption::TensorMapsAreAsMade => {
+            "each tensor map is made before the launch, and no kernel or other file changes it"
+                .into()
+        }
         Assumption::SubGroupWidth(width) => {
             format!("a sub-group is {width} consecutive work-items (--sub-group-size sets that)")
         }

@@ -37,6 +37,13 @@ pub(super) fn reservation(reservation: &Reservation, text: &mut Text) {
             "its launches in this file are in code that never runs",
             "give the launch that it is meant for",
         ),
+        Reservation::UnknownCluster => {
+            ("the size of its clusters could not be read", "give that with `--clusterDim`")
+        }
+        Reservation::UnknownBox(name) => {
+            undecided = format!("`{name}`, the size of a tensor map's box, is not known");
+            (undecided.as_str(), "give that size in bytes with `--requires`")
+        }
         Reservation::OutOfTime => (
             "time ran out in the search for a precondition",
             "raise `--timeout`, or give the launch",
@@ -51,7 +58,7 @@ pub(super) fn reservation(reservation: &Reservation, text: &mut Text) {
         ),
         Reservation::Counter => (
             "a fence and an atomic counter may order it",
-            "state the counter's first value with `__requires`",
+            "state the counter's first value with `__requires` or `--requires`",
         ),
         Reservation::UndecidedUnder(condition) => {
             undecided = format!("it was neither replayed nor ruled out where `{condition}`");

@@ -6,7 +6,7 @@ use super::target::Target;
 use crate::interp::{Event, Key, ThreadId};
 use crate::ir::{Action, FunctionId, Kernel, Mode, Op, Space, Term, Threads, Unread};
 use crate::prove::Fault;
-use crate::summary::{Access, Manner, Origin, Summary, Uniformity};
+use crate::summary::{Access, Origin, Summary, Uniformity};
 
 /// Why a fault that was reproduced may yet be one that the host rules out.
 #[derive(Clone, Debug)]
@@ -17,6 +17,10 @@ pub(crate) enum Reservation {
     NotFollowed(Option<String>),
     /// The host's launches of the kernel are all in code that never runs.
     NeverLaunched,
+    /// The host may launch it in clusters of a shape that was not read.
+    UnknownCluster,
+    /// The box of a tensor map is not known. This is the name of its size.
+    UnknownBox(String),
     /// Time ran out in the search for a precondition.
     OutOfTime,
     /// Under this condition, which most hosts meet, it was neither reproduced nor ruled out.
@@ -32,7 +36,14 @@ pub(crate) enum Reservation {
 impl Reservation {
     /// Whether the witness rests on a launch that the host was not seen to make.
     pub fn is_unread(&self) -> bool {
-        matches!(self, Self::HostUnread | Self::NotFollowed(_) | Self::NeverLaunched)
+        matches!(
+            self,
+            Self::HostUnread
+                | Self::NotFollowed(_)
+                | Self::NeverLaunched
+                | Self::UnknownCluster
+                | Self::UnknownBox(_)
+        )
     }
 }
 
@@ -49,6 +60,10 @@ pub(super) fn not_followed(event: &Event, kernel: &Kernel) -> Option<Reservation
             Unread::Value(value) => value,
             Unread::SharedBuffer => return Some(Reservation::NotFollowed(None)),
             Unread::DeadLaunch => return Some(Reservation::NeverLaunched),
+            Unread::Cluster => return Some(Reservation::UnknownCluster),
+            Unread::TensorMap(size) => {
+                return Some(Reservation::UnknownBox(kernel.functions[size].name.clone()));
+            }
         };
         if event.constants.iter().any(|(key, _)| *key == Key::constant(value))
             || is_needed(&grid.group_size, value, |thread| &thread.local)
@@ -120,7 +135,7 @@ fn threads_agree_on(term: Term, target: &Target, kernel: &Kernel, summary: &Summ
 }
 
 /// Whether the fault is a race that a flag from an atomic may order, as when the last group to
-/// finish sums the rest. That rests on the counter's first value, which the host sets. A flag that
+/// finish sums the rest. That rests on the counter's first value, unless we know it. A flag that
 /// lets both threads through together orders nothing.
 pub(super) fn may_be_ordered_by_a_counter(
     target: &Target,
@@ -145,8 +160,12 @@ pub(super) fn may_be_ordered_by_a_counter(
             && flags.iter().all(|&flag| threads_agree_on(flag, target, kernel, summary))
     };
     let mut statements = kernel.blocks.iter().flat_map(|(_, block)| &block.statements);
-    statements.any(|statement| matches!(statement.action, Action::Fence(_)))
-        && accesses().any(|access| matches!(access.manner, Manner::Atomic(_)))
+    let orders = |action: &Action| match action {
+        Action::Atomic { order, .. } => order.acquires || order.releases,
+        other => matches!(other, Action::Fence(_)),
+    };
+    statements.any(|statement| orders(&statement.action))
+        && kernel.flags().into_iter().any(|flag| !kernel.has_first_values(flag))
         && !flags_by_access.iter().all(lets_both_through)
 }
 

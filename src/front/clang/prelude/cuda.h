@@ -34,7 +34,11 @@
 #define __builtin_align__(n) __attribute__((aligned(n)))
 #define __launch_bounds__(...) __attribute__((launch_bounds(__VA_ARGS__)))
 #define __maxnreg__(n)
+#ifdef __CUDA_ARCH__
+#define __cluster_dims__(...) __attribute__((annotate("racefree: cluster", ##__VA_ARGS__)))
+#else
 #define __cluster_dims__(...)
+#endif
 #define NULL __null
 
 // With no debug information, what these functions do is reported at their calls.

@@ -31,8 +31,9 @@ __RF_HD cudaPos make_cudaPos(size_t x, size_t y, size_t z) { return {x, y, z}; }
 __RF_HD cudaPitchedPtr make_cudaPitchedPtr(void *p, size_t n, size_t x, size_t y) { return {p, n, x, y}; }
 
 //@ <<<
-// Clang turns a launch into calls of these. The reader of host code knows `__racefree_launch`.
-extern "C" void __racefree_launch(const void *, const dim3 *, const dim3 *, void **);
+// Clang turns a launch into calls of these. The reader of host code knows `__racefree_launch`,
+// whose last arguments are the launch's attributes and their number.
+extern "C" void __racefree_launch(const void *, const dim3 *, const dim3 *, void **, const void *, unsigned);
 #ifdef __CUDA_ARCH__
 #define __RF_LAUNCH extern "C" __RF_HD
 __RF_LAUNCH unsigned __cudaPushCallConfiguration(dim3, dim3, size_t = 0, void * = 0) { return 0; }
@@ -61,7 +62,7 @@ __RF_LAUNCH unsigned __cudaPopCallConfiguration(dim3 *g, dim3 *b, size_t *, void
   return 0;
 }
 __RF_LAUNCH cudaError_t cudaLaunchKernel(const void *k, dim3 g, dim3 b, void **a, size_t = 0, cudaStream_t = 0) {
-  __racefree_launch(k, &g, &b, a);
+  __racefree_launch(k, &g, &b, a, 0, 0);
   return __racefree_guess<cudaError_t>();
 }
 #endif
@@ -75,12 +76,17 @@ template <class K> cudaError_t cudaLaunchCooperativeKernel(K *k, dim3 g, dim3 b,
 //@ only cudaLaunchKernelEx cudaLaunchKernelExC cudaLaunchConfig_t cudaLaunchAttribute
 enum cudaLaunchAttributeID {
   cudaLaunchAttributeIgnore, cudaLaunchAttributeCooperative = 2, cudaLaunchAttributeClusterDimension = 4,
-  cudaLaunchAttributeProgrammaticStreamSerialization = 6, cudaLaunchAttributePriority = 8,
+  cudaLaunchAttributeClusterSchedulingPolicyPreference, cudaLaunchAttributeProgrammaticStreamSerialization,
+  cudaLaunchAttributePriority = 8, cudaLaunchAttributePreferredClusterDimension = 11,
+};
+enum cudaClusterSchedulingPolicy {
+  cudaClusterSchedulingPolicyDefault, cudaClusterSchedulingPolicySpread, cudaClusterSchedulingPolicyLoadBalancing,
 };
 union __align__(8) cudaLaunchAttributeValue {
   char pad[64];
   int cooperative, programmaticStreamSerializationAllowed, priority;
-  struct { unsigned x, y, z; } clusterDim;
+  struct { unsigned x, y, z; } clusterDim, preferredClusterDim;
+  cudaClusterSchedulingPolicy clusterSchedulingPolicyPreference;
 };
 struct cudaLaunchAttribute { cudaLaunchAttributeID id; char pad[4]; cudaLaunchAttributeValue val; };
 struct cudaLaunchConfig_t {
@@ -91,7 +97,7 @@ struct cudaLaunchConfig_t {
   unsigned numAttrs;
 };
 inline cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *c, const void *k, void **a) {
-  __racefree_launch(k, &c->gridDim, &c->blockDim, a);
+  __racefree_launch(k, &c->gridDim, &c->blockDim, a, c->attrs, c->numAttrs);
   return __racefree_guess<cudaError_t>();
 }
 // The arguments are converted to the kernel's parameters first.
@@ -110,7 +116,7 @@ typedef struct CUgraphNode_st *cudaGraphNode_t;
 struct cudaKernelNodeParams { void *func; dim3 gridDim, blockDim; unsigned sharedMemBytes; void **kernelParams, **extra; };
 extern "C" void __racefree_input(void *, size_t);
 inline cudaError_t cudaGraphKernelNodeSetParams(cudaGraphNode_t, const cudaKernelNodeParams *p) {
-  __racefree_launch(p->func, &p->gridDim, &p->blockDim, p->kernelParams);
+  __racefree_launch(p->func, &p->gridDim, &p->blockDim, p->kernelParams, 0, 0);
   return __racefree_guess<cudaError_t>();
 }
 inline cudaError_t cudaGraphExecKernelNodeSetParams(cudaGraphExec_t, cudaGraphNode_t n, const cudaKernelNodeParams *p) {
@@ -128,6 +134,7 @@ enum cudaMemcpyKind {
 };
 enum cudaFuncAttribute {
   cudaFuncAttributeMaxDynamicSharedMemorySize = 8, cudaFuncAttributePreferredSharedMemoryCarveout,
+  cudaFuncAttributeNonPortableClusterSizeAllowed = 14, cudaFuncAttributeClusterSchedulingPolicyPreference,
 };
 enum cudaFuncCache {
   cudaFuncCachePreferNone, cudaFuncCachePreferShared, cudaFuncCachePreferL1, cudaFuncCachePreferEqual,
@@ -290,10 +297,10 @@ template <class D> cudaError_t cudaDeviceGetAttribute(int *p, cudaDeviceAttr a, 
 }
 __RF_CALL(cudaMallocArray) __RF_CALL(cudaMalloc3D) __RF_CALL(cudaMalloc3DArray)
 __RF_CALL(cudaFree) __RF_CALL(cudaFreeHost) __RF_CALL(cudaFreeAsync) __RF_CALL(cudaFreeArray)
-__RF_CALL(cudaHostRegister) __RF_CALL(cudaHostUnregister) __RF_CALL(cudaMemcpy)
-__RF_CALL(cudaMemcpyAsync) __RF_CALL(cudaMemcpy2D) __RF_CALL(cudaMemcpy2DAsync) __RF_CALL(cudaMemcpy2DToArray)
+__RF_CALL(cudaHostRegister) __RF_CALL(cudaHostUnregister)
+__RF_CALL(cudaMemcpy2D) __RF_CALL(cudaMemcpy2DAsync) __RF_CALL(cudaMemcpy2DToArray)
 __RF_CALL(cudaMemcpy3D) __RF_CALL(cudaMemcpyPeer) __RF_CALL(cudaMemcpyPeerAsync) __RF_CALL(cudaMemcpyToArray)
-__RF_CALL(cudaMemset) __RF_CALL(cudaMemsetAsync) __RF_CALL(cudaMemset2D) __RF_CALL(cudaMemGetInfo)
+__RF_CALL(cudaMemset2D) __RF_CALL(cudaMemGetInfo)
 __RF_CALL(cudaMemPrefetchAsync) __RF_CALL(cudaMemAdvise) __RF_CALL(cudaSetDevice)
 __RF_CALL(cudaSetDeviceFlags)
 __RF_CALL(cudaDeviceSynchronize) __RF_CALL(cudaDeviceReset)
@@ -312,8 +319,23 @@ __RF_CALL(cudaFuncSetCacheConfig) __RF_CALL(cudaFuncGetAttributes)
 __RF_CALL(cudaOccupancyMaxActiveBlocksPerMultiprocessor) __RF_CALL(cudaOccupancyMaxPotentialBlockSize)
 __RF_CALL(cudaCreateTextureObject) __RF_CALL(cudaDestroyTextureObject) __RF_CALL(cudaCreateSurfaceObject)
 __RF_CALL(cudaDestroySurfaceObject)
-#define __RF_TO_SYMBOL(name) template <class S, class... A> cudaError_t name(S &&s, A... a) { \
-  return __racefree_runtime(0, &s, __rf_given(a)..., __rf_given(s)); }
+// The same, after an offset into the destination, a length, and the kind of the copy or the byte to fill with.
+extern "C" cudaError_t __racefree_write(size_t, size_t, size_t, int, ...);
+template <class T> auto __rf_number(const T &n, int) -> decltype(static_cast<size_t>(n)) { return static_cast<size_t>(n); }
+template <class T> size_t __rf_number(const T &, ...) { return __racefree_guess<size_t>(); }
+#define __RF_COPY(name) \
+  template <class T, class F, class N, class K, class... A> cudaError_t name(T to, F from, N n, K kind, A...) { \
+    return __racefree_write(0, __rf_number(n, 0), __rf_number(kind, 0), 0, __rf_given(to), __rf_given(from)); \
+  }
+#define __RF_FILL(name) template <class T, class B, class N, class... A> cudaError_t name(T to, B byte, N n, A...) { \
+  return __racefree_write(0, __rf_number(n, 0), __rf_number(byte, 0), 0, __rf_given(to), 0); }
+__RF_COPY(cudaMemcpy) __RF_COPY(cudaMemcpyAsync) __RF_FILL(cudaMemset) __RF_FILL(cudaMemsetAsync)
+#define __RF_TO_SYMBOL(name) \
+  template <class S, class F, class N, class O = size_t, class K = int, class... A> \
+  cudaError_t name(S &&s, F from, N n, O offset = 0, K kind = cudaMemcpyHostToDevice, A...) { \
+    return __racefree_write(__rf_number(offset, 0), __rf_number(n, 0), __rf_number(kind, 0), 0, &s, __rf_given(from), \
+                            __rf_given(s)); \
+  }
 __RF_TO_SYMBOL(cudaMemcpyToSymbol) __RF_TO_SYMBOL(cudaMemcpyToSymbolAsync) __RF_SYMBOL_CALL(cudaMemcpyFromSymbol)
 __RF_SYMBOL_CALL(cudaMemcpyFromSymbolAsync) __RF_SYMBOL_CALL(cudaBindTexture)
 __RF_SYMBOL_CALL(cudaBindTexture2D) __RF_SYMBOL_CALL(cudaBindTextureToArray) __RF_SYMBOL_CALL(cudaUnbindTexture)

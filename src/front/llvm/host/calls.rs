@@ -6,7 +6,9 @@
 use super::evaluate::sort_of;
 use super::memory::{Cell, Cells, FrameId, MAX_BYTES, Object, Offset, Source, State, Value};
 use super::program::LAUNCH;
+use super::runtime::Extent;
 use super::sites::LaunchCall;
+use super::tensor_maps::{ENCODE, fits_encoder};
 use super::walk::{Frame, Returned, Walk};
 use crate::front::llvm::gaps::GAP;
 use crate::front::llvm::parse::{
@@ -30,6 +32,9 @@ pub(super) const MAX_ARGUMENTS: u64 = 1024;
 
 /// What the prelude's runtime functions call. It writes through its arguments, and keeps none.
 const RUNTIME: &str = "__racefree_runtime";
+
+/// The same for a plain copy or fill, whose extent comes first.
+const WRITE: &str = "__racefree_write";
 
 /// The prelude's name for storing a new buffer through a pointer.
 const ALLOCATE: &str = "__racefree_allocate";
@@ -79,6 +84,8 @@ enum BuiltIn<'a, 't> {
     },
     /// Unknown writes through these pointers.
     Overwrite(&'a [Value<'t>]),
+    Write(Extent<'a, 't>, &'a [Value<'t>]),
+    EncodeMap(&'a [Value<'t>]),
     Copy {
         to: &'a Value<'t>,
         from: &'a Value<'t>,
@@ -132,7 +139,14 @@ impl<'m, 't> Walk<'m, 't> {
                 self.world.escape(&object.at(0));
             }
         }
-        let callee = callee.unwrap_or_else(|| self.unknown(&Type::Int(64)));
+        let mut callee = callee.unwrap_or_else(|| self.unknown(&Type::Int(64)));
+        if !matches!(callee, Value::Function(_))
+            && self.program.looks_up_encoder
+            && fits_encoder(call.arguments.iter().map(|it| &it.ty))
+        {
+            self.world.escape(&callee);
+            callee = Value::Function(ENCODE);
+        }
         self.dispatch(
             frame,
             state,
@@ -219,10 +233,16 @@ impl<'m, 't> Walk<'m, 't> {
             return None;
         }
         let is_launcher = |it: &Value| matches!(it, Value::Function(it) if program.may_launch(it));
-        if program.may_launch(function) || arguments.iter().any(is_launcher) {
+        if program.may_launch(function)
+            || program.may_encode(function)
+            || arguments.iter().any(is_launcher)
+        {
             return Some(body);
         }
-        let helpers = self.stack.iter().rev().take_while(|it| !program.may_launch(it.function));
+        let helpers =
+            self.stack.iter().rev().take_while(|it| {
+                !program.may_launch(it.function) && !program.may_encode(it.function)
+            });
         let length: usize = body.blocks.iter().map(|(_, block)| block.instructions.len()).sum();
         let allocates = || {
             let mut callees =
@@ -231,7 +251,8 @@ impl<'m, 't> Walk<'m, 't> {
         };
         let is_short = length <= MAX_HELPER_INSTRUCTIONS
             || (length <= MAX_ALLOCATOR_INSTRUCTIONS && allocates());
-        (helpers.count() < MAX_HELPER_DEPTH && is_short).then_some(body)
+        let is_part_of_call = base_name(function).0 == "__rf_number";
+        ((helpers.count() < MAX_HELPER_DEPTH || is_part_of_call) && is_short).then_some(body)
     }
 
     fn follow(
@@ -256,7 +277,7 @@ impl<'m, 't> Walk<'m, 't> {
         stacker::maybe_grow(1 << 17, 1 << 22, || self.function(id, body, arguments, state))
     }
 
-    fn constant(&self, value: &Value) -> Option<u64> {
+    pub fn constant(&self, value: &Value) -> Option<u64> {
         let &Value::Bits(term) = value else { return None };
         self.world.pool.value(term)?.try_into().ok()
     }
@@ -274,8 +295,23 @@ impl<'m, 't> Walk<'m, 't> {
                 && self.module.function(name).is_some_and(|it| !it.is_defined())
         };
         Some(match (name, arguments) {
-            (LAUNCH, [stub, grid, block, arguments]) => {
-                BuiltIn::Launch(LaunchCall { stub, grid, block, arguments })
+            (LAUNCH, [stub, grid, block, arguments, attributes, attribute_count]) => {
+                BuiltIn::Launch(LaunchCall {
+                    stub,
+                    grid,
+                    block,
+                    arguments,
+                    attributes,
+                    attribute_count,
+                })
+            }
+            (WRITE, [offset, size, detail, pointers @ ..]) => {
+                BuiltIn::Write(Extent { offset, size, detail }, pointers)
+            }
+            (ENCODE, [_, _, ..])
+                if self.module.function(name).is_none_or(|it| !it.is_defined()) =>
+            {
+                BuiltIn::EncodeMap(arguments)
             }
             _ if is_one_of(&["llvm.eh.typeid.for"]) => BuiltIn::HandlerType,
             (GAP, [number]) => BuiltIn::Gap { number: self.constant(number) },
@@ -322,6 +358,8 @@ impl<'m, 't> Walk<'m, 't> {
             BuiltIn::Launch(call) => self.launch(state, &call),
             BuiltIn::Gap { number } => self.gap(frame, state, number),
             BuiltIn::Overwrite(pointers) => self.overwrite(state, pointers),
+            BuiltIn::Write(extent, pointers) => self.write(state, &extent, pointers),
+            BuiltIn::EncodeMap(arguments) => self.encode_map(state, arguments),
             BuiltIn::Copy { to, from, size } => {
                 let ty = self.type_at(to, size).or_else(|| self.type_at(from, size));
                 let fields = ty.map(|ty| self.name_fields(state, from, &ty)).unwrap_or_default();

@@ -20,6 +20,7 @@ use super::Launch;
 use super::buffers::Certainty;
 use super::case::{Binding, Case};
 use super::memory::Value;
+use super::writes::Size;
 use crate::front::llvm::launch::Sizes;
 use crate::front::llvm::lower::{Device, Distance, Entry};
 use crate::ir::{Assumption, Kernel, Op, Pool, Sort, Term, Unread};
@@ -102,6 +103,14 @@ impl Launch<'_, '_> {
         let mut unread = self.unread(device, &passed, &guards);
         let is_given = |it| given.iter().any(|&size| device.kernel.terms.op(size) == Op::Apply(it));
         unread.retain(|&it| !matches!(it, Unread::Value(constant) if is_given(constant)));
+        let mut boxes = Vec::new();
+        for map in &device.tensor_maps {
+            let Some(size) = self.box_bytes(&map.place) else { continue };
+            let own = device.kernel.apply(map.box_bytes, &[]);
+            let size = device.kernel.terms.constant(Sort::Bv(32), size);
+            boxes.push(device.kernel.terms.eq(own, size));
+            unread.retain(|&it| it != Unread::Value(map.box_bytes));
+        }
         // With sizes of the host's, a supposed launch confirms nothing, and must not keep the others
         // from doing so.
         if !self.is_supposed() || given.len() == 6 {
@@ -109,7 +118,9 @@ impl Launch<'_, '_> {
         }
         let mut cases = Vec::new();
         for fixed in self.split(&mut device.kernel, &guards) {
-            cases.push(self.conditions(device, entry, &passed, &guards, fixed));
+            cases.push(
+                [self.conditions(device, entry, &passed, &guards, fixed), boxes.clone()].concat(),
+            );
         }
         cases
     }
@@ -188,6 +199,11 @@ impl Launch<'_, '_> {
             own.into_iter().zip(host).map(|(own, host)| Passed { own, host, shift: 0 }).collect();
         for (argument, cells) in device.arguments.iter().zip(&self.site.arguments) {
             for scalar in argument.scalars() {
+                // The first word of a map that was made elsewhere is not the size of its box.
+                let mut maps = device.tensor_maps.iter();
+                if maps.any(|it| it.box_bytes == scalar.constant && !self.is_made_here(&it.place)) {
+                    continue;
+                }
                 let own = device.kernel.apply(scalar.constant, &[]);
                 let width = device.kernel.terms.sort(own).width();
                 if let Some((&start, cell)) = cells.range(..=scalar.offset).next_back()
@@ -206,6 +222,13 @@ impl Launch<'_, '_> {
                 let pool = &mut device.kernel.terms;
                 let (steps, unit) = (pool.as_signed(steps), pool.int(unit));
                 passed.push(Passed { own: pool.binary(Op::Mul, steps, unit), host, shift: 0 });
+            }
+        }
+        for &(argument, size) in &device.fills {
+            if let Some(Size::Variable(host)) =
+                self.first_values(argument).and_then(|it| Some(it.fill?.size))
+            {
+                passed.push(Passed { own: device.kernel.apply(size, &[]), host, shift: 0 });
             }
         }
         for null in &device.nulls {

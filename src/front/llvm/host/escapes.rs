@@ -240,6 +240,10 @@ impl<'t> World<'t> {
         found
     }
 
+    pub fn has_escaped(&self, base: Term) -> bool {
+        self.escapes.all.iter().any(|it| it.buffer == Buffer::Unknown(base))
+    }
+
     /// Whether code that was not followed may hold two pointers into one buffer.
     pub fn has_shared_with_unread_code(&mut self) -> bool {
         self.escapes_twice(|it| !matches!(it.route.receiver, Receiver::Array | Receiver::Device))

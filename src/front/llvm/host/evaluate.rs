@@ -260,8 +260,9 @@ impl<'m, 't> Walk<'m, 't> {
             }
             Operation::Modify { pointer, value, .. }
             | Operation::CompareExchange { pointer, new: value, .. } => {
-                self.term(frame, state, pointer);
+                let pointer = Value::Bits(self.term(frame, state, pointer));
                 self.term(frame, state, value);
+                self.world.log_unknown_write(state, &pointer);
                 self.world.forget_exposed(state);
                 None
             }

@@ -19,8 +19,24 @@ fn bytes(size: u64) -> Sort {
 }
 
 impl<'t> World<'t> {
-    /// What was unknown gets a name, so that the next read agrees.
     pub fn load(
+        &mut self,
+        state: &mut State<'t>,
+        pointer: &Value<'t>,
+        wanted: Wanted<'t>,
+    ) -> Value<'t> {
+        let value = self.read_or_name(state, pointer, wanted);
+        if let Value::Address { object: Object::Global(variable), offset: Offset::Constant(offset) } =
+            *pointer
+            && let Some(term) = value.term().filter(|&it| self.pool.value(it).is_none())
+        {
+            self.log.note_read(term, variable, offset);
+        }
+        value
+    }
+
+    /// What was unknown gets a name, so that the next read agrees.
+    fn read_or_name(
         &mut self,
         state: &mut State<'t>,
         pointer: &Value<'t>,

@@ -54,6 +54,8 @@ pub(super) struct Head<'t> {
     is_even: Term,
     /// The numbers that the loop changes.
     starts: Vec<Start<'t>>,
+    /// How many events the log had.
+    time: usize,
 }
 
 /// What a cell held before the first turn.
@@ -134,13 +136,14 @@ impl<'t> Loops<'t> {
         }
         // A read in the loop must not go unnoticed by the next turn.
         world.lineage.unobserved.clear();
-        Head { at, state: state.clone(), is_even, starts }
+        Head { at, state: state.clone(), is_even, starts, time: world.log.events.len() }
     }
 
     /// Learns what a turn changed. The next turn does not know those values, so the addresses among
     /// them escape.
     pub fn close(&mut self, world: &mut World<'t>, head: &Head<'t>, end: &State<'t>) {
         let Head { at, ref state, is_even, .. } = *head;
+        world.log.loops.push(head.time..world.log.events.len());
         let counters =
             head.starts.iter().filter_map(|it| it.counter(world, is_even, end)).collect();
         world.guesses.loops.push(Turns { is_even, counters, path: end.path.clone() });

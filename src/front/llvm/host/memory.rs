@@ -27,6 +27,7 @@ use super::nulls::Nulls;
 use super::occurrence::Guesses;
 use super::order::Access;
 use super::origins::Origin;
+use super::writes::{Contents, Log, Size};
 use crate::front::llvm::parse::{Register, Type};
 use crate::ir::{FunctionId, Op, Pool, Sort, Table, Term};
 
@@ -130,6 +131,7 @@ pub(super) struct World<'t> {
     pub lineage: Lineage<'t>,
     pub escapes: Escapes<'t>,
     pub nulls: Nulls<'t>,
+    pub log: Log<'t>,
     /// The untracked pointers that were made from another.
     pub origins: FxHashMap<Term, Origin>,
 }
@@ -405,6 +407,11 @@ impl<'t> World<'t> {
         new: Cells<'t>,
     ) {
         self.note_write(pointer);
+        let is_the_preludes = matches!(*pointer, Value::Address { object: object @ Object::Global(_), .. } if !self.is_exposed(object));
+        if !is_the_preludes && !matches!(pointer, Value::Address { object: Object::Local(..), .. })
+        {
+            self.log_write(state, pointer, Size::Constant(size), Contents::Stored(new.clone()));
+        }
         for (&offset, cell) in &new {
             self.note_stored(state, pointer, offset, &cell.value);
             self.note_device_cell(pointer, offset, cell);

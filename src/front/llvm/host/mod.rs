@@ -13,6 +13,8 @@
 //!   and [`order`] allows for the orders in which a compiler may run them.
 //! - [`buffers`] finds the arguments of a site that point into one buffer, and [`lineage`] those
 //!   that may. [`escapes`] is its backstop, and [`nulls`] finds those that may be null.
+//! - [`writes`] logs what may change buffers and [`variables`]. From that, [`first_values`] finds
+//!   what a launch starts with, and [`tensor_maps`] the boxes of its maps.
 //! - [`conditions`] and [`case`] restate a site as a precondition of its kernel.
 //!
 //! # Why it is sound
@@ -29,6 +31,7 @@ mod case;
 mod conditions;
 mod escapes;
 mod evaluate;
+mod first_values;
 mod flow;
 mod indices;
 mod library;
@@ -45,8 +48,11 @@ mod program;
 mod runtime;
 mod sites;
 mod spelling;
+mod tensor_maps;
 mod unknown_code;
+mod variables;
 mod walk;
+mod writes;
 mod zeros;
 
 use indexmap::IndexSet;
@@ -60,6 +66,7 @@ use crate::base::deadline::{Deadline, TimedOut};
 use crate::base::text::template_name;
 use crate::ir::Term;
 pub(crate) use escapes::Overlaps;
+pub(crate) use first_values::{Filling, FirstValues, Start};
 use memory::{Cells, Source, World};
 pub(crate) use nulls::InvalidPointers;
 use program::{Program, stub_kernel};
@@ -76,7 +83,12 @@ struct Site<'t> {
     path: Vec<Term>,
     group_size: [Term; 3],
     num_groups: [Term; 3],
+    /// `None` if it is not known.
+    cluster: Option<[u32; 3]>,
     arguments: Vec<Cells<'t>>,
+    /// Its own place in the log of its world.
+    time: usize,
+    first_values: Vec<(PointerArgument, FirstValues)>,
     /// The unknowns of which not every value may get here, for a reason that `path` lacks.
     restricted: FxHashSet<Term>,
     /// Only a call or an exception that was not seen leads to it.
@@ -133,6 +145,7 @@ impl<'t> Walked<'t> {
                     site.invalid.past_null.push(null.argument);
                 }
             }
+            site.first_values = world.first_values(&site, &pointers);
             site.apart = world.apart(&pointers);
             for case in world.sharing(&pointers, &site.path) {
                 let path = [&site.path[..], &case.conditions].concat();
@@ -155,6 +168,11 @@ enum StubUse {
 #[derive(Debug, Default)]
 pub(crate) struct Launches<'t> {
     walks: Vec<Walked<'t>>,
+    /// The walks that were made only to see what is written to variables.
+    other_worlds: Vec<World<'t>>,
+    /// The variables that may be written in a way that no log holds.
+    unsettled: FxHashSet<&'t str>,
+    pointer_bits: u32,
     /// The kernels that are also launched in a way that was not followed.
     unfollowed: IndexSet<String>,
     /// The kernels that have a stub, and whether any code names that.
@@ -167,6 +185,7 @@ pub(crate) struct Launches<'t> {
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Launch<'a, 't> {
+    all: &'a Launches<'t>,
     world: &'a World<'t>,
     site: &'a Site<'t>,
 }
@@ -213,6 +232,7 @@ impl<'t> Launches<'t> {
         let memory_may_share = walks.iter().any(|(_, it)| it.passes_found_pointers(pointer_bits))
             && (walks.iter().any(|(_, it)| it.world.escapes.leaves_shared)
                 || others_leave_shared(&program, deadline));
+        let walked_roots = walks.iter().map(|(root, _)| root.name).collect();
         for (root, mut walked) in walks {
             walked.world.escapes.memory_may_share = memory_may_share;
             walked.world.escapes.callers_may_share = launches.unread_code_may_share
@@ -220,6 +240,8 @@ impl<'t> Launches<'t> {
                 && !program.is_called_back(root.name);
             launches.walks.push(walked.with_pointers(pointer_bits));
         }
+        launches.pointer_bits = pointer_bits;
+        launches.settle_variables(&program, walked_roots, deadline);
         let named: FxHashSet<&str> = module
             .functions
             .iter()
@@ -232,6 +254,10 @@ impl<'t> Launches<'t> {
         launches.launchers = module.functions.iter().map(|it| it.name).collect();
         launches.launchers.retain(|name| program.may_launch(name));
         Ok(launches)
+    }
+
+    fn worlds(&self) -> impl Iterator<Item = &World<'t>> {
+        self.walks.iter().map(|it| &it.world).chain(&self.other_worlds)
     }
 
     /// The mangled names of the kernels that host code names, wherever they are defined.
@@ -249,7 +275,7 @@ impl<'t> Launches<'t> {
         let mut found = Vec::new();
         for Walked { world, sites } in &self.walks {
             let own = sites.iter().filter(|site| site.kernel == kernel);
-            found.extend(own.map(|site| Launch { world, site }));
+            found.extend(own.map(|site| Launch { all: self, world, site }));
         }
         found
     }
@@ -284,6 +310,15 @@ impl<'t> Launches<'t> {
 impl Launch<'_, '_> {
     pub fn overlaps(&self) -> &Overlaps {
         &self.site.overlaps
+    }
+
+    /// `None` if it is not known.
+    pub fn cluster(&self) -> Option<[u32; 3]> {
+        self.site.cluster
+    }
+
+    pub fn pointer_bits(&self) -> u32 {
+        self.all.pointer_bits
     }
 
     pub fn invalid_pointers(&self) -> &InvalidPointers {

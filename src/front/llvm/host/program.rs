@@ -10,6 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::flow::Flow;
 use super::library::{self, STOPS};
 use super::memory::{Object, Source};
+use super::tensor_maps::{ENCODE, fits_encoder};
 use crate::front::llvm::gaps::{GAP, Gap, Gaps};
 use crate::front::llvm::names;
 use crate::front::llvm::parse::{Body, Function, Module, Operation, Value};
@@ -33,6 +34,10 @@ pub(super) struct Program<'m, 't> {
     callers: FxHashMap<&'t str, Vec<&'t str>>,
     /// The functions that may lead to a launch.
     launchers: FxHashSet<&'t str>,
+    /// Those that may lead to the making of a tensor map.
+    encoders: FxHashSet<&'t str>,
+    /// A call through a pointer is one of the driver's encoder, if it has that signature.
+    pub looks_up_encoder: bool,
     /// The functions and variables that variables are initialised with.
     in_data: FxHashSet<&'t str>,
     /// The functions that may end the program or throw, other than inside a library.
@@ -88,6 +93,11 @@ impl<'m, 't> Program<'m, 't> {
         }
         let launchers = all_callers(&callers, vec![LAUNCH], |_| true);
 
+        let indirect = indirect_encoders(module);
+        let looks_up_encoder = !indirect.is_empty();
+        let mut encoders = all_callers(&callers, [&indirect[..], &[ENCODE]].concat(), |_| true);
+        encoders.extend(indirect);
+
         let declared = module
             .functions
             .iter()
@@ -123,6 +133,8 @@ impl<'m, 't> Program<'m, 't> {
             gaps,
             callers,
             launchers,
+            encoders,
+            looks_up_encoder,
             in_data,
             stoppers,
             lost_variables,
@@ -224,14 +236,29 @@ impl<'m, 't> Program<'m, 't> {
         self.launchers.contains(function)
     }
 
+    pub fn may_encode(&self, function: &str) -> bool {
+        self.encoders.contains(function)
+    }
+
+    /// The functions that name a variable, and all that lead to those. `None` if data or lost code
+    /// may refer to it.
+    pub fn users_of(&self, variable: &'t str) -> Option<Vec<&'t str>> {
+        let mut users = Vec::from_iter(all_callers(&self.callers, vec![variable], |_| true));
+        users.sort_unstable();
+        (!self.is_named_outside_code(variable)).then_some(users)
+    }
+
+    pub fn has_unseen_callers(&self, function: &Function) -> bool {
+        self.is_entry(function)
+            || self.is_named_outside_code(function.name)
+            || self.is_called_back(function.name)
+    }
+
     /// The functions that may lead to a launch, and that code which we cannot see may call.
     pub fn roots(&self) -> IndexSet<&'t str> {
         let mut roots = IndexSet::new();
         for function in self.module.functions.iter().filter(|it| self.may_launch(it.name)) {
-            if self.is_entry(function)
-                || self.is_named_outside_code(function.name)
-                || self.is_called_back(function.name)
-            {
+            if self.has_unseen_callers(function) {
                 roots.insert(function.name);
             }
         }
@@ -253,9 +280,7 @@ impl<'m, 't> Program<'m, 't> {
             it.is_defined()
                 && !library::is_library(it.name)
                 && !self.may_launch(it.name)
-                && (self.is_entry(it)
-                    || self.is_named_outside_code(it.name)
-                    || self.is_called_back(it.name))
+                && self.has_unseen_callers(it)
                 && self.stores_pointers(it.name)
         })
     }
@@ -366,6 +391,29 @@ impl<'m, 't> Program<'m, 't> {
         let mut known = self.flows.borrow_mut();
         known.entry(body).or_insert_with(|| self.find_flow(body).map(Rc::new)).clone()
     }
+}
+
+/// The functions that call the encoder of tensor maps through a pointer. The unit must hold its name
+/// as a string, and have no function of its own that the pointer could lead to.
+fn indirect_encoders<'t>(module: &Module<'t>) -> Vec<&'t str> {
+    if !module.has_string(ENCODE) {
+        return Vec::new();
+    }
+    let mut found = Vec::new();
+    for function in module.functions.iter().filter(|it| !library::is_library(it.name)) {
+        let Some(body) = module.body(function) else { continue };
+        let mut all = body.blocks.iter().flat_map(|(_, block)| &block.instructions);
+        let calls_it = all.any(|it| {
+            matches!(&it.operation, Operation::Call(call) if call.callee.global().is_none()
+                && fits_encoder(call.arguments.iter().map(|it| &it.ty)))
+        });
+        if calls_it {
+            found.push(function.name);
+        } else if fits_encoder(body.parameters.iter().map(|it| &it.ty)) {
+            return Vec::new();
+        }
+    }
+    found
 }
 
 /// Without the digits that make each name unique.

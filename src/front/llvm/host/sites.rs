@@ -5,11 +5,20 @@ use super::load::Wanted;
 use super::memory::{Cells, Offset, State, Value};
 use super::program::{ADD_NODE, stub_kernel};
 use super::walk::Walk;
+use super::writes::Change;
 use super::{InvalidPointers, Site, buffers};
+use crate::base::settings::cluster_shape;
 use crate::front::llvm::parse::Location;
-use crate::ir::{Sort, Term};
+use crate::ir::Term;
 
 use super::calls::MAX_ARGUMENTS;
+
+/// The layout of a `cudaLaunchAttribute`, and the ids of those that shape a cluster.
+const ATTRIBUTE_BYTES: u64 = 72;
+const ATTRIBUTE_VALUE: u64 = 8;
+const CLUSTER: u64 = 4;
+const PREFERRED_CLUSTER: u64 = 11;
+const MAX_ATTRIBUTES: u64 = 32;
 
 pub(super) struct LaunchCall<'a, 't> {
     pub stub: &'a Value<'t>,
@@ -18,12 +27,16 @@ pub(super) struct LaunchCall<'a, 't> {
     pub block: &'a Value<'t>,
     /// It points to an array of pointers, one to each argument.
     pub arguments: &'a Value<'t>,
+    /// It points to an array of `cudaLaunchAttribute`.
+    pub attributes: &'a Value<'t>,
+    pub attribute_count: &'a Value<'t>,
 }
 
 impl<'m, 't> Walk<'m, 't> {
     pub fn launch(&mut self, state: &mut State<'t>, call: &LaunchCall<'_, 't>) {
         let group_size = self.dim3(state, call.block);
         let num_groups = self.dim3(state, call.grid);
+        let cluster = self.cluster(state, call);
         let mut arguments = Vec::new();
         // An unknown argument may be a pointer that is passed twice, so it gets a name here.
         let mut named = state.clone();
@@ -46,9 +59,12 @@ impl<'m, 't> Walk<'m, 't> {
             self.world.escape_cells(cells);
         }
         let lent = std::mem::take(&mut self.world.lent);
+        self.world.log.keeps_pointers = true;
         self.world.forget_exposed_but_nulls(state);
+        self.world.log.keeps_pointers = false;
         self.world.lent = lent;
 
+        let (time, mut kernels) = (self.world.log.events.len(), Vec::new());
         let mut pending = vec![(call.stub, state.path.clone())];
         while let Some((stub, path)) = pending.pop() {
             match stub {
@@ -59,12 +75,16 @@ impl<'m, 't> Walk<'m, 't> {
                 }
                 Value::Function(name) if let Some(kernel) = stub_kernel(name) => {
                     let restricted = self.restricted_on(&path);
+                    kernels.push(kernel.clone());
                     self.sites.push(Site {
                         kernel,
                         calls: self.calls_up_to_stub(),
                         path,
                         group_size,
                         num_groups,
+                        cluster,
+                        time,
+                        first_values: Vec::new(),
                         arguments: arguments.clone(),
                         restricted,
                         is_supposed: self.may_never_happen(),
@@ -77,9 +97,35 @@ impl<'m, 't> Walk<'m, 't> {
                         invalid: invalid.clone(),
                     });
                 }
-                _ => self.world.escape(stub),
+                _ => {
+                    kernels.push(String::new());
+                    self.world.escape(stub);
+                }
             }
         }
+        let given = pointers.iter().flat_map(|it| self.world.places(&it.value)).collect();
+        self.world.log.push(state, Change::Launch { kernels, given });
+    }
+
+    /// `None` unless every attribute is read, and the shape is constant.
+    fn cluster(&mut self, state: &mut State<'t>, call: &LaunchCall<'_, 't>) -> Option<[u32; 3]> {
+        let count = self.constant(call.attribute_count).filter(|&it| it <= MAX_ATTRIBUTES)?;
+        let mut word = |offset| {
+            let term = self.word(state, call.attributes, offset);
+            self.constant(&Value::Bits(term))
+        };
+        let mut found = None;
+        for start in (0..count).map(|index| index * ATTRIBUTE_BYTES) {
+            match word(start)? {
+                CLUSTER if found.is_none() => {
+                    let [x, y, z] = [0, 4, 8].map(|at| word(start + ATTRIBUTE_VALUE + at));
+                    found = Some(cluster_shape(&[x?, y?, z?])?);
+                }
+                CLUSTER | PREFERRED_CLUSTER => return None,
+                _ => {}
+            }
+        }
+        found.or(Some([1; 3]))
     }
 
     /// Each may point to any variable whose address has been dropped, and so to another argument.
@@ -108,13 +154,7 @@ impl<'m, 't> Walk<'m, 't> {
     }
 
     fn dim3(&mut self, state: &mut State<'t>, pointer: &Value<'t>) -> [Term; 3] {
-        [0, 4, 8].map(|offset| {
-            let offset = self.world.pool.int(offset);
-            let field = self.advance(pointer, offset);
-            let size =
-                self.world.load(state, &field, Wanted { size: 4, is_pointer: false, name: "size" });
-            self.world.bits(&size, Sort::Bv(32))
-        })
+        [0, 4, 8].map(|offset| self.word(state, pointer, offset))
     }
 
     /// The positions of the running calls, innermost first. Those inside a stub are clang's own.

@@ -19,6 +19,7 @@ use super::load::Wanted;
 use super::memory::{Cell, Cells, MAX_BYTES, Object, Source, State, Value};
 use super::spelling::Spelling;
 use super::walk::{Frame, Walk};
+use super::writes::Change;
 use crate::front::llvm::gaps::Gap;
 use crate::front::llvm::names;
 use crate::front::llvm::parse::{Passing, Type};
@@ -83,6 +84,7 @@ impl<'m, 't> Walk<'m, 't> {
             self.world.forget_exposed_but_nulls(state);
         } else {
             self.world.forget_exposed(state);
+            self.world.log.push(state, Change::AnyBuffer);
         }
         self.note_overwritten(state, &given);
         if name.is_none_or(|name| self.program.may_stop(name)) {
@@ -172,6 +174,7 @@ impl<'m, 't> Walk<'m, 't> {
             self.note_escapes(state, &given, receiver);
         }
         self.world.lent.extend(named);
+        self.world.log.push(state, Change::AnyBuffer);
         self.world.forget_exposed(state);
         self.note_overwritten(state, &given);
         for &object in spelt.iter().filter(|&&it| !is_among(it, &nothing)) {
@@ -334,6 +337,11 @@ impl<'m, 't> Walk<'m, 't> {
         for &object in given.iter().flat_map(|it| &it.objects) {
             self.world.note_overwritten(object);
             self.world.note_assigned(state, object);
+            let start = match object {
+                Object::Pointee(pointer) => Value::Bits(pointer),
+                _ => object.at(0),
+            };
+            self.world.log_unknown_write(state, &start);
         }
     }
 

@@ -174,12 +174,15 @@ fn field(memories: &Memories, memory: MemoryId) -> Option<Field> {
         Origin::AllPointees { holder } => (holder, None),
         _ => return None,
     };
-    let holder = match memories[holder].origin {
-        Origin::Argument(argument) => Holder::Argument(argument),
-        Origin::Global(symbol) => Holder::Variable(symbol.to_owned()),
-        _ => return None,
-    };
-    Some(Field { holder, offset })
+    Some(Field { holder: self::holder(memories, holder)?, offset })
+}
+
+pub(super) fn holder(memories: &Memories, memory: MemoryId) -> Option<Holder> {
+    match memories[memory].origin {
+        Origin::Argument(argument) => Some(Holder::Argument(argument)),
+        Origin::Global(symbol) => Some(Holder::Variable(symbol.to_owned())),
+        _ => None,
+    }
 }
 
 fn region(kernel: &Kernel, memories: &Memories, memory: MemoryId) -> Option<Region> {

@@ -1,6 +1,10 @@
 //! Finds the kernels of a module, and what their attributes say of a launch.
 
-use crate::front::llvm::parse::{Function, Module};
+use crate::base::settings::cluster_shape;
+use crate::front::llvm::parse::{Function, Module, Operand, Operation, Value};
+
+/// The annotation that the prelude makes of `__cluster_dims__`.
+const CLUSTER: &[u8] = b"racefree: cluster\0";
 
 /// A kernel that a module defines.
 #[derive(Clone, Copy, Debug)]
@@ -10,6 +14,15 @@ pub(crate) struct Entry<'m, 't> {
     pub required_size: Option<[u64; 3]>,
     /// From `__launch_bounds__`.
     pub max_threads: Option<u64>,
+    pub cluster: ClusterAttribute,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum ClusterAttribute {
+    Absent,
+    Shape([u32; 3]),
+    /// It has no shape that we can use.
+    Unread,
 }
 
 /// One of `nvvm.annotations`, where older versions of clang say what newer ones say in attributes.
@@ -35,10 +48,49 @@ pub(crate) fn kernels<'m, 't>(module: &'m Module<'t>) -> Vec<Entry<'m, 't>> {
             let attribute = || module.attribute(function, "nvvm.maxntid")?.parse().ok();
             let max_threads = annotation("maxntidx").or_else(attribute);
             let required_size = required_size(module, function);
-            found.push(Entry { function, required_size, max_threads });
+            let cluster = cluster_attribute(module, function);
+            found.push(Entry { function, required_size, max_threads, cluster });
         }
     }
     found
+}
+
+/// Each entry of the list is a function, a text, a file, a line, and the arguments.
+fn cluster_attribute(module: &Module, function: &Function) -> ClusterAttribute {
+    let Some(list) = module.global("llvm.global.annotations") else {
+        return ClusterAttribute::Absent;
+    };
+    let Some(Value::Aggregate(entries)) = list.initializer.map(|it| it.value) else {
+        return ClusterAttribute::Unread;
+    };
+    let contents =
+        |pointer: &Operand| Some(module.global(symbol(&pointer.value)?)?.initializer?.value);
+    let shape = |arguments: &Operand| {
+        let Value::Aggregate(sizes) = contents(arguments)? else { return None };
+        let sizes = sizes.iter().map(|it| it.integer()?.try_into().ok());
+        cluster_shape(&sizes.collect::<Option<Vec<u64>>>()?)
+    };
+    for entry in &entries {
+        if let Value::Aggregate(fields) = &entry.value
+            && let [subject, text, _, _, arguments] = &fields[..]
+            && symbol(&subject.value) == Some(function.name)
+            && matches!(contents(text), Some(Value::Bytes(text)) if text == CLUSTER)
+        {
+            return shape(arguments).map_or(ClusterAttribute::Unread, ClusterAttribute::Shape);
+        }
+    }
+    ClusterAttribute::Absent
+}
+
+/// The function or variable that a constant address lies in.
+fn symbol<'t>(address: &Value<'t>) -> Option<&'t str> {
+    let Value::Expression(inner) = address else { return address.global() };
+    match &**inner {
+        Operation::Address { base: from, .. } | Operation::Cast { value: from, .. } => {
+            symbol(&from.value)
+        }
+        _ => None,
+    }
 }
 
 fn required_size(module: &Module, function: &Function) -> Option<[u64; 3]> {

@@ -1,5 +1,7 @@
 //! A thread's ids and the sizes of its launch, as terms.
 
+use std::cell::Cell;
+
 use super::IdsRead;
 use super::emitter::{Emitter, Symbol};
 use crate::base::settings::Input;
@@ -16,6 +18,7 @@ pub(super) struct Launch {
     sort: Sort,
     warp_width: u32,
     cluster: Option<[u32; 3]>,
+    is_cluster_used: Cell<bool>,
     reads: IdsRead,
 }
 
@@ -48,7 +51,15 @@ impl Launch {
         };
         let warp_width =
             required_width.or(ir.input.sub_group_size).unwrap_or(DEFAULT_WARP_WIDTH).max(1);
-        Launch { language, grid, sort, warp_width, cluster: None, reads: IdsRead::default() }
+        Launch {
+            language,
+            grid,
+            sort,
+            warp_width,
+            cluster: None,
+            is_cluster_used: Cell::new(false),
+            reads: IdsRead::default(),
+        }
     }
 
     /// A cluster tells its groups apart, so it counts as reading their ids.
@@ -58,14 +69,25 @@ impl Launch {
         self
     }
 
-    /// How many groups a cluster has in each dimension, if the kernel is launched in clusters.
+    /// How many groups a cluster has in each dimension, if that is known.
     pub fn cluster(&self) -> Option<[u32; 3]> {
+        self.is_cluster_used.set(true);
         self.cluster
     }
 
-    /// With no cluster, each group is one of its own.
+    /// Clusters of one group count only if the kernel has asked.
+    pub fn relevant_cluster(&self) -> Option<[u32; 3]> {
+        self.cluster.filter(|&shape| shape != [1; 3] || self.is_cluster_used.get())
+    }
+
+    /// Whether the kernel has asked for a cluster that is not known.
+    pub fn lacks_cluster(&self) -> bool {
+        self.cluster.is_none() && self.is_cluster_used.get()
+    }
+
+    /// A cluster that is not known holds at least the group.
     pub fn cluster_scope(&self) -> Scope {
-        if self.cluster.is_some() { Scope::Cluster } else { Scope::Group }
+        if self.cluster().is_some_and(|it| it != [1; 3]) { Scope::Cluster } else { Scope::Group }
     }
 
     pub fn grid(&self) -> Grid {

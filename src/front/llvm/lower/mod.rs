@@ -31,7 +31,7 @@
 //! | [`Inliner`]              | the call stack, with each function's registers        | one walk  |
 //!
 //! The other modules have no state. `access`, `bulk`, `atomics`, `merge`, `flow` and `builtins` are
-//! functions on a [`Thread`]. `volatile`, `coherence` and `distances` rewrite the finished kernel.
+//! functions on a [`Thread`]. `volatile`, `coherence`, `distances` and `flags` rewrite the finished kernel.
 
 mod access;
 pub(crate) mod aims;
@@ -46,6 +46,7 @@ mod distances;
 mod emitter;
 mod entries;
 mod evaluate;
+mod flags;
 mod flow;
 mod globals;
 mod inliner;
@@ -68,7 +69,8 @@ mod volatile;
 
 pub(crate) use arguments::pointer_arguments;
 use emitter::Emitter;
-pub(crate) use entries::{Entry, kernels};
+pub(crate) use entries::{ClusterAttribute, Entry, kernels};
+pub(crate) use flags::Flag;
 use inliner::{Callees, Inliner};
 use launch::Launch;
 use locations::Locations;
@@ -76,6 +78,7 @@ use loops::Loops;
 use memories::Memories;
 use stop::{Step, Stop, cannot_model};
 pub(crate) use strides::divisor;
+pub(crate) use tensor_maps::{MapPlace, TensorMap};
 use thread::Thread;
 
 use crate::base::deadline::Deadline;
@@ -147,6 +150,12 @@ pub(crate) struct Device {
     /// [`Request::same_buffer`].
     pub shared: Vec<SameBuffer>,
     pub nulls: Vec<NullArgument>,
+    /// What it does depends on its cluster, which is not known.
+    pub lacks_cluster: bool,
+    pub tensor_maps: Vec<TensorMap>,
+    pub flags: Vec<Flag>,
+    /// The buffers that the host fills, each with the constant that says how far.
+    pub fills: Vec<(PointerArgument, FunctionId)>,
 }
 
 /// A pointer argument that may be null.
@@ -292,12 +301,15 @@ fn finish(mut thread: Thread, arguments: Vec<Argument>, request: &Request) -> De
         }
     }
     let (shared, nulls) = (request.same_buffer.to_vec(), arguments::nulls(&mut thread));
-    let Thread { mut ir, mut points_to, objects, launch, .. } = thread;
+    let Thread { mut ir, mut points_to, objects, launch, tensor_maps, .. } = thread;
     objects.list_assumptions(&mut ir, &points_to.memories);
     points_to.list_alignments(&mut ir);
     objects.declare(&mut ir, &mut points_to);
     let mut kernel = ir.into_builder().finish(Threads::Grid(launch.grid()));
-    kernel.cluster = launch.cluster();
+    kernel.cluster = launch.relevant_cluster();
+    let memories = &points_to.memories;
+    let tensor_maps =
+        tensor_maps::describe(&mut kernel, &tensor_maps, &arguments, memories, &objects);
     let aims = aims::Aims::new(&kernel, &objects, &points_to);
     objects.volatile.rewrite(&mut kernel);
     if request.language == Language::Cuda {
@@ -310,6 +322,10 @@ fn finish(mut thread: Thread, arguments: Vec<Argument>, request: &Request) -> De
     if passes::spin_waits::block_on_spins(&mut kernel) {
         passes::tidy(&mut kernel);
     }
+    if flags::lift_preconditions(&mut kernel) {
+        passes::tidy(&mut kernel);
+    }
+    let flags = flags::of_host(&kernel, &objects, &points_to.memories);
     let mut inputs = Vec::new();
     for (id, function) in kernel.functions.iter() {
         if matches!(function.role, Role::Input { .. }) && function.parameters.is_empty() {
@@ -326,5 +342,9 @@ fn finish(mut thread: Thread, arguments: Vec<Argument>, request: &Request) -> De
         distances,
         shared,
         nulls,
+        lacks_cluster: launch.lacks_cluster(),
+        tensor_maps,
+        flags,
+        fills: Vec::new(),
     }
 }

@@ -217,6 +217,7 @@ fn describe(ir: &mut Emitter, memories: &Memories, id: MemoryId, stride: u32) ->
         layout: ty.map_or_else(|| memory.layout.clone(), |ty| ty.layout()),
         is_distributed: false,
         is_volatile: false,
+        fill: None,
     }
 }
 

@@ -83,6 +83,12 @@ impl<'m, 't> SourceType<'m, 't> {
         self.node.field("encoding").is_some_and(|encoding| encoding.starts_with("DW_ATE_signed"))
     }
 
+    fn is_integer(&self) -> bool {
+        self.node
+            .field("encoding")
+            .is_some_and(|it| it.contains("signed") || it.contains("boolean"))
+    }
+
     fn shape(&self) -> Shape<'m, 't> {
         let (mut extents, mut element) = (Vec::new(), *self);
         for _ in 0..MAX_DEPTH {
@@ -135,6 +141,7 @@ impl<'m, 't> SourceType<'m, 't> {
             unit_bits: 8,
             element_bits: u32::try_from(8 * element.bytes()).unwrap_or(0),
             scalar: false,
+            is_signed: element.is_integer().then(|| element.is_signed()),
             inner_dimensions: extents.into_iter().map(|extent| extent.max(1)).collect(),
         }
     }

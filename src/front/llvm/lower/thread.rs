@@ -10,6 +10,7 @@ use super::objects::Objects;
 use super::points_to::PointsTo;
 use super::slots::{Part, Slots};
 use super::stop::Step;
+use super::tensor_maps::Used;
 use super::value::{Pointer, Scalar, Value};
 use crate::front::llvm::parse::Type;
 use crate::ir::{BlockId, Exit, Sort, Term};
@@ -21,6 +22,7 @@ pub(super) struct Thread<'m, 't> {
     pub slots: Slots,
     pub objects: Objects,
     pub launch: Launch,
+    pub tensor_maps: Vec<Used>,
     /// The block whose branch leads to each arm.
     forks: FxHashMap<BlockId, BlockId>,
 }
@@ -58,6 +60,7 @@ impl<'m, 't> Thread<'m, 't> {
             slots: Slots::default(),
             objects: Objects::default(),
             launch,
+            tensor_maps: Vec::new(),
             forks: FxHashMap::default(),
         }
     }

@@ -184,6 +184,12 @@ impl<'t> Module<'t> {
             .flat_map(|(_, text)| mentions(text))
     }
 
+    /// Whether a variable is this C string.
+    pub fn has_string(&self, text: &str) -> bool {
+        let spelt = format!("c\"{text}\\00\"");
+        self.globals.values().any(|definition| definition.contains(&spelt))
+    }
+
     /// The symbols of all variables and aliases, in no order.
     pub fn variables(&self) -> impl Iterator<Item = &'t str> {
         self.globals.keys().copied()

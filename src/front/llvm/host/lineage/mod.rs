@@ -104,9 +104,11 @@ impl<'t> World<'t> {
             return None;
         }
         if self.lineage.unobserved.contains(&pointer) {
+            self.log.note_faded(pointer, pointer);
             return Some(pointer);
         }
         let (faded, original) = (self.new_pointer(pointer), self.unfaded(pointer));
+        self.log.note_faded(faded, pointer);
         self.lineage.descents.insert(faded, Descent::Faded(original));
         self.lineage.unobserved.insert(faded);
         Some(faded)

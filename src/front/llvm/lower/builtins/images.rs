@@ -73,8 +73,12 @@ fn pixel(thread: &mut Thread, image: &Pointer, coordinates: &[Scalar]) -> Pointe
             thread.objects.coherence.images.insert(object);
         }
         let inner_dimensions = vec![1 << 32; coordinates.len().saturating_sub(1)];
-        thread.points_to.memories[memory].layout =
-            Layout { unit_bits: 8, element_bits: PIXEL.bits(), inner_dimensions, scalar: false };
+        thread.points_to.memories[memory].layout = Layout {
+            unit_bits: 8,
+            element_bits: PIXEL.bits(),
+            inner_dimensions,
+            ..Layout::default()
+        };
     }
     pixel
 }
