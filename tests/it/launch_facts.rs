@@ -185,3 +185,107 @@ fn a_precondition_on_a_flag_speaks_of_the_start() {
     let run = tree.run("--requires 'flag[blockIdx.x] == 0' --dump ir k.cu");
     run.expect(0, &["requires initial(flag)[unsigned(blockIdx.x) * 4] == 0bv32"]);
 }
+
+const LOAD: &str = r#"
+    #include <cuda.h>
+    #include <cudaTypedefs.h>
+    __device__ void load(const CUtensorMap *map) {
+      __shared__ __align__(128) char tile[16384];
+      __shared__ unsigned long long full;
+      asm volatile("cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, {0, 0}], [%2];"
+                   ::"r"((unsigned)__cvta_generic_to_shared(tile)), "l"(map), "r"((unsigned)__cvta_generic_to_shared(&full)));
+    }
+    static CUtensorMap make(unsigned rows, unsigned width = 32, unsigned step = 1,
+                            PFN_cuTensorMapEncodeTiled encode = cuTensorMapEncodeTiled) {
+      CUtensorMap map;
+      cuuint64_t sizes[] = {1024, 1024}, strides[] = {4096};
+      cuuint32_t box[] = {width, rows}, steps[] = {1, step};
+      encode(&map, CU_TENSOR_MAP_DATA_TYPE_FLOAT32, 2, 0, sizes, strides, box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE,
+             CU_TENSOR_MAP_SWIZZLE_128B, CU_TENSOR_MAP_L2_PROMOTION_NONE, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+      return map;
+    }
+    void unknown(void *);"#;
+
+const BOX: &str = "requires map.box_bytes == 1024bv32";
+
+#[test]
+fn a_map_that_is_passed_by_value_has_its_box() {
+    let kernel = format!(
+        "{LOAD} __global__ void k(const __grid_constant__ CUtensorMap map) {{ load(&map); }}
+         CUtensorMap kept; int last;"
+    );
+    let cached = "void run(int n) { if (n != last) kept = make(8), last = n; k<<<1, 1>>>(kept); }";
+    let known = [
+        "void run() { k<<<1, 1>>>(make(8)); }",
+        "void run() { static void *found; if (!found) cudaGetDriverEntryPoint(\"cuTensorMapEncodeTiled\", &found, 0);
+                      k<<<1, 1>>>(make(8, 32, 1, (PFN_cuTensorMapEncodeTiled)found)); }",
+        cached,
+        "void prepare() { kept = make(8); } void run() { k<<<1, 1>>>(kept); }",
+    ];
+    check(&kernel, BOX, true, &known);
+    let unknown = [
+        "void run(CUtensorMap map) { k<<<1, 1>>>(map); }",
+        "void run() { k<<<1, 1>>>(make(16, 16)); }",
+        "void run() { k<<<1, 1>>>(make(8, 32, 2)); }",
+        "void run(PFN_cuTensorMapEncodeTiled any) { k<<<1, 1>>>(make(8, 32, 1, any)); }",
+        "void run() { CUtensorMap map = make(8); unknown(&map); k<<<1, 1>>>(map); }",
+        &format!("{cached} void other() {{ kept = make(16); }}"),
+        &format!("{cached} void other() {{ unknown(&kept); }}"),
+        &format!("{cached} void other(CUtensorMap map) {{ kept = map; }}"),
+        &format!("{cached} CUtensorMap *alias = &kept;"),
+    ];
+    check(&kernel, BOX, false, &unknown);
+}
+
+#[test]
+fn a_map_in_device_memory_has_its_box() {
+    let helpers = "CUtensorMap *kept;
+        static void upload(CUtensorMap *to, CUtensorMap map) { cudaMemcpy(to, &map, sizeof map, cudaMemcpyHostToDevice); }";
+    let kernel =
+        format!("{LOAD} __global__ void k(const CUtensorMap *map) {{ load(map); }} {helpers}");
+    let cached = "void run() { if (!kept) cudaMalloc(&kept, 128), upload(kept, make(8)); k<<<1, 1>>>(kept); }";
+    let known = [
+        "void run() { CUtensorMap *d; cudaMalloc(&d, 256); upload(d, make(4)); upload(d + 1, make(8)); k<<<1, 1>>>(d + 1); }",
+        cached,
+        &format!("{cached} void end() {{ cudaFree(kept); kept = 0; }}"),
+    ];
+    check(&kernel, BOX, true, &known);
+    let unknown = [
+        "void run(CUtensorMap *d) { k<<<1, 1>>>(d); }",
+        &format!("{cached} void other() {{ upload(kept, make(16)); }}"),
+        &format!("{cached} void other(int n) {{ upload(kept + n, make(16)); }}"),
+        &format!("{cached} void other() {{ unknown(kept); }}"),
+        &format!("{cached} void other(CUtensorMap *d) {{ kept = d; }}"),
+        &format!("{cached} void other() {{ cudaMalloc(&kept, 128); upload(kept, make(16)); }}"),
+        &format!("{cached} CUtensorMap *alias; void link() {{ alias = kept; }} void other() {{ upload(alias, make(16)); }}"),
+        &format!("{cached} CUtensorMap *alias; void link(CUtensorMap *d) {{ alias = d ? d : kept; }} void lose() {{ unknown(&alias); }}
+                  void other() {{ upload(alias, make(16)); }}"),
+    ];
+    check(&kernel, BOX, false, &unknown);
+    let constant =
+        format!("{LOAD} __constant__ CUtensorMap map; __global__ void k() {{ load(&map); }}");
+    let host = "void run() { CUtensorMap made = make(8); cudaMemcpyToSymbol(map, &made, sizeof made); k<<<1, 1>>>(); }";
+    check(&constant, BOX, true, &[host]);
+}
+
+#[test]
+fn no_fault_is_confirmed_on_a_guessed_box() {
+    let kernel = "__global__ void k(const __grid_constant__ CUtensorMap map, int *a) { *a = threadIdx.x; load(&map); }";
+    let tree = Tree::new(&[("k.cu", &format!("{LOAD}{kernel}"))]);
+    let launch = "--arch sm_90 --blockDim 2 --gridDim 1 k.cu";
+    tree.run(launch).expect(3, &["`map.box_bytes`, the size of a tensor map's box, is not known"]);
+    tree.run(&format!("{launch} --requires 'map.box_bytes == 1024'")).expect(1, &["race"]);
+}
+
+#[test]
+fn a_buffer_that_is_cached_by_a_key_is_not_null() {
+    let kernel = "__global__ void k(int *a) { a[threadIdx.x] = 1; } int *buffer, last;";
+    let program = |update| {
+        format!(
+            "static void go(int n) {{ if (last != n) {{ cudaMalloc(&buffer, n); {update} }} k<<<1, 8>>>(buffer); }}
+             int main(int n, char **) {{ for (int i = 0; i < n; i++) go(64); }}"
+        )
+    };
+    crate::host::check(kernel, "verified", &[&program("last = n;")]);
+    crate::host::check(kernel, "unknown", &[&program("")]);
+}

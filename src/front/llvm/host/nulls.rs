@@ -11,7 +11,7 @@
 use indexmap::IndexSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::buffers::Pointer;
+use super::buffers::{Buffer, Pointer};
 use super::evaluate::scalars;
 use super::memory::{Cell, Object, Offset, Source, State, Value, World};
 use crate::front::llvm::lower::PointerArgument;
@@ -204,7 +204,9 @@ impl<'t> World<'t> {
                     continue;
                 }
                 Value::Bits(term) => match self.pool.parts(term, Op::Ite) {
-                    Some([condition, then, otherwise]) if alternatives < MAX_CHOICES => {
+                    Some([condition, then, otherwise])
+                        if alternatives < MAX_CHOICES && !self.is_cached(term) =>
+                    {
                         (condition, Value::Bits(then), Value::Bits(otherwise))
                     }
                     _ => {
@@ -264,6 +266,32 @@ impl<'t> World<'t> {
         self.is_zero(base)
     }
 
+    /// Whether it is a buffer that is allocated anew when a key has changed, as in
+    /// `if (n != last) { allocate(&p); last = n; }`. The first call is taken to allocate it.
+    fn is_cached(&self, pointer: Term) -> bool {
+        let Some([condition, then, otherwise]) = self.pool.parts(pointer, Op::Ite) else {
+            return false;
+        };
+        let is_new = |side| self.lineage.allocations.contains(&self.unfaded(side));
+        let leads_to_new = |&guard: &Term| {
+            let is_negated = self.pool.parts(guard, Op::Not) == Some([condition])
+                || self.pool.parts(condition, Op::Not) == Some([guard]);
+            (guard == condition && is_new(then)) || (is_negated && is_new(otherwise))
+        };
+        let Some(compared) = self
+            .pool
+            .parts::<2>(self.pool.parts(condition, Op::Not).map_or(condition, |[it]| it), Op::Eq)
+        else {
+            return false;
+        };
+        let mut keys = compared.iter().filter_map(|it| self.log.readings.get(it));
+        keys.any(|key| {
+            let variable = Buffer::Variable(Object::Global(key.variable));
+            let mut writes = self.log.writes().filter(|(_, write)| write.to.buffer == variable);
+            writes.any(|(time, _)| self.log.events[time].path.iter().any(leads_to_new))
+        })
+    }
+
     fn may_descend_from_null(&mut self, pointer: Term) -> bool {
         let (mut pending, mut seen) = (vec![pointer], FxHashSet::default());
         while let Some(pointer) = pending.pop() {
@@ -271,7 +299,7 @@ impl<'t> World<'t> {
             if self.pool.is(base, 0) {
                 return true;
             }
-            if !seen.insert(base) {
+            if !seen.insert(base) || self.is_cached(base) {
                 continue;
             }
             pending.extend(self.nulls.picked.get(&base).into_iter().flatten());

@@ -143,6 +143,15 @@ fn written(write: &Write, offset: u64, size: u64) -> Option<Term> {
     cells.get(&offset.checked_sub(start)?).filter(|cell| cell.size == size)?.value.term()
 }
 
+fn pointers_in<'a>(world: &'a World, write: &'a Write) -> impl Iterator<Item = Term> + 'a {
+    let cells = match &write.contents {
+        Contents::Stored(cells) | Contents::Copied(cells) => Some(cells),
+        Contents::Filled(_) | Contents::Unknown => None,
+    };
+    let terms = cells.into_iter().flat_map(|it| it.values()).filter_map(|it| it.value.term());
+    terms.filter(|&it| world.may_be_pointer(it))
+}
+
 impl<'t> Launches<'t> {
     /// All that is ever written to some bytes of a variable. `None` if any of that is not known.
     fn stored_in(&self, symbol: &str, offset: u64, size: u64) -> Option<Vec<Seen<'_, 't>>> {
@@ -194,6 +203,20 @@ impl<'t> Launches<'t> {
         agreed(self.stored_in(symbol, offset, 4)?.into_iter().map(|it| self.box_of(it)))
     }
 
+    /// Whether it sets one pointer in a variable, and all that this may be is known.
+    fn is_traced(&self, write: &Write, size: u64) -> bool {
+        let Place {
+            buffer: Buffer::Variable(Object::Global(symbol)),
+            offset: Offset::Constant(offset),
+        } = write.to
+        else {
+            return false;
+        };
+        let stored =
+            self.stored_in(symbol, offset, size).filter(|_| write.size == Size::Constant(size));
+        stored.is_some_and(|all| all.into_iter().all(|it| self.sources(it, size).is_some()))
+    }
+
     fn box_in_buffer(&self, pointer: Seen<'_, 't>, offset: u64) -> Option<u32> {
         let size = u64::from(pointer.world.pool.sort(pointer.term).width() / 8);
         let buffers = self.sources(pointer, size)?;
@@ -203,14 +226,27 @@ impl<'t> Launches<'t> {
         if !buffers.iter().all(is_in_sight) {
             return None;
         }
-        // A pointer whose sources are not known may be any that has been kept in a variable.
         let may_be_own = |it: &Seen| {
             let base = it.world.base(it.world.unfaded(it.world.base(it.term)));
             buffers.iter().any(|own| std::ptr::eq(own.world, it.world) && own.term == base)
         };
+        let is_cached = buffers.iter().any(|it| it.term != pointer.term);
         let mut sizes = Vec::new();
         for world in self.worlds() {
             for (time, write) in world.log.writes() {
+                // Another call could reach the buffer through a copy of its pointer.
+                let holds_own = |term| {
+                    let sides = Seen { world, term: world.base(term), time }.alternatives();
+                    let mut sources =
+                        sides.into_iter().flatten().flat_map(|it| self.sources(it, size));
+                    sources.any(|all| all.iter().any(may_be_own))
+                };
+                if is_cached
+                    && !self.is_traced(write, size)
+                    && pointers_in(world, write).any(holds_own)
+                {
+                    return None;
+                }
                 let Buffer::Unknown(term) = write.to.buffer else { continue };
                 let Some(targets) = self.sources(Seen { world, term, time }, size) else {
                     continue;
