@@ -155,6 +155,10 @@ impl Machine<'_> {
                 }
                 return;
             }
+            _ if self.eval.test_input.max_waits == Some(self.threads[thread].waits) => {
+                self.threads[thread].state = State::Halted;
+                return;
+            }
             Action::Collective(collective) => return self.collective(thread, collective),
             Action::Transfer(transfer) => _ = self.transfer(thread, transfer),
             Action::Barrier(barrier) => self.arrive(thread, barrier),

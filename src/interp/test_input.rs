@@ -83,6 +83,8 @@ pub(crate) struct TestInput {
     pub order: Order,
     /// A transfer lands on its barrier only when no thread can move. Otherwise it does so at once.
     pub has_slow_transfers: bool,
+    /// A thread that has passed so many waits is not followed any further.
+    pub max_waits: Option<u32>,
     pub values: IndexMap<Key, IBig, FxBuildHasher>,
     pub fill: Fill,
     /// What quantified preconditions mention is listed as in a model of them, so they need no

@@ -15,10 +15,13 @@ use crate::base::budget::witness::{ALL_EXPLORATION_STEPS, BRIEF_STEPS, EXPLORATI
 use crate::interp::{Fill, Key, Obstacle, Order, Program, Run, TestInput, ThreadId};
 use crate::ir::{Sort, Threads, eval};
 
-/// Each is tried as the value of all the arguments, which may count elements or whole tiles.
-const SIZES: [u32; 5] = [3, 20, 256, 1024, 4096];
+/// Each is tried as the value of all the arguments, which may count elements or whole tiles. The
+/// first large one that makes the loops long enough is kept. The small ones get to their ends.
+const LARGE: [u32; 3] = [256, 1024, 4096];
+const SMALL: [u32; 2] = [9, 2];
 /// So many waits take a ring of eight stages round twice.
 const ENOUGH_WAITS: u32 = 16;
+const MAX_WAITS: u32 = 40;
 /// About how many more runs there are once one has been seen.
 const RUNS_AFTER_A_RACE: u64 = 2;
 const RUNS_AFTER_A_FAULT: u64 = 12;
@@ -39,29 +42,33 @@ impl Search<'_> {
             (false, false) => return,
         };
         self.limit = self.spent + ALL_EXPLORATION_STEPS / share;
-        let mut best: Option<(TestInput, u32)> = None;
-        let mut smallest = None;
-        for size in SIZES {
+        let mut bases: Vec<(TestInput, u32)> = Vec::new();
+        for size in LARGE {
             let Some((input, run)) = self.run_sized(size, attempts) else { continue };
-            smallest.get_or_insert_with(|| input.clone());
-            if best.as_ref().is_none_or(|&(_, waits)| run.waits > waits) {
-                best = Some((input, run.waits));
+            if bases.iter().all(|&(_, waits)| run.waits > waits) {
+                bases = vec![(input, run.waits)];
             }
-            let has_loops = self.program.cfg.as_ref().is_none_or(|cfg| cfg.loops.len() > 0);
-            if run.waits >= ENOUGH_WAITS
-                || run.obstacles.contains(&Obstacle::StepLimit)
-                || !has_loops
-            {
+            if run.waits >= ENOUGH_WAITS || run.obstacles.contains(&Obstacle::StepLimit) {
                 break;
             }
         }
-        let best = best.map(|(input, _)| input);
-        let smallest =
-            smallest.filter(|it| best.as_ref().is_some_and(|best| best.values != it.values));
-        for base in smallest.iter().chain(&best) {
-            for mut input in schedules(self.program, base) {
-                self.run_whole(&mut input, attempts);
+        for size in SMALL {
+            let Some((input, run)) = self.run_sized(size, attempts) else { continue };
+            if bases.iter().all(|&(_, waits)| run.waits != waits) {
+                bases.push((input, run.waits));
+            } else if size == SMALL[0] {
+                // It goes as far, with less work.
+                bases = vec![(input, run.waits)];
             }
+        }
+        // Each schedule is tried on every base before the next, less likely one.
+        let mut inputs: Vec<(usize, TestInput)> = Vec::new();
+        for (base, _) in &bases {
+            inputs.extend(schedules(self.program, base).into_iter().enumerate());
+        }
+        inputs.sort_by_key(|&(rank, _)| rank);
+        for (_, mut input) in inputs {
+            self.run_whole(&mut input, attempts);
         }
     }
 
@@ -84,7 +91,9 @@ impl Search<'_> {
         let is_open =
             |it: &&Attempt| self.is_worth_running(it.open.fault) && !self.is_satisfied(it);
         let wanted: AlarmKey = attempts.iter().find(is_open).filter(|_| self.has_budget())?.key;
-        let run = self.run_repaired(input, wanted, EXPLORATION_STEPS);
+        // No run takes so much that the next is left with nothing.
+        let steps = EXPLORATION_STEPS.min((self.limit - self.spent) / 2);
+        let run = self.run_repaired(input, wanted, steps);
         // The verdict is settled by any fault, but a race says most about what went wrong.
         let runs_left = self.witnesses().map(|(key, _)| match key.kind {
             FaultKind::Race => RUNS_AFTER_A_RACE,
@@ -127,7 +136,7 @@ fn sized(program: &Program, base: TestInput, size: u32) -> TestInput {
     if let Threads::Grid(_) = program.kernel.threads {
         input.actors = vec![ThreadId::default()];
     }
-    (input.whole_groups, input.order) = (true, Order::Forward);
+    (input.whole_groups, input.order, input.max_waits) = (true, Order::Forward, Some(MAX_WAITS));
     fit_actors(program, &mut input);
     input
 }
