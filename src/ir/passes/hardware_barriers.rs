@@ -31,10 +31,8 @@ pub(crate) fn init_fence(scope: Scope) -> Fence {
 pub(crate) fn resolve(kernel: &mut Kernel, warp_width: u32) {
     share_numbers(kernel, warp_width);
     let relaxed = find(kernel, |action| {
-        matches!(
-            step(action),
-            Some(Step::Arrive(Arrive { scope: None, .. }) | Step::Wait { scope: None, .. })
-        )
+        is_on_cluster(action)
+            && matches!(step(action), Some(Step::Arrive(Arrive { scope: None, .. })))
     });
     for point in relaxed.into_iter().rev() {
         combine_with_fences(kernel, point);
@@ -161,17 +159,15 @@ fn refuse_if(kernel: &mut Kernel, point: Point, condition: Term) {
     kernel.blocks[point.block].span = span;
 }
 
-/// A relaxed step may order memory together with a fence, which the IR cannot say. So it casts
-/// doubt on a race, unless it is an arrival that has nothing but fenced `Init`s to release.
+/// A relaxed arrival at the cluster's barrier may release what came before a fence, which the IR
+/// cannot say. So it casts doubt on a race, unless there is nothing but fenced `Init`s to release.
 fn combine_with_fences(kernel: &mut Kernel, point: Point) {
     if find(kernel, |action| matches!(action, Action::Fence(_))).is_empty() {
         return;
     }
     let action = kernel.statement(point).action.clone();
     match step(&action) {
-        Some(Step::Arrive(arrive))
-            if is_on_cluster(&action) && follows_only_inits(kernel, point) =>
-        {
+        Some(Step::Arrive(arrive)) if follows_only_inits(kernel, point) => {
             let releasing = Step::Arrive(Arrive { scope: Some(Scope::Cluster), ..arrive });
             replace(kernel, point, [counting(CountingBarrier::Cluster, releasing)]);
         }

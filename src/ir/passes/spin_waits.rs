@@ -6,7 +6,8 @@
 //!
 //! Why it is sound: a poll that fails acquires nothing and changes no barrier. If the thread then
 //! only sets variables until it makes the same poll again, no other thread can tell that from
-//! waiting. The variables that it sets on the way become guesses.
+//! waiting. The variables that it sets on the way become guesses. The same holds if it comes to a
+//! wait that blocks: it might as well have waited at the poll, which may fail all the same.
 
 use std::collections::BTreeSet;
 
@@ -14,20 +15,39 @@ use rustc_hash::FxHashMap;
 
 use super::merge_blocks::merge_blocks;
 use crate::ir::cfg::{Cfg, LoopId};
-use crate::ir::{Action, BlockId, Exit, Kernel, Op, Point, Statement, Step, Term, VarId, validate};
+use crate::ir::{
+    Action, BlockId, CountingBarrier, Exit, Kernel, Op, Point, Statement, Step, Term, VarId,
+    validate,
+};
 
 /// The variables that are known to hold constants, by the terms that read them.
 type Constants = FxHashMap<Term, Term>;
 
+/// What a thread does after a poll has failed, if it only sets variables on the way.
+enum Retry {
+    /// It polls again, and has then set these.
+    Polls(BTreeSet<VarId>),
+    /// It comes to the same wait, in the form that blocks.
+    Blocks,
+}
+
 /// Says whether it changed anything.
 pub(crate) fn block_on_spins(kernel: &mut Kernel) -> bool {
     let mut has_changed = false;
-    while let Some((point, target, changed)) = find_spin(kernel) {
-        let Ok(cfg) = Cfg::new(kernel) else { break };
-        let Some(spin) = cfg.innermost[point.block] else { break };
-        make_blocking(kernel, point, target, changed);
-        leave_loop(kernel, point.block, &cfg, spin);
-        merge_blocks(kernel);
+    while let Some((poll, target, retry)) = find_spin(kernel) {
+        match retry {
+            Retry::Blocks => make_blocking(kernel, poll, [Action::Havoc { target, guess: false }]),
+            Retry::Polls(changed) => {
+                let Ok(cfg) = Cfg::new(kernel) else { break };
+                let Some(spin) = cfg.innermost[poll.block] else { break };
+                let succeeded = Action::Assign { target, value: kernel.terms.bool(true) };
+                let guesses =
+                    changed.into_iter().map(|target| Action::Havoc { target, guess: true });
+                make_blocking(kernel, poll, guesses.chain([succeeded]));
+                leave_loop(kernel, poll.block, &cfg, spin);
+                merge_blocks(kernel);
+            }
+        }
         has_changed = true;
     }
     if has_changed {
@@ -37,8 +57,8 @@ pub(crate) fn block_on_spins(kernel: &mut Kernel) -> bool {
     has_changed
 }
 
-/// A poll that is repeated until it succeeds, its result, and what is set between two tries.
-fn find_spin(kernel: &mut Kernel) -> Option<(Point, VarId, BTreeSet<VarId>)> {
+/// A poll after which the thread goes on only once the phase is over, and its result.
+fn find_spin(kernel: &mut Kernel) -> Option<(Point, VarId, Retry)> {
     let mut polls = Vec::new();
     for (point, statement) in kernel.blocks.ids().flat_map(|block| kernel.statements(block)) {
         if let Action::Counting(counting) = &statement.action
@@ -47,29 +67,24 @@ fn find_spin(kernel: &mut Kernel) -> Option<(Point, VarId, BTreeSet<VarId>)> {
             polls.push((point, target));
         }
     }
-    polls.into_iter().find_map(|(point, target)| {
-        let changed = set_before_next_try(kernel, point, target)?;
-        let is_changed = |op| matches!(op, Op::Var(it) if it == target || changed.contains(&it));
-        let operands = kernel.statement(point).action.operands();
-        let is_same_poll = !operands.iter().any(|&it| kernel.terms.mentions(it, is_changed));
-        is_same_poll.then_some((point, target, changed))
-    })
+    polls
+        .into_iter()
+        .find_map(|(point, target)| Some((point, target, retry(kernel, point, target)?)))
 }
 
-/// `None` if after a poll has failed the thread may do more than set variables and poll again.
-fn set_before_next_try(kernel: &mut Kernel, poll: Point, target: VarId) -> Option<BTreeSet<VarId>> {
+fn retry(kernel: &mut Kernel, poll: Point, target: VarId) -> Option<Retry> {
     let failed = Constants::from_iter([(kernel.read(target), kernel.terms.bool(false))]);
     let mut pending = vec![(Point { index: poll.index + 1, ..poll }, failed)];
     let mut on_entry: FxHashMap<BlockId, Constants> = FxHashMap::default();
-    let (mut changed, mut comes_back) = (BTreeSet::new(), false);
+    let (mut changed, mut polls, mut blocks) = (BTreeSet::from([target]), false, false);
     'paths: while let Some((from, mut constants)) = pending.pop() {
         for index in from.index..kernel.blocks[from.block].statements.len() as u32 {
             let point = Point { index, ..from };
-            if point == poll {
-                comes_back = true;
+            let action = kernel.statement(point).action.clone();
+            if point == poll || is_blocking_form(&action, &kernel.statement(poll).action) {
+                *(if point == poll { &mut polls } else { &mut blocks }) = true;
                 continue 'paths;
             }
-            let action = kernel.statement(point).action.clone();
             changed.extend(action.target());
             run(kernel, &action, &mut constants).then_some(())?;
         }
@@ -89,7 +104,26 @@ fn set_before_next_try(kernel: &mut Kernel, poll: Point, target: VarId) -> Optio
             pending.push((Point { block, index: 0 }, common));
         }
     }
-    comes_back.then_some(changed)
+    let is_changed = |op| matches!(op, Op::Var(it) if changed.contains(&it));
+    let operands = kernel.statement(poll).action.operands();
+    if polls == blocks || operands.iter().any(|&it| kernel.terms.mentions(it, is_changed)) {
+        return None;
+    }
+    changed.remove(&target);
+    Some(if polls { Retry::Polls(changed) } else { Retry::Blocks })
+}
+
+fn is_blocking_form(action: &Action, poll: &Action) -> bool {
+    let (Action::Counting(wait), Action::Counting(poll)) = (action, poll) else { return false };
+    match (&wait.barrier, wait.step, &poll.barrier, poll.step) {
+        (
+            CountingBarrier::Memory(place),
+            Step::Wait { parity, scope, target: None },
+            CountingBarrier::Memory(polled),
+            Step::Wait { parity: polled_parity, scope: polled_scope, .. },
+        ) => (place, parity, scope) == (polled, polled_parity, polled_scope),
+        _ => false,
+    }
 }
 
 /// Follows the constants through a statement, and says whether it only sets a variable.
@@ -121,8 +155,7 @@ fn exit(kernel: &mut Kernel, block: BlockId, constants: &Constants) -> Exit {
     }
 }
 
-fn make_blocking(kernel: &mut Kernel, poll: Point, target: VarId, changed: BTreeSet<VarId>) {
-    let succeeded = Action::Assign { target, value: kernel.terms.bool(true) };
+fn make_blocking(kernel: &mut Kernel, poll: Point, after: impl IntoIterator<Item = Action>) {
     let (statements, index) = (&mut kernel.blocks[poll.block].statements, poll.index as usize);
     if let Action::Counting(counting) = &mut statements[index].action
         && let Step::Wait { target, .. } = &mut counting.step
@@ -130,8 +163,7 @@ fn make_blocking(kernel: &mut Kernel, poll: Point, target: VarId, changed: BTree
         *target = None;
     }
     let wait = statements[index].clone();
-    let guesses = changed.into_iter().map(|target| Action::Havoc { target, guess: true });
-    let after = guesses.chain([succeeded]).map(|action| Statement { action, ..wait.clone() });
+    let after = after.into_iter().map(|action| Statement { action, ..wait.clone() });
     statements.splice(index + 1..index + 1, after);
 }
 

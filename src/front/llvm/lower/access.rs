@@ -138,10 +138,9 @@ pub(super) fn load_leaves(thread: &mut Thread, pointer: &Pointer, leaves: &[Leaf
 fn load_run(thread: &mut Thread, memory: MemoryId, offset: Term, run: &[Leaf]) -> Step<Value> {
     let size = run.iter().map(|leaf| bytes_of(leaf.ty)).sum();
     if let [only] = run
-        && only.ty.is_pointer()
-        && let Some(pointer) = choose_pointer(thread, memory, offset, size)
+        && let Some(pointer) = choose_pointer(thread, memory, offset, only.ty)
     {
-        return Ok(smallvec![pointer]);
+        return Ok(smallvec![thread.points_to.coerce(&mut thread.ir, pointer, only.ty)]);
     }
     let in_slot = promoted(thread, memory, offset, size);
     let is_table = thread.memories()[memory].table.is_some();
@@ -213,13 +212,19 @@ fn load_object(thread: &mut Thread, memory: MemoryId, offset: Term, size: u32) -
     value
 }
 
-/// Reads a small promoted array of pointers at an index that varies, so that each keeps its one
-/// target. `None` if the memory is no such array.
-fn choose_pointer(thread: &mut Thread, slot: MemoryId, offset: Term, size: u32) -> Option<Scalar> {
-    let cells = thread.slots.cells(slot);
+/// Reads a small promoted array of pointers, or of shared addresses in 32 bits, at an index that
+/// varies, so that each keeps its one target. `None` if the memory is no such array.
+fn choose_pointer(thread: &mut Thread, slot: MemoryId, offset: Term, ty: &Type) -> Option<Scalar> {
+    let (cells, size) = (thread.slots.cells(slot), bytes_of(ty));
+    let points = |value: &Scalar| match *value {
+        Scalar::Pointer(_) => ty.is_pointer(),
+        Scalar::Bits(bits) => {
+            *ty == Type::Int(32) && thread.points_to.shared_memory(bits).is_some()
+        }
+    };
     let is_small_array_of_pointers = thread.memories().is_promoted(slot)
         && (1..=SMALL_TABLE).contains(&cells.len())
-        && cells.iter().all(|cell| cell.value.is_pointer() && cell.range.size() == size);
+        && cells.iter().all(|cell| points(&cell.value) && cell.range.size() == size);
     if !is_small_array_of_pointers || thread.ir.is_constant(offset) || must_record(thread, slot) {
         return None;
     }

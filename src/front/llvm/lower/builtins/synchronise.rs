@@ -32,10 +32,8 @@ const EVENT: Sort = Sort::Bv(32);
 pub(super) fn lower(thread: &mut Thread, function: Synchronise, call: &Invocation) -> Step<Value> {
     match function {
         Synchronise::GroupBarrier => {
-            if !call.arguments.is_empty() {
-                require_fixed_id(thread, call)?;
-            }
-            group_barrier(&mut thread.ir);
+            let id = (!call.arguments.is_empty()).then(|| fixed_id(thread, call)).transpose()?;
+            group_barrier(&mut thread.ir, id);
         }
         Synchronise::WarpBarrier => {
             let mask = call.term(thread, 0)?;
@@ -55,11 +53,9 @@ pub(super) fn lower(thread: &mut Thread, function: Synchronise, call: &Invocatio
             return flagged_barrier(thread, Scope::Group, call);
         }
         Synchronise::Vote(tally, orders) => {
-            if call.last() > 0 {
-                require_fixed_id(thread, call)?;
-            }
+            let id = (call.last() > 0).then(|| fixed_id(thread, call)).transpose()?;
             let own = call.term(thread, call.last())?;
-            return Ok(of_term(vote(&mut thread.ir, own, tally, orders)));
+            return Ok(of_term(vote(&mut thread.ir, id, own, tally, orders)));
         }
         Synchronise::Collective => {
             let never = thread.ir.terms.bool(false);
@@ -82,9 +78,9 @@ pub(super) fn lower(thread: &mut Thread, function: Synchronise, call: &Invocatio
 }
 
 /// Threads that give one statement different ids are at different barriers.
-fn require_fixed_id(thread: &mut Thread, call: &Invocation) -> Step<()> {
+fn fixed_id(thread: &mut Thread, call: &Invocation) -> Step<u64> {
     let id = call.term(thread, 0)?;
-    if thread.ir.is_constant(id) { Ok(()) } else { unsupported("a barrier whose id varies") }
+    thread.ir.known(id).map_or_else(|| unsupported("a barrier whose id varies"), Ok)
 }
 
 fn barrier(scope: Scope, orders_shared: Term, orders_global: Term) -> Barrier {
@@ -103,9 +99,10 @@ fn emit(ir: &mut Emitter, barrier: Barrier) {
     ir.emit(Action::Barrier(Box::new(barrier)));
 }
 
-pub(super) fn group_barrier(ir: &mut Emitter) {
+/// `id` is the number of the hardware's barrier, which `passes::hardware_barriers` reads.
+pub(super) fn group_barrier(ir: &mut Emitter, id: Option<u64>) {
     let always = ir.terms.bool(true);
-    emit(ir, barrier(Scope::Group, always, always));
+    emit(ir, Barrier { id, ..barrier(Scope::Group, always, always) });
 }
 
 pub(super) fn warp_barrier(thread: &mut Thread, mask: Term) {
@@ -175,29 +172,35 @@ pub(super) fn flagged_barrier(thread: &mut Thread, scope: Scope, call: &Invocati
 }
 
 /// A group barrier, and what it makes of the votes.
-fn vote(ir: &mut Emitter, own: Term, tally: Tally, orders: Orders) -> Term {
+pub(super) fn vote(
+    ir: &mut Emitter,
+    id: Option<u64>,
+    own: Term,
+    tally: Tally,
+    orders: Orders,
+) -> Term {
     match tally {
-        Tally::Count => count_votes(ir, own, orders),
+        Tally::Count => count_votes(ir, id, own, orders),
         Tally::Any => {
             let is_for = ir.truth(own);
-            let count = count_votes(ir, is_for, orders);
+            let count = count_votes(ir, id, is_for, orders);
             ir.truth(count)
         }
         Tally::All => {
             let is_for = ir.truth(own);
             let is_against = ir.terms.not(is_for);
-            let count = count_votes(ir, is_against, orders);
+            let count = count_votes(ir, id, is_against, orders);
             let some_are_against = ir.truth(count);
             ir.terms.not(some_are_against)
         }
     }
 }
 
-fn count_votes(ir: &mut Emitter, own: Term, orders: Orders) -> Term {
+fn count_votes(ir: &mut Emitter, id: Option<u64>, own: Term, orders: Orders) -> Term {
     let own = ir.truth(own);
     let orders = ir.terms.bool(orders == Orders::Everything);
     let count = ir.fresh(None, Sort::Bv(32));
-    let plain = barrier(Scope::Group, orders, orders);
+    let plain = Barrier { id, ..barrier(Scope::Group, orders, orders) };
     emit(ir, Barrier { count: Some(Count { target: count.variable, vote: own }), ..plain });
     count.term
 }

@@ -11,9 +11,9 @@
 //! operation may change bits above the alignment, what it does to them is an inexact function.
 
 use super::PointsTo;
-use crate::front::llvm::lower::emitter::Emitter;
+use crate::front::llvm::lower::emitter::{Emitter, Symbol};
 use crate::front::llvm::lower::value::{MemoryId, Pointer, Target};
-use crate::ir::{Assumption, Op, Pool, PreconditionOrigin, Sort, Space, Term};
+use crate::ir::{Assumption, Op, Pool, PreconditionOrigin, Role, Sort, Space, Term};
 
 pub(crate) const ADDRESS: Sort = Sort::Bv(32);
 
@@ -102,9 +102,7 @@ impl PointsTo<'_, '_> {
                 let excess = ir.terms.binary(Op::Rem, pointer.offset, multiple);
                 ir.terms.binary(Op::Sub, pointer.offset, excess)
             }
-            Op::BitXor | Op::BitOr => {
-                self.change_bits(ir, op, memory, [address, other], pointer.offset)?
-            }
+            Op::BitXor | Op::BitOr => self.change_bits(ir, op, memory, other, pointer.offset)?,
             _ => return None,
         };
         Some(Pointer { offset, ..pointer })
@@ -115,7 +113,7 @@ impl PointsTo<'_, '_> {
         ir: &mut Emitter,
         op: Op,
         memory: MemoryId,
-        [address, bits]: [Term; 2],
+        bits: Term,
         offset: Term,
     ) -> Option<Term> {
         let base = *self.bases.get(&memory)?;
@@ -128,10 +126,10 @@ impl PointsTo<'_, '_> {
         {
             return None;
         }
-        let needed = reach.filter(|_| !ir.terms.contains(bits, base)).unwrap_or(u64::MAX);
+        let needed = reach.filter(|_| !self.rests_on(&ir.terms, bits, base)).unwrap_or(u64::MAX);
         self.align(ir, memory, needed.min(MAX_ASSUMED_ALIGNMENT));
         let alignment = self.alignment(memory);
-        let rebase = Rebase { base, zeros: alignment.trailing_zeros() };
+        let rebase = Rebase { base, zeros: alignment.trailing_zeros(), points_to: self };
         let bits = rebase.low_bits(&mut ir.terms, bits, 32, MAX_DEPTH);
         let bits = narrow(ir, bits, MAX_DEPTH);
         let plain = ir.terms.make(Op::FromInt, ADDRESS, &[offset]);
@@ -142,11 +140,24 @@ impl PointsTo<'_, '_> {
         }
         let (limit, zero) = (ir.like(bits, alignment), ir.terms.int(0));
         let stays_low = ir.terms.less(bits, limit);
-        let blocks = ir.inexact("high bits of a shared address", &[address, bits], ADDRESS);
+        let symbol = Symbol::described("high bits of a shared address", Role::Inexact);
+        let blocks = ir.apply_new_symbol(symbol, &[plain, bits], ADDRESS);
         let (blocks, size) = (ir.terms.as_signed(blocks), ir.terms.int(alignment));
         let bytes = ir.terms.binary(Op::Mul, blocks, size);
         let error = ir.terms.ite(stays_low, zero, bytes);
         Some(ir.terms.binary(Op::Add, changed, error))
+    }
+
+    /// Whether a term has a part, in itself or in what was shortened to its variables.
+    fn rests_on(&self, terms: &Pool, term: Term, part: Term) -> bool {
+        let mut is_found = false;
+        terms.walk([term], |inner| {
+            is_found = is_found
+                || (terms.operands(inner).is_empty()
+                    && terms.contains(self.definition(inner), part));
+            !is_found
+        });
+        is_found
     }
 
     /// The bits that may be set in a bit-vector. One of more than 64 bits may have any.
@@ -213,13 +224,14 @@ fn narrow(ir: &mut Emitter, term: Term, depth: u32) -> Term {
 
 /// Takes the bits of an object's address that nothing needs out of a term.
 #[derive(Clone, Copy)]
-struct Rebase {
+struct Rebase<'a, 'm, 't> {
+    points_to: &'a PointsTo<'m, 't>,
     base: Term,
     /// How many of its lowest bits are zero.
     zeros: u32,
 }
 
-impl Rebase {
+impl Rebase<'_, '_, '_> {
     /// A term that agrees with this one in its lowest `needed` bits.
     fn low_bits(self, terms: &mut Pool, term: Term, needed: u32, depth: u32) -> Term {
         let sort = terms.sort(term);
@@ -235,8 +247,9 @@ impl Rebase {
             );
             return terms.binary(Op::Mul, bits, place);
         }
-        let (op, mut operands) = (terms.op(term), terms.operands(term).to_vec());
-        if depth == 0 || sort.width() == 0 || !terms.contains(term, self.base) {
+        let whole = self.points_to.definition(term);
+        let (op, mut operands) = (terms.op(whole), terms.operands(whole).to_vec());
+        if depth == 0 || sort.width() == 0 || !self.points_to.rests_on(terms, term, self.base) {
             return term;
         }
         let constant = operands.get(1).and_then(|&it| u64::try_from(terms.value(it)?).ok());

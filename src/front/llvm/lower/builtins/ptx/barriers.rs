@@ -4,14 +4,13 @@ use super::machine::Machine;
 use super::memory::scope;
 use super::{special, unknown, warp};
 use crate::front::llvm::intrinsics::ptx::{Instruction, Operand};
+use crate::front::llvm::intrinsics::{Orders, Tally};
 use crate::front::llvm::lower::access::{Mode, for_each_memory};
+use crate::front::llvm::lower::builtins::synchronise::{group_barrier, vote};
 use crate::front::llvm::lower::stop::{Step, unsupported};
 use crate::front::llvm::lower::thread::Thread;
 use crate::front::llvm::lower::value::{MemoryId, Pointer};
-use crate::ir::{
-    self, Action, Arrive, Attendance, Barrier, Count, Counting, CountingBarrier, Place, Scope,
-    Sort, Space, Term,
-};
+use crate::ir::{self, Action, Arrive, Counting, CountingBarrier, Place, Scope, Sort, Space, Term};
 
 const MBARRIER_BYTES: u32 = 8;
 
@@ -121,8 +120,7 @@ pub(super) fn after_copies(machine: &mut Machine, it: &Instruction) -> Step<()> 
     step_at(machine.thread, &barrier, step)
 }
 
-/// `bar` and `barrier`. One that the whole group reaches at one place is an ordinary barrier, which
-/// keeps its number for `passes::hardware_barriers`.
+/// `bar` and `barrier`. One that the whole group reaches at one place is an ordinary barrier.
 pub(super) fn named(machine: &mut Machine, it: &Instruction) -> Step<()> {
     let is_aligned = it.has("bar aligned");
     if it.has("red") && it.has_only("bar barrier cta red aligned popc and or u32 pred") {
@@ -139,7 +137,7 @@ pub(super) fn named(machine: &mut Machine, it: &Instruction) -> Step<()> {
     };
     let thread = &mut *machine.thread;
     if let (Some(id), None, true) = (thread.ir.known(id), threads, is_aligned) {
-        group_barrier(thread, id, None);
+        group_barrier(&mut thread.ir, Some(id));
         return Ok(());
     }
     let threads = threads.unwrap_or_else(|| {
@@ -157,42 +155,25 @@ pub(super) fn named(machine: &mut Machine, it: &Instruction) -> Step<()> {
     Ok(())
 }
 
-fn group_barrier(thread: &mut Thread, id: u64, count: Option<Count>) {
-    let always = thread.ir.terms.bool(true);
-    thread.ir.emit(Action::Barrier(Box::new(Barrier {
-        id: Some(id),
-        scope: Scope::Group,
-        attendance: Attendance::All,
-        mask: None,
-        orders_shared: always,
-        orders_global: always,
-        count,
-    })));
-}
-
 /// `bar.red` for the whole group.
 fn reduce(
     machine: &mut Machine,
     it: &Instruction,
     result: &Operand,
     id: &Operand,
-    vote: &Operand,
+    own: &Operand,
 ) -> Step<()> {
-    let (id, mut vote) = (machine.count(id)?, machine.predicate(vote));
-    let thread = &mut *machine.thread;
-    let Some(id) = thread.ir.known(id) else { return unsupported("a barrier whose id varies") };
-    if it.has("and") {
-        vote = thread.ir.terms.not(vote);
-    }
-    let votes = thread.ir.fresh(None, Sort::Bv(32));
-    group_barrier(thread, id, Some(Count { target: votes.variable, vote }));
-    let outcome = if it.has("and") {
-        thread.ir.equals(votes.term, 0)
+    let (id, own) = (machine.count(id)?, machine.predicate(own));
+    let ir = &mut machine.thread.ir;
+    let Some(id) = ir.known(id) else { return unsupported("a barrier whose id varies") };
+    let tally = if it.has("and") {
+        Tally::All
     } else if it.has("or") {
-        thread.ir.truth(votes.term)
+        Tally::Any
     } else {
-        votes.term
+        Tally::Count
     };
+    let outcome = vote(ir, Some(id), own, tally, Orders::Everything);
     machine.write_term(result, outcome);
     Ok(())
 }

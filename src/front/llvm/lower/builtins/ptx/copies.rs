@@ -10,11 +10,14 @@ use crate::front::llvm::lower::tensor_maps::box_bytes;
 use crate::front::llvm::lower::thread::Thread;
 use crate::front::llvm::lower::value::{MemoryId, Pointer};
 use crate::ir::{
-    Action, Assumption, Completion, Drain, Extent, Queue, Sort, Space, Term, Transfer,
+    Action, Assumption, Completion, Drain, Extent, Op, Queue, Sort, Space, Term, Transfer,
 };
 
 /// How many groups the mask of a multicast can name.
 const MULTICAST_GROUPS: u32 = 16;
+
+/// A bulk copy moves a multiple of this many bytes.
+const BULK_UNIT: u32 = 16;
 
 const BULK: &str = "cp async bulk global shared::cta shared::cluster bulk_group \
     mbarrier::complete_tx::bytes multicast::cluster";
@@ -128,7 +131,8 @@ pub(super) fn bulk(machine: &mut Machine, it: &Instruction) -> Step<()> {
         let (tensor, tile) = if is_store { (to, from) } else { (from, to) };
         let Operand::Address(tensor) = tensor else { return unknown(it) };
         let map = machine.pointer(&tensor[0])?;
-        let tile = Bytes { start: machine.pointer(tile)?, count: box_bytes(machine.thread, &map)? };
+        let tile =
+            Bytes { start: machine.pointer(tile)?, count: tile_bytes(machine.thread, &map)? };
         machine.thread.ir.trust(Assumption::TensorsDoNotRace);
         if is_store { (Some(tile), None, rest) } else { (None, Some(tile), rest) }
     } else {
@@ -151,6 +155,16 @@ pub(super) fn bulk(machine: &mut Machine, it: &Instruction) -> Step<()> {
         }
         _ => unknown(it),
     }
+}
+
+/// The size of a map's box. The driver takes only whole units, and a term that shows this lets the
+/// object keep large cells.
+fn tile_bytes(thread: &mut Thread, map: &Pointer) -> Step<Term> {
+    let bytes = box_bytes(thread, map)?;
+    let terms = &mut thread.ir.terms;
+    let (padded, unit) = (terms.offset(bytes, BULK_UNIT - 1), terms.int(BULK_UNIT));
+    let units = terms.binary(Op::Div, padded, unit);
+    Ok(terms.binary(Op::Mul, units, unit))
 }
 
 /// One copy into each group of the mask, which ends at that group's own barrier.

@@ -1,7 +1,7 @@
 //! Loads, stores, atomics and fences.
 
 use super::machine::Machine;
-use super::unknown;
+use super::{special, unknown};
 use crate::front::llvm::Sign;
 use crate::front::llvm::intrinsics::Change;
 use crate::front::llvm::intrinsics::ptx::{Format, Instruction, Operand};
@@ -174,6 +174,7 @@ pub(super) fn fence(machine: &mut Machine, it: &Instruction) -> Step<()> {
 pub(super) fn is_in_space(machine: &mut Machine, it: &Instruction, space: &str) -> Step<()> {
     let [result, address] = &it.operands[..] else { return unknown(it) };
     let address = machine.pointer(address)?;
+    let is_own = !special::may_be_mapped(&mut machine.thread.ir.terms, address.offset);
     let thread = &*machine.thread;
     let answer = |target: &Target| {
         let id = target.memory()?;
@@ -181,7 +182,7 @@ pub(super) fn is_in_space(machine: &mut Machine, it: &Instruction, space: &str) 
         match (space, memory.space) {
             // A pointer into the cluster's memory may lead to another group.
             ("shared" | "shared::cta", Space::Shared) => {
-                thread.launch.cluster().is_some_and(|sizes| sizes == [1; 3]).then_some(true)
+                (is_own || thread.launch.cluster() == Some([1; 3])).then_some(true)
             }
             ("shared::cluster", Space::Shared) => Some(true),
             ("global", Space::Global) => (!memory.is_read_only).then_some(true),

@@ -1,5 +1,7 @@
 //! Special registers, and the addresses of the other groups of a cluster.
 
+use dashu_int::IBig;
+
 use super::machine::Machine;
 use super::unknown;
 use crate::front::llvm::intrinsics::ptx::Instruction;
@@ -7,7 +9,7 @@ use crate::front::llvm::intrinsics::{Extent, LaunchValue, special_register};
 use crate::front::llvm::lower::stop::{Step, unsupported};
 use crate::front::llvm::lower::thread::Thread;
 use crate::front::llvm::lower::value::{Pointer, Scalar, Target};
-use crate::ir::{Op, Sort, Space, Term, WINDOW};
+use crate::ir::{Op, Pool, Sort, Space, Term, WINDOW};
 
 const WORD: Sort = Sort::Bv(32);
 
@@ -139,17 +141,23 @@ pub(super) fn in_group(thread: &mut Thread, address: &Pointer, rank: Term) -> St
     }
     let terms = &mut thread.ir.terms;
     let (own, window) = (terms.as_unsigned(own), terms.int(WINDOW));
-    // An offset that an earlier `mapa` gave has the window in it, or lies in a variable that can
-    // hold an offset or a stored pointer.
-    let mut may_be_mapped = terms.contains(address.offset, window);
-    terms.walk([address.offset], |term| {
-        let is_wide = terms.sort(term) == Sort::Int || terms.sort(term).width() > 32;
-        may_be_mapped |= is_wide && matches!(terms.op(term), Op::Var(_));
-        true
-    });
+    let is_mapped = may_be_mapped(terms, address.offset);
     let local =
-        if may_be_mapped { terms.binary(Op::Rem, address.offset, window) } else { address.offset };
+        if is_mapped { terms.binary(Op::Rem, address.offset, window) } else { address.offset };
     let ranks = terms.binary(Op::Sub, rank, own);
     let distance = terms.binary(Op::Mul, ranks, window);
     Ok(Pointer { offset: terms.binary(Op::Add, local, distance), ..address.clone() })
+}
+
+/// Whether an offset may come from `mapa`. It then has the window in it, or a variable that can
+/// hold an offset or a stored pointer.
+pub(super) fn may_be_mapped(terms: &mut Pool, offset: Term) -> bool {
+    let window = terms.int(WINDOW);
+    let mut is_found = false;
+    terms.walk([offset], |term| {
+        let is_wide = terms.sort(term) == Sort::Int || terms.sort(term).width() > 32;
+        is_found |= term == window || (is_wide && matches!(terms.op(term), Op::Var(_)));
+        !is_found
+    });
+    is_found || terms.value(offset).is_some_and(|it| !(IBig::ZERO..WINDOW.into()).contains(it))
 }

@@ -1,0 +1,15 @@
+//pass
+//--arch=sm_80 --blockDim=64 --gridDim=1
+
+__device__ unsigned address(const void *p) { return (unsigned)__cvta_generic_to_shared(p); }
+
+// A whole warp loads the matrix.
+__global__ void gather(unsigned *out) {
+  __shared__ uint4 rows[8];
+  if (threadIdx.x < 32) {
+    unsigned fragment;
+    asm volatile("ldmatrix.sync.aligned.m8n8.x1.shared.b16 {%0}, [%1];"
+                 : "=r"(fragment) : "r"(address(&rows[threadIdx.x % 8])));
+    out[threadIdx.x] = fragment;
+  }
+}

@@ -1,0 +1,13 @@
+//pass
+//--arch=sm_80 --blockDim=64 --gridDim=1
+
+__device__ unsigned address(const void *p) { return (unsigned)__cvta_generic_to_shared(p); }
+
+// A copy reads only as many bytes as its last operand says.
+__global__ void pad(int4 *data) {
+  __shared__ int4 cells[64];
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, 4;"
+               ::"r"(address(&cells[threadIdx.x])), "l"(&data[threadIdx.x]));
+  data[threadIdx.x].w = 1;
+  asm volatile("cp.async.wait_all;");
+}
