@@ -8,7 +8,8 @@ __RF_D void __rf_copy(void *to, const void *from, unsigned n, unsigned m) {
 // The library may split a group's copy among its threads in any way. A race has only two threads, so it is enough
 // that one of them makes all of the copy, and that it may be any.
 template <class G> __RF_D bool __rf_copies_for(const G &g, const void *to, size_t n) {
-  return __racefree_unspecified(to, n) % g.size() == g.thread_rank();
+  unsigned r = __racefree_unspecified(to, n);
+  return (r < g.size() ? r : 0) == g.thread_rank();
 }
 __RF_D void __rf_commit_copies() { asm volatile("cp.async.commit_group;"); }
 // The library leaves at most eight groups pending.
