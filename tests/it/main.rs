@@ -14,6 +14,7 @@ mod host_pointers;
 mod inspect;
 mod launch_facts;
 mod layers;
+mod libraries;
 mod limits;
 mod lowering;
 mod markers;

@@ -8,8 +8,8 @@ __global__ void __cluster_dims__(2, 1, 1) exchange(int *out) {
   __shared__ int row[32];
   cg::cluster_group cluster = cg::this_cluster();
   auto token = cluster.barrier_arrive();
-  row[threadIdx.x] = blockIdx.x;
+  row[threadIdx.x] = blockIdx.x; //~ race
   cluster.barrier_wait(static_cast<decltype(token) &&>(token));
-  out[blockIdx.x * 32 + threadIdx.x] = cluster.map_shared_rank(row, cluster.block_rank() ^ 1)[threadIdx.x];
+  out[blockIdx.x * 32 + threadIdx.x] = cluster.map_shared_rank(row, cluster.block_rank() ^ 1)[threadIdx.x]; //~ race
   cluster.sync();
 }
