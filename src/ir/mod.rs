@@ -281,7 +281,7 @@ pub(crate) struct Layout {
     pub is_signed: Option<bool>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) enum Space {
     /// One for each thread. It cannot race.
     Private,
@@ -331,6 +331,12 @@ impl Kernel {
     /// The statements of a block, with their positions.
     pub fn statements(&self, block: BlockId) -> impl Iterator<Item = (Point, &Statement)> {
         (0..).map(move |index| Point { block, index }).zip(&self.blocks[block].statements)
+    }
+
+    /// What every statement does, with its position.
+    pub fn actions(&self) -> impl Iterator<Item = (Point, &Action)> {
+        let statements = self.blocks.ids().flat_map(|block| self.statements(block));
+        statements.map(|(point, statement)| (point, &statement.action))
     }
 
     /// The statements that a thread may get to from this one, on paths that end at each one for

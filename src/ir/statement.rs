@@ -214,6 +214,15 @@ impl Action {
         }
     }
 
+    /// What an atomic or a fence surely orders.
+    pub fn order(&self) -> Option<Order> {
+        match self {
+            Action::Atomic { order, .. } => Some(*order),
+            Action::Fence(fence) if !fence.may_be_weaker => Some(fence.order),
+            _ => None,
+        }
+    }
+
     /// Every term that it evaluates.
     pub fn operands(&self) -> SmallVec<[Term; 4]> {
         let mut terms = SmallVec::new();

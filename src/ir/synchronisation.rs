@@ -204,7 +204,7 @@ pub(crate) enum Queue {
 }
 
 /// Ends the transfers in all the thread's committed groups but the newest `pending`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct Drain {
     pub queue: Queue,
     pub pending: u32,
@@ -262,6 +262,10 @@ impl Collective {
 }
 
 impl Counting {
+    pub fn is_of_cluster(&self) -> bool {
+        matches!(self.barrier, CountingBarrier::Cluster)
+    }
+
     pub(super) fn target_mut(&mut self) -> Option<&mut VarId> {
         match &mut self.step {
             Step::Arrive(Arrive { parity: target, .. }) | Step::Wait { target, .. } => {

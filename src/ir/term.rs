@@ -294,6 +294,41 @@ impl Pool {
         self.binary(Op::Add, term, amount)
     }
 
+    /// `term * factor`.
+    pub fn times(&mut self, term: Term, factor: impl Into<IBig>) -> Term {
+        let factor = self.constant(self.sort(term), factor);
+        self.binary(Op::Mul, term, factor)
+    }
+
+    /// `term div divisor`.
+    pub fn quotient(&mut self, term: Term, divisor: u32) -> Term {
+        let divisor = self.constant(self.sort(term), divisor);
+        self.binary(Op::Div, term, divisor)
+    }
+
+    /// `term mod divisor`.
+    pub fn remainder(&mut self, term: Term, divisor: u32) -> Term {
+        if divisor == 1 {
+            return self.constant(self.sort(term), 0);
+        }
+        let divisor = self.constant(self.sort(term), divisor);
+        self.binary(Op::Rem, term, divisor)
+    }
+
+    /// `start <= term < end`.
+    pub fn is_in_range(&mut self, term: Term, start: u32, end: u32) -> Term {
+        let [start, end] = [start, end].map(|limit| self.constant(self.sort(term), limit));
+        let sides = [self.at_most(Op::Less, start, term), self.less(term, end)];
+        self.all(sides)
+    }
+
+    /// One step of a lexicographic order: `a < b`, or they are equal and `on_tie` holds.
+    pub fn is_earlier(&mut self, a: Term, b: Term, on_tie: Term) -> Term {
+        let (is_less, is_tie) = (self.less(a, b), self.eq(a, b));
+        let by_tie = self.and(is_tie, on_tie);
+        self.or(is_less, by_tie)
+    }
+
     pub fn extract(&mut self, term: Term, low: u32, width: u32) -> Term {
         self.make(Op::Extract(low), Sort::Bv(width), &[term])
     }

@@ -3,13 +3,15 @@
 use dashu_int::IBig;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::lemmas::gatherings::Gathering;
+use super::lemmas::locks::Lock;
 use super::transcript::Transcript;
 use crate::base::deadline::Deadline;
 use crate::base::settings::{Checks, Dump};
 use crate::ir::cfg::Cfg;
-use crate::ir::{FunctionId, Kernel, ObjectId, Op, Sort, Table, Term, Threads};
+use crate::ir::{FunctionId, Kernel, ObjectId, Op, Sort, Table, Term};
 use crate::solver::portfolio::Portfolio;
-use crate::summary::{Claim, FactId, Known, LoopSummaryId, Origin, Summary};
+use crate::summary::{Claim, FactId, Geometry, Known, LoopSummaryId, Origin, Subject, Summary};
 
 /// A kernel, what is to be proved of it, and the means.
 pub(super) struct Problem<'a> {
@@ -32,46 +34,9 @@ impl<'a> Problem<'a> {
         let (portfolio, transcript) = (Portfolio::new(checks, deadline), Transcript::new(dump));
         Problem { kernel, cfg, checks, deadline, portfolio, transcript }
     }
-}
 
-/// The terms for a thread's place in the launch, in the summary's pool.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Geometry {
-    pub local_ids: Vec<Term>,
-    pub group_ids: Vec<Term>,
-    /// Those of a group, then the numbers of groups.
-    pub sizes: Vec<Term>,
-    /// The thread's number in its group, as an integer.
-    pub rank: Option<Term>,
-}
-
-impl Geometry {
-    pub fn new(kernel: &Kernel, summary: &mut Summary) -> Geometry {
-        let mut terms = |functions: &[FunctionId]| -> Vec<Term> {
-            functions
-                .iter()
-                .map(|&function| summary.constant(function, kernel.functions[function].result))
-                .collect()
-        };
-        let (local_ids, group_ids, sizes) = match &kernel.threads {
-            Threads::Set { id } => (terms(&[*id]), Vec::new(), Vec::new()),
-            Threads::Grid(grid) => (
-                terms(&grid.local_id),
-                terms(&grid.group_id),
-                terms(&[grid.group_size, grid.num_groups].concat()),
-            ),
-        };
-        let terms = &mut summary.terms;
-        let numeric = matches!(terms.sort(local_ids[0]), Sort::Int | Sort::Bv(_));
-        let rank = numeric.then(|| {
-            let outermost = terms.as_unsigned(local_ids[local_ids.len() - 1]);
-            (0..local_ids.len() - 1).rev().fold(outermost, |outer, at| {
-                let [id, size] = [local_ids[at], sizes[at]].map(|term| terms.as_unsigned(term));
-                let rows = terms.binary(Op::Mul, outer, size);
-                terms.binary(Op::Add, rows, id)
-            })
-        });
-        Geometry { local_ids, group_ids, sizes, rank }
+    pub fn subject(&self) -> Subject<'a> {
+        Subject { kernel: self.kernel, cfg: self.cfg, checks: self.checks, deadline: self.deadline }
     }
 }
 
@@ -84,6 +49,10 @@ pub(super) struct Lemmas {
     pub counters: FxHashSet<ObjectId>,
     /// Whether queries trace what is read after a barrier to the thread that wrote it.
     pub follows_values: bool,
+    /// The lanes of a warp come to every operation together.
+    pub lanes_meet: bool,
+    pub locks: Vec<Lock>,
+    pub gatherings: Vec<Gathering>,
 }
 
 /// One summary of a problem, with its lemmas and some indexes.

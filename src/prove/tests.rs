@@ -11,7 +11,7 @@ use crate::front::{self, Lowered};
 use crate::ir::cfg::Cfg;
 use crate::summary::{Precision, Unroll};
 
-const PRECISION: Precision = Precision { unroll: Unroll::Irregular, trust_ghosts: true, racy: &[] };
+const PRECISION: Precision = Precision::FIRST;
 
 /// Safe, with several barrier intervals, classes and members.
 const SAFE: &str = "

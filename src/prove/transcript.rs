@@ -9,6 +9,7 @@ use super::encode::builder::{Built, Name, Side, Thread};
 use super::encode::conditions::Values;
 use super::obligations::classes::PairBlock;
 use super::obligations::divergence::Parting;
+use super::obligations::protocol::Hazard;
 use super::obligations::{Member, Relation, Vc};
 use super::{AccessAt, Fault};
 use crate::base::budget::Effort;
@@ -95,6 +96,12 @@ fn title(context: &ProofContext, condition: &Vc, values: Values) -> String {
             };
             format!("divergence {}: thread 2 {how}", among(*relation))
         }
+        Vc::MasksDiffer(_) => "two lanes of one mask give different masks".into(),
+        Vc::Protocol { hazard: Hazard::Early, .. } => {
+            "the barrier's phase before is still open".into()
+        }
+        Vc::Protocol { hazard: Hazard::Lapped, .. } => "the barrier overtakes this wait".into(),
+        Vc::Protocol { hazard: Hazard::Stuck, .. } => "this wait never ends".into(),
         Vc::Obligation(_) => "a thread fails here".into(),
         Vc::UnevenCopy(_) => "a thread gets to a group copy whose arguments may differ".into(),
     }
@@ -113,7 +120,7 @@ fn race(context: &ProofContext, members: [&Member; 2], relation: Relation) -> St
 
 fn among(relation: Relation) -> &'static str {
     match relation {
-        Relation::Alone => "in one thread",
+        Relation::Alone | Relation::SameThread => "in one thread",
         Relation::SameGroup => "within a group",
         Relation::OtherGroups => "between groups",
     }
@@ -161,11 +168,12 @@ fn name(context: &ProofContext, built: &Built, function: FunctionId) -> String {
         Name::Fresh(number) => return format!("fresh{number}"),
     };
     let text = summary::print::symbol(context.kernel, context.summary, symbol);
-    let actor = if thread.side() == Side::First { 1 } else { 2 };
+    let actor = if thread.side() == Some(Side::Second) { 2 } else { 1 };
     let has_second_copy = built.names.contains(&Name::Symbol(symbol, Thread::Actor(Side::Second)));
     match thread {
         Thread::Actor(_) if !has_second_copy => text,
         Thread::Actor(_) => format!("{text}@{actor}"),
         Thread::Neighbour { number, .. } => format!("{text}@{actor}.{number}"),
+        Thread::Stranger(number) => format!("{text}@any.{number}"),
     }
 }

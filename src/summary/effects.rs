@@ -9,8 +9,11 @@
 use std::collections::BTreeMap;
 
 use super::execute::{Executor, Slot, State};
-use super::{Arrival, Claim, Manner, Obligation, ObligationKind, Origin, Uniformity};
-use crate::ir::{Action, Barrier, Count, Op, Point, Scope, Sort, Space, Term, VarId, eval};
+use super::{
+    Arrival, Claim, Gate, Ghost, LANES, Manner, Meeting, Obligation, ObligationKind, Origin,
+    Uniformity,
+};
+use crate::ir::{Action, Barrier, Count, Op, Point, Scope, Sort, Space, Term, VarId};
 
 impl Executor<'_> {
     pub(super) fn run_statement(&mut self, point: Point, action: &Action, state: &mut State) {
@@ -27,15 +30,22 @@ impl Executor<'_> {
                 self.load(point, state, *target, place, manner);
             }
             Action::Store { place, value } => self.store(point, state, place, *value),
-            Action::Atomic { target, place, update, scope, .. } => {
-                self.atomic(point, state, *target, place, update, *scope);
+            Action::Atomic { target, place, update, scope, order } => {
+                self.atomic(point, state, *target, place, update, (*scope, *order));
             }
             Action::Clobber { object } => self.clobber(point, state, *object),
             Action::Copy(copy) => self.start_copy(point, state, copy),
             Action::Wait { event } => self.wait(state, *event),
             Action::Barrier(barrier) => self.barrier(point, state, barrier),
-            // No proof rests on these.
-            Action::Fence(_) | Action::MaybeBarrier => {}
+            Action::Collective(collective) => self.collective(point, state, collective),
+            Action::Counting(counting) => self.counting(point, state, counting),
+            Action::Fence(fence) => self.fence(state, *fence),
+            Action::ProxyFence(space) => self.proxy_fence(state, *space),
+            Action::Transfer(transfer) => self.transfer(point, state, transfer),
+            Action::Commit(queue) => self.count(state, Ghost::Commits(*queue)),
+            Action::Drain(drain) => self.drain(state, *drain),
+            // No proof rests on it.
+            Action::MaybeBarrier => {}
             Action::Assume { condition, precondition: false } => {
                 if let Some(assumed) = self.assumed(state, *condition) {
                     self.learn_conjuncts(assumed);
@@ -45,13 +55,7 @@ impl Executor<'_> {
                 self.precondition_in_body(state, *condition);
             }
             Action::Assert { condition, .. } => self.assert(point, state, *condition),
-            Action::Unsupported { .. }
-            | Action::Collective(_)
-            | Action::Counting(_)
-            | Action::ProxyFence(_)
-            | Action::Transfer(_)
-            | Action::Commit(_)
-            | Action::Drain(_) => {
+            Action::Unsupported { .. } => {
                 let always = self.summary.terms.bool(true);
                 self.add_obligation(state, always, ObligationKind::Statement(point));
             }
@@ -76,6 +80,17 @@ impl Executor<'_> {
             let site = self.site(state);
             self.summary.obligations.push(Obligation { site, condition, kind });
         }
+    }
+
+    /// A rule of synchronisation: it must be proved that `holds` is true for any thread here.
+    pub(super) fn demand(&mut self, point: Point, state: &State, holds: Term) {
+        let fails = self.summary.terms.not(holds);
+        self.add_obligation(state, fails, ObligationKind::Protocol(point));
+    }
+
+    pub(super) fn forbid(&mut self, point: Point, state: &State) {
+        let never = self.summary.terms.bool(false);
+        self.demand(point, state, never);
     }
 
     fn assert(&mut self, point: Point, state: &State, condition: Term) {
@@ -127,23 +142,21 @@ impl Executor<'_> {
         }
         // A barrier counts as ordering only if constants say so. Otherwise it is passed over, and
         // the intervals on its two sides are one.
-        let has_every_lane = self.has_every_lane(state, barrier);
         let shared_flag = self.evaluate(state, barrier.orders_shared);
         let global_flag = self.evaluate(state, barrier.orders_global);
-        let orders_shared = has_every_lane && self.summary.terms.is(shared_flag, 1);
-        let orders_global = has_every_lane && self.summary.terms.is(global_flag, 1);
+        let orders_shared = self.summary.terms.is(shared_flag, 1);
+        let orders_global = self.summary.terms.is(global_flag, 1);
 
-        let site = self.site(state);
-        let index = self.summary.barriers.len();
+        let index = if let Scope::Warp(width) = barrier.scope {
+            let meeting = self.meeting(point, state, width, barrier.mask, barrier.attendance);
+            self.meet(point, state, width, meeting)
+        } else {
+            self.push_arrival(point, state, barrier.scope, Meeting::OF_GROUP)
+        };
+        let arrival = &mut self.summary.barriers[index];
+        (arrival.orders_shared, arrival.orders_global) = (orders_shared, orders_global);
         let phase = self.fresh(Origin::Passed(Some(index)), Uniformity::Launch, Sort::Int);
-        self.summary.barriers.push(Arrival {
-            point,
-            site,
-            scope: barrier.scope,
-            orders_shared,
-            orders_global,
-            views: BTreeMap::new(),
-        });
+        self.pass_gates(point, state, index);
         state.slots.insert(Slot::Phase, phase);
         if let Some(Count { target, .. }) = barrier.count {
             let uniformity =
@@ -155,16 +168,60 @@ impl Executor<'_> {
             if ordered && self.barrier_may_change(state, id, barrier.scope) {
                 self.refresh_view(state, id, index);
             }
+            if ordered && self.warp_views.contains(&id) {
+                self.refresh_warp_view(state, id, index);
+            }
         }
     }
 
-    /// Whether the barrier has no mask, or a constant one that names the whole warp.
-    fn has_every_lane(&mut self, state: &State, barrier: &Barrier) -> bool {
-        let Some(mask) = barrier.mask else { return true };
-        let mask = self.evaluate(state, mask);
-        let lanes = if let Scope::Warp(width) = barrier.scope { width } else { 0 };
-        let all = eval::pow2(lanes) - 1;
-        self.summary.terms.value(mask).is_some_and(|bits| bits & &all == all)
+    /// Logs an arrival that orders nothing, and returns its index.
+    pub(super) fn push_arrival(
+        &mut self,
+        point: Point,
+        state: &State,
+        scope: Scope,
+        meeting: Meeting,
+    ) -> usize {
+        let site = self.site(state);
+        self.summary.barriers.push(Arrival {
+            point,
+            site,
+            scope,
+            meeting,
+            orders_shared: false,
+            orders_global: false,
+            views: BTreeMap::new(),
+        });
+        self.summary.barriers.len() - 1
+    }
+
+    /// Counts a barrier in the ghosts.
+    fn pass_gates(&mut self, point: Point, state: &mut State, index: usize) {
+        if self.summary.ghosts.is_empty() {
+            return;
+        }
+        let arrival = self.summary.barriers[index].clone();
+        let releases = arrival.orders_shared && arrival.orders_global;
+        self.may_acquire(state);
+        if arrival.scope == Scope::Warp(LANES) && arrival.meeting.mask.is_none() {
+            self.arrive(point, state, Gate::Warp, releases);
+            self.count(state, Ghost::Awaited(Gate::Warp));
+        }
+        if arrival.is_of_warp() {
+            return;
+        }
+        if arrival.scope >= Scope::Cluster {
+            self.arrive_at_cluster(point, state, releases);
+        }
+        self.arrive(point, state, Gate::Group, releases);
+        self.await_phase(point, state, Gate::Group);
+        if arrival.scope >= Scope::Cluster {
+            self.count(state, Ghost::Awaited(Gate::Cluster));
+        }
+        for space in [Space::Shared, Space::Global].into_iter().filter(|&it| arrival.orders(it)) {
+            let here = self.summary.terms.int(arrival.site.order);
+            self.set_ghost(state, Ghost::LastBarrier(space), here);
+        }
     }
 }
 

@@ -1,8 +1,8 @@
 //! Runs a kernel's blocks symbolically, in an order in which each comes after all that lead to it.
 //! Trusted.
 //!
-//! The state is a path condition, and a term for each *slot*: a variable, an object, the phase, or
-//! a field of a pending copy. A branch runs both sides, each with its own copy of the state. Where
+//! The state is a path condition, and a term for each *slot*: a variable, an object, the phase, a
+//! ghost, or a field of a pending copy. A branch runs both sides, each with its own copy of the state. Where
 //! they meet, the states are merged, so each block is run once and the number of paths does not
 //! matter.
 //!
@@ -21,6 +21,7 @@
 //! value of whichever path the thread took. A side of a branch is skipped only if the condition is
 //! a constant, and a variable is dropped only where it cannot be read again.
 
+use indexmap::IndexSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
@@ -29,7 +30,8 @@ use super::interference::Interference;
 use super::liveness::live_variables;
 use super::paths::{PathId, Paths};
 use super::{
-    Claim, Fact, FactId, LoopSummaryId, Origin, Precision, Site, Summary, Symbol, Uniformity,
+    Claim, EventKind, Fact, FactId, Geometry, Ghost, LoopSummaryId, Origin, Plan, Precision, Site,
+    Summary, Symbol, Uniformity, Unroll, chains, clock, counting, transfers,
 };
 use crate::base::deadline::{Deadline, TimedOut};
 use crate::base::settings::Checks;
@@ -47,6 +49,9 @@ pub(super) enum Slot {
     Memory(ObjectId),
     /// The barrier that the thread passed last.
     Phase,
+    /// The view of an object that the lanes of a warp agreed on at their last barrier.
+    WarpView(ObjectId),
+    Ghost(Ghost),
     /// One field of the record of the group copy at this point.
     Copy(Point, CopyField),
 }
@@ -81,6 +86,16 @@ pub(super) struct Executor<'a> {
     pub live: Table<BlockId, Vec<VarId>>,
     /// The kernel's group copies.
     pub copies: Vec<Point>,
+    /// The operations of a warp whose lanes may not meet: see [`super::warps`].
+    pub doubted: &'a FxHashSet<Point>,
+    /// The objects that have a [`Slot::WarpView`].
+    pub warp_views: Vec<ObjectId>,
+    /// For the result of a ballot or a match, its [`super::Mask::includes`].
+    pub lane_sets: FxHashMap<Term, Term>,
+    /// For each mask of the active lanes, where it was taken.
+    pub convoys: FxHashMap<Term, Site>,
+    /// The last access to a distributed object.
+    pub last_visit: Option<Point>,
     /// For the kernel and for each loop: its own blocks, and the headers of the loops directly
     /// inside it.
     regions: FxHashMap<Option<LoopId>, Vec<BlockId>>,
@@ -99,17 +114,55 @@ pub(super) struct Executor<'a> {
     memo: FxHashMap<Term, Term>,
 }
 
+/// What is summarised.
+#[derive(Clone, Copy)]
+pub(crate) struct Subject<'a> {
+    pub kernel: &'a Kernel,
+    pub cfg: &'a Cfg,
+    pub checks: &'a Checks,
+    pub deadline: &'a Deadline,
+}
+
+/// No value in the summary rests on lanes meeting at the `doubted` statements.
 pub(crate) fn summarise(
-    kernel: &Kernel,
-    cfg: &Cfg,
-    checks: &Checks,
+    subject: Subject,
     precision: Precision,
-    deadline: &Deadline,
+    doubted: &FxHashSet<Point>,
 ) -> Result<Summary, TimedOut> {
+    let Subject { kernel, checks, .. } = subject;
+    let mut plan = Plan::default();
+    // The plan counts on every thread, so none may end early.
+    if kernel.actions().any(|(_, action)| counting::is_step(action)) && !checks.allow_early_exit {
+        let first = Precision { unroll: Unroll::Irregular, chained: &[], ..precision };
+        let mut first = run(subject, first, doubted, Plan::default())?;
+        let has_group_barriers = first.barriers.iter().any(|it| !it.is_of_warp() && !it.is_split());
+        if let Some((guess, threads)) = counting::guess::guess(kernel, &mut first)
+            && guess.is_valid(threads, has_group_barriers)
+        {
+            plan = guess;
+        }
+    }
+    run(subject, precision, doubted, plan)
+}
+
+fn run(
+    Subject { kernel, cfg, checks, deadline }: Subject,
+    precision: Precision,
+    doubted: &FxHashSet<Point>,
+    plan: Plan,
+) -> Result<Summary, TimedOut> {
+    let mut ghosts = IndexSet::new();
+    clock::ghosts_of_barriers(kernel, !plan.rings.is_empty(), &mut ghosts);
+    counting::ghosts_of_rings(kernel, &plan, &mut ghosts);
+    transfers::ghosts_of_transfers(kernel, &mut ghosts);
+    chains::ghosts_of_chains(kernel, precision, &mut ghosts);
     let mut summary = Summary {
         terms: kernel.terms.clone(),
         symbols: given_symbols(kernel),
         interference: Interference::new(kernel, checks, precision),
+        ghosts,
+        plan,
+        chained: precision.chained.to_vec(),
         ..Summary::default()
     };
     let paths = Paths::new(&mut summary.terms);
@@ -128,8 +181,13 @@ pub(crate) fn summarise(
         deadline,
         summary,
         paths,
-        live: live_variables(kernel, cfg),
+        live: live_variables(kernel, cfg, !precision.chained.is_empty()),
         copies: find_copies(kernel),
+        doubted,
+        warp_views: Vec::new(),
+        lane_sets: FxHashMap::default(),
+        convoys: FxHashMap::default(),
+        last_visit: None,
         regions,
         first_values: FxHashMap::default(),
         pure_exits: FxHashSet::default(),
@@ -142,11 +200,14 @@ pub(crate) fn summarise(
     let mut state = State { path: Paths::root(), slots: FxHashMap::default() };
     // The preconditions may mention any object's first contents.
     for object in kernel.objects.ids() {
-        executor.read(&state, Slot::Memory(object));
+        let contents = executor.read(&state, Slot::Memory(object));
+        executor.summary.first_contents.push(contents);
     }
+    executor.warp_views = executor.find_warp_views();
     executor.assume_launch(&mut state);
     executor.run_region(None, state)?;
     executor.summary.find_uniformities(&executor.pure_exits);
+    executor.summary.check_lifetimes(kernel);
     Ok(executor.summary)
 }
 
@@ -214,15 +275,24 @@ impl Executor<'_> {
                     vec![Edge { target: if value.is_one() { then } else { otherwise }, state }]
                 } else {
                     let fork = self.paths.branch(&mut self.summary.terms, state.path, condition);
-                    let taken = State { path: fork.then, slots: state.slots.clone() };
-                    let not_taken = State { path: fork.otherwise, slots: state.slots };
+                    let mut taken = State { path: fork.then, slots: state.slots.clone() };
+                    let mut not_taken = State { path: fork.otherwise, slots: state.slots };
+                    let negation = self.summary.terms.not(condition);
+                    self.narrow_ghosts(&mut taken, condition);
+                    self.narrow_ghosts(&mut not_taken, negation);
                     vec![
                         Edge { target: then, state: taken },
                         Edge { target: otherwise, state: not_taken },
                     ]
                 }
             }
-            Exit::Return => Vec::new(),
+            Exit::Return => {
+                self.leave_cluster(&state);
+                if !self.summary.plan.rings.is_empty() {
+                    self.record(Point { block, index: u32::MAX }, &state, EventKind::Return);
+                }
+                Vec::new()
+            }
             Exit::Block => {
                 self.block(&state);
                 Vec::new()
@@ -285,6 +355,8 @@ impl Executor<'_> {
                 (Origin::Initial(id), uniformity, object.sort)
             }
             Slot::Phase => (Origin::Passed(None), Uniformity::Launch, Sort::Int),
+            Slot::WarpView(id) => (Origin::Other, Uniformity::Group, self.kernel.objects[id].sort),
+            Slot::Ghost(ghost) => return self.first_value_of_ghost(ghost),
             Slot::Copy(point, field) => return self.idle_copy(point, field),
         };
         let term = self.summary.symbol(origin, uniformity, sort, &[]);
@@ -334,7 +406,13 @@ impl Executor<'_> {
             iterations: self.iterations.clone(),
             phase,
             order: self.steps,
+            clock: self.clock(state),
         }
+    }
+
+    /// With the sizes that the preconditions have fixed so far.
+    pub(super) fn geometry(&mut self) -> Geometry {
+        Geometry::new(self.kernel, &mut self.summary)
     }
 
     /// A new unknown. It is a function of the present iterations, so it may differ in each.

@@ -23,9 +23,11 @@
 //!
 //! | question | asked by | further exceptions |
 //! |---|---|---|
-//! | [Can a load see another thread's write?][1] | a load | warp order, ghost loads |
-//! | [Does a cell keep its writer's value?][2] | a barrier | warp order, early exit, odd writes |
-//! | [Do barriers order the plain writes?][3] | the ticket lemma | lock step, any racy object |
+//! | [Can a load see another thread's write?][1] | a load | other orders, ghost loads |
+//! | [Does a cell keep its writer's value?][2] | a barrier | other orders, early exit, odd writes |
+//! | [Do barriers order the plain writes?][3] | the ticket lemma | other orders, any racy object |
+//!
+//! The *other orders* are all that order two accesses with no barrier of the group between them.
 //!
 //! # Why it is sound
 //!
@@ -56,6 +58,8 @@ pub(crate) struct Interference {
     has_lock_step: bool,
     /// These, too, order lanes within an interval.
     has_warp_barriers: bool,
+    /// Counting barriers order the threads of a group within an interval.
+    has_counting: bool,
     /// `--allow-early-exit`: a thread may write, and then return with no barrier.
     allows_early_exit: bool,
     /// The user has accepted a race, so a race that the proof finds need not be the last word.
@@ -74,6 +78,13 @@ struct ObjectInterference {
     is_replaced: bool,
     /// An atomic, a group copy or unknown code writes it.
     has_other_writes_than_stores: bool,
+    /// A write to it may be ordered before a load in a way that intervals do not show: by the end
+    /// of a transfer, by a release and an acquire, or from another group of the cluster.
+    is_ordered_otherwise: bool,
+    /// It has a load in `loads_beside_writes`.
+    is_loaded_beside_writes: bool,
+    /// A transfer through the asynchronous proxy touches it.
+    meets_proxy: bool,
 }
 
 /// Which races on an object the proof rules out.
@@ -106,6 +117,9 @@ impl Interference {
             is_written: false,
             is_replaced: false,
             has_other_writes_than_stores: false,
+            is_ordered_otherwise: object.is_distributed || precision.chained.contains(&id),
+            is_loaded_beside_writes: false,
+            meets_proxy: false,
         });
         let mut table = Interference {
             objects: rows.collect(),
@@ -140,6 +154,20 @@ impl Interference {
         match action {
             Action::Barrier(barrier) => self.has_warp_barriers |= barrier.scope < Scope::Group,
             Action::Copy(_) => self.has_copies = true,
+            Action::Counting(counting) if counting.is_of_cluster() => {
+                for object in self.objects.ids() {
+                    let row = &mut self.objects[object];
+                    row.is_ordered_otherwise |= row.space != Space::Private;
+                }
+            }
+            Action::Counting(_) => self.has_counting = true,
+            Action::Transfer(transfer) => {
+                for (extent, mode) in transfer.extents() {
+                    let row = &mut self.objects[extent.object];
+                    row.is_ordered_otherwise |= mode == Mode::Write;
+                    row.meets_proxy |= transfer.uses_proxy();
+                }
+            }
             _ => {}
         }
     }
@@ -162,6 +190,7 @@ impl Interference {
                     && written.contains(&place.object)
                 {
                     self.loads_beside_writes.insert(point);
+                    self.objects[place.object].is_loaded_beside_writes = true;
                 }
             }
         }
@@ -169,7 +198,22 @@ impl Interference {
 
     /// Whether one lane's write can be ordered before another's access with no group barrier.
     fn orders_lanes(&self) -> bool {
-        self.has_lock_step || self.has_warp_barriers
+        self.has_lock_step || self.has_warp_barriers || self.has_counting
+    }
+
+    /// The objects in which a load can see another thread's write only through a warp barrier.
+    pub(super) fn shared_by_lanes(&self) -> Vec<ObjectId> {
+        let is_shared = |row: &ObjectInterference| {
+            row.is_loaded_beside_writes && row.races == Races::RuledOut && !row.is_ordered_otherwise
+        };
+        let has_other_ways =
+            self.has_lock_step || self.has_counting || self.has_copies || self.allows_early_exit;
+        let objects = self.objects.iter().filter(|(_, row)| is_shared(row) && !has_other_ways);
+        objects.map(|(object, _)| object).collect()
+    }
+
+    pub(super) fn meets_proxy(&self, object: ObjectId) -> bool {
+        self.objects[object].meets_proxy
     }
 
     /// Whether any statement writes the object.
@@ -201,7 +245,7 @@ impl Interference {
         let by_other_groups = row.space == Space::Global && races != Races::RuledOut;
         let by_copies = may_race_in_group && row.space != Space::Private && self.has_copies;
         let by_own_group = may_race_in_group || self.orders_lanes();
-        ((by_other_groups || by_copies) && row.is_written)
+        ((by_other_groups || by_copies || row.is_ordered_otherwise) && row.is_written)
             || (by_own_group && self.loads_beside_writes.contains(&point))
     }
 
@@ -210,7 +254,8 @@ impl Interference {
     /// view shows its stores.
     pub(super) fn barrier_keeps_written_values(&self, object: ObjectId) -> bool {
         let row = self.objects[object];
-        let has_one_writer = row.races == Races::RuledOut && !self.orders_lanes();
+        let has_one_writer =
+            row.races == Races::RuledOut && !self.orders_lanes() && !row.is_ordered_otherwise;
         has_one_writer && !row.has_other_writes_than_stores && !self.has_hidden_writes(object)
     }
 
@@ -218,6 +263,8 @@ impl Interference {
     /// cell makes the proof fail.
     pub fn plain_writes_are_ordered(&self, object: ObjectId) -> bool {
         self.objects[object].races == Races::RuledOut
+            && !self.objects[object].is_ordered_otherwise
+            && !self.has_counting
             && !self.has_lock_step
             && !self.has_racy_objects
     }

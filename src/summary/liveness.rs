@@ -10,7 +10,12 @@ use crate::ir::cfg::Cfg;
 use crate::ir::{Action, BlockId, Exit, Kernel, Op, Table, Term, Update, VarId};
 
 /// For each block, the variables that may be read from its start before they are assigned, sorted.
-pub(super) fn live_variables(kernel: &Kernel, cfg: &Cfg) -> Table<BlockId, Vec<VarId>> {
+/// What an atomic stores counts only if the summary `computes_updates`.
+pub(super) fn live_variables(
+    kernel: &Kernel,
+    cfg: &Cfg,
+    computes_updates: bool,
+) -> Table<BlockId, Vec<VarId>> {
     // For each variable: the blocks that read it before assigning it, and those that assign it.
     let mut readers: Table<VarId, Vec<BlockId>> = kernel.variables.map(|_| Vec::new());
     let mut writers = readers.clone();
@@ -27,9 +32,12 @@ pub(super) fn live_variables(kernel: &Kernel, cfg: &Cfg) -> Table<BlockId, Vec<V
         };
         for statement in &kernel.blocks[block].statements {
             match &statement.action {
-                // The summary does not compute what an atomic stores.
-                Action::Atomic { place, update: Update::Set(_), .. } => {
-                    read(&writers, &place.index)
+                Action::Atomic { target, place, update: Update::Set(value), .. } => {
+                    read(&writers, &place.index);
+                    if computes_updates {
+                        writers[*target].push(block);
+                        read(&writers, &[*value]);
+                    }
                 }
                 action => read(&writers, &action.operands()),
             }

@@ -33,9 +33,10 @@
 
 use smallvec::SmallVec;
 
+use super::chains::Observation;
 use super::execute::{Executor, Slot, State};
-use super::{Access, Footprint, Manner, Origin, Uniformity};
-use crate::ir::{Mode, ObjectId, Op, Place, Point, Scope, Space, Term, Update, VarId};
+use super::{Access, Change, Footprint, Manner, Origin, Uniformity};
+use crate::ir::{Mode, ObjectId, Op, Order, Place, Point, Scope, Space, Term, Update, VarId};
 
 /// An [`Access`], but for its site.
 pub(super) struct NewAccess {
@@ -54,8 +55,11 @@ impl Executor<'_> {
     }
 
     /// Logs an access and returns its index, unless its object cannot have a race.
-    pub(super) fn log(&mut self, state: &State, access: NewAccess) -> Option<usize> {
+    pub(super) fn log(&mut self, state: &mut State, access: NewAccess) -> Option<usize> {
         let is_private = self.kernel.objects[access.object].space == Space::Private;
+        if self.kernel.objects[access.object].is_distributed && access.manner != Manner::Ghost {
+            self.visit(state, &access);
+        }
         if is_private || !self.summary.interference.is_written(access.object) {
             return None;
         }
@@ -64,8 +68,12 @@ impl Executor<'_> {
         }
         let NewAccess { point, object, mode, manner, footprint, value } = access;
         let site = self.site(state);
-        self.summary.accesses.push(Access { point, site, object, mode, manner, footprint, value });
-        Some(self.summary.accesses.len() - 1)
+        let (index, change) = (self.summary.accesses.len(), None);
+        let access = Access { point, site, object, mode, manner, footprint, value, change };
+        self.summary.accesses.push(access);
+        self.log_unfenced(state, index);
+        self.touch(state, object);
+        Some(index)
     }
 
     pub(super) fn load(
@@ -79,11 +87,13 @@ impl Executor<'_> {
         let (object, footprint) = (place.object, self.footprint(state, place));
         let is_unknown =
             self.summary.interference.load_may_see_other_threads(point, object, manner);
-        let value = if is_unknown {
+        let value = if is_unknown && manner == Manner::Plain && self.warp_views.contains(&object) {
+            self.read_cells(state, Slot::WarpView(object), place, &footprint)
+        } else if is_unknown {
             let sort = self.kernel.variables[target].sort;
             self.fresh(Origin::Choice(point), Uniformity::Thread, sort)
         } else {
-            self.read_cells(state, place, &footprint)
+            self.read_cells(state, Slot::Memory(object), place, &footprint)
         };
         state.slots.insert(Slot::Variable(target), value);
         // A ghost load is logged only so that the prover can check the trust that was put in it.
@@ -116,7 +126,7 @@ impl Executor<'_> {
         target: VarId,
         place: &Place,
         update: &Update,
-        scope: Scope,
+        (scope, order): (Scope, Order),
     ) {
         let footprint = self.footprint(state, place);
         let (mode, amount) = match update {
@@ -132,8 +142,34 @@ impl Executor<'_> {
             footprint: footprint.clone(),
             value: amount,
         };
-        let origin = self.log(state, access).map_or(Origin::Choice(point), Origin::Returned);
+        let logged = self.log(state, access);
+        let origin = logged.map_or(Origin::Choice(point), Origin::Returned);
+        let is_chained = !self.precision.chained.is_empty();
+        if let Some(index) = logged.filter(|_| is_chained && order.releases) {
+            let mut releasing = state.clone();
+            self.release(&mut releasing, scope, order);
+            self.summary.accesses[index].site.clock = self.clock(&releasing);
+        }
         self.havoc(state, target, origin, Uniformity::Thread);
+        self.may_acquire(state);
+        if is_chained && let &[cell] = &footprint.index[..] {
+            let old = self.read(state, Slot::Variable(target));
+            let change = match *update {
+                Update::Set(value) => {
+                    let is_blind = !self.kernel.terms.mentions(value, |op| op == Op::Var(target));
+                    Some(Change { old, new: self.evaluate(state, value), is_blind })
+                }
+                _ => amount.map(|amount| {
+                    let new = self.summary.terms.binary(Op::Add, old, amount);
+                    Change { old, new, is_blind: false }
+                }),
+            };
+            if let Some(index) = logged {
+                self.summary.accesses[index].change = change;
+            }
+            let object = place.object;
+            self.observe(state, Observation { point, object, cell, old, change, scope, order });
+        }
         if mode == Mode::Write {
             let sort = self.kernel.variables[target].sort;
             let value = self.fresh(Origin::Other, Uniformity::Thread, sort);
@@ -152,7 +188,7 @@ impl Executor<'_> {
     pub(super) fn forget_contents(&mut self, state: &mut State, object: ObjectId) {
         let sort = self.kernel.objects[object].sort;
         let contents = self.fresh(Origin::Other, Uniformity::Thread, sort);
-        state.slots.insert(Slot::Memory(object), contents);
+        state.slots.extend(self.views_of(object).map(|slot| (slot, contents)));
     }
 
     /// The index of each cell of a place, lowest first.
@@ -172,8 +208,14 @@ impl Executor<'_> {
     }
 
     /// The cells' values in the thread's view, with the lowest address in the lowest bits.
-    fn read_cells(&mut self, state: &State, place: &Place, footprint: &Footprint) -> Term {
-        let view = self.read(state, Slot::Memory(place.object));
+    fn read_cells(
+        &mut self,
+        state: &State,
+        view: Slot,
+        place: &Place,
+        footprint: &Footprint,
+    ) -> Term {
+        let view = self.read(state, view);
         let mut values = Vec::new();
         for index in self.cells(place, footprint) {
             let cell = self.summary.terms.select(view, &index);
@@ -191,16 +233,23 @@ impl Executor<'_> {
         footprint: &Footprint,
         value: Term,
     ) {
-        let mut view = self.read(state, Slot::Memory(place.object));
         let cells = self.cells(place, footprint);
-        let terms = &mut self.summary.terms;
-        let width = terms.sort(value).width() / cells.len() as u32;
-        for (at, index) in (0..).zip(&cells) {
-            let part =
-                if cells.len() == 1 { value } else { terms.extract(value, at * width, width) };
-            view = terms.store(view, index, part);
+        for slot in self.views_of(place.object) {
+            let mut view = self.read(state, slot);
+            let terms = &mut self.summary.terms;
+            let width = terms.sort(value).width() / cells.len() as u32;
+            for (at, index) in (0..).zip(&cells) {
+                let part =
+                    if cells.len() == 1 { value } else { terms.extract(value, at * width, width) };
+                view = terms.store(view, index, part);
+            }
+            state.slots.insert(slot, view);
         }
-        state.slots.insert(Slot::Memory(place.object), view);
+    }
+
+    fn views_of(&self, object: ObjectId) -> impl Iterator<Item = Slot> + use<> {
+        let of_warp = self.warp_views.contains(&object).then_some(Slot::WarpView(object));
+        [Slot::Memory(object)].into_iter().chain(of_warp)
     }
 
     /// Whether a barrier can show a thread something new in an object.
@@ -226,7 +275,7 @@ impl Executor<'_> {
             matches!(symbol.origin, Origin::Initial(_) | Origin::Handed(..) | Origin::Other)
                 && symbol.uniformity <= Uniformity::Group
         });
-        !is_agreed || scope == Scope::Grid || self.summary.interference.has_hidden_writes(object)
+        !is_agreed || scope > Scope::Group || self.summary.interference.has_hidden_writes(object)
     }
 
     /// Replaces the view by what the group agrees on after this entry of `Summary::barriers`.

@@ -44,14 +44,24 @@
 //! | [`preconditions`] | replaces the constants that the preconditions fix |
 //! | [`memory`], [`interference`] | what a load gives, and when that cannot be trusted |
 //! | [`copies`] | group copies, which outlast barriers |
+//! | [`clock`] | ghost variables, which count what a thread has done to synchronise |
+//! | [`warps`] | masks, shuffles and ballots |
+//! | [`transfers`], [`counting`] | asynchronous transfers, and barriers that count arrivals |
+//! | [`chains`], [`clusters`] | releases and acquires, and the groups of a cluster |
 //! | [`loops`] | loop summaries, closed forms and unrolling |
 //! | [`uniformity`] | which values the threads agree on |
 //! | [`reaching`] | which barrier a thread passed last |
 //! | [`print`] | writes a summary as text; not trusted |
 
+mod access;
+mod chains;
+mod clock;
+mod clusters;
 mod copies;
+mod counting;
 mod effects;
 mod execute;
+mod geometry;
 mod interference;
 pub(crate) mod linear;
 mod liveness;
@@ -63,17 +73,26 @@ pub(crate) mod print;
 pub(crate) mod reaching;
 #[cfg(test)]
 mod tests;
+mod transfers;
 mod uniformity;
+mod warps;
 
 use std::collections::BTreeMap;
 
 use smallvec::SmallVec;
 
 use crate::ir::{
-    FunctionId, Mode, ObjectId, Op, Point, Pool, Scope, Sort, Table, Term, VarId, define_id,
+    FunctionId, Mode, ObjectId, Op, Point, Pool, Scope, Sort, Space, Table, Term, VarId, define_id,
 };
-pub(crate) use execute::summarise;
+pub(crate) use access::{Access, Change, Footprint, Manner};
+pub(crate) use chains::may_have_chains;
+pub(crate) use clock::{Event, EventKind, Gate, Ghost, Reach};
+pub(crate) use counting::Plan;
+pub(crate) use execute::{Subject, summarise};
+pub(crate) use geometry::Geometry;
 use interference::Interference;
+pub(crate) use transfers::{Bound, Lasting};
+pub(crate) use warps::{LANES, Mask, Meeting, Operation};
 
 define_id!(LoopSummaryId, "summary");
 define_id!(FactId, "fact");
@@ -103,6 +122,15 @@ pub(crate) struct Precision<'a> {
     pub trust_ghosts: bool,
     /// Objects that are known to have races, so that a load may see any thread's write.
     pub racy: &'a [ObjectId],
+    /// Objects whose accesses releases and acquires may order. A load of one may see any thread's
+    /// write.
+    pub chained: &'a [ObjectId],
+}
+
+impl Precision<'_> {
+    /// The one with which a proof begins.
+    pub const FIRST: Precision<'static> =
+        Precision { unroll: Unroll::Irregular, trust_ghosts: true, racy: &[], chained: &[] };
 }
 
 /// Among which threads a value is the same, given the same loop counters.
@@ -161,6 +189,15 @@ pub(crate) struct Site {
     pub phase: Term,
     /// Within one iteration, a thread visits sites in rising order.
     pub order: u32,
+    /// The value of each of [`Summary::ghosts`]: see [`clock`].
+    pub clock: Vec<Term>,
+}
+
+impl Site {
+    /// Its iterations are left out: they are counters and constants, which have no closed form.
+    fn terms_mut(&mut self) -> impl Iterator<Item = &mut Term> {
+        [&mut self.guard, &mut self.phase].into_iter().chain(&mut self.clock)
+    }
 }
 
 /// Something that is true of a thread which has got past some place. Facts form a chain in the
@@ -232,49 +269,33 @@ pub(crate) struct Known {
     pub subject: Option<FunctionId>,
 }
 
-/// The cells that an access touches.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Footprint {
-    /// With none, the whole object.
-    pub index: SmallVec<[Term; 1]>,
-    /// An integer: how far it reaches in the last index.
-    pub extent: Term,
-}
-
-/// An access to an object that threads share, and that some statement writes.
-#[derive(Clone, Debug)]
-pub(crate) struct Access {
-    pub point: Point,
-    pub site: Site,
-    pub object: ObjectId,
-    pub mode: Mode,
-    pub manner: Manner,
-    pub footprint: Footprint,
-    /// What a plain access reads or writes, and what an atomic adds.
-    pub value: Option<Term>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(crate) enum Manner {
-    Plain,
-    Atomic(Scope),
-    /// A specification's load, under [`Precision::trust_ghosts`].
-    Ghost,
-    /// The read or the write of a group copy.
-    Copy,
-}
-
-/// An arrival at a barrier.
+/// An arrival at a barrier, or at any operation for which the lanes of a warp meet.
 #[derive(Clone, Debug)]
 pub(crate) struct Arrival {
     pub point: Point,
     pub site: Site,
     pub scope: Scope,
-    /// Whether every thread in its scope takes part, and it certainly orders that space.
+    pub meeting: Meeting,
+    /// Whether it certainly orders that space, among the threads that meet.
     pub orders_shared: bool,
     pub orders_global: bool,
     /// The thread's view, just before, of each object that is [`Origin::Handed`] over here.
     pub views: BTreeMap<ObjectId, Term>,
+}
+
+impl Arrival {
+    pub fn is_of_warp(&self) -> bool {
+        self.scope < Scope::Group
+    }
+
+    /// Whether it is one half of the cluster's barrier.
+    fn is_split(&self) -> bool {
+        self.meeting.operation == Operation::Half
+    }
+
+    pub fn orders(&self, space: Space) -> bool {
+        if space == Space::Shared { self.orders_shared } else { self.orders_global }
+    }
 }
 
 /// What a thread sees of an object just before a barrier.
@@ -296,6 +317,9 @@ pub(crate) struct Obligation {
 pub(crate) enum ObligationKind {
     /// A failing assertion, or something unsupported.
     Statement(Point),
+    /// A step that breaks the rules of a mask, a counting barrier or a cluster, or that the summary
+    /// cannot follow.
+    Protocol(Point),
     /// The second access meets a copy, the first, that has not been waited for.
     Copy([(Point, Mode); 2]),
 }
@@ -323,6 +347,17 @@ pub(crate) struct Summary {
     pub accesses: Vec<Access>,
     pub barriers: Vec<Arrival>,
     pub obligations: Vec<Obligation>,
+    /// Those that each [`Site::clock`] has a value for.
+    pub ghosts: indexmap::IndexSet<Ghost>,
+    pub events: Vec<Event>,
+    pub plan: Plan,
+    /// See [`Precision::chained`].
+    pub chained: Vec<ObjectId>,
+    uses: Vec<counting::Use>,
+    /// The integer symbol that stands for a lane in [`Mask::includes`].
+    pub any_lane: Option<Term>,
+    /// The symbol for what each object holds when the kernel starts.
+    pub first_contents: Table<ObjectId, Term>,
     pub interference: Interference,
     /// An assertion about the other thread of a pair was left out.
     pub skipped_assertion: bool,
@@ -364,6 +399,25 @@ impl Summary {
         nest
     }
 
+    /// Whether a term may have other values in other iterations.
+    pub fn varies_in_loops(&self, term: Term) -> bool {
+        self.terms.mentions(term, |op| {
+            matches!(op, Op::Apply(it) if matches!(self.symbols[it].origin, Origin::Counter(_)))
+        })
+    }
+
+    /// The counters of the loops around both sites, outermost first.
+    pub fn common_counters(&self, a: &Site, b: &Site) -> Vec<Term> {
+        let common = self.nest(a).into_iter().zip(self.nest(b)).take_while(|(a, b)| a == b);
+        common.map(|(id, _)| self.loops[id].counter).collect()
+    }
+
+    /// A number that is below the [`Site::order`] of just those sites that come after every
+    /// execution of this one.
+    pub fn end_of(&self, site: &Site) -> u32 {
+        self.nest(site).first().map_or(site.order, |&id| self.loops[id].latch.order)
+    }
+
     /// Whether loops nest so deeply that what is known of their earlier iterations would swamp
     /// every query.
     pub fn is_deep(&self) -> bool {
@@ -380,36 +434,4 @@ impl Summary {
     fn fixed_or_same(&self, term: Term) -> Term {
         self.fixed.get(&term).copied().unwrap_or(term)
     }
-}
-
-impl Footprint {
-    /// Whether two footprints, with terms from this pool, share a cell.
-    pub fn overlaps(&self, other: &Footprint, terms: &mut Pool) -> Term {
-        let mut conditions = Vec::new();
-        for (at, (&a, &b)) in self.index.iter().zip(&other.index).enumerate() {
-            // A footprint with fewer indices is a whole row, so only the common indices count.
-            let is_last = at + 1 == self.index.len() && at + 1 == other.index.len();
-            if !is_last || (terms.is(self.extent, 1) && terms.is(other.extent, 1)) {
-                conditions.push(terms.eq(a, b));
-                continue;
-            }
-            let b_before_end_of_a = is_before_end(terms, b, a, self.extent);
-            let a_before_end_of_b = is_before_end(terms, a, b, other.extent);
-            conditions.push(if terms.sort(a) == Sort::Int {
-                terms.and(b_before_end_of_a, a_before_end_of_b)
-            } else {
-                // Bit-vector indices lie on a circle, where no distance is negative. The ranges
-                // overlap if either holds the start of the other.
-                terms.or(b_before_end_of_a, a_before_end_of_b)
-            });
-        }
-        terms.all(conditions)
-    }
-}
-
-/// `cell - start < extent`.
-fn is_before_end(terms: &mut Pool, cell: Term, start: Term, extent: Term) -> Term {
-    let distance = terms.binary(Op::Sub, cell, start);
-    let distance = terms.as_unsigned(distance);
-    terms.less(distance, extent)
 }

@@ -15,8 +15,8 @@
 use rustc_hash::FxHashMap;
 
 use super::{
-    Access, Arrival, Claim, Fact, FactId, LoopSummary, LoopSummaryId, Manner, Obligation,
-    ObligationKind, Origin, Site, Summary, Uniformity,
+    Access, Arrival, Claim, Event, EventKind, Fact, FactId, LoopSummary, LoopSummaryId, Manner,
+    Obligation, ObligationKind, Origin, Site, Summary, Uniformity,
 };
 use crate::ir::print::{Leaf, TermPrinter, scope_name, unique_names};
 use crate::ir::{FunctionId, Id, Kernel, Mode, Point, Term};
@@ -89,6 +89,12 @@ fn write(names: &Names, summary: &Summary, term: &mut dyn FnMut(Term) -> String)
     for (number, barrier) in summary.barriers.iter().enumerate() {
         writer.barrier(number, barrier);
     }
+    for (number, ring) in summary.plan.rings.iter().enumerate() {
+        writer.lines.push(format!("ring{number}: {ring:?}"));
+    }
+    for (number, event) in summary.events.iter().enumerate() {
+        writer.event(number, event);
+    }
     for (number, obligation) in summary.obligations.iter().enumerate() {
         writer.obligation(number, obligation);
     }
@@ -133,6 +139,11 @@ impl Writer<'_> {
             self.lines.push(format!("  in iteration {iterations}"));
         }
         self.labelled("  after", site.phase);
+        for (ghost, &value) in self.summary.ghosts.iter().zip(&site.clock) {
+            if !self.summary.terms.is(value, 0) {
+                self.labelled(&format!("  {ghost:?} is"), value);
+            }
+        }
         self.knows(site.facts);
     }
 
@@ -173,6 +184,7 @@ impl Writer<'_> {
             Manner::Atomic(scope) => format!("atomic {} ", scope_name(scope)),
             Manner::Ghost => "ghost ".into(),
             Manner::Copy => "copy ".into(),
+            Manner::Lasting(lasting) => format!("{lasting:?} "),
         };
         let object = &self.names[&Leaf::Object(access.object)];
         let mut line = format!("access{number}: {manner}{} {object}", mode(access.mode));
@@ -197,14 +209,35 @@ impl Writer<'_> {
             point(barrier.point)
         ));
         self.site(&barrier.site);
+        if let Some(mask) = barrier.meeting.mask {
+            self.labelled("  mask", mask.bits);
+        }
         for (&object, &view) in &barrier.views {
             self.labelled(&format!("  hands over {} as", self.names[&Leaf::Object(object)]), view);
         }
     }
 
+    fn event(&mut self, number: usize, event: &Event) {
+        let text = match event.kind {
+            EventKind::Arrive { gate, phase, .. } => {
+                format!("arrive at {gate:?} in phase {}", self.term(phase))
+            }
+            EventKind::Contribute { gate, phase } => {
+                format!("add to phase {} of {gate:?}", self.term(phase))
+            }
+            EventKind::Wait { gate, phase, .. } => {
+                format!("wait at {gate:?} for phase {}", self.term(phase))
+            }
+            EventKind::Meet => "meet".into(),
+            EventKind::Return => "return".into(),
+        };
+        self.lines.push(format!("event{number}: {text}  // {:?}", event.point.block));
+        self.site(&event.site);
+    }
+
     fn obligation(&mut self, number: usize, obligation: &Obligation) {
         let about = match obligation.kind {
-            ObligationKind::Statement(at) => point(at),
+            ObligationKind::Statement(at) | ObligationKind::Protocol(at) => point(at),
             ObligationKind::Copy([(copy, _), (access, _)]) => {
                 format!("{}, during the copy at {}", point(access), point(copy))
             }

@@ -54,9 +54,14 @@ fn example_with(body: &str, options: Options) -> Example {
     };
     let racy: Vec<ObjectId> = options.racy.iter().map(|name| object(&kernel, name)).collect();
     let unroll = options.unroll.unwrap_or(Unroll::Irregular);
-    let precision = Precision { unroll, trust_ghosts: true, racy: &racy };
+    let precision = Precision { unroll, racy: &racy, ..Precision::FIRST };
     let cfg = Cfg::new(&kernel).unwrap();
-    let summary = summarise(&kernel, &cfg, &options.checks, precision, &deadline).unwrap();
+    let summary = summarise(
+        Subject { kernel: &kernel, cfg: &cfg, checks: &options.checks, deadline: &deadline },
+        precision,
+        &Default::default(),
+    )
+    .unwrap();
     Example { kernel, summary }
 }
 

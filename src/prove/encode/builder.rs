@@ -19,7 +19,7 @@ use super::translate::Memo;
 use crate::ir::{FunctionId, Id, Op, Pool, Sort, Term};
 use crate::prove::context::ProofContext;
 use crate::prove::lemmas::sharing::{self, Reading};
-use crate::prove::lemmas::{global_ids, tickets};
+use crate::prove::lemmas::{bit_counts, global_ids, tickets};
 use crate::prove::obligations::Relation;
 use crate::solver::query::Query;
 use crate::summary::{Claim, FactId, Known, LoopSummaryId, Site};
@@ -30,6 +30,8 @@ const MAX_READINGS: usize = 8;
 /// Which of the facts that hold go into a query.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::prove) enum Facts {
+    /// The relevant ones, less what other threads had seen at the group's last barrier.
+    Near,
     /// Those that share a symbol with it.
     Relevant,
     /// All, as a witness needs.
@@ -51,13 +53,17 @@ pub(in crate::prove) enum Thread {
         of: Side,
         number: usize,
     },
+    /// A further thread of any group.
+    Stranger(usize),
 }
 
 impl Thread {
-    /// The actor in whose group it is.
-    pub fn side(self) -> Side {
-        let (Thread::Actor(side) | Thread::Neighbour { of: side, .. }) = self;
-        side
+    /// The actor in whose group it is, if that is known.
+    pub fn side(self) -> Option<Side> {
+        match self {
+            Thread::Actor(side) | Thread::Neighbour { of: side, .. } => Some(side),
+            Thread::Stranger(_) => None,
+        }
     }
 }
 
@@ -133,6 +139,8 @@ pub(in crate::prove) struct Returned {
 struct Pending {
     frame: Frame,
     source: Source,
+    /// A term of the query. The fact holds if this does.
+    condition: Option<Term>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -149,7 +157,11 @@ pub(in crate::prove) struct Builder<'a> {
     pub terms: Pool,
     pub relation: Relation,
     pub returned: Vec<Returned>,
-    pub(super) keeps: Facts,
+    /// The numbers of set bits that the query mentions.
+    pub bit_counts: IndexSet<Term, FxBuildHasher>,
+    pub keeps: Facts,
+    /// The further threads: each by its group, and by its ids or else a number of its own.
+    pub(super) neighbours: IndexSet<(Side, Option<Vec<Term>>, usize), FxBuildHasher>,
     pub(super) memo: Memo,
     pub(super) mentioned: FxHashSet<FunctionId>,
     pub(super) readings: Vec<Reading>,
@@ -159,7 +171,7 @@ pub(in crate::prove) struct Builder<'a> {
     names: IndexSet<Name, FxBuildHasher>,
     frames: IndexSet<Environment, FxBuildHasher>,
     pending: Vec<Pending>,
-    queued: FxHashSet<(Frame, FactId)>,
+    queued: FxHashSet<(Frame, FactId, Option<Term>)>,
     loops: Vec<LoopSummaryId>,
 }
 
@@ -172,7 +184,9 @@ impl<'a> Builder<'a> {
             terms: Pool::default(),
             relation,
             returned: Vec::new(),
+            bit_counts: IndexSet::default(),
             keeps,
+            neighbours: IndexSet::default(),
             memo: Memo::default(),
             mentioned: FxHashSet::default(),
             readings: Vec::new(),
@@ -186,12 +200,13 @@ impl<'a> Builder<'a> {
         };
         for index in 0..context.summary.preconditions.len() {
             for &frame in builder.actors() {
-                builder.pending.push(Pending { frame, source: Source::Precondition(index) });
+                let source = Source::Precondition(index);
+                builder.pending.push(Pending { frame, source, condition: None });
             }
         }
         // Threads of different groups may have equal local ids.
         let distinct_ids = match relation {
-            Relation::Alone => return builder,
+            Relation::Alone | Relation::SameThread => return builder,
             Relation::SameGroup => &context.geometry.local_ids,
             Relation::OtherGroups => &context.geometry.group_ids,
         };
@@ -207,10 +222,7 @@ impl<'a> Builder<'a> {
 
     /// That the two threads agree on these terms.
     pub fn agree(&mut self, terms: &[Term]) -> Term {
-        let pairs: Vec<[Term; 2]> =
-            terms.iter().map(|&term| THREADS.map(|frame| self.term(frame, term))).collect();
-        let equal: Vec<Term> = pairs.into_iter().map(|[a, b]| self.terms.eq(a, b)).collect();
-        self.terms.all(equal)
+        self.agree_in(THREADS, terms)
     }
 
     pub fn assert(&mut self, fact: Term) {
@@ -266,23 +278,34 @@ impl<'a> Builder<'a> {
         self.frames[frame.0].thread
     }
 
-    /// Some thread of the same group as the frame's, in the same iterations, with these ids.
-    pub fn neighbour(
-        &mut self,
-        frame: Frame,
-        iterations: &[Term],
-        ids: impl Iterator<Item = (Term, Term)>,
-    ) -> Frame {
-        let thread = Thread::Neighbour { of: self.thread(frame).side(), number: self.frames.len() };
-        let bare = Frame(self.frames.insert_full(Environment::of(thread)).0);
-        let there = self.at(bare, iterations, frame, iterations);
-        self.bind(there, ids)
+    pub(super) fn frame_of(&mut self, thread: Thread) -> Frame {
+        Frame(self.frames.insert_full(Environment::of(thread)).0)
+    }
+
+    /// Like `bind`, but it makes no symbol relevant.
+    pub(super) fn rebind(&mut self, frame: Frame, bindings: Vec<(Term, Term)>) -> Frame {
+        let mut environment = self.frames[frame.0].clone();
+        environment
+            .bindings
+            .retain(|(bound, _)| bindings.iter().all(|(symbol, _)| symbol != bound));
+        environment.bindings.extend(bindings);
+        Frame(self.frames.insert_full(environment).0)
+    }
+
+    /// The actor that stands for the group of an actor or a neighbour.
+    pub(super) fn group_of(&self, frame: Frame) -> Side {
+        let side = self.thread(frame).side().expect("a stranger has no neighbours");
+        if self.relation == Relation::OtherGroups { side } else { Side::First }
     }
 
     /// An unknown of which nothing is assumed.
     pub fn fresh(&mut self, sort: Sort) -> Term {
-        let function = self.function(Name::Fresh(self.names.len()));
+        let function = self.fresh_function();
         self.terms.make(Op::Apply(function), sort, &[])
+    }
+
+    pub fn fresh_function(&mut self) -> FunctionId {
+        self.function(Name::Fresh(self.names.len()))
     }
 
     pub(super) fn function(&mut self, name: Name) -> FunctionId {
@@ -305,13 +328,27 @@ impl<'a> Builder<'a> {
 
     /// The thread has got past the place of these facts, by whatever way.
     pub fn assume_facts(&mut self, frame: Frame, last: Option<FactId>) {
+        self.queue_facts(frame, last, None);
+    }
+
+    pub(super) fn assume_facts_if(&mut self, frame: Frame, last: Option<FactId>, condition: Term) {
+        self.queue_facts(frame, last, Some(condition));
+    }
+
+    fn queue_facts(&mut self, frame: Frame, last: Option<FactId>, condition: Option<Term>) {
         let facts = &self.context.summary.facts;
         for fact in std::iter::successors(last, |&fact| facts[fact].previous) {
-            if !self.queued.insert((frame, fact)) {
+            if !self.queued.insert((frame, fact, condition)) {
                 break;
             }
-            self.pending.push(Pending { frame, source: Source::Fact(fact) });
+            self.pending.push(Pending { frame, source: Source::Fact(fact), condition });
         }
+    }
+
+    /// The thread is one of the launch.
+    pub(super) fn assume_preconditions(&mut self, frame: Frame) {
+        let sources = (0..self.context.summary.preconditions.len()).map(Source::Precondition);
+        self.pending.extend(sources.map(|source| Pending { frame, source, condition: None }));
     }
 
     fn is_relevant(&self, source: Source) -> bool {
@@ -329,7 +366,7 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn add(&mut self, Pending { frame, source }: Pending) {
+    fn add(&mut self, Pending { frame, source, condition }: Pending) {
         let summary = self.context.summary;
         let (guard, claim) = match source {
             Source::Precondition(index) => (self.terms.bool(true), summary.preconditions[index]),
@@ -338,7 +375,10 @@ impl<'a> Builder<'a> {
                 let guard = self.term(frame, summary.facts[fact].guard);
                 let mut open = self.terms.conjuncts(guard);
                 open.retain(|condition| !self.facts.contains(condition));
-                let guard = self.terms.all(open);
+                let guard = self.terms.all(open.into_iter().chain(condition));
+                if self.terms.is(guard, 0) {
+                    return;
+                }
                 match &summary.facts[fact].claim {
                     Claim::Holds(claim) => (guard, *claim),
                     Claim::AtHead(id, iterations) => {
@@ -348,12 +388,22 @@ impl<'a> Builder<'a> {
             }
         };
         // A claim about the other thread of a pair says nothing of a thread alone.
-        if self.relation == Relation::Alone && summary.terms.mentions(claim, |op| op == Op::Other) {
+        if self.partner(frame).is_none() && summary.terms.mentions(claim, |op| op == Op::Other) {
             return;
         }
         let claim = self.term(frame, claim);
         let fact = self.terms.implies(guard, claim);
         self.assert(fact);
+    }
+
+    /// The other thread of a pair, for an actor that has one.
+    pub(super) fn partner(&self, frame: Frame) -> Option<Frame> {
+        match (self.relation, self.thread(frame)) {
+            (Relation::SameGroup | Relation::OtherGroups, Thread::Actor(side)) => {
+                Some(side.other().frame())
+            }
+            _ => None,
+        }
     }
 
     /// If `guard` holds, the thread was at the head of this loop in these iterations.
@@ -370,7 +420,11 @@ impl<'a> Builder<'a> {
         let frame = self.at(frame, &summary.latch.iterations, frame, iterations);
         let inferred = context.lemmas.invariants.get(&id).into_iter().flatten();
         for &known in summary.known.iter().chain(inferred) {
-            self.pending.push(Pending { frame, source: Source::Known(known, guard) });
+            self.pending.push(Pending {
+                frame,
+                source: Source::Known(known, guard),
+                condition: None,
+            });
         }
     }
 
@@ -406,6 +460,7 @@ impl<'a> Builder<'a> {
             }
         }
         tickets::assume_distinct(&mut self);
+        bit_counts::assume_monotone(&mut self);
         let query = Query { terms: self.terms, facts: self.facts.into_iter().collect() };
         Built { query, names: self.names, loops: self.loops }
     }

@@ -16,13 +16,15 @@
 use smallvec::{SmallVec, smallvec};
 
 use super::builder::{Builder, Built, Facts, Frame, THREADS};
-use crate::ir::{Op, Scope, Sort, Term};
+use super::protocol;
+use crate::ir::{ObjectId, Op, Scope, Sort, Term, WINDOW};
 use crate::prove::context::ProofContext;
 use crate::prove::obligations::divergence::Parting;
 use crate::prove::obligations::{Member, Relation, Vc};
 use crate::prove::order::warps::Warps;
+use crate::prove::order::{self, Party};
 use crate::summary::reaching::{ReachingBarrier, Source};
-use crate::summary::{Footprint, Manner, ObligationKind, Site};
+use crate::summary::{Arrival, Footprint, Manner, Mask, ObligationKind, Site};
 
 /// What is asked of the values of two accesses that [`may_be_benign`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,8 +58,8 @@ pub(in crate::prove) fn encode(
     let summary = context.summary;
     let relation = match condition {
         Vc::Race { relation, .. } | Vc::Divergence { relation, .. } => *relation,
-        Vc::Obligation(_) => Relation::Alone,
-        Vc::UnevenCopy(_) => Relation::SameGroup,
+        Vc::Obligation(_) | Vc::Protocol { .. } => Relation::Alone,
+        Vc::UnevenCopy(_) | Vc::MasksDiffer(_) => Relation::SameGroup,
     };
     let mut builder = Builder::new(context, relation, facts);
     let both_at = |frames: [Frame; 2], site| frames.map(|frame| Position { frame, site }).into();
@@ -77,10 +79,19 @@ pub(in crate::prove) fn encode(
             builder.assume_reached(frame, &obligation.site);
             match obligation.kind {
                 ObligationKind::Copy(_) => both_at([frame; 2], &obligation.site),
-                ObligationKind::Statement(_) => {
+                ObligationKind::Statement(_) | ObligationKind::Protocol(_) => {
                     smallvec![Position { frame, site: &obligation.site }]
                 }
             }
+        }
+        Vc::MasksDiffer(barrier) => {
+            let arrival = &summary.barriers[*barrier];
+            both_at(masks_differ(&mut builder, arrival), &arrival.site)
+        }
+        Vc::Protocol { event, hazard } => {
+            let event = &summary.events[*event];
+            protocol::encode(&mut builder, event, *hazard);
+            smallvec![Position { frame: THREADS[0], site: &event.site }]
         }
         Vc::UnevenCopy(access) => {
             let site = &summary.accesses[*access].site;
@@ -120,8 +131,23 @@ pub(super) fn share_interval(
     [first, second]
 }
 
-pub(super) fn footprint(builder: &mut Builder, frame: Frame, footprint: &Footprint) -> Footprint {
-    let index = footprint.index.iter().map(|&term| builder.evaluated(frame, term)).collect();
+/// The cells of a distributed object are counted from the first group of the cluster.
+pub(super) fn footprint(
+    builder: &mut Builder,
+    frame: Frame,
+    object: ObjectId,
+    footprint: &Footprint,
+) -> Footprint {
+    let context = builder.context;
+    let mut index: SmallVec<[Term; 1]> =
+        footprint.index.iter().map(|&term| builder.evaluated(frame, term)).collect();
+    if let (Some(cluster), [at]) = (&context.geometry.cluster, &mut index[..])
+        && context.kernel.objects[object].is_distributed
+    {
+        let rank = builder.term(frame, cluster.rank);
+        let start = builder.terms.times(rank, WINDOW);
+        *at = builder.terms.binary(Op::Add, *at, start);
+    }
     Footprint { index, extent: builder.term(frame, footprint.extent) }
 }
 
@@ -148,14 +174,22 @@ fn race(
     let context = builder.context;
     let accesses = members.each_ref().map(|member| &context.summary.accesses[member.access]);
     let frames = share_interval(builder, [&members[0].reaching, &members[1].reaching], THREADS);
-    let [a, b] = [0, 1].map(|side| footprint(builder, frames[side], &accesses[side].footprint));
+    let [a, b] = [0, 1].map(|side| {
+        footprint(builder, frames[side], accesses[side].object, &accesses[side].footprint)
+    });
     let overlap = a.overlaps(&b, &mut builder.terms);
     builder.assert(overlap);
     for side in 0..2 {
         builder.assume_reached(frames[side], &accesses[side].site);
         assume_last_passed(builder, frames[side], &members[side].reaching);
     }
-    if let Some(warps) = warps {
+    let parties = [0, 1].map(|side| {
+        let access = accesses[side];
+        Party { frame: frames[side], access, orders: [access.site.order; 2] }
+    });
+    order::assume_concurrent(builder, parties);
+    order::chains::assume_unchained(builder, parties);
+    if let Some(warps) = warps.filter(|_| accesses.iter().all(|it| it.lasting().is_none())) {
         warps.assume_unordered(builder, members.each_ref().map(|member| member.access), frames);
     }
     if values == Values::Differ && may_be_benign(context, members) {
@@ -198,6 +232,56 @@ pub(in crate::prove) fn same_warp(builder: &mut Builder, width: u32) -> Term {
     builder.terms.eq(a, b)
 }
 
+/// That a thread's mask holds the other actor, given that the two are in one warp.
+pub(in crate::prove) fn is_in_mask(
+    builder: &mut Builder,
+    frame: Frame,
+    mask: Mask,
+    width: u32,
+) -> Term {
+    let (summary, rank) = (builder.context.summary, builder.context.geometry.rank);
+    let (Some(any_lane), Some(rank), Some(other)) =
+        (summary.any_lane, rank, builder.partner(frame))
+    else {
+        return builder.fresh(Sort::Bool);
+    };
+    let rank = builder.term(other, rank);
+    let lane = builder.terms.remainder(rank, width);
+    let frame = builder.bind(frame, [(any_lane, lane)]);
+    builder.term(frame, mask.includes)
+}
+
+/// The second thread is one of those that must come when the first does.
+fn assume_expected(builder: &mut Builder, arrival: &Arrival, other: Frame) {
+    match (arrival.scope, &builder.context.geometry.cluster) {
+        (Scope::Warp(width), _) => {
+            let lanes = same_warp(builder, width);
+            builder.assert(lanes);
+            if let Some(convoy) = &arrival.meeting.convoy {
+                builder.assume_reached(other, convoy);
+            } else if let Some(mask) = arrival.meeting.mask {
+                let is_expected = is_in_mask(builder, THREADS[0], mask, width);
+                builder.assert(is_expected);
+            }
+        }
+        (Scope::Cluster, Some(cluster)) => {
+            let together = builder.agree(&cluster.ids);
+            builder.assert(together);
+        }
+        _ => {}
+    }
+}
+
+fn masks_differ(builder: &mut Builder, arrival: &Arrival) -> [Frame; 2] {
+    let iterations = &arrival.site.iterations;
+    let frames = [THREADS[0], builder.at(THREADS[1], iterations, THREADS[0], iterations)];
+    assume_expected(builder, arrival, frames[1]);
+    let same = builder.agree_in(frames, &Vec::from_iter(arrival.meeting.mask.map(|it| it.bits)));
+    builder.refute(same);
+    frames.into_iter().for_each(|frame| builder.assume_reached(frame, &arrival.site));
+    frames
+}
+
 /// Returns the frame of the thread that misses the barrier.
 fn divergence(
     builder: &mut Builder,
@@ -212,10 +296,7 @@ fn divergence(
     let (Parting::Skips(depth) | Parting::Leaves(depth)) = parting;
     let together: Vec<Term> = loops[..depth].iter().map(|nested| nested.counter).collect();
     let mut other = builder.at(second, &together, first, &together);
-    if let Scope::Warp(width) = arrival.scope {
-        let lanes = same_warp(builder, width);
-        builder.assert(lanes);
-    }
+    assume_expected(builder, arrival, other);
     // The site that only the first thread gets to, and the one that both do.
     let (missed, met) = match parting {
         Parting::Skips(_) => {
@@ -258,10 +339,7 @@ fn arrives_later(builder: &mut Builder, other: Frame, missed: &Site, site: &Site
     let mut later = builder.terms.bool(site.order > missed.order);
     for &(counter, then) in counters[..common].iter().rev() {
         let now = builder.term(other, counter);
-        let terms = &mut builder.terms;
-        let (after, same) = (terms.less(now, then), terms.eq(now, then));
-        let within = terms.and(same, later);
-        later = terms.or(after, within);
+        later = builder.terms.is_earlier(now, then, later);
     }
     builder.assert(later);
     let frame = builder.bind(THREADS[1], counters);

@@ -21,11 +21,11 @@ use super::conditions::{assume_last_passed, footprint, share_interval};
 use crate::ir::{Op, Sort, Term};
 use crate::prove::context::ProofContext;
 use crate::prove::obligations::classes::{PairBlock, Run};
-
+use crate::prove::order::{self, Party};
 use crate::summary::{FactId, Footprint, Summary};
 
 pub(in crate::prove) fn encode(context: &ProofContext, holes: &[Term], block: &PairBlock) -> Built {
-    let mut builder = Builder::new(context, block.relation(), Facts::Relevant);
+    let mut builder = Builder::new(context, block.relation(), Facts::Near);
     let runs = block.runs();
     // The members of a class passed the set's barrier in the same iterations.
     let frames = share_interval(&mut builder, runs.map(|run| &run.first().reaching), THREADS);
@@ -35,7 +35,16 @@ pub(in crate::prove) fn encode(context: &ProofContext, holes: &[Term], block: &P
     for (frame, run) in frames.into_iter().zip(runs) {
         assume_common(&mut builder, frame, run);
     }
+    let parties = [0, 1].map(|side| party(context.summary, frames[side], runs[side]));
+    order::assume_concurrent(&mut builder, parties);
     builder.finish()
+}
+
+/// The members of a class have the same clock, and lie in the same loops if that matters.
+fn party<'a>(summary: &'a Summary, frame: Frame, run: Run) -> Party<'a> {
+    let orders = || run.instances.iter().map(|it| summary.accesses[it.member.access].site.order);
+    let orders = [orders().min(), orders().max()].map(Option::unwrap_or_default);
+    Party { frame, access: &summary.accesses[run.first().access], orders }
 }
 
 fn cover(builder: &mut Builder, frame: Frame, holes: &[Term], run: Run) -> Footprint {
@@ -61,7 +70,8 @@ fn cover(builder: &mut Builder, frame: Frame, holes: &[Term], run: Run) -> Footp
         bindings.push((hole, value));
     }
     let filled = builder.bind(frame, bindings);
-    footprint(builder, filled, run.template)
+    let object = builder.context.summary.accesses[run.first().access].object;
+    footprint(builder, filled, object, run.template)
 }
 
 /// Assumes the branch conditions and the facts that hold at every member.

@@ -20,7 +20,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::builder::{Builder, Facts, Frame, Name, Returned, Side, Thread};
-use crate::ir::{FunctionId, Op, Pool, Sort, Term};
+use crate::ir::{FunctionId, Op, Pool, Role, Sort, Term};
 use crate::prove::context::CellRange;
 use crate::prove::lemmas::sharing::Reading;
 use crate::prove::obligations::Relation;
@@ -123,8 +123,8 @@ impl Builder<'_> {
                 let [then, otherwise] = [then, otherwise].map(|term| Element { term, index });
                 self.choose(frame, condition, then, otherwise)
             }
-            (Op::Other, &[inner]) if self.relation != Relation::Alone => {
-                self.element(self.thread(frame).side().other().frame(), inner, index.into())
+            (Op::Other, &[inner]) if let Some(partner) = self.partner(frame) => {
+                self.element(partner, inner, index.into())
             }
             (Op::Other, _) => self.fresh(sort),
             // Whole maps are not compared or passed on. Under a quantifier, an unknown constant
@@ -156,14 +156,16 @@ impl Builder<'_> {
 
     /// The thread whose copy of a symbol this thread uses.
     fn owner(&self, symbol: Symbol, thread: Thread) -> Thread {
-        match symbol.uniformity {
+        let is_actor = matches!(thread, Thread::Actor(_));
+        match (symbol.uniformity, thread.side()) {
             // Two threads may be in different iterations even of a loop with uniform bounds.
             _ if matches!(symbol.origin, Origin::Counter(_)) => thread,
-            Uniformity::Thread => thread,
-            Uniformity::Group if self.relation == Relation::OtherGroups => {
-                Thread::Actor(thread.side())
+            _ if self.relation == Relation::SameThread && is_actor => Thread::Actor(Side::First),
+            (Uniformity::Thread, _) | (Uniformity::Group, None) => thread,
+            (Uniformity::Group, Some(side)) if self.relation == Relation::OtherGroups => {
+                Thread::Actor(side)
             }
-            Uniformity::Launch | Uniformity::Group => Thread::Actor(Side::First),
+            (Uniformity::Launch | Uniformity::Group, _) => Thread::Actor(Side::First),
         }
     }
 
@@ -216,6 +218,11 @@ impl Builder<'_> {
                     [(first, at), (at, last)].map(|(a, b)| self.terms.at_most(Op::Less, a, b));
                 let inside = self.terms.all(sides);
                 return self.terms.ite(inside, cell, value);
+            }
+            (Origin::Given, _)
+                if self.context.kernel.functions[function].role == Role::CountOnes =>
+            {
+                self.bit_counts.insert(value);
             }
             (Origin::Initial(_), _)
                 if let (Some(table), &[at]) = (self.context.tables.get(&function), index) =>

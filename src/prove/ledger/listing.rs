@@ -1,16 +1,16 @@
 //! Turns a ledger's debt into verification conditions, and takes a first look at each. Trusted.
 
 use rayon::prelude::*;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::page::{Entries, Page, attempt};
 use super::{Ledger, Open};
 use crate::base::budget::Effort;
 use crate::base::deadline::TimedOut;
-use crate::ir::{Point, Scope, Term};
+use crate::ir::{Point, Term};
 use crate::prove::obligations::classes::{ClassifiedSet, PairBlock, Templates};
 use crate::prove::obligations::parallel::Lister;
-use crate::prove::obligations::{Vc, divergence, is_uneven_copy};
+use crate::prove::obligations::{Vc, divergence, is_uneven_copy, protocol};
 use crate::solver::query::Answer;
 
 /// There is no time for more conditions on barriers than this, and they would fill the memory.
@@ -25,23 +25,38 @@ pub(super) struct Listed {
     holes: Vec<Term>,
 }
 
+#[derive(Default)]
+pub(super) struct Meetings {
+    /// The operations of a warp that a lane may miss. They order nothing.
+    unreliable: FxHashSet<Point>,
+    /// For those entries of the summary's barriers, the conditions that were not proved.
+    unproved: FxHashMap<usize, Vec<Vc>>,
+}
+
 impl Ledger<'_> {
     /// Lists the conditions. If it stops early, the ledger is never complete.
     pub fn list(&mut self) -> Result<(), TimedOut> {
-        let (mut singles, mut of_warps) = (Vec::new(), Vec::new());
+        let Meetings { unreliable, unproved } = std::mem::take(&mut self.meetings);
+        let mut singles = Vec::new();
         for (barrier, arrival) in self.summary.barriers.iter().enumerate() {
-            if singles.len() + of_warps.len() > MAX_DIVERGENCE_CONDITIONS {
+            let conditions = match arrival.is_of_warp() {
+                true => {
+                    let unproved = unproved.get(&barrier).into_iter().flatten().cloned();
+                    unproved.flat_map(|it| divergence::weaken(&self.summary, it)).collect()
+                }
+                false => divergence::conditions(&self.summary, self.problem.checks, barrier),
+            };
+            self.balance.exchange(1, conditions.len());
+            singles.extend(conditions);
+            if singles.len() > MAX_DIVERGENCE_CONDITIONS {
                 return Err(TimedOut);
             }
-            let conditions = divergence::conditions(&self.summary, self.problem.checks, barrier);
-            self.balance.exchange(1, conditions.len());
-            if arrival.scope >= Scope::Group {
-                singles.extend(conditions);
-            } else {
-                of_warps.extend(conditions.into_iter().map(|it| (arrival.point, it)));
-            }
         }
-        let unreliable = self.unreliable_barriers(&of_warps);
+        for event in 0..self.summary.events.len() {
+            let conditions = protocol::conditions(&self.summary, event);
+            self.balance.exchange(1, conditions.len());
+            singles.extend(conditions);
+        }
         let mut lister = Lister {
             problem: self.problem,
             summary: &mut self.summary,
@@ -63,25 +78,47 @@ impl Ledger<'_> {
         Ok(())
     }
 
-    /// Lanes that may miss each other at a warp barrier are no fault, but that barrier then orders
-    /// nothing. So each of its conditions is settled either way.
-    fn unreliable_barriers(&mut self, conditions: &[(Point, Vc)]) -> FxHashSet<Point> {
-        let mut unreliable = FxHashSet::default();
-        if conditions.is_empty() {
-            return unreliable;
-        }
-        let context = self.context();
-        let answers: Vec<(Point, Answer)> = conditions
-            .par_iter()
-            .map(|(barrier, condition)| (*barrier, attempt(&context, condition, Effort::Normal)))
+    /// Finds out at which operations the lanes of a warp surely meet. The summary and the listing
+    /// depend on that, so it comes first.
+    pub(super) fn check_meetings(&mut self) {
+        let (summary, checks) = (&self.summary, self.problem.checks);
+        let of_warps = (0..summary.barriers.len()).filter(|&at| summary.barriers[at].is_of_warp());
+        let conditions: Vec<(usize, Vc)> = of_warps
+            .flat_map(|at| {
+                divergence::conditions(summary, checks, at).into_iter().map(move |it| (at, it))
+            })
             .collect();
-        for (barrier, answer) in answers {
-            if !matches!(answer, Answer::Unsat) {
-                unreliable.insert(barrier);
+        let mut meetings = Meetings::default();
+        if !conditions.is_empty() {
+            let context = self.context();
+            let is_proved = |it: &Vc| {
+                let mut answers = [Effort::Quick, Effort::Normal]
+                    .into_iter()
+                    .map(|effort| attempt(&context, it, effort));
+                matches!(
+                    answers.find(|answer| !matches!(answer, Answer::Unknown)),
+                    Some(Answer::Unsat)
+                )
+            };
+            let unproved: Vec<_> =
+                conditions.into_par_iter().filter(|(_, it)| !is_proved(it)).collect();
+            for (barrier, condition) in unproved {
+                meetings.unreliable.insert(summary.barriers[barrier].point);
+                meetings.unproved.entry(barrier).or_default().push(condition);
             }
-            self.balance.credit(1);
         }
-        unreliable
+        // With rings, each of those conditions is a fault of its own, and so may be assumed.
+        if !summary.plan.rings.is_empty() {
+            meetings.unreliable.clear();
+        }
+        self.lemmas.lanes_meet = meetings.unreliable.is_empty();
+        self.meetings = meetings;
+    }
+
+    /// The statements at which the summary trusts lanes to meet, although they may not.
+    pub(super) fn misplaced_trust(&self) -> Vec<Point> {
+        let trusted = self.summary.barriers.iter().filter(|it| it.meeting.is_trusted);
+        trusted.map(|it| it.point).filter(|it| self.meetings.unreliable.contains(it)).collect()
     }
 
     /// The indices of the listed accesses.

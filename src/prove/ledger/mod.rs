@@ -9,7 +9,7 @@
 //! ```text
 //! a[t] = 0; barrier(); x = a[t + 1];      // `a` is shared
 //!
-//! charged    1 barrier, and 2 accesses for each of 3 pairings and for copies
+//! charged    1 barrier, and 2 accesses for each of 6 pairings and for copies
 //! listed     the barrier is uniform, and the read has no write beside it; 1 pair is left
 //! settled    write against write: Unsat
 //! ```
@@ -26,19 +26,19 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::Fault;
-use super::context::{Geometry, Lemmas, Problem, ProofContext};
+use super::context::{Lemmas, Problem, ProofContext};
 use super::encode::builder::{Builder, Facts};
 use super::invariants::guesses::Guesses;
 use super::invariants::houdini;
-use super::lemmas::tickets;
+use super::lemmas::{gatherings, locks, tickets};
 use super::obligations::parallel::PAIRINGS;
 use super::obligations::{Balance, Relation, Vc};
 use crate::base::budget::Effort;
 use crate::base::deadline::TimedOut;
 use crate::ir::FunctionId;
 use crate::solver::query::Answer;
-use crate::summary::{Precision, Summary, Unroll, summarise};
-use listing::Listed;
+use crate::summary::{Geometry, Precision, Summary, Unroll, summarise};
+use listing::{Listed, Meetings};
 pub(super) use page::Page;
 use page::attempt;
 
@@ -94,6 +94,7 @@ pub(super) struct Ledger<'a> {
     balance: Balance,
     /// Listed, and still in the balance.
     listed: Listed,
+    meetings: Meetings,
     open: IndexMap<Fault, Open>,
 }
 
@@ -103,22 +104,43 @@ impl<'a> Ledger<'a> {
         precision: Precision,
         selection: Selection<'a>,
     ) -> Result<Self, TimedOut> {
-        let Problem { kernel, cfg, checks, deadline, .. } = *problem;
-        let mut summary = summarise(kernel, cfg, checks, precision, deadline)?;
-        let geometry = Geometry::new(kernel, &mut summary);
+        // Each round doubts a further statement, so this ends.
+        let mut doubted = FxHashSet::default();
+        loop {
+            let summary = summarise(problem.subject(), precision, &doubted)?;
+            let mut ledger = Ledger::of(problem, summary, precision, selection);
+            ledger.check_meetings();
+            let misplaced = ledger.misplaced_trust();
+            if misplaced.is_empty() {
+                return Ok(ledger);
+            }
+            problem.deadline.check()?;
+            doubted.extend(misplaced);
+        }
+    }
+
+    fn of(
+        problem: &'a Problem<'a>,
+        mut summary: Summary,
+        precision: Precision,
+        selection: Selection<'a>,
+    ) -> Self {
+        let geometry = Geometry::new(problem.kernel, &mut summary);
         // Each access is looked at once for each pairing, and once more as a possible copy.
         let accesses = summary.accesses.len() * (PAIRINGS.len() + 1);
-        Ok(Ledger {
+        let singles = summary.barriers.len() + summary.events.len() + summary.obligations.len();
+        Ledger {
             problem,
             selection,
-            balance: Balance::owing(summary.barriers.len() + summary.obligations.len() + accesses),
+            balance: Balance::owing(singles + accesses),
             summary,
             covers_every_execution: !matches!(precision.unroll, Unroll::UpTo(_)),
             geometry,
             lemmas: Lemmas::default(),
             listed: Listed::default(),
+            meetings: Meetings::default(),
             open: IndexMap::new(),
-        })
+        }
     }
 
     pub fn summary(&self) -> &Summary {
@@ -200,9 +222,12 @@ impl<'a> Ledger<'a> {
     /// Removes the faults that another ledger has ruled out.
     ///
     /// Each summary covers every execution up to its first fault. So a fault that either ledger
-    /// rules out is not the first fault of any execution.
+    /// rules out is not the first fault of any execution. To depart from the plan counts as a fault,
+    /// so the two must have the same.
     pub fn cite(&mut self, other: &Ledger) {
-        if std::ptr::eq(self.problem, other.problem) && other.is_conclusive() {
+        let is_alike =
+            std::ptr::eq(self.problem, other.problem) && self.summary.plan == other.summary.plan;
+        if is_alike && other.is_conclusive() {
             self.open.retain(|fault, _| {
                 !other.selection.contains(fault) || other.open.contains_key(fault)
             });
@@ -228,6 +253,13 @@ impl<'a> Ledger<'a> {
     pub fn find_counters(&mut self) -> bool {
         self.lemmas.counters = tickets::find_counters(&self.context());
         !self.lemmas.counters.is_empty()
+    }
+
+    /// Looks for the locks and the counters through which the chained objects may be ordered.
+    pub fn find_chains(&mut self) {
+        let context = self.context();
+        let found = (locks::find(&context), gatherings::find(&context));
+        (self.lemmas.locks, self.lemmas.gatherings) = found;
     }
 
     /// From now on, queries trace what is read after a barrier to the thread that wrote it.

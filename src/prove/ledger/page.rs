@@ -10,8 +10,9 @@ use crate::prove::context::ProofContext;
 use crate::prove::encode::builder::Facts;
 use crate::prove::encode::conditions::{Values, encode, may_be_benign};
 use crate::prove::encode::hull;
-use crate::prove::obligations::Vc;
 use crate::prove::obligations::classes::PairBlock;
+use crate::prove::obligations::protocol::Hazard;
+use crate::prove::obligations::{Relation, Vc};
 use crate::prove::transcript::Solved;
 use crate::solver::portfolio::{Count, Decided};
 use crate::solver::query::Answer;
@@ -136,17 +137,26 @@ pub(super) fn attempt(context: &ProofContext, condition: &Vc, effort: Effort) ->
     if context.portfolio.deadline.check().is_err() {
         return Answer::Unknown;
     }
-    let decide = |values| {
-        let built = &encode(context, condition, values, Facts::Relevant).built;
+    let decide = |values, facts| {
+        let built = &encode(context, condition, values, facts).built;
         let decided = context.portfolio.decide(&built.query, effort);
         let solved = Solved { built, effort, decided: &decided };
         context.transcript.condition(context, condition, values, solved);
         decided
     };
-    let mut decided = decide(Values::Ignored);
+    let has_relays = !context.summary.plan.rings.is_empty()
+        && match condition {
+            Vc::Race { relation, .. } => *relation != Relation::OtherGroups,
+            Vc::Protocol { hazard, .. } => *hazard != Hazard::Stuck,
+            _ => false,
+        };
+    if has_relays && matches!(decide(Values::Ignored, Facts::Near).answer, Answer::Unsat) {
+        return Answer::Unsat;
+    }
+    let mut decided = decide(Values::Ignored, Facts::Relevant);
     if let Vc::Race { members, .. } = condition {
         if !matches!(decided.answer, Answer::Unsat) && may_be_benign(context, members) {
-            decided = decide(Values::Differ);
+            decided = decide(Values::Differ, Facts::Relevant);
         }
         if let Decided { answer: Answer::Unsat, used_z3 } = decided {
             let count = if used_z3 { Count::PairsByZ3 } else { Count::PairsByArithmetic };

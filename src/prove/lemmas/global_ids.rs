@@ -19,7 +19,9 @@ use crate::prove::obligations::Relation;
 /// Returns that two distinct threads differ in some global id, if any was named.
 pub(in crate::prove) fn name_global_ids(builder: &mut Builder) -> Option<Term> {
     let geometry = builder.context.geometry;
-
+    if builder.relation == Relation::SameThread {
+        return None;
+    }
     let (mut same, mut unnamed) = (Vec::new(), Vec::new());
     for (at, (&local, &group)) in geometry.local_ids.iter().zip(&geometry.group_ids).enumerate() {
         let (size, count) = (geometry.sizes[at], geometry.sizes[at + 3]);

@@ -33,15 +33,12 @@ pub(in crate::prove) struct Reading {
 }
 
 pub(in crate::prove) fn explain(builder: &mut Builder, reading: &Reading) {
-    let (summary, ids) = (builder.context.summary, &builder.context.geometry.local_ids);
+    let summary = builder.context.summary;
     let site = &summary.barriers[reading.handover.barrier].site;
     let mut writers = vec![reading.frame];
     for guess in guess_writers(builder, reading) {
-        writers.push(builder.neighbour(
-            reading.frame,
-            &site.iterations,
-            ids.iter().copied().zip(guess),
-        ));
+        let writer = builder.neighbour_with_ids(reading.frame, guess);
+        writers.push(builder.at(writer, &site.iterations, reading.frame, &site.iterations));
     }
     for writer in writers {
         // A guessed thread exists only if it meets the preconditions, which bound its ids.

@@ -77,6 +77,7 @@ fn is_counter(context: &ProofContext, object: ObjectId) -> bool {
             && addition.footprint.extent == first.footprint.extent
     };
     plain_writes.iter().all(|write| is_before_or_after(summary, write, &additions))
+        && !context.kernel.objects[object].is_distributed
         && additions.iter().all(is_atomic_towards_all)
         && cannot_wrap(context, &additions, space)
 }
@@ -185,6 +186,10 @@ fn find_tickets(builder: &mut Builder) -> Vec<Ticket> {
 
 /// Adds the lemma for each ordered pair of the query's tickets.
 pub(in crate::prove) fn assume_distinct(builder: &mut Builder) {
+    // There two terms may name one addition, although they are read in different frames.
+    if builder.relation == Relation::SameThread {
+        return;
+    }
     let tickets = find_tickets(builder);
     for a in &tickets {
         let is_shared = builder.context.kernel.objects[a.object].space == Space::Shared;

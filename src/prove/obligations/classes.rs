@@ -26,7 +26,7 @@ use super::{Member, Relation, Vc};
 use crate::ir::{Mode, Op, Sort, Term};
 use crate::prove::{AccessAt, Fault};
 use crate::summary::linear::{Linear, convert};
-use crate::summary::{Footprint, Manner, Origin, Summary, Uniformity};
+use crate::summary::{Footprint, LoopSummaryId, Manner, Origin, Summary, Uniformity};
 
 /// Conversions are looked into only while a template has fewer holes than this.
 const MAX_HOLES: usize = 4;
@@ -59,6 +59,9 @@ struct ClassKey {
     access: Option<usize>,
     /// Those in which the interval's barrier was passed.
     iterations: SmallVec<[Term; 2]>,
+    is_left_over: bool,
+    /// The clock and the loop around it, if the kernel has ghosts.
+    time: Option<(Vec<Term>, Option<LoopSummaryId>)>,
 }
 
 #[derive(Clone)]
@@ -87,6 +90,9 @@ impl Templates {
                 manner: access.manner,
                 access: has_copies.then_some(member.access),
                 iterations: member.reaching.iterations.clone(),
+                is_left_over: member.is_left_over,
+                time: (!summary.ghosts.is_empty())
+                    .then(|| (access.site.clock.clone(), access.site.innermost_loop)),
             };
             let mut coefficients = Vec::new();
             if let Some(last) = key.template.index.last_mut().filter(|_| set.members.len() > 2) {
@@ -237,7 +243,8 @@ impl<'a> PairBlock<'a> {
     /// Whether its pairs are races if they overlap. That is the same for all of them.
     pub fn conflicts(&self, summary: &Summary) -> bool {
         let [a, b] = self.runs.map(|run| &summary.accesses[run.first().access]);
-        conflict(a, b, self.set.relation)
+        // Two that are left over were compared in the interval in which the later one started.
+        conflict(a, b, self.set.relation) && !self.runs.iter().all(|run| run.first().is_left_over)
     }
 
     /// See [`Vc::is_about_a_ghost`]. That is the same for all of its pairs too.

@@ -5,11 +5,12 @@
 //! reads between two barriers. So each condition here may rely on the summary, and on the absence
 //! of all earlier faults, without arguing in a circle.
 //!
-//! There are four kinds of condition:
+//! There are five kinds of condition:
 //!
 //! - no two threads part ways before a barrier ([`divergence`]);
 //! - no two accesses that may happen in parallel overlap ([`parallel`] and [`classes`]);
 //! - no thread fails one of the summary's own obligations, such as an assertion;
+//! - no counting barrier is overrun or waited at for ever ([`protocol`]);
 //! - the threads of a group agree on each group copy.
 //!
 //! A condition that is never listed is never checked. To catch that, every listing is accounted for
@@ -17,7 +18,9 @@
 
 pub(super) mod classes;
 pub(super) mod divergence;
+mod left_overs;
 pub(super) mod parallel;
+pub(super) mod protocol;
 
 use std::sync::Arc;
 
@@ -26,6 +29,7 @@ use super::{AccessAt, Fault};
 use crate::summary::reaching::ReachingBarrier;
 use crate::summary::{Access, Manner, ObligationKind, Site, Summary, Uniformity};
 use divergence::Parting;
+use protocol::Hazard;
 
 /// A verification condition: a situation that must be impossible.
 #[derive(Clone, Debug)]
@@ -35,6 +39,11 @@ pub(super) enum Vc {
     /// One thread gets to a barrier, and another has gone past it. `instead` is a barrier at which
     /// that one arrives, where it matters that it did not just end.
     Divergence { barrier: usize, parting: Parting, relation: Relation, instead: Option<usize> },
+    /// Two lanes come to this entry of [`Summary::barriers`]. The first has the second in its mask,
+    /// but their masks differ.
+    MasksDiffer(usize),
+    /// This entry of [`Summary::events`] goes wrong.
+    Protocol { event: usize, hazard: Hazard },
     /// A thread fails this entry of [`Summary::obligations`].
     Obligation(usize),
     /// This entry of [`Summary::accesses`] is a group copy whose arguments may differ between
@@ -46,6 +55,8 @@ pub(super) enum Vc {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Relation {
     Alone,
+    /// One thread at two times, of which the first starts an access that lasts.
+    SameThread,
     SameGroup,
     OtherGroups,
 }
@@ -57,6 +68,8 @@ pub(super) struct Member {
     pub access: usize,
     /// The barrier that opens the interval.
     pub reaching: ReachingBarrier,
+    /// It lasts, and started before that barrier.
+    pub is_left_over: bool,
 }
 
 /// A count of the things that still have to be accounted for.
@@ -99,9 +112,14 @@ impl Vc {
         match self {
             Vc::Race { members, .. } => Fault::Race(members.each_ref().map(|it| at(it.access))),
             Vc::UnevenCopy(access) => Fault::Race([at(*access); 2]),
-            Vc::Divergence { barrier, .. } => Fault::Divergence(summary.barriers[*barrier].point),
+            Vc::Divergence { barrier, .. } | Vc::MasksDiffer(barrier) => {
+                Fault::Divergence(summary.barriers[*barrier].point)
+            }
+            Vc::Protocol { event, .. } => Fault::Reaches(summary.events[*event].point),
             Vc::Obligation(obligation) => match summary.obligations[*obligation].kind {
-                ObligationKind::Statement(point) => Fault::Reaches(point),
+                ObligationKind::Statement(point) | ObligationKind::Protocol(point) => {
+                    Fault::Reaches(point)
+                }
                 ObligationKind::Copy(pair) => {
                     Fault::Race(pair.map(|(point, mode)| AccessAt { point, mode }))
                 }

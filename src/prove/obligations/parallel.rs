@@ -16,28 +16,35 @@
 //! The set of the start holds the write. The set of the barrier holds the read and the write, which
 //! is how one iteration's tail meets the next one's head. For threads of different groups only grid
 //! barriers count, so there all accesses to a global object are usually in the set of the start.
+//!
+//! An access that lasts, such as an asynchronous copy, is also filed under each later barrier at
+//! which it may still be going on. And it is compared with its own thread's accesses too.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use indexmap::IndexSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::left_overs::left_overs;
 use super::{Balance, Member, Relation};
 use crate::base::deadline::TimedOut;
 use crate::ir::{Mode, ObjectId, Point, Scope, Space, Term};
-use crate::prove::context::{Geometry, Problem};
+use crate::prove::context::Problem;
 use crate::prove::order::warps::{LockStep, WarpBarriers, Warps};
 use crate::summary::reaching::{ReachingBarrier, ReachingBarriers, Source};
-use crate::summary::{Access, Manner, Summary};
+use crate::summary::{Access, Geometry, Lasting, Manner, Mask, Summary};
 use crate::transform::intervals::{Cut, intervals};
 
-/// The kinds of pair that can race. Other groups do not see a group's shared memory.
-pub(in crate::prove) const PAIRINGS: [(Relation, Space); 3] = [
+/// The kinds of pair that can race.
+pub(in crate::prove) const PAIRINGS: [(Relation, Space); 6] = [
     (Relation::SameGroup, Space::Shared),
     (Relation::SameGroup, Space::Global),
     (Relation::OtherGroups, Space::Global),
+    (Relation::OtherGroups, Space::Shared),
+    (Relation::SameThread, Space::Shared),
+    (Relation::SameThread, Space::Global),
 ];
 
 /// Accesses to one object after one barrier. Any two of them, made by threads in this relation, may
@@ -70,7 +77,8 @@ impl Lister<'_> {
     pub fn list(&mut self) -> Result<Vec<ParallelSet>, TimedOut> {
         let mut sets = Vec::new();
         for (relation, space) in PAIRINGS {
-            if !self.can_race(relation, space) {
+            let objects = self.objects(relation, space);
+            if objects.is_empty() || !self.can_race(relation) {
                 self.balance.credit(self.summary.accesses.len());
                 continue;
             }
@@ -78,7 +86,7 @@ impl Lister<'_> {
                 Relation::SameGroup => self.warps(space)?.map(Arc::new),
                 _ => None,
             };
-            for members in self.file_accesses(space, relation.scope())?.into_values() {
+            for members in self.file_accesses(&objects, space, relation.scope())?.into_values() {
                 let writes = |it: &Member| self.summary.accesses[it.access].mode == Mode::Write;
                 if members.iter().any(writes) {
                     self.balance.exchange(members.len(), pairs_among(members.len()));
@@ -91,26 +99,40 @@ impl Lister<'_> {
         Ok(sets)
     }
 
-    /// Whether such races are checked, there can be two such threads, and the space is used.
-    fn can_race(&self, relation: Relation, space: Space) -> bool {
-        let Problem { kernel, checks, .. } = self.problem;
+    /// The objects of a space on which threads in this relation can race.
+    fn objects(&self, relation: Relation, space: Space) -> FxHashSet<ObjectId> {
+        let may_race = |access: &&Access| {
+            let object = &self.problem.kernel.objects[access.object];
+            object.space == space
+                && match relation {
+                    Relation::SameThread => access.lasting().is_some(),
+                    Relation::OtherGroups => space == Space::Global || object.is_distributed,
+                    _ => true,
+                }
+        };
+        self.summary.accesses.iter().filter(may_race).map(|access| access.object).collect()
+    }
+
+    /// Whether such races are checked, and there can be two such threads.
+    fn can_race(&self, relation: Relation) -> bool {
+        let checks = self.problem.checks;
         let vary = |ids: &[Term]| ids.iter().any(|&id| self.summary.terms.value(id).is_none());
         let has_two_threads = match relation {
             Relation::OtherGroups => vary(&self.geometry.group_ids) && !checks.only_intra_group,
+            Relation::SameThread => true,
             _ => vary(&self.geometry.local_ids),
         };
-        let is_used =
-            self.summary.accesses.iter().any(|it| kernel.objects[it.object].space == space);
-        !checks.only_divergence && has_two_threads && is_used
+        !checks.only_divergence && has_two_threads
     }
 
     /// The barriers that order this space for at least this scope, in each of their executions.
-    fn cuts(&self, space: Space, scope: Scope) -> FxHashSet<Point> {
+    /// They have no mask, or this one.
+    fn cuts(&self, space: Space, scope: Scope, mask: Option<Mask>) -> FxHashSet<Point> {
         let (mut ordering, mut failing) = (FxHashSet::default(), self.unreliable.clone());
         for barrier in &self.summary.barriers {
-            let orders_space =
-                if space == Space::Shared { barrier.orders_shared } else { barrier.orders_global };
-            if barrier.scope >= scope && orders_space {
+            let holds_both = barrier.meeting.mask.is_none()
+                || (barrier.meeting.mask, barrier.scope) == (mask, scope);
+            if barrier.scope >= scope && barrier.orders(space) && holds_both {
                 ordering.insert(barrier.point);
             } else {
                 failing.insert(barrier.point);
@@ -131,15 +153,16 @@ impl Lister<'_> {
     /// worked out on the kernel's graph. If the two disagree, the balance is never settled.
     fn file_accesses(
         &mut self,
+        objects: &FxHashSet<ObjectId>,
         space: Space,
         scope: Scope,
     ) -> Result<BTreeMap<(Source, ObjectId), Vec<Member>>, TimedOut> {
-        let (kernel, cuts) = (self.problem.kernel, self.cuts(space, scope));
+        let (kernel, cuts) = (self.problem.kernel, self.cuts(space, scope, None));
         let mut analysis = self.reaching_barriers(&cuts);
         let mut executions: FxHashMap<Point, Vec<Execution>> = FxHashMap::default();
         for access in 0..self.summary.accesses.len() {
             let Access { point, object, .. } = self.summary.accesses[access];
-            if kernel.objects[object].space == space {
+            if objects.contains(&object) {
                 let reaching = self.reaching(&mut analysis, access)?;
                 self.balance.exchange(1, reaching.len());
                 executions.entry(point).or_default().push(Execution { access, reaching });
@@ -161,33 +184,43 @@ impl Lister<'_> {
                 let (access, object) =
                     (execution.access, self.summary.accesses[execution.access].object);
                 for reaching in execution.reaching.iter().filter(opens_it) {
-                    let member = Member { access, reaching: reaching.clone() };
+                    let member = Member { access, reaching: reaching.clone(), is_left_over: false };
                     filed.entry((reaching.source, object)).or_default().push(member);
                 }
             }
+        }
+        let has_object = |access: &Access| objects.contains(&access.object);
+        for member in left_overs(self.summary, has_object, &cuts, space) {
+            self.balance.exchange(0, 1);
+            let object = self.summary.accesses[member.access].object;
+            filed.entry((member.reaching.source, object)).or_default().push(member);
         }
         Ok(filed)
     }
 
     fn warps(&mut self, space: Space) -> Result<Option<Warps>, TimedOut> {
         let Problem { kernel, cfg, checks, .. } = *self.problem;
-        let mut widths = BTreeSet::new();
-        for barrier in &self.summary.barriers {
+        let mut widths = IndexSet::new();
+        for barrier in self.summary.barriers.iter().filter(|barrier| barrier.orders(space)) {
             if let Scope::Warp(width) = barrier.scope {
-                widths.insert(width);
+                widths.insert((width, None));
+                // A mask that changes as the thread goes on would not name one team.
+                let is_steady = |mask: &Mask| !self.summary.varies_in_loops(mask.includes);
+                let mask = barrier.meeting.mask.filter(|_| barrier.meeting.convoy.is_none());
+                widths.extend(mask.filter(is_steady).map(|mask| (width, Some(mask))));
             }
         }
         if widths.is_empty() && checks.warp_sync.is_none() {
             return Ok(None);
         }
         let mut barriers = Vec::new();
-        for width in widths {
-            let mut analysis = self.reaching_barriers(&self.cuts(space, Scope::Warp(width)));
+        for (width, mask) in widths {
+            let mut analysis = self.reaching_barriers(&self.cuts(space, Scope::Warp(width), mask));
             let mut reaching = Vec::new();
             for access in 0..self.summary.accesses.len() {
                 reaching.push(self.reaching(&mut analysis, access)?.to_vec());
             }
-            barriers.push(WarpBarriers { width, reaching });
+            barriers.push(WarpBarriers { width, mask, reaching });
         }
         let lock_step = checks.warp_sync.map(|width| LockStep::new(kernel, cfg, width));
         Ok(Some(Warps { lock_step, barriers }))
@@ -207,7 +240,7 @@ impl Lister<'_> {
 impl Relation {
     /// The least scope that holds both threads.
     fn scope(self) -> Scope {
-        if self == Relation::SameGroup { Scope::Group } else { Scope::Grid }
+        if self == Relation::OtherGroups { Scope::Grid } else { Scope::Group }
     }
 }
 
@@ -216,7 +249,7 @@ pub(super) fn pairs_among(members: usize) -> usize {
     members * (members + 1) / 2
 }
 
-/// Whether two accesses, by different threads in this relation, are a race if they overlap.
+/// Whether two accesses, by threads in this relation, are a race if they overlap.
 pub(super) fn conflict(a: &Access, b: &Access, relation: Relation) -> bool {
     let is_atomic =
         |access: &Access| matches!(access.manner, Manner::Atomic(own) if own >= relation.scope());
@@ -230,6 +263,17 @@ pub(super) fn conflict(a: &Access, b: &Access, relation: Relation) -> bool {
             && (is_after || later.manner == Manner::Copy)
             && relation == Relation::SameGroup
     };
-    let is_harmless = (is_atomic(a) && is_atomic(b)) || is_tracked(a, b) || is_tracked(b, a);
+    // The second log of a write is there for the proxy alone.
+    let is_unseen = |write: &Access, other: &Access| {
+        write.lasting().is_some_and(Lasting::is_unfenced)
+            && !other.lasting().is_some_and(Lasting::uses_proxy)
+    };
+    let is_in_order = relation == Relation::SameThread && a.lasting().or(b.lasting()).is_none();
+    let is_harmless = is_in_order
+        || is_unseen(a, b)
+        || is_unseen(b, a)
+        || (is_atomic(a) && is_atomic(b))
+        || is_tracked(a, b)
+        || is_tracked(b, a);
     (a.mode == Mode::Write || b.mode == Mode::Write) && !is_harmless
 }

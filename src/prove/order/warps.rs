@@ -21,9 +21,9 @@ use smallvec::SmallVec;
 use crate::ir::cfg::{Cfg, Dominators};
 use crate::ir::{BlockId, Exit, Id, Kernel, Term};
 use crate::prove::encode::builder::{Builder, Frame};
-use crate::prove::encode::conditions::same_warp;
-use crate::summary::Manner;
+use crate::prove::encode::conditions::{is_in_mask, same_warp};
 use crate::summary::reaching::ReachingBarrier;
+use crate::summary::{Manner, Mask};
 
 #[derive(Debug)]
 pub(in crate::prove) struct Warps {
@@ -35,6 +35,8 @@ pub(in crate::prove) struct Warps {
 #[derive(Debug)]
 pub(in crate::prove) struct WarpBarriers {
     pub width: u32,
+    /// With a mask, they order only lanes that have each other in it.
+    pub mask: Option<Mask>,
     /// For each access, those that may be the last before it.
     pub reaching: Vec<Vec<ReachingBarrier>>,
 }
@@ -125,7 +127,7 @@ impl Warps {
                 if together { same_turn } else { builder.terms.bool(false) },
             ));
         }
-        for WarpBarriers { width, reaching } in &self.barriers {
+        for WarpBarriers { width, mask, reaching } in &self.barriers {
             let mut ways = Vec::new();
             for x in &reaching[accesses[0]] {
                 for y in reaching[accesses[1]].iter().filter(|y| y.source == x.source) {
@@ -136,6 +138,12 @@ impl Warps {
                     ];
                     ways.push(builder.terms.all(parts));
                 }
+            }
+            for (frame, &mask) in
+                frames.into_iter().flat_map(|frame| Some(frame).zip(mask.as_ref()))
+            {
+                let is_in_mask = is_in_mask(builder, frame, mask, *width);
+                ways.push(builder.terms.not(is_in_mask));
             }
             conditions.push((*width, builder.terms.any(ways)));
         }

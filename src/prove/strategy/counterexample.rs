@@ -53,7 +53,7 @@ impl Prover<'_> {
         selection: Selection,
         effort: Effort,
     ) -> Result<Decision, TimedOut> {
-        let precision = Precision { unroll: Unroll::Irregular, trust_ghosts: false, racy: &[] };
+        let precision = Precision { trust_ghosts: false, ..Precision::FIRST };
         let mut ledger = self.quick_ledger(precision, selection)?;
         if !ledger.summary().can_unroll_more || is_exact(&ledger) {
             return Ok(self.decide(&mut ledger, effort));

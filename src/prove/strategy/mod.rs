@@ -6,9 +6,10 @@
 //! 1. Summarise the kernel, and check that its preconditions can be met.
 //! 2. Give every condition a quick query. Most kernels are proved here.
 //! 3. For what is left, infer loop invariants and other lemmas, and try again.
-//! 4. If loops with constant trip counts were kept, unroll them in a second summary.
-//! 5. Raise the effort, on both summaries.
-//! 6. Find scenarios for the faults that are still open.
+//! 4. If the kernel releases and acquires, follow that for the objects that still have races.
+//! 5. If loops with constant trip counts were kept, unroll them in a second summary.
+//! 6. Raise the effort, on both summaries.
+//! 7. Find scenarios for the faults that are still open.
 
 pub(super) mod counterexample;
 pub(super) mod impossible;
@@ -37,7 +38,7 @@ use crate::base::settings::Checks;
 use crate::base::stats::Stats;
 use crate::ir::cfg::Cfg;
 use crate::ir::{Assumption, FunctionId, Kernel, LaunchOrigin, Mode, ObjectId};
-use crate::summary::{Origin, Precision, Summary, Unroll};
+use crate::summary::{ObligationKind, Origin, Precision, Summary, Unroll, may_have_chains};
 
 /// Lemmas are sought for the symbols in this many conditions of each open fault, and in all.
 const SAMPLES_FOR_A_FAULT: usize = 4;
@@ -101,7 +102,8 @@ impl<'a> Prover<'a> {
     /// Fills in all of `proof` that does not depend on the conclusion.
     fn run(&mut self, request: Request, proof: &mut Proof) -> Result<Conclusion, TimedOut> {
         let Request { selection, racy, .. } = request;
-        let mut precision = Precision { unroll: Unroll::Irregular, trust_ghosts: true, racy };
+        let chained: Vec<ObjectId>;
+        let mut precision = Precision { racy, ..Precision::FIRST };
         let mut main = self.new_ledger(precision, selection)?;
         let Some(not_vacuous) = main.check_vacuity() else { return Ok(Conclusion::Vacuous) };
         if not_vacuous.is_assumed() {
@@ -116,6 +118,20 @@ impl<'a> Prover<'a> {
             precision.trust_ghosts = false;
             main = self.new_ledger(precision, selection)?;
             self.quick_passes(&mut main);
+        }
+
+        chained = racy_objects(self.problem.kernel, &main);
+        if !chained.is_empty() && may_have_chains(self.problem.kernel) {
+            let with_chains = Precision { chained: &chained, ..precision };
+            let mut other = self.new_ledger(with_chains, selection)?;
+            self.quick_passes(&mut other);
+            other.close(Effort::Brief, Selection::Everything);
+            if other.is_complete()
+                && !other.doubts_ghosts()
+                && other.open().len() < main.open().len()
+            {
+                (main, precision) = (other, with_chains);
+            }
         }
 
         let is_open_launch = self.problem.kernel.launch != LaunchOrigin::User;
@@ -239,6 +255,13 @@ impl<'a> Prover<'a> {
             true
         });
         ledger.infer_invariants(symbols, Guesses::NoWrapping);
+        // No step at a gate can be placed without the invariants of the clocks.
+        let symbols = symbols_of_clocks(ledger.summary());
+        ledger.infer_invariants(symbols, Guesses::Everything);
+        if !ledger.summary().chained.is_empty() {
+            ledger.follow_values();
+            ledger.find_chains();
+        }
         let races = self.listener.map(|_| sample_races(ledger.summary()));
         let many = self.problem.portfolio.unproved() + MANY_FAILED_QUERIES;
         // Which faults are open at a moment depends on the threads, so the listener gets fixed
@@ -358,6 +381,23 @@ impl<'a> Ledgers<'a> {
             }
         }
     }
+}
+
+fn symbols_of_clocks(summary: &Summary) -> FxHashSet<FunctionId> {
+    let sites =
+        summary.accesses.iter().map(|it| &it.site).chain(summary.events.iter().map(|it| &it.site));
+    let steps =
+        summary.obligations.iter().filter(|it| matches!(it.kind, ObligationKind::Protocol(_)));
+    let mut symbols = FxHashSet::default();
+    let terms =
+        sites.flat_map(|site| site.clock.iter().copied()).chain(steps.map(|it| it.condition));
+    summary.terms.walk(terms, |term| {
+        if matches!(summary.origin(term), Some(Origin::Carried(_))) {
+            symbols.extend(summary.function_of(term));
+        }
+        true
+    });
+    symbols
 }
 
 /// The races of the first few writes with themselves.

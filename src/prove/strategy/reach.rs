@@ -1,20 +1,20 @@
 //! Asks whether threads can get to a place, under further conditions on the kernel's constants. No
 //! proof rests on it.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::base::budget::Effort;
 use crate::base::deadline::{Deadline, TimedOut};
 use crate::base::settings::Checks;
 use crate::ir::cfg::Cfg;
 use crate::ir::{FunctionId, Kernel, Op, Pool, Sort, Term};
-use crate::prove::context::{Geometry, Lemmas, Problem, ProofContext};
+use crate::prove::context::{Lemmas, Problem, ProofContext};
 use crate::prove::encode::builder::{Builder, Facts, THREADS};
 use crate::prove::encode::conditions::same_warp;
 use crate::prove::obligations::Relation;
 use crate::solver::portfolio::Portfolio;
 use crate::solver::query::{Answer, Model, Query};
-use crate::summary::{LoopSummaryId, Precision, Site, Summary, Uniformity, Unroll, summarise};
+use crate::summary::{Geometry, LoopSummaryId, Precision, Site, Summary, Uniformity, summarise};
 
 /// Something that may happen in a launch.
 #[derive(Clone, Copy)]
@@ -54,8 +54,9 @@ impl<'a> Reach<'a> {
         checks: &'a Checks,
         deadline: &'a Deadline,
     ) -> Result<Self, TimedOut> {
-        let precision = Precision { unroll: Unroll::Irregular, trust_ghosts: false, racy: &[] };
-        let mut summary = summarise(kernel, cfg, checks, precision, deadline)?;
+        let problem = Problem::new(kernel, cfg, checks, None, deadline);
+        let precision = Precision { trust_ghosts: false, ..Precision::FIRST };
+        let mut summary = summarise(problem.subject(), precision, &FxHashSet::default())?;
         let geometry = Geometry::new(kernel, &mut summary);
         let mut constants = Vec::new();
         for (id, function) in kernel.functions.iter() {
@@ -65,7 +66,6 @@ impl<'a> Reach<'a> {
                 constants.push((id, summary.constant(id, function.result)));
             }
         }
-        let problem = Problem::new(kernel, cfg, checks, None, deadline);
         Ok(Reach { problem, summary, geometry, constants })
     }
 

@@ -131,7 +131,7 @@ fn describe(context: &ProofContext, encoded: &Encoded, model: Model) -> Scenario
         else {
             continue;
         };
-        let shared = encoded.relation == Relation::Alone
+        let shared = matches!(encoded.relation, Relation::Alone | Relation::SameThread)
             || (summary.symbols[symbol].uniformity == Uniformity::Group
                 && encoded.relation == Relation::SameGroup);
         for actor in (0..scenario.actors.len()).filter(|&actor| actor == side as usize || shared) {

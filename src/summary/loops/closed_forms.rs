@@ -12,7 +12,7 @@
 //! alternating   first again after two steps     if k mod 2 == 0 then first else second
 //! ```
 //!
-//! Each solution is put into the other recurrences, which may then be solved in the next round:
+//! [`super::cycles`] has three more. Each solution is put into the other recurrences, which may then be solved in the next round:
 //!
 //! ```text
 //! i := 0; p := -1;
@@ -64,9 +64,9 @@ pub(super) struct ClosedForms {
     pub nonlinear: Vec<Carried>,
 }
 
-struct Solver<'a> {
-    terms: &'a mut Pool,
-    counter: Term,
+pub(super) struct Solver<'a> {
+    pub terms: &'a mut Pool,
+    pub counter: Term,
     /// The loop's condition compares signed numbers.
     compares_signed: bool,
     found: ClosedForms,
@@ -95,7 +95,9 @@ pub(super) fn solve(
             let form = form
                 .or_else(|| solver.geometric(variable))
                 .or_else(|| solver.lagging(variable, &unsolved))
-                .or_else(|| solver.alternating(variable, &unsolved));
+                .or_else(|| solver.alternating(variable, &unsolved))
+                .or_else(|| solver.periodic(variable, &unsolved))
+                .or_else(|| solver.by_cases(variable, &unsolved));
             if let Some(form) = form {
                 solver.found.forms.insert(variable.value, form);
             }
@@ -116,12 +118,12 @@ pub(super) fn solve(
 }
 
 impl Solver<'_> {
-    fn varies(&self, term: Term) -> bool {
+    pub(super) fn varies(&self, term: Term) -> bool {
         self.terms.contains(term, self.counter)
     }
 
     /// What is added to `value` to give `next`, if that is the same in every iteration.
-    fn step(&mut self, value: Term, next: Term) -> Option<Term> {
+    pub(super) fn step(&mut self, value: Term, next: Term) -> Option<Term> {
         let mut sum = Linear::of(self.terms, next);
         let coefficient = sum.leaves.remove(&value)?;
         if !coefficient.is_one() || sum.leaves.keys().any(|&leaf| self.varies(leaf)) {
@@ -150,7 +152,7 @@ impl Solver<'_> {
         self.terms.make(Op::NoSignedWrap, sort, &[integer])
     }
 
-    fn linear(&mut self, Carried { value, first, next }: Carried) -> Option<Term> {
+    pub(super) fn linear(&mut self, Carried { value, first, next }: Carried) -> Option<Term> {
         let sort = self.terms.sort(value);
         if next == value || next == first {
             return Some(first);
@@ -264,7 +266,7 @@ impl Solver<'_> {
     }
 
     /// A variable that only keeps something from the iteration before.
-    fn lagging(&mut self, variable: Carried, unsolved: &[Carried]) -> Option<Term> {
+    pub(super) fn lagging(&mut self, variable: Carried, unsolved: &[Carried]) -> Option<Term> {
         let oldest = unsolved.iter().map(|other| other.value).min()?;
         let mut is_recursive = false;
         self.terms.walk([variable.next], |term| {
@@ -315,7 +317,7 @@ impl Solver<'_> {
 
     /// The unsolved variables that a term depends on, directly or through each other, if they are
     /// few.
-    fn dependencies(&self, term: Term, unsolved: &[Carried]) -> Option<Vec<Carried>> {
+    pub(super) fn dependencies(&self, term: Term, unsolved: &[Carried]) -> Option<Vec<Carried>> {
         let mut pending = vec![term];
         let mut group: Vec<Carried> = Vec::new();
         while let Some(term) = pending.pop() {

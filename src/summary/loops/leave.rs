@@ -30,9 +30,10 @@ use rustc_hash::FxHashMap;
 use super::closed_forms::ClosedForms;
 use super::{Iteration, LoopExit, Mark};
 use crate::ir::{Op, Sort, Term};
+use crate::summary::counting::Use;
 use crate::summary::execute::{Edge, Executor, State};
 use crate::summary::{
-    Claim, Fact, FactId, Known, LoopSummary, LoopSummaryId, Origin, Site, Uniformity,
+    Claim, Event, Fact, FactId, Known, LoopSummary, LoopSummaryId, Origin, Uniformity,
 };
 
 impl Executor<'_> {
@@ -95,13 +96,13 @@ impl Executor<'_> {
         let summary = &mut self.summary;
         let mut all: Vec<&mut Term> = Vec::new();
         for access in &mut summary.accesses[mark.accesses..] {
-            all.extend(access.site.terms_mut());
-            all.extend(&mut access.footprint.index);
-            all.extend(&mut access.value);
-            all.push(&mut access.footprint.extent);
+            all.extend(access.terms_mut());
         }
+        all.extend(summary.events[mark.events..].iter_mut().flat_map(Event::terms_mut));
+        all.extend(summary.uses[mark.uses..].iter_mut().flat_map(Use::terms_mut));
         for barrier in &mut summary.barriers[mark.barriers..] {
             all.extend(barrier.site.terms_mut());
+            all.extend(barrier.meeting.terms_mut());
             all.extend(barrier.views.values_mut());
         }
         for obligation in &mut summary.obligations[mark.obligations..] {
@@ -237,13 +238,6 @@ impl Executor<'_> {
 impl Known {
     fn always_relevant(condition: Term) -> Known {
         Known { condition, subject: None }
-    }
-}
-
-impl Site {
-    /// Its iterations are left out: they are counters and constants, which have no closed form.
-    fn terms_mut(&mut self) -> [&mut Term; 2] {
-        [&mut self.guard, &mut self.phase]
     }
 }
 

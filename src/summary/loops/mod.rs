@@ -34,12 +34,14 @@
 //! keep its first value for ever.
 
 mod closed_forms;
+mod cycles;
 mod leave;
 mod unroll;
 
 use indexmap::IndexMap;
 
 use super::copies::CopyField;
+use super::counting::Use;
 use super::execute::{Edge, Executor, Slot, State};
 use super::interference::writes;
 use super::{Carried, Claim, FactId, LoopSummary, LoopSummaryId, Origin, Site, Uniformity};
@@ -54,6 +56,8 @@ struct Mark {
     accesses: usize,
     barriers: usize,
     obligations: usize,
+    events: usize,
+    uses: usize,
     loops: usize,
     facts: usize,
     symbols: usize,
@@ -66,6 +70,10 @@ struct Iteration {
     variables: Vec<Carried>,
     /// It gets no closed form: the reaching barriers are read from its recurrence.
     phase: Option<Carried>,
+    /// The symbols of those variables that are ghosts.
+    ghosts: Vec<Term>,
+    /// It initialises a counting barrier, which can be checked only outside loops.
+    initialises: bool,
     exits: Vec<LoopExit>,
 }
 
@@ -106,7 +114,10 @@ impl Executor<'_> {
 
     fn closed_forms(&mut self, iteration: &Iteration) -> ClosedForms {
         let LoopSummary { counter, continues, .. } = self.summary.loops[iteration.id];
-        closed_forms::solve(&mut self.summary.terms, counter, continues, &iteration.variables)
+        let mut forms =
+            closed_forms::solve(&mut self.summary.terms, counter, continues, &iteration.variables);
+        forms.nonlinear.retain(|variable| !iteration.ghosts.contains(&variable.value));
+        forms
     }
 
     fn mark(&self) -> Mark {
@@ -115,6 +126,8 @@ impl Executor<'_> {
             accesses: summary.accesses.len(),
             barriers: summary.barriers.len(),
             obligations: summary.obligations.len(),
+            events: summary.events.len(),
+            uses: summary.uses.len(),
             loops: summary.loops.len(),
             facts: summary.facts.len(),
             symbols: summary.symbols.len(),
@@ -128,6 +141,8 @@ impl Executor<'_> {
         summary.accesses.truncate(mark.accesses);
         summary.barriers.truncate(mark.barriers);
         summary.obligations.truncate(mark.obligations);
+        summary.events.truncate(mark.events);
+        summary.uses.truncate(mark.uses);
         summary.loops.truncate(mark.loops);
         summary.facts.truncate(mark.facts);
         self.last_fact = mark.last_fact;
@@ -184,6 +199,9 @@ impl Executor<'_> {
                 slots.extend(CopyField::ALL.map(|field| Slot::Copy(copy, field)));
             }
         }
+        // Those that the body leaves alone are solved at once.
+        slots.extend(self.summary.ghosts.iter().copied().map(Slot::Ghost));
+        slots.extend(self.warp_views.iter().copied().map(Slot::WarpView));
         slots.sort_unstable();
         slots.dedup();
         slots
@@ -216,7 +234,7 @@ impl Executor<'_> {
     fn run_iteration(&mut self, cfg_loop: LoopId, before: &State) -> Result<Iteration, TimedOut> {
         let slots = self.changed_slots(cfg_loop, before);
         let firsts: Vec<Term> = slots.iter().map(|&slot| self.read(before, slot)).collect();
-        let id = self.enter_loop(before);
+        let (id, uses) = (self.enter_loop(before), self.summary.uses.len());
 
         let (mut head, mut variables) = (before.clone(), Vec::new());
         for (&slot, first) in slots.iter().zip(firsts) {
@@ -241,8 +259,12 @@ impl Executor<'_> {
         let exits = self.merge_exits(before, leaving);
         self.iterations.pop();
         self.innermost_loop = self.summary.loops[id].entry.innermost_loop;
+        let ghosts =
+            slots.iter().zip(&variables).filter(|(slot, _)| matches!(slot, Slot::Ghost(_)));
+        let ghosts = ghosts.map(|(_, variable)| variable.value).collect();
+        let initialises = self.summary.uses[uses..].iter().any(Use::is_of_lifetime);
         let phase = slots.binary_search(&Slot::Phase).ok().map(|at| variables.remove(at));
-        Ok(Iteration { id, variables, phase, exits })
+        Ok(Iteration { id, variables, phase, ghosts, initialises, exits })
     }
 
     /// One exit for each block that the loop jumps to.

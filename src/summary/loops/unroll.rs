@@ -42,10 +42,11 @@ impl Executor<'_> {
         let affordable = self.affordable_trips(cost);
         // Unrolling pays where it turns a variable that is not linear into plain numbers.
         let terms = &self.summary.terms;
-        let pays = forms.nonlinear.iter().any(|variable| {
-            terms.value(variable.first).is_some()
-                && !terms.mentions(variable.next, |op| op == Op::Select)
-        });
+        let pays = iteration.initialises
+            || forms.nonlinear.iter().any(|variable| {
+                terms.value(variable.first).is_some()
+                    && !terms.mentions(variable.next, |op| op == Op::Select)
+            });
         let trips = self.trip_count(iteration, affordable);
         match self.precision.unroll {
             Unroll::Irregular => {

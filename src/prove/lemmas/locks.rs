@@ -1,0 +1,97 @@
+//! The lock lemma: accesses that are made under one lock are ordered. Trusted.
+//!
+//! ```text
+//! while (atomicCAS(lock, 0, 1) != 0) {}       holds
+//! __threadfence();                            guarded
+//! *top = x;
+//! __threadfence();
+//! atomicExch(lock, 0);
+//! ```
+//!
+//! # Why it is sound
+//!
+//! A thread holds a cell from when it changes it from zero. The lemma is used only for an object of
+//! which it is proved that whoever makes a cell zero holds that cell, has acquired since it took it,
+//! and has released all that it has done since. Then no two threads hold a cell at once, and each
+//! holder acquires from the one before. The cell's first value does not matter.
+//!
+//! A plain write could free a cell too. So it must come before every atomic in the code, where it is
+//! a race unless it is over before them all.
+
+use crate::base::budget::Effort;
+use crate::ir::ObjectId;
+use crate::prove::context::ProofContext;
+use crate::prove::encode::builder::{Builder, Facts, THREADS};
+use crate::prove::obligations::Relation;
+use crate::prove::order::Party;
+use crate::prove::order::chains::{can_carry, writes_of_cells};
+use crate::prove::order::gates::ghost;
+use crate::solver::query::Answer;
+use crate::summary::{Access, Change, Ghost, Reach};
+
+#[derive(Clone, Copy)]
+pub(in crate::prove) struct Lock {
+    object: ObjectId,
+    reach: Reach,
+}
+
+pub(in crate::prove) fn find(context: &ProofContext) -> Vec<Lock> {
+    let candidates = context.summary.ghosts.iter().filter_map(|ghost| match *ghost {
+        Ghost::Guarded(object, reach) => Some(Lock { object, reach }),
+        _ => None,
+    });
+    candidates.filter(|&lock| is_lock(context, lock)).collect()
+}
+
+fn is_lock(context: &ProofContext, lock: Lock) -> bool {
+    let (summary, builder) =
+        (context.summary, Builder::new(context, Relation::Alone, Facts::Relevant));
+    let Some(writes) = writes_of_cells(&builder, lock.object) else { return false };
+    let first_atomic = writes.iter().find(|write| write.change.is_some()).map(|it| it.site.order);
+    writes.iter().all(|write| match write.change {
+        Some(change) => {
+            can_carry(&builder, write, lock.reach) && unlocks_rightly(context, lock, write, change)
+        }
+        None => {
+            summary.interference.plain_writes_are_ordered(lock.object)
+                && Some(summary.end_of(&write.site)) < first_atomic
+        }
+    })
+}
+
+fn unlocks_rightly(context: &ProofContext, lock: Lock, write: &Access, change: Change) -> bool {
+    let (mut builder, frame) =
+        (Builder::new(context, Relation::Alone, Facts::Relevant), THREADS[0]);
+    let ghosts = [
+        Ghost::Guarded(lock.object, lock.reach),
+        Ghost::HeldCell(lock.object),
+        Ghost::Unreleased(lock.reach),
+    ];
+    let [is_guarded, held, is_unreleased] =
+        ghosts.map(|it| ghost(&mut builder, frame, &write.site, it));
+    let [old, new, cell] =
+        [change.old, change.new, write.footprint.index[0]].map(|it| builder.term(frame, it));
+    let terms = &mut builder.terms;
+    let conditions = [is_guarded, terms.eq(held, cell), terms.not(is_unreleased)];
+    let (is_right, unlocks) = (terms.all(conditions), Change { old, new, ..change }.unlocks(terms));
+    builder.assert(unlocks);
+    builder.refute(is_right);
+    builder.assume_reached(frame, &write.site);
+    matches!(context.portfolio.solve(&builder.finish().query, Effort::Brief), Answer::Unsat)
+}
+
+pub(in crate::prove) fn assume_not_both_guarded(
+    builder: &mut Builder,
+    parties: [Party; 2],
+    reach: Reach,
+) {
+    for lock in builder.context.lemmas.locks.iter().filter(|lock| lock.reach == reach) {
+        let mut both =
+            |it| parties.map(|party| ghost(builder, party.frame, &party.access.site, it));
+        let (guarded, cells) =
+            (both(Ghost::Guarded(lock.object, reach)), both(Ghost::HeldCell(lock.object)));
+        let same_cell = builder.terms.eq(cells[0], cells[1]);
+        let is_ordered = builder.terms.all([guarded[0], guarded[1], same_cell]);
+        builder.refute(is_ordered);
+    }
+}
