@@ -17,7 +17,7 @@ fn cuda(body: &str) -> String {
 }
 
 fn opencl(body: &str) -> String {
-    let head = "kernel void k(global atomic_int *a, write_only image2d_t out, read_write image2d_t both, int n)";
+    let head = "kernel void k(global atomic_int *a, read_write image2d_t both, int n)";
     ir("k.cl", "--cl-std=CL2.0", &format!("{head} {{ {body} }}"))
 }
 

@@ -75,7 +75,7 @@ pub(super) fn is_clangs_own(name: &str) -> bool {
     name == "__builtin_assume" || CLANGS_OWN.split(' ').any(|start| name.starts_with(start))
 }
 
-/// Makes the directives of a file take nvcc for the compiler, and its declarations read as nvcc's do.
+/// Makes the directives of a file take nvcc for the compiler, and respells its late `alignas`.
 pub(super) fn pose_as_nvcc(files: &Files, file: FileId) -> Option<Edits> {
     let (text, mut edits) = (files.text(file), None);
     let mut all = COMPILER_MACROS.iter().chain(&HOST_COMPILER);

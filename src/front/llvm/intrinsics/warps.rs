@@ -13,7 +13,7 @@ pub(crate) enum Warp {
     Read,
     /// Takes no mask, but the number of a [`Shuffle`], its operand and its control word.
     SourceLane,
-    /// Takes a value, an operand and a control word. It may also give whether the lane was in range.
+    /// Takes a value, an operand and a control word. It may also give whether it was in range.
     Shuffle(Shuffle),
     /// Takes a vote.
     Vote(Poll),

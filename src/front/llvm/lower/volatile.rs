@@ -4,8 +4,8 @@
 //! has races. There are two exceptions, and the report lists each.
 //!
 //! A *flag* is a cell that is polled: a loop reads it again and again, stores nothing that threads
-//! share, and ends on what it finds. The volatile loads of that place become relaxed atomics, as they
-//! are in PTX, and so do the volatile stores that may reach it. Other loads of the object stay plain.
+//! share, and ends on what it finds. The volatile loads of that place become relaxed atomics, as
+//! they are in PTX, and so do the volatile stores that may reach it. Other loads stay plain.
 //!
 //! ```text
 //! while (*flag == 0) {}         loop { x = atomic flag[0]; if x != 0 break }
@@ -151,7 +151,8 @@ fn may_be_one(kernel: &Kernel, a: &Place, b: &Place) -> bool {
 }
 
 fn stores_for_others(kernel: &Kernel, action: &Action) -> bool {
-    matches!(action, Action::Store { place, .. } if kernel.objects[place.object].space != Space::Private)
+    let Action::Store { place, .. } = action else { return false };
+    kernel.objects[place.object].space != Space::Private
 }
 
 fn reads_any(kernel: &Kernel, term: Term, variables: &FxHashSet<VarId>) -> bool {

@@ -120,8 +120,8 @@ impl Lanes {
         [ir.terms.ite(agree, present, none), agree]
     }
 
-    /// Combines integers as `change` does. With [`Change::Inexact`] the result is a guess, which all
-    /// the lanes share.
+    /// Combines integers as `change` does. With [`Change::Inexact`] the result is a guess, which
+    /// all the lanes share.
     pub fn reduce(self, ir: &mut Emitter, change: Change, value: Term) -> Term {
         let value = ir.bit_vector(value);
         let sort = ir.terms.sort(value);
