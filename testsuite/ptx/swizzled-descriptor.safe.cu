@@ -17,12 +17,12 @@ __device__ unsigned long long describe(const void *p) {
 
 __global__ void multiply(float4 *out) {
   __shared__ __align__(1024) uint4 stages[2][512];
-  unsigned long long first = describe(stages);
+  unsigned long long matrix = describe(stages);
   float4 d = {0, 0, 0, 0};
   asm volatile("wgmma.fence.sync.aligned;");
-  for (int k = 0; k < 4; k++)
+  for (int k = 0; k < 4; k++, matrix += 2)
     asm volatile("wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16 {%0, %1, %2, %3}, %4, %4, 1, 1, 1, 0, 0;"
-                 : "+f"(d.x), "+f"(d.y), "+f"(d.z), "+f"(d.w) : "l"(first + 2 * k));
+                 : "+f"(d.x), "+f"(d.y), "+f"(d.z), "+f"(d.w) : "l"(matrix));
   asm volatile("wgmma.commit_group.sync.aligned;");
   stages[1][threadIdx.x] = make_uint4(0, 0, 0, 0);
   asm volatile("wgmma.wait_group.sync.aligned 0;");

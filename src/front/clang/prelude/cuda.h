@@ -118,7 +118,10 @@ __RF_C long clock() __asm__("__racefree_guess_clock");
 typedef long clock_t;
 __RF_D unsigned __isGlobal(const void *) { return __racefree_guess<bool>(); }
 __RF_D unsigned __isShared(const void *) { return __racefree_guess<bool>(); }
-__RF_D size_t __cvta_generic_to_shared(const void *p) { return (size_t)p; }
+__RF_D size_t __cvta_generic_to_shared(const void *p) { return (unsigned)(size_t)p; }
+__RF_D void *__cvta_shared_to_generic(size_t p) { return (void *)p; }
+__RF_D void __barrier_sync(unsigned id) { asm volatile("barrier.sync %0;" ::"r"(id)); }
+__RF_D void __barrier_sync_count(unsigned id, unsigned n) { asm volatile("barrier.sync %0, %1;" ::"r"(id), "r"(n)); }
 __RF_D size_t __cvta_generic_to_global(const void *p) { return (size_t)p; }
 
 //@

@@ -129,5 +129,5 @@ constexpr cudaError
   cudaErrorNotPermitted = cudaError(800);
 constexpr cudaDeviceAttr cudaDevAttrUnifiedAddressing = cudaDeviceAttr(41);
 enum cudaSharedMemConfig { cudaSharedMemBankSizeDefault, cudaSharedMemBankSizeFourByte, cudaSharedMemBankSizeEightByte };
-__device__ void *__cvta_shared_to_generic(size_t), *__cvta_global_to_generic(size_t);
+__device__ void *__cvta_global_to_generic(size_t);
 __device__ unsigned __isLocal(const void *);

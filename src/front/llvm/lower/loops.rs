@@ -14,7 +14,7 @@
 
 use std::collections::BTreeMap;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::memories::Context;
 use super::merge::{Carrier, Form, gather, jump};
@@ -23,6 +23,7 @@ use super::slots::{Difference, Part, differences};
 use super::thread::{Path, Thread};
 use super::value::{MemoryId, Scalar, Target, union};
 use crate::front::llvm::parse::Label;
+use crate::ir::Sort;
 
 /// One inlined copy of a loop.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -35,6 +36,8 @@ pub(super) struct LoopId {
 #[derive(Default)]
 pub(super) struct Loops {
     carried: FxHashMap<LoopId, BTreeMap<Part, Form>>,
+    /// The parts that a loop changes otherwise than by adding to them.
+    replaced: FxHashSet<(LoopId, Part)>,
     is_stale: bool,
 }
 
@@ -66,7 +69,16 @@ impl Loops {
             if thread.memories().is_promoted(part.slot) {
                 let first = thread.read_slot(part);
                 let form = widen(thread, form.clone(), first.as_ref());
-                carriers.push(Carrier::new(thread, part, form, first.as_ref()));
+                carriers.push(match (&form, &first) {
+                    // Such as a descriptor for `wgmma`, which the loop moves on.
+                    (Form::Bits(Sort::Bv(64)), &Some(Scalar::Bits(origin)))
+                        if thread.points_to.holds_shared_address(&thread.ir, origin)
+                            && !self.replaced.contains(&(id, part)) =>
+                    {
+                        Carrier::relative_to(thread, part, origin)
+                    }
+                    _ => Carrier::new(thread, part, form, first.as_ref()),
+                });
             }
         }
         let before = thread.take_path();
@@ -80,6 +92,9 @@ impl Loops {
         let changes = differences(&mut thread.ir, &mut thread.points_to, &versions);
         for Difference { part, mut values } in changes {
             let carrier = head.carriers.iter().find(|carrier| carrier.part == part);
+            if carrier.is_some_and(|carrier| carrier.loses_origin(thread, values[1].as_ref())) {
+                self.is_stale |= self.replaced.insert((head.id, part));
+            }
             if carrier.is_some_and(|carrier| carrier.value.is_pointer())
                 && let [_, Some(at_back_edge)] = &mut values[..]
             {

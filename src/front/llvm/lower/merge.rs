@@ -16,6 +16,7 @@
 
 use rustc_hash::FxHashSet;
 
+use super::arithmetic::{Overflow, on_integers};
 use super::emitter::{Emitter, Havoc};
 use super::points_to::ADDRESS;
 use super::slots::{Difference, Part, differences};
@@ -41,6 +42,14 @@ pub(super) struct Carrier {
     /// Its terms are variables, except where all edges agree.
     pub value: Scalar,
     pub offset_varies: bool,
+    relative: Option<Relative>,
+}
+
+/// A carrier's value as a fixed term plus a variable.
+#[derive(Clone, Copy)]
+struct Relative {
+    origin: Term,
+    distance: Term,
 }
 
 /// Makes the current path the one on which these meet.
@@ -173,13 +182,13 @@ impl Carrier {
         let (targets, offset_varies) = match form {
             Form::Bits(sort) => {
                 let value = Scalar::Bits(thread.ir.fresh(name, sort).term);
-                return Carrier { part, value, offset_varies: false };
+                return Carrier { part, value, offset_varies: false, relative: None };
             }
             Form::Address(memory) => {
                 let offset = thread.ir.fresh(name.map(|name| name + ".offset"), Sort::Int).term;
                 let pointer = Pointer::at(&mut thread.ir, Target::Memory(memory), offset);
                 let value = Scalar::Bits(thread.bits(&Scalar::Pointer(pointer), ADDRESS));
-                return Carrier { part, value, offset_varies: true };
+                return Carrier { part, value, offset_varies: true, relative: None };
             }
             Form::Pointer { targets, offset_varies } => (targets, offset_varies),
         };
@@ -194,7 +203,25 @@ impl Carrier {
             None => thread.ir.terms.int(0),
         };
         let value = Scalar::Pointer(Pointer { targets, selector, offset });
-        Carrier { part, value, offset_varies }
+        Carrier { part, value, offset_varies, relative: None }
+    }
+
+    /// One for a loop, whose variable says how far the value is from the one that it had on entry.
+    /// So what that was made from stays in sight.
+    pub fn relative_to(thread: &mut Thread, part: Part, origin: Term) -> Carrier {
+        let Thread { ir, points_to, .. } = thread;
+        let distance = ir.fresh(None, ir.terms.sort(origin)).term;
+        let sum = on_integers(ir, points_to, Op::Add, Overflow::Wraps, origin, distance);
+        let relative = Some(Relative { origin, distance });
+        Carrier { part, value: Scalar::Bits(sum), offset_varies: false, relative }
+    }
+
+    /// Whether it is relative to a term that this value is not a sum with.
+    pub fn loses_origin(&self, thread: &Thread, value: Option<&Scalar>) -> bool {
+        self.relative.is_some_and(|Relative { origin, .. }| match value {
+            Some(&Scalar::Bits(value)) => !thread.points_to.is_sum_with(&thread.ir, value, origin),
+            _ => true,
+        })
     }
 
     /// Its memory, if its form is [`Form::Address`].
@@ -225,6 +252,12 @@ pub(super) fn jump(thread: &mut Thread, target: BlockId, carriers: &[Carrier]) {
     for carrier in carriers {
         let value = thread.read_slot(carrier.part);
         match carrier.value {
+            _ if let Some(Relative { origin, distance }) = carrier.relative => {
+                let from = value.map(|value| thread.bits(&value, thread.ir.terms.sort(origin)));
+                let from =
+                    from.map(|from| thread.points_to.difference(&mut thread.ir, from, origin));
+                moves.extend(Move::new(&thread.ir, distance, from));
+            }
             Scalar::Bits(to) if let Some(memory) = carrier.addressed(thread) => {
                 let from = value.map(|value| thread.bits(&value, ADDRESS));
                 let Thread { ir, points_to, .. } = thread;

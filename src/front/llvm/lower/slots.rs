@@ -112,7 +112,7 @@ fn partition(versions: &[Cells]) -> Vec<Range> {
 }
 
 /// Some bytes of one slot.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(super) struct Part {
     pub slot: MemoryId,
     pub range: Range,

@@ -195,7 +195,7 @@ pub(super) fn leaves(ty: &Type) -> Step<Leaves<'_>> {
 }
 
 /// Some bytes of a memory. Larger ranges sort first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(super) struct Range {
     size: std::cmp::Reverse<u32>,
     pub start: u64,

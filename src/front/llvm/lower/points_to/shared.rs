@@ -67,6 +67,41 @@ impl PointsTo<'_, '_> {
         ir.terms.as_signed(distance)
     }
 
+    /// Whether a term of 64 bits is a shared address, or has one packed into it.
+    pub fn holds_shared_address(&self, ir: &Emitter, term: Term) -> bool {
+        let mut shared = self.bases.iter().filter(|it| self.memories[*it.0].space == Space::Shared);
+        ir.width(term) == 64 && shared.any(|(_, &base)| self.rests_on(&ir.terms, term, base))
+    }
+
+    /// `a - b`, without the addends that the two have in common.
+    pub fn difference(&self, ir: &mut Emitter, a: Term, b: Term) -> Term {
+        let (mut added, mut difference) = (self.addends(&ir.terms, a), ir.like(a, 0));
+        for taken in self.addends(&ir.terms, b) {
+            match added.iter().position(|&it| it == taken) {
+                Some(position) => drop(added.remove(position)),
+                None => difference = ir.terms.binary(Op::Sub, difference, taken),
+            }
+        }
+        added.into_iter().fold(difference, |sum, addend| ir.terms.binary(Op::Add, sum, addend))
+    }
+
+    /// Whether a term is the other plus something.
+    pub fn is_sum_with(&self, ir: &Emitter, term: Term, other: Term) -> bool {
+        let addends = self.addends(&ir.terms, term);
+        self.addends(&ir.terms, other).iter().all(|it| ir.is_constant(*it) || addends.contains(it))
+    }
+
+    fn addends(&self, terms: &Pool, term: Term) -> Vec<Term> {
+        let (mut found, mut pending) = (Vec::new(), vec![(term, MAX_DEPTH)]);
+        while let Some((term, depth)) = pending.pop() {
+            match terms.parts::<2>(self.definition(term), Op::Add) {
+                Some(both) if depth > 0 => pending.extend(both.map(|it| (it, depth - 1))),
+                _ => found.push(term),
+            }
+        }
+        found
+    }
+
     fn alignment(&self, memory: MemoryId) -> u64 {
         let assumed = self.assumed_alignments.get(&memory).copied();
         assumed.unwrap_or(self.memories[memory].alignment).max(1)
