@@ -3,6 +3,7 @@
 use super::machine::Machine;
 use super::memory::scope;
 use super::{special, unknown, warp};
+use crate::front::llvm::Language;
 use crate::front::llvm::intrinsics::ptx::{Instruction, Operand};
 use crate::front::llvm::intrinsics::{Orders, Tally};
 use crate::front::llvm::lower::access::{Mode, for_each_memory};
@@ -122,6 +123,14 @@ pub(super) fn after_copies(machine: &mut Machine, it: &Instruction) -> Step<()> 
 
 /// `bar` and `barrier`. One that the whole group reaches at one place is an ordinary barrier.
 pub(super) fn named(machine: &mut Machine, it: &Instruction) -> Step<()> {
+    // In OpenCL we do not know which of the hardware's barriers the language's own takes.
+    if machine.thread.memories().language != Language::Cuda {
+        let ([Operand::Integer(_)], "bar.sync") = (&it.operands[..], it.opcode.as_str()) else {
+            return unknown(it);
+        };
+        group_barrier(&mut machine.thread.ir, None);
+        return Ok(());
+    }
     let is_aligned = it.has("bar aligned");
     if it.has("red") && it.has_only("bar barrier cta red aligned popc and or u32 pred") {
         return match &it.operands[..] {
