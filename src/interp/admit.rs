@@ -17,9 +17,10 @@ use std::collections::VecDeque;
 use dashu_int::IBig;
 
 use super::evaluate::{Evaluator, Frame, Pair};
-use super::machine::{Machine, State, ids_below};
+use super::machine::Machine;
 use super::program::Clause;
 use super::test_input::fit;
+use super::threads::{State, ids_below};
 use super::value::Marks;
 use super::{Key, Launch, Obstacle, Run, ThreadId};
 use crate::ir::{Point, Sort, Space, Term, Threads};

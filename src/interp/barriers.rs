@@ -17,7 +17,8 @@
 //! be ordered, so that order is transitive. The barriers of a warp are in [`super::warps`].
 
 use super::clocks::{Agent, Epoch};
-use super::machine::{BySpace, COMMON_SPACES, Harm, Machine, State, Thread, ids_below};
+use super::machine::{BySpace, COMMON_SPACES, Harm, Machine};
+use super::threads::{State, Thread, ids_below};
 use super::value::{Marks, Value};
 use super::warps::Purpose;
 use super::{Observed, Obstacle};

@@ -3,8 +3,9 @@
 use dashu_int::IBig;
 use dashu_int::ops::DivRemEuclid;
 
-use super::machine::{Harm, Machine, State, ids_below};
+use super::machine::{Harm, Machine};
 use super::memory::Address;
+use super::threads::{State, ids_below};
 use super::{Absence, Observed, Taint};
 use crate::ir::WINDOW;
 
@@ -17,7 +18,7 @@ pub(super) struct Cluster {
     pub groups: Vec<usize>,
     /// Whether all of its threads have started. `None` until that is tried.
     pub complete: Option<bool>,
-    /// As in [`super::machine::Group`].
+    /// As in [`super::threads::Group`].
     pub arrivals: Vec<usize>,
 }
 

@@ -5,7 +5,8 @@
 //! and has returned or is stuck too. That is the largest such set, which is found by taking threads
 //! out of it. A loop round an atomic never counts, since termination is not checked.
 
-use super::machine::{Blocked, Harm, Machine, State};
+use super::machine::{Harm, Machine};
+use super::threads::{Blocked, State};
 use super::{Misuse, Observed, Visit};
 use crate::ir::Scope;
 

@@ -6,10 +6,11 @@
 use dashu_int::IBig;
 
 use super::clocks::{Agent, Epoch, Strength};
-use super::machine::{Blocked, Machine, State};
+use super::machine::Machine;
 use super::memory::Address;
 use super::races::Access;
 use super::releases::{Channel, Released};
+use super::threads::{Blocked, State};
 use super::value::Value;
 use super::{Misuse, Taint, Visit};
 use crate::ir::{Arrive, Mode, Place, Point, Scope, Space, Step, VarId};

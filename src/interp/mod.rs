@@ -16,7 +16,7 @@
 //! # Why an event is real
 //!
 //! - A run is the start of one real execution. Threads that it leaves out, or stops, are merely
-//!   slow: no barrier opens without them.
+//!   slow: no barrier opens without them, and no wait is called endless while one might end it.
 //! - The launch and the inputs satisfy the preconditions, for every thread: see
 //!   [`admit`](mod@admit).
 //! - A value that we cannot vouch for carries a [`Taint`]. It may be computed with and stored, but
@@ -31,7 +31,7 @@
 //! | module | job |
 //! |---|---|
 //! | [`program`], [`uses`], [`test_input`] | what is worked out once for a kernel, and what one run is told |
-//! | [`machine`], [`schedule`] | the state of a run, and the order in which its threads move |
+//! | [`machine`], [`threads`], [`schedule`] | the state of a run, and the order in which its threads move |
 //! | [`step`], [`memory`] | what one statement does |
 //! | [`evaluate`], [`value`], [`float`], [`ranges`] | the values of terms, and their taints |
 //! | [`clocks`], [`releases`] | happens-before, and what fences and atomics add to it |
@@ -65,6 +65,7 @@ mod releases;
 mod schedule;
 mod step;
 mod test_input;
+mod threads;
 mod transfers;
 mod uses;
 mod value;

@@ -7,8 +7,9 @@ use std::rc::Rc;
 
 use dashu_int::IBig;
 
-use super::machine::{Blocked, Machine, State};
+use super::machine::Machine;
 use super::releases::{Channel, Released};
+use super::threads::{Blocked, State};
 use super::warps::Purpose;
 use super::{Misuse, Taint};
 use crate::ir::{Action, Arrive, Attendance, Counting, CountingBarrier, Scope, Space, Step};

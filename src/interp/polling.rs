@@ -10,7 +10,8 @@
 use dashu_int::IBig;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::machine::{Blocked, Machine, State};
+use super::machine::Machine;
+use super::threads::{Blocked, State};
 use crate::ir::cfg::Cfg;
 use crate::ir::{Action, BlockId, Counting, Id, Kernel, Sort, Space, Step, VarId};
 

@@ -15,7 +15,8 @@ use std::hash::BuildHasher;
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
-use super::machine::{Blocked, COMMON_SPACES, Machine, State, Thread, ids_below};
+use super::machine::{COMMON_SPACES, Machine};
+use super::threads::{Blocked, State, Thread, ids_below};
 use super::{Event, Order, ThreadId};
 use crate::ir::{Block, Exit};
 

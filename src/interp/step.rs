@@ -15,11 +15,12 @@
 use dashu_int::IBig;
 
 use super::evaluate::Pair;
-use super::machine::{Harm, Machine, State};
+use super::machine::{Harm, Machine};
 use super::program::Detour;
 use super::races::Access;
 use super::releases::Channel;
 use super::test_input::fit;
+use super::threads::State;
 use super::value::Value;
 use super::{Observed, Obstacle, Site, Source, Taint};
 use crate::ir::{Action, BlockId, Exit, Id, Mode, Op, Point, Scope, Sort, Space, Term, VarId};

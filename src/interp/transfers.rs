@@ -11,10 +11,11 @@ use smallvec::{SmallVec, smallvec};
 
 use super::Taint;
 use super::clocks::{Agent, Epoch, Strength, View};
-use super::machine::{Blocked, Machine, State};
+use super::machine::Machine;
 use super::mbarriers::Effect;
 use super::memory::Address;
 use super::races::Access;
+use super::threads::{Blocked, State};
 use super::value::Value;
 use super::warps::Warp;
 use crate::ir::{Completion, Drain, Extent, Mode, Point, Queue, Space, Term, Transfer};

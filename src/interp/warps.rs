@@ -10,7 +10,8 @@ use std::rc::Rc;
 use dashu_int::IBig;
 use dashu_int::ops::{BitTest, RemEuclid};
 
-use super::machine::{COMMON_SPACES, Machine, State, ids_below};
+use super::machine::{COMMON_SPACES, Machine};
+use super::threads::{State, ids_below};
 use super::value::{Marks, Value};
 use super::{Misuse, Taint, ThreadId};
 use crate::ir::{Action, Attendance, Collective, Exchange, Sort, Term, eval};

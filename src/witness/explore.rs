@@ -36,10 +36,13 @@ impl Search<'_> {
     pub fn explore(&mut self, attempts: &mut [Attempt]) {
         let uses = &self.program.uses;
         let diverges = attempts.iter().any(|it| it.key.kind == FaultKind::Divergence);
-        let share = match (uses.has_protocol(), uses.flags || (uses.warp_operations && diverges)) {
-            (true, _) => 1,
-            (false, true) => THRIFT * THRIFT,
-            (false, false) => return,
+        let share = if uses.has_protocol() {
+            let is_runnable = attempts.iter().any(|it| self.is_worth_running(it.open.fault));
+            if is_runnable { 1 } else { THRIFT }
+        } else if uses.flags || (uses.warp_operations && diverges) {
+            THRIFT * THRIFT
+        } else {
+            return;
         };
         self.limit = self.spent + ALL_EXPLORATION_STEPS / share;
         let mut bases: Vec<(TestInput, u32)> = Vec::new();
@@ -88,9 +91,10 @@ impl Search<'_> {
 
     /// `None` if there is no call for another run.
     fn run_whole(&mut self, input: &mut TestInput, attempts: &mut [Attempt]) -> Option<Run> {
-        let is_open =
-            |it: &&Attempt| self.is_worth_running(it.open.fault) && !self.is_satisfied(it);
-        let wanted: AlarmKey = attempts.iter().find(is_open).filter(|_| self.has_budget())?.key;
+        // Even where the prover met something that it does not model, a run may see a fault.
+        let open = attempts.iter().filter(|it| !self.is_satisfied(it));
+        let likeliest = open.min_by_key(|it| !self.is_worth_running(it.open.fault));
+        let wanted: AlarmKey = likeliest.filter(|_| self.has_budget())?.key;
         // No run takes so much that the next is left with nothing.
         let steps = EXPLORATION_STEPS.min((self.limit - self.spent) / 2);
         let run = self.run_repaired(input, wanted, steps);

@@ -24,7 +24,7 @@ pub(crate) enum MissingLink {
     Scope { step: Point, scope: Scope },
     /// The earlier access comes after this release or arrival.
     TooLate { signal: Point },
-    /// The later thread can get past its read or its wait without this release or arrival.
+    /// One thread can get past this read or wait without the other's release or arrival.
     Unmatched { signal: Point, wait: Point },
     /// The later thread does not wait for this arrival at all.
     Unawaited { signal: Point },
@@ -48,7 +48,8 @@ impl MissingLink {
             Gap::Order if !is_own(first) || !is_own(second) => None,
             Gap::Order => (pair.through_barrier(needed))
                 .or_else(|| pair.through_flag(needed))
-                .or_else(|| pair.through_warp().filter(|_| needed == Scope::Group)),
+                .or_else(|| pair.through_warp().filter(|_| needed == Scope::Group))
+                .or_else(|| pair.ran_ahead(second.site.point()?)),
         }
     }
 }
@@ -172,6 +173,19 @@ impl Pair<'_> {
         };
         let unmatched = MissingLink::Unmatched { signal, wait: read };
         self.too_narrow(&[release, signal, read, acquire], needed).or(Some(unmatched))
+    }
+
+    /// The earlier access follows a wait that was meant to hold it back until after the later one.
+    fn ran_ahead(&self, later: Point) -> Option<MissingLink> {
+        let waits = |point: &Point| self.is_wait(*point) || self.flag(*point).is_some();
+        let wait = self.first.before.iter().copied().rfind(waits)?;
+        let answers = |point: &Point| match self.action(*point) {
+            Action::Atomic { update: Update::Keep, .. } => false,
+            Action::Atomic { .. } => *point != wait && self.flag(*point) == self.flag(wait),
+            _ => self.is_arrival(*point) && self.is_wait(wait),
+        };
+        let signal = self.kernel.points_after(later, |_| false).into_iter().find(answers)?;
+        Some(MissingLink::Unmatched { signal, wait })
     }
 
     fn through_warp(&self) -> Option<MissingLink> {

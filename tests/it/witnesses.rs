@@ -90,6 +90,13 @@ fn a_flag_needs_a_fence_on_each_side() {
 }
 
 #[test]
+fn a_flag_that_is_raised_from_the_start_holds_nobody_back() {
+    let body = flag("__threadfence();", "__threadfence();").replace("== 0) {}", "== @) {}");
+    let words = "get past the atomic update on line 18 without the atomic update on line 16";
+    twins(TWO_THREADS, &body, ["2", "0"], words);
+}
+
+#[test]
 fn a_group_that_raises_the_flag_is_started() {
     let body = "if (b == 0) { atomicExch(flag, 1); return; }
                 while (atomicAdd(flag, 0) == 0) {}
