@@ -53,7 +53,7 @@ impl Machine<'_> {
             self.eval.steps += self.threads.len() as u64 / 2;
             let (mut moved, signals) = (false, self.signals);
             for unit in self.units() {
-                if !self.is_starved(unit[0]) {
+                if !self.is_held_back(unit[0]) {
                     moved |=
                         if lock_step { self.run_warp(&unit) } else { self.run_thread(unit[0]) };
                 }
@@ -92,7 +92,7 @@ impl Machine<'_> {
         if self.threads.len() > threads || self.land() {
             return true;
         }
-        if threads > 0 && self.is_starved(0) && self.run_thread(0) && is_stalled {
+        if threads > 0 && self.is_held_back(0) && self.run_thread(0) && is_stalled {
             return true;
         }
         let looks_further = |thread: &Thread| match thread.state {
@@ -123,6 +123,12 @@ impl Machine<'_> {
         thread == 0
             && self.eval.test_input.order == Order::Starved
             && self.program.checks.warp_sync.is_none()
+    }
+
+    /// Once there are phases, it is held only at its waits, so that it can be seen to miss one.
+    fn is_held_back(&self, thread: usize) -> bool {
+        self.is_starved(thread)
+            && (self.mbarriers.is_empty() || self.threads[thread].vigil.is_some())
     }
 
     /// Lets a blocked thread try again, if what it waits for has changed.
