@@ -77,8 +77,7 @@ public:
   __RF_HD constexpr counting_semaphore(ptrdiff_t n = 0) : __free(n) {}
   static __RF_HD constexpr ptrdiff_t max() { return Most; }
   __RF_D bool try_acquire() {
-    if constexpr (Most == 1) return __free.exchange(0, memory_order_acquire) == 1;
-    int n = __free.load(memory_order_relaxed);
+    int n = Most == 1 ? 1 : __free.load(memory_order_relaxed);
     return n > 0 && __free.compare_exchange_strong(n, n - 1, memory_order_acquire);
   }
   __RF_D void acquire() { while (!try_acquire()) {} }

@@ -2,8 +2,8 @@
 
 //@ only __rf_copy __rf_copies_for __rf_commit_copies __rf_await_copies
 // Writes `n` bytes, of which the first `m` are copied. Unlike the hardware, racefree takes this instruction in any size.
-__RF_D void __rf_copy(void *to, const void *from, unsigned n, unsigned m) {
-  asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"l"(to), "l"(from), "r"(n), "r"(m));
+__RF_D void __rf_copy(void *to, const void *from, unsigned long long n, unsigned long long m) {
+  asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"l"(to), "l"(from), "l"(n), "l"(m));
 }
 // The library may split a group's copy among its threads in any way. A race has only two threads, so it is enough
 // that one of them makes all of the copy, and that it may be any.

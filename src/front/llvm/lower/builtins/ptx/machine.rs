@@ -109,10 +109,11 @@ impl Machine<'_, '_, '_> {
         self.term(operand, Sort::Bv(32))
     }
 
-    /// An operand of 32 bits as an unsigned integer.
+    /// An operand of 32 or 64 bits as an unsigned integer.
     pub fn count(&mut self, operand: &Operand) -> Step<Term> {
-        let word = self.word(operand)?;
-        Ok(self.thread.ir.terms.as_unsigned(word))
+        let width = self.sort_of(operand).map_or(0, Sort::width).max(32);
+        let bits = self.term(operand, Sort::Bv(width))?;
+        Ok(self.thread.ir.terms.as_unsigned(bits))
     }
 
     pub fn predicate(&mut self, operand: &Operand) -> Term {
