@@ -197,7 +197,7 @@ fn a_launch_is_found_after_many_loops() {
 #[test]
 fn the_whole_prelude_compiles_beside_the_standard_library() {
     let headers = "cmath algorithm cuda_fp8.h cublas_v2.h mma.h cuda/atomic cuda_pipeline.h \
-        cooperative_groups.h nvToolsExt.h";
+        cuda/pipeline cuda/semaphore cooperative_groups.h nvToolsExt.h";
     let includes: String = headers.split(' ').map(|name| format!("#include <{name}>\n")).collect();
     let source = includes
         + "__global__ void k(half *a, float x) { \

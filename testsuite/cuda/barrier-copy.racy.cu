@@ -15,4 +15,5 @@ __global__ void stage(int *out, const int *in) {
   cuda::memcpy_async(block, slots, in, sizeof slots, ready); //~ race
   block.sync();
   out[threadIdx.x] = slots[63 - threadIdx.x]; //~ race
+  ready.arrive_and_wait();
 }
