@@ -35,6 +35,10 @@ pub(crate) enum Assumption {
     HostLaunchIsBounded,
     /// The host's indices into its tables of constants are in range.
     HostIndicesAreInRange,
+    /// A launch of the host's that asks for more dynamic shared memory does not run.
+    SharedMemoryIsBounded {
+        kibibytes: u64,
+    },
     /// A launch with an open size has fewer than 2^31 threads.
     LaunchIsBounded,
     /// A group has no more threads than this, and is flat where the kernel reads no id or size.

@@ -34,6 +34,9 @@ pub(crate) fn describe(assumption: &Assumption, sources: &SourceMap) -> String {
         Assumption::HostIndicesAreInRange => {
             "the host code stays inside the tables that it takes sizes or arguments from".into()
         }
+        Assumption::SharedMemoryIsBounded { kibibytes } => {
+            format!("no device runs a launch with more than {kibibytes} KiB of shared memory")
+        }
         Assumption::LaunchIsBounded => "the launch has fewer than 2^31 threads".into(),
         Assumption::GroupIsBounded { threads } => format!(
             "a group has at most {threads} threads, and one in y or z if that id and size are \

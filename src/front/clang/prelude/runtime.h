@@ -32,8 +32,8 @@ __RF_HD cudaPitchedPtr make_cudaPitchedPtr(void *p, size_t n, size_t x, size_t y
 
 //@ <<<
 // Clang turns a launch into calls of these. The reader of host code knows `__racefree_launch`,
-// whose last arguments are the launch's attributes and their number.
-extern "C" void __racefree_launch(const void *, const dim3 *, const dim3 *, void **, const void *, unsigned);
+// whose last arguments are the bytes of dynamic shared memory, the launch's attributes and their number.
+extern "C" void __racefree_launch(const void *, const dim3 *, const dim3 *, void **, size_t, const void *, unsigned);
 #ifdef __CUDA_ARCH__
 #define __RF_LAUNCH extern "C" __RF_HD
 __RF_LAUNCH unsigned __cudaPushCallConfiguration(dim3, dim3, size_t = 0, void * = 0) { return 0; }
@@ -45,15 +45,21 @@ __RF_LAUNCH cudaError_t cudaLaunchKernel(const void *, dim3, dim3, void **, size
 #define __RF_LAUNCH extern "C" __RF_HD __attribute__((used))
 // The sizes form a stack, since a launch's arguments may make launches of their own. Below the top two it is unknown.
 dim3 __racefree_sizes[2], __racefree_outer_sizes[2];
+size_t __racefree_shared, __racefree_outer_shared;
 extern "C" cudaError_t __racefree_runtime(int, ...);
-__RF_LAUNCH unsigned __cudaPushCallConfiguration(dim3 g, dim3 b, size_t = 0, void * = 0) {
+__RF_LAUNCH unsigned __cudaPushCallConfiguration(dim3 g, dim3 b, size_t s = 0, void * = 0) {
+  __racefree_outer_shared = __racefree_shared;
+  __racefree_shared = s;
   __racefree_outer_sizes[0] = __racefree_sizes[0];
   __racefree_outer_sizes[1] = __racefree_sizes[1];
   __racefree_sizes[0] = g;
   __racefree_sizes[1] = b;
   return 0;
 }
-__RF_LAUNCH unsigned __cudaPopCallConfiguration(dim3 *g, dim3 *b, size_t *, void *) {
+__RF_LAUNCH unsigned __cudaPopCallConfiguration(dim3 *g, dim3 *b, size_t *s, void *) {
+  *s = __racefree_shared;
+  __racefree_shared = __racefree_outer_shared;
+  __racefree_outer_shared = __racefree_guess<size_t>();
   *g = __racefree_sizes[0];
   *b = __racefree_sizes[1];
   __racefree_sizes[0] = __racefree_outer_sizes[0];
@@ -61,16 +67,16 @@ __RF_LAUNCH unsigned __cudaPopCallConfiguration(dim3 *g, dim3 *b, size_t *, void
   __racefree_runtime(0, __racefree_outer_sizes);
   return 0;
 }
-__RF_LAUNCH cudaError_t cudaLaunchKernel(const void *k, dim3 g, dim3 b, void **a, size_t = 0, cudaStream_t = 0) {
-  __racefree_launch(k, &g, &b, a, 0, 0);
+__RF_LAUNCH cudaError_t cudaLaunchKernel(const void *k, dim3 g, dim3 b, void **a, size_t s = 0, cudaStream_t = 0) {
+  __racefree_launch(k, &g, &b, a, s, 0, 0);
   return __racefree_guess<cudaError_t>();
 }
 #endif
-template <class K> cudaError_t cudaLaunchKernel(K *k, dim3 g, dim3 b, void **a, size_t = 0, cudaStream_t = 0) {
-  return cudaLaunchKernel((const void *)k, g, b, a);
+template <class K> cudaError_t cudaLaunchKernel(K *k, dim3 g, dim3 b, void **a, size_t s = 0, cudaStream_t = 0) {
+  return cudaLaunchKernel((const void *)k, g, b, a, s);
 }
-template <class K> cudaError_t cudaLaunchCooperativeKernel(K *k, dim3 g, dim3 b, void **a, size_t = 0, cudaStream_t = 0) {
-  return cudaLaunchKernel((const void *)k, g, b, a);
+template <class K> cudaError_t cudaLaunchCooperativeKernel(K *k, dim3 g, dim3 b, void **a, size_t s = 0, cudaStream_t = 0) {
+  return cudaLaunchKernel((const void *)k, g, b, a, s);
 }
 
 //@ only cudaLaunchKernelEx cudaLaunchKernelExC cudaLaunchConfig_t cudaLaunchAttribute
@@ -97,7 +103,7 @@ struct cudaLaunchConfig_t {
   unsigned numAttrs;
 };
 inline cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *c, const void *k, void **a) {
-  __racefree_launch(k, &c->gridDim, &c->blockDim, a, c->attrs, c->numAttrs);
+  __racefree_launch(k, &c->gridDim, &c->blockDim, a, c->dynamicSmemBytes, c->attrs, c->numAttrs);
   return __racefree_guess<cudaError_t>();
 }
 // The arguments are converted to the kernel's parameters first.
@@ -116,7 +122,7 @@ typedef struct CUgraphNode_st *cudaGraphNode_t;
 struct cudaKernelNodeParams { void *func; dim3 gridDim, blockDim; unsigned sharedMemBytes; void **kernelParams, **extra; };
 extern "C" void __racefree_input(void *, size_t);
 inline cudaError_t cudaGraphKernelNodeSetParams(cudaGraphNode_t, const cudaKernelNodeParams *p) {
-  __racefree_launch(p->func, &p->gridDim, &p->blockDim, p->kernelParams, 0, 0);
+  __racefree_launch(p->func, &p->gridDim, &p->blockDim, p->kernelParams, p->sharedMemBytes, 0, 0);
   return __racefree_guess<cudaError_t>();
 }
 inline cudaError_t cudaGraphExecKernelNodeSetParams(cudaGraphExec_t, cudaGraphNode_t n, const cudaKernelNodeParams *p) {

@@ -295,12 +295,13 @@ impl<'m, 't> Walk<'m, 't> {
                 && self.module.function(name).is_some_and(|it| !it.is_defined())
         };
         Some(match (name, arguments) {
-            (LAUNCH, [stub, grid, block, arguments, attributes, attribute_count]) => {
+            (LAUNCH, [stub, grid, block, arguments, shared_bytes, attributes, attribute_count]) => {
                 BuiltIn::Launch(LaunchCall {
                     stub,
                     grid,
                     block,
                     arguments,
+                    shared_bytes,
                     attributes,
                     attribute_count,
                 })

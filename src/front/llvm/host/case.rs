@@ -226,7 +226,7 @@ impl<'a> Case<'a> {
 }
 
 /// Whether it is a bit-vector that multiplies or divides two unknowns.
-fn is_product(pool: &Pool, term: Term) -> bool {
+pub(super) fn is_product(pool: &Pool, term: Term) -> bool {
     let inner = pool.parts(term, Op::NoSignedWrap).map_or(term, |[value]| value);
     pool.sort(term).width() > 0
         && matches!(pool.op(inner), Op::Mul | Op::Div | Op::SignedDiv)

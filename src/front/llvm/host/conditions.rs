@@ -20,6 +20,7 @@ use super::Launch;
 use super::buffers::Certainty;
 use super::case::{Binding, Case};
 use super::memory::Value;
+use super::sites::MAX_SHARED_KIB;
 use super::writes::Size;
 use crate::front::llvm::launch::Sizes;
 use crate::front::llvm::lower::{Device, Distance, Entry};
@@ -139,6 +140,9 @@ impl Launch<'_, '_> {
         }
         if guards.iter().any(|guard| self.world.in_range.contains(guard)) {
             needed.push(Assumption::HostIndicesAreInRange);
+        }
+        if self.site.shared_fits.is_some_and(|fits| guards.contains(&fits)) {
+            needed.push(Assumption::SharedMemoryIsBounded { kibibytes: MAX_SHARED_KIB });
         }
         needed.retain(|it| !kernel.assumptions.contains(it));
         kernel.assumptions.extend(needed);

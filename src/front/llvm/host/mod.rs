@@ -85,6 +85,8 @@ struct Site<'t> {
     num_groups: [Term; 3],
     /// `None` if it is not known.
     cluster: Option<[u32; 3]>,
+    /// The condition in `path` that bounds its dynamic shared memory.
+    shared_fits: Option<Term>,
     arguments: Vec<Cells<'t>>,
     /// Its own place in the log of its world.
     time: usize,

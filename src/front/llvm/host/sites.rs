@@ -1,5 +1,6 @@
 //! Records a launch: its kernel, its sizes and its arguments.
 
+use super::case::is_product;
 use super::escapes::Overlaps;
 use super::load::Wanted;
 use super::memory::{Cells, Offset, State, Value};
@@ -9,7 +10,7 @@ use super::writes::Change;
 use super::{InvalidPointers, Site, buffers};
 use crate::base::settings::cluster_shape;
 use crate::front::llvm::parse::Location;
-use crate::ir::Term;
+use crate::ir::{Op, Term};
 
 use super::calls::MAX_ARGUMENTS;
 
@@ -20,6 +21,9 @@ const CLUSTER: u64 = 4;
 const PREFERRED_CLUSTER: u64 = 11;
 const MAX_ATTRIBUTES: u64 = 32;
 
+/// No device gives a group more.
+pub(super) const MAX_SHARED_KIB: u64 = 227;
+
 pub(super) struct LaunchCall<'a, 't> {
     pub stub: &'a Value<'t>,
     /// It points to a `dim3`, as `block` does.
@@ -27,6 +31,7 @@ pub(super) struct LaunchCall<'a, 't> {
     pub block: &'a Value<'t>,
     /// It points to an array of pointers, one to each argument.
     pub arguments: &'a Value<'t>,
+    pub shared_bytes: &'a Value<'t>,
     /// It points to an array of `cudaLaunchAttribute`.
     pub attributes: &'a Value<'t>,
     pub attribute_count: &'a Value<'t>,
@@ -37,6 +42,7 @@ impl<'m, 't> Walk<'m, 't> {
         let group_size = self.dim3(state, call.block);
         let num_groups = self.dim3(state, call.grid);
         let cluster = self.cluster(state, call);
+        let shared_fits = self.shared_fits(call.shared_bytes, group_size);
         let mut arguments = Vec::new();
         // An unknown argument may be a pointer that is passed twice, so it gets a name here.
         let mut named = state.clone();
@@ -65,7 +71,7 @@ impl<'m, 't> Walk<'m, 't> {
         self.world.lent = lent;
 
         let (time, mut kernels) = (self.world.log.events.len(), Vec::new());
-        let mut pending = vec![(call.stub, state.path.clone())];
+        let mut pending = vec![(call.stub, [&state.path[..], shared_fits.as_slice()].concat())];
         while let Some((stub, path)) = pending.pop() {
             match stub {
                 Value::Either(choice) => {
@@ -83,6 +89,7 @@ impl<'m, 't> Walk<'m, 't> {
                         group_size,
                         num_groups,
                         cluster,
+                        shared_fits,
                         time,
                         first_values: Vec::new(),
                         arguments: arguments.clone(),
@@ -105,6 +112,21 @@ impl<'m, 't> Walk<'m, 't> {
         }
         let given = pointers.iter().flat_map(|it| self.world.places(&it.value)).collect();
         self.world.log.push(state, Change::Launch { kernels, given });
+    }
+
+    /// A launch that asks for too much shared memory fails. That is left unsaid where it tells little
+    /// or would burden the prover: of the group's own size, and of a product of unknowns.
+    fn shared_fits(&mut self, bytes: &Value<'t>, group_size: [Term; 3]) -> Option<Term> {
+        let bytes = bytes.term().filter(|&it| !self.world.is_unread(it))?;
+        let bounded = self.world.unknowns_in(group_size);
+        let tells = self.world.unknowns_in([bytes]).iter().any(|it| !bounded.contains(it));
+        let (pool, mut is_linear) = (&mut self.world.pool, true);
+        pool.walk([bytes], |term| {
+            is_linear &= !is_product(pool, term);
+            is_linear
+        });
+        let limit = pool.constant(pool.sort(bytes), MAX_SHARED_KIB << 10);
+        (tells && is_linear).then(|| pool.at_most(Op::Less, bytes, limit))
     }
 
     /// `None` unless every attribute is read, and the shape is constant.
