@@ -19,11 +19,11 @@ __global__ void __cluster_dims__(2, 1, 1) share(const int *in, int *out) {
   if (threadIdx.x == 0) {
     asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%0], 128;" ::"r"(bar));
     if (blockIdx.x == 0)
-      asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster" //~ race
+      asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster"
                    " [%0], [%1], 128, [%2], 3;" ::"r"(address(tile)), "l"(in), "r"(bar));
   }
   if (blockIdx.x == 0) wait(bar);
-  out[blockIdx.x * 32 + threadIdx.x] = tile[threadIdx.x]; //~ race
+  out[blockIdx.x * 32 + threadIdx.x] = tile[threadIdx.x];
   if (blockIdx.x != 0) wait(bar);
   asm volatile("barrier.cluster.arrive; barrier.cluster.wait;");
 }

@@ -3,7 +3,7 @@
 
 __device__ unsigned address(const void *p) { return (unsigned)__cvta_generic_to_shared(p); }
 
-// The wait is for the phase before the first, which is over.
+// A thread whose first poll fails tries only once more.
 __device__ bool poll(unsigned bar, unsigned parity) {
   unsigned is_over;
   asm volatile("{ .reg .pred p; mbarrier.try_wait.parity.shared.b64 p, [%1], %2; selp.u32 %0, 1, 0, p; }"
@@ -19,7 +19,6 @@ __global__ void mirror(int *out) {
   __syncthreads();
   cells[threadIdx.x] = 1; //~ race
   asm volatile("mbarrier.arrive.shared.b64 _, [%0];" ::"r"(bar));
-  if (!poll(bar, 0))
-    while (!poll(bar, 1)) {}
+  if (!poll(bar, 0)) poll(bar, 0);
   out[threadIdx.x] = cells[63 - threadIdx.x]; //~ race
 }

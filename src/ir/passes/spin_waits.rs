@@ -16,8 +16,8 @@ use rustc_hash::FxHashMap;
 use super::merge_blocks::merge_blocks;
 use crate::ir::cfg::{Cfg, LoopId};
 use crate::ir::{
-    Action, BlockId, CountingBarrier, Exit, Kernel, Op, Point, Statement, Step, Term, VarId,
-    validate,
+    Action, BlockId, CountingBarrier, Exit, Kernel, Op, Point, Sort, Statement, Step, Term, VarId,
+    Variable, validate,
 };
 
 /// The variables that are known to hold constants, by the terms that read them.
@@ -27,18 +27,30 @@ type Constants = FxHashMap<Term, Term>;
 enum Retry {
     /// It polls again, and has then set these.
     Polls(BTreeSet<VarId>),
-    /// It comes to the same wait, in the form that blocks.
-    Blocks,
+    /// It comes to the same wait, in the form that blocks, at one of these points.
+    Blocks(BTreeSet<Point>),
 }
 
 /// Says whether it changed anything.
 pub(crate) fn block_on_spins(kernel: &mut Kernel) -> bool {
     let mut has_changed = false;
     while let Some((poll, target, retry)) = find_spin(kernel) {
+        let Ok(cfg) = Cfg::new(kernel) else { break };
         match retry {
-            Retry::Blocks => make_blocking(kernel, poll, [Action::Havoc { target, guess: false }]),
+            Retry::Blocks(waits) => {
+                // The poll may fail even when the phase is over, so its result is arbitrary.
+                let outcome = Action::Havoc { target, guess: false };
+                let target = kernel.variables.push(Variable { name: None, sort: Sort::Bool });
+                let nothing = Action::Havoc { target, guess: false };
+                for wait in waits {
+                    if only_follows(kernel, &cfg, wait, poll) {
+                        kernel.blocks[wait.block].statements[wait.index as usize].action =
+                            nothing.clone();
+                    }
+                }
+                make_blocking(kernel, poll, [outcome]);
+            }
             Retry::Polls(changed) => {
-                let Ok(cfg) = Cfg::new(kernel) else { break };
                 let Some(spin) = cfg.innermost[poll.block] else { break };
                 let succeeded = Action::Assign { target, value: kernel.terms.bool(true) };
                 let guesses =
@@ -76,13 +88,14 @@ fn retry(kernel: &mut Kernel, poll: Point, target: VarId) -> Option<Retry> {
     let failed = Constants::from_iter([(kernel.read(target), kernel.terms.bool(false))]);
     let mut pending = vec![(Point { index: poll.index + 1, ..poll }, failed)];
     let mut on_entry: FxHashMap<BlockId, Constants> = FxHashMap::default();
-    let (mut changed, mut polls, mut blocks) = (BTreeSet::from([target]), false, false);
+    let (mut changed, mut polls, mut waits) = (BTreeSet::from([target]), false, BTreeSet::new());
     'paths: while let Some((from, mut constants)) = pending.pop() {
         for index in from.index..kernel.blocks[from.block].statements.len() as u32 {
             let point = Point { index, ..from };
             let action = kernel.statement(point).action.clone();
             if point == poll || is_blocking_form(&action, &kernel.statement(poll).action) {
-                *(if point == poll { &mut polls } else { &mut blocks }) = true;
+                polls |= point == poll;
+                waits.extend((point != poll).then_some(point));
                 continue 'paths;
             }
             changed.extend(action.target());
@@ -106,11 +119,12 @@ fn retry(kernel: &mut Kernel, poll: Point, target: VarId) -> Option<Retry> {
     }
     let is_changed = |op| matches!(op, Op::Var(it) if changed.contains(&it));
     let operands = kernel.statement(poll).action.operands();
-    if polls == blocks || operands.iter().any(|&it| kernel.terms.mentions(it, is_changed)) {
+    if polls != waits.is_empty() || operands.iter().any(|&it| kernel.terms.mentions(it, is_changed))
+    {
         return None;
     }
     changed.remove(&target);
-    Some(if polls { Retry::Polls(changed) } else { Retry::Blocks })
+    Some(if polls { Retry::Polls(changed) } else { Retry::Blocks(waits) })
 }
 
 fn is_blocking_form(action: &Action, poll: &Action) -> bool {
@@ -124,6 +138,34 @@ fn is_blocking_form(action: &Action, poll: &Action) -> bool {
         ) => (place, parity, scope) == (polled, polled_parity, polled_scope),
         _ => false,
     }
+}
+
+/// Whether a thread gets to a wait only from the same poll, and only sets other variables between
+/// the two. Once that poll blocks, the wait adds nothing.
+fn only_follows(kernel: &Kernel, cfg: &Cfg, wait: Point, poll: Point) -> bool {
+    let operands = kernel.statement(wait).action.operands();
+    let is_idle = |action: &Action| match *action {
+        Action::Assign { target, .. } | Action::Havoc { target, .. } => {
+            !operands.iter().any(|&it| kernel.terms.mentions(it, |op| op == Op::Var(target)))
+        }
+        _ => false,
+    };
+    let (mut pending, mut seen) = (vec![wait], BTreeSet::new());
+    while let Some(end) = pending.pop() {
+        let mut earlier = (0..end.index).rev().map(|index| Point { index, ..end });
+        match earlier.find(|&point| !is_idle(&kernel.statement(point).action)) {
+            Some(point) if point == poll => {}
+            Some(_) => return false,
+            None if end.block == kernel.entry => return false,
+            None => {
+                for &block in cfg.predecessors[end.block].iter().filter(|&&it| seen.insert(it)) {
+                    pending
+                        .push(Point { block, index: kernel.blocks[block].statements.len() as u32 });
+                }
+            }
+        }
+    }
+    true
 }
 
 /// Follows the constants through a statement, and says whether it only sets a variable.
