@@ -29,6 +29,11 @@ impl Machine<'_> {
 
     /// No thread can move, and nothing is in flight.
     pub fn report_deadlocks(&mut self) {
+        for (thread, place) in std::mem::take(&mut self.too_early) {
+            if !self.racy.contains(&place) {
+                self.misuse(thread, Misuse::Uninitialised, None);
+            }
+        }
         let is_held = |state: &State| matches!(state, State::InWarp | State::Blocked(_));
         if !self.threads.iter().any(|thread| is_held(&thread.state)) {
             return;

@@ -91,6 +91,8 @@ pub(super) struct Machine<'a> {
     pub mbarriers: Vec<Mbarrier>,
     /// Which of them is at each place now.
     pub initialised: FxHashMap<(Instance, Index), usize>,
+    /// The threads that have used a place where there was none.
+    pub too_early: Vec<(usize, (Instance, Index))>,
     pub named: IndexMap<Name, NamedBarrier, FxBuildHasher>,
     pub transfers: Vec<Issued>,
     /// The transfer that is each warp's matrix operation with this ordinal.
@@ -167,6 +169,7 @@ impl<'a> Machine<'a> {
             flags: IndexMap::default(),
             mbarriers: Vec::new(),
             initialised: FxHashMap::default(),
+            too_early: Vec::new(),
             named: IndexMap::default(),
             transfers: Vec::new(),
             matrices: FxHashMap::default(),

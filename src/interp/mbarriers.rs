@@ -136,12 +136,20 @@ impl Machine<'_> {
         let address = self.barrier_address(thread, place)?;
         let access = Access { scope: Some(Scope::Grid), ..Access::plain(mode) };
         self.watch(thread, &address, &address.index, &Value::tainted(Taint::Guess), access);
-        let barrier = self.initialised.get(&(address.instance, address.index)).copied();
+        let key = (address.instance, address.index);
+        let barrier = self.initialised.get(&key).copied();
         match (barrier, self.kernel.objects[place.object].space) {
             (Some(_), _) => {}
             // An earlier launch may have initialised it.
             (None, Space::Global) => self.halt(thread, Taint::Guess),
-            (None, _) => self.misuse(thread, Misuse::Uninitialised, None),
+            (None, _) if self.program.checks.only_divergence => {
+                self.misuse(thread, Misuse::Uninitialised, None);
+            }
+            // If another thread is about to initialise it, the fault is their race.
+            (None, _) => {
+                self.too_early.push((thread, key));
+                self.threads[thread].state = State::Blocked(Blocked::Uninitialised);
+            }
         }
         barrier
     }

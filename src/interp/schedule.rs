@@ -136,6 +136,7 @@ impl Machine<'_> {
         let State::Blocked(blocked) = self.threads[thread].state else { return };
         let has_changed = match blocked {
             Blocked::Paused => true,
+            Blocked::Uninitialised => false,
             Blocked::Phase { barrier, phase } => {
                 self.mbarriers[barrier].phase != phase || self.mbarriers[barrier].is_retired
             }

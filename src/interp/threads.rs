@@ -52,6 +52,8 @@ pub(super) enum Blocked {
     Paused,
     /// The phase of this `mbarrier`.
     Phase { barrier: usize, phase: u64 },
+    /// It has used an `mbarrier` that is not initialised, and never goes on.
+    Uninitialised,
     /// The phase of its own arrival at this named barrier.
     Own { barrier: usize },
     /// Its warpgroup has to issue so many matrix operations.

@@ -164,6 +164,7 @@ fn an_mbarrier_is_held_to_its_count() {
     twins(BLOCK, body, ["65", "64"], "a wait can never end");
     twins(BLOCK, body, ["32", "64"], "while the phase before may still be open");
     let body = "if (t == 0) INIT(&@, 64);\n__syncthreads();\nARRIVE(&full);";
+    twins(BLOCK, "if (t == 63) INIT(&full, 64);\n@\nARRIVE(&full);", ["", "__syncthreads();"], "race on `full`");
     twins(BLOCK, body, ["empty", "full"], "while it is not initialised");
     let body = r#"if (t == 0) { INIT(&full, 2); PTX("mbarrier.arrive.shared.b64 _, [%0], @;", AT(&full)); }"#;
     twins(BLOCK, body, ["3", "2"], "more arrivals than it has room for");
