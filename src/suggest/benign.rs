@@ -8,9 +8,9 @@ use crate::base::budget::Effort;
 use crate::base::deadline::Deadline;
 use crate::base::settings::Checks;
 use crate::base::source::SourceMap;
-use crate::ir::Kernel;
+use crate::ir::{Action, Kernel};
 use crate::prove::{self, Fault, Request, Selection};
-use crate::witness::{AlarmKey, Evidence, Replay};
+use crate::witness::{AlarmKey, Evidence, FaultKind, Replay};
 
 pub(crate) fn find(
     replays: &[Replay],
@@ -25,8 +25,12 @@ pub(crate) fn find(
             keys.push(replay.key);
         }
     }
-    if keys.is_empty() {
-        return keys;
+    // A proof takes the steps at counting barriers to be right, and so says nothing after a misuse.
+    let mut statements = kernel.blocks.iter().flat_map(|(_, block)| &block.statements);
+    let may_be_misused = replays.iter().any(|replay| replay.key.kind == FaultKind::Divergence)
+        && statements.any(|statement| matches!(statement.action, Action::Counting(_)));
+    if keys.is_empty() || may_be_misused {
+        return Vec::new();
     }
     let key = |fault: &Fault| AlarmKey::of_fault(*fault, kernel, sources);
     let request = Request {

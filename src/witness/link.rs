@@ -4,7 +4,9 @@
 //! It is read off the steps that the two threads took, and only shapes the report and the fixes.
 
 use crate::interp::{Collision, Gap, Steps, ThreadId, Visit};
-use crate::ir::{Action, Arrive, Kernel, ObjectId, Order, Point, Scope, Step, Update};
+use crate::ir::{
+    Action, Arrive, Exit, Kernel, ObjectId, Op, Order, Point, Scope, Space, Step, Update, VarId,
+};
 
 /// The *earlier* access is the one that came first in the run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -99,6 +101,33 @@ impl Pair<'_> {
         }
     }
 
+    /// Whether it is an atomic whose result chooses a path, or is stored for others to choose by.
+    /// Any other only counts, or hands out places.
+    fn reads_flag(&self, point: Point) -> bool {
+        let (Action::Atomic { target, .. }, kernel) = (self.action(point), self.kernel) else {
+            return false;
+        };
+        let mut results = vec![*target];
+        let uses = |term, results: &[VarId]| {
+            kernel.terms.mentions(term, |op| matches!(op, Op::Var(it) if results.contains(&it)))
+        };
+        for later in kernel.points_after(point, |_| false) {
+            match self.action(later) {
+                Action::Assign { target, value } if uses(*value, &results) => results.push(*target),
+                Action::Store { place, value }
+                    if kernel.objects[place.object].space == Space::Shared
+                        && uses(*value, &results) =>
+                {
+                    return true;
+                }
+                _ => {}
+            }
+        }
+        let mut exits = kernel.blocks.iter().map(|(_, block)| block.exit);
+        exits
+            .any(|exit| matches!(exit, Exit::Branch { condition, .. } if uses(condition, &results)))
+    }
+
     /// Those of a fence, an atomic, or a step at a barrier that is not relaxed.
     fn scope_and_order(&self, point: Point) -> Option<(Scope, Order)> {
         match (self.action(point), self.step(point)) {
@@ -144,7 +173,7 @@ impl Pair<'_> {
 
     fn through_flag(&self, needed: Scope) -> Option<MissingLink> {
         let taken = self.with_atomics(&self.second.before, self.second);
-        let read_at = taken.iter().rposition(|&it| self.flag(it).is_some())?;
+        let read_at = taken.iter().rposition(|&it| self.reads_flag(it))?;
         let read = taken[read_at];
         let signals = |point: &Point| {
             let is_read =
@@ -177,7 +206,7 @@ impl Pair<'_> {
 
     /// The earlier access follows a wait that was meant to hold it back until after the later one.
     fn ran_ahead(&self, later: Point) -> Option<MissingLink> {
-        let waits = |point: &Point| self.is_wait(*point) || self.flag(*point).is_some();
+        let waits = |point: &Point| self.is_wait(*point) || self.reads_flag(*point);
         let wait = self.first.before.iter().copied().rfind(waits)?;
         let answers = |point: &Point| match self.action(*point) {
             Action::Atomic { update: Update::Keep, .. } => false,

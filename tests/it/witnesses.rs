@@ -164,7 +164,12 @@ fn an_mbarrier_is_held_to_its_count() {
     twins(BLOCK, body, ["65", "64"], "a wait can never end");
     twins(BLOCK, body, ["32", "64"], "while the phase before may still be open");
     let body = "if (t == 0) INIT(&@, 64);\n__syncthreads();\nARRIVE(&full);";
-    twins(BLOCK, "if (t == 63) INIT(&full, 64);\n@\nARRIVE(&full);", ["", "__syncthreads();"], "race on `full`");
+    twins(
+        BLOCK,
+        "if (t == 63) INIT(&full, 64);\n@\nARRIVE(&full);",
+        ["", "__syncthreads();"],
+        "race on `full`",
+    );
     twins(BLOCK, body, ["empty", "full"], "while it is not initialised");
     let body = r#"if (t == 0) { INIT(&full, 2); PTX("mbarrier.arrive.shared.b64 _, [%0], @;", AT(&full)); }"#;
     twins(BLOCK, body, ["3", "2"], "more arrivals than it has room for");
@@ -204,4 +209,11 @@ fn a_peer_must_be_running() {
     let store = r#"PTX("{ .reg .u32 a; mapa.shared::cluster.u32 a, %0, %1; st.shared::cluster.u32 [a], 1; }", AT(&s[t]), "r"(b % 2 ^ 1));"#;
     twins(launch, &format!("@\n{store}\n{MEET}"), ["", MEET], "a block that may not have started");
     twins(launch, &format!("{MEET}\n{store}\n@"), ["", MEET], "a block that may have ended");
+}
+
+#[test]
+fn an_atomic_that_only_counts_is_not_taken_for_a_flag() {
+    let racy = source(BLOCK, "s[t] = t;\natomicAdd(flag, 1);\nout[t] = s[63 - t];");
+    let finding = finding(&racy, "read-write race");
+    assert!(text(&finding["help"]).contains("__syncthreads"), "{finding:#}");
 }

@@ -35,12 +35,12 @@ pub(super) fn prescribe(
     };
     let scope = common_scope(&first.thread, &second.thread, kernel);
     let across_iterations = first.iterations.iter().zip(&second.iterations).any(|(a, b)| a != b);
-    let meetings = |points: [Point; 2]| {
+    let meetings = |points: [Point; 2]| -> Vec<Prescription> {
         let position = Position::Between { points, across_iterations };
         let remedies = barriers(event, collision, scope, kernel).into_iter();
         remedies.map(|remedy| Prescription { remedy, position }).collect()
     };
-    let beside = |remedy, positions: &[Position]| {
+    let beside = |remedy, positions: &[Position]| -> Vec<Prescription> {
         positions.iter().map(|&position| Prescription { remedy, position }).collect()
     };
     match MissingLink::of(&event.visits, collision, kernel) {
@@ -48,11 +48,20 @@ pub(super) fn prescribe(
             beside(Remedy::ProxyFence, &[Position::After(earlier), Position::Before(later)])
         }
         Some(MissingLink::Release { signal }) => {
-            beside(Remedy::Fence(scope), &[Position::Before(signal)])
+            let fences = beside(Remedy::Fence(scope), &[Position::Before(signal)]);
+            [fences, meetings([earlier, later])].concat()
         }
         Some(MissingLink::Acquire { read, .. }) => {
-            beside(Remedy::Fence(scope), &[Position::After(read), Position::Before(later)])
+            let fences =
+                beside(Remedy::Fence(scope), &[Position::After(read), Position::Before(later)]);
+            [fences, meetings([earlier, later])].concat()
         }
+        // The protocol is there and is wrong. A barrier on top of it would seldom be proved.
+        Some(
+            MissingLink::TooLate { signal }
+            | MissingLink::Unmatched { signal, .. }
+            | MissingLink::Unawaited { signal },
+        ) if matches!(kernel.statement(signal).action, Action::Counting(_)) => Vec::new(),
         Some(MissingLink::Wait { .. }) => match &kernel.statement(earlier).action {
             Action::Transfer(transfer) if let Completion::Queue(queue) = transfer.completion => {
                 let before = last_meeting(first, second, kernel).unwrap_or(later);
