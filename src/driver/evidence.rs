@@ -13,7 +13,7 @@ use crate::base::settings::Dump;
 use crate::base::stats::Stats;
 use crate::ir::passes::bounds::assert_bounds;
 use crate::ir::passes::broken_preconditions::assert_broken;
-use crate::ir::{self, Assumption, Kernel, ObjectId, Weakening};
+use crate::ir::{self, Assumption, Kernel, LaunchOrigin, ObjectId, Weakening};
 use crate::prove::{
     self, Conclusion, Fault, Listener, OpenFault, Proof, Record, Request, is_impossible,
 };
@@ -41,7 +41,11 @@ pub(super) fn gather(kernel: &mut Kernel, context: &Context, deadline: &Deadline
     assert_broken(kernel, &|kernel, conditions| is_impossible(kernel, conditions, deadline));
     let (kernel, start) = (&*kernel, Instant::now());
     // A long proof may outlast the time limit, so a plain fault is looked for before it.
-    let early = Mutex::new(Vec::new());
+    let early = Mutex::new(match kernel.launch {
+        LaunchOrigin::User => witness::run_ahead(kernel, &settings.checks, sources, deadline),
+        // Without a proof, nothing says whether a precondition would remove it.
+        _ => Vec::new(),
+    });
     let look_early = |open: &[OpenFault]| {
         let stats = &mut Stats::default();
         let found = witness::replay(kernel, &settings.checks, open, sources, deadline, stats);

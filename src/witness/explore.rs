@@ -75,6 +75,17 @@ impl Search<'_> {
         }
     }
 
+    /// One run with long loops, before anything is known of the kernel's faults.
+    pub fn run_ahead(&mut self) {
+        self.limit = self.spent + EXPLORATION_STEPS;
+        let base = with_launch(self.program, TestInput::default());
+        let mut input = sized(self.program, base, LARGE[1]);
+        let line = self.sources.line_of(self.program.kernel.span);
+        // Any fault is wanted.
+        let wanted = AlarmKey::new(FaultKind::Unsupported, [line; 2]);
+        self.run_repaired(&mut input, wanted, EXPLORATION_STEPS / 2);
+    }
+
     /// The first launch that meets the preconditions with arguments near this size, and its run.
     fn run_sized(&mut self, size: u32, attempts: &mut [Attempt]) -> Option<(TestInput, Run)> {
         let scenario = attempts.iter().find_map(|it| it.bases.first()).map(|it| it.input.clone());

@@ -14,12 +14,13 @@ mod vary;
 
 use indexmap::IndexMap;
 
+use crate::base::budget::witness::LARGE_KERNEL;
 use crate::base::deadline::Deadline;
 use crate::base::settings::Checks;
 use crate::base::source::SourceMap;
 use crate::base::stats::Stats;
 use crate::interp::{Event, Observed, Program, Site, Visit};
-use crate::ir::Kernel;
+use crate::ir::{Action, Kernel};
 use crate::prove::{Fault, OpenFault};
 pub(crate) use key::{AlarmKey, FaultKind, span};
 pub(crate) use link::{MissingLink, common_scope};
@@ -94,6 +95,29 @@ pub(crate) fn replay(
         "witnesses"
     );
     replays
+}
+
+/// The faults that one run shows of a large kernel with transfers. Its proof costs far more than
+/// that, and may outlast the time limit.
+pub(crate) fn run_ahead(
+    kernel: &Kernel,
+    checks: &Checks,
+    sources: &SourceMap,
+    deadline: &Deadline,
+) -> Vec<Replay> {
+    let statements = || kernel.blocks.iter().flat_map(|(_, block)| &block.statements);
+    let is_pipelined = statements().any(|it| matches!(it.action, Action::Transfer(_)));
+    if !is_pipelined || statements().count() < LARGE_KERNEL {
+        return Vec::new();
+    }
+    let program = Program::new(kernel, checks);
+    let mut search = Search::new(&program, sources, deadline);
+    search.run_ahead();
+    let replay = |(key, event): (AlarmKey, &Event)| Replay {
+        key,
+        evidence: Evidence::Reproduced(in_source_order(event.clone(), kernel)),
+    };
+    search.witnesses().map(replay).collect()
 }
 
 /// Adds the faults that an earlier search reproduced, and that this one did not.

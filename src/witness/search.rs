@@ -16,8 +16,8 @@ use crate::base::budget::witness::{
 use crate::base::deadline::Deadline;
 use crate::base::source::SourceMap;
 use crate::interp::{self, Event, Key, Obstacle, Order, Program, Run, TestInput, Whom};
-use crate::ir::Mode;
-use crate::prove::{Fault, OpenFault};
+use crate::ir::{Action, Mode};
+use crate::prove::{AccessAt, Fault, OpenFault};
 
 /// What has been learnt about one open fault.
 pub(super) struct Attempt<'a> {
@@ -54,7 +54,7 @@ struct Witness {
 
 pub(super) struct Search<'a> {
     pub program: &'a Program<'a>,
-    sources: &'a SourceMap,
+    pub sources: &'a SourceMap,
     deadline: &'a Deadline,
     rng: Rng,
     found: IndexMap<AlarmKey, Witness>,
@@ -143,11 +143,16 @@ impl<'a> Search<'a> {
                 break;
             }
             let mut input = TestInput::replaying(self.program.kernel, scenario);
-            // A read that comes second sees the very value that was written.
-            if let Fault::Race([first, second]) = open.fault
-                && (first.mode, second.mode) == (Mode::Write, Mode::Read)
-            {
-                input.order = Order::Swapped;
+            // A read that comes second sees the very value that was written. But only a transfer
+            // that comes first shows which wait it lacks.
+            if let Fault::Race([first, second]) = open.fault {
+                let is_transfer = |it: AccessAt| {
+                    matches!(self.program.kernel.statement(it.point).action, Action::Transfer(_))
+                };
+                let writes_first = (first.mode, second.mode) == (Mode::Write, Mode::Read);
+                if !is_transfer(first) && (writes_first || is_transfer(second)) {
+                    input.order = Order::Swapped;
+                }
             }
             repair::fit_actors(self.program, &mut input);
             self.limit = self.spent + steps;

@@ -106,7 +106,7 @@ fn a_helper_is_not_patched_if_another_kernel_would_diverge() {
             return a[threadIdx.x ^ step];
         }";
         let kernels = format!(
-            "__global__ void p(int *a) {{ swap(a, 1); }}\n\
+            "__global__ void p(int *a) {{ swap(a, 32); }}\n\
              __global__ void q(int *a) {{ if ({test}) swap(a, 0); }}"
         );
         format!("{LAUNCH}{helper}\n{kernels}\n")
