@@ -59,7 +59,7 @@ pub(crate) mod witness {
     pub(crate) const EXPLORATION_STEPS: u64 = 16_000_000;
     pub(crate) const ALL_EXPLORATION_STEPS: u64 = 64_000_000;
     /// With so many statements, a kernel with transfers gets one such run before its proof.
-    pub(crate) const LARGE_KERNEL: usize = 400;
+    pub(crate) const LARGE_KERNEL: usize = 250;
     pub(crate) const SHRINKING_STEPS: u64 = 1_000_000;
     /// What any run may take, even when its budget is nearly spent.
     pub(crate) const LEAST_STEPS: u64 = 20_000;

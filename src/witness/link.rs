@@ -5,7 +5,8 @@
 
 use crate::interp::{Collision, Gap, Steps, ThreadId, Visit};
 use crate::ir::{
-    Action, Arrive, Exit, Kernel, ObjectId, Op, Order, Point, Scope, Space, Step, Update, VarId,
+    Action, Arrive, Completion, Exit, Kernel, ObjectId, Op, Order, Point, Scope, Space, Step,
+    Update, VarId,
 };
 
 /// The *earlier* access is the one that came first in the run.
@@ -16,8 +17,8 @@ pub(crate) enum MissingLink {
     /// The earlier is a transfer that nothing has ended. This wait came after it, or last before
     /// the later access, and does not cover it.
     Wait { idle: Option<Point> },
-    /// This wait ended the earlier one's transfer, but the other thread does not learn of that.
-    AfterWait { wait: Point },
+    /// This wait ends a transfer, but the thread that makes the other access does not learn of that.
+    AfterWait { wait: Point, transfer: Point, access: Point },
     /// This atomic write or arrival comes after the earlier access, and does not release it.
     Release { signal: Point },
     /// This atomic read comes before the later access, and does not acquire.
@@ -43,15 +44,20 @@ impl MissingLink {
             !matches!(action, Some(Action::Atomic { .. } | Action::Counting(_)))
         };
         let needed = common_scope(&first.thread, &second.thread, kernel);
+        let (earlier, later) = (first.site.point()?, second.site.point()?);
+        let in_one_iteration = first.iterations == second.iterations;
         match collision.gap {
             Gap::ProxyFence => Some(MissingLink::ProxyFence),
-            Gap::End { wait: Some(wait) } => Some(MissingLink::AfterWait { wait }),
+            Gap::End { wait: Some(wait) } => {
+                Some(MissingLink::AfterWait { wait, transfer: earlier, access: later })
+            }
             Gap::End { wait: None } => Some(MissingLink::Wait { idle: pair.idle_wait() }),
             Gap::Order if !is_own(first) || !is_own(second) => None,
             Gap::Order => (pair.through_barrier(needed))
                 .or_else(|| pair.through_flag(needed))
                 .or_else(|| pair.through_warp().filter(|_| needed == Scope::Group))
-                .or_else(|| pair.ran_ahead(second.site.point()?)),
+                .or_else(|| pair.ran_ahead(later))
+                .or_else(|| pair.waited_alone(earlier, later).filter(|_| in_one_iteration)),
         }
     }
 }
@@ -215,6 +221,22 @@ impl Pair<'_> {
         };
         let signal = self.kernel.points_after(later, |_| false).into_iter().find(answers)?;
         Some(MissingLink::Unmatched { signal, wait })
+    }
+
+    /// The earlier access follows its own thread's wait for the kind of transfer that the other
+    /// thread has only now begun.
+    fn waited_alone(&self, access: Point, transfer: Point) -> Option<MissingLink> {
+        let wait = *self.first.before.last()?;
+        let (Action::Drain(drain), Action::Transfer(issued)) =
+            (self.action(wait), self.action(transfer))
+        else {
+            return None;
+        };
+        let is_barrier = |action: &Action| matches!(action, Action::Barrier(_));
+        let covers = matches!(issued.completion, Completion::Queue(it) if it == drain.queue)
+            && drain.pending == 0
+            && self.kernel.points_after(transfer, is_barrier).contains(&wait);
+        covers.then_some(MissingLink::AfterWait { wait, transfer, access })
     }
 
     fn through_warp(&self) -> Option<MissingLink> {

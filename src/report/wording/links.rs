@@ -48,11 +48,12 @@ pub(super) fn explain(
             idle.map(|wait| (wait, "this wait does not cover it")),
             how_to_wait(&words.kernel.statement(earlier).action),
         ),
-        MissingLink::AfterWait { wait } => (
+        MissingLink::AfterWait { wait, transfer, access } => (
             format!(
-                "{} ends {}, but nothing orders that wait before {second}",
+                "{} ends {}, but nothing orders that wait before {}",
                 the(wait),
-                the(earlier)
+                the(transfer),
+                words.line(access)
             ),
             Some((wait, "this wait tells only its own thread")),
             "let the threads meet after the wait",

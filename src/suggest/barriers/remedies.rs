@@ -69,7 +69,7 @@ pub(super) fn prescribe(
             }
             _ => Vec::new(),
         },
-        Some(MissingLink::AfterWait { wait }) => meetings([wait, later]),
+        Some(MissingLink::AfterWait { wait, access, .. }) => meetings([wait, access]),
         _ if first.site == second.site && !across_iterations => Vec::new(),
         _ => match Separation::of(&event.visits, kernel) {
             Separation::WeakBarrier(_) => Vec::new(),
