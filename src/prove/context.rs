@@ -51,6 +51,8 @@ pub(super) struct Lemmas {
     pub follows_values: bool,
     /// The lanes of a warp come to every operation together.
     pub lanes_meet: bool,
+    /// The entries of the summary's events that are meetings at which no lane waits for ever.
+    pub free_meetings: FxHashSet<usize>,
     pub locks: Vec<Lock>,
     pub gatherings: Vec<Gathering>,
 }

@@ -7,6 +7,6 @@
 pub(super) mod builder;
 pub(super) mod conditions;
 pub(super) mod hull;
-mod protocol;
+pub(super) mod protocol;
 mod threads;
 mod translate;

@@ -50,6 +50,31 @@ pub(super) fn encode(builder: &mut Builder, event: &Event, hazard: Hazard) {
     }
 }
 
+/// The query that a thread waits for ever at this operation of its warp.
+pub(in crate::prove) fn held_at(builder: &mut Builder, meeting: &Event) {
+    let cut = Cut::new(builder, Closure::Time, Vec::new());
+    let (mut deadlock, frame) = (Deadlock { cut, is_blocking: Vec::new() }, THREADS[0]);
+    builder.assume_reached(frame, &meeting.site);
+    let holdup = deadlock.lane_that_waits(builder, frame);
+    let facts = [is_held(builder, frame, &meeting.site, holdup), deadlock.cut.holds(builder, frame, &meeting.site)];
+    facts.into_iter().for_each(|fact| builder.assert(fact));
+}
+
+/// A lane that waits at a gate.
+#[derive(Clone, Copy)]
+struct Holdup {
+    exists: Term,
+    /// How many meetings it has come to.
+    meetings: Term,
+}
+
+/// That a thread at this operation of its warp waits for that lane.
+fn is_held(builder: &mut Builder, frame: Frame, site: &Site, holdup: Holdup) -> Term {
+    let own = ghost(builder, frame, site, Ghost::Meetings);
+    let is_behind = builder.terms.at_most(Op::Less, holdup.meetings, own);
+    builder.terms.and(holdup.exists, is_behind)
+}
+
 struct Deadlock<'a> {
     cut: Cut<'a>,
     /// For each gate but the warps', whether some thread waits there.
@@ -72,18 +97,16 @@ impl<'a> Deadlock<'a> {
             let laggard = builder.some_neighbour(THREADS[0]);
             let laggard = builder.in_some_iterations(laggard);
             let (mut cases, mut holdup) = (Vec::new(), None);
-            for event in events {
+            for (number, event) in events.iter().enumerate() {
                 let mut conditions = match event.kind {
                     // To return while others are at a barrier is divergence, which is ruled out.
                     EventKind::Return if matches!(gate, Gate::Ring(_)) => Vec::new(),
                     EventKind::Wait { blocks: true, .. } => {
                         vec![self.waits(builder, laggard, event)]
                     }
-                    EventKind::Meet => {
-                        let (is_held, meetings) =
-                            *holdup.get_or_insert_with(|| self.lane_that_waits(builder, laggard));
-                        let own = ghost(builder, laggard, &event.site, Ghost::Meetings);
-                        vec![is_held, builder.terms.at_most(Op::Less, meetings, own)]
+                    EventKind::Meet if !builder.context.lemmas.free_meetings.contains(&number) => {
+                        let holdup = *holdup.get_or_insert_with(|| self.lane_that_waits(builder, laggard));
+                        vec![is_held(builder, laggard, &event.site, holdup)]
                     }
                     _ => continue,
                 };
@@ -130,8 +153,8 @@ impl<'a> Deadlock<'a> {
         terms.or(is_late, owes)
     }
 
-    /// That some lane of this thread's warp waits at a gate, and how many meetings it has come to.
-    fn lane_that_waits(&mut self, builder: &mut Builder, of: Frame) -> (Term, Term) {
+    /// Some lane of this thread's warp.
+    fn lane_that_waits(&mut self, builder: &mut Builder, of: Frame) -> Holdup {
         let lane = builder.some_neighbour(THREADS[0]);
         let (lane, meetings) = (builder.in_some_iterations(lane), builder.fresh(Sort::Int));
         let mut cases = Vec::new();
@@ -152,6 +175,6 @@ impl<'a> Deadlock<'a> {
         let ranks = [of, lane].map(|frame| rank(builder, frame));
         let [ours, theirs] = ranks.map(|rank| builder.terms.quotient(rank, LANES));
         let (same_warp, somewhere) = (builder.terms.eq(ours, theirs), builder.terms.any(cases));
-        (builder.terms.and(same_warp, somewhere), meetings)
+        Holdup { exists: builder.terms.and(same_warp, somewhere), meetings }
     }
 }

@@ -28,6 +28,7 @@ use rustc_hash::FxHashSet;
 use super::Fault;
 use super::context::{Lemmas, Problem, ProofContext};
 use super::encode::builder::{Builder, Facts};
+use super::encode::protocol;
 use super::invariants::guesses::Guesses;
 use super::invariants::houdini;
 use super::lemmas::{gatherings, locks, tickets};
@@ -37,7 +38,7 @@ use crate::base::budget::Effort;
 use crate::base::deadline::TimedOut;
 use crate::ir::FunctionId;
 use crate::solver::query::Answer;
-use crate::summary::{Geometry, Precision, Summary, Unroll, summarise};
+use crate::summary::{Event, EventKind, Geometry, Precision, Summary, Unroll, summarise};
 use listing::{Listed, Meetings};
 pub(super) use page::Page;
 use page::attempt;
@@ -253,6 +254,24 @@ impl<'a> Ledger<'a> {
     pub fn find_counters(&mut self) -> bool {
         self.lemmas.counters = tickets::find_counters(&self.context());
         !self.lemmas.counters.is_empty()
+    }
+
+    /// Proves what it can of the meetings of warps, which keeps them out of the queries on deadlock.
+    pub fn find_free_meetings(&mut self) {
+        if self.summary.events.is_empty() {
+            return;
+        }
+        let context = self.context();
+        let is_free = |&(_, event): &(usize, &Event)| {
+            matches!(event.kind, EventKind::Meet) && {
+                let mut builder = Builder::new(&context, Relation::Alone, Facts::Relevant);
+                protocol::held_at(&mut builder, event);
+                let answer = self.problem.portfolio.solve(&builder.finish().query, Effort::Brief);
+                matches!(answer, Answer::Unsat)
+            }
+        };
+        let events = self.summary.events.par_iter().enumerate();
+        self.lemmas.free_meetings = events.filter(is_free).map(|(number, _)| number).collect();
     }
 
     /// Looks for the locks and the counters through which the chained objects may be ordered.

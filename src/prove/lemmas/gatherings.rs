@@ -12,7 +12,7 @@
 //!
 //! The lemma is used only for an object of which all of this has been shown:
 //!
-//! - One statement outside all loops draws, and adds 1. What the last draw leaves does not matter.
+//! - One statement draws, once in a thread, and adds 1. What the last draw leaves does not matter.
 //! - Any other write is a *reset*, by a thread that has seen the last draw.
 //!
 //! An id is *pinned* if it is proved that two threads which draw from one cell agree on it. For a
@@ -81,7 +81,8 @@ fn gathering(context: &ProofContext, object: ObjectId) -> Option<Gathering> {
     writes.retain(|write| write.change.is_none_or(|it| it.is_blind || it.old != it.new));
     let (&draw, resets) = writes.split_first()?;
     let change = draw.change.filter(|change| !change.is_blind)?;
-    if draw.site.innermost_loop.is_some() || draw.manner != Manner::Atomic(Scope::Grid) {
+    let executions = summary.accesses.iter().filter(|it| it.point == draw.point).count();
+    if executions > 1 || draw.site.innermost_loop.is_some() || draw.manner != Manner::Atomic(Scope::Grid) {
         return None;
     }
     let index = summary.accesses.iter().position(|access| std::ptr::eq(access, draw))?;
@@ -212,4 +213,21 @@ pub(in crate::prove) fn draw_seen<'a>(
     builder.assert(law);
     builder.assume_reached_if(frame, &access.site, is_made);
     Some(Draw { is_made, frame, access })
+}
+
+/// Two threads that draw from one cell get different values.
+pub(in crate::prove) fn assume_distinct(builder: &mut Builder, sightings: [Sighting; 2]) {
+    let (context, [a, b]) = (builder.context, sightings);
+    let is_draw = |gathering: &Gathering| {
+        sightings.iter().all(|it| it.read.point == context.summary.accesses[gathering.draw].point)
+    };
+    if context.lemmas.gatherings.iter().any(is_draw) {
+        let ids = [&context.geometry.local_ids[..], &context.geometry.group_ids].concat();
+        let is_one_thread = builder.agree_in([a.frame, b.frame], &ids);
+        let terms = &mut builder.terms;
+        let conditions = [a.is_made, b.is_made, terms.eq(a.cell, b.cell), terms.eq(a.value, b.value)];
+        let is_one_ticket = terms.all(conditions);
+        let law = terms.implies(is_one_ticket, is_one_thread);
+        builder.assert(law);
+    }
 }

@@ -53,8 +53,12 @@ pub(in crate::prove) fn assume_unchained<'a>(builder: &mut Builder<'a>, parties:
         return;
     }
     locks::assume_not_both_guarded(builder, parties, reach);
-    for [earlier, later] in [parties, [parties[1], parties[0]]] {
-        for seen in sightings(builder, later.frame, &later.access.site, reach.space) {
+    let seen = parties.map(|it| sightings(builder, it.frame, &it.access.site, reach.space));
+    for &first in &seen[0] {
+        seen[1].iter().for_each(|&second| gatherings::assume_distinct(builder, [first, second]));
+    }
+    for (earlier, later) in [(parties[0], &seen[1]), (parties[1], &seen[0])] {
+        for &seen in later {
             if !can_carry(builder, seen.read, reach) {
                 continue;
             }

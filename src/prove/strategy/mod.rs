@@ -258,6 +258,7 @@ impl<'a> Prover<'a> {
         // No step at a gate can be placed without the invariants of the clocks.
         let symbols = symbols_of_clocks(ledger.summary());
         ledger.infer_invariants(symbols, Guesses::Everything);
+        ledger.find_free_meetings();
         if !ledger.summary().chained.is_empty() {
             ledger.follow_values();
             ledger.find_chains();

@@ -24,6 +24,9 @@ use super::interval::{Interval, all_ones_above, gcd, nearest_residue};
 /// A modulus this large comes from a type's width, and not from the kernel's own arithmetic.
 pub(super) const WRAPPING: i128 = 1 << 22;
 
+/// The widest field of bits that is cut out of the operands of an `and`.
+const NARROW_FIELD: u32 = 4;
+
 /// Which result of a division is wanted.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Division {
@@ -356,8 +359,24 @@ impl Algebra {
                 return self.mask(x, mask);
             }
         }
-        if self.possible_bits(a) & self.possible_bits(b) == 0 {
+        let [p, q] = [a, b].map(|x| self.possible_bits(x));
+        if p & q == 0 {
             return Poly::default();
+        }
+        // Only a few bits can be set in both, as in a swizzle. So the others need not be looked at.
+        let (low, high) = ((p & q).trailing_zeros(), 128 - (p & q).leading_zeros());
+        if p & q > 0 && high - low <= NARROW_FIELD && (p | q) & !((1 << high) - (1 << low)) != 0 {
+            let [a, b] = [a, b].map(|x| {
+                let shifted = self.div_constant(x, 1 << low);
+                self.mod_constant(&shifted, 1 << (high - low))
+            });
+            let both = match (a.as_constant(), b.as_constant()) {
+                (Some(mask), _) => self.mask(&b, mask),
+                (_, Some(mask)) => self.mask(&a, mask),
+                _ if a == b => a,
+                _ => self.intern(Atom::BitAnd((&a).min(&b).clone(), a.max(b))),
+            };
+            return self.scale(&both, 1 << low);
         }
         for (x, y) in [(a, b), (b, a)] {
             // `x & (2^e - 1)` is `x mod 2^e`.

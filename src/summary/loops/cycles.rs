@@ -59,33 +59,12 @@ impl Solver<'_> {
 
     /// One step up to some iteration, and another from there on.
     fn threshold(&mut self, variable: Carried, condition: Term) -> Option<Term> {
-        let (op @ (Op::Less | Op::SignedLess), &[low, high]) =
-            (self.terms.op(condition), self.terms.operands(condition))
-        else {
-            return None;
-        };
-        let [low, high] = [low, high].map(|term| self.terms.as_int(term, op == Op::SignedLess));
-        let gap = self.terms.binary(Op::Sub, high, low);
-        // The condition is `0 < rest + slope * k`.
-        let mut rest = Linear::of(self.terms, gap);
-        let slope = i32::try_from(rest.leaves.remove(&self.counter)?).ok()?;
-        if rest.leaves.keys().any(|&leaf| self.varies(leaf)) {
-            return None;
-        }
+        let Turn { iteration: turn, holds_before } = turn(self.terms, self.counter, condition)?;
         let [then, otherwise] =
             self.sides(variable.next, condition).map(|next| self.step(variable.value, next));
-        let (terms, pace) = (&mut *self.terms, slope.unsigned_abs());
-        let (zero, rest) = (terms.int(0), rest.build(terms, Sort::Int));
-        let (early, late, distance) = if slope < 0 {
-            (then?, otherwise?, terms.offset(rest, pace - 1))
-        } else {
-            let missing = terms.binary(Op::Sub, zero, rest);
-            (otherwise?, then?, terms.offset(missing, pace))
-        };
-        // The condition changes in iteration `turn`.
-        let turn = terms.quotient(distance, pace);
-        let (is_positive, is_ahead) = (terms.less(zero, turn), terms.less(self.counter, turn));
-        let turn = terms.ite(is_positive, turn, zero);
+        let (early, late) = if holds_before { (then?, otherwise?) } else { (otherwise?, then?) };
+        let terms = &mut *self.terms;
+        let is_ahead = terms.less(self.counter, turn);
         let before = terms.ite(is_ahead, self.counter, turn);
         let after = terms.binary(Op::Sub, self.counter, before);
         let parts =
@@ -126,6 +105,60 @@ impl Solver<'_> {
             _ => None,
         }
     }
+}
+
+/// Where a condition changes, once and for all.
+struct Turn {
+    /// It is not negative.
+    iteration: Term,
+    holds_before: bool,
+}
+
+/// The turn of a comparison whose sides are linear in the counter.
+fn turn(terms: &mut Pool, counter: Term, condition: Term) -> Option<Turn> {
+    if let Some([opposite]) = terms.parts(condition, Op::Not) {
+        let turn = turn(terms, counter, opposite)?;
+        return Some(Turn { holds_before: !turn.holds_before, ..turn });
+    }
+    let (op @ (Op::Less | Op::SignedLess), &[low, high]) =
+        (terms.op(condition), terms.operands(condition))
+    else {
+        return None;
+    };
+    let [low, high] = [low, high].map(|term| terms.as_int(term, op == Op::SignedLess));
+    let gap = terms.binary(Op::Sub, high, low);
+    // The condition is `0 < rest + slope * k`.
+    let mut rest = Linear::of(terms, gap);
+    let slope = i32::try_from(rest.leaves.remove(&counter)?).ok()?;
+    if rest.leaves.keys().any(|&leaf| terms.contains(leaf, counter)) {
+        return None;
+    }
+    let (zero, rest, pace) = (terms.int(0), rest.build(terms, Sort::Int), slope.unsigned_abs());
+    let distance = if slope < 0 {
+        terms.offset(rest, pace - 1)
+    } else {
+        let missing = terms.binary(Op::Sub, zero, rest);
+        terms.offset(missing, pace)
+    };
+    let iteration = terms.quotient(distance, pace);
+    let is_positive = terms.less(zero, iteration);
+    Some(Turn { iteration: terms.ite(is_positive, iteration, zero), holds_before: slope < 0 })
+}
+
+/// The first iteration in which a loop's condition fails, if a formula gives that.
+pub(super) fn first_failure(terms: &mut Pool, counter: Term, continues: Term) -> Option<Term> {
+    if let Some(Turn { iteration, holds_before: true }) = turn(terms, counter, continues) {
+        return Some(iteration);
+    }
+    for iteration in 0..=MAX_PERIOD {
+        let iteration = terms.int(iteration);
+        let mut there = FxHashMap::from_iter([(counter, iteration)]);
+        let goes_on = terms.substitute_from(counter, continues, &mut there);
+        if terms.value(goes_on)?.is_zero() {
+            return Some(iteration);
+        }
+    }
+    None
 }
 
 /// The comparisons that choose between the values of a term, outermost first.

@@ -28,7 +28,7 @@
 use rustc_hash::FxHashMap;
 
 use super::closed_forms::ClosedForms;
-use super::{Iteration, LoopExit, Mark};
+use super::{Iteration, LoopExit, Mark, cycles};
 use crate::ir::{Op, Sort, Term};
 use crate::summary::counting::Use;
 use crate::summary::execute::{Edge, Executor, State};
@@ -178,6 +178,13 @@ impl Executor<'_> {
     /// If the condition has a closed form, that iteration is a function of the values in it alone.
     /// Those become the symbol's arguments, so any two threads that agree on them agree on it.
     fn last_iteration(&mut self, id: LoopSummaryId) -> Term {
+        // The clocks of threads in different loops are compared, which is easier with a formula.
+        let LoopSummary { counter, continues, .. } = self.summary.loops[id];
+        if !self.summary.ghosts.is_empty()
+            && let Some(last) = cycles::first_failure(&mut self.summary.terms, counter, continues)
+        {
+            return last;
+        }
         let Some(inputs) = self.inputs_of_condition(id) else {
             return self.fresh(Origin::Exit(id), Uniformity::Launch, Sort::Int);
         };
