@@ -12,6 +12,7 @@ from pathlib import Path
 
 from .execution import Array, Launch
 
+ARCH = "sm_90a"
 INCLUDES = {
     "cooperative_groups::": "cooperative_groups.h",
     "cuda::atomic": "cuda/atomic",
@@ -140,4 +141,4 @@ def source_file(programs: dict[str, Program]) -> str:
         if re.search(rf"\b{name}\b", text):
             text = f"{helper.strip()}\n{text}"
     includes = "".join(f"#include <{file}>\n" for use, file in INCLUDES.items() if use in text)
-    return f"//pass\n//--arch=sm_90a\n{includes}{text}"
+    return f"//pass\n//--arch={ARCH}\n{includes}{text}"
