@@ -87,7 +87,7 @@ use crate::base::source::Span;
 use crate::front::llvm::parse::{Function, Location, Module};
 use crate::front::llvm::{Language, intrinsics};
 use crate::front::{cuda, opencl};
-use crate::ir::{Assumption, Builder, Exit, FunctionId, Kernel, Role, Sort, Threads, passes};
+use crate::ir::{Assumption, Builder, Exit, FunctionId, Kernel, Op, Role, Sort, Threads, passes};
 
 /// A pointer among a kernel's arguments.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -317,6 +317,7 @@ fn finish(mut thread: Thread, arguments: Vec<Argument>, request: &Request) -> De
     }
     objects.coherence.rewrite(&mut kernel);
     let addresses = points_to.bases().values().copied().collect();
+    let settled: Vec<Op> = points_to.aligned_shared_bases().map(|it| kernel.terms.op(it)).collect();
     distances::refuse(&mut kernel, &addresses, &objects.addresses(&points_to));
     passes::tidy(&mut kernel);
     if passes::spin_waits::block_on_spins(&mut kernel) {
@@ -328,7 +329,10 @@ fn finish(mut thread: Thread, arguments: Vec<Argument>, request: &Request) -> De
     let flags = flags::of_host(&kernel, &objects, &points_to.memories);
     let mut inputs = Vec::new();
     for (id, function) in kernel.functions.iter() {
-        if matches!(function.role, Role::Input { .. }) && function.parameters.is_empty() {
+        if matches!(function.role, Role::Input { .. })
+            && function.parameters.is_empty()
+            && !settled.contains(&Op::Apply(id))
+        {
             inputs.push(id);
         }
     }

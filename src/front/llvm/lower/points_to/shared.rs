@@ -57,6 +57,17 @@ impl PointsTo<'_, '_> {
         }
     }
 
+    /// The addresses of the objects that are aligned for swizzling. The host has no say in them, and
+    /// no more of them is taken to matter than that alignment.
+    pub fn aligned_shared_bases(&self) -> impl Iterator<Item = Term> {
+        let is_aligned = |id: &MemoryId| {
+            let memory = &self.memories[*id];
+            self.assumed_alignments.contains_key(id)
+                || (memory.space == Space::Shared && memory.alignment >= MIN_ASSUMED_ROUNDING)
+        };
+        self.bases.iter().filter(move |(id, _)| is_aligned(id)).map(|(_, &base)| base)
+    }
+
     /// The offset in a memory that an integer of 32 bits is the address of.
     pub fn offset_in(&mut self, ir: &mut Emitter, memory: MemoryId, address: Term) -> Term {
         if self.shared_memory(address) == Some(memory) {

@@ -1,0 +1,15 @@
+//xfail:race
+//
+// Where shared memory lies is not up to the host, so a fault that swizzles its address is confirmed.
+__device__ unsigned swizzle(unsigned address) { return address ^ ((address / 128 % 8) << 4); }
+
+__global__ void reverse(unsigned *out) {
+  extern __shared__ unsigned tile[];
+  unsigned start = __cvta_generic_to_shared(tile), seen;
+  unsigned own = swizzle(start + 16 * threadIdx.x), other = swizzle(start + 16 * (63 - threadIdx.x));
+  asm volatile("st.shared.u32 [%0], %1;" ::"r"(own), "r"(threadIdx.x)); //~ race
+  asm volatile("ld.shared.u32 %0, [%1];" : "=r"(seen) : "r"(other)); //~ race
+  out[threadIdx.x] = seen;
+}
+
+void run(unsigned *out) { reverse<<<1, 64, 1024>>>(out); }
