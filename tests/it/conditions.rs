@@ -213,18 +213,19 @@ fn a_witness_meets_the_usual_conditions_if_any_does() {
 fn what_the_host_may_arrange_in_memory_is_no_defect_unless_the_user_is_strict() {
     let stride = "__global__ void k(int *a, const int *pitch) { \
         a[blockIdx.x * *pitch + threadIdx.x] = threadIdx.x; }";
-    let counter = "__device__ unsigned done;
-        __global__ void k(int *sums) {
+    let counter = "__global__ void k(int *sums, unsigned *done) {
             if (threadIdx.x > 0) return;
             sums[blockIdx.x] = 1;
             __threadfence();
-            if (atomicAdd(&done, 1) == gridDim.x - 1) sums[0] += sums[1];
+            if (atomicAdd(done, 1) == gridDim.x - 1) sums[0] += sums[1];
         }";
     let scatter =
         "__global__ void k(int *out, const int *order) { out[order[threadIdx.x]] = threadIdx.x; }";
     for source in [stride, counter, scatter] {
         assert_eq!(check("k.cu", source, "")["verdict"], "unknown", "{source}");
     }
+    // With its first value known, the counter orders nothing without a second fence.
+    assert_eq!(check("k.cu", counter, "--requires '*done == 0'")["verdict"], "defect");
     assert_eq!(check("k.cu", stride, "--strict")["verdict"], "defect");
     assert_defect("__global__ void k(int *bins, const int *data) { bins[data[threadIdx.x]]++; }");
     assert_defect(

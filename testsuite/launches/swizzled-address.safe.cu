@@ -6,7 +6,9 @@ __device__ unsigned swizzle(unsigned address) { return address ^ ((address / 128
 __global__ void reverse(unsigned *out) {
   extern __shared__ unsigned tile[];
   unsigned start = __cvta_generic_to_shared(tile), seen;
-  unsigned own = swizzle(start + 16 * threadIdx.x), other = swizzle(start + 16 * (63 - threadIdx.x));
+  if (start % 1024 != 0) return;
+  int i = 4 * threadIdx.x;
+  unsigned own = swizzle(start + i * sizeof(int)), other = swizzle(start + (252 - i) * sizeof(int));
   asm volatile("st.shared.u32 [%0], %1;" ::"r"(own), "r"(threadIdx.x));
   __syncthreads();
   asm volatile("ld.shared.u32 %0, [%1];" : "=r"(seen) : "r"(other));
