@@ -289,3 +289,18 @@ fn a_buffer_that_is_cached_by_a_key_is_not_null() {
     crate::host::check(kernel, "verified", &[&program("last = n;")]);
     crate::host::check(kernel, "unknown", &[&program("")]);
 }
+
+#[test]
+fn no_race_is_confirmed_on_a_flag_that_only_a_witness_raises() {
+    let kernel = |fence| {
+        format!(
+            "__global__ void k(int *flag, int *box) {{
+               if (blockIdx.x == 0) {{ *box = 1; __threadfence(); atomicExch(flag, 1); }}
+               else {{ while (!atomicAdd(flag, 0)) {{}} {fence} *box = 2; }}
+             }}"
+        )
+    };
+    let host = "void prepare(int *); void run(int *a, int *b) { prepare(a); k<<<2, 1>>>(a, b); }";
+    crate::host::check(&kernel("__threadfence();"), "unknown", &[host]);
+    crate::host::check(&kernel(""), "defect", &[host]);
+}

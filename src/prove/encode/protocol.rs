@@ -56,7 +56,10 @@ pub(in crate::prove) fn held_at(builder: &mut Builder, meeting: &Event) {
     let (mut deadlock, frame) = (Deadlock { cut, is_blocking: Vec::new() }, THREADS[0]);
     builder.assume_reached(frame, &meeting.site);
     let holdup = deadlock.lane_that_waits(builder, frame);
-    let facts = [is_held(builder, frame, &meeting.site, holdup), deadlock.cut.holds(builder, frame, &meeting.site)];
+    let facts = [
+        is_held(builder, frame, &meeting.site, holdup),
+        deadlock.cut.holds(builder, frame, &meeting.site),
+    ];
     facts.into_iter().for_each(|fact| builder.assert(fact));
 }
 
@@ -105,7 +108,8 @@ impl<'a> Deadlock<'a> {
                         vec![self.waits(builder, laggard, event)]
                     }
                     EventKind::Meet if !builder.context.lemmas.free_meetings.contains(&number) => {
-                        let holdup = *holdup.get_or_insert_with(|| self.lane_that_waits(builder, laggard));
+                        let holdup =
+                            *holdup.get_or_insert_with(|| self.lane_that_waits(builder, laggard));
                         vec![is_held(builder, laggard, &event.site, holdup)]
                     }
                     _ => continue,

@@ -82,7 +82,10 @@ fn gathering(context: &ProofContext, object: ObjectId) -> Option<Gathering> {
     let (&draw, resets) = writes.split_first()?;
     let change = draw.change.filter(|change| !change.is_blind)?;
     let executions = summary.accesses.iter().filter(|it| it.point == draw.point).count();
-    if executions > 1 || draw.site.innermost_loop.is_some() || draw.manner != Manner::Atomic(Scope::Grid) {
+    if executions > 1
+        || draw.site.innermost_loop.is_some()
+        || draw.manner != Manner::Atomic(Scope::Grid)
+    {
         return None;
     }
     let index = summary.accesses.iter().position(|access| std::ptr::eq(access, draw))?;
@@ -225,7 +228,8 @@ pub(in crate::prove) fn assume_distinct(builder: &mut Builder, sightings: [Sight
         let ids = [&context.geometry.local_ids[..], &context.geometry.group_ids].concat();
         let is_one_thread = builder.agree_in([a.frame, b.frame], &ids);
         let terms = &mut builder.terms;
-        let conditions = [a.is_made, b.is_made, terms.eq(a.cell, b.cell), terms.eq(a.value, b.value)];
+        let conditions =
+            [a.is_made, b.is_made, terms.eq(a.cell, b.cell), terms.eq(a.value, b.value)];
         let is_one_ticket = terms.all(conditions);
         let law = terms.implies(is_one_ticket, is_one_thread);
         builder.assert(law);

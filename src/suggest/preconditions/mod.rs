@@ -23,7 +23,7 @@ use crate::base::stats::Stats;
 use crate::ir::cfg::Cfg;
 use crate::ir::{Kernel, LaunchOrigin};
 use crate::prove::{Fault, OpenFault, Reach};
-use crate::witness::{Evidence, Replay};
+use crate::witness::{self, Evidence, Replay};
 pub(crate) use reservations::Reservation;
 use search::Search;
 use target::Target;
@@ -106,9 +106,19 @@ fn find_conditions(
         }
         return inferences;
     };
-    let (ordered, targets): (Vec<Target>, _) = targets
-        .into_iter()
-        .partition(|it| reservations::may_be_ordered_by_a_counter(it, kernel, &reach.summary));
+    // A witness may have started with a flag raised, which hardly any host does.
+    let with_clear_flags = reservations::with_clear_flags(kernel)
+        .map(|it| witness::replay(&it, &settings.checks, open, sources, deadline, stats));
+    let needs_raised_flag = |target: &Target| {
+        let key = &replays[target.index].key;
+        let is_same = |it: &Replay| it.key == *key && it.is_reproduced();
+        replays[target.index].is_reproduced()
+            && with_clear_flags.as_ref().is_some_and(|all| !all.iter().any(is_same))
+    };
+    let (ordered, targets): (Vec<Target>, _) = targets.into_iter().partition(|it| {
+        needs_raised_flag(it)
+            || reservations::may_be_ordered_by_a_counter(it, kernel, &reach.summary)
+    });
     for target in &ordered {
         inferences[target.index] = inconclusive(Reservation::Counter);
     }

@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 
 use super::target::Target;
 use crate::interp::{Event, Key, ThreadId};
-use crate::ir::{Action, FunctionId, Kernel, Mode, Op, Space, Term, Threads, Unread};
+use crate::ir::{
+    Action, Fill, FillSize, FunctionId, Kernel, Mode, ObjectId, Op, Space, Term, Threads, Unread,
+};
 use crate::prove::Fault;
 use crate::summary::{Access, Origin, Summary, Uniformity};
 
@@ -159,14 +161,30 @@ pub(super) fn may_be_ordered_by_a_counter(
         *flags == flags_by_access[0]
             && flags.iter().all(|&flag| threads_agree_on(flag, target, kernel, summary))
     };
-    let mut statements = kernel.blocks.iter().flat_map(|(_, block)| &block.statements);
+    !unknown_flags(kernel).is_empty() && !flags_by_access.iter().all(lets_both_through)
+}
+
+/// The flags that may order accesses, and whose first values nobody has given.
+fn unknown_flags(kernel: &Kernel) -> Vec<ObjectId> {
     let orders = |action: &Action| match action {
         Action::Atomic { order, .. } => order.acquires || order.releases,
         other => matches!(other, Action::Fence(_)),
     };
-    statements.any(|statement| orders(&statement.action))
-        && kernel.flags().into_iter().any(|flag| !kernel.has_first_values(flag))
-        && !flags_by_access.iter().all(lets_both_through)
+    let mut statements = kernel.blocks.iter().flat_map(|(_, block)| &block.statements);
+    if !statements.any(|statement| orders(&statement.action)) {
+        return Vec::new();
+    }
+    kernel.flags().into_iter().filter(|&flag| !kernel.has_first_values(flag)).collect()
+}
+
+/// The kernel as most hosts start it, with those flags clear. `None` if it has none.
+pub(super) fn with_clear_flags(kernel: &Kernel) -> Option<Kernel> {
+    let flags = unknown_flags(kernel);
+    let mut cleared = (!flags.is_empty()).then(|| kernel.clone())?;
+    for flag in flags {
+        cleared.objects[flag].fill = Some(Fill { cell: 0.into(), size: FillSize::Bytes(u64::MAX) });
+    }
+    Some(cleared)
 }
 
 /// Whether both accesses overwrite a place that each thread looks up, as in
