@@ -22,8 +22,8 @@ use super::program::Clause;
 use super::test_input::fit;
 use super::threads::{State, ids_below};
 use super::value::Marks;
-use super::{Key, Launch, Obstacle, Run, ThreadId};
-use crate::ir::{Point, Sort, Space, Term, Threads};
+use super::{Key, Launch, Obstacle, Run, Source, ThreadId};
+use crate::ir::{Op, Point, Sort, Space, Term, Threads};
 
 /// The most threads whose preconditions are checked one by one.
 const MAX_CHECKED: usize = 1 << 22;
@@ -178,7 +178,15 @@ impl Machine<'_> {
         mut inputs: Vec<(Key, IBig)>,
     ) {
         inputs.retain(|(key, _)| self.program.bit(key.source) & marks.inputs != 0);
-        inputs.splice(0..0, self.eval.constants_in(marks.inputs));
+        // Many inputs share a bit, so the condition's own text tells more where it has no variable.
+        let mut constants = self.eval.constants_in(marks.inputs);
+        constants.retain(|(key, _)| {
+            self.kernel.terms.mentions(condition, |op| match op {
+                Op::Apply(function) => key.source == Source::Function(function),
+                _ => matches!(op, Op::Var(_)),
+            })
+        });
+        inputs.splice(0..0, constants);
         self.eval.steps += self.kernel.functions.len() as u64 / 4;
         self.breaches.push(Breach { inputs, hints: self.eval.hints(condition, pair) });
         self.eval.trace.clear();

@@ -28,6 +28,8 @@ const RUNS_AFTER_A_FAULT: u64 = 12;
 /// The launch, where the preconditions leave it open.
 const GROUP_SIZE: u32 = 128;
 const GROUPS: u32 = 4;
+/// For a wide constant that is no argument, which is mostly an address that must be aligned.
+const ADDRESS: u32 = 1 << 16;
 /// The most threads of a grid that is run in full.
 const MAX_GRID: u64 = 1 << 12;
 const WARP_WIDTH: u64 = 32;
@@ -83,7 +85,7 @@ impl Search<'_> {
         let line = self.sources.line_of(self.program.kernel.span);
         // Any fault is wanted.
         let wanted = AlarmKey::new(FaultKind::Unsupported, [line; 2]);
-        self.run_repaired(&mut input, wanted, EXPLORATION_STEPS / 2);
+        self.run_repaired(&mut input, wanted, EXPLORATION_STEPS);
     }
 
     /// The first launch that meets the preconditions with arguments near this size, and its run.
@@ -144,7 +146,9 @@ fn sized(program: &Program, base: TestInput, size: u32) -> TestInput {
     let mut input = without_cells(program, base);
     for (function, sort) in arguments(program).filter(|&(_, sort)| sort != Sort::Bool) {
         let key = Key::constant(function);
-        if is_free(program, &input, &key) {
+        if program.kernel.functions[function].is_internal && sort.width() > 32 {
+            input.values.entry(key).or_insert(ADDRESS.into());
+        } else if is_free(program, &input, &key) {
             input.values.insert(key, eval::wrap(size.into(), sort));
         }
     }

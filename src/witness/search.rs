@@ -281,6 +281,7 @@ impl<'a> Search<'a> {
         };
         let steps = steps.min(self.limit.saturating_sub(self.spent)).max(LEAST_STEPS);
         let mut run = interp::run(self.program, input, steps, &enough, self.deadline);
+        tracing::trace!(?input.order, run.steps, run.waits, ?run.obstacles, events = run.events.len());
         self.runs += 1;
         self.spent += run.steps + 4 * input.values.len() as u64;
         for event in std::mem::take(&mut run.events) {
