@@ -135,20 +135,26 @@ impl Machine<'_> {
         }
     }
 
-    /// Completes the phases that lack only threads which have returned, where those count as
-    /// arrived. Whether there was one.
+    /// Whether a group has as many warps as the present phase waits for.
+    fn fits_group(&self, barrier: usize) -> bool {
+        let warps = self.sizes().threads_in_group().div_ceil(WARP_WIDTH.into());
+        self.named[barrier].expected <= IBig::from(warps) * WARP_WIDTH
+    }
+
+    /// Completes the phases that lack only threads which have returned. At a named barrier those
+    /// release nothing, unless early exits are allowed. Whether there was one.
     pub fn open_named(&mut self) -> bool {
         let mut opened = false;
         for barrier in 0..self.named.len() {
             let open = self.named.get_index(barrier).filter(|(_, it)| !it.arrived.is_empty());
-            let groups = match open.map(|(name, _)| name.clone()) {
+            let (groups, scope) = match open.map(|(name, _)| name.clone()) {
                 Some(Name::Cluster(cluster)) if self.complete_cluster(cluster) => {
-                    self.clusters[cluster].groups.clone()
+                    (self.clusters[cluster].groups.clone(), Some(Scope::Cluster))
                 }
                 Some(Name::InGroup { group, .. })
-                    if self.program.checks.allow_early_exit && self.complete(group) =>
+                    if self.fits_group(barrier) && self.complete(group) =>
                 {
-                    vec![group]
+                    (vec![group], self.program.checks.allow_early_exit.then_some(Scope::Group))
                 }
                 _ => continue,
             };
@@ -157,7 +163,7 @@ impl Machine<'_> {
             absent.retain(|&thread| !self.is_in_open_phase(thread, barrier));
             if absent.iter().all(|&thread| self.threads[thread].state == State::Returned) {
                 for thread in absent {
-                    self.sign_in(thread, barrier, Some(Scope::Cluster));
+                    self.sign_in(thread, barrier, scope);
                 }
                 self.complete_phase(barrier);
                 opened = true;

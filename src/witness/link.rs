@@ -49,7 +49,10 @@ impl MissingLink {
         match collision.gap {
             Gap::ProxyFence => Some(MissingLink::ProxyFence),
             Gap::End { wait: Some(wait) } => {
-                Some(MissingLink::AfterWait { wait, transfer: earlier, access: later })
+                let mut after_wait = first.steps.since.iter().copied().skip_while(|&it| it != wait);
+                let arrival = after_wait.find(|&it| pair.is_arrival(it));
+                let untold = MissingLink::AfterWait { wait, transfer: earlier, access: later };
+                pair.too_narrow(arrival.as_slice(), needed).or(Some(untold))
             }
             Gap::End { wait: None } => Some(MissingLink::Wait { idle: pair.idle_wait() }),
             Gap::Order if !is_own(first) || !is_own(second) => None,

@@ -199,7 +199,9 @@ fn a_wait_does_not_hang_on_a_thread_that_could_not_be_followed() {
 fn a_named_barrier_is_held_to_its_count() {
     let body = r#"if (t < 32) PTX("bar.arrive 1, 64;"); else PTX("bar.sync @;");"#;
     twins(BLOCK, body, ["1, 96", "1, 64"], "disagree on its count");
+    let body = r#"if (t < 32) PTX("bar.sync 1, 64;"); else PTX("bar.sync @;");"#;
     twins(BLOCK, body, ["2, 64", "1, 64"], "a wait can never end");
+    twins(BLOCK, r#"if (t < 32) PTX("bar.sync 1, @;");"#, ["96", "64"], "a wait can never end");
 }
 
 #[test]
