@@ -148,9 +148,13 @@ impl Executor<'_> {
     /// Notes an access, which the releases so far do not cover.
     pub(super) fn touch(&mut self, state: &mut State, object: ObjectId) {
         if self.precision.chained.contains(&object) {
-            for reach in self.reaches() {
-                self.set_flag(state, Ghost::Unreleased(reach), true);
-            }
+            self.leave_unreleased(state);
+        }
+    }
+
+    pub(super) fn leave_unreleased(&mut self, state: &mut State) {
+        for reach in self.reaches() {
+            self.set_flag(state, Ghost::Unreleased(reach), true);
         }
     }
 

@@ -79,7 +79,7 @@ pub(crate) enum Ghost {
     Released(Reach),
     /// What `LastBarrier` was at that release.
     ReleasedForGroup(Reach),
-    /// It has made an access, or has acquired, since that release.
+    /// It has made an access, acquired, or passed a barrier since that release.
     Unreleased(Reach),
     /// It has run this atomic. The next two give the cell and the value of the last time.
     Observed(Point),

@@ -210,6 +210,7 @@ impl Executor<'_> {
         if arrival.is_of_warp() {
             return;
         }
+        self.leave_unreleased(state);
         if arrival.scope >= Scope::Cluster {
             self.arrive_at_cluster(point, state, releases);
         }

@@ -91,7 +91,12 @@ fn between_counts(summary: &mut Summary, the_loop: &LoopSummary) -> Vec<Known> {
     let mut guesses = Vec::new();
     for (at, ghost) in ghosts.iter().enumerate() {
         let (subject, terms) = (summary.function_of(ghost.value), &mut summary.terms);
-        guesses.push(Known { condition: terms.eq(ghost.value, ghost.first), subject });
+        if !matches!(terms.sort(ghost.value), Sort::Int | Sort::Bool) {
+            continue;
+        }
+        for value in [ghost.first, terms.constant(terms.sort(ghost.value), 0)] {
+            guesses.push(Known { condition: terms.eq(ghost.value, value), subject });
+        }
         for other in &ghosts[..at] {
             if [ghost, other].iter().all(|it| terms.sort(it.value) == Sort::Int) {
                 let now = terms.binary(Op::Sub, ghost.value, other.value);

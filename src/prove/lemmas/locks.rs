@@ -13,21 +13,22 @@
 //! A thread holds a cell from when it changes it from zero. The lemma is used only for an object of
 //! which it is proved that whoever makes a cell zero holds that cell, has acquired since it took it,
 //! and has released all that it has done since. Then no two threads hold a cell at once, and each
-//! holder acquires from the one before. The cell's first value does not matter.
+//! holder acquires from the one before. The cell's first value does not matter. A barrier counts as
+//! something done, so a holder also releases what its group did between two barriers.
 //!
 //! A plain write could free a cell too. So it must come before every atomic in the code, where it is
 //! a race unless it is over before them all.
 
 use crate::base::budget::Effort;
-use crate::ir::ObjectId;
+use crate::ir::{ObjectId, Scope, Term};
 use crate::prove::context::ProofContext;
-use crate::prove::encode::builder::{Builder, Facts, THREADS};
+use crate::prove::encode::builder::{Builder, Facts, Frame, THREADS};
 use crate::prove::obligations::Relation;
 use crate::prove::order::Party;
-use crate::prove::order::chains::{can_carry, writes_of_cells};
+use crate::prove::order::chains::{barriers_around, barriers_before, can_carry, leader_at, writes_of_cells};
 use crate::prove::order::gates::ghost;
 use crate::solver::query::Answer;
-use crate::summary::{Access, Change, Ghost, Reach};
+use crate::summary::{Access, Arrival, Change, Ghost, Reach, Site};
 
 #[derive(Clone, Copy)]
 pub(in crate::prove) struct Lock {
@@ -80,18 +81,47 @@ fn unlocks_rightly(context: &ProofContext, lock: Lock, write: &Access, change: C
     matches!(context.portfolio.solve(&builder.finish().query, Effort::Brief), Answer::Unsat)
 }
 
-pub(in crate::prove) fn assume_not_both_guarded(
-    builder: &mut Builder,
-    parties: [Party; 2],
-    reach: Reach,
-) {
-    for lock in builder.context.lemmas.locks.iter().filter(|lock| lock.reach == reach) {
-        let mut both =
-            |it| parties.map(|party| ghost(builder, party.frame, &party.access.site, it));
-        let (guarded, cells) =
-            (both(Ghost::Guarded(lock.object, reach)), both(Ghost::HeldCell(lock.object)));
-        let same_cell = builder.terms.eq(cells[0], cells[1]);
-        let is_ordered = builder.terms.all([guarded[0], guarded[1], same_cell]);
-        builder.refute(is_ordered);
+/// That an access may be made under a lock, and the lock's cell if so.
+struct Guard {
+    holds: Term,
+    cell: Term,
+}
+
+fn guard_at(builder: &mut Builder, lock: Lock, frame: Frame, site: &Site) -> Guard {
+    let holds = ghost(builder, frame, site, Ghost::Guarded(lock.object, lock.reach));
+    Guard { holds, cell: ghost(builder, frame, site, Ghost::HeldCell(lock.object)) }
+}
+
+/// The first thread of the group holds the lock at a barrier before the access, and cannot unlock
+/// before the next barrier.
+fn guard_of_group(builder: &mut Builder, lock: Lock, party: Party) -> Option<Guard> {
+    let (context, site) = (builder.context, &party.access.site);
+    let before = *barriers_before(context, site, lock.reach.space).first()?;
+    let place = |it: &Arrival| (it.site.guard, it.site.innermost_loop);
+    let mut barriers = barriers_around(context, site, lock.reach.space).into_iter();
+    let after = barriers.find(|it| it.site.order > site.order && place(it) == place(before))?;
+    let between = before.site.order..after.site.order;
+    let mut accesses = context.summary.accesses.iter();
+    if accesses.any(|it| it.object == lock.object && between.contains(&it.site.order)) {
+        return None;
+    }
+    let (leader, is_passed) = leader_at(builder, party.frame, before)?;
+    let guard = guard_at(builder, lock, leader, &before.site);
+    Some(Guard { holds: builder.terms.and(is_passed, guard.holds), ..guard })
+}
+
+pub(in crate::prove) fn assume_not_both_guarded(builder: &mut Builder, parties: [Party; 2], reach: Reach) {
+    for &lock in builder.context.lemmas.locks.iter().filter(|lock| lock.reach == reach) {
+        let [ours, theirs] = parties.map(|party| {
+            let own = guard_at(builder, lock, party.frame, &party.access.site);
+            // Two threads of one group may be under the same holding.
+            let of_group = (reach.scope == Scope::Grid).then(|| guard_of_group(builder, lock, party));
+            Vec::from_iter([own].into_iter().chain(of_group.flatten()))
+        });
+        for (a, b) in ours.iter().flat_map(|a| theirs.iter().map(move |b| (a, b))) {
+            let same_cell = builder.terms.eq(a.cell, b.cell);
+            let is_ordered = builder.terms.all([a.holds, b.holds, same_cell]);
+            builder.refute(is_ordered);
+        }
     }
 }

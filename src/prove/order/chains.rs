@@ -21,10 +21,11 @@
 use super::Party;
 use super::gates::ghost;
 use crate::ir::{Action, Mode, ObjectId, Point, Scope, Space, Term};
+use crate::prove::context::ProofContext;
 use crate::prove::encode::builder::{Builder, Frame};
 use crate::prove::lemmas::{gatherings, locks};
 use crate::prove::obligations::Relation;
-use crate::summary::{Access, Arrival, Change, Ghost, Manner, Reach, Site, Summary};
+use crate::summary::{Access, Arrival, Change, Ghost, Manner, Reach, Site};
 
 /// How many barriers back another thread's acquire is looked for.
 const MAX_BARRIERS: usize = 2;
@@ -118,19 +119,33 @@ pub(in crate::prove) fn writes_of_cells<'a>(
         .then(|| accesses().filter(|access| access.mode == Mode::Write).collect())
 }
 
-/// The barriers outside loops that order this space and come before a site, the last first.
-fn barriers_before<'a>(
-    summary: &'a Summary,
-    site: &Site,
-    space: Space,
-) -> impl Iterator<Item = &'a Arrival> + use<'a> {
-    let order = site.order;
-    summary.barriers.iter().rev().filter(move |it| {
+/// The barriers of the group that order this space, and lie in no loop that the site does not. A
+/// thread at the site passes one in the same iterations, if its guard holds.
+pub(in crate::prove) fn barriers_around<'a>(context: &ProofContext<'a>, site: &Site, space: Space) -> Vec<&'a Arrival> {
+    let nest = context.summary.nest(site);
+    let is_around = |it: &&Arrival| {
         !it.is_of_warp()
             && it.orders(space)
-            && it.site.innermost_loop.is_none()
-            && it.site.order < order
-    })
+            && it.site.innermost_loop.is_none_or(|id| nest.contains(&id))
+            && !context.checks.allow_early_exit
+    };
+    context.summary.barriers.iter().filter(is_around).collect()
+}
+
+/// Those that come before the site, the last first.
+pub(in crate::prove) fn barriers_before<'a>(context: &ProofContext<'a>, site: &Site, space: Space) -> Vec<&'a Arrival> {
+    let barriers = barriers_around(context, site, space).into_iter().rev();
+    barriers.filter(|it| it.site.order < site.order).collect()
+}
+
+/// The first thread of a thread's group at one of those barriers, and whether the two pass it.
+pub(in crate::prove) fn leader_at(builder: &mut Builder, frame: Frame, barrier: &Arrival) -> Option<(Frame, Term)> {
+    let (zero, site) = (builder.terms.int(0), &barrier.site);
+    let leader = builder.neighbour_of_rank(frame, zero)?;
+    let leader = builder.at(leader, &site.iterations, frame, &site.iterations);
+    let is_passed = builder.term(frame, site.guard);
+    builder.assume_reached_if(leader, site, is_passed);
+    Some((leader, is_passed))
 }
 
 /// The reads that happen before a thread's site: its own, and those that the first thread of its
@@ -143,14 +158,9 @@ pub(in crate::prove) fn sightings<'a>(
 ) -> Vec<Sighting<'a>> {
     let summary = builder.context.summary;
     let mut views = vec![(frame, site, builder.terms.bool(true))];
-    let zero = builder.terms.int(0);
-    let barriers =
-        barriers_before(summary, site, space).filter(|_| !builder.context.checks.allow_early_exit);
-    for barrier in barriers.take(MAX_BARRIERS).collect::<Vec<_>>() {
-        let Some(first) = builder.neighbour_of_rank(frame, zero) else { break };
-        let is_passed = builder.term(frame, barrier.site.guard);
-        builder.assume_reached_if(first, &barrier.site, is_passed);
-        views.push((first, &barrier.site, is_passed));
+    for barrier in barriers_before(builder.context, site, space).into_iter().take(MAX_BARRIERS) {
+        let leader = leader_at(builder, frame, barrier);
+        views.extend(leader.map(|(leader, is_passed)| (leader, &barrier.site, is_passed)));
     }
     let points = summary.ghosts.iter().filter_map(|ghost| match ghost {
         Ghost::Observed(point) => Some(*point),
@@ -253,9 +263,8 @@ fn is_overwritten(builder: &mut Builder, seen: Sighting, writes: &[&Access]) -> 
     let (context, zero) = (builder.context, builder.terms.int(0));
     let space = context.kernel.objects[seen.read.object].space;
     let mut cases = Vec::new();
-    if let Some(barrier) = barriers_before(context.summary, &seen.read.site, space).next()
-        && !context.checks.allow_early_exit
-    {
+    let barriers = barriers_before(context, &seen.read.site, space);
+    if let Some(barrier) = barriers.iter().find(|it| it.site.innermost_loop.is_none()) {
         for write in writes.iter().filter(|it| it.site.innermost_loop.is_none()) {
             let is_store = write.change.is_none_or(|change| change.is_blind);
             if is_store

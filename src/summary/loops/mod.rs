@@ -44,10 +44,10 @@ use super::copies::CopyField;
 use super::counting::Use;
 use super::execute::{Edge, Executor, Slot, State};
 use super::interference::writes;
-use super::{Carried, Claim, FactId, LoopSummary, LoopSummaryId, Origin, Site, Uniformity};
+use super::{Carried, Claim, FactId, LoopSummary, LoopSummaryId, Origin, Site, Summary, Uniformity};
 use crate::base::deadline::TimedOut;
 use crate::ir::cfg::LoopId;
-use crate::ir::{Action, BlockId, Id, Sort, Term};
+use crate::ir::{Action, BlockId, Id, Op, Sort, Term};
 use closed_forms::ClosedForms;
 
 /// How long the summary's lists were at some moment.
@@ -114,8 +114,16 @@ impl Executor<'_> {
 
     fn closed_forms(&mut self, iteration: &Iteration) -> ClosedForms {
         let LoopSummary { counter, continues, .. } = self.summary.loops[iteration.id];
-        let mut forms =
-            closed_forms::solve(&mut self.summary.terms, counter, continues, &iteration.variables);
+        // A stage that an inner loop carries on needs an invariant of this loop too, and so must
+        // stay one of its variables.
+        let Summary { terms, symbols, ghosts, .. } = &mut self.summary;
+        let is_opaque = |op| match op {
+            Op::Apply(function) if !ghosts.is_empty() => {
+                matches!(symbols[function].origin, Origin::Carried(id) if id > iteration.id)
+            }
+            _ => false,
+        };
+        let mut forms = closed_forms::solve(terms, counter, continues, &iteration.variables, &is_opaque);
         forms.nonlinear.retain(|variable| !iteration.ghosts.contains(&variable.value));
         forms
     }
