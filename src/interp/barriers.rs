@@ -212,6 +212,7 @@ impl Machine<'_> {
             }
         }
         for &group in groups {
+            self.share_fences(group);
             self.groups[group].opened = now;
             self.groups[group].arrivals.clear();
             if scope >= Scope::Cluster {

@@ -40,11 +40,16 @@ pub(super) struct Channel {
     pub order: Order,
 }
 
+/// By thread, the sequential fences that came before a barrier of their group.
+pub(super) type SharedFences = FxHashMap<usize, Vec<(Fence, BySpace<View>)>>;
+
 /// What a thread's fences have done, and may yet do.
 #[derive(Default)]
 pub(super) struct Fences {
     /// The last releasing fence of each kind, with what came before it.
     passed: Vec<(Fence, BySpace<View>)>,
+    /// A sequential one is among them, and its group has not met since.
+    has_news: bool,
     unclaimed: Vec<Unclaimed>,
     /// What came before each proxy fence, the earliest first.
     pub proxies: BySpace<Vec<View>>,
@@ -105,6 +110,19 @@ impl Machine<'_> {
             let passed = &mut self.threads[thread].fences.passed;
             passed.retain(|(earlier, _)| *earlier != fence);
             passed.push((fence, views));
+            self.threads[thread].fences.has_news |= fence.is_sequential;
+        }
+    }
+
+    /// After a barrier, the sequential fences of a group's threads count for them all.
+    pub fn share_fences(&mut self, group: usize) {
+        let group = &mut self.groups[group];
+        for &thread in &group.threads {
+            let fences = &mut self.threads[thread].fences;
+            if std::mem::take(&mut fences.has_news) {
+                let sequential = fences.passed.iter().filter(|(fence, _)| fence.is_sequential);
+                group.fences.insert(thread, sequential.cloned().collect());
+            }
         }
     }
 
@@ -121,7 +139,8 @@ impl Machine<'_> {
     pub fn release(&mut self, thread: usize, channel: Channel, released: &mut Released) {
         let own = channel.order.releases.then(|| self.publish(thread));
         let own = own.iter().map(|views| (channel.scope, channel.order, views));
-        let fenced = self.threads[thread].fences.passed.iter();
+        let shared = self.groups[self.threads[thread].group].fences.values().flatten();
+        let fenced = self.threads[thread].fences.passed.iter().chain(shared);
         let fenced = fenced.map(|(it, views)| (it.scope.min(channel.scope), it.order, views));
         for (scope, order, views) in own.chain(fenced) {
             for domain in self.domains(thread, scope) {

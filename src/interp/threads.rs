@@ -115,6 +115,7 @@ pub(super) struct Group {
     /// The thread that made its last atomic access.
     pub signaller: Option<usize>,
     pub copies: Vec<StartedCopy>,
+    pub fences: super::releases::SharedFences,
 }
 
 impl Machine<'_> {

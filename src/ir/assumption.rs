@@ -90,6 +90,8 @@ pub(crate) enum Assumption {
     },
     /// In global memory, no copy through a tensor map races with anything.
     TensorsDoNotRace,
+    /// A row of an `ldmatrix` or `stmatrix` is accessed by the lane that gives its address.
+    RowsBelongToTheirLanes,
     /// `elect.sync` chooses the lowest lane of its mask.
     LowestLaneIsElected,
     SurfacesAreDisjoint,

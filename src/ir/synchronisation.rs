@@ -39,11 +39,15 @@ pub(crate) struct Fence {
     /// The language may give it less strength than this. So no proof rests on it, and a race that
     /// it would order is not confirmed.
     pub may_be_weaker: bool,
+    /// Such fences happen in one order. So what came before one is also released by the atomic
+    /// writes that a barrier puts after it, to a thread that acquires with another.
+    pub is_sequential: bool,
 }
 
 impl Fence {
     /// One of which we know neither the scope nor the order.
-    pub const VAGUE: Fence = Fence { scope: Scope::Grid, order: Order::BOTH, may_be_weaker: true };
+    pub const VAGUE: Fence =
+        Fence { scope: Scope::Grid, order: Order::BOTH, may_be_weaker: true, is_sequential: true };
 }
 
 /// Which lanes must come to an operation of a warp. Anything else is barrier divergence, and so is

@@ -20,7 +20,7 @@
 use indexmap::IndexSet;
 use rustc_hash::FxHashSet;
 
-use super::clock::{Ghost, Reach};
+use super::clock::{EventKind, Ghost, Reach};
 use super::execute::{Executor, State};
 use super::{Change, Precision};
 use crate::ir::{Action, Exit, Fence, Kernel, ObjectId, Op, Order, Point, Scope, Sort, Space};
@@ -58,7 +58,8 @@ pub(super) fn ghosts_of_chains(
     let observers = kernel.actions().filter_map(|(point, action)| match action {
         Action::Atomic { target, place, .. } if used.contains(target) => {
             let is_flat = matches!(place.index[..], [at] if kernel.terms.sort(at) == Sort::Int);
-            is_flat.then_some((point, place.object))
+            (is_flat && kernel.objects[place.object].space != Space::Private)
+                .then_some((point, place.object))
         }
         _ => None,
     });
@@ -111,10 +112,13 @@ impl Executor<'_> {
         reaches
     }
 
-    pub(super) fn fence(&mut self, state: &mut State, fence: Fence) {
+    pub(super) fn fence(&mut self, point: Point, state: &mut State, fence: Fence) {
         self.may_acquire(state);
         if fence.may_be_weaker {
             return;
+        }
+        if fence.is_sequential && !self.precision.chained.is_empty() {
+            self.record(point, state, EventKind::Fence(fence));
         }
         for reach in
             self.reaches_of(fence.scope, fence.order).into_iter().filter(|_| fence.order.acquires)

@@ -21,8 +21,10 @@
 use indexmap::IndexSet;
 
 use super::execute::{Executor, Slot, State};
-use super::{Site, Summary};
-use crate::ir::{Action, Drain, Kernel, ObjectId, Op, Point, Scope, Sort, Space, Term};
+use super::{Carried, Site, Summary};
+use crate::ir::{
+    Action, Drain, Fence, Kernel, ObjectId, Op, Point, Queue, Scope, Sort, Space, Term,
+};
 
 /// Anything at which threads arrive, and at which they wait for each other's arrivals. It goes
 /// through phases, numbered from 0.
@@ -62,7 +64,7 @@ pub(crate) enum Ghost {
     Tracked(usize),
 
     /// The groups of transfers that it has closed.
-    Commits(crate::ir::Queue),
+    Commits(Queue),
     /// How many groups were over after its last wait of this form.
     Drained(Drain),
     ProxyFences(Space),
@@ -117,11 +119,14 @@ pub(crate) enum EventKind {
         gate: Gate,
         phase: Term,
     },
+    /// One that does not block says when it `succeeds`.
     Wait {
         gate: Gate,
         phase: Term,
-        blocks: bool,
+        succeeds: Option<Term>,
     },
+    /// A sequential fence, if any object is chained.
+    Fence(Fence),
     /// An operation of a warp.
     Meet,
     Return,
@@ -131,8 +136,11 @@ impl Event {
     pub(super) fn terms_mut(&mut self) -> impl Iterator<Item = &mut Term> {
         let own = match &mut self.kind {
             EventKind::Arrive { phase, count, .. } => vec![phase, count],
-            EventKind::Contribute { phase, .. } | EventKind::Wait { phase, .. } => vec![phase],
-            EventKind::Meet | EventKind::Return => Vec::new(),
+            EventKind::Contribute { phase, .. } => vec![phase],
+            EventKind::Wait { phase, succeeds, .. } => {
+                [phase].into_iter().chain(succeeds).collect()
+            }
+            EventKind::Fence(_) | EventKind::Meet | EventKind::Return => Vec::new(),
         };
         own.into_iter().chain(self.site.terms_mut())
     }
@@ -161,6 +169,24 @@ impl Summary {
     /// A ghost's value at a site, if the kernel has that ghost.
     pub fn ghost(&self, site: &Site, ghost: Ghost) -> Option<Term> {
         self.ghosts.get_index_of(&ghost).map(|at| site.clock[at])
+    }
+
+    /// Whether a thread can stay at an event until a phase is complete. A test does that too if a
+    /// loop goes on until it succeeds.
+    pub fn blocks(&self, event: &Event) -> bool {
+        let EventKind::Wait { succeeds, .. } = event.kind else { return false };
+        succeeds.is_none_or(|succeeds| {
+            let mut loops = self.nest(&event.site).into_iter().map(|id| &self.loops[id]);
+            let test = self.terms.op(succeeds);
+            let is_tested = |term| self.terms.mentions(term, |op| op == test);
+            // The result may also reach the loop's condition through a variable.
+            loops.any(|own| {
+                let through = |it: &Carried| {
+                    is_tested(it.next) && self.terms.contains(own.continues, it.value)
+                };
+                is_tested(own.continues) || own.carried.iter().any(through)
+            })
+        })
     }
 
     pub fn gates(&self) -> impl Iterator<Item = Gate> {
@@ -275,7 +301,7 @@ impl Executor<'_> {
     pub(super) fn await_phase(&mut self, point: Point, state: &mut State, gate: Gate) {
         if self.has_ghost(Ghost::Awaited(gate)) {
             let phase = self.ghost(state, Ghost::Awaited(gate));
-            self.record(point, state, EventKind::Wait { gate, phase, blocks: true });
+            self.record(point, state, EventKind::Wait { gate, phase, succeeds: None });
             self.count(state, Ghost::Awaited(gate));
         }
     }

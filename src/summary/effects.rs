@@ -39,7 +39,7 @@ impl Executor<'_> {
             Action::Barrier(barrier) => self.barrier(point, state, barrier),
             Action::Collective(collective) => self.collective(point, state, collective),
             Action::Counting(counting) => self.counting(point, state, counting),
-            Action::Fence(fence) => self.fence(state, *fence),
+            Action::Fence(fence) => self.fence(point, state, *fence),
             Action::ProxyFence(space) => self.proxy_fence(state, *space),
             Action::Transfer(transfer) => self.transfer(point, state, transfer),
             Action::Commit(queue) => self.count(state, Ghost::Commits(*queue)),

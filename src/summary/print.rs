@@ -228,6 +228,7 @@ impl Writer<'_> {
             EventKind::Wait { gate, phase, .. } => {
                 format!("wait at {gate:?} for phase {}", self.term(phase))
             }
+            EventKind::Fence(fence) => format!("fence {}", scope_name(fence.scope)),
             EventKind::Meet => "meet".into(),
             EventKind::Return => "return".into(),
         };

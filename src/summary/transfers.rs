@@ -29,6 +29,8 @@ pub(crate) enum Lasting {
     InQueue(Queue),
     /// Until a phase of this ring is complete. [`super::Access::value`] is the phase.
     InPhase(usize),
+    /// The same, for the barrier on which it ends. Only the barrier's invalidation conflicts with it.
+    Landing(usize),
     /// An ordinary write, until a proxy fence follows it.
     Unfenced,
     /// The write of a transfer in [`Queue::Copies`], until a proxy fence follows its end.
@@ -141,6 +143,9 @@ impl Executor<'_> {
     pub(super) fn log_unfenced(&mut self, state: &mut State, write: usize) {
         let access = &self.summary.accesses[write];
         let lasting = match access.manner {
+            _ if matches!(self.kernel.statement(access.point).action, Action::Counting(_)) => {
+                return;
+            }
             Manner::Plain | Manner::Atomic(_) => Lasting::Unfenced,
             Manner::Lasting(Lasting::InQueue(Queue::Copies)) => Lasting::UnfencedCopy,
             _ => return,

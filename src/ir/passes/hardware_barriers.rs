@@ -25,7 +25,7 @@ const SHARED_NUMBER: &str = "racefree cannot model a named barrier whose number 
 /// `fence.mbarrier_init`, which releases the thread's earlier `Init`s and nothing else.
 pub(crate) fn init_fence(scope: Scope) -> Fence {
     let order = Order { acquires: false, releases: true, only: Some(Space::Shared) };
-    Fence { scope, order, may_be_weaker: true }
+    Fence { scope, order, may_be_weaker: true, is_sequential: false }
 }
 
 pub(crate) fn resolve(kernel: &mut Kernel, warp_width: u32) {

@@ -16,12 +16,13 @@ use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::translate::Memo;
+use crate::base::budget::Effort;
 use crate::ir::{FunctionId, Id, Op, Pool, Sort, Term};
 use crate::prove::context::ProofContext;
 use crate::prove::lemmas::sharing::{self, Reading};
 use crate::prove::lemmas::{bit_counts, global_ids, tickets};
 use crate::prove::obligations::Relation;
-use crate::solver::query::Query;
+use crate::solver::query::{Answer, Query};
 use crate::summary::{Claim, FactId, Known, LoopSummaryId, Site};
 
 /// How many of a query's cells are traced to their writers.
@@ -426,6 +427,15 @@ impl<'a> Builder<'a> {
                 condition: None,
             });
         }
+    }
+
+    /// Whether a short search shows that the query has no solution.
+    pub fn is_impossible(self) -> bool {
+        let portfolio = self.context.portfolio;
+        let query = self.finish().query;
+        let mut answers =
+            [Effort::Quick, Effort::Brief].into_iter().map(|it| portfolio.solve(&query, it));
+        matches!(answers.find(|answer| !matches!(answer, Answer::Unknown)), Some(Answer::Unsat))
     }
 
     /// Adds the lemmas, and every fact that is relevant or becomes so.

@@ -323,6 +323,12 @@ fn divergence(
     }
     builder.assume_reached(first, &arrival.site);
     if let Some(instead) = instead {
+        // Only the lanes of its own warp can hold it up at an operation of a warp.
+        if let (Scope::Warp(width), false) = (summary.barriers[instead].scope, arrival.is_of_warp())
+        {
+            let lanes = same_warp(builder, width);
+            builder.assert(lanes);
+        }
         arrives_later(builder, other, missed, &summary.barriers[instead].site);
     }
     other

@@ -104,7 +104,7 @@ impl<'a> Deadlock<'a> {
                 let mut conditions = match event.kind {
                     // To return while others are at a barrier is divergence, which is ruled out.
                     EventKind::Return if matches!(gate, Gate::Ring(_)) => Vec::new(),
-                    EventKind::Wait { blocks: true, .. } => {
+                    EventKind::Wait { .. } if builder.context.summary.blocks(event) => {
                         vec![self.waits(builder, laggard, event)]
                     }
                     EventKind::Meet if !builder.context.lemmas.free_meetings.contains(&number) => {
@@ -163,7 +163,7 @@ impl<'a> Deadlock<'a> {
         let (lane, meetings) = (builder.in_some_iterations(lane), builder.fresh(Sort::Int));
         let mut cases = Vec::new();
         for event in &builder.context.summary.events {
-            if matches!(event.kind, EventKind::Wait { blocks: true, .. })
+            if builder.context.summary.blocks(event)
                 && let Some(is_there) = builder.may_reach(lane, &event.site)
             {
                 let own = ghost(builder, lane, &event.site, Ghost::Meetings);

@@ -44,6 +44,10 @@ pub(in crate::prove) fn guess(
         }
     }
     guesses.extend(from_steps_on_rings(summary, id).into_iter().map(general));
+    for (count, form) in summary.likely_forms(id) {
+        let subject = summary.function_of(count);
+        guesses.insert(Known { condition: summary.terms.eq(count, form), subject });
+    }
     guesses.extend(between_counts(summary, &the_loop));
     let terms = &mut summary.terms;
     guesses.extend(from_condition(terms, &the_loop).into_iter().map(general));

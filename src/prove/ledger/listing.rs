@@ -12,6 +12,7 @@ use crate::prove::obligations::classes::{ClassifiedSet, PairBlock, Templates};
 use crate::prove::obligations::parallel::Lister;
 use crate::prove::obligations::{Vc, divergence, is_uneven_copy, protocol};
 use crate::solver::query::Answer;
+use crate::summary::Arrival;
 
 /// There is no time for more conditions on barriers than this, and they would fill the memory.
 const MAX_DIVERGENCE_CONDITIONS: usize = 500_000;
@@ -106,6 +107,16 @@ impl Ledger<'_> {
                 meetings.unreliable.insert(summary.barriers[barrier].point);
                 meetings.unproved.entry(barrier).or_default().push(condition);
             }
+        }
+        // A lane that has missed one operation may pair up wrongly at any later one.
+        for missed in meetings.unproved.keys().map(|&at| &summary.barriers[at]) {
+            let is_out_of_step = |it: &&Arrival| {
+                (it.scope, it.meeting.operation) == (missed.scope, missed.meeting.operation)
+                    && divergence::may_follow(summary, missed, it)
+            };
+            meetings
+                .unreliable
+                .extend(summary.barriers.iter().filter(is_out_of_step).map(|it| it.point));
         }
         // With rings, each of those conditions is a fault of its own, and so may be assumed.
         if !summary.plan.rings.is_empty() {

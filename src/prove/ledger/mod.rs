@@ -266,8 +266,7 @@ impl<'a> Ledger<'a> {
             matches!(event.kind, EventKind::Meet) && {
                 let mut builder = Builder::new(&context, Relation::Alone, Facts::Relevant);
                 protocol::held_at(&mut builder, event);
-                let answer = self.problem.portfolio.solve(&builder.finish().query, Effort::Brief);
-                matches!(answer, Answer::Unsat)
+                builder.is_impossible()
             }
         };
         let events = self.summary.events.par_iter().enumerate();

@@ -20,14 +20,12 @@
 //! of a cell apart, and there are at most as many drawers as those ids have values. If the cell has
 //! gone up by that many, then there is a drawer for each of those values.
 
-use crate::base::budget::Effort;
 use crate::ir::{ObjectId, Op, Scope, Space, Term, eval};
 use crate::prove::context::ProofContext;
 use crate::prove::encode::builder::{Builder, Facts, Frame, THREADS};
 use crate::prove::obligations::Relation;
 use crate::prove::order::Party;
 use crate::prove::order::chains::{Sighting, first_value, sightings, writes_of_cells};
-use crate::solver::query::Answer;
 use crate::summary::{Access, Change, Ghost, Manner};
 
 #[derive(Clone)]
@@ -68,11 +66,6 @@ pub(in crate::prove) fn find(context: &ProofContext) -> Vec<Gathering> {
     global.filter_map(|object| gathering(context, object)).collect()
 }
 
-fn is_impossible(builder: Builder) -> bool {
-    let portfolio = builder.context.portfolio;
-    matches!(portfolio.solve(&builder.finish().query, Effort::Brief), Answer::Unsat)
-}
-
 fn gathering(context: &ProofContext, object: ObjectId) -> Option<Gathering> {
     let (summary, geometry) = (context.summary, context.geometry);
     let mut writes =
@@ -82,10 +75,10 @@ fn gathering(context: &ProofContext, object: ObjectId) -> Option<Gathering> {
     let (&draw, resets) = writes.split_first()?;
     let change = draw.change.filter(|change| !change.is_blind)?;
     let executions = summary.accesses.iter().filter(|it| it.point == draw.point).count();
-    if executions > 1
-        || draw.site.innermost_loop.is_some()
-        || draw.manner != Manner::Atomic(Scope::Grid)
-    {
+    // A draw of a narrower scope is atomic towards the others only if races are ruled out.
+    let is_atomic = draw.manner == Manner::Atomic(Scope::Grid)
+        || summary.interference.plain_writes_are_ordered(object);
+    if !is_atomic || executions > 1 || draw.site.innermost_loop.is_some() {
         return None;
     }
     let index = summary.accesses.iter().position(|access| std::ptr::eq(access, draw))?;
@@ -115,7 +108,7 @@ fn is_pinned(context: &ProofContext, draw: &Access, id: Term, relation: Relation
     builder.assert(same_cell);
     builder.refute(same_id);
     THREADS.into_iter().for_each(|frame| builder.assume_reached(frame, &draw.site));
-    is_impossible(builder)
+    builder.is_impossible()
 }
 
 impl Gathering {
@@ -155,7 +148,7 @@ impl Gathering {
         let is_right = terms.all(conditions);
         builder.refute(is_right);
         builder.assume_reached(frame, &draw.site);
-        is_impossible(builder)
+        builder.is_impossible()
     }
 
     fn follows_last_draw(&self, context: &ProofContext, reset: &Access) -> bool {
@@ -170,7 +163,7 @@ impl Gathering {
                 builder.refute(follows);
             }
         }
-        is_impossible(builder)
+        builder.is_impossible()
     }
 
     /// That a sighting shows every draw from its cell.
@@ -185,7 +178,7 @@ impl Gathering {
         }
         let (before, drawers) = (Self::draws_before(builder, seen), self.drawers(builder));
         let made = builder.terms.offset(before, u8::from(is_draw));
-        let is_all = builder.terms.eq(made, drawers);
+        let is_all = builder.terms.at_most(Op::Less, drawers, made);
         Some(builder.terms.and(seen.is_made, is_all))
     }
 }

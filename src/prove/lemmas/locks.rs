@@ -19,18 +19,18 @@
 //! A plain write could free a cell too. So it must come before every atomic in the code, where it is
 //! a race unless it is over before them all.
 
-use crate::base::budget::Effort;
-use crate::ir::{ObjectId, Scope, Term};
+use crate::ir::{Mode, ObjectId, Scope, Space, Term};
 use crate::prove::context::ProofContext;
 use crate::prove::encode::builder::{Builder, Facts, Frame, THREADS};
 use crate::prove::obligations::Relation;
 use crate::prove::order::Party;
-use crate::prove::order::chains::{barriers_around, barriers_before, can_carry, leader_at, writes_of_cells};
+use crate::prove::order::chains::{
+    barriers_around, barriers_before, can_carry, leader_at, writes_of_cells,
+};
 use crate::prove::order::gates::ghost;
-use crate::solver::query::Answer;
 use crate::summary::{Access, Arrival, Change, Ghost, Reach, Site};
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(in crate::prove) struct Lock {
     object: ObjectId,
     reach: Reach,
@@ -41,7 +41,33 @@ pub(in crate::prove) fn find(context: &ProofContext) -> Vec<Lock> {
         Ghost::Guarded(object, reach) => Some(Lock { object, reach }),
         _ => None,
     });
-    candidates.filter(|&lock| is_lock(context, lock)).collect()
+    let mut locks: Vec<Lock> = candidates.filter(|&lock| is_lock(context, lock)).collect();
+    // A holder from another group could come between two of one group, and pass nothing on.
+    let all = locks.clone();
+    locks.retain(|lock| {
+        let wide = Lock { reach: Reach { scope: Scope::Grid, ..lock.reach }, ..*lock };
+        all.contains(&wide) || is_kept_in_groups(context, lock.object)
+    });
+    locks
+}
+
+/// Whether no two groups write one cell.
+fn is_kept_in_groups(context: &ProofContext, object: ObjectId) -> bool {
+    let accesses = context.summary.accesses.iter();
+    let writes =
+        Vec::from_iter(accesses.filter(|it| it.object == object && it.mode == Mode::Write));
+    let are_apart = |pair: [&Access; 2]| {
+        let mut builder = Builder::new(context, Relation::OtherGroups, Facts::Relevant);
+        let [a, b] = [0, 1].map(|side| {
+            builder.assume_reached(THREADS[side], &pair[side].site);
+            builder.term(THREADS[side], pair[side].footprint.index[0])
+        });
+        let same_cell = builder.terms.eq(a, b);
+        builder.assert(same_cell);
+        builder.is_impossible()
+    };
+    context.kernel.objects[object].space == Space::Shared
+        || writes.iter().all(|&a| writes.iter().all(|&b| are_apart([a, b])))
 }
 
 fn is_lock(context: &ProofContext, lock: Lock) -> bool {
@@ -78,7 +104,7 @@ fn unlocks_rightly(context: &ProofContext, lock: Lock, write: &Access, change: C
     builder.assert(unlocks);
     builder.refute(is_right);
     builder.assume_reached(frame, &write.site);
-    matches!(context.portfolio.solve(&builder.finish().query, Effort::Brief), Answer::Unsat)
+    builder.is_impossible()
 }
 
 /// That an access may be made under a lock, and the lock's cell if so.
@@ -110,12 +136,17 @@ fn guard_of_group(builder: &mut Builder, lock: Lock, party: Party) -> Option<Gua
     Some(Guard { holds: builder.terms.and(is_passed, guard.holds), ..guard })
 }
 
-pub(in crate::prove) fn assume_not_both_guarded(builder: &mut Builder, parties: [Party; 2], reach: Reach) {
+pub(in crate::prove) fn assume_not_both_guarded(
+    builder: &mut Builder,
+    parties: [Party; 2],
+    reach: Reach,
+) {
     for &lock in builder.context.lemmas.locks.iter().filter(|lock| lock.reach == reach) {
         let [ours, theirs] = parties.map(|party| {
             let own = guard_at(builder, lock, party.frame, &party.access.site);
             // Two threads of one group may be under the same holding.
-            let of_group = (reach.scope == Scope::Grid).then(|| guard_of_group(builder, lock, party));
+            let of_group =
+                (reach.scope == Scope::Grid).then(|| guard_of_group(builder, lock, party));
             Vec::from_iter([own].into_iter().chain(of_group.flatten()))
         });
         for (a, b) in ours.iter().flat_map(|a| theirs.iter().map(move |b| (a, b))) {

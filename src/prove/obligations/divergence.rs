@@ -21,7 +21,7 @@
 use super::{Relation, Vc, is_uniform};
 use crate::base::settings::Checks;
 use crate::ir::{Attendance, Scope};
-use crate::summary::{Arrival, Site, Summary, Uniformity};
+use crate::summary::{Arrival, Summary, Uniformity};
 
 /// How a thread misses a barrier, having kept in step through this many of the loops around it.
 #[derive(Clone, Copy, Debug)]
@@ -46,8 +46,7 @@ pub(in crate::prove) fn conditions(summary: &Summary, checks: &Checks, barrier: 
     // If a thread may end while others wait, only its arrival at another barrier is a fault.
     let alternatives: Vec<Option<usize>> =
         if checks.allow_early_exit && arrival.scope == Scope::Group {
-            let blocks_a_group = |&other: &usize| summary.barriers[other].scope >= Scope::Group;
-            (0..summary.barriers.len()).filter(blocks_a_group).map(Some).collect()
+            (0..summary.barriers.len()).map(Some).collect()
         } else {
             vec![None]
         };
@@ -88,14 +87,15 @@ pub(in crate::prove) fn weaken(summary: &Summary, condition: Vc) -> Vec<Vc> {
     let kind =
         |it: &Arrival| (it.scope, it.meeting.operation, it.meeting.attendance, it.meeting.mask);
     let matches = |other: &Arrival| kind(other) == kind(arrival) && is_fixed(other);
-    let outermost = |site: &Site| summary.nest(site).first().copied();
-    let may_follow = |other: &Arrival| {
-        other.site.order > arrival.site.order
-            || outermost(&other.site).is_some_and(|id| Some(id) == outermost(&arrival.site))
-    };
     let others = summary.barriers.iter().enumerate();
     others
-        .filter(|(_, other)| may_follow(other) && !matches(other))
+        .filter(|(_, other)| may_follow(summary, arrival, other) && !matches(other))
         .map(|(other, _)| Vc::Divergence { barrier, parting, relation, instead: Some(other) })
         .collect()
+}
+
+/// Whether a thread can come to `later` after the place of `earlier`.
+pub(in crate::prove) fn may_follow(summary: &Summary, earlier: &Arrival, later: &Arrival) -> bool {
+    later.site.order > earlier.site.order
+        || !summary.common_counters(&earlier.site, &later.site).is_empty()
 }

@@ -263,10 +263,13 @@ pub(super) fn conflict(a: &Access, b: &Access, relation: Relation) -> bool {
             && (is_after || later.manner == Manner::Copy)
             && relation == Relation::SameGroup
     };
-    // The second log of a write is there for the proxy alone.
-    let is_unseen = |write: &Access, other: &Access| {
-        write.lasting().is_some_and(Lasting::is_unfenced)
-            && !other.lasting().is_some_and(Lasting::uses_proxy)
+    // Some entries of the log are there for one kind of access alone.
+    let is_unseen = |write: &Access, other: &Access| match write.lasting() {
+        Some(Lasting::Unfenced | Lasting::UnfencedCopy) => {
+            !other.lasting().is_some_and(Lasting::uses_proxy)
+        }
+        Some(Lasting::Landing(_)) => other.manner != Manner::Plain,
+        _ => false,
     };
     let is_in_order = relation == Relation::SameThread && a.lasting().or(b.lasting()).is_none();
     let is_harmless = is_in_order

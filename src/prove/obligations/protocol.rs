@@ -16,10 +16,10 @@ pub(in crate::prove) fn conditions(summary: &Summary, event: usize) -> Vec<Vc> {
         EventKind::Arrive { gate: Gate::Ring(_), .. } | EventKind::Contribute { .. } => {
             &[Hazard::Early]
         }
-        EventKind::Wait { gate: Gate::Ring(_), blocks: true, .. } => {
+        EventKind::Wait { gate: Gate::Ring(_), .. } if summary.blocks(&summary.events[event]) => {
             &[Hazard::Lapped, Hazard::Stuck]
         }
-        EventKind::Wait { gate: Gate::Ring(_), blocks: false, .. } => &[Hazard::Lapped],
+        EventKind::Wait { gate: Gate::Ring(_), .. } => &[Hazard::Lapped],
         _ => &[],
     };
     hazards.iter().map(|&hazard| Vc::Protocol { event, hazard }).collect()

@@ -25,7 +25,7 @@ use crate::prove::context::ProofContext;
 use crate::prove::encode::builder::{Builder, Frame};
 use crate::prove::lemmas::{gatherings, locks};
 use crate::prove::obligations::Relation;
-use crate::summary::{Access, Arrival, Change, Ghost, Manner, Reach, Site};
+use crate::summary::{Access, Arrival, Change, EventKind, Ghost, Manner, Reach, Site};
 
 /// How many barriers back another thread's acquire is looked for.
 const MAX_BARRIERS: usize = 2;
@@ -49,7 +49,7 @@ pub(in crate::prove) fn assume_unchained<'a>(builder: &mut Builder<'a>, parties:
     let reach = Reach { scope, space: context.kernel.objects[object].space };
     if !context.summary.chained.contains(&object)
         || !context.summary.ghosts.contains(&Ghost::Released(reach))
-        || parties.iter().any(|party| party.access.lasting().is_some())
+        || !parties.iter().all(|party| is_instant(context, party.access))
     {
         return;
     }
@@ -72,7 +72,8 @@ pub(in crate::prove) fn assume_unchained<'a>(builder: &mut Builder<'a>, parties:
             if let Some(draw) = gatherings::draw_seen(builder, seen, earlier.frame) {
                 // An update that has been seen is over, whether or not anything was acquired.
                 let is_over = draw.is(builder, earlier);
-                let is_released = is_released(builder, earlier, draw.frame, draw.access, reach);
+                let is_released =
+                    is_released(builder, earlier, (draw.frame, draw.access), seen, reach);
                 let is_passed_on = builder.terms.and(has_acquired, is_released);
                 let is_ordered = builder.terms.or(is_over, is_passed_on);
                 let is_ordered = builder.terms.and(draw.is_made, is_ordered);
@@ -87,6 +88,13 @@ pub(in crate::prove) fn assume_unchained<'a>(builder: &mut Builder<'a>, parties:
             }
         }
     }
+}
+
+/// Whether an access is over when its statement is. The steps of a counting barrier are left out,
+/// since an order among them has to be the one in the code.
+fn is_instant(context: &ProofContext, access: &Access) -> bool {
+    !matches!(access.manner, Manner::Copy | Manner::Lasting(_))
+        && !matches!(context.kernel.statement(access.point).action, Action::Counting(_))
 }
 
 /// Whether a read is atomic towards these threads, and can order this space.
@@ -121,7 +129,11 @@ pub(in crate::prove) fn writes_of_cells<'a>(
 
 /// The barriers of the group that order this space, and lie in no loop that the site does not. A
 /// thread at the site passes one in the same iterations, if its guard holds.
-pub(in crate::prove) fn barriers_around<'a>(context: &ProofContext<'a>, site: &Site, space: Space) -> Vec<&'a Arrival> {
+pub(in crate::prove) fn barriers_around<'a>(
+    context: &ProofContext<'a>,
+    site: &Site,
+    space: Space,
+) -> Vec<&'a Arrival> {
     let nest = context.summary.nest(site);
     let is_around = |it: &&Arrival| {
         !it.is_of_warp()
@@ -133,13 +145,21 @@ pub(in crate::prove) fn barriers_around<'a>(context: &ProofContext<'a>, site: &S
 }
 
 /// Those that come before the site, the last first.
-pub(in crate::prove) fn barriers_before<'a>(context: &ProofContext<'a>, site: &Site, space: Space) -> Vec<&'a Arrival> {
+pub(in crate::prove) fn barriers_before<'a>(
+    context: &ProofContext<'a>,
+    site: &Site,
+    space: Space,
+) -> Vec<&'a Arrival> {
     let barriers = barriers_around(context, site, space).into_iter().rev();
     barriers.filter(|it| it.site.order < site.order).collect()
 }
 
 /// The first thread of a thread's group at one of those barriers, and whether the two pass it.
-pub(in crate::prove) fn leader_at(builder: &mut Builder, frame: Frame, barrier: &Arrival) -> Option<(Frame, Term)> {
+pub(in crate::prove) fn leader_at(
+    builder: &mut Builder,
+    frame: Frame,
+    barrier: &Arrival,
+) -> Option<(Frame, Term)> {
     let (zero, site) = (builder.terms.int(0), &barrier.site);
     let leader = builder.neighbour_of_rank(frame, zero)?;
     let leader = builder.at(leader, &site.iterations, frame, &site.iterations);
@@ -192,8 +212,8 @@ pub(in crate::prove) fn first_value(builder: &mut Builder, seen: Sighting) -> Te
 fn is_released(
     builder: &mut Builder,
     access: Party,
-    writer: Frame,
-    write: &Access,
+    (writer, write): (Frame, &Access),
+    seen: Sighting,
     reach: Reach,
 ) -> Term {
     if !can_carry(builder, write, reach) {
@@ -206,6 +226,8 @@ fn is_released(
             let place = ghost(builder, writer, &write.site, it);
             builder.terms.less(end, place)
         });
+    let is_fenced = is_fenced_before(builder, access, (writer, write), seen, reach);
+    let by_group = builder.terms.or(by_group, is_fenced);
     let same_group = builder.agree_in([access.frame, writer], &context.geometry.group_ids);
     let same_thread = builder.agree_in([access.frame, writer], &context.geometry.local_ids);
     let (terms, all_arrive) = (&mut builder.terms, !context.checks.allow_early_exit);
@@ -213,6 +235,39 @@ fn is_released(
     let ways = [terms.and(same_thread, by_thread), terms.and(all_arrive, by_group)];
     let is_covered = terms.any(ways);
     terms.and(same_group, is_covered)
+}
+
+/// That the access's own thread has a sequential fence between it and a barrier before the write,
+/// given that the two are in one group. That releases it to a reader with such a fence.
+fn is_fenced_before(
+    builder: &mut Builder,
+    access: Party,
+    (writer, write): (Frame, &Access),
+    seen: Sighting,
+    reach: Reach,
+) -> Term {
+    let (context, summary) = (builder.context, builder.context.summary);
+    let acquires_otherwise = |(point, action): (Point, &Action)| match action {
+        Action::Fence(fence) => fence.order.acquires && !fence.is_sequential,
+        Action::Atomic { order, .. } => order.acquires && point == seen.read.point,
+        _ => false,
+    };
+    let mut cases = Vec::new();
+    for event in summary.events.iter().filter(|_| !context.kernel.actions().any(acquires_otherwise))
+    {
+        if let EventKind::Fence(fence) = event.kind
+            && fence.scope >= reach.scope
+            && event.site.innermost_loop.is_none()
+            && event.site.order > summary.end_of(&access.access.site)
+        {
+            let barrier = ghost(builder, writer, &write.site, Ghost::LastBarrier(reach.space));
+            let (is_run, here) =
+                (builder.term(access.frame, event.site.guard), builder.terms.int(event.site.order));
+            let is_before = builder.terms.less(here, barrier);
+            cases.push(builder.terms.and(is_run, is_before));
+        }
+    }
+    builder.terms.any(cases)
 }
 
 /// That the value which was seen is the first, or came from a write that does not release the
@@ -244,7 +299,7 @@ fn is_from_unreleasing_write(
         };
         let Some(is_there) = builder.may_reach(writer, &write.site) else { continue };
         let cell = builder.term(writer, write.footprint.index[0]);
-        let is_released = is_released(builder, access, writer, write, reach);
+        let is_released = is_released(builder, access, (writer, write), seen, reach);
         let terms = &mut builder.terms;
         let conditions = [
             is_there,

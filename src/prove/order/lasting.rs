@@ -74,7 +74,8 @@ impl Ongoing<'_> {
         other: Frame,
         site: &Site,
     ) {
-        if let (Lasting::InPhase(ring), Some(phase)) = (self.lasting, self.access.value)
+        if let (Lasting::InPhase(ring) | Lasting::Landing(ring), Some(phase)) =
+            (self.lasting, self.access.value)
             && cut.gates().contains(&Gate::Ring(ring))
         {
             let level = cut.level(builder, self.frame, Gate::Ring(ring));

@@ -93,6 +93,10 @@ pub(crate) fn describe(assumption: &Assumption, sources: &SourceMap) -> String {
         Assumption::TensorsDoNotRace => {
             "no copy through a tensor map races with another access to global memory".into()
         }
+        Assumption::RowsBelongToTheirLanes => {
+            "a row of `ldmatrix` or `stmatrix` is accessed by the lane that gives its address"
+                .into()
+        }
         Assumption::LowestLaneIsElected => {
             "`elect.sync` chooses the lowest lane of its mask".into()
         }

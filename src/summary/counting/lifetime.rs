@@ -17,7 +17,7 @@ use super::{Bank, Use, UseKind, is_step};
 use crate::ir::{Kernel, Point, Term};
 use crate::summary::clock::{Gate, Ghost};
 use crate::summary::geometry::Geometry;
-use crate::summary::{Footprint, Obligation, ObligationKind, Site, Summary, Uniformity};
+use crate::summary::{Footprint, Lasting, Obligation, ObligationKind, Site, Summary, Uniformity};
 
 /// How one barrier is initialised.
 struct Birth {
@@ -144,8 +144,8 @@ impl Summary {
             let bank = Bank::Memory(access.object);
             let mut cells = births.range((bank, i64::MIN)..=(bank, i64::MAX)).peekable();
             let action = &kernel.statement(access.point).action;
-            // A transfer's own extents are logged as lasting, and its step is not.
-            if cells.peek().is_none() || (is_step(action) && access.lasting().is_none()) {
+            let is_extent = access.lasting().is_some_and(|it| !matches!(it, Lasting::Landing(_)));
+            if cells.peek().is_none() || (is_step(action) && !is_extent) {
                 continue;
             }
             let access = access.clone();

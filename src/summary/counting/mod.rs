@@ -32,15 +32,16 @@ mod lifetime;
 mod plan;
 
 use indexmap::IndexSet;
+use smallvec::smallvec;
 
 use super::clock::{EventKind, Gate, Ghost};
 use super::execute::{Executor, Slot, State};
 use super::memory::NewAccess;
 use super::transfers::Lasting;
-use super::{Footprint, Manner, Origin, Site, Uniformity};
+use super::{Footprint, LANES, Manner, Origin, Site, Uniformity};
 use crate::ir::{
-    Action, Arrive, Completion, Counting, CountingBarrier, Kernel, Mode, Op, Place, Point, Scope,
-    Sort, Space, Step, Term, Transfer,
+    Action, Arrive, Attendance, Collective, Completion, Counting, CountingBarrier, Kernel, Mode,
+    Op, Place, Point, Scope, Sort, Space, Step, Term, Transfer,
 };
 pub(crate) use plan::{Bank, Plan, Ring, Share};
 
@@ -127,9 +128,10 @@ impl Executor<'_> {
         let mut expects = None;
         let place = match &counting.barrier {
             CountingBarrier::Cluster => return self.cluster_step(point, state, step),
-            CountingBarrier::Memory(place) => self.barrier_in_memory(point, state, place, step),
+            CountingBarrier::Memory(place) => self.barrier_in_memory(state, place),
             CountingBarrier::Named { id, threads } => {
                 expects = Some(self.evaluate(state, *threads));
+                self.gather_warp(point, state, step);
                 Some((Bank::Named, self.evaluate(state, *id)))
             }
         };
@@ -154,8 +156,12 @@ impl Executor<'_> {
         let Some((bank, cell)) = place else { return self.forbid(point, state) };
         let site = self.site(state);
         self.summary.uses.push(Use { point, site, bank, cell, kind, expects });
-        if matches!(kind, UseKind::Init | UseKind::Invalidate) {
-            return;
+        match kind {
+            UseKind::Init => return,
+            // Only the search for races keeps it after the other steps.
+            UseKind::Invalidate if self.checks.only_divergence => return self.forbid(point, state),
+            UseKind::Invalidate => return self.log_step(point, state, (bank, cell), None),
+            _ => self.log_step(point, state, (bank, cell), None),
         }
         self.on_rings(point, state, bank, cell, |this, state, on| {
             if let Some(threads) = expects {
@@ -185,33 +191,61 @@ impl Executor<'_> {
         });
     }
 
-    /// Where a barrier in memory is. A step on it is an access too, which matters only if the
-    /// barrier is ever invalidated.
-    fn barrier_in_memory(
+    /// An arrival at a named barrier first waits for the other lanes of its warp. If the thread then
+    /// waits for the whole phase anyway, that changes nothing.
+    fn gather_warp(&mut self, point: Point, state: &mut State, step: Step) {
+        let next = self.kernel.blocks[point.block].statements.get(point.index as usize + 1);
+        let waits = next.is_some_and(|next| {
+            matches!(&next.action, Action::Counting(it) if matches!(it.step, Step::WaitForOwn) && !it.is_of_cluster())
+        });
+        if matches!(step, Step::Arrive(_)) && !waits {
+            let all = Collective {
+                width: LANES,
+                mask: None,
+                attendance: Attendance::All,
+                exchange: None,
+            };
+            self.collective(point, state, &all);
+        }
+    }
+
+    /// Where a barrier in memory is.
+    fn barrier_in_memory(&mut self, state: &State, place: &Place) -> Option<(Bank, Term)> {
+        let &[cell] = &self.footprint(state, place).index[..] else { return None };
+        let is_shared = self.kernel.objects[place.object].space == Space::Shared;
+        (is_shared && self.summary.terms.sort(cell) == Sort::Int)
+            .then_some((Bank::Memory(place.object), cell))
+    }
+
+    /// A step is an access too, which matters only if the barrier is ever invalidated. One whose
+    /// effect comes later `lands` in some phase of a ring.
+    fn log_step(
         &mut self,
         point: Point,
         state: &mut State,
-        place: &Place,
-        step: Step,
-    ) -> Option<(Bank, Term)> {
-        let (object, footprint) = (place.object, self.footprint(state, place));
-        let &[cell] = &footprint.index[..] else { return None };
-        if self.summary.terms.sort(cell) != Sort::Int
-            || self.kernel.objects[object].space != Space::Shared
-        {
-            return None;
-        }
+        (bank, cell): (Bank, Term),
+        lands: Option<(usize, Term)>,
+    ) {
         let invalidates = |action: &Action| matches!(action, Action::Counting(it) if matches!(it.step, Step::Invalidate));
-        if !matches!(step, Step::Init { .. }) && self.kernel.actions().any(|it| invalidates(it.1)) {
-            let manner = match step {
-                Step::Invalidate => Manner::Plain,
-                _ => Manner::Atomic(Scope::Group),
+        let Bank::Memory(object) = bank else { return };
+        if self.kernel.actions().any(|(_, action)| invalidates(action)) {
+            let manner = match lands {
+                Some((ring, _)) => Manner::Lasting(Lasting::Landing(ring)),
+                None if invalidates(&self.kernel.statement(point).action) => Manner::Plain,
+                None => Manner::Atomic(Scope::Group),
             };
-            let footprint = Footprint { extent: self.summary.terms.int(plan::BYTES), ..footprint };
-            let mode = Mode::Write;
-            self.log(state, NewAccess { point, object, mode, manner, footprint, value: None });
+            let extent = self.summary.terms.int(plan::BYTES);
+            let (footprint, value) =
+                (Footprint { index: smallvec![cell], extent }, lands.map(|it| it.1));
+            self.log(
+                state,
+                NewAccess { point, object, mode: Mode::Write, manner, footprint, value },
+            );
         }
-        Some((Bank::Memory(object), cell))
+    }
+
+    fn log_landing(&mut self, state: &mut State, on: &OnRing, phase: Term) {
+        self.log_step(on.point, state, (on.ring.bank, on.cell), Some((on.number, phase)));
     }
 
     /// Makes a step on whichever of the statement's rings has the cell, as if by a chain of `if`s.
@@ -280,6 +314,7 @@ impl Executor<'_> {
         self.demand_no_debt(state, on);
         if arrive.is_deferred {
             self.count(state, Ghost::Tracked(on.number));
+            self.log_landing(state, on, phase);
         }
         let releases = arrive.scope >= Some(Scope::Group) && !arrive.is_deferred;
         self.record(on.point, state, EventKind::Arrive { gate, phase, count, releases });
@@ -314,7 +349,10 @@ impl Executor<'_> {
         self.take_part(state, on, phase);
         self.demand_no_debt(state, on);
         self.record(on.point, state, EventKind::Contribute { gate, phase });
-        let Some(bytes) = bytes else { return self.count(state, Ghost::Tracked(on.number)) };
+        let Some(bytes) = bytes else {
+            self.log_landing(state, on, phase);
+            return self.count(state, Ghost::Tracked(on.number));
+        };
         let expected = self.ghost(state, Ghost::Expected(on.number));
         let expected = self.summary.terms.binary(Op::Add, expected, bytes);
         self.set_ghost(state, Ghost::Expected(on.number), expected);
@@ -329,7 +367,7 @@ impl Executor<'_> {
         transfer: &Transfer,
         to: &Place,
     ) {
-        let place = self.barrier_in_memory(point, state, to, Step::AwaitCopies);
+        let place = self.barrier_in_memory(state, to);
         let (Some((bank, cell)), Some(target)) = (place, transfer.target) else {
             return self.forbid(point, state);
         };
@@ -360,6 +398,7 @@ impl Executor<'_> {
             this.demand(point, state, is_right);
             this.take_part(state, on, phase);
             this.record(point, state, EventKind::Contribute { gate: Gate::Ring(on.number), phase });
+            this.log_landing(state, on, phase);
             this.log_transfer(point, state, transfer, Lasting::InPhase(on.number), Some(phase));
             this.set_ghost(state, Ghost::Owed(on.number), owed);
             this.set_ghost(state, Ghost::Expected(on.number), expected);
@@ -382,7 +421,7 @@ impl Executor<'_> {
         let is_right = terms.eq(parity, wanted);
         let after = succeeds.map_or(next, |succeeds| terms.ite(succeeds, next, phase));
         self.demand(on.point, state, is_right);
-        self.record(on.point, state, EventKind::Wait { gate, phase, blocks: succeeds.is_none() });
+        self.record(on.point, state, EventKind::Wait { gate, phase, succeeds });
         self.set_ghost(state, Ghost::Awaited(gate), after);
     }
 
@@ -399,7 +438,7 @@ impl Executor<'_> {
         };
         self.demand(on.point, state, is_in_turn);
         self.demand_cell_of(state, on, phase);
-        self.record(on.point, state, EventKind::Wait { gate, phase, blocks: true });
+        self.record(on.point, state, EventKind::Wait { gate, phase, succeeds: None });
         self.set_ghost(state, Ghost::Awaited(gate), arrived);
     }
 }

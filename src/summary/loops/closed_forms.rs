@@ -85,7 +85,8 @@ pub(super) fn solve(
 ) -> ClosedForms {
     assert!(variables.is_sorted_by_key(|variable| variable.value));
     let compares_signed = terms.mentions(continues, |op| op == Op::SignedLess);
-    let mut solver = Solver { terms, counter, compares_signed, is_opaque, found: ClosedForms::default() };
+    let mut solver =
+        Solver { terms, counter, compares_signed, is_opaque, found: ClosedForms::default() };
     let (mut unsolved, mut linear) = (variables.to_vec(), Vec::new());
     let rounds = if variables.len() > MAX_VARIABLES { 0 } else { MAX_ROUNDS };
     for _ in 0..rounds {

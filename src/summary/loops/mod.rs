@@ -35,6 +35,7 @@
 
 mod closed_forms;
 mod cycles;
+mod guess;
 mod leave;
 mod unroll;
 
@@ -44,7 +45,9 @@ use super::copies::CopyField;
 use super::counting::Use;
 use super::execute::{Edge, Executor, Slot, State};
 use super::interference::writes;
-use super::{Carried, Claim, FactId, LoopSummary, LoopSummaryId, Origin, Site, Summary, Uniformity};
+use super::{
+    Carried, Claim, FactId, LoopSummary, LoopSummaryId, Origin, Site, Summary, Uniformity,
+};
 use crate::base::deadline::TimedOut;
 use crate::ir::cfg::LoopId;
 use crate::ir::{Action, BlockId, Id, Op, Sort, Term};
@@ -123,7 +126,8 @@ impl Executor<'_> {
             }
             _ => false,
         };
-        let mut forms = closed_forms::solve(terms, counter, continues, &iteration.variables, &is_opaque);
+        let mut forms =
+            closed_forms::solve(terms, counter, continues, &iteration.variables, &is_opaque);
         forms.nonlinear.retain(|variable| !iteration.ghosts.contains(&variable.value));
         forms
     }

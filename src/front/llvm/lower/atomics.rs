@@ -26,9 +26,9 @@ pub(super) struct Atomic<'a> {
     pub is_confined: bool,
 }
 
-pub(super) fn fence(thread: &mut Thread, scope: Scope, order: Order) {
+pub(super) fn fence(thread: &mut Thread, scope: Scope, order: Order, is_sequential: bool) {
     let scope = in_launch(thread, scope);
-    thread.ir.emit(Action::Fence(Fence { scope, order, may_be_weaker: false }));
+    thread.ir.emit(Action::Fence(Fence { scope, order, may_be_weaker: false, is_sequential }));
 }
 
 fn in_launch(thread: &Thread, scope: Scope) -> Scope {

@@ -386,6 +386,7 @@ impl<'t> Parser<'_, 't> {
         };
         Atomicity {
             scope: scope.unwrap_or("").trim_matches('"'),
+            is_sequential: orders.contains(&Some("seq_cst")),
             acquires: has("acquire"),
             releases: has("release"),
         }

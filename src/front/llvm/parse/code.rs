@@ -209,6 +209,7 @@ pub(crate) struct Call<'t> {
 pub(crate) struct Atomicity<'t> {
     /// Its `syncscope`, which is empty for the whole system.
     pub scope: &'t str,
+    pub is_sequential: bool,
     pub acquires: bool,
     pub releases: bool,
 }

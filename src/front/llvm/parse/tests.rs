@@ -105,7 +105,7 @@ fn reads_opaque_pointers() {
     let found = operations(&module, "f");
     assert!(!found.iter().any(|operation| matches!(operation, Operation::Unknown(_))), "{found:?}");
     assert!(matches!(found[2], Operation::Shuffle { mask, .. } if mask[..] == [Some(3), None]));
-    let block = Atomicity { scope: "block", acquires: false, releases: true };
+    let block = Atomicity { scope: "block", is_sequential: false, acquires: false, releases: true };
     assert!(
         matches!(found[3], Operation::CompareExchange { weak: true, atomic, .. } if *atomic == block)
     );

@@ -124,6 +124,9 @@ pub(super) fn require_memory_scope(
     Ok(())
 }
 
+/// The number of C's `memory_order_seq_cst`.
+const SEQ_CST: u64 = 5;
+
 fn lower_fence(thread: &mut Thread, fencing: Fencing, call: &Invocation) {
     let order_at =
         |thread: &mut Thread, position| memory_order(call.constant(thread, position).ok()?);
@@ -140,8 +143,13 @@ fn lower_fence(thread: &mut Thread, fencing: Fencing, call: &Invocation) {
             opencl_scope(thread, call, 2).ok().zip(order)
         }
     };
+    let is_sequential = match fencing {
+        Fencing::Numbered => call.constant(thread, 1).is_ok_and(|order| order == SEQ_CST),
+        Fencing::Full(_) => true,
+        Fencing::Vague | Fencing::OpenCl => false,
+    };
     match known {
-        Some((scope, order)) => fence(thread, scope, order),
+        Some((scope, order)) => fence(thread, scope, order, is_sequential),
         None => thread.ir.emit(Action::Fence(Fence::VAGUE)),
     }
 }

@@ -121,8 +121,9 @@ impl<'m> Inliner<'_, 'm, '_> {
                 Ok(smallvec![Scalar::Bits(outcome.old), Scalar::Bits(outcome.succeeded)])
             }
             Operation::Fence(atomicity) => {
-                let Atomicity { acquires, releases, .. } = *atomicity;
-                fence(self.thread, scope(atomicity)?, Order { acquires, releases, only: None });
+                let Atomicity { acquires, releases, is_sequential, .. } = *atomicity;
+                let order = Order { acquires, releases, only: None };
+                fence(self.thread, scope(atomicity)?, order, is_sequential);
                 Ok(Value::new())
             }
             Operation::Call(call) => self.call(frame, call),

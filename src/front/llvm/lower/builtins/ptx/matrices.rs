@@ -12,7 +12,7 @@ use crate::front::llvm::lower::stop::{Step, unsupported};
 use crate::front::llvm::lower::thread::Thread;
 use crate::front::llvm::lower::value::Scalar;
 use crate::front::llvm::parse::Type;
-use crate::ir::{Action, Completion, Extent, Op, Queue, Sort, Term, Transfer};
+use crate::ir::{Action, Assumption, Completion, Extent, Op, Queue, Sort, Term, Transfer};
 
 /// A *core matrix* has this many rows, of this many bytes.
 const CORE_ROWS: u64 = 8;
@@ -40,6 +40,7 @@ pub(super) fn rows(machine: &mut Machine, it: &Instruction) -> Step<()> {
     let value = Scalar::Bits(machine.guess(Sort::Bv(ty.bits())));
     let thread = &mut *machine.thread;
     converge(thread);
+    thread.ir.trust(Assumption::RowsBelongToTheirLanes);
     let gives_row = if CORE_ROWS * matrices >= thread.launch.warp_width().into() {
         thread.ir.terms.bool(true)
     } else {

@@ -162,6 +162,7 @@ pub(super) fn fence(machine: &mut Machine, it: &Instruction) -> Step<()> {
                 scope: scope(thread, it, Scope::Grid),
                 order,
                 may_be_weaker: false,
+                is_sequential: it.has("sc") || it.has("membar"),
             })
         }
         _ => return unknown(it),
