@@ -1,0 +1,17 @@
+//pass
+//--blockDim=1 --gridDim=2
+// The value that was handed over is only stored.
+__global__ void hand_over(int *flag, int *place, int *out) {
+  __requires(*flag == 0);
+  __requires(*place == 1);
+  if (blockIdx.x == 0) {
+    *place = 0;
+    __threadfence();
+    atomicExch(flag, 1);
+    out[0] = 1;
+  } else {
+    while (atomicAdd(flag, 0) == 0) {}
+    __threadfence();
+    out[1] = *place;
+  }
+}

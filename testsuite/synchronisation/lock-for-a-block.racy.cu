@@ -1,0 +1,15 @@
+//xfail:race
+//--blockDim=32 --gridDim=3
+// The lock is given up while other threads of the block still work.
+__global__ void add(const float *in, int *lock, float *sums) {
+  if (threadIdx.x == 0) {
+    while (atomicCAS(lock, 0, 1) != 0) {}
+    __threadfence();
+  }
+  __syncthreads();
+  sums[threadIdx.x] += in[blockIdx.x * 32 + threadIdx.x]; //~ race
+  if (threadIdx.x == 0) {
+    __threadfence();
+    atomicExch(lock, 0);
+  }
+}
