@@ -268,7 +268,9 @@ class Thread:
 
     def named(self, number: int, threads: int, waits: bool, site: Hashable) -> Blocking[None]:
         """An unaligned one has no `site`."""
-        lanes = yield from self.converge((number, threads, waits, site))
+        lanes = yield from self.converge((number, site), threads * 2 + waits)
+        if lanes.phase is None and len(set(lanes.values.values())) > 1:
+            raise Undefined("the lanes of a warp take different steps at a named barrier")
         if lanes.phase is None:
             barrier = self.block.named[number]
             lanes.phase = barrier.arrive(self.number // 32, threads, lanes.known_to_any)
