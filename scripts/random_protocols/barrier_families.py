@@ -177,6 +177,22 @@ def prefetch(c: Choices) -> Program:
     return Program(Launch(threads), body, arrays(32), range(2 * stages + 2), "int4")
 
 
+def lifetimes(c: Choices) -> Program:
+    """An mbarrier serves one exchange, and is then invalidated and perhaps made anew."""
+    threads, full = c.among(1, 2, 4), "full[0]"
+    if c.flip():
+        count, fill = threads, [do.write("s[t]"), do.arrive(full)]
+    else:
+        load = do.bulk_load("s[0]", "in[0]", threads, full)
+        count, fill = 1, [do.when("t == 0", do.arrive_and_expect(full, 16 * threads), load)]
+    use = [do.wait(full, c.right("0", "i % 2", "1")), c.among(do.read("s[0]"), do.NOTHING)]
+    body = [do.when("t == 0", do.init(full, c.count(count)), do.proxy_fence()), do.sync_block()]
+    body += [*fill, *c.among(use, [do.when(f"t == {threads - 1}", *use)]), do.sync_block()]
+    body.append(do.when(c.right("t == 0", f"t == {threads - 1}"), do.invalidate(full)))
+    body = c.among(body, [do.loop("n", *body)])
+    return Program(Launch(threads), body, arrays(8), range(3), "int4")
+
+
 def multicast(c: Choices) -> Program:
     """Each of two blocks loads half of a tile into the rings of both."""
     ring = Ring(c, c.among(1, 2))

@@ -14,7 +14,7 @@ from .program import Program, Statement
 def free(c: Choices) -> Program:
     """Any sequence of a few accesses and ways to order them, which nothing makes right."""
     threads = c.among(2, 2, 4)
-    uses = c.among("warp", "copies", "bulk", "mbarrier", "atomics", "cluster")
+    uses = c.among("warp", "warp", "copies", "bulk", "mbarrier", "atomics", "cluster")
     data = c.among("s", "g") if uses in ("warp", "atomics", "cluster") else "s"
     launch = Launch(threads, 2, 2) if uses == "cluster" else Launch(threads)
     arrays = barrier_families.arrays(16) | {"flags": Array(2, is_shared=False, initial=0)}
@@ -33,6 +33,8 @@ def free(c: Choices) -> Program:
             case "warp":
                 pairs = do.sync_warp("3u << (t & 2)")
                 options = [[do.sync_warp()], [pairs], [do.when("t < 2", do.sync_warp("3u"))]]
+                # Those who miss this one meet the others at their next.
+                options.append([do.when(sender, do.sync_warp())])
                 options.append([do.when(sender, do.sync_warp(), otherwise=[do.sync_warp()])])
             case "copies":
                 fetch, commit = do.copy(place(), "in[t]"), do.commit_copies()
@@ -91,6 +93,7 @@ FAMILIES: dict[Callable[[Choices], Program], int] = {
     barrier_families.rings: 5,
     barrier_families.prefetch: 2,
     barrier_families.multicast: 1,
+    barrier_families.lifetimes: 1,
     barrier_families.objects: 2,
     barrier_families.pipelines: 1,
     barrier_families.clusters: 3,
@@ -126,11 +129,15 @@ def mutate(program: Program, rng: random.Random) -> None:
     if not steps:
         return
     position, body, index = rng.choice(steps)
-    way = rng.choice(["drop", "drop", "move", "move", "move", "repeat", "narrow", "narrow"])
-    if way == "narrow":
+    way = rng.choice(
+        ["drop", "drop", "move", "move", "move", "repeat", "repeat", "narrow", "narrow"]
+    )
+    if way == "narrow" or (way == "repeat" and rng.random() < 0.5):
         conditions = ["t == 0", "t != 0", "t % 2 == 0", "i > 0", "i != 2", "i + 1 < n", "n != 2"]
         conditions += ["b == 0"] * (program.launch.blocks > 1)
         conditions += ["t < 32", "t >= 32"] * (program.launch.threads > 32)
+        if way == "repeat":
+            body.insert(index, copy.copy(body[index]))
         body[index] = do.when(rng.choice(conditions), body[index])
         return
     step = body[index] if way == "repeat" else body.pop(index)

@@ -231,6 +231,11 @@ def init(place: str, count: int) -> Statement:
     return Statement(cuda, f"me.init({at(place)}, {count})")
 
 
+def invalidate(place: str) -> Statement:
+    cuda = asm("mbarrier.inval.shared.b64 [%0]", shared(place))
+    return Statement(cuda, f"me.invalidate({at(place)})")
+
+
 def arrive(place: str, count: int = 1, releases: bool = True) -> Statement:
     how = "" if releases else ".relaxed.cta"
     operand = f", {count}" if count > 1 else ""

@@ -90,7 +90,10 @@ class Rules(unittest.TestCase):
         self.expect("faulty (a race", PAIR, *set_up(2), *mirror(relaxed, wait))
         self.expect("faulty (a wait", PAIR, *set_up(3), arrive, wait)
         self.expect("faulty (a step", PAIR, *set_up(1), arrive)
-        self.expect("faulty (an mbarrier is used", PAIR, set_up(2)[0], arrive)
+        self.expect("faulty", PAIR, set_up(2)[0], arrive)
+        end = do.when("t == 0", do.invalidate("full[0]"))
+        self.expect("safe", PAIR, *set_up(2), arrive, wait, do.sync_block(), end)
+        self.expect("faulty", PAIR, *set_up(2), arrive, wait, end)
         lap = do.when("t == 0", arrive, wait, arrive, otherwise=[wait])
         self.expect("faulty", PAIR, *set_up(1), lap)
 

@@ -76,6 +76,8 @@ class Thread:
     def leave(self) -> None:
         if self.cluster_phase:
             self.execution.doubt = "a thread arrives at the cluster's barrier and never waits"
+        if any(reads & self.known != reads for reads, _ in self.groups.get("bulk", [])):
+            self.execution.doubt = "a thread returns while its bulk copy reads shared memory"
         self.block.live -= 1
         self.block.known_at_end |= self.known
         self.warp.live &= ~(1 << self.lane)
@@ -301,16 +303,26 @@ class Thread:
         self.write(place)
         if place in self.block.barriers or count < 1:
             raise Undefined("an mbarrier is initialised twice, or for no arrivals")
-        self.block.barriers[place] = MemoryBarrier(
-            self.execution, count, self.cells(place, 1)[0].writes
-        )
+        event = 1 << self.cells(place, 1)[0].writes.bit_length() - 1
+        self.block.barriers[place] = MemoryBarrier(self.execution, count, event)
+
+    def invalidate(self, place: Place) -> None:
+        self.barrier(place)
+        self.write(place)
+        del self.block.barriers[place]
 
     def barrier(self, place: Place, rank: int | None = None) -> MemoryBarrier:
+        """A step counts as a read, since it conflicts only with the barrier's start and end."""
+        self.read(place, rank)
         barrier = self.visit(rank).barriers.get(place)
-        if barrier is None or not barrier.initialisation & self.known:
-            self.cells(place, 1)
-            raise Fault("an mbarrier is used before it is initialised")
+        if barrier is None:
+            raise Fault("an mbarrier is used while it is not initialised")
         return barrier
+
+    def later_step(self, place: Place, block: Block) -> int:
+        """The event of a step that an asynchronous operation takes at its end."""
+        cell = self.execution.cell(place[0], block.number, place[1])
+        return self.execution.transfer([cell], self.known, writes=False, by_proxy=False)
 
     def arrive(
         self,
@@ -377,7 +389,8 @@ class Thread:
         barrier = self.barrier(place)
         if increments:
             self.known |= barrier.expect(self.known, 1, 0)
-        arrive = partial(barrier.arrive, self.known, 1, self.domains, self.copies)
+        released = self.copies | self.later_step(place, self.block)
+        arrive = partial(barrier.arrive, self.known, 1, self.domains, released)
         self.execution.defer(later(arrive))
 
     def bulk_load(
@@ -395,7 +408,8 @@ class Thread:
             write = execution.transfer(cells, self.known, writes=True, by_proxy=True)
             # Production code waits for a multicast at the scope of its own block.
             domains = [*self.domains, *[(0, block.number)] * execution.lenient]
-            land = partial(barrier.land, self.known, 16 * count, domains, read | write)
+            released = read | write | self.later_step(place, block)
+            land = partial(barrier.land, self.known, 16 * count, domains, released)
             execution.defer(later(land))
 
     def bulk_store(self, to: Place, source: Place, count: int) -> None:

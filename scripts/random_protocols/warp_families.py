@@ -34,7 +34,7 @@ def masks(c: Choices) -> Program:
         steps = [do.write(f"{data}[t]"), meet, do.read(f"{data}[{partner}]"), do.sync_warp(second)]
         return do.loop(c.among("n", "n", "2"), *steps)
 
-    match c.among("teams", "teams", "some", "ballot", "returns", "sites", "tree"):
+    match c.among("teams", "teams", "some", "ballot", "returns", "skew", "sites", "tree"):
         case "teams":
             body = [exchange(team_mask(c, width), team_mask(c, width))]
         case "some":
@@ -51,6 +51,15 @@ def masks(c: Choices) -> Program:
             gone = do.when(f"lane >= {c.count(width)}", do.leave())
             body = [gone, exchange(ALL, c.among(ALL, lowest(width)))]
             body.insert(0, c.right(do.NOTHING, do.write(f"{data}[t ^ {width}]")))
+        case "skew":
+            # Lanes that miss the first meeting are one behind at all the others.
+            some = c.right("n < 9", "t % 2 == 0", f"lane < {width // 2}", "lane != n")
+            swap = [do.write(f"{data}[t]"), do.sync_warp(), do.read(f"{data}[{partner}]")]
+            permute = [do.shuffle("x", "_xor", ALL, "t", 1), do.write(f"{data}[x]")]
+            body = c.among(
+                [do.when(some, do.sync_warp()), *swap],
+                [do.when(some, do.shuffle("y", "_xor", ALL, "0", 1)), *permute],
+            )
         case "sites":
             body = [
                 do.when(
