@@ -18,6 +18,7 @@ class Meeting:
     # Who has come, with the value that each has brought.
     values: dict[int, int] = field(default_factory=dict)
     sites: set[Hashable] = field(default_factory=set)
+    known: dict[int, int] = field(default_factory=dict)
     known_to_any: int = 0
     known_to_all: int = -1
     is_over: bool = False
@@ -28,6 +29,7 @@ class Meeting:
 
     def join(self, who: int, known: int, site: Hashable, value: int = 0) -> None:
         self.values[who] = value
+        self.known[who] = known
         self.sites.add(site)
         self.known_to_any |= known
         self.known_to_all &= known

@@ -133,7 +133,8 @@ class Rules(unittest.TestCase):
     def test_rows_of_matrices(self) -> None:
         fill, warp = do.write("s[t]"), Launch(32)
         self.expect("safe", warp, fill, do.sync_warp(), do.load_rows("s[lane]"))
-        self.expect("faulty", warp, fill, do.load_rows("s[lane]"))
+        self.expect("doubtful", warp, fill, do.load_rows("s[lane]"))
+        self.expect("faulty", warp, fill, do.load_rows("s[lane + 1]"))
         self.expect("safe", warp, do.store_rows("s[lane]"))
         self.expect("faulty", Launch(64), do.store_rows("s[lane]"))
 

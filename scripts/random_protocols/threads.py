@@ -237,22 +237,27 @@ class Thread:
         return meeting
 
     def move_rows(self, row: Place, count: int, writes: bool, site: Hashable) -> Blocking[None]:
-        """An `ldmatrix` or `stmatrix`. The first `count` lanes each name a cell. Its first word
-        belongs to one lane, but a proof may allow for any."""
+        """An `ldmatrix` or `stmatrix`, in which the first `count` lanes each name a cell. Strictly,
+        any lane may access it. Leniently, it is the lane that names it or the one that holds its
+        first word, whichever is ordered."""
         lanes = yield from self.converge(site, row[1])
-        places = [(row[0], lanes.values[lane]) for lane in range(count)]
-        if writes and len(set(places)) < count:
+        cells = [self.cells((row[0], lanes.values[lane]), 1)[0] for lane in range(count)]
+        if writes and len(set(map(id, cells))) < count:
             raise Undefined("one stmatrix names a row twice")
-        if self.execution.lenient:
-            for place in places[self.lane // 4 :: 8] if self.lane % 4 == 0 else []:
-                self.touch(place, None, writes)
+        if not self.execution.lenient:
+            event = self.execution.event()
+            for cell in cells:
+                self.execution.access(cell, event, self.known | lanes.transfer, writes)
+            lanes.transfer |= event
+            self.known |= event
             return
-        cells = [self.cells(place, 1)[0] for place in places]
-        event = self.execution.event()
-        for cell in cells:
-            self.execution.access(cell, event, self.known | lanes.transfer, writes)
-        lanes.transfer |= event
-        self.known |= event
+        for lane, cell in enumerate(cells if not lanes.transfer else []):
+            lanes.transfer = event = self.execution.event()
+            holder = lane % 8 * 4
+            self.execution.access(cell, event, lanes.known[lane] | lanes.known[holder], writes)
+            lanes.known[lane] |= event
+            lanes.known[holder] |= event
+        self.known |= lanes.known[self.lane]
 
     # Barriers of blocks and clusters
 

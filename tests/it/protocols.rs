@@ -7,7 +7,8 @@ use crate::support::{Run, repository};
 #[test]
 fn no_random_protocol_gets_a_wrong_verdict() {
     let mut command = Command::new(repository("scripts/protocols"));
-    let run = Run::of(command.args(["100", "--bin", env!("CARGO_BIN_EXE_racefree")]));
+    let run =
+        Run::of(command.args(["100", "--timeout=10", "--bin", env!("CARGO_BIN_EXE_racefree")]));
     run.expect(0, &["100 programs, 0 wrong"]);
     // Both verdicts must occur, or the test would show nothing.
     let total = run.out.lines().last().unwrap();
