@@ -40,15 +40,19 @@ pub(super) struct Channel {
     pub order: Order,
 }
 
-/// By thread, the sequential fences that came before a barrier of their group.
-pub(super) type SharedFences = FxHashMap<usize, Vec<(Fence, BySpace<View>)>>;
+/// By thread, what the threads of a group had to offer a sequential fence at its last barrier.
+#[derive(Default)]
+pub(super) struct SharedFences {
+    passed: FxHashMap<usize, Vec<(Fence, BySpace<View>)>>,
+    unclaimed: FxHashMap<usize, Vec<Unclaimed>>,
+}
 
 /// What a thread's fences have done, and may yet do.
 #[derive(Default)]
 pub(super) struct Fences {
     /// The last releasing fence of each kind, with what came before it.
     passed: Vec<(Fence, BySpace<View>)>,
-    /// A sequential one is among them, and its group has not met since.
+    /// It has made a sequential fence or an atomic read since its group last met.
     has_news: bool,
     unclaimed: Vec<Unclaimed>,
     /// What came before each proxy fence, the earliest first.
@@ -56,6 +60,7 @@ pub(super) struct Fences {
 }
 
 /// What atomic reads in `space` have seen, for a later fence of at least this scope to acquire.
+#[derive(Clone)]
 struct Unclaimed {
     scope: Scope,
     space: Space,
@@ -98,7 +103,11 @@ impl Machine<'_> {
     pub fn fence(&mut self, thread: usize, fence: Fence) {
         if fence.order.acquires {
             let unclaimed = std::mem::take(&mut self.threads[thread].fences.unclaimed);
-            for seen in unclaimed.iter().filter(|seen| holds(fence.scope, seen.scope)) {
+            let shared = self.groups[self.threads[thread].group].fences.unclaimed.values();
+            let shared = Vec::from_iter(shared.flatten().filter(|_| fence.is_sequential).cloned());
+            self.eval.steps += shared.len() as u64;
+            let all = unclaimed.iter().chain(&shared);
+            for seen in all.filter(|seen| holds(fence.scope, seen.scope)) {
                 for space in covered(fence.order, seen.space) {
                     self.learn(thread, space, &seen.clocks[space], Strength::Acquired);
                 }
@@ -114,14 +123,15 @@ impl Machine<'_> {
         }
     }
 
-    /// After a barrier, the sequential fences of a group's threads count for them all.
+    /// After a barrier, the sequential fences and atomic reads of a group's threads count for all.
     pub fn share_fences(&mut self, group: usize) {
         let group = &mut self.groups[group];
         for &thread in &group.threads {
             let fences = &mut self.threads[thread].fences;
             if std::mem::take(&mut fences.has_news) {
                 let sequential = fences.passed.iter().filter(|(fence, _)| fence.is_sequential);
-                group.fences.insert(thread, sequential.cloned().collect());
+                group.fences.passed.insert(thread, sequential.cloned().collect());
+                group.fences.unclaimed.insert(thread, fences.unclaimed.clone());
             }
         }
     }
@@ -139,7 +149,7 @@ impl Machine<'_> {
     pub fn release(&mut self, thread: usize, channel: Channel, released: &mut Released) {
         let own = channel.order.releases.then(|| self.publish(thread));
         let own = own.iter().map(|views| (channel.scope, channel.order, views));
-        let shared = self.groups[self.threads[thread].group].fences.values().flatten();
+        let shared = self.groups[self.threads[thread].group].fences.passed.values().flatten();
         let fenced = self.threads[thread].fences.passed.iter().chain(shared);
         let fenced = fenced.map(|(it, views)| (it.scope.min(channel.scope), it.order, views));
         for (scope, order, views) in own.chain(fenced) {
@@ -187,6 +197,7 @@ impl Machine<'_> {
                 unclaimed.len() - 1
             });
             let before = unclaimed[at].clocks[space].clone();
+            self.threads[thread].fences.has_news = true;
             self.threads[thread].fences.unclaimed[at].clocks[space] =
                 self.join(&before, clock(space), Strength::Acquired);
         }

@@ -39,8 +39,8 @@ pub(crate) struct Fence {
     /// The language may give it less strength than this. So no proof rests on it, and a race that
     /// it would order is not confirmed.
     pub may_be_weaker: bool,
-    /// Such fences happen in one order. So what came before one is also released by the atomic
-    /// writes that a barrier puts after it, to a thread that acquires with another.
+    /// Such fences happen in one order. So two of them release and acquire even where a barrier
+    /// stands between a fence and the atomic of another thread.
     pub is_sequential: bool,
 }
 

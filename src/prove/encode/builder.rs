@@ -430,7 +430,7 @@ impl<'a> Builder<'a> {
     }
 
     /// Whether a short search shows that the query has no solution.
-    pub fn is_impossible(self) -> bool {
+    pub fn proves_impossible(self) -> bool {
         let portfolio = self.context.portfolio;
         let query = self.finish().query;
         let mut answers =

@@ -20,8 +20,8 @@
 use super::builder::{Builder, Frame, THREADS};
 use crate::ir::{Op, Sort, Term};
 use crate::prove::obligations::protocol::Hazard;
-use crate::prove::order::gates::{Closure, Cut, due, ghost, has_share, rank};
-use crate::summary::{Event, EventKind, Gate, Ghost, LANES, Site};
+use crate::prove::order::gates::{Closure, Cut, due, ghost, has_share, warp};
+use crate::summary::{Event, EventKind, Gate, Ghost, Site};
 
 pub(super) fn encode(builder: &mut Builder, event: &Event, hazard: Hazard) {
     let (frame, mut cut) = (THREADS[0], Cut::new(builder, Closure::Time, Vec::new()));
@@ -34,6 +34,7 @@ pub(super) fn encode(builder: &mut Builder, event: &Event, hazard: Hazard) {
     builder.assume_reached(frame, &event.site);
     let ends = cut.ends_at(builder, frame, &event.site);
     builder.assert(ends);
+    cut.hold_back_warp(builder, &event.site);
     let lap = i64::from(builder.context.summary.plan.rings[ring].length);
     let (phase, level) = (builder.term(frame, phase), cut.level(builder, frame, gate));
     let terms = &mut builder.terms;
@@ -176,8 +177,7 @@ impl<'a> Deadlock<'a> {
                 cases.push(builder.terms.all(conditions));
             }
         }
-        let ranks = [of, lane].map(|frame| rank(builder, frame));
-        let [ours, theirs] = ranks.map(|rank| builder.terms.quotient(rank, LANES));
+        let [ours, theirs] = [of, lane].map(|frame| warp(builder, frame));
         let (same_warp, somewhere) = (builder.terms.eq(ours, theirs), builder.terms.any(cases));
         Holdup { exists: builder.terms.and(same_warp, somewhere), meetings }
     }

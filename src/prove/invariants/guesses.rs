@@ -5,6 +5,7 @@ use dashu_int::IBig;
 use dashu_int::ops::Gcd;
 use indexmap::IndexSet;
 
+use super::clocks;
 use crate::ir::{Op, Pool, Sort, Term};
 use crate::summary::linear::Linear;
 use crate::summary::{
@@ -43,12 +44,7 @@ pub(in crate::prove) fn guess(
             guesses.extend(summary.terms.conjuncts(invariant).into_iter().map(general));
         }
     }
-    guesses.extend(from_steps_on_rings(summary, id).into_iter().map(general));
-    for (count, form) in summary.likely_forms(id) {
-        let subject = summary.function_of(count);
-        guesses.insert(Known { condition: summary.terms.eq(count, form), subject });
-    }
-    guesses.extend(between_counts(summary, &the_loop));
+    guesses.extend(clocks::guess(summary, id));
     let terms = &mut summary.terms;
     guesses.extend(from_condition(terms, &the_loop).into_iter().map(general));
     for variable in &the_loop.carried {
@@ -58,57 +54,6 @@ pub(in crate::prove) fn guess(
         }
     }
     guesses.retain(|guess| terms.value(guess.condition).is_none());
-    guesses
-}
-
-/// A stage and a parity keep step with the counts of a ring. So what a step in the loop demands is
-/// likely to hold at its head, for the threads that have the step's role.
-fn from_steps_on_rings(summary: &mut Summary, id: LoopSummaryId) -> Vec<Term> {
-    let mut guesses = Vec::new();
-    for obligation in summary.obligations.clone() {
-        let nest = summary.nest(&obligation.site);
-        let depth = nest.iter().position(|&around| around == id);
-        let (ObligationKind::Protocol(_), Some(depth)) = (obligation.kind, depth) else { continue };
-        let (own, terms) = (&summary.loops[id], &mut summary.terms);
-        let mut holds = terms.not(obligation.condition);
-        for &inner in nest[depth + 1..].iter().rev() {
-            let inner = &summary.loops[inner];
-            let firsts = inner.carried.iter().map(|variable| (variable.value, variable.first));
-            let mut at_first = firsts.chain([(inner.counter, terms.int(0))]).collect();
-            holds = terms.substitute(holds, &mut at_first);
-        }
-        if own.carried.iter().any(|variable| terms.contains(holds, variable.value)) {
-            let mut role = terms.conjuncts(obligation.site.guard);
-            let counters = || nest[depth..].iter().map(|&inner| summary.loops[inner].counter);
-            role.retain(|&branch| counters().all(|counter| !terms.contains(branch, counter)));
-            let role = terms.all(role);
-            guesses.push(terms.implies(role, holds));
-        }
-    }
-    guesses
-}
-
-/// A ghost with no closed form may still be constant, or keep its distance from another.
-fn between_counts(summary: &mut Summary, the_loop: &LoopSummary) -> Vec<Known> {
-    let is_ghost = |it: &&Carried| the_loop.latch.clock.iter().any(|&now| now == it.next);
-    let ghosts: Vec<&Carried> = the_loop.carried.iter().filter(is_ghost).collect();
-    let mut guesses = Vec::new();
-    for (at, ghost) in ghosts.iter().enumerate() {
-        let (subject, terms) = (summary.function_of(ghost.value), &mut summary.terms);
-        if !matches!(terms.sort(ghost.value), Sort::Int | Sort::Bool) {
-            continue;
-        }
-        for value in [ghost.first, terms.constant(terms.sort(ghost.value), 0)] {
-            guesses.push(Known { condition: terms.eq(ghost.value, value), subject });
-        }
-        for other in &ghosts[..at] {
-            if [ghost, other].iter().all(|it| terms.sort(it.value) == Sort::Int) {
-                let now = terms.binary(Op::Sub, ghost.value, other.value);
-                let first = terms.binary(Op::Sub, ghost.first, other.first);
-                guesses.push(Known { condition: terms.eq(now, first), subject });
-            }
-        }
-    }
     guesses
 }
 

@@ -266,7 +266,7 @@ impl<'a> Ledger<'a> {
             matches!(event.kind, EventKind::Meet) && {
                 let mut builder = Builder::new(&context, Relation::Alone, Facts::Relevant);
                 protocol::held_at(&mut builder, event);
-                builder.is_impossible()
+                builder.proves_impossible()
             }
         };
         let events = self.summary.events.par_iter().enumerate();

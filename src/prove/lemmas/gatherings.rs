@@ -108,7 +108,7 @@ fn is_pinned(context: &ProofContext, draw: &Access, id: Term, relation: Relation
     builder.assert(same_cell);
     builder.refute(same_id);
     THREADS.into_iter().for_each(|frame| builder.assume_reached(frame, &draw.site));
-    builder.is_impossible()
+    builder.proves_impossible()
 }
 
 impl Gathering {
@@ -148,7 +148,7 @@ impl Gathering {
         let is_right = terms.all(conditions);
         builder.refute(is_right);
         builder.assume_reached(frame, &draw.site);
-        builder.is_impossible()
+        builder.proves_impossible()
     }
 
     fn follows_last_draw(&self, context: &ProofContext, reset: &Access) -> bool {
@@ -163,7 +163,7 @@ impl Gathering {
                 builder.refute(follows);
             }
         }
-        builder.is_impossible()
+        builder.proves_impossible()
     }
 
     /// That a sighting shows every draw from its cell.

@@ -64,7 +64,7 @@ fn is_kept_in_groups(context: &ProofContext, object: ObjectId) -> bool {
         });
         let same_cell = builder.terms.eq(a, b);
         builder.assert(same_cell);
-        builder.is_impossible()
+        builder.proves_impossible()
     };
     context.kernel.objects[object].space == Space::Shared
         || writes.iter().all(|&a| writes.iter().all(|&b| are_apart([a, b])))
@@ -104,7 +104,7 @@ fn unlocks_rightly(context: &ProofContext, lock: Lock, write: &Access, change: C
     builder.assert(unlocks);
     builder.refute(is_right);
     builder.assume_reached(frame, &write.site);
-    builder.is_impossible()
+    builder.proves_impossible()
 }
 
 /// That an access may be made under a lock, and the lock's cell if so.

@@ -18,14 +18,14 @@
 //! updates follow it, so the read acquires from it. It is one of the summary's writes, made by some
 //! thread in some iterations, which is what a *stranger* of the query stands for.
 
-use super::Party;
 use super::gates::ghost;
+use super::{Party, fences};
 use crate::ir::{Action, Mode, ObjectId, Point, Scope, Space, Term};
 use crate::prove::context::ProofContext;
 use crate::prove::encode::builder::{Builder, Frame};
 use crate::prove::lemmas::{gatherings, locks};
 use crate::prove::obligations::Relation;
-use crate::summary::{Access, Arrival, Change, EventKind, Ghost, Manner, Reach, Site};
+use crate::summary::{Access, Arrival, Change, Ghost, Manner, Reach, Site};
 
 /// How many barriers back another thread's acquire is looked for.
 const MAX_BARRIERS: usize = 2;
@@ -58,22 +58,25 @@ pub(in crate::prove) fn assume_unchained<'a>(builder: &mut Builder<'a>, parties:
     for &first in &seen[0] {
         seen[1].iter().for_each(|&second| gatherings::assume_distinct(builder, [first, second]));
     }
-    for (earlier, later) in [(parties[0], &seen[1]), (parties[1], &seen[0])] {
-        for &seen in later {
+    for side in 0..2 {
+        let (earlier, later) = (parties[side], parties[1 - side]);
+        for &seen in &seen[1 - side] {
             if !can_carry(builder, seen.read, reach) {
                 continue;
             }
             let has_acquired = match context.kernel.objects[object].is_volatile {
                 true => builder.terms.bool(true),
                 false => {
-                    ghost(builder, seen.frame, seen.site, Ghost::Acquired(seen.read.point, reach))
+                    let acquired = Ghost::Acquired(seen.read.point, reach);
+                    let by_reader = ghost(builder, seen.frame, seen.site, acquired);
+                    let afterwards = fences::acquires_after(builder, later, seen.site.order, reach);
+                    builder.terms.or(by_reader, afterwards)
                 }
             };
             if let Some(draw) = gatherings::draw_seen(builder, seen, earlier.frame) {
                 // An update that has been seen is over, whether or not anything was acquired.
                 let is_over = draw.is(builder, earlier);
-                let is_released =
-                    is_released(builder, earlier, (draw.frame, draw.access), seen, reach);
+                let is_released = is_released(builder, earlier, draw.frame, draw.access, reach);
                 let is_passed_on = builder.terms.and(has_acquired, is_released);
                 let is_ordered = builder.terms.or(is_over, is_passed_on);
                 let is_ordered = builder.terms.and(draw.is_made, is_ordered);
@@ -212,8 +215,8 @@ pub(in crate::prove) fn first_value(builder: &mut Builder, seen: Sighting) -> Te
 fn is_released(
     builder: &mut Builder,
     access: Party,
-    (writer, write): (Frame, &Access),
-    seen: Sighting,
+    writer: Frame,
+    write: &Access,
     reach: Reach,
 ) -> Term {
     if !can_carry(builder, write, reach) {
@@ -226,7 +229,8 @@ fn is_released(
             let place = ghost(builder, writer, &write.site, it);
             builder.terms.less(end, place)
         });
-    let is_fenced = is_fenced_before(builder, access, (writer, write), seen, reach);
+    let barrier = ghost(builder, writer, &write.site, Ghost::LastBarrier(reach.space));
+    let is_fenced = fences::releases_before(builder, access, barrier, reach);
     let by_group = builder.terms.or(by_group, is_fenced);
     let same_group = builder.agree_in([access.frame, writer], &context.geometry.group_ids);
     let same_thread = builder.agree_in([access.frame, writer], &context.geometry.local_ids);
@@ -235,39 +239,6 @@ fn is_released(
     let ways = [terms.and(same_thread, by_thread), terms.and(all_arrive, by_group)];
     let is_covered = terms.any(ways);
     terms.and(same_group, is_covered)
-}
-
-/// That the access's own thread has a sequential fence between it and a barrier before the write,
-/// given that the two are in one group. That releases it to a reader with such a fence.
-fn is_fenced_before(
-    builder: &mut Builder,
-    access: Party,
-    (writer, write): (Frame, &Access),
-    seen: Sighting,
-    reach: Reach,
-) -> Term {
-    let (context, summary) = (builder.context, builder.context.summary);
-    let acquires_otherwise = |(point, action): (Point, &Action)| match action {
-        Action::Fence(fence) => fence.order.acquires && !fence.is_sequential,
-        Action::Atomic { order, .. } => order.acquires && point == seen.read.point,
-        _ => false,
-    };
-    let mut cases = Vec::new();
-    for event in summary.events.iter().filter(|_| !context.kernel.actions().any(acquires_otherwise))
-    {
-        if let EventKind::Fence(fence) = event.kind
-            && fence.scope >= reach.scope
-            && event.site.innermost_loop.is_none()
-            && event.site.order > summary.end_of(&access.access.site)
-        {
-            let barrier = ghost(builder, writer, &write.site, Ghost::LastBarrier(reach.space));
-            let (is_run, here) =
-                (builder.term(access.frame, event.site.guard), builder.terms.int(event.site.order));
-            let is_before = builder.terms.less(here, barrier);
-            cases.push(builder.terms.and(is_run, is_before));
-        }
-    }
-    builder.terms.any(cases)
 }
 
 /// That the value which was seen is the first, or came from a write that does not release the
@@ -299,7 +270,7 @@ fn is_from_unreleasing_write(
         };
         let Some(is_there) = builder.may_reach(writer, &write.site) else { continue };
         let cell = builder.term(writer, write.footprint.index[0]);
-        let is_released = is_released(builder, access, (writer, write), seen, reach);
+        let is_released = is_released(builder, access, writer, write, reach);
         let terms = &mut builder.terms;
         let conditions = [
             is_there,

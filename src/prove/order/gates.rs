@@ -28,7 +28,7 @@ use rustc_hash::FxHashMap;
 
 use super::lasting::Ongoing;
 use crate::ir::{FunctionId, Op, Sort, Term};
-use crate::prove::encode::builder::{Builder, Facts, Frame};
+use crate::prove::encode::builder::{Builder, Facts, Frame, THREADS};
 use crate::prove::obligations::Relation;
 use crate::summary::{EventKind, Gate, Ghost, LANES, Site};
 
@@ -50,6 +50,8 @@ pub(in crate::prove) struct Cut<'a> {
     levels: FxHashMap<Gate, FunctionId>,
     /// The actors' accesses that are not over.
     ongoing: Vec<Ongoing<'a>>,
+    /// In a cut by time, the meetings of its warp that the actor has come to.
+    meetings: Option<Term>,
 }
 
 /// A ghost of a thread at a site, as a term of the query.
@@ -65,6 +67,11 @@ pub(in crate::prove) fn ghost(
 
 pub(in crate::prove) fn rank(builder: &mut Builder, frame: Frame) -> Term {
     builder.term(frame, builder.context.geometry.rank.expect("a kernel with gates has a grid"))
+}
+
+pub(in crate::prove) fn warp(builder: &mut Builder, frame: Frame) -> Term {
+    let rank = rank(builder, frame);
+    builder.terms.quotient(rank, LANES)
 }
 
 /// Whether a thread arrives in each phase of a gate.
@@ -90,7 +97,14 @@ impl<'a> Cut<'a> {
             Gate::Group | Gate::Ring(_) => true,
         };
         let gates = builder.context.summary.gates().filter(applies).collect();
-        Cut { closure, gates, levels: FxHashMap::default(), ongoing }
+        Cut { closure, gates, levels: FxHashMap::default(), ongoing, meetings: None }
+    }
+
+    /// A meeting orders no memory. But no lane gets past it before the actor, who is here, has come.
+    pub fn hold_back_warp(&mut self, builder: &mut Builder, site: &Site) {
+        if self.closure == Closure::Time && builder.context.lemmas.lanes_meet {
+            self.meetings = Some(ghost(builder, THREADS[0], site, Ghost::Meetings));
+        }
     }
 
     pub fn gates(&self) -> Vec<Gate> {
@@ -100,10 +114,7 @@ impl<'a> Cut<'a> {
     /// The level of a gate. Each warp and each cluster has its own.
     pub fn level(&mut self, builder: &mut Builder, frame: Frame, gate: Gate) -> Term {
         let arguments = match (gate, &builder.context.geometry.cluster) {
-            (Gate::Warp, _) => {
-                let rank = rank(builder, frame);
-                vec![builder.terms.quotient(rank, LANES)]
-            }
+            (Gate::Warp, _) => vec![warp(builder, frame)],
             (Gate::Cluster, Some(cluster)) if builder.relation == Relation::OtherGroups => {
                 cluster.ids.iter().map(|&id| builder.term(frame, id)).collect()
             }
@@ -188,7 +199,16 @@ impl<'a> Cut<'a> {
                 }
             }
         }
-        // What one thread had seen before a barrier of the group, all have seen after it.
+        // What one thread had seen before a barrier, all have seen after it.
+        if builder.keeps != Facts::Near && self.gates.contains(&Gate::Warp) && !seen.is_empty() {
+            for &actor in builder.actors() {
+                let warp = warp(builder, actor);
+                let first = builder.terms.times(warp, LANES);
+                if let Some(lane) = builder.thread_of_rank(first) {
+                    self.assume_last_arrival(builder, lane, Gate::Warp, yes);
+                }
+            }
+        }
         if builder.keeps != Facts::Near && self.gates.contains(&Gate::Group) {
             let zero = builder.terms.int(0);
             let first = builder.thread_of_rank(zero);
@@ -231,6 +251,14 @@ impl<'a> Cut<'a> {
             let mut conditions = vec![is_there, builder.terms.eq(after, due)];
             if releases || self.closure == Closure::Time {
                 conditions.push(self.holds(builder, frame, site));
+            }
+            if let Some(most) = self.meetings {
+                let meetings = ghost(builder, frame, site, Ghost::Meetings);
+                let [ours, theirs] = [frame, THREADS[0]].map(|it| warp(builder, it));
+                let terms = &mut builder.terms;
+                let (same_warp, is_behind) =
+                    (terms.eq(ours, theirs), terms.at_most(Op::Less, meetings, most));
+                conditions.push(terms.implies(same_warp, is_behind));
             }
             for ongoing in &self.ongoing {
                 conditions.push(ongoing.survives_arrival(builder, frame, site, gate, releases));

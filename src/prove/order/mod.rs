@@ -9,8 +9,10 @@
 //! | [`gates`] | arrivals and waits |
 //! | [`lasting`] | the ends of transfers, and proxy fences |
 //! | [`chains`] | releases and acquires, through flags, tickets and locks |
+//! | [`fences`] | the total order of sequential fences |
 
 pub(super) mod chains;
+mod fences;
 pub(super) mod gates;
 pub(super) mod lasting;
 pub(super) mod warps;

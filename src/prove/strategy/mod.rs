@@ -102,7 +102,6 @@ impl<'a> Prover<'a> {
     /// Fills in all of `proof` that does not depend on the conclusion.
     fn run(&mut self, request: Request, proof: &mut Proof) -> Result<Conclusion, TimedOut> {
         let Request { selection, racy, .. } = request;
-        let chained: Vec<ObjectId>;
         let mut precision = Precision { racy, ..Precision::FIRST };
         let mut main = self.new_ledger(precision, selection)?;
         let Some(not_vacuous) = main.check_vacuity() else { return Ok(Conclusion::Vacuous) };
@@ -120,7 +119,7 @@ impl<'a> Prover<'a> {
             self.quick_passes(&mut main);
         }
 
-        chained = racy_objects(self.problem.kernel, &main);
+        let chained = racy_objects(self.problem.kernel, &main);
         if !chained.is_empty() && may_have_chains(self.problem.kernel) {
             let with_chains = Precision { chained: &chained, ..precision };
             let mut other = self.new_ledger(with_chains, selection)?;

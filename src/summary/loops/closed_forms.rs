@@ -69,24 +69,34 @@ pub(super) struct Solver<'a> {
     pub counter: Term,
     /// The loop's condition compares signed numbers.
     compares_signed: bool,
-    is_opaque: &'a dyn Fn(Op) -> bool,
+    is_inner: &'a dyn Fn(Op) -> bool,
+    pub has_clocks: bool,
     found: ClosedForms,
 }
 
 /// Everything that changes in the loop mentions its counter, and is newer than it. The variables
-/// are in the order in which their symbols were made. No lagging form mentions a symbol that
-/// `is_opaque`.
+/// are in the order in which their symbols were made.
+///
+/// `is_inner` is given if the kernel has ghosts, and tells the variables of inner loops. A stage
+/// that one of those carries on needs an invariant of this loop too, and so gets no lagging form.
 pub(super) fn solve(
     terms: &mut Pool,
     counter: Term,
     continues: Term,
     variables: &[Carried],
-    is_opaque: &dyn Fn(Op) -> bool,
+    is_inner: Option<&dyn Fn(Op) -> bool>,
 ) -> ClosedForms {
     assert!(variables.is_sorted_by_key(|variable| variable.value));
+    let (has_clocks, is_inner) = (is_inner.is_some(), is_inner.unwrap_or(&|_| false));
     let compares_signed = terms.mentions(continues, |op| op == Op::SignedLess);
-    let mut solver =
-        Solver { terms, counter, compares_signed, is_opaque, found: ClosedForms::default() };
+    let mut solver = Solver {
+        terms,
+        counter,
+        compares_signed,
+        is_inner,
+        has_clocks,
+        found: ClosedForms::default(),
+    };
     let (mut unsolved, mut linear) = (variables.to_vec(), Vec::new());
     let rounds = if variables.len() > MAX_VARIABLES { 0 } else { MAX_ROUNDS };
     for _ in 0..rounds {
@@ -274,7 +284,7 @@ impl Solver<'_> {
         let oldest = unsolved.iter().map(|other| other.value).min()?;
         let mut is_recursive = false;
         self.terms.walk([variable.next], |term| {
-            is_recursive |= find(unsolved, term).is_some() || (self.is_opaque)(self.terms.op(term));
+            is_recursive |= find(unsolved, term).is_some() || (self.is_inner)(self.terms.op(term));
             // A term cannot contain one that is newer than it.
             !is_recursive && term > oldest
         });

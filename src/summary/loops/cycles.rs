@@ -26,6 +26,7 @@ use crate::summary::linear::{Linear, convert};
 /// The most conditions by which a recurrence is split.
 const MAX_SPLITS: u32 = 4;
 const MAX_PERIOD: usize = 32;
+const MAX_TABLE: usize = 12;
 
 impl Solver<'_> {
     /// An integer whose recurrence has a closed form for each value of the conditions that the loop
@@ -94,6 +95,12 @@ impl Solver<'_> {
             states.push(std::mem::replace(&mut state, next.collect()));
         };
         let cycle: Vec<Term> = states[start..].iter().map(|state| state[0]).collect();
+        // A table is worth its cases only for a parity, which a wait has to match.
+        let has_tables = self.has_clocks && cycle.len() <= MAX_TABLE;
+        let cycle_at = |terms: &mut Pool, cycle: &[Term], place| {
+            formula_at(terms, cycle, place)
+                .or_else(|| has_tables.then(|| table_at(terms, cycle, place)))
+        };
         match start {
             0 => cycle_at(terms, &cycle, self.counter),
             1 => {
@@ -120,18 +127,26 @@ fn turn(terms: &mut Pool, counter: Term, condition: Term) -> Option<Turn> {
         let turn = turn(terms, counter, opposite)?;
         return Some(Turn { holds_before: !turn.holds_before, ..turn });
     }
-    let (op @ (Op::Less | Op::SignedLess), &[low, high]) =
+    let (op @ (Op::Less | Op::SignedLess | Op::Eq), &[low, high]) =
         (terms.op(condition), terms.operands(condition))
     else {
         return None;
     };
-    let [low, high] = [low, high].map(|term| terms.as_int(term, op == Op::SignedLess));
+    if !matches!(terms.sort(low), Sort::Int | Sort::Bv(_)) {
+        return None;
+    }
+    let [low, high] = [low, high].map(|term| terms.as_int(term, op != Op::Less));
     let gap = terms.binary(Op::Sub, high, low);
     // The condition is `0 < rest + slope * k`.
     let mut rest = Linear::of(terms, gap);
     let slope = i32::try_from(rest.leaves.remove(&counter)?).ok()?;
     if rest.leaves.keys().any(|&leaf| terms.contains(leaf, counter)) {
         return None;
+    }
+    // An equation turns once only if it holds at the start.
+    if op == Op::Eq {
+        let holds_at_start = rest.leaves.is_empty() && rest.constant.is_zero();
+        return holds_at_start.then(|| Turn { iteration: terms.int(1), holds_before: true });
     }
     let (zero, rest, pace) = (terms.int(0), rest.build(terms, Sort::Int), slope.unsigned_abs());
     let distance = if slope < 0 {
@@ -147,8 +162,15 @@ fn turn(terms: &mut Pool, counter: Term, condition: Term) -> Option<Turn> {
 
 /// The first iteration in which a loop's condition fails, if a formula gives that.
 pub(super) fn first_failure(terms: &mut Pool, counter: Term, continues: Term) -> Option<Term> {
-    if let Some(Turn { iteration, holds_before: true }) = turn(terms, counter, continues) {
-        return Some(iteration);
+    let ends = terms.conjuncts(continues).into_iter().map(|condition| {
+        turn(terms, counter, condition).filter(|it| it.holds_before).map(|it| it.iteration)
+    });
+    let earliest = ends.collect::<Option<Vec<Term>>>().into_iter().flatten().reduce(|a, b| {
+        let is_first = terms.less(a, b);
+        terms.ite(is_first, a, b)
+    });
+    if earliest.is_some() {
+        return earliest;
     }
     for iteration in 0..=MAX_PERIOD {
         let iteration = terms.int(iteration);
@@ -175,7 +197,7 @@ fn conditions(terms: &Pool, term: Term) -> Vec<Term> {
 
 /// The constant at this place of an endless repetition of `cycle`, if that is evenly spaced numbers
 /// that wrap around, or two values that take turns.
-fn cycle_at(terms: &mut Pool, cycle: &[Term], place: Term) -> Option<Term> {
+fn formula_at(terms: &mut Pool, cycle: &[Term], place: Term) -> Option<Term> {
     let sort = terms.sort(cycle[0]);
     let mut distinct: Vec<IBig> = cycle.iter().filter_map(|&it| terms.value(it).cloned()).collect();
     distinct.sort();
@@ -210,4 +232,13 @@ fn cycle_at(terms: &mut Pool, cycle: &[Term], place: Term) -> Option<Term> {
             })
         })?;
     Some(formula(terms, place, stay, shift))
+}
+
+fn table_at(terms: &mut Pool, cycle: &[Term], place: Term) -> Term {
+    let position = terms.remainder(place, cycle.len() as u32);
+    cycle.iter().enumerate().skip(1).fold(cycle[0], |earlier, (at, &value)| {
+        let at = terms.int(at);
+        let is_earlier = terms.less(position, at);
+        terms.ite(is_earlier, earlier, value)
+    })
 }

@@ -33,7 +33,7 @@ impl Summary {
         for count in &mut counts {
             count.next = terms.substitute(count.next, &mut on_integers);
         }
-        let solved = closed_forms::solve(terms, own.counter, own.continues, &counts, &|_| false);
+        let solved = closed_forms::solve(terms, own.counter, own.continues, &counts, None);
         counts.iter().filter_map(|it| Some((it.value, *solved.forms.get(&it.value)?))).collect()
     }
 }

@@ -117,17 +117,14 @@ impl Executor<'_> {
 
     fn closed_forms(&mut self, iteration: &Iteration) -> ClosedForms {
         let LoopSummary { counter, continues, .. } = self.summary.loops[iteration.id];
-        // A stage that an inner loop carries on needs an invariant of this loop too, and so must
-        // stay one of its variables.
         let Summary { terms, symbols, ghosts, .. } = &mut self.summary;
-        let is_opaque = |op| match op {
-            Op::Apply(function) if !ghosts.is_empty() => {
-                matches!(symbols[function].origin, Origin::Carried(id) if id > iteration.id)
-            }
-            _ => false,
+        let is_inner = |op| {
+            let Op::Apply(function) = op else { return false };
+            matches!(symbols[function].origin, Origin::Carried(id) if id > iteration.id)
         };
+        let is_inner = (!ghosts.is_empty()).then_some(&is_inner as _);
         let mut forms =
-            closed_forms::solve(terms, counter, continues, &iteration.variables, &is_opaque);
+            closed_forms::solve(terms, counter, continues, &iteration.variables, is_inner);
         forms.nonlinear.retain(|variable| !iteration.ghosts.contains(&variable.value));
         forms
     }
