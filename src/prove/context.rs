@@ -67,6 +67,8 @@ pub(super) struct ProofContext<'a> {
     pub summary: &'a Summary,
     pub geometry: &'a Geometry,
     pub lemmas: Lemmas,
+    /// Some clock is a product, as in nested loops whose trip counts are open.
+    pub has_nested_clocks: bool,
     /// For each precondition and each fact, the symbols that make it relevant. With none it always
     /// is.
     pub precondition_symbols: Vec<Vec<FunctionId>>,
@@ -82,6 +84,15 @@ pub(super) struct CellRange {
     pub value: IBig,
     /// No cell lies between it and the range before.
     pub follows_on: bool,
+}
+
+fn has_nested_clocks(summary: &Summary) -> bool {
+    let (terms, mut found) = (&summary.terms, false);
+    terms.walk(summary.loops.iter().flat_map(|(_, own)| own.latch.clock.iter().copied()), |term| {
+        found |= terms.parts(term, Op::Mul).is_some_and(|[_, by]| terms.value(by).is_none());
+        !found
+    });
+    found
 }
 
 fn tables(kernel: &Kernel, summary: &Summary) -> FxHashMap<FunctionId, Vec<CellRange>> {
@@ -149,6 +160,7 @@ impl<'a> ProofContext<'a> {
             summary,
             geometry,
             lemmas,
+            has_nested_clocks: has_nested_clocks(summary),
             precondition_symbols,
             fact_symbols,
             tables: tables(problem.kernel, summary),

@@ -2,5 +2,6 @@
 
 pub(crate) mod arith;
 pub(crate) mod portfolio;
+mod products;
 pub(crate) mod query;
 pub(crate) mod smt;

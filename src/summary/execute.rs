@@ -28,6 +28,7 @@ use smallvec::SmallVec;
 use super::copies::{CopyField, find_copies};
 use super::interference::Interference;
 use super::liveness::live_variables;
+use super::loops::CountedLoop;
 use super::paths::{PathId, Paths};
 use super::{
     Claim, EventKind, Fact, FactId, Geometry, Ghost, LoopSummaryId, Origin, Plan, Precision, Site,
@@ -103,6 +104,7 @@ pub(super) struct Executor<'a> {
     first_values: FxHashMap<Slot, Term>,
     /// The loop exits that are functions of their arguments alone.
     pub pure_exits: FxHashSet<FunctionId>,
+    pub counted_loops: Vec<CountedLoop>,
     /// The end of the chain of facts so far.
     pub last_fact: Option<FactId>,
     /// This and `iterations` are as in [`Site`], for the statement that is being run.
@@ -191,6 +193,7 @@ fn run(
         regions,
         first_values: FxHashMap::default(),
         pure_exits: FxHashSet::default(),
+        counted_loops: Vec::new(),
         last_fact: None,
         innermost_loop: None,
         iterations: SmallVec::new(),

@@ -7,7 +7,10 @@ __global__ void k(int *p, unsigned *c, int *out) {
   int t = threadIdx.x;
   p[blockIdx.x * 64 + t] = t; //~ race
   __syncthreads();
-  if (t == 0) { last = atomicAdd(c, 1) == gridDim.x - 1; __threadfence(); }
+  if (t == 0) {
+    last = atomicAdd(c, 1) == gridDim.x - 1;
+    __threadfence();
+  }
   __syncthreads();
   if (last) out[t] = p[t]; //~ race
 }

@@ -3,14 +3,29 @@
 // A flag orders the invalidation before the arrival.
 __device__ unsigned address(const void *p) { return (unsigned)__cvta_generic_to_shared(p); }
 typedef unsigned long long u64;
-__device__ void init(u64 *bar, unsigned count) { asm volatile("mbarrier.init.shared.b64 [%0], %1;" ::"r"(address(bar)), "r"(count) : "memory"); }
-__device__ void inval(u64 *bar) { asm volatile("mbarrier.inval.shared.b64 [%0];" ::"r"(address(bar)) : "memory"); } //~ race
-__device__ void arrive(u64 *bar) { asm volatile("mbarrier.arrive.shared.b64 _, [%0];" ::"r"(address(bar)) : "memory"); } //~ barrier-divergence, race
+__device__ void init(u64 *bar, unsigned count) {
+  asm volatile("mbarrier.init.shared.b64 [%0], %1;" ::"r"(address(bar)), "r"(count) : "memory");
+}
+__device__ void inval(u64 *bar) {
+  asm volatile("mbarrier.inval.shared.b64 [%0];" ::"r"(address(bar)) : "memory"); //~ race
+}
+__device__ void arrive(u64 *bar) {
+  asm volatile("mbarrier.arrive.shared.b64 _, [%0];" ::"r"(address(bar)) : "memory"); //~ barrier-divergence, race
+}
 __global__ void k(int *flag) {
   __requires(*flag == 0);
   __shared__ u64 b;
   if (threadIdx.x == 0) init(&b, 1);
   __syncthreads();
-  if (threadIdx.x == 0) { while (atomicAdd(flag, 0) == 0) {} __threadfence(); arrive(&b); }
-  if (threadIdx.x == 32) { inval(&b); __threadfence(); atomicExch(flag, 1); }
+  if (threadIdx.x == 0) {
+    while (atomicAdd(flag, 0) == 0) {
+    }
+    __threadfence();
+    arrive(&b);
+  }
+  if (threadIdx.x == 32) {
+    inval(&b);
+    __threadfence();
+    atomicExch(flag, 1);
+  }
 }

@@ -14,8 +14,7 @@ pub(super) fn guess(summary: &mut Summary, id: LoopSummaryId) -> Vec<Known> {
     if summary.ghosts.is_empty() {
         return Vec::new();
     }
-    let steps = from_steps_on_rings(summary, id).into_iter();
-    let mut guesses = Vec::from_iter(steps.map(|condition| Known { condition, subject: None }));
+    let mut guesses = from_steps_on_rings(summary, id);
     for (count, value) in [summary.likely_forms(id), likely_values(summary, id)].concat() {
         let subject = summary.function_of(count);
         guesses.push(Known { condition: summary.terms.eq(count, value), subject });
@@ -25,7 +24,7 @@ pub(super) fn guess(summary: &mut Summary, id: LoopSummaryId) -> Vec<Known> {
 
 /// A stage and a parity keep step with the counts of a ring. So what a step in the loop demands is
 /// likely to hold at its head, for the threads that have the step's role.
-fn from_steps_on_rings(summary: &mut Summary, id: LoopSummaryId) -> Vec<Term> {
+fn from_steps_on_rings(summary: &mut Summary, id: LoopSummaryId) -> Vec<Known> {
     let mut guesses = Vec::new();
     for obligation in summary.obligations.clone() {
         let nest = summary.nest(&obligation.site);
@@ -39,12 +38,13 @@ fn from_steps_on_rings(summary: &mut Summary, id: LoopSummaryId) -> Vec<Term> {
             let mut at_first = firsts.chain([(inner.counter, terms.int(0))]).collect();
             holds = terms.substitute(holds, &mut at_first);
         }
-        if own.carried.iter().any(|variable| terms.contains(holds, variable.value)) {
+        if let Some(variable) = own.carried.iter().find(|it| terms.contains(holds, it.value)) {
             let mut role = terms.conjuncts(obligation.site.guard);
             let counters = || nest[depth..].iter().map(|&inner| summary.loops[inner].counter);
             role.retain(|&branch| counters().all(|counter| !terms.contains(branch, counter)));
             let role = terms.all(role);
-            guesses.push(terms.implies(role, holds));
+            let condition = terms.implies(role, holds);
+            guesses.push(Known { condition, subject: summary.function_of(variable.value) });
         }
     }
     guesses

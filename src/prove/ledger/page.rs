@@ -15,7 +15,7 @@ use crate::prove::obligations::protocol::Hazard;
 use crate::prove::obligations::{Relation, Vc};
 use crate::prove::transcript::Solved;
 use crate::solver::portfolio::{Count, Decided};
-use crate::solver::query::Answer;
+use crate::solver::query::{Answer, Query};
 
 pub(in crate::prove) struct Page<'a> {
     context: &'a ProofContext<'a>,
@@ -74,7 +74,7 @@ impl<'a> Page<'a> {
         let (context, portfolio) = (self.context, self.context.portfolio);
         let built = hull::encode(context, self.holes, &block);
         let effort = Effort::Quick;
-        let decided = portfolio.decide(&built.query, effort);
+        let decided = decide(context, &built.query, effort, false);
         context.transcript.hulls(
             context,
             &block,
@@ -130,6 +130,18 @@ impl<'a> Page<'a> {
     }
 }
 
+/// The clocks of nested loops have products, which seldom matter. So they are left out at first.
+fn decide(context: &ProofContext, query: &Query, effort: Effort, keeps_order: bool) -> Decided {
+    if context.has_nested_clocks
+        && let Some(linear) = query.without_products(keeps_order)
+        && let decided @ Decided { answer: Answer::Unsat, .. } =
+            context.portfolio.decide(&linear, effort)
+    {
+        return decided;
+    }
+    context.portfolio.decide(query, effort)
+}
+
 /// Puts a condition to the solvers. `Unsat` means that it holds.
 ///
 /// The values of two accesses are looked at only if the two cannot be kept apart.
@@ -137,9 +149,10 @@ pub(super) fn attempt(context: &ProofContext, condition: &Vc, effort: Effort) ->
     if context.portfolio.deadline.check().is_err() {
         return Answer::Unknown;
     }
-    let decide = |values, facts| {
+    let ask = |values, facts| {
         let built = &encode(context, condition, values, facts).built;
-        let decided = context.portfolio.decide(&built.query, effort);
+        let is_stuck = matches!(condition, Vc::Protocol { hazard: Hazard::Stuck, .. });
+        let decided = decide(context, &built.query, effort, is_stuck);
         let solved = Solved { built, effort, decided: &decided };
         context.transcript.condition(context, condition, values, solved);
         decided
@@ -150,13 +163,13 @@ pub(super) fn attempt(context: &ProofContext, condition: &Vc, effort: Effort) ->
             Vc::Protocol { hazard, .. } => *hazard != Hazard::Stuck,
             _ => false,
         };
-    if has_relays && matches!(decide(Values::Ignored, Facts::Near).answer, Answer::Unsat) {
+    if has_relays && matches!(ask(Values::Ignored, Facts::Near).answer, Answer::Unsat) {
         return Answer::Unsat;
     }
-    let mut decided = decide(Values::Ignored, Facts::Relevant);
+    let mut decided = ask(Values::Ignored, Facts::Relevant);
     if let Vc::Race { members, .. } = condition {
         if !matches!(decided.answer, Answer::Unsat) && may_be_benign(context, members) {
-            decided = decide(Values::Differ, Facts::Relevant);
+            decided = ask(Values::Differ, Facts::Relevant);
         }
         if let Decided { answer: Answer::Unsat, used_z3 } = decided {
             let count = if used_z3 { Count::PairsByZ3 } else { Count::PairsByArithmetic };

@@ -36,6 +36,13 @@ use crate::summary::{
     Claim, Event, Fact, FactId, Known, LoopSummary, LoopSummaryId, Origin, Uniformity,
 };
 
+/// A loop whose last iteration depends on its condition alone.
+pub(in crate::summary) struct CountedLoop {
+    counter: Term,
+    continues: Term,
+    last: Term,
+}
+
 impl Executor<'_> {
     /// Puts the closed forms in place, and goes on from the iteration in which the loop is left.
     pub(super) fn leave(
@@ -190,6 +197,23 @@ impl Executor<'_> {
         };
         let last = self.summary.symbol(Origin::Exit(id), Uniformity::Launch, Sort::Int, &inputs);
         self.pure_exits.extend(self.summary.function_of(last));
+        if self.summary.ghosts.is_empty() { last } else { self.share_last_iteration(id, last) }
+    }
+
+    /// A producer's loop and a consumer's often have one condition, and then they have one last
+    /// iteration. No thread gets past it.
+    fn share_last_iteration(&mut self, id: LoopSummaryId, own: Term) -> Term {
+        let LoopSummary { counter, continues, .. } = self.summary.loops[id];
+        let terms = &mut self.summary.terms;
+        let twin = self.counted_loops.iter().find(|twin| {
+            let mut renamed = FxHashMap::from_iter([(counter, twin.counter)]);
+            terms.substitute(continues, &mut renamed) == twin.continues
+        });
+        let last = twin.map_or(own, |twin| twin.last);
+        self.counted_loops.push(CountedLoop { counter, continues, last });
+        let condition = self.summary.terms.at_most(Op::Less, counter, last);
+        let subject = self.summary.function_of(last);
+        self.summary.loops[id].known.push(Known { condition, subject });
         last
     }
 

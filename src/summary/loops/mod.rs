@@ -52,6 +52,7 @@ use crate::base::deadline::TimedOut;
 use crate::ir::cfg::LoopId;
 use crate::ir::{Action, BlockId, Id, Op, Sort, Term};
 use closed_forms::ClosedForms;
+pub(super) use leave::CountedLoop;
 
 /// How long the summary's lists were at some moment.
 #[derive(Clone, Copy)]
