@@ -147,9 +147,23 @@ fn each_shape_of_recurrence_has_its_closed_form() {
 }
 
 #[test]
+fn counts_and_stages_of_pipelines_have_closed_forms() {
+    let counted =
+        |condition: &str| closed_form("x := t;", &format!("if ({condition}) {{ x := x + 1; }}"));
+    assert_eq!(counted("i > 1"), Some([3, 3, 3, 4]));
+    assert_eq!(counted("2 * i <= t"), Some([3, 4, 5, 5]));
+    assert_eq!(counted("i + N < t"), Some([3, 3, 3, 3]));
+    assert_eq!(counted("i != 0"), Some([3, 3, 4, 5]));
+    assert_eq!(counted("t < N"), Some([3, 4, 5, 6]));
+    assert_eq!(closed_form("x := 1;", "x := (x + 1) mod 3;"), Some([1, 2, 0, 1]));
+    assert_eq!(closed_form("x := 0;", "if (x == 2) { x := 0; } x := x + 1;"), Some([0, 1, 2, 1]));
+}
+
+#[test]
 fn a_step_that_differs_between_iterations_has_no_closed_form() {
     assert_eq!(closed_form("x := t;", "x := x + i;"), None);
-    assert_eq!(closed_form("x := t;", "if (i > 1) { x := x + 1; }"), None);
+    assert_eq!(closed_form("x := t;", "if (i * i > 1) { x := x + 1; }"), None);
+    assert_eq!(closed_form("x := t;", "if (i == 1) { x := x + 1; }"), None);
     assert_eq!(closed_form("x := t;", "havoc y; x := x + y;"), None);
     assert_eq!(closed_form("x := t;", "x := 3 * x;"), None);
 }

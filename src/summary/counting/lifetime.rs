@@ -3,16 +3,16 @@
 //! - One thread initialises it, once, with the count that the plan gives it.
 //! - Each step comes after that: in the same thread, or after a barrier of the group.
 //! - No other access touches its bytes.
-//! - If it is invalidated, that comes after every step in the code. The two are logged as accesses,
+//! - If it is invalidated, that happens once, and after every step in the code. The two are logged as accesses,
 //!   so it is a race unless they are ordered that way round.
 //!
 //! The first is checked by listing the threads of a group. The others become obligations.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use smallvec::smallvec;
 
-use super::plan::BYTES;
+use super::plan::{BYTES, MAX_COUNT};
 use super::{Bank, Use, UseKind, is_step};
 use crate::ir::{Kernel, Point, Term};
 use crate::summary::clock::{Gate, Ghost};
@@ -24,8 +24,16 @@ struct Birth {
     site: Site,
     rank: usize,
     count: i64,
+    /// See [`Executions::condition`].
+    condition: Term,
+}
+
+/// Who makes a step that lies in no loop.
+struct Executions {
     /// The branches that lead there, and on which the whole group agrees.
     condition: Term,
+    /// Each thread's rank, and its barrier.
+    cells: Vec<(usize, i64)>,
 }
 
 type Births = BTreeMap<(Bank, i64), Birth>;
@@ -38,17 +46,18 @@ impl Summary {
         let (geometry, uses) = (Geometry::new(kernel, self), self.uses.clone());
         let is_step = |it: &&Use| !it.is_of_lifetime();
         let last_step = uses.iter().filter(is_step).map(|it| it.site.order).max();
-        let mut births = Births::new();
+        let (mut births, mut dead) = (Births::new(), BTreeSet::new());
         for it in &uses {
-            let is_right = match it.kind {
-                UseKind::Init => self.list_births(&geometry, it, &mut births).is_some(),
-                UseKind::Invalidate => {
-                    it.site.innermost_loop.is_none() && last_step < Some(it.site.order)
+            let holds = match it.kind {
+                UseKind::Init => self.list_births(&geometry, it, &mut births),
+                UseKind::Invalidate if last_step < Some(it.site.order) => {
+                    self.list_deaths(&geometry, it, &births, &mut dead)
                 }
-                _ => true,
+                UseKind::Invalidate => None,
+                _ => continue,
             };
-            let is_right = self.terms.bool(is_right);
-            self.demand(it.point, &it.site, is_right);
+            let holds = holds.unwrap_or_else(|| self.terms.bool(false));
+            self.demand(it.point, &it.site, holds);
         }
         for step in uses.iter().filter(|it| is_step(it) && it.bank != Bank::Named) {
             let is_alive = self.is_alive(&geometry, step, &births);
@@ -68,29 +77,64 @@ impl Summary {
         }
     }
 
-    /// `None` if it cannot be told who initialises what, or a barrier is initialised twice.
-    fn list_births(&mut self, geometry: &Geometry, init: &Use, births: &mut Births) -> Option<()> {
-        if init.site.innermost_loop.is_some() {
+    /// `None` if it cannot be told which threads make the step, and on which barriers.
+    fn executions(&mut self, geometry: &Geometry, step: &Use) -> Option<Executions> {
+        if step.site.innermost_loop.is_some() {
             return None;
         }
+        let branches = self.terms.conjuncts(step.site.guard).into_iter();
         let (uniform, own): (Vec<Term>, Vec<Term>) =
-            (self.terms.conjuncts(init.site.guard).into_iter())
-                .partition(|&branch| self.uniformity(branch) <= Uniformity::Group);
+            branches.partition(|&branch| self.uniformity(branch) <= Uniformity::Group);
         let (condition, own) = (self.terms.all(uniform), self.terms.all(own));
-        let [runs, cells, counts] =
-            [own, init.cell, init.expects?].map(|term| geometry.tabulate(&mut self.terms, term));
-        let (cells, counts) = (cells?, counts?);
-        for (rank, _) in runs?.into_iter().enumerate().filter(|&(_, runs)| runs == 1) {
-            let (cell, size) = (cells[rank], i64::from(BYTES));
+        let [runs, cells] = [own, step.cell].map(|term| geometry.tabulate(&mut self.terms, term));
+        let (runs, mut cells) = (runs?, Vec::from_iter(cells?.into_iter().enumerate()));
+        cells.retain(|&(rank, _)| runs[rank] == 1);
+        Some(Executions { condition, cells })
+    }
+
+    /// `None` if a barrier is initialised twice, or with a count that it cannot have.
+    fn list_births(
+        &mut self,
+        geometry: &Geometry,
+        init: &Use,
+        births: &mut Births,
+    ) -> Option<Term> {
+        let Executions { condition, cells } = self.executions(geometry, init)?;
+        let (counts, size) = (geometry.tabulate(&mut self.terms, init.expects?)?, i64::from(BYTES));
+        for (rank, cell) in cells {
             let neighbours =
                 (init.bank, cell.checked_sub(size - 1)?)..(init.bank, cell.checked_add(size)?);
-            if births.range(neighbours).next().is_some() {
+            let count = counts[rank];
+            if births.range(neighbours).next().is_some() || !(1..=MAX_COUNT.into()).contains(&count)
+            {
                 return None;
             }
-            let birth = Birth { site: init.site.clone(), rank, count: counts[rank], condition };
-            births.insert((init.bank, cell), birth);
+            births.insert(
+                (init.bank, cell),
+                Birth { site: init.site.clone(), rank, count, condition },
+            );
         }
-        Some(())
+        Some(self.terms.bool(true))
+    }
+
+    /// That each barrier has been initialised. `None` if one is invalidated twice.
+    fn list_deaths(
+        &mut self,
+        geometry: &Geometry,
+        step: &Use,
+        births: &Births,
+        dead: &mut BTreeSet<(Bank, i64)>,
+    ) -> Option<Term> {
+        let mut conditions = Vec::new();
+        for (_, cell) in self.executions(geometry, step)?.cells {
+            let birth =
+                births.get(&(step.bank, cell)).filter(|_| dead.insert((step.bank, cell)))?;
+            let (is_born, cell) =
+                (self.follows(geometry, &step.site, birth)?, self.terms.int(cell));
+            let is_here = self.terms.eq(step.cell, cell);
+            conditions.push(self.terms.implies(is_here, is_born));
+        }
+        Some(self.terms.all(conditions))
     }
 
     /// That the barrier of a step has been initialised as the plan says.
@@ -123,11 +167,13 @@ impl Summary {
     }
 
     fn follows(&mut self, geometry: &Geometry, site: &Site, birth: &Birth) -> Option<Term> {
-        let then = self.ghost(&birth.site, Ghost::Arrived(Gate::Group))?;
-        let now = self.ghost(site, Ghost::Awaited(Gate::Group))?;
+        let zero = self.terms.int(0);
+        let then = self.ghost(&birth.site, Ghost::Arrived(Gate::Group)).unwrap_or(zero);
+        let now = self.ghost(site, Ghost::Awaited(Gate::Group)).unwrap_or(zero);
         let publishes =
             self.barriers.iter().all(|it| it.is_of_warp() || it.orders_shared || it.is_split());
-        if self.uniformity(then) > Uniformity::Group || !publishes {
+        let is_agreed = then == zero || self.uniformity(then) <= Uniformity::Group;
+        if !is_agreed || !publishes {
             return None;
         }
         let terms = &mut self.terms;

@@ -12,7 +12,7 @@ use crate::summary::warps::LANES;
 /// The size of an `mbarrier`.
 pub(super) const BYTES: u32 = 8;
 const NAMED_BARRIERS: i64 = 16;
-const MAX_COUNT: u32 = (1 << 20) - 1;
+pub(super) const MAX_COUNT: u32 = (1 << 20) - 1;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Plan {
