@@ -6,9 +6,9 @@ __global__ void chain(int *done, int *sums) {
   if (blockIdx.x > 0) {
     while (atomicAdd(&done[blockIdx.x - 1], 0) == 0) {}
     __threadfence();
-    before = sums[blockIdx.x - 1];
+    before = sums[blockIdx.x - 1]; //~ race
   }
-  sums[blockIdx.x] = before + 1;
+  sums[blockIdx.x] = before + 1; //~ race
   __threadfence();
   atomicExch(&done[blockIdx.x], 1);
 }
