@@ -363,9 +363,9 @@ impl Algebra {
         if p & q == 0 {
             return Poly::default();
         }
-        // Only a few bits can be set in both, as in a swizzle. So the others need not be looked at.
+        // Only a few inner bits can be set in both, as in a swizzle. The others do not matter.
         let (low, high) = ((p & q).trailing_zeros(), 128 - (p & q).leading_zeros());
-        if p & q > 0 && high - low <= NARROW_FIELD && (p | q) & !((1 << high) - (1 << low)) != 0 {
+        if p & q > 0 && low > 0 && high - low <= NARROW_FIELD {
             let [a, b] = [a, b].map(|x| {
                 let shifted = self.div_constant(x, 1 << low);
                 self.mod_constant(&shifted, 1 << (high - low))
