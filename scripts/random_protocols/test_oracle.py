@@ -130,6 +130,13 @@ class Rules(unittest.TestCase):
         self.expect("safe", Launch(128), *product, do.sync_block(), refill)
         self.expect("faulty", Launch(128), *product, refill)
 
+    def test_a_phase_waits_only_for_copies_bound_before_the_arrival(self) -> None:
+        copy, arrive = do.copy("s[t]", "g[t]"), do.arrive("full[0]")
+        bind = do.arrive_after_copies("full[0]", increments=True)
+        rest = [do.wait("full[0]", 0), do.read("s[t ^ 1]")]
+        self.expect("safe", PAIR, *set_up(2), copy, bind, arrive, *rest)
+        self.expect("faulty", PAIR, *set_up(2), copy, arrive, bind, *rest)
+
     def test_rows_of_matrices(self) -> None:
         fill, warp = do.write("s[t]"), Launch(32)
         self.expect("safe", warp, fill, do.sync_warp(), do.load_rows("s[lane]"))

@@ -392,10 +392,12 @@ class Thread:
     def arrive_after_copies(self, place: Place, increments: bool) -> Blocking[None]:
         yield None
         barrier = self.barrier(place)
+        # The arrival only undoes the increment, so it cannot show that the phase waits for that.
+        before = self.known
         if increments:
             self.known |= barrier.expect(self.known, 1, 0)
         released = self.copies | self.later_step(place, self.block)
-        arrive = partial(barrier.arrive, self.known, 1, self.domains, released)
+        arrive = partial(barrier.arrive, before, 1, self.domains, released)
         self.execution.defer(later(arrive))
 
     def bulk_load(
