@@ -60,6 +60,8 @@ pub(crate) struct Input {
     /// As `CL1.2` or `c++17`.
     pub cl_std: Option<String>,
     pub cuda_std: Option<String>,
+    /// Instances of templates to compile, as `softmax<float, 128>`. Each is names and numbers alone.
+    pub instances: Vec<String>,
     /// As `sm_80`.
     pub arch: Option<String>,
     pub sub_group_size: Option<u32>,

@@ -116,6 +116,10 @@ pub(crate) enum Assumption {
     Architecture(String),
     /// The code is compiled by the nvcc of this version of CUDA.
     Toolkit(&'static str),
+    /// PyTorch behaves as the model of this version does.
+    PyTorch(&'static str),
+    /// The template has no instances but those that were read, and those that the user names.
+    InstancesAreNamed,
     /// The device has this version, and every optional feature.
     OpenClVersion(String),
     /// This compiler is the one for host code.

@@ -304,6 +304,7 @@ pub(crate) fn to_toml(options: &Options) -> String {
     put("kernel-args", list(options.kernel_args.iter().map(as_typed).collect()));
     put("requires", list(options.requires.clone()));
     put("define", list(options.define.clone()));
+    put("instances", list(options.instances.clone()));
     put("include", paths(&options.include));
     put("prelude", paths(&options.prelude));
     put("boogie-file", paths(&options.boogie_file));
@@ -391,6 +392,7 @@ mod tests {
             "kernel_args" => "'k,0x1f,*'",
             "cl_std" => "'CL2.0'",
             "cuda_std" => "'c++17'",
+            "instances" => "['k<float, 2>']",
             "arch" => "'sm_80'",
             "requires" => r#"['n > "1"', '-n < 0']"#,
             "define" => "['A', 'B=1']",

@@ -124,6 +124,9 @@ pub(crate) struct Options {
     /// Version of C++ for CUDA, as c++17
     #[arg(long, value_name = "VERSION", value_parser = values::cuda_std, help_heading = "Source")]
     pub cuda_std: Option<String>,
+    /// Check this instance of a template, as 'softmax<float, 128>'
+    #[arg(long, value_name = "NAME<ARGS>", value_parser = values::instance, help_heading = "Source")]
+    pub instances: Vec<String>,
     /// CUDA architecture, as sm_80
     #[arg(long, value_name = "ARCH", value_parser = values::arch, help_heading = "Source")]
     pub arch: Option<String>,
@@ -194,6 +197,7 @@ impl Options {
         extend(&mut self.kernel_args, &upper.kernel_args, |args| args.kernel.clone());
         extend(&mut self.requires, &upper.requires, String::clone);
         extend(&mut self.define, &upper.define, |define| values::macro_name(define).to_owned());
+        extend(&mut self.instances, &upper.instances, String::clone);
         extend(&mut self.prelude, &upper.prelude, file);
         extend(&mut self.boogie_file, &upper.boogie_file, file);
         self.include.splice(0..0, upper.include.iter().cloned());
@@ -247,6 +251,7 @@ impl Options {
             wrapv: on(self.wrapv),
             cl_std: self.cl_std.clone(),
             cuda_std: self.cuda_std.clone(),
+            instances: self.instances.clone(),
             arch: self.arch.clone(),
             sub_group_size: self.sub_group_size.or(self.warp_sync),
             ..Input::default()

@@ -169,6 +169,27 @@ pub(super) fn cuda_std(text: &str) -> Result<String, &'static str> {
     }
 }
 
+/// It is put into C++, so it may hold nothing that could end the name of one instance.
+pub(super) fn instance(text: &str) -> Result<String, &'static str> {
+    let is_in_name = |c: char| c.is_ascii_alphanumeric() || "_:".contains(c);
+    let (name, arguments) = text.trim().split_once('<').unwrap_or_default();
+    let mut depth = 1;
+    let is_inside = |c: char| {
+        let was_open = depth > 0;
+        depth += i32::from(c == '<') - i32::from(c == '>');
+        was_open && (is_in_name(c) || "<>,*- ".contains(c))
+    };
+    let is_valid = !name.is_empty()
+        && name.chars().all(is_in_name)
+        && arguments.chars().all(is_inside)
+        && depth == 0
+        && !["<:", ":>", "<<", "->"].iter().any(|it| text.contains(it));
+    match is_valid {
+        true => Ok(text.trim().to_owned()),
+        false => Err("expected a template with types and numbers, such as softmax<float, 128>"),
+    }
+}
+
 pub(super) fn arch(text: &str) -> Result<String, &'static str> {
     match text.strip_prefix("sm_").map(|number| number.trim_end_matches(['a', 'f']).parse::<u16>())
     {

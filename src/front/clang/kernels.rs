@@ -7,6 +7,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::boxes;
 use super::first_values::{self, Known};
+use super::instances;
 use super::locator::Locator;
 use super::overlaps;
 use super::pointer_variables::{self, Stores};
@@ -93,7 +94,7 @@ impl<'t> Reader<'_, 't> {
         let reached = reached(module, entry.function);
         let errors = self.errors_in(&reached);
         if !errors.is_empty() {
-            return Ok(vec![wording::refused_kernel(self.losses, name, &errors)]);
+            return Ok(vec![wording::refused_kernel(self.unit, self.losses, name, &errors)]);
         }
         if let Some(reason) = self.refusal.clone() {
             return Ok(vec![Lowered::Unsupported { name: name.to_owned(), span, reason }]);
@@ -157,6 +158,11 @@ impl<'t> Reader<'_, 't> {
                 }
             }
             device.kernel.assumptions.extend(self.assumptions.iter().cloned());
+            if instances::are_named(self.unit.input, name)
+                && self.losses.may_hide_instance(names::unqualified(name))
+            {
+                device.kernel.assumptions.push(Assumption::InstancesAreNamed);
+            }
             let host = self.host.as_ref().map(|host| host.locator.module);
             textures::refuse_if_bound(&mut device.kernel, host, |word| {
                 self.unit.mentions(word) && self.device.is_used(word)
@@ -334,7 +340,10 @@ impl<'t> Reader<'_, 't> {
             OtherLaunches::None | OtherLaunches::Any => {
                 cases.push(launch::from_options(device, entry, given, OtherSizes::Flat));
                 let is_dead = |it: &Host| it.launches.is_launched_by_dead_code(entry.function.name);
-                if !given.is_complete() && self.host.as_ref().is_some_and(is_dead) {
+                if !given.is_complete()
+                    && !instances::are_named(self.unit.input, &device.kernel.name)
+                    && self.host.as_ref().is_some_and(is_dead)
+                {
                     device.kernel.unread.push(Unread::DeadLaunch);
                 }
                 LaunchOrigin::Hardware

@@ -19,6 +19,7 @@ mod boogie_file;
 mod boxes;
 mod files;
 mod first_values;
+mod instances;
 mod invoke;
 mod kernels;
 mod locator;
@@ -165,7 +166,7 @@ fn lower_unit(
             results.extend(reader.read(entry, name, span)?.into_iter().map(|it| (span, it)));
         }
     }
-    let mut lost = lost_kernels(losses, &names, &spans, &elsewhere);
+    let mut lost = lost_kernels(unit, losses, &names, &spans, &elsewhere);
     if entries.is_empty() && lost.is_empty() && !losses.missing_headers().is_empty() {
         for span in device.recovery.kernels_in_text(&unit.files) {
             let name = unit.files.sources.text(span);
@@ -226,6 +227,7 @@ struct LostKernel<'a> {
 /// `names` and `spans` are those of the kernels that have code. The host also launches those
 /// that are compiled `elsewhere`, as an `extern template` is.
 fn lost_kernels<'a>(
+    unit: &'a Unit,
     losses: &'a Losses,
     names: &'a [String],
     spans: &[Span],
@@ -237,13 +239,14 @@ fn lost_kernels<'a>(
             lost.push(LostKernel {
                 name,
                 span,
-                result: wording::lost_kernel(losses, loss, name, span),
+                result: wording::lost_kernel(unit, losses, loss, name, span),
             });
         }
     }
     for (instance, &span) in names.iter().zip(spans) {
         let name = template_name(instance);
         if name != instance
+            && !instances::are_named(unit.input, name)
             && (losses.may_hide_instance(names::unqualified(name))
                 || elsewhere.iter().any(|it| template_name(it) == name))
             && lost.iter().all(|other| other.name != name)
@@ -251,6 +254,11 @@ fn lost_kernels<'a>(
         {
             lost.push(LostKernel { name, span, result: wording::lost_instances(name, span) });
         }
+    }
+    for (instance, error) in &unit.refused_instances {
+        let span = unit.files.span_at(unit.files.main(), 0);
+        let result = wording::refused_instance(instance, error, span);
+        lost.push(LostKernel { name: instance, span, result });
     }
     lost
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use rustc_hash::FxHashSet;
 
 use super::files::{Files, absolute, tested_headers};
+use super::instances;
 use super::invoke::{self, Clang, ErrorKind, Job, Outcome, Overlaid, Position, Side, toolkit};
 use super::prelude::{self, Extent, Needs};
 use super::recovery::{CompileError, Losses, Recovery};
@@ -46,6 +47,12 @@ pub(super) struct Unit<'a> {
     needs: Needs,
     extent: Extent,
     clang: Clang,
+    /// What the unit takes from the standard library, once a missing header seems to have given it.
+    standard_headers: Option<String>,
+    /// Those that the user names and the unit may have.
+    instances: Vec<&'a str>,
+    /// Those of them that clang refused, with its error.
+    pub refused_instances: Vec<(&'a str, String)>,
 }
 
 /// One side of a unit, as clang accepted it.
@@ -78,7 +85,18 @@ impl<'a> Unit<'a> {
         if !toolkit::folders().is_empty() {
             needs.expect_libraries();
         }
-        let unit = Unit { extent: needs.first_extent(), language, input, files, needs, clang };
+        let is_cuda = language == Language::Cuda;
+        let unit = Unit {
+            extent: needs.first_extent(),
+            instances: if is_cuda { instances::of_unit(input, &files) } else { Vec::new() },
+            refused_instances: Vec::new(),
+            standard_headers: None,
+            language,
+            input,
+            files,
+            needs,
+            clang,
+        };
         unit.supply_headers()?;
         Ok(unit)
     }
@@ -88,11 +106,11 @@ impl<'a> Unit<'a> {
         let files = &self.files;
         let tested: Vec<&str> = files.ids().flat_map(|it| tested_headers(files.text(it))).collect();
         for name in tested.iter().filter(|name| prelude::replaces(self.language, name)) {
-            self.clang.replace_header(name)?;
+            self.replace_header(name)?;
         }
         for name in &files.included {
             if prelude::replaces(self.language, name) {
-                self.clang.replace_header(name)?;
+                self.replace_header(name)?;
             } else if self.language == Language::Cuda
                 && files.not_local.contains(name)
                 && !tested.contains(&name.as_str())
@@ -101,6 +119,15 @@ impl<'a> Unit<'a> {
             }
         }
         Ok(())
+    }
+
+    /// The prelude declares what a header of the toolkit would, so its stand-in is empty.
+    fn replace_header(&self, name: &str) -> Result<(), Failure> {
+        if !prelude::torch::replaces(name) {
+            return self.clang.replace_header(name, "");
+        }
+        let standard = prelude::standard_headers(&self.files);
+        self.clang.replace_header(name, &self.needs.torch_header(name, &standard))
     }
 
     /// After a failure, it first tries the whole prelude, and only then adds to `recovery`.
@@ -144,8 +171,14 @@ impl<'a> Unit<'a> {
                 self.extent = Extent::Full;
                 continue;
             }
+            if self.drop_instances(&recovery, side, &run.messages.errors) {
+                continue;
+            }
             let errors = run.messages.errors.iter();
             let errors: Vec<_> = errors.map(|error| self.place(&recovery, error)).collect();
+            if side == Side::Device && self.add_standard_headers(&recovery, &errors) {
+                continue;
+            }
             if first_errors.is_empty() {
                 first_errors.clone_from(&errors);
             }
@@ -154,6 +187,66 @@ impl<'a> Unit<'a> {
             }
         }
         Err(wording::rejected_file(&first_errors))
+    }
+
+    /// A missing header is taken to include the standard headers that the unit turns out to need.
+    /// False if that is no cure for any of these errors.
+    fn add_standard_headers(&mut self, recovery: &Recovery, errors: &[CompileError]) -> bool {
+        let is_of_standard = |error: &CompileError| {
+            let mut spans = error.diagnostic.labels.iter().map(|&(span, _)| span);
+            error.kind.is_undeclared_name()
+                && spans.any(|span| {
+                    let before = &self.files.text(span.file)[..span.start as usize];
+                    self.files.sources.text(span) == "std" || before.ends_with("std::")
+                })
+        };
+        let is_cure = self.standard_headers.is_none()
+            && !recovery.losses().missing_headers().is_empty()
+            && errors.iter().any(is_of_standard);
+        if is_cure {
+            self.standard_headers = Some(prelude::standard_headers(&self.files));
+        }
+        is_cure
+    }
+
+    /// Sets aside the named instances whose own lines have errors. False if there are none.
+    fn drop_instances(
+        &mut self,
+        recovery: &Recovery,
+        side: Side,
+        errors: &[invoke::Error],
+    ) -> bool {
+        if self.instances.is_empty() {
+            return false;
+        }
+        let (job, main) = (self.job(side, recovery), self.files.path(self.files.main()));
+        let text = job.overlay.iter().find(|it| it.path == main).map_or("", |it| &it.text);
+        let mut refused = Vec::new();
+        for error in errors {
+            let position = error.position.as_ref().filter(|it| it.path == main);
+            let line = position.and_then(|it| text.lines().nth((it.line as usize).checked_sub(1)?));
+            let instance = line.and_then(instances::number).and_then(|it| self.instances.get(it));
+            refused.extend(instance.map(|&it| (it, error.text.clone())));
+        }
+        refused.dedup_by_key(|(instance, _)| *instance);
+        self.instances.retain(|it| refused.iter().all(|(instance, _)| instance != it));
+        self.refused_instances.extend_from_slice(&refused);
+        !refused.is_empty()
+    }
+
+    /// What follows the main file.
+    fn epilogue(&self, recovery: &Recovery) -> String {
+        let kernels = match self.instances.is_empty() {
+            true => Vec::new(),
+            false => recovery.kernels_in_text(&self.files),
+        };
+        let kernels: Vec<&str> =
+            kernels.into_iter().map(|it| self.files.sources.text(it)).collect();
+        recovery.probes(&self.files) + &instances::lines(&self.instances, &kernels)
+    }
+
+    pub fn has_torch(&self) -> bool {
+        self.language == Language::Cuda && self.needs.has_torch()
     }
 
     /// Whether the host code is worth reading for these kernels. Any second mention of one may be
@@ -212,7 +305,7 @@ impl<'a> Unit<'a> {
         }
         for file in self.files.ids() {
             let is_main = file == self.files.main();
-            let probes = if is_main { recovery.probes(&self.files) } else { String::new() };
+            let probes = if is_main { self.epilogue(recovery) } else { String::new() };
             let text = match recovery.edited_text(&self.files, file) {
                 Some(edited) => edited,
                 None if self.files.may_differ_from_disk(file) || !probes.is_empty() => {
@@ -228,7 +321,8 @@ impl<'a> Unit<'a> {
             input: self.input,
             main: self.files.path(self.files.main()),
             has_long_double: self.needs.has_long_double,
-            prelude: self.needs.prelude(self.extent, self.input),
+            prelude: self.needs.prelude(self.extent, self.input)
+                + self.standard_headers.as_deref().unwrap_or(""),
             overlay,
         }
     }

@@ -74,6 +74,12 @@ pub(super) fn lost_instances(template: &str, span: Span) -> Lowered {
     Lowered::Unsupported { name: template.to_owned(), span, reason: reason.to_owned() }
 }
 
+/// The result for an instance that the user names, and clang does not take.
+pub(super) fn refused_instance(instance: &str, error: &str, span: Span) -> Lowered {
+    let reason = format!("this entry of --instances does not compile: {error}");
+    Lowered::Unsupported { name: instance.to_owned(), span, reason }
+}
+
 /// The result for a kernel that the preprocessor leaves out, as it does all others.
 pub(super) fn hidden_kernel(losses: &Losses, name: &str, span: Span) -> Lowered {
     let headers = listed(losses.missing_headers());
@@ -85,19 +91,30 @@ pub(super) fn hidden_kernel(losses: &Losses, name: &str, span: Span) -> Lowered 
 }
 
 /// The result for a kernel that has no code at all.
-pub(super) fn lost_kernel(losses: &Losses, loss: &Loss, name: &str, span: Span) -> Lowered {
+pub(super) fn lost_kernel(
+    unit: &Unit,
+    losses: &Losses,
+    loss: &Loss,
+    name: &str,
+    span: Span,
+) -> Lowered {
     match (&loss.what, &loss.why) {
         (_, Cause::NotInstantiated) => uninstantiated(losses, name, span),
         (Lost::PossibleKernel { .. }, _) => {
             let reason = "this may be a kernel, but a macro before its name has no definition";
             Lowered::Unsupported { name: name.to_owned(), span, reason: reason.to_owned() }
         }
-        _ => refused_kernel(losses, name, loss.errors()),
+        _ => refused_kernel(unit, losses, name, loss.errors()),
     }
 }
 
 /// The result for a kernel that does not compile. With a header missing, it may well be valid.
-pub(super) fn refused_kernel(losses: &Losses, name: &str, errors: &[CompileError]) -> Lowered {
+pub(super) fn refused_kernel(
+    unit: &Unit,
+    losses: &Losses,
+    name: &str,
+    errors: &[CompileError],
+) -> Lowered {
     let name = name.to_owned();
     if let Some(error) = errors.iter().find(|error| error.kind.is_undeclared_name())
         && let Some(span) = error.span()
@@ -118,6 +135,17 @@ pub(super) fn refused_kernel(losses: &Losses, name: &str, errors: &[CompileError
     {
         let message = &error.diagnostic.message;
         let reason = format!("{message}: a declaration may need a header that {lack}");
+        return Lowered::Unsupported { name, span, reason };
+    }
+    if unit.has_torch()
+        && let Some(error) = errors
+            .first()
+            .filter(|it| it.kind.is_undeclared_name() || it.kind == ErrorKind::Mismatch)
+        && let Some(span) = error.span()
+    {
+        let message = &error.diagnostic.message;
+        let reason =
+            format!("{message}: racefree's model of PyTorch may lack what the kernel needs");
         return Lowered::Unsupported { name, span, reason };
     }
     if errors.first().is_some_and(|error| error.kind.may_be_valid())
@@ -158,7 +186,8 @@ fn uninstantiated(losses: &Losses, name: &str, span: Span) -> Lowered {
             error.diagnostic.message
         ),
         None => {
-            "nothing instantiates this template: launch it, or instantiate it explicitly".to_owned()
+            "nothing instantiates this template: launch it, or name an instance with --instances"
+                .to_owned()
         }
     };
     Lowered::Unsupported { name: name.to_owned(), span, reason }

@@ -134,6 +134,14 @@ pub(crate) fn describe(assumption: &Assumption, sources: &SourceMap) -> String {
             format!("the code is compiled for {name}; --arch chooses another architecture")
         }
         Assumption::Toolkit(version) => format!("the code is compiled by nvcc of CUDA {version}"),
+        Assumption::PyTorch(version) => format!(
+            "PyTorch behaves as racefree's model of version {version}: a tensor's size that the \
+             host narrows to 32 bits is below 2^31, and an empty tensor has the strides of any other"
+        ),
+        Assumption::InstancesAreNamed => {
+            "code that was not read uses no instance of the template but those in --instances"
+                .into()
+        }
         Assumption::OpenClVersion(version) => format!(
             "the device has OpenCL {version} with its optional features; --cl-std chooses \
              another version"

@@ -76,9 +76,9 @@ impl Clang {
         Ok(Clang { program: program::find(input)?, scratch: Scratch::new().map_err(no_scratch)? })
     }
 
-    /// Puts an empty header before all others of its name.
-    pub fn replace_header(&self, name: &str) -> Result<(), Failure> {
-        scratch::write_header(&self.scratch.first_headers(), name, "").map_err(no_scratch)
+    /// Puts a header before all others of its name.
+    pub fn replace_header(&self, name: &str, text: &str) -> Result<(), Failure> {
+        scratch::write_header(&self.scratch.first_headers(), name, text).map_err(no_scratch)
     }
 
     /// Puts a header after all others of its name. If clang needs it, the run's messages say so.

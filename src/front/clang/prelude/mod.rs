@@ -18,7 +18,9 @@
 //! is wrongly left out is an error, and the file is then compiled again with [`Extent::Full`].
 
 mod library;
+mod standard;
 mod target;
+pub(super) mod torch;
 
 use std::fmt::Write;
 use std::sync::LazyLock;
@@ -123,14 +125,20 @@ impl Needs {
                 found.insert("<<<");
             }
         }
+        let mut headers: FxHashSet<String> = files.included.iter().cloned().collect();
+        let has_torch = language == Language::Cuda && headers.iter().any(|it| torch::replaces(it));
+        if has_torch {
+            headers.extend(torch::NEEDS.map(str::to_owned));
+        }
         Needs {
             language,
             is_program: found.contains("<<<") || found.contains("main"),
             words: found.into_iter().map(str::to_owned).collect(),
             outer_names: files.ids().flat_map(|file| outer_names(files.text(file))).collect(),
-            headers: files.included.iter().cloned().collect(),
+            headers,
             has_long_double,
             uses_system_headers: tests_library
+                || has_torch
                 || files.not_local.iter().any(|name| !replaces(language, name)),
         }
     }
@@ -221,6 +229,13 @@ fn may_be_implicit(name: &str) -> bool {
         || IMPLICIT_ENDS.split(' ').any(|end| name.ends_with(end))
 }
 
+/// The `#include` lines for the names that a unit takes from `std`.
+pub(super) fn standard_headers(files: &Files) -> String {
+    let uses = files.ids().flat_map(|file| files.text(file).split("std::").skip(1));
+    let names: FxHashSet<&str> = uses.filter_map(|rest| Some(tokens(rest).next()?.text)).collect();
+    standard::includes(|name| names.contains(name))
+}
+
 /// Whether the stand-ins for the toolkit's headers have a word.
 pub(super) fn names(word: &str) -> bool {
     CUDA.provides(word)
@@ -245,7 +260,9 @@ pub(super) fn replaces(language: Language, header: &str) -> bool {
     if language != Language::Cuda {
         return header == "racefree.h";
     }
-    ALWAYS_DECLARED.split(' ').any(|name| name == header) || CUDA.has_section_for(header)
+    ALWAYS_DECLARED.split(' ').any(|name| name == header)
+        || CUDA.has_section_for(header)
+        || torch::replaces(header)
 }
 
 #[cfg(test)]

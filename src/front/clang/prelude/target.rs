@@ -89,6 +89,9 @@ impl Needs {
         if tests(&TOOLKIT_MACROS) {
             found.push(Assumption::Toolkit(TOOLKIT));
         }
+        if self.has_torch() {
+            found.push(Assumption::PyTorch(super::torch::VERSION));
+        }
         if tests(&["__GNUC_", "__GNUG__"]) {
             found.push(Assumption::HostCompiler(HOST_COMPILER));
         }

@@ -15,7 +15,8 @@ use crate::front::llvm::Language;
 use crate::ir::Assumption;
 
 /// How the names start that a compiler, a device or a system may define.
-const RESERVED: &str = "_ cl_ CL_ CLK_ cles_ FP_ CCCL CU cuda NV HIP WIN linux unix i386";
+const RESERVED: &str = "_ cl_ CL_ CLK_ cles_ FP_ CCCL CU cuda NV HIP WIN linux unix i386 \
+    AT_ C10_ TORCH_";
 
 /// How the names start that are the same everywhere, or that another assumption covers.
 const SETTLED: &str = "__CUDA_ARCH __CUDACC__ __CUDACC_VER __NVCC__ __clang_ __CUDA__ __NVPTX__ \

@@ -9,6 +9,7 @@ use super::program::LAUNCH;
 use super::runtime::Extent;
 use super::sites::LaunchCall;
 use super::tensor_maps::{ENCODE, fits_encoder};
+use super::tensors::{TensorCall, is_short_for_tensors};
 use super::walk::{Frame, Returned, Walk};
 use crate::front::llvm::gaps::GAP;
 use crate::front::llvm::parse::{
@@ -18,14 +19,15 @@ use crate::ir::{Sort, Term};
 
 /// Past this many instructions in one walk, no more calls are followed.
 const MAX_STEPS: usize = 400_000;
-const MAX_DEPTH: usize = 24;
+const MAX_DEPTH: usize = 40;
 
 /// A function that launches nothing is followed only if it is this short, and this near to one that
 /// does.
 const MAX_HELPER_INSTRUCTIONS: usize = 200;
 const MAX_HELPER_DEPTH: usize = 5;
 
-/// One that allocates device memory may be longer, since its buffers would otherwise be in doubt.
+/// One that allocates device memory or takes a tensor may be longer, since its buffers would
+/// otherwise be in doubt.
 const MAX_ALLOCATOR_INSTRUCTIONS: usize = 2000;
 
 pub(super) const MAX_ARGUMENTS: u64 = 1024;
@@ -176,9 +178,20 @@ impl<'m, 't> Walk<'m, 't> {
             {
                 return Some(Returned { state, result: Some(pointer) });
             }
+            if let Some(tensor_call) = TensorCall::named(function) {
+                let result = self.tensor_call(&mut state, tensor_call, arguments, call.result);
+                return Some(Returned { state, result: Some(result) });
+            }
+            if let Some(reading) = self.reading(function, arguments) {
+                let result = self.read(&mut state, reading, call.result);
+                return Some(Returned { state, result: Some(result) });
+            }
             if let Some(built_in) = self.built_in(function, arguments) {
                 let result = self.result_of(&built_in, call.result);
+                self.world.tensors.are_kept =
+                    !matches!(built_in, BuiltIn::Gap { .. } | BuiltIn::Copy { .. });
                 self.run_built_in(frame, &mut state, built_in, &result);
+                self.world.tensors.are_kept = false;
                 return Some(Returned { state, result: Some(result) });
             }
             if !call.is_overloaded
@@ -214,7 +227,7 @@ impl<'m, 't> Walk<'m, 't> {
         })
     }
 
-    fn new_buffer(&mut self) -> Term {
+    pub fn new_buffer(&mut self) -> Term {
         let buffer = self.world.unknown(Sort::Bv(self.module.pointer_bits(0)), "", Source::Input);
         self.world.lineage.pointers.insert(buffer);
         self.world.lineage.allocations.insert(buffer);
@@ -249,6 +262,10 @@ impl<'m, 't> Walk<'m, 't> {
                 self.module.function(function).into_iter().flat_map(|it| it.mentions());
             callees.any(|name| base_name(name).0.starts_with("cudaMalloc"))
         };
+        if is_short_for_tensors(function) && length <= MAX_ALLOCATOR_INSTRUCTIONS {
+            return Some(body);
+        }
+        let helpers = helpers.filter(|it| !is_short_for_tensors(it.function));
         let is_short = length <= MAX_HELPER_INSTRUCTIONS
             || (length <= MAX_ALLOCATOR_INSTRUCTIONS && allocates());
         let is_part_of_call = base_name(function).0 == "__rf_number";

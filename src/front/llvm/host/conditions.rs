@@ -255,7 +255,8 @@ impl Launch<'_, '_> {
         let relevant: FxHashSet<Term> =
             passed.iter().filter_map(|it| unknowns(pool, it.host)).flatten().collect();
         let mut guards = Vec::new();
-        for guard in self.site.path.iter().flat_map(|&condition| pool.conjuncts(condition)) {
+        let conditions = self.site.path.iter().chain(&self.world.tensors.facts);
+        for guard in conditions.flat_map(|&condition| pool.conjuncts(condition)) {
             if unknowns(pool, guard).is_some_and(|all| all.iter().all(|it| relevant.contains(it))) {
                 guards.push(guard);
             }
@@ -304,6 +305,14 @@ impl Launch<'_, '_> {
                 && case.kernel.terms.sort(own) == pool.sort(host)
             {
                 copies.entry(host).or_insert(own);
+            }
+        }
+        // Nor does a tensor's size that is passed as an `int`.
+        for &Passed { own, host, shift } in passed.iter().rev() {
+            if let Some(size) = self.world.narrowed_extent(host)
+                && (shift, case.kernel.terms.sort(own)) == (0, pool.sort(host))
+            {
+                copies.entry(size).or_insert(case.kernel.terms.resize_signed(own, 64));
             }
         }
         for &Passed { own, host, shift } in passed {

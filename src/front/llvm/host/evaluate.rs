@@ -236,6 +236,11 @@ impl<'m, 't> Walk<'m, 't> {
             Operation::Cast { op, value, to } => {
                 let term = self.term(frame, state, value);
                 let (&CastOp::Integer { signed }, Type::Int(_)) = (op, to) else { return None };
+                if (&value.ty, to) == (&Type::Int(64), &Type::Int(32))
+                    && let Some(narrow) = self.world.narrow_extent(term)
+                {
+                    return Some(Value::Bits(narrow));
+                }
                 let extension = if signed { Extension::Sign } else { Extension::Zero };
                 Some(Value::Bits(self.resize(term, sort_of(to), extension)))
             }
@@ -338,6 +343,7 @@ impl<'m, 't> Walk<'m, 't> {
         if matches!(value, Value::Bits(_)) {
             value = Value::Bits(self.world.bits(&value, sort_of(&stored.ty)));
         }
+        self.world.tensors.are_kept = self.is_no_handle(&value, &stored.ty);
         let mut cells = Cells::new();
         if let Some(size) = tracked_size(&stored.ty) {
             self.world.lineage.pointers.extend(value.term().filter(|_| stored.ty.is_pointer()));
@@ -346,6 +352,7 @@ impl<'m, 't> Walk<'m, 't> {
             self.world.escape(&value);
         }
         self.world.write_cells(state, &pointer, stored.ty.size(), cells);
+        self.world.tensors.are_kept = false;
     }
 
     /// What a `getelementptr` adds to its base: in bytes, as an integer.

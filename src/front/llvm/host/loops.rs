@@ -33,6 +33,8 @@ enum Place<'t> {
     Cell(Object<'t>, u64),
     /// Every cell behind an untracked pointer. Their terms differ from one walk to the next.
     Heap,
+    /// Those of them that hold a tensor, which few loops change.
+    Tensors,
 }
 
 /// What is learnt of loops, over all walks.
@@ -44,6 +46,8 @@ pub(super) struct Loops<'t> {
     rebased: FxHashSet<(Loop, Place<'t>)>,
     /// The objects whose address a turn may leave with lost code.
     lent: FxHashSet<(Loop, Object<'t>)>,
+    /// The loops that may reshape a tensor.
+    reshaping: FxHashSet<Loop>,
 }
 
 /// The start of any turn.
@@ -54,8 +58,12 @@ pub(super) struct Head<'t> {
     is_even: Term,
     /// The numbers that the loop changes.
     starts: Vec<Start<'t>>,
+    /// The cells that held a tensor before the first turn.
+    tensors: FxHashSet<(Object<'t>, u64)>,
     /// How many events the log had.
     time: usize,
+    /// How many changes to tensors came before.
+    changes: usize,
 }
 
 /// What a cell held before the first turn.
@@ -65,8 +73,12 @@ struct Start<'t> {
     first: Term,
 }
 
-fn place(object: Object, offset: u64) -> Place {
-    if matches!(object, Object::Pointee(_)) { Place::Heap } else { Place::Cell(object, offset) }
+fn place(object: Object, offset: u64, holds_tensor: bool) -> Place {
+    match object {
+        Object::Pointee(_) if holds_tensor => Place::Tensors,
+        Object::Pointee(_) => Place::Heap,
+        _ => Place::Cell(object, offset),
+    }
 }
 
 impl<'t> Start<'t> {
@@ -85,7 +97,7 @@ impl<'t> Start<'t> {
 impl<'t> Loops<'t> {
     /// It only grows.
     pub fn facts_learnt(&self) -> usize {
-        self.varying.len() + self.rebased.len() + self.lent.len()
+        self.varying.len() + self.rebased.len() + self.lent.len() + self.reshaping.len()
     }
 
     /// Takes a loop to change what it visibly stores to. Each loop would otherwise hide the rest
@@ -110,9 +122,16 @@ impl<'t> Loops<'t> {
     pub fn open(&self, world: &mut World<'t>, at: Loop, state: &mut State<'t>) -> Head<'t> {
         let is_even = world.unknown(Sort::Bool, "turn", Source::Input);
         world.lent.extend(self.lent.iter().filter(|(it, _)| *it == at).map(|(_, object)| object));
-        let mut starts = Vec::new();
+        if self.reshaping.contains(&at) {
+            world.tensors.change_all(&state.path);
+        }
+        let (mut starts, mut tensors) = (Vec::new(), FxHashSet::default());
         for (&object, cells) in &mut state.memory {
-            let key = |offset: u64| (at, place(object, offset));
+            let is_tensor =
+                |it: &Cell| it.value.term().is_some_and(|it| world.tensors.is_handle(it));
+            tensors.extend(cells.iter().filter(|it| is_tensor(it.1)).map(|(&it, _)| (object, it)));
+            let key =
+                |offset: u64| (at, place(object, offset, tensors.contains(&(object, offset))));
             let offsets = cells.keys().copied().filter(|&it| self.varying.contains(&key(it)));
             for offset in offsets.collect::<Vec<u64>>() {
                 let cells = Rc::make_mut(cells);
@@ -136,7 +155,8 @@ impl<'t> Loops<'t> {
         }
         // A read in the loop must not go unnoticed by the next turn.
         world.lineage.unobserved.clear();
-        Head { at, state: state.clone(), is_even, starts, time: world.log.events.len() }
+        let (time, changes) = (world.log.events.len(), world.tensors.changes());
+        Head { at, state: state.clone(), is_even, starts, tensors, time, changes }
     }
 
     /// Learns what a turn changed. The next turn does not know those values, so the addresses among
@@ -144,6 +164,7 @@ impl<'t> Loops<'t> {
     pub fn close(&mut self, world: &mut World<'t>, head: &Head<'t>, end: &State<'t>) {
         let Head { at, ref state, is_even, .. } = *head;
         world.log.loops.push(head.time..world.log.events.len());
+        self.reshaping.extend((world.tensors.changes() > head.changes).then_some(at));
         let counters =
             head.starts.iter().filter_map(|it| it.counter(world, is_even, end)).collect();
         world.guesses.loops.push(Turns { is_even, counters, path: end.path.clone() });
@@ -158,12 +179,12 @@ impl<'t> Loops<'t> {
                 if after == Some(before) {
                     continue;
                 }
-                let key = (at, place(object, offset));
+                let key = (at, place(object, offset, head.tensors.contains(&(object, offset))));
                 self.varying.insert(key);
                 let is_moved = after.is_some_and(|after| {
                     world.share_base(&before.value, &after.value) && !state.holds(after)
                 });
-                if !is_moved || key.1 == Place::Heap {
+                if !is_moved || matches!(object, Object::Pointee(_)) {
                     self.rebased.insert(key);
                 }
             }

@@ -27,6 +27,7 @@ use super::nulls::Nulls;
 use super::occurrence::Guesses;
 use super::order::Access;
 use super::origins::Origin;
+use super::tensors::Tensors;
 use super::writes::{Contents, Log, Size};
 use crate::front::llvm::parse::{Register, Type};
 use crate::ir::{FunctionId, Op, Pool, Sort, Table, Term};
@@ -134,6 +135,9 @@ pub(super) struct World<'t> {
     pub log: Log<'t>,
     /// The untracked pointers that were made from another.
     pub origins: FxHashMap<Term, Origin>,
+    pub tensors: Tensors,
+    /// The root's.
+    pub parameters: Vec<Term>,
 }
 
 impl<'t> Object<'t> {
@@ -231,8 +235,15 @@ impl<'t> World<'t> {
     fn may_overlap(&self, first: Object<'t>, second: Object<'t>) -> bool {
         let is_anywhere = |it| matches!(it, Object::Pointee(_)) && self.allocation(it).is_none();
         let allocation = self.allocation(first);
-        (is_anywhere(first) && self.is_exposed(second))
-            || (is_anywhere(second) && self.is_exposed(first))
+        // The root's caller has no pointer to the root's own variables.
+        let is_older = |pointee, other| {
+            matches!((pointee, other), (Object::Pointee(it), Object::Local(..))
+                if self.parameters.contains(&self.base(it)))
+        };
+        let may_reach =
+            |it, other| is_anywhere(it) && self.is_exposed(other) && !is_older(it, other);
+        may_reach(first, second)
+            || may_reach(second, first)
             || (allocation.is_some() && allocation == self.allocation(second))
     }
 

@@ -113,6 +113,12 @@ impl<'t> World<'t> {
     }
 
     pub fn fade_cells(&mut self, cells: &Cells<'t>) -> Cells<'t> {
-        cells.iter().filter_map(|(&offset, cell)| Some((offset, self.fade_cell(cell)?))).collect()
+        let mut faded = Cells::new();
+        for (&offset, cell) in cells {
+            let is_kept = self.tensors.keeps(cell.value.term());
+            let left = if is_kept { Some(cell.clone()) } else { self.fade_cell(cell) };
+            faded.extend(left.map(|cell| (offset, cell)));
+        }
+        faded
     }
 }

@@ -15,6 +15,7 @@
 //!   that may. [`escapes`] is its backstop, and [`nulls`] finds those that may be null.
 //! - [`writes`] logs what may change buffers and [`variables`]. From that, [`first_values`] finds
 //!   what a launch starts with, and [`tensor_maps`] the boxes of its maps.
+//! - [`tensors`] keeps the sizes and the strides of PyTorch's tensors.
 //! - [`conditions`] and [`case`] restate a site as a precondition of its kernel.
 //!
 //! # Why it is sound
@@ -34,6 +35,7 @@ mod evaluate;
 mod first_values;
 mod flow;
 mod indices;
+mod inputs;
 mod library;
 mod lineage;
 mod load;
@@ -49,6 +51,7 @@ mod runtime;
 mod sites;
 mod spelling;
 mod tensor_maps;
+mod tensors;
 mod unknown_code;
 mod variables;
 mod walk;

@@ -200,7 +200,14 @@ impl<'t> World<'t> {
             let (condition, then, otherwise) = match value {
                 Value::Address { .. } | Value::Function(_) => continue,
                 Value::Either(it) => (it.condition, it.then.clone(), it.otherwise.clone()),
-                Value::Bits(term) if self.lineage.allocations.contains(&self.base(term)) => {
+                Value::Bits(term)
+                    if self.lineage.allocations.contains(&self.base(term))
+                        && !self.is_choice_of_tensors(term) =>
+                {
+                    if let Some(&is_empty) = self.tensors.empty.get(&term) {
+                        let here = self.pool.and(chosen, is_empty);
+                        is_null = self.pool.or(is_null, here);
+                    }
                     continue;
                 }
                 Value::Bits(term) => match self.pool.parts(term, Op::Ite) {
@@ -240,6 +247,14 @@ impl<'t> World<'t> {
             pending.push((self.pool.and(chosen, fails), otherwise));
         }
         Nullness { argument: pointer.argument, is_null, is_made_null, is_past_null }
+    }
+
+    /// Two views of one buffer need not both be empty.
+    fn is_choice_of_tensors(&self, pointer: Term) -> bool {
+        self.pool.parts(pointer, Op::Ite).is_some_and(|[_, then, otherwise]| {
+            let is_data = |it| self.tensors.empty.contains_key(&it) || self.pool.op(it) == Op::Ite;
+            !self.tensors.empty.is_empty() && (is_data(then) || is_data(otherwise))
+        })
     }
 
     /// The condition under which a pointer is the host's own null, or is made from that.

@@ -11,6 +11,7 @@ use super::flow::Flow;
 use super::library::{self, STOPS};
 use super::memory::{Object, Source};
 use super::tensor_maps::{ENCODE, fits_encoder};
+use super::tensors::{Effect, TensorCall};
 use crate::front::llvm::gaps::{GAP, Gap, Gaps};
 use crate::front::llvm::names;
 use crate::front::llvm::parse::{Body, Function, Module, Operation, Value};
@@ -23,6 +24,9 @@ const STUB: &str = "__device_stub__";
 
 /// The prelude's function that gives a graph a new node.
 pub(super) const ADD_NODE: &str = "cudaGraphAddKernelNode";
+
+/// Part of the names of the functions that hand others to Python, or that name instances.
+const BINDING: &str = "__racefree_bind";
 
 /// What clang calls a method's first parameter.
 pub(super) const THIS: &str = "this";
@@ -50,6 +54,8 @@ pub(super) struct Program<'m, 't> {
     pub null_at_start: Vec<&'t str>,
     /// The names in the source of the kernels that have a stub.
     kernels: Vec<String>,
+    pub has_tensors: bool,
+    pub effects: RefCell<FxHashMap<&'t str, Effect>>,
     flows: RefCell<FxHashMap<*const Body<'t>, Option<Rc<Flow>>>>,
     unchanging: RefCell<FxHashMap<&'t str, bool>>,
     pointer_fields: OnceCell<FxHashSet<&'t str>>,
@@ -139,6 +145,8 @@ impl<'m, 't> Program<'m, 't> {
             stoppers,
             lost_variables,
             has_other_files: !foreign.is_empty() || has_foreign_object || gaps.may_call_other_files,
+            has_tensors: module.functions.iter().any(|it| TensorCall::named(it.name).is_some()),
+            effects: RefCell::default(),
             flows: RefCell::default(),
             unchanging: RefCell::default(),
             pointer_fields: OnceCell::new(),
@@ -371,14 +379,17 @@ impl<'m, 't> Program<'m, 't> {
     }
 
     /// Whether another unit is taken to call it, with any arguments. In a unit with a `main`, that
-    /// is so only if nothing here calls it. A kernel counts as launched by its own unit alone, and
+    /// is so only if nothing here calls it, or if it is handed to Python. A kernel counts as launched by its own unit alone, and
     /// reports state that assumption.
     fn is_entry(&self, function: &Function) -> bool {
         let has_main = self.module.function("main").is_some_and(Function::is_defined);
         let mut callers = self.callers.get(function.name).into_iter().flatten();
+        let is_bound = callers.clone().any(|caller| caller.contains(BINDING))
+            && !function.name.contains(BINDING)
+            && !function.name.starts_with("_ZN10__rf_torch");
         let is_uncalled = callers.all(|&caller| caller == function.name);
         stub_kernel(function.name).is_none()
-            && (is_uncalled || (!has_main && is_exported(function)))
+            && (is_uncalled || is_bound || (!has_main && is_exported(function)))
     }
 
     /// A function's body, if its flow can be followed.

@@ -18,6 +18,7 @@ use super::lineage::{Makings, Use};
 use super::load::Wanted;
 use super::memory::{Cell, Cells, MAX_BYTES, Object, Source, State, Value};
 use super::spelling::Spelling;
+use super::tensors::Effect;
 use super::walk::{Frame, Walk};
 use super::writes::Change;
 use crate::front::llvm::gaps::Gap;
@@ -80,6 +81,8 @@ impl<'m, 't> Walk<'m, 't> {
         for value in arguments.iter().chain([callee]) {
             self.world.escape(value);
         }
+        let effect = self.effect_on_tensors(callee, arguments);
+        self.world.tensors.are_kept = effect == Effect::None;
         if name.is_some_and(library::is_library) {
             self.world.forget_exposed_but_nulls(state);
         } else {
@@ -105,6 +108,10 @@ impl<'m, 't> Walk<'m, 't> {
             self.exchange_pointers(state, &given, name, mixing);
             value
         };
+        self.world.tensors.are_kept = false;
+        if effect == Effect::Reshapes {
+            self.world.tensors.change_all(&state.path);
+        }
         if !name.is_some_and(library::is_library) && !result.is_pointer() {
             self.world.guesses.answers.extend(value.term());
         }
@@ -189,6 +196,7 @@ impl<'m, 't> Walk<'m, 't> {
             self.restrict(state, &given);
             self.exchange_pointers(state, &given, None, Mixing::when(sets_field || fields > 1));
         }
+        self.world.tensors.change_all(&state.path);
         let throws = self.may_throw(state);
         self.world.guesses.exceptions.extend(throws);
     }
@@ -349,7 +357,8 @@ impl<'m, 't> Walk<'m, 't> {
         if self.stops.last() != Some(&state.path) {
             self.stops.push(state.path.clone());
         }
-        let terms = given.iter().flat_map(|it| &it.terms).copied();
+        let mut terms: Vec<Term> = given.iter().flat_map(|it| &it.terms).copied().collect();
+        terms.extend(self.doubt_tensors(&terms, &state.path));
         self.restricted.extend(self.world.unknowns_in(terms));
     }
 

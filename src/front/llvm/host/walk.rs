@@ -10,6 +10,7 @@
 
 use std::rc::Rc;
 
+use indexmap::IndexSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::calls::{CallSite, Running};
@@ -19,6 +20,7 @@ use super::loops::{Head, Loop, Loops};
 use super::memory::{FrameId, Object, Source, State, Value, World};
 use super::order::Footprints;
 use super::program::{Program, THIS};
+use super::tensors::Parameter;
 use super::unknown_code::Getter;
 use super::{Site, Walked};
 use crate::base::deadline::Deadline;
@@ -61,6 +63,7 @@ pub(super) struct Walk<'m, 't> {
     pub stops: Vec<Vec<Term>>,
     /// The destinations of the asynchronous copies so far.
     pub in_flight: Vec<Value<'t>>,
+    pub tensor_parameters: IndexSet<Parameter>,
     loops: Loops<'t>,
 }
 
@@ -115,11 +118,13 @@ impl<'m, 't> Walk<'m, 't> {
             restricted: FxHashSet::default(),
             stops: Vec::new(),
             in_flight: Vec::new(),
+            tensor_parameters: IndexSet::new(),
             loops: Loops::default(),
         };
         for _ in 0..MAX_WALKS {
             let known = walk.facts_learnt();
             walk.run_once(body, program.source_of_arguments(root));
+            walk.learn_tensor_parameters();
             if walk.facts_learnt() == known {
                 walk.world.find_unfilled();
                 walk.world.judge_guesses(&mut walk.sites);
@@ -132,7 +137,7 @@ impl<'m, 't> Walk<'m, 't> {
 
     /// These sets only grow.
     fn facts_learnt(&self) -> usize {
-        self.world.escaped.len() + self.loops.facts_learnt()
+        self.world.escaped.len() + self.loops.facts_learnt() + self.tensor_parameters.len()
     }
 
     fn run_once(&mut self, root: &'m Body<'t>, source: Source) {
@@ -151,9 +156,11 @@ impl<'m, 't> Walk<'m, 't> {
                 // Its class may keep its fields from having every value.
                 self.world.overwritten.insert(argument);
             }
+            self.world.parameters.push(argument);
             arguments.push(Value::Bits(argument));
         }
         let mut state = State::default();
+        self.name_tensors(&mut state);
         if self.stack[0].function == "main" {
             for &variable in &self.program.null_at_start {
                 let Some(global) = self.module.global(variable) else { continue };

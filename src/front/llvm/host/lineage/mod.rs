@@ -121,6 +121,11 @@ impl<'t> World<'t> {
         })
     }
 
+    /// Where a pointer that names an unknown was read.
+    pub fn place_of(&self, pointer: Term) -> Option<(Object<'t>, Offset)> {
+        self.lineage.places.get(&pointer).copied()
+    }
+
     pub fn unfaded(&self, pointer: Term) -> Term {
         match self.lineage.descents.get(&pointer) {
             Some(&Descent::Faded(original)) => original,
@@ -291,7 +296,9 @@ impl<'t> World<'t> {
             cells.insert(0, Cell { size, value: Value::Bits(pointer) });
         } else {
             for (&offset, cell) in &mut cells {
-                let Some(old) = cell.value.term().filter(|&it| self.may_be_pointer(it)) else {
+                let may_change =
+                    |&it: &Term| self.may_be_pointer(it) && !self.tensors.keeps(Some(it));
+                let Some(old) = cell.value.term().filter(may_change) else {
                     continue;
                 };
                 let (new, offset) = (self.new_pointer(old), Offset::Constant(offset));
