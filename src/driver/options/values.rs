@@ -197,3 +197,19 @@ pub(super) fn arch(text: &str) -> Result<String, &'static str> {
         _ => Err("expected an architecture, such as sm_80"),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_instance_holds_no_other_code() {
+        for text in ["softmax<float, 128>", "ns::k<Pair<const int *, -1>, true>", "k<>"] {
+            assert_eq!(instance(text).as_deref(), Ok(text));
+        }
+        let others = ["k", "<int>", "k<int", "k<int>; void f() {}", "k<1>, j<2>", "k<f()>"];
+        for text in others.into_iter().chain(["k<\n#include <a>>", "k<a<:0:>>", "k<\"a\">"]) {
+            assert!(instance(text).is_err(), "{text}");
+        }
+    }
+}
