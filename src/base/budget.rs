@@ -34,6 +34,16 @@ impl Effort {
         }
     }
 
+    /// With no launch from the user, queries on one object stop once so many have failed. They
+    /// mostly lack one precondition.
+    pub fn patience(self) -> usize {
+        match self {
+            Effort::Quick => 16,
+            Effort::Arithmetic => 3,
+            Effort::Brief | Effort::Normal | Effort::Full => 1,
+        }
+    }
+
     /// Z3's `rlimit`, if Z3 is asked at all.
     pub fn z3_limit(self) -> Option<u32> {
         match self {
@@ -75,15 +85,17 @@ pub(crate) mod witness {
 /// The search for a sufficient precondition, in units of about one quick query.
 pub(crate) mod preconditions {
     /// For a whole kernel.
-    pub(crate) const MAX_WORK: u64 = 8_000;
+    pub(crate) const MAX_WORK: u64 = 4_000;
     /// For one alarm.
-    pub(crate) const MAX_WORK_FOR_ONE: u64 = 3_000;
+    pub(crate) const MAX_WORK_FOR_ONE: u64 = 1_200;
+    /// For a search with no layout, where there is one.
+    pub(crate) const MAX_WORK_AS_SECOND_CHOICE: u64 = 400;
+    /// The most candidates that Z3 is asked about.
+    pub(crate) const MAX_CHECKS_WITH_Z3: u32 = 2;
     /// For the other alarms, once every candidate for one alarm has met a counterexample.
-    pub(crate) const MAX_WORK_AFTER_A_DEFECT: u64 = 1_500;
-    /// For a cheaper precondition, once there is one.
-    pub(crate) const MAX_WORK_TO_IMPROVE: u64 = 400;
+    pub(crate) const MAX_WORK_AFTER_A_DEFECT: u64 = 800;
     /// What the check of a candidate costs beyond its queries.
-    pub(crate) const CHECK_WORK: u64 = 30;
+    pub(crate) const CHECK_WORK: u64 = 10;
     /// What a call to Z3 costs.
     pub(crate) const Z3_WORK: u64 = 50;
 }

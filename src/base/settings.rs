@@ -20,6 +20,7 @@ pub(crate) struct Checks {
     pub array_bounds: bool,
     pub allow_early_exit: bool,
     pub strict: bool,
+    pub assume_layouts: bool,
     /// Z3 repeats every proof that was made without it.
     pub cross_check: bool,
     /// A folder for the queries, as SMT-LIB.

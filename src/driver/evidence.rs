@@ -8,6 +8,7 @@ use indexmap::IndexSet;
 
 use super::UNPOISONED;
 use super::kernel::{Context, guarded};
+use crate::base::budget::Effort;
 use crate::base::deadline::{Deadline, Interruption};
 use crate::base::settings::Dump;
 use crate::base::stats::Stats;
@@ -19,9 +20,10 @@ use crate::prove::{
 };
 use crate::report::{Location, allow, wording};
 use crate::suggest::barriers::{Conflict, find_fixes};
+use crate::suggest::preconditions::Inference;
 use crate::suggest::{benign, preconditions};
 use crate::verdict::{Alarm, FaultAlarm, Kind, Outcome};
-use crate::witness;
+use crate::witness::{self, FaultKind};
 
 /// What the verdict rests on, and what a report lists beside it.
 #[derive(Default)]
@@ -39,6 +41,9 @@ pub(super) fn gather(kernel: &mut Kernel, context: &Context, deadline: &Deadline
         assert_bounds(kernel);
     }
     assert_broken(kernel, &|kernel, conditions| is_impossible(kernel, conditions, deadline));
+    if settings.checks.assume_layouts {
+        assume_layouts(kernel, context, deadline);
+    }
     let (kernel, start) = (&*kernel, Instant::now());
     // A long proof may outlast the time limit, so a plain fault is looked for before it.
     let early = Mutex::new(match kernel.launch {
@@ -51,6 +56,7 @@ pub(super) fn gather(kernel: &mut Kernel, context: &Context, deadline: &Deadline
         let found = witness::replay(kernel, &settings.checks, open, sources, deadline, stats);
         early.lock().expect(UNPOISONED).extend(found);
     };
+    let inquiry = preconditions::Inquiry { settings, sources, deadline };
     let proof = prove_past_accepted_races(kernel, context, &look_early, deadline);
     let (mut stats, open) = (proof.stats, proof.conclusion.open());
     let proving = start.elapsed();
@@ -60,9 +66,15 @@ pub(super) fn gather(kernel: &mut Kernel, context: &Context, deadline: &Deadline
     stats.add_time("proof in all", proving);
     stats.add_time("witnesses in all", start.elapsed() - proving);
 
-    let inquiry = preconditions::Inquiry { settings, sources, deadline };
     let inferences = preconditions::infer(kernel, open, &mut replays, inquiry, &mut stats);
-    let benign = benign::find(&replays, kernel, &settings.checks, sources, deadline);
+    // A race that a condition explains needs no other excuse.
+    let is_open = |it: &Option<Inference>| !matches!(it, Some(Inference::Sufficient { .. }));
+    let unexplained = replays
+        .iter()
+        .zip(&inferences)
+        .filter(|it| it.0.key.kind != FaultKind::Race || is_open(it.1));
+    let unexplained = Vec::from_iter(unexplained.map(|it| it.0.clone()));
+    let benign = benign::find(&unexplained, kernel, &settings.checks, sources, deadline);
     let mut faults = Vec::new();
     for (replay, inference) in replays.into_iter().zip(inferences) {
         let is_benign = benign.contains(&replay.key);
@@ -101,6 +113,18 @@ pub(super) fn gather(kernel: &mut Kernel, context: &Context, deadline: &Deadline
         notes: notes.into_iter().collect(),
         stats,
         dump: dump(kernel, &proof.transcript, context),
+    }
+}
+
+/// Adds the layouts of the races that a quick proof leaves open, so that no other is listed.
+fn assume_layouts(kernel: &mut Kernel, context: &Context, deadline: &Deadline) {
+    let Context { settings, sources, .. } = context;
+    let request =
+        Request { effort: Effort::Arithmetic, wants_scenarios: false, ..Request::default() };
+    let proof = prove::prove(kernel, &settings.checks, request, deadline);
+    let inquiry = preconditions::Inquiry { settings, sources, deadline };
+    if let Some(assumed) = preconditions::assume_layouts(kernel, proof.conclusion.open(), inquiry) {
+        *kernel = assumed;
     }
 }
 

@@ -6,7 +6,7 @@
 //! stage asks which language a kernel came from.
 
 mod boogie;
-mod c_tokens;
+pub(crate) mod c_tokens;
 mod clang;
 mod cuda;
 mod llvm;

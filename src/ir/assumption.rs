@@ -66,6 +66,8 @@ pub(crate) enum Assumption {
     ArgumentsAreDisjoint,
     /// The pointer arguments with these names do not overlap.
     DisjointArguments(Vec<String>),
+    /// With `--assume-layouts`: this call of `__no_overlap` is true.
+    Layout(String),
     ArgumentsAreNotNull,
     BuffersAreLargeEnough,
     NoArgumentPointsInto {

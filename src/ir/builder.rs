@@ -127,6 +127,7 @@ impl Builder {
             read_launches: None,
             unread: Vec::new(),
             preconditions: self.preconditions,
+            views: Vec::new(),
             assumptions: self.assumptions.into_iter().collect(),
             notes: self.notes.into_iter().collect(),
         };

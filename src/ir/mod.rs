@@ -15,6 +15,7 @@ pub(crate) mod eval;
 #[cfg(test)]
 mod fixture;
 pub(crate) mod passes;
+pub(crate) mod polynomial;
 pub(crate) mod print;
 mod range;
 pub(crate) mod scenario;
@@ -24,6 +25,7 @@ mod synchronisation;
 mod table;
 mod term;
 pub(crate) mod validate;
+mod view;
 mod vocabulary;
 
 use dashu_int::IBig;
@@ -41,6 +43,7 @@ pub(crate) use synchronisation::{
 };
 pub(crate) use table::{Id, Table, define_id};
 pub(crate) use term::{Op, Pool, Sort, Term};
+pub(crate) use view::{Axis, IndexRange, View};
 pub(crate) use vocabulary::{SizeExpressions, Vocabulary};
 
 define_id!(BlockId, "block");
@@ -75,6 +78,8 @@ pub(crate) struct Kernel {
     /// Axioms, the launch and `requires` clauses. They hold on entry, for every thread, and mention
     /// no variable.
     pub preconditions: Vec<Precondition>,
+    /// Each says something only if its condition is one of the preconditions.
+    pub views: Vec<View>,
     pub assumptions: Vec<Assumption>,
     /// Remarks for the report, such as a hint that was skipped.
     pub notes: Vec<String>,

@@ -46,6 +46,11 @@ impl<I: Id, T> Table<I, T> {
         self.0.len()
     }
 
+    /// `None` for an id of a longer table that starts with this one.
+    pub fn get(&self, id: I) -> Option<&T> {
+        self.0.get(id.index())
+    }
+
     pub fn truncate(&mut self, len: usize) {
         self.0.truncate(len);
     }

@@ -48,6 +48,8 @@ struct Item<'a> {
     notes: &'a [String],
     help: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    condition: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     fix: Option<Fix<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     accepted: Option<&'a str>,
@@ -137,6 +139,7 @@ fn item(finding: &Finding) -> Item<'_> {
         context: finding.context.iter().map(span).collect(),
         notes: &finding.notes,
         help: finding.help.as_deref(),
+        condition: finding.condition.as_deref(),
         fix: finding.fix.as_ref().map(|fix| Fix {
             message: &fix.message,
             span: span(&fix.range),

@@ -77,6 +77,9 @@ pub struct Finding {
     pub message: String,
     /// Where it is: one place, or the two of a pair.
     pub spans: Vec<Location>,
+    /// The precondition that is proved to remove it, as `--requires` takes it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) condition: Option<String>,
     /// Places that explain it.
     pub(crate) context: Vec<Location>,
     pub(crate) notes: Vec<String>,

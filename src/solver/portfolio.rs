@@ -83,12 +83,16 @@ impl<'a> Portfolio<'a> {
         self.unproved.load(Ordering::Relaxed)
     }
 
-    pub fn has_used_z3(&self) -> bool {
-        self.counts[Count::Z3Calls as usize].load(Ordering::Relaxed) > 0
-    }
-
     pub fn solve(&self, query: &Query, effort: Effort) -> Answer {
         self.decide(query, effort).answer
+    }
+
+    /// A quick query, and one with this effort if that decides nothing.
+    pub fn solve_gradually(&self, query: &Query, most: Effort) -> Answer {
+        match self.solve(query, Effort::Quick) {
+            Answer::Unknown if most > Effort::Quick => self.solve(query, most),
+            answer => answer,
+        }
     }
 
     pub fn decide(&self, query: &Query, effort: Effort) -> Decided {

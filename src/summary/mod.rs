@@ -338,6 +338,8 @@ pub(crate) struct Summary {
     pub symbols: Table<FunctionId, Symbol>,
     /// They hold for every thread.
     pub preconditions: Vec<Term>,
+    /// Their conditions hold too. They are kept apart, since a proof needs only their consequences.
+    pub views: Vec<crate::ir::View>,
     /// The constants that the preconditions fix, with their values, which have replaced them.
     pub fixed: indexmap::IndexMap<Term, Term, rustc_hash::FxBuildHasher>,
     pub fills: rustc_hash::FxHashMap<ObjectId, Filled>,

@@ -36,11 +36,16 @@ impl Executor<'_> {
     /// Adds the kernel's preconditions, and that each id is below its size.
     pub(super) fn assume_launch(&mut self, state: &mut State) {
         let kernel = self.kernel;
-        let given: Vec<Term> = kernel
-            .preconditions
-            .iter()
-            .map(|clause| self.evaluate(state, clause.condition))
-            .collect();
+        let clauses = kernel.preconditions.iter().map(|clause| clause.condition);
+        let mut given: Vec<Term> = clauses.flat_map(|it| kernel.terms.conjuncts(it)).collect();
+        for view in &kernel.views {
+            if given.contains(&view.has_no_overlap) {
+                given.retain(|&condition| condition != view.has_no_overlap);
+                let view = view.map(|term| self.evaluate(state, term));
+                self.summary.views.push(view);
+            }
+        }
+        let given = given.into_iter().map(|condition| self.evaluate(state, condition)).collect();
         self.require(state, given);
         let Threads::Grid(grid) = &kernel.threads else { return };
         // An id may be fixed now, so the conditions so far are rewritten along with the bounds.

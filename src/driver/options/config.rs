@@ -315,7 +315,7 @@ pub(crate) fn to_toml(options: &Options) -> String {
     }
     put_plain!(pointer_bitwidth wrapv cl_std cuda_std arch sub_group_size warp_sync);
     put_plain!(allow_benign allow_early_exit only_intra_group only_divergence only_requires);
-    put_plain!(check_array_bounds strict);
+    put_plain!(check_array_bounds assume_layouts strict);
     text
 }
 

@@ -53,6 +53,9 @@ pub(crate) struct Options {
     /// Count a thread that has returned as arrived at every barrier
     #[arg(long, switch = (), help_heading = "Checks")]
     pub allow_early_exit: Option<bool>,
+    /// Take the strides of a tensor not to overlap, and list each use
+    #[arg(long, switch = (), help_heading = "Checks")]
+    pub assume_layouts: Option<bool>,
     /// Report `needs-precondition` findings as defects
     #[arg(long, switch = (), help_heading = "Checks")]
     pub strict: Option<bool>,
@@ -192,6 +195,7 @@ impl Options {
         }
         replace!(timeout kernel allow_benign only_intra_group only_divergence only_requires);
         replace!(warp_sync check_array_bounds allow_early_exit strict local_size global_offset);
+        replace!(assume_layouts);
         replace!(max_memory pointer_bitwidth wrapv cl_std cuda_std arch sub_group_size cluster_size);
         let file = |path: &PathBuf| path.canonicalize().unwrap_or_else(|_| path.clone());
         extend(&mut self.kernel_args, &upper.kernel_args, |args| args.kernel.clone());
@@ -231,6 +235,7 @@ impl Options {
             array_bounds: on(self.check_array_bounds),
             allow_early_exit: on(self.allow_early_exit),
             strict: on(self.strict),
+            assume_layouts: on(self.assume_layouts),
             ..Checks::default()
         };
         let input = Input {

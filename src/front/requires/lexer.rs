@@ -5,6 +5,7 @@
 
 use super::syntax::{BinaryOp, SizeQuery, TypeWord, Width};
 use crate::front::c_tokens::{self, Kind};
+use crate::ir::IndexRange;
 
 const TWO_CHARACTER_OPERATORS: [&str; 8] = ["||", "&&", "==", "!=", "<=", ">=", "<<", ">>"];
 
@@ -15,6 +16,7 @@ pub(super) enum Token<'text> {
     Name(String),
     Type(TypeWord),
     IsPowerOfTwo,
+    NoOverlap(IndexRange),
     SizeQuery(SizeQuery),
     FunctionOfTwo(BinaryOp),
     UnknownFunction(&'text str),
@@ -33,6 +35,7 @@ impl Token<'_> {
         matches!(
             self,
             Token::IsPowerOfTwo
+                | Token::NoOverlap(_)
                 | Token::SizeQuery(_)
                 | Token::FunctionOfTwo(_)
                 | Token::UnknownFunction(_)
@@ -111,6 +114,8 @@ fn may_be_in_cast(before: &[Lexeme]) -> bool {
 fn function(name: &str) -> Token<'_> {
     match name {
         "__is_pow2" => Token::IsPowerOfTwo,
+        "__no_overlap" => Token::NoOverlap(IndexRange::Wide),
+        "__no_overlap_32" => Token::NoOverlap(IndexRange::Narrow),
         "__implies" => Token::FunctionOfTwo(BinaryOp::Implies),
         "min" => Token::FunctionOfTwo(BinaryOp::Min),
         "max" => Token::FunctionOfTwo(BinaryOp::Max),

@@ -35,7 +35,7 @@ impl Scope<'_> {
         Integers(&mut self.kernel.terms)
     }
 
-    fn value(&mut self, expr: &Expr) -> Result<Value, Error> {
+    pub fn value(&mut self, expr: &Expr) -> Result<Value, Error> {
         stacker::maybe_grow(1 << 16, 1 << 22, || match expr {
             Expr::Number(text) => self.number(text),
             Expr::Name(name) => self.name(name),
@@ -66,6 +66,10 @@ impl Scope<'_> {
             Expr::Size { query, axis } => {
                 let axis = self.value(axis)?;
                 self.size(*query, axis)
+            }
+            Expr::NoOverlap { sizes, strides, range } => {
+                let condition = self.no_overlap(sizes, strides, *range)?;
+                Ok(self.integers().boolean(condition))
             }
             Expr::UnknownCall { name, first } => {
                 self.value(first)?;

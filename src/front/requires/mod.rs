@@ -15,6 +15,7 @@ mod lower;
 mod syntax;
 #[cfg(test)]
 mod tests;
+mod views;
 
 lalrpop_util::lalrpop_mod!(grammar, "/requires.rs");
 

@@ -34,6 +34,11 @@ pub(super) enum Expr<'text> {
         query: SizeQuery,
         axis: Box<Expr<'text>>,
     },
+    NoOverlap {
+        sizes: Vec<Expr<'text>>,
+        strides: Vec<Expr<'text>>,
+        range: crate::ir::IndexRange,
+    },
     /// It is always an error, but an error in its first argument comes before that.
     UnknownCall {
         name: &'text str,

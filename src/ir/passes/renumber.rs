@@ -25,6 +25,7 @@ pub(super) fn renumber(kernel: &mut Kernel) {
     for precondition in &mut kernel.preconditions {
         precondition.condition = new.term(precondition.condition);
     }
+    kernel.views = kernel.views.iter().map(|view| view.map(|term| new.term(term))).collect();
     let mut blocks = Table::default();
     for id in tree.blocks() {
         let old = &mut kernel.blocks[id];

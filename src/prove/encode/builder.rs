@@ -433,9 +433,7 @@ impl<'a> Builder<'a> {
     pub fn proves_impossible(self) -> bool {
         let portfolio = self.context.portfolio;
         let query = self.finish().query;
-        let mut answers =
-            [Effort::Quick, Effort::Brief].into_iter().map(|it| portfolio.solve(&query, it));
-        matches!(answers.find(|answer| !matches!(answer, Answer::Unknown)), Some(Answer::Unsat))
+        matches!(portfolio.solve_gradually(&query, Effort::Brief), Answer::Unsat)
     }
 
     /// Adds the lemmas, and every fact that is relevant or becomes so.
@@ -449,6 +447,10 @@ impl<'a> Builder<'a> {
             // This asserts nothing. It mentions the whole launch, so that a solution describes it.
             let geometry = self.context.geometry;
             self.agree(&[&geometry.local_ids[..], &geometry.group_ids, &geometry.sizes].concat());
+            for view in &self.context.summary.views {
+                let has_no_overlap = self.term(THREADS[0], view.has_no_overlap);
+                self.assert(has_no_overlap);
+            }
         }
         let mut explained = 0;
         loop {

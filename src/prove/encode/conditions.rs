@@ -19,6 +19,7 @@ use super::builder::{Builder, Built, Facts, Frame, THREADS};
 use super::protocol;
 use crate::ir::{ObjectId, Op, Scope, Sort, Term, WINDOW};
 use crate::prove::context::ProofContext;
+use crate::prove::lemmas::views;
 use crate::prove::obligations::divergence::Parting;
 use crate::prove::obligations::{Member, Relation, Vc};
 use crate::prove::order::warps::Warps;
@@ -177,8 +178,7 @@ fn race(
     let [a, b] = [0, 1].map(|side| {
         footprint(builder, frames[side], accesses[side].object, &accesses[side].footprint)
     });
-    let overlap = a.overlaps(&b, &mut builder.terms);
-    builder.assert(overlap);
+    views::assume_overlap(builder, &a, &b);
     for side in 0..2 {
         builder.assume_reached(frames[side], &accesses[side].site);
         assume_last_passed(builder, frames[side], &members[side].reaching);

@@ -20,6 +20,7 @@ use super::builder::{Builder, Built, Facts, Frame, THREADS};
 use super::conditions::{assume_last_passed, footprint, share_interval};
 use crate::ir::{Op, Sort, Term};
 use crate::prove::context::ProofContext;
+use crate::prove::lemmas::views;
 use crate::prove::obligations::classes::{PairBlock, Run};
 use crate::prove::order::{self, Party};
 use crate::summary::{FactId, Footprint, Summary};
@@ -30,8 +31,7 @@ pub(in crate::prove) fn encode(context: &ProofContext, holes: &[Term], block: &P
     // The members of a class passed the set's barrier in the same iterations.
     let frames = share_interval(&mut builder, runs.map(|run| &run.first().reaching), THREADS);
     let [a, b] = [0, 1].map(|side| cover(&mut builder, frames[side], holes, runs[side]));
-    let overlap = a.overlaps(&b, &mut builder.terms);
-    builder.assert(overlap);
+    views::assume_overlap(&mut builder, &a, &b);
     for (frame, run) in frames.into_iter().zip(runs) {
         assume_common(&mut builder, frame, run);
     }

@@ -7,7 +7,7 @@ use super::page::{Entries, Page, attempt};
 use super::{Ledger, Open};
 use crate::base::budget::Effort;
 use crate::base::deadline::TimedOut;
-use crate::ir::{Point, Term};
+use crate::ir::{LaunchOrigin, Point, Term};
 use crate::prove::obligations::classes::{ClassifiedSet, PairBlock, Templates};
 use crate::prove::obligations::parallel::Lister;
 use crate::prove::obligations::{Vc, divergence, is_uneven_copy, protocol};
@@ -92,17 +92,22 @@ impl Ledger<'_> {
         let mut meetings = Meetings::default();
         if !conditions.is_empty() {
             let context = self.context();
-            let is_proved = |it: &Vc| {
-                let mut answers = [Effort::Quick, Effort::Normal]
-                    .into_iter()
-                    .map(|effort| attempt(&context, it, effort));
-                matches!(
-                    answers.find(|answer| !matches!(answer, Answer::Unknown)),
-                    Some(Answer::Unsat)
-                )
-            };
-            let unproved: Vec<_> =
-                conditions.into_par_iter().filter(|(_, it)| !is_proved(it)).collect();
+            let answers: Vec<Answer> =
+                conditions.par_iter().map(|(_, it)| attempt(&context, it, Effort::Quick)).collect();
+            // With no launch from the user, one failure most likely has a cause that they all share.
+            let is_given = self.problem.kernel.launch == LaunchOrigin::User;
+            let mut has_hope = is_given || !answers.iter().any(|it| matches!(it, Answer::Sat(_)));
+            let mut unproved = Vec::new();
+            for (condition, mut answer) in conditions.into_iter().zip(answers) {
+                if matches!(answer, Answer::Unknown) && has_hope {
+                    let effort = if is_given { Effort::Normal } else { Effort::Brief };
+                    answer = attempt(&context, &condition.1, effort);
+                }
+                if !matches!(answer, Answer::Unsat) {
+                    has_hope = is_given;
+                    unproved.push(condition);
+                }
+            }
             for (barrier, condition) in unproved {
                 meetings.unreliable.insert(summary.barriers[barrier].point);
                 meetings.unproved.entry(barrier).or_default().push(condition);
@@ -139,8 +144,9 @@ impl Ledger<'_> {
     }
 
     /// Has each listed condition proved or entered as open. `sweep` is not trusted: it decides how
-    /// a block of pairs is put to the page, and whatever it does not put there stays owed.
-    pub fn settle(&mut self, sweep: impl Fn(&mut Page, PairBlock) + Sync) {
+    /// a block of pairs is put to the page, and whatever it does not put there stays owed. It
+    /// can count the failures on the rows before the last `rows_at_once`.
+    pub fn settle(&mut self, rows_at_once: usize, sweep: impl Fn(&mut Page, PairBlock) + Sync) {
         let Listed { singles, sets, holes } = std::mem::take(&mut self.listed);
         let context = self.context();
         let new_page = || Page::new(&context, self.selection, &holes);
@@ -149,16 +155,22 @@ impl Ledger<'_> {
             page.attempt_single(condition);
             page.into_entries()
         });
-        let rows: Vec<_> = sets.iter().flat_map(ClassifiedSet::rows).collect();
-        let rows = rows.into_par_iter().map(|row| {
-            let mut page = new_page();
-            for block in row {
-                sweep(&mut page, block);
+        let rows = sets.par_iter().flat_map_iter(|set| {
+            let (mut rows, mut done) = (set.rows().peekable(), Vec::<Entries>::new());
+            while rows.peek().is_some() {
+                let earlier_failures = done.iter().map(|it| it.failures).sum();
+                let some = Vec::from_iter(rows.by_ref().take(rows_at_once));
+                done.par_extend(some.into_par_iter().map(|row| {
+                    let mut page = new_page();
+                    page.earlier_failures = earlier_failures;
+                    row.for_each(|block| sweep(&mut page, block));
+                    page.into_entries()
+                }));
             }
-            page.into_entries()
+            done
         });
         let pages: Vec<Entries> = singles.chain(rows).collect();
-        for Entries { settled, open } in pages {
+        for Entries { settled, open, .. } in pages {
             self.balance.credit(settled);
             for entry in open {
                 let first = Open { conditions: Vec::new(), is_satisfiable: entry.is_satisfiable };

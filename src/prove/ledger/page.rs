@@ -23,6 +23,8 @@ pub(in crate::prove) struct Page<'a> {
     holes: &'a [Term],
     entries: Entries,
     open_faults: FxHashSet<Fault>,
+    /// Those on the earlier pages of its set of accesses.
+    pub(super) earlier_failures: usize,
 }
 
 #[derive(Default)]
@@ -30,6 +32,8 @@ pub(super) struct Entries {
     /// How many conditions were proved, could not be races, or were not selected.
     pub settled: usize,
     pub open: Vec<OpenEntry>,
+    /// How many queries proved nothing.
+    pub failures: usize,
 }
 
 pub(super) struct OpenEntry {
@@ -44,7 +48,11 @@ impl<'a> Page<'a> {
         holes: &'a [Term],
     ) -> Self {
         let (entries, open_faults) = (Entries::default(), FxHashSet::default());
-        Page { context, selection, holes, entries, open_faults }
+        Page { context, selection, holes, entries, open_faults, earlier_failures: 0 }
+    }
+
+    pub fn failures(&self) -> usize {
+        self.earlier_failures + self.entries.failures
     }
 
     pub(super) fn into_entries(self) -> Entries {
@@ -81,6 +89,7 @@ impl<'a> Page<'a> {
             Solved { built: &built, effort, decided: &decided },
         );
         if !matches!(decided.answer, Answer::Unsat) {
+            self.entries.failures += 1;
             return Some(block);
         }
         portfolio.count(Count::PairsInHulls, block.pairs());
@@ -117,7 +126,9 @@ impl<'a> Page<'a> {
     }
 
     fn attempt(&mut self, condition: Vc) {
-        match attempt(self.context, &condition, Effort::Quick) {
+        let answer = attempt(self.context, &condition, Effort::Quick);
+        self.entries.failures += usize::from(!matches!(answer, Answer::Unsat));
+        match answer {
             Answer::Unsat => self.entries.settled += 1,
             Answer::Sat(_) => self.enter(OpenEntry { condition, is_satisfiable: true }),
             Answer::Unknown => self.enter(OpenEntry { condition, is_satisfiable: false }),

@@ -7,3 +7,4 @@ pub(super) mod global_ids;
 pub(super) mod locks;
 pub(super) mod sharing;
 pub(super) mod tickets;
+pub(super) mod views;

@@ -12,6 +12,7 @@
 //! 7. Find scenarios for the faults that are still open.
 
 pub(super) mod counterexample;
+mod frugal;
 pub(super) mod impossible;
 mod open_faults;
 pub(super) mod reach;
@@ -43,6 +44,8 @@ use crate::summary::{ObligationKind, Origin, Precision, Summary, Unroll, may_hav
 /// Lemmas are sought for the symbols in this many conditions of each open fault, and in all.
 const SAMPLES_FOR_A_FAULT: usize = 4;
 const MAX_SAMPLES: usize = 200;
+/// While failures are counted, so many rows of pairs are worked on side by side.
+const ROWS_AT_ONCE: usize = 2;
 /// A witness is sought for this many races when the first pass is slow.
 const SAMPLE_RACES: usize = 20;
 
@@ -86,6 +89,9 @@ struct Prover<'a> {
     stage_start: Instant,
     listener: Option<Listener<'a>>,
     slow_first_pass: Once,
+    /// With no launch from the user, how many quick queries on one object may fail before the rest
+    /// are put off.
+    patience: Option<usize>,
 }
 
 impl<'a> Prover<'a> {
@@ -96,6 +102,8 @@ impl<'a> Prover<'a> {
             stage_start: Instant::now(),
             listener: None,
             slow_first_pass: Once::new(),
+            patience: (problem.kernel.launch != LaunchOrigin::User)
+                .then(|| Effort::Quick.patience()),
         }
     }
 
@@ -135,7 +143,7 @@ impl<'a> Prover<'a> {
 
         let is_open_launch = self.problem.kernel.launch != LaunchOrigin::User;
         if is_open_launch {
-            main.close(Effort::Arithmetic, Selection::Everything);
+            frugal::close(&mut main, Effort::Arithmetic, Effort::Arithmetic.patience());
         }
         // An exact solution would only come back in the unrolled kernel.
         let is_hopeless = is_open_launch && has_solution(&main) && is_exact(&main);
@@ -157,7 +165,7 @@ impl<'a> Prover<'a> {
             _ => std::slice::from_ref(&request.effort),
         };
         if is_open_launch {
-            ledgers.close_while_hopeful(efforts);
+            ledgers.close_while_hopeful(request.effort);
         } else {
             let mut listener = self.listener;
             for &effort in efforts {
@@ -233,7 +241,10 @@ impl<'a> Prover<'a> {
         if !ledger.open().is_empty() {
             self.find_lemmas(ledger);
             self.end_stage("invariants");
-            ledger.close(Effort::Quick, Selection::Everything);
+            match self.patience {
+                Some(patience) => frugal::close(ledger, Effort::Quick, patience),
+                None => ledger.close(Effort::Quick, Selection::Everything),
+            }
             self.end_stage("second pass");
         }
         tracing::debug!(
@@ -273,8 +284,9 @@ impl<'a> Prover<'a> {
                 self.slow_first_pass.call_once(|| listener(races));
             }
         };
-        ledger.settle(|page, block| {
-            sweep::sweep(page, block, self.problem.deadline);
+        let rows_at_once = if self.patience.is_some() { ROWS_AT_ONCE } else { usize::MAX };
+        ledger.settle(rows_at_once, |page, block| {
+            sweep::sweep(page, block, self.patience.unwrap_or(usize::MAX), self.problem.deadline);
             report_if_slow();
         });
         report_if_slow();
@@ -367,15 +379,21 @@ impl<'a> Ledgers<'a> {
 
     /// With no launch from the user, a hard query mostly lacks a precondition. So the long efforts
     /// go to one fault at a time, and only while the kernel may still be verified.
-    fn close_while_hopeful(&mut self, efforts: &[Effort]) {
-        self.close(Effort::Brief, Selection::Everything);
-        while let Some(&first) = self.main.open().keys().next() {
-            for &effort in efforts.iter().filter(|&&effort| effort > Effort::Brief) {
-                if self.is_hopeless() {
-                    return;
-                }
-                self.close(effort, Selection::Only(&|fault| *fault == first));
+    fn close_while_hopeful(&mut self, most: Effort) {
+        for effort in [Effort::Arithmetic, Effort::Brief].into_iter().filter(|&it| it <= most) {
+            // The main ledger has had the first of these.
+            let mut ledgers = Vec::from_iter(&mut self.unrolled);
+            ledgers.extend((effort > Effort::Arithmetic).then_some(&mut self.main));
+            for ledger in ledgers {
+                frugal::close(ledger, effort, effort.patience());
             }
+            self.close(effort, Selection::Only(&|_| false));
+        }
+        while let Some(&first) = self.main.open().keys().next()
+            && most >= Effort::Normal
+            && !self.is_hopeless()
+        {
+            self.close(Effort::Normal, Selection::Only(&|fault| *fault == first));
             if self.main.open().contains_key(&first) {
                 return;
             }
@@ -415,7 +433,7 @@ fn has_solution(ledger: &Ledger) -> bool {
 /// nothing new.
 fn is_exact(ledger: &Ledger) -> bool {
     let is_inexact = |origin| matches!(origin, Origin::Carried(_) | Origin::Handed(..));
-    faults_that_mention(ledger, ledger.open().keys(), is_inexact).is_empty()
+    faults_that_mention(ledger, ledger.open().keys().take(MAX_SAMPLES / 8), is_inexact).is_empty()
 }
 
 /// Those of these open faults whose first query has a symbol of such an origin.

@@ -5,10 +5,12 @@ use std::mem::discriminant;
 use indexmap::IndexMap;
 use rayon::prelude::*;
 
-use super::{Ledgers, Prover, faults_that_mention, scenarios};
+use super::scenarios::{self, Manner};
+use super::{Ledgers, Prover, faults_that_mention};
+use crate::base::budget::Effort;
 use crate::base::source::Span;
-use crate::ir::Kernel;
-use crate::ir::scenario::Scenario;
+use crate::ir::{Kernel, LaunchOrigin};
+use crate::prove::encode::builder::Facts;
 use crate::prove::ledger::{Ledger, Selection};
 use crate::prove::{Fault, GaveUp, OpenFault};
 use crate::summary::{Origin, Precision, Unroll};
@@ -16,6 +18,8 @@ use crate::summary::{Origin, Precision, Unroll};
 /// So many faults get the smallest scenarios. The others get the first that is found, which is
 /// mostly small too.
 const FEW_FAULTS: usize = 8;
+/// With no launch from the user, only so many get any.
+const SOME_FAULTS: usize = 12;
 /// The iterations that are run exactly, where a loop's summary says too little for a scenario.
 const BOUNDED_ITERATIONS: u32 = 3;
 
@@ -91,14 +95,39 @@ fn representatives(
 }
 
 /// Adds scenarios from the first few conditions of each fault that have any.
+///
+/// With no launch from the user, Z3 is seldom of use, and one run of the interpreter often shows
+/// many faults. So only the first faults get a search, and only one of those gets Z3.
 fn add_scenarios(ledger: &Ledger, faults: &mut [OpenFault]) {
     let context = ledger.context();
-    faults.par_iter_mut().enumerate().for_each(|(rank, fault)| {
-        let Some(open) = ledger.open().get(&fault.fault) else { return };
-        let (find, wanted): (fn(_, _) -> Option<Scenario>, _) =
-            if rank < FEW_FAULTS { (scenarios::find_small, 2) } else { (scenarios::find_any, 1) };
-        let conditions = open.conditions.iter().take(3 * wanted);
+    let is_given = context.kernel.launch == LaunchOrigin::User;
+    let find = |fault: &OpenFault, most, is_small, tries| {
+        let open = ledger.open().get(&fault.fault);
+        let conditions = open.into_iter().flat_map(|open| &open.conditions).take(tries);
         let in_time = conditions.take_while(|_| context.portfolio.deadline.check().is_ok());
-        fault.scenarios.extend(in_time.filter_map(|it| find(&context, it)).take(wanted));
+        let manner = Manner { most, facts: Facts::All, is_small };
+        let found = in_time.filter_map(|it| scenarios::find(&context, it, manner));
+        Vec::from_iter(found.take(if is_small { 2 } else { 1 }))
+    };
+    let is_solved =
+        |it: &OpenFault| ledger.open().get(&it.fault).is_some_and(|it| it.is_satisfiable);
+    let mut faults = Vec::from_iter(faults);
+    if !is_given {
+        faults.sort_by_key(|fault| !is_solved(fault));
+        faults.truncate(SOME_FAULTS);
+    }
+    faults.par_iter_mut().enumerate().for_each(|(rank, fault)| {
+        let found = match (is_given, rank < FEW_FAULTS) {
+            (true, is_small) => find(fault, Effort::Normal, is_small, if is_small { 6 } else { 3 }),
+            (false, true) => find(fault, Effort::Arithmetic, rank < FEW_FAULTS / 2, 2),
+            (false, false) => find(fault, Effort::Quick, false, 1),
+        };
+        fault.scenarios.extend(found);
     });
+    if !is_given
+        && faults.iter().all(|it| it.scenarios.is_empty())
+        && let Some(first) = faults.first_mut()
+    {
+        first.scenarios = find(first, Effort::Brief, true, 1);
+    }
 }

@@ -26,6 +26,12 @@ pub(crate) enum Situation<'a> {
     /// By lanes of two warps of this width, in one group.
     ReachedByWarps(&'a Site, u32),
     ReachedByGroups(&'a Site),
+    /// By a thread for which one of these ids is not 0.
+    ReachedPast(&'a Site, &'a [Term]),
+    /// By a thread for which the dividend of this quotient or remainder is no less than its divisor.
+    Wraps(&'a Site, Term),
+    /// A thread takes each branch that leads to it, but for this one.
+    TurnedAway(&'a Site, Term),
     /// A thread completes two iterations.
     TurnsTwice(LoopSummaryId),
 }
@@ -90,6 +96,35 @@ impl<'a> Reach<'a> {
             Situation::ReachedByWarps(site, _) | Situation::ReachedByGroups(site) => {
                 THREADS.into_iter().for_each(|thread| builder.assume_reached(thread, site));
             }
+            Situation::ReachedPast(site, ids) => {
+                builder.assume_reached(THREADS[0], site);
+                let mut is_first = builder.terms.bool(true);
+                for &id in ids {
+                    let id = builder.term(THREADS[0], id);
+                    let zero = builder.terms.constant(builder.terms.sort(id), 0);
+                    let is_zero = builder.terms.eq(id, zero);
+                    is_first = builder.terms.and(is_first, is_zero);
+                }
+                builder.refute(is_first);
+            }
+            Situation::Wraps(site, division) => {
+                builder.assume_reached(THREADS[0], site);
+                let operands = self.summary.terms.operands(division);
+                let [dividend, divisor] = [0, 1].map(|at| builder.term(THREADS[0], operands[at]));
+                let [dividend, divisor] = [dividend, divisor].map(|it| builder.terms.as_signed(it));
+                let is_below = builder.terms.less(dividend, divisor);
+                builder.refute(is_below);
+            }
+            Situation::TurnedAway(site, guard) => {
+                for branch in self.summary.terms.conjuncts(site.guard) {
+                    let is_taken = builder.term(THREADS[0], branch);
+                    if branch == guard {
+                        builder.refute(is_taken)
+                    } else {
+                        builder.assert(is_taken)
+                    }
+                }
+            }
             Situation::TurnsTwice(the_loop) => {
                 let (the_loop, second) = (&self.summary.loops[the_loop], builder.terms.int(1));
                 let frame = builder.bind(THREADS[0], [(the_loop.counter, second)]);
@@ -113,6 +148,7 @@ impl Question {
         &mut self,
         source: &Pool,
         conditions: &[Term],
+        most: Effort,
         deadline: &Deadline,
         work: &mut u64,
     ) -> Option<bool> {
@@ -126,12 +162,13 @@ impl Question {
         }
         let checks = Checks::default();
         let portfolio = Portfolio::new(&checks, deadline);
-        let mut answers = [Effort::Quick, Effort::Brief]
-            .into_iter()
-            .map(|effort| portfolio.solve(&query, effort));
-        let answer = answers.find(|answer| !matches!(answer, Answer::Unknown));
+        let answer = portfolio.solve_gradually(&query, most);
         *work += portfolio.work();
-        let Answer::Sat(model) = answer? else { return Some(false) };
+        let model = match answer {
+            Answer::Sat(model) => model,
+            Answer::Unsat => return Some(false),
+            Answer::Unknown => return None,
+        };
         self.models.push(model);
         Some(true)
     }

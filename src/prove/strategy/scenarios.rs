@@ -20,31 +20,30 @@ const MAX_SHRUNK: usize = 24;
 /// How many queries that may take. One that is too hard counts as many.
 const PATIENCE: i32 = 40;
 
-pub(super) fn find_small(context: &ProofContext, condition: &Vc) -> Option<Scenario> {
-    let encoded = encode(context, condition, Values::Differ, Facts::All);
-    let (query, model) = solve(context, &encoded)?;
-    let model = shrink(context, &encoded, query, model);
-    Some(describe(context, &encoded, model))
+/// How a scenario is looked for.
+#[derive(Clone, Copy)]
+pub(super) struct Manner {
+    pub most: Effort,
+    /// With fewer than all, a scenario may break a precondition.
+    pub facts: Facts,
+    /// Otherwise it is the first that the solver gives, however large its numbers.
+    pub is_small: bool,
 }
 
-/// The first that the solver gives, however large its numbers.
-pub(super) fn find_any(context: &ProofContext, condition: &Vc) -> Option<Scenario> {
-    let encoded = encode(context, condition, Values::Differ, Facts::All);
-    solve(context, &encoded).map(|(_, model)| describe(context, &encoded, model))
-}
-
-fn solve(context: &ProofContext, encoded: &Encoded) -> Option<(Query, Model)> {
-    let most =
-        if context.kernel.launch == LaunchOrigin::User { Effort::Normal } else { Effort::Brief };
+pub(super) fn find(context: &ProofContext, condition: &Vc, manner: Manner) -> Option<Scenario> {
+    let encoded = encode(context, condition, Values::Differ, manner.facts);
     let candidates = [encoded.built.query.without_overflow(), encoded.built.query.clone()];
-    candidates.into_iter().find_map(|query| {
-        let mut answers =
-            [Effort::Quick, most].into_iter().map(|effort| context.portfolio.solve(&query, effort));
-        match answers.find(|answer| !matches!(answer, Answer::Unknown))? {
-            Answer::Sat(model) => Some((query, model)),
-            _ => None,
+    for query in candidates {
+        match context.portfolio.solve_gradually(&query, manner.most) {
+            Answer::Sat(model) if manner.is_small => {
+                return Some(describe(context, &encoded, shrink(context, &encoded, query, model)));
+            }
+            Answer::Sat(model) => return Some(describe(context, &encoded, model)),
+            Answer::Unknown if context.kernel.launch != LaunchOrigin::User => return None,
+            Answer::Unknown | Answer::Unsat => {}
         }
-    })
+    }
+    None
 }
 
 /// The order in which the numbers of a solution are made small.
@@ -134,11 +133,17 @@ fn describe(context: &ProofContext, encoded: &Encoded, model: Model) -> Scenario
         let shared = matches!(encoded.relation, Relation::Alone | Relation::SameThread)
             || (summary.symbols[symbol].uniformity == Uniformity::Group
                 && encoded.relation == Relation::SameGroup);
+        // A query with fewer than all facts has no actors, and gives only the constants.
+        if scenario.actors.is_empty() && summary.symbols[symbol].uniformity == Uniformity::Launch {
+            let is_given = summary.symbols[symbol].origin == Origin::Given;
+            let constant = ((Unknown::Function(symbol), arguments.clone()), value.clone());
+            scenario.values.extend(is_given.then_some(constant));
+        }
         for actor in (0..scenario.actors.len()).filter(|&actor| actor == side as usize || shared) {
             record(context, &mut scenario, actor, symbol, arguments.clone(), value.clone());
         }
     }
-    for (&term, &value) in &summary.fixed {
+    for (&term, &value) in summary.fixed.iter().filter(|_| !encoded.iterations.is_empty()) {
         let (whole, index) = summary
             .terms
             .parts(term, Op::Select)

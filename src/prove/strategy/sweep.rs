@@ -8,13 +8,14 @@ use crate::prove::obligations::classes::PairBlock;
 /// The most pairs of faults that are open already, that are deferred with no query on their hulls.
 const MAX_DEFERRED: usize = 256;
 
-pub(super) fn sweep(page: &mut Page, block: PairBlock, deadline: &Deadline) {
+/// Once `patience` queries on a set of accesses have failed, its other pairs are put off.
+pub(super) fn sweep(page: &mut Page, block: PairBlock, patience: usize, deadline: &Deadline) {
     let Some(mut block) = page.screen(block) else { return };
     if deadline.check().is_err() {
         return;
     }
     // One open condition keeps a fault open, so its other conditions can wait.
-    let has_new_fault = page.has_new_fault(&block);
+    let has_new_fault = page.failures() < patience && page.has_new_fault(&block);
     if block.pairs() == 1 {
         return if has_new_fault { page.attempt_pair(block) } else { page.defer_pair(block) };
     }
@@ -23,6 +24,6 @@ pub(super) fn sweep(page: &mut Page, block: PairBlock, deadline: &Deadline) {
         block = unproved;
     }
     for part in block.split() {
-        sweep(page, part, deadline);
+        sweep(page, part, patience, deadline);
     }
 }

@@ -16,6 +16,9 @@ pub(crate) fn describe(assumption: &Assumption, sources: &SourceMap) -> String {
         }
         Assumption::BoogieFile => "the axioms of --boogie-file are true".into(),
         Assumption::Requires(text) => format!("`{text}` holds"),
+        Assumption::Layout(text) => {
+            format!("these sizes and strides do not overlap (--assume-layouts): `{text}`")
+        }
         Assumption::BoogieRequires(text) => format!("the precondition `{text}` (--requires) holds"),
         Assumption::FixedArgument { name, bits } => {
             format!("`{name}` is {bits:#x}, as --kernel-args says")

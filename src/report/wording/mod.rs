@@ -40,6 +40,7 @@ struct Text {
     notes: Vec<String>,
     /// One line on what to do.
     help: Option<String>,
+    condition: Option<String>,
 }
 
 /// `kernel` is the one that the alarms are about, if the front end gave one.
@@ -70,6 +71,7 @@ pub(crate) fn findings(
             context: resolve(text.context),
             notes: text.notes,
             help: text.help,
+            condition: text.condition,
             fix,
             excuse: allowed.map(Excuse::Allowed),
             folded: false,
@@ -126,7 +128,7 @@ fn describe(alarm: Alarm, class: Class, words: Option<&Words>) -> Text {
                 .help("this is a bug in racefree; please report it, with this file")
         }
     };
-    Text { message, labels, context, notes: Vec::new(), help }
+    Text { message, labels, context, help, ..Text::default() }
 }
 
 fn fault(alarm: &FaultAlarm, class: Class, words: &Words) -> Text {
@@ -141,8 +143,12 @@ fn fault(alarm: &FaultAlarm, class: Class, words: &Words) -> Text {
         text.message += ": the values are equal, so `--allow-benign` accepts it";
     }
     match &alarm.inference {
-        Some(Inference::Sufficient { condition, other_races_remain }) => {
+        Some(Inference::Sufficient { condition, overflow_bounds, other_races_remain }) => {
             suggestions::sufficient_precondition(condition, words.kernel, &mut text);
+            if let Some(bounds) = overflow_bounds {
+                text.notes
+                    .push(format!("of that, `{bounds}` only keeps an index from wrapping around"));
+            }
             if *other_races_remain {
                 text.notes.push("that holds once the kernel's other races are fixed".to_owned());
             }

@@ -8,6 +8,14 @@ use crate::suggest::preconditions::Reservation;
 
 pub(super) fn sufficient_precondition(condition: &str, kernel: &Kernel, text: &mut Text) {
     text.message += &format!("; it cannot happen if `{condition}`");
+    text.condition = Some(condition.to_owned());
+    if condition.contains("__no_overlap") {
+        text.notes.push(
+            "`__no_overlap({sizes}, {strides})` says that a tensor's elements are distinct; \
+             `--assume-layouts` takes that for granted"
+                .to_owned(),
+        );
+    }
     // An override names a template, not one of its instances.
     let name = template_name(&kernel.name);
     text.help = Some(format!(

@@ -1,11 +1,23 @@
 //! Guesses at simple conditions, written as the user would give them to `--requires`.
 
+use indexmap::IndexSet;
+
 use super::mentions::Mentions;
-use crate::ir::{FunctionId, Grid, Kernel, Role};
+use crate::front::c_tokens::words;
+use crate::ir::{FunctionId, Grid, Kernel, Op, PreconditionOrigin, Role};
 use crate::summary::Summary;
 
-const MAX_ARGUMENTS: usize = 7;
+/// The most arguments that get bounds, and the most that are compared with each other.
+const MAX_ARGUMENTS: usize = 16;
+const MAX_COMPARED: usize = 7;
 const MAX_NUMBERS: usize = 6;
+/// The sizes that groups usually have in x, and in y or z, whether or not the kernel names them.
+const USUAL_SIZES: [[u64; 4]; 2] = [[512, 256, 128, 64], [32, 16, 8, 4]];
+/// The cost of one thread or one group in a dimension that the addresses ignore.
+const COLLAPSE: u32 = 10;
+const DERIVED: u32 = 11;
+/// What it adds to name an argument that a race has only in its guards.
+const OUTSIDE_THE_ADDRESS: u32 = 12;
 /// The most elements in one dimension that a group is taken to work on.
 const MAX_TILE: u64 = 1024;
 /// A size that is a multiple of more than this only squeezes the other dimensions.
@@ -24,9 +36,12 @@ const THREAD_BOUNDS: [u32; 2] = [1 << 28, 1 << 26];
 pub(super) struct Guess {
     pub text: String,
     pub cost: u32,
-    /// It is a no-overflow bound: it only keeps a number in the range where arithmetic is plain. So
-    /// it is tried with no counterexample.
+    /// Nearly every host meets it, so it is tried with no counterexample.
+    pub is_presumed: bool,
+    /// It only keeps a number from wrapping around.
     pub prevents_overflow: bool,
+    /// The size that it sets to 1.
+    pub collapses: Option<&'static str>,
     /// Hosts meet it so often that a witness must, if nothing could be decided.
     pub customary: bool,
     /// The texts of no-overflow bounds that together imply it, so that it may take their place.
@@ -35,7 +50,27 @@ pub(super) struct Guess {
 
 impl Guess {
     fn new(cost: u32, text: String) -> Guess {
-        Guess { text, cost, prevents_overflow: false, customary: false, weakens: Vec::new() }
+        let (is_presumed, prevents_overflow, collapses, customary, weakens) = Default::default();
+        Guess { text, cost, is_presumed, prevents_overflow, collapses, customary, weakens }
+    }
+
+    /// Whether it only keeps a number positive, or from wrapping around.
+    pub fn is_bound(&self) -> bool {
+        self.prevents_overflow || self.cost < COLLAPSE
+    }
+
+    /// Whether it may remove a fault by leaving no threads to make it.
+    pub fn may_be_trivial(&self) -> bool {
+        !self.is_bound() && !self.is_presumed && self.cost != DERIVED
+    }
+
+    /// One that was read off an address.
+    pub fn derived(text: String) -> Guess {
+        Guess::new(DERIVED, text)
+    }
+
+    pub fn overflow_bound(text: String) -> Guess {
+        Guess { prevents_overflow: true, ..Guess::new(5, text) }
     }
 }
 
@@ -43,6 +78,10 @@ struct Argument<'a> {
     name: &'a str,
     /// It is an `int` or narrower, and so would be converted if compared with an unsigned size.
     is_int: bool,
+    /// The fault is a race whose addresses do not have it.
+    is_remote: bool,
+    /// The host says what it is a multiple of, so it may well be a multiple of nothing more.
+    is_tested_multiple: bool,
 }
 
 #[derive(Default)]
@@ -55,14 +94,21 @@ pub(super) fn guess(
     summary: &Summary,
 ) -> Vec<Guess> {
     let (mut guesses, mut arguments) = (Guesses::default(), Vec::new());
-    for function in mentions.symbols.iter().map(|&id| &kernel.functions[id]) {
+    for (id, function) in mentions.symbols.iter().map(|id| (id, &kernel.functions[*id])) {
         if let (Role::Input { signed }, width @ 8..) = (function.role, function.result.width())
             && !function.is_internal
         {
-            arguments.push(Argument { name: &function.name, is_int: signed && width <= 32 });
+            arguments.push(Argument {
+                name: &function.name,
+                is_int: signed && width <= 32,
+                is_remote: !mentions.addresses.is_empty()
+                    && mentions.addresses.iter().all(|it| !it.contains(id)),
+                is_tested_multiple: is_tested_multiple(*id, kernel),
+            });
         }
     }
     arguments.truncate(MAX_ARGUMENTS);
+    let (arguments, further) = arguments.split_at(arguments.len().min(MAX_COMPARED));
     // Of two upper bounds that cost the same, the weaker is then tried first.
     let mut numbers: Vec<u64> = mentions.numbers.iter().copied().take(MAX_NUMBERS).collect();
     numbers.sort_unstable_by(|a, b| b.cmp(a));
@@ -78,38 +124,79 @@ pub(super) fn guess(
     for (axis, names) in kernel.vocabulary.sizes.iter().flatten().enumerate() {
         let (local, group) = (grid.local_id[axis], grid.group_id[axis]);
         let (size, count) = (grid.group_size[axis], grid.num_groups[axis]);
-        let cost_of_collapse = if axis == 0 { 11 } else { 10 };
-        if is_open(size) && ignored(local) {
-            guesses.add(cost_of_collapse, format!("{} == 1", names.group_size));
+        // In x, the parallelism is likelier to be meant.
+        let collapse = |size: &'static str| Guess {
+            is_presumed: axis > 0,
+            collapses: Some(size),
+            ..Guess::new(if axis > 0 { COLLAPSE } else { COLLAPSE + 2 }, format!("{size} == 1"))
+        };
+        // A group that is numbered row by row is as parallel with one row.
+        let is_flattened = |address: &IndexSet<FunctionId>| {
+            !address.contains(&local)
+                || (address.contains(&grid.group_size[0]) && !address.contains(&group))
+        };
+        let may_be_flat = axis > 0
+            && !mentions.summed.contains(&local)
+            && mentions.addresses.iter().all(is_flattened);
+        if is_open(size) && (ignored(local) || may_be_flat) {
+            guesses.0.push(collapse(names.group_size));
         }
-        if is_open(count) && ignored(group) {
-            guesses.add(cost_of_collapse, format!("{} == 1", names.num_groups));
+        if is_open(count) && ignored(group) && mentions.spans_groups {
+            guesses.0.push(collapse(names.num_groups));
         }
         if is_open(size) && mentioned([local, size]) {
             let warp_width = kernel.vocabulary.warp_width.filter(|_| axis == 0);
-            guesses.about_group_size(names.group_size, warp_width, &numbers, &arguments);
+            guesses.about_group_size(names.group_size, warp_width, &numbers, arguments);
+            for usual in USUAL_SIZES[axis.min(1)] {
+                guesses.add(17, format!("{} <= {usual}", names.group_size));
+                guesses.add(23, format!("{} == {usual}", names.group_size));
+            }
             for other in &used_sizes {
-                guesses.add(18, format!("{other} == {}", names.group_size));
+                guesses.add(22, format!("{other} == {}", names.group_size));
             }
             used_sizes.push(names.group_size);
         }
         if is_open(count) && mentioned([group, count]) {
             let start = guesses.0.len();
-            let limits = if mentions.sums_into_bins { &[] } else { &arguments[..] };
-            guesses.about_grid(names.num_groups, names.global_size, &numbers, limits);
+            guesses.about_grid(names.num_groups, names.global_size, &numbers, arguments);
             // If the host computes it from the arguments, a condition on those says more.
             if mentions.computed.contains(&count) {
                 for guess in &mut guesses.0[start..] {
                     guess.cost += 10;
-                    guess.prevents_overflow = false;
+                    guess.is_presumed = false;
                 }
             }
         }
     }
-    for argument in &arguments {
-        guesses.about_argument(argument, &numbers, &arguments);
+    for argument in arguments {
+        guesses.about_argument(argument, &numbers, arguments);
+    }
+    for argument in further {
+        guesses.about_argument(argument, &[], &[]);
+    }
+    for guess in guesses.0.iter_mut().filter(|it| !it.is_bound()) {
+        let names = |argument: &Argument| {
+            words(&guess.text).any(|word| argument.name.split('.').next_back() == Some(word))
+        };
+        if arguments.iter().chain(further).any(|it| it.is_remote && names(it)) {
+            guess.cost += OUTSIDE_THE_ADDRESS;
+        }
     }
     guesses.0
+}
+
+/// Whether the host launches the kernel only if a remainder of this argument is zero.
+fn is_tested_multiple(argument: FunctionId, kernel: &Kernel) -> bool {
+    let terms = &kernel.terms;
+    let is_remainder = |term| {
+        matches!(terms.op(term), Op::Rem | Op::SignedRem | Op::BitAnd)
+            && terms.mentions(terms.operands(term)[0], |op| op == Op::Apply(argument))
+    };
+    let launch = kernel.preconditions.iter().filter(|it| it.origin == PreconditionOrigin::Launch);
+    let mut tests = launch
+        .flat_map(|it| terms.conjuncts(it.condition))
+        .filter_map(|it| terms.parts(it, Op::Eq));
+    tests.any(|[value, zero]| terms.is(zero, 0) && is_remainder(value))
 }
 
 impl Argument<'_> {
@@ -129,17 +216,17 @@ impl Guesses {
         self.0.push(Guess::new(cost, text));
     }
 
-    /// Adds a no-overflow bound, after the weaker bounds that may take its place.
+    /// Adds a bound that is presumed, after the weaker bounds that may take its place.
     fn add_bounds(&mut self, weaker: impl IntoIterator<Item = Guess>, strongest: Guess) {
         for guess in weaker {
             self.0.push(Guess { weakens: vec![strongest.text.clone()], ..guess });
         }
-        self.0.push(Guess { prevents_overflow: true, ..strongest });
+        self.0.push(Guess { is_presumed: true, ..strongest });
     }
 
     /// That a product fits in an `int`.
     fn add_product(&mut self, a: &str, b: &str) {
-        let fits = Guess::new(5, format!("(long){a} * {b} <= {}", i32::MAX));
+        let fits = Guess::overflow_bound(format!("(long){a} * {b} <= {}", i32::MAX));
         let weakens = vec![format!("{a} <= {SMALL}"), format!("{b} <= {SMALL}")];
         self.0.push(Guess { weakens, ..fits });
     }
@@ -159,11 +246,11 @@ impl Guesses {
         for number in numbers.iter().rev() {
             if *number <= MAX_GRANULE {
                 // Code that divides by the width of a warp is written for whole warps.
-                let prevents_overflow = warp_width.is_some() && *number == MAX_GRANULE;
+                let is_presumed = warp_width.is_some() && *number == MAX_GRANULE;
                 let is_multiple = Guess::new(16, format!("{size} % {number} == 0"));
-                self.0.push(Guess { prevents_overflow, ..is_multiple });
+                self.0.push(Guess { is_presumed, ..is_multiple });
             }
-            self.add(21, format!("{size} >= {number}"));
+            self.add(28, format!("{size} >= {number}"));
         }
         for argument in arguments {
             let (name, cast) = (argument.name, argument.beside(size));
@@ -181,7 +268,8 @@ impl Guesses {
             for tile in numbers.iter().filter(|&&number| number <= MAX_TILE) {
                 self.add(19, format!("(long){count} * {tile} <= {}", argument.name));
             }
-            self.add(7, format!("(long){count} * {} <= {}", argument.name, i32::MAX));
+            let fits = format!("(long){count} * {} <= {}", argument.name, i32::MAX);
+            self.0.push(Guess { cost: 7, ..Guess::overflow_bound(fits) });
         }
         for number in numbers {
             self.add(26, format!("{total} <= {number}"));
@@ -207,7 +295,7 @@ impl Guesses {
             self.add(25, format!("{name} <= {number}"));
         }
         let tile = numbers.iter().filter(|it| it.is_power_of_two() && **it <= MAX_TILE).max();
-        for number in numbers.iter().rev() {
+        for number in numbers.iter().rev().filter(|_| !argument.is_tested_multiple) {
             let is_multiple = Guess::new(14, format!("{name} % {number} == 0"));
             self.0.push(Guess { customary: Some(number) == tile, ..is_multiple });
             self.add(20, format!("{name} >= {number}"));
@@ -233,5 +321,5 @@ impl Guesses {
 }
 
 fn at_most(cost: u32, name: &str, bound: u32) -> Guess {
-    Guess::new(cost, format!("{name} <= {bound}"))
+    Guess { cost, ..Guess::overflow_bound(format!("{name} <= {bound}")) }
 }

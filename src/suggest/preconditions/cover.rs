@@ -26,19 +26,18 @@ struct Cover<'a> {
     steps: u32,
 }
 
-/// The ids of choices that cost less than `bound` together. They must be sorted by cost. No set
-/// that `allowed` refuses is extended.
+/// The ids of choices that cost least together. They must be sorted by cost. No set that `allowed`
+/// refuses is extended.
 pub(super) fn cheapest(
     choices: &[Choice],
     counterexamples: u32,
-    bound: u32,
     allowed: &dyn Fn(&[usize]) -> bool,
 ) -> Option<Vec<usize>> {
     let mut order: Vec<u32> = (0..counterexamples).collect();
     order.sort_by_cached_key(|&counterexample| {
         choices.iter().filter(|choice| has_bit(choice.excludes, counterexample)).count()
     });
-    let mut cover = Cover { choices, allowed, order, best: None, bound, steps: 0 };
+    let mut cover = Cover { choices, allowed, order, best: None, bound: u32::MAX, steps: 0 };
     // Short covers come first, so that they are found before the steps run out.
     for size in 0..=MAX_SIZE {
         cover.extend(&mut Vec::new(), 0, 0, size);
@@ -84,9 +83,8 @@ mod tests {
             .enumerate()
             .map(|(id, (cost, excludes))| Choice { id, cost, excludes })
             .collect();
-        assert_eq!(cheapest(&choices, 3, 100, &|_| true), Some(vec![0, 2]));
-        assert_eq!(cheapest(&choices, 3, 100, &|ids| !ids.contains(&2)), Some(vec![3]));
-        assert_eq!(cheapest(&choices, 3, 5, &|_| true), None);
-        assert_eq!(cheapest(&choices, 4, 100, &|_| true), None);
+        assert_eq!(cheapest(&choices, 3, &|_| true), Some(vec![0, 2]));
+        assert_eq!(cheapest(&choices, 3, &|ids| !ids.contains(&2)), Some(vec![3]));
+        assert_eq!(cheapest(&choices, 4, &|_| true), None);
     }
 }

@@ -3,8 +3,9 @@
 use indexmap::IndexSet;
 
 use super::target::Target;
-use crate::ir::{FunctionId, Id, Kernel, Mode, Op, Role, Scope, Sort, Term, Threads};
-use crate::summary::{Access, ObligationKind, Site, Summary};
+use crate::ir::polynomial::{Depth, Expander};
+use crate::ir::{FunctionId, Id, Kernel, Mode, Op, Point, Role, Scope, Sort, Space, Term, Threads};
+use crate::summary::{Access, ObligationKind, Site, Summary, Uniformity};
 
 /// Larger numbers are limits or masks, not sizes.
 const MAX_NUMBER: u64 = 1 << 16;
@@ -19,9 +20,8 @@ pub(super) struct Mentions {
     /// Those in what an access adds to its cell. Threads that differ in these are meant to
     /// contribute.
     pub summed: IndexSet<FunctionId>,
-    /// Such a sum goes to a cell that a division by an argument picks, so many threads are meant to
-    /// share it.
-    pub sums_into_bins: bool,
+    /// It is a race on memory that all groups share.
+    pub spans_groups: bool,
     pub numbers: IndexSet<u64>,
     /// The sizes that follow from the arguments alone, and from no other variable of the host.
     pub computed: Vec<FunctionId>,
@@ -38,6 +38,8 @@ impl Mentions {
                 conditions.extend(path(&access.site, summary));
             }
         }
+        let starts = common_starts(&points, summary);
+        found.symbols.retain(|symbol| !starts.contains(symbol));
         for barrier in &summary.barriers {
             if points.contains(&barrier.point) {
                 conditions.extend(path(&barrier.site, summary));
@@ -64,6 +66,7 @@ impl Mentions {
         let index = access.footprint.index.to_vec();
         let address = self.scan(index, object.stride.into(), kernel, summary);
         self.addresses.push(address);
+        self.spans_groups |= object.space == Space::Global;
         self.note_sum(access, summary);
         for &dimension in &object.layout.inner_dimensions {
             self.note(dimension);
@@ -123,12 +126,6 @@ impl Mentions {
             self.summed.extend(summary.function_of(term));
             true
         });
-        terms.walk(write.footprint.index.iter().copied(), |term| {
-            let divides =
-                matches!(terms.op(term), Op::Div | Op::SignedDiv | Op::Rem | Op::SignedRem);
-            self.sums_into_bins |= divides && terms.value(terms.operands(term)[1]).is_none();
-            true
-        });
     }
 
     fn note(&mut self, number: u64) {
@@ -177,6 +174,32 @@ impl Mentions {
         self.symbols.extend(&symbols);
         symbols
     }
+}
+
+/// The arguments that are only added to every address of a race alike, and so move it as a whole.
+fn common_starts(points: &[Point], summary: &Summary) -> Vec<FunctionId> {
+    let accesses =
+        points.iter().filter_map(|&at| summary.accesses.iter().find(|it| it.point == at));
+    let mut expander = Expander::new(&summary.terms, Depth::AllBut(&[]));
+    let indices = accesses.flat_map(|access| &access.footprint.index);
+    let sums = Vec::from_iter(indices.map(|&index| expander.expand(index).polynomial));
+    let (mut common, mut others) = (Vec::new(), Vec::new());
+    for (monomial, by) in sums.iter().flat_map(|sum| sum.iter()) {
+        let is_fixed =
+            |term| summary.uniformity(term) == Uniformity::Launch && !summary.varies_in_loops(term);
+        let is_common = monomial.iter().all(|it| is_fixed(it.term))
+            && sums.iter().all(|sum| sum.coefficient(monomial) == *by);
+        if is_common { &mut common } else { &mut others }.extend(monomial.iter().map(|it| it.term));
+    }
+    let [common, others] = [common, others].map(|roots| {
+        let mut symbols = Vec::new();
+        summary.terms.walk(roots, |term| {
+            symbols.extend(summary.function_of(term));
+            true
+        });
+        symbols
+    });
+    common.into_iter().filter(|symbol| !others.contains(symbol)).collect()
 }
 
 /// Whether a symbol of the summary is one of the kernel's own functions.

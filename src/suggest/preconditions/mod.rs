@@ -5,8 +5,10 @@
 //! [`search`] picks a few that the prover accepts and that pass the test of [`non_triviality`].
 //! The result only adds to an alarm, so no guess can make a kernel `verified`.
 
+mod assumed_layouts;
 mod candidates;
 mod cover;
+mod layouts;
 mod mentions;
 mod non_triviality;
 mod reservations;
@@ -21,9 +23,10 @@ use crate::base::settings::Settings;
 use crate::base::source::SourceMap;
 use crate::base::stats::Stats;
 use crate::ir::cfg::Cfg;
-use crate::ir::{Kernel, LaunchOrigin};
-use crate::prove::{Fault, OpenFault, Reach};
+use crate::ir::{Kernel, LaunchOrigin, Space};
+use crate::prove::{OpenFault, Reach};
 use crate::witness::{self, Evidence, Replay};
+pub(crate) use assumed_layouts::assume_layouts;
 pub(crate) use reservations::Reservation;
 use search::Search;
 use target::Target;
@@ -34,6 +37,8 @@ pub(crate) enum Inference {
     /// The fault is proved absent under this condition, which is in the kernel's language.
     Sufficient {
         condition: String,
+        /// The end of it, which only keeps numbers from wrapping around.
+        overflow_bounds: Option<String>,
         /// The proof is about first faults, so it holds once these are fixed.
         other_races_remain: bool,
     },
@@ -124,35 +129,44 @@ fn find_conditions(
     }
 
     let mut search = Search::new(kernel, &cfg, &reach, settings, sources, deadline);
-    let mut remaining = search.run(&targets);
-    let retest = search.retest(&remaining);
-    remaining.retain(|target| search.removed.iter().all(|removed| removed.index != target.index));
-    let condition = search.condition();
-    tracing::debug!(condition, removed = search.removed.len(), left = remaining.len(), "inference");
-    let other_races_remain =
-        remaining.iter().chain(&ordered).any(|target| matches!(target.fault, Fault::Race(_)));
-    for target in &search.removed {
-        let condition = condition.clone();
-        inferences[target.index] = Some(Inference::Sufficient { condition, other_races_remain });
-    }
-    for target in remaining {
-        // A search that was cut might have found a condition, so it confirms nothing.
-        let reservation = if deadline.interruption().is_some() {
-            Reservation::OutOfTime
-        } else if reservations::has_stride_in_memory(&target, kernel, &reach.summary) {
-            Reservation::StrideInMemory
-        } else if reservations::is_scatter(&target, kernel, &reach.summary) {
-            Reservation::Scatter
-        } else if let Some(retest) = &retest {
-            if let Some(again) = retest.reproduced(&target, kernel, sources) {
-                replays[target.index] = again.clone();
+    search.keep_reached(&targets);
+    // Barriers and a group's own memory come first. They are quick to judge, and what is found of
+    // them stands even if time then runs out on the strides of global memory.
+    let space = |it: &Target| it.object(&reach.summary).map(|object| kernel.objects[object].space);
+    let (late, mut early): (Vec<Target>, Vec<_>) =
+        targets.into_iter().partition(|it| space(it) == Some(Space::Global));
+    early.sort_by_key(Target::is_race);
+    let mut other_races_remain = ordered.iter().any(Target::is_race);
+    for stage in [early, late].iter().filter(|it| !it.is_empty()) {
+        let mut remaining = search.run(stage);
+        let retest = search.retest(&remaining);
+        remaining.retain(|target| search.removed.iter().all(|it| it.index != target.index));
+        other_races_remain |= remaining.iter().any(Target::is_race);
+        for target in remaining {
+            // A search that was cut might have found a condition, so it confirms nothing.
+            let reservation = if deadline.interruption().is_some() {
+                Reservation::OutOfTime
+            } else if reservations::has_stride_in_memory(&target, kernel, &reach.summary) {
+                Reservation::StrideInMemory
+            } else if reservations::is_scatter(&target, kernel, &reach.summary) {
+                Reservation::Scatter
+            } else if let Some(retest) = &retest {
+                if let Some(again) = retest.reproduced(&target, kernel, sources) {
+                    replays[target.index] = again.clone();
+                    continue;
+                }
+                Reservation::UndecidedUnder(retest.condition.clone())
+            } else {
                 continue;
-            }
-            Reservation::UndecidedUnder(retest.condition.clone())
-        } else {
-            continue;
-        };
-        inferences[target.index] = inconclusive(reservation);
+            };
+            inferences[target.index] = inconclusive(reservation);
+        }
+    }
+    let (condition, overflow_bounds) = (search.condition(), search.overflow_bounds());
+    tracing::debug!(condition, removed = search.removed.len(), "inference");
+    let sufficient = Inference::Sufficient { condition, overflow_bounds, other_races_remain };
+    for target in &search.removed {
+        inferences[target.index] = Some(sufficient.clone());
     }
     stats.counts.extend([("conditions tried", search.checks), ("work on conditions", search.work)]);
     stats.add_time("conditions", start.elapsed());

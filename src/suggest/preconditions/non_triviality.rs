@@ -2,21 +2,27 @@
 //! trivial, and is never suggested.
 //!
 //! With two warps and two groups at once, each loop must still turn twice, and two warps and two
-//! groups must still get to the statements at fault. A statement that only handles an edge case may
-//! instead be left to no thread at all. Each launch of the host must remain too. Only what was
-//! possible before is asked.
+//! groups must still get to the statements at fault. For a race, there must also be a second row in
+//! each dimension of its addresses, each of its guards must still turn some thread away, and each
+//! of its remainders must still wrap. A barrier or an assertion in an edge case may be left to no
+//! thread at all. Each launch of the host must remain too. Only what was possible before is asked.
 
 use super::target::Target;
+use crate::base::budget::Effort;
 use crate::base::deadline::Deadline;
-use crate::ir::{Grid, Kernel, LaunchOrigin, Mode, Op, Pool, PreconditionOrigin, Term};
-use crate::prove::{Question, Reach, Situation};
-use crate::summary::Site;
+use crate::ir::{
+    Assumption, Grid, Kernel, LaunchOrigin, Mode, Op, Pool, PreconditionOrigin, Space, Term,
+};
+use crate::prove::{Fault, Question, Reach, Situation};
+use crate::summary::{Access, Site, Summary, Uniformity};
 
 const WARP: u32 = 32;
 /// Unrolling and inlining make copies of a loop. Past this many, the rest are taken to be like the
 /// first.
-const MAX_LOOPS: usize = 32;
+const MAX_LOOPS: usize = 16;
 const MAX_LAUNCHES: usize = 16;
+/// The most guards and divisions that are looked at for one access.
+const MAX_PARTS: usize = 4;
 
 struct Demand {
     question: Question,
@@ -36,19 +42,30 @@ enum Before {
 
 /// What is asked for one statement at fault.
 struct Protection {
-    /// Statements under the same branches are asked about once.
-    guard: Term,
-    /// It is not switched off by an argument.
-    selected: Demand,
+    /// Statements under the same branches, and with addresses of the same parts, are asked about
+    /// once.
+    subject: Vec<Term>,
     reached: Demand,
-    if_reached: [Demand; 2],
-    /// The same for the kernel's last write elsewhere, if it has one.
-    otherwise: Option<[Demand; 2]>,
+    if_reached: Vec<Demand>,
+    /// If it may be left to no thread: it is not switched off by an argument, and the kernel's last
+    /// write elsewhere is still made in parallel.
+    otherwise: Option<Vec<Demand>>,
+}
+
+/// What a demand counts as when the solvers give up on it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Doubt {
+    /// It is met. That can at worst make a defect `unknown`.
+    Passes,
+    Fails,
 }
 
 pub(super) struct NonTriviality<'a> {
     reach: &'a Reach<'a>,
     deadline: &'a Deadline,
+    grid: Grid,
+    /// The width of a sub-group, if that is more than a warp.
+    wide_sub_group: Option<u32>,
     /// Ever narrower launches, down to any.
     widths: Vec<Vec<Term>>,
     demands: Vec<Demand>,
@@ -71,9 +88,19 @@ impl<'a> NonTriviality<'a> {
             terms.at_most(Op::Less, least, product)
         };
         let (warps, groups) = (at_least(grid.group_size, 2 * WARP), at_least(grid.num_groups, 2));
-        let widths = vec![vec![warps, groups], vec![warps], vec![groups], Vec::new()];
-        let mut test =
-            NonTriviality { reach, deadline, widths, demands: Vec::new(), protections: Vec::new() };
+        let wide_sub_group = kernel.assumptions.iter().find_map(|it| match *it {
+            Assumption::SubGroupWidth(width) if width > WARP => Some(width),
+            _ => None,
+        });
+        let mut test = NonTriviality {
+            reach,
+            deadline,
+            grid: grid.clone(),
+            wide_sub_group,
+            widths: vec![vec![warps, groups], vec![warps], vec![groups], Vec::new()],
+            demands: Vec::new(),
+            protections: Vec::new(),
+        };
         test.demands.push(test.demand(Situation::Starts));
         for launch in host_launches(kernel).into_iter().take(MAX_LAUNCHES) {
             let settings = vec![vec![launch]];
@@ -93,80 +120,139 @@ impl<'a> NonTriviality<'a> {
         }
     }
 
-    fn in_parallel(&self, site: &Site) -> [Demand; 2] {
+    fn in_parallel(&self, site: &Site) -> Vec<Demand> {
         [Situation::ReachedByWarps(site, WARP), Situation::ReachedByGroups(site)]
             .map(|it| self.demand(it))
+            .into()
     }
 
-    /// Adds the demands of a fault. Returns a mark for [`NonTriviality::release`].
-    pub fn protect(&mut self, target: &Target) -> usize {
+    /// From now on, some thread must get to each access of these races.
+    pub fn keep_reached(&mut self, races: &[Target]) {
+        let mut guards = Vec::new();
+        for point in races.iter().filter(|it| it.is_race()).flat_map(Target::points) {
+            let access = self.reach.summary.accesses.iter().find(|it| it.point == point);
+            let Some(Access { site, .. }) = access else { continue };
+            if !guards.contains(&site.guard) && guards.len() < 2 * MAX_PARTS {
+                guards.push(site.guard);
+                self.demands.push(self.demand(Situation::Reached(site)));
+            }
+        }
+    }
+
+    /// Adds the demands of a fault. A guard need not outlast the `excused` conditions. Returns a
+    /// mark for [`NonTriviality::release`].
+    pub fn protect(&mut self, target: &Target, kernel: &Kernel, excused: &[Term]) -> usize {
         let (mark, summary) = (self.protections.len(), &self.reach.summary);
         for point in target.points() {
-            let accesses = summary.accesses.iter().map(|access| (access.point, &access.site));
-            let mut sites = accesses
-                .chain(summary.barriers.iter().map(|barrier| (barrier.point, &barrier.site)));
-            let Some((_, site)) = sites.find(|(at, _)| *at == point) else { continue };
-            if self.protections.iter().any(|known| known.guard == site.guard) {
+            let access = summary.accesses.iter().find(|it| it.point == point);
+            let barrier = summary.barriers.iter().find(|it| it.point == point);
+            let Some(site) = access.map(|it| &it.site).or(barrier.map(|it| &it.site)) else {
+                continue;
+            };
+            let access = access.filter(|_| matches!(target.fault, Fault::Race(_)));
+            let (rows, divisions) = access.map(|it| self.parts_of(it)).unwrap_or_default();
+            let subject = [&[site.guard][..], &rows.concat(), &divisions].concat();
+            if self.protections.iter().any(|known| known.subject == subject) {
                 continue;
             }
-            let elsewhere = summary
-                .accesses
-                .iter()
-                .rfind(|it| it.mode == Mode::Write && it.site.guard != site.guard);
-            self.protections.push(Protection {
-                guard: site.guard,
-                selected: self.demand(Situation::Selected(site)),
-                reached: self.demand(Situation::Reached(site)),
-                if_reached: self.in_parallel(site),
-                otherwise: elsewhere.map(|write| self.in_parallel(&write.site)),
-            });
+            let (mut if_reached, mut otherwise) = (self.in_parallel(site), None);
+            if let Some(access) = access {
+                // One such sub-group, of which one lane stores a result, already fills two warps.
+                if self.wide_sub_group.is_some()
+                    && kernel.objects[access.object].space == Space::Global
+                {
+                    if_reached.remove(0);
+                }
+                let moves = rows.iter().map(|ids| Situation::ReachedPast(site, ids));
+                let wraps = divisions.iter().map(|&it| Situation::Wraps(site, it));
+                if_reached.extend(moves.chain(wraps).map(|it| self.demand(it)));
+                for guard in own_guards(site, summary).into_iter().take(MAX_PARTS) {
+                    let mut demand = self.demand(Situation::TurnedAway(site, guard));
+                    demand.settings.iter_mut().for_each(|setting| setting.extend(excused));
+                    if_reached.push(demand);
+                }
+            } else {
+                let is_elsewhere =
+                    |it: &&Access| it.mode == Mode::Write && it.site.guard != site.guard;
+                otherwise = summary.accesses.iter().rfind(is_elsewhere).map(|write| {
+                    let selected = self.demand(Situation::Selected(site));
+                    std::iter::once(selected).chain(self.in_parallel(&write.site)).collect()
+                });
+            }
+            let reached = self.demand(Situation::Reached(site));
+            self.protections.push(Protection { subject, reached, if_reached, otherwise });
         }
         mark
+    }
+
+    /// The ids in an address, by dimension, and its divisions that should have more than one result.
+    fn parts_of(&self, access: &Access) -> (Vec<Vec<Term>>, Vec<Term>) {
+        let (summary, grid) = (&self.reach.summary, &self.grid);
+        let (terms, mut symbols, mut divisions) = (&summary.terms, Vec::new(), Vec::new());
+        terms.walk(access.footprint.index.iter().copied(), |term| {
+            symbols.extend(summary.function_of(term).map(|function| (function, term)));
+            if let (op @ (Op::Rem | Op::SignedRem | Op::Div | Op::SignedDiv), &[a, b]) =
+                (terms.op(term), terms.operands(term))
+                && (summary.uniformity(a) > Uniformity::Launch || summary.varies_in_loops(a))
+            {
+                let is_remainder = matches!(op, Op::Rem | Op::SignedRem);
+                let is_lane = |by| self.wide_sub_group.is_some_and(|width| by == &width.into());
+                let counts = terms.value(b).is_none_or(|by| is_remainder && !is_lane(by));
+                divisions.extend((counts && divisions.len() < MAX_PARTS).then_some(term));
+            }
+            terms.op(term) != Op::Select
+        });
+        let find = |id| symbols.iter().find(|it| it.0 == id).map(|it| it.1);
+        // A group that is numbered row by row is as parallel with one row.
+        let is_flattened = find(grid.group_size[0]).is_some();
+        let row = |axis: usize| match [grid.local_id[axis], grid.group_id[axis]].map(find) {
+            [_, None] if is_flattened && axis > 0 => None,
+            ids => Some(Vec::from_iter(ids.into_iter().flatten())).filter(|it| !it.is_empty()),
+        };
+        ((0..3).filter_map(row).collect(), divisions)
     }
 
     pub fn release(&mut self, mark: usize) {
         self.protections.truncate(mark);
     }
 
-    /// Whether any launch with two warps and two groups is left. It is much quicker than
-    /// [`NonTriviality::passes`].
-    pub fn has_wide_launch(&mut self, terms: &Pool, conditions: &[Term], work: &mut u64) -> bool {
-        self.demands[0].is_met(terms, conditions, self.deadline, work)
-    }
-
-    pub fn passes(&mut self, terms: &Pool, conditions: &[Term], work: &mut u64) -> bool {
-        let mut is_met =
-            |demand: &mut Demand| demand.is_met(terms, conditions, self.deadline, work);
-        if !self.demands.iter_mut().all(&mut is_met) {
-            return false;
-        }
-        for protection in &mut self.protections {
-            let in_parallel = if is_met(&mut protection.reached) {
-                Some(&mut protection.if_reached)
-            } else if is_met(&mut protection.selected) {
-                protection.otherwise.as_mut()
-            } else {
-                None
-            };
-            if !in_parallel.is_some_and(|demands| demands.iter_mut().all(&mut is_met)) {
-                return false;
-            }
-        }
-        true
-    }
-}
-
-impl Demand {
-    fn is_met(
+    pub fn passes(
         &mut self,
         terms: &Pool,
         conditions: &[Term],
-        deadline: &Deadline,
+        doubt: Doubt,
         work: &mut u64,
     ) -> bool {
-        let Demand { question, settings, before } = self;
+        let asking = Asking { terms, conditions, doubt, deadline: self.deadline };
+        let mut is_met = |demand: &mut Demand| demand.is_met(asking, work);
+        let mut is_kept = |protection: &mut Protection| {
+            let rest = match is_met(&mut protection.reached) {
+                true => Some(&mut protection.if_reached),
+                false => protection.otherwise.as_mut(),
+            };
+            rest.is_some_and(|demands| demands.iter_mut().all(&mut is_met))
+        };
+        self.protections.iter_mut().rev().all(&mut is_kept)
+            && self.demands.iter_mut().all(|demand| demand.is_met(asking, work))
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Asking<'a> {
+    terms: &'a Pool,
+    conditions: &'a [Term],
+    doubt: Doubt,
+    deadline: &'a Deadline,
+}
+
+impl Demand {
+    fn is_met(&mut self, asking: Asking, work: &mut u64) -> bool {
+        let (Demand { question, settings, before }, passes) = (self, asking.doubt == Doubt::Passes);
+        let effort = if passes { Effort::Quick } else { Effort::Brief };
         let mut ask = |setting: usize, conditions: &[Term]| {
-            question.ask(terms, &[&settings[setting][..], conditions].concat(), deadline, work)
+            let effort = if conditions.is_empty() { Effort::Arithmetic } else { effort };
+            let all = [&settings[setting][..], conditions].concat();
+            question.ask(asking.terms, &all, effort, asking.deadline, work)
         };
         let before = before.get_or_insert_with(|| {
             let mut answers = (0..settings.len()).map(|setting| (setting, ask(setting, &[])));
@@ -177,11 +263,21 @@ impl Demand {
             }
         });
         match *before {
-            Before::Possible(setting) => ask(setting, conditions) == Some(true),
-            Before::Undecided(setting) => ask(setting, conditions) != Some(false),
+            Before::Possible(setting) => ask(setting, asking.conditions).unwrap_or(passes),
+            Before::Undecided(setting) => ask(setting, asking.conditions).unwrap_or(true),
             Before::Impossible => true,
         }
     }
+}
+
+/// The branches on the way to a site that the threads of a launch may take differently.
+fn own_guards(site: &Site, summary: &Summary) -> Vec<Term> {
+    let mut guards = summary.terms.conjuncts(site.guard);
+    guards.retain(|&guard| {
+        summary.uniformity(guard) > Uniformity::Launch
+            && !summary.terms.mentions(guard, |op| op == Op::Select)
+    });
+    guards
 }
 
 /// The alternatives in the preconditions of a kernel that the host launches in several ways.

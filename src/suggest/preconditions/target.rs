@@ -2,8 +2,9 @@
 
 use crate::base::source::SourceMap;
 use crate::interp::ThreadId;
-use crate::ir::{Action, Kernel, Point};
+use crate::ir::{Action, Kernel, ObjectId, Point};
 use crate::prove::{Fault, OpenFault};
+use crate::summary::Summary;
 use crate::witness::{AlarmKey, Evidence, FaultKind, Replay};
 
 #[derive(Clone, Debug)]
@@ -52,6 +53,21 @@ impl Target {
             }
         };
         Some(Target { index, is_reproduced, fault, threads, keys })
+    }
+
+    /// For a fault that has no alarm yet, and so covers none.
+    pub fn of_fault(fault: Fault) -> Target {
+        Target { index: 0, is_reproduced: false, fault, threads: None, keys: Vec::new() }
+    }
+
+    pub fn is_race(&self) -> bool {
+        matches!(self.fault, Fault::Race(_))
+    }
+
+    /// The memory that it is a race on.
+    pub fn object(&self, summary: &Summary) -> Option<ObjectId> {
+        let Fault::Race([first, _]) = self.fault else { return None };
+        summary.accesses.iter().find(|it| it.point == first.point).map(|it| it.object)
     }
 
     pub fn covers(&self, fault: &Fault, kernel: &Kernel, sources: &SourceMap) -> bool {

@@ -1,13 +1,15 @@
 //! The counterexample-guided search for the conjuncts that remove one fault.
 //!
-//! It starts from the cheapest candidates that rule out every counterexample so far, and adds one
-//! for each new counterexample until the proof goes through. Then it drops what is not needed.
+//! It starts from what nearly every host meets: positive sizes that do not wrap around, and one
+//! thread in each dimension that the addresses ignore. If the addresses have strides, their
+//! [layout](crate::suggest::preconditions::layouts) is added. Beside those it tries the cheapest
+//! candidates that rule out every counterexample so far, until the proof goes through.
 //!
 //! ```text
-//! out[y * pitch + x] = 0, if x < width
+//! tile[y][x] = 0, with 16 cells to a row
 //!
-//! no-overflow bounds       counterexample: pitch = 1, width = 2
-//! + width <= pitch         proved
+//! what is presumed         counterexample: blockDim.x = 17
+//! + blockDim.x <= 16       proved
 //! ```
 //!
 //! Nothing here is trusted: the prover checks the very text that is shown.
@@ -15,35 +17,36 @@
 use dashu_int::IBig;
 use rustc_hash::FxHashSet;
 
-use super::{MAX_CONJUNCTS, Search, Set, sorted, without};
+use super::{MAX_CONJUNCTS, Search, Set, sorted};
 use crate::base::budget::Effort;
 use crate::base::budget::preconditions::{
-    MAX_WORK_AFTER_A_DEFECT, MAX_WORK_FOR_ONE, MAX_WORK_TO_IMPROVE,
+    MAX_WORK_AFTER_A_DEFECT, MAX_WORK_AS_SECOND_CHOICE, MAX_WORK_FOR_ONE,
 };
 use crate::base::deadline::TimedOut;
-use crate::front::requires::parse_condition;
 use crate::ir::Op;
 use crate::ir::scenario::{Scenario, Unknown};
-use crate::prove::Decision;
+use crate::prove::{Decision, Reach};
 use crate::solver::query::{Evaluator, Model};
-use crate::suggest::preconditions::candidates;
+use crate::suggest::preconditions::candidates::{self, Guess};
 use crate::suggest::preconditions::cover::{self, Choice};
+use crate::suggest::preconditions::layouts::{self, Layout};
 use crate::suggest::preconditions::mentions::Mentions;
 use crate::suggest::preconditions::target::Target;
 
-/// How often a search starts afresh: to find a sufficient set, and to find a cheaper one.
-const MAX_STARTS: usize = 4;
-const MAX_IMPROVEMENTS: usize = 6;
-/// How many checks in a row may end undecided.
-const PATIENCE: usize = 3;
+/// How many checks may end undecided.
+const PATIENCE: usize = 4;
 /// The dearest candidate that nearly every host meets.
 const PLAIN_COST: u32 = 14;
 
 /// What has been learnt about one target. Every set here is in addition to those already chosen.
 struct Progress<'t> {
     target: &'t Target,
+    /// Whether each set is checked together with the layout that is derived under it.
+    uses_layout: bool,
     /// The cheapest first.
     choices: Vec<Choice>,
+    /// What every set is checked with.
+    presumed: Set,
     counterexamples: u32,
     /// These, and all that contain them, are trivial.
     trivial: Vec<Set>,
@@ -56,69 +59,118 @@ struct Progress<'t> {
     limit: u64,
 }
 
+/// A set that removes the fault.
+struct Found {
+    set: Set,
+    /// The layout among them.
+    layout: Option<(usize, Layout)>,
+}
+
 impl Search<'_> {
     /// The conjuncts to add, which are none if those already chosen suffice.
     pub(super) fn find_sufficient(&mut self, target: &Target) -> Result<Option<Set>, TimedOut> {
-        let (choices, limit) = (self.choices(target), self.limit.min(self.work + MAX_WORK_FOR_ONE));
-        let (counterexamples, trivial, tried, undecided, refuted) = Default::default();
-        let mut progress = Progress {
-            target,
-            choices,
-            counterexamples,
-            trivial,
-            tried,
-            undecided,
-            refuted,
-            limit,
-        };
-        let found = self.search(&mut progress);
-        if !matches!(found, Ok(Some(_))) {
-            if progress.undecided.is_empty() {
-                self.limit = self.limit.min(self.work + MAX_WORK_AFTER_A_DEFECT);
-                self.likely.extend(progress.refuted);
-            } else {
-                let customary = progress
-                    .choices
-                    .iter()
-                    .map(|choice| choice.id)
-                    .filter(|&id| self.candidates[id].customary);
-                self.likely.extend(progress.undecided.iter().copied().chain(customary));
+        let mut mentions = Mentions::new(target, &self.kernel, &self.reach.summary);
+        let layout = self.layout(target, &[])?;
+        let plain = self.choices(&mentions);
+        let mut ways = vec![(false, plain.clone(), MAX_WORK_FOR_ONE)];
+        if let Some(layout) = layout {
+            // If the host computes the grid from the arguments, a condition on those says more.
+            let is_computed =
+                |names: &crate::ir::SizeExpressions| layout.condition.contains(names.num_groups);
+            let names = self.kernel.vocabulary.sizes.iter().flatten();
+            let comes_first = mentions.computed.is_empty() || !names.into_iter().any(is_computed);
+            mentions.symbols.retain(|it| !layout.arguments.contains(it));
+            ways = vec![
+                (true, self.choices(&mentions), MAX_WORK_FOR_ONE),
+                (false, plain, MAX_WORK_AS_SECOND_CHOICE),
+            ];
+            ways.rotate_left(usize::from(!comes_first));
+        }
+        let (mut undecided, mut refuted) = (Set::new(), Set::new());
+        for (uses_layout, choices, work) in ways {
+            let limit = self.limit.min(self.work + work);
+            let mut progress = Progress::new(target, uses_layout, choices, limit);
+            if let Some(found) = self.search(&mut progress)? {
+                return Ok(Some(found));
+            }
+            undecided = std::cmp::max_by_key(undecided, progress.undecided, Set::len);
+            refuted.extend(progress.refuted);
+            let customary = progress.choices.iter().filter(|it| self.candidates[it.id].customary);
+            if !undecided.is_empty() {
+                undecided.extend(customary.map(|choice| choice.id));
             }
         }
-        found
+        if undecided.is_empty() {
+            self.limit = self.limit.min(self.work + MAX_WORK_AFTER_A_DEFECT);
+        }
+        self.likely.extend(refuted.into_iter().chain(undecided));
+        Ok(None)
     }
 
     fn search(&mut self, progress: &mut Progress) -> Result<Option<Set>, TimedOut> {
-        if progress.choices.is_empty() && self.chosen.is_empty() {
+        if progress.choices.is_empty() && self.chosen.is_empty() && !progress.uses_layout {
             return Ok(None);
         }
-        for _ in 0..MAX_STARTS {
-            let Some(seed) = self.seed(progress, u32::MAX) else { break };
-            let Some(found) = self.grow(progress, seed)? else { continue };
-            let found = self.shrink(progress, found)?;
-            let is_empty = found.is_empty() && self.chosen.is_empty();
-            if !is_empty && found.len() <= MAX_CONJUNCTS && self.check_non_trivial(progress, &found)
-            {
-                return Ok(Some(self.improve(progress, found)));
+        let weaker = Vec::from_iter(progress.choices.iter().map(|choice| choice.id));
+        self.presume(progress);
+        let mut undecided = 0;
+        while self.has_budget(progress) && undecided < PATIENCE {
+            let Some(guessed) = self.cheapest(progress) else { break };
+            let found = self.with_layout(progress, &guessed)?;
+            match self.attempt(progress, &found.set)? {
+                Decision::Possible { .. } => {}
+                Decision::Undecided => undecided += 1,
+                Decision::Absent { effort } if self.is_non_trivial(&found.set) => {
+                    self.effort = effort;
+                    let set = self.trim(progress.target, found, &weaker)?;
+                    if self.is_short(&set) && self.is_surely_non_trivial(&set) {
+                        return Ok(Some(set));
+                    }
+                    progress.trivial.push(guessed);
+                }
+                Decision::Absent { .. } => self.blame(progress, guessed),
             }
         }
         Ok(None)
     }
 
-    fn choices(&mut self, target: &Target) -> Vec<Choice> {
-        let mentions = Mentions::new(target, &self.kernel, &self.reach.summary);
+    fn trim(&mut self, target: &Target, found: Found, weaker: &[usize]) -> Result<Set, TimedOut> {
+        let mut set = self.drop_needless(target, found.set)?;
+        if let Some((id, Layout { nested: Some(nested), .. })) = found.layout {
+            set = self.spell_out(target, set, id, nested)?;
+        }
+        self.weaken(target, set, weaker)
+    }
+
+    pub(super) fn is_short(&self, set: &[usize]) -> bool {
+        set.iter().filter(|&&id| !self.candidates[id].is_presumed).count() <= MAX_CONJUNCTS
+    }
+
+    /// The layout of a race's addresses, given these conjuncts.
+    fn layout(&mut self, target: &Target, set: &[usize]) -> Result<Option<Layout>, TimedOut> {
+        if !target.is_race() {
+            return Ok(None);
+        }
+        self.with(
+            &[&self.chosen, set].concat(),
+            |Search { kernel, cfg, settings, deadline, .. }| {
+                let mut summary = Reach::new(kernel, cfg, &settings.checks, deadline)?.summary;
+                Ok(layouts::derive(&target.points(), kernel, &mut summary))
+            },
+        )
+    }
+
+    fn choices(&mut self, mentions: &Mentions) -> Vec<Choice> {
         let mut choices = Vec::new();
-        for guess in candidates::guess(&mentions, &self.kernel, &self.grid, &self.reach.summary) {
-            // What is proved is the very text that is printed.
-            if let Some(term) = parse_condition(&guess.text, &mut self.kernel, &self.settings.input)
-            {
-                let entry = self.candidates.entry(term);
-                let id = entry.index();
-                choices.push(Choice { id, cost: entry.or_insert(guess).cost, excludes: 0 });
+        for guess in candidates::guess(mentions, &self.kernel, &self.grid, &self.reach.summary) {
+            let cost = guess.cost;
+            if let Some(id) = self.intern(guess) {
+                choices.push(Choice { id, cost, excludes: 0 });
             }
         }
         choices.sort_by_key(|choice| (choice.cost, choice.id));
-        choices.dedup_by_key(|choice| choice.id);
+        let mut seen = FxHashSet::default();
+        choices.retain(|choice| seen.insert(choice.id));
         choices
     }
 
@@ -128,214 +180,129 @@ impl Search<'_> {
             && self.deadline.check().is_ok()
     }
 
-    /// The cheapest untried set under `bound` that rules out every counterexample and is not
-    /// trivial.
-    fn seed(&mut self, progress: &mut Progress, bound: u32) -> Option<Set> {
-        while self.has_budget(progress) {
-            let allowed = |set: &[usize]| {
-                !(progress.is_trivial(set)
-                    || (progress.excludes_all(set) && progress.tried.contains(&sorted(set))))
-            };
-            let set =
-                cover::cheapest(&progress.choices, progress.counterexamples, bound, &allowed)?;
-            self.work += 10;
-            if set.is_empty() || self.check_non_trivial(progress, &set) {
-                return Some(set);
+    /// The cheapest untried set that rules out every counterexample, and is not known to be trivial.
+    fn cheapest(&mut self, progress: &mut Progress) -> Option<Set> {
+        let allowed = |set: &[usize]| {
+            !(progress.is_trivial(set)
+                || (progress.excludes_all(set) && progress.tried.contains(&sorted(set))))
+        };
+        let set = cover::cheapest(&progress.choices, progress.counterexamples, &allowed)?;
+        progress.tried.insert(sorted(&set));
+        Some(set)
+    }
+
+    /// The set with what is presumed, and with the layout too if this search uses one.
+    fn with_layout(&mut self, progress: &Progress, guessed: &[usize]) -> Result<Found, TimedOut> {
+        let mut found = Found { set: [&progress.presumed, guessed].concat(), layout: None };
+        if progress.uses_layout
+            && let Some(layout) = self.layout(progress.target, &found.set)?
+            && let Some(id) = self.intern(Guess::derived(layout.condition.clone()))
+        {
+            for text in &layout.multiples {
+                let more = self.intern(Guess::derived(text.clone()));
+                let more = more.filter(|id| !found.set.contains(id) && !self.chosen.contains(id));
+                found.set.extend(more.filter(|&id| self.is_non_trivial(&[id])));
+            }
+            found.set.extend((!self.chosen.contains(&id)).then_some(id));
+            found.layout = Some((id, layout));
+        }
+        Ok(found)
+    }
+
+    /// Takes for granted what nearly every host meets. Nothing wraps around then, and queries are
+    /// easy. The choices that are left are those that still say something.
+    fn presume(&mut self, progress: &mut Progress) {
+        let ids = progress.choices.iter().map(|choice| choice.id);
+        let ids = ids.filter(|id| self.candidates[*id].is_presumed && !self.chosen.contains(id));
+        let (flat, bounds): (Set, Set) =
+            ids.partition(|&id| self.candidates[id].collapses.is_some());
+        let (mut batches, set) = (vec![bounds, flat], &mut progress.presumed);
+        while let Some(batch) = batches.pop() {
+            let larger = [&set[..], &batch].concat();
+            if batch.is_empty() || self.is_non_trivial(&larger) {
+                *set = larger;
+            } else if batch.len() > 1 {
+                let (cheap, dear) = batch.split_at(batch.len() / 2);
+                batches.extend([dear.to_vec(), cheap.to_vec()]);
             }
         }
-        None
+        let taken = || set.iter().chain(&self.chosen);
+        let flat = Vec::from_iter(taken().filter_map(|&id| self.candidates[id].collapses));
+        progress.choices.retain(|choice| {
+            let guess = &self.candidates[choice.id];
+            !guess.is_presumed && !flat.iter().any(|size| guess.text.contains(size))
+        });
     }
 
-    /// Adds a candidate against each new counterexample, until the fault is gone or none is left.
-    /// It starts with the numbers positive and small, where nothing wraps around and queries are
-    /// easy.
-    fn grow(&mut self, progress: &mut Progress, mut set: Set) -> Result<Option<Set>, TimedOut> {
-        self.add_bounds(progress, &mut set);
-        let (mut passed_over, mut undecided, mut sure) = (Set::new(), 0, set.len());
-        while self.has_budget(progress) && undecided < PATIENCE {
-            self.effort = Effort::Brief;
-            match self.attempt(progress, &set)? {
-                Decision::Absent { used_z3 } => {
-                    self.effort = if used_z3 { Effort::Brief } else { Effort::Arithmetic };
-                    return Ok(Some(set));
-                }
-                Decision::Possible { .. } => (undecided, sure) = (0, set.len()),
-                Decision::Undecided => {
-                    undecided += 1;
-                    passed_over.extend(set.drain(sure..).next());
-                }
-            }
-            let Some(newest) = progress.counterexamples.checked_sub(1) else { break };
-            let useful =
-                progress.choices.iter().filter(|choice| choice.excludes >> newest & 1 == 1);
-            let useful: Set = useful
-                .map(|choice| choice.id)
-                .filter(|id| !passed_over.contains(id) && !set.contains(id))
-                .collect();
-            let mut larger = useful.into_iter().map(|id| [&set[..], &[id]].concat());
-            let Some(next) = larger
-                .find(|next| self.has_budget(progress) && self.has_wide_launch(progress, next))
-            else {
-                break;
-            };
-            set = next;
-        }
-        Ok(None)
+    /// Notes the least part of a trivial set that is to blame. That is none of it if the layout is
+    /// trivial, as it is when rows overlap whatever the host does.
+    fn blame(&mut self, progress: &mut Progress, guessed: Set) {
+        let mut alone = guessed.iter().map(|&id| vec![id]);
+        let is_trivial = |set: &Set| !self.is_non_trivial(&[&progress.presumed[..], set].concat());
+        let blamed = alone.find(is_trivial);
+        progress.trivial.push(blamed.unwrap_or(guessed));
     }
 
-    /// Whether a set has the no-overflow bounds, but for those that leave no launch.
-    fn has_bounds(&self, progress: &Progress, set: &[usize]) -> bool {
-        let mut bounds = progress
-            .choices
-            .iter()
-            .map(|choice| choice.id)
-            .filter(|&id| self.candidates[id].prevents_overflow);
-        bounds.all(|id| {
-            set.contains(&id)
-                || self.chosen.contains(&id)
-                || progress.is_trivial(&[set, &[id]].concat())
-        })
-    }
-
-    fn add_bounds(&mut self, progress: &mut Progress, set: &mut Set) {
-        let ids: Set = progress.choices.iter().map(|choice| choice.id).collect();
-        for id in ids {
-            if self.candidates[id].prevents_overflow
-                && !set.contains(&id)
-                && !self.chosen.contains(&id)
-            {
-                set.push(id);
-                if !self.has_wide_launch(progress, set) {
-                    progress.trivial.push(set.clone());
-                    set.pop();
-                }
-            }
-        }
-    }
-
-    /// Drops the conjuncts that are not needed, the dearest first, and weakens the rest.
-    fn shrink(&mut self, progress: &mut Progress, mut set: Set) -> Result<Set, TimedOut> {
-        set.sort_by_key(|&id| std::cmp::Reverse(self.candidates[id].cost));
-        // Most of the no-overflow bounds are needless, as a rule.
-        let plain: Set =
-            set.iter().copied().filter(|&id| !self.candidates[id].prevents_overflow).collect();
-        if self.suffices(progress, &plain)? {
-            set = plain;
-        }
-        for id in set.clone() {
-            if self.suffices(progress, &without(&set, id))? {
-                set = without(&set, id);
-            }
-        }
-        let replacements = progress
-            .choices
-            .iter()
-            .map(|choice| choice.id)
-            .filter(|&id| !self.candidates[id].weakens.is_empty());
-        for id in replacements.collect::<Set>() {
-            let (replaced, kept): (Set, Set) = set.iter().partition(|&&own| {
-                self.candidates[id].weakens.contains(&self.candidates[own].text)
-            });
-            let weaker = [&kept[..], &[id]].concat();
-            if replaced.len() == self.candidates[id].weakens.len()
-                && self.suffices(progress, &weaker)?
-            {
-                set = weaker;
-            }
-        }
-        Ok(set)
-    }
-
-    /// Whether a new set is proved to remove the fault.
-    fn suffices(&mut self, progress: &mut Progress, set: &[usize]) -> Result<bool, TimedOut> {
-        let may = progress.counterexamples < u128::BITS
-            && progress.excludes_all(set)
-            && !progress.tried.contains(&sorted(set));
-        Ok(may && matches!(self.attempt(progress, set)?, Decision::Absent { .. }))
-    }
-
-    /// Looks a little further, for a cheaper set.
-    fn improve(&mut self, progress: &mut Progress, found: Set) -> Set {
-        progress.limit = progress.limit.min(self.work + MAX_WORK_TO_IMPROVE);
-        let cost = found.iter().map(|&id| self.candidates[id].cost).sum();
-        for _ in (0..MAX_IMPROVEMENTS).filter(|_| !found.is_empty()) {
-            let Some(seed) = self.seed(progress, cost) else { break };
-            if matches!(self.attempt(progress, &seed), Ok(Decision::Absent { .. })) {
-                return seed;
-            }
-        }
-        found
-    }
-
-    fn has_wide_launch(&mut self, progress: &mut Progress, set: &[usize]) -> bool {
-        let conditions = self.terms(&[&self.chosen, set].concat());
-        !progress.is_trivial(set)
-            && self.non_triviality.has_wide_launch(&self.kernel.terms, &conditions, &mut self.work)
-    }
-
-    /// If it is trivial, notes the least part of the set that is to blame.
-    fn check_non_trivial(&mut self, progress: &mut Progress, set: &[usize]) -> bool {
-        if self.is_non_trivial(set) {
-            return true;
-        }
-        let mut blamed = set.to_vec();
-        for &id in set {
-            if blamed.len() > 1 && !self.is_non_trivial(&without(&blamed, id)) {
-                blamed.retain(|&other| other != id);
-            }
-        }
-        progress.trivial.push(blamed);
-        false
-    }
-
-    /// Checks the target under a set, and notes which candidates would rule out the counterexample
-    /// that comes back.
+    /// Checks the target under a set, with Z3 if need be and while that is allowed.
     fn attempt(&mut self, progress: &mut Progress, set: &[usize]) -> Result<Decision, TimedOut> {
-        progress.tried.insert(sorted(set));
-        let decision =
-            self.check(std::slice::from_ref(progress.target), &[&self.chosen, set].concat());
+        let all = [&self.chosen, set].concat();
+        let mut decision = self.check(progress.target, &all, Effort::Arithmetic)?;
+        if matches!(decision, Decision::Undecided) && self.checks_with_z3 > 0 {
+            self.checks_with_z3 -= 1;
+            decision = self.check(progress.target, &all, Effort::Brief)?;
+        }
         match decision {
-            Ok(Decision::Absent { .. }) => {}
-            Ok(Decision::Possible { may_lack_invariant, .. })
-                if !may_lack_invariant || self.has_bounds(progress, set) =>
-            {
-                let plain = set.iter().filter(|&&id| {
-                    self.candidates[id].cost <= PLAIN_COST || self.candidates[id].prevents_overflow
+            Decision::Absent { .. } => {}
+            Decision::Possible { .. } => {
+                let plain = set.iter().copied().filter(|&id| {
+                    self.candidates[id].cost <= PLAIN_COST || self.candidates[id].is_presumed
                 });
-                progress.refuted = std::cmp::max_by_key(
-                    std::mem::take(&mut progress.refuted),
-                    plain.copied().collect(),
-                    Set::len,
-                );
+                let known = std::mem::take(&mut progress.refuted);
+                progress.refuted = std::cmp::max_by_key(known, plain.collect(), Set::len);
             }
             _ if set.len() >= progress.undecided.len() => progress.undecided = set.to_vec(),
             _ => {}
         }
-        let decision = decision?;
-        // A counterexample that an invariant would remove may vanish under bounds that it meets,
-        // since those give the loops invariants.
-        if let Decision::Possible { scenario, may_lack_invariant } = &decision
-            && (!may_lack_invariant || self.has_bounds(progress, set))
-        {
-            let (terms, values) = (&self.kernel.terms, constants(scenario));
-            let mut evaluator = Evaluator::new(terms, values.clone());
-            let is_free = |op| match op {
-                Op::Apply(function) => !values.0.contains_key(&(function, Vec::new())),
-                _ => false,
-            };
-            for choice in progress.choices.iter_mut().filter(|choice| !set.contains(&choice.id)) {
-                let term = self.terms(&[choice.id])[0];
-                if !terms.mentions(term, is_free) && evaluator.holds(term) == Some(false) {
-                    choice.excludes |= 1 << progress.counterexamples;
-                }
-            }
-            progress.counterexamples += 1;
-        }
+        self.learn(progress, set, &decision);
         Ok(decision)
+    }
+
+    /// Notes which candidates would rule out a counterexample.
+    fn learn(&self, progress: &mut Progress, set: &[usize], decision: &Decision) {
+        let Decision::Possible { scenario } = decision else { return };
+        let (terms, values) = (&self.kernel.terms, constants(scenario));
+        let mut evaluator = Evaluator::new(terms, values.clone());
+        let is_free = |op| match op {
+            Op::Apply(function) => !values.0.contains_key(&(function, Vec::new())),
+            _ => false,
+        };
+        for choice in progress.choices.iter_mut().filter(|choice| !set.contains(&choice.id)) {
+            let term = self.terms(&[choice.id])[0];
+            if !terms.mentions(term, is_free) && evaluator.holds(term) == Some(false) {
+                choice.excludes |= 1 << progress.counterexamples;
+            }
+        }
+        progress.counterexamples += 1;
     }
 }
 
-impl Progress<'_> {
+impl<'t> Progress<'t> {
+    fn new(target: &'t Target, uses_layout: bool, choices: Vec<Choice>, limit: u64) -> Self {
+        let (presumed, counterexamples, trivial, tried, undecided, refuted) = Default::default();
+        Progress {
+            target,
+            uses_layout,
+            choices,
+            presumed,
+            counterexamples,
+            trivial,
+            tried,
+            undecided,
+            refuted,
+            limit,
+        }
+    }
+
     fn is_trivial(&self, set: &[usize]) -> bool {
         self.trivial.iter().any(|trivial| trivial.iter().all(|id| set.contains(id)))
     }

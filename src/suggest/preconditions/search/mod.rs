@@ -3,23 +3,27 @@
 
 mod guided;
 mod retest;
+mod trim;
 
 use indexmap::{IndexMap, IndexSet};
 
 use super::candidates::Guess;
-use super::non_triviality::NonTriviality;
+use super::non_triviality::{Doubt, NonTriviality};
 use super::target::Target;
 use crate::base::budget::Effort;
-use crate::base::budget::preconditions::{CHECK_WORK, MAX_WORK};
+use crate::base::budget::preconditions::{CHECK_WORK, MAX_CHECKS_WITH_Z3, MAX_WORK};
 use crate::base::deadline::{Deadline, TimedOut};
 use crate::base::settings::Settings;
 use crate::base::source::SourceMap;
+use crate::front::requires::parse_condition;
 use crate::ir::cfg::Cfg;
 use crate::ir::{Grid, Kernel, Precondition, PreconditionOrigin, Term, Threads};
-use crate::prove::{self, Conclusion, Decision, Fault, Reach, Request, Selection};
+use crate::prove::{self, Conclusion, Decision, Fault, Reach, Request, Selection, Wanted};
 
-/// The most conjuncts that one fault may add.
+/// The most conjuncts that one fault may add, beside those that nearly every host meets.
 const MAX_CONJUNCTS: usize = 6;
+/// After so many faults on one object that no condition removes, its others are taken to be alike.
+const MAX_FAILURES: usize = 2;
 
 /// Candidates, by their indices.
 type Set = Vec<usize>;
@@ -38,10 +42,13 @@ pub(super) struct Search<'a> {
     /// Proved to remove each target in `removed`.
     chosen: Set,
     pub removed: Vec<Target>,
+    /// Those that were chosen for faults other than races. They may make a guard pointless.
+    for_barriers: Set,
     /// What came nearest to removing the others.
     likely: IndexSet<usize>,
-    /// The most that a query gets. A set that was proved without Z3 is trimmed without it too.
+    /// What the proof of the last set took. It is trimmed with no more.
     effort: Effort,
+    checks_with_z3: u32,
     pub checks: u64,
     pub work: u64,
     /// The value of `work` at which to give up.
@@ -62,7 +69,6 @@ impl<'a> Search<'a> {
             unreachable!("only a grid has an open launch")
         };
         let non_triviality = NonTriviality::new(&mut kernel, &grid, reach, deadline);
-
         Search {
             kernel,
             grid,
@@ -75,7 +81,9 @@ impl<'a> Search<'a> {
             candidates: IndexMap::new(),
             chosen: Set::new(),
             removed: Vec::new(),
+            for_barriers: Set::new(),
             likely: IndexSet::new(),
+            checks_with_z3: MAX_CHECKS_WITH_Z3,
             effort: Effort::Arithmetic,
             checks: 0,
             work: 0,
@@ -83,35 +91,56 @@ impl<'a> Search<'a> {
         }
     }
 
+    /// From now on, no condition leaves an access of these races to no thread.
+    pub fn keep_reached(&mut self, targets: &[Target]) {
+        self.non_triviality.keep_reached(targets);
+    }
+
     /// Returns the targets that it has not removed. What it has found stands even if time runs out.
     pub fn run(&mut self, targets: &[Target]) -> Vec<Target> {
-        let (mut pending, mut remaining, mut additions) = (targets.to_vec(), Vec::new(), 0);
+        let (mut pending, mut remaining) = (self.sift(targets.to_vec()), Vec::<Target>::new());
+        let (summary, mut newest) = (&self.reach.summary, 0);
         while !pending.is_empty() && self.work < self.limit && self.deadline.check().is_ok() {
             let target = pending.remove(0);
-            let mark = self.non_triviality.protect(&target);
+            let alike = remaining.iter().filter(|it| it.object(summary) == target.object(summary));
+            if alike.count() >= MAX_FAILURES {
+                remaining.push(target);
+                continue;
+            }
+            let mark = self.protect(&target);
             let Ok(Some(more)) = self.find_sufficient(&target) else {
                 self.non_triviality.release(mark);
                 remaining.push(target);
                 continue;
             };
+            self.for_barriers.extend(more.iter().filter(|_| !target.is_race()));
             self.removed.push(target);
             if !more.is_empty() {
-                additions += 1;
+                newest = more.len();
                 self.chosen.extend(more);
                 pending = self.sift(pending);
             }
         }
-        if additions > 1 {
-            self.prune().ok();
+        if newest > 0 {
+            self.prune(newest).ok();
         }
         [remaining, pending].concat()
+    }
+
+    fn protect(&mut self, target: &Target) -> usize {
+        let excused = self.terms(&self.for_barriers);
+        self.non_triviality.protect(target, &self.kernel, &excused)
     }
 
     /// Accepts all the targets that the chosen conjuncts remove, in one proof, and returns the
     /// rest.
     fn sift(&mut self, mut targets: Vec<Target>) -> Vec<Target> {
-        if targets.len() > 1 {
-            let request = Request { wants_scenarios: false, ..Request::default() };
+        if !targets.is_empty() && !self.chosen.is_empty() {
+            let request = Request {
+                wants_scenarios: false,
+                effort: self.effort.max(Effort::Arithmetic),
+                ..Request::default()
+            };
             let proof = self.with(&self.chosen.clone(), |search| search.prove(&targets, request));
             targets.retain(|target| !(self.is_absent(target, &proof) && self.accept(target)));
         }
@@ -125,7 +154,7 @@ impl<'a> Search<'a> {
 
     /// Counts a target as removed by the chosen conjuncts, unless they remove it trivially.
     fn accept(&mut self, target: &Target) -> bool {
-        let mark = self.non_triviality.protect(target);
+        let mark = self.protect(target);
         let is_accepted = self.is_non_trivial(&[]);
         if is_accepted {
             self.removed.push(target.clone());
@@ -140,7 +169,7 @@ impl<'a> Search<'a> {
         let (kernel, sources) = (&self.kernel, self.sources);
         let is_wanted = |fault: &Fault| targets.iter().any(|it| it.covers(fault, kernel, sources));
         let selection = Selection::Only(&is_wanted);
-        let request = Request { selection, effort: Effort::Brief, ..request };
+        let request = Request { selection, ..request };
         prove::prove(kernel, &self.settings.checks, request, self.deadline).conclusion
     }
 
@@ -161,37 +190,83 @@ impl<'a> Search<'a> {
         self.text(&self.chosen)
     }
 
+    /// The part of the condition that only keeps numbers from wrapping around, unless that is all
+    /// or none of it.
+    pub fn overflow_bounds(&self) -> Option<String> {
+        let (bounds, rest): (Set, Set) =
+            self.chosen.iter().partition(|&&id| self.candidates[id].prevents_overflow);
+        (!bounds.is_empty() && !rest.is_empty()).then(|| self.text(&bounds))
+    }
+
+    /// The bounds against wrap-around come last.
     fn text(&self, set: &[usize]) -> String {
-        sorted(set)
-            .iter()
-            .map(|&id| self.candidates[id].text.as_str())
-            .collect::<Vec<_>>()
-            .join(" && ")
+        let mut guesses = Vec::from_iter(sorted(set).into_iter().map(|id| &self.candidates[id]));
+        guesses.sort_by_key(|guess| guess.prevents_overflow);
+        Vec::from_iter(guesses.iter().map(|guess| guess.text.as_str())).join(" && ")
     }
 
-    /// Drops what the conjuncts for a later fault have made needless.
-    fn prune(&mut self) -> Result<(), TimedOut> {
-        let removed = self.removed.clone();
-        for id in self.chosen.clone() {
-            let rest = without(&self.chosen, id);
-            if !rest.is_empty() && matches!(self.check(&removed, &rest)?, Decision::Absent { .. }) {
-                self.chosen = rest;
-            }
-        }
-        Ok(())
+    /// A guess as a candidate. What is proved is the very text that is printed.
+    fn intern(&mut self, guess: Guess) -> Option<usize> {
+        let term = parse_condition(&guess.text, &mut self.kernel, &self.settings.input)?;
+        let entry = self.candidates.entry(term);
+        let id = entry.index();
+        entry.or_insert(guess);
+        Some(id)
     }
 
+    /// Whether a quick look finds nothing trivial about a set, beside what is chosen.
     fn is_non_trivial(&mut self, set: &[usize]) -> bool {
-        let conditions = self.terms(&[&self.chosen, set].concat());
-        self.non_triviality.passes(&self.kernel.terms, &conditions, &mut self.work)
+        self.passes(set, Doubt::Passes)
     }
 
-    fn check(&mut self, targets: &[Target], set: &[usize]) -> Result<Decision, TimedOut> {
+    /// The same, with an example of all that must be possible. A layout is too hard for that, but
+    /// cannot be trivial in subtle ways, since its strides can grow as they must.
+    fn is_surely_non_trivial(&mut self, set: &[usize]) -> bool {
+        let is_layout = |id: &usize| {
+            self.kernel.views.iter().any(|it| self.terms(&[*id]) == [it.has_no_overlap])
+        };
+        let has_layout = self.chosen.iter().chain(set).any(is_layout);
+        let is_guessed = set.iter().any(|&id| self.candidates[id].may_be_trivial());
+        self.passes(set, if is_guessed && !has_layout { Doubt::Fails } else { Doubt::Passes })
+    }
+
+    fn passes(&mut self, set: &[usize], doubt: Doubt) -> bool {
+        let conditions = self.terms(&[&self.chosen, set].concat());
+        let passes =
+            self.non_triviality.passes(&self.kernel.terms, &conditions, doubt, &mut self.work);
+        tracing::trace!(self.work, passes, "non-trivial: {}", self.text(set));
+        passes
+    }
+
+    fn check(
+        &mut self,
+        target: &Target,
+        set: &[usize],
+        effort: Effort,
+    ) -> Result<Decision, TimedOut> {
+        self.decide(std::slice::from_ref(target), set, Wanted::Counterexample(effort))
+    }
+
+    fn removes(
+        &mut self,
+        targets: &[Target],
+        set: &[usize],
+        least: Effort,
+    ) -> Result<bool, TimedOut> {
+        let decision = self.decide(targets, set, Wanted::Proof(self.effort.max(least)))?;
+        Ok(matches!(decision, Decision::Absent { .. }))
+    }
+
+    fn decide(
+        &mut self,
+        targets: &[Target],
+        set: &[usize],
+        wanted: Wanted,
+    ) -> Result<Decision, TimedOut> {
         self.checks += 1;
         self.work += CHECK_WORK;
-        self.with(
-            set,
-            |Search { kernel, cfg, settings, sources, deadline, work, effort, .. }| {
+        let decision =
+            self.with(set, |Search { kernel, cfg, settings, sources, deadline, work, .. }| {
                 let is_wanted =
                     |fault: &Fault| targets.iter().any(|it| it.covers(fault, kernel, sources));
                 let selection = Selection::Only(&is_wanted);
@@ -200,12 +275,13 @@ impl<'a> Search<'a> {
                     cfg,
                     &settings.checks,
                     selection,
-                    *effort,
+                    wanted,
                     deadline,
                     work,
                 )
-            },
-        )
+            })?;
+        tracing::debug!(self.work, ?wanted, "{decision}: {}", self.text(set));
+        Ok(decision)
     }
 
     fn terms(&self, set: &[usize]) -> Vec<Term> {

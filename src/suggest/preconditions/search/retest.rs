@@ -1,6 +1,8 @@
 //! A second look at the faults that the search did not remove.
 
-use super::{MAX_CONJUNCTS, Search, Set};
+use super::{Search, Set};
+use crate::base::budget::Effort;
+use crate::base::budget::preconditions::MAX_WORK_FOR_ONE;
 use crate::base::source::SourceMap;
 use crate::base::stats::Stats;
 use crate::ir::Kernel;
@@ -23,14 +25,17 @@ impl Search<'_> {
     /// A witness that needs `n == 0` or a launch of billions says little, and one that meets all of
     /// these says much.
     pub fn retest(&mut self, remaining: &[Target]) -> Option<Retest> {
-        let mark = self.non_triviality.protect(remaining.first()?);
+        let mark = self.protect(remaining.first()?);
         for target in remaining.iter().filter(|it| it.is_reproduced).take(MAX_PROTECTED) {
-            self.non_triviality.protect(target);
+            self.protect(target);
         }
-        let mut added = Set::new();
-        for id in std::mem::take(&mut self.likely) {
-            if !self.chosen.contains(&id) && self.is_non_trivial(&[&added[..], &[id]].concat()) {
-                added.push(id);
+        let mut added = Set::from_iter(std::mem::take(&mut self.likely));
+        added.retain(|id| !self.chosen.contains(id));
+        if !self.is_non_trivial(&added) {
+            for id in std::mem::take(&mut added) {
+                if self.is_non_trivial(&[&added[..], &[id]].concat()) {
+                    added.push(id);
+                }
             }
         }
         let is_non_trivial = self.is_non_trivial(&added);
@@ -40,7 +45,8 @@ impl Search<'_> {
             return None;
         }
         let retest = self.with(&all, |search| {
-            let proof = search.prove(remaining, Request::default());
+            let proof =
+                search.prove(remaining, Request { effort: Effort::Brief, ..Request::default() });
             let Search { kernel, settings, sources, deadline, .. } = &*search;
             let stats = &mut Stats::default();
             let replays =
@@ -49,11 +55,13 @@ impl Search<'_> {
         });
         let absent: Vec<&Target> =
             remaining.iter().filter(|target| self.is_absent(target, &retest.proof)).collect();
-        if !absent.is_empty() && added.len() <= MAX_CONJUNCTS {
+        if !absent.is_empty() && self.is_short(&added) && self.is_surely_non_trivial(&added) {
             let before = std::mem::replace(&mut self.chosen, all);
             let accepted = absent.into_iter().filter(|target| self.accept(target)).count();
             if accepted > 0 {
-                self.prune().ok();
+                self.limit = self.limit.max(self.work + MAX_WORK_FOR_ONE);
+                self.effort = Effort::Arithmetic;
+                self.prune(0).ok();
             } else {
                 self.chosen = before;
             }

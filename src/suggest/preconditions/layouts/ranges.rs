@@ -1,0 +1,296 @@
+//! Guesses the least and the greatest value of a coordinate, in terms of the arguments and the sizes
+//! of the launch. It takes every atom to be zero or more, and nothing to wrap around.
+//!
+//! ```text
+//! 4 * i + j, if i < n and j is some k % 4        from 0 to 4 * n - 1
+//! ```
+
+use dashu_int::IBig;
+use dashu_int::ops::DivEuclid;
+use indexmap::IndexSet;
+
+use super::{flatten, is_fixed};
+use crate::ir::polynomial::{Atom, Polynomial, cancel};
+use crate::ir::{Kernel, Op, Term, Threads, eval};
+use crate::summary::Summary;
+
+/// The most steps for one coordinate, each of which replaces some monomials by their bound.
+const MAX_STEPS: u32 = 200;
+/// A group is no larger in any case, so a bound this large says nothing.
+const MAX_GROUP: u32 = 1024;
+
+/// Both ends belong to it.
+pub(super) struct Range {
+    pub low: Polynomial,
+    pub high: Polynomial,
+}
+
+impl Range {
+    pub fn size(&self) -> Polynomial {
+        self.high.minus(&self.low).offset(1)
+    }
+
+    pub fn is_near(&self, other: &Range) -> bool {
+        [self.low.minus(&other.low), self.high.minus(&other.high)]
+            .iter()
+            .all(|gap| gap.as_constant().is_some())
+    }
+
+    pub fn hull(self, other: &Range) -> Range {
+        let excess = |a: &Polynomial, b: &Polynomial| -> Polynomial {
+            a.minus(b).iter().map(|(it, by)| (it.clone(), by.clone().max(IBig::ZERO))).collect()
+        };
+        Range {
+            low: self.low.minus(&excess(&self.low, &other.low)),
+            high: self.high.plus(&excess(&other.high, &self.high)),
+        }
+    }
+}
+
+/// A polynomial that is zero or less.
+struct Constraint {
+    sum: Polynomial,
+    /// It bounds only a coordinate that has all of its monomials.
+    is_all_or_nothing: bool,
+}
+
+pub(super) struct Ranges<'a> {
+    kernel: &'a Kernel,
+    summary: &'a mut Summary,
+    constraints: Vec<Constraint>,
+    /// The atoms whose laws are among the constraints.
+    explained: IndexSet<Term>,
+    /// Sizes that were taken to be multiples of a number.
+    pub multiples: Vec<(Polynomial, IBig)>,
+    steps: u32,
+}
+
+/// The same sum, with each atom [flattened](flatten).
+pub(super) fn flatten_sum(sum: &Polynomial, summary: &Summary) -> Polynomial {
+    let mut flat = Polynomial::default();
+    for (monomial, by) in sum.iter() {
+        let factors = monomial.iter().map(|it| flatten(it.term, summary));
+        flat = flat.plus(&factors.fold(Polynomial::constant(by.clone()), |a, b| a.times(&b)));
+    }
+    flat
+}
+
+pub(super) fn round_up(size: &Polynomial, unit: &IBig, summary: &mut Summary) -> Polynomial {
+    quotient(&size.offset(-1), &Polynomial::constant(unit.clone()), summary).offset(1)
+}
+
+/// Rounded down.
+fn quotient(dividend: &Polynomial, divisor: &Polynomial, summary: &mut Summary) -> Polynomial {
+    let (whole, rest) = dividend.divide(divisor);
+    match (rest.as_constant(), divisor.as_constant()) {
+        (Some(rest), Some(divisor)) if divisor > IBig::ZERO => {
+            whole.offset(rest.div_euclid(divisor))
+        }
+        (Some(rest), None) => whole.offset(if rest < IBig::ZERO { -1 } else { 0 }),
+        _ => {
+            let [a, b] = [dividend, divisor].map(|it| it.build(&mut summary.terms));
+            let term = summary.terms.binary(Op::Div, a, b);
+            Polynomial::atom(Atom { term, is_signed: true })
+        }
+    }
+}
+
+impl<'a> Ranges<'a> {
+    /// For a thread that has taken these branches.
+    pub fn new(guard: Term, kernel: &'a Kernel, summary: &'a mut Summary) -> Self {
+        let (constraints, explained, multiples) = Default::default();
+        let mut ranges = Ranges { kernel, summary, constraints, explained, multiples, steps: 0 };
+        let mut pending = vec![(guard, true)];
+        while let Some((condition, holds)) = pending.pop() {
+            let terms = &ranges.summary.terms;
+            match (terms.op(condition), terms.operands(condition), holds) {
+                (Op::Not, &[a], _) => pending.push((a, !holds)),
+                (Op::And, &[a, b], true) | (Op::Or, &[a, b], false) => {
+                    pending.extend([(b, holds), (a, holds)]);
+                }
+                (Op::Less | Op::SignedLess, &[a, b], true) => ranges.note(a, b, -1),
+                (Op::Less | Op::SignedLess, &[a, b], false) => ranges.note(b, a, 0),
+                (Op::Eq, &[a, b], true) if terms.sort(a).width() > 0 => {
+                    ranges.note(a, b, 0);
+                    ranges.note(b, a, 0);
+                }
+                _ => {}
+            }
+        }
+        ranges
+    }
+
+    /// `a <= b + slack`.
+    fn note(&mut self, a: Term, b: Term, slack: i8) {
+        let sum = flatten(a, self.summary).minus(&flatten(b, self.summary)).offset(-slack);
+        self.constraints.push(Constraint { sum, is_all_or_nothing: false });
+    }
+
+    pub fn of(&mut self, coordinate: &Polynomial) -> Option<Range> {
+        let flat = flatten_sum(coordinate, self.summary);
+        self.steps = 0;
+        Some(Range {
+            high: self.highest(flat.clone())?,
+            low: self.highest(flat.scaled(-1))?.scaled(-1),
+        })
+    }
+
+    fn moving(&self, sum: &Polynomial) -> Polynomial {
+        sum.filter(|monomial| monomial.iter().any(|it| !is_fixed(it.term, self.summary)))
+    }
+
+    fn highest(&mut self, mut sum: Polynomial) -> Option<Polynomial> {
+        let mut used = Vec::new();
+        loop {
+            self.steps += 1;
+            let moving = self.moving(&sum);
+            if moving.is_zero() || self.steps > MAX_STEPS {
+                return moving.is_zero().then_some(sum);
+            }
+            moving.atoms().for_each(|atom| self.explain(atom.term));
+            if let Some((at, factor)) = self.best_constraint(&moving, &used) {
+                used.push(at);
+                sum = sum.minus(&self.tightened(at).times(&factor));
+                continue;
+            }
+            let positive = moving.iter().find(|(_, by)| **by > IBig::ZERO);
+            let Some((monomial, by)) = positive else { return Some(sum.minus(&moving)) };
+            let mut bound = Polynomial::constant(by.clone());
+            for &atom in monomial {
+                bound = bound.times(&self.highest_of_atom(atom, &sum)?);
+            }
+            sum = sum.minus(&Polynomial::monomial(monomial.clone(), by.clone())).plus(&bound);
+        }
+    }
+
+    /// Adds the laws of a quotient or a minimum.
+    fn explain(&mut self, term: Term) {
+        if !self.explained.insert(term) {
+            return;
+        }
+        let terms = &self.summary.terms;
+        match (terms.op(term), terms.operands(term)) {
+            (Op::Div | Op::SignedDiv, &[a, b]) => {
+                let [own, a, b] = [term, a, b].map(|it| flatten(it, self.summary));
+                let remainder = a.minus(&own.times(&b));
+                let laws = [remainder.minus(&b).offset(1), remainder.scaled(-1)];
+                self.constraints
+                    .extend(laws.map(|sum| Constraint { sum, is_all_or_nothing: true }));
+            }
+            (Op::Ite, &[test, a, b])
+                if matches!(terms.op(test), Op::Less | Op::SignedLess)
+                    && terms.operands(test) == [a, b] =>
+            {
+                self.note(term, a, 0);
+                self.note(term, b, 0);
+            }
+            _ => {}
+        }
+    }
+
+    /// The constraint that takes the most monomials out of the sum, and the factor to take it by.
+    fn best_constraint(&self, moving: &Polynomial, used: &[usize]) -> Option<(usize, Polynomial)> {
+        let mut best = None;
+        for (at, constraint) in
+            self.constraints.iter().enumerate().filter(|it| !used.contains(&it.0))
+        {
+            let own = self.moving(&constraint.sum);
+            let own = own.divide(&Polynomial::constant(own.content())).0;
+            let Some((lead, lead_by)) = own.iter().max_by_key(|(_, by)| by.signum()) else {
+                continue;
+            };
+            for (monomial, by) in moving.iter() {
+                let is_multiple = (by % lead_by).is_zero() && by.signum() == lead_by.signum();
+                let Some(rest) = cancel(monomial, lead).filter(|_| is_multiple) else { continue };
+                let factor = Polynomial::monomial(rest, by / lead_by);
+                let scaled = own.times(&factor);
+                let (matched, missed): (Vec<_>, Vec<_>) =
+                    scaled.iter().partition(|(it, by)| moving.coefficient(it) == **by);
+                let may_miss = !constraint.is_all_or_nothing && *by > IBig::ZERO;
+                let fits = missed.iter().all(|(_, by)| may_miss && **by < IBig::ZERO);
+                let score = (matched.len(), std::cmp::Reverse(missed.len()));
+                if fits
+                    && self.moving(&factor).is_zero()
+                    && best.as_ref().is_none_or(|(it, _)| score > *it)
+                {
+                    best = Some((score, (at, factor)));
+                }
+            }
+        }
+        best.map(|(_, found)| found)
+    }
+
+    /// A constraint in lowest terms. `4 * i < n` gives `i <= n / 4 - 1`, if `n` is a multiple of 4.
+    fn tightened(&mut self, at: usize) -> Polynomial {
+        let sum = self.constraints[at].sum.clone();
+        let moving = self.moving(&sum);
+        let content = Polynomial::constant(moving.content());
+        let limit = moving.minus(&sum);
+        let size = limit.filter(|monomial| !monomial.is_empty());
+        let (whole, rest) = size.divide(&content);
+        let mut bound = quotient(&limit.minus(&size), &content, self.summary);
+        if rest.is_zero() {
+            bound = bound.plus(&whole);
+        } else {
+            bound = bound.plus(&quotient(&size, &content, self.summary));
+            self.multiples.push((size, moving.content()));
+        }
+        moving.divide(&content).0.minus(&bound)
+    }
+
+    /// `beside` is the sum that it is in.
+    fn highest_of_atom(&mut self, atom: Atom, beside: &Polynomial) -> Option<Polynomial> {
+        if is_fixed(atom.term, self.summary) {
+            return Some(Polynomial::atom(atom));
+        }
+        let (terms, term) = (&self.summary.terms, atom.term);
+        let (op, operands) = (terms.op(term), terms.operands(term).to_vec());
+        let flat = |it: Term| flatten(it, self.summary);
+        let number = |it: Term| terms.value(it).cloned();
+        match (op, &operands[..]) {
+            (Op::Apply(_), []) => self.size_beyond(term, beside).map(|it| it.offset(-1)),
+            (Op::Rem | Op::SignedRem, &[_, b]) => Some(self.highest(flat(b))?.offset(-1)),
+            (Op::BitAnd, &[_, b]) => self.highest(flat(b)),
+            (Op::Div | Op::SignedDiv, &[a, b]) if is_fixed(b, self.summary) => {
+                let (dividend, divisor) = (flat(a), flat(b));
+                Some(quotient(&self.highest(dividend)?, &divisor, self.summary))
+            }
+            (Op::Shr | Op::SignedShr, &[a, b]) => {
+                let divisor = eval::pow2(u32::try_from(number(b)?).ok().filter(|&it| it < 64)?);
+                let dividend = self.highest(flat(a))?;
+                Some(quotient(&dividend, &Polynomial::constant(divisor), self.summary))
+            }
+            (Op::BitOr, &[a, b]) => self.highest(flat(a).plus(&flat(b))),
+            (Op::Ite, &[_, a, b]) => {
+                let [a, b] = [flat(a), flat(b)].map(|side| self.highest(side));
+                let range = |high| Range { low: Polynomial::default(), high };
+                Some(range(a?).hull(&range(b?)).high)
+            }
+            _ => None,
+        }
+    }
+
+    /// The size that an id is below. A number that bounds the size is better, unless the sum has the
+    /// size too, as in `blockIdx.x * blockDim.x + threadIdx.x`.
+    fn size_beyond(&mut self, id: Term, beside: &Polynomial) -> Option<Polynomial> {
+        let Threads::Grid(grid) = &self.kernel.threads else { return None };
+        let mut pairs = grid
+            .local_id
+            .iter()
+            .zip(&grid.group_size)
+            .chain(grid.group_id.iter().zip(&grid.num_groups));
+        let (_, &size) = pairs.find(|(own, _)| self.summary.function_of(id) == Some(**own))?;
+        let term = self.summary.constant(size, self.kernel.functions[size].result);
+        let (summary, own) = (&*self.summary, flatten(term, self.summary));
+        if beside.atoms().any(|it| it.term == term) || !grid.group_size.contains(&size) {
+            return Some(own);
+        }
+        let bound = |&condition: &Term| {
+            let [above] = summary.terms.parts(condition, Op::Not)?;
+            let [limit, size] = summary.terms.parts(above, Op::Less)?;
+            summary.terms.value(limit).filter(|_| flatten(size, summary) == own).cloned()
+        };
+        let least = summary.preconditions.iter().filter_map(bound).min();
+        Some(least.filter(|it| *it < IBig::from(MAX_GROUP)).map_or(own, Polynomial::constant))
+    }
+}
