@@ -5,6 +5,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use super::arith::Sample;
 use super::query::{Answer, Query};
 use super::{arith, smt};
 use crate::base::budget::Effort;
@@ -12,8 +13,11 @@ use crate::base::budget::preconditions::Z3_WORK;
 use crate::base::deadline::Deadline;
 use crate::base::settings::Checks;
 
-/// The widths of the numbers in which a small solution is looked for.
-const SMALL_WIDTHS: [u32; 3] = [2, 8, 64];
+/// Where a small solution is looked for.
+const SAMPLES: [Sample; 6] = {
+    use Sample::{Near, Window};
+    [Window(2), Window(8), Window(64), Near(2), Near(5), Near(64)]
+};
 /// Z3's `rlimit` for repeating a proof.
 const CROSS_CHECK_LIMIT: u32 = 100_000;
 
@@ -132,10 +136,10 @@ impl<'a> Portfolio<'a> {
 
     /// For a query that is not linear. It never answers `Unsat`.
     fn find_small_solution(&self, query: &Query) -> Answer {
-        for width in SMALL_WIDTHS {
+        for sample in SAMPLES {
             let answer = arith::find_small_solution(
                 query,
-                width,
+                sample,
                 Effort::Quick.arithmetic_steps(),
                 self.deadline,
             );

@@ -53,6 +53,8 @@ pub(super) enum Name {
     Function(FunctionId),
     /// A term that this arithmetic cannot express.
     Opaque(Term),
+    /// A variable, divided by a number that divides it.
+    Part(AtomId),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

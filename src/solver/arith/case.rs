@@ -25,6 +25,7 @@ use super::algebra::{
 };
 use super::interval::{Interval, leftovers};
 use super::rewrite::Division;
+use super::substitute;
 
 const MAX_ROUNDS: usize = 8;
 
@@ -211,7 +212,7 @@ impl Case {
         work: &mut i64,
     ) -> Result<(), Contradiction> {
         for _ in 0..MAX_ROUNDS {
-            self.solve_equalities(algebra);
+            self.stale |= substitute::solve_equalities(algebra, &mut self.facts);
             if !std::mem::take(&mut self.stale) {
                 break;
             }
@@ -227,30 +228,6 @@ impl Case {
             *work -= (rebuild.atoms.len() + rebuild.formulas.len() + self.facts.len()) as i64;
         }
         Ok(())
-    }
-
-    /// Replaces `x` by `y + c`, which lets applications to equal arguments become one atom.
-    fn solve_equalities(&mut self, algebra: &mut Algebra) {
-        // A variable takes part in one replacement at a time, so that none leads back to itself.
-        let mut touched: Vec<AtomId> = algebra.context.solved.keys().copied().collect();
-        let mut bounds = Vec::new();
-        for &fact in &self.facts {
-            let Formula::Within(terms, range) = algebra.formula(fact) else { continue };
-            let [Monomial { atom: y, coefficient: 1 }, Monomial { atom: x, coefficient: -1 }] =
-                terms[..]
-            else {
-                continue;
-            };
-            let Some(difference) = range.as_point() else { continue };
-            if [x, y].iter().all(|atom| algebra.is_variable(*atom) && !touched.contains(atom)) {
-                touched.extend([x, y]);
-                let range = algebra.atom_range(x).shift(difference);
-                bounds.push(algebra.intern_formula(Formula::Within(Poly::atom(y).terms, range)));
-                algebra.context.solved.insert(x, Poly { constant: -difference, ..Poly::atom(y) });
-                self.stale = true;
-            }
-        }
-        self.facts.splice(0..0, bounds);
     }
 }
 
@@ -325,7 +302,7 @@ impl Rebuild {
             let value = self.atom(algebra, term.atom);
             sum = algebra.add_scaled(sum, term.coefficient, &value);
         }
-        sum
+        algebra.fold_remainders(sum)
     }
 
     fn atom(&mut self, algebra: &mut Algebra, id: AtomId) -> Poly {

@@ -10,15 +10,13 @@
 //! y1 - y2 == 0  and  x1 - x2 == 0
 //! ```
 //!
-//! Other rules prepare for that one, or do the same for division:
+//! Other rules prepare for that one, and [`quotients`] has those for division.
 //!
 //! | rule | shows |
 //! |---|---|
 //! | [`rule_out_wrap`] | an index such as `y * w + x` does not wrap around |
+//! | [`unwrap_difference`] | two indices that may wrap around are too close to do so differently |
 //! | [`decide_conditional`] | a test of a sign, as in signed division, always goes one way |
-//! | [`bound_quotient`] | `i / w < h`, from `i < w * h` |
-//! | [`drop_remainder`] | `(i / w) % h` is `i / w`, if that is below `h` |
-//! | [`relate_quotients`] | `i / (w * h)` is `(i / w) / h`; equal quotients cancel |
 //!
 //! # Why it is sound
 //!
@@ -26,19 +24,23 @@
 //! proves those from the facts of the case before the rule is used. So only consequences are added.
 
 use indexmap::IndexSet;
+use rustc_hash::FxHashMap;
 
-use super::algebra::{Algebra, Atom, AtomId, Factored, Formula, Monomial, Poly};
+use super::algebra::{Algebra, Atom, AtomId, Factored, Formula, FormulaId, Poly};
 use super::case::{Case, Contradiction};
-use super::interval::{Interval, gcd};
-use super::relax::{Relaxation, Row};
-use super::rewrite::{Division, WRAPPING};
+use super::interval::{INFINITY, Interval, gcd};
+use super::quotients;
+use super::relax::{Relaxation, Row, slacks};
+use super::rewrite::WRAPPING;
 use super::signs::Signs;
 
 /// The most wrapping operations and conditions that are looked at in one step.
-const MAX_OBSTACLES: usize = 12;
+const MAX_OBSTACLES: usize = 24;
 const MAX_DIVISIONS: usize = 32;
 /// How many factors of a sum are tried as its base.
 const MAX_BASES: usize = 3;
+/// The longest chain of strides that is put in order.
+const MAX_LEVELS: usize = 8;
 
 /// A remainder that stands for wrap-around.
 struct Wrap {
@@ -52,10 +54,11 @@ struct SignTest {
     threshold: i128,
 }
 
-/// A quotient whose divisor is positive.
-struct Quotient {
-    dividend: Poly,
-    divisor: Poly,
+/// A sum as `base * quotient + rest`.
+struct Digits {
+    base: Poly,
+    quotient: Poly,
+    rest: Poly,
 }
 
 /// Applies the first rule that fits, and says whether one did.
@@ -83,9 +86,9 @@ pub(super) fn simplify(
     for test in obstacles.iter().filter_map(|&atom| as_sign_test(algebra, atom)) {
         others.extend(test.sum.atoms());
     }
-    others.extend(&obstacles);
+    others.extend(obstacles.iter().chain(&divisions));
     let rows = Relaxation::plain(algebra, case, &others).rows;
-    let mut signs = Signs { algebra, rows, work: *work };
+    let mut signs = Signs { algebra, rows, work: *work, is_thorough: false };
     let changed = apply(&mut signs, case, &obstacles, &divisions);
     *work = signs.work;
     changed
@@ -97,29 +100,63 @@ fn apply(
     obstacles: &[AtomId],
     divisions: &[AtomId],
 ) -> Result<bool, Contradiction> {
-    if signs.is_impossible() {
-        return Err(Contradiction);
+    let mut divisions = quotients::divisions(signs.algebra, divisions);
+    for is_thorough in [false, true] {
+        signs.is_thorough = is_thorough;
+        if is_thorough && signs.is_impossible() {
+            return Err(Contradiction);
+        }
+        quotients::describe(signs, &mut divisions);
+        if remove_obstacles(signs, case, obstacles)? {
+            return Ok(true);
+        }
+        if split_some_index(signs, case)? | quotients::equate_all(signs, case, &divisions)? {
+            // The coordinates are now equal, which mostly says that the two threads are one.
+            let is_one = case.facts.iter().any(|&fact| is_false_difference(signs, fact));
+            return if is_one { Err(Contradiction) } else { Ok(true) };
+        }
     }
+    Ok(false)
+}
+
+fn remove_obstacles(
+    signs: &mut Signs,
+    case: &mut Case,
+    obstacles: &[AtomId],
+) -> Result<bool, Contradiction> {
     let mut changed = false;
     for &atom in obstacles {
         changed |= rule_out_wrap(signs, case, atom)? || decide_conditional(signs, case, atom)?;
     }
-    if changed {
-        return Ok(true);
-    }
-    for &atom in divisions {
-        bound_quotient(signs, atom);
-    }
-    if split_some_index(signs, case)? {
-        return Ok(true);
-    }
-    for &first in divisions {
-        changed |= drop_remainder(signs, case, first)?;
-        for &second in divisions.iter().filter(|&&second| second != first) {
-            changed |= relate_quotients(signs, case, first, second)?;
+    if !changed && !signs.is_thorough {
+        for sum in narrow_sums(signs.algebra, case) {
+            changed |= unwrap_difference(signs, case, &sum)?;
         }
     }
     Ok(changed)
+}
+
+/// Whether the formula says that some things differ, and they are all equal.
+fn is_false_difference(signs: &mut Signs, formula: FormulaId) -> bool {
+    match signs.algebra.formula(formula).clone() {
+        Formula::Differs(terms, value) => signs.is_zero(&Poly { terms, constant: -value }),
+        Formula::Any(parts) => parts.into_iter().all(|part| is_false_difference(signs, part)),
+        _ => false,
+    }
+}
+
+/// The sums that the facts keep within a narrow range, as they do the distance of two indices.
+fn narrow_sums(algebra: &Algebra, case: &Case) -> Vec<Row> {
+    let mut sums = IndexSet::new();
+    for &fact in &case.facts {
+        if let Formula::Within(terms, _) = algebra.formula(fact)
+            && let Some(&range) = algebra.context.sums.get(terms)
+            && range.width() < WRAPPING
+        {
+            sums.insert((terms, range));
+        }
+    }
+    sums.into_iter().map(|(terms, range)| Row { poly: Poly::of(terms), range }).collect()
 }
 
 fn as_wrap(algebra: &Algebra, atom: AtomId) -> Option<Wrap> {
@@ -136,11 +173,6 @@ fn as_sign_test(algebra: &Algebra, atom: AtomId) -> Option<SignTest> {
     }
     let threshold = if range.has_low() { range.low } else { range.high + 1 };
     Some(SignTest { sum: Poly::of(terms), threshold })
-}
-
-fn as_quotient(algebra: &mut Algebra, atom: AtomId) -> Option<Quotient> {
-    let Atom::Div(dividend, divisor) = algebra.atom(atom).clone() else { return None };
-    (algebra.range(&divisor).low > 0).then_some(Quotient { dividend, divisor })
 }
 
 /// Shows that a conditional always goes one way, as the sign of a dividend mostly does.
@@ -178,91 +210,151 @@ fn rule_out_wrap(signs: &mut Signs, case: &mut Case, atom: AtomId) -> Result<boo
     Ok(true)
 }
 
-/// `a / b < k` if `a < k * b`. The candidates for `k * b` are the products that some row has beside
-/// all of `a`.
-fn bound_quotient(signs: &mut Signs, atom: AtomId) {
-    let Some(Quotient { dividend, divisor }) = as_quotient(signs.algebra, atom) else { return };
-    let mut products = IndexSet::new();
-    for row in &signs.rows {
-        if dividend.atoms().all(|atom| row.poly.has(atom)) {
-            for term in signs.products(&row.poly) {
-                products.insert(Monomial { coefficient: term.coefficient.abs(), ..term });
-            }
+/// Without its remainders, a sum is off by a multiple of their period. If it is within one period
+/// of its range, that multiple is zero.
+fn unwrap_difference(signs: &mut Signs, case: &mut Case, sum: &Row) -> Result<bool, Contradiction> {
+    let (algebra, mut period) = (&mut *signs.algebra, 0);
+    let mut plain = Poly::default();
+    for term in &sum.poly.terms {
+        let mut value = Poly::atom(term.atom);
+        if let Some(wrap) = as_wrap(algebra, term.atom) {
+            period = gcd(period, algebra.fused(term.coefficient, wrap.modulus, 0));
+            value = wrap.value;
         }
+        plain = algebra.add_scaled(plain, term.coefficient, &value);
     }
-    for product in products {
-        let algebra = &mut *signs.algebra;
-        let Some(count) = exact_quotient(algebra, product, &divisor) else { continue };
-        if algebra.factors(product.atom).contains(&atom) {
-            continue;
-        }
-        let limit = algebra.mul(&count, &divisor);
-        let room = algebra.shift(algebra.sub(&limit, &dividend), -1);
-        if signs.is_non_negative(&room) {
-            let poly = signs.algebra.sub(&count, &Poly::atom(atom));
-            signs.rows.push(Row { poly, range: Interval::from(1) });
-            return;
-        }
+    if period == 0 || signs.products(&plain).is_empty() {
+        return Ok(false);
     }
+    let near = Interval::new(sum.range.high - period + 1, sum.range.low + period - 1);
+    let rooms = slacks(signs.algebra, &plain, near, INFINITY);
+    if !rooms.iter().all(|room| signs.by_cancellation(room)) {
+        return Ok(false);
+    }
+    case.drop_bounds_of(signs.algebra, &sum.poly.terms);
+    let unwrapped = signs.algebra.literal(&plain, sum.range);
+    case.suppose(signs.algebra, unwrapped)?;
+    Ok(true)
 }
 
-/// Splits the first sum with a narrow range that [`split_index`] can.
+/// Splits the first narrow sum that [`split_index`] can, into as many digits as it has.
 fn split_some_index(signs: &mut Signs, case: &mut Case) -> Result<bool, Contradiction> {
-    let mut sums = IndexSet::new();
-    for &fact in &case.facts {
-        if let Formula::Within(terms, _) = signs.algebra.formula(fact) {
-            sums.insert(Poly::of(terms));
+    for sum in narrow_sums(signs.algebra, case) {
+        let (mut pending, mut digits) = (vec![sum.clone()], Vec::new());
+        while let Some(Row { poly, range }) = pending.pop() {
+            match split_index(signs, &poly, range) {
+                Some(Digits { quotient, rest, .. }) => pending.extend([
+                    Row { poly: quotient, range: Interval::point(0) },
+                    Row { poly: rest, range },
+                ]),
+                None => digits.push(Row { poly, range }),
+            }
         }
-    }
-    for sum in sums {
-        if let Some(&range) = signs.algebra.context.sums.get(&sum.terms)
-            && range.width() < WRAPPING
-            && let Some(Factored { quotient, rest }) = split_index(signs, &sum, range)
-        {
-            case.drop_bounds_of(signs.algebra, &sum.terms);
-            let low_digit = signs.algebra.literal(&rest, range);
-            case.suppose(signs.algebra, low_digit)?;
-            let high_digit = signs.algebra.literal(&quotient, Interval::point(0));
-            case.suppose(signs.algebra, high_digit)?;
+        if digits.len() > 1 {
+            case.drop_bounds_of(signs.algebra, &sum.poly.terms);
+            for digit in digits {
+                let fact = signs.algebra.literal(&digit.poly, digit.range);
+                case.suppose(signs.algebra, fact)?;
+                signs.rows.push(digit);
+            }
             return Ok(true);
         }
     }
     Ok(false)
 }
 
+/// For each stride, how many others it lies above by facts such as `n * s <= t`.
+fn levels(signs: &Signs) -> FxHashMap<AtomId, usize> {
+    let mut steps = Vec::new();
+    for Row { poly, range } in &signs.rows {
+        if let [a, b] = poly.terms[..] {
+            for (stride, extent) in [(a, b), (b, a)] {
+                let is_above =
+                    if stride.coefficient > 0 { range.has_low() } else { range.has_high() };
+                if is_above && signs.algebra.is_product(extent.atom) {
+                    steps.extend(
+                        signs.algebra.factors(extent.atom).iter().map(|&it| (it, stride.atom)),
+                    );
+                }
+            }
+        }
+    }
+    let mut levels = FxHashMap::default();
+    for _ in 0..MAX_LEVELS {
+        for &(lower, upper) in &steps {
+            let least = levels.get(&lower).map_or(1, |level| level + 1);
+            levels.entry(upper).and_modify(|level| *level = least.max(*level)).or_insert(least);
+        }
+    }
+    levels
+}
+
 /// The sum as `w * q + r`, such that it can lie in the range only if `q` is zero.
-fn split_index(signs: &mut Signs, sum: &Poly, range: Interval) -> Option<Factored> {
+fn split_index(signs: &mut Signs, sum: &Poly, range: Interval) -> Option<Digits> {
     let mut ways = signs.factorings(sum);
     // The quotient should be a difference, of two threads' coordinates.
     ways.retain(|(_, way)| way.quotient.terms.len() + usize::from(way.quotient.constant != 0) > 1);
-    ways.sort_by_key(|(_, way)| signs.products(&way.rest).len());
-    for (base, way) in ways.into_iter().take(MAX_BASES) {
-        // A negative quotient is a positive one of the negated sum.
-        let mut is_ruled_out = |sign: i128| {
-            let quotient = signs.algebra.scale(&way.quotient, sign);
-            let rest = signs.algebra.scale(&way.rest, sign);
-            overshoots(signs, base, &quotient, &rest, range.scale(sign).high)
-        };
-        if is_ruled_out(1) && is_ruled_out(-1) {
-            return Some(way);
+    let levels = if ways.len() > 1 { levels(signs) } else { FxHashMap::default() };
+    ways.sort_by_key(|(base, way)| {
+        (signs.products(&way.rest).len(), std::cmp::Reverse(levels.get(base)))
+    });
+    let mut tried = Vec::new();
+    for (factor, way) in ways {
+        let plain = with_common_factors(signs.algebra, factor, way);
+        if tried.len() == MAX_BASES || tried.contains(&plain.base) {
+            continue;
+        }
+        tried.push(plain.base.clone());
+        for way in with_longer_base(signs, &plain).into_iter().chain([plain]) {
+            // A negative quotient is a positive one of the negated sum.
+            if [1, -1].into_iter().all(|sign| overshoots(signs, &way, sign, range.scale(sign).high))
+            {
+                return Some(way);
+            }
         }
     }
     None
 }
 
-/// Whether `w * q + r > high` wherever `q > 0`. The factor `w` is not negative.
-fn overshoots(signs: &mut Signs, factor: AtomId, quotient: &Poly, rest: &Poly, high: i128) -> bool {
+/// Moves to the base each positive factor that all of the quotient has.
+fn with_common_factors(algebra: &mut Algebra, factor: AtomId, way: Factored) -> Digits {
+    let (mut base, Factored { mut quotient, rest }) = (Poly::atom(factor), way);
+    for common in algebra.factors(quotient.terms[0].atom) {
+        let inner = algebra.factor_out(&quotient, common);
+        if inner.rest == Poly::default() && algebra.atom_range(common).low > 0 {
+            (base, quotient) = (algebra.mul(&base, &Poly::atom(common)), inner.quotient);
+        }
+    }
+    Digits { base, quotient, rest }
+}
+
+/// `w * q + (c * q + r)` as `(w + c) * q + r`, for a stride such as `w + 1` that is not negative.
+fn with_longer_base(signs: &mut Signs, digits: &Digits) -> Option<Digits> {
+    let (algebra, quotient) = (&mut *signs.algebra, digits.quotient.clone());
+    let more = algebra.take_multiples(&digits.rest, algebra.leading_term(&quotient)?).quotient;
+    let moved = algebra.mul(&more, &quotient);
+    let (base, rest) =
+        (algebra.add_scaled(more, 1, &digits.base), algebra.sub(&digits.rest, &moved));
+    let is_shorter = rest.terms.len() + quotient.terms.len() <= digits.rest.terms.len();
+    (is_shorter && signs.is_non_negative(&base)).then_some(Digits { base, quotient, rest })
+}
+
+/// Whether `w * q + r > high` wherever `q > 0`, with `q` and `r` times the sign. The base `w` is
+/// not negative.
+fn overshoots(signs: &mut Signs, digits: &Digits, sign: i128, high: i128) -> bool {
+    let algebra = &mut *signs.algebra;
+    let (quotient, rest) =
+        (algebra.scale(&digits.quotient, sign), algebra.scale(&digits.rest, sign));
     // A positive `q` is at least `step`, so `w * q` is at least `w * step`.
-    let (step, algebra) = (gcd(quotient.content(), quotient.constant), &mut *signs.algebra);
-    if algebra.range(quotient).high < step {
+    let step = gcd(quotient.content(), quotient.constant);
+    if algebra.range(&quotient).high < step {
         return true;
     }
     let (surplus, smallest) =
-        (algebra.shift(quotient.clone(), -step), algebra.atom_range(factor).low);
-    let mut least =
-        algebra.shift(algebra.add_scaled(rest.clone(), step, &Poly::atom(factor)), -high - 1);
-    // What is left of `w * q` is at least `smallest * surplus`. That matters where the stride is
-    // `w - 2`, which puts a part of `q` into `r`.
+        (algebra.shift(quotient.clone(), -step), algebra.range(&digits.base).low.max(0));
+    let mut least = algebra.shift(algebra.add_scaled(rest.clone(), step, &digits.base), -high - 1);
+    // What is left of `w * q` is at least `smallest * surplus`. That matters where a part of `q`
+    // is in `r`.
     if quotient.atoms().any(|atom| rest.has(atom)) {
         least = algebra.add_scaled(least, smallest, &surplus);
     }
@@ -270,74 +362,4 @@ fn overshoots(signs: &mut Signs, factor: AtomId, quotient: &Poly, rest: &Poly, h
     let proved = signs.is_non_negative(&least);
     signs.rows.pop();
     proved
-}
-
-/// `a / b`, if `b` is one term and divides the other.
-fn exact_quotient(algebra: &mut Algebra, a: Monomial, b: &Poly) -> Option<Poly> {
-    let (&[b], 0) = (&b.terms[..], b.constant) else { return None };
-    let mut quotient = Poly::of(&[Monomial { coefficient: a.coefficient / b.coefficient, ..a }]);
-    for factor in algebra.factors(b.atom) {
-        quotient = algebra.factor_out(&quotient, factor).quotient;
-    }
-    (a.coefficient % b.coefficient == 0 && quotient != Poly::default()).then_some(quotient)
-}
-
-/// Adds that two polynomials are equal, and says whether that is news.
-fn equate(
-    algebra: &mut Algebra,
-    case: &mut Case,
-    a: &Poly,
-    b: &Poly,
-) -> Result<bool, Contradiction> {
-    let same = algebra.equal(a, b);
-    case.assume(algebra, same)?;
-    Ok(algebra.as_truth(same) != Some(true))
-}
-
-/// A remainder is its dividend if that is below the divisor.
-fn drop_remainder(signs: &mut Signs, case: &mut Case, atom: AtomId) -> Result<bool, Contradiction> {
-    let Atom::Mod(a, b) = signs.algebra.atom(atom).clone() else { return Ok(false) };
-    let is_quotient =
-        a.only_atom().is_some_and(|inner| matches!(signs.algebra.atom(inner), Atom::Div(..)));
-    let room = signs.algebra.shift(signs.algebra.sub(&b, &a), -1);
-    if !is_quotient || !signs.is_non_negative(&a) || !signs.is_non_negative(&room) {
-        return Ok(false);
-    }
-    equate(signs.algebra, case, &Poly::atom(atom), &a)
-}
-
-/// `a / (b * c)` is `(a / b) / c`, and numbers with one quotient differ as their remainders do.
-fn relate_quotients(
-    signs: &mut Signs,
-    case: &mut Case,
-    first: AtomId,
-    second: AtomId,
-) -> Result<bool, Contradiction> {
-    let algebra = &mut *signs.algebra;
-    let (Some(a), Some(b)) = (as_quotient(algebra, first), as_quotient(algebra, second)) else {
-        return Ok(false);
-    };
-    if a.dividend == b.dividend
-        && let (&[product], 0) = (&a.divisor.terms[..], a.divisor.constant)
-        && let Some(ratio) = exact_quotient(algebra, product, &b.divisor)
-        && matches!(ratio.terms[..], [only] if algebra.is_variable(only.atom))
-        && algebra.range(&ratio).low > 0
-    {
-        let nested = algebra.divide(&Poly::atom(second), &ratio, Division::Quotient);
-        return equate(algebra, case, &Poly::atom(first), &nested);
-    }
-    // The rest is symmetric, so one order of the two is enough.
-    if first < second || a.divisor != b.divisor {
-        return Ok(false);
-    }
-    let gap = algebra.sub(&Poly::atom(first), &Poly::atom(second));
-    let [a_rounded, b_rounded] = [a, b].map(|Quotient { dividend, divisor }| {
-        let remainder = algebra.divide(&dividend, &divisor, Division::Remainder);
-        algebra.sub(&dividend, &remainder)
-    });
-    let is_known = algebra.range(&algebra.sub(&a_rounded, &b_rounded)) == Interval::point(0);
-    if is_known || !signs.is_within(&gap, Interval::point(0)) {
-        return Ok(false);
-    }
-    equate(signs.algebra, case, &a_rounded, &b_rounded)
 }

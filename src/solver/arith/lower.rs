@@ -159,11 +159,7 @@ impl<'a> Lowering<'a> {
                     powers.map(|value| algebra.within(&x, Interval::point(value))).collect();
                 algebra.any(cases)
             }
-            (Op::Eq, &[a, b])
-                if self.terms.op(a) == Op::NoSignedWrap
-                    && self.terms.value(b).is_some()
-                    && !self.too_wide(a) =>
-            {
+            (Op::Eq, &[a, b]) if self.is_signed_equation(a, b) || self.is_signed_equation(b, a) => {
                 let [a, b] = [a, b].map(|t| self.value(algebra, t, View::Signed));
                 algebra.equal(&a, &b)
             }
@@ -185,6 +181,13 @@ impl<'a> Lowering<'a> {
                 algebra.within(&value, Interval::from(1))
             }
         }
+    }
+
+    /// Whether signed arithmetic is compared with a constant, or a signed product with a name.
+    fn is_signed_equation(&self, a: Term, b: Term) -> bool {
+        let Some([value]) = self.terms.parts(a, Op::NoSignedWrap) else { return false };
+        let is_name = self.terms.operands(b).is_empty() && self.terms.op(value) == Op::Mul;
+        !self.too_wide(a) && (is_name || self.terms.value(b).is_some())
     }
 
     /// `x`, if the term is `x & (x - 1)`, which is zero just when `x` is zero or a power of two.
@@ -294,10 +297,11 @@ impl<'a> Lowering<'a> {
         let a = self.value(algebra, operands[0], views[0]);
         let b = operands.get(1).map_or_else(Poly::default, |&t| self.value(algebra, t, views[1]));
         let value = match op {
-            Op::Add => algebra.add_scaled(a, 1, &b),
-            Op::Sub => algebra.sub(&a, &b),
+            Op::Add => algebra.fold_remainders(algebra.add_scaled(a, 1, &b)),
+            Op::Sub => algebra.fold_remainders(algebra.sub(&a, &b)),
             Op::Mul => {
                 let product = algebra.mul(&a, &b);
+                algebra.keep_sign(&product, [&a, &b]);
                 self.replace_named_products(algebra, product)
             }
             Op::Pow2 => algebra.pow2(&a),

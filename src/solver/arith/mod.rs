@@ -19,7 +19,8 @@
 //! [`lower`] makes the first case. Then [`Search::examine`] does this to each case:
 //!
 //! 1. [`case`] simplifies the facts with each other's bounds, by the rules of [`rewrite`].
-//! 2. [`delinearise`] takes products apart, and asks [`signs`] for its side conditions.
+//! 2. [`delinearise`] takes products apart and [`quotients`] follows chains of division. They ask
+//!    [`signs`] for their side conditions.
 //! 3. [`relax`] keeps what is linear, and [`omega`] solves that. With no solution the case is
 //!    closed.
 //! 4. [`candidate`] tries the solution on the real facts. If they hold, the answer is `Sat`.
@@ -35,17 +36,22 @@
 //! sets a flag that is checked last.
 
 mod algebra;
+mod cancel;
 mod candidate;
 mod case;
 mod delinearise;
 mod interval;
 mod lower;
+mod multiples;
 mod omega;
+mod quotients;
 mod raise;
 mod relax;
 mod rewrite;
+mod sample;
 mod signs;
 mod split;
+mod substitute;
 #[cfg(test)]
 mod tests;
 
@@ -87,16 +93,24 @@ pub(crate) fn solve(
     Search::new(work, oracle, deadline).run(query, None)
 }
 
-/// Looks only for a solution in which every factor is within `width` of its smallest value. Never
-/// `Unsat`.
+/// A few of the values that factors and divisors may have.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Sample {
+    /// Each is within so much of its smallest value.
+    Window(u32),
+    /// Each size is as near to this as it can be, which leaves a linear problem.
+    Near(u32),
+}
+
+/// Looks only for a solution in the sample. Never `Unsat`.
 pub(crate) fn find_small_solution(
     query: &Query,
-    width: u32,
+    sample: Sample,
     work: i64,
     deadline: &Deadline,
 ) -> Answer {
     let search = Search { delinearisation_work: 0, ..Search::new(work, None, deadline) };
-    match search.run(query, Some(width)) {
+    match search.run(query, Some(sample)) {
         Answer::Unsat => Answer::Unknown,
         answer => answer,
     }
@@ -177,10 +191,10 @@ impl<'a, 'b> Search<'a, 'b> {
         Search { algebra: Algebra::default(), work, delinearisation_work: work, oracle, deadline }
     }
 
-    fn run(mut self, query: &Query, window: Option<u32>) -> Answer {
+    fn run(mut self, query: &Query, sample: Option<Sample>) -> Answer {
         let mut lowering = Lowering::new(query);
         let case = first_case(query, &mut lowering, &mut self.algebra)
-            .and_then(|case| self.narrow(case, window));
+            .and_then(|case| self.narrow(case, sample));
         let answer = case.map_or(Answer::Unsat, |case| self.examine(case, 0));
         match answer {
             _ if self.algebra.overflowed.get() => Answer::Unknown,
@@ -193,14 +207,18 @@ impl<'a, 'b> Search<'a, 'b> {
         }
     }
 
-    /// Keeps the factors within a window, if there is one. That drops solutions, so it proves
+    /// Keeps the factors within a sample, if there is one. That drops solutions, so it proves
     /// nothing. A query with no factors has nothing to gain from it, and is given up.
-    fn narrow(&mut self, mut case: Case, window: Option<u32>) -> Result<Case, Contradiction> {
-        let Some(width) = window else { return Ok(case) };
+    fn narrow(&mut self, mut case: Case, sample: Option<Sample>) -> Result<Case, Contradiction> {
+        let Some(sample) = sample else { return Ok(case) };
         case.propagate(&mut self.algebra, &mut self.work)?;
-        let windows = split::windows(&mut self.algebra, &case, width.into());
+        let (Sample::Window(size) | Sample::Near(size)) = sample;
+        let windows = sample::windows(&mut self.algebra, &case, size.into());
         if windows.is_empty() {
             return Err(Contradiction);
+        }
+        if let Sample::Near(size) = sample {
+            return sample::fix_sizes(&mut self.algebra, case, size.into(), &mut self.work);
         }
         for window in windows {
             case.assume(&mut self.algebra, window)?;

@@ -321,9 +321,16 @@ impl Algebra {
                 Division::Remainder => self.mod_constant(a, divisor),
             };
         }
-        let Factored { quotient: whole, rest } = match b.only_atom() {
-            Some(factor) if b.constant == 0 && divisors.low > 0 => self.factor_out(a, factor),
-            _ => Factored { quotient: Poly::default(), rest: a.clone() },
+        let monomial =
+            b.as_monomial().filter(|_| divisors.low > 0 && !self.subtracts_conditional(a));
+        if let (Division::Remainder, Some(divisor)) = (wanted, monomial)
+            && let Some(inner) = self.congruent_dividend(a, divisor)
+        {
+            return self.divide(&inner, b, wanted);
+        }
+        let Factored { quotient: whole, rest } = match monomial {
+            Some(divisor) => self.take_multiples(a, divisor),
+            None => Factored { quotient: Poly::default(), rest: a.clone() },
         };
         let is_below_divisor =
             self.range(&rest).low >= 0 && self.range(&self.sub(&rest, b)).high < 0;

@@ -11,7 +11,7 @@
 //!
 //! # Why it is sound
 //!
-//! There are three rules, and the rest is a search for where to use them.
+//! [`super::cancel`] is tried first. Beyond it there are three rules, and the rest is a search for where to use them.
 //!
 //! - The known rows and `p < 0` have no solution, even with each product taken as an unknown.
 //! - `w * q + r >= 0`, if `w >= 0`, `q >= k` and `w * k + r >= 0`.
@@ -23,8 +23,10 @@ use indexmap::IndexSet;
 use rustc_hash::FxHashSet;
 
 use super::algebra::{Algebra, AtomId, Factored, Monomial, Poly};
+use super::cancel::Cancellation;
 use super::interval::{INFINITY, Interval};
 use super::relax::{Relaxation, Row, slacks};
+use super::rewrite::WRAPPING;
 
 /// How many steps a proof may chain, and the most work that one linear system may take.
 const MAX_DEPTH: u32 = 4;
@@ -42,6 +44,8 @@ pub(super) struct Signs<'a> {
     /// What is known.
     pub rows: Vec<Row>,
     pub work: i64,
+    /// Whether the slower rules are tried where cancellation fails.
+    pub is_thorough: bool,
 }
 
 impl Signs<'_> {
@@ -65,13 +69,42 @@ impl Signs<'_> {
 
     pub fn is_non_negative(&mut self, poly: &Poly) -> bool {
         self.by_range(poly).unwrap_or_else(|| {
-            self.follows_linearly(poly)
-                || self.by_factor(poly, MAX_DEPTH - 1)
-                || self.by_row(poly, MAX_DEPTH - 1)
+            self.by_cancellation(poly)
+                || (self.is_thorough
+                    && (self.follows_linearly(poly)
+                        || self.by_factor(poly, MAX_DEPTH - 1)
+                        || self.by_row(poly, MAX_DEPTH - 1)))
         })
     }
 
-    /// The same for a later step of a proof, which may not subtract a row.
+    /// The quickest of the proofs, and the one that follows long chains of sizes and strides.
+    pub fn by_cancellation(&mut self, poly: &Poly) -> bool {
+        self.by_range(poly).unwrap_or_else(|| {
+            let mut facts = Vec::new();
+            for row in &self.rows {
+                // The distance of two indices, or how one wraps around, is what the goals are
+                // about, and no help with them.
+                let is_distance = row.poly.terms.len() > 2
+                    && self.products(&row.poly).len() > 1
+                    && self.algebra.range(&row.poly).width() < WRAPPING;
+                let is_wrap = row.poly.terms.iter().any(|it| it.coefficient.abs() >= WRAPPING);
+                if !is_distance && !is_wrap {
+                    facts.extend(slacks(self.algebra, &row.poly, row.range, 2 * HUGE));
+                }
+            }
+            Cancellation { algebra: self.algebra, facts, work: &mut self.work }.proves(poly)
+        })
+    }
+
+    /// Whether that follows linearly.
+    pub fn is_zero(&mut self, poly: &Poly) -> bool {
+        [1, -1].into_iter().all(|sign| {
+            let side = self.algebra.scale(poly, sign);
+            self.by_range(&side).unwrap_or_else(|| self.follows_linearly(&side))
+        })
+    }
+
+    /// A later step of a proof, which may not subtract a row.
     fn prove(&mut self, poly: &Poly, depth: u32) -> bool {
         self.by_range(poly).unwrap_or_else(|| {
             self.follows_linearly(poly) || (depth > 0 && self.by_factor(poly, depth - 1))
@@ -161,7 +194,7 @@ impl Signs<'_> {
     }
 
     /// Asks the rows that are tied to the polynomial, and have no products but its own.
-    fn follows_linearly(&mut self, poly: &Poly) -> bool {
+    pub fn follows_linearly(&mut self, poly: &Poly) -> bool {
         let is_foreign = |atom| self.algebra.is_product(atom) && !poly.has(atom);
         let mut unused: Vec<&Row> =
             self.rows.iter().filter(|row| !row.poly.atoms().any(is_foreign)).collect();

@@ -138,29 +138,6 @@ fn by_period(algebra: &mut Algebra, value: &Poly, modulus: &Poly) -> Option<Vec<
     Some((periods.low..periods.high).map(up_to_end_of).collect())
 }
 
-/// Conditions that keep what is multiplied or divided by to its smallest values, and so make a case
-/// nearly linear.
-pub(super) fn windows(algebra: &mut Algebra, case: &Case, width: i128) -> Vec<FormulaId> {
-    let mut inner = Vec::new();
-    for atom in case.atoms(algebra) {
-        match algebra.atom(atom) {
-            Atom::Product(factors) => inner.extend(factors),
-            Atom::Div(_, b) | Atom::Mod(_, b) | Atom::BitAnd(_, b) | Atom::Pow2(b) => {
-                inner.extend(b.atoms())
-            }
-            _ => {}
-        }
-    }
-    let mut symbols = algebra.atoms_below(&inner, &[], Conditionals::Enter);
-    symbols.retain(|&atom| algebra.is_application(atom));
-    let window = |atom| {
-        let start = algebra.atom_range(atom).smallest();
-        let low = if start < 0 { start - width } else { start };
-        algebra.literal(&Poly::atom(atom), Interval::new(low, start + width))
-    };
-    symbols.into_iter().map(window).collect()
-}
-
 /// Where a row has `w * q` and the sign of `q` is open, fixes it, so that the relaxation can bound
 /// the product.
 fn by_factor(algebra: &mut Algebra, relaxation: &Relaxation) -> Option<Vec<FormulaId>> {

@@ -10,19 +10,19 @@ const RANGE: i64 = 4;
 const UNKNOWNS: usize = 6;
 
 #[derive(Clone)]
-enum Expr {
+pub(super) enum Expr {
     Number(i64),
     Unknown(usize),
     Apply(Op, Box<[Expr; 2]>),
 }
 
-fn apply(op: Op, a: Expr, b: Expr) -> Expr {
+pub(super) fn apply(op: Op, a: Expr, b: Expr) -> Expr {
     Expr::Apply(op, Box::new([a, b]))
 }
 
 impl Expr {
     /// `None` if it divides by zero.
-    fn value(&self, at: &[i64]) -> Option<i64> {
+    pub fn value(&self, at: &[i64]) -> Option<i64> {
         let (op, operands) = match self {
             Expr::Number(number) => return Some(*number),
             Expr::Unknown(which) => return Some(at[*which]),
@@ -41,7 +41,7 @@ impl Expr {
         }
     }
 
-    fn term(&self, terms: &mut Pool) -> Term {
+    pub fn term(&self, terms: &mut Pool) -> Term {
         match self {
             Expr::Number(number) => terms.int(*number),
             Expr::Unknown(which) => terms.make(Op::Apply(FunctionId::new(*which)), Sort::Int, &[]),

@@ -1,6 +1,8 @@
 //! Holds the simplifier and the solver to plain evaluation, on random terms over small bit-vectors.
 
+mod chains;
 mod indices;
+mod signs;
 
 use std::time::Duration;
 
