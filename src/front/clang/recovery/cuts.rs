@@ -68,9 +68,19 @@ impl Cut {
         self.kind == Kind::Code(Part::Statement)
     }
 
-    /// `text` is what is cut, and `gap` is the number for it if it is code.
-    pub fn replacement(&self, text: &str, gap: usize, jumps: &Jumps, macros: &Macros) -> String {
-        let call = format!("{GAP}({gap})");
+    /// `text` is what is cut, and `gap` is the number for it if it is code. It keeps `instance`.
+    pub fn replacement(
+        &self,
+        text: &str,
+        gap: usize,
+        instance: Option<&str>,
+        jumps: &Jumps,
+        macros: &Macros,
+    ) -> String {
+        let call = match instance {
+            Some(instance) => format!("((void)&{instance},{GAP}({gap}))"),
+            None => format!("{GAP}({gap})"),
+        };
         match self.kind {
             Kind::Code(Part::Body) => format!("{{{call};}}"),
             Kind::Code(Part::Statement) => {

@@ -20,6 +20,8 @@ pub(crate) struct Loss {
     pub why: Cause,
     /// Every word of the text that was cut, and of the macros that it used.
     pub words: FxHashSet<String>,
+    /// The template whose only instance in that text is compiled all the same.
+    pub kept: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -112,7 +114,7 @@ impl CompileError {
 impl Loss {
     /// A loss that is no cut of the text.
     pub fn new(what: Lost, side: Side, why: Cause) -> Loss {
-        Loss { what, span: None, side, why, words: FxHashSet::default() }
+        Loss { what, span: None, side, why, words: FxHashSet::default(), kept: None }
     }
 
     pub fn errors(&self) -> &[CompileError] {
@@ -179,8 +181,14 @@ impl Losses {
 
     /// Whether text that was not read may instantiate the template with this unqualified name.
     pub fn may_hide_instance(&self, template: &str) -> bool {
-        self.iter()
-            .any(|loss| loss.kernel_name() != Some(template) && loss.words.contains(template))
+        self.iter().any(|loss| {
+            ![loss.kernel_name(), loss.kept.as_deref()].contains(&Some(template))
+                && loss.words.contains(template)
+        })
+    }
+
+    pub(super) fn lose_kept_instance(&mut self, cut: Span) {
+        self.0.iter_mut().filter(|it| it.span == Some(cut)).for_each(|it| it.kept = None);
     }
 
     /// The first error of a declaration that was cut only because it has a lost one's name.

@@ -40,6 +40,7 @@ mod macros;
 mod openmp;
 mod outline;
 mod platform;
+mod salvage;
 mod statements;
 mod survey;
 #[cfg(test)]
@@ -63,6 +64,7 @@ use jumps::Jumps;
 use losses::Part;
 use macros::Macros;
 use outline::Outline;
+use salvage::{Instance, Salvaged};
 use survey::{Exposed, Role, Survey};
 
 pub(super) use includer::{Includers, find as find_includers};
@@ -79,6 +81,7 @@ pub(super) struct Recovery {
     losses: Losses,
     /// For how many of the losses it is known that they expose nothing.
     surveyed: usize,
+    salvaged: Vec<Salvaged>,
 }
 
 /// How the names of some well-known libraries' headers start.
@@ -115,7 +118,8 @@ impl Recovery {
             }
             edits.extend((!own.is_empty()).then_some((file, own)));
         }
-        Recovery { language, macros, edits, losses: Losses::default(), surveyed: 0 }
+        let (losses, salvaged) = Default::default();
+        Recovery { language, macros, edits, losses, surveyed: 0, salvaged }
     }
 
     pub fn losses(&self) -> &Losses {
@@ -158,6 +162,9 @@ impl Recovery {
 
     /// Respells or cuts out the code at each error. False if there is nothing left to change.
     pub fn repair(&mut self, files: &Files, errors: &[CompileError], side: Side) -> bool {
+        if self.give_up_instances(errors) {
+            return true;
+        }
         let (mut outlines, mut has_respelt) = (FxHashMap::default(), false);
         let mut cuts: IndexMap<Cut, Vec<CompileError>> = IndexMap::new();
         for error in errors {
@@ -195,6 +202,20 @@ impl Recovery {
         let has_changed = !cuts.is_empty();
         self.apply_all(files, cuts, side);
         has_changed
+    }
+
+    /// Puts a plain gap where an instance that was kept has an error. False if none has.
+    fn give_up_instances(&mut self, errors: &[CompileError]) -> bool {
+        let fails = |it: &mut Salvaged| {
+            errors.iter().filter_map(CompileError::span).any(|error| survey::holds(it.span, error))
+        };
+        let failed: Vec<Salvaged> = self.salvaged.extract_if(.., fails).collect();
+        for Salvaged { span, plain } in &failed {
+            let bytes = span.start as usize..span.end as usize;
+            self.edits.entry(span.file).or_default().replace(bytes, plain.clone());
+            self.losses.lose_kept_instance(*span);
+        }
+        !failed.is_empty()
     }
 
     /// Cuts the code that compiles only because a namesake has taken the place of a declaration
@@ -356,7 +377,10 @@ impl Recovery {
                 Some(survey) => jumps::of(survey, &macros, cut.span, files.sources.text(cut.span)),
                 None => Jumps::NONE,
             };
-            self.apply(files, cut, &jumps, errors, side);
+            let survey = survey.as_ref().filter(|_| cut.is_statement());
+            let instance =
+                survey.and_then(|it| salvage::instance(it, files.sources.text(cut.span)));
+            self.apply(files, cut, &jumps, instance, errors, side);
         }
     }
 
@@ -365,11 +389,21 @@ impl Recovery {
         files: &Files,
         cut: Cut,
         jumps: &Jumps,
+        instance: Option<Instance>,
         errors: Vec<CompileError>,
         side: Side,
     ) {
         let (span, text, gap) = (cut.span, files.sources.text(cut.span), self.losses.next_gap());
-        let replacement = cut.replacement(text, gap, jumps, &self.macros);
+        // A cut overrides those that it holds.
+        for inner in self.salvaged.extract_if(.., |it| survey::holds(span, it.span)) {
+            self.losses.lose_kept_instance(inner.span);
+        }
+        let mut replacement = cut.replacement(text, gap, None, jumps, &self.macros);
+        if let Some(Instance { text: instance, .. }) = &instance {
+            let keeping = cut.replacement(text, gap, Some(instance), jumps, &self.macros);
+            self.salvaged
+                .push(Salvaged { span, plain: std::mem::replace(&mut replacement, keeping) });
+        }
         let mut words = self.macros.expanded_words(text);
         if matches!(jumps, Jumps::Anywhere) {
             words.insert("goto".to_owned());
@@ -381,6 +415,7 @@ impl Recovery {
             side,
             why: Cause::Refused(errors),
             words,
+            kept: instance.map(|it| it.name),
         });
     }
 
