@@ -10,10 +10,13 @@ use super::limits::MAX_FILE_BYTES;
 
 /// Reads a file, but no further than the first byte past the limit.
 pub(crate) fn read(path: &Path) -> io::Result<Vec<u8>> {
-    let file = File::open(path)?;
-    let most = MAX_FILE_BYTES as u64 + 1;
-    let mut bytes = Vec::with_capacity(file.metadata()?.len().min(most) as usize);
-    file.take(most).read_to_end(&mut bytes)?;
+    read_up_to_limit(File::open(path)?)
+}
+
+/// The same for any stream.
+pub(crate) fn read_up_to_limit(stream: impl Read) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    stream.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 

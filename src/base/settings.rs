@@ -54,6 +54,10 @@ pub(crate) struct Input {
     pub include_dirs: Vec<PathBuf>,
     /// Included before the file.
     pub preludes: Vec<PathBuf>,
+    /// The files that an OpenCL host makes one program of, in order.
+    pub joined: Vec<PathBuf>,
+    /// As `opencl`, in place of what the file's extension says.
+    pub language: Option<String>,
     /// Default 64.
     pub pointer_bits: Option<u32>,
     pub wrapv: bool,

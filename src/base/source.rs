@@ -106,6 +106,13 @@ impl SourceMap {
         FileId(self.files.len() as u32 - 1)
     }
 
+    /// Exchanges a file's text for one of the same length and with the same line endings, so that
+    /// a span is as good in either.
+    pub fn swap_text(&mut self, id: FileId, text: &mut String) {
+        debug_assert_eq!(self.file(id).text.len(), text.len());
+        std::mem::swap(&mut self.files[id.0 as usize].text, text);
+    }
+
     pub fn find(&self, path: &Path) -> Option<FileId> {
         self.files.iter().position(|file| file.path == path).map(|index| FileId(index as u32))
     }

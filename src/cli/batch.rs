@@ -97,11 +97,13 @@ fn inputs(args: &Batch, project: &mut Project) -> Vec<Result<Source, Box<FileRep
     let mine = discover(&args.paths)
         .into_iter()
         .filter(|file| args.shard.is_none_or(|shard| shard.holds(&file.path)));
-    let configure = |Found { path, named, error }| {
-        let source = project
-            .source(&path, if named { Discovery::ByName } else { Discovery::InFolder })
-            .transpose()?
-            .and_then(|source| error.map_or(Ok(source), Err));
+    let configure = |Found { path, named, error }: Found| {
+        let source = if named {
+            super::named_source(project, &path)
+        } else {
+            project.source(&path, Discovery::InFolder).transpose()?
+        };
+        let source = source.and_then(|source| error.map_or(Ok(source), Err));
         Some(
             source.map_err(|error| Box::new(FileReport::broken(path.display().to_string(), error))),
         )

@@ -8,8 +8,8 @@ use clap_complete::Shell;
 use super::args::{Cli, Settings};
 use super::{Stop, print};
 use crate::base::files;
+use crate::driver;
 use crate::driver::options::config::to_toml;
-use crate::driver::{self, Discovery};
 use crate::report::{Message, Status};
 use crate::verdict::Kind;
 
@@ -59,7 +59,7 @@ pub(super) fn man() -> Result<Status, Stop> {
 /// Prints each variant of the file, or of the kernel that `--kernel` names.
 pub(super) fn settings(args: &Settings) -> Result<Status, Stop> {
     let mut project = super::project(&args.setup)?;
-    let source = project.source(&args.file, Discovery::ByName)?.unwrap_or_default();
+    let source = super::named_source(&mut project, &args.file)?;
     let opened = driver::open(&source, &args.setup.options)?;
     let plan = opened.plan.map_err(|error| Message::resolve(error, &opened.sources))?;
     let config = project.config(&files::folder_of(&args.file))?;

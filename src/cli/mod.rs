@@ -11,12 +11,13 @@ mod terminal;
 mod transform;
 
 use std::io::{self, Write};
+use std::path::Path;
 
 use clap::{ColorChoice, Parser};
 
-use crate::base::cleanup;
 pub use crate::base::memory::CountingAllocator;
-use crate::driver::{Cache, Driver, Project, Purpose};
+use crate::base::{cleanup, files};
+use crate::driver::{Cache, Discovery, Driver, Project, Purpose, Source};
 use crate::lsp::{self, Ending};
 use crate::report::{Baseline, Message, Status};
 use args::{Cli, Command, Lsp, Setup, Verify};
@@ -24,6 +25,9 @@ use terminal::Terminal;
 
 /// What a shell reports for a program that SIGPIPE ended.
 const CLOSED_PIPE: i32 = 141;
+
+/// What reports call it.
+const STANDARD_INPUT: &str = "<stdin>";
 
 /// Why a command could not go on.
 enum Stop {
@@ -99,6 +103,23 @@ fn workers(jobs: Option<usize>) -> Result<&'static rayon::ThreadPool, Message> {
 
 fn project(setup: &Setup) -> Result<Project, Message> {
     Project::new(setup.config.as_deref(), setup.build.as_deref())
+}
+
+/// A file that the command line names, where `-` is standard input.
+fn named_source(project: &mut Project, path: &Path) -> Result<Source, Message> {
+    let is_piped = path == Path::new("-");
+    let path = if is_piped { Path::new(STANDARD_INPUT) } else { path };
+    let mut source = project.source(path, Discovery::ByName)?.unwrap_or_default();
+    if is_piped {
+        let failed = |reason| Message::new(format!("cannot read standard input: {reason}"));
+        let bytes =
+            files::read_up_to_limit(io::stdin()).map_err(|error| failed(error.to_string()))?;
+        if let Some(reason) = files::refusal(&bytes) {
+            return Err(failed(reason));
+        }
+        source.text = Some(String::from_utf8_lossy(&bytes).into_owned());
+    }
+    Ok(source)
 }
 
 fn driver(setup: &Setup, purpose: Purpose) -> Result<Driver, Message> {

@@ -6,14 +6,13 @@ use super::Stop;
 use super::args::{Notation, Stage, Transform};
 use super::terminal::Terminal;
 use crate::base::deadline::{Deadline, Interruption};
-use crate::driver::{self, Discovery, Driver, Opened, Purpose};
+use crate::driver::{self, Driver, Opened, Purpose};
 use crate::front::{Failure, Lowered, Rules};
 use crate::report::{Format, Message, Status};
 use crate::transform;
 
 pub(super) fn run(args: &Transform) -> Result<Status, Stop> {
-    let source =
-        super::project(&args.setup)?.source(&args.file, Discovery::ByName)?.unwrap_or_default();
+    let source = super::named_source(&mut super::project(&args.setup)?, &args.file)?;
     let driver = super::driver(&args.setup, Purpose::Verify)?;
     let opened = driver::open(&source, &driver.options)?;
     let workers = super::workers(Some(1))?;
@@ -69,7 +68,7 @@ fn print(args: &Transform, driver: &Driver, mut opened: Opened) -> Result<String
         Failure::NoKernel => {
             stop(format!("{} has no kernel to print", args.file.display()), Status::Failed)
         }
-        Failure::NoSuchKernel(error) => {
+        Failure::NoSuchKernel(error) | Failure::LeftOut(error) => {
             Unprinted::Stopped(Message::resolve(error, &opened.sources), Status::Failed)
         }
         Failure::Rejected(_) | Failure::IllFormed(_) => Unprinted::Invalid,

@@ -118,7 +118,7 @@ fn possible_inputs(sources: &SourceMap, input: &Input) -> Option<Vec<PathBuf>> {
     let read = sources.files();
     let mut paths: Vec<PathBuf> = read[1..].iter().map(|file| file.path.clone()).collect();
     paths.extend(input.boogie_files.iter().chain(&input.preludes).cloned());
-    if let Some(front_end) = front::for_path(&read[0].path) {
+    if let Some(front_end) = front::for_file(&read[0], input.language.as_deref()) {
         paths.extend(front_end.possible_inputs(sources, input)?);
     }
     Some(paths)

@@ -55,7 +55,6 @@ pub(crate) fn open(source: &Source, command_line: &Options) -> Result<Opened, Me
             .map_err(|error| Message::new(format!("cannot read {name}: {error}")))?
             .into(),
     };
-    let front_end = front::for_path(&source.path).ok_or_else(|| not_a_kernel_file(source))?;
     let refusal = files::refusal(&bytes);
     let mut sources = SourceMap::default();
     let file = sources.add(&source.path, if refusal.is_some() { &[] } else { &bytes });
@@ -66,12 +65,18 @@ pub(crate) fn open(source: &Source, command_line: &Options) -> Result<Opened, Me
             Plan { sections: source.sections.clone(), top }
         }),
     };
+    let options = plan.as_ref().map(|plan| plan.in_force(&plan.file_variants()[0]));
+    let language = options.as_ref().unwrap_or(command_line).language.as_deref();
+    let front_end =
+        front::for_file(sources.file(file), language).ok_or_else(|| not_a_kernel_file(source))?;
     Ok(Opened { front_end, sources, file, plan })
 }
 
 fn not_a_kernel_file(source: &Source) -> Message {
     let (name, extensions) = (source.path.display(), front::extensions_in_words());
-    Message::new(format!("{name} is not a kernel file: those end in {extensions}"))
+    Message::new(format!(
+        "{name} is not a kernel file: those end in {extensions}; for any other, give --language"
+    ))
 }
 
 impl Driver {
@@ -309,7 +314,8 @@ impl Pending {
                 rejection(errors)
             }
             Failure::NoSuchKernel(_) if !self.named && options.kernel.is_some() => return Ok(None),
-            Failure::NoSuchKernel(error) => rejection(vec![error]),
+            Failure::LeftOut(_) if !self.named => return Ok(None),
+            Failure::NoSuchKernel(error) | Failure::LeftOut(error) => rejection(vec![error]),
             Failure::NoKernel => {
                 let may_lack_one =
                     self.opened.front_end.files().is_compiled || options.kernel.is_some();

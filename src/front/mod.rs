@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 
 use crate::base::deadline::Deadline;
 use crate::base::settings::Input;
-use crate::base::source::{Diagnostic, FileId, SourceMap, Span};
+use crate::base::source::{Diagnostic, FileId, SourceFile, SourceMap, Span};
 use crate::ir::{Kernel, Queue, Scope, Space, validate};
 
 pub(crate) const FRONT_ENDS: &[&dyn FrontEnd] = &[&cuda::Cuda, &opencl::OpenCl, &boogie::Boogie];
@@ -25,6 +25,11 @@ pub(crate) const FRONT_ENDS: &[&dyn FrontEnd] = &[&cuda::Cuda, &opencl::OpenCl, 
 /// All that the rest of racefree knows of a source language.
 pub(crate) trait FrontEnd: Sync {
     fn files(&self) -> FileKind;
+
+    /// Whether a file in some other language holds kernels of this one.
+    fn is_embedded_in(&self, _file: &SourceFile) -> bool {
+        false
+    }
 
     /// The kernels of a file that `input` asks for, of which there is at least one. The text in
     /// `sources` is read, whatever is on the disk, and every other file that is read is added
@@ -99,6 +104,8 @@ impl dyn FrontEnd + '_ {
 /// The files of a language.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct FileKind {
+    /// As `--language` names it.
+    pub language: &'static str,
     /// Folders are searched for these, in any letter case.
     pub extensions: &'static [&'static str],
     /// A header is checked only when it is named, through a file nearby that includes it.
@@ -144,6 +151,15 @@ pub(crate) fn for_path(path: &Path) -> Option<&'static dyn FrontEnd> {
         let files = front_end.files();
         has_extension(path, files.extensions) || has_extension(path, files.header_extensions)
     })
+}
+
+/// The front end for the language that the user names, or else for the file's extension or text.
+pub(crate) fn for_file(file: &SourceFile, language: Option<&str>) -> Option<&'static dyn FrontEnd> {
+    let mut all = FRONT_ENDS.iter().copied();
+    match language {
+        Some(name) => all.find(|front_end| front_end.files().language == name),
+        None => for_path(&file.path).or_else(|| all.find(|it| it.is_embedded_in(file))),
+    }
 }
 
 /// The extensions of all kernel files, for a message: `.cu, .cl or .bpl`.
@@ -196,6 +212,8 @@ pub(crate) enum Failure {
     IllFormed(Vec<Diagnostic>),
     /// It is valid, but holds no kernel.
     NoKernel,
+    /// The same, since the preprocessor leaves its kernels out.
+    LeftOut(Diagnostic),
     /// It has kernels, and the options select none of them.
     NoSuchKernel(Diagnostic),
     /// The machine lacks something, such as clang.

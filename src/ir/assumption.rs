@@ -124,6 +124,8 @@ pub(crate) enum Assumption {
     InstancesAreNamed,
     /// The device has this version, and every optional feature.
     OpenClVersion(String),
+    /// An OpenCL program is the raw strings at these places, in order, with nothing among them.
+    ProgramIsInStrings(Vec<Span>),
     /// This compiler is the one for host code.
     HostCompiler(&'static str),
     /// The compiler, the device and the system have these of the macros and headers that the code

@@ -307,6 +307,8 @@ pub(crate) fn to_toml(options: &Options) -> String {
     put("instances", list(options.instances.clone()));
     put("include", paths(&options.include));
     put("prelude", paths(&options.prelude));
+    put("join", paths(&options.join));
+    put("language", options.language.clone().map(Into::into));
     put("boogie-file", paths(&options.boogie_file));
     macro_rules! put_plain {
         ($($field:ident)*) => {
@@ -390,6 +392,7 @@ mod tests {
             "global_offset" => "[0, 8]",
             "cluster_size" => "[2, 2]",
             "kernel_args" => "'k,0x1f,*'",
+            "language" => "'opencl'",
             "cl_std" => "'CL2.0'",
             "cuda_std" => "'c++17'",
             "instances" => "['k<float, 2>']",

@@ -112,6 +112,12 @@ pub(crate) struct Options {
     /// Include this file before the source
     #[arg(long, value_name = "FILE", help_heading = "Source")]
     pub prelude: Vec<PathBuf>,
+    /// The files of one OpenCL program, in order: a file is compiled after those before it
+    #[arg(long, value_name = "FILE", help_heading = "Source")]
+    pub join: Vec<PathBuf>,
+    /// Read files as cuda, opencl or boogie, whatever their names
+    #[arg(long, value_name = "NAME", value_parser = values::language, help_heading = "Source")]
+    pub language: Option<String>,
     /// Add these Boogie declarations, such as axioms
     #[arg(long, value_name = "FILE", help_heading = "Source")]
     pub boogie_file: Vec<PathBuf>,
@@ -171,7 +177,8 @@ impl Options {
 
     /// Makes relative paths start at `folder`, for which `${KERNEL_DIR}` may also stand.
     pub fn anchored_at(mut self, folder: &Path) -> Options {
-        for path in self.include.iter_mut().chain(&mut self.prelude).chain(&mut self.boogie_file) {
+        let lists = [&mut self.include, &mut self.prelude, &mut self.join, &mut self.boogie_file];
+        for path in lists.into_iter().flatten() {
             *path = folder.join(path.strip_prefix("${KERNEL_DIR}").unwrap_or(path));
             if path.as_os_str().is_empty() {
                 *path = ".".into();
@@ -197,12 +204,14 @@ impl Options {
         replace!(warp_sync check_array_bounds allow_early_exit strict local_size global_offset);
         replace!(assume_layouts);
         replace!(max_memory pointer_bitwidth wrapv cl_std cuda_std arch sub_group_size cluster_size);
+        replace!(language);
         let file = |path: &PathBuf| path.canonicalize().unwrap_or_else(|_| path.clone());
         extend(&mut self.kernel_args, &upper.kernel_args, |args| args.kernel.clone());
         extend(&mut self.requires, &upper.requires, String::clone);
         extend(&mut self.define, &upper.define, |define| values::macro_name(define).to_owned());
         extend(&mut self.instances, &upper.instances, String::clone);
         extend(&mut self.prelude, &upper.prelude, file);
+        extend(&mut self.join, &upper.join, file);
         extend(&mut self.boogie_file, &upper.boogie_file, file);
         self.include.splice(0..0, upper.include.iter().cloned());
         self.ignored.extend(&upper.ignored);
@@ -252,6 +261,8 @@ impl Options {
             defines: self.define.clone(),
             include_dirs: self.include.clone(),
             preludes: self.prelude.clone(),
+            joined: self.join.clone(),
+            language: self.language.clone(),
             pointer_bits: self.pointer_bitwidth,
             wrapv: on(self.wrapv),
             cl_std: self.cl_std.clone(),

@@ -4,6 +4,7 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use crate::base::settings::{Launch, MAX_CLUSTER_GROUPS, cluster_shape};
+use crate::front::FRONT_ENDS;
 
 /// One to three sizes, x first, with `None` for `*`.
 #[derive(Clone, Debug, PartialEq)]
@@ -160,6 +161,12 @@ pub(super) fn cl_std(text: &str) -> Result<String, &'static str> {
         version @ ("1.0" | "1.1" | "1.2" | "2.0" | "3.0") => Ok(format!("CL{version}")),
         _ => Err("expected CL1.0, CL1.1, CL1.2, CL2.0 or CL3.0"),
     }
+}
+
+pub(super) fn language(text: &str) -> Result<String, String> {
+    let names = Vec::from_iter(FRONT_ENDS.iter().map(|front_end| front_end.files().language));
+    let name = names.iter().find(|name| name.eq_ignore_ascii_case(text));
+    name.map(|&name| name.to_owned()).ok_or_else(|| format!("expected one of {}", names.join(", ")))
 }
 
 pub(super) fn cuda_std(text: &str) -> Result<String, &'static str> {

@@ -85,7 +85,12 @@ impl Dialect {
 
 impl FrontEnd for Boogie {
     fn files(&self) -> FileKind {
-        FileKind { extensions: &["bpl", "gbpl"], header_extensions: &[], is_compiled: false }
+        FileKind {
+            language: "boogie",
+            extensions: &["bpl", "gbpl"],
+            header_extensions: &[],
+            is_compiled: false,
+        }
     }
 
     fn translate(

@@ -23,6 +23,7 @@ mod instances;
 mod invoke;
 mod kernels;
 mod locator;
+mod missing;
 mod overlaps;
 mod pointer_variables;
 mod prelude;
@@ -48,10 +49,11 @@ use recovery::{Cause, Includers, Loss, Losses, Lost, Recovery};
 use unit::{Compiled, Unit};
 
 pub(crate) use invoke::{identity, possible_includes};
+pub(crate) use missing::lacks;
 pub(crate) use recovery::Statements;
 
 /// The kernels of a file. A header is compiled through a file nearby that includes it, if there is
-/// one.
+/// one. The kernels in the `joined` files are left out.
 ///
 /// The text in `sources` is compiled, whatever is on the disk. Every file that it includes, other
 /// than the system's headers, is added to `sources`. Those files, `input` and [`identity`] decide
@@ -59,6 +61,7 @@ pub(crate) use recovery::Statements;
 pub(crate) fn lower(
     language: Language,
     file: FileId,
+    joined: &[FileId],
     sources: &mut SourceMap,
     input: &Input,
     deadline: &Deadline,
@@ -66,7 +69,7 @@ pub(crate) fn lower(
     let is_header = super::is_header(&sources.file(file).path);
     let includers = if is_header { recovery::find_includers(file, sources, input) } else { None };
     let includer = includers.as_ref().map(|it| it.nearest);
-    let selection = Selection { input, header: includer.map(|_| file) };
+    let selection = Selection { input, joined, header: includer.map(|_| file) };
     let mut unit = Unit::new(language, includer.unwrap_or(file), sources, input)?;
     let mut results = lower_unit(&mut unit, &selection, includers.as_ref(), deadline)?;
     boogie_file::add_axioms(&mut results, sources, input, deadline)?;
@@ -76,6 +79,7 @@ pub(crate) fn lower(
 /// The kernels that the user asks for.
 struct Selection<'a> {
     input: &'a Input,
+    joined: &'a [FileId],
     /// The header whose kernels are meant, if it is compiled through another file.
     header: Option<FileId>,
 }
@@ -86,6 +90,7 @@ impl Selection<'_> {
         let has_arguments = kernel_args.iter().any(|(wanted, _)| names::matches(wanted, name));
         kernel.as_ref().is_none_or(|wanted| names::matches(wanted, name))
             && (kernel_args.is_empty() || has_arguments)
+            && !self.joined.contains(&span.file)
             && self.header.is_none_or(|header| span.file == header)
     }
 }

@@ -249,6 +249,12 @@ impl<'a> Unit<'a> {
         self.language == Language::Cuda && self.needs.has_torch()
     }
 
+    /// All that clang refuses on the device's side, with nothing cut.
+    pub fn errors(&self, deadline: &Deadline) -> Result<Vec<invoke::Error>, Failure> {
+        let recovery = Recovery::new(self.language, &self.files, &self.input.defines);
+        Ok(self.clang.run(&self.job(Side::Device, &recovery), deadline)?.messages.errors)
+    }
+
     /// Whether the host code is worth reading for these kernels. Any second mention of one may be
     /// a launch, as through a macro of a missing header.
     pub fn may_launch(&self, kernels: &[String]) -> bool {

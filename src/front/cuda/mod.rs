@@ -45,7 +45,12 @@ pub(super) struct Cuda;
 
 impl FrontEnd for Cuda {
     fn files(&self) -> FileKind {
-        FileKind { extensions: &["cu"], header_extensions: &["cuh"], is_compiled: true }
+        FileKind {
+            language: "cuda",
+            extensions: &["cu"],
+            header_extensions: &["cuh"],
+            is_compiled: true,
+        }
     }
 
     fn translate(
@@ -55,7 +60,7 @@ impl FrontEnd for Cuda {
         input: &Input,
         deadline: &Deadline,
     ) -> Result<Vec<Lowered>, Failure> {
-        clang::lower(Language::Cuda, file, sources, input, deadline)
+        clang::lower(Language::Cuda, file, &[], sources, input, deadline)
     }
 
     fn tool_identity(&self, input: &Input) -> String {

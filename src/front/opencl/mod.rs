@@ -1,13 +1,17 @@
 //! OpenCL C, which clang compiles.
 
+mod assembly;
+mod raw_strings;
+
 use std::path::PathBuf;
 
-use super::llvm::Language;
 use super::{BarrierSyntax, Failure, FileKind, FrontEnd, Lowered, Remedy, clang};
 use crate::base::deadline::Deadline;
 use crate::base::settings::Input;
-use crate::base::source::{FileId, SourceMap};
+use crate::base::source::{FileId, SourceFile, SourceMap};
 use crate::ir::{Kernel, Scope, SizeExpressions, Space, Vocabulary};
+
+const EXTENSIONS: &[&str] = &["cl", "opencl"];
 
 pub(super) const VOCABULARY: Vocabulary = Vocabulary {
     group: "group",
@@ -45,7 +49,17 @@ pub(super) struct OpenCl;
 
 impl FrontEnd for OpenCl {
     fn files(&self) -> FileKind {
-        FileKind { extensions: &["cl"], header_extensions: &[], is_compiled: true }
+        FileKind {
+            language: "opencl",
+            extensions: EXTENSIONS,
+            header_extensions: &[],
+            is_compiled: true,
+        }
+    }
+
+    fn is_embedded_in(&self, file: &SourceFile) -> bool {
+        let code = raw_strings::whole(&file.text, assembly::wrapper(&file.path));
+        code.is_some_and(|it| it.has_kernel(&file.text))
     }
 
     fn translate(
@@ -55,7 +69,7 @@ impl FrontEnd for OpenCl {
         input: &Input,
         deadline: &Deadline,
     ) -> Result<Vec<Lowered>, Failure> {
-        clang::lower(Language::OpenCl, file, sources, input, deadline)
+        assembly::lower(file, sources, input, deadline)
     }
 
     fn tool_identity(&self, input: &Input) -> String {
@@ -63,7 +77,16 @@ impl FrontEnd for OpenCl {
     }
 
     fn possible_inputs(&self, sources: &SourceMap, input: &Input) -> Option<Vec<PathBuf>> {
-        clang::possible_includes(sources, input)
+        let mut paths = clang::possible_includes(sources, input)?;
+        let mut unwrapped = SourceMap::default();
+        for file in sources.files() {
+            if let Some(code) = raw_strings::whole(&file.text, assembly::wrapper(&file.path)) {
+                unwrapped.add(&file.path, code.text(FileId(0), &file.text).ok()?.as_bytes());
+            }
+        }
+        paths.extend(clang::possible_includes(&unwrapped, input)?);
+        paths.extend(input.joined.iter().cloned());
+        Some(paths)
     }
 
     fn barrier_syntax<'a>(

@@ -149,6 +149,9 @@ pub(crate) fn describe(assumption: &Assumption, sources: &SourceMap) -> String {
             "the device has OpenCL {version} with its optional features; --cl-std chooses \
              another version"
         ),
+        Assumption::ProgramIsInStrings(spans) => {
+            format!("the host compiles these raw strings, and adds nothing: {}", places(spans))
+        }
         Assumption::HostCompiler(name) => format!("the host's compiler is {name}"),
         Assumption::Platform { present, absent } => {
             let parts = [("have", present), ("lack", absent)];

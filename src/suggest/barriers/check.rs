@@ -53,7 +53,8 @@ pub(crate) fn find_fixes(
     let mut fixes = vec![None; conflicts.len()];
     let size: usize = kernel.blocks.iter().map(|(_, block)| block.statements.len() + 1).sum();
     let checks = MAX_CHECKS.min(MAX_STATEMENTS / size);
-    let Some(front_end) = front::for_path(&sources.file(MAIN_FILE).path) else { return fixes };
+    let language = settings.input.language.as_deref();
+    let Some(front_end) = front::for_file(sources.file(MAIN_FILE), language) else { return fixes };
     if checks == 0 || open.len() > MAX_FAULTS {
         return fixes;
     }

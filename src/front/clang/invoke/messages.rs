@@ -82,6 +82,8 @@ pub(crate) enum ErrorKind {
     SizedExternShared,
     /// `#pragma unroll` where clang allows none, or with a count that it does not take.
     MisplacedUnroll,
+    /// A lane of a vector that OpenCL C has no name for, as in Qualcomm's `v.sg`.
+    UnknownLane,
     /// `threadIdx` or one of its kin is used as a whole value.
     IdAsValue,
     /// Not clang's: the code compiles, but may take a namesake for a declaration that was cut.
@@ -166,6 +168,8 @@ impl ErrorKind {
             ErrorKind::MisplacedUnroll
         } else if text.starts_with("no setter defined") || names_id_type(text) {
             ErrorKind::IdAsValue
+        } else if text.starts_with("illegal vector component name") {
+            ErrorKind::UnknownLane
         } else if text.starts_with("invalid % escape") {
             ErrorKind::UnescapedRegister
         } else if text.contains("not allowed on non-static local variables") {
@@ -211,6 +215,14 @@ impl ErrorKind {
 }
 
 impl Error {
+    /// The name that has no declaration, unless it is spelt like a built-in one.
+    pub fn undeclared_name(&self) -> Option<&str> {
+        let starts =
+            ["unknown type name", "use of undeclared identifier", "implicit declaration of"];
+        let is_undeclared = starts.iter().any(|start| self.text.starts_with(start));
+        self.text.split('\'').nth(1).filter(|name| is_undeclared && !is_built_in(name))
+    }
+
     /// Its kind, once its notes are read.
     pub fn full_kind(&self) -> ErrorKind {
         let notes = || self.notes.iter().map(|note| note.text.as_str());

@@ -7,3 +7,30 @@ int __racefree_gap(int);
 // An Adreno's half wave has 64 work-items, and its full wave 128.
 #define qcom_reqd_sub_group_size(wave) \
   intel_reqd_sub_group_size((__builtin_constant_p(wave[0]) ? wave[0] : 0) == 'h' ? 64 : 128)
+
+//@ only half half2 half3 half4 half8 half16
+// Hosts often put this line before their files. It only lets more compile.
+#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+
+//@ only cl_qcom_extra_vector_types
+typedef float float32 __attribute__((ext_vector_type(32)));
+
+//@ only qcom_sub_group_shuffle_up qcom_sub_group_shuffle_down qcom_sub_group_shuffle_xor
+//+ qcom_sub_group_shuffle_rotate_up qcom_sub_group_shuffle_rotate_down
+typedef enum {
+  CLK_SUB_GROUP_SHUFFLE_WIDTH_W4_QCOM,
+  CLK_SUB_GROUP_SHUFFLE_WIDTH_W8_QCOM,
+  CLK_SUB_GROUP_SHUFFLE_WIDTH_WAVE_SIZE_QCOM
+} qcom_sub_group_shuffle_width_modes_t;
+#define __RF_QCOM_SHUFFLE(value, offset, width, otherwise) \
+  ((void)(width), (void)(otherwise), __rf_sub_group_exchange(value, offset))
+#define qcom_sub_group_shuffle_up __RF_QCOM_SHUFFLE
+#define qcom_sub_group_shuffle_down __RF_QCOM_SHUFFLE
+#define qcom_sub_group_shuffle_xor __RF_QCOM_SHUFFLE
+#define qcom_sub_group_shuffle_rotate_up __RF_QCOM_SHUFFLE
+#define qcom_sub_group_shuffle_rotate_down __RF_QCOM_SHUFFLE
+#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+#define __RF_EXCHANGE(T) T __attribute__((overloadable)) __rf_sub_group_exchange(T, uint);
+__RF_EXCHANGE(char) __RF_EXCHANGE(uchar) __RF_EXCHANGE(short) __RF_EXCHANGE(ushort)
+__RF_EXCHANGE(int) __RF_EXCHANGE(uint) __RF_EXCHANGE(long) __RF_EXCHANGE(ulong)
+__RF_EXCHANGE(half) __RF_EXCHANGE(float)

@@ -191,7 +191,10 @@ impl Cutter<'_> {
             let range = colon..declaration.range.end;
             choices.push(Choice { range, kind: Kind::Code(Part::Body) });
         }
-        if is_cuda || (declaration.body.is_some() && self.holds_kernel(&declaration.range)) {
+        if is_cuda
+            || (declaration.body.is_some() && self.holds_kernel(&declaration.range))
+            || (error.is_undeclared_name() && self.is_plain_helper(&declaration))
+        {
             choices.push(self.whole(&declaration));
         }
         // A kernel is never lost in silence, as it would be inside a function that lacks its
@@ -204,6 +207,24 @@ impl Cutter<'_> {
             .into_iter()
             .map(|it| Cut::new(self.file, outline.bytes(&it.range), it.kind))
             .collect()
+    }
+
+    /// Whether a declaration in OpenCL C is no kernel, whatever its missing names stand for. A macro
+    /// may make one, as in `KERNEL void f()` and `MAKE_KERNEL(float)`.
+    fn is_plain_helper(&self, declaration: &Declaration) -> bool {
+        let (outline, range) = (self.outline, &declaration.range);
+        let is_known = |word: &str| {
+            matches!(word, "static" | "inline" | "void") || self.macros.is_defined(word)
+        };
+        let returns_value = |at: usize| outline.text(at) == "return" && outline.text(at + 1) != ";";
+        let may_be_macro = matches!(outline.text(range.start + 1), "(" | "{" | ";")
+            && !matches!(outline.text(range.start), "enum" | "__attribute__");
+        let is_no_kernel = |name| {
+            outline.words(range.start..name).all(is_known) || range.clone().any(returns_value)
+        };
+        !may_be_macro
+            && !self.holds_kernel(range)
+            && (declaration.body.is_none() || outline.name(declaration).is_some_and(is_no_kernel))
     }
 
     /// The colon before a constructor's initialisers.

@@ -136,6 +136,9 @@ pub(super) fn respell(error: &ErrorKind, text: &str, offset: usize, edits: &mut 
     if *error == ErrorKind::MisplacedUnroll {
         return replace_new(edits, unroll_pragmas(text));
     }
+    if *error == ErrorKind::UnknownLane && text.contains("cl_qcom_extra_vector_types") {
+        return replace_new(edits, Vec::from_iter(upper_lane(text, offset)));
+    }
     let start = text[..offset].rfind('\n').map_or(0, |end| end + 1);
     let line = text[start..].lines().next().unwrap_or("");
     if *error == ErrorKind::SizedExternShared
@@ -166,6 +169,14 @@ fn replace_new(edits: &mut Edits, mut all: Vec<(Range<usize>, String)>) -> bool 
         edits.replace(range, replacement);
     }
     has_new
+}
+
+/// Qualcomm calls the lanes from 16 to 31 `sg` to `sv`. `offset` is at one, or at the dot before it.
+fn upper_lane(text: &str, offset: usize) -> Option<(Range<usize>, String)> {
+    let dot = text.get(..=offset)?.rfind('.')?;
+    let name = tokens(&text[dot + 1..]).next()?;
+    let &[b's', letter @ b'g'..=b'v'] = name.text.as_bytes() else { return None };
+    Some((dot + 1 + name.start..dot + 1 + name.end(), format!("hi.s{:x}", letter - b'g')))
 }
 
 /// They change nothing that we read.
