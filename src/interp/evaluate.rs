@@ -11,6 +11,7 @@ use smallvec::SmallVec;
 
 use super::program::IdPart;
 use super::ranges::Wanted;
+use super::tables::Tables;
 use super::test_input::fit;
 use super::value::{Data, Marks, Rest, Value};
 use super::{Key, Program, Source, Taint, TestInput, ThreadId, float};
@@ -68,6 +69,7 @@ pub(super) struct Evaluator<'a> {
     pub constants: Table<FunctionId, Option<Value>>,
     /// The inputs other than constants that were read since this was last emptied.
     pub trace: Vec<(Key, IBig)>,
+    pub tables: Tables,
     memo: Vec<Option<Memo>>,
     /// Memo entries with another stamp are stale.
     stamp: u64,
@@ -89,6 +91,7 @@ impl<'a> Evaluator<'a> {
             step_limit,
             constants,
             trace: Vec::new(),
+            tables: Tables::default(),
             memo,
             stamp: 0,
         }
@@ -298,6 +301,8 @@ impl<'a> Evaluator<'a> {
                     dashu_int::UBig::try_from(arguments[0].number().clone()).unwrap_or_default();
                 Value::exact(bits.count_ones())
             }
+            // A run whose reads break it is refused when it ends.
+            Role::Table(_) => Value::exact(1),
             Role::Inexact => Value::tainted(Taint::Inexact(id)),
             Role::Bound => Value::tainted(Taint::Quantifier),
         };
@@ -380,7 +385,12 @@ impl<'a> Evaluator<'a> {
                 return Value::tainted(Taint::Quantifier);
             }
             (None, Source::Initial(object)) => {
-                test_input.fill.value(&key, owner, program.kernel.objects[object].stride, sort)
+                let stride = program.kernel.objects[object].stride;
+                let usual = test_input.fill.value(&key, owner, stride, sort);
+                match &key.at[..] {
+                    [at] => self.tables.choose(object, at, usual, test_input),
+                    _ => usual,
+                }
             }
             (None, _) => test_input.fill.value(&key, owner, 1, sort),
         };
@@ -399,7 +409,11 @@ impl<'a> Evaluator<'a> {
             (None, Rest::Tainted(marks)) => Value::tainted(*marks),
             (None, Rest::Input { key, owner }) => {
                 let at = key.at.iter().chain([index]).cloned().collect();
-                self.first_value(Key { at, ..*key }, *owner, sort)
+                let value = self.first_value(Key { at, ..*key }, *owner, sort);
+                if let Source::Initial(object) = key.source {
+                    self.tables.note_read(object, index, &value);
+                }
+                value
             }
         };
         element.marked(map.marks)

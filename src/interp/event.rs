@@ -21,6 +21,8 @@ pub(crate) struct Event {
     pub launch: Option<Launch>,
     /// A path or an address depended on arithmetic that wrapped around.
     pub wrapped: bool,
+    /// The position in `Kernel::unwrapped` of a precondition that holds only since it wraps around.
+    pub wrapped_condition: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug)]

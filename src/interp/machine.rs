@@ -142,6 +142,7 @@ impl<'a> Machine<'a> {
         deadline: &'a Deadline,
     ) -> Machine<'a> {
         let mut eval = Evaluator::new(program, test_input, steps);
+        eval.evaluate_table_facts();
         let mut size = |function: FunctionId| {
             eval.constant(function).real().and_then(|size| u64::try_from(size).ok()).unwrap_or(0)
         };
@@ -197,7 +198,11 @@ impl<'a> Machine<'a> {
         }
     }
 
-    pub fn finish(self) -> Run {
+    pub fn finish(mut self) -> Run {
+        if !self.eval.tables.hold(self.kernel) {
+            self.events.clear();
+            self.obstacles.insert(Obstacle::Preconditions);
+        }
         let mut inputs = self.eval.constants_in(u64::MAX);
         let waits = self.threads.iter().map(|thread| thread.waits).max().unwrap_or(0);
         for thread in self.threads {
@@ -300,6 +305,12 @@ impl<'a> Machine<'a> {
             visit.inputs.retain(|(key, _)| self.program.bit(key.source) & inputs != 0);
         }
         let (constants, wrapped) = (self.eval.constants_in(inputs), inputs & Marks::WRAPPED != 0);
-        self.events.push(Event { what, visits, constants, launch: self.launch, wrapped });
+        let traced = self.eval.trace.len();
+        let wrapped_condition = self.kernel.unwrapped.iter().position(|&(_, condition)| {
+            self.eval.value(condition, &Frame::default()).truth() == Ok(false)
+        });
+        self.eval.trace.truncate(traced);
+        let launch = self.launch;
+        self.events.push(Event { what, visits, constants, launch, wrapped, wrapped_condition });
     }
 }

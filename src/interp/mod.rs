@@ -18,7 +18,7 @@
 //! - A run is the start of one real execution. Threads that it leaves out, or stops, are merely
 //!   slow: no barrier opens without them, and no wait is called endless while one might end it.
 //! - The launch and the inputs satisfy the preconditions, for every thread: see
-//!   [`admit`](mod@admit).
+//!   [`admit`](mod@admit) and [`tables`].
 //! - A value that we cannot vouch for carries a [`Taint`]. It may be computed with and stored, but
 //!   it never chooses a path, an address that is watched, or the fate of an assertion.
 //! - After a race, the cell may hold either value. So an event that comes after one counts only if
@@ -64,6 +64,7 @@ mod ranges;
 mod releases;
 mod schedule;
 mod step;
+mod tables;
 mod test_input;
 mod threads;
 mod transfers;

@@ -12,8 +12,8 @@ use super::uses::Uses;
 use crate::base::settings::Checks;
 use crate::ir::cfg::Cfg;
 use crate::ir::{
-    Action, BlockId, Exit, FunctionId, Id, Kernel, ObjectId, Op, Point, Role, Sort, Space, Table,
-    Term, Threads, VarId,
+    Action, BlockId, Exit, FunctionId, Id, Kernel, ObjectId, Op, Point, Role, Sort, Space,
+    StatedFact, Table, Term, Threads, VarId,
 };
 
 /// The most blocks that a thread skips when it cannot tell which way a branch goes.
@@ -35,6 +35,7 @@ pub(crate) struct Program<'a> {
     pub(super) memo: MemoLayout,
     pub(super) ids: Table<FunctionId, Option<IdPart>>,
     pub(super) clauses: Vec<Clause>,
+    pub(super) table_facts: Vec<StatedFact>,
     /// The code from which a precondition in the body can still be reached.
     prologue: Table<BlockId, Prologue>,
     /// Whether the actors can satisfy the preconditions while other threads do not.
@@ -114,6 +115,7 @@ impl<'a> Program<'a> {
             memo: memo_layout(kernel),
             ids: id_parts(kernel),
             clauses: Vec::new(),
+            table_facts: kernel.table_facts(),
             prologue: prologue(kernel),
             preconditions_vary: false,
             input_numbers: input_numbers(kernel),

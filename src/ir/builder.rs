@@ -125,6 +125,7 @@ impl Builder {
             launch: LaunchOrigin::User,
             host_launches: Vec::new(),
             read_launches: None,
+            unwrapped: Vec::new(),
             unread: Vec::new(),
             preconditions: self.preconditions,
             views: Vec::new(),

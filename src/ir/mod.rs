@@ -23,6 +23,7 @@ mod simplify;
 mod statement;
 mod synchronisation;
 mod table;
+mod table_fact;
 mod term;
 pub(crate) mod validate;
 mod view;
@@ -42,6 +43,7 @@ pub(crate) use synchronisation::{
     Fence, Order, Queue, Step, Transfer,
 };
 pub(crate) use table::{Id, Table, define_id};
+pub(crate) use table_fact::{Property, StatedFact, TableFact};
 pub(crate) use term::{Op, Pool, Sort, Term};
 pub(crate) use view::{Axis, IndexRange, View};
 pub(crate) use vocabulary::{SizeExpressions, Vocabulary};
@@ -80,6 +82,9 @@ pub(crate) struct Kernel {
     pub preconditions: Vec<Precondition>,
     /// Each says something only if its condition is one of the preconditions.
     pub views: Vec<View>,
+    /// The text of each `--requires`, with what it would say if no arithmetic wrapped around. No
+    /// proof uses them: they tell what a witness rests on.
+    pub unwrapped: Vec<(String, Term)>,
     pub assumptions: Vec<Assumption>,
     /// Remarks for the report, such as a hint that was skipped.
     pub notes: Vec<String>,
@@ -190,6 +195,8 @@ pub(crate) enum Role {
     /// It has a real value that we cannot compute (`sin`, division by zero in C): no witness may
     /// rest on it.
     Inexact,
+    /// Whether the first contents of a table have a property.
+    Table(TableFact),
     /// The variable of a quantifier.
     Bound,
 }
@@ -284,6 +291,8 @@ pub(crate) struct Layout {
     pub scalar: bool,
     /// Whether an element is signed, if it is an integer.
     pub is_signed: Option<bool>,
+    /// It has the name of one pointer, and another leads into it too.
+    pub has_aliases: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

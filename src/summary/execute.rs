@@ -91,6 +91,7 @@ pub(super) struct Executor<'a> {
     pub doubted: &'a FxHashSet<Point>,
     /// The objects that have a [`Slot::WarpView`].
     pub warp_views: Vec<ObjectId>,
+    pub tables: super::tables::Tables,
     /// For the result of a ballot or a match, its [`super::Mask::includes`].
     pub lane_sets: FxHashMap<Term, Term>,
     /// For each mask of the active lanes, where it was taken.
@@ -187,6 +188,7 @@ fn run(
         copies: find_copies(kernel),
         doubted,
         warp_views: Vec::new(),
+        tables: Vec::new(),
         lane_sets: FxHashMap::default(),
         convoys: FxHashMap::default(),
         last_visit: None,
@@ -207,6 +209,7 @@ fn run(
         executor.summary.first_contents.push(contents);
     }
     executor.warp_views = executor.find_warp_views();
+    executor.tables = executor.find_tables();
     executor.assume_launch(&mut state);
     executor.run_region(None, state)?;
     executor.summary.find_uniformities(&executor.pure_exits);

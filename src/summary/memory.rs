@@ -95,6 +95,13 @@ impl Executor<'_> {
         } else {
             self.read_cells(state, Slot::Memory(object), place, &footprint)
         };
+        if manner == Manner::Plain && self.tables.iter().any(|it| it.0.fact.object == object) {
+            let width = 8 * self.kernel.objects[object].stride;
+            for (at, index) in (0..).zip(self.cells(place, &footprint)) {
+                let cell = self.summary.terms.extract(value, at * width, width);
+                self.learn_entry(state, object, index[0], cell);
+            }
+        }
         state.slots.insert(Slot::Variable(target), value);
         // A ghost load is logged only so that the prover can check the trust that was put in it.
         if manner != Manner::Ghost || (self.precision.trust_ghosts && !is_unknown) {

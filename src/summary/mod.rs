@@ -43,6 +43,7 @@
 //! | [`paths`] | keeps path conditions small |
 //! | [`preconditions`] | replaces the constants that the preconditions fix |
 //! | [`memory`], [`interference`] | what a load gives, and when that cannot be trusted |
+//! | [`tables`] | what a load from an injective, sorted or bounded table says |
 //! | [`copies`] | group copies, which outlast barriers |
 //! | [`clock`] | ghost variables, which count what a thread has done to synchronise |
 //! | [`warps`] | masks, shuffles and ballots |
@@ -71,6 +72,7 @@ mod paths;
 mod preconditions;
 pub(crate) mod print;
 pub(crate) mod reaching;
+mod tables;
 #[cfg(test)]
 mod tests;
 mod transfers;
@@ -82,7 +84,8 @@ use std::collections::BTreeMap;
 use smallvec::SmallVec;
 
 use crate::ir::{
-    FunctionId, Mode, ObjectId, Op, Point, Pool, Scope, Sort, Space, Table, Term, VarId, define_id,
+    FunctionId, Mode, ObjectId, Op, Point, Pool, Scope, Sort, Space, Table, TableFact, Term, VarId,
+    define_id,
 };
 pub(crate) use access::{Access, Change, Footprint, Manner};
 pub(crate) use chains::may_have_chains;
@@ -170,6 +173,9 @@ pub(crate) enum Origin {
     /// An object after a barrier at which each cell that a thread has written keeps that thread's
     /// value.
     Handed(ObjectId, usize),
+    /// Whether the kernel reads an entry that this fact is about. Its arguments are the entry's
+    /// offset and its value.
+    Entry(TableFact),
     /// Anything else of which nothing is known.
     Other,
 }

@@ -62,6 +62,7 @@ fn name_symbol(names: &Names, summary: &Summary, function: FunctionId) -> String
         Origin::Handed(object, barrier) => {
             format!("{}@barrier{barrier}", names[&Leaf::Object(object)])
         }
+        Origin::Entry(_) => format!("entry#{number}"),
         Origin::Other => format!("unknown#{number}"),
     }
 }

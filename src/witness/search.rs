@@ -97,7 +97,7 @@ impl<'a> Search<'a> {
     /// accidents.
     pub fn is_satisfied(&self, attempt: &Attempt) -> bool {
         self.witnesses()
-            .any(|(key, event)| key.covers(attempt.key) && !event.is_benign() && !event.wrapped)
+            .any(|(key, event)| key.covers(attempt.key) && !event.is_benign() && !wraps(event))
     }
 
     pub fn has_budget(&self) -> bool {
@@ -293,6 +293,10 @@ impl<'a> Search<'a> {
     }
 }
 
+fn wraps(event: &Event) -> bool {
+    event.wrapped || event.wrapped_condition.is_some()
+}
+
 fn cost(event: &Event) -> Cost {
     let threads =
         event.visits.iter().flat_map(|visit| visit.thread.local.iter().chain(&visit.thread.group));
@@ -303,5 +307,5 @@ fn cost(event: &Event) -> Cost {
     let sizes = event.launch.iter().flat_map(|launch| [launch.group_size, launch.num_groups]);
     let counts = iterations.chain(sizes.flatten());
     let counts: usize = counts.map(|count| (u64::BITS - count.leading_zeros()) as usize).sum();
-    Cost { is_benign: event.is_benign(), needs_wrap_around: event.wrapped, bits: numbers + counts }
+    Cost { is_benign: event.is_benign(), needs_wrap_around: wraps(event), bits: numbers + counts }
 }

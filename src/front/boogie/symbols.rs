@@ -300,5 +300,6 @@ fn set_shape(object: &mut Object, dimensions: &str, unit_bits: u32, element_bits
         object.length = Some((bits + (unit_bits - 1)) / unit_bits);
     }
     let scalar = outermost == Some(1) && inner_dimensions.is_empty();
-    object.layout = Layout { unit_bits, element_bits, inner_dimensions, scalar, is_signed: None };
+    object.layout =
+        Layout { unit_bits, element_bits, inner_dimensions, scalar, ..Layout::default() };
 }

@@ -328,6 +328,8 @@ pub(crate) fn require_text(
                 }
             }
             require(kernel, vec![term], PreconditionOrigin::Requires);
+            let unwrapped = condition::parse_unwrapped(text, kernel, pointer_bits);
+            kernel.unwrapped.extend(unwrapped.map(|term| (text.to_owned(), term)));
             kernel.assumptions.push(Assumption::Requires(text.to_owned()));
         }
         Err(condition::Error::UnknownName(name)) => {

@@ -5,7 +5,7 @@
 
 use super::syntax::{BinaryOp, SizeQuery, TypeWord, Width};
 use crate::front::c_tokens::{self, Kind};
-use crate::ir::IndexRange;
+use crate::ir::{IndexRange, Property};
 
 const TWO_CHARACTER_OPERATORS: [&str; 8] = ["||", "&&", "==", "!=", "<=", ">=", "<<", ">>"];
 
@@ -17,6 +17,7 @@ pub(super) enum Token<'text> {
     Type(TypeWord),
     IsPowerOfTwo,
     NoOverlap(IndexRange),
+    Property(Property),
     SizeQuery(SizeQuery),
     FunctionOfTwo(BinaryOp),
     UnknownFunction(&'text str),
@@ -36,6 +37,7 @@ impl Token<'_> {
             self,
             Token::IsPowerOfTwo
                 | Token::NoOverlap(_)
+                | Token::Property(_)
                 | Token::SizeQuery(_)
                 | Token::FunctionOfTwo(_)
                 | Token::UnknownFunction(_)
@@ -119,6 +121,9 @@ fn function(name: &str) -> Token<'_> {
         "__implies" => Token::FunctionOfTwo(BinaryOp::Implies),
         "min" => Token::FunctionOfTwo(BinaryOp::Min),
         "max" => Token::FunctionOfTwo(BinaryOp::Max),
+        _ if let Some(it) = Property::ALL.into_iter().find(|it| it.name() == name) => {
+            Token::Property(it)
+        }
         _ => match SizeQuery::ALL.into_iter().find(|query| query.name() == name) {
             Some(query) => Token::SizeQuery(query),
             None => Token::UnknownFunction(name),

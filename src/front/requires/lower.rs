@@ -13,7 +13,12 @@ pub(super) struct Scope<'a> {
     pub pointer_bits: u32,
     /// Only there may a thread's ids stand. Elsewhere they could leave threads out of a proof.
     pub is_in_index: bool,
+    /// Numbers have their types in C. Otherwise all have the type [`UNBOUNDED`].
+    pub wraps: bool,
 }
+
+/// Wide enough for a product of four numbers.
+const UNBOUNDED: Type = Type { width: 260, signed: true };
 
 /// The sizes of a launch in one dimension.
 struct Sizes {
@@ -36,6 +41,11 @@ impl Scope<'_> {
     }
 
     pub fn value(&mut self, expr: &Expr) -> Result<Value, Error> {
+        let value = self.value_in_c(expr)?;
+        Ok(if self.wraps { value } else { self.integers().convert(value, UNBOUNDED) })
+    }
+
+    fn value_in_c(&mut self, expr: &Expr) -> Result<Value, Error> {
         stacker::maybe_grow(1 << 16, 1 << 22, || match expr {
             Expr::Number(text) => self.number(text),
             Expr::Name(name) => self.name(name),
@@ -59,6 +69,7 @@ impl Scope<'_> {
                 let (then, otherwise) = (self.value(then)?, self.value(otherwise)?);
                 Ok(self.integers().conditional(condition, then, otherwise))
             }
+            Expr::Cast { operand, .. } if !self.wraps => self.value(operand),
             Expr::Cast { words, operand } => {
                 let (ty, operand) = (self.named_type(words), self.value(operand)?);
                 Ok(self.integers().convert(operand, ty))
@@ -67,9 +78,19 @@ impl Scope<'_> {
                 let axis = self.value(axis)?;
                 self.size(*query, axis)
             }
+            // These compare whole numbers as it is.
+            Expr::NoOverlap { .. } | Expr::TableFact { .. } if !self.wraps => {
+                Ok(self.integers().int(1))
+            }
             Expr::NoOverlap { sizes, strides, range } => {
                 let condition = self.no_overlap(sizes, strides, *range)?;
                 Ok(self.integers().boolean(condition))
+            }
+            Expr::TableFact { property, table, operands } => {
+                let operands: Result<Vec<_>, _> =
+                    operands.iter().map(|it| self.value(it)).collect();
+                let holds = self.table_fact(*property, table, &operands?)?;
+                Ok(self.integers().boolean(holds))
             }
             Expr::UnknownCall { name, first } => {
                 self.value(first)?;
@@ -97,18 +118,31 @@ impl Scope<'_> {
 
     /// An argument hides anything else of its name.
     fn name(&mut self, name: &str) -> Result<Value, Error> {
+        let unknown = match self.scalar(name) {
+            Err(error @ Error::UnknownName(_)) => error,
+            found => return found,
+        };
+        if let Some(value) = self.predeclared(name) {
+            return Ok(value);
+        }
+        // In `graph.offsets[0]` the field may be a pointer.
+        let element = name.strip_suffix(']').and_then(|it| it.rsplit_once('['));
+        let (array, index) = element.unwrap_or((name, "0"));
+        match self.array(array) {
+            Some(array) if element.is_some() || self.kernel.objects[array].layout.scalar => {
+                let index = self.number(index)?;
+                self.element(array, index)
+            }
+            _ => Err(unknown),
+        }
+    }
+
+    /// An argument that is an integer.
+    pub fn scalar(&mut self, name: &str) -> Result<Value, Error> {
         if self.floats.iter().any(|&function| self.kernel.functions[function].name == name) {
             return Err(no_integer(name));
         }
-        let value = self.argument(name).or_else(|| self.predeclared(name));
-        match (value, self.array(name)) {
-            (Some(value), _) => Ok(value),
-            (None, Some(variable)) if self.kernel.objects[variable].layout.scalar => {
-                let first = self.integers().int(0);
-                self.element(variable, first)
-            }
-            _ => Err(Error::UnknownName(name.to_owned())),
-        }
+        self.argument(name).ok_or_else(|| Error::UnknownName(name.to_owned()))
     }
 
     /// The one buffer or variable in global memory that has this name.
@@ -118,7 +152,8 @@ impl Scope<'_> {
         named.next().filter(|_| named.next().is_none()).map(|(id, _)| id)
     }
 
-    fn element(&mut self, array: ObjectId, index: Value) -> Result<Value, Error> {
+    /// The bytes in an element of an array of integers, and whether it is signed.
+    pub fn entry_type(&self, array: ObjectId) -> Result<(u32, bool), Error> {
         let object = &self.kernel.objects[array];
         let (name, size) = (&object.name, object.layout.element_bits / 8);
         let is_flat = object.layout.inner_dimensions.is_empty() && size > 0;
@@ -130,6 +165,11 @@ impl Scope<'_> {
                 "the kernel accesses `{name}` only in wider pieces"
             )));
         }
+        Ok((size, signed))
+    }
+
+    fn element(&mut self, array: ObjectId, index: Value) -> Result<Value, Error> {
+        let (size, signed) = self.entry_type(array)?;
         let terms = &mut self.kernel.terms;
         let (index, step) = (terms.as_int(index.term, index.signed), terms.int(size));
         let start = terms.binary(Op::Mul, index, step);

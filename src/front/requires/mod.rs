@@ -13,6 +13,7 @@ mod integers;
 mod lexer;
 mod lower;
 mod syntax;
+mod tables;
 #[cfg(test)]
 mod tests;
 mod views;
@@ -57,7 +58,7 @@ pub(crate) fn parse(
         return Err(Error::Malformed(format!("it has more than {MAX_TOKENS} tokens")));
     }
     let lexemes = lexer::lexemes(text);
-    let mut scope = Scope { kernel, floats, pointer_bits, is_in_index: false };
+    let mut scope = Scope { kernel, floats, pointer_bits, is_in_index: false, wraps: true };
     let error = match tree(&lexemes) {
         Ok(expr) => return scope.condition(&expr),
         Err(error) => error,
@@ -66,12 +67,19 @@ pub(crate) fn parse(
     Err(Error::Malformed(error.message))
 }
 
+/// What a text that [`parse`] accepts would say if none of its arithmetic wrapped around.
+pub(crate) fn parse_unwrapped(text: &str, kernel: &mut Kernel, pointer_bits: u32) -> Option<Term> {
+    let mut scope = Scope { kernel, floats: &[], pointer_bits, is_in_index: false, wraps: false };
+    scope.condition(&tree(&lexer::lexemes(text)).ok()?).ok()
+}
+
 /// Finds a fault that comes before a syntax error. A text such as `table->size > 0` is then meant
 /// for another kernel, if this one has no such scalar.
 fn check_prefix(scope: &mut Scope, prefix: &[Lexeme]) -> Result<(), Error> {
     for (at, lexeme) in prefix.iter().enumerate() {
         let argument = || first_argument(&prefix[at..]).map(Box::new);
         let expr = match &lexeme.token {
+            Token::Name(_) if at > 1 && matches!(prefix[at - 2].token, Token::Property(_)) => None,
             Token::Name(name) if is_array(prefix, at) && scope.array(name).is_some() => None,
             Token::Name(name) => Some(Expr::Name(name.clone())),
             Token::Number(text) => Some(Expr::Number(text)),

@@ -1,5 +1,7 @@
 //! The syntax tree of a precondition.
 
+use crate::ir::{IndexRange, Property};
+
 #[derive(Debug)]
 pub(super) enum Expr<'text> {
     /// As it is written, and not yet known to be an integer.
@@ -37,7 +39,13 @@ pub(super) enum Expr<'text> {
     NoOverlap {
         sizes: Vec<Expr<'text>>,
         strides: Vec<Expr<'text>>,
-        range: crate::ir::IndexRange,
+        range: IndexRange,
+    },
+    /// As in `__bounded(index, 0, n)`.
+    TableFact {
+        property: Property,
+        table: String,
+        operands: Vec<Expr<'text>>,
     },
     /// It is always an error, but an error in its first argument comes before that.
     UnknownCall {

@@ -113,7 +113,7 @@ fn is_settled(kernel: &Kernel, term: Term, variables: &FxHashSet<VarId>) -> bool
         Op::Apply(id) => {
             grid.local_id.contains(&id)
                 || grid.group_id.contains(&id)
-                || kernel.functions[id].role == Role::Inexact
+                || matches!(kernel.functions[id].role, Role::Inexact | Role::Table(_))
         }
         _ => op == Op::Other,
     })

@@ -26,6 +26,9 @@ pub(super) fn renumber(kernel: &mut Kernel) {
         precondition.condition = new.term(precondition.condition);
     }
     kernel.views = kernel.views.iter().map(|view| view.map(|term| new.term(term))).collect();
+    for (_, condition) in &mut kernel.unwrapped {
+        *condition = new.term(*condition);
+    }
     let mut blocks = Table::default();
     for id in tree.blocks() {
         let old = &mut kernel.blocks[id];

@@ -128,6 +128,7 @@ impl<'a> KernelPrinter<'a> {
                 Role::Float(op) => format!("float {op:?}"),
                 Role::Inexact => "inexact".into(),
                 Role::CountOnes => "count of ones".into(),
+                Role::Table(_) => "fact about a table".into(),
                 Role::Bound => "bound".into(),
             };
             self.line(format!("function {head}: {}  // {role}", function.result));

@@ -130,6 +130,10 @@ fn signature(function: &Function) -> Checked {
     parameters.iter().chain([result]).try_for_each(|&sort| well_formed(sort))?;
     let fits = match *role {
         Role::CountOnes => parameters.len() == 1,
+        Role::Table(fact) => {
+            let count = fact.property.operands();
+            (count..=count + 1).contains(&parameters.len()) && *result == Sort::Bool
+        }
         Role::Launch | Role::Bound => parameters.is_empty(),
         Role::Float(op) => float_takes(op, parameters, *result),
         Role::Input { .. } | Role::Inexact => true,

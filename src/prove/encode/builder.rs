@@ -20,7 +20,7 @@ use crate::base::budget::Effort;
 use crate::ir::{FunctionId, Id, Op, Pool, Sort, Term};
 use crate::prove::context::ProofContext;
 use crate::prove::lemmas::sharing::{self, Reading};
-use crate::prove::lemmas::{bit_counts, global_ids, tickets};
+use crate::prove::lemmas::{bit_counts, global_ids, tables, tickets};
 use crate::prove::obligations::Relation;
 use crate::solver::query::{Answer, Query};
 use crate::summary::{Claim, FactId, Known, LoopSummaryId, Site};
@@ -160,6 +160,7 @@ pub(in crate::prove) struct Builder<'a> {
     pub returned: Vec<Returned>,
     /// The numbers of set bits that the query mentions.
     pub bit_counts: IndexSet<Term, FxBuildHasher>,
+    pub entries: Vec<tables::Entry>,
     pub keeps: Facts,
     /// The further threads: each by its group, and by its ids or else a number of its own.
     pub(super) neighbours: IndexSet<(Side, Option<Vec<Term>>, usize), FxBuildHasher>,
@@ -186,6 +187,7 @@ impl<'a> Builder<'a> {
             relation,
             returned: Vec::new(),
             bit_counts: IndexSet::default(),
+            entries: Vec::new(),
             keeps,
             neighbours: IndexSet::default(),
             memo: Memo::default(),
@@ -473,6 +475,10 @@ impl<'a> Builder<'a> {
         }
         tickets::assume_distinct(&mut self);
         bit_counts::assume_monotone(&mut self);
+        if !self.entries.is_empty() {
+            let facts = Vec::from_iter(self.facts.iter().copied());
+            tables::relate_entries(&mut self, &facts);
+        }
         let query = Query { terms: self.terms, facts: self.facts.into_iter().collect() };
         Built { query, names: self.names, loops: self.loops }
     }

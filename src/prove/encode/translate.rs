@@ -23,6 +23,7 @@ use super::builder::{Builder, Facts, Frame, Name, Returned, Side, Thread};
 use crate::ir::{FunctionId, Op, Pool, Role, Sort, Term};
 use crate::prove::context::CellRange;
 use crate::prove::lemmas::sharing::Reading;
+use crate::prove::lemmas::tables;
 use crate::prove::obligations::Relation;
 use crate::summary::{Handover, Origin, Symbol, Uniformity};
 
@@ -185,6 +186,10 @@ impl Builder<'_> {
             return value;
         }
         let (symbol, thread) = (summary.symbols[function], self.thread(frame));
+        if let (Origin::Entry(fact), &[at, value]) = (symbol.origin, summary.terms.operands(term)) {
+            let entry = [at, value].map(|operand| self.term(frame, operand));
+            return tables::entry(self, function, fact, entry);
+        }
         let copy = self.function(Name::Symbol(function, self.owner(symbol, thread)));
         let mut arguments: SmallVec<[Term; 3]> =
             summary.terms.operands(term).iter().map(|&operand| self.term(frame, operand)).collect();

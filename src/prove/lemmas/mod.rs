@@ -6,5 +6,6 @@ pub(super) mod gatherings;
 pub(super) mod global_ids;
 pub(super) mod locks;
 pub(super) mod sharing;
+pub(super) mod tables;
 pub(super) mod tickets;
 pub(super) mod views;

@@ -185,6 +185,12 @@ impl Question {
         }
         let copy = match (source.value(term), source.op(term)) {
             (Some(value), _) => to.constant(source.sort(term), value.clone()),
+            // A fact about a table, which keeps no thread from anywhere.
+            (_, Op::Apply(function))
+                if source.sort(term) == Sort::Bool && !self.constants.contains_key(&function) =>
+            {
+                to.bool(true)
+            }
             (_, Op::Apply(function)) => *self.constants.get(&function)?,
             (_, op) => {
                 let operands = source

@@ -57,6 +57,13 @@ fn facts(words: &Words, event: &Event, names: &[String]) -> Vec<String> {
     }
     facts.extend(event.launch.map(|launch| words.launch(launch)));
     facts.extend(event.wrapped.then(|| "this witness needs unsigned wrap-around".to_owned()));
+    facts.extend(event.wrapped_condition.map(|position| {
+        let (text, _) = &words.kernel.unwrapped[position];
+        format!(
+            "this witness meets `{text}` only because a number in it wraps around; a cast to \
+             `long` may say what you meant"
+        )
+    }));
     facts
 }
 

@@ -60,10 +60,6 @@ pub(super) fn reservation(reservation: &Reservation, text: &mut Text) {
             "it depends on a stride that is read from memory",
             "state its least value with `__requires`",
         ),
-        Reservation::Scatter => (
-            "it needs two entries of a table to lead to one place",
-            "if the host rules that out, accept it with `// racefree: allow(race) REASON`",
-        ),
         Reservation::Counter => (
             "a fence and an atomic counter may order it",
             "state the counter's first value with `__requires` or `--requires`",

@@ -13,6 +13,7 @@ mod mentions;
 mod non_triviality;
 mod reservations;
 mod search;
+mod tables;
 mod target;
 mod unread;
 
@@ -148,8 +149,6 @@ fn find_conditions(
                 Reservation::OutOfTime
             } else if reservations::has_stride_in_memory(&target, kernel, &reach.summary) {
                 Reservation::StrideInMemory
-            } else if reservations::is_scatter(&target, kernel, &reach.summary) {
-                Reservation::Scatter
             } else if let Some(retest) = &retest {
                 if let Some(again) = retest.reproduced(&target, kernel, sources) {
                     replays[target.index] = again.clone();

@@ -5,9 +5,8 @@ use std::collections::BTreeSet;
 use super::target::Target;
 use crate::interp::{Event, Key, ThreadId};
 use crate::ir::{
-    Action, Fill, FillSize, FunctionId, Kernel, Mode, ObjectId, Op, Space, Term, Threads, Unread,
+    Action, Fill, FillSize, FunctionId, Kernel, ObjectId, Op, Space, Term, Threads, Unread,
 };
-use crate::prove::Fault;
 use crate::summary::{Access, Origin, Summary, Uniformity};
 
 /// Why a fault that was reproduced may yet be one that the host rules out.
@@ -29,8 +28,6 @@ pub(crate) enum Reservation {
     UndecidedUnder(String),
     /// An address is scaled by a number in memory, of which no precondition can speak.
     StrideInMemory,
-    /// It needs two equal entries in a table that is most likely a permutation.
-    Scatter,
     /// A fence and an atomic counter may order it.
     Counter,
 }
@@ -185,28 +182,4 @@ pub(super) fn with_clear_flags(kernel: &Kernel) -> Option<Kernel> {
         cleared.objects[flag].fill = Some(Fill { cell: 0.into(), size: FillSize::Bytes(u64::MAX) });
     }
     Some(cleared)
-}
-
-/// Whether both accesses overwrite a place that each thread looks up, as in
-/// `out[order[i]] = in[i]`. That is only ever meant for a table with no duplicates, where
-/// `bins[data[i]] += 1` is meant for any.
-pub(super) fn is_scatter(target: &Target, kernel: &Kernel, summary: &Summary) -> bool {
-    let (terms, points) = (&summary.terms, target.points());
-    let scatters = |write: &Access| {
-        let mut is_looked_up = false;
-        terms.walk(write.footprint.index.iter().copied(), |term| {
-            is_looked_up |=
-                terms.op(term) == Op::Select && summary.uniformity(term) > Uniformity::Launch;
-            true
-        });
-        let is_own = |&index: &Term| summary.uniformity(index) == Uniformity::Thread;
-        let reads_it = |read: &Access| read.mode == Mode::Read && read.object == write.object;
-        is_looked_up
-            && kernel.objects[write.object].space == Space::Global
-            && write.footprint.index.iter().any(is_own)
-            && !summary.accesses.iter().any(reads_it)
-    };
-    let Fault::Race(accesses) = target.fault else { return false };
-    accesses.iter().all(|access| access.mode == Mode::Write)
-        && summary.accesses.iter().filter(|access| points.contains(&access.point)).all(scatters)
 }

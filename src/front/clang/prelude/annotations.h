@@ -167,3 +167,16 @@ __RF_SUM(unsigned, __add_noovfl_unsigned_int) __RF_SUM(unsigned long, __add_noov
 #define __barrier_invariant_binary_18 __RF_HINT
 #define __barrier_invariant_binary_19 __RF_HINT
 #define __barrier_invariant_binary_20 __RF_HINT
+
+//@ only __injective __sorted __bounded __injective_or_negative
+// `__kind` counts in the order of those names. `%` refuses a table of anything but integers.
+__RACEFREE_API bool __racefree_table(int __kind, int __size, bool __has_sign, bool __has_length, __INT64_TYPE__ __low,
+                                     __INT64_TYPE__ __high, __INT64_TYPE__ __length, __RACEFREE_POINTER);
+#define __RF_TABLE(__kind, __low, __high, __t, __length, __has_length, ...) \
+  __racefree_table(__kind, sizeof(*(__t)) + 0 * sizeof(*(__t) % 2), (__typeof__((void)0, *(__t)))-1 < 0, \
+                   __has_length, __low, __high, __length, __RF_POINTER(__t))
+#define __injective(...) __RF_TABLE(0, 0, 0, __VA_ARGS__, 1, 0, 0)
+#define __injective_or_negative(...) __RF_TABLE(3, 0, 0, __VA_ARGS__, 1, 0, 0)
+#define __sorted(...) __RF_TABLE(1, 0, 0, __VA_ARGS__, 1, 0, 0)
+#define __RF_BOUNDED(__t, __low, __high, ...) __RF_TABLE(2, __low, __high, __t, __VA_ARGS__)
+#define __bounded(...) __RF_BOUNDED(__VA_ARGS__, 1, 0, 0)

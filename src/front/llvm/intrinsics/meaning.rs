@@ -270,6 +270,7 @@ pub(crate) enum Annotation {
     AccessLog,
     SkippedHint,
     FreshArray,
+    TableFact,
     OtherThread,
     Old,
     Result,

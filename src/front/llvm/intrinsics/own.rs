@@ -58,6 +58,7 @@ pub(super) fn meaning(name: &str) -> Option<Intrinsic<'_>> {
         "log" => Intrinsic::Annotation(Annotation::AccessLog),
         "skipped" => Intrinsic::Annotation(Annotation::SkippedHint),
         "fresh_array" => Intrinsic::Annotation(Annotation::FreshArray),
+        "table" => Intrinsic::Annotation(Annotation::TableFact),
         "pointer_offset" => Intrinsic::Memory(Memory::Offset),
         "unsupported" => Intrinsic::UnsupportedWithText,
 

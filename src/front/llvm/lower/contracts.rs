@@ -14,15 +14,18 @@
 
 use rustc_hash::FxHashMap;
 
-use super::emitter::{Emitter, Havoc};
+use super::emitter::{Emitter, Havoc, Symbol};
 use super::invocation::Invocation;
 use super::memories::Context;
 use super::objects::RecordedLoad;
 use super::stop::{Step, malformed, unsupported};
 use super::thread::Thread;
-use super::value::{Pointer, Scalar, Target, Value, leaves, sort_of};
+use super::value::{Pointer, Scalar, Target, Value, leaves, of_term, sort_of};
 use crate::front::llvm::intrinsics::{Annotation, Clause};
-use crate::ir::{Action, Assumption, Check, Op, PreconditionOrigin, Sort, SourceLocation, Term};
+use crate::ir::{
+    Action, Assumption, Check, Op, PreconditionOrigin, Property, Role, Sort, SourceLocation, Space,
+    TableFact, Term,
+};
 
 /// The message of an `assert` or an `__assert`.
 pub(super) const ASSERTION_FAILS: &str = "the assertion fails";
@@ -128,6 +131,7 @@ impl Contracts {
                 thread.ir.note("a hint for GPUVerify's search is not needed, and was skipped");
             }
             Annotation::FreshArray => fresh_array(thread, call)?,
+            Annotation::TableFact => return table_fact(thread, call),
             Annotation::OtherThread => {
                 let terms = &mut thread.ir.terms;
                 return map_terms(call, |term| terms.make(Op::Other, terms.sort(term), &[term]));
@@ -296,4 +300,37 @@ fn fresh_array(thread: &mut Thread, call: &Invocation) -> Step<()> {
         thread.points_to.memories.learn_fresh(memory, offset);
     }
     Ok(())
+}
+
+/// `__injective` and its kin. `annotations.h` names the arguments.
+fn table_fact(thread: &mut Thread, call: &Invocation) -> Step<Value> {
+    let [kind, size, signed, has_length] = [0, 1, 2, 3].map(|it| call.constant(thread, it));
+    let property = *Property::ALL.get(kind? as usize).ok_or_else(malformed)?;
+    let (name, has_length) = (property.name(), has_length? != 0);
+    let pointer = call.pointer(thread, call.last())?;
+    let is_table = |&memory: &_| {
+        let memories = thread.memories();
+        memories[memory].space == Space::Global
+            && thread.ir.known(pointer.offset) == Some(0)
+            && (has_length || !memories.has_aliases(memory))
+    };
+    let Some(memory) = pointer.memory().filter(is_table) else {
+        return unsupported(format!("`{name}` of anything but a whole buffer in global memory"));
+    };
+    let (grid, mut operands) = (thread.launch.grid(), Vec::new());
+    for position in (4..4 + property.operands()).chain(has_length.then_some(6)) {
+        let operand = call.term(thread, position)?;
+        let varies = thread.ir.terms.mentions(operand, |op| match op {
+            Op::Apply(id) => grid.local_id.contains(&id) || grid.group_id.contains(&id),
+            _ => matches!(op, Op::Var(_) | Op::Other),
+        });
+        if varies {
+            return unsupported(format!("`{name}` with numbers other than arguments and sizes"));
+        }
+        operands.push(thread.ir.terms.as_signed(operand));
+    }
+    let object = thread.objects.id(memory);
+    let fact = TableFact { object, property, size: size? as u32, signed: signed? != 0 };
+    let symbol = Symbol::described(fact.name(), Role::Table(fact));
+    Ok(of_term(thread.ir.apply_symbol(symbol, &operands, Sort::Bool)))
 }

@@ -308,6 +308,11 @@ impl Memories<'_, '_> {
         }
     }
 
+    /// Whether another buffer is part of this one.
+    pub fn has_aliases(&self, buffer: MemoryId) -> bool {
+        self.learned.iter().any(|(_, it)| it.alias.is_some_and(|alias| alias.of == buffer))
+    }
+
     /// The buffer that this one is part of, or else itself.
     pub fn whole(&self, mut buffer: MemoryId) -> MemoryId {
         while let Some(alias) = self.learned[buffer].alias {

@@ -192,6 +192,7 @@ impl Objects {
             let stride = strides.get(&ObjectId::new(position)).copied().unwrap_or(1);
             let mut object = describe(ir, &points_to.memories, id, stride);
             object.is_distributed = self.distributed.contains(&id);
+            object.layout.has_aliases = points_to.memories.has_aliases(id);
             let object = ir.object(object);
             if self.consulted.contains(&id) {
                 let length = points_to.memories[id].length.unwrap_or(0);

@@ -141,6 +141,7 @@ impl<'m, 't> SourceType<'m, 't> {
             unit_bits: 8,
             element_bits: u32::try_from(8 * element.bytes()).unwrap_or(0),
             scalar: false,
+            has_aliases: false,
             is_signed: element.is_integer().then(|| element.is_signed()),
             inner_dimensions: extents.into_iter().map(|extent| extent.max(1)).collect(),
         }

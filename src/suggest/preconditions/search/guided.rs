@@ -31,6 +31,7 @@ use crate::suggest::preconditions::candidates::{self, Guess};
 use crate::suggest::preconditions::cover::{self, Choice};
 use crate::suggest::preconditions::layouts::{self, Layout};
 use crate::suggest::preconditions::mentions::Mentions;
+use crate::suggest::preconditions::tables;
 use crate::suggest::preconditions::target::Target;
 
 /// How many checks may end undecided.
@@ -108,11 +109,19 @@ impl Search<'_> {
     }
 
     fn search(&mut self, progress: &mut Progress) -> Result<Option<Set>, TimedOut> {
-        if progress.choices.is_empty() && self.chosen.is_empty() && !progress.uses_layout {
+        let facts = tables::guess(progress.target, &self.kernel, &self.reach.summary);
+        let mut facts: Set = facts.into_iter().filter_map(|fact| self.intern(fact)).collect();
+        facts.retain(|id| !self.chosen.contains(id));
+        if progress.choices.is_empty()
+            && self.chosen.is_empty()
+            && facts.is_empty()
+            && !progress.uses_layout
+        {
             return Ok(None);
         }
         let weaker = Vec::from_iter(progress.choices.iter().map(|choice| choice.id));
         self.presume(progress);
+        progress.presumed.extend(facts);
         let mut undecided = 0;
         while self.has_budget(progress) && undecided < PATIENCE {
             let Some(guessed) = self.cheapest(progress) else { break };

@@ -1,0 +1,9 @@
+//xfail:race
+//--blockDim=3 --gridDim=1 --requires=__injective(plan.order) --requires=__sorted(warp.lanes) --requires=plan.order[0]==5
+// A sorted array may have duplicates.
+struct Plan { const short *order; };
+struct Warp { int lanes[3]; };
+__global__ void apply(Plan plan, Warp warp, int *a, int *b) {
+  a[plan.order[threadIdx.x]] = threadIdx.x;
+  b[warp.lanes[threadIdx.x]] = threadIdx.x; //~ race
+}
