@@ -24,7 +24,8 @@ use super::{Op, Pool, Sort, Term, eval};
 const MAX_MONOMIALS: usize = 96;
 const MAX_DEGREE: usize = 12;
 
-/// The value of an integer, or of a bit-vector that is taken as signed or as unsigned.
+/// The value of an integer, or of a bit-vector that is taken as signed or as unsigned. That of a
+/// condition is 1 or 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Atom {
     pub term: Term,
@@ -151,7 +152,12 @@ impl Polynomial {
         for (monomial, coefficient) in self.iter() {
             let mut product = terms.int(1);
             for atom in monomial {
-                let factor = terms.as_int(atom.term, atom.is_signed);
+                let factor = if terms.sort(atom.term) == Sort::Bool {
+                    let [one, zero] = [1, 0].map(|it| terms.int(it));
+                    terms.ite(atom.term, one, zero)
+                } else {
+                    terms.as_int(atom.term, atom.is_signed)
+                };
                 product = terms.binary(Op::Mul, product, factor);
             }
             let product = terms.times(product, coefficient.clone());
@@ -291,6 +297,16 @@ impl<'a> Expander<'a> {
             (Op::SignExtend | Op::NoSignedWrap, &[a]) if is_signed => {
                 return Some(self.read(a, Reading::Signed));
             }
+            // A step that is taken on a condition, as in `if (c) i += pitch`.
+            (Op::Ite, &[condition, then, otherwise]) => {
+                let start = self.read(otherwise, reading);
+                let step = self.read(then, reading).plus(&start, -1);
+                let is_step = step.polynomial.0.len() == 1
+                    && step.polynomial.as_constant().is_none()
+                    && start.polynomial.as_constant().is_none();
+                let flag = Polynomial::atom(Atom { term: condition, is_signed: true });
+                return is_step.then(|| start.plus(&step.times(&Residue::exact(flag)), 1));
+            }
             (Op::SignExtend | Op::NoSignedWrap | Op::FromInt, &[a]) => {
                 self.read(a, Reading::Signed)
             }
@@ -331,7 +347,11 @@ mod tests {
         let [a, b] = [width, other].map(|width| any_term(terms, width, depth - 1, rng));
         let b = terms.resize(b, width, rng.bool());
         let amount = terms.constant(sort, rng.u32(..6));
-        match rng.usize(..7) {
+        match rng.usize(..8) {
+            7 => {
+                let (condition, sum) = (terms.less(a, b), terms.binary(Op::Add, a, b));
+                terms.ite(condition, sum, a)
+            }
             4 => terms.binary(Op::Shl, b, amount),
             5 => terms.no_signed_wrap([Op::Add, Op::Mul][rng.usize(..2)], a, b),
             6 => b,

@@ -4,7 +4,7 @@ use std::fmt;
 
 use dashu_int::IBig;
 use indexmap::IndexMap;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use crate::ir::{FunctionId, Id, Op, Pool, Term, eval};
@@ -113,6 +113,38 @@ impl Query {
         }
         Query { terms, facts }
     }
+
+    /// The query, less the optional facts that multiply or divide by a symbol which none of its
+    /// `own` first facts has. `None` if there are no such facts.
+    pub fn without_foreign_products(
+        &self,
+        own: usize,
+        is_optional: impl Fn(Term) -> bool,
+    ) -> Option<Query> {
+        let (terms, mut known) = (&self.terms, FxHashSet::default());
+        terms.walk(self.facts[..own].iter().copied(), |term| {
+            if let Op::Apply(function) = terms.op(term) {
+                known.insert(function);
+            }
+            true
+        });
+        // For each term, whether it has a foreign symbol, and whether that is in a product.
+        let (mut is_foreign, mut is_hard) = (Vec::new(), Vec::new());
+        for term in (0..terms.len()).map(Term::new) {
+            let (op, operands) = (terms.op(term), terms.operands(term));
+            let any = |table: &[bool]| operands.iter().any(|it| table[it.index()]);
+            let is_product =
+                matches!(op, Op::Mul | Op::Div | Op::Rem | Op::SignedDiv | Op::SignedRem)
+                    && terms.value(operands[1]).is_none();
+            is_hard.push(any(&is_hard) || (is_product && any(&is_foreign)));
+            is_foreign
+                .push(any(&is_foreign) || matches!(op, Op::Apply(it) if !known.contains(&it)));
+        }
+        let mut facts = self.facts.clone();
+        facts.retain(|&fact| !(is_hard[fact.index()] && is_optional(fact)));
+        (facts.len() < self.facts.len()).then(|| Query { terms: terms.clone(), facts })
+    }
+
     /// Whether the model certainly satisfies every fact.
     pub fn satisfied_by(&self, model: &Model) -> bool {
         let mut evaluator = Evaluator::new(&self.terms, model.clone());

@@ -112,6 +112,9 @@ pub(in crate::prove) struct Built {
     pub names: IndexSet<Name, FxBuildHasher>,
     /// The loops whose invariants it may rest on.
     pub loops: Vec<LoopSummaryId>,
+    /// The same query, less the non-linear facts about other things, if it has any. Such facts are
+    /// common, seldom matter, and can swamp the solvers.
+    pub lean: Option<Query>,
 }
 
 impl Built {
@@ -175,6 +178,8 @@ pub(in crate::prove) struct Builder<'a> {
     pending: Vec<Pending>,
     queued: FxHashSet<(Frame, FactId, Option<Term>)>,
     loops: Vec<LoopSummaryId>,
+    /// The facts that a thread has learnt on its way, as opposed to its branches and the launch.
+    learnt: FxHashSet<Term>,
 }
 
 impl<'a> Builder<'a> {
@@ -200,6 +205,7 @@ impl<'a> Builder<'a> {
             pending: Vec::new(),
             queued: FxHashSet::default(),
             loops: Vec::new(),
+            learnt: FxHashSet::default(),
         };
         for index in 0..context.summary.preconditions.len() {
             for &frame in builder.actors() {
@@ -395,8 +401,11 @@ impl<'a> Builder<'a> {
             return;
         }
         let claim = self.term(frame, claim);
-        let fact = self.terms.implies(guard, claim);
+        let (fact, known) = (self.terms.implies(guard, claim), self.facts.len());
         self.assert(fact);
+        if !matches!(source, Source::Precondition(_)) {
+            self.learnt.extend(&self.facts[known..]);
+        }
     }
 
     /// The other thread of a pair, for an actor that has one.
@@ -454,7 +463,7 @@ impl<'a> Builder<'a> {
                 self.assert(has_no_overlap);
             }
         }
-        let mut explained = 0;
+        let (own, mut explained) = (self.facts.len(), 0);
         loop {
             let pending = std::mem::take(&mut self.pending).into_iter();
             let (relevant, rest): (Vec<_>, _) = pending.partition(|it| self.is_relevant(it.source));
@@ -480,6 +489,7 @@ impl<'a> Builder<'a> {
             tables::relate_entries(&mut self, &facts);
         }
         let query = Query { terms: self.terms, facts: self.facts.into_iter().collect() };
-        Built { query, names: self.names, loops: self.loops }
+        let lean = query.without_foreign_products(own, |fact| self.learnt.contains(&fact));
+        Built { query, names: self.names, loops: self.loops, lean }
     }
 }

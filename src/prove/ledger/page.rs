@@ -7,7 +7,7 @@ use crate::base::budget::Effort;
 use crate::ir::Term;
 use crate::prove::Fault;
 use crate::prove::context::ProofContext;
-use crate::prove::encode::builder::Facts;
+use crate::prove::encode::builder::{Built, Facts};
 use crate::prove::encode::conditions::{Values, encode, may_be_benign};
 use crate::prove::encode::hull;
 use crate::prove::obligations::classes::PairBlock;
@@ -15,7 +15,7 @@ use crate::prove::obligations::protocol::Hazard;
 use crate::prove::obligations::{Relation, Vc};
 use crate::prove::transcript::Solved;
 use crate::solver::portfolio::{Count, Decided};
-use crate::solver::query::{Answer, Query};
+use crate::solver::query::Answer;
 
 pub(in crate::prove) struct Page<'a> {
     context: &'a ProofContext<'a>,
@@ -82,7 +82,7 @@ impl<'a> Page<'a> {
         let (context, portfolio) = (self.context, self.context.portfolio);
         let built = hull::encode(context, self.holes, &block);
         let effort = Effort::Quick;
-        let decided = decide(context, &built.query, effort, false);
+        let decided = decide(context, &built, effort, false);
         context.transcript.hulls(
             context,
             &block,
@@ -141,8 +141,16 @@ impl<'a> Page<'a> {
     }
 }
 
-/// The clocks of nested loops have products, which seldom matter. So they are left out at first.
-fn decide(context: &ProofContext, query: &Query, effort: Effort, keeps_order: bool) -> Decided {
+/// Some facts have products, as the clocks of nested loops do. Those seldom matter, so they are
+/// left out at first.
+fn decide(context: &ProofContext, built: &Built, effort: Effort, keeps_order: bool) -> Decided {
+    let query = &built.query;
+    if let Some(lean) = &built.lean {
+        let decided = context.portfolio.decide(lean, effort.min(Effort::Arithmetic));
+        if matches!(decided.answer, Answer::Unsat) {
+            return decided;
+        }
+    }
     if context.has_nested_clocks
         && let Some(linear) = query.without_products(keeps_order)
         && let decided @ Decided { answer: Answer::Unsat, .. } =
@@ -163,7 +171,7 @@ pub(super) fn attempt(context: &ProofContext, condition: &Vc, effort: Effort) ->
     let ask = |values, facts| {
         let built = &encode(context, condition, values, facts).built;
         let is_stuck = matches!(condition, Vc::Protocol { hazard: Hazard::Stuck, .. });
-        let decided = decide(context, &built.query, effort, is_stuck);
+        let decided = decide(context, built, effort, is_stuck);
         let solved = Solved { built, effort, decided: &decided };
         context.transcript.condition(context, condition, values, solved);
         decided

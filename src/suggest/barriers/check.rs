@@ -16,6 +16,7 @@ use crate::base::settings::{Checks, Input, Settings};
 use crate::base::source::{FileId, SourceMap, Span};
 use crate::front::{self, FrontEnd, Lowered};
 use crate::ir::Kernel;
+use crate::ir::LaunchOrigin;
 use crate::ir::passes::bounds::assert_bounds;
 use crate::prove::{self, Conclusion, OpenFault, Request};
 use crate::witness::{AlarmKey, FaultKind};
@@ -134,8 +135,10 @@ impl Checker<'_> {
 
     /// It leaves the hardest queries open.
     fn prove(&self, kernel: &Kernel, checks: &Checks) -> Conclusion {
-        let request =
-            Request { effort: Effort::Normal, wants_scenarios: false, ..Request::default() };
+        // With no launch from the user, what arithmetic cannot prove is seldom true.
+        let is_given = kernel.launch == LaunchOrigin::User;
+        let effort = if is_given { Effort::Normal } else { Effort::Arithmetic };
+        let request = Request { effort, wants_scenarios: false, ..Request::default() };
         let proof = prove::prove(kernel, checks, request, self.deadline);
         self.work.set(self.work.get() + proof.work);
         proof.conclusion

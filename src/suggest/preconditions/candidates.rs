@@ -40,8 +40,8 @@ pub(super) struct Guess {
     pub is_presumed: bool,
     /// It only keeps a number from wrapping around.
     pub prevents_overflow: bool,
-    /// The size that it sets to 1.
-    pub collapses: Option<&'static str>,
+    /// The size that it sets to a number.
+    pub fixes: Option<&'static str>,
     /// Hosts meet it so often that a witness must, if nothing could be decided.
     pub customary: bool,
     /// The texts of no-overflow bounds that together imply it, so that it may take their place.
@@ -50,8 +50,8 @@ pub(super) struct Guess {
 
 impl Guess {
     fn new(cost: u32, text: String) -> Guess {
-        let (is_presumed, prevents_overflow, collapses, customary, weakens) = Default::default();
-        Guess { text, cost, is_presumed, prevents_overflow, collapses, customary, weakens }
+        let (is_presumed, prevents_overflow, fixes, customary, weakens) = Default::default();
+        Guess { text, cost, is_presumed, prevents_overflow, fixes, customary, weakens }
     }
 
     /// Whether it only keeps a number positive, or from wrapping around.
@@ -127,7 +127,7 @@ pub(super) fn guess(
         // In x, the parallelism is likelier to be meant.
         let collapse = |size: &'static str| Guess {
             is_presumed: axis > 0,
-            collapses: Some(size),
+            fixes: Some(size),
             ..Guess::new(if axis > 0 { COLLAPSE } else { COLLAPSE + 2 }, format!("{size} == 1"))
         };
         // A group that is numbered row by row is as parallel with one row.
@@ -147,9 +147,19 @@ pub(super) fn guess(
         if is_open(size) && mentioned([local, size]) {
             let warp_width = kernel.vocabulary.warp_width.filter(|_| axis == 0);
             guesses.about_group_size(names.group_size, warp_width, &numbers, arguments);
-            for usual in USUAL_SIZES[axis.min(1)] {
-                guesses.add(17, format!("{} <= {usual}", names.group_size));
-                guesses.add(23, format!("{} == {usual}", names.group_size));
+            // Of the sizes that have no fault, the largest is the one that a kernel is made for.
+            let mut sizes = [&numbers[..], &USUAL_SIZES[axis.min(1)]].concat();
+            sizes.sort_unstable_by(|a, b| b.cmp(a));
+            for size in sizes.into_iter().filter(|&it| it <= MAX_TILE) {
+                let name = names.group_size;
+                guesses.add(
+                    if numbers.contains(&size) { 15 } else { 17 },
+                    format!("{name} <= {size}"),
+                );
+                guesses.0.push(Guess {
+                    fixes: Some(name),
+                    ..Guess::new(22, format!("{name} == {size}"))
+                });
             }
             for other in &used_sizes {
                 guesses.add(22, format!("{other} == {}", names.group_size));
@@ -158,7 +168,9 @@ pub(super) fn guess(
         }
         if is_open(count) && mentioned([group, count]) {
             let start = guesses.0.len();
-            guesses.about_grid(names.num_groups, names.global_size, &numbers, arguments);
+            let limits =
+                if arguments.iter().any(|it| it.is_tested_multiple) { &[] } else { arguments };
+            guesses.about_grid(names.num_groups, names.global_size, &numbers, limits);
             // If the host computes it from the arguments, a condition on those says more.
             if mentions.computed.contains(&count) {
                 for guess in &mut guesses.0[start..] {
@@ -224,11 +236,13 @@ impl Guesses {
         self.0.push(Guess { is_presumed: true, ..strongest });
     }
 
-    /// That a product fits in an `int`.
-    fn add_product(&mut self, a: &str, b: &str) {
-        let fits = Guess::overflow_bound(format!("(long){a} * {b} <= {}", i32::MAX));
-        let weakens = vec![format!("{a} <= {SMALL}"), format!("{b} <= {SMALL}")];
-        self.0.push(Guess { weakens, ..fits });
+    /// That a product fits in an `int`, perhaps with room for a sum. `a` is presumed to be at most
+    /// `bound`.
+    fn add_product(&mut self, a: &str, bound: u32, b: &str) {
+        for (cost, limit) in [(4, i32::MAX.unsigned_abs()), (5, BOUNDS[0])] {
+            let weakens = vec![format!("{a} <= {bound}"), format!("{b} <= {SMALL}")];
+            self.0.push(Guess { weakens, ..at_most(cost, &format!("(long){a} * {b}"), limit) });
+        }
     }
 
     fn about_group_size(
@@ -239,10 +253,6 @@ impl Guesses {
         arguments: &[Argument],
     ) {
         self.add(16, format!("__is_pow2({size})"));
-        for number in numbers {
-            self.add(15, format!("{size} <= {number}"));
-            self.add(22, format!("{size} == {number}"));
-        }
         for number in numbers.iter().rev() {
             if *number <= MAX_GRANULE {
                 // Code that divides by the width of a warp is written for whole warps.
@@ -268,8 +278,7 @@ impl Guesses {
             for tile in numbers.iter().filter(|&&number| number <= MAX_TILE) {
                 self.add(19, format!("(long){count} * {tile} <= {}", argument.name));
             }
-            let fits = format!("(long){count} * {} <= {}", argument.name, i32::MAX);
-            self.0.push(Guess { cost: 7, ..Guess::overflow_bound(fits) });
+            self.add_product(count, TINY, argument.name);
         }
         for number in numbers {
             self.add(26, format!("{total} <= {number}"));
@@ -305,7 +314,7 @@ impl Guesses {
             self.add(17, format!("{name} < {other}"));
             self.add(24, format!("{name} % {other} == 0"));
             if name < other {
-                self.add_product(name, other);
+                self.add_product(name, SMALL, other);
                 for stride in arguments.iter().map(|third| third.name) {
                     if stride != name && stride != other {
                         self.add(22, format!("(long){name} * {other} <= {stride}"));

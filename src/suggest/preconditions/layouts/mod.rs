@@ -66,6 +66,18 @@ fn is_size_of_launch(term: Term, kernel: &Kernel, summary: &Summary) -> bool {
     role == Some(Role::Launch) && is_fixed(term, summary)
 }
 
+/// A division or a shift, less the case in which C leaves its result open. Any other term stays.
+fn if_defined(term: Term, kernel: &Kernel, summary: &Summary) -> Term {
+    let is_open = |side| {
+        let function = summary.function_of(side).and_then(|it| kernel.functions.get(it));
+        function.is_some_and(|it| it.role == Role::Inexact)
+    };
+    match summary.terms.parts(term, Op::Ite) {
+        Some([_, open, defined] | [_, defined, open]) if is_open(open) => defined,
+        _ => term,
+    }
+}
+
 /// A term down to its smallest parts, as if nothing wrapped around and nothing were negative.
 fn flatten(term: Term, summary: &Summary) -> Polynomial {
     let sum = Expander::new(&summary.terms, Depth::AllBut(&[])).expand(term).polynomial;

@@ -9,9 +9,9 @@ use dashu_int::IBig;
 use dashu_int::ops::DivEuclid;
 use indexmap::IndexSet;
 
-use super::{flatten, is_fixed};
+use super::{flatten, if_defined, is_fixed};
 use crate::ir::polynomial::{Atom, Polynomial, cancel};
-use crate::ir::{Kernel, Op, Term, Threads, eval};
+use crate::ir::{Kernel, Op, Sort, Term, Threads, eval};
 use crate::summary::Summary;
 
 /// The most steps for one coordinate, each of which replaces some monomials by their bound.
@@ -52,6 +52,14 @@ struct Constraint {
     sum: Polynomial,
     /// It bounds only a coordinate that has all of its monomials.
     is_all_or_nothing: bool,
+}
+
+/// How much of a constraint a sum must have.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Match {
+    Whole,
+    /// It may bound the sum by something that is not fixed, as `j < i` does.
+    Part,
 }
 
 pub(super) struct Ranges<'a> {
@@ -148,18 +156,22 @@ impl<'a> Ranges<'a> {
                 return moving.is_zero().then_some(sum);
             }
             moving.atoms().for_each(|atom| self.explain(atom.term));
-            if let Some((at, factor)) = self.best_constraint(&moving, &used) {
-                used.push(at);
-                sum = sum.minus(&self.tightened(at).times(&factor));
-                continue;
+            let mut constraint = self.best_constraint(&moving, &used, Match::Whole);
+            if constraint.is_none() {
+                let positive = moving.iter().find(|(_, by)| **by > IBig::ZERO);
+                let Some((monomial, by)) = positive else { return Some(sum.minus(&moving)) };
+                let mut bounds = monomial.iter().map(|&atom| self.highest_of_atom(atom, &sum));
+                let start = Polynomial::constant(by.clone());
+                if let Some(bound) = bounds.try_fold(start, |a, b| Some(a.times(&b?))) {
+                    sum =
+                        sum.minus(&Polynomial::monomial(monomial.clone(), by.clone())).plus(&bound);
+                    continue;
+                }
+                constraint = self.best_constraint(&moving, &used, Match::Part);
             }
-            let positive = moving.iter().find(|(_, by)| **by > IBig::ZERO);
-            let Some((monomial, by)) = positive else { return Some(sum.minus(&moving)) };
-            let mut bound = Polynomial::constant(by.clone());
-            for &atom in monomial {
-                bound = bound.times(&self.highest_of_atom(atom, &sum)?);
-            }
-            sum = sum.minus(&Polynomial::monomial(monomial.clone(), by.clone())).plus(&bound);
+            let (at, factor) = constraint?;
+            used.push(at);
+            sum = sum.minus(&self.tightened(at).times(&factor));
         }
     }
 
@@ -168,8 +180,8 @@ impl<'a> Ranges<'a> {
         if !self.explained.insert(term) {
             return;
         }
-        let terms = &self.summary.terms;
-        match (terms.op(term), terms.operands(term)) {
+        let (terms, defined) = (&self.summary.terms, if_defined(term, self.kernel, self.summary));
+        match (terms.op(defined), terms.operands(defined)) {
             (Op::Div | Op::SignedDiv, &[a, b]) => {
                 let [own, a, b] = [term, a, b].map(|it| flatten(it, self.summary));
                 let remainder = a.minus(&own.times(&b));
@@ -189,7 +201,12 @@ impl<'a> Ranges<'a> {
     }
 
     /// The constraint that takes the most monomials out of the sum, and the factor to take it by.
-    fn best_constraint(&self, moving: &Polynomial, used: &[usize]) -> Option<(usize, Polynomial)> {
+    fn best_constraint(
+        &self,
+        moving: &Polynomial,
+        used: &[usize],
+        wanted: Match,
+    ) -> Option<(usize, Polynomial)> {
         let mut best = None;
         for (at, constraint) in
             self.constraints.iter().enumerate().filter(|it| !used.contains(&it.0))
@@ -206,7 +223,8 @@ impl<'a> Ranges<'a> {
                 let scaled = own.times(&factor);
                 let (matched, missed): (Vec<_>, Vec<_>) =
                     scaled.iter().partition(|(it, by)| moving.coefficient(it) == **by);
-                let may_miss = !constraint.is_all_or_nothing && *by > IBig::ZERO;
+                let may_miss =
+                    wanted == Match::Part && !constraint.is_all_or_nothing && *by > IBig::ZERO;
                 let fits = missed.iter().all(|(_, by)| may_miss && **by < IBig::ZERO);
                 let score = (matched.len(), std::cmp::Reverse(missed.len()));
                 if fits
@@ -243,11 +261,12 @@ impl<'a> Ranges<'a> {
         if is_fixed(atom.term, self.summary) {
             return Some(Polynomial::atom(atom));
         }
-        let (terms, term) = (&self.summary.terms, atom.term);
+        let (terms, term) = (&self.summary.terms, if_defined(atom.term, self.kernel, self.summary));
         let (op, operands) = (terms.op(term), terms.operands(term).to_vec());
         let flat = |it: Term| flatten(it, self.summary);
         let number = |it: Term| terms.value(it).cloned();
         match (op, &operands[..]) {
+            _ if terms.sort(term) == Sort::Bool => Some(Polynomial::constant(1)),
             (Op::Apply(_), []) => self.size_beyond(term, beside).map(|it| it.offset(-1)),
             (Op::Rem | Op::SignedRem, &[_, b]) => Some(self.highest(flat(b))?.offset(-1)),
             (Op::BitAnd, &[_, b]) => self.highest(flat(b)),

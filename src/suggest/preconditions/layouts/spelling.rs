@@ -3,7 +3,7 @@
 use dashu_int::IBig;
 use dashu_int::ops::Abs;
 
-use super::{flatten, is_size_of_launch};
+use super::{flatten, if_defined, is_size_of_launch};
 use crate::ir::polynomial::{Atom, Polynomial};
 use crate::ir::{Kernel, Op, Role, Sort, Term, Threads};
 use crate::summary::{Origin, Summary};
@@ -103,6 +103,7 @@ impl Speller<'_> {
 
     fn term(&self, term: Term) -> Option<String> {
         let (kernel, terms) = (self.kernel, &self.summary.terms);
+        let term = if_defined(term, kernel, self.summary);
         let operand = |it| self.operand(&flatten(it, self.summary), Arithmetic::Unbounded);
         let infix = |a, symbol, b| Some(format!("{} {symbol} {}", operand(a)?, operand(b)?));
         match (terms.op(term), terms.operands(term)) {

@@ -3,7 +3,7 @@
 use dashu_int::IBig;
 use indexmap::{IndexMap, IndexSet};
 
-use super::{is_fixed, is_size_of_launch};
+use super::{if_defined, is_fixed, is_size_of_launch};
 use crate::ir::polynomial::{Atom, Depth, Expander, Monomial, Polynomial, Residue, gcd};
 use crate::ir::{IndexRange, Kernel, Op, Role, Sort, Term};
 use crate::summary::{Access, Origin, Summary};
@@ -123,9 +123,10 @@ fn multipliers(
                 monomial.iter().map(|it| it.term).partition(|&it| is_fixed(it, summary));
             // In `i - i / n * n`, which is a remainder, `n` is no stride.
             let divides = |factor: Term| {
-                let is_quotient = |it: &&Term| matches!(terms.op(**it), Op::Div | Op::SignedDiv);
-                let mut divisors =
-                    moving.iter().filter(is_quotient).map(|&it| terms.operands(it)[1]);
+                let defined = moving.iter().map(|&it| if_defined(it, kernel, summary));
+                let quotients =
+                    defined.filter(|&it| matches!(terms.op(it), Op::Div | Op::SignedDiv));
+                let mut divisors = quotients.map(|it| terms.operands(it)[1]);
                 divisors.any(|divisor| terms.contains(divisor, factor))
             };
             let is_stride = |&it: &Term| !is_size_of_launch(it, kernel, summary) && !divides(it);

@@ -85,6 +85,8 @@ impl Search<'_> {
                 (true, self.choices(&mentions), MAX_WORK_FOR_ONE),
                 (false, plain, MAX_WORK_AS_SECOND_CHOICE),
             ];
+            // No guess at comparisons will do for several strides.
+            ways.truncate(if layout.arguments.len() > 1 && comes_first { 1 } else { 2 });
             ways.rotate_left(usize::from(!comes_first));
         }
         let (mut undecided, mut refuted) = (Set::new(), Set::new());
@@ -223,8 +225,7 @@ impl Search<'_> {
     fn presume(&mut self, progress: &mut Progress) {
         let ids = progress.choices.iter().map(|choice| choice.id);
         let ids = ids.filter(|id| self.candidates[*id].is_presumed && !self.chosen.contains(id));
-        let (flat, bounds): (Set, Set) =
-            ids.partition(|&id| self.candidates[id].collapses.is_some());
+        let (flat, bounds): (Set, Set) = ids.partition(|&id| self.candidates[id].fixes.is_some());
         let (mut batches, set) = (vec![bounds, flat], &mut progress.presumed);
         while let Some(batch) = batches.pop() {
             let larger = [&set[..], &batch].concat();
@@ -236,7 +237,7 @@ impl Search<'_> {
             }
         }
         let taken = || set.iter().chain(&self.chosen);
-        let flat = Vec::from_iter(taken().filter_map(|&id| self.candidates[id].collapses));
+        let flat = Vec::from_iter(taken().filter_map(|&id| self.candidates[id].fixes));
         progress.choices.retain(|choice| {
             let guess = &self.candidates[choice.id];
             !guess.is_presumed && !flat.iter().any(|size| guess.text.contains(size))

@@ -45,8 +45,8 @@ impl Search<'_> {
             return None;
         }
         let retest = self.with(&all, |search| {
-            let proof =
-                search.prove(remaining, Request { effort: Effort::Brief, ..Request::default() });
+            let proof = search
+                .prove(remaining, Request { effort: Effort::Arithmetic, ..Request::default() });
             let Search { kernel, settings, sources, deadline, .. } = &*search;
             let stats = &mut Stats::default();
             let replays =

@@ -20,12 +20,14 @@ impl Search<'_> {
             part(|it| it.is_presumed && !it.prevents_overflow && it.is_bound()),
             part(|it| it.is_presumed && !it.is_bound()),
         ];
-        batches.extend(part(|it| !it.is_presumed).into_iter().rev().map(|id| vec![id]));
         batches.push(part(|it| it.is_presumed && it.prevents_overflow));
+        batches.extend(part(|it| !it.is_presumed).into_iter().rev().map(|id| vec![id]));
         while let Some(batch) = batches.pop() {
             let rest: Set = set.iter().copied().filter(|id| !batch.contains(id)).collect();
-            let are_bounds = batch.iter().all(|&id| self.candidates[id].is_bound());
-            let effort = if are_bounds { Effort::Arithmetic } else { Effort::Quick };
+            let is_hard = |id: &usize| {
+                self.candidates[*id].is_bound() || self.candidates[*id].may_be_trivial()
+            };
+            let effort = if batch.iter().all(is_hard) { Effort::Arithmetic } else { Effort::Quick };
             if batch.is_empty() || self.suffices(target, &rest, effort)? {
                 set = rest;
             } else if batch.len() > 1 {
