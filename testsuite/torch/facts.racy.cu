@@ -69,12 +69,14 @@ SHIFT(view) //~ race
 SHIFT(no_copy) //~ race
 SHIFT(same_type) //~ race
 SHIFT(part) //~ race
+SHIFT(missing_view) //~ race
 static void buffers(Tensor x) {
   RUN(two_handles, Tensor(x).data_ptr<int>(), x.data_ptr<int>());
   RUN(view, x.view({-1}).data_ptr<int>(), x.data_ptr<int>());
   RUN(no_copy, x.contiguous().data_ptr<int>(), x.data_ptr<int>());
   RUN(same_type, x.to(torch::kInt).data_ptr<int>(), x.data_ptr<int>());
   RUN(part, x[0].data_ptr<int>(), x.narrow(0, 1, 1).data_ptr<int>());
+  RUN(missing_view, at::atleast_2d(x).data_ptr<int>(), x.data_ptr<int>());
 }
 TORCH_LIBRARY(ops, m) { m.def("buffers", &buffers); }
 

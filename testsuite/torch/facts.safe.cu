@@ -36,11 +36,13 @@ void checked(Tensor x, int *p) {
 EQUAL(made)
 EQUAL(rest)
 EQUAL(resized)
+EQUAL(permuted)
 EQUAL(optional)
 void make(const Tensor &x, const std::optional<Tensor> &bias, int *p) {
   Tensor y = torch::zeros({4, x.size(0), 6}, x.options().dtype(torch::kInt32));
   RUN(made, p, torch::empty_like(y).size(1), x.size(0));
   RUN(rest, p, torch::empty({4, 6}).view({-1, 3}).size(0), 8);
+  RUN(permuted, p, y.permute({2, 0, 1}).size(2), x.size(0));
   Tensor same = y;
   y.resize_({5});
   RUN(resized, p, same.numel(), 5);
@@ -53,10 +55,13 @@ void make(const Tensor &x, const std::optional<Tensor> &bias, int *p) {
 SHIFT(fresh)
 SHIFT(cloned)
 SHIFT(two_arguments)
+SHIFT(missing_operation)
 static void buffers(Tensor x, Tensor y) {
   RUN(fresh, torch::empty_like(x).data_ptr<int>(), x.data_ptr<int>());
   RUN(cloned, x.clone().data_ptr<int>(), x.data_ptr<int>());
   RUN(two_arguments, x.contiguous().data_ptr<int>(), y.view({-1}).data_ptr<int>());
+  const Tensor pooled = at::avg_pool1d(x.hardswish(), {2});
+  RUN(missing_operation, y.data_ptr<int>(), pooled.data_ptr<int>());
 }
 
 __global__ void rows(torch::PackedTensorAccessor32<at::Half, 2, torch::RestrictPtrTraits> x) {

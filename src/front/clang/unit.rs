@@ -126,8 +126,7 @@ impl<'a> Unit<'a> {
         if !prelude::torch::replaces(name) {
             return self.clang.replace_header(name, "");
         }
-        let standard = prelude::standard_headers(&self.files);
-        self.clang.replace_header(name, &self.needs.torch_header(name, &standard))
+        self.clang.replace_header(name, &self.needs.torch_header(name, &self.files))
     }
 
     /// After a failure, it first tries the whole prelude, and only then adds to `recovery`.

@@ -84,6 +84,7 @@ impl<'a> Case<'a> {
         }
         self.name_arguments();
         self.drop_idle_guards();
+        self.narrow_signs();
         self.rule_out_overflow();
     }
 
@@ -201,6 +202,21 @@ impl<'a> Case<'a> {
         let mut guards = std::mem::take(&mut self.guards);
         guards.retain(|&guard| self.variables_in([guard], None).is_subset(&used));
         self.guards = guards;
+    }
+
+    /// A tensor's size is not negative, which is best said of the `int` that the kernel gets.
+    fn narrow_signs(&mut self) {
+        let pool = &mut self.kernel.terms;
+        for guard in &mut self.guards {
+            if let Some([is_negative]) = pool.parts(*guard, Op::Not)
+                && let Some([wide, zero]) = pool.parts(is_negative, Op::SignedLess)
+                && let Some([narrow]) = pool.parts(wide, Op::SignExtend)
+                && pool.is(zero, 0)
+            {
+                let zero = pool.constant(pool.sort(narrow), 0);
+                *guard = pool.at_most(Op::SignedLess, zero, narrow);
+            }
+        }
     }
 
     /// The host has computed each value, so the signed arithmetic on the way to it was in range. An

@@ -83,6 +83,12 @@ void __racefree_tensor_check();
 #define TORCH_WARN_ONCE TORCH_WARN
 #define AT_WARN TORCH_WARN
 #define RECORD_FUNCTION(...)
+#define C10_LOG_API_USAGE_ONCE(...)
+#define C10_DIAGNOSTIC_PUSH_AND_IGNORED_IF_DEFINED(warning)
+#define C10_DIAGNOSTIC_POP()
+#define C10_CLANG_DIAGNOSTIC_PUSH()
+#define C10_CLANG_DIAGNOSTIC_IGNORE(warning)
+#define C10_CLANG_DIAGNOSTIC_POP()
 namespace __rf_torch {
 struct Log {
   Log() { abort(); }

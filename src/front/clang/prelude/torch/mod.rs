@@ -6,13 +6,19 @@
 //! those define names that programs often define themselves.
 //!
 //! The model is trusted. An operation may say less of its result than is true, and never more: one
-//! that may give a view must not give a new tensor. One that is missing is an error, and so is cut.
+//! that may give a view must not give a new tensor. For those that it lacks, see [`missing`].
 
 mod dispatch;
+mod missing;
 
 use std::fmt::Write;
 
-use super::Needs;
+use rustc_hash::FxHashSet;
+
+use super::{Needs, standard_headers};
+use crate::front::c_tokens::words;
+use crate::front::clang::files::Files;
+use missing::Missing;
 
 /// The one whose version `core.h` gives.
 pub(in crate::front::clang) const VERSION: &str = "2.5";
@@ -38,6 +44,8 @@ const PARTS: [&str; 5] = [
     include_str!("tensor.h"),
     include_str!("library.h"),
 ];
+
+const CUDA: &str = include_str!("cuda.h");
 
 /// The operations of which little is known, by the list that `tensor.h` takes them from. A unit gets
 /// those that it mentions.
@@ -72,7 +80,7 @@ const OPERATIONS: [(&str, &str); 7] = [
     // A view that starts where the tensor does.
     (
         "VIEW",
-        "broadcast_to expand movedim permute swapaxes t transpose unfold view_as_complex view_as_real",
+        "broadcast_to expand movedim swapaxes t transpose unfold view_as_complex view_as_real",
     ),
     // The same, which is contiguous if the tensor is.
     ("REGROUPING", "squeeze unflatten unsqueeze"),
@@ -97,13 +105,21 @@ impl Needs {
     }
 
     /// What takes the place of one of PyTorch's headers.
-    /// `standard` includes what the unit takes from the standard library.
-    pub fn torch_header(&self, header: &str, standard: &str) -> String {
-        let mut sections = include_str!("cuda.h").split("\n//@");
+    pub fn torch_header(&self, header: &str, files: &Files) -> String {
+        let mut sections = CUDA.split("\n//@");
         let mut text =
             "#pragma clang system_header\n#ifndef __RF_TORCH\n#define __RF_TORCH\n".to_owned();
         text.extend(USES.split_whitespace().map(|name| format!("#include <{name}>\n")));
-        text += standard;
+        text += &standard_headers(files);
+        let texts = PARTS.into_iter().chain([CUDA]).chain(OPERATIONS.map(|(_, names)| names));
+        let mut known: FxHashSet<String> = texts.flat_map(words).map(str::to_owned).collect();
+        let forms = |name: &String| ["_", "_out", "_like"].map(|end| format!("{name}{end}"));
+        known.extend(Vec::from_iter(known.iter().flat_map(forms)));
+        let missing = Missing::find(files, &known);
+        for (list, names) in [("METHODS", missing.methods), ("FUNCTIONS", missing.functions)] {
+            let uses: String = names.iter().map(|it| format!(" F({it})")).collect();
+            let _ = writeln!(text, "#define __RF_MISSING_{list}(F){uses}");
+        }
         for (list, names) in OPERATIONS {
             let is_used = |name: &&str| {
                 ALWAYS_DECLARED.contains(name)

@@ -1,4 +1,4 @@
-// Tensors. `__RF_*_OPERATIONS` are lists of names, which `mod.rs` defines.
+// Tensors. `__RF_*_OPERATIONS` and `__RF_MISSING_*S` are lists of names, which `mod.rs` defines.
 
 namespace c10 {
 struct TensorOptions {
@@ -205,6 +205,15 @@ public:
   Tensor expand_as(const Tensor &__o) const {
     return __make(__h.__p, __rf_torch::Same, __rf_torch::AnyStrides, scalar_type(), __o.sizes());
   }
+  template <size_t... __i> Tensor __permuted(const IntArrayRef &__order, std::index_sequence<__i...>) const {
+    TORCH_CHECK(dim() == sizeof...(__i));
+    return __make(__h.__p, __rf_torch::Same, __rf_torch::AnyStrides, scalar_type(), {size(__order[__i])...});
+  }
+  Tensor permute(IntArrayRef __order) const {
+#define __RF_PERMUTED(rank) if (__order.size() == rank) return __permuted(__order, std::make_index_sequence<rank>());
+    __RF_PERMUTED(2) __RF_PERMUTED(3) __RF_PERMUTED(4) __RF_PERMUTED(5)
+    return __view(__rf_torch::Same);
+  }
   Tensor operator[](__rf_torch::Any) const { return __view(__rf_torch::Inside); }
 #define __RF_VIEW(name, ...) Tensor name(__RF_ANYTHING) const { return __view(__VA_ARGS__); }
 #define __RF_FROM_START(name) __RF_VIEW(name, __rf_torch::Same)
@@ -218,6 +227,11 @@ public:
   std::vector<Tensor> unbind(int64_t = 0) const;
   bool is_same(const Tensor &) const;
   bool is_alias_of(const Tensor &) const;
+  template <class... A> static Tensor __unknown(A...);
+#define __RF_MISSING_METHOD(name) \
+  template <class... A> Tensor(name)(A... __a) const { return __unknown(*this, __a...); } \
+  template <class... A> Tensor(name)(std::initializer_list<int64_t>, A... __a) const { return __unknown(*this, __a...); }
+  __RF_MISSING_METHODS(__RF_MISSING_METHOD)
 
   // New tensors.
   TensorOptions __or_own(const TensorOptions &__o) const { return __o.__has_type ? __o : __o.dtype(scalar_type()); }
@@ -283,6 +297,12 @@ __RF_UNARY_OPERATIONS(__RF_FUNCTION) __RF_OPERATIONS(__RF_FUNCTION) __RF_PAIR_OP
 __RF_VIEW_OPERATIONS(__RF_FORWARDS) __RF_REGROUPING_OPERATIONS(__RF_FORWARDS) __RF_PART_OPERATIONS(__RF_FORWARDS)
 __RF_EXTREME_FUNCTION(max) __RF_EXTREME_FUNCTION(min) __RF_EXTREME_FUNCTION(median)
 __RF_MAKING_OPERATIONS(__RF_MAKES)
+#define __RF_MISSING_FUNCTION(name) \
+  template <class... A> Tensor(name)(A... __a) { return Tensor::__unknown(__a...); } \
+  template <class... A> Tensor(name)(std::initializer_list<int64_t>, A... __a) { return Tensor::__unknown(__a...); } \
+  template <class... A> Tensor(name)(Tensor __x, std::initializer_list<int64_t>, A... __a) { return Tensor::__unknown(__x, __a...); }
+__RF_MISSING_FUNCTIONS(__RF_MISSING_FUNCTION)
+inline Tensor permute(const Tensor &__x, IntArrayRef __order) { return __x.permute(__order); }
 inline std::tuple<Tensor, Tensor> _unique(const Tensor &, __RF_ANYTHING) { return __results(); }
 #define __RF_TRIPLE(name) \
   inline std::tuple<Tensor, Tensor, Tensor> name(const Tensor &, __RF_ANYTHING) { return {Tensor::__result(), Tensor::__result(), Tensor::__result()}; }
