@@ -112,3 +112,43 @@ pub(crate) mod fixes {
     /// or none.
     pub(crate) const MAX_STATEMENTS: usize = 6_000;
 }
+
+/// The instances of one template. Their budget is the [`work`] that `--timeout` stands for.
+pub(crate) mod instances {
+    /// Once an instance has a finding that no precondition removes, the others get this much less.
+    pub(crate) const THRIFT: u64 = 6;
+    /// With the budget spent, an instance gets this fraction of it.
+    pub(crate) const LEAST_SHARE: u64 = 100;
+    /// With so many statements, a kernel that is no template may be checked through its slice.
+    pub(crate) const LARGE_KERNEL: usize = 60;
+    /// In a file with more kernels and instances than this, races get no checked fixes.
+    pub(crate) const FEW_KERNELS: usize = 48;
+}
+
+/// One measure for the work of all stages. A unit takes very roughly a microsecond.
+pub(crate) mod work {
+    use std::time::Duration;
+
+    use super::Effort;
+
+    pub(crate) fn within(time: Duration) -> u64 {
+        time.as_micros().try_into().unwrap_or(u64::MAX)
+    }
+
+    pub(crate) fn of_summary(terms: usize) -> u64 {
+        3 * terms as u64
+    }
+
+    /// To encode it, and to put it to our own arithmetic.
+    pub(crate) fn of_query(terms: usize, effort: Effort, is_decided: bool) -> u64 {
+        8 * terms as u64 + if is_decided { 0 } else { effort.arithmetic_steps() as u64 / 2 }
+    }
+
+    pub(crate) fn of_z3(effort: Effort, calls: usize, failures: usize) -> u64 {
+        15_000 * calls as u64 + u64::from(effort.z3_limit().unwrap_or(0)) / 3 * failures as u64
+    }
+
+    pub(crate) fn of_replays(steps: u64) -> u64 {
+        steps / 16
+    }
+}

@@ -15,13 +15,18 @@ use super::memory;
 pub(crate) struct Limits {
     pub time: Duration,
     pub bytes: u64,
+    /// In the units of [`work`](super::budget::work). Only instances of templates and slices have a
+    /// limit on it.
+    pub work: u64,
 }
 
 /// When work on a kernel must stop: at a limit, or as soon as its result is no longer wanted.
 #[derive(Clone, Debug)]
 pub(crate) struct Deadline {
+    start: Instant,
     end: Instant,
     max_bytes: u64,
+    max_work: u64,
     cancelled: Arc<AtomicBool>,
     record: Arc<Record>,
     /// The number of checks that pass before one alone fails.
@@ -33,6 +38,8 @@ pub(crate) struct Deadline {
 #[derive(Debug, Default)]
 struct Record {
     bytes: AtomicU64,
+    work: AtomicU64,
+    clang_microseconds: AtomicU64,
     interruption: OnceLock<Interruption>,
     has_seen_failure: AtomicBool,
 }
@@ -44,6 +51,8 @@ pub(crate) enum Interruption {
     Memory {
         max_bytes: u64,
     },
+    /// The instances of a template have used up their budget.
+    Work,
     /// The process of this program ended with no answer, or could not be started.
     Lost {
         program: &'static str,
@@ -57,6 +66,9 @@ impl fmt::Display for Interruption {
             Interruption::Memory { max_bytes } => {
                 write!(f, "the memory limit of {} MB was reached", max_bytes >> 20)
             }
+            Interruption::Work => f.write_str(
+                "not checked, since other instances used up the template's share of work",
+            ),
             Interruption::Lost { program } => write!(f, "{program} ended with no answer"),
         }
     }
@@ -70,14 +82,23 @@ impl Deadline {
     /// For work that starts now, on this thread.
     pub fn within(limits: Limits, cancelled: Arc<AtomicBool>) -> Deadline {
         memory::start_afresh();
+        let start = Instant::now();
         Deadline {
-            end: Instant::now() + limits.time.min(Duration::from_secs(1 << 30)),
+            start,
+            end: start + limits.time.min(Duration::from_secs(1 << 30)),
             max_bytes: limits.bytes,
+            max_work: limits.work,
             cancelled,
             record: Arc::default(),
             #[cfg(test)]
             lapse: None,
         }
+    }
+
+    /// The same deadline, for work that stands for so many kernels.
+    pub fn for_kernels(&self, kernels: u32) -> Deadline {
+        let end = self.start + (self.end - self.start) * kernels.max(1);
+        Deadline { end, ..self.clone() }
     }
 
     /// Once a check has failed, so does every later one.
@@ -112,6 +133,26 @@ impl Deadline {
         bytes.load(Ordering::Relaxed)
     }
 
+    /// Counts work that has been done.
+    pub fn charge(&self, work: u64) {
+        if self.record.work.fetch_add(work, Ordering::Relaxed) + work > self.max_work {
+            self.interrupt(Interruption::Work);
+        }
+    }
+
+    pub fn work(&self) -> u64 {
+        self.record.work.load(Ordering::Relaxed)
+    }
+
+    /// Counts the CPU time of a run of clang, for `--stats`.
+    pub fn note_clang_time(&self, time: Duration) {
+        self.record.clang_microseconds.fetch_add(time.as_micros() as u64, Ordering::Relaxed);
+    }
+
+    pub fn clang_time(&self) -> Duration {
+        Duration::from_micros(self.record.clang_microseconds.load(Ordering::Relaxed))
+    }
+
     /// Stops the work. The first reason stands.
     pub fn interrupt(&self, reason: Interruption) -> TimedOut {
         self.record.interruption.get_or_init(|| reason);
@@ -130,6 +171,10 @@ impl Deadline {
 
     /// Whether a limit or a failure has touched the work, so that another run may give more.
     pub fn was_disturbed(&self) -> bool {
+        #[cfg(test)]
+        if self.has_lapsed() {
+            return true;
+        }
         self.interruption().is_some() || self.record.has_seen_failure.load(Ordering::Relaxed)
     }
 }
@@ -138,7 +183,7 @@ impl Deadline {
 impl Deadline {
     /// With no limit on memory.
     pub fn new(time: Duration, cancelled: Arc<AtomicBool>) -> Deadline {
-        Deadline::within(Limits { time, bytes: u64::MAX }, cancelled)
+        Deadline::within(Limits { time, bytes: u64::MAX, work: u64::MAX }, cancelled)
     }
 
     /// A deadline that fails one check, after this many have passed, and no other.

@@ -17,11 +17,10 @@ impl Stats {
         }
     }
 
-    /// Adds the figures of a later stage.
-    pub fn extend(&mut self, later: Stats) {
-        for (stage, time) in later.stages {
-            self.add_time(stage, time);
+    /// Leaves it out if clang did not run.
+    pub fn add_clang_time(&mut self, time: Duration) {
+        if !time.is_zero() {
+            self.add_time("CPU of clang", time);
         }
-        self.counts.extend(later.counts);
     }
 }

@@ -1,6 +1,6 @@
 //! `verify`, `test` and `check`: run the driver over many files, and report on them in order.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
@@ -9,17 +9,18 @@ use super::args::Batch;
 use super::audit::Audit;
 use super::discover::{Found, discover};
 use super::terminal::Terminal;
-use crate::driver::{Discovery, Driver, Project, Purpose, Source};
+use crate::driver::{Discovery, Driver, Project, Purpose, Source, Update};
 use crate::report::{Baseline, FileReport, Format, Message, Status, Summary, count};
 
 /// A run shows its progress once it has taken this long.
 const LONG_RUN: Duration = Duration::from_millis(700);
 const TICK: Duration = Duration::from_millis(100);
 
-/// Reports that arrive in any order, and leave in the order of their files.
+/// Updates that arrive in any order, and leave in the order of their files.
 struct Results {
-    ready: BTreeMap<usize, FileReport>,
-    coming: Receiver<(usize, FileReport)>,
+    ready: BTreeMap<usize, VecDeque<Update>>,
+    coming: Receiver<(usize, Update)>,
+    finished: usize,
     total: usize,
     start: Instant,
 }
@@ -37,12 +38,13 @@ pub(super) fn run(
     for (index, input) in inputs(args, &mut project).into_iter().enumerate() {
         match input {
             Ok(source) => sources.push((index, source)),
-            Err(report) => drop(ready.insert(index, *report)),
+            Err(report) => drop(ready.insert(index, VecDeque::from([Update::Finished(*report)]))),
         }
     }
     let total = ready.len() + sources.len();
     let workers = super::workers(args.jobs.map(usize::from))?;
-    let mut results = Results { ready, coming: driver.spawn(workers, sources), total, start };
+    let (finished, coming) = (ready.len(), driver.spawn(workers, sources));
+    let mut results = Results { ready, coming, finished, total, start };
 
     let mut terminal = Terminal::new(args.setup.color);
     let (mut writer, mut summary, mut errors) =
@@ -50,7 +52,17 @@ pub(super) fn run(
     terminal.print(|out| writer.start(out))?;
     let mut audit = Audit::default();
     for index in 0..total {
-        let mut report = results.wait_for(index, &mut terminal)?;
+        let mut written = 0;
+        let mut report = loop {
+            match results.wait_for(index, &mut terminal)? {
+                Update::Finished(report) => break report,
+                Update::Entries(part) if args.format.is_by_kernel() && record.is_none() => {
+                    terminal.print(|out| writer.file(out, &part))?;
+                    written += part.entries.len();
+                }
+                Update::Entries(_) => {}
+            }
+        };
         if let Some(error) = report.error.as_ref().filter(|&error| !errors.contains(error)) {
             terminal.error(error);
             errors.push(error.clone());
@@ -63,6 +75,7 @@ pub(super) fn run(
         }
         summary.add(&report);
         audit.add(&report);
+        report.entries.drain(..written);
         terminal.print(|out| writer.file(out, &report))?;
     }
     for report in audit.reports(&project.configs()) {
@@ -112,20 +125,23 @@ fn inputs(args: &Batch, project: &mut Project) -> Vec<Result<Source, Box<FileRep
 }
 
 impl Results {
-    fn wait_for(&mut self, index: usize, terminal: &mut Terminal) -> Result<FileReport, Message> {
+    fn wait_for(&mut self, index: usize, terminal: &mut Terminal) -> Result<Update, Message> {
         loop {
-            if let Some(report) = self.ready.remove(&index) {
-                return Ok(report);
+            if let Some(update) = self.ready.get_mut(&index).and_then(VecDeque::pop_front) {
+                return Ok(update);
             }
             match self.coming.recv_timeout(TICK) {
-                Ok((index, report)) => drop(self.ready.insert(index, report)),
+                Ok((index, update)) => {
+                    self.finished += usize::from(matches!(update, Update::Finished(_)));
+                    self.ready.entry(index).or_default().push_back(update);
+                }
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => {
                     return Err(Message::new("the workers stopped early"));
                 }
             }
             if self.start.elapsed() > LONG_RUN {
-                terminal.progress(index + self.ready.len(), self.total, self.start.elapsed());
+                terminal.progress(self.finished, self.total, self.start.elapsed());
             }
         }
     }

@@ -1,18 +1,22 @@
 //! Results kept between runs, in the user's cache folder.
 //!
 //! There is one slot for each path and set of options. It is used only if the text, the tools and
-//! every file that was or could have been included are as they were. A slot starts with the hash of
-//! its contents and is replaced in one step, so a damaged one is only a miss. A cache that cannot
-//! be written is no error.
+//! every file that was or could have been included are as they were. Otherwise the file is read
+//! again, and the slot still gives the results of the kernels whose fingerprints are as they were.
+//!
+//! A slot starts with the hash of its contents and is replaced in one step, so a damaged one is only
+//! a miss. A cache that cannot be written is no error.
 
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Opened, Source};
+use super::check::Results;
+use super::{Opened, Source, UNPOISONED};
 use crate::base::files;
 use crate::base::settings::Input;
 use crate::base::source::SourceMap;
@@ -31,15 +35,34 @@ pub(super) struct Slot {
     path: PathBuf,
     /// The hash of the tools, the options and the text.
     stamp: String,
+    versions: String,
     opened_at: SystemTime,
+    kernels: Arc<KernelCache>,
+}
+
+/// The results of one file's kernels.
+#[derive(Default)]
+pub(super) struct KernelCache {
+    /// Those that the slot had.
+    pub old: Results,
+    /// Those of this run, which replace them.
+    pub new: Mutex<Results>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Contents<Report> {
+struct Contents {
+    versions: String,
+    kernels: Results,
+    whole: Option<Whole>,
+}
+
+/// The report on a whole file, and what it rests on.
+#[derive(Serialize, Deserialize)]
+struct Whole {
     stamp: String,
     /// Each with the hash of its bytes, or `None` where there was no such file.
     dependencies: Vec<(PathBuf, Option<String>)>,
-    report: Report,
+    report: FileReport,
 }
 
 impl Cache {
@@ -69,23 +92,52 @@ impl Cache {
             opened.front_end.tool_identity(&Input { clang: clang.clone(), ..Input::default() });
         let stamp =
             hash(format!("{:?}", (&name, &self.versions, tools, known_races, hash(&file.text))));
-        Slot { path: self.folder.join(&hash(name)[..32]), stamp, opened_at: SystemTime::now() }
+        Slot {
+            path: self.folder.join(&hash(name)[..32]),
+            stamp,
+            versions: self.versions.clone(),
+            opened_at: SystemTime::now(),
+            kernels: Arc::default(),
+        }
     }
 }
 
 impl Slot {
-    pub fn read(&self) -> Option<FileReport> {
+    /// The whole report, if that still holds. If not, the slot takes in the kernels' results.
+    pub fn read(&mut self) -> Option<FileReport> {
         let text = fs::read_to_string(&self.path).ok()?;
         let (_, json) = text.split_once('\n').filter(|(checksum, json)| *checksum == hash(json))?;
-        let contents: Contents<FileReport> = serde_json::from_str(json).ok()?;
+        let Contents { versions, kernels, whole } = serde_json::from_str(json).ok()?;
+        if versions == self.versions {
+            self.kernels = Arc::new(KernelCache { old: kernels, new: Mutex::default() });
+        }
         let unchanged = |(path, then): &(PathBuf, Option<String>)| bytes(path).map(hash) == *then;
-        (contents.stamp == self.stamp && contents.dependencies.iter().all(unchanged))
-            .then_some(contents.report)
+        let holds = |it: &Whole| it.stamp == self.stamp && it.dependencies.iter().all(unchanged);
+        Some(whole.filter(holds)?.report)
     }
 
-    /// Keeps a report, given each run of the front end. It is dropped if a file changed while the
-    /// work went on, or if the files that it depends on cannot be listed.
-    pub fn write(&self, report: &FileReport, runs: &[(&SourceMap, &Input)]) -> Option<()> {
+    pub fn kernels(&self) -> Arc<KernelCache> {
+        self.kernels.clone()
+    }
+
+    /// Keeps the kernels' results, and the report if there is one, given each run of the front end.
+    pub fn write(&self, report: Option<&FileReport>, runs: &[(&SourceMap, &Input)]) -> Option<()> {
+        let whole = report.and_then(|report| self.whole(report, runs));
+        let mut kernels = std::mem::take(&mut *self.kernels.new.lock().expect(UNPOISONED));
+        if kernels.is_empty() {
+            whole.as_ref()?;
+            // A file that is broken for a moment does not lose them.
+            kernels.clone_from(&self.kernels.old);
+        }
+        let contents = Contents { versions: self.versions.clone(), kernels, whole };
+        let json = serde_json::to_string(&contents).ok()?;
+        fs::create_dir_all(self.path.parent()?).ok()?;
+        files::write_atomically(&self.path, format!("{}\n{json}", hash(&json)).as_bytes()).ok()
+    }
+
+    /// `None` if a file changed while the work went on, or if the files that the report depends on
+    /// cannot be listed.
+    fn whole(&self, report: &FileReport, runs: &[(&SourceMap, &Input)]) -> Option<Whole> {
         let (mut paths, mut dependencies) = (BTreeSet::new(), Vec::new());
         for (sources, input) in runs {
             paths.extend(possible_inputs(sources, input)?);
@@ -104,11 +156,7 @@ impl Slot {
             }
             dependencies.push((path, now.map(hash)));
         }
-        let json =
-            serde_json::to_string(&Contents { stamp: self.stamp.clone(), dependencies, report })
-                .ok()?;
-        fs::create_dir_all(self.path.parent()?).ok()?;
-        files::write_atomically(&self.path, format!("{}\n{json}", hash(&json)).as_bytes()).ok()
+        Some(Whole { stamp: self.stamp.clone(), dependencies, report: report.clone() })
     }
 }
 

@@ -7,6 +7,7 @@ use std::time::Instant;
 use indexmap::IndexSet;
 
 use super::UNPOISONED;
+use super::check::Fixes;
 use super::kernel::{Context, guarded};
 use crate::base::budget::Effort;
 use crate::base::deadline::{Deadline, Interruption};
@@ -35,7 +36,12 @@ pub(super) struct Evidence {
     pub dump: String,
 }
 
-pub(super) fn gather(kernel: &mut Kernel, context: &Context, deadline: &Deadline) -> Evidence {
+pub(super) fn gather(
+    kernel: &mut Kernel,
+    context: &Context,
+    fixes: Fixes,
+    deadline: &Deadline,
+) -> Evidence {
     let Context { settings, sources, .. } = context;
     if settings.checks.array_bounds {
         assert_bounds(kernel);
@@ -83,7 +89,9 @@ pub(super) fn gather(kernel: &mut Kernel, context: &Context, deadline: &Deadline
     faults.sort_by_key(|alarm| !alarm.classify(context.strictness()).is_confirmed);
     // A fix changes no answer, so what stops the search for one does not count here.
     let interruption = deadline.interruption();
-    add_fixes(&mut faults, kernel, open, context, deadline, &mut stats);
+    if fixes == Fixes::Sought {
+        add_fixes(&mut faults, kernel, open, context, deadline, &mut stats);
+    }
 
     let mut outcome = Outcome {
         proved: None,

@@ -8,6 +8,7 @@ use std::time::Instant;
 
 use super::cache::Slot;
 use super::kernel::{Context, Task, Work, guarded};
+use super::template::Template;
 use super::{Driver, Purpose, Source, expect};
 use crate::base::deadline::{Deadline, Interruption};
 use crate::base::files;
@@ -31,8 +32,8 @@ pub(crate) struct Opened {
 
 pub(super) enum Start {
     Done(FileReport),
-    /// There is at least one task.
-    Pending(Box<Pending>, Vec<Task>),
+    /// There is at least one template.
+    Pending(Box<Pending>, Vec<Template>),
 }
 
 /// A file whose kernels are being checked.
@@ -93,8 +94,8 @@ impl Driver {
             None if self.writes_baseline => KnownRaces::All,
             None => KnownRaces::None,
         };
-        let slot = cache.map(|cache| cache.slot(source, &opened, &known_races, &self.clang));
-        if let Some(report) = slot.as_ref().and_then(Slot::read) {
+        let mut slot = cache.map(|cache| cache.slot(source, &opened, &known_races, &self.clang));
+        if let Some(report) = slot.as_mut().and_then(Slot::read) {
             return Start::Done(self.present(&opened, FileReport { cached: true, ..report }));
         }
         let mut file = Pending {
@@ -109,7 +110,7 @@ impl Driver {
         match self.tasks(&mut file, cancelled) {
             Err(error) => Start::Done(FileReport::broken(file.name, error)),
             Ok(tasks) if tasks.is_empty() => Start::Done(self.finish(&file, Vec::new(), cancelled)),
-            Ok(tasks) => Start::Pending(Box::new(file), tasks),
+            Ok(tasks) => Start::Pending(Box::new(file), Template::group(tasks)),
         }
     }
 
@@ -136,12 +137,19 @@ impl Driver {
         }
         let was_disturbed = cancelled.load(Ordering::Relaxed)
             || file.contexts.iter().any(|run| run.was_disturbed.load(Ordering::Relaxed));
-        if let Some(slot) = file.slot.as_ref().filter(|_| !was_disturbed) {
+        if let Some(slot) = &file.slot {
             let runs: Vec<_> =
                 file.contexts.iter().map(|run| (&run.sources, &run.settings.input)).collect();
-            slot.write(&report, &runs);
+            slot.write(Some(&report).filter(|_| !was_disturbed), &runs);
         }
         self.present(&file.opened, report)
+    }
+
+    /// The report on one template, as it will be in that of its file. A test judges whole files only.
+    pub(super) fn preview(&self, file: &Pending, entries: Vec<Entry>) -> Option<FileReport> {
+        let (name, ill_formed) = (file.name.clone(), file.ill_formed);
+        let report = FileReport { file: name, entries, ill_formed, ..Default::default() };
+        (self.purpose != Purpose::Test).then(|| self.present(&file.opened, report))
     }
 
     fn names_every_kernel(&self, file: &Pending, report: &FileReport) -> bool {
@@ -281,6 +289,9 @@ impl Driver {
             limits: options.limits(),
             was_disturbed,
             front_time: start.elapsed() / works.len().max(1) as u32,
+            clang_time: deadline.clang_time() / works.len().max(1) as u32,
+            kernels: works.len(),
+            cache: file.slot.as_ref().map(Slot::kernels),
         });
         file.contexts.push(context.clone());
         Ok(works.into_iter().map(|work| Task { work, context: context.clone() }).collect())

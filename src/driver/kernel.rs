@@ -1,12 +1,13 @@
-//! The work on one kernel: gather the evidence, have it judged, and put the result into words.
+//! What is to be done for one kernel, and how its evidence becomes an entry of the report.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
 
-use super::evidence::{Evidence, gather};
-use crate::base::deadline::{Deadline, Limits};
+use super::cache::KernelCache;
+use super::evidence::Evidence;
+use crate::base::deadline::Limits;
 use crate::base::settings::{Dump, Settings};
 use crate::base::source::{SourceMap, Span};
 use crate::base::stats::Stats;
@@ -42,6 +43,11 @@ pub(super) struct Context {
     pub limits: Limits,
     /// Each kernel's share of the front end's time, which counts against its limit.
     pub front_time: Duration,
+    /// The same, of clang's CPU time.
+    pub clang_time: Duration,
+    /// How many the front end gave.
+    pub kernels: usize,
+    pub cache: Option<Arc<KernelCache>>,
     /// A limit or a failure touched the front end or a kernel, so the results must not be cached.
     pub was_disturbed: AtomicBool,
 }
@@ -49,6 +55,38 @@ pub(super) struct Context {
 impl Context {
     pub fn strictness(&self) -> Strictness {
         if self.settings.checks.strict { Strictness::Strict } else { Strictness::TrustsHost }
+    }
+
+    /// Has the evidence judged, and puts the result into words.
+    pub fn entry(&self, evidence: Evidence, kernel: Option<&Kernel>) -> Entry {
+        let (sources, declaration) = (&self.sources, evidence.outcome.declaration);
+        let allowance = &|line, kind| allow::reason(line, kind, sources);
+        let policy = Policy { strictness: self.strictness(), allowance };
+        let judgement = verdict::decide(evidence.outcome, &policy, sources);
+        Entry {
+            location: declaration.map(|span| Location::new(span, String::new(), sources)),
+            notes: evidence.notes,
+            stats: Some(evidence.stats.into()),
+            dump: evidence.dump,
+            ..Entry::new(&self.file, judgement, kernel, &evidence.assumptions, sources)
+        }
+    }
+
+    pub fn entry_without_proof(&self, alarms: Vec<Alarm>, declaration: Option<Span>) -> Entry {
+        let outcome = Outcome { proved: None, alarms, declaration };
+        self.entry(Evidence { outcome, ..Evidence::default() }, None)
+    }
+
+    /// Adds what belongs to this run of the front end. The kernel's own work took `time`.
+    pub fn complete(&self, entry: &mut Entry, name: Option<String>, time: Duration) {
+        let mut front = Stats::default();
+        front.add_time("front end", self.front_time);
+        front.add_clang_time(self.clang_time);
+        entry.stats.get_or_insert_default().add_earlier(front.into());
+        entry.kernel = name;
+        entry.variant = self.variant.clone();
+        entry.notes.extend(self.notes.iter().cloned());
+        entry.seconds = (self.front_time + time).as_secs_f64();
     }
 }
 
@@ -64,54 +102,12 @@ impl Work {
             Work::Settled { name, .. } => name.as_deref(),
         }
     }
-}
 
-impl Task {
-    pub fn run(self, cancelled: &Arc<AtomicBool>) -> Entry {
-        let (context, start) = (&*self.context, Instant::now());
-        let name = self.work.name().map(str::to_owned);
-        let _span = tracing::info_span!("kernel", file = context.file, name).entered();
-        let without_proof = |alarms, declaration| {
-            let outcome = Outcome { proved: None, alarms, declaration };
-            entry(Evidence { outcome, ..Evidence::default() }, None, context)
-        };
-        let mut entry = match self.work {
-            Work::Settled { span, alarms, .. } => without_proof(alarms, span),
-            Work::Prove(mut kernel) => {
-                let time = context.limits.time.saturating_sub(context.front_time);
-                let limits = Limits { time, ..context.limits };
-                let (deadline, span) = (Deadline::within(limits, cancelled.clone()), kernel.span);
-                let result = guarded(|| {
-                    entry(gather(&mut kernel, context, &deadline), Some(&kernel), context)
-                });
-                if result.is_err() || deadline.was_disturbed() {
-                    context.was_disturbed.store(true, Ordering::Relaxed);
-                }
-                result.unwrap_or_else(|cause| without_proof(vec![Alarm::Crash(cause)], Some(span)))
-            }
-        };
-        entry.kernel = name;
-        entry.seconds = (context.front_time + start.elapsed()).as_secs_f64();
-        tracing::info!(seconds = entry.seconds, "{}", entry.verdict);
-        entry
-    }
-}
-
-fn entry(evidence: Evidence, kernel: Option<&Kernel>, context: &Context) -> Entry {
-    let (sources, declaration) = (&context.sources, evidence.outcome.declaration);
-    let allowance = &|line, kind| allow::reason(line, kind, sources);
-    let policy = Policy { strictness: context.strictness(), allowance };
-    let judgement = verdict::decide(evidence.outcome, &policy, sources);
-    let mut stats = Stats::default();
-    stats.add_time("front end", context.front_time);
-    stats.extend(evidence.stats);
-    Entry {
-        variant: context.variant.clone(),
-        location: declaration.map(|span| Location::new(span, String::new(), sources)),
-        notes: evidence.notes.into_iter().chain(context.notes.iter().cloned()).collect(),
-        stats: Some(stats.into()),
-        dump: evidence.dump,
-        ..Entry::new(&context.file, judgement, kernel, &evidence.assumptions, sources)
+    pub fn declaration(&self) -> Option<Span> {
+        match self {
+            Work::Prove(kernel) => Some(kernel.span),
+            Work::Settled { span, .. } => *span,
+        }
     }
 }
 

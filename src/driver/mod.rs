@@ -1,14 +1,15 @@
 //! Takes files through the whole pipeline: from text to kernels, and from kernels to reports.
 
 mod cache;
+mod check;
 mod evidence;
 mod expect;
 mod file;
-
 mod kernel;
 pub(crate) mod options;
 mod project;
 mod schedule;
+mod template;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -26,6 +27,7 @@ use file::Start;
 pub(crate) use file::{Opened, open};
 pub(crate) use kernel::guarded;
 pub(crate) use project::{Discovery, Project};
+pub(crate) use schedule::Update;
 
 /// Reserved address space; only what deep inputs touch becomes memory.
 const STACK_BYTES: usize = 256 << 20;
@@ -91,8 +93,8 @@ impl Driver {
     ) -> FileReport {
         workers.install(|| match self.start(source, cancelled) {
             Start::Done(report) => report,
-            Start::Pending(file, tasks) => {
-                let entries = tasks.into_iter().map(|task| task.run(cancelled)).collect();
+            Start::Pending(file, templates) => {
+                let entries = templates.into_iter().flat_map(|it| it.run(cancelled)).collect();
                 self.finish(&file, entries, cancelled)
             }
         })

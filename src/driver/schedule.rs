@@ -1,7 +1,7 @@
 //! Spreads files and their kernels over the workers.
 //!
-//! Each worker takes whole tasks from one queue, and only when that is spent does it help with the
-//! queries of other kernels. Were tasks rayon jobs, a worker that waits inside one kernel could
+//! Each worker takes whole templates from one queue, and only when that is spent does it help with the
+//! queries of other kernels. Were templates rayon jobs, a worker that waits inside one kernel could
 //! start another, and spend the first one's time limit on it.
 
 use std::collections::VecDeque;
@@ -12,9 +12,18 @@ use std::sync::{Arc, Condvar, Mutex};
 use rayon::ThreadPool;
 
 use super::file::{Pending, Start};
-use super::kernel::Task;
+use super::template::Template;
 use super::{Driver, Source, UNPOISONED, guarded};
 use crate::report::{Entry, FileReport, Message};
+
+/// News of one file.
+pub(crate) enum Update {
+    /// The entries that follow those of its earlier updates. The final report has them too.
+    Entries(FileReport),
+    Finished(FileReport),
+}
+
+type Updates = Sender<(usize, Update)>;
 
 struct Queue {
     state: Mutex<State>,
@@ -23,7 +32,7 @@ struct Queue {
 
 struct State {
     files: VecDeque<(usize, Source)>,
-    kernels: VecDeque<(Arc<Progress>, usize, Task)>,
+    kernels: VecDeque<(Arc<Progress>, usize, Template)>,
     /// Files in a front end, which may yet add kernels.
     starting: usize,
 }
@@ -31,21 +40,27 @@ struct State {
 struct Progress {
     index: usize,
     file: Box<Pending>,
-    entries: Mutex<Vec<Option<Entry>>>,
+    entries: Mutex<Entries>,
+}
+
+struct Entries {
+    by_template: Vec<Option<Vec<Entry>>>,
+    /// How many templates, from the first on, have been sent.
+    sent: usize,
 }
 
 enum Job {
     File(usize, Source),
-    Kernel(Arc<Progress>, usize, Task),
+    Kernel(Arc<Progress>, usize, Template),
 }
 
 impl Driver {
-    /// Starts on the files, and sends each one's report with its index when it is ready.
+    /// Starts on the files, and sends the updates of each with its index.
     pub fn spawn(
         self,
         workers: &ThreadPool,
         sources: Vec<(usize, Source)>,
-    ) -> Receiver<(usize, FileReport)> {
+    ) -> Receiver<(usize, Update)> {
         let state = State { files: sources.into(), kernels: VecDeque::new(), starting: 0 };
         let queue = Queue { state: Mutex::new(state), changed: Condvar::new() };
         let (sender, receiver) = channel();
@@ -53,16 +68,18 @@ impl Driver {
         receiver
     }
 
-    fn serve(&self, queue: &Queue, reports: &Sender<(usize, FileReport)>) {
+    fn serve(&self, queue: &Queue, updates: &Updates) {
         let cancelled = Arc::new(AtomicBool::new(false));
         while let Some(job) = queue.next() {
             let done = match job {
                 Job::File(index, source) => self.start_file(queue, index, &source, &cancelled),
-                Job::Kernel(progress, slot, task) => {
-                    self.run_kernel(&progress, slot, task, &cancelled)
+                Job::Kernel(progress, slot, template) => {
+                    self.run_template(&progress, slot, template, updates, &cancelled)
                 }
             };
-            if done.is_some_and(|report| reports.send(report).is_err()) {
+            if done.is_some_and(|(index, report)| {
+                updates.send((index, Update::Finished(report))).is_err()
+            }) {
                 return;
             }
         }
@@ -83,40 +100,37 @@ impl Driver {
         queue.changed.notify_all();
         match start {
             Start::Done(report) => Some((index, report)),
-            Start::Pending(file, tasks) => {
-                let progress = Arc::new(Progress {
-                    index,
-                    file,
-                    entries: Mutex::new(vec![None; tasks.len()]),
-                });
-                state.kernels.extend(
-                    tasks
-                        .into_iter()
-                        .enumerate()
-                        .map(|(slot, task)| (progress.clone(), slot, task)),
-                );
+            Start::Pending(file, templates) => {
+                let entries = Entries { by_template: vec![None; templates.len()], sent: 0 };
+                let progress = Arc::new(Progress { index, file, entries: Mutex::new(entries) });
+                for (slot, template) in templates.into_iter().enumerate() {
+                    state.kernels.push_back((progress.clone(), slot, template));
+                }
                 None
             }
         }
     }
 
-    fn run_kernel(
+    /// Gives the file's report, if this was the last of its templates.
+    fn run_template(
         &self,
         progress: &Progress,
         slot: usize,
-        task: Task,
+        template: Template,
+        updates: &Updates,
         cancelled: &Arc<AtomicBool>,
     ) -> Option<(usize, FileReport)> {
-        let entry = task.run(cancelled);
-        let mut entries = progress.entries.lock().expect(UNPOISONED);
-        entries[slot] = Some(entry);
-        let complete = entries.iter().all(Option::is_some);
-        complete.then(|| {
-            (
-                progress.index,
-                self.finish(&progress.file, entries.drain(..).flatten().collect(), cancelled),
-            )
-        })
+        let own = template.run(cancelled);
+        let Entries { by_template, sent } = &mut *progress.entries.lock().expect(UNPOISONED);
+        by_template[slot] = Some(own);
+        while let Some(ready) = by_template.get(*sent) {
+            if let Some(report) = self.preview(&progress.file, ready.clone()?) {
+                _ = updates.send((progress.index, Update::Entries(report)));
+            }
+            *sent += 1;
+        }
+        let entries = by_template.drain(..).flatten().flatten().collect();
+        Some((progress.index, self.finish(&progress.file, entries, cancelled)))
     }
 }
 
@@ -135,8 +149,8 @@ impl Queue {
         };
         let mut state =
             self.changed.wait_while(self.state.lock().expect(UNPOISONED), idle).expect(UNPOISONED);
-        if let Some((progress, slot, task)) = state.kernels.pop_front() {
-            return Some(Job::Kernel(progress, slot, task));
+        if let Some((progress, slot, template)) = state.kernels.pop_front() {
+            return Some(Job::Kernel(progress, slot, template));
         }
         let (index, source) = state.files.pop_front()?;
         state.starting += 1;

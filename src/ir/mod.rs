@@ -12,6 +12,7 @@ mod assumption;
 mod builder;
 pub(crate) mod cfg;
 pub(crate) mod eval;
+pub(crate) mod fingerprint;
 #[cfg(test)]
 mod fixture;
 pub(crate) mod passes;

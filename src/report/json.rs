@@ -119,7 +119,7 @@ fn kernel<'a>(entry: &'a Entry, report: &FileReport) -> Kernel<'a> {
         variant: entry.variant.as_deref(),
         verdict: entry.verdict.name(),
         seconds: (entry.seconds * 1e6).round() / 1e6,
-        cached: report.cached,
+        cached: report.cached || entry.cached,
         assumptions: &entry.assumptions,
         notes: &entry.notes,
         findings: entry.findings.iter().map(item).collect(),

@@ -57,6 +57,11 @@ pub(crate) trait Writer {
 }
 
 impl Format {
+    /// Whether a file's entries may be written a few at a time, before the rest of its report.
+    pub fn is_by_kernel(self) -> bool {
+        matches!(self, Format::Human | Format::Short)
+    }
+
     pub fn writer(self) -> Box<dyn Writer> {
         match self {
             Format::Human => Box::new(human::Human),

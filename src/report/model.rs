@@ -1,7 +1,6 @@
 //! A file's results, complete without its source: they can be cached, compared and written in any
 //! format.
 
-use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
 use super::{Status, wording};
@@ -55,6 +54,9 @@ pub struct Entry {
     pub(crate) notes: Vec<String>,
     pub(crate) seconds: f64,
     pub(crate) stats: Option<Stats>,
+    /// The file has changed since the cache got its results, but this kernel has not.
+    #[serde(skip)]
+    pub(crate) cached: bool,
     /// What `--dump` asked for.
     #[serde(skip)]
     pub(crate) dump: String,
@@ -182,19 +184,18 @@ impl Entry {
         assumptions: &[Assumption],
         sources: &SourceMap,
     ) -> Entry {
-        let assumptions: IndexSet<String> =
-            assumptions.iter().map(|it| wording::assumptions::describe(it, sources)).collect();
         Entry {
             file: file.to_owned(),
             kernel: None,
             verdict: judgement.verdict,
             findings: wording::findings(judgement.rulings, kernel, sources),
-            assumptions: assumptions.into_iter().collect(),
+            assumptions: wording::assumptions(assumptions, sources),
             variant: None,
             location: None,
             notes: Vec::new(),
             seconds: 0.0,
             stats: None,
+            cached: false,
             dump: String::new(),
         }
     }
@@ -255,6 +256,17 @@ pub(super) fn code(places: &[Location]) -> Vec<String> {
     let mut lines: Vec<String> = places.iter().map(squeeze).collect();
     lines.sort();
     lines
+}
+
+impl Stats {
+    /// Puts the times of an earlier stage first.
+    pub fn add_earlier(&mut self, earlier: Stats) {
+        for (stage, mut seconds) in earlier.seconds.into_iter().rev() {
+            let same = self.seconds.extract_if(.., |(name, _)| *name == stage);
+            seconds += same.map(|(_, later)| later).sum::<f64>();
+            self.seconds.insert(0, (stage, seconds));
+        }
+    }
 }
 
 impl From<crate::base::stats::Stats> for Stats {

@@ -6,10 +6,11 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::arith::Sample;
+use super::memo::{Key, Solved};
 use super::query::{Answer, Query};
 use super::{arith, smt};
-use crate::base::budget::Effort;
 use crate::base::budget::preconditions::Z3_WORK;
+use crate::base::budget::{Effort, work};
 use crate::base::deadline::Deadline;
 use crate::base::settings::Checks;
 
@@ -104,7 +105,29 @@ impl<'a> Portfolio<'a> {
             return Decided { answer: Answer::Unknown, used_z3: false };
         }
         self.count(Count::Queries, 1);
-        let (steps, mut used_z3) = (effort.arithmetic_steps(), false);
+        let key = Key::new(query, effort);
+        let Solved { answer, z3_calls, z3_failures } = key.recall().unwrap_or_else(|| {
+            let solved = self.ask_solvers(query, effort);
+            if !self.deadline.was_disturbed() {
+                key.remember(solved.clone());
+            }
+            solved
+        });
+        let (used_z3, is_decided) = (z3_calls > 0, !matches!(answer, Answer::Unknown));
+        self.count(Count::Z3Calls, z3_calls);
+        self.deadline.charge(work::of_query(query.terms.len(), effort, is_decided));
+        self.deadline.charge(work::of_z3(effort, z3_calls, z3_failures));
+        self.unproved.fetch_add(u64::from(!matches!(answer, Answer::Unsat)), Ordering::Relaxed);
+        tracing::trace!(?effort, facts = query.facts.len(), used_z3, "query: {answer}");
+        if self.checks.cross_check && matches!(answer, Answer::Unsat) {
+            self.repeat(query);
+        }
+        self.save(query, &answer);
+        Decided { answer, used_z3 }
+    }
+
+    fn ask_solvers(&self, query: &Query, effort: Effort) -> Solved {
+        let (steps, mut z3_calls, mut z3_failures) = (effort.arithmetic_steps(), 0, 0);
         let mut answer = Answer::Unknown;
         // The full effort only follows a normal one, which has tried these.
         if Effort::Quick < effort && effort < Effort::Full {
@@ -115,9 +138,10 @@ impl<'a> Portfolio<'a> {
         }
         if let (Answer::Unknown, Some(limit)) = (&answer, effort.z3_limit()) {
             let mut z3 = |query: &Query| {
-                used_z3 = true;
-                self.count(Count::Z3Calls, 1);
-                smt::solve(query, limit, self.deadline)
+                let answer = smt::solve(query, limit, self.deadline);
+                z3_calls += 1;
+                z3_failures += usize::from(matches!(answer, Answer::Unknown));
+                answer
             };
             // First Z3 gets the cases that our arithmetic cannot close, then the query as it is.
             answer = arith::solve(query, steps, Some(&mut z3), self.deadline);
@@ -125,13 +149,7 @@ impl<'a> Portfolio<'a> {
                 answer = z3(query);
             }
         }
-        self.unproved.fetch_add(u64::from(!matches!(answer, Answer::Unsat)), Ordering::Relaxed);
-        tracing::trace!(?effort, facts = query.facts.len(), used_z3, "query: {answer}");
-        if self.checks.cross_check && matches!(answer, Answer::Unsat) {
-            self.repeat(query);
-        }
-        self.save(query, &answer);
-        Decided { answer, used_z3 }
+        Solved { answer, z3_calls, z3_failures }
     }
 
     /// For a query that is not linear. It never answers `Unsat`.

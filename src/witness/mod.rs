@@ -15,6 +15,7 @@ mod vary;
 use indexmap::IndexMap;
 
 use crate::base::budget::witness::LARGE_KERNEL;
+use crate::base::budget::work;
 use crate::base::deadline::Deadline;
 use crate::base::settings::Checks;
 use crate::base::source::SourceMap;
@@ -73,6 +74,7 @@ pub(crate) fn replay(
         search.vary(attempt);
     }
     search.shrink();
+    deadline.charge(work::of_replays(search.spent));
     stats.counts.extend([("replays", search.runs), ("replay steps", search.spent)]);
 
     let mut evidence: IndexMap<AlarmKey, Evidence> = IndexMap::new();

@@ -12,6 +12,7 @@ mod fixes;
 mod host;
 mod host_pointers;
 mod inspect;
+mod instances;
 mod launch_facts;
 mod layers;
 mod libraries;

@@ -219,6 +219,7 @@ impl Options {
 
     pub fn limits(&self) -> Limits {
         Limits {
+            work: u64::MAX,
             time: self.timeout.unwrap_or(DEFAULT_TIMEOUT),
             bytes: self.max_memory.unwrap_or(DEFAULT_MAX_MEMORY),
         }

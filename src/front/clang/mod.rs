@@ -52,6 +52,9 @@ pub(crate) use invoke::{identity, possible_includes};
 pub(crate) use missing::lacks;
 pub(crate) use recovery::Statements;
 
+/// The most kernels whose time limits add up while a file is read.
+const MAX_TIME_LIMITS: usize = 4;
+
 /// The kernels of a file. A header is compiled through a file nearby that includes it, if there is
 /// one. The kernels in the `joined` files are left out.
 ///
@@ -109,6 +112,8 @@ fn lower_unit(
     module.mutable_members = device.recovery.mutable_members(&unit.files);
     let entries = own_kernels(unit, &module, &mut losses);
 
+    // The time limit is for one kernel.
+    let deadline = &deadline.for_kernels(entries.len().min(MAX_TIME_LIMITS) as u32);
     let names: Vec<String> = entries.iter().map(|it| names::demangle(it.function.name)).collect();
     let mut host_ir = None;
     if unit.may_launch(&names) {

@@ -2,7 +2,8 @@
 //! would hide its races.
 //!
 //! Only [`bounds`], [`broken_preconditions`], [`launch_assertions`] and [`hardware_barriers`]
-//! change what a kernel means. The others make it simpler. Each pass ends with
+//! change what a kernel means, and [`slice`] gives one with more executions. The others make it
+//! simpler. Each pass ends with
 //! [`validate::after`](super::validate::after), so that in tests a broken rule is reported with the
 //! name of the pass that broke it.
 
@@ -15,6 +16,7 @@ pub(crate) mod merge_blocks;
 pub(crate) mod promote;
 mod renumber;
 mod simplify_cfg;
+pub(crate) mod slice;
 pub(crate) mod spin_waits;
 #[cfg(test)]
 mod tests;

@@ -22,11 +22,16 @@ pub(super) fn renumber(kernel: &mut Kernel) {
         term_for: FxHashMap::default(),
         variable_for: FxHashMap::default(),
     };
-    for precondition in &mut kernel.preconditions {
+    for precondition in
+        kernel.preconditions.iter_mut().chain(kernel.read_launches.iter_mut().flatten())
+    {
         precondition.condition = new.term(precondition.condition);
     }
     kernel.views = kernel.views.iter().map(|view| view.map(|term| new.term(term))).collect();
     for (_, condition) in &mut kernel.unwrapped {
+        *condition = new.term(*condition);
+    }
+    for condition in kernel.host_launches.iter_mut().flat_map(|it| &mut it.cases).flatten() {
         *condition = new.term(*condition);
     }
     let mut blocks = Table::default();

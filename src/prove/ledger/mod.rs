@@ -34,7 +34,7 @@ use super::invariants::houdini;
 use super::lemmas::{gatherings, locks, tickets};
 use super::obligations::parallel::PAIRINGS;
 use super::obligations::{Balance, Relation, Vc};
-use crate::base::budget::Effort;
+use crate::base::budget::{Effort, work};
 use crate::base::deadline::TimedOut;
 use crate::ir::FunctionId;
 use crate::solver::query::Answer;
@@ -109,6 +109,7 @@ impl<'a> Ledger<'a> {
         let mut doubted = FxHashSet::default();
         loop {
             let summary = summarise(problem.subject(), precision, &doubted)?;
+            problem.deadline.charge(work::of_summary(summary.terms.len()));
             let mut ledger = Ledger::of(problem, summary, precision, selection);
             ledger.check_meetings();
             let misplaced = ledger.misplaced_trust();

@@ -1,6 +1,6 @@
 //! Puts what the analysis found into words. This comes last: nothing reads the words back.
 
-pub(super) mod assumptions;
+mod assumptions;
 mod links;
 mod misuse;
 mod not_reproduced;
@@ -13,8 +13,8 @@ use indexmap::IndexSet;
 use super::model::{Excuse, Finding, Fix, Location};
 use crate::base::deadline::Interruption;
 use crate::base::source::{Diagnostic, SourceMap, Span};
-use crate::ir::Kernel;
 use crate::ir::cfg::Cfg;
+use crate::ir::{Assumption, Kernel};
 use crate::suggest::preconditions::Inference;
 use crate::verdict::{Alarm, Class, FaultAlarm, Ruling};
 use crate::witness::Evidence;
@@ -26,6 +26,8 @@ const MAX_PRECONDITIONS: usize = 12;
 
 pub(crate) const SKIPPED_ASSERTION: &str =
     "an assertion about the other thread of a pair was skipped";
+
+pub(crate) const OF_SLICE: &str = "the code that reaches no address and no branch was left out";
 
 /// The words of one finding.
 #[derive(Default)]
@@ -41,6 +43,12 @@ struct Text {
     /// One line on what to do.
     help: Option<String>,
     condition: Option<String>,
+}
+
+/// With none twice.
+pub(crate) fn assumptions(all: &[Assumption], sources: &SourceMap) -> Vec<String> {
+    let texts: IndexSet<String> = all.iter().map(|it| assumptions::describe(it, sources)).collect();
+    texts.into_iter().collect()
 }
 
 /// `kernel` is the one that the alarms are about, if the front end gave one.
@@ -117,6 +125,7 @@ fn describe(alarm: Alarm, class: Class, words: Option<&Words>) -> Text {
                 Interruption::Memory { .. } => {
                     "raise `--max-memory`, or fix the launch sizes and the arguments"
                 }
+                Interruption::Work => "name this instance with `--kernel`, or raise `--timeout`",
                 Interruption::Lost { .. } => {
                     "the machine may be short of memory; if not, please report it, with this file"
                 }

@@ -57,6 +57,7 @@ pub(super) fn run(command: &mut Command, log: &Path, deadline: &Deadline) -> Res
     let program = Path::new(command.get_program()).display().to_string();
     let broken = |error| Failure::Environment(format!("cannot run {program}: {error}"));
 
+    let time_before = time_of_children();
     let spawned = cleanup::undisturbed(|| {
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(File::create(log)?);
         // In a group of its own, it can be killed with whatever a script around it has started.
@@ -73,6 +74,7 @@ pub(super) fn run(command: &mut Command, log: &Path, deadline: &Deadline) -> Res
             return Err(Failure::TimedOut);
         }
     };
+    deadline.note_clang_time(time_of_children().saturating_sub(time_before));
     // A shell reports the signal that ended its command as a status.
     let signal = status.signal().or(status.code().map(|code| code - 128));
     if signal.is_some_and(|signal| KILLING.contains(&signal)) {
@@ -81,4 +83,16 @@ pub(super) fn run(command: &mut Command, log: &Path, deadline: &Deadline) -> Res
     }
     let said = std::fs::read(log).map_err(broken)?;
     Ok(Exit { status, said: String::from_utf8_lossy(&said).into_owned() })
+}
+
+/// The CPU time of all our processes that have ended. With several jobs, some are another file's.
+fn time_of_children() -> Duration {
+    // SAFETY: all zeros are a valid `rusage`, and the call writes to nothing else.
+    let usage = unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        libc::getrusage(libc::RUSAGE_CHILDREN, &mut usage);
+        usage
+    };
+    let duration = |it: libc::timeval| Duration::new(it.tv_sec as u64, it.tv_usec as u32 * 1000);
+    duration(usage.ru_utime) + duration(usage.ru_stime)
 }
