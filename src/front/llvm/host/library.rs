@@ -3,6 +3,10 @@
 //! A library calls none of the program's functions by name, makes no pointer into one of its
 //! buffers, and does not check its sizes. A name that is missing here only costs precision.
 
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashSet;
+
 use crate::front::llvm::parse::base_name;
 
 /// The names that C and C++ reserve, and those of libraries that mark theirs.
@@ -34,12 +38,14 @@ pub(super) const STOPS: [&str; 6] =
     ["exit", "_exit", "_Exit", "abort", "__assert_fail", "__cxa_throw"];
 
 pub(super) fn is_library(symbol: &str) -> bool {
-    let is_one_of = |names: &str, name: &str| names.split(' ').any(|it| it == name);
-    PREFIXES.split(' ').any(|prefix| symbol.starts_with(prefix))
+    static STARTS: LazyLock<Vec<&str>> = LazyLock::new(|| PREFIXES.split(' ').collect());
+    static OF_C: LazyLock<FxHashSet<&str>> = LazyLock::new(|| C_LIBRARY.split(' ').collect());
+    static OF_MATHS: LazyLock<FxHashSet<&str>> = LazyLock::new(|| MATHEMATICS.split(' ').collect());
+    STARTS.iter().any(|prefix| symbol.starts_with(prefix))
         || base_name(symbol).0.starts_with("__")
-        || is_one_of(C_LIBRARY, symbol)
-        || is_one_of(MATHEMATICS, symbol)
-        || symbol.strip_suffix(['f', 'l']).is_some_and(|stem| is_one_of(MATHEMATICS, stem))
+        || OF_C.contains(symbol)
+        || OF_MATHS.contains(symbol)
+        || symbol.strip_suffix(['f', 'l']).is_some_and(|stem| OF_MATHS.contains(stem))
 }
 
 /// Whether a function of a library may put one pointer in several elements of an array.

@@ -305,10 +305,13 @@ impl<'t> World<'t> {
 
     /// Makes an object's contents unknown.
     pub fn forget(&mut self, state: &mut State<'t>, object: Object<'t>) {
-        let Some(cells) = state.memory.remove(&object) else { return };
-        let faded = self.fade_cells(&cells);
-        if !faded.is_empty() {
-            state.memory.insert(object, Rc::new(faded));
+        let Some(cells) = state.memory.get_mut(&object) else { return };
+        let faded = self.fade_cells(cells);
+        if faded.is_empty() {
+            state.memory.remove(&object);
+        } else if faded != **cells {
+            // Cells that two paths still share cost nothing to merge.
+            *cells = Rc::new(faded);
         }
     }
 

@@ -96,6 +96,8 @@ struct Site<'t> {
     first_values: Vec<(PointerArgument, FirstValues)>,
     /// The unknowns of which not every value may get here, for a reason that `path` lacks.
     restricted: FxHashSet<Term>,
+    /// How many calls that may not return the walk had passed.
+    stops: usize,
     /// Only a call or an exception that was not seen leads to it.
     is_supposed: bool,
     sharing: Vec<buffers::Sharing>,

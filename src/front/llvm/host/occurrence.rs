@@ -10,7 +10,7 @@
 //!
 //! Nothing here changes what is proved.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Site;
@@ -78,10 +78,12 @@ impl<'t> World<'t> {
     pub fn judge_guesses(&mut self, sites: &mut [Site<'t>]) {
         let Guesses { picks, loops, exceptions, answers, handlers } =
             std::mem::take(&mut self.guesses);
+        let conditions = self.conditions_by_unknown(sites);
         for turns in &loops {
             let mut both = self.first_turns(turns, 2);
-            let mut reaches = |site: &Site| both.iter_mut().all(|it| self.allows(&site.path, it));
-            if !sites.iter().all(&mut reaches) || both.len() < 2 {
+            let own = turns.counters.iter().filter_map(|it| conditions.get(&it.at_head));
+            let own: Vec<Term> = own.flatten().copied().collect();
+            if both.len() < 2 || !both.iter_mut().all(|it| self.allows(&own, it)) {
                 let Op::Apply(symbol) = self.pool.op(turns.is_even) else { continue };
                 self.symbols[symbol].source = Source::Unread;
             }
@@ -111,6 +113,18 @@ impl<'t> World<'t> {
             site.is_supposed |=
                 site.path.iter().any(|&it| self.pool.substitute(it, &mut calm) == never);
         }
+    }
+
+    /// For each unknown, the conditions on the way to any launch that speak of it.
+    fn conditions_by_unknown(&self, sites: &[Site]) -> FxHashMap<Term, Vec<Term>> {
+        let all: IndexSet<Term> = sites.iter().flat_map(|it| &it.path).copied().collect();
+        let mut found = FxHashMap::<Term, Vec<Term>>::default();
+        for condition in all {
+            for unknown in self.unknowns_in([condition]) {
+                found.entry(unknown).or_default().push(condition);
+            }
+        }
+        found
     }
 
     /// Whether a launch also gets the index of a pick, or another entry that it chooses. The pick

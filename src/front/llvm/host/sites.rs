@@ -80,7 +80,6 @@ impl<'m, 't> Walk<'m, 't> {
                     pending.push((&choice.then, [&path[..], &[choice.condition]].concat()));
                 }
                 Value::Function(name) if let Some(kernel) = stub_kernel(name) => {
-                    let restricted = self.restricted_on(&path);
                     kernels.push(kernel.clone());
                     self.sites.push(Site {
                         kernel,
@@ -93,7 +92,8 @@ impl<'m, 't> Walk<'m, 't> {
                         time,
                         first_values: Vec::new(),
                         arguments: arguments.clone(),
-                        restricted,
+                        restricted: self.restricted.clone(),
+                        stops: self.stops.len(),
                         is_supposed: self.may_never_happen(),
                         sharing: Vec::new(),
                         apart: Vec::new(),

@@ -11,6 +11,7 @@
 use indexmap::IndexSet;
 use rustc_hash::FxHashSet;
 
+use super::Site;
 use super::escapes::{Receiver, Route};
 use super::evaluate::{scalars, sort_of, tracked_size};
 use super::library;
@@ -328,17 +329,19 @@ impl<'m, 't> Walk<'m, 't> {
         }
     }
 
-    /// The unknowns of which not every value may get to the end of a path. Among them are those
-    /// that decide whether code is called which may not return.
-    pub fn restricted_on(&mut self, path: &[Term]) -> FxHashSet<Term> {
-        let mut restricted = self.restricted.clone();
-        for stop in &self.stops {
-            if !self.world.exclude_each_other(stop, path) {
-                let own = stop.iter().copied().filter(|it| !path.contains(it));
-                restricted.extend(self.world.unknowns_in(own));
+    /// The unknowns that decide whether code is called, on the way to a launch, which may not return.
+    pub fn deciding_stops(&mut self, Site { path, stops, .. }: &Site) -> Vec<Term> {
+        // The calls of a large function share most of their paths.
+        let on_path: FxHashSet<Term> = path.iter().copied().collect();
+        let denied: FxHashSet<Term> = path.iter().map(|&it| self.world.pool.not(it)).collect();
+        let mut deciding = FxHashSet::default();
+        for stop in &self.stops[..*stops] {
+            let own = &stop[stop.iter().zip(path).take_while(|(a, b)| a == b).count()..];
+            if !own.iter().any(|it| denied.contains(it)) {
+                deciding.extend(own.iter().filter(|it| !on_path.contains(it)));
             }
         }
-        restricted
+        self.world.unknowns_in(deciding)
     }
 
     fn note_overwritten(&mut self, state: &State<'t>, given: &[Reach<'t>]) {

@@ -121,14 +121,20 @@ impl<'m, 't> Walk<'m, 't> {
             tensor_parameters: IndexSet::new(),
             loops: Loops::default(),
         };
-        for _ in 0..MAX_WALKS {
+        for walks in 1..=MAX_WALKS {
             let known = walk.facts_learnt();
             walk.run_once(body, program.source_of_arguments(root));
             walk.learn_tensor_parameters();
             if walk.facts_learnt() == known {
+                let mut sites = std::mem::take(&mut walk.sites);
+                tracing::debug!(root.name, walks, walk.steps, launches = sites.len(), "host code");
+                for site in &mut sites {
+                    let deciding = walk.deciding_stops(site);
+                    site.restricted.extend(deciding);
+                }
                 walk.world.find_unfilled();
-                walk.world.judge_guesses(&mut walk.sites);
-                return Some(Walked { world: walk.world, sites: walk.sites });
+                walk.world.judge_guesses(&mut sites);
+                return Some(Walked { world: walk.world, sites });
             }
             deadline.check().ok()?;
         }
@@ -246,10 +252,10 @@ impl<'m, 't> Walk<'m, 't> {
                 }
             }
         }
-        let is_own = |object: &Object| matches!(object, Object::Local(owner, _) if *owner == id);
+        let own = Object::Local(id, Register::new(0))..Object::Local(id + 1, Register::new(0));
         let thrown = self.thrown.last_mut().into_iter().flatten();
         for state in returns.iter_mut().map(|it| &mut it.state).chain(thrown) {
-            state.memory.retain(|object, _| !is_own(object));
+            state.memory.extract_if(own.clone(), |_, _| true).for_each(drop);
         }
         returns.into_iter().reduce(|a, b| self.merge_returns(a, b))
     }

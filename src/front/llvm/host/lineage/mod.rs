@@ -11,6 +11,7 @@
 
 mod search;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use indexmap::IndexSet;
@@ -35,6 +36,8 @@ pub(super) struct Lineage<'t> {
     history: FxHashMap<Object<'t>, Vec<Held>>,
     /// Where each pointer that names an unknown was read.
     places: FxHashMap<Term, (Object<'t>, Offset)>,
+    /// The objects from which each was read, by the pointers' age.
+    loads: BTreeMap<Term, Vec<Object<'t>>>,
     /// For a variable, a pointer that stands for the buffers which it owns.
     owned: FxHashMap<Object<'t>, Term>,
 }
@@ -251,8 +254,10 @@ impl<'t> World<'t> {
 
     /// What a loop reads from an array may be what a later statement of its last turn stored there.
     pub fn note_stores_of_last_turn(&mut self, is_even: Term) {
-        let Lineage { history, descents, .. } = &mut self.lineage;
-        for (&object, history) in history.iter() {
+        let Lineage { history, descents, loads, .. } = &mut self.lineage;
+        let objects: BTreeSet<_> = loads.range(is_even..).flat_map(|(_, all)| all).collect();
+        for &object in objects {
+            let history = &history[&object];
             for (at, read) in history.iter().enumerate() {
                 if read.by != Use::Load || read.pointer < is_even {
                     continue;
@@ -338,6 +343,7 @@ impl<'t> World<'t> {
         let history = self.lineage.history.entry(object).or_default();
         if by == Use::Load {
             self.lineage.places.insert(pointer, (object, offset));
+            self.lineage.loads.entry(pointer).or_default().push(object);
             let may_be_here = |held: &&Held| match (held.offset, offset) {
                 (Offset::Constant(_), Offset::Constant(_)) => held.offset == offset,
                 _ => held.offset == offset || held.by != Use::Load,
