@@ -215,7 +215,7 @@ fn a_missing_header_may_hold_a_better_overload() {
     let before_kernel = |ty| host(ty).replacen('\n', &format!("\n{FOLD}\n"), 1);
     check("", "unknown", &[&before_kernel("long")]);
     check("", "verified", &[&before_kernel("int")]);
-    let by_reference = "#include <thrust/swap.h>\nstatic void swap(long, long) {}
+    let by_reference = "#include <absl/swap.h>\nstatic void swap(long, long) {}
         void run(int *a) { int n = 32, m = 64; swap(n, m); k<<<1, n>>>(a); }";
     check(FOLD, "unknown", &[by_reference]);
 }

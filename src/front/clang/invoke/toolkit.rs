@@ -7,7 +7,7 @@ use crate::front::clang::files::absolute;
 use crate::front::llvm::parse::{Function, Module};
 
 /// The include folders of a CUDA toolkit, or else those of NVIDIA's wheels in the active Python
-/// environment.
+/// environment. If they lack CUB, the headers that `scripts/setup` installs come after them.
 pub(crate) fn folders() -> &'static [PathBuf] {
     static FOLDERS: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
         let mut toolkits = named(["CUDA_HOME", "CUDA_PATH"]).chain(["/usr/local/cuda".into()]);
@@ -15,15 +15,21 @@ pub(crate) fn folders() -> &'static [PathBuf] {
             Some(root) => vec![root],
             None => wheels(),
         };
-        // CUDA 13 keeps Thrust, CUB and libcu++ in a folder of their own.
-        let mut folders = Vec::new();
-        for root in roots {
-            folders.extend(["include", "include/cccl"].map(|name| absolute(&root.join(name))));
+        let mut folders: Vec<PathBuf> = roots.iter().flat_map(|root| includes(root)).collect();
+        if !folders.iter().any(|folder| folder.join("cub").is_dir())
+            && let Some(home) = std::env::home_dir()
+        {
+            folders.extend(includes(&home.join(".local/share/racefree/cuda")));
         }
-        folders.retain(|folder| folder.is_dir());
         folders
     });
     &FOLDERS
+}
+
+/// CUDA 13 keeps Thrust, CUB and libcu++ in a folder of their own.
+fn includes(root: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let folders = ["include", "include/cccl"].map(|name| absolute(&root.join(name)));
+    folders.into_iter().filter(|folder| folder.is_dir())
 }
 
 /// Whether a function is one of its libraries', as the kernels behind `thrust::sort` are.
