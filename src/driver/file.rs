@@ -88,7 +88,8 @@ impl Driver {
             Err(error) => return Start::Done(FileReport::broken(name, error)),
         };
         // Which file includes a header can change with any file near it.
-        let cache = self.cache.as_ref().filter(|_| !front::is_header(&source.path));
+        let text = &opened.sources.file(opened.file).text;
+        let cache = self.cache.as_ref().filter(|_| !front::may_be_included(&source.path, text));
         let known_races = match &self.baseline {
             Some(baseline) => baseline.known_races(&source.path),
             None if self.writes_baseline => KnownRaces::All,

@@ -174,6 +174,11 @@ pub(crate) fn is_header(path: &Path) -> bool {
     FRONT_ENDS.iter().any(|front_end| has_extension(path, front_end.files().header_extensions))
 }
 
+/// Whether a file with this text may be compiled through another that includes it.
+pub(crate) fn may_be_included(path: &Path, text: &str) -> bool {
+    is_header(path) || !clang::includers_of_source(path, text).is_empty()
+}
+
 fn has_extension(path: &Path, extensions: &[&str]) -> bool {
     path.extension().is_some_and(|own| extensions.iter().any(|it| own.eq_ignore_ascii_case(it)))
 }

@@ -81,6 +81,9 @@ pub(crate) enum Assumption {
     StoredPointersAreValid {
         holder: String,
     },
+    /// Memory from `malloc` or `new` on the device is large enough, and is not used once it is freed.
+    /// Only `malloc` fails, and only if the kernel tests for that.
+    AllocationsAreValid,
     /// A pointer that is stored in memory has an offset whose magnitude fits in this many bits.
     StoredOffsetsFit {
         bits: u32,
@@ -135,6 +138,13 @@ pub(crate) enum Assumption {
         absent: Vec<String>,
     },
 
+    /// The build defines these macros, as its makefile says.
+    FoundMacros(Vec<String>),
+    /// The build takes this file for a header that is in none of the folders that were given.
+    FoundHeader {
+        name: String,
+        path: String,
+    },
     /// These headers were not found, and do not change code that compiles without them.
     MissingHeaders(Vec<String>),
     /// Nor do they define these macros, which the code tests.

@@ -222,8 +222,9 @@ fn a_library_header_comes_from_a_wheel_and_its_kernels_are_left_out() {
     run("CUDA_HOME", wheel.trim_end_matches("/include")).expect(0, &["1 kernel in"]);
     if !std::path::Path::new("/usr/local/cuda/include").exists() {
         run("VIRTUAL_ENV", "env").expect(0, &["1 kernel in"]);
-        let own = "home/.local/share/racefree/cuda/include/tool.h";
-        let tree = Tree::new(&[("k.cu", source), (own, header)]);
+        let folder = "home/.local/share/racefree/cuda/include";
+        let (own, core) = (format!("{folder}/tool.h"), format!("{folder}/vector_types.h"));
+        let tree = Tree::new(&[("k.cu", source), (&own, header), (&core, "")]);
         Run::of(tree.command(&["k.cu"]).env("CUDA_HOME", "").env("HOME", tree.path("home")))
             .expect(0, &["1 kernel in"]);
     }

@@ -1,6 +1,7 @@
 //! Tests that run the command line. They share one binary, since linking is slow.
 
 mod bugle;
+mod builds;
 mod cache;
 mod clang;
 mod command_line;

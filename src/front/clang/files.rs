@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxHashMap;
 
+use super::search::{self, Search};
 use crate::base::source::{FileId, SourceMap, Span};
 use crate::front::c_tokens::{Kind, tokens};
 
@@ -22,6 +23,8 @@ pub(super) struct Files<'a> {
     pub included: IndexSet<String>,
     /// Those of them that none of the user's folders holds.
     pub not_local: IndexSet<String>,
+    /// Those of the latter that were looked for in the repository, each with the likeliest files.
+    candidates: IndexMap<String, Vec<PathBuf>>,
 }
 
 pub(super) fn absolute(path: &Path) -> PathBuf {
@@ -79,25 +82,65 @@ impl<'a> Files<'a> {
             paths: [(main, path)].into(),
             included: IndexSet::new(),
             not_local: IndexSet::new(),
+            candidates: IndexMap::new(),
         };
         for path in forced {
             files.read(path);
         }
-        let mut next = 0;
-        while let Some((&file, path)) = files.paths.get_index(next) {
+        files.follow(0, folders, replaced);
+        files
+    }
+
+    /// Reads what the files from the `next` on include.
+    fn follow(&mut self, mut next: usize, folders: &[PathBuf], replaced: &dyn Fn(&str) -> bool) {
+        while let Some((&file, path)) = self.paths.get_index(next) {
             let own_folder = path.parent().map(Path::to_owned);
-            let text = files.text(file).to_owned();
+            let text = self.text(file).to_owned();
             for Header { name, is_quoted } in includes(&text) {
                 let own_folder = own_folder.iter().filter(|_| is_quoted);
                 let mut search = own_folder.chain(folders.iter().filter(|_| !replaced(name)));
-                if !search.any(|folder| files.read(&folder.join(name)).is_some()) {
-                    files.not_local.insert(name.to_owned());
+                if !search.any(|folder| self.read(&folder.join(name)).is_some()) {
+                    self.not_local.insert(name.to_owned());
                 }
-                files.included.insert(name.to_owned());
+                self.included.insert(name.to_owned());
             }
             next += 1;
         }
-        files
+    }
+
+    /// Looks in the repository for the headers that [`Files::scan`] did not find, and reads each
+    /// that has one candidate.
+    pub fn search(&mut self, folders: &[PathBuf], replaced: &dyn Fn(&str) -> bool) {
+        let (search, mut next) = (Search::new(self.path(self.main())), 0);
+        while let Some(name) = self.not_local.get_index(next).cloned() {
+            next += 1;
+            let is_quoted = self.is_quoted(&name);
+            let is_tested = |file| tested_headers(self.text(file)).any(|it| it == name);
+            if replaced(&name) || !search::applies(&name, is_quoted) || self.ids().any(is_tested) {
+                continue;
+            }
+            let (candidates, known) = (search.candidates(&name, is_quoted), self.paths.len());
+            if let [only] = &candidates[..] {
+                self.read(only);
+                self.follow(known, folders, replaced);
+            }
+            self.candidates.insert(name, candidates);
+        }
+    }
+
+    pub fn is_quoted(&self, header: &str) -> bool {
+        let quoted = format!("\"{header}\"");
+        self.ids().any(|file| self.text(file).contains(&quoted))
+    }
+
+    /// The file that the search took for a header.
+    pub fn found(&self, header: &str) -> Option<FileId> {
+        if let [only] = &self.candidates.get(header)?[..] { self.find(only) } else { None }
+    }
+
+    /// The files among which the search could not choose.
+    pub fn rivals(&self, header: &str) -> &[PathBuf] {
+        self.candidates.get(header).filter(|all| all.len() > 1).map_or(&[], Vec::as_slice)
     }
 
     pub fn main(&self) -> FileId {

@@ -15,6 +15,7 @@
 //! - [`kernels`] has each kernel lowered, and constrains its launch by the user's options or by
 //!   what the host code does.
 
+mod attempts;
 mod boogie_file;
 mod boxes;
 mod files;
@@ -28,10 +29,13 @@ mod overlaps;
 mod pointer_variables;
 mod prelude;
 mod recovery;
+mod search;
 mod unit;
 mod wording;
 
 use std::cell::OnceCell;
+
+use rustc_hash::FxHashSet;
 
 use crate::base::deadline::Deadline;
 use crate::base::settings::Input;
@@ -50,13 +54,13 @@ use unit::{Compiled, Unit};
 
 pub(crate) use invoke::{identity, possible_includes};
 pub(crate) use missing::lacks;
-pub(crate) use recovery::Statements;
+pub(crate) use recovery::{Statements, includers_of_source};
 
 /// The most kernels whose time limits add up while a file is read.
 const MAX_TIME_LIMITS: usize = 4;
 
-/// The kernels of a file. A header is compiled through a file nearby that includes it, if there is
-/// one. The kernels in the `joined` files are left out.
+/// The kernels of a file, which [`attempts`] says how to compile. Those in the `joined` files are
+/// left out.
 ///
 /// The text in `sources` is compiled, whatever is on the disk. Every file that it includes, other
 /// than the system's headers, is added to `sources`. Those files, `input` and [`identity`] decide
@@ -69,12 +73,7 @@ pub(crate) fn lower(
     input: &Input,
     deadline: &Deadline,
 ) -> Result<Vec<Lowered>, Failure> {
-    let is_header = super::is_header(&sources.file(file).path);
-    let includers = if is_header { recovery::find_includers(file, sources, input) } else { None };
-    let includer = includers.as_ref().map(|it| it.nearest);
-    let selection = Selection { input, joined, header: includer.map(|_| file) };
-    let mut unit = Unit::new(language, includer.unwrap_or(file), sources, input)?;
-    let mut results = lower_unit(&mut unit, &selection, includers.as_ref(), deadline)?;
+    let mut results = attempts::best(language, file, joined, sources, input, deadline)?;
     boogie_file::add_axioms(&mut results, sources, input, deadline)?;
     Ok(results)
 }
@@ -85,6 +84,8 @@ struct Selection<'a> {
     joined: &'a [FileId],
     /// The header whose kernels are meant, if it is compiled through another file.
     header: Option<FileId>,
+    /// The words of that file, if it defines no kernel. Those that it names are then meant.
+    launched: FxHashSet<String>,
 }
 
 impl Selection<'_> {
@@ -94,7 +95,8 @@ impl Selection<'_> {
         kernel.as_ref().is_none_or(|wanted| names::matches(wanted, name))
             && (kernel_args.is_empty() || has_arguments)
             && !self.joined.contains(&span.file)
-            && self.header.is_none_or(|header| span.file == header)
+            && (self.header.is_none_or(|header| span.file == header)
+                || self.launched.contains(names::unqualified(name)))
     }
 }
 
@@ -135,7 +137,7 @@ fn lower_unit(
     if !losses.missing_headers().is_empty() || !losses.refused_headers().is_empty() {
         losses.extend(recovery.effects_of_unknown_macros(&unit.files, &unqualified));
     }
-    if unit.may_launch_unnamed() || losses.holds_unread_node() {
+    if unit.may_launch_unnamed(recovery) || losses.holds_unread_node() {
         let words = unqualified.iter().map(|&name| name.to_owned()).collect();
         losses
             .push(Loss { words, ..Loss::new(Lost::AffectedCode, Side::Host, Cause::NotFollowed) });

@@ -80,7 +80,10 @@ impl<'a> Unit<'a> {
         let clang = Clang::find(input)?;
         let folders: Vec<PathBuf> = input.include_dirs.iter().map(|it| absolute(it)).collect();
         let is_replaced = |name: &str| prelude::replaces(language, name);
-        let files = Files::scan(sources, main, &input.preludes, &folders, &is_replaced);
+        let mut files = Files::scan(sources, main, &input.preludes, &folders, &is_replaced);
+        if language == Language::Cuda {
+            files.search(&folders, &is_replaced);
+        }
         let mut needs = Needs::new(language, &files, input);
         if !toolkit::folders().is_empty() {
             needs.expect_libraries();
@@ -115,7 +118,7 @@ impl<'a> Unit<'a> {
                 && files.not_local.contains(name)
                 && !tested.contains(&name.as_str())
             {
-                self.clang.stand_in_for(name)?;
+                self.clang.stand_in_for(name, files.found(name).map(|file| files.path(file)))?;
             }
         }
         Ok(())
@@ -143,7 +146,7 @@ impl<'a> Unit<'a> {
                 self.files.read(header);
             }
             for name in &run.messages.stand_ins {
-                recovery.note_missing_header(name, side);
+                recovery.note_missing_header(&self.files, name, side);
             }
             match run.outcome {
                 Outcome::Compiled(_) if recovery.cut_exposed(&self.files, side) => continue,
@@ -287,9 +290,11 @@ impl<'a> Unit<'a> {
 
     /// Whether it can come by a kernel without naming it: from a graph's node, or from the driver.
     /// Every other way to launch starts from the kernel's name, which the reader of host code traces.
-    pub fn may_launch_unnamed(&self) -> bool {
+    pub fn may_launch_unnamed(&self, recovery: &Recovery) -> bool {
+        let is_nameless = |word: &String| NAMELESS_WORDS.iter().any(|part| word.contains(part));
         self.language == Language::Cuda
             && NAMELESS_WORDS.iter().any(|it| self.needs.mentions_part(it))
+            && recovery.words_in_use(&self.files).iter().any(is_nameless)
     }
 
     pub fn may_hold_kernels(&self, losses: &Losses) -> bool {

@@ -13,6 +13,9 @@ use crate::ir::Assumption;
 /// The most errors that a rejected file or kernel shows.
 const MAX_ERRORS: usize = 20;
 
+/// The most files that are named for the headers that are missing.
+const MAX_RIVALS: usize = 4;
+
 pub(super) const UNREAD_LAUNCH: &str =
     "host code that could not be read may launch this kernel, so it is checked for any launch";
 
@@ -33,6 +36,12 @@ pub(super) fn crash(start_of_file: Span) -> Failure {
 pub(super) fn disclosures(losses: &Losses, device: &Recovery, files: &Files) -> Vec<Assumption> {
     let mut found = Vec::new();
     let (headers, declarations) = (losses.missing_headers(), losses.declarations());
+    for name in &files.not_local {
+        if let Some(file) = files.found(name) {
+            let path = files.sources.file(file).path.display().to_string();
+            found.push(Assumption::FoundHeader { name: name.clone(), path });
+        }
+    }
     if !headers.is_empty() {
         found.push(Assumption::MissingHeaders(headers));
         let macros = device.undefined_macros(files);
@@ -170,7 +179,18 @@ pub(super) fn refused_kernel(
 fn lacking_headers(losses: &Losses) -> Option<String> {
     let (missing, refused) = (listed(losses.missing_headers()), listed(losses.refused_headers()));
     if !missing.is_empty() {
-        Some(format!("was not found ({missing}); give its folder with -I"))
+        let rivals = losses.iter().flat_map(|loss| match &loss.why {
+            Cause::Ambiguous(paths) => &paths[..],
+            _ => &[],
+        });
+        let mut rivals: Vec<String> = rivals.map(|path| path.display().to_string()).collect();
+        rivals.truncate(MAX_RIVALS);
+        let hint = if rivals.is_empty() {
+            String::new()
+        } else {
+            format!(": it may be {}", rivals.join(" or "))
+        };
+        Some(format!("was not found ({missing}); give its folder with -I{hint}"))
     } else if !refused.is_empty() {
         Some(format!("racefree cannot compile ({refused})"))
     } else {
@@ -218,6 +238,7 @@ pub(super) fn describe(loss: &Loss, sources: &SourceMap) -> String {
         Cause::Refused(errors) => errors.first().map_or("", |error| &error.diagnostic.message),
         Cause::BeyondRepair => "it does not compile",
         Cause::NotFound => "it was not found",
+        Cause::Ambiguous(_) => "several files have its name",
         Cause::NotInstantiated => "nothing instantiates it",
         Cause::NotFollowed => "the calls that lead there were not followed",
         Cause::Skipped => "it was not asked for",

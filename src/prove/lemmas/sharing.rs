@@ -2,7 +2,8 @@
 //!
 //! If a thread of the group wrote a cell before the barrier, then with no race the cell holds what
 //! that thread last put there. That is so for every thread, so any guess at the writer is sound:
-//! the reader itself, thread 0, and the thread whose index would hit the cell.
+//! the reader itself, thread 0, the leader of the reader's team, and the thread whose index would
+//! hit the cell.
 //!
 //! ```text
 //! index[t] = t;  barrier();  out[index[t ^ 1]] = 0;
@@ -117,11 +118,23 @@ fn guess_writers(builder: &mut Builder, reading: &Reading) -> Vec<Vec<Term>> {
     }
     let own: Vec<Term> = ids.iter().map(|&id| builder.term(reading.frame, id)).collect();
     let mut guesses = vec![vec![builder.terms.constant(sort, 0); ids.len()]];
-    let mut places = Vec::new();
+    let (mut places, mut leader) = (Vec::new(), None);
     source.walk([reading.handover.before], |term| {
+        // A store under `id % size == position` is that of one thread in each team.
+        if let Some([condition, _, _]) = source.parts(term, Op::Ite)
+            && let Some([remainder, position]) = source.parts(condition, Op::Eq)
+            && source.parts(remainder, Op::Rem).is_some_and(|[id, _]| id == ids[0])
+        {
+            leader = Some([remainder, position]);
+        }
         places.extend(source.parts(term, Op::Store).map(|[_, at, _]| at));
         places.len() < 3 && matches!(source.sort(term), Sort::Map(_))
     });
+    if let Some(parts) = leader {
+        let [remainder, position] = parts.map(|term| builder.term(reading.frame, term));
+        let first = builder.terms.binary(Op::Sub, own[0], remainder);
+        guesses.push([&[builder.terms.binary(Op::Add, first, position)], &own[1..]].concat());
+    }
     let &[wanted] = &reading.index[..] else { return guesses };
     if !matches!(builder.terms.sort(wanted), Sort::Int | Sort::Bv(_)) {
         return guesses;

@@ -87,6 +87,11 @@ pub(crate) fn describe(assumption: &Assumption, sources: &SourceMap) -> String {
         Assumption::StoredPointersAreValid { holder } => {
             format!("the pointers in `{holder}` are valid, and overlap nothing but each other")
         }
+        Assumption::AllocationsAreValid => {
+            "what the device allocates is large enough, is not used \
+            once it is freed, and is not null unless it comes from `malloc` and is tested"
+                .into()
+        }
         Assumption::StoredOffsetsFit { bits } => format!(
             "a pointer that is stored in memory lies within 2^{bits} bytes of its buffer's start"
         ),
@@ -169,6 +174,12 @@ pub(crate) fn describe(assumption: &Assumption, sources: &SourceMap) -> String {
             "headers that were not found do not define the macros that the code tests: {}",
             listed(names.clone())
         ),
+        Assumption::FoundMacros(flags) => {
+            format!("the build defines what its makefile does: {}", listed(flags.clone()))
+        }
+        Assumption::FoundHeader { name, path } => {
+            format!("the header {name} is {path}, which was found with no -I")
+        }
         Assumption::MissingHeaders(names) => format!(
             "headers that were not found do not change code that compiles without them: {}",
             listed(names.clone())

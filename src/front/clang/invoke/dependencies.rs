@@ -6,6 +6,7 @@ use super::{program, toolkit};
 use crate::base::settings::Input;
 use crate::base::source::SourceMap;
 use crate::front::c_tokens::tokens;
+use crate::front::clang::search::{self, Search};
 
 /// Variables through which clang finds headers.
 const SEARCH_PATHS: [&str; 3] = ["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"];
@@ -31,7 +32,7 @@ fn installation(input: &Input) -> Option<String> {
 }
 
 /// Every path at which an `#include` in these files could find a header of the user's. `None` if a
-/// macro names a header, since that could be any file.
+/// macro names a header, since that could be any file, or if any folder nearby could hold one.
 pub(crate) fn possible_includes(sources: &SourceMap, input: &Input) -> Option<Vec<PathBuf>> {
     if input.defines.iter().any(|define| define.contains(HAS_INCLUDE)) {
         return None;
@@ -40,13 +41,22 @@ pub(crate) fn possible_includes(sources: &SourceMap, input: &Input) -> Option<Ve
     for list in SEARCH_PATHS.into_iter().filter_map(std::env::var_os) {
         folders.extend(std::env::split_paths(&list));
     }
-    let mut paths = Vec::new();
+    let (mut paths, search) = (Vec::new(), Search::new(&sources.files().first()?.path));
     for file in sources.files() {
-        let names = included_names(&file.text)?;
-        for folder in file.path.parent().into_iter().chain(folders.iter().map(PathBuf::as_path)) {
-            paths.extend(names.iter().map(|name| folder.join(name)));
+        for name in included_names(&file.text)? {
+            let own = file.path.parent().into_iter().chain(folders.iter().map(PathBuf::as_path));
+            let mut places: Vec<PathBuf> = own.map(|folder| folder.join(name)).collect();
+            let is_quoted = file.text.contains(&format!("\"{name}\""));
+            if !places.iter().any(|path| path.is_file()) && search::applies(name, is_quoted) {
+                places.extend(search.places(name));
+                if is_quoted && !places.iter().any(|it| it.ends_with(name) && it.is_file()) {
+                    return None;
+                }
+            }
+            paths.extend(places);
         }
     }
+    paths.extend(search.build_files());
     Some(paths)
 }
 

@@ -81,9 +81,13 @@ impl Clang {
         scratch::write_header(&self.scratch.first_headers(), name, text).map_err(no_scratch)
     }
 
-    /// Puts a header after all others of its name. If clang needs it, the run's messages say so.
-    pub fn stand_in_for(&self, name: &str) -> Result<(), Failure> {
-        let text = messages::stand_in(name);
+    /// Puts a header after all others of its name. It leads to the file that was `found` for it.
+    /// If there is none and clang needs it, the run's messages say so.
+    pub fn stand_in_for(&self, name: &str, found: Option<&Path>) -> Result<(), Failure> {
+        let text = match found {
+            Some(path) => format!("#include \"{}\"\n", path.display()),
+            None => messages::stand_in(name),
+        };
         scratch::write_header(&self.scratch.last_headers(), name, &text).map_err(no_scratch)
     }
 

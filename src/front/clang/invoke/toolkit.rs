@@ -38,6 +38,10 @@ pub(crate) fn defines(module: &Module, function: &Function) -> bool {
     !folders().is_empty() && file().is_some_and(|(name, folder)| holds(&folder.join(name)))
 }
 
+pub(crate) fn has(header: &str) -> bool {
+    folders().iter().any(|folder| folder.join(header).is_file())
+}
+
 pub(crate) fn holds(file: &Path) -> bool {
     folders().iter().any(|folder| file.starts_with(folder))
 }

@@ -88,6 +88,9 @@ __RACEFREE_API void *__racefree_result_pointer(void);
 #define __same_group \
   ((bool)(__uniform_int(__RF_GROUP_ID(0)) & __uniform_int(__RF_GROUP_ID(1)) & __uniform_int(__RF_GROUP_ID(2))))
 
+//@ only __read __write __no_read __no_write __read_offset_bytes __write_offset_bytes __read_implies __write_implies
+//+ __atomic_has_taken_value
+// The C++ library has functions of these names, so no other word asks for them.
 #define __RF_LOG(p) ((void)sizeof(((void)(p), 0)), __racefree_log())
 #define __read(p) (__RF_LOG(p) != 0)
 #define __write(p) (__RF_LOG(p) != 0)

@@ -91,8 +91,10 @@ template <thread_scope Scope> using binary_semaphore = counting_semaphore<Scope,
 
 //@ <cuda/std/cstdint> <cuda/std/cstddef> <cuda/std/type_traits> <cuda/std/limits> <cuda/std/utility>
 //+ <cuda/std/functional> <cuda/std/array> <cuda/std/tuple> <cuda/std/cmath>
+#if !__has_include(<cuda/std/version>)
 namespace std {}
 namespace cuda { namespace std { using namespace ::std; } }
+#endif
 
 //@ <cooperative_groups.h> <cuda/atomic> <cuda/std/atomic> <cuda/barrier> <cuda/pipeline> <cuda/std/cstdint>
 //+ <cuda/std/cstddef> <cuda/std/type_traits> <cuda/std/limits> <cuda/std/utility> <cuda/std/functional>

@@ -101,6 +101,13 @@ struct __racefree_any {
 };
 
 //@
+#define __device_builtin__
+#define __cudart_builtin__
+#define __no_return__ __attribute__((noreturn))
+#define __annotate__(a) __attribute__((a))
+#define __location__(a) __attribute__((a))
+
+//@
 __RF_D int __syncthreads_count(int p) { return __racefree_barrier_count(p); }
 __RF_D int __syncthreads_or(int p) { return __racefree_barrier_count(p) != 0; }
 __RF_D int __syncthreads_and(int p) { return __racefree_barrier_count(!p) == 0; }
@@ -125,12 +132,21 @@ __RF_D void __barrier_sync_count(unsigned id, unsigned n) { asm volatile("barrie
 __RF_D size_t __cvta_generic_to_global(const void *p) { return (size_t)p; }
 
 //@
+#define __RF_IN_SPACE(name) __RF_D unsigned name(const void *) { return __racefree_guess<bool>(); }
+__RF_IN_SPACE(__isLocal) __RF_IN_SPACE(__isConstant) __RF_IN_SPACE(__isGridConstant) __RF_IN_SPACE(__isCtaShared)
+__RF_IN_SPACE(__isClusterShared)
+__RF_D void *__cvta_global_to_generic(size_t p) { return (void *)p; }
+__RF_D unsigned __nvvm_get_smem_pointer(void *p) { return __cvta_generic_to_shared(p); }
+
+//@
 // Shuffles and votes exchange values, and order no memory. A value of a class goes word by word.
 template <size_t At = 0, class T> __RF_D T __rf_shuffle(int __n, unsigned m, T v, unsigned s) {
   if constexpr (__is_integral(T) && sizeof(T) < 4) {
     return __racefree_shuffle<int>(__n, m, v, s);
   } else if constexpr (__is_arithmetic(T)) {
     return __racefree_shuffle(__n, m, v, s);
+  } else if constexpr (__is_pointer(T)) {
+    return (T)__racefree_shuffle(__n, m, (size_t)v, s);
   } else if constexpr (At < sizeof(T)) {
     constexpr size_t __rf_bytes = sizeof(T) - At < 4 ? sizeof(T) - At : 4;
     unsigned w = 0;
@@ -206,6 +222,10 @@ template <int Operation, class T> __RF_D T __rf_atomic(int s, int m, T *p, T v =
     return __racefree_atomic<T>(__unsigned ? Operation + (__RACEFREE_UMIN - __RACEFREE_MIN) : Operation, s, m, p, v, e);
   } else if constexpr (__is_floating_point(T)) {
     return __racefree_atomic<T>(__on_bits, s, m, p, v, e);
+  } else if constexpr (sizeof(T) == 16 && Operation == __RACEFREE_ADD) {
+    // Each lane of a `float4` is added by itself.
+    return {__rf_atomic<Operation>(s, m, &p->x, v.x), __rf_atomic<Operation>(s, m, &p->y, v.y),
+            __rf_atomic<Operation>(s, m, &p->z, v.z), __rf_atomic<Operation>(s, m, &p->w, v.w)};
   } else if constexpr (sizeof(T) > 8) {
     __racefree_unsupported("an atomic on more than 8 bytes");
     return v;

@@ -115,6 +115,10 @@ struct grid_group : thread_group {
   static __RF_D const __rf_blockIdx &block_index() { return blockIdx; }
   static __RF_D const __rf_gridDim &dim_blocks() { return gridDim; }
   static __RF_D const __rf_gridDim &group_dim() { return gridDim; }
+  static __RF_D dim3 thread_index() {
+    return {blockIdx.x * blockDim.x + threadIdx.x, blockIdx.y * blockDim.y + threadIdx.y, blockIdx.z * blockDim.z + threadIdx.z};
+  }
+  static __RF_D dim3 dim_threads() { return {gridDim.x * blockDim.x, gridDim.y * blockDim.y, gridDim.z * blockDim.z}; }
   static __RF_D dim3 cluster_index() { return __clusterIdx(); }
   static __RF_D dim3 dim_clusters() { return __clusterGridDimInClusters(); }
   static __RF_D unsigned long long num_clusters() { return __blocks() / __clusterSizeInBlocks(); }

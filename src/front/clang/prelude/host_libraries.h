@@ -15,12 +15,36 @@
 #define CURAND_VERSION 10305
 #define CURAND_NUM_MTGP32_PARAMS 200
 
+//@ <curand.h> <curand_kernel.h>
+// The host's generators write through the pointers that they are given.
+typedef enum curandStatus {
+  CURAND_STATUS_SUCCESS, CURAND_STATUS_VERSION_MISMATCH = 100, CURAND_STATUS_NOT_INITIALIZED,
+  CURAND_STATUS_ALLOCATION_FAILED, CURAND_STATUS_TYPE_ERROR, CURAND_STATUS_OUT_OF_RANGE, CURAND_STATUS_LENGTH_NOT_MULTIPLE,
+  CURAND_STATUS_DOUBLE_PRECISION_REQUIRED, CURAND_STATUS_LAUNCH_FAILURE = 201, CURAND_STATUS_PREEXISTING_FAILURE,
+  CURAND_STATUS_INITIALIZATION_FAILED, CURAND_STATUS_ARCH_MISMATCH, CURAND_STATUS_INTERNAL_ERROR = 999,
+} curandStatus_t;
+typedef enum curandRngType {
+  CURAND_RNG_PSEUDO_DEFAULT = 100, CURAND_RNG_PSEUDO_XORWOW, CURAND_RNG_PSEUDO_MRG32K3A = 121, CURAND_RNG_PSEUDO_MTGP32 = 141,
+  CURAND_RNG_PSEUDO_MT19937, CURAND_RNG_PSEUDO_PHILOX4_32_10 = 161, CURAND_RNG_QUASI_DEFAULT = 200, CURAND_RNG_QUASI_SOBOL32,
+} curandRngType_t;
+typedef struct curandGenerator_st *curandGenerator_t;
+
+//@ <curand.h>
+#define __RF_RANDOM(name) \
+  template <class... A> curandStatus_t curand##name(A... a) { return (curandStatus_t)__racefree_runtime(0, __rf_given(a)...); }
+__RF_RANDOM(CreateGenerator) __RF_RANDOM(CreateGeneratorHost) __RF_RANDOM(DestroyGenerator) __RF_RANDOM(SetStream)
+__RF_RANDOM(SetPseudoRandomGeneratorSeed) __RF_RANDOM(SetGeneratorOffset) __RF_RANDOM(Generate) __RF_RANDOM(GenerateUniform)
+__RF_RANDOM(GenerateUniformDouble) __RF_RANDOM(GenerateNormal) __RF_RANDOM(GenerateNormalDouble)
+__RF_RANDOM(GenerateLogNormal) __RF_RANDOM(GeneratePoisson)
+
 //@ <cublas_v2.h> <cublas.h> <cublasLt.h> <library_types.h>
 #define __LIBRARY_TYPES_H__
-typedef enum {
-  CUDA_R_32F, CUDA_R_64F, CUDA_R_16F, CUDA_R_8I, CUDA_C_32F, CUDA_C_64F, CUDA_C_16F, CUDA_R_8U = 8, CUDA_R_32I = 10,
-  CUDA_R_16BF = 14, CUDA_R_8F_E4M3 = 28, CUDA_R_8F_E5M2,
-} cudaDataType, cudaDataType_t;
+typedef enum cudaDataType_t {
+  CUDA_R_32F, CUDA_R_64F, CUDA_R_16F, CUDA_R_8I, CUDA_C_32F, CUDA_C_64F, CUDA_C_16F, CUDA_C_8I, CUDA_R_8U, CUDA_C_8U,
+  CUDA_R_32I, CUDA_C_32I, CUDA_R_32U, CUDA_C_32U, CUDA_R_16BF, CUDA_C_16BF, CUDA_R_4I, CUDA_C_4I, CUDA_R_4U, CUDA_C_4U,
+  CUDA_R_16I, CUDA_C_16I, CUDA_R_16U, CUDA_C_16U, CUDA_R_64I, CUDA_C_64I, CUDA_R_64U, CUDA_C_64U, CUDA_R_8F_E4M3,
+  CUDA_R_8F_E5M2,
+} cudaDataType;
 typedef enum libraryPropertyType_t { MAJOR_VERSION, MINOR_VERSION, PATCH_LEVEL } libraryPropertyType;
 
 //@ <cublas_v2.h> <cublas.h> <cublasLt.h>
@@ -47,6 +71,11 @@ typedef enum {
 typedef enum {
   CUBLAS_POINTER_MODE_HOST, CUBLAS_POINTER_MODE_DEVICE,
 } cublasPointerMode_t;
+typedef enum { CUBLAS_FILL_MODE_LOWER, CUBLAS_FILL_MODE_UPPER, CUBLAS_FILL_MODE_FULL } cublasFillMode_t;
+typedef enum { CUBLAS_DIAG_NON_UNIT, CUBLAS_DIAG_UNIT } cublasDiagType_t;
+typedef enum { CUBLAS_SIDE_LEFT, CUBLAS_SIDE_RIGHT } cublasSideMode_t;
+extern "C" const char *cublasGetStatusString(cublasStatus_t);
+extern "C" const char *cublasGetStatusName(cublasStatus_t);
 typedef enum {
   CUBLAS_DEFAULT_MATH, CUBLAS_TENSOR_OP_MATH, CUBLAS_PEDANTIC_MATH, CUBLAS_TF32_TENSOR_OP_MATH,
 } cublasMath_t;
@@ -81,7 +110,9 @@ __RF_BLAS(LtMatmulDescSetAttribute) __RF_BLAS(LtMatrixLayoutCreate) __RF_BLAS(Lt
 __RF_BLAS(LtMatrixLayoutSetAttribute) __RF_BLAS(LtMatmulPreferenceCreate) __RF_BLAS(LtMatmulPreferenceDestroy)
 __RF_BLAS(LtMatmulPreferenceSetAttribute) __RF_TYPED_BLAS(gemm) __RF_TYPED_BLAS(gemmBatched)
 __RF_TYPED_BLAS(gemmStridedBatched) __RF_TYPED_BLAS(gemv) __RF_TYPED_BLAS(geam) __RF_TYPED_BLAS(axpy)
-__RF_TYPED_BLAS(scal) __RF_TYPED_BLAS(dot) __RF_TYPED_BLAS(copy) __RF_TYPED_BLAS(nrm2)
+__RF_TYPED_BLAS(scal) __RF_TYPED_BLAS(dot) __RF_TYPED_BLAS(copy) __RF_TYPED_BLAS(nrm2) __RF_TYPED_BLAS(asum)
+__RF_TYPED_BLAS(trsm) __RF_TYPED_BLAS(trsmBatched) __RF_TYPED_BLAS(getrfBatched) __RF_TYPED_BLAS(syrk)
+__RF_TYPED_BLAS(ger) __RF_BLAS(DotEx) __RF_BLAS(SgemmEx) __RF_BLAS(GetStream) __RF_BLAS(GetMathMode) __RF_BLAS(SetWorkspace)
 
 //@ <nvToolsExt.h> <nvToolsExtCudaRt.h> <nvtx3/nvToolsExt.h> <nvtx3/nvToolsExtCudaRt.h>
 __RF_CALL(nvtxRangePush) __RF_CALL(nvtxRangePushA) __RF_CALL(nvtxRangePop) __RF_CALL(nvtxRangeStartA)
@@ -101,33 +132,3 @@ template <class... A> __rf_stream getDefaultCUDAStream(A...) { return {}; }
 } }
 namespace at { namespace cuda { using c10::cuda::getCurrentCUDAStream; using c10::cuda::getDefaultCUDAStream; } }
 #endif
-
-//@ <cccl>
-// What CUB and Thrust need to compile, where a toolkit has them.
-constexpr cudaError
-  cudaErrorCudartUnloading = cudaError(4), cudaErrorProfilerDisabled = cudaError(5),
-  cudaErrorInvalidPitchValue = cudaError(12), cudaErrorInvalidSymbol = cudaError(13),
-  cudaErrorInvalidTexture = cudaError(18), cudaErrorInvalidTextureBinding = cudaError(19),
-  cudaErrorInvalidChannelDescriptor = cudaError(20), cudaErrorInvalidMemcpyDirection = cudaError(21),
-  cudaErrorInvalidFilterSetting = cudaError(26), cudaErrorInvalidNormSetting = cudaError(27),
-  cudaErrorDuplicateVariableName = cudaError(43), cudaErrorDuplicateTextureName = cudaError(44),
-  cudaErrorDuplicateSurfaceName = cudaError(45), cudaErrorDevicesUnavailable = cudaError(46),
-  cudaErrorIncompatibleDriverContext = cudaError(49), cudaErrorMissingConfiguration = cudaError(52),
-  cudaErrorLaunchMaxDepthExceeded = cudaError(65), cudaErrorLaunchFileScopedTex = cudaError(66),
-  cudaErrorLaunchFileScopedSurf = cudaError(67), cudaErrorSyncDepthExceeded = cudaError(68),
-  cudaErrorStartupFailure = cudaError(127), cudaErrorInvalidKernelImage = cudaError(200),
-  cudaErrorMapBufferObjectFailed = cudaError(205), cudaErrorUnmapBufferObjectFailed = cudaError(206),
-  cudaErrorAlreadyMapped = cudaError(208), cudaErrorNoKernelImageForDevice = cudaError(209),
-  cudaErrorECCUncorrectable = cudaError(214), cudaErrorUnsupportedLimit = cudaError(215),
-  cudaErrorDeviceAlreadyInUse = cudaError(216), cudaErrorPeerAccessUnsupported = cudaError(217),
-  cudaErrorSharedObjectSymbolNotFound = cudaError(302), cudaErrorSharedObjectInitFailed = cudaError(303),
-  cudaErrorOperatingSystem = cudaError(304), cudaErrorInvalidResourceHandle = cudaError(400),
-  cudaErrorIllegalAddress = cudaError(700), cudaErrorLaunchOutOfResources = cudaError(701),
-  cudaErrorLaunchTimeout = cudaError(702), cudaErrorPeerAccessNotEnabled = cudaError(705),
-  cudaErrorSetOnActiveProcess = cudaError(708), cudaErrorTooManyPeers = cudaError(711),
-  cudaErrorHostMemoryAlreadyRegistered = cudaError(712), cudaErrorHostMemoryNotRegistered = cudaError(713),
-  cudaErrorNotPermitted = cudaError(800);
-constexpr cudaDeviceAttr cudaDevAttrUnifiedAddressing = cudaDeviceAttr(41);
-enum cudaSharedMemConfig { cudaSharedMemBankSizeDefault, cudaSharedMemBankSizeFourByte, cudaSharedMemBankSizeEightByte };
-__device__ void *__cvta_global_to_generic(size_t);
-__device__ unsigned __isLocal(const void *);

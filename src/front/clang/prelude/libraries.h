@@ -30,7 +30,8 @@ __RF_DRAW(double2, curand_uniform2_double) __RF_DRAW(double2, curand_normal2_dou
 __RF_DRAW(float, curand_normal) __RF_DRAW(float2, curand_normal2) __RF_DRAW(float4, curand_normal4)
 __RF_DRAW(double, curand_normal_double) __RF_DRAW(float, curand_log_normal) __RF_DRAW(float2, curand_log_normal2)
 __RF_DRAW(float4, curand_log_normal4) __RF_DRAW(double, curand_log_normal_double)
-__RF_DRAW(double2, curand_log_normal2_double)
+__RF_DRAW(double2, curand_log_normal2_double) __RF_DRAW(double4, curand_uniform4_double)
+__RF_DRAW(double4, curand_normal4_double) __RF_DRAW(double4, curand_log_normal4_double)
 
 //@ <cuComplex.h> <cufft.h> <cublas_v2.h> <cublas.h>
 #define CU_COMPLEX_H_

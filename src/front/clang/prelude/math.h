@@ -64,6 +64,9 @@ __RF_BOTH(ldexp, ldexpf, T, int) __RF_BOTH(scalbn, scalbnf, T, int) __RF_BOTH(sc
 __RF_BOTH(jn, jnf, int, T) __RF_BOTH(yn, ynf, int, T)
 __RF_BOTH(norm3d, norm3df, T, T, T) __RF_BOTH(rnorm3d, rnorm3df, T, T, T)
 __RF_BOTH(norm4d, norm4df, T, T, T, T) __RF_BOTH(rnorm4d, rnorm4df, T, T, T, T)
+__RF_OVERLOAD float ldexp(float, int) __asm__("ldexpf");
+__RF_OVERLOAD float scalbn(float, int) __asm__("scalbnf");
+__RF_STD(ldexp, ldexpf) __RF_STD(scalbn, scalbnf) __RF_STD(scalbln, scalblnf)
 static __RF_D double nan(const char *) { return __builtin_nan(""); }
 static __RF_D float nanf(const char *) { return __builtin_nanf(""); }
 
@@ -88,6 +91,25 @@ __RF_STD(frexp, frexpf) __RF_STD(modf, modff) __RF_STD(remquo, remquof)
   static __RF_D bool signbit(T a) { return __builtin_signbit(a); }
 __RF_CLASSIFY(float) __RF_CLASSIFY(double)
 __RF_STD(isnan, isinf) __RF_STD(isfinite, signbit)
+
+//@
+#define __RF_CLASSIFY_IN_C(T, nan, inf, finite, sign) \
+  static __RF_D int nan(T a) { return isnan(a); } \
+  static __RF_D int inf(T a) { return isinf(a); } \
+  static __RF_D int finite(T a) { return isfinite(a); } \
+  static __RF_D int sign(T a) { return signbit(a); }
+__RF_CLASSIFY_IN_C(float, __isnanf, __isinff, __finitef, __signbitf)
+__RF_CLASSIFY_IN_C(double, __isnan, __isinf, __finite, __signbit)
+
+//@ only norm normf rnorm rnormf fdivide
+// These are templates, so that a program may have functions of the same names.
+#define __RF_NORM(T, name) \
+  template <class... Z> __RF_D T name(int n, const T *p, Z...) { \
+    for (int i = 0; i < n; i++) T read = p[i]; \
+    return __racefree_guess<T>(); \
+  }
+__RF_NORM(double, norm) __RF_NORM(double, rnorm) __RF_NORM(float, normf) __RF_NORM(float, rnormf)
+template <class... Z> __RF_D double fdivide(double a, double b, Z...) { return a / b; }
 
 //@
 // The pack makes a program's own template the more specialised.
@@ -209,6 +231,19 @@ __RF_MODES(float, __fmaf_ieee, float, float, float)
 __RF_DPX_RELU(__vimax, int, int) __RF_DPX_RELU(__vimin, int, int)
 __RF_DPX(__vimax3) __RF_DPX(__vimin3) __RF_DPX(__viaddmax) __RF_DPX(__viaddmin)
 
+//@
+// These also say, for each half or for the whole, whether the first operand was taken.
+#define __RF_DPX_TELLING(T, name, order) __RF_D T name(T a, T b, bool *p) { *p = a order b; return a order b ? a : b; }
+#define __RF_DPX_HALVES(name) \
+  __RF_D unsigned name(unsigned, unsigned, bool *p, bool *q) { \
+    *p = __racefree_guess<bool>(), *q = __racefree_guess<bool>(); \
+    return __racefree_guess<unsigned>(); \
+  }
+__RF_DPX_TELLING(int, __vibmax_s32, >=) __RF_DPX_TELLING(unsigned, __vibmax_u32, >=)
+__RF_DPX_TELLING(int, __vibmin_s32, <=) __RF_DPX_TELLING(unsigned, __vibmin_u32, <=)
+__RF_DPX_HALVES(__vibmax_s16x2) __RF_DPX_HALVES(__vibmax_u16x2) __RF_DPX_HALVES(__vibmin_s16x2)
+__RF_DPX_HALVES(__vibmin_u16x2)
+
 //@ __float2int_r# __float2uint_r# __float2ll_r# __float2ull_r# __double2int_r# __double2uint_r# __double2ll_r# __double2ull_r#
 //+ __int2float_r# __uint2float_r# __ll2float_r# __ull2float_r# __int2double_r# __uint2double_r# __ll2double_r# __ull2double_r# __double2float_r#
 #define __RF_CONVERSIONS(F, name, I) __RF_MODES(I, __##F##2##name, F) __RF_MODES(F, __##name##2##F, I)
@@ -306,3 +341,26 @@ __RF_D T clamp(T v, A a, B b, Z...) { return max((T)a, min(v, (T)b)); }
 #define CUDART_LN2_F 0.69314718055994529f
 #define CUDART_LNT 2.3025850929940459
 #define CUDART_LNT_F 2.3025850929940459f
+#define CUDART_3PIO4 2.3561944901923448
+#define CUDART_3PIO4_F 2.3561944901923448f
+#define CUDART_LNPI 1.1447298858494002
+#define CUDART_LNPI_F 1.1447298858494002f
+#define CUDART_SQRT_2PI 2.5066282746310007
+#define CUDART_SQRT_2OPI 0.79788456080286541
+#define CUDART_SQRT_PIO2 1.2533141373155003
+#define CUDART_TWOTHIRD 0.66666666666666667
+#define CUDART_NEG_ZERO (-0.0)
+#define CUDART_MIN_DENORM __DBL_DENORM_MIN__
+#define CUDART_NORM_HUGE_F __FLT_MAX__
+#define CUDART_TWO_TO_23 0x1p23
+#define CUDART_TWO_TO_23_F 0x1p23f
+#define CUDART_TWO_TO_24_F 0x1p24f
+#define CUDART_TWO_TO_31_F 0x1p31f
+#define CUDART_TWO_TO_32_F 0x1p32f
+#define CUDART_TWO_TO_52 0x1p52
+#define CUDART_TWO_TO_53 0x1p53
+#define CUDART_TWO_TO_54 0x1p54
+#define CUDART_TWO_TO_126_F 0x1p126f
+#define CUDART_TWO_TO_M54 0x1p-54
+#define CUDART_TWO_TO_M126_F 0x1p-126f
+#define CUDART_TWO_TO_M1022 0x1p-1022

@@ -28,8 +28,9 @@ use std::sync::LazyLock;
 use rustc_hash::FxHashSet;
 
 use super::files::Files;
+use super::invoke::toolkit;
 use crate::base::settings::Input;
-use crate::front::c_tokens::{Kind, tested_words, tokens, words};
+use crate::front::c_tokens::{Kind, has_launch, tested_words, tokens, words};
 use crate::front::llvm::Language;
 use library::Library;
 
@@ -48,6 +49,7 @@ static CUDA: LazyLock<Library> = LazyLock::new(|| {
         include_str!("copies.h"),
         include_str!("ptx.h"),
         include_str!("groups.h"),
+        include_str!("runtime_rest.h"),
     ])
 });
 static OPENCL: LazyLock<Library> = LazyLock::new(|| Library::new(&[include_str!("opencl.h")]));
@@ -71,8 +73,10 @@ const LIBRARY_NEEDS: [(&str, &str); 3] = [
 const TEMPLATE_LIBRARY_NEEDS: &str = "cccl cuda_fp16.h cuda_bf16.h cuda_fp8.h cooperative_groups.h";
 
 /// What nvcc includes unasked.
-const IMPLICIT_HEADERS: &[&str] =
-    &["assert.h", "limits.h", "stdint.h", "stdlib.h", "string.h", "stdio.h", "time.h", "math.h"];
+const IMPLICIT_HEADERS: &[&str] = &[
+    "assert.h", "ctype.h", "limits.h", "stdint.h", "stdlib.h", "string.h", "stdio.h", "time.h",
+    "math.h",
+];
 
 /// How the names of those headers' macros start, and how they end.
 const IMPLICIT_STARTS: &str = "BUFSIZ CHAR_ CLOCK EOF EXIT_ FD_ FP_ HUGE_VAL INFINITY INT_ LLONG_ \
@@ -121,7 +125,7 @@ impl Needs {
                 previous = word;
             }
             tests_library |= tested_words(text).any(may_be_implicit);
-            if text.contains("<<<") {
+            if has_launch(text) {
                 found.insert("<<<");
             }
         }
@@ -260,8 +264,12 @@ pub(super) fn replaces(language: Language, header: &str) -> bool {
     if language != Language::Cuda {
         return header == "racefree.h";
     }
+    // Only what synchronises needs a model. The rest of libcu++ is better read than stood in for.
+    let is_plain = header.starts_with("cuda/std/")
+        && !header.ends_with("atomic")
+        && !header.ends_with("barrier");
     ALWAYS_DECLARED.split(' ').any(|name| name == header)
-        || CUDA.has_section_for(header)
+        || (CUDA.has_section_for(header) && !(is_plain && toolkit::has(header)))
         || torch::replaces(header)
 }
 

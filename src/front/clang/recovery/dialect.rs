@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::edits::Edits;
 use crate::base::source::FileId;
-use crate::front::c_tokens::{Kind, Token, tokens};
+use crate::front::c_tokens::{Kind, Token, has_launch, tokens};
 use crate::front::clang::files::Files;
 use crate::front::clang::invoke::ErrorKind;
 
@@ -75,13 +75,18 @@ pub(super) fn is_clangs_own(name: &str) -> bool {
     name == "__builtin_assume" || CLANGS_OWN.split(' ').any(|start| name.starts_with(start))
 }
 
-/// Makes the directives of a file take nvcc for the compiler, and respells its late `alignas`.
+/// Makes the directives of a file take nvcc for the compiler, and respells its late `alignas` and
+/// the brackets of its launches.
 pub(super) fn pose_as_nvcc(files: &Files, file: FileId) -> Option<Edits> {
     let (text, mut edits) = (files.text(file), None);
     let mut all = COMPILER_MACROS.iter().chain(&HOST_COMPILER);
     let may_ask = text.contains("__has_") || all.any(|(name, _)| text.contains(name));
-    if !(may_ask || text.contains("alignas")) || is_library(files, file) {
+    if !(may_ask || text.contains("alignas") || has_launch(text)) || is_library(files, file) {
         return None;
+    }
+    for range in spaced_chevrons(text, 0) {
+        let edits: &mut Edits = edits.get_or_insert_default();
+        edits.replace(range.clone(), text[range.start..=range.start].repeat(3));
     }
     for range in late_alignments(text, 0) {
         let edits: &mut Edits = edits.get_or_insert_default();
@@ -121,6 +126,31 @@ fn late_alignments(text: &str, start: usize) -> Vec<Range<usize>> {
             found.push(start + token.start..start + token.end());
         }
         previous = token.text;
+    }
+    found
+}
+
+/// The brackets of launches that have blanks in them, as in `k << <1, 64 >> > (a)`. `text` lies at
+/// `start` in its file.
+fn spaced_chevrons(text: &str, start: usize) -> Vec<Range<usize>> {
+    let (mut found, all) = (Vec::new(), Vec::from_iter(tokens(text)));
+    for directive in all.iter().filter(|it| it.kind == Kind::Directive && start == 0) {
+        found.extend(spaced_chevrons(&directive.text[1..], directive.start + 1));
+    }
+    // How deep in round brackets it is, inside a launch's sizes.
+    let mut depth = None;
+    for [before, a, b, c, after] in all.array_windows() {
+        let are = |sign| [a, b, c].iter().all(|it| it.text == sign);
+        depth = match (depth, a.text) {
+            (None, _) if are("<") && before.text != "operator" => Some(0_usize),
+            (Some(0), _) if are(">") && after.text == "(" => None,
+            (Some(open), "(" | ")") => {
+                depth = if a.text == "(" { Some(open + 1) } else { open.checked_sub(1) };
+                continue;
+            }
+            _ => continue,
+        };
+        found.extend((c.end() - a.start > 3).then_some(start + a.start..start + c.end()));
     }
     found
 }

@@ -1,4 +1,4 @@
-//! Finds a file through which a header can be compiled.
+//! Finds a file through which a header can be compiled, or a `.cu` file that serves as one.
 
 use std::path::{Path, PathBuf};
 
@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 
 use crate::base::settings::Input;
 use crate::base::source::{FileId, SourceMap};
-use crate::front::c_tokens::words;
+use crate::front::c_tokens::{tokens, words};
 use crate::front::clang::files::{Files, absolute};
 
 /// How many folders up the search goes.
@@ -25,7 +25,7 @@ fn candidates(header: &Path) -> IndexSet<PathBuf> {
         for depth in 1..=MAX_DEPTH {
             let mut walk = WalkBuilder::new(folder);
             for entry in walk.max_depth(Some(depth)).sort_by_file_name(Ord::cmp).build().flatten() {
-                if entry.path().extension().is_some_and(|it| it.eq_ignore_ascii_case("cu")) {
+                if is_source(entry.path()) {
                     found.insert(entry.into_path());
                 }
             }
@@ -36,6 +36,37 @@ fn candidates(header: &Path) -> IndexSet<PathBuf> {
     }
     found.truncate(MAX_CANDIDATES);
     found
+}
+
+/// The `.cu` files in a source file's folder and the one above whose `#include` lines name it. A
+/// file with a `main` is a program, whoever includes it.
+pub(crate) fn includers_of_source(source: &Path, text: &str) -> IndexSet<PathBuf> {
+    let mut found = IndexSet::new();
+    let Ok(real) = source.canonicalize() else { return found };
+    if !is_source(&real) || words(text).any(|word| word == "main") {
+        return found;
+    }
+    let end = format!("{}\"", real.file_name().unwrap_or_default().to_string_lossy());
+    let names_it = |text: String| {
+        text.contains(&end)
+            && tokens(&text).any(|it| it.directive().is_some() && it.text.contains(&end))
+    };
+    for folder in real.ancestors().skip(1).take(2) {
+        let entries = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+        let mut paths: Vec<PathBuf> = entries.filter(|it| is_source(it) && *it != real).collect();
+        paths.sort();
+        paths.truncate(MAX_CANDIDATES);
+        let text = |path: &Path| Some(String::from_utf8_lossy(&std::fs::read(path).ok()?).into());
+        found.extend(paths.into_iter().filter(|it| it.is_file() && text(it).is_some_and(names_it)));
+        if folder.join(".git").exists() {
+            break;
+        }
+    }
+    found
+}
+
+fn is_source(path: &Path) -> bool {
+    path.extension().is_some_and(|it| it.eq_ignore_ascii_case("cu"))
 }
 
 /// The files nearby that include a header, directly or not.
@@ -52,7 +83,12 @@ pub(crate) fn find(header: FileId, sources: &mut SourceMap, input: &Input) -> Op
     let base = std::env::current_dir().ok().filter(|_| shown.is_relative());
     let folders: Vec<PathBuf> = input.include_dirs.iter().map(|folder| absolute(folder)).collect();
     let (mut found, mut seen) = (None::<Includers>, FxHashSet::default());
-    for path in candidates(&real).into_iter().filter(|path| path.is_file()) {
+    let near = if crate::front::is_header(shown) {
+        candidates(&real)
+    } else {
+        includers_of_source(&real, &sources.file(header).text)
+    };
+    for path in near.into_iter().filter(|path| path.is_file()) {
         let Ok(bytes) = std::fs::read(&path) else { continue };
         let mut trial = SourceMap::default();
         let main = trial.add(&path, &bytes);

@@ -76,6 +76,8 @@ pub(crate) enum Cause {
     /// No cuts made it compile, or clang crashed on it.
     BeyondRepair,
     NotFound,
+    /// Any of these files may be the header.
+    Ambiguous(Vec<std::path::PathBuf>),
     NotInstantiated,
     /// The reader of host code could not follow the calls that lead to it.
     NotFollowed,

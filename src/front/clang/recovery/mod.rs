@@ -50,13 +50,13 @@ mod variables;
 use std::rc::Rc;
 
 use indexmap::{IndexMap, IndexSet};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::files::Files;
 use super::invoke::{ErrorKind, Side};
 use super::prelude;
 use crate::base::source::{Diagnostic, FileId, Span};
-use crate::front::c_tokens::words;
+use crate::front::c_tokens::{Kind, tokens, words};
 use crate::front::llvm::{Language, names};
 use cuts::{ANY_TYPE, Cut, Cutter};
 use edits::Edits;
@@ -67,6 +67,7 @@ use outline::Outline;
 use salvage::{Instance, Salvaged};
 use survey::{Exposed, Role, Survey};
 
+pub(crate) use includer::includers_of_source;
 pub(super) use includer::{Includers, find as find_includers};
 pub(super) use losses::{Cause, CompileError, Loss, Losses, Lost};
 pub(crate) use statements::Statements;
@@ -93,10 +94,11 @@ const LIBRARIES: &str = "ATen/ CL/ Eigen/ GL/ GLFW/ Python.h SDL absl/ benchmark
 /// Whether a header may be the program's own. A library's does not configure the program, launch
 /// its kernels or call its functions by name.
 pub(super) fn is_own_header(files: &Files, name: &str) -> bool {
-    let quoted = format!("\"{name}\"");
-    let is_quoted = || files.ids().any(|file| files.text(file).contains(&quoted));
-    !LIBRARIES.split(' ').any(|start| name.starts_with(start))
-        || (!name.contains('/') && is_quoted())
+    !is_of_library(name, files.is_quoted(name))
+}
+
+pub(super) fn is_of_library(name: &str, is_quoted: bool) -> bool {
+    LIBRARIES.split(' ').any(|start| name.starts_with(start)) && (name.contains('/') || !is_quoted)
 }
 
 /// Whether a demangled name has the type that stands for a lost one among its template arguments.
@@ -153,10 +155,14 @@ impl Recovery {
         Some(files.span_at(file, offset.min(start + line.len())))
     }
 
-    pub fn note_missing_header(&mut self, name: &str, side: Side) {
+    pub fn note_missing_header(&mut self, files: &Files, name: &str, side: Side) {
         let what = Lost::Header { name: name.to_owned() };
         if self.losses.iter().all(|loss| loss.what != what) {
-            self.losses.push(Loss::new(what, side, Cause::NotFound));
+            let why = match files.rivals(name) {
+                [] => Cause::NotFound,
+                rivals => Cause::Ambiguous(rivals.to_vec()),
+            };
+            self.losses.push(Loss::new(what, side, why));
         }
     }
 
@@ -170,7 +176,7 @@ impl Recovery {
         for error in errors {
             if let (Language::Cuda, ErrorKind::HeaderNotFound(name)) = (self.language, &error.kind)
             {
-                self.note_missing_header(name, side);
+                self.note_missing_header(files, name, side);
             }
             let Some(Span { file, start, .. }) = error.span() else { continue };
             let (text, offset) = (files.text(file), start as usize);
@@ -360,6 +366,14 @@ impl Recovery {
         let names: IndexSet<String> =
             open.flat_map(|it| [it.undefined, it.defaults].concat()).collect();
         names.into_iter().collect()
+    }
+
+    /// The words of the code, and of the macros that it uses. A macro that nothing uses, as in a
+    /// header that renames the runtime's functions for another platform, does nothing.
+    pub fn words_in_use(&self, files: &Files) -> FxHashSet<String> {
+        let all = files.ids().flat_map(|file| tokens(files.text(file)));
+        let pieces = all.filter(|token| matches!(token.kind, Kind::Word | Kind::Number));
+        self.macros.expand(pieces.map(|token| token.text).collect())
     }
 
     /// The name of each kernel in the text, even if the preprocessor leaves it out.

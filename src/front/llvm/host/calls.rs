@@ -113,6 +113,13 @@ enum BuiltIn<'a, 't> {
     HandlerType,
 }
 
+fn is_function(value: &Value) -> bool {
+    match value {
+        Value::Either(choice) => is_function(&choice.then) && is_function(&choice.otherwise),
+        _ => matches!(value, Value::Function(_)),
+    }
+}
+
 impl<'m, 't> Walk<'m, 't> {
     /// `None` if the call never returns.
     pub fn call(
@@ -192,6 +199,13 @@ impl<'m, 't> Walk<'m, 't> {
                     !matches!(built_in, BuiltIn::Gap { .. } | BuiltIn::Copy { .. });
                 self.run_built_in(frame, &mut state, built_in, &result);
                 self.world.tensors.are_kept = false;
+                return Some(Returned { state, result: Some(result) });
+            }
+            if matches!(&arguments[..], [only] if is_function(only))
+                && !call.is_overloaded
+                && self.program.is_sealed(function, call.result)
+            {
+                let result = self.unknown_call(&mut state, callee, &[], call.result);
                 return Some(Returned { state, result: Some(result) });
             }
             if !call.is_overloaded

@@ -48,6 +48,7 @@ mod order;
 mod origins;
 mod program;
 mod runtime;
+mod sealed;
 mod sites;
 mod spelling;
 mod tensor_maps;

@@ -236,6 +236,12 @@ impl<'m, 't> Program<'m, 't> {
         named.map(|&(symbol, _)| Object::Global(symbol)).collect()
     }
 
+    /// Whether no other function and no data refers to a variable.
+    pub fn is_named_only_by(&self, variable: &str, function: &str) -> bool {
+        let mut users = self.callers.get(variable).into_iter().flatten();
+        users.all(|&user| user == function) && !self.in_data.contains(variable)
+    }
+
     pub fn is_constant(&self, variable: &str) -> bool {
         self.module.global(variable).is_some_and(|it| it.constant)
     }

@@ -21,12 +21,18 @@ pub(super) fn meaning<'a>(call: &Signature<'a>) -> Option<Intrinsic<'a>> {
         "memcpy" => Intrinsic::Memory(Memory::Copy),
         "memmove" => Intrinsic::Memory(Memory::Move),
         "memset" => Intrinsic::Memory(Memory::Fill),
+        "free" | "_ZdlPv" | "_ZdaPv" | "_ZdlPvm" | "_ZdaPvm" => Intrinsic::Memory(Memory::Free),
         "printf" | "vprintf" => Intrinsic::Memory(Memory::Print),
         "__assertfail" | "__assert_fail" => Intrinsic::AssertionFails,
         "__nvvm_reflect" => Intrinsic::Guess,
         _ if in_device_library.is_some() && !call.has_pointers => Intrinsic::Inexact(name),
         _ => return None,
     })
+}
+
+/// Whether a symbol is that of `malloc` or of `new`.
+pub(crate) fn allocates(symbol: &str) -> bool {
+    matches!(symbol, "malloc" | "_Znwm" | "_Znam" | "_Znwj" | "_Znaj")
 }
 
 /// `sinf` is `sin` on another type.

@@ -222,6 +222,8 @@ pub(crate) enum Memory {
     StoreVector(VectorLayout),
     /// A hint that is no access.
     Prefetch,
+    /// `free` and `delete`.
+    Free,
     /// `printf`, which reads its strings.
     Print,
     /// May read and write any part of the buffer that the last argument points into.

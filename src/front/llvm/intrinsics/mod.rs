@@ -36,6 +36,7 @@ mod tests;
 mod warps;
 
 pub(super) use atomics::{Change, memory_order, sync_scope};
+pub(super) use c_library::allocates;
 pub(super) use integers::Integer;
 pub(super) use llvm::is_inert;
 pub(super) use maths::Maths;

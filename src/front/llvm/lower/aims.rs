@@ -191,7 +191,7 @@ fn region(kernel: &Kernel, memories: &Memories, memory: MemoryId) -> Option<Regi
     }
     match memories[memory].origin {
         Origin::Global(symbol) => Some(Region::Variable(symbol.to_owned())),
-        Origin::Argument(_) => {
+        Origin::Argument(_) | Origin::Heap(_) => {
             Some(Region::Buffer { kernel: kernel.name.clone(), number: memory.index() })
         }
         Origin::Pointee { holder, .. } | Origin::AllPointees { holder } => {

@@ -55,6 +55,8 @@ pub(super) enum Origin<'m> {
     AllPointees {
         holder: MemoryId,
     },
+    /// All that one call of `malloc` or `new` allocates.
+    Heap(Context),
     Global(&'m str),
     /// Every `extern __shared__` array.
     DynamicShared,
@@ -90,6 +92,8 @@ pub(super) struct Learned {
     is_demoted: bool,
     /// A buffer whose pointer the kernel tests for null.
     pub is_nullable: bool,
+    /// An allocation whose pointer may reach another thread.
+    pub is_published: bool,
     /// A buffer for which a launch may pass null.
     pub is_passed_null: bool,
     pub alias: Option<Alias>,
@@ -124,6 +128,9 @@ pub(super) struct Memories<'m, 't> {
     origins: FxHashMap<Origin<'m>, MemoryId>,
     /// The targets of all pointers that are kept in memory, in the order of their tags.
     tagged: IndexSet<Target>,
+    /// What the shuffled values that are as wide as a pointer point to. A number counts as
+    /// [`Target::Unknown`].
+    shuffled: BTreeSet<Target>,
     is_stale: bool,
 }
 
@@ -150,6 +157,7 @@ impl<'m, 't> Memories<'m, 't> {
             learned: Table::default(),
             origins: FxHashMap::default(),
             tagged: IndexSet::new(),
+            shuffled: BTreeSet::new(),
             is_stale: false,
         }
     }
@@ -262,6 +270,19 @@ impl Memories<'_, '_> {
         self.is_stale |= set(&mut self.learned[buffer].is_nullable);
     }
 
+    /// Another thread may come by a pointer to this target.
+    pub fn learn_published(&mut self, target: Target) {
+        if let Some(id) = target.memory().filter(|&id| matches!(self[id].origin, Origin::Heap(_))) {
+            self.is_stale |= set(&mut self.learned[id].is_published);
+        }
+    }
+
+    /// Says whether all that the kernel shuffles has this target.
+    pub fn learn_shuffled(&mut self, target: Target) -> bool {
+        self.is_stale |= self.shuffled.insert(target) && self.shuffled.len() == 2;
+        self.shuffled.len() == 1
+    }
+
     pub fn learn_passed_null(&mut self, buffer: MemoryId) {
         self.learned[buffer].is_passed_null = true;
     }
@@ -287,9 +308,12 @@ impl Memories<'_, '_> {
     }
 
     pub fn learn_held(&mut self, memory: MemoryId, targets: impl IntoIterator<Item = Target>) {
-        let learned = &mut self.learned[memory];
         for target in targets {
+            if self[memory].space != Space::Private {
+                self.learn_published(target);
+            }
             self.tagged.insert(target);
+            let learned = &mut self.learned[memory];
             self.is_stale |= learned.holds.insert(target) && learned.is_read_for_pointers;
         }
     }

@@ -52,7 +52,7 @@ pub(super) fn lower(thread: &mut Thread, function: Memory, call: &Invocation) ->
             store(thread, &pointer, &stored, &value)?;
             Ok(Value::new())
         }
-        Memory::Prefetch => Ok(Value::new()),
+        Memory::Prefetch | Memory::Free => Ok(Value::new()),
         Memory::Print => print(thread, call),
         Memory::Clobber => clobber(thread, call),
         Memory::Offset => {

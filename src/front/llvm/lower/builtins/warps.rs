@@ -7,7 +7,7 @@ use crate::front::llvm::lower::emitter::{Emitter, Havoc};
 use crate::front::llvm::lower::invocation::Invocation;
 use crate::front::llvm::lower::stop::{Step, malformed};
 use crate::front::llvm::lower::thread::Thread;
-use crate::front::llvm::lower::value::{Scalar, Value, count_leaves, of_term};
+use crate::front::llvm::lower::value::{Pointer, Scalar, Value, count_leaves, of_term};
 use crate::ir::{Action, Attendance, Barrier, Collective, Exchange, Op, Pool, Scope, Sort, Term};
 
 /// The width of NVIDIA's warps, and so of a mask.
@@ -234,7 +234,18 @@ pub(super) fn lower(
         }
         Warp::Read => {
             let (value, source) = (argument(thread, 0)?, argument(thread, 1)?);
-            lanes(thread)?.shuffle(&mut thread.ir, value, source)
+            let lanes = lanes(thread)?;
+            let Thread { ir, points_to, .. } = thread;
+            match points_to.shuffled_pointer(ir, value) {
+                Some(pointer) => {
+                    let sort = ir.terms.sort(value);
+                    let own = ir.terms.make(Op::NoSignedWrap, sort, &[pointer.offset]);
+                    let offset = lanes.shuffle(ir, own, source);
+                    let pointer = Pointer { offset: ir.terms.as_signed(offset), ..pointer };
+                    points_to.bits(ir, &Scalar::Pointer(pointer), sort)
+                }
+                None => lanes.shuffle(ir, value, source),
+            }
         }
         Warp::SourceLane => {
             let shuffle = Shuffle::numbered(call.constant(thread, 0)?).ok_or_else(malformed)?;

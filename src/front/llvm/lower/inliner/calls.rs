@@ -1,15 +1,16 @@
 //! Calls. A function with a body is inlined, and any other is looked up among the intrinsics.
 
-use super::{Frame, Inliner};
-use crate::front::llvm::intrinsics;
+use super::{Activation, Frame, Inliner};
 use crate::front::llvm::lower::builtins;
 use crate::front::llvm::lower::emitter::Havoc;
 use crate::front::llvm::lower::flow::for_each_target;
 use crate::front::llvm::lower::invocation::Invocation;
 use crate::front::llvm::lower::memories::Origin;
+use crate::front::llvm::lower::points_to::Allocation;
 use crate::front::llvm::lower::stop::{Step, malformed, unsupported};
-use crate::front::llvm::lower::value::{Target, Value};
+use crate::front::llvm::lower::value::{Target, Value, of_pointer};
 use crate::front::llvm::parse::{self as llvm, Call, Type};
+use crate::front::llvm::{Language, intrinsics};
 use crate::ir::Check;
 
 const FUNCTION_POINTER: Type = Type::Pointer { address_space: 0, bits: 64 };
@@ -58,6 +59,17 @@ impl<'m> Inliner<'_, 'm, '_> {
         let function = module.function(symbol).ok_or_else(malformed)?;
         if function.is_defined() {
             return self.inline(Some(frame), function, arguments.to_vec());
+        }
+        if self.language == Language::Cuda && intrinsics::allocates(symbol) {
+            let site =
+                Activation::Call { caller: frame.context, at: frame.position, callee: symbol };
+            let allocation = Allocation {
+                call: self.callees.context(site),
+                is_in_loop: frame.is_in_loop,
+                // Clang's own `new` calls `malloc`.
+                may_fail: symbol == "malloc" && !intrinsics::allocates(frame.symbol),
+            };
+            return Ok(of_pointer(self.thread.points_to.allocate(&mut self.thread.ir, allocation)));
         }
         let invocation = Invocation::new(symbol, module.attributes(function), call, arguments);
         let intrinsic = intrinsics::meaning(&invocation.signature, self.language);

@@ -128,6 +128,11 @@ impl PointsTo<'_, '_> {
         let (own_buffers, other_buffers) = (self.buffers_of(pointer), self.buffers_of(other));
         let is_null_test = other.is(Target::Null) && !pointer.targets.contains(&Target::Null);
         let memories = &mut self.memories;
+        for memory in pointer.memories().filter(|_| other.is(Target::Null)) {
+            if matches!(memories[memory].origin, Origin::Heap(_)) {
+                memories.learn_nullable(memory);
+            }
+        }
         for &buffer in &own_buffers {
             if is_null_test || (other.is(Target::Null) && memories.learned(buffer).is_passed_null) {
                 memories.learn_nullable(buffer);

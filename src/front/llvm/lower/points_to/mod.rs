@@ -7,19 +7,22 @@
 //! As an integer, a pointer is an unknown base plus its offset. We remember which pointer such an
 //! integer came from (its *provenance*), and carry that through sums and roundings, so that
 //! `(float *)(((size_t)A + 15) & ~15)` still points into `A`. [`stored`] covers pointers in memory,
-//! [`host`] those that the host supplies, and [`shared`] the addresses that PTX takes.
+//! [`host`] those that the host supplies, [`heap`] those that the device allocates, and [`shared`]
+//! the addresses that PTX takes.
 //!
 //! Why it is sound: a pointer that we cannot follow gets [`Target::Unknown`], and an access through
 //! that is unsupported. We take on trust, as C does, that arithmetic on a pointer stays in the
 //! object that it started in. One way to break that rule is recognised and refused: an index that
 //! is computed from the distance between two objects. `lower::distances` does that.
 
+mod heap;
 mod host;
 mod shared;
 mod stored;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+pub(super) use heap::Allocation;
 use rustc_hash::FxHashMap;
 pub(super) use shared::ADDRESS;
 pub(super) use stored::tag_bits;
@@ -31,7 +34,7 @@ use super::memories::{Memories, Origin};
 use super::stop::{Step, malformed};
 use super::value::{MemoryId, Pointer, Scalar, Target, Value, leaves, sort_of, union};
 use crate::front::llvm::parse::{Order, Predicate, Type};
-use crate::ir::{FunctionId, Op, Pool, PreconditionOrigin, Role, Sort, Term};
+use crate::ir::{FunctionId, Op, Pool, PreconditionOrigin, Role, Sort, Space, Term};
 
 /// A term that would have more nodes than this, written as a tree, gets a variable.
 const MAX_TREE: u32 = 64;
@@ -221,6 +224,20 @@ impl<'m, 't> PointsTo<'m, 't> {
         size
     }
 
+    /// The pointer in a shuffled integer, if every lane that it meets gives one into the same memory.
+    /// They may meet at different statements, so that must be so of all the kernel's shuffles.
+    pub fn shuffled_pointer(&mut self, ir: &Emitter, value: Term) -> Option<Pointer> {
+        if ir.terms.sort(value) != Sort::Bv(64) || self.memories.pointer_bits() != 64 {
+            return None;
+        }
+        let pointer = self.provenance.get(&value).filter(|pointer| {
+            pointer.memory().is_some_and(|memory| self.memories[memory].space != Space::Private)
+        });
+        let target = pointer.map_or(Target::Unknown, |pointer| pointer.targets[0]);
+        let is_alone = self.memories.learn_shuffled(target);
+        pointer.filter(|_| is_alone).cloned()
+    }
+
     /// Whether an integer is known to have been made from a pointer.
     pub fn is_address(&self, term: Term) -> bool {
         self.provenance.contains_key(&term)
@@ -257,6 +274,7 @@ impl<'m, 't> PointsTo<'m, 't> {
         let Some(memory) = target.memory().filter(|_| !self.may_be_anywhere(target)) else {
             return ir.terms.constant(Sort::Bv(width), 0);
         };
+        self.memories.learn_published(target);
         let memories = &self.memories;
         let base = *self.bases.entry(memory).or_insert_with(|| new_base(ir, memories, memory));
         ir.terms.resize_unsigned(base, width)

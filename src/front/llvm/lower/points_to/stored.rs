@@ -131,7 +131,12 @@ impl PointsTo<'_, '_> {
         memory: MemoryId,
     ) -> Step<Term> {
         let targets = pointer.targets.iter().copied();
-        if width < MIN_TAGGED_WIDTH || targets.clone().any(|target| self.may_be_anywhere(target)) {
+        // A whole address fits below a tag too, but in global memory it would pass for the host's.
+        let takes_addresses = width >= 64 && self.memories[memory].space != Space::Global;
+        let is_lost = |target| {
+            target == Target::Unknown || (self.may_be_anywhere(target) && !takes_addresses)
+        };
+        if width < MIN_TAGGED_WIDTH || targets.clone().any(is_lost) {
             self.note_unknown_contents(memory);
             return Ok(self.address(ir, pointer, width));
         }

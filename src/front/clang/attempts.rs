@@ -1,0 +1,113 @@
+//! Chooses how to compile a file that the build may not compile alone, or with no flags.
+//!
+//! A header is compiled through a file nearby that includes it, if there is one. So is a `.cu` file
+//! that launches nothing. Where that leaves kernels unread, the other way is tried, and then the
+//! macros of the makefile. A later attempt counts only if it reads more kernels.
+
+use rustc_hash::FxHashSet;
+
+use super::recovery::{self, Includers};
+use super::search::{Search, macro_name};
+use super::unit::Unit;
+use super::{Selection, lower_unit};
+use crate::base::deadline::Deadline;
+use crate::base::settings::Input;
+use crate::base::source::{FileId, SourceMap};
+use crate::front::c_tokens::{has_launch, words};
+use crate::front::llvm::Language;
+use crate::front::{Failure, Lowered, is_header};
+use crate::ir::Assumption;
+
+type Attempt = Result<Vec<Lowered>, Failure>;
+
+struct Attempts<'a> {
+    language: Language,
+    file: FileId,
+    joined: &'a [FileId],
+    sources: &'a mut SourceMap,
+    deadline: &'a Deadline,
+}
+
+pub(super) fn best(
+    language: Language,
+    file: FileId,
+    joined: &[FileId],
+    sources: &mut SourceMap,
+    input: &Input,
+    deadline: &Deadline,
+) -> Attempt {
+    let is_header = is_header(&sources.file(file).path);
+    let is_alone_first = !is_header && has_launch(&sources.file(file).text);
+    let mut includers = None;
+    if !is_alone_first {
+        includers = recovery::find_includers(file, sources, input);
+    }
+    let mut attempts = Attempts { language, file, joined, sources, deadline };
+    let mut best = attempts.through(includers.as_ref(), input);
+    if is_alone_first && may_improve(&best) {
+        includers = recovery::find_includers(file, attempts.sources, input);
+        if includers.is_some() {
+            best = better(best, attempts.through(includers.as_ref(), input));
+        }
+    } else if !is_header && includers.is_some() && may_improve(&best) && count(&best) == 0 {
+        best = better(best, attempts.through(None, input));
+    }
+    if language == Language::Cuda && may_improve(&best) {
+        let macros = attempts.macros_of_build(input);
+        if !macros.is_empty() {
+            let input = Input { defines: [&input.defines[..], &macros].concat(), ..input.clone() };
+            let mut other = attempts.through(includers.as_ref(), &input);
+            for result in other.iter_mut().flatten() {
+                if let Lowered::Ready(kernel) = result {
+                    kernel.assumptions.push(Assumption::FoundMacros(macros.clone()));
+                }
+            }
+            best = better(best, other);
+        }
+    }
+    best
+}
+
+impl Attempts<'_> {
+    fn through(&mut self, includers: Option<&Includers>, input: &Input) -> Attempt {
+        let includer = includers.map(|it| it.nearest);
+        let (text, mut launched) = (&self.sources.file(self.file).text, FxHashSet::default());
+        if includer.is_some() && has_launch(text) && !text.contains("__global__") {
+            launched.extend(words(text).map(str::to_owned));
+        }
+        let selection =
+            Selection { input, joined: self.joined, header: includer.map(|_| self.file), launched };
+        let mut unit =
+            Unit::new(self.language, includer.unwrap_or(self.file), self.sources, input)?;
+        lower_unit(&mut unit, &selection, includers, self.deadline)
+    }
+
+    /// Those that the files mention, and on which the user's options are silent.
+    fn macros_of_build(&self, input: &Input) -> Vec<String> {
+        let mut macros = Search::new(&self.sources.file(self.file).path).macros();
+        macros.retain(|definition| {
+            let name = macro_name(definition);
+            input.defines.iter().all(|it| macro_name(it) != name)
+                && self.sources.files().iter().any(|file| words(&file.text).any(|it| it == name))
+        });
+        macros
+    }
+}
+
+/// How many kernels were read.
+fn count(attempt: &Attempt) -> usize {
+    attempt.iter().flatten().filter(|result| matches!(result, Lowered::Ready(_))).count()
+}
+
+/// A limit or a failure of the machine ends the whole file, so that neither can change the choice.
+fn has_stopped(attempt: &Attempt) -> bool {
+    matches!(attempt, Err(Failure::TimedOut | Failure::Environment(_)))
+}
+
+fn may_improve(attempt: &Attempt) -> bool {
+    !has_stopped(attempt) && !attempt.as_ref().is_ok_and(|all| all.len() == count(attempt))
+}
+
+fn better(first: Attempt, second: Attempt) -> Attempt {
+    if has_stopped(&second) || count(&second) > count(&first) { second } else { first }
+}

@@ -1,0 +1,118 @@
+//! Files that compile only with what their build gives them: folders, macros and includers.
+
+use serde_json::Value;
+
+use crate::host::{FOLD, check};
+use crate::support::{Tree, text};
+
+const STEPPED: &str =
+    "#include \"step.h\"\n__global__ void k(int *a) { a[threadIdx.x * STEP] = threadIdx.x; }
+    void run(int *a) { k<<<1, 64>>>(a); }";
+
+fn only_kernel(tree: &Tree, arguments: &str) -> Value {
+    let [kernel] = tree.kernels(arguments).try_into().expect("the file has one kernel");
+    kernel
+}
+
+#[test]
+fn a_header_is_found_in_the_repository_and_listed() {
+    let tree = Tree::new(&[("src/k.cu", STEPPED), ("include/step.h", "#define STEP 1")]);
+    let kernel = only_kernel(&tree, "src/k.cu");
+    assert_eq!(text(&kernel["verdict"]), "verified");
+    assert!(kernel["assumptions"].to_string().contains("step.h is include/step.h"), "{kernel}");
+}
+
+#[test]
+fn a_build_file_chooses_among_headers_and_a_flag_overrules_it() {
+    let mut files =
+        vec![("k/k.cu", STEPPED), ("a/step.h", "#define STEP 1"), ("b/step.h", "#define STEP 0")];
+    Tree::new(&files).run("k/k.cu").expect(3, &["it may be", "a/step.h", "b/step.h"]);
+    files.push(("k/Makefile", "FLAGS = -O3 -I../b"));
+    Tree::new(&files).run("k/k.cu").expect(1, &["error[race]"]);
+    Tree::new(&files).run("k/k.cu -I a").expect(0, &["1 verified"]);
+}
+
+#[test]
+fn a_makefile_gives_macros_only_where_a_kernel_lacks_them() {
+    let makefile = ("Makefile", "FLAGS = -DSTEP=1");
+    let tree = Tree::new(&[("k.cu", STEPPED), ("step.h", ""), makefile]);
+    let kernel = only_kernel(&tree, "k.cu");
+    assert_eq!(text(&kernel["verdict"]), "verified");
+    assert!(kernel["assumptions"].to_string().contains("STEP=1"), "{kernel}");
+    let default = ("step.h", "#ifndef STEP\n#define STEP 0\n#endif");
+    Tree::new(&[("k.cu", STEPPED), default, makefile]).run("k.cu").expect(1, &["error[race]"]);
+}
+
+#[test]
+fn a_source_that_another_includes_is_compiled_through_it() {
+    let kernels = "__global__ void k(Cell *a) { a[threadIdx.x % 32] = threadIdx.x; }";
+    let launches = "void run(Cell *a) { k<<<1, THREADS>>>(a); }";
+    for (threads, verdict) in [(32, "verified"), (64, "defect")] {
+        let main = format!(
+            "typedef int Cell;\n#define THREADS {threads}\n#include \"k.cu\"\n#include \"run.cu\""
+        );
+        let tree = Tree::new(&[("main.cu", &main), ("k.cu", kernels), ("run.cu", launches)]);
+        for file in ["k.cu", "run.cu"] {
+            assert_eq!(text(&only_kernel(&tree, file)["verdict"]), verdict, "{file}");
+        }
+    }
+}
+
+#[test]
+fn cub_is_read_where_its_headers_are_installed() {
+    let source = |barrier: &str| {
+        format!(
+            "#include <cub/block/block_reduce.cuh>
+            __global__ void k(int *a) {{
+              typedef cub::BlockReduce<int, 64> Sum;
+              __shared__ Sum::TempStorage storage;
+              int first = Sum(storage).Sum(1);
+              {barrier}
+              a[threadIdx.x] = Sum(storage).Sum(first);
+            }}
+            void run(int *a) {{ k<<<1, 64>>>(a); }}"
+        )
+    };
+    let [safe, racy] = ["__syncthreads();", ""]
+        .map(|barrier| only_kernel(&Tree::new(&[("k.cu", &source(barrier))]), "k.cu"));
+    let is_missing = safe.to_string().contains("was not found (cub/");
+    let expected = if is_missing { ["unknown"; 2] } else { ["verified", "defect"] };
+    assert_eq!([text(&safe["verdict"]), text(&racy["verdict"])], expected);
+}
+
+#[test]
+fn a_word_of_the_annotations_leaves_the_streams_alone() {
+    let host =
+        "#include <iostream>\nvoid run(int *a, int axis) { std::cout << axis; k<<<1, 32>>>(a); }";
+    let kernel = only_kernel(&Tree::new(&[("k.cu", &format!("{FOLD}\n{host}"))]), "k.cu");
+    assert_eq!(text(&kernel["verdict"]), "verified");
+    assert!(!kernel["assumptions"].to_string().contains("compile"), "{kernel}");
+}
+
+#[test]
+fn a_macro_that_nothing_uses_launches_nothing() {
+    let host = |statement: &str| {
+        format!(
+            "#define AGAIN cuLaunchKernel(0)\nvoid run(int *a) {{ k<<<1, 32>>>(a); {statement} }}"
+        )
+    };
+    check(FOLD, "verified", &[&host("")]);
+    check(FOLD, "unknown", &[&host("AGAIN;")]);
+}
+
+#[test]
+fn a_kernel_in_a_cache_is_not_launched_unless_it_can_get_out() {
+    let host = |statement: &str| {
+        format!(
+            "#include <set>\nconst void *last; void tell(const void *); void log(const char *, int);
+            static bool is_new(const void *kernel) {{
+              static std::set<const void *> seen;
+              {statement}
+              return seen.insert(kernel).second;
+            }}
+            void run(int *a) {{ if (is_new((const void *)k)) k<<<1, 32>>>(a); }}"
+        )
+    };
+    check(FOLD, "verified", &[&host("log(\"known\", (int)seen.size());")]);
+    check(FOLD, "unknown", &[&host("last = kernel;"), &host("tell(*seen.begin());")]);
+}

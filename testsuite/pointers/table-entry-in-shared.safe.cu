@@ -1,0 +1,9 @@
+//pass
+//--blockDim=64 --gridDim=1
+// A pointer from a table goes through shared memory, and each thread writes its own cell.
+__global__ void k(int **rows, int n) {
+  __shared__ int *row;
+  if (threadIdx.x == 0) row = rows[n];
+  __syncthreads();
+  row[threadIdx.x] = threadIdx.x;
+}
