@@ -26,6 +26,7 @@ struct Attempts<'a> {
     joined: &'a [FileId],
     sources: &'a mut SourceMap,
     deadline: &'a Deadline,
+    is_retry: bool,
 }
 
 pub(super) fn best(
@@ -42,7 +43,7 @@ pub(super) fn best(
     if !is_alone_first {
         includers = recovery::find_includers(file, sources, input);
     }
-    let mut attempts = Attempts { language, file, joined, sources, deadline };
+    let mut attempts = Attempts { language, file, joined, sources, deadline, is_retry: false };
     let mut best = attempts.through(includers.as_ref(), input);
     if is_alone_first && may_improve(&best) {
         includers = recovery::find_includers(file, attempts.sources, input);
@@ -79,7 +80,8 @@ impl Attempts<'_> {
             Selection { input, joined: self.joined, header: includer.map(|_| self.file), launched };
         let mut unit =
             Unit::new(self.language, includer.unwrap_or(self.file), self.sources, input)?;
-        lower_unit(&mut unit, &selection, includers, self.deadline)
+        let is_retry = std::mem::replace(&mut self.is_retry, true);
+        lower_unit(&mut unit, &selection, includers, self.deadline, is_retry)
     }
 
     /// Those that the files mention, and on which the user's options are silent.

@@ -106,7 +106,11 @@ fn lower_unit(
     selection: &Selection,
     includers: Option<&Includers>,
     deadline: &Deadline,
+    is_retry: bool,
 ) -> Result<Vec<Lowered>, Failure> {
+    // An earlier attempt may have used the time of several kernels.
+    let least = if is_retry { MAX_TIME_LIMITS } else { 1 };
+    let (of_one, deadline) = (deadline, &deadline.for_kernels(least as u32));
     let recovery = Recovery::new(unit.language, &unit.files, &unit.input.defines);
     let device = unit.compile(Side::Device, recovery, deadline)?;
     let mut losses = device.recovery.losses().clone();
@@ -115,7 +119,7 @@ fn lower_unit(
     let entries = own_kernels(unit, &module, &mut losses);
 
     // The time limit is for one kernel.
-    let deadline = &deadline.for_kernels(entries.len().min(MAX_TIME_LIMITS) as u32);
+    let deadline = &of_one.for_kernels(entries.len().clamp(least, MAX_TIME_LIMITS) as u32);
     let names: Vec<String> = entries.iter().map(|it| names::demangle(it.function.name)).collect();
     let mut host_ir = None;
     if unit.may_launch(&names) {
