@@ -3,6 +3,7 @@
 use dashu_int::IBig;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::lemmas::dividers::Dividers;
 use super::lemmas::gatherings::Gathering;
 use super::lemmas::locks::Lock;
 use super::transcript::Transcript;
@@ -12,6 +13,9 @@ use crate::ir::cfg::Cfg;
 use crate::ir::{FunctionId, Kernel, ObjectId, Op, Sort, Table, Term};
 use crate::solver::portfolio::Portfolio;
 use crate::summary::{Claim, FactId, Geometry, Known, LoopSummaryId, Origin, Subject, Summary};
+
+/// A precondition with more symbols beside a multiplier or a shift is not just about those.
+const MAX_BESIDE_HELPERS: usize = 4;
 
 /// A kernel, what is to be proved of it, and the means.
 pub(super) struct Problem<'a> {
@@ -55,6 +59,7 @@ pub(super) struct Lemmas {
     pub free_meetings: FxHashSet<usize>,
     pub locks: Vec<Lock>,
     pub gatherings: Vec<Gathering>,
+    pub dividers: Dividers,
 }
 
 /// One summary of a problem, with its lemmas and some indexes.
@@ -149,8 +154,17 @@ impl<'a> ProofContext<'a> {
             }
             (None, _) => symbols_in(summary, fact.guard),
         });
-        let precondition_symbols =
-            summary.preconditions.iter().map(|&term| symbols_in(summary, term)).collect();
+        let subjects = |&term: &Term| {
+            let (helpers, others): (Vec<_>, _) = symbols_in(summary, term)
+                .into_iter()
+                .partition(|it| lemmas.dividers.helpers.contains(it));
+            if helpers.is_empty() || others.len() > MAX_BESIDE_HELPERS {
+                [helpers, others].concat()
+            } else {
+                helpers
+            }
+        };
+        let precondition_symbols = summary.preconditions.iter().map(subjects).collect();
         ProofContext {
             kernel: problem.kernel,
             cfg: problem.cfg,

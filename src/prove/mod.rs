@@ -26,6 +26,7 @@ use crate::base::stats::Stats;
 use crate::ir::scenario::Scenario;
 use crate::ir::{Assumption, BlockId, Kernel, Mode, ObjectId, Point};
 pub(crate) use ledger::{Proved, Selection};
+pub(crate) use lemmas::dividers::fast_division;
 pub(crate) use strategy::counterexample::{Decision, Wanted, find_counterexample};
 pub(crate) use strategy::impossible::is_impossible;
 pub(crate) use strategy::prove;

@@ -158,10 +158,15 @@ impl Executor<'_> {
         let phase = self.fresh(Origin::Passed(Some(index)), Uniformity::Launch, Sort::Int);
         self.pass_gates(point, state, index);
         state.slots.insert(Slot::Phase, phase);
-        if let Some(Count { target, .. }) = barrier.count {
+        if let Some(Count { target, vote }) = barrier.count {
+            let vote = self.evaluate(state, vote);
             let uniformity =
                 if barrier.scope < Scope::Group { Uniformity::Thread } else { Uniformity::Group };
             self.havoc(state, target, Origin::Other, uniformity);
+            if barrier.scope == Scope::Group && self.innermost_loop.is_none() {
+                let count = self.read(state, Slot::Variable(target));
+                self.summary.barriers[index].poll = Some(super::Poll { vote, count });
+            }
         }
         for (id, object) in self.kernel.objects.iter() {
             let ordered = if object.space == Space::Shared { orders_shared } else { orders_global };
@@ -191,6 +196,7 @@ impl Executor<'_> {
             orders_shared: false,
             orders_global: false,
             views: BTreeMap::new(),
+            poll: None,
         });
         self.summary.barriers.len() - 1
     }

@@ -287,6 +287,15 @@ pub(crate) struct Arrival {
     pub orders_global: bool,
     /// The thread's view, just before, of each object that is [`Origin::Handed`] over here.
     pub views: BTreeMap<ObjectId, Term>,
+    /// Only for a group's barrier that lies in no summarised loop.
+    pub poll: Option<Poll>,
+}
+
+/// A thread's vote at a barrier, and the number of votes that the barrier returns.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Poll {
+    pub vote: Term,
+    pub count: Term,
 }
 
 impl Arrival {

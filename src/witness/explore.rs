@@ -31,7 +31,7 @@ const GROUPS: u32 = 4;
 /// For a wide constant that is no argument, which is mostly an address that must be aligned.
 const ADDRESS: u32 = 1 << 16;
 /// The most threads of a grid that is run in full.
-const MAX_GRID: u64 = 1 << 12;
+const MAX_GRID: u64 = 1 << 14;
 const WARP_WIDTH: u64 = 32;
 
 impl Search<'_> {
@@ -42,7 +42,7 @@ impl Search<'_> {
             let is_runnable = attempts.iter().any(|it| self.is_worth_running(it.open.fault));
             if is_runnable { 1 } else { THRIFT }
         } else if uses.flags || (uses.warp_operations && diverges) {
-            THRIFT * THRIFT
+            THRIFT * THRIFT / 2
         } else {
             return;
         };

@@ -42,6 +42,27 @@ impl Integers<'_> {
         Value { term: self.0.constant(Sort::Bv(32), value), signed: true }
     }
 
+    /// That `s` is `ceil(log2(d))` and below 32, and `m` is `2^32 * (2^s - d) / d + 1`.
+    pub fn is_fast_divisor(&mut self, operands: [Value; 3]) -> Value {
+        let words = operands.map(|it| self.convert(it, Type::UNSIGNED).term);
+        let terms = &mut *self.0;
+        let [d, m, s] = words.map(|it| terms.resize_unsigned(it, 64));
+        let [one, width] = [1, 32].map(|it| terms.constant(Sort::Bv(64), it));
+        let (power, twice) = (terms.binary(Op::Shl, one, s), terms.binary(Op::Add, d, d));
+        let excess = terms.binary(Op::Sub, power, d);
+        let scaled = terms.binary(Op::Shl, excess, width);
+        let quotient = terms.binary(Op::Div, scaled, d);
+        let exact = terms.offset(quotient, 1);
+        let conditions = [
+            terms.less(s, width),
+            terms.at_most(Op::Less, d, power),
+            terms.less(power, twice),
+            terms.eq(m, exact),
+        ];
+        let all = terms.all(conditions);
+        self.boolean(all)
+    }
+
     /// A literal has the first type that its suffix and its base allow, and that holds it.
     pub fn literal(&mut self, text: &str) -> Option<Value> {
         let text = text.to_ascii_lowercase().replace('\'', "");

@@ -15,6 +15,7 @@ pub(super) enum Token<'text> {
     /// With its fields, as in `size.x` and `shape.strides[1]`.
     Name(String),
     Type(TypeWord),
+    IsFastDivisor,
     IsPowerOfTwo,
     NoOverlap(IndexRange),
     Property(Property),
@@ -35,7 +36,8 @@ impl Token<'_> {
     fn is_function(&self) -> bool {
         matches!(
             self,
-            Token::IsPowerOfTwo
+            Token::IsFastDivisor
+                | Token::IsPowerOfTwo
                 | Token::NoOverlap(_)
                 | Token::Property(_)
                 | Token::SizeQuery(_)
@@ -115,6 +117,7 @@ fn may_be_in_cast(before: &[Lexeme]) -> bool {
 
 fn function(name: &str) -> Token<'_> {
     match name {
+        "__is_fast_divisor" => Token::IsFastDivisor,
         "__is_pow2" => Token::IsPowerOfTwo,
         "__no_overlap" => Token::NoOverlap(IndexRange::Wide),
         "__no_overlap_32" => Token::NoOverlap(IndexRange::Narrow),

@@ -74,6 +74,11 @@ impl Scope<'_> {
                 let (ty, operand) = (self.named_type(words), self.value(operand)?);
                 Ok(self.integers().convert(operand, ty))
             }
+            Expr::IsFastDivisor(operands) => {
+                let [d, m, s] = &**operands;
+                let operands = [self.value(d)?, self.value(m)?, self.value(s)?];
+                Ok(self.integers().is_fast_divisor(operands))
+            }
             Expr::Size { query, axis } => {
                 let axis = self.value(axis)?;
                 self.size(*query, axis)

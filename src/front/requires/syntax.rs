@@ -31,6 +31,8 @@ pub(super) enum Expr<'text> {
         words: Vec<TypeWord>,
         operand: Box<Expr<'text>>,
     },
+    /// A divisor, and the multiplier and the shift that divide by it.
+    IsFastDivisor(Box<[Expr<'text>; 3]>),
     /// As in `get_local_size(0)`.
     Size {
         query: SizeQuery,

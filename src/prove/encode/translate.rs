@@ -95,7 +95,17 @@ impl Builder<'_> {
         if let Some(&known) = self.memo.get(&key) {
             return known;
         }
-        let result = stacker::maybe_grow(1 << 16, 1 << 22, || self.copy(frame, term, &key.2));
+        let result = stacker::maybe_grow(1 << 16, 1 << 22, || {
+            let Some(&quotient) = self.context.lemmas.dividers.quotients.get(&term) else {
+                return self.copy(frame, term, &key.2);
+            };
+            // A witness needs the multiplier and the shift too.
+            let otherwise = match self.keeps {
+                Facts::All => self.copy(frame, term, &key.2),
+                Facts::Near | Facts::Relevant => self.fresh(source.sort(term)),
+            };
+            quotient.value(self, frame, otherwise)
+        });
         self.memo.insert(key, result);
         result
     }

@@ -31,6 +31,7 @@ use super::encode::builder::{Builder, Facts};
 use super::encode::protocol;
 use super::invariants::guesses::Guesses;
 use super::invariants::houdini;
+use super::lemmas::dividers::Dividers;
 use super::lemmas::{gatherings, locks, tickets};
 use super::obligations::parallel::PAIRINGS;
 use super::obligations::{Balance, Relation, Vc};
@@ -131,6 +132,10 @@ impl<'a> Ledger<'a> {
         // Each access is looked at once for each pairing, and once more as a possible copy.
         let accesses = summary.accesses.len() * (PAIRINGS.len() + 1);
         let singles = summary.barriers.len() + summary.events.len() + summary.obligations.len();
+        let with = |dividers| Lemmas { dividers, ..Lemmas::default() };
+        let dividers = Dividers::find(&summary, |it| {
+            ProofContext::new(problem, &summary, &geometry, with(it))
+        });
         Ledger {
             problem,
             selection,
@@ -138,7 +143,7 @@ impl<'a> Ledger<'a> {
             summary,
             covers_every_execution: !matches!(precision.unroll, Unroll::UpTo(_)),
             geometry,
-            lemmas: Lemmas::default(),
+            lemmas: with(dividers),
             listed: Listed::default(),
             meetings: Meetings::default(),
             open: IndexMap::new(),

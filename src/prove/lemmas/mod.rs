@@ -2,6 +2,7 @@
 //! itself. Trusted: each is added to queries without a proof, so its module says why it holds.
 
 pub(super) mod bit_counts;
+pub(super) mod dividers;
 pub(super) mod gatherings;
 pub(super) mod global_ids;
 pub(super) mod locks;

@@ -25,7 +25,7 @@ use crate::prove::context::ProofContext;
 use crate::prove::encode::builder::{Builder, Frame};
 use crate::prove::lemmas::{gatherings, locks};
 use crate::prove::obligations::Relation;
-use crate::summary::{Access, Arrival, Change, Ghost, Manner, Reach, Site};
+use crate::summary::{Access, Arrival, Change, Ghost, Manner, Poll, Reach, Site};
 
 /// How many barriers back another thread's acquire is looked for.
 const MAX_BARRIERS: usize = 2;
@@ -168,7 +168,25 @@ pub(in crate::prove) fn leader_at(
     let leader = builder.at(leader, &site.iterations, frame, &site.iterations);
     let is_passed = builder.term(frame, site.guard);
     builder.assume_reached_if(leader, site, is_passed);
+    if let Some(poll) = barrier.poll {
+        let law = has_a_voter(builder, poll, leader);
+        let law = builder.terms.implies(is_passed, law);
+        builder.assert(law);
+    }
     Some((leader, is_passed))
+}
+
+/// A vote that was counted is the first thread's, or another's. That tells the group what its first
+/// thread has seen, as in `__syncthreads_or(is_last)`.
+fn has_a_voter(builder: &mut Builder, poll: Poll, leader: Frame) -> Term {
+    let other = builder.some_neighbour(leader);
+    let is_leader = builder.agree_in([leader, other], &builder.context.geometry.local_ids);
+    let [first, second] = [leader, other].map(|frame| builder.term(frame, poll.vote));
+    let count = builder.term(leader, poll.count);
+    let terms = &mut builder.terms;
+    let (zero, is_another) = (terms.constant(terms.sort(count), 0), terms.not(is_leader));
+    let cases = [terms.eq(count, zero), first, terms.and(second, is_another)];
+    terms.any(cases)
 }
 
 /// The reads that happen before a thread's site: its own, and those that the first thread of its

@@ -58,6 +58,10 @@ impl Mentions {
         }
         found.scan(conditions, 1, kernel, summary);
         found.note_host_equations(kernel, summary);
+        // A multiplier and a shift are no sizes.
+        for divider in super::dividers::find(kernel, summary) {
+            found.symbols.retain(|&it| it != divider.multiplier && it != divider.shift);
+        }
         found
     }
 

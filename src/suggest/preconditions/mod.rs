@@ -8,6 +8,7 @@
 mod assumed_layouts;
 mod candidates;
 mod cover;
+mod dividers;
 mod layouts;
 mod mentions;
 mod non_triviality;

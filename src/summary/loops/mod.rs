@@ -37,6 +37,7 @@ mod closed_forms;
 mod cycles;
 mod guess;
 mod leave;
+mod limits;
 mod unroll;
 
 use indexmap::IndexMap;

@@ -18,14 +18,17 @@ use rustc_hash::FxHashMap;
 
 use super::Iteration;
 use super::closed_forms::{ClosedForms, MAX_VARIABLES};
+use super::limits::is_past_limit;
 use crate::base::deadline::TimedOut;
 use crate::ir::cfg::LoopId;
-use crate::ir::{Op, Pool, Term};
+use crate::ir::{Id, Op, Pool, Term};
 use crate::summary::execute::{Edge, Executor, State};
 use crate::summary::{Carried, LoopSummary, Unroll};
 
 /// The most iterations that are unrolled.
 const MAX_TRIPS: u32 = 64;
+/// The same, where only a limit on a symbol bounds their number.
+const MAX_STAGES: u32 = 14;
 /// Nothing is unrolled that would take the statements run past this.
 const MAX_STEPS: u32 = 60_000;
 const MAX_STEPS_FOR_WITNESS: u32 = 3_000;
@@ -47,7 +50,19 @@ impl Executor<'_> {
                 terms.value(variable.first).is_some()
                     && !terms.mentions(variable.next, |op| op == Op::Select)
             });
-        let trips = self.trip_count(iteration, affordable);
+        let trips = self.trip_count(iteration, affordable, &[]);
+        // The stages of a sorting network are few even if their number is open. Its barrier lies
+        // in an inner loop, whose closed forms are too hard.
+        let is_network = pays
+            && iteration.phase.is_some()
+            && self.summary.loops.len() > iteration.id.index() + 1;
+        if trips.is_none() && is_network {
+            let facts = self.facts_under(self.summary.loops[iteration.id].entry.guard);
+            let most = self.trip_count(iteration, affordable.min(MAX_STAGES), &facts);
+            if most.is_some() {
+                return most;
+            }
+        }
         match self.precision.unroll {
             Unroll::Irregular => {
                 self.summary.can_unroll_more |= trips.is_some() && !pays;
@@ -59,6 +74,10 @@ impl Executor<'_> {
         }
     }
 
+    fn facts_under(&self, guard: Term) -> Vec<Term> {
+        [&self.summary.terms.conjuncts(guard)[..], &self.summary.preconditions].concat()
+    }
+
     fn affordable_trips(&self, cost: u32) -> u32 {
         let limit = match self.precision.unroll {
             Unroll::UpTo(_) => MAX_STEPS_FOR_WITNESS,
@@ -68,9 +87,9 @@ impl Executor<'_> {
         (1..=MAX_TRIPS).take_while(fits).last().unwrap_or(0)
     }
 
-    /// How often the head is visited at most, if the loop's constants show that it is no more than
+    /// How often the head is visited at most, if constants and these facts show that it is no more than
     /// `limit`. It steps the recurrences, which is much cheaper than running the body.
-    fn trip_count(&mut self, iteration: &Iteration, limit: u32) -> Option<u32> {
+    fn trip_count(&mut self, iteration: &Iteration, limit: u32, facts: &[Term]) -> Option<u32> {
         let LoopSummary { counter, continues, .. } = self.summary.loops[iteration.id];
         let terms = &mut self.summary.terms;
         // From here on, `first` is a variable's value in the iteration that has been reached.
@@ -79,7 +98,7 @@ impl Executor<'_> {
             let mut values: FxHashMap<Term, Term> =
                 control.iter().map(|variable| (variable.value, variable.first)).collect();
             let goes_on = terms.substitute_from(counter, continues, &mut values);
-            if terms.is(goes_on, 0) {
+            if terms.is(goes_on, 0) || is_past_limit(terms, goes_on, facts) {
                 return Some(trips);
             }
             // If the constants settle no conjunct of the condition, they will not end the loop.
@@ -88,7 +107,7 @@ impl Executor<'_> {
                 variable.first = terms.substitute_from(counter, variable.next, &mut values);
             }
             control.retain(|variable| terms.value(variable.first).is_some());
-            if is_hopeless {
+            if is_hopeless && facts.is_empty() {
                 break;
             }
         }
@@ -111,6 +130,10 @@ impl Executor<'_> {
             again = end.again;
             exits.extend(end.leaving);
         }
+        let again = again.filter(|state| {
+            let guard = self.paths.guard(state.path);
+            !is_past_limit(&self.summary.terms, guard, &self.facts_under(guard))
+        });
         match (again, self.precision.unroll) {
             (None, _) => {}
             (Some(state), Unroll::UpTo(_)) => self.block(&state),

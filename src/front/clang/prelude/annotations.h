@@ -56,6 +56,9 @@
 #define __implies(a, b) ((bool)(!(a) | !!(b)))
 #define __ite(c, a, b) ((c) ? (a) : (b))
 #define __is_pow2(x) (((x) & ((x) - 1)) == 0)
+#define __is_fast_divisor(d, m, s) \
+  (((unsigned)(s) < 32) & ((unsigned)(d) <= 1ul << ((s) & 31)) & (1ul << ((s) & 31) < 2ul * (unsigned)(d)) & \
+   ((unsigned)(m) == (((1ul << ((s) & 31)) - (unsigned)(d)) << 32) / (unsigned)(d) + 1))
 #define __mod_pow2(x, y) ((x) & ((y) - 1))
 #define __ptr_offset_bytes(p) __racefree_pointer_offset(__RF_POINTER(p))
 #define __enabled() ((bool)1)

@@ -15,12 +15,12 @@
 
 use std::rc::Rc;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::memory::{Cell, FrameId, Object, Source, State, Value, World};
 use super::occurrence::{Counter, Turns};
 use crate::front::llvm::parse::{Body, Label, Operation};
-use crate::ir::{Id, Sort, Term};
+use crate::ir::{Id, Op, Sort, Term};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Loop {
@@ -48,6 +48,9 @@ pub(super) struct Loops<'t> {
     lent: FxHashSet<(Loop, Object<'t>)>,
     /// The loops that may reshape a tensor.
     reshaping: FxHashSet<Loop>,
+    /// The places that seem to count up to a logarithm, and their names. They get their unknowns at
+    /// the head, so that those certainly stand for what they hold there.
+    logarithms: FxHashMap<(Loop, Place<'t>), &'t str>,
 }
 
 /// The start of any turn.
@@ -97,7 +100,11 @@ impl<'t> Start<'t> {
 impl<'t> Loops<'t> {
     /// It only grows.
     pub fn facts_learnt(&self) -> usize {
-        self.varying.len() + self.rebased.len() + self.lent.len() + self.reshaping.len()
+        self.varying.len()
+            + self.rebased.len()
+            + self.lent.len()
+            + self.reshaping.len()
+            + self.logarithms.len()
     }
 
     /// Takes a loop to change what it visibly stores to. Each loop would otherwise hide the rest
@@ -141,6 +148,12 @@ impl<'t> Loops<'t> {
                     (cell.size, world.untracked(&cell).map_or(cell.value, Value::Bits));
                 let Some(first) = value.term().filter(|&it| world.may_be_pointer(it)) else {
                     starts.extend(value.term().map(|first| Start { object, offset, first }));
+                    if let (Some(name), Some(first)) =
+                        (self.logarithms.get(&key(offset)), value.term())
+                    {
+                        let any = world.unknown(world.pool.sort(first), name, Source::Unread);
+                        cells.insert(offset, Cell { size, value: Value::Bits(any) });
+                    }
                     continue;
                 };
                 let any = if self.rebased.contains(&key(offset)) {
@@ -159,6 +172,26 @@ impl<'t> Loops<'t> {
         Head { at, state: state.clone(), is_even, starts, tensors, time, changes }
     }
 
+    fn find_logarithms(&mut self, world: &mut World<'t>, head: &Head<'t>, end: &State<'t>) {
+        let Some(path) = end.path.strip_prefix(&head.state.path[..]) else { return };
+        for start in &head.starts {
+            let key = (head.at, place(start.object, start.offset, false));
+            if let Some(Counter { at_head, first, next }) = start.counter(world, head.is_even, end)
+                && world.pool.is(first, 0)
+                && world.pool.sort(first).width() > 1
+                && key.1 != Place::Heap
+                && let Op::Apply(symbol) = world.pool.op(at_head)
+                && let Some(logarithm) = world.logarithm(head.is_even, [at_head, next], path)
+            {
+                self.logarithms.insert(key, world.symbols[symbol].name);
+                let held = head.state.cell(start.object, start.offset);
+                if held.is_some_and(|cell| cell.value == Value::Bits(at_head)) {
+                    world.logarithms.push(logarithm);
+                }
+            }
+        }
+    }
+
     /// Learns what a turn changed. The next turn does not know those values, so the addresses among
     /// them escape.
     pub fn close(&mut self, world: &mut World<'t>, head: &Head<'t>, end: &State<'t>) {
@@ -168,6 +201,7 @@ impl<'t> Loops<'t> {
         let counters =
             head.starts.iter().filter_map(|it| it.counter(world, is_even, end)).collect();
         world.guesses.loops.push(Turns { is_even, counters, path: end.path.clone() });
+        self.find_logarithms(world, head, end);
         self.lent.extend(world.lent.iter().map(|&object| (at, object)));
         for (&object, cells) in &state.memory {
             for (&offset, before) in cells.iter() {

@@ -23,6 +23,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::escapes::Escapes;
 use super::lineage::{Lineage, Use};
+use super::logarithms::Logarithm;
 use super::nulls::Nulls;
 use super::occurrence::Guesses;
 use super::order::Access;
@@ -125,6 +126,7 @@ pub(super) struct World<'t> {
     /// The untracked pointers through which something unknown may have been written.
     pub overwritten: FxHashSet<Term>,
     pub guesses: Guesses,
+    pub logarithms: Vec<Logarithm>,
     /// In the order of the walk.
     pub accesses: Vec<Access<'t>>,
     /// The conditions that hold because an index is taken to be inside its table.

@@ -39,6 +39,7 @@ mod inputs;
 mod library;
 mod lineage;
 mod load;
+mod logarithms;
 mod loops;
 mod memory;
 mod merge;

@@ -133,6 +133,7 @@ impl<'m, 't> Walk<'m, 't> {
                     site.restricted.extend(deciding);
                 }
                 walk.world.find_unfilled();
+                walk.world.explain_logarithms(&mut sites);
                 walk.world.judge_guesses(&mut sites);
                 return Some(Walked { world: walk.world, sites });
             }

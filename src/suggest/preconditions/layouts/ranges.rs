@@ -12,6 +12,7 @@ use indexmap::IndexSet;
 use super::{flatten, if_defined, is_fixed};
 use crate::ir::polynomial::{Atom, Polynomial, cancel};
 use crate::ir::{Kernel, Op, Sort, Term, Threads, eval};
+use crate::suggest::preconditions::dividers::as_quotient;
 use crate::summary::Summary;
 
 /// The most steps for one coordinate, each of which replaces some monomials by their bound.
@@ -180,7 +181,8 @@ impl<'a> Ranges<'a> {
         if !self.explained.insert(term) {
             return;
         }
-        let (terms, defined) = (&self.summary.terms, if_defined(term, self.kernel, self.summary));
+        let plain = as_quotient(term, self.kernel, self.summary);
+        let (terms, defined) = (&self.summary.terms, if_defined(plain, self.kernel, self.summary));
         match (terms.op(defined), terms.operands(defined)) {
             (Op::Div | Op::SignedDiv, &[a, b]) => {
                 let [own, a, b] = [term, a, b].map(|it| flatten(it, self.summary));
@@ -261,7 +263,8 @@ impl<'a> Ranges<'a> {
         if is_fixed(atom.term, self.summary) {
             return Some(Polynomial::atom(atom));
         }
-        let (terms, term) = (&self.summary.terms, if_defined(atom.term, self.kernel, self.summary));
+        let plain = as_quotient(atom.term, self.kernel, self.summary);
+        let (terms, term) = (&self.summary.terms, if_defined(plain, self.kernel, self.summary));
         let (op, operands) = (terms.op(term), terms.operands(term).to_vec());
         let flat = |it: Term| flatten(it, self.summary);
         let number = |it: Term| terms.value(it).cloned();

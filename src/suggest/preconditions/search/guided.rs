@@ -29,6 +29,7 @@ use crate::prove::{Decision, Reach};
 use crate::solver::query::{Evaluator, Model};
 use crate::suggest::preconditions::candidates::{self, Guess};
 use crate::suggest::preconditions::cover::{self, Choice};
+use crate::suggest::preconditions::dividers;
 use crate::suggest::preconditions::layouts::{self, Layout};
 use crate::suggest::preconditions::mentions::Mentions;
 use crate::suggest::preconditions::tables;
@@ -173,7 +174,13 @@ impl Search<'_> {
 
     fn choices(&mut self, mentions: &Mentions) -> Vec<Choice> {
         let mut choices = Vec::new();
-        for guess in candidates::guess(mentions, &self.kernel, &self.grid, &self.reach.summary) {
+        let mut guesses =
+            candidates::guess(mentions, &self.kernel, &self.grid, &self.reach.summary);
+        let (kernel, summary) = (&self.kernel, &self.reach.summary);
+        guesses.extend(
+            dividers::find(kernel, summary).iter().filter_map(|it| it.guess(kernel, summary)),
+        );
+        for guess in guesses {
             let cost = guess.cost;
             if let Some(id) = self.intern(guess) {
                 choices.push(Choice { id, cost, excludes: 0 });
