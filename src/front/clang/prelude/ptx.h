@@ -1,8 +1,9 @@
 // The functions of `cuda::ptx` for barriers, fences and bulk copies. Each is one instruction.
 
 //@ only space_shared space_cluster space_global sem_acquire sem_release sem_relaxed sem_acq_rel scope_cta scope_cluster
-// A toolkit's own header is written over the same instructions, and serves where there is one.
-#if !__has_include(<cuda/std/detail/__config>) && !__has_include(<cuda/__cccl_config>)
+// A toolkit's own header is written over the same instructions, and serves where it has them all.
+#if !__has_include(<cuda/__ptx/ptx_dot_variants.h>)
+#define _CUDA_PTX
 namespace cuda { namespace ptx {
 #define __RF_TAG(name) struct name##_t {}; static constexpr __device__ name##_t name{};
 __RF_TAG(sem_relaxed) __RF_TAG(sem_acquire) __RF_TAG(sem_release) __RF_TAG(sem_acq_rel) __RF_TAG(sem_sc)
