@@ -34,3 +34,27 @@ typedef enum {
 __RF_EXCHANGE(char) __RF_EXCHANGE(uchar) __RF_EXCHANGE(short) __RF_EXCHANGE(ushort)
 __RF_EXCHANGE(int) __RF_EXCHANGE(uint) __RF_EXCHANGE(long) __RF_EXCHANGE(ulong)
 __RF_EXCHANGE(half) __RF_EXCHANGE(float)
+
+//@ only intel_sub_group_block_read intel_sub_group_block_read# intel_sub_group_block_write intel_sub_group_block_write#
+//+ intel_sub_group_block_read_ui intel_sub_group_block_read_ui# intel_sub_group_block_write_ui
+//+ intel_sub_group_block_write_ui# intel_sub_group_block_read_us intel_sub_group_block_read_us#
+//+ intel_sub_group_block_write_us intel_sub_group_block_write_us#
+// Lane `i` has the elements `i`, `i + width` and so on. The forms for images have no body.
+#define __RF_BLOCK_API __attribute__((overloadable, nodebug))
+#define __RF_BLOCK_LOOP(V, T) for (uint __k = 0; __k < sizeof(V) / sizeof(T); __k++)
+#define __RF_BLOCK_AT __p[get_sub_group_local_id() + __k * get_max_sub_group_size()]
+#define __RF_BLOCK(T, V, __suffix) \
+  static V __RF_BLOCK_API intel_sub_group_block_read##__suffix(const __global T *__p) { \
+    V __v; \
+    __RF_BLOCK_LOOP(V, T) ((T *)&__v)[__k] = __RF_BLOCK_AT; \
+    return __v; \
+  } \
+  static void __RF_BLOCK_API intel_sub_group_block_write##__suffix(__global T *__p, V __v) { \
+    __RF_BLOCK_LOOP(V, T) __RF_BLOCK_AT = ((T *)&__v)[__k]; \
+  } \
+  V __RF_BLOCK_API intel_sub_group_block_read##__suffix(__read_only image2d_t, int2); \
+  void __RF_BLOCK_API intel_sub_group_block_write##__suffix(__write_only image2d_t, int2, V);
+#define __RF_BLOCKS(T, __suffix) \
+  __RF_BLOCK(T, T, __suffix) __RF_BLOCK(T, T##2, __suffix##2) \
+  __RF_BLOCK(T, T##4, __suffix##4) __RF_BLOCK(T, T##8, __suffix##8)
+__RF_BLOCKS(uint, ) __RF_BLOCKS(uint, _ui) __RF_BLOCKS(ushort, _us)
