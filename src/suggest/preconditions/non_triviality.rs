@@ -102,7 +102,8 @@ impl<'a> NonTriviality<'a> {
             protections: Vec::new(),
         };
         test.demands.push(test.demand(Situation::Starts));
-        for launch in host_launches(kernel).into_iter().take(MAX_LAUNCHES) {
+        let accepted = odd_multiples(kernel);
+        for launch in host_launches(kernel).into_iter().take(MAX_LAUNCHES).chain(accepted) {
             let settings = vec![vec![launch]];
             test.demands.push(Demand { settings, ..test.demand(Situation::Starts) });
         }
@@ -278,6 +279,29 @@ fn own_guards(site: &Site, summary: &Summary) -> Vec<Term> {
             && !summary.terms.mentions(guard, |op| op == Op::Select)
     });
     guards
+}
+
+/// A host that tests for a multiple of a number has said which sizes it accepts. A kernel that needs
+/// a multiple of twice that is at fault, so each of these odd multiples is a launch that must remain.
+fn odd_multiples(kernel: &mut Kernel) -> Vec<Term> {
+    let (terms, mut found) = (&mut kernel.terms, Vec::new());
+    let from_host = kernel.preconditions.iter().filter(|it| {
+        kernel.launch == LaunchOrigin::Host && it.origin == PreconditionOrigin::Launch
+    });
+    for precondition in from_host {
+        if let Some([rest, zero]) = terms.parts(precondition.condition, Op::Eq)
+            && let (op @ (Op::Rem | Op::SignedRem), &[size, unit]) =
+                (terms.op(rest), terms.operands(rest))
+            && terms.is(zero, 0)
+            && terms.value(unit).is_some()
+            && matches!(terms.op(size), Op::Apply(_))
+        {
+            let twice = terms.binary(Op::Add, unit, unit);
+            let rest = terms.binary(op, size, twice);
+            found.push(terms.eq(rest, unit));
+        }
+    }
+    found
 }
 
 /// The alternatives in the preconditions of a kernel that the host launches in several ways.
