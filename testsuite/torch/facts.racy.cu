@@ -92,3 +92,13 @@ void caught(Tensor x, int *p) {
     RUN(in_handler, p, 0, 1);
   }
 }
+
+EQUAL(registered) //~ race
+EQUAL(in_callback) //~ race
+static void uneven(int *p) { RUN(registered, p, 0, 1); }
+void bind(py::module &m) { m.def("uneven", &uneven); }
+void even(int *p) {
+  RUN(registered, p, 0, 0);
+  RUN(in_callback, p, 0, 0);
+  at::parallel_for(0, 1, 1, [&](long, long) { RUN(in_callback, p, 0, 1); });
+}

@@ -143,8 +143,9 @@ pub(crate) fn describe(assumption: &Assumption, sources: &SourceMap) -> String {
         }
         Assumption::Toolkit(version) => format!("the code is compiled by nvcc of CUDA {version}"),
         Assumption::PyTorch(version) => format!(
-            "PyTorch behaves as racefree's model of version {version}: a tensor's size that the \
-             host narrows to 32 bits is below 2^31, and an empty tensor has the strides of any other"
+            "PyTorch behaves as racefree's model of version {version}: what the host computes from \
+             tensors' sizes and narrows to 32 bits fits in an int, and an empty tensor has the \
+             strides of any other"
         ),
         Assumption::InstancesAreNamed => {
             "code that was not read uses no instance of the template but those in --instances"

@@ -57,7 +57,6 @@ struct PhiloxCudaState {
   uint32_t offset_intragraph_ = 0;
   bool captured_ = false;
 };
-struct Generator {};
 
 namespace cuda {
 using namespace c10::cuda;

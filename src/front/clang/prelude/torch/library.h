@@ -2,10 +2,12 @@
 
 // `llvm/host/program.rs` takes each function that one with `__racefree_bind` in its name mentions for an entry.
 template <class T, class... P> void __rf_construct(P... __p) { T __made(__p...); }
+// It is unknown code, so a function that is registered from anywhere else escapes.
+extern "C" void __racefree_keep(const void *);
 namespace __rf_torch {
 template <class F> auto __racefree_bind_call(int) -> decltype(void(&F::operator())) { auto __f = &F::operator(); }
 template <class F> void __racefree_bind_call(...) {}
-template <class F> void __racefree_bind(const F &) { __racefree_bind_call<F>(0); }
+template <class F> void __racefree_bind(F __f) { __racefree_bind_call<F>(0); __racefree_keep(__builtin_addressof(__f)); }
 template <class T, class... P> void __racefree_bind_new() { auto __f = &__rf_construct<T, P...>; }
 }
 

@@ -66,6 +66,14 @@ using TensorIndex = __rf_torch::Any;
   ::__rf_torch::Any = {}, ::__rf_torch::Any = {}, ::__rf_torch::Any = {}, ::__rf_torch::Any = {}, ::__rf_torch::Any = {}
 #define __RF_FORMAT const TensorOptions &__format = {}
 
+class Tensor;
+struct Generator {};
+// An operation with no body would never call a lambda, whose launches would go unseen. So it takes only plain values.
+template <class A, class... T> constexpr bool __rf_is_one_of = (std::is_convertible<A, T>::value || ...);
+template <class... A>
+using __rf_plain = std::enable_if_t<((__is_enum(A) || __is_same(A, Tensor) || __is_same(A, Generator) ||
+                                      __rf_is_one_of<A, Scalar, IntArrayRef, TensorOptions, string_view>) && ...), int>;
+
 class Tensor {
 public:
   __rf_torch::Handle __h;
@@ -229,8 +237,8 @@ public:
   bool is_alias_of(const Tensor &) const;
   template <class... A> static Tensor __unknown(A...);
 #define __RF_MISSING_METHOD(name) \
-  template <class... A> Tensor(name)(A... __a) const { return __unknown(*this, __a...); } \
-  template <class... A> Tensor(name)(std::initializer_list<int64_t>, A... __a) const { return __unknown(*this, __a...); }
+  template <class... A, __rf_plain<A...> = 0> Tensor(name)(A... __a) const { return __unknown(*this, __a...); } \
+  template <class... A, __rf_plain<A...> = 0> Tensor(name)(std::initializer_list<int64_t>, A... __a) const { return __unknown(*this, __a...); }
   __RF_MISSING_METHODS(__RF_MISSING_METHOD)
 
   // New tensors.
@@ -298,9 +306,9 @@ __RF_VIEW_OPERATIONS(__RF_FORWARDS) __RF_REGROUPING_OPERATIONS(__RF_FORWARDS) __
 __RF_EXTREME_FUNCTION(max) __RF_EXTREME_FUNCTION(min) __RF_EXTREME_FUNCTION(median)
 __RF_MAKING_OPERATIONS(__RF_MAKES)
 #define __RF_MISSING_FUNCTION(name) \
-  template <class... A> Tensor(name)(A... __a) { return Tensor::__unknown(__a...); } \
-  template <class... A> Tensor(name)(std::initializer_list<int64_t>, A... __a) { return Tensor::__unknown(__a...); } \
-  template <class... A> Tensor(name)(Tensor __x, std::initializer_list<int64_t>, A... __a) { return Tensor::__unknown(__x, __a...); }
+  template <class... A, __rf_plain<A...> = 0> Tensor(name)(A... __a) { return Tensor::__unknown(__a...); } \
+  template <class... A, __rf_plain<A...> = 0> Tensor(name)(std::initializer_list<int64_t>, A... __a) { return Tensor::__unknown(__a...); } \
+  template <class... A, __rf_plain<A...> = 0> Tensor(name)(Tensor __x, std::initializer_list<int64_t>, A... __a) { return Tensor::__unknown(__x, __a...); }
 __RF_MISSING_FUNCTIONS(__RF_MISSING_FUNCTION)
 inline Tensor permute(const Tensor &__x, IntArrayRef __order) { return __x.permute(__order); }
 inline std::tuple<Tensor, Tensor> _unique(const Tensor &, __RF_ANYTHING) { return __results(); }
