@@ -15,6 +15,8 @@ pub(crate) enum Effort {
     /// A few milliseconds, and no Z3.
     Quick,
     /// Some tens of milliseconds, and no Z3.
+    Proof,
+    /// The same, after a search for a small solution.
     Arithmetic,
     /// A short run of Z3, for callers that ask about many variants of a kernel.
     Brief,
@@ -28,7 +30,7 @@ impl Effort {
     pub fn arithmetic_steps(self) -> i64 {
         match self {
             Effort::Quick => 15_000,
-            Effort::Arithmetic | Effort::Brief => 50_000,
+            Effort::Proof | Effort::Arithmetic | Effort::Brief => 50_000,
             Effort::Normal => 200_000,
             Effort::Full => 4_000_000,
         }
@@ -38,8 +40,8 @@ impl Effort {
     /// mostly lack one precondition.
     pub fn patience(self) -> usize {
         match self {
-            Effort::Quick => 16,
-            Effort::Arithmetic => 3,
+            Effort::Quick => 10,
+            Effort::Proof | Effort::Arithmetic => 3,
             Effort::Brief | Effort::Normal | Effort::Full => 1,
         }
     }
@@ -47,7 +49,7 @@ impl Effort {
     /// Z3's `rlimit`, if Z3 is asked at all.
     pub fn z3_limit(self) -> Option<u32> {
         match self {
-            Effort::Quick | Effort::Arithmetic => None,
+            Effort::Quick | Effort::Proof | Effort::Arithmetic => None,
             Effort::Brief => Some(200_000),
             Effort::Normal => Some(1_000_000),
             Effort::Full => Some(20_000_000),

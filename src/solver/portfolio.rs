@@ -130,7 +130,7 @@ impl<'a> Portfolio<'a> {
         let (steps, mut z3_calls, mut z3_failures) = (effort.arithmetic_steps(), 0, 0);
         let mut answer = Answer::Unknown;
         // The full effort only follows a normal one, which has tried these.
-        if Effort::Quick < effort && effort < Effort::Full {
+        if Effort::Proof < effort && effort < Effort::Full {
             answer = self.find_small_solution(query);
         }
         if effort < Effort::Full && matches!(answer, Answer::Unknown) {

@@ -146,7 +146,7 @@ impl<'a> Page<'a> {
 fn decide(context: &ProofContext, built: &Built, effort: Effort, keeps_order: bool) -> Decided {
     let query = &built.query;
     if let Some(lean) = &built.lean {
-        let decided = context.portfolio.decide(lean, effort.min(Effort::Arithmetic));
+        let decided = context.portfolio.decide(lean, effort.min(Effort::Proof));
         if matches!(decided.answer, Answer::Unsat) {
             return decided;
         }

@@ -90,7 +90,10 @@ impl Prover<'_> {
     fn decide(&self, ledger: &mut Ledger, wanted: Wanted) -> Decision {
         let (Wanted::Proof(most) | Wanted::Counterexample(most)) = wanted;
         let mut needed = Effort::Quick;
-        for effort in [Effort::Arithmetic, Effort::Brief].into_iter().filter(|&it| it <= most) {
+        for effort in [most.clamp(Effort::Proof, Effort::Arithmetic), Effort::Brief]
+            .into_iter()
+            .filter(|&it| it <= most)
+        {
             // One fault that stays open settles the matter.
             while let Some(&first) = ledger.open().keys().next()
                 && !has_solution(ledger)

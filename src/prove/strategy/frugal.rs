@@ -6,12 +6,16 @@ use crate::base::budget::Effort;
 use crate::prove::Fault;
 use crate::prove::ledger::{Ledger, Selection};
 
+/// With more open faults than this on one object, they most likely have one cause.
+const MANY_FAULTS: usize = 8;
+
 /// Takes the faults of each object, and those of no object, in batches that double while they are
-/// proved. It stops on an object once `patience` of its faults have stayed open.
+/// proved. It stops on an object once `patience` of its faults have stayed open, or sooner if
+/// it has many. Z3 gets none of many if one has a solution.
 pub(super) fn close(ledger: &mut Ledger, effort: Effort, patience: usize) {
     let kernel = ledger.context().kernel;
     let mut by_object: IndexMap<_, Vec<Fault>> = IndexMap::new();
-    for (&fault, _) in ledger.open().iter().filter(|(_, open)| !open.is_satisfiable) {
+    for &fault in ledger.open().keys() {
         let object = match fault {
             Fault::Race([first, _]) => {
                 kernel.statement(first.point).action.accesses().first().map(|it| it.0)
@@ -20,7 +24,14 @@ pub(super) fn close(ledger: &mut Ledger, effort: Effort, patience: usize) {
         };
         by_object.entry(object).or_default().push(fault);
     }
-    for faults in by_object.values() {
+    for mut faults in by_object.into_values() {
+        let all = faults.len();
+        faults.retain(|fault| !ledger.open()[fault].is_satisfiable);
+        let patience = match all > MANY_FAULTS {
+            true if faults.len() < all && effort >= Effort::Brief => 0,
+            true => patience.min(if effort == Effort::Quick { 3 } else { 1 }),
+            false => patience,
+        };
         let (mut rest, mut size, mut failures) = (&faults[..], 1, 0);
         while !rest.is_empty() && failures < patience {
             let batch;
@@ -28,7 +39,7 @@ pub(super) fn close(ledger: &mut Ledger, effort: Effort, patience: usize) {
             ledger.close(effort, Selection::Only(&|fault| batch.contains(fault)));
             let failed = batch.iter().filter(|&fault| ledger.open().contains_key(fault)).count();
             failures += failed;
-            size = if failed == 0 { (2 * size).min(4 * patience) } else { size };
+            size = if failed == 0 { (2 * size).min(MANY_FAULTS) } else { size };
         }
     }
 }

@@ -143,7 +143,8 @@ impl<'a> Prover<'a> {
 
         let is_open_launch = self.problem.kernel.launch != LaunchOrigin::User;
         if is_open_launch {
-            frugal::close(&mut main, Effort::Arithmetic, Effort::Arithmetic.patience());
+            let effort = request.effort.min(Effort::Arithmetic);
+            frugal::close(&mut main, effort, effort.patience());
         }
         // An exact solution would only come back in the unrolled kernel.
         let is_hopeless = is_open_launch && has_solution(&main) && is_exact(&main);
@@ -380,7 +381,9 @@ impl<'a> Ledgers<'a> {
     /// With no launch from the user, a hard query mostly lacks a precondition. So the long efforts
     /// go to one fault at a time, and only while the kernel may still be verified.
     fn close_while_hopeful(&mut self, most: Effort) {
-        for effort in [Effort::Arithmetic, Effort::Brief].into_iter().filter(|&it| it <= most) {
+        for effort in
+            [most.min(Effort::Arithmetic), Effort::Brief].into_iter().filter(|&it| it <= most)
+        {
             // The main ledger has had the first of these.
             let mut ledgers = Vec::from_iter(&mut self.unrolled);
             ledgers.extend((effort > Effort::Arithmetic).then_some(&mut self.main));

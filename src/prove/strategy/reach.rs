@@ -30,7 +30,7 @@ pub(crate) enum Situation<'a> {
     ReachedPast(&'a Site, &'a [Term]),
     /// By a thread for which the dividend of this quotient or remainder is no less than its divisor.
     Wraps(&'a Site, Term),
-    /// A thread takes each branch that leads to it, but for this one.
+    /// A thread takes each branch that leads to it, but for this one, whose divisors are positive.
     TurnedAway(&'a Site, Term),
     /// A thread completes two iterations.
     TurnsTwice(LoopSummaryId),
@@ -116,6 +116,19 @@ impl<'a> Reach<'a> {
                 builder.refute(is_below);
             }
             Situation::TurnedAway(site, guard) => {
+                let (terms, mut divisors) = (&self.summary.terms, Vec::new());
+                terms.walk([guard], |term| {
+                    let divides =
+                        matches!(terms.op(term), Op::Div | Op::Rem | Op::SignedDiv | Op::SignedRem);
+                    divisors.extend(terms.operands(term).get(1).filter(|_| divides));
+                    true
+                });
+                for divisor in divisors {
+                    let divisor = builder.term(THREADS[0], divisor);
+                    let (zero, divisor) = (builder.terms.int(0), builder.terms.as_signed(divisor));
+                    let is_positive = builder.terms.less(zero, divisor);
+                    builder.assert(is_positive);
+                }
                 for branch in self.summary.terms.conjuncts(site.guard) {
                     let is_taken = builder.term(THREADS[0], branch);
                     if branch == guard {

@@ -56,9 +56,9 @@ pub(super) fn reservation(reservation: &Reservation, text: &mut Text) {
             "time ran out in the search for a precondition",
             "raise `--timeout`, or give the launch",
         ),
-        Reservation::StrideInMemory => (
-            "it depends on a stride that is read from memory",
-            "state its least value with `__requires`",
+        Reservation::Stride => (
+            "it depends on a stride for which no layout was found",
+            "state the layout with `__no_overlap` in `--requires`, or the stride's least value",
         ),
         Reservation::Counter => (
             "a fence and an atomic counter may order it",

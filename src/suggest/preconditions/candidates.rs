@@ -64,6 +64,11 @@ impl Guess {
         !self.is_bound() && !self.is_presumed && self.cost != DERIVED
     }
 
+    /// That a size of the launch is this number.
+    pub fn size(name: &'static str, size: u64) -> Guess {
+        Guess { fixes: Some(name), ..Guess::new(22, format!("{name} == {size}")) }
+    }
+
     /// One that was read off an address.
     pub fn derived(text: String) -> Guess {
         Guess::new(DERIVED, text)
@@ -112,8 +117,7 @@ pub(super) fn guess(
     // Of two upper bounds that cost the same, the weaker is then tried first.
     let mut numbers: Vec<u64> = mentions.numbers.iter().copied().take(MAX_NUMBERS).collect();
     numbers.sort_unstable_by(|a, b| b.cmp(a));
-    let is_open =
-        |id: FunctionId| !summary.fixed.keys().any(|&term| summary.function_of(term) == Some(id));
+    let is_open = |size| is_open(size, summary);
     let mentioned = |ids: [FunctionId; 2]| ids.iter().any(|id| mentions.symbols.contains(id));
     // To collapse any other dimension would hide a missing barrier or a missing atomic.
     let ignored = |id: FunctionId| {
@@ -156,10 +160,7 @@ pub(super) fn guess(
                     if numbers.contains(&size) { 15 } else { 17 },
                     format!("{name} <= {size}"),
                 );
-                guesses.0.push(Guess {
-                    fixes: Some(name),
-                    ..Guess::new(22, format!("{name} == {size}"))
-                });
+                guesses.0.push(Guess::size(name, size));
             }
             for other in &used_sizes {
                 guesses.add(22, format!("{other} == {}", names.group_size));
@@ -195,6 +196,16 @@ pub(super) fn guess(
         }
     }
     guesses.0
+}
+
+/// Whether the preconditions leave a constant without a value.
+pub(super) fn is_open(constant: FunctionId, summary: &Summary) -> bool {
+    !summary.fixed.keys().any(|&term| summary.function_of(term) == Some(constant))
+}
+
+/// Seldom is anything a multiple of an odd number.
+fn cost_of_multiple(usual: u32, number: u64) -> u32 {
+    if number.is_multiple_of(2) { usual } else { 2 * usual }
 }
 
 /// Whether the host launches the kernel only if a remainder of this argument is zero.
@@ -257,7 +268,8 @@ impl Guesses {
             if *number <= MAX_GRANULE {
                 // Code that divides by the width of a warp is written for whole warps.
                 let is_presumed = warp_width.is_some() && *number == MAX_GRANULE;
-                let is_multiple = Guess::new(16, format!("{size} % {number} == 0"));
+                let is_multiple =
+                    Guess::new(cost_of_multiple(16, *number), format!("{size} % {number} == 0"));
                 self.0.push(Guess { is_presumed, ..is_multiple });
             }
             self.add(28, format!("{size} >= {number}"));
@@ -305,7 +317,8 @@ impl Guesses {
         }
         let tile = numbers.iter().filter(|it| it.is_power_of_two() && **it <= MAX_TILE).max();
         for number in numbers.iter().rev().filter(|_| !argument.is_tested_multiple) {
-            let is_multiple = Guess::new(14, format!("{name} % {number} == 0"));
+            let is_multiple =
+                Guess::new(cost_of_multiple(14, *number), format!("{name} % {number} == 0"));
             self.0.push(Guess { customary: Some(number) == tile, ..is_multiple });
             self.add(20, format!("{name} >= {number}"));
         }

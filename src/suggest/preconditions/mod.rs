@@ -138,6 +138,7 @@ fn find_conditions(
     let (late, mut early): (Vec<Target>, Vec<_>) =
         targets.into_iter().partition(|it| space(it) == Some(Space::Global));
     early.sort_by_key(Target::is_race);
+    search.choose_shape(&early).ok();
     let mut other_races_remain = ordered.iter().any(Target::is_race);
     for stage in [early, late].iter().filter(|it| !it.is_empty()) {
         let mut remaining = search.run(stage);
@@ -148,8 +149,13 @@ fn find_conditions(
             // A search that was cut might have found a condition, so it confirms nothing.
             let reservation = if deadline.interruption().is_some() {
                 Reservation::OutOfTime
-            } else if reservations::has_stride_in_memory(&target, kernel, &reach.summary) {
-                Reservation::StrideInMemory
+            } else if reservations::rests_on_a_stride(
+                &target,
+                search.undecided.contains(&target.index),
+                kernel,
+                &reach.summary,
+            ) {
+                Reservation::Stride
             } else if let Some(retest) = &retest {
                 if let Some(again) = retest.reproduced(&target, kernel, sources) {
                     replays[target.index] = again.clone();
@@ -162,6 +168,7 @@ fn find_conditions(
             inferences[target.index] = inconclusive(reservation);
         }
     }
+    search.generalise_shape().ok();
     let (condition, overflow_bounds) = (search.condition(), search.overflow_bounds());
     tracing::debug!(condition, removed = search.removed.len(), "inference");
     let sufficient = Inference::Sufficient { condition, overflow_bounds, other_races_remain };

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use super::layouts;
 use super::target::Target;
 use crate::interp::{Event, Key, ThreadId};
 use crate::ir::{
-    Action, Fill, FillSize, FunctionId, Kernel, ObjectId, Op, Space, Term, Threads, Unread,
+    Action, Fill, FillSize, FunctionId, Kernel, ObjectId, Op, Role, Space, Term, Threads, Unread,
 };
 use crate::summary::{Access, Origin, Summary, Uniformity};
 
@@ -26,8 +27,8 @@ pub(crate) enum Reservation {
     OutOfTime,
     /// Under this condition, which most hosts meet, it was neither reproduced nor ruled out.
     UndecidedUnder(String),
-    /// An address is scaled by a number in memory, of which no precondition can speak.
-    StrideInMemory,
+    /// An address has a stride for which no layout could be stated.
+    Stride,
     /// A fence and an atomic counter may order it.
     Counter,
 }
@@ -74,18 +75,30 @@ pub(super) fn not_followed(event: &Event, kernel: &Kernel) -> Option<Reservation
     None
 }
 
-/// Whether an address of the fault is scaled by a number that every thread reads from one cell,
-/// such as `image->width`. That is an argument in all but name, though no condition can speak of
-/// it. It does not matter if both threads of the witness add the same multiple of it.
-pub(super) fn has_stride_in_memory(target: &Target, kernel: &Kernel, summary: &Summary) -> bool {
+/// Whether an address of the fault is scaled by a number that no layout speaks of, so that the
+/// witness may have given it any value. That is so for a number that every thread reads from one
+/// cell, such as `image->width`, and for an argument if the search was left undecided. It does not
+/// matter if both threads of the witness add the same multiple of it.
+pub(super) fn rests_on_a_stride(
+    target: &Target,
+    is_undecided: bool,
+    kernel: &Kernel,
+    summary: &Summary,
+) -> bool {
     let (terms, points) = (&summary.terms, target.points());
-    let is_fixed_cell = |mut term: Term| {
+    if layouts::derive(&points, kernel, &mut summary.clone()).is_some() {
+        return false;
+    }
+    let is_stride = |mut term: Term| {
         while let (Op::ToInt | Op::ToSignedInt | Op::ZeroExtend | Op::SignExtend, &[inner]) =
             (terms.op(term), terms.operands(term))
         {
             term = inner;
         }
-        terms.op(term) == Op::Select && summary.uniformity(term) == Uniformity::Launch
+        let is_argument = |it| kernel.functions.get(it).is_some_and(|it| it.role != Role::Launch);
+        summary.uniformity(term) == Uniformity::Launch
+            && (terms.op(term) == Op::Select
+                || (is_undecided && summary.function_of(term).is_some_and(is_argument)))
     };
     let mut products_by_access = Vec::new();
     for access in summary.accesses.iter().filter(|access| points.contains(&access.point)) {
@@ -93,7 +106,7 @@ pub(super) fn has_stride_in_memory(target: &Target, kernel: &Kernel, summary: &S
         terms.walk(access.footprint.index.iter().copied(), |term| {
             if let Some(factors) = terms.parts::<2>(term, Op::Mul)
                 && factors.iter().all(|&factor| terms.value(factor).is_none())
-                && factors.into_iter().any(is_fixed_cell)
+                && factors.into_iter().any(is_stride)
             {
                 products.insert(term);
             }

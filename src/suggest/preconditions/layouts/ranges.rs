@@ -13,7 +13,7 @@ use super::{flatten, if_defined, is_fixed};
 use crate::ir::polynomial::{Atom, Polynomial, cancel};
 use crate::ir::{Kernel, Op, Sort, Term, Threads, eval};
 use crate::suggest::preconditions::dividers::as_quotient;
-use crate::summary::Summary;
+use crate::summary::{Origin, Summary};
 
 /// The most steps for one coordinate, each of which replaces some monomials by their bound.
 const MAX_STEPS: u32 = 200;
@@ -158,6 +158,14 @@ impl<'a> Ranges<'a> {
             }
             moving.atoms().for_each(|atom| self.explain(atom.term));
             let mut constraint = self.best_constraint(&moving, &used, Match::Whole);
+            // Only a guard can bound a loop's counter.
+            if constraint.is_none()
+                && moving
+                    .atoms()
+                    .any(|it| matches!(self.summary.origin(it.term), Some(Origin::Counter(_))))
+            {
+                constraint = self.best_constraint(&moving, &used, Match::Part);
+            }
             if constraint.is_none() {
                 let positive = moving.iter().find(|(_, by)| **by > IBig::ZERO);
                 let Some((monomial, by)) = positive else { return Some(sum.minus(&moving)) };

@@ -106,6 +106,8 @@ impl Search<'_> {
         }
         if undecided.is_empty() {
             self.limit = self.limit.min(self.work + MAX_WORK_AFTER_A_DEFECT);
+        } else {
+            self.undecided.push(target.index);
         }
         self.likely.extend(refuted.into_iter().chain(undecided));
         Ok(None)
@@ -133,7 +135,7 @@ impl Search<'_> {
                 Decision::Possible { .. } => {}
                 Decision::Undecided => undecided += 1,
                 Decision::Absent { effort } if self.is_non_trivial(&found.set) => {
-                    self.effort = effort;
+                    self.effort = if effort == Effort::Arithmetic { Effort::Proof } else { effort };
                     let set = self.trim(progress.target, found, &weaker)?;
                     if self.is_short(&set) && self.is_surely_non_trivial(&set) {
                         return Ok(Some(set));
@@ -172,7 +174,7 @@ impl Search<'_> {
         )
     }
 
-    fn choices(&mut self, mentions: &Mentions) -> Vec<Choice> {
+    pub(super) fn choices(&mut self, mentions: &Mentions) -> Vec<Choice> {
         let mut choices = Vec::new();
         let mut guesses =
             candidates::guess(mentions, &self.kernel, &self.grid, &self.reach.summary);

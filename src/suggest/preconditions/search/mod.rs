@@ -3,6 +3,7 @@
 
 mod guided;
 mod retest;
+mod shapes;
 mod trim;
 
 use indexmap::{IndexMap, IndexSet};
@@ -42,6 +43,10 @@ pub(super) struct Search<'a> {
     /// Proved to remove each target in `removed`.
     chosen: Set,
     pub removed: Vec<Target>,
+    /// The indices of the targets on which the solvers gave up.
+    pub undecided: Vec<usize>,
+    /// The chosen conjuncts that fix the shape of a group.
+    shape: Vec<shapes::Side>,
     /// Those that were chosen for faults other than races. They may make a guard pointless.
     for_barriers: Set,
     /// What came nearest to removing the others.
@@ -81,10 +86,12 @@ impl<'a> Search<'a> {
             candidates: IndexMap::new(),
             chosen: Set::new(),
             removed: Vec::new(),
+            undecided: Vec::new(),
+            shape: Vec::new(),
             for_barriers: Set::new(),
             likely: IndexSet::new(),
             checks_with_z3: MAX_CHECKS_WITH_Z3,
-            effort: Effort::Arithmetic,
+            effort: Effort::Proof,
             checks: 0,
             work: 0,
             limit: MAX_WORK,
@@ -138,7 +145,7 @@ impl<'a> Search<'a> {
         if !targets.is_empty() && !self.chosen.is_empty() {
             let request = Request {
                 wants_scenarios: false,
-                effort: self.effort.max(Effort::Arithmetic),
+                effort: self.effort.max(Effort::Proof),
                 ..Request::default()
             };
             let proof = self.with(&self.chosen.clone(), |search| search.prove(&targets, request));
@@ -251,9 +258,9 @@ impl<'a> Search<'a> {
         &mut self,
         targets: &[Target],
         set: &[usize],
-        least: Effort,
+        effort: Effort,
     ) -> Result<bool, TimedOut> {
-        let decision = self.decide(targets, set, Wanted::Proof(self.effort.max(least)))?;
+        let decision = self.decide(targets, set, Wanted::Proof(effort))?;
         Ok(matches!(decision, Decision::Absent { .. }))
     }
 

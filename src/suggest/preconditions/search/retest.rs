@@ -60,7 +60,7 @@ impl Search<'_> {
             let accepted = absent.into_iter().filter(|target| self.accept(target)).count();
             if accepted > 0 {
                 self.limit = self.limit.max(self.work + MAX_WORK_FOR_ONE);
-                self.effort = Effort::Arithmetic;
+                self.effort = Effort::Proof;
                 self.prune(0).ok();
             } else {
                 self.chosen = before;

@@ -27,7 +27,7 @@ impl Search<'_> {
             let is_hard = |id: &usize| {
                 self.candidates[*id].is_bound() || self.candidates[*id].may_be_trivial()
             };
-            let effort = if batch.iter().all(is_hard) { Effort::Arithmetic } else { Effort::Quick };
+            let effort = if batch.iter().all(is_hard) { Effort::Proof } else { Effort::Quick };
             if batch.is_empty() || self.suffices(target, &rest, effort)? {
                 set = rest;
             } else if batch.len() > 1 {
@@ -52,7 +52,7 @@ impl Search<'_> {
             let other = [&kept[..], &[id]].concat();
             if !weakens.is_empty()
                 && replaced.len() == weakens.len()
-                && self.suffices(target, &other, Effort::Arithmetic)?
+                && self.suffices(target, &other, Effort::Proof)?
             {
                 set = other;
             }
@@ -74,7 +74,7 @@ impl Search<'_> {
         let Some(mut ids) = ids.filter(|_| set.contains(&layout)) else { return Ok(set) };
         ids.retain(|id| !set.contains(id) && !self.chosen.contains(id));
         let mut other = [without(&set, layout), ids.clone()].concat();
-        if !self.is_non_trivial(&other) || !self.suffices(target, &other, Effort::Arithmetic)? {
+        if !self.is_non_trivial(&other) || !self.suffices(target, &other, Effort::Proof)? {
             return Ok(set);
         }
         // The comparisons may do the work of a bound, and the last one may be needless.
@@ -96,7 +96,8 @@ impl Search<'_> {
         least: Effort,
     ) -> Result<bool, TimedOut> {
         let all = [&self.chosen, set].concat();
-        Ok(!all.is_empty() && self.removes(std::slice::from_ref(target), &all, least)?)
+        Ok(!all.is_empty()
+            && self.removes(std::slice::from_ref(target), &all, self.effort.max(least))?)
     }
 
     /// Drops what later conjuncts have made needless. The `newest` are known to be needed.
@@ -106,6 +107,7 @@ impl Search<'_> {
         for id in self.chosen[..older].to_vec() {
             let rest = without(&self.chosen, id);
             if !rest.is_empty()
+                && self.candidates[id].fixes.is_none()
                 && self.work < self.limit
                 && self.removes(&removed, &rest, Effort::Quick)?
             {
