@@ -156,9 +156,15 @@ fn reading_order(query: &Query) -> impl Iterator<Item = Term> {
     let mut order: Vec<(usize, Term)> = query.facts.iter().copied().enumerate().collect();
     order.sort_by_key(|&(at, fact)| {
         let comparison = query.terms.parts(fact, Op::Not).map_or(fact, |[inner]| inner);
-        let is_small = depths[comparison.index()].own <= 1;
+        let is_plain = |&side: &Term| {
+            let inner = query.terms.parts(side, Op::ToInt).map_or(side, |[inner]| inner);
+            depths[inner.index()].own == 0
+        };
+        let sides = query.terms.operands(comparison);
+        let is_small = sides.iter().all(is_plain);
+        let is_bound = is_small && sides.iter().any(|&side| query.terms.value(side).is_some());
         let shared = if is_small { 0 } else { depths[fact.index()].shared };
-        (!is_small, at.min(CENTRAL_FACTS), std::cmp::Reverse(shared))
+        (!is_small, !is_bound, at.min(CENTRAL_FACTS), std::cmp::Reverse(shared))
     });
     order.into_iter().map(|(_, fact)| fact)
 }

@@ -48,7 +48,7 @@ pub(crate) fn assume_layouts(
         };
         let mark = test.protect(&target, kernel, &[]);
         conditions.push(condition);
-        if test.passes(&assumed.terms, &conditions, Doubt::Fails, &mut 0) {
+        if test.passes(&assumed.terms, &conditions, Doubt::Fails, None, &mut 0) {
             assumed
                 .preconditions
                 .push(Precondition { condition, origin: PreconditionOrigin::Other });

@@ -138,7 +138,9 @@ fn find_conditions(
     let (late, mut early): (Vec<Target>, Vec<_>) =
         targets.into_iter().partition(|it| space(it) == Some(Space::Global));
     early.sort_by_key(Target::is_race);
-    search.choose_shape(&early).ok();
+    if !early.is_empty() {
+        search.choose_shape(&[&early[..], &late].concat()).ok();
+    }
     let mut other_races_remain = ordered.iter().any(Target::is_race);
     for stage in [early, late].iter().filter(|it| !it.is_empty()) {
         let mut remaining = search.run(stage);

@@ -153,7 +153,9 @@ impl<'a> NonTriviality<'a> {
             let access = access.filter(|_| matches!(target.fault, Fault::Race(_)));
             let (rows, divisions) = access.map(|it| self.parts_of(it)).unwrap_or_default();
             let subject = [&[site.guard][..], &rows.concat(), &divisions].concat();
-            if self.protections.iter().any(|known| known.subject == subject) {
+            // Statements that differ only in their guards are mostly copies of one another.
+            let alike = self.protections.iter().filter(|known| known.subject[1..] == subject[1..]);
+            if alike.clone().count() >= MAX_PARTS || alike.clone().any(|it| it.subject == subject) {
                 continue;
             }
             let (mut if_reached, mut otherwise) = (self.in_parallel(site), None);
@@ -217,11 +219,13 @@ impl<'a> NonTriviality<'a> {
         self.protections.truncate(mark);
     }
 
+    /// Only the demands that were added after a mark are looked at, if there is one.
     pub fn passes(
         &mut self,
         terms: &Pool,
         conditions: &[Term],
         doubt: Doubt,
+        since: Option<usize>,
         work: &mut u64,
     ) -> bool {
         let asking = Asking { terms, conditions, doubt, deadline: self.deadline };
@@ -233,8 +237,9 @@ impl<'a> NonTriviality<'a> {
             };
             rest.is_some_and(|demands| demands.iter_mut().all(&mut is_met))
         };
-        self.protections.iter_mut().rev().all(&mut is_kept)
-            && self.demands.iter_mut().all(|demand| demand.is_met(asking, work))
+        self.protections[since.unwrap_or(0)..].iter_mut().rev().all(&mut is_kept)
+            && (since.is_some()
+                || self.demands.iter_mut().all(|demand| demand.is_met(asking, work)))
     }
 }
 
@@ -255,6 +260,10 @@ impl Demand {
             let all = [&settings[setting][..], conditions].concat();
             question.ask(asking.terms, &all, effort, asking.deadline, work)
         };
+        // Most demands are met in the widest setting, and then it does not matter what was before.
+        if before.is_none() && ask(0, asking.conditions).unwrap_or(passes) {
+            return true;
+        }
         let before = before.get_or_insert_with(|| {
             let mut answers = (0..settings.len()).map(|setting| (setting, ask(setting, &[])));
             match answers.find(|(_, answer)| *answer != Some(false)) {

@@ -161,7 +161,11 @@ impl Search<'_> {
     }
 
     /// The layout of a race's addresses, given these conjuncts.
-    fn layout(&mut self, target: &Target, set: &[usize]) -> Result<Option<Layout>, TimedOut> {
+    pub(super) fn layout(
+        &mut self,
+        target: &Target,
+        set: &[usize],
+    ) -> Result<Option<Layout>, TimedOut> {
         if !target.is_race() {
             return Ok(None);
         }

@@ -162,7 +162,14 @@ impl<'a> Search<'a> {
     /// Counts a target as removed by the chosen conjuncts, unless they remove it trivially.
     fn accept(&mut self, target: &Target) -> bool {
         let mark = self.protect(target);
-        let is_accepted = self.is_non_trivial(&[]);
+        let (terms, conditions) = (&self.kernel.terms, self.terms(&self.chosen));
+        let is_accepted = self.non_triviality.passes(
+            terms,
+            &conditions,
+            Doubt::Passes,
+            Some(mark),
+            &mut self.work,
+        );
         if is_accepted {
             self.removed.push(target.clone());
         } else {
@@ -239,8 +246,13 @@ impl<'a> Search<'a> {
 
     fn passes(&mut self, set: &[usize], doubt: Doubt) -> bool {
         let conditions = self.terms(&[&self.chosen, set].concat());
-        let passes =
-            self.non_triviality.passes(&self.kernel.terms, &conditions, doubt, &mut self.work);
+        let passes = self.non_triviality.passes(
+            &self.kernel.terms,
+            &conditions,
+            doubt,
+            None,
+            &mut self.work,
+        );
         tracing::trace!(self.work, passes, "non-trivial: {}", self.text(set));
         passes
     }
