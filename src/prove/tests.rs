@@ -68,7 +68,7 @@ fn one_by_one(page: &mut Page, block: PairBlock, drops: &(impl Fn() -> bool + Sy
 fn settled<'a>(problem: &'a Problem, precision: Precision, selection: Selection<'a>) -> Ledger<'a> {
     let mut ledger = Ledger::new(problem, precision, selection).unwrap();
     ledger.list().unwrap();
-    ledger.settle(|page, block| one_by_one(page, block, &|| false));
+    ledger.settle(usize::MAX, |page, block| one_by_one(page, block, &|| false));
     ledger
 }
 
@@ -152,7 +152,7 @@ fn a_ledger_proves_nothing_until_it_is_settled() {
         assert!(!is_proved(&ledger));
         ledger.list().unwrap();
         assert!(!is_proved(&ledger));
-        ledger.settle(|page, block| one_by_one(page, block, &|| false));
+        ledger.settle(usize::MAX, |page, block| one_by_one(page, block, &|| false));
         assert!(is_proved(&ledger));
     });
 }
@@ -166,7 +166,7 @@ fn dropping_any_one_pair_loses_the_proof() {
             let seen = AtomicUsize::new(0);
             ledger.list().unwrap();
             let drops = || seen.fetch_add(1, Relaxed) == dropped;
-            ledger.settle(|page, block| one_by_one(page, block, &drops));
+            ledger.settle(usize::MAX, |page, block| one_by_one(page, block, &drops));
             assert!(ledger.open().is_empty());
             if dropped == seen.into_inner() {
                 assert!(is_proved(&ledger) && dropped > 8);

@@ -197,7 +197,8 @@ impl<'a> Search<'a> {
             };
             // Most test inputs are cut short, so that a few with large inputs cannot use up the
             // budget.
-            let steps = if round % 16 == 15 {
+            let period = if self.found.is_empty() { 3 } else { 16 };
+            let steps = if round % period == period - 1 {
                 VARIATION_STEPS / 4
             } else {
                 LEAST_STEPS + 2 * attempt.steps

@@ -32,7 +32,7 @@ pub(super) struct Entries {
     /// How many conditions were proved, could not be races, or were not selected.
     pub settled: usize,
     pub open: Vec<OpenEntry>,
-    /// How many queries proved nothing.
+    /// The queries that proved nothing, by their weight.
     pub failures: usize,
 }
 
@@ -89,7 +89,7 @@ impl<'a> Page<'a> {
             Solved { built: &built, effort, decided: &decided },
         );
         if !matches!(decided.answer, Answer::Unsat) {
-            self.entries.failures += 1;
+            self.entries.failures += weight_of_failure(&decided.answer);
             return Some(block);
         }
         portfolio.count(Count::PairsInHulls, block.pairs());
@@ -127,7 +127,7 @@ impl<'a> Page<'a> {
 
     fn attempt(&mut self, condition: Vc) {
         let answer = attempt(self.context, &condition, Effort::Quick);
-        self.entries.failures += usize::from(!matches!(answer, Answer::Unsat));
+        self.entries.failures += weight_of_failure(&answer);
         match answer {
             Answer::Unsat => self.entries.settled += 1,
             Answer::Sat(_) => self.enter(OpenEntry { condition, is_satisfiable: true }),
@@ -138,6 +138,15 @@ impl<'a> Page<'a> {
     fn enter(&mut self, entry: OpenEntry) {
         self.open_faults.insert(entry.condition.fault(self.context.summary));
         self.entries.open.push(entry);
+    }
+}
+
+/// A query that is not decided has used up its whole budget.
+fn weight_of_failure(answer: &Answer) -> usize {
+    match answer {
+        Answer::Unsat => 0,
+        Answer::Sat(_) => 1,
+        Answer::Unknown => 3,
     }
 }
 

@@ -28,7 +28,8 @@ pub(crate) enum Situation<'a> {
     ReachedByGroups(&'a Site),
     /// By a thread for which one of these ids is not 0.
     ReachedPast(&'a Site, &'a [Term]),
-    /// By a thread for which the dividend of this quotient or remainder is no less than its divisor.
+    /// By a thread for which the dividend of this quotient or remainder is no less than its divisor,
+    /// which is more than 1.
     Wraps(&'a Site, Term),
     /// A thread takes each branch that leads to it, but for this one, whose divisors are positive.
     TurnedAway(&'a Site, Term),
@@ -113,7 +114,10 @@ impl<'a> Reach<'a> {
                 let [dividend, divisor] = [0, 1].map(|at| builder.term(THREADS[0], operands[at]));
                 let [dividend, divisor] = [dividend, divisor].map(|it| builder.terms.as_signed(it));
                 let is_below = builder.terms.less(dividend, divisor);
+                let one = builder.terms.int(1);
+                let divides = builder.terms.less(one, divisor);
                 builder.refute(is_below);
+                builder.assert(divides);
             }
             Situation::TurnedAway(site, guard) => {
                 let (terms, mut divisors) = (&self.summary.terms, Vec::new());

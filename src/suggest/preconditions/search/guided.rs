@@ -53,10 +53,10 @@ struct Progress<'t> {
     /// These, and all that contain them, are trivial.
     trivial: Vec<Set>,
     tried: FxHashSet<Set>,
-    /// The largest set that had no exact counterexample, and the most plain conjuncts that one
-    /// counterexample met.
-    undecided: Set,
-    refuted: Set,
+    /// Whether the solvers gave up on some set.
+    is_undecided: bool,
+    /// The first set that was tried. Nearly every host meets it.
+    likely: Set,
     /// The value of `work` at which to give up.
     limit: u64,
 }
@@ -90,26 +90,25 @@ impl Search<'_> {
             ways.truncate(if layout.arguments.len() > 1 && comes_first { 1 } else { 2 });
             ways.rotate_left(usize::from(!comes_first));
         }
-        let (mut undecided, mut refuted) = (Set::new(), Set::new());
+        let mut is_undecided = false;
         for (uses_layout, choices, work) in ways {
             let limit = self.limit.min(self.work + work);
             let mut progress = Progress::new(target, uses_layout, choices, limit);
             if let Some(found) = self.search(&mut progress)? {
                 return Ok(Some(found));
             }
-            undecided = std::cmp::max_by_key(undecided, progress.undecided, Set::len);
-            refuted.extend(progress.refuted);
-            let customary = progress.choices.iter().filter(|it| self.candidates[it.id].customary);
-            if !undecided.is_empty() {
-                undecided.extend(customary.map(|choice| choice.id));
-            }
+            is_undecided |= progress.is_undecided;
+            self.likely.extend(progress.likely);
+            let is_customary =
+                |it: &&Choice| self.candidates[it.id].customary && it.cost <= PLAIN_COST;
+            let customary = progress.choices.iter().filter(is_customary).map(|choice| choice.id);
+            self.likely.extend(customary.filter(|_| progress.is_undecided));
         }
-        if undecided.is_empty() {
-            self.limit = self.limit.min(self.work + MAX_WORK_AFTER_A_DEFECT);
-        } else {
+        if is_undecided {
             self.undecided.push(target.index);
+        } else {
+            self.limit = self.limit.min(self.work + MAX_WORK_AFTER_A_DEFECT);
         }
-        self.likely.extend(refuted.into_iter().chain(undecided));
         Ok(None)
     }
 
@@ -274,17 +273,9 @@ impl Search<'_> {
             self.checks_with_z3 -= 1;
             decision = self.check(progress.target, &all, Effort::Brief)?;
         }
-        match decision {
-            Decision::Absent { .. } => {}
-            Decision::Possible { .. } => {
-                let plain = set.iter().copied().filter(|&id| {
-                    self.candidates[id].cost <= PLAIN_COST || self.candidates[id].is_presumed
-                });
-                let known = std::mem::take(&mut progress.refuted);
-                progress.refuted = std::cmp::max_by_key(known, plain.collect(), Set::len);
-            }
-            _ if set.len() >= progress.undecided.len() => progress.undecided = set.to_vec(),
-            _ => {}
+        progress.is_undecided |= matches!(decision, Decision::Undecided);
+        if progress.tried.len() == 1 {
+            progress.likely = set.to_vec();
         }
         self.learn(progress, set, &decision);
         Ok(decision)
@@ -311,7 +302,7 @@ impl Search<'_> {
 
 impl<'t> Progress<'t> {
     fn new(target: &'t Target, uses_layout: bool, choices: Vec<Choice>, limit: u64) -> Self {
-        let (presumed, counterexamples, trivial, tried, undecided, refuted) = Default::default();
+        let (presumed, counterexamples, trivial, tried, is_undecided, likely) = Default::default();
         Progress {
             target,
             uses_layout,
@@ -320,8 +311,8 @@ impl<'t> Progress<'t> {
             counterexamples,
             trivial,
             tried,
-            undecided,
-            refuted,
+            is_undecided,
+            likely,
             limit,
         }
     }

@@ -49,7 +49,7 @@ pub(super) struct Search<'a> {
     shape: Vec<shapes::Side>,
     /// Those that were chosen for faults other than races. They may make a guard pointless.
     for_barriers: Set,
-    /// What came nearest to removing the others.
+    /// What nearly every host meets, and bears on the others.
     likely: IndexSet<usize>,
     /// What the proof of the last set took. It is trimmed with no more.
     effort: Effort,

@@ -104,7 +104,8 @@ impl Search<'_> {
     pub(super) fn prune(&mut self, newest: usize) -> Result<(), TimedOut> {
         let removed = self.removed.clone();
         let older = self.chosen.len().saturating_sub(newest);
-        for id in self.chosen[..older].to_vec() {
+        let older = self.chosen[..older].to_vec();
+        for id in older {
             let rest = without(&self.chosen, id);
             if !rest.is_empty()
                 && self.candidates[id].fixes.is_none()
