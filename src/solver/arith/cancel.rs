@@ -28,6 +28,8 @@ use super::rewrite::WRAPPING;
 
 /// The most goals whose steps are tried.
 const MAX_GOALS: usize = 64;
+/// The same, where the first goal has no product, and so a short proof if any.
+const MAX_LINEAR_GOALS: usize = 16;
 /// No step is taken that makes a larger number or a longer product, so none overflows.
 const MAX_NUMBER: i128 = 1 << 100;
 const MAX_DEGREE: usize = 10;
@@ -68,7 +70,8 @@ impl Cancellation<'_> {
         }
         let mut queue = BinaryHeap::from([Reverse((0, 0, goal.clone()))]);
         let mut seen = FxHashSet::default();
-        for _ in 0..MAX_GOALS {
+        let has_product = goal.atoms().any(|atom| self.algebra.is_product(atom));
+        for _ in 0..if has_product { MAX_GOALS } else { MAX_LINEAR_GOALS } {
             let Some(Reverse((_, spent, goal))) = queue.pop() else { break };
             let Some(term) = self.hardest_term(&goal) else { continue };
             *self.work -= self.facts.len() as i64 / 8;

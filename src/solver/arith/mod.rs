@@ -258,10 +258,16 @@ impl<'a, 'b> Search<'a, 'b> {
         if let Some(cases) = split::by_listed_factor(&self.algebra, &case) {
             return self.branch(case, &cases, guesses);
         }
+        if let Some(condition) = split::by_sign_of_size(&mut self.algebra, &case) {
+            return self.branch(case, &[condition], guesses);
+        }
         if self.delinearise(&mut case).is_err() {
             return Answer::Unsat;
         }
         if let Some(condition) = split::by_divisor(&self.algebra, &case) {
+            return self.branch(case, &[condition], guesses);
+        }
+        if let Some(condition) = split::by_dividend(&self.algebra, &case) {
             return self.branch(case, &[condition], guesses);
         }
         let relaxation = Relaxation::new(&mut self.algebra, &case);

@@ -10,7 +10,8 @@
 //!
 //! Each rule is an identity of the integers wherever the divisors are positive, which it checks.
 
-use super::algebra::{Algebra, Atom, AtomId, Factored, Monomial, Poly};
+use super::algebra::{Algebra, Atom, AtomId, Factored, FormulaId, Monomial, Poly};
+use super::interval::Interval;
 use super::rewrite::Division;
 
 impl Poly {
@@ -80,6 +81,24 @@ impl Algebra {
             let known = self.context.sums.entry(terms).or_insert(range);
             *known = known.meet(range);
         }
+    }
+
+    /// Whether the two are `-(x div d)` and `(-x) div d`, or the same with `mod`, and `x` is zero
+    /// unless the condition holds. Both are then zero. A signed division of `-x` has this form.
+    pub fn agree_unless(&mut self, condition: FormulaId, a: &Poly, b: &Poly) -> bool {
+        let (Some(a), Some(b)) = (a.as_monomial(), b.as_monomial()) else { return false };
+        let ((Atom::Div(x, d), Atom::Div(y, e)) | (Atom::Mod(x, d), Atom::Mod(y, e))) =
+            (self.atom(a.atom), self.atom(b.atom))
+        else {
+            return false;
+        };
+        if d != e || *y != self.scale(x, -1) {
+            return false;
+        }
+        let (x, d) = (x.clone(), d.clone());
+        self.range(&d).low > 0
+            && self.range(&x).low >= 0
+            && self.literal(&x, Interval::from(1)) == condition
     }
 
     /// Whether some product that is subtracted has a conditional in it. That is mostly a signed

@@ -159,7 +159,7 @@ impl Algebra {
     pub fn ite(&mut self, condition: FormulaId, a: &Poly, b: &Poly) -> Poly {
         match self.as_truth(condition) {
             Some(false) => return b.clone(),
-            None if a != b => {}
+            None if a != b && !self.agree_unless(condition, a, b) => {}
             _ => return a.clone(),
         }
         let (a, b) = (&self.given(a, condition, true), &self.given(b, condition, false));

@@ -89,16 +89,53 @@ pub(super) fn by_listed_factor(algebra: &Algebra, case: &Case) -> Option<Vec<For
     lists.into_iter().find(|parts| parts.iter().all(fixes_factor)).cloned()
 }
 
-/// A condition on the sign of a divisor. Little can be said of a division until that is settled.
-pub(super) fn by_divisor(algebra: &Algebra, case: &Case) -> Option<FormulaId> {
+/// The conditions in divisors.
+fn in_divisors(algebra: &Algebra, case: &Case) -> Vec<FormulaId> {
     let atoms = case.atoms(algebra);
     let divisors = atoms.iter().filter_map(|&atom| match algebra.atom(atom) {
         Atom::Div(_, divisor) | Atom::Mod(_, divisor) => Some(divisor),
         _ => None,
     });
-    divisors.flat_map(Poly::atoms).find_map(|atom| match algebra.atom(atom) {
+    let condition = |atom| match algebra.atom(atom) {
         Atom::Ite(condition, ..) => Some(*condition),
         _ => None,
+    };
+    divisors.flat_map(Poly::atoms).filter_map(condition).collect()
+}
+
+/// A condition on the sign of a divisor. Little can be said of a division until that is settled.
+pub(super) fn by_divisor(algebra: &Algebra, case: &Case) -> Option<FormulaId> {
+    in_divisors(algebra, case).first().copied()
+}
+
+/// The same for a divisor that is a variable, whose sign delinearisation will not find. Whether it
+/// is zero comes next.
+pub(super) fn by_sign_of_size(algebra: &mut Algebra, case: &Case) -> Option<FormulaId> {
+    let is_plain = |&condition: &FormulaId| matches!(algebra.formula(condition), Formula::Within(terms, _) if terms.len() == 1 && algebra.is_variable(terms[0].atom));
+    in_divisors(algebra, case).into_iter().find(is_plain).or_else(|| {
+        case.atoms(algebra).into_iter().find_map(|atom| {
+            let (Atom::Div(_, divisor) | Atom::Mod(_, divisor)) = algebra.atom(atom) else {
+                return None;
+            };
+            let size = divisor.as_monomial().filter(|it| algebra.is_variable(it.atom))?.atom;
+            let range = algebra.atom_range(size);
+            (range.low == 0 && range.high > 0)
+                .then(|| algebra.literal(&Poly::atom(size), Interval::from(1)))
+        })
+    })
+}
+
+/// A condition on the sign of what is divided by a symbol, if the result is then multiplied.
+pub(super) fn by_dividend(algebra: &Algebra, case: &Case) -> Option<FormulaId> {
+    let is_division = |atom| match algebra.atom(atom) {
+        Atom::Div(_, divisor) | Atom::Mod(_, divisor) => divisor.as_constant().is_none(),
+        _ => false,
+    };
+    let mut products = case.atoms(algebra);
+    products.retain(|&atom| algebra.is_product(atom));
+    algebra.atoms_below(&products, &[], Conditionals::Enter).into_iter().find_map(|atom| {
+        let Atom::Ite(condition, a, b) = algebra.atom(atom) else { return None };
+        [a, b].iter().all(|side| side.atoms().any(is_division)).then_some(*condition)
     })
 }
 

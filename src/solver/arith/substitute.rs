@@ -1,12 +1,13 @@
-//! Finds the variables that an equation lets us replace. Trusted.
+//! Finds the variables that a fact lets us replace. Trusted.
 //!
 //! ```text
 //! x == y + 3          x is y + 3        so applications to equal arguments become one atom
 //! area == w * h       area is w * h     so i / area and i / w have a factor in common
 //! n mod 64 == 0       n is 64 * m       so n / 64 is m, and x < n is rounded
+//! n < 0               n is -m           so the rules for positive sizes apply
 //! ```
 //!
-//! The last two are used only for a variable that something is multiplied or divided by.
+//! The last three are used only for a variable that something is multiplied or divided by.
 //!
 //! # Why it is sound
 //!
@@ -47,14 +48,37 @@ pub(super) fn solve_equalities(algebra: &mut Algebra, facts: &mut Vec<FormulaId>
             continue;
         }
         used.extend(others);
-        let (terms, factor) = value.primitive();
-        let range = algebra.atom_range(variable).shift(-value.constant).unscale(factor);
-        bounds.push(algebra.intern_formula(Formula::Within(terms, range)));
-        algebra.context.solved.insert(variable, value);
+        bounds.push(replace(algebra, variable, value));
+    }
+    let known = algebra.context.bounds.iter().filter(|(_, range)| range.high < 0);
+    let mut negative = Vec::from_iter(known.map(|(&atom, _)| atom));
+    negative
+        .retain(|atom| algebra.is_variable(*atom) && !algebra.context.solved.contains_key(atom));
+    negative.sort_unstable();
+    for variable in negative {
+        if sizes.get_or_insert_with(|| find_sizes(algebra, facts)).contains(&variable) {
+            let value = times_new_variable(algebra, variable, -1);
+            bounds.push(replace(algebra, variable, value));
+        }
     }
     let found = !bounds.is_empty();
     facts.splice(0..0, bounds);
     found
+}
+
+/// Returns the variable's bounds, as those of its value.
+fn replace(algebra: &mut Algebra, variable: AtomId, value: Poly) -> FormulaId {
+    let (terms, factor) = value.primitive();
+    let range = algebra.atom_range(variable).shift(-value.constant).unscale(factor);
+    algebra.context.solved.insert(variable, value);
+    algebra.intern_formula(Formula::Within(terms, range))
+}
+
+/// A replacement for a variable that the factor divides.
+fn times_new_variable(algebra: &mut Algebra, variable: AtomId, factor: i128) -> Poly {
+    let symbol = Symbol { name: Name::Part(variable), sort: Sort::Int, range: Interval::ALL };
+    let part = algebra.intern(Atom::Apply(symbol, Vec::new()));
+    algebra.scale(&part, factor)
 }
 
 /// The atoms that are factors, or parts of divisors.
@@ -101,10 +125,7 @@ fn multiple(algebra: &mut Algebra, equation: &Poly) -> Option<Replacement> {
     let Atom::Mod(x, modulus) = algebra.atom(equation.as_monomial()?.atom) else { return None };
     let modulus = modulus.as_constant().filter(|it| (2..WRAPPING).contains(it))?;
     let Monomial { atom: variable, coefficient: 1 } = x.as_monomial()? else { return None };
-    if !algebra.is_variable(variable) {
-        return None;
-    }
-    let symbol = Symbol { name: Name::Part(variable), sort: Sort::Int, range: Interval::ALL };
-    let part = algebra.intern(Atom::Apply(symbol, Vec::new()));
-    Some(Replacement { variable, value: algebra.scale(&part, modulus) })
+    let is_variable = algebra.is_variable(variable);
+    is_variable
+        .then(|| Replacement { variable, value: times_new_variable(algebra, variable, modulus) })
 }

@@ -12,7 +12,7 @@ const WORD: Sort = Sort::Bv(32);
 /// Three fields of one argument.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Divider {
-    divisor: FunctionId,
+    pub divisor: FunctionId,
     pub multiplier: FunctionId,
     pub shift: FunctionId,
 }
@@ -24,7 +24,11 @@ fn owner(function: &Function) -> Option<&str> {
 }
 
 /// The divider, and what it divides.
-fn as_division(term: Term, kernel: &Kernel, summary: &Summary) -> Option<(Divider, Term)> {
+pub(super) fn as_division(
+    term: Term,
+    kernel: &Kernel,
+    summary: &Summary,
+) -> Option<(Divider, Term)> {
     let [dividend, multiplier, shift] = fast_division(&summary.terms, term)?;
     // OpenCL masks the amount of a shift.
     let shift = summary.terms.parts(shift, Op::BitAnd).map_or(shift, |[amount, _]| amount);

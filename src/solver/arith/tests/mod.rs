@@ -186,3 +186,43 @@ fn answers_agree_with_enumeration() {
     }
     assert!(undecided < seeds(300).end / 8, "{undecided} were not decided");
 }
+
+/// Three signed divisions of one number, by two others of any sign.
+#[test]
+fn signed_chains_agree_with_enumeration() {
+    let deadline = Deadline::new(Duration::MAX, Default::default());
+    for seed in seeds(30) {
+        let mut generator =
+            Generator { random: fastrand::Rng::with_seed(seed), terms: Pool::default() };
+        let sort = Sort::Bv(8);
+        let [x, a, b] = [0, 1, 2].map(|at| {
+            let term = generator.terms.make(Op::Apply(FunctionId::new(at)), Sort::Bv(WIDTH), &[]);
+            let values = assignments().map(|assignment| digit(assignment, at)).collect();
+            generator.apply(Op::SignExtend, sort, &[&Known { term, values }])
+        });
+        let [first, second] = [(); 2].map(|()| {
+            let [p, q] = if generator.random.bool() { [&a, &b] } else { [&b, &a] };
+            let op = if generator.random.u8(..3) > 0 { Op::SignedDiv } else { Op::SignedRem };
+            let inner = generator.apply(Op::SignedDiv, sort, &[&x, p]);
+            let outer = generator.apply(op, sort, &[&inner, q]);
+            generator.apply(Op::Mul, sort, &[&outer, &a])
+        });
+        let mut facts = vec![generator.apply(Op::SignedLess, Sort::Bool, &[&first, &second])];
+        for operand in [&x, &a, &b] {
+            let limit = generator.random.i32(-1..2);
+            let limit = generator.constant(sort, limit);
+            let sides = if generator.random.bool() { [operand, &limit] } else { [&limit, operand] };
+            facts.push(generator.apply(Op::SignedLess, Sort::Bool, &sides));
+        }
+        let possible = assignments().any(|at| facts.iter().all(|fact| fact.values[at].is_one()));
+        let query =
+            Query { facts: facts.iter().map(|it| it.term).collect(), terms: generator.terms };
+        match super::solve(&query, 50_000, None, &deadline) {
+            Answer::Unsat => assert!(!possible, "seed {seed} has a solution"),
+            Answer::Sat(model) => {
+                assert!(query.satisfied_by(&model), "seed {seed} has a false model")
+            }
+            Answer::Unknown => {}
+        }
+    }
+}

@@ -6,6 +6,7 @@ use indexmap::{IndexMap, IndexSet};
 use super::{if_defined, is_fixed, is_size_of_launch};
 use crate::ir::polynomial::{Atom, Depth, Expander, Monomial, Polynomial, Residue, gcd};
 use crate::ir::{IndexRange, Kernel, Op, Role, Sort, Term};
+use crate::suggest::preconditions::dividers::as_division;
 use crate::summary::{Access, Origin, Summary};
 
 const MAX_STRIDES: usize = 8;
@@ -127,7 +128,9 @@ fn multipliers(
                 let quotients =
                     defined.filter(|&it| matches!(terms.op(it), Op::Div | Op::SignedDiv));
                 let mut divisors = quotients.map(|it| terms.operands(it)[1]);
+                let mut dividers = moving.iter().filter_map(|&it| as_division(it, kernel, summary));
                 divisors.any(|divisor| terms.contains(divisor, factor))
+                    || dividers.any(|(it, _)| summary.function_of(factor) == Some(it.divisor))
             };
             let is_stride = |&it: &Term| !is_size_of_launch(it, kernel, summary) && !divides(it);
             found.extend(fixed.into_iter().filter(|it| !moving.is_empty() && is_stride(it)));
