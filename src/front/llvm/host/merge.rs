@@ -46,7 +46,7 @@ impl<'t> World<'t> {
                 self.pool.parts(fact, Op::Not).map_or((fact, true), |[it]| (it, false));
             let mut values = FxHashMap::from_iter([(atom, self.pool.bool(holds))]);
             path.iter().any(|&condition| {
-                let fixed = self.pool.substitute(condition, &mut values);
+                let fixed = self.pool.substitute_from(atom, condition, &mut values);
                 self.pool.is(fixed, 0)
             })
         })

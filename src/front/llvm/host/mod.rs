@@ -140,17 +140,19 @@ impl<'t> Walked<'t> {
 
     /// Says what the pointers of each launch are. That has to wait for the end of the walk, since a
     /// loop's pointers depend on the end of a turn.
-    fn with_pointers(self, pointer_bits: u32) -> Self {
+    fn with_pointers(self, pointer_bits: u32, deadline: &Deadline) -> Result<Self, TimedOut> {
         let Walked { mut world, sites: launches } = self;
         let mut sites = Vec::new();
+        world.lineage.known_pairs = Some(Default::default());
         for mut site in launches {
+            deadline.check()?;
             let pointers = buffers::pointers(&site.arguments, pointer_bits);
             site.nulls =
                 pointers.iter().map(|pointer| world.nullness(pointer, site.null_tests)).collect();
             site.overlaps = world.overlaps(&pointers);
             for null in &site.nulls {
                 let path = [&site.path[..], &[null.is_past_null]].concat();
-                if !world.is_closed(&path, &path) {
+                if !world.pool.is(null.is_past_null, 0) && !world.is_closed(&path, &path) {
                     site.invalid.past_null.push(null.argument);
                 }
             }
@@ -164,7 +166,8 @@ impl<'t> Walked<'t> {
                 }
             }
         }
-        Walked { world, sites }
+        world.lineage.known_pairs = None;
+        Ok(Walked { world, sites })
     }
 }
 
@@ -247,7 +250,7 @@ impl<'t> Launches<'t> {
             walked.world.escapes.callers_may_share = launches.unread_code_may_share
                 && program.source_of_arguments(root) == Source::Unread
                 && !program.is_called_back(root.name);
-            launches.walks.push(walked.with_pointers(pointer_bits));
+            launches.walks.push(walked.with_pointers(pointer_bits, deadline)?);
         }
         launches.pointer_bits = pointer_bits;
         launches.settle_variables(&program, walked_roots, deadline);

@@ -31,6 +31,8 @@ pub(super) struct Lineage<'t> {
     pub unobserved: FxHashSet<Term>,
     /// The pointers that were converted to a type which was lost.
     pub in_lost_types: IndexSet<Term>,
+    /// There are none until the walk has ended, since a descent may grow until then.
+    pub known_pairs: Option<search::KnownPairs>,
     descents: FxHashMap<Term, Descent<'t>>,
     /// Every pointer that an object has held so far.
     history: FxHashMap<Object<'t>, Vec<Held>>,

@@ -1,14 +1,21 @@
 //! Searches the descent of two pointers for a common origin.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Descent, Held, Makings, Use};
 use crate::front::llvm::host::indices::certainly_differ;
 use crate::front::llvm::host::memory::{Object, Offset, World};
 use crate::ir::{Op, Term};
 
+/// The most pairs that are remembered.
+const MAX_KNOWN: usize = 1 << 21;
+
+/// For the pairs that earlier searches have settled, whether they may descend from one pointer.
+#[derive(Debug, Default)]
+pub(in crate::front::llvm::host) struct KnownPairs(FxHashMap<Pair, bool>);
+
 /// Two values that two pointers may have had.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 struct Pair {
     pointers: [Term; 2],
     /// They are from one turn of each loop, so an index means the same in both.
@@ -19,10 +26,31 @@ impl<'t> World<'t> {
     /// Whether two pointers may descend from one. It searches backwards through pairs of values
     /// that they may have had at one time, so two buffers that a loop swaps stay apart.
     pub fn may_be_related(&mut self, first: Term, second: Term) -> bool {
-        let mut pending = vec![Pair { pointers: [first, second], is_in_step: true }];
+        let start = Pair { pointers: [first, second].map(|it| self.source(it)), is_in_step: true };
         let mut seen = FxHashSet::default();
+        let are_related = self.search(first, second, &mut seen);
+        if let Some(KnownPairs(known)) = &mut self.lineage.known_pairs
+            && known.len() < MAX_KNOWN
+        {
+            if are_related {
+                let [a, b] = start.pointers;
+                known.insert(Pair { pointers: [a.min(b), a.max(b)], ..start }, true);
+            } else {
+                known.extend(seen.into_iter().map(|pair| (pair, false)));
+            }
+        }
+        are_related
+    }
+
+    fn source(&self, pointer: Term) -> Term {
+        self.base(self.unfaded(self.base(pointer)))
+    }
+
+    /// If it finds nothing, then none of the pairs that it has `seen` is related either.
+    fn search(&self, first: Term, second: Term, seen: &mut FxHashSet<Pair>) -> bool {
+        let mut pending = vec![Pair { pointers: [first, second], is_in_step: true }];
         while let Some(Pair { pointers, mut is_in_step }) = pending.pop() {
-            let [a, b] = pointers.map(|it| self.base(self.unfaded(self.base(it))));
+            let [a, b] = pointers.map(|it| self.source(it));
             if self.pool.value(a).is_some() || self.pool.value(b).is_some() {
                 continue;
             }
@@ -32,8 +60,10 @@ impl<'t> World<'t> {
             // A term is made after those that it comes from.
             let (earlier, later) = (a.min(b), a.max(b));
             let pair = Pair { pointers: [earlier, later], is_in_step };
-            if !seen.insert(pair) {
-                continue;
+            match self.lineage.known_pairs.as_ref().and_then(|known| known.0.get(&pair)) {
+                Some(true) => return true,
+                None if seen.insert(pair) => {}
+                _ => continue,
             }
             match self.holders_if_at_one_offset(pair) {
                 Some([one, other]) if one == other => return true,
