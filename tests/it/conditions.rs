@@ -59,6 +59,17 @@ fn a_stride_must_cover_its_row() {
 }
 
 #[test]
+fn a_multiplier_and_a_shift_must_divide_by_the_field_beside_them() {
+    let source = "__global__ void k(float *out, uint3 width) {
+        unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
+        unsigned row = (__umulhi(i, width.x) + i) >> width.y;
+        if (row == 1) out[i % width.z] = 0;
+    }";
+    let found = precondition("k.cu", source);
+    assert!(found.starts_with("__is_fast_divisor(width.z, width.x, width.y)"), "{found}");
+}
+
+#[test]
 fn an_early_return_needs_whole_blocks() {
     let source = "__global__ void k(int *a, int n) {
         int i = blockIdx.x * blockDim.x + threadIdx.x;
