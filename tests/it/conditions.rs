@@ -8,7 +8,7 @@ const ROWS: &str =
     "__global__ void rows(int *a, int n) { a[blockIdx.x * n + threadIdx.x] = threadIdx.x; }\n";
 
 /// The result for a file's only kernel.
-fn check(file: &str, source: &str, options: &str) -> Value {
+pub fn check(file: &str, source: &str, options: &str) -> Value {
     Tree::new(&[(file, source)]).kernels(&format!("{file} --timeout 300 {options}")).remove(0)
 }
 
@@ -17,14 +17,13 @@ fn kinds(kernel: &Value) -> Vec<&str> {
 }
 
 fn condition(finding: &Value) -> &str {
-    let (_, rest) = text(&finding["message"])
-        .split_once("cannot happen if `")
-        .unwrap_or_else(|| panic!("{finding}"));
-    rest.trim_end_matches('`')
+    let condition = text(&finding["condition"]);
+    assert!(text(&finding["message"]).ends_with(&format!("cannot happen if `{condition}`")));
+    condition
 }
 
 /// The condition that removes every finding, after checking that it can be pasted.
-fn precondition(file: &str, source: &str) -> String {
+pub fn precondition(file: &str, source: &str) -> String {
     let kernel = check(file, source, "");
     assert!(kinds(&kernel).iter().all(|&kind| kind == "needs-precondition"), "{kernel}");
     assert_eq!(
@@ -41,7 +40,7 @@ fn precondition(file: &str, source: &str) -> String {
 }
 
 #[track_caller]
-fn assert_defect(source: &str) {
+pub fn assert_defect(source: &str) {
     let kernel = check("k.cu", source, "");
     assert!(
         kernel["verdict"] == "defect" && !kinds(&kernel).contains(&"needs-precondition"),
@@ -143,15 +142,33 @@ fn no_precondition_removes_the_parallelism() {
 }
 
 #[test]
-fn an_edge_case_may_be_ruled_out_but_a_mode_may_not() {
-    let kernel = |test| {
+fn a_barrier_in_an_edge_case_may_be_ruled_out_but_a_race_may_not() {
+    let kernel = |statement| {
         format!(
-            "__global__ void k(int *a, int n) {{ if ({test}) *a = threadIdx.x; \
+            "__global__ void k(int *a, int n) {{ if ((int)threadIdx.x >= n) {statement}; \
              else a[threadIdx.x] = 1; }}"
         )
     };
-    assert_eq!(precondition("k.cu", &kernel("(int)threadIdx.x >= n")), "(int)blockDim.x <= n");
-    assert_defect(&kernel("n == 0"));
+    assert_eq!(precondition("k.cu", &kernel("__syncthreads()")), "(int)blockDim.x <= n");
+    assert_defect(&kernel("*a = threadIdx.x"));
+}
+
+#[test]
+fn a_part_of_the_launch_leaves_the_rest_to_inference() {
+    let kernel = check("k.cu", ROWS, "--blockDim=64");
+    assert!(condition(&kernel["findings"][0]).starts_with("64 <= n"), "{kernel}");
+}
+
+#[test]
+fn the_largest_shape_with_no_fault_is_taken() {
+    let source = "kernel void k(global float *out, int n) {
+        local float part[3 * 64];
+        int x = get_local_id(0), y = get_local_id(1);
+        if (y > 0) part[(y - 1) * 64 + x] = x;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (y == 0) out[get_global_id(0)] = part[x] + part[64 + x] + part[128 + x];
+    }";
+    assert_eq!(precondition("k.cl", source), "get_local_size(0) <= 64");
 }
 
 #[test]

@@ -16,6 +16,7 @@ mod inspect;
 mod instances;
 mod launch_facts;
 mod layers;
+mod layouts;
 mod libraries;
 mod limits;
 mod lowering;

@@ -95,3 +95,52 @@ fn in_coordinates(view: &View, a: &Footprint, b: &Footprint, terms: &mut Pool) -
     escapes.push(terms.all(meets));
     Some(terms.any(escapes))
 }
+
+#[cfg(test)]
+mod tests {
+    use fastrand::Rng;
+    use rustc_hash::FxHashMap;
+
+    use super::*;
+    use crate::ir::{FunctionId, Id, IndexRange};
+
+    #[test]
+    fn accesses_that_overlap_meet_the_consequence() {
+        let (mut rng, mut overlaps) = (Rng::with_seed(1), 0);
+        for _ in 0..400 {
+            let terms = &mut Pool::default();
+            // Two strides, and the three coordinates of each thread.
+            let symbols: [Term; 8] = std::array::from_fn(|at| {
+                terms.make(Op::Apply(FunctionId::new(at)), Sort::Bv(32), &[])
+            });
+            let strides =
+                [terms.int(1), terms.as_unsigned(symbols[0]), terms.as_unsigned(symbols[1])];
+            let axes = strides.map(|stride| Axis { size: terms.int(rng.u8(1..4)), stride });
+            let view = View::new(axes.into(), IndexRange::Narrow, terms);
+            let [a, b] = [2, 5].map(|at| {
+                let [y, z] =
+                    [0, 1].map(|it| terms.binary(Op::Mul, symbols[it], symbols[at + 1 + it]));
+                let index =
+                    [y, z].into_iter().fold(symbols[at], |a, b| terms.binary(Op::Add, a, b));
+                let index = terms.as_unsigned(index);
+                Footprint { index: [terms.times(index, 2)].into(), extent: terms.int(rng.u8(1..5)) }
+            });
+            let consequence = in_coordinates(&view, &a, &b, terms).expect("it has the strides");
+            let overlap = a.overlaps(&b, terms);
+            let premise = terms.and(view.has_no_overlap, overlap);
+            for _ in 0..40 {
+                let mut values = FxHashMap::default();
+                for (at, symbol) in symbols.into_iter().enumerate() {
+                    let high = if at < 2 && rng.u8(..8) == 0 { 1 << 31 } else { 0 };
+                    let value = high + rng.u32(..if at < 2 { 10 } else { 3 });
+                    values.insert(symbol, terms.constant(Sort::Bv(32), value));
+                }
+                let [premise, consequence] =
+                    [premise, consequence].map(|it| terms.substitute(it, &mut values));
+                overlaps += usize::from(terms.is(premise, 1));
+                assert!(terms.is(premise, 0) || terms.is(consequence, 1));
+            }
+        }
+        assert!(overlaps > 300, "{overlaps}");
+    }
+}

@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 
 use super::mentions::Mentions;
 use crate::front::c_tokens::words;
-use crate::ir::{FunctionId, Grid, Kernel, Op, PreconditionOrigin, Role};
+use crate::ir::{FunctionId, Grid, Kernel, Role};
 use crate::summary::Summary;
 
 /// The most arguments that get bounds, and the most that are compared with each other.
@@ -85,8 +85,6 @@ struct Argument<'a> {
     is_int: bool,
     /// The fault is a race whose addresses do not have it.
     is_remote: bool,
-    /// The host says what it is a multiple of, so it may well be a multiple of nothing more.
-    is_tested_multiple: bool,
 }
 
 #[derive(Default)]
@@ -108,7 +106,6 @@ pub(super) fn guess(
                 is_int: signed && width <= 32,
                 is_remote: !mentions.addresses.is_empty()
                     && mentions.addresses.iter().all(|it| !it.contains(id)),
-                is_tested_multiple: is_tested_multiple(*id, kernel),
             });
         }
     }
@@ -169,9 +166,7 @@ pub(super) fn guess(
         }
         if is_open(count) && mentioned([group, count]) {
             let start = guesses.0.len();
-            let limits =
-                if arguments.iter().any(|it| it.is_tested_multiple) { &[] } else { arguments };
-            guesses.about_grid(names.num_groups, names.global_size, &numbers, limits);
+            guesses.about_grid(names.num_groups, names.global_size, &numbers, arguments);
             // If the host computes it from the arguments, a condition on those says more.
             if mentions.computed.contains(&count) {
                 for guess in &mut guesses.0[start..] {
@@ -206,20 +201,6 @@ pub(super) fn is_open(constant: FunctionId, summary: &Summary) -> bool {
 /// Seldom is anything a multiple of an odd number.
 fn cost_of_multiple(usual: u32, number: u64) -> u32 {
     if number.is_multiple_of(2) { usual } else { 2 * usual }
-}
-
-/// Whether the host launches the kernel only if a remainder of this argument is zero.
-fn is_tested_multiple(argument: FunctionId, kernel: &Kernel) -> bool {
-    let terms = &kernel.terms;
-    let is_remainder = |term| {
-        matches!(terms.op(term), Op::Rem | Op::SignedRem | Op::BitAnd)
-            && terms.mentions(terms.operands(term)[0], |op| op == Op::Apply(argument))
-    };
-    let launch = kernel.preconditions.iter().filter(|it| it.origin == PreconditionOrigin::Launch);
-    let mut tests = launch
-        .flat_map(|it| terms.conjuncts(it.condition))
-        .filter_map(|it| terms.parts(it, Op::Eq));
-    tests.any(|[value, zero]| terms.is(zero, 0) && is_remainder(value))
 }
 
 impl Argument<'_> {
@@ -316,7 +297,7 @@ impl Guesses {
             self.add(25, format!("{name} <= {number}"));
         }
         let tile = numbers.iter().filter(|it| it.is_power_of_two() && **it <= MAX_TILE).max();
-        for number in numbers.iter().rev().filter(|_| !argument.is_tested_multiple) {
+        for number in numbers.iter().rev() {
             let is_multiple =
                 Guess::new(cost_of_multiple(14, *number), format!("{name} % {number} == 0"));
             self.0.push(Guess { customary: Some(number) == tile, ..is_multiple });
