@@ -29,7 +29,7 @@ fn a_start_that_moves_every_row_is_not_named() {
           *(global short *)(base + start + get_group_id(0) * pitch + get_local_id(0) * step) = 1;
     }";
     let found = precondition("k.cl", source);
-    assert_eq!(found, "__no_overlap({2, n, get_num_groups(0)}, {1, step, pitch})");
+    assert_eq!(found, "n >= 0 && __no_overlap({2, n, get_num_groups(0)}, {1, step, pitch})");
 }
 
 #[test]
@@ -44,7 +44,7 @@ fn nested_strides_get_comparisons_and_their_bound_comes_last() {
     }";
     let kernel = check("k.cu", source, "");
     let finding = &kernel["findings"][0];
-    assert_eq!(finding["condition"], "w <= pitch && (long)pitch * gridDim.x <= 2147483647");
+    assert_eq!(finding["condition"], "w <= pitch && (long)gridDim.x * pitch <= 2147483647");
     assert!(finding["notes"].to_string().contains("only keeps an index from wrapping"), "{kernel}");
 }
 

@@ -16,7 +16,8 @@ use crate::suggest::preconditions::mentions::Mentions;
 use crate::suggest::preconditions::target::Target;
 
 const WIDTHS: [u64; 8] = [1024, 512, 256, 128, 64, 32, 16, 8];
-const HEIGHTS: [u64; 6] = [1, 2, 4, 8, 16, 32];
+/// Two rows are left out, since they hide too many faults between rows.
+const HEIGHTS: [u64; 5] = [1, 4, 8, 16, 32];
 /// From two warps to the most that any device has.
 const THREADS: std::ops::RangeInclusive<u64> = 64..=1024;
 /// The most faults by which a shape is judged.
