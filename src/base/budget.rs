@@ -9,6 +9,10 @@ pub(crate) const MANY_HARD_FAULTS: usize = 8;
 /// The same, once so many queries of the first pass have proved nothing.
 pub(crate) const MANY_FAILED_QUERIES: u64 = 100;
 
+/// With no launch from the user, a proof gives up once so much [`work`] has decided nothing, or a
+/// quarter of that if some fault has a solution.
+pub(crate) const MAX_WASTE: u64 = 1_600_000;
+
 /// How hard the solvers try on one query.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Effort {
@@ -84,22 +88,20 @@ pub(crate) mod witness {
     pub(crate) const REPAIR_ROUNDS: usize = 40;
 }
 
-/// The search for a sufficient precondition, in units of about one quick query.
+/// The search for a sufficient precondition, in units of [`work`].
 pub(crate) mod preconditions {
     /// For a whole kernel.
-    pub(crate) const MAX_WORK: u64 = 4_000;
+    pub(crate) const MAX_WORK: u64 = 6_000_000;
     /// For one alarm.
-    pub(crate) const MAX_WORK_FOR_ONE: u64 = 1_200;
+    pub(crate) const MAX_WORK_FOR_ONE: u64 = 1_500_000;
     /// For a search with no layout, where there is one.
-    pub(crate) const MAX_WORK_AS_SECOND_CHOICE: u64 = 400;
+    pub(crate) const MAX_WORK_AS_SECOND_CHOICE: u64 = 400_000;
+    /// For the other alarms, once the candidates for one alarm have all met counterexamples.
+    pub(crate) const MAX_WORK_AFTER_A_DEFECT: u64 = 600_000;
+    /// What the check of a candidate costs beyond its queries and its summary.
+    pub(crate) const CHECK_WORK: u64 = 5_000;
     /// The most candidates that Z3 is asked about.
     pub(crate) const MAX_CHECKS_WITH_Z3: u32 = 2;
-    /// For the other alarms, once every candidate for one alarm has met a counterexample.
-    pub(crate) const MAX_WORK_AFTER_A_DEFECT: u64 = 800;
-    /// What the check of a candidate costs beyond its queries.
-    pub(crate) const CHECK_WORK: u64 = 10;
-    /// What a call to Z3 costs.
-    pub(crate) const Z3_WORK: u64 = 50;
 }
 
 /// The check of barriers that might end a race.
@@ -108,8 +110,8 @@ pub(crate) mod fixes {
     pub(crate) const MAX_FAULTS: usize = 24;
     /// The most barriers that are tried in one kernel.
     pub(crate) const MAX_CHECKS: usize = 6;
-    /// No further check is started after this much work, in units of about one quick query.
-    pub(crate) const MAX_WORK: u64 = 3_000;
+    /// No further check is started after this much [`work`](super::work).
+    pub(crate) const MAX_WORK: u64 = 2_000_000;
     /// The most statements in all the checks of one kernel, so that a large kernel gets few checks,
     /// or none.
     pub(crate) const MAX_STATEMENTS: usize = 6_000;
@@ -143,7 +145,7 @@ pub(crate) mod work {
 
     /// To encode it, and to put it to our own arithmetic.
     pub(crate) fn of_query(terms: usize, effort: Effort, is_decided: bool) -> u64 {
-        8 * terms as u64 + if is_decided { 0 } else { effort.arithmetic_steps() as u64 / 2 }
+        8 * terms as u64 + if is_decided { 0 } else { effort.arithmetic_steps() as u64 }
     }
 
     pub(crate) fn of_z3(effort: Effort, calls: usize, failures: usize) -> u64 {

@@ -60,7 +60,9 @@ pub(super) fn gather(
     let look_early = |open: &[OpenFault]| {
         let stats = &mut Stats::default();
         let found = witness::replay(kernel, &settings.checks, open, sources, deadline, stats);
+        let has_seen = found.iter().any(witness::Replay::is_reproduced);
         early.lock().expect(UNPOISONED).extend(found);
+        has_seen
     };
     let inquiry = preconditions::Inquiry { settings, sources, deadline };
     let proof = prove_past_accepted_races(kernel, context, &look_early, deadline);

@@ -70,8 +70,8 @@ pub(crate) struct Request<'a> {
 }
 
 /// Is told of faults that are worth a witness, when a proof is about to become long. What it is
-/// told depends on the kernel alone.
-pub(crate) type Listener<'a> = &'a (dyn Fn(&[OpenFault]) + Sync);
+/// told depends on the kernel alone. It answers whether it has seen one happen.
+pub(crate) type Listener<'a> = &'a (dyn Fn(&[OpenFault]) -> bool + Sync);
 
 impl Default for Request<'_> {
     fn default() -> Self {
@@ -95,7 +95,7 @@ pub(crate) struct Proof {
     /// An assertion about the other thread of a pair was left out.
     pub skipped_assertion: bool,
     pub stats: Stats,
-    /// In units of about one quick query.
+    /// In units of [`work`](crate::base::budget::work).
     pub work: u64,
     /// What [`Request::dump`] asked for.
     pub transcript: Vec<Record>,

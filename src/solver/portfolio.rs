@@ -9,7 +9,6 @@ use super::arith::Sample;
 use super::memo::{Key, Solved};
 use super::query::{Answer, Query};
 use super::{arith, smt};
-use crate::base::budget::preconditions::Z3_WORK;
 use crate::base::budget::{Effort, work};
 use crate::base::deadline::Deadline;
 use crate::base::settings::Checks;
@@ -56,11 +55,14 @@ pub(crate) struct Portfolio<'a> {
     checks: &'a Checks,
     counts: [AtomicU64; COUNT_NAMES.len()],
     unproved: AtomicU64,
+    work: AtomicU64,
+    waste: AtomicU64,
 }
 
 impl<'a> Portfolio<'a> {
     pub fn new(checks: &'a Checks, deadline: &'a Deadline) -> Self {
-        Portfolio { deadline, checks, counts: Default::default(), unproved: AtomicU64::new(0) }
+        let (counts, unproved, work, waste) = Default::default();
+        Portfolio { deadline, checks, counts, unproved, work, waste }
     }
 
     pub fn count(&self, what: Count, amount: usize) {
@@ -77,10 +79,14 @@ impl<'a> Portfolio<'a> {
             .collect()
     }
 
-    /// The work so far, in units of about one quick query.
+    /// The [`work`] on queries so far.
     pub fn work(&self) -> u64 {
-        let count = |what: Count| self.counts[what as usize].load(Ordering::Relaxed);
-        count(Count::Queries) + Z3_WORK * count(Count::Z3Calls)
+        self.work.load(Ordering::Relaxed)
+    }
+
+    /// The part of that which decided nothing.
+    pub fn waste(&self) -> u64 {
+        self.waste.load(Ordering::Relaxed)
     }
 
     /// How many queries have had any answer but `Unsat`.
@@ -115,8 +121,11 @@ impl<'a> Portfolio<'a> {
         });
         let (used_z3, is_decided) = (z3_calls > 0, !matches!(answer, Answer::Unknown));
         self.count(Count::Z3Calls, z3_calls);
-        self.deadline.charge(work::of_query(query.terms.len(), effort, is_decided));
-        self.deadline.charge(work::of_z3(effort, z3_calls, z3_failures));
+        let cost = work::of_query(query.terms.len(), effort, is_decided)
+            + work::of_z3(effort, z3_calls, z3_failures);
+        self.deadline.charge(cost);
+        self.work.fetch_add(cost, Ordering::Relaxed);
+        self.waste.fetch_add(if is_decided { 0 } else { cost }, Ordering::Relaxed);
         self.unproved.fetch_add(u64::from(!matches!(answer, Answer::Unsat)), Ordering::Relaxed);
         tracing::trace!(?effort, facts = query.facts.len(), used_z3, "query: {answer}");
         if self.checks.cross_check && matches!(answer, Answer::Unsat) {

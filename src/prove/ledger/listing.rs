@@ -17,6 +17,9 @@ use crate::summary::Arrival;
 /// There is no time for more conditions on barriers than this, and they would fill the memory.
 const MAX_DIVERGENCE_CONDITIONS: usize = 500_000;
 
+/// So many conditions on the meetings of warps are worked on side by side.
+const MEETINGS_AT_ONCE: usize = 2;
+
 #[derive(Default)]
 pub(super) struct Listed {
     /// The conditions that are not about a pair of accesses.
@@ -92,21 +95,22 @@ impl Ledger<'_> {
         let mut meetings = Meetings::default();
         if !conditions.is_empty() {
             let context = self.context();
-            let answers: Vec<Answer> =
-                conditions.par_iter().map(|(_, it)| attempt(&context, it, Effort::Quick)).collect();
-            // With no launch from the user, one failure most likely has a cause that they all share.
             let is_given = self.problem.kernel.launch == LaunchOrigin::User;
-            let mut has_hope = is_given || !answers.iter().any(|it| matches!(it, Answer::Sat(_)));
+            let is_proved = |condition: &Vc, most| {
+                let mut answers =
+                    [Effort::Quick, most].into_iter().map(|it| attempt(&context, condition, it));
+                matches!(answers.find(|it| !matches!(it, Answer::Unknown)), Some(Answer::Unsat))
+            };
             let mut unproved = Vec::new();
-            for (condition, mut answer) in conditions.into_iter().zip(answers) {
-                if matches!(answer, Answer::Unknown) && has_hope {
-                    let effort = if is_given { Effort::Normal } else { Effort::Brief };
-                    answer = attempt(&context, &condition.1, effort);
-                }
-                if !matches!(answer, Answer::Unsat) {
-                    has_hope = is_given;
-                    unproved.push(condition);
-                }
+            for some in conditions.chunks(MEETINGS_AT_ONCE) {
+                // With no launch from the user, failures most likely have a cause that all share.
+                let most = match (is_given, unproved.len()) {
+                    (true, _) => Some(Effort::Normal),
+                    (false, 0) => Some(Effort::Brief),
+                    (false, failures) => (failures < 2 * MEETINGS_AT_ONCE).then_some(Effort::Proof),
+                };
+                let fails = |(_, it): &&(usize, Vc)| !most.is_some_and(|most| is_proved(it, most));
+                unproved.par_extend(some.par_iter().filter(fails).cloned());
             }
             for (barrier, condition) in unproved {
                 meetings.unreliable.insert(summary.barriers[barrier].point);

@@ -62,9 +62,10 @@ pub(crate) fn find_counterexample(
     work: &mut u64,
 ) -> Result<Decision, TimedOut> {
     let problem = Problem::new(kernel, cfg, checks, None, deadline);
+    let start = deadline.work();
     let decision = Prover { patience: Some(3), ..Prover::new(&problem) }
         .find_counterexample(selection, wanted);
-    *work += problem.portfolio.work();
+    *work += deadline.work() - start;
     deadline.check().and(decision)
 }
 

@@ -2,12 +2,21 @@
 
 use indexmap::IndexMap;
 
-use crate::base::budget::Effort;
+use crate::base::budget::{Effort, MAX_WASTE};
+use crate::ir::LaunchOrigin;
 use crate::prove::Fault;
 use crate::prove::ledger::{Ledger, Selection};
 
 /// With more open faults than this on one object, they most likely have one cause.
 const MANY_FAULTS: usize = 8;
+
+/// Whether so much has failed that a precondition is likelier to help than more work.
+pub(super) fn is_spent(ledger: &Ledger) -> bool {
+    let context = ledger.context();
+    let has_solution = ledger.open().values().any(|open| open.is_satisfiable);
+    context.kernel.launch != LaunchOrigin::User
+        && context.portfolio.waste() > if has_solution { MAX_WASTE / 4 } else { MAX_WASTE }
+}
 
 /// Takes the faults of each object, and those of no object, in batches that double while they are
 /// proved. It stops on an object once `patience` of its faults have stayed open, or sooner if
@@ -33,7 +42,10 @@ pub(super) fn close(ledger: &mut Ledger, effort: Effort, patience: usize) {
             false => patience,
         };
         let (mut rest, mut size, mut failures) = (&faults[..], 1, 0);
-        while !rest.is_empty() && failures < patience {
+        while !rest.is_empty()
+            && failures < patience
+            && (effort < Effort::Brief || !is_spent(ledger))
+        {
             let batch;
             (batch, rest) = rest.split_at(size.min(rest.len()));
             ledger.close(effort, Selection::Only(&|fault| batch.contains(fault)));

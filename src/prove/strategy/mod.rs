@@ -44,6 +44,8 @@ use crate::summary::{ObligationKind, Origin, Precision, Summary, Unroll, may_hav
 /// Lemmas are sought for the symbols in this many conditions of each open fault, and in all.
 const SAMPLES_FOR_A_FAULT: usize = 4;
 const MAX_SAMPLES: usize = 200;
+/// With no launch from the user, so many faults get a search for a witness before Z3 is asked.
+const FAULTS_TO_RUN: usize = 2;
 /// While failures are counted, so many rows of pairs are worked on side by side.
 const ROWS_AT_ONCE: usize = 2;
 /// A witness is sought for this many races when the first pass is slow.
@@ -89,6 +91,8 @@ struct Prover<'a> {
     stage_start: Instant,
     listener: Option<Listener<'a>>,
     slow_first_pass: Once,
+    /// The listener has seen a fault happen.
+    has_seen_fault: bool,
     /// With no launch from the user, how many quick queries on one object may fail before the rest
     /// are put off.
     patience: Option<usize>,
@@ -102,6 +106,7 @@ impl<'a> Prover<'a> {
             stage_start: Instant::now(),
             listener: None,
             slow_first_pass: Once::new(),
+            has_seen_fault: false,
             patience: (problem.kernel.launch != LaunchOrigin::User)
                 .then(|| Effort::Quick.patience()),
         }
@@ -151,7 +156,9 @@ impl<'a> Prover<'a> {
         let left: FxHashSet<Fault> = main.open().keys().copied().collect();
         let is_left = |fault: &Fault| left.contains(fault);
         let mut ledgers = Ledgers { main, unrolled: None };
-        let may_gain = ledgers.main.summary().can_unroll_more && !is_hopeless;
+        let may_gain = ledgers.main.summary().can_unroll_more
+            && !is_hopeless
+            && !frugal::is_spent(&ledgers.main);
         if may_gain && ledgers.main.is_complete() && !left.is_empty() {
             let precision = Precision { unroll: Unroll::Constant, ..precision };
             let mut unrolled = self.new_ledger(precision, Selection::Only(&is_left))?;
@@ -166,7 +173,15 @@ impl<'a> Prover<'a> {
             _ => std::slice::from_ref(&request.effort),
         };
         if is_open_launch {
-            ledgers.close_while_hopeful(request.effort);
+            // A few runs of the interpreter cost less than one call to Z3, and may show that it is
+            // of no use.
+            let mut faults = self.bare_faults(&ledgers);
+            faults.truncate(FAULTS_TO_RUN);
+            let is_worth_runs = !faults.is_empty() && !has_solution(&ledgers.main);
+            self.has_seen_fault =
+                is_worth_runs && request.before_long_work.is_some_and(|it| it(&faults));
+            let most = if self.has_seen_fault { Effort::Arithmetic } else { Effort::Normal };
+            ledgers.close_while_hopeful(request.effort.min(most));
         } else {
             let mut listener = self.listener;
             for &effort in efforts {
@@ -282,7 +297,7 @@ impl<'a> Prover<'a> {
             if let (Some(listener), Some(races)) = (self.listener, &races)
                 && self.problem.portfolio.unproved() >= many
             {
-                self.slow_first_pass.call_once(|| listener(races));
+                self.slow_first_pass.call_once(|| _ = listener(races));
             }
         };
         let rows_at_once = if self.patience.is_some() { ROWS_AT_ONCE } else { usize::MAX };
@@ -395,6 +410,7 @@ impl<'a> Ledgers<'a> {
         while let Some(&first) = self.main.open().keys().next()
             && most >= Effort::Normal
             && !self.is_hopeless()
+            && !frugal::is_spent(&self.main)
         {
             self.close(Effort::Normal, Selection::Only(&|fault| *fault == first));
             if self.main.open().contains_key(&first) {

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use rayon::prelude::*;
 
 use super::scenarios::{self, Manner};
-use super::{Ledgers, Prover, faults_that_mention};
+use super::{Ledgers, Prover, faults_that_mention, frugal};
 use crate::base::budget::Effort;
 use crate::base::source::Span;
 use crate::ir::{Kernel, LaunchOrigin};
@@ -43,7 +43,7 @@ impl Prover<'_> {
             return Vec::new();
         }
         let mut open: Vec<_> = chosen.iter().copied().map(OpenFault::without_scenarios).collect();
-        for ledger in ledgers.iter().rev() {
+        for ledger in ledgers.iter().rev().filter(|_| !self.has_seen_fault) {
             add_scenarios(ledger, &mut open);
         }
 
@@ -57,6 +57,7 @@ impl Prover<'_> {
         let summary = ledgers.main.summary();
         let bounded = Precision { unroll: Unroll::UpTo(BOUNDED_ITERATIONS), ..precision };
         if !over_approximate.is_empty()
+            && !self.has_seen_fault
             && summary.loops.len() > 0
             && !summary.is_deep()
             && let Ok(mut bounded) = self.new_ledger(bounded, Selection::Only(&is_over_approximate))
@@ -101,6 +102,7 @@ fn representatives(
 fn add_scenarios(ledger: &Ledger, faults: &mut [OpenFault]) {
     let context = ledger.context();
     let is_given = context.kernel.launch == LaunchOrigin::User;
+    let is_spent = frugal::is_spent(ledger);
     let find = |fault: &OpenFault, most, is_small, tries| {
         let open = ledger.open().get(&fault.fault);
         let conditions = open.into_iter().flat_map(|open| &open.conditions).take(tries);
@@ -119,8 +121,10 @@ fn add_scenarios(ledger: &Ledger, faults: &mut [OpenFault]) {
     faults.par_iter_mut().enumerate().for_each(|(rank, fault)| {
         let found = match (is_given, rank < FEW_FAULTS) {
             (true, is_small) => find(fault, Effort::Normal, is_small, if is_small { 6 } else { 3 }),
-            (false, true) => find(fault, Effort::Arithmetic, rank < FEW_FAULTS / 2, 2),
-            (false, false) => find(fault, Effort::Quick, false, 1),
+            (false, true) if !is_spent || rank < 2 => {
+                find(fault, Effort::Arithmetic, rank < FEW_FAULTS / 2, 2)
+            }
+            (false, _) => find(fault, Effort::Quick, false, 1),
         };
         fault.scenarios.extend(found);
     });

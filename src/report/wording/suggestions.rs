@@ -60,6 +60,10 @@ pub(super) fn reservation(reservation: &Reservation, text: &mut Text) {
             "it depends on a stride for which no layout was found",
             "state the layout with `__no_overlap` in `--requires`, or the stride's least value",
         ),
+        Reservation::Scatter => (
+            "it may need two entries of a table to lead to one place",
+            "if the host rules that out, accept it with `// racefree: allow(race) REASON`",
+        ),
         Reservation::Counter => (
             "a fence and an atomic counter may order it",
             "state the counter's first value with `__requires` or `--requires`",

@@ -158,6 +158,10 @@ fn find_conditions(
                 &reach.summary,
             ) {
                 Reservation::Stride
+            } else if tables::is_scatter(&target, kernel, &reach.summary)
+                && retest.as_ref().is_none_or(|it| !it.condition.contains("__injective"))
+            {
+                Reservation::Scatter
             } else if let Some(retest) = &retest {
                 if let Some(again) = retest.reproduced(&target, kernel, sources) {
                     replays[target.index] = again.clone();

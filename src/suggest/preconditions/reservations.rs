@@ -29,6 +29,8 @@ pub(crate) enum Reservation {
     UndecidedUnder(String),
     /// An address has a stride for which no layout could be stated.
     Stride,
+    /// It may need two equal entries in a table of places, of which no precondition could say otherwise.
+    Scatter,
     /// A fence and an atomic counter may order it.
     Counter,
 }

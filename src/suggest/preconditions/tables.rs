@@ -65,7 +65,10 @@ pub(super) fn guess(target: &Target, kernel: &Kernel, summary: &Summary) -> Vec<
             if reader.starts_range(lookup, access) {
                 found.insert((Rank::Sorted, format!("__sorted({name})")));
                 found.insert((Rank::NoWrap, format!("__bounded({name}, 0, {LARGE})")));
-            } else if overwrites && accesses.iter().all(scatters) {
+            } else if overwrites
+                && kernel.objects[lookup.table].stride > 1
+                && accesses.iter().all(scatters)
+            {
                 if reader.reads(access.site.guard, lookup.table) {
                     found.insert((Rank::Partial, format!("__injective_or_negative({name})")));
                 }
@@ -82,6 +85,19 @@ pub(super) fn guess(target: &Target, kernel: &Kernel, summary: &Summary) -> Vec<
         Guess { cost, prevents_overflow, ..Guess::derived(text) }
     };
     (LEAST_COST..).zip(found).map(guess).collect()
+}
+
+/// Whether both accesses of a race overwrite the place that some table names for them.
+pub(super) fn is_scatter(target: &Target, kernel: &Kernel, summary: &Summary) -> bool {
+    let Fault::Race(sides) = target.fault else { return false };
+    let (reader, points) = (Reader { kernel, summary }, target.points());
+    let scatters = |store: &Access| {
+        let mut lookups = reader.lookups(&store.footprint.index).into_iter();
+        let is_own = |it: &Lookup| summary.uniformity(it.index) > Uniformity::Launch;
+        lookups.any(|it| is_own(&it) && reader.scatters(store, it.table))
+    };
+    sides.iter().all(|side| side.mode == Mode::Write)
+        && summary.accesses.iter().filter(|it| points.contains(&it.point)).all(scatters)
 }
 
 impl Reader<'_> {
@@ -136,8 +152,7 @@ impl Reader<'_> {
         let tests_there =
             self.lookups(&[store.site.guard]).iter().any(|it| self.reads(it.index, table));
         // An entry of a byte tells too few threads apart.
-        self.kernel.objects[table].stride > 1
-            && !own.is_empty()
+        own.len() > usize::from(self.kernel.objects[table].stride == 1)
             && !own.iter().any(is_edge)
             && !is_mark
             && !tests_there

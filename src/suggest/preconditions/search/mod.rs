@@ -148,7 +148,9 @@ impl<'a> Search<'a> {
                 effort: self.effort.max(Effort::Proof),
                 ..Request::default()
             };
+            let start = self.deadline.work();
             let proof = self.with(&self.chosen.clone(), |search| search.prove(&targets, request));
+            self.work += self.deadline.work() - start;
             targets.retain(|target| !(self.is_absent(target, &proof) && self.accept(target)));
         }
         targets
