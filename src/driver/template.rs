@@ -145,8 +145,11 @@ impl<'a> Run<'a> {
         if needs_all || !(self.has_instances || is_large) {
             return None;
         }
-        let slice =
+        let mut slice =
             slice(kernel).filter(|it| self.has_instances || 2 * size(it) <= size(kernel))?;
+        if checks.assume_layouts {
+            slice.tested_before_slicing = kernel.tested_arguments();
+        }
         let key = Key::exact(&slice, context);
         tracing::debug!(statements = size(&slice), of = size(kernel), ?key, "slice");
         if let Some(known) = self.slices.get(&key) {

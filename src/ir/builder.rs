@@ -129,6 +129,7 @@ impl Builder {
             unread: Vec::new(),
             preconditions: self.preconditions,
             views: Vec::new(),
+            tested_before_slicing: Vec::new(),
             assumptions: self.assumptions.into_iter().collect(),
             notes: self.notes.into_iter().collect(),
         };

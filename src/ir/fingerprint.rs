@@ -7,6 +7,7 @@
 //! Results are shared by this hash, so it is trusted. Structures are taken apart field by field, so
 //! that a new field cannot be forgotten.
 
+use std::collections::BTreeSet;
 use std::fmt::{Arguments, Write};
 use std::hash::Hash;
 
@@ -78,6 +79,7 @@ impl Fingerprint {
             preconditions,
             views,
             unwrapped,
+            tested_before_slicing,
         } = kernel;
         let mut writer = Writer {
             kernel,
@@ -103,6 +105,9 @@ impl Fingerprint {
             writer.line(format_args!("unwrapped {text:?} {condition:?}"));
         }
         writer.unread(unread);
+        let tested = tested_before_slicing.iter().filter_map(|&it| writer.functions.get(it));
+        let tested = BTreeSet::from_iter(tested.map(FunctionId::index));
+        writer.line(format_args!("tested {tested:?}"));
         Fingerprint { hash: blake3::hash(writer.text.as_bytes()), spans: writer.spans }
     }
 }
@@ -196,7 +201,9 @@ impl Writer<'_> {
             Op::Initial(object) => Op::Initial(self.object(object)),
             op => op,
         };
-        self.line(format_args!("{op:?} {:?} {:?} {operands:?}", pool.sort(term), pool.value(term)));
+        // The `Debug` of a long number leaves out the digits in its middle.
+        let value = pool.value(term).map(ToString::to_string);
+        self.line(format_args!("{op:?} {:?} {value:?} {operands:?}", pool.sort(term)));
         self.terms.add(term)
     }
 

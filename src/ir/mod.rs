@@ -86,6 +86,9 @@ pub(crate) struct Kernel {
     /// The text of each `--requires`, with what it would say if no arithmetic wrapped around. No
     /// proof uses them: they tell what a witness rests on.
     pub unwrapped: Vec<(String, Term)>,
+    /// For a slice, the [tested arguments](Kernel::tested_arguments) of the whole kernel, where
+    /// layouts are assumed.
+    pub tested_before_slicing: Vec<FunctionId>,
     pub assumptions: Vec<Assumption>,
     /// Remarks for the report, such as a hint that was skipped.
     pub notes: Vec<String>,
@@ -346,6 +349,24 @@ impl Kernel {
     /// The statements of a block, with their positions.
     pub fn statements(&self, block: BlockId) -> impl Iterator<Item = (Point, &Statement)> {
         (0..).map(move |index| Point { block, index }).zip(&self.blocks[block].statements)
+    }
+
+    /// The arguments that some branch mentions, other than in the index of a cell.
+    pub fn tested_arguments(&self) -> Vec<FunctionId> {
+        let conditions = self.blocks.iter().filter_map(|(_, block)| match block.exit {
+            Exit::Branch { condition, .. } => Some(condition),
+            _ => None,
+        });
+        let mut found = self.tested_before_slicing.clone();
+        self.terms.walk(conditions, |term| {
+            if let Op::Apply(id) = self.terms.op(term)
+                && matches!(self.functions[id].role, Role::Input { .. })
+            {
+                found.push(id);
+            }
+            self.terms.op(term) != Op::Select
+        });
+        found
     }
 
     /// What every statement does, with its position.

@@ -105,6 +105,7 @@ fn a_kernel_in_a_cache_is_not_launched_unless_it_can_get_out() {
     let host = |statement: &str| {
         format!(
             "#include <set>\nconst void *last; void tell(const void *); void log(const char *, int);
+            const void **slot();
             static bool is_new(const void *kernel) {{
               static std::set<const void *> seen;
               {statement}
@@ -115,4 +116,6 @@ fn a_kernel_in_a_cache_is_not_launched_unless_it_can_get_out() {
     };
     check(FOLD, "verified", &[&host("log(\"known\", (int)seen.size());")]);
     check(FOLD, "unknown", &[&host("last = kernel;"), &host("tell(*seen.begin());")]);
+    let stores = ["*slot() = kernel;", "static const void **to = &last; *to = kernel;"];
+    check(FOLD, "unknown", &[&host(stores[0]), &host(stores[1])]);
 }

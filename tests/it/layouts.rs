@@ -110,3 +110,35 @@ fn no_layout_is_assumed_of_a_width_or_against_the_host() {
         assert_ne!(verdict(source, "--assume-layouts"), "verified", "{source}");
     }
 }
+
+#[test]
+fn no_layout_is_assumed_that_the_host_keeps_only_for_some_sizes() {
+    let kernel = "__global__ void k(int *a, int n, long pitch) {
+        if ((int)threadIdx.x < n) a[blockIdx.x * pitch + threadIdx.x] = 1; }";
+    let open = "void open(int *a, int rows, int n, long pitch) { k<<<rows, 128>>>(a, n, pitch); }";
+    let with = |arguments| {
+        let other =
+            format!("void run(int *a, int rows, int n) {{ k<<<rows, 128>>>(a, {arguments}); }}");
+        verdict(&format!("{kernel}\n{open}\n{other}"), "--assume-layouts")
+    };
+    assert_eq!(with("64, 128"), "verified");
+    for arguments in ["128, 64", "n, n - 1", "n, n / 4 * 4"] {
+        assert_ne!(with(arguments), "verified", "{arguments}");
+    }
+}
+
+#[test]
+fn a_width_that_guards_only_a_load_is_no_stride() {
+    let source = "template <class T> __global__ void k(T *out, const T *in, int w) {
+          int x = threadIdx.x, y = blockIdx.x;
+          T v = 0;
+          if (x < w) v = in[y * w + x];
+          out[y * w + x] = v;
+        }
+        void run(float *out, float *in, int rows, int w) { k<<<rows, 128>>>(out, in, w); }";
+    // With a second instance, the two are checked through a slice, which has no such guard.
+    let second = "void run(int *out, int *in, int rows, int w) { k<<<rows, 128>>>(out, in, w); }";
+    for source in [source, &format!("{source}\n{second}")] {
+        assert_ne!(verdict(source, "--assume-layouts"), "verified", "{source}");
+    }
+}

@@ -7,6 +7,8 @@
 //! of its remainders must still wrap. A barrier or an assertion in an edge case may be left to no
 //! thread at all. Each launch of the host must remain too. Only what was possible before is asked.
 
+use indexmap::IndexSet;
+
 use super::target::Target;
 use crate::base::budget::Effort;
 use crate::base::deadline::Deadline;
@@ -68,6 +70,8 @@ pub(super) struct NonTriviality<'a> {
     wide_sub_group: Option<u32>,
     /// Ever narrower launches, down to any.
     widths: Vec<Vec<Term>>,
+    /// The host's launches in each of which a statement at fault must stay parallel.
+    launches: Vec<Term>,
     demands: Vec<Demand>,
     protections: Vec<Protection>,
 }
@@ -98,6 +102,7 @@ impl<'a> NonTriviality<'a> {
             grid: grid.clone(),
             wide_sub_group,
             widths: vec![vec![warps, groups], vec![warps], vec![groups], Vec::new()],
+            launches: Vec::new(),
             demands: Vec::new(),
             protections: Vec::new(),
         };
@@ -122,9 +127,27 @@ impl<'a> NonTriviality<'a> {
     }
 
     fn in_parallel(&self, site: &Site) -> Vec<Demand> {
-        [Situation::ReachedByWarps(site, WARP), Situation::ReachedByGroups(site)]
-            .map(|it| self.demand(it))
-            .into()
+        let both = || {
+            [Situation::ReachedByWarps(site, WARP), Situation::ReachedByGroups(site)]
+                .map(|it| self.demand(it))
+        };
+        let within = |&launch: &Term| {
+            both().map(|mut demand| {
+                demand.settings.iter_mut().for_each(|setting| setting.push(launch));
+                demand
+            })
+        };
+        both().into_iter().chain(self.launches.iter().flat_map(within)).collect()
+    }
+
+    /// From now on, it is not enough that one of the host's launches stays parallel.
+    pub fn protect_in_each_launch(&mut self, kernel: &mut Kernel) {
+        // The preconditions leave out a launch that a more general one covers.
+        let cases = kernel.host_launches.iter().flat_map(|it| &it.cases);
+        let launches: IndexSet<Term> = cases.map(|it| kernel.terms.all(it.clone())).collect();
+        if launches.len() > 1 {
+            self.launches = launches.into_iter().take(MAX_LAUNCHES).collect();
+        }
     }
 
     /// From now on, some thread must get to each access of these races.

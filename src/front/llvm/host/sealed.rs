@@ -9,7 +9,8 @@
 //!
 //! Why it is sound: nothing that such a function runs can launch, and the address has no way out.
 //! The function takes no other pointer, and gives back a small number. It and its callees throw
-//! nothing of their own, change only its own static variables, and hand other files only constants.
+//! nothing of their own, change only its own static variables, and exchange no address with other
+//! files.
 
 use indexmap::IndexSet;
 use rustc_hash::FxHashSet;
@@ -42,9 +43,11 @@ impl<'t> Program<'_, 't> {
                 if !self.is_constant(name) && !is_own_static && name != "__dso_handle" {
                     return false;
                 }
+                reached.extend(module.mentioned_by_global(name));
                 continue;
             };
-            let may_leak = matches!(name, GAP | "__cxa_throw" | "pthread_setspecific");
+            let may_leak =
+                matches!(name, GAP | "__cxa_throw" | "pthread_setspecific" | "pthread_getspecific");
             if may_leak || next > MAX_REACHED || callee.is_replaceable() {
                 return false;
             }
@@ -58,7 +61,7 @@ impl<'t> Program<'_, 't> {
     }
 
     /// Whether all calls are direct, and those into other files get nothing that could be an address
-    /// of ours.
+    /// of ours, and give back none of theirs.
     fn tells_nothing(&self, body: &Body<'t>) -> bool {
         let mut messages = FxHashSet::default();
         for instruction in body.blocks.iter().flat_map(|(_, block)| &block.instructions) {
@@ -70,7 +73,9 @@ impl<'t> Program<'_, 't> {
                 None => it.value.global().is_none_or(|name| self.is_constant(name)),
             };
             let is_foreign = self.module.function(callee).is_none_or(|it| !it.is_defined());
-            if is_foreign && !is_library(callee) && !call.arguments.iter().all(is_harmless) {
+            let is_apart = matches!(call.result, Type::Void | Type::Int(..=32))
+                && call.arguments.iter().all(is_harmless);
+            if is_foreign && !is_library(callee) && !is_apart {
                 return false;
             }
             if callee.starts_with("cudaGetError") {

@@ -175,6 +175,11 @@ impl<'t> Module<'t> {
         if kind == Some("alias") { Cursor::new(target).label() } else { None }
     }
 
+    /// The functions and variables that one variable is initialised with.
+    pub fn mentioned_by_global(&self, name: &str) -> impl Iterator<Item = &'t str> {
+        mentions(self.globals.get(name).copied().unwrap_or(""))
+    }
+
     /// The functions and variables that the program's variables are initialised with.
     pub fn mentioned_by_globals(&self) -> impl Iterator<Item = &'t str> {
         let is_data = |name: &str| !name.starts_with("llvm.") && self.aliasee(name).is_none();
