@@ -106,6 +106,21 @@ fn a_fault_is_confirmed_only_in_a_case_that_was_seen_to_occur() {
     check(SHIFT, "defect", &[&swaps(2)]);
 }
 
+#[test]
+fn a_loop_confirms_no_value_that_it_keeps_from_a_launch() {
+    let kernel =
+        "__global__ void k(int *a, int n, int m) { if (n == 40 && m != 40) *a = threadIdx.x; }";
+    let bodies = [
+        "int n = atoi(argv[1]); for (int i = 0; i < n; i++) if (i == 8) return 1; k<<<1, 32>>>(d, n, 0);",
+        "int n = atoi(argv[1]); for (int i = 0; i < n; i++) if (i == 99) k<<<1, 32>>>(d, n, 0);",
+        "int n = atoi(argv[1]); for (int i = 0; i < n % 8; i++) k<<<1, 32>>>(d, i, 0);",
+        "for (int i = 0; i < 99; i++) { k<<<1, 32>>>(d, i, 0); if (i == 8) break; }",
+        "int n = 0, m = 0; for (int i = 1; i < argc; i++) n = m = atoi(argv[i]); k<<<1, 32>>>(d, n, m);",
+        "int n = 0; for (int i = 1; i < argc; i++) { n = atoi(argv[i]); n |= 1; } k<<<1, 32>>>(d, n, 0);",
+    ];
+    check_main(kernel, "unknown", &bodies.map(|body| ("#include <stdlib.h>\n", body)));
+}
+
 /// As [`check`], for the declarations before a `main` that has three buffers, and the rest of it.
 pub fn check_main(kernel: &str, expected: &str, parts: &[(&str, &str)]) {
     let start = "int main(int argc, char **argv) { int *d, *e, *f;

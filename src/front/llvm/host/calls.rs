@@ -26,8 +26,8 @@ const MAX_DEPTH: usize = 40;
 const MAX_HELPER_INSTRUCTIONS: usize = 200;
 const MAX_HELPER_DEPTH: usize = 5;
 
-/// One that allocates device memory or takes a tensor may be longer, since its buffers would
-/// otherwise be in doubt.
+/// One that allocates device memory, takes a tensor or reads an input may be longer, since its
+/// buffers or its numbers would otherwise be in doubt.
 const MAX_ALLOCATOR_INSTRUCTIONS: usize = 2000;
 
 pub(super) const MAX_ARGUMENTS: u64 = 1024;
@@ -49,7 +49,7 @@ const ALLOCATORS: &str = "malloc calloc aligned_alloc _Znwm _Znam";
 
 /// Those that change none of the program's variables, and keep no pointer.
 const HARMLESS: &str = "printf fprintf puts putchar fputs fflush perror free srand strcmp strlen \
-    sqrt sqrtf ceil ceilf floor floorf pow powf log logf log2 log2f exp expf sin sinf cos cosf abs \
+    sqrt sqrtf floor floorf pow powf log logf log2 log2f exp expf sin sinf cos cosf abs \
     exit abort __assert_fail";
 
 /// The same, with a result that is up to the user.
@@ -107,6 +107,7 @@ enum BuiltIn<'a, 't> {
     NewBuffer {
         zeros: u64,
     },
+    Ceiling(&'a Value<'t>),
     /// It does nothing but give an unknown.
     Gives(Source),
     /// It gives the number of the type that a handler catches.
@@ -236,7 +237,9 @@ impl<'m, 't> Walk<'m, 't> {
                     .extend(self.program.throws_several_types().then_some(number));
                 number
             }
-            BuiltIn::Gap { .. } => self.world.unknown(sort_of(ty), "", Source::Unread),
+            BuiltIn::Gap { .. } | BuiltIn::Ceiling(_) => {
+                self.world.unknown(sort_of(ty), "", Source::Unread)
+            }
             _ => self.world.unknown(sort_of(ty), "", Source::Input),
         })
     }
@@ -281,7 +284,8 @@ impl<'m, 't> Walk<'m, 't> {
         }
         let helpers = helpers.filter(|it| !is_short_for_tensors(it.function));
         let is_short = length <= MAX_HELPER_INSTRUCTIONS
-            || (length <= MAX_ALLOCATOR_INSTRUCTIONS && allocates());
+            || (length <= MAX_ALLOCATOR_INSTRUCTIONS
+                && (allocates() || self.reads_input(function)));
         let is_part_of_call = base_name(function).0 == "__rf_number";
         ((helpers.count() < MAX_HELPER_DEPTH || is_part_of_call) && is_short).then_some(body)
     }
@@ -364,6 +368,9 @@ impl<'m, 't> Walk<'m, 't> {
                 }
             }
             _ if is_in_library(ALLOCATORS) => BuiltIn::NewBuffer { zeros: 0 },
+            (_, [number]) if is_in_library("ceil ceilf") || is_one_of(&["llvm.ceil.f"]) => {
+                BuiltIn::Ceiling(number)
+            }
             _ if is_in_library(INPUTS) => BuiltIn::Gives(Source::Input),
             _ if is_in_library(HARMLESS)
                 || is_one_of(&["llvm.lifetime", "llvm.dbg", "llvm.stack"]) =>
@@ -423,6 +430,11 @@ impl<'m, 't> Walk<'m, 't> {
                 }
                 let throws = self.may_throw(state);
                 self.world.guesses.exceptions.extend(throws);
+            }
+            BuiltIn::Ceiling(number) => {
+                if let Value::Bits(ceiling) = *result {
+                    self.world.note_ceiling(ceiling, number);
+                }
             }
             BuiltIn::Gives(_) | BuiltIn::HandlerType => {}
         }

@@ -150,11 +150,17 @@ impl Launch<'_, '_> {
 
     /// What the kernel is checked for though the host may never do it.
     fn unread(&self, device: &mut Device, passed: &[Passed], guards: &[Term]) -> Vec<Unread> {
-        let pool = &self.world.pool;
+        let (pool, counting) = (&self.world.pool, &self.site.counting);
         // A guard that is left out may have bounded an input by something that was not followed, or
         // by where a buffer lies.
         let mut bounded = self.site.restricted.clone();
         for guard in self.site.path.iter().flat_map(|&condition| pool.conjuncts(condition)) {
+            if let Some(&residue) = counting.residues.get(&guard) {
+                if !guards.contains(&guard) {
+                    bounded.extend(unknowns(pool, residue).unwrap_or_default());
+                }
+                continue;
+            }
             let own = unknowns(pool, guard).unwrap_or_default();
             let has_address = own.iter().any(|&it| self.world.may_be_pointer(it));
             if !guards.contains(&guard) && (self.world.is_unread(guard) || has_address) {
@@ -165,10 +171,14 @@ impl Launch<'_, '_> {
                 );
             }
         }
-        let is_read = |it: &&Passed| {
-            let all = unknowns(pool, it.host).unwrap_or_default();
-            !self.world.is_unread(it.host) && !all.iter().any(|unknown| bounded.contains(unknown))
+        let is_free = |unknown: &Term| {
+            !bounded.contains(unknown)
+                && match counting.counters.get(unknown) {
+                    Some(needed) => !needed.iter().any(|it| bounded.contains(it)),
+                    None => !self.world.is_unread(*unknown),
+                }
         };
+        let is_read = |it: &&Passed| self.world.unknowns_in([it.host]).iter().all(is_free);
         let mut read = FxHashSet::default();
         device.kernel.terms.walk(passed.iter().filter(is_read).map(|it| it.own), |term| {
             read.insert(device.kernel.terms.op(term));

@@ -191,6 +191,11 @@ impl<'m, 't> Walk<'m, 't> {
             }
             Operation::Binary { op, no_signed_wrap, left, right } => {
                 let (a, b) = (self.term(frame, state, left), self.term(frame, state, right));
+                if *op == BinaryOp::FDiv && left.ty.element(0).is_none() {
+                    let float = self.world.unknown(sort_of(&left.ty), "", Source::Unread);
+                    self.world.note_divided(float, a, b);
+                    return Some(Value::Bits(float));
+                }
                 if !matches!(left.ty, Type::Int(_)) {
                     return None;
                 }
@@ -232,6 +237,18 @@ impl<'m, 't> Walk<'m, 't> {
             }
             Operation::Cast { op: CastOp::Bits, value, .. } => {
                 Some(self.operand(frame, state, value))
+            }
+            Operation::Cast { op: CastOp::IntToFloat { signed }, value, to }
+                if matches!(value.ty, Type::Int(_)) =>
+            {
+                let integer = self.term(frame, state, value);
+                let float = self.world.unknown(sort_of(to), "", Source::Unread);
+                self.world.note_converted(float, integer, *signed);
+                Some(Value::Bits(float))
+            }
+            Operation::Cast { op: CastOp::FloatToInt { .. }, value, to } => {
+                let float = self.term(frame, state, value);
+                self.world.as_integer(float, to).map(Value::Bits)
             }
             Operation::Cast { op, value, to } => {
                 let term = self.term(frame, state, value);

@@ -2,13 +2,16 @@
 //! them, so a witness may choose it.
 
 use super::evaluate::sort_of;
-use super::memory::{Cell, Cells, Object, Offset, Source, State, Value};
+use super::memory::{Cell, Cells, Object, Offset, Source, State, Value, World};
 use super::walk::Walk;
 use crate::front::llvm::parse::Type;
 use crate::ir::Sort;
 
 /// Those that parse a number from a string. The second argument is told where it ended.
 const PARSERS: &str = "strtol strtoul strtoll strtoull strtod strtof";
+
+/// The others of the C library that read a number.
+const READERS: &str = "atoi atol atoll scanf fscanf sscanf fread";
 
 /// How the names start of `std::stoi` and its kin, which do the same.
 const STRING_PARSERS: [&str; 4] =
@@ -46,7 +49,7 @@ impl<'t> Walk<'_, 't> {
         if self.module.function(function)?.is_defined() {
             return None;
         }
-        let name = function.trim_start_matches("__isoc99_").trim_start_matches("__isoc23_");
+        let name = plain_name(function);
         let scanned = |targets: &[Value<'t>]| targets.iter().map(|it| (it.clone(), None)).collect();
         let mut reading = Reading::default();
         match (name, arguments) {
@@ -116,19 +119,43 @@ impl<'t> Walk<'_, 't> {
     /// The size of the integer at an address, if that is a variable or a field. An element of an
     /// array is none, since a call may fill them all.
     fn integer_size(&self, pointer: &Value<'t>) -> Option<u64> {
-        let &Value::Address { object, offset: Offset::Constant(mut offset) } = pointer else {
+        let &Value::Address { object, offset: Offset::Constant(offset) } = pointer else {
             return None;
         };
         let global = match object {
             Object::Global(name) => self.module.global(name).map(|it| it.ty),
             _ => None,
         };
-        let mut ty = global.as_ref().or(self.world.types.get(&object))?;
-        while let Type::Struct(_) = ty {
-            let fields = (0..).map_while(|index| ty.element(index));
-            let (start, field) = fields.take_while(|&(start, _)| start <= offset).last()?;
-            (offset, ty) = (offset - start, field);
-        }
-        (offset == 0 && matches!(ty, Type::Int(16..))).then(|| ty.size())
+        integer_size_in(global.as_ref().or(self.world.types.get(&object))?, offset)
     }
+
+    /// Whether a function calls one that reads an input.
+    pub fn reads_input(&self, function: &str) -> bool {
+        let mut callees = self.module.function(function).into_iter().flat_map(|it| it.mentions());
+        callees.any(|callee| {
+            PARSERS.split(' ').chain(READERS.split(' ')).any(|it| it == plain_name(callee))
+                || STRING_PARSERS.iter().chain([&EXTRACTOR]).any(|it| callee.starts_with(it))
+        })
+    }
+}
+
+impl<'t> World<'t> {
+    /// Whether a local variable, or a field of one, is an integer.
+    pub fn holds_integer(&self, object: Object<'t>, offset: u64) -> bool {
+        self.types.get(&object).is_some_and(|ty| integer_size_in(ty, offset).is_some())
+    }
+}
+
+fn integer_size_in(mut ty: &Type, mut offset: u64) -> Option<u64> {
+    while let Type::Struct(_) = ty {
+        let fields = (0..).map_while(|index| ty.element(index));
+        let (start, field) = fields.take_while(|&(start, _)| start <= offset).last()?;
+        (offset, ty) = (offset - start, field);
+    }
+    (offset == 0 && matches!(ty, Type::Int(16..))).then(|| ty.size())
+}
+
+/// The C library has a version of some functions for each standard.
+fn plain_name(function: &str) -> &str {
+    function.trim_start_matches("__isoc99_").trim_start_matches("__isoc23_")
 }

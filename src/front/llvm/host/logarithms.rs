@@ -78,9 +78,7 @@ impl<'t> World<'t> {
                 self.symbols[symbol].source = Source::Input;
             }
             for site in sites.iter_mut() {
-                let cells = site.arguments.iter().flat_map(|cells| cells.values());
-                let sizes = site.group_size.into_iter().chain(site.num_groups);
-                let passed = self.unknowns_in(cells.filter_map(|it| it.value.term()).chain(sizes));
+                let passed = self.unknowns_in(site.passed());
                 // Only with both conditions in view is every value that they allow a real one.
                 let about = site.path.iter().copied().filter(|&it| self.pool.contains(it, counter));
                 let tested = self.unknowns_in(about);

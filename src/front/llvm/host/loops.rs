@@ -19,6 +19,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::memory::{Cell, FrameId, Object, Source, State, Value, World};
 use super::occurrence::{Counter, Turns};
+use super::options::{Round, Setting};
 use crate::front::llvm::parse::{Body, Label, Operation};
 use crate::ir::{Id, Op, Sort, Term};
 
@@ -48,9 +49,9 @@ pub(super) struct Loops<'t> {
     lent: FxHashSet<(Loop, Object<'t>)>,
     /// The loops that may reshape a tensor.
     reshaping: FxHashSet<Loop>,
-    /// The places that seem to count up to a logarithm, and their names. They get their unknowns at
-    /// the head, so that those certainly stand for what they hold there.
-    logarithms: FxHashMap<(Loop, Place<'t>), &'t str>,
+    /// The places that seem to count up to a logarithm or to get an input, and their names. They get
+    /// their unknowns at the head, so that those certainly stand for what they hold there.
+    named: FxHashMap<(Loop, Place<'t>), &'t str>,
 }
 
 /// The start of any turn.
@@ -104,7 +105,7 @@ impl<'t> Loops<'t> {
             + self.rebased.len()
             + self.lent.len()
             + self.reshaping.len()
-            + self.logarithms.len()
+            + self.named.len()
     }
 
     /// Takes a loop to change what it visibly stores to. Each loop would otherwise hide the rest
@@ -148,8 +149,7 @@ impl<'t> Loops<'t> {
                     (cell.size, world.untracked(&cell).map_or(cell.value, Value::Bits));
                 let Some(first) = value.term().filter(|&it| world.may_be_pointer(it)) else {
                     starts.extend(value.term().map(|first| Start { object, offset, first }));
-                    if let (Some(name), Some(first)) =
-                        (self.logarithms.get(&key(offset)), value.term())
+                    if let (Some(name), Some(first)) = (self.named.get(&key(offset)), value.term())
                     {
                         let any = world.unknown(world.pool.sort(first), name, Source::Unread);
                         cells.insert(offset, Cell { size, value: Value::Bits(any) });
@@ -183,7 +183,7 @@ impl<'t> Loops<'t> {
                 && let Op::Apply(symbol) = world.pool.op(at_head)
                 && let Some(logarithm) = world.logarithm(head.is_even, [at_head, next], path)
             {
-                self.logarithms.insert(key, world.symbols[symbol].name);
+                self.named.insert(key, world.symbols[symbol].name);
                 let held = head.state.cell(start.object, start.offset);
                 if held.is_some_and(|cell| cell.value == Value::Bits(at_head)) {
                     world.logarithms.push(logarithm);
@@ -192,14 +192,62 @@ impl<'t> Loops<'t> {
         }
     }
 
+    /// Notes what a turn does to each variable that it may give an input.
+    fn find_settings(
+        &mut self,
+        world: &mut World<'t>,
+        head: &Head<'t>,
+        counters: &[Counter],
+        end: &State<'t>,
+    ) {
+        let is_even = head.is_even;
+        for &Start { object, offset, first } in &head.starts {
+            let key = (head.at, place(object, offset, false));
+            let stored = world.guesses.stored_inputs.get(&(object, offset));
+            if stored.is_some_and(|&it| it > is_even) && world.holds_integer(object, offset) {
+                self.named.entry(key).or_insert("input");
+            }
+            let held = |state: &State<'t>| state.cell(object, offset)?.value.term();
+            let Some(at_head) = held(&head.state).filter(|_| self.named.contains_key(&key)) else {
+                continue;
+            };
+            let mut others = Vec::new();
+            for it in head.starts.iter().filter(|it| (it.object, it.offset) != (object, offset)) {
+                others.extend(end.cell(it.object, it.offset).and_then(|it| it.value.term()));
+            }
+            let last = held(end).filter(|&it| world.pool.sort(it) == world.pool.sort(at_head));
+            let path = end.path.strip_prefix(&head.state.path[..]);
+            let tests = last.zip(path).and_then(|(last, path)| {
+                world.tests_of_inputs(at_head, last, &Round { is_even, path, counters, others })
+            });
+            world.guesses.settings.push(Setting { at_head, first, tests });
+        }
+    }
+
     /// Learns what a turn changed. The next turn does not know those values, so the addresses among
-    /// them escape.
-    pub fn close(&mut self, world: &mut World<'t>, head: &Head<'t>, end: &State<'t>) {
+    /// them escape. `reads` are the first that the head makes, by their addresses.
+    pub fn close(
+        &mut self,
+        world: &mut World<'t>,
+        head: &Head<'t>,
+        reads: &[(Value<'t>, Term)],
+        end: &State<'t>,
+    ) {
         let Head { at, ref state, is_even, .. } = *head;
         world.log.loops.push(head.time..world.log.events.len());
         self.reshaping.extend((world.tensors.changes() > head.changes).then_some(at));
-        let counters =
-            head.starts.iter().filter_map(|it| it.counter(world, is_even, end)).collect();
+        let mut counters = Vec::new();
+        for start in &head.starts {
+            let Some(counter) = start.counter(world, is_even, end) else { continue };
+            if reads.contains(&(start.object.at(start.offset), counter.at_head))
+                && let Some(path) = end.path.strip_prefix(&state.path[..])
+                && let Some(counted) = world.counted_loop(is_even, counter.clone(), path)
+            {
+                world.guesses.counted.push(counted);
+            }
+            counters.push(counter);
+        }
+        self.find_settings(world, head, &counters, end);
         world.guesses.loops.push(Turns { is_even, counters, path: end.path.clone() });
         self.find_logarithms(world, head, end);
         self.lent.extend(world.lent.iter().map(|&object| (at, object)));

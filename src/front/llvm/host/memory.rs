@@ -28,6 +28,7 @@ use super::nulls::Nulls;
 use super::occurrence::Guesses;
 use super::order::Access;
 use super::origins::Origin;
+use super::quotients::Quotient;
 use super::tensors::Tensors;
 use super::writes::{Contents, Log, Size};
 use crate::front::llvm::parse::{Register, Type};
@@ -125,7 +126,7 @@ pub(super) struct World<'t> {
     pub touched: FxHashSet<(Object<'t>, u64)>,
     /// The untracked pointers through which something unknown may have been written.
     pub overwritten: FxHashSet<Term>,
-    pub guesses: Guesses,
+    pub guesses: Guesses<'t>,
     pub logarithms: Vec<Logarithm>,
     /// In the order of the walk.
     pub accesses: Vec<Access<'t>>,
@@ -137,6 +138,8 @@ pub(super) struct World<'t> {
     pub log: Log<'t>,
     /// The untracked pointers that were made from another.
     pub origins: FxHashMap<Term, Origin>,
+    /// The floating-point unknowns that are followed.
+    pub quotients: FxHashMap<Term, Quotient>,
     pub tensors: Tensors,
     /// The root's.
     pub parameters: Vec<Term>,
@@ -439,6 +442,9 @@ impl<'t> World<'t> {
         if let Some((object, Offset::Constant(start))) = self.locate(pointer)
             && start.checked_add(size).is_some()
         {
+            if let Some(input) = new.get(&0).and_then(|it| self.as_input(it.value.term()?)) {
+                self.guesses.stored_inputs.insert((object, start), input);
+            }
             self.forget_overlapping(state, object);
             self.replace_cells(state, object, start, size, new);
             if let Object::Pointee(element) = object

@@ -9,8 +9,9 @@
 //!
 //! - [`program`] finds the *roots*: the functions that may launch, and whose callers we cannot see.
 //! - [`walk`] runs each root with unknown arguments, and records a [`Site`] at each launch.
-//!   [`calls`], [`evaluate`], [`load`], [`loops`] and [`memory`] give instructions their meaning,
-//!   and [`order`] allows for the orders in which a compiler may run them.
+//!   [`calls`], [`evaluate`], [`load`], [`loops`], [`memory`] and [`quotients`] give instructions
+//!   their meaning, and [`order`] allows for the orders in which a compiler may run them.
+//! - [`counters`], [`logarithms`] and [`options`] say what some kinds of loops leave in a variable.
 //! - [`buffers`] finds the arguments of a site that point into one buffer, and [`lineage`] those
 //!   that may. [`escapes`] is its backstop, and [`nulls`] finds those that may be null.
 //! - [`writes`] logs what may change buffers and [`variables`]. From that, [`first_values`] finds
@@ -30,6 +31,7 @@ mod buffers;
 mod calls;
 mod case;
 mod conditions;
+mod counters;
 mod escapes;
 mod evaluate;
 mod first_values;
@@ -45,9 +47,11 @@ mod memory;
 mod merge;
 mod nulls;
 mod occurrence;
+mod options;
 mod order;
 mod origins;
 mod program;
+mod quotients;
 mod runtime;
 mod sealed;
 mod sites;
@@ -98,6 +102,7 @@ struct Site<'t> {
     first_values: Vec<(PointerArgument, FirstValues)>,
     /// The unknowns of which not every value may get here, for a reason that `path` lacks.
     restricted: FxHashSet<Term>,
+    counting: counters::Counting,
     /// How many calls that may not return the walk had passed.
     stops: usize,
     /// Only a call or an exception that was not seen leads to it.
@@ -111,6 +116,14 @@ struct Site<'t> {
     lost_slots: Vec<usize>,
     overlaps: Overlaps,
     invalid: InvalidPointers,
+}
+
+impl Site<'_> {
+    /// The terms of its arguments and its sizes.
+    fn passed(&self) -> impl Iterator<Item = Term> {
+        let cells = self.arguments.iter().flat_map(|cells| cells.values());
+        cells.filter_map(|cell| cell.value.term()).chain(self.group_size).chain(self.num_groups)
+    }
 }
 
 /// What the walk from one root found.

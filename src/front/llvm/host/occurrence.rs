@@ -14,16 +14,22 @@ use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Site;
-use super::memory::{Source, World};
+use super::counters::CountedLoop;
+use super::memory::{Object, Source, World};
+use super::options::Setting;
 use crate::ir::{Op, Term};
 
 /// The most turns of a loop that are run one by one.
 const MAX_TURNS: u64 = 65;
 
 #[derive(Debug, Default)]
-pub(super) struct Guesses {
+pub(super) struct Guesses<'t> {
     pub picks: Vec<Pick>,
     pub loops: Vec<Turns>,
+    pub counted: Vec<CountedLoop>,
+    pub settings: Vec<Setting>,
+    /// For each cell that has been given an input, the latest one.
+    pub stored_inputs: FxHashMap<(Object<'t>, u64), Term>,
     /// For each call of unknown code, whether it throws.
     pub exceptions: Vec<Term>,
     /// The numbers that functions of the program gave, which were not followed.
@@ -76,7 +82,7 @@ impl<'t> World<'t> {
 
     /// Keeps the guesses that were not seen to occur from confirming a fault.
     pub fn judge_guesses(&mut self, sites: &mut [Site<'t>]) {
-        let Guesses { picks, loops, exceptions, answers, handlers } =
+        let Guesses { picks, loops, exceptions, answers, handlers, .. } =
             std::mem::take(&mut self.guesses);
         let conditions = self.conditions_by_unknown(sites);
         for turns in &loops {
@@ -130,9 +136,7 @@ impl<'t> World<'t> {
     /// Whether a launch also gets the index of a pick, or another entry that it chooses. The pick
     /// is then not free to be any entry.
     fn shares_index(&self, pick: &Pick, picks: &[Pick], site: &Site<'t>) -> bool {
-        let cells = site.arguments.iter().flat_map(|cells| cells.values());
-        let sizes = site.group_size.into_iter().chain(site.num_groups);
-        let passed = self.unknowns_in(cells.filter_map(|cell| cell.value.term()).chain(sizes));
+        let passed = self.unknowns_in(site.passed());
         let others = picks.iter().filter(|it| it.value != pick.value && passed.contains(&it.value));
         let mut tied = self.unknowns_in(others.map(|it| it.offset));
         tied.extend(passed.iter().filter(|&&it| !self.is_unread(it)));

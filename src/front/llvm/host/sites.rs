@@ -1,6 +1,7 @@
 //! Records a launch: its kernel, its sizes and its arguments.
 
 use super::case::is_product;
+use super::counters::Counting;
 use super::escapes::Overlaps;
 use super::load::Wanted;
 use super::memory::{Cells, Offset, State, Value};
@@ -93,6 +94,7 @@ impl<'m, 't> Walk<'m, 't> {
                         first_values: Vec::new(),
                         arguments: arguments.clone(),
                         restricted: self.restricted.clone(),
+                        counting: Counting::default(),
                         stops: self.stops.len(),
                         is_supposed: self.may_never_happen(),
                         sharing: Vec::new(),

@@ -97,6 +97,25 @@ struct Phi<'m, 't> {
     inputs: &'m [(Label, Operand<'t>)],
 }
 
+impl<'t> Frame<'_, 't> {
+    /// What a block that has been run read before it could write anything, and where.
+    fn first_reads(&self, label: Label) -> Vec<(Value<'t>, Term)> {
+        let value = |register: Option<Register>| self.values[register?].clone();
+        let mut found = Vec::new();
+        for instruction in &self.body.blocks[label].instructions {
+            match &instruction.operation {
+                Operation::Load { pointer, .. } => {
+                    let read = value(instruction.result).and_then(|it| it.term());
+                    found.extend(value(pointer.register()).zip(read));
+                }
+                Operation::Address { .. } | Operation::Cast { .. } => {}
+                _ => break,
+            }
+        }
+        found
+    }
+}
+
 impl<'m, 't> Walk<'m, 't> {
     /// `None` if the root's flow cannot be followed, or if the walk does not settle in time.
     pub fn run(
@@ -133,7 +152,9 @@ impl<'m, 't> Walk<'m, 't> {
                     site.restricted.extend(deciding);
                 }
                 walk.world.find_unfilled();
+                walk.world.explain_options(&mut sites);
                 walk.world.explain_logarithms(&mut sites);
+                walk.world.explain_counters(&mut sites);
                 walk.world.judge_guesses(&mut sites);
                 return Some(Walked { world: walk.world, sites });
             }
@@ -247,7 +268,7 @@ impl<'m, 't> Walk<'m, 't> {
             for Exit { target, mut state } in exits {
                 if let Some(head) = &heads[target] {
                     self.escape_phi_inputs(&frame, &mut state, label, target);
-                    self.loops.close(&mut self.world, head, &state);
+                    self.loops.close(&mut self.world, head, &frame.first_reads(target), &state);
                 } else {
                     arrivals[target].push(Arrival { from: label, state });
                 }

@@ -1,0 +1,24 @@
+//xfail:race
+
+// A loop that counts to a bound keeps no value of it from a launch.
+#define FOLD(name) __global__ void name(int *a, int n) { if (n == 40) a[0] = threadIdx.x; }
+FOLD(after_loop) //~ race
+FOLD(after_nest) //~ race
+FOLD(inside_loop) //~ race
+FOLD(given_counter) //~ race
+FOLD(given_repetition) //~ race
+
+int main(int, char **argv) {
+  const int n = atoi(argv[1]), repeat = atoi(argv[2]);
+  int *a, *host = (int *)malloc(4 * n);
+  cudaMalloc(&a, 4);
+  for (int i = 0; i < n; i++) host[i] = 0;
+  after_loop<<<1, 32>>>(a, n);
+  if (repeat > 2)
+    for (size_t i = 0; i < n; i += 2)
+      for (int j = n - 1; j >= 0; j--) host[j] += i;
+  after_nest<<<1, 32>>>(a, n);
+  for (int i = 0; i < n; i++) inside_loop<<<1, 32>>>(a, n);
+  for (int i = 0; i < 41; i++) given_counter<<<1, 32>>>(a, i);
+  for (int i = 0; i < repeat; i++) given_repetition<<<1, 32>>>(a, i);
+}
