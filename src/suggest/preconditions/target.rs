@@ -14,7 +14,7 @@ pub(super) struct Target {
     pub is_reproduced: bool,
     /// One of its faults.
     pub fault: Fault,
-    /// The threads of its witness, if it is a race that was reproduced.
+    /// The threads of its witness, if it is a race that was reproduced and that shows both.
     pub threads: Option<[ThreadId; 2]>,
     /// Its own, and any that stand for it.
     keys: Vec<AlarmKey>,
@@ -35,7 +35,8 @@ impl Target {
         }
         let threads = match &replay.evidence {
             Evidence::Reproduced(event) if key.kind == FaultKind::Race => {
-                Some([0, 1].map(|side| event.visits[side].thread.clone()))
+                let pair = <&[_; 2]>::try_from(&event.visits[..]).ok();
+                pair.map(|visits| visits.each_ref().map(|visit| visit.thread.clone()))
             }
             _ => None,
         };
