@@ -32,6 +32,9 @@ pub(super) enum Wrapper {
     Host,
 }
 
+/// These declare a kernel wherever they stand. `kernel` is a common name too.
+const KEYWORDS: [&str; 2] = ["__kernel", "__kernel_exec"];
+
 /// Whether a text declares a kernel in so many words.
 pub(super) fn has_kernel(text: &str) -> bool {
     let all: Vec<Token> = tokens(text).collect();
@@ -46,17 +49,41 @@ pub(super) fn has_kernel(text: &str) -> bool {
 pub(super) fn programs(text: &str, wrapper: Wrapper) -> Vec<Program> {
     let literals = code(text, wrapper);
     let (mut programs, mut helpers) = (Vec::new(), Vec::new());
+    let (mut keywords, mut ends_with_helper) = (Vec::from(KEYWORDS), false);
     for literal in literals {
-        if wrapper == Wrapper::Host && literal.iter().any(|it| has_kernel(&text[it.clone()])) {
-            programs.push(Program([&helpers[..], &[literal]].concat()));
-        } else {
+        let mut is_program = false;
+        for range in &literal {
+            is_program |= declares_kernel(&text[range.clone()], &mut keywords);
+        }
+        ends_with_helper = wrapper == Wrapper::Bare || !is_program;
+        if ends_with_helper {
             helpers.push(literal);
+        } else {
+            programs.push(Program([&helpers[..], &[literal]].concat()));
         }
     }
-    if programs.is_empty() && !helpers.is_empty() {
+    // Code that no kernel follows may declare one through a macro of the host.
+    if ends_with_helper {
         programs.push(Program(helpers));
     }
     programs
+}
+
+/// `keywords` are the words that declare a kernel. A macro that holds one is added to them.
+fn declares_kernel<'a>(text: &'a str, keywords: &mut Vec<&'a str>) -> bool {
+    let (mut declares, mut previous) = (false, "");
+    for token in tokens(text) {
+        if let Some(definition) = token.directive().filter(|it| it.name == "define") {
+            let mut body = words(definition.rest);
+            let name = body.next();
+            let holds_keyword = body.any(|word| word == "kernel" || keywords.contains(&word));
+            keywords.extend(name.filter(|_| holds_keyword));
+        }
+        declares |= keywords.contains(&token.text)
+            || (previous == "kernel" && matches!(token.text, "void" | "__attribute__"));
+        previous = token.text;
+    }
+    declares
 }
 
 /// All the code in a text's raw strings, if there is any.
@@ -78,7 +105,11 @@ fn code(text: &str, wrapper: Wrapper) -> Vec<Literal> {
         }
         goes_on = inside.is_some();
     }
-    let is_code = |literal: &Literal| literal.iter().any(|it| looks_like_c(&text[it.clone()]));
+    let mut keywords = Vec::from(KEYWORDS);
+    let mut is_code = |literal: &Literal| {
+        let parts = literal.iter().map(|range| &text[range.clone()]);
+        parts.filter(|part| declares_kernel(part, &mut keywords) || looks_like_c(part)).count() > 0
+    };
     literals.retain(|literal| wrapper == Wrapper::Bare || is_code(literal));
     literals
 }
@@ -121,6 +152,9 @@ impl Program {
         let blank = |part: &str| -> String {
             part.bytes().map(|b| if matches!(b, b'\r' | b'\n') { b as char } else { ' ' }).collect()
         };
+        if let Some(start) = self.ordinary_part(text) {
+            return Err(unread_string(at(file, start)));
+        }
         let (mut program, mut previous) = (String::new(), None::<&Range<usize>>);
         for literal in &self.0 {
             for (position, range) in literal.iter().enumerate() {
@@ -142,6 +176,20 @@ impl Program {
         let rest = blank(&text[program.len()..]);
         Ok(program + &rest)
     }
+
+    /// The start of an ordinary string, not blank, that C++ joins to one of its raw strings.
+    fn ordinary_part(&self, text: &str) -> Option<usize> {
+        let all: Vec<Token> = tokens(text).collect();
+        let is_own = |token: &Token| {
+            contents(token).is_some_and(|range| self.0.iter().flatten().any(|it| *it == range))
+        };
+        let has_code = |token: &&Token| {
+            contents(token).is_none()
+                && !token.text.replace("\\n", "").trim_matches(['"', ' ']).is_empty()
+        };
+        let joined = all.split(|token| token.kind != Kind::Quoted);
+        joined.filter(|run| run.iter().any(is_own)).flatten().find(has_code).map(|it| it.start)
+    }
 }
 
 fn at(file: FileId, offset: usize) -> Span {
@@ -161,12 +209,16 @@ fn is_outside_braces(text: &str) -> bool {
     count("{") == count("}") && count("(") == count(")")
 }
 
+const PRINT_IT: &str = "racefree does not read what the host puts there; have the host print the \
+                        whole program, and pipe that to `racefree --language opencl -`";
+
 fn unread_joint(end: Span) -> Diagnostic {
     Diagnostic::at(end, "this string ends in the middle of a line or a function of the program")
-        .help(
-            "racefree does not read what the host puts there; have the host print the whole \
-             program, and pipe that to `racefree --language opencl -`",
-        )
+        .help(PRINT_IT)
+}
+
+fn unread_string(start: Span) -> Diagnostic {
+    Diagnostic::at(start, "this part of the program is not a raw string").help(PRINT_IT)
 }
 
 #[cfg(test)]
@@ -203,6 +255,24 @@ mod tests {
         ] {
             assert_eq!(read(text), [None], "{text}");
         }
+    }
+
+    #[test]
+    fn an_ordinary_string_beside_a_raw_one_is_refused_unless_it_is_blank() {
+        let kernel = "R\"(kernel void k() {})\"";
+        assert_eq!(read(&format!("\"#define N 0\\n\" {kernel}")), [None]);
+        assert_eq!(read(&format!("{kernel} \"\\n\" \"kernel void l() {{}}\"")), [None]);
+        let blank = format!("f(\"name\", \"\\n\" {kernel})");
+        assert_eq!(read(&blank), [Some("kernel void k() {}".to_owned())]);
+    }
+
+    #[test]
+    fn a_kernel_that_a_macro_declares_is_in_a_program() {
+        let parts = ["#define K(n) __kernel void n() {}\n", "K(a)\n", "K(b)\n", "HOST void c();"];
+        let text = parts.map(|part| format!("R\"({part})\";\n")).concat();
+        let expected = ["K(a)", "K(b)", "HOST void c();"]
+            .map(|last| Some(format!("#define K(n) __kernel void n() {{}} {last}")));
+        assert_eq!(read(&text), expected);
     }
 
     #[test]
