@@ -150,7 +150,7 @@ fn plain_macros(makefile: &str) -> Vec<&str> {
             Some("ifeq" | "ifneq" | "ifdef" | "ifndef") => depth += 1,
             Some("endif") => depth = depth.saturating_sub(1),
             _ if depth > 0 => {}
-            _ => found.extend(line.split_whitespace().filter_map(|it| it.strip_prefix("-D"))),
+            _ => found.extend(line.split_whitespace().filter_map(defined_by)),
         }
     }
     let is_plain = |flag: &str| {
@@ -159,6 +159,11 @@ fn plain_macros(makefile: &str) -> Vec<&str> {
     };
     let is_alone = |flag| found.iter().filter(|it| macro_name(it) == macro_name(flag)).count() == 1;
     found.iter().copied().filter(|flag| is_plain(flag) && is_alone(flag)).collect()
+}
+
+/// The first flag of a variable may follow its `=` with no space.
+fn defined_by(word: &str) -> Option<&str> {
+    word.strip_prefix("-D").or_else(|| word.split_once('=')?.1.strip_prefix("-D"))
 }
 
 pub(super) fn macro_name(definition: &str) -> &str {
@@ -173,6 +178,7 @@ mod tests {
     fn only_macros_with_one_certain_value_are_taken() {
         let text = "F = -DA -DB=2 -DC=$(C) -DE=1 # -DG\nifeq ($(X),1)\n F += -DH\nendif\nx: ; cc -DE=2 -DA";
         assert_eq!(plain_macros(text), ["A", "B=2"]);
+        assert_eq!(plain_macros("F=-DA=1 -DB=1\nG+=-DB=2"), ["A=1"]);
     }
 
     #[test]
