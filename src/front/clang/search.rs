@@ -138,7 +138,8 @@ fn relative_paths(text: &str) -> impl Iterator<Item = &str> {
             Some((_, rest)) => rest.strip_prefix('/')?,
             None => word.rsplit(['(', '[']).next()?,
         };
-        ((flag.is_some() || word.contains('/')) && !path.starts_with('/')).then_some(path)
+        let is_relative = !path.is_empty() && !path.starts_with('/');
+        ((flag.is_some() || word.contains('/')) && is_relative).then_some(path)
     })
 }
 
