@@ -118,7 +118,7 @@ impl Macros {
         let (mut found, mut seen, mut starts) = (Vec::new(), FxHashSet::default(), Vec::new());
         starts.push(String::new());
         while let Some(start) = starts.pop() {
-            for part in parts {
+            for part in self.continuations(&start, parts) {
                 let longer = format!("{start}{part}");
                 let from = (Bound::Included(longer.as_str()), Bound::Unbounded);
                 let Some(next) = self.vocabulary.range::<str, _>(from).next() else { continue };
@@ -131,5 +131,18 @@ impl Macros {
             }
         }
         found
+    }
+
+    /// The parts that may follow the start of a word. Those of a whole unit are many, and few words
+    /// have one start, so it is quicker to look at these.
+    fn continuations<'p>(&self, start: &str, parts: &FxHashSet<&'p str>) -> Vec<&'p str> {
+        let words = self.vocabulary.range::<str, _>((Bound::Included(start), Bound::Unbounded));
+        let most = parts.len() / 4;
+        let rests = Vec::from_iter(words.map_while(|it| it.strip_prefix(start)).take(most + 1));
+        if rests.len() > most {
+            return parts.iter().copied().collect();
+        }
+        let heads = rests.iter().flat_map(|it| (1..=it.len()).filter_map(|end| it.get(..end)));
+        heads.filter_map(|head| parts.get(head).copied()).collect()
     }
 }

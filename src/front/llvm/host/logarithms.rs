@@ -60,6 +60,7 @@ impl<'t> World<'t> {
 
     /// Tells each launch that is passed a logarithm what it is.
     pub fn explain_logarithms(&mut self, sites: &mut [Site<'t>]) {
+        let passed = Vec::from_iter(sites.iter().map(|site| self.unknowns_in(site.passed())));
         for Logarithm { counter, goes_on, is_even } in std::mem::take(&mut self.logarithms) {
             if self.guesses.loops.iter().filter(|it| it.is_even == is_even).count() != 1 {
                 continue;
@@ -77,8 +78,11 @@ impl<'t> World<'t> {
             {
                 self.symbols[symbol].source = Source::Input;
             }
-            for site in sites.iter_mut() {
-                let passed = self.unknowns_in(site.passed());
+            for (site, passed) in sites.iter_mut().zip(&passed) {
+                if !passed.contains(&counter) {
+                    site.restricted.insert(counter);
+                    continue;
+                }
                 // Only with both conditions in view is every value that they allow a real one.
                 let about = site.path.iter().copied().filter(|&it| self.pool.contains(it, counter));
                 let tested = self.unknowns_in(about);
@@ -86,9 +90,7 @@ impl<'t> World<'t> {
                 {
                     site.restricted.insert(counter);
                 }
-                if passed.contains(&counter) {
-                    site.path.push(fact);
-                }
+                site.path.push(fact);
             }
         }
     }
