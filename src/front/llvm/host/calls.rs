@@ -4,6 +4,7 @@
 //! arguments escape, and so does the callee, which makes a root of it if it may launch.
 
 use super::evaluate::sort_of;
+use super::library;
 use super::memory::{Cell, Cells, FrameId, MAX_BYTES, Object, Offset, Source, State, Value};
 use super::program::LAUNCH;
 use super::runtime::Extent;
@@ -286,7 +287,11 @@ impl<'m, 't> Walk<'m, 't> {
         let is_short = length <= MAX_HELPER_INSTRUCTIONS
             || (length <= MAX_ALLOCATOR_INSTRUCTIONS
                 && (allocates() || self.reads_input(function)));
-        let is_part_of_call = base_name(function).0 == "__rf_number";
+        // A new vector compares its size with a limit, which is a constant.
+        let is_limit = library::is_library(function)
+            && function.contains("max_size")
+            && self.stack.iter().any(|it| it.function.contains("_S_check_init_len"));
+        let is_part_of_call = base_name(function).0 == "__rf_number" || is_limit;
         ((helpers.count() < MAX_HELPER_DEPTH || is_part_of_call) && is_short).then_some(body)
     }
 

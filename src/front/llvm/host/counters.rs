@@ -16,7 +16,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Site;
 use super::memory::World;
-use super::occurrence::Counter;
+use super::occurrence::{Counter, Turns};
 use crate::ir::{Op, Term};
 
 /// A loop whose head reads a counter and compares it with a bound that no turn changes.
@@ -93,14 +93,31 @@ impl<'t> World<'t> {
             *ways_round.entry(turns.is_even).or_default() += 1;
         }
         loops.retain(|it| ways_round[&it.is_even] == 1);
-        // An inner loop comes before the one around it.
+        // The conditions that say no more than that a loop has ended. An inner loop comes first.
         let (mut at_ends, mut ending) = (FxHashMap::default(), FxHashSet::default());
-        for counted in &loops {
-            if self.reaches_bound(counted, &at_ends) {
-                let negated = self.pool.parts(counted.goes_on, Op::Not);
-                let test = negated.map_or(counted.goes_on, |[it]| it);
-                at_ends.insert(test, self.pool.bool(negated.is_some()));
-                ending.insert(counted.is_even);
+        let by_loop: FxHashMap<Term, &CountedLoop> =
+            loops.iter().map(|it| (it.is_even, it)).collect();
+        for at in 0..self.guesses.loops.len() {
+            let Turns { is_even, ref path, before, .. } = self.guesses.loops[at];
+            let (own, counted) =
+                (path.get(before..).unwrap_or_default().to_vec(), by_loop.get(&is_even));
+            let is_up_to_data = || {
+                let tested = self.unknowns_in(own.iter().copied());
+                tested.iter().all(|&it| it > is_even && self.is_unread(it))
+            };
+            if ways_round[&is_even] > 1 || !(counted.is_some() || is_up_to_data()) {
+                continue;
+            }
+            let mut ends = vec![self.any_way_out(&own)];
+            if let Some(counted) = counted.filter(|it| self.reaches_bound(it, &at_ends)) {
+                ends.push(self.pool.not(counted.goes_on));
+                ending.insert(is_even);
+            }
+            for end in
+                ends.into_iter().filter(|&it| self.pool.value(it).is_none()).collect::<Vec<_>>()
+            {
+                let negated = self.pool.parts(end, Op::Not);
+                at_ends.insert(negated.map_or(end, |[it]| it), self.pool.bool(negated.is_none()));
             }
         }
         for site in sites {
@@ -114,6 +131,14 @@ impl<'t> World<'t> {
                 self.explain_turns(counted, ending.contains(&counted.is_even), site);
             }
         }
+    }
+
+    /// The condition under which the walk goes on after a loop, if each way out of it leads there.
+    fn any_way_out(&mut self, way_round: &[Term]) -> Term {
+        way_round.iter().rev().fold(self.pool.bool(false), |later, &stays| {
+            let (now, later) = (self.pool.not(stays), self.pool.and(stays, later));
+            self.pool.or(now, later)
+        })
     }
 
     pub fn conjuncts_of(&self, path: &[Term]) -> Vec<Term> {

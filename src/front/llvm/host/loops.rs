@@ -248,7 +248,8 @@ impl<'t> Loops<'t> {
             counters.push(counter);
         }
         self.find_settings(world, head, &counters, end);
-        world.guesses.loops.push(Turns { is_even, counters, path: end.path.clone() });
+        let (path, before) = (end.path.clone(), state.path.len());
+        world.guesses.loops.push(Turns { is_even, counters, path, before });
         self.find_logarithms(world, head, end);
         self.lent.extend(world.lent.iter().map(|&object| (at, object)));
         for (&object, cells) in &state.memory {

@@ -55,6 +55,8 @@ pub(super) struct Turns {
     pub counters: Vec<Counter>,
     /// What holds at the end of a turn.
     pub path: Vec<Term>,
+    /// How many of those conditions held before the loop.
+    pub before: usize,
 }
 
 /// A number that each turn computes from its last value.
