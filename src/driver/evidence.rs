@@ -75,8 +75,10 @@ pub(super) fn gather(
     stats.add_time("witnesses in all", start.elapsed() - proving);
 
     let inferences = preconditions::infer(kernel, open, &mut replays, inquiry, &mut stats);
-    // A race that a condition explains needs no other excuse.
-    let is_open = |it: &Option<Inference>| !matches!(it, Some(Inference::Sufficient { .. }));
+    // A race that a condition explains needs no other excuse, unless it stays a defect.
+    let is_open = |it: &Option<Inference>| {
+        settings.checks.strict || !matches!(it, Some(Inference::Sufficient { .. }))
+    };
     let unexplained = replays
         .iter()
         .zip(&inferences)

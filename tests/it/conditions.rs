@@ -185,6 +185,10 @@ fn a_launch_that_the_host_makes_is_never_ruled_out() {
     assert_defect(&format!(
         "{ROWS}void host(int *a) {{ rows<<<4, 64>>>(a, 64); rows<<<4, 128>>>(a, 64); }}"
     ));
+    // The first launch covers the second.
+    assert_defect(&format!(
+        "{ROWS}void host(int *a, int n) {{ rows<<<4, 64>>>(a, n); rows<<<4, 64>>>(a, 32); }}"
+    ));
 }
 
 #[test]

@@ -76,3 +76,10 @@ fn a_witness_says_when_it_needs_the_precondition_to_wrap() {
     run("n * 4 <= 4000").expect(1, &["meets `n * 4 <= 4000` only because"]);
     assert!(!run("n <= 4000").expect(1, &[]).out.contains("only because"));
 }
+
+#[test]
+fn bounds_that_leave_no_value_are_rejected() {
+    let source = "__global__ void k(int *a, const int *t, int n) { a[t[threadIdx.x]] += 1; }";
+    let kernel = crate::conditions::check("k.cu", source, "--requires '__bounded(t, n, n)'");
+    assert_eq!(kernel["verdict"], "rejected", "{kernel}");
+}

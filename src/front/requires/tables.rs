@@ -49,7 +49,13 @@ impl Scope<'_> {
         let function = Function::new(fact.name(), parameters, Sort::Bool, Role::Table(fact));
         let function = Function { is_internal: true, ..function };
         let function = known.unwrap_or_else(|| self.kernel.functions.push(function));
-        Ok(self.kernel.apply(function, &operands))
+        let (fact, terms) = (self.kernel.apply(function, &operands), &mut self.kernel.terms);
+        // Bounds that leave no value would rule out every read, and so prove anything.
+        let (Property::Bounded, &[low, high, ..]) = (property, &operands[..]) else {
+            return Ok(fact);
+        };
+        let has_values = terms.less(low, high);
+        Ok(terms.and(fact, has_values))
     }
 
     fn varies(&self, term: Term) -> bool {

@@ -108,7 +108,9 @@ impl<'a> NonTriviality<'a> {
         };
         test.demands.push(test.demand(Situation::Starts));
         let accepted = odd_multiples(kernel);
-        for launch in host_launches(kernel).into_iter().take(MAX_LAUNCHES).chain(accepted) {
+        let launches =
+            if kernel.launch == LaunchOrigin::Host { host_launches(kernel) } else { Vec::new() };
+        for launch in launches.into_iter().chain(accepted) {
             let settings = vec![vec![launch]];
             test.demands.push(Demand { settings, ..test.demand(Situation::Starts) });
         }
@@ -142,12 +144,7 @@ impl<'a> NonTriviality<'a> {
 
     /// From now on, it is not enough that one of the host's launches stays parallel.
     pub fn protect_in_each_launch(&mut self, kernel: &mut Kernel) {
-        // The preconditions leave out a launch that a more general one covers.
-        let cases = kernel.host_launches.iter().flat_map(|it| &it.cases);
-        let launches: IndexSet<Term> = cases.map(|it| kernel.terms.all(it.clone())).collect();
-        if launches.len() > 1 {
-            self.launches = launches.into_iter().take(MAX_LAUNCHES).collect();
-        }
+        self.launches = host_launches(kernel);
     }
 
     /// From now on, some thread must get to each access of these races.
@@ -336,15 +333,10 @@ fn odd_multiples(kernel: &mut Kernel) -> Vec<Term> {
     found
 }
 
-/// The alternatives in the preconditions of a kernel that the host launches in several ways.
-fn host_launches(kernel: &Kernel) -> Vec<Term> {
-    let (terms, mut found) = (&kernel.terms, Vec::new());
-    let from_host = kernel.preconditions.iter().filter(|it| {
-        kernel.launch == LaunchOrigin::Host && it.origin == PreconditionOrigin::Launch
-    });
-    terms.walk(from_host.map(|it| it.condition).filter(|&term| terms.op(term) == Op::Or), |term| {
-        found.extend((terms.op(term) != Op::Or).then_some(term));
-        terms.op(term) == Op::Or
-    });
-    found
+/// The launches in the host code, if there are several. The preconditions would not do, since they
+/// leave out a launch that a more general one covers.
+fn host_launches(kernel: &mut Kernel) -> Vec<Term> {
+    let cases = kernel.host_launches.iter().flat_map(|it| &it.cases);
+    let launches: IndexSet<Term> = cases.map(|it| kernel.terms.all(it.clone())).collect();
+    if launches.len() > 1 { launches.into_iter().take(MAX_LAUNCHES).collect() } else { Vec::new() }
 }

@@ -121,8 +121,18 @@ template <class T> __RF_D void gpuAtomicAdd(c10::complex<T> *__p, c10::complex<T
 }
 template <class T> __RF_D void gpuAtomicAddNoReturn(T *__p, typename __rf_same<T>::type __v) { gpuAtomicAdd(__p, __v); }
 namespace at::native {
-template <class T, class I> __RF_D void fastAtomicAdd(T *__p, I __i, I, T __v, bool) { gpuAtomicAdd(__p + __i, __v); }
-template <class T, class I> __RF_D void fastSpecializedAtomicAdd(T *__p, I __i, I, T __v) { gpuAtomicAdd(__p + __i, __v); }
+// A 16-bit float is added as one half of an aligned pair, whose other half gets zero.
+template <class T, class I> __RF_D void fastSpecializedAtomicAdd(T *__p, I __i, I __n, T __v) {
+  gpuAtomicAdd(__p + __i, __v);
+  if constexpr (__is_same(T, c10::Half) || __is_same(T, c10::BFloat16)) {
+    bool __is_low = (uintptr_t)(__p + __i) % 4 == 0;
+    if (__is_low ? __i < __n - 1 : __i > 0) gpuAtomicAdd(__p + __i + (__is_low ? 1 : -1), T(0));
+  }
+}
+template <class T, class I> __RF_D void fastAtomicAdd(T *__p, I __i, I __n, T __v, bool __is_fast) {
+  if (__is_fast) fastSpecializedAtomicAdd(__p, __i, __n, __v);
+  else gpuAtomicAdd(__p + __i, __v);
+}
 }
 
 //@ ATen/cuda/detail/KernelUtils.h
