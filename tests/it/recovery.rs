@@ -40,7 +40,9 @@ fn a_namesake_never_takes_the_place_of_a_declaration_that_was_cut() {
 fn no_kernel_or_instance_vanishes() {
     let instances = "template <int N> __global__ void k(int *a) { atomicAdd(a, N); }
         void run(int *a) { k<1><<<1, 32>>>(a); k<2><<<1, 32>>>(nowhere); }";
-    assert_eq!(verdicts(instances), ["k<1> verified", "k unknown"]);
+    assert_eq!(verdicts(instances), ["k<1> verified", "k<2> verified"]);
+    let unnamed = instances.replace("k<2>", "k<ELSEWHERE>");
+    assert_eq!(verdicts(&unnamed), ["k<1> verified", "k unknown"]);
     let include = "#include \"config.h\"\n";
     assert_eq!(verdicts(&format!("{include}#ifdef HAS_GPU\n{FOLD}#endif")), ["fold unknown"]);
     let by_macro = FOLD.replace("__global__", "KERNEL");

@@ -297,7 +297,7 @@ impl Guesses {
             self.add(25, format!("{name} <= {number}"));
         }
         let tile = numbers.iter().filter(|it| it.is_power_of_two() && **it <= MAX_TILE).max();
-        for number in numbers.iter().rev() {
+        for number in numbers.iter().rev().filter(|&&number| number <= MAX_TILE) {
             let is_multiple =
                 Guess::new(cost_of_multiple(14, *number), format!("{name} % {number} == 0"));
             self.0.push(Guess { customary: Some(number) == tile, ..is_multiple });
