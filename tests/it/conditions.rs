@@ -89,6 +89,14 @@ fn a_dimension_that_an_address_ignores_must_be_flat() {
 }
 
 #[test]
+fn one_thread_of_a_row_does_not_need_a_second_row() {
+    let source = "kernel void k(local int *total) {
+        if (get_local_id(0) == 0) *total = get_global_id(1);
+    }";
+    assert_eq!(precondition("k.cl", source), "get_local_size(1) == 1");
+}
+
+#[test]
 fn a_tile_bounds_the_block() {
     let source = "__global__ void k() {
         __shared__ int tile[16][16];

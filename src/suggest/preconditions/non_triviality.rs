@@ -9,6 +9,7 @@
 
 use indexmap::IndexSet;
 
+use super::candidates::is_open;
 use super::target::Target;
 use crate::base::budget::Effort;
 use crate::base::deadline::Deadline;
@@ -31,6 +32,8 @@ struct Demand {
     /// What must hold at the same time. The first that the kernel allows is chosen, once it is
     /// needed.
     settings: Vec<Vec<Term>>,
+    /// It is made only if it could be met under these.
+    premises: Vec<Term>,
     before: Option<Before>,
 }
 
@@ -70,6 +73,9 @@ pub(super) struct NonTriviality<'a> {
     wide_sub_group: Option<u32>,
     /// Ever narrower launches, down to any.
     widths: Vec<Vec<Term>>,
+    /// That a group's open sizes in y and z are 1. Under `if (x == 0)`, two warps get to a statement
+    /// only by way of rows that no host need launch.
+    one_row: Vec<Term>,
     /// The host's launches in each of which a statement at fault must stay parallel.
     launches: Vec<Term>,
     demands: Vec<Demand>,
@@ -92,6 +98,12 @@ impl<'a> NonTriviality<'a> {
             terms.at_most(Op::Less, least, product)
         };
         let (warps, groups) = (at_least(grid.group_size, 2 * WARP), at_least(grid.num_groups, 2));
+        let mut one_row = Vec::new();
+        for &size in grid.group_size[1..].iter().filter(|&&it| is_open(it, &reach.summary)) {
+            let size = kernel.apply(size, &[]);
+            let one = kernel.terms.constant(kernel.terms.sort(size), 1);
+            one_row.push(kernel.terms.eq(size, one));
+        }
         let wide_sub_group = kernel.assumptions.iter().find_map(|it| match *it {
             Assumption::SubGroupWidth(width) if width > WARP => Some(width),
             _ => None,
@@ -101,6 +113,7 @@ impl<'a> NonTriviality<'a> {
             deadline,
             grid: grid.clone(),
             wide_sub_group,
+            one_row,
             widths: vec![vec![warps, groups], vec![warps], vec![groups], Vec::new()],
             launches: Vec::new(),
             demands: Vec::new(),
@@ -124,6 +137,10 @@ impl<'a> NonTriviality<'a> {
         Demand {
             question: self.reach.question(situation),
             settings: self.widths.clone(),
+            premises: match situation {
+                Situation::ReachedByWarps(..) => self.one_row.clone(),
+                _ => Vec::new(),
+            },
             before: None,
         }
     }
@@ -273,10 +290,11 @@ struct Asking<'a> {
 
 impl Demand {
     fn is_met(&mut self, asking: Asking, work: &mut u64) -> bool {
-        let (Demand { question, settings, before }, passes) = (self, asking.doubt == Doubt::Passes);
+        let (Demand { question, settings, premises, before }, passes) =
+            (self, asking.doubt == Doubt::Passes);
         let effort = if passes { Effort::Quick } else { Effort::Brief };
         let mut ask = |setting: usize, conditions: &[Term]| {
-            let effort = if conditions.is_empty() { Effort::Arithmetic } else { effort };
+            let effort = if conditions == &premises[..] { Effort::Arithmetic } else { effort };
             let all = [&settings[setting][..], conditions].concat();
             question.ask(asking.terms, &all, effort, asking.deadline, work)
         };
@@ -285,7 +303,7 @@ impl Demand {
             return true;
         }
         let before = before.get_or_insert_with(|| {
-            let mut answers = (0..settings.len()).map(|setting| (setting, ask(setting, &[])));
+            let mut answers = (0..settings.len()).map(|setting| (setting, ask(setting, premises)));
             match answers.find(|(_, answer)| *answer != Some(false)) {
                 Some((setting, Some(_))) => Before::Possible(setting),
                 Some((setting, None)) => Before::Undecided(setting),
