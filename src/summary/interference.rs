@@ -44,7 +44,7 @@ use rustc_hash::FxHashSet;
 use super::{Manner, Precision};
 use crate::base::settings::Checks;
 use crate::ir::{Action, Barrier, Kernel, Mode, ObjectId, Point, Scope, Space, Table};
-use crate::transform::intervals::intervals;
+use crate::transform::intervals::{Cut, intervals};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Interference {
@@ -52,6 +52,9 @@ pub(crate) struct Interference {
     /// The loads whose object is also written in one of their barrier intervals. It is left empty
     /// if no answer can depend on it.
     loads_beside_writes: FxHashSet<Point>,
+    /// The barriers, each with the objects that may have been written since the barrier before. It
+    /// is left empty if there is no warp barrier.
+    barriers_after_writes: FxHashSet<(Point, ObjectId)>,
     /// A group copy can write at any time until it is waited for, even past a barrier.
     has_copies: bool,
     /// `--warp-sync`: the lanes of a warp are ordered within a barrier interval.
@@ -139,6 +142,10 @@ impl Interference {
             table.find_loads_beside_writes(kernel, Space::Shared);
             table.find_loads_beside_writes(kernel, Space::Global);
         }
+        if table.has_warp_barriers {
+            table.find_barriers_after_writes(kernel, Space::Shared);
+            table.find_barriers_after_writes(kernel, Space::Global);
+        }
         table
     }
 
@@ -174,11 +181,8 @@ impl Interference {
 
     fn find_loads_beside_writes(&mut self, kernel: &Kernel, space: Space) {
         // A barrier whose flag is not plainly true is passed over, which only joins intervals.
-        let ends_interval = |_, barrier: &Barrier| {
-            let flag =
-                if space == Space::Shared { barrier.orders_shared } else { barrier.orders_global };
-            barrier.scope >= Scope::Group && kernel.terms.is(flag, 1)
-        };
+        let ends_interval =
+            |_, barrier: &Barrier| barrier.scope >= Scope::Group && orders(kernel, barrier, space);
         for interval in intervals(kernel, ends_interval) {
             let mut written = FxHashSet::default();
             for &point in &interval.accesses {
@@ -194,6 +198,27 @@ impl Interference {
                 }
             }
         }
+    }
+
+    fn find_barriers_after_writes(&mut self, kernel: &Kernel, space: Space) {
+        for interval in intervals(kernel, |_, barrier| orders(kernel, barrier, space)) {
+            let accesses = interval.accesses.iter();
+            let written: FxHashSet<ObjectId> = accesses
+                .flat_map(|&point| writes(&kernel.statement(point).action))
+                .filter(|&object| kernel.objects[object].space == space)
+                .collect();
+            for &end in &interval.next {
+                if let Cut::Barrier(point) = end {
+                    self.barriers_after_writes.extend(written.iter().map(|&it| (point, it)));
+                }
+            }
+        }
+    }
+
+    /// Whether a thread that comes to this warp barrier, which orders the object, may have written
+    /// it since the last barrier that does.
+    pub fn may_follow_writes(&self, barrier: Point, object: ObjectId) -> bool {
+        self.barriers_after_writes.contains(&(barrier, object))
     }
 
     /// Whether one lane's write can be ordered before another's access with no group barrier.
@@ -256,7 +281,11 @@ impl Interference {
         let row = self.objects[object];
         let has_one_writer =
             row.races == Races::RuledOut && !self.orders_lanes() && !row.is_ordered_otherwise;
-        has_one_writer && !row.has_other_writes_than_stores && !self.has_hidden_writes(object)
+        has_one_writer && self.view_shows_writes(object)
+    }
+
+    pub(super) fn view_shows_writes(&self, object: ObjectId) -> bool {
+        !self.objects[object].has_other_writes_than_stores && !self.has_hidden_writes(object)
     }
 
     /// Whether a plain write that no barrier separates from another thread's atomic on the same
@@ -268,6 +297,11 @@ impl Interference {
             && !self.has_lock_step
             && !self.has_racy_objects
     }
+}
+
+fn orders(kernel: &Kernel, barrier: &Barrier, space: Space) -> bool {
+    let flag = if space == Space::Shared { barrier.orders_shared } else { barrier.orders_global };
+    kernel.terms.is(flag, 1)
 }
 
 /// The objects that a statement writes.

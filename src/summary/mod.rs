@@ -316,6 +316,7 @@ impl Arrival {
 /// What a thread sees of an object just before a barrier.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Handover {
+    pub object: ObjectId,
     pub barrier: usize,
     pub before: Term,
 }

@@ -220,7 +220,7 @@ impl Builder<'_> {
                 let iterations = arrival.site.iterations.iter().copied();
                 let frame = self.bind(side.frame(), iterations.zip(arguments));
                 if let Some(&before) = arrival.views.get(&object) {
-                    let handover = Handover { barrier, before };
+                    let handover = Handover { object, barrier, before };
                     self.readings.push(Reading { handover, frame, index: index.into(), value });
                 }
             }

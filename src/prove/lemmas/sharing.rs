@@ -12,16 +12,25 @@
 //! The summary knows nothing of `index` after the barrier. Here the writer of cell `c` is guessed
 //! to be thread `c`, and the query gets the fact: if thread `c` meets the preconditions, gets to
 //! the barrier and has stored to that cell, then the value read is the one that it stored.
+//!
+//! At a warp barrier the writer must also be a lane of the reader's warp. All those lanes come to
+//! that very statement, or the summary would not trust it. So if no path to it has a store since the
+//! barrier before, each cell is as the reader last saw it.
+//!
+//! A writer that got to a barrier which the reader has passed made no invalid access on its way,
+//! as that would have been an earlier fault. So a pointer that it used, and then moved, is valid.
 
 use smallvec::SmallVec;
 
-use crate::ir::{Op, Sort, Term};
+use crate::ir::{Action, Check, Op, Scope, Sort, Term};
 use crate::prove::encode::builder::{Builder, Frame};
 use crate::summary::linear::{Linear, convert};
-use crate::summary::{Handover, Uniformity};
+use crate::summary::{Handover, ObligationKind, Site, Uniformity};
 
 /// How many stores before a barrier are looked at.
 const MAX_STORES: usize = 12;
+/// How many of a writer's last uses of pointers are.
+const MAX_USES: usize = 4;
 
 /// A cell of memory after a barrier, as a query mentions it.
 #[derive(Clone)]
@@ -35,9 +44,13 @@ pub(in crate::prove) struct Reading {
 
 pub(in crate::prove) fn explain(builder: &mut Builder, reading: &Reading) {
     let summary = builder.context.summary;
-    let site = &summary.barriers[reading.handover.barrier].site;
-    let mut writers = vec![reading.frame];
-    for guess in guess_writers(builder, reading) {
+    let Handover { object, barrier, before } = reading.handover;
+    let arrival = &summary.barriers[barrier];
+    let is_unchanged =
+        arrival.is_of_warp() && !summary.interference.may_follow_writes(arrival.point, object);
+    let (site, mut writers) = (&arrival.site, vec![reading.frame]);
+    let guesses = if is_unchanged { Vec::new() } else { guess_writers(builder, reading) };
+    for guess in guesses {
         let writer = builder.neighbour_with_ids(reading.frame, guess);
         writers.push(builder.at(writer, &site.iterations, reading.frame, &site.iterations));
     }
@@ -53,19 +66,58 @@ pub(in crate::prove) fn explain(builder: &mut Builder, reading: &Reading) {
                 }
             }
         }
+        if let Scope::Warp(width) = arrival.scope {
+            let Some(rank) = builder.context.geometry.rank else { return };
+            let [ours, theirs] = [reading.frame, writer].map(|frame| {
+                let rank = builder.term(frame, rank);
+                builder.terms.quotient(rank, width)
+            });
+            premises.push(builder.terms.eq(ours, theirs));
+        }
         premises.push(builder.term(writer, site.guard));
         for &iteration in &site.iterations {
             let (zero, iteration) = (builder.terms.int(0), builder.term(writer, iteration));
             premises.push(builder.terms.at_most(Op::Less, zero, iteration));
         }
-        let (before, mut stores_left) = (reading.handover.before, MAX_STORES);
-        premises.push(wrote(builder, writer, before, &reading.index, &mut stores_left));
+        if !is_unchanged {
+            let mut stores_left = MAX_STORES;
+            premises.push(wrote(builder, writer, before, &reading.index, &mut stores_left));
+        }
         let premise = builder.terms.all(premises);
+        if builder.terms.is(premise, 0) {
+            continue;
+        }
         let value = builder.element(writer, before, reading.index.clone());
-        let same = builder.terms.eq(reading.value, value);
-        let law = builder.terms.implies(premise, same);
+        let mut claims = vec![builder.terms.eq(reading.value, value)];
+        if !is_unchanged {
+            claims.push(used_valid_pointers(builder, [reading.frame, writer], site));
+        }
+        let claim = builder.terms.all(claims);
+        let law = builder.terms.implies(premise, claim);
         builder.assert(law);
     }
+}
+
+/// That if the reader is at the barrier's site, the writer's last accesses before it were valid.
+/// Only those in the same iterations count.
+fn used_valid_pointers(builder: &mut Builder, [reader, writer]: [Frame; 2], site: &Site) -> Term {
+    let (kernel, summary) = (builder.context.kernel, builder.context.summary);
+    let uses = summary.obligations.iter().rev().filter(|it| {
+        let ObligationKind::Statement(point) = it.kind else { return false };
+        let action = &kernel.statement(point).action;
+        matches!(action, Action::Assert { check: Check::InvalidAccess, .. })
+            && it.site.order < site.order
+            && it.site.innermost_loop == site.innermost_loop
+    });
+    let mut faults = Vec::new();
+    for obligation in uses.take(MAX_USES) {
+        let parts = [obligation.site.guard, obligation.condition];
+        let parts = parts.map(|term| builder.term(writer, term));
+        faults.push(builder.terms.all(parts));
+    }
+    let (fails, is_there) = (builder.terms.any(faults), builder.term(reader, site.guard));
+    let is_impossible = builder.terms.and(is_there, fails);
+    builder.terms.not(is_impossible)
 }
 
 /// A sufficient condition for the thread to have stored to the cell since its group last agreed on

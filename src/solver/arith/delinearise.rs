@@ -17,6 +17,7 @@
 //! | [`rule_out_wrap`] | an index such as `y * w + x` does not wrap around |
 //! | [`unwrap_difference`] | two indices that may wrap around are too close to do so differently |
 //! | [`decide_conditional`] | a test of a sign, as in signed division, always goes one way |
+//! | [`lies_apart`] | one part of a buffer ends before the next begins |
 //!
 //! # Why it is sound
 //!
@@ -29,10 +30,10 @@ use rustc_hash::FxHashMap;
 use super::algebra::{Algebra, Atom, AtomId, Factored, Formula, FormulaId, Poly};
 use super::case::{Case, Contradiction};
 use super::interval::{INFINITY, Interval, gcd};
-use super::quotients;
 use super::relax::{Relaxation, Row, slacks};
 use super::rewrite::WRAPPING;
 use super::signs::Signs;
+use super::{escapes, quotients};
 
 /// The most wrapping operations and conditions that are looked at in one step.
 const MAX_OBSTACLES: usize = 24;
@@ -87,9 +88,11 @@ pub(super) fn simplify(
         others.extend(test.sum.atoms());
     }
     others.extend(obstacles.iter().chain(&divisions));
+    let disjunctions = escapes::disjunctions(algebra, case);
+    others.extend(disjunctions.iter().flat_map(|&fact| escapes::atoms(algebra, fact)));
     let rows = Relaxation::plain(algebra, case, &others).rows;
     let mut signs = Signs { algebra, rows, work: *work, is_thorough: false };
-    let changed = apply(&mut signs, case, &obstacles, &divisions);
+    let changed = apply(&mut signs, case, &obstacles, &divisions, &disjunctions);
     *work = signs.work;
     changed
 }
@@ -99,6 +102,7 @@ fn apply(
     case: &mut Case,
     obstacles: &[AtomId],
     divisions: &[AtomId],
+    disjunctions: &[FormulaId],
 ) -> Result<bool, Contradiction> {
     let mut divisions = quotients::divisions(signs.algebra, divisions);
     for is_thorough in [false, true] {
@@ -109,6 +113,14 @@ fn apply(
         quotients::describe(signs, &mut divisions);
         if remove_obstacles(signs, case, obstacles)? {
             return Ok(true);
+        }
+        for &disjunction in disjunctions {
+            if escapes::prune(signs, case, disjunction)? {
+                return Ok(true);
+            }
+        }
+        if narrow_sums(signs.algebra, case).iter().any(|sum| lies_apart(signs, sum)) {
+            return Err(Contradiction);
         }
         if split_some_index(signs, case)? | quotients::equate_all(signs, case, &divisions)? {
             // The coordinates are now equal, which mostly says that the two threads are one.
@@ -235,6 +247,20 @@ fn unwrap_difference(signs: &mut Signs, case: &mut Case, sum: &Row) -> Result<bo
     let unwrapped = signs.algebra.literal(&plain, sum.range);
     case.suppose(signs.algebra, unwrapped)?;
     Ok(true)
+}
+
+/// Whether a sum is always above its range, or always below. The distance of two indices of one
+/// form has both signs, and is not tried.
+fn lies_apart(signs: &mut Signs, sum: &Row) -> bool {
+    let products = signs.products(&sum.poly);
+    if signs.is_thorough || products.iter().map(|it| it.coefficient.signum()).sum::<i128>() == 0 {
+        return false;
+    }
+    let sides = [Interval::from(sum.range.high + 1), Interval::up_to(sum.range.low - 1)];
+    sides.into_iter().any(|side| {
+        let room = slacks(signs.algebra, &sum.poly, side, INFINITY);
+        room.iter().all(|room| signs.by_cancellation(room))
+    })
 }
 
 /// Splits the first narrow sum that [`split_index`] can, into as many digits as it has.

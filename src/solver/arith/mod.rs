@@ -19,8 +19,8 @@
 //! [`lower`] makes the first case. Then [`Search::examine`] does this to each case:
 //!
 //! 1. [`case`] simplifies the facts with each other's bounds, by the rules of [`rewrite`].
-//! 2. [`delinearise`] takes products apart and [`quotients`] follows chains of division. They ask
-//!    [`signs`] for their side conditions.
+//! 2. [`delinearise`] takes products apart, [`quotients`] follows chains of division and
+//!    [`escapes`] keeps coordinates on their axes. They ask [`signs`] for their side conditions.
 //! 3. [`relax`] keeps what is linear, and [`omega`] solves that. With no solution the case is
 //!    closed.
 //! 4. [`candidate`] tries the solution on the real facts. If they hold, the answer is `Sat`.
@@ -40,6 +40,7 @@ mod cancel;
 mod candidate;
 mod case;
 mod delinearise;
+mod escapes;
 mod interval;
 mod lower;
 mod multiples;

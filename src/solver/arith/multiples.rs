@@ -4,13 +4,14 @@
 //! (y * w * h + x) div (w * h)     is    y + x div (w * h)
 //! i - (i div w) * w               is    i mod w
 //! (i mod (w * h)) mod w           is    i mod w
+//! w * x - w * y < 0               is    x - y < 0
 //! ```
 //!
 //! # Why it is sound
 //!
 //! Each rule is an identity of the integers wherever the divisors are positive, which it checks.
 
-use super::algebra::{Algebra, Atom, AtomId, Factored, FormulaId, Monomial, Poly};
+use super::algebra::{Algebra, Atom, AtomId, Factored, Formula, FormulaId, Monomial, Poly};
 use super::interval::Interval;
 use super::rewrite::Division;
 
@@ -99,6 +100,28 @@ impl Algebra {
         self.range(&d).low > 0
             && self.range(&x).low >= 0
             && self.literal(&x, Interval::from(1)) == condition
+    }
+
+    /// Whether the condition is `k >= 1`, `k` is zero otherwise, and `a - b` is a multiple of `k`.
+    /// A variable that a loop steps has this form.
+    pub fn differ_by_multiple(&mut self, condition: FormulaId, a: &Poly, b: &Poly) -> bool {
+        let Formula::Within(terms, range) = self.formula(condition) else { return false };
+        let &[Monomial { atom, .. }] = &terms[..] else { return false };
+        *range == Interval::from(1)
+            && self.atom_range(atom).low == 0
+            && self.factor_out(&self.sub(a, b), atom).rest == Poly::default()
+    }
+
+    /// `q`, if the sum is `w * q` with `w > 0`, and the range speaks only of its sign.
+    pub fn without_positive_factor(&mut self, sum: &[Monomial], range: Interval) -> Option<Poly> {
+        let is_sign = (!range.has_low() || matches!(range.low, 0 | 1))
+            && (!range.has_high() || matches!(range.high, 0 | -1));
+        let product = sum.iter().find(|term| self.is_product(term.atom)).filter(|_| is_sign)?;
+        let common = self.factors(product.atom).into_iter().find(|factor| {
+            sum.iter().all(|term| self.factors(term.atom).contains(factor))
+                && self.atom_range(*factor).low > 0
+        })?;
+        Some(self.factor_out(&Poly::of(sum), common).quotient)
     }
 
     /// Whether some product that is subtracted has a conditional in it. That is mostly a signed

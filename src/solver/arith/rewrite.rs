@@ -83,6 +83,9 @@ impl Algebra {
         if self.range(&Poly::of(&terms)).meet(range).is_empty() {
             return self.truth(false);
         }
+        if let Some(cofactor) = self.without_positive_factor(&terms, range) {
+            return self.literal(&cofactor, range);
+        }
         self.literal_on_operands(&terms, range)
             .unwrap_or_else(|| self.intern_formula(Formula::Within(terms, range)))
     }
@@ -142,12 +145,31 @@ impl Algebra {
                 Some(self.literal(&exponent, low.meet(high)))
             }
             Atom::Ite(condition, a, b) => {
-                let (a, b) = (self.range(&a), self.range(&b));
+                let is_flag = self.atom_range(atom).width() <= 1;
+                let (p, q) = (self.range(&a), self.range(&b));
                 let decided = |side: Interval| side.within(range) || side.meet(range).is_empty();
-                (decided(a) && decided(b)).then(|| match (a.within(range), b.within(range)) {
-                    (true, false) => condition,
-                    (false, true) => self.not(condition),
-                    (both, _) => self.truth(both),
+                if decided(p) && decided(q) {
+                    return Some(match (p.within(range), q.within(range)) {
+                        (true, false) => condition,
+                        (false, true) => self.not(condition),
+                        (both, _) => self.truth(both),
+                    });
+                }
+                // A flag that nested branches set stands for their conditions.
+                if !is_flag || !(decided(p) || decided(q)) {
+                    return None;
+                }
+                let otherwise = self.not(condition);
+                let (fixed, other, [when_fixed, when_other]) = if decided(p) {
+                    (p, b, [condition, otherwise])
+                } else {
+                    (q, a, [otherwise, condition])
+                };
+                let rest = stacker::maybe_grow(1 << 16, 1 << 22, || self.literal(&other, range));
+                Some(if fixed.within(range) {
+                    self.any([when_fixed, rest])
+                } else {
+                    self.all([when_other, rest])
                 })
             }
             _ => None,
@@ -159,7 +181,9 @@ impl Algebra {
     pub fn ite(&mut self, condition: FormulaId, a: &Poly, b: &Poly) -> Poly {
         match self.as_truth(condition) {
             Some(false) => return b.clone(),
-            None if a != b && !self.agree_unless(condition, a, b) => {}
+            None if a != b
+                && !self.agree_unless(condition, a, b)
+                && !self.differ_by_multiple(condition, a, b) => {}
             _ => return a.clone(),
         }
         let (a, b) = (&self.given(a, condition, true), &self.given(b, condition, false));

@@ -29,7 +29,7 @@ use rustc_hash::FxHashMap;
 
 use super::closed_forms::ClosedForms;
 use super::{Iteration, LoopExit, Mark, cycles};
-use crate::ir::{Op, Sort, Term};
+use crate::ir::{Op, Pool, Sort, Term};
 use crate::summary::counting::Use;
 use crate::summary::execute::{Edge, Executor, State};
 use crate::summary::{
@@ -64,12 +64,17 @@ impl Executor<'_> {
 
         let last = self.last_iteration(id);
         let mut at_last = FxHashMap::from_iter([(counter, last)]);
+        let mut at_count =
+            self.inner_trip_count(id).map(|it| FxHashMap::from_iter([(counter, it)]));
         let terms = &mut self.summary.terms;
         for exit in &mut exits {
-            for term in exit.edge.state.terms_mut().chain([&mut exit.condition]) {
+            for term in exit.edge.state.terms_mut() {
                 let closed = terms.substitute_from(counter, *term, &mut forms);
-                *term = terms.substitute_from(counter, closed, &mut at_last);
+                let at_count = at_count.as_mut().filter(|_| is_formula(terms, closed, counter));
+                *term = terms.substitute_from(counter, closed, at_count.unwrap_or(&mut at_last));
             }
+            let closed = terms.substitute_from(counter, exit.condition, &mut forms);
+            exit.condition = terms.substitute_from(counter, closed, &mut at_last);
         }
         self.keep_facts_of_last_iteration(mark, counter, last, &mut at_last);
         let leaves = self.summary.terms.any(exits.iter().map(|exit| exit.condition));
@@ -180,6 +185,14 @@ impl Executor<'_> {
         }
     }
 
+    /// A formula for the last iteration of an inner loop. What the loop adds to a variable is a step
+    /// of the loop around it, and so a factor in an index.
+    fn inner_trip_count(&mut self, id: LoopSummaryId) -> Option<Term> {
+        let LoopSummary { counter, continues, ref entry, .. } = self.summary.loops[id];
+        entry.innermost_loop?;
+        cycles::first_failure(&mut self.summary.terms, counter, continues)
+    }
+
     /// A symbol for the first iteration that does not go round again.
     ///
     /// If the condition has a closed form, that iteration is a function of the values in it alone.
@@ -264,6 +277,13 @@ impl Executor<'_> {
             self.learn(fact.guard, fact.claim, fact.subject);
         }
     }
+}
+
+/// Whether the counter is the argument of no symbol in a term, so that no fact about the loop is
+/// needed to know its value.
+fn is_formula(terms: &Pool, term: Term, counter: Term) -> bool {
+    let mut varying = terms.parts_above(term, counter).into_iter();
+    varying.all(|part| part == counter || !matches!(terms.op(part), Op::Apply(_)))
 }
 
 impl Known {

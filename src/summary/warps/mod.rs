@@ -18,7 +18,9 @@ use std::mem::{Discriminant, discriminant};
 use super::clock::{EventKind, Ghost};
 use super::execute::{Executor, Slot, State};
 use super::{Arrival, Origin, Site, Uniformity};
-use crate::ir::{Action, Attendance, Collective, Exchange, ObjectId, Point, Scope, Term, eval};
+use crate::ir::{
+    Action, Attendance, Collective, Exchange, ObjectId, Point, Scope, Sort, Term, eval,
+};
 pub(crate) use masks::Mask;
 
 /// The width of the warps whose barriers are a [`super::Gate`].
@@ -85,9 +87,13 @@ impl Executor<'_> {
 
     /// A new unknown on which the lanes of a warp agree, in the same iterations and given the same
     /// `arguments`.
-    fn shared_by_warp(&mut self, lane: Lane, sort: crate::ir::Sort, arguments: &[Term]) -> Term {
-        let all = [&self.iterations[..], &[lane.warp], arguments].concat();
-        self.summary.symbol(Origin::Other, Uniformity::Group, sort, &all)
+    fn shared_by_warp(&mut self, lane: Lane, sort: Sort, arguments: &[Term]) -> Term {
+        self.symbol_of_warp(Origin::Other, lane, sort, arguments)
+    }
+
+    fn symbol_of_warp(&mut self, origin: Origin, lane: Lane, sort: Sort, more: &[Term]) -> Term {
+        let all = [&self.iterations[..], &[lane.warp], more].concat();
+        self.summary.symbol(origin, Uniformity::Group, sort, &all)
     }
 
     /// Reads a mask, and demands that the thread is in it.
@@ -206,7 +212,9 @@ impl Executor<'_> {
         if widths.len() == 1 { self.summary.interference.shared_by_lanes() } else { Vec::new() }
     }
 
-    /// After a barrier that orders an object, the lanes of a warp see the same in it.
+    /// After a barrier that orders an object, the lanes of a warp see the same in it. This view
+    /// shows only the stores since the last barrier of any scope. Another store to one of those
+    /// cells would be earlier or a race, so they are handed over.
     pub(super) fn refresh_warp_view(
         &mut self,
         state: &mut State,
@@ -214,12 +222,18 @@ impl Executor<'_> {
         arrival: usize,
     ) {
         let sort = self.kernel.objects[object].sort;
+        let mut origin = Origin::Other;
+        if self.summary.interference.view_shows_writes(object) {
+            let before = self.read(state, Slot::WarpView(object));
+            self.summary.barriers[arrival].views.insert(object, before);
+            origin = Origin::Handed(object, arrival);
+        }
         let view = match self.summary.barriers[arrival].scope {
             Scope::Warp(width) => match self.lane(width) {
-                Some(lane) => self.shared_by_warp(lane, sort, &[]),
+                Some(lane) => self.symbol_of_warp(origin, lane, sort, &[]),
                 None => self.fresh(Origin::Other, Uniformity::Thread, sort),
             },
-            _ => self.fresh(Origin::Other, Uniformity::Group, sort),
+            _ => self.fresh(origin, Uniformity::Group, sort),
         };
         self.summary.barriers[arrival].meeting.is_trusted = true;
         state.slots.insert(Slot::WarpView(object), view);
