@@ -1,7 +1,9 @@
 //! Measures memory: what each of our threads allocates, and what a child process holds.
 
-use std::alloc::{GlobalAlloc, Layout, System};
+use std::alloc::{GlobalAlloc, Layout};
 use std::cell::Cell;
+
+use mimalloc::MiMalloc;
 
 /// Smaller changes are not worth a write to memory that threads share.
 const LEAST_GROWTH: u64 = 64 << 10;
@@ -12,7 +14,7 @@ thread_local! {
     static GROWTH: Cell<i64> = const { Cell::new(0) };
 }
 
-/// The system's allocator, with a count for each thread. In a program that does not install it,
+/// mimalloc, with a count for each thread. In a program that does not install it,
 /// `--max-memory` holds only for clang and Z3.
 pub struct CountingAllocator;
 
@@ -21,30 +23,30 @@ fn count(bytes: i64) {
     GROWTH.set(GROWTH.get().wrapping_add(bytes));
 }
 
-// SAFETY: every call goes to `System` unchanged, and counting neither allocates nor panics.
+// SAFETY: every call goes to `MiMalloc` unchanged, and counting neither allocates nor panics.
 unsafe impl GlobalAlloc for CountingAllocator {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         count(layout.size() as i64);
-        unsafe { System.alloc(layout) }
+        unsafe { MiMalloc.alloc(layout) }
     }
 
     #[inline]
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         count(layout.size() as i64);
-        unsafe { System.alloc_zeroed(layout) }
+        unsafe { MiMalloc.alloc_zeroed(layout) }
     }
 
     #[inline]
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         count(size.wrapping_sub(layout.size()) as i64);
-        unsafe { System.realloc(block, layout, size) }
+        unsafe { MiMalloc.realloc(block, layout, size) }
     }
 
     #[inline]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         count((layout.size() as i64).wrapping_neg());
-        unsafe { System.dealloc(block, layout) }
+        unsafe { MiMalloc.dealloc(block, layout) }
     }
 }
 

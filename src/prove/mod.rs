@@ -130,6 +130,14 @@ pub(crate) enum GaveUp {
 }
 
 impl Fault {
+    /// The memory that it is a race on.
+    pub fn object(self, kernel: &Kernel) -> Option<ObjectId> {
+        let Fault::Race(sides) = self else { return None };
+        let [first, second] = sides.map(|it| kernel.statement(it.point).action.accesses());
+        let mut objects = first.into_iter().map(|(object, _)| object);
+        objects.find(|object| second.iter().any(|(other, _)| other == object))
+    }
+
     /// Where it is in the source. A fault at one place has that twice.
     pub fn spans(self, kernel: &Kernel) -> [Span; 2] {
         let span = |point: Point| kernel.statement(point).span;

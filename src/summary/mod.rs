@@ -424,6 +424,15 @@ impl Summary {
         })
     }
 
+    /// Whether a term is the same for every thread, in every iteration.
+    pub fn is_fixed(&self, term: Term) -> bool {
+        !self.terms.mentions(term, |op| {
+            let Op::Apply(function) = op else { return false };
+            let Symbol { origin, uniformity } = self.symbols[function];
+            uniformity != Uniformity::Launch || matches!(origin, Origin::Counter(_))
+        })
+    }
+
     /// The counters of the loops around both sites, outermost first.
     pub fn common_counters(&self, a: &Site, b: &Site) -> Vec<Term> {
         let common = self.nest(a).into_iter().zip(self.nest(b)).take_while(|(a, b)| a == b);

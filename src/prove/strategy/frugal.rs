@@ -25,13 +25,7 @@ pub(super) fn close(ledger: &mut Ledger, effort: Effort, patience: usize) {
     let kernel = ledger.context().kernel;
     let mut by_object: IndexMap<_, Vec<Fault>> = IndexMap::new();
     for &fault in ledger.open().keys() {
-        let object = match fault {
-            Fault::Race([first, _]) => {
-                kernel.statement(first.point).action.accesses().first().map(|it| it.0)
-            }
-            _ => None,
-        };
-        by_object.entry(object).or_default().push(fault);
+        by_object.entry(fault.object(kernel)).or_default().push(fault);
     }
     for mut faults in by_object.into_values() {
         let all = faults.len();

@@ -35,47 +35,66 @@ const THREAD_BOUNDS: [u32; 2] = [1 << 28, 1 << 26];
 #[derive(Clone, Debug)]
 pub(super) struct Guess {
     pub text: String,
+    pub kind: Kind,
     pub cost: u32,
     /// Nearly every host meets it, so it is tried with no counterexample.
     pub is_presumed: bool,
-    /// It only keeps a number from wrapping around.
-    pub prevents_overflow: bool,
-    /// The size that it sets to a number.
-    pub fixes: Option<&'static str>,
     /// Hosts meet it so often that a witness must, if nothing could be decided.
     pub customary: bool,
     /// The texts of no-overflow bounds that together imply it, so that it may take their place.
     pub weakens: Vec<String>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    /// A number is positive, or is not negative.
+    Sign,
+    /// It only keeps a number from wrapping around.
+    OverflowBound,
+    /// It sets this size of the launch to a number.
+    Fixes(FunctionId),
+    /// It was read off an address.
+    Derived,
+    /// No two entries of a table are equal.
+    Injective,
+    Other,
+}
+
 impl Guess {
-    fn new(cost: u32, text: String) -> Guess {
-        let (is_presumed, prevents_overflow, fixes, customary, weakens) = Default::default();
-        Guess { text, cost, is_presumed, prevents_overflow, fixes, customary, weakens }
+    pub fn new(cost: u32, text: String) -> Guess {
+        let (is_presumed, customary, weakens) = Default::default();
+        Guess { text, kind: Kind::Other, cost, is_presumed, customary, weakens }
     }
 
-    /// Whether it only keeps a number positive, or from wrapping around.
+    /// That a size of the launch, which has this name, is this number.
+    pub fn size(size: FunctionId, name: &str, number: u64) -> Guess {
+        Guess { kind: Kind::Fixes(size), ..Guess::new(22, format!("{name} == {number}")) }
+    }
+
+    pub fn derived(text: String) -> Guess {
+        Guess { kind: Kind::Derived, ..Guess::new(DERIVED, text) }
+    }
+
+    pub fn overflow_bound(text: String) -> Guess {
+        Guess { kind: Kind::OverflowBound, ..Guess::new(5, text) }
+    }
+
+    pub fn prevents_overflow(&self) -> bool {
+        self.kind == Kind::OverflowBound
+    }
+
     pub fn is_bound(&self) -> bool {
-        self.prevents_overflow || self.cost < COLLAPSE
+        matches!(self.kind, Kind::Sign | Kind::OverflowBound)
+    }
+
+    /// The size that it sets to a number.
+    pub fn fixes(&self) -> Option<FunctionId> {
+        if let Kind::Fixes(size) = self.kind { Some(size) } else { None }
     }
 
     /// Whether it may remove a fault by leaving no threads to make it.
     pub fn may_be_trivial(&self) -> bool {
-        !self.is_bound() && !self.is_presumed && self.cost != DERIVED
-    }
-
-    /// That a size of the launch is this number.
-    pub fn size(name: &'static str, size: u64) -> Guess {
-        Guess { fixes: Some(name), ..Guess::new(22, format!("{name} == {size}")) }
-    }
-
-    /// One that was read off an address.
-    pub fn derived(text: String) -> Guess {
-        Guess::new(DERIVED, text)
-    }
-
-    pub fn overflow_bound(text: String) -> Guess {
-        Guess { prevents_overflow: true, ..Guess::new(5, text) }
+        !self.is_bound() && !self.is_presumed && self.kind != Kind::Derived
     }
 }
 
@@ -126,10 +145,10 @@ pub(super) fn guess(
         let (local, group) = (grid.local_id[axis], grid.group_id[axis]);
         let (size, count) = (grid.group_size[axis], grid.num_groups[axis]);
         // In x, the parallelism is likelier to be meant.
-        let collapse = |size: &'static str| Guess {
+        let collapse = |size, name| Guess {
             is_presumed: axis > 0,
-            fixes: Some(size),
-            ..Guess::new(if axis > 0 { COLLAPSE } else { COLLAPSE + 2 }, format!("{size} == 1"))
+            cost: if axis > 0 { COLLAPSE } else { COLLAPSE + 2 },
+            ..Guess::size(size, name, 1)
         };
         // A group that is numbered row by row is as parallel with one row.
         let is_flattened = |address: &IndexSet<FunctionId>| {
@@ -140,10 +159,10 @@ pub(super) fn guess(
             && !mentions.summed.contains(&local)
             && mentions.addresses.iter().all(is_flattened);
         if is_open(size) && (ignored(local) || may_be_flat) {
-            guesses.0.push(collapse(names.group_size));
+            guesses.0.push(collapse(size, names.group_size));
         }
         if is_open(count) && ignored(group) && mentions.spans_groups {
-            guesses.0.push(collapse(names.num_groups));
+            guesses.0.push(collapse(count, names.num_groups));
         }
         if is_open(size) && mentioned([local, size]) {
             let warp_width = kernel.vocabulary.warp_width.filter(|_| axis == 0);
@@ -151,13 +170,11 @@ pub(super) fn guess(
             // Of the sizes that have no fault, the largest is the one that a kernel is made for.
             let mut sizes = [&numbers[..], &USUAL_SIZES[axis.min(1)]].concat();
             sizes.sort_unstable_by(|a, b| b.cmp(a));
-            for size in sizes.into_iter().filter(|&it| it <= MAX_TILE) {
-                let name = names.group_size;
-                guesses.add(
-                    if numbers.contains(&size) { 15 } else { 17 },
-                    format!("{name} <= {size}"),
-                );
-                guesses.0.push(Guess::size(name, size));
+            for number in sizes.into_iter().filter(|&it| it <= MAX_TILE) {
+                let (name, cost) =
+                    (names.group_size, if numbers.contains(&number) { 15 } else { 17 });
+                guesses.add(cost, format!("{name} <= {number}"));
+                guesses.0.push(Guess::size(size, name, number));
             }
             for other in &used_sizes {
                 guesses.add(22, format!("{other} == {}", names.group_size));
@@ -287,8 +304,11 @@ impl Guesses {
 
     fn about_argument(&mut self, argument: &Argument, numbers: &[u64], arguments: &[Argument]) {
         let name = argument.name;
-        let not_negative = argument.is_int.then(|| Guess::new(3, format!("{name} >= 0")));
-        self.add_bounds(not_negative, Guess::new(4, format!("{name} >= 1")));
+        let at_least = |least: u32| Guess {
+            kind: Kind::Sign,
+            ..Guess::new(3 + least, format!("{name} >= {least}"))
+        };
+        self.add_bounds(argument.is_int.then(|| at_least(0)), at_least(1));
         let weaker = [at_most(6, name, BOUNDS[0]), at_most(9, name, BOUNDS[1])];
         self.add_bounds(weaker, at_most(12, name, SMALL));
         self.add(21, format!("{name} <= {TINY}"));

@@ -5,7 +5,7 @@ use indexmap::IndexSet;
 use super::target::Target;
 use crate::ir::polynomial::{Depth, Expander};
 use crate::ir::{FunctionId, Id, Kernel, Mode, Op, Point, Role, Scope, Sort, Space, Term, Threads};
-use crate::summary::{Access, ObligationKind, Site, Summary, Uniformity};
+use crate::summary::{Access, ObligationKind, Site, Summary};
 
 /// Larger numbers are limits or masks, not sizes.
 const MAX_NUMBER: u64 = 1 << 16;
@@ -189,9 +189,7 @@ fn common_starts(points: &[Point], summary: &Summary) -> Vec<FunctionId> {
     let sums = Vec::from_iter(indices.map(|&index| expander.expand(index).polynomial));
     let (mut common, mut others) = (Vec::new(), Vec::new());
     for (monomial, by) in sums.iter().flat_map(|sum| sum.iter()) {
-        let is_fixed =
-            |term| summary.uniformity(term) == Uniformity::Launch && !summary.varies_in_loops(term);
-        let is_common = monomial.iter().all(|it| is_fixed(it.term))
+        let is_common = monomial.iter().all(|it| summary.is_fixed(it.term))
             && sums.iter().all(|sum| sum.coefficient(monomial) == *by);
         if is_common { &mut common } else { &mut others }.extend(monomial.iter().map(|it| it.term));
     }

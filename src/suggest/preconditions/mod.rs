@@ -134,7 +134,7 @@ fn find_conditions(
     search.keep_reached(&targets);
     // Barriers and a group's own memory come first. They are quick to judge, and what is found of
     // them stands even if time then runs out on the strides of global memory.
-    let space = |it: &Target| it.object(&reach.summary).map(|object| kernel.objects[object].space);
+    let space = |it: &Target| it.fault.object(kernel).map(|object| kernel.objects[object].space);
     let (late, mut early): (Vec<Target>, Vec<_>) =
         targets.into_iter().partition(|it| space(it) == Some(Space::Global));
     early.sort_by_key(Target::is_race);
@@ -151,15 +151,17 @@ fn find_conditions(
             // A search that was cut might have found a condition, so it confirms nothing.
             let reservation = if deadline.interruption().is_some() {
                 Reservation::OutOfTime
-            } else if reservations::rests_on_a_stride(
-                &target,
-                search.undecided.contains(&target.index),
-                kernel,
-                &reach.summary,
-            ) {
+            } else if search.without_layout.contains(&target.fault.object(kernel))
+                || reservations::rests_on_a_stride(
+                    &target,
+                    search.undecided.contains(&target.index),
+                    kernel,
+                    &reach.summary,
+                )
+            {
                 Reservation::Stride
             } else if tables::is_scatter(&target, kernel, &reach.summary)
-                && retest.as_ref().is_none_or(|it| !it.condition.contains("__injective"))
+                && retest.as_ref().is_none_or(|it| !it.has_injective_table)
             {
                 Reservation::Scatter
             } else if let Some(retest) = &retest {

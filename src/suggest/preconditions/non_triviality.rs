@@ -14,7 +14,8 @@ use super::target::Target;
 use crate::base::budget::Effort;
 use crate::base::deadline::Deadline;
 use crate::ir::{
-    Assumption, Grid, Kernel, LaunchOrigin, Mode, Op, Pool, PreconditionOrigin, Space, Term,
+    Assumption, Function, FunctionId, Grid, Kernel, LaunchOrigin, Mode, Op, Pool,
+    PreconditionOrigin, Role, Space, Term,
 };
 use crate::prove::{Fault, Question, Reach, Situation};
 use crate::summary::{Access, Site, Summary, Uniformity};
@@ -73,9 +74,12 @@ pub(super) struct NonTriviality<'a> {
     wide_sub_group: Option<u32>,
     /// Ever narrower launches, down to any.
     widths: Vec<Vec<Term>>,
-    /// That a group's open sizes in y and z are 1. Under `if (x == 0)`, two warps get to a statement
-    /// only by way of rows that no host need launch.
+    /// That the open sizes in y and z are 1. Under `if (x == 0)`, two warps or two groups get to a
+    /// statement only by way of rows that no host need launch.
     one_row: Vec<Term>,
+    /// That no open argument or size is negative or huge. What happens only once an index has wrapped
+    /// around need not stay possible.
+    no_extremes: Vec<Term>,
     /// The host's launches in each of which a statement at fault must stay parallel.
     launches: Vec<Term>,
     demands: Vec<Demand>,
@@ -99,7 +103,8 @@ impl<'a> NonTriviality<'a> {
         };
         let (warps, groups) = (at_least(grid.group_size, 2 * WARP), at_least(grid.num_groups, 2));
         let mut one_row = Vec::new();
-        for &size in grid.group_size[1..].iter().filter(|&&it| is_open(it, &reach.summary)) {
+        let rows = grid.group_size[1..].iter().chain(&grid.num_groups[1..]);
+        for &size in rows.filter(|&&it| is_open(it, &reach.summary)) {
             let size = kernel.apply(size, &[]);
             let one = kernel.terms.constant(kernel.terms.sort(size), 1);
             one_row.push(kernel.terms.eq(size, one));
@@ -114,6 +119,7 @@ impl<'a> NonTriviality<'a> {
             grid: grid.clone(),
             wide_sub_group,
             one_row,
+            no_extremes: no_extremes(kernel, grid, &reach.summary),
             widths: vec![vec![warps, groups], vec![warps], vec![groups], Vec::new()],
             launches: Vec::new(),
             demands: Vec::new(),
@@ -138,8 +144,11 @@ impl<'a> NonTriviality<'a> {
             question: self.reach.question(situation),
             settings: self.widths.clone(),
             premises: match situation {
-                Situation::ReachedByWarps(..) => self.one_row.clone(),
-                _ => Vec::new(),
+                Situation::Starts => Vec::new(),
+                Situation::ReachedByWarps(..) | Situation::ReachedByGroups(_) => {
+                    [&self.one_row[..], &self.no_extremes].concat()
+                }
+                _ => self.no_extremes.clone(),
             },
             before: None,
         }
@@ -197,10 +206,7 @@ impl<'a> NonTriviality<'a> {
             }
             let (mut if_reached, mut otherwise) = (self.in_parallel(site), None);
             if let Some(access) = access {
-                // One such sub-group, of which one lane stores a result, already fills two warps.
-                if self.wide_sub_group.is_some()
-                    && kernel.objects[access.object].space == Space::Global
-                {
+                if self.is_for_one_sub_group(access, kernel) {
                     if_reached.remove(0);
                 }
                 let moves = rows.iter().map(|ids| Situation::ReachedPast(site, ids));
@@ -223,6 +229,23 @@ impl<'a> NonTriviality<'a> {
             self.protections.push(Protection { subject, reached, if_reached, otherwise });
         }
         mark
+    }
+
+    /// Whether one wide sub-group, which already fills two warps, may be all that makes an access. It
+    /// may store a result, or fill memory whose addresses do not tell sub-groups apart.
+    fn is_for_one_sub_group(&self, access: &Access, kernel: &Kernel) -> bool {
+        let (Some(width), terms) = (self.wide_sub_group, &self.reach.summary.terms) else {
+            return false;
+        };
+        let mut has_id = false;
+        terms.walk(access.footprint.index.iter().copied(), |term| {
+            let function = self.reach.summary.function_of(term);
+            has_id |= function.is_some_and(|it| self.grid.local_id.contains(&it));
+            !terms
+                .parts(term, Op::Rem)
+                .is_some_and(|[_, by]| terms.value(by) == Some(&width.into()))
+        });
+        kernel.objects[access.object].space == Space::Global || !has_id
     }
 
     /// The ids in an address, by dimension, and its divisions that should have more than one result.
@@ -316,6 +339,31 @@ impl Demand {
             Before::Impossible => true,
         }
     }
+}
+
+/// That each number which the host leaves open is from 0 to a bound that a few sums stay within.
+fn no_extremes(kernel: &mut Kernel, grid: &Grid, summary: &Summary) -> Vec<Term> {
+    let is_argument = |it: &Function| {
+        matches!(it.role, Role::Input { .. }) && it.parameters.is_empty() && it.result.width() >= 32
+    };
+    let arguments = kernel.functions.iter().filter(|(_, it)| is_argument(it));
+    let mut limits = Vec::from_iter(arguments.map(|(id, _)| (id, 1 << 26)));
+    limits.extend(grid.num_groups.map(|id| (id, 1 << 16)));
+    limits.retain(|&(id, _)| {
+        let is_about = |&it: &Term| summary.terms.mentions(it, |op| op == Op::Apply(id));
+        // The hardware's own limits speak of every size.
+        let is_free = match grid.num_groups.contains(&id) {
+            true => kernel.launch != LaunchOrigin::Host,
+            false => !summary.preconditions.iter().any(is_about),
+        };
+        is_free && is_open(id, summary)
+    });
+    let is_within = |(id, limit): (FunctionId, u32)| {
+        let value = kernel.apply(id, &[]);
+        let limit = kernel.terms.constant(kernel.terms.sort(value), limit);
+        kernel.terms.less(value, limit)
+    };
+    limits.into_iter().map(is_within).collect()
 }
 
 /// The branches on the way to a site that the threads of a launch may take differently.

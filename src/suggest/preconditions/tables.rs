@@ -12,7 +12,7 @@
 
 use indexmap::IndexSet;
 
-use super::candidates::Guess;
+use super::candidates::{Guess, Kind};
 use super::target::Target;
 use crate::ir::{Kernel, Mode, ObjectId, Op, Role, Space, Term};
 use crate::prove::Fault;
@@ -81,8 +81,12 @@ pub(super) fn guess(target: &Target, kernel: &Kernel, summary: &Summary) -> Vec<
     }
     found.sort_by_key(|(rank, _)| *rank);
     let guess = |(cost, (rank, text))| {
-        let prevents_overflow = matches!(rank, Rank::NoWrap | Rank::Small);
-        Guess { cost, prevents_overflow, ..Guess::derived(text) }
+        let kind = match rank {
+            Rank::NoWrap | Rank::Small => Kind::OverflowBound,
+            Rank::Partial | Rank::Injective => Kind::Injective,
+            Rank::Sorted | Rank::WithinRow => Kind::Other,
+        };
+        Guess { kind, ..Guess::new(cost, text) }
     };
     (LEAST_COST..).zip(found).map(guess).collect()
 }

@@ -2,9 +2,8 @@
 
 use crate::base::source::SourceMap;
 use crate::interp::ThreadId;
-use crate::ir::{Action, Kernel, ObjectId, Point};
+use crate::ir::{Action, Kernel, Point};
 use crate::prove::{Fault, OpenFault};
-use crate::summary::Summary;
 use crate::witness::{AlarmKey, Evidence, FaultKind, Replay};
 
 #[derive(Clone, Debug)]
@@ -63,12 +62,6 @@ impl Target {
 
     pub fn is_race(&self) -> bool {
         matches!(self.fault, Fault::Race(_))
-    }
-
-    /// The memory that it is a race on.
-    pub fn object(&self, summary: &Summary) -> Option<ObjectId> {
-        let Fault::Race([first, _]) = self.fault else { return None };
-        summary.accesses.iter().find(|it| it.point == first.point).map(|it| it.object)
     }
 
     pub fn covers(&self, fault: &Fault, kernel: &Kernel, sources: &SourceMap) -> bool {

@@ -19,8 +19,8 @@ use dashu_int::IBig;
 use indexmap::IndexSet;
 
 use crate::ir::polynomial::{Atom, Depth, Expander, Polynomial};
-use crate::ir::{FunctionId, IndexRange, Kernel, Op, Point, Role, Term};
-use crate::summary::{Access, Origin, Summary, Symbol, Uniformity};
+use crate::ir::{FunctionId, IndexRange, Kernel, Op, Point, Role, Term, Threads};
+use crate::summary::{Access, Summary};
 use ranges::{Range, Ranges};
 use spelling::{Arithmetic, Speller};
 use strides::Strides;
@@ -28,19 +28,23 @@ use strides::Strides;
 /// The most accesses that one layout is fitted to.
 const MAX_ACCESSES: usize = 160;
 
+#[derive(Clone)]
 pub(super) struct Layout {
     /// A call of `__no_overlap`.
     pub condition: String,
-    /// What its sizes take for granted, such as `n % 4 == 0`.
-    pub multiples: Vec<String>,
+    /// What its sizes take for granted, such as `n % 4 == 0` or `count[0] >= 0`.
+    pub premises: Vec<String>,
     /// The same as comparisons, if each stride is a multiple of the one before.
     pub nested: Option<Nested>,
     /// The arguments that are in its strides and in none of its sizes.
     pub arguments: Vec<FunctionId>,
     /// Whether those are all that its strides are made of.
     pub is_in_strides_alone: bool,
+    /// Whether the size of some axis has a number of groups in it.
+    pub counts_groups: bool,
 }
 
+#[derive(Clone)]
 pub(super) struct Nested {
     pub comparisons: Vec<String>,
     /// That the last index fits in an `int`.
@@ -52,18 +56,9 @@ struct Axis {
     stride: Polynomial,
 }
 
-/// Whether a term is the same for every thread, in every iteration.
-fn is_fixed(term: Term, summary: &Summary) -> bool {
-    !summary.terms.mentions(term, |op| {
-        let Op::Apply(function) = op else { return false };
-        let Symbol { origin, uniformity } = summary.symbols[function];
-        uniformity != Uniformity::Launch || matches!(origin, Origin::Counter(_))
-    })
-}
-
 fn is_size_of_launch(term: Term, kernel: &Kernel, summary: &Summary) -> bool {
     let role = summary.function_of(term).and_then(|it| kernel.functions.get(it)).map(|it| it.role);
-    role == Some(Role::Launch) && is_fixed(term, summary)
+    role == Some(Role::Launch) && summary.is_fixed(term)
 }
 
 /// A division or a shift, less the case in which C leaves its result open. Any other term stays.
@@ -144,9 +139,26 @@ pub(super) fn derive(points: &[Point], kernel: &Kernel, summary: &mut Summary) -
             .filter(|it| !is_in_size(it))
             .filter_map(|it| summary.function_of(it.term)),
     );
+    // An argument gets its sign from the search, which knows nothing of memory.
+    let is_cell = |it: &Atom| summary.terms.op(it.term) == Op::Select;
+    let cells: IndexSet<Atom> =
+        axes.iter().flat_map(|it| it.size.atoms()).filter(is_cell).collect();
+    let sign = |cell| {
+        Some(format!("{} >= 0", speller.sum(&Polynomial::atom(cell), Arithmetic::Unbounded)?))
+    };
+    let is_count = |op| match (&kernel.threads, op) {
+        (Threads::Grid(grid), Op::Apply(id)) => grid.num_groups.contains(&id),
+        _ => false,
+    };
+    let mut atoms_of_sizes = axes.iter().flat_map(|it| it.size.atoms());
     Some(Layout {
+        counts_groups: atoms_of_sizes.any(|it| summary.terms.mentions(it.term, is_count)),
         condition: no_overlap(&axes, strides.range, &speller)?,
-        multiples: multiples.into_iter().filter_map(multiple).collect(),
+        premises: multiples
+            .into_iter()
+            .filter_map(multiple)
+            .chain(cells.into_iter().filter_map(sign))
+            .collect(),
         nested: nested(&axes, strides.range, &speller),
         is_in_strides_alone: pure.len() == strides.atoms.len(),
         arguments: pure,

@@ -5,11 +5,13 @@
 //! 4 * i + j, if i < n and j is some k % 4        from 0 to 4 * n - 1
 //! ```
 
+use std::cmp::Reverse;
+
 use dashu_int::IBig;
 use dashu_int::ops::DivEuclid;
 use indexmap::IndexSet;
 
-use super::{flatten, if_defined, is_fixed};
+use super::{flatten, if_defined};
 use crate::ir::polynomial::{Atom, Polynomial, cancel};
 use crate::ir::{Kernel, Op, Sort, Term, Threads, eval};
 use crate::suggest::preconditions::dividers::as_quotient;
@@ -51,8 +53,9 @@ impl Range {
 /// A polynomial that is zero or less.
 struct Constraint {
     sum: Polynomial,
-    /// It bounds only a coordinate that has all of its monomials.
-    is_all_or_nothing: bool,
+    /// It is a law of division, and no guard. It bounds only a coordinate that has all of its
+    /// monomials.
+    is_law: bool,
 }
 
 /// How much of a constraint a sum must have.
@@ -71,6 +74,7 @@ pub(super) struct Ranges<'a> {
     explained: IndexSet<Term>,
     /// Sizes that were taken to be multiples of a number.
     pub multiples: Vec<(Polynomial, IBig)>,
+    heeds_guards: bool,
     steps: u32,
 }
 
@@ -108,7 +112,15 @@ impl<'a> Ranges<'a> {
     /// For a thread that has taken these branches.
     pub fn new(guard: Term, kernel: &'a Kernel, summary: &'a mut Summary) -> Self {
         let (constraints, explained, multiples) = Default::default();
-        let mut ranges = Ranges { kernel, summary, constraints, explained, multiples, steps: 0 };
+        let mut ranges = Ranges {
+            kernel,
+            summary,
+            constraints,
+            explained,
+            multiples,
+            heeds_guards: true,
+            steps: 0,
+        };
         let mut pending = vec![(guard, true)];
         while let Some((condition, holds)) = pending.pop() {
             let terms = &ranges.summary.terms;
@@ -132,20 +144,26 @@ impl<'a> Ranges<'a> {
     /// `a <= b + slack`.
     fn note(&mut self, a: Term, b: Term, slack: i8) {
         let sum = flatten(a, self.summary).minus(&flatten(b, self.summary)).offset(-slack);
-        self.constraints.push(Constraint { sum, is_all_or_nothing: false });
+        self.constraints.push(Constraint { sum, is_law: false });
     }
 
     pub fn of(&mut self, coordinate: &Polynomial) -> Option<Range> {
         let flat = flatten_sum(coordinate, self.summary);
         self.steps = 0;
-        Some(Range {
-            high: self.highest(flat.clone())?,
-            low: self.highest(flat.scaled(-1))?.scaled(-1),
-        })
+        let high = self.highest(flat.clone())?;
+        let multiples = self.multiples.len();
+        let guarded = self.highest(flat.scaled(-1))?;
+        self.multiples.truncate(multiples);
+        // Under `if (i >= start)`, the axis of `i` still begins at 0.
+        self.heeds_guards = false;
+        let plain = self.highest(flat.scaled(-1));
+        self.heeds_guards = true;
+        let low = plain.filter(|it| it.minus(&guarded).as_constant().is_none()).unwrap_or(guarded);
+        Some(Range { high, low: low.scaled(-1) })
     }
 
     fn moving(&self, sum: &Polynomial) -> Polynomial {
-        sum.filter(|monomial| monomial.iter().any(|it| !is_fixed(it.term, self.summary)))
+        sum.filter(|monomial| monomial.iter().any(|it| !self.summary.is_fixed(it.term)))
     }
 
     fn highest(&mut self, mut sum: Polynomial) -> Option<Polynomial> {
@@ -196,8 +214,7 @@ impl<'a> Ranges<'a> {
                 let [own, a, b] = [term, a, b].map(|it| flatten(it, self.summary));
                 let remainder = a.minus(&own.times(&b));
                 let laws = [remainder.minus(&b).offset(1), remainder.scaled(-1)];
-                self.constraints
-                    .extend(laws.map(|sum| Constraint { sum, is_all_or_nothing: true }));
+                self.constraints.extend(laws.map(|sum| Constraint { sum, is_law: true }));
             }
             (Op::Ite, &[test, a, b])
                 if matches!(terms.op(test), Op::Less | Op::SignedLess)
@@ -218,9 +235,10 @@ impl<'a> Ranges<'a> {
         wanted: Match,
     ) -> Option<(usize, Polynomial)> {
         let mut best = None;
-        for (at, constraint) in
-            self.constraints.iter().enumerate().filter(|it| !used.contains(&it.0))
-        {
+        for (at, constraint) in self.constraints.iter().enumerate() {
+            if used.contains(&at) || !(self.heeds_guards || constraint.is_law) {
+                continue;
+            }
             let own = self.moving(&constraint.sum);
             let own = own.divide(&Polynomial::constant(own.content())).0;
             let Some((lead, lead_by)) = own.iter().max_by_key(|(_, by)| by.signum()) else {
@@ -233,10 +251,11 @@ impl<'a> Ranges<'a> {
                 let scaled = own.times(&factor);
                 let (matched, missed): (Vec<_>, Vec<_>) =
                     scaled.iter().partition(|(it, by)| moving.coefficient(it) == **by);
-                let may_miss =
-                    wanted == Match::Part && !constraint.is_all_or_nothing && *by > IBig::ZERO;
+                let may_miss = wanted == Match::Part && !constraint.is_law && *by > IBig::ZERO;
                 let fits = missed.iter().all(|(_, by)| may_miss && **by < IBig::ZERO);
-                let score = (matched.len(), std::cmp::Reverse(missed.len()));
+                // `i < n` is likelier to give an axis its size than `i < start + length` is.
+                let arguments = constraint.sum.iter().filter(|(it, _)| !it.is_empty()).count();
+                let score = (matched.len(), Reverse(missed.len()), Reverse(arguments));
                 if fits
                     && self.moving(&factor).is_zero()
                     && best.as_ref().is_none_or(|(it, _)| score > *it)
@@ -268,7 +287,7 @@ impl<'a> Ranges<'a> {
 
     /// `beside` is the sum that it is in.
     fn highest_of_atom(&mut self, atom: Atom, beside: &Polynomial) -> Option<Polynomial> {
-        if is_fixed(atom.term, self.summary) {
+        if self.summary.is_fixed(atom.term) {
             return Some(Polynomial::atom(atom));
         }
         let plain = as_quotient(atom.term, self.kernel, self.summary);
@@ -281,7 +300,7 @@ impl<'a> Ranges<'a> {
             (Op::Apply(_), []) => self.size_beyond(term, beside).map(|it| it.offset(-1)),
             (Op::Rem | Op::SignedRem, &[_, b]) => Some(self.highest(flat(b))?.offset(-1)),
             (Op::BitAnd, &[_, b]) => self.highest(flat(b)),
-            (Op::Div | Op::SignedDiv, &[a, b]) if is_fixed(b, self.summary) => {
+            (Op::Div | Op::SignedDiv, &[a, b]) if self.summary.is_fixed(b) => {
                 let (dividend, divisor) = (flat(a), flat(b));
                 Some(quotient(&self.highest(dividend)?, &divisor, self.summary))
             }

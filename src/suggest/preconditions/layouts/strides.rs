@@ -3,7 +3,7 @@
 use dashu_int::IBig;
 use indexmap::{IndexMap, IndexSet};
 
-use super::{if_defined, is_fixed, is_size_of_launch};
+use super::{if_defined, is_size_of_launch};
 use crate::ir::polynomial::{Atom, Depth, Expander, Monomial, Polynomial, Residue, gcd};
 use crate::ir::{IndexRange, Kernel, Op, Role, Sort, Term};
 use crate::suggest::preconditions::dividers::as_division;
@@ -54,7 +54,7 @@ impl Strides {
         for (coordinate, by) in sums.iter().flat_map(|it| by_coordinate(&it.polynomial, &atoms)) {
             let Some((lead, factor)) = by.leading().filter(|it| !it.0.is_empty()) else { continue };
             let content = by.content() * factor.signum();
-            if coordinate.iter().any(|it| !is_fixed(it.term, summary)) {
+            if coordinate.iter().any(|it| !summary.is_fixed(it.term)) {
                 let stride = by.divide(&Polynomial::constant(content.clone())).0;
                 let all = sums.iter().map(|it| it.polynomial.coefficient(lead));
                 let factor = factors.entry(stride).or_default();
@@ -88,7 +88,7 @@ impl Strides {
         }
         let is_strided = |it: &Monomial| {
             it.iter().any(|it| self.atoms.contains(it))
-                && it.iter().any(|it| !is_fixed(it.term, summary))
+                && it.iter().any(|it| !summary.is_fixed(it.term))
         };
         let is_plain = !rest.iter().any(|(monomial, _)| is_strided(monomial));
         coordinates.push(rest);
@@ -102,7 +102,7 @@ fn operands_of(roots: Vec<Term>, ops: &[Op], summary: &Summary) -> Vec<Term> {
     let (terms, mut found) = (&summary.terms, Vec::new());
     terms.walk(roots, |term| {
         if ops.contains(&terms.op(term)) {
-            found.extend(terms.operands(term).iter().filter(|&&it| !is_fixed(it, summary)));
+            found.extend(terms.operands(term).iter().filter(|&&it| !summary.is_fixed(it)));
         }
         terms.op(term) != Op::Select
     });
@@ -121,7 +121,7 @@ fn multipliers(
     for &address in addresses {
         for (monomial, _) in expander.expand(address).polynomial.iter() {
             let (fixed, moving): (Vec<Term>, Vec<Term>) =
-                monomial.iter().map(|it| it.term).partition(|&it| is_fixed(it, summary));
+                monomial.iter().map(|it| it.term).partition(|&it| summary.is_fixed(it));
             // In `i - i / n * n`, which is a remainder, `n` is no stride.
             let divides = |factor: Term| {
                 let defined = moving.iter().map(|&it| if_defined(it, kernel, summary));

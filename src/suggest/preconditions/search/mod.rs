@@ -1,14 +1,18 @@
 //! The search for one conjunction that removes as many of a kernel's faults as it can. Its budgets
 //! count queries, so that results repeat.
 
+mod choices;
 mod guided;
 mod retest;
 mod shapes;
 mod trim;
 
 use indexmap::{IndexMap, IndexSet};
+use rustc_hash::FxHashMap;
 
 use super::candidates::Guess;
+use super::dividers;
+use super::layouts::Layout;
 use super::non_triviality::{Doubt, NonTriviality};
 use super::target::Target;
 use crate::base::budget::Effort;
@@ -18,7 +22,9 @@ use crate::base::settings::Settings;
 use crate::base::source::SourceMap;
 use crate::front::requires::parse_condition;
 use crate::ir::cfg::Cfg;
-use crate::ir::{Grid, Kernel, Precondition, PreconditionOrigin, Term, Threads};
+use crate::ir::{
+    FunctionId, Grid, Kernel, ObjectId, Op, Precondition, PreconditionOrigin, Term, Threads,
+};
 use crate::prove::{self, Conclusion, Decision, Fault, Reach, Request, Selection, Wanted};
 
 /// The most conjuncts that one fault may add, beside those that nearly every host meets.
@@ -40,17 +46,25 @@ pub(super) struct Search<'a> {
     deadline: &'a Deadline,
     non_triviality: NonTriviality<'a>,
     candidates: IndexMap<Term, Guess>,
+    /// That the kernel's multipliers and shifts divide as they are meant to.
+    dividers: Vec<Guess>,
+    /// For a target's index and the conjuncts about the size of a group.
+    layouts: FxHashMap<(usize, Set), Option<Layout>>,
     /// Proved to remove each target in `removed`.
     chosen: Set,
     pub removed: Vec<Target>,
     /// The indices of the targets on which the solvers gave up.
     pub undecided: Vec<usize>,
+    /// The objects whose strides could be read off, but not put into a layout that can hold.
+    pub without_layout: Vec<Option<ObjectId>>,
     /// The chosen conjuncts that fix the shape of a group.
     shape: Vec<shapes::Side>,
     /// Those that were chosen for faults other than races. They may make a guard pointless.
     for_barriers: Set,
     /// What nearly every host meets, and bears on the others.
     likely: IndexSet<usize>,
+    /// The objects that have a layout among those, if they have any.
+    laid_out: IndexSet<Option<ObjectId>>,
     /// What the proof of the last set took. It is trimmed with no more.
     effort: Effort,
     checks_with_z3: u32,
@@ -74,7 +88,10 @@ impl<'a> Search<'a> {
             unreachable!("only a grid has an open launch")
         };
         let non_triviality = NonTriviality::new(&mut kernel, &grid, reach, deadline);
+        let dividers = dividers::find(&kernel, &reach.summary).into_iter();
         Search {
+            dividers: dividers.filter_map(|it| it.guess(&kernel, &reach.summary)).collect(),
+            layouts: FxHashMap::default(),
             kernel,
             grid,
             cfg,
@@ -87,9 +104,11 @@ impl<'a> Search<'a> {
             chosen: Set::new(),
             removed: Vec::new(),
             undecided: Vec::new(),
+            without_layout: Vec::new(),
             shape: Vec::new(),
             for_barriers: Set::new(),
             likely: IndexSet::new(),
+            laid_out: IndexSet::new(),
             checks_with_z3: MAX_CHECKS_WITH_Z3,
             effort: Effort::Proof,
             checks: 0,
@@ -106,11 +125,13 @@ impl<'a> Search<'a> {
     /// Returns the targets that it has not removed. What it has found stands even if time runs out.
     pub fn run(&mut self, targets: &[Target]) -> Vec<Target> {
         let (mut pending, mut remaining) = (self.sift(targets.to_vec()), Vec::<Target>::new());
-        let (summary, mut newest) = (&self.reach.summary, 0);
-        while !pending.is_empty() && self.work < self.limit && self.deadline.check().is_ok() {
+        let mut newest = 0;
+        while !pending.is_empty() && self.deadline.check().is_ok() {
             let target = pending.remove(0);
-            let alike = remaining.iter().filter(|it| it.object(summary) == target.object(summary));
-            if alike.count() >= MAX_FAILURES {
+            let object = |it: &Target| it.fault.object(&self.kernel);
+            let alike = remaining.iter().filter(|it| object(it) == object(&target));
+            if alike.count() >= MAX_FAILURES || self.work >= self.limit {
+                self.note_likely(&target).ok();
                 remaining.push(target);
                 continue;
             }
@@ -210,14 +231,14 @@ impl<'a> Search<'a> {
     /// or none of it.
     pub fn overflow_bounds(&self) -> Option<String> {
         let (bounds, rest): (Set, Set) =
-            self.chosen.iter().partition(|&&id| self.candidates[id].prevents_overflow);
+            self.chosen.iter().partition(|&&id| self.candidates[id].prevents_overflow());
         (!bounds.is_empty() && !rest.is_empty()).then(|| self.text(&bounds))
     }
 
     /// The bounds against wrap-around come last.
     fn text(&self, set: &[usize]) -> String {
         let mut guesses = Vec::from_iter(sorted(set).into_iter().map(|id| &self.candidates[id]));
-        guesses.sort_by_key(|guess| guess.prevents_overflow);
+        guesses.sort_by_key(|guess| guess.prevents_overflow());
         Vec::from_iter(guesses.iter().map(|guess| guess.text.as_str())).join(" && ")
     }
 
@@ -305,9 +326,30 @@ impl<'a> Search<'a> {
         Ok(decision)
     }
 
+    /// Whether a candidate speaks of one of these constants.
+    fn mentions(&self, id: usize, constants: &[FunctionId]) -> bool {
+        let is_one = |op| matches!(op, Op::Apply(it) if constants.contains(&it));
+        self.kernel.terms.mentions(self.terms(&[id])[0], is_one)
+    }
+
     fn terms(&self, set: &[usize]) -> Vec<Term> {
         set.iter().filter_map(|&id| Some(*self.candidates.get_index(id)?.0)).collect()
     }
+}
+
+/// Offers each batch in turn. One that is refused is offered again in halves.
+fn in_halves<E>(
+    mut batches: Vec<Set>,
+    mut accepts: impl FnMut(&[usize]) -> Result<bool, E>,
+) -> Result<(), E> {
+    batches.reverse();
+    while let Some(batch) = batches.pop() {
+        if !batch.is_empty() && !accepts(&batch)? && batch.len() > 1 {
+            let (first, second) = batch.split_at(batch.len() / 2);
+            batches.extend([second.to_vec(), first.to_vec()]);
+        }
+    }
+    Ok(())
 }
 
 fn without(set: &[usize], id: usize) -> Set {

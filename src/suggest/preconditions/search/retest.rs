@@ -7,6 +7,7 @@ use crate::base::source::SourceMap;
 use crate::base::stats::Stats;
 use crate::ir::Kernel;
 use crate::prove::{Conclusion, Request};
+use crate::suggest::preconditions::candidates::Kind;
 use crate::suggest::preconditions::target::Target;
 use crate::witness::{self, Replay};
 
@@ -16,6 +17,8 @@ const MAX_PROTECTED: usize = 8;
 /// What is left of some faults under a condition.
 pub(crate) struct Retest {
     pub condition: String,
+    /// The condition says that some table has no two equal entries.
+    pub has_injective_table: bool,
     proof: Conclusion,
     replays: Vec<Replay>,
 }
@@ -31,13 +34,7 @@ impl Search<'_> {
         }
         let mut added = Set::from_iter(std::mem::take(&mut self.likely));
         added.retain(|id| !self.chosen.contains(id));
-        if !self.is_non_trivial(&added) {
-            for id in std::mem::take(&mut added) {
-                if self.is_non_trivial(&[&added[..], &[id]].concat()) {
-                    added.push(id);
-                }
-            }
-        }
+        let added = self.non_trivial_part(vec![added]);
         let is_non_trivial = self.is_non_trivial(&added);
         self.non_triviality.release(mark);
         let all = [&self.chosen[..], &added].concat();
@@ -51,7 +48,9 @@ impl Search<'_> {
             let stats = &mut Stats::default();
             let replays =
                 witness::replay(kernel, &settings.checks, proof.open(), sources, deadline, stats);
-            Retest { condition: search.text(&all), proof, replays }
+            let has_injective_table =
+                all.iter().any(|&id| search.candidates[id].kind == Kind::Injective);
+            Retest { condition: search.text(&all), has_injective_table, proof, replays }
         });
         let absent: Vec<&Target> =
             remaining.iter().filter(|target| self.is_absent(target, &retest.proof)).collect();

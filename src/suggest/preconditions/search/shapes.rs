@@ -52,7 +52,7 @@ impl Search<'_> {
         // The first and the last fault on each object stand for the rest.
         let mut ends: IndexMap<_, [&Target; 2]> = IndexMap::new();
         for target in targets {
-            ends.entry(target.object(summary)).or_insert([target; 2])[1] = target;
+            ends.entry(target.fault.object(&self.kernel)).or_insert([target; 2])[1] = target;
         }
         let (mut samples, mut widths) = (Vec::new(), WIDTHS.to_vec());
         for targets in ends.values().take(MAX_SAMPLES) {
@@ -60,7 +60,7 @@ impl Search<'_> {
             let is_width = |&&it: &&u64| it % 32 == 0 || (open[1] && it > 8);
             widths.extend(mentions.numbers.iter().filter(is_width).take(2));
             let choices = self.choices(&mentions).into_iter().map(|choice| choice.id);
-            let is_plain = |it: &Guess| it.is_presumed && (it.is_bound() || it.fixes.is_some());
+            let is_plain = |it: &Guess| it.is_presumed && (it.is_bound() || it.fixes().is_some());
             let mut presumed = Set::from_iter(choices.filter(|&id| is_plain(&self.candidates[id])));
             presumed.retain(|&id| !self.is_side(id));
             samples.push(Sample { targets: targets.map(Target::clone), presumed });
@@ -110,15 +110,15 @@ impl Search<'_> {
     }
 
     fn is_side(&self, candidate: usize) -> bool {
-        let mut names = self.kernel.vocabulary.sizes.iter().flatten();
-        names.any(|it| self.candidates[candidate].fixes == Some(it.group_size))
+        self.candidates[candidate].fixes().is_some_and(|it| self.grid.group_size.contains(&it))
     }
 
     fn sides(&mut self, shape: [u64; 3], wanted: [bool; 3]) -> Vec<Side> {
         let names = self.kernel.vocabulary.sizes.iter().flatten().enumerate();
         let side = |(axis, names): (usize, &SizeExpressions)| {
             let (name, size) = (names.group_size, shape[axis]);
-            Some(Side { candidate: self.intern(Guess::size(name, size))?, name, size })
+            let candidate = self.intern(Guess::size(self.grid.group_size[axis], name, size))?;
+            Some(Side { candidate, name, size })
         };
         names.filter(|(axis, _)| wanted[*axis]).filter_map(side).collect()
     }

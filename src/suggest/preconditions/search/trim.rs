@@ -1,10 +1,10 @@
 //! Turns a set of conjuncts that removes a fault into one that a person would write: drops what is
 //! not needed, and weakens the rest.
 
-use super::{Search, Set, without};
+use super::{Search, Set, in_halves, without};
 use crate::base::budget::Effort;
 use crate::base::deadline::TimedOut;
-use crate::suggest::preconditions::candidates::Guess;
+use crate::suggest::preconditions::candidates::{Guess, Kind};
 use crate::suggest::preconditions::layouts::Nested;
 use crate::suggest::preconditions::target::Target;
 
@@ -16,25 +16,24 @@ impl Search<'_> {
         let part = |test: fn(&Guess) -> bool| -> Set {
             set.iter().copied().filter(|&id| test(&self.candidates[id])).collect()
         };
-        let mut batches = vec![
-            part(|it| it.is_presumed && !it.prevents_overflow && it.is_bound()),
+        let mut batches = Vec::from_iter(part(|it| !it.is_presumed).into_iter().map(|id| vec![id]));
+        batches.extend([
+            part(|it| it.is_presumed && it.prevents_overflow()),
             part(|it| it.is_presumed && !it.is_bound()),
-        ];
-        batches.push(part(|it| it.is_presumed && it.prevents_overflow));
-        batches.extend(part(|it| !it.is_presumed).into_iter().rev().map(|id| vec![id]));
-        while let Some(batch) = batches.pop() {
+            part(|it| it.is_presumed && it.kind == Kind::Sign),
+        ]);
+        in_halves(batches, |batch| {
             let rest: Set = set.iter().copied().filter(|id| !batch.contains(id)).collect();
             let is_hard = |id: &usize| {
                 self.candidates[*id].is_bound() || self.candidates[*id].may_be_trivial()
             };
             let effort = if batch.iter().all(is_hard) { Effort::Proof } else { Effort::Quick };
-            if batch.is_empty() || self.suffices(target, &rest, effort)? {
+            let suffices = self.suffices(target, &rest, effort)?;
+            if suffices {
                 set = rest;
-            } else if batch.len() > 1 {
-                let (dear, cheap) = batch.split_at(batch.len() / 2);
-                batches.extend([cheap.to_vec(), dear.to_vec()]);
             }
-        }
+            Ok(suffices)
+        })?;
         Ok(set)
     }
 
@@ -108,7 +107,7 @@ impl Search<'_> {
         for id in older {
             let rest = without(&self.chosen, id);
             if !rest.is_empty()
-                && self.candidates[id].fixes.is_none()
+                && self.candidates[id].fixes().is_none()
                 && self.work < self.limit
                 && self.removes(&removed, &rest, Effort::Quick)?
             {
