@@ -219,7 +219,9 @@ impl Writer<'_> {
             let Function { name, parameters, result, mut role, is_internal } =
                 self.kernel.functions[id].clone();
             if let Role::Table(fact) = &mut role {
-                fact.object = self.object(fact.object);
+                for table in std::iter::once(&mut fact.table).chain(&mut fact.lengths) {
+                    table.object = self.object(table.object);
+                }
             }
             self.line(format_args!("function {:?}", (name, parameters, result, role, is_internal)));
         }

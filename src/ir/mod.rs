@@ -44,7 +44,7 @@ pub(crate) use synchronisation::{
     Fence, Order, Queue, Step, Transfer,
 };
 pub(crate) use table::{Id, Table, define_id};
-pub(crate) use table_fact::{Property, StatedFact, TableFact};
+pub(crate) use table_fact::{IntegerTable, Property, StatedFact, TableFact};
 pub(crate) use term::{Op, Pool, Sort, Term};
 pub(crate) use view::{Axis, IndexRange, View};
 pub(crate) use vocabulary::{SizeExpressions, Vocabulary};

@@ -9,8 +9,15 @@ use super::{Exit, Kernel, ObjectId, Op, Pool, Role, Term};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct TableFact {
-    pub object: ObjectId,
+    pub table: IntegerTable,
     pub property: Property,
+    /// The second table of [`Property::Disjoint`].
+    pub lengths: Option<IntegerTable>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct IntegerTable {
+    pub object: ObjectId,
     /// The bytes in an entry.
     pub size: u32,
     pub signed: bool,
@@ -26,6 +33,9 @@ pub(crate) enum Property {
     Sorted,
     /// Each entry is at least the first operand, and less than the second.
     Bounded,
+    /// Each entry starts a run, whose length is at the same index of a second table, and no two runs
+    /// share a number. A length that the kernel does not read counts as 0.
+    Disjoint,
 }
 
 /// A fact with its operands, which are integers, and the same for every thread.
@@ -40,8 +50,8 @@ pub(crate) struct StatedFact {
 }
 
 impl Property {
-    pub const ALL: [Property; 4] =
-        [Self::Injective, Self::Sorted, Self::Bounded, Self::InjectiveOrNegative];
+    pub const ALL: [Property; 5] =
+        [Self::Injective, Self::Sorted, Self::Bounded, Self::InjectiveOrNegative, Self::Disjoint];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -49,6 +59,7 @@ impl Property {
             Property::InjectiveOrNegative => "__injective_or_negative",
             Property::Sorted => "__sorted",
             Property::Bounded => "__bounded",
+            Property::Disjoint => "__disjoint",
         }
     }
 
@@ -59,20 +70,21 @@ impl Property {
 }
 
 impl TableFact {
+    pub fn tables(self) -> impl Iterator<Item = IntegerTable> {
+        std::iter::once(self.table).chain(self.lengths)
+    }
+
     /// The name of its function. Different facts have different names.
     pub fn name(self) -> String {
-        let sign = if self.signed { 'i' } else { 'u' };
-        format!("{} of {:?} as {sign}{}", self.property.name(), self.object, 8 * self.size)
+        let describe = |IntegerTable { object, size, signed }| {
+            format!(" of {object:?} as {}{}", if signed { 'i' } else { 'u' }, 8 * size)
+        };
+        self.property.name().to_owned() + &String::from_iter(self.tables().map(describe))
     }
 
-    /// Whether each cell of the object is one entry. If not, no proof uses the fact.
+    /// Whether each cell of its objects is one entry. If not, no proof uses the fact.
     pub fn fits(self, kernel: &Kernel) -> bool {
-        kernel.objects[self.object].stride == self.size
-    }
-
-    /// The operation that orders entries.
-    pub fn less(self) -> Op {
-        if self.signed { Op::SignedLess } else { Op::Less }
+        self.tables().all(|it| kernel.objects[it.object].stride == it.size)
     }
 }
 

@@ -95,7 +95,8 @@ impl Executor<'_> {
         } else {
             self.read_cells(state, Slot::Memory(object), place, &footprint)
         };
-        if manner == Manner::Plain && self.tables.iter().any(|it| it.0.fact.object == object) {
+        if manner == Manner::Plain && self.tables.iter().any(|it| it.0.fact.table.object == object)
+        {
             let width = 8 * self.kernel.objects[object].stride;
             for (at, index) in (0..).zip(self.cells(place, &footprint)) {
                 let cell = self.summary.terms.extract(value, at * width, width);

@@ -174,7 +174,7 @@ pub(crate) enum Origin {
     /// value.
     Handed(ObjectId, usize),
     /// Whether the kernel reads an entry that this fact is about. Its arguments are the entry's
-    /// offset and its value.
+    /// offset, its value, and the length of the run that it starts.
     Entry(TableFact),
     /// Anything else of which nothing is known.
     Other,

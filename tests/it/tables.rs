@@ -18,10 +18,12 @@ fn an_inferred_fact_verifies_its_kernel() {
         ("for (int c = 0; c < n; c++) out[t[i] * n + c] = i;", "__injective(t)"),
         ("if (t[i] >= 0) out[t[i]] = i;", "__injective_or_negative(t)"),
         ("if (t[i] != t[i + 1]) out[t[i]] = i;", "__sorted(t)"),
+        ("for (int j = 0; j < u[i]; j++) out[t[i] + j] += n;", "__disjoint(t, u)"),
+        ("for (int j = 0; j < t[i]; j++) out[i * n + j] += 1;", "__bounded(t, 0, n + 1)"),
         ("out[i * n + t[i]] += 1;", "__bounded(t, 0, n)"),
         ("out[i * 16 + t[i]] += 1;", "__bounded(t, 0, 16)"),
     ] {
-        let tree = tree("int n", body);
+        let tree = tree("int n, const short *u", body);
         let kernels = tree.kernels("k.cu");
         assert_eq!(kernels[0]["findings"][0]["condition"], condition, "{body}");
         tree.run(&format!("--requires '{condition}' k.cu")).expect(0, &[]);
@@ -50,6 +52,8 @@ fn a_fact_that_cannot_be_meant_is_refused() {
     for (fact, said) in [
         ("__bounded(t, 4, 4)", "leaves no value"),
         ("__bounded(t, 4)", "two bounds"),
+        ("__disjoint(t, 4)", "one of lengths"),
+        ("__disjoint(t, x)", "does not hold integers"),
         ("__sorted(x)", "does not hold integers"),
         ("__injective(t, t[threadIdx.x])", "the same for every thread"),
     ] {

@@ -92,9 +92,7 @@ impl Scope<'_> {
                 Ok(self.integers().boolean(condition))
             }
             Expr::TableFact { property, table, operands } => {
-                let operands: Result<Vec<_>, _> =
-                    operands.iter().map(|it| self.value(it)).collect();
-                let holds = self.table_fact(*property, table, &operands?)?;
+                let holds = self.table_fact(*property, table, operands)?;
                 Ok(self.integers().boolean(holds))
             }
             Expr::UnknownCall { name, first } => {

@@ -24,7 +24,7 @@ use lalrpop_util::ParseError;
 
 use crate::base::settings::Input;
 use crate::front::c_tokens::tokens;
-use crate::ir::{FunctionId, Kernel, Term};
+use crate::ir::{FunctionId, Kernel, Property, Term};
 use lexer::{Lexeme, Token};
 use lower::Scope;
 use syntax::Expr;
@@ -80,6 +80,11 @@ fn check_prefix(scope: &mut Scope, prefix: &[Lexeme]) -> Result<(), Error> {
         let argument = || first_argument(&prefix[at..]).map(Box::new);
         let expr = match &lexeme.token {
             Token::Name(_) if at > 1 && matches!(prefix[at - 2].token, Token::Property(_)) => None,
+            Token::Name(_)
+                if at > 3 && prefix[at - 4].token == Token::Property(Property::Disjoint) =>
+            {
+                None
+            }
             Token::Name(name) if is_array(prefix, at) && scope.array(name).is_some() => None,
             Token::Name(name) => Some(Expr::Name(name.clone())),
             Token::Number(text) => Some(Expr::Number(text)),

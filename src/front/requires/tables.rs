@@ -1,9 +1,9 @@
 //! `__injective(t)`, `__bounded(t, low, high)` and their kin, each with or without a length.
 
 use super::Error;
-use super::integers::Value;
 use super::lower::Scope;
-use crate::ir::{Function, Op, Property, Role, Sort, TableFact, Term, Threads};
+use super::syntax::Expr;
+use crate::ir::{Function, IntegerTable, Op, Property, Role, Sort, TableFact, Term, Threads};
 
 /// The longest array among the arguments whose entries are compared with each other.
 const MAX_FIELD_ENTRIES: usize = 64;
@@ -13,10 +13,19 @@ impl Scope<'_> {
         &mut self,
         property: Property,
         table: &str,
-        operands: &[Value],
+        operands: &[Expr],
     ) -> Result<Term, Error> {
         let (name, count) = (property.name(), property.operands());
         let malformed = |why: &str| Err(Error::Malformed(format!("`{name}` {why}")));
+        let (lengths, operands) = match (property, operands) {
+            (Property::Disjoint, [Expr::Name(lengths), rest @ ..]) => (Some(lengths), rest),
+            (Property::Disjoint, _) => {
+                return malformed("takes a table of starts and one of lengths");
+            }
+            _ => (None, operands),
+        };
+        let operands: Vec<_> =
+            operands.iter().map(|it| self.value(it)).collect::<Result<_, _>>()?;
         if !(count..=count + 1).contains(&operands.len()) {
             let bounds = if count > 0 { ", two bounds" } else { "" };
             return malformed(&format!("takes a table{bounds} and perhaps a length"));
@@ -32,17 +41,23 @@ impl Scope<'_> {
         if operands.iter().any(|&operand| self.varies(operand)) {
             return malformed("takes only numbers that are the same for every thread");
         }
-        let Some(object) = self.array(table) else {
+        if self.array(table).is_none() && lengths.is_none() {
             return self.fact_of_field(property, table, &operands);
+        }
+        let whole = |table: &str| {
+            let object = self.array(table).ok_or_else(|| Error::UnknownName(table.to_owned()))?;
+            let (size, signed) = self.entry_type(object)?;
+            let why = if self.kernel.objects[object].stride != size {
+                format!("needs the kernel to read `{table}` in whole entries")
+            } else if self.kernel.objects[object].layout.has_aliases && operands.len() == count {
+                format!("needs a length, as another pointer leads into `{table}`")
+            } else {
+                return Ok(IntegerTable { object, size, signed });
+            };
+            Err(Error::Malformed(format!("`{name}` {why}")))
         };
-        let (size, signed) = self.entry_type(object)?;
-        let fact = TableFact { object, property, size, signed };
-        if !fact.fits(self.kernel) {
-            return malformed(&format!("needs the kernel to read `{table}` in whole entries"));
-        }
-        if self.kernel.objects[object].layout.has_aliases && operands.len() == count {
-            return malformed(&format!("needs a length, as another pointer leads into `{table}`"));
-        }
+        let lengths = lengths.map(|it| whole(it)).transpose()?;
+        let fact = TableFact { table: whole(table)?, property, lengths };
         let parameters = vec![Sort::Int; operands.len()];
         let is_it = |it: &Function| it.role == Role::Table(fact) && it.parameters == parameters;
         let known = self.kernel.functions.iter().find(|(_, it)| is_it(it)).map(|(id, _)| id);

@@ -132,7 +132,9 @@ fn signature(function: &Function) -> Checked {
         Role::CountOnes => parameters.len() == 1,
         Role::Table(fact) => {
             let count = fact.property.operands();
-            (count..=count + 1).contains(&parameters.len()) && *result == Sort::Bool
+            (count..=count + 1).contains(&parameters.len())
+                && *result == Sort::Bool
+                && fact.lengths.is_some() == (fact.property == super::Property::Disjoint)
         }
         Role::Launch | Role::Bound => parameters.is_empty(),
         Role::Float(op) => float_takes(op, parameters, *result),

@@ -196,8 +196,10 @@ impl Builder<'_> {
             return value;
         }
         let (symbol, thread) = (summary.symbols[function], self.thread(frame));
-        if let (Origin::Entry(fact), &[at, value]) = (symbol.origin, summary.terms.operands(term)) {
-            let entry = [at, value].map(|operand| self.term(frame, operand));
+        if let (Origin::Entry(fact), &[at, value, length]) =
+            (symbol.origin, summary.terms.operands(term))
+        {
+            let entry = [at, value, length].map(|operand| self.term(frame, operand));
             return tables::entry(self, function, fact, entry);
         }
         let copy = self.function(Name::Symbol(function, self.owner(symbol, thread)));

@@ -196,6 +196,10 @@ pub(super) fn guess(
     for argument in arguments {
         guesses.about_argument(argument, &numbers, arguments);
     }
+    // Bounds on its factors would have to be tiny to keep a counter from wrapping around.
+    for end in &mentions.loop_ends {
+        guesses.add_bounds([], at_most(5, end, BOUNDS[0]));
+    }
     for argument in further {
         guesses.about_argument(argument, &[], &[]);
     }

@@ -2,6 +2,7 @@
 
 use indexmap::IndexSet;
 
+use super::layouts;
 use super::target::Target;
 use crate::ir::polynomial::{Depth, Expander};
 use crate::ir::{FunctionId, Id, Kernel, Mode, Op, Point, Role, Scope, Sort, Space, Term, Threads};
@@ -25,6 +26,8 @@ pub(super) struct Mentions {
     pub numbers: IndexSet<u64>,
     /// The sizes that follow from the arguments alone, and from no other variable of the host.
     pub computed: Vec<FunctionId>,
+    /// The products of arguments that end a loop around the fault, as texts in 64 bits.
+    pub loop_ends: IndexSet<String>,
 }
 
 impl Mentions {
@@ -72,6 +75,7 @@ impl Mentions {
         self.addresses.push(address);
         self.spans_groups |= object.space == Space::Global;
         self.note_sum(access, summary);
+        self.note_loop_ends(&access.site, kernel, summary);
         for &dimension in &object.layout.inner_dimensions {
             self.note(dimension);
         }
@@ -79,6 +83,18 @@ impl Mentions {
             && let Ok(elements) = u64::try_from(length / object.stride)
         {
             self.note(elements);
+        }
+    }
+
+    fn note_loop_ends(&mut self, site: &Site, kernel: &Kernel, summary: &Summary) {
+        let tests = summary.nest(site).into_iter().map(|it| summary.loops[it].continues);
+        for test in tests.flat_map(|it| summary.terms.conjuncts(it)) {
+            let sides = [Op::Less, Op::SignedLess].map(|less| summary.terms.parts(test, less));
+            let ends = sides.into_iter().flatten().map(|[_, end]| end);
+            let ends =
+                ends.filter(|&end| summary.is_fixed(end) && summary.terms.op(end) != Op::Select);
+            self.loop_ends
+                .extend(ends.filter_map(|end| layouts::product_in_64_bits(end, kernel, summary)));
         }
     }
 

@@ -3,7 +3,9 @@
 //! ```text
 //! out[order[i]] = x;                                  __injective(order)
 //! for (j = start[i]; j < start[i + 1]; j++) a[j] = x;  __sorted(start)
+//! for (j = 0; j < size[i]; j++) a[start[i] + j] = x;   __disjoint(start, size)
 //! count[i * bins + data[i]] += 1;                      __bounded(data, 0, bins)
+//! if (i < length[row]) a[row * width + i] = x;          __bounded(length, 0, width + 1)
 //! ```
 //!
 //! Any race through a table goes away if the table is injective, so that is guessed only where no
@@ -16,7 +18,7 @@ use super::candidates::{Guess, Kind};
 use super::target::Target;
 use crate::ir::{Kernel, Mode, ObjectId, Op, Role, Space, Term};
 use crate::prove::Fault;
-use crate::summary::{Access, Origin, Summary, Uniformity};
+use crate::summary::{Access, LoopSummary, Origin, Summary, Uniformity};
 
 /// An entry below this can be multiplied by a size, and not wrap around.
 const SMALL: u32 = 1 << 15;
@@ -42,6 +44,7 @@ enum Rank {
     WithinRow,
     Partial,
     Injective,
+    Disjoint,
     Small,
 }
 
@@ -74,16 +77,30 @@ pub(super) fn guess(target: &Target, kernel: &Kernel, summary: &Summary) -> Vec<
                 }
                 found.insert((Rank::Injective, format!("__injective({name})")));
             }
+            if let Some(lengths) = reader.lengths(lookup, access) {
+                found.insert((Rank::Disjoint, format!("__disjoint({name}, {lengths})")));
+                let bounded = |it| (Rank::NoWrap, format!("__bounded({it}, 0, {LARGE})"));
+                found.extend([name, lengths].map(bounded));
+            }
             for (rank, limit) in reader.limits(access, lookup.table) {
                 found.insert((rank, format!("__bounded({name}, 0, {limit})")));
             }
+        }
+    }
+    for access in &accesses {
+        for table in reader.counts(access) {
+            let Some(name) = reader.name(table) else { continue };
+            let rows =
+                reader.limits(access, table).into_iter().filter(|it| it.0 == Rank::WithinRow);
+            found
+                .extend(rows.map(|(rank, row)| (rank, format!("__bounded({name}, 0, {row} + 1)"))));
         }
     }
     found.sort_by_key(|(rank, _)| *rank);
     let guess = |(cost, (rank, text))| {
         let kind = match rank {
             Rank::NoWrap | Rank::Small => Kind::OverflowBound,
-            Rank::Partial | Rank::Injective => Kind::Injective,
+            Rank::Partial | Rank::Injective | Rank::Disjoint => Kind::Injective,
             Rank::Sorted | Rank::WithinRow => Kind::Other,
         };
         Guess { kind, ..Guess::new(cost, text) }
@@ -140,6 +157,51 @@ impl Reader<'_> {
         let roots = [&access.footprint.index[..], &[access.site.guard]].concat();
         let is_end = |it: &Lookup| it.table == start.table && it.index != start.index;
         self.lookups(&roots).iter().any(is_end)
+    }
+
+    /// The other table that ends the loop in which an access goes on from a looked-up start.
+    fn lengths(&self, start: Lookup, access: &Access) -> Option<&str> {
+        let summary = self.summary;
+        let is_own = |it: &Lookup| self.lookups(&[it.index]).is_empty();
+        let loops = summary.nest(&access.site).into_iter().map(|it| &summary.loops[it]);
+        let moves = |it: &&LoopSummary| {
+            let is_moved = |term: &Term| {
+                summary.terms.contains(*term, it.counter)
+                    || it.carried.iter().any(|it| summary.terms.contains(*term, it.value))
+            };
+            access.footprint.index.iter().any(is_moved) && !is_moved(&start.index)
+        };
+        let tests = Vec::from_iter(loops.filter(moves).map(|it| it.continues));
+        let is_length = |it: &Lookup| {
+            it.table != start.table && is_own(it) && !self.is_in_turns(it.index, access)
+        };
+        let length = self.lookups(&tests).into_iter().find(is_length).filter(|_| is_own(&start))?;
+        self.name(length.table)
+    }
+
+    /// The tables, not in the address, whose entries say how many cells of a row are in use.
+    fn counts(&self, access: &Access) -> Vec<ObjectId> {
+        let (terms, index) = (&self.summary.terms, &access.footprint.index);
+        let mut tables = Vec::new();
+        terms.walk([access.site.guard], |term| {
+            if let (Op::Less | Op::SignedLess, &[place, count]) =
+                (terms.op(term), terms.operands(term))
+                && self.varies(place)
+                && self.lookups(&[place]).is_empty()
+                && self.lookups(index).is_empty()
+            {
+                tables.extend(self.lookups(&[count]).iter().map(|it| it.table));
+            }
+            matches!(terms.op(term), Op::And | Op::Or | Op::Not)
+        });
+        tables
+    }
+
+    /// Whether a term changes from one turn of the innermost loop around an access to the next.
+    fn is_in_turns(&self, term: Term, access: &Access) -> bool {
+        let innermost = self.summary.nest(&access.site).pop();
+        innermost
+            .is_some_and(|it| self.summary.terms.contains(term, self.summary.loops[it].counter))
     }
 
     /// Whether a store puts a value in the place that a table names for it, with no regard to what

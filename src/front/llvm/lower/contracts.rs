@@ -23,8 +23,8 @@ use super::thread::Thread;
 use super::value::{Pointer, Scalar, Target, Value, leaves, of_term, sort_of};
 use crate::front::llvm::intrinsics::{Annotation, Clause};
 use crate::ir::{
-    Action, Assumption, Check, Op, PreconditionOrigin, Property, Role, Sort, SourceLocation, Space,
-    TableFact, Term,
+    Action, Assumption, Check, IntegerTable, Op, PreconditionOrigin, Property, Role, Sort,
+    SourceLocation, Space, TableFact, Term,
 };
 
 /// The message of an `assert` or an `__assert`.
@@ -305,7 +305,8 @@ fn fresh_array(thread: &mut Thread, call: &Invocation) -> Step<()> {
 /// `__injective` and its kin. `annotations.h` names the arguments.
 fn table_fact(thread: &mut Thread, call: &Invocation) -> Step<Value> {
     let [kind, size, signed, has_length] = [0, 1, 2, 3].map(|it| call.constant(thread, it));
-    let property = *Property::ALL.get(kind? as usize).ok_or_else(malformed)?;
+    let property = Property::ALL.get(kind? as usize).filter(|&&it| it != Property::Disjoint);
+    let property = *property.ok_or_else(malformed)?;
     let (name, has_length) = (property.name(), has_length? != 0);
     let pointer = call.pointer(thread, call.last())?;
     let is_table = |&memory: &_| {
@@ -330,7 +331,8 @@ fn table_fact(thread: &mut Thread, call: &Invocation) -> Step<Value> {
         operands.push(thread.ir.terms.as_signed(operand));
     }
     let object = thread.objects.id(memory);
-    let fact = TableFact { object, property, size: size? as u32, signed: signed? != 0 };
+    let table = IntegerTable { object, size: size? as u32, signed: signed? != 0 };
+    let fact = TableFact { table, property, lengths: None };
     let symbol = Symbol::described(fact.name(), Role::Table(fact));
     Ok(of_term(thread.ir.apply_symbol(symbol, &operands, Sort::Bool)))
 }

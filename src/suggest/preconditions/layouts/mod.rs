@@ -80,6 +80,13 @@ fn flatten(term: Term, summary: &Summary) -> Polynomial {
     sum.iter().map(|(atoms, by)| (atoms.iter().map(unsigned).collect(), by.clone())).collect()
 }
 
+/// `None` unless the term multiplies arguments with each other.
+pub(super) fn product_in_64_bits(term: Term, kernel: &Kernel, summary: &Summary) -> Option<String> {
+    let sum = flatten(term, summary);
+    let is_product = sum.iter().any(|(monomial, _)| monomial.len() > 1);
+    Speller { kernel, summary }.sum(&sum, Arithmetic::Long).filter(|_| is_product)
+}
+
 /// The layout in which the statements at these points access their object, if it has a stride that
 /// is not constant.
 pub(super) fn derive(points: &[Point], kernel: &Kernel, summary: &mut Summary) -> Option<Layout> {
