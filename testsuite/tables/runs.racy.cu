@@ -1,5 +1,5 @@
 //xfail:race
-//--blockDim=64 --gridDim=4 --requires='__disjoint(start, size)'
+//--blockDim=64 --gridDim=4 --requires=__disjoint(start,size)
 // Each thread also writes the cell after its run.
 __global__ void label(const long *start, const int *size, int *run_of) {
   int run = blockIdx.x * blockDim.x + threadIdx.x;

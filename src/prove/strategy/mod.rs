@@ -371,6 +371,14 @@ impl<'a> Ledgers<'a> {
         self.main.cite(unrolled);
     }
 
+    /// Closes in each ledger what the other has proved.
+    fn cite_each_other(&mut self) {
+        if let Some(unrolled) = &mut self.unrolled {
+            self.main.cite(unrolled);
+            unrolled.cite(&self.main);
+        }
+    }
+
     /// Whether some fault has a solution in every ledger, so that the kernel cannot be verified.
     fn is_hopeless(&self) -> bool {
         self.main.open().keys().any(|fault| !self.is_hard(fault))
@@ -405,7 +413,7 @@ impl<'a> Ledgers<'a> {
             for ledger in ledgers {
                 frugal::close(ledger, effort, effort.patience());
             }
-            self.close(effort, Selection::Only(&|_| false));
+            self.cite_each_other();
         }
         while let Some(&first) = self.main.open().keys().next()
             && most >= Effort::Normal
@@ -475,6 +483,7 @@ fn faults_that_mention<'f>(
 fn racy_objects(kernel: &Kernel, ledger: &Ledger) -> Vec<ObjectId> {
     let mut objects = BTreeSet::new();
     for fault in ledger.open().keys() {
+        // All that the statement accesses, since it may race on more than one object.
         if let Fault::Race([first, _]) = fault {
             let accesses = kernel.statement(first.point).action.accesses();
             objects.extend(accesses.into_iter().map(|(object, _)| object));

@@ -67,7 +67,10 @@ pub(super) fn guess(target: &Target, kernel: &Kernel, summary: &Summary) -> Vec<
             let scatters = |access: &&Access| reader.scatters(access, lookup.table);
             if reader.starts_range(lookup, access) {
                 found.insert((Rank::Sorted, format!("__sorted({name})")));
-                found.insert((Rank::NoWrap, format!("__bounded({name}, 0, {LARGE})")));
+                found.insert(match reader.last_end(lookup.table, access) {
+                    Some(end) => (Rank::WithinRow, format!("__bounded({name}, 0, {end} + 1)")),
+                    None => (Rank::NoWrap, format!("__bounded({name}, 0, {LARGE})")),
+                });
             } else if overwrites
                 && kernel.objects[lookup.table].stride > 1
                 && accesses.iter().all(scatters)
@@ -157,6 +160,19 @@ impl Reader<'_> {
         let roots = [&access.footprint.index[..], &[access.site.guard]].concat();
         let is_end = |it: &Lookup| it.table == start.table && it.index != start.index;
         self.lookups(&roots).iter().any(is_end)
+    }
+
+    /// The argument that stands for the entry after a table's last, as in `i + 1 < n ? t[i + 1] : total`.
+    fn last_end(&self, table: ObjectId, access: &Access) -> Option<String> {
+        let (terms, mut end) = (&self.summary.terms, None);
+        terms.walk([access.site.guard], |term| {
+            if let Some([_, a, b]) = terms.parts(term, Op::Ite) {
+                let mut sides = [(a, b), (b, a)].into_iter().filter(|it| self.reads(it.0, table));
+                end = end.take().or_else(|| sides.find_map(|(_, other)| self.argument(other)));
+            }
+            true
+        });
+        end
     }
 
     /// The other table that ends the loop in which an access goes on from a looked-up start.

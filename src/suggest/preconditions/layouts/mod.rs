@@ -104,7 +104,7 @@ pub(super) fn derive(points: &[Point], kernel: &Kernel, summary: &mut Summary) -
         let Some(coordinates) = strides.coordinates(access, summary) else {
             if at < own { return None } else { continue }
         };
-        let mut ranges = Ranges::new(access.site.guard, kernel, summary);
+        let mut ranges = Ranges::new(access.site.guard, &strides.atoms, kernel, summary);
         let mut found = Vec::from_iter(coordinates.iter().map(|it| ranges.of(it)));
         multiples.extend(ranges.multiples.into_iter().filter(|_| at < own));
         if let Some(bytes) = &mut found[0] {

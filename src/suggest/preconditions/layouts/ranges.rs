@@ -69,6 +69,8 @@ enum Match {
 pub(super) struct Ranges<'a> {
     kernel: &'a Kernel,
     summary: &'a mut Summary,
+    /// What the strides of the address are made of.
+    strides: &'a [Atom],
     constraints: Vec<Constraint>,
     /// The atoms whose laws are among the constraints.
     explained: IndexSet<Term>,
@@ -110,9 +112,15 @@ fn quotient(dividend: &Polynomial, divisor: &Polynomial, summary: &mut Summary) 
 
 impl<'a> Ranges<'a> {
     /// For a thread that has taken these branches.
-    pub fn new(guard: Term, kernel: &'a Kernel, summary: &'a mut Summary) -> Self {
+    pub fn new(
+        guard: Term,
+        strides: &'a [Atom],
+        kernel: &'a Kernel,
+        summary: &'a mut Summary,
+    ) -> Self {
         let (constraints, explained, multiples) = Default::default();
         let mut ranges = Ranges {
+            strides,
             kernel,
             summary,
             constraints,
@@ -253,9 +261,11 @@ impl<'a> Ranges<'a> {
                     scaled.iter().partition(|(it, by)| moving.coefficient(it) == **by);
                 let may_miss = wanted == Match::Part && !constraint.is_law && *by > IBig::ZERO;
                 let fits = missed.iter().all(|(_, by)| may_miss && **by < IBig::ZERO);
-                // `i < n` is likelier to give an axis its size than `i < start + length` is.
-                let arguments = constraint.sum.iter().filter(|(it, _)| !it.is_empty()).count();
-                let score = (matched.len(), Reverse(missed.len()), Reverse(arguments));
+                // An axis is likeliest to end at a stride, and likelier at `n` than at `start + n`.
+                let is_stride = |it: Atom| self.strides.iter().any(|own| own.term == it.term);
+                let summands = constraint.sum.iter().filter(|(it, _)| !it.is_empty()).count();
+                let plainness = (constraint.sum.atoms().any(is_stride), Reverse(summands));
+                let score = (matched.len(), Reverse(missed.len()), plainness);
                 if fits
                     && self.moving(&factor).is_zero()
                     && best.as_ref().is_none_or(|(it, _)| score > *it)
