@@ -297,6 +297,18 @@ pub(crate) struct Layout {
     pub is_signed: Option<bool>,
     /// It has the name of one pointer, and another leads into it too.
     pub has_aliases: bool,
+    /// The integers in an element that is a structure, for preconditions to name.
+    pub fields: Vec<Field>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Field {
+    /// Such as `.size.x` or `.strides[2]`.
+    pub path: String,
+    /// In bytes, as `size` is.
+    pub offset: u64,
+    pub size: u32,
+    pub is_signed: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

@@ -59,6 +59,17 @@ fn a_source_that_another_includes_is_compiled_through_it() {
 }
 
 #[test]
+fn a_kernel_that_only_the_includer_launches_gets_that_launch() {
+    let kernels = "__global__ void k(int *a) { a[threadIdx.x % 32] = threadIdx.x; }
+        __global__ void own() {} void run() { own<<<1, 1>>>(); }";
+    for (threads, verdict) in [(32, "verified"), (64, "defect")] {
+        let main = format!("#include \"k.cu\"\nvoid go(int *a) {{ k<<<1, {threads}>>>(a); }}");
+        let tree = Tree::new(&[("main.cu", &main), ("k.cu", kernels)]);
+        assert_eq!(text(&tree.kernels("k.cu")[0]["verdict"]), verdict);
+    }
+}
+
+#[test]
 fn cub_is_read_where_its_headers_are_installed() {
     let source = |barrier: &str| {
         format!(

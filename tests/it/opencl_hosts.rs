@@ -34,6 +34,15 @@ kernel void together(local int *a) { a[ID * STEP] = ID; })";
 }
 
 #[test]
+fn a_missing_macro_that_looks_like_a_function_is_reported() {
+    let uses = "MAKE_KERNEL(int);\nKERNEL(name) { }\n#if 0\nUNUSED(int);\n#endif\nplain(int n) { return n; }";
+    let tree = Tree::new(&[("k.cl", &format!("{SAFE}{uses}"))]);
+    let expected = ["k.cl safe verified", "k.cl MAKE_KERNEL unknown", "k.cl KERNEL unknown"];
+    assert_eq!(outcomes(&tree, "k.cl"), expected);
+    tree.run("k.cl").expect(3, &["the macro `MAKE_KERNEL` has no definition"]);
+}
+
+#[test]
 fn joined_files_see_those_before_them_and_report_their_own_kernels() {
     let tree = Tree::new(&[
         ("racefree.toml", "join = ['common.opencl', 'first.cl', 'second.cl']"),

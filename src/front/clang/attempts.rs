@@ -1,8 +1,8 @@
 //! Chooses how to compile a file that the build may not compile alone, or with no flags.
 //!
 //! A header is compiled through a file nearby that includes it, if there is one. So is a `.cu` file
-//! that launches nothing. Where that leaves kernels unread, the other way is tried, and then the
-//! macros of the makefile. A later attempt counts only if it reads more kernels.
+//! that does not launch all its kernels. Where that leaves kernels unread, the other way is tried,
+//! and then the macros of the makefile. A later attempt counts only if it reads more kernels.
 
 use rustc_hash::FxHashSet;
 
@@ -16,7 +16,7 @@ use crate::base::source::{FileId, SourceMap};
 use crate::front::c_tokens::{has_launch, words};
 use crate::front::llvm::Language;
 use crate::front::{Failure, Lowered, is_header};
-use crate::ir::Assumption;
+use crate::ir::{Assumption, LaunchOrigin};
 
 type Attempt = Result<Vec<Lowered>, Failure>;
 
@@ -45,10 +45,15 @@ pub(super) fn best(
     }
     let mut attempts = Attempts { language, file, joined, sources, deadline, is_retry: false };
     let mut best = attempts.through(includers.as_ref(), input);
-    if is_alone_first && may_improve(&best) {
+    let lacks_launch = best.iter().flatten().any(has_no_launch);
+    if is_alone_first && (may_improve(&best) || lacks_launch) {
         includers = recovery::find_includers(file, attempts.sources, input);
         if includers.is_some() {
-            best = better(best, attempts.through(includers.as_ref(), input));
+            let through = attempts.through(includers.as_ref(), input);
+            best = match lacks_launch && !has_stopped(&through) {
+                true => better(through, best),
+                false => better(best, through),
+            };
         }
     } else if !is_header && includers.is_some() && may_improve(&best) && count(&best) == 0 {
         best = better(best, attempts.through(None, input));
@@ -96,9 +101,17 @@ impl Attempts<'_> {
     }
 }
 
-/// How many kernels were read.
+fn has_no_launch(result: &Lowered) -> bool {
+    matches!(result, Lowered::Ready(kernel) if kernel.launch == LaunchOrigin::Hardware)
+}
+
+/// How many kernels were read. One may have several results.
 fn count(attempt: &Attempt) -> usize {
-    attempt.iter().flatten().filter(|result| matches!(result, Lowered::Ready(_))).count()
+    let read = attempt.iter().flatten().filter_map(|result| match result {
+        Lowered::Ready(kernel) => Some(&kernel.name),
+        _ => None,
+    });
+    FxHashSet::from_iter(read).len()
 }
 
 /// A limit or a failure of the machine ends the whole file, so that neither can change the choice.
@@ -107,7 +120,8 @@ fn has_stopped(attempt: &Attempt) -> bool {
 }
 
 fn may_improve(attempt: &Attempt) -> bool {
-    !has_stopped(attempt) && !attempt.as_ref().is_ok_and(|all| all.len() == count(attempt))
+    let is_read = |result: &Lowered| matches!(result, Lowered::Ready(_));
+    !has_stopped(attempt) && !attempt.as_ref().is_ok_and(|all| all.iter().all(is_read))
 }
 
 fn better(first: Attempt, second: Attempt) -> Attempt {

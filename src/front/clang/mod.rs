@@ -156,6 +156,7 @@ fn lower_unit(
         spans.push(locator.definition(entry.function, name));
     }
     losses.extend(device.recovery.templates_without_code(&unit.files, &device.kernels, &spans));
+    losses.extend(recovery::macros_taken_for_functions(&unit.files, &device.untyped));
     for loss in losses.iter() {
         tracing::debug!("not read: {}", wording::describe(loss, unit.files.sources));
     }
@@ -334,6 +335,7 @@ fn read_launches<'t>(
         gaps.by_number.entry(number).and_modify(|gap| gap.may_name_any = true);
     }
     gaps.overloaded = recovery.may_be_overloaded(&unit.files);
+    gaps.const_parameters = recovery.const_parameters(&unit.files);
     gaps.may_call_other_files = recovery.may_call_other_files(&unit.files);
     for loss in losses.iter() {
         if let (&Lost::Code { gap, .. }, Some(span)) = (&loss.what, loss.span) {

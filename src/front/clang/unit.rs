@@ -62,6 +62,8 @@ pub(super) struct Compiled {
     pub recovery: Recovery,
     /// Each `__global__` that survives preprocessing.
     pub kernels: Vec<Span>,
+    /// The names that are declared with no type.
+    pub untyped: Vec<Span>,
     /// The missing headers that are included after a `__global__`.
     pub late_headers: Vec<String>,
     /// What it took the compiler, the device and the system to have, where the unit asks.
@@ -151,14 +153,15 @@ impl<'a> Unit<'a> {
             match run.outcome {
                 Outcome::Compiled(_) if recovery.cut_exposed(&self.files, side) => continue,
                 Outcome::Compiled(ir) => {
-                    let marks = run.messages.kernels.iter();
-                    let kernels = marks.filter_map(|it| self.span(&recovery, it)).collect();
+                    let [kernels, untyped] = [&run.messages.kernels, &run.messages.untyped]
+                        .map(|all| all.iter().filter_map(|it| self.span(&recovery, it)).collect());
                     let late_headers = run.messages.late_stand_ins;
                     let platform = recovery.tested_platform(&self.files, &run.messages.affirmed);
                     return Ok(Compiled {
                         ir,
                         recovery,
                         kernels,
+                        untyped,
                         late_headers,
                         platform,
                         first_errors,

@@ -109,6 +109,12 @@ pub(super) fn lost_kernel(
 ) -> Lowered {
     match (&loss.what, &loss.why) {
         (_, Cause::NotInstantiated) => uninstantiated(losses, name, span),
+        (Lost::PossibleKernel { .. }, Cause::NotFound) => {
+            let reason = format!(
+                "this may make a kernel, but the macro `{name}` has no definition; give it with -D, or its header with --prelude"
+            );
+            Lowered::Unsupported { name: name.to_owned(), span, reason }
+        }
         (Lost::PossibleKernel { .. }, _) => {
             let reason = "this may be a kernel, but a macro before its name has no definition";
             Lowered::Unsupported { name: name.to_owned(), span, reason: reason.to_owned() }

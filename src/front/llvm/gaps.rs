@@ -19,6 +19,8 @@ pub(crate) struct Gaps<'a> {
     pub may_call_other_files: bool,
     /// The names of the host's functions that a missing header may overload.
     pub overloaded: FxHashSet<String>,
+    /// By a function's name, whether each of its parameters leads to something `const`.
+    pub const_parameters: FxHashMap<String, Vec<bool>>,
 }
 
 #[derive(Debug)]

@@ -7,7 +7,7 @@ use super::syntax::{BinaryOp, SizeQuery, TypeWord, Width};
 use crate::front::c_tokens::{self, Kind};
 use crate::ir::{IndexRange, Property};
 
-const TWO_CHARACTER_OPERATORS: [&str; 8] = ["||", "&&", "==", "!=", "<=", ">=", "<<", ">>"];
+const TWO_CHARACTER_OPERATORS: [&str; 9] = ["->", "||", "&&", "==", "!=", "<=", ">=", "<<", ">>"];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Token<'text> {
@@ -75,7 +75,7 @@ fn with_selectors(first: &str, rest: &mut std::slice::Iter<c_tokens::Token>) -> 
     let mut name = first.to_owned();
     loop {
         let length = match rest.as_slice() {
-            [dot, ..] if dot.text == "." => 2,
+            [selector, ..] if matches!(selector.text, "." | "->") => 2,
             [open, index, close, after @ ..] if (open.text, close.text) == ("[", "]") => {
                 let has_field = name != first || after.first().is_some_and(|it| it.text == ".");
                 if index.kind != Kind::Number || !has_field {

@@ -3,7 +3,7 @@
 use super::Error;
 use super::integers::{Integers, Type, Value};
 use super::syntax::{BinaryOp, Expr, SizeQuery, TypeWord, Width};
-use crate::ir::{FunctionId, Kernel, ObjectId, Op, Role, Sort, Space, Term, Threads};
+use crate::ir::{Field, FunctionId, Kernel, ObjectId, Op, Role, Sort, Space, Term, Threads};
 
 /// What the names in a precondition mean.
 pub(super) struct Scope<'a> {
@@ -128,6 +128,9 @@ impl Scope<'_> {
         if let Some(value) = self.predeclared(name) {
             return Ok(value);
         }
+        if let Some((pointer, field)) = name.split_once("->") {
+            return self.field(self.array(pointer).ok_or(unknown)?, field);
+        }
         // In `graph.offsets[0]` the field may be a pointer.
         let element = name.strip_suffix(']').and_then(|it| it.rsplit_once('['));
         let (array, index) = element.unwrap_or((name, "0"));
@@ -177,6 +180,24 @@ impl Scope<'_> {
         let (index, step) = (terms.as_int(index.term, index.signed), terms.int(size));
         let start = terms.binary(Op::Mul, index, step);
         Ok(Value { term: self.kernel.first_value(array, start, size), signed })
+    }
+
+    /// What a field starts as, in the structure at the start of a buffer.
+    fn field(&mut self, buffer: ObjectId, name: &str) -> Result<Value, Error> {
+        let object = &self.kernel.objects[buffer];
+        let whole = format!("{}->{name}", object.name);
+        let mut fields = object.layout.fields.iter();
+        let Some(&Field { offset, size, is_signed, .. }) =
+            fields.find(|it| it.path.strip_prefix('.') == Some(name))
+        else {
+            return Err(Error::UnknownName(whole));
+        };
+        if !size.is_multiple_of(object.stride) || !offset.is_multiple_of(object.stride.into()) {
+            let message = format!("the kernel accesses `{whole}` only in wider pieces");
+            return Err(Error::Malformed(message));
+        }
+        let start = self.kernel.terms.int(offset);
+        Ok(Value { term: self.kernel.first_value(buffer, start, size), signed: is_signed })
     }
 
     fn argument(&mut self, name: &str) -> Option<Value> {

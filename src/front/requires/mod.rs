@@ -73,7 +73,7 @@ pub(crate) fn parse_unwrapped(text: &str, kernel: &mut Kernel, pointer_bits: u32
     scope.condition(&tree(&lexer::lexemes(text)).ok()?).ok()
 }
 
-/// Finds a fault that comes before a syntax error. A text such as `table->size > 0` is then meant
+/// Finds a fault that comes before a syntax error. A text such as `size ++ 1` is then meant
 /// for another kernel, if this one has no such scalar.
 fn check_prefix(scope: &mut Scope, prefix: &[Lexeme]) -> Result<(), Error> {
     for (at, lexeme) in prefix.iter().enumerate() {

@@ -23,7 +23,9 @@ const CUDA: &str = "-x cuda --cuda-gpu-arch=sm_80 -nocudainc -nocudalib \
     -Xclang -target-feature -Xclang +ptx70 -Xclang -target-sdk-version=11.0 \
     -Xclang -fcuda-allow-variadic-functions";
 
-const OPENCL: &str = "-x cl -fgnu89-inline -cl-kernel-arg-info";
+/// A declaration with no type may be a use of a missing macro, so clang is to point it out.
+const OPENCL: &str =
+    "-x cl -fgnu89-inline -cl-kernel-arg-info -Wimplicit-int -Wno-error=implicit-int";
 
 pub(super) fn command(clang: &Path, job: &Job, scratch: &Scratch) -> Command {
     let mut command = Command::new(clang);

@@ -99,6 +99,8 @@ pub(crate) struct Messages {
     pub errors: Vec<Error>,
     /// Each `__global__` that survives preprocessing.
     pub kernels: Vec<Position>,
+    /// The names that are declared with no type.
+    pub untyped: Vec<Position>,
     /// The headers whose stand-in was read, since they are nowhere else.
     pub stand_ins: Vec<String>,
     /// Those of them that were read after a `__global__`.
@@ -316,6 +318,9 @@ pub(super) fn read(output: &str) -> Messages {
                 continue;
             }
             Level::Warning if text == KERNEL_MARK => messages.kernels.extend(position),
+            Level::Warning if text.starts_with("type specifier missing") => {
+                messages.untyped.extend(position);
+            }
             Level::Warning => {
                 let name = text.strip_prefix(STAND_IN_MARK).map(str::to_owned);
                 if !messages.kernels.is_empty() {

@@ -41,6 +41,7 @@ mod openmp;
 mod outline;
 mod platform;
 mod salvage;
+mod signatures;
 mod statements;
 mod survey;
 #[cfg(test)]
@@ -70,6 +71,7 @@ use survey::{Exposed, Role, Survey};
 pub(crate) use includer::includers_of_source;
 pub(super) use includer::{Includers, find as find_includers};
 pub(super) use losses::{Cause, CompileError, Loss, Losses, Lost};
+pub(super) use signatures::macros_taken_for_functions;
 pub(crate) use statements::Statements;
 pub(super) use variables::HostMentions;
 

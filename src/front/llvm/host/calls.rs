@@ -109,6 +109,10 @@ enum BuiltIn<'a, 't> {
         zeros: u64,
     },
     Ceiling(&'a Value<'t>),
+    Power {
+        base: &'a Value<'t>,
+        exponent: &'a Value<'t>,
+    },
     /// It does nothing but give an unknown.
     Gives(Source),
     /// It gives the number of the type that a handler catches.
@@ -238,7 +242,7 @@ impl<'m, 't> Walk<'m, 't> {
                     .extend(self.program.throws_several_types().then_some(number));
                 number
             }
-            BuiltIn::Gap { .. } | BuiltIn::Ceiling(_) => {
+            BuiltIn::Gap { .. } | BuiltIn::Ceiling(_) | BuiltIn::Power { .. } => {
                 self.world.unknown(sort_of(ty), "", Source::Unread)
             }
             _ => self.world.unknown(sort_of(ty), "", Source::Input),
@@ -376,6 +380,9 @@ impl<'m, 't> Walk<'m, 't> {
             (_, [number]) if is_in_library("ceil ceilf") || is_one_of(&["llvm.ceil.f"]) => {
                 BuiltIn::Ceiling(number)
             }
+            (_, [base, exponent]) if is_in_library("pow") || name == "llvm.pow.f64" => {
+                BuiltIn::Power { base, exponent }
+            }
             _ if is_in_library(INPUTS) => BuiltIn::Gives(Source::Input),
             _ if is_in_library(HARMLESS)
                 || is_one_of(&["llvm.lifetime", "llvm.dbg", "llvm.stack"]) =>
@@ -439,6 +446,13 @@ impl<'m, 't> Walk<'m, 't> {
             BuiltIn::Ceiling(number) => {
                 if let Value::Bits(ceiling) = *result {
                     self.world.note_ceiling(ceiling, number);
+                }
+            }
+            BuiltIn::Power { base, exponent } => {
+                if let [Some(power), Some(base), Some(exponent)] =
+                    [result, base, exponent].map(Value::term)
+                {
+                    self.world.note_power(power, base, exponent);
                 }
             }
             BuiltIn::Gives(_) | BuiltIn::HandlerType => {}

@@ -133,9 +133,15 @@ impl Launch<'_, '_> {
 
     /// What the host's terms take on trust.
     fn list_assumptions(&self, kernel: &mut Kernel, passed: &[Passed], guards: &[Term]) {
-        let mut terms = passed.iter().map(|it| it.host).chain(guards.iter().copied());
+        let terms = passed.iter().map(|it| it.host).chain(guards.iter().copied());
         let mut needed = Vec::new();
-        if terms.any(|term| self.world.pool.mentions(term, |op| op == Op::NoSignedWrap)) {
+        let mut rests_on_overflow = false;
+        self.world.pool.walk(terms, |term| {
+            rests_on_overflow |= self.world.pool.op(term) == Op::NoSignedWrap
+                || self.world.without_overflow.contains(&term);
+            !rests_on_overflow
+        });
+        if rests_on_overflow {
             needed.push(Assumption::NoSignedOverflow);
         }
         if guards.iter().any(|guard| self.world.in_range.contains(guard)) {

@@ -71,7 +71,7 @@ impl<'t> World<'t> {
     }
 
     /// What each turn adds, if that is a constant other than 0.
-    fn step(&mut self, &Counter { at_head, next, .. }: &Counter) -> Option<i64> {
+    pub fn step(&mut self, &Counter { at_head, next, .. }: &Counter) -> Option<i64> {
         let sort = self.pool.sort(at_head);
         let sample = self.pool.constant(sort, 64);
         let after = self.pool.substitute(next, &mut FxHashMap::from_iter([(at_head, sample)]));

@@ -91,6 +91,7 @@ impl<'t> World<'t> {
         for buffer in self.buffers(value) {
             let counts = match buffer {
                 Buffer::Unknown(it) if self.escapes.device_buffers.contains(&it) => true,
+                Buffer::Unknown(it) if self.lineage.from_pools.contains(&it) => true,
                 Buffer::Unknown(it) => match route.receiver {
                     Receiver::LostLaunch => false,
                     Receiver::Code | Receiver::Memory => {
@@ -281,21 +282,29 @@ impl<'t> World<'t> {
         if self.escapes.memory_may_share && self.was_found(first) && self.was_found(second) {
             return true;
         }
-        let is_before = |it: &Escape, pointer| {
-            it.since < pointer && matches!(it.route.receiver, Receiver::Code | Receiver::Memory)
+        let [first_is_given, second_is_given] = [first, second].map(|it| self.is_as_given(it));
+        let may_return_as = |it: &Escape, pointer| {
+            let is_given = if pointer == first { first_is_given } else { second_is_given };
+            let receiver = it.route.receiver;
+            it.since < pointer
+                && (receiver == Receiver::Memory || (receiver == Receiver::Code && !is_given))
         };
-        let is_unread = |it| self.is_unread(it) && !self.escapes.device_buffers.contains(&it);
+        let is_unread = |it| {
+            self.is_unread(it)
+                && !self.escapes.device_buffers.contains(&it)
+                && !self.lineage.from_pools.contains(&it)
+        };
         let (unread, known) = match (is_unread(first), is_unread(second)) {
             (false, false) => return false,
             (true, true) => {
                 return self.escapes.callers_may_share
-                    || self.escapes_twice(|it| is_before(it, first.max(second)));
+                    || self.escapes_twice(|it| may_return_as(it, first.max(second)));
             }
             (true, false) => (first, second),
             (false, true) => (second, first),
         };
         let mut all = self.escapes.all.iter();
-        all.any(|it| it.buffer == Buffer::Unknown(known) && is_before(it, unread))
+        all.any(|it| it.buffer == Buffer::Unknown(known) && may_return_as(it, unread))
     }
 
     pub fn overlaps(&mut self, pointers: &[Pointer<'t>]) -> Overlaps {

@@ -246,9 +246,10 @@ impl<'m, 't> Walk<'m, 't> {
                 self.world.note_converted(float, integer, *signed);
                 Some(Value::Bits(float))
             }
-            Operation::Cast { op: CastOp::FloatToInt { .. }, value, to } => {
+            Operation::Cast { op: CastOp::FloatToInt { signed }, value, to } => {
                 let float = self.term(frame, state, value);
-                self.world.as_integer(float, to).map(Value::Bits)
+                let power = self.world.power_as_integer(state, float, to, *signed);
+                power.or_else(|| self.world.as_integer(float, to)).map(Value::Bits)
             }
             Operation::Cast { op, value, to } => {
                 let term = self.term(frame, state, value);

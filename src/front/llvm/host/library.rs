@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 
 use rustc_hash::FxHashSet;
 
+use crate::front::llvm::names;
 use crate::front::llvm::parse::base_name;
 
 /// The names that C and C++ reserve, and those of libraries that mark theirs.
@@ -46,6 +47,17 @@ pub(super) fn is_library(symbol: &str) -> bool {
         || OF_C.contains(symbol)
         || OF_MATHS.contains(symbol)
         || symbol.strip_suffix(['f', 'l']).is_some_and(|stem| OF_MATHS.contains(stem))
+}
+
+/// Whether a function's name says that it gives a new buffer, as `pool_alloc` and `Allocate` do.
+pub(super) fn allocates(symbol: &str) -> bool {
+    let name = names::demangle(symbol).to_ascii_lowercase();
+    let name = name.rsplit("::").next().map_or("", names::unqualified);
+    let before = name.strip_suffix("alloc").or_else(|| name.strip_suffix("allocate"));
+    // Not `realloc` or `get_or_allocate`.
+    let may_reuse =
+        |before: &str| ["re", "or"].iter().any(|it| before.trim_end_matches('_').ends_with(it));
+    !is_library(symbol) && before.is_some_and(|it| !may_reuse(it) && !it.starts_with("get"))
 }
 
 /// Whether a function of a library may put one pointer in several elements of an array.

@@ -20,6 +20,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::memory::{Cell, FrameId, Object, Source, State, Value, World};
 use super::occurrence::{Counter, Turns};
 use super::options::{Round, Setting};
+use super::progressions::Progress;
 use crate::front::llvm::parse::{Body, Label, Operation};
 use crate::ir::{Id, Op, Sort, Term};
 
@@ -49,8 +50,9 @@ pub(super) struct Loops<'t> {
     lent: FxHashSet<(Loop, Object<'t>)>,
     /// The loops that may reshape a tensor.
     reshaping: FxHashSet<Loop>,
-    /// The places that seem to count up to a logarithm or to get an input, and their names. They get
-    /// their unknowns at the head, so that those certainly stand for what they hold there.
+    /// The places that seem to count up to a logarithm, to get an input or to be a progression, and
+    /// their names. They get their unknowns at the head, so that those certainly stand for what they
+    /// hold there.
     named: FxHashMap<(Loop, Place<'t>), &'t str>,
 }
 
@@ -71,6 +73,7 @@ pub(super) struct Head<'t> {
 }
 
 /// What a cell held before the first turn.
+#[derive(Clone, Copy)]
 struct Start<'t> {
     object: Object<'t>,
     offset: u64,
@@ -147,7 +150,11 @@ impl<'t> Loops<'t> {
                 world.escape(&cell.value);
                 let (size, value) =
                     (cell.size, world.untracked(&cell).map_or(cell.value, Value::Bits));
-                let Some(first) = value.term().filter(|&it| world.may_be_pointer(it)) else {
+                // A counter's 0 is the same term as a null pointer.
+                let is_number = |it| world.pool.is(it, 0) && world.holds_integer(object, offset);
+                let Some(first) =
+                    value.term().filter(|&it| world.may_be_pointer(it) && !is_number(it))
+                else {
                     starts.extend(value.term().map(|first| Start { object, offset, first }));
                     if let (Some(name), Some(first)) = (self.named.get(&key(offset)), value.term())
                     {
@@ -188,6 +195,38 @@ impl<'t> Loops<'t> {
                 if held.is_some_and(|cell| cell.value == Value::Bits(at_head)) {
                     world.logarithms.push(logarithm);
                 }
+            }
+        }
+    }
+
+    /// Notes what a turn does to each variable whose value at the head is certainly known.
+    fn find_progress(
+        &mut self,
+        world: &mut World<'t>,
+        head: &Head<'t>,
+        reads: &[(Value<'t>, Term)],
+        end: &State<'t>,
+    ) {
+        let path = end.path.strip_prefix(&head.state.path[..]).unwrap_or_default();
+        for start in head.starts.iter().filter(|it| !matches!(it.object, Object::Pointee(_))) {
+            let (Start { object, offset, first }, is_even) = (*start, head.is_even);
+            let sort = world.pool.sort(first);
+            if sort.width() < 8 {
+                continue;
+            }
+            let fits = |&it: &Term| world.pool.sort(it) == sort;
+            let held = |state: &State<'t>| state.cell(object, offset)?.value.term().filter(fits);
+            let read = reads.iter().find(|it| it.0 == object.at(offset)).map(|it| it.1);
+            let is_new = |&it: &Term| it > is_even && matches!(world.pool.op(it), Op::Apply(_));
+            if let Some(at_head) = held(&head.state).or(read).filter(fits).filter(is_new) {
+                let (next, path) = (held(end), path.to_vec());
+                world.progress.push(Progress { at_head, first, next, is_even, path });
+            } else if let Some(counter) = start.counter(world, is_even, end)
+                && let Op::Apply(symbol) = world.pool.op(counter.at_head)
+                && world.strides_or_scales(&counter)
+            {
+                let key = (head.at, Place::Cell(object, offset));
+                self.named.entry(key).or_insert(world.symbols[symbol].name);
             }
         }
     }
@@ -251,6 +290,7 @@ impl<'t> Loops<'t> {
         let (path, before) = (end.path.clone(), state.path.len());
         world.guesses.loops.push(Turns { is_even, counters, path, before });
         self.find_logarithms(world, head, end);
+        self.find_progress(world, head, reads, end);
         self.lent.extend(world.lent.iter().map(|&object| (at, object)));
         for (&object, cells) in &state.memory {
             for (&offset, before) in cells.iter() {

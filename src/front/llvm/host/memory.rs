@@ -28,6 +28,7 @@ use super::nulls::Nulls;
 use super::occurrence::Guesses;
 use super::order::Access;
 use super::origins::Origin;
+use super::progressions::Progress;
 use super::quotients::Quotient;
 use super::tensors::Tensors;
 use super::writes::{Contents, Log, Size};
@@ -128,6 +129,9 @@ pub(super) struct World<'t> {
     pub overwritten: FxHashSet<Term>,
     pub guesses: Guesses<'t>,
     pub logarithms: Vec<Logarithm>,
+    pub progress: Vec<Progress>,
+    /// The conditions that hold because a number is taken not to overflow.
+    pub without_overflow: FxHashSet<Term>,
     /// In the order of the walk.
     pub accesses: Vec<Access<'t>>,
     /// The conditions that hold because an index is taken to be inside its table.
@@ -140,6 +144,8 @@ pub(super) struct World<'t> {
     pub origins: FxHashMap<Term, Origin>,
     /// The floating-point unknowns that are followed.
     pub quotients: FxHashMap<Term, Quotient>,
+    /// Those that are 2 to the power of an `int`, with that.
+    pub exponents: FxHashMap<Term, Term>,
     pub tensors: Tensors,
     /// The root's.
     pub parameters: Vec<Term>,

@@ -11,7 +11,8 @@
 //! - [`walk`] runs each root with unknown arguments, and records a [`Site`] at each launch.
 //!   [`calls`], [`evaluate`], [`load`], [`loops`], [`memory`] and [`quotients`] give instructions
 //!   their meaning, and [`order`] allows for the orders in which a compiler may run them.
-//! - [`counters`], [`logarithms`] and [`options`] say what some kinds of loops leave in a variable.
+//! - [`counters`], [`logarithms`], [`options`], [`progressions`] and [`powers`] say what some kinds of
+//!   loops leave in a variable.
 //! - [`buffers`] finds the arguments of a site that point into one buffer, and [`lineage`] those
 //!   that may. [`escapes`] is its backstop, and [`nulls`] finds those that may be null.
 //! - [`writes`] logs what may change buffers and [`variables`]. From that, [`first_values`] finds
@@ -50,7 +51,9 @@ mod occurrence;
 mod options;
 mod order;
 mod origins;
+mod powers;
 mod program;
+mod progressions;
 mod quotients;
 mod runtime;
 mod sealed;
@@ -131,7 +134,13 @@ impl Site<'_> {
 struct Walked<'t> {
     world: World<'t>,
     sites: Vec<Site<'t>>,
+    /// How many instructions its last walk ran.
+    steps: usize,
 }
+
+/// Once the walks of a unit have run this many instructions, a function that they did not follow is
+/// no longer walked by itself.
+const MAX_UNIT_STEPS: usize = 400_000;
 
 /// Whether a function that launches nothing, such as a constructor, may leave one buffer in two places.
 fn others_leave_shared(program: &Program, deadline: &Deadline) -> bool {
@@ -154,7 +163,7 @@ impl<'t> Walked<'t> {
     /// Says what the pointers of each launch are. That has to wait for the end of the walk, since a
     /// loop's pointers depend on the end of a turn.
     fn with_pointers(self, pointer_bits: u32, deadline: &Deadline) -> Result<Self, TimedOut> {
-        let Walked { mut world, sites: launches } = self;
+        let Walked { mut world, sites: launches, steps } = self;
         let mut sites = Vec::new();
         world.lineage.known_pairs = Some(Default::default());
         for mut site in launches {
@@ -180,7 +189,7 @@ impl<'t> Walked<'t> {
             }
         }
         world.lineage.known_pairs = None;
-        Ok(Walked { world, sites })
+        Ok(Walked { world, sites, steps })
     }
 }
 
@@ -232,7 +241,7 @@ impl<'t> Launches<'t> {
         let (mut launches, mut roots, mut next) = (Launches::default(), program.roots(), 0);
         // It may hand its buffers to launches that it does not name.
         roots.extend(module.function("main").filter(|it| it.is_defined()).map(|it| it.name));
-        let mut walks = Vec::new();
+        let (mut walks, mut steps, first_roots) = (Vec::new(), 0, roots.len());
         while let Some(&name) = roots.get_index(next) {
             next += 1;
             deadline.check()?;
@@ -242,7 +251,10 @@ impl<'t> Launches<'t> {
             };
             if let Some(kernel) = stub_kernel(name) {
                 launches.unfollowed.insert(kernel);
-            } else if let Some(mut walked) = Walk::run(&program, root, deadline) {
+            } else if (next <= first_roots || steps < MAX_UNIT_STEPS)
+                && let Some(mut walked) = Walk::run(&program, root, deadline)
+            {
+                steps += walked.steps;
                 let mut escaped = Vec::from_iter(walked.world.escaped_functions.iter().copied());
                 escaped.sort_unstable();
                 roots.extend(escaped);
@@ -298,7 +310,7 @@ impl<'t> Launches<'t> {
     /// The launches of a kernel that were followed.
     pub fn of(&self, kernel: &str) -> Vec<Launch<'_, 't>> {
         let mut found = Vec::new();
-        for Walked { world, sites } in &self.walks {
+        for Walked { world, sites, .. } in &self.walks {
             let own = sites.iter().filter(|site| site.kernel == kernel);
             found.extend(own.map(|site| Launch { all: self, world, site }));
         }

@@ -221,6 +221,15 @@ impl<'m, 't> Program<'m, 't> {
             && names.contains(names::unqualified(&source_name(function)))
     }
 
+    /// Whether each of a function's parameters in the source leads to something `const`.
+    pub fn const_parameters(&self, function: &str) -> &'m [bool] {
+        if library::is_library(function) {
+            return &[];
+        }
+        let declared = self.gaps.const_parameters.get(names::unqualified(&source_name(function)));
+        declared.map_or(&[], Vec::as_slice)
+    }
+
     /// Whether a handler's type may not be the one that is thrown.
     pub fn throws_several_types(&self) -> bool {
         self.module.variables().filter(|it| it.starts_with("_ZTI")).count() > 1

@@ -1,4 +1,4 @@
-//! Follows a division of integers that is done in floating point, to round it up.
+//! Follows a division of integers that is done in floating point, to round it up, and `pow(2, n)`.
 //!
 //! ```text
 //! int groups = ceil(n / 256.0);        groups == (n > 0 ? (n - 1) / 256 + 1 : n / 256)
@@ -10,7 +10,7 @@
 //! constants in a `float`. If `a / b` is no integer, it is at least `1 / b` from one, which is `1 / a`
 //! of its size. That is more than the division rounds away.
 
-use super::memory::{Value, World};
+use super::memory::{State, Value, World};
 use crate::front::llvm::parse::Type;
 use crate::ir::{Op, Sort, Term};
 
@@ -92,6 +92,44 @@ impl<'t> World<'t> {
             quotient = Quotient { dividend, is_signed, divisor: 1 };
         }
         self.quotients.insert(float, quotient);
+    }
+
+    /// Notes that `float` is `pow(base, exponent)`. A power of two comes out exactly.
+    pub fn note_power(&mut self, float: Term, base: Term, exponent: Term) {
+        if let Some(Quotient { dividend: base, divisor: 1, .. }) = self.quotient(base)
+            && self.pool.is(base, 2)
+            && let Some(Quotient { dividend, is_signed: true, divisor: 1 }) =
+                self.quotient(exponent)
+        {
+            self.exponents.insert(float, dividend);
+        }
+    }
+
+    /// Such a power as an integer. It is undefined unless it fits, as a signed sum is.
+    pub fn power_as_integer(
+        &mut self,
+        state: &mut State<'t>,
+        float: Term,
+        ty: &Type,
+        is_signed: bool,
+    ) -> Option<Term> {
+        let (&Type::Int(width @ (32 | 64)), &exponent) = (ty, self.exponents.get(&float)?) else {
+            return None;
+        };
+        let pool = &mut self.pool;
+        let [least, end] = [0, width - u32::from(is_signed)].map(|it| pool.constant(WORD, it));
+        let fits = pool.binary(Op::SignedLess, exponent, end);
+        if pool.is(fits, 0) {
+            return None;
+        } else if !pool.is(fits, 1) {
+            state.path.push(fits);
+            self.without_overflow.insert(fits);
+        }
+        let [zero, one] = [0, 1].map(|it| pool.constant(Sort::Bv(width), it));
+        let (is_fraction, shift) =
+            (pool.binary(Op::SignedLess, exponent, least), pool.resize_unsigned(exponent, width));
+        let power = pool.binary(Op::Shl, one, shift);
+        Some(pool.ite(is_fraction, zero, power))
     }
 
     /// A floating-point number as an integer of some type, if it was followed.

@@ -7,6 +7,10 @@
 //! check(n);                       it may not return for some n, so no witness may choose n
 //! configure(job);                 the fields of job are no longer up to the caller
 //! ```
+//!
+//! Two things are taken on trust, as part of the assumption that pointers of unrelated origin do not
+//! overlap. No pointer is put behind a parameter that leads to something `const`, and what an
+//! allocator gives is related to no other pointer.
 
 use indexmap::IndexSet;
 use rustc_hash::FxHashSet;
@@ -36,6 +40,8 @@ const FROM_LOST_TYPE: &str = "_ZNK14__racefree_anycv";
 struct Reach<'t> {
     objects: IndexSet<Object<'t>>,
     terms: IndexSet<Term>,
+    /// The callee's declaration promises not to write there.
+    is_const: bool,
 }
 
 /// Between which places unknown code may copy pointers.
@@ -68,7 +74,14 @@ impl<'m, 't> Walk<'m, 't> {
         result: &Type,
     ) -> Value<'t> {
         let name = if let Value::Function(name) = *callee { Some(name) } else { None };
-        let given: Vec<Reach> = arguments.iter().map(|it| self.reach(state, it)).collect();
+        let mut given: Vec<Reach> = arguments.iter().map(|it| self.reach(state, it)).collect();
+        let declared = name.map_or(&[][..], |it| self.program.const_parameters(it));
+        for (own, &is_const) in
+            given.iter_mut().zip(declared).filter(|_| declared.len() == arguments.len())
+        {
+            // A `const` tensor can be given another's buffer.
+            own.is_const = is_const && !self.program.has_tensors;
+        }
         let receiver = match name.filter(|name| library::is_library(name)) {
             None => Some(Receiver::Code),
             Some(name) => library::keeps_pointers(name).then_some(Receiver::Memory),
@@ -102,6 +115,10 @@ impl<'m, 't> Walk<'m, 't> {
         };
         let value = if name.is_some_and(moves_no_pointer) {
             self.unknown(result)
+        } else if self.is_allocation(name, arguments, result) {
+            let buffer = self.world.made_from(Makings::default(), self.pointer_sort());
+            self.world.lineage.from_pools.insert(buffer);
+            Value::Bits(buffer)
         } else {
             let value = self.made_result(&given, result);
             // Code of this file that was too long to follow may also copy one field to another.
@@ -126,6 +143,14 @@ impl<'m, 't> Walk<'m, 't> {
             Some(method) => self.getter_result(method, arguments, value),
             None => value,
         }
+    }
+
+    /// Whether a call asks for a buffer of some size. A virtual method has no name here, so it goes
+    /// by that of its caller.
+    fn is_allocation(&self, callee: Option<&str>, arguments: &[Value<'t>], result: &Type) -> bool {
+        let name = callee.or(self.stack.last().map(|it| it.function));
+        let is_size = |it: &Value| it.term().is_some_and(|it| !self.world.may_be_pointer(it));
+        result.is_pointer() && arguments.iter().any(is_size) && name.is_some_and(library::allocates)
     }
 
     /// Lost code is unknown code that can also change the local variables that it named, and keep
@@ -345,6 +370,9 @@ impl<'m, 't> Walk<'m, 't> {
     }
 
     fn note_overwritten(&mut self, state: &State<'t>, given: &[Reach<'t>]) {
+        for &object in given.iter().filter(|it| !it.is_const).flat_map(|it| &it.objects) {
+            self.world.note_handed(object);
+        }
         for &object in given.iter().flat_map(|it| &it.objects) {
             self.world.note_overwritten(object);
             self.world.note_assigned(state, object);
@@ -371,7 +399,7 @@ impl<'m, 't> Walk<'m, 't> {
         't: 'a,
     {
         let mut makings = Makings::default();
-        for Reach { objects, terms } in given {
+        for Reach { objects, terms, .. } in given {
             makings.pointers.extend(terms.iter().filter(|&&it| self.world.may_be_pointer(it)));
             for &object in objects {
                 makings.pointers.extend(self.world.stored_anywhere_in(object));
@@ -428,7 +456,7 @@ impl<'m, 't> Walk<'m, 't> {
         } else {
             Use::Unknown
         };
-        for (own, mut makings) in given.iter().zip(all) {
+        for (own, mut makings) in given.iter().zip(all).filter(|it| !it.0.is_const) {
             // A container's pointers to its own storage do not end up among its elements.
             if callee.is_some_and(library::is_library) {
                 let ancestor = |object| self.world.ancestor(object);

@@ -156,7 +156,8 @@ impl<'m, 't> Walk<'m, 't> {
                 walk.world.explain_logarithms(&mut sites);
                 walk.world.explain_counters(&mut sites);
                 walk.world.judge_guesses(&mut sites);
-                return Some(Walked { world: walk.world, sites });
+                walk.world.explain_progressions(&mut sites);
+                return Some(Walked { world: walk.world, sites, steps: walk.steps });
             }
             deadline.check().ok()?;
         }

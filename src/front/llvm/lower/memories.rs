@@ -132,6 +132,8 @@ pub(super) struct Memories<'m, 't> {
     /// [`Target::Unknown`].
     shuffled: BTreeSet<Target>,
     is_stale: bool,
+    /// This walk has united two buffers, and so may have folded a comparison of them.
+    has_united: bool,
 }
 
 impl<'m> Index<MemoryId> for Memories<'m, '_> {
@@ -159,6 +161,7 @@ impl<'m, 't> Memories<'m, 't> {
             tagged: IndexSet::new(),
             shuffled: BTreeSet::new(),
             is_stale: false,
+            has_united: false,
         }
     }
 
@@ -249,6 +252,7 @@ impl Memories<'_, '_> {
 
     /// Whether the walk that has ended relied on something that it then found to be false.
     pub fn take_stale(&mut self) -> bool {
+        self.has_united = false;
         std::mem::take(&mut self.is_stale)
     }
 
@@ -266,8 +270,10 @@ impl Memories<'_, '_> {
         self.is_stale |= set(&mut self.learned[slot].is_demoted);
     }
 
+    /// In `p = a != b ? a : 0; if (p)`, only a walk that has folded the comparison sees a test of `a`.
+    /// Another walk follows such a one, so that decides.
     pub fn learn_nullable(&mut self, buffer: MemoryId) {
-        self.is_stale |= set(&mut self.learned[buffer].is_nullable);
+        self.is_stale |= !self.has_united && set(&mut self.learned[buffer].is_nullable);
     }
 
     /// Another thread may come by a pointer to this target.
@@ -328,7 +334,7 @@ impl Memories<'_, '_> {
         let (a, b) = (self.whole(a), self.whole(b));
         if a != b {
             self.learned[a.max(b)].alias = Some(Alias { of: a.min(b), start });
-            self.is_stale = true;
+            (self.is_stale, self.has_united) = (true, true);
         }
     }
 

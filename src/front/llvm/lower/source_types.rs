@@ -4,10 +4,16 @@
 use rustc_hash::FxHashSet;
 
 use crate::front::llvm::parse::{Module, Node, NodeId};
-use crate::ir::Layout;
+use crate::ir::{Field, Layout};
 
 /// How many typedefs, qualifiers and nested aggregates are followed.
 const MAX_DEPTH: usize = 64;
+
+/// The most parts of a structure that are looked at for its integers.
+const MAX_PARTS: usize = 512;
+
+/// The elements of a longer array are not among them.
+const MAX_ARRAY_BYTES: u64 = 128;
 
 #[derive(Clone, Copy)]
 pub(super) struct SourceType<'m, 't> {
@@ -142,9 +148,45 @@ impl<'m, 't> SourceType<'m, 't> {
             element_bits: u32::try_from(8 * element.bytes()).unwrap_or(0),
             scalar: false,
             has_aliases: false,
+            fields: if extents.is_empty() { element.integer_fields() } else { Vec::new() },
             is_signed: element.is_integer().then(|| element.is_signed()),
             inner_dimensions: extents.into_iter().map(|extent| extent.max(1)).collect(),
         }
+    }
+
+    /// The outermost come first. A bit-field is left out, and so is a virtual base.
+    fn integer_fields(&self) -> Vec<Field> {
+        let whole = Member { selector: String::new(), offset: 0, ty: *self };
+        let (mut parts, mut found, mut next) = (vec![whole], Vec::new(), 0);
+        while let Some(part) = parts.get(next).filter(|_| next < MAX_PARTS) {
+            next += 1;
+            let (path, offset, ty) = (part.selector.clone(), part.offset, part.ty);
+            let mut inner = Vec::new();
+            if ty.is_integer() && !path.is_empty() {
+                let (size, is_signed) = (ty.bytes() as u32, ty.is_signed());
+                found.push(Field { path: path.clone(), offset, size, is_signed });
+            } else if ty.tag() == "array_type" && ty.bytes() <= MAX_ARRAY_BYTES {
+                inner.extend(
+                    (0..ty.bytes()).filter_map(|at| ty.member_at(at).filter(|it| it.offset == at)),
+                );
+            } else if matches!(ty.tag(), "structure_type" | "class_type" | "union_type") {
+                let is_plain = |field: &Node| {
+                    !field
+                        .field("flags")
+                        .is_some_and(|it| it.contains("BitField") || it.contains("Virtual"))
+                };
+                let start = |field: Node| field.number("offset").unwrap_or(0) / 8;
+                inner.extend(
+                    ty.members().filter(is_plain).filter_map(|it| ty.field_at(it, start(it))),
+                );
+            }
+            parts.extend(inner.into_iter().map(|it| Member {
+                selector: format!("{path}{}", it.selector),
+                offset: offset + it.offset,
+                ty: it.ty,
+            }));
+        }
+        found
     }
 
     /// The innermost field or element that holds these bytes.

@@ -227,6 +227,8 @@ using SymInt = int64_t;
 using SymIntArrayRef = IntArrayRef;
 template <class C> int64_t multiply_integers(const C &) { return __racefree_guess<int64_t>(); }
 template <class I> int64_t multiply_integers(I, I) { return __racefree_guess<int64_t>(); }
+inline int64_t size_from_dim_(int, IntArrayRef) { return __racefree_guess<int64_t>(); }
+inline int64_t size_to_dim_(int, IntArrayRef) { return __racefree_guess<int64_t>(); }
 inline int64_t maybe_wrap_dim(int64_t __d, int64_t __rank, bool = true) {
   __racefree_tensor_check();
   return __d < 0 ? __d + (__rank > 0 ? __rank : 1) : __d;
@@ -256,7 +258,13 @@ template <class F, class I> __RF_HD integer_range<I> irange(F __first, I __end) 
     void reset_stream(::__rf_torch::Any) {} \
   };
 __RF_GUARD(DeviceGuard) __RF_GUARD(OptionalDeviceGuard) __RF_GUARD(StreamGuard) __RF_GUARD(InferenceMode)
-__RF_GUARD(NoGradGuard) __RF_GUARD(AutoGradMode)
+__RF_GUARD(NoGradGuard) __RF_GUARD(AutoGradMode) __RF_GUARD(AutoDispatchBelowADInplaceOrView) __RF_GUARD(AutoDispatchBelowAutograd)
+
+template <class T> struct MaybeOwned {
+  T __value;
+  const T &operator*() const { return __value; }
+  const T *operator->() const { return &__value; }
+};
 }
 namespace at { using namespace c10; }
 namespace torch { using namespace at; }

@@ -40,6 +40,13 @@ inline void *raw_alloc(size_t __n) { void *__p; cudaMalloc(&__p, __n); __racefre
 inline void *raw_alloc_with_stream(size_t __n, cudaStream_t) { return raw_alloc(__n); }
 inline void raw_delete(void *) {}
 inline void emptyCache() {}
+struct __rf_data {
+  void *__p;
+  void *get() const { return __p; }
+  void *mutable_get() { return __p; }
+};
+struct CUDAAllocator { __rf_data allocate(size_t __n) const { return {raw_alloc(__n)}; } };
+inline CUDAAllocator *get() { static CUDAAllocator __the; return &__the; }
 }
 namespace compat {
 #define __RF_COMPAT(name, real) template <class T, class... A> __RF_HD T name(T __a, A... __b) { return ::real(__a, __b...); }
@@ -48,6 +55,8 @@ __RF_COMPAT(log1p, log1p) __RF_COMPAT(max, fmax) __RF_COMPAT(min, fmin) __RF_COM
 __RF_COMPAT(rsqrt, rsqrt) __RF_COMPAT(tan, tan) __RF_COMPAT(tanh, tanh) __RF_COMPAT(copysign, copysign)
 }
 }
+
+namespace c10 { using DataPtr = cuda::CUDACachingAllocator::__rf_data; }
 
 namespace at {
 // The state of the random number generator, whose values are not followed.
@@ -65,6 +74,7 @@ inline cudaDeviceProp *getCurrentDeviceProperties() {
   return &__racefree_device_properties;
 }
 inline cudaDeviceProp *getDeviceProperties(int64_t) { return getCurrentDeviceProperties(); }
+inline CUDACachingAllocator::CUDAAllocator *getCUDADeviceAllocator() { return CUDACachingAllocator::get(); }
 inline int warp_size() { return warpSize; }
 inline int64_t getNumGPUs() { return device_count(); }
 inline bool is_available() { return __rf_torch::input<bool>(); }

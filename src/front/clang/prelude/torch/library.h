@@ -21,6 +21,10 @@ struct Library {
   template <class... A> Library &def(A... __a) { (::__rf_torch::__racefree_bind(__a), ...); return *this; }
   template <class... A> Library &impl(A... __a) { return def(__a...); }
 };
+struct RegisterOperators {
+  template <class... A> RegisterOperators(A... __a) { (::__rf_torch::__racefree_bind(__a), ...); }
+  template <class... A> RegisterOperators op(A... __a) const { return RegisterOperators(__a...); }
+};
 }
 #define TORCH_FN(function) (function)
 #define TORCH_SELECTIVE_NAME(name) name

@@ -187,6 +187,7 @@ public:
     if (__f != MemoryFormat::Contiguous) return __like(__rf_torch::SelfOrCopy, {}, MemoryFormat::ChannelsLast);
     return __make(__h.__p, __rf_torch::SelfIfContiguous, __rf_torch::Contiguous, scalar_type(), sizes());
   }
+  MaybeOwned<Tensor> expect_contiguous(MemoryFormat __f = MemoryFormat::Contiguous) const { return {contiguous(__f)}; }
   Tensor clone(__RF_FORMAT) const { return __like(__rf_torch::New, {}, __format).__filled_from(*this); }
   Tensor to(const TensorOptions &__o = {}, bool = false, bool = false, __RF_FORMAT) const {
     return __like(__rf_torch::SelfOrCopy, __o, __format).__filled_from(*this);
@@ -375,7 +376,19 @@ inline void checkAllContiguous(CheckedFrom __c, ArrayRef<TensorArg> __all) {
 #define __RF_CHECKS(name) inline void name(CheckedFrom, __RF_ANYTHING) { __racefree_tensor_check(); }
 __RF_CHECKS(checkSameGPU) __RF_CHECKS(checkAllSameGPU) __RF_CHECKS(checkSameType) __RF_CHECKS(checkAllSameType)
 __RF_CHECKS(checkScalarType) __RF_CHECKS(checkScalarTypes) __RF_CHECKS(checkDefined) __RF_CHECKS(checkAllDefined)
-__RF_CHECKS(checkDeviceType) __RF_CHECKS(checkBackend)
+__RF_CHECKS(checkDeviceType) __RF_CHECKS(checkBackend) __RF_CHECKS(checkLayout)
+inline void checkDimRange(CheckedFrom, const TensorArg &__x, int64_t __low, int64_t __end) { TORCH_CHECK(__x->dim() >= __low && __x->dim() < __end); }
+inline void checkSameDim(CheckedFrom __c, const TensorArg &__x, const TensorArg &__y) { checkDim(__c, __x, __y->dim()); }
+inline void checkSameNumel(CheckedFrom __c, const TensorArg &__x, const TensorArg &__y) { checkNumel(__c, __x, __y->numel()); }
+#define __RF_ALL_AS_FIRST(name, check) \
+  inline void name(CheckedFrom __c, ArrayRef<TensorArg> __all) { \
+    if (__all.size() > 1) check(__c, __all[0], __all[1]); \
+    if (__all.size() > 2) check(__c, __all[0], __all[2]); \
+    if (__all.size() > 3) check(__c, __all[0], __all[3]); \
+    __racefree_tensor_check(); \
+  }
+__RF_ALL_AS_FIRST(checkAllSameSize, checkSameSize) __RF_ALL_AS_FIRST(checkAllSameNumel, checkSameNumel)
+inline ScalarType result_type(__rf_torch::Any, __rf_torch::Any) { return __racefree_guess<ScalarType>(); }
 
 struct Context {
   void alertNotDeterministic(__rf_torch::Any) { __racefree_tensor_check(); }

@@ -27,6 +27,10 @@ pub(super) struct Lineage<'t> {
     pub pointers: FxHashSet<Term>,
     /// The results of allocators. Each is apart from all that was there before it.
     pub allocations: FxHashSet<Term>,
+    /// The results of allocators that were not followed. They are only of unrelated origin.
+    pub from_pools: FxHashSet<Term>,
+    /// The objects that unknown code was given to write to.
+    handed: FxHashSet<Object<'t>>,
     /// The faded pointers that nothing has read. Fading one again would tell nothing new.
     pub unobserved: FxHashSet<Term>,
     /// The pointers that were converted to a type which was lost.
@@ -124,6 +128,22 @@ impl<'t> World<'t> {
         self.lineage.places.get(&self.unfaded(pointer)).is_some_and(|&(object, _)| {
             !matches!(object, Object::Local(..)) && self.allocation(object).is_none()
         })
+    }
+
+    pub fn note_handed(&mut self, object: Object<'t>) {
+        self.lineage.handed.insert(self.ancestor(object));
+    }
+
+    /// Whether it was read through a chain from one of the root's parameters, and unknown code was
+    /// given no link of that to write to.
+    pub fn is_as_given(&self, mut pointer: Term) -> bool {
+        while let Some((object @ Object::Pointee(holder), _)) = self.place_of(pointer) {
+            if self.lineage.handed.contains(&object) || holder >= pointer {
+                return false;
+            }
+            pointer = self.base(holder);
+        }
+        self.parameters.contains(&pointer) && !self.is_unread(pointer)
     }
 
     /// Where a pointer that names an unknown was read.

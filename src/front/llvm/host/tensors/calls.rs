@@ -312,7 +312,14 @@ impl<'t> Walk<'_, 't> {
         let shape = self.listed(state, sizes, other.map(|it| it.shape));
         let shape = shape.unwrap_or_else(|| self.world.open_shape(Source::Unread, None));
         self.refuse_negative_sizes(state, shape);
-        let layout = self.new_layout(self.constant(layout), other.map(|it| it.layout), &state.path);
+        // A dense tensor hands its very strides to one with its sizes.
+        let is_like_dense = other.is_some_and(|it| {
+            it.shape == shape && matches!(self.world.tensors.layouts[it.layout], Layout::Dense)
+        });
+        let kind = self
+            .constant(layout)
+            .map(|it| if it == PRESERVED && is_like_dense { DENSE } else { it });
+        let layout = self.new_layout(kind, other.map(|it| it.layout), &state.path);
         let facts = Facts { shape, layout, element: self.world.bits(element, Sort::Bv(8)) };
 
         let handle = match storage {
