@@ -49,8 +49,10 @@ impl Machine<'_> {
         }
         let is_read = matches!(update, Update::Keep);
         // An update is watched once, as a write.
-        let amount =
-            if let Update::Add(amount) = *update { Some(self.value(thread, amount)) } else { None };
+        let amount = match *update {
+            Update::Add(amount) => Some(self.computed(thread, amount)?),
+            _ => None,
+        };
         let old = self.load(thread, &address, is_read.then_some(access(Mode::Read)));
         self.assign(thread, target, old.clone());
         let new = match (update, amount) {
@@ -100,7 +102,7 @@ impl Machine<'_> {
             marks: Marks::default(),
         };
         for &term in &place.index {
-            let value = self.value(thread, term);
+            let value = self.computed(thread, term)?;
             address.index.push(value.number().clone());
             address.marks |= value.marks;
         }

@@ -54,6 +54,17 @@ impl Machine<'_> {
         value
     }
 
+    /// A value that the thread computes for certain. Signed overflow is assumed absent, so a thread
+    /// that meets it halts, even if nothing depends on the value.
+    pub fn computed(&mut self, thread: usize, term: Term) -> Option<Value> {
+        let value = self.value(thread, term);
+        if value.marks.taint == Some(Taint::Overflow) {
+            self.halt(thread, Taint::Overflow);
+            return None;
+        }
+        Some(value)
+    }
+
     /// A value that decides what the thread does. If it is tainted, the thread halts.
     pub fn decisive(&mut self, thread: usize, term: Term) -> Option<IBig> {
         let value = self.value(thread, term);
@@ -86,7 +97,7 @@ impl Machine<'_> {
     fn act(&mut self, thread: usize, at: Point, action: &Action) {
         match action {
             Action::Assign { target, value } => {
-                let value = self.value(thread, *value);
+                let Some(value) = self.computed(thread, *value) else { return };
                 self.assign(thread, *target, value);
             }
             Action::Havoc { target, guess: true } => {
@@ -101,7 +112,7 @@ impl Machine<'_> {
             }
             Action::Store { place, value } => {
                 let Some(address) = self.address(thread, place) else { return };
-                let value = self.value(thread, *value);
+                let Some(value) = self.computed(thread, *value) else { return };
                 self.store(thread, &address, value, Some(Access::plain(Mode::Write)));
             }
             Action::Atomic { target, place, update, scope, order } => {
@@ -185,6 +196,7 @@ impl Machine<'_> {
                         self.threads[thread].path_inputs |= value.marks.inputs;
                         self.jump(thread, if taken { then } else { otherwise });
                     }
+                    Err(Taint::Overflow) => self.halt(thread, Taint::Overflow),
                     Err(taint) => self.skip_branch(thread, block, taint),
                 }
             }

@@ -300,6 +300,12 @@ impl Pool {
                 Some(if fits { self.eq(narrow, k) } else { self.bool(false) })
             }
             Less if k.is_zero() && self.sort(a) != Sort::Int => Some(self.bool(false)),
+            // A lane's number is a valid amount for a shift.
+            Less if let Some([_, divisor]) = self.parts(a, Rem)
+                && self.value(divisor).is_some_and(|it| IBig::ZERO < *it && *it <= k) =>
+            {
+                Some(self.bool(true))
+            }
             Sub => Some(self.offset(a, -k)),
             // `(x op K1) op K2` is `x op (K1 op K2)`.
             Add | Mul | BitXor | BitAnd | BitOr => {

@@ -49,8 +49,8 @@ impl<'a> Problem<'a> {
 pub(super) struct Lemmas {
     /// What holds at the head of each loop, beyond what the summary knows.
     pub invariants: FxHashMap<LoopSummaryId, Vec<Known>>,
-    /// The objects whose atomics hand out distinct tickets.
-    pub counters: FxHashSet<ObjectId>,
+    /// The objects whose atomics hand out distinct tickets, each with the most that one adds.
+    pub counters: FxHashMap<ObjectId, IBig>,
     /// Whether queries trace what is read after a barrier to the thread that wrote it.
     pub follows_values: bool,
     /// The lanes of a warp come to every operation together.

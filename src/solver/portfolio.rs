@@ -5,7 +5,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::arith::Sample;
+use super::arith::{Miss, Sample};
 use super::memo::{Key, Solved};
 use super::query::{Answer, Query};
 use super::{arith, smt};
@@ -13,10 +13,10 @@ use crate::base::budget::{Effort, work};
 use crate::base::deadline::Deadline;
 use crate::base::settings::Checks;
 
-/// Where a small solution is looked for.
-const SAMPLES: [Sample; 6] = {
+/// Where a solution is looked for. The last is for an index that wraps around.
+const SAMPLES: [Sample; 7] = {
     use Sample::{Near, Window};
-    [Window(2), Window(8), Window(64), Near(2), Near(5), Near(64)]
+    [Window(2), Near(2), Near(5), Window(8), Near(64), Window(64), Near(1 << 16)]
 };
 /// Z3's `rlimit` for repeating a proof.
 const CROSS_CHECK_LIMIT: u32 = 100_000;
@@ -163,15 +163,16 @@ impl<'a> Portfolio<'a> {
 
     /// For a query that is not linear. It never answers `Unsat`.
     fn find_small_solution(&self, query: &Query) -> Answer {
+        let (steps, mut is_window_too_hard) = (Effort::Quick.arithmetic_steps(), false);
         for sample in SAMPLES {
-            let answer = arith::find_small_solution(
-                query,
-                sample,
-                Effort::Quick.arithmetic_steps(),
-                self.deadline,
-            );
-            if matches!(answer, Answer::Sat(_)) {
-                return answer;
+            // A wider window is harder still.
+            let is_window = matches!(sample, Sample::Window(_));
+            if is_window && is_window_too_hard {
+                continue;
+            }
+            match arith::find_small_solution(query, sample, steps, self.deadline) {
+                Ok(model) => return Answer::Sat(model),
+                Err(miss) => is_window_too_hard |= is_window && miss == Miss::TooHard,
             }
         }
         Answer::Unknown

@@ -101,6 +101,12 @@ impl fmt::Display for Answer {
     }
 }
 
+/// Whether it multiplies or divides by something that is no constant.
+fn is_product(terms: &Pool, term: Term) -> bool {
+    matches!(terms.op(term), Op::Mul | Op::Div | Op::Rem | Op::SignedDiv | Op::SignedRem)
+        && terms.value(terms.operands(term)[1]).is_none()
+}
+
 impl Query {
     /// The query, with the added condition that no signed arithmetic in it overflows.
     pub fn without_overflow(&self) -> Query {
@@ -133,16 +139,56 @@ impl Query {
         for term in (0..terms.len()).map(Term::new) {
             let (op, operands) = (terms.op(term), terms.operands(term));
             let any = |table: &[bool]| operands.iter().any(|it| table[it.index()]);
-            let is_product =
-                matches!(op, Op::Mul | Op::Div | Op::Rem | Op::SignedDiv | Op::SignedRem)
-                    && terms.value(operands[1]).is_none();
-            is_hard.push(any(&is_hard) || (is_product && any(&is_foreign)));
+            is_hard.push(any(&is_hard) || (is_product(terms, term) && any(&is_foreign)));
             is_foreign
                 .push(any(&is_foreign) || matches!(op, Op::Apply(it) if !known.contains(&it)));
         }
         let mut facts = self.facts.clone();
         facts.retain(|&fact| !(is_hard[fact.index()] && is_optional(fact)));
         (facts.len() < self.facts.len()).then(|| Query { terms: terms.clone(), facts })
+    }
+
+    /// The query with a new unknown for each application whose arguments are not linear, or nest
+    /// other applications deeply. `None` if it has none.
+    ///
+    /// Such a term is mostly data, as a distance between two loaded points is. How it was computed
+    /// seldom matters, and can swamp the solvers. The unknown can take the term's value, so a
+    /// solution of the query gives one of the result.
+    pub fn without_data(&self) -> Option<Query> {
+        const MAX_NESTING: u32 = 2;
+        let (terms, mut functions) = (&self.terms, 0);
+        // For each term, how deeply applications nest in it. A product counts as too deep.
+        let mut nestings: Vec<u32> = Vec::with_capacity(terms.len());
+        for term in (0..terms.len()).map(Term::new) {
+            let operands = terms.operands(term);
+            let inner = operands.iter().map(|it| nestings[it.index()]).max();
+            nestings.push(match (terms.op(term), inner) {
+                // A term under a quantifier is no one number.
+                (Op::Forall, _) => return None,
+                (Op::Apply(function), _) => {
+                    functions = functions.max(function.index() + 1);
+                    inner.map_or(0, |nesting| nesting + 1)
+                }
+                (_, Some(nesting)) if is_product(terms, term) => nesting.max(MAX_NESTING),
+                _ => inner.unwrap_or(0),
+            });
+        }
+        let mut data = Vec::new();
+        terms.walk(self.facts.iter().copied(), |term| {
+            let is_data =
+                matches!(terms.op(term), Op::Apply(_)) && nestings[term.index()] > MAX_NESTING;
+            data.extend(is_data.then_some(term));
+            !is_data
+        });
+        if data.is_empty() {
+            return None;
+        }
+        let (Query { mut terms, mut facts }, mut unknowns) = (self.clone(), FxHashMap::default());
+        for (function, term) in (functions..).map(FunctionId::new).zip(data) {
+            unknowns.insert(term, terms.make(Op::Apply(function), terms.sort(term), &[]));
+        }
+        facts.iter_mut().for_each(|fact| *fact = terms.substitute(*fact, &mut unknowns));
+        Some(Query { terms, facts })
     }
 
     /// Whether the model certainly satisfies every fact.

@@ -161,6 +161,8 @@ pub(crate) enum Origin {
     Choice(Point),
     /// What the atomic with this index in [`Summary::accesses`] returns.
     Returned(usize),
+    /// The same in any thread of the group, whose rank is a further argument.
+    ReturnedToRank(usize),
     /// A loop's counter: an integer with no arguments. Each thread has its own.
     Counter(LoopSummaryId),
     /// A loop's variable at the head of an iteration.

@@ -54,6 +54,7 @@ fn name_symbol(names: &Names, summary: &Summary, function: FunctionId) -> String
         Origin::Unassigned(variable) => format!("{}@start", names[&Leaf::Variable(variable)]),
         Origin::Choice(_) => format!("choice#{number}"),
         Origin::Returned(access) => format!("access{access}.old"),
+        Origin::ReturnedToRank(access) => format!("access{access}.old#{number}"),
         Origin::Counter(id) => format!("loop{}.k", id.index()),
         Origin::Carried(id) => format!("loop{}.var#{number}", id.index()),
         Origin::Exit(id) => format!("loop{}.last", id.index()),

@@ -219,3 +219,13 @@ fn an_atomic_that_only_counts_is_not_taken_for_a_flag() {
     let finding = finding(&racy, "read-write race");
     assert!(text(&finding["help"]).contains("__syncthreads"), "{finding:#}");
 }
+
+#[test]
+fn no_witness_overflows_a_value_that_is_only_stored() {
+    let adding = |amount: &str| {
+        let body = format!("out[t] = n + {amount};\nout[n > 2147483000 ? 0 : t] = 1;");
+        kernel(&source("--blockDim=2 --gridDim=1 --strict", &body))
+    };
+    assert_eq!(adding("1")["verdict"], "defect");
+    assert_ne!(adding("1000")["verdict"], "defect");
+}

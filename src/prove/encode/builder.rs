@@ -112,8 +112,8 @@ pub(in crate::prove) struct Built {
     pub names: IndexSet<Name, FxBuildHasher>,
     /// The loops whose invariants it may rest on.
     pub loops: Vec<LoopSummaryId>,
-    /// The same query, less the non-linear facts about other things, if it has any. Such facts are
-    /// common, seldom matter, and can swamp the solvers.
+    /// The same query, less the non-linear facts about other things and the workings of its data, if
+    /// it has any. Those are common, seldom matter, and can swamp the solvers.
     pub lean: Option<Query>,
 }
 
@@ -490,6 +490,7 @@ impl<'a> Builder<'a> {
         }
         let query = Query { terms: self.terms, facts: self.facts.into_iter().collect() };
         let lean = query.without_foreign_products(own, |fact| self.learnt.contains(&fact));
+        let lean = lean.as_ref().unwrap_or(&query).without_data().or(lean);
         Built { query, names: self.names, loops: self.loops, lean }
     }
 }

@@ -217,6 +217,15 @@ impl Builder<'_> {
                 let frame = self.bind(side.frame(), iterations.zip(arguments));
                 self.returned.push(Returned { access, frame, value });
             }
+            (Origin::ReturnedToRank(access), Thread::Actor(side))
+                if !self.returned.iter().any(|known| known.value == value)
+                    && let Some(&rank) = arguments.last()
+                    && let Some(lane) = self.neighbour_of_rank(side.frame(), rank) =>
+            {
+                let iterations = summary.accesses[access].site.iterations.iter().copied();
+                let frame = self.bind(lane, iterations.zip(arguments));
+                self.returned.push(Returned { access, frame, value });
+            }
             (Origin::Handed(object, barrier), Thread::Actor(side)) if self.tracing => {
                 let arrival = &summary.barriers[barrier];
                 let iterations = arrival.site.iterations.iter().copied();

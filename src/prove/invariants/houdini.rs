@@ -141,7 +141,8 @@ fn check(context: &ProofContext, candidate: &Candidate) -> Option<Vec<LoopSummar
         builder.refute(holds);
         builder.assume_reached(THREADS[0], site);
         let built = builder.finish();
-        if !matches!(context.portfolio.solve(&built.query, Effort::Quick), Answer::Unsat) {
+        let query = built.query.without_data().unwrap_or(built.query);
+        if !matches!(context.portfolio.solve(&query, Effort::Quick), Answer::Unsat) {
             return None;
         }
         used.extend(built.loops);

@@ -51,7 +51,7 @@ pub(super) struct Poly {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Name {
     Function(FunctionId),
-    /// A term that this arithmetic cannot express.
+    /// A term that this arithmetic cannot express, or that a fact defines.
     Opaque(Term),
     /// A variable, divided by a number that divides it.
     Part(AtomId),

@@ -27,7 +27,7 @@
 use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 
-use super::algebra::{Algebra, Atom, AtomId, Factored, Formula, FormulaId, Poly};
+use super::algebra::{Algebra, Atom, AtomId, Conditionals, Factored, Formula, FormulaId, Poly};
 use super::case::{Case, Contradiction};
 use super::interval::{INFINITY, Interval, gcd};
 use super::relax::{Relaxation, Row, slacks};
@@ -73,22 +73,25 @@ pub(super) fn simplify(
         Atom::Div(_, divisor) | Atom::Mod(_, divisor) => divisor.as_constant().is_none(),
         _ => false,
     };
-    let divisions: Vec<AtomId> =
-        atoms.iter().copied().filter(is_symbolic_division).take(MAX_DIVISIONS).collect();
-    if divisions.is_empty() && !atoms.iter().any(|&atom| algebra.is_product(atom)) {
+    if !atoms.iter().any(|atom| is_symbolic_division(atom) || algebra.is_product(*atom)) {
         return Ok(false);
     }
     let is_obstacle =
         |&atom: &AtomId| as_wrap(algebra, atom).is_some() || as_sign_test(algebra, atom).is_some();
     let obstacles: Vec<AtomId> =
         atoms.into_iter().filter(is_obstacle).take(MAX_OBSTACLES).collect();
+    // A division in any other disjunction can wait until that is split.
+    let (disjunctions, mut facts) = (escapes::disjunctions(algebra, case), case.facts.clone());
+    facts
+        .retain(|it| !matches!(algebra.formula(*it), Formula::Any(_)) || disjunctions.contains(it));
+    let atoms = algebra.atoms_below(&obstacles, &facts, Conditionals::Enter).into_iter();
+    let divisions: Vec<AtomId> = atoms.filter(is_symbolic_division).take(MAX_DIVISIONS).collect();
     // The laws of these atoms are needed too, although no fact may have them at its top.
     let mut others = Vec::new();
     for test in obstacles.iter().filter_map(|&atom| as_sign_test(algebra, atom)) {
         others.extend(test.sum.atoms());
     }
     others.extend(obstacles.iter().chain(&divisions));
-    let disjunctions = escapes::disjunctions(algebra, case);
     others.extend(disjunctions.iter().flat_map(|&fact| escapes::atoms(algebra, fact)));
     let rows = Relaxation::plain(algebra, case, &others).rows;
     let mut signs = Signs { algebra, rows, work: *work, is_thorough: false };
@@ -259,7 +262,7 @@ fn lies_apart(signs: &mut Signs, sum: &Row) -> bool {
     let sides = [Interval::from(sum.range.high + 1), Interval::up_to(sum.range.low - 1)];
     sides.into_iter().any(|side| {
         let room = slacks(signs.algebra, &sum.poly, side, INFINITY);
-        room.iter().all(|room| signs.by_cancellation(room))
+        signs.work > 0 && room.iter().all(|room| signs.cancels(room))
     })
 }
 

@@ -28,12 +28,12 @@ fn is_escape(algebra: &Algebra, part: FormulaId) -> bool {
         if terms.len() > 1 && range.has_low() != range.has_high())
 }
 
-/// The facts whose parts are all escapes, but for one at most.
+/// The facts whose parts are all escapes but one.
 pub(super) fn disjunctions(algebra: &Algebra, case: &Case) -> Vec<FormulaId> {
     let has_escapes = |&fact: &FormulaId| match algebra.formula(fact) {
         Formula::Any(parts) => {
             let escapes = parts.iter().filter(|&&part| is_escape(algebra, part)).count();
-            escapes > 1 && escapes + 1 >= parts.len()
+            escapes > 1 && escapes + 1 == parts.len()
         }
         _ => false,
     };

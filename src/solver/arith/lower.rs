@@ -54,6 +54,8 @@ pub(super) struct Lowering<'a> {
     values: FxHashMap<(Term, View), Poly>,
     formulas: FxHashMap<Term, FormulaId>,
     named_products: Vec<NamedProduct>,
+    /// What the variables that were made here stand for. The case must assume these.
+    pub definitions: Vec<FormulaId>,
     /// Some term was replaced by an unknown, so a solution may be none of the query's.
     pub approximate: bool,
 }
@@ -80,6 +82,7 @@ impl<'a> Lowering<'a> {
             values: FxHashMap::default(),
             formulas: FxHashMap::default(),
             named_products: Vec::new(),
+            definitions: Vec::new(),
             approximate: false,
         }
     }
@@ -250,6 +253,19 @@ impl<'a> Lowering<'a> {
                 (Op::NoSignedWrap, &[integer], View::Signed) => {
                     self.value(algebra, integer, View::Congruent)
                 }
+                // These two cannot wrap around, but for the least number divided by -1. A remainder
+                // in their place would bring huge coefficients into every product.
+                (Op::SignedRem, _, View::Signed) => self.value(algebra, term, View::Congruent),
+                (Op::SignedDiv, &[a, b], View::Signed) => {
+                    let least = -1 << (width - 1);
+                    let wraps = [(a, least), (b, -1)].map(|(operand, value)| {
+                        let operand = self.value(algebra, operand, View::Signed);
+                        algebra.within(&operand, Interval::point(value))
+                    });
+                    let (wraps, quotient) =
+                        (algebra.all(wraps), self.value(algebra, term, View::Congruent));
+                    algebra.ite(wraps, &Poly::constant(least), &quotient)
+                }
                 (_, _, View::Congruent) => {
                     self.congruent(algebra, term).unwrap_or_else(|| self.symbol(algebra, term))
                 }
@@ -257,12 +273,30 @@ impl<'a> Lowering<'a> {
                     let bias = if view == View::Signed { 1 << (width - 1) } else { 0 };
                     let value = self.value(algebra, term, View::Congruent);
                     let wrapped = algebra.mod_constant(&algebra.shift(value, bias), 1 << width);
-                    algebra.shift(wrapped, -bias)
+                    let value = algebra.shift(wrapped, -bias);
+                    if view == View::Signed { self.name_size(algebra, term, value) } else { value }
                 }
             }
         });
         self.values.insert((term, view), value.clone());
         value
+    }
+
+    /// A variable for the signed value of a wide size that was cut to an `int`. A product of such
+    /// values would otherwise have a term for each mixture of remainders and biases.
+    fn name_size(&mut self, algebra: &mut Algebra, term: Term, value: Poly) -> Poly {
+        let is_cut = self.terms.parts(term, Op::Extract(0)).is_some_and(|[wide]| {
+            matches!(self.terms.op(wide), Op::Apply(_)) && self.terms.operands(wide).is_empty()
+        });
+        if !is_cut || value.atoms().all(|atom| algebra.is_variable(atom)) {
+            return value;
+        }
+        let sort = self.terms.sort(term);
+        let range = Interval::new(-1 << (sort.width() - 1), (1 << (sort.width() - 1)) - 1);
+        let symbol = Symbol { name: Name::Opaque(term), sort, range };
+        let name = algebra.intern(Atom::Apply(symbol, Vec::new()));
+        self.definitions.push(algebra.equal(&name, &value));
+        name
     }
 
     /// Which values of its operands an operation needs, or `None` if it has no rule.

@@ -67,7 +67,7 @@ use split::{Split, Splitter};
 
 use crate::base::deadline::Deadline;
 use crate::ir::{Id, Op, Term};
-use crate::solver::query::{Answer, Query};
+use crate::solver::query::{Answer, Model, Query};
 
 /// How many times in a row a value is guessed.
 const MAX_GUESSES: u32 = 4;
@@ -103,17 +103,26 @@ pub(crate) enum Sample {
     Near(u32),
 }
 
-/// Looks only for a solution in the sample. Never `Unsat`.
+/// Why a sample gave no solution. Neither says anything of the query.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Miss {
+    SampleHasNone,
+    TooHard,
+}
+
+/// Looks only for a solution in the sample.
 pub(crate) fn find_small_solution(
     query: &Query,
     sample: Sample,
     work: i64,
     deadline: &Deadline,
-) -> Answer {
-    let search = Search { delinearisation_work: 0, ..Search::new(work, None, deadline) };
+) -> Result<Model, Miss> {
+    let search =
+        Search { delinearisation_work: 0, is_sample: true, ..Search::new(work, None, deadline) };
     match search.run(query, Some(sample)) {
-        Answer::Unsat => Answer::Unknown,
-        answer => answer,
+        Answer::Sat(model) => Ok(model),
+        Answer::Unsat => Err(Miss::SampleHasNone),
+        Answer::Unknown => Err(Miss::TooHard),
     }
 }
 
@@ -181,6 +190,9 @@ fn first_case(
         let fact = lowering.formula(algebra, fact);
         case.assume(algebra, fact)?;
     }
+    for definition in std::mem::take(&mut lowering.definitions) {
+        case.assume(algebra, definition)?;
+    }
     Ok(case)
 }
 
@@ -189,13 +201,16 @@ struct Search<'a, 'b> {
     work: i64,
     /// A budget of its own, which is spent only where it achieves nothing.
     delinearisation_work: i64,
+    /// Only a solution is wanted, so a case that is too hard is passed over.
+    is_sample: bool,
     oracle: Option<Oracle<'a>>,
     deadline: &'b Deadline,
 }
 
 impl<'a, 'b> Search<'a, 'b> {
     fn new(work: i64, oracle: Option<Oracle<'a>>, deadline: &'b Deadline) -> Self {
-        Search { algebra: Algebra::default(), work, delinearisation_work: work, oracle, deadline }
+        let algebra = Algebra::default();
+        Search { algebra, work, delinearisation_work: work, is_sample: false, oracle, deadline }
     }
 
     fn run(mut self, query: &Query, sample: Option<Sample>) -> Answer {
@@ -345,6 +360,7 @@ impl<'a, 'b> Search<'a, 'b> {
                 if case.suppose(&mut self.algebra, condition).is_ok() {
                     match self.examine(case, guesses) {
                         Answer::Unsat => {}
+                        Answer::Unknown if self.is_sample && self.work > 0 => {}
                         answer => return answer,
                     }
                 }

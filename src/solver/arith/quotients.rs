@@ -42,6 +42,12 @@ pub(super) struct Divided {
     is_bounded: bool,
 }
 
+impl Divided {
+    fn is_factor_of(&self, algebra: &Algebra, product: AtomId) -> bool {
+        algebra.factors(product).iter().any(|&factor| self.quotient.has(factor))
+    }
+}
+
 fn as_fraction(algebra: &mut Algebra, atom: AtomId) -> Option<Fraction> {
     let (Atom::Div(dividend, divisor) | Atom::Mod(dividend, divisor)) = algebra.atom(atom).clone()
     else {
@@ -114,7 +120,7 @@ fn compare(signs: &mut Signs, first: &Divided, second: &Divided) {
 }
 
 /// `a / b < k` if `a < k * b`. The candidates for `k * b` are the products that a row has beside
-/// all of `a`, or as its only product.
+/// all of `a`, shortest row first, or as its only product if that is not the law of a division.
 fn bound(signs: &mut Signs, division: &Divided, all: &[Divided]) -> bool {
     let Fraction { dividend, divisor } = &division.flat;
     let Some(divisor_term) = divisor.as_monomial() else { return false };
@@ -123,18 +129,22 @@ fn bound(signs: &mut Signs, division: &Divided, all: &[Divided]) -> bool {
         let products = signs.products(&row.poly);
         let sizes = products.iter().map(|&it| Monomial { coefficient: it.coefficient.abs(), ..it });
         if dividend.atoms().all(|atom| row.poly.has(atom)) {
-            near.extend(sizes);
-        } else if products.len() == 1 && !signs.is_thorough {
+            near.extend(sizes.map(|size| (row.poly.terms.len(), size)));
+        } else if let [product] = products[..]
+            && !signs.is_thorough
+            && !all.iter().any(|it| it.is_factor_of(signs.algebra, product.atom))
+        {
             far.extend(sizes);
         }
     }
+    near.sort_by_key(|&(length, _)| length);
     // The quotient of something with the same parts, or by the same divisor, is no size.
     let is_kin = |it: &&Divided| {
         it.flat.divisor == *divisor || it.flat.dividend.atoms().any(|atom| dividend.has(atom))
     };
     let kin: Vec<AtomId> = all.iter().filter(is_kin).flat_map(|it| it.quotient.atoms()).collect();
     let mut counts = IndexSet::new();
-    for product in near.into_iter().chain(far) {
+    for product in near.into_iter().map(|(_, size)| size).chain(far) {
         if !signs.algebra.factors(product.atom).iter().any(|factor| kin.contains(factor)) {
             counts.extend(signs.algebra.exact_quotient(product, divisor_term));
         }

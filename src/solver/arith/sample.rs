@@ -11,6 +11,12 @@ use super::interval::Interval;
 /// A divisor counts as so many products, since it is a size for certain.
 const DIVISOR_WEIGHT: usize = 100;
 
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Uses {
+    as_size: usize,
+    as_part: usize,
+}
+
 /// Conditions that keep what is multiplied or divided by to its smallest values, and so make a case
 /// nearly linear.
 pub(super) fn windows(algebra: &mut Algebra, case: &Case, width: i128) -> Vec<FormulaId> {
@@ -59,19 +65,25 @@ pub(super) fn fix_sizes(
     Ok(case)
 }
 
-/// Both threads multiply by a size, so it is in more products than an id is.
+/// Both threads multiply by a size, so it is in more products than an id is. What is only a part of
+/// a factor comes last.
 fn likeliest_size(algebra: &mut Algebra, case: &Case) -> Option<AtomId> {
-    let mut uses = BTreeMap::new();
+    let mut uses = BTreeMap::<AtomId, Uses>::new();
     for atom in case.atoms(algebra) {
         let (inner, weight) = match algebra.atom(atom) {
-            Atom::Product(factors) => (factors.to_vec(), 1),
+            Atom::Product(factors) => {
+                for part in algebra.atoms_below(factors, &[], Conditionals::Enter) {
+                    uses.entry(part).or_default().as_part += 1;
+                }
+                (factors.to_vec(), 1)
+            }
             Atom::Div(_, b) | Atom::Mod(_, b) | Atom::Pow2(b) => {
                 let atoms = Vec::from_iter(b.atoms());
                 (algebra.atoms_below(&atoms, &[], Conditionals::Enter), DIVISOR_WEIGHT)
             }
             _ => continue,
         };
-        inner.into_iter().for_each(|it| *uses.entry(it).or_insert(0) += weight);
+        inner.into_iter().for_each(|it| uses.entry(it).or_default().as_size += weight);
     }
     uses.retain(|&atom, _| algebra.is_application(atom) && algebra.atom_range(atom).width() > 0);
     uses.into_iter().max_by_key(|&(atom, count)| (count, Reverse(atom))).map(|(atom, _)| atom)

@@ -79,21 +79,24 @@ impl Signs<'_> {
 
     /// The quickest of the proofs, and the one that follows long chains of sizes and strides.
     pub fn by_cancellation(&mut self, poly: &Poly) -> bool {
-        self.by_range(poly).unwrap_or_else(|| {
-            let mut facts = Vec::new();
-            for row in &self.rows {
-                // The distance of two indices, or how one wraps around, is what the goals are
-                // about, and no help with them.
-                let is_distance = row.poly.terms.len() > 2
-                    && self.products(&row.poly).len() > 1
-                    && self.algebra.range(&row.poly).width() < WRAPPING;
-                let is_wrap = row.poly.terms.iter().any(|it| it.coefficient.abs() >= WRAPPING);
-                if !is_distance && !is_wrap {
-                    facts.extend(slacks(self.algebra, &row.poly, row.range, 2 * HUGE));
-                }
+        self.by_range(poly).unwrap_or_else(|| self.cancels(poly))
+    }
+
+    /// The same, with no regard to the range, which a fact about this very sum may have narrowed.
+    pub fn cancels(&mut self, poly: &Poly) -> bool {
+        let mut facts = Vec::new();
+        for row in &self.rows {
+            // The distance of two indices, or how one wraps around, is what the goals are
+            // about, and no help with them.
+            let is_distance = row.poly.terms.len() > 2
+                && self.products(&row.poly).len() > 1
+                && self.algebra.range(&row.poly).width() < WRAPPING;
+            let is_wrap = row.poly.terms.iter().any(|it| it.coefficient.abs() >= WRAPPING);
+            if !is_distance && !is_wrap {
+                facts.extend(slacks(self.algebra, &row.poly, row.range, 2 * HUGE));
             }
-            Cancellation { algebra: self.algebra, facts, work: &mut self.work }.proves(poly)
-        })
+        }
+        Cancellation { algebra: self.algebra, facts, work: &mut self.work }.proves(poly)
     }
 
     /// Whether that follows linearly.

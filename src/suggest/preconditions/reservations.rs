@@ -161,7 +161,13 @@ pub(super) fn may_be_ordered_by_a_counter(
     let is_learnt = |op| {
         let Op::Apply(symbol) = op else { return false };
         let origin = summary.symbols[symbol].origin;
-        matches!(origin, Origin::Returned(_) | Origin::Handed(..) | Origin::Choice(_))
+        matches!(
+            origin,
+            Origin::Returned(_)
+                | Origin::ReturnedToRank(_)
+                | Origin::Handed(..)
+                | Origin::Choice(_)
+        )
     };
     let mut flags_by_access = Vec::new();
     for access in accesses().filter(|access| target.points().contains(&access.point)) {

@@ -9,6 +9,9 @@
 //! shuffle(tid / 32, 0)        (tid / 32 * 32 + 0) / 32
 //! shuffle(x, 0)               given(warp, 0), where given(warp, lane) == x
 //! ```
+//!
+//! What an atomic addition returned is named as a function of the thread's rank, so that the prover
+//! can still tell which addition it came from.
 
 use dashu_int::IBig;
 use rustc_hash::FxHashMap;
@@ -44,7 +47,10 @@ impl Executor<'_> {
                 let [value, source] = [value, source].map(|term| self.evaluate(state, term));
                 let source = self.summary.terms.as_unsigned(source);
                 let takes_part = self.takes_part(lanes, source);
-                let given = self.given_by(state, value, lanes.own, source);
+                let given = match self.ticket_of(value, lanes.own, source) {
+                    Some(ticket) => ticket,
+                    None => self.given_by(state, value, lanes.own, source),
+                };
                 let undefined = self.fresh(Origin::Other, Uniformity::Thread, sort);
                 self.summary.terms.ite(takes_part, given, undefined)
             }
@@ -110,9 +116,38 @@ impl Executor<'_> {
         theirs
     }
 
-    /// Whether a term is small, and every symbol in it is an id or the same in the whole group. The
-    /// uniformity of a loop's symbols is not known yet.
+    /// The same for a value that is made of ids and of what atomic additions returned. A chain needs
+    /// a lane to know that a value is the very one which it saw, and so goes without.
+    fn ticket_of(&mut self, value: Term, own: Lane, number: Term) -> Option<Term> {
+        let is_addition = |access: usize| self.summary.accesses[access].value.is_some();
+        if !self.precision.chained.is_empty() || !self.is_made_of_ids_and(value, is_addition) {
+            return None;
+        }
+        let geometry = self.geometry();
+        let (summary, mut tickets) = (&mut self.summary, Vec::new());
+        summary.terms.walk([value], |part| {
+            if let Some(Origin::Returned(access)) = summary.origin(part) {
+                tickets.push((part, Origin::ReturnedToRank(access)));
+            }
+            true
+        });
+        let rank = summary.terms.binary(Op::Add, own.first_rank, number);
+        let mut names = geometry.at_rank(&mut summary.terms, rank)?;
+        for (ticket, origin) in tickets {
+            let arguments = [summary.terms.operands(ticket), &[rank]].concat();
+            let sort = summary.terms.sort(ticket);
+            names.insert(ticket, summary.symbol(origin, Uniformity::Group, sort, &arguments));
+        }
+        Some(summary.terms.substitute(value, &mut names))
+    }
+
     fn depends_on_ids_alone(&self, term: Term) -> bool {
+        self.is_made_of_ids_and(term, |_| false)
+    }
+
+    /// Whether a term is small, and every symbol in it is an id, the same in the whole group, or the
+    /// result of such an atomic. The uniformity of a loop's symbols is not known yet.
+    fn is_made_of_ids_and(&self, term: Term, is_ticket: impl Fn(usize) -> bool) -> bool {
         let (summary, mut size, mut is_pure) = (&self.summary, 0, true);
         summary.terms.walk([term], |part| {
             size += 1;
@@ -121,6 +156,7 @@ impl Executor<'_> {
                 is_pure &= match summary.symbols[function].origin {
                     Origin::Given | Origin::Counter(_) => true,
                     Origin::Carried(_) | Origin::Exit(_) => false,
+                    Origin::Returned(access) => is_ticket(access),
                     _ => summary.symbols[function].uniformity <= Uniformity::Group,
                 };
             }
