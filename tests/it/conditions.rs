@@ -289,3 +289,68 @@ fn no_precondition_cuts_a_sum_with_no_atomic_to_one_summand() {
         }",
     );
 }
+
+#[test]
+fn an_edge_that_two_warps_reach_only_by_wrapping_around_is_no_defect() {
+    let source = "kernel void k(global int *out, int count) {
+        int at = get_global_id(0) << 2;
+        if (count - at == 1) out[at] = 1;
+    }";
+    assert!(precondition("k.cl", source).contains(" <= "));
+}
+
+#[test]
+fn one_wide_sub_group_may_fill_local_memory_by_lane() {
+    let source = |index| {
+        format!(
+            "kernel void k(global int *in, global int *out) {{
+              local int row[64];
+              int lane = get_sub_group_local_id();
+              if (lane < 32) row[{index}] = in[get_global_id(0)];
+              barrier(CLK_LOCAL_MEM_FENCE);
+              out[get_global_id(0)] = row[lane];
+            }}"
+        )
+    };
+    let options = "--cl-std=CL3.0 --sub-group-size=64";
+    let by_lane = check("k.cl", &source("lane"), options);
+    assert!(condition(&by_lane["findings"][0]).contains("get_local_size(0) <= 64"), "{by_lane}");
+    assert_eq!(check("k.cl", &source("lane / 2"), options)["verdict"], "defect");
+}
+
+#[test]
+fn the_product_that_ends_a_loop_gets_one_bound() {
+    let source = "__global__ void k(float *out, int n, int c, int w) {
+        for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n * c * w; i += blockDim.x * gridDim.x)
+          out[i] = i;
+    }";
+    assert!(precondition("k.cu", source).ends_with("(long)n * c * w <= 1073741824"));
+}
+
+#[test]
+fn places_that_counters_hand_out_are_no_defect_unless_they_have_no_starts() {
+    let source = "__global__ void k(const int *key, const int *start, int *used, int *out) {
+        int i = blockIdx.x * blockDim.x + threadIdx.x;
+        out[start[key[i]] + atomicAdd(&used[key[i]], 1)] = i;
+    }";
+    let kernel = check("k.cu", source, "");
+    assert_eq!(kernel["verdict"], "unknown");
+    assert!(kernel["findings"][0]["notes"].to_string().contains("two counters"), "{kernel}");
+    assert_defect(
+        "__device__ int used[4] = {0};
+        __global__ void k(int *out) { out[atomicAdd(&used[threadIdx.x % 4], 1)] = threadIdx.x; }",
+    );
+}
+
+#[test]
+fn two_results_in_one_buffer_depend_on_the_offset_between_them() {
+    let source = "__global__ void k(int *out, long second, int rows, int width) {
+        long i = blockIdx.x * blockDim.x + threadIdx.x;
+        if (i >= width) return;
+        out[second + i] = 0;
+        for (int y = 0; y < 3 * rows + 1; y++) out[(long)y * width + i] = 1;
+    }";
+    let kernel = check("k.cu", source, "");
+    assert_eq!(kernel["verdict"], "unknown");
+    assert!(kernel["findings"].to_string().contains("depends on `second`"), "{kernel}");
+}

@@ -142,3 +142,13 @@ fn a_width_that_guards_only_a_load_is_no_stride() {
         assert_ne!(verdict(source, "--assume-layouts"), "verified", "{source}");
     }
 }
+
+#[test]
+fn a_branch_on_a_window_does_not_shorten_its_axis() {
+    let source = "__global__ void k(int *a, int n, int from, int length, long pitch) {
+        for (int i = threadIdx.x; i < n; i += blockDim.x)
+          if (i >= from && i < from + length) a[blockIdx.x * pitch + i] = 1;
+    }";
+    let found = precondition("k.cu", source);
+    assert!(found.contains("n <= pitch") && !found.contains("length"), "{found}");
+}

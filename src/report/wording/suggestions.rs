@@ -60,6 +60,15 @@ pub(super) fn reservation(reservation: &Reservation, text: &mut Text) {
             "it depends on a stride for which no layout was found",
             "state the layout with `__no_overlap` in `--requires`, or the stride's least value",
         ),
+        Reservation::Offset(name) => {
+            undecided =
+                format!("it depends on `{name}`, which moves only one of the two addresses");
+            (undecided.as_str(), "state the least value of that with `--requires`")
+        }
+        Reservation::Tickets => (
+            "it may need the places that two counters hand out to overlap",
+            "if the host rules that out, accept it with `// racefree: allow(race) REASON`",
+        ),
         Reservation::Scatter => (
             "it may need two entries of a table to lead to one place",
             "if the host rules that out, accept it with `// racefree: allow(race) REASON`",

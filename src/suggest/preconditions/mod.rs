@@ -148,32 +148,17 @@ fn find_conditions(
         remaining.retain(|target| search.removed.iter().all(|it| it.index != target.index));
         other_races_remain |= remaining.iter().any(Target::is_race);
         for target in remaining {
-            // A search that was cut might have found a condition, so it confirms nothing.
-            let reservation = if deadline.interruption().is_some() {
-                Reservation::OutOfTime
-            } else if search.without_layout.contains(&target.fault.object(kernel))
-                || reservations::rests_on_a_stride(
-                    &target,
-                    search.undecided.contains(&target.index),
-                    kernel,
-                    &reach.summary,
-                )
-            {
-                Reservation::Stride
-            } else if tables::is_scatter(&target, kernel, &reach.summary)
-                && retest.as_ref().is_none_or(|it| !it.has_injective_table)
-            {
-                Reservation::Scatter
-            } else if let Some(retest) = &retest {
-                if let Some(again) = retest.reproduced(&target, kernel, sources) {
-                    replays[target.index] = again.clone();
-                    continue;
+            let reservation = search.reservation(&target, retest.as_ref(), kernel);
+            let again = retest.as_ref().and_then(|it| it.reproduced(&target, kernel, sources));
+            match (reservation, again, &retest) {
+                (Some(reservation), ..) => inferences[target.index] = inconclusive(reservation),
+                (None, Some(again), _) => replays[target.index] = again.clone(),
+                (None, None, Some(retest)) => {
+                    let condition = retest.condition.clone();
+                    inferences[target.index] = inconclusive(Reservation::UndecidedUnder(condition));
                 }
-                Reservation::UndecidedUnder(retest.condition.clone())
-            } else {
-                continue;
-            };
-            inferences[target.index] = inconclusive(reservation);
+                (None, None, None) => {}
+            }
         }
     }
     search.generalise_shape().ok();

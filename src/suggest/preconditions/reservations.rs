@@ -5,8 +5,10 @@ use std::collections::BTreeSet;
 use super::layouts;
 use super::target::Target;
 use crate::interp::{Event, Key, ThreadId};
+use crate::ir::polynomial::{Atom, Depth, Expander};
 use crate::ir::{
-    Action, Fill, FillSize, FunctionId, Kernel, ObjectId, Op, Role, Space, Term, Threads, Unread,
+    Action, Fill, FillSize, FunctionId, Kernel, LaunchOrigin, Mode, ObjectId, Op, Point, Role,
+    Space, Term, Threads, Unread,
 };
 use crate::summary::{Access, Origin, Summary, Uniformity};
 
@@ -29,6 +31,10 @@ pub(crate) enum Reservation {
     UndecidedUnder(String),
     /// An address has a stride for which no layout could be stated.
     Stride,
+    /// One address is moved by this argument, of which no launch and no condition says anything.
+    Offset(String),
+    /// Its places are counted on from numbers that the host keeps in a table.
+    Tickets,
     /// It may need two equal entries in a table of places, of which no precondition could say otherwise.
     Scatter,
     /// A fence and an atomic counter may order it.
@@ -121,6 +127,58 @@ pub(super) fn rests_on_a_stride(
             && products.iter().all(|&it| threads_agree_on(it, target, kernel, summary))
     };
     !products_by_access.iter().all(cancels)
+}
+
+/// An argument that is only added to one address of a race, as where two results share a buffer. It
+/// alone decides whether the two meet, and with no launch in sight the witness gave it any value.
+pub(super) fn free_offset(target: &Target, kernel: &Kernel, summary: &Summary) -> Option<String> {
+    let access = |point: &Point| summary.accesses.iter().find(|it| it.point == *point);
+    let [first, second] =
+        <[_; 2]>::try_from(Vec::from_iter(target.points().iter().filter_map(access))).ok()?;
+    let terms = &summary.terms;
+    [(first, second), (second, first)].into_iter().find_map(|(moved, other)| {
+        let &[index] = &moved.footprint.index[..] else { return None };
+        let sum = Expander::new(terms, Depth::AllBut(&[])).expand(index).polynomial;
+        sum.iter().find_map(|(monomial, _)| {
+            let &[Atom { term, .. }] = &monomial[..] else { return None };
+            let function = kernel.functions.get(summary.function_of(term)?)?;
+            let others = sum.iter().filter(|it| it.0 != monomial).flat_map(|it| it.0.iter());
+            let mut uses = Vec::from_iter(others.map(|it| it.term));
+            uses.extend(other.footprint.index.iter().chain(&summary.preconditions));
+            uses.extend([moved.site.guard, other.site.guard]);
+            let is_free = matches!(function.role, Role::Input { .. })
+                && !function.is_internal
+                && kernel.launch != LaunchOrigin::Host
+                && uses.iter().all(|&it| !terms.contains(it, term));
+            is_free.then(|| function.name.clone())
+        })
+    })
+}
+
+/// Whether both accesses of a race store to a place that one of many counters hands out, as in a
+/// counting sort. The starts of those places are the host's to keep apart.
+pub(super) fn rests_on_tickets(target: &Target, kernel: &Kernel, summary: &Summary) -> bool {
+    let terms = &summary.terms;
+    let takes_ticket = |store: &Access| {
+        let (mut counters, mut has_table) = (Vec::new(), false);
+        terms.walk(store.footprint.index.iter().copied(), |term| {
+            if let Some(Origin::Returned(at)) = summary.origin(term) {
+                counters.push(&summary.accesses[at]);
+            }
+            let is_lookup = terms.op(term) == Op::Select && !summary.is_fixed(term);
+            has_table |= is_lookup;
+            !is_lookup
+        });
+        counters.iter().any(|counter| {
+            let is_one_of_many = counter.footprint.index.iter().any(|&it| !summary.is_fixed(it));
+            is_one_of_many
+                && kernel.objects[counter.object].space == Space::Global
+                && (has_table || !kernel.has_first_values(counter.object))
+        })
+    };
+    let points = target.points();
+    let mut accesses = summary.accesses.iter().filter(|it| points.contains(&it.point));
+    target.is_race() && accesses.all(|it| it.mode == Mode::Write && takes_ticket(it))
 }
 
 /// Whether the two threads of the witness give a term one value, whatever the inputs are.

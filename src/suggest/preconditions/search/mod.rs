@@ -54,9 +54,9 @@ pub(super) struct Search<'a> {
     chosen: Set,
     pub removed: Vec<Target>,
     /// The indices of the targets on which the solvers gave up.
-    pub undecided: Vec<usize>,
+    undecided: Vec<usize>,
     /// The objects whose strides could be read off, but not put into a layout that can hold.
-    pub without_layout: Vec<Option<ObjectId>>,
+    without_layout: Vec<Option<ObjectId>>,
     /// The chosen conjuncts that fix the shape of a group.
     shape: Vec<shapes::Side>,
     /// Those that were chosen for faults other than races. They may make a guard pointless.

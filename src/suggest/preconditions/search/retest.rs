@@ -8,6 +8,8 @@ use crate::base::stats::Stats;
 use crate::ir::Kernel;
 use crate::prove::{Conclusion, Request};
 use crate::suggest::preconditions::candidates::Kind;
+use crate::suggest::preconditions::reservations::{self, Reservation};
+use crate::suggest::preconditions::tables;
 use crate::suggest::preconditions::target::Target;
 use crate::witness::{self, Replay};
 
@@ -18,7 +20,7 @@ const MAX_PROTECTED: usize = 8;
 pub(crate) struct Retest {
     pub condition: String,
     /// The condition says that some table has no two equal entries.
-    pub has_injective_table: bool,
+    has_injective_table: bool,
     proof: Conclusion,
     replays: Vec<Replay>,
 }
@@ -66,6 +68,32 @@ impl Search<'_> {
             }
         }
         Some(retest)
+    }
+
+    /// Why the host may rule a remaining target out, even if it is reproduced in the retest.
+    pub fn reservation(
+        &self,
+        target: &Target,
+        retest: Option<&Retest>,
+        kernel: &Kernel,
+    ) -> Option<Reservation> {
+        let (summary, is_undecided) = (&self.reach.summary, self.undecided.contains(&target.index));
+        // A search that was cut might have found a condition, so it confirms nothing.
+        if self.deadline.interruption().is_some() {
+            Some(Reservation::OutOfTime)
+        } else if self.without_layout.contains(&target.fault.object(kernel))
+            || reservations::rests_on_a_stride(target, is_undecided, kernel, summary)
+        {
+            Some(Reservation::Stride)
+        } else if tables::is_scatter(target, kernel, summary)
+            && retest.is_none_or(|it| !it.has_injective_table)
+        {
+            Some(Reservation::Scatter)
+        } else if reservations::rests_on_tickets(target, kernel, summary) {
+            Some(Reservation::Tickets)
+        } else {
+            reservations::free_offset(target, kernel, summary).map(Reservation::Offset)
+        }
     }
 }
 
