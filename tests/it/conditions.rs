@@ -347,7 +347,7 @@ fn two_results_in_one_buffer_depend_on_the_offset_between_them() {
     let source = "__global__ void k(int *out, long second, int rows, int width) {
         long i = blockIdx.x * blockDim.x + threadIdx.x;
         if (i >= width) return;
-        out[second + i] = 0;
+        out[second + 2 * i] = 0;
         for (int y = 0; y < 3 * rows + 1; y++) out[(long)y * width + i] = 1;
     }";
     let kernel = check("k.cu", source, "");
