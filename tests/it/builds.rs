@@ -70,6 +70,17 @@ fn a_kernel_that_only_the_includer_launches_gets_that_launch() {
 }
 
 #[test]
+fn a_header_is_no_library_for_starting_like_one() {
+    for header in ["\"cuda/size.h\"", "<cuda_size.h>", "<nvsize.h>"] {
+        let source =
+            format!("#include {header}\n__global__ void k(Cell *a) {{ a[threadIdx.x] = 1; }}");
+        let path = format!("a/include/{}", &header[1..header.len() - 1]);
+        let tree = Tree::new(&[("a/k.cu", &source), (&path, "typedef int Cell;")]);
+        assert_eq!(text(&only_kernel(&tree, "a/k.cu")["verdict"]), "verified", "{header}");
+    }
+}
+
+#[test]
 fn cub_is_read_where_its_headers_are_installed() {
     let source = |barrier: &str| {
         format!(

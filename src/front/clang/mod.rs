@@ -219,7 +219,7 @@ fn launches_in_missing_headers(
     host: Option<&Host>,
 ) -> Option<Loss> {
     let files = &unit.files;
-    // A name with no folder may only start like a library's, as `cuda_launchers.h` does.
+    // A name with no folder may only start like a library's, as `cublas_launchers.h` does.
     let may_be_own = |name: &String| !name.contains('/') || recovery::is_own_header(files, name);
     let is_late = device.late_headers.iter().any(may_be_own);
     if !is_late && !device.recovery.may_call_missing_header(files) {

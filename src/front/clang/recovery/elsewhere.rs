@@ -26,27 +26,38 @@ struct UnknownMacro<'a> {
 }
 
 impl Recovery {
+    /// The statements `NAME(...);` and `NAME;` that were cut since nothing defines the macro, each
+    /// with the number of its gap.
+    fn uses_of_missing_macros<'a>(
+        &self,
+        files: &'a Files,
+    ) -> impl Iterator<Item = (&Loss, Span, usize, Outline<'a>)> {
+        self.losses.iter().filter_map(|loss| {
+            let (&Lost::Code { part: Part::Statement, gap }, Some(span)) = (&loss.what, loss.span)
+            else {
+                return None;
+            };
+            let outline = Outline::new(files.sources.text(span));
+            let is_undeclared = loss.errors().iter().any(|error| {
+                error.kind.is_undeclared_name()
+                    && error.span().is_some_and(|it| it.start == span.start)
+            });
+            let is_missing = is_undeclared
+                && is_in_capitals(outline.text(0))
+                && matches!(outline.text(1), "(" | ";")
+                && !self.macros.is_defined(outline.text(0));
+            is_missing.then_some((loss, span, gap, outline))
+        })
+    }
+
     /// The uses in host code of a missing macro that may do anything. One that is handed code or a
     /// kernel, as in `CALL(f(x))`, is taken to run that, and the words of the cut allow for it.
     fn unknown_macros<'a>(&self, files: &'a Files, kernels: &[&str]) -> Vec<UnknownMacro<'a>> {
         let mut found = Vec::new();
-        for loss in self.losses.iter() {
-            let (Lost::Code { part: Part::Statement, .. }, Some(span)) = (&loss.what, loss.span)
-            else {
-                continue;
-            };
-            let outline = Outline::new(files.sources.text(span));
+        for (loss, span, _, outline) in self.uses_of_missing_macros(files) {
             let (name, count) = (outline.text(0), outline.tokens.len());
-            let is_at_name = |it: Span| it.start == span.start;
-            let is_undeclared = loss.errors().iter().any(|error| {
-                error.kind.is_undeclared_name() && error.span().is_some_and(is_at_name)
-            });
             let is_handed_code = (2..count).any(|at| matches!(outline.text(at), "(" | "{"));
-            if !is_undeclared
-                || !is_in_capitals(name)
-                || !matches!(outline.text(1), "(" | ";")
-                || self.macros.is_defined(name)
-                || DIAGNOSTIC.split(' ').any(|word| name.contains(word))
+            if DIAGNOSTIC.split(' ').any(|word| name.contains(word))
                 || (is_handed_code && !name.contains("LAUNCH"))
                 || kernels.iter().any(|&kernel| loss.words.contains(kernel))
             {
@@ -92,26 +103,10 @@ impl Recovery {
     /// variables round it. One that checks a call of one of NVIDIA's libraries is taken not to.
     pub fn gaps_of_own_macros(&self, files: &Files) -> Vec<usize> {
         let mut found = Vec::new();
-        for loss in self.losses.iter() {
-            let (&Lost::Code { part: Part::Statement, gap }, Some(span)) = (&loss.what, loss.span)
-            else {
-                continue;
-            };
-            let outline = Outline::new(files.sources.text(span));
+        for (_, _, gap, outline) in self.uses_of_missing_macros(files) {
             let checks_call = ["cu", "nccl"].iter().any(|it| outline.text(2).starts_with(it))
                 && outline.text(3) == "(";
-            let name = outline.text(0);
-            if is_in_capitals(name)
-                && matches!(outline.text(1), "(" | ";")
-                && !self.macros.is_defined(name)
-                && !checks_call
-                && loss.errors().iter().any(|error| {
-                    error.kind.is_undeclared_name()
-                        && error.span().is_some_and(|it| it.start == span.start)
-                })
-            {
-                found.push(gap);
-            }
+            found.extend((!checks_call).then_some(gap));
         }
         if found.is_empty() || self.lacks_own_header(files) { found } else { Vec::new() }
     }

@@ -89,9 +89,13 @@ pub(super) struct Recovery {
 
 /// How the names of some well-known libraries' headers start.
 const LIBRARIES: &str = "ATen/ CL/ Eigen/ GL/ GLFW/ Python.h SDL absl/ benchmark/ boost/ c10/ cblas \
-    cub/ cublas cuda cudnn cufft cufile curand cusolver cusparse cute/ cutensor cutlass/ fftw fmt/ \
-    gflags/ glm/ glog/ gtest/ hdf5 jpeglib mkl mpi.h nccl nlohmann/ npp numpy/ nv omp.h opencv png.h \
-    pybind11/ spdlog/ tensorflow/ thrust/ torch/ windows.h zlib.h";
+    cub/ cublas cuda.h cuda/ cudaEGL cudaGL cudaProfiler cudaTypedefs cuda_awbarrier cuda_bf16 \
+    cuda_device_runtime_api cuda_egl_interop cuda_fp cuda_gl_interop cuda_occupancy cuda_pipeline \
+    cuda_profiler_api cuda_runtime cuda_surface_types cuda_texture_types cudnn cufft cufile curand \
+    cusolver cusparse cute/ cutensor cutlass/ fftw fmt/ gflags/ glm/ glog/ gtest/ hdf5 jpeglib mkl \
+    mpi.h nccl nlohmann/ npp numpy/ nv/ nvJitLink nvToolsExt nvbench/ nvcomp nvcuvid nvfunctional \
+    nvjpeg nvml nvrtc nvshmem nvtx3/ omp.h opencv png.h pybind11/ spdlog/ tensorflow/ thrust/ torch/ \
+    windows.h zlib.h";
 
 /// Whether a header may be the program's own. A library's does not configure the program, launch
 /// its kernels or call its functions by name.
@@ -100,7 +104,9 @@ pub(super) fn is_own_header(files: &Files, name: &str) -> bool {
 }
 
 pub(super) fn is_of_library(name: &str, is_quoted: bool) -> bool {
-    LIBRARIES.split(' ').any(|start| name.starts_with(start)) && (name.contains('/') || !is_quoted)
+    // Programs have folders named `cuda` too. The headers in libcu++'s have no extension.
+    let may_be_own = !name.contains('/') || (name.starts_with("cuda/") && name.contains('.'));
+    LIBRARIES.split(' ').any(|start| name.starts_with(start)) && !(is_quoted && may_be_own)
 }
 
 /// Whether a demangled name has the type that stands for a lost one among its template arguments.

@@ -47,7 +47,7 @@ pub(super) struct Loops<'t> {
     /// Those of them that it does not merely move within one buffer.
     rebased: FxHashSet<(Loop, Place<'t>)>,
     /// The objects whose address a turn may leave with lost code.
-    lent: FxHashSet<(Loop, Object<'t>)>,
+    lent: FxHashMap<Loop, FxHashSet<Object<'t>>>,
     /// The loops that may reshape a tensor.
     reshaping: FxHashSet<Loop>,
     /// The places that seem to count up to a logarithm, to get an input or to be a progression, and
@@ -106,7 +106,7 @@ impl<'t> Loops<'t> {
     pub fn facts_learnt(&self) -> usize {
         self.varying.len()
             + self.rebased.len()
-            + self.lent.len()
+            + self.lent.values().map(FxHashSet::len).sum::<usize>()
             + self.reshaping.len()
             + self.named.len()
     }
@@ -132,7 +132,7 @@ impl<'t> Loops<'t> {
     /// Makes unknown the cells that the loop is known to change.
     pub fn open(&self, world: &mut World<'t>, at: Loop, state: &mut State<'t>) -> Head<'t> {
         let is_even = world.unknown(Sort::Bool, "turn", Source::Input);
-        world.lent.extend(self.lent.iter().filter(|(it, _)| *it == at).map(|(_, object)| object));
+        world.lent.extend(self.lent.get(&at).into_iter().flatten());
         if self.reshaping.contains(&at) {
             world.tensors.change_all(&state.path);
         }
@@ -291,7 +291,7 @@ impl<'t> Loops<'t> {
         world.guesses.loops.push(Turns { is_even, counters, path, before });
         self.find_logarithms(world, head, end);
         self.find_progress(world, head, reads, end);
-        self.lent.extend(world.lent.iter().map(|&object| (at, object)));
+        self.lent.entry(at).or_default().extend(&world.lent);
         for (&object, cells) in &state.memory {
             for (&offset, before) in cells.iter() {
                 let after = end.cell(object, offset);

@@ -179,10 +179,16 @@ impl<'t> World<'t> {
 
     /// The events that may happen before the one at `end`, but not before the first `start` ones.
     pub fn events_between(&self, start: usize, end: usize, path: &[Term]) -> Vec<&Event<'t>> {
-        let is_negated = |a: Term, b: Term| self.pool.parts(a, Op::Not) == Some([b]);
-        let is_excluded = |&a: &Term| path.iter().any(|&b| is_negated(a, b) || is_negated(b, a));
+        let negated = |it: Term| self.pool.parts(it, Op::Not).map(|[it]| it);
+        let held: FxHashSet<Term> = path.iter().copied().collect();
+        let denied: FxHashSet<Term> = path.iter().filter_map(|&it| negated(it)).collect();
+        let is_excluded =
+            |it: &Term| denied.contains(it) || negated(*it).is_some_and(|it| held.contains(&it));
         let mut found = Vec::from_iter(&self.log.events[start..end]);
-        found.retain(|event| !event.path.iter().any(is_excluded));
+        found.retain(|event| {
+            let common = event.path.iter().zip(path).take_while(|(a, b)| a == b).count();
+            !event.path[common..].iter().any(is_excluded)
+        });
         // The conditions of another turn say nothing of this one.
         for turn in self.log.loops.iter().filter(|it| (start..=end).contains(&it.start)) {
             found.extend(&self.log.events[turn.clone()]);
