@@ -423,6 +423,6 @@ fn arithmetic_on_a_pointer_to_void_is_not_rejected() {
 
 #[test]
 fn a_late_header_that_is_named_like_a_library_may_hold_a_launch() {
-    let host = "#include <cuda_launchers.h>\nvoid run(int *a) { fold<<<1, 32>>>(a); }";
+    let host = "#include <cublas_launchers.h>\nvoid run(int *a) { fold<<<1, 32>>>(a); }";
     assert_eq!(verdicts(&format!("{FOLD}{host}")), ["fold unknown"]);
 }

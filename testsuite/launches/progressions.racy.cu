@@ -6,7 +6,7 @@ AVOIDS(from_odd, n % 24 != 0) //~ race
 AVOIDS(two_steps, n % 24 != 0) //~ race
 AVOIDS(two_ways_round, n % 16 != 0) //~ race
 AVOIDS(from_another, n % 16 != 0) //~ race
-AVOIDS(changed_elsewhere, n < 0) //~ race
+AVOIDS(changed_elsewhere, n % 24 != 0) //~ race
 AVOIDS(wrapping, n % 24u != 0) //~ race
 AVOIDS(after_loop, n == 54) //~ race
 AVOIDS(from_three, n & (n - 1)) //~ race
@@ -31,7 +31,7 @@ void run(int *a, int n) {
     from_another<<<1, 32>>>(a, at);
     at = i + 16;
   }
-  for (int i = 0; i < n; i += 2) {
+  for (int i = 0; i < n; i += 24) {
     changed_elsewhere<<<1, 32>>>(a, i);
     change(&i);
   }
