@@ -149,7 +149,7 @@ impl Query {
     }
 
     /// The query with a new unknown for each application whose arguments are not linear, or nest
-    /// other applications deeply. `None` if it has none.
+    /// other applications deeply. `None` if that makes it hardly smaller.
     ///
     /// Such a term is mostly data, as a distance between two loaded points is. How it was computed
     /// seldom matters, and can swamp the solvers. The unknown can take the term's value, so a
@@ -188,7 +188,17 @@ impl Query {
             unknowns.insert(term, terms.make(Op::Apply(function), terms.sort(term), &[]));
         }
         facts.iter_mut().for_each(|fact| *fact = terms.substitute(*fact, &mut unknowns));
-        Some(Query { terms, facts })
+        Some(Query { terms, facts }).filter(|it| 5 * it.size() <= 4 * self.size())
+    }
+
+    /// How many terms its facts have.
+    fn size(&self) -> usize {
+        let mut size = 0;
+        self.terms.walk(self.facts.iter().copied(), |_| {
+            size += 1;
+            true
+        });
+        size
     }
 
     /// Whether the model certainly satisfies every fact.

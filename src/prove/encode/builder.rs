@@ -165,6 +165,9 @@ pub(in crate::prove) struct Builder<'a> {
     pub bit_counts: IndexSet<Term, FxBuildHasher>,
     pub entries: Vec<tables::Entry>,
     pub keeps: Facts,
+    /// Whether a comparison of floats that the query does not have yet becomes a new unknown. What
+    /// it compares is mostly large, and of no use to a loop's invariants.
+    pub hides_floats: bool,
     /// The further threads: each by its group, and by its ids or else a number of its own.
     pub(super) neighbours: IndexSet<(Side, Option<Vec<Term>>, usize), FxBuildHasher>,
     pub(super) memo: Memo,
@@ -194,6 +197,7 @@ impl<'a> Builder<'a> {
             bit_counts: IndexSet::default(),
             entries: Vec::new(),
             keeps,
+            hides_floats: false,
             neighbours: IndexSet::default(),
             memo: Memo::default(),
             mentioned: FxHashSet::default(),
@@ -400,7 +404,10 @@ impl<'a> Builder<'a> {
         if self.partner(frame).is_none() && summary.terms.mentions(claim, |op| op == Op::Other) {
             return;
         }
+        let hid_floats = self.hides_floats;
+        self.hides_floats |= matches!(source, Source::Known(..)) && self.keeps != Facts::All;
         let claim = self.term(frame, claim);
+        self.hides_floats = hid_floats;
         let (fact, known) = (self.terms.implies(guard, claim), self.facts.len());
         self.assert(fact);
         if !matches!(source, Source::Precondition(_)) {

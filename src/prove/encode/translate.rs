@@ -142,6 +142,15 @@ impl Builder<'_> {
             // would say too much.
             _ if operands.iter().any(is_map) => self.fresh(sort),
             (Op::Forall, _) if self.context.uses_whole_maps(term) => self.fresh(sort),
+            (Op::Forall, _) if self.hides_floats => {
+                self.hides_floats = false;
+                let copy = self.copy(frame, term, index);
+                self.hides_floats = true;
+                copy
+            }
+            (Op::Apply(function), _) if self.hides_floats && self.compares_floats(function) => {
+                self.fresh(sort)
+            }
             (Op::Apply(function), _) => self.application(frame, term, function, index),
             _ => {
                 let operands: SmallVec<[Term; 3]> =
@@ -149,6 +158,13 @@ impl Builder<'_> {
                 self.terms.make(op, sort, &operands)
             }
         }
+    }
+
+    fn compares_floats(&self, function: FunctionId) -> bool {
+        let (kernel, summary) = (self.context.kernel, self.context.summary);
+        summary.symbols[function].origin == Origin::Given
+            && matches!(kernel.functions[function].role, Role::Float(_))
+            && kernel.functions[function].result == Sort::Bool
     }
 
     /// A side that the condition excludes is not copied, so its symbols make no fact relevant.

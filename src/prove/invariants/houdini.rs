@@ -137,12 +137,20 @@ fn check(context: &ProofContext, candidate: &Candidate) -> Option<Vec<LoopSummar
             continue;
         }
         let mut builder = Builder::new(context, Relation::Alone, Facts::Relevant);
+        builder.hides_floats = true;
         let holds = builder.term(THREADS[0], condition);
         builder.refute(holds);
         builder.assume_reached(THREADS[0], site);
         let built = builder.finish();
         let query = built.query.without_data().unwrap_or(built.query);
-        if !matches!(context.portfolio.solve(&query, Effort::Quick), Answer::Unsat) {
+        let mut answer = context.portfolio.solve(&query, Effort::Quick);
+        // The way to the loop may be full of products that have nothing to do with the candidate.
+        if matches!(answer, Answer::Unknown)
+            && let Some(lean) = query.without_foreign_products(query.facts.len().min(1), |_| true)
+        {
+            answer = context.portfolio.solve(&lean, Effort::Quick);
+        }
+        if !matches!(answer, Answer::Unsat) {
             return None;
         }
         used.extend(built.loops);

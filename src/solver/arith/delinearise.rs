@@ -358,6 +358,7 @@ fn with_common_factors(algebra: &mut Algebra, factor: AtomId, way: Factored) -> 
 }
 
 /// `w * q + (c * q + r)` as `(w + c) * q + r`, for a stride such as `w + 1` that is not negative.
+/// For one such as `16 - w`, both factors are negated.
 fn with_longer_base(signs: &mut Signs, digits: &Digits) -> Option<Digits> {
     let (algebra, quotient) = (&mut *signs.algebra, digits.quotient.clone());
     let more = algebra.take_multiples(&digits.rest, algebra.leading_term(&quotient)?).quotient;
@@ -365,7 +366,10 @@ fn with_longer_base(signs: &mut Signs, digits: &Digits) -> Option<Digits> {
     let (base, rest) =
         (algebra.add_scaled(more, 1, &digits.base), algebra.sub(&digits.rest, &moved));
     let is_shorter = rest.terms.len() + quotient.terms.len() <= digits.rest.terms.len();
-    (is_shorter && signs.is_non_negative(&base)).then_some(Digits { base, quotient, rest })
+    [1, -1].into_iter().filter(|_| is_shorter).find_map(|sign| {
+        let [base, quotient] = [&base, &quotient].map(|it| signs.algebra.scale(it, sign));
+        signs.is_non_negative(&base).then(|| Digits { base, quotient, rest: rest.clone() })
+    })
 }
 
 /// Whether `w * q + r > high` wherever `q > 0`, with `q` and `r` times the sign. The base `w` is

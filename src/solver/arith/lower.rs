@@ -14,7 +14,7 @@
 //! # Why it is sound
 //!
 //! Each solution of the query must give a solution of the result. Every rule is exact, with two
-//! exceptions. A term that has no rule, such as a quantifier or a very wide bit-vector, becomes an
+//! exceptions. A term that has no rule, such as a quantifier, a hash or a very wide bit-vector, becomes an
 //! unknown, which only adds solutions. And the signed value of an [`Op::NoSignedWrap`] is taken to
 //! be its operand, which [`Query`] allows.
 
@@ -24,11 +24,15 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::algebra::{Algebra, Atom, AtomId, Formula, FormulaId, Monomial, Name, Poly, Symbol};
 use super::interval::Interval;
 use super::rewrite::Division;
-use crate::ir::{FunctionId, Op, Pool, Sort, Term, eval};
+use crate::ir::{FunctionId, Id, Op, Pool, Sort, Term, eval};
 use crate::solver::query::Query;
 
 /// The values of wider bit-vectors would not leave our numbers enough room.
 const MAX_WIDTH: u32 = 96;
+
+/// A value that has been through more `xor`s than this is a hash. It is taken as an unknown, and
+/// so is the sum of two.
+const MAX_MIXING: u32 = 24;
 
 /// Which integer is wanted for a bit-vector.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -51,6 +55,8 @@ pub(super) struct Lowering<'a> {
     /// unsigned value, and the others' for the signed one. Either is right, but this spares
     /// remainders.
     unsigned: FxHashSet<FunctionId>,
+    /// For each term, by its handle, the most `xor`s on a way down from it.
+    mixings: Vec<u32>,
     values: FxHashMap<(Term, View), Poly>,
     formulas: FxHashMap<Term, FormulaId>,
     named_products: Vec<NamedProduct>,
@@ -76,9 +82,15 @@ impl<'a> Lowering<'a> {
             }
             true
         });
+        let mut mixings: Vec<u32> = Vec::with_capacity(terms.len());
+        for term in (0..terms.len()).map(Term::new) {
+            let inner = terms.operands(term).iter().map(|it| mixings[it.index()]).max();
+            mixings.push(inner.unwrap_or(0) + u32::from(terms.op(term) == Op::BitXor));
+        }
         Lowering {
             terms,
             unsigned,
+            mixings,
             values: FxHashMap::default(),
             formulas: FxHashMap::default(),
             named_products: Vec::new(),
@@ -278,7 +290,10 @@ impl<'a> Lowering<'a> {
                 }
             }
         });
-        self.values.insert((term, view), value.clone());
+        // A bound that is read later may still rule out that a variable wraps around.
+        if !self.terms.operands(term).is_empty() || view == View::Congruent {
+            self.values.insert((term, view), value.clone());
+        }
         value
     }
 
@@ -286,7 +301,9 @@ impl<'a> Lowering<'a> {
     /// values would otherwise have a term for each mixture of remainders and biases.
     fn name_size(&mut self, algebra: &mut Algebra, term: Term, value: Poly) -> Poly {
         let is_cut = self.terms.parts(term, Op::Extract(0)).is_some_and(|[wide]| {
-            matches!(self.terms.op(wide), Op::Apply(_)) && self.terms.operands(wide).is_empty()
+            matches!(self.terms.op(wide), Op::Apply(_))
+                && self.terms.operands(wide).is_empty()
+                && !self.too_wide(wide)
         });
         if !is_cut || value.atoms().all(|atom| algebra.is_variable(atom)) {
             return value;
@@ -320,7 +337,13 @@ impl<'a> Lowering<'a> {
     fn congruent(&mut self, algebra: &mut Algebra, term: Term) -> Option<Poly> {
         let (op, sort, operands) =
             (self.terms.op(term), self.terms.sort(term), self.terms.operands(term));
-        if self.too_wide(term) || operands.iter().any(|&t| self.too_wide(t)) {
+        let is_mixed = |it: &Term| self.mixings[it.index()] > MAX_MIXING;
+        let is_hash = match op {
+            Op::BitXor => is_mixed(&term),
+            Op::Add => operands.iter().all(is_mixed),
+            _ => false,
+        };
+        if is_hash || self.too_wide(term) || operands.iter().any(|&t| self.too_wide(t)) {
             return None;
         }
         if let Some(value) = self.terms.value(term) {

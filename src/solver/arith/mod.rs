@@ -16,7 +16,7 @@
 //!
 //! # The search
 //!
-//! [`lower`] makes the first case. Then [`Search::examine`] does this to each case:
+//! [`reading`] and [`lower`] make the first case. Then [`Search::examine`] does this to each case:
 //!
 //! 1. [`case`] simplifies the facts with each other's bounds, by the rules of [`rewrite`].
 //! 2. [`delinearise`] takes products apart, [`quotients`] follows chains of division and
@@ -47,6 +47,7 @@ mod multiples;
 mod omega;
 mod quotients;
 mod raise;
+mod reading;
 mod relax;
 mod rewrite;
 mod sample;
@@ -60,13 +61,12 @@ use algebra::{Algebra, AtomId, FormulaId, Poly};
 use candidate::Candidate;
 use case::{Case, Contradiction};
 use interval::Interval;
-use lower::Lowering;
 use raise::Raised;
+use reading::Reading;
 use relax::Relaxation;
 use split::{Split, Splitter};
 
 use crate::base::deadline::Deadline;
-use crate::ir::{Id, Op, Term};
 use crate::solver::query::{Answer, Model, Query};
 
 /// How many times in a row a value is guessed.
@@ -126,76 +126,6 @@ pub(crate) fn find_small_solution(
     }
 }
 
-/// How many of a query's first facts are taken to be what it is about.
-const CENTRAL_FACTS: usize = 2;
-
-#[derive(Clone, Copy, Default)]
-struct Depth {
-    own: u32,
-    /// That of its deepest part that also occurs in a central fact.
-    shared: u32,
-}
-
-/// For each term, by its handle.
-fn depths(query: &Query) -> Vec<Depth> {
-    let terms = &query.terms;
-    let mut is_central = vec![false; terms.len()];
-    terms.walk(query.facts.iter().copied().take(CENTRAL_FACTS), |term| {
-        !std::mem::replace(&mut is_central[term.index()], true)
-    });
-    let mut depths: Vec<Depth> = Vec::with_capacity(terms.len());
-    for term in (0..terms.len()).map(Term::new) {
-        let mut depth = Depth::default();
-        for operand in terms.operands(term) {
-            depth.own = depth.own.max(depths[operand.index()].own + 1);
-            depth.shared = depth.shared.max(depths[operand.index()].shared);
-        }
-        if is_central[term.index()] {
-            depth.shared = depth.own;
-        }
-        depths.push(depth);
-    }
-    depths
-}
-
-/// Small facts come first: they are mostly bounds, which rule out wrap-around in the rest. Then
-/// come the central facts. The others follow by how large a term they share with those, since the
-/// search splits on them in this order.
-fn reading_order(query: &Query) -> impl Iterator<Item = Term> {
-    let depths = depths(query);
-    let mut order: Vec<(usize, Term)> = query.facts.iter().copied().enumerate().collect();
-    order.sort_by_key(|&(at, fact)| {
-        let comparison = query.terms.parts(fact, Op::Not).map_or(fact, |[inner]| inner);
-        let is_plain = |&side: &Term| {
-            let inner = query.terms.parts(side, Op::ToInt).map_or(side, |[inner]| inner);
-            depths[inner.index()].own == 0
-        };
-        let sides = query.terms.operands(comparison);
-        let is_small = sides.iter().all(is_plain);
-        let is_bound = is_small && sides.iter().any(|&side| query.terms.value(side).is_some());
-        let shared = if is_small { 0 } else { depths[fact.index()].shared };
-        (!is_small, !is_bound, at.min(CENTRAL_FACTS), std::cmp::Reverse(shared))
-    });
-    order.into_iter().map(|(_, fact)| fact)
-}
-
-fn first_case(
-    query: &Query,
-    lowering: &mut Lowering,
-    algebra: &mut Algebra,
-) -> Result<Case, Contradiction> {
-    let mut case = Case::default();
-    lowering.find_named_products(algebra, &query.facts);
-    for fact in reading_order(query) {
-        let fact = lowering.formula(algebra, fact);
-        case.assume(algebra, fact)?;
-    }
-    for definition in std::mem::take(&mut lowering.definitions) {
-        case.assume(algebra, definition)?;
-    }
-    Ok(case)
-}
-
 struct Search<'a, 'b> {
     algebra: Algebra,
     work: i64,
@@ -214,15 +144,12 @@ impl<'a, 'b> Search<'a, 'b> {
     }
 
     fn run(mut self, query: &Query, sample: Option<Sample>) -> Answer {
-        let mut lowering = Lowering::new(query);
-        let case = first_case(query, &mut lowering, &mut self.algebra)
-            .and_then(|case| self.narrow(case, sample));
+        let Reading { case, is_approximate } = reading::first_case(query, &mut self.algebra);
+        let case = case.and_then(|case| self.narrow(case, sample));
         let answer = case.map_or(Answer::Unsat, |case| self.examine(case, 0));
         match answer {
             _ if self.algebra.overflowed.get() => Answer::Unknown,
-            Answer::Sat(model) if lowering.approximate && !query.satisfied_by(&model) => {
-                Answer::Unknown
-            }
+            Answer::Sat(model) if is_approximate && !query.satisfied_by(&model) => Answer::Unknown,
             // A fact may have been simplified with its own consequences, which weakens the case.
             Answer::Sat(model) if query.refutes(&model) => Answer::Unknown,
             answer => answer,
