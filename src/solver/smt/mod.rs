@@ -19,6 +19,8 @@ use engine::{Logic, Reply, Request};
 
 /// In nodes of a tree.
 const MAX_QUANTIFIER_SIZE: u64 = 20_000;
+/// To build one full adder takes Z3 about as long as this much of its `rlimit`.
+const RLIMIT_FOR_AN_ADDER: u32 = 10;
 
 /// A complete SMT-LIB script, which states the answer that we found.
 pub(crate) fn dump(query: &Query, answer: &Answer) -> String {
@@ -27,7 +29,7 @@ pub(crate) fn dump(query: &Query, answer: &Answer) -> String {
 
 /// `rlimit` is Z3's count of its own work. A million is roughly a third of a second.
 pub(crate) fn solve(query: &Query, rlimit: u32, deadline: &Deadline) -> Answer {
-    if has_huge_quantifier(query) {
+    if has_huge_quantifier(query) || adders(query) > u64::from(rlimit / RLIMIT_FOR_AN_ADDER) {
         return Answer::Unknown;
     }
     let logic = if is_quantifier_free_bits(query) { Logic::QuantifierFreeBits } else { Logic::Any };
@@ -61,6 +63,28 @@ fn has_huge_quantifier(query: &Query) -> bool {
         sizes.push(size);
     }
     false
+}
+
+/// The full adders in the circuits that multiply and divide. Z3 heeds no limit while it builds those,
+/// and for a hash function that takes minutes.
+fn adders(query: &Query) -> u64 {
+    let (terms, mut sum) = (&query.terms, 0);
+    terms.walk(query.facts.iter().copied(), |term| {
+        if matches!(terms.op(term), Op::Mul | Op::Div | Op::Rem | Op::SignedDiv | Op::SignedRem) {
+            let width = u64::from(terms.sort(term).width());
+            let number =
+                terms.operands(term).iter().find_map(|&it| u64::try_from(terms.value(it)?).ok());
+            sum += width
+                * match number {
+                    Some(number) if terms.op(term) == Op::Mul || number.is_power_of_two() => {
+                        u64::from(number.count_ones())
+                    }
+                    _ => width / 2,
+                };
+        }
+        true
+    });
+    sum
 }
 
 fn read_model(query: &Query, constants: &[(String, String)]) -> Model {

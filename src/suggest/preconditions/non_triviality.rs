@@ -241,9 +241,7 @@ impl<'a> NonTriviality<'a> {
         terms.walk(access.footprint.index.iter().copied(), |term| {
             let function = self.reach.summary.function_of(term);
             has_id |= function.is_some_and(|it| self.grid.local_id.contains(&it));
-            !terms
-                .parts(term, Op::Rem)
-                .is_some_and(|[_, by]| terms.value(by) == Some(&width.into()))
+            terms.parts(term, Op::Rem).is_none_or(|[_, by]| terms.value(by) != Some(&width.into()))
         });
         kernel.objects[access.object].space == Space::Global || !has_id
     }

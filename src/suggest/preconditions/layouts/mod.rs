@@ -190,7 +190,10 @@ fn nested(axes: &[Axis], range: IndexRange, speller: &Speller) -> Option<Nested>
         if !rest.is_zero() {
             return None;
         }
-        if flat(&ratio).minus(&inner.size).iter().any(|(_, by)| *by < IBig::ZERO) {
+        // `n / 4 * 4` is spelt as `n`.
+        let [size, limit] =
+            [&inner.size, &flat(&ratio)].map(|it| speller.sum(it, Arithmetic::Unbounded));
+        if size != limit && flat(&ratio).minus(&inner.size).iter().any(|(_, by)| *by < IBig::ZERO) {
             comparisons.push(speller.at_most(&inner.size, &flat(&ratio))?);
         }
     }

@@ -78,6 +78,7 @@ impl Search<'_> {
         if let Some(known) = self.layouts.get(&key) {
             return Ok(known.clone());
         }
+        let start = self.deadline.work();
         let layout =
             self.with(&key.1, |Search { kernel, cfg, reach, settings, deadline, .. }| {
                 let mut summary = match key.1.is_empty() {
@@ -86,6 +87,7 @@ impl Search<'_> {
                 };
                 Ok(layouts::derive(&target.points(), kernel, &mut summary))
             })?;
+        self.work += self.deadline.work() - start;
         self.layouts.insert(key, layout.clone());
         Ok(layout)
     }

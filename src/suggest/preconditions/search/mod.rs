@@ -31,6 +31,8 @@ use crate::prove::{self, Conclusion, Decision, Fault, Reach, Request, Selection,
 const MAX_CONJUNCTS: usize = 6;
 /// After so many faults on one object that no condition removes, its others are taken to be alike.
 const MAX_FAILURES: usize = 2;
+/// Past so many faults that remain, the others are taken to need no further conditions.
+const MAX_NOTED: usize = 12;
 
 /// Candidates, by their indices.
 type Set = Vec<usize>;
@@ -131,7 +133,9 @@ impl<'a> Search<'a> {
             let object = |it: &Target| it.fault.object(&self.kernel);
             let alike = remaining.iter().filter(|it| object(it) == object(&target));
             if alike.count() >= MAX_FAILURES || self.work >= self.limit {
-                self.note_likely(&target).ok();
+                if remaining.len() < MAX_NOTED {
+                    self.note_likely(&target).ok();
+                }
                 remaining.push(target);
                 continue;
             }
