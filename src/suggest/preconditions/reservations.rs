@@ -85,7 +85,7 @@ pub(super) fn not_followed(event: &Event, kernel: &Kernel) -> Option<Reservation
 
 /// Whether an address of the fault is scaled by a number that no layout speaks of, so that the
 /// witness may have given it any value. That is so for a number that every thread reads from one
-/// cell, such as `image->width`, and for an argument if the search was left undecided. It does not
+/// cell, such as `images[n].width`, and for an argument if the search was left undecided. It does not
 /// matter if both threads of the witness add the same multiple of it.
 pub(super) fn rests_on_a_stride(
     target: &Target,

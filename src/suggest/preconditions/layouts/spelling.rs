@@ -5,7 +5,7 @@ use dashu_int::ops::Abs;
 
 use super::{flatten, if_defined, is_size_of_launch};
 use crate::ir::polynomial::{Atom, Polynomial};
-use crate::ir::{Kernel, Op, Role, Sort, Term, Threads};
+use crate::ir::{Kernel, Object, Op, Role, Sort, Term, Threads};
 use crate::summary::{Origin, Summary};
 
 /// Nobody would write a longer sum.
@@ -22,6 +22,28 @@ pub(super) enum Arithmetic {
 pub(super) struct Speller<'a> {
     pub kernel: &'a Kernel,
     pub summary: &'a Summary,
+}
+
+/// An integer that all threads read from one place in global memory.
+pub(super) struct Cell {
+    pub name: String,
+    pub is_signed: bool,
+}
+
+pub(super) fn cell(term: Term, kernel: &Kernel, summary: &Summary) -> Option<Cell> {
+    let [map, at] = summary.terms.parts(term, Op::Select)?;
+    let Origin::Initial(object) = summary.origin(map)? else { return None };
+    let (Object { name, layout, .. }, at) = (&kernel.objects[object], summary.terms.value(at)?);
+    let bits = summary.terms.sort(term).width();
+    if let Some(field) =
+        layout.fields.iter().find(|it| *at == it.offset.into() && 8 * it.size == bits)
+    {
+        let name = format!("{name}->{}", field.path.trim_start_matches('.'));
+        return Some(Cell { name, is_signed: field.is_signed });
+    }
+    let index = at / (layout.element_bits / 8).max(1);
+    let name = if layout.scalar { name.clone() } else { format!("{name}[{index}]") };
+    Some(Cell { name, is_signed: layout.is_signed? })
 }
 
 impl Speller<'_> {
@@ -119,14 +141,7 @@ impl Speller<'_> {
                 };
                 kernel.vocabulary.sizes.iter().flatten().enumerate().find_map(name)
             }
-            (Op::Select, &[map, at]) => {
-                let Origin::Initial(object) = self.summary.origin(map)? else { return None };
-                let object = &kernel.objects[object];
-                let bytes = (object.layout.element_bits / 8).max(1);
-                let index = terms.value(at)? / bytes;
-                let name = &object.name;
-                Some(if object.layout.scalar { name.clone() } else { format!("{name}[{index}]") })
-            }
+            (Op::Select, _) => Some(cell(term, kernel, self.summary)?.name),
             (Op::Div | Op::SignedDiv, &[a, b]) => infix(a, "/", b),
             (Op::Rem | Op::SignedRem, &[a, b]) => infix(a, "%", b),
             (Op::Shr | Op::SignedShr, &[a, b]) => infix(a, ">>", b),

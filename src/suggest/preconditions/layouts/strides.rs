@@ -3,11 +3,12 @@
 use dashu_int::IBig;
 use indexmap::{IndexMap, IndexSet};
 
+use super::spelling::cell;
 use super::{if_defined, is_size_of_launch};
 use crate::ir::polynomial::{Atom, Depth, Expander, Monomial, Polynomial, Residue, gcd};
 use crate::ir::{IndexRange, Kernel, Op, Role, Sort, Term};
 use crate::suggest::preconditions::dividers::as_division;
-use crate::summary::{Access, Origin, Summary};
+use crate::summary::{Access, Summary};
 
 const MAX_STRIDES: usize = 8;
 
@@ -149,9 +150,7 @@ fn is_signed(term: Term, kernel: &Kernel, summary: &Summary) -> bool {
         (Op::Apply(function), _) => {
             kernel.functions.get(function).is_some_and(|it| it.role == Role::Input { signed: true })
         }
-        (Op::Select, &[map, _]) if let Some(Origin::Initial(object)) = summary.origin(map) => {
-            kernel.objects[object].layout.is_signed == Some(true)
-        }
+        (Op::Select, _) => cell(term, kernel, summary).is_some_and(|it| it.is_signed),
         (op, _) => matches!(op, Op::SignedDiv | Op::SignedRem | Op::SignedShr),
     }
 }
