@@ -35,6 +35,8 @@ pub(crate) enum Assumption {
     HostLaunchIsBounded,
     /// The host's indices into its tables of constants are in range.
     HostIndicesAreInRange,
+    /// Allocators and functions of `const` parameters that were not followed relate no two pointers.
+    HostCodeKeepsBuffersApart,
     /// A launch of the host's that asks for more dynamic shared memory does not run.
     SharedMemoryIsBounded {
         kibibytes: u64,

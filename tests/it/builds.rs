@@ -70,6 +70,27 @@ fn a_kernel_that_only_the_includer_launches_gets_that_launch() {
 }
 
 #[test]
+fn an_includer_hides_no_kernel_and_no_launch() {
+    let fold = "__global__ void k(int *a) { a[threadIdx.x % 32] = threadIdx.x; }\n";
+    let main = |include: &str, threads| {
+        format!(
+            "#define INCLUDED\n#include \"{include}\"\nvoid go(int *a) {{ k<<<1, {threads}>>>(a); }}"
+        )
+    };
+    for own in [
+        "__global__ void bad(int *a) { a[0] = threadIdx.x; }",
+        "void run(int *a) { k<<<1, 64>>>(a); }",
+    ] {
+        let kernels = format!("{fold}__global__ void idle() {{}}\n#ifndef INCLUDED\n{own}\n#endif");
+        let tree = Tree::new(&[("main.cu", &main("k.cu", 32)), ("k.cu", &kernels)]);
+        assert!(tree.kernels("k.cu").iter().any(|it| it["verdict"] == "defect"), "{own}");
+    }
+    let (near, far) = (main("k.cu", 32), main("all.h", 64));
+    let files = [("a.cu", &*near), ("b.cu", &far), ("all.h", "#include \"k.cu\""), ("k.cu", fold)];
+    assert_eq!(Tree::new(&files).verdicts("k.cu"), ["k.cu unknown"]);
+}
+
+#[test]
 fn a_header_is_no_library_for_starting_like_one() {
     for header in ["\"cuda/size.h\"", "<cuda_size.h>", "<nvsize.h>"] {
         let source =

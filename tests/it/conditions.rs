@@ -261,7 +261,10 @@ fn what_the_host_may_arrange_in_memory_is_no_defect_unless_the_user_is_strict() 
         }";
     let scatter =
         "__global__ void k(int *out, const int *order) { out[order[threadIdx.x]] = threadIdx.x; }";
-    for source in [stride, counter, scatter] {
+    let wide =
+        "struct Image { int width; long pitch; }; __global__ void k(int *a, const Image *it) {
+        if ((int)threadIdx.x < it->width) a[blockIdx.x * it->pitch + threadIdx.x] = 1; }";
+    for source in [stride, wide, counter, scatter] {
         assert_eq!(check("k.cu", source, "")["verdict"], "unknown", "{source}");
     }
     // With its first value known, the counter orders nothing without a second fence.

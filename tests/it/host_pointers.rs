@@ -26,6 +26,14 @@ fn unknown_code_may_make_one_pointer_from_another() {
         "void keep(int *); int *get(int); int main() { int *a; CHECK(cudaMalloc(&a, 999));
          keep(a); keep(a); k<<<1, 64>>>(get(0), get(1)); }",
         "void run(Missing a) { k<<<1, 64>>>(a, a); }",
+        "struct M { int *d; }; M *current; void bind(int *); int main() { int *p; M m;
+         cudaMalloc(&p, 999); cudaMalloc(&m.d, 999); current = &m; bind(p); k<<<1, 64>>>(m.d, p); }",
+        "struct M { int *d; }; M *current; void keep(M *); int main() { int *p; M m;
+         cudaMalloc(&p, 999); cudaMalloc(&m.d, 999); keep(&m); current->d = p; k<<<1, 64>>>(m.d, p); }",
+        "struct M { int *d; }; struct W { M *m; }; void set(const W *, int *);
+         void run(int *a, M *m) { W w{m}; set(&w, a); k<<<1, 64>>>(a, m->d); }",
+        "struct Arena { int *start; }; int *arena_alloc(Arena *, long); int main() { Arena a;
+         cudaMalloc(&a.start, 999); k<<<1, 64>>>(arena_alloc(&a, 65), arena_alloc(&a, 65)); }",
     ];
     check(SHIFT, "unknown", &doubtful);
     let apart = [

@@ -155,7 +155,7 @@ fn a_branch_on_a_window_does_not_shorten_its_axis() {
 
 #[test]
 fn a_stride_in_a_structure_is_named_by_its_field() {
-    let source = "struct Image { int width; long pitch; };
+    let source = "struct Image { int width, pitch; };
         __global__ void k(int *a, const Image *image) {
           if ((int)threadIdx.x < image->width) a[blockIdx.x * image->pitch + threadIdx.x] = 1;
         }";

@@ -35,9 +35,14 @@ kernel void together(local int *a) { a[ID * STEP] = ID; })";
 
 #[test]
 fn a_missing_macro_that_looks_like_a_function_is_reported() {
-    let uses = "MAKE_KERNEL(int);\nKERNEL(name) { }\n#if 0\nUNUSED(int);\n#endif\nplain(int n) { return n; }";
+    let uses = "MAKE_KERNEL(int);\nKERNEL(name) { }\n#if 0\nUNUSED(int);\n#endif\nplain(int n) { return n; }\nMORE;";
     let tree = Tree::new(&[("k.cl", &format!("{SAFE}{uses}"))]);
-    let expected = ["k.cl safe verified", "k.cl MAKE_KERNEL unknown", "k.cl KERNEL unknown"];
+    let expected = [
+        "k.cl safe verified",
+        "k.cl MAKE_KERNEL unknown",
+        "k.cl KERNEL unknown",
+        "k.cl MORE unknown",
+    ];
     assert_eq!(outcomes(&tree, "k.cl"), expected);
     tree.run("k.cl").expect(3, &["the macro `MAKE_KERNEL` has no definition"]);
 }

@@ -13,7 +13,8 @@ use super::{Selection, lower_unit};
 use crate::base::deadline::Deadline;
 use crate::base::settings::Input;
 use crate::base::source::{FileId, SourceMap};
-use crate::front::c_tokens::{has_launch, words};
+use crate::base::text::template_name;
+use crate::front::c_tokens::{has_launch, tokens, words};
 use crate::front::llvm::Language;
 use crate::front::{Failure, Lowered, is_header};
 use crate::ir::{Assumption, LaunchOrigin};
@@ -45,18 +46,22 @@ pub(super) fn best(
     }
     let mut attempts = Attempts { language, file, joined, sources, deadline, is_retry: false };
     let mut best = attempts.through(includers.as_ref(), input);
+    let mut is_included = includers.is_some();
     let lacks_launch = best.iter().flatten().any(has_no_launch);
     if is_alone_first && (may_improve(&best) || lacks_launch) {
         includers = recovery::find_includers(file, attempts.sources, input);
         if includers.is_some() {
             let through = attempts.through(includers.as_ref(), input);
-            best = match lacks_launch && !has_stopped(&through) {
-                true => better(through, best),
-                false => better(best, through),
-            };
+            let (own, theirs) = (count(&best), count(&through));
+            if has_stopped(&through) || theirs > own || (lacks_launch && theirs == own) {
+                (best, is_included) = (through, true);
+            }
         }
     } else if !is_header && includers.is_some() && may_improve(&best) && count(&best) == 0 {
-        best = better(best, attempts.through(None, input));
+        (best, is_included) = (better(best, attempts.through(None, input)), false);
+    }
+    if is_included && !is_header && has_conditional_code(&attempts.sources.file(file).text) {
+        best = with_own_kernels(best, attempts.through(None, input));
     }
     if language == Language::Cuda && may_improve(&best) {
         let macros = attempts.macros_of_build(input);
@@ -99,6 +104,27 @@ impl Attempts<'_> {
         });
         macros
     }
+}
+
+fn has_conditional_code(text: &str) -> bool {
+    tokens(text).any(|it| it.directive().is_some_and(|it| it.name.starts_with("if")))
+}
+
+/// An includer's macros may switch off kernels and launches that the file has when it is compiled
+/// alone. Those are added.
+fn with_own_kernels(included: Attempt, alone: Attempt) -> Attempt {
+    if has_stopped(&alone) {
+        return alone;
+    }
+    let (mut all, mut own) = (included?, alone.unwrap_or_default());
+    let is_listed = |name: &str| {
+        all.iter().any(|it| matches!(it, Lowered::Ready(other) if template_name(&other.name) == template_name(name)))
+    };
+    own.retain(
+        |it| matches!(it, Lowered::Ready(own) if !has_no_launch(it) || !is_listed(&own.name)),
+    );
+    all.extend(own);
+    Ok(all)
 }
 
 fn has_no_launch(result: &Lowered) -> bool {

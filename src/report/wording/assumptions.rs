@@ -37,6 +37,11 @@ pub(crate) fn describe(assumption: &Assumption, sources: &SourceMap) -> String {
         Assumption::HostIndicesAreInRange => {
             "the host code stays inside the tables that it takes sizes or arguments from".into()
         }
+        Assumption::HostCodeKeepsBuffersApart => {
+            "in host code that was not followed, an allocator gives a buffer of its own, and a \
+             function that takes only `const` pointers moves no pointer"
+                .into()
+        }
         Assumption::SharedMemoryIsBounded { kibibytes } => {
             format!("no device runs a launch with more than {kibibytes} KiB of shared memory")
         }

@@ -105,7 +105,7 @@ pub(super) fn rests_on_a_stride(
         }
         let is_argument = |it| kernel.functions.get(it).is_some_and(|it| it.role != Role::Launch);
         summary.uniformity(term) == Uniformity::Launch
-            && (terms.op(term) == Op::Select
+            && (terms.mentions(term, |op| op == Op::Select)
                 || (is_undecided && summary.function_of(term).is_some_and(is_argument)))
     };
     let mut products_by_access = Vec::new();

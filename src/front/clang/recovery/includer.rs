@@ -38,26 +38,33 @@ fn candidates(header: &Path) -> IndexSet<PathBuf> {
     found
 }
 
-/// The `.cu` files in a source file's folder and the one above whose `#include` lines name it. A
-/// file with a `main` is a program, whoever includes it.
+/// The `.cu` files in a source file's folder and the one above whose `#include` lines name it, or
+/// all of them if a header there does. A file with a `main` is a program, whoever includes it.
 pub(crate) fn includers_of_source(source: &Path, text: &str) -> IndexSet<PathBuf> {
     let mut found = IndexSet::new();
     let Ok(real) = source.canonicalize() else { return found };
     if !is_source(&real) || words(text).any(|word| word == "main") {
         return found;
     }
-    let end = format!("{}\"", real.file_name().unwrap_or_default().to_string_lossy());
-    let names_it = |text: String| {
-        text.contains(&end)
-            && tokens(&text).any(|it| it.directive().is_some() && it.text.contains(&end))
+    let name = real.file_name().unwrap_or_default().to_string_lossy();
+    let ends = [format!("{name}\""), format!("{name}>")];
+    let names_it = |path: &PathBuf| {
+        let bytes =
+            if path.is_file() { std::fs::read(path).unwrap_or_default() } else { Vec::new() };
+        let text = String::from_utf8_lossy(&bytes);
+        let has_name = |text: &str| ends.iter().any(|end| text.contains(end));
+        has_name(&text) && tokens(&text).any(|it| it.directive().is_some() && has_name(it.text))
     };
     for folder in real.ancestors().skip(1).take(2) {
         let entries = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-        let mut paths: Vec<PathBuf> = entries.filter(|it| is_source(it) && *it != real).collect();
+        let mut paths: Vec<PathBuf> = entries.filter(|it| *it != real).collect();
         paths.sort();
-        paths.truncate(MAX_CANDIDATES);
-        let text = |path: &Path| Some(String::from_utf8_lossy(&std::fs::read(path).ok()?).into());
-        found.extend(paths.into_iter().filter(|it| it.is_file() && text(it).is_some_and(names_it)));
+        let is_header = |it: &&PathBuf| {
+            it.extension().is_some_and(|it| ["h", "hpp", "cuh"].iter().any(|own| it == *own))
+        };
+        let is_in_header = paths.iter().filter(is_header).take(MAX_CANDIDATES).any(names_it);
+        let sources = paths.into_iter().filter(|it| is_source(it)).take(MAX_CANDIDATES);
+        found.extend(sources.filter(|it| is_in_header || names_it(it)));
         if folder.join(".git").exists() {
             break;
         }

@@ -63,8 +63,10 @@ pub(crate) fn macros_taken_for_functions(files: &Files, untyped: &[Span]) -> Vec
         let Some(declaration) = outline.declaration_at(token) else { continue };
         let name = outline.text(token);
         if declaration.range.start == token
-            && outline.text(token + 1) == "("
-            && (is_in_capitals(name) || declaration.body.is_none())
+            && match outline.text(token + 1) {
+                "(" => is_in_capitals(name) || declaration.body.is_none(),
+                next => next == ";",
+            }
         {
             let what = Lost::PossibleKernel { name: name.to_owned() };
             found.push(Loss { span: Some(span), ..Loss::new(what, Side::Device, Cause::NotFound) });

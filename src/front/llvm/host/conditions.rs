@@ -147,6 +147,9 @@ impl Launch<'_, '_> {
         if guards.iter().any(|guard| self.world.in_range.contains(guard)) {
             needed.push(Assumption::HostIndicesAreInRange);
         }
+        if self.world.lineage.trusts_unread_code {
+            needed.push(Assumption::HostCodeKeepsBuffersApart);
+        }
         if self.site.shared_fits.is_some_and(|fits| guards.contains(&fits)) {
             needed.push(Assumption::SharedMemoryIsBounded { kibibytes: MAX_SHARED_KIB });
         }

@@ -439,6 +439,7 @@ impl<'t> World<'t> {
         }
         for (&offset, cell) in &new {
             self.note_stored(state, pointer, offset, &cell.value);
+            self.note_store_near_locals(state, pointer, &cell.value);
             self.note_device_cell(pointer, offset, cell);
             let term = cell.value.term().filter(|it| self.lineage.pointers.contains(it));
             if let Some(term) = term.or_else(|| self.untracked(cell)) {

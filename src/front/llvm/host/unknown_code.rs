@@ -8,9 +8,9 @@
 //! configure(job);                 the fields of job are no longer up to the caller
 //! ```
 //!
-//! Two things are taken on trust, as part of the assumption that pointers of unrelated origin do not
-//! overlap. No pointer is put behind a parameter that leads to something `const`, and what an
-//! allocator gives is related to no other pointer.
+//! Two things are taken on trust of code that is given no known buffer, and are listed. A function
+//! whose parameters all lead to something `const` moves no pointer, and what an allocator gives is
+//! related to no other pointer.
 
 use indexmap::IndexSet;
 use rustc_hash::FxHashSet;
@@ -75,13 +75,8 @@ impl<'m, 't> Walk<'m, 't> {
     ) -> Value<'t> {
         let name = if let Value::Function(name) = *callee { Some(name) } else { None };
         let mut given: Vec<Reach> = arguments.iter().map(|it| self.reach(state, it)).collect();
-        let declared = name.map_or(&[][..], |it| self.program.const_parameters(it));
-        for (own, &is_const) in
-            given.iter_mut().zip(declared).filter(|_| declared.len() == arguments.len())
-        {
-            // A `const` tensor can be given another's buffer.
-            own.is_const = is_const && !self.program.has_tensors;
-        }
+        let is_query = self.is_query(name, &given);
+        given.iter_mut().for_each(|it| it.is_const = is_query);
         let receiver = match name.filter(|name| library::is_library(name)) {
             None => Some(Receiver::Code),
             Some(name) => library::keeps_pointers(name).then_some(Receiver::Memory),
@@ -115,7 +110,8 @@ impl<'m, 't> Walk<'m, 't> {
         };
         let value = if name.is_some_and(moves_no_pointer) {
             self.unknown(result)
-        } else if self.is_allocation(name, arguments, result) {
+        } else if self.is_allocation(name, arguments, result) && !self.has_known_buffer(&given) {
+            self.world.lineage.trusts_unread_code = true;
             let buffer = self.world.made_from(Makings::default(), self.pointer_sort());
             self.world.lineage.from_pools.insert(buffer);
             Value::Bits(buffer)
@@ -124,6 +120,9 @@ impl<'m, 't> Walk<'m, 't> {
             // Code of this file that was too long to follow may also copy one field to another.
             let mixing = Mixing::when(name.is_some_and(|it| self.program.stores_pointers(it)));
             self.exchange_pointers(state, &given, name, mixing);
+            if !name.is_some_and(library::is_library) && !is_query {
+                self.leave_in_published(state, &given);
+            }
             value
         };
         self.world.tensors.are_kept = false;
@@ -142,6 +141,39 @@ impl<'m, 't> Walk<'m, 't> {
         }) {
             Some(method) => self.getter_result(method, arguments, value),
             None => value,
+        }
+    }
+
+    /// Whether a function is declared to take only numbers and pointers to `const`, and is taken to
+    /// move no pointer. That `const` is shallow, so it is not trusted with a buffer that is known.
+    fn is_query(&mut self, callee: Option<&str>, given: &[Reach<'t>]) -> bool {
+        let declared = callee.map_or(&[][..], |it| self.program.const_parameters(it));
+        let is_query = declared.len() == given.len()
+            && declared.contains(&true)
+            && given.iter().zip(declared).all(|(own, &is_const)| is_const || own.objects.is_empty())
+            && !self.has_known_buffer(given)
+            // A `const` tensor can be given another's buffer.
+            && !self.program.has_tensors;
+        self.world.lineage.trusts_unread_code |= is_query;
+        is_query
+    }
+
+    fn has_known_buffer(&self, given: &[Reach<'t>]) -> bool {
+        let base = |&pointer: &Term| self.world.base(self.world.unfaded(pointer));
+        let mut pointers = given.iter().flat_map(|it| &it.terms);
+        pointers.any(|it| self.world.escapes.device_buffers.contains(&base(it)))
+    }
+
+    /// The program's own code may store its arguments in a local variable whose address is in a
+    /// global one.
+    fn leave_in_published(&mut self, state: &mut State<'t>, given: &[Reach<'t>]) {
+        let published = self.world.lineage.published.clone();
+        let makings = self.makings(given.iter());
+        if !published.is_empty() && !makings.pointers.is_empty() {
+            let made = self.world.made_from(makings, self.pointer_sort());
+            for object in published {
+                self.world.leave_in(state, object, made, Use::Unknown);
+            }
         }
     }
 

@@ -30,7 +30,11 @@ pub(super) struct Lineage<'t> {
     /// The results of allocators that were not followed. They are only of unrelated origin.
     pub from_pools: FxHashSet<Term>,
     /// The objects that unknown code was given to write to.
-    handed: FxHashSet<Object<'t>>,
+    handed: IndexSet<Object<'t>>,
+    /// The local variables whose address was stored in a global one.
+    pub published: IndexSet<Object<'t>>,
+    /// Some code that was not followed was taken for an allocator, or to move no pointer.
+    pub trusts_unread_code: bool,
     /// The faded pointers that nothing has read. Fading one again would tell nothing new.
     pub unobserved: FxHashSet<Term>,
     /// The pointers that were converted to a type which was lost.
@@ -132,6 +136,37 @@ impl<'t> World<'t> {
 
     pub fn note_handed(&mut self, object: Object<'t>) {
         self.lineage.handed.insert(self.ancestor(object));
+    }
+
+    /// A store may publish a local variable. And unknown code may have kept the address of one that
+    /// it was given, so a buffer that is stored through a pointer of unknown origin may land there.
+    pub fn note_store_near_locals(
+        &mut self,
+        state: &mut State<'t>,
+        to: &Value<'t>,
+        value: &Value<'t>,
+    ) {
+        match (to, value) {
+            (
+                Value::Address { object: Object::Global(_), .. },
+                &Value::Address { object: object @ Object::Local(..), .. },
+            ) => {
+                self.lineage.published.insert(object);
+            }
+            (&Value::Bits(target), &Value::Bits(buffer))
+                if self.escapes.device_buffers.contains(&self.base(self.unfaded(buffer))) =>
+            {
+                let base = self.base(self.unfaded(self.base(target)));
+                if self.is_unread(base) && !self.lineage.allocations.contains(&base) {
+                    let mut locals = self.lineage.handed.clone();
+                    locals.retain(|it| matches!(it, Object::Local(..)));
+                    locals
+                        .into_iter()
+                        .for_each(|it| self.leave_in(state, it, buffer, Use::Unknown));
+                }
+            }
+            _ => {}
+        }
     }
 
     /// Whether it was read through a chain from one of the root's parameters, and unknown code was
