@@ -34,7 +34,7 @@ pub(crate) enum Property {
     /// Each entry is at least the first operand, and less than the second.
     Bounded,
     /// Each entry starts a run, whose length is at the same index of a second table, and no two runs
-    /// share a number. A length that the kernel does not read counts as 0.
+    /// share a number. A length that nothing reads counts as 0.
     Disjoint,
 }
 

@@ -13,8 +13,8 @@
 //! A [fact](crate::ir::TableFact) is about the entries that are read, and each claim is made only
 //! on the path of a load that gives the entry's first contents. So an index that no thread reads,
 //! as the `i` of `i < n ? t[i] : 0` may be, gets no claim, and no execution is excluded by what
-//! lies there. The length of a run is used whether or not it is read. One that is not read can be
-//! taken to be 0, which changes no execution and meets every law.
+//! lies there. The length of a run is used whether or not it is read. One that neither the kernel nor
+//! a precondition reads can be taken to be 0, which changes no execution and meets every law.
 
 use super::execute::{Executor, State};
 use super::{Claim, Origin, Uniformity};

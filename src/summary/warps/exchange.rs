@@ -133,8 +133,14 @@ impl Executor<'_> {
         });
         let rank = summary.terms.binary(Op::Add, own.first_rank, number);
         let mut names = geometry.at_rank(&mut summary.terms, rank)?;
+        // A ticket's iterations are the other lane's too, and may mention older tickets.
+        tickets.sort_by_key(|&(ticket, _)| ticket);
         for (ticket, origin) in tickets {
-            let arguments = [summary.terms.operands(ticket), &[rank]].concat();
+            let mut arguments = summary.terms.operands(ticket).to_vec();
+            for argument in &mut arguments {
+                *argument = summary.terms.substitute(*argument, &mut names);
+            }
+            arguments.push(rank);
             let sort = summary.terms.sort(ticket);
             names.insert(ticket, summary.symbol(origin, Uniformity::Group, sort, &arguments));
         }
