@@ -87,3 +87,14 @@ fn bounds_that_leave_no_value_are_rejected() {
     let kernel = crate::conditions::check("k.cu", source, "--requires '__bounded(t, n, n)'");
     assert_eq!(kernel["verdict"], "rejected", "{kernel}");
 }
+
+#[test]
+fn outputs_after_a_prefix_sum_are_no_defect_unless_two_threads_share_an_entry() {
+    for (entry, verdict) in [("i", "unknown"), ("blockIdx.x", "defect")] {
+        let body = format!(
+            "int at = t[{entry}]; for (int j = 0; j < n; j++) if (keep[i] >> j & 1) out[at++] = i;"
+        );
+        let kernels = tree("int n, const int *keep", &body).kernels("k.cu");
+        assert_eq!(kernels[0]["verdict"], verdict, "{entry}");
+    }
+}

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::layouts;
 use super::target::Target;
+use super::{layouts, tables};
 use crate::interp::{Event, Key, ThreadId};
 use crate::ir::polynomial::{Atom, Depth, Expander};
 use crate::ir::{
@@ -179,6 +179,12 @@ pub(super) fn rests_on_tickets(target: &Target, kernel: &Kernel, summary: &Summa
     let points = target.points();
     let mut accesses = summary.accesses.iter().filter(|it| points.contains(&it.point));
     target.is_race() && accesses.all(|it| it.mode == Mode::Write && takes_ticket(it))
+}
+
+/// Whether the threads of the witness fill runs that start at different entries of a table.
+pub(super) fn rests_on_runs(target: &Target, kernel: &Kernel, summary: &Summary) -> bool {
+    let starts = tables::starts_of_open_runs(target, kernel, summary);
+    starts.iter().any(|&index| !threads_agree_on(index, target, kernel, summary))
 }
 
 /// Whether the two threads of the witness give a term one value, whatever the inputs are.

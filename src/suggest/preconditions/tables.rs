@@ -67,6 +67,7 @@ pub(super) fn guess(target: &Target, kernel: &Kernel, summary: &Summary) -> Vec<
             let scatters = |access: &&Access| reader.scatters(access, lookup.table);
             if reader.starts_range(lookup, access) {
                 found.insert((Rank::Sorted, format!("__sorted({name})")));
+                found.insert((Rank::Injective, format!("__injective({name})")));
                 found.insert(match reader.last_end(lookup.table, access) {
                     Some(end) => (Rank::WithinRow, format!("__bounded({name}, 0, {end} + 1)")),
                     None => (Rank::NoWrap, format!("__bounded({name}, 0, {LARGE})")),
@@ -122,6 +123,30 @@ pub(super) fn is_scatter(target: &Target, kernel: &Kernel, summary: &Summary) ->
     };
     sides.iter().all(|side| side.mode == Mode::Write)
         && summary.accesses.iter().filter(|it| points.contains(&it.point)).all(scatters)
+}
+
+/// The indices of the entries from which the accesses of a race count on, if the kernel only stores
+/// there and no fact can say how far. So does a thread that writes its outputs after a prefix sum.
+pub(super) fn starts_of_open_runs(
+    target: &Target,
+    kernel: &Kernel,
+    summary: &Summary,
+) -> Vec<Term> {
+    let (reader, points) = (Reader { kernel, summary }, target.points());
+    let is_only_stored = target.fault.object(kernel).is_some_and(|object| {
+        summary.accesses.iter().all(|it| it.object != object || it.mode == Mode::Write)
+    });
+    let start = |store: &Access| {
+        let loops = summary.nest(&store.site).into_iter().map(|it| &summary.loops[it]);
+        let places = loops.flat_map(|it| &it.carried).filter(|place| {
+            store.footprint.index.iter().any(|&it| summary.terms.contains(it, place.value))
+        });
+        let firsts = Vec::from_iter(places.map(|it| it.first));
+        let mut starts = reader.lookups(&firsts).into_iter();
+        starts.find(|it| reader.name(it.table).is_some() && !reader.starts_range(*it, store))
+    };
+    let stores = summary.accesses.iter().filter(|it| is_only_stored && points.contains(&it.point));
+    stores.map(|it| Some(start(it)?.index)).collect::<Option<_>>().unwrap_or_default()
 }
 
 impl Reader<'_> {

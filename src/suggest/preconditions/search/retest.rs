@@ -85,8 +85,9 @@ impl Search<'_> {
             || reservations::rests_on_a_stride(target, is_undecided, kernel, summary)
         {
             Some(Reservation::Stride)
-        } else if tables::is_scatter(target, kernel, summary)
-            && retest.is_none_or(|it| !it.has_injective_table)
+        } else if reservations::rests_on_runs(target, kernel, summary)
+            || (tables::is_scatter(target, kernel, summary)
+                && retest.is_none_or(|it| !it.has_injective_table))
         {
             Some(Reservation::Scatter)
         } else if reservations::rests_on_tickets(target, kernel, summary) {
