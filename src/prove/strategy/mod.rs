@@ -415,10 +415,10 @@ impl<'a> Ledgers<'a> {
             }
             self.cite_each_other();
         }
+        // However much was wasted before, this ends at its first failure.
         while let Some(&first) = self.main.open().keys().next()
             && most >= Effort::Normal
             && !self.is_hopeless()
-            && !frugal::is_spent(&self.main)
         {
             self.close(Effort::Normal, Selection::Only(&|fault| *fault == first));
             if self.main.open().contains_key(&first) {
