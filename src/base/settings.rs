@@ -3,6 +3,8 @@
 
 use std::path::PathBuf;
 
+use serde::{Deserialize, Serialize};
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Settings {
     pub checks: Checks,
@@ -39,7 +41,7 @@ pub(crate) enum Dump {
 }
 
 /// How to read a file.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Input {
     pub kernel: Option<String>,
     pub only_requires: bool,
@@ -73,7 +75,7 @@ pub(crate) struct Input {
 }
 
 /// The sizes that the user gave: one to three dimensions each, x first, with `None` for `*`.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Launch {
     pub local_size: Option<Vec<Option<u64>>>,
     pub num_groups: Option<Vec<Option<u64>>>,

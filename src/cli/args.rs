@@ -12,8 +12,9 @@ use clap_complete::Shell;
 use super::discover::Shard;
 use crate::base::settings::Dump;
 use crate::driver::options::Options;
+use crate::driver::{BaselineChoice, Gate};
 use crate::front::Rules;
-use crate::report::Format;
+use crate::report::{FailOn, Format};
 use crate::verdict::Kind;
 
 const EXIT_STATUS: &str = "\
@@ -105,13 +106,38 @@ pub(super) struct Batch {
     pub setup: Setup,
 }
 
+// Which findings fail a run.
+#[derive(Debug, Args)]
+pub(super) struct GateArgs {
+    /// The mildest verdict that fails the run [default: unknown]
+    #[arg(long, value_enum, value_name = "VERDICT")]
+    fail_on: Option<FailOn>,
+    /// Accept the findings that are in this file
+    #[arg(long, value_name = "FILE", help_heading = "Baseline")]
+    baseline: Option<PathBuf>,
+    /// Ignore the baseline that racefree.toml names
+    #[arg(long, conflicts_with = "baseline", help_heading = "Baseline")]
+    no_baseline: bool,
+}
+
+impl GateArgs {
+    /// `default` is the baseline if these arguments say nothing of one.
+    pub fn gate(&self, default: BaselineChoice) -> Gate {
+        let baseline = match &self.baseline {
+            Some(path) => BaselineChoice::File(path.clone()),
+            None if self.no_baseline => BaselineChoice::None,
+            None => default,
+        };
+        Gate { baseline, fail_on: self.fail_on }
+    }
+}
+
 #[derive(Debug, Args)]
 pub(super) struct Verify {
     #[command(flatten)]
     pub batch: Batch,
-    /// Fail only on findings that are not in this file
-    #[arg(long, value_name = "FILE", help_heading = "Baseline")]
-    pub baseline: Option<PathBuf>,
+    #[command(flatten)]
+    pub gate: GateArgs,
     /// Accept every finding of this run, and write them to this file
     #[arg(long, value_name = "FILE", conflicts_with_all = ["baseline", "shard"], help_heading = "Baseline")]
     pub write_baseline: Option<PathBuf>,
@@ -146,9 +172,8 @@ impl Check {
 
 #[derive(Debug, Args)]
 pub(super) struct Lsp {
-    /// Show only findings that are not in this file
-    #[arg(long, value_name = "FILE")]
-    pub baseline: Option<PathBuf>,
+    #[command(flatten)]
+    pub gate: GateArgs,
     /// The most threads to use [default: all cores]
     #[arg(short, long, value_name = "N")]
     pub jobs: Option<NonZeroUsize>,
@@ -163,6 +188,8 @@ pub(super) struct Lsp {
 pub(super) struct Settings {
     /// A kernel file
     pub file: PathBuf,
+    #[command(flatten)]
+    pub gate: GateArgs,
     #[command(flatten)]
     pub setup: Setup,
 }

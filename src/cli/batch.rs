@@ -34,7 +34,7 @@ pub(super) fn run(
     let start = Instant::now();
     let checking = matches!(driver.purpose, Purpose::Check(_));
     let (mut ready, mut sources) = (BTreeMap::new(), Vec::new());
-    let mut project = super::project(&args.setup)?;
+    let mut project = super::project(&args.setup)?.with_gate(&driver.gate)?;
     for (index, input) in inputs(args, &mut project).into_iter().enumerate() {
         match input {
             Ok(source) => sources.push((index, source)),
@@ -78,7 +78,8 @@ pub(super) fn run(
         report.entries.drain(..written);
         terminal.print(|out| writer.file(out, &report))?;
     }
-    for report in audit.reports(&project.configs()) {
+    let stale = project.stale_reports(|file| args.shard.is_none_or(|it| it.holds(file)));
+    for report in audit.reports(&project.configs()).into_iter().chain(stale) {
         terminal.print(|out| writer.file(out, &report))?;
     }
     terminal.end_progress();

@@ -7,9 +7,8 @@ use clap_complete::Shell;
 
 use super::args::{Cli, Settings};
 use super::{Stop, print};
-use crate::base::files;
-use crate::driver;
-use crate::driver::options::config::to_toml;
+use crate::driver::options::print::to_toml;
+use crate::driver::{self, BaselineChoice};
 use crate::report::{Message, Status};
 use crate::verdict::Kind;
 
@@ -62,11 +61,19 @@ pub(super) fn settings(args: &Settings) -> Result<Status, Stop> {
     let source = super::named_source(&mut project, &args.file)?;
     let opened = driver::open(&source, &args.setup.options)?;
     let plan = opened.plan.map_err(|error| Message::resolve(error, &opened.sources))?;
-    let config = project.config(&files::folder_of(&args.file))?;
+    // The baseline is named, and need not exist yet.
+    let around = project.surroundings(&args.file, &args.gate.gate(BaselineChoice::Configured))?;
     let mut text = format!(
         "# configuration: {}\n",
-        config.map_or("none".into(), |it| it.path.display().to_string())
+        around.config.map_or("none".into(), |it| it.path.display().to_string())
     );
+    for (key, path) in
+        [("baseline", around.baseline), ("compile-commands", around.compile_commands)]
+    {
+        let value = path.map(|path| toml::Value::from(path.display().to_string()));
+        text.extend(value.map(|value| format!("{key} = {value}\n")));
+    }
+    text += &format!("fail-on = \"{}\"\n", around.fail_on.name());
     let mut variants = plan.file_variants();
     if let Some(kernel) = &plan.top.kernel {
         variants = variants.iter().flat_map(|file| plan.kernel_variants(file, kernel)).collect();

@@ -17,7 +17,7 @@ use clap::{ColorChoice, Parser};
 
 pub use crate::base::memory::CountingAllocator;
 use crate::base::{cleanup, files};
-use crate::driver::{Cache, Discovery, Driver, Project, Purpose, Source};
+use crate::driver::{BaselineChoice, Cache, Discovery, Driver, Project, Purpose, Source};
 use crate::lsp::{self, Ending};
 use crate::report::{Baseline, Message, Status};
 use args::{Cli, Command, Lsp, Setup, Verify};
@@ -147,14 +147,20 @@ fn verify(args: &Verify, purpose: Purpose) -> Result<Status, Stop> {
     if !args.batch.setup.no_cache && !inspecting {
         driver.cache = Cache::new();
     }
-    driver.baseline = args.baseline.as_deref().map(Baseline::read).transpose()?;
     driver.writes_baseline = args.write_baseline.is_some();
+    // A test must meet its expectation by itself, and a new baseline holds every finding.
+    let stands_alone = purpose == Purpose::Test || driver.writes_baseline;
+    driver.gate = args.gate.gate(if stands_alone {
+        BaselineChoice::None
+    } else {
+        BaselineChoice::Configured
+    });
     batch::run(&args.batch, driver, args.write_baseline.as_deref().map(Baseline::empty))
 }
 
 fn serve(args: &Lsp) -> Result<Status, Stop> {
     let mut driver = driver(&args.setup, Purpose::Verify)?;
-    driver.baseline = args.baseline.as_deref().map(Baseline::read).transpose()?;
+    driver.gate = args.gate.gate(BaselineChoice::Configured);
     let (config, build) = (args.setup.config.clone(), args.setup.build.clone());
     match lsp::serve(lsp::Setup { driver, jobs: args.jobs.map(usize::from), config, build }) {
         Ok(Ending::AfterShutdown) => Ok(Status::Success),

@@ -4,10 +4,15 @@
 //! every file that was or could have been included are as they were. Otherwise the file is read
 //! again, and the slot still gives the results of the kernels whose fingerprints are as they were.
 //!
+//! Paths count from the [`Root`] of their tree, so all clones of a tree share its slots. What a file
+//! could include is listed anew in the clone that asks, and each file on that list must be there
+//! with the same bytes and the same real path. So a header outside the tree, or behind a link, is never
+//! taken for the one that another clone saw.
+//!
 //! A slot starts with the hash of its contents and is replaced in one step, so a damaged one is only
 //! a miss. A cache that cannot be written is no error.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -16,10 +21,11 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 
 use super::check::Results;
+use super::root::Root;
 use super::{Opened, Source, UNPOISONED};
 use crate::base::files;
 use crate::base::settings::Input;
-use crate::base::source::SourceMap;
+use crate::base::source::{SourceFile, SourceMap};
 use crate::front;
 use crate::report::{FileReport, KnownRaces};
 
@@ -43,6 +49,7 @@ pub(super) struct Slot {
 /// The results of one file's kernels.
 #[derive(Default)]
 pub(super) struct KernelCache {
+    pub root: Root,
     /// Those that the slot had.
     pub old: Results,
     /// Those of this run, which replace them.
@@ -52,6 +59,8 @@ pub(super) struct KernelCache {
 #[derive(Serialize, Deserialize)]
 struct Contents {
     versions: String,
+    /// It would not be the same code in another clone.
+    is_tied_to_root: bool,
     kernels: Results,
     whole: Option<Whole>,
 }
@@ -60,9 +69,25 @@ struct Contents {
 #[derive(Serialize, Deserialize)]
 struct Whole {
     stamp: String,
-    /// Each with the hash of its bytes, or `None` where there was no such file.
-    dependencies: Vec<(PathBuf, Option<String>)>,
+    runs: Vec<Run>,
+    dependencies: Dependencies,
     report: FileReport,
+}
+
+/// What one run of the front end was given, and the files that it read besides the first.
+#[derive(Serialize, Deserialize)]
+struct Run {
+    input: Input,
+    read: Vec<PathBuf>,
+}
+
+/// The files that exist, of all that could have been read.
+type Dependencies = BTreeMap<PathBuf, Dependency>;
+
+#[derive(PartialEq, Eq, Serialize, Deserialize)]
+struct Dependency {
+    real_path: PathBuf,
+    hash: String,
 }
 
 impl Cache {
@@ -86,34 +111,48 @@ impl Cache {
         clang: &Option<PathBuf>,
     ) -> Slot {
         let file = opened.sources.file(opened.file);
-        let name =
-            format!("{:?}", (std::env::current_dir().ok(), &file.path, source.named, &opened.plan));
+        let root = Root::of(&file.path);
+        // Reports name headers from the working folder only if the file is named from there.
+        let here = std::env::current_dir().ok().filter(|_| file.path.is_relative());
+        let real = files::located(&file.path);
+        let name = format!("{:?}", (here, &file.path, real, source.named, &opened.plan));
         let tools =
             opened.front_end.tool_identity(&Input { clang: clang.clone(), ..Input::default() });
-        let stamp =
-            hash(format!("{:?}", (&name, &self.versions, tools, known_races, hash(&file.text))));
+        let stamp = format!("{:?}", (&name, &self.versions, tools, known_races, hash(&file.text)));
         Slot {
-            path: self.folder.join(&hash(name)[..32]),
-            stamp,
+            path: self.folder.join(&hash(root.portable(&name))[..32]),
+            stamp: hash(root.portable(&stamp)),
             versions: self.versions.clone(),
             opened_at: SystemTime::now(),
-            kernels: Arc::default(),
+            kernels: Arc::new(KernelCache { root, ..KernelCache::default() }),
         }
     }
 }
 
 impl Slot {
     /// The whole report, if that still holds. If not, the slot takes in the kernels' results.
-    pub fn read(&mut self) -> Option<FileReport> {
+    pub fn read(&mut self, file: &SourceFile) -> Option<FileReport> {
         let text = fs::read_to_string(&self.path).ok()?;
-        let (_, json) = text.split_once('\n').filter(|(checksum, json)| *checksum == hash(json))?;
-        let Contents { versions, kernels, whole } = serde_json::from_str(json).ok()?;
+        let (_, rest) = text.split_once('\n').filter(|(checksum, rest)| *checksum == hash(rest))?;
+        let (then, json) = rest.split_once('\n')?;
+        let (then, root): (Root, _) = (serde_json::from_str(then).ok()?, self.kernels.root.clone());
+        let Contents { versions, is_tied_to_root, kernels, whole } =
+            serde_json::from_str(&then.moved_to(&root, json)?).ok()?;
+        let whole = whole.filter(|it| it.stamp == self.stamp && (then == root || !is_tied_to_root));
         if versions == self.versions {
-            self.kernels = Arc::new(KernelCache { old: kernels, new: Mutex::default() });
+            self.kernels = Arc::new(KernelCache { root, old: kernels, new: Mutex::default() });
         }
-        let unchanged = |(path, then): &(PathBuf, Option<String>)| bytes(path).map(hash) == *then;
-        let holds = |it: &Whole| it.stamp == self.stamp && it.dependencies.iter().all(unchanged);
-        Some(whole.filter(holds)?.report)
+        let Whole { runs, dependencies: before, report, .. } = whole?;
+        let mut now = Dependencies::new();
+        for Run { input, read } in &runs {
+            let mut sources = SourceMap::default();
+            sources.add(&file.path, file.text.as_bytes());
+            for path in read {
+                sources.add(path, &bytes(path).unwrap_or_default());
+            }
+            add_dependencies(&mut now, &sources, input)?;
+        }
+        (now == before).then_some(report)
     }
 
     pub fn kernels(&self) -> Arc<KernelCache> {
@@ -129,35 +168,57 @@ impl Slot {
             // A file that is broken for a moment does not lose them.
             kernels.clone_from(&self.kernels.old);
         }
-        let contents = Contents { versions: self.versions.clone(), kernels, whole };
-        let json = serde_json::to_string(&contents).ok()?;
+        let root = &self.kernels.root;
+        let is_tied_to_root = runs.iter().any(|(sources, input)| {
+            let texts = sources.files().iter().map(|file| &file.text);
+            texts.chain(&input.defines).chain(&input.requires).any(|text| root.matters_to(text))
+        });
+        let contents =
+            Contents { versions: self.versions.clone(), is_tied_to_root, kernels, whole };
+        let (root, json) =
+            (serde_json::to_string(root).ok()?, serde_json::to_string(&contents).ok()?);
+        let rest = format!("{root}\n{json}");
         fs::create_dir_all(self.path.parent()?).ok()?;
-        files::write_atomically(&self.path, format!("{}\n{json}", hash(&json)).as_bytes()).ok()
+        files::write_atomically(&self.path, format!("{}\n{rest}", hash(&rest)).as_bytes()).ok()
     }
 
     /// `None` if a file changed while the work went on, or if the files that the report depends on
     /// cannot be listed.
     fn whole(&self, report: &FileReport, runs: &[(&SourceMap, &Input)]) -> Option<Whole> {
-        let (mut paths, mut dependencies) = (BTreeSet::new(), Vec::new());
-        for (sources, input) in runs {
-            paths.extend(possible_inputs(sources, input)?);
-        }
-        for path in paths {
-            let now = bytes(&path);
-            if let Some(now) = &now {
-                let text = String::from_utf8_lossy(now);
-                let mut read =
-                    runs.iter().filter_map(|(sources, _)| Some(sources.file(sources.find(&path)?)));
-                let modified = fs::metadata(&path).ok()?.modified().ok()?;
-                let touched = (self.opened_at..=SystemTime::now()).contains(&modified);
-                if touched || read.any(|file| file.text != text.trim_start_matches('\u{feff}')) {
+        let (mut dependencies, mut kept) = (Dependencies::new(), Vec::new());
+        for &(sources, input) in runs {
+            add_dependencies(&mut dependencies, sources, input)?;
+            let read = &sources.files()[1..];
+            for file in read {
+                let now = bytes(&file.path).unwrap_or_default();
+                if file.text != String::from_utf8_lossy(&now).trim_start_matches('\u{feff}') {
                     return None;
                 }
             }
-            dependencies.push((path, now.map(hash)));
+            let read = read.iter().map(|file| file.path.clone()).collect();
+            kept.push(Run { input: input.clone(), read });
         }
-        Some(Whole { stamp: self.stamp.clone(), dependencies, report: report.clone() })
+        for path in dependencies.keys() {
+            let modified = fs::metadata(path).ok()?.modified().ok()?;
+            if (self.opened_at..=SystemTime::now()).contains(&modified) {
+                return None;
+            }
+        }
+        Some(Whole { stamp: self.stamp.clone(), runs: kept, dependencies, report: report.clone() })
     }
+}
+
+/// `None` if they cannot be listed.
+fn add_dependencies(all: &mut Dependencies, sources: &SourceMap, input: &Input) -> Option<()> {
+    for path in possible_inputs(sources, input)? {
+        if !all.contains_key(&path)
+            && let Some(bytes) = bytes(&path)
+        {
+            let dependency = Dependency { real_path: path.canonicalize().ok()?, hash: hash(bytes) };
+            all.insert(path, dependency);
+        }
+    }
+    Some(())
 }
 
 /// The files that a front end read besides the first, and those whose appearance would change what

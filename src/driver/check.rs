@@ -15,7 +15,7 @@ use crate::base::source::Span;
 use crate::base::text::template_name;
 use crate::ir::fingerprint::Fingerprint;
 use crate::ir::{Kernel, Weakening};
-use crate::report::{Entry, Finding, Location, Stats, wording};
+use crate::report::{Entry, Finding, KnownRaces, Location, Stats, allow, wording};
 use crate::verdict::{Alarm, Kind, Verdict};
 
 /// Results by their keys.
@@ -55,13 +55,17 @@ impl Key {
     }
 
     /// The first leaves out where the statements are, on which a proof does not depend. The second
-    /// has their places, and the lines that a finding may quote or be allowed on.
+    /// has their places, and what a finding may quote or be accepted by.
     fn both(kernel: &Kernel, context: &Context) -> [Key; 2] {
         let Context { settings, known_races, sources, .. } = context;
         let Fingerprint { hash, spans } = Fingerprint::of(kernel);
         let options = format!("{:?}", (template_name(&kernel.name), settings, known_races));
+        let portable = |text: String| match &context.cache {
+            Some(cache) => cache.root.portable(&text),
+            None => text,
+        };
         let mut hasher = blake3::Hasher::new();
-        hasher.update(hash.as_bytes()).update(options.as_bytes());
+        hasher.update(hash.as_bytes()).update(portable(options).as_bytes());
         let anywhere = Key(hasher.finalize().to_string());
         let mut seen = IndexSet::new();
         for span in spans {
@@ -69,8 +73,12 @@ impl Key {
             hasher.update(&number.to_le_bytes());
             if is_new {
                 let line = sources.file(span.file).line(sources.line(span)).map(|(_, text)| text);
-                let place = Location::new(span, String::new(), sources);
-                hasher.update(format!("{place:?} {line:?}").as_bytes());
+                let place = match known_races {
+                    KnownRaces::Recorded(_) => context.place(span),
+                    _ => Location::new(span, String::new(), sources),
+                };
+                let allowed = allow::wording(sources.line_of(span), sources);
+                hasher.update(portable(format!("{place:?} {line:?} {allowed}")).as_bytes());
             }
         }
         [anywhere, Key(hasher.finalize().to_string())]

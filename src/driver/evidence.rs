@@ -19,7 +19,7 @@ use crate::ir::{self, Assumption, Kernel, LaunchOrigin, ObjectId, Weakening};
 use crate::prove::{
     self, Conclusion, Fault, Listener, OpenFault, Proof, Record, Request, is_impossible,
 };
-use crate::report::{Location, allow, wording};
+use crate::report::{allow, wording};
 use crate::suggest::barriers::{Conflict, find_fixes};
 use crate::suggest::preconditions::Inference;
 use crate::suggest::{benign, preconditions};
@@ -176,7 +176,7 @@ fn prove_past_accepted_races(
 /// known yet, so any comment or record on its lines counts.
 fn is_accepted(open: &OpenFault, kernel: &Kernel, context: &Context) -> bool {
     let (spans, sources) = (open.fault.spans(kernel), &context.sources);
-    let places = || spans.map(|span| Location::new(span, String::new(), sources));
+    let places = || spans.map(|span| context.place(span));
     matches!(open.fault, Fault::Race(_))
         && (spans.iter().any(|&span| allow::has_comment(sources.line_of(span), sources))
             || context.known_races.contains(&places()))

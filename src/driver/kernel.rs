@@ -12,7 +12,7 @@ use crate::base::settings::{Dump, Settings};
 use crate::base::source::{SourceMap, Span};
 use crate::base::stats::Stats;
 use crate::ir::Kernel;
-use crate::report::{Entry, KnownRaces, Location, allow};
+use crate::report::{Entry, KnownRaces, Location, Statements, allow};
 use crate::verdict::{self, Alarm, Outcome, Policy, Strictness};
 
 /// What is left to do for one entry of a report.
@@ -35,7 +35,10 @@ pub(super) enum Work {
 pub(super) struct Context {
     pub file: String,
     pub variant: Option<String>,
+    /// Set for all but the first, where the file is compiled for several.
+    pub architecture: Option<String>,
     pub sources: SourceMap,
+    pub statements: Statements,
     pub settings: Settings,
     pub known_races: KnownRaces,
     pub dump: Option<Dump>,
@@ -55,6 +58,12 @@ pub(super) struct Context {
 impl Context {
     pub fn strictness(&self) -> Strictness {
         if self.settings.checks.strict { Strictness::Strict } else { Strictness::TrustsHost }
+    }
+
+    /// A place as the baseline needs it.
+    pub fn place(&self, span: Span) -> Location {
+        let at = Location::new(span, String::new(), &self.sources);
+        Location { statement: self.statements.around(&at, &self.sources).map(Box::new), ..at }
     }
 
     /// Has the evidence judged, and puts the result into words.
@@ -85,6 +94,8 @@ impl Context {
         entry.stats.get_or_insert_default().add_earlier(front.into());
         entry.kernel = name;
         entry.variant = self.variant.clone();
+        entry.architecture = self.architecture.clone();
+        self.statements.attach(entry, &self.sources);
         entry.notes.extend(self.notes.iter().cloned());
         entry.seconds = (self.front_time + time).as_secs_f64();
     }

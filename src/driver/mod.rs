@@ -1,5 +1,6 @@
 //! Takes files through the whole pipeline: from text to kernels, and from kernels to reports.
 
+mod architectures;
 mod cache;
 mod check;
 mod evidence;
@@ -8,6 +9,8 @@ mod file;
 mod kernel;
 pub(crate) mod options;
 mod project;
+mod root;
+mod runs;
 mod schedule;
 mod template;
 
@@ -21,12 +24,12 @@ use crate::base::settings::{Dump, Settings};
 use crate::driver::options::Options;
 use crate::driver::options::plan::Section;
 use crate::front::Rules;
-use crate::report::{Baseline, FileReport};
+use crate::report::{Baseline, FailOn, FileReport};
 pub(crate) use cache::Cache;
 use file::Start;
 pub(crate) use file::{Opened, open};
 pub(crate) use kernel::guarded;
-pub(crate) use project::{Discovery, Project};
+pub(crate) use project::{BaselineChoice, CONFIG_NAME, Discovery, Gate, Project};
 pub(crate) use schedule::Update;
 
 /// Reserved address space; only what deep inputs touch becomes memory.
@@ -44,6 +47,8 @@ pub(crate) struct Source {
     pub named: bool,
     /// The configuration that applies to it.
     pub sections: Vec<Section>,
+    pub baseline: Option<Arc<Baseline>>,
+    pub fail_on: FailOn,
 }
 
 /// What to do with each file.
@@ -69,7 +74,8 @@ pub(crate) struct Driver {
     pub cross_check: bool,
     pub stats: bool,
     pub cache: Option<Cache>,
-    pub baseline: Option<Baseline>,
+    /// For the [`Project`] that gives the sources.
+    pub gate: Gate,
     /// Every finding will go into a new baseline.
     pub writes_baseline: bool,
 }

@@ -74,7 +74,8 @@ fn are_of_one_declaration(first: &Task, second: &Task) -> bool {
     let [here, there] = [first, second].map(|task| task.work.declaration());
     let is_at_one_place = here.is_some() && here == there;
     let has_no_place = here.is_none() || there.is_none();
-    first.context.variant == second.context.variant && (is_at_one_place || (has_no_place && a == b))
+    let [one, other] = [first, second].map(|it| (&it.context.variant, &it.context.architecture));
+    one == other && (is_at_one_place || (has_no_place && a == b))
 }
 
 impl<'a> Run<'a> {

@@ -159,8 +159,9 @@ impl Setup {
             .build
             .as_deref()
             .filter(|_| front::for_path(path).is_some_and(|it| it.files().is_compiled));
-        let source =
-            Project::new(self.config.as_deref(), build)?.source(path, Discovery::InFolder)?;
+        let mut project =
+            Project::new(self.config.as_deref(), build)?.with_gate(&self.driver.gate)?;
+        let source = project.source(path, Discovery::InFolder)?;
         let source = source.map(|source| Source { text: Some(text.to_owned()), ..source });
         Ok(source
             .map(|source| self.driver.analyse(workers, &source, cancelled))

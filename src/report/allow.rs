@@ -1,12 +1,16 @@
-//! `// racefree: allow(KIND) reason` comments, which accept a finding on their line.
+//! `// racefree: allow(KIND) reason` comments, which accept a finding on their line. One that
+//! stands alone accepts a finding on the next line of code.
 
 use std::collections::HashSet;
 
-use crate::base::source::{Diagnostic, FileId, Line, SourceMap, Span};
+use crate::base::source::{Diagnostic, FileId, Line, SourceFile, SourceMap, Span};
 use crate::report::{Excuse, FileReport, Message, Rule, Warning};
 use crate::verdict::Kind;
 
 const MARKER: &str = "racefree:";
+
+/// How far above its line a comment may be, with only other comments between.
+const MAX_DISTANCE: u32 = 20;
 
 struct Comment<'a> {
     /// Where the marker starts in its line.
@@ -43,19 +47,52 @@ fn ends_in_string(text: &str) -> bool {
     in_string
 }
 
-fn comment_on(line: Line, sources: &SourceMap) -> Option<Comment<'_>> {
-    let (_, text) = sources.file(line.file).line(line.number)?;
-    comment(text)
+/// Whether a line has a comment and no code.
+fn is_only_comment(line: &str) -> bool {
+    let mut rest = line.trim_start();
+    while let Some((_, after)) = rest.strip_prefix("/*").and_then(|it| it.split_once("*/")) {
+        rest = after.trim_start();
+        if rest.is_empty() {
+            return true;
+        }
+    }
+    rest.starts_with("//")
+}
+
+/// The comments for a line: its own, and then those that stand alone directly above it.
+fn comments_for(line: Line, sources: &SourceMap) -> impl Iterator<Item = Comment<'_>> {
+    let text = move |number| sources.file(line.file).line(number).map(|(_, text)| text);
+    let above = (line.number.saturating_sub(MAX_DISTANCE)..line.number).rev().map_while(text);
+    text(line.number)
+        .into_iter()
+        .chain(above.take_while(|it| is_only_comment(it)))
+        .filter_map(comment)
+}
+
+/// The line whose findings a comment on this line accepts.
+fn target(source: &SourceFile, number: u32) -> u32 {
+    let has_code = |&it: &u32| source.line(it).is_none_or(|(_, text)| !is_only_comment(text));
+    (number..=number + MAX_DISTANCE).find(has_code).unwrap_or(number)
 }
 
 pub(crate) fn has_comment(line: Line, sources: &SourceMap) -> bool {
-    comment_on(line, sources).is_some()
+    comments_for(line, sources).next().is_some()
 }
 
-/// The reason that a comment on this line gives for allowing this kind of finding.
+/// What the comments for a line say, for the key of a cached result.
+pub(crate) fn wording(line: Line, sources: &SourceMap) -> String {
+    comments_for(line, sources).map(|it| format!("{:?}", (it.kinds, it.reason))).collect()
+}
+
+/// The reason that a comment for this line gives for allowing this kind of finding.
 pub(crate) fn reason(line: Line, kind: Kind, sources: &SourceMap) -> Option<String> {
-    let comment = comment_on(line, sources)?;
-    comment.kinds.contains(&kind.name()).then(|| comment.reason.to_owned())
+    let comment = comments_for(line, sources).find(|it| it.kinds.contains(&kind.name()))?;
+    Some(comment.reason.to_owned())
+}
+
+/// A comment that allows this kind, up to its reason.
+pub(crate) fn comment_for(kind: Kind) -> String {
+    format!("// {MARKER} allow({kind})")
 }
 
 /// The numbers of the lines in a file that have an allowed finding, each with its kind.
@@ -86,15 +123,17 @@ pub(crate) fn unused(file: FileId, sources: &SourceMap, report: &FileReport) -> 
         let Some(comment) = comment(line) else { continue };
         let span =
             Span { file, start: start + comment.offset as u32, end: start + line.len() as u32 };
+        let target = target(source, number);
+        let which = if target == number { "this line" } else { "the line below" };
         for name in comment.kinds {
             let warning = match name.parse() {
                 Ok(Kind::Input) => Diagnostic::at(span, "errors in the input cannot be allowed"),
-                Ok(kind) if used.contains(&(number, kind)) => continue,
+                Ok(kind) if used.contains(&(target, kind)) => continue,
                 Ok(_) => Diagnostic::at(
                     span,
-                    format!("unused `allow({name})`: this line has no such finding"),
+                    format!("unused `allow({name})`: {which} has no such finding"),
                 )
-                .help("remove the comment, or move it to the line of the finding"),
+                .help("remove the comment, or move it to the line of the finding or the one above"),
                 Err(kinds) => {
                     Diagnostic::at(span, format!("`{name}` is not a kind of finding")).help(kinds)
                 }

@@ -4,7 +4,7 @@ use std::io;
 
 use codespan_reporting::term::termcolor::WriteColor;
 
-use super::{FileReport, Location, Summary, Writer};
+use super::{FileReport, Level, Location, Summary, Writer};
 
 pub(super) struct Github;
 
@@ -31,12 +31,12 @@ impl Writer for Github {
                     .skip(1)
                     .map(|at| format!("\n{}: {}", at.position(), at.label));
                 let text = finding.in_full() + &others.collect::<String>();
-                annotate(
-                    finding.severity(),
-                    &title,
-                    finding.spans.first().or(entry.location.as_ref()),
-                    &text,
-                )?;
+                let level = match report.fail_on.level(finding) {
+                    Level::Error => "error",
+                    Level::Warning => "warning",
+                    Level::Note => "notice",
+                };
+                annotate(level, &title, finding.spans.first().or(entry.location.as_ref()), &text)?;
             }
         }
         let warnings = report.warnings.iter().map(|warning| ("warning", &warning.message));

@@ -22,6 +22,8 @@ struct Kernel<'a> {
     kernel: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     variant: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    architecture: Option<&'a str>,
     verdict: &'a str,
     seconds: f64,
     cached: bool,
@@ -117,6 +119,7 @@ fn kernel<'a>(entry: &'a Entry, report: &FileReport) -> Kernel<'a> {
         file: &entry.file,
         kernel: entry.kernel.as_deref(),
         variant: entry.variant.as_deref(),
+        architecture: entry.architecture.as_deref(),
         verdict: entry.verdict.name(),
         seconds: (entry.seconds * 1e6).round() / 1e6,
         cached: report.cached || entry.cached,

@@ -5,7 +5,7 @@ use std::io;
 use codespan_reporting::term::termcolor::WriteColor;
 
 use super::short::describe;
-use super::{Entry, FileReport, Status, Summary, Writer, human};
+use super::{Entry, FailOn, FileReport, Status, Summary, Writer, human};
 
 pub(super) struct Junit;
 
@@ -87,19 +87,20 @@ fn cases(report: &FileReport) -> Vec<Case> {
     match (&report.error, &report.test) {
         (Some(error), _) => whole("error", Some(error)),
         (None, Some(_)) => whole("failure", report.unmet()),
-        (None, None) => report.entries.iter().map(kernel).collect(),
+        (None, None) => report.entries.iter().map(|entry| kernel(entry, report.fail_on)).collect(),
     }
 }
 
 /// What fails the run fails its case. An `unknown` is an error, since the check did not come to an
 /// end.
-fn kernel(entry: &Entry) -> Case {
-    let element = match entry.status() {
+fn kernel(entry: &Entry, fail_on: FailOn) -> Case {
+    let element = match fail_on.status_of(entry) {
         Status::Success => "skipped",
         Status::Failed => "failure",
         Status::Undecided | Status::Broken => "error",
     };
-    let first = entry.open_findings().chain(&entry.findings).next();
+    let failing = entry.findings.iter().filter(|finding| fail_on.fails(finding));
+    let first = failing.chain(entry.open_findings()).chain(&entry.findings).next();
     let message = first.map(|finding| format!("{}: {}", entry.verdict, finding.message));
     let problem = message.map(|message| Problem { element, message, details: details(entry) });
     Case { name: entry.title().unwrap_or(entry.file.clone()), seconds: entry.seconds, problem }

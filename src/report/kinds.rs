@@ -76,8 +76,13 @@ impl Kind {
 }
 
 impl Rule {
-    pub const ALL: [Rule; 4] =
-        [Rule::UnusedAllow, Rule::Expectation, Rule::UnknownAttribute, Rule::UnusedSetting];
+    pub const ALL: [Rule; 5] = [
+        Rule::UnusedAllow,
+        Rule::Expectation,
+        Rule::UnknownAttribute,
+        Rule::UnusedSetting,
+        Rule::StaleBaseline,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -85,6 +90,7 @@ impl Rule {
             Rule::Expectation => "expectation",
             Rule::UnknownAttribute => "unknown-attribute",
             Rule::UnusedSetting => "unused-setting",
+            Rule::StaleBaseline => "stale-baseline",
         }
     }
 
@@ -94,6 +100,33 @@ impl Rule {
             Rule::Expectation => "A file does not meet the expectation in its header",
             Rule::UnknownAttribute => "An attribute looks misspelt, and has no effect",
             Rule::UnusedSetting => "A path, kernel or folder in racefree.toml matches nothing",
+            Rule::StaleBaseline => "The baseline holds a finding that is gone",
+        }
+    }
+
+    /// What it means, and what to do about it.
+    pub fn explanation(self) -> &'static str {
+        match self {
+            Rule::UnusedAllow => {
+                "A `racefree: allow(KIND)` comment has no finding of that kind on its line or, if \
+                 it stands alone, on the line below. Remove the comment, or move it to the finding."
+            }
+            Rule::Expectation => {
+                "`racefree test` got another result than the first line of the file expects. Fix \
+                 the kernel, or change the expectation."
+            }
+            Rule::UnknownAttribute => {
+                "A Boogie attribute is spelt almost like one that racefree knows, and is ignored. \
+                 Correct its name."
+            }
+            Rule::UnusedSetting => {
+                "A `path`, `kernel` or `include` in racefree.toml matches nothing, so kernels may \
+                 be checked with other options than you meant. Correct it or remove it."
+            }
+            Rule::StaleBaseline => {
+                "An entry of the baseline matches no finding, and would accept that finding if it \
+                 came back. Check all the files again with `--write-baseline FILE` to drop it."
+            }
         }
     }
 }

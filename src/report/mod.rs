@@ -3,6 +3,7 @@
 
 pub(crate) mod allow;
 mod baseline;
+mod fail_on;
 mod fold;
 mod github;
 mod human;
@@ -21,7 +22,8 @@ use std::io;
 use codespan_reporting::term::termcolor::WriteColor;
 
 use crate::verdict::Verdict;
-pub(crate) use baseline::{Baseline, KnownRaces};
+pub(crate) use baseline::{Baseline, Known, KnownRaces, Statements};
+pub(crate) use fail_on::{FailOn, Level};
 pub(crate) use human::write_message;
 pub use model::{Entry, Finding, Location};
 pub(crate) use model::{Excuse, FileReport, Message, Rule, Stats, TestResult, Warning};

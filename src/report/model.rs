@@ -3,7 +3,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Status, wording};
+use super::baseline::Statement;
+use super::{FailOn, Status, wording};
 use crate::base::source::{Diagnostic, SourceMap, Span};
 use crate::ir::{Assumption, Kernel};
 use crate::verdict::{Judgement, Kind, Verdict};
@@ -27,6 +28,7 @@ pub(crate) struct FileReport {
     pub error: Option<Message>,
     pub test: Option<TestResult>,
     pub cached: bool,
+    pub fail_on: FailOn,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -49,6 +51,9 @@ pub struct Entry {
     /// What a proof takes on trust.
     pub assumptions: Vec<String>,
     pub(crate) variant: Option<String>,
+    /// Set if the file is compiled for several, and this one gives other code than the first.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) architecture: Option<String>,
     /// Where the kernel is declared.
     pub(crate) location: Option<Location>,
     pub(crate) notes: Vec<String>,
@@ -128,6 +133,9 @@ pub struct Location {
     pub(crate) end_column: u32,
     /// The text of its first line, and of the one after that.
     pub(crate) quoted: [Option<String>; 2],
+    /// What a baseline knows it by, if it is the place of a finding.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) statement: Option<Box<Statement>>,
 }
 
 /// A remark that belongs to no kernel.
@@ -151,6 +159,7 @@ pub(crate) enum Rule {
     Expectation,
     UnknownAttribute,
     UnusedSetting,
+    StaleBaseline,
 }
 
 impl FileReport {
@@ -170,7 +179,9 @@ impl FileReport {
             _ if self.error.is_some() => Status::Broken,
             Some(TestResult::Met) => Status::Success,
             Some(TestResult::Unmet(_)) => Status::Failed,
-            None => self.entries.iter().map(Entry::status).max().unwrap_or_default(),
+            None => {
+                self.entries.iter().map(|it| self.fail_on.status_of(it)).max().unwrap_or_default()
+            }
         }
     }
 }
@@ -191,6 +202,7 @@ impl Entry {
             findings: wording::findings(judgement.rulings, kernel, sources),
             assumptions: wording::assumptions(assumptions, sources),
             variant: None,
+            architecture: None,
             location: None,
             notes: Vec::new(),
             seconds: 0.0,
@@ -200,8 +212,14 @@ impl Entry {
         }
     }
 
-    /// The kernel's name with its variant's.
+    /// The kernel's name with its variant's, and with its architecture.
     pub(crate) fn title(&self) -> Option<String> {
+        let architecture = self.architecture.as_ref().map(|name| format!("[{name}]"));
+        let parts = self.title_for_any_architecture().into_iter().chain(architecture);
+        parts.reduce(|name, architecture| format!("{name} {architecture}"))
+    }
+
+    pub(crate) fn title_for_any_architecture(&self) -> Option<String> {
         match (&self.kernel, &self.variant) {
             (Some(kernel), Some(variant)) => Some(format!("{kernel} [{variant}]")),
             (None, Some(variant)) => Some(format!("[{variant}]")),
@@ -218,12 +236,6 @@ impl Entry {
     pub(crate) fn shown_findings(&self) -> impl Iterator<Item = &Finding> {
         self.open_findings().filter(|finding| !finding.folded)
     }
-
-    pub(crate) fn status(&self) -> Status {
-        let of =
-            |finding: &Finding| if finding.is_error() { Status::Failed } else { Status::Undecided };
-        self.open_findings().map(of).max().unwrap_or_default()
-    }
 }
 
 impl Finding {
@@ -234,7 +246,9 @@ impl Finding {
 
     /// The text of its lines, which identifies it when they move or are indented anew.
     pub(crate) fn code(&self) -> Vec<String> {
-        code(&self.spans)
+        let mut lines: Vec<String> = self.spans.iter().map(Location::squeezed_line).collect();
+        lines.sort();
+        lines
     }
 
     /// The message, then the witness and the advice, a line each.
@@ -245,17 +259,6 @@ impl Finding {
     pub(crate) fn severity(&self) -> &'static str {
         if self.is_error() { "error" } else { "warning" }
     }
-}
-
-/// The text of some lines, sorted, and with single spaces between their words.
-pub(super) fn code(places: &[Location]) -> Vec<String> {
-    let squeeze = |at: &Location| {
-        let words = at.quoted[0].iter().flat_map(|line| line.split_whitespace());
-        words.collect::<Vec<_>>().join(" ")
-    };
-    let mut lines: Vec<String> = places.iter().map(squeeze).collect();
-    lines.sort();
-    lines
 }
 
 impl Stats {
@@ -294,7 +297,14 @@ impl Location {
             end_line,
             end_column,
             quoted,
+            statement: None,
         }
+    }
+
+    /// The text of its first line, with single spaces between the words.
+    pub(super) fn squeezed_line(&self) -> String {
+        let words = self.quoted[0].iter().flat_map(|line| line.split_whitespace());
+        words.collect::<Vec<_>>().join(" ")
     }
 
     /// As `file:line:column`.

@@ -6,7 +6,7 @@ use std::io;
 use codespan_reporting::term::termcolor::WriteColor;
 use serde_json::{Value, json};
 
-use super::{Entry, Excuse, FileReport, Finding, Location, Message, Rule, Status, Summary, Writer};
+use super::{Entry, FileReport, Finding, Level, Location, Message, Rule, Status, Summary, Writer};
 use crate::verdict::Kind;
 
 const SCHEMA: &str =
@@ -20,15 +20,8 @@ pub(super) struct Sarif {
 
 impl Writer for Sarif {
     fn start(&mut self, out: &mut dyn WriteColor) -> io::Result<()> {
-        let kinds = Kind::ALL.map(|kind| {
-            json!({
-                "id": kind.name(),
-                "shortDescription": text(kind.title()),
-                "help": {"text": escaped(kind.explanation()), "markdown": escaped(kind.explanation())},
-            })
-        });
-        let others = Rule::ALL
-            .map(|rule| json!({"id": rule.name(), "shortDescription": text(rule.title())}));
+        let kinds = Kind::ALL.map(|it| rule(it.name(), it.title(), it.explanation()));
+        let others = Rule::ALL.map(|it| rule(it.name(), it.title(), it.explanation()));
         let rules = [&kinds[..], &others].concat();
         let tool = json!({"driver": {"name": "racefree", "version": env!("CARGO_PKG_VERSION"), "rules": rules}});
         write!(out, r#"{{"$schema":"{SCHEMA}","version":"2.1.0","runs":[{{"tool":{tool},"#)?;
@@ -37,12 +30,13 @@ impl Writer for Sarif {
 
     fn file(&mut self, out: &mut dyn WriteColor, report: &FileReport) -> io::Result<()> {
         let mut seen = HashMap::new();
+        // GitHub would show an accepted finding as an alert, whatever its `suppressions` said.
         let findings = report
             .entries
             .iter()
-            .flat_map(|entry| entry.findings.iter().map(move |found| (entry, found)));
-        let findings = findings.filter(|(_, finding)| !finding.folded);
-        let findings = findings.map(|(entry, finding)| result(entry, finding, &mut seen));
+            .flat_map(|entry| entry.shown_findings().map(move |found| (entry, found)));
+        let findings = findings
+            .map(|(entry, found)| result(entry, found, report.fail_on.level(found), &mut seen));
         let warnings = report
             .warnings
             .iter()
@@ -70,8 +64,25 @@ impl Writer for Sarif {
     }
 }
 
+/// GitHub requires all three texts. The first paragraph of an explanation describes the rule.
+fn rule(id: &str, title: &str, explanation: &str) -> Value {
+    let description =
+        explanation.split("\n\n").next().unwrap_or_default().trim().replace('\n', " ");
+    json!({
+        "id": id,
+        "shortDescription": text(title),
+        "fullDescription": text(&description),
+        "help": {"text": escaped(explanation), "markdown": escaped(explanation)},
+    })
+}
+
 /// `seen` counts the file's findings that look alike, to tell their fingerprints apart.
-fn result(entry: &Entry, finding: &Finding, seen: &mut HashMap<String, u32>) -> Value {
+fn result(
+    entry: &Entry,
+    finding: &Finding,
+    level: Level,
+    seen: &mut HashMap<String, u32>,
+) -> Value {
     let identity =
         json!([entry.file, entry.title(), finding.kind.name(), finding.code()]).to_string();
     let hash = blake3::hash(identity.as_bytes()).to_hex();
@@ -88,8 +99,12 @@ fn result(entry: &Entry, finding: &Finding, seen: &mut HashMap<String, u32>) -> 
         });
     let mut result = json!({
         "ruleId": finding.kind.name(),
-        "level": finding.severity(),
-        "message": text(&finding.in_full()),
+        "level": match level {
+            Level::Error => "error",
+            Level::Warning => "warning",
+            Level::Note => "note",
+        },
+        "message": text(&(finding.in_full() + &links(finding))),
         "locations": [first],
         "relatedLocations": Vec::from_iter(related),
         "partialFingerprints": {"racefree/v1": format!("{}:{occurrence}", &hash[..32])},
@@ -101,15 +116,17 @@ fn result(entry: &Entry, finding: &Finding, seen: &mut HashMap<String, u32>) -> 
         let change = json!({"artifactLocation": {"uri": uri(&fix.range.file)}, "replacements": [replacement]});
         result["fixes"] = json!([{"description": text(&fix.message), "artifactChanges": [change]}]);
     }
-    if let Some(excuse) = &finding.excuse {
-        let (kind, reason) = match excuse {
-            Excuse::Allowed(reason) => ("inSource", reason.as_str()),
-            Excuse::Expected => ("inSource", "the header expects it"),
-            Excuse::Baseline => ("external", "it is in the baseline"),
-        };
-        result["suppressions"] = json!([{"kind": kind, "justification": reason}]);
-    }
     result
+}
+
+/// GitHub shows a related location only where the message links to its id.
+fn links(finding: &Finding) -> String {
+    let link = |(at, id): (&Location, u32)| {
+        let words = if at.label.is_empty() { at.position() } else { at.label.clone() };
+        let words = words.replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]");
+        format!("\nsee also: [{words}]({id})")
+    };
+    finding.spans.iter().skip(1).zip(1..).map(link).collect()
 }
 
 fn remark(rule: &str, level: &str, file: &str, message: &Message) -> Value {
@@ -118,8 +135,10 @@ fn remark(rule: &str, level: &str, file: &str, message: &Message) -> Value {
 }
 
 fn place(file: &str, location: Option<&Location>) -> Value {
-    let (file, region) =
-        location.map_or((file, json!({"startLine": 1})), |at| (&at.file, region(at)));
+    let (file, region) = location.map_or(
+        (file, json!({"startLine": 1, "startColumn": 1, "endLine": 1, "endColumn": 1})),
+        |at| (&at.file, region(at)),
+    );
     let mut place =
         json!({"physicalLocation": {"artifactLocation": {"uri": uri(file)}, "region": region}});
     if let Some(at) = location.filter(|at| !at.label.is_empty()) {

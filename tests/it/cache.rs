@@ -3,11 +3,13 @@
 use std::fs;
 use std::process::Stdio;
 
-use crate::support::{Tree, racy, safe, text};
+use serde_json::{Value, json};
+
+use crate::support::{Run, Tree, racy, safe, text};
 
 /// Each entry as `verdict`, or as `verdict cached`.
 fn run(tree: &Tree, words: &str) -> Vec<String> {
-    let cached = |entry: &serde_json::Value| if entry["cached"] == true { " cached" } else { "" };
+    let cached = |entry: &Value| if entry["cached"] == true { " cached" } else { "" };
     tree.kernels(words)
         .iter()
         .map(|entry| format!("{}{}", text(&entry["verdict"]), cached(entry)))
@@ -79,4 +81,62 @@ fn damage_and_concurrent_runs_change_no_verdict() {
     fs::remove_dir_all(tree.cache()).unwrap();
     fs::write(tree.cache(), "not a folder").unwrap();
     assert_eq!(run(&tree, "k.bpl"), ["defect"]);
+}
+
+/// A tree whose build names its headers by absolute paths.
+fn clone(source: &str) -> Tree {
+    let tree = Tree::new(&[("src/k.cu", source), (".git/HEAD", ""), ("inc/put.h", PUT)]);
+    tree.write("racefree.toml", "compile-commands = '.'\nblockDim = 32\ngridDim = 1");
+    let command = format!("nvcc -I{} -c src/k.cu", tree.path("inc").display());
+    let database = json!([{"directory": tree.path(""), "file": "src/k.cu", "command": command}]);
+    tree.write("compile_commands.json", database.to_string());
+    tree
+}
+
+const PUT: &str = "__device__ void put(int *a, int n) { a[threadIdx.x * n] = threadIdx.x; }";
+
+/// The only entry for a tree, with the cache of another, and whether clang was spared.
+fn with_cache_of(first: &Tree, tree: &Tree) -> (Value, bool) {
+    let source = tree.path("src").display().to_string();
+    let run = |format| {
+        let mut command = tree.command(&["--format", format, &source]);
+        Run::of(command.env("RACEFREE_CACHE_DIR", first.cache()))
+    };
+    let is_whole = run("short").out.contains("1 file cached");
+    (run("json").json()["kernels"][0].take(), is_whole)
+}
+
+#[test]
+fn another_clone_gets_the_results_with_its_own_paths() {
+    let source = "#include <put.h>\n__global__ void k(int *a) { put(a, 0); }";
+    let [first, second] = [(); 2].map(|()| clone(source));
+    assert!(!with_cache_of(&first, &first).1);
+    let (entry, is_whole) = with_cache_of(&first, &second);
+    assert!(is_whole && !entry.to_string().contains(first.path("").to_str().unwrap()), "{entry}");
+    assert_eq!(entry["findings"][0]["spans"][0]["file"], json!(second.path("inc/put.h")));
+    second.write("inc/put.h", PUT.replace("* n", "+ n"));
+    assert_eq!(with_cache_of(&first, &second).0["verdict"], "verified");
+}
+
+#[test]
+fn code_that_sees_its_own_path_is_compiled_again_in_another_clone() {
+    let source = "#include <put.h>\n__global__ void k(int *a) { put(a, sizeof(__FILE__)); }";
+    let [first, second] = [(); 2].map(|()| clone(source));
+    with_cache_of(&first, &first);
+    assert!(with_cache_of(&first, &first).1);
+    assert!(!with_cache_of(&first, &second).1);
+}
+
+#[test]
+fn a_header_beside_a_clone_is_not_taken_for_that_beside_another() {
+    let source =
+        "#include \"../../outer.h\"\n__global__ void k(int *a) { a[threadIdx.x * N] = 1; }";
+    let [first, second] = [1, 0].map(|stride| {
+        let tree = clone(source);
+        tree.write("../outer.h", "#include \"inner.h\"");
+        tree.write("../inner.h", format!("#define N {stride}"));
+        tree
+    });
+    assert_eq!(with_cache_of(&first, &first).0["verdict"], "verified");
+    assert_eq!(with_cache_of(&first, &second).0["verdict"], "defect");
 }

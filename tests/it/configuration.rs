@@ -1,10 +1,8 @@
-//! `racefree.toml`, compilation databases, allow comments and baselines.
-
-use std::fs;
+//! `racefree.toml`, compilation databases, and allow comments.
 
 use serde_json::json;
 
-use crate::support::{Tree, kernel, racy, safe, text};
+use crate::support::{Run, Tree, kernel, racy, safe};
 
 /// Safe only if N is 0 or at least 64.
 fn offset() -> String {
@@ -114,74 +112,6 @@ fn a_comment_allows_one_kind_on_one_line() {
 }
 
 #[test]
-fn a_baseline_passes_only_what_it_holds() {
-    let tree = Tree::new(&[("src/old.bpl", &racy()), ("src/good.bpl", &safe()), ("ci/.keep", "")]);
-    tree.run("--write-baseline ci/known.json src").expect(0, &["1 finding in the baseline"]);
-    let written = fs::read_to_string(tree.path("ci/known.json")).unwrap();
-    let record = concat!(
-        r#"{"file":"../src/old.bpl","kernel":"k","kind":"race","#,
-        r#""code":["A[tid] := tid;","x := A[tid + 1];"],"confirmed":true}"#
-    );
-    assert_eq!(written, format!("{{\"version\":1,\"findings\":[\n{record}\n]}}\n"));
-
-    let run = || tree.run(&format!("--baseline ci/known.json {}", tree.path("src").display()));
-    tree.write("src/old.bpl", format!("// moved\n\n{}", racy().replace("  ", "\t")));
-    run().expect(0, &["defect k"]);
-    tree.write("src/good.bpl", kernel("call f();") + "procedure f() { call f(); }");
-    run().expect(3, &["unknown k"]);
-    tree.write("src/old.bpl", kernel("x := A[tid + 1];\nx := A[tid + 1];"));
-    assert_eq!(run().expect(1, &[]).out.matches("error[race]").count(), 1);
-}
-
-#[test]
-fn a_possible_fault_in_the_baseline_does_not_excuse_a_confirmed_one() {
-    let tree = Tree::new(&[("k.bpl", &racy())]);
-    tree.run("--write-baseline known.json k.bpl");
-    tree.write(
-        "known.json",
-        fs::read_to_string(tree.path("known.json")).unwrap().replace("true", "false"),
-    );
-    tree.run("--baseline known.json k.bpl").expect(1, &["error[race]"]);
-}
-
-#[test]
-fn a_new_baseline_holds_the_faults_that_its_races_lead_to() {
-    let text = "procedure {:barrier} BARRIER(); type {:thread_id} Id = int; var A, B: [int]int;
-        procedure {:kernel} k(tid: Id) requires 0 <= tid && tid < 4; modifies A, B; { var x: int;
-          A[0] := tid;
-          x := A[0];
-          B[x] := tid;
-        }";
-    let tree = Tree::new(&[("k.bpl", text)]);
-    assert!(!tree.run("k.bpl").out.contains("race on `B`"));
-    tree.run("--write-baseline known.json k.bpl").expect(0, &[]);
-    assert!(fs::read_to_string(tree.path("known.json")).unwrap().contains("B[x] := tid;"));
-    tree.run("--baseline known.json k.bpl").expect(0, &[]);
-    tree.run("--baseline known.json --no-cache k.bpl").expect(0, &[]);
-}
-
-#[test]
-fn a_baseline_accepts_its_lines_under_another_unconfirmed_kind() {
-    let source =
-        "kernel void k(global int *a, int n) { a[get_global_id(0) * n] = get_local_id(0); }";
-    let tree = Tree::new(&[("k.cl", source)]);
-    tree.run("--write-baseline known.json k.cl");
-    let known = fs::read_to_string(tree.path("known.json")).unwrap();
-    assert!(known.contains("needs-precondition"), "{known}");
-    tree.write("known.json", known.replace("needs-precondition", "race"));
-    tree.run("--baseline known.json k.cl").expect(0, &[]);
-    tree.run("--baseline known.json --strict k.cl").expect(1, &[]);
-}
-
-#[test]
-fn a_baseline_accepts_a_time_out_only_where_it_has_a_finding() {
-    let tree = Tree::new(&[("racy.bpl", &racy()), ("safe.bpl", &safe())]);
-    tree.run("--write-baseline known.json .").expect(0, &[]);
-    tree.run("--baseline known.json --timeout 1e-9 racy.bpl").expect(0, &["unknown"]);
-    tree.run("--baseline known.json --timeout 1e-9 safe.bpl").expect(3, &["unknown"]);
-}
-
-#[test]
 fn a_comment_inside_a_string_allows_nothing() {
     let run = |statements: &str| {
         let source = format!("__global__ void k(int *a) {{\n*a = threadIdx.x; {statements}\n}}");
@@ -189,17 +119,6 @@ fn a_comment_inside_a_string_allows_nothing() {
     };
     assert_eq!(run(r#"printf("\" // racefree: allow(race)");"#), 1);
     assert_eq!(run(r#"printf("%c\"", '"'); // racefree: allow(race) "any""#), 0);
-}
-
-#[test]
-fn an_unusable_baseline_is_an_error() {
-    let tree =
-        Tree::new(&[("k.bpl", &racy()), ("new.json", r#"{"version": 2}"#), ("cut.json", "{")]);
-    tree.run("--baseline new.json k.bpl").expect(2, &["version 2"]);
-    tree.run("--baseline cut.json k.bpl").expect(2, &["cut.json"]);
-    tree.run("--write-baseline cut.json k.bpl gone.bpl").expect(2, &["no baseline was written"]);
-    assert_eq!(fs::read_to_string(tree.path("cut.json")).unwrap(), "{");
-    assert_eq!(text(&tree.kernels("k.bpl")[0]["verdict"]), "defect");
 }
 
 #[test]
@@ -212,4 +131,97 @@ fn an_allowed_race_hides_no_other() {
         }";
     let run = Tree::new(&[("k.bpl", text)]).run("--format short k.bpl");
     run.expect(3, &["k.bpl:5:", "race on `B`"]);
+}
+
+#[test]
+fn a_comment_that_stands_alone_allows_the_next_line() {
+    let tree = Tree::new(&[]);
+    let run = |body: &str| {
+        tree.write("k.bpl", kernel(body).replace('\n', "\r\n"));
+        tree.run("k.bpl")
+    };
+    // The race stays on one line throughout, so the cache must notice the comments above it.
+    run("// no reason\n  // at all\n  x := A[tid + 1];").expect(1, &[]);
+    let wrapped = run("// racefree: allow(race) stale\n  // is fine\n  x := A[tid + 1];");
+    assert!(!wrapped.expect(0, &["1 finding allowed"]).out.contains("unused"));
+    run("/* racefree: allow(race) fine */\n  x := A[tid + 1];").expect(0, &[]);
+    run("x := 0; // racefree: allow(race) trails\n  x := A[tid + 1];").expect(1, &["unused"]);
+    run("/* racefree: allow(race) leads */ x := 0;\n  x := A[tid + 1];").expect(1, &["unused"]);
+    run("// racefree: allow(race) apart\n\n  x := A[tid + 1];").expect(1, &["the line below"]);
+    run("// racefree: allow(race) one\n  x := A[tid + 1];\n  x := A[tid + 2];").expect(1, &[]);
+}
+
+fn undecided() -> String {
+    kernel("call f();") + "procedure f() { call f(); }"
+}
+
+#[test]
+fn fail_on_defect_passes_only_what_is_unknown() {
+    let tree = Tree::new(&[("u.bpl", &undecided()), ("r.bpl", &racy()), ("bad.bpl", "}")]);
+    for (words, status) in [("u.bpl", 0), ("u.bpl r.bpl", 1), ("bad.bpl", 1), ("u.bpl no.bpl", 2)] {
+        tree.run(&format!("--fail-on defect {words}")).expect(status, &[]);
+    }
+    tree.run("u.bpl").expect(3, &[]);
+    tree.write("racefree.toml", "fail-on = 'defect'");
+    tree.write("core/racefree.toml", "");
+    tree.write("core/u.bpl", undecided());
+    tree.run("u.bpl").expect(0, &["unknown"]);
+    tree.run("u.bpl core").expect(3, &[]);
+    tree.run("--fail-on unknown u.bpl").expect(3, &[]);
+    tree.run("test u.bpl").expect(1, &[]);
+    tree.run("--format junit u.bpl").expect(0, &[r#"errors="0" skipped="1""#]);
+    tree.run("--format github u.bpl").expect(0, &["::notice "]);
+    tree.run("--format sarif u.bpl").expect(0, &[r#""level":"note""#]);
+}
+
+#[test]
+fn a_configured_baseline_is_read_and_never_written() {
+    let tree = Tree::new(&[("src/k.bpl", &racy()), ("own/k.bpl", &racy())]);
+    tree.write("racefree.toml", "baseline = 'known.json'");
+    tree.write("own/racefree.toml", "baseline = '../own.json'");
+    tree.run("src").expect(2, &["--write-baseline known.json"]);
+    assert!(!tree.path("known.json").exists());
+    tree.run("settings src/k.bpl").expect(0, &["baseline = \"known.json\"", "fail-on = \"unk"]);
+    tree.run("--write-baseline known.json src").expect(0, &[]);
+    tree.run("--write-baseline own.json own").expect(0, &[]);
+    tree.run(".").expect(0, &["2 findings in the baseline"]);
+    Run::of(tree.command(&["k.bpl"]).current_dir(tree.path("src"))).expect(0, &[]);
+    tree.run("--baseline own.json .").expect(1, &["1 finding in the baseline"]);
+    tree.run("--no-baseline src").expect(1, &[]);
+    tree.run("test src").expect(1, &[]);
+}
+
+const BY_ARCHITECTURE: &str = "//--blockDim=32 --gridDim=1
+__global__ void plain(int *a) { a[threadIdx.x * STEP] = threadIdx.x; }
+__global__ void tuned(int *a) {
+#if __CUDA_ARCH__ >= 900
+  a[0] = threadIdx.x;
+#endif
+}";
+
+#[test]
+fn a_configured_database_gives_each_architecture_that_changes_a_kernel() {
+    let tree = Tree::new(&[("src/k.cu", BY_ARCHITECTURE), ("src/k.bpl", &safe())]);
+    tree.write("racefree.toml", "compile-commands = 'build'");
+    tree.run("src/k.bpl").expect(0, &[]);
+    tree.run("src/k.cu").expect(2, &["build/compile_commands.json"]);
+    let command = "nvcc -Xcompiler -Wall,-DSTEP=1 -gencode arch=compute_80,code=sm_80 \
+        -gencode arch=compute_86,code=sm_86 -gencode arch=compute_90,code=sm_90 -c k.cu";
+    let database = json!([{"directory": tree.path("src"), "file": "k.cu", "command": command}]);
+    tree.write("build/compile_commands.json", database.to_string());
+    let kernels = tree.kernels("src/k.cu");
+    let found = kernels.iter().map(|it| json!([it["kernel"], it["architecture"], it["verdict"]]));
+    let wanted = json!([
+        ["plain", null, "verified"],
+        ["tuned", null, "verified"],
+        ["tuned", "sm_90", "defect"]
+    ]);
+    assert_eq!(json!(Vec::from_iter(found)), wanted);
+    assert!(kernels[1]["assumptions"].to_string().contains("for sm_80 or sm_86;"));
+    tree.run("--arch sm_86 src/k.cu").expect(0, &[]);
+    tree.run("settings src/k.cu")
+        .expect(0, &["compile-commands = \"build\"", "# also compiled for sm_86, sm_90"]);
+    // A baseline does not tell architectures apart.
+    tree.run("--arch sm_90 --write-baseline known.json src/k.cu").expect(0, &[]);
+    tree.run("--baseline known.json src/k.cu").expect(0, &[]);
 }

@@ -78,9 +78,20 @@ fn sarif_relates_both_accesses() {
         assert!(rules.iter().any(|rule| rule["id"] == result["ruleId"]));
     }
     tree.write(ODD, format!("\n\n{}", racy()));
-    let moved = run("--write-baseline known.json .");
+    let moved = run(".");
     assert_eq!(moved["results"][0]["partialFingerprints"], race["partialFingerprints"]);
-    assert_eq!(text(&moved["results"][0]["suppressions"][0]["kind"]), "external");
+    assert!(text(&race["message"]["text"]).ends_with("](1)"));
+    assert_eq!(run("--write-baseline known.json .")["results"], json!([]));
+    // What GitHub requires of a rule.
+    for rule in rules {
+        let length = |part: &str| text(&rule[part]["text"]).len();
+        assert!(
+            ["shortDescription", "fullDescription"]
+                .iter()
+                .all(|it| (1..=1024).contains(&length(it)))
+        );
+        assert!(length("help") > 0);
+    }
     assert_eq!(run("gone.bpl")["invocations"][0]["executionSuccessful"], false);
 }
 

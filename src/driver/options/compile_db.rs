@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use indexmap::IndexSet;
 use serde::Deserialize;
 
 use super::{Options, values};
@@ -24,7 +25,7 @@ struct Compilation {
     command: Option<String>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 enum Flag {
     Define,
     Undefine,
@@ -32,12 +33,18 @@ enum Flag {
     Prelude,
     Standard,
     ClStandard,
+    /// The last one counts.
     Architecture,
+    /// Each one counts.
+    Target,
+    HostOptions,
+    /// Options for a program that never sees the source.
+    ToolOptions,
     Responses,
 }
 
 impl Flag {
-    const ALL: [Flag; 8] = [
+    const ALL: [Flag; 11] = [
         Flag::Define,
         Flag::Undefine,
         Flag::Include,
@@ -45,6 +52,9 @@ impl Flag {
         Flag::Standard,
         Flag::ClStandard,
         Flag::Architecture,
+        Flag::Target,
+        Flag::HostOptions,
+        Flag::ToolOptions,
         Flag::Responses,
     ];
 
@@ -56,13 +66,17 @@ impl Flag {
             Flag::Prelude => &["-include", "--pre-include"],
             Flag::Standard => &["-std", "--std"],
             Flag::ClStandard => &["-cl-std"],
-            Flag::Architecture => &[
-                "-arch",
-                "--gpu-architecture",
-                "-gencode",
-                "--generate-code",
-                "--cuda-gpu-arch",
-                "--offload-arch",
+            Flag::Architecture => &["-arch", "--gpu-architecture"],
+            Flag::Target => &["-gencode", "--generate-code", "--cuda-gpu-arch", "--offload-arch"],
+            Flag::HostOptions => &["-Xcompiler", "--compiler-options"],
+            Flag::ToolOptions => &[
+                "-Xptxas",
+                "--ptxas-options",
+                "-Xlinker",
+                "--linker-options",
+                "-Xnvlink",
+                "--nvlink-options",
+                "-Xcudafe",
             ],
             Flag::Responses => &["-optf", "--options-file"],
         }
@@ -73,6 +87,13 @@ impl Flag {
 struct Argument {
     flag: Flag,
     value: String,
+}
+
+/// What one command line says, with its response files.
+#[derive(Default)]
+struct Line {
+    arguments: Vec<Argument>,
+    wraps: bool,
 }
 
 impl Database {
@@ -112,50 +133,92 @@ impl Database {
     }
 }
 
-fn read(mut words: Vec<String>, directory: &Path) -> Result<Options, String> {
+fn read(words: Vec<String>, directory: &Path) -> Result<Options, String> {
     let is_nvcc = words
         .iter()
         .take(2)
         .any(|word| Path::new(word).file_stem().is_some_and(|name| name == "nvcc"));
-    let (mut options, mut responses) = (Options::default(), 0);
-    words.reverse();
-    while let Some(word) = words.pop() {
-        if word == "-fwrapv" {
-            options.wrapv = Some(true);
-        }
-        let Some(Argument { flag, value }) = argument(&word, || words.pop()) else { continue };
-        let is_list = is_nvcc && !matches!(flag, Flag::Architecture);
-        for value in if is_list { nvcc_list(&value) } else { vec![value] } {
-            match flag {
-                Flag::Define | Flag::Undefine => {
-                    options
-                        .define
-                        .retain(|old| values::macro_name(old) != values::macro_name(&value));
-                    if matches!(flag, Flag::Define) {
-                        options.define.extend(values::define(&value).ok());
-                    }
-                }
-                Flag::Include => options.include.push(value.into()),
-                Flag::Prelude => options.prelude.push(value.into()),
-                Flag::Standard => options.cuda_std = values::cuda_std(&value).ok(),
-                Flag::ClStandard => options.cl_std = values::cl_std(&value).ok(),
-                Flag::Architecture => options.arch = options.arch.or(architecture(&value)),
-                Flag::Responses => {
-                    responses += 1;
-                    if responses > MAX_RESPONSE_FILES {
-                        return Err(format!(
-                            "it has more than {MAX_RESPONSE_FILES} response files"
-                        ));
-                    }
-                    let text = fs::read_to_string(directory.join(&value))
-                        .map_err(|error| format!("{value}: {error}"))?;
-                    let more = shlex::split(&text).ok_or(format!("{value} has an open quote"))?;
-                    words.extend(more.into_iter().rev());
-                }
+    let own = Line::read(words, is_nvcc, directory)?;
+    // nvcc has the host compiler preprocess the device's code too. It passes the words of
+    // `-Xcompiler` to a shell, ahead of its own macros and folders, wherever they stood.
+    let for_host = own.values(Flag::HostOptions).collect::<Vec<_>>().join(" ");
+    let for_host = shlex::split(&for_host).ok_or("-Xcompiler has an open quote")?;
+    let mut host = Line::read(for_host, false, directory)?;
+    host.arguments.retain(|it| {
+        matches!(it.flag, Flag::Define | Flag::Undefine | Flag::Include | Flag::Prelude)
+    });
+
+    let mut options =
+        Options { wrapv: (own.wraps || host.wraps).then_some(true), ..Options::default() };
+    for Argument { flag, value } in host.arguments.iter().chain(&own.arguments) {
+        match flag {
+            Flag::Define | Flag::Undefine => {
+                options.define.retain(|old| values::macro_name(old) != values::macro_name(value));
+                options.define.extend(values::define(value).ok().filter(|_| *flag == Flag::Define));
             }
+            Flag::Include => options.include.push(value.into()),
+            Flag::Prelude => options.prelude.push(value.into()),
+            Flag::Standard => options.cuda_std = values::cuda_std(value).ok(),
+            Flag::ClStandard => options.cl_std = values::cl_std(value).ok(),
+            _ => {}
         }
     }
+    let mut architectures = own.architectures().into_iter();
+    options.arch = architectures.next();
+    options.other_archs = architectures.collect();
     Ok(options.anchored_at(directory))
+}
+
+impl Line {
+    fn read(mut words: Vec<String>, is_nvcc: bool, directory: &Path) -> Result<Line, String> {
+        let (mut line, mut responses) = (Line::default(), 0);
+        words.reverse();
+        while let Some(word) = words.pop() {
+            line.wraps |= word == "-fwrapv";
+            let Some(Argument { flag, value }) = argument(&word, || words.pop()) else { continue };
+            let is_list = (is_nvcc && flag != Flag::Target) || flag == Flag::HostOptions;
+            for value in if is_list { nvcc_list(&value) } else { vec![value] } {
+                if flag != Flag::Responses {
+                    line.arguments.push(Argument { flag, value });
+                    continue;
+                }
+                responses += 1;
+                if responses > MAX_RESPONSE_FILES {
+                    return Err(format!("it has more than {MAX_RESPONSE_FILES} response files"));
+                }
+                let text = fs::read_to_string(directory.join(&value))
+                    .map_err(|error| format!("{value}: {error}"))?;
+                let more = shlex::split(&text).ok_or(format!("{value} has an open quote"))?;
+                words.extend(more.into_iter().rev());
+            }
+        }
+        Ok(line)
+    }
+
+    fn values(&self, flag: Flag) -> impl Iterator<Item = &str> {
+        self.arguments.iter().filter(move |it| it.flag == flag).map(|it| it.value.as_str())
+    }
+
+    /// Each value that `__CUDA_ARCH__` and its kin take. In `arch=compute_80,code=sm_86` they are
+    /// those of `arch`.
+    fn architectures(&self) -> IndexSet<String> {
+        let last = self.values(Flag::Architecture).last();
+        // For `-arch=sm_90a`, nvcc also makes PTX for plain `compute_90`.
+        let plain =
+            last.filter(|it| it.starts_with("sm_")).map(|it| it.trim_end_matches(['a', 'f']));
+        let mut names = Vec::from_iter(last.into_iter().chain(plain));
+        for value in self.values(Flag::Target) {
+            let parts = || value.split(',').map(|part| part.trim_matches('"'));
+            match parts().find_map(|part| part.strip_prefix("arch=")) {
+                Some(name) => names.push(name),
+                None => names.extend(parts()),
+            }
+        }
+        names
+            .iter()
+            .filter_map(|name| values::arch(&name.replace("compute_", "sm_")).ok())
+            .collect()
+    }
 }
 
 /// A value follows as the next word, after `=`, or directly after a flag that allows that.
@@ -194,12 +257,6 @@ fn nvcc_list(value: &str) -> Vec<String> {
     items
 }
 
-/// The first architecture in `sm_80` or `arch=compute_80,code=[sm_80]`.
-fn architecture(value: &str) -> Option<String> {
-    let mut names = value.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
-    names.find_map(|name| values::arch(&name.replace("compute_", "sm_")).ok())
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -223,6 +280,42 @@ mod tests {
             (options.arch.unwrap(), options.cuda_std.unwrap()),
             ("sm_80".into(), "c++17".into())
         );
+    }
+
+    /// As `nvcc --dryrun` shows them.
+    #[test]
+    fn options_for_the_host_compiler_reach_the_device_and_come_first() {
+        let command = r#"nvcc -DA=own -Iown -Xcompiler -DA=host,-DB,-D,C=3 -Xcompiler=-UB
+            --compiler-options '-Wall -DD=4 -Ihost -std=c++14' -Xcompiler '"-DE=1,2",-DF=3\,4'
+            -Xptxas -DPTX -Xlinker -DLINK"#;
+        let options = options(command, Path::new("/b")).unwrap();
+        assert_eq!(options.define, ["C=3", "D=4", "E=1,2", "F=3,4", "A=own"]);
+        assert_eq!(options.include, [Path::new("/b/host"), Path::new("/b/own")]);
+        assert_eq!(options.cuda_std, None);
+    }
+
+    #[test]
+    fn every_virtual_architecture_is_taken_once() {
+        for (command, wanted) in [
+            (
+                "nvcc -gencode code=sm_86,arch=compute_80 -gencode=arch=compute_90a,code=sm_90a",
+                "sm_80 sm_90a",
+            ),
+            (
+                "nvcc -gencode arch=compute_80,code=sm_80 -gencode arch=compute_80,code=compute_80",
+                "sm_80",
+            ),
+            (
+                "nvcc -arch=sm_70 -arch=sm_90a -gencode arch=compute_75,code=sm_75",
+                "sm_90a sm_90 sm_75",
+            ),
+            ("nvcc -arch=compute_80 -code=sm_86,sm_89", "sm_80"),
+            ("nvcc -arch=native", ""),
+            ("clang++ --offload-arch=sm_70,sm_80 --cuda-gpu-arch=sm_90", "sm_70 sm_80 sm_90"),
+        ] {
+            let Options { arch, other_archs, .. } = options(command, Path::new("/")).unwrap();
+            assert_eq!(Vec::from_iter(arch.into_iter().chain(other_archs)).join(" "), wanted);
+        }
     }
 
     #[test]

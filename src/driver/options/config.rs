@@ -6,16 +6,18 @@
 use std::ops::Range;
 use std::path::{Component, Path, PathBuf};
 
-use clap::{ArgAction, Command};
+use clap::{ArgAction, Command, ValueEnum};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::Options;
 use super::plan::{Section, Variant};
-use super::values::{KernelArgs, Offsets, Sizes};
 use crate::base::source::{Diagnostic, FileId, SourceMap, Span};
-use crate::report::Message;
+use crate::report::{FailOn, Message};
+
+/// The keys that no table may hold.
+const TOP_KEYS: [&str; 4] = ["exclude", "baseline", "compile-commands", "fail-on"];
 
 type Value<'a> = Spanned<DeValue<'a>>;
 
@@ -25,6 +27,10 @@ pub(crate) struct Config {
     /// Where its patterns start, as a canonical path.
     pub root: PathBuf,
     pub claims: Vec<Claim>,
+    /// It is only ever read.
+    pub baseline: Option<PathBuf>,
+    pub compile_commands: Option<PathBuf>,
+    pub fail_on: Option<FailOn>,
     exclude: Option<Gitignore>,
     sections: Vec<ScopedSection>,
 }
@@ -66,7 +72,8 @@ impl Config {
         let table = DeTable::parse(&source.text)
             .map_err(|error| reader.error(error.span().unwrap_or_default(), error.message()))?
             .into_inner();
-        let section = reader.section(&table, &["exclude", "override", "variant"])?;
+        let section =
+            reader.section(&table, &[&TOP_KEYS[..], &["override", "variant"]].concat())?;
         let mut sections = vec![ScopedSection { paths: None, section }];
         for table in reader.tables(table.get("override"))? {
             let mut section = reader.section(table.get_ref(), &["path", "kernel", "variant"])?;
@@ -92,7 +99,17 @@ impl Config {
             sections.push(ScopedSection { paths, section });
         }
         let exclude = table.get("exclude").map(|paths| reader.patterns(paths)).transpose()?;
-        Ok(Config { path: source.path.clone(), root, claims: reader.claims, exclude, sections })
+        let path = |key| table.get(key).map(|value| reader.path(value)).transpose();
+        Ok(Config {
+            path: source.path.clone(),
+            root,
+            baseline: path("baseline")?,
+            compile_commands: path("compile-commands")?,
+            fail_on: table.get("fail-on").map(|value| reader.fail_on(value)).transpose()?,
+            claims: reader.claims,
+            exclude,
+            sections,
+        })
     }
 
     pub fn excludes(&self, file: &Path) -> bool {
@@ -209,13 +226,13 @@ impl Reader<'_> {
         if matches!(key, "path" | "kernel") {
             return error.help("it belongs in an `[[override]]` table");
         }
+        if TOP_KEYS.contains(&key) {
+            return error.help("it belongs at the top of the file, before any table");
+        }
         let known = self.keys().flat_map(spellings).chain(own_keys.iter().copied());
         let likeness = |name: &str| strsim::jaro_winkler(key, name);
         match known.max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
             Some(name) if likeness(name) > 0.75 => error.help(format!("did you mean `{name}`?")),
-            _ if key == "exclude" => {
-                error.help("it belongs at the top of the file, before any table")
-            }
             _ => error.help(
                 "keys are the long options under Checks, Launch and Source \
                  in `racefree verify --help`",
@@ -235,6 +252,17 @@ impl Reader<'_> {
             _ => Err(self.error(item.span(), "expected a string, a number, true or false")),
         };
         items(value).iter().map(text).collect()
+    }
+
+    fn path(&self, value: &Value) -> Result<PathBuf, Diagnostic> {
+        let text = value.get_ref().as_str().filter(|text| !text.is_empty());
+        let text = text.ok_or_else(|| self.error(value.span(), "expected a path, as a string"))?;
+        Ok(self.folder.join(text))
+    }
+
+    fn fail_on(&self, value: &Value) -> Result<FailOn, Diagnostic> {
+        let choice = value.get_ref().as_str().and_then(|text| FailOn::from_str(text, false).ok());
+        choice.ok_or_else(|| self.error(value.span(), r#"expected "defect" or "unknown""#))
     }
 
     fn patterns(&self, value: &Value) -> Result<Gitignore, Diagnostic> {
@@ -276,70 +304,10 @@ fn spellings(option: &clap::Arg) -> impl Iterator<Item = &str> {
     option.get_long().into_iter().chain(option.get_all_aliases().unwrap_or_default())
 }
 
-/// The options that are set, as lines of this file's syntax.
-pub(crate) fn to_toml(options: &Options) -> String {
-    let sizes = |sizes: &Sizes| -> toml::Value {
-        Vec::from_iter(sizes.0.iter().map(|size| size.map_or("*".into(), number))).into()
-    };
-    let offsets = |offsets: &Offsets| -> toml::Value {
-        Vec::from_iter(offsets.0.iter().copied().map(number)).into()
-    };
-    let list = |items: Vec<String>| (!items.is_empty()).then(|| toml::Value::from(items));
-    let paths =
-        |paths: &[PathBuf]| list(paths.iter().map(|path| path.display().to_string()).collect());
-
-    let mut text = String::new();
-    let mut put = |key: &str, value: Option<toml::Value>| {
-        if let Some(value) = value {
-            text += &format!("{key} = {value}\n");
-        }
-    };
-    put("timeout", Some(options.limits().time.as_secs_f64().into()));
-    put("max-memory", options.max_memory.map(|bytes| format!("{}M", bytes >> 20).into()));
-    put("local-size", options.local_size.as_ref().map(sizes));
-    put("num-groups", options.num_groups.as_ref().map(sizes));
-    put("global-size", options.global_size.as_ref().map(sizes));
-    put("global-offset", options.global_offset.as_ref().map(offsets));
-    put("cluster-size", options.cluster_size.as_ref().map(sizes));
-    put("kernel-args", list(options.kernel_args.iter().map(as_typed).collect()));
-    put("requires", list(options.requires.clone()));
-    put("define", list(options.define.clone()));
-    put("instances", list(options.instances.clone()));
-    put("include", paths(&options.include));
-    put("prelude", paths(&options.prelude));
-    put("join", paths(&options.join));
-    put("language", options.language.clone().map(Into::into));
-    put("boogie-file", paths(&options.boogie_file));
-    macro_rules! put_plain {
-        ($($field:ident)*) => {
-            $(put(&stringify!($field).replace('_', "-"), options.$field.clone().map(Into::into));)*
-        };
-    }
-    put_plain!(pointer_bitwidth wrapv cl_std cuda_std arch sub_group_size warp_sync);
-    put_plain!(allow_benign allow_early_exit only_intra_group only_divergence only_requires);
-    put_plain!(check_array_bounds assume_layouts strict);
-    text
-}
-
-/// As `scan,0x1f,*`.
-fn as_typed(args: &KernelArgs) -> String {
-    let mut text = args.kernel.clone();
-    for value in &args.values {
-        match value {
-            Some(bits) => text += &format!(",{bits:#x}"),
-            None => text += ",*",
-        }
-    }
-    text
-}
-
-fn number(number: u64) -> toml::Value {
-    i64::try_from(number).map_or_else(|_| number.to_string().into(), Into::into)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::driver::options::print::to_toml;
 
     fn parse(text: &str) -> Result<Config, (String, Diagnostic)> {
         let mut sources = SourceMap::default();
@@ -361,6 +329,10 @@ mod tests {
             ("num-groups = 1\nglobal-size = 64", "64", "both"),
             ("define = [{ a = 1 }]", "{ a = 1 }", "expected a string"),
             ("[[variant]]\nstrict = true", "[[variant]]", "name"),
+            ("fail-on = 'race'", "'race'", "\"defect\" or"),
+            ("baseline = true", "true", "expected a path"),
+            ("write-baseline = 'b.json'", "write-baseline", "unknown key"),
+            ("[[override]]\nfail-on = 'defect'", "fail-on", "top of the file"),
             ("exclude = 'a{'", "'a{'", "invalid pattern"),
         ] {
             let (at, error) = parse(text).unwrap_err();

@@ -6,6 +6,7 @@ pub(crate) mod config;
 mod gpuverify;
 pub(crate) mod header;
 pub(crate) mod plan;
+pub(crate) mod print;
 mod values;
 
 use std::path::{Path, PathBuf};
@@ -139,6 +140,9 @@ pub(crate) struct Options {
     /// CUDA architecture, as sm_80
     #[arg(long, value_name = "ARCH", value_parser = values::arch, help_heading = "Source")]
     pub arch: Option<String>,
+    /// The further architectures that a compile command names.
+    #[arg(skip)]
+    pub other_archs: Vec<String>,
     /// Threads in a sub-group or warp
     #[arg(long, value_name = "N", value_parser = values::width, help_heading = "Source")]
     pub sub_group_size: Option<u32>,
@@ -192,6 +196,9 @@ impl Options {
         if upper.num_groups.is_some() || upper.global_size.is_some() {
             self.num_groups = upper.num_groups.clone();
             self.global_size = upper.global_size.clone();
+        }
+        if upper.arch.is_some() {
+            self.other_archs = upper.other_archs.clone();
         }
         macro_rules! replace {
             ($($field:ident)*) => {$(

@@ -1,0 +1,1 @@
+__device__ void put(int *a) { a[0] = threadIdx.x; }
