@@ -227,6 +227,12 @@ impl Entry {
         }
     }
 
+    /// The precondition that was inferred for it, unless comments accept all that it would remove.
+    pub(crate) fn condition(&self) -> Option<&str> {
+        let is_wanted = |it: &&Finding| !matches!(it.excuse, Some(Excuse::Allowed(_)));
+        self.findings.iter().filter(is_wanted).find_map(|it| it.condition.as_deref())
+    }
+
     /// The findings that nothing excuses.
     pub(crate) fn open_findings(&self) -> impl Iterator<Item = &Finding> {
         self.findings.iter().filter(|finding| finding.excuse.is_none())

@@ -76,7 +76,8 @@ impl Config {
             reader.section(&table, &[&TOP_KEYS[..], &["override", "variant"]].concat())?;
         let mut sections = vec![ScopedSection { paths: None, section }];
         for table in reader.tables(table.get("override"))? {
-            let mut section = reader.section(table.get_ref(), &["path", "kernel", "variant"])?;
+            let own_keys = ["path", "kernel", "variant", "for-variant"];
+            let mut section = reader.section(table.get_ref(), &own_keys)?;
             let paths =
                 table.get_ref().get("path").map(|paths| reader.patterns(paths)).transpose()?;
             for item in table.get_ref().get("path").into_iter().flat_map(items) {
@@ -94,6 +95,15 @@ impl Config {
                 section.kernels = reader.strings(kernels)?;
                 if section.kernels.is_empty() {
                     return Err(reader.error(kernels.span(), "expected at least one kernel"));
+                }
+            }
+            if let Some(name) = table.get_ref().get("for-variant") {
+                section.for_variant = name.get_ref().as_str().map(str::to_owned);
+                let is_alone = section.kernels.is_empty() || !section.variants.is_empty();
+                if section.for_variant.is_none() || is_alone {
+                    let rule = "`for-variant` takes one name, in an override that has a `kernel` \
+                                and no variants of its own";
+                    return Err(reader.error(name.span(), rule));
                 }
             }
             sections.push(ScopedSection { paths, section });
@@ -223,7 +233,7 @@ impl Reader<'_> {
 
     fn unknown_key(&self, key: &str, at: Range<usize>, own_keys: &[&str]) -> Diagnostic {
         let error = self.error(at, format!("unknown key `{key}`"));
-        if matches!(key, "path" | "kernel") {
+        if matches!(key, "path" | "kernel" | "for-variant") {
             return error.help("it belongs in an `[[override]]` table");
         }
         if TOP_KEYS.contains(&key) {

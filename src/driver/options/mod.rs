@@ -7,6 +7,7 @@ mod gpuverify;
 pub(crate) mod header;
 pub(crate) mod plan;
 pub(crate) mod print;
+pub(crate) mod record;
 mod values;
 
 use std::path::{Path, PathBuf};

@@ -8,6 +8,8 @@ use crate::base::text::template_name;
 pub(crate) struct Section {
     /// Kernel names, in which `*` stands for any text. With none, the section is about whole files.
     pub kernels: Vec<String>,
+    /// It is only for the kernels' variant of this name, and wins over that variant's options.
+    pub for_variant: Option<String>,
     pub options: Options,
     pub variants: Vec<Variant>,
 }
@@ -40,7 +42,15 @@ impl Plan {
     /// The forms of one kernel within a form of its file, before the top layer.
     pub fn kernel_variants(&self, file: &Variant, kernel: &str) -> Vec<Variant> {
         let names = |pattern: &String| names_kernel(pattern, kernel);
-        expand(file, self.sections.iter().filter(|section| section.kernels.iter().any(names)))
+        let own = self.sections.iter().filter(|section| section.kernels.iter().any(names));
+        let (narrow, wide): (Vec<_>, Vec<_>) = own.partition(|it| it.for_variant.is_some());
+        let mut variants = expand(file, wide.into_iter());
+        for variant in &mut variants {
+            for section in narrow.iter().filter(|it| it.for_variant == variant.name) {
+                variant.options.overlay(&section.options);
+            }
+        }
+        variants
     }
 
     pub fn in_force(&self, variant: &Variant) -> Options {
