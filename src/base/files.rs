@@ -50,12 +50,37 @@ pub(crate) fn relative_to(folder: &Path, file: &Path) -> String {
 
 /// Replaces a file in one step, so that no reader sees half of it.
 pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    write_through_copy(path, bytes, None)
+}
+
+/// The same for a file of the user's, which must still hold `old`, or be absent if that is `None`.
+/// It keeps its permissions, and a link to it stays a link.
+pub(crate) fn replace(path: &Path, old: Option<&[u8]>, new: &[u8]) -> io::Result<()> {
+    let changed = || io::Error::other("it was changed during this run");
+    let Some(old) = old else {
+        return if path.exists() { Err(changed()) } else { write_atomically(path, new) };
+    };
+    let path = path.canonicalize()?;
+    let permissions = path.metadata()?.permissions();
+    if permissions.readonly() {
+        return Err(io::Error::other("it is read-only"));
+    }
+    if read(&path)? != old {
+        return Err(changed());
+    }
+    write_through_copy(&path, new, Some(permissions))
+}
+
+fn write_through_copy(path: &Path, bytes: &[u8], kept: Option<Permissions>) -> io::Result<()> {
     let folder = folder_of(path);
     let mut builder = tempfile::Builder::new();
     builder.permissions(Permissions::from_mode(0o666));
     cleanup::undisturbed(|| {
         let mut file = builder.tempfile_in(folder)?;
         file.write_all(bytes)?;
+        if let Some(permissions) = kept {
+            file.as_file().set_permissions(permissions)?;
+        }
         file.persist(path)?;
         Ok(())
     })

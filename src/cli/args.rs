@@ -14,7 +14,7 @@ use crate::base::settings::Dump;
 use crate::driver::options::Options;
 use crate::driver::{BaselineChoice, Gate};
 use crate::front::Rules;
-use crate::report::{FailOn, Format};
+use crate::report::{Detail, FailOn, Format};
 use crate::verdict::Kind;
 
 const EXIT_STATUS: &str = "\
@@ -42,7 +42,15 @@ pub(super) struct Cli {
 pub(super) enum Command {
     /// Verify every kernel in the files and folders (the default)
     #[command(after_help = EXIT_STATUS)]
-    Verify(Box<Verify>),
+    #[group(skip)]
+    Verify {
+        #[command(flatten)]
+        args: Box<Verify>,
+        #[command(flatten)]
+        edits: Edits,
+    },
+    /// Name the kernels, their instances and their launches, with no proof
+    List(Box<Batch>),
     /// Check syntax, types and well-formedness, with no solver
     Check(Box<Check>),
     /// Print a kernel as a program that runs from barrier to barrier
@@ -76,6 +84,9 @@ pub(super) struct Setup {
     /// The clang to run for CUDA and OpenCL
     #[arg(long, value_name = "PROGRAM")]
     pub clang: Option<PathBuf>,
+    /// Print every finding, kernel and assumption in full
+    #[arg(short, long)]
+    pub verbose: bool,
     /// When to use colour
     #[arg(long, alias = "colour", value_name = "WHEN", default_value = "auto")]
     pub color: ColorChoice,
@@ -96,6 +107,9 @@ pub(super) struct Batch {
     /// The form of the report
     #[arg(long, value_enum, default_value_t)]
     pub format: Format,
+    /// Print only what fails the run
+    #[arg(short, long, overrides_with = "verbose")]
+    pub quiet: bool,
     /// The most threads to use [default: all cores]
     #[arg(short, long, value_name = "N")]
     pub jobs: Option<NonZeroUsize>,
@@ -129,6 +143,41 @@ impl GateArgs {
             None => default,
         };
         Gate { baseline, fail_on: self.fail_on }
+    }
+}
+
+impl Batch {
+    pub fn detail(&self) -> Detail {
+        match (self.quiet, self.setup.verbose) {
+            (true, _) => Detail::Quiet,
+            (_, true) => Detail::Verbose,
+            _ => Detail::Normal,
+        }
+    }
+}
+
+// What `verify` may change in the user's files.
+#[derive(Clone, Copy, Debug, Default, Args)]
+pub(super) struct Edits {
+    /// Apply the checked fixes until none is left, and report on what remains
+    #[arg(long, help_heading = "Edits")]
+    pub fix: bool,
+    /// Record the inferred conditions in racefree.toml
+    #[arg(long, conflicts_with = "write_baseline", help_heading = "Edits")]
+    pub write_conditions: bool,
+    /// Change no file, and print as a patch what --fix or --write-conditions would change
+    #[arg(long, conflicts_with_all = ["format", "write_baseline"], help_heading = "Edits")]
+    pub diff: bool,
+}
+
+impl Edits {
+    pub fn are_wanted(self) -> bool {
+        self.fix || self.diff || self.write_conditions
+    }
+
+    /// `--diff` alone is about the fixes.
+    pub fn wants_fixes(self) -> bool {
+        self.fix || (self.diff && !self.write_conditions)
     }
 }
 

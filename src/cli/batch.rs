@@ -1,64 +1,62 @@
-//! `verify`, `test` and `check`: run the driver over many files, and report on them in order.
+//! `verify`, `test`, `check` and `list`: run the driver over many files, and report on them in
+//! order.
 
-use std::collections::{BTreeMap, VecDeque};
-use std::sync::mpsc::{Receiver, RecvTimeoutError};
-use std::time::{Duration, Instant};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Instant;
 
 use super::Stop;
-use super::args::Batch;
+use super::args::{Batch, Edits};
 use super::audit::Audit;
 use super::discover::{Found, discover};
+use super::output::Output;
+use super::results::Results;
+use super::rewrite::Rewriter;
 use super::terminal::Terminal;
 use crate::driver::{Discovery, Driver, Project, Purpose, Source, Update};
-use crate::report::{Baseline, FileReport, Format, Message, Status, Summary, count};
+use crate::report::{Baseline, FileReport, Message, Status, Summary};
 
-/// A run shows its progress once it has taken this long.
-const LONG_RUN: Duration = Duration::from_millis(700);
-const TICK: Duration = Duration::from_millis(100);
-
-/// Updates that arrive in any order, and leave in the order of their files.
-struct Results {
-    ready: BTreeMap<usize, VecDeque<Update>>,
-    coming: Receiver<(usize, Update)>,
-    finished: usize,
-    total: usize,
-    start: Instant,
+/// The files of a run, by their places in the report.
+#[derive(Default)]
+struct Inputs {
+    sources: BTreeMap<usize, Source>,
+    /// Each says why its file cannot be checked.
+    broken: Vec<(usize, FileReport)>,
+    excluded: usize,
 }
 
 /// With `record`, every finding goes into that baseline.
 pub(super) fn run(
     args: &Batch,
     driver: Driver,
+    edits: Edits,
     mut record: Option<Baseline>,
 ) -> Result<Status, Stop> {
-    let start = Instant::now();
-    let checking = matches!(driver.purpose, Purpose::Check(_));
-    let (mut ready, mut sources) = (BTreeMap::new(), Vec::new());
+    let (start, driver) = (Instant::now(), Arc::new(driver));
+    let terminal = &Terminal::new(args.setup.color);
+    let mut output = Output::new(args, &driver, edits, terminal)?;
+    let mut rewriter = Rewriter::new(args, edits, terminal)?;
     let mut project = super::project(&args.setup)?.with_gate(&driver.gate)?;
-    for (index, input) in inputs(args, &mut project).into_iter().enumerate() {
-        match input {
-            Ok(source) => sources.push((index, source)),
-            Err(report) => drop(ready.insert(index, VecDeque::from([Update::Finished(*report)]))),
-        }
-    }
-    let total = ready.len() + sources.len();
+    let Inputs { sources, broken, excluded } = Inputs::of(args, &mut project);
+    let total = broken.len() + sources.len();
     let workers = super::workers(args.jobs.map(usize::from))?;
-    let (finished, coming) = (ready.len(), driver.spawn(workers, sources));
-    let mut results = Results { ready, coming, finished, total, start };
+    let coming = driver.clone().spawn(workers, sources.clone().into_iter().collect());
+    let mut results = Results::new(broken, coming, total);
+    if edits.wants_fixes() {
+        results.wait_for_all(terminal)?;
+    }
 
-    let mut terminal = Terminal::new(args.setup.color);
-    let (mut writer, mut summary, mut errors) =
-        (args.format.writer(), Summary::default(), Vec::new());
-    terminal.print(|out| writer.start(out))?;
-    let mut audit = Audit::default();
+    let shows_parts = args.format.is_by_kernel() && record.is_none() && !edits.are_wanted();
+    let (mut summary, mut audit, mut errors) = (Summary::default(), Audit::default(), Vec::new());
+    output.start()?;
     for index in 0..total {
         let mut written = 0;
         let mut report = loop {
-            match results.wait_for(index, &mut terminal)? {
+            match results.wait_for(index, terminal)? {
                 Update::Finished(report) => break report,
-                Update::Entries(part) if args.format.is_by_kernel() && record.is_none() => {
-                    terminal.print(|out| writer.file(out, &part))?;
+                Update::Entries(part) if shows_parts => {
                     written += part.entries.len();
+                    output.file(part)?;
                 }
                 Update::Entries(_) => {}
             }
@@ -66,6 +64,10 @@ pub(super) fn run(
         if let Some(error) = report.error.as_ref().filter(|&error| !errors.contains(error)) {
             terminal.error(error);
             errors.push(error.clone());
+        }
+        if let Some(source) = sources.get(&index) {
+            rewriter.fix(&mut report, source, &driver, workers)?;
+            rewriter.note_conditions(&mut report, &source.path, &mut project);
         }
         if let Some(baseline) = &mut record {
             baseline.add(&mut report);
@@ -76,21 +78,22 @@ pub(super) fn run(
         summary.add(&report);
         audit.add(&report);
         report.entries.drain(..written);
-        terminal.print(|out| writer.file(out, &report))?;
+        // What is left of a file whose kernels have all been written is not a skipped file.
+        if written == 0 || !report.is_empty() || !report.warnings.is_empty() {
+            output.file(report)?;
+        }
     }
     let stale = project.stale_reports(|file| args.shard.is_none_or(|it| it.holds(file)));
     for report in audit.reports(&project.configs()).into_iter().chain(stale) {
-        terminal.print(|out| writer.file(out, &report))?;
+        output.file(report)?;
     }
     terminal.end_progress();
+    summary.excluded = excluded;
     summary.seconds = start.elapsed().as_secs_f64();
-    if !checking || !matches!(args.format, Format::Human | Format::Short) {
-        terminal.print(|out| writer.finish(out, &summary))?;
-    } else if errors.is_empty() {
-        terminal.print(|out| {
-            writeln!(out, "{} checked, {} with errors", count(total, "file"), summary.files)
-        })?;
-    }
+    output.finish(&summary, errors.is_empty().then_some(total))?;
+    let status = summary.status.max(rewriter.finish()?);
+
+    let checking = matches!(driver.purpose, Purpose::Check(_));
     let found_nothing = if checking { total == 0 } else { summary.files == 0 };
     if found_nothing && errors.is_empty() && args.shard.is_none() {
         return Err(
@@ -98,52 +101,35 @@ pub(super) fn run(
         );
     }
     match record {
-        Some(_) if !errors.is_empty() => {
+        Some(_) if status == Status::Broken => {
             Err(Message::new("the run was incomplete, so no baseline was written").into())
         }
-        Some(baseline) => Ok(baseline.write().map(|()| summary.status)?),
-        None => Ok(summary.status),
+        Some(baseline) => Ok(baseline.write().map(|()| status)?),
+        None => Ok(status),
     }
 }
 
-/// The files of this run, each with its configuration or with the reason why it cannot be checked.
-fn inputs(args: &Batch, project: &mut Project) -> Vec<Result<Source, Box<FileReport>>> {
-    let mine = discover(&args.paths)
-        .into_iter()
-        .filter(|file| args.shard.is_none_or(|shard| shard.holds(&file.path)));
-    let configure = |Found { path, named, error }: Found| {
-        let source = if named {
-            super::named_source(project, &path)
-        } else {
-            project.source(&path, Discovery::InFolder).transpose()?
-        };
-        let source = source.and_then(|source| error.map_or(Ok(source), Err));
-        Some(
-            source.map_err(|error| Box::new(FileReport::broken(path.display().to_string(), error))),
-        )
-    };
-    mine.filter_map(configure).collect()
-}
-
-impl Results {
-    fn wait_for(&mut self, index: usize, terminal: &mut Terminal) -> Result<Update, Message> {
-        loop {
-            if let Some(update) = self.ready.get_mut(&index).and_then(VecDeque::pop_front) {
-                return Ok(update);
-            }
-            match self.coming.recv_timeout(TICK) {
-                Ok((index, update)) => {
-                    self.finished += usize::from(matches!(update, Update::Finished(_)));
-                    self.ready.entry(index).or_default().push_back(update);
+impl Inputs {
+    fn of(args: &Batch, project: &mut Project) -> Inputs {
+        let mut inputs = Inputs::default();
+        let mut found = discover(&args.paths);
+        found.retain(|file| args.shard.is_none_or(|shard| shard.holds(&file.path)));
+        for Found { path, named, error } in found {
+            let source = if named {
+                super::named_source(project, &path).map(Some)
+            } else {
+                project.source(&path, Discovery::InFolder)
+            };
+            let index = inputs.sources.len() + inputs.broken.len();
+            match (source, error) {
+                (Ok(None), _) => inputs.excluded += 1,
+                (Ok(Some(source)), None) => drop(inputs.sources.insert(index, source)),
+                (Err(error), _) | (_, Some(error)) => {
+                    let report = FileReport::broken(path.display().to_string(), error);
+                    inputs.broken.push((index, report));
                 }
-                Err(RecvTimeoutError::Timeout) => {}
-                Err(RecvTimeoutError::Disconnected) => {
-                    return Err(Message::new("the workers stopped early"));
-                }
-            }
-            if self.start.elapsed() > LONG_RUN {
-                terminal.progress(self.finished, self.total, self.start.elapsed());
             }
         }
+        inputs
     }
 }

@@ -6,6 +6,9 @@ mod batch;
 mod discover;
 mod info;
 mod log;
+mod output;
+mod results;
+mod rewrite;
 mod signals;
 mod terminal;
 mod transform;
@@ -20,7 +23,7 @@ use crate::base::{cleanup, files};
 use crate::driver::{BaselineChoice, Cache, Discovery, Driver, Project, Purpose, Source};
 use crate::lsp::{self, Ending};
 use crate::report::{Baseline, Message, Status};
-use args::{Cli, Command, Lsp, Setup, Verify};
+use args::{Cli, Command, Edits, Lsp, Setup, Verify};
 use terminal::Terminal;
 
 /// What a shell reports for a program that SIGPIPE ended.
@@ -80,11 +83,10 @@ fn run(cli: Cli) -> Result<Status, Stop> {
         Some(Command::Explain { kind }) => info::explain(kind),
         Some(Command::Completions { shell }) => info::completions(shell),
         Some(Command::Man) => info::man(),
-        Some(Command::Verify(args)) => verify(&args, Purpose::Verify),
-        Some(Command::Test(args)) => verify(&args, Purpose::Test),
-        Some(Command::Check(args)) => {
-            batch::run(&args.batch, driver(&args.batch.setup, Purpose::Check(args.rules()))?, None)
-        }
+        Some(Command::Verify { args, edits }) => verify(&args, Purpose::Verify, edits),
+        Some(Command::Test(args)) => verify(&args, Purpose::Test, Edits::default()),
+        Some(Command::Check(args)) => look(&args.batch, Purpose::Check(args.rules())),
+        Some(Command::List(args)) => look(&args, Purpose::List),
         Some(Command::Transform(args)) => transform::run(&args),
         Some(Command::Lsp(args)) => serve(&args),
     }
@@ -132,7 +134,12 @@ fn driver(setup: &Setup, purpose: Purpose) -> Result<Driver, Message> {
     })
 }
 
-fn verify(args: &Verify, purpose: Purpose) -> Result<Status, Stop> {
+/// A command that proves nothing and changes nothing.
+fn look(args: &args::Batch, purpose: Purpose) -> Result<Status, Stop> {
+    batch::run(args, driver(&args.setup, purpose)?, Edits::default(), None)
+}
+
+fn verify(args: &Verify, purpose: Purpose, edits: Edits) -> Result<Status, Stop> {
     let mut driver = driver(&args.batch.setup, purpose)?;
     if let Some(folder) = &args.dump_smt {
         let failed = |error| Message::new(format!("cannot create {}: {error}", folder.display()));
@@ -155,7 +162,7 @@ fn verify(args: &Verify, purpose: Purpose) -> Result<Status, Stop> {
     } else {
         BaselineChoice::Configured
     });
-    batch::run(&args.batch, driver, args.write_baseline.as_deref().map(Baseline::empty))
+    batch::run(&args.batch, driver, edits, args.write_baseline.as_deref().map(Baseline::empty))
 }
 
 fn serve(args: &Lsp) -> Result<Status, Stop> {

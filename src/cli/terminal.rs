@@ -1,5 +1,6 @@
 //! Standard output, standard error and the progress bar, kept out of each other's way.
 
+use std::cell::OnceCell;
 use std::io::{self, IsTerminal};
 use std::time::Duration;
 
@@ -13,7 +14,7 @@ use crate::report::{self, Message};
 pub(super) struct Terminal {
     out: BufferWriter,
     err: BufferWriter,
-    bar: Option<ProgressBar>,
+    bar: OnceCell<ProgressBar>,
 }
 
 impl Terminal {
@@ -26,7 +27,7 @@ impl Terminal {
         Terminal {
             out: BufferWriter::stdout(choose(io::stdout().is_terminal())),
             err: BufferWriter::stderr(choose(io::stderr().is_terminal())),
-            bar: None,
+            bar: OnceCell::new(),
         }
     }
 
@@ -54,15 +55,15 @@ impl Terminal {
     ) -> io::Result<()> {
         let mut buffer = to.buffer();
         write(&mut buffer)?;
-        match &self.bar {
+        match self.bar.get() {
             Some(bar) if !buffer.is_empty() => bar.suspend(|| to.print(&buffer)),
             _ => to.print(&buffer),
         }
     }
 
     /// Shows the bar, if standard error is a terminal.
-    pub fn progress(&mut self, done: usize, total: usize, elapsed: Duration) {
-        let bar = self.bar.get_or_insert_with(|| {
+    pub fn progress(&self, done: usize, total: usize, elapsed: Duration) {
+        let bar = self.bar.get_or_init(|| {
             let style =
                 ProgressStyle::with_template("{spinner} [{bar:30}] {pos}/{len} files, {elapsed}");
             let style = style.expect("the template is valid").progress_chars("=> ");
@@ -72,8 +73,8 @@ impl Terminal {
         bar.tick();
     }
 
-    pub fn end_progress(&mut self) {
-        if let Some(bar) = self.bar.take() {
+    pub fn end_progress(&self) {
+        if let Some(bar) = self.bar.get() {
             bar.finish_and_clear();
         }
     }

@@ -8,7 +8,7 @@ use super::terminal::Terminal;
 use crate::base::deadline::{Deadline, Interruption};
 use crate::driver::{self, Driver, Opened, Purpose};
 use crate::front::{Failure, Lowered, Rules};
-use crate::report::{Format, Message, Status};
+use crate::report::{Detail, Format, Message, Status};
 use crate::transform;
 
 pub(super) fn run(args: &Transform) -> Result<Status, Stop> {
@@ -29,7 +29,8 @@ pub(super) fn run(args: &Transform) -> Result<Status, Stop> {
             let rules = if args.stage == Stage::Parsed { Rules::Language } else { Rules::Kernel };
             let checker = Driver { purpose: Purpose::Check(rules), ..driver };
             let report = checker.analyse(workers, &source, &Arc::default());
-            Terminal::new(args.setup.color).eprint(|out| Format::Human.writer().file(out, &report));
+            Terminal::new(args.setup.color)
+                .eprint(|out| Format::Human.writer_by_file(Detail::Normal).file(out, &report));
             Ok(Status::Failed)
         }
     }

@@ -15,7 +15,7 @@ use crate::driver::options::plan::Plan;
 use crate::driver::options::{Options, header};
 use crate::front::{self, FrontEnd};
 use crate::report::{
-    Baseline, Entry, FailOn, FileReport, Known, KnownRaces, Message, Rule, Warning, allow,
+    Baseline, Entry, FailOn, FileReport, Known, KnownRaces, Listed, Message, Rule, Warning, allow,
 };
 use crate::verdict::Kind;
 
@@ -41,6 +41,7 @@ pub(super) struct Pending {
     pub name: String,
     pub named: bool,
     pub ill_formed: bool,
+    pub listing: Vec<Listed>,
     pub slot: Option<Slot>,
     pub known_races: KnownRaces,
     acceptance: Acceptance,
@@ -120,6 +121,7 @@ impl Driver {
             acceptance,
             named: source.named,
             ill_formed: false,
+            listing: Vec::new(),
             contexts: Vec::new(),
         };
         match self.tasks(&mut file, cancelled) {
@@ -139,6 +141,7 @@ impl Driver {
             file: file.name.clone(),
             entries,
             ill_formed: file.ill_formed,
+            listing: file.listing.clone(),
             ..Default::default()
         };
         let Opened { front_end, file: id, sources, .. } = &file.opened;
@@ -170,7 +173,7 @@ impl Driver {
 
     fn names_every_kernel(&self, file: &Pending, report: &FileReport) -> bool {
         let whole = |plan: &Plan| plan.top.kernel.is_none() && plan.top.kernel_args.is_empty();
-        !matches!(self.purpose, Purpose::Check(_))
+        matches!(self.purpose, Purpose::Verify | Purpose::Test)
             && file.opened.plan.as_ref().is_ok_and(whole)
             && report.entries.iter().all(|entry| entry.kernel.is_some())
     }

@@ -7,8 +7,10 @@ mod evidence;
 mod expect;
 mod file;
 mod kernel;
+mod listing;
 pub(crate) mod options;
 mod project;
+mod repair;
 mod root;
 mod runs;
 mod schedule;
@@ -30,6 +32,7 @@ use file::Start;
 pub(crate) use file::{Opened, open};
 pub(crate) use kernel::guarded;
 pub(crate) use project::{BaselineChoice, CONFIG_NAME, Discovery, Gate, Project};
+pub(crate) use repair::Repaired;
 pub(crate) use schedule::Update;
 
 /// Reserved address space; only what deep inputs touch becomes memory.
@@ -60,6 +63,8 @@ pub(crate) enum Purpose {
     Test,
     /// Stop before the solver. A valid file has no entries.
     Check(Rules),
+    /// Name the kernels and their launches. Only errors have entries.
+    List,
 }
 
 /// What holds for a whole run. Unlike [`Options`], only the command line can set it.

@@ -7,7 +7,7 @@ use std::time::Instant;
 use super::cache::Slot;
 use super::file::Pending;
 use super::kernel::{Context, Task, Work, guarded};
-use super::{Discovery, Driver, Purpose, architectures};
+use super::{Discovery, Driver, Purpose, architectures, listing};
 use crate::base::deadline::{Deadline, Interruption};
 use crate::base::source::{Diagnostic, SourceMap};
 use crate::base::text::template_name;
@@ -59,8 +59,10 @@ impl Driver {
                 }
             }
         }
-        if let Purpose::Check(_) = self.purpose {
-            tasks.retain(|task| matches!(task.work, Work::Settled { .. }));
+        match self.purpose {
+            Purpose::Check(_) => tasks.retain(|task| matches!(task.work, Work::Settled { .. })),
+            Purpose::List => file.listing = listing::take(&mut tasks),
+            Purpose::Verify | Purpose::Test => {}
         }
         Ok(tasks)
     }
@@ -149,7 +151,7 @@ impl Driver {
                 &settings.as_ref().map_err(|error| Failure::Rejected(vec![error.clone()]))?.input;
             match self.purpose {
                 Purpose::Check(rules) => front_end.check(id, &mut sources, input, rules, &deadline),
-                Purpose::Verify | Purpose::Test => {
+                Purpose::Verify | Purpose::Test | Purpose::List => {
                     front_end.lower(id, &mut sources, input, &deadline)
                 }
             }

@@ -57,7 +57,7 @@ enum Job {
 impl Driver {
     /// Starts on the files, and sends the updates of each with its index.
     pub fn spawn(
-        self,
+        self: Arc<Self>,
         workers: &ThreadPool,
         sources: Vec<(usize, Source)>,
     ) -> Receiver<(usize, Update)> {

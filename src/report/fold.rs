@@ -17,16 +17,13 @@ impl FileReport {
             for (index, finding) in
                 entry.findings.iter().enumerate().filter(|(_, finding)| finding.excuse.is_none())
             {
-                let mut places: Vec<String> =
-                    finding.spans.iter().map(|span| span.position()).collect();
-                places.sort();
                 let key = (
                     declared.position(),
                     entry.variant.clone(),
                     finding.kind.name(),
                     finding.confirmed,
-                    places,
-                    finding.help.clone(),
+                    finding.places(),
+                    (finding.help.clone(), finding.condition.clone()),
                 );
                 alike.entry(key).or_default().push((at, index));
             }

@@ -1,4 +1,4 @@
-//! The report for people, in the manner of rustc.
+//! Findings in their source, in the manner of rustc, and the report that has each one in full.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -11,26 +11,32 @@ use codespan_reporting::term::{self, Styles, StylesWriter};
 use indexmap::IndexMap;
 
 use super::{
-    Entry, FileReport, Finding, Location, Message, Stats, Summary, TestResult, Writer, count,
-    printable,
+    Detail, Entry, Excuse, FileReport, Finding, Location, Message, Stats, Summary, TestResult,
+    Writer, count, printable,
 };
 use crate::verdict::Verdict;
 
-pub(super) struct Human;
+pub(super) struct Human(pub Detail);
 
 impl Writer for Human {
     fn file(&mut self, out: &mut dyn WriteColor, report: &FileReport) -> io::Result<()> {
         if let Some(TestResult::Met) = report.test {
             return write_line(out, "ok", Color::Green, &report.file);
         }
+        let is_verbose = self.0 == Detail::Verbose;
         for entry in &report.entries {
-            for finding in entry.shown_findings() {
+            let accepted = entry.findings.iter().filter(|it| is_verbose && it.excuse.is_some());
+            for finding in entry.shown_findings().chain(accepted) {
                 write_finding(out, entry, finding)?;
             }
             if report.ill_formed && entry.verdict == Verdict::Rejected {
                 writeln!(out, "{}", format_errors(entry))?;
             }
-            write_verdict(out, entry)?;
+            write_verdict(out, entry, self.0)?;
+        }
+        if is_verbose && report.is_skipped() && report.warnings.is_empty() {
+            let text = format!("{} has no kernel to check", report.file);
+            write_line(out, "skipped", Color::Cyan, &text)?;
         }
         for warning in &report.warnings {
             write_message(out, Severity::Warning, &warning.message)?;
@@ -44,7 +50,11 @@ impl Writer for Human {
     }
 
     fn finish(&mut self, out: &mut dyn WriteColor, summary: &Summary) -> io::Result<()> {
-        if summary.files > 0 { writeln!(out, "\n{summary}") } else { Ok(()) }
+        if summary.files == 0 || self.0 == Detail::Quiet {
+            return Ok(());
+        }
+        writeln!(out)?;
+        summary.write_table(out)
     }
 }
 
@@ -52,31 +62,45 @@ pub(super) fn format_errors(entry: &Entry) -> String {
     format!("{} format errors detected in {}", entry.findings.len(), printable(&entry.file))
 }
 
-fn write_line(out: &mut dyn WriteColor, word: &str, color: Color, text: &str) -> io::Result<()> {
+pub(super) fn write_bold(out: &mut dyn WriteColor, color: Color, text: &str) -> io::Result<()> {
     out.set_color(ColorSpec::new().set_fg(Some(color)).set_bold(true))?;
-    write!(out, "{word:>8}")?;
-    out.reset()?;
+    write!(out, "{text}")?;
+    out.reset()
+}
+
+pub(super) fn write_line(
+    out: &mut dyn WriteColor,
+    word: &str,
+    color: Color,
+    text: &str,
+) -> io::Result<()> {
+    write_bold(out, color, &format!("{word:>8}"))?;
     writeln!(out, " {}", printable(text))
 }
 
-fn write_verdict(out: &mut dyn WriteColor, entry: &Entry) -> io::Result<()> {
+/// Goes under the text of a [`write_line`].
+pub(super) fn write_remark(out: &mut dyn WriteColor, text: &str) -> io::Result<()> {
+    writeln!(out, "{:8} {}", "", printable(text))
+}
+
+fn write_verdict(out: &mut dyn WriteColor, entry: &Entry, detail: Detail) -> io::Result<()> {
     let color = match entry.verdict {
         Verdict::Verified => Color::Green,
         Verdict::Unknown => Color::Yellow,
         Verdict::Defect | Verdict::Rejected => Color::Red,
     };
-    let mut text =
-        entry.title().map_or(entry.file.clone(), |title| format!("{title} in {}", entry.file));
+    let mut text = entry.name_and_file();
     let excused = entry.findings.len() - entry.open_findings().count();
     if excused > 0 {
         text += &format!(" ({} accepted)", count(excused, "finding"));
     }
     write_line(out, entry.verdict.name(), color, &text)?;
-    let assumptions = entry.assumptions.iter().filter(|_| entry.verdict == Verdict::Verified);
+    let are_shown = entry.verdict == Verdict::Verified || detail == Detail::Verbose;
+    let assumptions = entry.assumptions.iter().filter(|_| are_shown);
     let lines = assumptions.map(|text| format!("assumes: {text}"));
     let lines = lines.chain(entry.notes.iter().map(|text| format!("note: {text}")));
     for line in lines.chain(entry.stats.iter().map(describe_stats)) {
-        writeln!(out, "{:8} {}", "", printable(&line))?;
+        write_remark(out, &line)?;
     }
     Ok(())
 }
@@ -97,8 +121,16 @@ pub(super) fn explanation(finding: &Finding) -> Vec<String> {
     finding.notes.iter().cloned().chain(help).chain(fix).collect()
 }
 
-fn write_finding(out: &mut dyn WriteColor, entry: &Entry, finding: &Finding) -> io::Result<()> {
-    let severity = if finding.is_error() { Severity::Error } else { Severity::Warning };
+pub(super) fn write_finding(
+    out: &mut dyn WriteColor,
+    entry: &Entry,
+    finding: &Finding,
+) -> io::Result<()> {
+    let severity = match finding.excuse {
+        Some(_) => Severity::Note,
+        None if finding.is_error() => Severity::Error,
+        None => Severity::Warning,
+    };
     let head = Diagnostic::new(severity).with_code(finding.kind.name());
     let primary = finding.spans.iter().map(|location| (LabelStyle::Primary, location));
     let mut labels: Vec<_> =
@@ -106,7 +138,14 @@ fn write_finding(out: &mut dyn WriteColor, entry: &Entry, finding: &Finding) -> 
     if labels.is_empty() {
         labels.extend(entry.location.iter().map(|at| (LabelStyle::Primary, at)));
     }
-    emit(out, head, &finding.message, &labels, explanation(finding))
+    let mut notes = explanation(finding);
+    notes.extend(finding.excuse.iter().map(|excuse| match excuse {
+        Excuse::Allowed(reason) => format!("accepted by a comment: {reason}"),
+        Excuse::Baseline => "accepted by the baseline".to_owned(),
+        Excuse::Expected => "expected by the file's header".to_owned(),
+        Excuse::Recorded => "its condition is now recorded".to_owned(),
+    }));
+    emit(out, head, &finding.message, &labels, notes)
 }
 
 pub(crate) fn write_message(

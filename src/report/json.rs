@@ -152,6 +152,7 @@ fn item(finding: &Finding) -> Item<'_> {
             Excuse::Allowed(_) => "comment",
             Excuse::Baseline => "baseline",
             Excuse::Expected => "header",
+            Excuse::Recorded => "configuration",
         }),
     }
 }

@@ -3,6 +3,7 @@
 
 pub(crate) mod allow;
 mod baseline;
+mod digest;
 mod fail_on;
 mod fold;
 mod github;
@@ -10,24 +11,25 @@ mod human;
 mod json;
 mod junit;
 mod kinds;
+mod listing;
 mod model;
 mod sarif;
 mod short;
+mod summary;
 pub(crate) mod wording;
 
-use std::collections::BTreeMap;
-use std::fmt;
 use std::io;
 
 use codespan_reporting::term::termcolor::WriteColor;
 
-use crate::verdict::Verdict;
 pub(crate) use baseline::{Baseline, Known, KnownRaces, Statements};
 pub(crate) use fail_on::{FailOn, Level};
 pub(crate) use human::write_message;
+pub(crate) use listing::{Launch, Listed};
 pub use model::{Entry, Finding, Location};
-pub(crate) use model::{Excuse, FileReport, Message, Rule, Stats, TestResult, Warning};
+pub(crate) use model::{Excuse, FileReport, Fix, Message, Rule, Stats, TestResult, Warning};
 pub(crate) use sarif::uri;
+pub(crate) use summary::Summary;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub(crate) enum Format {
@@ -44,6 +46,15 @@ pub(crate) enum Format {
     Junit,
     /// Annotations for GitHub Actions
     Github,
+}
+
+/// How much a report for people says. The formats for programs always have everything.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Detail {
+    Quiet,
+    #[default]
+    Normal,
+    Verbose,
 }
 
 /// Writes a report file by file, so that a long run shows its results as it goes and does not keep
@@ -64,10 +75,28 @@ impl Format {
         matches!(self, Format::Human | Format::Short)
     }
 
-    pub fn writer(self) -> Box<dyn Writer> {
+    /// For `verify`.
+    pub fn writer(self, detail: Detail) -> Box<dyn Writer> {
         match self {
-            Format::Human => Box::new(human::Human),
-            Format::Short => Box::new(short::Short),
+            Format::Human if detail != Detail::Verbose => Box::new(digest::Digest::new(detail)),
+            _ => self.writer_by_file(detail),
+        }
+    }
+
+    /// For `list`. `None` if the format is one for findings alone.
+    pub fn list_writer(self) -> Option<Box<dyn Writer>> {
+        match self {
+            Format::Human | Format::Short => Some(Box::new(listing::ListText::default())),
+            Format::Json => Some(Box::new(listing::ListJson::default())),
+            Format::Sarif | Format::Junit | Format::Github => None,
+        }
+    }
+
+    /// For `test` and `check`, which judge each file by itself.
+    pub fn writer_by_file(self, detail: Detail) -> Box<dyn Writer> {
+        match self {
+            Format::Human => Box::new(human::Human(detail)),
+            Format::Short => Box::new(short::Short(detail)),
             Format::Json => Box::new(json::Json::default()),
             Format::Sarif => Box::new(sarif::Sarif::default()),
             Format::Junit => Box::new(junit::Junit),
@@ -86,78 +115,13 @@ pub(crate) enum Status {
     Broken,
 }
 
-/// The totals of a run.
-#[derive(Debug, Default)]
-pub(crate) struct Summary {
-    pub status: Status,
-    pub files: usize,
-    pub cached: usize,
-    /// The number of kernels with each verdict.
-    verdicts: BTreeMap<Verdict, usize>,
-    allowed: usize,
-    known: usize,
-    tests: usize,
-    unmet: usize,
-    pub seconds: f64,
-}
-
-impl Summary {
-    pub fn add(&mut self, report: &FileReport) {
-        self.status = self.status.max(report.status());
-        self.files += usize::from(!report.entries.is_empty());
-        self.cached += usize::from(report.cached && !report.entries.is_empty());
-        self.tests += usize::from(report.test.is_some());
-        self.unmet += usize::from(report.unmet().is_some());
-        for entry in &report.entries {
-            *self.verdicts.entry(entry.verdict).or_default() += 1;
-            for finding in &entry.findings {
-                self.allowed += usize::from(matches!(finding.excuse, Some(Excuse::Allowed(_))));
-                self.known += usize::from(finding.excuse == Some(Excuse::Baseline));
-            }
-        }
-    }
-}
-
-impl fmt::Display for Summary {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        if self.tests > 0 {
-            let met = self.tests - self.unmet;
-            write!(f, "{}: {met} as expected, {} not", count(self.tests, "file"), self.unmet)?;
-        } else {
-            let kernels = count(self.verdicts.values().sum(), "kernel");
-            write!(f, "{kernels} in {}", count(self.files, "file"))?;
-            let mut verdicts = Vec::from_iter(&self.verdicts);
-            verdicts.sort_by_key(|(verdict, _)| match verdict {
-                Verdict::Verified => 0,
-                Verdict::Defect => 1,
-                Verdict::Unknown => 2,
-                Verdict::Rejected => 3,
-            });
-            for (index, (&verdict, number)) in verdicts.into_iter().enumerate() {
-                let separator = if index == 0 { ":" } else { "," };
-                let word = if verdict == Verdict::Defect { "with defects" } else { verdict.name() };
-                write!(f, "{separator} {number} {word}")?;
-            }
-        }
-        for (number, what) in [(self.allowed, "allowed"), (self.known, "in the baseline")] {
-            if number > 0 {
-                write!(f, "; {} {what}", count(number, "finding"))?;
-            }
-        }
-        match self.cached {
-            0 => write!(f, " ({:.2} s)", self.seconds),
-            cached => write!(f, " ({:.2} s, {} cached)", self.seconds, count(cached, "file")),
-        }
-    }
-}
-
 /// As in "1 file" and "2 files".
 pub(crate) fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 /// Replaces, one for one, the characters that would steer a terminal or break a line.
-fn printable(text: &str) -> String {
+pub(crate) fn printable(text: &str) -> String {
     text.chars()
         .map(|c| if c.is_control() && c != '\t' { char::REPLACEMENT_CHARACTER } else { c })
         .collect()
@@ -169,7 +133,7 @@ mod tests {
 
     use super::*;
     use crate::base::source::{Diagnostic, SourceMap, Span};
-    use crate::verdict::{Alarm, Class, Judgement, Kind, Ruling};
+    use crate::verdict::{Alarm, Class, Judgement, Kind, Ruling, Verdict};
 
     fn written_with_a_fix(format: Format) -> String {
         let mut sources = SourceMap::default();
@@ -187,7 +151,7 @@ mod tests {
         let range = Location::new(Span { file, start: 11, end: 11 }, String::new(), &sources);
         entry.findings[0].fix =
             Some(model::Fix { message: "add a barrier".into(), range, text: "sync();\n".into() });
-        let (mut out, mut writer) = (NoColor::new(Vec::new()), format.writer());
+        let (mut out, mut writer) = (NoColor::new(Vec::new()), format.writer(Detail::Normal));
         writer.start(&mut out).unwrap();
         writer
             .file(&mut out, &FileReport { entries: vec![entry], ..FileReport::default() })

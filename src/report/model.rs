@@ -4,7 +4,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::baseline::Statement;
-use super::{FailOn, Status, wording};
+use super::{FailOn, Listed, Status, wording};
 use crate::base::source::{Diagnostic, SourceMap, Span};
 use crate::ir::{Assumption, Kernel};
 use crate::verdict::{Judgement, Kind, Verdict};
@@ -18,6 +18,8 @@ pub(crate) struct FileReport {
     pub file: String,
     /// Empty if the file was skipped, or could not be looked at.
     pub entries: Vec<Entry>,
+    /// The kernels, if they are only to be named.
+    pub listing: Vec<Listed>,
     /// Its errors are breaches of the kernel dialect's rules.
     pub ill_formed: bool,
     /// Each of the file's kernels has an entry with its name.
@@ -87,6 +89,10 @@ pub struct Finding {
     /// The precondition that is proved to remove it, as `--requires` takes it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) condition: Option<String>,
+    /// The array or variable that a race is on.
+    pub(crate) object: Option<String>,
+    /// Why a possible fault is not confirmed, in fewer words than its note has.
+    pub(crate) reason: Option<String>,
     /// Places that explain it.
     pub(crate) context: Vec<Location>,
     pub(crate) notes: Vec<String>,
@@ -99,7 +105,7 @@ pub struct Finding {
 }
 
 /// An edit that removes a finding.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Fix {
     pub message: String,
     /// What to replace. An empty range inserts.
@@ -115,6 +121,8 @@ pub(crate) enum Excuse {
     Baseline,
     /// By the file's test header.
     Expected,
+    /// This run records its condition in the configuration.
+    Recorded,
 }
 
 /// A range of source text. Lines and columns count characters from 1.
@@ -165,6 +173,27 @@ pub(crate) enum Rule {
 impl FileReport {
     pub fn broken(file: String, error: Message) -> FileReport {
         FileReport { file, error: Some(error), ..FileReport::default() }
+    }
+
+    /// Whether it has no kernel, and no error in the input.
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty() && self.listing.is_empty()
+    }
+
+    pub fn is_skipped(&self) -> bool {
+        self.is_empty() && self.error.is_none()
+    }
+
+    /// Drops all that does not fail the run.
+    pub fn keep_failures(&mut self) {
+        for entry in &mut self.entries {
+            entry.findings.retain(|finding| self.fail_on.fails(finding));
+        }
+        self.entries.retain(|entry| !entry.findings.is_empty());
+        self.warnings.clear();
+        if self.test.take_if(|it| matches!(it, TestResult::Met)).is_some() {
+            self.entries.clear();
+        }
     }
 
     pub fn unmet(&self) -> Option<&Message> {
@@ -227,10 +256,19 @@ impl Entry {
         }
     }
 
+    /// As "scan in scan.cu".
+    pub(crate) fn name_and_file(&self) -> String {
+        self.title().map_or(self.file.clone(), |title| format!("{title} in {}", self.file))
+    }
+
     /// The precondition that was inferred for it, unless comments accept all that it would remove.
     pub(crate) fn condition(&self) -> Option<&str> {
         let is_wanted = |it: &&Finding| !matches!(it.excuse, Some(Excuse::Allowed(_)));
         self.findings.iter().filter(is_wanted).find_map(|it| it.condition.as_deref())
+    }
+
+    pub(crate) fn has_fix(&self) -> bool {
+        self.open_findings().any(|finding| finding.fix.is_some())
     }
 
     /// The findings that nothing excuses.
@@ -255,6 +293,19 @@ impl Finding {
         let mut lines: Vec<String> = self.spans.iter().map(Location::squeezed_line).collect();
         lines.sort();
         lines
+    }
+
+    /// Where it is, in an order that does not depend on its witness.
+    pub(super) fn places(&self) -> Vec<String> {
+        let mut places = Vec::from_iter(self.spans.iter().map(Location::position));
+        places.sort();
+        places
+    }
+
+    /// The message without its condition.
+    pub(super) fn headline(&self) -> &str {
+        let clause = self.condition.as_deref().map(wording::condition_clause);
+        clause.and_then(|it| self.message.strip_suffix(&it)).unwrap_or(&self.message)
     }
 
     /// The message, then the witness and the advice, a line each.

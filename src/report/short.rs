@@ -5,10 +5,12 @@ use std::io;
 use codespan_reporting::term::termcolor::WriteColor;
 
 use super::human::{describe_stats, format_errors};
-use super::{Entry, FileReport, Finding, Location, Message, Rule, Summary, Writer, printable};
+use super::{
+    Detail, Entry, FileReport, Finding, Location, Message, Rule, Summary, Writer, printable,
+};
 use crate::verdict::Verdict;
 
-pub(super) struct Short;
+pub(super) struct Short(pub Detail);
 
 impl Writer for Short {
     fn file(&mut self, out: &mut dyn WriteColor, report: &FileReport) -> io::Result<()> {
@@ -40,7 +42,11 @@ impl Writer for Short {
     }
 
     fn finish(&mut self, out: &mut dyn WriteColor, summary: &Summary) -> io::Result<()> {
-        if summary.files > 0 { writeln!(out, "{summary}") } else { Ok(()) }
+        if summary.files > 0 && self.0 != Detail::Quiet {
+            writeln!(out, "{summary}")
+        } else {
+            Ok(())
+        }
     }
 }
 

@@ -19,9 +19,9 @@ fn a_baseline_passes_only_what_it_holds() {
 
     let run = || tree.run(&format!("--baseline ci/known.json {}", tree.path("src").display()));
     tree.write("src/old.bpl", format!("// moved\n\n{}", racy().replace("  ", "\t")));
-    run().expect(0, &["defect k"]);
+    run().expect(0, &["1 defect"]);
     tree.write("src/good.bpl", kernel("call f();") + "procedure f() { call f(); }");
-    run().expect(3, &["unknown k"]);
+    run().expect(3, &["1 unknown"]);
     tree.write("src/old.bpl", kernel("x := A[tid + 1];\nx := A[tid + 1];"));
     assert_eq!(run().expect(1, &[]).out.matches("error[race]").count(), 1);
 }

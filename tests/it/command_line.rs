@@ -24,11 +24,11 @@ fn the_worst_status_wins() {
         ("hard.bpl", &hard()),
         ("bad.bpl", "}"),
     ]);
-    tree.run("safe.bpl").expect(0, &["verified k in safe.bpl", "1 kernel in 1 file: 1 verified"]);
-    tree.run("--timeout 0.3 safe.bpl hard.bpl").expect(3, &["1 verified, 1 unknown"]);
-    tree.run("--timeout 0.3 hard.bpl bad.bpl").expect(1, &["rejected bad.bpl"]);
+    tree.run("safe.bpl").expect(0, &["verified k in safe.bpl", "1 verified", "1 kernel in 1 file"]);
+    tree.run("--timeout 0.3 safe.bpl hard.bpl").expect(3, &["1 verified", "1 unknown"]);
+    tree.run("--timeout 0.3 hard.bpl bad.bpl").expect(1, &["bad.bpl:1:1", "1 rejected"]);
     tree.run("racy.bpl").expect(1, &["error[race]", "racy.bpl:6:", "x := A[tid + 1];"]);
-    tree.run("gone.bpl racy.bpl").expect(2, &["cannot read gone.bpl", "defect k in racy.bpl"]);
+    tree.run("gone.bpl racy.bpl").expect(2, &["cannot read gone.bpl", "racy.bpl:6:", "1 defect"]);
 }
 
 #[test]
@@ -217,7 +217,7 @@ fn a_closed_pipe_ends_the_run_quietly() {
 fn one_ctrl_c_ends_the_whole_run() {
     let tree = Tree::new(&[("a.bpl", &safe())]);
     (0..100).for_each(|index| tree.write(&format!("b{index}.bpl"), hard()));
-    let mut command = tree.command(&["-j2", "--timeout=2", "."]);
+    let mut command = tree.command(&["--verbose", "-j2", "--timeout=2", "."]);
     // SAFETY: `signal` may be called between fork and exec. It undoes an inherited SIG_IGN.
     unsafe {
         command.pre_exec(|| {

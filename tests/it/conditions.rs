@@ -106,16 +106,6 @@ fn a_tile_bounds_the_block() {
 }
 
 #[test]
-fn the_advice_can_be_pasted_into_the_configuration() {
-    let tree = Tree::new(&[("k.cu", ROWS)]);
-    let run = tree.run("k.cu --timeout 300");
-    run.expect(3, &["needs-precondition", "launch: blockDim", "kernel = \"rows\""]);
-    let line = run.out.split('`').find(|part| part.starts_with("requires = ")).unwrap();
-    tree.write("racefree.toml", format!("[[override]]\nkernel = \"rows\"\n{line}\n"));
-    assert_eq!(tree.verdicts("k.cu --timeout 300"), ["k.cu verified"]);
-}
-
-#[test]
 fn it_is_a_defect_if_the_user_is_strict_or_gave_the_launch() {
     let strict = check("k.cu", ROWS, "--strict");
     assert_eq!((text(&strict["verdict"]), kinds(&strict)), ("defect", vec!["race"]));

@@ -41,7 +41,7 @@ fn a_kernel_is_checked_in_each_variant() {
                    { name = 'near', requires = ['N < 64'] }]";
     let tree = Tree::new(&[("k.bpl", &offset()), ("racefree.toml", config)]);
     tree.run("k.bpl")
-        .expect(1, &["verified k [far] in k.bpl", "defect k [near] in k.bpl", "2 kernels"]);
+        .expect(1, &["verified k [far] in k.bpl", "kernel: k [near]", "2 kernels"]);
     tree.run("settings --kernel k k.bpl")
         .expect(0, &["name = \"far\"", r#"requires = ["N >= 0", "N >= 64"]"#]);
 }
@@ -57,7 +57,7 @@ fn options_for_one_kernel_leave_the_others_alone() {
         override = [{ kernel = 'rows', requires = ['width == 32'] },
                     { kernel = 'one', gridDim = 1 }]";
     let tree = Tree::new(&[("k.cu", source), ("racefree.toml", config)]);
-    tree.run("k.cu").expect(1, &["verified rows", "verified one", "defect many", "3 kernels"]);
+    tree.run("k.cu").expect(1, &["verified rows", "verified one", "kernel: many", "3 kernels"]);
 }
 
 #[test]
@@ -99,10 +99,10 @@ fn a_broken_configuration_stops_only_its_files() {
 fn a_comment_allows_one_kind_on_one_line() {
     let tree =
         Tree::new(&[("k.bpl", &kernel("x := A[tid + 1]; // racefree: allow(race) stale is fine"))]);
-    tree.run("k.bpl").expect(0, &["unknown k", "1 finding allowed"]);
+    tree.run("k.bpl").expect(0, &["1 unknown", "1 finding allowed"]);
     assert_eq!(tree.kernels("k.bpl")[0]["findings"][0]["accepted"], "comment");
     tree.write("k.bpl", kernel("x := A[tid + 1]; // racefree: allow(race) fine\nx := A[tid + 2];"));
-    tree.run("k.bpl").expect(1, &["defect k", "A[tid + 2]"]);
+    tree.run("k.bpl").expect(1, &["1 defect", "A[tid + 2]"]);
     tree.write("k.bpl", kernel("x := A[tid + 1]; // racefree: allow(assertion, raec) wrong kinds"));
     tree.run("k.bpl").expect(1, &["unused `allow(assertion)`", "`raec` is not a kind"]);
     tree.write("k.bpl", kernel("x := A[tid]; // racefree: allow(race) fixed since"));

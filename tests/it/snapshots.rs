@@ -49,11 +49,12 @@ fn snapshot(name: &str, text: &str) {
     });
 }
 
-/// The human report ends in `(0.25 s)`.
+/// The totals of the human report end in `(0.25 s)`.
 fn without_total_time(report: &str) -> String {
-    let (before, seconds) = report.strip_suffix(" s)\n").unwrap().rsplit_once('(').unwrap();
+    let (totals, after) = report.rsplit_once(" s)\n").unwrap();
+    let (before, seconds) = totals.rsplit_once('(').unwrap();
     assert!(seconds.parse::<f64>().is_ok(), "{report}");
-    format!("{before}([time] s)\n")
+    format!("{before}([time] s)\n{after}")
 }
 
 /// Each suite and case of a JUnit report has a `time="0.250"`.

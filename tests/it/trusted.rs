@@ -19,7 +19,7 @@ struct Row {
 fn rows() -> Vec<Row> {
     let manual = fs::read_to_string(repository("docs/soundness.md")).unwrap();
     let (_, section) = manual.split_once("## What must be trusted").unwrap();
-    let (section, _) = section.split_once("\n## ").unwrap();
+    let section = section.split("\n## ").next().unwrap();
     let mut rows = Vec::new();
     for line in section.lines().filter(|line| line.starts_with("| `")) {
         let cells: Vec<&str> = line.split('|').map(str::trim).collect();

@@ -28,7 +28,6 @@ const TUNING_FLAGS: &[&str] = &[
     "silent",
     "staged-inference",
     "time",
-    "verbose",
     "verify",
 ];
 const TUNING_VALUES: &[&str] = &[
@@ -87,6 +86,11 @@ fn hidden_option(name: &'static str, form: Form) -> Arg {
         Form::Flag => option.action(ArgAction::SetTrue),
         Form::Valued => option.allow_hyphen_values(true),
     }
+}
+
+/// On the command line `--verbose` is racefree's own. In a header it is GPUVerify's.
+pub(super) fn verbose() -> Arg {
+    hidden_option("verbose", Form::Flag)
 }
 
 /// The notes that the ignored options call for.

@@ -171,6 +171,7 @@ impl Options {
     /// A parser for these options alone.
     pub fn command() -> Command {
         let bare = Command::new("racefree").no_binary_name(true).disable_help_flag(true);
+        let bare = bare.arg(gpuverify::verbose());
         Options::augment_args(bare.infer_long_args(true).args_override_self(true))
     }
 

@@ -65,10 +65,11 @@ fn widest_scope<'a>(entry: &'a Entry, report: &FileReport) -> Option<(&'a str, O
     let name = entry.kernel.as_deref()?;
     let family = if report.names_every_kernel { template_name(name) } else { name };
     let own = entry.variant.as_deref();
-    // One kernel has several entries if its launches pass it buffers that overlap in several ways.
+    // One kernel has an entry for each architecture, and for each way in which its buffers overlap.
     let agrees = |other: &Entry| {
         other.condition() == entry.condition()
-            || (other.title() == entry.title() && other.location == entry.location)
+            || (&other.kernel, &other.variant, &other.location)
+                == (&entry.kernel, &entry.variant, &entry.location)
     };
     [(family, None), (name, None), (family, own), (name, own)].into_iter().find(
         |&(pattern, variant)| {

@@ -4,6 +4,17 @@ use crate::base::source::{SourceMap, Span};
 use crate::base::text::listed;
 use crate::ir::{Assumption, Clause, Weakening};
 
+const ONLY_LAUNCHES: &str = "the kernel is launched only as at";
+
+/// An assumption without the places of its own kernel, so that it can be said once for many.
+pub(crate) fn for_any_kernel(assumption: &str) -> &str {
+    if assumption.starts_with(ONLY_LAUNCHES) {
+        "each kernel is launched only as in the host code that `racefree list` shows"
+    } else {
+        assumption
+    }
+}
+
 pub(crate) fn describe(assumption: &Assumption, sources: &SourceMap) -> String {
     let places = |spans: &[Span]| listed(spans.iter().map(|&span| sources.place(span)));
     match assumption {
@@ -29,7 +40,7 @@ pub(crate) fn describe(assumption: &Assumption, sources: &SourceMap) -> String {
         Assumption::Weakened(option) => weakening(*option),
 
         Assumption::OnlyLaunches(spans) => {
-            format!("the kernel is launched only as at {}", places(spans))
+            format!("{ONLY_LAUNCHES} {}", places(spans))
         }
         Assumption::HostLaunchIsBounded => {
             "a launch whose size is not constant has fewer than 2^31 threads".into()

@@ -18,6 +18,8 @@ use crate::ir::{Assumption, Kernel};
 use crate::suggest::preconditions::Inference;
 use crate::verdict::{Alarm, Class, FaultAlarm, Ruling};
 use crate::witness::Evidence;
+pub(super) use assumptions::for_any_kernel;
+pub(super) use suggestions::condition_clause;
 use words::Words;
 
 const MORE_TIME: &str = "raise `--timeout`, or fix the launch sizes and the arguments";
@@ -43,6 +45,8 @@ struct Text {
     /// One line on what to do.
     help: Option<String>,
     condition: Option<String>,
+    object: Option<String>,
+    reason: Option<String>,
 }
 
 /// With none twice.
@@ -80,6 +84,8 @@ pub(crate) fn findings(
             notes: text.notes,
             help: text.help,
             condition: text.condition,
+            object: text.object,
+            reason: text.reason,
             fix,
             excuse: allowed.map(Excuse::Allowed),
             folded: false,
@@ -153,7 +159,7 @@ fn fault(alarm: &FaultAlarm, class: Class, words: &Words) -> Text {
     }
     match &alarm.inference {
         Some(Inference::Sufficient { condition, overflow_bounds, other_races_remain }) => {
-            suggestions::sufficient_precondition(condition, words.kernel, &mut text);
+            suggestions::sufficient_precondition(condition, &mut text);
             if let Some(bounds) = overflow_bounds {
                 text.notes
                     .push(format!("of that, `{bounds}` only keeps an index from wrapping around"));

@@ -2,8 +2,9 @@
 
 use super::words::{Words, race_name};
 use super::{MORE_TIME, Text};
+use crate::base::source::Span;
 use crate::interp::Taint;
-use crate::ir::{Action, Kernel, Point};
+use crate::ir::{Action, Function, Kernel, Point};
 use crate::prove::{AccessAt, Fault};
 use crate::witness::{Reason, span};
 
@@ -26,7 +27,8 @@ pub(super) fn describe(words: &Words, fault: Fault, reason: Reason) -> Text {
             point_out(accesses[0].point, first, &format!("{first} by one thread"));
             point_out(accesses[1].point, second, &format!("{second} by {other} thread"));
             let name = race_name(accesses.map(|access| access.mode));
-            format!("possible {name} race on `{}`", accessed(kernel, accesses[0]))
+            let object = text.object.insert(accessed(kernel, accesses[0]).to_owned());
+            format!("possible {name} race on `{object}`")
         }
         Fault::Divergence(point) => {
             point_out(point, "barrier", "some threads may arrive here without the others");
@@ -67,7 +69,7 @@ pub(super) fn describe(words: &Words, fault: Fault, reason: Reason) -> Text {
         }
     };
     text.help = Some(help);
-    explain(kernel, reason, &mut text);
+    explain(words, reason, &mut text);
     text
 }
 
@@ -78,7 +80,7 @@ fn accessed(kernel: &Kernel, access: AccessAt) -> &str {
 }
 
 /// Says why no replay showed the fault, and gives better advice where the reason suggests any.
-fn explain(kernel: &Kernel, reason: Reason, text: &mut Text) {
+fn explain(words: &Words, reason: Reason, text: &mut Text) {
     let depends;
     let (why, help) = match reason {
         Reason::Unsupported => return,
@@ -110,8 +112,9 @@ fn explain(kernel: &Kernel, reason: Reason, text: &mut Text) {
             Some("run without `--allow-benign` to see the witness"),
         ),
         Reason::Tainted(site, taint) => {
-            let what = source_of(taint, kernel);
-            text.context.push((span(kernel, site), format!("this depends on {what}")));
+            let place = span(words.kernel, site);
+            let what = source_of(taint, place, words);
+            text.context.push((place, format!("this depends on {what}")));
             depends = format!("its replay depends on {what}");
             (depends.as_str(), None)
         }
@@ -133,15 +136,24 @@ fn explain(kernel: &Kernel, reason: Reason, text: &mut Text) {
     };
     text.context.dedup();
     text.notes.push(format!("not confirmed: {why}"));
+    text.reason = Some(why.to_owned());
     if let Some(help) = help {
         text.help = Some(help.to_owned());
     }
 }
 
-fn source_of(taint: Taint, kernel: &Kernel) -> String {
+fn source_of(taint: Taint, place: Span, words: &Words) -> String {
     match taint {
         Taint::Inexact(function) => {
-            return format!("the exact result of `{}`", kernel.functions[function].name);
+            let Function { name, is_internal, .. } = &words.kernel.functions[function];
+            if *is_internal {
+                return format!("a value that is not known ({name})");
+            }
+            // A name that the user's file lacks is the compiler's or ours.
+            if words.sources.file(place.file).text.contains(name) {
+                return format!("the exact result of `{name}`");
+            }
+            "the exact result of an operation that is not modelled bit for bit"
         }
         Taint::Race | Taint::AfterRace => "a value that was read in another race",
         Taint::Overflow => "signed overflow",

@@ -71,6 +71,7 @@ fn race(words: &Words, visits: &[Visit], collision: &Collision, names: &[String]
     let kernel = words.kernel;
     let element = words.element(collision.object, &collision.index);
     text.message = format!("{} race on `{element}`", race_name(collision.modes));
+    text.object = Some(kernel.objects[collision.object].name.clone());
     let points: Vec<Point> = visits.iter().filter_map(|visit| visit.site.point()).collect();
     for ((&point, &mode), name) in points.iter().zip(&collision.modes).zip(names) {
         let (statement, access) = (kernel.statement(point), words.access(point, mode));

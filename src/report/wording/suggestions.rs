@@ -1,13 +1,16 @@
 //! What the searches for a precondition and for a fix add to a finding.
 
 use super::Text;
-use crate::base::text::template_name;
-use crate::ir::Kernel;
 use crate::suggest::barriers::{Effect, Remedy};
 use crate::suggest::preconditions::Reservation;
 
-pub(super) fn sufficient_precondition(condition: &str, kernel: &Kernel, text: &mut Text) {
-    text.message += &format!("; it cannot happen if `{condition}`");
+/// The end of the message of a finding that has a condition.
+pub(crate) fn condition_clause(condition: &str) -> String {
+    format!("; it cannot happen if `{condition}`")
+}
+
+pub(super) fn sufficient_precondition(condition: &str, text: &mut Text) {
+    text.message += &condition_clause(condition);
     text.condition = Some(condition.to_owned());
     if condition.contains("__no_overlap") {
         text.notes.push(
@@ -16,13 +19,11 @@ pub(super) fn sufficient_precondition(condition: &str, kernel: &Kernel, text: &m
                 .to_owned(),
         );
     }
-    // An override names a template, not one of its instances.
-    let name = template_name(&kernel.name);
-    text.help = Some(format!(
-        "if the host ensures that, pass `--requires '{condition}'`, or put \
-         `requires = [\"{condition}\"]` in racefree.toml, under `[[override]]` with \
-         `kernel = \"{name}\"`"
-    ));
+    text.help = Some(
+        "if the host ensures that, record it in racefree.toml with `--write-conditions`, or pass \
+         it as `--requires`"
+            .to_owned(),
+    );
 }
 
 /// Why a fault that was reproduced is not called a defect.
@@ -86,6 +87,7 @@ pub(super) fn reservation(reservation: &Reservation, text: &mut Text) {
         "not confirmed: this happens for some launches and inputs, which the host may rule out; \
          {why}"
     ));
+    text.reason = Some(why.to_owned());
     let strict = if reservation.is_unread() { "" } else { "; `--strict` reports it as a defect" };
     text.help = Some(format!("{help}{strict}"));
 }

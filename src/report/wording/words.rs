@@ -7,8 +7,8 @@ use crate::base::source::{SourceMap, Span};
 use crate::interp::{Event, Key, Launch, Source, ThreadId, Visit};
 use crate::ir::cfg::Cfg;
 use crate::ir::{
-    Action, Completion, Kernel, Mode, ObjectId, Point, Queue, Role, Scope, Sort, Step, Threads,
-    Update, eval,
+    Action, Completion, Field, Kernel, Mode, ObjectId, Point, Queue, Role, Scope, Sort, Step,
+    Threads, Update, eval,
 };
 
 pub(super) struct Words<'a> {
@@ -102,7 +102,7 @@ impl Words<'_> {
         }
     }
 
-    /// As `tile[3][0]`.
+    /// As `tile[3][0]`, or `images[2].pitch`.
     pub fn element(&self, object: ObjectId, index: &[IBig]) -> String {
         let object = &self.kernel.objects[object];
         let layout = &object.layout;
@@ -111,7 +111,12 @@ impl Words<'_> {
             .zip(object.sort.indices())
             .map(|(at, sort)| eval::signed(at, sort))
             .collect();
+        let mut member = "";
         if let ([flat], true) = (&index[..], layout.unit_bits > 0 && layout.element_bits > 0) {
+            let bit = (flat * layout.unit_bits).rem_euclid(IBig::from(layout.element_bits));
+            let byte = u64::try_from(bit).unwrap_or_default() / 8;
+            let holds = |it: &&Field| (it.offset..it.offset + u64::from(it.size)).contains(&byte);
+            member = layout.fields.iter().find(holds).map_or("", |it| &it.path);
             let mut rest = (flat * layout.unit_bits).div_euclid(IBig::from(layout.element_bits));
             index.clear();
             for extent in
@@ -125,7 +130,7 @@ impl Words<'_> {
         if layout.scalar && index.iter().all(IBig::is_zero) {
             index.clear();
         }
-        index.iter().fold(object.name.clone(), |text, at| format!("{text}[{at}]"))
+        index.iter().fold(object.name.clone(), |text, at| format!("{text}[{at}]")) + member
     }
 
     /// As `N = 4`, unless it means nothing to the user. `who` is the thread that read it.

@@ -140,16 +140,22 @@ pub(super) fn on_integers(
         return result;
     }
     let result = ir.terms.binary(op, a, b);
+    // Each operation has a description, and so an unknown function, of its own.
     let (is_defined, fault) = match op {
-        Op::Div | Op::SignedDiv | Op::Rem | Op::SignedRem => (ir.truth(b), "by_zero"),
-        Op::Shl | Op::Shr | Op::SignedShr => (is_valid_shift(ir, b), "too_far"),
+        Op::Div => (ir.truth(b), "an unsigned division by zero"),
+        Op::SignedDiv => (ir.truth(b), "a division by zero"),
+        Op::Rem => (ir.truth(b), "the remainder of an unsigned division by zero"),
+        Op::SignedRem => (ir.truth(b), "the remainder of a division by zero"),
+        Op::Shl => (is_valid_shift(ir, b), "a left shift by too many bits"),
+        Op::Shr => (is_valid_shift(ir, b), "an unsigned right shift by too many bits"),
+        Op::SignedShr => (is_valid_shift(ir, b), "a right shift by too many bits"),
         _ => return result,
     };
     if ir.terms.is(is_defined, 1) {
         return result;
     }
-    let name = format!("{op:?}.{fault}").to_lowercase();
-    let undefined = ir.inexact(&name, &[a, b], ir.terms.sort(a));
+    let symbol = Symbol::described(fault, Role::Inexact);
+    let undefined = ir.apply_symbol(symbol, &[a, b], ir.terms.sort(a));
     ir.terms.ite(is_defined, result, undefined)
 }
 

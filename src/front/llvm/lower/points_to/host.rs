@@ -70,8 +70,11 @@ impl PointsTo<'_, '_> {
     pub fn steps(&self, ir: &mut Emitter, part: MemoryId, whole: MemoryId, unit: u64) -> Term {
         let difference = format!("{} - {}", self.memories.name(part), self.memories.name(whole));
         let counts_elements = unit * 8 == u64::from(self.memories[part].layout.element_bits);
-        let description =
-            if counts_elements { difference } else { format!("({difference} in bytes) / {unit}") };
+        let description = match unit {
+            _ if counts_elements => difference,
+            1 => format!("({difference} in bytes)"),
+            _ => format!("({difference} in bytes) / {unit}"),
+        };
         let symbol = Symbol::described(description, Role::Input { signed: true });
         ir.apply_symbol(symbol, &[], Sort::Bv(self.memories.pointer_bits()))
     }
