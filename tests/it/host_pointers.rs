@@ -128,6 +128,8 @@ fn a_buffer_that_has_escaped_may_come_back() {
             "std::thread t(go, d, d); t.join();",
         ),
         ("", "DevPtr q = d; k<<<1, 32>>>(d, q);"),
+        ("#include <vector>\n", "std::vector<int *> v; v.resize(2, d); k<<<1, 32>>>(v[0], v[1]);"),
+        ("#include <atomic>\n", "std::atomic<int *> p(d); k<<<1, 32>>>(d, p.load());"),
     ];
     check_main(SHIFT, "unknown", &unknown);
     let verified = [

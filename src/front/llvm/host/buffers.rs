@@ -74,7 +74,7 @@ pub(super) struct SharingCase {
     pub sharing: Vec<Sharing>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Buffer<'t> {
     Unknown(Term),
     Variable(Object<'t>),

@@ -162,12 +162,18 @@ impl<'m, 't> Walk<'m, 't> {
             self.world.escape(&callee);
             callee = Value::Function(ENCODE);
         }
-        self.dispatch(
-            frame,
-            state,
-            &callee,
-            &Evaluated { site, location, arguments, result: &call.result, is_overloaded },
-        )
+        let call = Evaluated { site, location, arguments, result: &call.result, is_overloaded };
+        match callee {
+            Value::Function(function) if library::may_duplicate_pointers(function) => {
+                // If a part of the call is not followed, that part may get any of these.
+                let given = self.terms_behind(&state, &call.arguments);
+                let (path, before) = (state.path.clone(), self.world.escapes.progress());
+                let returned = self.dispatch(frame, state, &callee, &call);
+                self.world.duplicate_escapes(before, function, path, given);
+                returned
+            }
+            _ => self.dispatch(frame, state, &callee, &call),
+        }
     }
 
     fn dispatch(
@@ -284,6 +290,10 @@ impl<'m, 't> Walk<'m, 't> {
                 self.module.function(function).into_iter().flat_map(|it| it.mentions());
             callees.any(|name| base_name(name).0.starts_with("cudaMalloc"))
         };
+        // The end of its loop would look like a check of the vector's size.
+        if library::is_library(function) && function.contains(library::FILLS_VECTOR) {
+            return None;
+        }
         if is_short_for_tensors(function) && length <= MAX_ALLOCATOR_INSTRUCTIONS {
             return Some(body);
         }
@@ -292,9 +302,10 @@ impl<'m, 't> Walk<'m, 't> {
             || (length <= MAX_ALLOCATOR_INSTRUCTIONS
                 && (allocates() || self.reads_input(function)));
         // A new vector compares its size with a limit, which is a constant.
+        let is_inside = |part| self.stack.iter().any(|it| it.function.contains(part));
         let is_limit = library::is_library(function)
-            && function.contains("max_size")
-            && self.stack.iter().any(|it| it.function.contains("_S_check_init_len"));
+            && (function.contains("max_size") || is_inside("max_size"))
+            && library::VECTOR_SIZE_CHECKS.into_iter().any(is_inside);
         let is_part_of_call = base_name(function).0 == "__rf_number" || is_limit;
         ((helpers.count() < MAX_HELPER_DEPTH || is_part_of_call) && is_short).then_some(body)
     }

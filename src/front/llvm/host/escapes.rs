@@ -11,9 +11,13 @@
 //!
 //! Nothing here helps a proof: it only puts more pairs of pointers in doubt.
 
+use std::cell::LazyCell;
+
+use indexmap::IndexSet;
 use rustc_hash::FxHashSet;
 
 use super::buffers::{Buffer, Pointer};
+use super::library;
 use super::memory::{Object, Offset, Source, State, Value, World};
 use crate::front::llvm::lower::PointerArgument;
 use crate::ir::{Sort, Term};
@@ -28,7 +32,22 @@ pub(super) struct Escapes<'t> {
     pub memory_may_share: bool,
     /// This root does so.
     pub leaves_shared: bool,
+    /// Counts those that may keep a pointer.
+    pub unfollowed_calls: usize,
     all: Vec<Escape<'t>>,
+}
+
+/// How much had happened when a call began.
+#[derive(Clone, Copy)]
+pub(super) struct Progress {
+    escapes: usize,
+    unfollowed_calls: usize,
+}
+
+impl Escapes<'_> {
+    pub fn progress(&self) -> Progress {
+        Progress { escapes: self.all.len(), unfollowed_calls: self.unfollowed_calls }
+    }
 }
 
 #[derive(Debug)]
@@ -38,7 +57,7 @@ struct Escape<'t> {
     path: Vec<Term>,
     /// No term that is older than this one can have come of it.
     since: Term,
-    /// A loop makes it happen again, with the same buffer.
+    /// A loop makes it happen again with the same buffer, or a library copies the pointer.
     is_repeated: bool,
     may_be_handle: bool,
     /// For [`Receiver::Array`].
@@ -84,11 +103,26 @@ impl<'t> World<'t> {
         first[common..].iter().any(|&it| second[common..].contains(&self.pool.not(it)))
     }
 
+    /// With the buffers that a variable held before unknown code was given its address. A variable
+    /// that is passed by reference twice most likely lets the same buffer go twice.
+    fn buffers_unless_replaced(&mut self, value: &Value<'t>) -> IndexSet<Buffer<'t>> {
+        let (mut found, mut next) = (IndexSet::from_iter(self.buffers(value)), 0);
+        while let Some(&buffer) = found.get_index(next) {
+            next += 1;
+            if let Buffer::Unknown(pointer) = buffer
+                && let Some(earlier) = self.last_stored(pointer)
+            {
+                found.extend(self.buffers(&Value::Bits(earlier)));
+            }
+        }
+        found
+    }
+
     pub fn note_escape(&mut self, state: &State<'t>, value: &Value<'t>, route: Route<'t>) {
         if value.term().is_some_and(|it| !self.may_be_pointer(it)) {
             return;
         }
-        for buffer in self.buffers(value) {
+        for buffer in self.buffers_unless_replaced(value) {
             let counts = match buffer {
                 Buffer::Unknown(it) if self.escapes.device_buffers.contains(&it) => true,
                 Buffer::Unknown(it) if self.lineage.from_pools.contains(&it) => true,
@@ -162,7 +196,7 @@ impl<'t> World<'t> {
     }
 
     /// All that a pointer leads to is out of sight once the pointer is.
-    fn note_contents_lost(&mut self, state: &State<'t>, pointer: &Value<'t>) {
+    pub fn note_contents_lost(&mut self, state: &State<'t>, pointer: &Value<'t>) {
         let (mut pending, mut seen) = (vec![pointer], FxHashSet::default());
         while let Some(pointer) = pending.pop() {
             let object = match *pointer {
@@ -210,6 +244,39 @@ impl<'t> World<'t> {
         let array = Some(self.ancestor(array));
         for escape in self.escapes.all.iter_mut().filter(|it| it.array == array) {
             escape.route.receiver = Receiver::Device;
+        }
+    }
+
+    /// Counts each escape during a call of a library as two, since that may have copied the pointer.
+    /// A caller's pointer is as likely to be an object that is passed by reference, so it counts
+    /// only if the function is for pointers.
+    pub fn duplicate_escapes(
+        &mut self,
+        before: Progress,
+        function: &str,
+        path: Vec<Term>,
+        given: Vec<Term>,
+    ) {
+        let is_for_pointers = LazyCell::new(|| library::is_for_pointers(function));
+        if self.escapes.unfollowed_calls > before.unfollowed_calls {
+            let (state, route) = (
+                State { path, ..State::default() },
+                Route { receiver: Receiver::Memory, place: None },
+            );
+            for term in given {
+                if *is_for_pointers
+                    || self.escapes.device_buffers.contains(&self.base(self.unfaded(term)))
+                {
+                    self.note_escape(&state, &Value::Bits(term), route);
+                }
+            }
+        }
+        let Escapes { all, device_buffers, .. } = &mut self.escapes;
+        for escape in all.iter_mut().skip(before.escapes) {
+            let is_buffer = matches!(escape.buffer, Buffer::Unknown(it)
+                if device_buffers.contains(&it) || self.lineage.from_pools.contains(&it));
+            escape.is_repeated |=
+                escape.route.receiver == Receiver::Memory && (is_buffer || *is_for_pointers);
         }
     }
 

@@ -175,6 +175,9 @@ impl<'m, 't> Walk<'m, 't> {
                         Some(self.world.load(state, &pointer, wanted))
                     }
                     None => {
+                        if atomic.is_some() {
+                            self.world.note_contents_lost(state, &pointer);
+                        }
                         self.world.escape(&pointer);
                         None
                     }

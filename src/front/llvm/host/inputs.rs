@@ -13,12 +13,20 @@ const PARSERS: &str = "strtol strtoul strtoll strtoull strtod strtof";
 /// The others of the C library that read a number.
 const READERS: &str = "atoi atol atoll scanf fscanf sscanf fread";
 
-/// How the names start of `std::stoi` and its kin, which do the same.
-const STRING_PARSERS: [&str; 4] =
-    ["_ZNSt7__cxx114stoiE", "_ZNSt7__cxx114stolE", "_ZNSt7__cxx115stoulE", "_ZNSt7__cxx115stollE"];
+/// How the names start of `std::stoi` and its kin, which do the same, in libstdc++ and in libc++.
+const STRING_PARSERS: [&str; 8] = [
+    "_ZNSt7__cxx114stoiE",
+    "_ZNSt7__cxx114stolE",
+    "_ZNSt7__cxx115stoulE",
+    "_ZNSt7__cxx115stollE",
+    "_ZNSt3__14stoiE",
+    "_ZNSt3__14stolE",
+    "_ZNSt3__15stoulE",
+    "_ZNSt3__15stollE",
+];
 
-/// How the name of `std::istream::operator>>` starts. The code of a type follows.
-const EXTRACTOR: &str = "_ZNSirsER";
+/// How the name of `std::istream::operator>>` starts in each. The code of a type follows.
+const EXTRACTORS: [&str; 2] = ["_ZNSirsER", "_ZNSt3__113basic_istreamIcNS_11char_traitsIcEEErsER"];
 
 /// What a call reads.
 #[derive(Default)]
@@ -65,7 +73,7 @@ impl<'t> Walk<'_, 't> {
                 reading.numbers.push((to.clone(), Some(size)));
             }
             (_, [stream, to]) => {
-                let size = match name.strip_prefix(EXTRACTOR)? {
+                let size = match EXTRACTORS.iter().find_map(|it| name.strip_prefix(it))? {
                     "s" | "t" => 2,
                     "i" | "j" => 4,
                     "l" | "m" => u64::from(self.module.pointer_bits(0) / 8),
@@ -134,7 +142,7 @@ impl<'t> Walk<'_, 't> {
         let mut callees = self.module.function(function).into_iter().flat_map(|it| it.mentions());
         callees.any(|callee| {
             PARSERS.split(' ').chain(READERS.split(' ')).any(|it| it == plain_name(callee))
-                || STRING_PARSERS.iter().chain([&EXTRACTOR]).any(|it| callee.starts_with(it))
+                || STRING_PARSERS.iter().chain(&EXTRACTORS).any(|it| callee.starts_with(it))
         })
     }
 }

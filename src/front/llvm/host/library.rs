@@ -38,6 +38,12 @@ const MATHEMATICS: &str = "acos acosh asin asinh atan atan2 atanh cbrt ceil copy
 pub(super) const STOPS: [&str; 6] =
     ["exit", "_exit", "_Exit", "abort", "__assert_fail", "__cxa_throw"];
 
+/// The functions in which libstdc++ and libc++ compare the size of a new vector with their limit.
+pub(super) const VECTOR_SIZE_CHECKS: [&str; 2] = ["_S_check_init_len", "__vallocate"];
+
+/// The function in which libc++ gives the new elements of a vector their values.
+pub(super) const FILLS_VECTOR: &str = "__construct_at_end";
+
 pub(super) fn is_library(symbol: &str) -> bool {
     static STARTS: LazyLock<Vec<&str>> = LazyLock::new(|| PREFIXES.split(' ').collect());
     static OF_C: LazyLock<FxHashSet<&str>> = LazyLock::new(|| C_LIBRARY.split(' ').collect());
@@ -62,8 +68,28 @@ pub(super) fn allocates(symbol: &str) -> bool {
 
 /// Whether a function of a library may put one pointer in several elements of an array.
 pub(super) fn fills_arrays(symbol: &str) -> bool {
-    let parts = ["copy", "fill", "memcpy", "memmove", "range_init", "relocate"];
+    let parts = ["copy", "fill", "memcpy", "memmove", "range_init", "relocate", FILLS_VECTOR];
     is_library(symbol) && parts.iter().any(|part| symbol.contains(part))
+}
+
+/// Whether a pointer that is lost in this function of a library may come back as two.
+///
+/// That goes for all of libc++. It reaches an element through more calls than are followed, so not
+/// even `v.front()` and `v.back()` are seen to be one. Its streams and strings keep no pointers.
+pub(super) fn may_duplicate_pointers(symbol: &str) -> bool {
+    let scope = symbol.trim_start_matches("_ZN").trim_start_matches(['K', 'R', 'O']);
+    match scope.strip_prefix("St3__1") {
+        Some(rest) => {
+            let name = rest.trim_start_matches(|c: char| c.is_ascii_digit());
+            !name.starts_with("basic_") && !name.starts_with("ls")
+        }
+        None => keeps_pointers(symbol) && symbol.contains("fill"),
+    }
+}
+
+/// Whether a template is instantiated for a pointer, as `std::vector<int *>` is.
+pub(super) fn is_for_pointers(symbol: &str) -> bool {
+    names::demangle(symbol).replace("char const*", "").replace("char*", "").contains('*')
 }
 
 /// Whether a function of a library may keep a pointer that it is given, and hand it out again.

@@ -82,6 +82,7 @@ impl<'m, 't> Walk<'m, 't> {
             Some(name) => library::keeps_pointers(name).then_some(Receiver::Memory),
         };
         if let Some(receiver) = receiver {
+            self.world.escapes.unfollowed_calls += 1;
             for value in arguments {
                 self.world.note_escape(state, value, Route { receiver, place: None });
             }
@@ -282,6 +283,11 @@ impl<'m, 't> Walk<'m, 't> {
             pointers.insert(self.world.owned_by(object, sort));
         }
         Some(Value::Bits(self.world.made_from(Makings { pointers, holders: Vec::new() }, sort)))
+    }
+
+    /// All that some arguments are or lead to.
+    pub fn terms_behind(&self, state: &State<'t>, arguments: &[Value<'t>]) -> Vec<Term> {
+        arguments.iter().flat_map(|it| self.reach(state, it).terms).collect()
     }
 
     fn reach(&self, state: &State<'t>, argument: &Value<'t>) -> Reach<'t> {

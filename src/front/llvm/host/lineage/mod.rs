@@ -206,6 +206,17 @@ impl<'t> World<'t> {
         }
     }
 
+    /// What was last stored in the fixed place that a pointer was read from.
+    pub fn last_stored(&self, pointer: Term) -> Option<Term> {
+        let Descent::Read { offset: offset @ Offset::Constant(_), candidates, .. } =
+            self.lineage.descents.get(&pointer)?
+        else {
+            return None;
+        };
+        let stored = candidates.iter().rfind(|it| it.by == Use::Store && it.offset == *offset)?;
+        Some(stored.pointer)
+    }
+
     /// The two sides of a choice, or of two variables that each turn of a loop swaps.
     pub fn fork(&self, pointer: Term) -> Option<Fork> {
         if let Some([condition, then, otherwise]) = self.pool.parts(pointer, Op::Ite) {

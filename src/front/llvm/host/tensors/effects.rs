@@ -48,7 +48,7 @@ pub(in crate::front::llvm::host) struct Parameter {
 pub(in crate::front::llvm::host) fn is_short_for_tensors(function: &str) -> bool {
     let scope = function.trim_start_matches("_ZN").trim_start_matches(['K', 'R', 'O']);
     NAMESPACES.iter().any(|it| scope.starts_with(it))
-        || (function.contains("2at6Tensor") && !function.contains("St6vector"))
+        || (function.contains("2at6Tensor") && !function.contains("6vectorI"))
 }
 
 impl<'t> Program<'_, 't> {
