@@ -38,4 +38,5 @@ mod tables;
 mod transform;
 mod trusted;
 mod warnings;
+mod wheel;
 mod witnesses;

@@ -3,8 +3,9 @@
 use std::path::Path;
 use std::process::Command;
 
+use super::program::Program;
 use super::scratch::Scratch;
-use super::{Job, Side, toolkit};
+use super::{Job, Side, toolkit, zig};
 use crate::front::clang::files::absolute;
 use crate::front::llvm::Language;
 
@@ -27,8 +28,11 @@ const CUDA: &str = "-x cuda --cuda-gpu-arch=sm_80 -nocudainc -nocudalib \
 const OPENCL: &str =
     "-x cl -fgnu89-inline -cl-kernel-arg-info -Wimplicit-int -Wno-error=implicit-int";
 
-pub(super) fn command(clang: &Path, job: &Job, scratch: &Scratch) -> Command {
-    let mut command = Command::new(clang);
+pub(super) fn command(program: &Program, job: &Job, scratch: &Scratch) -> Command {
+    let mut command = match program {
+        Program::Clang(path) => Command::new(path),
+        Program::Zig(path) => zig::command(path, job.language, scratch),
+    };
     command.args(CODE.split(' ')).args(MESSAGES.split(' '));
     command.arg(match job.side {
         Side::Device => "-g",
@@ -37,6 +41,9 @@ pub(super) fn command(clang: &Path, job: &Job, scratch: &Scratch) -> Command {
     match job.language {
         Language::Cuda => add_cuda(&mut command, job, scratch),
         Language::OpenCl => add_opencl(&mut command, job),
+    }
+    if let Program::Zig(_) = program {
+        zig::add_installed_libraries(&mut command);
     }
     if job.input.wrapv {
         command.arg("-fwrapv");

@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::{program, toolkit};
+use super::program::{self, Program};
+use super::{toolkit, wheel};
 use crate::base::settings::Input;
 use crate::base::source::SourceMap;
 use crate::front::c_tokens::tokens;
@@ -23,12 +24,18 @@ pub(crate) fn identity(input: &Input) -> String {
 
 /// Clang's real path, size and date, which cost no process, and the toolkit's folders.
 fn installation(input: &Input) -> Option<String> {
-    let path = program::find(input).ok()?.canonicalize().ok()?;
+    let program = program::find(input).ok()?;
+    let path = program.path().canonicalize().ok()?;
     let metadata = path.metadata().ok()?;
-    let (size, date) = (metadata.len(), metadata.modified().ok()?);
+    // pip dates a file when it installs it, which CI does in every run. So versions stand for that.
+    let date = match program {
+        Program::Clang(_) => Some(metadata.modified().ok()?),
+        Program::Zig(_) => None,
+    };
+    let (size, releases) = (metadata.len(), wheel::releases());
     let toolkit: Vec<PathBuf> =
         toolkit::folders().iter().filter_map(|folder| folder.canonicalize().ok()).collect();
-    Some(format!("{} {size} {date:?} {toolkit:?}", path.display()))
+    Some(format!("{} {size} {date:?} {releases:?} {toolkit:?}", path.display()))
 }
 
 /// Every path at which an `#include` in these files could find a header of the user's. `None` if a

@@ -7,6 +7,8 @@ mod messages;
 mod program;
 mod scratch;
 pub(super) mod toolkit;
+mod wheel;
+mod zig;
 
 use std::path::{Path, PathBuf};
 
@@ -16,6 +18,7 @@ use crate::base::settings::Input;
 use crate::front::Failure;
 use crate::front::llvm::Language;
 use messages::Messages;
+use program::Program;
 use scratch::Scratch;
 
 pub(crate) use dependencies::{identity, possible_includes};
@@ -30,7 +33,7 @@ pub(super) enum Side {
 
 /// The program, and a folder for its inputs and outputs.
 pub(super) struct Clang {
-    program: PathBuf,
+    program: Program,
     scratch: Scratch,
 }
 
@@ -101,6 +104,9 @@ impl Clang {
 
     fn compile(&self, job: &Job, deadline: &Deadline) -> Result<Run, Failure> {
         cleanup::undisturbed(|| self.scratch.write_inputs(job)).map_err(no_scratch)?;
+        if let Program::Zig(_) = self.program {
+            zig::write_headers(job.language, &self.scratch).map_err(no_scratch)?;
+        }
         let mut command = command::command(&self.program, job, &self.scratch);
         let exit = program::run(&mut command, &self.scratch.log(), deadline)?;
         let messages = messages::read(&exit.said);
@@ -123,7 +129,7 @@ impl Clang {
     }
 
     fn unusable(&self, why: &str) -> Failure {
-        let program = self.program.display();
+        let program = self.program.path().display();
         Failure::Environment(format!(
             "{program} cannot be used: {why}; racefree needs clang 14 to 22"
         ))

@@ -56,6 +56,11 @@ impl Scratch {
         self.path("last")
     }
 
+    /// The folder for the compiler's own headers that Zig lacks.
+    pub fn compiler_headers(&self) -> PathBuf {
+        self.path("compiler")
+    }
+
     pub fn output(&self) -> PathBuf {
         self.path("output")
     }

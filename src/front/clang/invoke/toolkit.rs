@@ -3,11 +3,15 @@
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
+use indexmap::IndexSet;
+
+use super::wheel;
 use crate::front::clang::files::absolute;
 use crate::front::llvm::parse::{Function, Module};
 
 /// The include folders of a CUDA toolkit, or else those of NVIDIA's wheels in the active Python
-/// environment. If they lack CUB, the headers that `scripts/setup` installs come after them.
+/// environment. If they lack CUB, the headers that came with racefree's wheel follow them, or else
+/// those that `scripts/setup` installs.
 pub(crate) fn folders() -> &'static [PathBuf] {
     static FOLDERS: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
         let mut toolkits = named(["CUDA_HOME", "CUDA_PATH"]).chain(["/usr/local/cuda".into()]);
@@ -15,13 +19,14 @@ pub(crate) fn folders() -> &'static [PathBuf] {
             Some(root) => vec![root],
             None => wheels(),
         };
-        let mut folders: Vec<PathBuf> = roots.iter().flat_map(|root| includes(root)).collect();
-        if !folders.iter().any(|folder| folder.join("cub").is_dir())
-            && let Some(home) = std::env::home_dir()
-        {
-            folders.extend(includes(&home.join(".local/share/racefree/cuda")));
+        let mut folders: IndexSet<PathBuf> = roots.iter().flat_map(|root| includes(root)).collect();
+        let from_setup = std::env::home_dir().map(|home| home.join(".local/share/racefree/cuda"));
+        for roots in [wheel::toolkits(), Vec::from_iter(from_setup)] {
+            if !folders.iter().any(|folder| folder.join("cub").is_dir()) {
+                folders.extend(roots.iter().flat_map(|root| includes(root)));
+            }
         }
-        folders
+        folders.into_iter().collect()
     });
     &FOLDERS
 }
@@ -53,13 +58,8 @@ fn named(variables: [&str; 2]) -> impl Iterator<Item = PathBuf> {
 /// Each wheel unpacks to a folder under `nvidia`.
 fn wheels() -> Vec<PathBuf> {
     let environments = named(["VIRTUAL_ENV", "CONDA_PREFIX"]).take(1);
-    let pythons = environments.flat_map(|environment| entries(&environment.join("lib")));
-    pythons.flat_map(|python| entries(&python.join("site-packages/nvidia"))).collect()
-}
-
-fn entries(folder: &Path) -> Vec<PathBuf> {
-    let mut paths: Vec<PathBuf> =
-        folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
-    paths.sort();
-    paths
+    let packages = environments.flat_map(|environment| wheel::package_folders(&environment));
+    // `lib64` is often a link to `lib`.
+    let mut roots = packages.map(|folder| wheel::entries(&folder.join("nvidia")));
+    roots.find(|roots| !roots.is_empty()).unwrap_or_default()
 }
