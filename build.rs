@@ -8,13 +8,16 @@ use std::{env, fs, io, process};
 /// The oldest Z3 whose interface the `z3` crate matches.
 const OLDEST_Z3: [u32; 3] = [4, 13, 3];
 
+/// The release that the wheel bundles, and that `scripts/setup` installs.
+const TESTED_Z3: &str = "5.5.0.0";
+
 fn main() {
+    link_z3();
     lalrpop::Configuration::new()
         .set_in_dir("grammar")
         .emit_rerun_directives(true)
         .process()
         .expect("the grammar is valid");
-    link_z3();
     let mut hasher = DefaultHasher::new();
     for part in ["src", "grammar", "include", "Cargo.toml", "Cargo.lock"].map(Path::new) {
         if part.exists() {
@@ -55,21 +58,24 @@ fn link_z3() {
         }
     }
     eprintln!(
-        "racefree needs Z3 {} or later, and found none.{refused}\n\
-         Run `scripts/setup` from racefree's source to install one for this user, \
-         or `brew install z3`,\n\
-         or set RACEFREE_Z3_DIR to the folder that holds {name}.",
+        "racefree needs Z3 {} or later, and found none.{refused}\n\n\
+         To install one for this user, run this, and then build again:\n\n    \
+         python3 -m pip install --upgrade --no-deps --target ~/.local/share/racefree \
+         z3-solver=={TESTED_Z3}\n\n\
+         If you have one already, set RACEFREE_Z3_DIR to the folder that holds {name}.\n\
+         Or install racefree with pip instead of cargo, which also brings clang and CUB.",
         dotted(OLDEST_Z3)
     );
     process::exit(1);
 }
 
+fn variable(name: &str) -> Option<PathBuf> {
+    println!("cargo:rerun-if-env-changed={name}");
+    env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
 /// Where to look, best first.
 fn z3_folders() -> Vec<PathBuf> {
-    let variable = |name: &str| {
-        println!("cargo:rerun-if-env-changed={name}");
-        env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
-    };
     if let Some(chosen) = variable("RACEFREE_Z3_DIR") {
         return vec![chosen];
     }
@@ -110,7 +116,9 @@ fn link(folder: &Path, name: &str) {
     std::os::unix::fs::symlink(folder.join(name), out.join(name)).expect("OUT_DIR is writable");
     println!("cargo:rerun-if-changed={}", folder.join(name).display());
     println!("cargo:rustc-link-search=native={}", out.display());
-    println!("cargo:rustc-link-arg=-Wl,-rpath,{}", folder.display());
+    // A wheel has its own copy, at a path from the program.
+    let at_run_time = variable("RACEFREE_Z3_RPATH").unwrap_or_else(|| folder.to_owned());
+    println!("cargo:rustc-link-arg=-Wl,-rpath,{}", at_run_time.display());
 }
 
 fn dotted(version: [u32; 3]) -> String {
