@@ -40,8 +40,7 @@ fn a_kernel_is_checked_in_each_variant() {
         variant = [{ name = 'far', requires = 'N >= 64' },
                    { name = 'near', requires = ['N < 64'] }]";
     let tree = Tree::new(&[("k.bpl", &offset()), ("racefree.toml", config)]);
-    tree.run("k.bpl")
-        .expect(1, &["verified k [far] in k.bpl", "kernel: k [near]", "2 kernels"]);
+    tree.run("k.bpl").expect(1, &["verified k [far] in k.bpl", "kernel: k [near]", "2 kernels"]);
     tree.run("settings --kernel k k.bpl")
         .expect(0, &["name = \"far\"", r#"requires = ["N >= 0", "N >= 64"]"#]);
 }

@@ -1,5 +1,6 @@
 //! Tests that run the command line. They share one binary, since linking is slow.
 
+mod action;
 mod baselines;
 mod bugle;
 mod builds;
