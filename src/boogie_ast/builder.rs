@@ -91,6 +91,10 @@ impl<'text, 'program> Builder<'text, 'program> {
         self.refuse(self.span(start, end), message);
     }
 
+    pub fn report(&mut self, error: Diagnostic) {
+        self.errors.push(error);
+    }
+
     fn refuse(&mut self, span: Span, message: impl Into<String>) {
         self.errors.push(Diagnostic::at(span, message));
     }
@@ -122,7 +126,7 @@ impl<'text, 'program> Builder<'text, 'program> {
         Span { file: self.file, start, end }
     }
 
-    fn slice(&self, start: u32, end: u32) -> &'text str {
+    pub fn slice(&self, start: u32, end: u32) -> &'text str {
         &self.text[start as usize..end as usize]
     }
 

@@ -4,6 +4,7 @@
 //! name.
 
 mod builder;
+mod c_habits;
 mod check;
 mod checked;
 mod lexer;

@@ -12,7 +12,9 @@
 //! ```
 
 use super::builder::Builder;
+use super::c_habits::unchained;
 use super::tree::{BinaryOp, ExprId, ExprKind, UnaryOp};
+use crate::base::source::Diagnostic;
 
 /// From the loosest to the tightest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -150,7 +152,14 @@ impl Chain {
                             op.text(),
                             earlier.text()
                         );
-                        builder.error(operator.start, operator.end, message);
+                        let span = builder.span(operator.start, operator.end);
+                        let mut error = Diagnostic::at(span, message);
+                        if op.precedence() == Precedence::Relation {
+                            let [first, middle] =
+                                [*outer_start, start].map(|it| builder.slice(it, end));
+                            error = error.help(unchained(first, middle, op));
+                        }
+                        builder.report(error);
                     }
                 },
             }

@@ -2,6 +2,7 @@
 
 use lalrpop_util::ParseError;
 
+use super::c_habits::Stop;
 use super::lexer::Token;
 use crate::base::source::{Diagnostic, FileId, Span};
 
@@ -62,13 +63,20 @@ pub(super) fn describe(error: SyntaxError, file: FileId, text: &str) -> Diagnost
     };
     match error {
         ParseError::User { error } => error,
-        ParseError::UnrecognizedToken { token: (start, Token::Refused(refusal), end), .. } => {
-            let message = refusal.message(&text[start as usize..end as usize]);
-            Diagnostic::at(Span { file, start, end }, message)
-        }
-        ParseError::UnrecognizedToken { token: (start, _, end), expected } => {
-            let shown: String = text[start as usize..end as usize].chars().take(40).collect();
-            unexpected(start, end, &expected, &format!("`{shown}`"))
+        ParseError::UnrecognizedToken { token: (start, token, end), expected } => {
+            let (before, after) = (&text[..start as usize], &text[end as usize..]);
+            let found = &text[start as usize..end as usize];
+            let error = match token {
+                Token::Refused(refusal) => {
+                    Diagnostic::at(Span { file, start, end }, refusal.message(found))
+                }
+                _ => {
+                    let shown: String = found.chars().take(40).collect();
+                    unexpected(start, end, &expected, &format!("`{shown}`"))
+                }
+            };
+            let stop = Stop { before, token: found, after, expected: &terminals(&expected) };
+            Diagnostic { help: stop.help(), ..error }
         }
         ParseError::UnrecognizedEof { location, expected } => {
             unexpected(location, location, &expected, "the end of the file")
@@ -81,9 +89,12 @@ pub(super) fn describe(error: SyntaxError, file: FileId, text: &str) -> Diagnost
 }
 
 /// lalrpop tells which terminals it expected only by their names in the grammar.
+fn terminals(expected: &[String]) -> Vec<&str> {
+    expected.iter().map(|terminal| terminal.trim_matches('"')).collect()
+}
+
 fn alternatives(expected: &[String]) -> String {
-    let mut terminals: Vec<&str> =
-        expected.iter().map(|terminal| terminal.trim_matches('"')).collect();
+    let mut terminals = terminals(expected);
     let mut classes = Vec::new();
     for Class { words, mark, members } in CLASSES {
         if terminals.contains(&mark) {

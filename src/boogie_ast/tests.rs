@@ -307,3 +307,72 @@ fn each_limit_admits_its_value_and_no_more() {
     refuses(&format!("const m: {}int;", "[int]".repeat(100_000)), "limit of 2,000");
     refuses("axiom 1bv99999999999999999999 == 1bv1;", "limit of 65,536");
 }
+
+#[test]
+fn a_habit_from_c_is_one_error_that_says_what_to_write() {
+    let in_statements = [
+        ("x := a % 2;", "`mod`"),
+        ("x := a / 2;", "`div`"),
+        ("x := g[-(a / 2)];", "`div`"),
+        ("if (x < a / 2) { }", "`div`"),
+        ("x = 1;", "write `:=`"),
+        ("g[x] = 1;", "write `:=`"),
+        ("if (x = 1) { }", "write `==`"),
+        ("assert g[x] = 1;", "write `==`"),
+        ("x += 1;", "`x := x + 1;`"),
+        ("/* é */ g[a] -= x + 1;", "`g[a] := g[a] - (x + 1);`"),
+        ("x *= 2;", "`x := x * 2;`"),
+        ("x /= 2;", "`x := x div 2;`"),
+        ("x %= 2;", "`x := x mod 2;`"),
+        ("x >>= 1;", "operators on bits"),
+        ("x++;", "`x := x + 1;`"),
+        ("g[a]--;", "`g[a] := g[a] - 1;`"),
+        ("++r;", "`r := r + 1;`"),
+        ("--r;", "`r := r - 1;`"),
+        ("g[x++] := 1;", "no `++`"),
+        ("assert 0 <= x + 1 < c;", "`0 <= x + 1 && x + 1 < ...`"),
+        ("x := 0;\nvar y: int;", "start of the procedure's body"),
+        ("int y;", "`var y: int;`"),
+        ("float y;", "`var y: real;`"),
+        ("var y: int = 0;", "gives no value"),
+        ("var y: int := 0;", "gives no value"),
+        ("for (x := 0; x < a; x++) {\ng[x] := 1;\n}", "no `for`"),
+        ("for (int i = 0; i < a; i++) {\ng[x] := 1;\n}", "no `for`"),
+        ("while (x < a) { continue; }", "no `continue`"),
+        ("__syncthreads();", "`call __syncthreads(...);`"),
+        ("return x;", "takes no value"),
+        ("if (x < a) x := 1;", "needs braces"),
+        ("if x < a { }", "in parentheses"),
+        ("if (x) { }", "`x != 0`"),
+        ("x := a > 0 ? 1 : 2;", "`if c then a else b`"),
+        ("x := a & 1;", "operators on bits"),
+        ("x := a << 1;", "operators on bits"),
+        ("x := a ^ 1;", "operators on bits"),
+        ("x := 0x1F;", "decimal"),
+    ];
+    let in_files = [
+        ("const N: int = 4;", "axiom"),
+        ("#define N 4", "axiom"),
+        ("int n;", "`var n: int;`"),
+        ("procedure p(int n);", "`n: int`"),
+        ("void f();", "`procedure f"),
+    ];
+    let whole = in_files.map(|(text, advice)| (text.to_owned(), advice));
+    let mut wrong = Vec::new();
+    for (text, advice) in in_statements.map(|it| (in_body(it.0), it.1)).into_iter().chain(whole) {
+        let found = parse(FILE, &text).and_then(|it| check(&it, Mode::Boogie)).err().unwrap();
+        if found.len() != 1 || !found[0].help.as_ref().is_some_and(|it| it.contains(advice)) {
+            wrong.push((advice, found));
+        }
+    }
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
+#[test]
+fn other_errors_get_no_advice_meant_for_c() {
+    accepts("axiom 1 / 2 < 0.75;");
+    for statement in ["x := 1.0 / 2.0;", "x := ;", "x := a\nx := 1;", "var y: int\nx := 1;"] {
+        let found = parse(FILE, &in_body(statement)).and_then(|it| check(&it, Mode::Boogie));
+        assert_eq!(found.err().unwrap()[0].help, None, "{statement}");
+    }
+}

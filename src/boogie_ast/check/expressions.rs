@@ -9,6 +9,9 @@ use crate::boogie_ast::tree::*;
 use crate::boogie_ast::types::{Type, TypeId};
 use crate::boogie_ast::with_stack;
 
+const WRITE_DIV: &str =
+    "`/` always gives a `real`: write `div` to divide integers, as in `n div 2`";
+
 fn is_number(ty: TypeId) -> bool {
     ty == TypeId::INT || ty == TypeId::REAL
 }
@@ -47,8 +50,34 @@ impl Checker<'_> {
                 self.describe(wanted),
                 self.describe(found)
             );
-            self.report(self.program[expr].span, message);
+            let help = match (wanted, found) {
+                (TypeId::INT, TypeId::REAL) if self.divides_integers(expr) => Some(WRITE_DIV),
+                (TypeId::BOOL, TypeId::INT) => Some("a number is no condition: write `x != 0`"),
+                _ => None,
+            };
+            let error = Diagnostic::at(self.program[expr].span, message);
+            self.errors.push(Diagnostic { help: help.map(str::to_owned), ..error });
         }
+    }
+
+    /// Whether an expression that has been checked is a `real` because `/` divides two integers.
+    fn divides_integers(&self, expr: ExprId) -> bool {
+        let is = |id: ExprId, ty| self.out.expr_types[id.0 as usize] == Some(ty);
+        let mut waiting = vec![expr];
+        while let Some(id) = waiting.pop() {
+            match self.program[id].kind {
+                _ if !is(id, TypeId::REAL) => {}
+                ExprKind::Binary(BinaryOp::RealDiv, a, b)
+                    if is(a, TypeId::INT) && is(b, TypeId::INT) =>
+                {
+                    return true;
+                }
+                ExprKind::Binary(_, a, b) | ExprKind::If(_, a, b) => waiting.extend([a, b]),
+                ExprKind::Unary(_, a) => waiting.push(a),
+                _ => {}
+            }
+        }
+        false
     }
 
     fn infer_kind(&mut self, id: ExprId) -> Option<TypeId> {
@@ -180,6 +209,7 @@ impl Checker<'_> {
         if op.precedence() <= Precedence::Relation && op != Ne {
             self.refuse_in_trigger(op.text(), span);
         }
+        let operands = [left, right];
         let (left, right) = self.infer(left).zip(self.infer(right))?;
         let same = left == right;
         match (op, &self.out.types[left], &self.out.types[right]) {
@@ -202,6 +232,8 @@ impl Checker<'_> {
                     error = error.help(
                         "bit-vector operations are functions marked like `{:bvbuiltin \"bvadd\"}`",
                     );
+                } else if operands.into_iter().any(|it| self.divides_integers(it)) {
+                    error = error.help(WRITE_DIV);
                 }
                 self.errors.push(error);
                 None
