@@ -31,7 +31,7 @@ pub(crate) use cache::Cache;
 use file::Start;
 pub(crate) use file::{Opened, open};
 pub(crate) use kernel::guarded;
-pub(crate) use project::{BaselineChoice, CONFIG_NAME, Discovery, Gate, Project};
+pub(crate) use project::{BaselineChoice, CONFIG_NAME, Discovery, Gate, Project, Unsaved};
 pub(crate) use repair::Repaired;
 pub(crate) use schedule::Update;
 

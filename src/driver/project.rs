@@ -15,6 +15,9 @@ use crate::report::{Baseline, FailOn, FileReport, Message};
 
 pub(crate) const CONFIG_NAME: &str = "racefree.toml";
 
+/// The texts of configurations that stand in for what is on disk, by canonical path.
+pub(crate) type Unsaved = HashMap<PathBuf, String>;
+
 type Lookup = Result<Option<Arc<Config>>, Message>;
 
 /// Reads each configuration, database and baseline once. Make a new one to see changes on disk.
@@ -25,6 +28,7 @@ pub(crate) struct Project {
     /// Replaces each configuration's `compile-commands`.
     build: Option<PathBuf>,
     gate: Gate,
+    unsaved: Unsaved,
     /// By canonical folder.
     nearest: HashMap<PathBuf, Lookup>,
     databases: HashMap<PathBuf, Result<Database, String>>,
@@ -65,8 +69,17 @@ pub(crate) enum Discovery {
 
 impl Project {
     pub fn new(config: Option<&Path>, build: Option<&Path>) -> Result<Project, Message> {
-        let chosen = config.map(read).transpose()?;
-        let mut project = Project { chosen, build: build.map(Path::to_owned), ..Self::default() };
+        Project::in_editor(config, build, Unsaved::new())
+    }
+
+    pub fn in_editor(
+        config: Option<&Path>,
+        build: Option<&Path>,
+        unsaved: Unsaved,
+    ) -> Result<Project, Message> {
+        let chosen = config.map(|path| read(path, &unsaved)).transpose()?;
+        let mut project =
+            Project { chosen, build: build.map(Path::to_owned), unsaved, ..Self::default() };
         if let Some(build) = build {
             project.database(build).map_err(Message::new)?;
         }
@@ -154,9 +167,9 @@ impl Project {
             return known.clone();
         }
         let path = folder.join(CONFIG_NAME);
-        let found = if path.is_file() {
+        let found = if path.is_file() || self.unsaved.contains_key(&path) {
             let here = std::env::current_dir().unwrap_or_default();
-            read(path.strip_prefix(here).unwrap_or(&path)).map(Some)
+            read(path.strip_prefix(here).unwrap_or(&path), &self.unsaved).map(Some)
         } else {
             folder.parent().map_or(Ok(None), |parent| self.config(parent))
         };
@@ -165,9 +178,12 @@ impl Project {
     }
 }
 
-fn read(path: &Path) -> Result<Arc<Config>, Message> {
+fn read(path: &Path, unsaved: &Unsaved) -> Result<Arc<Config>, Message> {
     let failed = |reason: String| Message::new(format!("cannot read {}: {reason}", path.display()));
-    let bytes = files::read(path).map_err(|error| failed(error.to_string()))?;
+    let bytes = match unsaved.get(&files::located(path)) {
+        Some(text) => text.clone().into_bytes(),
+        None => files::read(path).map_err(|error| failed(error.to_string()))?,
+    };
     if let Some(reason) = files::refusal(&bytes) {
         return Err(failed(reason));
     }

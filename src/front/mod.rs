@@ -19,6 +19,7 @@ use crate::base::deadline::Deadline;
 use crate::base::settings::Input;
 use crate::base::source::{Diagnostic, FileId, SourceFile, SourceMap, Span};
 use crate::ir::{Kernel, Queue, Scope, Space, validate};
+pub(crate) use clang::nearest_includer;
 
 pub(crate) const FRONT_ENDS: &[&dyn FrontEnd] = &[&cuda::Cuda, &opencl::OpenCl, &boogie::Boogie];
 
@@ -179,7 +180,7 @@ pub(crate) fn may_be_included(path: &Path, text: &str) -> bool {
     is_header(path) || !clang::includers_of_source(path, text).is_empty()
 }
 
-fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+pub(crate) fn has_extension(path: &Path, extensions: &[&str]) -> bool {
     path.extension().is_some_and(|own| extensions.iter().any(|it| own.eq_ignore_ascii_case(it)))
 }
 

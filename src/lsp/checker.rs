@@ -8,7 +8,9 @@ use std::time::{Duration, Instant};
 use crossbeam_channel::{Receiver, Sender};
 use rayon::{ThreadPool, ThreadPoolBuildError};
 
-use crate::driver::{self, Discovery, Driver, Project, Source, guarded};
+use crate::base::files;
+use crate::base::settings::Input;
+use crate::driver::{self, Discovery, Driver, Project, Source, Unsaved, guarded};
 use crate::front;
 use crate::report::{FileReport, Message};
 
@@ -30,12 +32,30 @@ pub(super) struct Checked {
     pub path: PathBuf,
     pub version: i32,
     pub text: String,
-    pub report: FileReport,
+    pub outcome: Outcome,
     cancelled: Arc<AtomicBool>,
 }
 
+#[derive(Default)]
+pub(super) struct Outcome {
+    pub report: FileReport,
+    /// For a header with no kernels, the report on the nearest file that includes it.
+    pub includer: Option<FileReport>,
+    /// The canonical path of the document's configuration.
+    pub config: Option<PathBuf>,
+    /// The same of its baseline and its compilation database.
+    pub other_settings: Vec<PathBuf>,
+}
+
+/// Whether a file may hold code for the kernels of other files. Most that C calls headers are no
+/// kernel files.
+pub(super) fn is_header(path: &Path) -> bool {
+    front::is_header(path)
+        || front::has_extension(path, &["h", "hh", "hpp", "hxx", "clh", "inc", "inl"])
+}
+
 pub(super) struct Checker {
-    setup: Arc<Setup>,
+    pub setup: Arc<Setup>,
     workers: Arc<ThreadPool>,
     /// The most urgent is last.
     waiting: Vec<PathBuf>,
@@ -90,7 +110,7 @@ impl Checker {
         self.waiting.pop_if(|_| self.running.is_none())
     }
 
-    pub fn start(&mut self, path: PathBuf, version: i32, text: String) {
+    pub fn start(&mut self, path: PathBuf, version: i32, text: String, configs: Unsaved) {
         let cancelled = Arc::new(AtomicBool::new(false));
         self.running =
             Some(Running { path: path.clone(), cancelled: cancelled.clone(), given_up_at: None });
@@ -98,13 +118,16 @@ impl Checker {
         let sender = self.sender.clone();
         let workers = self.workers.clone();
         self.workers.spawn(move || {
+            let mut outcome = Outcome::default();
+            let job = Job { workers: &workers, path: &path, text: &text, cancelled: &cancelled };
             let crashed =
                 |cause| Err(Message::new(format!("internal error, please report it: {cause}")));
-            let report =
-                guarded(|| setup.check(&workers, &path, &text, &cancelled)).unwrap_or_else(crashed);
-            let report = report
-                .unwrap_or_else(|error| FileReport::broken(path.display().to_string(), error));
-            let _ = sender.send(Checked { path, version, text, report, cancelled });
+            if let Err(error) =
+                guarded(|| setup.check(job, configs, &mut outcome)).unwrap_or_else(crashed)
+            {
+                outcome.report = FileReport::broken(path.display().to_string(), error);
+            }
+            let _ = sender.send(Checked { path, version, text, outcome, cancelled });
         });
     }
 
@@ -145,26 +168,41 @@ impl Running {
     }
 }
 
+struct Job<'a> {
+    workers: &'a ThreadPool,
+    path: &'a Path,
+    text: &'a str,
+    cancelled: &'a Arc<AtomicBool>,
+}
+
 impl Setup {
     /// Reads the settings anew, and treats the file as one found in a folder: it may be excluded,
-    /// or hold no kernel.
-    fn check(
-        &self,
-        workers: &ThreadPool,
-        path: &Path,
-        text: &str,
-        cancelled: &Arc<AtomicBool>,
-    ) -> Result<FileReport, Message> {
-        let build = self
-            .build
-            .as_deref()
-            .filter(|_| front::for_path(path).is_some_and(|it| it.files().is_compiled));
-        let mut project =
-            Project::new(self.config.as_deref(), build)?.with_gate(&self.driver.gate)?;
-        let source = project.source(path, Discovery::InFolder)?;
-        let source = source.map(|source| Source { text: Some(text.to_owned()), ..source });
-        Ok(source
-            .map(|source| self.driver.analyse(workers, &source, cancelled))
-            .unwrap_or_default())
+    /// or hold no kernel. After an error, the outcome still names the files that could mend it.
+    fn check(&self, job: Job, configs: Unsaved, outcome: &mut Outcome) -> Result<(), Message> {
+        let Job { workers, path, text, cancelled } = job;
+        let (driver, front_end) = (&self.driver, front::for_path(path));
+        let is_compiled = front_end.is_none_or(|it| it.files().is_compiled);
+        let build = self.build.as_deref().filter(|_| is_compiled);
+        let mut project = Project::in_editor(self.config.as_deref(), build, configs)?;
+        let around = project.surroundings(path, &driver.gate)?;
+        outcome.config = around.config.map(|config| files::located(&config.path));
+        let others = around.baseline.iter().chain(&around.compile_commands);
+        outcome.other_settings = others.map(|path| files::located(path)).collect();
+
+        let mut project = project.with_gate(&driver.gate)?;
+        let Some(source) = project.source(path, Discovery::InFolder)? else { return Ok(()) };
+        let source = Source { text: Some(text.to_owned()), ..source };
+        if front_end.is_some() {
+            outcome.report = driver.analyse(workers, &source, cancelled);
+        }
+        if is_header(path) && outcome.report.entries.is_empty() {
+            let layers = source.sections.iter().map(|it| &it.options).chain([&driver.options]);
+            let include_dirs = layers.flat_map(|options| options.include.clone()).collect();
+            let includer =
+                front::nearest_includer(path, &Input { include_dirs, ..Input::default() });
+            let source = includer.map(|it| project.source(&it, Discovery::InFolder)).transpose()?;
+            outcome.includer = source.flatten().map(|it| driver.analyse(workers, &it, cancelled));
+        }
+        Ok(())
     }
 }

@@ -3,11 +3,13 @@
 //! One thread owns the documents and answers at once from their last results, while the [`checker`]
 //! works.
 
+mod actions;
 mod checker;
 mod position;
 mod results;
+mod settings;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use lsp_server::{Connection, ErrorCode, Message, Notification, Request, Response};
@@ -19,22 +21,27 @@ use lsp_types::request::{
     CodeActionRequest, HoverRequest, RegisterCapability, Request as _, Shutdown,
 };
 use lsp_types::{
-    CodeActionKind, CodeActionParams, CodeActionResponse, Diagnostic, DidChangeTextDocumentParams,
-    DidCloseTextDocumentParams, DidOpenTextDocumentParams, DidSaveTextDocumentParams, Hover,
-    HoverParams, PublishDiagnosticsParams, TextDocumentSyncKind, Uri,
+    CodeActionKind, CodeActionOrCommand, CodeActionParams, CodeActionResponse, Diagnostic,
+    DidChangeTextDocumentParams, DidChangeWatchedFilesParams, DidCloseTextDocumentParams,
+    DidOpenTextDocumentParams, DidSaveTextDocumentParams, Hover, HoverParams,
+    PublishDiagnosticsParams, TextDocumentSyncKind, Uri,
 };
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, from_value, json};
 
+use crate::base::files;
 use crate::front;
+use crate::report::FileReport;
+use actions::Actions;
 pub(crate) use checker::Setup;
-use checker::{Checked, Checker};
+use checker::{Checked, Checker, is_header};
 use position::path_of;
-use results::Results;
+use results::{Names, Results};
+use settings::Configs;
 
-/// Files whose change on disk can change any result.
-const WATCHED: &str = "**/{racefree.toml,compile_commands.json}";
+/// Configurations, baselines and compilation databases are among these.
+const WATCHED: &str = "**/*.{toml,json}";
 
 /// How the client left.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,18 +50,27 @@ pub(crate) enum Ending {
     Abrupt,
 }
 
-/// A kernel file that the editor has open.
+/// A kernel file or a header that the editor has open.
 struct Document {
     uri: Uri,
     version: i32,
     text: String,
+    checked: Option<Checked>,
     results: Option<Results>,
+}
+
+impl Document {
+    fn reports(&self) -> impl Iterator<Item = &FileReport> {
+        let outcome = self.checked.iter().map(|checked| &checked.outcome);
+        outcome.flat_map(|it| [&it.report].into_iter().chain(&it.includer))
+    }
 }
 
 struct Server {
     connection: Connection,
     checker: Checker,
-    documents: HashMap<PathBuf, Document>,
+    documents: BTreeMap<PathBuf, Document>,
+    configs: Configs,
     ending: Ending,
 }
 
@@ -64,7 +80,9 @@ pub(crate) fn serve(setup: Setup) -> Result<Ending, Box<dyn std::error::Error>> 
     let (connection, threads) = Connection::stdio();
     let (id, client) = connection.initialize_start()?;
     connection.initialize_finish(id, introduction())?;
-    let server = Server { connection, checker, documents: HashMap::new(), ending: Ending::Abrupt };
+    let configs = Configs::new(&client, checker.setup.config.as_deref());
+    let server =
+        Server { connection, checker, documents: BTreeMap::new(), configs, ending: Ending::Abrupt };
     if client["capabilities"]["workspace"]["didChangeWatchedFiles"]["dynamicRegistration"] == true {
         server.watch_settings();
     }
@@ -108,7 +126,12 @@ impl Server {
             }
             if let Some(path) = self.checker.next() {
                 let document = &self.documents[&path];
-                self.checker.start(path, document.version, document.text.clone());
+                self.checker.start(
+                    path,
+                    document.version,
+                    document.text.clone(),
+                    self.configs.unsaved(),
+                );
             }
         }
         self.checker.stop();
@@ -142,7 +165,7 @@ impl Server {
             }
             Shutdown::METHOD => {
                 self.ending = Ending::AfterShutdown;
-                self.documents.drain().for_each(|(path, _)| self.checker.forget(&path));
+                std::mem::take(&mut self.documents).keys().for_each(|it| self.checker.forget(it));
                 Response::new_ok(request.id, ())
             }
             HoverRequest::METHOD => respond(request, |params| self.hover(params)),
@@ -163,8 +186,7 @@ impl Server {
             DidSaveTextDocument::METHOD => from_value(params).map(|params| self.save(params)),
             DidCloseTextDocument::METHOD => from_value(params).map(|params| self.close(params)),
             DidChangeWatchedFiles::METHOD => {
-                self.check_all();
-                Ok(())
+                from_value(params).map(|params| self.changed_on_disk(params))
             }
             _ => Ok(()),
         };
@@ -175,20 +197,24 @@ impl Server {
 
     fn open(&mut self, params: DidOpenTextDocumentParams) {
         let item = params.text_document;
-        let Some(path) = path_of(&item.uri).filter(|path| front::for_path(path).is_some()) else {
-            return;
-        };
-        self.checker.request(&path);
-        self.documents.insert(
-            path,
-            Document { uri: item.uri, version: item.version, text: item.text, results: None },
-        );
+        let Some(path) = path_of(&item.uri) else { return };
+        if self.configs.is_config(&path) {
+            self.update_config(&path, item.uri, Some(item.text));
+        } else if front::for_path(&path).is_some() || is_header(&path) {
+            self.checker.request(&path);
+            let (uri, version, text) = (item.uri, item.version, item.text);
+            self.documents
+                .insert(path, Document { uri, version, text, checked: None, results: None });
+        }
     }
 
     fn change(&mut self, mut params: DidChangeTextDocumentParams) {
         let Some(path) = path_of(&params.text_document.uri) else { return };
-        let Some(document) = self.documents.get_mut(&path) else { return };
         let Some(change) = params.content_changes.pop() else { return };
+        if self.configs.is_config(&path) {
+            return self.update_config(&path, params.text_document.uri, Some(change.text));
+        }
+        let Some(document) = self.documents.get_mut(&path) else { return };
         document.version = params.text_document.version;
         document.text = change.text;
         if front::for_path(&path).is_some_and(|it| !it.files().is_compiled) {
@@ -202,6 +228,13 @@ impl Server {
         if front::for_path(&path).is_none() || front::is_header(&path) {
             self.check_all();
         }
+        let saved = files::located(&path);
+        for (header, document) in &self.documents {
+            let includer = document.checked.as_ref().and_then(|it| it.outcome.includer.as_ref());
+            if includer.is_some_and(|it| Path::new(&it.file) == saved) {
+                self.checker.request(header);
+            }
+        }
         if self.documents.contains_key(&path) {
             self.checker.request(&path);
         }
@@ -209,11 +242,35 @@ impl Server {
 
     fn close(&mut self, params: DidCloseTextDocumentParams) {
         let Some(path) = path_of(&params.text_document.uri) else { return };
+        if self.configs.is_config(&path) {
+            return self.update_config(&path, params.text_document.uri, None);
+        }
+        let touched = self.touched_by(&path);
         if self.documents.remove(&path).is_none() {
             return;
         }
         self.checker.forget(&path);
         self.publish(params.text_document.uri, Vec::new(), None);
+        touched.iter().for_each(|other| self.show(other));
+    }
+
+    fn update_config(&mut self, path: &Path, uri: Uri, text: Option<String>) {
+        if self.configs.update(path, uri, text) {
+            self.check_all();
+        }
+    }
+
+    fn changed_on_disk(&mut self, params: DidChangeWatchedFilesParams) {
+        let checked = self.documents.values().flat_map(|document| &document.checked);
+        let in_use: Vec<&PathBuf> = checked.flat_map(|it| &it.outcome.other_settings).collect();
+        let is_setting = |path: PathBuf| {
+            self.configs.is_config(&path)
+                || path.ends_with("compile_commands.json")
+                || in_use.contains(&&files::located(&path))
+        };
+        if params.changes.iter().filter_map(|change| path_of(&change.uri)).any(is_setting) {
+            self.check_all();
+        }
     }
 
     fn check_all(&mut self) {
@@ -221,16 +278,41 @@ impl Server {
     }
 
     fn accept(&mut self, checked: Checked) {
-        let Some(Checked { path, version, text, report, .. }) = self.checker.finish(checked) else {
+        let Some(checked) = self.checker.finish(checked) else { return };
+        let path = checked.path.clone();
+        let mut touched = self.touched_by(&path);
+        let Some(document) = self.documents.get_mut(&path) else { return };
+        document.checked = Some(checked);
+        touched.append(&mut self.touched_by(&path));
+        self.show(&path);
+        touched.iter().for_each(|other| self.show(other));
+    }
+
+    /// The other documents in which this one's reports show a finding.
+    fn touched_by(&self, path: &Path) -> BTreeSet<PathBuf> {
+        let reports = || self.documents.get(path).into_iter().flat_map(Document::reports);
+        let is_touched = |other: &&PathBuf| {
+            let names = Names::of(other);
+            reports().any(|report| names.are_in(report))
+        };
+        self.documents.keys().filter(|other| *other != path).filter(is_touched).cloned().collect()
+    }
+
+    /// Publishes all that the latest reports say of a document, once it has been checked itself.
+    fn show(&mut self, path: &Path) {
+        let Some(Document { uri, version, checked: Some(checked), .. }) = self.documents.get(path)
+        else {
             return;
         };
-        let Some(document) = self.documents.get_mut(&path) else { return };
-        let results = document.results.insert(Results::new(&path, &document.uri, text, &report));
+        let own = &checked.outcome.report;
+        let all = self.documents.values().flat_map(Document::reports);
+        let others: Vec<&FileReport> = all.filter(|it| !std::ptr::eq(*it, own)).collect();
+        let results = Results::new(path, uri, checked.text.clone(), own, &others);
         // Editors drop diagnostics of an old version, but those of the last save are better than
         // none.
-        let version = Some(version).filter(|&version| version == document.version);
-        let (uri, diagnostics) = (document.uri.clone(), results.diagnostics());
-        self.publish(uri, diagnostics, version);
+        let version = Some(*version).filter(|&version| version == checked.version);
+        self.publish(uri.clone(), results.diagnostics(), version);
+        self.documents.entry(path.to_owned()).and_modify(|it| it.results = Some(results));
     }
 
     fn publish(&self, uri: Uri, diagnostics: Vec<Diagnostic>, version: Option<i32>) {
@@ -248,12 +330,18 @@ impl Server {
         document.results.as_ref()?.hover(at.position, &document.text)
     }
 
+    /// A fix holds only for the very text that was checked.
     fn quick_fixes(&self, params: CodeActionParams) -> CodeActionResponse {
         let wanted =
             params.context.only.is_none_or(|kinds| kinds.contains(&CodeActionKind::QUICKFIX));
         match self.document(&params.text_document.uri) {
-            Some(Document { text, results: Some(results), .. }) if wanted => {
-                results.quick_fixes(params.range, text)
+            Some(Document {
+                uri, text, checked: Some(checked), results: Some(results), ..
+            }) if wanted && *text == checked.text => {
+                let Checked { path, outcome, .. } = checked;
+                let target = &|| self.configs.target(path, outcome.config.as_deref());
+                let actions = Actions { path, uri, report: &outcome.report, results, target };
+                actions.at(params.range).into_iter().map(CodeActionOrCommand::CodeAction).collect()
             }
             _ => Vec::new(),
         }

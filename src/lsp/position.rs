@@ -47,7 +47,21 @@ impl Lines {
         self.text[*self.protocol.get(line as usize)?..].split(['\r', '\n']).next()
     }
 
-    fn position(&self, line: u32, column: u32) -> Position {
+    /// The line ending of the text.
+    pub fn ending(&self) -> &'static str {
+        if self.text.contains("\r\n") { "\r\n" } else { "\n" }
+    }
+
+    pub fn end(&self) -> Position {
+        self.position(u32::MAX, 1)
+    }
+
+    /// The text of a line, counted as reports do.
+    pub fn reported_line(&self, line: u32) -> Option<&str> {
+        self.text[*self.reported.get((line as usize).checked_sub(1)?)?..].lines().next()
+    }
+
+    pub fn position(&self, line: u32, column: u32) -> Position {
         let start =
             self.reported.get(line.saturating_sub(1) as usize).copied().unwrap_or(self.text.len());
         let before = self.text[start..]

@@ -1,23 +1,22 @@
-//! A document's report in the protocol's terms.
+//! What reports say of one document, in the protocol's terms.
 
 use std::collections::HashMap;
 use std::path::Path;
 
 use lsp_types::{
-    CodeAction, CodeActionKind, CodeActionOrCommand, Diagnostic, DiagnosticRelatedInformation,
-    DiagnosticSeverity, Hover, HoverContents, MarkupContent, MarkupKind, NumberOrString, Position,
-    Range, TextEdit, Uri, WorkspaceEdit,
+    Diagnostic, DiagnosticRelatedInformation, DiagnosticSeverity, Hover, HoverContents,
+    MarkupContent, MarkupKind, NumberOrString, Position, Range, Uri,
 };
 
+use super::actions::{self, Offer};
 use super::position::{Lines, uri_of};
 use crate::base::files;
-use crate::report::{Entry, FileReport, Finding, Location, Message, count};
+use crate::report::{Entry, FailOn, FileReport, Finding, Level, Location, Message, count};
 
 pub(super) struct Results {
-    uri: Uri,
     /// The text that was checked.
-    lines: Lines,
-    problems: Vec<Problem>,
+    pub lines: Lines,
+    pub problems: Vec<Problem>,
     kernels: Vec<KernelHover>,
 }
 
@@ -27,42 +26,75 @@ struct KernelHover {
     summary: String,
 }
 
-struct Problem {
-    diagnostic: Diagnostic,
-    fix: Option<QuickFix>,
+pub(super) struct Problem {
+    pub diagnostic: Diagnostic,
+    pub offers: Vec<Offer>,
 }
 
-struct QuickFix {
-    title: String,
-    edit: TextEdit,
-    /// The lines on which it is offered: those of the accesses.
-    lines: Vec<u32>,
-}
+/// The names by which reports know a document: the editor's, and the real one if it is included.
+pub(super) struct Names([String; 2]);
 
-/// Converts the locations of one report, in the document or in other files.
+/// Converts the locations of reports, in the document or in other files.
 struct Converter<'a> {
-    name: String,
+    names: Names,
     uri: &'a Uri,
     lines: &'a Lines,
     others: HashMap<String, Option<Lines>>,
 }
 
+impl Names {
+    pub fn of(path: &Path) -> Names {
+        let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        Names([path, &real].map(|path| path.display().to_string()))
+    }
+
+    fn hold(&self, at: &Location) -> bool {
+        self.0.contains(&at.file)
+    }
+
+    /// Whether a report shows a finding in the document.
+    pub fn are_in(&self, report: &FileReport) -> bool {
+        let mut findings = report.entries.iter().flat_map(Entry::shown_findings);
+        findings.any(|finding| finding.spans.iter().any(|at| self.hold(at)))
+    }
+}
+
 impl Results {
-    pub fn new(path: &Path, uri: &Uri, text: String, report: &FileReport) -> Results {
+    /// The document's own report, and what the reports on `others` have found in it.
+    pub fn new(
+        path: &Path,
+        uri: &Uri,
+        text: String,
+        report: &FileReport,
+        others: &[&FileReport],
+    ) -> Results {
         let lines = Lines::new(text);
-        let mut converter = Converter {
-            name: path.display().to_string(),
-            uri,
-            lines: &lines,
-            others: HashMap::new(),
-        };
+        let mut converter =
+            Converter { names: Names::of(path), uri, lines: &lines, others: HashMap::new() };
         let (mut problems, mut kernels) = (Vec::new(), Vec::new());
-        for entry in &report.entries {
+        for (index, entry) in report.entries.iter().enumerate() {
             for finding in entry.shown_findings() {
-                problems.push(converter.finding(entry, finding));
+                problems.push(converter.finding(entry, Some(index), finding, report.fail_on));
             }
             if let Some(name) = entry.location.as_ref().and_then(|at| converter.own(at)) {
                 kernels.push(KernelHover { name, summary: summary(entry) });
+            }
+        }
+        for other in others {
+            for entry in &other.entries {
+                for finding in entry.shown_findings() {
+                    if !converter.is_in_text(finding) {
+                        continue;
+                    }
+                    // Many kernels may call one function, and one mark on it is enough.
+                    let new = converter.finding(entry, None, finding, other.fail_on);
+                    let mark = |Problem { diagnostic, .. }: &Problem| {
+                        (diagnostic.range, diagnostic.code.clone(), diagnostic.severity)
+                    };
+                    if problems.iter().all(|old| mark(old) != mark(&new)) {
+                        problems.push(new);
+                    }
+                }
             }
         }
         if let Some(error) = &report.error {
@@ -71,7 +103,7 @@ impl Results {
         for warning in &report.warnings {
             problems.push(converter.message(&warning.message, DiagnosticSeverity::WARNING));
         }
-        Results { uri: uri.clone(), lines, problems, kernels }
+        Results { lines, problems, kernels }
     }
 
     pub fn diagnostics(&self) -> Vec<Diagnostic> {
@@ -95,38 +127,6 @@ impl Results {
             MarkupContent { kind: MarkupKind::PlainText, value: paragraphs.join("\n\n") };
         Some(Hover { contents: HoverContents::Markup(contents), range })
     }
-
-    /// A fix holds only for the very text that was checked. One that ends several races is offered
-    /// once.
-    pub fn quick_fixes(&self, range: Range, text_now: &str) -> Vec<CodeActionOrCommand> {
-        if text_now != self.lines.text {
-            return Vec::new();
-        }
-        let mut offered: Vec<&QuickFix> = Vec::new();
-        for fix in self.problems.iter().filter_map(|problem| problem.fix.as_ref()) {
-            let is_here =
-                fix.lines.iter().any(|line| (range.start.line..=range.end.line).contains(line));
-            if is_here && offered.iter().all(|other| other.edit != fix.edit) {
-                offered.push(fix);
-            }
-        }
-        offered.into_iter().map(|fix| CodeActionOrCommand::CodeAction(self.action(fix))).collect()
-    }
-
-    fn action(&self, fix: &QuickFix) -> CodeAction {
-        let fixed = self
-            .problems
-            .iter()
-            .filter(|problem| problem.fix.as_ref().is_some_and(|it| it.edit == fix.edit));
-        CodeAction {
-            title: fix.title.clone(),
-            kind: Some(CodeActionKind::QUICKFIX),
-            diagnostics: Some(fixed.map(|problem| problem.diagnostic.clone()).collect()),
-            edit: Some(WorkspaceEdit::new([(self.uri.clone(), vec![fix.edit.clone()])].into())),
-            is_preferred: Some(true),
-            ..CodeAction::default()
-        }
-    }
 }
 
 fn summary(entry: &Entry) -> String {
@@ -142,7 +142,7 @@ fn summary(entry: &Entry) -> String {
 impl Converter<'_> {
     /// The range of a location, if it is in the document.
     fn own(&self, at: &Location) -> Option<Range> {
-        (at.file == self.name).then(|| self.lines.range(at))
+        self.names.hold(at).then(|| self.lines.range(at))
     }
 
     /// `None` in a file that cannot be read.
@@ -172,7 +172,7 @@ impl Converter<'_> {
         fallback: Option<&Location>,
         message: String,
     ) -> Diagnostic {
-        let shown = places.iter().position(|at| at.file == self.name);
+        let shown = places.iter().position(|at| self.names.hold(at));
         let range = shown.map(|index| places[index]).or(fallback).and_then(|at| self.own(at));
         let others = places.iter().enumerate().filter(|&(index, _)| Some(index) != shown);
         Diagnostic {
@@ -184,28 +184,36 @@ impl Converter<'_> {
         }
     }
 
-    fn finding(&mut self, entry: &Entry, finding: &Finding) -> Problem {
+    /// Whether a finding has a place in the document. Other files' reports saw the text on disk.
+    fn is_in_text(&self, finding: &Finding) -> bool {
+        let is_unchanged = |at: &Location| {
+            at.quoted[0].as_deref().is_none_or(|it| Some(it) == self.lines.reported_line(at.line))
+        };
+        let own = || finding.spans.iter().filter(|at| self.names.hold(at));
+        own().next().is_some() && own().all(is_unchanged)
+    }
+
+    /// `index` is that of the entry, if it is in the document's own report.
+    fn finding(
+        &mut self,
+        entry: &Entry,
+        index: Option<usize>,
+        finding: &Finding,
+        fail_on: FailOn,
+    ) -> Problem {
         let places: Vec<_> = finding.spans.iter().chain(&finding.context).collect();
-        let severity = if finding.is_error() {
-            DiagnosticSeverity::ERROR
-        } else {
-            DiagnosticSeverity::WARNING
+        let severity = match fail_on.level(finding) {
+            Level::Error => DiagnosticSeverity::ERROR,
+            Level::Warning => DiagnosticSeverity::WARNING,
+            Level::Note => DiagnosticSeverity::INFORMATION,
         };
         let diagnostic = Diagnostic {
             severity: Some(severity),
             code: Some(NumberOrString::String(finding.kind.name().to_owned())),
             ..self.diagnostic(&places, entry.location.as_ref(), self.explain(entry, finding))
         };
-        let fix = finding.fix.as_ref().and_then(|fix| {
-            let accesses =
-                finding.spans.iter().filter_map(|at| self.own(at)).chain([diagnostic.range]);
-            Some(QuickFix {
-                title: format!("Add `{}` at line {}", fix.text.trim(), fix.range.line),
-                edit: TextEdit::new(self.own(&fix.range)?, fix.text.clone()),
-                lines: accesses.flat_map(|range| range.start.line..=range.end.line).collect(),
-            })
-        });
-        Problem { diagnostic, fix }
+        let subject = actions::Subject { entry, index, finding, shown_at: diagnostic.range };
+        Problem { offers: subject.offers(self.lines, &|at| self.own(at)), diagnostic }
     }
 
     /// The whole finding as text, since not every editor shows related locations.
@@ -213,7 +221,7 @@ impl Converter<'_> {
         let mut lines = vec![finding.message.clone()];
         for at in finding.spans.iter().filter(|at| !at.label.is_empty()) {
             let place =
-                if at.file == self.name { format!("line {}", at.line) } else { at.position() };
+                if self.names.hold(at) { format!("line {}", at.line) } else { at.position() };
             lines.push(format!("{place}: {}", at.label));
         }
         lines.extend(entry.title().map(|title| format!("in {title}")));
@@ -226,6 +234,9 @@ impl Converter<'_> {
         let help = message.help.as_ref().map(|help| format!("\nhelp: {help}")).unwrap_or_default();
         let places = Vec::from_iter(message.location.as_deref());
         let diagnostic = self.diagnostic(&places, None, format!("{}{help}", message.text));
-        Problem { diagnostic: Diagnostic { severity: Some(severity), ..diagnostic }, fix: None }
+        Problem {
+            diagnostic: Diagnostic { severity: Some(severity), ..diagnostic },
+            offers: Vec::new(),
+        }
     }
 }

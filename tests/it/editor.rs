@@ -37,6 +37,10 @@ fn save(client: &mut Client, uri: &str) {
     client.notify("textDocument/didSave", json!({"textDocument": {"uri": uri}}));
 }
 
+fn changed_on_disk(client: &mut Client, uri: &str) {
+    client.notify("workspace/didChangeWatchedFiles", json!({"changes": [{"uri": uri, "type": 2}]}));
+}
+
 fn hover(client: &mut Client, uri: &str, line: u32, character: u32) -> Value {
     let params =
         json!({"textDocument": {"uri": uri}, "position": {"line": line, "character": character}});
@@ -119,7 +123,7 @@ fn cuda_is_checked_on_open_and_save_with_the_projects_settings() {
     assert!(text(&hover(&mut client, &file, 0, 17)).starts_with("shift: verified\nassumes: "));
 
     tree.write("racefree.toml", "defne = []\n");
-    client.notify("workspace/didChangeWatchedFiles", json!({"changes": []}));
+    changed_on_disk(&mut client, &uri(&tree, "racefree.toml"));
     let error = client.published()["diagnostics"][0].take();
     assert!(text(&error["message"]).contains("defne"), "{error}");
     assert!(text(&error["relatedInformation"][0]["location"]["uri"]).ends_with("/racefree.toml"));
@@ -137,6 +141,87 @@ fn a_race_in_a_header_is_shown_at_its_call() {
         text(&race["relatedInformation"][0]["location"]["uri"]).ends_with("/a%20b.h"),
         "{race}"
     );
+    client.stop();
+}
+
+#[test]
+fn a_race_in_an_open_header_is_shown_there() {
+    let header = "__device__ void put(int *a, int n) {\n  a[threadIdx.x * n] = threadIdx.x;\n}\n";
+    let source = |n| format!("#include \"put.h\"\n__global__ void k(int *a) {{ put(a, {n}); }}\n");
+    let tree = Tree::new(&[("put.h", header), ("k.cu", &source(0))]);
+    let mut client = start(&tree, &["--blockDim=64", "--gridDim=1", "--timeout=1000"]);
+    let (put, file) = (uri(&tree, "put.h"), uri(&tree, "k.cu"));
+    client.open(&put, header);
+    let alone = client.published();
+    assert_eq!((text(&alone["uri"]), codes(&alone)), (&*put, vec!["race"]));
+    assert_eq!(alone["diagnostics"][0]["range"]["start"]["line"], 1);
+    assert!(text(&actions(&mut client, &put, 1)[0]["title"]).starts_with("Allow"));
+
+    client.open(&file, &source(0));
+    for wanted in [&file, &put] {
+        let published = client.published();
+        assert_eq!((text(&published["uri"]), codes(&published)), (&**wanted, vec!["race"]));
+    }
+    tree.write("k.cu", source(1));
+    client.change(&file, 1, &source(1));
+    save(&mut client, &file);
+    let last = [(); 3].map(|()| client.published())[2].take();
+    assert_eq!((text(&last["uri"]), codes(&last)), (&*put, vec![]));
+    client.stop();
+}
+
+#[test]
+fn a_finding_is_allowed_by_a_comment_in_the_files_own_style() {
+    let tree = Tree::new(&[]);
+    let (mut client, uri) = (start(&tree, &[]), uri(&tree, "k.bpl"));
+    let source = racy().replace("  ", "\t").replace('\n', "\r\n");
+    client.open(&uri, &source);
+    client.published();
+    let action = actions(&mut client, &uri, 6)[1].take();
+    assert_eq!(action["isPreferred"], false);
+    let edit = &action["edit"]["changes"][&uri][0];
+    assert_eq!(edit["range"]["end"], json!({"line": 6, "character": 0}));
+    let comment = text(&edit["newText"]);
+    assert!(comment.starts_with("\t// racefree: allow(race) ") && comment.ends_with("\r\n"));
+    client.change(&uri, 1, &source.replace("\tx := A", &format!("{comment}\tx := A")));
+    assert!(codes(&client.published()).is_empty());
+    client.stop();
+}
+
+#[test]
+fn a_recorded_condition_counts_before_the_configuration_is_saved() {
+    let source =
+        "kernel void k(global int *a, int n) {\n  a[get_global_id(0) * n] = get_local_id(0);\n}";
+    let tree = Tree::new(&[("k.cl", source)]);
+    let mut client = start(&tree, &["--timeout=1000"]);
+    let (file, config) = (uri(&tree, "k.cl"), uri(&tree, "racefree.toml"));
+    client.open(&file, source);
+    assert_eq!(codes(&client.published()), ["needs-precondition"]);
+    let steps = actions(&mut client, &file, 1)[0]["edit"]["documentChanges"].take();
+    assert_eq!(json!([steps[0]["kind"], steps[0]["uri"]]), json!(["create", config]));
+    client.open(&config, text(&steps[1]["edits"][0]["newText"]));
+    assert!(codes(&client.published()).is_empty());
+
+    let own = "# é\r\nfail-on = 'defect' # 🧵";
+    client.change(&config, 1, own);
+    assert_eq!(client.published()["diagnostics"][0]["severity"], 3);
+    let edit = actions(&mut client, &file, 1)[0]["edit"]["changes"][&config][0].take();
+    assert_eq!(edit["range"]["start"], json!({"line": 1, "character": 23}));
+    tree.write("racefree.toml", own.to_owned() + text(&edit["newText"]));
+    assert_eq!(tree.verdicts("k.cl"), ["k.cl verified"]);
+    client.stop();
+}
+
+#[test]
+fn the_configured_baseline_is_read_again_when_it_changes() {
+    let tree = Tree::new(&[("k.bpl", &racy()), ("racefree.toml", "baseline = 'known.json'")]);
+    let mut client = start(&tree, &[]);
+    client.open(&uri(&tree, "k.bpl"), &racy());
+    let error = client.published()["diagnostics"][0].take();
+    assert!(text(&error["message"]).contains("--write-baseline"), "{error}");
+    tree.run("--write-baseline known.json .").expect(0, &[]);
+    changed_on_disk(&mut client, &uri(&tree, "known.json"));
+    assert!(codes(&client.published()).is_empty());
     client.stop();
 }
 

@@ -54,7 +54,7 @@ use unit::{Compiled, Unit};
 
 pub(crate) use invoke::{identity, possible_includes};
 pub(crate) use missing::lacks;
-pub(crate) use recovery::{Statements, includers_of_source};
+pub(crate) use recovery::{Statements, includers_of_source, nearest_includer};
 
 /// The most kernels whose time limits add up while a file is read.
 const MAX_TIME_LIMITS: usize = 4;

@@ -22,7 +22,9 @@ impl Client {
             .expect("the server starts");
         let mut client =
             Client { output: BufReader::new(server.stdout.take().unwrap()), server, requests: 0 };
-        let greeting = client.request("initialize", json!({"capabilities": {}})).unwrap();
+        let capabilities =
+            json!({"workspace": {"workspaceEdit": {"resourceOperations": ["create"]}}});
+        let greeting = client.request("initialize", json!({"capabilities": capabilities})).unwrap();
         assert_eq!(greeting["serverInfo"]["name"], "racefree");
         client.notify("initialized", json!({}));
         client

@@ -83,6 +83,17 @@ pub(crate) struct Includers {
     pub other_words: FxHashSet<String>,
 }
 
+/// The nearest `.cu` file that includes a header of any extension, directly or not.
+pub(crate) fn nearest_includer(header: &Path, input: &Input) -> Option<PathBuf> {
+    let real = header.canonicalize().ok()?;
+    let folders: Vec<PathBuf> = input.include_dirs.iter().map(|folder| absolute(folder)).collect();
+    candidates(&real).into_iter().filter(|path| path.is_file()).find(|path| {
+        let mut trial = SourceMap::default();
+        let main = trial.add(path, &std::fs::read(path).unwrap_or_default());
+        Files::scan(&mut trial, main, &[], &folders, &|_| false).find(&real).is_some()
+    })
+}
+
 /// Adds the nearest to `sources`.
 pub(crate) fn find(header: FileId, sources: &mut SourceMap, input: &Input) -> Option<Includers> {
     let shown = &sources.file(header).path;

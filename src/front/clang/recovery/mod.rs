@@ -68,8 +68,8 @@ use outline::Outline;
 use salvage::{Instance, Salvaged};
 use survey::{Exposed, Role, Survey};
 
-pub(crate) use includer::includers_of_source;
 pub(super) use includer::{Includers, find as find_includers};
+pub(crate) use includer::{includers_of_source, nearest_includer};
 pub(super) use losses::{Cause, CompileError, Loss, Losses, Lost};
 pub(super) use signatures::macros_taken_for_functions;
 pub(crate) use statements::Statements;
