@@ -3,6 +3,7 @@
 
 use dashu_int::UBig;
 
+use super::lexer::outermost_braces;
 use super::limits::Limit;
 use super::syntax_error::{self, SyntaxError};
 use super::tree::*;
@@ -108,6 +109,15 @@ impl<'text, 'program> Builder<'text, 'program> {
             _ => self.text.len() as u32,
         };
         if start < self.quiet_until {
+            return Ok(());
+        }
+        // After an error in a body the parser may lose its place, and take the rest for declarations.
+        if let Some(&(earlier, _)) = self.errors.last().and_then(|it| it.labels.first())
+            && syntax_error::expects_declaration(&error)
+            && let Some(body) = outermost_braces(self.file, self.text, earlier.start)
+            && body.contains(&start)
+        {
+            self.quiet_until = body.end;
             return Ok(());
         }
         let rest = &self.text[start as usize..];

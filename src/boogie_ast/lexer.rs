@@ -1,5 +1,7 @@
 //! Tokens, and the limits on nesting and length that can be told from them alone.
 
+use std::ops::Range;
+
 use logos::Logos;
 
 use super::limits::Limit;
@@ -201,6 +203,22 @@ impl Refusal {
 pub(crate) fn is_plain_name(text: &str) -> bool {
     let mut lexer = Token::lexer(text);
     lexer.next() == Some(Ok(Token::Name)) && lexer.slice() == text && !text.starts_with('\\')
+}
+
+/// The outermost pair of braces round a position, if they are closed.
+pub(super) fn outermost_braces(file: FileId, text: &str, position: u32) -> Option<Range<u32>> {
+    let (mut opened, mut depth) = (0, 0_usize);
+    for (start, token, end) in Tokens::new(file, text).map_while(Result::ok) {
+        match (token, depth) {
+            (_, 0) if start > position => break,
+            (Token::OpenBrace, 0) => (opened, depth) = (start, 1),
+            (Token::OpenBrace, _) => depth += 1,
+            (Token::CloseBrace, 1) if end > position => return Some(opened..end),
+            (Token::CloseBrace, 1..) => depth -= 1,
+            _ => {}
+        }
+    }
+    None
 }
 
 /// The parser's input. An error ends the parse.

@@ -88,6 +88,10 @@ pub(super) fn describe(error: SyntaxError, file: FileId, text: &str) -> Diagnost
     }
 }
 
+pub(super) fn expects_declaration(error: &SyntaxError) -> bool {
+    matches!(error, ParseError::UnrecognizedToken { expected, .. } if terminals(expected).contains(&"axiom"))
+}
+
 /// lalrpop tells which terminals it expected only by their names in the grammar.
 fn terminals(expected: &[String]) -> Vec<&str> {
     expected.iter().map(|terminal| terminal.trim_matches('"')).collect()

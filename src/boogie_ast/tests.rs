@@ -331,7 +331,10 @@ fn a_habit_from_c_is_one_error_that_says_what_to_write() {
         ("--r;", "`r := r - 1;`"),
         ("g[x++] := 1;", "no `++`"),
         ("assert 0 <= x + 1 < c;", "`0 <= x + 1 && x + 1 < ...`"),
-        ("x := 0;\nvar y: int;", "start of the procedure's body"),
+        (
+            "x := 0;\nvar y: int;\ny := 1;\nif (y > 0) {\nx := 1;\n}",
+            "start of the procedure's body",
+        ),
         ("int y;", "`var y: int;`"),
         ("float y;", "`var y: real;`"),
         ("var y: int = 0;", "gives no value"),
