@@ -35,6 +35,7 @@ fn a_possible_fault_in_the_baseline_does_not_excuse_a_confirmed_one() {
         fs::read_to_string(tree.path("known.json")).unwrap().replace("true", "false"),
     );
     tree.run("--baseline known.json k.bpl").expect(1, &["error[race]"]);
+    assert_eq!(check(&tree, "k.bpl", 1), NONE);
 }
 
 #[test]

@@ -128,6 +128,9 @@ impl Baseline {
                 |it: &Finding| matches!(it.kind, Kind::Input | Kind::Timeout | Kind::Unsupported);
             // A slower machine may still need the record of a time-out.
             records.retain(|record| record.kind != Kind::Timeout || entries.is_empty());
+            // A finding that has become confirmed is reported already, and is not gone.
+            let open = || entries.iter().flat_map(|entry| entry.open_findings());
+            records.retain(|record| !open().any(|finding| record.is_at(&finding.spans)));
             if records.is_empty() || entries.iter().flat_map(|it| &it.findings).any(stops_early) {
                 continue;
             }
