@@ -202,6 +202,15 @@ pub(crate) enum Lowered {
     },
 }
 
+impl Lowered {
+    pub fn name(&self) -> &str {
+        match self {
+            Lowered::Ready(kernel) => &kernel.name,
+            Lowered::Unsupported { name, .. } | Lowered::Rejected { name, .. } => name,
+        }
+    }
+}
+
 /// A statement of the source that stands directly between braces, so that another can go beside it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Enclosing {

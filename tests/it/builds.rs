@@ -85,6 +85,10 @@ fn an_includer_hides_no_kernel_and_no_launch() {
         let tree = Tree::new(&[("main.cu", &main("k.cu", 32)), ("k.cu", &kernels)]);
         assert!(tree.kernels("k.cu").iter().any(|it| it["verdict"] == "defect"), "{own}");
     }
+    let hidden = "__global__ void bad(int *a) { a[0] = OF_INCLUDER; }";
+    let kernels = format!("{fold}#ifndef INCLUDED\n{hidden}\n#endif");
+    let entries = Tree::new(&[("main.cu", &main("k.cu", 32)), ("k.cu", &kernels)]).kernels("k.cu");
+    assert!(entries.iter().any(|it| it["kernel"] == "bad" && it["verdict"] == "unknown"));
     let (near, far) = (main("k.cu", 32), main("all.h", 64));
     let files = [("a.cu", &*near), ("b.cu", &far), ("all.h", "#include \"k.cu\""), ("k.cu", fold)];
     assert_eq!(Tree::new(&files).verdicts("k.cu"), ["k.cu unknown"]);

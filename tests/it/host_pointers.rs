@@ -32,6 +32,10 @@ fn unknown_code_may_make_one_pointer_from_another() {
          cudaMalloc(&p, 999); cudaMalloc(&m.d, 999); keep(&m); current->d = p; k<<<1, 64>>>(m.d, p); }",
         "struct M { int *d; }; struct W { M *m; }; void set(const W *, int *);
          void run(int *a, M *m) { W w{m}; set(&w, a); k<<<1, 64>>>(a, m->d); }",
+        "int *current; void bind(int *); int main() { int *p;
+         cudaMalloc(&p, 999); cudaMalloc(&current, 999); bind(p); k<<<1, 64>>>(current, p); }",
+        "struct M { long n; int *d; } m; void bind(int *); int main() { int *p;
+         cudaMalloc(&p, 999); cudaMalloc(&m.d, 999); bind(p); k<<<1, 64>>>(m.d, p); }",
         "struct Arena { int *start; }; int *arena_alloc(Arena *, long); int main() { Arena a;
          cudaMalloc(&a.start, 999); k<<<1, 64>>>(arena_alloc(&a, 65), arena_alloc(&a, 65)); }",
     ];
@@ -44,6 +48,10 @@ fn unknown_code_may_make_one_pointer_from_another() {
         "struct S { int *p, *q; }; void load(S *, char *);
          void run(char *path) { S s; load(&s, path); k<<<1, 64>>>(s.p, s.q); }",
         "void run(int *a, int *b) { CHECK(cudaMemcpy(a, b, 4, cudaMemcpyDefault)); k<<<1, 64>>>(a, b); }",
+        "static int *current; void bind(int *); int main() { int *p;
+         cudaMalloc(&p, 999); cudaMalloc(&current, 999); bind(p); k<<<1, 64>>>(current, p); }",
+        "int *a, *b; void load(char *); int main(int, char **v) {
+         cudaMalloc(&a, 999); cudaMalloc(&b, 999); load(v[1]); k<<<1, 64>>>(a, b); }",
         "void run(int *a, int *b) { Missing c = b; k<<<1, 64>>>(a, c); }",
     ];
     check(SHIFT, "verified", &apart);

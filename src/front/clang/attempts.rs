@@ -47,6 +47,7 @@ pub(super) fn best(
     let mut attempts = Attempts { language, file, joined, sources, deadline, is_retry: false };
     let mut best = attempts.through(includers.as_ref(), input);
     let mut is_included = includers.is_some();
+    let mut alone = None;
     let lacks_launch = best.iter().flatten().any(has_no_launch);
     if is_alone_first && (may_improve(&best) || lacks_launch) {
         includers = recovery::find_includers(file, attempts.sources, input);
@@ -54,14 +55,15 @@ pub(super) fn best(
             let through = attempts.through(includers.as_ref(), input);
             let (own, theirs) = (count(&best), count(&through));
             if has_stopped(&through) || theirs > own || (lacks_launch && theirs == own) {
-                (best, is_included) = (through, true);
+                (alone, is_included) = (Some(std::mem::replace(&mut best, through)), true);
             }
         }
     } else if !is_header && includers.is_some() && may_improve(&best) && count(&best) == 0 {
         (best, is_included) = (better(best, attempts.through(None, input)), false);
     }
     if is_included && !is_header && has_conditional_code(&attempts.sources.file(file).text) {
-        best = with_own_kernels(best, attempts.through(None, input));
+        let alone = alone.unwrap_or_else(|| attempts.through(None, input));
+        best = with_own_kernels(best, alone, file);
     }
     if language == Language::Cuda && may_improve(&best) {
         let macros = attempts.macros_of_build(input);
@@ -111,19 +113,36 @@ fn has_conditional_code(text: &str) -> bool {
 }
 
 /// An includer's macros may switch off kernels and launches that the file has when it is compiled
-/// alone. Those are added.
-fn with_own_kernels(included: Attempt, alone: Attempt) -> Attempt {
+/// alone. Those are added, as unknown if they do not compile without the includer.
+fn with_own_kernels(included: Attempt, alone: Attempt, file: FileId) -> Attempt {
     if has_stopped(&alone) {
         return alone;
     }
-    let (mut all, mut own) = (included?, alone.unwrap_or_default());
-    let is_listed = |name: &str| {
-        all.iter().any(|it| matches!(it, Lowered::Ready(other) if template_name(&other.name) == template_name(name)))
+    let mut all = included?;
+    let names = |is_wanted: fn(&&Lowered) -> bool| -> FxHashSet<String> {
+        all.iter().filter(is_wanted).map(|it| template_name(it.name()).to_owned()).collect()
     };
-    own.retain(
-        |it| matches!(it, Lowered::Ready(own) if !has_no_launch(it) || !is_listed(&own.name)),
-    );
-    all.extend(own);
+    let (listed, read) = (names(|_| true), names(|it| matches!(it, Lowered::Ready(_))));
+    for result in alone.unwrap_or_default() {
+        let name = template_name(result.name());
+        let place = match &result {
+            Lowered::Ready(_) if has_no_launch(&result) && read.contains(name) => continue,
+            Lowered::Ready(_) => {
+                all.push(result);
+                continue;
+            }
+            Lowered::Unsupported { span, .. } => Some(*span),
+            Lowered::Rejected { errors, .. } => {
+                errors.iter().flat_map(|it| &it.labels).map(|label| label.0).next()
+            }
+        };
+        if let Some(span) = place.filter(|it| it.file == file && !listed.contains(name)) {
+            let reason = "the file that includes this one switches the kernel off, and it does \
+                          not compile without that file";
+            let name = result.name().to_owned();
+            all.push(Lowered::Unsupported { name, span, reason: reason.to_owned() });
+        }
+    }
     Ok(all)
 }
 

@@ -49,8 +49,9 @@ pub(crate) fn describe(assumption: &Assumption, sources: &SourceMap) -> String {
             "the host code stays inside the tables that it takes sizes or arguments from".into()
         }
         Assumption::HostCodeKeepsBuffersApart => {
-            "in host code that was not followed, an allocator gives a buffer of its own, and a \
-             function that takes only `const` pointers moves no pointer"
+            "in host code that was not followed, an allocator gives a buffer of its own, a \
+             function that takes only `const` pointers moves no pointer, and no global variable \
+             is given a pointer of unknown origin"
                 .into()
         }
         Assumption::SharedMemoryIsBounded { kibibytes } => {

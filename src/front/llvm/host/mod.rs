@@ -44,6 +44,7 @@ mod lineage;
 mod load;
 mod logarithms;
 mod loops;
+mod lost_code;
 mod memory;
 mod merge;
 mod nulls;

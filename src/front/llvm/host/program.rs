@@ -59,6 +59,7 @@ pub(super) struct Program<'m, 't> {
     flows: RefCell<FxHashMap<*const Body<'t>, Option<Rc<Flow>>>>,
     unchanging: RefCell<FxHashMap<&'t str, bool>>,
     pointer_fields: OnceCell<FxHashSet<&'t str>>,
+    pointer_variables: OnceCell<Vec<&'t str>>,
 }
 
 /// The mangled name of the kernel that a host function is the stub of.
@@ -81,6 +82,11 @@ pub(super) fn stub_kernel(stub: &str) -> Option<String> {
         }
     }
     None
+}
+
+/// Whether other files cannot name a variable.
+fn is_internal(variable: &str) -> bool {
+    variable.starts_with("_ZL") || variable.contains("_GLOBAL__N_")
 }
 
 /// What the source calls a function. A stub goes by its kernel's name.
@@ -150,6 +156,7 @@ impl<'m, 't> Program<'m, 't> {
             flows: RefCell::default(),
             unchanging: RefCell::default(),
             pointer_fields: OnceCell::new(),
+            pointer_variables: OnceCell::new(),
         };
         program.null_at_start =
             module.variables().filter(|it| program.starts_as_null(it)).collect();
@@ -366,12 +373,32 @@ impl<'m, 't> Program<'m, 't> {
     /// reads it.
     pub fn is_unchanging(&self, variable: &'t str) -> bool {
         *self.unchanging.borrow_mut().entry(variable).or_insert_with(|| {
-            let is_internal = variable.starts_with("_ZL") || variable.contains("_GLOBAL__N_");
             let mut users = self.callers.get(variable).into_iter().flatten();
-            is_internal
+            is_internal(variable)
                 && !self.is_named_outside_code(variable)
                 && users.all(|user| self.only_reads(user, variable))
         })
+    }
+
+    /// The program's variables with pointers that a function may assign. `None` is any function.
+    pub fn pointer_variables_open_to(&self, function: Option<&str>) -> Vec<&'t str> {
+        let all = self.pointer_variables.get_or_init(|| {
+            let may_change = |name: &&'t str| {
+                self.callers.contains_key(name)
+                    && !library::is_library(name)
+                    && self
+                        .module
+                        .global(name)
+                        .is_some_and(|it| it.ty.holds_pointer() && !it.constant)
+                    && !self.is_unchanging(name)
+            };
+            let mut all = Vec::from_iter(self.module.variables().filter(may_change));
+            all.sort_unstable();
+            all
+        });
+        let is_elsewhere =
+            function.and_then(|it| self.module.function(it)).is_some_and(|it| !it.is_defined());
+        all.iter().copied().filter(|&name| !(is_elsewhere && is_internal(name))).collect()
     }
 
     fn only_reads(&self, function: &str, variable: &str) -> bool {

@@ -8,9 +8,9 @@
 //! configure(job);                 the fields of job are no longer up to the caller
 //! ```
 //!
-//! Two things are taken on trust of code that is given no known buffer, and are listed. A function
-//! whose parameters all lead to something `const` moves no pointer, and what an allocator gives is
-//! related to no other pointer.
+//! Three things are taken on trust of code that is given no known buffer, and are listed. A function
+//! whose parameters all lead to something `const` moves no pointer, what an allocator gives is
+//! related to no other pointer, and no argument is left in a global pointer.
 
 use indexmap::IndexSet;
 use rustc_hash::FxHashSet;
@@ -20,25 +20,17 @@ use super::escapes::{Receiver, Route};
 use super::evaluate::{scalars, sort_of, tracked_size};
 use super::library;
 use super::lineage::{Makings, Use};
-use super::load::Wanted;
 use super::memory::{Cell, Cells, MAX_BYTES, Object, Source, State, Value};
-use super::spelling::Spelling;
 use super::tensors::Effect;
-use super::walk::{Frame, Walk};
+use super::walk::Walk;
 use super::writes::Change;
-use crate::front::llvm::gaps::Gap;
-use crate::front::llvm::names;
-use crate::front::llvm::parse::{Passing, Type};
+use crate::front::llvm::parse::Type;
 use crate::ir::{Sort, Term};
-
-/// How the constructors and the conversions start of the type that stands for a lost one.
-const TO_LOST_TYPE: &str = "_ZN14__racefree_anyC";
-const FROM_LOST_TYPE: &str = "_ZNK14__racefree_anycv";
 
 /// All that can be reached from one argument.
 #[derive(Default)]
-struct Reach<'t> {
-    objects: IndexSet<Object<'t>>,
+pub(super) struct Reach<'t> {
+    pub objects: IndexSet<Object<'t>>,
     terms: IndexSet<Term>,
     /// The callee's declaration promises not to write there.
     is_const: bool,
@@ -46,13 +38,13 @@ struct Reach<'t> {
 
 /// Between which places unknown code may copy pointers.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Mixing {
+pub(super) enum Mixing {
     AmongArguments,
     AmongFields,
 }
 
 impl Mixing {
-    fn when(may_copy_field: bool) -> Mixing {
+    pub fn when(may_copy_field: bool) -> Mixing {
         if may_copy_field { Mixing::AmongFields } else { Mixing::AmongArguments }
     }
 }
@@ -122,7 +114,7 @@ impl<'m, 't> Walk<'m, 't> {
             let mixing = Mixing::when(name.is_some_and(|it| self.program.stores_pointers(it)));
             self.exchange_pointers(state, &given, name, mixing);
             if !name.is_some_and(library::is_library) && !is_query {
-                self.leave_in_published(state, &given);
+                self.leave_in_published(state, name, &given);
             }
             value
         };
@@ -165,14 +157,32 @@ impl<'m, 't> Walk<'m, 't> {
         pointers.any(|it| self.world.escapes.device_buffers.contains(&base(it)))
     }
 
-    /// The program's own code may store its arguments in a local variable whose address is in a
-    /// global one.
-    fn leave_in_published(&mut self, state: &mut State<'t>, given: &[Reach<'t>]) {
-        let published = self.world.lineage.published.clone();
+    /// The program's own code may store its arguments in a global variable, or in a local one whose
+    /// address is in a global one.
+    fn leave_in_published(
+        &mut self,
+        state: &mut State<'t>,
+        callee: Option<&str>,
+        given: &[Reach<'t>],
+    ) {
+        let mut targets = self.world.lineage.published.clone();
+        let globals = self.program.pointer_variables_open_to(callee);
+        if targets.is_empty() && globals.is_empty() {
+            return;
+        }
         let makings = self.makings(given.iter());
-        if !published.is_empty() && !makings.pointers.is_empty() {
+        if makings.pointers.is_empty() {
+            return;
+        }
+        if self.has_known_buffer(given) {
+            targets.extend(globals.into_iter().map(Object::Global));
+        } else {
+            // Else any call with a pointer to host memory would make all global buffers overlap.
+            self.world.lineage.trusts_unread_code |= !globals.is_empty();
+        }
+        if !targets.is_empty() {
             let made = self.world.made_from(makings, self.pointer_sort());
-            for object in published {
+            for object in targets {
                 self.world.leave_in(state, object, made, Use::Unknown);
             }
         }
@@ -186,111 +196,12 @@ impl<'m, 't> Walk<'m, 't> {
         result.is_pointer() && arguments.iter().any(is_size) && name.is_some_and(library::allocates)
     }
 
-    /// Lost code is unknown code that can also change the local variables that it named, and keep
-    /// their addresses.
-    pub fn gap(&mut self, frame: &Frame<'m, 't>, state: &mut State<'t>, number: Option<u64>) {
-        let gap = number.and_then(|it| self.program.gaps.by_number.get(&(it as usize)));
-        let is_result = |register| {
-            let mut parameters = frame.body.parameters.iter();
-            parameters.any(|it| it.register == register && matches!(it.passing, Passing::Result(_)))
-        };
-        let text = number.and_then(|it| self.program.gaps.texts.get(&(it as usize)));
-        let spelling = text.map(|text| Spelling::new(text)).unwrap_or_default();
-        let nothing = FxHashSet::default();
-        let (mut named, mut spelt) = (Vec::new(), Vec::new());
-        for (register, value) in frame.values.iter() {
-            let Some(Value::Address { object, .. }) = *value else { continue };
-            let slot = frame.body.registers[register];
-            let is_named = gap.is_none_or(|gap| gap.may_name(slot));
-            if (object == Object::Local(frame.id, register) && is_named) || is_result(register) {
-                named.push(object);
-                // Clang's own temporaries have numbers for names.
-                spelt.extend((!slot.starts_with(|c: char| c.is_ascii_digit())).then_some(object));
-            }
-        }
-        spelt.extend(gap.into_iter().flat_map(|it| self.program.variables_in(it)));
-        let given: Vec<Reach> = spelt.iter().map(|it| self.reach(state, &it.at(0))).collect();
-        // A call of the runtime is most often cut for the macro that checks its status.
-        let is_among = |object, words| match object {
-            Object::Local(_, slot) => Gap { may_jump: false, may_name_any: false, words }
-                .may_name(frame.body.registers[slot]),
-            Object::Global(name) => words.contains(names::unqualified(&names::demangle(name))),
-            Object::Pointee(_) => false,
-        };
-        let has_word =
-            |test: fn(&str) -> bool| gap.is_some_and(|it| it.words.iter().any(|it| test(it)));
-        let sets_pointer = spelt.iter().any(|&it| {
-            let is_implicit = is_among(it, &nothing);
-            !is_implicit && is_among(it, &spelling.assigned) && self.has_pointer_type(it)
-        });
-        let is_field = |word: &&String| self.program.is_pointer_field(word);
-        let sets_field = spelling.assigned.iter().any(|it| is_field(&it));
-        let fields = gap.map_or(0, |it| it.words.iter().filter(is_field).count());
-        let is_runtime_call = has_word(library::takes_buffers) && !sets_pointer && !sets_field;
-        for (&object, own) in spelt.iter().zip(&given).filter(|it| !is_among(*it.0, &nothing)) {
-            if has_word(|it| it.starts_with("cudaMemcpy")) && is_among(object, &spelling.whole) {
-                self.note_uploads(state, own);
-            } else if !is_runtime_call && is_among(object, &spelling.repeated) {
-                self.note_escapes(state, std::slice::from_ref(own), Receiver::Code);
-            }
-        }
-        if !is_runtime_call {
-            let is_launch = gap.is_some_and(|it| self.program.names_kernel(it));
-            let receiver = if is_launch { Receiver::LostLaunch } else { Receiver::Code };
-            self.note_escapes(state, &given, receiver);
-        }
-        self.world.lent.extend(named);
-        self.world.log.push(state, Change::AnyBuffer);
-        self.world.forget_exposed(state);
-        self.note_overwritten(state, &given);
-        for &object in spelt.iter().filter(|&&it| !is_among(it, &nothing)) {
-            if is_among(object, &spelling.allocated) && self.has_pointer_type(object) {
-                let size = u64::from(self.module.pointer_bits(0) / 8);
-                let wanted = Wanted { size, is_pointer: true, name: "" };
-                let buffer = self.world.load(state, &object.at(0), wanted);
-                self.world.escapes.device_buffers.extend(buffer.term());
-            }
-        }
-        if !is_runtime_call {
-            self.restrict(state, &given);
-            self.exchange_pointers(state, &given, None, Mixing::when(sets_field || fields > 1));
-        }
-        self.world.tensors.change_all(&state.path);
-        let throws = self.may_throw(state);
-        self.world.guesses.exceptions.extend(throws);
-    }
-
-    /// The pointer that a value of a lost type is converted to, if this call is that. Copies of such
-    /// values leave no code, so it may be any pointer that one of them was made from.
-    pub fn through_lost_type(
-        &mut self,
-        state: &State<'t>,
-        function: &str,
-        arguments: &[Value<'t>],
-        result: &Type,
-    ) -> Option<Value<'t>> {
-        let (this, others) = arguments.split_first()?;
-        if function.starts_with(TO_LOST_TYPE) {
-            let given: Vec<Reach> = others.iter().map(|it| self.reach(state, it)).collect();
-            let pointers = self.makings(given.iter()).pointers;
-            self.world.lineage.in_lost_types.extend(pointers);
-        }
-        if !function.starts_with(FROM_LOST_TYPE) || !result.is_pointer() {
-            return None;
-        }
-        let (mut pointers, sort) = (self.world.lineage.in_lost_types.clone(), sort_of(result));
-        if let Some((object, _)) = self.world.locate(this) {
-            pointers.insert(self.world.owned_by(object, sort));
-        }
-        Some(Value::Bits(self.world.made_from(Makings { pointers, holders: Vec::new() }, sort)))
-    }
-
     /// All that some arguments are or lead to.
     pub fn terms_behind(&self, state: &State<'t>, arguments: &[Value<'t>]) -> Vec<Term> {
         arguments.iter().flat_map(|it| self.reach(state, it).terms).collect()
     }
 
-    fn reach(&self, state: &State<'t>, argument: &Value<'t>) -> Reach<'t> {
+    pub fn reach(&self, state: &State<'t>, argument: &Value<'t>) -> Reach<'t> {
         let (mut reach, mut pending) = (Reach::default(), vec![argument]);
         while let Some(value) = pending.pop() {
             let object = match *value {
@@ -343,28 +254,12 @@ impl<'m, 't> Walk<'m, 't> {
         }
     }
 
-    fn has_pointer_type(&self, object: Object<'t>) -> bool {
+    pub fn has_pointer_type(&self, object: Object<'t>) -> bool {
         match object {
             Object::Global(name) => {
                 self.module.global(name).is_some_and(|it| it.ty.holds_pointer())
             }
             _ => self.world.types.get(&object).is_none_or(Type::holds_pointer),
-        }
-    }
-
-    /// Lost code may copy to the device any structure or array that it is given.
-    fn note_uploads(&mut self, state: &State<'t>, given: &Reach<'t>) {
-        let anywhere = Value::Bits(self.world.pool.bool(false));
-        for &object in &given.objects {
-            let is_plain = match object {
-                Object::Global(name) => {
-                    self.module.global(name).is_some_and(|it| it.ty.is_pointer())
-                }
-                _ => self.world.types.get(&object).is_some_and(Type::is_pointer),
-            };
-            if !is_plain {
-                self.world.note_upload(state, &anywhere, &object.at(0));
-            }
         }
     }
 
@@ -381,7 +276,7 @@ impl<'m, 't> Walk<'m, 't> {
 
     /// A plain variable is read afresh by each call. Any other place holds its pointer once,
     /// however often it is shown.
-    fn note_escapes(&mut self, state: &State<'t>, given: &[Reach<'t>], receiver: Receiver) {
+    pub fn note_escapes(&mut self, state: &State<'t>, given: &[Reach<'t>], receiver: Receiver) {
         for &object in given.iter().flat_map(|it| &it.objects) {
             let is_plain = self.world.types.get(&object).is_some_and(Type::is_pointer);
             for (&offset, cell) in state.memory.get(&object).into_iter().flat_map(|it| it.iter()) {
@@ -407,7 +302,7 @@ impl<'m, 't> Walk<'m, 't> {
         self.world.unknowns_in(deciding)
     }
 
-    fn note_overwritten(&mut self, state: &State<'t>, given: &[Reach<'t>]) {
+    pub fn note_overwritten(&mut self, state: &State<'t>, given: &[Reach<'t>]) {
         for &object in given.iter().filter(|it| !it.is_const).flat_map(|it| &it.objects) {
             self.world.note_handed(object);
         }
@@ -422,7 +317,7 @@ impl<'m, 't> Walk<'m, 't> {
         }
     }
 
-    fn restrict(&mut self, state: &State<'t>, given: &[Reach<'t>]) {
+    pub fn restrict(&mut self, state: &State<'t>, given: &[Reach<'t>]) {
         if self.stops.last() != Some(&state.path) {
             self.stops.push(state.path.clone());
         }
@@ -432,7 +327,7 @@ impl<'m, 't> Walk<'m, 't> {
     }
 
     /// The pointers that some arguments lead to, and the objects that may hold unseen ones.
-    fn makings<'a>(&mut self, given: impl Iterator<Item = &'a Reach<'t>>) -> Makings<'t>
+    pub fn makings<'a>(&mut self, given: impl Iterator<Item = &'a Reach<'t>>) -> Makings<'t>
     where
         't: 'a,
     {
@@ -477,7 +372,7 @@ impl<'m, 't> Walk<'m, 't> {
     }
 
     /// What one argument leads to may have been given a pointer that is made from the others.
-    fn exchange_pointers(
+    pub fn exchange_pointers(
         &mut self,
         state: &mut State<'t>,
         given: &[Reach<'t>],
