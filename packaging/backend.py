@@ -6,6 +6,7 @@ The wheel does not depend on `z3-solver`, because other tools pin that to other 
 
 from __future__ import annotations
 
+import filecmp
 import os
 import platform
 import shutil
@@ -19,6 +20,9 @@ import maturin
 # As `tool.maturin.data` in pyproject.toml.
 WHEEL_DATA = Path("target/wheel-data")
 LIBRARY_FOLDER = "lib/racefree"
+
+# pip unpacks `z3-solver` in a new folder for each build, which would make cargo compile again.
+LINKED_LIBRARY = Path("target/wheel-z3/libz3.so")
 
 Settings = Mapping[str, object]
 
@@ -51,8 +55,13 @@ def build_wheel(
     shutil.rmtree(WHEEL_DATA, ignore_errors=True)
     bundled.mkdir(parents=True)
     shutil.copy(library, bundled)
+    if not (LINKED_LIBRARY.exists() and filecmp.cmp(library, LINKED_LIBRARY, shallow=False)):
+        LINKED_LIBRARY.parent.mkdir(exist_ok=True)
+        shutil.copy(library, LINKED_LIBRARY)
 
-    os.environ["RACEFREE_Z3_DIR"] = str(z3_folder)
+    # Only libz3 needs the C++ library, so the linker need not find one.
+    os.environ["CXXSTDLIB"] = ""
+    os.environ["RACEFREE_Z3_DIR"] = str(LINKED_LIBRARY.parent.resolve())
     os.environ["RACEFREE_Z3_RPATH"] = f"$ORIGIN/../{LIBRARY_FOLDER}"
     # The program runs with this machine's glibc, or any later one.
     major, minor = platform.libc_ver()[1].split(".")[:2]
