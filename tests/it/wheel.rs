@@ -121,6 +121,25 @@ fn kernels_can_use_what_zig_has_no_headers_for() {
     Run::of(&mut installed.command(&tree, &["-DTHREADS=65", "k.cu"])).expect(1, &["race"]);
 }
 
+/// These use all of CUB, a name from a header that they do not include, and a stream.
+#[test]
+fn kernels_that_depend_on_the_cxx_library_are_verified() {
+    let sum = "#include <cub/cub.cuh>
+        __global__ void k(int *a) {
+          __shared__ cub::WarpReduce<int>::TempStorage storage;
+          a[threadIdx.x] = cub::WarpReduce<int>(storage).Sum(1);
+        }
+        void run(int *a) { k<<<1, 32>>>(a); }";
+    let (installed, tree) = (Installed::new(), Tree::new(&[("k.cu", sum)]));
+    let mut command = installed.command(&tree, &["k.cu"]);
+    let files = ["library/bulk-copy.safe.cu", "torch/facts.safe.cu"];
+    command.args(files.map(|it| repository("testsuite").join(it)));
+    // NVIDIA's headers are those that `scripts/setup` found or installed.
+    let variables = ["HOME", "CUDA_HOME", "CUDA_PATH"];
+    command.envs(variables.into_iter().filter_map(|it| Some((it, std::env::var_os(it)?))));
+    Run::of(&mut command).expect(0, &[]);
+}
+
 #[test]
 fn host_code_is_read_through_libcxx() {
     let fold = "__global__ void K(int *a, int *) { a[threadIdx.x % 32] = threadIdx.x; }";

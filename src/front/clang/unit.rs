@@ -195,6 +195,7 @@ impl<'a> Unit<'a> {
     }
 
     /// A missing header is taken to include the standard headers that the unit turns out to need.
+    /// They are added for libc++ too, whose headers include fewer others than libstdc++'s do.
     /// False if that is no cure for any of these errors.
     fn add_standard_headers(&mut self, recovery: &Recovery, errors: &[CompileError]) -> bool {
         let is_of_standard = |error: &CompileError| {
@@ -206,7 +207,7 @@ impl<'a> Unit<'a> {
                 })
         };
         let is_cure = self.standard_headers.is_none()
-            && !recovery.losses().missing_headers().is_empty()
+            && (self.clang.has_libcxx() || !recovery.losses().missing_headers().is_empty())
             && errors.iter().any(is_of_standard);
         if is_cure {
             self.standard_headers = Some(prelude::standard_headers(&self.files));

@@ -79,6 +79,11 @@ impl Clang {
         Ok(Clang { program: program::find(input)?, scratch: Scratch::new().map_err(no_scratch)? })
     }
 
+    /// Whether it is the wheel's, whose C++ library is not the one that nvcc uses.
+    pub fn has_libcxx(&self) -> bool {
+        matches!(self.program, Program::Zig(_))
+    }
+
     /// Puts a header before all others of its name.
     pub fn replace_header(&self, name: &str, text: &str) -> Result<(), Failure> {
         scratch::write_header(&self.scratch.first_headers(), name, text).map_err(no_scratch)

@@ -294,6 +294,9 @@ impl<'m, 't> Walk<'m, 't> {
         if library::is_library(function) && function.contains(library::FILLS_VECTOR) {
             return None;
         }
+        if library::writes_stream(function) {
+            return None;
+        }
         if is_short_for_tensors(function) && length <= MAX_ALLOCATOR_INSTRUCTIONS {
             return Some(body);
         }

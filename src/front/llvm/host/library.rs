@@ -55,6 +55,13 @@ pub(super) fn is_library(symbol: &str) -> bool {
         || symbol.strip_suffix(['f', 'l']).is_some_and(|stem| OF_MATHS.contains(stem))
 }
 
+/// Whether it is one of libc++'s functions that write to a stream. They are taken as if they had no
+/// body, as libstdc++'s have none. Their virtual calls would look like unknown code of the program.
+pub(super) fn writes_stream(symbol: &str) -> bool {
+    let starts = ["113basic_ostreamIc", "14endlIc", "124__put_character_sequenceIc"];
+    symbol.strip_prefix("_ZNSt3__").is_some_and(|rest| starts.iter().any(|it| rest.starts_with(it)))
+}
+
 /// Whether a function's name says that it gives a new buffer, as `pool_alloc` and `Allocate` do.
 pub(super) fn allocates(symbol: &str) -> bool {
     let name = names::demangle(symbol).to_ascii_lowercase();

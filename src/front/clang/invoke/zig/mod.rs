@@ -18,8 +18,9 @@ const CUDA_HEADERS: &[(&str, &str)] =
     &[("new", include_str!("new.h")), ("complex", include_str!("complex.h"))];
 
 /// The choices that an installed libc++ has in `__config_site`, and the release of glibc, whose
-/// headers Zig keeps in one copy for all releases. NVIDIA's headers would refuse libc++.
-const LIBRARY_MACROS: &str = "__GLIBC_MINOR__=35 _ALLOW_UNSUPPORTED_LIBCPP \
+/// headers Zig keeps in one copy for all releases. NVIDIA's headers would refuse libc++,
+/// and Thrust uses `_VSTD`, which libc++ has dropped.
+const LIBRARY_MACROS: &str = "__GLIBC_MINOR__=35 _ALLOW_UNSUPPORTED_LIBCPP _VSTD=std \
     _LIBCPP_ABI_VERSION=1 _LIBCPP_ABI_NAMESPACE=__1 _LIBCPP_HAS_THREADS=1 \
     _LIBCPP_HAS_MONOTONIC_CLOCK=1 _LIBCPP_HAS_TERMINAL=1 _LIBCPP_HAS_MUSL_LIBC=0 \
     _LIBCPP_HAS_FILESYSTEM=1 _LIBCPP_HAS_RANDOM_DEVICE=1 _LIBCPP_HAS_LOCALIZATION=1 \

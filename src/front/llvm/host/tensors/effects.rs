@@ -68,7 +68,8 @@ impl<'t> Program<'_, 't> {
         while let Some(&name) = found.get_index(next) {
             next += 1;
             let name = self.module.aliasee(name).unwrap_or(name);
-            let Some(function) = self.module.function(name) else { continue };
+            let function = self.module.function(name).filter(|_| !library::writes_stream(name));
+            let Some(function) = function else { continue };
             let calls_pointer = |body: &llvm::Body| {
                 let mut all = body.blocks.iter().flat_map(|(_, block)| &block.instructions);
                 all.any(|it| matches!(&it.operation, Operation::Call(call) if call.callee.global().is_none()))
