@@ -154,6 +154,9 @@ impl Stop<'_> {
                 "`return` takes no value: assign it to a result named in `returns (r: int)`"
             }
             ("if" | "while", _) if self.expected == ["("] => "put the condition in parentheses",
+            ("__syncthreads", "(") => {
+                "call the procedure that is marked `{:barrier}`: `call {:barrier_id 1} BARRIER();`"
+            }
             (_, "(") if self.follows_target() && self.head() == word => {
                 return Some(format!("write `call {}(...);`", quotable(word)?));
             }

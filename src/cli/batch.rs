@@ -40,13 +40,25 @@ pub(super) fn run(
     let Inputs { sources, broken, excluded } = Inputs::of(args, &mut project);
     let total = broken.len() + sources.len();
     let workers = super::workers(args.jobs.map(usize::from))?;
-    let coming = driver.clone().spawn(workers, sources.clone().into_iter().collect());
-    let mut results = Results::new(broken, coming, total);
+    let start_work = || {
+        let coming = driver.clone().spawn(workers, sources.clone().into_iter().collect());
+        Results::new(broken.clone(), coming, total)
+    };
+    let mut results = start_work();
     if edits.wants_fixes() {
-        results.wait_for_all(terminal)?;
+        let mut has_changed = false;
+        for (index, report) in results.wait_for_all(terminal)? {
+            if let Some(source) = sources.get(&index) {
+                has_changed |= rewriter.fix(report, source, &driver, workers)?;
+            }
+        }
+        // Any file may include one that has changed.
+        if has_changed {
+            results = start_work();
+        }
     }
 
-    let shows_parts = args.format.is_by_kernel() && record.is_none() && !edits.are_wanted();
+    let shows_parts = args.format.is_by_kernel() && record.is_none() && !edits.write_conditions;
     let (mut summary, mut audit, mut errors) = (Summary::default(), Audit::default(), Vec::new());
     output.start()?;
     for index in 0..total {
@@ -66,7 +78,6 @@ pub(super) fn run(
             errors.push(error.clone());
         }
         if let Some(source) = sources.get(&index) {
-            rewriter.fix(&mut report, source, &driver, workers)?;
             rewriter.note_conditions(&mut report, &source.path, &mut project);
         }
         if let Some(baseline) = &mut record {
@@ -89,6 +100,13 @@ pub(super) fn run(
     }
     terminal.end_progress();
     summary.excluded = excluded;
+    // An option that has just been used is no next step.
+    if edits.fix {
+        summary.fixable = 0;
+    }
+    if edits.write_conditions {
+        summary.conditions = 0;
+    }
     summary.seconds = start.elapsed().as_secs_f64();
     output.finish(&summary, errors.is_empty().then_some(total))?;
     let status = summary.status.max(rewriter.finish()?);

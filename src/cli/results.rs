@@ -41,12 +41,19 @@ impl Results {
         }
     }
 
-    /// After this the workers are free.
-    pub fn wait_for_all(&mut self, terminal: &Terminal) -> Result<(), Message> {
+    /// The report on each file. After this the workers are free.
+    pub fn wait_for_all(
+        &mut self,
+        terminal: &Terminal,
+    ) -> Result<Vec<(usize, &FileReport)>, Message> {
         while self.finished < self.total {
             self.receive(terminal)?;
         }
-        Ok(())
+        let last = self.ready.iter().filter_map(|(&index, updates)| match updates.back()? {
+            Update::Finished(report) => Some((index, report)),
+            Update::Entries(_) => None,
+        });
+        Ok(last.collect())
     }
 
     fn receive(&mut self, terminal: &Terminal) -> Result<(), Message> {

@@ -54,40 +54,36 @@ impl<'a> Rewriter<'a> {
         })
     }
 
-    /// Applies a file's fixes, and leaves the report on the file as it then is.
+    /// Applies a file's fixes. Tells whether the file has changed.
     pub fn fix(
         &mut self,
-        report: &mut FileReport,
+        report: &FileReport,
         source: &Source,
         driver: &Driver,
         workers: &ThreadPool,
-    ) -> io::Result<()> {
-        if !self.edits.wants_fixes() || !report.entries.iter().any(Entry::has_fix) {
-            return Ok(());
+    ) -> io::Result<bool> {
+        if !report.entries.iter().any(Entry::has_fix) {
+            return Ok(false);
         }
-        let old = match files::read(&source.path) {
-            Ok(bytes) => bytes,
-            Err(error) => {
-                self.fail(&source.path, &error);
-                return Ok(());
-            }
+        let Ok(old) = files::read(&source.path).map_err(|error| self.fail(&source.path, &error))
+        else {
+            return Ok(false);
         };
-        let Repaired { bytes, report: after, insertions } =
+        let Repaired { bytes, insertions, .. } =
             driver.repair(workers, source, old.clone(), report.clone());
+        let file = source.path.display();
         if insertions.is_empty() {
             self.say(&format!(
-                "left {} as it is: with its fix, another kernel or variant would get worse",
-                source.path.display()
+                "left {file} as it is: with its fix, another kernel or variant would get worse"
             ));
-        } else if self.replace(&source.path, Some(&old), &bytes)? {
-            *report = after;
-            for insertion in insertions {
-                let line = 1 + bytes[..insertion.offset].iter().filter(|&&it| it == b'\n').count();
-                let (file, text) = (source.path.display(), insertion.text.trim());
-                self.say(&format!("fixed {file}:{line}: added `{text}`"));
-            }
+            return Ok(false);
         }
-        Ok(())
+        let has_changed = self.replace(&source.path, Some(&old), &bytes)?;
+        for insertion in insertions.iter().filter(|_| has_changed) {
+            let line = 1 + bytes[..insertion.offset].iter().filter(|&&it| it == b'\n').count();
+            self.say(&format!("fixed {file}:{line}: added `{}`", insertion.text.trim()));
+        }
+        Ok(has_changed)
     }
 
     /// Notes a file's conditions, and accepts the findings that they remove.

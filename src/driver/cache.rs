@@ -29,7 +29,7 @@ use crate::base::source::{SourceFile, SourceMap};
 use crate::front;
 use crate::report::{FileReport, KnownRaces};
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Cache {
     folder: PathBuf,
     /// Of racefree's source and of Z3.
@@ -116,11 +116,12 @@ impl Cache {
         let here = std::env::current_dir().ok().filter(|_| file.path.is_relative());
         let real = files::located(&file.path);
         let name = format!("{:?}", (here, &file.path, real, source.named, &opened.plan));
+        let name = root.portable(&name);
         let tools =
             opened.front_end.tool_identity(&Input { clang: clang.clone(), ..Input::default() });
         let stamp = format!("{:?}", (&name, &self.versions, tools, known_races, hash(&file.text)));
         Slot {
-            path: self.folder.join(&hash(root.portable(&name))[..32]),
+            path: self.folder.join(&hash(&name)[..32]),
             stamp: hash(root.portable(&stamp)),
             versions: self.versions.clone(),
             opened_at: SystemTime::now(),

@@ -163,11 +163,12 @@ impl Driver {
         self.present(&file.opened, &file.acceptance, report)
     }
 
-    /// The report on one template, as it will be in that of its file. A test judges whole files only.
+    /// The report on one template, as it will be in that of its file. A test judges whole files only,
+    /// and so does a baseline, whose entries each accept one finding in the file.
     pub(super) fn preview(&self, file: &Pending, entries: Vec<Entry>) -> Option<FileReport> {
         let (name, ill_formed) = (file.name.clone(), file.ill_formed);
         let report = FileReport { file: name, entries, ill_formed, ..Default::default() };
-        (self.purpose != Purpose::Test)
+        (self.purpose != Purpose::Test && file.acceptance.known.is_empty())
             .then(|| self.present(&file.opened, &file.acceptance, report))
     }
 

@@ -68,7 +68,7 @@ pub(crate) enum Purpose {
 }
 
 /// What holds for a whole run. Unlike [`Options`], only the command line can set it.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Driver {
     pub purpose: Purpose,
     /// The top layer of options.

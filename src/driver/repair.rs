@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use rayon::ThreadPool;
 
+use super::options::Options;
 use super::{Driver, Source};
 use crate::report::{Entry, FileReport, Fix, Location};
 use crate::verdict::Kind;
@@ -17,7 +18,7 @@ const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 /// A text, and what is known of it.
 pub(crate) struct Repaired {
     pub bytes: Vec<u8>,
-    pub report: FileReport,
+    report: FileReport,
     /// The edits that led to it, in the order of their places.
     pub insertions: Vec<Insertion>,
 }
@@ -38,15 +39,25 @@ impl Driver {
         bytes: Vec<u8>,
         report: FileReport,
     ) -> Repaired {
+        let verify = |driver: &Driver, bytes: &[u8]| {
+            let text = Some(String::from_utf8_lossy(bytes).into_owned());
+            driver.analyse(workers, &Source { text, ..source.clone() }, &Arc::default())
+        };
+        // The kernels that were not asked for must not suffer either.
+        let options = Options { kernel: None, kernel_args: Vec::new(), ..self.options.clone() };
+        let for_all = (options != self.options).then(|| Driver { options, ..self.clone() });
+        let before = for_all.map(|driver| (verify(&driver, &bytes), driver));
+
         let mut state = Repaired { bytes, report, insertions: Vec::new() };
         // Each round lowers the number of findings, so this ends.
         loop {
             let attempt = |fixes: Vec<&Fix>| {
                 let (bytes, insertions) = patched(&state, fixes)?;
-                let text = Some(String::from_utf8_lossy(&bytes).into_owned());
-                let report =
-                    self.analyse(workers, &Source { text, ..source.clone() }, &Arc::default());
-                is_better(&report, &state.report).then_some(Repaired { bytes, report, insertions })
+                let report = verify(self, &bytes);
+                let is_good = findings(&report) < findings(&state.report)
+                    && is_no_worse(&report, &state.report)
+                    && before.iter().all(|(old, all)| is_no_worse(&verify(all, &bytes), old));
+                is_good.then_some(Repaired { bytes, report, insertions })
             };
             let Some(next) = choices(&state.report).into_iter().find_map(attempt) else {
                 return state;
@@ -113,9 +124,13 @@ fn offset(bytes: &[u8], at: &Location) -> Option<usize> {
     (offset < bytes.len()).then_some(offset)
 }
 
-/// Whether some finding is gone, and no kernel has lost its proof or gained a fault.
-fn is_better(new: &FileReport, old: &FileReport) -> bool {
-    let is_no_worse = |(new, old): (&Entry, &Entry)| {
+fn findings(report: &FileReport) -> usize {
+    report.entries.iter().map(|entry| entry.findings.len()).sum()
+}
+
+/// Whether no kernel has lost its proof or gained a fault.
+fn is_no_worse(new: &FileReport, old: &FileReport) -> bool {
+    let holds_up = |(new, old): (&Entry, &Entry)| {
         let has_no_more = |kind: Kind| {
             let number = |it: &Entry| it.findings.iter().filter(|it| it.kind == kind).count();
             number(new) <= number(old)
@@ -125,11 +140,7 @@ fn is_better(new: &FileReport, old: &FileReport) -> bool {
             && new.findings.len() <= old.findings.len()
             && [Kind::BarrierDivergence, Kind::Input, Kind::Timeout].into_iter().all(has_no_more)
     };
-    let total = |report: &FileReport| -> usize {
-        report.entries.iter().map(|entry| entry.findings.len()).sum()
-    };
     new.error.is_none()
         && new.entries.len() == old.entries.len()
-        && new.entries.iter().zip(&old.entries).all(is_no_worse)
-        && total(new) < total(old)
+        && new.entries.iter().zip(&old.entries).all(holds_up)
 }

@@ -24,8 +24,8 @@ pub(crate) struct Summary {
     allowed: usize,
     known: usize,
     /// The kernels with a checked fix, and those with a condition, that nothing accepts.
-    fixable: usize,
-    conditions: usize,
+    pub fixable: usize,
+    pub conditions: usize,
     tests: usize,
     unmet: usize,
     pub seconds: f64,

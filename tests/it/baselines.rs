@@ -185,3 +185,14 @@ fn the_files_of_the_first_release_still_pass() {
     fs::rename(tree.path("tuned/rotate.bpl"), tree.path("tuned/turn.bpl")).unwrap();
     assert_eq!(check(&tree, ".", 0), NONE);
 }
+
+#[test]
+fn a_new_overload_with_the_same_race_is_shown() {
+    let kernel = |ty: &str| format!("__global__ void k({ty} *a) {{\n  a[0] = threadIdx.x;\n}}\n");
+    let tree = Tree::new(&[("k.cu", &kernel("int"))]);
+    tree.run("--write-baseline known.json k.cu").expect(0, &[]);
+    tree.write("k.cu", kernel("int") + &kernel("long"));
+    for format in ["human", "short"] {
+        tree.run(&format!("--baseline known.json --format {format} k.cu")).expect(1, &["k.cu:5:"]);
+    }
+}

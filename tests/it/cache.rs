@@ -114,6 +114,10 @@ fn another_clone_gets_the_results_with_its_own_paths() {
     let (entry, is_whole) = with_cache_of(&first, &second);
     assert!(is_whole && !entry.to_string().contains(first.path("").to_str().unwrap()), "{entry}");
     assert_eq!(entry["findings"][0]["spans"][0]["file"], json!(second.path("inc/put.h")));
+    let from_root =
+        |tree: &Tree| Run::of(tree.command(&["src"]).env("RACEFREE_CACHE_DIR", first.cache()));
+    from_root(&first);
+    from_root(&second).expect(1, &["1 file cached"]);
     second.write("inc/put.h", PUT.replace("* n", "+ n"));
     assert_eq!(with_cache_of(&first, &second).0["verdict"], "verified");
 }

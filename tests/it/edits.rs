@@ -95,6 +95,37 @@ fn a_fix_that_breaks_another_variant_is_not_applied() {
 }
 
 #[test]
+fn a_fix_in_a_helper_does_not_break_the_other_kernels_that_call_it() {
+    let racy = "__device__ void swap(int *out, int flip) {
+  __shared__ int a[64];
+  a[threadIdx.x] = 1;
+  out[threadIdx.x] = a[threadIdx.x ^ flip];
+}
+__global__ void k(int *out) { swap(out, 1); }
+";
+    let other = "__global__ void j(int *out) { if (threadIdx.x < ACTIVE) swap(out, 0); }\n";
+    let launch = "blockDim = 64\ngridDim = 1\ndefine = 'ACTIVE=64'\n";
+    let own_options = format!("{launch}[[override]]\nkernel = 'j'\ndefine = 'ACTIVE=32'");
+    let both = [racy, other].concat();
+    let tree = Tree::new(&[("k.cu", &both), ("racefree.toml", &own_options)]);
+    let run = tree.run("--fix --kernel k k.cu");
+    assert!(!run.expect(1, &["left k.cu as it is"]).out.contains("`--fix`"));
+    assert_eq!(read(&tree, "k.cu"), both);
+
+    let includer = format!("#include \"k.cu\"\n{}", other.replace("ACTIVE", "32"));
+    let tree = Tree::new(&[("k.cu", racy), ("j.cu", &includer), ("racefree.toml", launch)]);
+    tree.run("--fix .").expect(1, &["verified j"]);
+    assert_eq!(read(&tree, "k.cu"), racy);
+}
+
+#[test]
+fn the_report_after_a_fix_is_new_for_the_files_that_include_it_too() {
+    let header = TWO_KERNELS.replace('@', "");
+    let tree = Tree::new(&[("a.cu", "#include \"k.cuh\"\n"), ("k.cuh", &header)]);
+    tree.run("--fix a.cu k.cuh").expect(0, &["fixed k.cuh:4", "4 verified"]);
+}
+
+#[test]
 fn what_cannot_or_should_not_be_changed_is_left_alone() {
     let allowed = racy().replace("+ 1];", "+ 1]; // racefree: allow(race) on purpose");
     let tree = Tree::new(&[("a.bpl", &racy()), ("b.bpl", &racy()), ("c.bpl", &allowed)]);
@@ -180,6 +211,26 @@ template __global__ void k<2>(float *, int);
         let stated = Vec::from_iter(all.filter(|it| it.ends_with("` holds")));
         assert_eq!(stated, [format!("`{condition}` holds")]);
     }
+}
+
+#[test]
+fn a_star_in_the_name_of_an_instance_is_no_wildcard() {
+    let template = format!("template <class T> {PITCHED}");
+    let instances = ["float *", "float **"]
+        .map(|it| format!("template __global__ void clear<{it}>(float *, int, int);\n"));
+    let tree = Tree::new(&[("k.cu", &(template + &instances.concat()))]);
+    tree.run("--write-conditions --kernel 'clear<float*>' k.cu").expect(0, &[]);
+    assert_eq!(tree.verdicts("k.cu"), ["k.cu verified", "k.cu unknown"]);
+}
+
+#[test]
+fn a_launch_that_breaks_a_recorded_condition_is_a_defect() {
+    let tree = Tree::new(&[("k.cu", PITCHED), ("own/x.toml", "")]);
+    tree.run("--config own/x.toml --write-conditions k.cu").expect(0, &[]);
+    assert!(read(&tree, "own/x.toml").contains("path = \"../k.cu\""));
+    tree.write("k.cu", [PITCHED, "void run(float *x) { clear<<<2, 64>>>(x, 64, 1); }"].concat());
+    let run = tree.run("--config own/x.toml k.cu");
+    assert!(!run.expect(1, &["breaks a precondition"]).out.contains("wraps around"));
 }
 
 #[test]

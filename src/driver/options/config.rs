@@ -13,6 +13,7 @@ use toml::de::{DeTable, DeValue};
 
 use super::Options;
 use super::plan::{Section, Variant};
+use crate::base::files;
 use crate::base::source::{Diagnostic, FileId, SourceMap, Span};
 use crate::report::{FailOn, Message};
 
@@ -138,7 +139,12 @@ impl Config {
         let inside = file.strip_prefix(&self.root).unwrap_or(file);
         let relative: PathBuf =
             inside.components().filter(|part| matches!(part, Component::Normal(_))).collect();
-        patterns.matched_path_or_any_parents(relative, false).is_ignore()
+        // With `--config`, the way to a file may start with `..`.
+        let is_named_from_root = || {
+            !file.starts_with(&self.root)
+                && patterns.matched(files::relative_to(&self.root, file), false).is_ignore()
+        };
+        patterns.matched_path_or_any_parents(relative, false).is_ignore() || is_named_from_root()
     }
 }
 

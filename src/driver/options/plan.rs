@@ -88,8 +88,19 @@ fn expand<'a>(base: &Variant, sections: impl Iterator<Item = &'a Section>) -> Ve
     variants.iter().map(apply).collect()
 }
 
-/// Whether a name fits a pattern, in which `*` stands for any text.
+/// The pattern that only this name fits.
+pub(crate) fn literal(name: &str) -> String {
+    name.replace('*', "\\*")
+}
+
+/// Whether a name fits a pattern, in which `*` stands for any text, and `\*` for a star.
 fn matches(pattern: &str, name: &str) -> bool {
+    // No name has this character, so it can stand for the stars that are no wildcards.
+    const STAR: &str = "\0";
+    fits(&pattern.replace("\\*", STAR), &name.replace('*', STAR))
+}
+
+fn fits(pattern: &str, name: &str) -> bool {
     let Some((first, rest)) = pattern.split_once('*') else { return pattern == name };
     let (middle, last) = rest.rsplit_once('*').unwrap_or(("", rest));
     let Some(mut unmatched) = name.strip_prefix(first).and_then(|name| name.strip_suffix(last))
@@ -113,5 +124,7 @@ mod tests {
     fn a_star_stands_for_any_text() {
         assert!(matches("scan", "scan") && matches("*", "") && matches("s*_*2", "scan_up2"));
         assert!(!matches("scan", "scan2") && !matches("ab*ba", "aba") && !matches("*x*", "scan"));
+        assert!(matches(r"k<int\*>", "k<int*>") && !matches(r"k<int\*>", "k<int**>"));
+        assert!(matches("k<int*>", "k<int*>") && matches("k<int*>", "k<int**>"));
     }
 }

@@ -3,13 +3,14 @@
 //! Tables are only ever added at the end, so the user's comments and layout stay as they are.
 
 use std::fmt::Write;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use indexmap::{IndexMap, IndexSet};
 use toml::Value;
 
 use super::config::Config;
-use super::plan::names_kernel;
+use super::plan::{literal, names_kernel};
+use crate::base::files;
 use crate::base::source::SourceMap;
 use crate::base::text::template_name;
 use crate::report::{Entry, FileReport};
@@ -45,7 +46,7 @@ impl Records {
             let Some(condition) = entry.condition() else { continue };
             match widest_scope(entry, report) {
                 Some((name, variant)) => {
-                    kernels.entry((condition, variant)).or_default().insert(name.to_owned());
+                    kernels.entry((condition, variant)).or_default().insert(literal(name));
                 }
                 None => overloaded.push(index),
             }
@@ -72,7 +73,8 @@ fn widest_scope<'a>(entry: &'a Entry, report: &FileReport) -> Option<(&'a str, O
                 == (&entry.kernel, &entry.variant, &entry.location)
     };
     [(family, None), (name, None), (family, own), (name, own)].into_iter().find(
-        |&(pattern, variant)| {
+        |&(name, variant)| {
+            let pattern = &literal(name);
             let is_picked = |other: &&Entry| {
                 other.kernel.as_ref().is_some_and(|name| names_kernel(pattern, name))
                     && variant.is_none_or(|it| other.variant.as_deref() == Some(it))
@@ -87,13 +89,13 @@ fn widest_scope<'a>(entry: &'a Entry, report: &FileReport) -> Option<(&'a str, O
 pub(crate) fn addition(
     configuration: &str,
     root: &Path,
-    files: &[(PathBuf, Vec<Record>)],
+    by_file: &[(PathBuf, Vec<Record>)],
 ) -> Result<String, String> {
     let mut text = String::new();
     if !configuration.is_empty() && !configuration.ends_with('\n') {
         text.push('\n');
     }
-    for (file, records) in files {
+    for (file, records) in by_file {
         let path = pattern(root, file).ok_or_else(|| {
             format!("no pattern can name {}, as its path is not plain text", file.display())
         })?;
@@ -135,11 +137,11 @@ fn write_table(text: &mut String, path: &str, record: &Record) -> std::fmt::Resu
 
 /// A pattern, as in `.gitignore`, that matches this file and no other.
 fn pattern(root: &Path, file: &Path) -> Option<String> {
-    let inside = file.strip_prefix(root).unwrap_or(file);
-    let parts = inside.components().filter(|part| matches!(part, Component::Normal(_)));
-    let path = parts.map(|it| it.as_os_str().to_str()).collect::<Option<Vec<_>>>()?.join("/");
+    file.to_str()?;
+    let path = files::relative_to(root, file);
     // With no slash it would match in every folder, and some first characters have a meaning.
-    let is_anchored = path.contains('/') && path.starts_with(char::is_alphanumeric);
+    let is_anchored =
+        path.contains('/') && path.starts_with(|c: char| c.is_alphanumeric() || c == '.');
     let mut pattern = String::from(if is_anchored { "" } else { "./" });
     for character in path.chars() {
         if "\\*?[]{}".contains(character) {
@@ -163,13 +165,18 @@ mod tests {
     #[test]
     fn a_path_matches_its_own_file_and_no_other() {
         let files = ["k.cu", "a/k.cu", "[ab]/k.cu", "!a/k.cu", "#a/k.cu", "{a,b}/*.cu", "é \\.cu"];
-        let files = files.map(|name| format!("/tree/{name}"));
+        let mut files = files.map(|name| format!("/tree/{name}")).to_vec();
+        files.extend(["/k.cu".into(), "/beside/k.cu".into()]);
         for file in &files {
             let mut sources = SourceMap::default();
             let id = sources.add("racefree.toml", added("", file).unwrap().as_bytes());
             let config = Config::parse(id, &sources, "/tree".into()).unwrap();
             let has_override = |it: &&String| config.sections(Path::new(it)).count() == 2;
-            assert_eq!(Vec::from_iter(files.iter().filter(has_override)), [file]);
+            assert_eq!(
+                Vec::from_iter(files[..7].iter().filter(has_override)).len(),
+                usize::from(file.starts_with("/tree"))
+            );
+            assert!(has_override(&file), "{file}");
         }
     }
 

@@ -39,6 +39,10 @@ pub(crate) fn assert_broken(kernel: &mut Kernel, is_impossible: Refuter) {
                 let condition = &mut kernel.preconditions[index].condition;
                 *condition = kernel.terms.or(*condition, is_this_launch);
             }
+            // A witness with this launch does not meet them at all, by wrapping around or otherwise.
+            for (_, condition) in &mut kernel.unwrapped {
+                *condition = kernel.terms.or(*condition, is_this_launch);
+            }
             let assertion = assertion(kernel, &launch, is_this_launch, all_stated);
             kernel.blocks[kernel.entry].statements.insert(0, assertion);
         }

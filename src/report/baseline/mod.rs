@@ -211,6 +211,10 @@ impl Baseline {
 }
 
 impl Known {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn races(&self) -> KnownRaces {
         let pairs = self.0.iter().filter(|record| record.code.len() == 2);
         let races: Vec<Record> = pairs.cloned().collect();

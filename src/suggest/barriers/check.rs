@@ -3,6 +3,9 @@
 //! A barrier is a fix for a race if, with it, that race is proved absent and so is every fault that
 //! was proved absent before. The file's other kernels that reach it must be proved not to diverge.
 //! Any other statement is a fix only if the whole kernel is then proved.
+//!
+//! The kernels of other files are not known here. So in a file that is compiled with others, a
+//! statement may go only in the kernel's own body, which they do not reach.
 
 use std::cell::Cell;
 use std::collections::HashSet;
@@ -15,9 +18,8 @@ use crate::base::deadline::Deadline;
 use crate::base::settings::{Checks, Input, Settings};
 use crate::base::source::{FileId, SourceMap, Span};
 use crate::front::{self, FrontEnd, Lowered};
-use crate::ir::Kernel;
-use crate::ir::LaunchOrigin;
 use crate::ir::passes::bounds::assert_bounds;
+use crate::ir::{Kernel, LaunchOrigin, Statement};
 use crate::prove::{self, Conclusion, OpenFault, Request};
 use crate::witness::{AlarmKey, FaultKind};
 
@@ -31,6 +33,8 @@ struct Checker<'a> {
     settings: &'a Settings,
     sources: &'a SourceMap,
     deadline: &'a Deadline,
+    /// Other files may call the functions of this one.
+    is_shared: bool,
     /// What the checks have cost so far.
     work: Cell<u64>,
 }
@@ -59,7 +63,10 @@ pub(crate) fn find_fixes(
     if checks == 0 || open.len() > MAX_FAULTS {
         return fixes;
     }
-    let checker = Checker { front_end, kernel, settings, sources, deadline, work: Cell::new(0) };
+    let (main, input) = (sources.file(MAIN_FILE), &settings.input);
+    let is_shared = !input.joined.is_empty() || front::may_be_included(&main.path, &main.text);
+    let checker =
+        Checker { front_end, kernel, settings, sources, deadline, is_shared, work: Cell::new(0) };
     let before: HashSet<AlarmKey> =
         open.iter().map(|it| AlarmKey::of_fault(it.fault, kernel, sources)).collect();
     let mut proposals = propose(front_end, kernel, conflicts, MAIN_FILE, sources).into_iter();
@@ -107,7 +114,12 @@ impl Checker<'_> {
         for lowered in kernels {
             let Lowered::Ready(mut kernel) = lowered else { continue };
             if kernel.name == self.kernel.name {
-                is_patched |= has_new_statement(&kernel, insertion);
+                for statement in new_statements(&kernel, insertion) {
+                    if self.is_shared && statement.callers.is_some() {
+                        return None;
+                    }
+                    is_patched = true;
+                }
                 if checks.array_bounds {
                     assert_bounds(&mut kernel);
                 }
@@ -120,7 +132,7 @@ impl Checker<'_> {
                     let kind = FaultKind::of(*fault, &kernel);
                     patched.open.insert(AlarmKey::new(kind, [first?, second?]));
                 }
-            } else if has_new_statement(&kernel, insertion) {
+            } else if new_statements(&kernel, insertion).next().is_some() {
                 let checks = Checks { only_divergence: true, ..checks.clone() };
                 for OpenFault { fault, .. } in self.prove(&kernel, &checks).all_open()? {
                     let kind = FaultKind::of(*fault, &kernel);
@@ -145,11 +157,14 @@ impl Checker<'_> {
     }
 }
 
-/// It has not if the place is one that a macro or a `return` cuts off.
-fn has_new_statement(kernel: &Kernel, insertion: &Insertion) -> bool {
+/// There are none if the place is one that a macro or a `return` cuts off.
+fn new_statements<'k>(
+    kernel: &'k Kernel,
+    insertion: &Insertion,
+) -> impl Iterator<Item = &'k Statement> {
     let is_new = |span: Span| {
         span.file == MAIN_FILE && insertion.original_offset(span.start as usize).is_none()
     };
-    let mut statements = kernel.blocks.iter().flat_map(|(_, block)| &block.statements);
-    statements.any(|statement| is_new(statement.span))
+    let statements = kernel.blocks.iter().flat_map(|(_, block)| &block.statements);
+    statements.filter(move |statement| is_new(statement.span))
 }
