@@ -26,6 +26,8 @@ LINKED_LIBRARY = Path("target/wheel-z3/libz3.so")
 
 Settings = Mapping[str, object]
 
+os.environ["MATURIN_NO_MISSING_BUILD_BACKEND_WARNING"] = "1"
+
 
 def get_requires_for_build_wheel(config_settings: Settings | None = None) -> list[str]:
     """Stops early, with the reason, on a machine that cannot build the wheel."""
