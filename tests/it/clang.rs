@@ -263,3 +263,13 @@ fn the_shipped_header_erases_annotations_for_other_compilers() {
     )
     .expect(0, &[]);
 }
+
+#[test]
+fn a_block_that_a_kernel_enqueues_is_not_checked_with_that_kernels_launch() {
+    let source = "kernel void parent(global int *a) {
+      enqueue_kernel(get_default_queue(), CLK_ENQUEUE_FLAGS_WAIT_KERNEL, ndrange_1D(1), ^{ a[0] += 1; });
+    }";
+    let entries = Tree::new(&[("k.cl", source)])
+        .kernels("--cl-std=CL2.0 --local-size=64 --num-groups=1 k.cl");
+    assert!(summary(&entries).contains(&"a block in parent unknown".to_owned()), "{entries:?}");
+}

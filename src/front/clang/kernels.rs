@@ -99,6 +99,17 @@ impl<'t> Reader<'_, 't> {
         if let Some(reason) = self.refusal.clone() {
             return Ok(vec![Lowered::Unsupported { name: name.to_owned(), span, reason }]);
         }
+        // Clang makes a kernel of each block that is passed to OpenCL's `enqueue_kernel`.
+        if let Some((parent, _)) =
+            name.strip_prefix("__").and_then(|it| it.split_once("_block_invoke"))
+        {
+            let reason = "the sizes that `enqueue_kernel` gives a block are not read".to_owned();
+            return Ok(vec![Lowered::Unsupported {
+                name: format!("a block in {parent}"),
+                span,
+                reason,
+            }]);
+        }
         if recovery::is_for_lost_type(name) {
             return Ok(vec![wording::lost_instances(template_name(name), span)]);
         }
