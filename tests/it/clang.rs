@@ -236,7 +236,7 @@ fn instances_with_one_finding_show_it_once_and_keep_their_verdicts() {
         void run(int *a) { k<1><<<1, 64>>>(a); k<2><<<1, 64>>>(a); k<4><<<1, 64>>>(a); }";
     assert_eq!(verdicts(source, ""), ["k<1> verified", "k<2> defect", "k<4> defect"]);
     let run = Tree::new(&[("k.cu", source)]).run("k.cu");
-    run.expect(1, &["also in k<4>", "2 with defects"]);
+    run.expect(1, &["also in k<4>", "2 defect"]);
     assert_eq!(run.out.matches("error[race]").count(), 1, "{}", run.out);
 }
 

@@ -36,6 +36,14 @@ fn unknown_code_may_make_one_pointer_from_another() {
          cudaMalloc(&p, 999); cudaMalloc(&current, 999); bind(p); k<<<1, 64>>>(current, p); }",
         "struct M { long n; int *d; } m; void bind(int *); int main() { int *p;
          cudaMalloc(&p, 999); cudaMalloc(&m.d, 999); bind(p); k<<<1, 64>>>(m.d, p); }",
+        "int main() { int *a; cudaMalloc(&a, 999); int *all[2] = {a, a}, *copy[2];
+         for (int **to = copy, **from = all; from != all + 2;) *to++ = *from++;
+         k<<<1, 64>>>(copy[0], copy[1]); }",
+        "#include <algorithm>\nvoid run(int *a) { int *all[2] = {a, a}, *copy[2];
+         std::reverse_copy(all, all + 2, copy); k<<<1, 64>>>(copy[0], copy[1]); }",
+        "int main() { int *a; cudaMalloc(&a, 999); int **all = new int *[2]{a, a}, *copy[2];
+         for (int **to = copy, **from = all; from != all + 2;) *to++ = *from++;
+         k<<<1, 64>>>(copy[0], copy[1]); }",
         "struct Arena { int *start; }; int *arena_alloc(Arena *, long); int main() { Arena a;
          cudaMalloc(&a.start, 999); k<<<1, 64>>>(arena_alloc(&a, 65), arena_alloc(&a, 65)); }",
     ];
@@ -52,6 +60,9 @@ fn unknown_code_may_make_one_pointer_from_another() {
          cudaMalloc(&p, 999); cudaMalloc(&current, 999); bind(p); k<<<1, 64>>>(current, p); }",
         "int *a, *b; void load(char *); int main(int, char **v) {
          cudaMalloc(&a, 999); cudaMalloc(&b, 999); load(v[1]); k<<<1, 64>>>(a, b); }",
+        "void run(int *a, int *b) { int *all[2] = {a, b}, *copy[2];
+         for (int **to = copy, **from = all; from != all + 2;) *to++ = *from++;
+         k<<<1, 64>>>(copy[0], copy[1]); }",
         "void run(int *a, int *b) { Missing c = b; k<<<1, 64>>>(a, c); }",
     ];
     check(SHIFT, "verified", &apart);

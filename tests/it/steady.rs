@@ -197,7 +197,7 @@ fn options_before_a_command_belong_to_it() {
     tree.run("-j1 check k.bpl").expect(0, &["1 file checked"]);
     tree.run("--format short -j 1 check k.bpl").expect(0, &["1 file checked"]);
     tree.run("--stats check k.bpl").expect(2, &["--stats"]);
-    tree.run("-I check k.bpl").expect(1, &["1 with defects"]);
+    tree.run("-I check k.bpl").expect(1, &["1 defect"]);
     tree.run("-j1 k.bpl check").expect(1, &["1 verified"]);
     tree.run("-j1 -- check").expect(0, &["1 verified"]);
 }

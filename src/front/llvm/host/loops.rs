@@ -137,6 +137,7 @@ impl<'t> Loops<'t> {
             world.tensors.change_all(&state.path);
         }
         let (mut starts, mut tensors) = (Vec::new(), FxHashSet::default());
+        let mut cursors = Vec::new();
         for (&object, cells) in &mut state.memory {
             let is_tensor =
                 |it: &Cell| it.value.term().is_some_and(|it| world.tensors.is_handle(it));
@@ -148,6 +149,7 @@ impl<'t> Loops<'t> {
                 let cells = Rc::make_mut(cells);
                 let Some(cell) = cells.remove(&offset) else { continue };
                 world.escape(&cell.value);
+                cursors.extend(cell.value.term().is_none().then(|| cell.value.clone()));
                 let (size, value) =
                     (cell.size, world.untracked(&cell).map_or(cell.value, Value::Bits));
                 // A counter's 0 is the same term as a null pointer.
@@ -173,6 +175,9 @@ impl<'t> Loops<'t> {
                 cells.insert(offset, Cell { size, value: Value::Bits(any) });
             }
         }
+        // A pointer that runs over a variable is no longer known to, so what is read through it is
+        // not traced to the pointers in that variable.
+        cursors.iter().for_each(|cursor| world.note_contents_lost(state, cursor));
         // A read in the loop must not go unnoticed by the next turn.
         world.lineage.unobserved.clear();
         let (time, changes) = (world.log.events.len(), world.tensors.changes());
