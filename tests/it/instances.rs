@@ -121,7 +121,8 @@ fn a_kernel_is_printed_before_the_next_is_finished() {
           __assert(p * q != 0xffffffffffffffffUL || mul_hi(p, q) != 0x7fffffffffffffffUL);
         }";
     let tree = Tree::new(&[("k.cl", source)]);
-    let mut command = tree.command(&["--local-size=1", "--num-groups=1", "--timeout=1000", "k.cl"]);
+    let mut command =
+        tree.command(&["-v", "--local-size=1", "--num-groups=1", "--timeout=1000", "k.cl"]);
     let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
     let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
     assert_eq!(lines.next().unwrap().unwrap(), "verified easy in k.cl");

@@ -28,7 +28,8 @@ auto b = R"(
 kernel void together(local int *a) { a[ID * STEP] = ID; })";
 "#;
     let tree = Tree::new(&[("host.cpp", source), ("other.cpp", "int main() {}")]);
-    let texts = ["host.cpp:10:38", "adds nothing: host.cpp:1, host.cpp:3", "1 verified, 1 with"];
+    let texts =
+        ["host.cpp:10:38", "adds nothing: host.cpp:1, host.cpp:3", "1 verified", "1 defect"];
     tree.run("--local_size=4 --num_groups=1 host.cpp").expect(1, &texts);
     tree.run("other.cpp").expect(2, &["--language"]);
 }

@@ -149,7 +149,9 @@ impl<'t> Loops<'t> {
                 let cells = Rc::make_mut(cells);
                 let Some(cell) = cells.remove(&offset) else { continue };
                 world.escape(&cell.value);
-                cursors.extend(cell.value.term().is_none().then(|| cell.value.clone()));
+                if cell.value.term().is_none_or(|it| world.may_be_pointer(it)) {
+                    cursors.push(cell.value.clone());
+                }
                 let (size, value) =
                     (cell.size, world.untracked(&cell).map_or(cell.value, Value::Bits));
                 // A counter's 0 is the same term as a null pointer.
@@ -175,8 +177,8 @@ impl<'t> Loops<'t> {
                 cells.insert(offset, Cell { size, value: Value::Bits(any) });
             }
         }
-        // A pointer that runs over a variable is no longer known to, so what is read through it is
-        // not traced to the pointers in that variable.
+        // What is read through a pointer that runs over an array, and stored through another, is not
+        // traced to the pointers in that array.
         cursors.iter().for_each(|cursor| world.note_contents_lost(state, cursor));
         // A read in the loop must not go unnoticed by the next turn.
         world.lineage.unobserved.clear();
