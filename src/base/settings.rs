@@ -69,7 +69,9 @@ pub(crate) struct Input {
     pub cuda_std: Option<String>,
     /// Instances of templates to compile, as `softmax<float, 128>`. Each is names and numbers alone.
     pub instances: Vec<String>,
-    /// As `sm_80`.
+    /// The front end for HIP sets it, for the code that it shares with CUDA's.
+    pub is_hip: bool,
+    /// As `sm_80` or `gfx942`.
     pub arch: Option<String>,
     pub sub_group_size: Option<u32>,
 }

@@ -66,6 +66,9 @@ fn print(args: &Transform, driver: &Driver, mut opened: Opened) -> Result<String
             let reason = deadline.interruption().unwrap_or(Interruption::Time);
             stop(format!("{reason} while the file was read"), Status::Undecided)
         }
+        Failure::OtherLanguage(name) => {
+            stop(format!("{} needs `--language {name}`", args.file.display()), Status::Broken)
+        }
         Failure::NoKernel => {
             stop(format!("{} has no kernel to print", args.file.display()), Status::Failed)
         }

@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
 use super::cache::Slot;
-use super::file::Pending;
+use super::file::{Opened, Pending};
 use super::kernel::{Context, Task, Work, guarded};
 use super::{Discovery, Driver, Purpose, architectures, listing};
 use crate::base::deadline::{Deadline, Interruption};
@@ -13,19 +13,27 @@ use crate::base::source::{Diagnostic, SourceMap};
 use crate::base::text::template_name;
 use crate::driver::options::plan::{Plan, Variant};
 use crate::driver::options::{Options, header};
-use crate::front::{Failure, Lowered};
+use crate::front::{self, Failure, FrontEnd, Lowered};
 use crate::report::{Message, Statements};
 use crate::verdict::Alarm;
 
 /// One run of a front end.
 #[derive(Clone, Copy)]
 struct Run<'a> {
+    front_end: &'static dyn FrontEnd,
     variant: &'a Option<String>,
     /// Set for all but the first, where there are several.
     architecture: Option<&'a String>,
     options: &'a Options,
     /// A file that was named must give a kernel.
     discovery: Discovery,
+}
+
+/// Why a run gave no tasks.
+enum Stop {
+    Broken(Message),
+    /// The file is to be read again, in this language.
+    OtherLanguage(&'static str),
 }
 
 impl Driver {
@@ -97,7 +105,6 @@ impl Driver {
         Ok(tasks)
     }
 
-    /// For each architecture, as far as it gives other code.
     fn read_kernels(
         &self,
         file: &mut Pending,
@@ -105,8 +112,33 @@ impl Driver {
         options: &Options,
         cancelled: &Arc<AtomicBool>,
     ) -> Result<Vec<Task>, Message> {
+        match self.read_architectures(file, variant, options, cancelled) {
+            Ok(tasks) => Ok(tasks),
+            Err(Stop::Broken(error)) => Err(error),
+            Err(Stop::OtherLanguage(name)) => {
+                let options = Options { language: Some(name.to_owned()), ..options.clone() };
+                self.read_kernels(file, variant, &options, cancelled)
+            }
+        }
+    }
+
+    /// For each architecture, as far as it gives other code.
+    fn read_architectures(
+        &self,
+        file: &mut Pending,
+        variant: &Option<String>,
+        options: &Options,
+        cancelled: &Arc<AtomicBool>,
+    ) -> Result<Vec<Task>, Stop> {
+        let Opened { sources, file: id, front_end, .. } = &file.opened;
+        let front_end =
+            front::for_file(sources.file(*id), options.language.as_deref()).unwrap_or(*front_end);
+        let named = options.arch.iter().chain(&options.other_archs).cloned().collect();
+        let mut names = front_end.architectures(named).into_iter();
+        let options =
+            &Options { arch: names.next(), other_archs: names.collect(), ..options.clone() };
         let discovery = if file.named { Discovery::ByName } else { Discovery::InFolder };
-        let run = Run { variant, architecture: None, options, discovery };
+        let run = Run { front_end, variant, architecture: None, options, discovery };
         if options.other_archs.is_empty() {
             return self.run_front_end(file, run, cancelled);
         }
@@ -128,9 +160,9 @@ impl Driver {
     fn run_front_end(
         &self,
         file: &mut Pending,
-        Run { variant, architecture, options, discovery }: Run,
+        Run { front_end, variant, architecture, options, discovery }: Run,
         cancelled: &Arc<AtomicBool>,
-    ) -> Result<Vec<Task>, Message> {
+    ) -> Result<Vec<Task>, Stop> {
         let start = Instant::now();
         let original = file.opened.sources.file(file.opened.file);
         let mut sources = SourceMap::default();
@@ -145,7 +177,6 @@ impl Driver {
         let usable = file.opened.plan.as_ref().map_err(Clone::clone);
         let settings = usable.and_then(|_| self.settings(options).map_err(invalid));
         let deadline = Deadline::within(options.limits(), cancelled.clone());
-        let front_end = file.opened.front_end;
         let lowered = guarded(|| {
             let input =
                 &settings.as_ref().map_err(|error| Failure::Rejected(vec![error.clone()]))?.input;
@@ -211,10 +242,11 @@ impl Pending {
         failure: Failure,
         options: &Options,
         discovery: Discovery,
-    ) -> Result<Option<Work>, Message> {
+    ) -> Result<Option<Work>, Stop> {
         let is_named = discovery == Discovery::ByName;
         Ok(Some(match failure {
-            Failure::Environment(reason) => return Err(Message::new(reason)),
+            Failure::Environment(reason) => return Err(Stop::Broken(Message::new(reason))),
+            Failure::OtherLanguage(name) => return Err(Stop::OtherLanguage(name)),
             Failure::Rejected(errors) => rejection(errors),
             Failure::IllFormed(errors) => {
                 self.ill_formed = true;

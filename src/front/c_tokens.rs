@@ -51,10 +51,11 @@ pub(crate) fn tokens(text: &str) -> Tokens<'_> {
 
 /// Whether a text has the `<<<` of a launch, in which nvcc allows blanks.
 pub(crate) fn has_launch(text: &str) -> bool {
-    text.match_indices('<').any(|(at, _)| {
-        let rest = text[at + 1..].trim_start().strip_prefix('<');
-        rest.is_some_and(|rest| rest.trim_start().starts_with('<'))
-    })
+    text.contains("hipLaunchKernelGGL")
+        || text.match_indices('<').any(|(at, _)| {
+            let rest = text[at + 1..].trim_start().strip_prefix('<');
+            rest.is_some_and(|rest| rest.trim_start().starts_with('<'))
+        })
 }
 
 /// Every identifier and keyword, in directives too.

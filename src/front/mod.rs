@@ -9,6 +9,7 @@ mod boogie;
 pub(crate) mod c_tokens;
 mod clang;
 mod cuda;
+mod hip;
 mod llvm;
 mod opencl;
 pub(crate) mod requires;
@@ -21,7 +22,8 @@ use crate::base::source::{Diagnostic, FileId, SourceFile, SourceMap, Span};
 use crate::ir::{Kernel, Queue, Scope, Space, validate};
 pub(crate) use clang::nearest_includer;
 
-pub(crate) const FRONT_ENDS: &[&dyn FrontEnd] = &[&cuda::Cuda, &opencl::OpenCl, &boogie::Boogie];
+pub(crate) const FRONT_ENDS: &[&dyn FrontEnd] =
+    &[&cuda::Cuda, &hip::Hip, &opencl::OpenCl, &boogie::Boogie];
 
 /// All that the rest of racefree knows of a source language.
 pub(crate) trait FrontEnd: Sync {
@@ -30,6 +32,11 @@ pub(crate) trait FrontEnd: Sync {
     /// Whether a file in some other language holds kernels of this one.
     fn is_embedded_in(&self, _file: &SourceFile) -> bool {
         false
+    }
+
+    /// The architectures to compile a file for, given those that the user names.
+    fn architectures(&self, named: Vec<String>) -> Vec<String> {
+        named
     }
 
     /// The kernels of a file that `input` asks for, of which there is at least one. The text in
@@ -231,6 +238,8 @@ pub(crate) enum Failure {
     LeftOut(Diagnostic),
     /// It has kernels, and the options select none of them.
     NoSuchKernel(Diagnostic),
+    /// What it includes shows that it is in the language of this name, and the user has named none.
+    OtherLanguage(&'static str),
     /// The machine lacks something, such as clang.
     Environment(String),
     /// The work was stopped, and its [`Deadline`] knows why.

@@ -123,6 +123,7 @@ pub(crate) enum Assumption {
     Architecture(String),
     /// The code is compiled by the nvcc of this version of CUDA.
     Toolkit(&'static str),
+    Rocm(&'static str),
     /// PyTorch behaves as the model of this version does.
     PyTorch(&'static str),
     /// The template has no instances but those that were read, and those that the user names.

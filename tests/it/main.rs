@@ -14,6 +14,7 @@ mod digest;
 mod editor;
 mod edits;
 mod fixes;
+mod hip;
 mod host;
 mod host_pointers;
 mod inspect;

@@ -46,7 +46,8 @@ fn examples() {
 
 fn hold_sources_to_headers(clang: &str) {
     let mut sources = files("testsuite");
-    sources.retain(|path| path.extension().is_some_and(|it| it == "cu" || it == "cl"));
+    sources
+        .retain(|path| path.extension().is_some_and(|it| it == "cu" || it == "cl" || it == "hip"));
     let words = ["test", "--timeout=600", "--format=short", "--clang", clang];
     Run::of(Tree::new(&[]).command(&words).args(sources)).expect(0, &[]);
 }

@@ -94,6 +94,7 @@ struct Argument {
 struct Line {
     arguments: Vec<Argument>,
     wraps: bool,
+    has_wide_waves: bool,
 }
 
 impl Database {
@@ -166,6 +167,10 @@ fn read(words: Vec<String>, directory: &Path) -> Result<Options, String> {
     let mut architectures = own.architectures().into_iter();
     options.arch = architectures.next();
     options.other_archs = architectures.collect();
+    if options.arch.as_ref().is_some_and(|it| it.starts_with("gfx")) {
+        options.language = Some("hip".to_owned());
+        options.sub_group_size = own.has_wide_waves.then_some(64);
+    }
     Ok(options.anchored_at(directory))
 }
 
@@ -175,6 +180,7 @@ impl Line {
         words.reverse();
         while let Some(word) = words.pop() {
             line.wraps |= word == "-fwrapv";
+            line.has_wide_waves |= word == "-mwavefrontsize64";
             let Some(Argument { flag, value }) = argument(&word, || words.pop()) else { continue };
             let is_list = (is_nvcc && flag != Flag::Target) || flag == Flag::HostOptions;
             for value in if is_list { nvcc_list(&value) } else { vec![value] } {

@@ -117,7 +117,7 @@ pub(crate) struct Options {
     /// The files of one OpenCL program, in order: a file is compiled after those before it
     #[arg(long, value_name = "FILE", help_heading = "Source")]
     pub join: Vec<PathBuf>,
-    /// Read files as cuda, opencl or boogie, whatever their names
+    /// Read files as cuda, hip, opencl or boogie, whatever their names
     #[arg(long, value_name = "NAME", value_parser = values::language, help_heading = "Source")]
     pub language: Option<String>,
     /// Add these Boogie declarations, such as axioms
@@ -138,7 +138,7 @@ pub(crate) struct Options {
     /// Check this instance of a template, as 'softmax<float, 128>'
     #[arg(long, value_name = "NAME<ARGS>", value_parser = values::instance, help_heading = "Source")]
     pub instances: Vec<String>,
-    /// CUDA architecture, as sm_80
+    /// The GPU, as sm_80 or gfx942
     #[arg(long, value_name = "ARCH", value_parser = values::arch, help_heading = "Source")]
     pub arch: Option<String>,
     /// The further architectures that a compile command names.
@@ -279,6 +279,7 @@ impl Options {
             cuda_std: self.cuda_std.clone(),
             instances: self.instances.clone(),
             arch: self.arch.clone(),
+            is_hip: false,
             sub_group_size: self.sub_group_size.or(self.warp_sync),
             ..Input::default()
         };

@@ -197,11 +197,19 @@ pub(super) fn instance(text: &str) -> Result<String, &'static str> {
     }
 }
 
+/// What follows AMD's name, as in `gfx90a:xnack-`, changes nothing that is checked.
 pub(super) fn arch(text: &str) -> Result<String, &'static str> {
-    match text.strip_prefix("sm_").map(|number| number.trim_end_matches(['a', 'f']).parse::<u16>())
+    let name = text.split(':').next().unwrap_or(text);
+    let is_nvidias = |number: &str| number.trim_end_matches(['a', 'f']).parse::<u16>().is_ok();
+    let is_amds = |number: &str| {
+        matches!(number.len(), 3 | 4) && number.bytes().all(|it| it.is_ascii_hexdigit())
+    };
+    if text.strip_prefix("sm_").is_some_and(is_nvidias)
+        || name.strip_prefix("gfx").is_some_and(is_amds)
     {
-        Some(Ok(_)) => Ok(text.to_owned()),
-        _ => Err("expected an architecture, such as sm_80"),
+        Ok(name.to_owned())
+    } else {
+        Err("expected an architecture, such as sm_80 or gfx942")
     }
 }
 

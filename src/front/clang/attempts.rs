@@ -161,7 +161,7 @@ fn count(attempt: &Attempt) -> usize {
 
 /// A limit or a failure of the machine ends the whole file, so that neither can change the choice.
 fn has_stopped(attempt: &Attempt) -> bool {
-    matches!(attempt, Err(Failure::TimedOut | Failure::Environment(_)))
+    matches!(attempt, Err(Failure::TimedOut | Failure::Environment(_) | Failure::OtherLanguage(_)))
 }
 
 fn may_improve(attempt: &Attempt) -> bool {

@@ -50,6 +50,15 @@ fn includes(text: &str) -> impl Iterator<Item = Header<'_>> {
     directives.filter(|it| it.name == "include").filter_map(|it| header(it.rest))
 }
 
+/// The headers that a text includes outside all conditionals.
+pub(super) fn certain_includes(text: &str) -> impl Iterator<Item = &str> {
+    let mut depth = 0;
+    tokens(text).filter_map(|token| token.directive()).filter_map(move |it| {
+        depth += i32::from(it.name.starts_with("if")) - i32::from(it.name == "endif");
+        Some(header(it.rest).filter(|_| it.name == "include" && depth == 0)?.name)
+    })
+}
+
 /// The headers whose absence a text asks about.
 pub(super) fn tested_headers(text: &str) -> impl Iterator<Item = &str> {
     let directives = tokens(text).filter_map(|token| token.directive());

@@ -176,7 +176,7 @@ impl<'t> Reader<'_, 't> {
             }
             let host = self.host.as_ref().map(|host| host.locator.module);
             textures::refuse_if_bound(&mut device.kernel, host, |word| {
-                self.unit.mentions(word) && self.device.is_used(word)
+                self.unit.mentions(word) && (self.unit.input.is_hip || self.device.is_used(word))
             });
             results.push(match self.constrain_arguments(&mut device, entry) {
                 Ok(()) => {

@@ -111,7 +111,7 @@ fn lower_unit(
     // An earlier attempt may have used the time of several kernels.
     let least = if is_retry { MAX_TIME_LIMITS } else { 1 };
     let (of_one, deadline) = (deadline, &deadline.for_kernels(least as u32));
-    let recovery = Recovery::new(unit.language, &unit.files, &unit.input.defines);
+    let recovery = Recovery::new(unit.language, &unit.files, unit.input);
     let device = unit.compile(Side::Device, recovery, deadline)?;
     let mut losses = device.recovery.losses().clone();
     let mut module = Module::read(&device.ir);

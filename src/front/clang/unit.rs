@@ -4,18 +4,19 @@ use std::path::PathBuf;
 
 use rustc_hash::FxHashSet;
 
-use super::files::{Files, absolute, tested_headers};
+use super::files::{Files, absolute, certain_includes, tested_headers};
 use super::instances;
 use super::invoke::{self, Clang, ErrorKind, Job, Outcome, Overlaid, Position, Side, toolkit};
+use super::prelude::hip::is_its_header;
 use super::prelude::{self, Extent, Needs};
 use super::recovery::{CompileError, Losses, Recovery};
 use super::wording;
 use crate::base::deadline::Deadline;
 use crate::base::settings::Input;
 use crate::base::source::{Diagnostic, FileId, SourceMap, Span};
-use crate::front::Failure;
 use crate::front::c_tokens::words;
 use crate::front::llvm::{Language, names};
+use crate::front::{Failure, hip};
 use crate::ir::Assumption;
 
 /// The most runs of clang for one side of a file.
@@ -28,7 +29,7 @@ const MAX_LABELS: usize = 4;
 const LAUNCH_WORDS: [&str; 3] = ["<<<", "Launch", "KernelNode"];
 
 /// Parts of the names of the functions that hand out or launch a kernel by a handle.
-const NAMELESS_WORDS: [&str; 9] = [
+const NAMELESS_WORDS: [&str; 11] = [
     "KernelNodeGetParams",
     "GraphNodeGetParams",
     "cuGraphAdd",
@@ -38,6 +39,8 @@ const NAMELESS_WORDS: [&str; 9] = [
     "cuLaunchCooperative",
     "cuLaunchGrid",
     "cudaLibrary",
+    "ModuleLaunch",
+    "hipLibrary",
 ];
 
 pub(super) struct Unit<'a> {
@@ -102,6 +105,9 @@ impl<'a> Unit<'a> {
             needs,
             clang,
         };
+        if unit.may_turn_out_hip() && certain_includes(unit.files.text(main)).any(is_its_header) {
+            return Err(Failure::OtherLanguage(hip::LANGUAGE));
+        }
         unit.supply_headers()?;
         Ok(unit)
     }
@@ -128,6 +134,9 @@ impl<'a> Unit<'a> {
 
     /// The prelude declares what a header of the toolkit would, so its stand-in is empty.
     fn replace_header(&self, name: &str) -> Result<(), Failure> {
+        if !self.input.is_hip && prelude::is_of_hip(name) {
+            return self.clang.hide_header(name);
+        }
         if !prelude::torch::replaces(name) {
             return self.clang.replace_header(name, "");
         }
@@ -144,6 +153,11 @@ impl<'a> Unit<'a> {
         let mut first_errors = Vec::new();
         for _ in 0..MAX_ROUNDS {
             let run = self.clang.run(&self.job(side, &recovery), deadline)?;
+            // Only the preprocessor can tell which side of an `#ifdef USE_HIP` counts.
+            if self.may_turn_out_hip() && run.messages.stand_ins.iter().any(|it| is_its_header(it))
+            {
+                return Err(Failure::OtherLanguage(hip::LANGUAGE));
+            }
             for header in &run.headers {
                 self.files.read(header);
             }
@@ -192,6 +206,10 @@ impl<'a> Unit<'a> {
             }
         }
         Err(wording::rejected_file(&first_errors))
+    }
+
+    fn may_turn_out_hip(&self) -> bool {
+        self.language == Language::Cuda && !self.input.is_hip && self.input.language.is_none()
     }
 
     /// A missing header is taken to include the standard headers that the unit turns out to need.
@@ -257,7 +275,7 @@ impl<'a> Unit<'a> {
 
     /// All that clang refuses on the device's side, with nothing cut.
     pub fn errors(&self, deadline: &Deadline) -> Result<Vec<invoke::Error>, Failure> {
-        let recovery = Recovery::new(self.language, &self.files, &self.input.defines);
+        let recovery = Recovery::new(self.language, &self.files, self.input);
         Ok(self.clang.run(&self.job(Side::Device, &recovery), deadline)?.messages.errors)
     }
 

@@ -81,7 +81,7 @@ impl FrontEnd for Cuda {
     }
 }
 
-fn statement(remedy: Remedy, _: &[Space]) -> Option<String> {
+pub(super) fn statement(remedy: Remedy, _: &[Space]) -> Option<String> {
     let ptx = |code: &str| format!(r#"asm volatile("{code}" ::: "memory");"#);
     Some(match remedy {
         Remedy::Barrier => "__syncthreads();".to_owned(),

@@ -2,7 +2,6 @@
 
 use super::lower::{Argument, Device, Entry};
 use crate::base::settings::Launch;
-use crate::front::llvm::Language;
 use crate::front::requires as condition;
 use crate::ir::{
     Assumption, FunctionId, Grid, Kernel, Op, Pool, Precondition, PreconditionOrigin, Term, Threads,
@@ -18,7 +17,7 @@ const THREAD_LIMIT: u64 = 1 << 31;
 /// Collects conditions on the sizes. A size that is fixed becomes a constant in later conditions.
 pub(crate) struct Sizes<'a> {
     kernel: &'a mut Kernel,
-    language: Language,
+    has_cuda_limits: bool,
     pub group_size: [Term; 3],
     pub num_groups: [Term; 3],
     pub conditions: Vec<Term>,
@@ -38,11 +37,11 @@ fn grid(kernel: &Kernel) -> Grid {
 }
 
 impl<'a> Sizes<'a> {
-    pub fn new(kernel: &'a mut Kernel, language: Language) -> Self {
+    pub fn new(kernel: &'a mut Kernel, has_cuda_limits: bool) -> Self {
         let grid = grid(kernel);
         let group_size = grid.group_size.map(|function| kernel.apply(function, &[]));
         let num_groups = grid.num_groups.map(|function| kernel.apply(function, &[]));
-        Sizes { kernel, language, group_size, num_groups, conditions: Vec::new() }
+        Sizes { kernel, has_cuda_limits, group_size, num_groups, conditions: Vec::new() }
     }
 
     fn slot(&mut self, size: Size) -> &mut Term {
@@ -106,13 +105,13 @@ impl<'a> Sizes<'a> {
     pub fn limit_groups(&mut self, entry: &Entry) {
         let (sizes, limit) = (self.group_size, entry.max_threads.unwrap_or(MAX_GROUP_THREADS));
         self.limit_product(&sizes, limit.min(MAX_GROUP_THREADS));
-        if self.language == Language::Cuda {
+        if self.has_cuda_limits {
             self.at_most(&[sizes[2]], MAX_CUDA_GROUP_SIZE[2]);
         }
     }
 
     pub fn limit_grid(&mut self) {
-        if self.language == Language::Cuda {
+        if self.has_cuda_limits {
             for (count, limit) in self.num_groups.into_iter().zip(MAX_CUDA_GROUPS) {
                 self.at_most(&[count], limit);
             }
@@ -171,7 +170,7 @@ pub(crate) enum OtherSizes {
 
 /// The kernel's constants for the sizes that the user gave, even as `*`.
 pub(crate) fn given_sizes(device: &mut Device, launch: &Launch) -> Vec<Term> {
-    let (sizes, mut given) = (Sizes::new(&mut device.kernel, device.language), Vec::new());
+    let (sizes, mut given) = (Sizes::new(&mut device.kernel, device.has_cuda_limits), Vec::new());
     if launch.local_size.is_some() {
         given.extend(sizes.group_size);
     }
@@ -193,7 +192,7 @@ pub(crate) fn from_options(
         list.as_ref()?.get(axis).copied().unwrap_or(Some(1))
     };
     let (has_count, is_flat) = (launch.has_count(), others == OtherSizes::Flat);
-    let mut sizes = Sizes::new(&mut device.kernel, device.language);
+    let mut sizes = Sizes::new(&mut device.kernel, device.has_cuda_limits);
     for axis in 0..3 {
         let unread =
             is_flat && launch.local_size.is_none() && axis > 0 && !device.reads.local[axis];
@@ -233,7 +232,7 @@ pub(crate) fn from_options(
 /// Every launch of the host keeps to these. Stated apart, they can be used without going through
 /// the launches.
 pub(crate) fn require_hardware_limits(device: &mut Device, entry: &Entry) {
-    let mut sizes = Sizes::new(&mut device.kernel, device.language);
+    let mut sizes = Sizes::new(&mut device.kernel, device.has_cuda_limits);
     sizes.limit_groups(entry);
     sizes.limit_grid();
     let conditions = sizes.conditions;

@@ -1,8 +1,8 @@
 //! Rewrites of a kernel that any front end may use. All are trusted: a pass that lost an access
 //! would hide its races.
 //!
-//! Only [`bounds`], [`broken_preconditions`], [`launch_assertions`] and [`hardware_barriers`]
-//! change what a kernel means, and [`slice`] gives one with more executions. The others make it
+//! Only [`bounds`], [`broken_preconditions`], [`launch_assertions`], [`hardware_barriers`] and
+//! [`fenced_barriers`] change what a kernel means, and [`slice`] gives one with more executions. The others make it
 //! simpler. Each pass ends with
 //! [`validate::after`](super::validate::after), so that in tests a broken rule is reported with the
 //! name of the pass that broke it.
@@ -10,6 +10,7 @@
 pub(crate) mod bounds;
 pub(crate) mod broken_preconditions;
 mod dead_values;
+pub(crate) mod fenced_barriers;
 pub(crate) mod hardware_barriers;
 pub(crate) mod launch_assertions;
 pub(crate) mod merge_blocks;

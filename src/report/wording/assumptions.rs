@@ -159,6 +159,7 @@ pub(crate) fn describe(assumption: &Assumption, sources: &SourceMap) -> String {
             format!("the code is compiled for {name}; --arch chooses another architecture")
         }
         Assumption::Toolkit(version) => format!("the code is compiled by nvcc of CUDA {version}"),
+        Assumption::Rocm(version) => format!("the code is compiled by hipcc of ROCm {version}"),
         Assumption::PyTorch(version) => format!(
             "PyTorch behaves as racefree's model of version {version}: what the host computes from \
              tensors' sizes and narrows to 32 bits fits in an int, and an empty tensor has the \

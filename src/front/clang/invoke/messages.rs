@@ -153,6 +153,8 @@ impl ErrorKind {
             ErrorKind::UndeclaredBuiltIn
         } else if text.starts_with("reference to __global__ function")
             || text.starts_with("kernel launch from")
+            // AMD's registers.
+            || (text.contains(" constraint '") && quoted.ends_with(['v', 's', 'a']))
             || NVCC_ONLY_WARNS.iter().any(|phrase| text.contains(phrase))
             || (text.starts_with("no matching function")
                 && (quoted.starts_with("cuda") || quoted.starts_with("__h")))
@@ -256,7 +258,9 @@ fn is_built_in(name: &str) -> bool {
     };
     name.starts_with("__")
         || ["norm", "normf", "rnorm", "rnormf", "fdivide"].contains(&name)
-        || ["cuda", "CUDA", "CUDART", "atomic", "tex", "surf"].into_iter().any(is_family)
+        || ["cuda", "CUDA", "CUDART", "hip", "HIP", "atomic", "tex", "surf"]
+            .into_iter()
+            .any(is_family)
         || ["amd", "arm", "intel", "qcom", "sub_group", "work_group"].into_iter().any(is_family)
 }
 

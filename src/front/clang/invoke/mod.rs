@@ -89,6 +89,11 @@ impl Clang {
         scratch::write_header(&self.scratch.first_headers(), name, text).map_err(no_scratch)
     }
 
+    /// Makes a header count as missing, even if the machine has it.
+    pub fn hide_header(&self, name: &str) -> Result<(), Failure> {
+        self.replace_header(name, &messages::stand_in(name))
+    }
+
     /// Puts a header after all others of its name. It leads to the file that was `found` for it.
     /// If there is none and clang needs it, the run's messages say so.
     pub fn stand_in_for(&self, name: &str, found: Option<&Path>) -> Result<(), Failure> {

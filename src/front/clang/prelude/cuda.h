@@ -111,7 +111,9 @@ struct __racefree_any {
 __RF_D int __syncthreads_count(int p) { return __racefree_barrier_count(p); }
 __RF_D int __syncthreads_or(int p) { return __racefree_barrier_count(p) != 0; }
 __RF_D int __syncthreads_and(int p) { return __racefree_barrier_count(!p) == 0; }
+#ifndef __RF_HIP
 __RF_D void __syncwarp(unsigned m = 0xffffffff) { __racefree_warp_barrier(m); }
+#endif
 __RF_D void __threadfence() { __racefree_fence(__RACEFREE_GRID, __ATOMIC_SEQ_CST); }
 __RF_D void __threadfence_block() { __racefree_fence(__RACEFREE_GROUP, __ATOMIC_SEQ_CST); }
 __RF_D void __threadfence_cluster() { __racefree_fence(__RACEFREE_CLUSTER, __ATOMIC_SEQ_CST); }
@@ -140,7 +142,7 @@ __RF_D unsigned __nvvm_get_smem_pointer(void *p) { return __cvta_generic_to_shar
 
 //@
 // Shuffles and votes exchange values, and order no memory. A value of a class goes word by word.
-template <size_t At = 0, class T> __RF_D T __rf_shuffle(int __n, unsigned m, T v, unsigned s) {
+template <size_t At = 0, class T, class M> __RF_D T __rf_shuffle(int __n, M m, T v, unsigned s) {
   if constexpr (__is_integral(T) && sizeof(T) < 4) {
     return __racefree_shuffle<int>(__n, m, v, s);
   } else if constexpr (__is_arithmetic(T)) {
@@ -159,6 +161,9 @@ template <size_t At = 0, class T> __RF_D T __rf_shuffle(int __n, unsigned m, T v
   }
 }
 // The forms with no mask exchange among the lanes that happen to run together, so they give a guess.
+__RF_D int __all(int p) { return (p != 0) & __racefree_guess<bool>(); }
+__RF_D int __any(int p) { return (p != 0) | __racefree_guess<bool>(); }
+#ifndef __RF_HIP
 #define __RF_SHUFFLE(legacy, synchronising, __mode, __limit) \
   template <class T> __RF_D T legacy(T, int, int = 32) { return __racefree_guess<T>(); } \
   template <class T> __RF_D T synchronising(unsigned m, T v, int b, int w = 32) { \
@@ -168,14 +173,13 @@ __RF_SHUFFLE(__shfl, __shfl_sync, __RACEFREE_INDEX, 31)
 __RF_SHUFFLE(__shfl_up, __shfl_up_sync, __RACEFREE_UP, 0)
 __RF_SHUFFLE(__shfl_down, __shfl_down_sync, __RACEFREE_DOWN, 31)
 __RF_SHUFFLE(__shfl_xor, __shfl_xor_sync, __RACEFREE_BUTTERFLY, 31)
-__RF_D int __all(int p) { return (p != 0) & __racefree_guess<bool>(); }
-__RF_D int __any(int p) { return (p != 0) | __racefree_guess<bool>(); }
 __RF_D unsigned __ballot(int) { return __racefree_guess<unsigned>(); }
 __RF_D unsigned __ballot_sync(unsigned m, int p) { return __racefree_ballot(warpSize, m, p); }
 __RF_D int __all_sync(unsigned m, int p) { return __ballot_sync(m, !p) == 0; }
 __RF_D int __any_sync(unsigned m, int p) { return __ballot_sync(m, p) != 0; }
 __RF_D int __uni_sync(unsigned m, int p) { return __all_sync(m, p) | __all_sync(m, !p); }
 __RF_D unsigned __activemask() { return __racefree_active(); }
+#endif
 template <class T> __RF_D unsigned __rf_match(int __n, unsigned m, T v) {
   if constexpr (__is_pointer(T)) return __racefree_match(__n, m, (size_t)v);
   else return __racefree_match(__n, m, +v);
@@ -185,6 +189,7 @@ template <class T> __RF_D unsigned __rf_match_all(int __n, unsigned m, T v, int 
   p = __rf_match(__n, m, v) == a;
   return p ? a : 0;
 }
+#ifndef __RF_HIP
 template <class T> __RF_D unsigned __match_any_sync(unsigned m, T v) { return __rf_match(warpSize, m, v); }
 template <class T> __RF_D unsigned __match_all_sync(unsigned m, T v, int *p) { return __rf_match_all(warpSize, m, v, *p); }
 #define __RF_REDUCE(name, __signed_operation, __unsigned_operation) \
@@ -197,9 +202,13 @@ __RF_REDUCE(__reduce_max_sync, __RACEFREE_MAX, __RACEFREE_UMAX)
 __RF_REDUCE(__reduce_and_sync, __RACEFREE_AND, __RACEFREE_AND)
 __RF_REDUCE(__reduce_or_sync, __RACEFREE_OR, __RACEFREE_OR)
 __RF_REDUCE(__reduce_xor_sync, __RACEFREE_XOR, __RACEFREE_XOR)
+#endif
 
 //@
 template <class T> __RF_D T __ldg(const T *p) {
+#ifdef __RF_HIP
+  return *p;
+#endif
   __racefree_cached_begin();
   T v = *p;
   __racefree_cached_end();

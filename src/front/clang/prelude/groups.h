@@ -50,6 +50,13 @@ namespace cooperative_groups {
 // The kinds of group that are no scope: some lanes of a warp, and threads that we do not know.
 enum { __COALESCED = -3, __UNKNOWN = -4 };
 
+// The sets of lanes here have 32 bits.
+#if defined(__RF_HIP) && __RF_WARP_SIZE > 32
+#define __RF_SET_OF(lanes) if (lanes > 32) __racefree_unsupported("a cooperative group's set of 64 lanes");
+#else
+#define __RF_SET_OF(lanes)
+#endif
+
 struct thread_group {
   // A scope of the intrinsics, or one of the two kinds above.
   int __scope;
@@ -67,7 +74,7 @@ struct thread_group {
     if (__scope == __RACEFREE_GRID) return __blocks() * __block_size();
     if (__scope == __RACEFREE_CLUSTER) return __clusterSizeInBlocks() * __block_size();
     if (__scope == __COALESCED) return __builtin_popcount(__mask);
-    return __scope == __UNKNOWN ? __racefree_guess<unsigned>() % 32 + 1 : __scope;
+    return __scope == __UNKNOWN ? __racefree_guess<unsigned>() % warpSize + 1 : __scope;
   }
   __RF_D unsigned long long size() const { return num_threads(); }
   __RF_D unsigned long long thread_rank() const {
@@ -75,7 +82,7 @@ struct thread_group {
     if (__scope == __RACEFREE_GRID) return __block_rank() * __block_size() + __rank_in_block();
     if (__scope == __RACEFREE_CLUSTER) return __clusterRelativeBlockRank() * __block_size() + __rank_in_block();
     if (__scope == __COALESCED) return __builtin_popcount(__mask & ((1u << __lane()) - 1));
-    return __scope == __UNKNOWN ? __racefree_guess<unsigned>() % 32 : __racefree_position_in_group() % __scope;
+    return __scope == __UNKNOWN ? __racefree_guess<unsigned>() % warpSize : __racefree_position_in_group() % __scope;
   }
   __RF_D void sync() const {
     if (__scope == __RACEFREE_GROUP) __syncthreads();
@@ -173,21 +180,21 @@ template <unsigned Size, class Parent = void> struct thread_block_tile : thread_
   template <class T> __RF_D T shfl(T v, unsigned n) const { return __rf_shuffle(Size, ~0u, v, n % Size); }
   template <class T> __RF_D T shfl_up(T v, unsigned n) const {
     unsigned r = thread_rank();
-    return __rf_shuffle(Size, ~0u, v, r < n % 32 ? r : r - n % 32);
+    return __rf_shuffle(Size, ~0u, v, r < n % warpSize ? r : r - n % warpSize);
   }
   template <class T> __RF_D T shfl_down(T v, unsigned n) const {
     unsigned r = thread_rank();
-    return __rf_shuffle(Size, ~0u, v, r + n % 32 < Size ? r + n % 32 : r);
+    return __rf_shuffle(Size, ~0u, v, r + n % warpSize < Size ? r + n % warpSize : r);
   }
-  template <class T> __RF_D T shfl_xor(T v, unsigned n) const { return __rf_shuffle(Size, ~0u, v, thread_rank() ^ n % 32); }
-  __RF_D unsigned ballot(int p) const { return __racefree_ballot(Size, ~0u, p); }
+  template <class T> __RF_D T shfl_xor(T v, unsigned n) const { return __rf_shuffle(Size, ~0u, v, thread_rank() ^ n % warpSize); }
+  __RF_D unsigned ballot(int p) const { __RF_SET_OF(Size) return __racefree_ballot(Size, ~0u, p); }
   __RF_D int any(int p) const {
     if constexpr (Size > 32) return __racefree_reduce(Size, ~0u, __RACEFREE_OR, int(p != 0));
     else return ballot(p) != 0;
   }
   __RF_D int all(int p) const { return !any(!p); }
-  template <class T> __RF_D unsigned match_any(T v) const { return __rf_match(Size, ~0u, v); }
-  template <class T> __RF_D unsigned match_all(T v, int &p) const { return __rf_match_all(Size, ~0u, v, p); }
+  template <class T> __RF_D unsigned match_any(T v) const { __RF_SET_OF(Size) return __rf_match(Size, ~0u, v); }
+  template <class T> __RF_D unsigned match_all(T v, int &p) const { __RF_SET_OF(Size) return __rf_match_all(Size, ~0u, v, p); }
 };
 template <unsigned Size, class Parent> __RF_D thread_block_tile<Size, Parent> tiled_partition(const Parent &p) {
   if constexpr (__is_same(Parent, thread_block))
@@ -201,7 +208,7 @@ __RF_D thread_group tiled_partition(const thread_group &p, unsigned n) {
 __RF_D thread_block_tile<1> this_thread() { return {__racefree_position_in_group(), __racefree_threads_in_group()}; }
 
 struct coalesced_group : thread_group {
-  __RF_D explicit coalesced_group(unsigned m) : thread_group{__COALESCED, m} {}
+  __RF_D explicit coalesced_group(unsigned m) : thread_group{__COALESCED, m} { __RF_SET_OF(warpSize) }
   static constexpr int __width = warpSize;
   __RF_D unsigned __members() const { return __mask; }
   __RF_D unsigned __in_warp() const { return __mask; }

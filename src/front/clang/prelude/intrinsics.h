@@ -137,8 +137,8 @@ __attribute__((device, nothrow)) T __racefree_atomic(int operation, int scope, i
 // The lanes in `mask` meet, of the warp or the tile that is `lanes` (constant) wide. Each must come
 // with the same mask or have returned. None of these orders memory. `T` is a number.
 __RACEFREE_API void __racefree_meet(int lanes, unsigned mask);
-template <class T>
-__attribute__((device, nothrow)) T __racefree_shuffle(int lanes, unsigned mask, T value, unsigned source);
+template <class T, class Mask>
+__attribute__((device, nothrow)) T __racefree_shuffle(int lanes, Mask mask, T value, unsigned source);
 __RACEFREE_API unsigned __racefree_ballot(int lanes, unsigned mask, bool vote);
 template <class T>
 __attribute__((device, nothrow)) unsigned __racefree_match(int lanes, unsigned mask, T value);

@@ -112,6 +112,10 @@ impl Library {
         self.sections.iter().any(|section| section.text.contains(text))
     }
 
+    pub fn words(&self) -> impl Iterator<Item = &'static str> {
+        self.sections.iter().flat_map(|section| words(section.text))
+    }
+
     pub fn provides(&self, word: &str) -> bool {
         self.providers_of(word).next().is_some()
     }

@@ -17,6 +17,7 @@
 //! The headers are trusted: they say what each function of the toolkit does. A name whose section
 //! is wrongly left out is an error, and the file is then compiled again with [`Extent::Full`].
 
+pub(super) mod hip;
 mod library;
 mod standard;
 mod target;
@@ -108,6 +109,7 @@ pub(super) struct Needs {
     /// It has host code, and so was written for a real toolkit.
     is_program: bool,
     uses_system_headers: bool,
+    is_hip: bool,
     pub has_long_double: bool,
 }
 
@@ -134,10 +136,18 @@ impl Needs {
         if has_torch {
             headers.extend(torch::NEEDS.map(str::to_owned));
         }
+        let mut all_words: FxHashSet<String> = found.iter().map(|&it| it.to_owned()).collect();
+        if input.is_hip {
+            headers.extend(
+                files.included.iter().filter_map(|it| Some(hip::cuda_header(it)?.to_owned())),
+            );
+            all_words.extend(found.iter().filter_map(|it| hip::cuda_name(it)));
+        }
         Needs {
             language,
+            is_hip: input.is_hip,
             is_program: found.contains("<<<") || found.contains("main"),
-            words: found.into_iter().map(str::to_owned).collect(),
+            words: all_words,
             outer_names: files.ids().flat_map(|file| outer_names(files.text(file))).collect(),
             headers,
             has_long_double,
@@ -174,7 +184,7 @@ impl Needs {
 
     /// A header that we cannot see into may need anything.
     pub fn first_extent(&self) -> Extent {
-        if self.uses_system_headers || self.language == Language::OpenCl {
+        if self.uses_system_headers || self.is_hip || self.language == Language::OpenCl {
             Extent::Full
         } else {
             Extent::Needed
@@ -187,6 +197,15 @@ impl Needs {
         let chosen = library.choose(self, extent);
         let mut text = settings(input) + &target::macros(self.language, input);
         text = text + INTRINSICS + &chosen.declarations;
+        if self.is_hip {
+            text += hip::DECLARATIONS;
+            let mut twins =
+                Vec::from_iter(self.words.iter().filter_map(|it| Some((it, hip::cuda_name(it)?))));
+            twins.sort();
+            for (own, other) in twins {
+                let _ = writeln!(text, "#define {own} {other}");
+            }
+        }
         // The user's macros come late, so that one called `T` or `N` leaves our templates alone.
         for define in &input.defines {
             let line = define.lines().next().unwrap_or("");
@@ -271,6 +290,12 @@ pub(super) fn replaces(language: Language, header: &str) -> bool {
     ALWAYS_DECLARED.split(' ').any(|name| name == header)
         || (CUDA.has_section_for(header) && !(is_plain && toolkit::has(header)))
         || torch::replaces(header)
+        || is_of_hip(header)
+}
+
+/// Whether the prelude takes the place of a header only in HIP.
+pub(super) fn is_of_hip(header: &str) -> bool {
+    hip::cuda_header(header).is_some()
 }
 
 #[cfg(test)]

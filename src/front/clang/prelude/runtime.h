@@ -304,7 +304,11 @@ template <class D> cudaError_t cudaGetDeviceProperties(cudaDeviceProp *p, D) {
   __racefree_input(&p->multiProcessorCount, sizeof(int));
   p->warpSize = warpSize;
   p->maxThreadsPerBlock = p->maxThreadsDim[0] = p->maxThreadsDim[1] = 1024;
+#ifdef __RF_HIP
+  p->maxThreadsDim[2] = 1024;
+#else
   p->maxThreadsDim[2] = 64;
+#endif
   return __racefree_runtime(0);
 }
 template <class D> cudaError_t cudaDeviceGetAttribute(int *p, cudaDeviceAttr a, D) {

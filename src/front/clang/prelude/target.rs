@@ -34,7 +34,11 @@ const OPENCL_MACROS: [&str; 4] =
     ["__OPENCL_VERSION__", "__OPENCL_C_VERSION__", "__IMAGE_SUPPORT__", "__opencl_c_"];
 
 fn architecture(input: &Input) -> &str {
-    input.arch.as_deref().unwrap_or(DEFAULT_ARCHITECTURE)
+    input
+        .arch
+        .as_deref()
+        .filter(|it| input.is_hip || it.starts_with("sm_"))
+        .unwrap_or(DEFAULT_ARCHITECTURE)
 }
 
 /// As `1.2`.
@@ -54,6 +58,9 @@ pub(super) fn macros(language: Language, input: &Input) -> String {
             "#define __OPENCL_VERSION__ {version}0\n\
              #ifndef __IMAGE_SUPPORT__\n#define __IMAGE_SUPPORT__ 1\n#endif\n"
         );
+    }
+    if input.is_hip {
+        return super::hip::macros(input);
     }
     let (name, number) = (architecture(input), digits(architecture(input)));
     let mut text = format!(
@@ -80,6 +87,13 @@ impl Needs {
         if self.language == Language::OpenCl {
             if tests(&OPENCL_MACROS) {
                 found.push(Assumption::OpenClVersion(opencl_version(input).to_owned()));
+            }
+            return found;
+        }
+        if input.is_hip {
+            found.push(Assumption::Architecture(architecture(input).to_owned()));
+            if tests(&["HIP_VERSION", "__clang_"]) {
+                found.push(Assumption::Rocm(super::hip::VERSION));
             }
             return found;
         }

@@ -1,4 +1,5 @@
-//! Respells what nvcc reads in one way and clang in another, so that it means what it does to nvcc.
+//! Respells what the real compiler reads in one way and our clang in another, so that it means what
+//! it does to nvcc or to hipcc.
 
 use std::ops::Range;
 
@@ -7,6 +8,7 @@ use crate::base::source::FileId;
 use crate::front::c_tokens::{Kind, Token, has_launch, tokens};
 use crate::front::clang::files::Files;
 use crate::front::clang::invoke::ErrorKind;
+use crate::front::clang::prelude::hip;
 
 /// The macros that tell nvcc from clang, each with one that is defined exactly if nvcc defines it.
 /// Clang's own headers need the true ones, so they cannot simply be defined and undefined.
@@ -113,6 +115,49 @@ pub(super) fn pose_as_nvcc(files: &Files, file: FileId) -> Option<Edits> {
         }
     }
     edits
+}
+
+/// Whether clang or the prelude defines it only because HIP is compiled as CUDA.
+pub(super) fn is_cudas_macro(name: &str) -> bool {
+    ["__CUDA", "__NVCC_", "__NVPTX", "CUDART_"].iter().any(|start| name.starts_with(start))
+        || ["__PTX__", "CUDA_VERSION", "CUDA_DOUBLE_MATH_FUNCTIONS"].contains(&name)
+}
+
+/// Hides CUDA's macros from a file of HIP, and shows it AMD's built-in functions. Each macro gets a
+/// name of its own, since HIP code often defines `__CUDA_ARCH__` for itself.
+pub(super) fn pose_as_hipcc(files: &Files, file: FileId) -> Edits {
+    let (text, mut edits) = (files.text(file), Edits::default());
+    if is_library(files, file) {
+        return edits;
+    }
+    for range in spaced_chevrons(text, 0) {
+        edits.replace(range.clone(), text[range.start..=range.start].repeat(3));
+    }
+    for range in late_alignments(text, 0) {
+        edits.replace(range, "_Alignas".to_owned());
+    }
+    for FeatureTest { name, .. } in feature_tests(text).filter(|it| is_modelled_amd(it.name.text)) {
+        edits.replace(name.range(), "__builtin_expect".to_owned());
+    }
+    for token in tokens(text) {
+        let parts = match token.kind {
+            Kind::Directive => {
+                let start = token.start + 1;
+                tokens(&token.text[1..]).map(|it| Token { start: start + it.start, ..it }).collect()
+            }
+            _ => vec![token],
+        };
+        for word in parts.iter().filter(|it| is_cudas_macro(it.text)) {
+            edits.replace(word.range(), format!("__RF_OWN_{}", word.text));
+        }
+    }
+    edits
+}
+
+/// Whether it is a built-in function that hipcc has, and for which the prelude stands in.
+pub(super) fn is_modelled_amd(name: &str) -> bool {
+    (name.starts_with("__builtin_amdgcn") || name.starts_with("__hip_atomic"))
+        && hip::declares(name)
 }
 
 /// Each `alignas` after a memory space, as in `__shared__ alignas(16) int a[4]`. Clang takes only

@@ -104,8 +104,9 @@ impl Recovery {
     pub fn gaps_of_own_macros(&self, files: &Files) -> Vec<usize> {
         let mut found = Vec::new();
         for (_, _, gap, outline) in self.uses_of_missing_macros(files) {
-            let checks_call = ["cu", "nccl"].iter().any(|it| outline.text(2).starts_with(it))
-                && outline.text(3) == "(";
+            let checks_call =
+                ["cu", "hip", "nccl"].iter().any(|it| outline.text(2).starts_with(it))
+                    && outline.text(3) == "(";
             found.extend((!checks_call).then_some(gap));
         }
         if found.is_empty() || self.lacks_own_header(files) { found } else { Vec::new() }

@@ -73,7 +73,7 @@ pub(crate) fn includers_of_source(source: &Path, text: &str) -> IndexSet<PathBuf
 }
 
 fn is_source(path: &Path) -> bool {
-    path.extension().is_some_and(|it| it.eq_ignore_ascii_case("cu"))
+    path.extension().is_some_and(|it| ["cu", "hip"].iter().any(|own| it.eq_ignore_ascii_case(own)))
 }
 
 /// The files nearby that include a header, directly or not.

@@ -168,7 +168,7 @@ impl Losses {
     /// Whether code that was cut gives a graph's node its kernel or its parameters.
     pub fn holds_unread_node(&self) -> bool {
         let sets_node = |word: &String| {
-            word.starts_with("cudaGraph")
+            (word.starts_with("cudaGraph") || word.starts_with("hipGraph"))
                 && ["KernelNodeSet", "AddKernelNode", "GraphAddNode", "GraphNodeSet", "ExecNodeSet"]
                     .iter()
                     .any(|part| word.contains(part))

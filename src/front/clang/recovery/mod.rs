@@ -56,6 +56,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::files::Files;
 use super::invoke::{ErrorKind, Side};
 use super::prelude;
+use crate::base::settings::Input;
 use crate::base::source::{Diagnostic, FileId, Span};
 use crate::front::c_tokens::{Kind, tokens, words};
 use crate::front::llvm::{Language, names};
@@ -79,6 +80,7 @@ pub(super) use variables::HostMentions;
 #[derive(Clone, Debug)]
 pub(super) struct Recovery {
     language: Language,
+    is_hip: bool,
     macros: Rc<Macros>,
     edits: FxHashMap<FileId, Edits>,
     losses: Losses,
@@ -92,8 +94,9 @@ const LIBRARIES: &str = "ATen/ CL/ Eigen/ GL/ GLFW/ Python.h SDL absl/ benchmark
     cub/ cublas cuda.h cuda/ cudaEGL cudaGL cudaProfiler cudaTypedefs cuda_awbarrier cuda_bf16 \
     cuda_device_runtime_api cuda_egl_interop cuda_fp cuda_gl_interop cuda_occupancy cuda_pipeline \
     cuda_profiler_api cuda_runtime cuda_surface_types cuda_texture_types cudnn cufft cufile curand \
-    cusolver cusparse cute/ cutensor cutlass/ fftw fmt/ gflags/ glm/ glog/ gtest/ hdf5 jpeglib mkl \
-    mpi.h nccl nlohmann/ npp numpy/ nv/ nvJitLink nvToolsExt nvbench/ nvcomp nvcuvid nvfunctional \
+    cusolver cusparse cute/ cutensor cutlass/ fftw fmt/ gflags/ glm/ glog/ gtest/ hdf5 \
+    hip/ hipblas hipcub/ hipfft hiprand hipsolver hipsparse rccl rocblas rocprim/ rocrand rocwmma/ \
+    jpeglib mkl mpi.h nccl nlohmann/ npp numpy/ nv/ nvJitLink nvToolsExt nvbench/ nvcomp nvcuvid nvfunctional \
     nvjpeg nvml nvrtc nvshmem nvtx3/ omp.h opencv png.h pybind11/ spdlog/ tensorflow/ thrust/ torch/ \
     windows.h zlib.h";
 
@@ -116,12 +119,16 @@ pub(super) fn is_for_lost_type(name: &str) -> bool {
 }
 
 impl Recovery {
-    /// `defines` are the macros from the options.
-    pub fn new(language: Language, files: &Files, defines: &[String]) -> Self {
-        let macros = Rc::new(Macros::new(language, files, defines));
+    pub fn new(language: Language, files: &Files, input: &Input) -> Self {
+        let (macros, is_hip) =
+            (Rc::new(Macros::new(language, files, &input.defines)), input.is_hip);
         let mut edits = FxHashMap::default();
         for file in files.ids().filter(|_| language == Language::Cuda) {
-            let mut own = dialect::pose_as_nvcc(files, file).unwrap_or_default();
+            let mut own = if is_hip {
+                dialect::pose_as_hipcc(files, file)
+            } else {
+                dialect::pose_as_nvcc(files, file).unwrap_or_default()
+            };
             openmp::respell(files.text(file), &mut own);
             if !dialect::is_library(files, file) {
                 ids::respell(files.text(file), &macros, &mut own);
@@ -129,7 +136,7 @@ impl Recovery {
             edits.extend((!own.is_empty()).then_some((file, own)));
         }
         let (losses, salvaged) = Default::default();
-        Recovery { language, macros, edits, losses, surveyed: 0, salvaged }
+        Recovery { language, is_hip, macros, edits, losses, surveyed: 0, salvaged }
     }
 
     pub fn losses(&self) -> &Losses {
@@ -311,7 +318,8 @@ impl Recovery {
         let cut: Vec<Span> = self.losses.iter().filter_map(|loss| loss.span).collect();
         let mut words = survey.decided_by(&open);
         words.extend(survey.decided_by_overloads(&cut, |name| {
-            (!missing.is_empty() || name.starts_with("cu")) && !prelude::names(name)
+            (!missing.is_empty() || name.starts_with("cu") || name.starts_with("hip"))
+                && !prelude::names(name)
         }));
         if !words.is_empty() {
             // All its callees count, since they may have been given the wrong values.

@@ -62,6 +62,11 @@ impl Recovery {
                     it.split(|c: char| c != '_' && !c.is_alphanumeric()).any(|word| word == name)
                 })
         });
+        if self.is_hip {
+            // Those are respelt, and clang would answer for another name.
+            names.retain(|name| !dialect::is_cudas_macro(name));
+            headers.retain(|it| !it.split(['(', ')']).nth(1).is_some_and(dialect::is_modelled_amd));
+        }
         names.sort();
         names.into_iter().chain(headers).collect()
     }
@@ -74,7 +79,9 @@ impl Recovery {
         // Those are respelt, and so the answer is no.
         questions.retain(|it| {
             let name = it.split(['(', ')']).nth(1);
-            self.language != Language::Cuda || !name.is_some_and(dialect::is_clangs_own)
+            self.language != Language::Cuda
+                || self.is_hip
+                || !name.is_some_and(dialect::is_clangs_own)
         });
         questions.iter().map(|it| probe(&condition(it), it)).collect()
     }

@@ -8,7 +8,7 @@ fn repaired(text: &str, kind: ErrorKind) -> (String, Losses) {
     let files = Files::scan(&mut sources, main, &[], &[], &|_| false);
     let span = files.span_at(main, text.find("BAD").unwrap());
     let error = CompileError { kind, diagnostic: Diagnostic::at(span, "") };
-    let mut recovery = Recovery::new(Language::Cuda, &files, &[]);
+    let mut recovery = Recovery::new(Language::Cuda, &files, &Default::default());
     assert!(recovery.repair(&files, &[error], Side::Device));
     let edited = recovery.edited_text(&files, main).unwrap();
     (edited.split_whitespace().collect::<Vec<_>>().join(" "), recovery.losses)

@@ -80,7 +80,9 @@ impl Recovery {
         let (survey, mut found) = (Survey::new(files, &self.macros), HostMentions::default());
         let has_managed = files.ids().any(|file| files.text(file).contains("__managed__"));
         // A function that wraps the call passes the question on to its callers.
-        let mut asking = FxHashSet::from_iter(["cudaGetSymbolAddress".to_owned()]);
+        let mut asking = FxHashSet::from_iter(
+            ["cudaGetSymbolAddress", "hipGetSymbolAddress"].map(str::to_owned),
+        );
         for function in survey.host_functions() {
             let outline = &survey.outlines[&function.span.file];
             let words = function.words(outline, &self.macros);

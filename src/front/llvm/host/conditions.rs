@@ -193,7 +193,7 @@ impl Launch<'_, '_> {
             read.insert(device.kernel.terms.op(term));
             true
         });
-        let sizes = Sizes::new(&mut device.kernel, device.language);
+        let sizes = Sizes::new(&mut device.kernel, device.has_cuda_limits);
         let sizes = [sizes.group_size, sizes.num_groups].concat();
         let mut all: Vec<Op> = sizes.into_iter().map(|it| device.kernel.terms.op(it)).collect();
         all.extend(device.inputs.iter().map(|&input| Op::Apply(input)));
@@ -215,7 +215,7 @@ impl Launch<'_, '_> {
 
     /// All for which the host has a term, the six sizes first.
     fn passed(&self, device: &mut Device) -> Vec<Passed> {
-        let sizes = Sizes::new(&mut device.kernel, device.language);
+        let sizes = Sizes::new(&mut device.kernel, device.has_cuda_limits);
         let own = [sizes.group_size, sizes.num_groups].concat();
         let host = [self.site.group_size, self.site.num_groups].concat();
         let mut passed: Vec<Passed> =
@@ -315,7 +315,7 @@ impl Launch<'_, '_> {
         guards: &[Term],
         mut copies: Copies,
     ) -> Vec<Term> {
-        let language = device.language;
+        let has_cuda_limits = device.has_cuda_limits;
         let (mut case, pool) = (Case::new(&mut device.kernel), &self.world.pool);
         // An unknown that is passed as it is needs no name of its own.
         for &Passed { own, host, .. } in passed.iter().rev() {
@@ -343,7 +343,7 @@ impl Launch<'_, '_> {
             case.bindings.push(Binding { own, value });
         }
         // The six sizes are found by their place, so one whose term was left out stands for itself.
-        let sizes = Sizes::new(case.kernel, language);
+        let sizes = Sizes::new(case.kernel, has_cuda_limits);
         for (at, own) in [sizes.group_size, sizes.num_groups].concat().into_iter().enumerate() {
             if case.bindings.get(at).is_none_or(|binding| binding.own != own) {
                 case.bindings.insert(at, Binding { own, value: own });
@@ -353,7 +353,7 @@ impl Launch<'_, '_> {
         case.simplify();
 
         let Case { kernel, bindings, guards, .. } = case;
-        let mut sizes = Sizes::new(kernel, language);
+        let mut sizes = Sizes::new(kernel, has_cuda_limits);
         for Binding { own, value } in bindings {
             sizes.equate(own, value);
         }

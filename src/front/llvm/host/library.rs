@@ -108,6 +108,7 @@ pub(super) fn keeps_pointers(symbol: &str) -> bool {
 /// Whether a word of the source names a function that copies, fills or frees device memory, or
 /// computes on it. Those take their buffers by value.
 pub(super) fn takes_buffers(word: &str) -> bool {
-    let prefixes = ["cudaMemcpy", "cudaMemset", "cudaMalloc", "cudaFree", "cublas", "cudnn"];
-    prefixes.iter().any(|prefix| word.starts_with(prefix)) && !word.ends_with("_t")
+    let prefixes = "cudaMemcpy cudaMemset cudaMalloc cudaFree cublas cudnn \
+        hipMemcpy hipMemset hipMalloc hipFree hipblas";
+    prefixes.split(' ').any(|prefix| word.starts_with(prefix)) && !word.ends_with("_t")
 }

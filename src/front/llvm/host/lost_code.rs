@@ -64,7 +64,9 @@ impl<'m, 't> Walk<'m, 't> {
         let fields = gap.map_or(0, |it| it.words.iter().filter(is_field).count());
         let is_runtime_call = has_word(library::takes_buffers) && !sets_pointer && !sets_field;
         for (&object, own) in spelt.iter().zip(&given).filter(|it| !is_among(*it.0, &nothing)) {
-            if has_word(|it| it.starts_with("cudaMemcpy")) && is_among(object, &spelling.whole) {
+            if has_word(|it| it.starts_with("cudaMemcpy") || it.starts_with("hipMemcpy"))
+                && is_among(object, &spelling.whole)
+            {
                 self.note_uploads(state, own);
             } else if !is_runtime_call && is_among(object, &spelling.repeated) {
                 self.note_escapes(state, std::slice::from_ref(own), Receiver::Code);

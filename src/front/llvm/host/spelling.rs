@@ -19,7 +19,7 @@ pub(super) struct Spelling {
 impl Spelling {
     pub fn new(text: &str) -> Spelling {
         let (all, mut spelling) = (Vec::from_iter(tokens(text)), Spelling::default());
-        let allocates = text.contains("cudaMalloc");
+        let allocates = text.contains("cudaMalloc") || text.contains("hipMalloc");
         for (at, token) in all.iter().enumerate().filter(|(_, it)| it.kind == Kind::Word) {
             let (before, after) =
                 (text[..token.start].trim_end(), text[token.end()..].trim_start());

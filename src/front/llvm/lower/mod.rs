@@ -137,7 +137,8 @@ pub(crate) struct Request<'a> {
 #[derive(Debug)]
 pub(crate) struct Device {
     pub kernel: Kernel,
-    pub language: Language,
+    /// NVIDIA's limits on each dimension of a launch hold, which are tighter than AMD's.
+    pub has_cuda_limits: bool,
     /// One for each parameter.
     pub arguments: Vec<Argument>,
     /// Every constant that the host decides: the arguments, and also where its buffers lie.
@@ -320,6 +321,9 @@ fn finish(mut thread: Thread, arguments: Vec<Argument>, request: &Request) -> De
     let settled: Vec<Op> = points_to.aligned_shared_bases().map(|it| kernel.terms.op(it)).collect();
     distances::refuse(&mut kernel, &addresses, &objects.addresses(&points_to));
     passes::tidy(&mut kernel);
+    if request.input.is_hip {
+        passes::fenced_barriers::resolve(&mut kernel);
+    }
     if passes::spin_waits::block_on_spins(&mut kernel) {
         passes::tidy(&mut kernel);
     }
@@ -339,7 +343,7 @@ fn finish(mut thread: Thread, arguments: Vec<Argument>, request: &Request) -> De
     Device {
         kernel,
         inputs,
-        language: request.language,
+        has_cuda_limits: request.language == Language::Cuda && !request.input.is_hip,
         arguments,
         reads: launch.reads(),
         aims,

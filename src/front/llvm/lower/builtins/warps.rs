@@ -31,7 +31,8 @@ impl Lanes {
     }
 
     fn of_tile(ir: &Emitter, width: u32, mask: Term) -> Lanes {
-        let is_full = ir.known(mask) == Some(u32::MAX.into());
+        let is_full =
+            ir.known(mask) == Some(u64::MAX >> (u64::BITS - ir.width(mask).clamp(WARP, u64::BITS)));
         Lanes { width, mask: (!is_full).then_some(mask), attendance: Attendance::Live }
     }
 

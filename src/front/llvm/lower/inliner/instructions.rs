@@ -35,6 +35,7 @@ impl<'m> Inliner<'_, 'm, '_> {
         self.count_instruction()?;
         self.thread.ir.locations.advance(instruction.location);
         self.thread.objects.volatile.is_on = self.language == Language::Cuda
+            && !self.thread.ir.input.is_hip
             && matches!(
                 instruction.operation,
                 Operation::Load { is_volatile: true, .. }
