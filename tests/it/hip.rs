@@ -71,8 +71,16 @@ fn a_cu_file_is_hip_if_it_really_includes_a_header_of_hip() {
         ("direct.cu", &[RUNTIME, LEADERS].concat()),
         ("common.h", &either),
         ("either.cu", &["#include \"common.h\"\n", LEADERS].concat()),
+        ("library.cu", &["#include <hipcub/hipcub.hpp>\n", LEADERS].concat()),
+        ("computed.cu", &["#define H <hip/hip_runtime.h>\n#include H\n", LEADERS].concat()),
     ]);
-    for words in ["direct.cu", "-DUSE_HIP either.cu", "--language hip either.cu"] {
+    for words in [
+        "library.cu",
+        "computed.cu",
+        "direct.cu",
+        "-DUSE_HIP either.cu",
+        "--language hip either.cu",
+    ] {
         assert_eq!(verdicts(&tree, words), ["defect", "verified"], "{words}");
     }
     for words in ["either.cu", "--language cuda direct.cu", "--arch gfx942 either.cu"] {
@@ -88,6 +96,8 @@ fn the_macros_are_those_of_hipcc() {
         "__AMDGCN_WAVEFRONT_SIZE == 64 && HIP_VERSION >= 60000000",
         "!defined(__CUDA_ARCH__) && !defined(__CUDACC__) && !defined(CUDART_VERSION)",
         "__has_builtin(__builtin_amdgcn_s_barrier)",
+        "__HIP_ARCH_HAS_WARP_SHUFFLE__ && !__HIP_ARCH_HAS_DYNAMIC_PARALLEL__",
+        "__clang_major__ == 20 && defined(__OPTIMIZE__) && __HIP_CLANG_ONLY__",
     ];
     let bodies = yes.map(|it| format!("\n#if {it}\na[0] = t;\n#endif"));
     check("--arch gfx942", &Vec::from_iter(bodies.iter().map(|it| ("defect", it.as_str()))));
@@ -146,6 +156,19 @@ fn masks_and_shuffles_have_64_lanes() {
             ("unknown", "a[__shfl(t, 0) + t % 64] = t;"),
             ("unknown", "a[t] = cooperative_groups::coalesced_threads().size();"),
             ("unknown", "asm(\"v_mov_b32 %0, 0\" : \"=v\"(t)); a[t] = 1;"),
+        ],
+    );
+}
+
+#[test]
+fn types_and_votes_are_hips_where_they_differ_from_cudas() {
+    check(
+        "--arch gfx942",
+        &[
+            ("defect", "if (t < 2 && __popc(0) - 1 > 100) a[0] = t;"),
+            ("defect", "if (alignof(double4) == 32) a[0] = t;"),
+            ("verified", "if (!__all_sync(~0ull, true)) a[0] = t;"),
+            ("defect", "if (t >= 16) return; if (!__all_sync(~0ull, true)) a[0] = t;"),
         ],
     );
 }

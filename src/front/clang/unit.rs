@@ -154,8 +154,12 @@ impl<'a> Unit<'a> {
         for _ in 0..MAX_ROUNDS {
             let run = self.clang.run(&self.job(side, &recovery), deadline)?;
             // Only the preprocessor can tell which side of an `#ifdef USE_HIP` counts.
-            if self.may_turn_out_hip() && run.messages.stand_ins.iter().any(|it| is_its_header(it))
-            {
+            let not_found = run.messages.errors.iter().filter_map(|error| match &error.kind {
+                ErrorKind::HeaderNotFound(name) => Some(name),
+                _ => None,
+            });
+            let mut absent = run.messages.stand_ins.iter().chain(not_found);
+            if self.may_turn_out_hip() && absent.any(|it| is_its_header(it)) {
                 return Err(Failure::OtherLanguage(hip::LANGUAGE));
             }
             for header in &run.headers {

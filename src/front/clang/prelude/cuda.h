@@ -347,11 +347,16 @@ static __RF_D void *memcpy(void *d, const void *s, size_t n) { return __builtin_
 static __RF_D void *memset(void *d, int c, size_t n) { return __builtin_memset(d, c, n); }
 
 //@
+#ifdef __RF_HIP
+#define __RF_QUAD_ALIGNMENT(T) 4 * sizeof(T)
+#else
+#define __RF_QUAD_ALIGNMENT(T) sizeof(T) < 4 ? 4 * sizeof(T) : 16
+#endif
 #define __RF_VECTORS(name, T) \
   struct name##1 { typedef T __element; enum { __lanes = 1 }; T x; }; \
   struct __align__(2 * sizeof(T)) name##2 { typedef T __element; enum { __lanes = 2 }; T x, y; }; \
   struct name##3 { typedef T __element; enum { __lanes = 3 }; T x, y, z; }; \
-  struct __align__(sizeof(T) < 4 ? 4 * sizeof(T) : 16) name##4 { typedef T __element; enum { __lanes = 4 }; T x, y, z, w; }; \
+  struct __align__(__RF_QUAD_ALIGNMENT(T)) name##4 { typedef T __element; enum { __lanes = 4 }; T x, y, z, w; }; \
   __RF_HD name##1 make_##name##1(T x) { return {x}; } \
   __RF_HD name##2 make_##name##2(T x, T y) { return {x, y}; } \
   __RF_HD name##3 make_##name##3(T x, T y, T z) { return {x, y, z}; } \

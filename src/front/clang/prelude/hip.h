@@ -103,7 +103,7 @@ __RF_D void __syncwarp(unsigned long long m = ~0ull) { __racefree_warp_barrier((
 __RF_D unsigned long long __ballot_sync(unsigned long long m, int p) {
   return __racefree_ballot(warpSize, (__rf_lanes)m, p);
 }
-__RF_D int __all_sync(unsigned long long m, int p) { return __ballot_sync(m, !p) == 0; }
+__RF_D int __all_sync(unsigned long long m, int p) { return __ballot_sync(m, p) == (__rf_lanes)m; }
 __RF_D int __any_sync(unsigned long long m, int p) { return __ballot_sync(m, p) != 0; }
 // `at` is the lane, and `first` the first lane of its segment of `w`.
 #define __RF_AMD_SHUFFLE(legacy, synchronising, source) \

@@ -49,9 +49,28 @@ const STARTS: [(&str, &str); 12] = [
     ("__hip_", "__nv_"),
 ];
 
+/// The libraries of ROCm. Their headers include HIP's.
+const LIBRARIES: &str = "hip hipblas hipblaslt hipcub hipfft hiprand hipsolver hipsparse miopen \
+    rccl rocblas rocfft rocprim rocrand rocsolver rocsparse rocwmma";
+
+/// What each `__HIP_ARCH_HAS_..__` is in device code. In host code all are 0.
+const FEATURES: [(u8, &str); 2] = [
+    (
+        1,
+        "GLOBAL_INT32_ATOMICS GLOBAL_FLOAT_ATOMIC_EXCH SHARED_INT32_ATOMICS \
+         SHARED_FLOAT_ATOMIC_EXCH FLOAT_ATOMIC_ADD GLOBAL_INT64_ATOMICS SHARED_INT64_ATOMICS \
+         DOUBLES WARP_VOTE WARP_BALLOT WARP_SHUFFLE THREAD_FENCE_SYSTEM 3DGRID",
+    ),
+    (0, "WARP_FUNNEL_SHIFT SYNC_THREAD_EXT SURFACE_FUNCS DYNAMIC_PARALLEL"),
+];
+
+const FLAGS: &str = "__RF_HIP __HIP__ __HIPCC__ __HIP_PLATFORM_AMD__ __AMD__ __AMDGCN__ __AMDGPU__ \
+    __HIP_CLANG_ONLY__ __CLANG_HIP_RUNTIME_WRAPPER_INCLUDED__";
+
 /// Whether a file that includes this header is HIP.
 pub(crate) fn is_its_header(name: &str) -> bool {
-    name.starts_with("hip/")
+    let start = name.strip_suffix(".h").filter(|it| *it != "hip").unwrap_or(name);
+    words(LIBRARIES).any(|it| start.split('/').next() == Some(it))
 }
 
 pub(super) fn cuda_header(name: &str) -> Option<&'static str> {
@@ -85,12 +104,17 @@ pub(super) fn macros(input: &Input) -> String {
          #define __AMDGCN_WAVEFRONT_SIZE __RF_WARP_SIZE\n\
          #define __AMDGCN_WAVEFRONT_SIZE__ __RF_WARP_SIZE\n\
          #ifdef __CUDA_ARCH__\n#define __HIP_DEVICE_COMPILE__ 1\n\
-         #define __{name}__ 1\n#define __GFX{generation}__ 1\n#endif\n"
+         #define __{name}__ 1\n#define __GFX{generation}__ 1\n\
+         #define __RF_ON_DEVICE 1\n#else\n#define __RF_ON_DEVICE 0\n#endif\n\
+         #define __RF_HIPCC_CLANG 20\n"
     );
-    for flag in
-        "__RF_HIP __HIP__ __HIPCC__ __HIP_PLATFORM_AMD__ __AMD__ __AMDGCN__ __AMDGPU__".split(' ')
-    {
+    for flag in words(FLAGS) {
         let _ = writeln!(text, "#define {flag} 1");
+    }
+    for (value, names) in FEATURES {
+        for name in names.split(' ') {
+            let _ = writeln!(text, "#define __HIP_ARCH_HAS_{name}__ ({value} && __RF_ON_DEVICE)");
+        }
     }
     text
 }

@@ -149,8 +149,13 @@ __RF_OVERLOAD unsigned __umul24(unsigned, unsigned) __asm__("__nv_umul24");
 //@
 __RF_D int __mulhi(int a, int b) { return (long long)a * b >> 32; }
 __RF_D unsigned __umulhi(unsigned a, unsigned b) { return (unsigned long long)a * b >> 32; }
-__RF_D int __popc(unsigned a) { return __builtin_popcount(a); }
-__RF_D int __popcll(unsigned long long a) { return __builtin_popcountll(a); }
+#ifdef __RF_HIP
+typedef unsigned __rf_bit_count;
+#else
+typedef int __rf_bit_count;
+#endif
+__RF_D __rf_bit_count __popc(unsigned a) { return __builtin_popcount(a); }
+__RF_D __rf_bit_count __popcll(unsigned long long a) { return __builtin_popcountll(a); }
 __RF_D int __clz(int a) { return a ? __builtin_clz(a) : 32; }
 __RF_D int __clzll(long long a) { return a ? __builtin_clzll(a) : 64; }
 __RF_D int __ffs(int a) { return __builtin_ffs(a); }

@@ -35,6 +35,10 @@ const HOST_COMPILER: [(&str, &str); 4] = [
     ("__GNUC_PATCHLEVEL__", "__RF_GCC_PATCH"),
 ];
 
+/// Likewise for hipcc, which is another release of clang and optimises by default.
+const HIPCC_MACROS: [(&str, &str); 2] =
+    [("__clang_major__", "__RF_HIPCC_CLANG"), ("__OPTIMIZE__", "__RF_HIP")];
+
 /// How the names of the headers of NVIDIA's template libraries start. They must know of clang.
 const LIBRARIES: [&str; 4] = ["cub/", "thrust/", "cuda/", "nv/"];
 
@@ -147,8 +151,12 @@ pub(super) fn pose_as_hipcc(files: &Files, file: FileId) -> Edits {
             }
             _ => vec![token],
         };
-        for word in parts.iter().filter(|it| is_cudas_macro(it.text)) {
-            edits.replace(word.range(), format!("__RF_OWN_{}", word.text));
+        for word in parts {
+            if is_cudas_macro(word.text) {
+                edits.replace(word.range(), format!("__RF_OWN_{}", word.text));
+            } else if let Some((_, other)) = HIPCC_MACROS.iter().find(|it| it.0 == word.text) {
+                edits.replace(word.range(), (*other).to_owned());
+            }
         }
     }
     edits
