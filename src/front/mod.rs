@@ -9,7 +9,7 @@ mod boogie;
 pub(crate) mod c_tokens;
 mod clang;
 mod cuda;
-mod hip;
+pub(crate) mod hip;
 mod llvm;
 mod opencl;
 pub(crate) mod requires;

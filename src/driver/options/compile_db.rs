@@ -9,6 +9,7 @@ use indexmap::IndexSet;
 use serde::Deserialize;
 
 use super::{Options, values};
+use crate::front::hip;
 
 /// Response files may name others, and so themselves.
 const MAX_RESPONSE_FILES: usize = 32;
@@ -167,8 +168,8 @@ fn read(words: Vec<String>, directory: &Path) -> Result<Options, String> {
     let mut architectures = own.architectures().into_iter();
     options.arch = architectures.next();
     options.other_archs = architectures.collect();
-    if options.arch.as_ref().is_some_and(|it| it.starts_with("gfx")) {
-        options.language = Some("hip".to_owned());
+    if options.arch.as_deref().is_some_and(hip::is_amds) {
+        options.language = Some(hip::LANGUAGE.to_owned());
         options.sub_group_size = own.has_wide_waves.then_some(64);
     }
     Ok(options.anchored_at(directory))

@@ -279,7 +279,6 @@ impl Options {
             cuda_std: self.cuda_std.clone(),
             instances: self.instances.clone(),
             arch: self.arch.clone(),
-            is_hip: false,
             sub_group_size: self.sub_group_size.or(self.warp_sync),
             ..Input::default()
         };

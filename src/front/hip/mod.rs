@@ -9,14 +9,14 @@ use crate::base::settings::Input;
 use crate::base::source::{FileId, SourceMap};
 use crate::ir::{Kernel, Space};
 
-pub(super) const LANGUAGE: &str = "hip";
+pub(crate) const LANGUAGE: &str = "hip";
 
 /// One GPU with waves of 64 lanes, and one with waves of 32.
 const DEFAULT_ARCHITECTURES: [&str; 2] = ["gfx942", "gfx1100"];
 
 pub(super) struct Hip;
 
-fn is_amds(architecture: &str) -> bool {
+pub(crate) fn is_amds(architecture: &str) -> bool {
     architecture.starts_with("gfx")
 }
 

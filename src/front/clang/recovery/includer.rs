@@ -10,6 +10,7 @@ use crate::base::settings::Input;
 use crate::base::source::{FileId, SourceMap};
 use crate::front::c_tokens::{tokens, words};
 use crate::front::clang::files::{Files, absolute};
+use crate::front::has_extension;
 
 /// How many folders up the search goes.
 const MAX_LEVELS: usize = 3;
@@ -73,7 +74,7 @@ pub(crate) fn includers_of_source(source: &Path, text: &str) -> IndexSet<PathBuf
 }
 
 fn is_source(path: &Path) -> bool {
-    path.extension().is_some_and(|it| ["cu", "hip"].iter().any(|own| it.eq_ignore_ascii_case(own)))
+    has_extension(path, &["cu", "hip"])
 }
 
 /// The files nearby that include a header, directly or not.
