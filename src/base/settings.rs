@@ -63,6 +63,8 @@ pub(crate) struct Input {
     /// Default 64.
     pub pointer_bits: Option<u32>,
     pub wrapv: bool,
+    /// Bounds are checked, so even an access that cannot race must be kept.
+    pub checks_bounds: bool,
     pub clang: Option<PathBuf>,
     /// As `CL1.2` or `c++17`.
     pub cl_std: Option<String>,

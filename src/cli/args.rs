@@ -49,6 +49,9 @@ pub(super) enum Command {
         #[command(flatten)]
         edits: Edits,
     },
+    /// Run a Python script with no GPU, and verify the Triton launches that it makes
+    #[command(after_help = EXIT_STATUS)]
+    Triton(Box<Script>),
     /// Name the kernels, their instances and their launches, with no proof
     List(Box<Batch>),
     /// Check syntax, types and well-formedness, with no solver
@@ -202,6 +205,26 @@ pub(super) struct Verify {
     /// Have Z3 repeat every proof that was made without it
     #[arg(long, help_heading = "Inspection")]
     pub cross_check: bool,
+}
+
+#[derive(Debug, Args)]
+#[command(mut_arg("paths", |paths| {
+    let paths = paths.required(false).required_unless_present("recording").trailing_var_arg(true);
+    paths.value_name("SCRIPT").help("The script, and then its own arguments")
+}))]
+pub(super) struct Script {
+    #[command(flatten)]
+    pub verify: Verify,
+    /// The Python that has your Triton and torch [default: python3]
+    #[arg(long, value_name = "PROGRAM")]
+    pub python: Option<PathBuf>,
+    /// Stop the script if it makes no new launch for this long [default: twice --timeout, and at
+    /// least 20]
+    #[arg(long, value_name = "SECONDS")]
+    pub script_timeout: Option<u64>,
+    /// What `pytest --racefree` has recorded, in place of a script
+    #[arg(long, value_name = "DIR", hide = true, conflicts_with = "paths")]
+    pub recording: Option<PathBuf>,
 }
 
 #[derive(Debug, Args)]

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::Stop;
-use super::args::{Batch, Edits};
+use super::args::{Batch, Edits, Script};
 use super::audit::Audit;
 use super::discover::{Found, discover};
 use super::output::Output;
@@ -25,19 +25,24 @@ struct Inputs {
     excluded: usize,
 }
 
-/// With `record`, every finding goes into that baseline.
+/// With `record`, every finding goes into that baseline. With a script, the files are those whose
+/// kernels it launches.
 pub(super) fn run(
     args: &Batch,
     driver: Driver,
     edits: Edits,
     mut record: Option<Baseline>,
+    script: Option<&Script>,
 ) -> Result<Status, Stop> {
     let (start, driver) = (Instant::now(), Arc::new(driver));
     let terminal = &Terminal::new(args.setup.color);
     let mut output = Output::new(args, &driver, edits, terminal)?;
     let mut rewriter = Rewriter::new(args, edits, terminal)?;
     let mut project = super::project(&args.setup)?.with_gate(&driver.gate)?;
-    let Inputs { sources, broken, excluded } = Inputs::of(args, &mut project);
+    let Inputs { sources, broken, excluded } = match script {
+        Some(script) => Inputs::launched_by(script, &mut project)?,
+        None => Inputs::of(args, &mut project),
+    };
     let total = broken.len() + sources.len();
     let workers = super::workers(args.jobs.map(usize::from))?;
     let start_work = || {
@@ -128,6 +133,25 @@ pub(super) fn run(
 }
 
 impl Inputs {
+    fn launched_by(script: &Script, project: &mut Project) -> Result<Inputs, Message> {
+        let (mut inputs, shard) = (Inputs::default(), script.verify.batch.shard);
+        let files = super::script::record(script)?.into_iter();
+        for (path, launches) in files.filter(|(path, _)| shard.is_none_or(|it| it.holds(path))) {
+            // A script that stopped early is reported even if its own kernels are excluded.
+            let discovery =
+                if launches.has_stopped() { Discovery::ByName } else { Discovery::InFolder };
+            let Some(source) = project.source(&path, discovery)? else {
+                inputs.excluded += 1;
+                continue;
+            };
+            // They last as long as the process. A kernel from `exec` or a notebook has no file.
+            let recorded = Some(&*Box::leak(Box::new(launches)));
+            let text = (!path.is_file()).then(String::new);
+            inputs.sources.insert(inputs.sources.len(), Source { recorded, text, ..source });
+        }
+        Ok(inputs)
+    }
+
     fn of(args: &Batch, project: &mut Project) -> Inputs {
         let mut inputs = Inputs::default();
         let mut found = discover(&args.paths);

@@ -9,6 +9,7 @@ mod log;
 mod output;
 mod results;
 mod rewrite;
+mod script;
 mod signals;
 mod terminal;
 mod transform;
@@ -23,7 +24,7 @@ use crate::base::{cleanup, files};
 use crate::driver::{BaselineChoice, Cache, Discovery, Driver, Project, Purpose, Source};
 use crate::lsp::{self, Ending};
 use crate::report::{Baseline, Message, Status};
-use args::{Cli, Command, Edits, Lsp, Setup, Verify};
+use args::{Cli, Command, Edits, Lsp, Script, Setup, Verify};
 use terminal::Terminal;
 
 /// What a shell reports for a program that SIGPIPE ended.
@@ -83,8 +84,11 @@ fn run(cli: Cli) -> Result<Status, Stop> {
         Some(Command::Explain { kind }) => info::explain(kind),
         Some(Command::Completions { shell }) => info::completions(shell),
         Some(Command::Man) => info::man(),
-        Some(Command::Verify { args, edits }) => verify(&args, Purpose::Verify, edits),
-        Some(Command::Test(args)) => verify(&args, Purpose::Test, Edits::default()),
+        Some(Command::Verify { args, edits }) => verify(&args, Purpose::Verify, edits, None),
+        Some(Command::Triton(args)) => {
+            verify(&args.verify, Purpose::Verify, Edits::default(), Some(&args))
+        }
+        Some(Command::Test(args)) => verify(&args, Purpose::Test, Edits::default(), None),
         Some(Command::Check(args)) => look(&args.batch, Purpose::Check(args.rules())),
         Some(Command::List(args)) => look(&args, Purpose::List),
         Some(Command::Transform(args)) => transform::run(&args),
@@ -136,10 +140,15 @@ fn driver(setup: &Setup, purpose: Purpose) -> Result<Driver, Message> {
 
 /// A command that proves nothing and changes nothing.
 fn look(args: &args::Batch, purpose: Purpose) -> Result<Status, Stop> {
-    batch::run(args, driver(&args.setup, purpose)?, Edits::default(), None)
+    batch::run(args, driver(&args.setup, purpose)?, Edits::default(), None, None)
 }
 
-fn verify(args: &Verify, purpose: Purpose, edits: Edits) -> Result<Status, Stop> {
+fn verify(
+    args: &Verify,
+    purpose: Purpose,
+    edits: Edits,
+    script: Option<&Script>,
+) -> Result<Status, Stop> {
     let mut driver = driver(&args.batch.setup, purpose)?;
     if let Some(folder) = &args.dump_smt {
         let failed = |error| Message::new(format!("cannot create {}: {error}", folder.display()));
@@ -162,7 +171,8 @@ fn verify(args: &Verify, purpose: Purpose, edits: Edits) -> Result<Status, Stop>
     } else {
         BaselineChoice::Configured
     });
-    batch::run(&args.batch, driver, edits, args.write_baseline.as_deref().map(Baseline::empty))
+    let record = args.write_baseline.as_deref().map(Baseline::empty);
+    batch::run(&args.batch, driver, edits, record, script)
 }
 
 fn serve(args: &Lsp) -> Result<Status, Stop> {

@@ -81,7 +81,7 @@ fn print(args: &Transform, driver: &Driver, mut opened: Opened) -> Result<String
     for kernel in lowered {
         match kernel {
             Lowered::Ready(kernel) => kernels.push(*kernel),
-            Lowered::Rejected { .. } => return Err(Unprinted::Invalid),
+            Lowered::Rejected { .. } | Lowered::Launched { .. } => return Err(Unprinted::Invalid),
             Lowered::Unsupported { name, reason, .. } => {
                 return Err(stop(
                     format!("cannot transform `{name}`: {reason}"),

@@ -24,6 +24,7 @@ fn identity(task: &Task) -> String {
     let paths = Vec::from_iter(task.context.sources.files().iter().map(|file| &file.path));
     match &task.work {
         Work::Settled { name, span, alarms } => format!("{:?}", (paths, name, span, alarms)),
+        Work::Launches { name, span, .. } => format!("{:?}", (paths, name, span)),
         Work::Prove(kernel) => {
             let Kernel { name, assumptions, notes, .. } = &**kernel;
             let Fingerprint { hash, spans } = Fingerprint::of(kernel);

@@ -128,6 +128,38 @@ pub(super) fn gather(
     }
 }
 
+/// A proof within a budget, and no search for witnesses if there is none.
+pub(super) fn quick_proof(
+    kernel: &mut Kernel,
+    context: &Context,
+    effort: Effort,
+    deadline: &Deadline,
+) -> Option<Evidence> {
+    let settings = &context.settings;
+    if settings.checks.array_bounds {
+        assert_bounds(kernel);
+    }
+    let request =
+        Request { effort, wants_scenarios: false, dump: context.dump, ..Request::default() };
+    let proof = prove::prove(kernel, &settings.checks, request, deadline);
+    let (Conclusion::Proved(proved), None) = (proof.conclusion, deadline.interruption()) else {
+        return None;
+    };
+    let mut assumptions = Vec::from_iter(Weakening::all_in(settings).map(Assumption::Weakened));
+    assumptions.extend(kernel.assumptions.iter().cloned().chain(proof.assumptions));
+    Some(Evidence {
+        outcome: Outcome {
+            proved: Some(proved),
+            alarms: Vec::new(),
+            declaration: Some(kernel.span),
+        },
+        assumptions,
+        notes: kernel.notes.clone(),
+        stats: proof.stats,
+        dump: dump(kernel, &proof.transcript, context),
+    })
+}
+
 /// Adds the layouts of the races that a quick proof leaves open, so that no other is listed.
 fn assume_layouts(kernel: &mut Kernel, context: &Context, deadline: &Deadline) {
     let Context { settings, sources, .. } = context;

@@ -22,6 +22,8 @@ use crate::verdict::Kind;
 /// A file that has been read, and its options.
 pub(crate) struct Opened {
     pub front_end: &'static dyn FrontEnd,
+    /// The front end has a recording of launches, which may well leave kernels out.
+    pub is_recorded: bool,
     /// Holds only the file itself.
     pub sources: SourceMap,
     pub file: FileId,
@@ -77,13 +79,19 @@ pub(crate) fn open(source: &Source, command_line: &Options) -> Result<Opened, Me
     };
     let options = plan.as_ref().map(|plan| plan.in_force(&plan.file_variants()[0]));
     let language = options.as_ref().unwrap_or(command_line).language.as_deref();
-    let front_end =
-        front::for_file(sources.file(file), language).ok_or_else(|| not_a_kernel_file(source))?;
-    Ok(Opened { front_end, sources, file, plan })
+    let recorded = source.recorded.map(|it| it as &dyn FrontEnd);
+    let front_end = recorded.or_else(|| front::for_file(sources.file(file), language));
+    let front_end = front_end.ok_or_else(|| not_a_kernel_file(source))?;
+    Ok(Opened { front_end, is_recorded: recorded.is_some(), sources, file, plan })
 }
 
 fn not_a_kernel_file(source: &Source) -> Message {
     let (name, extensions) = (source.path.display(), front::extensions_in_words());
+    if front::python::is_source(&source.path) {
+        return Message::new(format!(
+            "{name} is Python: `racefree triton {name}` runs it, and checks its Triton launches"
+        ));
+    }
     Message::new(format!(
         "{name} is not a kernel file: those end in {extensions}; for any other, give --language"
     ))
@@ -175,6 +183,7 @@ impl Driver {
     fn names_every_kernel(&self, file: &Pending, report: &FileReport) -> bool {
         let whole = |plan: &Plan| plan.top.kernel.is_none() && plan.top.kernel_args.is_empty();
         matches!(self.purpose, Purpose::Verify | Purpose::Test)
+            && !file.opened.is_recorded
             && file.opened.plan.as_ref().is_ok_and(whole)
             && report.entries.iter().all(|entry| entry.kernel.is_some())
     }

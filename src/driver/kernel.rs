@@ -11,6 +11,7 @@ use crate::base::deadline::Limits;
 use crate::base::settings::{Dump, Settings};
 use crate::base::source::{SourceMap, Span};
 use crate::base::stats::Stats;
+use crate::front::RecordedLaunch;
 use crate::ir::Kernel;
 use crate::report::{Entry, KnownRaces, Location, Statements, allow};
 use crate::verdict::{self, Alarm, Outcome, Policy, Strictness};
@@ -23,6 +24,11 @@ pub(super) struct Task {
 
 pub(super) enum Work {
     Prove(Box<Kernel>),
+    Launches {
+        name: String,
+        span: Span,
+        launches: Vec<RecordedLaunch>,
+    },
     /// The front end had the last word.
     Settled {
         name: Option<String>,
@@ -110,6 +116,7 @@ impl Work {
     pub fn name(&self) -> Option<&str> {
         match self {
             Work::Prove(kernel) => Some(&kernel.name),
+            Work::Launches { name, .. } => Some(name),
             Work::Settled { name, .. } => name.as_deref(),
         }
     }
@@ -117,6 +124,7 @@ impl Work {
     pub fn declaration(&self) -> Option<Span> {
         match self {
             Work::Prove(kernel) => Some(kernel.span),
+            Work::Launches { span, .. } => Some(*span),
             Work::Settled { span, .. } => *span,
         }
     }

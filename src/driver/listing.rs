@@ -31,6 +31,7 @@ pub(super) fn take(tasks: &mut Vec<Task>) -> Vec<Listed> {
 fn listed(Task { work, context }: &Task) -> Option<Listed> {
     let (launches, unsupported) = match work {
         Work::Prove(kernel) => (Launch::all_of(kernel, &context.sources), None),
+        Work::Launches { .. } => return None,
         Work::Settled { alarms, .. } => match &alarms[..] {
             [Alarm::Unsupported(reason)] => (Vec::new(), Some(reason.message.clone())),
             _ => return None,

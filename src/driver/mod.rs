@@ -7,6 +7,7 @@ mod evidence;
 mod expect;
 mod file;
 mod kernel;
+mod launches;
 mod listing;
 pub(crate) mod options;
 mod project;
@@ -26,6 +27,7 @@ use crate::base::settings::{Dump, Settings};
 use crate::driver::options::Options;
 use crate::driver::options::plan::Section;
 use crate::front::Rules;
+use crate::front::triton::Triton;
 use crate::report::{Baseline, FailOn, FileReport};
 pub(crate) use cache::Cache;
 use file::Start;
@@ -46,6 +48,8 @@ pub(crate) struct Source {
     pub path: PathBuf,
     /// Stands in for what is on disk.
     pub text: Option<String>,
+    /// The launches of its kernels, if it is Python.
+    pub recorded: Option<&'static Triton>,
     /// The user named it, and so expects it to hold a kernel.
     pub named: bool,
     /// The configuration that applies to it.

@@ -103,7 +103,8 @@ impl Project {
             return Ok(None);
         }
         let mut sections = Vec::new();
-        let is_compiled = front::for_path(path).is_none_or(|it| it.files().is_compiled);
+        let is_compiled = front::for_path(path).is_none_or(|it| it.files().is_compiled)
+            && !front::python::is_source(path);
         if let Some(build) = compile_commands.filter(|_| is_compiled) {
             let database = self.database(&build).map_err(|reason| Message {
                 help: Some("run the build system first, or correct `compile-commands`".into()),
@@ -114,7 +115,8 @@ impl Project {
         }
         sections.extend(config.iter().flat_map(|config| config.sections(&file)).cloned());
         let baseline = baseline.map(|path| self.baseline(&path)).transpose()?;
-        Ok(Some(Source { path: path.to_owned(), text: None, named, sections, baseline, fail_on }))
+        let path = path.to_owned();
+        Ok(Some(Source { path, named, sections, baseline, fail_on, ..Source::default() }))
     }
 
     /// The command line wins over the configuration.

@@ -130,13 +130,19 @@ impl Driver {
         options: &Options,
         cancelled: &Arc<AtomicBool>,
     ) -> Result<Vec<Task>, Stop> {
-        let Opened { sources, file: id, front_end, .. } = &file.opened;
-        let front_end =
-            front::for_file(sources.file(*id), options.language.as_deref()).unwrap_or(*front_end);
+        let Opened { sources, file: id, front_end, is_recorded, .. } = &file.opened;
+        let chosen = front::for_file(sources.file(*id), options.language.as_deref());
+        let front_end = chosen.filter(|_| !is_recorded).unwrap_or(*front_end);
+        // The lanes of a recorded kernel are not the threads of a warp.
+        let warp_sync = options.warp_sync.filter(|_| !is_recorded);
         let named = options.arch.iter().chain(&options.other_archs).cloned().collect();
         let mut names = front_end.architectures(named).into_iter();
-        let options =
-            &Options { arch: names.next(), other_archs: names.collect(), ..options.clone() };
+        let options = &Options {
+            arch: names.next(),
+            other_archs: names.collect(),
+            warp_sync,
+            ..options.clone()
+        };
         let discovery = if file.named { Discovery::ByName } else { Discovery::InFolder };
         let run = Run { front_end, variant, architecture: None, options, discovery };
         if options.other_archs.is_empty() {
@@ -221,6 +227,7 @@ impl Driver {
     fn work(&self, kernel: Lowered) -> Option<Work> {
         Some(match kernel {
             Lowered::Ready(kernel) => Work::Prove(kernel),
+            Lowered::Launched { name, span, launches } => Work::Launches { name, span, launches },
             Lowered::Unsupported { .. } if matches!(self.purpose, Purpose::Check(_)) => {
                 return None;
             }

@@ -18,6 +18,7 @@ use rustc_hash::FxHashMap;
 
 use super::check::{Checked, Fixes, Key, Subject};
 use super::kernel::{Context, Task, Work, guarded};
+use super::launches;
 use crate::base::budget::instances::{FEW_KERNELS, LARGE_KERNEL, LEAST_SHARE, THRIFT};
 use crate::base::budget::work;
 use crate::base::deadline::{Interruption, Limits};
@@ -95,16 +96,16 @@ impl<'a> Run<'a> {
         let (context, start) = (&*context, Instant::now());
         let name = work.name().map(str::to_owned);
         let _span = tracing::info_span!("kernel", file = context.file, name).entered();
-        let mut entry = match work {
+        let declaration = work.declaration();
+        let attempt = guarded(|| match work {
             Work::Settled { span, alarms, .. } => context.entry_without_proof(alarms, span),
-            Work::Prove(kernel) => {
-                let span = kernel.span;
-                guarded(|| self.instance(kernel, context, start)).unwrap_or_else(|cause| {
-                    context.was_disturbed.store(true, Ordering::Relaxed);
-                    context.entry_without_proof(vec![Alarm::Crash(cause)], Some(span))
-                })
-            }
-        };
+            Work::Prove(kernel) => self.instance(kernel, context, start),
+            Work::Launches { launches, .. } => launches::entry(launches, context, self.cancelled),
+        });
+        let mut entry = attempt.unwrap_or_else(|cause| {
+            context.was_disturbed.store(true, Ordering::Relaxed);
+            context.entry_without_proof(vec![Alarm::Crash(cause)], declaration)
+        });
         context.complete(&mut entry, name, start.elapsed());
         tracing::info!(seconds = entry.seconds, "{}", entry.verdict);
         entry

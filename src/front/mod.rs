@@ -12,14 +12,16 @@ mod cuda;
 pub(crate) mod hip;
 mod llvm;
 mod opencl;
+pub(crate) mod python;
 pub(crate) mod requires;
+pub(crate) mod triton;
 
 use std::path::{Path, PathBuf};
 
 use crate::base::deadline::Deadline;
 use crate::base::settings::Input;
 use crate::base::source::{Diagnostic, FileId, SourceFile, SourceMap, Span};
-use crate::ir::{Kernel, Queue, Scope, Space, validate};
+use crate::ir::{Kernel, Queue, Scope, Space, Term, validate};
 pub(crate) use clang::nearest_includer;
 
 pub(crate) const FRONT_ENDS: &[&dyn FrontEnd] =
@@ -195,6 +197,12 @@ pub(crate) fn has_extension(path: &Path, extensions: &[&str]) -> bool {
 #[derive(Debug)]
 pub(crate) enum Lowered {
     Ready(Box<Kernel>),
+    /// A running program has launched it, at least once.
+    Launched {
+        name: String,
+        span: Span,
+        launches: Vec<RecordedLaunch>,
+    },
     /// It has no IR, and is `unknown`: too large, a template that nothing instantiates, or the
     /// like.
     Unsupported {
@@ -213,9 +221,36 @@ impl Lowered {
     pub fn name(&self) -> &str {
         match self {
             Lowered::Ready(kernel) => &kernel.name,
-            Lowered::Unsupported { name, .. } | Lowered::Rejected { name, .. } => name,
+            Lowered::Launched { name, .. }
+            | Lowered::Unsupported { name, .. }
+            | Lowered::Rejected { name, .. } => name,
         }
     }
+}
+
+#[derive(Debug)]
+pub(crate) struct RecordedLaunch {
+    pub description: String,
+    /// With all that was recorded of the launch.
+    pub kernel: Kernel,
+    /// Each has every execution of `kernel`, so a proof of one will do. The widest comes first.
+    pub wider: Vec<Kernel>,
+    pub general: Option<Generalisation>,
+}
+
+/// A launch with symbols for its sizes.
+#[derive(Debug)]
+pub(crate) struct Generalisation {
+    pub kernel: Kernel,
+    pub symbols: Vec<String>,
+    /// Guesses at the preconditions that it needs, the least likely first.
+    pub relations: Vec<Relation>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Relation {
+    pub text: String,
+    pub condition: Term,
 }
 
 /// A statement of the source that stands directly between braces, so that another can go beside it.

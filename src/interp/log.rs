@@ -72,6 +72,7 @@ impl Machine<'_> {
             after: this.after,
             inputs: this.path_inputs | address.marks.inputs,
             may_have_waited: this.may_have_waited,
+            ends_of_loads: this.ends_of_loads,
         }
     }
 

@@ -51,6 +51,7 @@ pub(super) struct Record {
     /// Those that chose its path and its address.
     pub inputs: u64,
     pub may_have_waited: bool,
+    pub ends_of_loads: u32,
 }
 
 /// A cell or a row that two accesses touch.
@@ -213,6 +214,12 @@ impl Machine<'_> {
             Action::Atomic { order, .. } => order.releases,
             _ => false,
         };
+        if other.access.mode == Mode::Read
+            && other.ends_of_loads < waiter.ends_of_loads
+            && self.threads[other.thread].group == self.threads[waiter.thread].group
+        {
+            return true;
+        }
         if !waiter.may_have_waited {
             return false;
         }

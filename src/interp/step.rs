@@ -127,6 +127,7 @@ impl Machine<'_> {
             }
             Action::Copy(copy) => self.start_copy(thread, copy),
             Action::Wait { event } => self.wait(thread, *event),
+            Action::MayEndLoads => self.threads[thread].ends_of_loads += 1,
             Action::MaybeBarrier => {
                 self.threads[thread].may_have_waited = true;
                 self.may_be_unblocked = true;

@@ -81,6 +81,8 @@ pub(super) struct Thread {
     pub met: u64,
     /// It has passed something that may order it after others, in a way that we cannot follow.
     pub may_have_waited: bool,
+    /// How often it has run an `Action::MayEndLoads`.
+    pub ends_of_loads: u32,
     pub attendee: Option<Box<Attendee>>,
     pub fences: Fences,
     pub backlogs: BTreeMap<Queue, Backlog>,
@@ -180,6 +182,7 @@ impl Machine<'_> {
             clocks: BySpace::default(),
             met: 0,
             may_have_waited: false,
+            ends_of_loads: 0,
             attendee: None,
             fences: Fences::default(),
             backlogs: BTreeMap::new(),

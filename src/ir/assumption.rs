@@ -115,6 +115,20 @@ pub(crate) enum Assumption {
     /// A compare-and-exchange acquires alike when it fails and when it succeeds.
     ExchangeHasOneOrder,
 
+    /// The kernel is launched only as in the run that was recorded.
+    RecordedLaunches,
+    /// The tensor of this name holds what it held in that run.
+    RecordedContents(String),
+    AccessesStayInTensors,
+    /// One thread makes all accesses at one position of the blocks of one shape.
+    BlocksHaveOneLayout,
+    /// A reduction of a whole block is a barrier.
+    ReductionsEndLoads,
+    /// An access through a tensor descriptor is ordered as any other is.
+    DescriptorsAreSynchronous,
+    /// The index of no `for` loop overflows.
+    LoopIndicesFit,
+
     NoSignedOverflow,
     /// The operands of OpenCL's `mul24` and `mad24` fit in 24 bits, and a signed result in 32.
     OpenClMul24Fits,

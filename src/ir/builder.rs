@@ -121,6 +121,7 @@ impl Builder {
             blocks: self.blocks,
             entry: self.entry,
             threads,
+            block_shapes: None,
             cluster: None,
             launch: LaunchOrigin::User,
             host_launches: Vec::new(),

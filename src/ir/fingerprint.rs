@@ -71,6 +71,7 @@ impl Fingerprint {
             blocks,
             entry,
             threads,
+            block_shapes,
             cluster,
             launch,
             host_launches,
@@ -90,7 +91,8 @@ impl Fingerprint {
             functions: Numbering::new(),
             objects: Numbering::new(),
         };
-        writer.line(format_args!("{vocabulary:?} {entry:?} {cluster:?} {launch:?}"));
+        writer
+            .line(format_args!("{vocabulary:?} {entry:?} {block_shapes:?} {cluster:?} {launch:?}"));
         writer.threads(threads);
         blocks.iter().for_each(|(_, block)| writer.block(block));
         writer.preconditions(preconditions);
@@ -284,6 +286,7 @@ fn objects_mut(action: &mut Action) -> Vec<&mut ObjectId> {
         | Action::Commit(_)
         | Action::Drain(_)
         | Action::MaybeBarrier
+        | Action::MayEndLoads
         | Action::Assume { .. }
         | Action::Assert { .. }
         | Action::Unsupported { .. } => Vec::new(),

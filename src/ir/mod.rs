@@ -68,6 +68,10 @@ pub(crate) struct Kernel {
     /// No block jumps to it.
     pub entry: BlockId,
     pub threads: Threads,
+    /// Set if each thread stands for one element of a block. Its `z` then picks one of these shapes,
+    /// its `x` is its position in the last axis, and its `y` counts through the others. Only reports
+    /// use it.
+    pub block_shapes: Option<Vec<Vec<u64>>>,
     /// How many groups a cluster has in each dimension. A group's rank in it counts x fastest.
     pub cluster: Option<[u32; 3]>,
     pub launch: LaunchOrigin,

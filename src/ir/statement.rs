@@ -79,6 +79,9 @@ pub(crate) enum Action {
     /// Something that may synchronise threads in a way that we do not model, such as a function
     /// with no body. No proof rests on it, and a race that it might order is not confirmed.
     MaybeBarrier,
+    /// Something that all threads of a group run, and that may end their earlier loads. No proof
+    /// rests on it, and a race of such a load with a later write of the group is not confirmed.
+    MayEndLoads,
     /// The thread blocks unless the condition holds. A `precondition` was written in the body, as
     /// in C, but binds every thread from the start. The condition may mention `Op::Other`.
     Assume {
@@ -259,6 +262,7 @@ impl Action {
             | Action::Commit(_)
             | Action::Drain(_)
             | Action::MaybeBarrier
+            | Action::MayEndLoads
             | Action::Unsupported { .. } => {}
         }
         terms
@@ -302,6 +306,7 @@ impl Action {
             | Action::Commit(_)
             | Action::Drain(_)
             | Action::MaybeBarrier
+            | Action::MayEndLoads
             | Action::Unsupported { .. } => {}
         }
         terms

@@ -1,9 +1,10 @@
 //! `// racefree: allow(KIND) reason` comments, which accept a finding on their line. One that
-//! stands alone accepts a finding on the next line of code.
+//! stands alone accepts a finding on the next line of code. In Python they start with `#`.
 
 use std::collections::HashSet;
 
 use crate::base::source::{Diagnostic, FileId, Line, SourceFile, SourceMap, Span};
+use crate::front::python;
 use crate::report::{Excuse, FileReport, Message, Rule, Warning};
 use crate::verdict::Kind;
 
@@ -19,9 +20,12 @@ struct Comment<'a> {
     reason: &'a str,
 }
 
-fn comment(line: &str) -> Option<Comment<'_>> {
+fn comment<'a>(line: &'a str, source: &SourceFile) -> Option<Comment<'a>> {
     let opens_comment = |at: usize| {
         let before = line[..at].trim_end();
+        if python::is_source(&source.path) {
+            return before.ends_with('#') && python::comment_start(before).is_some();
+        }
         (before.ends_with("//") || before.ends_with("/*")) && !ends_in_string(before)
     };
     let offset = line.match_indices(MARKER).map(|(at, _)| at).find(|&at| opens_comment(at))?;
@@ -48,8 +52,11 @@ fn ends_in_string(text: &str) -> bool {
 }
 
 /// Whether a line has a comment and no code.
-fn is_only_comment(line: &str) -> bool {
+fn is_only_comment(line: &str, source: &SourceFile) -> bool {
     let mut rest = line.trim_start();
+    if python::is_source(&source.path) {
+        return rest.starts_with('#');
+    }
     while let Some((_, after)) = rest.strip_prefix("/*").and_then(|it| it.split_once("*/")) {
         rest = after.trim_start();
         if rest.is_empty() {
@@ -61,17 +68,19 @@ fn is_only_comment(line: &str) -> bool {
 
 /// The comments for a line: its own, and then those that stand alone directly above it.
 fn comments_for(line: Line, sources: &SourceMap) -> impl Iterator<Item = Comment<'_>> {
-    let text = move |number| sources.file(line.file).line(number).map(|(_, text)| text);
+    let source = sources.file(line.file);
+    let text = move |number| source.line(number).map(|(_, text)| text);
     let above = (line.number.saturating_sub(MAX_DISTANCE)..line.number).rev().map_while(text);
     text(line.number)
         .into_iter()
-        .chain(above.take_while(|it| is_only_comment(it)))
-        .filter_map(comment)
+        .chain(above.take_while(|it| is_only_comment(it, source)))
+        .filter_map(|it| comment(it, source))
 }
 
 /// The line whose findings a comment on this line accepts.
 fn target(source: &SourceFile, number: u32) -> u32 {
-    let has_code = |&it: &u32| source.line(it).is_none_or(|(_, text)| !is_only_comment(text));
+    let has_code =
+        |&it: &u32| source.line(it).is_none_or(|(_, text)| !is_only_comment(text, source));
     (number..=number + MAX_DISTANCE).find(has_code).unwrap_or(number)
 }
 
@@ -120,7 +129,7 @@ pub(crate) fn unused(file: FileId, sources: &SourceMap, report: &FileReport) -> 
     let used = allowed_lines(report, &source.path.display().to_string());
     let mut warnings = Vec::new();
     for (number, (start, line)) in (1..).map_while(|number| Some((number, source.line(number)?))) {
-        let Some(comment) = comment(line) else { continue };
+        let Some(comment) = comment(line, source) else { continue };
         let span =
             Span { file, start: start + comment.offset as u32, end: start + line.len() as u32 };
         let target = target(source, number);

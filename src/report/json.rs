@@ -6,7 +6,7 @@ use std::io;
 use codespan_reporting::term::termcolor::WriteColor;
 use serde::Serialize;
 
-use super::{Entry, Excuse, FileReport, Finding, Location, Message, Summary, Writer};
+use super::{Entry, Excuse, FileReport, Finding, LaunchResult, Location, Message, Summary, Writer};
 
 #[derive(Default)]
 pub(super) struct Json {
@@ -30,8 +30,18 @@ struct Kernel<'a> {
     assumptions: &'a [String],
     notes: &'a [String],
     findings: Vec<Item<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    launches: Vec<Launch<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     stats: Option<Stats<'a>>,
+}
+
+#[derive(Serialize)]
+struct Launch<'a> {
+    launch: &'a str,
+    verdict: &'a str,
+    seconds: f64,
+    also_proved_for: Option<&'a str>,
 }
 
 #[derive(Serialize)]
@@ -114,6 +124,15 @@ impl Writer for Json {
     }
 }
 
+fn launch(result: &LaunchResult) -> Launch<'_> {
+    Launch {
+        launch: &result.launch,
+        verdict: result.verdict.name(),
+        seconds: (result.seconds * 1e6).round() / 1e6,
+        also_proved_for: result.claim.as_deref(),
+    }
+}
+
 fn kernel<'a>(entry: &'a Entry, report: &FileReport) -> Kernel<'a> {
     Kernel {
         file: &entry.file,
@@ -122,6 +141,7 @@ fn kernel<'a>(entry: &'a Entry, report: &FileReport) -> Kernel<'a> {
         architecture: entry.architecture.as_deref(),
         verdict: entry.verdict.name(),
         seconds: (entry.seconds * 1e6).round() / 1e6,
+        launches: entry.launches.iter().map(launch).collect(),
         cached: report.cached || entry.cached,
         assumptions: &entry.assumptions,
         notes: &entry.notes,

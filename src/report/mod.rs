@@ -27,7 +27,9 @@ pub(crate) use fail_on::{FailOn, Level};
 pub(crate) use human::write_message;
 pub(crate) use listing::{Launch, Listed};
 pub use model::{Entry, Finding, Location};
-pub(crate) use model::{Excuse, FileReport, Fix, Message, Rule, Stats, TestResult, Warning};
+pub(crate) use model::{
+    Excuse, FileReport, Fix, LaunchResult, Message, Rule, Stats, TestResult, Warning,
+};
 pub(crate) use sarif::uri;
 pub(crate) use summary::Summary;
 

@@ -1,6 +1,8 @@
 //! A file's results, complete without its source: they can be cached, compared and written in any
 //! format.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::baseline::Statement;
@@ -59,6 +61,9 @@ pub struct Entry {
     /// Where the kernel is declared.
     pub(crate) location: Option<Location>,
     pub(crate) notes: Vec<String>,
+    /// If they were recorded. No two have the same accesses.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) launches: Vec<LaunchResult>,
     pub(crate) seconds: f64,
     pub(crate) stats: Option<Stats>,
     /// The file has changed since the cache got its results, but this kernel has not.
@@ -67,6 +72,16 @@ pub struct Entry {
     /// What `--dump` asked for.
     #[serde(skip)]
     pub(crate) dump: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct LaunchResult {
+    /// Its grid, its integers and its constants.
+    pub launch: String,
+    pub verdict: Verdict,
+    pub seconds: f64,
+    /// The other sizes for which it is proved.
+    pub claim: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -234,6 +249,7 @@ impl Entry {
             architecture: None,
             location: None,
             notes: Vec::new(),
+            launches: Vec::new(),
             seconds: 0.0,
             stats: None,
             cached: false,
@@ -302,6 +318,11 @@ impl Finding {
         places
     }
 
+    /// Its lines, with their files.
+    pub(crate) fn lines(&self) -> BTreeSet<(&str, u32)> {
+        self.spans.iter().map(|at| (at.file.as_str(), at.line)).collect()
+    }
+
     /// The message without its condition.
     pub(super) fn headline(&self) -> &str {
         let clause = self.condition.as_deref().map(wording::condition_clause);
@@ -319,6 +340,20 @@ impl Finding {
 }
 
 impl Stats {
+    /// Adds the times and the counts of further work of the same kind.
+    pub fn add(&mut self, more: Stats) {
+        fn add<T: std::ops::AddAssign>(all: &mut Vec<(String, T)>, more: Vec<(String, T)>) {
+            for (name, amount) in more {
+                match all.iter_mut().find(|(known, _)| *known == name) {
+                    Some((_, total)) => *total += amount,
+                    None => all.push((name, amount)),
+                }
+            }
+        }
+        add(&mut self.seconds, more.seconds);
+        add(&mut self.counts, more.counts);
+    }
+
     /// Puts the times of an earlier stage first.
     pub fn add_earlier(&mut self, earlier: Stats) {
         for (stage, mut seconds) in earlier.seconds.into_iter().rev() {

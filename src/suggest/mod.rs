@@ -3,3 +3,4 @@
 pub(crate) mod barriers;
 pub(crate) mod benign;
 pub(crate) mod preconditions;
+pub(crate) mod sizes;

@@ -45,7 +45,7 @@ impl Executor<'_> {
             Action::Commit(queue) => self.count(state, Ghost::Commits(*queue)),
             Action::Drain(drain) => self.drain(state, *drain),
             // No proof rests on it.
-            Action::MaybeBarrier => {}
+            Action::MaybeBarrier | Action::MayEndLoads => {}
             Action::Assume { condition, precondition: false } => {
                 if let Some(assumed) = self.assumed(state, *condition) {
                     self.learn_conjuncts(assumed);

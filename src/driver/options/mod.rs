@@ -275,6 +275,7 @@ impl Options {
             language: self.language.clone(),
             pointer_bits: self.pointer_bitwidth,
             wrapv: on(self.wrapv),
+            checks_bounds: checks.array_bounds,
             cl_std: self.cl_std.clone(),
             cuda_std: self.cuda_std.clone(),
             instances: self.instances.clone(),

@@ -127,7 +127,7 @@ fn with_own_kernels(included: Attempt, alone: Attempt, file: FileId) -> Attempt 
         let name = template_name(result.name());
         let place = match &result {
             Lowered::Ready(_) if has_no_launch(&result) && read.contains(name) => continue,
-            Lowered::Ready(_) => {
+            Lowered::Ready(_) | Lowered::Launched { .. } => {
                 all.push(result);
                 continue;
             }

@@ -40,6 +40,7 @@ pub(super) fn add_axioms(
     let holder = match boogie::Boogie.translate(file, sources, &input, deadline) {
         Ok(mut results) => match results.pop().ok_or(Failure::NoKernel)? {
             Lowered::Ready(holder) => Ok(holder),
+            Lowered::Launched { .. } => return Err(Failure::NoKernel),
             Lowered::Unsupported { reason, .. } => Err(reason),
             Lowered::Rejected { errors, .. } => Err(first_message(errors)),
         },

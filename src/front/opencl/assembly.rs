@@ -176,7 +176,7 @@ fn advise(result: &mut Result<Vec<Lowered>, Failure>, help: &str) {
         match lowered {
             Lowered::Rejected { errors, .. } => add(errors),
             Lowered::Unsupported { reason, .. } => *reason += &format!("; {help}"),
-            Lowered::Ready(_) => {}
+            Lowered::Ready(_) | Lowered::Launched { .. } => {}
         }
     }
 }

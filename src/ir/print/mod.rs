@@ -223,6 +223,7 @@ impl<'a> KernelPrinter<'a> {
             Action::Wait { event } => format!("wait {}", self.term(*event)),
             Action::Barrier(barrier) => self.barrier(barrier),
             Action::MaybeBarrier => "maybe a barrier".into(),
+            Action::MayEndLoads => "maybe the end of earlier loads".into(),
             Action::Collective(collective) => self.collective(collective),
             Action::Counting(counting) => self.counting(counting),
             Action::Fence(Fence { may_be_weaker: true, .. }) => "fence".into(),

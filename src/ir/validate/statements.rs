@@ -48,6 +48,7 @@ impl Validator<'_> {
             | Action::Commit(_)
             | Action::Drain(_)
             | Action::MaybeBarrier
+            | Action::MayEndLoads
             | Action::Unsupported { .. } => Ok(()),
         }
     }

@@ -2,7 +2,8 @@
 //!
 //! A statement here is what lies between semicolons, braces and preprocessor lines, with no comments
 //! and no spacing. That needs no parser, and serves C and Boogie alike: `if (i < n) { a[i] = 0; }` has
-//! the statements `if(i<n)` and `a[i]=0;`, on however many lines it is written.
+//! the statements `if(i<n)` and `a[i]=0;`, on however many lines it is written. In Python a
+//! statement is a logical line.
 
 use std::ops::Range;
 use std::sync::OnceLock;
@@ -11,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::source::SourceMap;
 use crate::front::c_tokens::{Kind, Token, tokens};
+use crate::front::python;
 use crate::report::{Entry, Location};
 
 /// Of a longer statement, the start and a hash are kept.
@@ -57,7 +59,10 @@ impl Statements {
     pub fn around(&self, at: &Location, sources: &SourceMap) -> Option<Statement> {
         let mut files = sources.files().iter().zip(&self.0);
         let (file, pieces) = files.find(|(file, _)| file.path.to_string_lossy() == at.file)?;
-        let pieces = pieces.get_or_init(|| split(&file.text));
+        let pieces = pieces.get_or_init(|| match python::is_source(&file.path) {
+            true => split_python(&file.text),
+            false => split(&file.text),
+        });
         let (line_start, line) = file.line(at.line)?;
         let line_start = line_start as usize;
         let column = line.char_indices().nth((at.column as usize).saturating_sub(1));
@@ -124,6 +129,17 @@ fn split(text: &str) -> Vec<Piece> {
     });
     pieces.extend(Some(piece).filter(|it| !it.text.is_empty()));
     pieces
+}
+
+/// A formatter may add a comma after the last argument.
+fn split_python(text: &str) -> Vec<Piece> {
+    let code = python::code_only(text);
+    let piece = |bytes: Range<usize>| {
+        let mut text = String::from_iter(code[bytes.clone()].split_whitespace()) + ";";
+        text = text.replace(",)", ")").replace('\\', "");
+        Piece { bytes, text }
+    };
+    python::statements(&code).into_iter().map(piece).collect()
 }
 
 /// Goes into the raw strings of the outermost text, since hosts keep OpenCL programs in them.

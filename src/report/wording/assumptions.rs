@@ -92,6 +92,21 @@ pub(crate) fn describe(assumption: &Assumption, sources: &SourceMap) -> String {
         Assumption::ArgumentsAreNotNull => {
             "pointer arguments that the kernel does not test are not null".into()
         }
+        Assumption::RecordedLaunches => "the launches are those that this run made".into(),
+        Assumption::RecordedContents(name) => format!("`{name}` holds what it held in this run"),
+        Assumption::AccessesStayInTensors => {
+            "each access stays inside its tensor (`--check-array-bounds` checks that)".into()
+        }
+        Assumption::BlocksHaveOneLayout => {
+            "one thread of a program accesses the same position of all blocks of one shape".into()
+        }
+        Assumption::ReductionsEndLoads => {
+            "a reduction of a whole block waits for the program's earlier loads".into()
+        }
+        Assumption::DescriptorsAreSynchronous => {
+            "an access through a tensor descriptor is ordered like any other".into()
+        }
+        Assumption::LoopIndicesFit => "the index of a `for` loop does not overflow".into(),
         Assumption::BuffersAreLargeEnough => {
             "the buffers of pointer arguments are large enough".into()
         }

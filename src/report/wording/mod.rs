@@ -1,6 +1,7 @@
 //! Puts what the analysis found into words. This comes last: nothing reads the words back.
 
 mod assumptions;
+mod blocks;
 mod links;
 mod misuse;
 mod not_reproduced;
@@ -19,6 +20,7 @@ use crate::suggest::preconditions::Inference;
 use crate::verdict::{Alarm, Class, FaultAlarm, Ruling};
 use crate::witness::Evidence;
 pub(super) use assumptions::for_any_kernel;
+pub(crate) use blocks::{claim, claims};
 pub(super) use suggestions::condition_clause;
 use words::Words;
 

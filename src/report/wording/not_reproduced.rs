@@ -1,7 +1,7 @@
 //! The report of a fault that was neither ruled out nor seen: why, where, and what the user can do.
 
 use super::words::{Words, race_name};
-use super::{MORE_TIME, Text};
+use super::{MORE_TIME, Text, blocks};
 use crate::base::source::Span;
 use crate::interp::Taint;
 use crate::ir::{Action, Function, Kernel, Point};
@@ -12,6 +12,9 @@ pub(super) fn describe(words: &Words, fault: Fault, reason: Reason) -> Text {
     let (kernel, precondition) = (words.kernel, words.precondition());
     let mut help =
         format!("if it cannot happen, say why in a loop invariant, or with {precondition}");
+    if words.has_blocks() {
+        help = "if it cannot happen, accept it with `# racefree: allow(KIND) REASON`".to_owned();
+    }
     let mut text = Text::default();
     let mut point_out = |point: Point, what: &str, label: &str| {
         text.labels.push((kernel.statement(point).span, label.to_owned()));
@@ -24,8 +27,9 @@ pub(super) fn describe(words: &Words, fault: Fault, reason: Reason) -> Text {
                 |it: &AccessAt| matches!(kernel.statement(it.point).action, Action::Transfer(_));
             let other =
                 if accesses.iter().any(is_transfer) { "the same or another" } else { "another" };
-            point_out(accesses[0].point, first, &format!("{first} by one thread"));
-            point_out(accesses[1].point, second, &format!("{second} by {other} thread"));
+            let actor = if words.has_blocks() { "program or element" } else { "thread" };
+            point_out(accesses[0].point, first, &format!("{first} by one {actor}"));
+            point_out(accesses[1].point, second, &format!("{second} by {other} {actor}"));
             let name = race_name(accesses.map(|access| access.mode));
             let object = text.object.insert(accessed(kernel, accesses[0]).to_owned());
             format!("possible {name} race on `{object}`")
@@ -54,7 +58,9 @@ pub(super) fn describe(words: &Words, fault: Fault, reason: Reason) -> Text {
             }
             action => {
                 point_out(point, "construct", "a thread may get here");
-                help = format!("rewrite it, or rule this path out with {precondition}");
+                if !words.has_blocks() {
+                    help = format!("rewrite it, or rule this path out with {precondition}");
+                }
                 match action {
                     Action::Unsupported { message } => message.clone(),
                     _ => "this construct is not supported".to_owned(),
@@ -89,6 +95,9 @@ fn explain(words: &Words, reason: Reason, text: &mut Text) {
             Some("give the code that is called a body"),
         ),
         Reason::TimeLimit => ("time ran out before it was decided", Some(MORE_TIME)),
+        Reason::MaybeBarrier if words.has_blocks() => {
+            (blocks::MAY_BE_ORDERED, Some(blocks::ADD_BARRIER))
+        }
         Reason::MaybeBarrier => (
             "the accesses conflict, but a function with no body, or a barrier that fences only one \
              of images and global memory, may order them",

@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 
 use super::words::{Words, race_name};
-use super::{Text, links, misuse};
+use super::{Text, blocks, links, misuse};
 use crate::base::source::Span;
 use crate::interp::{Collision, Event, Observed, Visit};
 use crate::ir::{Action, Kernel, Mode, Point, Scope, Space};
@@ -34,7 +34,8 @@ fn facts(words: &Words, event: &Event, names: &[String]) -> Vec<String> {
     let visits = || event.visits.iter().zip(names);
     match &event.visits.iter().map(|visit| words.iterations(visit)).collect::<Vec<_>>()[..] {
         [Some(first), Some(second)] if first == second => {
-            facts.push(format!("both threads are in {first}"))
+            let both = if words.has_blocks() { "accesses" } else { "threads" };
+            facts.push(format!("both {both} are in {first}"))
         }
         each => facts.extend(
             each.iter()
@@ -54,6 +55,9 @@ fn facts(words: &Words, event: &Event, names: &[String]) -> Vec<String> {
             listed.join(", "),
             if inputs.len() > MAX_INPUTS { ", ..." } else { "" }
         ));
+    }
+    if words.has_blocks() {
+        return facts;
     }
     facts.extend(event.launch.map(|launch| words.launch(launch)));
     facts.extend(event.wrapped.then(|| "this witness needs unsigned wrap-around".to_owned()));
@@ -88,6 +92,11 @@ fn race(words: &Words, visits: &[Visit], collision: &Collision, names: &[String]
         let own = words.access(points[at], collision.modes[at]);
         text.notes.extend(links::steps(words, &visits[at], own, &names[at]));
     }
+    if words.has_blocks() {
+        let (whose, help) = blocks::race(Separation::of(visits, kernel), points[0] == points[1]);
+        text.message += whose;
+        text.help = Some(help.to_owned());
+    }
     if let Some(link) = MissingLink::of(visits, collision, kernel) {
         return links::explain(words, link, order.map(|at| points[at]), text);
     }
@@ -100,6 +109,9 @@ fn race(words: &Words, visits: &[Visit], collision: &Collision, names: &[String]
     if let Separation::Unseparated { before, after } = separation {
         let [before, after] = [before, after].map(|it| Some(kernel.statement(it?).span));
         surrounding_barriers(before, after, text);
+    }
+    if words.has_blocks() && atomics < 2 {
+        return;
     }
     text.help = Some(if atomics == 2 {
         "give both atomics a scope that holds both threads".to_owned()
@@ -213,5 +225,8 @@ fn failure(words: &Words, visit: &Visit, name: &str, kind: FaultKind, text: &mut
     };
     text.labels.push((statement.span, format!("{label} {name}")));
     text.context.extend(words.callers(point, what));
+    if words.has_blocks() && kind == FaultKind::InvalidAccess {
+        return text.help = Some("give the access a mask that leaves this element out".to_owned());
+    }
     text.help = Some(format!("{remedy}, or rule these inputs out with {}", words.precondition()));
 }

@@ -23,6 +23,11 @@ impl Words<'_> {
         self.kernel.vocabulary.group
     }
 
+    /// Whether its threads stand for the elements of blocks.
+    pub fn has_blocks(&self) -> bool {
+        self.kernel.block_shapes.is_some()
+    }
+
     pub fn barrier(&self) -> &'static str {
         self.kernel.vocabulary.barrier
     }
@@ -35,6 +40,9 @@ impl Words<'_> {
     pub fn thread(&self, id: &ThreadId, event: &Event) -> String {
         if let Threads::Set { .. } = self.kernel.threads {
             return format!("thread {}", id.local[0]);
+        }
+        if let Some(shapes) = &self.kernel.block_shapes {
+            return super::blocks::lane(id, shapes);
         }
         let words = self.kernel.vocabulary;
         let thread = format!("{} {}", words.local_id, triple(&id.local));
@@ -203,7 +211,7 @@ impl Words<'_> {
     }
 }
 
-fn triple(parts: &[impl ToString]) -> String {
+pub(super) fn triple(parts: &[impl ToString]) -> String {
     format!("({})", parts.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "))
 }
 

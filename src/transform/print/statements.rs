@@ -120,7 +120,7 @@ impl Printer<'_> {
             Action::ProxyFence(_) => self.marked("PROXY_FENCE", statement, code),
             Action::Commit(_) => self.marked("COMMIT_TRANSFERS", statement, code),
             Action::Drain(_) => self.marked("WAIT_FOR_TRANSFERS", statement, code),
-            Action::MaybeBarrier => {
+            Action::MaybeBarrier | Action::MayEndLoads => {
                 code.line(&format!("call {}();", self.prelude.marker("MAYBE_BARRIER", "")));
             }
             Action::Fence(_) => code.line(&format!("call {}();", self.prelude.marker("FENCE", ""))),

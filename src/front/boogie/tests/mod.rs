@@ -95,7 +95,7 @@ fn describe(kernel: &Kernel, action: &Action) -> String {
         }
         Action::Wait { .. } => "wait".into(),
         Action::Barrier(_) => "barrier".into(),
-        Action::Fence(_) | Action::MaybeBarrier => "fence".into(),
+        Action::Fence(_) | Action::MaybeBarrier | Action::MayEndLoads => "fence".into(),
         Action::Collective(_)
         | Action::Counting(_)
         | Action::ProxyFence(_)

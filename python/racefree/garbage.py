@@ -1,0 +1,234 @@
+"""Keeps track of the tensors whose contents are not what they would be on a GPU.
+
+No kernel runs, so what a kernel would have written is *garbage*, and so is all that torch computes
+from it. Garbage is never recorded, so no proof and no witness rests on it.
+
+Since garbage may hold anything, we choose values that let the program go on: comparisons with it
+succeed. Work on large tensors is skipped in the same way, because it is sized for a GPU.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import enum
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_map_only
+
+aten = torch.ops.aten
+
+# Operations on tensors with more elements are skipped.
+_MAX_FLOATS = 1 << 18
+_MAX_INTEGERS = 1 << 22
+# Larger storages are not recorded.
+_MAX_RECORDED_BYTES = 1 << 18
+# Each byte of an integer tensor that nothing has initialised.
+_JUNK = 0x5A
+
+_ALLOCATIONS = {aten.empty, aten.empty_like, aten.empty_strided, aten.new_empty}
+_OVERWRITES = {aten.copy_, aten.fill_, aten.zero_, aten.random_, aten.uniform_, aten.normal_}
+# These take only a shape and a type from their first argument.
+_LIKES = {
+    *(aten.zeros_like, aten.ones_like, aten.full_like, aten.new_zeros, aten.new_ones),
+    *(aten.new_full, aten.rand_like, aten.randn_like, aten.randint_like),
+}
+# What the difference or the comparison of two tensors gives, if one is garbage.
+_AGREEMENTS = {aten.sub.Tensor: 0, aten.eq.Tensor: 1, aten.ne.Tensor: 0}
+
+
+class Origin(enum.IntEnum):
+    """Where contents come from. The later, the less they can be trusted."""
+
+    HOST = 0
+    # Other inputs could have given these values.
+    SKIPPED_ARITHMETIC = 1
+    # Counts and indices, which are usually related in ways that made-up ones are not.
+    SKIPPED_INDEXING = 2
+
+
+def tensors_in(values: Iterable[object]) -> Iterator[torch.Tensor]:
+    for value in values:
+        if isinstance(value, torch.Tensor):
+            if value.layout == torch.strided:
+                yield value
+        elif isinstance(value, (list, tuple)):
+            yield from tensors_in(value)
+
+
+def notes_on(tensor: torch.Tensor) -> dict[str, Any]:
+    """What we know of a storage, which all its views share."""
+    return vars(tensor.untyped_storage())
+
+
+def _origin(tensor: torch.Tensor) -> Origin:
+    return Origin(notes_on(tensor).get("racefree_origin", Origin.HOST))
+
+
+def _holds_integers(tensor: torch.Tensor) -> bool:
+    return not (tensor.dtype.is_floating_point or tensor.dtype.is_complex)
+
+
+def _is_large(elements: int, dtype: torch.dtype) -> bool:
+    return elements > (_MAX_FLOATS if dtype.is_floating_point else _MAX_INTEGERS)
+
+
+def _fill_storage(tensor: torch.Tensor, byte: int) -> None:
+    if not _is_large(tensor.numel(), tensor.dtype) and not tensor.is_meta:
+        storage = tensor.untyped_storage()
+        ctypes.memset(storage.data_ptr(), byte, storage.nbytes())
+
+
+def contents(tensor: torch.Tensor) -> bytes | None:
+    """The bytes of a small storage of integers, if a GPU would have the same."""
+    storage = tensor.untyped_storage()
+    is_small = 0 < storage.nbytes() <= _MAX_RECORDED_BYTES and not tensor.is_meta
+    if not is_small or not _holds_integers(tensor) or _origin(tensor) != Origin.HOST:
+        return None
+    data = ctypes.string_at(storage.data_ptr(), storage.nbytes())
+    has_junk = "racefree_allocated" in notes_on(tensor) and (
+        bytes([_JUNK]) * tensor.element_size() in data
+    )
+    return None if has_junk else data
+
+
+def spoil(tensor: torch.Tensor) -> None:
+    """For a tensor that a kernel would have written."""
+    notes = notes_on(tensor)
+    if notes.pop("racefree_allocated", False):
+        _fill_storage(tensor, 0)
+    origin = Origin.SKIPPED_INDEXING if _holds_integers(tensor) else Origin.SKIPPED_ARITHMETIC
+    notes["racefree_origin"] = max(origin, _origin(tensor))
+
+
+class Garbage(TorchDispatchMode):
+    """Sees every operation of torch, those of a backward pass too."""
+
+    def __init__(self) -> None:
+        super().__init__()  # type: ignore[no-untyped-call]
+        # Python code has read made-up counts or indices, so its launches may not be real ones.
+        self.has_reached_host = False
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        return False
+
+    def note_read(self, tensor: torch.Tensor) -> None:
+        self.has_reached_host |= _origin(tensor) == Origin.SKIPPED_INDEXING
+
+    def __torch_dispatch__(
+        self,
+        func: Any,
+        types: object,
+        args: Sequence[Any] = (),
+        kwargs: Mapping[str, Any] | None = None,
+    ) -> Any:
+        kwargs = kwargs or {}
+        if func.namespace != "aten" and (keys := _own_kernel(func)):
+            # The user's own operator may launch kernels, so it runs under the stand-ins too.
+            with self, torch._C._EnableTorchFunction():
+                return func.redispatch(keys, *args, **kwargs)
+        with torch._C.DisableTorchFunction():
+            if func.is_view or torch.Tag.inplace_view in func.tags or func.namespace != "aten":
+                return func(*args, **kwargs)
+            if func.overloadpacket in _ALLOCATIONS:
+                tensor = func(*args, **kwargs)
+                _fill_storage(tensor, _JUNK if _holds_integers(tensor) else 0)
+                notes_on(tensor)["racefree_allocated"] = True
+                return tensor
+            return self._compute(func, args, kwargs)
+
+    def _compute(self, func: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+        inputs = list(tensors_in([*args, *kwargs.values()]))
+        is_blind = func.overloadpacket in _LIKES or (
+            func.overloadpacket in _OVERWRITES and _is_whole(args[0])
+        )
+        origin = max(map(_origin, inputs[1:] if is_blind else inputs), default=Origin.HOST)
+        if origin != Origin.HOST and func is aten.equal.default:
+            return True
+        if {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape} & set(func.tags):
+            is_gather = func is aten.index.Tensor and all(it.dtype != torch.bool for it in inputs)
+            self.has_reached_host |= origin == Origin.SKIPPED_INDEXING and not is_gather
+
+        result = _skip(func, args, kwargs) if _is_heavy(inputs, args, kwargs) else None
+        if result is None:
+            result = func(*args, **kwargs)
+        else:
+            origin = max(origin, Origin.SKIPPED_ARITHMETIC)
+        if origin != Origin.HOST and not _is_large_result(result):
+            if func.overloadpacket is aten.all:
+                result.fill_(1)
+            elif func in _AGREEMENTS and _are_alike(inputs):
+                result.fill_(_AGREEMENTS[func])
+        for tensor in tensors_in([result, *_mutated(func, args, kwargs)]):
+            notes_on(tensor)["racefree_origin"] = (
+                origin if is_blind else max(origin, _origin(tensor))
+            )
+        return result
+
+
+GARBAGE = Garbage()
+
+
+def _own_kernel(func: Any) -> torch.DispatchKeySet | None:
+    """Selects the code that an operator has for a GPU, or for every device."""
+    keys = torch._C.DispatchKey
+    for key in (keys.CUDA, keys.CompositeExplicitAutograd):
+        if func.namespace not in ("prim", "prims", "profiler") and func.has_kernel_for_dispatch_key(
+            key
+        ):
+            return torch._C.DispatchKeySet(keys.CUDA)
+    return None
+
+
+def _is_whole(tensor: torch.Tensor) -> bool:
+    size = tensor.numel() * tensor.element_size()
+    return tensor.is_contiguous() and size == tensor.untyped_storage().nbytes()
+
+
+def _are_alike(tensors: Sequence[torch.Tensor]) -> bool:
+    return len(tensors) == 2 and tensors[0].shape == tensors[1].shape
+
+
+def _is_large_result(result: object) -> bool:
+    return isinstance(result, torch.Tensor) and _is_large(result.numel(), result.dtype)
+
+
+def _mutated(func: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Iterator[object]:
+    for position, parameter in enumerate(func._schema.arguments if func._schema.is_mutable else ()):
+        if parameter.alias_info and parameter.alias_info.is_write:
+            yield args[position] if position < len(args) else kwargs.get(parameter.name)
+
+
+def _is_heavy(inputs: list[torch.Tensor], args: Sequence[Any], kwargs: Mapping[str, Any]) -> bool:
+    if inputs:
+        return any(map(_is_large_result, inputs)) and not any(it.is_meta for it in inputs)
+    dtype = kwargs.get("dtype") or torch.get_default_dtype()
+    shapes = (arg for arg in args if isinstance(arg, (list, tuple)))
+    is_real = kwargs.get("device") != torch.device("meta")
+    return is_real and any(_is_large(math.prod(shape), dtype) for shape in shapes)
+
+
+def _skip(func: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+    """A result of the right shape. `None` if only running the operation tells the shape."""
+    if func._schema.is_mutable:
+        return args[0] if func._schema.name.endswith("_") and func._schema.returns else None
+
+    def without_data(tensor: torch.Tensor) -> torch.Tensor:
+        return torch.empty_strided(tensor.shape, tensor.stride(), dtype=tensor.dtype, device="meta")
+
+    def with_data(meta: torch.Tensor) -> torch.Tensor:
+        tensor = torch.empty_strided(meta.shape, meta.stride(), dtype=meta.dtype, device="cpu")
+        _fill_storage(tensor, 0)
+        return tensor
+
+    args, options = tree_map_only(torch.Tensor, without_data, (args, dict(kwargs)))
+    if "device" in options:
+        options["device"] = torch.device("meta")
+    try:
+        return tree_map_only(torch.Tensor, with_data, func(*args, **options))
+    except (NotImplementedError, RuntimeError):
+        return None
