@@ -61,7 +61,8 @@ def tensors_in(values: Iterable[object]) -> Iterator[torch.Tensor]:
 
 def notes_on(tensor: torch.Tensor) -> dict[str, Any]:
     """What we know of a storage, which all its views share."""
-    return vars(tensor.untyped_storage())
+    # The wrappers of `torch.func` have no storage.
+    return vars(tensor.untyped_storage()) if torch._C._has_storage(tensor) and not torch._C._functorch.is_functorch_wrapped_tensor(tensor) else {}
 
 
 def _origin(tensor: torch.Tensor) -> Origin:
@@ -147,7 +148,7 @@ class Garbage(TorchDispatchMode):
             func.overloadpacket in _OVERWRITES and _is_whole(args[0])
         )
         origin = max(map(_origin, inputs[1:] if is_blind else inputs), default=Origin.HOST)
-        if origin != Origin.HOST and func is aten.equal.default:
+        if origin != Origin.HOST and func.overloadpacket in (aten.equal, aten.allclose):
             return True
         if {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape} & set(func.tags):
             is_gather = func is aten.index.Tensor and all(it.dtype != torch.bool for it in inputs)

@@ -168,6 +168,11 @@ def install() -> None:
     for name in ("device", "device_of", "_DeviceGuard", "stream", "Stream", "Event"):
         setattr(torch.cuda, name, _Idle)
     vars(torch)["Generator"] = _Generator
+    # The code that `torch.compile` writes calls these two.
+    vars(torch._C)["_cuda_getCurrentRawStream"] = _returning(0)
+    vars(torch._C._dynamo.guards)["_empty_strided_cuda"] = lambda size, stride, dtype: (
+        torch.empty_strided(size, stride, dtype=dtype, device=_GPU)
+    )
     # A build of torch for the CPU alone has none.
     torch.version.cuda = torch.version.cuda or "12.4"
     warnings.filterwarnings("ignore", "CUDA initialization")

@@ -53,6 +53,8 @@ pub(crate) enum Interruption {
     },
     /// The instances of a template have used up their budget.
     Work,
+    /// The same, of the recorded launches of a kernel.
+    OtherLaunches,
     /// The process of this program ended with no answer, or could not be started.
     Lost {
         program: &'static str,
@@ -68,6 +70,9 @@ impl fmt::Display for Interruption {
             }
             Interruption::Work => f.write_str(
                 "not checked, since other instances used up the template's share of work",
+            ),
+            Interruption::OtherLaunches => f.write_str(
+                "some launches were not checked, since others used up the kernel's share of work",
             ),
             Interruption::Lost { program } => write!(f, "{program} ended with no answer"),
         }

@@ -11,7 +11,7 @@ use crate::base::deadline::Limits;
 use crate::base::settings::{Dump, Settings};
 use crate::base::source::{SourceMap, Span};
 use crate::base::stats::Stats;
-use crate::front::RecordedLaunch;
+use crate::front::triton::RecordedLaunch;
 use crate::ir::Kernel;
 use crate::report::{Entry, KnownRaces, Location, Statements, allow};
 use crate::verdict::{self, Alarm, Outcome, Policy, Strictness};

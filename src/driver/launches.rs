@@ -11,21 +11,24 @@ use std::time::Instant;
 use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 
-use super::check::{Checked, Fixes, Subject};
+use super::check::{Checked, Fixes, Key, Subject};
 use super::evidence::quick_proof;
 use super::kernel::Context;
 use crate::base::budget::instances::{LEAST_SHARE, THRIFT};
 use crate::base::budget::{Effort, work};
 use crate::base::deadline::{Deadline, Interruption, Limits};
-use crate::front::RecordedLaunch;
+use crate::front::triton::{Reading, RecordedLaunch};
 use crate::ir::fingerprint::Fingerprint;
+use crate::ir::{Assumption, Kernel};
 use crate::report::{Entry, LaunchResult, wording};
 use crate::suggest::sizes::{self, Claim};
-use crate::verdict::{Alarm, Verdict};
+use crate::verdict::{Alarm, Kind, Verdict};
 
 struct Run<'a> {
     context: &'a Context,
     cancelled: &'a Arc<AtomicBool>,
+    /// The readings that have been tried, and whether each settled its launch.
+    tried: FxHashMap<(Key, Vec<Assumption>, bool), bool>,
     /// The work on the launches that are not verified.
     wasted: u64,
     /// By the kernel with open sizes, and the guesses about them.
@@ -40,10 +43,10 @@ pub(super) fn entry(
     context: &Context,
     cancelled: &Arc<AtomicBool>,
 ) -> Entry {
-    let mut run =
-        Run { context, cancelled, wasted: 0, claims: FxHashMap::default(), spent_on_claims: 0 };
-    let entries = launches.into_iter().map(|launch| run.launch(launch));
-    let mut entry = entries.reduce(merge).expect("a kernel has a launch");
+    let (tried, claims) = Default::default();
+    let mut run = Run { context, cancelled, tried, wasted: 0, claims, spent_on_claims: 0 };
+    let entries = launches.into_iter().filter_map(|launch| run.launch(&launch));
+    let mut entry = entries.reduce(merge).expect("the first launch repeats no other");
     if entry.verdict == Verdict::Verified {
         entry.notes.extend(wording::claims(&entry.launches));
     }
@@ -51,57 +54,81 @@ pub(super) fn entry(
 }
 
 impl Run<'_> {
-    fn deadline(&self) -> Deadline {
-        Deadline::within(self.context.limits, self.cancelled.clone())
+    /// Runs some work within the limits, and gives what it cost too.
+    fn limited<T>(&self, task: impl FnOnce(&Deadline) -> T) -> (T, u64) {
+        let deadline = Deadline::within(self.context.limits, self.cancelled.clone());
+        let result = task(&deadline);
+        self.context.was_disturbed.fetch_or(deadline.was_disturbed(), Ordering::Relaxed);
+        (result, deadline.work())
     }
 
-    fn launch(&mut self, launch: RecordedLaunch) -> Entry {
-        let RecordedLaunch { description, kernel, wider, general } = launch;
-        let (context, start) = (self.context, Instant::now());
-        let whole = work::within(context.limits.time);
-        let is_thrifty = self.wasted >= whole / THRIFT;
-        let mut proofs = wider.into_iter().filter_map(|mut kernel| {
-            let deadline = self.deadline();
-            let evidence = quick_proof(&mut kernel, context, Effort::Brief, &deadline);
-            context.was_disturbed.fetch_or(deadline.was_disturbed(), Ordering::Relaxed);
-            Some(context.entry(evidence?, Some(&kernel)))
-        });
-        let mut entry = proofs.next().unwrap_or_else(|| {
-            let work = if is_thrifty { whole / LEAST_SHARE } else { u64::MAX };
-            let time = context.limits.time.saturating_sub(start.elapsed());
-            let (subject, limits) =
-                (Subject::of(&kernel, context), Limits { work, time, ..context.limits });
-            match Checked::of(Box::new(kernel), context, Fixes::Skipped, limits, self.cancelled) {
-                Some(checked) => {
-                    let cost = if checked.is_cut { whole } else { checked.work };
-                    let entry = subject.entry(checked, context);
-                    self.wasted += if entry.verdict == Verdict::Verified { 0 } else { cost };
-                    entry
-                }
-                None => subject.unchecked(Alarm::Interrupted(Interruption::Work), context),
+    /// `None` if an earlier launch has the same accesses.
+    fn launch(&mut self, launch: &RecordedLaunch) -> Option<Entry> {
+        let start = Instant::now();
+        let mut readings = launch.readings();
+        let mut entry = loop {
+            let Reading { kernel, is_exact } = readings.next().expect("the last reading is exact");
+            let key = (Key::exact(&kernel, self.context), kernel.assumptions.clone(), is_exact);
+            match self.tried.get(&key) {
+                Some(true) => return None,
+                Some(false) => continue,
+                None => {}
             }
-        });
-        let mut claim = None;
-        if let Some(general) = general.filter(|_| entry.verdict == Verdict::Verified) {
-            let guesses = general.relations.iter().map(|it| it.text.clone()).collect();
-            let key = (Fingerprint::of(&general.kernel).hash, guesses);
-            if !self.claims.contains_key(&key) && self.spent_on_claims < sizes::MAX_WORK {
-                let deadline = self.deadline();
-                self.claims.insert(
-                    key.clone(),
-                    sizes::generalise(general, &context.settings.checks, &deadline),
-                );
-                self.spent_on_claims += deadline.work();
-                context.was_disturbed.fetch_or(deadline.was_disturbed(), Ordering::Relaxed);
+            let entry =
+                if is_exact { Some(self.check(kernel, start)) } else { self.try_proof(kernel) };
+            self.tried.insert(key, entry.is_some());
+            if let Some(entry) = entry {
+                break entry;
             }
-            claim = self.claims.get(&key).and_then(Option::as_ref).map(wording::claim);
-        }
-        for finding in entry.findings.iter_mut().filter(|it| !it.spans.is_empty()) {
+        };
+        let (description, verdict) = (launch.description(), entry.verdict);
+        let claim = if verdict == Verdict::Verified { self.claim(launch) } else { None };
+        for finding in entry.findings.iter_mut().filter(|it| it.kind != Kind::Timeout) {
             finding.notes.push(format!("launch: {description}"));
         }
-        let (verdict, seconds) = (entry.verdict, start.elapsed().as_secs_f64());
+        let seconds = start.elapsed().as_secs_f64();
         entry.launches.push(LaunchResult { launch: description, verdict, seconds, claim });
+        Some(entry)
+    }
+
+    fn try_proof(&mut self, mut kernel: Kernel) -> Option<Entry> {
+        let context = self.context;
+        let prove =
+            |deadline: &Deadline| quick_proof(&mut kernel, context, Effort::Brief, deadline);
+        let (evidence, _) = self.limited(prove);
+        Some(context.entry(evidence?, Some(&kernel)))
+    }
+
+    fn check(&mut self, kernel: Kernel, start: Instant) -> Entry {
+        let (context, whole) = (self.context, work::within(self.context.limits.time));
+        let work = if self.wasted >= whole / THRIFT { whole / LEAST_SHARE } else { u64::MAX };
+        let time = context.limits.time.saturating_sub(start.elapsed());
+        let (subject, limits) =
+            (Subject::of(&kernel, context), Limits { work, time, ..context.limits });
+        let Some(checked) =
+            Checked::of(Box::new(kernel), context, Fixes::Skipped, limits, self.cancelled)
+        else {
+            return subject.unchecked(Alarm::Interrupted(Interruption::OtherLaunches), context);
+        };
+        let cost = if checked.is_cut { whole } else { checked.work };
+        let entry = subject.entry(checked, context);
+        self.wasted =
+            self.wasted.saturating_add(if entry.verdict == Verdict::Verified { 0 } else { cost });
         entry
+    }
+
+    /// The other sizes for which a launch can be proved.
+    fn claim(&mut self, launch: &RecordedLaunch) -> Option<String> {
+        let general = launch.generalisation()?;
+        let guesses = general.relations.iter().map(|it| it.text.clone()).collect();
+        let key = (Fingerprint::of(&general.kernel).hash, guesses);
+        if !self.claims.contains_key(&key) && self.spent_on_claims < sizes::MAX_WORK {
+            let checks = &self.context.settings.checks;
+            let (claim, work) = self.limited(|it| sizes::generalise(general, checks, it));
+            self.spent_on_claims += work;
+            self.claims.insert(key.clone(), claim);
+        }
+        self.claims.get(&key)?.as_ref().map(wording::claim)
     }
 }
 

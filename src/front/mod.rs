@@ -21,7 +21,7 @@ use std::path::{Path, PathBuf};
 use crate::base::deadline::Deadline;
 use crate::base::settings::Input;
 use crate::base::source::{Diagnostic, FileId, SourceFile, SourceMap, Span};
-use crate::ir::{Kernel, Queue, Scope, Space, Term, validate};
+use crate::ir::{Kernel, Queue, Scope, Space, validate};
 pub(crate) use clang::nearest_includer;
 
 pub(crate) const FRONT_ENDS: &[&dyn FrontEnd] =
@@ -201,7 +201,7 @@ pub(crate) enum Lowered {
     Launched {
         name: String,
         span: Span,
-        launches: Vec<RecordedLaunch>,
+        launches: Vec<triton::RecordedLaunch>,
     },
     /// It has no IR, and is `unknown`: too large, a template that nothing instantiates, or the
     /// like.
@@ -226,31 +226,6 @@ impl Lowered {
             | Lowered::Rejected { name, .. } => name,
         }
     }
-}
-
-#[derive(Debug)]
-pub(crate) struct RecordedLaunch {
-    pub description: String,
-    /// With all that was recorded of the launch.
-    pub kernel: Kernel,
-    /// Each has every execution of `kernel`, so a proof of one will do. The widest comes first.
-    pub wider: Vec<Kernel>,
-    pub general: Option<Generalisation>,
-}
-
-/// A launch with symbols for its sizes.
-#[derive(Debug)]
-pub(crate) struct Generalisation {
-    pub kernel: Kernel,
-    pub symbols: Vec<String>,
-    /// Guesses at the preconditions that it needs, the least likely first.
-    pub relations: Vec<Relation>,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct Relation {
-    pub text: String,
-    pub condition: Term,
 }
 
 /// A statement of the source that stands directly between braces, so that another can go beside it.

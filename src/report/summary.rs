@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::io;
+use std::path::Path;
 
 use codespan_reporting::term::termcolor::{Color, WriteColor};
 
 use super::human::write_bold;
 use super::{Entry, Excuse, FileReport, Status, count};
+use crate::front::python;
 use crate::verdict::{Kind, Verdict};
 
 #[derive(Debug, Default)]
@@ -29,6 +31,7 @@ pub(crate) struct Summary {
     tests: usize,
     unmet: usize,
     pub seconds: f64,
+    is_python: bool,
 }
 
 /// A verdict, with the conditional kernels apart from the other unknown ones.
@@ -92,6 +95,7 @@ impl Standing {
 impl Summary {
     pub fn add(&mut self, report: &FileReport) {
         self.status = self.status.max(report.status());
+        self.is_python |= python::is_source(Path::new(&report.file));
         self.files += usize::from(!report.is_empty());
         self.empty += usize::from(report.is_skipped());
         self.cached += usize::from(report.cached && !report.is_empty());
@@ -176,11 +180,11 @@ impl Summary {
             ));
         }
         if open(Standing::Defect) > self.fixable {
-            steps.push(
-                "fix each defect, or accept it with `// racefree: allow(KIND) REASON` or with \
+            let comment = if self.is_python { "#" } else { "//" };
+            steps.push(format!(
+                "fix each defect, or accept it with `{comment} racefree: allow(KIND) REASON` or with \
                  `--write-baseline FILE`"
-                    .to_owned(),
-            );
+            ));
         }
         if open(Standing::Rejected) > 0 {
             steps.push(

@@ -6,7 +6,7 @@
 use crate::base::budget::Effort;
 use crate::base::deadline::Deadline;
 use crate::base::settings::Checks;
-use crate::front::{Generalisation, Relation};
+use crate::front::triton::{Generalisation, Relation};
 use crate::ir::{Precondition, PreconditionOrigin};
 use crate::prove::{self, Conclusion, Request};
 

@@ -13,7 +13,7 @@ use super::vary::{arguments, without_cells};
 use super::{AlarmKey, FaultKind};
 use crate::base::budget::witness::{ALL_EXPLORATION_STEPS, BRIEF_STEPS, EXPLORATION_STEPS, THRIFT};
 use crate::interp::{Fill, Key, Obstacle, Order, Program, Run, TestInput, ThreadId};
-use crate::ir::{Sort, Threads, eval};
+use crate::ir::{Op, Sort, Threads, eval};
 
 /// Each is tried as the value of all the arguments, which may count elements or whole tiles. The
 /// first large one that makes the loops long enough is kept. The small ones get to their ends.
@@ -36,6 +36,12 @@ const WARP_WIDTH: u64 = 32;
 
 impl Search<'_> {
     pub fn explore(&mut self, attempts: &mut [Attempt]) {
+        if self.program.kernel.block_shapes.is_some() {
+            // A recorded launch leaves nothing open, so one run of it all shows most of its faults.
+            // That finds a repeated entry in a table much sooner than a solver does.
+            self.limit = self.spent + EXPLORATION_STEPS;
+            self.run_whole(&mut whole_launch(self.program), attempts);
+        }
         let uses = &self.program.uses;
         let diverges = attempts.iter().any(|it| it.key.kind == FaultKind::Divergence);
         let share = if uses.has_protocol() {
@@ -131,6 +137,20 @@ impl Search<'_> {
 }
 
 /// Several warps and several groups. Repair brings back the sizes that the preconditions fix.
+/// Every thread of a launch whose sizes the preconditions state as equations.
+fn whole_launch(program: &Program) -> TestInput {
+    let (terms, actors) = (&program.kernel.terms, vec![ThreadId::default()]);
+    let mut input = TestInput { whole_grid: true, actors, ..TestInput::default() };
+    for precondition in &program.kernel.preconditions {
+        if let Some([size, value]) = terms.parts(precondition.condition, Op::Eq)
+            && let (Op::Apply(size), Some(value)) = (terms.op(size), terms.value(value))
+        {
+            input.values.insert(Key::constant(size), value.clone());
+        }
+    }
+    input
+}
+
 fn with_launch(program: &Program, mut input: TestInput) -> TestInput {
     let Threads::Grid(grid) = &program.kernel.threads else { return input };
     for (function, least) in [(grid.group_size[0], GROUP_SIZE), (grid.num_groups[0], GROUPS)] {

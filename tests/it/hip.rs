@@ -72,10 +72,12 @@ fn a_cu_file_is_hip_if_it_really_includes_a_header_of_hip() {
         ("common.h", &either),
         ("either.cu", &["#include \"common.h\"\n", LEADERS].concat()),
         ("library.cu", &["#include <hipcub/hipcub.hpp>\n", LEADERS].concat()),
+        ("random.cu", &["#include <hiprand_kernel.h>\n", LEADERS].concat()),
         ("computed.cu", &["#define H <hip/hip_runtime.h>\n#include H\n", LEADERS].concat()),
     ]);
     for words in [
         "library.cu",
+        "random.cu",
         "computed.cu",
         "direct.cu",
         "-DUSE_HIP either.cu",
@@ -139,6 +141,10 @@ fn masks_and_shuffles_have_64_lanes() {
         &[
             ("verified", "s[t] = 1; __syncwarp(); a[t] = s[t ^ 63];"),
             ("verified", "a[__shfl_xor_sync(~0ull, t, 33)] = t;"),
+            (
+                "defect",
+                "if (t % 2) { a[t] = __shfl_sync(~0ull, t, 0); } else { __shfl_sync(~0ull, t, 0); }",
+            ),
             ("defect", "a[__shfl_down_sync(~0ull, t, 32)] = t;"),
             ("defect", "a[__shfl_sync(~0ull, t, 40) + t % 32] = t;"),
             ("defect", "a[t] = __shfl_sync(0xffffffffull, t, 0);"),

@@ -74,6 +74,9 @@ impl Lowering<'_> {
             count: None,
         };
         self.ir.emit(at.clone(), Action::Barrier(Box::new(barrier)));
+        if self.may_hide_barriers() {
+            self.ir.emit(at.clone(), Action::MaybeBarrier);
+        }
     }
 
     pub fn access(&mut self, id: AccessId, at: &SourceLocation) {
@@ -99,15 +102,11 @@ impl Lowering<'_> {
             let place = Place { object, index: smallvec![offset], size };
             self.guarded(is_here, at, |this| this.touch(id, place, &index, at));
         }
-        let AccessKind::Atomic { change, order, .. } = access.kind else { return };
+        let AccessKind::Atomic { change, .. } = access.kind else { return };
         if matches!(change, Change::Await(_)) && !access.is_for_leader {
             self.barrier(Orders::Tensors, at);
         } else if self.is_broadcast(id) {
             self.broadcast(id, is_own, at);
-        }
-        let is_observed = lanes.observers.contains(&id) || matches!(change, Change::Await(_));
-        if self.may_hide_barriers() && is_observed && order.acquires {
-            self.ir.emit(at.clone(), Action::MaybeBarrier);
         }
     }
 
@@ -126,15 +125,49 @@ impl Lowering<'_> {
             AccessKind::Atomic { change, order, scope } => {
                 let target = self.old_value(id);
                 let update = self.update(change, target, index, at);
+                let (found, states) = (self.ir.read(target), self.states(&place));
                 self.ir.emit(at.clone(), Action::Atomic { target, place, update, scope, order });
-                let Change::Await(wanted) = change else { return };
-                // The reads that find another value change nothing, and acquire nothing.
-                let (found, wanted) =
-                    (self.ir.read(target), self.operand(Some(wanted), index, sort, at));
-                Action::Assume { condition: self.ir.terms.eq(found, wanted), precondition: false }
+                let condition = match (change, states) {
+                    // The reads that find another value change nothing, and acquire nothing.
+                    (Change::Await(wanted), _) => {
+                        let wanted = self.operand(Some(wanted), index, sort, at);
+                        self.ir.terms.eq(found, wanted)
+                    }
+                    (_, Some(states)) => {
+                        let terms = &mut self.ir.terms;
+                        let cases =
+                            Vec::from_iter(states.into_iter().map(|it| terms.eq(found, it)));
+                        terms.any(cases)
+                    }
+                    (_, None) => return,
+                };
+                Action::Assume { condition, precondition: false }
             }
         };
         self.ir.emit(at.clone(), action);
+    }
+
+    /// The values that a cell can ever hold, if all cells start alike and every write is of a
+    /// constant. A lock that is tested with `== 1` is then known to be free otherwise.
+    fn states(&mut self, place: &Place) -> Option<Vec<Term>> {
+        let (graph, lanes, object) = (self.graph, self.lanes, &self.ir.objects[place.object]);
+        let (stride, sort) = (object.stride, object.sort.cell());
+        let mut values = vec![object.fill.as_ref().filter(|_| place.size == stride)?.cell.clone()];
+        for (id, access) in graph.accesses.iter().filter(|(_, access)| access.writes()) {
+            if lanes.storages[id].iter().any(|storage| self.objects[storage] == place.object) {
+                let (AccessKind::Store { value }
+                | AccessKind::Atomic {
+                    change: Change::Replace(value) | Change::CompareAndSwap { new: value, .. },
+                    ..
+                }) = access.kind
+                else {
+                    return None;
+                };
+                let Value::Constant(value) = &graph.nodes[value].value else { return None };
+                values.push((self.bytes_of(id) == stride).then(|| value.clone())?);
+            }
+        }
+        Some(values.into_iter().map(|value| self.ir.terms.constant(sort, value)).collect())
     }
 
     /// The bits that are written, or a guess at them.
@@ -204,7 +237,7 @@ impl Lowering<'_> {
             name: String::new(),
             span: None,
             space: Space::Shared,
-            sort,
+            sort: Sort::map(Sort::Int, sort).expect("a flat map"),
             stride: 1,
             length: None,
             layout: Layout::default(),
@@ -212,7 +245,7 @@ impl Lowering<'_> {
             is_volatile: false,
             fill: None,
         });
-        let place = Place { object, index: smallvec![], size: 1 };
+        let place = Place { object, index: smallvec![self.ir.terms.int(0)], size: 1 };
         let store = Action::Store { place: place.clone(), value };
         self.guarded(is_leader, at, |this| this.ir.emit(at.clone(), store));
         self.barrier(Orders::Tensors, at);

@@ -27,6 +27,8 @@ use crate::ir::{Action, Assumption, Function, FunctionId, Op, Role, Sort, Term};
 
 /// The longest axis that a reduction is unrolled over.
 const MAX_FOLDED: u64 = 64;
+/// Reductions of reductions, as in a sorting network, make terms that no solver can use.
+const MAX_NESTED_FOLDS: u32 = 2;
 /// For one phi node, and for all nodes. Any further element is not followed.
 const MAX_VARIABLES: usize = 256;
 const MAX_ELEMENTS: usize = 200_000;
@@ -44,6 +46,7 @@ pub(super) struct Elements {
     known: FxHashMap<(NodeId, Part, Vec<Term>), Term>,
     functions: FxHashMap<(NodeId, Part), FunctionId>,
     variables: FxHashMap<NodeId, usize>,
+    open_folds: u32,
 }
 
 impl Lowering<'_> {
@@ -234,9 +237,10 @@ impl Lowering<'_> {
         index: &[Term],
     ) -> Option<Term> {
         let size = self.graph.nodes[source].of.shape[axis];
-        if size > MAX_FOLDED {
+        if size > MAX_FOLDED || self.elements.open_folds == MAX_NESTED_FOLDS {
             return None;
         }
+        self.elements.open_folds += 1;
         let (mut inner, sort, overflow) = (index.to_vec(), self.sort(source), self.overflow());
         let own = if over == Extent::All { None } else { Some(inner.remove(axis)) };
         let mut total = None;
@@ -255,6 +259,7 @@ impl Lowering<'_> {
                 terms.ite(is_left_out, before, more)
             }));
         }
+        self.elements.open_folds -= 1;
         total
     }
 

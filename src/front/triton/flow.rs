@@ -3,7 +3,6 @@
 //! The arguments of blocks and the results of regions become phi nodes, and every call is inlined.
 //! All conditions are scalars, so the threads of a program take the same path.
 
-use std::rc::Rc;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -26,7 +25,7 @@ pub(super) struct Reader<'a, 'p> {
     pub graph: Graph,
     current: NodeBlock,
     pub location: SourceLocation,
-    counters: Rc<[NodeId]>,
+    counters: Arc<[NodeId]>,
     pub is_for_leader: bool,
     frame: Frame<'a>,
 }
@@ -58,7 +57,7 @@ pub(super) fn read(module: &Module, places: &mut Places) -> Read<Graph> {
         current: graph.blocks.push(block),
         graph,
         location,
-        counters: Rc::new([]),
+        counters: Arc::new([]),
         is_for_leader: false,
         frame: Frame { function, values: FxHashMap::default(), callers: None, depth: 0 },
     };
@@ -239,7 +238,7 @@ impl<'a> Reader<'a, '_> {
 
     fn end_loop(&mut self, mut head: Join, next: &[NodeId], after: NodeBlock) -> Read<()> {
         let (&counter, outer) = self.counters.split_last().expect("a loop has been started");
-        let (outer, count) = (Rc::from(outer), Type::scalar(Element::Count));
+        let (outer, count) = (Arc::from(outer), Type::scalar(Element::Count));
         let one = self.node(Value::Constant(1.into()), &[], count.clone());
         let more =
             self.node(Value::Elementwise(Arithmetic::Exact(Op::Add)), &[counter, one], count);

@@ -3,7 +3,7 @@
 //! It depends on the code alone, so all launches with the same constants share it.
 
 use std::collections::BTreeSet;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use dashu_int::IBig;
 
@@ -29,7 +29,7 @@ pub(super) struct Node {
     pub operands: Vec<NodeId>,
     pub of: Type,
     /// The counters of the loops around it, which tell its executions apart.
-    pub counters: Rc<[NodeId]>,
+    pub counters: Arc<[NodeId]>,
 }
 
 #[derive(Clone, Debug)]
@@ -78,7 +78,7 @@ pub(super) enum Value {
     /// What the access read. Its operands are those of the access.
     Read(AccessId),
     /// Any value, with the name of what computed it.
-    Opaque(Rc<str>),
+    Opaque(Arc<str>),
 }
 
 /// The elements of an axis that one result combines.

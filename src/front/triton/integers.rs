@@ -25,6 +25,8 @@ pub(super) enum Arithmetic {
         is_signed: bool,
     },
     Magnitude,
+    /// The upper half of an unsigned product.
+    HighProduct,
     Resize {
         is_signed: bool,
     },
@@ -71,6 +73,7 @@ impl Arithmetic {
             "minsi" | "minui" => Least { is_signed },
             "extsi" | "extui" | "trunci" => Resize { is_signed },
             "math.absi" => Magnitude,
+            "tt.mulhiui" => HighProduct,
             "cmpi" => {
                 let test = match word? {
                     "eq" => Comparison::Equal,
@@ -168,6 +171,12 @@ impl Arithmetic {
                 let is_negative = terms.binary(Op::SignedLess, a, zero);
                 let negated = terms.binary(Op::Sub, zero, a);
                 terms.ite(is_negative, negated, a)
+            }
+            HighProduct => {
+                let width = terms.sort(a).width();
+                let [a, b] = [a, b].map(|it| terms.resize_unsigned(it, 2 * width));
+                let product = terms.binary(Op::Mul, a, b);
+                terms.extract(product, width, width)
             }
             Resize { is_signed } => terms.resize(a, sort.width().max(1), is_signed),
             Select => unreachable!("a choice has three operands"),

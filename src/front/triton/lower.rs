@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use super::VOCABULARY;
 use super::accesses::Orders;
 use super::elements::{Elements, Part, unknown};
-use super::graph::{self, AccessId, Graph, NodeBlock, Step};
+use super::graph::{self, AccessId, AccessKind, Change, Graph, NodeBlock, Step};
 use super::integers::Overflow;
 use super::lanes::{Lanes, Position};
 use super::recording::{Code, Launch};
@@ -47,11 +47,6 @@ pub(super) struct Subject<'a> {
     pub span: Span,
 }
 
-pub(super) struct Reading {
-    pub kernel: Kernel,
-    pub tables: Tables,
-}
-
 pub(super) struct Lowering<'a> {
     code: &'a Code,
     pub launch: &'a Launch,
@@ -73,7 +68,7 @@ pub(super) struct Lowering<'a> {
     symbols: IndexMap<&'a str, FunctionId>,
 }
 
-pub(super) fn lower(subject: Subject, sizes: Sizes, contents: Contents) -> Reading {
+pub(super) fn lower(subject: Subject, sizes: Sizes, contents: Contents) -> (Kernel, Tables) {
     let Subject { code, launch, graph, lanes, span } = subject;
     let mut ir = Builder::new(code.name.clone(), span, &VOCABULARY);
     let mut declare = |name: &str| {
@@ -111,7 +106,7 @@ pub(super) fn lower(subject: Subject, sizes: Sizes, contents: Contents) -> Readi
     let mut kernel = ir.finish(Threads::Grid(grid));
     kernel.block_shapes = Some(lanes.classes.iter().map(|class| class.shape.clone()).collect());
     passes::tidy(&mut kernel);
-    Reading { kernel, tables }
+    (kernel, tables)
 }
 
 impl Lowering<'_> {
@@ -121,7 +116,11 @@ impl Lowering<'_> {
 
     /// Whether barriers that the code does not have may make a lock work.
     pub fn may_hide_barriers(&self) -> bool {
-        self.lanes.releases_early && self.code.version >= HIDDEN_BARRIERS
+        let waits = |(_, it): (_, &graph::Access)| {
+            matches!(it.kind, AccessKind::Atomic { change: Change::Await(_), .. })
+        };
+        let acquires = !self.lanes.observers.is_empty() || self.graph.accesses.iter().any(waits);
+        acquires && self.lanes.releases_early && self.code.version >= HIDDEN_BARRIERS
     }
 
     /// That of the first argument that points into it.

@@ -8,6 +8,7 @@
 //! | [`flow`], [`operations`], [`graph`] | the code, as a graph whose values are blocks |
 //! | [`lanes`] | which threads make which accesses |
 //! | [`lower`], [`accesses`], [`elements`], [`integers`], [`tables`] | one launch, as our IR |
+//! | [`launch`] | the ways to read one launch |
 //! | [`relations`] | guesses that may let a proof cover other sizes |
 
 mod accesses;
@@ -16,6 +17,7 @@ mod flow;
 mod graph;
 mod integers;
 mod lanes;
+mod launch;
 mod lower;
 mod operations;
 mod places;
@@ -30,22 +32,20 @@ mod types;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
 
-use super::{BarrierSyntax, Failure, FileKind, FrontEnd, Lowered, RecordedLaunch};
+use super::{BarrierSyntax, Failure, FileKind, FrontEnd, Lowered};
 use crate::base::deadline::Deadline;
 use crate::base::settings::Input;
 use crate::base::source::{FileId, SourceMap};
-use crate::ir::fingerprint::Fingerprint;
-use crate::ir::{Assumption, Kernel, Vocabulary};
-use graph::Graph;
-use lanes::Lanes;
-use lower::{Reading, Sizes, Subject, lower};
+use crate::ir::{Kernel, Vocabulary};
+use launch::Program;
+pub(crate) use launch::{Reading, RecordedLaunch};
 use places::Places;
 pub(crate) use places::shown_path;
 pub(crate) use recording::{Cause, Recording, Stop};
 use recording::{Code, Launch};
-use tables::Contents;
+pub(crate) use relations::{Generalisation, Relation};
 
 /// What a report calls a script that did not get to its end.
 const SCRIPT: &str = "<script>";
@@ -72,13 +72,13 @@ const VOCABULARY: Vocabulary = Vocabulary {
 /// The front end for one Python file, with the launches of the kernels that it defines.
 #[derive(Debug, Default)]
 pub(crate) struct Triton {
-    launches: Vec<(Arc<Code>, Launch)>,
+    launches: Vec<(Arc<Code>, Arc<Launch>)>,
     /// Why there may be launches that were not recorded.
     stop: Option<Stop>,
 }
 
 /// The launches of one kernel, by the code that they run.
-type Codes<'a> = IndexMap<&'a str, (&'a Code, Vec<&'a Launch>)>;
+type Codes<'a> = IndexMap<&'a str, (&'a Arc<Code>, Vec<&'a Arc<Launch>>)>;
 
 impl Triton {
     /// By the path that reports show. A stop belongs to its script.
@@ -170,72 +170,23 @@ impl FrontEnd for Triton {
     }
 }
 
-/// Of the launches that have the same accesses, only the first is kept.
 fn read_launches(
     codes: &Codes,
     places: &mut Places,
     input: &Input,
 ) -> Result<Vec<RecordedLaunch>, String> {
-    let (mut read, mut seen) = (Vec::new(), IndexSet::new());
+    let mut read = Vec::new();
     for (code, launches) in codes.values() {
         let graph = flow::read(&syntax::parse(&code.ttir)?, places)?;
         if graph.accesses.len() > MAX_ACCESSES {
             return Err(format!("it has more than {MAX_ACCESSES} accesses after unrolling"));
         }
-        let roots = graph.roots();
+        let (code, roots, span) = (Arc::clone(code), graph.roots(), places.kernel);
+        let program =
+            Arc::new(Program { code, graph, roots, span, checks_bounds: input.checks_bounds });
         for launch in launches.iter().filter(|it| it.grid.iter().all(|&size| size > 0)) {
-            check_arguments(&graph, launch)?;
-            let storage = |&root: &usize| Some(launch.arguments[root].pointer?.storage);
-            let storages =
-                graph.accesses.map(|it| roots[it.pointer].iter().filter_map(storage).collect());
-            let lanes = &Lanes::new(&graph, storages, launch.threads, input.checks_bounds);
-            let subject = Subject { code, launch, graph: &graph, lanes, span: places.kernel };
-            let exact = lower(subject, Sizes::Recorded, Contents::Recorded);
-            let Fingerprint { hash, spans } = Fingerprint::of(&exact.kernel);
-            let tables = exact.tables.are_irregular.then_some(&launch.id);
-            if seen.insert((hash, spans, exact.kernel.assumptions.clone(), tables)) {
-                read.push(with_wider_readings(subject, exact, input));
-            }
+            read.push(RecordedLaunch::new(&program, launch)?);
         }
     }
     Ok(read)
-}
-
-fn check_arguments(graph: &Graph, launch: &Launch) -> Result<(), String> {
-    if graph.parameters.len() != launch.arguments.len() {
-        return Err("its arguments do not match the parameters of Triton's IR".to_owned());
-    }
-    if launch.grid.iter().any(|&size| size > i32::MAX.into()) {
-        return Err("its grid is larger than any GPU allows".to_owned());
-    }
-    for (of, argument) in graph.parameters.iter().zip(&launch.arguments) {
-        let is_known = argument.pointer.is_some_and(|it| it.storage < launch.storages.len());
-        if of.is_pointer() != is_known || argument.pointer.is_some() != is_known {
-            return Err(format!("the argument `{}` is not a tensor of torch", argument.name));
-        }
-    }
-    Ok(())
-}
-
-fn with_wider_readings(subject: Subject, exact: Reading, input: &Input) -> RecordedLaunch {
-    let Reading { kernel, tables } = exact;
-    let wider = [(tables.are_needed, Contents::Any), (tables.are_irregular, Contents::Alike)];
-    let wider = wider.into_iter().filter(|(is_useful, _)| *is_useful);
-    let mut kernels =
-        Vec::from_iter(wider.map(|(_, it)| lower(subject, Sizes::Recorded, it).kernel));
-    kernels.push(kernel);
-    for kernel in &mut kernels {
-        kernel
-            .assumptions
-            .extend((!input.checks_bounds).then_some(Assumption::AccessesStayInTensors));
-    }
-    let kernel = kernels.pop().expect("the exact reading is there");
-    // The sizes of the tensors would have to be open too.
-    let open = (!input.checks_bounds).then(|| lower(subject, Sizes::Open, Contents::Any).kernel);
-    RecordedLaunch {
-        description: subject.launch.describe(subject.code),
-        kernel,
-        wider: kernels,
-        general: open.and_then(|it| relations::generalisation(it, subject.code, subject.launch)),
-    }
 }

@@ -17,7 +17,7 @@ use crate::ir::{Op, Order, Scope};
 const OPAQUE_ELEMENTWISE: &str = "arith.addf arith.subf arith.mulf arith.divf arith.remf \
     arith.negf arith.cmpf arith.maximumf arith.minimumf arith.maxnumf arith.minnumf arith.extf \
     arith.truncf arith.sitofp arith.uitofp arith.fptosi arith.fptoui arith.bitcast tt.bitcast \
-    tt.fp_to_fp tt.clampf tt.precise_divf tt.precise_sqrt tt.approx_divf tt.mulhiui tt.ptr_to_int \
+    tt.fp_to_fp tt.clampf tt.precise_divf tt.precise_sqrt tt.approx_divf tt.ptr_to_int \
     tt.map_elementwise ub.poison";
 const OPAQUE_EXCHANGES: &str =
     "tt.dot tt.dot_scaled tt.cat tt.histogram tt.reduce tt.scan tt.reshape";
@@ -87,6 +87,11 @@ impl Reader<'_, '_> {
             ("tt.make_range", 0) => Value::Range { start: operation.number("start")? },
             ("tt.addptr", 2) if source.as_ref()?.is_pointer() => Value::Advance,
             ("tt.bitcast", 1) if source.as_ref()?.is_pointer() && types.first()?.is_pointer() => {
+                Value::Reshape
+            }
+            ("tt.bitcast", 1)
+                if is_integer(source.as_ref()?) && source.as_ref() == types.first() =>
+            {
                 Value::Reshape
             }
             ("tt.splat" | "tt.broadcast", 1) => Value::Broadcast,

@@ -10,7 +10,7 @@ use serde::Deserialize;
 #[derive(Debug, Default)]
 pub(crate) struct Recording {
     /// In the order in which they were first made.
-    pub(super) launches: Vec<(Arc<Code>, Launch)>,
+    pub(super) launches: Vec<(Arc<Code>, Arc<Launch>)>,
     pub stops: Vec<Stop>,
     /// The recorder saw the program end.
     pub has_ended: bool,
@@ -126,7 +126,7 @@ impl Recording {
                         let code = codes.get(&launch.code).cloned();
                         let code = code.ok_or_else(|| failed("a launch has no code".into()))?;
                         if seen.insert(launch.id.clone()) {
-                            recording.launches.push((code, launch));
+                            recording.launches.push((code, Arc::new(launch)));
                         }
                     }
                     Record::Stop(stop) => recording.stops.push(stop),

@@ -7,12 +7,26 @@
 use indexmap::IndexSet;
 
 use super::recording::{Code, Launch};
-use crate::front::{Generalisation, Relation};
 use crate::ir::{Exit, Kernel, Op, Pool, Role, Term, Threads};
 
 /// With more symbols, only the sizes that were equal are compared.
 const FEW_SYMBOLS: usize = 5;
 const MAX_RELATIONS: usize = 96;
+
+/// A launch with symbols for its sizes.
+#[derive(Debug)]
+pub(crate) struct Generalisation {
+    pub kernel: Kernel,
+    pub symbols: Vec<String>,
+    /// Guesses at the preconditions that it needs, the least likely first.
+    pub relations: Vec<Relation>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Relation {
+    pub text: String,
+    pub condition: Term,
+}
 
 /// An integer that the guesses speak of, and its value in the recorded launch.
 #[derive(Clone)]

@@ -3,12 +3,14 @@
 //! A launch is read in up to three ways, from the one that says most to the one that is easiest to
 //! refute. Each allows the recorded contents, so a proof of any covers the recorded launch.
 
+use std::rc::Rc;
+
 use dashu_int::IBig;
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 
 use super::elements::unknown;
-use super::lower::Lowering;
+use super::lower::{ID, Lowering};
 use crate::ir::{
     Assumption, Fill, FillSize, FunctionId, ObjectId, Op, Pool, PreconditionOrigin, Sort, Term,
 };
@@ -16,6 +18,8 @@ use crate::ir::{
 /// A table with more runs is not spelt out. With more than a few, its facts are tried first.
 const MAX_RUNS: usize = 4096;
 const FEW_RUNS: usize = 32;
+/// The most programs for which an offset is worked out one by one.
+const MAX_PROGRAMS: i64 = 4096;
 /// Fewer entries than this make no run with a slope.
 const LEAST_SLOPED: usize = 4;
 /// A table may repeat this many values, which mark unused entries, and still count as injective.
@@ -45,7 +49,9 @@ struct Table {
     entry: FunctionId,
     offset: FunctionId,
     /// Signed. Empty if they were not recorded.
-    values: Vec<i128>,
+    values: Rc<[i128]>,
+    /// They have been left to the facts about them.
+    is_summed_up: bool,
 }
 
 /// Entries that rise or fall evenly.
@@ -74,19 +80,18 @@ fn runs(values: &[i128]) -> Vec<Run> {
     runs
 }
 
-/// A search through the runs, for an offset that is inside them.
-fn look_up(terms: &mut Pool, runs: &[Run], offset: Term, sort: Sort) -> Term {
-    let size = sort.width() / 8;
+/// A search through the runs, for a key that is inside them. Entries are `step` apart.
+fn look_up(terms: &mut Pool, runs: &[Run], key: Term, step: u32, sort: Sort) -> Term {
     if let [Run { start, first, slope }] = *runs {
-        let position = terms.quotient(offset, size);
+        let position = terms.quotient(key, step);
         let rise = terms.times(position, slope);
         let value = terms.offset(rise, first - slope * start as i128);
         return terms.make(Op::FromInt, sort, &[value]);
     }
     let (low, high) = runs.split_at(runs.len() / 2);
-    let middle = terms.int(high[0].start * size as usize);
-    let is_low = terms.less(offset, middle);
-    let [low, high] = [low, high].map(|half| look_up(terms, half, offset, sort));
+    let middle = terms.int(high[0].start * step as usize);
+    let is_low = terms.less(key, middle);
+    let [low, high] = [low, high].map(|half| look_up(terms, half, key, step, sort));
     terms.ite(is_low, low, high)
 }
 
@@ -101,24 +106,54 @@ impl Lowering<'_> {
             Table {
                 entry: self.ir.declare(unknown(contents.clone(), vec![Sort::Int], sort)),
                 offset: self.ir.declare(unknown(contents, vec![sort], Sort::Int)),
-                values: decode(bytes, bits as usize / 8),
+                values: decode(bytes, bits as usize / 8).into(),
+                is_summed_up: false,
             }
         });
-        let (any, runs) = (self.ir.apply(table.entry, &[offset]), runs(&table.values));
-        let end = table.values.len() as u32 * (bits / 8);
-        self.tables.are_needed |= !runs.is_empty();
-        self.tables.are_irregular |= runs.len() > FEW_RUNS;
-        if runs.is_empty() || self.contents == Contents::Any {
+        let (any, values) = (self.ir.apply(table.entry, &[offset]), table.values.clone());
+        self.tables.are_needed |= !values.is_empty();
+        if values.is_empty() || self.contents == Contents::Any {
             return Some(any);
         }
         self.ir.trust(Assumption::RecordedContents(name));
+        if let Some((program, entries)) = self.by_program(offset, &values, bits / 8) {
+            let runs = runs(&entries);
+            if runs.len() <= FEW_RUNS {
+                return Some(look_up(&mut self.ir.terms, &runs, program, 1, sort));
+            }
+        }
+        let (runs, end) = (runs(&values), values.len() as u32 * (bits / 8));
+        self.tables.are_irregular |= runs.len() > FEW_RUNS;
         if runs.len() > if self.contents == Contents::Alike { FEW_RUNS } else { MAX_RUNS } {
+            self.tables.all[&(storage, bits)].is_summed_up = true;
             return Some(any);
         }
         let terms = &mut self.ir.terms;
-        let (is_inside, value) =
-            (terms.is_in_range(offset, 0, end), look_up(terms, &runs, offset, sort));
+        let is_inside = terms.is_in_range(offset, 0, end);
+        let value = look_up(terms, &runs, offset, bits / 8, sort);
         Some(terms.ite(is_inside, value, any))
+    }
+
+    /// If one of the program's ids decides an offset: that id, and the entry for each of its values.
+    /// A table of tables, as for sequences of several lengths, is then no harder than one table.
+    fn by_program(
+        &mut self,
+        offset: Term,
+        values: &[i128],
+        size: u32,
+    ) -> Option<(Term, Vec<i128>)> {
+        let ids = self.grid.group_id.map(|id| self.ir.apply(id, &[]));
+        let terms = &mut self.ir.terms;
+        let axis = (0..3).find(|&axis| terms.contains(offset, ids[axis]))?;
+        let programs = Some(self.launch.grid[axis]).filter(|&it| it <= MAX_PROGRAMS)?;
+        let entry = |program| {
+            let mut fixed = FxHashMap::from_iter([(ids[axis], terms.constant(ID, program))]);
+            let offset = terms.substitute(offset, &mut fixed);
+            let offset = usize::try_from(terms.value(offset)?).ok()?;
+            values.get(offset / size as usize).copied()
+        };
+        let entries = (0..programs).map(entry).collect::<Option<_>>()?;
+        Some((terms.as_unsigned(ids[axis]), entries))
     }
 
     /// What the recorded contents say of the entries in these terms that are not spelt out.
@@ -128,7 +163,7 @@ impl Lowering<'_> {
             self.ir.terms.walk(roots.iter().copied(), |term| {
                 let op = self.ir.terms.op(term);
                 let table = self.tables.all.values().find(|it| op == Op::Apply(it.entry));
-                entries.extend(table.filter(|it| !it.values.is_empty()).map(|it| (term, it)));
+                entries.extend(table.filter(|it| it.is_summed_up).map(|it| (term, it)));
                 true
             });
         }
@@ -137,12 +172,18 @@ impl Lowering<'_> {
             let found_at = self.ir.apply(table.offset, &[entry]);
             let terms = &mut self.ir.terms;
             let (offset, sort) = (terms.operands(entry)[0], terms.sort(entry));
-            let ends = [table.values.iter().min(), table.values.iter().max()];
-            let [least, greatest] = ends.map(|it| terms.constant(sort, *it.unwrap_or(&0)));
-            let mut own = vec![
-                terms.at_most(Op::SignedLess, least, entry),
-                terms.at_most(Op::SignedLess, entry, greatest),
-            ];
+            // Negative entries mostly mark something, and have a range of their own.
+            let mut ranges = Vec::new();
+            for is_negative in [true, false] {
+                let values = table.values.iter().filter(|&&it| (it < 0) == is_negative);
+                if let Some((&least, &greatest)) = values.clone().min().zip(values.max()) {
+                    let [least, greatest] = [least, greatest].map(|it| terms.constant(sort, it));
+                    let above = terms.at_most(Op::SignedLess, least, entry);
+                    let below = terms.at_most(Op::SignedLess, entry, greatest);
+                    ranges.push(terms.and(above, below));
+                }
+            }
+            let mut own = vec![terms.any(ranges)];
             let mut counts = FxHashMap::<i128, usize>::default();
             table.values.iter().for_each(|&value| *counts.entry(value).or_default() += 1);
             let mut markers =

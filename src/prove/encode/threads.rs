@@ -38,6 +38,12 @@ impl Builder<'_> {
         Some(self.neighbour_with_ids(frame, ids))
     }
 
+    /// The first thread of an actor's group.
+    pub fn leader(&mut self, of: Side) -> Option<Frame> {
+        let zero = self.terms.int(0);
+        self.neighbour_of_rank(of.frame(), zero)
+    }
+
     /// One of the first actor's group.
     pub fn thread_of_rank(&mut self, rank: Term) -> Option<Frame> {
         self.neighbour_of_rank(THREADS[0], rank)

@@ -233,6 +233,16 @@ impl Builder<'_> {
                 let frame = self.bind(side.frame(), iterations.zip(arguments));
                 self.returned.push(Returned { access, frame, value });
             }
+            // The first thread of a group always does.
+            (Origin::Returned(access), Thread::Neighbour { of, .. })
+                if !self.returned.iter().any(|known| known.value == value)
+                    && let Some(leader) = self.leader(of)
+                    && self.thread(leader) == thread =>
+            {
+                let iterations = summary.accesses[access].site.iterations.iter().copied();
+                let frame = self.bind(leader, iterations.zip(arguments));
+                self.returned.push(Returned { access, frame, value });
+            }
             (Origin::ReturnedToRank(access), Thread::Actor(side))
                 if !self.returned.iter().any(|known| known.value == value)
                     && let Some(&rank) = arguments.last()

@@ -4,11 +4,12 @@
 use dashu_int::IBig;
 use indexmap::IndexSet;
 
+use super::Text;
 use super::words::triple;
-use crate::interp::ThreadId;
+use crate::interp::{ThreadId, Visit};
+use crate::ir::{Action, Kernel, Point};
 use crate::report::LaunchResult;
 use crate::suggest::sizes::Claim;
-use crate::witness::Separation;
 
 /// The most claims about other sizes that are listed for one kernel.
 const MAX_CLAIMS: usize = 2;
@@ -30,23 +31,25 @@ pub(super) fn lane(id: &ThreadId, shapes: &[Vec<u64>]) -> String {
     format!("{program}, element [{}]", index.join(", "))
 }
 
-/// What a race's message ends with, and what to do about it.
-pub(super) fn race(separation: Separation, is_one_access: bool) -> (&'static str, &'static str) {
-    match separation {
-        Separation::OtherGroups => (
-            " between programs",
-            "nothing orders two programs: give each its own elements or a mask, or use atomics",
-        ),
-        _ if is_one_access => (
-            " inside one program",
-            "give each element of the block its own address or a mask, or use an atomic",
-        ),
-        _ => (
-            " inside one program",
-            "put `tl.debug_barrier()` between the two accesses; different threads may make them, \
-             though a lucky layout can hide that",
-        ),
-    }
+/// Says whether a race is between programs or inside one, and what to do about it.
+pub(super) fn race(kernel: &Kernel, visits: &[Visit], points: &[Point], text: &mut Text) {
+    let is_atomic = |&it: &Point| matches!(kernel.statement(it).action, Action::Atomic { .. });
+    let is_between = visits[0].thread.group != visits[1].thread.group;
+    text.message += if is_between { " between programs" } else { " inside one program" };
+    let help = if points.iter().all(is_atomic) {
+        "give both atomics the scope `gpu`"
+    } else if is_between && !kernel.flags().is_empty() {
+        "a lock or a flag orders two programs only if it releases and acquires, with \
+         `tl.debug_barrier()` between the accesses and the release"
+    } else if is_between {
+        "nothing orders two programs: give each its own elements or a mask, or use atomics"
+    } else if points[0] == points[1] {
+        "give each element of the block its own address or a mask, or use an atomic"
+    } else {
+        "put `tl.debug_barrier()` between the two accesses; different threads may make them, \
+         though the compiler's choices can hide that"
+    };
+    text.help = Some(help.to_owned());
 }
 
 pub(crate) fn claim(Claim { symbols, conditions }: &Claim) -> String {

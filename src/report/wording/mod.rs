@@ -134,6 +134,7 @@ fn describe(alarm: Alarm, class: Class, words: Option<&Words>) -> Text {
                     "raise `--max-memory`, or fix the launch sizes and the arguments"
                 }
                 Interruption::Work => "name this instance with `--kernel`, or raise `--timeout`",
+                Interruption::OtherLaunches => "deal with the other findings, or raise `--timeout`",
                 Interruption::Lost { .. } => {
                     "the machine may be short of memory; if not, please report it, with this file"
                 }

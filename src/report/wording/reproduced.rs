@@ -93,9 +93,7 @@ fn race(words: &Words, visits: &[Visit], collision: &Collision, names: &[String]
         text.notes.extend(links::steps(words, &visits[at], own, &names[at]));
     }
     if words.has_blocks() {
-        let (whose, help) = blocks::race(Separation::of(visits, kernel), points[0] == points[1]);
-        text.message += whose;
-        text.help = Some(help.to_owned());
+        return blocks::race(kernel, visits, &points, text);
     }
     if let Some(link) = MissingLink::of(visits, collision, kernel) {
         return links::explain(words, link, order.map(|at| points[at]), text);
@@ -109,9 +107,6 @@ fn race(words: &Words, visits: &[Visit], collision: &Collision, names: &[String]
     if let Separation::Unseparated { before, after } = separation {
         let [before, after] = [before, after].map(|it| Some(kernel.statement(it?).span));
         surrounding_barriers(before, after, text);
-    }
-    if words.has_blocks() && atomics < 2 {
-        return;
     }
     text.help = Some(if atomics == 2 {
         "give both atomics a scope that holds both threads".to_owned()

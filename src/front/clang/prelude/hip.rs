@@ -70,7 +70,7 @@ const FLAGS: &str = "__RF_HIP __HIP__ __HIPCC__ __HIP_PLATFORM_AMD__ __AMD__ __A
 /// Whether a file that includes this header is HIP.
 pub(crate) fn is_its_header(name: &str) -> bool {
     let start = name.strip_suffix(".h").filter(|it| *it != "hip").unwrap_or(name);
-    words(LIBRARIES).any(|it| start.split('/').next() == Some(it))
+    cuda_header(name).is_some() || words(LIBRARIES).any(|it| start.split('/').next() == Some(it))
 }
 
 pub(super) fn cuda_header(name: &str) -> Option<&'static str> {

@@ -33,7 +33,9 @@ impl Lanes {
     fn of_tile(ir: &Emitter, width: u32, mask: Term) -> Lanes {
         let is_full =
             ir.known(mask) == Some(u64::MAX >> (u64::BITS - ir.width(mask).clamp(WARP, u64::BITS)));
-        Lanes { width, mask: (!is_full).then_some(mask), attendance: Attendance::Live }
+        // HIP asserts that the lanes of the mask are all at this very call.
+        let attendance = if ir.input.is_hip { Attendance::All } else { Attendance::Live };
+        Lanes { width, mask: (!is_full).then_some(mask), attendance }
     }
 
     /// Every lane, and at one statement.
