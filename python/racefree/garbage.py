@@ -62,7 +62,12 @@ def tensors_in(values: Iterable[object]) -> Iterator[torch.Tensor]:
 def notes_on(tensor: torch.Tensor) -> dict[str, Any]:
     """What we know of a storage, which all its views share."""
     # The wrappers of `torch.func` have no storage.
-    return vars(tensor.untyped_storage()) if torch._C._has_storage(tensor) and not torch._C._functorch.is_functorch_wrapped_tensor(tensor) else {}
+    return (
+        vars(tensor.untyped_storage())
+        if torch._C._has_storage(tensor)
+        and not torch._C._functorch.is_functorch_wrapped_tensor(tensor)
+        else {}
+    )
 
 
 def _origin(tensor: torch.Tensor) -> Origin:

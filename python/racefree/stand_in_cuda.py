@@ -85,7 +85,9 @@ class _Devices(TorchFunctionMode):
         result = func(*args, **options)
         if isinstance(result, torch.Tensor):
             inputs = list(tensors_in([*args, *options.values()]))
-            is_for_host = all(map(_is_on_host, inputs)) if device is None else not _names_gpu(device)
+            is_for_host = (
+                all(map(_is_on_host, inputs)) if device is None else not _names_gpu(device)
+            )
             if is_for_host:
                 _put_on_host(result, inputs)
         return result
@@ -93,7 +95,9 @@ class _Devices(TorchFunctionMode):
 
 def _put_on_host(result: torch.Tensor, inputs: Sequence[torch.Tensor]) -> None:
     """A view stays where its storage is."""
-    if result.layout == torch.strided and all(notes_on(it) is not notes_on(result) for it in inputs):
+    if result.layout == torch.strided and all(
+        notes_on(it) is not notes_on(result) for it in inputs
+    ):
         notes_on(result)["racefree_on_host"] = True
 
 

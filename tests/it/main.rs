@@ -38,6 +38,7 @@ mod suite;
 mod support;
 mod tables;
 mod transform;
+mod triton;
 mod trusted;
 mod warnings;
 mod wheel;

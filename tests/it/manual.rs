@@ -85,6 +85,11 @@ fn the_tutorial_shows_what_its_commands_print() {
 }
 
 #[test]
+fn the_page_on_triton_shows_what_its_commands_print() {
+    follow("docs/triton.md");
+}
+
+#[test]
 fn the_pages_on_edits_and_reports_show_what_their_commands_print() {
     for page in ["fixes", "hip", "inferred-conditions", "reports"] {
         follow(&format!("docs/{page}.md"));

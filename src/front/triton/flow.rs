@@ -66,8 +66,14 @@ pub(super) fn read(module: &Module, places: &mut Places) -> Read<Graph> {
         reader.graph.parameters.push(of.clone());
         arguments.push(reader.node(Value::Parameter(position), &[], of));
     }
-    reader.body(&arguments)?;
-    Ok(reader.graph)
+    let Err(reason) = reader.body(&arguments) else { return Ok(reader.graph) };
+    // The types of an unknown operation are only guessed, so it is the likely cause.
+    let mut steps = reader.graph.blocks.iter().flat_map(|(_, block)| &block.steps);
+    let unknown = steps.find_map(|(step, _)| match step {
+        Step::Unsupported(message) => Some(message.clone()),
+        _ => None,
+    });
+    Err(unknown.unwrap_or(reason))
 }
 
 impl<'a> Reader<'a, '_> {

@@ -33,9 +33,7 @@ impl Lanes {
     fn of_tile(ir: &Emitter, width: u32, mask: Term) -> Lanes {
         let is_full =
             ir.known(mask) == Some(u64::MAX >> (u64::BITS - ir.width(mask).clamp(WARP, u64::BITS)));
-        // HIP asserts that the lanes of the mask are all at this very call.
-        let attendance = if ir.input.is_hip { Attendance::All } else { Attendance::Live };
-        Lanes { width, mask: (!is_full).then_some(mask), attendance }
+        Lanes { width, mask: (!is_full).then_some(mask), attendance: Attendance::Live }
     }
 
     /// Every lane, and at one statement.
@@ -219,6 +217,9 @@ pub(super) fn lower(
             Ok(Lanes::of_tile(&thread.ir, width.max(1).into(), mask))
         }
     };
+    // HIP asserts that the lanes of the mask are all at this very call.
+    let attendance = if thread.ir.input.is_hip { Attendance::All } else { Attendance::Live };
+    let lanes = |thread: &mut Thread| lanes(thread).map(|it| Lanes { attendance, ..it });
     let after_mask = if team == Team::Tile { 2 } else { 1 };
     let argument = |thread: &mut Thread, position: usize| call.term(thread, after_mask + position);
     // Some of LLVM's intrinsics give a flag beside their value.
