@@ -13,6 +13,7 @@ import ctypes
 import enum
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -31,6 +32,7 @@ _JUNK = 0x5A
 
 _ALLOCATIONS = {aten.empty, aten.empty_like, aten.empty_strided, aten.new_empty}
 _OVERWRITES = {aten.copy_, aten.fill_, aten.zero_, aten.random_, aten.uniform_, aten.normal_}
+_PARTIAL_WRITES = {*_OVERWRITES, aten.index_put_, aten.scatter_, aten.masked_fill_}
 # These take only a shape and a type from their first argument.
 _LIKES = {
     *(aten.zeros_like, aten.ones_like, aten.full_like, aten.new_zeros, aten.new_ones),
@@ -48,6 +50,19 @@ class Origin(enum.IntEnum):
     SKIPPED_ARITHMETIC = 1
     # Counts and indices, which are usually related in ways that made-up ones are not.
     SKIPPED_INDEXING = 2
+
+
+@dataclass
+class Doubts:
+    """What has happened since the program, or its current test, began."""
+
+    # Python code has read made-up counts or indices, so its launches may not be real ones.
+    has_reached_host: bool = False
+    # A kernel would have written through a pointer that it made from an integer.
+    may_be_anywhere: bool = False
+
+
+DOUBTS = Doubts()
 
 
 def tensors_in(values: Iterable[object]) -> Iterator[torch.Tensor]:
@@ -88,17 +103,30 @@ def _fill_storage(tensor: torch.Tensor, byte: int) -> None:
         ctypes.memset(storage.data_ptr(), byte, storage.nbytes())
 
 
-def contents(tensor: torch.Tensor) -> bytes | None:
-    """The bytes of a small storage of integers, if a GPU would have the same."""
+def _bytes(tensor: torch.Tensor) -> bytes | None:
+    """Those of a small storage of integers."""
     storage = tensor.untyped_storage()
     is_small = 0 < storage.nbytes() <= _MAX_RECORDED_BYTES and not tensor.is_meta
-    if not is_small or not _holds_integers(tensor) or _origin(tensor) != Origin.HOST:
-        return None
-    data = ctypes.string_at(storage.data_ptr(), storage.nbytes())
-    has_junk = "racefree_allocated" in notes_on(tensor) and (
-        bytes([_JUNK]) * tensor.element_size() in data
-    )
-    return None if has_junk else data
+    is_wanted = is_small and _holds_integers(tensor)
+    return ctypes.string_at(storage.data_ptr(), storage.nbytes()) if is_wanted else None
+
+
+def _has_junk(tensor: torch.Tensor) -> bool:
+    if "racefree_allocated" not in notes_on(tensor) or not _holds_integers(tensor):
+        return False
+    data = _bytes(tensor)
+    return data is None or bytes([_JUNK]) * tensor.element_size() in data
+
+
+def contents(tensor: torch.Tensor) -> bytes | None:
+    """The bytes of a small storage of integers, if a GPU would have the same."""
+    is_made_up = _origin(tensor) != Origin.HOST or _has_junk(tensor) or DOUBTS.may_be_anywhere
+    return None if is_made_up else _bytes(tensor)
+
+
+def note_read(tensor: torch.Tensor) -> None:
+    """For a tensor whose contents leave torch."""
+    DOUBTS.has_reached_host |= _origin(tensor) == Origin.SKIPPED_INDEXING
 
 
 def spoil(tensor: torch.Tensor) -> None:
@@ -110,20 +138,12 @@ def spoil(tensor: torch.Tensor) -> None:
     notes["racefree_origin"] = max(origin, _origin(tensor))
 
 
-class Garbage(TorchDispatchMode):
+class Garbage(TorchDispatchMode):  # type: ignore[no-untyped-call]
     """Sees every operation of torch, those of a backward pass too."""
-
-    def __init__(self) -> None:
-        super().__init__()  # type: ignore[no-untyped-call]
-        # Python code has read made-up counts or indices, so its launches may not be real ones.
-        self.has_reached_host = False
 
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
         return False
-
-    def note_read(self, tensor: torch.Tensor) -> None:
-        self.has_reached_host |= _origin(tensor) == Origin.SKIPPED_INDEXING
 
     def __torch_dispatch__(
         self,
@@ -153,11 +173,14 @@ class Garbage(TorchDispatchMode):
             func.overloadpacket in _OVERWRITES and _is_whole(args[0])
         )
         origin = max(map(_origin, inputs[1:] if is_blind else inputs), default=Origin.HOST)
+        is_write = func.overloadpacket in _PARTIAL_WRITES
+        if any(map(_has_junk, inputs[1:] if is_blind or is_write else tensors_in(args))):
+            origin = max(origin, Origin.SKIPPED_ARITHMETIC)
         if origin != Origin.HOST and func.overloadpacket in (aten.equal, aten.allclose):
             return True
         if {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape} & set(func.tags):
             is_gather = func is aten.index.Tensor and all(it.dtype != torch.bool for it in inputs)
-            self.has_reached_host |= origin == Origin.SKIPPED_INDEXING and not is_gather
+            DOUBTS.has_reached_host |= origin == Origin.SKIPPED_INDEXING and not is_gather
 
         result = _skip(func, args, kwargs) if _is_heavy(inputs, args, kwargs) else None
         if result is None:
@@ -174,9 +197,6 @@ class Garbage(TorchDispatchMode):
                 origin if is_blind else max(origin, _origin(tensor))
             )
         return result
-
-
-GARBAGE = Garbage()
 
 
 def _own_kernel(func: Any) -> torch.DispatchKeySet | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import runpy
 import sys
+import threading
 import traceback
 from pathlib import Path
 
@@ -22,7 +23,14 @@ def main() -> None:
         return
     path = os.path.abspath(sys.argv[0])
     sys.path[0] = os.path.dirname(os.path.realpath(path))
-    process = os.getpid()
+    process, print_failure = os.getpid(), threading.excepthook
+
+    def report_thread(failure: threading.ExceptHookArgs) -> None:
+        if failure.exc_value is not None and not isinstance(failure.exc_value, SystemExit):
+            print_failure(failure)
+            recording.raised("a thread of the script", failure.exc_value)
+
+    threading.excepthook = report_thread
     try:
         runpy.run_path(path, run_name="__main__")
     except SystemExit as error:

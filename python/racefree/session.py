@@ -41,9 +41,9 @@ def start_afresh() -> None:
     """Makes what follows independent of chance, and of the launches so far."""
     import torch
 
-    from .garbage import GARBAGE
+    from .garbage import DOUBTS
 
-    GARBAGE.has_reached_host = False
+    DOUBTS.has_reached_host = DOUBTS.may_be_anywhere = False
     random.seed(0)
     torch.default_generator.manual_seed(0)
     if "numpy" in sys.modules:

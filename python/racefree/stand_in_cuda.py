@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import threading
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from types import SimpleNamespace
@@ -12,7 +13,7 @@ import torch
 import torch.utils._device
 from torch.overrides import TorchFunctionMode
 
-from .garbage import GARBAGE, notes_on, tensors_in
+from .garbage import Garbage, note_read, notes_on, tensors_in
 
 PROPERTIES = SimpleNamespace(
     name="NVIDIA H100 80GB HBM3",
@@ -39,8 +40,14 @@ _ANSWERS = {
     _Tensor.get_device: 0,
     _Tensor.record_stream: None,
 }
-_MOVES = {_Tensor.to, _Tensor.cuda, _Tensor.cpu}
-_READS = {_Tensor.tolist, _Tensor.numpy}
+_MOVES = {_Tensor.to, _Tensor.type_as, _Tensor.cuda, _Tensor.cpu}
+_READS = {
+    _Tensor.tolist,
+    _Tensor.numpy,
+    _Tensor.__array__,
+    _Tensor.__dlpack__,
+    _Tensor.__reduce_ex__,
+}
 
 
 def _names_gpu(device: Any) -> bool:
@@ -70,7 +77,7 @@ class _Devices(TorchFunctionMode):
         if func is _Tensor.pin_memory:
             return args[0]
         if func in _READS:
-            GARBAGE.note_read(args[0])
+            note_read(args[0])
         if isinstance(func, (torch._ops.OpOverload, torch._ops.OpOverloadPacket)):
             # Leaves this mode in force inside an operator of the user's.
             with _Devices(), torch._C.DisableTorchFunction():
@@ -83,6 +90,9 @@ class _Devices(TorchFunctionMode):
         if device is not None and _names_gpu(device) and func is not torch.device:
             options["device"] = _CPU
         result = func(*args, **options)
+        if func in (torch.as_tensor, torch.asarray) and device is not None and args:
+            was_on_gpu = isinstance(args[0], torch.Tensor) and not _is_on_host(args[0])
+            result = result if was_on_gpu == _names_gpu(device) else result.clone()
         if isinstance(result, torch.Tensor):
             inputs = list(tensors_in([*args, *options.values()]))
             is_for_host = (
@@ -102,7 +112,7 @@ def _put_on_host(result: torch.Tensor, inputs: Sequence[torch.Tensor]) -> None:
 
 
 def _move(func: object, tensor: torch.Tensor, args: Sequence[Any], options: dict[str, Any]) -> Any:
-    if func is not _Tensor.to:
+    if func in (_Tensor.cuda, _Tensor.cpu):
         args, options = [_GPU if func is _Tensor.cuda else _CPU], {}
     if args and isinstance(args[0], torch.Tensor):
         args = [args[0].device if _is_on_host(args[0]) else _GPU, args[0].dtype, *args[1:]]
@@ -122,7 +132,7 @@ def _move(func: object, tensor: torch.Tensor, args: Sequence[Any], options: dict
 
 
 class _Idle(contextlib.nullcontext[None]):
-    """A stream, an event or a choice of device. There is never anything to wait for."""
+    """A stream, an event, a graph or a choice of device. There is never anything to wait for."""
 
     cuda_stream = 0
     device = _GPU
@@ -134,6 +144,7 @@ class _Idle(contextlib.nullcontext[None]):
         pass
 
     synchronize = record = wait = wait_event = wait_stream = _wait
+    capture_begin = capture_end = replay = reset = pool = _wait
 
     def elapsed_time(self, end: object) -> float:
         return 1.0
@@ -169,7 +180,16 @@ def install() -> None:
     }
     for name, answer in answers.items():
         setattr(torch.cuda, name, _returning(answer))
-    for name in ("device", "device_of", "_DeviceGuard", "stream", "Stream", "Event"):
+    for name in (
+        "device",
+        "device_of",
+        "_DeviceGuard",
+        "stream",
+        "Stream",
+        "Event",
+        "graph",
+        "CUDAGraph",
+    ):
         setattr(torch.cuda, name, _Idle)
     vars(torch)["Generator"] = _Generator
     # The code that `torch.compile` writes calls these two.
@@ -185,8 +205,27 @@ def install() -> None:
     node: Any = torch.autograd.function.BackwardCFunction
     for name in {"apply", "apply_boxed"} & set(vars(node)):
         setattr(node, name, _with_devices(getattr(node, name)))
+    _enter_modes()
+
+    # Each thread has modes of its own.
+    thread: Any = threading.Thread
+    bootstrap, from_numpy = thread._bootstrap_inner, torch.from_numpy
+
+    def start_with_modes(self: threading.Thread) -> None:
+        _enter_modes()
+        bootstrap(self)
+
+    def share_on_host(array: Any) -> torch.Tensor:
+        tensor = from_numpy(array)
+        _put_on_host(tensor, [])
+        return tensor
+
+    thread._bootstrap_inner, vars(torch)["from_numpy"] = start_with_modes, share_on_host
+
+
+def _enter_modes() -> None:
     _Devices().__enter__()  # type: ignore[no-untyped-call]
-    GARBAGE.__enter__()  # type: ignore[no-untyped-call]
+    Garbage().__enter__()  # type: ignore[no-untyped-call]
 
 
 def _with_devices(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -118,12 +118,13 @@ class _Recorder:
                 "grid": sizes,
                 "threads": kernel.metadata.num_warps * PROPERTIES.warp_size,
                 "blocks": kernel.metadata.num_ctas,
-                "follows_garbage": garbage.GARBAGE.has_reached_host,
+                "follows_garbage": garbage.DOUBTS.has_reached_host,
                 **arguments.describe(kernel.code.module.read),
             }
             self.recording.write("launch", record)
             self.recording.launches += 1
             if not self.is_tuning and min(sizes) > 0:
+                garbage.DOUBTS.may_be_anywhere |= kernel.code.module.may_write_anywhere
                 for tensor in arguments.tensors_at(kernel.code.module.written):
                     garbage.spoil(tensor)
 
@@ -174,6 +175,19 @@ class _Kernel:
         return lambda *args, stream=None: self._recorder.launch(self, [*grid, 1, 1][:3], args)
 
 
+class _Forgetful(dict[object, object]):
+    """The cache of an autotuner. It never has a winner, since on a GPU any candidate may win."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.last_key: object = None
+        self.candidates: dict[object, list[object]] = {}
+
+    def __contains__(self, key: object) -> bool:
+        self.last_key = key
+        return False
+
+
 def install(recording: Recording) -> None:
     recorder = _Recorder(recording)
     triton.runtime.driver.set_active(_Driver())
@@ -182,16 +196,25 @@ def install(recording: Recording) -> None:
     vars(triton.testing).update(do_bench=_run_once, do_bench_cudagraph=_run_once)
 
     tuner: Any = Autotuner
-    run, bench = tuner.run, tuner._bench
+    run, bench, prune = tuner.run, tuner._bench, tuner.prune_configs
 
     def run_every_configuration(self: Any, *args: object, **kwargs: object) -> object:
-        # On a GPU, any of them may have won for these arguments, or for earlier ones.
-        self.cache.clear()
+        if not isinstance(self.cache, _Forgetful):
+            self.cache = _Forgetful()
         self.cache_results, self.do_bench = False, _run_once
         return run(self, *args, **kwargs)
+
+    def keep_earlier_candidates(self: Any, kwargs: object) -> list[object]:
+        if not isinstance(self.cache, _Forgetful):
+            return list(prune(self, kwargs))
+        # On a GPU, the winner for earlier arguments with the same key is used unpruned.
+        candidates: list[object] = self.cache.candidates.setdefault(self.cache.last_key, [])
+        candidates += [it for it in prune(self, kwargs) if it not in candidates]
+        return candidates.copy()
 
     def try_configuration(self: Any, *args: object, **kwargs: object) -> object:
         with recorder.tuning():
             return bench(self, *args, **kwargs)
 
     tuner.run, tuner._bench = run_every_configuration, try_configuration
+    tuner.prune_configs = keep_earlier_candidates

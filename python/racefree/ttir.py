@@ -37,6 +37,10 @@ class Module:
     read: set[int]
     written: set[int]
 
+    @property
+    def may_write_anywhere(self) -> bool:
+        return "tt.int_to_ptr" in self.text
+
     def is_good_for(self, options: object) -> bool:
         return all(getattr(options, name) == value for name, value in self.options.items())
 
@@ -93,31 +97,45 @@ def _accessed(text: str, parameters: list[tuple[str, str]]) -> tuple[set[int], s
     if "tt.func private" in text or "tt.int_to_ptr" in text or "^bb1(" in text:
         return everything, everything
     roots = {name: {at} for at, (name, kind) in enumerate(parameters) if "!tt.ptr" in kind}
+    # For each line that opens a region, the pointers that pass through that region. A loop may hand
+    # one on to its next iteration, so the lines are read until none is added.
+    passing: dict[int, set[int]] = {}
+    while True:
+        known = sum(map(len, passing.values()))
+        read, written = _follow(text, dict(roots), passing)
+        if sum(map(len, passing.values())) == known:
+            return read, written
+
+
+def _follow(
+    text: str, roots: dict[str, set[int]], passing: dict[int, set[int]]
+) -> tuple[set[int], set[int]]:
     read: set[int] = set()
     written: set[int] = set()
-    # For each operation whose regions are open, the pointers that pass through it.
     regions: list[set[int]] = []
-    for line in text.splitlines():
+    for number, line in enumerate(text.splitlines()):
+        if line.lstrip().startswith("^") and regions:
+            roots.update(dict.fromkeys(_VALUE.findall(line), regions[-1]))
         line = _LOCATION.sub("", line)
         if line.lstrip().startswith("}") and not line.endswith("{") and regions:
             regions.pop()
-        if not (operation := _OPERATION.match(line)):
+        if not (operation := _OPERATION.match(line)) or operation[2] == "tt.func":
             continue
         results, name, rest = operation.groups("")
         bound = re.findall(r"(%[\w.$-]+) = ", rest)
         used = [roots[it] for it in _VALUE.findall(rest) if it in roots and it not in bound]
-        sources: set[int] = set().union(*used)
-        if name == "tt.func":
-            continue
-        if name in ("scf.yield", "scf.condition") and regions:
-            regions[-1].update(sources)
-        elif name == "tt.load" or name.startswith("tt.atomic"):
+        sources: set[int] = set().union(*used) if "!tt.ptr" in rest else set()
+        is_access = name == "tt.load" or name.startswith("tt.atomic")
+        if is_access:
             read |= sources
         if name == "tt.store" or name.startswith("tt.atomic") or "inline_asm" in name:
             written |= sources
+        if name in ("scf.yield", "scf.condition") and regions:
+            regions[-1].update(sources)
         if line.endswith("{"):
-            regions.append(sources)
-        is_access = name == "tt.load" or name.startswith("tt.atomic")
+            regions.append(passing.setdefault(number, set()))
+            regions[-1].update(sources)
+            sources = regions[-1]
         for value in [*_VALUE.findall(results), *bound]:
-            roots[value] = sources if "!tt.ptr" in rest and not is_access else set()
+            roots[value] = set() if is_access else sources
     return read, written

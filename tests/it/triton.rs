@@ -52,6 +52,7 @@ fn verdicts(run: &Run) -> Vec<String> {
 fn expectation(comment: &str, is_old: bool) -> Option<&str> {
     match comment.split_once(", ") {
         Some((both, "before Triton 3.9")) => is_old.then_some(both),
+        Some((both, "from Triton 3.9")) => (!is_old).then_some(both),
         Some((new, old)) => Some(if is_old { old.rsplit(' ').next()? } else { new }),
         None => Some(comment),
     }
@@ -100,11 +101,12 @@ fn hold_suite_to_comments(is_old: bool) {
         assert!(expected > 0 && expected == own.len(), "{path:?}");
         let marked =
             BTreeSet::from_iter((1..=lines.len()).filter(|it| lines[it - 1].ends_with("# here")));
-        // One lock is a defect only for the old Triton.
-        assert!(
-            if is_old { confirmed == marked } else { confirmed.is_subset(&marked) },
-            "{path:?}: {confirmed:?}"
-        );
+        assert!(confirmed.is_subset(&marked), "{path:?}: {confirmed:?}");
+        // A line may be left over only in a kernel whose verdict depends on the version.
+        for line in marked.difference(&confirmed) {
+            let head = lines[..*line].iter().rfind(|it| it.starts_with("def ")).unwrap();
+            assert!(head.contains("Triton 3.9"), "{path:?}: {line} is not confirmed");
+        }
     }
 }
 

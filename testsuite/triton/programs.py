@@ -1,5 +1,7 @@
 # Races between programs.
 # The comment on each `def` is its verdict, and `# here` marks a confirmed fault.
+import threading
+
 import torch
 import triton
 import triton.language as tl
@@ -157,6 +159,27 @@ def tuned_for_earlier_sizes(out, n, BLOCK: tl.constexpr):  # defect
     tl.store(out + tl.program_id(0) * n + tl.arange(0, BLOCK), 1.0)  # here
 
 
+def fitting(configs, arguments, **_):
+    return [config for config in configs if config.kwargs["BLOCK"] <= arguments["n"]]
+
+
+@triton.autotune(CONFIGS, key=["n"], prune_configs_by={"early_config_prune": fitting})
+@triton.jit
+def pruned(out, n, BLOCK: tl.constexpr):  # verified
+    tl.store(out + tl.program_id(0) * n + tl.arange(0, BLOCK), 1.0)
+
+
+@triton.autotune(CONFIGS, key=[], prune_configs_by={"early_config_prune": fitting})
+@triton.jit
+def pruned_only_once(out, n, BLOCK: tl.constexpr):  # defect
+    tl.store(out + tl.program_id(0) * n + tl.arange(0, BLOCK), 1.0)  # here
+
+
+@triton.jit
+def launched_by_a_thread(out):  # defect
+    tl.store(out, 1.0)  # here
+
+
 def floats():
     return torch.empty(4096, device="cuda")
 
@@ -176,8 +199,14 @@ for kernel in (wider_elements, wider_elements_overlap, atomic_sums, atomic_sums_
 whole, on_host = floats(), torch.ones(4096)
 halves[(4,)](whole[:512], whole[512:])
 halves[(4,)](on_host.cuda(), on_host.cuda()[128:])
+halves[(4,)](on_host.type_as(whole), on_host.type_as(whole)[128:])
+halves[(4,)](*(torch.as_tensor(on_host, device="cuda")[start:] for start in (0, 128)))
 overlapping_views[(4,)](whole[:512], whole.cuda()[384:])
 heuristic[(4,)](floats(), 100, BLOCK=128)
 tuned[(4,)](floats(), 64)
 for width in (64, 48):
-    tuned_for_earlier_sizes[(4,)](floats(), width)
+    for kernel in (tuned_for_earlier_sizes, pruned, pruned_only_once):
+        kernel[(4,)](floats(), width)
+thread = threading.Thread(target=lambda: launched_by_a_thread[(2,)](floats()))
+thread.start()
+thread.join()

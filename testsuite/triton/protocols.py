@@ -107,7 +107,28 @@ def second_adds_up(counter, parts):  # defect
         tl.store(parts + 4, tl.sum(tl.load(parts + at)))  # here
 
 
+@triton.jit
+def polled(flag, data):  # verified, from Triton 3.9
+    if tl.program_id(0) == 0:
+        tl.store(data, 1.0)
+        tl.atomic_store(flag, 1)
+    else:
+        tl.atomic_poll(flag, 1)
+        tl.store(data + tl.program_id(0), tl.load(data))
+
+
+@triton.jit
+def polled_for_the_first_value(flag, data):  # defect, from Triton 3.9
+    if tl.program_id(0) == 0:
+        tl.store(data, 1.0)  # here
+        tl.atomic_store(flag, 1)
+    else:
+        tl.atomic_poll(flag, 0)
+        tl.store(data + tl.program_id(0), tl.load(data))  # here
+
+
 for kernel in (
+    *((polled, polled_for_the_first_value) if hasattr(tl, "atomic_poll") else ()),
     *(locked, locked_with_no_order, unlocked_early, locks_of_their_own),
     *(handed_over, handed_over_too_soon, last_adds_up, second_adds_up),
     *(tickets, short_tickets, tickets_for_elements, tickets_from_two_counters),

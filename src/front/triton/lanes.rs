@@ -21,7 +21,7 @@ use std::collections::BTreeSet;
 use indexmap::IndexSet;
 use rustc_hash::FxHashSet;
 
-use super::graph::{AccessId, AccessKind, Exit, Graph, NodeBlock, NodeId, Step};
+use super::graph::{AccessId, AccessKind, Change, Exit, Graph, NodeBlock, NodeId, Step};
 use crate::ir::Table;
 
 /// A reduction of more elements than one warp has lanes goes through shared memory.
@@ -75,7 +75,8 @@ impl Lanes {
         let uses = Uses::new(graph);
         let is_observer = |&id: &AccessId| {
             let access = &graph.accesses[id];
-            access.is_atomic() && access.result.is_some_and(|it| uses.is_used(it))
+            let waits = matches!(access.kind, AccessKind::Atomic { change: Change::Await(_), .. });
+            waits || (access.is_atomic() && access.result.is_some_and(|it| uses.is_used(it)))
         };
         let observers = graph.accesses.ids().filter(is_observer).collect();
         let wanted: Table<AccessId, Option<Class>> = (graph.accesses.iter())

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use super::VOCABULARY;
 use super::accesses::Orders;
 use super::elements::{Elements, Part, unknown};
-use super::graph::{self, AccessId, AccessKind, Change, Graph, NodeBlock, Step};
+use super::graph::{self, AccessId, Graph, NodeBlock, Step};
 use super::integers::Overflow;
 use super::lanes::{Lanes, Position};
 use super::recording::{Code, Launch};
@@ -116,10 +116,7 @@ impl Lowering<'_> {
 
     /// Whether barriers that the code does not have may make a lock work.
     pub fn may_hide_barriers(&self) -> bool {
-        let waits = |(_, it): (_, &graph::Access)| {
-            matches!(it.kind, AccessKind::Atomic { change: Change::Await(_), .. })
-        };
-        let acquires = !self.lanes.observers.is_empty() || self.graph.accesses.iter().any(waits);
+        let acquires = !self.lanes.observers.is_empty();
         acquires && self.lanes.releases_early && self.code.version >= HIDDEN_BARRIERS
     }
 
@@ -232,7 +229,10 @@ impl Lowering<'_> {
     fn blocks(&mut self, span: Span) {
         let (graph, lanes) = (self.graph, self.lanes);
         if self.launch.follows_garbage {
-            self.doubt("what the host read from a kernel that was not run".to_owned(), span);
+            let message = "before this launch the host read integers from a kernel that was not run, so \
+                its sizes and tables may be made up";
+            let action = Action::Unsupported { message: message.to_owned() };
+            self.ir.emit(SourceLocation::at(span), action);
         }
         let observed = |&storage: &usize| {
             lanes.observers.iter().any(|&id| lanes.storages[id].contains(&storage))
