@@ -54,11 +54,15 @@ pub(super) fn entry(
 }
 
 impl Run<'_> {
-    /// Runs some work within the limits, and gives what it cost too.
+    /// Runs an optional step within a part of the limits, and gives what it cost too.
     fn limited<T>(&self, task: impl FnOnce(&Deadline) -> T) -> (T, u64) {
-        let deadline = Deadline::within(self.context.limits, self.cancelled.clone());
+        let work = work::within(self.context.limits.time) / THRIFT;
+        let deadline =
+            Deadline::within(Limits { work, ..self.context.limits }, self.cancelled.clone());
         let result = task(&deadline);
-        self.context.was_disturbed.fetch_or(deadline.was_disturbed(), Ordering::Relaxed);
+        // Work is counted, so running out of it is no accident.
+        let was_disturbed = deadline.was_disturbed() && deadline.work() <= work;
+        self.context.was_disturbed.fetch_or(was_disturbed, Ordering::Relaxed);
         (result, deadline.work())
     }
 

@@ -159,6 +159,14 @@ def tuned_for_earlier_sizes(out, n, BLOCK: tl.constexpr):  # defect
     tl.store(out + tl.program_id(0) * n + tl.arange(0, BLOCK), 1.0)  # here
 
 
+@triton.jit
+def large_tiles_after_a_barrier(out, sums):  # defect
+    tl.debug_barrier()
+    at = tl.arange(0, 128)
+    tl.store(out + (tl.program_id(0) * 128 + at[:, None]) * 128 + at[None, :], 1.0)
+    tl.store(sums + at, 1.0)  # here
+
+
 def fitting(configs, arguments, **_):
     return [config for config in configs if config.kwargs["BLOCK"] <= arguments["n"]]
 
@@ -202,6 +210,7 @@ halves[(4,)](on_host.cuda(), on_host.cuda()[128:])
 halves[(4,)](on_host.type_as(whole), on_host.type_as(whole)[128:])
 halves[(4,)](*(torch.as_tensor(on_host, device="cuda")[start:] for start in (0, 128)))
 overlapping_views[(4,)](whole[:512], whole.cuda()[384:])
+large_tiles_after_a_barrier[(2,)](torch.empty(256, 128, device="cuda"), floats())
 heuristic[(4,)](floats(), 100, BLOCK=128)
 tuned[(4,)](floats(), 64)
 for width in (64, 48):

@@ -87,6 +87,16 @@ def compacted_with_no_mask(x, out):  # defect
     tl.store(x + tl.cumsum(is_kept.to(tl.int32), 0), 1.0)  # here
 
 
+@triton.jit
+def carried_block_at_a_varying_index(x, out):  # unknown
+    at, before = tl.arange(0, 32), tl.zeros([32], tl.int32)
+    offsets = at
+    for step in range(2):
+        now = tl.gather(offsets, at + step // 2, 0)
+        tl.store(x + tl.where((step == 1) & (now != before), 0, at), 1.0)
+        before, offsets = now, offsets + 1
+
+
 def floats():
     return torch.ones(1024, device="cuda")
 
@@ -99,5 +109,6 @@ for kernel in (
     *(scalar_sum, scalar_read_by_every_thread),
     *(total_into_row, reduction_orders_no_store, row_totals_into_tile),
     *(pairs, equal_pairs, compacted, compacted_with_no_mask),
+    carried_block_at_a_varying_index,
 ):
     kernel[(1,)](floats(), floats())

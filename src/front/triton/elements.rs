@@ -59,8 +59,10 @@ impl Lowering<'_> {
         if let Some(&term) = self.elements.known.get(&key) {
             return term;
         }
-        let is_followed = self.elements.known.len() < MAX_ELEMENTS
-            && index.len() == self.graph.nodes[node].of.shape.len();
+        // A counter is always followed, since it is what tells unknown values apart.
+        let of = &self.graph.nodes[node].of;
+        let has_room = self.elements.known.len() < MAX_ELEMENTS || of.element == Element::Count;
+        let is_followed = has_room && index.len() == of.shape.len();
         let term = is_followed.then(|| self.evaluate(node, part, index)).flatten();
         let term = term.filter(|&it| self.ir.terms.sort(it) == self.sort(node));
         let term = term.unwrap_or_else(|| self.opaque(node, part, index));

@@ -239,6 +239,7 @@ impl<'a> Reader<'a, '_> {
         self.jump(&mut head, &[first, &[zero]].concat())?;
         let mut phis = self.enter(&head);
         self.counters = self.counters.iter().copied().chain(phis.pop()).collect();
+        phis.iter().for_each(|&phi| self.graph.nodes[phi].counters = self.counters.clone());
         Ok((head, phis))
     }
 

@@ -51,8 +51,9 @@ pub(super) struct Lanes {
     pub written: BTreeSet<usize>,
     /// The atomics whose results are used.
     pub observers: FxHashSet<AccessId>,
-    /// The reductions that are taken to be barriers.
+    /// The barriers that matter, and the reductions that are taken to be barriers.
     pub barriers: FxHashSet<Position>,
+    pub relies_on_reductions: bool,
     /// Some store and a later or earlier access may be ordered only by being in one lane.
     pub relies_on_layouts: bool,
     /// A store may follow a load of the same storage.
@@ -101,6 +102,7 @@ impl Lanes {
             written,
             observers,
             barriers: FxHashSet::default(),
+            relies_on_reductions: false,
             relies_on_layouts: false,
             reads_what_it_writes: false,
             releases_early: false,
@@ -122,53 +124,66 @@ impl Lanes {
             && !self.storages[first].is_disjoint(&self.storages[second])
     }
 
-    /// A reduction of a whole block has a barrier inside, though the language does not say so. It
-    /// is relied on only to end loads, as in a kernel that normalises a row in place. Where it
-    /// would also order a store before a later access, it counts for nothing.
-    fn find_orders(&mut self, graph: &Graph) {
-        let mut reductions = Vec::new();
-        let mut accesses = Vec::new();
-        for (block, own) in graph.blocks.iter() {
-            for (index, (step, _)) in own.steps.iter().enumerate() {
-                match *step {
-                    Step::Access(id) if !self.written.is_disjoint(&self.storages[id]) => {
-                        accesses.push((id, steps_after(graph, Position { block, index })));
-                    }
-                    Step::Reduction { elements } if elements > WARP_WIDTH => {
-                        reductions.push(Position { block, index });
-                    }
-                    _ => {}
-                }
+    /// The accesses that a step may put in order: those before it that conflict with one after it.
+    fn ordered_by(
+        &self,
+        graph: &Graph,
+        step: Position,
+        paths: &[Paths],
+        past: Barriers,
+    ) -> Vec<AccessId> {
+        let later = accesses_among(graph, &steps_after(graph, step, past));
+        let earlier = paths.iter().filter(|it| it.steps.contains(&step)).map(|it| it.from);
+        earlier
+            .filter(|&first| later.iter().any(|&it| self.may_conflict(graph, first, it)))
+            .collect()
+    }
+
+    fn paths(&self, graph: &Graph, past: Barriers) -> Vec<Paths> {
+        let paths = |(position, step): (Position, &Step)| match *step {
+            Step::Access(from) if !self.written.is_disjoint(&self.storages[from]) => {
+                Some(Paths { from, steps: steps_after(graph, position, past) })
             }
-        }
-        let accesses_among = |steps: &FxHashSet<Position>| {
-            Vec::from_iter(steps.iter().filter_map(|at| {
-                match graph.blocks[at.block].steps[at.index].0 {
-                    Step::Access(id) => Some(id),
-                    _ => None,
-                }
-            }))
+            _ => None,
         };
-        for (first, after) in &accesses {
-            for second in accesses_among(after) {
-                let is_one_lane = self.class_of[*first] == self.class_of[second];
-                let may_conflict = self.may_conflict(graph, *first, second);
+        steps(graph).filter_map(paths).collect()
+    }
+
+    fn find_orders(&mut self, graph: &Graph) {
+        let (near, far) = (self.paths(graph, Barriers::Stop), self.paths(graph, Barriers::Pass));
+        for &Paths { from: first, ref steps } in &near {
+            for second in accesses_among(graph, steps) {
+                let is_one_lane = self.class_of[first] == self.class_of[second];
+                let may_conflict = self.may_conflict(graph, first, second);
+                let releases = matches!(graph.accesses[second].kind, AccessKind::Atomic { order, .. } if order.releases);
                 self.relies_on_layouts |= is_one_lane && may_conflict;
-                self.reads_what_it_writes |= may_conflict && !graph.accesses[*first].writes();
-                self.releases_early |= !is_one_lane
-                    && !graph.accesses[*first].is_atomic()
-                    && matches!(graph.accesses[second].kind, AccessKind::Atomic { order, .. } if order.releases);
+                self.reads_what_it_writes |= may_conflict && !graph.accesses[first].writes();
+                self.releases_early |=
+                    releases && !is_one_lane && !graph.accesses[first].is_atomic();
             }
         }
-        for reduction in reductions {
-            let later = accesses_among(&steps_after(graph, reduction));
-            let ordered = accesses.iter().filter(|(first, after)| {
-                after.contains(&reduction)
-                    && later.iter().any(|&it| self.may_conflict(graph, *first, it))
-            });
-            let ordered = Vec::from_iter(ordered.map(|(id, _)| &graph.accesses[*id]));
-            if !ordered.is_empty() && !ordered.iter().any(|access| access.writes()) {
-                self.barriers.insert(reduction);
+        for (position, step) in steps(graph) {
+            match *step {
+                // A barrier that orders nothing would only make a replay run every lane.
+                Step::Barrier => {
+                    let orders =
+                        || !self.ordered_by(graph, position, &far, Barriers::Pass).is_empty();
+                    if !self.observers.is_empty() || orders() {
+                        self.barriers.insert(position);
+                    }
+                }
+                // A reduction of a whole block has a barrier inside, though the language does not
+                // say so. It is relied on only to end loads, as in a kernel that normalises a row in
+                // place. Where it would also order a store, it counts for nothing.
+                Step::Reduction { elements } if elements > WARP_WIDTH => {
+                    let ordered = self.ordered_by(graph, position, &near, Barriers::Stop);
+                    if !ordered.is_empty() && !ordered.iter().any(|&it| graph.accesses[it].writes())
+                    {
+                        self.barriers.insert(position);
+                        self.relies_on_reductions = true;
+                    }
+                }
+                _ => {}
             }
         }
     }
@@ -181,13 +196,42 @@ impl Class {
     }
 }
 
-/// The steps that a program may get to from this one, with no barrier between.
-fn steps_after(graph: &Graph, start: Position) -> FxHashSet<Position> {
+/// What paths do at a barrier.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Barriers {
+    Stop,
+    Pass,
+}
+
+/// The steps that a program may get to from an access.
+struct Paths {
+    from: AccessId,
+    steps: FxHashSet<Position>,
+}
+
+fn steps(graph: &Graph) -> impl Iterator<Item = (Position, &Step)> {
+    graph.blocks.iter().flat_map(|(block, own)| {
+        own.steps
+            .iter()
+            .enumerate()
+            .map(move |(index, (step, _))| (Position { block, index }, step))
+    })
+}
+
+fn accesses_among(graph: &Graph, steps: &FxHashSet<Position>) -> Vec<AccessId> {
+    let access = |at: &Position| match graph.blocks[at.block].steps[at.index].0 {
+        Step::Access(id) => Some(id),
+        _ => None,
+    };
+    steps.iter().filter_map(access).collect()
+}
+
+fn steps_after(graph: &Graph, start: Position, past: Barriers) -> FxHashSet<Position> {
     let (mut found, mut is_entered) = (FxHashSet::default(), graph.blocks.map(|_| false));
     let mut pending = vec![Position { index: start.index + 1, ..start }];
     'paths: while let Some(Position { block, index }) = pending.pop() {
         for (index, (step, _)) in graph.blocks[block].steps.iter().enumerate().skip(index) {
-            if matches!(step, Step::Barrier) {
+            if matches!(step, Step::Barrier) && past == Barriers::Stop {
                 continue 'paths;
             }
             found.insert(Position { block, index });

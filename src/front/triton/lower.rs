@@ -268,18 +268,17 @@ impl Lowering<'_> {
     }
 
     fn step(&mut self, step: &Step, position: Position, at: &SourceLocation) {
-        let is_barrier = matches!(step, Step::Barrier) || self.lanes.barriers.contains(&position);
+        let is_barrier = self.lanes.barriers.contains(&position);
         match step {
             _ if is_barrier && self.launch.blocks > 1 => {
                 let message = "a barrier is not supported where `num_ctas` is above 1".to_owned();
                 self.ir.emit(at.clone(), Action::Unsupported { message });
             }
-            Step::Barrier => self.barrier(Orders::Tensors, at),
-            Step::Reduction { .. } if is_barrier => self.barrier(Orders::Tensors, at),
+            _ if is_barrier => self.barrier(Orders::Tensors, at),
             Step::Reduction { .. } | Step::Exchange if self.lanes.reads_what_it_writes => {
                 self.ir.emit(at.clone(), Action::MayEndLoads);
             }
-            Step::Reduction { .. } | Step::Exchange => {}
+            Step::Barrier | Step::Reduction { .. } | Step::Exchange => {}
             &Step::Access(id) => self.access(id, at),
             Step::Assert { condition, message } => self.assert(*condition, message, at),
             Step::Unsupported(message) => {
@@ -306,7 +305,7 @@ impl Lowering<'_> {
         let each = [
             (true, Assumption::RecordedLaunches),
             (self.lanes.relies_on_layouts, Assumption::BlocksHaveOneLayout),
-            (!self.lanes.barriers.is_empty(), Assumption::ReductionsEndLoads),
+            (self.lanes.relies_on_reductions, Assumption::ReductionsEndLoads),
             (self.code.has_descriptors, Assumption::DescriptorsAreSynchronous),
         ];
         for (_, assumption) in each.into_iter().filter(|(applies, _)| *applies) {
