@@ -97,8 +97,15 @@ def _is_large(elements: int, dtype: torch.dtype) -> bool:
     return elements > (_MAX_FLOATS if dtype.is_floating_point else _MAX_INTEGERS)
 
 
+def _has_memory(tensor: torch.Tensor) -> bool:
+    """The tensors with which torch traces a function claim a size, but have no bytes."""
+    keys, wrappers = torch._C._dispatch_keys(tensor), torch._C.DispatchKey
+    is_plain = not (keys.has(wrappers.Python) or keys.has(wrappers.Functionalize))
+    return is_plain and keys.has(wrappers.CPU) and tensor.untyped_storage().data_ptr() != 0
+
+
 def _fill_storage(tensor: torch.Tensor, byte: int) -> None:
-    if not _is_large(tensor.numel(), tensor.dtype) and not tensor.is_meta:
+    if not _is_large(tensor.numel(), tensor.dtype) and _has_memory(tensor):
         storage = tensor.untyped_storage()
         ctypes.memset(storage.data_ptr(), byte, storage.nbytes())
 
@@ -106,7 +113,7 @@ def _fill_storage(tensor: torch.Tensor, byte: int) -> None:
 def _bytes(tensor: torch.Tensor) -> bytes | None:
     """Those of a small storage of integers."""
     storage = tensor.untyped_storage()
-    is_small = 0 < storage.nbytes() <= _MAX_RECORDED_BYTES and not tensor.is_meta
+    is_small = 0 < storage.nbytes() <= _MAX_RECORDED_BYTES and _has_memory(tensor)
     is_wanted = is_small and _holds_integers(tensor)
     return ctypes.string_at(storage.data_ptr(), storage.nbytes()) if is_wanted else None
 

@@ -216,7 +216,8 @@ def run(draft: Draft) -> tuple[list[Access], dict[int, list[int]]]:
         cause: BaseException | None = error
         while cause is not None and not isinstance(cause, Unusable):
             cause = cause.__cause__
-        if cause is not None:
+        # Triton refuses to compare an unsigned table with a negative marker.
+        if cause is not None or "unsigned tensor and a negative scalar" in str(error):
             raise Unusable from None
         raise RuntimeError(f"the interpreter failed on this kernel:\n{source}") from error
     finally:

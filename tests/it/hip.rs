@@ -221,3 +221,38 @@ fn nvidias_limits_on_a_launch_do_not_help_a_proof() {
     assert_eq!(verdicts(&tree, "--strict k.cu"), ["verified"]);
     assert_eq!(verdicts(&tree, "--strict --language hip k.cu"), ["defect"]);
 }
+
+#[test]
+fn a_texture_that_lost_host_code_binds_to_a_buffer_stops_a_proof() {
+    let kernel = "__global__ void k(hipTextureObject_t t, int *a) {
+  a[threadIdx.x] = tex1Dfetch<int>(t, threadIdx.x + 1);
+}\n";
+    let host = "Missing describe(Missing it) { it.resType = hipResourceTypeLinear; return it; }\n";
+    let tree = Tree::new(&[
+        ("alone.hip", &[RUNTIME, kernel].concat()),
+        ("bound.hip", &[RUNTIME, "#include <missing.h>\n", kernel, host].concat()),
+    ]);
+    assert_eq!(
+        verdicts(&tree, "--arch gfx942 --blockDim=64 --gridDim=1 ."),
+        ["verified", "unknown"]
+    );
+}
+
+#[test]
+fn complex_numbers_and_bitwise_operators_on_vectors_are_read() {
+    let kernel = |index: &str| {
+        format!(
+            "{RUNTIME}#include <hip/hip_complex.h>
+__global__ void k(float *a) {{
+  uint2 at = make_uint2(threadIdx.x, 0);
+  at {index} make_uint2(1, 1);
+  a[at.x] = hipCrealf(hipCmulf(make_hipFloatComplex(1, 2), make_hipFloatComplex(3, 4)));
+}}\n"
+        )
+    };
+    let tree = Tree::new(&[("a.hip", &kernel("^=")), ("b.hip", &kernel("|="))]);
+    assert_eq!(
+        verdicts(&tree, "--arch gfx942 --blockDim=64 --gridDim=1 ."),
+        ["verified", "defect"]
+    );
+}

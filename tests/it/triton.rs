@@ -263,6 +263,12 @@ def test_both_ways():
 def test_one_value():
     assert double(torch.ones(4, 100).cuda())[0, 0].item() == 2
 
+def test_tensors_with_no_memory():
+    with torch._subclasses.FakeTensorMode():
+        from racefree.garbage import Garbage
+        with Garbage():
+            assert torch.empty(100).shape == (100,)
+
 def test_gradients_of_torch_func():
     assert torch.func.grad(torch.sum)(torch.ones(4, device='cuda')).tolist() == [1] * 4
 ";
@@ -278,7 +284,7 @@ fn pytest_goes_past_comparisons_and_into_the_backward_pass() {
     Run::of(command.current_dir(tree.path(""))).expect(
         1,
         &[
-            "2 passed, 1 skipped",
+            "3 passed, 1 skipped",
             "kernel: scale_in_place",
             "stride = 0",
             "verified scale in",

@@ -10,13 +10,17 @@ const REFUSAL: &str =
     "racefree cannot tell whether the kernel writes a buffer that the host binds to a texture";
 
 /// The words that give a binding away, even in code that was cut or never compiled.
-const BINDING_WORDS: [&str; 6] = [
+const BINDING_WORDS: [&str; 10] = [
     "cudaBindTexture",
     "cudaBindTexture2D",
     "cudaResourceTypeLinear",
     "cudaResourceTypePitch2D",
     "cuTexRefSetAddress",
     "cuTexRefSetAddress2D",
+    "hipBindTexture",
+    "hipBindTexture2D",
+    "hipResourceTypeLinear",
+    "hipResourceTypePitch2D",
 ];
 
 /// `mentions` says whether the unit's text has a word.

@@ -383,6 +383,12 @@ __RF_VECTOR V __rf_splat(typename V::__element s) { V r; __RF_LANES(V, __RF_FILL
 #define __RF_DIV(lane) a.lane /= b.lane
 __RF_ARITHMETIC(+, +=, __RF_ADD) __RF_ARITHMETIC(-, -=, __RF_SUB)
 __RF_ARITHMETIC(*, *=, __RF_MUL) __RF_ARITHMETIC(/, /=, __RF_DIV)
+#ifdef __RF_HIP
+#define __RF_AND(lane) a.lane &= b.lane
+#define __RF_OR(lane) a.lane |= b.lane
+#define __RF_XOR(lane) a.lane ^= b.lane
+__RF_ARITHMETIC(&, &=, __RF_AND) __RF_ARITHMETIC(|, |=, __RF_OR) __RF_ARITHMETIC(^, ^=, __RF_XOR)
+#endif
 __RF_VECTOR V operator-(V a) { return __rf_splat<V>(0) - a; }
 template <class V, class W> __RF_HD V __rf_convert(W w, typename V::__element s) {
   V r = __rf_splat<V>(s);

@@ -49,6 +49,10 @@ const STARTS: [(&str, &str); 12] = [
     ("__hip_", "__nv_"),
 ];
 
+/// CUDA's names that the prelude makes by pasting tokens, so that they are no words of its text.
+const PASTED: &str = "make_cuFloatComplex make_cuDoubleComplex cuCrealf cuCimagf cuConjf cuCaddf \
+    cuCsubf cuCmulf cuCfmaf cuCdivf cuCabsf";
+
 /// The libraries of ROCm. Their headers include HIP's.
 const LIBRARIES: &str = "hip hipblas hipblaslt hipcub hipfft hiprand hipsolver hipsparse miopen \
     rccl rocblas rocfft rocprim rocrand rocsolver rocsparse rocwmma";
@@ -88,7 +92,8 @@ pub(super) fn cuda_name(word: &str) -> Option<String> {
     static KNOWN: LazyLock<FxHashSet<&str>> = LazyLock::new(|| CUDA.words().collect());
     let names =
         STARTS.iter().filter_map(|(own, other)| Some([other, word.strip_prefix(own)?].concat()));
-    let is_cudas = |name: &String| name.len() > "cuda".len() && KNOWN.contains(name.as_str());
+    let is_known = |name: &str| KNOWN.contains(name) || words(PASTED).any(|it| it == name);
+    let is_cudas = |name: &String| name.len() > "cuda".len() && is_known(name);
     names.filter(|_| !declares(word)).find(is_cudas)
 }
 
