@@ -256,3 +256,25 @@ __global__ void k(float *a) {{
         ["verified", "defect"]
     );
 }
+
+#[test]
+fn the_storage_of_a_block_reduction_needs_a_barrier_before_its_next_use() {
+    let kernel = |between: &str| {
+        format!(
+            "#include <hipcub/hipcub.hpp>
+__global__ void k(int *a) {{
+  using Reduce = hipcub::BlockReduce<int, 256>;
+  __shared__ Reduce::TempStorage storage;
+  int total = Reduce(storage).Sum(a[threadIdx.x + 1]);
+  {between}
+  int most = Reduce(storage).Reduce(a[threadIdx.x + 1], hipcub::Max());
+  if (threadIdx.x == 0) a[0] = total + most;
+}}\n"
+        )
+    };
+    let tree = Tree::new(&[("a.hip", &kernel("__syncthreads();")), ("b.hip", &kernel(""))]);
+    assert_eq!(
+        verdicts(&tree, "--arch gfx942 --blockDim=256 --gridDim=1 ."),
+        ["verified", "defect"]
+    );
+}

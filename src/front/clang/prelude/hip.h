@@ -143,3 +143,32 @@ template <bool IsWeak, class T> __RF_D bool __rf_hip_compare(volatile T *p, T *e
 #define __hip_atomic_fetch_max __rf_hip_atomic<__RACEFREE_MAX>
 #define __hip_atomic_compare_exchange_strong __rf_hip_compare<false>
 #define __hip_atomic_compare_exchange_weak __rf_hip_compare<true>
+
+// ---- hipCUB's reduction over a block, with its default algorithm. The rest of hipCUB is missing.
+
+namespace hipcub {
+enum BlockReduceAlgorithm { BLOCK_REDUCE_WARP_REDUCTIONS };
+struct Sum { template <class T> __RF_HD T operator()(T a, T b) const { return a + b; } };
+struct Max { template <class T> __RF_HD T operator()(T a, T b) const { return a < b ? b : a; } };
+struct Min { template <class T> __RF_HD T operator()(T a, T b) const { return b < a ? b : a; } };
+// Each wave leaves its result in the storage, and after a barrier the first threads read them all.
+// A block of one wave needs neither, so no proof may count on that barrier.
+template <class T, int X, BlockReduceAlgorithm = BLOCK_REDUCE_WARP_REDUCTIONS, int Y = 1, int Z = 1>
+struct BlockReduce {
+  enum { __waves = (X * Y * Z + __RF_WARP_SIZE - 1) / __RF_WARP_SIZE };
+  struct TempStorage { int results[__waves]; };
+  TempStorage &__storage;
+  __RF_D BlockReduce(TempStorage &storage) : __storage(storage) {}
+  template <class F> __RF_D T Reduce(T value, F combine, int = 0) {
+    combine(value, __racefree_guess<T>());
+    if (__waves > 1) {
+      unsigned rank = threadIdx.x + (Y > 1 ? X * threadIdx.y : 0) + (Z > 1 ? X * Y * threadIdx.z : 0);
+      if (rank % __RF_WARP_SIZE == 0) __storage.results[rank / __RF_WARP_SIZE] = __racefree_guess<int>();
+      __syncthreads();
+      if (rank < __waves) { int seen = __storage.results[rank]; (void)seen; }
+    }
+    return __racefree_guess<T>();
+  }
+  __RF_D T Sum(T value, int = 0) { return Reduce(value, [](T a, T) { return a; }); }
+};
+}
