@@ -2,7 +2,8 @@
 //! any launch and the findings of all.
 //!
 //! Each launch has the whole time limit to itself. But once the launches that are not verified have
-//! used the work that the limit stands for, the others get only enough for an easy proof.
+//! used a share of the work that the limit stands for, the others get only enough for an easy
+//! proof.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};

@@ -136,7 +136,6 @@ impl Search<'_> {
     }
 }
 
-/// Several warps and several groups. Repair brings back the sizes that the preconditions fix.
 /// Every thread of a launch whose sizes the preconditions state as equations.
 fn whole_launch(program: &Program) -> TestInput {
     let (terms, actors) = (&program.kernel.terms, vec![ThreadId::default()]);
@@ -151,6 +150,7 @@ fn whole_launch(program: &Program) -> TestInput {
     input
 }
 
+/// Several warps and several groups. Repair brings back the sizes that the preconditions fix.
 fn with_launch(program: &Program, mut input: TestInput) -> TestInput {
     let Threads::Grid(grid) = &program.kernel.threads else { return input };
     for (function, least) in [(grid.group_size[0], GROUP_SIZE), (grid.num_groups[0], GROUPS)] {
