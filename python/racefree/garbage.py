@@ -10,7 +10,6 @@ succeed. Work on large tensors is skipped in the same way, because it is sized f
 from __future__ import annotations
 
 import ctypes
-import enum
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -19,6 +18,8 @@ from typing import Any
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_map_only
+
+from . import steering
 
 aten = torch.ops.aten
 
@@ -38,25 +39,16 @@ _LIKES = {
     *(aten.zeros_like, aten.ones_like, aten.full_like, aten.new_zeros, aten.new_ones),
     *(aten.new_full, aten.rand_like, aten.randn_like, aten.randint_like),
 }
+_COMPARISONS = {aten.equal, aten.allclose}
 # What the difference or the comparison of two tensors gives, if one is garbage.
 _AGREEMENTS = {aten.sub.Tensor: 0, aten.eq.Tensor: 1, aten.ne.Tensor: 0}
-
-
-class Origin(enum.IntEnum):
-    """Where contents come from. The later, the less they can be trusted."""
-
-    HOST = 0
-    # Other inputs could have given these values.
-    SKIPPED_ARITHMETIC = 1
-    # Counts and indices, which are usually related in ways that made-up ones are not.
-    SKIPPED_INDEXING = 2
 
 
 @dataclass
 class Doubts:
     """What has happened since the program, or its current test, began."""
 
-    # Python code has read made-up counts or indices, so its launches may not be real ones.
+    # Python code has read garbage and may act on it, so its launches may not be real ones.
     has_reached_host: bool = False
     # A kernel would have written through a pointer that it made from an integer.
     may_be_anywhere: bool = False
@@ -85,8 +77,8 @@ def notes_on(tensor: torch.Tensor) -> dict[str, Any]:
     )
 
 
-def _origin(tensor: torch.Tensor) -> Origin:
-    return Origin(notes_on(tensor).get("racefree_origin", Origin.HOST))
+def _is_garbage(tensor: torch.Tensor) -> bool:
+    return bool(notes_on(tensor).get("racefree_is_garbage"))
 
 
 def _holds_integers(tensor: torch.Tensor) -> bool:
@@ -125,15 +117,19 @@ def _has_junk(tensor: torch.Tensor) -> bool:
     return data is None or bytes([_JUNK]) * tensor.element_size() in data
 
 
+def _is_made_up(tensor: torch.Tensor) -> bool:
+    return _is_garbage(tensor) or _has_junk(tensor) or DOUBTS.may_be_anywhere
+
+
 def contents(tensor: torch.Tensor) -> bytes | None:
     """The bytes of a small storage of integers, if a GPU would have the same."""
-    is_made_up = _origin(tensor) != Origin.HOST or _has_junk(tensor) or DOUBTS.may_be_anywhere
-    return None if is_made_up else _bytes(tensor)
+    return None if _is_made_up(tensor) else _bytes(tensor)
 
 
 def note_read(tensor: torch.Tensor) -> None:
     """For a tensor whose contents leave torch."""
-    DOUBTS.has_reached_host |= _origin(tensor) == Origin.SKIPPED_INDEXING
+    if _is_made_up(tensor) and not DOUBTS.has_reached_host and steering.could_steer():
+        DOUBTS.has_reached_host = True
 
 
 def spoil(tensor: torch.Tensor) -> None:
@@ -141,8 +137,7 @@ def spoil(tensor: torch.Tensor) -> None:
     notes = notes_on(tensor)
     if notes.pop("racefree_allocated", False):
         _fill_storage(tensor, 0)
-    origin = Origin.SKIPPED_INDEXING if _holds_integers(tensor) else Origin.SKIPPED_ARITHMETIC
-    notes["racefree_origin"] = max(origin, _origin(tensor))
+    notes["racefree_is_garbage"] = True
 
 
 class Garbage(TorchDispatchMode):  # type: ignore[no-untyped-call]
@@ -179,31 +174,37 @@ class Garbage(TorchDispatchMode):  # type: ignore[no-untyped-call]
         is_blind = func.overloadpacket in _LIKES or (
             func.overloadpacket in _OVERWRITES and _is_whole(args[0])
         )
-        origin = max(map(_origin, inputs[1:] if is_blind else inputs), default=Origin.HOST)
+        is_garbage = any(map(_is_garbage, inputs[1:] if is_blind else inputs))
         is_write = func.overloadpacket in _PARTIAL_WRITES
-        if any(map(_has_junk, inputs[1:] if is_blind or is_write else tensors_in(args))):
-            origin = max(origin, Origin.SKIPPED_ARITHMETIC)
-        if origin != Origin.HOST and func.overloadpacket in (aten.equal, aten.allclose):
+        is_garbage |= any(map(_has_junk, inputs[1:] if is_blind or is_write else tensors_in(args)))
+        for tensor in _revealed(func, inputs):
+            note_read(tensor)
+        if is_garbage and func.overloadpacket in _COMPARISONS:
             return True
-        if {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape} & set(func.tags):
-            is_gather = func is aten.index.Tensor and all(it.dtype != torch.bool for it in inputs)
-            DOUBTS.has_reached_host |= origin == Origin.SKIPPED_INDEXING and not is_gather
 
         result = _skip(func, args, kwargs) if _is_heavy(inputs, args, kwargs) else None
         if result is None:
             result = func(*args, **kwargs)
         else:
-            origin = max(origin, Origin.SKIPPED_ARITHMETIC)
-        if origin != Origin.HOST and not _is_large_result(result):
+            is_garbage = True
+        if is_garbage and not _is_large_result(result):
             if func.overloadpacket is aten.all:
                 result.fill_(1)
             elif func in _AGREEMENTS and _are_alike(inputs):
                 result.fill_(_AGREEMENTS[func])
         for tensor in tensors_in([result, *_mutated(func, args, kwargs)]):
-            notes_on(tensor)["racefree_origin"] = (
-                origin if is_blind else max(origin, _origin(tensor))
+            notes_on(tensor)["racefree_is_garbage"] = is_garbage or (
+                not is_blind and _is_garbage(tensor)
             )
         return result
+
+
+def _revealed(func: Any, inputs: list[torch.Tensor]) -> list[torch.Tensor]:
+    """The inputs whose contents decide a Python value, or the shape of the result."""
+    if func.overloadpacket in (aten.index, aten.masked_select):
+        return [mask for mask in inputs[1:] if mask.dtype in (torch.bool, torch.uint8)]
+    tags = {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape}
+    return inputs if tags & set(func.tags) or func.overloadpacket in _COMPARISONS else []
 
 
 def _own_kernel(func: Any) -> torch.DispatchKeySet | None:

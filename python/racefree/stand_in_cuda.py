@@ -48,6 +48,8 @@ _READS = {
     _Tensor.__dlpack__,
     _Tensor.__reduce_ex__,
 }
+# These read the tensors in a list where no mode sees it.
+_CONSTRUCTORS = {torch.tensor, torch.as_tensor, torch.asarray, _Tensor.new_tensor}
 
 
 def _names_gpu(device: Any) -> bool:
@@ -78,6 +80,10 @@ class _Devices(TorchFunctionMode):
             return args[0]
         if func in _READS:
             note_read(args[0])
+        if func in _CONSTRUCTORS:
+            lists = (it for it in [*args, *options.values()] if isinstance(it, (list, tuple)))
+            for element in tensors_in(lists):
+                note_read(element)
         if isinstance(func, (torch._ops.OpOverload, torch._ops.OpOverloadPacket)):
             # Leaves this mode in force inside an operator of the user's.
             with _Devices(), torch._C.DisableTorchFunction():

@@ -30,6 +30,7 @@ const PACKAGE: &[(&str, &str)] = package!(
     "session.py",
     "stand_in_cuda.py",
     "stand_in_triton.py",
+    "steering.py",
     "ttir.py"
 );
 const MAIN: &str = "from racefree.script import main\n\nmain()\n";

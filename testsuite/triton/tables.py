@@ -93,7 +93,7 @@ def indices_copied_in_parts(index, out):  # verified
 
 
 @triton.jit
-def harmless_size_from_a_kernel(out, width):  # unknown: may be made up
+def harmless_size_from_a_kernel(out, width):  # unknown: a real run may make
     tl.store(out + tl.program_id(0) * width + tl.arange(0, 2), 1.0)
 
 

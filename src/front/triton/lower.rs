@@ -229,8 +229,8 @@ impl Lowering<'_> {
     fn blocks(&mut self, span: Span) {
         let (graph, lanes) = (self.graph, self.lanes);
         if self.launch.follows_garbage {
-            let message = "before this launch the host read integers from a kernel that was not run, so \
-                its sizes and tables may be made up";
+            let message = "before this launch the host read values from a kernel that was not run, or \
+                from arithmetic that was skipped, so a real run may make another launch";
             let action = Action::Unsupported { message: message.to_owned() };
             self.ir.emit(SourceLocation::at(span), action);
         }

@@ -65,7 +65,7 @@ pub(super) struct Launch {
     /// How many threads run one program, and in how many thread blocks.
     pub threads: u64,
     pub blocks: u64,
-    /// The host had read integers that a kernel should have computed.
+    /// The host had read values that were never computed, and may have acted on them.
     pub follows_garbage: bool,
     /// One for each parameter of the IR.
     pub arguments: Vec<Argument>,
