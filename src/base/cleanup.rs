@@ -1,7 +1,8 @@
 //! Keeps a list of the child processes and the temporary folders, so that none outlives the
 //! program, even when a signal ends it.
 
-use std::path::PathBuf;
+use std::io;
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError, RwLock};
 
 /// Something that must not be left behind.
@@ -46,6 +47,31 @@ impl Listed {
 impl Drop for Listed {
     fn drop(&mut self) {
         LIST.lock().unwrap_or_else(PoisonError::into_inner).retain(|other| *other != self.0);
+    }
+}
+
+/// A folder for temporary files, which is deleted when this is dropped.
+pub(crate) struct TemporaryFolder {
+    path: PathBuf,
+    listed: Listed,
+}
+
+impl TemporaryFolder {
+    pub fn new() -> io::Result<TemporaryFolder> {
+        undisturbed(|| {
+            let path = tempfile::Builder::new().prefix("racefree").tempdir()?.keep();
+            Ok(TemporaryFolder { listed: Leftover::Folder(path.clone()).list(), path })
+        })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+}
+
+impl Drop for TemporaryFolder {
+    fn drop(&mut self) {
+        self.listed.remove();
     }
 }
 

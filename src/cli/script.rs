@@ -11,7 +11,7 @@ use std::{fs, io};
 use wait_timeout::ChildExt;
 
 use super::args::Script;
-use crate::base::cleanup::{self, Leftover};
+use crate::base::cleanup::{self, Leftover, TemporaryFolder};
 use crate::front::triton::{Cause, Recording, Stop, Triton, shown_path};
 use crate::report::Message;
 
@@ -78,16 +78,13 @@ fn run(
         help: Some("install Python 3, or name it with --python".into()),
         ..Message::new(format!("cannot run {}: {error}", python.display()))
     };
-    let (folder, scratch) = cleanup::undisturbed(|| {
-        let folder = tempfile::Builder::new().prefix("racefree").tempdir()?.keep();
-        Ok((folder.clone(), Leftover::Folder(folder).list()))
-    })
-    .map_err(failed)?;
+    let scratch = TemporaryFolder::new().map_err(failed)?;
+    let folder = scratch.path();
     let mut command = Command::new(&python);
-    command.args([&folder, &folder, script]).args(arguments);
-    let ending = write_package(&folder).and_then(|()| supervise(command, &folder, patience));
-    let recording = Recording::read(&folder);
-    scratch.remove();
+    command.args([folder, folder, script]).args(arguments);
+    let ending = write_package(folder).and_then(|()| supervise(command, folder, patience));
+    let recording = Recording::read(folder);
+    drop(scratch);
     let (ending, mut recording) = (ending.map_err(failed)?, recording.map_err(Message::new)?);
     let stop = |message, place| Some(Stop { cause: Cause::Raised, message, place });
     let stop = match (recording.stops.pop(), ending) {

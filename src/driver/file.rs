@@ -69,7 +69,10 @@ pub(crate) fn open(source: &Source, command_line: &Options) -> Result<Opened, Me
     };
     let refusal = files::refusal(&bytes);
     let mut sources = SourceMap::default();
-    let file = sources.add(&source.path, if refusal.is_some() { &[] } else { &bytes });
+    let listing = front::for_path(&source.path)
+        .and_then(|it| it.listing(&bytes).filter(|_| refusal.is_none()));
+    let text = listing.as_ref().map_or(&*bytes, String::as_bytes);
+    let file = sources.add(&source.path, if refusal.is_some() { &[] } else { text });
     let plan = match refusal {
         Some(reason) => Err(Diagnostic::new(reason)),
         None => header::options(file, &sources).map(|mut top| {

@@ -10,11 +10,16 @@ pub(crate) mod c_tokens;
 mod clang;
 mod cuda;
 pub(crate) mod hip;
+mod launch;
 mod llvm;
 mod opencl;
+mod process;
 pub(crate) mod python;
 pub(crate) mod requires;
+mod shader;
+mod spirv;
 pub(crate) mod triton;
+mod wgsl;
 
 use std::path::{Path, PathBuf};
 
@@ -24,8 +29,16 @@ use crate::base::source::{Diagnostic, FileId, SourceFile, SourceMap, Span};
 use crate::ir::{Kernel, Queue, Scope, Space, validate};
 pub(crate) use clang::nearest_includer;
 
-pub(crate) const FRONT_ENDS: &[&dyn FrontEnd] =
-    &[&cuda::Cuda, &hip::Hip, &opencl::OpenCl, &boogie::Boogie];
+pub(crate) const FRONT_ENDS: &[&dyn FrontEnd] = &[
+    &cuda::Cuda,
+    &hip::Hip,
+    &opencl::OpenCl,
+    &spirv::Glsl,
+    &spirv::Hlsl,
+    &spirv::Spirv,
+    &wgsl::Wgsl,
+    &boogie::Boogie,
+];
 
 /// All that the rest of racefree knows of a source language.
 pub(crate) trait FrontEnd: Sync {
@@ -34,6 +47,11 @@ pub(crate) trait FrontEnd: Sync {
     /// Whether a file in some other language holds kernels of this one.
     fn is_embedded_in(&self, _file: &SourceFile) -> bool {
         false
+    }
+
+    /// For a file that is not text, the text that reports show in its place.
+    fn listing(&self, _bytes: &[u8]) -> Option<String> {
+        None
     }
 
     /// The architectures to compile a file for, given those that the user names.
@@ -191,6 +209,11 @@ pub(crate) fn may_be_included(path: &Path, text: &str) -> bool {
 
 pub(crate) fn has_extension(path: &Path, extensions: &[&str]) -> bool {
     path.extension().is_some_and(|own| extensions.iter().any(|it| own.eq_ignore_ascii_case(it)))
+}
+
+/// The message for a construct that has no meaning in the IR.
+fn cannot_model(what: &str) -> String {
+    format!("racefree cannot model {what}")
 }
 
 /// One kernel of a file. Its spans refer to the [`SourceMap`] that the front end was given.

@@ -49,7 +49,12 @@ impl Thread {
 impl Machine<'_> {
     pub fn arrive(&mut self, thread: usize, barrier: &Barrier) {
         let Some(arrival) = self.evaluate_arrival(thread, barrier) else { return };
-        if let Scope::Warp(width) = barrier.scope {
+        if let Scope::Warp(mut width) = barrier.scope {
+            // A run divides a group in the usual way, so its subgroups are warps.
+            if let Some(subgroup) = barrier.subgroup {
+                let Some(size) = self.decisive(thread, subgroup.size) else { return };
+                width = u32::try_from(size).unwrap_or(width);
+            }
             let purpose = Purpose::Barrier(arrival);
             return self.attend(thread, width, barrier.mask, barrier.attendance, purpose);
         }

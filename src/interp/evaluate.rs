@@ -15,7 +15,9 @@ use super::tables::Tables;
 use super::test_input::fit;
 use super::value::{Data, Marks, Rest, Value};
 use super::{Key, Program, Source, Taint, TestInput, ThreadId, float};
-use crate::ir::{FillSize, FunctionId, Id, ObjectId, Op, Role, Sort, Space, Table, Term, eval};
+use crate::ir::{
+    Division, FillSize, FunctionId, Id, ObjectId, Op, Role, Sort, Space, Table, Term, eval,
+};
 
 /// How many inputs are remembered for a thread.
 pub(super) const TRACE_LENGTH: usize = 24;
@@ -295,6 +297,18 @@ impl<'a> Evaluator<'a> {
                     .collect();
                 float::apply(op, function.result, &typed)
                     .map_or(Value::tainted(Taint::Inexact(id)), Value::exact)
+            }
+            Role::Subgroups(part) => 'usual: {
+                let size = arguments[0].number().clone().max(IBig::ONE);
+                let operand = arguments[1].number();
+                let number = match part {
+                    Division::Subgroup => operand / size,
+                    Division::Lane => operand % size,
+                    Division::Rank => operand * size + arguments[2].number(),
+                    Division::Count => (operand + &size - 1) / size,
+                    Division::Choice => break 'usual Value::tainted(Taint::Inexact(id)),
+                };
+                Value::exact(eval::wrap(number, function.result))
             }
             Role::CountOnes => {
                 let bits =

@@ -83,7 +83,10 @@ impl Machine<'_> {
         let object = &self.kernel.objects[overlap.instance.object];
         let strength = if object.is_volatile { Strength::Observed } else { Strength::Acquired };
         let view = self.view(new.thread, object.space);
-        if !self.is_ordered(old, new, &view, object.space, strength) {
+        let is_one_group = self.threads[old.thread].group == self.threads[new.thread].group;
+        let is_coherent =
+            object.coherence >= Some(if is_one_group { Scope::Group } else { Scope::Grid });
+        if !is_coherent || !self.is_ordered(old, new, &view, object.space, strength) {
             if !self.has_observed(old, &view, overlap) {
                 let wait =
                     old.access.transfer.map(|it| self.transfers[it].first_wait(old.access.mode));

@@ -115,6 +115,22 @@ pub(crate) enum Assumption {
     /// A compare-and-exchange acquires alike when it fails and when it succeeds.
     ExchangeHasOneOrder,
 
+    /// No two of a shader's bindings overlap.
+    BindingsAreDisjoint,
+    /// Each index of a shader is inside its array, vector or image.
+    IndicesAreInBounds,
+    /// In GLSL's own memory model, a memory barrier is needed only before `barrier()`.
+    FenceBeforeBarrierSuffices,
+    /// A buffer need not be declared coherent for the threads of one group.
+    GroupsAreCoherent,
+    /// A subgroup is this many consecutive threads.
+    SubgroupsAreConsecutive(u32),
+    /// All groups have equally many subgroups, of one greatest size.
+    SubgroupsAreAlike,
+    /// The threads of a subgroup that come to an operation in the same iterations run it together,
+    /// and one thread of each subgroup has lane 0.
+    SubgroupsReconverge,
+
     /// The kernel is launched only as in the run that was recorded.
     RecordedLaunches,
     /// The tensor of this name holds what it held in that run.

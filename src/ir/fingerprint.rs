@@ -242,6 +242,7 @@ impl Writer<'_> {
                 layout,
                 is_distributed,
                 is_volatile,
+                coherence,
                 mut fill,
             } = self.kernel.objects[id].clone();
             if let Some(FillSize::Constant(size)) = fill.as_mut().map(|fill| &mut fill.size) {
@@ -250,7 +251,7 @@ impl Writer<'_> {
             self.span(span);
             let all =
                 (name, space, sort, stride, length, layout, is_distributed, is_volatile, fill);
-            self.line(format_args!("object {all:?}"));
+            self.line(format_args!("object {all:?} {coherence:?}"));
         }
         self.objects.add(id)
     }

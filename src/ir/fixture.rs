@@ -11,6 +11,7 @@ use crate::base::source::{FileId, Span};
 const SPAN: Span = Span { file: FileId(0), start: 0, end: 0 };
 
 const VOCABULARY: Vocabulary = Vocabulary {
+    thread: "thread",
     group: "group",
     local_id: "thread",
     group_id: "group",
@@ -19,8 +20,9 @@ const VOCABULARY: Vocabulary = Vocabulary {
     barrier: "a barrier",
     precondition: "a precondition",
     shared_memory: "shared",
-    shared_fence: "the shared flag",
-    global_fence: "the global flag",
+    global_memory: "global",
+    shared_fence: "pass the shared flag to the barrier, in every thread",
+    global_fence: "pass the global flag to the barrier, in every thread",
     sizes: None,
     warp_width: None,
     tolerates_early_exit: false,
@@ -78,6 +80,7 @@ impl Fixture {
             layout: Layout::default(),
             is_distributed: false,
             is_volatile: false,
+            coherence: Some(crate::ir::Scope::Grid),
             fill: None,
         })
     }

@@ -37,7 +37,7 @@ use crate::base::source::Span;
 pub(crate) use assumption::{Assumption, Clause, Weakening};
 pub(crate) use builder::{Builder, SourceLocation};
 pub(crate) use statement::{
-    Action, Barrier, Call, Check, Count, GroupCopy, Mode, Place, Scope, Statement, Update,
+    Action, Barrier, Call, Check, Count, GroupCopy, Mode, Place, Scope, Statement, Subgroup, Update,
 };
 pub(crate) use synchronisation::{
     Arrive, Attendance, Collective, Completion, Counting, CountingBarrier, Drain, Exchange, Extent,
@@ -197,6 +197,8 @@ pub(crate) enum Role {
     Input { signed: bool },
     /// The number of set bits in its one operand.
     CountOnes,
+    /// A part of the device's division of a group into subgroups. A run takes the usual one.
+    Subgroups(Division),
     /// An IEEE 754 operation on bit patterns. The widths are those of the parameters and the
     /// result.
     Float(FloatOp),
@@ -207,6 +209,22 @@ pub(crate) enum Role {
     Table(TableFact),
     /// The variable of a quantifier.
     Bound,
+}
+
+/// The first operand of each is the size of a subgroup, which is not zero. In the usual division, a
+/// subgroup is so many consecutive threads, and any operands past those named here do not matter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Division {
+    /// The subgroup of the thread with this rank.
+    Subgroup,
+    /// The lane of the thread with this rank.
+    Lane,
+    /// The rank of the thread that has this subgroup and this lane.
+    Rank,
+    /// How many subgroups so many threads make.
+    Count,
+    /// A lane that the device picks in this subgroup. No witness may rest on it.
+    Choice,
 }
 
 /// Rounds to nearest; conversions to integers truncate. Comparisons give `Bool`, and are false on
@@ -265,11 +283,14 @@ pub(crate) struct Object {
     pub is_distributed: bool,
     /// Every access to it is `volatile`, and so needs no acquiring fence after an atomic read.
     pub is_volatile: bool,
+    /// Barriers, releases and acquires order two accesses to it only if this scope holds both
+    /// threads. With `None` they order none: it is a shader's buffer that is not `coherent`.
+    pub coherence: Option<Scope>,
     /// It says of the first contents what would take a quantifier or many preconditions.
     pub fill: Option<Fill>,
 }
 
-/// Each cell that lies within the first bytes of a global object starts with one value.
+/// Each cell that lies within the first bytes of a global or shared object starts with one value.
 #[derive(Clone, Debug)]
 pub(crate) struct Fill {
     pub cell: IBig,

@@ -146,10 +146,23 @@ pub(crate) struct Barrier {
     pub attendance: Attendance,
     /// For a `Warp` barrier, a bit for each lane that takes part. `None` is all of them.
     pub mask: Option<Term>,
+    /// For a `Warp` barrier with no mask: these lanes meet, whatever the width of its scope says. If
+    /// one barrier of a kernel has it, all the `Warp` barriers have the same, and the kernel has no
+    /// other operation of a warp.
+    pub subgroup: Option<Subgroup>,
     /// Booleans: whether it orders shared memory, and global memory.
     pub orders_shared: Term,
     pub orders_global: Term,
     pub count: Option<Count>,
+}
+
+/// A part of a group whose size and members the device chooses. Neither term mentions a variable.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Subgroup {
+    /// The threads of a group are in one subgroup if they agree on it. It is a
+    /// [`super::Division::Subgroup`].
+    pub id: Term,
+    pub size: Term,
 }
 
 /// What a barrier such as `__syncthreads_count` returns.
@@ -250,6 +263,7 @@ impl Action {
             Action::Barrier(barrier) => {
                 terms.extend([barrier.orders_shared, barrier.orders_global]);
                 terms.extend(barrier.mask);
+                terms.extend(barrier.subgroup.iter().flat_map(|it| [it.id, it.size]));
                 terms.extend(barrier.count.map(|count| count.vote));
             }
             Action::Collective(_) | Action::Counting(_) | Action::Transfer(_) => {
@@ -294,6 +308,7 @@ impl Action {
             Action::Barrier(barrier) => {
                 terms.extend([&mut barrier.orders_shared, &mut barrier.orders_global]);
                 terms.extend(&mut barrier.mask);
+                terms.extend(barrier.subgroup.iter_mut().flat_map(|it| [&mut it.id, &mut it.size]));
                 terms.extend(barrier.count.as_mut().map(|count| &mut count.vote));
             }
             Action::Collective(collective) => return collective.operands_mut(),

@@ -3,6 +3,8 @@
 /// Each language has one. It decides what a report says and suggests, never a verdict.
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct Vocabulary {
+    /// The noun for a thread.
+    pub thread: &'static str,
     /// The noun for a group of threads, such as `block`.
     pub group: &'static str,
     /// What stands before a thread's coordinates, and before its group's.
@@ -15,9 +17,10 @@ pub(crate) struct Vocabulary {
     pub barrier: &'static str,
     /// As in "rule these inputs out with ...".
     pub precondition: &'static str,
-    /// The adjective for a group's own memory.
+    /// The adjectives for a group's own memory, and for the launch's.
     pub shared_memory: &'static str,
-    /// What makes a barrier order shared memory, and global memory.
+    pub global_memory: &'static str,
+    /// The advice on how to make a barrier order shared memory, and global memory.
     pub shared_fence: &'static str,
     pub global_fence: &'static str,
     /// How a precondition spells the sizes in x, y and z. `None` if the user cannot leave them

@@ -147,6 +147,9 @@ impl Executor<'_> {
         let orders_shared = self.summary.terms.is(shared_flag, 1);
         let orders_global = self.summary.terms.is(global_flag, 1);
 
+        if let Some(subgroup) = barrier.subgroup {
+            self.summary.subgroup = Some(self.evaluate(state, subgroup.id));
+        }
         let index = if let Scope::Warp(width) = barrier.scope {
             let meeting = self.meeting(point, state, width, barrier.mask, barrier.attendance);
             self.meet(point, state, width, meeting)

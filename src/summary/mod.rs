@@ -376,6 +376,8 @@ pub(crate) struct Summary {
     uses: Vec<counting::Use>,
     /// The integer symbol that stands for a lane in [`Mask::includes`].
     pub any_lane: Option<Term>,
+    /// If the warps are [subgroups](crate::ir::Subgroup), the thread's.
+    pub subgroup: Option<Term>,
     /// The symbol for what each object holds when the kernel starts.
     pub first_contents: Table<ObjectId, Term>,
     pub interference: Interference,

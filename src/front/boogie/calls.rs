@@ -297,6 +297,7 @@ impl<'a> Lowering<'a, '_> {
             scope,
             attendance: Attendance::All,
             mask: None,
+            subgroup: None,
             orders_shared,
             orders_global,
             count: None,

@@ -42,6 +42,7 @@ use crate::boogie_ast::{self, Mode, ProcedureId, Program};
 use crate::ir::{Kernel, Threads, Vocabulary};
 
 const VOCABULARY: Vocabulary = Vocabulary {
+    thread: "thread",
     group: "group",
     local_id: "thread",
     group_id: "group",
@@ -50,8 +51,9 @@ const VOCABULARY: Vocabulary = Vocabulary {
     barrier: "a barrier",
     precondition: "a `requires` clause",
     shared_memory: "shared",
-    shared_fence: "the local fence flag",
-    global_fence: "the global fence flag",
+    global_memory: "global",
+    shared_fence: "pass the local fence flag to the barrier, in every thread",
+    global_fence: "pass the global fence flag to the barrier, in every thread",
     sizes: None,
     warp_width: None,
     tolerates_early_exit: false,

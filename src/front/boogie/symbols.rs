@@ -223,6 +223,7 @@ impl Lowering<'_, '_> {
             layout,
             is_distributed: false,
             is_volatile: false,
+            coherence: Some(crate::ir::Scope::Grid),
             fill: None,
         });
         if self.program[variable].kind == VarKind::Local {

@@ -17,14 +17,15 @@ use super::wording;
 use crate::base::deadline::Deadline;
 use crate::base::source::{Diagnostic, Span};
 use crate::base::text::template_name;
+use crate::front::launch::{self, OtherSizes};
 use crate::front::llvm::gaps::{self, GAP};
 use crate::front::llvm::host::{Coverage, Launch, Launches};
-use crate::front::llvm::launch::OtherSizes;
+use crate::front::llvm::launch::{declared, fix_arguments};
 use crate::front::llvm::lower::{
     self, ClusterAttribute, Device, Distance, Entry, Request, SameBuffer,
 };
 use crate::front::llvm::parse::{Function, Location, Module, Operation, Type, base_name};
-use crate::front::llvm::{launch, names, textures};
+use crate::front::llvm::{names, textures};
 use crate::front::{Failure, Lowered};
 use crate::ir::passes::launch_assertions;
 use crate::ir::{Assumption, FunctionId, HostLaunch, LaunchOrigin, Unread};
@@ -303,8 +304,10 @@ impl<'t> Reader<'_, 't> {
     ) -> Vec<HostLaunch> {
         let Some(host) = &self.host else { return Vec::new() };
         let given = &self.unit.input.launch;
-        let given_sizes = launch::given_sizes(device, given);
-        let from_user = launch::from_options(device, entry, given, OtherSizes::FromHost);
+        let declared = declared(device, entry);
+        let given_sizes = launch::given_sizes(&mut device.kernel, given);
+        let from_user =
+            launch::from_options(&mut device.kernel, &declared, given, OtherSizes::FromHost);
         let mut launches = Vec::new();
         for launch in &variant.launches {
             let mut cases = launch.cases(device, entry, &given_sizes);
@@ -330,18 +333,24 @@ impl<'t> Reader<'_, 't> {
         if !seen.is_empty() && (!is_all_seen || variant.others == OtherLaunches::Unread) {
             device.kernel.read_launches = Some(launch::one_of(&mut device.kernel, seen));
         }
+        let declared = declared(device, entry);
         let origin = match variant.others {
             OtherLaunches::None if !cases.is_empty() => {
                 let places = launches.iter().filter_map(|it| it.place).collect();
                 device.kernel.assumptions.push(Assumption::OnlyLaunches(places));
                 device.kernel.assumptions.push(Assumption::HostLaunchIsBounded);
                 if cases.len() > 1 {
-                    launch::require_hardware_limits(device, entry);
+                    launch::require_hardware_limits(&mut device.kernel, &declared);
                 }
                 if is_all_seen { LaunchOrigin::Host } else { LaunchOrigin::Unread }
             }
             OtherLaunches::Unread => {
-                cases.push(launch::from_options(device, entry, given, OtherSizes::Open));
+                cases.push(launch::from_options(
+                    &mut device.kernel,
+                    &declared,
+                    given,
+                    OtherSizes::Open,
+                ));
                 if !variant.same_buffer.is_empty() {
                     device.kernel.unread.push(Unread::SharedBuffer);
                 }
@@ -349,7 +358,12 @@ impl<'t> Reader<'_, 't> {
                 LaunchOrigin::Unread
             }
             OtherLaunches::None | OtherLaunches::Any => {
-                cases.push(launch::from_options(device, entry, given, OtherSizes::Flat));
+                cases.push(launch::from_options(
+                    &mut device.kernel,
+                    &declared,
+                    given,
+                    OtherSizes::Flat,
+                ));
                 let is_dead = |it: &Host| it.launches.is_launched_by_dead_code(entry.function.name);
                 if !given.is_complete()
                     && !instances::are_named(self.unit.input, &device.kernel.name)
@@ -387,7 +401,7 @@ impl<'t> Reader<'_, 't> {
         let input = self.unit.input;
         for (wanted, values) in &input.kernel_args {
             if names::matches(wanted, &device.kernel.name) {
-                launch::fix_arguments(device, values)?;
+                fix_arguments(device, values)?;
             }
         }
         let floats = self.float_arguments(device, entry);

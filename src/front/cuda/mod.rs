@@ -10,6 +10,7 @@ use crate::base::source::{FileId, SourceMap};
 use crate::ir::{Kernel, Queue, Scope, SizeExpressions, Space, Vocabulary};
 
 pub(super) const VOCABULARY: Vocabulary = Vocabulary {
+    thread: "thread",
     group: "block",
     local_id: "threadIdx",
     group_id: "blockIdx",
@@ -18,8 +19,9 @@ pub(super) const VOCABULARY: Vocabulary = Vocabulary {
     barrier: "`__syncthreads()`",
     precondition: "`__requires(...)` or `--requires`",
     shared_memory: "shared",
-    shared_fence: "the local fence flag",
-    global_fence: "the global fence flag",
+    global_memory: "global",
+    shared_fence: "pass the local fence flag to the barrier, in every thread",
+    global_fence: "pass the global fence flag to the barrier, in every thread",
     sizes: Some([
         SizeExpressions {
             group_size: "blockDim.x",

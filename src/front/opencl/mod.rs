@@ -14,6 +14,7 @@ use crate::ir::{Kernel, Scope, SizeExpressions, Space, Vocabulary};
 const EXTENSIONS: &[&str] = &["cl", "opencl"];
 
 pub(super) const VOCABULARY: Vocabulary = Vocabulary {
+    thread: "thread",
     group: "group",
     local_id: "local id",
     group_id: "group",
@@ -22,8 +23,9 @@ pub(super) const VOCABULARY: Vocabulary = Vocabulary {
     barrier: "a barrier",
     precondition: "`__requires(...)` or `--requires`",
     shared_memory: "local",
-    shared_fence: "`CLK_LOCAL_MEM_FENCE`",
-    global_fence: "`CLK_GLOBAL_MEM_FENCE`",
+    global_memory: "global",
+    shared_fence: "pass `CLK_LOCAL_MEM_FENCE` to the barrier, in every thread",
+    global_fence: "pass `CLK_GLOBAL_MEM_FENCE` to the barrier, in every thread",
     sizes: Some([
         SizeExpressions {
             group_size: "get_local_size(0)",

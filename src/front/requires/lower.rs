@@ -225,16 +225,19 @@ impl Scope<'_> {
         };
         let axis = ["x", "y", "z"].iter().position(|&axis| axis == field)?;
         let sizes = self.sizes(axis, Type::UNSIGNED)?;
-        match variable {
-            "blockDim" => Some(sizes.group_size),
-            "gridDim" => Some(sizes.num_groups),
-            "threadIdx" | "blockIdx" if self.is_in_index => {
-                let Threads::Grid(grid) = &self.kernel.threads else { return None };
-                let ids = if variable == "threadIdx" { grid.local_id } else { grid.group_id };
-                Some(Value { term: self.kernel.apply(ids[axis], &[]), signed: false })
-            }
-            _ => None,
+        let Threads::Grid(grid) = &self.kernel.threads else { return None };
+        // CUDA's names serve in every language, and a shader has its own too.
+        let is =
+            |cuda, own: FunctionId| variable == cuda || self.kernel.functions[own].name == name;
+        let ids = [("threadIdx", grid.local_id[axis]), ("blockIdx", grid.group_id[axis])];
+        if is("blockDim", grid.group_size[axis]) {
+            return Some(sizes.group_size);
         }
+        if is("gridDim", grid.num_groups[axis]) {
+            return Some(sizes.num_groups);
+        }
+        let (_, id) = ids.into_iter().find(|&(cuda, own)| self.is_in_index && is(cuda, own))?;
+        Some(Value { term: self.kernel.apply(id, &[]), signed: false })
     }
 
     fn size(&mut self, query: SizeQuery, axis: Value) -> Result<Value, Error> {

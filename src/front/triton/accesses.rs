@@ -69,6 +69,7 @@ impl Lowering<'_> {
             scope: Scope::Group,
             attendance: crate::ir::Attendance::All,
             mask: None,
+            subgroup: None,
             orders_shared: self.ir.terms.bool(true),
             orders_global: self.ir.terms.bool(orders == Orders::Tensors),
             count: None,
@@ -243,6 +244,7 @@ impl Lowering<'_> {
             layout: Layout::default(),
             is_distributed: false,
             is_volatile: false,
+            coherence: Some(crate::ir::Scope::Grid),
             fill: None,
         });
         let place = Place { object, index: smallvec![self.ir.terms.int(0)], size: 1 };

@@ -213,6 +213,7 @@ impl Lowering<'_> {
                 layout: Layout { unit_bits: 8, element_bits, ..Layout::default() },
                 is_distributed: false,
                 is_volatile: false,
+                coherence: Some(crate::ir::Scope::Grid),
                 fill: None,
             };
             self.objects.insert(storage, self.ir.object(object));

@@ -54,6 +54,7 @@ const SCRIPT: &str = "<script>";
 const MAX_ACCESSES: usize = 4_000;
 
 const VOCABULARY: Vocabulary = Vocabulary {
+    thread: "thread",
     group: "program",
     local_id: "element",
     group_id: "program",
@@ -62,8 +63,9 @@ const VOCABULARY: Vocabulary = Vocabulary {
     barrier: "`tl.debug_barrier()`",
     precondition: "a mask",
     shared_memory: "shared",
-    shared_fence: "a barrier",
-    global_fence: "a barrier",
+    global_memory: "global",
+    shared_fence: "put a barrier between the two accesses",
+    global_fence: "put a barrier between the two accesses",
     sizes: None,
     warp_width: None,
     tolerates_early_exit: false,

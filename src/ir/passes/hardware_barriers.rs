@@ -229,6 +229,7 @@ fn merge_cluster_steps(kernel: &mut Kernel) {
         scope: Scope::Cluster,
         attendance: Attendance::All,
         mask: None,
+        subgroup: None,
         orders_shared: always,
         orders_global: always,
         count: None,

@@ -127,6 +127,7 @@ impl<'a> KernelPrinter<'a> {
                 Role::Input { .. } => "input".into(),
                 Role::Float(op) => format!("float {op:?}"),
                 Role::Inexact => "inexact".into(),
+                Role::Subgroups(_) => "chosen by the device".into(),
                 Role::CountOnes => "count of ones".into(),
                 Role::Table(_) => "fact about a table".into(),
                 Role::Bound => "bound".into(),
@@ -141,6 +142,10 @@ impl<'a> KernelPrinter<'a> {
             }
             if let Some(length) = &object.length {
                 line += &format!(" length {length}");
+            }
+            if object.coherence != Some(Scope::Grid) {
+                let scope = object.coherence.map_or("thread".into(), scope_name);
+                line += &format!(" coherent in {scope}");
             }
             self.line(line);
             if let Some(Fill { cell, size }) = &object.fill {
@@ -277,6 +282,9 @@ impl<'a> KernelPrinter<'a> {
         }
         if let Some(mask) = barrier.mask {
             text += &format!(" mask {}", self.term(mask));
+        }
+        if let Some(subgroup) = barrier.subgroup {
+            text += &format!(" subgroup {}", self.term(subgroup.id));
         }
         let (shared, global) = (self.term(barrier.orders_shared), self.term(barrier.orders_global));
         text += &format!(" shared {shared} global {global}");

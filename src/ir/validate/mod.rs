@@ -17,7 +17,8 @@ mod tests;
 use self::error::{Invalid, Location, Problem};
 use self::terms::Mentions;
 use super::{
-    Exit, FloatOp, Function, FunctionId, Id, Kernel, Object, Role, Sort, Table, Term, Threads,
+    Division, Exit, FloatOp, Function, FunctionId, Id, Kernel, Object, Role, Sort, Table, Term,
+    Threads,
 };
 
 /// With debug assertions on, panics if `stage` has left the kernel ill-formed.
@@ -130,6 +131,7 @@ fn signature(function: &Function) -> Checked {
     parameters.iter().chain([result]).try_for_each(|&sort| well_formed(sort))?;
     let fits = match *role {
         Role::CountOnes => parameters.len() == 1,
+        Role::Subgroups(part) => parameters.len() >= if part == Division::Rank { 3 } else { 2 },
         Role::Table(fact) => {
             let count = fact.property.operands();
             (count..=count + 1).contains(&parameters.len())

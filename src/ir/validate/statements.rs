@@ -5,7 +5,7 @@ use dashu_int::IBig;
 use super::{Checked, Problem, Validator, find, is_bit_vector, require, same_sort};
 use crate::ir::{
     Action, Barrier, Check, Collective, Completion, Count, Counting, CountingBarrier, Exchange,
-    GroupCopy, Place, Scope, Sort, Step, Term, Transfer, Update, VarId,
+    GroupCopy, Place, Scope, Sort, Step, Subgroup, Term, Transfer, Update, VarId,
 };
 
 impl Validator<'_> {
@@ -106,6 +106,11 @@ impl Validator<'_> {
         if let Some(mask) = barrier.mask {
             require(matches!(barrier.scope, Scope::Warp(_)), Problem::MaskWithoutWarp)?;
             bit_vector(self.kernel.terms.sort(mask))?;
+        }
+        if let Some(Subgroup { id, size }) = barrier.subgroup {
+            let is_plain = matches!(barrier.scope, Scope::Warp(_)) && barrier.mask.is_none();
+            require(is_plain, Problem::MaskWithoutWarp)?;
+            self.has_sort(id, self.kernel.terms.sort(size))?;
         }
         if let Some(Count { target, vote }) = barrier.count {
             bit_vector(self.variable(target)?)?;

@@ -63,6 +63,7 @@ impl Sample {
             scope,
             attendance: Attendance::All,
             mask,
+            subgroup: None,
             orders_shared,
             orders_global,
             count: None,

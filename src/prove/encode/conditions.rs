@@ -223,6 +223,9 @@ pub(in crate::prove) fn may_be_benign(context: &ProofContext, members: &[Member;
 
 /// That the two threads are lanes of one warp, given that they are in one group.
 pub(in crate::prove) fn same_warp(builder: &mut Builder, width: u32) -> Term {
+    if let Some(subgroup) = builder.context.summary.subgroup {
+        return builder.agree(&[subgroup]);
+    }
     let Some(rank) = builder.context.geometry.rank else { return builder.terms.bool(false) };
     let width = builder.terms.int(width);
     let [a, b] = THREADS.map(|frame| {

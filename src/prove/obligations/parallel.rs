@@ -66,6 +66,9 @@ pub(in crate::prove) struct Lister<'a> {
     pub balance: &'a mut Balance,
 }
 
+/// The accesses to each object that each barrier reaches.
+type Filed = BTreeMap<(Source, ObjectId), Vec<Member>>;
+
 /// One copy of a statement's access, with the barriers that reach it.
 struct Execution {
     access: usize,
@@ -82,21 +85,46 @@ impl Lister<'_> {
                 self.balance.credit(self.summary.accesses.len());
                 continue;
             }
+            let is_coherent = |object: &ObjectId| {
+                self.problem.kernel.objects[*object].coherence >= Some(relation.scope())
+            };
+            let (coherent, others): (FxHashSet<_>, FxHashSet<_>) =
+                objects.into_iter().partition(is_coherent);
             let warps = match relation {
                 Relation::SameGroup => self.warps(space)?.map(Arc::new),
                 _ => None,
             };
-            for members in self.file_accesses(&objects, space, relation.scope())?.into_values() {
-                let writes = |it: &Member| self.summary.accesses[it.access].mode == Mode::Write;
-                if members.iter().any(writes) {
-                    self.balance.exchange(members.len(), pairs_among(members.len()));
-                    sets.push(ParallelSet { relation, members, warps: warps.clone() });
-                } else {
-                    self.balance.credit(members.len());
-                }
+            let cuts = self.cuts(space, relation.scope(), None);
+            let filed = self.file_accesses(&coherent, space, &cuts)?;
+            sets.extend(self.pair_up(filed, relation, warps));
+            if !others.is_empty() {
+                // No barrier orders these. To file them goes through every access once more.
+                self.balance.exchange(0, self.summary.accesses.len());
+                let filed = self.file_accesses(&others, space, &FxHashSet::default())?;
+                sets.extend(self.pair_up(filed, relation, None));
             }
         }
         Ok(sets)
+    }
+
+    /// Exchanges the members of each file for their pairs. With no write among them, none can race.
+    fn pair_up(
+        &mut self,
+        filed: Filed,
+        relation: Relation,
+        warps: Option<Arc<Warps>>,
+    ) -> Vec<ParallelSet> {
+        let mut sets = Vec::new();
+        for members in filed.into_values() {
+            let writes = |it: &Member| self.summary.accesses[it.access].mode == Mode::Write;
+            if members.iter().any(writes) {
+                self.balance.exchange(members.len(), pairs_among(members.len()));
+                sets.push(ParallelSet { relation, members, warps: warps.clone() });
+            } else {
+                self.balance.credit(members.len());
+            }
+        }
+        sets
     }
 
     /// The objects of a space on which threads in this relation can race.
@@ -155,10 +183,10 @@ impl Lister<'_> {
         &mut self,
         objects: &FxHashSet<ObjectId>,
         space: Space,
-        scope: Scope,
-    ) -> Result<BTreeMap<(Source, ObjectId), Vec<Member>>, TimedOut> {
-        let (kernel, cuts) = (self.problem.kernel, self.cuts(space, scope, None));
-        let mut analysis = self.reaching_barriers(&cuts);
+        cuts: &FxHashSet<Point>,
+    ) -> Result<Filed, TimedOut> {
+        let kernel = self.problem.kernel;
+        let mut analysis = self.reaching_barriers(cuts);
         let mut executions: FxHashMap<Point, Vec<Execution>> = FxHashMap::default();
         for access in 0..self.summary.accesses.len() {
             let Access { point, object, .. } = self.summary.accesses[access];
@@ -170,7 +198,7 @@ impl Lister<'_> {
                 self.balance.credit(1);
             }
         }
-        let mut filed: BTreeMap<_, Vec<Member>> = BTreeMap::new();
+        let mut filed = Filed::new();
         for interval in intervals(kernel, |point, _| cuts.contains(&point)) {
             self.problem.deadline.check()?;
             let opens_it = |reaching: &&ReachingBarrier| match reaching.source {
@@ -190,7 +218,7 @@ impl Lister<'_> {
             }
         }
         let has_object = |access: &Access| objects.contains(&access.object);
-        for member in left_overs(self.summary, has_object, &cuts, space) {
+        for member in left_overs(self.summary, has_object, cuts, space) {
             self.balance.exchange(0, 1);
             let object = self.summary.accesses[member.access].object;
             filed.entry((member.reaching.source, object)).or_default().push(member);

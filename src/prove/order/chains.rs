@@ -48,6 +48,7 @@ pub(in crate::prove) fn assume_unchained<'a>(builder: &mut Builder<'a>, parties:
     let scope = if builder.relation == Relation::OtherGroups { Scope::Grid } else { Scope::Group };
     let reach = Reach { scope, space: context.kernel.objects[object].space };
     if !context.summary.chained.contains(&object)
+        || context.kernel.objects[object].coherence < Some(scope)
         || !context.summary.ghosts.contains(&Ghost::Released(reach))
         || !parties.iter().all(|party| is_instant(context, party.access))
     {

@@ -79,6 +79,27 @@ pub(crate) fn describe(assumption: &Assumption, sources: &SourceMap) -> String {
         Assumption::SubGroupWidth(width) => {
             format!("a sub-group is {width} consecutive work-items (--sub-group-size sets that)")
         }
+        Assumption::BindingsAreDisjoint => "different bindings do not overlap".into(),
+        Assumption::IndicesAreInBounds => "every index is inside its array or image".into(),
+        Assumption::FenceBeforeBarrierSuffices => {
+            "as in GLSL's own memory model, a memory barrier before `barrier()` needs none after it"
+                .into()
+        }
+        Assumption::GroupsAreCoherent => {
+            "as in HLSL and WGSL, buffers and images are coherent within a workgroup".into()
+        }
+        Assumption::SubgroupsAreConsecutive(size) => {
+            format!("a subgroup is {size} consecutive invocations (--sub-group-size)")
+        }
+        Assumption::SubgroupsAreAlike => {
+            "the size of a subgroup and the number of subgroups are the same in every workgroup"
+                .into()
+        }
+        Assumption::SubgroupsReconverge => {
+            "the invocations of a subgroup that reach an operation in the same iteration run it \
+             together, and every subgroup has an invocation 0"
+                .into()
+        }
         Assumption::GroupsAreUniform => "all work-groups have the same size".into(),
         Assumption::GlobalOffsetIsZero => {
             "the global offset is zero (--global_offset sets it)".into()

@@ -150,13 +150,13 @@ fn surrounding_barriers(before: Option<Span>, after: Option<Span>, text: &mut Te
 
 fn weak_barrier(kernel: &Kernel, space: Space, barrier: Span, text: &mut Text) -> String {
     let words = kernel.vocabulary;
-    let (memory, flag) = match space {
-        Space::Global => ("global", words.global_fence),
+    let (memory, advice) = match space {
+        Space::Global => (words.global_memory, words.global_fence),
         _ => (words.shared_memory, words.shared_fence),
     };
     text.context
         .push((barrier, format!("this barrier does not order {memory} memory for both threads")));
-    format!("pass {flag} to the barrier, in every thread")
+    advice.to_owned()
 }
 
 fn divergence(words: &Words, visits: &[Visit], names: &[String], text: &mut Text) {

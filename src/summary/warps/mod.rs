@@ -73,7 +73,11 @@ struct Lane {
 }
 
 impl Executor<'_> {
+    /// `None` if a thread's rank does not tell.
     fn lane(&mut self, width: u32) -> Option<Lane> {
+        if self.summary.subgroup.is_some() {
+            return None;
+        }
         let geometry = self.geometry();
         let (rank, terms) = (geometry.rank?, &mut self.summary.terms);
         if geometry.shape.is_some_and(|shape| shape.threads() <= width) {

@@ -11,12 +11,14 @@ mod wheel;
 mod zig;
 
 use std::path::{Path, PathBuf};
+use std::process::Stdio;
 
 use crate::base::cleanup;
 use crate::base::deadline::Deadline;
 use crate::base::settings::Input;
 use crate::front::Failure;
 use crate::front::llvm::Language;
+use crate::front::process::{self, no_scratch};
 use messages::Messages;
 use program::Program;
 use scratch::Scratch;
@@ -70,10 +72,6 @@ pub(super) enum Outcome {
     Crashed,
 }
 
-fn no_scratch(error: std::io::Error) -> Failure {
-    Failure::Environment(format!("cannot use the folder for temporary files: {error}"))
-}
-
 impl Clang {
     pub fn find(input: &Input) -> Result<Clang, Failure> {
         Ok(Clang { program: program::find(input)?, scratch: Scratch::new().map_err(no_scratch)? })
@@ -118,7 +116,8 @@ impl Clang {
             zig::write_headers(job.language, &self.scratch).map_err(no_scratch)?;
         }
         let mut command = command::command(&self.program, job, &self.scratch);
-        let exit = program::run(&mut command, &self.scratch.log(), deadline)?;
+        let exit =
+            process::run("clang", &mut command, Stdio::null(), &self.scratch.log(), deadline)?;
         let messages = messages::read(&exit.said);
         let errors = &messages.errors;
         let outcome = if exit.status.success() {

@@ -7,30 +7,18 @@ use std::{fs, io};
 use serde_json::json;
 
 use super::Job;
-use crate::base::cleanup::{self, Leftover, Listed};
+use crate::base::cleanup::{self, TemporaryFolder};
 use crate::front::clang::files::absolute;
 
-pub(super) struct Scratch {
-    folder: PathBuf,
-    listed: Listed,
-}
-
-impl Drop for Scratch {
-    fn drop(&mut self) {
-        self.listed.remove();
-    }
-}
+pub(super) struct Scratch(TemporaryFolder);
 
 impl Scratch {
     pub fn new() -> io::Result<Scratch> {
-        cleanup::undisturbed(|| {
-            let folder = tempfile::Builder::new().prefix("racefree").tempdir()?.keep();
-            Ok(Scratch { listed: Leftover::Folder(folder.clone()).list(), folder })
-        })
+        TemporaryFolder::new().map(Scratch)
     }
 
     pub fn folder(&self) -> &Path {
-        &self.folder
+        self.0.path()
     }
 
     fn path(&self, name: &str) -> PathBuf {

@@ -22,7 +22,7 @@ use super::case::{Binding, Case};
 use super::memory::Value;
 use super::sites::MAX_SHARED_KIB;
 use super::writes::Size;
-use crate::front::llvm::launch::Sizes;
+use crate::front::launch::Sizes;
 use crate::front::llvm::lower::{Device, Distance, Entry};
 use crate::ir::{Assumption, Kernel, Op, Pool, Sort, Term, Unread};
 
@@ -357,7 +357,7 @@ impl Launch<'_, '_> {
         for Binding { own, value } in bindings {
             sizes.equate(own, value);
         }
-        sizes.limit_groups(entry);
+        sizes.limit_groups(entry.max_threads);
         sizes.limit_grid();
         sizes.limit_threads();
         [sizes.conditions, guards].concat()

@@ -24,7 +24,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::stop::cannot_model;
+use crate::front::cannot_model;
 use crate::ir::{
     Action, Attendance, BlockId, Check, Fence, Kernel, Mode, Object, ObjectId, Op, Order, Place,
     Point, Scope, Sort, Space, Statement, Table, Term, Update, VarId, Variable,

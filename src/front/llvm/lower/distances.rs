@@ -9,7 +9,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::coherence::points;
-use super::stop::cannot_model;
+use crate::front::cannot_model;
 use crate::ir::{Action, Completion, CountingBarrier, Kernel, ObjectId, Op, Place, Term, VarId};
 
 /// What can hold a value.

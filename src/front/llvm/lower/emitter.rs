@@ -6,8 +6,9 @@ use std::ops::{Deref, DerefMut};
 use dashu_int::IBig;
 
 use super::locations::Locations;
-use super::stop::{Step, Stop, cannot_model};
+use super::stop::{Step, Stop};
 use crate::base::settings::Input;
+use crate::front::cannot_model;
 use crate::front::llvm::Sign;
 use crate::front::llvm::parse::{Order, Predicate};
 use crate::ir::{

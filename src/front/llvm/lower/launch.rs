@@ -2,9 +2,9 @@
 
 use std::cell::Cell;
 
-use super::IdsRead;
 use super::emitter::{Emitter, Symbol};
 use crate::base::settings::Input;
+use crate::front::launch::IdsRead;
 use crate::front::llvm::Language;
 use crate::front::llvm::intrinsics::{Extent, LaunchValue};
 use crate::ir::{Assumption, Grid, Op, PreconditionOrigin, Role, Scope, Sort, Term};

@@ -76,7 +76,7 @@ use launch::Launch;
 use locations::Locations;
 use loops::Loops;
 use memories::Memories;
-use stop::{Step, Stop, cannot_model};
+use stop::{Step, Stop};
 pub(crate) use strides::divisor;
 pub(crate) use tensor_maps::{MapPlace, TensorMap};
 use thread::Thread;
@@ -84,9 +84,10 @@ use thread::Thread;
 use crate::base::deadline::Deadline;
 use crate::base::settings::Input;
 use crate::base::source::Span;
+use crate::front::launch::IdsRead;
 use crate::front::llvm::parse::{Function, Location, Module};
 use crate::front::llvm::{Language, intrinsics};
-use crate::front::{cuda, opencl};
+use crate::front::{cannot_model, cuda, opencl};
 use crate::ir::{Assumption, Builder, Exit, FunctionId, Kernel, Op, Role, Sort, Threads, passes};
 
 /// A pointer among a kernel's arguments.
@@ -167,13 +168,6 @@ pub(crate) struct NullArgument {
     pub constant: FunctionId,
     /// Whether the kernel itself compares it with null.
     pub is_tested: bool,
-}
-
-/// The dimensions in which the kernel reads each id, or the size that bounds it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct IdsRead {
-    pub local: [bool; 3],
-    pub group: [bool; 3],
 }
 
 /// Each constant is a bit-vector with the user's name for it, such as `n` or `size.x`.

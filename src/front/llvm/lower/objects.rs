@@ -218,6 +218,7 @@ fn describe(ir: &mut Emitter, memories: &Memories, id: MemoryId, stride: u32) ->
         layout: ty.map_or_else(|| memory.layout.clone(), |ty| ty.layout()),
         is_distributed: false,
         is_volatile: false,
+        coherence: Some(crate::ir::Scope::Grid),
         fill: None,
     }
 }

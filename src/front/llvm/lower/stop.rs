@@ -18,7 +18,3 @@ pub(super) fn unsupported<T>(what: impl Into<String>) -> Step<T> {
 pub(super) fn malformed() -> Stop {
     Stop::Unsupported("an instruction with these operands".into())
 }
-
-pub(super) fn cannot_model(what: &str) -> String {
-    format!("racefree cannot model {what}")
-}

@@ -89,6 +89,7 @@ fn barrier(scope: Scope, orders_shared: Term, orders_global: Term) -> Barrier {
         scope,
         attendance: Attendance::All,
         mask: None,
+        subgroup: None,
         orders_shared,
         orders_global,
         count: None,

@@ -49,6 +49,7 @@ impl Lanes {
             scope: Scope::Warp(self.width),
             attendance: self.attendance,
             mask: self.mask,
+            subgroup: None,
             orders_shared: always,
             orders_global: always,
             count: None,
