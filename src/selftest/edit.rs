@@ -154,7 +154,9 @@ pub(super) fn shrink(mut model: Model, fails: impl Fn(&Model) -> bool) -> Model 
     loop {
         let cuts = rewrite_statements(&model, statement_cuts)
             .chain(rewrite_expressions(&model, expression_cuts));
-        let smaller = cuts.chain(launch_cuts(&model)).find(|cut| *cut != model && fails(cut));
+        let plainer = model.forms.simpler().map(|forms| Model { forms, ..model.clone() });
+        let smaller =
+            cuts.chain(launch_cuts(&model)).chain(plainer).find(|cut| *cut != model && fails(cut));
         match smaller {
             Some(smaller) => model = smaller,
             None => return model,

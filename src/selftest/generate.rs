@@ -3,6 +3,7 @@
 use fastrand::Rng;
 
 use super::edit;
+use super::forms::Forms;
 use super::model::Operator::*;
 use super::model::{
     Array, Call, Cell, Dialect, Expr, GENERAL, Keep, Leniency, MAX_DEPTH, Model, Orders, Statement,
@@ -75,6 +76,7 @@ fn empty(dialect: Dialect, rng: &mut Rng) -> Model {
         groups: 1..=1,
         limits: [rng.i128(1..4), rng.i128(0..2)],
         option: None,
+        forms: Forms::default(),
         body: Vec::new(),
     };
     if rng.u8(..5) == 0 {
@@ -85,6 +87,9 @@ fn empty(dialect: Dialect, rng: &mut Rng) -> Model {
     }
     if model.has_groups() {
         (model.bits, model.groups) = (Some(32), pick(rng, &[1..=1, 2..=2, 2..=2, 1..=2, 3..=3]));
+    }
+    if model.is_shader() {
+        model.forms = Forms::random(rng);
     }
     model
 }
@@ -161,10 +166,10 @@ impl Maker<'_> {
                 }
                 return statements;
             }
-            37 if self.model.dialect != Dialect::OpenCl => {
+            37 if self.model.is_boogie() => {
                 return vec![Statement::Choose(variable), self.access_at(variable)];
             }
-            38 if self.model.dialect != Dialect::OpenCl => match self.rng.u8(..4) {
+            38 if self.model.is_boogie() => match self.rng.u8(..4) {
                 0 => Statement::Assume(self.condition()),
                 _ => Statement::Assert(self.condition()),
             },
@@ -185,8 +190,11 @@ impl Maker<'_> {
 
     fn barrier(&mut self) -> Statement {
         let partial = self.model.has_groups() && self.rng.u8(..3) == 0;
-        let orders =
-            if partial { self.pick(&[Orders::Local, Orders::Global]) } else { Orders::Both };
+        let orders = match partial {
+            true if self.model.dialect == Dialect::Glsl => Orders::Local,
+            true => self.pick(&[Orders::Local, Orders::Global]),
+            false => Orders::Both,
+        };
         let call = if self.rng.u8(..6) == 0 { Call::ThroughProcedure } else { Call::Direct };
         Statement::Barrier { orders, call }
     }
@@ -319,7 +327,7 @@ impl Maker<'_> {
 
     /// Likely to differ from thread to thread.
     fn index(&mut self, among: Among) -> Expr {
-        let id = self.id(among);
+        let (id, is_shader) = (self.id(among), self.model.is_shader());
         match (self.rng.u8(..20), self.model.bits) {
             (0..2, _) => Add.of(id, self.uniform()),
             (2, _) => Sub.of(id, self.uniform()),
@@ -334,6 +342,15 @@ impl Maker<'_> {
             (10, _) => Mul.of(id, self.uniform()),
             (11, _) => Expr::Select(Box::new([self.condition(), id, self.index(among)])),
             (12, Some(_)) => Xor.of(id, self.uniform()),
+            // A shader's indices stay in bounds, so what has wrapped is made small again.
+            (13, _) if is_shader => Shr.of(Shl.of(id, self.rng.i128(28..32)), 27),
+            (15, _) if is_shader => {
+                Mod.of(Add.of(Mul.of(id, (1 << 30) + self.rng.i128(0..2)), self.uniform()), 251)
+            }
+            (16, _) if is_shader => self.pick(&[Div, Mod]).of(id, self.uniform()),
+            (17, _) if self.model.dialect == Dialect::Wgsl => {
+                self.pick(&[Shl, Shr]).of(id, Add.of(self.uniform(), 32))
+            }
             (13, Some(bits)) => Shl.of(id, i128::from(bits - self.rng.u32(1..5))),
             (14, Some(_)) => self.pick(&[Shl, Shr, Mask]).of(id, self.uniform()),
             (15, Some(bits)) => {

@@ -6,6 +6,7 @@
 
 mod edit;
 mod flat;
+mod forms;
 mod generate;
 mod model;
 mod mutants;

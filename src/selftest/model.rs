@@ -2,9 +2,14 @@
 
 use std::ops::RangeInclusive;
 
+use super::forms::{Forms, Layout};
+
 /// The first few variables are general. The others count the loops, by depth.
 pub(super) const GENERAL: usize = 3;
 pub(super) const MAX_DEPTH: usize = 3;
+
+/// The number of elements of each array, in the languages that declare one.
+pub(super) const LENGTH: usize = 1024;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Model {
@@ -16,6 +21,7 @@ pub(super) struct Model {
     /// Each scalar input lies between 0 and its limit.
     pub limits: [i128; 2],
     pub option: Option<Leniency>,
+    pub forms: Forms,
     pub body: Vec<Statement>,
 }
 
@@ -25,6 +31,8 @@ pub(super) enum Dialect {
     Goto,
     Bugle,
     OpenCl,
+    Glsl,
+    Wgsl,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -162,8 +170,50 @@ pub(super) enum Operator {
 
 impl Model {
     pub fn has_groups(&self) -> bool {
-        matches!(self.dialect, Dialect::Bugle | Dialect::OpenCl)
+        !matches!(self.dialect, Dialect::Structured | Dialect::Goto)
     }
+
+    /// Only Boogie has `havoc`, and assumptions among its statements.
+    pub fn is_boogie(&self) -> bool {
+        matches!(self.dialect, Dialect::Structured | Dialect::Goto | Dialect::Bugle)
+    }
+
+    pub fn is_shader(&self) -> bool {
+        matches!(self.dialect, Dialect::Glsl | Dialect::Wgsl)
+    }
+
+    /// In WGSL it is a cell's type that is atomic, and so every access to the cell is.
+    pub fn is_atomic(&self, array: Array) -> bool {
+        let adds =
+            |it: &Statement| matches!(it, Statement::AtomicAdd { cell, .. } if cell.array == array);
+        self.dialect == Dialect::Wgsl && any_statement(&self.body, &adds)
+    }
+
+    pub fn is_written(&self, array: Array) -> bool {
+        any_statement(&self.body, &|statement| match statement {
+            Statement::AtomicAdd { cell, .. }
+            | Statement::Store(Store { cell, .. })
+            | Statement::Leave { store: Some(Store { cell, .. }), .. } => cell.array == array,
+            _ => false,
+        })
+    }
+
+    pub fn layout(&self, array: Array) -> Layout {
+        match self.forms.layout(array) {
+            Layout::Components | Layout::Vectors if self.is_atomic(array) => Layout::Scalars,
+            layout => layout,
+        }
+    }
+}
+
+/// Whether a statement at any depth passes a test.
+pub(super) fn any_statement(block: &[Statement], test: &dyn Fn(&Statement) -> bool) -> bool {
+    block.iter().any(|statement| match statement {
+        _ if test(statement) => true,
+        Statement::If(_, then, other) => any_statement(then, test) || any_statement(other, test),
+        Statement::Loop { body, .. } => any_statement(body, test),
+        _ => false,
+    })
 }
 
 impl Array {

@@ -3,9 +3,9 @@
 use std::process::Command;
 
 use super::generate::{Sample, generate};
-use super::model::{Dialect, Model};
+use super::model::{Dialect, LENGTH, Model};
 use super::oracle::{self, Launch, Truth};
-use super::print::{LENGTH, print};
+use super::print::print;
 use super::random::{Grade, conclude, examine, for_seeds, save, verifier};
 
 /// Whether Oclgrind reports a race or a divergence in one launch, on memory that holds zeros.

@@ -16,9 +16,10 @@
 use rustc_hash::FxHashMap;
 
 use super::flat::{Step, flatten};
+use super::forms::Layout;
 use super::model::{
-    Array, Cell, Expr, GENERAL, Keep, Leniency, MAX_DEPTH, Model, Operator, Orders, Statement,
-    Store,
+    Array, Cell, Dialect, Expr, GENERAL, Keep, LENGTH, Leniency, MAX_DEPTH, Model, Operator,
+    Orders, Statement, Store,
 };
 use crate::verdict::Kind;
 
@@ -34,7 +35,8 @@ pub(super) enum Truth {
     Unsure,
     /// The first fault of some execution.
     Faulty(Kind, Launch),
-    /// It does something that languages define differently, or runs for too long.
+    /// It does something that languages define differently, runs for too long, or is a shader
+    /// that goes out of bounds.
     Unusable,
 }
 
@@ -96,17 +98,12 @@ impl Schedule {
     }
 }
 
-#[derive(PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Address {
     array: Array,
     /// For an array that each group has its own copy of.
     group: Option<i128>,
     index: i128,
-}
-
-struct Slot {
-    contents: Contents,
-    log: Vec<Access>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -172,7 +169,8 @@ struct Execution<'a> {
     launch: Launch,
     group: i128,
     phases: Phases,
-    memory: FxHashMap<Address, Slot>,
+    memory: FxHashMap<Address, Contents>,
+    logs: FxHashMap<Address, Vec<Access>>,
     fuel: usize,
     /// No other schedule or value in memory could have made this run go differently.
     exact: bool,
@@ -200,6 +198,7 @@ pub(super) fn decide(model: &Model) -> Truth {
                     group: 0,
                     phases: Phases::default(),
                     memory: FxHashMap::default(),
+                    logs: FxHashMap::default(),
                     fuel: MAX_STEPS,
                     exact: true,
                 };
@@ -363,12 +362,19 @@ impl Execution<'_> {
 
     fn address(&self, cell: &Cell, thread: &Thread) -> Result<Address, Truth> {
         let group = (cell.array == Array::Local).then_some(self.group);
-        Ok(Address { array: cell.array, group, index: self.value(&cell.index, thread)? })
+        let index = self.value(&cell.index, thread)?;
+        if self.model.is_shader() && index >= LENGTH as i128 {
+            return Err(Truth::Unusable);
+        }
+        Ok(Address { array: cell.array, group, index })
     }
 
     fn contents(&self, cell: &Cell, thread: &Thread) -> Result<Contents, Truth> {
-        let slot = self.memory.get(&self.address(cell, thread)?);
-        Ok(slot.map_or(Contents::Arbitrary { added: 0, parity: None }, |slot| slot.contents))
+        let first = match (self.model.dialect, cell.array) {
+            (Dialect::Wgsl, Array::Local) => Contents::Known(0),
+            _ => Contents::Arbitrary { added: 0, parity: None },
+        };
+        Ok(self.memory.get(&self.address(cell, thread)?).copied().unwrap_or(first))
     }
 
     /// Leaves `contents` in the cell. The index is evaluated here, so no variable may have changed.
@@ -383,16 +389,24 @@ impl Execution<'_> {
         let phase = if cell.array == Array::Local { self.phases.local } else { self.phases.global };
         let new = Access { group: self.group, thread: thread.id, phase, mode, value };
         let race = self.fault(Kind::Race);
-        let address = self.address(cell, thread)?;
-        let slot = self.memory.entry(address).or_insert(Slot { contents, log: Vec::new() });
-        slot.contents = contents;
-        for old in slot.log.iter().filter(|old| old.mode.conflicts_with(mode)) {
+        let mut address = self.address(cell, thread)?;
+        self.memory.insert(address, contents);
+        // In WGSL an access to one component of a vector may touch the other too.
+        let is_paired = self.model.dialect == Dialect::Wgsl
+            && self.model.layout(cell.array) == Layout::Components;
+        if is_paired {
+            address.index /= 2;
+        }
+        let log = self.logs.entry(address).or_default();
+        for old in log.iter().filter(|old| old.mode.conflicts_with(mode)) {
             let same_group = old.group == new.group;
             if same_group && (old.thread == new.thread || old.phase != new.phase) {
                 continue;
             }
             let is_tolerated = match self.model.option {
+                _ if self.model.is_atomic(cell.array) => true,
                 Some(Leniency::IntraGroup) => !same_group,
+                Some(Leniency::Benign) if is_paired => true,
                 Some(Leniency::Benign) => {
                     old.mode == Mode::Atomic || mode == Mode::Atomic || old.value == value
                 }
@@ -403,7 +417,7 @@ impl Execution<'_> {
             }
             self.exact = false;
         }
-        slot.log.push(new);
+        log.push(new);
         Ok(())
     }
 
@@ -437,7 +451,12 @@ impl Execution<'_> {
     fn apply(&self, operator: Operator, a: i128, b: i128) -> Option<i128> {
         let bits = self.model.bits.unwrap_or(0);
         let signed = |n: i128| if bits > 0 && n >> (bits - 1) == 1 { n - (1 << bits) } else { n };
+        let is_wgsl = self.model.dialect == Dialect::Wgsl;
         Some(match operator {
+            Operator::Div if is_wgsl && b == 0 => a,
+            Operator::Mod if is_wgsl && b == 0 => 0,
+            Operator::Shl if is_wgsl => a << (b % 32),
+            Operator::Shr if is_wgsl => a >> (b % 32),
             Operator::Add => a + b,
             Operator::Sub => a - b,
             Operator::Mul => a * b,

@@ -120,14 +120,29 @@ pub(super) fn conclude(grades: &[Grade]) -> f64 {
     decided
 }
 
-#[test]
-fn verdicts_agree_with_the_oracle() {
+/// Fails on a wrong verdict.
+fn share_decided(dialects: &[Dialect], default_count: u64) -> f64 {
     let verifier = verifier();
     let examine = |seed| {
-        let Sample { model, truth } = generate(seed, &BOOGIE);
+        let Sample { model, truth } = generate(seed, dialects);
         examine(&verifier, seed, model, truth)
     };
-    assert!(conclude(&for_seeds(200, examine)) >= 0.9);
+    conclude(&for_seeds(default_count, examine))
+}
+
+#[test]
+fn verdicts_agree_with_the_oracle() {
+    assert!(share_decided(&BOOGIE, 200) >= 0.9);
+}
+
+#[test]
+fn verdicts_on_glsl_agree_with_the_oracle() {
+    assert!(share_decided(&[Dialect::Glsl], 10) >= 0.8);
+}
+
+#[test]
+fn verdicts_on_wgsl_agree_with_the_oracle() {
+    assert!(share_decided(&[Dialect::Wgsl], 100) >= 0.9);
 }
 
 #[test]

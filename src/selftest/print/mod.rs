@@ -1,12 +1,18 @@
 //! A model as source text.
 
+mod glsl;
+mod shader;
+mod wgsl;
+
 use std::ops::RangeInclusive;
 
 use super::flat::{Step, flatten};
 use super::model::{
-    Array, Call, Cell, Dialect, Expr, GENERAL, Keep, Leniency, MAX_DEPTH, Model, Operator, Orders,
-    Statement, Store, Target,
+    Array, Call, Cell, Dialect, Expr, GENERAL, Keep, LENGTH, Leniency, MAX_DEPTH, Model, Operator,
+    Orders, Statement, Store, Target,
 };
+use glsl::Glsl;
+use wgsl::Wgsl;
 
 /// A function on bit-vectors, by its name in SMT-LIB with no `bv`.
 struct Builtin {
@@ -29,9 +35,6 @@ const BUILTINS: [Builtin; 12] = [
     Builtin { operator: Operator::SignedLess, name: "slt" },
 ];
 
-/// The number of elements of each array in OpenCL C.
-pub(super) const LENGTH: usize = 1024;
-
 struct Printer<'a> {
     model: &'a Model,
     text: String,
@@ -47,6 +50,8 @@ pub(super) fn extension(model: &Model) -> &'static str {
         Dialect::Structured | Dialect::Goto => "bpl",
         Dialect::Bugle => "gbpl",
         Dialect::OpenCl => "cl",
+        Dialect::Glsl => "comp",
+        Dialect::Wgsl => "wgsl",
     }
 }
 
@@ -60,6 +65,8 @@ pub(super) fn print(model: &Model, expectation: &str) -> String {
         Dialect::Structured | Dialect::Goto => printer.kernel_dialect(),
         Dialect::Bugle => printer.bugle(),
         Dialect::OpenCl => printer.opencl(),
+        Dialect::Glsl => printer.text += &shader::print(model, &Glsl { model }),
+        Dialect::Wgsl => printer.text += &shader::print(model, &Wgsl { model }),
     }
     printer.text
 }
@@ -70,16 +77,28 @@ fn options(model: &Model) -> Vec<String> {
         Leniency::IntraGroup => "--only-intra-group".to_owned(),
         Leniency::EarlyExit => "--allow-early-exit".to_owned(),
     }));
-    if model.dialect == Dialect::OpenCl {
-        let size = |range: &RangeInclusive<i128>| {
-            if range.start() == range.end() { range.end().to_string() } else { "*".into() }
-        };
-        options.extend([
-            format!("--local_size={}", size(&model.sizes)),
-            format!("--num_groups={}", size(&model.groups)),
-        ]);
+    match model.dialect {
+        Dialect::OpenCl => options.extend([
+            format!("--local_size={}", size_option(&model.sizes)),
+            format!("--num_groups={}", size_option(&model.groups)),
+        ]),
+        Dialect::Glsl => options.extend(shader::options(model, &Glsl { model })),
+        Dialect::Wgsl => options.extend(shader::options(model, &Wgsl { model })),
+        Dialect::Structured | Dialect::Goto | Dialect::Bugle => {}
     }
     options
+}
+
+fn size_option(range: &RangeInclusive<i128>) -> String {
+    if range.start() == range.end() { range.end().to_string() } else { "*".into() }
+}
+
+fn array_name(array: Array) -> &'static str {
+    match array {
+        Array::Global => "A",
+        Array::Local => "S",
+        Array::Table => "T",
+    }
 }
 
 fn variable(number: usize) -> &'static str {
@@ -279,12 +298,7 @@ impl Printer<'_> {
 
     fn array(&self, array: Array) -> String {
         let prefix = if self.model.dialect == Dialect::Bugle { "$$" } else { "" };
-        let name = match array {
-            Array::Global => "A",
-            Array::Local => "S",
-            Array::Table => "T",
-        };
-        format!("{prefix}{name}")
+        format!("{prefix}{}", array_name(array))
     }
 
     fn cell(&self, Cell { array, index }: &Cell) -> String {
