@@ -52,8 +52,8 @@ fn error(main: &str) -> String {
 
 #[test]
 fn plain_code_loses_only_its_comments() {
-    let main = "\u{feff}let é\t= a>>1; /* /* #if */ x */ i--; // it's \\\r\nb = 1.5e-3f;";
-    assert_eq!(text(main), "let é = a>>1; i--; b = 1.5e-3f;");
+    let main = "\u{feff}var é\t= a>>1; /* /* #if */ x */ i--; // it's \\\r\nb = 1.5e-3f;";
+    assert_eq!(text(main), "var é = a>>1; i--; b = 1.5e-3f;");
     for line_break in ["\r", "\x0b", "\x0c", "\u{85}", "\u{2028}", "\u{2029}"] {
         assert_eq!(text(&format!("// a{line_break}b")), "b");
     }
