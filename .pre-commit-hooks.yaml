@@ -7,7 +7,7 @@
   entry: racefree verify --quiet
   args: [.]
   pass_filenames: false
-  files: &files (?i)(\.(cu|cuh|hip|cl|g?bpl|h|hpp|inc|inl)|racefree[^/]*\.(toml|json))$
+  files: &files (?i)(\.(cu|cuh|hip|cl|comp|glsl|hlsli?|spv|wgsl|g?bpl|h|hpp|inc|inl)|racefree[^/]*\.(toml|json))$
 - id: racefree-system
   name: racefree
   description: Proves GPU kernels free of data races, with the racefree that is on the path.

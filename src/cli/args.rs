@@ -103,7 +103,8 @@ pub(super) struct Setup {
 // Which files to look at, and how to report on them.
 #[derive(Debug, Args)]
 pub(super) struct Batch {
-    /// Kernel files (.cu, .hip, .cl, .opencl, .bpl, .gbpl), folders to search for them, or - for
+    /// Kernel files (.cu, .hip, .cl, .opencl, .comp, .hlsl, .spv, .wgsl, .bpl, .gbpl), folders to
+    /// search for them, or - for
     /// standard input
     #[arg(required = true, value_name = "PATH")]
     pub paths: Vec<PathBuf>,

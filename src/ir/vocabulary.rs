@@ -28,6 +28,8 @@ pub(crate) struct Vocabulary {
     pub sizes: Option<[SizeExpressions; 3]>,
     /// Its code is written for whole warps of this width, which lie along x.
     pub warp_width: Option<u64>,
+    /// In a shading language, the noun that takes the place of "warp".
+    pub subgroup: Option<&'static str>,
     /// Its hardware lets a thread return while others wait, so `--allow-early-exit` is worth a
     /// hint.
     pub tolerates_early_exit: bool,

@@ -7,7 +7,11 @@ import { findProgram } from "./program";
 
 // Files are selected by name, since their language depends on the other extensions installed. The
 // server needs the configuration's text, as a quick fix can change it before it is saved.
-const FILES = ["**/*.{cu,cuh,hip,cl,opencl,bpl,gbpl}", "**/*.{h,hh,hpp,hxx,clh,inc,inl}", "**/racefree.toml"];
+const FILES = [
+  "**/*.{cu,cuh,hip,cl,opencl,comp,hlsl,wgsl,bpl,gbpl}",
+  "**/*.{h,hh,hpp,hxx,clh,glsl,hlsli,inc,inl}",
+  "**/racefree.toml",
+];
 
 let client: LanguageClient | undefined;
 /** Starts and stops wait for each other, so that there is never more than one server. */

@@ -117,7 +117,7 @@ pub(crate) struct Options {
     /// The files of one OpenCL program, in order: a file is compiled after those before it
     #[arg(long, value_name = "FILE", help_heading = "Source")]
     pub join: Vec<PathBuf>,
-    /// Read files as cuda, hip, opencl or boogie, whatever their names
+    /// Read files as cuda, hip, opencl, glsl, hlsl, spirv, wgsl or boogie, whatever their names
     #[arg(long, value_name = "NAME", value_parser = values::language, help_heading = "Source")]
     pub language: Option<String>,
     /// Add these Boogie declarations, such as axioms

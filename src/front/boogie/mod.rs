@@ -56,6 +56,7 @@ const VOCABULARY: Vocabulary = Vocabulary {
     global_fence: "pass the global fence flag to the barrier, in every thread",
     sizes: None,
     warp_width: None,
+    subgroup: None,
     tolerates_early_exit: false,
 };
 

@@ -40,6 +40,7 @@ pub(super) const VOCABULARY: Vocabulary = Vocabulary {
         },
     ]),
     warp_width: Some(32),
+    subgroup: None,
     tolerates_early_exit: true,
 };
 

@@ -44,6 +44,7 @@ pub(super) const VOCABULARY: Vocabulary = Vocabulary {
         },
     ]),
     warp_width: None,
+    subgroup: None,
     tolerates_early_exit: false,
 };
 

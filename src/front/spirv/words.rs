@@ -32,6 +32,7 @@ const GLSL_WORDS: Vocabulary = Vocabulary {
                    `memoryBarrierImage()` before and after the barrier",
     sizes: Some(sizes!("gl_WorkGroupSize", "gl_NumWorkGroups")),
     warp_width: None,
+    subgroup: Some("subgroup"),
     tolerates_early_exit: false,
 };
 
@@ -48,6 +49,7 @@ const HLSL_WORDS: Vocabulary = Vocabulary {
     shared_fence: "use `GroupMemoryBarrierWithGroupSync()` or `AllMemoryBarrierWithGroupSync()`",
     global_fence: "use `DeviceMemoryBarrierWithGroupSync()` or `AllMemoryBarrierWithGroupSync()`",
     sizes: Some(sizes!("numthreads", "Dispatch")),
+    subgroup: Some("wave"),
     ..GLSL_WORDS
 };
 

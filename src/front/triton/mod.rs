@@ -68,6 +68,7 @@ const VOCABULARY: Vocabulary = Vocabulary {
     global_fence: "put a barrier between the two accesses",
     sizes: None,
     warp_width: None,
+    subgroup: None,
     tolerates_early_exit: false,
 };
 

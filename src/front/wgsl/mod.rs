@@ -47,6 +47,7 @@ const RULES: Rules = Rules {
         global_fence: "use `storageBarrier()` for a buffer, and `textureBarrier()` for a texture",
         sizes: Some(sizes!("workgroup_size", "num_workgroups")),
         warp_width: None,
+        subgroup: Some("subgroup"),
         tolerates_early_exit: false,
     },
     subgroup_size: "subgroup_size",

@@ -1,7 +1,7 @@
 //! The steps that two threads took, and the link that is missing between them.
 
-use super::Text;
 use super::words::Words;
+use super::{Text, shaders};
 use crate::interp::Visit;
 use crate::ir::{Action, Completion, Point, Queue, Scope};
 use crate::witness::MissingLink;
@@ -105,7 +105,11 @@ pub(super) fn explain(
         MissingLink::Mask { barrier } => (
             format!("{} does not hold both threads", the(barrier)),
             Some((barrier, "this orders only the lanes that meet at it")),
-            "name both lanes in the mask, or use a barrier for more threads",
+            if words.is_shader() {
+                shaders::NARROW_BARRIER
+            } else {
+                "name both lanes in the mask, or use a barrier for more threads"
+            },
         ),
     };
     text.notes.push(note);

@@ -6,6 +6,7 @@ mod links;
 mod misuse;
 mod not_reproduced;
 mod reproduced;
+mod shaders;
 mod suggestions;
 mod words;
 
@@ -176,5 +177,6 @@ fn fault(alarm: &FaultAlarm, class: Class, words: &Words) -> Text {
         }
         _ => {}
     }
+    shaders::rename(&mut text, words.kernel.vocabulary);
     text
 }

@@ -1,7 +1,7 @@
 //! The report of a fault that was neither ruled out nor seen: why, where, and what the user can do.
 
 use super::words::{Words, race_name};
-use super::{MORE_TIME, Text, blocks};
+use super::{MORE_TIME, Text, blocks, shaders};
 use crate::base::source::Span;
 use crate::interp::Taint;
 use crate::ir::{Action, Function, Kernel, Point};
@@ -14,6 +14,8 @@ pub(super) fn describe(words: &Words, fault: Fault, reason: Reason) -> Text {
         format!("if it cannot happen, say why in a loop invariant, or with {precondition}");
     if words.has_blocks() {
         help = "if it cannot happen, accept it with `# racefree: allow(KIND) REASON`".to_owned();
+    } else if words.is_shader() {
+        help = shaders::if_impossible(kernel).to_owned();
     }
     let mut text = Text::default();
     let mut point_out = |point: Point, what: &str, label: &str| {
@@ -97,6 +99,9 @@ fn explain(words: &Words, reason: Reason, text: &mut Text) {
         Reason::TimeLimit => ("time ran out before it was decided", Some(MORE_TIME)),
         Reason::MaybeBarrier if words.has_blocks() => {
             (blocks::MAY_BE_ORDERED, Some(blocks::ADD_BARRIER))
+        }
+        Reason::MaybeBarrier if words.is_shader() => {
+            (shaders::MAY_BE_ORDERED, Some(shaders::MAKE_BARRIER_WHOLE))
         }
         Reason::MaybeBarrier => (
             "the accesses conflict, but a function with no body, or a barrier that fences only one \

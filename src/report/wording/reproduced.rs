@@ -9,6 +9,8 @@ use crate::interp::{Collision, Event, Observed, Visit};
 use crate::ir::{Action, Kernel, Mode, Point, Scope, Space};
 use crate::witness::{FaultKind, MissingLink, Separation, common_scope, span};
 
+pub(super) const INPUTS: &str = "inputs: ";
+
 /// The most inputs that are listed.
 const MAX_INPUTS: usize = 12;
 
@@ -51,7 +53,7 @@ fn facts(words: &Words, event: &Event, names: &[String]) -> Vec<String> {
     if !inputs.is_empty() {
         let listed: Vec<&str> = inputs.iter().take(MAX_INPUTS).map(String::as_str).collect();
         facts.push(format!(
-            "inputs: {}{}",
+            "{INPUTS}{}{}",
             listed.join(", "),
             if inputs.len() > MAX_INPUTS { ", ..." } else { "" }
         ));

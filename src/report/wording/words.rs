@@ -28,6 +28,10 @@ impl Words<'_> {
         self.kernel.block_shapes.is_some()
     }
 
+    pub fn is_shader(&self) -> bool {
+        self.kernel.vocabulary.subgroup.is_some()
+    }
+
     pub fn barrier(&self) -> &'static str {
         self.kernel.vocabulary.barrier
     }
