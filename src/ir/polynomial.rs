@@ -297,8 +297,11 @@ impl<'a> Expander<'a> {
             (Op::SignExtend | Op::NoSignedWrap, &[a]) if is_signed => {
                 return Some(self.read(a, Reading::Signed));
             }
-            // A step that is taken on a condition, as in `if (c) i += pitch`.
-            (Op::Ite, &[condition, then, otherwise]) => {
+            // A step that is taken on a condition, as in `if (c) i += pitch`. The test of a divisor
+            // is none.
+            (Op::Ite, &[condition, then, otherwise])
+                if !tests_divisor(terms, condition, otherwise) =>
+            {
                 let start = self.read(otherwise, reading);
                 let step = self.read(then, reading).plus(&start, -1);
                 let is_step = step.polynomial.0.len() == 1
@@ -322,6 +325,14 @@ impl<'a> Expander<'a> {
         };
         Some(unwrapped.wrapped(width))
     }
+}
+
+/// Whether a condition compares the divisor of a quotient or a remainder with something.
+pub(crate) fn tests_divisor(terms: &Pool, condition: Term, division: Term) -> bool {
+    matches!(terms.op(division), Op::Div | Op::SignedDiv | Op::Rem | Op::SignedRem)
+        && terms
+            .parts::<2>(condition, Op::Eq)
+            .is_some_and(|it| it.contains(&terms.operands(division)[1]))
 }
 
 #[cfg(test)]

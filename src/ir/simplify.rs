@@ -116,6 +116,9 @@ impl Pool {
         if let Some([positive]) = self.parts(condition, Op::Not) {
             return Some(self.ite(positive, otherwise, then));
         }
+        if self.is(then, 0) && self.is_zero_quotient(condition, otherwise) {
+            return Some(otherwise);
+        }
         if self.sort(then) != Sort::Bool
             || (self.value(then).is_none() && self.value(otherwise).is_none())
         {
@@ -129,6 +132,19 @@ impl Pool {
             (None, true) => self.or(negated, then),
             (None, false) => self.and(condition, then),
         })
+    }
+
+    /// Whether these are `a < b` and `a / b` on bit-vectors, perhaps with a case for `b == 0`. The
+    /// first then makes the second 0.
+    fn is_zero_quotient(&self, condition: Term, quotient: Term) -> bool {
+        let Some([a, b]) = self.parts(condition, Op::Less) else { return false };
+        let tests_zero =
+            |test| self.parts(test, Op::Eq).is_some_and(|[x, zero]| x == b && self.is(zero, 0));
+        let defined = match self.parts(quotient, Op::Ite) {
+            Some([test, _, defined]) if tests_zero(test) => defined,
+            _ => quotient,
+        };
+        self.sort(a).width() > 0 && self.parts(defined, Op::Div) == Some([a, b])
     }
 
     /// The operands of a term, if it has this operation.

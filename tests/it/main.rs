@@ -32,6 +32,7 @@ mod programs;
 mod protocols;
 mod recovery;
 mod reports;
+mod shaders;
 mod snapshots;
 mod steady;
 mod suite;

@@ -183,6 +183,9 @@ pub(super) fn guess(
         }
         if is_open(count) && mentioned([group, count]) {
             let start = guesses.0.len();
+            if let Some(room) = mentions.folds[axis] {
+                guesses.about_fold(names.num_groups, room);
+            }
             guesses.about_grid(names.num_groups, names.global_size, &numbers, arguments);
             // If the host computes it from the arguments, a condition on those says more.
             if mentions.computed.contains(&count) {
@@ -199,6 +202,9 @@ pub(super) fn guess(
     // Bounds on its factors would have to be tiny to keep a counter from wrapping around.
     for end in &mentions.loop_ends {
         guesses.add_bounds([], at_most(5, end, BOUNDS[0]));
+    }
+    for product in &mentions.products {
+        guesses.add_bounds([], at_most(5, product, i32::MAX.unsigned_abs()));
     }
     for argument in further {
         guesses.about_argument(argument, &[], &[]);
@@ -282,6 +288,15 @@ impl Guesses {
             self.add(14, format!("{name} % {cast} == 0"));
             self.add(19, format!("{name} <= {cast}"));
             self.add(25, format!("{size} == {name}"));
+        }
+    }
+
+    /// A dimension that is folded into another has room for so many groups, or for a half or a quarter
+    /// of them if each does several steps.
+    fn about_fold(&mut self, count: &str, room: u64) {
+        for (step, most) in (0..).zip([room, room / 2, room / 4]).filter(|&(_, most)| most > 0) {
+            let guess = Guess::derived(format!("{count} <= {most}"));
+            self.0.push(Guess { is_presumed: step == 0, cost: guess.cost + step, ..guess });
         }
     }
 

@@ -1,15 +1,19 @@
 //! The arguments, ids and numbers on which a fault's addresses and paths depend.
 
+use dashu_int::IBig;
 use indexmap::IndexSet;
 
 use super::layouts;
 use super::target::Target;
-use crate::ir::polynomial::{Depth, Expander};
+use crate::ir::polynomial::{Atom, Depth, Expander, Monomial};
 use crate::ir::{FunctionId, Id, Kernel, Mode, Op, Point, Role, Scope, Sort, Space, Term, Threads};
 use crate::summary::{Access, ObligationKind, Site, Summary};
 
 /// Larger numbers are limits or masks, not sizes.
 const MAX_NUMBER: u64 = 1 << 16;
+
+/// A product of so many factors may wrap around even if each is small.
+const LONG_PRODUCT: usize = 3;
 
 /// Each set starts with what is nearest to the fault.
 #[derive(Default)]
@@ -28,6 +32,12 @@ pub(super) struct Mentions {
     pub computed: Vec<FunctionId>,
     /// The products of arguments that end a loop around the fault, as texts in 64 bits.
     pub loop_ends: IndexSet<String>,
+    /// The same for the long products that an address or a guard divides by.
+    pub products: IndexSet<String>,
+    /// The arguments that stand in for a divisor in those.
+    pub multipliers: Vec<FunctionId>,
+    /// For each dimension whose group id is added to a multiple of another's: how many fit between.
+    pub folds: [Option<u64>; 3],
 }
 
 impl Mentions {
@@ -61,9 +71,16 @@ impl Mentions {
         }
         found.scan(conditions, 1, kernel, summary);
         found.note_host_equations(kernel, summary);
-        // A multiplier and a shift are no sizes.
         for divider in super::dividers::find(kernel, summary) {
-            found.symbols.retain(|&it| it != divider.multiplier && it != divider.shift);
+            if !found.symbols.contains(&divider.multiplier) {
+                continue;
+            }
+            // A multiplier and a shift are no sizes.
+            found.symbols.retain(|&it| !divider.has_helper(it, summary));
+            found.multipliers.push(divider.multiplier);
+            if divider.factors.len() >= LONG_PRODUCT {
+                found.products.insert(format!("(long){}", divider.divisor(kernel)));
+            }
         }
         found
     }
@@ -73,6 +90,7 @@ impl Mentions {
         let index = access.footprint.index.to_vec();
         let address = self.scan(index, object.stride.into(), kernel, summary);
         self.addresses.push(address);
+        self.note_arithmetic(access, kernel, summary);
         self.spans_groups |= object.space == Space::Global;
         self.note_sum(access, summary);
         self.note_loop_ends(&access.site, kernel, summary);
@@ -86,6 +104,43 @@ impl Mentions {
         }
     }
 
+    /// Notes the long products that an address divides by, and the dimensions that it folds into one.
+    fn note_arithmetic(&mut self, access: &Access, kernel: &Kernel, summary: &Summary) {
+        let terms = &summary.terms;
+        terms.walk(access.footprint.index.iter().copied().chain([access.site.guard]), |term| {
+            match (terms.op(term), terms.operands(term)) {
+                (Op::Div | Op::Rem, &[_, divisor]) if summary.is_fixed(divisor) => {
+                    let sum = layouts::flatten(divisor, summary);
+                    if sum.iter().any(|(monomial, _)| monomial.len() >= LONG_PRODUCT) {
+                        self.products.extend(layouts::product_in_64_bits(&sum, kernel, summary));
+                    }
+                }
+                (Op::Add, _) if terms.sort(term) != Sort::Int => {
+                    self.note_folds(term, kernel, summary)
+                }
+                _ => {}
+            }
+            terms.op(term) != Op::Select
+        });
+    }
+
+    /// For a sum such as `blockIdx.y * 512 + blockIdx.x`.
+    fn note_folds(&mut self, sum: Term, kernel: &Kernel, summary: &Summary) {
+        let (Threads::Grid(grid), sum) = (&kernel.threads, layouts::flatten(sum, summary)) else {
+            return;
+        };
+        let weight = |(monomial, by): (&Monomial, &IBig)| {
+            let id = summary.function_of(<[Atom; 1]>::try_from(&monomial[..]).ok()?[0].term)?;
+            Some((u64::try_from(by).ok()?, grid.group_id.iter().position(|&it| it == id)?))
+        };
+        let mut weights = Vec::from_iter(sum.iter().filter_map(weight));
+        weights.sort_unstable();
+        for &[(inner, axis), (outer, _)] in weights.array_windows() {
+            let room = &mut self.folds[axis];
+            *room = Some(room.unwrap_or(u64::MAX).min(outer / inner));
+        }
+    }
+
     fn note_loop_ends(&mut self, site: &Site, kernel: &Kernel, summary: &Summary) {
         let tests = summary.nest(site).into_iter().map(|it| summary.loops[it].continues);
         for test in tests.flat_map(|it| summary.terms.conjuncts(it)) {
@@ -93,8 +148,9 @@ impl Mentions {
             let ends = sides.into_iter().flatten().map(|[_, end]| end);
             let ends =
                 ends.filter(|&end| summary.is_fixed(end) && summary.terms.op(end) != Op::Select);
-            self.loop_ends
-                .extend(ends.filter_map(|end| layouts::product_in_64_bits(end, kernel, summary)));
+            self.loop_ends.extend(ends.filter_map(|end| {
+                layouts::product_in_64_bits(&layouts::flatten(end, summary), kernel, summary)
+            }));
         }
     }
 

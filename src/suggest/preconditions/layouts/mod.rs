@@ -18,7 +18,7 @@ mod strides;
 use dashu_int::IBig;
 use indexmap::IndexSet;
 
-use crate::ir::polynomial::{Atom, Depth, Expander, Polynomial};
+use crate::ir::polynomial::{Atom, Depth, Expander, Polynomial, tests_divisor};
 use crate::ir::{FunctionId, IndexRange, Kernel, Op, Point, Role, Term, Threads};
 use crate::summary::{Access, Summary};
 use ranges::{Range, Ranges};
@@ -61,30 +61,41 @@ fn is_size_of_launch(term: Term, kernel: &Kernel, summary: &Summary) -> bool {
     role == Some(Role::Launch) && summary.is_fixed(term)
 }
 
-/// A division or a shift, less the case in which C leaves its result open. Any other term stays.
+/// A division or a shift, less the case in which the language leaves its result open or gives it by
+/// a rule of its own. Any other term stays.
 fn if_defined(term: Term, kernel: &Kernel, summary: &Summary) -> Term {
+    let terms = &summary.terms;
     let is_open = |side| {
         let function = summary.function_of(side).and_then(|it| kernel.functions.get(it));
         function.is_some_and(|it| it.role == Role::Inexact)
     };
-    match summary.terms.parts(term, Op::Ite) {
+    match terms.parts(term, Op::Ite) {
         Some([_, open, defined] | [_, defined, open]) if is_open(open) => defined,
+        Some([test, _, defined]) if tests_divisor(terms, test, defined) => defined,
         _ => term,
     }
 }
 
 /// A term down to its smallest parts, as if nothing wrapped around and nothing were negative.
-fn flatten(term: Term, summary: &Summary) -> Polynomial {
+pub(super) fn flatten(term: Term, summary: &Summary) -> Polynomial {
     let sum = Expander::new(&summary.terms, Depth::AllBut(&[])).expand(term).polynomial;
     let unsigned = |it: &Atom| Atom { is_signed: true, ..*it };
     sum.iter().map(|(atoms, by)| (atoms.iter().map(unsigned).collect(), by.clone())).collect()
 }
 
-/// `None` unless the term multiplies arguments with each other.
-pub(super) fn product_in_64_bits(term: Term, kernel: &Kernel, summary: &Summary) -> Option<String> {
-    let sum = flatten(term, summary);
+/// A sum of arguments, as a precondition has it. `None` if the user has no words for it.
+pub(super) fn spell(sum: &Polynomial, kernel: &Kernel, summary: &Summary) -> Option<String> {
+    Speller { kernel, summary }.sum(sum, Arithmetic::Unbounded)
+}
+
+/// `None` unless the sum multiplies arguments with each other.
+pub(super) fn product_in_64_bits(
+    sum: &Polynomial,
+    kernel: &Kernel,
+    summary: &Summary,
+) -> Option<String> {
     let is_product = sum.iter().any(|(monomial, _)| monomial.len() > 1);
-    Speller { kernel, summary }.sum(&sum, Arithmetic::Long).filter(|_| is_product)
+    Speller { kernel, summary }.sum(sum, Arithmetic::Long).filter(|_| is_product)
 }
 
 /// The layout in which the statements at these points access their object, if it has a stride that

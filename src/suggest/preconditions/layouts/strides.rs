@@ -131,7 +131,9 @@ fn multipliers(
                 let mut divisors = quotients.map(|it| terms.operands(it)[1]);
                 let mut dividers = moving.iter().filter_map(|&it| as_division(it, kernel, summary));
                 divisors.any(|divisor| terms.contains(divisor, factor))
-                    || dividers.any(|(it, _)| summary.function_of(factor) == Some(it.divisor))
+                    || dividers.any(|(it, _)| {
+                        summary.function_of(factor).is_some_and(|own| it.factors.contains(&own))
+                    })
             };
             let is_stride = |&it: &Term| !is_size_of_launch(it, kernel, summary) && !divides(it);
             found.extend(fixed.into_iter().filter(|it| !moving.is_empty() && is_stride(it)));

@@ -23,7 +23,12 @@ impl Search<'_> {
     pub(super) fn choices(&mut self, mentions: &Mentions) -> Vec<Choice> {
         let guesses = candidates::guess(mentions, &self.kernel, &self.grid, &self.reach.summary);
         let mut choices = Vec::new();
-        for guess in guesses.into_iter().chain(self.dividers.clone()) {
+        let used = self
+            .dividers
+            .iter()
+            .filter(|(multiplier, _)| mentions.multipliers.contains(multiplier));
+        for guess in Vec::from_iter(guesses.into_iter().chain(used.map(|(_, guess)| guess.clone())))
+        {
             let cost = guess.cost;
             choices.extend(self.intern(guess).map(|id| Choice { id, cost, excludes: 0 }));
         }

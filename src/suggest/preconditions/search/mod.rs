@@ -48,8 +48,8 @@ pub(super) struct Search<'a> {
     deadline: &'a Deadline,
     non_triviality: NonTriviality<'a>,
     candidates: IndexMap<Term, Guess>,
-    /// That the kernel's multipliers and shifts divide as they are meant to.
-    dividers: Vec<Guess>,
+    /// For each multiplier, that it and its shift divide as they are meant to.
+    dividers: Vec<(FunctionId, Guess)>,
     /// For a target's index and the conjuncts about the size of a group.
     layouts: FxHashMap<(usize, Set), Option<Layout>>,
     /// Proved to remove each target in `removed`.
@@ -92,7 +92,9 @@ impl<'a> Search<'a> {
         let non_triviality = NonTriviality::new(&mut kernel, &grid, reach, deadline);
         let dividers = dividers::find(&kernel, &reach.summary).into_iter();
         Search {
-            dividers: dividers.filter_map(|it| it.guess(&kernel, &reach.summary)).collect(),
+            dividers: dividers
+                .filter_map(|it| Some((it.multiplier, it.guess(&kernel, &reach.summary)?)))
+                .collect(),
             layouts: FxHashMap::default(),
             kernel,
             grid,

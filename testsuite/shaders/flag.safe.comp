@@ -1,0 +1,18 @@
+//pass
+//--num-groups=2 --requires=ready[0]==0
+// A release and an acquire hand a value to another workgroup.
+#version 450
+#pragma use_vulkan_memory_model
+#extension GL_KHR_memory_scope_semantics : require
+layout(local_size_x = 1) in;
+layout(binding = 0) devicecoherent buffer Data { uint data[]; };
+layout(binding = 1) buffer Ready { uint ready[]; };
+void main() {
+  if (gl_WorkGroupID.x == 0) {
+    data[0] = 42;
+    atomicStore(ready[0], 1u, gl_ScopeDevice, gl_StorageSemanticsBuffer, gl_SemanticsRelease);
+  } else {
+    while (atomicLoad(ready[0], gl_ScopeDevice, gl_StorageSemanticsBuffer, gl_SemanticsAcquire) == 0) {}
+    data[1] = data[0];
+  }
+}

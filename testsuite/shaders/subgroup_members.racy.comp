@@ -1,0 +1,14 @@
+//xfail:NOT_ALL_VERIFIED
+//--num-groups=2 --requires=gl_SubgroupSize==32
+// Without the option, a subgroup need not be consecutive invocations.
+#version 450
+#extension GL_KHR_shader_subgroup_basic : require
+layout(local_size_x = 64) in;
+layout(binding = 0) buffer Results { uint results[]; };
+shared uint slots[64];
+void main() {
+  uint me = gl_LocalInvocationIndex;
+  slots[me] = me;
+  subgroupBarrier();
+  results[gl_GlobalInvocationID.x] = slots[me ^ 1];
+}

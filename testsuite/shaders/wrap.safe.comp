@@ -1,0 +1,10 @@
+//pass
+//--num-groups=1
+// The products stay apart.
+#version 450
+layout(local_size_x = 64) in;
+layout(binding = 0) buffer Cells { uint cells[]; };
+void main() {
+  int me = int(gl_LocalInvocationIndex);
+  cells[(me * (1 << 24)) >> 24 & 255] = me;
+}
