@@ -65,6 +65,8 @@ pub(crate) struct Input {
     pub wrapv: bool,
     /// Bounds are checked, so even an access that cannot race must be kept.
     pub checks_bounds: bool,
+    /// A thread that has returned counts as arrived, so a barrier must order its accesses too.
+    pub allows_early_exit: bool,
     pub clang: Option<PathBuf>,
     /// As `CL1.2` or `c++17`.
     pub cl_std: Option<String>,

@@ -119,6 +119,8 @@ pub(crate) enum Assumption {
     BindingsAreDisjoint,
     /// Each index of a shader is inside its array, vector or image.
     IndicesAreInBounds,
+    /// An image with several dimensions has fewer than 2^16 texels in each.
+    ImagesAreBounded,
     /// In GLSL's own memory model, a memory barrier is needed only before `barrier()`.
     FenceBeforeBarrierSuffices,
     /// A buffer need not be declared coherent for the threads of one group.

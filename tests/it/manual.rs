@@ -91,7 +91,7 @@ fn the_page_on_triton_shows_what_its_commands_print() {
 
 #[test]
 fn the_pages_on_edits_and_reports_show_what_their_commands_print() {
-    for page in ["fixes", "hip", "inferred-conditions", "reports"] {
+    for page in ["fixes", "hip", "inferred-conditions", "reports", "shaders"] {
         follow(&format!("docs/{page}.md"));
     }
 }

@@ -8,5 +8,5 @@ layout(buffer_reference) buffer Words { uint at[]; };
 layout(push_constant) uniform Pointers { Words source; Words target; } p;
 void main() {
   uint i = gl_GlobalInvocationID.x;
-  p.target.at[i] = p.target.at[i + 1];
+  p.target.at[i] = p.target.at[i + 1]; //~ race
 }

@@ -7,7 +7,7 @@ layout(binding = 0) buffer Cells { uint cells[]; };
 layout(binding = 1) buffer Results { uint results[]; };
 void main() {
   uint i = gl_GlobalInvocationID.x;
-  cells[i] = i;
+  cells[i] = i; //~ race
   memoryBarrierBuffer(); barrier(); memoryBarrierBuffer();
-  results[i] = cells[i ^ 1];
+  results[i] = cells[i ^ 1]; //~ race
 }

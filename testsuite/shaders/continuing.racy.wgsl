@@ -6,7 +6,7 @@ fn main(@builtin(local_invocation_index) me: u32, @builtin(global_invocation_id)
   var turn = 0u;
   loop {
     if me == turn { continue; }
-    workgroupBarrier();
+    workgroupBarrier(); //~ barrier-divergence
     continuing {
       turn++;
       break if turn == 4u;

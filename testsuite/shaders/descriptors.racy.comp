@@ -5,5 +5,5 @@
 layout(local_size_x = 64) in;
 layout(binding = 0) buffer Cells { uint cells[]; } buffers[2];
 void main() {
-  buffers[gl_WorkGroupID.x / 2].cells[gl_LocalInvocationIndex] = gl_WorkGroupID.x;
+  buffers[gl_WorkGroupID.x / 2].cells[gl_LocalInvocationIndex] = gl_WorkGroupID.x; //~ race
 }

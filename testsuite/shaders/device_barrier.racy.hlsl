@@ -6,7 +6,7 @@ StructuredBuffer<uint> first : register(t0);
 RWByteAddressBuffer results : register(u1);
 [numthreads(64, 1, 1)]
 void Exchange(uint3 id : SV_DispatchThreadID) {
-  cells[id.x] = first[0];
+  cells[id.x] = first[0]; //~ race
   GroupMemoryBarrierWithGroupSync();
-  results.Store(4 * id.x, cells[id.x ^ 1]);
+  results.Store(4 * id.x, cells[id.x ^ 1]); //~ race
 }

@@ -6,5 +6,5 @@ var<workgroup> totals: array<u32, 64>;
 @compute @workgroup_size(64)
 fn main(@builtin(subgroup_id) team: u32) {
   let total = subgroupAdd(1u);
-  if true { totals[team] = total; }
+  if true { totals[team] = total; } //~ race
 }

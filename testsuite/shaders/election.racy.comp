@@ -7,8 +7,8 @@ layout(local_size_x = 64) in;
 shared uint slots[2][64];
 void main() {
   if (gl_LocalInvocationIndex % 2 == 0) {
-    if (subgroupElect()) slots[0][gl_SubgroupID] = 1;
+    if (subgroupElect()) slots[0][gl_SubgroupID] = 1; //~ race
   } else {
-    if (subgroupElect()) slots[0][gl_SubgroupID] = 2;
+    if (subgroupElect()) slots[0][gl_SubgroupID] = 2; //~ race
   }
 }

@@ -8,8 +8,8 @@ layout(binding = 1) buffer Results { uint results[]; };
 void main() {
   if (gl_LocalInvocationIndex == 0) {
     memoryBarrierBuffer();
-    cells[gl_WorkGroupID.x] = 1;
+    cells[gl_WorkGroupID.x] = 1; //~ race
   }
   barrier();
-  results[gl_GlobalInvocationID.x] = cells[gl_WorkGroupID.x];
+  results[gl_GlobalInvocationID.x] = cells[gl_WorkGroupID.x]; //~ race
 }

@@ -7,5 +7,5 @@ layout(local_size_x = 64) in;
 layout(binding = 0) buffer Cells { uint cells[]; };
 void main() {
   uint group = gl_WorkGroupID.x, me = gl_LocalInvocationIndex;
-  cells[group * 64 + subgroupBroadcastFirst(me)] = me;
+  cells[group * 64 + subgroupBroadcastFirst(me)] = me; //~ race
 }

@@ -9,10 +9,10 @@ layout(binding = 0) workgroupcoherent buffer Data { uint data[]; };
 layout(binding = 1) buffer Ready { uint ready[]; };
 void main() {
   if (gl_WorkGroupID.x == 0) {
-    data[0] = 42;
+    data[0] = 42; //~ race
     atomicStore(ready[0], 1u, gl_ScopeDevice, gl_StorageSemanticsBuffer, gl_SemanticsRelease);
   } else {
     while (atomicLoad(ready[0], gl_ScopeDevice, gl_StorageSemanticsBuffer, gl_SemanticsAcquire) == 0) {}
-    data[1] = data[0];
+    data[1] = data[0]; //~ race
   }
 }

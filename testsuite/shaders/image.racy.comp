@@ -7,8 +7,8 @@ layout(binding = 0, r32f) uniform coherent image2D canvas;
 layout(binding = 1, r32f) uniform writeonly image2D result;
 void main() {
   ivec2 at = ivec2(gl_GlobalInvocationID.xy);
-  imageStore(canvas, at, vec4(1));
+  imageStore(canvas, at, vec4(1)); //~ race
   memoryBarrierBuffer();
   barrier();
-  imageStore(result, at, imageLoad(canvas, at ^ 1));
+  imageStore(result, at, imageLoad(canvas, at ^ 1)); //~ race
 }

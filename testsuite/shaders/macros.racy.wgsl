@@ -7,6 +7,6 @@
 @group(0) @binding(0) var<storage, read_write> cells: array<u32>;
 @compute @workgroup_size(64)
 fn main(@builtin(local_invocation_index) me: u32, @builtin(global_invocation_id) id: vec3u) {
-  cells[id.x * STEP] = 1u;
-  cells[id.x * STEP + 1u] = 2u;
+  cells[id.x * STEP] = 1u; //~ race
+  cells[id.x * STEP + 1u] = 2u; //~ race
 }

@@ -6,6 +6,6 @@ override SIZE: u32 = 1;
 var<workgroup> tile: array<u32, SIZE>;
 @compute @workgroup_size(SIZE)
 fn main(@builtin(local_invocation_index) me: u32, @builtin(global_invocation_id) id: vec3u) {
-  tile[me] = id.x;
-  cells[id.x] = tile[SIZE - 1u - me];
+  tile[me] = id.x; //~ race
+  cells[id.x] = tile[SIZE - 1u - me]; //~ race
 }

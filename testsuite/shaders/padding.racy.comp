@@ -7,6 +7,6 @@ layout(binding = 0) buffer Points { uvec3 points[]; };
 layout(binding = 0) buffer Words { uint words[]; };
 void main() {
   uint i = gl_GlobalInvocationID.x;
-  points[i] = uvec3(i);
-  words[4 * (i ^ 1) + 2] = 0;
+  points[i] = uvec3(i); //~ race
+  words[4 * (i ^ 1) + 2] = 0; //~ race
 }

@@ -13,5 +13,5 @@ void advance(uint at, uint by) {
 void main() {
   uint at = 7;
   advance(at, gl_GlobalInvocationID.x);
-  cells[at] = gl_GlobalInvocationID.x;
+  cells[at] = gl_GlobalInvocationID.x; //~ race
 }

@@ -6,5 +6,5 @@ layout(local_size_x = 64) in;
 layout(push_constant) uniform Sizes { uint pitch[2]; } p;
 layout(binding = 0) buffer Cells { uint cells[]; };
 void main() {
-  cells[gl_WorkGroupID.x * p.pitch[0] + gl_LocalInvocationID.x] = gl_WorkGroupID.x;
+  cells[gl_WorkGroupID.x * p.pitch[0] + gl_LocalInvocationID.x] = gl_WorkGroupID.x; //~ race
 }

@@ -7,6 +7,6 @@ layout(binding = 0, row_major) buffer Matrix { mat4 matrix; };
 layout(binding = 0) buffer Words { float words[]; };
 void main() {
   uint i = gl_LocalInvocationIndex;
-  matrix[i] = vec4(1);
-  words[4 * i + 1] = 0;
+  matrix[i] = vec4(1); //~ race
+  words[4 * i + 1] = 0; //~ race
 }

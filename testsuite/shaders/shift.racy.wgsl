@@ -5,5 +5,5 @@
 @group(0) @binding(1) var<uniform> n: u32;
 @compute @workgroup_size(64)
 fn main(@builtin(local_invocation_index) me: u32, @builtin(global_invocation_id) id: vec3u) {
-  cells[id.x >> n] = id.x;
+  cells[id.x >> n] = id.x; //~ race
 }

@@ -6,5 +6,5 @@ layout(local_size_x = 64) in;
 layout(constant_id = 1) const uint STEP = 1;
 layout(binding = 0) buffer Cells { uint cells[]; };
 void main() {
-  cells[gl_GlobalInvocationID.x * STEP] = gl_GlobalInvocationID.x;
+  cells[gl_GlobalInvocationID.x * STEP] = gl_GlobalInvocationID.x; //~ race
 }

@@ -6,5 +6,5 @@ layout(local_size_x_id = 0) in;
 layout(constant_id = 1) const uint BLOCK = 64;
 layout(binding = 0) buffer Cells { uint cells[]; };
 void main() {
-  cells[gl_WorkGroupID.x * BLOCK + gl_LocalInvocationID.x] = gl_WorkGroupID.x;
+  cells[gl_WorkGroupID.x * BLOCK + gl_LocalInvocationID.x] = gl_WorkGroupID.x; //~ race
 }

@@ -7,7 +7,7 @@ layout(binding = 0) buffer Cells { uint cells[]; };
 void main() {
   uint at = gl_GlobalInvocationID.x;
   for (uint turn = 0; turn < 2; turn++) {
-    cells[at] = turn;
+    cells[at] = turn; //~ race
     at = 0;
   }
 }

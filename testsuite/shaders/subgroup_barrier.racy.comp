@@ -7,6 +7,6 @@ layout(local_size_x = 64) in;
 layout(binding = 0) buffer Results { uint results[]; };
 shared uint slots[64];
 void main() {
-  if (subgroupElect()) slots[gl_SubgroupID] = gl_LocalInvocationIndex;
-  results[gl_GlobalInvocationID.x] = slots[gl_SubgroupID];
+  if (subgroupElect()) slots[gl_SubgroupID] = gl_LocalInvocationIndex; //~ race
+  results[gl_GlobalInvocationID.x] = slots[gl_SubgroupID]; //~ race
 }

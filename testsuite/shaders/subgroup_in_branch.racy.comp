@@ -8,9 +8,9 @@ layout(binding = 0) buffer Results { uint results[]; };
 shared uint slots[64];
 void main() {
   uint me = gl_LocalInvocationIndex;
-  slots[me] = me;
+  slots[me] = me; //~ race
   if (me < 16) {
     subgroupBarrier();
-    results[gl_GlobalInvocationID.x] = slots[me ^ 16];
+    results[gl_GlobalInvocationID.x] = slots[me ^ 16]; //~ race
   }
 }

@@ -8,7 +8,7 @@ layout(binding = 0) buffer Results { uint results[]; };
 shared uint slots[64];
 void main() {
   uint me = gl_LocalInvocationIndex;
-  slots[me] = me;
+  slots[me] = me; //~ race
   subgroupBarrier();
-  results[gl_GlobalInvocationID.x] = slots[me ^ 1];
+  results[gl_GlobalInvocationID.x] = slots[me ^ 1]; //~ race
 }

@@ -7,6 +7,6 @@ layout(binding = 0) buffer Words { uint words[]; };
 layout(binding = 0) buffer Quads { uvec4 quads[]; };
 void main() {
   uint i = gl_GlobalInvocationID.x;
-  quads[i] = uvec4(i);
-  words[4 * i + 4] = 0;
+  quads[i] = uvec4(i); //~ race
+  words[4 * i + 4] = 0; //~ race
 }

@@ -9,7 +9,7 @@ layout(binding = 0) workgroupcoherent buffer Cells { uint cells[]; };
 layout(binding = 1) buffer Results { uint results[]; };
 void main() {
   uint i = gl_GlobalInvocationID.x;
-  cells[i] = i;
+  cells[i] = i; //~ race
   controlBarrier(gl_ScopeWorkgroup, gl_ScopeWorkgroup, gl_StorageSemanticsBuffer, gl_SemanticsRelease);
-  results[i] = cells[i ^ 1];
+  results[i] = cells[i ^ 1]; //~ race
 }

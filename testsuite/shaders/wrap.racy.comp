@@ -6,5 +6,5 @@ layout(local_size_x = 64) in;
 layout(binding = 0) buffer Cells { uint cells[]; };
 void main() {
   int me = int(gl_LocalInvocationIndex);
-  cells[(me * (1 << 27)) >> 24 & 255] = me;
+  cells[(me * (1 << 27)) >> 24 & 255] = me; //~ race
 }

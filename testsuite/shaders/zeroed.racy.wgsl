@@ -5,5 +5,5 @@
 var<workgroup> steps: array<u32, 64>;
 @compute @workgroup_size(64)
 fn main(@builtin(local_invocation_index) me: u32, @builtin(global_invocation_id) id: vec3u) {
-  cells[id.x * steps[me]] = id.x;
+  cells[id.x * steps[me]] = id.x; //~ race
 }

@@ -276,6 +276,7 @@ impl Options {
             pointer_bits: self.pointer_bitwidth,
             wrapv: on(self.wrapv),
             checks_bounds: checks.array_bounds,
+            allows_early_exit: checks.allow_early_exit,
             cl_std: self.cl_std.clone(),
             cuda_std: self.cuda_std.clone(),
             instances: self.instances.clone(),

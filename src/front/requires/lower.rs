@@ -131,6 +131,14 @@ impl Scope<'_> {
         if let Some((pointer, field)) = name.split_once("->") {
             return self.field(self.array(pointer).ok_or(unknown)?, field);
         }
+        // A shader's buffer is a structure, and no pointer to one.
+        if let Some((buffer, field)) = name.split_once('.')
+            && let Some(buffer) =
+                self.array(buffer).filter(|&it| self.kernel.objects[it].layout.scalar)
+            && let Ok(value) = self.field(buffer, field)
+        {
+            return Ok(value);
+        }
         // In `graph.offsets[0]` the field may be a pointer.
         let element = name.strip_suffix(']').and_then(|it| it.rsplit_once('['));
         let (array, index) = element.unwrap_or((name, "0"));

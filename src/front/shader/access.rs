@@ -182,9 +182,14 @@ impl Machine<'_> {
         Place { object: ObjectId::new(index), index: smallvec![self.address(offset, more)], size }
     }
 
+    /// Atomics that overlap only in part can race, and the IR would let them pass. That takes two
+    /// views of one buffer.
     pub(super) fn atomic_place(&mut self, cell: &Pointer, size: u32) -> Step<Place> {
         match cell.root {
             Root::Memory(id) if !self.is_private(id) => {
+                if !self.memories.0[id.0].admits_atomic(size) {
+                    return unsupported("atomics of two sizes on a binding that has several views");
+                }
                 Ok(self.place(id, &cell.offset, &IBig::ZERO, size))
             }
             _ => unsupported("an atomic operation on private memory"),

@@ -9,8 +9,8 @@ use dashu_int::IBig;
 use rustc_hash::FxHashMap;
 
 use super::access::{Cell, Held};
-use super::value::MAX_LEAVES;
-use super::{Class, Machine, Pointer, Scalar, Type, Value, launch};
+use super::value::{MAX_LEAVES, mistyped};
+use super::{Binding, Class, Kind, Machine, Pointer, Scalar, Step, Type, Value, launch};
 use crate::ir::{Function, FunctionId, Op, PreconditionOrigin, Role, Sort, Term, Threads};
 
 #[derive(Default)]
@@ -21,6 +21,7 @@ pub(super) struct Arguments {
     constants: Vec<Term>,
     /// For each of those, the value that the options give it.
     fixed: Vec<Option<IBig>>,
+    bindings: Vec<Binding>,
     properties: FxHashMap<(String, Vec<Term>), Term>,
 }
 
@@ -59,11 +60,19 @@ impl Machine<'_> {
     }
 
     /// A block of push constants or uniforms. With an empty name, its members stand alone. `None`
-    /// if it has too many scalars to make a constant of each.
-    pub fn argument_block(&mut self, name: &str, ty: &Rc<Type>) -> Option<Pointer> {
-        if ty.leaves > MAX_LEAVES / 4 {
+    /// if it has too many scalars to make a constant of each, or is a second view of its binding.
+    pub fn argument_block(
+        &mut self,
+        name: &str,
+        ty: &Rc<Type>,
+        binding: Option<Binding>,
+    ) -> Option<Pointer> {
+        if ty.leaves > MAX_LEAVES / 4
+            || binding.is_some_and(|it| self.arguments.bindings.contains(&it))
+        {
             return None;
         }
+        self.arguments.bindings.extend(binding);
         let mut cells = Vec::new();
         for leaf in ty.list_leaves() {
             let whole = format!("{name}{}", leaf.path);
@@ -73,31 +82,47 @@ impl Machine<'_> {
         Some(self.add_cells(cells, ty))
     }
 
-    /// A number that the host decides and the user cannot name, such as the length of a buffer.
+    /// A number that the host decides and the user cannot name, such as the size of a buffer.
     /// `view` tells apart those of one description in one binding.
-    pub(super) fn property(&mut self, description: &str, of: &Pointer, view: &[Term]) -> Term {
+    pub(super) fn property(
+        &mut self,
+        description: &str,
+        of: &Pointer,
+        view: &[Term],
+        bits: u32,
+    ) -> Term {
         let name = format!("{description} of {}", self.name_of(of));
         let (root, offset) =
             (self.ir.terms.int(of.root.number()), self.address(&of.offset, &IBig::ZERO));
         let which = [&[root, offset], view].concat();
         let role = Role::Input { signed: false };
         if which.iter().any(|&term| self.ir.terms.value(term).is_none()) {
-            return self.apply(&name, role, &which, Sort::Bv(32));
+            return self.apply(&name, role, &which, Sort::Bv(bits));
         }
         // A plain constant reads better in a witness. Where a shader has both forms, that they are
         // equal is lost, which can only make a proof harder.
         if let Some(&known) = self.arguments.properties.get(&(name.clone(), which.clone())) {
             return known;
         }
-        let term = self.argument(name.clone(), true, Scalar::U32);
+        let term = self.argument(name.clone(), true, Scalar { bits, ..Scalar::U32 });
         self.arguments.properties.insert((name, which), term);
         term
     }
 
-    /// The length of the array at the end of a buffer.
-    pub fn length(&mut self, array: &Pointer) -> Value {
-        let size = self.ir.terms.int(array.ty.size.clone());
-        Value::Scalar(self.property("the length", array, &[size]))
+    /// The length of the array at the end of a buffer. All views of the buffer have one size, which
+    /// no device lets pass 32 bits.
+    pub fn length(&mut self, array: &Pointer) -> Step<Value> {
+        let Kind::Sequence { stride, .. } = &array.ty.kind else { return mistyped() };
+        // What is left of the offset picks a buffer from an array of them.
+        let (mut buffer, start) = (array.clone(), &array.offset.fixed % (IBig::ONE << 32));
+        buffer.offset.fixed -= &start;
+        let bytes = self.property("the size in bytes", &buffer, &[], 32);
+        let terms = &mut self.ir.terms;
+        let [start, stride, none] =
+            [start, stride.clone(), IBig::ZERO].map(|it| terms.constant(Sort::Bv(32), it));
+        let (is_short, rest) = (terms.less(bytes, start), terms.binary(Op::Sub, bytes, start));
+        let length = terms.binary(Op::Div, rest, stride);
+        Ok(Value::Scalar(terms.ite(is_short, none, length)))
     }
 
     /// The values that the options give to the constants that have been declared. They follow from

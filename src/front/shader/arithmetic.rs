@@ -14,10 +14,8 @@ pub(in crate::front) enum Binary {
     Subtract,
     Multiply,
     Divide,
-    /// It has the sign of the dividend.
+    /// In WGSL it has the sign of the dividend. In Vulkan neither operand may be negative.
     Remainder,
-    /// It has the sign of the divisor.
-    Modulo,
     ShiftLeft,
     ShiftRight,
     And,
@@ -109,7 +107,33 @@ impl Machine<'_> {
 
     pub fn clamp(&mut self, class: Class, [value, low, high]: [&Value; 3]) -> Step<Value> {
         let raised = self.binary(Binary::Max, class, value, low)?;
-        self.binary(Binary::Min, class, &raised, high)
+        let clamped = self.binary(Binary::Min, class, &raised, high)?;
+        if self.rules.is_arithmetic_total || !class.is_integer() {
+            return Ok(clamped);
+        }
+        let is_empty = self.binary(Binary::Less, class, high, low)?;
+        let undefined = self.map([value, low, high], &|machine, operands| {
+            let sort = machine.ir.terms.sort(operands[0]);
+            Ok(machine.apply("a clamp to an empty range", Role::Inexact, &operands, sort))
+        })?;
+        self.select(&is_empty, &undefined, &clamped)
+    }
+
+    /// An integer of relaxed precision, as GLSL's `mediump` is. Only 16 of its bits need be kept.
+    pub fn relax(&mut self, class: Class, value: &Value) -> Step<Value> {
+        self.map([value], &|machine, [exact]| {
+            let (width, terms) = (machine.width(exact, class)?, &mut machine.ir.terms);
+            let narrow = terms.resize_unsigned(exact, 16);
+            let kept = terms.resize(narrow, width, class == Class::Signed);
+            let fits = terms.eq(kept, exact);
+            let cut = machine.apply_new(
+                "a `mediump` number past 16 bits",
+                Role::Inexact,
+                &[exact],
+                Sort::Bv(width),
+            );
+            Ok(machine.ir.terms.ite(fits, exact, cut))
+        })
     }
 
     /// Combines the components of a vector. A scalar is its own result.
@@ -150,7 +174,7 @@ impl Machine<'_> {
                 let product = terms.binary(Op::Mul, a, b);
                 terms.extract(product, width, width)
             }
-            Binary::Divide | Binary::Remainder | Binary::Modulo => self.divide(op, is_signed, a, b),
+            Binary::Divide | Binary::Remainder => self.divide(op, is_signed, a, b),
             Binary::ShiftLeft => self.shift(Op::Shl, a, b),
             Binary::ShiftRight => self.shift(if is_signed { Op::SignedShr } else { Op::Shr }, a, b),
         }
@@ -158,31 +182,36 @@ impl Machine<'_> {
 
     /// The least signed number divided by -1 gives itself with no remainder, as WGSL says.
     fn divide(&mut self, op: Binary, is_signed: bool, a: Term, b: Term) -> Term {
-        let (sort, terms) = (self.ir.terms.sort(a), &mut self.ir.terms);
+        let (sort, terms, is_total) =
+            (self.ir.terms.sort(a), &mut self.ir.terms, self.rules.is_arithmetic_total);
+        let zero = terms.constant(sort, 0);
+        let mut is_special = terms.eq(b, zero);
         let exact = match (op, is_signed) {
             (Binary::Divide, true) => Op::SignedDiv,
             (Binary::Divide, false) => Op::Div,
-            (_, true) => Op::SignedRem,
+            (_, true) if is_total => Op::SignedRem,
+            (_, true) => {
+                let negative = [a, b].map(|it| terms.binary(Op::SignedLess, it, zero));
+                is_special = terms.any([is_special, negative[0], negative[1]]);
+                Op::Rem
+            }
             (_, false) => Op::Rem,
         };
-        let (mut result, zero) = (terms.binary(exact, a, b), terms.constant(sort, 0));
-        if op == Binary::Modulo && is_signed {
-            let [below, above] =
-                [(result, zero), (zero, result)].map(|(x, y)| terms.binary(Op::SignedLess, x, y));
-            let is_negative = terms.binary(Op::SignedLess, b, zero);
-            let (has_other_sign, shifted) =
-                (terms.ite(is_negative, above, below), terms.binary(Op::Add, result, b));
-            result = terms.ite(has_other_sign, shifted, result);
-        }
-        let is_by_zero = terms.eq(b, zero);
+        let result = terms.binary(exact, a, b);
         let otherwise = match op {
-            _ if terms.is(is_by_zero, 0) => return result,
-            Binary::Divide if self.rules.is_arithmetic_total => a,
-            _ if self.rules.is_arithmetic_total => zero,
+            _ if terms.is(is_special, 0) => return result,
+            Binary::Divide if is_total => a,
+            _ if is_total => zero,
             Binary::Divide => self.apply("a division by zero", Role::Inexact, &[a], sort),
+            _ if is_signed => self.apply(
+                "a remainder by zero or of a negative number",
+                Role::Inexact,
+                &[a, b],
+                sort,
+            ),
             _ => self.apply("the remainder of a division by zero", Role::Inexact, &[a], sort),
         };
-        self.ir.terms.ite(is_by_zero, otherwise, result)
+        self.ir.terms.ite(is_special, otherwise, result)
     }
 
     fn shift(&mut self, op: Op, a: Term, amount: Term) -> Term {

@@ -12,8 +12,9 @@
 //!
 //! This is the usual divergence analysis, and it can only mark too much. A value is *divergent* if
 //! it may differ between the lanes of a subgroup. So is each block that a branch on such a value
-//! leads to before its sides must meet again, and each variable that such a block assigns. The
-//! prover still shows that the lanes meet at each barrier that is kept.
+//! leads to before its sides must meet again, and each variable that such a block assigns. Sides
+//! that come to one block in different iterations have not met. The prover still shows that the
+//! lanes meet at each barrier that is kept.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
@@ -53,11 +54,13 @@ pub(super) fn resolve(kernel: &mut Kernel, subgroups: &Subgroups, invocation: &I
         members: members(invocation, subgroups),
         tried: FxHashMap::default(),
         terms: FxHashMap::default(),
-        variables: kernel.variables.map(|_| false),
+        variables: kernel.variables.map(|_| cfg.is_none()),
         blocks: kernel.blocks.map(|_| cfg.is_none()),
         kernel,
     };
-    divergence.spread();
+    if let Some(cfg) = &cfg {
+        divergence.spread(cfg);
+    }
     let Divergence { variables, blocks, .. } = divergence;
 
     for &point in barriers.iter().filter(|point| blocks[point.block]) {
@@ -95,8 +98,8 @@ fn members(invocation: &Invocation, subgroups: &Subgroups) -> Option<Vec<Vec<[u6
 }
 
 impl Divergence<'_> {
-    fn spread(&mut self) {
-        let (order, meetings) = (Dominators::of(self.kernel).blocks(), self.post_dominators());
+    fn spread(&mut self, cfg: &Cfg) {
+        let meetings = self.post_dominators();
         let accesses = self.kernel.actions().flat_map(|(_, action)| action.accesses());
         let written: FxHashSet<ObjectId> =
             accesses.filter_map(|(object, mode)| (mode == Mode::Write).then_some(object)).collect();
@@ -104,7 +107,7 @@ impl Divergence<'_> {
         while std::mem::take(&mut has_changed) {
             // In this order, what a stale entry hides is found in the next round.
             self.terms.clear();
-            for &block in &order {
+            for &block in &cfg.order {
                 for index in 0..self.kernel.blocks[block].statements.len() {
                     let action = &self.kernel.blocks[block].statements[index].action;
                     let Some(target) = action.target().filter(|&it| !self.variables[it]) else {
@@ -130,7 +133,7 @@ impl Divergence<'_> {
                     && self.differs(condition)
                     && divided.insert(block)
                 {
-                    self.mark_sides(block, meetings[block.index()]);
+                    self.mark_sides(block, &meetings, cfg);
                     has_changed = true;
                 }
             }
@@ -150,14 +153,27 @@ impl Divergence<'_> {
         Dominators::new(&reversed, end).parent
     }
 
-    fn mark_sides(&mut self, branch: BlockId, meeting: usize) {
+    fn mark_sides(&mut self, branch: BlockId, meetings: &[usize], cfg: &Cfg) {
         let (mut pending, mut seen) =
             (self.kernel.blocks[branch].exit.successors(), FxHashSet::default());
-        while let Some(block) = pending.pop() {
-            if block.index() != meeting && seen.insert(block) {
-                self.blocks[block] = true;
-                pending.extend(self.kernel.blocks[block].exit.successors());
+        let mut meeting = meetings[branch.index()];
+        loop {
+            let mut reached = None;
+            while let Some(block) = pending.pop() {
+                if block.index() == meeting {
+                    reached = Some(block);
+                } else if seen.insert(block) {
+                    self.blocks[block] = true;
+                    pending.extend(self.kernel.blocks[block].exit.successors());
+                }
             }
+            // A side that has passed the header of a loop around that block may be a turn ahead.
+            let is_ahead = |&block: &BlockId| {
+                cfg.nest(block).iter().any(|&it| seen.contains(&cfg.loops[it].header))
+            };
+            let Some(block) = reached.filter(is_ahead) else { return };
+            pending.push(block);
+            meeting = meetings[meeting];
         }
     }
 

@@ -7,7 +7,7 @@ use dashu_int::IBig;
 use super::memory::MemoryId;
 use super::value::{Offset, Root};
 use super::{Class, Classes, Machine, Pointer, Scalar, Step, Type, Value, unsupported};
-use crate::ir::{Layout, Role, Term};
+use crate::ir::{Assumption, Layout, Role, Term};
 
 /// The room for a texel, which an atomic of 64 bits fills.
 const TEXEL: Scalar = Scalar { class: Class::Unsigned, bits: 64 };
@@ -106,11 +106,20 @@ impl Machine<'_> {
         result: &Type,
     ) -> Step<Value> {
         let level = Vec::from_iter(level.map(|level| self.integer(level)).transpose()?);
+        // An image with one dimension may be a whole buffer.
+        let bits = if result.leaves > 1 { 16 } else { 31 };
+        if result.leaves > 1 {
+            self.ir.trust(Assumption::ImagesAreBounded);
+        }
         let mut axes = ["x", "y", "z", "w"].into_iter().cycle();
         Value::build(result, &mut |scalar| {
             let axis = axes.next().filter(|_| result.leaves > 1).map(|axis| format!(" in {axis}"));
-            let value =
-                self.property(&format!("the {what}{}", axis.unwrap_or_default()), image, &level);
+            let value = self.property(
+                &format!("the {what}{}", axis.unwrap_or_default()),
+                image,
+                &level,
+                bits,
+            );
             Ok(self.ir.terms.resize_unsigned(value, scalar.bits))
         })
     }

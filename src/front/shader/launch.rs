@@ -74,7 +74,8 @@ fn require_texts(kernel: &mut Kernel, arguments: &Arguments, input: &Input) -> S
 
 /// The ids come as vectors, so what counts is which components the finished kernel uses.
 fn ids_read(kernel: &Kernel, invocation: &Invocation) -> IdsRead {
-    let (grid, mut reads) = (&invocation.grid, IdsRead::default());
+    // A shader that leaves a size to its host has that dimension, whether or not it reads the id.
+    let (grid, mut reads) = (&invocation.grid, IdsRead { local: [true; 3], group: [false; 3] });
     let conditions = kernel.blocks.iter().filter_map(|(_, block)| match block.exit {
         Exit::Branch { condition, .. } => Some(condition),
         _ => None,
@@ -83,15 +84,10 @@ fn ids_read(kernel: &Kernel, invocation: &Invocation) -> IdsRead {
     kernel.terms.walk(conditions.chain(operands), |term| {
         let Op::Apply(function) = kernel.terms.op(term) else { return true };
         for axis in 0..3 {
-            reads.local[axis] |= [grid.local_id[axis], grid.group_size[axis]].contains(&function);
             reads.group[axis] |= [grid.group_id[axis], grid.num_groups[axis]].contains(&function);
         }
         // A subgroup depends on the group, but does not tell one group from another.
-        let is_of_subgroups = matches!(kernel.functions[function].role, Role::Subgroups(_));
-        if is_of_subgroups {
-            reads.local = [true; 3];
-        }
-        !is_of_subgroups
+        !matches!(kernel.functions[function].role, Role::Subgroups(_))
     });
     reads
 }

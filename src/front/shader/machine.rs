@@ -8,10 +8,11 @@ use super::access::Cells;
 use super::arguments::Arguments;
 use super::barriers::Synchronisation;
 use super::invocation::Invocation;
+use super::loops::Loops;
 use super::memory::Memories;
 use super::subgroups::Subgroups;
 use super::value::MAX_LEAVES;
-use super::{Rules, Scalar, Step, Stop, Type, Value, barriers, convergence, forward, launch};
+use super::{Rules, Scalar, Step, Stop, Type, Value, convergence, forward, launch, ordering};
 use crate::base::deadline::Deadline;
 use crate::base::limits::MAX_STATEMENTS;
 use crate::base::settings::Input;
@@ -29,6 +30,7 @@ pub(in crate::front) struct Machine<'a> {
     pub ir: Builder,
     /// Where the next statement is, for the user.
     pub location: SourceLocation,
+    pub loops: Loops,
     pub(super) rules: Rules,
     pub(super) input: &'a Input,
     pub(super) arguments: Arguments,
@@ -65,6 +67,7 @@ impl<'a> Machine<'a> {
             invocation: Invocation::new(&mut ir, rules.vocabulary),
             ir,
             location: SourceLocation::at(span),
+            loops: Loops::default(),
             rules,
             input,
             arguments: Arguments::new(fixed),
@@ -257,8 +260,15 @@ impl<'a> Machine<'a> {
         let known = self.known_in_body();
         let mut kernel = self.ir.finish(Threads::Grid(self.invocation.grid.clone()));
         forward::propagate(&mut kernel, &self.mutable, known, self.deadline)?;
+        self.loops.resolve(&mut kernel);
         convergence::resolve(&mut kernel, &self.subgroups, &self.invocation);
-        barriers::resolve(&mut kernel, &self.synchronisation, &self.memories, self.rules);
+        ordering::resolve(
+            &mut kernel,
+            &self.synchronisation,
+            &self.memories,
+            self.rules,
+            self.input,
+        );
         passes::promote::promote_private_arrays(&mut kernel);
         passes::tidy(&mut kernel);
         self.memories.list_assumptions(&mut kernel);

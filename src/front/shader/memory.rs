@@ -57,6 +57,8 @@ pub(super) struct Memory {
     is_zeroed: bool,
     /// The greatest common divisor of the offsets and the sizes of its accesses.
     cell: IBig,
+    /// That of its first atomic.
+    atomic_size: Option<u32>,
     /// The least and the greatest, among the accesses that are not atomic.
     coherence: Option<[Coherence; 2]>,
 }
@@ -74,6 +76,10 @@ impl Memory {
         self.coherence = Some([least.min(own), most.max(own)]);
     }
 
+    pub fn admits_atomic(&mut self, size: u32) -> bool {
+        *self.atomic_size.get_or_insert(size) == size || !self.layout.has_aliases
+    }
+
     fn scope(&self) -> Option<Scope> {
         match self.coherence.map_or(Coherence::Device, |[least, _]| least) {
             _ if self.space == Space::Private => Some(Scope::Grid),
@@ -86,7 +92,7 @@ impl Memory {
 
     /// Images have a layout of their own.
     pub fn set_layout(&mut self, layout: Layout) {
-        self.layout = layout;
+        self.layout = Layout { has_aliases: self.layout.has_aliases, ..layout };
     }
 }
 
@@ -188,6 +194,7 @@ impl Machine<'_> {
                 length: is_sized.then(|| ty.size.clone()),
                 is_zeroed: false,
                 cell: IBig::ZERO,
+                atomic_size: None,
                 coherence: None,
             });
         }

@@ -6,14 +6,14 @@
 //! | module | what it gives a meaning to |
 //! |---|---|
 //! | [`types`], [`value`] | types with their layouts, values and pointers |
-//! | [`machine`] | control flow, and variables |
+//! | [`machine`], [`loops`] | control flow, and variables |
 //! | [`arithmetic`], [`bits`] | operations on numbers |
 //! | [`memory`], [`access`], [`images`], [`matrices`] | bindings and workgroup memory, and accesses |
 //! | [`arguments`] | push constants, uniforms, specialisation constants and overrides |
 //! | [`invocation`], [`subgroups`] | the built-in ids and sizes |
 //! | [`barriers`], [`atomics`] | synchronisation |
 //!
-//! Some meanings depend on the whole shader. So [`forward`], [`convergence`] and [`barriers`] then
+//! Some meanings depend on the whole shader. So [`forward`], [`convergence`] and [`ordering`] then
 //! rewrite statements in place, and [`launch`] adds the preconditions.
 
 mod access;
@@ -27,9 +27,11 @@ mod forward;
 mod images;
 mod invocation;
 mod launch;
+mod loops;
 mod machine;
 mod matrices;
 mod memory;
+mod ordering;
 mod subgroups;
 mod types;
 mod value;
@@ -57,7 +59,7 @@ pub(super) struct Rules {
     /// The name of the built-in that holds the size of a subgroup, and its least value.
     pub subgroup_size: &'static str,
     pub least_subgroup: u32,
-    /// A division by zero and a shift by too many bits have results, as in WGSL.
+    /// Every operation on integers has a result, even a division by zero, as in WGSL.
     pub is_arithmetic_total: bool,
     /// A store to one component of a vector may write them all.
     pub writes_whole_vectors: bool,

@@ -131,6 +131,7 @@ impl Machine<'_> {
         let (target, is_elected) = self.temporary(Sort::Bool);
         let point = self.emit(Action::Havoc { target, guess: true });
         self.subgroups.elections.push(Election { point, is_first_lane, is_picked });
+        self.stay_in_loops();
         Value::Scalar(is_elected)
     }
 

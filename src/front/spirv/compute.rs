@@ -195,8 +195,7 @@ fn binary(op: Op) -> Option<(Binary, Option<Class>)> {
         Op::UDiv => (Binary::Divide, unsigned),
         Op::SDiv => (Binary::Divide, signed),
         Op::UMod => (Binary::Remainder, unsigned),
-        Op::SRem => (Binary::Remainder, signed),
-        Op::SMod => (Binary::Modulo, signed),
+        Op::SRem | Op::SMod => (Binary::Remainder, signed),
         Op::ShiftLeftLogical => (Binary::ShiftLeft, unsigned),
         Op::ShiftRightLogical => (Binary::ShiftRight, unsigned),
         Op::ShiftRightArithmetic => (Binary::ShiftRight, signed),
@@ -210,7 +209,6 @@ fn binary(op: Op) -> Option<(Binary, Option<Class>)> {
         Op::FMul | Op::VectorTimesScalar | Op::MatrixTimesScalar => (Binary::Multiply, None),
         Op::FDiv => (Binary::Divide, None),
         Op::FRem => (Binary::Remainder, None),
-        Op::FMod => (Binary::Modulo, None),
         _ => return None,
     })
 }
@@ -283,6 +281,7 @@ fn is_inexact(op: Op) -> bool {
             | Op::MatrixTimesMatrix
             | Op::QuantizeToF16
             | Op::IsInf
+            | Op::FMod
             | Op::FmaKHR
             | Op::SDot
             | Op::UDot

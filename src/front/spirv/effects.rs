@@ -40,7 +40,7 @@ impl Reader<'_, '_> {
                 let (block, member) =
                     (self.pointer(words[0])?, self.machine.constant(Scalar::U32, words[1]));
                 let array = self.machine.index(&block, &member)?;
-                let length = self.machine.length(&array);
+                let length = self.machine.length(&array)?;
                 let to = self.result_type(instruction)?.component().unwrap_or(Scalar::U32);
                 return self.machine.convert(&length, Class::Unsigned, to);
             }

@@ -1,6 +1,6 @@
 //! Functions, blocks and phis. Every call is inlined.
 
-use rspirv::spirv::Op;
+use rspirv::spirv::{Decoration, Op};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -10,6 +10,8 @@ use super::reader::Reader;
 use crate::front::shader::{Step, Value, Variable, invalid, unsupported};
 use crate::ir::cfg::Dominators;
 use crate::ir::{BlockId, Exit};
+
+const MAX_LOOP_DEPTH: usize = 256;
 
 /// One inlined copy of a function. Its blocks go by their positions.
 pub(super) struct Frame {
@@ -25,6 +27,12 @@ impl Frame {
         let (block, value) = self.values.get(&id)?;
         self.dominators.dominates(*block, self.current).then_some(value)
     }
+}
+
+#[derive(Clone)]
+struct Loop {
+    header: BlockId,
+    merge: Id,
 }
 
 /// Where the blocks of one copy of a function go.
@@ -77,7 +85,7 @@ impl Reader<'_, '_> {
             successors.push(next);
         }
         let dominators = Dominators::new(&successors, 0);
-        let order = dominators.order.clone();
+        let (order, parents) = (dominators.order.clone(), dominators.parent.clone());
         let values = function
             .parameters
             .iter()
@@ -96,10 +104,30 @@ impl Reader<'_, '_> {
             );
         }
         self.machine.jump(targets.blocks[0]);
+        let (outside, mut nests) =
+            (self.machine.loops.enclosing.clone(), vec![Vec::new(); function.blocks.len()]);
         for position in order {
+            // A loop holds the blocks that its header dominates and its merge block does not.
+            let (block, mut nest) = (&function.blocks[position], nests[parents[position]].clone());
+            nest.truncate(
+                nest.iter().position(|it: &Loop| it.merge == block.label).unwrap_or(nest.len()),
+            );
+            let merge = block.instructions.iter().find(|it| it.op == Some(Op::LoopMerge));
+            nest.extend(
+                merge.map(|it| Loop { header: targets.blocks[position], merge: it.words[0] }),
+            );
+            if nest.len() > MAX_LOOP_DEPTH {
+                return invalid(format!(
+                    "loops are nested deeper than the limit of {MAX_LOOP_DEPTH}"
+                ));
+            }
+            self.machine.loops.enclosing =
+                outside.iter().copied().chain(nest.iter().map(|it| it.header)).collect();
+            nests[position] = nest;
             self.machine.ir.switch_to(targets.blocks[position]);
             self.run_block(position, &targets)?;
         }
+        self.machine.loops.enclosing = outside;
         Ok(())
     }
 
@@ -113,7 +141,14 @@ impl Reader<'_, '_> {
                 Some(phi) => self.machine.read(phi),
                 None => self.execute(instruction),
             };
-            let value = self.machine.tolerate(value)?;
+            let mut value = self.machine.tolerate(value)?;
+            if let Some(id) = instruction
+                .result
+                .filter(|&id| self.module.has(id, None, Decoration::RelaxedPrecision))
+                && let Some(scalar) = self.component(id)?.filter(|it| it.class.is_integer())
+            {
+                value = self.machine.relax(scalar.class, &value)?;
+            }
             if let (Some(id), Some(frame)) = (instruction.result, &mut self.frame) {
                 frame.values.insert(id, (position, value));
             }

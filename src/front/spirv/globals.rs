@@ -131,7 +131,7 @@ impl Reader<'_, '_> {
             Some(StorageClass::StorageBuffer) => self.buffer(id, &name, &ty, block),
             Some(
                 StorageClass::Uniform | StorageClass::PushConstant | StorageClass::UniformConstant,
-            ) => match self.machine.argument_block(&name, &ty) {
+            ) => match self.machine.argument_block(&name, &ty, self.binding(id)) {
                 Some(pointer) => pointer,
                 None => self.buffer(id, &name, &ty, block),
             },
@@ -153,7 +153,7 @@ impl Reader<'_, '_> {
     fn binding(&self, id: Id) -> Option<Binding> {
         let binding = self.module.decoration(id, None, Decoration::Binding)?;
         let set = self.module.decoration(id, None, Decoration::DescriptorSet).unwrap_or(0);
-        self.entry.has_bindings.then_some(Binding::Descriptor { set, binding })
+        Some(Binding::Descriptor { set, binding })
     }
 
     /// HLSL and WGSL promise coherence within a workgroup, and their compilers do not decorate it. A

@@ -59,7 +59,8 @@ impl<'a> Job<'a> {
         deadline: &'a Deadline,
     ) -> Result<Self, Failure> {
         let (program, scratch) = (find()?, TemporaryFolder::new().map_err(no_scratch)?);
-        let text = with_preludes(&sources.file(file).text, &input.preludes);
+        let text =
+            with_preludes(&without_line_directives(&sources.file(file).text), &input.preludes);
         cleanup::undisturbed(|| std::fs::write(scratch.path().join("input"), text))
             .map_err(no_scratch)?;
         let folder = files::folder_of(&sources.file(file).path);
@@ -125,13 +126,23 @@ impl<'a> Job<'a> {
     }
 }
 
+/// Reports point at the file's real lines.
+fn without_line_directives(text: &str) -> String {
+    let mut kept = text.to_owned();
+    for (bytes, _) in includes::directives(text).filter(|(_, directive)| directive.name == "line") {
+        let blanks = text[bytes.clone()].bytes().map(|byte| if byte == b'\n' { '\n' } else { ' ' });
+        kept.replace_range(bytes, &blanks.collect::<String>());
+    }
+    kept
+}
+
 /// Includes them after the `#version`, which must come first, and then restores the line's number.
 fn with_preludes(text: &str, preludes: &[PathBuf]) -> String {
     if preludes.is_empty() {
         return text.to_owned();
     }
     let version = includes::directives(text).find(|(_, directive)| directive.name == "version");
-    let (before, after) = text.split_at(version.map_or(0, |(end, _)| end));
+    let (before, after) = text.split_at(version.map_or(0, |(bytes, _)| bytes.end));
     let include = |path: &PathBuf| {
         format!("#include \"{}\"\n", absolute(path).as_deref().unwrap_or(Path::new(path)).display())
     };

@@ -1,6 +1,7 @@
 //! The headers that a GLSL or HLSL file may include, whether or not the preprocessor reaches them.
 //! They are all added to the sources, so that the cache notices a change in any of them.
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use crate::base::files;
@@ -8,9 +9,9 @@ use crate::base::settings::Input;
 use crate::base::source::{FileId, SourceMap};
 use crate::front::c_tokens::{Directive, tokens};
 
-/// Each with the offset of its end.
-pub(super) fn directives(text: &str) -> impl Iterator<Item = (usize, Directive<'_>)> {
-    tokens(text).filter_map(|token| Some((token.end(), token.directive()?)))
+/// Each with its bytes.
+pub(super) fn directives(text: &str) -> impl Iterator<Item = (Range<usize>, Directive<'_>)> {
+    tokens(text).filter_map(|token| Some((token.range(), token.directive()?)))
 }
 
 /// The file at a path, which is read unless the sources have it under any name.
@@ -51,7 +52,7 @@ pub(super) fn possible_inputs(sources: &SourceMap, input: &Input) -> Option<Vec<
 /// For each `#include` in a file, the paths that glslc tries, in order.
 fn candidates(path: &Path, text: &str, input: &Input) -> Vec<Option<Vec<PathBuf>>> {
     let includes = directives(text).filter(|(_, directive)| directive.name == "include");
-    let places = |(_, directive): (usize, Directive)| {
+    let places = |(_, directive): (Range<usize>, Directive)| {
         let name = directive.rest.strip_prefix(['"', '<'])?.split(['"', '>']).next()?;
         let own = path.parent().filter(|_| directive.rest.starts_with('"'));
         let folders = own.into_iter().chain(input.include_dirs.iter().map(PathBuf::as_path));

@@ -121,17 +121,30 @@ impl FrontEnd for Hlsl {
         }
         let job = Job::new(file, sources, input, deadline)?;
         let text = job.run(&["-x", "hlsl", "-E"], sources)?;
-        let (names, mut kernels) = (compute_functions(&String::from_utf8_lossy(&text)), Vec::new());
-        for name in names.iter().filter(|&name| input.kernel.as_ref().is_none_or(|it| it == name)) {
-            let options =
-                ["-x", "hlsl", "--target-env=vulkan1.1", &format!("-fentry-point={name}")];
+        let (text, mut kernels) = (String::from_utf8_lossy(&text), Vec::new());
+        let has_bindings = text.split_whitespace().collect::<String>().contains("vk::binding");
+        let bases: &[&str] = if has_bindings { &[] } else { &REGISTER_BASES };
+        for ComputeFunction { name, attribute } in compute_functions(&text) {
+            if input.kernel.as_ref().is_some_and(|wanted| wanted != name) {
+                continue;
+            }
+            let name = name.to_owned();
+            if attribute != "numthreads" {
+                let reason = format!("glslc would ignore `{attribute}`; write it as `numthreads`");
+                kernels.push(Lowered::Unsupported {
+                    name,
+                    span: Span { file, start: 0, end: 0 },
+                    reason,
+                });
+                continue;
+            }
+            let entry = format!("-fentry-point={name}");
+            let options = [&["-x", "hlsl", "--target-env=vulkan1.1", &entry], bases].concat();
             match job.run(&options, sources) {
                 Ok(bytes) => {
                     kernels.extend(lower(&bytes, Origin::Compiled(&job), sources, input, deadline)?)
                 }
-                Err(Failure::Rejected(errors)) => {
-                    kernels.push(Lowered::Rejected { name: name.clone(), errors })
-                }
+                Err(Failure::Rejected(errors)) => kernels.push(Lowered::Rejected { name, errors }),
                 Err(failure) => return Err(failure),
             }
         }
@@ -156,24 +169,47 @@ impl FrontEnd for Hlsl {
     }
 }
 
-/// The functions of preprocessed HLSL that have the attribute `numthreads`.
-fn compute_functions(text: &str) -> Vec<String> {
-    let (mut names, mut depth, mut is_marked, mut previous) = (Vec::new(), 0, false, "");
+/// The registers `t0`, `u0`, `b0` and `s0` are four, and glslc would make one binding of them.
+const REGISTER_BASES: [&str; 9] = [
+    "-fhlsl-iomap",
+    "-ftexture-binding-base",
+    "10000",
+    "-fuav-binding-base",
+    "20000",
+    "-fubo-binding-base",
+    "30000",
+    "-fsampler-binding-base",
+    "40000",
+];
+
+struct ComputeFunction<'a> {
+    name: &'a str,
+    /// `numthreads`, in any letter case.
+    attribute: &'a str,
+}
+
+/// Those of a preprocessed text.
+fn compute_functions(text: &str) -> Vec<ComputeFunction<'_>> {
+    let (mut found, mut depth, mut marked, mut previous) =
+        (Vec::<ComputeFunction>::new(), 0, None, "");
     for token in tokens(text).filter(|token| token.kind != Kind::Directive) {
         match token.text {
             "[" => depth += 1,
             "]" => depth -= 1,
-            "(" if depth == 0
-                && std::mem::take(&mut is_marked)
-                && !names.iter().any(|it| it == previous) =>
-            {
-                names.push(previous.to_owned());
+            "(" if depth > 0 && previous.eq_ignore_ascii_case("numthreads") => {
+                marked = Some(previous)
             }
-            word => is_marked |= depth > 0 && word.eq_ignore_ascii_case("numthreads"),
+            "(" if depth == 0
+                && let Some(attribute) = marked.take() =>
+            {
+                found.retain(|it| it.name != previous);
+                found.push(ComputeFunction { name: previous, attribute });
+            }
+            _ => {}
         }
         previous = token.text;
     }
-    names
+    found
 }
 
 impl FrontEnd for Spirv {
@@ -273,15 +309,7 @@ fn lower(
         let (name, function) = (entry.text(2), entry.words[1]);
         match module::stage(entry) {
             Some(ExecutionModel::GLCompute) => {
-                let has_bindings = !(is_hlsl && matches!(origin, Origin::Compiled(_)));
-                entries.push(Entry {
-                    module: &module,
-                    places: &places,
-                    name,
-                    function,
-                    rules,
-                    has_bindings,
-                });
+                entries.push(Entry { module: &module, places: &places, name, function, rules });
             }
             Some(ExecutionModel::Kernel) if input.kernel.as_ref().is_none_or(|it| *it == name) => {
                 let reason = cannot_model("SPIR-V for OpenCL; give it the OpenCL C source");

@@ -19,9 +19,6 @@ pub(super) struct Entry<'m> {
     pub name: String,
     pub function: Id,
     pub rules: Rules,
-    /// Two variables with one binding number are one memory. In HLSL that we compile, they only have
-    /// registers of different kinds, or none.
-    pub has_bindings: bool,
 }
 
 #[derive(Default)]

@@ -104,7 +104,7 @@ impl Reader<'_, '_> {
             },
             Expression::Load { pointer } => self.load(pointer),
             Expression::ArrayLength(array) => {
-                self.pointer(array).map(|it| self.machine.length(&it))
+                self.pointer(array).and_then(|it| self.machine.length(&it))
             }
             Expression::Unary { op, expr } => {
                 let op = if op == UnaryOperator::Negate { Unary::Negate } else { Unary::Not };

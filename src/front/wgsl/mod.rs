@@ -3,22 +3,17 @@
 //! ```text
 //! files --preprocess--> one text --naga--> its IR --reader--> machine
 //! ```
-//!
-//! naga's check of uniformity is left out. The prover finds a divergent barrier itself, and a run
-//! shows it.
 
 mod builtins;
 mod expressions;
 mod outline;
 mod preprocess;
+mod program;
 mod reader;
 mod statements;
 mod types;
 
-use std::error::Error;
 use std::path::PathBuf;
-
-use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 
 use super::c_tokens::{Token, tokens};
 use super::shader::{self, Rules, sizes};
@@ -29,6 +24,7 @@ use crate::base::source::{Diagnostic, FileId, SourceMap};
 use crate::base::text::listed;
 use crate::ir::{Kernel, Vocabulary};
 use preprocess::Expanded;
+use program::Program;
 use reader::Entry;
 
 const RULES: Rules = Rules {
@@ -57,21 +53,10 @@ const RULES: Rules = Rules {
     needs_acquiring_fence: true,
 };
 
-/// naga lacks this built-in function. So it is declared after the user's text, and the reader knows
-/// it by that place.
-const ELECT: &str = "subgroupElect";
-
 /// naga recurses over the program.
 const STACK_BYTES: usize = 256 << 20;
 
 pub(super) struct Wgsl;
-
-/// A program that naga has accepted.
-struct Program<'a> {
-    expanded: &'a Expanded,
-    module: naga::Module,
-    info: ModuleInfo,
-}
 
 impl FrontEnd for Wgsl {
     fn files(&self) -> FileKind {
@@ -101,8 +86,8 @@ impl FrontEnd for Wgsl {
             return Err(shader::no_entry_point(others.iter().sum()));
         }
         stacker::grow(STACK_BYTES, || {
-            let (module, info) = match compile(&expanded) {
-                Ok(compiled) => compiled,
+            let program = match Program::new(&expanded) {
+                Ok(program) => program,
                 Err(error) if error.message.contains("enable-extension") => {
                     let extension =
                         error.labels.first().map_or("", |(span, _)| sources.text(*span));
@@ -124,7 +109,6 @@ impl FrontEnd for Wgsl {
                 }
                 Err(error) => return Err(Failure::Rejected(vec![with_macros(error, &expanded)])),
             };
-            let program = Program { expanded: &expanded, module, info };
             let all = program.module.entry_points.iter().enumerate();
             let compute = all.filter(|(_, entry)| entry.stage == naga::ShaderStage::Compute);
             let entries = Vec::from_iter(compute.map(|(index, entry)| {
@@ -165,29 +149,6 @@ fn entry_points<'a>(text: &'a str, stage: &str) -> Vec<Token<'a>> {
         previous = token.text;
     }
     names
-}
-
-fn compile(expanded: &Expanded) -> Result<(naga::Module, ModuleInfo), Diagnostic> {
-    let mut text = expanded.text.clone();
-    if text.contains(ELECT) && !text.contains(&format!("fn {ELECT}(")) {
-        text += &format!("fn {ELECT}() -> bool {{ return true; }}\n");
-    }
-    let diagnostic = |message: String, labels: &mut dyn Iterator<Item = (naga::Span, &str)>| {
-        let labels = labels
-            .filter_map(|(span, text)| Some((expanded.span(span.to_range()?), text.to_owned())));
-        Diagnostic { labels: labels.collect(), ..Diagnostic::new(message) }
-    };
-    let module = naga::front::wgsl::parse_str(&text)
-        .map_err(|error| diagnostic(error.message().to_owned(), &mut error.labels()))?;
-    let flags = ValidationFlags::all() - ValidationFlags::CONTROL_FLOW_UNIFORMITY;
-    let info = Validator::new(flags, Capabilities::all()).validate(&module).map_err(|error| {
-        let first: &dyn Error = error.as_inner();
-        let causes = std::iter::successors(Some(first), |&cause| cause.source());
-        let message = causes.last().map(ToString::to_string).unwrap_or_default();
-        let innermost = error.spans().last().map(|(span, _)| (*span, ""));
-        diagnostic(message, &mut innermost.into_iter())
-    })?;
-    Ok((module, info))
 }
 
 /// An error may well come of a macro that the host defines.

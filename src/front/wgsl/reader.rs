@@ -2,11 +2,12 @@
 
 use std::rc::Rc;
 
-use naga::valid::FunctionInfo;
+use naga::front::Typifier;
 use naga::{AddressSpace, Handle};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Program, RULES};
+use super::RULES;
+use super::program::Program;
 use crate::base::source::Span;
 use crate::front::shader::{
     Binding, BuiltIn, Coherence, EntryPoint, Machine, Rules, Scalar, Step, Type, Value, Variable,
@@ -30,7 +31,7 @@ pub(super) struct Globals {
 /// One inlined copy of a function.
 pub(super) struct Frame<'p> {
     pub function: &'p naga::Function,
-    pub info: &'p FunctionInfo,
+    pub types: &'p Typifier,
     pub arguments: Vec<Value>,
     pub locals: FxHashMap<Handle<naga::LocalVariable>, Value>,
     /// The expressions that a statement has evaluated.
@@ -89,11 +90,18 @@ impl EntryPoint for Entry<'_> {
             }
         }
         reader.machine.declare_group_size(&size)?;
-        let uses = program.info.get_entry_point(self.index);
+        // Another entry point may have another variable with the same binding.
+        let functions = program.module.functions.iter().map(|it| it.1).chain([&entry.function]);
+        let expressions = functions.flat_map(|it| it.expressions.iter());
+        let named =
+            FxHashSet::from_iter(expressions.filter_map(|(_, expression)| match expression {
+                naga::Expression::GlobalVariable(variable) => Some(*variable),
+                _ => None,
+            }));
         for (handle, variable) in program.module.global_variables.iter() {
             let is_argument =
                 matches!(variable.space, AddressSpace::Uniform | AddressSpace::Immediate);
-            if is_argument || !uses[handle].is_empty() {
+            if is_argument || named.contains(&handle) {
                 reader.go_to(program.module.global_variables.get_span(handle))?;
                 let value = reader.global(variable)?;
                 reader.globals.variables.insert(handle, value);
@@ -109,7 +117,7 @@ impl EntryPoint for Entry<'_> {
         let arguments = Vec::from_iter(
             function.arguments.iter().map(|it| reader.input(it.binding.as_ref(), it.ty)),
         );
-        reader.run_function(function, program.info.get_entry_point(self.index), arguments, None)?;
+        reader.run_function(function, &program.entry_types[self.index], arguments, None)?;
         reader.machine.exit(Exit::Return);
         Ok(())
     }
@@ -140,7 +148,7 @@ impl Reader<'_, '_> {
             }
             AddressSpace::WorkGroup => self.machine.workgroup_variable(name, &ty, None, true),
             AddressSpace::Uniform | AddressSpace::Immediate
-                if let Some(block) = self.machine.argument_block(name, &ty) =>
+                if let Some(block) = self.machine.argument_block(name, &ty, None) =>
             {
                 block
             }

@@ -1,6 +1,6 @@
 //! Statements, and calls, which are inlined.
 
-use naga::valid::FunctionInfo;
+use naga::front::Typifier;
 use naga::{
     AtomicFunction, Barrier, Block, Expression, GatherMode, Handle, Statement, SwitchValue,
 };
@@ -22,14 +22,14 @@ impl<'p> Reader<'p, '_> {
     pub fn run_function(
         &mut self,
         function: &'p naga::Function,
-        info: &'p FunctionInfo,
+        types: &'p Typifier,
         arguments: Vec<Value>,
         on_return: Option<(BlockId, Variable)>,
     ) -> Step<()> {
         let (locals, values) = (FxHashMap::default(), FxHashMap::default());
         let frame = Frame {
             function,
-            info,
+            types,
             arguments,
             locals,
             values,
@@ -206,6 +206,7 @@ impl<'p> Reader<'p, '_> {
         let frame = self.frame();
         let outer = (frame.on_break.replace(after), frame.on_continue.replace(latch));
         self.machine.enter(header);
+        self.machine.loops.enclosing.push(header);
         self.block(body)?;
         self.machine.enter(latch);
         self.block(continuing)?;
@@ -216,6 +217,7 @@ impl<'p> Reader<'p, '_> {
             }
             None => self.machine.jump(header),
         }
+        self.machine.loops.enclosing.pop();
         let frame = self.frame();
         (frame.on_break, frame.on_continue) = outer;
         self.machine.ir.switch_to(after);
@@ -228,11 +230,7 @@ impl<'p> Reader<'p, '_> {
         arguments: &[Handle<Expression>],
     ) -> Step<Value> {
         let (program, functions) = (self.program, &self.program.module.functions);
-        if functions
-            .get_span(handle)
-            .to_range()
-            .is_some_and(|it| it.start >= program.expanded.text.len())
-        {
+        if program.is_election(handle) {
             return Ok(self.machine.elect());
         }
         let (function, arguments) =
@@ -242,7 +240,7 @@ impl<'p> Reader<'p, '_> {
         let (after, call) = (self.machine.new_block(), self.machine.enter_call()?);
         self.run_function(
             function,
-            &program.info[handle],
+            &program.function_types[handle.index()],
             arguments,
             Some((after, result.clone())),
         )?;

@@ -29,9 +29,7 @@ impl<'p> Reader<'p, '_> {
     }
 
     fn resolution(&self, expression: Handle<Expression>) -> &'p TypeResolution {
-        self.frame
-            .as_ref()
-            .map_or_else(|| &self.program.info[expression], |frame| &frame.info[expression].ty)
+        &self.frame.as_ref().map_or(&self.program.global_types, |frame| frame.types)[expression]
     }
 
     pub fn inner_of(&self, expression: Handle<Expression>) -> &'p TypeInner {

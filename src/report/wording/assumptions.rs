@@ -81,6 +81,7 @@ pub(crate) fn describe(assumption: &Assumption, sources: &SourceMap) -> String {
         }
         Assumption::BindingsAreDisjoint => "different bindings do not overlap".into(),
         Assumption::IndicesAreInBounds => "every index is inside its array or image".into(),
+        Assumption::ImagesAreBounded => "an image has fewer than 65536 texels on each side".into(),
         Assumption::FenceBeforeBarrierSuffices => {
             "as in GLSL's own memory model, a memory barrier before `barrier()` needs none after it"
                 .into()

@@ -97,7 +97,13 @@ fn race(words: &Words, visits: &[Visit], collision: &Collision, names: &[String]
     if words.has_blocks() {
         return blocks::race(kernel, visits, &points, text);
     }
-    if let Some(link) = MissingLink::of(visits, collision, kernel) {
+    // Atomics order nothing in most shaders, and cannot in WGSL.
+    let has_protocol =
+        kernel.actions().any(|(_, it)| it.order().is_some_and(|it| it.releases || it.acquires));
+    let applies = |link: &MissingLink| {
+        !words.is_shader() || has_protocol || matches!(link, MissingLink::Mask { .. })
+    };
+    if let Some(link) = MissingLink::of(visits, collision, kernel).filter(applies) {
         return links::explain(words, link, order.map(|at| points[at]), text);
     }
     let count = |test: fn(&Action) -> bool| {

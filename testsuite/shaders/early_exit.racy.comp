@@ -1,0 +1,15 @@
+//xfail:NOT_ALL_VERIFIED
+//--num-groups=1 --allow-early-exit
+// The invocation that leaves has not fenced its write.
+#version 450
+layout(local_size_x = 64) in;
+layout(binding = 0) coherent buffer Cells { uint cells[]; };
+shared uint seen[64];
+void main() {
+  if (gl_LocalInvocationIndex == 0) {
+    cells[0] = 1; //~ race
+    return;
+  }
+  memoryBarrierBuffer(); barrier();
+  seen[gl_LocalInvocationIndex] = cells[0]; //~ race
+}

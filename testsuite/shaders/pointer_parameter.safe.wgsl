@@ -1,0 +1,9 @@
+//pass
+//--num-groups=2
+// A function writes through a pointer to storage.
+@group(0) @binding(0) var<storage, read_write> cells: array<u32>;
+fn put(to: ptr<storage, array<u32>, read_write>, at: u32, value: u32) { (*to)[at] = value; }
+@compute @workgroup_size(64)
+fn main(@builtin(local_invocation_index) me: u32, @builtin(global_invocation_id) id: vec3u) {
+  put(&cells, id.x, me);
+}
