@@ -41,7 +41,7 @@ fn wrong_usage_is_named() {
         ("--timeout=-1 k.bpl", "positive"),
         ("--shard 3/2 k.bpl", "K from 1 to N"),
         ("--local_size=3 --global_size=4 k.bpl", "multiple"),
-        ("empty", "no .cu, .hip, .cl, .opencl, .bpl or .gbpl files under empty"),
+        ("empty", ".wgsl, .bpl or .gbpl files under empty"),
         ("empty/notes.txt", "not a kernel file"),
         ("--clang ./none k.cu", "clang"),
         ("--kernel other .", "no kernel to check"),

@@ -131,6 +131,22 @@ fn cuda_is_checked_on_open_and_save_with_the_projects_settings() {
 }
 
 #[test]
+fn a_shader_is_checked_from_the_editors_text_and_has_a_quick_fix() {
+    let shaders = [
+        ("k.comp", crate::shaders::GLSL, 6, "Add `barrier();` at line 8"),
+        ("k.wgsl", crate::shaders::WGSL, 6, "Add `workgroupBarrier();` at line 9"),
+    ];
+    for (name, source, line, title) in shaders {
+        let tree = Tree::new(&[]);
+        let (mut client, file) = (start(&tree, &["--num-groups=2"]), uri(&tree, name));
+        client.open(&file, source);
+        assert_eq!(codes(&client.published()), ["race"], "{name}");
+        assert_eq!(actions(&mut client, &file, line)[0]["title"], title);
+        client.stop();
+    }
+}
+
+#[test]
 fn a_race_in_a_header_is_shown_at_its_call() {
     let tree = Tree::new(&[("a b.h", "__device__ void put(int *a) { a[0] = threadIdx.x; }\n")]);
     let (mut client, file) = (start(&tree, &["--blockDim=64", "--gridDim=1"]), uri(&tree, "k.cu"));

@@ -7,7 +7,7 @@ use std::process::Command;
 use crate::support::{Run, Tree, text};
 
 /// Lines 7 and 8 race, unless a barrier goes between them.
-const GLSL: &str = "#version 450
+pub const GLSL: &str = "#version 450
 layout(local_size_x = 64) in;
 layout(binding = 0) buffer Cells { uint cells[]; };
 shared uint tile[64];
@@ -18,7 +18,7 @@ void main() {
 }
 ";
 
-const WGSL: &str = "@group(0) @binding(0) var<storage, read_write> cells: array<u32>;
+pub const WGSL: &str = "@group(0) @binding(0) var<storage, read_write> cells: array<u32>;
 var<workgroup> tile: array<u32, 64>;
 @compute @workgroup_size(64)
 fn flip(@builtin(local_invocation_index) me: u32, @builtin(global_invocation_id) id: vec3u) {
@@ -174,6 +174,38 @@ fn conditions_follow_a_dispatch_that_is_folded_into_one_index() {
         condition.contains("__is_fast_divisor(p.width, p.m, (p.shifts >> 8) & 63)"),
         "{condition}"
     );
+}
+
+#[test]
+fn conditions_bound_a_dispatch_whose_ids_would_wrap_around() {
+    let source = "#version 450
+        layout(local_size_x = 64) in;
+        layout(push_constant) uniform Shape { uint n; } p;
+        layout(binding = 0) buffer Cells { uint cells[]; };
+        void main() {
+          uint i = gl_GlobalInvocationID.y * 65536 + gl_GlobalInvocationID.x;
+          if (i < p.n) cells[i] = i;
+        }";
+    let condition = condition("a.comp", source);
+    assert!(condition.contains("gl_NumWorkGroups.y"), "{condition}");
+}
+
+#[test]
+fn conditions_see_the_ids_that_an_index_starts_from() {
+    let source = "#version 450
+        layout(local_size_x = 64) in;
+        layout(push_constant) uniform Shape { uint n; } p;
+        layout(binding = 0) buffer Cells { uint cells[]; };
+        void main() {
+          uint i = gl_GlobalInvocationID.y * 256 + gl_GlobalInvocationID.x;
+          for (uint step = 0; step < 4; step++) {
+            if (i >= p.n) continue;
+            cells[i] = i;
+            i += 64;
+          }
+        }";
+    let condition = condition("a.comp", source);
+    assert!(condition.starts_with("gl_NumWorkGroups.x <= 1 "), "{condition}");
 }
 
 #[test]

@@ -29,7 +29,9 @@ use super::memory::Memories;
 use super::{Classes, Reach, Rules, Semantics};
 use crate::base::settings::Input;
 use crate::ir::cfg::{Cfg, Dominators};
-use crate::ir::{Action, Assumption, BlockId, Exit, Fence, Id, Kernel, ObjectId, Order, Point, Table};
+use crate::ir::{
+    Action, Assumption, BlockId, Exit, Fence, Id, Kernel, ObjectId, Order, Point, Table,
+};
 
 /// A bit for each object that counts. If there are too many, the rest share [`CROWD`].
 type Objects = u128;

@@ -87,10 +87,17 @@ impl Mentions {
 
     fn note_access(&mut self, access: &Access, kernel: &Kernel, summary: &Summary) {
         let object = &kernel.objects[access.object];
-        let index = access.footprint.index.to_vec();
-        let address = self.scan(index, object.stride.into(), kernel, summary);
+        let mut index = access.footprint.index.to_vec();
+        let loops = summary.nest(&access.site).into_iter().rev();
+        for variable in loops.flat_map(|it| &summary.loops[it].carried) {
+            if index.iter().any(|&it| summary.terms.contains(it, variable.value)) {
+                index.push(variable.first);
+            }
+        }
+        let address = self.scan(index.clone(), object.stride.into(), kernel, summary);
         self.addresses.push(address);
-        self.note_arithmetic(access, kernel, summary);
+        index.push(access.site.guard);
+        self.note_arithmetic(index, kernel, summary);
         self.spans_groups |= object.space == Space::Global;
         self.note_sum(access, summary);
         self.note_loop_ends(&access.site, kernel, summary);
@@ -105,9 +112,9 @@ impl Mentions {
     }
 
     /// Notes the long products that an address divides by, and the dimensions that it folds into one.
-    fn note_arithmetic(&mut self, access: &Access, kernel: &Kernel, summary: &Summary) {
+    fn note_arithmetic(&mut self, roots: Vec<Term>, kernel: &Kernel, summary: &Summary) {
         let terms = &summary.terms;
-        terms.walk(access.footprint.index.iter().copied().chain([access.site.guard]), |term| {
+        terms.walk(roots, |term| {
             match (terms.op(term), terms.operands(term)) {
                 (Op::Div | Op::Rem, &[_, divisor]) if summary.is_fixed(divisor) => {
                     let sum = layouts::flatten(divisor, summary);

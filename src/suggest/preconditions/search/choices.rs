@@ -43,8 +43,23 @@ impl Search<'_> {
     pub(super) fn presume(&mut self, target: &Target, choices: &mut Vec<Choice>) -> Set {
         let ids = choices.iter().map(|choice| choice.id);
         let ids = ids.filter(|id| self.candidates[*id].is_presumed && !self.chosen.contains(id));
-        let (flat, bounds): (Set, Set) = ids.partition(|&id| self.candidates[id].fixes().is_some());
-        let mut presumed = self.non_trivial_part(vec![flat, bounds]);
+        let (flat, mut bounds): (Set, Set) =
+            ids.partition(|&id| self.candidates[id].fixes().is_some());
+        // While the grid has no bound, an id that wraps around makes too small an argument look fine.
+        bounds.sort_by_key(|&id| {
+            self.candidates[id].prevents_overflow() && !self.mentions(id, &self.grid.num_groups)
+        });
+        let mut presumed = self.non_trivial_part(vec![flat, bounds.clone()]);
+        bounds.retain(|id| !presumed.contains(id));
+        for refused in bounds {
+            let text = std::slice::from_ref(&self.candidates[refused].text);
+            let next = choices.iter().rposition(|it| self.candidates[it.id].weakens == text);
+            if let Some(at) = next
+                && self.is_non_trivial(&[&presumed[..], &[choices[at].id]].concat())
+            {
+                presumed.push(choices.remove(at).id);
+            }
+        }
         let taken = presumed.iter().chain(&self.chosen);
         let fixed = Vec::from_iter(taken.filter_map(|&id| self.candidates[id].fixes()));
         choices.retain(|it| !self.candidates[it.id].is_presumed && !self.mentions(it.id, &fixed));
