@@ -133,6 +133,45 @@ fn variants_fix_constants_by_their_names() {
     assert_eq!(tree.verdicts("."), ["c.wgsl verified", "c.wgsl defect"]);
 }
 
+#[test]
+fn a_constant_keeps_its_name_when_another_is_set_to_it() {
+    let source = GLSL
+        .replace("void main", "layout(constant_id = 0) const uint MASK = 0;\nvoid main")
+        .replace("tile[me] = me;", "const uint alias = MASK; tile[me] = me;")
+        .replace("63 - me", "me ^ alias");
+    Tree::new(&[("a.comp", &source)]).run("a.comp --requires MASK==0").expect(0, &[]);
+}
+
+#[test]
+fn many_arguments_leave_room_for_the_values_that_were_read() {
+    let members: Vec<String> = (0..14).map(|number| format!("m{number}")).collect();
+    let source = format!(
+        "struct Many {{ {}: u32 }}
+        @group(0) @binding(0) var<storage, read_write> cells: array<u32>;
+        @group(0) @binding(1) var<storage> rows: array<u32>;
+        @group(0) @binding(2) var<uniform> p: Many;
+        @compute @workgroup_size(2) fn main(@builtin(local_invocation_index) me: u32) {{
+          cells[rows[me] + p.{}] = me;
+        }}",
+        members.join(": u32, "),
+        members.join(" + p.")
+    );
+    let run = Tree::new(&[("c.wgsl", &source)]).run("c.wgsl --num-groups 1 --verbose");
+    run.expect(1, &["p.m0 = ", "rows[0] = ", "rows[1] = ", ", ..."]);
+}
+
+#[test]
+fn help_names_the_size_of_subgroups_only_if_it_is_open() {
+    let source = GLSL
+        .replace("450", "450\n#extension GL_KHR_shader_subgroup_arithmetic : require")
+        .replace("tile[me] = me;", "if (subgroupElect()) tile[subgroupAdd(me)] = me;")
+        .replace("tile[63 - me]", "me");
+    let tree = Tree::new(&[("a.comp", &source)]);
+    let help = |words: &str| text(&tree.kernels(words)[0]["findings"][0]["help"]).to_owned();
+    assert!(help("a.comp").contains("--sub-group-size"));
+    assert!(help("a.comp --sub-group-size 32").starts_with("if it cannot happen"));
+}
+
 /// The condition that is inferred for a shader of 64 invocations, which must also verify it.
 fn condition(name: &str, source: &str) -> String {
     let tree = Tree::new(&[(name, source)]);

@@ -107,7 +107,8 @@ impl<'b> Module<'b> {
             Op::ExecutionMode | Op::ExecutionModeId => self.execution_modes.push(instruction),
             Op::MemoryModel => self.has_vulkan_model = words[1] == MemoryModel::Vulkan as u32,
             Op::Source => self.language = self.language.or(SourceLanguage::from_u32(words[0])),
-            Op::Name => drop(self.names.insert((words[0], None), instruction.text(1))),
+            // After `const uint b = a;`, glslc gives the constant `a` a second name.
+            Op::Name => _ = self.names.entry((words[0], None)).or_insert(instruction.text(1)),
             Op::MemberName => {
                 drop(self.names.insert((words[0], Some(words[1])), instruction.text(2)))
             }

@@ -49,13 +49,17 @@ fn facts(words: &Words, event: &Event, names: &[String]) -> Vec<String> {
     let read = visits().flat_map(|(visit, name)| {
         visit.inputs.iter().filter_map(|(key, value)| words.input(key, value, name)).take(4)
     });
-    let inputs: IndexSet<String> = constants.chain(read).collect();
+    let read: IndexSet<String> = read.collect();
+    let inputs: IndexSet<String> = constants.chain(read.iter().cloned()).collect();
     if !inputs.is_empty() {
-        let listed: Vec<&str> = inputs.iter().take(MAX_INPUTS).map(String::as_str).collect();
+        // The user may have fixed every argument, so those must not crowd out what was read.
+        let arguments = inputs.iter().filter(|input| !read.contains(*input));
+        let arguments = arguments.take(MAX_INPUTS.saturating_sub(read.len()));
+        let listed: Vec<&str> = arguments.chain(&read).map(String::as_str).collect();
         facts.push(format!(
             "{INPUTS}{}{}",
             listed.join(", "),
-            if inputs.len() > MAX_INPUTS { ", ..." } else { "" }
+            if inputs.len() > listed.len() { ", ..." } else { "" }
         ));
     }
     if words.has_blocks() {

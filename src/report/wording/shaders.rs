@@ -2,7 +2,7 @@
 
 use super::Text;
 use super::reproduced::INPUTS;
-use crate::ir::{Kernel, Role, Vocabulary};
+use crate::ir::{Division, Kernel, Role, Vocabulary};
 
 pub(super) const MAY_BE_ORDERED: &str =
     "the accesses conflict, but a barrier that is not followed exactly may order them";
@@ -15,7 +15,8 @@ pub(super) const NARROW_BARRIER: &str =
 
 /// Advice for a fault that was not reproduced.
 pub(super) fn if_impossible(kernel: &Kernel) -> &'static str {
-    if kernel.functions.iter().any(|(_, function)| matches!(function.role, Role::Subgroups(_))) {
+    let open_layout = Role::Subgroups(Division::Subgroup);
+    if kernel.functions.iter().any(|(_, function)| function.role == open_layout) {
         "if a warp is always so many consecutive threads, say so with `--sub-group-size`; rule out \
          other inputs with `--requires`"
     } else {
