@@ -125,6 +125,8 @@ pub(crate) enum Assumption {
     FenceBeforeBarrierSuffices,
     /// A buffer need not be declared coherent for the threads of one group.
     GroupsAreCoherent,
+    /// glslc and DXC differ over some HLSL, and we read what glslc produces.
+    HlslIsAsGlslcCompilesIt,
     /// A subgroup is this many consecutive threads.
     SubgroupsAreConsecutive(u32),
     /// All groups have equally many subgroups, of one greatest size.

@@ -134,6 +134,30 @@ fn variants_fix_constants_by_their_names() {
 }
 
 #[test]
+fn a_size_that_no_constant_can_give_is_rejected() {
+    let source = format!("override N: u32;\n{}", WGSL.replace("size(64)", "size(N, N)"));
+    let tree = Tree::new(&[("c.wgsl", &source)]);
+    assert_eq!(tree.verdicts("c.wgsl --local-size 8"), ["c.wgsl rejected"]);
+    assert_eq!(tree.verdicts("c.wgsl --local-size [8,8]"), ["c.wgsl defect"]);
+}
+
+#[test]
+fn hlsl_that_glslc_mistranslates_is_unknown() {
+    let safe = HLSL.replace("63 - me", "me");
+    let swap = "InterlockedCompareStore(tile[0], 0, me); tile[me] = me;";
+    let tree = Tree::new(&[
+        ("safe.hlsl", &safe),
+        ("swap.hlsl", &safe.replace("tile[me] = me;", swap)),
+        ("static.hlsl", &HLSL.replace("groupshared", "groupshared static")),
+        ("const.hlsl", &format!("const uint n = 1;{}", safe.replace("[id.x]", "[id.x * n]"))),
+    ]);
+    tree.run("--verbose safe.hlsl").expect(0, &["what glslc makes of it"]);
+    tree.run("swap.hlsl").expect(3, &["leave out `InterlockedCompareStore`"]);
+    tree.run("static.hlsl").expect(3, &["its own `tile`"]);
+    tree.run("const.hlsl").expect(3, &["the host sets `n`"]);
+}
+
+#[test]
 fn a_constant_keeps_its_name_when_another_is_set_to_it() {
     let source = GLSL
         .replace("void main", "layout(constant_id = 0) const uint MASK = 0;\nvoid main")

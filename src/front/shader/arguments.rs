@@ -140,6 +140,10 @@ impl Machine<'_> {
         let mut known = FxHashMap::default();
         loop {
             let rest = terms.substitute(conditions, &mut known.clone());
+            // To pick one of two values would hide that the options contradict each other.
+            if terms.is(rest, 0) {
+                return Vec::new();
+            }
             let before = known.len();
             for condition in terms.conjuncts(rest) {
                 let (name, value) = match (terms.op(condition), terms.operands(condition)) {

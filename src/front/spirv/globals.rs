@@ -129,6 +129,10 @@ impl Reader<'_, '_> {
                 self.buffer(id, &name, &ty, block)
             }
             Some(StorageClass::StorageBuffer) => self.buffer(id, &name, &ty, block),
+            // Only as a buffer do two views of a binding hold the same values.
+            Some(StorageClass::Uniform) if self.shares_binding(id) => {
+                self.buffer(id, &name, &ty, block)
+            }
             Some(
                 StorageClass::Uniform | StorageClass::PushConstant | StorageClass::UniformConstant,
             ) => match self.machine.argument_block(&name, &ty, self.binding(id)) {
@@ -154,6 +158,12 @@ impl Reader<'_, '_> {
         let binding = self.module.decoration(id, None, Decoration::Binding)?;
         let set = self.module.decoration(id, None, Decoration::DescriptorSet).unwrap_or(0);
         Some(Binding::Descriptor { set, binding })
+    }
+
+    fn shares_binding(&self, id: Id) -> bool {
+        let variables = self.module.globals.iter().filter(|it| it.op == Some(Op::Variable));
+        let mut others = variables.filter_map(|it| it.result).filter(|&other| other != id);
+        self.binding(id).is_some_and(|own| others.any(|other| self.binding(other) == Some(own)))
     }
 
     /// HLSL and WGSL promise coherence within a workgroup, and their compilers do not decorate it. A

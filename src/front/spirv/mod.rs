@@ -15,6 +15,7 @@ mod extended;
 mod flow;
 mod globals;
 mod glslc;
+mod hlsl;
 mod images;
 mod includes;
 mod module;
@@ -27,13 +28,12 @@ use std::path::{Path, PathBuf};
 
 use rspirv::spirv::{ExecutionModel, SourceLanguage};
 
-use super::c_tokens::{Kind, tokens};
 use super::{BarrierSyntax, Failure, FileKind, FrontEnd, Lowered, cannot_model, clang, shader};
 use crate::base::deadline::Deadline;
 use crate::base::files;
 use crate::base::settings::Input;
 use crate::base::source::{Diagnostic, FileId, SourceMap, Span};
-use crate::ir::Kernel;
+use crate::ir::{Assumption, Kernel};
 use binary::Instruction;
 use glslc::Job;
 use module::Module;
@@ -124,13 +124,12 @@ impl FrontEnd for Hlsl {
         let (text, mut kernels) = (String::from_utf8_lossy(&text), Vec::new());
         let has_bindings = text.split_whitespace().collect::<String>().contains("vk::binding");
         let bases: &[&str] = if has_bindings { &[] } else { &REGISTER_BASES };
-        for ComputeFunction { name, attribute } in compute_functions(&text) {
-            if input.kernel.as_ref().is_some_and(|wanted| wanted != name) {
+        for function in hlsl::compute_functions(&text) {
+            if input.kernel.as_ref().is_some_and(|wanted| wanted != function.name) {
                 continue;
             }
-            let name = name.to_owned();
-            if attribute != "numthreads" {
-                let reason = format!("glslc would ignore `{attribute}`; write it as `numthreads`");
+            let name = function.name.to_owned();
+            if let Some(reason) = hlsl::mistranslation(&text, &function) {
                 kernels.push(Lowered::Unsupported {
                     name,
                     span: Span { file, start: 0, end: 0 },
@@ -146,6 +145,11 @@ impl FrontEnd for Hlsl {
                 }
                 Err(Failure::Rejected(errors)) => kernels.push(Lowered::Rejected { name, errors }),
                 Err(failure) => return Err(failure),
+            }
+        }
+        for lowered in &mut kernels {
+            if let Lowered::Ready(kernel) = lowered {
+                kernel.assumptions.push(Assumption::HlslIsAsGlslcCompilesIt);
             }
         }
         if kernels.is_empty() { Err(Failure::NoKernel) } else { Ok(kernels) }
@@ -181,36 +185,6 @@ const REGISTER_BASES: [&str; 9] = [
     "-fsampler-binding-base",
     "40000",
 ];
-
-struct ComputeFunction<'a> {
-    name: &'a str,
-    /// `numthreads`, in any letter case.
-    attribute: &'a str,
-}
-
-/// Those of a preprocessed text.
-fn compute_functions(text: &str) -> Vec<ComputeFunction<'_>> {
-    let (mut found, mut depth, mut marked, mut previous) =
-        (Vec::<ComputeFunction>::new(), 0, None, "");
-    for token in tokens(text).filter(|token| token.kind != Kind::Directive) {
-        match token.text {
-            "[" => depth += 1,
-            "]" => depth -= 1,
-            "(" if depth > 0 && previous.eq_ignore_ascii_case("numthreads") => {
-                marked = Some(previous)
-            }
-            "(" if depth == 0
-                && let Some(attribute) = marked.take() =>
-            {
-                found.retain(|it| it.name != previous);
-                found.push(ComputeFunction { name: previous, attribute });
-            }
-            _ => {}
-        }
-        previous = token.text;
-    }
-    found
-}
 
 impl FrontEnd for Spirv {
     fn files(&self) -> FileKind {

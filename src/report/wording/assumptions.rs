@@ -89,6 +89,9 @@ pub(crate) fn describe(assumption: &Assumption, sources: &SourceMap) -> String {
         Assumption::GroupsAreCoherent => {
             "as in HLSL and WGSL, buffers and images are coherent within a workgroup".into()
         }
+        Assumption::HlslIsAsGlslcCompilesIt => {
+            "the HLSL means what glslc makes of it; if you build with DXC, check its SPIR-V".into()
+        }
         Assumption::SubgroupsAreConsecutive(size) => {
             format!("a subgroup is {size} consecutive invocations (--sub-group-size)")
         }

@@ -35,7 +35,15 @@ pub(super) fn holds(
 ) -> Result<bool, Diagnostic> {
     let mut read = |context| {
         let tokens = macros.expand(tokens.to_vec(), context)?;
-        let mut parser = Parser { rest: &tokens, directive, context, macros, tested, depth: 0 };
+        let mut parser = Parser {
+            rest: &tokens,
+            directive,
+            context,
+            macros,
+            tested,
+            depth: 0,
+            has_negative: false,
+        };
         Ok::<_, Diagnostic>(parser.whole())
     };
     let result = read(Context::Condition)??;
@@ -53,13 +61,21 @@ struct Parser<'a> {
     macros: &'a Macros,
     tested: &'a mut Vec<Rc<str>>,
     depth: usize,
+    /// Whether some part of the condition is below zero.
+    has_negative: bool,
 }
 
 impl<'a> Parser<'a> {
     fn whole(&mut self) -> Result<bool, Diagnostic> {
+        let is_unsigned = |it: &Token| integer(&it.text).is_some() && it.text.contains(['u', 'U']);
+        let has_unsigned = self.rest.iter().any(is_unsigned);
         let value = self.conditional()?;
         if !self.rest.is_empty() {
             return Err(self.expected("an operator"));
+        }
+        if has_unsigned && self.has_negative {
+            let message = "preprocessors differ over negative numbers beside unsigned ones";
+            return Err(Diagnostic::at(self.directive, message));
         }
         let message = "the condition overflows, or divides by zero";
         value.map(|value| value != 0).ok_or_else(|| Diagnostic::at(self.directive, message))
@@ -129,11 +145,13 @@ impl<'a> Parser<'a> {
 
     fn binary(&mut self, loosest: usize) -> Result<Value, Diagnostic> {
         let mut left = self.unary()?;
-        while let Some((operator, level)) = self.operator().filter(|&(_, level)| level >= loosest) {
+        loop {
+            self.has_negative |= left.is_some_and(|value| value < 0);
+            let next = self.operator().filter(|&(_, level)| level >= loosest);
+            let Some((operator, level)) = next else { return Ok(left) };
             self.rest = &self.rest[operator.len()..];
             left = apply(operator, left, self.binary(level + 1)?);
         }
-        Ok(left)
     }
 
     fn unary(&mut self) -> Result<Value, Diagnostic> {

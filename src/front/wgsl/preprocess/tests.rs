@@ -138,6 +138,8 @@ fn errors_name_their_cause() {
         ("#if 010\n#endif", "expected an integer"),
         ("#if (1\n#endif", "ends before `)`"),
         ("#if true\n#endif", "preprocessors differ"),
+        ("#if -1 > 0u\n#endif", "preprocessors differ"),
+        ("#if 0u - 1 > 0\n#endif", "preprocessors differ"),
         ("#define A 1 + 1\n#if A * 2 == 4\n#endif", "preprocessors differ"),
         ("#error no  \"type\" isn't good", "#error no \"type\" isn't good"),
         ("#define 1", "identifier"),
