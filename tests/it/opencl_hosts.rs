@@ -65,7 +65,8 @@ fn joined_files_see_those_before_them_and_report_their_own_kernels() {
 fn standard_input_and_other_names_take_a_language() {
     let tree = Tree::new(&[("k.txt", SAFE)]);
     tree.run("--language opencl k.txt").expect(0, &["1 verified"]);
-    tree.run("--language fortran k.txt").expect(2, &["one of cuda, hip, opencl, glsl"]);
+    tree.run("--language fortran k.txt")
+        .expect(2, &["cuda, hip, opencl, glsl, hlsl, spirv, wgsl, boogie"]);
     let piped = |words| Run::of(tree.command(words).stdin(File::open(tree.path("k.txt")).unwrap()));
     piped(&["--language=opencl", "-"]).expect(0, &["<stdin>", "1 verified"]);
     piped(&["-"]).expect(2, &["--language"]);

@@ -163,7 +163,9 @@ fn a_constant_keeps_its_name_when_another_is_set_to_it() {
         .replace("void main", "layout(constant_id = 0) const uint MASK = 0;\nvoid main")
         .replace("tile[me] = me;", "const uint alias = MASK; tile[me] = me;")
         .replace("63 - me", "me ^ alias");
-    Tree::new(&[("a.comp", &source)]).run("a.comp --requires MASK==0").expect(0, &[]);
+    let tree = Tree::new(&[("a.comp", &source)]);
+    tree.run("a.comp --requires MASK==0").expect(0, &[]);
+    tree.run("a.comp --requires MASK==1").expect(1, &["race on `tile"]);
 }
 
 #[test]
