@@ -5,7 +5,15 @@ use crate::front::c_tokens::{Kind, tokens};
 pub(super) struct ComputeFunction<'a> {
     pub name: &'a str,
     /// `numthreads`, in any letter case.
-    pub attribute: &'a str,
+    attribute: &'a str,
+}
+
+impl ComputeFunction<'_> {
+    /// As [`mistranslation`], for what concerns only this function.
+    pub fn mistranslation(&self) -> Option<String> {
+        (self.attribute != "numthreads")
+            .then(|| format!("glslc would ignore `{}`; write it as `numthreads`", self.attribute))
+    }
 }
 
 fn code(text: &str) -> impl Iterator<Item = &str> {
@@ -35,13 +43,9 @@ pub(super) fn compute_functions(text: &str) -> Vec<ComputeFunction<'_>> {
     found
 }
 
-/// Why a proof of glslc's output would say nothing of this function. glslc accepts each of these
+/// Why a proof of glslc's output would say nothing of this file. glslc accepts each of these
 /// constructs, and gives it another meaning than HLSL does.
-pub(super) fn mistranslation(text: &str, function: &ComputeFunction) -> Option<String> {
-    if function.attribute != "numthreads" {
-        let attribute = function.attribute;
-        return Some(format!("glslc would ignore `{attribute}`; write it as `numthreads`"));
-    }
+pub(super) fn mistranslation(text: &str) -> Option<String> {
     if code(text).any(|token| token == "InterlockedCompareStore") {
         return Some(
             "glslc would leave out `InterlockedCompareStore`; use `InterlockedCompareExchange`, \
@@ -106,8 +110,7 @@ mod tests {
     use super::*;
 
     fn complaint(text: &str) -> String {
-        let function = ComputeFunction { name: "main", attribute: "numthreads" };
-        mistranslation(text, &function).unwrap_or_default()
+        mistranslation(text).unwrap_or_default()
     }
 
     #[test]

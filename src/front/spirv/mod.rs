@@ -124,12 +124,13 @@ impl FrontEnd for Hlsl {
         let (text, mut kernels) = (String::from_utf8_lossy(&text), Vec::new());
         let has_bindings = text.split_whitespace().collect::<String>().contains("vk::binding");
         let bases: &[&str] = if has_bindings { &[] } else { &REGISTER_BASES };
+        let mistranslation = hlsl::mistranslation(&text);
         for function in hlsl::compute_functions(&text) {
             if input.kernel.as_ref().is_some_and(|wanted| wanted != function.name) {
                 continue;
             }
             let name = function.name.to_owned();
-            if let Some(reason) = hlsl::mistranslation(&text, &function) {
+            if let Some(reason) = function.mistranslation().or_else(|| mistranslation.clone()) {
                 kernels.push(Lowered::Unsupported {
                     name,
                     span: Span { file, start: 0, end: 0 },

@@ -50,16 +50,15 @@ fn facts(words: &Words, event: &Event, names: &[String]) -> Vec<String> {
         visit.inputs.iter().filter_map(|(key, value)| words.input(key, value, name)).take(4)
     });
     let read: IndexSet<String> = read.collect();
-    let inputs: IndexSet<String> = constants.chain(read.iter().cloned()).collect();
-    if !inputs.is_empty() {
-        // The user may have fixed every argument, so those must not crowd out what was read.
-        let arguments = inputs.iter().filter(|input| !read.contains(*input));
-        let arguments = arguments.take(MAX_INPUTS.saturating_sub(read.len()));
-        let listed: Vec<&str> = arguments.chain(&read).map(String::as_str).collect();
+    let arguments: IndexSet<String> = constants.filter(|input| !read.contains(input)).collect();
+    // The user may have fixed every argument, so those must not crowd out what was read.
+    let room = MAX_INPUTS.saturating_sub(read.len());
+    let listed: Vec<&str> = arguments.iter().take(room).chain(&read).map(String::as_str).collect();
+    if !listed.is_empty() {
         facts.push(format!(
             "{INPUTS}{}{}",
             listed.join(", "),
-            if inputs.len() > listed.len() { ", ..." } else { "" }
+            if arguments.len() > room { ", ..." } else { "" }
         ));
     }
     if words.has_blocks() {
